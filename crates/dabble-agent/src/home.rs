@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use dabble_data::sandbox::Isolation;
-use dabble_data::{DatasetHandle, Error, ErrorKind, LoadOptions, Result, Source, Store};
+use dabble_data::{DatasetHandle, Error, LoadOptions, Result, Source, Store};
 use dabble_llm::OnRetry;
 
 use crate::{Config, Llm};
@@ -57,13 +57,7 @@ impl Home {
             "stub" => Ok(Llm::Stub),
             name => {
                 let options = dabble_llm::Options { on_retry, ..self.config.model_options() };
-                dabble_llm::connect(name, &options).map(Llm::Model).map_err(|error| {
-                    let is_misnamed =
-                        error.message.contains("no model provider") || error.message.contains("names no model");
-                    let mut error = crate::turn::from_model(error);
-                    error.kind = if is_misnamed { ErrorKind::Usage } else { error.kind };
-                    error
-                })
+                dabble_llm::connect(name, &options).map(Llm::Model).map_err(crate::turn::from_model)
             }
         }
     }

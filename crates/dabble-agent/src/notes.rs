@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use dabble_data::text::thousands;
-use dabble_data::{DatasetHandle, Error, ErrorKind, Result, read_versioned, write_atomically};
+use dabble_data::text::{fingerprint, thousands};
+use dabble_data::{DatasetHandle, Error, ErrorKind, Result, read_versioned, write_json};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::Home;
 
@@ -56,7 +55,7 @@ pub fn remove(home: &Home, dataset: &DatasetHandle, number: usize) -> Result<()>
 
 /// Notes outlast a reload: a saved dataset keeps them by its name, any other by where it comes from.
 fn paths(home: &Home, dataset: &DatasetHandle) -> Vec<PathBuf> {
-    let by_sources = format!("sources-{}", hex::encode(&Sha256::digest(dataset.sources().join("\n"))[..12]));
+    let by_sources = format!("sources-{}", fingerprint(dataset.sources().join("\n"), 24));
     let keys = std::iter::once(by_sources).chain(dataset.saved_as().map(|name| format!("name-{name}")));
     keys.map(|key| home.path().join("notes").join(key + ".json")).collect()
 }
@@ -66,8 +65,5 @@ fn read_file(path: impl AsRef<std::path::Path>) -> Result<Vec<String>> {
 }
 
 fn write_file(path: &std::path::Path, notes: Vec<String>) -> Result<()> {
-    write_atomically(
-        path,
-        &serde_json::to_vec_pretty(&Stored { version: VERSION, notes }).map_err(std::io::Error::from)?,
-    )
+    write_json(path, &Stored { version: VERSION, notes })
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use dabble_data::{
-    DatasetHandle, LoadOptions, Result, WorkDir, check_name, create_private, read_versioned, write_atomically,
+    DatasetHandle, LoadOptions, Result, WorkDir, check_name, create_private, read_versioned, write_json,
 };
 use serde::{Deserialize, Serialize};
 
@@ -75,6 +75,6 @@ impl Session {
 
     fn write(&self, given: Vec<String>, current: &DatasetHandle) -> Result<()> {
         let state = State { version: VERSION, given, current: DatasetRef::of(current) };
-        write_atomically(&self.path().join(STATE_FILE), &serde_json::to_vec(&state).map_err(std::io::Error::from)?)
+        write_json(&self.path().join(STATE_FILE), &state)
     }
 }

@@ -57,6 +57,7 @@ pub(crate) fn from_model(error: dabble_llm::Error) -> Error {
         Theirs::Deadline => return out_of("time", "run_seconds"),
         Theirs::Unavailable | Theirs::Auth => Error::of(ErrorKind::Outage, error.message),
         Theirs::ContextOverflow => Error::of(ErrorKind::Limit, error.message),
+        Theirs::Misnamed => Error::of(ErrorKind::Usage, error.message),
         Theirs::Config | Theirs::Rejected => Error::new(error.message),
     };
     ours.hint = error.hint;

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 /// The most rows that a model sees of one query.
 pub(crate) const ROWS: usize = 100;
+pub(crate) const SAMPLE_ROWS: usize = 5;
 /// A cell gets at least this many characters, and more where the result is small.
 const CELL_CHARACTERS: usize = 200;
 
@@ -56,6 +57,13 @@ pub(crate) fn rows(result: &Rows, bytes: usize) -> (String, bool) {
     ([vec![count(result.total, "row"), heading], lines, cuts].concat().join("\n"), is_cut)
 }
 
+/// The first few rows, to show what a table looks like.
+pub(crate) fn sample(result: &Rows, bytes: usize) -> String {
+    let first: Vec<_> = result.rows.iter().take(SAMPLE_ROWS).cloned().collect();
+    let first = Rows { columns: result.columns.clone(), total: first.len() as u64, rows: first };
+    format!("Sample of {}", rows(&first, bytes).0)
+}
+
 /// Text is bare, unless that would hide something about it.
 fn cell(value: &Value, width: usize) -> (String, bool) {
     let whole = dabble_data::sandbox::as_text(value).unwrap_or_else(|| "NULL".to_owned());
@@ -89,6 +97,10 @@ fn fitting(parts: &[String], bytes: usize) -> usize {
     totals.take_while(|total| *total <= bytes).count()
 }
 
+pub(crate) fn labelled<'a>(label: &'a str, lines: &'a [String]) -> impl Iterator<Item = String> + 'a {
+    lines.iter().map(move |line| format!("{label}: {line}"))
+}
+
 pub(crate) fn error(error: &Error) -> String {
     let hint = error.hint.as_ref().map(|hint| format!("\nhint: {}", shorten(hint, 1_000))).unwrap_or_default();
     format!("error: {}{hint}", shorten(&error.message, 1_500))
@@ -102,7 +114,7 @@ mod tests {
     use super::*;
 
     fn result(columns: usize, rows: usize, cell: &Value) -> Rows {
-        let column = |n| Column { name: format!("c{n}"), data_type: "VARCHAR".into(), description: None };
+        let column = |n| Column::new(format!("c{n}"), "VARCHAR");
         Rows {
             columns: (0..columns).map(column).collect(),
             rows: vec![vec![cell.clone(); columns]; rows],

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use dabble_agent::Home;
-use dabble_data::{At, Error, Result, create_private, read_versioned, write_atomically};
+use dabble_data::{At, Error, Result, create_private, read_versioned, write_json};
 use serde::{Deserialize, Serialize};
 
 use crate::setup::Setup;
@@ -103,7 +103,7 @@ impl Journal {
     }
 
     pub fn record(&mut self, trial: Trial) -> Result<()> {
-        let line = serde_json::to_string(&trial).map_err(std::io::Error::from)? + "\n";
+        let line = serde_json::to_string(&trial)? + "\n";
         self.locked_trials.write_all(line.as_bytes()).writing(&self.run.folder.join(TRIALS_FILE))?;
         self.run.recorded.insert((trial.task.clone(), trial.run), trial);
         Ok(())
@@ -165,10 +165,6 @@ impl Run {
 pub(crate) fn folders(home: &Home) -> impl Iterator<Item = PathBuf> {
     let entries = home.path().join("bench").read_dir().into_iter().flatten().flatten();
     entries.map(|entry| entry.path()).filter(|path| path.is_dir())
-}
-
-pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    write_atomically(path, &serde_json::to_vec_pretty(value).map_err(std::io::Error::from)?)
 }
 
 fn read_header(folder: &Path) -> Result<Option<Header>> {

@@ -5,8 +5,8 @@ use std::fmt::Debug;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
+use dabble_data::text::fingerprint;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::Bench;
 
@@ -29,7 +29,7 @@ impl Setup {
     }
 
     pub fn with(mut self, part: &str, value: impl Debug) -> Self {
-        self.0.insert(part.to_owned(), hex::encode(&Sha256::digest(format!("{value:?}"))[..12]));
+        self.0.insert(part.to_owned(), fingerprint(format!("{value:?}"), 24));
         self
     }
 

@@ -214,6 +214,10 @@ impl Table {
 }
 
 impl Column {
+    pub fn new(name: impl Into<String>, data_type: impl Into<String>) -> Self {
+        Self { name: name.into(), data_type: data_type.into(), description: None }
+    }
+
     pub fn is_integer(&self) -> bool {
         let signed = self.data_type.strip_prefix('U').unwrap_or(&self.data_type);
         matches!(signed, "TINYINT" | "SMALLINT" | "INTEGER" | "BIGINT" | "HUGEINT" | "BIGNUM")

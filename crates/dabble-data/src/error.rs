@@ -30,6 +30,8 @@ pub enum ErrorKind {
     Limit,
     /// The disk is full; whatever was being read is not to blame.
     DiskFull,
+    /// The reader of our output has seen enough, as `head` does.
+    ClosedPipe,
     /// A run used up its steps, tokens or time.
     Budget,
     /// A model's provider cannot be reached, or refuses the key.
@@ -55,6 +57,13 @@ impl Error {
         self
     }
 
+    /// Of the kind `to`, if it was of the kind `from`.
+    #[must_use]
+    pub fn recast(mut self, from: ErrorKind, to: ErrorKind) -> Self {
+        self.kind = if self.kind == from { to } else { self.kind };
+        self
+    }
+
     /// Names the file that was being read, unless an inner call has named a closer one.
     #[must_use]
     pub fn reading(self, path: &Path) -> Self {
@@ -71,7 +80,8 @@ impl Error {
             self.message = format!("cannot {verb} {}: {}", path.display(), self.message);
             self.placed = true;
         }
-        self
+        // A pipe that has a name is not our output.
+        self.recast(ErrorKind::ClosedPipe, ErrorKind::Failed)
     }
 
     /// Puts a place within a file, such as "line 12", before the cause.
@@ -91,13 +101,20 @@ impl Error {
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        use std::io::ErrorKind::{FileTooLarge, NotFound, PermissionDenied, QuotaExceeded, StorageFull};
+        use std::io::ErrorKind::{BrokenPipe, FileTooLarge, NotFound, PermissionDenied, QuotaExceeded, StorageFull};
         match error.kind() {
             StorageFull | QuotaExceeded | FileTooLarge => Self::disk_full(),
+            BrokenPipe => Self::of(ErrorKind::ClosedPipe, error.to_string()),
             NotFound => Self::new("there is no such file or folder").hint("check the path."),
             PermissionDenied => Self::new("permission denied").hint("check who may use the file and its folder."),
             _ => Self::new(error.to_string()),
         }
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        std::io::Error::from(error).into()
     }
 }
 

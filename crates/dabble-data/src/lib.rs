@@ -18,7 +18,9 @@ pub use error::{At, Error, ErrorKind, Result};
 pub use live::{Connections, LiveOptions, Permits, hide_secrets};
 pub use load::{LoadOptions, OnProgress, Progress};
 pub use source::Source;
-pub use store::{Entry, Pruned, Store, WorkDir, check_name, create_private, read_versioned, write_atomically};
+pub use store::{
+    Entry, Pruned, Store, WorkDir, check_name, create_private, read_versioned, write_atomically, write_json,
+};
 pub use tokio_util::sync::CancellationToken;
 
 #[cfg(test)]

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use sha2::{Digest, Sha256};
+
 use crate::Error;
 
 /// `48112` as `48,112`.
@@ -38,6 +40,16 @@ pub fn shorten(text: &str, most: usize) -> String {
         None => text.to_owned(),
         Some(_) => text.chars().take(most.saturating_sub(1)).chain(['…']).collect(),
     }
+}
+
+/// With each run of white space as one space.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The first `digits` hex digits of the content's SHA-256, to name it by.
+pub fn fingerprint(content: impl AsRef<[u8]>, digits: usize) -> String {
+    hex::encode(&Sha256::digest(content)[..digits / 2])
 }
 
 /// The first `most` names, and how many follow.

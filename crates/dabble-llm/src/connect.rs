@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::providers::{Anthropic, Env, Gemini, Lexsi, Ollama, OpenAi, Provider};
 use crate::text_tools::{NativeFirst, TextTools};
 use crate::transport::Remote;
-use crate::{Error, Model};
+use crate::{Error, ErrorKind, Model};
 
 /// Connects to `lexsi` or `PROVIDER:MODEL` with the settings in the process's environment. Nothing is sent yet.
 pub fn connect(spec: &str, options: &Options) -> Result<Arc<dyn Model>, Error> {
@@ -24,19 +24,20 @@ pub fn connect_with_env(
     let env = Env(lookup);
     let spec = spec.trim();
     let (provider, model) = spec.split_once(':').unwrap_or((spec, ""));
+    let misnamed = |message: String, hint: &str| Error::new(ErrorKind::Misnamed, message).with_hint(hint);
     match (provider, model.trim()) {
         ("lexsi", model) => {
             let options = Options { text_tools: true, ..options.clone() };
             Ok(assemble(spec, Lexsi::new(model, env)?, &options))
         }
         ("openai" | "anthropic" | "gemini" | "ollama", "") => {
-            Err(Error::config(format!("`{spec}` names no model"), format!("write it as {provider}:MODEL")))
+            Err(misnamed(format!("`{spec}` names no model"), &format!("write it as {provider}:MODEL")))
         }
         ("openai", model) => Ok(assemble(spec, OpenAi::new(model, env)?, options)),
         ("anthropic", model) => Ok(assemble(spec, Anthropic::new(model, env)?, options)),
         ("gemini", model) => Ok(assemble(spec, Gemini::new(model, env)?, options)),
         ("ollama", model) => Ok(assemble(spec, Ollama::new(model, env, options.context_tokens)?, options)),
-        _ => Err(Error::config(
+        _ => Err(misnamed(
             format!("there is no model provider called `{provider}`"),
             "use openai:MODEL, anthropic:MODEL, gemini:MODEL, ollama:MODEL or lexsi; \
              for another server of OpenAI's protocol, use openai:MODEL and set OPENAI_BASE_URL",

@@ -13,7 +13,9 @@ pub struct Error {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
-    /// A setting is missing or wrong: the model's name, an address, a variable.
+    /// The name is not `PROVIDER:MODEL` for a provider of ours.
+    Misnamed,
+    /// A setting is missing or wrong: an address, a variable, a model that the server lacks.
     Config,
     /// The server refused the credentials.
     Auth,

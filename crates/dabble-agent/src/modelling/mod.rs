@@ -4,8 +4,7 @@ pub(crate) mod dates;
 pub(crate) mod frame;
 pub(crate) mod shelf;
 
-use dabble_data::text::unknown;
-use dabble_data::{Column, Error, Result};
+use dabble_data::Error;
 use serde_json::Value;
 
 use crate::Chart;
@@ -45,18 +44,6 @@ fn succeeded(steps: &[Step]) -> impl Iterator<Item = (u32, &str, &Value)> {
     steps.iter().zip(1..).filter_map(|(step, n)| Some((n, step.call.tool.as_str(), &step.output.as_ref().ok()?.data)))
 }
 
-/// The place of a column that a planner named, perhaps in SQL's quotes.
-pub(crate) fn position(columns: &[Column], name: &str) -> Result<usize> {
-    let find = |name: &str| columns.iter().position(|column| column.name.eq_ignore_ascii_case(name));
-    let found = find(name).or_else(|| find(name.trim().trim_matches('"')));
-    found.ok_or_else(|| unknown("column", name, columns.iter().map(|column| column.name.as_str())))
-}
-
-/// Models often fill an optional argument with nothing.
-pub(crate) fn given(argument: &Option<String>) -> Option<&str> {
-    argument.as_deref().filter(|text| !text.is_empty())
-}
-
 pub(crate) fn from_engine(error: dabble_ml::Error) -> Error {
     match (error.kind, error.hint) {
         (dabble_ml::ErrorKind::Cancelled, _) => Error::cancelled(),
@@ -69,12 +56,4 @@ pub(crate) fn from_engine(error: dabble_ml::Error) -> Error {
 pub(crate) fn figure(number: f64) -> String {
     let decimals = if number == 0.0 { 0.0 } else { (3.0 - number.abs().log10().floor()).clamp(0.0, 8.0) };
     format!("{number:.*}", decimals as usize)
-}
-
-pub(crate) fn labelled<'a>(label: &'a str, lines: &'a [String]) -> impl Iterator<Item = String> + 'a {
-    lines.iter().map(move |line| format!("{label}: {line}"))
-}
-
-pub(crate) fn column(name: &str, data_type: &str) -> Column {
-    Column { name: name.to_owned(), data_type: data_type.to_owned(), description: None }
 }

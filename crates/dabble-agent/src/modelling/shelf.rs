@@ -102,7 +102,7 @@ impl Trained {
     }
 
     fn write(&self, path: &Path) -> Result<()> {
-        let about = serde_json::to_vec(&self.about).map_err(std::io::Error::from)?;
+        let about = serde_json::to_vec(&self.about)?;
         write_atomically(path, &[about, b"\n".to_vec(), self.model.to_bytes()].concat())
     }
 

@@ -52,7 +52,7 @@ impl Recorder {
     }
 
     pub fn write(&mut self, event: &Event) -> Result<()> {
-        let mut json = serde_json::to_value(event).map_err(std::io::Error::from)?;
+        let mut json = serde_json::to_value(event)?;
         json.pointer_mut("/data/rows").map(shorten_cells);
         self.file.write_all(format!("{json}\n").as_bytes()).writing(&self.path)
     }

@@ -4,6 +4,7 @@ use dabble_data::sandbox::Rows;
 use dabble_data::{Column, Result};
 use serde_json::Value;
 
+use crate::tools::mentions;
 use crate::{DatasetRef, Event, Home, Report};
 
 #[derive(Debug, Clone)]
@@ -90,6 +91,10 @@ impl Past {
         self.steps.iter().find(|past| past.step == step)
     }
 
+    pub fn is_result(&self, step: &PastStep) -> bool {
+        self.result().is_some_and(|result| std::ptr::eq(result, step))
+    }
+
     /// The groundwork, then the run's own steps, without those that failed.
     pub fn succeeded(&self) -> impl Iterator<Item = &PastStep> {
         self.groundwork.iter().chain(&self.steps).filter(|step| !step.data.is_null())
@@ -117,13 +122,10 @@ impl PastStep {
         made_by(&self.tool, &self.data)
     }
 
-    /// Whether it names this scratch table or model. A column of the same name is taken for it too.
+    /// Whether it names this scratch table or model.
     pub fn uses(&self, name: &str) -> bool {
         let inputs = ["sql", "table", "model", "where"].map(|key| self.arguments[key].as_str());
-        inputs.into_iter().chain([self.sql()]).flatten().any(|text| {
-            let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_').chain([text]);
-            words.any(|word| word.eq_ignore_ascii_case(name))
-        })
+        inputs.into_iter().chain([self.sql()]).flatten().any(|text| mentions(text, name))
     }
 }
 
@@ -134,7 +136,7 @@ pub(crate) fn made_by<'a>(tool: &str, data: &'a Value) -> Option<&'a str> {
 /// The rows in a tool's structured data.
 pub fn rows_in(data: &Value) -> Option<Rows> {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let column = |(index, name)| Column { name: text(name), data_type: text(&data["types"][index]), description: None };
+    let column = |(index, name)| Column::new(text(name), text(&data["types"][index]));
     let columns = data["columns"].as_array()?.iter().enumerate().map(column).collect();
     let rows = data["rows"].as_array()?.iter().filter_map(|row| row.as_array().cloned()).collect();
     Some(Rows { columns, rows, total: data["row_count"].as_u64()? })

@@ -58,8 +58,7 @@ pub fn replay(
     for step in
         past.succeeded().filter(|step| step.sql().is_some() || step.made().is_some() || step.tool == "explain_model")
     {
-        let is_result = past.result().is_some_and(|result| std::ptr::eq(result, step));
-        let replayed = Replayed { is_result, ..replay.step(step)? };
+        let replayed = Replayed { is_result: past.is_result(step), ..replay.step(step)? };
         replay.missing.retain(|name| step.made() != Some(name));
         if matches!(replayed.verdict, Verdict::Failed | Verdict::Skipped) {
             replay.missing.extend(step.made().map(str::to_owned));

@@ -1,14 +1,16 @@
 use dabble_data::sandbox::{Rows, as_text};
 use dabble_data::text::{count, shorten};
-use dabble_data::{Error, Result, Table, sql};
+use dabble_data::{Column, Error, Result, Table, sql};
 use dabble_ml::Explanation;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::arguments::given;
 use super::{Output, Query, Tool};
 use crate::modelling::shelf::Trained;
-use crate::modelling::{column, figure, frame, from_engine, given, labelled};
+use crate::modelling::{figure, frame, from_engine};
+use crate::view::labelled;
 use crate::{Context, Turn, view};
 
 /// Says what drives a trained model, as Shapley contributions of its features: overall, or for one row's prediction.
@@ -51,7 +53,11 @@ impl Tool for ExplainModel {
         };
         let save_as = given(&self.save_as).map(str::to_lowercase);
         let query = save_as.as_ref().map(|name| {
-            let columns = [column("feature", "VARCHAR"), column("contribution", "DOUBLE"), column(detail, "VARCHAR")];
+            let columns = [
+                Column::new("feature", "VARCHAR"),
+                Column::new("contribution", "DOUBLE"),
+                Column::new(detail, "VARCHAR"),
+            ];
             let rows = features.iter().map(|(name, size, said)| Ok(vec![json!(name), json!(size), json!(said)]));
             context.sandbox().save_rows(name, None, &columns, rows, &turn.cancel)?;
             Query::run(context, &format!("SELECT * FROM {}", sql::name(name)), None, turn)

@@ -5,10 +5,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::arguments::given;
 use super::{Output, Tool};
 use crate::{Context, Turn, overview, remote, view};
-
-const SAMPLE_ROWS: u64 = 5;
 
 /// Lists the dataset's tables with their columns and row counts, or shows one table in full: each column's
 /// NULLs, range, frequent values and formats, and sample rows.
@@ -23,10 +22,10 @@ impl Tool for InspectData {
     const NAME: &'static str = "inspect_data";
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
-        match self.table.filter(|name| !name.is_empty()) {
-            Some(name) => match context.dataset().remote_table(&name) {
+        match given(&self.table) {
+            Some(name) => match context.dataset().remote_table(name) {
                 Some(table) => Ok(one_remote(context, table)),
-                None => one(context, &context.table(&name, &turn.cancel)?, turn),
+                None => one(context, &context.table(name, &turn.cancel)?, turn),
             },
             None => all(context, turn),
         }
@@ -71,9 +70,9 @@ fn one(context: &Context, table: &Table, turn: &Turn) -> Result<Output> {
     let notes: Vec<_> = context.dataset().notes().iter().filter(|note| note.about == table.name).collect();
     lines.extend(notes.iter().map(|note| format!("Note: {}", note.text)));
 
-    let sample = context.sandbox().query(&format!("FROM {name} LIMIT {SAMPLE_ROWS}"), None, &turn.cancel)?;
+    let sample = context.sandbox().query(&format!("FROM {name} LIMIT {}", view::SAMPLE_ROWS), None, &turn.cancel)?;
     let about = view::lines(lines, bytes * 2 / 3, "information_schema.columns lists every column");
-    let text = format!("{about}\nSample of {}", view::rows(&sample, bytes / 3).0);
+    let text = format!("{about}\n{}", view::sample(&sample, bytes / 3));
     let mut profiled = json!(table);
     for (column, measured) in profiled["columns"].as_array_mut().into_iter().flatten().zip(&profile.columns) {
         column["profile"] = json!(measured);

@@ -1,16 +1,16 @@
 use std::path::PathBuf;
 
 use dabble_chart::{Chart, X};
-use dabble_data::text::{count, thousands};
+use dabble_data::text::{count, fingerprint, thousands};
 use dabble_data::{Column, Error, Result, write_atomically};
 use dabble_ml::Values;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 
+use super::arguments::{given, position};
 use super::{Output, Query, Tool};
 use crate::modelling::frame::{self, Field};
-use crate::modelling::{given, labelled, position};
+use crate::view::labelled;
 use crate::{Context, Turn};
 
 const MOST_ROWS: u64 = 5_000_000;
@@ -46,6 +46,7 @@ enum Kind {
 
 impl Tool for Plot {
     const NAME: &'static str = "plot";
+    const HAS_EFFECTS: bool = true;
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
         let query = Query::run(context, &self.sql, None, turn)?;
@@ -134,7 +135,6 @@ fn axis(field: Field) -> dabble_chart::Column<X> {
 fn write(context: &Context, title: &str, svg: &str) -> Result<PathBuf> {
     let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).take(6);
     let stem: String = words.map(|word| format!("{:.20}-", word.to_lowercase())).collect();
-    let path =
-        context.home().path().join("charts").join(format!("{stem}{}.svg", hex::encode(&Sha256::digest(svg)[..6])));
+    let path = context.home().path().join("charts").join(format!("{stem}{}.svg", fingerprint(svg, 12)));
     write_atomically(&path, svg.as_bytes()).map(|()| path)
 }

@@ -1,6 +1,5 @@
 use std::collections::BTreeMap;
 
-use dabble_data::sandbox::Rows;
 use dabble_data::text::count;
 use dabble_data::{Column, Result, Table, sql};
 use dabble_ml::{Predictions, Task, Values};
@@ -10,10 +9,9 @@ use serde_json::Value;
 
 use super::{Output, Query, Tool};
 use crate::modelling::shelf::Trained;
-use crate::modelling::{column, frame, from_engine, labelled};
+use crate::modelling::{frame, from_engine};
+use crate::view::labelled;
 use crate::{Context, Turn, view};
-
-const SAMPLE_ROWS: usize = 5;
 
 /// Applies a trained model to a table. Saves its columns as a scratch table, with `prediction` and, for classes, the
 /// `probability` of the predicted class.
@@ -41,8 +39,10 @@ impl Tool for Predict {
             Ok(())
         })?;
 
-        let mut added = vec![column("prediction", &trained.about.prediction_type)];
-        added.extend((trained.model.report().task == Task::Classification).then(|| column("probability", "DOUBLE")));
+        let mut added = vec![Column::new("prediction", &trained.about.prediction_type)];
+        added.extend(
+            (trained.model.report().task == Task::Classification).then(|| Column::new("probability", "DOUBLE")),
+        );
         let (mut notes, warnings) = (Vec::new(), [trained.warnings(), unseen(&batches)].concat());
         let beside = format!("SELECT {} {from}", making_room(&table, &added, &mut notes));
         sandbox.save_rows(&name, Some(&beside), &added, batches.iter().flat_map(rows).map(Ok), &turn.cancel)?;
@@ -51,13 +51,11 @@ impl Tool for Predict {
         }
 
         let query = Query::run(context, &format!("SELECT * FROM {}", sql::name(&name)), None, turn)?;
-        let first: Vec<_> = query.rows.rows.iter().take(SAMPLE_ROWS).cloned().collect();
-        let sample = Rows { columns: query.rows.columns.clone(), total: first.len() as u64, rows: first };
         let names = added.iter().map(|column| column.name.as_str()).collect::<Vec<_>>().join(" and ");
         let mut lines =
             vec![format!("Saved {} as the scratch table {name}, with {names}.", count(query.rows.total, "row"))];
         lines.extend(labelled("Warning", &warnings).chain(labelled("Note", &notes)));
-        lines.push(format!("Sample of {}", view::rows(&sample, context.view_bytes() / 2).0));
+        lines.push(view::sample(&query.rows, context.view_bytes() / 2));
         let mut output = query.into_output(context);
         output.text = lines.join("\n");
         output.data["model"] = trained.name.into();

@@ -33,7 +33,7 @@ pub struct Query {
 impl Query {
     pub fn run(context: &Context, sql: &str, save_as: Option<&str>, turn: &Turn) -> Result<Self> {
         let (sandbox, sql) = (context.sandbox().clone(), sql.trim().to_owned());
-        let save_as = save_as.filter(|name| !name.is_empty()).map(str::to_lowercase);
+        let save_as = save_as.map(str::to_lowercase);
         // Checks would look at the new rows, where the query has read the old.
         let replaces_its_input =
             save_as.as_ref().is_some_and(|name| mentions(&sql, name) && context.table(name, &turn.cancel).is_ok());
@@ -53,8 +53,7 @@ impl Query {
     /// Has a remote source run the query. With no `save_as`, the rows land in `remote_1`, `remote_2` and so on.
     pub fn run_on(context: &Context, on: &str, sql: &str, save_as: Option<&str>, turn: &Turn) -> Result<Self> {
         let (sandbox, sql) = (context.sandbox().clone(), sql.trim().to_owned());
-        let name =
-            save_as.filter(|name| !name.is_empty()).map_or_else(|| sandbox.unused_name("remote"), str::to_lowercase);
+        let name = save_as.map_or_else(|| sandbox.unused_name("remote"), str::to_lowercase);
         let warnings = sandbox.save_remote(&name, on, &sql, &turn.cancel)?;
         let (rows, digest) = sandbox.query_digested(&format!("FROM {}", sql::ident(&name)), KEPT_ROWS, &turn.cancel)?;
         Ok(Self { sql, on: Some(on.to_owned()), save_as: Some(name), rows, digest, warnings, sandbox })
@@ -114,8 +113,9 @@ impl Query {
     }
 }
 
-fn mentions(sql: &str, name: &str) -> bool {
-    sql.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word.eq_ignore_ascii_case(name))
+/// A column or a text of the same name is taken for it too.
+pub(crate) fn mentions(sql: &str, name: &str) -> bool {
+    sql.split(|c: char| !c.is_alphanumeric() && c != '_').chain([sql]).any(|word| word.eq_ignore_ascii_case(name))
 }
 
 impl fmt::Debug for Query {

@@ -2,6 +2,7 @@ use dabble_data::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::arguments::given;
 use super::{Output, Query, Tool};
 use crate::{Context, Turn};
 
@@ -22,9 +23,9 @@ impl Tool for RunSql {
     const NAME: &'static str = "run_sql";
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
-        let query = match self.on.as_deref().filter(|on| !on.is_empty()) {
-            Some(on) => Query::run_on(context, on, &self.sql, self.save_as.as_deref(), turn),
-            None => Query::run(context, &self.sql, self.save_as.as_deref(), turn),
+        let query = match given(&self.on) {
+            Some(on) => Query::run_on(context, on, &self.sql, given(&self.save_as), turn),
+            None => Query::run(context, &self.sql, given(&self.save_as), turn),
         };
         Ok(query?.into_output(context))
     }

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::arguments::given;
 use super::{Output, Tool};
 use crate::{Context, Turn, view};
 
@@ -25,8 +26,7 @@ impl Tool for SearchValues {
     const NAME: &'static str = "search_values";
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
-        let table = self.table.as_deref().filter(|name| !name.is_empty());
-        let found = context.catalog(&turn.cancel).search_values(&self.text, table, LIMIT)?;
+        let found = context.catalog(&turn.cancel).search_values(&self.text, given(&self.table), LIMIT)?;
         let mut text = match found.matches.iter().map(line).collect::<Vec<_>>() {
             lines if lines.is_empty() => "No value is like that. Try a shorter part of it.".to_owned(),
             lines => view::lines(lines, context.view_bytes(), "name a table"),

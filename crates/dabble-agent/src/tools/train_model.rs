@@ -7,10 +7,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::arguments::{given, position};
 use super::{Output, Tool};
 use crate::modelling::frame::{self, Field};
 use crate::modelling::shelf::{self, About, Trained};
-use crate::modelling::{dates, figure, from_engine, given, labelled, position};
+use crate::modelling::{dates, figure, from_engine};
+use crate::view::labelled;
 use crate::{Context, Turn, view};
 
 /// Trains gradient-boosted trees to predict one column of a table from the others, and scores them on held-out rows
@@ -53,6 +55,7 @@ enum Task {
 
 impl Tool for TrainModel {
     const NAME: &'static str = "train_model";
+    const HAS_EFFECTS: bool = true;
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
         let (name, table) = (shelf::name(&self.name)?, context.table(&self.table, &turn.cancel)?);

@@ -8,7 +8,7 @@ mod validator;
 use std::path::{Path, PathBuf};
 
 use dabble_agent::{Answer, Llm, Question};
-use dabble_data::{DatasetHandle, Error, Result};
+use dabble_data::{DatasetHandle, Error, Result, write_json};
 pub(crate) use root::is_scored;
 pub use root::{Selection, query_number};
 pub use submission::{Scored, score};
@@ -16,7 +16,7 @@ pub use validator::{Validator, python_version};
 
 use crate::runner::{Plan, Runner, Task};
 use crate::setup::Setup;
-use crate::{Bench, Run, TaskId, Tier, Trial, journal};
+use crate::{Bench, Run, TaskId, Tier, Trial};
 
 struct DabTask<'a> {
     query: &'a root::Query,
@@ -57,7 +57,7 @@ pub fn run(
         runner.run(&dataset.name, tasks, || load(&dataset.config()))?;
     }
     let run = &runner.journal.run;
-    journal::write_json(&submission_path(run), &submission::entries(&run.trials()))?;
+    write_json(&submission_path(run), &submission::entries(&run.trials()))?;
     runner.journal.close()
 }
 

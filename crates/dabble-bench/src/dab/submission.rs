@@ -71,7 +71,10 @@ pub fn score(validator: &Validator<'_>, file: &Path, iterations: Option<u32>) ->
 
 /// A run without an answer has an empty one.
 pub(super) fn entries(trials: &[Trial]) -> Value {
-    let entry = |Trial { task, run, answer, .. }: &Trial| json!({"dataset": task.group, "query": task.query.to_string(), "run": run.to_string(), "answer": answer});
+    let entry = |Trial { task, run, answer, .. }: &Trial| {
+        let (query, run) = (task.query.to_string(), run.to_string());
+        json!({"dataset": task.group, "query": query, "run": run, "answer": answer})
+    };
     trials.iter().filter(|trial| trial.verdict.was_attempted()).map(entry).collect()
 }
 

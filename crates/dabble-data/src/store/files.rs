@@ -5,8 +5,8 @@ use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::{At, Error, Result};
 
@@ -86,6 +86,10 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
     let mut file = tempfile::Builder::new().prefix(".").tempfile_in(folder).writing(path)?;
     file.write_all(content).and_then(|()| file.as_file().sync_data()).writing(path)?;
     file.persist(path).map(drop).map_err(|failed| failed.error).writing(path)
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    write_atomically(path, &serde_json::to_vec_pretty(value)?)
 }
 
 /// Reads a JSON file of ours whose `version` is at most `newest`. `None` if there is no such file.

@@ -2,10 +2,9 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use sha2::{Digest, Sha256};
-
 use crate::LoadOptions;
 use crate::source::{Input, Plan};
+use crate::text::fingerprint;
 
 /// Raise this whenever a reader would load the same source differently.
 const READERS_VERSION: u32 = 1;
@@ -21,7 +20,7 @@ impl Fingerprint {
         let files: Vec<_> = plan.inputs.iter().map(files_of).collect();
         let Plan { name, description, inputs } = plan;
         let all = format!("{READERS_VERSION} {name:?} {description:?} {inputs:?} {files:?} {}", options.restore);
-        Self { key: hex::encode(&Sha256::digest(all)[..12]), files }
+        Self { key: fingerprint(all, 24), files }
     }
 
     /// The input whose files changed since this was taken, in a way that its reader could have seen.

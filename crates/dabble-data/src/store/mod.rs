@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 pub(crate) use copies::Copied;
-pub use files::{WorkDir, create_private, read_versioned, write_atomically};
+pub use files::{WorkDir, create_private, read_versioned, write_atomically, write_json};
 use key::Fingerprint;
 use serde::{Deserialize, Serialize};
 pub use upkeep::{Entry, Pruned};
@@ -141,7 +141,7 @@ impl Store {
         let (version, kind) = (FORMAT_VERSION, plan.kind());
         let manifest =
             Manifest { version, name, kind, description, sources, tables, notes, remote_tables, links, copied };
-        let json = serde_json::to_vec(&manifest).map_err(std::io::Error::from)?;
+        let json = serde_json::to_vec(&manifest)?;
         write_atomically(&staged.join(MANIFEST_FILE), &json)?;
         File::open(&database).and_then(|file| file.sync_data()).writing(&database)?;
         let in_use = File::open(staged.join(MANIFEST_FILE))?;
@@ -181,7 +181,7 @@ impl Store {
     pub fn save(&self, name: &str, dataset: &DatasetHandle) -> Result<DatasetHandle> {
         check_name(name, "a dataset")?;
         let pointer = Pointer { version: FORMAT_VERSION, key: dataset.id().to_owned() };
-        write_atomically(&self.pointer_path(name), &serde_json::to_vec(&pointer).map_err(std::io::Error::from)?)?;
+        write_json(&self.pointer_path(name), &pointer)?;
         Ok(dataset.clone().named(name))
     }
 

@@ -19,7 +19,8 @@ fn what_is_missing_is_named() {
     ] {
         let env = [("OPENAI_API_KEY", " "), ("LEXSI_WORKSPACE_NAME", "Sales")];
         let error = connect(spec, &env, &Options::default()).unwrap_err();
-        assert!(error.kind == ErrorKind::Config && error.message.contains(named) && error.hint.is_some(), "{error:?}");
+        let kind = if named.contains("not set") { ErrorKind::Config } else { ErrorKind::Misnamed };
+        assert!(error.kind == kind && error.message.contains(named) && error.hint.is_some(), "{error:?}");
     }
 }
 

@@ -66,7 +66,7 @@ impl Chat {
                 Ok(None) => break,
                 Ok(Some(Status::Done)) => {}
                 Ok(Some(other)) => status = other,
-                Err(error) if terminal::is_closed_pipe(&error) => return Err(error),
+                Err(error) if error.kind == ErrorKind::ClosedPipe => return Err(error),
                 Err(error) => {
                     terminal::error(&error);
                     status = if error.kind == ErrorKind::Cancelled { Status::Stopped } else { Status::Failed };

@@ -73,11 +73,11 @@ enum Status {
 
 pub fn main() -> ExitCode {
     let status = run(Cli::parse().command).unwrap_or_else(|error| {
-        if !terminal::is_closed_pipe(&error) {
-            terminal::error(&error);
+        if error.kind == ErrorKind::ClosedPipe {
+            return Status::Done;
         }
+        terminal::error(&error);
         match error.kind {
-            _ if terminal::is_closed_pipe(&error) => Status::Done,
             ErrorKind::Usage => Status::Usage,
             ErrorKind::Cancelled => Status::Stopped,
             _ => Status::Failed,

@@ -3,7 +3,7 @@
 use dabble_agent::{Answer, Chart, Event, Outcome, Report};
 use dabble_data::Result;
 use dabble_data::sandbox::{Rows, as_text};
-use dabble_data::text::{count, shorten};
+use dabble_data::text::{count, one_line, shorten};
 use serde_json::Value;
 
 use super::Status;
@@ -26,8 +26,7 @@ pub fn show_event(event: &Event) {
         Event::Finished(_) => String::new(),
     };
     let indent = &line[..line.len() - line.trim_start().len()];
-    let words = line.split_whitespace().collect::<Vec<_>>().join(" ");
-    terminal::status(&shorten(&format!("{indent}{words}"), LINE_CHARACTERS));
+    terminal::status(&shorten(&format!("{indent}{}", one_line(&line)), LINE_CHARACTERS));
 }
 
 fn brief(arguments: &Value) -> String {

@@ -56,8 +56,3 @@ pub fn width() -> Option<usize> {
     let stdout = std::io::stdout();
     stdout.is_terminal().then(|| terminal_size::terminal_size_of(stdout).map_or(80, |(width, _)| width.0.into()))
 }
-
-/// The reader of our output has seen enough, as `head` does. That is no failure.
-pub fn is_closed_pipe(error: &Error) -> bool {
-    error.message.starts_with("Broken pipe")
-}

@@ -39,11 +39,9 @@ impl Tool {
         // Here a person has typed the source.
         context.permits.allow_anything();
         context.load_options = app.load_options(&self.data.how);
-        let output = tools::call(&mut context, name, arguments, &app.turn()).map_err(|mut error| {
-            // A tool's failure is never wrong usage of the command.
-            error.kind = if error.kind == ErrorKind::Usage { ErrorKind::Failed } else { error.kind };
-            error
-        })?;
+        // A tool's failure is never wrong usage of the command.
+        let output = tools::call(&mut context, name, arguments, &app.turn())
+            .map_err(|error| error.recast(ErrorKind::Usage, ErrorKind::Failed))?;
         if self.json { terminal::print_json(&output.data) } else { terminal::print(PLAIN, &output.text) }?;
         Ok(Status::Done)
     }

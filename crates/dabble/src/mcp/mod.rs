@@ -18,8 +18,6 @@ use tokio::sync::Mutex;
 /// How long the handshake waits for the dataset, so as to describe it. Clients give up after ten seconds or more.
 const PATIENCE: Duration = Duration::from_secs(3);
 const STILL_LOADING: &str = "The dataset is still loading. Start with inspect_data, which waits for it.";
-/// The tools that leave something behind, or reach beyond the dataset.
-const WITH_EFFECTS: [&str; 3] = ["connect_datalake", "train_model", "plot"];
 
 /// Locked while the dataset loads. Calls take their turns in the order in which they came.
 type Shared = Arc<Mutex<Result<Context>>>;
@@ -76,7 +74,7 @@ async fn load(
 }
 
 fn tool(spec: ToolSpec) -> Tool {
-    let annotations = ToolAnnotations::new().read_only(!WITH_EFFECTS.contains(&spec.name.as_str()));
+    let annotations = ToolAnnotations::new().read_only(!tools::has_effects(&spec.name));
     Tool::new(spec.name, spec.description, spec.schema.as_object().cloned().unwrap_or_default()).annotate(annotations)
 }
 

@@ -1,7 +1,8 @@
-//! Rows as people and other programs read them.
+//! Rows, answers and runs as people and other programs read them.
 
 pub mod board;
 pub mod export;
+pub mod markdown;
 pub mod run;
 pub mod table;
 mod text;

@@ -11,11 +11,12 @@ use dabble_data::{Error, ErrorKind, sql};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::lock;
 use super::reply::{Given, stream};
 use super::results::{Origin, Shown};
 use super::session::State;
 use super::sessions::Visit;
-use super::{lock, markdown};
+use crate::output::markdown;
 
 const QUESTION_CHARACTERS: usize = 20_000;
 const STEP_CHARACTERS: usize = 4_000;
@@ -145,14 +146,12 @@ impl Telling {
             [] => (None, queries),
         };
         let chart = |chart: &Chart| Some(json!({"title": chart.title, "svg": self.drawings.get(&chart.step)?}));
-        let is_prose = matches!(report.outcome, Outcome::Answered | Outcome::Declined);
-        // Only a model writes Markdown; the built-in planner's answer holds values as they are.
-        let is_markdown = is_prose && !["builtin", "stub"].iter().any(|name| self.messages[0]["planner"] == *name);
+        let markdown = markdown::answer(self.messages[0]["planner"].as_str().unwrap_or_default(), report);
         self.messages.push_mut(json!({
             "is": "finished",
             "outcome": report.outcome,
             "text": report.answer,
-            "markdown": is_markdown.then(|| markdown::tree(&report.answer)),
+            "markdown": markdown,
             "hint": report.hint,
             "reading": report.reading,
             "warnings": report.warnings,

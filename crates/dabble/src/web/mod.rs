@@ -7,7 +7,6 @@ mod connect;
 mod conversation;
 mod download;
 mod history;
-pub mod markdown;
 mod panel;
 mod picker;
 mod reply;

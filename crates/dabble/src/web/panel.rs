@@ -26,9 +26,9 @@ pub async fn inspect(session: Visit, Given(aspect): Given<Aspect>) -> Reply {
             Aspect::Profile(table) => spelled(&json!(catalog.profile(&catalog.table(&table)?)?.columns)),
             Aspect::Scratch => json!(sandbox.scratch_tables(cancel)?),
             Aspect::Examples => {
-                let mut context = session.context(cancel)?;
+                let context = session.context(cancel)?;
                 let turn = Turn::new(context.home().config.budget(), cancel.clone());
-                json!(dabble_agent::examples(&mut context, &turn))
+                json!(dabble_agent::examples(&context, &turn))
             }
         })
     })

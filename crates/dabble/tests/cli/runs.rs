@@ -202,3 +202,12 @@ fn text_stays_text_in_both_exports() {
     assert_eq!([html.matches("src=").count(), html.matches("src=\"data:image/svg+xml,").count()], [1, 1]);
     desk.run(&["runs", "export", "last", "--out", "rates.csv"]).fails(&["is no export of a run"]);
 }
+
+#[test]
+fn a_report_does_not_take_the_built_in_planners_values_for_markdown() {
+    let desk = Desk::new();
+    desk.write("parts.csv", "name,price\n*star* and `tick`,9\nnut,1\n");
+    desk.run(&["ask", "What is the name of the most expensive part?", "-d", "parts.csv"]).ok();
+    let html = desk.run(&["runs", "export", "last"]).ok().stdout;
+    assert!(html.contains("<p class=\"answer\">*star* and `tick`</p>"), "{html}");
+}

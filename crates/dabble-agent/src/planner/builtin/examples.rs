@@ -12,10 +12,10 @@ const MOST: usize = 4;
 const MOST_GROUPS: u64 = 25;
 
 /// Each was read by the planner's own grammar, so none is declined for its words.
-pub fn examples(context: &mut Context, turn: &Turn) -> Vec<String> {
+pub fn examples(context: &Context, turn: &Turn) -> Vec<String> {
     let schema = Schema::new(context.dataset().tables().to_vec());
     let mut tables: Vec<_> = (0..schema.tables.len()).filter(|table| schema.tables[*table].rows > 1).collect();
-    let measures = |table: usize| Vec::from_iter(schema.columns(table).filter(|id| is_measure(&schema, *id)));
+    let measures = |table: usize| Vec::from_iter(schema.columns(table).filter(|id| is_worth_showing(&schema, *id)));
     tables.sort_by_key(|table| {
         (
             measures(*table).is_empty(),
@@ -62,11 +62,11 @@ fn is_readable(question: &str, schema: &Schema) -> bool {
     })
 }
 
-fn is_measure(schema: &Schema, id: ColumnId) -> bool {
+fn is_worth_showing(schema: &Schema, id: ColumnId) -> bool {
     let is_code =
         schema.is_called(id, &["year", "code", "zip", "key", "no", "is", "index", "account", "latitude", "longitude"]);
     let is_key = schema.tables[id.table].foreign_keys.iter().any(|key| key.columns.contains(&schema.column(id).name));
-    schema.column(id).is_number() && !schema.is_identifier(id) && !is_code && !is_key
+    schema.is_measure(id) && !is_code && !is_key
 }
 
 /// The first text column with a handful of values, going by the table's first rows.

@@ -140,10 +140,8 @@ fn target(reading: &Reading) -> Result<ColumnId, Decline> {
 }
 
 /// Makes the reading give x, any series, and y. Returns the kind of chart that suits them.
-pub(super) fn fit_to_chart(reading: &mut Reading, schema: &Schema) -> Result<&'static str, Decline> {
-    let is_amount = |id: ColumnId| {
-        schema.column(id).is_number() && !schema.is_identifier(id) && !schema.is_called(id, &["year", "month"])
-    };
+fn fit_to_chart(reading: &mut Reading, schema: &Schema) -> Result<&'static str, Decline> {
+    let is_amount = |id: ColumnId| schema.is_measure(id) && !schema.is_called(id, &["year", "month"]);
     let not_additive: Vec<_> = NOT_ADDITIVE.split_whitespace().collect();
     let y = match (&reading.outputs[..], &reading.groups[..]) {
         (&[Term::Column(id)], []) if is_amount(id) => return Ok("histogram"),

@@ -176,6 +176,17 @@ impl Schema {
         self.is_called(id, &["id"]) || self.key(id.table) == Some(id)
     }
 
+    /// A number that can be added up or compared.
+    pub fn is_measure(&self, id: ColumnId) -> bool {
+        self.column(id).is_number() && !self.is_identifier(id)
+    }
+
+    /// Holds dates, as opposed to plain years or other numbers.
+    pub fn is_date(&self, id: ColumnId) -> bool {
+        let column = self.column(id);
+        column.is_moment() || (column.is_text() && self.is_called(id, &["date", "time", "timestamp", "at", "since"]))
+    }
+
     /// The one column that tells a table's rows apart, as far as keys and names show.
     pub fn key(&self, table: TableId) -> Option<ColumnId> {
         match &self.tables[table].primary_key[..] {

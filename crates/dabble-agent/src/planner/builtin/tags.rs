@@ -182,7 +182,7 @@ fn table_named(tag: &Tag, before: Option<&Tag>, after: &[Tag], schema: &Schema) 
     let Meanings { tables, columns, .. } = &tag.meanings;
     let Some(best) = tables.iter().map(|(_, fit)| *fit).min() else { return Ok(None) };
     let exact = || columns.iter().filter(|(_, fit)| *fit <= Fit::Unqualified).map(|(id, _)| *id);
-    let is_measure = exact().any(|id| schema.column(id).is_number() && !schema.is_identifier(id));
+    let is_measure = exact().any(|id| schema.is_measure(id));
     let is_namesake = exact().any(|id| tables.contains(&(id.table, best)) && tag.text.ends_with('s'));
     let owns_next = after.first().is_some_and(|next| next.kind == Kind::Column && next.glue.is_empty());
     let is_measured =

@@ -3,6 +3,7 @@
 use dabble_data::sql::{literal, name};
 
 use super::Decline;
+use super::joins::Hop;
 use super::reading::{Condition, Term, Test};
 use super::schema::{ColumnId, Schema, TableId};
 use super::shape::{Branch, Shape};
@@ -140,12 +141,7 @@ impl Writer<'_> {
     /// The term as something to add up or compare. Text that is no number fails the query, and so is never misread.
     fn measure(&self, term: Term) -> Result<String, Decline> {
         match term {
-            Term::Column(id)
-                if self.schema.column(id).is_text()
-                    && self.schema.is_called(id, &["date", "time", "timestamp", "at"]) =>
-            {
-                Ok(self.moment(id))
-            }
+            Term::Column(id) if self.schema.is_date(id) => Ok(self.moment(id)),
             Term::Column(id) if self.schema.column(id).is_text() => Ok(format!("{}::DOUBLE", self.column(id))),
             _ => self.term(term),
         }
@@ -206,7 +202,7 @@ impl Writer<'_> {
 
     fn branch(&self, branch: &Branch<'_>) -> Result<String, Decline> {
         let (first, rest) = (branch.hops[0], &branch.hops[1..]);
-        let joins: String = rest.iter().map(|hop| format!(" JOIN {} ON {}", self.table(hop.to), hop.edge.on)).collect();
+        let joins = self.joins(rest);
         let conditions = branch.conditions.iter().map(|condition| self.condition(condition));
         let conditions = [Ok(first.edge.on.clone())].into_iter().chain(conditions).collect::<Result<Vec<_>, _>>()?;
         let rows = format!("FROM {}{joins} WHERE {}", self.table(first.to), conditions.join(" AND "));
@@ -227,6 +223,10 @@ impl Writer<'_> {
         })
     }
 
+    fn joins(&self, hops: &[Hop<'_>]) -> String {
+        hops.iter().map(|hop| format!(" JOIN {} ON {}", self.table(hop.to), hop.edge.on)).collect()
+    }
+
     fn is_joined(&self) -> bool {
         !self.shape.hops.is_empty() || !self.shape.branches.is_empty()
     }
@@ -243,8 +243,7 @@ impl Writer<'_> {
     /// What `sql` takes for granted about the data: a query that is true if it holds, and what to say if not.
     pub fn assumptions(&self, sql: &str) -> Vec<(String, Decline)> {
         let unique = self.shape.assumed_unique.map(|id| {
-            let joins: String =
-                self.shape.hops.iter().map(|hop| format!(" JOIN {} ON {}", self.table(hop.to), hop.edge.on)).collect();
+            let joins = self.joins(&self.shape.hops);
             let (column, root, name) = (self.column(id), self.table(self.shape.root), &self.schema.column(id).name);
             let why =
                 format!("each {name} has several rows, so say whether to rank by their total, average or maximum");

@@ -1,10 +1,9 @@
 //! One request for the labels of several rows. Replies are matched to rows by key, never by position.
 
 use dabble_data::Result;
-use dabble_data::text::shorten;
+use dabble_data::text::{fingerprint, shorten};
 use dabble_llm::{Message, Model, Request};
 use serde_json::{Map, Value, json};
-use sha2::{Digest, Sha256};
 
 use super::Labels;
 use super::field::Field;
@@ -48,7 +47,7 @@ impl<'a> Labeller<'a> {
         }
         let is_shortened = shown != whole;
         let row = Value::Object(shown);
-        Item { key: hex::encode(&Sha256::digest(row.to_string())[..16]), row, is_shortened }
+        Item { key: fingerprint(row.to_string(), 32), row, is_shortened }
     }
 
     pub fn batches<'i>(&self, items: impl Iterator<Item = &'i Item>, most_rows: usize) -> Vec<Vec<&'i Item>> {

@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 
+use dabble_data::text::fingerprint;
 use dabble_data::{At, Result, create_private};
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
 use super::Labels;
 use crate::Home;
@@ -17,7 +17,7 @@ impl Cache {
     pub fn open(home: &Home, task: &str) -> Result<Self> {
         let folder = home.path().join("labels/v1");
         create_private(&folder)?;
-        Ok(Self(folder.join(hex::encode(&Sha256::digest(task)[..16]) + ".jsonl")))
+        Ok(Self(folder.join(fingerprint(task, 32) + ".jsonl")))
     }
 
     /// A line that a killed process left unfinished is only a label to ask for again.

@@ -68,7 +68,7 @@ impl Field {
             "date" => "DATE",
             _ => "VARCHAR",
         };
-        Column { name: self.name.clone(), data_type: data_type.to_owned(), description: None }
+        Column::new(&self.name, data_type)
     }
 
     /// The line that tells the model about it.

@@ -86,10 +86,10 @@ impl Tool for LabelRows {
         let labelled = items.len() - failed;
         let mut text = format!("Saved {name}: {labelled} model-labelled ({cached} from the cache), {failed} failed.");
         text.extend(query.warnings.iter().map(|warning| format!("\nWarning: {warning}")));
-        let first: Vec<_> = query.rows.rows.iter().take(5).cloned().collect();
-        let sample = dabble_data::sandbox::Rows { columns, total: first.len() as u64, rows: first };
-        text += &format!("\nSample of {}", view::rows(&sample, context.view_bytes() / 3).0);
-        let data = json!({"labelled": labelled, "failed": failed, "cached": cached, "saved_as": name, "warnings": query.warnings});
+        text += &format!("\n{}", view::sample(&query.rows, context.view_bytes() / 3));
+        let data = json!({
+            "labelled": labelled, "failed": failed, "cached": cached, "saved_as": name, "warnings": query.warnings,
+        });
         Ok(Output { text, data, query: Some(query) })
     }
 }

@@ -10,13 +10,12 @@ use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::client::{HttpClient, HttpConnector};
 use object_store::path::Path as Key;
 use object_store::{ClientOptions, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, RetryConfig};
-use sha2::{Digest, Sha256};
 
 use super::settings::{Keys, Login, Settings, is_region};
 use crate::live::conceal;
 use crate::live::net::{self, Net};
 use crate::load::{Job, changed_meanwhile};
-use crate::text::{shorten, thousands};
+use crate::text::{fingerprint, shorten, thousands};
 use crate::{At, CancellationToken, Error, ErrorKind, Result, create_private, limits};
 
 const FETCHES_AT_ONCE: usize = 16;
@@ -140,7 +139,7 @@ impl<'a> Bucket<'a> {
 
     async fn fetch_one(&self, object: &Object, cache: &Path, folder: &Path, job: &Job<'_>) -> Result<()> {
         let identity = format!("{} {} {object:?}", self.settings.server(), self.settings.bucket);
-        let (cached, file) = (cache.join(hex::encode(&Sha256::digest(identity)[..16])), folder.join(&object.key));
+        let (cached, file) = (cache.join(fingerprint(identity, 32)), folder.join(&object.key));
         create_private(file.parent().unwrap_or(folder))?;
         if fs::hard_link(&cached, &file).is_ok() {
             // The time of last use decides what the cache drops first.

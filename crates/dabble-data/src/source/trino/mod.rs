@@ -138,7 +138,7 @@ impl Reader for Query {
         let ((file, mut out), mut columns) = (job.temp_file()?, Vec::new());
         self.cluster.0.run(&select.sql, job.cancel(), &mut |Page { columns: described, data, .. }| {
             columns = described.unwrap_or(std::mem::take(&mut columns));
-            let mut line = serde_json::to_vec(&data.unwrap_or_default()).map_err(std::io::Error::from)?;
+            let mut line = serde_json::to_vec(&data.unwrap_or_default())?;
             line.push(b'\n');
             out.write_all(&line)?;
             job.report("", 0, line.len() as u64)
@@ -149,7 +149,7 @@ impl Reader for Query {
                 out.column(&column.name, Some(column.kind.column_type()));
             }
             for page in BufReader::new(std::fs::File::open(&file)?).lines() {
-                for row in serde_json::from_str::<Vec<Vec<Value>>>(&page?).map_err(std::io::Error::from)? {
+                for row in serde_json::from_str::<Vec<Vec<Value>>>(&page?)? {
                     row.iter()
                         .zip(&columns)
                         .enumerate()

@@ -38,7 +38,7 @@ impl Board {
             Shape::Table => terminal::print(PLAIN, &table::listing(&HEADER, lines, terminal::width()))?,
             Shape::Markdown => {
                 let mut writer = TextWriter::new(std::io::stdout(), Format::Markdown, false);
-                writer.columns(HEADER.map(|name| Column { name: name.to_owned(), ..Column::default() }).into())?;
+                writer.columns(HEADER.map(|name| Column::new(name, "VARCHAR")).into())?;
                 writer.rows(lines.map(|line| line.into_iter().map(Value::from).collect()).collect())?;
                 writer.finish()?;
             }

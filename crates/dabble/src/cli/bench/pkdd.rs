@@ -38,7 +38,10 @@ impl Pkdd {
 fn list(as_json: bool) -> Result<()> {
     let questions = pkdd::questions()?;
     if as_json {
-        let object = |pkdd::Curated { number, level, topic, text, sql, ordered, .. }| json!({"query": number, "level": level, "topic": topic, "question": text, "sql": sql, "ordered": ordered});
+        let object = |curated: pkdd::Curated| {
+            let pkdd::Curated { number, level, topic, text, sql, ordered, .. } = curated;
+            json!({"query": number, "level": level, "topic": topic, "question": text, "sql": sql, "ordered": ordered})
+        };
         return terminal::print_json(&questions.into_iter().map(object).collect());
     }
     questions.into_iter().try_for_each(|pkdd::Curated { number, level, topic, text, sql, .. }| {

@@ -1,7 +1,7 @@
 //! What a benchmark prints. Scripts read the lines on standard output, so their form is fixed.
 
 use dabble_bench::{Progress, Run, Score, Summary, Tier, Trial, Verdict, dab};
-use dabble_data::text::{count, shorten, thousands};
+use dabble_data::text::{count, one_line, shorten, thousands};
 use dabble_data::{Error, Result};
 use serde_json::json;
 
@@ -34,7 +34,7 @@ pub fn progress(tier: Tier, progress: Progress<'_>, is_json: bool) {
         }
         Progress::NotLoaded { name, error } => {
             terminal::error(error);
-            format!("{} {name}: not loaded, so its queries fail: {}", label(tier), one_line(&error.message))
+            format!("{} {name}: not loaded, so its queries fail: {}", label(tier), brief(&error.message))
         }
         Progress::Judged(trials) => task_line(tier, trials),
     };
@@ -49,7 +49,7 @@ pub fn progress(tier: Tier, progress: Progress<'_>, is_json: bool) {
 pub fn task_line(tier: Tier, trials: &[Trial]) -> String {
     let failed: Vec<_> = trials.iter().filter(|trial| trial.verdict != Verdict::Passed).collect();
     let (telling, runs) = (failed.first().copied().unwrap_or(&trials[0]), trials.len());
-    let reason = one_line(&telling.explanation());
+    let reason = brief(&telling.explanation());
     format!("{} {}: pass@1={}/{runs}  ({reason})", label(tier), telling.task, runs - failed.len())
 }
 
@@ -59,7 +59,7 @@ pub fn print(run: &Run) -> Result<()> {
     for trial in run.trials().iter().filter(|trial| trial.verdict != Verdict::NotRun) {
         let mark = if trial.verdict == Verdict::Passed { "PASS" } else { "FAIL" };
         let which = if header.iterations > 1 { format!("  (run {})", trial.run) } else { String::new() };
-        let reason = one_line(&trial.explanation());
+        let reason = brief(&trial.explanation());
         terminal::print(PLAIN, &format!("  [{mark}] {}  steps={}  {reason}{which}", trial.task, trial.steps))?;
     }
     print_score(&summary)?;
@@ -127,6 +127,6 @@ fn label(tier: Tier) -> &'static str {
     }
 }
 
-fn one_line(text: &str) -> String {
-    shorten(&text.split_whitespace().collect::<Vec<_>>().join(" "), REASON_CHARACTERS)
+fn brief(text: &str) -> String {
+    shorten(&one_line(text), REASON_CHARACTERS)
 }

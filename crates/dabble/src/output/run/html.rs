@@ -1,13 +1,14 @@
 //! A run as one HTML file, which has no script and loads nothing. All text goes through `escape`.
 
+use dabble_agent::Report;
 use dabble_agent::record::{Past, PastStep};
-use dabble_agent::{Outcome, Report};
 use dabble_data::sandbox::{Rows, as_text};
 use dabble_data::text::{count, shorten, visible};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 use super::{MARK, UNFINISHED, about, gist};
+use crate::output::markdown;
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 const STYLE: &str = include_str!("report.css");
@@ -33,13 +34,10 @@ pub fn report(past: &Past) -> String {
 }
 
 fn answer(past: &Past, report: &Report) -> Vec<String> {
-    let mut parts = match report.outcome {
-        Outcome::Answered => {
-            let blocks = crate::web::markdown::tree(&report.answer);
-            vec![element("div class=\"answer\"", &nodes(blocks.as_array().map_or(&[], Vec::as_slice)))]
-        }
-        _ => vec![text("p class=\"answer\"", &report.answer)],
-    };
+    let mut parts = vec![match markdown::answer(&past.planner, report) {
+        Some(blocks) => element("div class=\"answer\"", &nodes(blocks.as_array().map_or(&[], Vec::as_slice))),
+        None => text("p class=\"answer\"", &report.answer),
+    }];
     parts.extend(report.reading.iter().map(|reading| text("p", &format!("Reading: {reading}"))));
     parts.extend(report.hint.iter().map(|hint| text("p class=\"quiet\"", hint)));
     parts.extend(report.warnings.iter().map(|warning| text("p class=\"warning\"", &format!("Warning: {warning}"))));
@@ -50,8 +48,7 @@ fn answer(past: &Past, report: &Report) -> Vec<String> {
         Some(format!("<img alt=\"{}\" src=\"data:image/svg+xml,{source}\">", escape(&chart.title)))
     }));
     parts.extend(past.result().and_then(PastStep::rows).map(|rows| table(&rows)));
-    let is_result = |step: &PastStep| past.result().is_some_and(|result| std::ptr::eq(result, step));
-    let queries = past.succeeded().filter(|step| step.made().is_some() || is_result(step)).filter_map(|step| {
+    let queries = past.succeeded().filter(|step| step.made().is_some() || past.is_result(step)).filter_map(|step| {
         let saved = step.made().map(|name| format!("-- saved as {name}\n")).unwrap_or_default();
         Some(text("pre", &format!("{saved}{}", step.sql()?)))
     });

@@ -28,3 +28,12 @@ pub fn gist(step: &PastStep) -> String {
         _ => shorten(step.text.lines().next().unwrap_or("it never returned"), 200),
     }
 }
+
+/// What sets a step of `run` apart from the others, to follow its name.
+pub fn role(past: &Past, run: &str, is_result: bool) -> String {
+    match is_result {
+        true => " (the answer's result)".to_owned(),
+        false if run != past.run => format!(" (of the earlier run {run})"),
+        false => String::new(),
+    }
+}

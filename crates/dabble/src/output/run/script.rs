@@ -5,7 +5,7 @@ use dabble_agent::record::{Past, PastStep};
 use dabble_data::text::visible;
 use dabble_data::{DatasetHandle, sql};
 
-use super::{MARK, about, gist};
+use super::{MARK, about, gist, role};
 
 /// `open` gives a dataset, if it still can, for the families of tables that queries name.
 pub fn script(past: &Past, open: &dyn Fn(&DatasetRef) -> Option<DatasetHandle>) -> String {
@@ -53,11 +53,7 @@ pub fn script(past: &Past, open: &dyn Fn(&DatasetRef) -> Option<DatasetHandle>) 
 }
 
 fn heading(past: &Past, step: &PastStep) -> String {
-    let role = match past.result() {
-        Some(result) if std::ptr::eq(result, step) => " (the answer's result)".to_owned(),
-        _ if step.run != past.run => format!(" of the earlier run {}", step.run),
-        _ => String::new(),
-    };
+    let role = role(past, &step.run, past.is_result(step));
     format!("Step {}{role}, {}: {}", step.step, step.tool, gist(step))
 }
 

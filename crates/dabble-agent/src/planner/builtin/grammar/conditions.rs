@@ -294,7 +294,7 @@ impl<'a> Parser<'a> {
         let Comparison { operator, operands, quality, .. } = comparison;
         let is_time = *quality == Some(Quality::Time);
         if let Term::Column(id) = term
-            && (self.is_date(id) || operands.iter().any(|operand| matches!(operand, Operand::Period(_))))
+            && (self.schema.is_date(id) || operands.iter().any(|operand| matches!(operand, Operand::Period(_))))
         {
             let periods = operands.iter().map(|operand| operand.period()).collect::<Option<Vec<_>>>()?;
             return match (*operator, &periods[..]) {

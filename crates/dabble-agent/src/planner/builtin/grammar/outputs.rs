@@ -46,7 +46,7 @@ impl Parser<'_> {
             (Some(&Term::Aggregate(function, _)), Some(Term::Column(id)))
                 if is_bare
                     && self.last == Phrase::Output
-                    && self.is_measure(id)
+                    && self.schema.is_measure(id)
                     && !self.schema.is_called(id, &["year"]) =>
             {
                 Some(Term::Aggregate(function, id))
@@ -59,13 +59,14 @@ impl Parser<'_> {
     pub fn attribute(&mut self) -> Parsed<Term> {
         if let Some(id) = self.column()? {
             let is_part = |kind: &Kind| if let Kind::Word(Keyword::DatePart(part)) = kind { Some(*part) } else { None };
-            let part = (self.is_date(id) && self.peek_adjacent().is_some()).then(|| self.take(is_part)).flatten();
+            let part =
+                (self.schema.is_date(id) && self.peek_adjacent().is_some()).then(|| self.take(is_part)).flatten();
             return Ok(Some(part.map_or(Term::Column(id), |part| Term::Part(part, id))));
         }
         self.attempt(|parser| match parser.next() {
             Some(Kind::Table(table)) => Ok(Some(Term::Things(*table))),
             Some(Kind::Word(Keyword::DatePart(part))) => {
-                let named = parser.attempt(|parser| Ok(parser.column()?.filter(|id| parser.is_date(*id))))?;
+                let named = parser.attempt(|parser| Ok(parser.column()?.filter(|id| parser.schema.is_date(*id))))?;
                 Ok(Some(Term::Part(part, named.map_or_else(|| parser.measuring(Quality::Time), Ok)?)))
             }
             _ => Ok(None),
@@ -104,7 +105,9 @@ impl Parser<'_> {
             }
             match parser.attribute()? {
                 Some(Term::Things(table)) => Ok(Some(parser.count_of_things(table, is_distinct))),
-                Some(Term::Column(id)) if is_distinct || !parser.is_measure(id) => Ok(Some(Term::CountDistinct(id))),
+                Some(Term::Column(id)) if is_distinct || !parser.schema.is_measure(id) => {
+                    Ok(Some(Term::CountDistinct(id)))
+                }
                 Some(Term::Column(id)) => Err(Decline::because(format!(
                     "\"how many\" of {} could be its total, or the number of its distinct values",
                     parser.schema.full_name(id)
@@ -164,10 +167,6 @@ impl Parser<'_> {
             let function = parser.function();
             Ok(parser.column()?.map(|id| function.map_or(Term::Column(id), |function| Term::Aggregate(function, id))))
         })
-    }
-
-    pub fn is_measure(&self, id: crate::planner::builtin::schema::ColumnId) -> bool {
-        self.schema.column(id).is_number() && !self.schema.is_identifier(id)
     }
 
     /// `(by | each) attribute [and attribute]`.

@@ -80,7 +80,7 @@ impl Parser<'_> {
             parser.reading.mentioned.contains(&table) && parser.reading.outputs.iter().all(|term| term.table() == table)
         };
         Ok(match self.ranked_by()? {
-            Some(Term::Column(id)) if !self.is_measure(id) => None,
+            Some(Term::Column(id)) if !self.schema.is_measure(id) => None,
             Some(Term::Column(id)) if !ranks_rows(self, id.table) => Some(Term::Aggregate("sum", id)),
             term => term,
         })
@@ -117,7 +117,7 @@ impl Parser<'_> {
             let all = self.scope.iter().flat_map(|table| self.schema.columns(*table));
             let births =
                 all.filter(|id| self.schema.is_called(*id, &["birth", "born", "birthday", "birthdate", "dob"]));
-            let is_time = |id: &_| self.is_date(*id) || self.schema.is_called(*id, &["year"]);
+            let is_time = |id: &_| self.schema.is_date(*id) || self.schema.is_called(*id, &["year"]);
             match births.filter(is_time).collect::<Vec<_>>()[..] {
                 [birth] if quality == Quality::Age => Ok((Term::Column(birth), way.reversed())),
                 _ => Err(decline),

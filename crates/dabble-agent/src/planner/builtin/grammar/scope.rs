@@ -92,7 +92,7 @@ impl Parser<'_> {
         let mut candidates: Vec<_> = named.filter(|(_, fit)| *fit < Fit::Loose).collect();
         if quality == Quality::Time {
             let all = self.scope.iter().flat_map(|table| self.schema.columns(*table));
-            candidates.extend(all.filter(|id| self.is_date(*id)).map(|id| (id, Fit::Whole)));
+            candidates.extend(all.filter(|id| self.schema.is_date(*id)).map(|id| (id, Fit::Whole)));
             // Of several dates, a name does not tell which is meant.
             candidates.iter_mut().for_each(|(_, fit)| *fit = Fit::Whole);
             candidates.sort();
@@ -109,12 +109,5 @@ impl Parser<'_> {
                 Err(Decline::ambiguous("the rows", several.iter().map(|table| self.schema.tables[*table].name.clone())))
             }
         }
-    }
-
-    /// Holds dates, as opposed to plain years or other numbers.
-    pub(super) fn is_date(&self, id: ColumnId) -> bool {
-        let column = self.schema.column(id);
-        column.is_moment()
-            || (column.is_text() && self.schema.is_called(id, &["date", "time", "timestamp", "at", "since"]))
     }
 }

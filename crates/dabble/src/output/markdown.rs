@@ -1,8 +1,9 @@
-//! A model's Markdown as a tree of plain elements, for the page to build node by node.
+//! A model's Markdown as a tree of plain elements, for the page and the HTML report to build node by node.
 //!
 //! An element is `[tag, children...]`, and text is a string. There are no attributes, so nothing loads and nothing
 //! leads anywhere: HTML stays text, and a link or an image shows its words and its address.
 
+use dabble_agent::{Outcome, Report};
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde_json::{Value, json};
 
@@ -18,7 +19,13 @@ struct Open {
     number: Option<u64>,
 }
 
-pub fn tree(markdown: &str) -> Value {
+/// None unless a model wrote it: the built-in planner's answers and our own errors hold values as they are.
+pub fn answer(planner: &str, report: &Report) -> Option<Value> {
+    let is_prose = matches!(report.outcome, Outcome::Answered | Outcome::Declined);
+    (is_prose && !["builtin", "stub"].contains(&planner)).then(|| tree(&report.answer))
+}
+
+fn tree(markdown: &str) -> Value {
     let (mut parents, mut open) = (Vec::<Open>::new(), Open::new("div"));
     for (event, span) in Parser::new_ext(markdown, Options::ENABLE_TABLES).into_offset_iter() {
         match event {

@@ -1,0 +1,64 @@
+use std::io::{IsTerminal, Read, Write};
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use dabble_data::{At, Error, Result};
+
+use super::RunArgs;
+use crate::cli::app::{App, LoadArgs};
+use crate::cli::terminal::{self, PLAIN};
+use crate::output::run;
+
+/// Write a run as a self-contained HTML report, or as a SQL script
+#[derive(Args)]
+pub struct Export {
+    #[command(flatten)]
+    run: RunArgs,
+    /// What to write [default: sql if --out ends in .sql, or else html]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Write to this file, not to standard output
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Html,
+    Sql,
+}
+
+impl Export {
+    pub fn run(self, app: &App) -> Result<()> {
+        let (past, out) = (self.run.read(app)?, self.out.as_deref().filter(|out| *out != Path::new("-")));
+        let is_sql = out.and_then(Path::extension).is_some_and(|extension| extension.eq_ignore_ascii_case("sql"));
+        let text = match self.format.unwrap_or(if is_sql { Format::Sql } else { Format::Html }) {
+            Format::Html => run::html::report(&past),
+            Format::Sql => run::script::script(&past, &|dataset| {
+                let kept = app.home.store.open(&dataset.id).ok().flatten();
+                kept.or_else(|| dataset.load(&app.home, &app.load_options(&LoadArgs::default())).ok())
+            }),
+        };
+        match out {
+            Some(out) => {
+                check_replaceable(out).and_then(|()| Ok(std::fs::write(out, text)?)).writing(out)?;
+                terminal::status(&format!("Wrote {}", out.display()));
+                Ok(())
+            }
+            None if std::io::stdout().is_terminal() => terminal::print(PLAIN, text.trim_end()),
+            None => Ok(std::io::stdout().write_all(text.as_bytes())?),
+        }
+    }
+}
+
+/// A dump ends in `.sql` too, and one slip would replace it.
+fn check_replaceable(out: &Path) -> Result<()> {
+    let mut start = Vec::new();
+    if out.is_file() && !out.starts_with("/dev") {
+        std::fs::File::open(out)?.take(200).read_to_end(&mut start)?;
+    }
+    if start.is_empty() || String::from_utf8_lossy(&start).contains(run::MARK) {
+        return Ok(());
+    }
+    Err(Error::new("it exists, and is no export of a run").hint("name another file, or remove this one first."))
+}
