@@ -83,9 +83,13 @@ fn locate(target: &str, file: &str) -> Result<PathBuf> {
     let platform = PLATFORMS.iter().find(|p| p.target == target).ok_or(format!("none is built for {target}"))?;
     let staging = folder.join(format!("download-{}", std::process::id()));
     fs::create_dir_all(&staging)?;
-    let published = from_npm(platform, &staging, file)
-        .or_else(|npm| from_release(platform, &staging, file).map_err(|release| format!("{npm}; {release}").into()))
-        .and_then(|library| Ok(fs::rename(library, folder.join(file))?));
+    let package = format!("@duckdb/node-bindings-{}@{NPM_VERSION}", platform.npm);
+    // A package with the wrong checksum is a reason to stop, not to look elsewhere.
+    let library = match run(&staging, "npm", &["pack", "--silent", "--ignore-scripts", &package]) {
+        Ok(()) => from_package(platform, &staging, file),
+        Err(npm) => from_release(platform, &staging, file).map_err(|release| format!("{npm}; {release}").into()),
+    };
+    let published = library.and_then(|library| Ok(fs::rename(library, folder.join(file))?));
     fs::remove_dir_all(&staging)?;
     published.map(|()| folder)
 }
@@ -96,13 +100,11 @@ fn user_data() -> Result<PathBuf> {
     Ok(set("XDG_DATA_HOME").or_else(|| Some(set("HOME")?.join(below_home))).ok_or("HOME is not set")?)
 }
 
-fn from_npm(platform: &Platform, staging: &Path, file: &str) -> Result<PathBuf> {
-    let package = format!("@duckdb/node-bindings-{}@{NPM_VERSION}", platform.npm);
-    run(staging, "npm", &["pack", "--silent", "--ignore-scripts", &package])?;
+fn from_package(platform: &Platform, staging: &Path, file: &str) -> Result<PathBuf> {
     let archive = format!("duckdb-node-bindings-{}-{NPM_VERSION}.tgz", platform.npm);
     let digest = Sha512::digest(fs::read(staging.join(&archive))?);
     if base64::engine::general_purpose::STANDARD.encode(digest) != platform.npm_sha512 {
-        return Err(format!("{package} does not have the pinned checksum").into());
+        return Err(format!("{archive} does not have the pinned checksum").into());
     }
     let member = format!("package/{file}");
     run(staging, "tar", &["-xzmf", &archive, &member])?;

@@ -46,8 +46,10 @@ impl Turn {
 }
 
 pub(crate) fn out_of(what: &str, key: &str) -> Error {
-    Error::of(ErrorKind::Budget, format!("the run used up its budget of {what} before it had an answer"))
-        .hint(format!("ask something narrower, or raise `{key}` under [limits] in config.toml."))
+    let flag = key.trim_start_matches("run_");
+    Error::of(ErrorKind::Budget, format!("the run used up its budget of {what} before it had an answer")).hint(format!(
+        "ask something narrower, or raise `{key}` under [limits] in config.toml, or --max-{flag} of `dabble ask`."
+    ))
 }
 
 pub(crate) fn from_model(error: dabble_llm::Error) -> Error {

@@ -23,6 +23,10 @@ impl<'a> Budget<'a> {
         Self { ends: self.ends.min(Instant::now() + time), ..self }
     }
 
+    pub fn half(self) -> Self {
+        self.at_most(self.ends.saturating_duration_since(Instant::now()) / 2)
+    }
+
     pub fn is_spent(&self) -> bool {
         Instant::now() >= self.ends || self.catalog.cancel.is_cancelled()
     }

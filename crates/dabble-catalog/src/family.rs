@@ -19,6 +19,8 @@ pub struct Family {
     /// All members as one table. Its first column names the member.
     pub table: Table,
     pub members: Vec<Member>,
+    /// The columns that some member lacks, or has in another type.
+    pub uneven: Vec<String>,
     /// Whether the members are surely parts of one whole, not different things of the same shape.
     pub(crate) is_partitioned: bool,
 }
@@ -29,6 +31,8 @@ pub struct Member {
     /// Its value in the family's first column: its name without the start that all members share.
     pub label: String,
     pub rows: u64,
+    /// The select list that gives it the family's columns.
+    cells: String,
 }
 
 pub(crate) struct Families {
@@ -41,14 +45,25 @@ impl Families {
         let parents: HashSet<_> = tables.iter().flat_map(|table| &table.foreign_keys).map(|key| &key.table).collect();
         let (mut groups, mut by_schema) = (Vec::<Vec<&Table>>::new(), HashMap::new());
         for table in tables.iter().filter(|table| !parents.contains(&table.name)) {
-            let columns: Vec<_> = table.columns.iter().map(|column| (&column.name, type_class(column))).collect();
+            let columns: Vec<_> = table.columns.iter().map(|column| &column.name).collect();
             let keys: Vec<_> = table.foreign_keys.iter().map(|key| (&key.columns, &key.table)).collect();
             let group = *by_schema.entry((columns, keys)).or_insert(groups.len());
             groups.resize_with(groups.len().max(group + 1), Vec::new);
             groups[group].push(table);
         }
         let (mut all, mut by_member) = (Vec::<Family>::new(), HashMap::new());
-        for members in groups.into_iter().filter(|members| is_family(members)) {
+        for at in 0..groups.len() {
+            if groups[at].is_empty() || !is_family(&groups[at]) {
+                continue;
+            }
+            let mut members = std::mem::take(&mut groups[at]);
+            // `sales_all` must not lack the year in which a column was added.
+            if are_numbered(&members) {
+                let first = members[0];
+                members
+                    .extend(groups.iter_mut().flat_map(|group| group.extract_if(.., |other| is_sibling(first, other))));
+                members.sort_by_key(|member| std::ptr::from_ref(*member));
+            }
             by_member.extend(members.iter().map(|table| (table.name.clone(), all.len())));
             let others = tables.iter().chain(all.iter().map(|family| &family.table));
             let family =
@@ -72,21 +87,14 @@ impl Family {
             "" => format!("{}_and_others", first.name),
             start => format!("{start}all"),
         };
-        let member = Column {
-            name: unused("member", |name| first.column(name).is_some()),
-            data_type: "VARCHAR".to_owned(),
-            description: None,
-        };
-        let columns = first.columns.iter().enumerate().map(|(at, column)| {
-            let widest =
-                ["DOUBLE", "BIGINT"].into_iter().find(|wide| tables.iter().any(|t| t.columns[at].data_type == *wide));
-            Column { data_type: widest.unwrap_or(&column.data_type).to_owned(), ..column.clone() }
-        });
+        let (columns, uneven) = common_columns(tables);
+        let is_column = |name: &str| columns.iter().any(|column| column.name.eq_ignore_ascii_case(name));
+        let member = Column::new(unused("member", is_column), "VARCHAR");
         let table = Table {
             name: unused(&name, is_taken),
             source: first.source.clone(),
             rows: tables.iter().map(|table| table.rows).sum(),
-            columns: std::iter::once(member).chain(columns).collect(),
+            columns: std::iter::once(member).chain(columns.clone()).collect(),
             foreign_keys: first.foreign_keys.clone(),
             ..Table::default()
         };
@@ -94,10 +102,12 @@ impl Family {
             table: table.name.clone(),
             label: table.name[shared..].to_owned(),
             rows: table.rows,
+            cells: cells(table, &columns),
         };
         Self {
             table,
             members: tables.iter().map(member).collect(),
+            uneven,
             is_partitioned: tables.len() >= NARROW || are_numbered(tables),
         }
     }
@@ -124,18 +134,59 @@ impl Family {
 
     fn union<'a>(&self, members: impl Iterator<Item = &'a Member>) -> String {
         let column = ident(self.member_column());
-        let select =
-            |member: &Member| format!("SELECT {} AS {column}, * FROM {}", literal(&member.label), ident(&member.table));
+        let select = |Member { label, cells, table, .. }: &Member| {
+            format!("SELECT {} AS {column}, {cells} FROM {}", literal(label), ident(table))
+        };
         members.map(select).collect::<Vec<_>>().join("\nUNION ALL ")
     }
 }
 
-/// One member's whole numbers are another's floats, where a loader has chosen types by the values.
-fn type_class(column: &Column) -> &str {
-    match column.data_type.as_str() {
-        "INTEGER" | "BIGINT" | "DOUBLE" => "number",
-        other => other,
+/// Every column of any member, in a type that suits them all, and the names of those on which the members differ.
+fn common_columns(tables: &[&Table]) -> (Vec<Column>, Vec<String>) {
+    let (mut versions, mut places) = (Vec::<Vec<&Column>>::new(), HashMap::new());
+    for column in tables.iter().flat_map(|table| &table.columns) {
+        let place = *places.entry(column.name.to_lowercase()).or_insert(versions.len());
+        versions.resize_with(versions.len().max(place + 1), Vec::new);
+        versions[place].push(column);
     }
+    let is_uneven =
+        |all: &&Vec<&Column>| all.len() < tables.len() || all.iter().any(|c| c.data_type != all[0].data_type);
+    let common = versions.iter().map(|all| Column { data_type: common_type(all), ..all[0].clone() });
+    (common.collect(), versions.iter().filter(is_uneven).map(|all| all[0].name.clone()).collect())
+}
+
+/// Members differ where a loader has chosen each one's types by its values.
+fn common_type(columns: &[&Column]) -> String {
+    let all = |test: &dyn Fn(&Column) -> bool| columns.iter().all(|column| test(column));
+    let is_among = |types: &[&str]| all(&|column| types.contains(&column.data_type.as_str()));
+    let scale = |column: &Column| column.data_type.strip_suffix(')')?.rsplit_once(',')?.1.trim().parse::<u8>().ok();
+    match () {
+        () if is_among(&[&columns[0].data_type]) => columns[0].data_type.clone(),
+        () if is_among(&["TINYINT", "SMALLINT", "INTEGER", "BIGINT"]) => "BIGINT".to_owned(),
+        () if all(&|column| column.is_integer() || (column.is_number() && scale(column).is_some())) => {
+            format!("DECIMAL(38,{})", columns.iter().filter_map(|column| scale(column)).max().unwrap_or(0))
+        }
+        () if all(&Column::is_number) => "DOUBLE".to_owned(),
+        () if is_among(&["DATE", "TIMESTAMP"]) => "TIMESTAMP".to_owned(),
+        () => "VARCHAR".to_owned(),
+    }
+}
+
+fn cells(table: &Table, wanted: &[Column]) -> String {
+    let typed = |column: &'_ Column| (column.name.clone(), column.data_type.clone());
+    if table.columns.iter().map(typed).eq(wanted.iter().map(typed)) {
+        return "*".to_owned();
+    }
+    let cell = |Column { name, data_type, .. }: &Column| {
+        format!("{}::{data_type} AS {}", table.column(name).map_or("NULL".to_owned(), |_| ident(name)), ident(name))
+    };
+    wanted.iter().map(cell).collect::<Vec<_>>().join(", ")
+}
+
+/// Named like `member` but for its digits, with most of the columns of both in common.
+fn is_sibling(member: &Table, other: &Table) -> bool {
+    let shared = || other.columns.iter().filter(|column| member.column(&column.name).is_some()).count();
+    are_numbered(&[member, other]) && shared() * 2 > member.columns.len().max(other.columns.len())
 }
 
 fn is_family(tables: &[&Table]) -> bool {
@@ -189,10 +240,18 @@ mod tests {
     }
 
     #[test]
-    fn whole_numbers_and_floats_are_one_schema() {
-        let tables =
-            [table("t1", &["v:BIGINT"]), table("t2", &["v:DOUBLE"]), table("t3", &["v:BIGINT"]), table("t4", &["v"])];
+    fn a_family_has_the_members_whose_types_or_columns_differ() {
+        let tables = [
+            table("t1", &["v:BIGINT", "note:BIGINT"]),
+            table("t2", &["v:DOUBLE", "note:BIGINT"]),
+            table("t3", &["v:BIGINT", "note", "added:DATE"]),
+            table("t4", &["v:BIGINT", "note:BIGINT"]),
+            table("t5", &["other"]),
+        ];
         let found = Families::among(&tables).all;
-        assert_eq!((found[0].members.len(), found[0].table.columns[1].data_type.as_str()), (3, "DOUBLE"));
+        let types: Vec<_> = found[0].table.columns.iter().map(|column| &column.data_type).collect();
+        assert_eq!(types, ["VARCHAR", "DOUBLE", "VARCHAR", "DATE"]);
+        assert_eq!(Vec::from_iter(found[0].members.iter().map(|member| &member.table)), ["t1", "t2", "t3", "t4"]);
+        assert_eq!(found[0].uneven, ["v", "note", "added"]);
     }
 }

@@ -17,7 +17,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use dabble_data::sandbox::Sandbox;
-use dabble_data::text::{shorten, unknown};
+use dabble_data::text::{shorten, unknown, visible};
 use dabble_data::{CancellationToken, DatasetHandle, Result, Table};
 pub use family::{Family, Member};
 pub use helpers::{HELPERS_GUIDE, definitions, extras};
@@ -128,16 +128,21 @@ fn share(part: u64, whole: u64) -> f64 {
     part as f64 / whole.max(1) as f64
 }
 
+/// On one short line.
+fn displayed(text: &str, most: usize) -> String {
+    visible(&shorten(text, most), &[])
+}
+
 /// A value as an SQL literal on one short line, for people and models to read.
 fn quoted(value: &str, most: usize) -> String {
-    dabble_data::sql::literal(&dabble_data::text::visible(&shorten(value, most), &[]))
+    dabble_data::sql::literal(&displayed(value, most))
 }
 
 #[cfg(test)]
 fn table(name: &str, columns: &[&str]) -> Table {
     let column = |spec: &&str| {
         let (name, data_type) = spec.split_once(':').unwrap_or((spec, "VARCHAR"));
-        dabble_data::Column { name: name.to_owned(), data_type: data_type.to_owned(), description: None }
+        dabble_data::Column::new(name, data_type)
     };
     Table {
         name: name.to_owned(),

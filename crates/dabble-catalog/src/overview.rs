@@ -3,12 +3,12 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use dabble_data::sandbox::as_text;
-use dabble_data::text::{count, shorten, some_of, thousands, visible};
+use dabble_data::text::{count, shorten, some_of, thousands};
 use dabble_data::{Column, Result, Table, sql};
 
 use crate::budget::Budget;
-use crate::{Catalog, ColumnProfile, Shape, ShapeKind, TableProfile, percent, quoted, share};
+use crate::profile::describe_column;
+use crate::{Catalog, TableProfile, displayed};
 
 /// For the profiles that are not known yet; the tables that it does not reach are shown without.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -92,7 +92,7 @@ impl Catalog<'_> {
             facts.extend(
                 Some(describe_column(column, measured, table.rows, at_length)).filter(|facts| !facts.is_empty()),
             );
-            facts.extend(column.description.iter().map(|said| one_line(said, if at_length { 1000 } else { 160 })));
+            facts.extend(column.description.iter().map(|said| displayed(said, if at_length { 1000 } else { 160 })));
             let colon = if facts.is_empty() { "" } else { ": " };
             _ = writeln!(text, "  {}{colon}{}", typed(column), facts.join("; "));
         }
@@ -118,121 +118,19 @@ impl Catalog<'_> {
                 some_of(&names, if names.len() > 12 { 3 } else { 12 }),
                 family.member_column(),
             );
+            if !family.uneven.is_empty() {
+                _ = write!(text, "; members differ in having, or in the type of, {}", some_of(&family.uneven, 5));
+            }
         }
         if let Some(said) = &table.description {
-            _ = write!(text, ", {}", one_line(said, 300));
+            _ = write!(text, ", {}", displayed(said, 300));
         }
         text
     }
 }
 
-/// What a profile says of a column of `rows` rows, on one line.
-fn describe_column(column: &Column, profile: &ColumnProfile, rows: u64, at_length: bool) -> String {
-    if profile.distinct == 0 {
-        return if rows == 0 { "" } else { "always NULL" }.to_owned();
-    }
-    let (about, width) = (if profile.sampled { "~" } else { "" }, if at_length { 100 } else { 40 });
-    let mut facts = Vec::new();
-    for (missing, what) in [(profile.nulls, "NULL"), (profile.blanks, "blank")] {
-        facts.extend((missing > 0).then(|| format!("{} {what}", percent(share(missing, rows)))));
-    }
-    facts.push(match profile.unique && rows > 1 {
-        true => format!("{about}unique"),
-        false => format!("{about}{} distinct", thousands(profile.distinct)),
-    });
-    let range = as_text(&profile.min).zip(as_text(&profile.max));
-    facts.extend(
-        range.iter().map(|(min, max)| format!("{}{min} to {max}", if profile.range_sampled { "~" } else { "" })),
-    );
-    let shapes = shapes(profile, width);
-
-    let lists_all = profile.frequent.len() as u64 == profile.distinct;
-    let is_short = profile.frequent.iter().all(|frequent| frequent.value.len() <= 2 * width);
-    let listed = match () {
-        () if !is_short => 0,
-        () if profile.share_of(&[ShapeKind::Prose]) > 0.5 => 0,
-        () if at_length && !lists_all && profile.distinct > rows / 2 => 3,
-        () if at_length => usize::MAX,
-        () if range.is_some() => 0,
-        () if lists_all && shapes.is_none() => usize::MAX,
-        () => {
-            if shapes.is_none() {
-                3
-            } else {
-                0
-            }
-        }
-    };
-    let spelled = profile.frequent.iter().filter(|frequent| lists_all || !frequent.value.is_empty()).take(listed).map(
-        |frequent| {
-            let is_bare = column.is_number() || column.data_type == "BOOLEAN";
-            let value = if is_bare { frequent.value.clone() } else { quoted(&frequent.value, width) };
-            if at_length && !profile.unique { format!("{value} ({about}{})", thousands(frequent.count)) } else { value }
-        },
-    );
-    let spelled = spelled.collect::<Vec<_>>();
-    if !spelled.is_empty() {
-        let are_all = lists_all && spelled.len() == profile.frequent.len();
-        facts.push(format!("{} {}", if are_all { "values" } else { "most often" }, spelled.join(", ")));
-    } else if let (None, Some(shape)) = (&shapes, profile.shapes.first()) {
-        facts.push(format!("like {}", quoted(&shape.example, width)));
-    }
-    facts.extend(shapes);
-    if !profile.keys.is_empty() {
-        let keys: Vec<_> = profile.keys.iter().map(|key| one_line(key, 40)).collect();
-        facts.push(format!("keys {}", some_of(&keys, if at_length { usize::MAX } else { 12 })));
-    }
-    facts.join("; ")
-}
-
-/// `None` for ordinary text.
-fn shapes(profile: &ColumnProfile, width: usize) -> Option<String> {
-    let is_mostly = |kinds: &[ShapeKind]| profile.share_of(kinds) >= 0.3;
-    let dates = profile.shapes.iter().filter(|shape| shape.kind == ShapeKind::Date).count();
-    let advice = match () {
-        () if is_mostly(&[ShapeKind::Date]) => {
-            let order = profile.day_first.map(|first| format!(" with day_first := {first}")).unwrap_or_default();
-            let spellings = if dates > 1 { format!(" in {dates} formats") } else { String::new() };
-            format!("dates as text{spellings} (use parse_timestamp{order})")
-        }
-        () if is_mostly(&[ShapeKind::Number, ShapeKind::FormattedNumber]) => {
-            match profile.share_of(&[ShapeKind::FormattedNumber]) > 0.0 {
-                true => "numbers as text (use parse_number)".to_owned(),
-                false => "numbers as text".to_owned(),
-            }
-        }
-        () if profile.share_of(&[ShapeKind::PythonLiteral]) >= 0.05 => "Python literals (use python_json)".to_owned(),
-        () if profile.holds_python => {
-            "JSON, some of whose strings are Python literals (use python_json on those),".to_owned()
-        }
-        () if is_mostly(&[ShapeKind::Json]) => "JSON".to_owned(),
-        () if is_mostly(&[ShapeKind::Prose]) => {
-            return Some(format!("prose like {}", example_of(profile, ShapeKind::Prose, 3 * width)));
-        }
-        () if profile.shapes.first().is_some_and(|shape| shape.kind == ShapeKind::Key && shape.share >= 0.3) => {
-            "keys".to_owned()
-        }
-        () => return None,
-    };
-    let example = |shape: &Shape| {
-        let is_nested = matches!(shape.kind, ShapeKind::Json | ShapeKind::PythonLiteral);
-        let example = if is_nested { one_line(&shape.example, 2 * width) } else { quoted(&shape.example, width) };
-        if profile.shapes.len() > 1 { format!("{example} ({})", percent(shape.share)) } else { example }
-    };
-    Some(format!("{advice} like {}", profile.shapes.iter().take(width / 8).map(example).collect::<Vec<_>>().join(", ")))
-}
-
-fn example_of(profile: &ColumnProfile, kind: ShapeKind, width: usize) -> String {
-    profile
-        .shapes
-        .iter()
-        .find(|shape| shape.kind == kind)
-        .map(|shape| quoted(&shape.example, width))
-        .unwrap_or_default()
-}
-
 fn typed(column: &Column) -> String {
-    one_line(&format!("{} {}", sql::name(&column.name), shorten(&column.data_type, 200)), usize::MAX)
+    displayed(&format!("{} {}", sql::name(&column.name), shorten(&column.data_type, 200)), usize::MAX)
 }
 
 fn keys(table: &Table, column: &Column) -> Vec<String> {
@@ -242,13 +140,9 @@ fn keys(table: &Table, column: &Column) -> Vec<String> {
         .then(|| if table.primary_key.len() > 1 { "in the primary key" } else { "primary key" }.to_owned());
     let foreign = table.foreign_keys.iter().filter_map(|key| {
         let parent = key.references.get(key.columns.iter().position(|name| *name == column.name)?)?;
-        Some(one_line(&format!("references {}.{}", sql::name(&key.table), sql::name(parent)), usize::MAX))
+        Some(displayed(&format!("references {}.{}", sql::name(&key.table), sql::name(parent)), usize::MAX))
     });
     primary.into_iter().chain(foreign).collect()
-}
-
-fn one_line(text: &str, most: usize) -> String {
-    visible(&shorten(text, most), &[])
 }
 
 /// Names as many of the tables as `budget` allows.

@@ -174,7 +174,8 @@ impl Needle<'_> {
             })
         };
         if column.is_number() {
-            let digits = text.replace(',', "");
+            let mut groups = text.split('.').next()?.split(',').skip(1);
+            let digits = groups.all(|group| group.len() == 3).then(|| text.replace(',', ""))?;
             digits.parse::<f64>().ok().filter(|number| number.is_finite())?;
             // A cast to the column's type would round, and one to DOUBLE would blur long integers.
             let (digits, data_type) = (literal(&digits), &column.data_type);
@@ -203,9 +204,9 @@ impl Needle<'_> {
             0 => "false".to_owned(),
             _ if self.by_word => {
                 let near = |word: &String| {
-                    let (most, word) = (typos_allowed(word), literal(word));
+                    let (most, [w, word]) = (typos_allowed(word), by_letters("w", word));
                     format!(
-                        "list_min([damerau_levenshtein(w, {word}) FOR w IN regexp_split_to_array(f, '[^\\pL\\pN]+')]) <= {most}"
+                        "list_min([damerau_levenshtein({w}, {word}) FOR w IN regexp_split_to_array(f, '[^\\pL\\pN]+')]) <= {most}"
                     )
                 };
                 let words = words::plain(self.text);
@@ -221,10 +222,13 @@ impl Needle<'_> {
                     each.join(" AND ")
                 )
             }
-            most => format!(
-                "CASE WHEN abs(length(f) - {length}) > {most} THEN false WHEN levenshtein(f, {needle}) > 2 * {most} THEN false \
-                 ELSE damerau_levenshtein(f, {needle}) <= {most} END"
-            ),
+            most => {
+                let [f, needle] = by_letters("f", self.text);
+                format!(
+                    "CASE WHEN abs(length(f) - {length}) > {most} THEN false WHEN levenshtein({f}, {needle}) > 2 * {most} \
+                     THEN false ELSE damerau_levenshtein({f}, {needle}) <= {most} END"
+                )
+            }
         };
         // One or two letters are inside most text, and a number is inside many longer ones.
         let is_word = format!("regexp_matches(f, '(^|[^\\pL\\pN])' || regexp_escape({needle}) || '($|[^\\pL\\pN])')");
@@ -253,6 +257,21 @@ pub(crate) fn counted(expression: &str, source: &str) -> String {
 /// SQL for text without its case, its accents and the spaces around it.
 pub(crate) fn folded(text: &str) -> String {
     format!("lower(strip_accents(trim({text})))")
+}
+
+/// SQL for a folded value and for `text`, with one byte to a letter, since DuckDB's edit distances count bytes.
+fn by_letters(value: &str, text: &str) -> [String; 2] {
+    let needle = folded(&literal(text));
+    if text.is_ascii() {
+        return [value.to_owned(), needle];
+    }
+    // Folded text has no capitals, so those can stand for the letters that matter.
+    let letters = format!(r"left(regexp_replace({needle}, '[\x00-\x7f]', '', 'g'), 26)");
+    [value, &needle].map(|folded| {
+        format!(
+            r"regexp_replace(translate({folded}, {letters}, 'ABCDEFGHIJKLMNOPQRSTUVWXYZ'), '[^\x00-\x7f]', '?', 'g')"
+        )
+    })
 }
 
 /// Codes and short words that differ by a letter are different things.

@@ -1,5 +1,7 @@
 //! Names and questions as comparable words.
 
+use std::collections::HashMap;
+
 use dabble_data::Table;
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
@@ -66,14 +68,16 @@ pub(crate) fn own_name(table: &Table) -> &str {
     alias.and_then(|alias| table.name[alias.len()..].strip_prefix('_')).unwrap_or(&table.name)
 }
 
-/// The lines of a description such as `- price (float): in euros`, each as its first word in lower case and the rest.
-pub(crate) fn glossary(description: &str) -> impl Iterator<Item = (String, &str)> {
-    let in_name = |c: char| c.is_alphanumeric() || c == '_';
-    description.lines().filter_map(move |line| {
-        let line = line.trim_start_matches(|c| !in_name(c));
-        let (name, rest) = line.split_at(line.find(|c| !in_name(c))?);
-        rest.contains([':', '-', '—']).then(|| (name.to_lowercase(), rest))
-    })
+/// The lines of a description such as `- price (float): in euros`: by their first word in lower case, the rest.
+pub(crate) fn glossary(description: &str) -> HashMap<String, Vec<&str>> {
+    let (in_name, mut glossary) = (|c: char| c.is_alphanumeric() || c == '_', HashMap::<_, Vec<_>>::new());
+    for line in description.lines().map(|line| line.trim_start_matches(|c| !in_name(c))) {
+        let (name, rest) = line.split_at(line.find(|c| !in_name(c)).unwrap_or(line.len()));
+        if rest.contains([':', '-', '—']) {
+            glossary.entry(name.to_lowercase()).or_default().push(rest);
+        }
+    }
+    glossary
 }
 
 #[cfg(test)]

@@ -28,6 +28,8 @@ pub enum ErrorKind {
     Refused,
     /// A query ran into a limit of time, memory or size.
     Limit,
+    /// A stored file is of a format that a later dabble wrote.
+    Newer,
     /// The disk is full; whatever was being read is not to blame.
     DiskFull,
     /// The reader of our output has seen enough, as `head` does.

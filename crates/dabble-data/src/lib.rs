@@ -1,8 +1,9 @@
 //! Sources, the store and the query sandbox. Internal to dabble: the `dabble` crate is the only stable API.
 
 mod dataset;
+mod db;
 mod error;
-pub mod limits;
+mod limits;
 mod live;
 mod load;
 pub mod sandbox;

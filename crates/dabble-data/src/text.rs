@@ -47,6 +47,16 @@ pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// Whether `name` is the text or one of its words, case aside. In SQL, a column or a string of that name counts too.
+pub fn mentions(text: &str, name: &str) -> bool {
+    let (text, name) = (text.to_lowercase(), name.to_lowercase());
+    text == name || text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
+}
+
+pub(crate) fn percent_decoded(text: &str) -> String {
+    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
 /// The first `digits` hex digits of the content's SHA-256, to name it by.
 pub fn fingerprint(content: impl AsRef<[u8]>, digits: usize) -> String {
     hex::encode(&Sha256::digest(content)[..digits / 2])

@@ -152,9 +152,9 @@ impl Reader<'_> {
         columns
     }
 
-    /// Whether the row has a category that the model does not know.
+    /// Whether the row has a category that the model does not know, NULL among them.
     pub fn is_unseen(&self, row: usize) -> bool {
-        matches!(self, Self::Category { text, .. } if text.get(row).is_some() && self.level(row).is_none())
+        matches!(self, Self::Category { .. }) && self.level(row).is_none()
     }
 
     fn level(&self, row: usize) -> Option<usize> {

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use dabble_data::text::shorten;
 use dabble_data::{At, Result, create_private};
 pub(crate) use past::made_by;
-pub use past::{Past, PastStep, rows_in};
+pub use past::{Past, PastStep};
 pub use reading::{Summary, list, read};
 pub use replay::{Replayed, Verdict, replay};
 use serde_json::Value;

@@ -1,10 +1,10 @@
 //! A run's events folded into steps, for those who show, replay or export it.
 
 use dabble_data::sandbox::Rows;
+use dabble_data::text::mentions;
 use dabble_data::{Column, Result};
 use serde_json::Value;
 
-use crate::tools::mentions;
 use crate::{DatasetRef, Event, Home, Report};
 
 #[derive(Debug, Clone)]
@@ -16,6 +16,7 @@ pub struct Past {
     pub planner: String,
     /// The one that it started on.
     pub dataset: DatasetRef,
+    pub last_dataset: DatasetRef,
     /// The steps of earlier runs in the conversation that made the scratch tables and models which it uses.
     pub groundwork: Vec<PastStep>,
     pub steps: Vec<PastStep>,
@@ -81,7 +82,10 @@ impl Past {
                 _ => {}
             }
         }
-        (Self { run, at, question, planner, dataset, groundwork: Vec::new(), steps, report }, builds_on)
+        (
+            Self { run, at, question, planner, dataset, last_dataset: current, groundwork: Vec::new(), steps, report },
+            builds_on,
+        )
     }
 
     /// The step whose rows are the answer's result.
@@ -134,7 +138,7 @@ pub(crate) fn made_by<'a>(tool: &str, data: &'a Value) -> Option<&'a str> {
 }
 
 /// The rows in a tool's structured data.
-pub fn rows_in(data: &Value) -> Option<Rows> {
+pub(super) fn rows_in(data: &Value) -> Option<Rows> {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let column = |(index, name)| Column::new(text(name), text(&data["types"][index]));
     let columns = data["columns"].as_array()?.iter().enumerate().map(column).collect();

@@ -6,7 +6,8 @@ use dabble_data::{DatasetHandle, Error, ErrorKind, Result};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Past, PastStep, rows_in, shorten_cells};
+use super::past::rows_in;
+use super::{Past, PastStep, shorten_cells};
 use crate::modelling::figure;
 use crate::{Context, DatasetRef, Home, Llm, Turn, tools};
 

@@ -21,7 +21,6 @@ use dabble_data::text::unknown;
 use dabble_data::{Error, ErrorKind, Result};
 use dabble_llm::ToolSpec;
 pub use query::Query;
-pub(crate) use query::mentions;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;

@@ -6,6 +6,7 @@ use dabble_data::{Column, Error, Result, write_atomically};
 use dabble_ml::Values;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::arguments::{given, position};
 use super::{Output, Query, Tool};
@@ -80,7 +81,10 @@ impl Plot {
     fn read(&self, query: &Query, notes: &mut Vec<String>, turn: &Turn) -> Result<dabble_chart::Plot> {
         let columns = &query.rows.columns;
         let x = position(columns, &self.x)?;
-        let is_scaled = columns[x].is_number() || columns[x].is_moment();
+        // As doubles, two long identifiers may be one bar.
+        let is_long = |row: &Vec<Value>| row[x].as_f64().is_some_and(|number| number.abs() >= 2f64.powi(53));
+        let are_labels = self.kind == Kind::Bar && columns[x].is_integer() && query.rows.rows.iter().any(is_long);
+        let is_scaled = (columns[x].is_number() && !are_labels) || columns[x].is_moment();
         let mut fields = vec![if is_scaled { Field::of(columns, x) } else { Field::text(columns, x) }];
         // What is given as a histogram's y is as a rule "count", which the query need not have.
         let y = given(&self.y)
@@ -89,7 +93,7 @@ impl Plot {
         fields.extend(
             given(&self.series).map(|name| position(columns, name)).transpose()?.map(|at| Field::text(columns, at)),
         );
-        frame::read(query.sandbox(), &query.sql, &mut fields, &turn.cancel)?;
+        frame::read(query.source.sandbox(), &query.sql, &mut fields, &turn.cancel)?;
         fields[0].find_dates(notes)?;
 
         let kind = match self.kind {

@@ -1,11 +1,10 @@
 //! A query that a tool ran for the planner: what `run_sql` and its kin share.
 
 use std::fmt;
-use std::sync::Arc;
 use std::time::Instant;
 
-use dabble_data::sandbox::{Digest, Rows, Sandbox};
-use dabble_data::text::count;
+use dabble_data::sandbox::{Digest, RowSource, Rows};
+use dabble_data::text::{count, mentions};
 use dabble_data::{CancellationToken, Result, sql};
 use serde_json::json;
 
@@ -26,8 +25,7 @@ pub struct Query {
     /// Of all the rows.
     digest: Digest,
     pub warnings: Vec<String>,
-    /// Where it ran, which a later switch of datasets does not change.
-    sandbox: Arc<Sandbox>,
+    pub source: RowSource,
 }
 
 impl Query {
@@ -37,17 +35,17 @@ impl Query {
         // Checks would look at the new rows, where the query has read the old.
         let replaces_its_input =
             save_as.as_ref().is_some_and(|name| mentions(&sql, name) && context.table(name, &turn.cancel).is_ok());
-        let (warnings, started) = (Vec::new(), Instant::now());
+        let started = Instant::now();
         if let Some(name) = &save_as {
             sandbox.save(name, &sql, &turn.cancel)?;
         }
-        let mut query =
-            Self { sql, on: None, save_as, rows: Rows::default(), digest: Digest::default(), warnings, sandbox };
-        (query.rows, query.digest) = query.sandbox.query_digested(&query.rereading(), KEPT_ROWS, &turn.cancel)?;
-        if !replaces_its_input {
-            query.warnings = context.catalog(&turn.cancel).check(&query.sql, &query.rows, started.elapsed());
-        }
-        Ok(query)
+        let source = RowSource::new(sandbox, save_as.as_deref().map_or_else(|| sql.clone(), whole));
+        let (rows, digest) = source.sandbox().query_digested(source.sql()?, KEPT_ROWS, &turn.cancel)?;
+        let warnings = match replaces_its_input {
+            true => Vec::new(),
+            false => context.catalog(&turn.cancel).check(&sql, &rows, started.elapsed()),
+        };
+        Ok(Self { sql, on: None, save_as, rows, digest, warnings, source })
     }
 
     /// Has a remote source run the query. With no `save_as`, the rows land in `remote_1`, `remote_2` and so on.
@@ -55,21 +53,16 @@ impl Query {
         let (sandbox, sql) = (context.sandbox().clone(), sql.trim().to_owned());
         let name = save_as.map_or_else(|| sandbox.unused_name("remote"), str::to_lowercase);
         let warnings = sandbox.save_remote(&name, on, &sql, &turn.cancel)?;
-        let (rows, digest) = sandbox.query_digested(&format!("FROM {}", sql::ident(&name)), KEPT_ROWS, &turn.cancel)?;
-        Ok(Self { sql, on: Some(on.to_owned()), save_as: Some(name), rows, digest, warnings, sandbox })
-    }
-
-    /// The SQL that gives the rows again.
-    pub fn rereading(&self) -> String {
-        self.save_as.as_ref().map_or_else(|| self.sql.clone(), |name| format!("FROM {}", sql::ident(name)))
-    }
-
-    pub fn sandbox(&self) -> &Arc<Sandbox> {
-        &self.sandbox
+        let source = RowSource::new(sandbox, whole(&name));
+        let (rows, digest) = source.sandbox().query_digested(source.sql()?, KEPT_ROWS, &turn.cancel)?;
+        Ok(Self { sql, on: Some(on.to_owned()), save_as: Some(name), rows, digest, warnings, source })
     }
 
     pub fn all_rows(&self, cancel: &CancellationToken) -> Result<Rows> {
-        if self.rows.is_cut() { self.sandbox.query(&self.rereading(), None, cancel) } else { Ok(self.rows.clone()) }
+        match self.rows.is_cut() {
+            true => self.source.sandbox().query(self.source.sql()?, None, cancel),
+            false => Ok(self.rows.clone()),
+        }
     }
 
     pub(super) fn into_output(self, context: &Context) -> Output {
@@ -113,9 +106,8 @@ impl Query {
     }
 }
 
-/// A column or a text of the same name is taken for it too.
-pub(crate) fn mentions(sql: &str, name: &str) -> bool {
-    sql.split(|c: char| !c.is_alphanumeric() && c != '_').chain([sql]).any(|word| word.eq_ignore_ascii_case(name))
+fn whole(table: &str) -> String {
+    format!("FROM {}", sql::ident(table))
 }
 
 impl fmt::Debug for Query {

@@ -66,6 +66,11 @@ impl Selection {
         let mut named = Vec::new();
         for name in &self.datasets {
             let found = find(&datasets, name).map(|dataset| dataset.name.clone());
+            if found.is_none() && root.join(format!("query_{name}")).is_dir() {
+                return Err(
+                    Error::new(format!("query_{name} has no queryN folder")).hint("check that the checkout is whole.")
+                );
+            }
             named.push(found.ok_or_else(|| unknown("DAB dataset", name, datasets.iter().map(|d| d.name.as_str())))?);
         }
         if !named.is_empty() {

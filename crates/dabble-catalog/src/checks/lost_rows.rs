@@ -3,18 +3,9 @@
 use dabble_data::text::{count, thousands};
 use serde_json::Value;
 
+use super::links::{Link, equalities};
 use super::scope::{Scope, Source};
-use super::tree::{self, items, text};
 use crate::{number, quoted, words};
-
-/// The equalities between two sources, each as the SQL of its two sides.
-pub(super) struct Link {
-    sources: [usize; 2],
-    keys: Vec<[String; 2]>,
-    /// The columns on each side.
-    columns: [Vec<String>; 2],
-    keeps_unmatched: bool,
-}
 
 /// What a join does to one of its tables.
 struct Side {
@@ -26,59 +17,6 @@ struct Side {
 
 pub(super) fn check(scope: &Scope<'_>) -> Vec<String> {
     equalities(scope).iter().filter_map(|link| losses(scope, link)).collect()
-}
-
-pub(super) fn equalities(scope: &Scope<'_>) -> Vec<Link> {
-    let mut links = Vec::<Link>::new();
-    let mut add = |mut ends: [(usize, String, Vec<String>); 2], keeps_unmatched: bool| {
-        ends.sort();
-        let [(a, ours, our_columns), (b, theirs, their_columns)] = ends;
-        match links.iter_mut().find(|link| link.sources == [a, b]) {
-            Some(link) => link.keys.push([ours, theirs]),
-            None => links.push(Link {
-                sources: [a, b],
-                keys: vec![[ours, theirs]],
-                columns: [our_columns, their_columns],
-                keeps_unmatched,
-            }),
-        }
-    };
-    let end = |side: &Value| {
-        let columns = tree::columns(side).into_iter().filter_map(|column| Some(scope.resolve(column)?.1.name.clone()));
-        Some((scope.source_of(side)?, scope.sql(side)?, columns.collect()))
-    };
-    let conditions = scope
-        .joins
-        .iter()
-        .filter(|join| join["ref_type"] != "ASOF")
-        .map(|join| (&join["condition"], join["join_type"] != "INNER"));
-    let filter = (scope.sources.len() > 1).then_some((&scope.node["where_clause"], false));
-    for (condition, keeps_unmatched) in
-        conditions.chain(filter.filter(|_| scope.joins.iter().any(|join| join["ref_type"] == "CROSS")))
-    {
-        for equal in tree::conjuncts(condition)
-            .into_iter()
-            .filter(|part| part["type"] == "COMPARE_EQUAL" && part["right"]["class"] != "CONSTANT")
-        {
-            if let Some(ends) = end(&equal["left"]).zip(end(&equal["right"])).filter(|(a, b)| a.0 != b.0) {
-                add(ends.into(), keeps_unmatched);
-            }
-        }
-    }
-    for join in &scope.joins {
-        let Some(right) = scope.sources.iter().position(|source| std::ptr::eq(source.node, &join["right"])) else {
-            continue;
-        };
-        for name in items(&join["using_columns"]).iter().map(text) {
-            if let Some(left) = (0..right).find(|&at| scope.column_of(&scope.sources[at], name).is_some()) {
-                add(
-                    [left, right].map(|at| (at, scope.sources[at].qualified(name), vec![name.to_owned()])),
-                    join["join_type"] != "INNER",
-                );
-            }
-        }
-    }
-    links
 }
 
 fn losses(scope: &Scope<'_>, link: &Link) -> Option<String> {

@@ -3,6 +3,7 @@
 
 mod conversions;
 mod filters;
+mod links;
 mod lost_rows;
 mod repeats;
 mod scope;
@@ -40,7 +41,7 @@ impl Catalog<'_> {
         let checks: [Check<'_>; 6] = [
             &|scope| filters::check(scope, found_nothing),
             &conversions::check,
-            &repeats::check,
+            &|scope| repeats::check(scope, &scopes),
             &lost_rows::check,
             &|scope| ties::check(scope, std::ptr::eq(scope.node, &tree).then_some(result.total)).into_iter().collect(),
             &text_order::check,

@@ -107,13 +107,27 @@ impl<'a> Scope<'a> {
     }
 
     pub fn column_of<'s>(&'s self, source: &'s Source<'a>, name: &str) -> Option<&'s Column> {
+        self.columns_of(source).iter().find(|column| column.name.eq_ignore_ascii_case(name))
+    }
+
+    pub fn columns_of<'s>(&'s self, source: &'s Source<'a>) -> &'s [Column] {
         let described =
             || self.budget.rows(&self.query(&format!("SELECT * FROM {} LIMIT 0", self.table_sql(source.node)?))?);
-        let columns = source.table.map_or_else(
+        source.table.map_or_else(
             || source.columns.get_or_init(|| described().unwrap_or_default().columns),
             |table| &table.columns,
-        );
-        columns.iter().find(|column| column.name.eq_ignore_ascii_case(name))
+        )
+    }
+
+    /// The query node behind a subquery or a CTE, unless its columns are renamed on the way.
+    pub fn body_of(&self, source: &Source<'a>) -> Option<&'a Value> {
+        let name = text(&source.node["table_name"]);
+        let cte = self.ctes.iter().rfind(|cte| text(&cte["key"]).eq_ignore_ascii_case(name)).map(|cte| &cte["value"]);
+        let holder = cte.unwrap_or(&source.node["subquery"]);
+        let keeps_names = items(&source.node["column_name_alias"]).is_empty() && items(&holder["aliases"]).is_empty();
+        [&holder["node"], &holder["query_node"], &holder["query"]["node"]]
+            .into_iter()
+            .find(|node| node.is_object() && keeps_names)
     }
 
     /// The one source that all of an expression's columns come from.

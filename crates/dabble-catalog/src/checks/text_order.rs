@@ -40,13 +40,15 @@ fn ordered_by(expression: &Value) -> Option<&Value> {
 /// Looks for two values that text and meaning put in opposite orders.
 fn misordered(scope: &Scope<'_>, reference: &Value, source: usize) -> Option<String> {
     let (column, table) = (scope.sql(reference)?, scope.table_sql(scope.sources[source].node)?);
-    let values = format!(
-        "(SELECT DISTINCT v FROM (SELECT {column}::VARCHAR AS v FROM {table} WHERE {column} <> '' LIMIT {ROWS}))"
-    );
+    let all = format!("SELECT {column}::VARCHAR AS v FROM {table} WHERE {column} <> ''");
+    let first = format!("(SELECT DISTINCT v FROM ({all} LIMIT {ROWS}))");
     let [with_digits] = scope
         .budget
-        .row(&scope.query(&format!("SELECT avg(regexp_matches(v, '[0-9]')::INTEGER) >= 0.8 FROM {values}"))?)?;
+        .row(&scope.query(&format!("SELECT avg(regexp_matches(v, '[0-9]')::INTEGER) >= 0.8 FROM {first}"))?)?;
     with_digits.as_bool().filter(|with_digits| *with_digits)?;
+    // The first rows may all be of one length.
+    let extremes = "[min(v), max(v), arg_min(v, strlen(v)), arg_max(v, strlen(v))]";
+    let values = format!("({first} UNION SELECT unnest({extremes}) FROM ({all}))");
     [("parse_number", "numbers"), ("parse_timestamp", "dates")].into_iter().find_map(|(helper, what)| {
         let [first, second] = scope.budget.row(&scope.query(&format!(
             "SELECT earlier, v FROM (

@@ -3,6 +3,7 @@
 use dabble_data::DatasetHandle;
 use dabble_data::sandbox::Extras;
 use dabble_data::sql::ident;
+use dabble_data::text::mentions;
 
 use crate::family::Families;
 
@@ -30,13 +31,10 @@ pub fn extras(dataset: &DatasetHandle) -> Extras {
 /// The statements, without their semicolons, that plain DuckDB needs before it can run `sql`: the macros that it
 /// calls and, given its dataset, the families that it names. They are temporary, so they work on a read-only file.
 pub fn definitions(sql: &str, dataset: Option<&DatasetHandle>) -> Vec<String> {
-    let sql = sql.to_lowercase();
-    let is_named =
-        |name: &str| sql.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name.to_lowercase());
-    let macros = MACROS.iter().filter(|(name, _)| is_named(name));
+    let macros = MACROS.iter().filter(|(name, _)| mentions(sql, name));
     let macros = macros.map(|(_, create)| create.trim_end().replacen("MACRO", "TEMP MACRO", 1));
     let families = Families::among(dataset.map_or(&[], DatasetHandle::tables)).all;
-    let families = families.iter().filter(|family| is_named(&family.table.name));
+    let families = families.iter().filter(|family| mentions(sql, &family.table.name));
     let views = families
         .map(|family| format!("CREATE OR REPLACE TEMP VIEW {} AS\n{}", ident(&family.table.name), family.select()));
     macros.chain(views).collect()

@@ -34,7 +34,7 @@ struct Found<'a> {
 pub(super) fn joins(catalog: &Catalog<'_>, tables: &[&Table], budget: Budget<'_>) -> Joins {
     let search = Search { catalog, budget, complete: Cell::new(true) };
     // Profiles are kept, so a second call gets further; half of the time is left for measuring.
-    let profiling = budget.at_most(super::PATIENCE / 2);
+    let profiling = budget.half();
     let profile = |table| if profiling.is_spent() { catalog.known_profile(table) } else { catalog.profile(table).ok() };
     let profiles: Vec<_> = tables.iter().filter_map(|table| Some((*table, search.note(profile(table))?))).collect();
     let by_table: Vec<_> = profiles.iter().map(|(table, profile)| Key::all_of(table, profile)).collect();

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use dabble_data::text::mentions;
+
 use super::key::{Key, Role};
 use super::measure::Measured;
 use crate::{ShapeKind, share, words};
@@ -36,14 +38,11 @@ pub(super) struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(description: &'a str, keys: &'a [Key<'a>]) -> Self {
-        let (mut glossary, mut prefix_owners) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
-        for (name, said) in words::glossary(description) {
-            glossary.entry(name).or_default().push(said);
-        }
+        let mut prefix_owners = HashMap::new();
         for prefix in keys.iter().filter(|key| key.role == Role::Named).filter_map(|key| key.numbered.as_deref()) {
             *prefix_owners.entry(prefix).or_default() += 1;
         }
-        Self { glossary, prefix_owners }
+        Self { glossary: words::glossary(description), prefix_owners }
     }
 
     /// What speaks for a join before it is measured.
@@ -129,12 +128,9 @@ impl<'a> Judge<'a> {
             return false;
         }
         let entries = self.glossary.get(&child.column.name.to_lowercase()).into_iter().flatten().copied();
-        entries.chain(child.column.description.as_deref()).any(|said| {
-            let names = |name: &str| {
-                said.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word.eq_ignore_ascii_case(name))
-            };
-            names(name) && (names(table) || !parent.subject.whole().is_empty())
-        })
+        entries
+            .chain(child.column.description.as_deref())
+            .any(|said| mentions(said, name) && (mentions(said, table) || !parent.subject.whole().is_empty()))
     }
 
     fn by_values(&self, child: &Key<'_>, parent: &Key<'_>) -> Option<Evidence> {

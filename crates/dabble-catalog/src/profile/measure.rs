@@ -51,6 +51,20 @@ pub(super) fn table(catalog: &Catalog<'_>, table: &Table) -> Result<TableProfile
             }
         }
     }
+    for (at, column) in table.columns.iter().enumerate() {
+        let (missed, name) = (&profile.columns[at], ident(&column.name));
+        if missed.distinct > 0 || missed.nulls >= table.rows {
+            continue;
+        }
+        // It is so seldom filled that the sample had none of its values.
+        let alone = Table { columns: vec![column.clone()], rows: table.rows - missed.nulls, ..Table::default() };
+        let filled = format!("(SELECT {name} FROM {source} WHERE {name} IS NOT NULL LIMIT {SAMPLE_ROWS})");
+        if let Some(mut seen) = budget.rows(&counts(&alone, &filled)).map(|counted| from_counts(&alone, &counted)) {
+            let ColumnProfile { nulls, min, max, .. } = missed.clone();
+            profile.columns[at] = ColumnProfile { nulls, min, max, ..seen.columns.remove(0) };
+            profile.values[at] = seen.values.remove(0);
+        }
+    }
     budget.finish()?;
     if let Some(family) = catalog.family(&table.name) {
         (profile.columns[0], profile.values[0]) = of_members(family);

@@ -2,6 +2,7 @@
 
 mod measure;
 mod shape;
+mod wording;
 
 use std::sync::{Arc, PoisonError};
 
@@ -9,6 +10,7 @@ use dabble_data::{Result, Table};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use shape::{Shape, ShapeKind};
+pub(crate) use wording::describe_column;
 
 use crate::{Catalog, cache};
 
@@ -99,7 +101,7 @@ impl Catalog<'_> {
 
 impl ColumnProfile {
     /// The share of the values that have a shape of these kinds.
-    pub fn share_of(&self, kinds: &[ShapeKind]) -> f64 {
+    pub(crate) fn share_of(&self, kinds: &[ShapeKind]) -> f64 {
         self.shapes.iter().filter(|shape| kinds.contains(&shape.kind)).map(|shape| shape.share).sum()
     }
 }

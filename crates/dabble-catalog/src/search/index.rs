@@ -61,10 +61,7 @@ impl Index {
     pub fn new(tables: &[Table], families: &Families, description: &str, joins: &[Join], cells: Cells) -> Self {
         let all: Vec<_> = tables.iter().chain(families.all.iter().map(|family| &family.table)).collect();
         let positions: HashMap<_, _> = all.iter().enumerate().map(|(at, table)| (table.name.as_str(), at)).collect();
-        let mut glossary = HashMap::<_, Vec<_>>::new();
-        for (name, said) in words::glossary(description) {
-            glossary.entry(name).or_default().push(said);
-        }
+        let glossary = words::glossary(description);
         let (mut stems, mut postings, mut entries) =
             (Stems::default(), HashMap::<String, Vec<Posting>>::new(), Vec::new());
         for (entry, (table, (group, own))) in all.iter().zip(groups::assign(&all)).enumerate() {

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::path::Path;
 
-use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::source::Options;
+use crate::text::percent_decoded;
 use crate::{Error, ErrorKind, Result};
 
 const IN_USER: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
@@ -36,7 +37,7 @@ impl Address {
     /// `None` for text that is no URL. An error never repeats the text.
     pub fn parse(text: &str) -> Option<Result<Self>> {
         let (scheme, rest) = text.strip_prefix("jdbc:").unwrap_or(text).split_once("://")?;
-        let is_scheme = scheme.len() > 1 && scheme.chars().all(is_in_scheme);
+        let is_scheme = scheme.len() > 1 && scheme.chars().all(|c| is_in_scheme(c) || c == '_');
         is_scheme.then(|| Self::from_parts(&scheme.to_ascii_lowercase(), rest))
     }
 
@@ -55,15 +56,16 @@ impl Address {
             return Err(malformed("has no valid host and port"));
         }
         let pairs = query.get(1..).unwrap_or_default().split('&').filter(|pair| !pair.is_empty());
-        let pairs = pairs.map(|pair| pair.split_once('=').map(|(name, value)| (name.to_owned(), decode(value))));
+        let pairs =
+            pairs.map(|pair| pair.split_once('=').map(|(name, value)| (name.to_owned(), percent_decoded(value))));
         let mut options = pairs.collect::<Option<Vec<_>>>().ok_or_else(|| malformed("has an option with no value"))?;
 
         let (user, password) = login.split_once(':').unwrap_or((login, ""));
-        let mut user = Some(decode(user)).filter(|user| !user.is_empty());
+        let mut user = Some(percent_decoded(user)).filter(|user| !user.is_empty());
         let is_s3 = service == Some(Service::S3);
         options.extend(user.take_if(|_| is_s3).map(|key| ("access_key_id".to_owned(), key)));
         if !password.is_empty() {
-            options.push((if is_s3 { "secret_access_key" } else { "password" }.to_owned(), decode(password)));
+            options.push((if is_s3 { "secret_access_key" } else { "password" }.to_owned(), percent_decoded(password)));
         }
         let (scheme, hosts, path) = (scheme.to_owned(), hosts.to_owned(), path.to_owned());
         let mut address = Self { scheme, user, hosts, path, options, shown: String::new() };
@@ -107,10 +109,9 @@ impl Address {
 
     /// The decoded hosts, each with its port if it has one.
     pub fn hosts_and_ports(&self) -> impl Iterator<Item = (String, Option<u16>)> {
-        self.hosts
-            .split(',')
-            .map(split_port)
-            .map(|(host, port)| (decode(host.trim_matches(['[', ']'])), port.and_then(|port| port.parse().ok())))
+        self.hosts.split(',').map(split_port).map(|(host, port)| {
+            (percent_decoded(host.trim_matches(['[', ']'])), port.and_then(|port| port.parse().ok()))
+        })
     }
 
     /// As written: an object's key is never decoded.
@@ -120,7 +121,7 @@ impl Address {
 
     /// The decoded parts of the path.
     pub fn segments(&self) -> Vec<String> {
-        self.path.split('/').filter(|segment| !segment.is_empty()).map(decode).collect()
+        self.path.split('/').filter(|segment| !segment.is_empty()).map(percent_decoded).collect()
     }
 
     pub fn options(&self) -> impl DoubleEndedIterator<Item = (&str, &str)> {
@@ -237,10 +238,6 @@ fn is_host(host: &str) -> bool {
     let marks = if name.starts_with('[') { "[]:.%" } else { "-._%" };
     name.chars().all(|c| c.is_alphanumeric() || marks.contains(c))
         && port.is_none_or(|port| port.parse::<u16>().is_ok())
-}
-
-fn decode(text: &str) -> String {
-    percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
 #[cfg(test)]

@@ -33,7 +33,7 @@ impl Connections {
         if source.address.as_ref().is_some_and(|address| address.secrets().next().is_none()) {
             return Ok(Source { address: Some(self.unlock(&source.location)?), ..source.clone() });
         }
-        let named = self.get(&source.location).filter(|_| !Path::new(&source.location).exists());
+        let named = source.saved_name().and_then(|name| self.get(name));
         let Some(mut named) = named.transpose()? else { return Ok(source.clone()) };
         source.options.allow(&[], "a connection")?;
         if named.address.is_none() {

@@ -6,6 +6,7 @@ mod filter;
 pub(crate) mod ini;
 pub(crate) mod net;
 mod permits;
+mod secrets;
 pub(crate) mod select;
 
 use std::time::Duration;
@@ -13,7 +14,9 @@ use std::time::Duration;
 pub(crate) use address::{Address, Service};
 pub use connections::Connections;
 pub(crate) use filter::Filter;
-pub use permits::{Permits, hide_secrets};
+pub use permits::Permits;
+pub(crate) use secrets::conceal;
+pub use secrets::hide_secrets;
 
 use crate::text::bytes;
 use crate::{Error, ErrorKind};
@@ -25,6 +28,8 @@ pub struct LiveOptions {
     pub copy: bool,
     /// Read servers again, however young their copies are.
     pub refresh: bool,
+    /// Use no stored copy, since one is handed out unchecked while its server is down.
+    pub needs_login: bool,
     /// How long a copy of a server is used.
     pub max_age: Duration,
     /// The most that is copied from one source.
@@ -33,7 +38,13 @@ pub struct LiveOptions {
 
 impl Default for LiveOptions {
     fn default() -> Self {
-        Self { copy: false, refresh: false, max_age: Duration::from_secs(3600), copy_bytes: 20 << 30 }
+        Self {
+            copy: false,
+            refresh: false,
+            needs_login: false,
+            max_age: Duration::from_secs(3600),
+            copy_bytes: 20 << 30,
+        }
     }
 }
 
@@ -53,13 +64,3 @@ impl LiveOptions {
 pub(crate) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
-
-/// Blanks secrets out of what a server or a driver said. A very short one would also blank ordinary words.
-pub(crate) fn conceal<S: AsRef<str>>(mut error: Error, secrets: impl IntoIterator<Item = S>) -> Error {
-    for secret in secrets.into_iter().filter(|secret| secret.as_ref().len() >= 6) {
-        error.message = error.message.replace(secret.as_ref(), HIDDEN);
-    }
-    error
-}
-
-const HIDDEN: &str = "[hidden]";

@@ -11,7 +11,7 @@ use crate::sql::{ident, literal};
 use crate::{Column, ForeignKey, Note, Result, Table};
 
 pub(super) fn finish(db: &Connection, plan: &Plan, loaders: Vec<Loader<'_>>) -> Result<Loaded> {
-    let mut notes = Vec::new();
+    let mut notes = plan.notes.clone();
     let mut drafts = Vec::new();
     for (source, loader) in loaders.into_iter().enumerate() {
         let about = &plan.inputs[source].alias;

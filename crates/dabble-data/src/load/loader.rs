@@ -8,9 +8,9 @@ use duckdb::Connection;
 use super::feed::Ticket;
 use super::rows::{ColumnState, Message, RowWriter, Schema, schema_of};
 use super::{Job, names};
+use crate::db::interruptible;
 use crate::sql::ident;
 use crate::text::{count, shorten};
-use crate::watchdog::supervise;
 use crate::{Column, Error, ErrorKind, ForeignKey, Link, Result, Table};
 
 /// A table's place in its source: any database or schema that belongs in its name, then the name.
@@ -138,7 +138,7 @@ impl<'a> Loader<'a> {
         let mut draft = self.draft(path);
         let (used, mut columns) = self.pass(&mut draft, None, &mut scan)?;
         let right = schema_of(&columns);
-        if right != used {
+        if used.as_ref() != Some(&right) {
             self.discard(&draft)?;
             columns = self.pass(&mut draft, Some(right.clone()), &mut scan)?.1;
             if schema_of(&columns) != right {
@@ -156,6 +156,9 @@ impl<'a> Loader<'a> {
                 let values = count(column.repaired, "value");
                 draft.notes.push(format!("column {name} has {values} whose invalid UTF-8 was replaced"));
             }
+            if name.contains(char::REPLACEMENT_CHARACTER) {
+                draft.notes.push(format!("the name of column {name} has a character that was not valid UTF-8"));
+            }
             if column.name != name {
                 draft.renamed.push((column.name, name));
             }
@@ -163,13 +166,13 @@ impl<'a> Loader<'a> {
         Ok(self.keep(draft))
     }
 
-    /// Reads on one thread while DuckDB writes on this one. Returns the schema that was written.
+    /// Reads on one thread while DuckDB writes on this one. Returns the schema, if all rows were written in it.
     fn pass(
         &self,
         draft: &mut Draft,
         known: Option<Schema>,
         scan: &mut impl Scan,
-    ) -> Result<(Schema, Vec<ColumnState>)> {
+    ) -> Result<(Option<Schema>, Vec<ColumnState>)> {
         let (sender, batches) = mpsc::sync_channel(BATCHES_AHEAD);
         let (recycle, spent) = mpsc::channel();
         let label = draft.path.join(".");
@@ -190,8 +193,8 @@ impl<'a> Loader<'a> {
         });
         match (read, written.transpose()?) {
             (Ok((columns, rows)), schema) => {
-                draft.rows = rows;
-                Ok((schema.unwrap_or_default(), columns))
+                draft.rows = rows.unwrap_or_default();
+                Ok((rows.map(|_| schema.unwrap_or_default()), columns))
             }
             (Err(error), _) => self.discard(draft).and(Err(error)),
         }
@@ -214,8 +217,7 @@ impl<'a> Loader<'a> {
 
     /// Runs DuckDB's work so that cancelling, or the time limit, stops it.
     pub fn supervised<T>(&self, limit: Option<Duration>, work: impl FnOnce() -> duckdb::Result<T>) -> Result<T> {
-        let handle = self.db.interrupt_handle();
-        match supervise(self.job.cancel(), limit, move || handle.interrupt(), work) {
+        match interruptible(&self.db, self.job.cancel(), limit, work) {
             (Err(_), true) => Err(super::too_slow()),
             (result, _) => Ok(result?),
         }

@@ -19,7 +19,7 @@ pub(crate) use loader::{Declared, DeclaredKey, Draft, Loader, TablePath};
 pub(crate) use rows::RowWriter;
 pub(crate) use typing::{ColumnType, Evidence};
 
-use crate::sandbox::open_offline;
+use crate::db::open_offline;
 use crate::source::{Input, Plan};
 use crate::sql::path_literal;
 use crate::{Error, ErrorKind, Link, Note, Result, Table, limits};

@@ -2,12 +2,20 @@
 
 use std::collections::HashSet;
 
+use super::TablePath;
+
 /// Characters outside letters, digits and `_` become `_`.
 pub(crate) fn plain(name: &str) -> String {
     match name {
         "" => "_".to_owned(),
         _ => name.chars().map(|c| if c.is_alphanumeric() { c } else { '_' }).collect(),
     }
+}
+
+/// A table's path in its source, in which the default schema has no part.
+pub(crate) fn path_in(database: Option<&str>, schema: &str, table: &str) -> TablePath {
+    let schema = Some(schema).filter(|schema| !["public", "main"].contains(schema));
+    database.into_iter().chain(schema).chain([table]).map(str::to_owned).collect()
 }
 
 /// Makes names distinct whatever their case, by a suffix that collides with no other name.

@@ -154,10 +154,10 @@ impl<'a> RowWriter<'a> {
         Ok(())
     }
 
-    /// Returns the columns and the number of rows.
-    pub(super) fn finish(mut self) -> Result<(Vec<ColumnState>, u64)> {
+    /// Returns the columns and, unless a wrong guess kept some back, the number of rows.
+    pub(super) fn finish(mut self) -> Result<(Vec<ColumnState>, Option<u64>)> {
         self.flush(true)?;
-        Ok((self.columns, self.rows))
+        Ok((self.columns, (!matches!(self.stage, Stage::Surveying)).then_some(self.rows)))
     }
 
     fn flush(&mut self, last: bool) -> Result<()> {

@@ -6,40 +6,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use duckdb::arrow::array::StructArray;
-use duckdb::{Config, Connection, InterruptHandle};
+use duckdb::{Connection, InterruptHandle};
 
 use super::digest::Digester;
 use super::protocol::{Given, Reply, Request, Setup};
 use super::{Wanted, columns, guard, link, scratch, values};
+use crate::db::{describe, open_offline};
 use crate::sql::{ident, literal, path_literal};
 use crate::text::{shorten, unknown};
 use crate::watchdog::supervise;
 use crate::{CancellationToken, Column, Error, ErrorKind, Result, limits};
 
 pub(super) const DATASET: &str = "dataset";
-
-/// An in-memory DuckDB that fetches nothing and reads no stored secret.
-pub(crate) fn open_offline(memory_bytes: u64, spill: &Path) -> Result<Connection> {
-    open_with(memory_bytes, spill, false)
-}
-
-pub(crate) fn open_with(memory_bytes: u64, spill: &Path, allow_unsigned: bool) -> Result<Connection> {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from) as u64;
-    let mut config = Config::default()
-        .with("memory_limit", format!("{memory_bytes}B"))?
-        // Each thread needs working memory of its own.
-        .with("threads", cores.min(memory_bytes >> 27).max(1).to_string())?
-        .with("allow_unsigned_extensions", allow_unsigned.to_string())?
-        .with("temp_directory", spill.join("spill").to_string_lossy())?;
-    for setting in ["autoinstall_known_extensions", "autoload_known_extensions", "allow_community_extensions"] {
-        config = config.with(setting, "false")?;
-    }
-    let db = Connection::open_in_memory_with_flags(config)?;
-    db.execute_batch("SET allow_persistent_secrets = false")?;
-    // A build without ICU knows only UTC, and has no such setting.
-    _ = db.execute_batch("SET GLOBAL TimeZone = 'UTC'");
-    Ok(db)
-}
 
 pub(super) struct Engine {
     db: Connection,
@@ -226,9 +204,8 @@ impl Engine {
     }
 
     fn no_such_table(&self, table: &str) -> Error {
-        let mut error =
-            unknown("table", table, self.setup.tables.iter().map(String::as_str).chain(self.scratch.names()));
-        error.kind = ErrorKind::Sql;
+        let known = self.setup.tables.iter().map(String::as_str).chain(self.scratch.names());
+        let error = unknown("table", table, known).recast(ErrorKind::Failed, ErrorKind::Sql);
         if table.contains('/') { error.hint("queries cannot read files; name them with -d.") } else { error }
     }
 
@@ -253,9 +230,21 @@ impl Engine {
                 Error::of(ErrorKind::Limit, shorten(error.message.lines().next().unwrap_or_default(), 500))
                     .hint("this is a fault in DuckDB; write the query another way.")
             }
+            ErrorKind::Sql if cfg!(feature = "bundled") => without_icu(error),
             _ => error,
         }
     }
+}
+
+/// A DuckDB that is compiled in lacks ICU, and its advice to install that cannot be followed in the sandbox.
+fn without_icu(error: Error) -> Error {
+    let first = error.message.lines().next().unwrap_or_default();
+    if !["icu extension", "extension 'icu", "TIMESTAMP WITH TIME ZONE"].iter().any(|sign| first.contains(sign)) {
+        return error;
+    }
+    Error::of(ErrorKind::Sql, first.trim_end_matches(':')).hint(
+        "this build of dabble has no ICU extension. For dates, cast to TIMESTAMP first, as in `now()::TIMESTAMP::DATE`.",
+    )
 }
 
 fn unreadable_lake(error: Error, setup: &Setup) -> Error {
@@ -273,12 +262,4 @@ pub(super) fn too_much_disk(cap: u64) -> Error {
         format!("the query needed more than {} of disk, and was stopped", crate::text::bytes(cap)),
     )
     .hint("filter or aggregate sooner. The limit is `spill_mb` under [limits] in config.toml.")
-}
-
-/// A query's columns, under distinct names.
-pub(crate) fn describe(db: &Connection, sql: &str) -> Result<Vec<Column>> {
-    let mut statement = db.prepare(&format!("DESCRIBE FROM query({})", literal(sql)))?;
-    let columns =
-        statement.query_map([], |row| Ok(Column { name: row.get(0)?, data_type: row.get(1)?, description: None }));
-    Ok(columns?.collect::<Result<_, _>>()?)
 }

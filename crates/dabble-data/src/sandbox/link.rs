@@ -1,7 +1,7 @@
 //! The sandbox's end of the line to a worker: starts it, waits for it, and ends it.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -73,8 +73,19 @@ impl Link {
                     return Err(Error::new(format!("cannot read the query's result: {error}")));
                 }
                 Err(RecvTimeoutError::Timeout) => {}
-                Ok(Err(_)) | Err(RecvTimeoutError::Disconnected) => return Err(too_large(options.memory_bytes)),
+                Ok(Err(_)) | Err(RecvTimeoutError::Disconnected) => return Err(self.why_it_ended(options)),
             }
+        }
+    }
+
+    /// At its memory cap a worker aborts or crashes; it is killed only from outside.
+    fn why_it_ended(&mut self, options: &SandboxOptions) -> Error {
+        let signal = self.process.as_mut().and_then(|process| process.wait().ok()?.signal());
+        match signal {
+            Some(libc::SIGKILL | libc::SIGTERM) => Error::of(ErrorKind::Limit, "the query's process was killed").hint(
+                "if nobody did that, the machine ran out of memory; lower `memory_mb` under [limits] in config.toml.",
+            ),
+            _ => too_large(options.memory_bytes),
         }
     }
 }

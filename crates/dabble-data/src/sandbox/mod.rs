@@ -8,12 +8,13 @@ mod link;
 mod parquet;
 mod protocol;
 mod remote;
+mod rows;
 mod scratch;
+mod source;
 mod values;
 mod worker;
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -21,13 +22,14 @@ use std::time::Duration;
 
 pub use columns::{Cells, Wanted};
 pub use digest::Digest;
-pub(crate) use engine::{describe, open_offline, open_with};
 pub(crate) use guard::check_select;
 use link::Link;
 pub use protocol::Extras;
 use protocol::{Given, Reply, Request, Setup};
-use serde::{Deserialize, Serialize};
+use rows::Held;
+pub use rows::{Rows, Sink};
 use serde_json::Value;
+pub use source::RowSource;
 pub use values::as_text;
 pub use worker::{WORKER_ARGUMENT, run_worker};
 
@@ -58,43 +60,6 @@ impl SandboxOptions {
     pub fn new(isolation: Isolation) -> Self {
         let memory_bytes = (worker::physical_memory() / 2).clamp(1 << 30, 8 << 30);
         Self { isolation, time: Duration::from_secs(120), memory_bytes, spill_bytes: 20 << 30 }
-    }
-}
-
-/// A query's result. Cells are JSON as the contract has it: exact numbers, ISO dates, base64 for bytes.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Rows {
-    pub columns: Vec<Column>,
-    pub rows: Vec<Vec<Value>>,
-    /// How many rows the query gave; `rows` may hold only the first.
-    pub total: u64,
-}
-
-impl Rows {
-    pub fn is_cut(&self) -> bool {
-        (self.rows.len() as u64) < self.total
-    }
-
-    pub fn names(&self) -> Vec<&str> {
-        self.columns.iter().map(|column| column.name.as_str()).collect()
-    }
-}
-
-/// Takes a result as it is computed.
-pub trait Sink {
-    fn columns(&mut self, columns: Vec<Column>) -> Result<()>;
-    fn rows(&mut self, rows: Vec<Vec<Value>>) -> Result<()>;
-}
-
-impl Sink for Rows {
-    fn columns(&mut self, columns: Vec<Column>) -> Result<()> {
-        self.columns = columns;
-        Ok(())
-    }
-
-    fn rows(&mut self, rows: Vec<Vec<Value>>) -> Result<()> {
-        self.rows.extend(rows);
-        Ok(())
     }
 }
 
@@ -147,9 +112,9 @@ impl Sandbox {
 
     /// Runs a query to its end, and keeps the first `keep` rows.
     pub fn query(&self, sql: &str, keep: Option<u64>, cancel: &CancellationToken) -> Result<Rows> {
-        let mut rows = Rows::default();
-        rows.total = self.stream(sql, keep, cancel, &mut rows)?;
-        Ok(rows)
+        let mut held = Held::within(self.options.memory_bytes);
+        let total = self.stream(sql, keep, cancel, &mut held)?;
+        Ok(Rows { total, ..held.rows })
     }
 
     /// A query that is not worth waiting long for: past `time` it fails, and the worker stays.
@@ -206,11 +171,7 @@ impl Sandbox {
         self.check_scratch_name(name)?;
         let staged = WorkDir::create(self.work.path(), "saving-")?;
         let (file, rows) = self.write(name, sql, given, &staged, cancel)?;
-        let published = scratch::path_of(&self.setup.scratch, name);
-        File::open(&file)
-            .and_then(|file| file.sync_data())
-            .and_then(|()| std::fs::rename(file, &published))
-            .writing(&published)?;
+        scratch::publish(&file, &self.setup.scratch, name)?;
         Ok(rows)
     }
 

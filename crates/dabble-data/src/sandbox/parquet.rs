@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use super::open_offline;
 use super::values::replace_types;
+use crate::db::{describe, open_offline};
 use crate::sql::{ident, path_literal};
 use crate::store::export::write_through_duckdb;
-use crate::{CancellationToken, Result, load};
+use crate::{CancellationToken, Column, Result, load};
 
 /// Left to itself, DuckDB writes these integers as DOUBLE.
 const AS_DECIMAL: [&str; 2] = ["HUGEINT", "UHUGEINT"];
@@ -17,7 +17,7 @@ const AS_TEXT: [&str; 4] = ["INTERVAL", "TIME WITH TIME ZONE", "BIGNUM", "BIT"];
 pub(super) fn write(saved: &Path, spill: &Path, out: &Path, cancel: &CancellationToken) -> Result<Vec<String>> {
     let attach = format!("ATTACH {} AS saved (READ_ONLY)", path_literal(saved));
     let (mut items, mut notes) = (Vec::new(), Vec::new());
-    for (name, data_type) in columns(&attach, spill)? {
+    for Column { name, data_type, .. } in columns(&attach, spill)? {
         let exact = replace_types(&data_type, &AS_DECIMAL, "DECIMAL(38, 0)");
         let written = replace_types(&exact, &AS_TEXT, "VARCHAR");
         if written != exact {
@@ -39,10 +39,8 @@ pub(super) fn write(saved: &Path, spill: &Path, out: &Path, cancel: &Cancellatio
     })
 }
 
-fn columns(attach: &str, spill: &Path) -> Result<Vec<(String, String)>> {
+fn columns(attach: &str, spill: &Path) -> Result<Vec<Column>> {
     let db = open_offline(load::MEMORY_BYTES, spill)?;
     db.execute_batch(attach)?;
-    let mut describe = db.prepare("DESCRIBE saved.result")?;
-    let columns = describe.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?;
-    Ok(columns.collect::<duckdb::Result<_>>()?)
+    describe(&db, "FROM saved.result")
 }

@@ -1,7 +1,6 @@
 //! Sends a SELECT to the server that a dataset's remote tables are on, and keeps the result as a scratch table.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -9,7 +8,7 @@ use super::{Sandbox, engine, link, scratch};
 use crate::source::remote_query;
 use crate::text::{some_of, unknown};
 use crate::watchdog::supervise;
-use crate::{At, CancellationToken, Error, ErrorKind, Link, LoadOptions, Progress, Result, WorkDir, load};
+use crate::{CancellationToken, Error, ErrorKind, Link, LiveOptions, LoadOptions, Progress, Result, WorkDir, load};
 
 impl Sandbox {
     /// `on` is the alias of a remote source, or the name of one of its tables. Returns the notes on conversions.
@@ -27,8 +26,9 @@ impl Sandbox {
                 stopper.cancel();
             }
         };
+        let live = LiveOptions { copy_bytes: u64::MAX, ..LiveOptions::default() };
         let options =
-            LoadOptions { cancel: stop.clone(), on_progress: Some(Arc::new(watch_size)), ..LoadOptions::default() };
+            LoadOptions { cancel: stop.clone(), on_progress: Some(Arc::new(watch_size)), live, restore: false };
         let staged = WorkDir::create(self.work.path(), "saving-")?;
         let file = staged.path().join("table.duckdb");
         let build = || load::build(&plan, &options, &file, staged.path());
@@ -43,11 +43,7 @@ impl Sandbox {
                 return Err(error);
             }
         };
-        let published = scratch::path_of(&self.setup.scratch, name);
-        File::open(&file)
-            .and_then(|file| file.sync_data())
-            .and_then(|()| std::fs::rename(file, &published))
-            .writing(&published)?;
+        scratch::publish(&file, &self.setup.scratch, name)?;
         Ok(notes.into_iter().map(|note| note.text).collect())
     }
 

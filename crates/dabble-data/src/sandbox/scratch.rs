@@ -1,18 +1,38 @@
 //! Scratch tables: one immutable DuckDB file each, which any process of the session may replace by rename.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use duckdb::Connection;
 
-use super::engine::{DATASET, describe};
+use super::engine::DATASET;
+use crate::db::describe;
 use crate::sql::{ident, literal, path_literal};
-use crate::{Result, Table};
+use crate::{At, Result, Table};
 
 pub(super) fn path_of(folder: &Path, name: &str) -> PathBuf {
     folder.join(format!("{}.duckdb", name.to_lowercase()))
 }
+
+/// Moves a finished file into place, as the table `name`.
+pub(super) fn publish(file: &Path, folder: &Path, name: &str) -> Result<()> {
+    let published = path_of(folder, name);
+    File::open(file)
+        .and_then(|file| file.sync_data())
+        .and_then(|()| std::fs::rename(file, &published))
+        .writing(&published)
+}
+
+/// Changes whenever the table is replaced. `None` if there is no such table.
+pub(super) fn edition(folder: &Path, name: &str) -> Option<Edition> {
+    let file = path_of(folder, name).metadata().ok()?;
+    Some(Edition(file.ino(), file.mtime(), file.mtime_nsec()))
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Edition(u64, i64, i64);
 
 /// In lower case, sorted.
 pub(super) fn names(folder: &Path) -> Vec<String> {
@@ -25,15 +45,12 @@ pub(super) fn names(folder: &Path) -> Vec<String> {
 
 /// The scratch tables that a connection has attached, each with the identity of its file.
 #[derive(Default)]
-pub(super) struct Attached(BTreeMap<String, (u64, i64, i64)>);
+pub(super) struct Attached(BTreeMap<String, Edition>);
 
 impl Attached {
     /// Catches up with the folder.
     pub fn sync(&mut self, db: &Connection, folder: &Path) -> Result<()> {
-        let identity = |name: String| {
-            let file = path_of(folder, &name).metadata().ok()?;
-            Some((name, (file.ino(), file.mtime(), file.mtime_nsec())))
-        };
+        let identity = |name: String| edition(folder, &name).map(|edition| (name, edition));
         let mut present: BTreeMap<_, _> = names(folder).into_iter().filter_map(identity).collect();
         if present == self.0 {
             return Ok(());

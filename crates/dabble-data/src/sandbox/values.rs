@@ -13,15 +13,21 @@ use crate::{Column, Error, Result};
 const AS_TEXT: [&str; 6] = ["TIME WITH TIME ZONE", "UHUGEINT", "BIGNUM", "BIT", "VARIANT", "GEOMETRY"];
 /// Marks the text of an integer that no Arrow type holds.
 const INTEGER_FIELD: &str = "dabble integer";
+/// Marks an interval's months, days and microseconds. Arrow's nanoseconds would overflow past 292 years.
+const INTERVAL_FIELD: &str = "dabble interval";
 
 /// The query itself, or one around it that casts what Arrow cannot carry.
 pub(super) fn readable(sql: &str, columns: &[Column]) -> String {
     let types: Vec<_> = columns.iter().map(|column| carried_type(&column.data_type)).collect();
-    if columns.iter().zip(&types).all(|(column, carried)| column.data_type == *carried) {
+    if columns.iter().zip(&types).all(|(column, carried)| column.data_type == *carried && carried != "INTERVAL") {
         return sql.to_owned();
     }
     let cells = columns.iter().zip(types).zip(1..).map(|((column, carried), n)| match column.data_type.as_str() {
         "UHUGEINT" | "BIGNUM" => format!("{{{}: #{n}::VARCHAR}}", ident(INTEGER_FIELD)),
+        "INTERVAL" => format!(
+            "{{{}: [year(#{n}) * 12 + month(#{n}), day(#{n}), (hour(#{n}) * 60 + minute(#{n})) * 60000000 + microsecond(#{n})]}}",
+            ident(INTERVAL_FIELD)
+        ),
         same if same == carried => format!("#{n}"),
         _ => format!("#{n}::{carried}"),
     });
@@ -121,6 +127,7 @@ pub(super) fn cell(array: &dyn Array, row: usize) -> Result<Value> {
                 (Some(INTEGER_FIELD), [digits]) => {
                     digits.as_str().map_or(Value::Null, |digits| number(digits.to_owned()))
                 }
+                (Some(INTERVAL_FIELD), [parts]) => interval(parts).into(),
                 _ => fields.iter().map(|field| field.name().clone()).zip(cells).collect(),
             }
         }
@@ -136,6 +143,11 @@ pub(super) fn cell(array: &dyn Array, row: usize) -> Result<Value> {
         }
         other => return Err(Error::new(format!("cannot show a value of type {other}")).hint("cast it to VARCHAR.")),
     })
+}
+
+fn interval(parts: &Value) -> Option<String> {
+    let (months, days, micros) = serde_json::from_value(parts.clone()).ok()?;
+    Some(calendar::Interval { months, days, micros }.to_string())
 }
 
 pub(super) fn list(items: &dyn Array) -> Result<Value> {

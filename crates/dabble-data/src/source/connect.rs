@@ -31,5 +31,5 @@ pub(crate) fn remote_query(address: &Address, sql: &str, name: &str) -> Result<P
         _ => Box::new(postgres::Query { address: address.clone(), sql }),
     };
     let input = Input { alias: name.to_owned(), alias_given: true, keeps_names: false, reader };
-    Ok(Plan { name: name.to_owned(), description: String::new(), inputs: vec![input] })
+    Ok(Plan { name: name.to_owned(), description: String::new(), inputs: vec![input], notes: Vec::new() })
 }

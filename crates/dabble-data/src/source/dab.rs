@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::detect::detect;
 use super::spec::Options;
-use super::{Input, Reader, mongo, resolve};
+use super::{Input, Reader, members, mongo, resolve};
 use crate::error::At;
 use crate::{Error, Result};
 
@@ -35,6 +35,12 @@ enum Client {
 /// The config that `path` is, or holds.
 pub(super) fn config_at(path: &Path) -> Option<PathBuf> {
     Some(if path.ends_with(CONFIG) { path.to_owned() } else { path.join(CONFIG) }).filter(|config| config.is_file())
+}
+
+/// The files that the config at `path` leads to, if there is one.
+pub(crate) fn listed_at(path: &Path) -> Vec<PathBuf> {
+    let inputs = config_at(path).and_then(|config| read(&config, None).ok()).map(|dataset| dataset.inputs);
+    inputs.iter().flatten().flat_map(|input| input.reader.files()).collect()
 }
 
 pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
@@ -89,7 +95,7 @@ fn reader(path: &Path) -> Result<Box<dyn Reader>> {
     if !path.is_dir() {
         return resolve::single(path, detect(path)?, &Options::default());
     }
-    let files = resolve::walk(path)?;
+    let files = members::walk(path)?;
     if !mongo::is_dump(&files) {
         return Err(Error::new("it holds no .bson file").hint("download the dump, or correct `dump_folder`."));
     }

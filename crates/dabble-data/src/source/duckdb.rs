@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use duckdb::types::Value;
 
 use super::{Reader, unpack};
-use crate::load::{Declared, DeclaredKey, Draft, Loader, TablePath};
+use crate::load::{Declared, DeclaredKey, Draft, Loader, TablePath, names};
 use crate::sql::{ident, literal, path_literal};
-use crate::text::thousands;
+use crate::text::{fingerprint, thousands};
 use crate::{DatasetHandle, DatasetKind, Error, ErrorKind, Link, Result, Table, limits};
 
 /// Tables copied in one transaction: a commit is slow, and an open one holds its tables in memory.
@@ -52,7 +52,7 @@ impl DuckDbFile {
     /// Attaches the file, once per load however often it is named, and returns its catalog's name.
     fn attach(&self, loader: &Loader<'_>) -> Result<String> {
         let file = unpack::plain(&self.path, loader.job())?.canonicalize()?;
-        let catalog = format!("source {}", file.display()).replace(['"', '.'], "_");
+        let catalog = format!("source_{}", fingerprint(file.as_os_str().as_encoded_bytes(), 16));
         let attach = format!("ATTACH IF NOT EXISTS {} AS {} (READ_ONLY)", path_literal(&file), ident(&catalog));
         loader.execute(&attach).map_err(|error| explain(error, &file))?;
         Ok(catalog)
@@ -60,10 +60,7 @@ impl DuckDbFile {
 
     fn relations(&self, loader: &Loader<'_>, catalog: &str) -> Result<Vec<Relation>> {
         let mine = format!("database_name = {}", literal(catalog));
-        let path = |schema: String, name: String| match schema.as_str() {
-            "main" | "public" => vec![name],
-            _ => vec![schema, name],
-        };
+        let path = |schema: String, name: String| names::path_in(None, &schema, &name);
         let (mut relations, mut index) = (Vec::new(), HashMap::new());
         let listing = format!(
             "SELECT schema_name, table_name, false, comment FROM duckdb_tables() WHERE {mine} UNION ALL \

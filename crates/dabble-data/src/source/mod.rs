@@ -6,6 +6,7 @@ mod detect;
 mod duckdb;
 mod fields;
 mod files;
+mod members;
 mod mongo;
 pub(crate) mod pkdd;
 mod postgres;
@@ -20,19 +21,23 @@ use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 
 pub(crate) use connect::remote_query;
-pub(crate) use resolve::{resolve, walk};
+pub(crate) use dab::listed_at;
+pub(crate) use members::walk;
+pub(crate) use resolve::resolve;
 pub(crate) use s3::LakeAccess;
 pub(crate) use spec::Options;
 pub use spec::Source;
 
 use crate::load::Loader;
-use crate::{CancellationToken, DatasetKind, Error, Result};
+use crate::{CancellationToken, DatasetKind, Error, Note, Result};
 
 /// What one load reads.
 pub(crate) struct Plan {
     pub name: String,
     pub description: String,
     pub inputs: Vec<Input>,
+    /// On the files that no input reads.
+    pub notes: Vec<Note>,
 }
 
 #[derive(Debug)]

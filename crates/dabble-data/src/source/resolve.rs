@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::detect::{Format, detect};
 use super::spec::Options;
-use super::{Input, Plan, Reader, Source, connect, dab, duckdb, files, mongo, pkdd, postgres, sqlite};
+use super::{Input, Plan, Reader, Source, connect, dab, duckdb, files, members, mongo, pkdd, postgres, sqlite, unpack};
 use crate::error::At;
 use crate::load::names;
-use crate::{DatasetHandle, Error, LoadOptions, Result, Store};
+use crate::{DatasetHandle, Error, LoadOptions, Note, Result, Store};
 
 /// `saved[i]` is the stored dataset that `sources[i]` names, if it names one.
 pub(crate) fn resolve(
@@ -16,7 +16,7 @@ pub(crate) fn resolve(
     store: &Store,
     options: &LoadOptions,
 ) -> Result<Plan> {
-    let (mut names, mut descriptions, mut inputs) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut names, mut descriptions, mut inputs, mut notes) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (source, saved) in sources.iter().zip(saved) {
         let path = Path::new(&source.location);
         let server = source.address.as_ref().map(|address| connect::reader(address, store, options).reading(path));
@@ -47,7 +47,9 @@ pub(crate) fn resolve(
             inputs.extend(dataset.inputs);
             continue;
         } else {
-            let mut readers = readers_at(path, &source.options).reading(path)?;
+            let mut left_out = Vec::new();
+            let mut readers = readers_at(path, &source.options, &mut left_out).reading(path)?;
+            notes.extend(left_out.into_iter().map(|text| Note { about: alias.clone(), text }));
             match readers.len() {
                 1 => inputs.extend(readers.drain(..).map(input)),
                 _ => inputs.extend(readers.into_iter().map(|reader| match reader.path() == path {
@@ -59,7 +61,7 @@ pub(crate) fn resolve(
         names.push(alias);
     }
     descriptions.retain(|description| !description.is_empty());
-    Ok(Plan { name: names.join("+"), description: descriptions.join("\n\n"), inputs })
+    Ok(Plan { name: names.join("+"), description: descriptions.join("\n\n"), inputs, notes })
 }
 
 /// One of several databases in a folder goes by its own stem, after the folder's alias if one was given.
@@ -69,29 +71,20 @@ fn member(folder: &Source, reader: Box<dyn Reader>) -> Input {
     Input { alias, alias_given: true, keeps_names: false, reader }
 }
 
-/// The file's name without its extension, nor that of its compression.
-pub(super) fn stem(path: &Path) -> String {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let unpacked = [".gz", ".zst", ".zstd", ".lz4"].iter().find_map(|suffix| name.strip_suffix(suffix));
-    Path::new(unpacked.unwrap_or(&name)).file_stem().unwrap_or_default().to_string_lossy().into_owned()
-}
-
 fn default_alias(path: &Path) -> String {
     let name = if path.is_dir() {
         let whole = if path.file_name().is_some() { Ok(path.to_owned()) } else { path.canonicalize() };
         whole.ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned())).unwrap_or_default()
     } else if is_glob(path) {
-        let stem = stem(path);
-        let fixed = stem.split(['*', '?', '[']).next().unwrap_or_default().trim_end_matches(['-', '_', '.', ' ']);
-        if fixed.is_empty() { return default_alias(&glob_root(path)) } else { fixed.to_owned() }
+        members::fixed_start(path).unwrap_or_else(|| default_alias(&glob_root(path)))
     } else {
-        stem(path)
+        members::stem(path)
     };
     names::plain(&name).to_lowercase()
 }
 
 fn is_glob(path: &Path) -> bool {
-    !path.exists() && path.to_string_lossy().contains(['*', '?', '['])
+    !path.exists() && path.to_string_lossy().contains(members::WILDCARDS)
 }
 
 /// The folder above the first wildcard.
@@ -99,15 +92,10 @@ fn glob_root(pattern: &Path) -> PathBuf {
     pattern.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new(".")).to_owned()
 }
 
-fn readers_at(path: &Path, options: &Options) -> Result<Vec<Box<dyn Reader>>> {
+/// `notes` gets what is left out.
+fn readers_at(path: &Path, options: &Options, notes: &mut Vec<String>) -> Result<Vec<Box<dyn Reader>>> {
     if is_glob(path) {
-        let matches =
-            glob::glob(&path.to_string_lossy()).map_err(|error| Error::new(format!("bad glob: {}", error.msg)))?;
-        let files: Vec<_> = matches.flatten().filter(|file| file.is_file() && !is_litter(file)).collect();
-        if files.is_empty() {
-            return Err(Error::new("no file matches").hint("check the pattern; `**/` reaches into subfolders."));
-        }
-        return several(path, files::Grouping::Glob(glob_root(path)), files, options);
+        return several(path, files::Grouping::Glob(glob_root(path)), members::matching(path)?, options, notes);
     }
     if !path.is_dir() {
         return Ok(vec![single(path, detect(path)?, options)?]);
@@ -119,12 +107,20 @@ fn readers_at(path: &Path, options: &Options) -> Result<Vec<Box<dyn Reader>>> {
             options,
         )?)]);
     }
-    let files = walk(path)?;
+    let mut files = members::walk(path)?;
     if mongo::is_dump(&files) {
         options.allow(&[], "a MongoDB dump")?;
         return Ok(vec![Box::new(mongo::Dump::folder(path, files))]);
     }
-    several(path, files::Grouping::Folder, files, options)
+    let versioned = members::versioned_folders(path, &files);
+    if !versioned.is_empty() {
+        files.retain(|file| !versioned.iter().any(|table| file.starts_with(table)));
+        if files.iter().all(|file| members::is_document(file)) {
+            return Err(members::only_versioned());
+        }
+        notes.push(format!("left out {}: {}", members::AS_VERSIONED, members::names_below(path, &versioned)));
+    }
+    several(path, files::Grouping::Folder, files, options, notes)
 }
 
 pub(super) fn single(path: &Path, format: Format, options: &Options) -> Result<Box<dyn Reader>> {
@@ -152,26 +148,31 @@ fn several(
     grouping: files::Grouping,
     paths: Vec<PathBuf>,
     options: &Options,
+    notes: &mut Vec<String>,
 ) -> Result<Vec<Box<dyn Reader>>> {
     let (mut scripts, mut plain, mut skipped, mut readers) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for path in paths {
-        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         match detect(&path) {
             Ok(Format::PostgresScript) => scripts.push((path, postgres::Form::Script)),
+            Ok(Format::Delimited) if is_script_with_rows(&path) => scripts.push((path, postgres::Form::Script)),
             Ok(Format::Empty) => skipped.push(path),
-            Ok(Format::Delimited | Format::Workbook) | Err(_) if is_document(&path, &extension) => skipped.push(path),
+            Ok(Format::Delimited | Format::Workbook) | Err(_) if members::is_document(&path) => skipped.push(path),
             Ok(format @ (Format::Json | Format::Parquet | Format::Workbook | Format::Delimited)) => {
                 plain.push((path, format))
             }
             format => readers.push(single(&path, format.reading(&path)?, &Options::default())?),
         }
     }
+    if !skipped.is_empty() {
+        let folder = if let files::Grouping::Glob(folder) = &grouping { folder } else { root };
+        notes.push(format!("left out as empty or no data: {}", members::names_below(folder, &skipped)));
+    }
     if !scripts.is_empty() {
         let options = if plain.is_empty() { options } else { &Options::default() };
         readers.push(Box::new(postgres::Dump::new(root, scripts, options)?));
     }
     if !plain.is_empty() {
-        readers.push(Box::new(files::Files::several(root, grouping, plain, skipped, options)?));
+        readers.push(Box::new(files::Files::several(root, grouping, plain, options)?));
     }
     if readers.is_empty() {
         return Err(Error::new("it holds no data that dabble reads")
@@ -180,45 +181,8 @@ fn several(
     Ok(readers)
 }
 
-/// What lies beside data without being any. Only its name tells prose or code from a one-column CSV.
-pub(super) fn is_document(path: &Path, extension: &str) -> bool {
-    const EXTENSIONS: &str = "md rst html htm xml pdf doc docx pptx odt zip png jpg jpeg gif svg py r sh js rs sql yaml yml toml ini log lock";
-    let stem = stem(path).to_lowercase();
-    EXTENSIONS.split(' ').any(|known| known == extension)
-        || ["readme", "license", "licence", "copying", "changelog", "makefile"]
-            .iter()
-            .any(|name| stem.starts_with(name))
-}
-
-/// Hidden files, editors' locks, job markers, and the journals that belong to a database file.
-pub(super) fn is_litter(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.starts_with('.')
-        || name.starts_with("~$")
-        || ["_SUCCESS", "_metadata", "_common_metadata", "__MACOSX", "Thumbs.db"].contains(&&*name)
-        || ["-wal", "-shm", "-journal", ".wal"].iter().any(|suffix| name.ends_with(suffix))
-}
-
-/// The files below a folder, sorted.
-pub(crate) fn walk(folder: &Path) -> Result<Vec<PathBuf>> {
-    const MOST_FILES: usize = 100_000;
-    let (mut files, mut folders) = (Vec::new(), vec![folder.to_owned()]);
-    let mut visited = std::collections::HashSet::new();
-    while let Some(folder) = folders.pop() {
-        if !visited.insert(folder.canonicalize().reading(&folder)?) {
-            continue;
-        }
-        for entry in folder.read_dir().reading(&folder)? {
-            match entry.reading(&folder)?.path() {
-                path if is_litter(&path) => {}
-                path if path.is_dir() => folders.push(path),
-                path => files.push(path),
-            }
-        }
-        if files.len() > MOST_FILES {
-            return Err(Error::new("it holds over 100,000 files").hint("name a subfolder, or a glob."));
-        }
-    }
-    files.sort();
-    Ok(files)
+/// A `.sql` file that opens unlike any dump may still add rows.
+fn is_script_with_rows(path: &Path) -> bool {
+    let head = || String::from_utf8_lossy(&unpack::head(path, 1 << 20).unwrap_or_default()).to_ascii_lowercase();
+    members::extension(path) == "sql" && ["insert into", "from stdin"].iter().any(|sign| head().contains(sign))
 }

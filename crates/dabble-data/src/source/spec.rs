@@ -6,7 +6,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use crate::live::Address;
-use crate::text::nearest;
+use crate::text::{nearest, percent_decoded};
 use crate::{Error, ErrorKind, Result};
 
 /// The alias that asks for no prefix to table names.
@@ -52,7 +52,14 @@ impl FromStr for Source {
             Some(_) if !Path::new(rest).exists() => split_options(rest),
             _ => (rest, Options::default()),
         };
-        if location.is_empty() {
+        // The text is not repeated, since it may hold a password.
+        if location.contains("://") && !Path::new(location).exists() {
+            return Err(Error::of(
+                ErrorKind::Usage,
+                "what comes before :// is not a scheme, nor an alias and a scheme",
+            )
+            .hint("write alias=postgres://host/database, with only letters, digits and `_` in the alias."));
+        } else if location.is_empty() {
             return Err(Error::of(ErrorKind::Usage, format!("{text:?} names no data"))
                 .hint("give a file, a folder or a saved dataset's name, as in `-d sales=orders.csv`."));
         }
@@ -76,13 +83,12 @@ fn starts_in_folder(text: &str) -> bool {
 
 /// Splits at the first `?` that a `name=` follows; any other is a glob's wildcard.
 fn split_options(text: &str) -> (&str, Options) {
-    let decode = |part: &str| percent_encoding::percent_decode_str(part).decode_utf8_lossy().into_owned();
     for (at, _) in text.match_indices('?') {
         let pairs = text[at + 1..].split('&').map(|pair| pair.split_once('=').filter(|(name, _)| is_alias(name)));
         if let Some(pairs) = pairs.collect::<Option<Vec<_>>>() {
             return (
                 &text[..at],
-                Options(pairs.into_iter().map(|(name, value)| (name.into(), decode(value))).collect()),
+                Options(pairs.into_iter().map(|(name, value)| (name.into(), percent_decoded(value))).collect()),
             );
         }
     }
@@ -112,7 +118,12 @@ impl Source {
 
     /// The saved dataset `pkdd`, or else the synthetic one, whatever the current folder holds.
     pub fn bundled() -> Self {
-        Self { is_name: true, ..Self::at(super::pkdd::NAME.to_owned()) }
+        Self::named(super::pkdd::NAME)
+    }
+
+    /// A saved dataset or a connection, even where a file has the same name.
+    pub fn named(name: &str) -> Self {
+        Self { is_name: true, ..Self::at(name.to_owned()) }
     }
 
     /// The dataset's name that this may be. A file or folder of the same name comes first.
@@ -121,7 +132,7 @@ impl Source {
     }
 
     /// Whether both name the same data, whatever their aliases.
-    pub fn is_same_as(&self, other: &Self) -> bool {
+    fn is_same_as(&self, other: &Self) -> bool {
         self.anchored().location == other.anchored().location && self.options == other.options
     }
 
@@ -130,16 +141,10 @@ impl Source {
         if !sources.iter().any(|kept| kept.is_same_as(&self)) {
             // Alone, a database's tables had no prefix; the queries so far must go on working.
             if let [lone] = &mut sources[..] {
-                *lone = lone.clone().keeping_names();
+                lone.keeps_names = lone.alias.is_none();
             }
             sources.push(self);
         }
-    }
-
-    /// Makes its tables keep the names that they have when it is loaded alone.
-    #[must_use]
-    pub fn keeping_names(self) -> Self {
-        Self { keeps_names: self.alias.is_none(), ..self }
     }
 
     /// The same source, named so that it is found from any folder.
@@ -221,6 +226,14 @@ mod tests {
         let source: Source = text.parse().unwrap();
         assert_eq!(source.to_string(), text);
         (source.alias, source.location, source.options.0.len())
+    }
+
+    #[test]
+    fn a_url_that_is_not_understood_keeps_its_password() {
+        for text in ["my-db=postgres://ann:hunter2@db/shop", "postgresql+psycopg_async://ann:hunter2@db/shop"] {
+            let said = text.parse::<Source>().map_or_else(|error| format!("{error:?}"), |source| source.to_string());
+            assert!(!said.contains("hunter2"), "{said}");
+        }
     }
 
     #[test]

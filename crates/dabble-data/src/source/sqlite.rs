@@ -7,7 +7,7 @@ use rusqlite::{Connection, OpenFlags};
 
 use super::{Reader, unpack};
 use crate::load::{ColumnType, Declared, DeclaredKey, Job, Loader, RowWriter, too_slow};
-use crate::sql::ident;
+use crate::sql::{ident, literal};
 use crate::text::thousands;
 use crate::value::{Cell, Scalar, calendar};
 use crate::watchdog::supervise;
@@ -156,10 +156,13 @@ fn check_length(path: &Path, header: &[u8]) -> Result<()> {
 fn scan(db: &mut Connection, table: &str, out: &mut RowWriter<'_>) -> Result<()> {
     let mut select = db.prepare(&format!("SELECT * FROM {}", ident(table)))?;
     let mut holds_dates = Vec::new();
-    for column in select.columns() {
-        let declared = column.decl_type().and_then(hint);
+    // The statement's own list of columns panics on a name that is not UTF-8.
+    for (name, declared) in
+        pairs(db, &format!("SELECT name, type FROM pragma_table_xinfo({}) WHERE hidden <> 1", literal(table)))?
+    {
+        let declared = hint(&declared);
         holds_dates.push(matches!(declared, Some(ColumnType::Date | ColumnType::Timestamp)));
-        out.column(column.name(), declared);
+        out.column(&name, declared);
     }
     let mut rows = select.raw_query();
     let mut number = 0;
@@ -212,7 +215,7 @@ fn hint(declared: &str) -> Option<ColumnType> {
 }
 
 fn declared(db: &Connection, table: &str, tables: &[(String, String)]) -> Result<Declared> {
-    let table = crate::sql::literal(table);
+    let table = literal(table);
     let key = pairs(db, &format!("SELECT name, '' FROM pragma_table_info({table}) WHERE pk > 0 ORDER BY pk"))?;
     let mut foreign_keys: Vec<DeclaredKey> = Vec::new();
     let mut list = db.prepare(&format!(
@@ -221,21 +224,26 @@ fn declared(db: &Connection, table: &str, tables: &[(String, String)]) -> Result
     let mut rows = list.raw_query();
     while let Some(row) = rows.next()? {
         if row.get::<_, i64>(0)? == 0 {
-            let parent: String = row.get(1)?;
+            let parent = lossy(row, 1)?;
             let listed = tables.iter().find(|(name, _)| name.eq_ignore_ascii_case(&parent));
             let table = vec![listed.map_or(parent, |(name, _)| name.clone())];
             foreign_keys.push(DeclaredKey { columns: Vec::new(), table, references: Vec::new() });
         }
         if let Some(key) = foreign_keys.last_mut() {
-            key.columns.push(row.get(2)?);
-            key.references.extend(row.get::<_, Option<String>>(3)?);
+            key.columns.push(lossy(row, 2)?);
+            key.references.extend(Some(lossy(row, 3)?).filter(|name| !name.is_empty()));
         }
     }
     Ok(Declared { primary_key: key.into_iter().map(|(name, _)| name).collect(), foreign_keys, ..Declared::default() })
 }
 
 fn pairs(db: &Connection, sql: &str) -> Result<Vec<(String, String)>> {
-    Ok(db.prepare(sql)?.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?)
+    Ok(db.prepare(sql)?.query_map([], |row| Ok((lossy(row, 0)?, lossy(row, 1)?)))?.collect::<Result<_, _>>()?)
+}
+
+/// Empty for NULL.
+fn lossy(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Result<String> {
+    Ok(String::from_utf8_lossy(row.get_ref(column)?.as_bytes().unwrap_or_default()).into_owned())
 }
 
 impl From<rusqlite::Error> for Error {

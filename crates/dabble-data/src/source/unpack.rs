@@ -1,8 +1,10 @@
 //! Undoes compression and UTF-16, so that readers get a plain file that they can seek in.
 
 use std::fs::File;
-use std::io::{BufReader, ErrorKind, Read, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+
+use lz4_flex::frame::FrameDecoder;
 
 use crate::load::Job;
 use crate::text::thousands;
@@ -37,8 +39,38 @@ impl Compression {
                 decoder.window_log_max(28)?;
                 Box::new(decoder)
             }
-            Self::Lz4 => Box::new(lz4_flex::frame::FrameDecoder::new(packed)),
+            Self::Lz4 => Box::new(Lz4Frames { decoder: FrameDecoder::new(InsideFrame(packed)), has_ended: false }),
         })
+    }
+}
+
+/// Left to itself, the decoder stops after the first frame, and takes a cut between two blocks for the end.
+struct Lz4Frames<R: BufRead> {
+    decoder: FrameDecoder<InsideFrame<R>>,
+    has_ended: bool,
+}
+
+/// Input that is only read while a frame is unfinished, so that its end is an error.
+struct InsideFrame<R>(R);
+
+impl<R: BufRead> Read for Lz4Frames<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while !self.has_ended && !buffer.is_empty() {
+            match self.decoder.read(buffer)? {
+                0 => self.has_ended = self.decoder.get_mut().0.fill_buf()?.is_empty(),
+                length => return Ok(length),
+            }
+        }
+        Ok(0)
+    }
+}
+
+impl<R: Read> Read for InsideFrame<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer)? {
+            0 if !buffer.is_empty() => Err(io::Error::other("it ends inside a frame")),
+            length => Ok(length),
+        }
     }
 }
 
@@ -128,5 +160,23 @@ pub(super) fn text(path: &Path, encoding: Option<&'static encoding_rs::Encoding>
     match marked.or(encoding) {
         Some(encoding) if encoding != encoding_rs::UTF_8 => to_utf8(&plain, encoding, job),
         _ => Ok(plain),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lz4_is_read_to_its_last_frame_and_refused_when_cut() {
+        let frame = |text: &str| {
+            let mut encoder = lz4_flex::frame::FrameEncoder::new(Vec::new());
+            encoder.write_all(text.as_bytes()).unwrap();
+            encoder.finish().unwrap()
+        };
+        let unpacked = |packed: &[u8]| io::read_to_string(Compression::Lz4.decode(packed).unwrap());
+        let packed = [frame("a\n1\n"), frame(""), frame("2\n")].concat();
+        assert_eq!(unpacked(&packed).unwrap(), "a\n1\n2\n");
+        assert!((1..12).all(|cut| unpacked(&packed[..packed.len() - cut]).is_err()));
     }
 }

@@ -49,7 +49,8 @@ impl Store {
     pub(super) fn young_copy(&self, key: &str, plan: &Plan, options: &LoadOptions) -> Result<Option<DatasetHandle>> {
         let is_young =
             |at: u64| now().checked_sub(at).is_some_and(|age| Duration::from_millis(age) < options.live.max_age);
-        let newest = self.copies(key).into_iter().filter(|(at, _)| is_young(*at) && !options.live.refresh).max();
+        let may_reuse = !options.live.refresh && !options.live.needs_login;
+        let newest = self.copies(key).into_iter().filter(|(at, _)| is_young(*at) && may_reuse).max();
         let Some(Ok(Some(copy))) = newest.map(|(_, id)| self.open(&id)) else { return Ok(None) };
         let mut refusals =
             plan.inputs.iter().filter_map(|input| Some(input.reader.refusal(&options.cancel)?.reading(input.shown())));

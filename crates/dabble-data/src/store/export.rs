@@ -5,10 +5,9 @@ use std::fmt::Write;
 use std::path::Path;
 
 use super::{Store, WorkDir};
-use crate::sandbox::open_offline;
-use crate::source::walk;
+use crate::db::{interruptible, open_offline};
+use crate::source::{listed_at, walk};
 use crate::sql::{ident, literal, path_literal};
-use crate::watchdog::supervise;
 use crate::{At, CancellationToken, DatasetHandle, Error, Result, Source, load};
 
 impl Store {
@@ -51,10 +50,10 @@ impl Store {
         let mut locations = vec![dataset.database().to_string_lossy().into_owned()];
         let (mut pending, mut seen) = (dataset.sources().to_vec(), HashSet::new());
         while let Some(source) = pending.pop() {
-            let Ok(Source { location, .. }) = source.parse() else { continue };
-            match self.named(&location) {
-                Ok(Some(saved)) if seen.insert(location.clone()) => pending.extend_from_slice(saved.sources()),
-                _ => locations.push(location),
+            let Ok(source) = source.parse::<Source>() else { continue };
+            match self.named(&source.location) {
+                Ok(Some(saved)) if seen.insert(source.location.clone()) => pending.extend_from_slice(saved.sources()),
+                _ => locations.push(self.connections.complete(&source, &self.home).unwrap_or(source).location),
             }
         }
         match locations.iter().find(|location| covers(location, &file)) {
@@ -72,6 +71,7 @@ fn covers(location: &str, file: &Path) -> bool {
     match Path::new(location) {
         // Paths are stored whole, so this is a name or a URL.
         path if path.is_relative() => false,
+        path if listed_at(path).iter().any(|listed| is_file(listed)) => true,
         // A member may be a link to a file elsewhere.
         path if path.is_dir() => walk(path).is_ok_and(|members| members.iter().any(|member| is_file(member))),
         path if path.exists() => is_file(path),
@@ -91,8 +91,7 @@ pub(crate) fn write_through_duckdb(
     let beside = WorkDir::create(&out_folder, ".dabble-out-").writing(out)?;
     let staged = beside.path().join("staged");
     let db = open_offline(load::MEMORY_BYTES, spill)?;
-    let handle = db.interrupt_handle();
-    supervise(cancel, None, move || handle.interrupt(), || db.execute_batch(&sql(&staged))).0.writing(out)?;
+    interruptible(&db, cancel, None, || db.execute_batch(&sql(&staged))).0.writing(out)?;
     // A log left by an older database of that name would be replayed into the new one.
     _ = std::fs::remove_file(out.with_added_extension("wal"));
     std::fs::rename(&staged, out).writing(out)

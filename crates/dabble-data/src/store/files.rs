@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{At, Error, Result};
+use crate::{At, Error, ErrorKind, Result};
 
 /// A private temporary folder. One whose process was killed is removed by the next that is made beside it.
 #[derive(Debug)]
@@ -105,7 +105,7 @@ pub fn read_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<O
     let damaged =
         |error| Error::new(format!("it is damaged ({error})")).hint("remove it, and make it again.").reading(path);
     if serde_json::from_slice::<Versioned>(&content).map_err(damaged)?.version > newest {
-        return Err(Error::new("a newer dabble wrote it").hint("upgrade dabble.").reading(path));
+        return Err(Error::of(ErrorKind::Newer, "a newer dabble wrote it").hint("upgrade dabble.").reading(path));
     }
     serde_json::from_slice(&content).map(Some).map_err(damaged)
 }

@@ -7,7 +7,7 @@ use crate::source::{Input, Plan};
 use crate::text::fingerprint;
 
 /// Raise this whenever a reader would load the same source differently.
-const READERS_VERSION: u32 = 1;
+const READERS_VERSION: u32 = 2;
 
 pub(super) struct Fingerprint {
     pub key: String,
@@ -18,8 +18,9 @@ pub(super) struct Fingerprint {
 impl Fingerprint {
     pub fn of(plan: &Plan, options: &LoadOptions) -> Self {
         let files: Vec<_> = plan.inputs.iter().map(files_of).collect();
-        let Plan { name, description, inputs } = plan;
-        let all = format!("{READERS_VERSION} {name:?} {description:?} {inputs:?} {files:?} {}", options.restore);
+        let Plan { name, description, inputs, notes } = plan;
+        let all =
+            format!("{READERS_VERSION} {name:?} {description:?} {inputs:?} {notes:?} {files:?} {}", options.restore);
         Self { key: fingerprint(all, 24), files }
     }
 

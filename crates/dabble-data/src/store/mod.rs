@@ -100,7 +100,10 @@ impl Store {
         let (fingerprint, copied) = (Fingerprint::of(plan, options), Copied::now(plan));
         let stored = match copied {
             Some(_) => self.young_copy(&fingerprint.key, plan, options)?,
-            None => self.open(&fingerprint.key).unwrap_or_default(),
+            // A damaged dataset is built again.
+            None => {
+                self.open(&fingerprint.key).or_else(|e| if e.kind == ErrorKind::Newer { Err(e) } else { Ok(None) })?
+            }
         };
         if let Some(dataset) = stored {
             return Ok(dataset);
@@ -141,8 +144,7 @@ impl Store {
         let (version, kind) = (FORMAT_VERSION, plan.kind());
         let manifest =
             Manifest { version, name, kind, description, sources, tables, notes, remote_tables, links, copied };
-        let json = serde_json::to_vec(&manifest)?;
-        write_atomically(&staged.join(MANIFEST_FILE), &json)?;
+        write_atomically(&staged.join(MANIFEST_FILE), &serde_json::to_vec(&manifest)?)?;
         File::open(&database).and_then(|file| file.sync_data()).writing(&database)?;
         let in_use = File::open(staged.join(MANIFEST_FILE))?;
         in_use.lock_shared()?;

@@ -45,7 +45,9 @@ impl Endpoint {
             )
         };
         let mut base = Url::parse(base).map_err(|_| bad_url())?;
-        if !matches!(base.scheme(), "http" | "https") {
+        // A password of digits and a slash reads as a port and a path.
+        let is_misread = base.port().is_some() && base.username().is_empty() && base.path().contains('@');
+        if !matches!(base.scheme(), "http" | "https") || is_misread {
             return Err(bad_url());
         }
         let secrets = Secrets::default();

@@ -94,6 +94,14 @@ impl App {
 
     /// Shows progress, and what a fresh load has to say.
     pub fn load(&self, data: &[String], args: &LoadArgs) -> Result<DatasetHandle> {
+        self.load_without_notes(data, args).inspect(|dataset| {
+            if !dataset.was_cached() {
+                show_notes(dataset);
+            }
+        })
+    }
+
+    pub fn load_without_notes(&self, data: &[String], args: &LoadArgs) -> Result<DatasetHandle> {
         let started = Instant::now();
         let progress = ProgressLine::start();
         let dataset =
@@ -102,7 +110,6 @@ impl App {
         let dataset = dataset?;
         if !dataset.was_cached() {
             terminal::status(&format!("Loaded {} in {:.1} s", summary(&dataset), started.elapsed().as_secs_f64()));
-            show_notes(&dataset);
         } else if let Some(age) = dataset.age_note() {
             terminal::note(&age.to_string());
         }

@@ -39,7 +39,8 @@ impl Ask {
         {
             let (answer, hint) = (&error.message, &error.hint);
             terminal::print_json(&json!({
-                "outcome": "error", "answer": answer, "result": null, "queries": [], "steps": 0, "run": null, "hint": hint,
+                "outcome": "error", "answer": answer, "result": null, "queries": [], "steps": 0, "run": null,
+                "reading": null, "warnings": [], "charts": [], "hint": hint, "usage": dabble_llm::Usage::default(),
             }))?;
         }
         answered
@@ -59,11 +60,10 @@ impl Ask {
         if !self.json {
             return steps::show_answer(&answer, "--json gives them all").map(|()| steps::status_of(report.outcome));
         }
-        let result = answer.all_rows(&app.cancel)?.map(|rows| json!({"columns": rows.names(), "rows": rows.rows}));
-        terminal::print_json(&json!({
+        let mut object = json!({
             "outcome": report.outcome.public_name(),
             "answer": report.answer,
-            "result": result,
+            "result": null,
             "queries": report.queries,
             "steps": report.steps,
             "run": report.run,
@@ -72,7 +72,13 @@ impl Ask {
             "charts": report.charts,
             "hint": report.hint,
             "usage": report.usage,
-        }))?;
+        });
+        // Moved in, since `json!` would copy every row.
+        if let Some(rows) = answer.all_rows(&app.cancel)? {
+            object["result"] = json!({"columns": rows.names()});
+            object["result"]["rows"] = rows.rows.into();
+        }
+        terminal::print_json(&object)?;
         if !matches!(report.outcome, Outcome::Answered | Outcome::Declined) {
             terminal::error(&report.error());
         }

@@ -2,12 +2,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use dabble_data::text::count;
-use dabble_data::{Result, check_name};
+use dabble_data::{Error, ErrorKind, Result, check_name};
 use serde_json::json;
 
 use super::app::{App, LoadArgs, show_notes, summary, with_rows};
 use super::{Status, terminal};
-use crate::output::table;
+use crate::output::{Format, table};
 
 const TABLES_SHOWN: usize = 50;
 
@@ -20,7 +20,7 @@ pub struct Load {
     /// Save the dataset under this name, for -d
     #[arg(long)]
     name: Option<String>,
-    /// Write one self-contained file that DuckDB 1.5 and later open
+    /// Write one self-contained file that DuckDB 1.5 and later open, in place of any of that name
     #[arg(long, value_name = "FILE.duckdb")]
     out: Option<PathBuf>,
     /// Print the tables and the notes as JSON
@@ -33,6 +33,13 @@ pub struct Load {
 impl Load {
     pub fn run(mut self, app: &App) -> Result<Status> {
         self.name.as_deref().map_or(Ok(()), |name| check_name(name, "a dataset"))?;
+        if let Some(out) = self.out.as_deref().filter(|out| Format::of_file(out).is_ok()) {
+            return Err(Error::of(
+                ErrorKind::Usage,
+                format!("--out writes a DuckDB file, and {} is not named as one", out.display()),
+            )
+            .hint("end the name in .duckdb; `dabble sql --out` writes the other formats."));
+        }
         self.how.copy |= self.out.is_some();
         let mut dataset = app.load(&self.data, &self.how)?;
         if dataset.was_cached() && dataset.age_note().is_none() {
@@ -40,8 +47,9 @@ impl Load {
             show_notes(&dataset);
         }
         if let Some(out) = &self.out {
+            let verb = if out.exists() { "Replaced" } else { "Wrote" };
             app.home.store.export(&dataset, out, &app.cancel)?;
-            terminal::status(&format!("Wrote {}", out.display()));
+            terminal::status(&format!("{verb} {}", out.display()));
         }
         if let Some(name) = &self.name {
             dataset = app.home.store.save(name, &dataset)?;

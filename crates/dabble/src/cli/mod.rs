@@ -22,7 +22,7 @@ use std::process::ExitCode;
 
 use app::App;
 use clap::{Parser, Subcommand};
-use dabble_data::{ErrorKind, Result};
+use dabble_data::{Error, ErrorKind, Result};
 
 /// Ask questions in plain language across databases and files, and see the SQL behind each answer.
 #[derive(Parser)]
@@ -72,7 +72,7 @@ enum Status {
 }
 
 pub fn main() -> ExitCode {
-    let status = run(Cli::parse().command).unwrap_or_else(|error| {
+    let status = parse().and_then(|cli| run(cli.command)).unwrap_or_else(|error| {
         if error.kind == ErrorKind::ClosedPipe {
             return Status::Done;
         }
@@ -84,6 +84,16 @@ pub fn main() -> ExitCode {
         }
     });
     ExitCode::from(status as u8)
+}
+
+fn parse() -> Result<Cli> {
+    let is_question = || std::env::args_os().nth(1).is_some_and(|first| first.to_string_lossy().contains(' '));
+    Cli::try_parse().map_err(|error| match error.kind() {
+        clap::error::ErrorKind::InvalidSubcommand if is_question() => {
+            Error::of(ErrorKind::Usage, "a question is no command").hint("put `ask` before it: dabble ask \"...\"")
+        }
+        _ => error.exit(),
+    })
 }
 
 fn run(command: Command) -> Result<Status> {

@@ -1,6 +1,7 @@
 //! The scoreboard as a table, for the terminal and the web page.
 
 use dabble_bench::{Row, Score};
+use dabble_data::text::count;
 
 pub const HEADER: [&str; 6] = ["planner", "commit", "DAB Pass@1", "DAB run", "PKDD-Curated Pass@1", "PKDD-Curated run"];
 
@@ -17,6 +18,10 @@ fn cells(score: Option<&Score>) -> [String; 2] {
         return ["not run".to_owned(), String::new()];
     };
     let ([low, high], mark) = (summary.interval, if *partial { " partial" } else { "" });
-    let run = [&[format!("{queries} × {iterations}, {variant}")], &partial_because[..]].concat();
+    let run = [
+        &[format!("{} × {}, {variant}", count(*queries as u64, "question"), count((*iterations).into(), "run"))],
+        &partial_because[..],
+    ]
+    .concat();
     [format!("{:.3} ({low:.2}–{high:.2}){mark}", summary.pass_at_1), run.join("; ")]
 }

@@ -15,8 +15,8 @@ struct Open {
     children: Vec<Value>,
     /// Text that follows the children.
     ending: Option<String>,
-    /// The number of an ordered list's next item.
-    number: Option<u64>,
+    /// Whether it is a list whose items show the numbers that they were written with.
+    is_numbered: bool,
 }
 
 /// None unless a model wrote it: the built-in planner's answers and our own errors hold values as they are.
@@ -36,8 +36,12 @@ fn tree(markdown: &str) -> Value {
                 let inner = Open { children: vec![mark.clone().into()], ending: Some(mark), ..Open::new("span") };
                 parents.push(std::mem::replace(&mut open, inner));
             }
+            // The paragraphs of a loose list would part an item from its number.
+            Event::Start(Tag::Paragraph) if open.tag == "div" && !parents.is_empty() && open.children.len() == 1 => {
+                parents.push(std::mem::replace(&mut open, Open::new("span")));
+            }
             Event::Start(tag) => {
-                let inner = open.child(tag);
+                let inner = open.child(tag, &markdown[span]);
                 parents.push(std::mem::replace(&mut open, inner));
             }
             Event::End(_) => {
@@ -66,22 +70,21 @@ fn is_literal(markdown: &str, span: &std::ops::Range<usize>) -> bool {
 
 impl Open {
     fn new(tag: &'static str) -> Self {
-        Self { tag, children: Vec::new(), ending: None, number: None }
+        Self { tag, children: Vec::new(), ending: None, is_numbered: false }
     }
 
-    fn child(&mut self, tag: Tag<'_>) -> Self {
+    fn child(&self, tag: Tag<'_>, source: &str) -> Self {
         Self::new(match tag {
             Tag::Paragraph | Tag::HtmlBlock => "p",
             Tag::Heading { .. } => "h4",
             Tag::BlockQuote(_) => "blockquote",
             Tag::CodeBlock(_) => "pre",
-            Tag::List(Some(1)) => "ol",
-            // An answer may start with "1998." and mean the year.
-            Tag::List(number @ Some(_)) => return Self { number, ..Self::new("div") },
+            // A browser would count the items itself, where the numbers may be years or tied ranks.
+            Tag::List(Some(_)) => return Self { is_numbered: true, ..Self::new("div") },
             Tag::List(None) => "ul",
-            Tag::Item if let Some(number) = self.number => {
-                self.number = Some(number + 1);
-                return Self { children: vec![format!("{number}. ").into()], ..Self::new("p") };
+            Tag::Item if self.is_numbered => {
+                let marker = source.split_whitespace().next().unwrap_or_default();
+                return Self { children: vec![format!("{marker} ").into()], ..Self::new("div") };
             }
             Tag::Item => "li",
             Tag::Table(_) => "table",
@@ -123,6 +126,7 @@ mod tests {
         for plain in ["<img src=x onerror=y>", "a <b>c</b>", "__init__", "2*3*4", "1998. That year"] {
             assert_eq!(text(&tree(plain)[0]), plain);
         }
+        assert_eq!(text(&tree("2019. a\n2023. b\n1. c\n1. d")[0]), "2019. a2023. b1. c1. d");
         assert_eq!(tree("![a](b.png)"), json!([["p", ["span", "a", " (b.png)"]]]));
     }
 

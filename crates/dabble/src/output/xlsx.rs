@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, set_hook, take_hook};
 use std::path::Path;
+use std::sync::Once;
 
 use dabble_data::sandbox::{Sink, as_text};
 use dabble_data::text::{count, shorten, thousands};
@@ -221,9 +222,18 @@ fn too_long(column: &str, row: u64) -> Error {
         .hint("write .csv or .parquet, or cut the text with left(text, 32000).")
 }
 
-/// rust_xlsxwriter panics when it cannot write the files that rows wait in.
+/// rust_xlsxwriter panics when it cannot write the files that rows wait in. That becomes an error, and is not printed.
 fn spooling(work: impl FnOnce() -> Result<()>) -> Result<()> {
     let failed = || Error::new("the workbook's rows could not be written").hint("check that the disk has room.");
+    static QUIET: Once = Once::new();
+    QUIET.call_once(|| {
+        let report = take_hook();
+        set_hook(Box::new(move |panic| {
+            if !panic.location().is_some_and(|place| place.file().contains("rust_xlsxwriter")) {
+                report(panic);
+            }
+        }));
+    });
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(failed()))
 }
 

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::lock;
 use super::reply::{Given, stream};
-use super::results::{Origin, Shown};
+use super::results::Shown;
 use super::session::State;
 use super::sessions::Visit;
 use crate::output::markdown;
@@ -68,7 +68,7 @@ pub async fn ask(session: Visit, Given(ask): Given<Ask>) -> Response {
             messages.send(&json!({"is": "switched", "dataset": state.current.describe(), "displaced": []}));
         }
         let table = answer.result().map(|query| {
-            let id = state.results.keep(Origin { sandbox: query.sandbox().clone(), sql: query.rereading() });
+            let id = state.results.keep(query.source.clone());
             Shown::of(&query.rows).finish(query.rows.total, Some(id))
         });
         messages.send(telling.finish(&answer.report, table));

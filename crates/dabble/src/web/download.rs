@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::reply::{Failure, Given, Reply, compute_until};
-use super::results::{Sort, origin};
+use super::results::{Sort, origin, sorted};
 use super::sessions::Visit;
 use super::{Server, secret};
 use crate::output::Format;
@@ -41,9 +41,9 @@ pub async fn prepare(State(server): State<Arc<Server>>, session: Visit, Given(wa
     compute_until(session.stoppable(), move |cancel| {
         let (store, origin) = (&server.settings.home.store, origin(&session, wanted.result)?);
         let name = format!("result.{}", wanted.extension.replace(|c: char| !c.is_ascii_alphanumeric(), ""));
-        let (format, select) = (Format::of_file(name.as_ref())?, &origin.sorted(wanted.sort, cancel)?);
+        let (format, select) = (Format::of_file(name.as_ref())?, &sorted(&origin, wanted.sort, cancel)?);
         let download = Download { ticket: secret()?, name, folder: store.work_dir()? };
-        let export = Export { store, sandbox: &origin.sandbox, select, format, escape_formulas: true, cancel };
+        let export = Export { store, sandbox: origin.sandbox(), select, format, escape_formulas: true, cancel };
         let written = export.write_file(&download.folder.path().join(&download.name))?;
 
         let reply =

@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use axum::extract::State;
-use dabble_agent::{DatasetRef, Event, Exchange, QuerySummary, record};
-use dabble_data::sandbox::Rows;
-use dabble_data::text::shorten;
+use dabble_agent::record::{self, Past, PastStep};
+use dabble_agent::{DatasetRef, Exchange};
+use dabble_data::sandbox::RowSource;
+use dabble_data::text::{mentions, shorten};
 use dabble_data::{Error, Result};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::conversation::Telling;
 use super::reply::{Given, Reply, compute};
-use super::results::{Origin, Shown};
+use super::results::Shown;
 use super::session::Session;
 use super::sessions::Visit;
 use super::{Server, Settings};
@@ -46,28 +47,29 @@ pub async fn list(State(server): State<Arc<Server>>, session: Visit) -> Reply {
 /// A run on the current dataset joins the conversation, and its result is live again. Any other is only shown.
 pub async fn show(State(server): State<Arc<Server>>, session: Visit, Given(show): Given<Show>) -> Reply {
     compute(move |_| {
-        let (events, mut telling) = (read(&server.settings, &session, &show.run)?, Telling::default());
+        check_own(&server.settings, &session, &show.run)?;
+        let (events, mut telling) = (record::read(&server.settings.home, &show.run)?, Telling::default());
         events.iter().for_each(|event| _ = telling.hear(event));
-        let mut state = session.state();
-        let is_current = last_dataset(&events).is_some_and(|dataset| {
-            dataset.id == state.current.dataset.id() || dataset.origin == state.current.dataset.origin()
-        });
-        let (Some(Event::Started { question, .. }), Some(Event::Finished(report))) = (events.first(), events.last())
-        else {
+        let (past, mut state) = (Past::read(&server.settings.home, &show.run)?, session.state());
+        let current = state.current.dataset.clone();
+        let is_open = |dataset: &DatasetRef| dataset.id == current.id() || dataset.origin == current.origin();
+        let is_current = is_open(&past.last_dataset);
+        let Some(report) = &past.report else {
             return Ok(json!({"messages": telling.messages(), "is_current": is_current}));
         };
         let query = report.result.and_then(|index| report.queries.get(index));
-        let table = query.and_then(|query| {
-            let rows = recorded_rows(&events, query)?;
-            let is_live = is_current && query.on.is_none();
-            let origin = Origin { sandbox: state.sandbox.clone(), sql: query.sql.clone() };
+        let table = past.result().zip(query).and_then(|(step, query)| {
+            // A scratch table of that name may be another one by now.
+            let reads_scratch = past.succeeded().filter_map(PastStep::made).any(|name| mentions(&query.sql, name));
+            let is_live = is_current && is_open(&step.dataset) && query.on.is_none() && !reads_scratch;
+            let (rows, origin) = (step.rows()?, RowSource::new(state.sandbox.clone(), query.sql.clone()));
             Some(Shown::of(&rows).finish(rows.total, is_live.then(|| state.results.keep(origin))))
         });
         telling.finish(report, table);
         let reply = json!({"messages": telling.messages(), "is_current": is_current});
         if is_current {
-            let sql = query.map(|query| query.sql.clone());
-            state.add_run(report, Exchange { question: question.clone(), answer: report.answer.clone(), sql }, telling);
+            let (question, answer) = (past.question.clone(), report.answer.clone());
+            state.add_run(report, Exchange { question, answer, sql: query.map(|query| query.sql.clone()) }, telling);
         }
         Ok(reply)
     })
@@ -76,28 +78,13 @@ pub async fn show(State(server): State<Arc<Server>>, session: Visit, Given(show)
 
 /// The dataset that a run ended on.
 pub fn dataset_of(settings: &Settings, session: &Session, run: &str) -> Result<DatasetRef> {
-    let events = read(settings, session, run)?;
-    last_dataset(&events).cloned().ok_or_else(|| Error::new("the run's record names no dataset"))
+    check_own(settings, session, run)?;
+    Ok(Past::read(&settings.home, run)?.last_dataset)
 }
 
-fn read(settings: &Settings, session: &Session, run: &str) -> Result<Vec<Event>> {
+fn check_own(settings: &Settings, session: &Session, run: &str) -> Result<()> {
     if !settings.access.is_local() && !session.state().runs.iter().any(|own| own == run) {
         return Err(Error::new("this session made no such run").hint("pick one from the list."));
     }
-    record::read(&settings.home, run)
-}
-
-fn last_dataset(events: &[Event]) -> Option<&DatasetRef> {
-    events.iter().rev().find_map(|event| match event {
-        Event::Started { dataset, .. } | Event::Switched { dataset } => Some(dataset),
-        _ => None,
-    })
-}
-
-fn recorded_rows(events: &[Event], query: &QuerySummary) -> Option<Rows> {
-    let data = events.iter().find_map(|event| match event {
-        Event::Returned { step, data, .. } if *step == query.step => Some(data),
-        _ => None,
-    })?;
-    record::rows_in(data)
+    Ok(())
 }

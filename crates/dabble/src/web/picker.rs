@@ -51,7 +51,6 @@ struct Choice {
 
 enum Target {
     Open(Opened),
-    Saved(String),
     Source(Source),
     Recorded(DatasetRef),
 }
@@ -69,8 +68,9 @@ pub async fn list(State(server): State<Arc<Server>>, session: Visit) -> Reply {
 pub async fn open(State(server): State<Arc<Server>>, session: Visit, Given(open): Given<Open>) -> Response {
     stream(session.stoppable(), move |cancel, messages| {
         let (settings, mut context) = (&server.settings, session.context(cancel)?);
-        let options =
+        let mut options =
             LoadOptions { cancel: cancel.clone(), on_progress: Some(progress_to(messages)), ..settings.load.clone() };
+        options.live.needs_login = matches!(open.what, Wanted::Connection(_)) && !settings.access.is_local();
         let kept = open.keep_current.then(|| session.state().current.clone());
         let Opened { dataset, uploads } = match open.what {
             Wanted::Upload(batch) => {
@@ -118,14 +118,6 @@ fn load(home: &Home, target: Target, kept: Option<Opened>, options: &LoadOptions
         Target::Recorded(dataset) => return dataset.reopen(home, options).map(Opened::of),
         Target::Open(opened) if kept.is_none() => return Ok(opened),
         Target::Open(opened) => (sources_of(&opened.dataset)?, opened.uploads),
-        // By name alone, it would yield to a file of that name.
-        Target::Saved(name)
-            if kept.is_none()
-                && let Some(saved) = home.store.named(&name)? =>
-        {
-            return Ok(Opened::of(saved));
-        }
-        Target::Saved(name) => (vec![name.parse()?], Vec::new()),
         Target::Source(source) => (vec![source], Vec::new()),
     };
     let mut sources = Vec::new();
@@ -173,10 +165,10 @@ fn choices(settings: &Settings, session: &Session) -> Result<Vec<Choice>> {
     for entry in saved {
         let shown =
             json!({"name": entry.name, "synthetic": entry.is_synthetic(), "tables": entry.tables, "rows": entry.rows});
-        choices.push(choice("saved", &entry.name, shown, Target::Saved(entry.name.clone())));
+        choices.push(choice("saved", &entry.name, shown, Target::Source(Source::named(&entry.name))));
     }
     for name in settings.home.store.connections().names() {
-        choices.push(choice("connection", name, json!({"name": name}), Target::Source(name.parse()?)));
+        choices.push(choice("connection", name, json!({"name": name}), Target::Source(Source::named(name))));
     }
     for folder in settings.dab_root.iter().flat_map(|root| dab_folders(root)) {
         let name = folder.file_name().unwrap_or_default().to_string_lossy();

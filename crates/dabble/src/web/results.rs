@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use dabble_catalog::{Catalog, Memo};
-use dabble_data::sandbox::{Rows, Sandbox, Sink, as_text};
+use dabble_data::sandbox::{RowSource, Rows, Sandbox, Sink, as_text};
 use dabble_data::text::shorten;
 use dabble_data::{CancellationToken, Column, Error, ErrorKind, Result};
 use serde::Deserialize;
@@ -25,15 +25,8 @@ const RESULTS_KEPT: usize = 500;
 /// A session's latest results, by number.
 #[derive(Default)]
 pub struct Results {
-    kept: VecDeque<(u64, Origin)>,
+    kept: VecDeque<(u64, RowSource)>,
     count: u64,
-}
-
-/// What gives a result's rows again.
-#[derive(Clone)]
-pub struct Origin {
-    pub sandbox: Arc<Sandbox>,
-    pub sql: String,
 }
 
 #[derive(Deserialize)]
@@ -68,15 +61,15 @@ pub struct Shown {
 pub async fn run(session: Visit, Given(run): Given<Run>) -> Reply {
     compute_until(session.stoppable(), move |cancel| {
         let sandbox = match run.beside {
-            Some(result) => origin(&session, result)?.sandbox,
+            Some(result) => origin(&session, result)?.sandbox().clone(),
             None => session.state().sandbox.clone(),
         };
-        let (origin, mut shown, started) = (Origin { sandbox, sql: run.sql }, Shown::default(), Instant::now());
-        let total = origin.sandbox.stream(&origin.sql, Some(FIRST_ROWS), cancel, &mut shown)?;
+        let (origin, mut shown, started) =
+            (RowSource::new(sandbox.clone(), run.sql.clone()), Shown::default(), Instant::now());
+        let total = sandbox.stream(&run.sql, Some(FIRST_ROWS), cancel, &mut shown)?;
         // The checks that a planner's query gets.
         let rows = Rows { columns: shown.columns.clone(), rows: shown.rows.clone(), total };
-        let warnings =
-            Catalog::new(&origin.sandbox, &Memo::default(), cancel).check(&origin.sql, &rows, started.elapsed());
+        let warnings = Catalog::new(&sandbox, &Memo::default(), cancel).check(&run.sql, &rows, started.elapsed());
         let mut table = shown.finish(total, Some(session.state().results.keep(origin)));
         table["warnings"] = warnings.into();
         Ok(table)
@@ -88,20 +81,20 @@ pub async fn run(session: Visit, Given(run): Given<Run>) -> Reply {
 pub async fn rows(session: Visit, Given(more): Given<More>) -> Reply {
     compute_until(session.stoppable(), move |cancel| {
         let (origin, mut shown) = (origin(&session, more.result)?, Shown::default());
-        let sql = origin.sorted(more.sort, cancel)?;
-        let total = origin.sandbox.stream(&sql, Some(more.rows.clamp(FIRST_ROWS, MOST_ROWS)), cancel, &mut shown)?;
+        let sql = sorted(&origin, more.sort, cancel)?;
+        let total = origin.sandbox().stream(&sql, Some(more.rows.clamp(FIRST_ROWS, MOST_ROWS)), cancel, &mut shown)?;
         Ok(shown.finish(total, Some(more.result)))
     })
     .await
 }
 
-pub fn origin(session: &Session, result: u64) -> Result<Origin> {
+pub fn origin(session: &Session, result: u64) -> Result<RowSource> {
     let found = session.state().results.kept.iter().find(|(id, _)| *id == result).map(|(_, origin)| origin.clone());
     found.ok_or_else(|| Error::new("that result is no longer kept").hint("ask again, or reopen the run."))
 }
 
 impl Results {
-    pub fn keep(&mut self, origin: Origin) -> u64 {
+    pub fn keep(&mut self, origin: RowSource) -> u64 {
         self.count += 1;
         self.kept.push_front((self.count, origin));
         self.kept.truncate(RESULTS_KEPT);
@@ -113,23 +106,23 @@ impl Results {
     }
 
     pub fn sandboxes(&self) -> impl Iterator<Item = &Arc<Sandbox>> {
-        self.kept.iter().map(|(_, origin)| &origin.sandbox)
+        self.kept.iter().map(|(_, origin)| origin.sandbox())
     }
 }
 
-impl Origin {
-    pub fn sorted(&self, sort: Option<Sort>, cancel: &CancellationToken) -> Result<String> {
-        let Some(Sort { column, descending }) = sort else { return Ok(self.sql.clone()) };
-        let order = format!("{} {} NULLS LAST", u32::from(column) + 1, if descending { "DESC" } else { "ASC" });
-        let around = |sql: &str| format!("SELECT * FROM (\n{sql}\n) ORDER BY {order}");
-        let plain = around(self.sql.trim_end().trim_end_matches(';'));
-        match self.sandbox.parse(&plain, cancel) {
-            // A comment may follow the semicolon.
-            Err(error) if matches!(error.kind, ErrorKind::Sql | ErrorKind::Refused) => {
-                Ok(around(&self.sandbox.unparse(&self.sandbox.parse(&self.sql, cancel)?, cancel)?))
-            }
-            _ => Ok(plain),
+/// The query for a result's rows in that order.
+pub fn sorted(origin: &RowSource, sort: Option<Sort>, cancel: &CancellationToken) -> Result<String> {
+    let (sandbox, sql) = (origin.sandbox(), origin.sql()?);
+    let Some(Sort { column, descending }) = sort else { return Ok(sql.to_owned()) };
+    let order = format!("{} {} NULLS LAST", u32::from(column) + 1, if descending { "DESC" } else { "ASC" });
+    let around = |sql: &str| format!("SELECT * FROM (\n{sql}\n) ORDER BY {order}");
+    let plain = around(sql.trim_end().trim_end_matches(';'));
+    match sandbox.parse(&plain, cancel) {
+        // A comment may follow the semicolon.
+        Err(error) if matches!(error.kind, ErrorKind::Sql | ErrorKind::Refused) => {
+            Ok(around(&sandbox.unparse(&sandbox.parse(sql, cancel)?, cancel)?))
         }
+        _ => Ok(plain),
     }
 }
 

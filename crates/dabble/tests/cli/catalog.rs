@@ -296,3 +296,48 @@ fn the_first_message_keeps_to_its_budget_and_shows_what_the_question_needs() {
     );
     assert!(request.messages()[0].to_string().contains("parse_timestamp("));
 }
+
+#[test]
+fn a_sample_is_not_stated_as_the_whole() {
+    let desk = Desk::new();
+    desk.duckdb(
+        "d.duckdb",
+        "CREATE TABLE t AS SELECT if(i = 70001, 'rare', NULL) AS flag, NULL::INT AS none FROM range(120000) t(i)",
+    );
+    let shown = desk.run(&["inspect", "t", "-d", "d.duckdb"]).ok().stdout;
+    assert!(shown.contains("'rare'") && shown.matches("always NULL").count() == 1, "{shown}");
+}
+
+#[test]
+fn a_family_has_every_year_whatever_its_columns_hold() {
+    let desk = Desk::new();
+    for (year, rows) in [(1, "note,n\n7,10"), (2, "note,n\n8,20"), (3, "note,n\nlate,3000"), (4, "n,note,tax\n0.5,9,1")]
+    {
+        desk.write(&format!("d/sales_202{year}.csv"), rows);
+    }
+    assert_eq!(desk.rows("d", "SELECT sum(n), count(tax), max(note) FROM sales_all"), json!([[3030.5, 1, "late"]]));
+}
+
+#[test]
+fn a_search_counts_letters_and_takes_no_comma_for_granted() {
+    let desk = Desk::new();
+    desk.duckdb("d.duckdb", "CREATE TABLE t AS SELECT 'Москва' AS city, 'Старый Оскол' AS town, 314 AS n, 1200 AS m");
+    let found = |wanted| {
+        each(&call(&desk, "search_values", json!({"text": wanted}))["matches"], |found| found["value"].to_string())
+    };
+    assert_eq!(
+        ["Мосва", "Москвя", "Оскал", "Минск", "3,14", "1,200"].map(|wanted| found(wanted).concat()),
+        ["\"Москва\"", "\"Москва\"", "\"Старый Оскол\"", "", "", "1200"]
+    );
+}
+
+#[test]
+fn the_order_of_a_composite_key_changes_no_warning() {
+    let desk = Desk::new();
+    desk.duckdb(
+        "d.duckdb",
+        "CREATE TABLE p AS SELECT i AS id, if(i < 3, i, NULL) AS sub FROM range(10) t(i); CREATE TABLE c AS FROM p",
+    );
+    let sql = "SELECT max(p.id) FROM p JOIN c ON p.id = c.id AND p.sub = c.sub";
+    assert_eq!(call(&desk, "run_sql", json!({"sql": sql}))["warnings"], json!([]));
+}

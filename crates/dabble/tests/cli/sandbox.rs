@@ -1,5 +1,6 @@
 //! What a planner's SQL cannot do, and what it can.
 
+use dabble_llm::testing::{Response, Server};
 use serde_json::json;
 
 use crate::support::{Desk, parse};
@@ -122,6 +123,9 @@ fn every_type_comes_out_exactly() {
         ("'2020-01-01 00:00:00.123456789'::TIMESTAMP_NS", r#""2020-01-01T00:00:00.123456789""#),
         ("{'t': TIME '10:00:01', 'z': TIMETZ '10:00:00+05:30'}", r#"{"t": "10:00:01", "z": "10:00:00+05:30"}"#),
         ("INTERVAL '14 months 3 hours'", r#""P1Y2MT3H""#),
+        ("-INTERVAL '14 months 2 days 3 hours 1.5 seconds'", r#""P-1Y-2M-2DT-3H-1.5S""#),
+        ("to_hours(3000000)", r#""PT3000000H""#),
+        ("NULL::INTERVAL", "null"),
         (r"'\xFF\x00'::BLOB", r#""/wA=""#),
         ("'b'::ENUM('a', 'b')", r#""b""#),
         ("MAP {1: [NULL, 'x']}", r#"{"1": [null, "x"]}"#),
@@ -139,4 +143,14 @@ fn every_type_comes_out_exactly() {
 #[test]
 fn columns_of_one_name_all_come_out() {
     assert_eq!(desk().rows("d.db", "SELECT 1 AS a, 2 AS a, 3 AS A"), json!([[1, 2, 3]]));
+}
+
+#[test]
+fn a_result_too_large_to_hold_is_an_error_outside_the_worker_too() {
+    let sql = "SELECT [i, i, i, i, i, i, i, i] FROM range(1000000) t(i)";
+    let server =
+        Server::scripted([Response::openai_call("run_sql", json!({"sql": sql})), Response::openai_text("All.")]);
+    let desk = desk().with_model(&server);
+    desk.config("[limits]\nmemory_mb = 300\n");
+    desk.run(&["ask", "All?", "-d", "d.db", "--json"]).fails(&["too large to hold", "--out"]);
 }

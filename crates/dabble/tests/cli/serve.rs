@@ -360,3 +360,16 @@ fn a_taken_port_is_a_clear_error() {
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     Desk::new().run(&["serve", "--port", &taken.local_addr().unwrap().port().to_string()]).fails(&["--port"]);
 }
+
+#[test]
+fn a_download_never_has_the_rows_of_a_later_table_of_the_same_name() {
+    let saving = |n: u8| Response::openai_call("run_sql", json!({"sql": format!("SELECT {n}"), "save_as": "tmp"}));
+    let model = Server::scripted([saving(1), Response::openai_text("One."), saving(2), Response::openai_text("Two.")]);
+    let desk = Desk::new().with_model(&model);
+    let site = Site::start(&desk, &[]);
+    let tab = site.tab();
+    let export = |answer: &Value| tab.call("export", json!({"result": answer["table"]["id"], "extension": "csv"}));
+    let [first, second] = ["First?", "Second?"].map(|question| tab.call("ask", json!({"question": question})));
+    assert_says(&export(&first), "tmp has been replaced");
+    assert_eq!(export(&second)["rows"], 1);
+}

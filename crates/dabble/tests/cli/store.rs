@@ -142,6 +142,7 @@ fn a_damaged_cache_is_rebuilt_but_a_newer_saved_dataset_is_left_alone() {
     desk.run(&["load", "b.db", "--name", "later"]).ok();
     std::fs::write(manifest("later"), r#"{"version": 99}"#).unwrap();
     desk.run(&["inspect", "-d", "later"]).fails(&["a newer dabble wrote it"]);
+    desk.run(&["load", "b.db"]).fails(&["a newer dabble wrote it"]);
 }
 
 #[test]
@@ -157,4 +158,14 @@ fn load_out_writes_one_file_for_duckdb_1_5() {
         text("SELECT tags['storage_version'] FROM duckdb_databases() WHERE database_name = 'all'").starts_with("v1.5")
     );
     desk.run(&["load", "a.db", "--out", "a.db"]).fails(&["one of the sources"]);
+}
+
+#[test]
+fn no_output_replaces_a_source_that_a_config_leads_to() {
+    let desk = desk();
+    desk.write("db_config.yaml", "db_clients: {shop: {db_type: sqlite, db_path: a.db}}").write("c.csv", "n\n1\n");
+    desk.run(&["load", "db_config.yaml", "--out", "a.db"]).fails(&["one of the sources"]);
+    desk.config(&format!("[connections]\nc = {:?}\n", desk.path("c.csv")));
+    desk.run(&["sql", "SELECT 2", "-d", "c", "--out", "c.csv"]).fails(&["one of the sources"]);
+    desk.run(&["load", "a.db", "--out", "c.csv"]).exits(2, &["writes a DuckDB file"]);
 }

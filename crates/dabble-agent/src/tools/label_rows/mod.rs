@@ -70,12 +70,13 @@ impl Tool for LabelRows {
         sandbox.save_rows(&name, None, &columns, rows, &turn.cancel)?;
 
         let mut query = Query::run(context, &format!("SELECT * FROM {}", sql::name(&name)), None, turn)?;
-        let why = failure.map(|failure| format!(" ({})", failure.message)).unwrap_or_default();
+        let why =
+            failure.map_or("the replies skipped them, or did not fit the columns".into(), |failure| failure.message);
         let shortened = items.iter().filter(|item| item.is_shortened).count() as u64;
         query.warnings = Vec::from_iter(
             [
                 (failed > 0).then(|| {
-                    format!("{} could not be labelled{why}; their new columns are NULL", count(failed as u64, "row"))
+                    format!("{} could not be labelled ({why}); their new columns are NULL", count(failed as u64, "row"))
                 }),
                 (shortened > 0).then(|| format!("the model saw only the start of {}", count(shortened, "long row"))),
             ]

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::part::{Part, Shape};
+use super::part::{Notes, Part, Shape};
 use super::settings::Settings;
 use super::values::{Habits, Reading, Tally};
 use crate::Result;
 use crate::load::TablePath;
-use crate::source::resolve::stem;
+use crate::source::members::{is_part, stem};
+use crate::text::percent_decoded;
 
 pub(super) type Tables = Vec<(TablePath, Vec<Part>)>;
 
@@ -33,14 +34,7 @@ pub(super) fn of_glob(parts: Vec<Part>, combine: Option<bool>) -> Tables {
 
 /// Each file is a table, and so is each folder that is partitioned, or a subfolder whose files have one shape.
 pub(super) fn of_folder(parts: Vec<Part>, combine: Option<bool>) -> Tables {
-    let is_written_in_parts = parts.iter().all(|part| {
-        let name = part.relative.to_string_lossy();
-        name.strip_prefix("part").is_some_and(|rest| {
-            rest.trim_start_matches(['-', '.', '_']).starts_with(|c: char| c.is_ascii_digit())
-                && !rest.starts_with(char::is_numeric)
-                && !rest.contains('/')
-        })
-    });
+    let is_written_in_parts = parts.iter().all(|part| is_part(&part.relative.to_string_lossy()));
     if combine.is_some() || is_written_in_parts {
         return of_glob(parts, combine);
     }
@@ -117,10 +111,9 @@ pub(super) fn constants(relative: &Path, settings: &Settings) -> Vec<(String, St
 }
 
 fn partition(folder: &str) -> Option<(String, String)> {
-    let decode = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
     let (key, value) = folder.split_once('=').filter(|(key, _)| !key.is_empty())?;
     let is_null = ["__HIVE_DEFAULT_PARTITION__", "NULL"].contains(&value);
-    Some((decode(key), if is_null { String::new() } else { decode(value) }))
+    Some((percent_decoded(key), if is_null { String::new() } else { percent_decoded(value) }))
 }
 
 /// A column that comes from the files' paths.
@@ -129,6 +122,12 @@ pub(super) struct Constant<'a> {
     pub reading: Reading,
     /// One for each part; empty for NULL.
     pub values: Vec<&'a str>,
+}
+
+impl Constant<'_> {
+    pub fn explain(&self, notes: &mut Notes) {
+        self.reading.notes.iter().for_each(|note| notes.add_on_column(self.name, note));
+    }
 }
 
 /// Types the columns that come from paths, as those of a CSV file would be.

@@ -22,7 +22,7 @@ use super::spec::Options;
 use crate::error::At;
 use crate::load::{Loader, TablePath};
 use crate::sql::literal;
-use crate::text::{count, some_of};
+use crate::text::count;
 use crate::{DatasetKind, Result};
 
 #[derive(Debug)]
@@ -38,25 +38,17 @@ pub(super) struct Files {
     /// `None` for a file that was named by itself.
     grouping: Option<Grouping>,
     files: Vec<(PathBuf, Format)>,
-    skipped: Vec<PathBuf>,
     settings: Settings,
 }
 
 impl Files {
     pub fn single(path: &Path, format: Format, options: &Options) -> Result<Self> {
-        let files = Self::several(path, Grouping::Folder, vec![(path.to_owned(), format)], Vec::new(), options)?;
+        let files = Self::several(path, Grouping::Folder, vec![(path.to_owned(), format)], options)?;
         Ok(Self { grouping: None, ..files })
     }
 
-    /// `skipped` are the files beside them that are empty or no data, for a note.
-    pub fn several(
-        root: &Path,
-        grouping: Grouping,
-        files: Vec<(PathBuf, Format)>,
-        skipped: Vec<PathBuf>,
-        options: &Options,
-    ) -> Result<Self> {
-        Ok(Self { root: root.to_owned(), grouping: Some(grouping), files, skipped, settings: Settings::new(options)? })
+    pub fn several(root: &Path, grouping: Grouping, files: Vec<(PathBuf, Format)>, options: &Options) -> Result<Self> {
+        Ok(Self { root: root.to_owned(), grouping: Some(grouping), files, settings: Settings::new(options)? })
     }
 
     fn relative(&self, file: &Path) -> PathBuf {
@@ -137,10 +129,6 @@ impl Reader for Files {
     }
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
-        if !self.skipped.is_empty() {
-            let names: Vec<_> = self.skipped.iter().map(|file| self.relative(file).display().to_string()).collect();
-            loader.note(format!("left out as empty or no data: {}", some_of(&names, 5)));
-        }
         let mut parts = Vec::new();
         for (file, format) in &self.files {
             parts.extend(self.open(file, *format, loader).reading(file)?);

@@ -10,7 +10,7 @@ use crate::load::{ColumnType, Loader, TablePath};
 use crate::source::unpack;
 use crate::sql::{ident, literal};
 use crate::text::shorten;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, db};
 
 /// What the column that tells a row's file is called while it is needed.
 const ORIGIN: &str = "dabble file";
@@ -52,6 +52,7 @@ pub(super) fn load(
         }
     }
     let mut notes = Notes::default();
+    constants.iter().for_each(|constant| constant.explain(&mut notes));
     let as_text = if runs.len() > 1 { reconcile(loader, &runs, &mut notes)? } else { Vec::new() };
     let added: String = constants.iter().map(|constant| format!(", {}", lookup(constant, files))).collect();
     let select = format!("SELECT * EXCLUDE ({}){added} FROM ({})", ident(ORIGIN), union(&runs, &as_text));
@@ -127,8 +128,7 @@ fn lookup(constant: &Constant<'_>, files: &[(&Part, &Parquet)]) -> String {
 }
 
 fn describe(loader: &Loader<'_>, select: &str) -> Result<Vec<(String, String)>> {
-    let mut query = loader.db().prepare(&format!("DESCRIBE {select}"))?;
-    Ok(query.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<duckdb::Result<_>>()?)
+    Ok(db::describe(loader.db(), select)?.into_iter().map(|column| (column.name, column.data_type)).collect())
 }
 
 fn damaged(error: Error) -> Error {

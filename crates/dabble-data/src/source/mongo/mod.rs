@@ -15,11 +15,11 @@ pub(super) use values::cell_of;
 use self::documents::Documents;
 use super::detect::{Format, detect};
 use super::fields::{self, Records};
-use super::{Reader, resolve, unpack};
+use super::{Reader, members, unpack};
 use crate::Result;
 use crate::error::At;
 use crate::load::Loader;
-use crate::text::some_of;
+use crate::text::{percent_decoded, some_of};
 
 #[derive(Debug)]
 pub(super) struct Dump {
@@ -49,7 +49,7 @@ pub(super) fn is_dump(files: &[PathBuf]) -> bool {
 fn collection_name(file: &Path, suffix: &str) -> Option<String> {
     let name = file.file_name()?.to_string_lossy();
     let unpacked = name.strip_suffix(".gz").or(name.strip_suffix(".zst")).unwrap_or(&name);
-    Some(percent_encoding::percent_decode_str(unpacked.strip_suffix(suffix)?).decode_utf8_lossy().into_owned())
+    unpacked.strip_suffix(suffix).map(percent_decoded)
 }
 
 impl Dump {
@@ -79,7 +79,7 @@ impl Dump {
                 if metadata.is_ok_and(|metadata: serde_json::Value| metadata["options"]["viewOn"].is_string()) {
                     collections.push(Collection { database: database(file), name, file: None });
                 }
-            } else if resolve::stem(file) != "prelude" {
+            } else if members::stem(file) != "prelude" {
                 others.push(file.strip_prefix(&self.path).unwrap_or(file).display().to_string());
             }
         }

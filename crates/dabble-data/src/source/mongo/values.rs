@@ -95,7 +95,7 @@ fn write_bare(value: RawBsonRef<'_>, out: &mut Vec<u8>) -> bool {
 }
 
 /// Writes JSON in which an ObjectId is its hex, a date is ISO 8601 and a number is a number.
-pub(in crate::source) fn write_plain(value: RawBsonRef<'_>, out: &mut Vec<u8>, depth: usize) -> Result<()> {
+fn write_plain(value: RawBsonRef<'_>, out: &mut Vec<u8>, depth: usize) -> Result<()> {
     if depth > limits::NESTING {
         return Err(limits::too_deep());
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::layout::{Field, Holds, Layout, TABLES};
 use crate::load::{ColumnType, Loader, RowWriter};
-use crate::source::resolve::stem;
+use crate::source::members::stem;
 use crate::source::{Reader, unpack};
 use crate::text::{count, shorten, some_of, thousands};
 use crate::value::{Cell, Decimal, Scalar, calendar};

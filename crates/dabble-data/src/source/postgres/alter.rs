@@ -10,12 +10,15 @@ use crate::Result;
 
 impl Session<'_, '_> {
     pub fn alter(&mut self, tokens: &mut Tokens<'_>) -> Result<()> {
-        let kind = tokens.any_word(&["table", "view", "materialized view", "sequence", "schema"]);
+        let kind = tokens.any_word(&["table", "view", "materialized view", "sequence", "schema", "type"]);
         tokens.words("if exists");
         tokens.word("only");
         let (Some(kind), Ok(name)) = (kind, tokens.qualified()) else { return Ok(()) };
         if kind == "schema" {
             return if tokens.is_word("rename") { Err(needs_postgres("the renaming of a schema")) } else { Ok(()) };
+        } else if kind == "type" {
+            let changes_rows = tokens.words("rename value") && self.catalog.tables.iter().any(Table::has_own_rows);
+            return if changes_rows { Err(needs_postgres("the renaming of an enum's value")) } else { Ok(()) };
         } else if kind == "sequence" {
             if let Some(key) = self.catalog.find(&self.catalog.sequences, &name) {
                 let altered = sequence(self.catalog.sequences[&key], tokens)?;
@@ -54,6 +57,7 @@ impl Session<'_, '_> {
         let Some(action) = tokens.any_word(ACTIONS).filter(|action| !action.ends_with("constraint")) else {
             return Ok(());
         };
+        self.has_changes = true;
         tokens.word("column");
         let is_conditional = tokens.any_word(&["if not exists", "if exists"]).is_some();
         let key = self.catalog.tables[index].key.clone();

@@ -6,6 +6,7 @@ use std::fmt;
 use super::copy::Segment;
 use super::tokens::Name;
 use super::types::PgType;
+use crate::load::{TablePath, names};
 use crate::text::shorten;
 use crate::{Error, Result};
 
@@ -40,6 +41,8 @@ pub(super) struct Table {
     pub comment: Option<String>,
     pub primary_key: Vec<String>,
     pub unique_keys: Vec<Vec<String>>,
+    /// Whether a unique index covers an expression, or only some of the rows.
+    pub has_computed_index: bool,
     pub foreign_keys: Vec<ForeignKey>,
     /// Triggers and rules that act on inserted rows.
     pub triggers: Vec<String>,
@@ -195,6 +198,7 @@ impl Table {
             comment: None,
             primary_key: Vec::new(),
             unique_keys: Vec::new(),
+            has_computed_index: false,
             foreign_keys: Vec::new(),
             triggers: Vec::new(),
             fired_triggers: false,
@@ -230,6 +234,13 @@ impl Table {
 impl Column {
     pub fn new(name: String, kind: PgType) -> Self {
         Self { name, kind, default: None, generated: None, backfill: None, comment: None, is_dropped: false }
+    }
+}
+
+impl Key {
+    pub fn path(&self, with_database: bool) -> TablePath {
+        let database = Some(self.database.as_str()).filter(|name| with_database && !name.is_empty());
+        names::path_in(database, &self.schema, &self.name)
     }
 }
 

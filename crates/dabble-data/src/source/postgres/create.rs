@@ -65,8 +65,12 @@ impl Session<'_, '_> {
                 tokens.word("only");
                 let table = self.catalog.table(&tokens.qualified()?);
                 tokens.skip_until(|tokens| tokens.is_symbol("("))?;
-                if let (Some(table), Ok(columns)) = (table, tokens.name_list()) {
-                    self.catalog.tables[table].unique_keys.push(columns);
+                let Some(table) = table.map(|table| &mut self.catalog.tables[table]) else { return Ok(()) };
+                let columns = tokens.name_list().ok().filter(|columns| table.positions(columns).is_ok());
+                tokens.skip_until(|tokens| tokens.is_word("where"))?;
+                match columns.filter(|_| !tokens.is_word("where")) {
+                    Some(columns) => table.unique_keys.push(columns),
+                    None => table.has_computed_index = true,
                 }
             }
             "trigger" | "rule" => self.trigger(name.name, kind, tokens)?,

@@ -82,6 +82,9 @@ impl Session<'_, '_> {
             return Err(needs_postgres("ON CONFLICT ... DO UPDATE"));
         }
         let table = &mut self.catalog.tables[table];
+        if table.has_computed_index && !table.unique_keys.contains(&target) {
+            return Err(needs_postgres("ON CONFLICT with a partial or computed index"));
+        }
         for key in if target.is_empty() { &table.unique_keys[..] } else { std::slice::from_ref(&target) } {
             if !table.conflict_keys.contains(key) {
                 table.conflict_keys.push(key.clone());

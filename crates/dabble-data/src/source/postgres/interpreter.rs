@@ -68,6 +68,7 @@ pub(super) struct Session<'i, 'j> {
     pub reads_on: bool,
     /// Whether a ROLLBACK would have anything to undo.
     pub has_changes: bool,
+    has_quit: bool,
 }
 
 impl<'j> Interpreter<'j> {
@@ -89,6 +90,7 @@ impl<'j> Interpreter<'j> {
             line: 0,
             reads_on: false,
             has_changes: false,
+            has_quit: false,
         };
         session.run(&mut script)
     }
@@ -112,7 +114,9 @@ impl Session<'_, '_> {
     fn run(&mut self, script: &mut Script) -> Result<()> {
         let label = self.script.shown.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let mut reported = 0;
-        while let Some((item, line)) = script.next()? {
+        while !self.has_quit
+            && let Some((item, line)) = script.next()?
+        {
             (self.line, self.reads_on) = (line, false);
             let followed = match &item {
                 Item::Statement(text) => self.statement(&mut Tokens::new(text, script.backslashes), script),
@@ -177,6 +181,7 @@ impl Session<'_, '_> {
             Command::Shell => {
                 self.catalog.note(format!("the shell command at {} was not run", self.script.place(self.line)))
             }
+            Command::Quit => self.has_quit = true,
             Command::Harmless => {}
         }
         Ok(())
@@ -192,7 +197,8 @@ impl Session<'_, '_> {
             names.push(tokens.qualified()?);
         }
         // Old versions of pg_dump switch triggers off this way.
-        if names[0].schema.as_deref() == Some("pg_catalog") || names[0].name.starts_with("pg_") {
+        let is_system = names[0].name.starts_with("pg_") && self.catalog.table(&names[0]).is_none();
+        if names[0].schema.as_deref() == Some("pg_catalog") || is_system {
             return Ok(());
         }
         let tables = names.iter().map(|name| self.catalog.target(name)).collect::<Result<Vec<_>>>()?;
@@ -303,6 +309,7 @@ pub(super) enum Command<'a> {
     Copy(&'a str),
     Encoding(&'a str),
     Shell,
+    Quit,
     Harmless,
 }
 
@@ -324,7 +331,8 @@ impl<'a> Command<'a> {
             "encoding" if !argument.is_empty() => Self::Encoding(argument.trim_matches('\'')),
             shell if shell.starts_with('!') => Self::Shell,
             "restrict" | "unrestrict" | "set" | "unset" | "echo" | "qecho" | "warn" | "timing" | "pset" | "x" | "a"
-            | "t" | "encoding" | "conninfo" | "l" | "o" | "q" | "quit" => Self::Harmless,
+            | "t" | "encoding" | "conninfo" | "l" | "o" => Self::Harmless,
+            "q" | "quit" => Self::Quit,
             describe if describe.starts_with('d') => Self::Harmless,
             "i" | "ir" | "include" | "include_relative" => {
                 return Err(Error::new(format!(

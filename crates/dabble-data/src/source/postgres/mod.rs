@@ -29,7 +29,7 @@ use self::interpreter::Interpreter;
 use self::script::ScriptFile;
 use self::tokens::Tokens;
 use super::spec::Options;
-use super::{Reader, resolve, unpack};
+use super::{Reader, members, unpack};
 use crate::error::At;
 use crate::load::{Job, Loader};
 use crate::{Error, Result};
@@ -93,7 +93,7 @@ impl Dump {
 /// Numbered files run by number. Among others, those that create things run first.
 fn running_order(file: &Path) -> (u64, bool) {
     let digits: String =
-        resolve::stem(file).trim_start_matches(['V', 'v']).chars().take_while(char::is_ascii_digit).collect();
+        members::stem(file).trim_start_matches(['V', 'v']).chars().take_while(char::is_ascii_digit).collect();
     let head = String::from_utf8_lossy(&unpack::head(file, 1 << 20).unwrap_or_default()).to_ascii_lowercase();
     let creates = ["table", "type", "schema", "domain"].iter().any(|thing| head.contains(&format!("create {thing} ")));
     (digits.parse().unwrap_or(u64::MAX), !creates)
@@ -110,7 +110,7 @@ impl Reader for Dump {
 
     fn files(&self) -> Vec<PathBuf> {
         let members = |(path, form): &(PathBuf, Form)| match form {
-            Form::Directory => resolve::walk(path).unwrap_or_default(),
+            Form::Directory => members::walk(path).unwrap_or_default(),
             _ => vec![path.clone()],
         };
         self.parts.iter().flat_map(members).collect()

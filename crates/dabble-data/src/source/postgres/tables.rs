@@ -19,11 +19,7 @@ pub(super) fn load((catalog, spool): (Catalog, PathBuf), loader: &mut Loader<'_>
         .collect();
     let database = |index: &usize| &catalog.tables[*index].key.database;
     let several_databases = shown.iter().any(|index| database(index) != database(&shown[0]));
-    let path = |key: &Key| -> TablePath {
-        let database = Some(&key.database).filter(|name| several_databases && !name.is_empty());
-        let schema = Some(&key.schema).filter(|name| *name != "public" && *name != "main");
-        database.into_iter().chain(schema).chain([&key.name]).cloned().collect()
-    };
+    let path = |key: &Key| key.path(several_databases);
 
     let mut derived = views::Derived::default();
     for index in shown {

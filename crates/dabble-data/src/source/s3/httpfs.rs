@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use super::bucket::Bucket;
 use super::settings::{Keys, Settings};
+use crate::db::{interruptible, open_offline, open_with};
 use crate::live::{conceal, net, variable};
-use crate::sandbox::{open_offline, open_with};
 use crate::sql::{literal, path_literal};
-use crate::watchdog::supervise;
+use crate::text::percent_decoded;
 use crate::{At, CancellationToken, DatasetHandle, Error, Link, Result, Store, create_private, write_atomically};
 
 /// Names a build of the extension that the user vouches for, signed or not.
@@ -54,8 +54,7 @@ pub(super) fn find(store: &Store, cancel: &CancellationToken) -> Result<Result<P
     let marker = folder.join("httpfs-failed");
     let failed_at = marker.metadata().and_then(|marker| marker.modified());
     if !failed_at.is_ok_and(|at| at.elapsed().is_ok_and(|since| since < REST_TIME)) {
-        let handle = db.interrupt_handle();
-        _ = supervise(cancel, Some(INSTALL_TIME), move || handle.interrupt(), || db.execute_batch("INSTALL httpfs"));
+        _ = interruptible(&db, cancel, Some(INSTALL_TIME), || db.execute_batch("INSTALL httpfs"));
         match installed() {
             Some(file) => return Ok(Ok(file)),
             None if cancel.is_cancelled() => return Err(Error::cancelled()),
@@ -124,7 +123,6 @@ impl LakeAccess {
         ));
         // The worker has no environment to find these in.
         let proxy = proxy_for(&server);
-        let decoded = |text: &str| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
         let of_proxy = |part: &dyn Fn(&Url) -> Option<String>| proxy.as_ref().and_then(part);
         let inherited = [
             ("ca_cert_file", settings.ca_bundle.clone().or(variable("SSL_CERT_FILE"))),
@@ -132,8 +130,8 @@ impl LakeAccess {
                 "http_proxy",
                 of_proxy(&|proxy| Some(format!("{}:{}", proxy.host_str()?, proxy.port_or_known_default()?))),
             ),
-            ("http_proxy_username", of_proxy(&|proxy| proxy.password().map(|_| decoded(proxy.username())))),
-            ("http_proxy_password", of_proxy(&|proxy| proxy.password().map(decoded))),
+            ("http_proxy_username", of_proxy(&|proxy| proxy.password().map(|_| percent_decoded(proxy.username())))),
+            ("http_proxy_password", of_proxy(&|proxy| proxy.password().map(percent_decoded))),
         ];
         let set = |(name, value): (&str, Option<String>)| Some(format!("SET {name} = {}", literal(&value?)));
         self.statements.extend(inherited.into_iter().filter_map(set));

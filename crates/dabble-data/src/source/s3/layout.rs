@@ -9,10 +9,8 @@ use super::bucket::{Bucket, Failure, Object};
 use super::settings::Settings;
 use crate::live::{Address, Filter};
 use crate::load::{TablePath, names};
-use crate::source::resolve::{is_document, is_litter, stem};
+use crate::source::members::{self, WILDCARDS, extension, is_document, is_journal, is_litter, is_part, stem};
 use crate::{CancellationToken, Error, ErrorKind, Result};
-
-const WILDCARDS: [char; 3] = ['*', '?', '['];
 
 #[derive(Debug)]
 pub(super) struct Selection {
@@ -62,17 +60,15 @@ impl Selection {
 
     fn arrange(shape: Shape, root: String, objects: Vec<Object>, address: &Address) -> Result<Self> {
         let folder = root.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or(address.hosts()).to_owned();
-        let last = stem(Path::new(address.path()));
-        let fixed = last.split(WILDCARDS).next().unwrap_or_default().trim_end_matches(['-', '_', '.', ' ']);
         let name = match shape {
-            Shape::Object => &last,
-            Shape::Glob if !fixed.is_empty() => fixed,
-            _ => &folder,
+            Shape::Object => stem(Path::new(address.path())),
+            Shape::Glob => members::fixed_start(Path::new(address.path())).unwrap_or(folder),
+            Shape::Prefix => folder,
         };
-        let name = names::plain(name).to_lowercase();
+        let name = names::plain(&name).to_lowercase();
 
         let below = |object: &Object| object.key[root.len()..].trim_start_matches('/').to_owned();
-        let versioned = versioned_tables(&objects);
+        let versioned = members::versioned_tables(objects.iter().map(|object| &object.key));
         let (mut tables, mut documents) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for object in objects {
             let relative = below(&object);
@@ -80,10 +76,13 @@ impl Selection {
                 |part: &str| is_litter(Path::new(part)) || (part.starts_with('_') && !part.contains(['.', '=']));
             let is_in = |table: &String| object.key.starts_with(table);
             if shape != Shape::Object
-                && (object.size == 0 || relative.split('/').any(is_hidden) || versioned.iter().any(is_in))
+                && (object.size == 0
+                    || is_journal(Path::new(&relative))
+                    || relative.split('/').any(is_hidden)
+                    || versioned.iter().any(is_in))
             {
                 continue;
-            } else if shape != Shape::Object && is_document(Path::new(&relative), &extension(&relative)) {
+            } else if shape != Shape::Object && is_document(Path::new(&relative)) {
                 documents.push(relative);
                 continue;
             }
@@ -99,8 +98,7 @@ impl Selection {
         }
         let mut tables: Vec<_> = tables.into_iter().map(|((name, _), objects)| (name, objects)).collect();
         if tables.is_empty() && !versioned.is_empty() {
-            return Err(Error::new("it is a Delta, Iceberg or Hudi table, whose files may hold deleted rows")
-                .hint("query it through Trino. To read its files as they are, name them with a glob."));
+            return Err(members::only_versioned());
         } else if tables.is_empty() {
             return Err(
                 Error::new("there is no data there").hint("check the key, the prefix or the glob; case matters.")
@@ -109,10 +107,7 @@ impl Selection {
         Filter::of(address)?.apply(&mut tables, |(name, _)| ("", name))?;
         let group =
             |(name, objects): (String, _)| Group { path: Vec::from_iter((!name.is_empty()).then_some(name)), objects };
-        let left_out = [
-            ("as no data", documents),
-            ("as the files of a Delta, Iceberg or Hudi table may hold deleted rows", versioned),
-        ];
+        let left_out = [("as no data", documents), (members::AS_VERSIONED, versioned)];
         Ok(Self { shape, root, name, groups: tables.into_iter().map(group).collect(), left_out })
     }
 }
@@ -122,14 +117,6 @@ impl Group {
     pub fn may_be_parquet(&self) -> bool {
         self.objects.iter().all(|object| matches!(extension(&object.key).as_str(), "parquet" | "parq" | "pq" | ""))
     }
-}
-
-/// Spark and its kin write one table as `part-00000-...`.
-fn is_part(name: &str) -> bool {
-    ["part-", "part.", "part_"]
-        .iter()
-        .filter_map(|start| name.strip_prefix(start))
-        .any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
 }
 
 type Found = (Shape, String, Vec<Object>);
@@ -153,20 +140,4 @@ fn find(bucket: &Bucket<'_>, path: &str) -> Result<Result<Found, Failure>> {
         Some(object) => Ok((Shape::Object, parent(prefix), vec![object])),
         None => listed.map(|objects| (Shape::Prefix, prefix.to_owned(), objects)),
     })
-}
-
-/// The prefixes of the tables that keep a log of which of their files count.
-fn versioned_tables(objects: &[Object]) -> Vec<String> {
-    let prefix_of = |object: &Object| {
-        let is_iceberg = object.key.ends_with(".metadata.json");
-        let mut logs = ["_delta_log/", ".hoodie/"].into_iter().chain(is_iceberg.then_some("metadata/"));
-        Some(object.key[..logs.find_map(|log| object.key.rfind(log))?].to_owned())
-    };
-    let mut prefixes: Vec<_> = objects.iter().filter_map(prefix_of).collect();
-    prefixes.dedup();
-    prefixes
-}
-
-pub(super) fn extension(key: &str) -> String {
-    Path::new(key).extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }

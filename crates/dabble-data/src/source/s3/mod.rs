@@ -16,7 +16,7 @@ use self::layout::{Group, Selection, Shape};
 use self::settings::Settings;
 use super::detect::{Format, detect};
 use super::files::{Files, Grouping};
-use super::{Options, Reader, resolve};
+use super::{Options, Reader, members, resolve};
 use crate::live::{Address, Filter};
 use crate::load::Loader;
 use crate::text::{bytes, count, some_of};
@@ -87,9 +87,12 @@ impl Lake {
                 _ => skipped.push(file),
             }
         }
+        if !skipped.is_empty() {
+            loader.note(format!("left out as empty or no data: {}", members::names_below(folder, &skipped)));
+        }
         let before = loader.tables().len();
         let options = self.file_options.clone().or("combine", "true");
-        Files::several(folder, Grouping::Glob(folder.to_owned()), plain, skipped, &options)?.read(loader)?;
+        Files::several(folder, Grouping::Glob(folder.to_owned()), plain, &options)?.read(loader)?;
         loader.tables()[before..].iter_mut().for_each(|table| _ = table.path.splice(..0, group.path.clone()));
         Ok(())
     }

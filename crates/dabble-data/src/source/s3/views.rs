@@ -5,13 +5,13 @@ use std::path::Path;
 use super::Lake;
 use super::bucket::{Bucket, Object};
 use super::httpfs::LakeAccess;
-use super::layout::{Group, extension};
+use super::layout::Group;
+use crate::db::{describe, interruptible};
 use crate::load::{self, Draft, Loader};
-use crate::sandbox::describe;
+use crate::source::members::extension;
 use crate::sql::{ident, literal};
 use crate::text::{bytes, count, shorten};
 use crate::value::{Scalar, calendar};
-use crate::watchdog::supervise;
 use crate::{Error, ErrorKind, Link, Result};
 
 /// Reading footers is all waiting, so it takes more threads than there are cores.
@@ -61,8 +61,7 @@ pub(super) fn add(
             let rows = db.query_row(&format!("SELECT count(*) {select}"), [], |row| row.get(0))?;
             Ok::<_, Error>((describe(&db, &select)?, select, rows, differ))
         };
-        let handle = db.interrupt_handle();
-        let (examined, _) = supervise(job.cancel(), None, move || handle.interrupt(), examine);
+        let (examined, _) = interruptible(&db, job.cancel(), None, examine);
         let (columns, select, rows, differ) = examined.map_err(|error| explain(access.conceal(error)))?;
 
         let (address, region) = (lake.address.to_string(), settings.region().to_owned());

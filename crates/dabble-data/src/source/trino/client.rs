@@ -10,10 +10,11 @@ use serde_json::Value;
 use super::values::Kind;
 use crate::live::net::{self, Net};
 use crate::live::{Address, Filter, conceal, variable};
-use crate::text::shorten;
+use crate::text::{fingerprint, shorten};
 use crate::{CancellationToken, Error, ErrorKind, Result};
 
 const OPTIONS: [&str; 5] = ["user", "password", "token", "tls", "sslrootcert"];
+pub(super) const BAD_LOGIN: &str = "give the right user and password in the URL or in TRINO_PASSWORD, or a `token`.";
 /// How long one request is tried again, while a gateway or the cluster is busy.
 const RETRY_TIME: Duration = Duration::from_secs(20);
 
@@ -189,7 +190,7 @@ fn refusal(status: StatusCode, body: &[u8]) -> Error {
     let said = said.lines().next().filter(|line| !line.is_empty() && !line.starts_with('<'));
     let said = said.map(|line| format!(": {}", shorten(line, 200))).unwrap_or_default();
     Error::new(format!("the server answers {status}{said}")).hint(match status.as_u16() {
-        401 | 403 => "give the right user and password in the URL or in TRINO_PASSWORD, or a `token`.",
+        401 | 403 => BAD_LOGIN,
         429 | 500.. => "the cluster is busy or down; try again later.",
         _ => "check that the host and the port are those of Trino's coordinator.",
     })
@@ -200,9 +201,10 @@ fn not_trino() -> Error {
         .hint("check that the host and the port are those of Trino's coordinator.")
 }
 
-/// This goes into the cache key: the user is in it, and the password is not.
+/// This goes into the cache key: the user is in it, and the password is not. A token stands for its user.
 impl fmt::Debug for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Trino").field(&self.address).field(&self.user).finish()
+        let token = self.address.option("token").map(|token| fingerprint(token, 16));
+        f.debug_tuple("Trino").field(&self.address).field(&self.user).field(&token).finish()
     }
 }

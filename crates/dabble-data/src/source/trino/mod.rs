@@ -13,10 +13,11 @@ use self::client::{Client, Page};
 use super::Reader;
 use crate::live::select::{Select, Token, refused};
 use crate::live::{Address, Filter};
-use crate::load::{Draft, Job, Loader, RowWriter};
+use crate::load::{Draft, Job, Loader, RowWriter, names};
 use crate::sql::{self, ident, literal};
 use crate::text::some_of;
-use crate::{Column, DatasetKind, Error, Link, Result};
+use crate::watchdog::supervise;
+use crate::{CancellationToken, Column, DatasetKind, Error, Link, Result, limits};
 
 #[derive(Debug)]
 pub(super) struct Cluster(Client);
@@ -109,6 +110,13 @@ impl Reader for Cluster {
         true
     }
 
+    fn refusal(&self, cancel: &CancellationToken) -> Option<Error> {
+        let stop = cancel.child_token();
+        let probe = || self.0.run("SELECT 1", &stop, &mut |_| Ok(()));
+        let (answered, _) = supervise(cancel, Some(limits::LOGIN_CHECK_TIME), || stop.cancel(), probe);
+        answered.err().filter(|error| error.hint.as_deref() == Some(client::BAD_LOGIN))
+    }
+
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
         let mut tables = self.list(loader.job())?;
         Filter::of(&self.0.address)?.apply(&mut tables, |table| (&table.schema, &table.name))?;
@@ -117,8 +125,7 @@ impl Reader for Cluster {
             let whole = [&self.0.catalog, &schema, &name].map(|part| sql::name(part)).join(".");
             let link = Link::Remote { address: self.0.address.to_string(), engine: "Trino".to_owned(), name: whole };
             let description = comments.remove(&vec![Some(schema.clone()), Some(name.clone())]).flatten();
-            let is_implied = self.0.schema.is_some() || schema == "public" || schema == "main";
-            let path = if is_implied { vec![name] } else { vec![schema, name] };
+            let path = if self.0.schema.is_some() { vec![name] } else { names::path_in(None, &schema, &name) };
             loader.keep(Draft::linked(path, link, columns, 0)).declared.description = description;
         }
         Ok(())

@@ -4,7 +4,7 @@ mod replay;
 use clap::{Args, Subcommand};
 use dabble_agent::record::{self, Past};
 use dabble_data::Result;
-use dabble_data::text::{count, one_line, shorten};
+use dabble_data::text::{one_line, shorten};
 use serde_json::json;
 
 use super::app::App;
@@ -81,7 +81,7 @@ impl Runs {
             terminal::print(PLAIN, &table::listing(&header, rows, terminal::width()))?;
         }
         if has_more {
-            terminal::note(&format!("these are the latest {}; --limit lists more", count(self.limit as u64, "run")));
+            terminal::note(&format!("only the latest {} shown; --limit lists more", self.limit));
         }
         Ok(())
     }

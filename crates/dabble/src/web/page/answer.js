@@ -18,7 +18,6 @@ const TAGS = /** @type {const} */ ([
   "br",
   "hr",
   "ul",
-  "ol",
   "li",
   "table",
   "thead",

@@ -5,8 +5,7 @@ import { byId, element, empty, failure, fill, notice, waiting, withCode } from "
 
 /** @typedef {{columns: string[], rows: string[][], unreadable: string[]}} Board */
 
-const LEGEND =
-  "Pass@1 is the share of questions answered correctly, with its 95% interval. A run is questions × trials.";
+const LEGEND = "Pass@1 is the share of questions answered correctly, with its 95% interval.";
 
 byId("board-open").onclick = async () => {
   const body = fill(byId("board-body"), waiting("Reading the scores"));

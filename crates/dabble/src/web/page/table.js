@@ -90,7 +90,9 @@ export function table(first) {
   async function sortBy(column) {
     const next =
       sort?.column !== column ? { column, descending: false } : sort.descending ? null : { column, descending: true };
-    if (isWhole()) [sort, rows] = [next, sorted(first, next)];
+    // Their text does not show the order that DuckDB gives these.
+    const isOrderedOtherwise = /^(INTERVAL|ENUM|STRUCT|MAP|UNION|BLOB)|\]$/.test(first.columns[column]?.type ?? "");
+    if (isWhole() && !(isOrderedOtherwise && first.id !== null)) [sort, rows] = [next, sorted(first, next)];
     else await fetchRows(next, 0);
     page = 0;
     draw();

@@ -78,12 +78,12 @@ fn the_board_shows_both_tiers_side_by_side() {
 
     let commit = desk.run(&["doctor", "--llm=stub", "--json"]).json()["commit"].as_str().unwrap().to_owned();
     let (who, why) = (format!("| openai:scripted | {commit} |"), "1 of the 12 scored datasets");
-    let pkdd = "0.000 (0.00–0.79) partial | 1 × 1, files, 0 transactions; 1 of the 40 questions |";
+    let pkdd = "0.000 (0.00–0.79) partial | 1 question × 1 run, files, 0 transactions; 1 of the 40 questions |";
     assert_lines(
         &desk.run(&["bench", "board", "--format", "markdown"]).exits(0, &["a newer dabble wrote it"]).stdout,
         &[
-            &format!("{who} 0.000 (0.00–0.79) partial | 1 × 1, no hints; {why} | {pkdd}"),
-            &format!("{who} 1.000 (0.21–1.00) partial | 1 × 1, hints; {why} | not run |  |"),
+            &format!("{who} 0.000 (0.00–0.79) partial | 1 question × 1 run, no hints; {why} | {pkdd}"),
+            &format!("{who} 1.000 (0.21–1.00) partial | 1 question × 1 run, hints; {why} | not run |  |"),
         ],
     );
     assert!(desk.run(&["bench", "board"]).ok().stdout.contains("│ 1.000 (0.21–1.00) partial │"));

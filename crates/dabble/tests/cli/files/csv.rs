@@ -148,3 +148,17 @@ fn a_name_is_no_pattern_and_says_nothing_of_the_content() {
     desk.write("k=1/a[1]*.gz", "n,m\n1,2\n").write("k=1/a1x.gz", "n,m\n3,4\n");
     assert_eq!(desk.rows("t=./k=1/a[1]*.gz", "FROM t"), json!([[1, 2]]));
 }
+
+#[test]
+fn padded_quotes_rows_of_dashes_and_trailing_signs_are_not_misread_in_silence() {
+    assert_eq!(noted(read("n,s\n1,  \"x\"\n", ""), ""), json!([{"n": 1, "s": "x"}]));
+    assert_eq!(noted(read("a,b,c\n1,2,3\n--,--,--\n4,5,6\n", ""), "1 row of nothing but dashes")[1]["a"], 4);
+    assert_eq!(noted(read("k,n\na,12.50-\nb,3.25\n", ""), "read as -12.5")[0]["n"], -12.5);
+}
+
+#[test]
+fn inspect_says_a_note_once() {
+    let desk = Desk::new();
+    let ran = desk.write("t.csv", "k,n\na,12.50-\nb,3.25\n").run(&["inspect", "-d", "t.csv"]).ok();
+    assert_eq!([&ran.stdout, &ran.stderr].map(|text| text.matches("read as -12.5").count()), [1, 0]);
+}

@@ -65,3 +65,29 @@ fn parquet_files_that_disagree_on_a_type_lose_no_digit() {
         .run(&["load", "cut.parquet"])
         .fails(&["cut.parquet", "cut short"]);
 }
+
+#[test]
+fn data_is_not_passed_over_for_its_name() {
+    let desk = Desk::new();
+    desk.write("d/licenses.csv", "n\n1\n").write("d/sales-journal/a.csv", "n\n1\n").write("d/LICENSE-MIT", "Free\n");
+    assert_eq!(tables(&desk, "d"), ["licenses(n BIGINT)", "sales_journal(n BIGINT)"]);
+}
+
+#[test]
+fn a_table_whose_log_says_which_files_count_is_not_read_as_plain_files() {
+    let desk = Desk::new();
+    parquet(&desk, "lake/delta/part-0.parquet", "SELECT 1 AS n");
+    parquet(&desk, "lake/hudi/part-0.parquet", "SELECT 1 AS n");
+    desk.write("lake/delta/_delta_log/0.json", "{\"remove\": {}}").write("lake/hudi/.hoodie/hoodie.properties", "");
+    desk.write("lake/plain.csv", "n\n1\n").run(&["load", "lake/delta"]).fails(&["may hold deleted rows"]);
+    assert_eq!(tables(&desk, "lake"), ["plain(n BIGINT)"]);
+    assert!(desk.notes("lake").contains("may hold deleted rows: delta, hudi"));
+    assert_eq!(desk.rows("t=lake/delta/*.parquet", "FROM t"), json!([[1]]));
+}
+
+#[test]
+fn a_partition_value_that_becomes_null_is_noted() {
+    let desk = Desk::new();
+    desk.write("t/r=1/a.json", "{\"n\": 1}").write("t/r=NA/a.json", "{\"n\": 2}");
+    assert!(desk.notes("t").contains("column r "));
+}

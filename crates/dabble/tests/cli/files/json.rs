@@ -89,3 +89,17 @@ fn mongoexport_gives_the_table_of_the_dump() {
         assert_eq!(table("array/t.json"), dumped);
     }
 }
+
+#[test]
+fn a_first_key_of_id_costs_no_digit() {
+    let record = r#"{"_id":1,"x":0.12345678901234567891,"n":{"k":123456789012345678901234}}"#;
+    let printed = read(record, "").ok().stdout;
+    assert!(printed.contains("0.12345678901234567891") && printed.contains("123456789012345678901234"), "{printed}");
+}
+
+#[test]
+fn the_index_of_a_split_frame_is_kept_unless_it_counts_the_rows() {
+    let frame = |index| read(format!(r#"{{"columns": ["n"], "index": {index}, "data": [[5], [6]]}}"#), "").json();
+    assert_eq!(frame(r#"["a", "b"]"#), json!([{"index": "a", "n": 5}, {"index": "b", "n": 6}]));
+    assert_eq!(frame("[0, 1]"), json!([{"n": 5}, {"n": 6}]));
+}

@@ -1,6 +1,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
+use dabble_llm::testing::{Response, Server};
 use serde_json::{Value, json};
 
 use super::support::{Line, Postgres, assert_kept_secret, run, variable};
@@ -255,4 +256,22 @@ fn a_remote_query_only_reads_and_only_for_so_long() {
         database.sql("SELECT count(*) FROM pg_stat_activity WHERE datname = 'guarded' AND application_name = 'dabble'")
             == "0"
     });
+}
+
+#[test]
+#[ignore = "needs Postgres"]
+fn a_remote_query_is_replayed_on_the_server_and_is_not_for_the_built_in_planner() {
+    let database = Postgres::create("again", ORDERS);
+    let model = Server::scripted([
+        Response::openai_call("run_sql", json!({"sql": "SELECT count(*) FROM orders", "on": "pg"})),
+        Response::openai_text("Three."),
+    ]);
+    let desk = Desk::new().with_model(&model);
+    desk.config(&format!("[connections]\npg = '{}?remote=true'", database.url));
+    desk.run(&["ask", "How many orders?", "-d", "pg", "--llm", "builtin"]).exits(3, &[]);
+    desk.run(&["ask", "How many orders?", "-d", "pg"]).ok();
+    let verdict = || desk.run(&["runs", "replay", "last", "--json"]).json()["steps"][0]["verdict"].clone();
+    assert_eq!(verdict(), "same");
+    database.sql("DELETE FROM orders WHERE id = 1");
+    assert_eq!(verdict(), "changed");
 }

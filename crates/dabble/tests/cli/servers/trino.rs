@@ -125,6 +125,8 @@ fn a_password_goes_over_tls() {
     let ran = desk.tool("run_sql", json!({"sql": "SELECT current_user", "on": "tiny"}), &["-d", &url]);
     assert_kept_secret(&desk, &ran, &password);
     assert_eq!(ran.json()["rows"], json!([["ann"]]));
+    // The list of tables is stored by now, and is still not for a wrong password.
+    desk.run(&["load", &url.replace(&password, "wrong-password")]).fails(&["401"]);
 }
 
 #[test]

@@ -52,3 +52,12 @@ fn a_locked_or_ancient_file_gets_a_way_out() {
     let _writer = duckdb::Connection::open(desk.path("d.db")).unwrap();
     desk.run(&["load", "d.db"]).fails(&["another program has it open", "load a copy"]);
 }
+
+#[test]
+fn files_with_names_that_look_alike_stay_apart() {
+    let desk = Desk::new();
+    desk.duckdb("a.b.duckdb", "CREATE TABLE t AS SELECT 1 AS x")
+        .duckdb("a_b.duckdb", "CREATE TABLE t AS SELECT 2 AS y");
+    let both = desk.run(&["sql", "-d", "p=a.b.duckdb", "-d", "q=a_b.duckdb", "--format", "csv", "FROM p_t, q_t"]);
+    assert_eq!(both.ok().stdout, "x,y\n1,2\n");
+}

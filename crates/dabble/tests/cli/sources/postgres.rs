@@ -102,6 +102,11 @@ fn what_changes_data_and_cannot_be_evaluated_stops_the_load() {
         "DO $$ BEGIN INSERT INTO t VALUES (2); END $$;",
         "INSERT INTO t SELECT a + 1 FROM t;",
         "INSERT INTO t VALUES (floor(random() * 9));",
+        "BEGIN; ALTER TABLE t DROP COLUMN a; ROLLBACK;",
+        "CREATE TABLE pg_fees (a int); INSERT INTO pg_fees VALUES (1); UPDATE pg_fees SET a = 2;",
+        "CREATE UNIQUE INDEX ON t (a) WHERE a > 5; INSERT INTO t VALUES (1) ON CONFLICT DO NOTHING;",
+        "CREATE UNIQUE INDEX ON t (abs(a)); INSERT INTO t VALUES (-1) ON CONFLICT DO NOTHING;",
+        "CREATE TYPE s AS ENUM ('a'); ALTER TYPE s RENAME VALUE 'a' TO 'b';",
         "WITH gone AS (DELETE FROM t RETURNING *) SELECT 1;",
         "CREATE FUNCTION fill() RETURNS void AS 'INSERT INTO t VALUES (2)' LANGUAGE sql; SELECT fill();",
     ] {
@@ -166,4 +171,13 @@ fn keys_and_comments_are_kept_as_metadata() {
     let b = &desk.load("s=s.sql")["tables"][1];
     assert_eq!(b["foreign_keys"], json!([{"columns": ["a_id"], "table": "s_a", "references": ["id"]}]));
     assert_eq!((&b["columns"][0]["description"], &b["rows"]), (&json!("Owner"), &json!(1)));
+}
+
+#[test]
+fn a_folder_runs_every_script_that_adds_rows_as_far_as_psql_would() {
+    let desk = Desk::new();
+    desk.write("db/01.sql", "CREATE TABLE t (a int); INSERT INTO t VALUES (1);\n\\q\nINSERT INTO t VALUES (9);\n");
+    desk.write("db/02.sql", "LOCK TABLE t; INSERT INTO t VALUES (2);\n").write("db/notes.md", "Read me\n");
+    assert_eq!(desk.rows("db", "FROM t"), json!([[1], [2]]));
+    assert!(desk.notes("db").contains("left out as empty or no data: notes.md"));
 }

@@ -82,3 +82,25 @@ fn a_cut_file_is_refused() {
         .run(&["load", "cut.db"])
         .fails(&["cut.db", "50,000"]);
 }
+
+#[test]
+fn no_row_is_lost_when_a_guessed_type_fails_and_then_holds_again() {
+    let desk = Desk::new();
+    desk.sqlite(
+        "s.db",
+        "CREATE TABLE t (i, v); WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 30000)
+         INSERT INTO t SELECT i, CASE WHEN i > 25000 THEN 'text' WHEN i > 20000 THEN i END FROM n",
+    );
+    assert_eq!(desk.rows("s.db", "SELECT count(*), count(v) FROM t"), json!([[30_000, 10_000]]));
+}
+
+#[test]
+fn a_column_name_that_is_not_utf8_is_repaired_and_noted() {
+    let desk = Desk::new();
+    desk.sqlite("s.db", "CREATE TABLE t (caXe INTEGER PRIMARY KEY); INSERT INTO t VALUES (1)");
+    let mut file = std::fs::read(desk.path("s.db")).unwrap();
+    let at = file.windows(4).position(|bytes| bytes == b"caXe").unwrap();
+    file[at + 2] = 0xe9;
+    assert!(desk.write("s.db", file).notes("s.db").contains("column ca\u{fffd}e has a character"));
+    assert_eq!(desk.rows("s.db", "FROM t"), json!([[1]]));
+}

@@ -41,6 +41,8 @@ pub(super) struct Record {
     pub bytes: usize,
     /// Fields that start with a quote but do not end with its partner, and are taken as they stand.
     pub strays: u64,
+    /// Whether spaces stand before an opening quote, which DuckDB would then take for text.
+    pub has_padded_quote: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -196,11 +198,12 @@ struct Splitter<'a> {
 impl Splitter<'_> {
     fn record(&mut self, record: &mut Record) -> Result<(), Incomplete> {
         record.fields.clear();
-        record.strays = 0;
+        (record.strays, record.has_padded_quote) = (0, false);
         loop {
             let (from, start, lines) = (self.at, self.text.len(), self.lines);
             self.skip_spaces()?;
             let opens = self.dialect.quote.is_some() && self.peek(0)? == self.dialect.quote;
+            record.has_padded_quote |= opens && self.at > from;
             let quoted = opens && self.quoted()?;
             if !quoted {
                 record.strays += u64::from(opens);

@@ -84,6 +84,7 @@ struct Oddities {
     headers: Seen,
     totals: Seen,
     gaps: Seen,
+    rules: Seen,
 }
 
 /// A row that may turn out to be part of the footer.
@@ -123,6 +124,7 @@ impl<'a> Survey<'a> {
                 job.report(&grid.label, 0, bytes - std::mem::replace(&mut reported, bytes))?;
             }
             match role(grid, &record, self.settings) {
+                Role::Blank if record.filled() > 1 && self.rows > rows_before => odd.rules.add(record.line),
                 Role::Blank => self.irregular |= record.bytes > 2 || record.len() > 1 || columns.fields.len() == 1,
                 Role::Comment => odd.comments.add(record.line),
                 Role::Header => odd.headers.add(record.line),
@@ -191,7 +193,7 @@ impl<'a> Survey<'a> {
                 seen.add(record.line);
             }
         }
-        self.irregular |= record.len() != width;
+        self.irregular |= record.len() != width || record.has_padded_quote;
         for ((field, value), column) in record.fields().iter().zip(record.values()).zip(&columns.fields) {
             self.irregular |= field.trimmed;
             self.trimmed[*column] += u64::from(field.trimmed);
@@ -238,6 +240,7 @@ impl Oddities {
             (self.comments, "comment", "skipped (`?comment=none` keeps them)"),
             (self.headers, "repeated header", "skipped (`?header=0` keeps them)"),
             (self.totals, "row", "labelled as a total, kept; mind them in sums (`?footer=N` drops the last rows)"),
+            (self.rules, "row", "of nothing but dashes skipped"),
             (self.gaps, "gap", "of empty rows skipped"),
         ];
         let note = |(seen, noun, fate): (Seen, &str, &str)| {

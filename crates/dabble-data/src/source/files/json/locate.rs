@@ -166,10 +166,14 @@ fn rows_of(top: &Members<'_>) -> Option<(&'static str, Vec<Row>)> {
                     .collect(),
             )
         };
-        return Some((
-            "its rows are `data`, under the names in `columns`",
-            inside(data)?.iter().map(row).collect::<Option<_>>()?,
-        ));
+        let mut rows: Vec<Row> = inside(data)?.iter().map(row).collect::<Option<_>>()?;
+        // An index that merely counts the rows is no data.
+        let index = find("index").and_then(inside).unwrap_or_default();
+        if index.iter().enumerate().any(|(place, (_, label))| *label != place.to_string()) {
+            let name = ["index", "_index"].into_iter().find(|name| names.iter().all(|taken| taken != name))?;
+            rows.iter_mut().zip(&index).for_each(|(row, (_, label))| row.insert(0, (name.into(), (*label).into())));
+        }
+        return Some(("its rows are `data`, under the names in `columns`", rows));
     }
 
     let inner: Vec<_> = top.iter().map(|(_, json)| inside(json)).collect::<Option<_>>()?;

@@ -128,6 +128,7 @@ pub(super) fn load(
     let constants = typed_constants(&files.iter().map(|(part, _)| *part).collect::<Vec<_>>(), settings)?;
     let mut table = Table { files, constants, strings: HashMap::new(), settings };
     let mut notes = Notes::default();
+    table.constants.iter().for_each(|constant| constant.explain(&mut notes));
     let mut strings = table.read_strings(SAMPLE_RECORDS, loader.job());
     if strings.as_ref().map_or(true, |strings| strings.iter().any(|(_, r)| is_moment(r) && !r.plain)) {
         strings = table.read_strings(u64::MAX, loader.job());
@@ -197,7 +198,6 @@ impl Table<'_> {
     fn string_cell<'t>(&self, key: &str, text: &'t str) -> Cell<'t> {
         let reading = self.strings.get(key);
         let moment = match reading {
-            _ if self.settings.nulls.iter().flatten().any(|word| word == text) => return Cell::Null,
             _ if self.settings.keeps_as_text(key) => return Cell::Text(text),
             Some(reading) if reading.settled => None,
             Some(reading) if is_moment(reading) && !reading.plain => reading.value(text, false),
@@ -215,6 +215,9 @@ impl Table<'_> {
         let extended = self.files[file].1.extended;
         for (key, json) in members {
             match record::string(json)? {
+                Some(text) if self.settings.nulls.iter().flatten().any(|word| *word == text) => {
+                    out.field(key, Cell::Null)?
+                }
                 Some(text) if extended => out.field(key, Cell::Text(&text))?,
                 Some(text) => out.field(key, self.string_cell(key, &text))?,
                 None if *json != "null" && self.settings.keeps_as_text(key) => out.field(key, Cell::Text(json))?,

@@ -89,6 +89,7 @@ pub(super) fn with_cell(json: &str, extended: bool, take: impl FnOnce(Cell<'_>) 
     let is_nested = json.starts_with(['{', '[']);
     if is_nested
         && (extended || is_extended(json))
+        && numbers(json).all(fits_bson)
         && let Some(bson) = as_bson(json)
     {
         return take(cell_of(bson.as_raw_bson_ref(), &mut Vec::new())?);
@@ -99,13 +100,29 @@ pub(super) fn with_cell(json: &str, extended: bool, take: impl FnOnce(Cell<'_>) 
         "null" => Cell::Null,
         "true" | "false" => Cell::Value(Scalar::Bool(json == "true")),
         _ => match exact(json) {
-            Some(Scalar::Decimal(_)) if extended && json.contains(['.', 'e', 'E']) => {
+            Some(Scalar::Decimal(_)) if extended && json.contains(['.', 'e', 'E']) && fits_bson(json) => {
                 json.parse().map_or(Cell::Text(json), |float| Cell::Value(Scalar::Float(float)))
             }
             Some(number) => Cell::Spelled(number, json),
             None => Cell::Text(json),
         },
     })
+}
+
+/// The numbers in a JSON text.
+fn numbers(json: &str) -> impl Iterator<Item = &str> {
+    let is_in_number = |c: char| c.is_ascii_digit() || "+-.eE".contains(c);
+    let starts = outside_strings(json)
+        .filter(move |&(at, c)| (c == '-' || c.is_ascii_digit()) && !json[..at].ends_with(is_in_number));
+    starts.filter_map(move |(at, _)| json[at..].split(|c| !is_in_number(c)).next())
+}
+
+/// Whether a 64-bit integer or a double holds the number exactly.
+fn fits_bson(number: &str) -> bool {
+    match exact(number) {
+        Some(Scalar::Decimal(decimal)) => number.contains(['.', 'e', 'E']) && decimal.survives_as_double(),
+        other => other.is_some(),
+    }
 }
 
 fn as_bson(json: &str) -> Option<bson::RawBson> {

@@ -279,7 +279,7 @@ impl Tally {
         } else if reinterpreted && settings.decimal.is_none() {
             let (what, other) = [("thousands marks", "comma"), ("decimal commas", "point")][mark as usize];
             reading.notes.push(format!("is read with {what} (`?decimal={other}` overrules)"));
-        } else if !reinterpreted && example.starts_with('(') {
+        } else if !reinterpreted && (example.starts_with('(') || example.ends_with('-')) {
             reading.notes.push(format!("has {example:?} read as {shown} (`?text=COLUMN` keeps it as written)"));
         } else if self.may_be_serial_dates(name, candidate) {
             reading.notes.push("may hold a spreadsheet's day numbers, which count from 1899-12-30".to_owned());

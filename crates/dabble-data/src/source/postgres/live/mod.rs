@@ -19,11 +19,13 @@ use super::copy::Format;
 use super::tables;
 use super::types::{Decoder, PgType};
 use crate::live::{Address, Filter};
-use crate::load::{Loader, RowWriter, TablePath};
+use crate::load::{Loader, RowWriter};
 use crate::source::Reader;
 use crate::sql::ident;
 use crate::text::some_of;
-use crate::{CancellationToken, DatasetKind, Error, Result, limits};
+use crate::{CancellationToken, DatasetKind, Error, LiveOptions, Result, limits};
+
+const COPY_LESS: &str = "choose tables with `?tables=a,b`, or leave them on the server with `?remote=true`.";
 
 #[derive(Debug)]
 pub(in crate::source) struct Server {
@@ -70,8 +72,7 @@ impl Reader for Server {
             remote::link(&self.address, &listing, loader);
             return Ok(());
         }
-        let way_out = "choose tables with `?tables=a,b`, or leave them on the server with `?remote=true`.";
-        options.live.check_size(listing.bytes(), way_out)?;
+        options.live.check_size(listing.bytes(), COPY_LESS)?;
         copy(&session, &listing, false, !filter.is_listed(), loader)
     }
 }
@@ -88,12 +89,6 @@ pub(super) fn copy_databases(databases: &[(&str, tokio_postgres::Config)], loade
     described.iter().try_for_each(|(session, listing)| copy(session, listing, several, true, loader))
 }
 
-fn path_of(key: &Key, with_database: bool) -> TablePath {
-    let database = Some(&key.database).filter(|name| with_database && !name.is_empty());
-    let schema = Some(&key.schema).filter(|name| *name != "public" && *name != "main");
-    database.into_iter().chain(schema).chain([&key.name]).cloned().collect()
-}
-
 fn copy(
     session: &Session,
     listing: &Listing,
@@ -102,7 +97,7 @@ fn copy(
     loader: &mut Loader<'_>,
 ) -> Result<()> {
     let catalog = &listing.catalog;
-    let path = |key: &Key| path_of(key, with_database);
+    let path = |key: &Key| key.path(with_database);
     let (foreign, own): (Vec<_>, Vec<_>) =
         listing.readable(loader).into_iter().partition(|r| r.kind == "f" && hurry_views);
     if !foreign.is_empty() {
@@ -125,7 +120,9 @@ fn copy(
             let patience = if hurry_views && relation.kind == "v" { limits::VIEW_TIME.as_millis() } else { 0 };
             session.execute(&format!("SAVEPOINT trial; SET LOCAL statement_timeout = {patience}"))?;
         }
-        let added = loader.add_rows(path(&table.key), |out: &mut RowWriter<'_>| scan(session, &select, &columns, out));
+        let live = &loader.job().options.live;
+        let rows = |out: &mut RowWriter<'_>| scan(session, &select, &columns, live, out);
+        let added = loader.add_rows(path(&table.key), rows);
         let added = added.map(|draft| {
             draft.declared = tables::declared(catalog, relation.index, &path);
             draft.notes.extend(tables::notes(catalog, &catalog.family(relation.index)));
@@ -152,14 +149,24 @@ fn withheld(relation: &Relation) -> impl Iterator<Item = String> {
 }
 
 /// Writes the rows of a SELECT as they arrive.
-fn scan(session: &Session, select: &str, columns: &[(&str, &PgType)], out: &mut RowWriter<'_>) -> Result<()> {
+fn scan(
+    session: &Session,
+    select: &str,
+    columns: &[(&str, &PgType)],
+    live: &LiveOptions,
+    out: &mut RowWriter<'_>,
+) -> Result<()> {
     for (name, kind) in columns {
         out.column(name, Some(kind.column_type()));
     }
     let (format, mut decoder, mut scratch) = (Format::default(), Decoder::default(), Vec::new());
     session.run(async {
         let mut rows = std::pin::pin!(session.client().copy_out(&format!("COPY ({select}) TO STDOUT")).await?);
+        let mut size = 0;
         while let Some(row) = rows.try_next().await? {
+            // The server has no estimate for a view, or for a table that was never analysed.
+            size += row.len() as u64;
+            live.check_size(size, COPY_LESS)?;
             let row = simdutf8::basic::from_utf8(&row).map_err(|_| Error::new("the server sent invalid UTF-8"))?;
             format.each_field(row.strip_suffix('\n').unwrap_or(row), columns.len(), &mut scratch, |index, value| {
                 let (name, kind) = columns[index];

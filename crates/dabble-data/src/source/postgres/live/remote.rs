@@ -5,7 +5,7 @@ use std::path::Path;
 use super::describe::{Listing, kind_of};
 use super::session::Session;
 use super::settings::Settings;
-use super::{path_of, scan, withheld};
+use super::{scan, withheld};
 use crate::live::Address;
 use crate::live::select::{Select, Token, only_select, refused};
 use crate::load::{Draft, Loader, RowWriter};
@@ -19,7 +19,7 @@ use crate::{Column, Error, ErrorKind, Link, Result};
 /// marks all such functions volatile. Its own tables, and the functions that read any table, hold passwords.
 const FORBIDDEN: &str = "
     SELECT 'the function ' || proname FROM pg_catalog.pg_proc WHERE proname = ANY($1::text[]::name[])
-       AND (provolatile = 'v' OR proname ~ '_to_xml|^current_setting$|^pg_show_|^pg_stat_get_')
+       AND (provolatile = 'v' OR proname ~ '_to_xml|^current_setting$|^pg_show_|^pg_stat_get_|^crosstab|^connectby$')
        AND NOT (pronamespace = 'pg_catalog'::regnamespace AND proname IN
                 ('random', 'random_normal', 'gen_random_uuid', 'clock_timestamp', 'bernoulli', 'system'))
     UNION ALL
@@ -32,14 +32,14 @@ const TYPE_NAMES: &str = "SELECT pg_catalog.format_type(id, size)
 
 /// Adds the listed tables to the dataset, without their rows.
 pub(super) fn link(address: &Address, listing: &Listing, loader: &mut Loader<'_>) {
-    let path = |key: &Key| path_of(key, false);
+    let path = |key: &Key| key.path(false);
     for relation in listing.readable(loader) {
         let table = &listing.catalog.tables[relation.index];
-        let columns = table.columns.iter().zip(&relation.type_names).map(|(column, type_name)| Column {
-            name: column.name.clone(),
-            data_type: type_name.clone(),
-            description: None,
-        });
+        let columns = table
+            .columns
+            .iter()
+            .zip(&relation.type_names)
+            .map(|(column, type_name)| Column::new(&column.name, type_name));
         let link =
             Link::Remote { address: address.to_string(), engine: "Postgres".to_owned(), name: relation.sql.clone() };
         let draft = loader.keep(Draft::linked(path(&table.key), link, columns.collect(), relation.estimated_rows));
@@ -79,7 +79,9 @@ impl Reader for Query {
         let kinds = type_names.iter().map(|row| Ok(kind_of(row.try_get(0)?, &Catalog::default())));
         let kinds = kinds.collect::<Result<Vec<_>>>()?;
         let columns: Vec<_> = statement.columns().iter().map(|column| column.name()).zip(&kinds).collect();
-        let added = loader.add_rows(Vec::new(), |out: &mut RowWriter<'_>| scan(&session, &select.sql, &columns, out));
+        let live = &loader.job().options.live;
+        let added =
+            loader.add_rows(Vec::new(), |out: &mut RowWriter<'_>| scan(&session, &select.sql, &columns, live, out));
         added.map(drop).map_err(as_sql_error)
     }
 }

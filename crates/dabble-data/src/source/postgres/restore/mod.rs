@@ -124,6 +124,7 @@ impl Restore<'_> {
                         continue;
                     }
                     Command::Encoding(name) => script.set_encoding(name).map(|()| String::new())?,
+                    Command::Quit => break,
                     Command::Shell | Command::Harmless => continue,
                 },
             };
