@@ -13,6 +13,11 @@ const SHOP: &str = "
     CREATE TABLE orders (id INTEGER PRIMARY KEY, customer_id INTEGER REFERENCES customers, order_date DATE, status TEXT, amount REAL);
     INSERT INTO orders VALUES (1, 1, '2023-12-31', 'paid', 10), (2, 1, '2024-01-15', 'paid', 20), (3, 1, '2024-03-02', 'Refunded', 30),
         (4, 2, '2024-03-20', 'paid', 100), (5, 3, '2025-01-01', 'refunded', 100);
+    CREATE TABLE employees (first_name TEXT, last_name TEXT, title TEXT, salary REAL, remote TEXT, is_retired INTEGER);
+    INSERT INTO employees VALUES ('E', 'One', 'Clerk', 0.1, 'Yes', 1), ('E', 'Two', 'Clerk', 0.2, 'Yes', 0),
+        ('E', 'Three', 'Clerk', 5, 'No', 0), ('E', 'Four', 'Clerk', 6, 'yes', 0);
+    CREATE TABLE purchases (buyer TEXT, state TEXT);
+    INSERT INTO purchases VALUES ('B1', 'kept'), ('B1', 'returned'), ('B2', 'kept');
     CREATE TABLE flights (origin TEXT, destination TEXT, seats TEXT);
     INSERT INTO flights VALUES ('CDG', 'MAD', '90'), ('MAD', 'CDG', '180'), ('MAD', 'AKL', 'many');";
 
@@ -50,6 +55,11 @@ What are the ids of the orders with the highest amount? | [[4], [5]]
 Show the country whose total amount is the lowest? | [["New Zealand"]]
 List each customer's name and age with age over 50 | [["C4", 60]]
 List the orders and their amounts with an amount over 50 | [[4, 100.0], [5, 100.0]]
+How many remote employees are there? | [[3]]
+How many employees are not remote? | [[1]]
+How many employees retired? | [[1]]
+Which employee has the highest salary? | [["E", "Four"]]
+Who has the lowest salary? | [["E", "One"]]
 How many flights have origin MAD? | [[2]]
 Names of countries whose name starts with "new" | [["New Zealand"]]"#;
 
@@ -66,6 +76,11 @@ How many orders are paid and over 15 or refunded? | "
 How many flights do customers have? | no sure way to join
 Are there any orders in 2024? | how many, what or which
 What is the average number of orders per customer? | cannot
+Which buyers have no returned purchases? | several at once
+Which buyers have kept and returned purchases? | several at once
+How many title employees are there? | what employees.title does
+How many employees have no remote? | holds yes and no
+How many orders before 03/04/2024? | 2024-03-01
 Why? | "Why""#;
 
 fn ask(desk: &Desk, question: &str) -> (Option<i32>, Value) {
@@ -167,4 +182,11 @@ fn it_follows_descriptions_codes_and_undeclared_joins() {
     assert_eq!(rows("Total fee by plan"), r#"[["G",305],["S",102]]"#);
     assert_eq!(rows("How many gold members are there?"), "[[2]]");
     assert_eq!(rows("How many payments were made in 2024?"), "[[4]]");
+}
+
+#[test]
+fn an_answer_has_no_floating_point_noise() {
+    let desk = Desk::new();
+    desk.sqlite("shop.db", SHOP);
+    assert_eq!(ask(&desk, "What is the total salary of employees with a salary under 1?").1["answer"], "0.3");
 }

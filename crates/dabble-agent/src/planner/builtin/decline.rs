@@ -18,6 +18,9 @@ impl Decline {
     }
 
     pub fn unknown_words(words: &[String]) -> Self {
+        if words.iter().any(|word| word == "/") {
+            return Self::because("it does not divide, and reads dates only in forms such as 2024-03-01 or March 2024");
+        }
         let quoted: Vec<_> = words.iter().map(|word| format!("\"{word}\"")).collect();
         Self::because(format!("it finds no table, column or value for {}", some_of(&quoted, 6)))
     }

@@ -1,8 +1,9 @@
 //! The planner that needs no key. It matches a question's words to the schema and the values, and declines when
 //! any is left over.
 //!
-//! `words` → `tags` → `grammar` → a `reading` → its `shape` over the `joins` → the `writer`'s SQL.
+//! `words` → `tags` → `grammar` → a `reading` → its `shape` over the `joins` → the `writer`'s SQL, and a `sentence`.
 
+mod answer;
 mod decline;
 mod examples;
 mod grammar;
@@ -10,6 +11,7 @@ mod joins;
 mod modelling;
 mod reading;
 mod schema;
+mod sentence;
 mod shape;
 mod tags;
 mod values;
@@ -17,8 +19,7 @@ mod vocabulary;
 mod words;
 mod writer;
 
-use dabble_data::sandbox::as_text;
-use dabble_data::text::{count, shorten};
+use dabble_data::text::shorten;
 use dabble_data::{Error, ErrorKind, Result};
 use decline::Decline;
 pub use examples::examples;
@@ -36,7 +37,6 @@ use crate::Turn;
 const LONGEST_QUESTION: usize = 60;
 /// With more tables than this, values and joins are looked for only in those that the question names.
 const MOST_TABLES: usize = 60;
-const ROWS_IN_ANSWER: usize = 10;
 
 pub(super) struct Builtin;
 
@@ -68,7 +68,7 @@ impl Planner for Builtin {
             Err(Halt::Decline(Decline { reason, .. })) => Ok(Move::Conclude(Conclusion {
                 declined: true,
                 text: format!("The built-in planner cannot answer this: {reason}."),
-                hint: Some(format!("use the names that `dabble inspect` shows, or {NAME_A_MODEL}")),
+                hint: Some(format!("reword it, with the names that `dabble inspect` shows, or {NAME_A_MODEL}")),
                 ..Conclusion::default()
             })),
         }
@@ -79,8 +79,12 @@ impl<'a> Attempt<'a> {
     fn new(steps: &'a [Step]) -> Result<Self, Halt> {
         let mut attempt = Self { steps, schema: Schema::new(Vec::new()) };
         let (_, inspected) = attempt.call("inspect_data", json!({}))?;
-        let tables = serde_json::from_value(inspected["tables"].clone());
-        attempt.schema = Schema::new(tables.map_err(|error| Halt::Failed(Error::new(error.to_string())))?);
+        let all = inspected["tables"].as_array().into_iter().flatten();
+        let (local, remote): (Vec<_>, Vec<_>) = all.cloned().partition(|table| table["remote"].is_null());
+        if local.is_empty() && !remote.is_empty() {
+            return Err(Decline::because("the tables are remote, and it writes no query for their server").into());
+        }
+        attempt.schema = Schema::new(serde_json::from_value(local.into()).map_err(|error| Halt::Failed(error.into()))?);
         Ok(attempt)
     }
 
@@ -91,7 +95,12 @@ impl<'a> Attempt<'a> {
         let reading = grammar::parse(&self.tags(question)?, &self.schema)?;
         let (sql, sentence) = self.write(&reading)?;
         let (step, data) = self.query(&sql)?;
-        Ok(Conclusion { text: in_words(data), reading: Some(sentence), result: Some(step), ..Conclusion::default() })
+        Ok(Conclusion {
+            text: answer::in_words(data),
+            reading: Some(sentence),
+            result: Some(step),
+            ..Conclusion::default()
+        })
     }
 
     fn tags(&self, question: &str) -> Result<Vec<Tag>, Halt> {
@@ -154,50 +163,5 @@ impl<'a> Attempt<'a> {
         let (step, number) =
             self.steps.iter().zip(1..).find(|(step, _)| step.call == call).ok_or(Halt::Call(tool, arguments))?;
         Ok((number, step.data().map_err(Halt::Failed)?))
-    }
-}
-
-/// A result as an answer that stands without its table.
-fn in_words(data: &Value) -> String {
-    let cells = |row: &Value| {
-        Vec::from_iter(
-            row.as_array()
-                .into_iter()
-                .flatten()
-                .map(|cell| as_text(cell).map_or("NULL".to_owned(), |text| shorten(&text, 200))),
-        )
-    };
-    let rows: Vec<_> = data["rows"].as_array().into_iter().flatten().take(ROWS_IN_ANSWER).map(cells).collect();
-    let (total, names) = (data["row_count"].as_u64().unwrap_or_default(), cells(&data["columns"]));
-    match (&rows[..], names.len()) {
-        ([], _) => "No rows match.".to_owned(),
-        ([row], 1) if data["rows"][0][0].is_null() => format!("There is no value: {} is {}.", names[0], row[0]),
-        ([row], 1) => row.concat(),
-        ([row], _) => {
-            names.iter().zip(row).map(|(name, cell)| format!("{name}: {cell}")).collect::<Vec<_>>().join(", ")
-        }
-        (_, 4..) => format!("{}.", count(total, "row")),
-        _ => {
-            // The table beside it has every digit.
-            let rounded = |cell: &String| match cell.parse::<f64>() {
-                Ok(number)
-                    if number.abs() >= 1.0 && cell.split_once('.').is_some_and(|(_, fraction)| fraction.len() > 6) =>
-                {
-                    format!("{number:.2}")
-                }
-                _ => cell.clone(),
-            };
-            let listed = rows
-                .iter()
-                .map(|row| Vec::from_iter(row.iter().map(rounded)))
-                .map(|row| row.join(if row.len() == 2 { ": " } else { ", " }))
-                .collect::<Vec<_>>()
-                .join("; ");
-            format!(
-                "{}{}: {listed}",
-                count(total, "row"),
-                if total > rows.len() as u64 { ", the first being" } else { "" }
-            )
-        }
     }
 }

@@ -55,6 +55,8 @@ pub(super) enum Test {
     /// A function such as `contains`, and its text.
     Holds(&'static str, String),
     True,
+    /// Of a column that is taken to hold nothing but ways to say yes and no.
+    Yes,
     Missing,
 }
 

@@ -181,6 +181,12 @@ impl Schema {
         self.column(id).is_number() && !self.is_identifier(id)
     }
 
+    /// Says yes or no, going by its type and name. A text column may, too.
+    pub fn is_flag(&self, id: ColumnId) -> bool {
+        let column = self.column(id);
+        column.data_type == "BOOLEAN" || (column.is_integer() && self.is_called(id, &["is", "ha"]))
+    }
+
     /// Holds dates, as opposed to plain years or other numbers.
     pub fn is_date(&self, id: ColumnId) -> bool {
         let column = self.column(id);
@@ -205,7 +211,9 @@ impl Schema {
             meanings.tables.iter().any(|(named, fit)| *named == table && *fit <= Fit::Part)
         });
         let parts = named("first name").zip(named("last name")).map(|(first, last)| vec![first, last]);
-        named("name").or(named("title")).or(namesake).map(|column| vec![column]).or(parts).unwrap_or_default()
+        // A person's title is their job.
+        let title = named("title").filter(|_| parts.is_none());
+        named("name").or(title).or(namesake).map(|column| vec![column]).or(parts).unwrap_or_default()
     }
 
     fn own_column(&self, table: TableId, phrase: &str) -> Option<ColumnId> {

@@ -1,4 +1,4 @@
-//! Writes a shaped reading as SQL, and as the sentence that tells the user how the question was read.
+//! Writes a shaped reading as SQL.
 
 use dabble_data::sql::{literal, name};
 
@@ -16,6 +16,8 @@ pub(super) struct Writer<'a> {
 
 /// The catalog's macro that reads a date in any common spelling.
 const PARSE_DATE: &str = "parse_timestamp";
+const YES: &str = "'yes', 'y', 'true', 't', '1'";
+const NO: &str = "'no', 'n', 'false', 'f', '0'";
 
 impl Writer<'_> {
     pub fn sql(&self) -> Result<String, Decline> {
@@ -162,7 +164,7 @@ impl Writer<'_> {
         }
     }
 
-    fn condition(&self, Condition { term, test, negated }: &Condition) -> Result<String, Decline> {
+    pub(super) fn condition(&self, Condition { term, test, negated }: &Condition) -> Result<String, Decline> {
         let (plain, measure) = (self.term(*term)?, self.measure(*term)?);
         let column = if let Term::Column(id) = term { Some((*id, self.schema.column(*id))) } else { None };
         let day =
@@ -194,6 +196,7 @@ impl Writer<'_> {
                 format!("{function}(lower({plain}::VARCHAR), {})", literal(&piece.to_lowercase()))
             }
             Test::True => format!("{plain} = true"),
+            Test::Yes => format!("lower(trim({plain}::VARCHAR)) IN ({YES})"),
             Test::Missing if is_text => format!("coalesce({plain}, '') = ''"),
             Test::Missing => format!("{plain} IS NULL"),
         };
@@ -227,7 +230,7 @@ impl Writer<'_> {
         hops.iter().map(|hop| format!(" JOIN {} ON {}", self.table(hop.to), hop.edge.on)).collect()
     }
 
-    fn is_joined(&self) -> bool {
+    pub(super) fn is_joined(&self) -> bool {
         !self.shape.hops.is_empty() || !self.shape.branches.is_empty()
     }
 
@@ -264,76 +267,23 @@ impl Writer<'_> {
                     Decline::because(why),
                 )
             });
-        unique.into_iter().chain(dates).collect()
+        let inside = self.shape.branches.iter().flat_map(|branch| &branch.conditions);
+        let flags = self.shape.reading.conditions.iter().chain(inside).filter_map(|condition| self.on_flag(condition));
+        flags.chain(unique).chain(dates).collect()
     }
 
-    pub fn sentence(&self) -> Result<String, Decline> {
-        let Shape { reading, root, keys, branches, .. } = self.shape;
-        let list = |terms: Vec<Term>| terms.into_iter().map(|term| self.words(term)).collect::<Vec<_>>().join(" and ");
-        let (measures, plain): (Vec<_>, Vec<_>) = reading.outputs.iter().partition(|term| term.is_aggregate());
-        let mut sentence = match (keys, measures.is_empty(), plain.is_empty()) {
-            (Some(_), false, false) => format!("{} for each {}", list(measures), list(plain)),
-            _ => format!(
-                "{}{}",
-                if reading.distinct { "the distinct values of " } else { "" },
-                list(reading.outputs.clone())
-            ),
-        };
-        if !self.is_joined()
-            && !reading
-                .outputs
-                .iter()
-                .any(|term| matches!(term, Term::Count(_) | Term::Things(_) | Term::Everything(_)))
-        {
-            sentence += &format!(" in {}", self.schema.tables[*root].name);
-        }
-        let conditions = |conditions: &[Condition], link: &str| {
-            let all = conditions.iter().map(|condition| self.condition(condition)).collect::<Result<Vec<_>, _>>()?;
-            Ok(if all.is_empty() { String::new() } else { format!(" where {}", all.join(link)) })
-        };
-        sentence += &conditions(&reading.conditions, if reading.any_condition { " or " } else { " and " })?;
-        for branch in branches {
-            let how_many = match &branch.count {
-                None => "some".to_owned(),
-                Some(("=", number)) => if number == "0" { "no" } else { number }.to_owned(),
-                Some((operator, number)) => format!("{operator} {number}"),
-            };
-            let table = branch.hops.last().map_or(*root, |hop| hop.to);
-            sentence += &format!(
-                ", with {how_many} rows in {}{}",
-                self.schema.tables[table].name,
-                conditions(&branch.conditions, " and ")?
-            );
-        }
-        if let Some(rank) = reading.rank {
-            let (places, end) = (
-                reading.limit.map(|limit| format!("{limit} ")).unwrap_or_default(),
-                if rank.way == Way::Down { "highest" } else { "lowest" },
-            );
-            sentence += &format!(", keeping the {places}{end} by {}, ties included", self.words(rank.term));
-        }
-        sentence.extend(reading.order.map(|term| format!(", sorted by {}", self.words(term))));
-        Ok(sentence + ".")
-    }
-
-    pub fn words(&self, term: Term) -> String {
-        let column =
-            |id| if self.is_joined() { self.schema.full_name(id) } else { self.schema.column(id).name.clone() };
-        match term {
-            Term::Column(id) => column(id),
-            Term::Part(part, id) => format!("{part} of {}", column(id)),
-            Term::Things(table) => self.schema.tables[table].name.clone(),
-            Term::Everything(table) => format!("every column of {}", self.schema.tables[table].name),
-            Term::Count(table) => format!("the number of rows of {}", self.schema.tables[table].name),
-            Term::CountDistinct(id) => format!("the number of distinct values of {}", column(id)),
-            Term::Aggregate(function, id) => {
-                let names = [("sum", "total"), ("avg", "average"), ("max", "maximum"), ("min", "minimum")];
-                format!(
-                    "the {} of {}",
-                    names.iter().find(|(sql, _)| *sql == function).map_or(function, |(_, word)| word),
-                    column(id)
-                )
+    /// "no insurance" means a missing value, unless the column says yes or no; "remote" needs one that does.
+    fn on_flag(&self, condition: &Condition) -> Option<(String, Decline)> {
+        let Term::Column(id) = condition.term else { return None };
+        let (value, name) = (format!("lower(trim({}::VARCHAR))", self.column(id)), self.schema.full_name(id));
+        let is_flag = format!("coalesce(bool_and({value} IN ({YES}, {NO})) FILTER ({value} <> ''), false)");
+        let (holds, why) = match condition.test {
+            Test::Yes => (is_flag, format!("it cannot tell what {name} does in the question")),
+            Test::Missing if self.schema.column(id).is_text() => {
+                (format!("NOT {is_flag}"), format!("{name} holds yes and no, so say which of its values is meant"))
             }
-        }
+            _ => return None,
+        };
+        Some((format!("SELECT {holds} AS fits FROM {}", self.table(id.table)), Decline::because(why)))
     }
 }

@@ -99,14 +99,36 @@ impl<'a> Parser<'a> {
             .or_else(|| column.filter(|_| !negated).and_then(|id| self.alone(id))))
     }
 
-    /// "that are open", "without an email".
+    /// "that are open", "are not remote", "without an email".
     fn alone(&self, id: ColumnId) -> Option<(Term, Test, bool)> {
-        let column = self.schema.column(id);
-        if column.data_type == "BOOLEAN" || (column.is_integer() && self.schema.is_called(id, &["is", "ha"])) {
-            Some((Term::Column(id), Test::True, false))
-        } else {
-            (self.negated && !column.is_number()).then_some((Term::Column(id), Test::Missing, true))
-        }
+        let (column, lacks) = (self.schema.column(id), self.negated && self.says_none());
+        let test = match () {
+            () if self.schema.is_flag(id) => Test::True,
+            () if lacks || (self.negated && column.is_moment()) => Test::Missing,
+            () => (column.is_text() || column.is_integer()).then_some(Test::Yes)?,
+        };
+        let negated = test == Test::Missing;
+        (!(negated && column.is_number())).then_some((Term::Column(id), test, negated))
+    }
+
+    /// Whether the last negation says that there is none of something, as "no" and "do not have" do.
+    fn says_none(&self) -> bool {
+        let Some(at) = self.tags[..self.at].iter().rposition(|tag| tag.kind == Kind::Word(Keyword::Not)) else {
+            return false;
+        };
+        let has = self.tags.get(at + 1).is_some_and(|next| next.glue.iter().any(|word| word.starts_with("ha")));
+        has || ["no", "without", "never"].contains(&self.tags[at].text.to_lowercase().as_str())
+    }
+
+    /// "customers with ... orders", where the customer is a column of orders, speaks of all of a customer's rows.
+    fn speaks_of_groups(&self, table: TableId) -> bool {
+        let (noun, outputs) = (Kind::Table(table), &self.reading.outputs);
+        self.peek_adjacent() == Some(&noun)
+            && self.tags[..self.at].iter().all(|tag| tag.kind != noun)
+            && !outputs.is_empty()
+            && outputs
+                .iter()
+                .all(|term| matches!(term, Term::Column(id) | Term::CountDistinct(id) if id.table == table))
     }
 
     fn piece_of_text(&mut self) -> Option<Test> {
@@ -160,7 +182,7 @@ impl<'a> Parser<'a> {
         if holders.is_empty() {
             return Ok(None);
         }
-        let mut all = first.clone();
+        let (mut all, mut wants_both) = (first.clone(), false);
         self.at += 1;
         while let [link, value, ..] = &self.tags[self.at..]
             && let (Kind::Word(Keyword::Or | Keyword::And), Kind::Value(next)) = (&link.kind, &value.kind)
@@ -173,6 +195,7 @@ impl<'a> Parser<'a> {
                 return Err(Decline::because(format!("\"{text} and {}\" could mean both, or either", value.text)));
             }
             holders.retain(|id| next.iter().any(|(same, _)| same == id));
+            wants_both |= link.text.ends_with("and");
             all.extend(next.iter().cloned());
             self.at += 2;
         }
@@ -185,6 +208,12 @@ impl<'a> Parser<'a> {
             }
         };
         let id = self.choose(text, &holders.iter().map(|id| (*id, fit(*id))).collect::<Vec<_>>(), near)?;
+        if self.speaks_of_groups(id.table) && (wants_both || (self.negated && self.says_none())) {
+            let table = &self.schema.tables[id.table].name;
+            return Err(Decline::because(format!(
+                "it tests the rows of {table} one by one, and this is about several at once"
+            )));
+        }
         Ok(Some((
             id,
             Test::Among(all.into_iter().filter(|(holder, _)| *holder == id).map(|(_, value)| value).collect()),

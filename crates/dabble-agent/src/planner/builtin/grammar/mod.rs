@@ -17,7 +17,7 @@ use super::Decline;
 use super::reading::{Reading, Term};
 use super::schema::{Schema, TableId};
 use super::tags::{Kind, Tag};
-use super::vocabulary::{Keyword, Way};
+use super::vocabulary::{Keyword, Way, keyword};
 
 pub(super) struct Parser<'a> {
     schema: &'a Schema,
@@ -53,7 +53,9 @@ type Parsed<T> = Result<Option<T>, Decline>;
 pub(super) fn parse(tags: &[Tag], schema: &Schema) -> Result<Reading, Decline> {
     let mut parser = Parser::new(tags, schema);
     let opening = tags.first().and_then(|tag| tag.glue.first());
-    if opening
+    if opening.is_some_and(|word| word == "who") && parser.reading.mentioned.is_empty() {
+        parser.ask_who()?;
+    } else if opening
         .is_some_and(|word| "is are was were do does did has have had where when who".split(' ').any(|aux| aux == word))
     {
         return Err(Decline::because("it answers questions that ask how many, what or which"));
@@ -105,6 +107,19 @@ impl<'a> Parser<'a> {
             conjunction: None,
             negated: false,
             top: None,
+        }
+    }
+
+    /// "Who has the highest salary?" asks for the names in the one table that it speaks of.
+    fn ask_who(&mut self) -> Result<(), Decline> {
+        let schema = self.schema;
+        match self.scope[..] {
+            [table] if schema.label(table).iter().any(|id| schema.is_called(*id, &["name"])) => {
+                self.reading.mentioned.push(table);
+                self.reading.outputs.push(Term::Things(table));
+                self.ended(Phrase::Other).map(drop)
+            }
+            _ => Err(Decline::because("it cannot tell whom \"who\" asks for; say \"which customer\" or the like")),
         }
     }
 
@@ -162,6 +177,14 @@ impl<'a> Parser<'a> {
             ([], None) => return Err(Decline::because("the question names no table and no column to show")),
             ([], Some(&table)) => reading.outputs.push(Term::Things(table)),
             _ => {}
+        }
+        // In "average salary by region", the column may itself be called the average salary.
+        if let ([Term::Column(id)], [_, ..]) = (&reading.outputs[..], &reading.groups[..])
+            && let Some(tag) = self.tags.iter().find(|tag| tag.meanings.columns.iter().any(|(named, _)| named == id))
+            && let [first, _, ..] = tag.text.to_lowercase().split(' ').collect::<Vec<_>>()[..]
+            && let Some((Some(Keyword::Aggregate(function)), _)) = keyword(&[first])
+        {
+            reading.outputs = vec![Term::Aggregate(function, *id)];
         }
         // "Which country ...? List its name." shows the name once.
         let shown = reading.outputs.clone();

@@ -3,7 +3,7 @@
 use super::{Parsed, Parser, Phrase};
 use crate::planner::builtin::Decline;
 use crate::planner::builtin::reading::Term;
-use crate::planner::builtin::tags::Kind;
+use crate::planner::builtin::tags::{Kind, Tag};
 use crate::planner::builtin::vocabulary::{Keyword, Quality, Way};
 
 impl Parser<'_> {
@@ -80,6 +80,14 @@ impl Parser<'_> {
                 return Ok(None);
             }
             let is_distinct = parser.skip(Keyword::Distinct);
+            // In "remote employees" the column only describes what is counted.
+            if let [Tag { kind: Kind::Column, .. }, Tag { kind: Kind::Table(table), glue, .. }, ..] =
+                &parser.tags[parser.at..]
+                && glue.is_empty()
+                && !parser.tags[parser.at].text.ends_with('s')
+            {
+                return Ok(Some(Term::Count(*table)));
+            }
             let modifiers = parser.tags[parser.at..]
                 .iter()
                 .take_while(|tag| matches!(tag.kind, Kind::Value(_) | Kind::Number(_)))
@@ -105,6 +113,14 @@ impl Parser<'_> {
             }
             match parser.attribute()? {
                 Some(Term::Things(table)) => Ok(Some(parser.count_of_things(table, is_distinct))),
+                // So it does in "how many users churned".
+                Some(Term::Column(id))
+                    if !is_distinct
+                        && (parser.schema.is_flag(id) || parser.tags[parser.at - 1].text.ends_with("ed")) =>
+                {
+                    parser.at -= 1;
+                    Ok(Some(Term::Count(id.table)))
+                }
                 Some(Term::Column(id)) if is_distinct || !parser.schema.is_measure(id) => {
                     Ok(Some(Term::CountDistinct(id)))
                 }
