@@ -127,6 +127,10 @@ pub(super) fn only_versioned() -> Error {
         .hint("query it through Trino. To read its files as they are, name them with a glob.")
 }
 
+pub(super) fn skipped_note(folder: &Path, skipped: &[impl AsRef<Path>]) -> String {
+    format!("left out as empty or no data: {}", names_below(folder, skipped))
+}
+
 /// For a note.
 pub(super) fn names_below(folder: &Path, paths: &[impl AsRef<Path>]) -> String {
     let below = |path: &Path| path.strip_prefix(folder).unwrap_or(path).display().to_string();

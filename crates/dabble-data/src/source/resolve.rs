@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::detect::{Format, detect};
 use super::spec::Options;
-use super::{Input, Plan, Reader, Source, connect, dab, duckdb, files, members, mongo, pkdd, postgres, sqlite, unpack};
+use super::{Input, Plan, Reader, Source, connect, dab, duckdb, files, members, mongo, pkdd, postgres, sqlite};
 use crate::error::At;
 use crate::load::names;
 use crate::{DatasetHandle, Error, LoadOptions, Note, Result, Store};
@@ -165,7 +165,7 @@ fn several(
     }
     if !skipped.is_empty() {
         let folder = if let files::Grouping::Glob(folder) = &grouping { folder } else { root };
-        notes.push(format!("left out as empty or no data: {}", members::names_below(folder, &skipped)));
+        notes.push(members::skipped_note(folder, &skipped));
     }
     if !scripts.is_empty() {
         let options = if plain.is_empty() { options } else { &Options::default() };
@@ -183,6 +183,9 @@ fn several(
 
 /// A `.sql` file that opens unlike any dump may still add rows.
 fn is_script_with_rows(path: &Path) -> bool {
-    let head = || String::from_utf8_lossy(&unpack::head(path, 1 << 20).unwrap_or_default()).to_ascii_lowercase();
-    members::extension(path) == "sql" && ["insert into", "from stdin"].iter().any(|sign| head().contains(sign))
+    if members::extension(path) != "sql" {
+        return false;
+    }
+    let head = postgres::lowercase_head(path);
+    head.contains("insert into") || head.contains("from stdin")
 }

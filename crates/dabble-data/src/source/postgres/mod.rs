@@ -94,9 +94,14 @@ impl Dump {
 fn running_order(file: &Path) -> (u64, bool) {
     let digits: String =
         members::stem(file).trim_start_matches(['V', 'v']).chars().take_while(char::is_ascii_digit).collect();
-    let head = String::from_utf8_lossy(&unpack::head(file, 1 << 20).unwrap_or_default()).to_ascii_lowercase();
+    let head = lowercase_head(file);
     let creates = ["table", "type", "schema", "domain"].iter().any(|thing| head.contains(&format!("create {thing} ")));
     (digits.parse().unwrap_or(u64::MAX), !creates)
+}
+
+/// Enough of a script to tell what it does.
+pub(super) fn lowercase_head(file: &Path) -> String {
+    String::from_utf8_lossy(&unpack::head(file, 1 << 20).unwrap_or_default()).to_ascii_lowercase()
 }
 
 impl Reader for Dump {

@@ -88,7 +88,7 @@ impl Lake {
             }
         }
         if !skipped.is_empty() {
-            loader.note(format!("left out as empty or no data: {}", members::names_below(folder, &skipped)));
+            loader.note(members::skipped_note(folder, &skipped));
         }
         let before = loader.tables().len();
         let options = self.file_options.clone().or("combine", "true");
