@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use dabble_catalog::{Catalog, Memo};
 use dabble_data::sandbox::Sandbox;
-use dabble_data::{CancellationToken, DatasetHandle, Error, ErrorKind, LoadOptions, Permits, Result, Table};
+use dabble_data::{CancellationToken, DatasetHandle, Error, LoadOptions, Permits, Result, Table};
 use dabble_llm::Model;
 
+use crate::planner::CHOOSE_A_MODEL;
 use crate::session::Session;
-use crate::{Home, Llm};
+use crate::{Home, Llm, tools, view};
 
 /// The current dataset, and the scratch tables and models that outlast a switch.
 pub struct Context {
@@ -24,6 +25,8 @@ pub struct Context {
     pub uses_notes: bool,
     /// Whether planners are offered `connect_datalake`, and may call it.
     pub may_connect: bool,
+    /// Whether the planner is outside dabble. It then gets no first message, and has less room for a result.
+    pub is_planned_outside: bool,
     /// What `connect_datalake` may reach. Each question adds the sources that it names.
     pub permits: Permits,
     /// How `connect_datalake` loads.
@@ -58,6 +61,7 @@ impl Context {
             built_by: Vec::new(),
             uses_notes: true,
             may_connect: true,
+            is_planned_outside: false,
             permits,
             load_options,
         })
@@ -106,20 +110,23 @@ impl Context {
         self.catalog(cancel).table(name)
     }
 
-    /// The language model, for a tool that needs one of its own.
-    pub(crate) fn model(&self, tool: &str) -> Result<&dyn Model> {
-        self.llm.model().ok_or_else(|| {
-            Error::of(
-                ErrorKind::Failed,
-                format!("{tool} needs a language model, and the planner is {}", self.llm.name()),
-            )
-            .hint(crate::planner::NAME_A_MODEL)
-        })
+    /// The language model for a tool that needs one, with its limits known.
+    pub(crate) fn model(&self, tool: &str, cancel: &CancellationToken) -> Result<&dyn Model> {
+        let model = tools::model_for(tool, &self.llm).unwrap_or_else(|| {
+            let message = format!("{tool} needs a language model, and the planner is {}", self.llm.name());
+            Err(Error::new(message).hint(CHOOSE_A_MODEL))
+        })?;
+        model.look_up_limits(cancel);
+        Ok(model)
     }
 
-    /// How much text one tool call may put before the model: about a tenth of its window.
+    /// How much text one tool call may put before the planner.
     pub(crate) fn view_bytes(&self) -> usize {
-        self.llm.model().map_or(usize::MAX, |model| model.context_tokens() * 3 / 10).clamp(1_500, 12_000)
+        if self.is_planned_outside {
+            view::OUTSIDE_BYTES
+        } else {
+            self.llm.model().map_or(view::MOST_BYTES, view::bytes_for)
+        }
     }
 }
 

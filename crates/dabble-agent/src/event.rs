@@ -24,6 +24,9 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         builds_on: Vec<String>,
     },
+    /// A model is writing. The next event of another kind replaces the draft, so drafts are never recorded.
+    #[serde(skip)]
+    Draft(Draft),
     /// What the planner said along with its calls.
     Thought {
         text: String,
@@ -46,6 +49,13 @@ pub enum Event {
         dataset: DatasetRef,
     },
     Finished(Report),
+}
+
+#[derive(Debug, Clone)]
+pub enum Draft {
+    More(String),
+    /// The text so far is no part of any reply.
+    Withdrawn,
 }
 
 /// Enough to show a dataset, and to open it again. It holds no secret.

@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 
 use dabble_data::sandbox::Isolation;
 use dabble_data::{DatasetHandle, Error, LoadOptions, Result, Source, Store};
-use dabble_llm::OnRetry;
+use dabble_llm::{Effort, OnNotice};
 
 use crate::{Config, Llm};
+
+const CONFIG_FILE: &str = "config.toml";
 
 #[derive(Debug, Clone)]
 pub struct Home {
@@ -27,13 +29,17 @@ impl Home {
         if path.exists() && !path.is_dir() {
             return Err(Error::new(format!("{} is not a folder", path.display())).hint("set DABBLE_HOME to a folder."));
         }
-        let config = Config::read(&path.join("config.toml"))?;
+        let config = Config::read(&path.join(CONFIG_FILE))?;
         let store = Store::new(path, config.cache_bytes()).with_connections(config.connections.clone());
         Ok(Self { store, config, isolation })
     }
 
     pub fn path(&self) -> &Path {
         self.store.home()
+    }
+
+    pub fn config_path(&self) -> PathBuf {
+        self.path().join(CONFIG_FILE)
     }
 
     /// The dataset that `DATA` arguments name; with none, the bundled one.
@@ -50,16 +56,12 @@ impl Home {
     }
 
     /// The planner that `named` names, or else `DABBLE_LLM`, the config file, or `builtin`. Nothing is sent yet.
-    pub fn llm(&self, named: Option<&str>, on_retry: Option<OnRetry>) -> Result<Llm> {
+    pub fn llm(&self, named: Option<&str>, effort: Option<Effort>, on_notice: Option<OnNotice>) -> Result<Llm> {
         let from_variable = variable("DABBLE_LLM").map(|name| name.to_string_lossy().into_owned());
-        match named.or(from_variable.as_deref()).or(self.config.llm.as_deref()).unwrap_or("builtin").trim() {
-            "builtin" => Ok(Llm::Builtin),
-            "stub" => Ok(Llm::Stub),
-            name => {
-                let options = dabble_llm::Options { on_retry, ..self.config.model_options() };
-                dabble_llm::connect(name, &options).map(Llm::Model).map_err(crate::turn::from_model)
-            }
-        }
+        let name = named.or(from_variable.as_deref()).or(self.config.llm.as_deref()).unwrap_or("builtin");
+        let mut settings = self.config.model.clone();
+        settings.effort = effort.or(settings.effort);
+        Llm::connect(name.trim(), &settings, on_notice)
     }
 }
 

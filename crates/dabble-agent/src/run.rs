@@ -3,15 +3,16 @@
 use std::time::Instant;
 
 use dabble_data::sandbox::Rows;
+use dabble_data::text::count;
 use dabble_data::watchdog::supervise;
 use dabble_data::{CancellationToken, Error, ErrorKind, Result, hide_secrets};
 use serde::{Deserialize, Serialize};
 
-use crate::planner::{Call, Conclusion, Move, Situation, Step};
+use crate::planner::{Call, Conclusion, Move, Planner, Situation, Step};
 use crate::record::{Recorder, made_by};
 use crate::tools::{self, Query};
 use crate::turn::out_of;
-use crate::{Context, DatasetRef, Event, Outcome, QuerySummary, Report, Turn, event, figures, modelling};
+use crate::{Context, DatasetRef, Draft, Event, Outcome, QuerySummary, Report, Turn, event, figures, modelling};
 
 #[derive(Debug, Clone, Default)]
 pub struct Question {
@@ -20,6 +21,8 @@ pub struct Question {
     pub background: String,
     /// The conversation so far.
     pub earlier: Vec<Exchange>,
+    /// Whether the asker gets only the answer's text, which must then hold every value.
+    pub stands_alone: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -31,6 +34,8 @@ pub struct Exchange {
 
 pub struct Answer {
     pub report: Report,
+    /// Whether the run ended on a used-up quota, so that the next one would too.
+    pub is_out_of_quota: bool,
     result: Option<Query>,
 }
 
@@ -55,11 +60,12 @@ pub fn ask(
             .iter()
             .map(|said| Exchange { question: hide_secrets(&said.question), ..said.clone() })
             .collect(),
+        stands_alone: question.stands_alone,
     };
     let (started, now, budget) = (Instant::now(), jiff::Timestamp::now(), context.home().config.budget());
     let turn = Turn::new(budget, cancel.child_token());
     let recorder = Recorder::create(context.home(), now)?;
-    let mut run = Run { context, question, turn: &turn, recorder, on_event, steps: Vec::new() };
+    let mut run = Run { context, question, turn: &turn, recorder, on_event, steps: Vec::new(), calls_not_run: 0 };
     run.emit(Event::Started {
         version: event::VERSION,
         run: run.recorder.run.clone(),
@@ -87,6 +93,8 @@ struct Run<'a> {
     recorder: Recorder,
     on_event: &'a mut dyn FnMut(&Event),
     steps: Vec<Step>,
+    /// Those of the last batch that were past the limit on steps.
+    calls_not_run: usize,
 }
 
 impl Run<'_> {
@@ -94,22 +102,41 @@ impl Run<'_> {
         let mut planner = self.context.llm().planner();
         loop {
             let steps_left = most_steps - self.steps.len() as u32;
-            let situation = Situation::new(self.context, self.question, &self.steps, steps_left);
-            let (thought, calls) = match planner.next(&situation, self.turn)? {
+            let (thought, mut calls) = match self.next_move(&mut *planner, steps_left)? {
                 Move::Conclude(conclusion) => return Ok(conclusion),
                 Move::Call { thought, calls } => (thought, calls),
             };
             if !thought.trim().is_empty() {
                 self.emit(Event::Thought { text: thought })?;
             }
+            if steps_left == 0 {
+                return Err(out_of("steps", "steps"));
+            }
+            self.calls_not_run = calls.len().saturating_sub(steps_left as usize);
+            calls.truncate(steps_left as usize);
             for call in calls {
-                if self.steps.len() as u32 == most_steps {
-                    return Err(out_of("steps", "steps"));
-                }
                 self.turn.spent().map_or(Ok(()), Err)?;
                 self.step(call)?;
             }
         }
+    }
+
+    /// Reports the planner's draft as it changes, and withdraws it if no reply comes of it.
+    fn next_move(&mut self, planner: &mut dyn Planner, steps_left: u32) -> Result<Move> {
+        let situation = Situation::new(self.context, self.question, &self.steps, steps_left);
+        let mut shown = String::new();
+        let mut on_draft = |draft: &str| {
+            if !draft.starts_with(&shown) {
+                (self.on_event)(&Event::Draft(Draft::Withdrawn));
+                shown.clear();
+            }
+            let more = &draft[shown.len()..];
+            if !more.is_empty() {
+                (self.on_event)(&Event::Draft(Draft::More(more.to_owned())));
+                shown += more;
+            }
+        };
+        planner.next(&situation, self.turn, &mut on_draft).inspect_err(|_| on_draft(""))
     }
 
     fn step(&mut self, call: Call) -> Result<()> {
@@ -117,8 +144,8 @@ impl Run<'_> {
         let arguments = call.arguments.clone().unwrap_or_else(Into::into);
         self.emit(Event::Called { step, tool: tool.clone(), arguments })?;
         let before = self.context.dataset().id().to_owned();
-        let arguments = call.arguments.clone().map_err(|text| tools::malformed(&text));
-        let output = arguments.and_then(|arguments| tools::call(self.context, &tool, arguments, self.turn));
+        let output =
+            call.checked_arguments().and_then(|arguments| tools::call(self.context, &tool, arguments, self.turn));
         if self.turn.cancel.is_cancelled() {
             return Err(Error::cancelled());
         }
@@ -143,6 +170,7 @@ impl Run<'_> {
 
     fn conclude(&self, ending: Result<Conclusion>, started: Instant) -> Answer {
         let queries: Vec<_> = self.steps.iter().zip(1..).filter_map(|(step, n)| Some((n, step.query()?))).collect();
+        let is_out_of_quota = ending.as_ref().is_err_and(|error| error.kind == ErrorKind::Quota);
         let (outcome, Conclusion { text, hint, reading, result, mut warnings, .. }) = match ending {
             Ok(conclusion) if conclusion.declined => (Outcome::Declined, conclusion),
             Ok(conclusion) => (Outcome::Answered, conclusion),
@@ -154,6 +182,10 @@ impl Run<'_> {
         if let Some(index) = result {
             warnings
                 .extend(Query::warnings_behind(&queries[..=index].iter().map(|(_, query)| *query).collect::<Vec<_>>()));
+        }
+        if self.calls_not_run > 0 {
+            let calls = count(self.calls_not_run as u64, "tool call");
+            warnings.push(format!("the run reached its limit of steps, which left {calls} not run"));
         }
         for warning in modelling::warnings(&self.steps) {
             if !warnings.contains(&warning) {
@@ -184,7 +216,7 @@ impl Run<'_> {
             usage: self.turn.usage(),
             millis: started.elapsed().as_millis() as u64,
         };
-        Answer { report, result: result.map(|index| queries[index].1.clone()) }
+        Answer { report, is_out_of_quota, result: result.map(|index| queries[index].1.clone()) }
     }
 
     fn emit(&mut self, event: Event) -> Result<()> {
@@ -197,7 +229,7 @@ fn outcome_of(error: &Error) -> Outcome {
     match error.kind {
         ErrorKind::Cancelled => Outcome::Stopped,
         ErrorKind::Budget => Outcome::Budget,
-        ErrorKind::Outage => Outcome::Outage,
+        ErrorKind::Outage | ErrorKind::Quota => Outcome::Outage,
         _ => Outcome::Error,
     }
 }

@@ -1,6 +1,6 @@
 //! What one run lends to its planner and its tools: the means to stop, the clock, and the count of tokens.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 use dabble_data::{CancellationToken, Error, ErrorKind, Result};
@@ -13,33 +13,57 @@ pub struct Turn {
     deadline: Instant,
     most_tokens: u64,
     usage: Mutex<Usage>,
+    /// A tool's request may be the one to find the quota used up. That ends the run too.
+    out_of_quota: OnceLock<Error>,
 }
 
 impl Turn {
     pub fn new(budget: Budget, cancel: CancellationToken) -> Self {
-        Self { cancel, deadline: Instant::now() + budget.time, most_tokens: budget.tokens, usage: Mutex::default() }
+        Self {
+            cancel,
+            deadline: Instant::now() + budget.time,
+            most_tokens: budget.tokens,
+            usage: Mutex::default(),
+            out_of_quota: OnceLock::new(),
+        }
     }
 
     pub fn usage(&self) -> Usage {
         *self.usage.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The budget that is used up, if one is.
+    /// The budget or quota that is used up, if one is.
     pub(crate) fn spent(&self) -> Option<Error> {
-        if Instant::now() >= self.deadline {
+        if let Some(error) = self.out_of_quota.get() {
+            Some(error.clone())
+        } else if Instant::now() >= self.deadline {
             Some(out_of("time", "run_seconds"))
         } else {
             (self.usage().total() >= self.most_tokens).then(|| out_of("tokens", "tokens"))
         }
     }
 
-    /// Every request to a model goes through here, so that each is checked against the budget, and counted.
+    /// [`Self::stream`], with no draft.
     pub(crate) fn complete(&self, model: &dyn Model, request: Request<'_>) -> Result<Reply> {
+        self.stream(model, request, &mut |_| {})
+    }
+
+    /// Every request to a model goes through here, so that each is checked against the budget, and counted.
+    pub(crate) fn stream(
+        &self,
+        model: &dyn Model,
+        request: Request<'_>,
+        on_draft: &mut dyn FnMut(&str),
+    ) -> Result<Reply> {
         if let Some(spent) = self.spent() {
             return Err(spent);
         }
-        let reply =
-            model.complete(&Request { deadline: Some(self.deadline), ..request }, &self.cancel).map_err(from_model)?;
+        let request = Request { deadline: Some(self.deadline), ..request };
+        let reply = model.stream(&request, &self.cancel, on_draft).map_err(from_model).inspect_err(|error| {
+            if error.kind == ErrorKind::Quota {
+                _ = self.out_of_quota.set(error.clone());
+            }
+        })?;
         *self.usage.lock().unwrap_or_else(PoisonError::into_inner) += reply.usage;
         Ok(reply)
     }
@@ -52,12 +76,13 @@ pub(crate) fn out_of(what: &str, key: &str) -> Error {
     ))
 }
 
-pub(crate) fn from_model(error: dabble_llm::Error) -> Error {
+pub fn from_model(error: dabble_llm::Error) -> Error {
     use dabble_llm::ErrorKind as Theirs;
     let mut ours = match error.kind {
         Theirs::Cancelled => return Error::cancelled(),
         Theirs::Deadline => return out_of("time", "run_seconds"),
         Theirs::Unavailable | Theirs::Auth => Error::of(ErrorKind::Outage, error.message),
+        Theirs::Quota => Error::of(ErrorKind::Quota, error.message),
         Theirs::ContextOverflow => Error::of(ErrorKind::Limit, error.message),
         Theirs::Misnamed => Error::of(ErrorKind::Usage, error.message),
         Theirs::Config | Theirs::Rejected => Error::new(error.message),

@@ -1,8 +1,9 @@
 //! Results as a model reads them: capped, and always saying what was cut and how to get it.
 
-use dabble_data::sandbox::Rows;
+use dabble_data::sandbox::{Rows, as_text};
 use dabble_data::text::{count, shorten, thousands, visible};
 use dabble_data::{Error, sql};
+use dabble_llm::Model;
 use serde_json::Value;
 
 /// The most rows that a model sees of one query.
@@ -10,9 +11,30 @@ pub(crate) const ROWS: usize = 100;
 pub(crate) const SAMPLE_ROWS: usize = 5;
 /// A cell gets at least this many characters, and more where the result is small.
 const CELL_CHARACTERS: usize = 200;
+/// The most text of one tool call.
+pub(crate) const MOST_BYTES: usize = 12_000;
+/// The same for an outside planner, which is sent the data as well.
+pub(crate) const OUTSIDE_BYTES: usize = 9_000;
+const LEAST_BYTES: usize = 1_500;
 
-/// Also returns whether anything was cut.
-pub(crate) fn rows(result: &Rows, bytes: usize) -> (String, bool) {
+/// The part of a result that a model is shown.
+#[derive(Default)]
+pub(crate) struct Excerpt {
+    pub text: String,
+    /// How many of the first columns it has.
+    pub columns: usize,
+    /// A cell that is cut becomes text.
+    pub rows: Vec<Vec<Value>>,
+    /// What was left out, as the text says it.
+    pub cuts: Vec<String>,
+}
+
+/// About a tenth of the model's window.
+pub(crate) fn bytes_for(model: &dyn Model) -> usize {
+    (model.context_tokens() / 10).saturating_mul(3).clamp(LEAST_BYTES, MOST_BYTES)
+}
+
+pub(crate) fn rows(result: &Rows, bytes: usize) -> Excerpt {
     let header = result.columns.iter().map(|column| {
         visible(&format!("{} {}", sql::name(&shorten(&column.name, 100)), shorten(&column.data_type, 100)), &[])
     });
@@ -23,17 +45,14 @@ pub(crate) fn rows(result: &Rows, bytes: usize) -> (String, bool) {
     let narrowest = CELL_CHARACTERS.min(bytes / 6 / header.len().max(1)).max(8);
     let width = (bytes / 2 / (candidates.len() * header.len()).max(1)).max(narrowest);
 
-    let line = |row: &Vec<Value>| {
-        let cells: Vec<_> = row.iter().take(header.len()).map(|value| cell(value, width)).collect();
-        (
-            cells.iter().map(|(text, _)| text.as_str()).collect::<Vec<_>>().join(" | "),
-            cells.iter().filter(|(_, cut)| *cut).count(),
-        )
-    };
-    let (mut lines, cut_cells): (Vec<_>, Vec<_>) = candidates.iter().map(line).unzip();
+    let shown = |row: &Vec<Value>| row.iter().take(header.len()).map(|value| shortened(value, width)).collect();
+    let mut rows: Vec<Vec<Value>> = candidates.iter().map(shown).collect();
+    let mut lines: Vec<_> = rows.iter().map(|row| row.iter().map(cell).collect::<Vec<_>>().join(" | ")).collect();
     let heading = header.join(" | ");
     lines.truncate(fitting(&lines, bytes.saturating_sub(heading.len() + 400)).max(1));
-    let cut_cells: usize = cut_cells[..lines.len()].iter().sum();
+    rows.truncate(lines.len());
+    let pairs = rows.iter().zip(candidates).flat_map(|(shown, whole)| shown.iter().zip(whole));
+    let cut_cells = pairs.filter(|(shown, whole)| shown != whole).count();
 
     let mut cuts = Vec::new();
     if (lines.len() as u64) < result.total {
@@ -53,25 +72,31 @@ pub(crate) fn rows(result: &Rows, bytes: usize) -> (String, bool) {
             "Cut: {cells} at {width} characters, marked …. Select fewer rows, or read on with substr(column, {width})."
         ));
     }
-    let is_cut = !cuts.is_empty();
-    ([vec![count(result.total, "row"), heading], lines, cuts].concat().join("\n"), is_cut)
+    let text = [vec![count(result.total, "row"), heading], lines, cuts.clone()].concat().join("\n");
+    Excerpt { text, columns: header.len(), rows, cuts }
 }
 
 /// The first few rows, to show what a table looks like.
-pub(crate) fn sample(result: &Rows, bytes: usize) -> String {
+pub(crate) fn sample(result: &Rows, bytes: usize) -> Excerpt {
     let first: Vec<_> = result.rows.iter().take(SAMPLE_ROWS).cloned().collect();
     let first = Rows { columns: result.columns.clone(), total: first.len() as u64, rows: first };
-    format!("Sample of {}", rows(&first, bytes).0)
+    let mut excerpt = rows(&first, bytes);
+    excerpt.text.insert_str(0, "Sample of ");
+    excerpt
+}
+
+fn shortened(value: &Value, width: usize) -> Value {
+    match as_text(value) {
+        Some(text) if text.chars().nth(width).is_some() => shorten(&text, width).into(),
+        _ => value.clone(),
+    }
 }
 
 /// Text is bare, unless that would hide something about it.
-fn cell(value: &Value, width: usize) -> (String, bool) {
-    let whole = dabble_data::sandbox::as_text(value).unwrap_or_else(|| "NULL".to_owned());
-    let short = shorten(&whole, width);
-    let is_cut = short != whole;
-    let misleads =
-        ["", "NULL"].contains(&&*short) || short.trim() != short || short.contains('|') || short.starts_with('"');
-    (visible(&if value.is_string() && misleads { Value::from(short).to_string() } else { short }, &[]), is_cut)
+fn cell(value: &Value) -> String {
+    let text = as_text(value).unwrap_or_else(|| "NULL".to_owned());
+    let misleads = ["", "NULL"].contains(&&*text) || text.trim() != text || text.contains('|') || text.starts_with('"');
+    visible(&if value.is_string() && misleads { value.to_string() } else { text }, &[])
 }
 
 /// As many lines as fit, and what to do about the rest.
@@ -89,7 +114,7 @@ pub(crate) fn lines(mut lines: Vec<String>, bytes: usize, way_out: &str) -> Stri
 }
 
 /// How many of the first parts fit.
-fn fitting(parts: &[String], bytes: usize) -> usize {
+pub(crate) fn fitting(parts: &[String], bytes: usize) -> usize {
     let totals = parts.iter().scan(0, |total, part| {
         *total += part.len() + 3;
         Some(*total)
@@ -132,15 +157,15 @@ mod tests {
             (2_000, 2, &json!("a"), "of 2,000 columns"),
             (150, 2, &long, "cells at"),
         ] {
-            let (text, is_cut) = rows(&result(columns, count, cell), 12_000);
-            assert!(is_cut && text.contains(said) && text.len() < 13_000, "{said}: {}", text.len());
+            let Excerpt { text, cuts, .. } = rows(&result(columns, count, cell), 12_000);
+            assert!(!cuts.is_empty() && text.contains(said) && text.len() < 13_000, "{said}: {}", text.len());
         }
     }
 
     #[test]
     fn text_that_would_mislead_is_quoted() {
-        let shown = [json!(null), json!("NULL"), json!(""), json!("a "), json!("a|b"), json!("a\nb")]
-            .map(|value| cell(&value, 99).0);
+        let shown =
+            [json!(null), json!("NULL"), json!(""), json!("a "), json!("a|b"), json!("a\nb")].map(|value| cell(&value));
         assert_eq!(shown, ["NULL", "\"NULL\"", "\"\"", "\"a \"", "\"a|b\"", "a\\nb"]);
     }
 }

@@ -30,7 +30,7 @@ pub struct Header {
     pub tier: Tier,
     pub planner: String,
     pub commit: String,
-    /// Scores compare only within one variant: with hints or without, on which data.
+    /// Scores compare only within one variant: with hints or without, on which data, at which effort.
     pub variant: String,
     /// ISO 8601, in UTC, of a fixed length so that it sorts.
     pub started: String,

@@ -11,7 +11,7 @@ use crate::journal::{self, Journal};
 use crate::setup::Setup;
 use crate::{Header, Run, TaskId, Tier, Trial, Verdict, solver};
 
-/// After this many outages in a row, the provider is taken to be down and no further trial starts.
+/// After this many outages in a row, the provider is taken to be down.
 const OUTAGES_IN_A_ROW: u32 = 3;
 
 /// What a run of either tier needs.
@@ -67,7 +67,12 @@ pub(crate) struct Runner<'a> {
     bench: &'a Bench<'a>,
     pub journal: Journal,
     outages: u32,
+    /// Whether the provider is down or out of quota, so that no further trial starts.
+    is_halted: bool,
 }
+
+/// A trial, and whether it ended on a used-up quota.
+type Attempt = (Trial, bool);
 
 impl Bench<'_> {
     pub const MOST_ITERATIONS: u32 = 1_000;
@@ -75,12 +80,14 @@ impl Bench<'_> {
 
 impl<'a> Runner<'a> {
     pub fn open(bench: &'a Bench<'a>, plan: Plan) -> Result<Self> {
+        let effort = bench.llm.effort().map(|effort| format!("effort {effort}"));
+        let labels = bench.llm.label_model().transpose()?.map(|model| format!("labels by {}", model.name()));
         let header = Header {
             version: journal::VERSION,
             tier: plan.tier,
             planner: bench.llm.name().to_owned(),
             commit: bench.commit.to_owned(),
-            variant: plan.variant,
+            variant: [Some(plan.variant), effort, labels].into_iter().flatten().collect::<Vec<_>>().join(", "),
             started: format!("{:.6}", jiff::Timestamp::now()),
             iterations: bench.iterations,
             setup: plan.setup.with("choice of queries", &plan.tasks),
@@ -88,7 +95,8 @@ impl<'a> Runner<'a> {
             shortfall: plan.shortfall,
             finished: false,
         };
-        Ok(Self { bench, journal: Journal::open(bench.home, header, bench.fresh, bench.on_progress)?, outages: 0 })
+        let journal = Journal::open(bench.home, header, bench.fresh, bench.on_progress)?;
+        Ok(Self { bench, journal, outages: 0, is_halted: false })
     }
 
     /// Runs tasks that share a dataset, which is loaded only if one of them has a trial left.
@@ -104,7 +112,7 @@ impl<'a> Runner<'a> {
             trials.filter(|trial| !trial.verdict.was_attempted()).map(move |trial| (task, trial.run))
         };
         let pending: Vec<(&T, u32)> = tasks.iter().flat_map(left).collect();
-        if pending.is_empty() || bench.cancel.is_cancelled() || self.outages >= OUTAGES_IN_A_ROW {
+        if pending.is_empty() || bench.cancel.is_cancelled() || self.is_halted {
             return Ok(());
         }
         let dataset = match load() {
@@ -121,24 +129,25 @@ impl<'a> Runner<'a> {
         let traces = self.journal.run.traces();
         let mut awaited: Vec<&TaskId> = pending.iter().map(|(task, _)| task.id()).collect();
         let attempt = |&(task, run): &(&T, u32)| attempt(bench, &dataset, task, run, &traces);
-        let made = in_parallel(&pending, bench.jobs, attempt, |trial| {
+        let made = in_parallel(&pending, bench.jobs, attempt, |(trial, is_out_of_quota)| {
             let task = trial.task.clone();
             self.outages = if trial.verdict == Verdict::Outage { self.outages + 1 } else { 0 };
+            self.is_halted |= is_out_of_quota || self.outages >= OUTAGES_IN_A_ROW;
             self.journal.record(trial)?;
             awaited.iter().position(|id| **id == task).map(|index| awaited.swap_remove(index));
             if !awaited.contains(&&task) {
                 (bench.on_progress)(Progress::Judged(&self.journal.run.trials_of(&task)));
             }
-            Ok(self.outages < OUTAGES_IN_A_ROW)
+            Ok(!self.is_halted)
         });
         made.or_else(|error| if error.kind == ErrorKind::Cancelled { Ok(()) } else { Err(error) })
     }
 }
 
-fn attempt(bench: &Bench<'_>, dataset: &DatasetHandle, task: &impl Task, run: u32, traces: &Path) -> Result<Trial> {
+fn attempt(bench: &Bench<'_>, dataset: &DatasetHandle, task: &impl Task, run: u32, traces: &Path) -> Result<Attempt> {
     let question = match task.question() {
         Ok(question) => question,
-        Err(error) => return Ok(Trial::new(task.id(), run, Verdict::NotLoaded, &error.message)),
+        Err(error) => return Ok((Trial::new(task.id(), run, Verdict::NotLoaded, &error.message), false)),
     };
     let trace = traces.join(format!("{}/run{run}.jsonl", task.id()));
     let trial = solver::solve(bench, dataset, question, &trace, |answer| {
@@ -155,7 +164,7 @@ fn attempt(bench: &Bench<'_>, dataset: &DatasetHandle, task: &impl Task, run: u3
         if report.outcome == Outcome::Answered {
             task.judge(answer, &mut trial)?;
         }
-        Ok(trial)
+        Ok((trial, answer.is_out_of_quota))
     });
     // Ctrl-C also reaches the query worker, so a failure at that moment says nothing about the planner.
     if bench.cancel.is_cancelled() { Err(Error::cancelled()) } else { trial }

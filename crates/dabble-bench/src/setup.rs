@@ -25,6 +25,7 @@ impl Setup {
             .with("build", (bench.commit, program))
             .with("model server", server_variables(bench.llm.name()))
             .with("settings", (&config.limits, &config.model))
+            .with("effort", bench.llm.effort())
             .with("iterations", bench.iterations)
     }
 
@@ -50,6 +51,8 @@ fn server_variables(planner: &str) -> BTreeMap<String, String> {
     let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
     std::env::vars_os()
         .map(|(name, value)| (text(name), text(value)))
-        .filter(|(name, _)| name.starts_with(&provider) && (name.ends_with("_URL") || name.ends_with("_HOST")))
+        .filter(|(name, _)| {
+            name.contains(&provider) && ["_URL", "_HOST", "_ENDPOINT"].iter().any(|end| name.ends_with(end))
+        })
         .collect()
 }

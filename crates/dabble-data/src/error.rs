@@ -38,6 +38,8 @@ pub enum ErrorKind {
     Budget,
     /// A model's provider cannot be reached, or refuses the key.
     Outage,
+    /// The account at a model's provider has no credit left.
+    Quota,
 }
 
 impl Error {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::{Value, json};
 
-use crate::{Message, ToolCall};
+use crate::{Request, ToolCall};
 
 const OWN_ID_PREFIX: &str = "dab";
 
@@ -13,15 +13,22 @@ const OWN_ID_PREFIX: &str = "dab";
 pub(crate) const UNNAMED_TOOL: &str = "unnamed_tool";
 
 impl ToolCall {
-    /// `arguments` may be an object, JSON text or nothing. An empty `id` is left for [`make_ids_unique`].
-    pub(crate) fn read(id: &str, name: &str, arguments: &Value) -> Self {
-        let name = if name.is_empty() { UNNAMED_TOOL } else { name };
-        Self { id: id.to_owned(), name: name.to_owned(), arguments: read_arguments(arguments) }
+    /// `arguments` may be an object, JSON text or nothing. A missing `id` is left for [`make_ids_unique`].
+    pub(crate) fn read(id: Option<&str>, name: Option<&str>, arguments: &Value) -> Self {
+        let name = name.filter(|name| !name.is_empty()).unwrap_or(UNNAMED_TOOL);
+        Self { id: id.unwrap_or_default().to_owned(), name: name.to_owned(), arguments: read_arguments(arguments) }
     }
 
     /// Servers parse the arguments in a history, so malformed ones would fail every later turn.
     pub(crate) fn arguments_to_send(&self) -> Value {
         self.arguments.clone().unwrap_or_else(|_| json!({}))
+    }
+
+    /// The arguments as JSON text: exactly as they were `written`, unless a server would fail to parse that.
+    pub(crate) fn arguments_text(&self, written: &Value) -> String {
+        let arguments = self.arguments_to_send();
+        let is_sound = |text: &&str| serde_json::from_str::<Value>(text).is_ok_and(|parsed| parsed == arguments);
+        written.as_str().filter(is_sound).map_or_else(|| arguments.to_string(), str::to_owned)
     }
 }
 
@@ -65,13 +72,10 @@ pub(crate) fn json_chars(text: &str) -> impl Iterator<Item = (usize, char, bool)
 }
 
 /// Gives a new id to each call whose id is missing or taken.
-pub(crate) fn make_ids_unique(calls: &mut [ToolCall], history: &[Message]) {
+pub(crate) fn make_ids_unique(calls: &mut [ToolCall], request: &Request<'_>) {
     static NEXT: AtomicU32 = AtomicU32::new(1);
-    let earlier = history.iter().flat_map(|message| match message {
-        Message::Assistant(reply) => reply.calls.as_slice(),
-        _ => &[],
-    });
-    let mut taken: HashSet<String> = earlier.map(|call| call.id.clone()).collect();
+    let mut taken: HashSet<String> =
+        request.replies().flat_map(|reply| &reply.calls).map(|call| call.id.clone()).collect();
     for call in calls {
         while call.id.is_empty() || !taken.insert(call.id.clone()) {
             // Nine letters and digits, the only form that Mistral's chat template accepts.

@@ -1,17 +1,42 @@
 //! From a model's name and the environment to a [`Model`].
 
-use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
+use tokio_util::sync::CancellationToken;
+
+use crate::client::Client;
 use crate::providers::{Anthropic, Env, Gemini, Lexsi, Ollama, OpenAi, Provider};
-use crate::text_tools::{NativeFirst, TextTools};
-use crate::transport::Remote;
-use crate::{Error, ErrorKind, Model};
+use crate::transport::Service;
+use crate::{Error, ErrorKind, Model, Options};
+
+const PROVIDERS: [Entry; 5] = [
+    Entry::of::<OpenAi>(),
+    Entry::of::<Anthropic>(),
+    Entry::of::<Gemini>(),
+    Entry::of::<Ollama>(),
+    Entry::of::<Lexsi>(),
+];
+
+/// A provider, as `dabble setup` shows it.
+pub struct Offer {
+    pub provider: &'static str,
+    pub key_variable: &'static str,
+    /// Its address without credentials, or why it cannot be used as the environment is.
+    pub address: Result<String, Error>,
+}
+
+struct Entry {
+    service: &'static Service,
+    has_default_model: bool,
+    address: fn(Env<'_>) -> Result<String, Error>,
+    connect: Connect,
+}
+
+type Connect = fn(name: &str, model: &str, Env<'_>, &Options) -> Result<Arc<dyn Model>, Error>;
 
 /// Connects to `lexsi` or `PROVIDER:MODEL` with the settings in the process's environment. Nothing is sent yet.
 pub fn connect(spec: &str, options: &Options) -> Result<Arc<dyn Model>, Error> {
-    connect_with_env(spec, options, &|name| std::env::var(name).ok())
+    connect_with_env(spec, options, &variable)
 }
 
 /// Like [`connect`], with `lookup` in place of the environment.
@@ -21,87 +46,51 @@ pub fn connect_with_env(
     lookup: &dyn Fn(&str) -> Option<String>,
 ) -> Result<Arc<dyn Model>, Error> {
     options.check()?;
-    let env = Env(lookup);
     let spec = spec.trim();
     let (provider, model) = spec.split_once(':').unwrap_or((spec, ""));
-    let misnamed = |message: String, hint: &str| Error::new(ErrorKind::Misnamed, message).with_hint(hint);
-    match (provider, model.trim()) {
-        ("lexsi", model) => {
-            let options = Options { text_tools: true, ..options.clone() };
-            Ok(assemble(spec, Lexsi::new(model, env)?, &options))
-        }
-        ("openai" | "anthropic" | "gemini" | "ollama", "") => {
-            Err(misnamed(format!("`{spec}` names no model"), &format!("write it as {provider}:MODEL")))
-        }
-        ("openai", model) => Ok(assemble(spec, OpenAi::new(model, env)?, options)),
-        ("anthropic", model) => Ok(assemble(spec, Anthropic::new(model, env)?, options)),
-        ("gemini", model) => Ok(assemble(spec, Gemini::new(model, env)?, options)),
-        ("ollama", model) => Ok(assemble(spec, Ollama::new(model, env, options.context_tokens)?, options)),
-        _ => Err(misnamed(
-            format!("there is no model provider called `{provider}`"),
+    let entry = find(provider)?;
+    if model.trim().is_empty() && !entry.has_default_model {
+        return Err(Error::new(ErrorKind::Misnamed, format!("`{spec}` names no model"))
+            .with_hint(format!("write it as {provider}:MODEL; `dabble setup --llm {provider}` lists the models")));
+    }
+    (entry.connect)(spec, model.trim(), Env(lookup), options)
+}
+
+/// Every provider. Nothing is sent.
+pub fn offers() -> Vec<Offer> {
+    let offer = |entry: &Entry| Offer {
+        provider: entry.service.name,
+        key_variable: entry.service.key_variable,
+        address: (entry.address)(Env(&variable)),
+    };
+    PROVIDERS.iter().map(offer).collect()
+}
+
+/// Asks a provider for the names of its chat models.
+pub fn list_models(provider: &str, options: &Options, cancel: &CancellationToken) -> Result<Vec<String>, Error> {
+    (find(provider)?.connect)(provider, "", Env(&variable), options)?.list_models(cancel)
+}
+
+fn find(provider: &str) -> Result<&'static Entry, Error> {
+    PROVIDERS.iter().find(|entry| entry.service.name == provider).ok_or_else(|| {
+        Error::new(ErrorKind::Misnamed, format!("there is no model provider called `{provider}`")).with_hint(
             "use openai:MODEL, anthropic:MODEL, gemini:MODEL, ollama:MODEL or lexsi; \
              for another server of OpenAI's protocol, use openai:MODEL and set OPENAI_BASE_URL",
-        )),
-    }
+        )
+    })
 }
 
-fn assemble(name: &str, provider: impl Provider, options: &Options) -> Arc<dyn Model> {
-    let remote = Arc::new(Remote::new(name, provider, options));
-    if options.text_tools { Arc::new(TextTools::new(remote)) } else { Arc::new(NativeFirst::new(remote)) }
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok()
 }
 
-/// Hears a line such as "openai is busy (429); trying again in 2 s".
-pub type OnRetry = Arc<dyn Fn(&str) + Send + Sync>;
-
-/// Settings that apply to every provider.
-#[derive(Clone)]
-pub struct Options {
-    /// The limit on one attempt, from connecting to the last byte of the reply.
-    pub timeout: Duration,
-    /// Attempts after the first.
-    pub max_retries: u32,
-    /// The model's window, where the provider's usual one is wrong.
-    pub context_tokens: Option<usize>,
-    /// Describe tools in the prompt, even if the server would take native ones.
-    pub text_tools: bool,
-    pub on_retry: Option<OnRetry>,
-}
-
-impl Options {
-    fn check(&self) -> Result<(), Error> {
-        if self.timeout.is_zero() {
-            return Err(Error::config(
-                "the model's timeout is zero",
-                "set `timeout_seconds` under [model] to 1 or more",
-            ));
-        }
-        if self.context_tokens == Some(0) {
-            let hint = "set `context_tokens` under [model] to the size of the model's window, or leave it out";
-            return Err(Error::config("the model's context window is zero", hint));
-        }
-        Ok(())
-    }
-}
-
-impl Default for Options {
-    fn default() -> Self {
+impl Entry {
+    const fn of<P: Provider>() -> Self {
         Self {
-            timeout: Duration::from_secs(300),
-            max_retries: 4,
-            context_tokens: None,
-            text_tools: false,
-            on_retry: None,
+            service: P::SERVICE,
+            has_default_model: P::HAS_DEFAULT_MODEL,
+            address: |env| Ok(P::new("", env, &Options::default())?.endpoint().address()),
+            connect: |name, model, env, options| Ok(Arc::new(Client::new(name, P::new(model, env, options)?, options))),
         }
-    }
-}
-
-impl fmt::Debug for Options {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Options")
-            .field("timeout", &self.timeout)
-            .field("max_retries", &self.max_retries)
-            .field("context_tokens", &self.context_tokens)
-            .field("text_tools", &self.text_tools)
-            .finish_non_exhaustive()
     }
 }

@@ -19,11 +19,13 @@ pub enum ErrorKind {
     Config,
     /// The server refused the credentials.
     Auth,
-    /// An outage, a rate limit or a timeout that outlasted the retries, or a quota that is used up.
+    /// An outage, a rate limit or a timeout that outlasted the retries.
     Unavailable,
+    /// The account's credit or quota is used up, so no request will succeed for now.
+    Quota,
     /// The request does not fit the model's window. A shorter one may succeed.
     ContextOverflow,
-    /// The server refused this request for another reason.
+    /// The server refused this request for another reason, or its reply is of no use.
     Rejected,
     Cancelled,
     /// The request's deadline passed, or would have during the next wait.

@@ -1,19 +1,23 @@
 //! Language models behind one synchronous trait, [`Model`]. This crate is internal to dabble, and its API may change
 //! in any release.
 //!
-//! [`connect`] stacks three layers:
+//! A request passes through three layers:
 //!
-//! 1. `text_tools` reads tool calls out of text, and stands in where a model has no native calls;
-//! 2. `transport` owns timeouts, retries, cancellation and the wording of errors;
+//! 1. `client` picks native tool calls or `text_tools`, and shows a reply's `draft` while it is written;
+//! 2. `transport` owns streams, timeouts, retries, cancellation and the wording of errors;
 //! 3. one of the `providers` makes a single attempt in its wire format.
 //!
 //! Nothing here knows about data, or about what a tool does.
 
 mod calls;
+mod client;
 mod connect;
+mod draft;
 mod error;
 mod model;
+mod options;
 mod providers;
+mod reply;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod text_tools;
@@ -21,8 +25,10 @@ mod think;
 mod tokens;
 mod transport;
 
-pub use connect::{OnRetry, Options, connect, connect_with_env};
+pub use connect::{Offer, connect, connect_with_env, list_models, offers};
 pub use error::{Error, ErrorKind};
-pub use model::{Message, Model, Reasoning, Reply, Request, ToolCall, ToolSpec, Usage};
+pub use model::{Message, Model, Request, ToolSpec};
+pub use options::{Api, Effort, OnNotice, Options};
+pub use reply::{Ending, Reply, ToolCall, Usage};
 pub use tokens::estimate_tokens;
 pub use tokio_util::sync::CancellationToken;

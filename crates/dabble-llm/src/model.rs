@@ -1,26 +1,42 @@
-//! The [`Model`] trait, and what goes into and comes out of it.
+//! The [`Model`] trait, and what goes into it.
 
 use std::fmt;
-use std::ops::AddAssign;
 use std::time::Instant;
 
-use genai::chat::ContentPart;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::Error;
+use crate::{Error, Reply};
 
-/// A language model that can call tools.
+/// A language model that can call tools. Several threads may use it at once.
 pub trait Model: Send + Sync {
     /// The name it was connected by, such as `openai:gpt-x` or `lexsi`.
     fn name(&self) -> &str;
 
-    /// The window that the caller must stay within. The request and its reply share it.
+    /// Asks the provider for the model's limits, unless that was done before. The first request does so too.
+    fn look_up_limits(&self, cancel: &CancellationToken);
+
+    /// The window that a request and its reply share, as far as it is known by now.
     fn context_tokens(&self) -> usize;
 
-    /// Blocks until the model replies, the deadline passes or `cancel` fires. Several threads may call it at once.
-    fn complete(&self, request: &Request<'_>, cancel: &CancellationToken) -> Result<Reply, Error>;
+    /// The names of the models that its provider offers for chat.
+    fn list_models(&self, cancel: &CancellationToken) -> Result<Vec<String>, Error>;
+
+    /// Blocks until the model replies, the deadline passes or `cancel` fires.
+    ///
+    /// `on_draft` is called on this thread with all the text so far, whenever that changes. The text shrinks if a part
+    /// turns out to be reasoning, and is empty again before a retry.
+    fn stream(
+        &self,
+        request: &Request<'_>,
+        cancel: &CancellationToken,
+        on_draft: &mut dyn FnMut(&str),
+    ) -> Result<Reply, Error>;
+
+    /// [`Self::stream`], for a caller that shows no draft.
+    fn complete(&self, request: &Request<'_>, cancel: &CancellationToken) -> Result<Reply, Error> {
+        self.stream(request, cancel, &mut |_| {})
+    }
 }
 
 impl fmt::Debug for dyn Model {
@@ -56,59 +72,25 @@ pub struct ToolSpec {
     pub schema: Value,
 }
 
-/// What the model said. It may hold text, calls, both or neither.
-#[derive(Clone, Debug, Default)]
-pub struct Reply {
-    pub text: String,
-    pub calls: Vec<ToolCall>,
-    pub usage: Usage,
-    /// The model hit its output limit.
-    pub cut_short: bool,
-    pub reasoning: Reasoning,
-}
+impl Request<'_> {
+    /// The system text, unless it is blank.
+    pub(crate) fn system(&self) -> Option<&str> {
+        Some(self.system).filter(|text| !text.trim().is_empty())
+    }
 
-/// A request to run a tool, which need not be one of those on offer.
-#[derive(Clone, Debug, PartialEq)]
-pub struct ToolCall {
-    /// Unique within the conversation.
-    pub id: String,
-    pub name: String,
-    /// A JSON object, or else the text that the model wrote in its place.
-    pub arguments: Result<Value, String>,
-}
-
-/// Reasoning blocks and signatures, which a provider wants back unchanged on later turns.
-#[derive(Clone, Debug, Default)]
-pub struct Reasoning {
-    /// What precedes the text, in order.
-    pub(crate) blocks: Vec<ContentPart>,
-    /// By position in [`Reply::calls`].
-    pub(crate) call_signatures: Vec<Option<Vec<String>>>,
-}
-
-/// Tokens used, as the server counted them or else as estimated from length.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    /// The whole prompt, cached tokens included.
-    pub input_tokens: u64,
-    /// The whole reply, reasoning included.
-    pub output_tokens: u64,
-    /// The part of the prompt that was read from the provider's cache.
-    pub cached_tokens: u64,
-}
-
-impl Usage {
-    /// Input and output together.
-    pub fn total(&self) -> u64 {
-        self.input_tokens.saturating_add(self.output_tokens)
+    /// The model's earlier replies, oldest first.
+    pub(crate) fn replies(&self) -> impl Iterator<Item = &Reply> {
+        self.messages.iter().filter_map(|message| match message {
+            Message::Assistant(reply) => Some(reply),
+            _ => None,
+        })
     }
 }
 
-impl AddAssign for Usage {
-    fn add_assign(&mut self, other: Self) {
-        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
-        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
-        self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
+impl ToolSpec {
+    /// As Chat Completions and Ollama take it.
+    pub(crate) fn as_function(&self) -> Value {
+        let function = json!({"name": self.name, "description": self.description, "parameters": self.schema});
+        json!({"type": "function", "function": function})
     }
 }

@@ -40,8 +40,8 @@ impl Reply {
             };
             FRAME_TOKENS + estimate_tokens(&call.name) + arguments
         });
-        let reasoning: usize =
-            self.reasoning.blocks.iter().filter_map(|b| b.as_reasoning_content()).map(estimate_tokens).sum();
-        estimate_tokens(&self.text) + calls.sum::<usize>() + reasoning
+        // Only the server's count covers the reasoning, which goes back with the reply.
+        let counted = u32::try_from(self.usage.output_tokens).unwrap_or(u32::MAX) as usize;
+        counted.max(estimate_tokens(&self.text) + calls.sum::<usize>())
     }
 }

@@ -134,7 +134,7 @@ impl Builder {
             Worker::InProcess => Isolation::None,
         };
         let home = Home::open(&self.home.map_or_else(Home::default_path, Ok)?, isolation)?;
-        let llm = home.llm(self.planner.as_deref(), None)?;
+        let llm = home.llm(self.planner.as_deref(), None, None)?;
         let dataset = match self.data.into_iter().collect::<Result<Vec<_>, _>>()?.as_slice() {
             [] => home.load(&[], &LoadOptions::default())?,
             sources => home.load_sources(sources, &LoadOptions::default())?,

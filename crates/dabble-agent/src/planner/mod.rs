@@ -1,35 +1,29 @@
 //! Planners: given the run so far, each calls tools, answers or declines.
 
+mod answer_form;
 mod builtin;
 mod history;
 mod model;
 pub(crate) mod prompt;
 mod stub;
 
-use std::sync::Arc;
-
+pub(crate) use builtin::Builtin;
 pub use builtin::examples;
-use dabble_data::Result;
-use dabble_llm::Model;
+use dabble_data::{Error, Result};
+pub(crate) use model::ModelPlanner;
 use serde_json::Value;
+pub(crate) use stub::Stub;
 
-use crate::tools::{Output, Query};
+use crate::tools::{self, Output, Query};
 use crate::{Context, Question, Turn, view};
 
-pub(crate) const NAME_A_MODEL: &str = "name a model with --llm or DABBLE_LLM, as in `--llm openai:MODEL`, \
-    `anthropic:MODEL`, `gemini:MODEL` or `ollama:MODEL`.";
-
-/// The planner that the user chose.
-#[derive(Debug, Clone)]
-pub enum Llm {
-    Builtin,
-    Stub,
-    Model(Arc<dyn Model>),
-}
+pub(crate) const CHOOSE_A_MODEL: &str =
+    "run `dabble setup` to choose a language model (--llm names one for a single command).";
 
 /// A planner lives for one run.
 pub(crate) trait Planner {
-    fn next(&mut self, situation: &Situation<'_>, turn: &Turn) -> Result<Move>;
+    /// `on_draft` gets all the text so far, while a model writes.
+    fn next(&mut self, situation: &Situation<'_>, turn: &Turn, on_draft: &mut dyn FnMut(&str)) -> Result<Move>;
 }
 
 pub(crate) struct Situation<'a> {
@@ -50,6 +44,8 @@ pub(crate) struct Call {
     pub tool: String,
     /// A JSON object, or what a model wrote in its place.
     pub arguments: Result<Value, String>,
+    /// Whether the reply ran into its output limit inside this call.
+    pub is_cut: bool,
 }
 
 pub(crate) struct Step {
@@ -68,28 +64,6 @@ pub(crate) struct Conclusion {
     pub warnings: Vec<String>,
 }
 
-impl Llm {
-    pub fn name(&self) -> &str {
-        match self {
-            Self::Builtin => "builtin",
-            Self::Stub => "stub",
-            Self::Model(model) => model.name(),
-        }
-    }
-
-    pub fn model(&self) -> Option<&dyn Model> {
-        if let Self::Model(model) = self { Some(&**model) } else { None }
-    }
-
-    pub(crate) fn planner(&self) -> Box<dyn Planner> {
-        match self {
-            Self::Builtin => Box::new(builtin::Builtin),
-            Self::Stub => Box::new(stub::Stub),
-            Self::Model(model) => Box::new(model::ModelPlanner::new(model.clone())),
-        }
-    }
-}
-
 impl<'a> Situation<'a> {
     pub fn new(context: &'a Context, question: &'a Question, steps: &'a [Step], steps_left: u32) -> Self {
         Self { context, question, steps, steps_left }
@@ -98,7 +72,22 @@ impl<'a> Situation<'a> {
 
 impl Move {
     fn call(tool: &str, arguments: Value) -> Self {
-        Self::Call { thought: String::new(), calls: vec![Call { tool: tool.to_owned(), arguments: Ok(arguments) }] }
+        Self::Call { thought: String::new(), calls: vec![Call::new(tool, arguments)] }
+    }
+}
+
+impl Call {
+    fn new(tool: &str, arguments: Value) -> Self {
+        Self { tool: tool.to_owned(), arguments: Ok(arguments), is_cut: false }
+    }
+
+    /// The arguments, or why the call cannot be run.
+    pub fn checked_arguments(&self) -> Result<Value> {
+        if self.is_cut {
+            return Err(Error::new("this call was not run, because the reply was cut at its output limit inside it")
+                .hint("make a shorter call, or fewer at once."));
+        }
+        self.arguments.clone().map_err(|text| tools::malformed(&text))
     }
 }
 

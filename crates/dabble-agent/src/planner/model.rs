@@ -2,54 +2,88 @@
 
 use std::sync::Arc;
 
+use dabble_data::text::shorten;
 use dabble_data::{Error, ErrorKind, Result};
-use dabble_llm::{Message, Model, Reply, Request, ToolCall};
+use dabble_llm::{Ending, Message, Model, Reply, Request, ToolCall};
 
-use super::{Call, Conclusion, Move, Planner, Situation, Step, history, prompt};
+use super::{Call, Conclusion, Move, Planner, Situation, Step, answer_form, history, prompt};
+use crate::turn::from_model;
 use crate::{Turn, tools};
 
-/// Empty replies in a row that are asked for again.
+/// Replies in a row that are asked for again, because they hold neither a call nor an answer.
 const NUDGES: usize = 2;
+const CAUSE_CHARACTERS: usize = 200;
+const EMPTY_REPLY: &str = "Your reply was empty. Call a tool, or give the answer.";
+const LOST_CALL: &str = "Your tool call could not be read, and was not run. Make it again, or give the answer.";
+const NOT_RUN: &str = "error: this call was not run, because no tool calls are left. Answer now, from what you have.";
 
-pub(super) struct ModelPlanner {
+pub(crate) struct ModelPlanner {
     model: Arc<dyn Model>,
     messages: Vec<Message>,
     /// The calls whose results the model has yet to get.
     pending: Vec<ToolCall>,
+    /// How many steps there were before those calls.
+    steps_told: usize,
 }
 
 impl Planner for ModelPlanner {
-    fn next(&mut self, situation: &Situation<'_>, turn: &Turn) -> Result<Move> {
+    fn next(&mut self, situation: &Situation<'_>, turn: &Turn, on_draft: &mut dyn FnMut(&str)) -> Result<Move> {
         if self.messages.is_empty() {
+            self.model.look_up_limits(&turn.cancel);
             self.messages.push(Message::User(prompt::opening(situation.context, situation.question, turn)?));
         }
         self.hand_back(situation);
-        for _ in 0..=NUDGES {
-            let reply = self.complete(situation, turn)?;
-            if !reply.calls.is_empty() {
-                let call = |call: &ToolCall| Call { tool: call.name.clone(), arguments: call.arguments.clone() };
-                let next = Move::Call { thought: reply.text.clone(), calls: reply.calls.iter().map(call).collect() };
-                self.pending = reply.calls.clone();
-                self.messages.push(Message::Assistant(reply));
-                return Ok(next);
-            } else if !reply.text.trim().is_empty() {
+        let mut nudges = 0;
+        loop {
+            let reply = self.complete(situation, turn, &mut |draft| on_draft(&answer_form::readable(draft)))?;
+            let is_cut = matches!(reply.ending, Ending::OutOfRoom(_));
+            let whole = reply.ending.check(self.model.name()).map_err(from_model);
+            // The calls before a cut are sound, and the model can be told of the one that is not.
+            if !reply.calls.is_empty() && (whole.is_ok() || is_cut) {
+                return Ok(self.call(reply, is_cut));
+            }
+            let is_lost = reply.ending == Ending::LostCall;
+            if !is_lost || nudges == NUDGES {
+                whole?;
+            }
+            if !is_lost && !reply.text.trim().is_empty() {
                 return Ok(Move::Conclude(conclusion(&reply, situation.steps)));
             }
-            self.messages.push(Message::User("Your reply was empty. Call a tool, or give the answer.".to_owned()));
+            if nudges == NUDGES {
+                return Err(Error::new(format!("{} replied with nothing, {} times", self.model.name(), NUDGES + 1))
+                    .hint("try another model, or `text_tools = true` under [model] in config.toml."));
+            }
+            nudges += 1;
+            on_draft("");
+            self.messages.push(Message::User(if is_lost { LOST_CALL } else { EMPTY_REPLY }.to_owned()));
         }
-        Err(Error::new(format!("{} replied with nothing, {} times", self.model.name(), NUDGES + 1))
-            .hint("try another model, or `text_tools = true` under [model] in config.toml."))
     }
 }
 
 impl ModelPlanner {
     pub fn new(model: Arc<dyn Model>) -> Self {
-        Self { model, messages: Vec::new(), pending: Vec::new() }
+        Self { model, messages: Vec::new(), pending: Vec::new(), steps_told: 0 }
+    }
+
+    fn call(&mut self, reply: Reply, is_cut: bool) -> Move {
+        let call = |call: &ToolCall| Call { tool: call.name.clone(), arguments: call.arguments.clone(), is_cut: false };
+        let mut calls: Vec<_> = reply.calls.iter().map(call).collect();
+        if let Some(last) = calls.last_mut() {
+            last.is_cut = is_cut;
+        }
+        let thought = reply.text.clone();
+        self.pending = reply.calls.clone();
+        self.messages.push(Message::Assistant(reply));
+        Move::Call { thought, calls }
     }
 
     fn hand_back(&mut self, situation: &Situation<'_>) {
         let steps = situation.steps;
-        for (index, call) in (steps.len() - self.pending.len()..).zip(self.pending.drain(..)) {
+        for (index, call) in (std::mem::replace(&mut self.steps_told, steps.len())..).zip(self.pending.drain(..)) {
+            if index >= steps.len() {
+                self.messages.push(Message::ToolResult { call_id: call.id, tool: call.name, text: NOT_RUN.to_owned() });
+                continue;
+            }
             let mut text = steps[index].text();
             if steps[index].query().is_some() {
                 text = format!("q{}: {text}", steps[..=index].iter().filter_map(Step::query).count());
@@ -70,10 +104,11 @@ impl ModelPlanner {
         }
     }
 
-    /// Sheds seldom and much, since each time costs the provider's cache of the prompt.
-    fn complete(&mut self, situation: &Situation<'_>, turn: &Turn) -> Result<Reply> {
-        let (system, tools, window) =
-            (prompt::system(), tools::offered(situation.context), self.model.context_tokens());
+    /// Drops old tool output in large steps, because each drop invalidates the provider's prompt cache.
+    fn complete(&mut self, situation: &Situation<'_>, turn: &Turn, on_draft: &mut dyn FnMut(&str)) -> Result<Reply> {
+        let system = prompt::system();
+        let tools = tools::offered(situation.context);
+        let window = self.model.context_tokens();
         let base = Request { system: &system, tools: &tools, ..Request::default() };
         let size = |messages: &[Message]| Request { messages, ..base }.estimated_tokens();
         let mut tokens = size(&self.messages);
@@ -81,7 +116,7 @@ impl ModelPlanner {
             tokens = size(&self.messages);
         }
         loop {
-            match turn.complete(&*self.model, Request { messages: &self.messages, ..base }) {
+            match turn.stream(&*self.model, Request { messages: &self.messages, ..base }, on_draft) {
                 // The window is smaller than we took it to be.
                 Err(error) if error.kind == ErrorKind::Limit => {
                     let half = size(&self.messages) / 2;
@@ -95,29 +130,17 @@ impl ModelPlanner {
     }
 }
 
-/// Takes apart an answer in the form that the system prompt asks for. Any other form is all answer.
 fn conclusion(reply: &Reply, steps: &[Step]) -> Conclusion {
     let queries: Vec<u32> = steps.iter().zip(1..).filter(|(step, _)| step.query().is_some()).map(|(_, n)| n).collect();
-    let (mut result, mut reading, mut lines) = (queries.last().copied(), None, Vec::new());
-    for line in reply.text.trim().lines() {
-        let named = labelled(line, "result").map(|name| name.trim_matches(['.', '`']).to_lowercase());
-        let number = named.as_deref().and_then(|name| name.strip_prefix('q')?.parse::<usize>().ok());
-        match (named.as_deref(), number, labelled(line, "reading")) {
-            (Some("none"), ..) => result = None,
-            (_, Some(number), _) => result = queries.get(number.wrapping_sub(1)).copied().or(result),
-            (.., Some(sentence)) if !lines.is_empty() && reading.is_none() => reading = Some(sentence.to_owned()),
-            _ => lines.push(line),
-        }
+    let mut conclusion = answer_form::read(&reply.text, &queries);
+    if reply.ending == Ending::Unconfirmed {
+        conclusion.warnings.push("the server never said that the model had finished, so the answer may be cut".into());
     }
-    let text = if lines.is_empty() { reply.text.trim().to_owned() } else { lines.join("\n").trim().to_owned() };
-    let declined = labelled(&text, "cannot answer").is_some();
-    let warnings =
-        Vec::from_iter(reply.cut_short.then(|| "the model hit its output limit, so the answer is cut".to_owned()));
-    Conclusion { declined, text, hint: None, reading, result: result.filter(|_| !declined), warnings }
-}
-
-/// What follows `Label:`, in bold or not.
-fn labelled<'a>(line: &'a str, label: &str) -> Option<&'a str> {
-    let (start, rest) = line.split_once(':')?;
-    start.trim_matches(['*', '_', ' ']).eq_ignore_ascii_case(label).then(|| rest.trim_matches(['*', '_', ' ']))
+    if let Some(Step { call, output: Err(error) }) = steps.last().filter(|_| !conclusion.declined) {
+        let cause = shorten(error.message.lines().next().unwrap_or_default(), CAUSE_CHARACTERS);
+        conclusion
+            .warnings
+            .push(format!("the model answered although its last call, to {}, failed: {cause}", call.tool));
+    }
+    conclusion
 }

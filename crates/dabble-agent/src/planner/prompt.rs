@@ -7,6 +7,7 @@ use dabble_data::text::shorten;
 use crate::{Context, Question, Turn, notes, overview};
 
 pub(crate) const LABEL_ROWS: &str = include_str!("../prompts/label_rows.txt");
+const STANDS_ALONE: &str = include_str!("../prompts/stands_alone.txt");
 const SQL: &str = include_str!("../prompts/sql.txt");
 /// Of a conversation, only the last exchanges are repeated.
 const EXCHANGES: usize = 8;
@@ -41,6 +42,7 @@ pub(crate) fn opening(context: &Context, question: &Question, turn: &Turn) -> Re
             context.home().store.connections().names().collect::<Vec<_>>().join(", "),
         ),
         ("Earlier in this conversation".to_owned(), earlier.collect::<Vec<_>>().join("\n\n")),
+        ("Form of the answer".to_owned(), if question.stands_alone { STANDS_ALONE } else { "" }.to_owned()),
         ("Question".to_owned(), question.text.clone()),
     ];
     let filled = sections.iter().filter(|(_, text)| !text.trim().is_empty());

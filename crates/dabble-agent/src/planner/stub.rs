@@ -6,10 +6,10 @@ use serde_json::json;
 use super::{Conclusion, Move, Planner, Situation};
 use crate::Turn;
 
-pub(super) struct Stub;
+pub(crate) struct Stub;
 
 impl Planner for Stub {
-    fn next(&mut self, situation: &Situation<'_>, _: &Turn) -> Result<Move> {
+    fn next(&mut self, situation: &Situation<'_>, _: &Turn, _: &mut dyn FnMut(&str)) -> Result<Move> {
         Ok(match situation.steps {
             [] => Move::call("inspect_data", json!({})),
             [inspected] => {

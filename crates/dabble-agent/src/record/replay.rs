@@ -101,7 +101,7 @@ impl Replay<'_> {
         let context = match self.context.take() {
             Some((id, context)) if id == dataset.id => context,
             Some((_, mut context)) => context.assign((self.open)(dataset)?).map(|_| context)?,
-            None => Context::new(self.home, (self.open)(dataset)?, Llm::Builtin)?,
+            None => Context::new(self.home, (self.open)(dataset)?, Llm::BUILTIN)?,
         };
         Ok(&mut self.context.insert((dataset.id.clone(), context)).1)
     }

@@ -83,7 +83,7 @@ impl Tool for ExplainModel {
         data["warnings"] = warnings.into();
         data["notes"] = notes.into();
         data["saved_as"] = save_as.into();
-        Ok(Output { text, data, query: query.transpose()? })
+        Ok(Output { query: query.transpose()?, ..Output::new(text, data) })
     }
 }
 

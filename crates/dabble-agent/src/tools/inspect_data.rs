@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::arguments::given;
 use super::{Output, Tool};
-use crate::{Context, Turn, overview, remote, view};
+use crate::{Context, Turn, notes, overview, remote, view};
 
 /// Lists the dataset's tables with their columns and row counts, or shows one table in full: each column's
 /// NULLs, range, frequent values and formats, and sample rows.
@@ -37,7 +37,10 @@ fn all(context: &Context, turn: &Turn) -> Result<Output> {
     let remote = dataset.remote_tables().iter().map(|table| remote::data(dataset, table));
     let tables: Vec<_> = tables.iter().map(|table| json!(table)).chain(remote).collect();
     let heading = format!("Dataset {} ({}), {}", dataset.name(), dataset.kind(), count(tables.len() as u64, "table"));
-    let text = format!("{heading}\n{}", overview::schema(context, "", context.view_bytes(), turn)?);
+    let bytes = context.view_bytes();
+    // Our own planners have this in their first message.
+    let briefing = if context.is_planned_outside { briefing(context, bytes * 2 / 3)? } else { String::new() };
+    let text = format!("{heading}\n{briefing}{}", overview::schema(context, "", bytes - briefing.len(), turn)?);
     let data = json!({
         "name": dataset.name(),
         "kind": dataset.kind(),
@@ -46,7 +49,25 @@ fn all(context: &Context, turn: &Turn) -> Result<Output> {
         "families": context.catalog(&turn.cancel).families().iter().map(family).collect::<Vec<_>>(),
         "notes": dataset.notes(),
     });
-    Ok(Output::new(text, data))
+    // The briefing has the description, and more.
+    Ok(Output::new(text, data).showing("description", briefing.trim_end()))
+}
+
+/// The user's notes, the named connections and the description, in at most `bytes`.
+fn briefing(context: &Context, bytes: usize) -> Result<String> {
+    const CUT: &str = "…\nCut: the rest of the description, which `dabble inspect --json` prints.\n";
+    let notes = notes::read(context.home(), context.dataset())?;
+    let mut lines: Vec<_> = view::labelled("The user's note", &notes).collect();
+    let connections: Vec<_> = context.home().store.connections().names().collect();
+    if !connections.is_empty() {
+        lines.push(format!("Connections that connect_datalake knows: {}", connections.join(", ")));
+    }
+    lines.extend(context.dataset().description().lines().map(str::to_owned));
+    let text: String = lines.iter().map(|line| format!("{line}\n")).collect();
+    if text.len() <= bytes {
+        return Ok(text);
+    }
+    Ok(format!("{}{CUT}", &text[..text.floor_char_boundary(bytes - CUT.len())]))
 }
 
 fn one_remote(context: &Context, table: &Table) -> Output {
@@ -72,14 +93,16 @@ fn one(context: &Context, table: &Table, turn: &Turn) -> Result<Output> {
 
     let sample = context.sandbox().query(&format!("FROM {name} LIMIT {}", view::SAMPLE_ROWS), None, &turn.cancel)?;
     let about = view::lines(lines, bytes * 2 / 3, "information_schema.columns lists every column");
-    let text = format!("{about}\n{}", view::sample(&sample, bytes / 3));
+    let excerpt = view::sample(&sample, bytes / 3);
+    let text = format!("{about}\n{}", excerpt.text);
     let mut profiled = json!(table);
     for (column, measured) in profiled["columns"].as_array_mut().into_iter().flatten().zip(&profile.columns) {
         column["profile"] = json!(measured);
     }
     (profiled["sampled"], profiled["family"]) = (json!(profile.rows_read < table.rows), json!(member_of));
     let families = Vec::from_iter(catalog.family(&table.name).map(family));
-    Ok(Output::new(text, json!({"tables": [profiled], "families": families, "notes": notes, "sample": sample.rows})))
+    let data = json!({"tables": [profiled], "families": families, "notes": notes, "sample": sample.rows});
+    Ok(Output::new(text, data).showing("sample", excerpt.rows).showing("warnings", excerpt.cuts))
 }
 
 fn family(family: &Family) -> Value {

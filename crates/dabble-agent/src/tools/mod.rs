@@ -19,13 +19,14 @@ pub use arguments::malformed;
 use arguments::{parse, schema};
 use dabble_data::text::unknown;
 use dabble_data::{Error, ErrorKind, Result};
-use dabble_llm::ToolSpec;
+use dabble_llm::{Model, ToolSpec};
 pub use query::Query;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use self::connect_datalake::ConnectDatalake;
+use crate::view::Excerpt;
 use crate::{Context, Llm, Turn};
 
 const TOOLS: &[Entry] = &[
@@ -68,6 +69,8 @@ pub struct Output {
     pub text: String,
     /// For people and programs.
     pub data: Value,
+    /// The fields of the data that the text shows only in part, as it shows them.
+    pub(crate) as_shown: Map<String, Value>,
     /// The query that the tool ran on the planner's behalf.
     pub query: Option<Query>,
 }
@@ -82,7 +85,7 @@ struct Entry {
 
 /// The tools that work with this planner.
 pub fn specs(llm: &Llm) -> Vec<ToolSpec> {
-    let usable = TOOLS.iter().filter(|tool| !tool.needs_model || llm.model().is_some());
+    let usable = TOOLS.iter().filter(|tool| !tool.needs_model || model_for(tool.name, llm).is_some());
     usable.map(Entry::spec).collect()
 }
 
@@ -111,6 +114,16 @@ pub fn has_effects(name: &str) -> bool {
     find(name).is_ok_and(|tool| tool.has_effects)
 }
 
+/// Whether the tool can reach something other than the dataset: other data, or a model's provider.
+pub fn reaches_outside(name: &str) -> bool {
+    name == ConnectDatalake::NAME || needs_model(name)
+}
+
+/// The model that a tool would use, if there is one.
+pub(crate) fn model_for<'a>(name: &str, llm: &'a Llm) -> Option<Result<&'a dyn Model>> {
+    llm.label_model().filter(|_| name == label_rows::LabelRows::NAME).or_else(|| llm.model().map(Ok))
+}
+
 pub(crate) fn needs_model(name: &str) -> bool {
     find(name).is_ok_and(|tool| tool.needs_model)
 }
@@ -127,7 +140,32 @@ pub fn failure_text(error: &Error) -> String {
 
 impl Output {
     fn new(text: String, data: Value) -> Self {
-        Self { text, data, query: None }
+        Self { text, data, as_shown: Map::new(), query: None }
+    }
+
+    fn showing(mut self, field: &str, shown: impl Into<Value>) -> Self {
+        self.as_shown.insert(field.to_owned(), shown.into());
+        self
+    }
+
+    /// For the data of a query.
+    fn showing_rows(self, excerpt: Excerpt) -> Self {
+        let first = |field: &str| {
+            Value::from_iter(self.data[field].as_array().into_iter().flatten().take(excerpt.columns).cloned())
+        };
+        let (columns, types) = (first("columns"), first("types"));
+        let is_truncated = self.data["row_count"] != excerpt.rows.len();
+        self.showing("columns", columns)
+            .showing("types", types)
+            .showing("rows", excerpt.rows)
+            .showing("truncated", is_truncated)
+    }
+
+    /// In place of the query's own.
+    fn with_warnings(mut self, warnings: Vec<String>) -> Self {
+        self.data["warnings"] = warnings.into();
+        self.as_shown.shift_remove("warnings");
+        self
     }
 }
 

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::arguments::{given, position};
 use super::{Output, Query, Tool};
 use crate::modelling::frame::{self, Field};
-use crate::view::labelled;
+use crate::view::{Excerpt, labelled};
 use crate::{Context, Turn};
 
 const MOST_ROWS: u64 = 5_000_000;
@@ -66,12 +66,13 @@ impl Tool for Plot {
         let warnings: Vec<_> = query.warnings.iter().cloned().chain(cuts).collect();
         let mut lines = vec![format!("{text}Drew {} to {path}", count(query.rows.total, "row"))];
         lines.extend(labelled("Warning", &warnings).chain(labelled("Note", &notes)));
-        let mut output = query.into_output(context);
+        // The chart stands for the rows, and its file has the drawing.
+        let no_rows = Excerpt { columns: query.rows.columns.len(), ..Excerpt::default() };
+        let mut output = query.into_output(context).showing_rows(no_rows).showing("svg", "").with_warnings(warnings);
         output.text = lines.join("\n");
         for (key, value) in [("title", chart.title().to_owned()), ("path", path), ("text", text), ("svg", svg)] {
             output.data[key] = value.into();
         }
-        output.data["warnings"] = warnings.into();
         output.data["notes"] = notes.into();
         Ok(output)
     }

@@ -55,12 +55,12 @@ impl Tool for Predict {
         let mut lines =
             vec![format!("Saved {} as the scratch table {name}, with {names}.", count(query.rows.total, "row"))];
         lines.extend(labelled("Warning", &warnings).chain(labelled("Note", &notes)));
-        lines.push(view::sample(&query.rows, context.view_bytes() / 2));
-        let mut output = query.into_output(context);
+        let sample = view::sample(&query.rows, context.view_bytes() / 2);
+        lines.push(sample.text.clone());
+        let mut output = query.into_output(context).showing_rows(sample).with_warnings(warnings);
         output.text = lines.join("\n");
         output.data["model"] = trained.name.into();
         output.data["saved_as"] = name.into();
-        output.data["warnings"] = warnings.into();
         output.data["notes"] = notes.into();
         Ok(output)
     }

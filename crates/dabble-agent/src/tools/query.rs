@@ -66,7 +66,8 @@ impl Query {
     }
 
     pub(super) fn into_output(self, context: &Context) -> Output {
-        let (mut text, is_cut) = view::rows(&self.rows, context.view_bytes());
+        let excerpt = view::rows(&self.rows, context.view_bytes());
+        let mut text = excerpt.text.clone();
         if let Some(name) = &self.save_as {
             text += &format!("\nSaved {} as the scratch table {name}.", count(self.rows.total, "row"));
         }
@@ -82,12 +83,13 @@ impl Query {
             "rows": rows,
             "row_count": self.rows.total,
             "truncated": truncated,
-            "text_is_cut": is_cut,
+            "text_is_cut": !excerpt.cuts.is_empty(),
             "warnings": self.warnings.iter().chain(&cut).collect::<Vec<_>>(),
             "saved_as": self.save_as,
             "digest": self.digest,
         });
-        Output { text, data, query: Some(self) }
+        let warnings = [&self.warnings[..], &excerpt.cuts].concat();
+        Output { query: Some(self), ..Output::new(text, data) }.showing_rows(excerpt).showing("warnings", warnings)
     }
 
     /// The warnings on the last query, and on the earlier ones whose scratch tables it builds on.

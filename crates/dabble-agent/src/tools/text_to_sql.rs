@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::{Output, Query, Tool};
 use crate::planner::prompt;
-use crate::{Context, Question, Turn, view};
+use crate::{Context, Question, Turn, from_model, view};
 
 /// The first try, and the repairs.
 const ATTEMPTS: usize = 4;
@@ -24,13 +24,16 @@ impl Tool for TextToSql {
     const NEEDS_MODEL: bool = true;
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
-        let model = context.model(Self::NAME)?;
+        let model = context.model(Self::NAME, &turn.cancel)?;
         let question = Question { text: self.question, ..Question::default() };
         let system = prompt::text_to_sql();
         let mut messages = vec![Message::User(prompt::opening(context, &question, turn)?)];
         let mut attempts = 0;
         loop {
-            let reply = turn.complete(model, Request { system: &system, messages: &messages, ..Request::default() })?;
+            let mut reply =
+                turn.complete(model, Request { system: &system, messages: &messages, ..Request::default() })?;
+            // The start of a query may well run, and give a wrong result.
+            reply.ending.check(model.name()).map_err(from_model)?;
             let sql = prompt::unfenced(&reply.text).to_owned();
             attempts += 1;
             let error = match Query::run(context, &sql, None, turn) {
@@ -50,8 +53,8 @@ impl Tool for TextToSql {
                 .hint("look at the tables with inspect_data, and write the query for run_sql."));
             }
             let repair = format!("{}\nWrite the corrected query.", view::error(&error));
-            messages
-                .extend([Message::Assistant(dabble_llm::Reply { calls: Vec::new(), ..reply }), Message::User(repair)]);
+            reply.calls.clear();
+            messages.extend([Message::Assistant(reply), Message::User(repair)]);
         }
     }
 }

@@ -1,13 +1,12 @@
 //! DataAgentBench: runs the agent on a checkout's tasks, and scores submission files.
 
-mod answer;
 mod root;
 mod submission;
 mod validator;
 
 use std::path::{Path, PathBuf};
 
-use dabble_agent::{Answer, Llm, Question};
+use dabble_agent::{Answer, Question};
 use dabble_data::{DatasetHandle, Error, Result, write_json};
 pub(crate) use root::is_scored;
 pub use root::{Selection, query_number};
@@ -21,7 +20,6 @@ use crate::{Bench, Run, TaskId, Tier, Trial};
 struct DabTask<'a> {
     query: &'a root::Query,
     question: Result<Question>,
-    bench: &'a Bench<'a>,
     validator: &'a Validator<'a>,
 }
 
@@ -37,8 +35,9 @@ pub fn run(
     let mut groups = Vec::new();
     for dataset in &datasets {
         let background = if with_hints { dataset.hints()? } else { String::new() };
-        let question = |text| Question { text, background: background.clone(), ..Question::default() };
-        let task = |query| DabTask { query, question: root::Query::text(query).map(question), bench, validator };
+        let question =
+            |text| Question { text, background: background.clone(), earlier: Vec::new(), stands_alone: true };
+        let task = |query| DabTask { query, question: root::Query::text(query).map(question), validator };
         groups.push(dataset.queries.iter().map(task).collect::<Vec<_>>());
     }
     let setup = Setup::of(bench)
@@ -75,9 +74,8 @@ impl Task for DabTask<'_> {
     }
 
     fn judge(&self, answer: &Answer, trial: &mut Trial) -> Result<()> {
-        let (rows, is_builtin) = (answer.result().map(|query| &query.rows), matches!(self.bench.llm, Llm::Builtin));
-        let question = self.question().map_err(Error::clone)?;
-        trial.answer = answer::submitted(&question.text, &answer.report.answer, rows, is_builtin);
+        // Validators search the text, so anything added to it could pass for the answer.
+        trial.answer = answer.report.answer.clone();
         (trial.verdict, trial.reason) = self.validator.check(&self.query.folder, &trial.answer)?;
         Ok(())
     }

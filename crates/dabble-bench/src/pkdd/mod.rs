@@ -53,7 +53,7 @@ pub fn run(bench: &Bench<'_>, dataset: &DatasetHandle, numbers: &[u32]) -> Resul
     }
     chosen.retain(|curated| numbers.is_empty() || numbers.contains(&curated.number));
     // The references run in a context of their own, which no planner ever gets.
-    let reference = Context::new(bench.home, dataset.clone(), Llm::Stub)?;
+    let reference = Context::new(bench.home, dataset.clone(), Llm::STUB)?;
     let tasks = chosen.iter().map(|curated| curated.task(&reference, bench)).collect::<Result<Vec<_>>>()?;
     let transactions = reference.dataset().table("trans").map_or(0, |table| table.rows);
     drop(reference);

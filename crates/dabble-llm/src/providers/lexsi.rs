@@ -1,4 +1,4 @@
-//! Lexsi's chat gateway, as its SDK speaks to it. It has no tool calls, so it always sits behind `TextTools`.
+//! Lexsi's chat gateway, as its SDK speaks to it. It has no tool calls, so tools are always described in the prompt.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -8,12 +8,18 @@ use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, OnceCell};
 
-use super::{Env, Provider, chat_reply};
-use crate::transport::{Endpoint, Fault, Service, quote};
-use crate::{Error, Message, Reply, Request};
+use super::openai::chat_reply;
+use super::{Env, Provider, items};
+use crate::transport::{Endpoint, Events, Fault, Service, Updates, quote};
+use crate::{Ending, Error, Message, Options, Reply, Request};
 
-// Not the SDK's `XAI_API_URL`, which users of Grok set too.
-const SERVICE: Service = Service { name: "lexsi", url_variable: "LEXSI_API_URL", key_variable: "SDK_ACCESS_TOKEN" };
+const SERVICE: Service = Service {
+    name: "lexsi",
+    // Not the SDK's `XAI_API_URL`, which users of Grok set too.
+    url_variable: "LEXSI_API_URL",
+    key_variable: "SDK_ACCESS_TOKEN",
+    not_found_hint: "check the model's name, and LEXSI_API_URL",
+};
 const ORGANIZATION: &str = "LEXSI_ORGANIZATION_NAME";
 const WORKSPACE: &str = "LEXSI_WORKSPACE_NAME";
 const PROJECT: &str = "LEXSI_TEXT_PROJECT_NAME";
@@ -28,6 +34,7 @@ pub(crate) struct Lexsi {
     project: String,
     model: Option<String>,
     provider: String,
+    max_output_tokens: Option<u32>,
     /// Held while logging in, so that threads share one login.
     jwt: Mutex<Option<String>>,
     target: OnceCell<Target>,
@@ -40,46 +47,23 @@ struct Target {
 }
 
 impl Provider for Lexsi {
-    const CONTEXT_TOKENS: usize = 32_768;
+    const SERVICE: &'static Service = &SERVICE;
+    const HAS_TOOLS: bool = false;
+    const HAS_DEFAULT_MODEL: bool = true;
 
-    fn endpoint(&self) -> &Endpoint {
-        &self.endpoint
-    }
-
-    async fn attempt(&self, request: &Request<'_>) -> Result<Reply, Fault> {
-        let target = self.target.get_or_try_init(|| self.find_target()).await?;
-        let system = (!request.system.is_empty()).then_some(("system", request.system));
-        let turns = request.messages.iter().map(|message| match message {
-            Message::User(text) | Message::ToolResult { text, .. } => ("user", text.as_str()),
-            Message::Assistant(reply) => ("assistant", reply.text.as_str()),
-        });
-        let messages: Value =
-            system.into_iter().chain(turns).map(|(role, text)| json!({"role": role, "content": text})).collect();
-        let body = json!({
-            "model": target.model,
-            "provider": self.provider,
-            "project_name": target.project,
-            "messages": messages,
-            "stream": false,
-            "api_key": null,
-            "session_id": null,
-        });
-        let post = || self.endpoint.request(Method::POST, self.endpoint.url("gateway/v1/chat/completions")).json(&body);
-        chat_reply::read(&self.fetch_logged_in(post).await?)
-    }
-}
-
-impl Lexsi {
     /// An empty `model` leaves the choice to `LEXSI_MODEL`, and then to the project.
-    pub(crate) fn new(model: &str, env: Env<'_>) -> Result<Self, Error> {
+    fn new(model: &str, env: Env<'_>, options: &Options) -> Result<Self, Error> {
         let names = [SERVICE.key_variable, WORKSPACE, PROJECT];
         let [Some(access_token), Some(workspace), Some(project)] = names.map(|name| env.get(name)) else {
             let missing = names.into_iter().filter(|name| env.get(name).is_none()).collect::<Vec<_>>().join(", ");
             let message = format!("lexsi needs an access token, a workspace and a text project; not set: {missing}");
             return Err(Error::config(message, format!("set {missing}")));
         };
-        let endpoint =
-            Endpoint::new(&SERVICE, env.get(SERVICE.url_variable).as_deref().unwrap_or("https://api.lexsi.ai"))?;
+        let endpoint = Endpoint::new(
+            &SERVICE,
+            env.get(SERVICE.url_variable).as_deref().unwrap_or("https://api.lexsi.ai"),
+            options,
+        )?;
         if endpoint.has_header("authorization") {
             let message = format!(
                 "{} holds a user or a password, which cannot be sent beside Lexsi's own login",
@@ -96,12 +80,70 @@ impl Lexsi {
             project,
             model: (!model.is_empty()).then(|| model.to_owned()).or_else(|| env.get("LEXSI_MODEL")),
             provider: env.get("LEXSI_PROVIDER").unwrap_or_else(|| "Lexsi".to_owned()),
+            max_output_tokens: options.max_output_tokens,
             jwt: Mutex::default(),
             target: OnceCell::new(),
         })
     }
 
+    fn endpoint(&self) -> &Endpoint {
+        &self.endpoint
+    }
+
+    fn assumed_window(&self) -> usize {
+        32_768
+    }
+
+    async fn look_up_window(&self) -> Result<Option<usize>, Fault> {
+        Ok(None)
+    }
+
+    async fn list_models(&self) -> Result<Vec<String>, Fault> {
+        self.models(&self.find_project().await?).await?.iter().map(|model| field(model, "model_name")).collect()
+    }
+
+    async fn attempt(&self, request: &Request<'_>, updates: &Updates) -> Result<Reply, Fault> {
+        let target = self.target.get_or_try_init(|| self.find_target()).await?;
+        let system = request.system().map(|system| ("system", system));
+        let turns = request.messages.iter().map(|message| match message {
+            Message::User(text) | Message::ToolResult { text, .. } => ("user", text.as_str()),
+            Message::Assistant(reply) => ("assistant", reply.text.as_str()),
+        });
+        let messages: Value =
+            system.into_iter().chain(turns).map(|(role, text)| json!({"role": role, "content": text})).collect();
+        let mut body = json!({
+            "model": target.model,
+            "provider": self.provider,
+            "project_name": target.project,
+            "messages": messages,
+            "stream": true,
+            "api_key": null,
+            "session_id": null,
+        });
+        if let Some(most) = self.max_output_tokens {
+            body["max_tokens"] = most.into();
+        }
+        let post = || self.endpoint.post(self.endpoint.url("gateway/v1/chat/completions"), body.clone());
+        let mut reply = chat_reply::read(self.send_logged_in(post).await?, updates).await?;
+        // `[DONE]` is all that Lexsi's SDK waits for.
+        if reply.ending == Ending::Unconfirmed {
+            reply.ending = Ending::Complete;
+        }
+        Ok(reply)
+    }
+}
+
+impl Lexsi {
     async fn find_target(&self) -> Result<Target, Fault> {
+        let project = self.find_project().await?;
+        let model = match &self.model {
+            Some(model) => model.clone(),
+            None => self.active_model(&project).await?,
+        };
+        Ok(Target { project, model })
+    }
+
+    async fn find_project(&self) -> Result<String, Fault> {
         let mut within = None;
         if let Some(name) = &self.organization {
             let listing = self.get("v2/organization/user_organization", None).await?;
@@ -118,23 +160,21 @@ impl Lexsi {
             let message = format!("`{}` is not a text project on {}", self.project, self.endpoint);
             return Err(Error::config(message, format!("set {PROJECT} to a project whose modality is text")).into());
         }
-        let project = field(project, "project_name")?;
-        let model = match &self.model {
-            Some(model) => model.clone(),
-            None => self.active_model(&project).await?,
-        };
-        Ok(Target { project, model })
+        field(project, "project_name")
+    }
+
+    async fn models(&self, project: &str) -> Result<Vec<Value>, Fault> {
+        let listing = self.get("v2/ai-models/get_all_models", Some(("project_name", project.to_owned()))).await?;
+        Ok(items(&listing["details"]["staged"]).to_vec())
     }
 
     async fn active_model(&self, project: &str) -> Result<String, Fault> {
-        let listing = self.get("v2/ai-models/get_all_models", Some(("project_name", project.to_owned()))).await?;
-        let active =
-            listing["details"]["staged"].as_array().into_iter().flatten().find(|model| model["status"] == "active");
+        let active = self.models(project).await?.into_iter().find(|model| model["status"] == "active");
         let active = active.ok_or_else(|| {
             let message = format!("the project `{}` on {} has no active model", self.project, self.endpoint);
             Error::config(message, "activate one there, or name one in LEXSI_MODEL")
         })?;
-        field(active, "model_name")
+        field(&active, "model_name")
     }
 
     /// The entry of `list` whose `key` is `wanted`, which the user gave in `variable`.
@@ -156,14 +196,14 @@ impl Lexsi {
         if let Some((name, value)) = parameter {
             url.query_pairs_mut().append_pair(name, &value);
         }
-        self.fetch_logged_in(|| self.endpoint.request(Method::GET, url.clone())).await
+        self.send_logged_in(|| self.endpoint.request(Method::GET, url.clone())).await?.document().await
     }
 
-    async fn fetch_logged_in(&self, request: impl Fn() -> RequestBuilder) -> Result<Value, Fault> {
+    async fn send_logged_in(&self, request: impl Fn() -> RequestBuilder) -> Result<Events, Fault> {
         let jwt = self.log_in(None).await?;
-        match fetch(request().bearer_auth(&jwt)).await {
-            Err(Fault::Status { status: 401, .. }) => {
-                fetch(request().bearer_auth(self.log_in(Some(&jwt)).await?)).await
+        match Events::send(request().bearer_auth(&jwt)).await {
+            Err(Fault::Server(error)) if error.status == 401 => {
+                Events::send(request().bearer_auth(self.log_in(Some(&jwt)).await?)).await
             }
             outcome => outcome,
         }
@@ -176,14 +216,14 @@ impl Lexsi {
             return Ok(jwt.to_owned());
         }
         let post = self.endpoint.request(Method::POST, self.endpoint.url("v2/access-token/authorize"));
-        let answer =
-            fetch(post.json(&json!({"access_token": self.access_token}))).await.map_err(|fault| match fault {
-                // The token is all that this request holds, so a refusal of any kind is about the token.
-                Fault::Status { status: 200 | 400 | 422, body, .. } => {
-                    Fault::Status { status: 401, retry_after: None, body }
-                }
-                other => other,
-            })?;
+        let mut answer = Events::fetch(post.json(&json!({"access_token": self.access_token}))).await;
+        // The token is all that this request holds, so a refusal of any kind is about the token.
+        if let Err(Fault::Server(error)) = &mut answer
+            && matches!(error.status, 200 | 400 | 422)
+        {
+            error.status = 401;
+        }
+        let answer = answer?;
         // The body is not quoted: it may hold a login under some other name.
         let jwt = answer["access_token"]
             .as_str()
@@ -191,15 +231,6 @@ impl Lexsi {
         self.endpoint.secrets.remember(jwt);
         Ok(current.insert(jwt.to_owned()).clone())
     }
-}
-
-/// Lexsi also reports failures with a 200.
-async fn fetch(request: RequestBuilder) -> Result<Value, Fault> {
-    let body = Endpoint::fetch(request).await?;
-    if body["success"] == false {
-        return Err(Fault::Status { status: 200, retry_after: None, body: body.to_string() });
-    }
-    Ok(body)
 }
 
 fn field(entry: &Value, key: &str) -> Result<String, Fault> {

@@ -1,37 +1,87 @@
 //! Ollama's own `/api/chat`, which unlike its imitation of OpenAI takes a context size.
 
 use std::net::Ipv6Addr;
+use std::sync::OnceLock;
 
-use genai::chat::ContentPart;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::chat_reply::{calls, count};
-use super::{Env, Provider};
-use crate::transport::{Endpoint, Fault, Service};
-use crate::{Error, ErrorKind, Message, Reasoning, Reply, Request, Usage};
+use super::openai::chat_reply::calls;
+use super::{Env, Provider, append, count, items, limit, listed, text};
+use crate::reply::Original;
+use crate::transport::{Endpoint, Events, Fault, Service, Updates};
+use crate::{Effort, Ending, Error, ErrorKind, Message, Options, Reply, Request, ToolSpec, Usage};
 
-const SERVICE: Service = Service { name: "ollama", url_variable: "OLLAMA_HOST", key_variable: "OLLAMA_API_KEY" };
+/// A local model takes memory for all of its window, so it gets no more than this unless the user says so.
+const LOCAL_WINDOW: usize = 32_768;
 
 pub(crate) struct Ollama {
     endpoint: Endpoint,
     model: String,
+    effort: Option<Effort>,
+    max_output_tokens: Option<u32>,
     /// The same on every request, since a change makes Ollama load the model again.
-    num_ctx: usize,
+    num_ctx: OnceLock<usize>,
+}
+
+impl Provider for Ollama {
+    const SERVICE: &'static Service = &Service {
+        name: "ollama",
+        url_variable: "OLLAMA_HOST",
+        key_variable: "OLLAMA_API_KEY",
+        not_found_hint: "`ollama list` shows the models that are there, and `ollama pull MODEL` fetches one",
+    };
+
+    fn new(model: &str, env: Env<'_>, options: &Options) -> Result<Self, Error> {
+        let base = base_url(&env.get(Self::SERVICE.url_variable).unwrap_or_default());
+        let mut endpoint = Endpoint::new(Self::SERVICE, &base, options)?;
+        if let Some(key) = env.get(Self::SERVICE.key_variable) {
+            endpoint.add_key("authorization", "Bearer ", &key)?;
+        }
+        Ok(Self {
+            endpoint,
+            model: model.to_owned(),
+            effort: options.effort,
+            max_output_tokens: options.max_output_tokens,
+            num_ctx: options.context_tokens.map_or_else(OnceLock::new, OnceLock::from),
+        })
+    }
+
+    fn endpoint(&self) -> &Endpoint {
+        &self.endpoint
+    }
+
+    fn assumed_window(&self) -> usize {
+        self.num_ctx.get().copied().unwrap_or(LOCAL_WINDOW)
+    }
+
+    async fn look_up_window(&self) -> Result<Option<usize>, Fault> {
+        let post = self.endpoint.request(Method::POST, self.endpoint.url("api/show"));
+        let about = Events::fetch(post.json(&json!({"model": self.model}))).await?;
+        let info = &about["model_info"];
+        let trained = limit(&info[format!("{}.context_length", text(&info["general.architecture"]))]);
+        let is_hosted = about["remote_host"].is_string() || self.endpoint.base.host_str() == Some("ollama.com");
+        let window = trained.map(|tokens| if is_hosted { tokens as usize } else { LOCAL_WINDOW.min(tokens as usize) });
+        Ok(window.map(|window| *self.num_ctx.get_or_init(|| window)))
+    }
+
+    async fn list_models(&self) -> Result<Vec<String>, Fault> {
+        let listing = self.endpoint.get(self.endpoint.url("api/tags")).await?;
+        let names =
+            listed(&listing, "models")?.iter().filter_map(|model| model["name"].as_str().or(model["model"].as_str()));
+        Ok(names.filter(|name| !name.contains("embed")).map(str::to_owned).collect())
+    }
+
+    async fn attempt(&self, request: &Request<'_>, updates: &Updates) -> Result<Reply, Fault> {
+        self.check_fit(request)?;
+        read(Events::send(self.endpoint.post(self.endpoint.url("api/chat"), self.body(request))).await?, updates).await
+    }
 }
 
 impl Ollama {
-    pub(crate) fn new(model: &str, env: Env<'_>, context_tokens: Option<usize>) -> Result<Self, Error> {
-        let mut endpoint = Endpoint::new(&SERVICE, &base_url(&env.get(SERVICE.url_variable).unwrap_or_default()))?;
-        if let Some(key) = env.get(SERVICE.key_variable) {
-            endpoint.add_key("authorization", "Bearer ", &key)?;
-        }
-        Ok(Self { endpoint, model: model.to_owned(), num_ctx: context_tokens.unwrap_or(Self::CONTEXT_TOKENS) })
-    }
-
     /// Older versions ignore `truncate`, and would drop the start of a long prompt without a word.
     fn check_fit(&self, request: &Request<'_>) -> Result<(), Error> {
-        let (needed, window) = (request.estimated_tokens(), self.num_ctx);
+        let (needed, window) = (request.estimated_tokens(), self.assumed_window());
         if needed <= window {
             return Ok(());
         }
@@ -41,81 +91,99 @@ impl Ollama {
     }
 
     fn body(&self, request: &Request<'_>) -> Value {
-        let system = (!request.system.is_empty()).then(|| json!({"role": "system", "content": request.system}));
+        let system = request.system().map(|system| json!({"role": "system", "content": system}));
         let mut body = json!({
             "model": self.model,
             "messages": system.into_iter().chain(request.messages.iter().map(message)).collect::<Value>(),
-            "stream": false,
+            "stream": true,
             "truncate": false,
-            "options": {"num_ctx": self.num_ctx},
+            "options": {"num_ctx": self.assumed_window()},
         });
         if !request.tools.is_empty() {
-            let tools = request.tools.iter().map(|tool| {
-                let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.schema});
-                json!({"type": "function", "function": function})
-            });
-            body["tools"] = tools.collect();
+            body["tools"] = request.tools.iter().map(ToolSpec::as_function).collect();
+        }
+        if let Some(most) = self.max_output_tokens {
+            body["options"]["num_predict"] = most.into();
+        }
+        if let Some(effort) = self.effort {
+            body["think"] = match effort {
+                Effort::None => false.into(),
+                Effort::Minimal | Effort::Low => "low".into(),
+                Effort::Medium => "medium".into(),
+                Effort::High | Effort::Xhigh | Effort::Max => "high".into(),
+            };
         }
         body
-    }
-}
-
-impl Provider for Ollama {
-    const CONTEXT_TOKENS: usize = 32_768;
-
-    fn endpoint(&self) -> &Endpoint {
-        &self.endpoint
-    }
-
-    async fn attempt(&self, request: &Request<'_>) -> Result<Reply, Fault> {
-        self.check_fit(request)?;
-        let post = self.endpoint.request(Method::POST, self.endpoint.url("api/chat")).json(&self.body(request));
-        read_reply(&Endpoint::fetch(post).await?)
     }
 }
 
 fn message(message: &Message) -> Value {
     match message {
         Message::User(text) => json!({"role": "user", "content": text}),
+        Message::Assistant(reply) => reply_message(reply),
         Message::ToolResult { call_id, tool, text } => {
             json!({"role": "tool", "content": text, "tool_name": tool, "tool_call_id": call_id})
-        }
-        Message::Assistant(reply) => {
-            let mut message = json!({"role": "assistant", "content": reply.text});
-            if let Some(thinking) = reply.reasoning.blocks.iter().find_map(ContentPart::as_reasoning_content) {
-                message["thinking"] = thinking.into();
-            }
-            if !reply.calls.is_empty() {
-                let calls = reply.calls.iter().map(|call| {
-                    json!({"id": call.id, "function": {"name": call.name, "arguments": call.arguments_to_send()}})
-                });
-                message["tool_calls"] = calls.collect();
-            }
-            message
         }
     }
 }
 
-fn read_reply(body: &Value) -> Result<Reply, Fault> {
-    let message = &body["message"];
-    if !message.is_object() {
-        return Err(Fault::from_body(body));
+fn reply_message(reply: &Reply) -> Value {
+    let mut message = match &reply.original {
+        Original::Ollama(message) => message.clone(),
+        _ => json!({"role": "assistant", "content": reply.text}),
+    };
+    if items(&message["tool_calls"]).len() != reply.calls.len() {
+        // The calls were read out of the text.
+        message["content"] = reply.text.as_str().into();
+        message["tool_calls"] = vec![json!({"function": {}}); reply.calls.len()].into();
     }
-    if body["done"] == false {
-        return Err(Fault::CutShort("the model stopped before it was done".to_owned()));
+    // This changes nothing in a sound call.
+    for (sent, call) in
+        message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten().zip(&reply.calls)
+    {
+        sent["id"] = call.id.as_str().into();
+        sent["function"]["name"] = call.name.as_str().into();
+        sent["function"]["arguments"] = call.arguments_to_send();
     }
-    let thinking = message["thinking"].as_str().map(|text| ContentPart::ReasoningContent(text.to_owned()));
-    Ok(Reply {
-        text: message["content"].as_str().unwrap_or_default().to_owned(),
-        calls: calls(message),
+    message
+}
+
+async fn read(mut events: Events, updates: &Updates) -> Result<Reply, Fault> {
+    let (mut message, mut tool_calls) = (json!({"role": "assistant", "content": ""}), Vec::new());
+    while let Some(event) = events.next().await? {
+        let piece = &event["message"];
+        for field in ["content", "thinking"].into_iter().filter(|field| piece[field].is_string()) {
+            append(&mut message[field], text(&piece[field]));
+        }
+        updates.text(text(&piece["content"]));
+        // Each call comes whole.
+        tool_calls.extend(items(&piece["tool_calls"]).iter().filter(|call| call["function"].is_object()).cloned());
+        if event["done"] == true {
+            if !tool_calls.is_empty() {
+                message["tool_calls"] = tool_calls.into();
+            }
+            return Ok(reply(message, &event));
+        }
+    }
+    Err(events.unfinished())
+}
+
+fn reply(message: Value, last_event: &Value) -> Reply {
+    Reply {
+        text: text(&message["content"]).to_owned(),
+        calls: calls(&message),
         usage: Usage {
-            input_tokens: count(&body["prompt_eval_count"]),
-            output_tokens: count(&body["eval_count"]),
-            cached_tokens: count(&body["prompt_eval_cached_count"]),
+            input_tokens: count(&last_event["prompt_eval_count"]),
+            output_tokens: count(&last_event["eval_count"]),
+            cached_tokens: count(&last_event["prompt_eval_cached_count"]),
         },
-        cut_short: body["done_reason"] == "length",
-        reasoning: Reasoning { blocks: thinking.into_iter().collect(), call_signatures: Vec::new() },
-    })
+        ending: match text(&last_event["done_reason"]) {
+            "" | "stop" | "tool_calls" => Ending::Complete,
+            reason @ "length" => Ending::OutOfRoom(reason.to_owned()),
+            reason => Ending::Stopped(reason.to_owned()),
+        },
+        original: Original::Ollama(message),
+    }
 }
 
 /// Reads `OLLAMA_HOST` as Ollama does: scheme, host and port are each optional, and the port is 11434 only when no

@@ -2,6 +2,9 @@
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Barrier};
+use std::thread;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -9,15 +12,22 @@ use serde_json::{Value, json};
 pub struct Response {
     status: u16,
     headers: Vec<(String, String)>,
-    body: String,
+    /// Sent one after another.
+    pieces: Vec<String>,
     pub(super) delivery: Delivery,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub(super) enum Delivery {
     Whole,
     Half,
     Never,
+    /// With this pause before each piece.
+    Slow(Duration),
+    /// The pieces from this index on wait at the barrier.
+    Held(usize, Arc<Barrier>),
+    /// The last piece, again and again.
+    Endless,
 }
 
 impl Response {
@@ -57,6 +67,24 @@ impl Response {
         }))
     }
 
+    /// A Chat Completions stream of text in these pieces, and then its end.
+    pub fn openai_stream(pieces: &[&str], finish_reason: &str) -> Self {
+        let pieces = pieces.iter().map(|text| json!({"choices": [{"delta": {"content": text}}]}));
+        Self::events(pieces.chain([json!({"choices": [{"delta": {}, "finish_reason": finish_reason}]})]))
+    }
+
+    /// A stream of server-sent events. A string goes out as it is, such as `[DONE]`.
+    pub fn events(events: impl IntoIterator<Item = Value>) -> Self {
+        let frame =
+            |event: Value| format!("data: {}\n\n", event.as_str().map_or_else(|| event.to_string(), str::to_owned));
+        Self::in_pieces(events.into_iter().map(frame)).header("content-type", "text/event-stream")
+    }
+
+    /// A stream of JSON lines.
+    pub fn lines(lines: impl IntoIterator<Item = Value>) -> Self {
+        Self::in_pieces(lines.into_iter().map(|line| format!("{line}\n")))
+    }
+
     /// An error in the shape that most providers share.
     pub fn error(status: u16, message: &str) -> Self {
         Self::json(json!({"error": {"message": message}})).status(status)
@@ -69,7 +97,11 @@ impl Response {
 
     /// A 200 with any body, and no content type.
     pub fn raw(body: &str) -> Self {
-        Self { status: 200, headers: Vec::new(), body: body.to_owned(), delivery: Delivery::Whole }
+        Self::in_pieces([body.to_owned()])
+    }
+
+    fn in_pieces(pieces: impl IntoIterator<Item = String>) -> Self {
+        Self { status: 200, headers: Vec::new(), pieces: pieces.into_iter().collect(), delivery: Delivery::Whole }
     }
 
     /// No answer, for as long as the client waits.
@@ -94,15 +126,53 @@ impl Response {
         Self { delivery: Delivery::Half, ..self }
     }
 
+    /// Ends a stream in good order after `count` pieces.
+    #[must_use]
+    pub fn first(mut self, count: usize) -> Self {
+        self.pieces.truncate(count);
+        self
+    }
+
+    /// Waits before each piece.
+    #[must_use]
+    pub fn slow(self, pause: Duration) -> Self {
+        Self { delivery: Delivery::Slow(pause), ..self }
+    }
+
+    /// Sends `count` pieces, and the rest once the test too has reached `barrier`.
+    #[must_use]
+    pub fn held_after(self, count: usize, barrier: &Arc<Barrier>) -> Self {
+        Self { delivery: Delivery::Held(count, barrier.clone()), ..self }
+    }
+
+    /// Repeats the last piece until the client hangs up.
+    #[must_use]
+    pub fn endless(self) -> Self {
+        Self { delivery: Delivery::Endless, ..self }
+    }
+
     pub(super) fn write_to(&self, stream: &mut impl Write) -> io::Result<()> {
-        let body = self.body.as_bytes();
-        let headers: String = self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-        let head = format!(
-            "HTTP/1.1 {} Scripted\r\ncontent-length: {}\r\nconnection: close\r\n{headers}\r\n",
-            self.status,
-            body.len()
-        );
-        let sent = if self.delivery == Delivery::Half { &body[..body.len() / 2] } else { body };
-        stream.write_all(&[head.as_bytes(), sent].concat())
+        let mut head = format!("HTTP/1.1 {} Scripted\r\nconnection: close\r\n", self.status);
+        head.extend(self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")));
+        let body = self.pieces.concat();
+        if !matches!(self.delivery, Delivery::Endless) {
+            head += &format!("content-length: {}\r\n", body.len());
+        }
+        stream.write_all(format!("{head}\r\n").as_bytes())?;
+        if matches!(self.delivery, Delivery::Half) {
+            return stream.write_all(&body.as_bytes()[..body.len() / 2]);
+        }
+        for (index, piece) in self.pieces.iter().enumerate() {
+            match &self.delivery {
+                Delivery::Slow(pause) => thread::sleep(*pause),
+                Delivery::Held(count, barrier) if index == *count => _ = barrier.wait(),
+                _ => {}
+            }
+            stream.write_all(piece.as_bytes())?;
+        }
+        while let (Delivery::Endless, Some(last)) = (&self.delivery, self.pieces.last()) {
+            stream.write_all(last.as_bytes())?;
+        }
+        Ok(())
     }
 }

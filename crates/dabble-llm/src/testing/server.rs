@@ -14,6 +14,8 @@ use super::response::Delivery;
 use crate::{Error, Model, Options};
 
 /// Listens on a free port of 127.0.0.1 until it is dropped.
+///
+/// Look-ups, which ask for a model's limits or for the list of models, are answered and recorded apart.
 pub struct Server {
     address: SocketAddr,
     shared: Arc<Shared>,
@@ -21,6 +23,7 @@ pub struct Server {
 
 struct Shared {
     answer: Box<dyn Fn(&Received) -> Response + Send + Sync>,
+    look_up_answer: Mutex<Response>,
     received: Mutex<Vec<Received>>,
     stopped: AtomicBool,
 }
@@ -53,8 +56,12 @@ impl Server {
     pub fn answering(answer: impl Fn(&Received) -> Response + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a free port on loopback");
         let address = listener.local_addr().expect("a bound listener has an address");
-        let shared =
-            Arc::new(Shared { answer: Box::new(answer), received: Mutex::default(), stopped: AtomicBool::new(false) });
+        let shared = Arc::new(Shared {
+            answer: Box::new(answer),
+            look_up_answer: Mutex::new(Response::error(404, "no such path")),
+            received: Mutex::default(),
+            stopped: AtomicBool::new(false),
+        });
         let server = Self { address, shared: shared.clone() };
         thread::spawn(move || {
             for stream in listener.incoming().take_while(|_| !shared.stopped.load(Ordering::SeqCst)).flatten() {
@@ -63,6 +70,13 @@ impl Server {
             }
         });
         server
+    }
+
+    /// Answers every look-up with `response`, in place of a 404.
+    #[must_use]
+    pub fn telling(self, response: Response) -> Self {
+        *lock(&self.shared.look_up_answer) = response;
+        self
     }
 
     /// `http://127.0.0.1:PORT`
@@ -82,9 +96,13 @@ impl Server {
         })
     }
 
-    /// Every request so far, oldest first. Each is recorded before it is answered.
+    /// Every request so far but the look-ups, oldest first. Each is recorded before it is answered.
     pub fn requests(&self) -> Vec<Received> {
-        lock(&self.shared.received).clone()
+        lock(&self.shared.received).iter().filter(|request| !request.is_look_up()).cloned().collect()
+    }
+
+    pub fn look_ups(&self) -> Vec<Received> {
+        lock(&self.shared.received).iter().filter(|request| request.is_look_up()).cloned().collect()
     }
 }
 
@@ -100,8 +118,8 @@ impl Shared {
     fn serve(&self, mut stream: TcpStream) -> io::Result<()> {
         let request = Received::read(&mut BufReader::new(&stream))?;
         lock(&self.received).push(request.clone());
-        let response = (self.answer)(&request);
-        if response.delivery == Delivery::Never {
+        let response = if request.is_look_up() { lock(&self.look_up_answer).clone() } else { (self.answer)(&request) };
+        if matches!(response.delivery, Delivery::Never) {
             return io::copy(&mut stream, &mut io::sink()).map(drop);
         }
         response.write_to(&mut stream)
@@ -121,6 +139,11 @@ impl Received {
     /// The text of the last message of a Chat Completions request: the question, or a tool's result.
     pub fn last_text(&self) -> &str {
         self.messages().last().and_then(|message| message["content"].as_str()).unwrap_or_default()
+    }
+
+    fn is_look_up(&self) -> bool {
+        let is_about_models = self.method == "GET" && self.path.split(['/', '?']).any(|part| part == "models");
+        is_about_models || self.path.ends_with("/api/show") || self.path.ends_with("/api/tags")
     }
 
     fn read(reader: &mut impl BufRead) -> io::Result<Self> {

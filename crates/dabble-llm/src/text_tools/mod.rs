@@ -1,59 +1,17 @@
 //! Tool calls written as text, for models and servers without native ones.
 
-mod native_first;
+mod markup;
 mod parse;
 
-use std::sync::Arc;
-
+pub(crate) use parse::{Expect, before_calls, split};
 use serde_json::{Value, json};
-use tokio_util::sync::CancellationToken;
 
-pub(crate) use native_first::NativeFirst;
-use parse::Expect;
-
-use crate::{Error, Message, Model, Reply, Request, ToolCall, calls};
+use crate::{Message, Reply, Request, ToolCall};
 
 const INSTRUCTIONS: &str = include_str!("../../prompts/text_tools.txt");
 const TOOL_ENTRY: &str = include_str!("../../prompts/text_tool_entry.txt");
 
-/// Shows the inner model nothing but plain turns: tools go in the system text, and results in user messages.
-pub(crate) struct TextTools {
-    inner: Arc<dyn Model>,
-}
-
-impl TextTools {
-    pub(crate) fn new(inner: Arc<dyn Model>) -> Self {
-        Self { inner }
-    }
-}
-
-impl Model for TextTools {
-    fn name(&self) -> &str {
-        self.inner.name()
-    }
-
-    fn context_tokens(&self) -> usize {
-        self.inner.context_tokens()
-    }
-
-    fn complete(&self, request: &Request<'_>, cancel: &CancellationToken) -> Result<Reply, Error> {
-        let (system, messages) = (system_with_tools(request), plain_turns(request.messages));
-        let plain = Request { system: &system, messages: &messages, tools: &[], deadline: request.deadline };
-        Ok(with_written_calls(self.inner.complete(&plain, cancel)?, request, Expect::TextCalls))
-    }
-}
-
-/// Moves the calls that a reply's text holds into its `calls`, unless it has native ones.
-fn with_written_calls(mut reply: Reply, request: &Request<'_>, expect: Expect) -> Reply {
-    if reply.calls.is_empty() && !request.tools.is_empty() {
-        let (text, calls) = parse::split(&reply.text, request.tools, expect);
-        reply = Reply { text: text.to_owned(), calls, ..reply };
-    }
-    calls::make_ids_unique(&mut reply.calls, request.messages);
-    reply
-}
-
-fn system_with_tools(request: &Request<'_>) -> String {
+pub(crate) fn system_with_tools(request: &Request<'_>) -> String {
     if request.tools.is_empty() {
         return request.system.to_owned();
     }
@@ -66,7 +24,8 @@ fn system_with_tools(request: &Request<'_>) -> String {
     format!("{}\n\n{INSTRUCTIONS}\n{tools}", request.system).trim().to_owned()
 }
 
-fn plain_turns(messages: &[Message]) -> Vec<Message> {
+/// The conversation with its calls as text, and its results as user messages.
+pub(crate) fn plain_turns(messages: &[Message]) -> Vec<Message> {
     let mut turns = Vec::new();
     for message in messages {
         let said = match message {

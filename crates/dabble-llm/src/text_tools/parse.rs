@@ -1,20 +1,28 @@
-//! Finds tool calls in text: tagged, fenced or bare JSON.
+//! Finds tool calls in text: tagged, fenced or bare JSON, or `markup`.
 //!
 //! An answer may hold JSON too, so the less a call is marked as one, the more it has to look like one.
 
 use serde_json::Value;
 
+use super::markup;
 use crate::calls::{UNNAMED_TOOL, json_chars, parse_json};
 use crate::{ToolCall, ToolSpec};
 
 /// How model families open and close a call. Some mark only its start.
-const TAGS: [(&str, Option<&str>); 5] = [
+const TAGS: [(&str, Option<&str>); 10] = [
     ("<tool_call>", Some("</tool_call>")),
+    ("<tool_calls>", Some("</tool_calls>")),
+    ("<tools>", Some("</tools>")),
     ("<function_call>", Some("</function_call>")),
+    ("<function_calls>", Some("</function_calls>")),
     ("<tool_use>", Some("</tool_use>")),
+    ("<minimax:tool_call>", Some("</minimax:tool_call>")),
+    ("<seed:tool_call>", Some("</seed:tool_call>")),
     ("[TOOL_CALLS]", None),
     ("<|python_tag|>", None),
 ];
+/// Special tokens that open a call in a form that we do not read. No answer holds them, so the model must hear of it.
+const UNREAD_TAGS: [&str; 4] = ["<|tool_call", "<｜tool▁call", "<｜DSML｜", "<|channel|>commentary to="];
 const FENCE: &str = "```";
 const NAME_KEYS: [&str; 5] = ["name", "tool", "tool_name", "function", "action"];
 const ARGUMENT_KEYS: [&str; 6] = ["arguments", "parameters", "args", "input", "tool_input", "action_input"];
@@ -22,27 +30,28 @@ const HARMLESS_KEYS: [&str; 4] = ["id", "type", "thought", "reasoning"];
 
 /// What the model was asked for.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Expect {
-    /// Text is probably an answer. A call must name a known tool and, unless it is tagged, end the reply.
+pub(crate) enum Expect {
+    /// Text is probably an answer, so a call must be tagged or end the reply.
     NativeCalls,
-    /// Text is the only way to call. An attempt that fails is a call too, so that the model hears what was wrong.
+    /// Text is the only way to call, so a call may also stand on lines of its own.
     TextCalls,
 }
 
 /// The text before the first call, and the calls. What follows them was written without their results, and is dropped.
-pub(super) fn split<'a>(text: &'a str, tools: &[ToolSpec], expect: Expect) -> (&'a str, Vec<ToolCall>) {
+///
+/// An attempt that fails is a call too, so that the model hears what was wrong and the user never takes it for an answer.
+pub(crate) fn split<'a>(text: &'a str, tools: &[ToolSpec], expect: Expect) -> (&'a str, Vec<ToolCall>) {
     let known = |call: &ToolCall| tools.iter().any(|tool| tool.name == call.name);
-    let mut blocks = find_blocks(text);
+    let mut blocks = find_blocks(text, tools);
     let mut next_call = text.len();
     blocks.reverse();
     blocks.retain(|block| {
         let ends_reply =
             text[block.end..next_call].trim_matches(|c: char| c.is_whitespace() || c == ',' || c == ';').is_empty();
-        let all_known = block.calls.iter().all(known);
-        let accepted = match expect {
-            Expect::NativeCalls => all_known && (block.tagged || ends_reply),
-            Expect::TextCalls if all_known => block.tagged || ends_reply || starts_line(text, block.start),
-            Expect::TextCalls => block.tagged || (block.exact && ends_reply && text[..block.start].trim().is_empty()),
+        let accepted = if block.calls.iter().all(known) {
+            block.tagged || ends_reply || (expect == Expect::TextCalls && starts_line(text, block.start))
+        } else {
+            block.tagged || (block.exact && ends_reply && text[..block.start].trim().is_empty())
         };
         if accepted {
             next_call = block.start;
@@ -51,6 +60,16 @@ pub(super) fn split<'a>(text: &'a str, tools: &[ToolSpec], expect: Expect) -> (&
     });
     let Some(first) = blocks.last().map(|block| block.start) else { return (text, Vec::new()) };
     (text[..first].trim(), blocks.into_iter().rev().flat_map(|block| block.calls).collect())
+}
+
+/// An unfinished text, up to where a call may start.
+pub(crate) fn before_calls(text: &str) -> &str {
+    let openings = TAGS.iter().map(|(open, _)| *open).chain(UNREAD_TAGS).chain(markup::OPENINGS);
+    let tagged = openings.filter_map(|open| text.find(open));
+    let untagged = ["{", "[{", "```json", "```\n{"]
+        .into_iter()
+        .filter_map(|open| text.match_indices(open).map(|(at, _)| at).find(|at| starts_line(text, *at)));
+    &text[..tagged.chain(untagged).min().unwrap_or(text.len())]
 }
 
 /// A stretch of text that has the shape of one call or more.
@@ -63,7 +82,7 @@ struct Block {
     exact: bool,
 }
 
-fn find_blocks(text: &str) -> Vec<Block> {
+fn find_blocks(text: &str, tools: &[ToolSpec]) -> Vec<Block> {
     let mut blocks = Vec::new();
     let mut at = 0;
     while let Some(c) = text[at..].chars().next() {
@@ -73,7 +92,12 @@ fn find_blocks(text: &str) -> Vec<Block> {
             break;
         }
         let block = match TAGS.iter().find(|(open, _)| rest.starts_with(open)) {
-            Some((open, close)) => tagged_block(text, at, open, *close),
+            Some((open, close)) => tagged_block(text, at, (open, *close), tools),
+            None if markup::opens_call(rest) => tagged_block(text, at, ("", None), tools),
+            None if UNREAD_TAGS.iter().any(|open| rest.starts_with(open)) => {
+                let calls = vec![malformed_call(rest)];
+                Some(Block { start: at, end: text.len(), calls, tagged: true, exact: false })
+            }
             None if matches!(c, '{' | '[' | '`') => untagged_block(text, at),
             None => None,
         };
@@ -84,13 +108,12 @@ fn find_blocks(text: &str) -> Vec<Block> {
     blocks
 }
 
-fn tagged_block(text: &str, start: usize, open: &str, close: Option<&str>) -> Option<Block> {
+fn tagged_block(text: &str, start: usize, (open, close): (&str, Option<&str>), tools: &[ToolSpec]) -> Option<Block> {
     let inside = skip_space(text, start + open.len());
     let closing_tag = |from: usize| close.and_then(|close| Some((from + text[from..].find(close)?, close.len())));
     let mut calls = Vec::new();
     let mut at = inside;
-    while let Some((json, end)) = json_at(text, at) {
-        let Some(found) = parse_json(json).and_then(|value| read_calls(&value, true)) else { break };
+    while let Some((found, end)) = json_calls_at(text, at).or_else(|| markup_call_at(text, at, tools)) {
         calls.extend(found);
         at = skip_space(text, end);
     }
@@ -100,12 +123,22 @@ fn tagged_block(text: &str, start: usize, open: &str, close: Option<&str>) -> Op
     }
     let closed = closing_tag(inside);
     // Prose may mention the tag without meaning a call.
-    if json_at(text, inside).is_none() && !(closed.is_some() && starts_line(text, start)) {
+    if json_at(text, inside).is_none() && !starts_line(text, start) {
         return None;
     }
     let (raw_end, close_length) = closed.unwrap_or((text.len(), 0));
     let calls = vec![malformed_call(text[inside..raw_end].trim())];
     Some(Block { start, end: raw_end + close_length, calls, tagged: true, exact: false })
+}
+
+fn json_calls_at(text: &str, start: usize) -> Option<(Vec<ToolCall>, usize)> {
+    let (json, end) = json_at(text, start)?;
+    Some((read_calls(&parse_json(json)?, true)?, end))
+}
+
+fn markup_call_at(text: &str, start: usize, tools: &[ToolSpec]) -> Option<(Vec<ToolCall>, usize)> {
+    let (call, rest) = markup::read_call(&text[start..], tools)?;
+    Some((vec![call], text.len() - rest.len()))
 }
 
 fn untagged_block(text: &str, start: usize) -> Option<Block> {
@@ -141,7 +174,7 @@ fn json_at(text: &str, start: usize) -> Option<(&str, usize)> {
 }
 
 /// Up to the bracket that closes the first one. Broken JSON runs to the next fence or tag, or to the end.
-fn json_length(text: &str) -> usize {
+pub(super) fn json_length(text: &str) -> usize {
     let mut depth = 0usize;
     for (at, c, _) in json_chars(text).filter(|(_, _, in_string)| !in_string) {
         match c {
@@ -180,7 +213,7 @@ fn read_call(value: &Value, tagged: bool) -> Option<ToolCall> {
         }
         None => return None,
     };
-    Some(ToolCall::read("", name, &arguments))
+    Some(ToolCall::read(None, Some(name), &arguments))
 }
 
 fn malformed_call(raw: &str) -> ToolCall {

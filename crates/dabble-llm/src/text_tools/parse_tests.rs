@@ -8,7 +8,11 @@ use super::*;
 const CALL: &str = r#"{"name": "run_sql", "arguments": {"sql": "SELECT 1"}}"#;
 
 fn tools() -> Vec<ToolSpec> {
-    ["run_sql", "plot"].map(|name| ToolSpec { name: name.into(), description: String::new(), schema: json!({}) }).into()
+    let kinds = [("sql", "string"), ("limit", "integer"), ("tables", "array"), ("save", "boolean")];
+    let schema = json!({"properties": Value::from_iter(kinds.map(|(name, kind)| (name, json!({"type": kind}))))});
+    ["run_sql", "plot"]
+        .map(|name| ToolSpec { name: name.into(), description: String::new(), schema: schema.clone() })
+        .into()
 }
 
 /// The text that is kept, and each call as `name arguments`. `CALL_JSON` in `text` stands for a good call.
@@ -33,6 +37,13 @@ fn each_way_to_write_a_call_is_read() {
         "<tool_call>\nCALL_JSON",
         "<tool_call>\n```json\nCALL_JSON\n```\n</tool_call>",
         "<function_call>CALL_JSON</function_call>",
+        "<tools>\nCALL_JSON\n</tools>",
+        "<function=run_sql>\n<parameter=sql>\nSELECT 1\n</parameter>\n</function>\n</tool_call>",
+        "<tool_call>\n<function=run_sql>\n<parameter=sql>\nSELECT 1\n</function>\n</tool_call>",
+        r#"<function=run_sql>{"sql": "SELECT 1"}</function>"#,
+        r#"<function_calls><invoke name="run_sql"><parameter name="sql">SELECT 1</parameter></invoke></function_calls>"#,
+        "<tool_call>run_sql\n<arg_key>sql</arg_key>\n<arg_value>SELECT 1</arg_value>\n</tool_call>",
+        r#"[TOOL_CALLS]run_sql[ARGS]{"sql": "SELECT 1"}"#,
         "[TOOL_CALLS] [CALL_JSON]",
         r#"<|python_tag|>{"name": "run_sql", "parameters": {"sql": "SELECT 1"}}"#,
         r#"{"tool": "run_sql", "args": {"sql": "SELECT 1"}}"#,
@@ -86,16 +97,37 @@ fn an_answer_that_holds_json_is_no_call() {
 }
 
 #[test]
-fn doubtful_calls_count_only_where_text_calls_were_asked_for() {
+fn a_call_in_the_middle_of_a_text_counts_only_where_text_calls_were_asked_for() {
+    let text = "```json\nCALL_JSON\n```\nThat should tell us.";
+    assert_eq!(read(text, TextCalls).1, [r#"run_sql {"sql":"SELECT 1"}"#]);
+    assert!(read(text, NativeCalls).1.is_empty());
+}
+
+#[test]
+fn a_call_that_cannot_be_run_is_still_no_answer() {
     for (text, call) in [
-        ("```json\nCALL_JSON\n```\nThat should tell us.", r#"run_sql {"sql":"SELECT 1"}"#),
         (r#"<tool_call>{"name": "drop_all", "arguments": {}}</tool_call>"#, "drop_all {}"),
         (r#"{"name": "drop_all", "arguments": {}}"#, "drop_all {}"),
+        ("<function=drop_all></function>", "drop_all {}"),
+        ("<function=run_sql><parameter=sql>SELECT 1", "run_sql malformed"),
         ("<tool_call>run the query please</tool_call>", "unnamed_tool malformed"),
+        ("Let me look.\n<tool_call>", "unnamed_tool malformed"),
+        ("<|tool_calls_section_begin|><|tool_call_begin|>functions.run_sql:0", "unnamed_tool malformed"),
     ] {
-        assert_eq!(read(text, TextCalls).1, [call]);
-        assert!(read(text, NativeCalls).1.is_empty(), "{text}");
+        for expect in [NativeCalls, TextCalls] {
+            assert_eq!(read(text, expect).1, [call], "{text}");
+        }
     }
+}
+
+#[test]
+fn values_in_markup_take_the_types_of_the_schema() {
+    let values = [("sql", "\n12\n  < 13\n"), ("limit", "12"), ("tables", "[\"a\"]"), ("save", "True"), ("other", "1")];
+    let parameters: String = values.map(|(name, value)| format!("<parameter={name}>{value}</parameter>")).concat();
+    assert_eq!(
+        read(&format!("<function=plot>{parameters}</function>"), NativeCalls).1,
+        [r#"plot {"sql":"12\n  < 13","limit":12,"tables":["a"],"save":true,"other":"1"}"#]
+    );
 }
 
 #[test]
@@ -129,6 +161,14 @@ fn debris() -> impl Strategy<Value = String> {
         "</tool_call>",
         "[TOOL_CALLS]",
         "<tool_result>",
+        "<function=run_sql>",
+        "</function>",
+        "<parameter=sql>",
+        "</parameter>",
+        "<invoke name=",
+        "run_sql<arg_key>",
+        "[ARGS]",
+        ">",
         "<think>",
         "</think>",
         "```",
@@ -161,6 +201,7 @@ proptest! {
     #[test]
     fn any_text_is_either_kept_whole_or_yields_named_calls(text in debris()) {
         prop_assert!(crate::think::strip(&text).len() <= text.len());
+        prop_assert!(text.starts_with(before_calls(&text)));
         for expect in [NativeCalls, TextCalls] {
             let (kept, calls) = split(&text, &tools(), expect);
             prop_assert_eq!(calls.is_empty(), kept == text);

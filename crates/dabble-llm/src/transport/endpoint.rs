@@ -8,12 +8,12 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use percent_encoding::percent_decode_str;
 use reqwest::{Client, Method, RequestBuilder, StatusCode, Url, redirect};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::Fault;
 use super::fault::root_cause;
 use super::secrets::Secrets;
-use crate::Error;
+use super::{Events, Fault};
+use crate::{Error, Options};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const MOST_REDIRECTS: usize = 5;
@@ -23,19 +23,24 @@ pub(crate) struct Service {
     pub name: &'static str,
     pub url_variable: &'static str,
     pub key_variable: &'static str,
+    /// What to check after a 404.
+    pub not_found_hint: &'static str,
 }
 
 /// Displays as `openai at https://host/v1`, without credentials.
 pub(crate) struct Endpoint {
     pub service: &'static Service,
-    pub client: Client,
     pub headers: Vec<(&'static str, String)>,
     pub secrets: Secrets,
-    base: Url,
+    pub base: Url,
+    /// The longest silence.
+    pub timeout: Duration,
+    client: Client,
+    extra_body: Map<String, Value>,
 }
 
 impl Endpoint {
-    pub(crate) fn new(service: &'static Service, base: &str) -> Result<Self, Error> {
+    pub(crate) fn new(service: &'static Service, base: &str, options: &Options) -> Result<Self, Error> {
         // The value stays out of the message: there is no telling which part of a broken URL is a password.
         let bad_url = || {
             let message = format!("{} is not an http:// or https:// URL", service.url_variable);
@@ -51,16 +56,19 @@ impl Endpoint {
             return Err(bad_url());
         }
         let secrets = Secrets::default();
-        for (name, value) in base.query_pairs() {
-            if ["key", "token", "secret", "pass", "sig", "auth", "code"]
-                .iter()
-                .any(|word| name.to_lowercase().contains(word))
-            {
-                secrets.remember(&value);
-            }
-        }
+        base.query_pairs().for_each(|(name, value)| secrets.remember_if_named_so(&name, &value));
+        secrets.remember_fields(&options.extra_body);
         let headers = take_login(&mut base, &secrets).map(|login| ("authorization", login)).into_iter().collect();
-        Ok(Self { service, client: build_client(&base)?, headers, secrets, base })
+        let client = build_client(&base, options.timeout)?;
+        Ok(Self {
+            service,
+            headers,
+            secrets,
+            base,
+            timeout: options.timeout,
+            client,
+            extra_body: options.extra_body.clone(),
+        })
     }
 
     /// Sends `prefix` and `key` in `header` from now on, unless a login in the URL has taken that header.
@@ -82,7 +90,7 @@ impl Endpoint {
     /// A provider's own host needs a key; a server that the user names may not.
     pub(crate) fn require_key_at(&self, host: &str) -> Result<(), Error> {
         if self.headers.is_empty() && self.base.host_str() == Some(host) {
-            let Service { name, key_variable, url_variable } = self.service;
+            let Service { name, key_variable, url_variable, .. } = self.service;
             let hint = format!("set {key_variable}, or point {url_variable} at a server that needs no key");
             return Err(Error::config(format!("{name} needs a key, and {key_variable} is not set"), hint));
         }
@@ -111,24 +119,37 @@ impl Endpoint {
             .fold(self.client.request(method, url), |request, (name, value)| request.header(*name, value))
     }
 
-    /// Sends a request and reads the JSON of a successful response.
-    pub(crate) async fn fetch(request: RequestBuilder) -> Result<Value, Fault> {
-        let response = request.send().await?;
-        let (status, headers) = (response.status(), response.headers().clone());
-        let body = response.text().await?;
-        if status.is_success() {
-            Fault::json_or_garbled(body)
-        } else {
-            Err(Fault::from_response(status, &headers, body))
-        }
+    /// The JSON document at `url`.
+    pub(crate) async fn get(&self, url: Url) -> Result<Value, Fault> {
+        Events::fetch(self.request(Method::GET, url)).await
+    }
+
+    /// A request for a reply, with the user's extra fields laid over `body`.
+    pub(crate) fn post(&self, url: Url, mut body: Value) -> RequestBuilder {
+        lay_over(&mut body, &self.extra_body);
+        self.request(Method::POST, url).json(&body)
+    }
+
+    /// The base URL, without credentials.
+    pub(crate) fn address(&self) -> String {
+        // Some gateways take the key as a part of the path too.
+        self.base.origin().ascii_serialization() + &self.secrets.hide(self.base_path())
     }
 }
 
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Some gateways take the key as a part of the path too.
-        let path = self.secrets.hide(self.base_path());
-        write!(f, "{} at {}{path}", self.service.name, self.base.origin().ascii_serialization())
+        write!(f, "{} at {}", self.service.name, self.address())
+    }
+}
+
+/// Merges objects, so that one nested setting leaves its neighbours alone. Any other value replaces what is there.
+fn lay_over(body: &mut Value, fields: &Map<String, Value>) {
+    for (name, value) in fields {
+        match value {
+            Value::Object(inner) if body[name].is_object() => lay_over(&mut body[name], inner),
+            _ => body[name] = value.clone(),
+        }
     }
 }
 
@@ -156,13 +177,14 @@ fn is_loopback(url: &Url) -> bool {
     host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
 }
 
-fn build_client(base: &Url) -> Result<Client, Error> {
+fn build_client(base: &Url, timeout: Duration) -> Result<Client, Error> {
     // This fails only when the process already has a provider, and that one will do.
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but the alternative is a long C build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = Client::builder()
         .user_agent(concat!("dabble/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)
+        .read_timeout(timeout)
         .redirect(redirects_within(base));
     if is_loopback(base) {
         builder = builder.no_proxy();

@@ -1,13 +1,18 @@
-//! What all providers share: the endpoint, the retry loop, and the reading of failures.
+//! What all providers share: the endpoint, the reading of streams and failures, and the retry loop.
 
 mod diagnosis;
 mod endpoint;
+mod events;
 mod fault;
-mod remote;
+mod retry;
 mod runtime;
 mod secrets;
+mod server_error;
 
 pub(crate) use diagnosis::{Failure, Remedy, quote};
 pub(crate) use endpoint::{Endpoint, Service};
+pub(crate) use events::Events;
 pub(crate) use fault::Fault;
-pub(crate) use remote::Remote;
+pub(crate) use retry::with_retries;
+pub(crate) use runtime::{Update, Updates, reach, run_beside};
+pub(crate) use server_error::ServerError;

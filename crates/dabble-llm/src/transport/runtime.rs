@@ -1,23 +1,69 @@
-//! The one async runtime behind all providers.
+//! The one async runtime behind all providers, and the channel from a request back to its caller.
 
 use std::sync::LazyLock;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::Instant;
 use std::{io, panic, thread};
 
-use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::runtime::{Builder, Runtime};
 
-/// Callers poll their own futures, so a single worker is enough to drive sockets and timers.
+use crate::{Error, ErrorKind};
+
+/// Each request is polled by a thread of its own, so a single worker is enough to drive sockets and timers.
 static RUNTIME: LazyLock<io::Result<Runtime>> =
     LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).thread_name("dabble-llm").enable_all().build());
 
-/// Runs `future` to its end, from any thread.
-pub(super) fn block_on<T: Send>(future: impl Future<Output = T> + Send) -> io::Result<T> {
-    let runtime = RUNTIME.as_ref().map_err(|error| io::Error::new(error.kind(), error.to_string()))?;
-    if Handle::try_current().is_err() {
-        return Ok(runtime.block_on(future));
+/// What a request reports before it ends.
+pub(crate) enum Update {
+    /// More of the reply's text.
+    Text(String),
+    /// Why the request starts again. The text so far is void.
+    Notice(String),
+}
+
+pub(crate) struct Updates(Sender<Update>);
+
+impl Updates {
+    /// The receiver's iterator ends when the request does.
+    pub(crate) fn channel() -> (Self, Receiver<Update>) {
+        let (sender, receiver) = mpsc::channel();
+        (Self(sender), receiver)
     }
-    // Tokio panics when one runtime is entered from a task of another.
+
+    pub(crate) fn text(&self, text: &str) {
+        if !text.is_empty() {
+            _ = self.0.send(Update::Text(text.to_owned()));
+        }
+    }
+
+    pub(crate) fn notice(&self, line: String) {
+        _ = self.0.send(Update::Notice(line));
+    }
+}
+
+/// Runs `future` on another thread, and `meanwhile` on this one, which may belong to another runtime.
+pub(crate) fn run_beside<T: Send>(
+    future: impl Future<Output = T> + Send,
+    meanwhile: impl FnOnce(),
+) -> Result<T, Error> {
+    let no_thread =
+        |error: &io::Error| Error::new(ErrorKind::Unavailable, format!("cannot start the network thread: {error}"));
+    let runtime = RUNTIME.as_ref().map_err(no_thread)?;
     thread::scope(|scope| {
-        let thread = thread::Builder::new().spawn_scoped(scope, || runtime.block_on(future))?;
+        let thread = thread::Builder::new()
+            .spawn_scoped(scope, || runtime.block_on(future))
+            .map_err(|error| no_thread(&error))?;
+        meanwhile();
         Ok(thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
     })
+}
+
+/// Ends at the deadline, or never.
+pub(crate) async fn reach(deadline: Option<Instant>) {
+    match deadline {
+        // A timer rounds up, which would let a request out after its deadline.
+        Some(deadline) if deadline <= Instant::now() => {}
+        Some(deadline) => tokio::time::sleep_until(deadline.into()).await,
+        None => std::future::pending().await,
+    }
 }

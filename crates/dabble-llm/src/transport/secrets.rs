@@ -2,9 +2,12 @@
 
 use std::sync::{PoisonError, RwLock};
 
+use serde_json::{Map, Value};
+
 const BLANK: &str = "[hidden]";
 /// A shorter secret, such as the `x` that people give a local server, also occurs inside ordinary words.
 const DISTINCTIVE_LENGTH: usize = 8;
+const SECRET_NAMES: [&str; 7] = ["key", "token", "secret", "pass", "sig", "auth", "code"];
 
 #[derive(Default)]
 pub(crate) struct Secrets(RwLock<Vec<String>>);
@@ -12,7 +15,7 @@ pub(crate) struct Secrets(RwLock<Vec<String>>);
 impl Secrets {
     /// Remembers `secret` as it is, and as it would look inside JSON or a URL.
     pub(crate) fn remember(&self, secret: &str) {
-        let in_json = serde_json::Value::from(secret).to_string();
+        let in_json = Value::from(secret).to_string();
         let in_json = in_json.get(1..in_json.len() - 1).unwrap_or(secret);
         let mut in_url = percent_encoding::utf8_percent_encode(secret, percent_encoding::NON_ALPHANUMERIC).to_string();
         for (escape, unreserved) in [("%2D", "-"), ("%2E", "."), ("%5F", "_"), ("%7E", "~")] {
@@ -26,6 +29,24 @@ impl Secrets {
         }
         // Longest first, in case one secret holds another.
         known.sort_by_key(|form| std::cmp::Reverse(form.len()));
+    }
+
+    /// Remembers the value of a parameter whose name suggests a credential.
+    pub(crate) fn remember_if_named_so(&self, name: &str, value: &str) {
+        if SECRET_NAMES.iter().any(|word| name.to_lowercase().contains(word)) {
+            self.remember(value);
+        }
+    }
+
+    /// [`Self::remember_if_named_so`] for each field, at any depth.
+    pub(crate) fn remember_fields(&self, fields: &Map<String, Value>) {
+        for (name, value) in fields {
+            match value {
+                Value::String(text) => self.remember_if_named_so(name, text),
+                Value::Object(inner) => self.remember_fields(inner),
+                _ => {}
+            }
+        }
     }
 
     pub(crate) fn hide(&self, text: &str) -> String {

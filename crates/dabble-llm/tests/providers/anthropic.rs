@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use dabble_llm::testing::{Response, Server};
-use dabble_llm::{ErrorKind, Message, Model, Options, Reply};
+use dabble_llm::{Ending, Message, Model, Options, Reply};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -21,16 +21,43 @@ fn message(content: &Value, stop_reason: &str) -> Response {
 }
 
 #[test]
-fn thinking_and_parallel_calls_make_the_round_trip() {
+fn a_streamed_reply_goes_back_as_it_came_and_in_its_order() {
     let content = json!([
         {"type": "thinking", "thinking": "Count them.", "signature": "c2lnMQ=="},
         {"type": "redacted_thinking", "data": "b3BhcXVl"},
-        {"type": "thinking", "thinking": "", "signature": "c2lnMg=="},
         {"type": "text", "text": "Looking."},
-        {"type": "tool_use", "id": "toolu_a", "name": "run_sql", "input": {"share": 0.25}},
+        {"type": "tool_use", "id": "toolu_a", "name": "run_sql", "input": {"share": 0.25}, "caller": {"type": "direct"}},
+        {"type": "thinking", "thinking": "", "signature": "c2lnMg=="},
         {"type": "tool_use", "id": "toolu_b", "name": "run_sql", "input": {}},
     ]);
-    let (server, model) = anthropic([message(&content, "tool_use"), five("anthropic")]);
+    let start = |index, block| json!({"type": "content_block_start", "index": index, "content_block": block});
+    let delta = |index, kind, field: &str, piece| json!({"type": "content_block_delta", "index": index, "delta": {"type": kind, field: piece}});
+    let thinking = || json!({"type": "thinking", "thinking": "", "signature": ""});
+    let counted = json!({"input_tokens": 10, "cache_creation_input_tokens": 90, "cache_read_input_tokens": 800, "output_tokens": 1});
+    let stream = Response::events([
+        json!({"type": "message_start", "message": {"content": [], "usage": counted}}),
+        start(0, thinking()),
+        delta(0, "thinking_delta", "thinking", "Count "),
+        delta(0, "thinking_delta", "thinking", "them."),
+        delta(0, "signature_delta", "signature", "c2lnMQ=="),
+        json!({"type": "ping"}),
+        start(1, content[1].clone()),
+        start(2, json!({"type": "text", "text": ""})),
+        delta(2, "text_delta", "text", "Looking."),
+        start(
+            3,
+            json!({"type": "tool_use", "id": "toolu_a", "name": "run_sql", "input": {}, "caller": {"type": "direct"}}),
+        ),
+        delta(3, "input_json_delta", "partial_json", "{\"share\": 0."),
+        delta(3, "input_json_delta", "partial_json", "25}"),
+        start(4, thinking()),
+        delta(4, "signature_delta", "signature", "c2lnMg=="),
+        start(5, content[5].clone()),
+        delta(5, "input_json_delta", "partial_json", ""),
+        json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": {"output_tokens": 40}}),
+        json!({"type": "message_stop"}),
+    ]);
+    let (server, model) = anthropic([stream, five("anthropic")]);
 
     let reply = ask(&model).unwrap();
     assert_eq!((reply.text.as_str(), reply.usage), ("Looking.", usage(900, 40, 800)));
@@ -47,12 +74,12 @@ fn thinking_and_parallel_calls_make_the_round_trip() {
     ]);
     let expected = json!({
         "model": "claude-x-max",
-        "max_tokens": 16384,
-        "stream": false,
+        "max_tokens": 128_000,
+        "stream": true,
         "system": [{"type": "text", "text": SYSTEM, "cache_control": cached}],
         "tools": [{"name": "run_sql", "description": "Runs a query.", "input_schema": schema()}],
         "messages": [
-            {"role": "user", "content": QUESTION},
+            {"role": "user", "content": [{"type": "text", "text": QUESTION}]},
             {"role": "assistant", "content": content},
             {"role": "user", "content": results},
         ],
@@ -86,15 +113,32 @@ fn an_empty_turn_is_not_sent_empty() {
         &[Message::User(QUESTION.into()), Message::Assistant(Reply::default()), Message::User("Go on.".into())],
     )
     .unwrap();
-    assert_eq!(server.requests()[0].messages()[1]["content"], "(empty)");
+    assert_eq!(server.requests()[0].messages()[1]["content"][0]["text"], "(empty)");
 }
 
 #[test]
-fn the_output_limit_and_a_refusal_are_told_apart() {
-    let (_server, model) =
-        anthropic([message(&json!([{"type": "text", "text": "Fi"}]), "max_tokens"), message(&json!([]), "refusal")]);
-    assert!(ask(&model).unwrap().cut_short);
-    assert_eq!(ask(&model).unwrap_err().kind, ErrorKind::Rejected);
+fn each_way_a_reply_can_end_is_told_apart() {
+    for (reason, ending) in [
+        ("end_turn", Ending::Complete),
+        ("max_tokens", Ending::OutOfRoom("max_tokens".into())),
+        ("model_context_window_exceeded", Ending::OutOfRoom("model_context_window_exceeded".into())),
+        ("refusal", Ending::Refused("refusal".into())),
+        ("pause_turn", Ending::Stopped("pause_turn".into())),
+        ("tool_use", Ending::LostCall),
+    ] {
+        let (_server, model) = anthropic([message(&json!([{"type": "text", "text": "Fi"}]), reason)]);
+        assert_eq!(ask(&model).unwrap().ending, ending);
+    }
+}
+
+#[test]
+fn an_output_limit_that_we_assumed_is_lowered_until_it_is_taken() {
+    let refusal =
+        || Response::error(400, "max_tokens: 128000 > 32000, which is the maximum allowed number of output tokens");
+    let (server, model) = anthropic([refusal(), refusal(), five("anthropic"), five("anthropic")]);
+    assert!(ask(&model).and(ask(&model)).is_ok());
+    let limits: Vec<_> = server.requests().iter().map(|sent| sent.body["max_tokens"].clone()).collect();
+    assert_eq!(limits, [128_000, 64_000, 32_000, 32_000]);
 }
 
 #[test]

@@ -18,6 +18,7 @@ fn every_provider_recovers_from_each_passing_fault() {
         for (spec, url_variable, _) in PROVIDERS {
             for (fault, trouble) in [
                 (passing(429, "slow down"), "is busy (429)"),
+                (passing(429, "Rate limit reached; reduce the length of your requests"), "is busy (429)"),
                 (passing(529, "Overloaded"), "is busy (529)"),
                 (Response::error(500, "oops"), "failed (500)"),
                 (five(spec).cut(), "broke off its reply"),
@@ -50,8 +51,21 @@ fn lasting_failures_are_named_and_not_tried_again() {
     for (response, kind) in [
         (Response::error(401, "Incorrect API key"), Auth),
         (Response::error(400, "API key not valid. Please pass a valid API key."), Auth),
-        (coded(429, "insufficient_quota"), Unavailable),
-        (Response::error(400, "Your credit balance is too low"), Unavailable),
+        (coded(429, "insufficient_quota"), Quota),
+        (coded(429, "credit_balance_exhausted"), Quota),
+        (coded(429, "organization_spend_limit_exceeded"), Quota),
+        (coded(429, "project_spend_limit_exceeded"), Quota),
+        (coded(429, "organization_usage_limit_exceeded"), Quota),
+        (coded(429, "enforced_spend_limit_reached"), Quota),
+        (Response::error(402, "No."), Quota),
+        (Response::error(400, "Your credit balance is too low"), Quota),
+        (Response::error(400, "You have reached your specified API usage limits"), Quota),
+        // The status and the code count for more than the words.
+        (Response::error(401, "this key has no context window"), Auth),
+        (
+            Response::json(json!({"error": {"message": "context length", "code": "insufficient_quota"}})).status(400),
+            Quota,
+        ),
         (Response::error(429, "later").header("retry-after", "86400"), Unavailable),
         (Response::error(429, "later").header("retry-after", "1e400"), Unavailable),
         (Response::error(503, "later").header("retry-after", "Fri, 31 Dec 9999 23:59:59 GMT"), Unavailable),
@@ -89,12 +103,12 @@ fn retry_after_is_honoured_in_each_form() {
         // Cancelling at the announcement spares the wait, and shows that a wait can be cancelled.
         let (server, cancel) = (Server::scripted([response]), CancellationToken::new());
         let announced = cancel.clone();
-        let on_retry = move |line: &str| {
+        let on_notice = move |line: &str| {
             assert_eq!(line, format!("openai is busy (429); trying again in {wait}"));
             announced.cancel();
         };
         let model =
-            server.connect_openai(&Options { on_retry: Some(Arc::new(on_retry)), ..Options::default() }).unwrap();
+            server.connect_openai(&Options { on_notice: Some(Arc::new(on_notice)), ..Options::default() }).unwrap();
         assert_eq!((failure(&model, None, &cancel).kind, server.requests().len()), (ErrorKind::Cancelled, 1));
     }
 }
@@ -124,7 +138,7 @@ fn a_hang_times_out_and_is_tried_again() {
     let error = ask(&server.connect_openai(&Options { timeout: Duration::from_millis(100), ..retries(1) }).unwrap())
         .unwrap_err();
     assert_eq!(error.kind, ErrorKind::Unavailable);
-    assert!(error.message.ends_with("did not answer within 0.1 s (tried 2 times)"), "{error}");
+    assert!(error.message.ends_with("was silent for 0.1 s (tried 2 times)"), "{error}");
 }
 
 #[test]
@@ -135,7 +149,9 @@ fn cancelling_ends_a_request_in_flight_and_prevents_the_next() {
         on_arrival.cancel();
         Response::hang()
     });
-    let model = server.connect_openai(&Options { timeout: Duration::MAX, ..Options::default() }).unwrap();
+    let model = server
+        .connect_openai(&Options { timeout: Duration::from_secs(u32::MAX.into()), ..Options::default() })
+        .unwrap();
     assert_eq!(failure(&model, None, &cancel).kind, ErrorKind::Cancelled);
     assert_eq!((failure(&model, None, &cancel).kind, server.requests().len()), (ErrorKind::Cancelled, 1));
 }

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use dabble_llm::testing::{Response, Server};
-use dabble_llm::{ErrorKind, Model, Options};
+use dabble_llm::{Ending, Model, Options};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -37,11 +37,11 @@ fn signatures_and_parallel_calls_make_the_round_trip() {
     let sent = &server.requests()[1];
     assert_eq!(
         (sent.path.as_str(), sent.header("x-goog-api-key")),
-        ("/v1beta/models/gemini-x:generateContent", Some(KEY))
+        ("/v1beta/models/gemini-x:streamGenerateContent?alt=sse", Some(KEY))
     );
     let results = json!([
-        {"functionResponse": {"name": "run_sql", "response": {"name": "run_sql", "content": "result 0"}}},
-        {"functionResponse": {"id": "given", "name": "run_sql", "response": {"name": "run_sql", "content": "result 1"}}},
+        {"functionResponse": {"name": "run_sql", "response": {"output": "result 0"}}},
+        {"functionResponse": {"id": "given", "name": "run_sql", "response": {"output": "result 1"}}},
     ]);
     let expected = json!({
         "systemInstruction": {"parts": [{"text": SYSTEM}]},
@@ -74,20 +74,27 @@ fn thoughts_are_no_part_of_the_answer() {
     let (_server, model) =
         gemini([candidate(&json!([{"text": "Hm.", "thought": true}, {"text": "Fi"}]), "MAX_TOKENS")]);
     let reply = ask(&model).unwrap();
-    assert_eq!((reply.text.as_str(), reply.cut_short), ("Fi", true));
+    assert_eq!((reply.text.as_str(), reply.ending), ("Fi", Ending::OutOfRoom("MAX_TOKENS".into())));
 }
 
 #[test]
-fn a_blocked_prompt_or_reply_names_its_reason() {
-    for body in
-        [json!({"promptFeedback": {"blockReason": "SAFETY"}}), json!({"candidates": [{"finishReason": "SAFETY"}]})]
-    {
-        let (_server, model) = gemini([Response::json(body)]);
-        let error = ask(&model).unwrap_err();
-        assert!(
-            error.kind == ErrorKind::Rejected && error.message.ends_with("withheld its reply: SAFETY"),
-            "{error:?}"
-        );
+fn a_reply_that_ends_early_names_its_reason() {
+    let part = json!([{"text": "Fi"}]);
+    for (response, ending) in [
+        (Response::json(json!({"promptFeedback": {"blockReason": "SAFETY"}})), Ending::Stopped("SAFETY".into())),
+        (candidate(&part, "RECITATION"), Ending::Stopped("RECITATION".into())),
+        (candidate(&part, "CONTINUATION"), Ending::OutOfRoom("CONTINUATION".into())),
+    ] {
+        let (_server, model) = gemini([response]);
+        assert_eq!(ask(&model).unwrap().ending, ending);
+    }
+}
+
+#[test]
+fn a_reply_that_gemini_itself_finds_malformed_is_asked_for_again() {
+    for reason in ["MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL"] {
+        let (_server, model) = gemini([candidate(&json!([{"text": "Fo"}]), reason), five("gemini")]);
+        assert_eq!(ask(&model).unwrap().text, "Five.");
     }
 }
 

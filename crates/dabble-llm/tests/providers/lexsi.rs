@@ -78,7 +78,7 @@ fn it_finds_the_project_once_and_calls_tools_through_text() {
     assert_eq!(roles, ["system", "user", "assistant", "user"]);
     let expected = json!({
         "model": "qwen", "provider": "Lexsi", "project_name": "Chat_P1", "messages": null,
-        "stream": false, "api_key": null, "session_id": null,
+        "stream": true, "api_key": null, "session_id": null,
     });
     assert_eq!(sent[5].body, expected);
 }

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use dabble_llm::testing::{Response, Server};
-use dabble_llm::{ErrorKind, Message, Model, Options};
+use dabble_llm::{Ending, ErrorKind, Message, Model, Options};
 use serde_json::json;
 
 use crate::support::*;
@@ -29,7 +29,7 @@ fn calls_and_thinking_make_the_round_trip() {
     let (sent, id) = (&server.requests()[1], &reply.calls[0].id);
     let expected = json!({
         "model": "hf.co/a/b:8b",
-        "stream": false,
+        "stream": true,
         "truncate": false,
         "options": {"num_ctx": model.context_tokens()},
         "tools": [{"type": "function", "function": {"name": "run_sql", "description": "Runs a query.", "parameters": schema()}}],
@@ -58,7 +58,7 @@ fn a_prompt_beyond_the_window_is_refused_rather_than_cut() {
 fn an_unfinished_reply_is_told_from_one_at_the_output_limit() {
     let reply = |done| Response::json(json!({"message": {"content": "Fi"}, "done": done, "done_reason": "length"}));
     let (_server, model) = ollama([reply(true), reply(false)], &retries(0));
-    assert!(ask(&model).unwrap().cut_short);
+    assert_eq!(ask(&model).unwrap().ending, Ending::OutOfRoom("length".into()));
     assert_eq!(ask(&model).unwrap_err().kind, ErrorKind::Unavailable);
 }
 

@@ -1,5 +1,6 @@
 use dabble_llm::testing::{Response, Server};
 use dabble_llm::{ErrorKind, Options};
+use serde_json::json;
 
 use crate::support::*;
 
@@ -17,7 +18,7 @@ fn an_echoed_key_is_shown_nowhere() {
             let server = Server::answering(move |_| response.clone());
             let (options, lines) = listening(retries(max_retries));
             let model = connect(spec, &[(url_variable, &server.url()), (key_variable, KEY)], &options).unwrap();
-            let shown = format!("{:?} {model:?} {options:?} {lines:?}", ask(&model).unwrap_err());
+            let shown = format!("{:?} {model:?} {lines:?}", ask(&model).unwrap_err());
             assert!(shown.contains("[hidden]") && !shown.contains(&KEY[..8]), "{shown}");
             assert!(server.requests()[0].headers.iter().any(|(_, value)| value.ends_with(KEY)));
         }
@@ -74,4 +75,12 @@ fn a_redirect_within_the_server_is_followed_but_not_forever() {
     assert_eq!(ask(&model).unwrap().text, "Five.");
     assert_eq!((server.requests()[1].path.as_str(), server.requests()[1].last_text()), ("/moved", QUESTION));
     assert_eq!(ask(&model).unwrap_err().kind, ErrorKind::Config);
+}
+
+#[test]
+fn a_key_among_the_extra_fields_is_shown_nowhere() {
+    let server = Server::answering(|request| Response::error(400, &request.body["auth"].to_string()));
+    let extra_body = serde_json::from_value(json!({"auth": {"api_key": KEY}})).unwrap();
+    let error = ask(&server.connect_openai(&Options { extra_body, ..Options::default() }).unwrap()).unwrap_err();
+    assert!(error.message.ends_with(r#"{"api_key":"[hidden]"}"#), "{error}");
 }

@@ -1,9 +1,42 @@
 use std::time::Duration;
 
 use dabble_llm::testing::Server;
-use dabble_llm::{ErrorKind, Options, Usage, estimate_tokens};
+use dabble_llm::{Effort, ErrorKind, Options, Usage, estimate_tokens};
+use serde_json::{Value, json};
 
 use crate::support::*;
+
+fn with_extra_body(fields: Value) -> Options {
+    Options { extra_body: serde_json::from_value(fields).unwrap(), ..Options::default() }
+}
+
+/// The body of the request that `spec` makes with these options.
+fn body(spec: &str, url_variable: &str, options: &Options) -> Value {
+    let server = Server::scripted([five(spec)]);
+    ask(&connect(spec, &[(url_variable, &server.url())], options).unwrap()).unwrap();
+    server.requests().remove(0).body
+}
+
+#[test]
+fn effort_and_the_output_limit_go_where_each_provider_takes_them() {
+    let options = Options { effort: Some(Effort::High), max_output_tokens: Some(900), ..Options::default() };
+    for ((spec, url_variable, _), (effort_place, effort, limit_place)) in PROVIDERS.into_iter().zip([
+        ("/reasoning_effort", "high", "/max_tokens"),
+        ("/output_config/effort", "high", "/max_tokens"),
+        ("/generationConfig/thinkingConfig/thinkingLevel", "HIGH", "/generationConfig/maxOutputTokens"),
+        ("/think", "high", "/options/num_predict"),
+    ]) {
+        let sent = body(spec, url_variable, &options);
+        assert_eq!((sent.pointer(effort_place), sent.pointer(limit_place)), (Some(&json!(effort)), Some(&json!(900))));
+        assert_eq!(body(spec, url_variable, &Options::default()).pointer(effort_place), None);
+    }
+}
+
+#[test]
+fn extra_fields_are_merged_into_the_body() {
+    let sent = body("ollama:m", "OLLAMA_HOST", &with_extra_body(json!({"keep_alive": "1h", "options": {"seed": 7}})));
+    assert_eq!((&sent["keep_alive"], &sent["options"]), (&json!("1h"), &json!({"num_ctx": 32_768, "seed": 7})));
+}
 
 #[test]
 fn what_is_missing_is_named() {
@@ -29,6 +62,7 @@ fn options_that_cannot_work_are_refused() {
     for options in [
         Options { timeout: Duration::ZERO, ..Options::default() },
         Options { context_tokens: Some(0), ..Options::default() },
+        with_extra_body(json!({"messages": []})),
     ] {
         assert_eq!(connect("ollama:m", &[], &options).unwrap_err().kind, ErrorKind::Config);
     }
@@ -39,7 +73,10 @@ fn a_base_url_may_end_in_a_slash_or_a_version() {
     for ((spec, url_variable, _), paths) in PROVIDERS.into_iter().zip([
         [("/v1/", "/v1/chat/completions"), ("", "/chat/completions")],
         [("/proxy/", "/proxy/v1/messages"), ("/v1/", "/v1/messages")],
-        [("/", "/v1beta/models/m:generateContent"), ("/v1", "/v1/models/m:generateContent")],
+        [
+            ("/", "/v1beta/models/m:streamGenerateContent?alt=sse"),
+            ("/v1", "/v1/models/m:streamGenerateContent?alt=sse"),
+        ],
         [("/", "/api/chat"), ("/proxy", "/proxy/api/chat")],
     ]) {
         for (base, path) in paths {

@@ -38,6 +38,31 @@ pub fn five(spec: &str) -> Response {
     }
 }
 
+/// A stream that says "Five." in two pieces, in the wire format of `spec`. Its first two events hold "Fi" and no more.
+pub fn five_streamed(spec: &str) -> Response {
+    match spec.split(':').next() {
+        Some("anthropic") => {
+            let piece = |text| json!({"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}});
+            Response::events([
+                json!({"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}}),
+                piece("Fi"),
+                piece("ve."),
+                json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}}),
+                json!({"type": "message_stop"}),
+            ])
+        }
+        Some("gemini") => {
+            let piece = |text, reason| json!({"candidates": [{"content": {"parts": [{"text": text}]}, "finishReason": reason}]});
+            Response::events([piece("", None), piece("Fi", None), piece("ve.", Some("STOP"))])
+        }
+        Some("ollama") => {
+            let piece = |text, done| json!({"message": {"role": "assistant", "content": text}, "done": done});
+            Response::lines([piece("", false), piece("Fi", false), piece("ve.", false), piece("", true)])
+        }
+        _ => Response::openai_stream(&["", "Fi", "ve."], "stop"),
+    }
+}
+
 /// A failure that may be tried again without a wait.
 pub fn passing(status: u16, message: &str) -> Response {
     Response::error(status, message).header("retry-after", "0")
@@ -63,6 +88,14 @@ pub fn ask(model: &Arc<dyn Model>) -> Result<Reply, Error> {
     send(model, &question())
 }
 
+/// The reply to the question, and each draft of it.
+pub fn ask_with_drafts(model: &Arc<dyn Model>) -> (Result<Reply, Error>, Vec<String>) {
+    let mut drafts = Vec::new();
+    let request = Request { system: SYSTEM, messages: &question(), tools: &tools(), deadline: None };
+    let reply = model.stream(&request, &CancellationToken::new(), &mut |draft| drafts.push(draft.to_owned()));
+    (reply, drafts)
+}
+
 pub fn send(model: &Arc<dyn Model>, messages: &[Message]) -> Result<Reply, Error> {
     model.complete(&Request { system: SYSTEM, messages, tools: &tools(), deadline: None }, &CancellationToken::new())
 }
@@ -85,12 +118,12 @@ pub fn openai(responses: impl IntoIterator<Item = Response>) -> (Server, Arc<dyn
 }
 
 pub fn retries(max_retries: u32) -> Options {
-    Options { max_retries, ..Options::default() }
+    Options { max_retries: Some(max_retries), ..Options::default() }
 }
 
-/// `options`, with its retry lines collected.
+/// `options`, with its notices collected.
 pub fn listening(options: Options) -> (Options, Arc<Mutex<Vec<String>>>) {
     let lines = Arc::new(Mutex::new(Vec::new()));
     let heard = lines.clone();
-    (Options { on_retry: Some(Arc::new(move |line| heard.lock().unwrap().push(line.to_owned()))), ..options }, lines)
+    (Options { on_notice: Some(Arc::new(move |line| heard.lock().unwrap().push(line.to_owned()))), ..options }, lines)
 }

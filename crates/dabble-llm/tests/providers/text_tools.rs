@@ -67,7 +67,8 @@ fn a_server_that_refuses_tools_gets_them_as_text_from_then_on() {
         assert_eq!(send(&model, &with_results(question(), &reply)).unwrap().text, "Five.");
         let had_tools: Vec<_> = server.requests().iter().map(|sent| sent.body.get("tools").is_some()).collect();
         assert_eq!((had_tools, reply.calls.len()), (vec![true, false, false], 1), "{said}");
-        assert_eq!(*lines.lock().unwrap(), ["openai:scripted takes no tools; trying again with them in the prompt"]);
+        let notice = format!("takes no tools ({status}): {said}; trying again with them in the prompt");
+        assert_eq!(*lines.lock().unwrap(), [format!("openai at {} {notice}", server.openai_base_url())]);
     }
 }
 

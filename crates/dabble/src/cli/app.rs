@@ -4,10 +4,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use dabble_agent::{Context, DatasetRef, Home, Llm, Turn};
 use dabble_data::sandbox::Isolation;
 use dabble_data::text::{count, thousands};
 use dabble_data::{CancellationToken, DatasetHandle, LiveOptions, LoadOptions, Result, Table};
+use dabble_llm::Effort;
 
 use super::progress::ProgressLine;
 use super::{Status, terminal};
@@ -50,6 +52,9 @@ pub struct LlmArgs {
     /// builtin, stub, lexsi or PROVIDER:MODEL [default: DABBLE_LLM, config.toml, builtin]
     #[arg(long, value_name = "LLM")]
     pub llm: Option<String>,
+    /// How much the model reasons before it replies [default: config.toml, the model's own]
+    #[arg(long, value_name = "LEVEL", ignore_case = true, value_parser = effort())]
+    pub effort: Option<Effort>,
 }
 
 impl App {
@@ -73,7 +78,11 @@ impl App {
     }
 
     pub fn llm(&self, args: &LlmArgs) -> Result<Llm> {
-        self.home.llm(args.llm.as_deref(), Some(Arc::new(terminal::note)))
+        let llm = self.home.llm(args.llm.as_deref(), args.effort, Some(Arc::new(terminal::note)))?;
+        if args.effort.is_some() && llm.model().is_none() {
+            terminal::note(&format!("--effort is for language models, and the planner is {}", llm.name()));
+        }
+        Ok(llm)
     }
 
     pub fn context(&self, args: &DataArgs, llm: Llm) -> Result<Context> {
@@ -115,6 +124,11 @@ impl App {
         }
         Ok(dataset)
     }
+}
+
+pub fn effort() -> impl TypedValueParser<Value = Effort> {
+    let named = |name: String| Effort::ALL.into_iter().find(|effort| effort.name().eq_ignore_ascii_case(&name));
+    PossibleValuesParser::new(Effort::ALL.map(Effort::name)).try_map(move |name| named(name).ok_or("no such level"))
 }
 
 /// As in `shop: 3 tables, 1,200 rows`.

@@ -55,7 +55,7 @@ impl Ask {
 
         let mut context = app.context(&self.data, app.llm(&self.llm)?)?;
         let question = Question { text: self.question.clone(), ..Question::default() };
-        let answer = dabble_agent::ask(&mut context, &question, &app.cancel, &mut steps::show_event)?;
+        let answer = dabble_agent::ask(&mut context, &question, &app.cancel, &mut steps::listener())?;
         let report = &answer.report;
         if !self.json {
             return steps::show_answer(&answer, "--json gives them all").map(|()| steps::status_of(report.outcome));

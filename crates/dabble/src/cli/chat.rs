@@ -108,7 +108,7 @@ impl Conversation {
 
     fn ask(&mut self, text: &str) -> Result<Status> {
         text.clone_into(&mut self.question.text);
-        let answer = dabble_agent::ask(&mut self.context, &self.question, &self.app.cancel, &mut steps::show_event)?;
+        let answer = dabble_agent::ask(&mut self.context, &self.question, &self.app.cancel, &mut steps::listener())?;
         steps::show_answer(&answer, "/sql shows the query for them all")?;
         if matches!(answer.report.outcome, Outcome::Answered | Outcome::Declined) {
             self.question.earlier.push(answer.exchange(text));

@@ -1,14 +1,14 @@
 //! Each check does the real thing on a small scale, and none needs another to have passed.
 
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use clap::Args;
 use dabble_agent::{Config, Context, Home, Llm};
 use dabble_data::sandbox::{Isolation, as_text};
 use dabble_data::text::{bytes, count};
 use dabble_data::{At, CancellationToken, Error, LoadOptions, Result, Source, WorkDir};
-use dabble_llm::{Message, Request};
+use dabble_llm::{Message, Model, Request};
 use serde_json::json;
 
 use super::app::LlmArgs;
@@ -16,7 +16,7 @@ use super::terminal::{self, PLAIN};
 use super::{COMMIT, Status};
 
 /// Long enough for a local server to read its model from disk.
-const MODEL_SECONDS: u32 = 60;
+const MODEL_TIME: Duration = Duration::from_secs(60);
 
 /// Check the DuckDB library, the store, Python and the chosen model, and say how to mend each
 #[derive(Args)]
@@ -71,7 +71,7 @@ fn library() -> Result<String> {
     std::fs::write(&path, "n\n1\n").writing(&path)?;
     let query = || {
         let dataset = home.store.load(&[Source::path(&path)], &LoadOptions::default())?;
-        let context = Context::new(&home, dataset, Llm::Stub)?;
+        let context = Context::new(&home, dataset, Llm::STUB)?;
         context.sandbox().query("SELECT version() FROM probe", None, &CancellationToken::new())
     };
     let place = library_path().map(|path| format!(" at {path}")).unwrap_or_default();
@@ -117,19 +117,28 @@ fn config() -> Result<String> {
     }
 }
 
-/// Sends one short request, with none of the user's data in it.
+/// Sends each model one short request, with none of the user's data in it.
 fn model(args: &LlmArgs) -> Result<String> {
     // The checks above have told of a home that cannot be opened.
     let mut home = Home::default_path().and_then(|path| open(&path)).or_else(|_| empty_home().map(|(_, home)| home))?;
     home.config.model.retries = Some(0);
-    home.config.model.timeout_seconds = MODEL_SECONDS.try_into().ok();
-    let llm = home.llm(args.llm.as_deref(), None)?;
-    let Some(model) = llm.model() else { return Ok(format!("{} needs no key and no network", llm.name())) };
-    let (started, messages) = (Instant::now(), [Message::User("Reply with one word: ready".to_owned())]);
-    model
-        .complete(&Request { messages: &messages, ..Request::default() }, &CancellationToken::new())
+    let llm = home.llm(args.llm.as_deref(), args.effort, None)?;
+    let planner = llm.model().map_or_else(|| Ok(format!("{} needs no key and no network", llm.name())), try_model)?;
+    match llm.label_model() {
+        Some(model) => Ok(format!("{planner}; for labels, {}", try_model(model?)?)),
+        None => Ok(planner),
+    }
+}
+
+fn try_model(model: &dyn Model) -> Result<String> {
+    let started = Instant::now();
+    let messages = [Message::User("Reply with one word: ready".to_owned())];
+    let request = Request { messages: &messages, deadline: Some(started + MODEL_TIME), ..Request::default() };
+    let replied =
+        model.complete(&request, &CancellationToken::new()).and_then(|reply| reply.ending.check(model.name()));
+    replied
         .map_err(|error| Error::new(error.message).hint(error.hint.unwrap_or_else(|| "see docs/models.md.".into())))?;
-    Ok(format!("{} answered in {:.1} s", llm.name(), started.elapsed().as_secs_f64()))
+    Ok(format!("{} answered in {:.1} s", model.name(), started.elapsed().as_secs_f64()))
 }
 
 fn empty_home() -> Result<(WorkDir, Home)> {

@@ -23,14 +23,14 @@ pub struct Inspect {
 impl Inspect {
     pub fn run(self, app: &App) -> Result<Status> {
         if self.json || self.table.is_some() {
-            let mut context = app.context(&self.data, Llm::Builtin)?;
+            let mut context = app.context(&self.data, Llm::BUILTIN)?;
             let output = tools::call(&mut context, "inspect_data", json!({"table": self.table}), &app.turn())?;
             if self.json { terminal::print_json(&output.data) } else { terminal::print(PLAIN, &output.text) }?;
             return Ok(Status::Done);
         }
         // The listing has all the notes.
         let dataset = app.load_without_notes(&self.data.data, &self.data.how)?;
-        show_tables(app, &Context::new(&app.home, dataset, Llm::Builtin)?).map(|()| Status::Done)
+        show_tables(app, &Context::new(&app.home, dataset, Llm::BUILTIN)?).map(|()| Status::Done)
     }
 }
 

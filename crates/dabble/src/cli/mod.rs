@@ -6,6 +6,7 @@ mod bench;
 mod chat;
 mod datasets;
 mod doctor;
+mod draft;
 mod inspect;
 mod load;
 mod manual;
@@ -13,6 +14,7 @@ mod mcp;
 mod progress;
 mod runs;
 mod serve;
+mod setup;
 mod sql;
 mod steps;
 mod terminal;
@@ -38,13 +40,15 @@ const COMMIT: &str = env!("DABBLE_COMMIT");
 const EXAMPLES: &str = "\
 Examples:
   dabble ask \"What is the average loan amount by region?\"
-  dabble ask \"Who ordered most?\" -d shop.sql -d crm=contacts.sqlite --llm openai:MODEL
+  dabble setup
+  dabble ask \"Who ordered most?\" -d shop.sql -d crm=contacts.sqlite
   dabble sql \"SELECT count(*) FROM orders\" -d orders.csv";
 
 #[derive(Subcommand)]
 enum Command {
     Ask(ask::Ask),
     Chat(chat::Chat),
+    Setup(setup::Setup),
     Sql(sql::Sql),
     Inspect(inspect::Inspect),
     Tool(tool::Tool),
@@ -100,6 +104,7 @@ fn run(command: Command) -> Result<Status> {
     match command {
         Command::Ask(command) => command.run(),
         Command::Chat(command) => command.run(App::open()?),
+        Command::Setup(command) => command.run(&App::open()?),
         Command::Sql(command) => command.run(&App::open()?),
         Command::Inspect(command) => command.run(&App::open()?),
         Command::Tool(command) => command.run(&App::open()?),

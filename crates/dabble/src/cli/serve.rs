@@ -56,6 +56,7 @@ impl Serve {
             load: app.load_options(&self.data.how),
             access,
             planner,
+            effort: self.llm.effort,
             first,
             dab_root: self.dab_root,
             upload_bytes: u64::from(self.max_upload_mb.get()) << 20,

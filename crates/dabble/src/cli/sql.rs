@@ -39,7 +39,7 @@ impl Sql {
             return Err(Error::of(ErrorKind::Usage, "--escape-formulas is for CSV and TSV").hint("add --format csv."));
         }
         let select = if self.select == "-" { std::io::read_to_string(std::io::stdin())? } else { self.select };
-        let context = app.context(&self.data, Llm::Builtin)?;
+        let context = app.context(&self.data, Llm::BUILTIN)?;
         let sandbox = context.sandbox();
         if format == Format::Table && out.is_none() {
             return show_table(app, &context, &select, "--format csv gives them all").map(|()| Status::Done);

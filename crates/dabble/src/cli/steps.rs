@@ -1,21 +1,39 @@
 //! A run in the terminal: its steps as they happen, then the answer, the result and the SQL.
 
-use dabble_agent::{Answer, Chart, Event, Outcome, Report};
+use dabble_agent::{Answer, Chart, Draft, Event, Outcome, Report};
 use dabble_data::Result;
 use dabble_data::sandbox::{Rows, as_text};
 use dabble_data::text::{count, one_line, shorten};
 use serde_json::Value;
 
 use super::Status;
+use super::draft::DraftView;
 use super::terminal::{self, BOLD, DIM, PLAIN};
 use crate::output::table;
 
 const LINE_CHARACTERS: usize = 110;
 const RESULT_ROWS: usize = 40;
 
+/// Shows the events of one run.
+pub fn listener() -> impl FnMut(&Event) {
+    let mut draft = DraftView::new();
+    move |event| match event {
+        Event::Draft(Draft::More(text)) => draft.extend(text),
+        Event::Draft(Draft::Withdrawn) => draft.withdraw(),
+        _ => {
+            let is_kept = draft.end();
+            // A log has the whole thought already.
+            if !(is_kept && matches!(event, Event::Thought { .. })) {
+                show_event(event);
+            }
+        }
+    }
+}
+
 pub fn show_event(event: &Event) {
     let line = match event {
         Event::Started { planner, dataset, .. } => format!("Asking {planner} about {}", dataset.label()),
+        Event::Draft(_) => return,
         Event::Thought { text } => format!("   {text}"),
         Event::Called { step, tool, arguments } => format!("{step:>2} {tool} {}", brief(arguments)),
         Event::Returned { text, data, .. } => match data["row_count"].as_u64() {

@@ -47,7 +47,7 @@ fn labelled(color: AnsiColor, label: &str, text: &str) {
     _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", harmless(text));
 }
 
-fn harmless(text: &str) -> String {
+pub fn harmless(text: &str) -> String {
     visible(&text.replace("\r\n", "\n"), &['\n', '\t'])
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use dabble_agent::{Context, Turn, briefing, tools};
+use dabble_agent::{Context, Turn, outside, tools};
 use dabble_data::{CancellationToken, Error, ErrorKind, Result};
 use dabble_llm::ToolSpec;
 use rmcp::model::{
@@ -17,7 +17,6 @@ use tokio::sync::Mutex;
 
 /// How long the handshake waits for the dataset, so as to describe it. Clients give up after ten seconds or more.
 const PATIENCE: Duration = Duration::from_secs(3);
-const STILL_LOADING: &str = "The dataset is still loading. Start with inspect_data, which waits for it.";
 
 /// Locked while the dataset loads. Calls take their turns in the order in which they came.
 type Shared = Arc<Mutex<Result<Context>>>;
@@ -37,7 +36,7 @@ pub fn serve(
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
         let context: Shared = Arc::new(Mutex::new(Err(Error::new("the dataset could not be loaded"))));
-        let instructions = format!("{}\n{}", briefing::guide(), load(&context, open, stop).await?);
+        let instructions = load(&context, open, stop).await?;
         let server = Server { tools: specs.into_iter().map(tool).collect(), instructions, context: context.clone() };
         let served = match server.serve_with_ct(rmcp::transport::stdio(), stop.child_token()).await {
             Ok(service) => service.waiting().await.map(drop).map_err(|error| Error::new(error.to_string())),
@@ -55,7 +54,7 @@ pub fn serve(
     served
 }
 
-/// Starts the load, and returns what can be said of the dataset in time. A quick failure ends the command.
+/// Starts the load, and returns the instructions that can be given in time. A quick failure ends the command.
 async fn load(
     context: &Shared,
     open: impl FnOnce() -> Result<Context> + Send + 'static,
@@ -64,17 +63,21 @@ async fn load(
     let (mut slot, stop) = (context.clone().lock_owned().await, stop.clone());
     let loading = tokio::task::spawn_blocking(move || {
         *slot = open();
-        let context = slot.as_ref().map_err(Clone::clone)?;
-        briefing::overview(context, &Turn::new(context.home().config.budget(), stop))
+        let context = slot.as_mut().map_err(|error| error.clone())?;
+        context.is_planned_outside = true;
+        outside::instructions(context, &Turn::new(context.home().config.budget(), stop))
     });
     match tokio::time::timeout(PATIENCE, loading).await {
         Ok(loaded) => loaded.map_err(|error| Error::new(error.to_string()))?,
-        Err(_) => Ok(STILL_LOADING.to_owned()),
+        Err(_) => Ok(outside::instructions_while_loading()),
     }
 }
 
 fn tool(spec: ToolSpec) -> Tool {
-    let annotations = ToolAnnotations::new().read_only(!tools::has_effects(&spec.name));
+    let annotations = ToolAnnotations::new()
+        .read_only(!tools::has_effects(&spec.name))
+        .destructive(false)
+        .open_world(tools::reaches_outside(&spec.name));
     Tool::new(spec.name, spec.description, spec.schema.as_object().cloned().unwrap_or_default()).annotate(annotations)
 }
 
@@ -123,7 +126,7 @@ impl Server {
             let context = slot.as_mut().map_err(|error| error.clone())?;
             let turn = Turn::new(context.home().config.budget(), cancel);
             match tools::call(context, &name, arguments, &turn) {
-                Ok(output) => Ok((output.text, output.data)),
+                Ok(output) => Ok(outside::fit(output)),
                 Err(error) if error.kind == ErrorKind::Refused && name == "connect_datalake" => {
                     let known = context.permits.known(&context.home().store).join(", ");
                     Err(error.hint(format!(

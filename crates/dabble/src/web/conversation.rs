@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 
 use axum::Json;
 use axum::response::Response;
-use dabble_agent::{Chart, Event, Exchange, Outcome, QuerySummary, Question, Report};
+use dabble_agent::{Chart, Draft, Event, Exchange, Outcome, QuerySummary, Question, Report};
 use dabble_data::sandbox::as_text;
 use dabble_data::text::{count, shorten, thousands};
 use dabble_data::{Error, ErrorKind, sql};
@@ -56,6 +56,11 @@ pub async fn ask(session: Visit, Given(ask): Given<Ask>) -> Response {
             if let Event::Started { run, question, .. } = event {
                 session.state().runs.push(run.clone());
                 question.clone_into(&mut asked);
+            }
+            match event {
+                Event::Draft(Draft::More(text)) => messages.send(&json!({"is": "draft", "text": text})),
+                Event::Draft(Draft::Withdrawn) => messages.send(&json!({"is": "withdrawn"})),
+                _ => {}
             }
             telling.hear(event).into_iter().for_each(|message| messages.send(message));
         });
@@ -109,7 +114,7 @@ impl Transcript {
 }
 
 impl Telling {
-    /// The end of a run is told by [`Self::finish`], along with its result.
+    /// The end of a run is told by [`Self::finish`], along with its result. Drafts are not kept.
     pub fn hear(&mut self, event: &Event) -> Option<&Value> {
         let message = match event {
             Event::Started { run, at, question, planner, dataset, .. } => json!({
@@ -130,7 +135,7 @@ impl Telling {
                 })
             }
             Event::Switched { dataset } => json!({"is": "moved", "dataset": dataset.label()}),
-            Event::Finished(_) => return None,
+            Event::Draft(_) | Event::Finished(_) => return None,
         };
         Some(self.messages.push_mut(message))
     }

@@ -36,6 +36,7 @@ pub struct Settings {
     pub access: Access,
     /// As `--llm` takes it.
     pub planner: String,
+    pub effort: Option<dabble_llm::Effort>,
     /// The dataset that a new session starts on.
     pub first: DatasetHandle,
     pub dab_root: Option<PathBuf>,

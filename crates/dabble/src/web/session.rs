@@ -56,10 +56,10 @@ impl Session {
     pub fn new(settings: &Settings) -> Result<Self> {
         let listener = Arc::new(Mutex::new(None::<Messages>));
         let told = listener.clone();
-        let on_retry = move |text: &str| {
+        let on_notice = move |text: &str| {
             lock(&told).iter().for_each(|messages| messages.send(&json!({"is": "thought", "text": text})));
         };
-        let llm = settings.home.llm(Some(&settings.planner), Some(Arc::new(on_retry)))?;
+        let llm = settings.home.llm(Some(&settings.planner), settings.effort, Some(Arc::new(on_notice)))?;
         let mut context = Context::new(&settings.home, settings.first.clone(), llm)?;
         context.load_options = settings.load.clone();
         if !settings.access.is_local() {

@@ -54,6 +54,27 @@ test("the built-in planner answers on the bundled data, on an upload, and after 
   noFaults();
 });
 
+test("an answer shows while it is written, and one that breaks off leaves nothing behind", async (t) => {
+  const seen = (/** @type {string} */ text) => page.locator(".draft", { hasText: text }).waitFor();
+  async function* broken() {
+    yield "Half of an";
+    await seen("Half of an");
+    throw new Error("broken off");
+  }
+  async function* whole() {
+    yield `${MARKUP} is`;
+    await seen(`${MARKUP} is`);
+    assert.equal(await page.locator(".draft").innerText(), `${MARKUP} is`);
+    await look(page, "draft");
+    yield " first.";
+  }
+  const { page, noFaults } = await visit(t, await serve(t, { variables: await scripted(t, [broken(), whole()]) }));
+  const turn = await ask(page, "Which city is first?");
+  assert.equal(await turn.locator(".answer").innerText(), `${MARKUP} is first.`);
+  assert.doesNotMatch((await turn.textContent()) ?? "", /Half of an/);
+  noFaults();
+});
+
 test("a model's answer keeps its digits, and its markup stays text", async (t) => {
   const variables = await scripted(t, [
     ["run_sql", { sql: "SELECT town FROM sales" }],

@@ -16,7 +16,8 @@ import { chromium } from "playwright-core";
 /**
  * @import {TestContext} from "node:test"
  * @import {Locator, Page} from "playwright-core"
- * @typedef {string | [tool: string, given: object]} Reply An answer, or a call.
+ * @typedef {string | [tool: string, given: object] | AsyncIterable<string>} Reply An answer, a call, or an answer's
+ *   pieces. A stream of pieces breaks off where it throws.
  */
 
 const { CHROMIUM, DABBLE = "dabble", SCREENSHOTS, PATH, LD_LIBRARY_PATH } = process.env;
@@ -57,8 +58,10 @@ export async function serve(test, { options = [], variables = {} } = {}) {
  */
 export async function scripted(test, replies) {
   const server = createServer(async (request, response) => {
+    if (request.method !== "POST") return response.writeHead(404).end();
     await json(request);
     const reply = replies.shift();
+    if (typeof reply === "object" && !Array.isArray(reply)) return streamed(reply, response);
     response.writeHead(reply ? 200 : 401, { "content-type": "application/json" });
     response.end(JSON.stringify(reply ? completion(reply) : { error: { message: "the key is not valid" } }));
   });
@@ -68,7 +71,22 @@ export async function scripted(test, replies) {
   return { DABBLE_LLM: "openai:scripted", OPENAI_BASE_URL: `http://127.0.0.1:${port}/v1` };
 }
 
-/** @param {Reply} reply */
+/**
+ * @param {AsyncIterable<string>} pieces
+ * @param {import("node:http").ServerResponse} response
+ */
+async function streamed(pieces, response) {
+  const send = (/** @type {object} */ choice) => response.write(`data: ${JSON.stringify({ choices: [choice] })}\n\n`);
+  try {
+    for await (const content of pieces) send({ delta: { content } });
+    send({ delta: {}, finish_reason: "stop" });
+    response.end();
+  } catch {
+    response.destroy();
+  }
+}
+
+/** @param {string | [tool: string, given: object]} reply */
 function completion(reply) {
   const call = { id: crypto.randomUUID(), function: { name: reply[0], arguments: JSON.stringify(reply[1]) } };
   const message = typeof reply === "string" ? { content: reply } : { tool_calls: [{ type: "function", ...call }] };

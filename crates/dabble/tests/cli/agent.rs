@@ -9,7 +9,7 @@ use crate::support::{Desk, Ran, parse, wait_until};
 
 const ENDLESS: &str = "SELECT sum(hash(range)) FROM range(1e15::BIGINT)";
 
-fn desk(server: &Server) -> Desk {
+pub fn desk(server: &Server) -> Desk {
     let desk = Desk::new().with_model(server);
     desk.sqlite(
         "shop.db",
@@ -18,15 +18,15 @@ fn desk(server: &Server) -> Desk {
     desk
 }
 
-fn ask(desk: &Desk, more: &[&str]) -> Ran {
+pub fn ask(desk: &Desk, more: &[&str]) -> Ran {
     desk.run(&[&["ask", "How much was ordered?", "-d", "shop.db", "--json"], more].concat())
 }
 
-fn sql(sql: &str) -> Response {
+pub fn sql(sql: &str) -> Response {
     Response::openai_call("run_sql", json!({"sql": sql}))
 }
 
-fn record(desk: &Desk) -> String {
+pub fn record(desk: &Desk) -> String {
     let files = desk.home().join("runs").read_dir().into_iter().flatten();
     files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect()
 }
@@ -228,11 +228,35 @@ fn labels_are_joined_by_key_counted_and_cached() {
 }
 
 #[test]
+fn settings_reach_the_planner_and_the_label_model_gets_only_those_that_suit_any() {
+    let arguments = json!({"sql": "SELECT 'fine' AS text", "instruction": "The mood.", "columns": [{"name": "mood"}], "save_as": "m"});
+    let server = Server::answering(move |request| match (request.body["model"].as_str(), request.messages().len()) {
+        (Some("cheap"), _) => {
+            Response::openai_text(&json!({"_key": parse(request.last_text())["_key"], "mood": "good"}).to_string())
+        }
+        (_, 2) => Response::openai_call("label_rows", arguments.clone()),
+        _ => Response::openai_text("Good."),
+    });
+    let desk = desk(&server);
+    desk.config(
+        "[model]\neffort = 'low'\nmax_output_tokens = 900\nlabel_model = 'openai:cheap'\n\
+         extra_body = { top_p = 0.5, provider = { sort = 'price' } }",
+    );
+    assert_eq!(ask(&desk, &["--effort", "high"]).json()["result"]["rows"], json!([["fine", "good"]]));
+    let fields = |body: &Value| json!(["model", "reasoning_effort", "max_tokens", "top_p"].map(|name| &body[name]));
+    let sent: Vec<_> = server.requests().iter().map(|request| fields(&request.body)).collect();
+    assert_eq!(sent[..2], [json!(["scripted", "high", 900, 0.5]), json!(["cheap", null, null, 0.5])]);
+}
+
+#[test]
 fn wrong_usage_and_bad_settings_are_told_apart() {
     let desk = desk(&Server::scripted([]));
     ask(&desk, &["--llm", "opnai:x"]).exits(2, &["no model provider called"]);
     desk.run(&["ask", " ", "-d", "shop.db"]).exits(2, &["the question is empty"]);
     desk.run(&["tool", "run_sql", "{", "-d", "shop.db"]).exits(2, &["not a JSON object"]);
+    ask(&desk, &["--effort", "huge"]).exits(2, &["xhigh"]);
+    desk.config("[model]\neffort = 'huge'");
+    ask(&desk, &[]).fails(&["line 2", "xhigh"]);
     desk.config("version = 1\n[limits]\nstep = 3");
     ask(&desk, &[]).fails(&["config.toml", "line 3", "step"]);
     desk.config("version = 2\nnew = true");

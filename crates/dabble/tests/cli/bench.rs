@@ -14,11 +14,14 @@ fn question_of(request: &Received) -> &str {
     request.messages()[1]["content"].as_str().unwrap().rsplit("# Question\n").next().unwrap()
 }
 
-/// Runs one query, and then leaves the answer to its rows.
-fn query_then_point(request: &Received, sql: &str) -> Response {
+/// Runs one query, and then answers with the rows that it is shown.
+fn query_then_answer(request: &Received, sql: &str) -> Response {
     match request.messages().len() {
         2 => Response::openai_call("run_sql", json!({"sql": sql})),
-        _ => Response::openai_text("See the table below.\nReading: as it was put."),
+        _ => {
+            let rows: Vec<_> = request.last_text().lines().skip(2).collect();
+            Response::openai_text(&format!("It is {}\nReading: as it was put.", rows.join(", ")))
+        }
     }
 }
 

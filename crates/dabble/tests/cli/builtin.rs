@@ -123,7 +123,7 @@ fn it_declines_rather_than_guess() {
         let (status, report) = ask(&desk, question);
         if status != Some(3)
             || !report["answer"].as_str().unwrap().contains(reason)
-            || !report["hint"].to_string().contains("--llm")
+            || !report["hint"].to_string().contains("dabble setup")
         {
             wrong.push(format!("{question}: {}", report["answer"]));
         }

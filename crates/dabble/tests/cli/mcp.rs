@@ -84,6 +84,57 @@ async fn a_client_runs_queries_and_reads_failures() {
 }
 
 #[tokio::test]
+async fn instructions_fit_and_say_where_the_rest_is() {
+    let desk = Desk::new();
+    let table =
+        |n| format!("CREATE TABLE shipments_of_warehouse_{n} (id_{n} INTEGER, größe_{n} TEXT, weight_{n} REAL);");
+    desk.sqlite("many.db", &(0..300).map(table).collect::<String>());
+    desk.run(&["datasets", "note", "many.db", "Weights are in grams."]).ok();
+    let client = Client::start(&desk, &["-d", "many.db"]).await;
+    let instructions = client.service.peer_info().unwrap().instructions.clone().unwrap();
+    assert!(instructions.len() <= 2_048 && instructions.contains("inspect_data"), "{instructions}");
+
+    let listed = client.call("inspect_data", json!({})).await;
+    let data = listed.structured_content.clone().unwrap();
+    assert!(json!(listed).to_string().len() < 25_000);
+    assert!(text(&listed).contains("in grams") && data["description"].as_str().unwrap().contains("in grams"));
+    assert!(data["warnings"][0].as_str().unwrap().starts_with("Cut:") && data["summary"] == text(&listed));
+
+    let tools = client.service.list_all_tools().await.unwrap();
+    let changes = tools.iter().filter(|tool| tool.annotations.as_ref().unwrap().read_only_hint != Some(true));
+    assert_eq!(changes.map(|tool| &tool.name).collect::<Vec<_>>(), ["connect_datalake", "train_model", "plot"]);
+    client.leave().await;
+}
+
+#[tokio::test]
+async fn structured_content_holds_what_the_text_does_and_leads_with_the_warnings() {
+    let desk = desk();
+    let client = Client::start(&desk, &["-d", "orders.csv"]).await;
+    let wide = (0..900).map(|n| format!("'{n}' AS column_{n}")).collect::<Vec<_>>().join(", ");
+    for sql in [
+        "SELECT range, repeat('long text ', 300) AS t FROM range(500)",
+        "SELECT repeat('\"\\' || chr(10), 9000) AS t FROM range(3)",
+        "SELECT repeat('東京', 9000) AS a, [repeat('x', 9000)] AS b",
+        &format!("SELECT {wide}"),
+    ] {
+        let result = client.call("run_sql", json!({"sql": sql})).await;
+        assert!(json!(result).to_string().len() < 25_000, "{sql}");
+        let data = result.structured_content.clone().unwrap();
+        let keys: Vec<_> = data.as_object().unwrap().keys().collect();
+        let released = desk.tool("run_sql", json!({"sql": sql}), &["-d", "orders.csv"]).json();
+        assert!(keys[0] == "warnings" && released.as_object().unwrap().keys().all(|key| keys.contains(&key)));
+        assert!(data["warnings"].to_string().contains("Cut:"), "{}", data["warnings"]);
+        let cells = data["rows"].as_array().unwrap().iter().flat_map(|row| row.as_array().unwrap());
+        assert!(cells.map(|cell| cell.as_str().map_or(1, str::len)).sum::<usize>() < text(&result).len());
+    }
+    let chart =
+        json!({"sql": "SELECT range AS x, range % 7 AS y FROM range(3000)", "kind": "scatter", "x": "x", "y": "y"});
+    let data = client.call("plot", chart).await.structured_content.unwrap();
+    assert!(data["svg"] == "" && std::fs::read_to_string(data["path"].as_str().unwrap()).unwrap().contains("<svg"));
+    client.leave().await;
+}
+
+#[tokio::test]
 async fn other_data_is_reached_only_if_the_user_allows_it() {
     let desk = desk();
     let client = Client::start(&desk, &["-d", "orders.csv"]).await;
@@ -117,7 +168,7 @@ async fn a_cancelled_call_stops_and_the_next_is_served() {
 #[test]
 fn the_handshake_does_not_wait_for_a_slow_load_and_only_protocol_is_printed() {
     let desk = desk();
-    // The overview reads the user's notes last, and cannot while that file is a pipe with no writer.
+    // The instructions wait for the user's notes, which cannot be read while that file is a pipe with no writer.
     desk.run(&["datasets", "note", "orders.csv", "Amounts are in euros."]).ok();
     let notes = desk.home().join("notes").read_dir().unwrap().map(|file| file.unwrap().path());
     let notes = notes.filter(|path| path.extension().is_some_and(|extension| extension == "json")).last().unwrap();

@@ -1,6 +1,6 @@
 //! A result as an answer that stands without its table. The table has every digit.
 
-use dabble_data::sandbox::as_text;
+use dabble_data::sandbox::{Rows, as_text};
 use dabble_data::text::{count, shorten};
 use serde_json::Value;
 
@@ -35,6 +35,14 @@ pub(super) fn in_words(data: &Value) -> String {
             format!("{}{first}: {}", count(total, "row"), rows.iter().map(line).collect::<Vec<_>>().join("; "))
         }
     }
+}
+
+/// A line for each row, for a reader who is not shown the table.
+pub(super) fn every_row(result: &Rows) -> String {
+    let line =
+        |row: &Vec<Value>| row.iter().map(|cell| as_text(cell).unwrap_or_default()).collect::<Vec<_>>().join(", ");
+    let rest = result.is_cut().then(|| format!("({} more)", count(result.total - result.rows.len() as u64, "row")));
+    result.rows.iter().map(line).chain(rest).map(|line| format!("\n{line}")).collect()
 }
 
 fn items(list: &Value) -> &[Value] {

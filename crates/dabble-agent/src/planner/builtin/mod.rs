@@ -31,14 +31,14 @@ use tags::{Kind, Tag};
 use values::Values;
 use writer::Writer;
 
-use super::{Call, Conclusion, Move, NAME_A_MODEL, Planner, Situation, Step};
+use super::{CHOOSE_A_MODEL, Call, Conclusion, Move, Planner, Situation, Step};
 use crate::Turn;
 
 const LONGEST_QUESTION: usize = 60;
 /// With more tables than this, values and joins are looked for only in those that the question names.
 const MOST_TABLES: usize = 60;
 
-pub(super) struct Builtin;
+pub(crate) struct Builtin;
 
 /// One pass over the question. It starts anew after each tool call, and finds the earlier results among the steps.
 struct Attempt<'a> {
@@ -60,15 +60,21 @@ impl From<Decline> for Halt {
 }
 
 impl Planner for Builtin {
-    fn next(&mut self, situation: &Situation<'_>, _: &Turn) -> Result<Move> {
+    fn next(&mut self, situation: &Situation<'_>, _: &Turn, _: &mut dyn FnMut(&str)) -> Result<Move> {
         match Attempt::new(situation.steps).and_then(|attempt| attempt.answer(&situation.question.text)) {
-            Ok(conclusion) => Ok(Move::Conclude(conclusion)),
+            Ok(mut conclusion) => {
+                let result = conclusion.result.and_then(|step| situation.steps.get(step as usize - 1)?.query());
+                if let Some(query) = result.filter(|query| situation.question.stands_alone && query.rows.total > 1) {
+                    conclusion.text += &answer::every_row(&query.rows);
+                }
+                Ok(Move::Conclude(conclusion))
+            }
             Err(Halt::Call(tool, arguments)) => Ok(Move::call(tool, arguments)),
             Err(Halt::Failed(error)) => Err(error),
             Err(Halt::Decline(Decline { reason, .. })) => Ok(Move::Conclude(Conclusion {
                 declined: true,
                 text: format!("The built-in planner cannot answer this: {reason}."),
-                hint: Some(format!("reword it, with the names that `dabble inspect` shows, or {NAME_A_MODEL}")),
+                hint: Some(format!("reword it, with the names that `dabble inspect` shows, or {CHOOSE_A_MODEL}")),
                 ..Conclusion::default()
             })),
         }
@@ -159,7 +165,7 @@ impl<'a> Attempt<'a> {
 
     /// The number and the structured data of the step that made this call, or else the request to make it.
     fn call(&self, tool: &'static str, arguments: Value) -> Result<(u32, &'a Value), Halt> {
-        let call = Call { tool: tool.to_owned(), arguments: Ok(arguments.clone()) };
+        let call = Call::new(tool, arguments.clone());
         let (step, number) =
             self.steps.iter().zip(1..).find(|(step, _)| step.call == call).ok_or(Halt::Call(tool, arguments))?;
         Ok((number, step.data().map_err(Halt::Failed)?))

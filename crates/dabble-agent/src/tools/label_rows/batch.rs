@@ -1,20 +1,24 @@
 //! One request for the labels of several rows. Replies are matched to rows by key, never by position.
 
-use dabble_data::Result;
+use std::sync::OnceLock;
+
 use dabble_data::text::{fingerprint, shorten};
+use dabble_data::{Error, Result};
 use dabble_llm::{Message, Model, Request};
 use serde_json::{Map, Value, json};
 
 use super::Labels;
 use super::field::Field;
-use crate::Turn;
 use crate::planner::prompt;
+use crate::{Turn, from_model};
 
 pub(super) struct Labeller<'a> {
     model: &'a dyn Model,
     system: String,
     fields: &'a [Field],
     batch_bytes: usize,
+    /// Why a reply ended early. Its whole labels still count, and the other rows are asked for again.
+    early_ending: OnceLock<Error>,
 }
 
 /// A row as the model sees it. Equal rows have equal keys, and are asked for once.
@@ -28,12 +32,16 @@ impl<'a> Labeller<'a> {
     pub fn new(model: &'a dyn Model, instruction: &str, fields: &'a [Field], batch_bytes: usize) -> Self {
         let lines: Vec<_> = fields.iter().map(Field::line).collect();
         let system = format!("{}\nFields:\n{}\n\nInstruction: {instruction}", prompt::LABEL_ROWS, lines.join("\n"));
-        Self { model, system, fields, batch_bytes }
+        Self { model, system, fields, batch_bytes, early_ending: OnceLock::new() }
     }
 
     /// Everything but the row that a label depends on.
     pub fn task(&self) -> String {
         format!("{}\n{}", self.model.name(), self.system)
+    }
+
+    pub fn early_ending(&self) -> Option<Error> {
+        self.early_ending.get().cloned()
     }
 
     pub fn item(&self, names: &[&str], row: &[Value]) -> Item {
@@ -75,6 +83,9 @@ impl<'a> Labeller<'a> {
         let messages = [Message::User(lines.join("\n"))];
         let reply =
             turn.complete(self.model, Request { system: &self.system, messages: &messages, ..Request::default() })?;
+        if let Err(error) = reply.ending.check(self.model.name()) {
+            _ = self.early_ending.set(from_model(error));
+        }
         let objects = keyed_objects(&reply.text);
         let labels = batch.iter().filter_map(|item| {
             let mut replies = objects.iter().filter(|object| object["_key"] == short_key(item));

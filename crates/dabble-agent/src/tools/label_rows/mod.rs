@@ -42,7 +42,9 @@ impl Tool for LabelRows {
     const NEEDS_MODEL: bool = true;
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
-        let (model, sandbox, name) = (context.model(Self::NAME)?, context.sandbox(), self.save_as.to_lowercase());
+        let model = context.model(Self::NAME, &turn.cancel)?;
+        let sandbox = context.sandbox();
+        let name = self.save_as.to_lowercase();
         sandbox.check_scratch_name(&name)?;
         let most = context.home().config.label_rows();
         let input = sandbox.query(&self.sql, Some(most), &turn.cancel)?;
@@ -53,13 +55,13 @@ impl Tool for LabelRows {
             ));
         }
         let fields = self.columns.checked(&input.columns)?;
-        let labeller = Labeller::new(model, &self.instruction, &fields, context.view_bytes() * 2);
+        let labeller = Labeller::new(model, &self.instruction, &fields, view::bytes_for(model) * 2);
         let items: Vec<_> = input.rows.iter().map(|row| labeller.item(&input.names(), row)).collect();
         let (labels, cached, failure) =
             label(&labeller, &items, &Cache::open(context.home(), &labeller.task())?, turn)?;
 
         let failed = items.iter().filter(|item| !labels.contains_key(&item.key)).count();
-        if let Some(failure) = failure.clone().filter(|_| failed == items.len()) {
+        if let Some(failure) = failure.clone().filter(|_| failed > 0 && failed == items.len()) {
             return Err(failure);
         }
         let columns: Vec<Column> = input.columns.iter().cloned().chain(fields.iter().map(Field::column)).collect();
@@ -87,11 +89,11 @@ impl Tool for LabelRows {
         let labelled = items.len() - failed;
         let mut text = format!("Saved {name}: {labelled} model-labelled ({cached} from the cache), {failed} failed.");
         text.extend(query.warnings.iter().map(|warning| format!("\nWarning: {warning}")));
-        text += &format!("\n{}", view::sample(&query.rows, context.view_bytes() / 3));
+        text += &format!("\n{}", view::sample(&query.rows, context.view_bytes() / 3).text);
         let data = json!({
             "labelled": labelled, "failed": failed, "cached": cached, "saved_as": name, "warnings": query.warnings,
         });
-        Ok(Output { text, data, query: Some(query) })
+        Ok(Output { query: Some(query), ..Output::new(text, data) })
     }
 }
 
@@ -129,6 +131,7 @@ fn label(
             break;
         }
     }
+    let failure = failure.or_else(|| labeller.early_ending());
     if turn.cancel.is_cancelled() {
         return Err(Error::cancelled());
     }

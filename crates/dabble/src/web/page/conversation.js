@@ -50,7 +50,7 @@ on("switched", refresh);
 on("picked", startAfresh);
 on("cleared", startAfresh);
 on("entered", ({ planner, conversation }) => {
-  const what = planner === "builtin" ? " answers plain questions offline. Start with --llm for open-ended ones." : "";
+  const what = planner === "builtin" ? " answers plain questions offline. For open-ended ones, choose a model with dabble setup." : "";
   fill(byId("planner"), "Planner ", element("strong", "", planner), element("span", "", what));
   startAfresh();
   conversation.forEach((messages) => replay(messages));
@@ -128,11 +128,15 @@ class Turn {
     this.isReopened = isReopened;
     this.heading = element("h2", "question", question);
     this.steps = new Steps();
-    this.node = element("article", { className: "turn", ariaBusy: "true" }, this.heading, this.steps.node);
+    this.draft = element("p", "draft");
+    this.node = element("article", { className: "turn", ariaBusy: "true" }, this.heading, this.steps.node, this.draft);
   }
 
   /** @param {Message} message */
   hear(message) {
+    // Whatever follows a draft takes its place.
+    if (message.is === "draft") this.draft.append(message.text);
+    else fill(this.draft);
     this.steps.hear(message);
     if (message.is === "started") {
       // The server's wording of the question leaves out any password.
@@ -160,6 +164,7 @@ class Turn {
   /** @param {...HTMLElement} parts */
   end(...parts) {
     this.node.ariaBusy = null;
+    this.draft.remove();
     this.node.append(...parts);
   }
 }

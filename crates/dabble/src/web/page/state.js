@@ -26,6 +26,8 @@
  * @typedef {{is: "returned", failed: boolean, summary: string | null, text: string, millis: number}} Returned
  * @typedef {Started | Called | Returned | Finished
  *   | {is: "thought", text: string}
+ *   | {is: "draft", text: string}
+ *   | {is: "withdrawn"}
  *   | {is: "moved", dataset: string}
  *   | {is: "switched", dataset: Dataset, displaced: string[]}
  *   | {is: "progress", item: string, rows: number, bytes: number}

@@ -4,7 +4,7 @@ use bson::doc;
 use dabble_llm::testing::{Received, Response, Server};
 use serde_json::json;
 
-use super::{query_then_point, question_of};
+use super::{query_then_answer, question_of};
 use crate::support::Desk;
 
 /// Imports from the checkout's top folder, reads a file beside itself, and prints.
@@ -101,7 +101,7 @@ pub fn query(desk: &Desk, dataset: &str, number: u32, question: &str, truth: &st
 /// Answers each of the checkout's questions rightly.
 pub fn expert(request: &Received) -> Response {
     let known = QUERIES.iter().find(|(_, _, question, ..)| *question == question_of(request));
-    query_then_point(request, known.map_or("SELECT 'anything'", |(.., sql, _)| sql))
+    query_then_answer(request, known.map_or("SELECT 'anything'", |(.., sql, _)| sql))
 }
 
 pub fn small_with(model: impl Fn(&Received) -> Response + Send + Sync + 'static) -> (Desk, Server) {

@@ -5,7 +5,7 @@ use dabble_llm::testing::{Response, Server};
 use serde_json::{Value, json};
 
 use super::checkout::{self, VALIDATOR, command, expert, small_with};
-use super::{assert_lines, query_then_point, question_of, verdicts};
+use super::{assert_lines, query_then_answer, question_of, verdicts};
 use crate::support::{Desk, parse, wait_until};
 
 fn read(path: impl AsRef<Path>) -> String {
@@ -19,7 +19,7 @@ fn submission(report: &Value) -> Value {
 #[test]
 fn the_report_has_its_fixed_form() {
     let (desk, _server) = small_with(|request| match question_of(request) {
-        "Who is first?" => query_then_point(request, "SELECT 'u9'"),
+        "Who is first?" => query_then_answer(request, "SELECT 'u9'"),
         _ => expert(request),
     });
     let printed = desk.run(&command(&["--dataset", "yelp"])).ok().stdout;
@@ -96,11 +96,11 @@ fn iterations_run_side_by_side_and_make_a_submission_that_scores_the_same() {
     let entries = submission(&report);
     for run in 0..3 {
         let passed = report["trials"][run]["verdict"] == "passed";
-        let answer = if passed { "See the table below.\nOak + Ash" } else { "Birch." };
+        let answer = if passed { "It is Oak + Ash" } else { "Birch." };
         assert_eq!(entries[run], json!({"dataset": "yelp", "query": "2", "run": run.to_string(), "answer": answer}));
         let trace = read(format!("{}/yelp/query2/run{run}.jsonl", report["traces"].as_str().unwrap()));
         assert_eq!(trace.contains("run_sql"), passed);
-        assert_eq!(parse(trace.lines().last().unwrap())["event"], "finished");
+        assert_eq!(parse(trace.lines().last().unwrap())["answer"], answer);
     }
     let file = report["submission"].as_str().unwrap();
     assert_eq!(desk.run(&["bench", "score", "--dab-root", "dab", file, "--json"]).json()["passed"], 2);
@@ -118,6 +118,19 @@ fn only_an_answer_is_submitted_and_never_the_rows_behind_a_wrong_one() {
     let report = desk.config("[limits]\nsteps = 2").run(&command(&["--json"])).json();
     assert_eq!(verdicts(&report), "wrong declined budget");
     assert_eq!([0, 1, 2].map(|n| submission(&report)[n]["answer"].clone()), ["There are 99.", "", ""]);
+}
+
+#[test]
+fn a_model_is_told_that_its_text_stands_alone_and_no_word_in_it_adds_the_rows() {
+    let said = "The busiest listed shop, as shown in the table below, is Birch:";
+    let (desk, server) = small_with(move |request| match request.messages().len() {
+        2 => expert(request),
+        _ => Response::openai_text(said),
+    });
+    let report = desk.run(&command(&["--query=2", "--effort=low", "--json"])).json();
+    assert_eq!((verdicts(&report).as_str(), &submission(&report)[0]["answer"]), ("wrong", &json!(said)));
+    assert!(server.requests()[0].last_text().contains("your text alone"));
+    assert_eq!(report["variant"], "hints, effort low");
 }
 
 #[test]
@@ -207,7 +220,7 @@ fn the_agent_has_no_path_to_ground_truth_validators_notes_or_earlier_runs() {
     assert_eq!(failed.count(), refusals, "{trace}");
 
     // Outside a benchmark, the same model is told the note.
-    desk.config("[limits]\nsteps = 1").run(&["ask", "Well?", "-d", "dab/query_yelp/db_config.yaml"]).exits(3, &[]);
+    desk.config("[limits]\nsteps = 1").run(&["ask", "Well?", "-d", "dab/query_yelp/db_config.yaml"]).ok();
     assert!(server.requests()[4].body.to_string().contains("HIDDEN note"));
 }
 

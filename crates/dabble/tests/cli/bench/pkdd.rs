@@ -2,7 +2,7 @@ use dabble_llm::testing::{Response, Server};
 use serde_json::Value;
 
 use super::checkout::{self, command, expert};
-use super::{assert_lines, query_then_point, question_of, verdicts};
+use super::{assert_lines, query_then_answer, question_of, verdicts};
 use crate::support::Desk;
 
 /// A bank of a few rows, saved as `pkdd`: enough for questions 1 and 11.
@@ -31,7 +31,7 @@ fn the_references_pass_on_the_bundled_data_and_near_misses_fail() {
             20 => (", 'VYBER'", ""),
             _ => return Response::openai_text("It is 5369."),
         };
-        query_then_point(request, &sql.replacen(slip.0, slip.1, 1))
+        query_then_answer(request, &sql.replacen(slip.0, slip.1, 1))
     });
     let desk = Desk::new().with_model(&server);
     let printed = desk.run(&["bench", "pkdd", "--jobs", "2"]).ok().stdout;

@@ -85,6 +85,7 @@ fn a_different_run_starts_anew() {
     differs(&desk, &["--fresh"], "outage");
     differs(&desk, &["--no-hints"], "use of hints");
     differs(&desk, &["--iterations=2"], "iterations");
+    differs(&desk, &["--effort=high"], "effort");
     differs(&desk, &["--query=1"], "choice of queries");
     differs(&desk, &["--llm=openai:other"], "outage");
     differs(desk.write("dab/query_yelp/query2/ground_truth.csv", "Elm"), &[], "checkout");
@@ -110,4 +111,14 @@ fn a_provider_that_stays_down_ends_the_run_and_scores_nothing() {
     let ran = desk.run(&command(&["--iterations=2", "--json"])).fails(&["provider outage"]);
     assert_eq!(verdicts(&crate::support::parse(&ran.stdout)), "outage outage outage not_run not_run not_run");
     desk.run(&["bench", "board"]).exits(0, &["Nothing is measured yet"]);
+}
+
+#[test]
+fn a_used_up_quota_stops_the_run_at_once_and_it_resumes() {
+    let (desk, server, flag) = faulty(Response::error(400, "You have reached your specified API usage limits"));
+    let ran = desk.run(&command(&["--json"])).fails(&["quota is used up", "the same command"]);
+    let report = crate::support::parse(&ran.stdout);
+    assert_eq!((verdicts(&report).as_str(), report["finished"].as_bool()), ("passed outage not_run", Some(false)));
+    flag.store(false, Ordering::SeqCst);
+    assert_eq!(asks(&desk, &server, &[], &["1 of 3 runs done"]), 2);
 }

@@ -1,12 +1,17 @@
 //! `config.toml`. `docs/configuration.md` lists its keys.
 
+mod choice;
+
 use std::num::{NonZeroU32, NonZeroU64};
 use std::path::Path;
 use std::time::Duration;
 
+pub use choice::Choice;
 use dabble_data::sandbox::{Isolation, SandboxOptions};
 use dabble_data::{At, Connections, Error, LiveOptions, Result};
+use dabble_llm::{Api, Effort, Options};
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 const VERSION: u32 = 1;
 
@@ -40,10 +45,15 @@ pub struct Limits {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ModelSettings {
-    pub timeout_seconds: Option<NonZeroU32>,
+    timeout_seconds: Option<NonZeroU32>,
     pub retries: Option<u32>,
     context_tokens: Option<usize>,
+    max_output_tokens: Option<NonZeroU32>,
+    pub effort: Option<Effort>,
+    api: Option<Api>,
+    extra_body: Map<String, Value>,
     text_tools: bool,
+    pub label_model: Option<String>,
 }
 
 /// What one run may spend.
@@ -59,10 +69,7 @@ pub struct Budget {
 impl Config {
     /// The defaults, if there is no such file.
     pub fn read(path: &Path) -> Result<Self> {
-        let text = match std::fs::read_to_string(path) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Self::default()),
-            text => text.reading(path)?,
-        };
+        let Some(text) = read_text(path)? else { return Ok(Self::default()) };
         let version = text.parse::<toml::Table>().ok().and_then(|table| table.get("version")?.as_integer());
         if version.is_some_and(|version| version > VERSION.into()) {
             return Err(Error::new("it is for a newer dabble").hint("upgrade dabble.").reading(path));
@@ -118,16 +125,49 @@ impl Config {
     pub(crate) fn training_rows(&self, columns: usize) -> u64 {
         self.limits.training_rows.map_or(50_000_000 / columns.max(50) as u64, |rows| rows.get().into())
     }
+}
 
-    pub(crate) fn model_options(&self) -> dabble_llm::Options {
-        let defaults = dabble_llm::Options::default();
-        dabble_llm::Options {
-            timeout: seconds(self.model.timeout_seconds).unwrap_or(defaults.timeout),
-            max_retries: self.model.retries.unwrap_or(defaults.max_retries),
-            context_tokens: self.model.context_tokens,
-            text_tools: self.model.text_tools,
+impl ModelSettings {
+    /// For the planner's model.
+    pub fn options(&self) -> Options {
+        Options {
+            context_tokens: self.context_tokens,
+            max_output_tokens: self.max_output_tokens.map(u32::from),
+            effort: self.effort,
+            text_tools: self.text_tools,
+            ..self.label_options(true)
+        }
+    }
+
+    /// The keys that are set, among those that suit one model and not another.
+    pub fn particular_keys(&self) -> Vec<&'static str> {
+        let keys = [
+            ("context_tokens", self.context_tokens.is_some()),
+            ("max_output_tokens", self.max_output_tokens.is_some()),
+            ("effort", self.effort.is_some()),
+            ("api", self.api.is_some()),
+            ("extra_body", !self.extra_body.is_empty()),
+        ];
+        keys.into_iter().filter_map(|(key, is_set)| is_set.then_some(key)).collect()
+    }
+
+    /// The planner's limits and effort need not suit another model, nor its extra fields another provider.
+    pub(crate) fn label_options(&self, is_same_provider: bool) -> Options {
+        let defaults = Options::default();
+        Options {
+            timeout: seconds(self.timeout_seconds).unwrap_or(defaults.timeout),
+            max_retries: self.retries,
+            api: self.api,
+            extra_body: if is_same_provider { self.extra_body.clone() } else { Map::new() },
             ..defaults
         }
+    }
+}
+
+fn read_text(path: &Path) -> Result<Option<String>> {
+    match std::fs::read_to_string(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        text => text.map(Some).reading(path),
     }
 }
 
