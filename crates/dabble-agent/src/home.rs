@@ -59,9 +59,7 @@ impl Home {
     pub fn llm(&self, named: Option<&str>, effort: Option<Effort>, on_notice: Option<OnNotice>) -> Result<Llm> {
         let from_variable = variable("DABBLE_LLM").map(|name| name.to_string_lossy().into_owned());
         let name = named.or(from_variable.as_deref()).or(self.config.llm.as_deref()).unwrap_or("builtin");
-        let mut settings = self.config.model.clone();
-        settings.effort = effort.or(settings.effort);
-        Llm::connect(name.trim(), &settings, on_notice)
+        Llm::connect(name.trim(), &self.config, effort, on_notice)
     }
 }
 

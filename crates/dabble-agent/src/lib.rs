@@ -23,7 +23,7 @@ pub use config::{Budget, Choice, Config};
 pub use context::Context;
 pub use event::{Chart, DatasetRef, Draft, Event, Outcome, QuerySummary, Report};
 pub use home::Home;
-pub use llm::Llm;
+pub use llm::{Llm, provider};
 pub use planner::examples;
 pub use run::{Answer, Exchange, Question, ask};
 pub use turn::{Turn, from_model};

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use dabble_data::Result;
+use dabble_data::{Error, ErrorKind, Result};
 use dabble_llm::{Effort, Model, OnNotice, Options};
 
-use crate::config::ModelSettings;
+use crate::Config;
 use crate::planner::{Builtin, ModelPlanner, Planner, Stub};
 use crate::turn::from_model;
 
@@ -13,7 +13,7 @@ use crate::turn::from_model;
 pub struct Llm {
     kind: Kind,
     effort: Option<Effort>,
-    /// The model for `label_rows`, if it has one of its own. A fault in its settings stops nothing else.
+    /// The model for `label_rows`, if it has one of its own. A missing key for it stops nothing else.
     label_model: Option<Result<Arc<dyn Model>>>,
 }
 
@@ -29,23 +29,36 @@ impl Llm {
     pub const STUB: Self = Self { kind: Kind::Stub, effort: None, label_model: None };
 
     /// Nothing is sent yet.
-    pub(crate) fn connect(name: &str, settings: &ModelSettings, on_notice: Option<OnNotice>) -> Result<Self> {
-        let connect = |name: &str, options: Options| {
-            dabble_llm::connect(name, &Options { on_notice: on_notice.clone(), ..options }).map_err(from_model)
+    pub(crate) fn connect(
+        name: &str,
+        config: &Config,
+        effort: Option<Effort>,
+        on_notice: Option<OnNotice>,
+    ) -> Result<Self> {
+        let extra_body_provider = config.extra_body_provider().unwrap_or(provider(name));
+        let connect = |model: &str, mut options: Options| {
+            options.on_notice = on_notice.clone();
+            if provider(model) != extra_body_provider {
+                options.extra_body.clear();
+            }
+            dabble_llm::connect(model, &options).map_err(from_model)
         };
-        let label_model = settings.label_model.as_deref().map(|label_model| {
-            let is_same_provider = provider(label_model) == provider(name);
-            connect(label_model, settings.label_options(is_same_provider)).map_err(|mut error| {
+        let label_model = config.model.label_model.as_deref().map(|model| {
+            connect(model, config.model.shared_options()).map_err(|mut error| {
                 error.message.insert_str(0, "`label_model` under [model] cannot be used: ");
                 error
             })
         });
+        if let Some(Err(misnamed @ Error { kind: ErrorKind::Usage, .. })) = &label_model {
+            return Err(misnamed.clone().recast(ErrorKind::Usage, ErrorKind::Failed));
+        }
         let planner = match name {
             "builtin" => Self::BUILTIN,
             "stub" => Self::STUB,
             name => {
-                let kind = Kind::Model(connect(name, settings.options())?);
-                Self { kind, effort: settings.effort, label_model: None }
+                let effort = effort.or(config.model.effort);
+                let model = connect(name, Options { effort, ..config.model.options() })?;
+                Self { kind: Kind::Model(model), effort, label_model: None }
             }
         };
         Ok(Self { label_model, ..planner })
@@ -82,6 +95,7 @@ impl Llm {
     }
 }
 
-fn provider(model: &str) -> &str {
+/// Of `PROVIDER:MODEL`.
+pub fn provider(model: &str) -> &str {
     model.split(':').next().unwrap_or_default().trim()
 }

@@ -81,11 +81,11 @@ pub fn from_model(error: dabble_llm::Error) -> Error {
     let mut ours = match error.kind {
         Theirs::Cancelled => return Error::cancelled(),
         Theirs::Deadline => return out_of("time", "run_seconds"),
-        Theirs::Unavailable | Theirs::Auth => Error::of(ErrorKind::Outage, error.message),
+        Theirs::Unavailable | Theirs::Auth | Theirs::Config => Error::of(ErrorKind::Outage, error.message),
         Theirs::Quota => Error::of(ErrorKind::Quota, error.message),
         Theirs::ContextOverflow => Error::of(ErrorKind::Limit, error.message),
         Theirs::Misnamed => Error::of(ErrorKind::Usage, error.message),
-        Theirs::Config | Theirs::Rejected => Error::new(error.message),
+        Theirs::Rejected => Error::new(error.message),
     };
     ours.hint = error.hint;
     ours

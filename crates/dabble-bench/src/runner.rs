@@ -81,7 +81,9 @@ impl Bench<'_> {
 impl<'a> Runner<'a> {
     pub fn open(bench: &'a Bench<'a>, plan: Plan) -> Result<Self> {
         let effort = bench.llm.effort().map(|effort| format!("effort {effort}"));
-        let labels = bench.llm.label_model().transpose()?.map(|model| format!("labels by {}", model.name()));
+        // Only a model ever asks for labels.
+        let label_model = bench.llm.model().and(bench.llm.label_model()).transpose()?;
+        let labels = label_model.map(|model| format!("labels by {}", model.name()));
         let header = Header {
             version: journal::VERSION,
             tier: plan.tier,

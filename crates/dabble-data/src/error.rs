@@ -36,7 +36,7 @@ pub enum ErrorKind {
     ClosedPipe,
     /// A run used up its steps, tokens or time.
     Budget,
-    /// A model's provider cannot be reached, or refuses the key.
+    /// A model's provider cannot be reached, refuses the key, or lacks the model.
     Outage,
     /// The account at a model's provider has no credit left.
     Quota,

@@ -99,6 +99,12 @@ impl Ending {
         };
         Err(Error::new(ErrorKind::Rejected, message).with_hint(hint))
     }
+
+    /// What to tell whoever relies on a reply that passed the check.
+    pub fn warning(&self) -> Option<String> {
+        let text = "the server never said that the model had finished, so its reply may be cut";
+        (*self == Self::Unconfirmed).then(|| text.to_owned())
+    }
 }
 
 impl Usage {

@@ -1,6 +1,6 @@
 //! Removes the reasoning that some models write into their answer.
 
-const TAGS: [(&str, &str); 2] = [("<think>", "</think>"), ("<thinking>", "</thinking>")];
+const TAGS: [(&str, &str); 3] = [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("[THINK]", "[/THINK]")];
 
 /// The answer without its `<think>` blocks. A tag in the middle of a line is quoted data, and stays.
 pub(crate) fn strip(text: &str) -> String {

@@ -36,7 +36,9 @@ fn with_choice(text: &str, choice: &Choice<'_>) -> Option<String> {
     for (key, value) in effort.into_iter().chain(choice.text_tools.map(|is_on| ("text_tools", is_on.into()))) {
         set(document.entry("model").or_insert_with(toml_edit::table).as_table_like_mut()?, key, value);
     }
-    Some(document.to_string())
+    // The crate writes every line end as LF.
+    let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    Some(document.to_string().lines().flat_map(|line| [line, line_end]).collect())
 }
 
 /// Keeps the comments around a value that is there.
@@ -63,7 +65,7 @@ mod tests {
             ("[limits]\nsteps = 3 # Few.\n", "[limits]\nsteps = 3 # Few.\n"),
             ("model = { retries = 1 }\n", "retries = 1"),
             ("model.effort = 'max'\n", "model.effort"),
-            ("\u{feff}[model.extra_body]\r\nseed = 1\r\n", "seed = 1"),
+            ("\u{feff}[model.extra_body]\r\nseed = 1\r\n", "seed = 1\r\n"),
         ] {
             let saved = with_choice(text, &choice).unwrap();
             let config: Config = toml::from_str(&saved).unwrap();

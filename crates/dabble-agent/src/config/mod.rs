@@ -13,6 +13,8 @@ use dabble_llm::{Api, Effort, Options};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use crate::llm::provider;
+
 const VERSION: u32 = 1;
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -85,6 +87,12 @@ impl Config {
         })
     }
 
+    /// The provider that `extra_body` was written for, if it is set and `llm` tells. It may hold that provider's key.
+    pub fn extra_body_provider(&self) -> Option<&str> {
+        let provider = self.llm.as_deref().map(provider).filter(|name| !["builtin", "stub"].contains(name));
+        provider.filter(|_| !self.model.extra_body.is_empty())
+    }
+
     pub fn budget(&self) -> Budget {
         Budget {
             steps: self.limits.steps.map_or(40, u32::from),
@@ -135,7 +143,7 @@ impl ModelSettings {
             max_output_tokens: self.max_output_tokens.map(u32::from),
             effort: self.effort,
             text_tools: self.text_tools,
-            ..self.label_options(true)
+            ..self.shared_options()
         }
     }
 
@@ -147,18 +155,19 @@ impl ModelSettings {
             ("effort", self.effort.is_some()),
             ("api", self.api.is_some()),
             ("extra_body", !self.extra_body.is_empty()),
+            ("label_model", self.label_model.is_some()),
         ];
         keys.into_iter().filter_map(|(key, is_set)| is_set.then_some(key)).collect()
     }
 
-    /// The planner's limits and effort need not suit another model, nor its extra fields another provider.
-    pub(crate) fn label_options(&self, is_same_provider: bool) -> Options {
+    /// For any model. The planner's limits and effort need not suit another.
+    pub(crate) fn shared_options(&self) -> Options {
         let defaults = Options::default();
         Options {
             timeout: seconds(self.timeout_seconds).unwrap_or(defaults.timeout),
             max_retries: self.retries,
             api: self.api,
-            extra_body: if is_same_provider { self.extra_body.clone() } else { Map::new() },
+            extra_body: self.extra_body.clone(),
             ..defaults
         }
     }

@@ -12,7 +12,7 @@ use crate::{Context, Turn, notes, view};
 /// Clients cut longer instructions without a word.
 const INSTRUCTIONS_BYTES: usize = 2_048;
 const STILL_LOADING: &str = "The dataset is still loading. Start with inspect_data, which waits for it.";
-const THE_REST: &str = "Start with inspect_data: it gives the dataset's description, the user's notes and all tables.";
+const THE_REST: &str = "Start with inspect_data: it gives the dataset's description, the user's notes and the tables.";
 
 /// How to use the tools, and as much about the dataset as fits.
 pub fn instructions(context: &Context, turn: &Turn) -> Result<String> {

@@ -5,11 +5,12 @@ use super::Conclusion;
 const EMPHASIS: [char; 4] = ['*', '_', '`', ' '];
 const RESULT: &str = "result";
 
-/// What a `Result:` line names.
-enum Named {
-    Nothing,
-    /// From 1.
-    Query(usize),
+/// A `Result:` in a line of the answer.
+struct Marker<'a> {
+    /// The query's number, from 1, unless it names none.
+    query: Option<usize>,
+    /// What of the line belongs to the answer.
+    kept: &'a str,
 }
 
 /// Takes an answer apart. Text in any other form is all answer. `queries` has the step of each query.
@@ -17,18 +18,19 @@ pub(super) fn read(reply: &str, queries: &[u32]) -> Conclusion {
     let mut conclusion = Conclusion { result: queries.last().copied(), ..Conclusion::default() };
     let mut lines = Vec::new();
     for line in reply.trim().lines() {
-        let (line, named) = split_result(line).map_or((line, None), |(before, named)| (before, Some(named)));
+        let marker = find_marker(line);
+        let line = marker.as_ref().map_or(line, |marker| marker.kept);
         match labelled(line, "reading") {
             Some(sentence) if !lines.is_empty() && conclusion.reading.is_none() => {
                 conclusion.reading = Some(sentence.to_owned());
             }
-            _ if line.is_empty() && named.is_some() => {}
+            _ if line.is_empty() && marker.is_some() => {}
             _ => lines.push(line),
         }
-        match named {
+        match marker.map(|marker| marker.query) {
             None => {}
-            Some(Named::Nothing) => conclusion.result = None,
-            Some(Named::Query(number)) => match queries.get(number.wrapping_sub(1)) {
+            Some(None) => conclusion.result = None,
+            Some(Some(number)) => match queries.get(number.wrapping_sub(1)) {
                 Some(step) => conclusion.result = Some(*step),
                 None => conclusion.warnings.push(unknown_query(number, queries.len())),
             },
@@ -55,35 +57,36 @@ fn unknown_query(number: usize, queries: usize) -> String {
     format!("the model gave q{number} as its result, but there is no such query; {instead}")
 }
 
-/// The text before a `Result:` that starts a line or a sentence, and what it names.
-fn split_result(line: &str) -> Option<(&str, Named)> {
-    line.to_ascii_lowercase().match_indices(RESULT).find_map(|(at, _)| {
-        let before = line[..at].trim_end_matches(|c| EMPHASIS.contains(&c) || "-#([".contains(c));
-        let named = named(labelled(&line[at..], RESULT)?)?;
-        (before.is_empty() || before.ends_with('.')).then_some((before, named))
-    })
+fn find_marker(line: &str) -> Option<Marker<'_>> {
+    line.to_ascii_lowercase().match_indices(RESULT).find_map(|(at, _)| marker_at(line, at))
 }
 
-/// None for a sentence such as "Q1 2024 sold most" or "none of them did", which is part of the answer.
-fn named(text: &str) -> Option<Named> {
-    let text = text.replacen("query ", "q", usize::from(text.starts_with("query ")));
-    let (word, rest) = text.split_at(text.find(|c: char| !c.is_alphanumeric()).unwrap_or(text.len()));
-    let rest = rest.trim_matches(|c| EMPHASIS.contains(&c) || ".]".contains(c));
-    let is_all = matches!(rest, "" | ")") || rest.starts_with('(') && rest.ends_with(')');
-    if word.eq_ignore_ascii_case("none") {
-        return is_all.then_some(Named::Nothing);
-    }
-    let number = word.strip_prefix('q').or(word.strip_prefix('Q').filter(|_| is_all))?;
-    number.parse().ok().map(Named::Query)
+/// "Result: Q1 2024 sold most" and "Result: none of them did" are sentences of the answer, and no marker.
+fn marker_at(line: &str, at: usize) -> Option<Marker<'_>> {
+    let before = line[..at].trim_end_matches(|c| EMPHASIS.contains(&c) || "-#([".contains(c));
+    let named = labelled(&line[at..], RESULT)?.trim_start_matches('`').replacen("query ", "q", 1);
+    let (word, rest) = named.split_at(named.find(|c: char| !c.is_alphanumeric()).unwrap_or(named.len()));
+    let is_bare = says_nothing(rest);
+    let numbered = |letter| word.strip_prefix(letter)?.parse().ok();
+    let query = match (numbered('q'), numbered('Q')) {
+        (Some(number), _) if before.is_empty() || before.ends_with('.') && is_bare => Some(number),
+        (_, Some(number)) if before.is_empty() && is_bare => Some(number),
+        _ if before.is_empty() && is_bare && word.eq_ignore_ascii_case("none") => None,
+        _ => return None,
+    };
+    Some(Marker { query, kept: if is_bare { before } else { line } })
+}
+
+/// Whether this is at most an aside such as "(the first)". One with a name or a figure may be the answer itself.
+fn says_nothing(text: &str) -> bool {
+    let text = text.trim_matches(|c| EMPHASIS.contains(&c) || ".)]".contains(c));
+    text.is_empty() || text.strip_prefix('(').is_some_and(|aside| aside.chars().all(|c| c.is_lowercase() || c == ' '))
 }
 
 /// What follows `Label:`, in bold or not.
 fn labelled<'a>(line: &'a str, label: &str) -> Option<&'a str> {
     let (start, rest) = line.split_once(':')?;
-    start
-        .trim_matches(EMPHASIS)
-        .eq_ignore_ascii_case(label)
-        .then(|| rest.trim_matches(['*', '_', ' ']).trim_start_matches('`'))
+    start.trim_matches(EMPHASIS).eq_ignore_ascii_case(label).then(|| rest.trim_matches(['*', '_', ' ']))
 }
 
 #[cfg(test)]
@@ -99,10 +102,9 @@ mod tests {
             ("\nResult: q1 (the first)", Some(3)),
             ("\n\n**Result:** `q1`.", Some(3)),
             ("\n- result: Q1 (the result by month)", Some(3)),
-            ("\nResult: q1, which has the totals", Some(3)),
             ("\nResult: query 1", Some(3)),
             (" Result: q1", Some(3)),
-            (" (Result: Q1)", Some(3)),
+            (" (Result: q1)", Some(3)),
             ("\nResult: None.", None),
             ("\nResult: none (nothing to show)", None),
         ] {
@@ -112,13 +114,26 @@ mod tests {
     }
 
     #[test]
-    fn a_sentence_that_only_looks_like_one_stays_in_the_answer() {
-        for text in
-            ["Result: Q1 2024 sold most.", "See.\nResult: none of them did.", "The best result: q1", "Result: 1"]
-        {
+    fn a_line_that_says_more_stays_in_the_answer() {
+        for (text, result) in [
+            ("Result: Q1 2024 sold most.", 5),
+            ("See.\nResult: Q1 (January to March)", 5),
+            ("See.\nResult: none of them did.", 5),
+            ("I looked for refunds. Result: none.", 5),
+            ("Sales rose. Result: q1 had 120 and q2 had 340.", 5),
+            ("The best result: q1", 5),
+            ("Result: 1", 5),
+            ("I counted.\nResult: q1 (784 reviews)", 3),
+            ("I ranked.\nResult: q1 - Brno leads", 3),
+        ] {
             let read = read(text, &QUERIES);
-            assert_eq!((read.text.as_str(), read.result), (text, Some(5)));
+            assert_eq!((read.text.as_str(), read.result), (text, Some(result)));
         }
+    }
+
+    #[test]
+    fn a_reading_keeps_its_code() {
+        assert_eq!(read("5.\n**Reading:** `status` is paid.", &[]).reading.unwrap(), "`status` is paid.");
     }
 
     #[test]

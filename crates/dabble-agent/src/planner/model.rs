@@ -10,8 +10,8 @@ use super::{Call, Conclusion, Move, Planner, Situation, Step, answer_form, histo
 use crate::turn::from_model;
 use crate::{Turn, tools};
 
-/// Replies in a row that are asked for again, because they hold neither a call nor an answer.
-const NUDGES: usize = 2;
+/// So many replies in a row that hold neither an answer nor a call that can be run end the run.
+const MOST_FRUITLESS_REPLIES: usize = 3;
 const CAUSE_CHARACTERS: usize = 200;
 const EMPTY_REPLY: &str = "Your reply was empty. Call a tool, or give the answer.";
 const LOST_CALL: &str = "Your tool call could not be read, and was not run. Make it again, or give the answer.";
@@ -24,6 +24,7 @@ pub(crate) struct ModelPlanner {
     pending: Vec<ToolCall>,
     /// How many steps there were before those calls.
     steps_told: usize,
+    fruitless_replies: usize,
 }
 
 impl Planner for ModelPlanner {
@@ -32,54 +33,71 @@ impl Planner for ModelPlanner {
             self.model.look_up_limits(&turn.cancel);
             self.messages.push(Message::User(prompt::opening(situation.context, situation.question, turn)?));
         }
+        let latest_steps = &situation.steps[self.steps_told..];
         self.hand_back(situation);
-        let mut nudges = 0;
         loop {
             let reply = self.complete(situation, turn, &mut |draft| on_draft(&answer_form::readable(draft)))?;
-            let is_cut = matches!(reply.ending, Ending::OutOfRoom(_));
-            let whole = reply.ending.check(self.model.name()).map_err(from_model);
-            // The calls before a cut are sound, and the model can be told of the one that is not.
-            if !reply.calls.is_empty() && (whole.is_ok() || is_cut) {
-                return Ok(self.call(reply, is_cut));
+            let has_calls = !reply.calls.is_empty();
+            match reply.ending {
+                // The calls before a cut are sound, and the model can be told of the one that is not.
+                Ending::Complete | Ending::Unconfirmed | Ending::OutOfRoom(_) if has_calls => return self.call(reply),
+                Ending::LostCall => self.nudge(LOST_CALL, &reply)?,
+                _ => {
+                    reply.ending.check(self.model.name()).map_err(from_model)?;
+                    if !reply.text.trim().is_empty() {
+                        return Ok(Move::Conclude(conclusion(&reply, situation.steps, latest_steps)));
+                    }
+                    self.nudge(EMPTY_REPLY, &reply)?;
+                }
             }
-            let is_lost = reply.ending == Ending::LostCall;
-            if !is_lost || nudges == NUDGES {
-                whole?;
-            }
-            if !is_lost && !reply.text.trim().is_empty() {
-                return Ok(Move::Conclude(conclusion(&reply, situation.steps)));
-            }
-            if nudges == NUDGES {
-                return Err(Error::new(format!("{} replied with nothing, {} times", self.model.name(), NUDGES + 1))
-                    .hint("try another model, or `text_tools = true` under [model] in config.toml."));
-            }
-            nudges += 1;
             on_draft("");
-            self.messages.push(Message::User(if is_lost { LOST_CALL } else { EMPTY_REPLY }.to_owned()));
         }
     }
 }
 
 impl ModelPlanner {
     pub fn new(model: Arc<dyn Model>) -> Self {
-        Self { model, messages: Vec::new(), pending: Vec::new(), steps_told: 0 }
+        Self { model, messages: Vec::new(), pending: Vec::new(), steps_told: 0, fruitless_replies: 0 }
     }
 
-    fn call(&mut self, reply: Reply, is_cut: bool) -> Move {
+    fn call(&mut self, reply: Reply) -> Result<Move> {
+        if reply.calls.iter().any(|call| call.arguments.is_ok()) {
+            self.fruitless_replies = 0;
+        } else {
+            self.count_fruitless(&reply)?;
+        }
         let call = |call: &ToolCall| Call { tool: call.name.clone(), arguments: call.arguments.clone(), is_cut: false };
         let mut calls: Vec<_> = reply.calls.iter().map(call).collect();
         if let Some(last) = calls.last_mut() {
-            last.is_cut = is_cut;
+            last.is_cut = matches!(reply.ending, Ending::OutOfRoom(_));
         }
         let thought = reply.text.clone();
         self.pending = reply.calls.clone();
         self.messages.push(Message::Assistant(reply));
-        Move::Call { thought, calls }
+        Ok(Move::Call { thought, calls })
+    }
+
+    fn nudge(&mut self, words: &str, reply: &Reply) -> Result<()> {
+        self.messages.push(Message::User(words.to_owned()));
+        self.count_fruitless(reply)
+    }
+
+    /// Fails with the cause, once there have been too many.
+    fn count_fruitless(&mut self, reply: &Reply) -> Result<()> {
+        self.fruitless_replies += 1;
+        if self.fruitless_replies < MOST_FRUITLESS_REPLIES {
+            return Ok(());
+        }
+        reply.ending.check(self.model.name()).map_err(from_model)?;
+        let what = if reply.calls.is_empty() { "nothing" } else { "a tool call that cannot be read" };
+        Err(Error::new(format!("{} replied with {what}, {MOST_FRUITLESS_REPLIES} times", self.model.name()))
+            .hint("try another model, or `text_tools = true` under [model] in config.toml."))
     }
 
     fn hand_back(&mut self, situation: &Situation<'_>) {
         let steps = situation.steps;
-        for (index, call) in (std::mem::replace(&mut self.steps_told, steps.len())..).zip(self.pending.drain(..)) {
+        let first = std::mem::replace(&mut self.steps_told, steps.len());
+        for (index, call) in (first..).zip(self.pending.drain(..)) {
             if index >= steps.len() {
                 self.messages.push(Message::ToolResult { call_id: call.id, tool: call.name, text: NOT_RUN.to_owned() });
                 continue;
@@ -130,17 +148,15 @@ impl ModelPlanner {
     }
 }
 
-fn conclusion(reply: &Reply, steps: &[Step]) -> Conclusion {
+/// `latest_steps` are those whose results the model has only just seen.
+fn conclusion(reply: &Reply, steps: &[Step], latest_steps: &[Step]) -> Conclusion {
     let queries: Vec<u32> = steps.iter().zip(1..).filter(|(step, _)| step.query().is_some()).map(|(_, n)| n).collect();
     let mut conclusion = answer_form::read(&reply.text, &queries);
-    if reply.ending == Ending::Unconfirmed {
-        conclusion.warnings.push("the server never said that the model had finished, so the answer may be cut".into());
-    }
-    if let Some(Step { call, output: Err(error) }) = steps.last().filter(|_| !conclusion.declined) {
+    conclusion.warnings.extend(reply.ending.warning());
+    let failure = latest_steps.iter().find_map(|step| Some((&step.call.tool, step.output.as_ref().err()?)));
+    if let Some((tool, error)) = failure.filter(|_| !conclusion.declined) {
         let cause = shorten(error.message.lines().next().unwrap_or_default(), CAUSE_CHARACTERS);
-        conclusion
-            .warnings
-            .push(format!("the model answered although its last call, to {}, failed: {cause}", call.tool));
+        conclusion.warnings.push(format!("the model answered right after its call to {tool} had failed: {cause}"));
     }
     conclusion
 }

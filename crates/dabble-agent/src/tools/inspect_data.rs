@@ -49,8 +49,8 @@ fn all(context: &Context, turn: &Turn) -> Result<Output> {
         "families": context.catalog(&turn.cancel).families().iter().map(family).collect::<Vec<_>>(),
         "notes": dataset.notes(),
     });
-    // The briefing has the description, and more.
-    Ok(Output::new(text, data).showing("description", briefing.trim_end()))
+    // Only the text has the user's notes, and what the columns hold.
+    Ok(Output::new(text.clone(), data).showing("summary", text))
 }
 
 /// The user's notes, the named connections and the description, in at most `bytes`.
@@ -102,7 +102,7 @@ fn one(context: &Context, table: &Table, turn: &Turn) -> Result<Output> {
     (profiled["sampled"], profiled["family"]) = (json!(profile.rows_read < table.rows), json!(member_of));
     let families = Vec::from_iter(catalog.family(&table.name).map(family));
     let data = json!({"tables": [profiled], "families": families, "notes": notes, "sample": sample.rows});
-    Ok(Output::new(text, data).showing("sample", excerpt.rows).showing("warnings", excerpt.cuts))
+    Ok(Output::new(text, data).showing("sample", excerpt.rows))
 }
 
 fn family(family: &Family) -> Value {

@@ -161,11 +161,10 @@ impl Output {
             .showing("truncated", is_truncated)
     }
 
-    /// In place of the query's own.
-    fn with_warnings(mut self, warnings: Vec<String>) -> Self {
-        self.data["warnings"] = warnings.into();
-        self.as_shown.shift_remove("warnings");
-        self
+    /// In place of the query's own. `cuts` are those of the text.
+    fn with_warnings(mut self, warnings: Vec<String>, cuts: &[String]) -> Self {
+        self.data["warnings"] = warnings.clone().into();
+        self.showing("warnings", [&warnings, cuts].concat())
     }
 }
 

@@ -68,7 +68,8 @@ impl Tool for Plot {
         lines.extend(labelled("Warning", &warnings).chain(labelled("Note", &notes)));
         // The chart stands for the rows, and its file has the drawing.
         let no_rows = Excerpt { columns: query.rows.columns.len(), ..Excerpt::default() };
-        let mut output = query.into_output(context).showing_rows(no_rows).showing("svg", "").with_warnings(warnings);
+        let mut output =
+            query.into_output(context).showing_rows(no_rows).showing("svg", "").with_warnings(warnings, &[]);
         output.text = lines.join("\n");
         for (key, value) in [("title", chart.title().to_owned()), ("path", path), ("text", text), ("svg", svg)] {
             output.data[key] = value.into();

@@ -57,7 +57,7 @@ impl Tool for Predict {
         lines.extend(labelled("Warning", &warnings).chain(labelled("Note", &notes)));
         let sample = view::sample(&query.rows, context.view_bytes() / 2);
         lines.push(sample.text.clone());
-        let mut output = query.into_output(context).showing_rows(sample).with_warnings(warnings);
+        let mut output = query.into_output(context).with_warnings(warnings, &sample.cuts).showing_rows(sample);
         output.text = lines.join("\n");
         output.data["model"] = trained.name.into();
         output.data["saved_as"] = name.into();

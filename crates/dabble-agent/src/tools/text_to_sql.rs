@@ -37,7 +37,8 @@ impl Tool for TextToSql {
             let sql = prompt::unfenced(&reply.text).to_owned();
             attempts += 1;
             let error = match Query::run(context, &sql, None, turn) {
-                Ok(query) => {
+                Ok(mut query) => {
+                    query.warnings.extend(reply.ending.warning());
                     let output = query.into_output(context);
                     return Ok(Output { text: format!("{sql}\n\n{}", output.text), ..output });
                 }

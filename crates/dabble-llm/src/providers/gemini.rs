@@ -204,7 +204,7 @@ fn usage(usage: &Value) -> Usage {
 fn malformed_call(message: &str, tools: &[ToolSpec]) -> ToolCall {
     let named = tools.iter().filter_map(|tool| Some((message.find(&tool.name)?, tool.name.as_str()))).min();
     let name = named.map_or(UNNAMED_TOOL, |(_, name)| name);
-    ToolCall { id: String::new(), name: name.to_owned(), arguments: Err(message.to_owned()) }
+    ToolCall { id: String::new(), name: name.to_owned(), arguments: Err(or_placeholder(message).to_owned()) }
 }
 
 fn is_call(part: &Value) -> bool {

@@ -1,5 +1,6 @@
 //! Tool calls written as text, for models and servers without native ones.
 
+mod by_name;
 mod markup;
 mod parse;
 

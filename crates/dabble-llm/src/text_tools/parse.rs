@@ -1,15 +1,15 @@
-//! Finds tool calls in text: tagged, fenced or bare JSON, or `markup`.
+//! Finds tool calls in text: tagged, fenced or bare JSON, `markup`, or else `by_name`.
 //!
 //! An answer may hold JSON too, so the less a call is marked as one, the more it has to look like one.
 
 use serde_json::Value;
 
-use super::markup;
+use super::{by_name, markup};
 use crate::calls::{UNNAMED_TOOL, json_chars, parse_json};
 use crate::{ToolCall, ToolSpec};
 
 /// How model families open and close a call. Some mark only its start.
-const TAGS: [(&str, Option<&str>); 10] = [
+const TAGS: [(&str, Option<&str>); 11] = [
     ("<tool_call>", Some("</tool_call>")),
     ("<tool_calls>", Some("</tool_calls>")),
     ("<tools>", Some("</tools>")),
@@ -20,12 +20,13 @@ const TAGS: [(&str, Option<&str>); 10] = [
     ("<seed:tool_call>", Some("</seed:tool_call>")),
     ("[TOOL_CALLS]", None),
     ("<|python_tag|>", None),
+    ("<|tool_call|>", None),
 ];
-/// Special tokens that open a call in a form that we do not read. No answer holds them, so the model must hear of it.
+/// Special tokens that open a call. No answer holds them, so if we cannot read the call, the model must hear of it.
 const UNREAD_TAGS: [&str; 4] = ["<|tool_call", "<｜tool▁call", "<｜DSML｜", "<|channel|>commentary to="];
 const FENCE: &str = "```";
 const NAME_KEYS: [&str; 5] = ["name", "tool", "tool_name", "function", "action"];
-const ARGUMENT_KEYS: [&str; 6] = ["arguments", "parameters", "args", "input", "tool_input", "action_input"];
+pub(super) const ARGUMENT_KEYS: [&str; 6] = ["arguments", "parameters", "args", "input", "tool_input", "action_input"];
 const HARMLESS_KEYS: [&str; 4] = ["id", "type", "thought", "reasoning"];
 
 /// What the model was asked for.
@@ -41,6 +42,12 @@ pub(crate) enum Expect {
 ///
 /// An attempt that fails is a call too, so that the model hears what was wrong and the user never takes it for an answer.
 pub(crate) fn split<'a>(text: &'a str, tools: &[ToolSpec], expect: Expect) -> (&'a str, Vec<ToolCall>) {
+    let (before, calls) = split_known_forms(text, tools, expect);
+    let has_no_name = calls.iter().all(|call| call.name == UNNAMED_TOOL);
+    has_no_name.then(|| by_name::split(text, tools)).flatten().unwrap_or((before, calls))
+}
+
+fn split_known_forms<'a>(text: &'a str, tools: &[ToolSpec], expect: Expect) -> (&'a str, Vec<ToolCall>) {
     let known = |call: &ToolCall| tools.iter().any(|tool| tool.name == call.name);
     let mut blocks = find_blocks(text, tools);
     let mut next_call = text.len();
@@ -123,7 +130,9 @@ fn tagged_block(text: &str, start: usize, (open, close): (&str, Option<&str>), t
     }
     let closed = closing_tag(inside);
     // Prose may mention the tag without meaning a call.
-    if json_at(text, inside).is_none() && !starts_line(text, start) {
+    let body = markup::OPENINGS.iter().find_map(|open| text[inside..].strip_prefix(open)).unwrap_or(&text[inside..]);
+    let names_tool = tools.iter().any(|tool| body.trim_start_matches('"').starts_with(&tool.name));
+    if json_at(text, inside).is_none() && !names_tool && !starts_line(text, start) {
         return None;
     }
     let (raw_end, close_length) = closed.unwrap_or((text.len(), 0));

@@ -61,6 +61,48 @@ fn each_way_to_write_a_call_is_read() {
 }
 
 #[test]
+fn a_form_that_we_do_not_know_is_told_by_the_name_of_its_tool() {
+    for text in [
+        "run_sqlARGUMENTS",
+        "Action: run_sql\nAction Input: ARGUMENTS",
+        "<TOOLCALL>[CALL_JSON]</TOOLCALL>",
+        "<|tool_call|>[CALL_JSON]",
+        r#"<|START_ACTION|>[{"tool_call_id": "0", "tool_name": "run_sql", "parameters": ARGUMENTS}]<|END_ACTION|>"#,
+        "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>run_sql<｜tool▁sep｜>ARGUMENTS<｜tool▁call▁end｜>",
+        "<|tool_call_begin|>functions.run_sql:0<|tool_call_argument_begin|>ARGUMENTS<|tool_call_end|>",
+        "<|channel|>commentary to=functions.run_sql <|constrain|>json<|message|>ARGUMENTS<|call|>",
+    ] {
+        let text = format!("Looking.\n{text}").replace("ARGUMENTS", r#"{"sql": "SELECT 1"}"#);
+        assert_eq!(
+            read(&text, NativeCalls),
+            ("Looking.".into(), vec![r#"run_sql {"sql":"SELECT 1"}"#.into()]),
+            "{text}"
+        );
+    }
+    for text in [
+        r#"[run_sql(sql="SELECT count(*) FROM t")]"#,
+        "```tool_code\nprint(run_sql(sql='SELECT 1'))\n```",
+        r#"Let me check. <tool_call>run_sql(sql="SELECT 1")</tool_call>"#,
+    ] {
+        assert_eq!(read(text, NativeCalls).1, ["run_sql malformed"], "{text}");
+    }
+    assert_eq!(read("Let me check. <function=run_sql", NativeCalls).1.len(), 1);
+}
+
+#[test]
+fn an_answer_may_name_a_tool() {
+    for text in [
+        r#"I used run_sql(sql="SELECT 1") and got 1."#,
+        "See the plot(s)",
+        r#"The plot is {"sql": 1}"#,
+        r#"plot: {"genre": "drama"}"#,
+        r#"subplot{"sql": "x"}"#,
+    ] {
+        assert_eq!(read(text, NativeCalls), (text.into(), vec![]));
+    }
+}
+
+#[test]
 fn several_calls_keep_their_order() {
     for text in [
         r#"<tool_call>CALL_JSON</tool_call> <tool_call>{"name": "plot"}</tool_call>"#,

@@ -8,7 +8,7 @@ use std::io::BufRead;
 
 use reqwest::header::LOCATION;
 use reqwest::{RequestBuilder, Response, Url};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Fault, ServerError};
 
@@ -28,6 +28,8 @@ pub(crate) struct Events {
     count: usize,
     last: String,
     is_event_stream: bool,
+    /// Whether the stream has marked the current event as an error, whatever its data says.
+    is_error: bool,
     saw_done: bool,
     is_reply_whole: bool,
 }
@@ -50,6 +52,7 @@ impl Events {
             count: 0,
             last: String::new(),
             is_event_stream: false,
+            is_error: false,
             saw_done: false,
             is_reply_whole: false,
         };
@@ -81,6 +84,8 @@ impl Events {
             Err(_) if self.is_reply_whole => return Ok(None),
             Err(fault) => return Err(fault),
         };
+        let is_marked_only = self.is_error && value.get("error").is_none();
+        let value = if is_marked_only { json!({"error": value}) } else { value };
         if !value.is_object() {
             return Err(Fault::Garbled(value.to_string()));
         }
@@ -94,6 +99,11 @@ impl Events {
     /// Says that only a count of tokens may follow, so a connection that breaks from here on loses nothing.
     pub(crate) fn mark_reply_whole(&mut self) {
         self.is_reply_whole = true;
+    }
+
+    /// False for a body that is one document, as far as it has been read.
+    pub(crate) fn is_stream(&self) -> bool {
+        self.is_event_stream || self.count > 1
     }
 
     /// Whether the stream ended with `data: [DONE]`.
@@ -114,7 +124,11 @@ impl Events {
         while !self.saw_done {
             let Some(line) = self.line().await? else { return self.at_end() };
             let text = line.trim_start_matches('\u{feff}').trim_end();
-            if let Some(data) = text.strip_prefix("data:").map(str::trim_start) {
+            let (field, data) = text.split_once(':').map_or(("", ""), |(field, data)| (field, data.trim_start()));
+            // llama.cpp once sent its errors in a field of that name.
+            let is_error_field = field == "error" && (self.is_event_stream || data.starts_with('{'));
+            self.is_error |= is_error_field || (field, data) == ("event", "error");
+            if field == "data" || is_error_field {
                 self.is_event_stream = true;
                 self.saw_done = data == "[DONE]";
                 if !self.saw_done {

@@ -116,7 +116,7 @@ impl ServerError {
     /// The error that a successful response or one of its events reports, if it reports one.
     pub(crate) fn in_event(event: &Value, is_in_stream: bool) -> Option<Self> {
         let has_error = event["error"].is_object() || event["error"].as_str().is_some_and(|text| !text.is_empty());
-        if !has_error && event["type"] != "error" && event["success"] != false {
+        if !has_error && event["type"] != "error" && event["object"] != "error" && event["success"] != false {
             return None;
         }
         let error = Self::read(200, event);
@@ -157,6 +157,11 @@ impl ServerError {
     pub(crate) fn cause(&self) -> Cause {
         if let Some(cause) = self.by_code(CODES) {
             return cause;
+        }
+        // A gateway quotes the provider's error in its message, under a code of its own.
+        let quoted = self.message.split_once('{').map_or_else(String::new, |(_, json)| json.to_lowercase());
+        if let Some((_, cause)) = CODES.iter().find(|(code, _)| quoted.contains(code)) {
+            return *cause;
         }
         match self.status {
             401 => Cause::Auth,

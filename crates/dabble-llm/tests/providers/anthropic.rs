@@ -132,6 +132,15 @@ fn each_way_a_reply_can_end_is_told_apart() {
 }
 
 #[test]
+fn thinking_that_was_cut_does_not_go_back() {
+    let call = json!({"type": "tool_use", "id": "a", "name": "run_sql", "input": {}});
+    let content = json!([call, {"type": "thinking", "thinking": "And th", "signature": ""}]);
+    let (server, model) = anthropic([message(&content, "max_tokens"), five("anthropic")]);
+    send(&model, &with_results(question(), &ask(&model).unwrap())).unwrap();
+    assert_eq!(server.requests()[1].messages()[1]["content"], json!([call]));
+}
+
+#[test]
 fn an_output_limit_that_we_assumed_is_lowered_until_it_is_taken() {
     let refusal =
         || Response::error(400, "max_tokens: 128000 > 32000, which is the maximum allowed number of output tokens");

@@ -58,6 +58,7 @@ fn lasting_failures_are_named_and_not_tried_again() {
         (coded(429, "organization_usage_limit_exceeded"), Quota),
         (coded(429, "enforced_spend_limit_reached"), Quota),
         (Response::error(402, "No."), Quota),
+        (Response::error(429, r#"RateLimitError: {"code": "insufficient_quota"}"#), Quota),
         (Response::error(400, "Your credit balance is too low"), Quota),
         (Response::error(400, "You have reached your specified API usage limits"), Quota),
         // The status and the code count for more than the words.

@@ -99,7 +99,7 @@ fn ids_are_unique_though_the_server_omits_or_repeats_them() {
 #[test]
 fn a_bare_reply_without_a_content_type_is_read_and_its_usage_estimated() {
     let (_server, model) =
-        openai([Response::raw(r#"{"choices": [{"message": {"content": "<think>Hm.</think>Five."}}]}"#)]);
+        openai([Response::raw(r#"{"choices": [{"delta": {}, "message": {"content": "<think>Hm.</think>Five."}}]}"#)]);
     let reply = ask(&model).unwrap();
     assert_eq!(reply.text, "Five.");
     assert!(
@@ -113,6 +113,8 @@ fn a_bare_reply_without_a_content_type_is_read_and_its_usage_estimated() {
 fn each_way_a_reply_can_end_is_told_apart() {
     let text = || json!({"content": [{"type": "text", "text": "Fi"}]});
     let old_call = json!({"function_call": {"name": "run_sql", "arguments": "{}"}});
+    let end = |reason| json!({"choices": [{"delta": {}, "finish_reason": reason}]});
+    let hidden_cut = json!({"choices": [{"delta": {}, "finish_reason": "stop", "native_finish_reason": "MAX_TOKENS"}]});
     let unconfirmed = Response::events([json!({"choices": [{"delta": {"content": "Fi"}}]}), json!("[DONE]")]);
     for (response, ending) in [
         (Response::openai_message(text(), "length"), Ending::OutOfRoom("length".into())),
@@ -122,6 +124,8 @@ fn each_way_a_reply_can_end_is_told_apart() {
         (Response::openai_message(json!({"refusal": "I will not."}), "stop"), Ending::Refused("I will not.".into())),
         (Response::openai_message(old_call, "function_call"), Ending::Complete),
         (unconfirmed, Ending::Unconfirmed),
+        (Response::events([end("length"), end("stop")]), Ending::OutOfRoom("length".into())),
+        (Response::events([hidden_cut]), Ending::OutOfRoom("MAX_TOKENS".into())),
     ] {
         let (_server, model) = openai([response]);
         assert_eq!(ask(&model).unwrap().ending, ending);

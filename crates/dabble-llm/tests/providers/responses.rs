@@ -72,10 +72,12 @@ fn nothing_is_stored_and_each_item_goes_back_as_it_came() {
 
 #[test]
 fn a_server_that_asks_for_responses_gets_them_from_then_on_with_native_tools() {
-    let (server, model) = openai([Response::error(400, USE_RESPONSES), five(), five()]);
-    assert!(ask(&model).and(ask(&model)).is_ok());
-    assert_eq!(paths(&server), ["/v1/chat/completions", "/v1/responses", "/v1/responses"]);
-    assert_eq!(server.requests()[2].body["tools"][0]["name"], "run_sql");
+    for said in [USE_RESPONSES, USE_RESPONSES.split(". ").next().unwrap()] {
+        let (server, model) = openai([Response::error(400, said), five(), five()]);
+        assert!(ask(&model).and(ask(&model)).is_ok());
+        assert_eq!(paths(&server), ["/v1/chat/completions", "/v1/responses", "/v1/responses"]);
+        assert_eq!(server.requests()[2].body["tools"][0]["name"], "run_sql");
+    }
 }
 
 #[test]
@@ -127,6 +129,7 @@ fn each_way_a_reply_can_end_is_told_apart() {
     for (response, ending) in [
         (incomplete("max_output_tokens"), Ending::OutOfRoom("max_output_tokens".into())),
         (incomplete("content_filter"), Ending::Stopped("content_filter".into())),
+        (completed(&[json!({"type": "message", "status": "incomplete"})]), Ending::Stopped("incomplete".into())),
         (completed(&[refusal]), Ending::Refused("I will not.".into())),
     ] {
         assert_eq!(ask(&responses([response]).1).unwrap().ending, ending);

@@ -55,6 +55,20 @@ fn an_error_inside_a_stream_counts_as_its_status_would() {
 }
 
 #[test]
+fn an_error_is_no_end_however_a_stream_marks_it() {
+    let half = json!({"choices": [{"delta": {"content": "Fo"}}]});
+    for error in [
+        r#"error: {"code": 500, "message": "boom"}"#,
+        r#"data: {"object": "error", "message": "boom"}"#,
+        "event: error\ndata: {\"message\": \"boom\"}",
+    ] {
+        let server = Server::scripted([Response::raw(&format!("data: {half}\n\n{error}\n\ndata: [DONE]\n\n"))]);
+        let failure = ask(&server.connect_openai(&retries(0)).unwrap()).unwrap_err();
+        assert!(failure.kind == ErrorKind::Unavailable && failure.message.ends_with("boom"), "{error}: {failure}");
+    }
+}
+
+#[test]
 fn the_timeout_counts_silence_and_not_length() {
     let timeout = Duration::from_secs(1);
     let server = Server::scripted([

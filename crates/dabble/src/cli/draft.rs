@@ -36,22 +36,20 @@ impl DraftView {
     }
 
     pub fn withdraw(&mut self) {
-        if self.end() {
+        if self.end().is_some() {
             terminal::status(&format!("{INDENT}(that text is withdrawn)"));
         }
     }
 
-    /// Returns whether any text stays.
-    pub fn end(&mut self) -> bool {
-        if std::mem::take(&mut self.text).is_empty() {
-            return false;
-        }
+    /// Returns the text that stays.
+    pub fn end(&mut self) -> Option<String> {
+        let text = Some(std::mem::take(&mut self.text)).filter(|text| !text.is_empty())?;
         if self.is_live {
             self.draw();
-        } else {
-            _ = writeln!(std::io::stderr());
+            return None;
         }
-        !self.is_live
+        _ = writeln!(std::io::stderr());
+        Some(text)
     }
 
     fn draw(&mut self) {

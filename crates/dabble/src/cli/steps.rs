@@ -20,13 +20,10 @@ pub fn listener() -> impl FnMut(&Event) {
     move |event| match event {
         Event::Draft(Draft::More(text)) => draft.extend(text),
         Event::Draft(Draft::Withdrawn) => draft.withdraw(),
-        _ => {
-            let is_kept = draft.end();
-            // A log has the whole thought already.
-            if !(is_kept && matches!(event, Event::Thought { .. })) {
-                show_event(event);
-            }
-        }
+        _ => match (draft.end(), event) {
+            (Some(logged), Event::Thought { text }) if logged == text.trim() => {}
+            _ => show_event(event),
+        },
     }
 }
 

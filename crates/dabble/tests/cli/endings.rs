@@ -57,6 +57,17 @@ fn a_call_that_the_server_lost_is_asked_for_again_and_then_reported() {
 }
 
 #[test]
+fn calls_that_can_never_be_run_end_the_run_with_their_cause() {
+    let call = json!({"tool_calls": [{"function": {"name": "run_sql", "arguments": "{\"sql\": \"SEL"}}]});
+    for (reason, said) in [("length", "cut at its output limit"), ("tool_calls", "a tool call that cannot be read")] {
+        let response = Response::openai_message(call.clone(), reason);
+        let server = Server::answering(move |_| response.clone());
+        ask(&desk(&server), &[]).fails(&[said]);
+        assert_eq!(server.requests().len(), 3);
+    }
+}
+
+#[test]
 fn a_batch_past_the_step_limit_leaves_the_model_its_turn() {
     let batch = Response::openai_calls([1, 2, 3, 4].map(|n| ("run_sql", json!({"sql": format!("SELECT {n}")}))));
     let server = Server::scripted([sql("SELECT 0"), batch, Response::openai_text("2")]);
@@ -82,6 +93,11 @@ fn a_result_that_names_no_query_is_a_warning() {
 fn the_start_of_a_query_is_not_run_as_one() {
     let server = Server::scripted([Response::openai_message(json!({"content": "SELECT * FROM orders"}), "length")]);
     desk(&server).tool("text_to_sql", json!({"question": "Large ones?"}), &["-d", "shop.db"]).fails(&["was cut"]);
+
+    let unconfirmed = Response::events([json!({"choices": [{"delta": {"content": "FROM orders"}}]}), json!("[DONE]")]);
+    let server = Server::scripted([unconfirmed]);
+    let data = desk(&server).tool("text_to_sql", json!({"question": "Large ones?"}), &["-d", "shop.db"]).json();
+    assert!(warnings(&data).contains("may be cut"));
 }
 
 #[test]

@@ -97,8 +97,8 @@ async fn instructions_fit_and_say_where_the_rest_is() {
     let listed = client.call("inspect_data", json!({})).await;
     let data = listed.structured_content.clone().unwrap();
     assert!(json!(listed).to_string().len() < 25_000);
-    assert!(text(&listed).contains("in grams") && data["description"].as_str().unwrap().contains("in grams"));
-    assert!(data["warnings"][0].as_str().unwrap().starts_with("Cut:") && data["summary"] == text(&listed));
+    assert!(text(&listed).contains("in grams") && data["summary"] == text(&listed));
+    assert!(data["warnings"][0].as_str().unwrap().starts_with("Cut:"));
 
     let tools = client.service.list_all_tools().await.unwrap();
     let changes = tools.iter().filter(|tool| tool.annotations.as_ref().unwrap().read_only_hint != Some(true));
@@ -127,6 +127,12 @@ async fn structured_content_holds_what_the_text_does_and_leads_with_the_warnings
         let cells = data["rows"].as_array().unwrap().iter().flat_map(|row| row.as_array().unwrap());
         assert!(cells.map(|cell| cell.as_str().map_or(1, str::len)).sum::<usize>() < text(&result).len());
     }
+    let wide = client.call("run_sql", json!({"sql": format!("SELECT {wide}"), "save_as": "wide"})).await;
+    assert_eq!(wide.is_error, Some(false));
+    let profile = client.call("inspect_data", json!({"table": "wide"})).await;
+    assert!(json!(profile).to_string().len() < 25_000);
+    assert!(profile.structured_content.unwrap()["warnings"].to_string().contains("more lines"));
+
     let chart =
         json!({"sql": "SELECT range AS x, range % 7 AS y FROM range(3000)", "kind": "scatter", "x": "x", "y": "y"});
     let data = client.call("plot", chart).await.structured_content.unwrap();

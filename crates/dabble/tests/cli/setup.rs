@@ -90,3 +90,12 @@ fn nothing_is_saved_unless_the_model_made_the_call() {
     typing(&desk, "9\n").exits(2, &["none of the choices"]);
     assert_eq!(config(&desk), "");
 }
+
+#[test]
+fn extra_fields_go_to_no_other_provider() {
+    let (desk, server) = openai([Response::openai_text("Hello.")]);
+    desk.config("llm = 'ollama:m'\n[model]\nextra_body = { api_key = 'for-ollama-alone' }");
+    desk.run(&["setup", "--llm", "openai:big"]).fails(&["`extra_body` under [model] is for ollama"]);
+    desk.run(&["ask", "Anyone there?", "--llm", "openai:big"]).ok();
+    assert_eq!(server.requests()[0].body.get("api_key"), None);
+}

@@ -9,8 +9,8 @@ use serde_json::{Map, Value, json};
 
 use super::Labels;
 use super::field::Field;
+use crate::Turn;
 use crate::planner::prompt;
-use crate::{Turn, from_model};
 
 pub(super) struct Labeller<'a> {
     model: &'a dyn Model,
@@ -84,7 +84,9 @@ impl<'a> Labeller<'a> {
         let reply =
             turn.complete(self.model, Request { system: &self.system, messages: &messages, ..Request::default() })?;
         if let Err(error) = reply.ending.check(self.model.name()) {
-            _ = self.early_ending.set(from_model(error));
+            _ = self
+                .early_ending
+                .set(Error::new(error.message).hint("ask for less of each row, or use another model."));
         }
         let objects = keyed_objects(&reply.text);
         let labels = batch.iter().filter_map(|item| {

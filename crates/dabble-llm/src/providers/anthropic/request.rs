@@ -93,6 +93,8 @@ fn reply_blocks(reply: &Reply) -> Vec<Value> {
         blocks.extend((!reply.text.trim().is_empty() || reply.calls.is_empty()).then(|| text_block(&reply.text)));
         blocks.extend(reply.calls.iter().map(|_| json!({"type": "tool_use"})));
     }
+    // A reply that was cut may end in thinking, and a turn must not.
+    while blocks.pop_if(|last| is_thinking(last)).is_some() {}
     // This changes nothing in a sound call.
     for (block, call) in blocks.iter_mut().filter(|block| is_call(block)).zip(&reply.calls) {
         block["id"] = call.id.as_str().into();

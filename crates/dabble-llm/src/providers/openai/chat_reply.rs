@@ -22,11 +22,13 @@ pub(in crate::providers) async fn read(mut events: Events, updates: &Updates) ->
         if event["usage"].is_object() {
             usage = read_usage(&event["usage"]);
         }
-        if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
-            ending = Some(read_ending(reason)?);
+        if let Some(told) = choice_ending(choice)? {
+            // Some servers close every stream with "stop", also one that they have just said was cut.
+            ending = ending.filter(|earlier| *earlier != Ending::Complete).or(Some(told));
             events.mark_reply_whole();
         }
-        if let Some(delta) = choice["delta"].as_object() {
+        let delta = choice["delta"].as_object().filter(|delta| !delta.is_empty() || events.is_stream());
+        if let Some(delta) = delta {
             updates.text(&content_text(&choice["delta"]["content"]));
             streamed.add(delta);
         } else if choice["message"].is_object() {
@@ -70,6 +72,14 @@ fn read_usage(usage: &Value) -> Usage {
         output_tokens: count(&usage["completion_tokens"]),
         cached_tokens: cached,
     }
+}
+
+fn choice_ending(choice: &Value) -> Result<Option<Ending>, Fault> {
+    // OpenRouter gives its provider's own reason too, which its summary may hide.
+    if let Ok(cut @ Ending::OutOfRoom(_)) = read_ending(text(&choice["native_finish_reason"])) {
+        return Ok(Some(cut));
+    }
+    choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()).map(read_ending).transpose()
 }
 
 /// Gateways pass on the reasons of the provider behind them, so any other reason is taken as an early end.

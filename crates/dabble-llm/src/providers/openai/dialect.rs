@@ -37,9 +37,12 @@ impl Dialect {
     pub fn after(self, error: &ServerError) -> Option<Self> {
         let is_refusal = matches!(error.status, 400 | 404 | 405 | 422 | 501);
         let names_responses = is_refusal && error.says(NAMES_OF_RESPONSES);
+        let rules_out_chat = is_refusal && error.says(&["chat/completions"]) && error.says_unsupported();
         let lacks_path = matches!(error.status, 404 | 405 | 501) && !error.says(&["model", "deployment"]);
         let next = match self.api {
-            Api::Chat if !self.is_api_settled && names_responses => Self { api: Api::Responses, ..self },
+            Api::Chat if !self.is_api_settled && (names_responses || rules_out_chat) => {
+                Self { api: Api::Responses, ..self }
+            }
             // A gateway may pass on the advice to use Responses, and not have it.
             Api::Responses if !self.is_api_settled && (lacks_path || names_responses && error.says_unsupported()) => {
                 Self { api: Api::Chat, is_api_settled: true, ..self }

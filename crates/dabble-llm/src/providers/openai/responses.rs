@@ -104,8 +104,8 @@ fn reply(response: &Value, finished_items: Vec<Value>, status: &str) -> Result<R
         _ if !refusal.is_empty() => Ending::Refused(refusal),
         (_, Some(reason @ "max_output_tokens")) => Ending::OutOfRoom(reason.to_owned()),
         (_, Some(reason)) => Ending::Stopped(reason.to_owned()),
-        ("completed", None) => Ending::Complete,
-        ("incomplete", None) => Ending::Stopped("incomplete".to_owned()),
+        ("completed", None) if !output.iter().any(|item| item["status"] == "incomplete") => Ending::Complete,
+        ("completed" | "incomplete", None) => Ending::Stopped("incomplete".to_owned()),
         (status, None) => return Err(Fault::BrokeOff(format!("its status is {status}"))),
     };
     let call = |item: &Value| ToolCall::read(item["call_id"].as_str(), item["name"].as_str(), &item["arguments"]);

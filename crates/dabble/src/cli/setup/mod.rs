@@ -6,7 +6,7 @@ mod trial;
 use std::sync::Arc;
 
 use clap::Args;
-use dabble_agent::{Choice, Config, from_model};
+use dabble_agent::{Choice, Config, from_model, provider};
 use dabble_data::{Error, ErrorKind, Result};
 use dabble_llm::{Effort, Offer, Options};
 
@@ -49,6 +49,14 @@ impl Setup {
             Some(offer) => choose_model(offer, &options)?,
             None => named,
         };
+        if let Some(before) =
+            app.home.config.extra_body_provider().filter(|before| ![*before, BUILTIN].contains(&provider(&llm)))
+        {
+            return Err(Error::new(format!(
+                "`extra_body` under [model] is for {before}, and would now be sent with {llm}"
+            ))
+            .hint(format!("take it out of {}, and start again.", app.home.config_path().display())));
+        }
         // What one model needed says nothing of another.
         let keeps_text_tools = options.text_tools && app.home.config.llm.as_ref().is_none_or(|before| *before == llm);
         let text_tools = match llm.as_str() {
@@ -87,7 +95,7 @@ fn choose_provider(offers: &[Offer]) -> Result<String> {
         terminal::print(PLAIN, &format!("For another provider, set its key and start again: {}.", others.join(", ")))?;
     }
     let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
-    let is_known = |typed: &str| offers.iter().any(|offer| typed.split(':').next() == Some(offer.provider));
+    let is_known = |typed: &str| offers.iter().any(|offer| provider(typed) == offer.provider);
     menu::ask("Provider", &names, is_known)?.ok_or_else(|| nothing_chosen("PROVIDER"))
 }
 
@@ -127,7 +135,7 @@ fn say_what_else_counts(app: &App, llm: &str, offers: &[Offer]) {
     if let Some(other) = std::env::var("DABBLE_LLM").ok().filter(|other| !["", llm].contains(&other.trim())) {
         terminal::warning(&format!("DABBLE_LLM names {other}, and counts for more than this choice; unset it"));
     }
-    let Some(offer) = offers.iter().find(|offer| llm.split(':').next() == Some(offer.provider)) else { return };
+    let Some(offer) = offers.iter().find(|offer| provider(llm) == offer.provider) else { return };
     terminal::note(&format!(
         "no key or address is saved, so keep any that you set for {} in your environment",
         offer.provider
@@ -135,7 +143,10 @@ fn say_what_else_counts(app: &App, llm: &str, offers: &[Offer]) {
     let config = &app.home.config;
     let kept = config.model.particular_keys();
     if !kept.is_empty() && config.llm.as_deref().is_some_and(|before| before != llm) {
-        terminal::note(&format!("these stay under [model], and now apply to {llm}: {}", kept.join(", ")));
+        terminal::note(&format!(
+            "these stay under [model] as they were; see that they suit {llm}: {}",
+            kept.join(", ")
+        ));
     }
     terminal::status("Try it: dabble ask \"Which district has the most loans in default?\"");
 }

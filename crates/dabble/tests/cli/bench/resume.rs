@@ -106,11 +106,13 @@ fn an_outage_is_no_wrong_answer_and_is_tried_again() {
 
 #[test]
 fn a_provider_that_stays_down_ends_the_run_and_scores_nothing() {
-    let server = Server::answering(|_| Response::error(401, "wrong key"));
-    let desk = checkout::small(Desk::new().with_model(&server));
-    let ran = desk.run(&command(&["--iterations=2", "--json"])).fails(&["provider outage"]);
-    assert_eq!(verdicts(&crate::support::parse(&ran.stdout)), "outage outage outage not_run not_run not_run");
-    desk.run(&["bench", "board"]).exits(0, &["Nothing is measured yet"]);
+    for (status, said) in [(401, "wrong key"), (404, "no such model")] {
+        let server = Server::answering(move |_| Response::error(status, said));
+        let desk = checkout::small(Desk::new().with_model(&server));
+        let ran = desk.run(&command(&["--iterations=2", "--json"])).fails(&["provider outage"]);
+        assert_eq!(verdicts(&crate::support::parse(&ran.stdout)), "outage outage outage not_run not_run not_run");
+        desk.run(&["bench", "board"]).exits(0, &["Nothing is measured yet"]);
+    }
 }
 
 #[test]
