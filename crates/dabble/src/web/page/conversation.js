@@ -50,7 +50,10 @@ on("switched", refresh);
 on("picked", startAfresh);
 on("cleared", startAfresh);
 on("entered", ({ planner, conversation }) => {
-  const what = planner === "builtin" ? " answers plain questions offline. For open-ended ones, choose a model with dabble setup." : "";
+  const what =
+    planner === "builtin"
+      ? " answers plain questions offline. For open-ended ones, choose a model with dabble setup."
+      : "";
   fill(byId("planner"), "Planner ", element("strong", "", planner), element("span", "", what));
   startAfresh();
   conversation.forEach((messages) => replay(messages));
