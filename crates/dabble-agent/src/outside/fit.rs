@@ -6,8 +6,8 @@ use serde_json::{Map, Value};
 
 use crate::tools::Output;
 
-/// The text and the data together, as JSON.
-const RESULT_BYTES: usize = 24_000;
+/// The text and the data together, as JSON. Clients take 25,000, and may add spaces.
+const RESULT_BYTES: usize = 23_000;
 /// The text may be sent twice, and must leave room for the data's keys.
 const TEXT_BYTES: usize = 10_500;
 /// JSON spells out what the text implies, so the same facts take up to this many times the room, and this much more.
