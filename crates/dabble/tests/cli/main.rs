@@ -14,6 +14,7 @@ mod mcp;
 mod modelling;
 mod pkdd;
 mod reference;
+mod release;
 mod runs;
 mod sandbox;
 mod serve;

@@ -1,0 +1,2 @@
+db_clients:
+  shop: {db_type: postgres, sql_file: shop.sql}

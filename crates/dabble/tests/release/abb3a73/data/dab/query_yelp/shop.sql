@@ -1,0 +1,2 @@
+CREATE TABLE visits (n integer);
+INSERT INTO visits VALUES (120);
