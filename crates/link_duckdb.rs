@@ -1,4 +1,4 @@
-// The build script of each crate that links `dabble-data`: tells its programs where the DuckDB library is.
+// The build script of each crate that links `dabble-store`: tells its programs where the DuckDB library is.
 
 fn main() {
     println!("cargo::rerun-if-changed=../link_duckdb.rs");

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use dabble_catalog::{Catalog, Memo};
-use dabble_data::sandbox::Sandbox;
-use dabble_data::{CancellationToken, DatasetHandle, Error, LoadOptions, Permits, Result, Table};
+use dabble_core::{CancellationToken, Error, Result, Table};
 use dabble_llm::Model;
+use dabble_sandbox::Sandbox;
+use dabble_sources::Permits;
+use dabble_store::{DatasetHandle, LoadOptions};
 
 use crate::planner::CHOOSE_A_MODEL;
 use crate::session::Session;
@@ -133,7 +135,14 @@ impl Context {
 fn sandbox_for(home: &Home, dataset: DatasetHandle, session: &Session) -> Result<(Arc<Sandbox>, Vec<String>)> {
     let options = home.config.sandbox(home.isolation.clone());
     let extras = dabble_catalog::extras(&dataset);
-    let sandbox = Sandbox::new(dataset, &session.folder("tables")?, extras, options, &home.store)?;
+    let sandbox = Sandbox::new(
+        dataset,
+        &session.folder("tables")?,
+        extras,
+        options,
+        &home.store,
+        Arc::new(home.sources.clone()),
+    )?;
     let displaced = sandbox.drop_shadowed()?;
     Ok((Arc::new(sandbox), displaced))
 }

@@ -1,7 +1,8 @@
 //! What a run tells as it goes. The terminal, the web page, the run record and the benchmark all read this.
 
-use dabble_data::{DatasetHandle, DatasetKind, Error, LoadOptions, Result};
+use dabble_core::{Error, Result};
 use dabble_llm::Usage;
+use dabble_store::{DatasetHandle, DatasetKind, LoadOptions};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -151,7 +152,7 @@ impl DatasetRef {
     /// The dataset as its sources are now.
     pub fn load(&self, home: &Home, options: &LoadOptions) -> Result<DatasetHandle> {
         // Spelled out, the default dataset's name would yield to a file of that name.
-        let is_default = self.origin == [dabble_data::Source::bundled().to_string()];
+        let is_default = self.origin == [dabble_sources::Source::bundled().to_string()];
         home.load(if is_default { &[] } else { &self.origin }, options)
     }
 }

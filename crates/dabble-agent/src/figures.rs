@@ -1,7 +1,7 @@
 //! Finds the figures in a model's answer that no tool returned.
 
-use dabble_data::sandbox::as_text;
-use dabble_data::text::some_of;
+use dabble_core::text::some_of;
+use dabble_sandbox::as_text;
 
 use crate::Question;
 use crate::planner::Step;

@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use dabble_data::sandbox::Isolation;
-use dabble_data::{DatasetHandle, Error, LoadOptions, Result, Source, Store};
+use dabble_core::{Error, Result};
 use dabble_llm::{Effort, OnNotice};
+use dabble_sandbox::Isolation;
+use dabble_sources::{Source, Sources};
+use dabble_store::{DatasetHandle, LoadOptions, Store};
 
 use crate::{Config, Llm};
 
@@ -13,6 +15,7 @@ const CONFIG_FILE: &str = "config.toml";
 #[derive(Debug, Clone)]
 pub struct Home {
     pub store: Store,
+    pub sources: Sources,
     pub config: Config,
     pub isolation: Isolation,
 }
@@ -30,8 +33,9 @@ impl Home {
             return Err(Error::new(format!("{} is not a folder", path.display())).hint("set DABBLE_HOME to a folder."));
         }
         let config = Config::read(&path.join(CONFIG_FILE))?;
-        let store = Store::new(path, config.cache_bytes()).with_connections(config.connections.clone());
-        Ok(Self { store, config, isolation })
+        let store = Store::new(path, config.cache_bytes());
+        let sources = Sources::new(store.clone(), config.connections.clone());
+        Ok(Self { store, sources, config, isolation })
     }
 
     pub fn path(&self) -> &Path {
@@ -52,7 +56,7 @@ impl Home {
     }
 
     pub fn load_sources(&self, sources: &[Source], options: &LoadOptions) -> Result<DatasetHandle> {
-        self.store.load(sources, &LoadOptions { live: self.config.live(&options.live), ..options.clone() })
+        self.sources.load(sources, &LoadOptions { live: self.config.live(&options.live), ..options.clone() })
     }
 
     /// The planner that `named` names, or else `DABBLE_LLM`, the config file, or `builtin`. Nothing is sent yet.

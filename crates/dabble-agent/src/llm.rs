@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dabble_data::{Error, ErrorKind, Result};
+use dabble_core::{Error, ErrorKind, Result};
 use dabble_llm::{Effort, Model, OnNotice, Options};
 
 use crate::Config;

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use dabble_data::text::{fingerprint, thousands};
-use dabble_data::{DatasetHandle, Error, ErrorKind, Result, read_versioned, write_json};
+use dabble_core::text::{fingerprint, thousands};
+use dabble_core::{Error, ErrorKind, Result, read_versioned, write_json};
+use dabble_store::DatasetHandle;
 use serde::{Deserialize, Serialize};
 
 use crate::Home;

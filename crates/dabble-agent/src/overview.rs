@@ -1,6 +1,6 @@
 //! What a model is told about the dataset before it has called a tool.
 
-use dabble_data::Result;
+use dabble_core::Result;
 use dabble_llm::estimate_tokens;
 
 use crate::{Context, Turn, remote, view};

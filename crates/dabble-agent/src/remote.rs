@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use dabble_catalog::Catalog;
-use dabble_data::text::count;
-use dabble_data::{DatasetHandle, Link, Table, sql};
+use dabble_core::text::count;
+use dabble_core::{Table, sql};
+use dabble_store::{DatasetHandle, Link};
 use serde_json::{Value, json};
 
 use crate::view;

@@ -2,10 +2,11 @@
 
 use std::time::Instant;
 
-use dabble_data::sandbox::Rows;
-use dabble_data::text::count;
-use dabble_data::watchdog::supervise;
-use dabble_data::{CancellationToken, Error, ErrorKind, Result, hide_secrets};
+use dabble_core::text::count;
+use dabble_core::watchdog::supervise;
+use dabble_core::{CancellationToken, Error, ErrorKind, Result};
+use dabble_sandbox::Rows;
+use dabble_sources::hide_secrets;
 use serde::{Deserialize, Serialize};
 
 use crate::planner::{Call, Conclusion, Move, Planner, Situation, Step};

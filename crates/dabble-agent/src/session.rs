@@ -2,9 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use dabble_data::{
-    DatasetHandle, LoadOptions, Result, WorkDir, check_name, create_private, read_versioned, write_json,
-};
+use dabble_core::{Result, WorkDir, check_name, create_private, read_versioned, write_json};
+use dabble_store::{DatasetHandle, LoadOptions};
 use serde::{Deserialize, Serialize};
 
 use crate::{DatasetRef, Home};

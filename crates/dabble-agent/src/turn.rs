@@ -3,7 +3,7 @@
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
-use dabble_data::{CancellationToken, Error, ErrorKind, Result};
+use dabble_core::{CancellationToken, Error, ErrorKind, Result};
 use dabble_llm::{Model, Reply, Request, Usage};
 
 use crate::Budget;

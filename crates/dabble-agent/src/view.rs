@@ -1,9 +1,9 @@
 //! Results as a model reads them: capped, and always saying what was cut and how to get it.
 
-use dabble_data::sandbox::{Rows, as_text};
-use dabble_data::text::{count, shorten, thousands, visible};
-use dabble_data::{Error, sql};
+use dabble_core::text::{count, shorten, thousands, visible};
+use dabble_core::{Error, sql};
 use dabble_llm::Model;
+use dabble_sandbox::{Rows, as_text};
 use serde_json::Value;
 
 /// The most rows that a model sees of one query.
@@ -133,7 +133,7 @@ pub(crate) fn error(error: &Error) -> String {
 
 #[cfg(test)]
 mod tests {
-    use dabble_data::Column;
+    use dabble_core::Column;
     use serde_json::json;
 
     use super::*;

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use dabble_agent::Home;
-use dabble_data::{At, Error, Result, create_private, read_versioned, write_json};
+use dabble_core::{At, Error, Result, create_private, read_versioned, write_json};
 use serde::{Deserialize, Serialize};
 
 use crate::setup::Setup;

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc;
 
 use dabble_agent::{Answer, Home, Llm, Outcome, Question};
-use dabble_data::{CancellationToken, DatasetHandle, Error, ErrorKind, Result};
+use dabble_core::{CancellationToken, Error, ErrorKind, Result};
+use dabble_store::DatasetHandle;
 
 use crate::journal::{self, Journal};
 use crate::setup::Setup;

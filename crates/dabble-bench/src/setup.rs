@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use dabble_data::text::fingerprint;
+use dabble_core::text::fingerprint;
 use serde::{Deserialize, Serialize};
 
 use crate::Bench;

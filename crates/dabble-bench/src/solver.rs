@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use dabble_agent::{Answer, Context, Home, Question, record};
-use dabble_data::{At, DatasetHandle, Result, write_atomically};
+use dabble_core::{At, Result, write_atomically};
+use dabble_store::DatasetHandle;
 
 use crate::Bench;
 

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use dabble_data::sandbox::Rows;
-use dabble_data::{Error, Result};
+use dabble_core::{Error, Result};
+use dabble_sandbox::Rows;
 
 use crate::Catalog;
 

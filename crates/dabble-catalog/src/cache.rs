@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use dabble_data::{DatasetHandle, read_versioned, write_atomically};
+use dabble_core::{read_versioned, write_atomically};
+use dabble_store::DatasetHandle;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 

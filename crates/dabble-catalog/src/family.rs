@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use dabble_data::sql::{ident, literal};
-use dabble_data::{Column, Table};
+use dabble_core::sql::{ident, literal};
+use dabble_core::{Column, Table};
 
 /// Tables whose names differ only in their digits are a family from this many on.
 const NUMBERED: usize = 3;

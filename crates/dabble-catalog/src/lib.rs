@@ -16,9 +16,10 @@ mod words;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use dabble_data::sandbox::Sandbox;
-use dabble_data::text::{shorten, unknown, visible};
-use dabble_data::{CancellationToken, DatasetHandle, Result, Table};
+use dabble_core::text::{shorten, unknown, visible};
+use dabble_core::{CancellationToken, Result, Table};
+use dabble_sandbox::Sandbox;
+use dabble_store::DatasetHandle;
 pub use family::{Family, Member};
 pub use helpers::{HELPERS_GUIDE, definitions, extras};
 pub use joins::{Cardinality, Join, Joins};
@@ -99,7 +100,7 @@ impl<'a> Catalog<'a> {
     /// What to read to learn about a table, and its rows. Of a large family, that is some of its members; of a table in
     /// a lake, where reading costs, its first rows.
     fn specimen(&self, table: &Table) -> (String, u64) {
-        let name = dabble_data::sql::ident(&table.name);
+        let name = dabble_core::sql::ident(&table.name);
         match self.family(&table.name) {
             Some(family) => family.specimen(),
             None if self.dataset().link(&table.name).is_some() => {
@@ -135,14 +136,14 @@ fn displayed(text: &str, most: usize) -> String {
 
 /// A value as an SQL literal on one short line, for people and models to read.
 fn quoted(value: &str, most: usize) -> String {
-    dabble_data::sql::literal(&displayed(value, most))
+    dabble_core::sql::literal(&displayed(value, most))
 }
 
 #[cfg(test)]
 fn table(name: &str, columns: &[&str]) -> Table {
     let column = |spec: &&str| {
         let (name, data_type) = spec.split_once(':').unwrap_or((spec, "VARCHAR"));
-        dabble_data::Column::new(name, data_type)
+        dabble_core::Column::new(name, data_type)
     };
     Table {
         name: name.to_owned(),

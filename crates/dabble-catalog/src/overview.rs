@@ -3,8 +3,8 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use dabble_data::text::{count, shorten, some_of, thousands};
-use dabble_data::{Column, Result, Table, sql};
+use dabble_core::text::{count, shorten, some_of, thousands};
+use dabble_core::{Column, Result, Table, sql};
 
 use crate::budget::Budget;
 use crate::profile::describe_column;

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use dabble_data::sandbox::as_text;
-use dabble_data::sql::{ident, literal};
-use dabble_data::{Column, Error, ErrorKind, Result, Table};
+use dabble_core::sql::{ident, literal};
+use dabble_core::{Column, Error, ErrorKind, Result, Table};
+use dabble_sandbox::as_text;
 use serde::Serialize;
 use serde_json::Value;
 

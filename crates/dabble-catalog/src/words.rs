@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use dabble_data::Table;
+use dabble_core::Table;
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;

@@ -26,8 +26,10 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use dabble_agent::{Context, Home, Question};
-use dabble_data::sandbox::{self, Isolation};
-use dabble_data::{CancellationToken, LoadOptions, Source};
+use dabble_core::CancellationToken;
+use dabble_sandbox::Isolation;
+use dabble_sources::Source;
+use dabble_store::LoadOptions;
 
 /// Where a planner's SQL runs.
 #[derive(Debug, Clone)]
@@ -42,8 +44,8 @@ pub enum Worker {
 
 /// Call this first in `main`, and [`Worker::Program`] can name your own program. In a worker it never returns.
 pub fn serve_if_worker() {
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == sandbox::WORKER_ARGUMENT) {
-        sandbox::run_worker();
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == dabble_sandbox::WORKER_ARGUMENT) {
+        dabble_sandbox::run_worker();
     }
 }
 
@@ -54,7 +56,7 @@ pub struct Builder {
     worker: Worker,
     home: Option<PathBuf>,
     planner: Option<String>,
-    data: Vec<Result<Source, dabble_data::Error>>,
+    data: Vec<Result<Source, dabble_core::Error>>,
 }
 
 /// A conversation about one dataset.
@@ -94,7 +96,7 @@ pub struct Table {
 
 /// Shows as the cause and the place; [`Error::hint`] is the way out.
 #[derive(Debug, Clone)]
-pub struct Error(dabble_data::Error);
+pub struct Error(dabble_core::Error);
 
 impl Builder {
     pub fn new(worker: Worker) -> Self {
@@ -128,7 +130,7 @@ impl Builder {
         self.context().map(|context| Session { context, question: Question::default() }).map_err(Error)
     }
 
-    fn context(self) -> dabble_data::Result<Context> {
+    fn context(self) -> dabble_core::Result<Context> {
         let isolation = match self.worker {
             Worker::Program(program) => Isolation::Worker(program),
             Worker::InProcess => Isolation::None,
@@ -173,7 +175,7 @@ impl Session {
     }
 }
 
-fn table(rows: sandbox::Rows) -> Table {
+fn table(rows: dabble_sandbox::Rows) -> Table {
     Table { columns: rows.columns.into_iter().map(|column| column.name).collect(), rows: rows.rows }
 }
 

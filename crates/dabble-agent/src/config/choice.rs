@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use dabble_data::{At, Error, Result, write_atomically};
+use dabble_core::{At, Error, Result, write_atomically};
 use dabble_llm::Effort;
 use toml_edit::{DocumentMut, Item, TableLike, Value};
 

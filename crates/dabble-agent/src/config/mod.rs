@@ -7,9 +7,11 @@ use std::path::Path;
 use std::time::Duration;
 
 pub use choice::Choice;
-use dabble_data::sandbox::{Isolation, SandboxOptions};
-use dabble_data::{At, Connections, Error, LiveOptions, Result};
+use dabble_core::{At, Error, Result};
 use dabble_llm::{Api, Effort, Options};
+use dabble_sandbox::{Isolation, SandboxOptions};
+use dabble_sources::Connections;
+use dabble_store::LiveOptions;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 

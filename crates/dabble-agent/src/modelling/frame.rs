@@ -1,9 +1,9 @@
 //! A query's rows as the plain columns that models and charts take.
 
-use dabble_data::sandbox::{Cells, Sandbox, Wanted};
-use dabble_data::text::shorten;
-use dabble_data::{CancellationToken, Column, Error, Result};
+use dabble_core::text::shorten;
+use dabble_core::{CancellationToken, Column, Error, Result};
 use dabble_ml::{Text, Values};
+use dabble_sandbox::{Cells, Sandbox, Wanted};
 
 use super::dates::{self, Found};
 

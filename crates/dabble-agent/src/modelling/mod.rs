@@ -4,7 +4,7 @@ pub(crate) mod dates;
 pub(crate) mod frame;
 pub(crate) mod shelf;
 
-use dabble_data::Error;
+use dabble_core::Error;
 use serde_json::Value;
 
 use crate::Chart;

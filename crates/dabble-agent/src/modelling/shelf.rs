@@ -5,8 +5,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use dabble_data::text::{some_of, unknown};
-use dabble_data::{At, Column, Error, Result, check_name, write_atomically};
+use dabble_core::text::{some_of, unknown};
+use dabble_core::{At, Column, Error, Result, check_name, write_atomically};
 use dabble_ml::Model;
 use serde::{Deserialize, Serialize};
 

@@ -1,7 +1,7 @@
 //! Fits a tool's result into what an outside planner takes. Some show their model the text, and some the data alone,
 //! so each must tell of its own cuts.
 
-use dabble_data::text::shorten;
+use dabble_core::text::shorten;
 use serde_json::{Map, Value};
 
 use crate::tools::Output;

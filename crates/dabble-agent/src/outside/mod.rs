@@ -2,8 +2,8 @@
 
 mod fit;
 
-use dabble_data::Result;
-use dabble_data::text::count;
+use dabble_core::Result;
+use dabble_core::text::count;
 pub use fit::fit;
 
 use crate::planner::prompt;

@@ -1,6 +1,6 @@
 //! A model's messages, and the shedding of old tool output that keeps them inside its window.
 
-use dabble_data::text::shorten;
+use dabble_core::text::shorten;
 use dabble_llm::{Message, estimate_tokens};
 
 const DROPPED: &str = "[The rest was dropped to save room. Call the tool again if you need it.]";

@@ -9,7 +9,7 @@ mod stub;
 
 pub(crate) use builtin::Builtin;
 pub use builtin::examples;
-use dabble_data::{Error, Result};
+use dabble_core::{Error, Result};
 pub(crate) use model::ModelPlanner;
 use serde_json::Value;
 pub(crate) use stub::Stub;

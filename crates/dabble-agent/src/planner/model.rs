@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use dabble_data::text::shorten;
-use dabble_data::{Error, ErrorKind, Result};
+use dabble_core::text::shorten;
+use dabble_core::{Error, ErrorKind, Result};
 use dabble_llm::{Ending, Message, Model, Reply, Request, ToolCall};
 
 use super::{Call, Conclusion, Move, Planner, Situation, Step, answer_form, history, prompt};

@@ -1,8 +1,8 @@
 //! Puts together what a model is told. The wording is in `prompts/`.
 
 use dabble_catalog::HELPERS_GUIDE;
-use dabble_data::Result;
-use dabble_data::text::shorten;
+use dabble_core::Result;
+use dabble_core::text::shorten;
 
 use crate::{Context, Question, Turn, notes, overview};
 
@@ -39,7 +39,7 @@ pub(crate) fn opening(context: &Context, question: &Question, turn: &Turn) -> Re
         ("Tables".to_owned(), overview::schema(context, &question.text, bytes, turn)?),
         (
             "Connections that connect_datalake knows".to_owned(),
-            context.home().store.connections().names().collect::<Vec<_>>().join(", "),
+            context.home().sources.connections().names().collect::<Vec<_>>().join(", "),
         ),
         ("Earlier in this conversation".to_owned(), earlier.collect::<Vec<_>>().join("\n\n")),
         ("Form of the answer".to_owned(), if question.stands_alone { STANDS_ALONE } else { "" }.to_owned()),

@@ -1,6 +1,6 @@
 //! A check of the wiring, which answers no question.
 
-use dabble_data::{Result, sql};
+use dabble_core::{Result, sql};
 use serde_json::json;
 
 use super::{Conclusion, Move, Planner, Situation};

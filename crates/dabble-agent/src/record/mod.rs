@@ -8,8 +8,8 @@ use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 
-use dabble_data::text::shorten;
-use dabble_data::{At, Result, create_private};
+use dabble_core::text::shorten;
+use dabble_core::{At, Result, create_private};
 pub(crate) use past::made_by;
 pub use past::{Past, PastStep};
 pub use reading::{Summary, list, read};

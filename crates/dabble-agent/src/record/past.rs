@@ -1,8 +1,8 @@
 //! A run's events folded into steps, for those who show, replay or export it.
 
-use dabble_data::sandbox::Rows;
-use dabble_data::text::mentions;
-use dabble_data::{Column, Result};
+use dabble_core::text::mentions;
+use dabble_core::{Column, Result};
+use dabble_sandbox::Rows;
 use serde_json::Value;
 
 use crate::{DatasetRef, Event, Home, Report};

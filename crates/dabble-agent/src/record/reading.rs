@@ -5,8 +5,8 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use dabble_data::text::{count, shorten, some_of};
-use dabble_data::{At, Error, Result};
+use dabble_core::text::{count, shorten, some_of};
+use dabble_core::{At, Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{folder, path_of};
@@ -114,7 +114,7 @@ fn last_line(file: &File) -> Option<Vec<u8>> {
 
 #[cfg(test)]
 mod tests {
-    use dabble_data::sandbox::Isolation;
+    use dabble_sandbox::Isolation;
     use serde_json::json;
 
     use super::*;
@@ -141,7 +141,7 @@ mod tests {
             ("c", String::new()),
             ("../outside", format!("{}\n", started(1))),
         ] {
-            dabble_data::write_atomically(&path_of(&home, run), record.as_bytes()).unwrap();
+            dabble_core::write_atomically(&path_of(&home, run), record.as_bytes()).unwrap();
         }
         (folder, home)
     }

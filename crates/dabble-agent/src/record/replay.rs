@@ -1,8 +1,9 @@
 //! Runs a past run's queries again, with no language model, and says which results changed.
 
-use dabble_data::sandbox::{Digest, Rows};
-use dabble_data::text::{count, thousands};
-use dabble_data::{DatasetHandle, Error, ErrorKind, Result};
+use dabble_core::text::{count, thousands};
+use dabble_core::{Error, ErrorKind, Result};
+use dabble_sandbox::{Digest, Rows};
+use dabble_store::DatasetHandle;
 use serde::Serialize;
 use serde_json::{Value, json};
 

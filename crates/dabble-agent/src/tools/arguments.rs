@@ -1,7 +1,8 @@
 //! A planner's arguments: their schema, and a reading of them that forgives what models often do.
 
-use dabble_data::text::{shorten, unknown};
-use dabble_data::{Column, Error, ErrorKind, Result, hide_secrets};
+use dabble_core::text::{shorten, unknown};
+use dabble_core::{Column, Error, ErrorKind, Result};
+use dabble_sources::hide_secrets;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;

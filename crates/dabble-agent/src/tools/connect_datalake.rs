@@ -1,5 +1,7 @@
-use dabble_data::text::some_of;
-use dabble_data::{Error, ErrorKind, LoadOptions, Result, Source};
+use dabble_core::text::some_of;
+use dabble_core::{Error, ErrorKind, Result};
+use dabble_sources::Source;
+use dabble_store::LoadOptions;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -29,7 +31,7 @@ impl ConnectDatalake {
                 Error::of(ErrorKind::Refused, "this run cannot connect to other data").hint("use its own tables.")
             );
         }
-        let source = context.permits.find(&self.source, &context.home().store)?;
+        let source = context.permits.find(&self.source, context.home().sources.connections())?;
         let mut sources = Vec::new();
         if self.keep_current == Some(true) {
             sources = context.dataset().origin().iter().map(|text| text.parse()).collect::<Result<Vec<Source>>>()?;

@@ -1,7 +1,7 @@
-use dabble_data::sandbox::{Rows, as_text};
-use dabble_data::text::{count, shorten};
-use dabble_data::{Column, Error, Result, Table, sql};
+use dabble_core::text::{count, shorten};
+use dabble_core::{Column, Error, Result, Table, sql};
 use dabble_ml::Explanation;
+use dabble_sandbox::{Rows, as_text};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -10,8 +10,8 @@ use super::arguments::given;
 use super::{Output, Query, Tool};
 use crate::modelling::shelf::Trained;
 use crate::modelling::{figure, frame, from_engine};
-use crate::view::labelled;
-use crate::{Context, Turn, view};
+use crate::view::{self, labelled};
+use crate::{Context, Turn};
 
 /// Says what drives a trained model, as Shapley contributions of its features: overall, or for one row's prediction.
 #[derive(Deserialize, JsonSchema)]
@@ -216,7 +216,7 @@ fn other_columns(found: &Rows, trained: &Trained) -> Option<String> {
         others.map(|(name, cell)| format!("{name} = {}", shorten(as_text(cell).as_deref().unwrap_or("NULL"), 60)));
     let others: Vec<_> = others.collect();
     (!others.is_empty())
-        .then(|| format!("Besides its features, the row has {}.", dabble_data::text::some_of(&others, 10)))
+        .then(|| format!("Besides its features, the row has {}.", dabble_core::text::some_of(&others, 10)))
 }
 
 fn units(trained: &Trained) -> String {

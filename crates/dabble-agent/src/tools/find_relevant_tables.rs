@@ -1,4 +1,4 @@
-use dabble_data::Result;
+use dabble_core::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;

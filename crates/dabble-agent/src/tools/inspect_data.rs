@@ -1,6 +1,6 @@
 use dabble_catalog::Family;
-use dabble_data::text::count;
-use dabble_data::{Result, Table, sql};
+use dabble_core::text::count;
+use dabble_core::{Result, Table, sql};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -58,7 +58,7 @@ fn briefing(context: &Context, bytes: usize) -> Result<String> {
     const CUT: &str = "…\nCut: the rest of the description, which `dabble inspect --json` prints.\n";
     let notes = notes::read(context.home(), context.dataset())?;
     let mut lines: Vec<_> = view::labelled("The user's note", &notes).collect();
-    let connections: Vec<_> = context.home().store.connections().names().collect();
+    let connections: Vec<_> = context.home().sources.connections().names().collect();
     if !connections.is_empty() {
         lines.push(format!("Connections that connect_datalake knows: {}", connections.join(", ")));
     }

@@ -17,8 +17,8 @@ mod train_model;
 
 pub use arguments::malformed;
 use arguments::{parse, schema};
-use dabble_data::text::unknown;
-use dabble_data::{Error, ErrorKind, Result};
+use dabble_core::text::unknown;
+use dabble_core::{Error, ErrorKind, Result};
 use dabble_llm::{Model, ToolSpec};
 pub use query::Query;
 use schemars::JsonSchema;

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use dabble_chart::{Chart, X};
-use dabble_data::text::{count, fingerprint, thousands};
-use dabble_data::{Column, Error, Result, write_atomically};
+use dabble_core::text::{count, fingerprint, thousands};
+use dabble_core::{Column, Error, Result, write_atomically};
 use dabble_ml::Values;
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
-use dabble_data::text::count;
-use dabble_data::{Column, Result, Table, sql};
+use dabble_core::text::count;
+use dabble_core::{Column, Result, Table, sql};
 use dabble_ml::{Predictions, Task, Values};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::{Output, Query, Tool};
 use crate::modelling::shelf::Trained;
 use crate::modelling::{frame, from_engine};
-use crate::view::labelled;
-use crate::{Context, Turn, view};
+use crate::view::{self, labelled};
+use crate::{Context, Turn};
 
 /// Applies a trained model to a table. Saves its columns as a scratch table, with `prediction` and, for classes, the
 /// `probability` of the predicted class.

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::time::Instant;
 
-use dabble_data::sandbox::{Digest, RowSource, Rows};
-use dabble_data::text::{count, mentions};
-use dabble_data::{CancellationToken, Result, sql};
+use dabble_core::text::{count, mentions};
+use dabble_core::{CancellationToken, Result, sql};
+use dabble_sandbox::{Digest, RowSource, Rows};
 use serde_json::json;
 
 use super::Output;

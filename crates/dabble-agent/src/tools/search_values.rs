@@ -1,6 +1,6 @@
 use dabble_catalog::{Likeness, Match};
-use dabble_data::text::{count, some_of};
-use dabble_data::{Result, sql};
+use dabble_core::text::{count, some_of};
+use dabble_core::{Result, sql};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;

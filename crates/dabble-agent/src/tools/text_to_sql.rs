@@ -1,4 +1,4 @@
-use dabble_data::{Error, ErrorKind, Result};
+use dabble_core::{Error, ErrorKind, Result};
 use dabble_llm::{Message, Request};
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
-use dabble_data::text::{count, some_of, thousands};
-use dabble_data::{Column, Error, Result, Table, sql};
+use dabble_core::text::{count, some_of, thousands};
+use dabble_core::{Column, Error, Result, Table, sql};
 use dabble_ml::{HoldOut, Metric, Options, Values};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -12,8 +12,8 @@ use super::{Output, Tool};
 use crate::modelling::frame::{self, Field};
 use crate::modelling::shelf::{self, About, Trained};
 use crate::modelling::{dates, figure, from_engine};
-use crate::view::labelled;
-use crate::{Context, Turn, view};
+use crate::view::{self, labelled};
+use crate::{Context, Turn};
 
 /// Trains gradient-boosted trees to predict one column of a table from the others, and scores them on held-out rows
 /// beside a baseline. First build one row per case with run_sql's save_as, from what was known before the outcome.

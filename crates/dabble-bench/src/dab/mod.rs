@@ -7,7 +7,8 @@ mod validator;
 use std::path::{Path, PathBuf};
 
 use dabble_agent::{Answer, Question};
-use dabble_data::{DatasetHandle, Error, Result, write_json};
+use dabble_core::{Error, Result, write_json};
+use dabble_store::DatasetHandle;
 pub(crate) use root::is_scored;
 pub use root::{Selection, query_number};
 pub use submission::{Scored, score};

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use dabble_data::text::{some_of, unknown};
-use dabble_data::{At, Error, Result};
+use dabble_core::text::{some_of, unknown};
+use dabble_core::{At, Error, Result};
 
 use crate::TaskId;
 use crate::setup::stamp;

@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use dabble_data::sandbox::as_text;
-use dabble_data::text::{count, some_of};
-use dabble_data::{At, Error, Result};
+use dabble_core::text::{count, some_of};
+use dabble_core::{At, Error, Result};
+use dabble_sandbox::as_text;
 use serde_json::{Value, json};
 
 use super::root::{self, Dataset, query_number};

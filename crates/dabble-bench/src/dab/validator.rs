@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use dabble_data::text::shorten;
-use dabble_data::{At, CancellationToken, Error, Result, Store};
+use dabble_core::text::shorten;
+use dabble_core::{At, CancellationToken, Error, Result};
+use dabble_store::Store;
 use serde::Deserialize;
 
 use crate::Verdict;

@@ -1,7 +1,7 @@
 //! Whether a result is the reference table, whatever its columns are called and whichever comes first.
 
-use dabble_data::sandbox::{Rows, as_text};
-use dabble_data::text::{count, shorten};
+use dabble_core::text::{count, shorten};
+use dabble_sandbox::{Rows, as_text};
 use serde_json::Value;
 
 /// Enough for an ID or the figure that rows are ranked by, and too few to try every aggregate at once.
@@ -70,7 +70,7 @@ fn same(expected: &Value, given: &Value) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use dabble_data::Column;
+    use dabble_core::Column;
 
     use super::*;
 

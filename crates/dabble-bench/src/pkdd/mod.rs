@@ -3,9 +3,10 @@
 mod compare;
 
 use dabble_agent::{Answer, Context, Llm, Question};
-use dabble_data::sandbox::Rows;
-use dabble_data::text::count;
-use dabble_data::{DatasetHandle, DatasetKind, Error, ErrorKind, Result};
+use dabble_core::text::count;
+use dabble_core::{Error, ErrorKind, Result};
+use dabble_sandbox::Rows;
+use dabble_store::{DatasetHandle, DatasetKind};
 use serde::Deserialize;
 
 use crate::runner::{Plan, Runner, Task};

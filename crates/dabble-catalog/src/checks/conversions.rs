@@ -1,6 +1,6 @@
 //! A cast, parse or regular expression that turns many values into NULL or ''.
 
-use dabble_data::text::thousands;
+use dabble_core::text::thousands;
 use serde_json::Value;
 
 use super::scope::Scope;

@@ -1,7 +1,7 @@
 //! A filter on a value that does not occur, or that occurs in other spellings too.
 
-use dabble_data::sql::literal;
-use dabble_data::text::count;
+use dabble_core::sql::literal;
+use dabble_core::text::count;
 use serde_json::Value;
 
 use super::scope::Scope;

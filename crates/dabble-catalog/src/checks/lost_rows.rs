@@ -1,6 +1,6 @@
 //! A join whose keys mostly fail to match.
 
-use dabble_data::text::{count, thousands};
+use dabble_core::text::{count, thousands};
 use serde_json::Value;
 
 use super::links::{Link, equalities};

@@ -13,12 +13,12 @@ mod tree;
 
 use std::time::Duration;
 
-use dabble_data::sandbox::Rows;
-use dabble_data::text::visible;
+use dabble_core::text::visible;
+use dabble_sandbox::Rows;
+use scope::Scope;
 
 use crate::Catalog;
 use crate::budget::Budget;
-use scope::Scope;
 
 /// The checks of one query get twice its own time, within these bounds.
 const LEAST_TIME: Duration = Duration::from_secs(1);

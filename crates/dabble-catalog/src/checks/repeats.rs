@@ -2,8 +2,8 @@
 
 use std::cell::LazyCell;
 
-use dabble_data::sql::ident;
-use dabble_data::text::{count, thousands};
+use dabble_core::sql::ident;
+use dabble_core::text::{count, thousands};
 use serde_json::{Value, json};
 
 use super::links::equalities;

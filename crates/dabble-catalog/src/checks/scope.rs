@@ -2,9 +2,9 @@
 
 use std::cell::OnceCell;
 
-use dabble_data::sql::ident;
-use dabble_data::text::shorten;
-use dabble_data::{Column, Table};
+use dabble_core::sql::ident;
+use dabble_core::text::shorten;
+use dabble_core::{Column, Table};
 use serde_json::{Value, json};
 
 use super::tree::{self, items, text};

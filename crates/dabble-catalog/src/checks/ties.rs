@@ -1,7 +1,7 @@
 //! A LIMIT that cuts through rows of equal rank.
 
-use dabble_data::sandbox::as_text;
-use dabble_data::text::{count, shorten};
+use dabble_core::text::{count, shorten};
+use dabble_sandbox::as_text;
 use serde_json::{Value, json};
 
 use super::scope::Scope;

@@ -1,9 +1,9 @@
 //! What queries may use beside the tables: SQL macros for messy values, and a view for each family.
 
-use dabble_data::DatasetHandle;
-use dabble_data::sandbox::Extras;
-use dabble_data::sql::ident;
-use dabble_data::text::mentions;
+use dabble_core::sql::ident;
+use dabble_core::text::mentions;
+use dabble_sandbox::Extras;
+use dabble_store::DatasetHandle;
 
 use crate::family::Families;
 

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use dabble_data::{ForeignKey, Table};
+use dabble_core::{ForeignKey, Table};
 
 use super::evidence::{Evidence, Judge};
 use super::key::Key;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use dabble_data::text::mentions;
+use dabble_core::text::mentions;
 
 use super::key::{Key, Role};
 use super::measure::Measured;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use dabble_data::{Column, Table};
+use dabble_core::{Column, Table};
 
 use crate::words::{self, split, stem};
 use crate::{ColumnProfile, ShapeKind, TableProfile, share};

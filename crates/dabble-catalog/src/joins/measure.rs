@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use dabble_data::sandbox::as_text;
-use dabble_data::sql::{self, ident};
-use dabble_data::{Column, Table};
+use dabble_core::sql::{self, ident};
+use dabble_core::{Column, Table};
+use dabble_sandbox::as_text;
 
 use super::spelling::Spelling;
 use super::{Cardinality, Join};

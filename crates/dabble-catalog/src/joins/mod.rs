@@ -10,8 +10,8 @@ use std::collections::{HashMap, VecDeque};
 use std::fmt;
 use std::time::Duration;
 
-use dabble_data::text::visible;
-use dabble_data::{Result, Table, sql};
+use dabble_core::text::visible;
+use dabble_core::{Result, Table, sql};
 use serde::{Deserialize, Serialize};
 
 use crate::budget::Budget;

@@ -1,7 +1,7 @@
 //! The ways in which two columns may spell one key, as plain SQL.
 
-use dabble_data::Column;
-use dabble_data::sql::literal;
+use dabble_core::Column;
+use dabble_core::sql::literal;
 
 use super::key::Key;
 

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use dabble_data::sandbox::Rows;
-use dabble_data::sql::ident;
-use dabble_data::text::shorten;
-use dabble_data::{Column, Result, Table};
+use dabble_core::sql::ident;
+use dabble_core::text::shorten;
+use dabble_core::{Column, Result, Table};
+use dabble_sandbox::Rows;
 use serde_json::Value;
 
 use super::{ColumnProfile, Frequent, TableProfile, shape};

@@ -6,7 +6,7 @@ mod wording;
 
 use std::sync::{Arc, PoisonError};
 
-use dabble_data::{Result, Table};
+use dabble_core::{Result, Table};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use shape::{Shape, ShapeKind};

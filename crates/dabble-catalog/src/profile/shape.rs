@@ -65,7 +65,7 @@ pub(super) fn describe(values: &[(&str, u64)], profile: &mut ColumnProfile) {
         match shapes.iter_mut().find(|(shape, _)| shape.kind == kind && shape.pattern == pattern) {
             Some((_, total)) => *total += count,
             None => shapes
-                .push((Shape { kind, pattern, share: 0.0, example: dabble_data::text::shorten(value, 200) }, count)),
+                .push((Shape { kind, pattern, share: 0.0, example: dabble_core::text::shorten(value, 200) }, count)),
         }
     }
     shapes.sort_by_key(|(_, count)| std::cmp::Reverse(*count));

@@ -1,8 +1,8 @@
 //! A column's profile in words.
 
-use dabble_data::Column;
-use dabble_data::sandbox::as_text;
-use dabble_data::text::{some_of, thousands};
+use dabble_core::Column;
+use dabble_core::text::{some_of, thousands};
+use dabble_sandbox::as_text;
 
 use super::{ColumnProfile, Shape, ShapeKind};
 use crate::{displayed, percent, quoted, share};

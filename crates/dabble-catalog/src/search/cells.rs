@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use dabble_data::sql::ident;
-use dabble_data::{Result, Table};
+use dabble_core::sql::ident;
+use dabble_core::{Result, Table};
 use serde::{Deserialize, Serialize};
 
 use crate::budget::Budget;

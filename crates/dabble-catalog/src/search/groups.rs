@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dabble_data::Table;
+use dabble_core::Table;
 
 use crate::words::own_name;
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use dabble_data::Table;
+use dabble_core::Table;
 
 use super::cells::Cells;
 use super::groups;

@@ -7,7 +7,7 @@ mod score;
 
 use std::time::{Duration, Instant};
 
-use dabble_data::Result;
+use dabble_core::Result;
 pub(crate) use index::Index;
 use serde::Serialize;
 

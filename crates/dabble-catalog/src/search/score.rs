@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use dabble_data::text::some_of;
+use dabble_core::text::some_of;
 
 use super::Ranked;
 use super::cells::LONGEST_PHRASE;
@@ -183,7 +183,7 @@ mod tests {
     use crate::search::cells::Cells;
     use crate::table;
 
-    fn ranked(tables: &[dabble_data::Table], question: &str) -> Vec<String> {
+    fn ranked(tables: &[dabble_core::Table], question: &str) -> Vec<String> {
         let index = Index::new(tables, &Families::among(tables), "- wage: the yearly salary", &[], Cells::default());
         rank(&index, question, 10).into_iter().map(|ranked| ranked.name).collect()
     }

@@ -6,10 +6,11 @@ use std::time::Instant;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use dabble_agent::{Context, DatasetRef, Home, Llm, Turn};
-use dabble_data::sandbox::Isolation;
-use dabble_data::text::{count, thousands};
-use dabble_data::{CancellationToken, DatasetHandle, LiveOptions, LoadOptions, Result, Table};
+use dabble_core::text::{count, thousands};
+use dabble_core::{CancellationToken, Result, Table};
 use dabble_llm::Effort;
+use dabble_sandbox::Isolation;
+use dabble_store::{DatasetHandle, LiveOptions, LoadOptions};
 
 use super::progress::ProgressLine;
 use super::{Status, terminal};

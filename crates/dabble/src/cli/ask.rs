@@ -2,7 +2,7 @@ use std::num::{NonZeroU32, NonZeroU64};
 
 use clap::Args;
 use dabble_agent::{Outcome, Question};
-use dabble_data::{ErrorKind, Result};
+use dabble_core::{ErrorKind, Result};
 use serde_json::json;
 
 use super::app::{App, DataArgs, LlmArgs};

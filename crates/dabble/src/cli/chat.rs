@@ -3,8 +3,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use dabble_agent::{Context, Outcome, Question};
-use dabble_data::text::some_of;
-use dabble_data::{Error, ErrorKind, Result, Source, create_private, hide_secrets};
+use dabble_core::text::some_of;
+use dabble_core::{Error, ErrorKind, Result, create_private};
+use dabble_sources::{Source, hide_secrets};
 use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Config, DefaultEditor};
 
@@ -205,7 +206,7 @@ impl Input {
         let Self::Typed { editor, history } = self else {
             return std::io::stdin().lines().next().transpose().map_err(|error| unreadable(error.into()));
         };
-        let prompt = format!("{}> ", dabble_data::text::visible(&dabble_data::text::shorten(dataset, 30), &[]));
+        let prompt = format!("{}> ", dabble_core::text::visible(&dabble_core::text::shorten(dataset, 30), &[]));
         match editor.readline(&prompt) {
             Ok(line) => {
                 let kept = without_secrets(&line).map_or(Ok(false), |line| editor.add_history_entry(line));

@@ -1,7 +1,8 @@
 use clap::{Args, Subcommand};
 use dabble_agent::notes;
-use dabble_data::text::{bytes, count, shorten, thousands};
-use dabble_data::{Entry, Result};
+use dabble_core::Result;
+use dabble_core::text::{bytes, count, shorten, thousands};
+use dabble_store::Entry;
 use serde_json::json;
 
 use super::Status;

@@ -5,10 +5,12 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use dabble_agent::{Config, Context, Home, Llm};
-use dabble_data::sandbox::{Isolation, as_text};
-use dabble_data::text::{bytes, count};
-use dabble_data::{At, CancellationToken, Error, LoadOptions, Result, Source, WorkDir};
+use dabble_core::text::{bytes, count};
+use dabble_core::{At, CancellationToken, Error, Result, WorkDir};
 use dabble_llm::{Message, Model, Request};
+use dabble_sandbox::{Isolation, as_text};
+use dabble_sources::Source;
+use dabble_store::LoadOptions;
 use serde_json::json;
 
 use super::app::LlmArgs;
@@ -70,7 +72,7 @@ fn library() -> Result<String> {
     let path = home.path().join("probe.csv");
     std::fs::write(&path, "n\n1\n").writing(&path)?;
     let query = || {
-        let dataset = home.store.load(&[Source::path(&path)], &LoadOptions::default())?;
+        let dataset = home.sources.load(&[Source::path(&path)], &LoadOptions::default())?;
         let context = Context::new(&home, dataset, Llm::STUB)?;
         context.sandbox().query("SELECT version() FROM probe", None, &CancellationToken::new())
     };
@@ -94,8 +96,8 @@ fn library_path() -> Option<String> {
 fn store() -> Result<String> {
     let path = Home::default_path()?;
     // This store evicts nothing, so a broken config file need not be read for its size.
-    let store = dabble_data::Store::new(&path, u64::MAX);
-    let write = || dabble_data::write_atomically(&store.work_dir()?.path().join("probe"), b"probe");
+    let store = dabble_store::Store::new(&path, u64::MAX);
+    let write = || dabble_core::write_atomically(&store.work_dir()?.path().join("probe"), b"probe");
     write().map_err(|error| error.hint("set DABBLE_HOME to a folder that you may write to, on a disk with room."))?;
     for name in store.names() {
         let mend = format!("`dabble datasets rm {name}` forgets it; then load it again.");

@@ -1,7 +1,7 @@
 use clap::Args;
 use dabble_agent::{Context, Llm, notes, tools};
-use dabble_data::Result;
-use dabble_data::text::some_of;
+use dabble_core::Result;
+use dabble_core::text::some_of;
 use serde_json::json;
 
 use super::Status;

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use dabble_data::text::count;
-use dabble_data::{Error, ErrorKind, Result, check_name};
+use dabble_core::text::count;
+use dabble_core::{Error, ErrorKind, Result, check_name};
 use serde_json::json;
 
 use super::app::{App, LoadArgs, show_notes, summary, with_rows};
@@ -48,6 +48,7 @@ impl Load {
         }
         if let Some(out) = &self.out {
             let verb = if out.exists() { "Replaced" } else { "Wrote" };
+            app.home.sources.check_not_a_source(&dataset, out)?;
             app.home.store.export(&dataset, out, &app.cancel)?;
             terminal::status(&format!("{verb} {}", out.display()));
         }

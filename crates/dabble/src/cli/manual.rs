@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
-use dabble_data::{At, Result};
+use dabble_core::{At, Result};
 
 use super::{Cli, Status};
 

@@ -1,5 +1,5 @@
 use clap::Args;
-use dabble_data::Result;
+use dabble_core::Result;
 
 use super::Status;
 use super::app::{App, DataArgs, LlmArgs};

@@ -24,7 +24,7 @@ use std::process::ExitCode;
 
 use app::App;
 use clap::{Parser, Subcommand};
-use dabble_data::{Error, ErrorKind, Result};
+use dabble_core::{Error, ErrorKind, Result};
 
 /// Ask questions in plain language across databases and files, and see the SQL behind each answer.
 #[derive(Parser)]

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use dabble_data::OnProgress;
-use dabble_data::text::{bytes, count, shorten, thousands, visible};
+use dabble_core::text::{bytes, count, shorten, thousands, visible};
+use dabble_store::OnProgress;
 
 const CLEAR_LINE: &str = "\r\x1b[2K";
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use dabble_data::{At, Error, Result};
+use dabble_core::{At, Error, Result};
 
 use super::app::{App, DataArgs, LlmArgs};
 use super::{Status, terminal};

@@ -2,8 +2,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use dabble_agent::{Context, Llm};
-use dabble_data::text::count;
-use dabble_data::{Error, ErrorKind, Result};
+use dabble_core::text::count;
+use dabble_core::{Error, ErrorKind, Result};
 
 use super::app::{App, DataArgs};
 use super::{Status, terminal};
@@ -45,8 +45,8 @@ impl Sql {
             return show_table(app, &context, &select, "--format csv gives them all").map(|()| Status::Done);
         }
 
-        let (store, escape_formulas) = (&app.home.store, self.escape_formulas);
-        let export = Export { store, sandbox, select: &select, format, escape_formulas, cancel: &app.cancel };
+        let escape_formulas = self.escape_formulas;
+        let export = Export { home: &app.home, sandbox, select: &select, format, escape_formulas, cancel: &app.cancel };
         let written = match out {
             Some(out) => export.write_file(out)?,
             None => export.write_stream(std::io::stdout().lock(), terminal::width().is_some())?,

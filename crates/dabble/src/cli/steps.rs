@@ -1,9 +1,9 @@
 //! A run in the terminal: its steps as they happen, then the answer, the result and the SQL.
 
 use dabble_agent::{Answer, Chart, Draft, Event, Outcome, Report};
-use dabble_data::Result;
-use dabble_data::sandbox::{Rows, as_text};
-use dabble_data::text::{count, one_line, shorten};
+use dabble_core::Result;
+use dabble_core::text::{count, one_line, shorten};
+use dabble_sandbox::{Rows, as_text};
 use serde_json::Value;
 
 use super::Status;

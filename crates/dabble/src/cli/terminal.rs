@@ -3,8 +3,8 @@
 use std::io::{IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
-use dabble_data::text::visible;
-use dabble_data::{Error, Result};
+use dabble_core::text::visible;
+use dabble_core::{Error, Result};
 use serde_json::Value;
 
 pub const BOLD: Style = Style::new().bold();

@@ -1,6 +1,6 @@
 use clap::Args;
 use dabble_agent::{Context, tools};
-use dabble_data::{ErrorKind, Result};
+use dabble_core::{ErrorKind, Result};
 use serde_json::{Value, json};
 
 use super::Status;

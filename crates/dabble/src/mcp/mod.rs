@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dabble_agent::{Context, Turn, outside, tools};
-use dabble_data::{CancellationToken, Error, ErrorKind, Result};
+use dabble_core::{CancellationToken, Error, ErrorKind, Result};
 use dabble_llm::ToolSpec;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
@@ -128,7 +128,7 @@ impl Server {
             match tools::call(context, &name, arguments, &turn) {
                 Ok(output) => Ok(outside::fit(output)),
                 Err(error) if error.kind == ErrorKind::Refused && name == "connect_datalake" => {
-                    let known = context.permits.known(&context.home().store).join(", ");
+                    let known = context.permits.known(context.home().sources.connections()).join(", ");
                     Err(error.hint(format!(
                         "these can be reached: {known}. The user can add one under [connections] in config.toml, or \
                          start `dabble mcp` with --allow-connect."

@@ -1,7 +1,7 @@
 //! The scoreboard as a table, for the terminal and the web page.
 
 use dabble_bench::{Row, Score};
-use dabble_data::text::count;
+use dabble_core::text::count;
 
 pub const HEADER: [&str; 6] = ["planner", "commit", "DAB Pass@1", "DAB run", "PKDD-Curated Pass@1", "PKDD-Curated run"];
 

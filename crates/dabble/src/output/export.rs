@@ -4,9 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use dabble_data::sandbox::Sandbox;
-use dabble_data::text::thousands;
-use dabble_data::{At, CancellationToken, Error, ErrorKind, Result, Store, WorkDir};
+use dabble_agent::Home;
+use dabble_core::text::thousands;
+use dabble_core::{At, CancellationToken, Error, ErrorKind, Result, WorkDir};
+use dabble_sandbox::Sandbox;
 
 use super::xlsx::Xlsx;
 use super::{Format, TextWriter, table};
@@ -15,7 +16,7 @@ use super::{Format, TextWriter, table};
 const TABLE_ROWS: u64 = 100_000;
 
 pub struct Export<'a> {
-    pub store: &'a Store,
+    pub home: &'a Home,
     pub sandbox: &'a Sandbox,
     pub select: &'a str,
     pub format: Format,
@@ -58,7 +59,7 @@ impl Export<'_> {
             let stream = File::options().append(true).open(out).writing(out)?;
             return self.write_stream(&stream, stream.is_terminal());
         }
-        self.store.check_not_a_source(self.sandbox.dataset(), out)?;
+        self.home.sources.check_not_a_source(self.sandbox.dataset(), out)?;
         let target = replaceable(out).writing(out)?;
         let beside = WorkDir::create(target.parent().unwrap_or(&target), ".dabble-out-").writing(out)?;
         let staged = beside.path().join("staged");
@@ -87,7 +88,7 @@ impl Export<'_> {
             return Err(Error::of(ErrorKind::Usage, "Parquet and xlsx are binary, and not for a terminal")
                 .hint("name a file with --out."));
         }
-        let work = self.store.work_dir()?;
+        let work = self.home.store.work_dir()?;
         let staged = work.path().join("staged");
         let written = self.stage(&staged, work.path())?;
         io::copy(&mut File::open(&staged)?, &mut out)?;

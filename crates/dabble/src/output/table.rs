@@ -1,8 +1,8 @@
 //! Aligned tables for the terminal.
 
 use comfy_table::{CellAlignment, ContentArrangement, ContentLineStyle, LineStyle, Table, TableStyle};
-use dabble_data::sandbox::{Rows, as_text};
-use dabble_data::text::{count, shorten, thousands, visible};
+use dabble_core::text::{count, shorten, thousands, visible};
+use dabble_sandbox::{Rows, as_text};
 
 const STYLE: TableStyle = TableStyle::new()
     .top_border(LineStyle::new('╭', '─', '┬', '╮'))

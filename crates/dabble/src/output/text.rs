@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use dabble_data::sandbox::{Sink, as_text};
-use dabble_data::text::visible;
-use dabble_data::{Column, Result};
+use dabble_core::text::visible;
+use dabble_core::{Column, Result};
+use dabble_sandbox::{Sink, as_text};
 use serde_json::Value;
 
 use super::{Format, is_formula_like};
@@ -134,7 +134,7 @@ fn markdown_cell(text: &str) -> String {
         match c {
             '\n' => cell += "<br>",
             '\\' | '|' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '&' | '~' => cell.extend(['\\', c]),
-            _ if is_trimmed || dabble_data::text::steers(c) => cell += &format!("&#{};", u32::from(c)),
+            _ if is_trimmed || dabble_core::text::steers(c) => cell += &format!("&#{};", u32::from(c)),
             _ => cell.push(c),
         }
     }

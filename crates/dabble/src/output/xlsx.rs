@@ -6,9 +6,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind, set_hook, take_hook};
 use std::path::Path;
 use std::sync::Once;
 
-use dabble_data::sandbox::{Sink, as_text};
-use dabble_data::text::{count, shorten, thousands};
-use dabble_data::{Column, Error, ErrorKind, Result};
+use dabble_core::text::{count, shorten, thousands};
+use dabble_core::{Column, Error, ErrorKind, Result};
+use dabble_sandbox::{Sink, as_text};
 use jiff::civil::{Date, DateTime, Time, date};
 use rust_xlsxwriter::{Format, Workbook, XlsxError};
 use serde_json::Value;

@@ -8,7 +8,7 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use dabble_data::{Error, ErrorKind, Result};
+use dabble_core::{Error, ErrorKind, Result};
 use subtle::ConstantTimeEq;
 
 use super::Server;

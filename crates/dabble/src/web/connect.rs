@@ -1,6 +1,6 @@
 //! Makes a source's URL from the connection form. Each field stays a value: none can add an option or name a file.
 
-use dabble_data::{Error, ErrorKind, Result};
+use dabble_core::{Error, ErrorKind, Result};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 

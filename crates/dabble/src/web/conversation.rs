@@ -5,9 +5,9 @@ use std::collections::{HashMap, VecDeque};
 use axum::Json;
 use axum::response::Response;
 use dabble_agent::{Chart, Draft, Event, Exchange, Outcome, QuerySummary, Question, Report};
-use dabble_data::sandbox::as_text;
-use dabble_data::text::{count, shorten, thousands};
-use dabble_data::{Error, ErrorKind, sql};
+use dabble_core::text::{count, shorten, thousands};
+use dabble_core::{Error, ErrorKind, sql};
+use dabble_sandbox::as_text;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -9,7 +9,7 @@ use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
-use dabble_data::{Error, WorkDir};
+use dabble_core::{Error, WorkDir};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -39,11 +39,12 @@ pub struct Download {
 
 pub async fn prepare(State(server): State<Arc<Server>>, session: Visit, Given(wanted): Given<Prepare>) -> Reply {
     compute_until(session.stoppable(), move |cancel| {
-        let (store, origin) = (&server.settings.home.store, origin(&session, wanted.result)?);
+        let home = &server.settings.home;
+        let origin = origin(&session, wanted.result)?;
         let name = format!("result.{}", wanted.extension.replace(|c: char| !c.is_ascii_alphanumeric(), ""));
         let (format, select) = (Format::of_file(name.as_ref())?, &sorted(&origin, wanted.sort, cancel)?);
-        let download = Download { ticket: secret()?, name, folder: store.work_dir()? };
-        let export = Export { store, sandbox: origin.sandbox(), select, format, escape_formulas: true, cancel };
+        let download = Download { ticket: secret()?, name, folder: home.store.work_dir()? };
+        let export = Export { home, sandbox: origin.sandbox(), select, format, escape_formulas: true, cancel };
         let written = export.write_file(&download.folder.path().join(&download.name))?;
 
         let reply =

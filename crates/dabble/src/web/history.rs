@@ -5,9 +5,9 @@ use std::sync::Arc;
 use axum::extract::State;
 use dabble_agent::record::{self, Past, PastStep};
 use dabble_agent::{DatasetRef, Exchange};
-use dabble_data::sandbox::RowSource;
-use dabble_data::text::{mentions, shorten};
-use dabble_data::{Error, Result};
+use dabble_core::text::{mentions, shorten};
+use dabble_core::{Error, Result};
+use dabble_sandbox::RowSource;
 use serde::Deserialize;
 use serde_json::json;
 

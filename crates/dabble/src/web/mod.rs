@@ -24,7 +24,8 @@ pub use access::Access;
 use axum::routing::{get, post};
 use axum::{Router, middleware};
 use dabble_agent::Home;
-use dabble_data::{CancellationToken, DatasetHandle, LoadOptions, Result};
+use dabble_core::{CancellationToken, Result};
+use dabble_store::{DatasetHandle, LoadOptions};
 use sessions::Sessions;
 
 /// Loads and tools run on the runtime's threads, and expect the stack of a main thread.
@@ -96,7 +97,7 @@ fn routes(server: Arc<Server>) -> Router {
 /// A name that nobody can guess.
 fn secret() -> Result<String> {
     let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(|error| dabble_data::Error::new(format!("no random numbers: {error}")))?;
+    getrandom::fill(&mut bytes).map_err(|error| dabble_core::Error::new(format!("no random numbers: {error}")))?;
     Ok(hex::encode(bytes))
 }
 

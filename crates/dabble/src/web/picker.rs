@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 use axum::extract::State;
 use axum::response::Response;
 use dabble_agent::{DatasetRef, Home};
-use dabble_data::{DatasetHandle, DatasetKind, Error, ErrorKind, LoadOptions, OnProgress, Result, Source};
+use dabble_core::{Error, ErrorKind, Result};
+use dabble_sources::Source;
+use dabble_store::{DatasetHandle, DatasetKind, LoadOptions, OnProgress};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -167,7 +169,7 @@ fn choices(settings: &Settings, session: &Session) -> Result<Vec<Choice>> {
             json!({"name": entry.name, "synthetic": entry.is_synthetic(), "tables": entry.tables, "rows": entry.rows});
         choices.push(choice("saved", &entry.name, shown, Target::Source(Source::named(&entry.name))));
     }
-    for name in settings.home.store.connections().names() {
+    for name in settings.home.sources.connections().names() {
         choices.push(choice("connection", name, json!({"name": name}), Target::Source(Source::named(name))));
     }
     for folder in settings.dab_root.iter().flat_map(|root| dab_folders(root)) {

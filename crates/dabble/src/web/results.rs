@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use dabble_catalog::{Catalog, Memo};
-use dabble_data::sandbox::{RowSource, Rows, Sandbox, Sink, as_text};
-use dabble_data::text::shorten;
-use dabble_data::{CancellationToken, Column, Error, ErrorKind, Result};
+use dabble_core::text::shorten;
+use dabble_core::{CancellationToken, Column, Error, ErrorKind, Result};
+use dabble_sandbox::{RowSource, Rows, Sandbox, Sink, as_text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -4,8 +4,9 @@ use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::time::{Duration, Instant};
 
 use dabble_agent::{Context, Exchange};
-use dabble_data::sandbox::Sandbox;
-use dabble_data::{CancellationToken, DatasetHandle, Error, Result, WorkDir};
+use dabble_core::{CancellationToken, Error, Result, WorkDir};
+use dabble_sandbox::Sandbox;
+use dabble_store::DatasetHandle;
 use serde_json::{Value, json};
 
 use super::conversation::Transcript;

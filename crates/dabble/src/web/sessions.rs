@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use axum::extract::{FromRequestParts, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
-use dabble_data::{Error, Result};
+use dabble_core::{Error, Result};
 use serde_json::json;
 
 use super::reply::{Failure, Reply, compute};

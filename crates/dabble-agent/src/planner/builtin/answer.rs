@@ -1,7 +1,7 @@
 //! A result as an answer that stands without its table. The table has every digit.
 
-use dabble_data::sandbox::{Rows, as_text};
-use dabble_data::text::{count, shorten};
+use dabble_core::text::{count, shorten};
+use dabble_sandbox::{Rows, as_text};
 use serde_json::Value;
 
 const ROWS_IN_ANSWER: usize = 10;

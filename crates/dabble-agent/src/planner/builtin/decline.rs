@@ -1,6 +1,6 @@
 //! Why the built-in planner gives no answer.
 
-use dabble_data::text::some_of;
+use dabble_core::text::some_of;
 
 use super::schema::{Schema, TableId};
 

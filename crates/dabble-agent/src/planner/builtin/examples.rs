@@ -1,6 +1,6 @@
 //! Questions that the built-in planner can answer on a dataset, to offer to someone new to it.
 
-use dabble_data::{Table, sql};
+use dabble_core::{Table, sql};
 
 use super::schema::{ColumnId, Schema, bare_name};
 use super::values::Values;

@@ -1,6 +1,6 @@
 //! How tables connect. A path counts only if it is the one shortest, and cannot multiply rows by accident.
 
-use dabble_data::sql::name;
+use dabble_core::sql::name;
 use serde_json::Value;
 
 use super::Decline;

@@ -19,8 +19,8 @@ mod vocabulary;
 mod words;
 mod writer;
 
-use dabble_data::text::shorten;
-use dabble_data::{Error, ErrorKind, Result};
+use dabble_core::text::shorten;
+use dabble_core::{Error, ErrorKind, Result};
 use decline::Decline;
 pub use examples::examples;
 use joins::Joins;

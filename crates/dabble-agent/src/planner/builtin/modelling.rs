@@ -1,6 +1,6 @@
 //! "predict X", "what drives X" and "plot X by Y".
 
-use dabble_data::sql::name;
+use dabble_core::sql::name;
 use serde_json::{Value, json};
 
 use super::reading::{Reading, Term};

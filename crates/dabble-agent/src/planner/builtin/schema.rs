@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use dabble_data::{Column, Table};
+use dabble_core::{Column, Table};
 
 use super::words::{root, split, stems};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use dabble_data::sql::{literal, name};
+use dabble_core::sql::{literal, name};
 use serde_json::Value;
 
 use super::schema::{ColumnId, Schema, TableId};

@@ -1,6 +1,6 @@
 //! Writes a shaped reading as SQL.
 
-use dabble_data::sql::{literal, name};
+use dabble_core::sql::{literal, name};
 
 use super::Decline;
 use super::joins::Hop;

@@ -2,8 +2,8 @@
 
 use std::sync::OnceLock;
 
-use dabble_data::text::{fingerprint, shorten};
-use dabble_data::{Error, Result};
+use dabble_core::text::{fingerprint, shorten};
+use dabble_core::{Error, Result};
 use dabble_llm::{Message, Model, Request};
 use serde_json::{Map, Value, json};
 
@@ -49,7 +49,7 @@ impl<'a> Labeller<'a> {
         let long = row.iter().filter(|cell| cell.to_string().len() > 200).count().max(1);
         let mut shown = whole.clone();
         for cell in shown.values_mut() {
-            let text = dabble_data::sandbox::as_text(cell).unwrap_or_default();
+            let text = dabble_sandbox::as_text(cell).unwrap_or_default();
             let short = shorten(&text, self.batch_bytes / long);
             *cell = if short == text { cell.take() } else { short.into() };
         }

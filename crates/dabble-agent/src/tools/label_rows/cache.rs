@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 
-use dabble_data::text::fingerprint;
-use dabble_data::{At, Result, create_private};
+use dabble_core::text::fingerprint;
+use dabble_core::{At, Result, create_private};
 use serde_json::json;
 
 use super::Labels;

@@ -1,6 +1,6 @@
 //! The columns that a model is asked to fill, and the check of what it puts in them.
 
-use dabble_data::{Column, Error, Result};
+use dabble_core::{Column, Error, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -83,7 +83,7 @@ impl Field {
 
     /// This field of a model's object. `None` if it is missing or does not fit the type.
     pub fn read(&self, labels: &Map<String, Value>) -> Option<Value> {
-        let Some(text) = dabble_data::sandbox::as_text(labels.get(&self.name)?) else { return Some(Value::Null) };
+        let Some(text) = dabble_sandbox::as_text(labels.get(&self.name)?) else { return Some(Value::Null) };
         let text = text.trim();
         if !self.values.is_empty() && self.kind == "text" {
             return self

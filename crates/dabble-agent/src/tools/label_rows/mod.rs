@@ -7,8 +7,8 @@ use std::sync::Mutex;
 
 use batch::{Item, Labeller};
 use cache::Cache;
-use dabble_data::text::{count, thousands};
-use dabble_data::{Column, Error, Result, sql};
+use dabble_core::text::{count, thousands};
+use dabble_core::{Column, Error, Result, sql};
 use field::{Field, Fields};
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -1,6 +1,6 @@
 use clap::{Args, ValueEnum};
-use dabble_data::sandbox::Sink;
-use dabble_data::{Column, Result};
+use dabble_core::{Column, Result};
+use dabble_sandbox::Sink;
 use serde_json::{Value, json};
 
 use crate::cli::Status;

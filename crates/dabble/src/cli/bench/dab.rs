@@ -3,7 +3,7 @@ use std::path::Path;
 use clap::Args;
 use dabble_bench::Tier;
 use dabble_bench::dab::{self, Selection};
-use dabble_data::Result;
+use dabble_core::Result;
 
 use super::{CheckoutArgs, RunArgs};
 use crate::cli::Status;

@@ -12,7 +12,7 @@ use std::time::Duration;
 use clap::{Args, Subcommand, value_parser};
 use dabble_bench::dab::Validator;
 use dabble_bench::{Progress, Run, Tier};
-use dabble_data::Result;
+use dabble_core::Result;
 
 use super::app::{App, LlmArgs};
 use super::{COMMIT, Status};

@@ -1,6 +1,6 @@
 use clap::Args;
 use dabble_bench::{Tier, pkdd};
-use dabble_data::Result;
+use dabble_core::Result;
 use serde_json::json;
 
 use super::RunArgs;

@@ -1,8 +1,8 @@
 //! What a benchmark prints. Scripts read the lines on standard output, so their form is fixed.
 
 use dabble_bench::{Progress, Run, Score, Summary, Tier, Trial, Verdict, dab};
-use dabble_data::text::{count, one_line, shorten, thousands};
-use dabble_data::{Error, Result};
+use dabble_core::text::{count, one_line, shorten, thousands};
+use dabble_core::{Error, Result};
 use serde_json::json;
 
 use crate::cli::Status;

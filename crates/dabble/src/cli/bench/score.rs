@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use dabble_bench::{Tier, Verdict, dab};
-use dabble_data::Result;
+use dabble_core::Result;
 use serde_json::json;
 
 use super::{CheckoutArgs, iterations, report};

@@ -2,7 +2,7 @@ use std::io::{IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use dabble_data::{At, Error, Result};
+use dabble_core::{At, Error, Result};
 
 use super::RunArgs;
 use crate::cli::app::{App, LoadArgs};

@@ -3,8 +3,8 @@ mod replay;
 
 use clap::{Args, Subcommand};
 use dabble_agent::record::{self, Past};
-use dabble_data::Result;
-use dabble_data::text::{one_line, shorten};
+use dabble_core::Result;
+use dabble_core::text::{one_line, shorten};
 use serde_json::json;
 
 use super::app::App;

@@ -1,8 +1,9 @@
 use clap::Args;
 use dabble_agent::DatasetRef;
 use dabble_agent::record::{self, Past, Replayed, Verdict};
-use dabble_data::text::{count, shorten};
-use dabble_data::{DatasetHandle, LoadOptions, Result};
+use dabble_core::Result;
+use dabble_core::text::{count, shorten};
+use dabble_store::{DatasetHandle, LoadOptions};
 use serde_json::{Value, json};
 
 use super::RunArgs;

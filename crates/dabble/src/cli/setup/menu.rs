@@ -2,7 +2,7 @@
 
 use std::io::{IsTerminal, Write};
 
-use dabble_data::{Error, ErrorKind, Result};
+use dabble_core::{Error, ErrorKind, Result};
 
 use crate::cli::terminal::{self, BOLD, PLAIN};
 

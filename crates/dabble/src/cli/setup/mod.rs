@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use dabble_agent::{Choice, Config, from_model, provider};
-use dabble_data::{Error, ErrorKind, Result};
+use dabble_core::{Error, ErrorKind, Result};
 use dabble_llm::{Effort, Offer, Options};
 
 use super::Status;

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use dabble_agent::from_model;
-use dabble_data::text::{one_line, shorten};
-use dabble_data::{CancellationToken, Error, Result};
+use dabble_core::text::{one_line, shorten};
+use dabble_core::{CancellationToken, Error, Result};
 use dabble_llm::{Ending, Message, Options, Request, ToolSpec};
 use serde_json::json;
 

@@ -2,8 +2,8 @@
 
 use dabble_agent::Report;
 use dabble_agent::record::{Past, PastStep};
-use dabble_data::sandbox::{Rows, as_text};
-use dabble_data::text::{count, shorten, visible};
+use dabble_core::text::{count, shorten, visible};
+use dabble_sandbox::{Rows, as_text};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 

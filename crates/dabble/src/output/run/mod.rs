@@ -5,7 +5,7 @@ pub mod script;
 
 use dabble_agent::Outcome;
 use dabble_agent::record::{Past, PastStep};
-use dabble_data::text::{count, shorten};
+use dabble_core::text::{count, shorten};
 
 /// Near the start of every export, and before any text of a user's.
 pub const MARK: &str = "Exported by dabble runs";

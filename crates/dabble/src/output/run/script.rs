@@ -2,8 +2,9 @@
 
 use dabble_agent::DatasetRef;
 use dabble_agent::record::{Past, PastStep};
-use dabble_data::text::visible;
-use dabble_data::{DatasetHandle, sql};
+use dabble_core::sql;
+use dabble_core::text::visible;
+use dabble_store::DatasetHandle;
 
 use super::{MARK, about, gist, role};
 

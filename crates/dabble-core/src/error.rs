@@ -1,0 +1,147 @@
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure as a user reads it: the cause and the place, then the way out.
+#[derive(Debug, Clone, thiserror::Error, Serialize, Deserialize)]
+#[error("{message}")]
+pub struct Error {
+    pub kind: ErrorKind,
+    pub message: String,
+    pub hint: Option<String>,
+    /// Whether the message already names its file.
+    #[serde(skip)]
+    placed: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ErrorKind {
+    Failed,
+    /// The request itself is malformed.
+    Usage,
+    Cancelled,
+    /// DuckDB could not parse, bind or run a query.
+    Sql,
+    /// The sandbox does not allow a query.
+    Refused,
+    /// A query ran into a limit of time, memory or size.
+    Limit,
+    /// A stored file is of a format that a later dabble wrote.
+    Newer,
+    /// The disk is full; whatever was being read is not to blame.
+    DiskFull,
+    /// The reader of our output has seen enough, as `head` does.
+    ClosedPipe,
+    /// A run used up its steps, tokens or time.
+    Budget,
+    /// A model's provider cannot be reached, refuses the key, or lacks the model.
+    Outage,
+    /// The account at a model's provider has no credit left.
+    Quota,
+}
+
+impl Error {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self::of(ErrorKind::Failed, message)
+    }
+
+    pub fn of(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), hint: None, placed: false }
+    }
+
+    pub fn cancelled() -> Self {
+        Self::of(ErrorKind::Cancelled, "stopped")
+    }
+
+    #[must_use]
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    /// Of the kind `to`, if it was of the kind `from`.
+    #[must_use]
+    pub fn recast(mut self, from: ErrorKind, to: ErrorKind) -> Self {
+        self.kind = if self.kind == from { to } else { self.kind };
+        self
+    }
+
+    /// Names the file that was being read, unless an inner call has named a closer one.
+    #[must_use]
+    pub fn reading(self, path: &Path) -> Self {
+        self.placed("read", path)
+    }
+
+    #[must_use]
+    pub fn writing(self, path: &Path) -> Self {
+        self.placed("write", path)
+    }
+
+    fn placed(mut self, verb: &str, path: &Path) -> Self {
+        if !self.placed && !matches!(self.kind, ErrorKind::Cancelled | ErrorKind::DiskFull) {
+            self.message = format!("cannot {verb} {}: {}", path.display(), self.message);
+            self.placed = true;
+        }
+        // A pipe that has a name is not our output.
+        self.recast(ErrorKind::ClosedPipe, ErrorKind::Failed)
+    }
+
+    /// Puts a place within a file, such as "line 12", before the cause.
+    #[must_use]
+    pub fn at(mut self, place: impl std::fmt::Display) -> Self {
+        if !self.placed && !matches!(self.kind, ErrorKind::Cancelled | ErrorKind::DiskFull) {
+            self.message = format!("{place}: {}", self.message);
+        }
+        self
+    }
+
+    pub fn disk_full() -> Self {
+        Self::of(ErrorKind::DiskFull, "the disk is full")
+            .hint("free some space (`dabble datasets prune` empties the cache), or point DABBLE_HOME at a larger disk.")
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        use std::io::ErrorKind::{BrokenPipe, FileTooLarge, NotFound, PermissionDenied, QuotaExceeded, StorageFull};
+        match error.kind() {
+            StorageFull | QuotaExceeded | FileTooLarge => Self::disk_full(),
+            BrokenPipe => Self::of(ErrorKind::ClosedPipe, error.to_string()),
+            NotFound => Self::new("there is no such file or folder").hint("check the path."),
+            PermissionDenied => Self::new("permission denied").hint("check who may use the file and its folder."),
+            _ => Self::new(error.to_string()),
+        }
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        std::io::Error::from(error).into()
+    }
+}
+
+/// Names the file on any failure that converts to an [`Error`].
+pub trait At<T> {
+    fn reading(self, path: &Path) -> Result<T>;
+    fn writing(self, path: &Path) -> Result<T>;
+}
+
+impl<T, E: Into<Error>> At<T> for Result<T, E> {
+    fn reading(self, path: &Path) -> Result<T> {
+        self.map_err(|error| error.into().reading(path))
+    }
+
+    fn writing(self, path: &Path) -> Result<T> {
+        self.map_err(|error| error.into().writing(path))
+    }
+}
+
+/// Blanks secrets out of what a server or a driver said. A very short one would also blank ordinary words.
+pub fn conceal<S: AsRef<str>>(mut error: Error, secrets: impl IntoIterator<Item = S>) -> Error {
+    for secret in secrets.into_iter().filter(|secret| secret.as_ref().len() >= 6) {
+        error.message = error.message.replace(secret.as_ref(), "[hidden]");
+    }
+    error
+}

@@ -1,0 +1,22 @@
+//! What the other crates share: the one `Error`, names and quoting, values, and files that are written whole.
+//!
+//! Internal to dabble: the `dabble` crate is the only stable API.
+
+mod error;
+pub mod files;
+pub mod sql;
+mod table;
+pub mod text;
+pub mod value;
+pub mod watchdog;
+
+pub use error::{At, Error, ErrorKind, Result, conceal};
+pub use files::{WorkDir, check_name, create_private, read_versioned, write_atomically, write_json};
+pub use table::{Column, ForeignKey, Note, Table};
+pub use tokio_util::sync::CancellationToken;
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,271 @@
+//! The locked-down DuckDB inside a worker.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use dabble_core::sql::{ident, literal, path_literal};
+use dabble_core::text::{shorten, unknown};
+use dabble_core::watchdog::supervise;
+use dabble_core::{CancellationToken, Column, Error, ErrorKind, Result};
+use dabble_store::db::{self, describe, open_offline};
+use dabble_store::{guard, limits};
+use duckdb::arrow::array::StructArray;
+use duckdb::{Connection, InterruptHandle};
+
+use crate::digest::Digester;
+use crate::protocol::{Given, Reply, Request, Setup};
+use crate::{Wanted, columns, link, scratch, values};
+
+pub(super) const DATASET: &str = "dataset";
+
+pub(super) struct Engine {
+    db: Connection,
+    setup: Setup,
+    /// The dataset's tables and the extra views, in lower case.
+    lasting: HashSet<String>,
+    scratch: scratch::Attached,
+}
+
+type Emit<'a> = &'a mut dyn FnMut(Reply) -> Result<()>;
+
+impl Engine {
+    pub fn open(setup: Setup) -> Result<Self> {
+        // DuckDB spills at its own limit; the rest of the cap is for what it does not count.
+        let db = match &setup.lakes {
+            Some(lakes) => lakes.open(setup.memory_bytes / 2, &setup.work)?,
+            None => open_offline(setup.memory_bytes / 2, &setup.work)?,
+        };
+        let scopes = setup.lakes.iter().flat_map(|lakes| &lakes.scopes).map(|scope| format!(", {}", literal(scope)));
+        let attach = format!("ATTACH {} AS {DATASET} (READ_ONLY)", path_literal(&setup.database));
+        db.execute_batch(&attach).map_err(|error| {
+            let hint = "run `dabble datasets prune`, or `dabble datasets rm NAME` for a saved one, and load it again.";
+            db::error(error).hint(hint).reading(&setup.database)
+        })?;
+        scratch::set_search_path(&db, [])?;
+        db.execute_batch(&format!(
+            "SET max_temp_directory_size = '{}B'; SET allowed_directories = [{}, {}{}];
+             SET enable_external_access = false; SET lock_configuration = true",
+            setup.spill_bytes,
+            path_literal(&setup.scratch),
+            path_literal(&setup.work),
+            scopes.collect::<String>(),
+        ))
+        .map_err(db::error)?;
+        let views = setup.extras.views.iter().map(|(name, _)| name);
+        let lasting = setup.tables.iter().chain(views).map(|name| name.to_lowercase()).collect();
+        Ok(Self { db, setup, lasting, scratch: scratch::Attached::default() })
+    }
+
+    pub fn interrupt_handle(&self) -> Arc<InterruptHandle> {
+        self.db.interrupt_handle()
+    }
+
+    /// Returns the last reply; rows go to `emit` before it.
+    pub fn answer(&mut self, request: Request, emit: Emit<'_>) -> Result<Reply> {
+        self.scratch.sync(&self.db, &self.setup.scratch)?;
+        let answered = match request {
+            Request::Query { sql, keep, patience: None } => self.query(&sql, keep, emit),
+            Request::Query { sql, keep, patience: Some(time) } => self.probe(&sql, keep, time, emit),
+            Request::Digested { sql, keep } => self.digested(&sql, keep, emit),
+            Request::Columns { sql, wanted } => self.columns(&sql, &wanted, emit),
+            Request::Parse { sql } => guard::parse(&self.db, &sql).map(|(node, _)| Reply::Text(node.to_string())),
+            Request::Unparse { node } => guard::unparse(&self.db, &node).map(Reply::Text),
+            Request::Save { name, sql, given, file } => self.save(&name, sql.as_deref(), given, &file),
+            Request::ScratchTables => self.scratch.tables(&self.db).map(Reply::Tables),
+        };
+        answered.map_err(|error| self.explain(error))
+    }
+
+    fn query(&mut self, sql: &str, keep: Option<u64>, emit: Emit<'_>) -> Result<Reply> {
+        self.rows(sql, keep, None, emit).map(Reply::Count)
+    }
+
+    fn digested(&mut self, sql: &str, keep: u64, emit: Emit<'_>) -> Result<Reply> {
+        let mut digester = Digester::default();
+        let total = self.rows(sql, Some(keep), Some(&mut digester), emit)?;
+        Ok(Reply::Digested(total, digester.finish()))
+    }
+
+    fn rows(
+        &mut self,
+        sql: &str,
+        keep: Option<u64>,
+        mut digester: Option<&mut Digester>,
+        emit: Emit<'_>,
+    ) -> Result<u64> {
+        let columns = self.admit(sql)?;
+        let readable = values::readable(sql, &columns);
+        emit(Reply::Columns(columns))?;
+        let (mut total, mut wanted) = (0, keep.unwrap_or(u64::MAX));
+        self.each_chunk(&readable, |chunk| {
+            digester.as_mut().map_or(Ok(()), |digester| digester.add(chunk))?;
+            let (rows, length) = values::rows(chunk, wanted)?;
+            total += length;
+            wanted -= rows.len() as u64;
+            if rows.is_empty() { Ok(()) } else { emit(Reply::Rows(rows)) }
+        })?;
+        Ok(total)
+    }
+
+    fn columns(&mut self, sql: &str, wanted: &[Wanted], emit: Emit<'_>) -> Result<Reply> {
+        let select = columns::select(sql, &self.admit(sql)?, wanted)?;
+        self.each_chunk(&select, |chunk| emit(Reply::Rows(vec![columns::pack(chunk)?])))?;
+        Ok(Reply::Count(0))
+    }
+
+    fn each_chunk(&self, admitted: &str, mut take: impl FnMut(&StructArray) -> Result<()>) -> Result<()> {
+        let mut statement = self.db.prepare(admitted).map_err(db::error)?;
+        // The iterator that this returns panics on a failure part-way, so the statement is stepped instead.
+        _ = statement.stream_arrow([]).map_err(db::error)?;
+        while let Some(chunk) = statement.step().map_err(db::error)? {
+            take(&chunk)?;
+        }
+        Ok(())
+    }
+
+    fn probe(&mut self, sql: &str, keep: Option<u64>, time: Duration, emit: Emit<'_>) -> Result<Reply> {
+        let handle = self.interrupt_handle();
+        match supervise(
+            &CancellationToken::new(),
+            Some(time),
+            move || handle.interrupt(),
+            || self.query(sql, keep, emit),
+        ) {
+            (Err(_), true) => Err(Error::new("the query took too long")),
+            (answered, _) => answered,
+        }
+    }
+
+    /// Checks a query, defines the extras that it names, and returns its columns.
+    fn admit(&mut self, sql: &str) -> Result<Vec<Column>> {
+        let (_, used) = guard::parse(&self.db, sql)?;
+        for table in &used.tables {
+            let name = table.to_lowercase();
+            if !self.lasting.contains(&name) && self.scratch.names().all(|scratch| scratch != name) {
+                return Err(self.no_such_table(table));
+            }
+        }
+        // Defined on first use: most queries need none, and a view may span thousands of tables.
+        let is_used = |name: &str| used.tables.iter().any(|table| table.eq_ignore_ascii_case(name));
+        let needs_all = used.lists_tables || self.setup.extras.views.iter().any(|(name, _)| is_used(name));
+        while let Some(at) = self.setup.lake_views.iter().position(|(name, _)| needs_all || is_used(name)) {
+            let (name, select) = &self.setup.lake_views[at];
+            self.db
+                .execute_batch(&format!("CREATE VIEW memory.main.{} AS {select}", ident(name)))
+                .map_err(db::error)?;
+            self.setup.lake_views.swap_remove(at);
+        }
+        let extras = &mut self.setup.extras;
+        for (name, select) in extras.views.extract_if(.., |(name, _)| is_used(name)) {
+            self.db
+                .execute_batch(&format!("CREATE VIEW memory.main.{} AS {select}", ident(&name)))
+                .map_err(db::error)?;
+        }
+        if extras.macros.iter().any(|(name, _)| used.functions.contains(name)) {
+            self.db.execute_batch("USE memory").map_err(db::error)?;
+            let defined = extras.macros.drain(..).try_for_each(|(_, create)| self.db.execute_batch(&create));
+            scratch::set_search_path(&self.db, self.scratch.names())?;
+            defined.map_err(db::error)?;
+        }
+        // Preparing the query itself gives an error that points into the user's own text.
+        describe(&self.db, sql).map_err(|wrapped| self.db.prepare(sql).map_or_else(db::error, |_| wrapped))
+    }
+
+    fn save(&mut self, name: &str, sql: Option<&str>, given: Option<Given>, file: &Path) -> Result<Reply> {
+        let mut parts = Vec::new();
+        if let Some(sql) = sql {
+            self.admit(sql)?;
+            parts.push(format!("query({})", literal(sql)));
+        }
+        parts.extend(given.map(|Given { file, columns }| {
+            let cells = columns.iter().zip(1..).map(|(column, n)| values::cast_text(&format!("cells[{n}]"), column));
+            format!(
+                "(SELECT {} FROM read_json({}, format = 'newline_delimited', columns = {{cells: 'VARCHAR[]'}}, \
+                 maximum_object_size = {}, hive_partitioning = false))",
+                cells.collect::<Vec<_>>().join(", "),
+                path_literal(&file),
+                limits::VALUE_BYTES / 16,
+            )
+        }));
+        self.db.execute_batch(&format!("ATTACH {} AS saving", path_literal(file))).map_err(db::error)?;
+        let create = format!("CREATE TABLE saving.main.{} AS FROM {}", ident(name), parts.join(" POSITIONAL JOIN "));
+        let cap = self.setup.spill_bytes;
+        let (rows, outgrown) = self.within_size(file, cap, || self.db.query_row(&create, [], |row| row.get(0)));
+        let closed = self.db.execute_batch("CHECKPOINT saving");
+        self.db.execute_batch("DETACH saving").map_err(db::error)?;
+        if outgrown {
+            return Err(too_much_disk(cap));
+        }
+        Ok(Reply::Count(rows.and_then(|rows| closed.map(|()| rows)).map_err(db::error)?))
+    }
+
+    /// Runs `work`, and stops it if `file` grows past `cap`. Also returns whether it did.
+    fn within_size<T>(&self, file: &Path, cap: u64, work: impl FnOnce() -> T) -> (T, bool) {
+        let outgrown = || file.metadata().is_ok_and(|file| file.len() > cap);
+        let handle = self.interrupt_handle();
+        let check = move || _ = outgrown().then(|| handle.interrupt());
+        (supervise(&CancellationToken::new(), Some(Duration::ZERO), check, work).0, outgrown())
+    }
+
+    fn no_such_table(&self, table: &str) -> Error {
+        let known = self.setup.tables.iter().map(String::as_str).chain(self.scratch.names());
+        let error = unknown("table", table, known).recast(ErrorKind::Failed, ErrorKind::Sql);
+        if table.contains('/') { error.hint("queries cannot read files; name them with -d.") } else { error }
+    }
+
+    fn explain(&self, error: Error) -> Error {
+        let says = |sign| error.message.contains(sign);
+        match error.kind {
+            ErrorKind::Limit | ErrorKind::Sql if says("max_temp_directory_size") || says("failed to offload") => {
+                too_much_disk(self.setup.spill_bytes)
+            }
+            ErrorKind::Limit if error.hint.is_none() => link::too_large(self.setup.memory_bytes),
+            ErrorKind::Sql if says("bad_alloc") || says("Failed to allocate") => {
+                link::too_large(self.setup.memory_bytes)
+            }
+            // A Limit gets a new worker, and with it new keys.
+            ErrorKind::Sql
+                if self.setup.lakes.is_some() && (error.message.starts_with("HTTP") || says("error for HTTP")) =>
+            {
+                unreadable_lake(error, &self.setup)
+            }
+            // DuckDB refuses all further work after one of these; a Limit gets a new worker.
+            ErrorKind::Sql if says("INTERNAL Error") || says("FATAL Error") => {
+                Error::of(ErrorKind::Limit, shorten(error.message.lines().next().unwrap_or_default(), 500))
+                    .hint("this is a fault in DuckDB; write the query another way.")
+            }
+            ErrorKind::Sql if db::IS_BUNDLED => without_icu(error),
+            _ => error,
+        }
+    }
+}
+
+/// A DuckDB that is compiled in lacks ICU, and its advice to install that cannot be followed in the sandbox.
+fn without_icu(error: Error) -> Error {
+    let first = error.message.lines().next().unwrap_or_default();
+    if !["icu extension", "extension 'icu", "TIMESTAMP WITH TIME ZONE"].iter().any(|sign| first.contains(sign)) {
+        return error;
+    }
+    Error::of(ErrorKind::Sql, first.trim_end_matches(':')).hint(
+        "this build of dabble has no ICU extension. For dates, cast to TIMESTAMP first, as in `now()::TIMESTAMP::DATE`.",
+    )
+}
+
+fn unreadable_lake(error: Error, setup: &Setup) -> Error {
+    let error = setup.lakes.iter().fold(error, |error, lakes| lakes.conceal(error));
+    Error::of(
+        ErrorKind::Limit,
+        format!("cannot read S3: {}", shorten(error.message.lines().next().unwrap_or_default(), 400)),
+    )
+    .hint("check that the store is up and that the keys are set. If its objects have changed, load it again.")
+}
+
+pub(super) fn too_much_disk(cap: u64) -> Error {
+    Error::of(
+        ErrorKind::Limit,
+        format!("the query needed more than {} of disk, and was stopped", dabble_core::text::bytes(cap)),
+    )
+    .hint("filter or aggregate sooner. The limit is `spill_mb` under [limits] in config.toml.")
+}

@@ -1,0 +1,130 @@
+//! The sandbox's end of the line to a worker: starts it, waits for it, and ends it.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use dabble_core::text::bytes;
+use dabble_core::watchdog::POLL;
+use dabble_core::{CancellationToken, Error, ErrorKind, Result};
+
+use crate::protocol::{Reply, Request, Setup, send};
+use crate::{Isolation, Rows, SandboxOptions, Sink, WORKER_ARGUMENT, worker};
+
+/// Dropping it stops the worker.
+pub(super) struct Link {
+    requests: Box<dyn Write + Send>,
+    replies: Receiver<String>,
+    process: Option<Child>,
+}
+
+impl Link {
+    pub fn start(setup: &Setup, options: &SandboxOptions, cancel: &CancellationToken) -> Result<Self> {
+        let ((their_input, requests), (replies, their_output)) = (std::io::pipe()?, std::io::pipe()?);
+        let process = match &options.isolation {
+            Isolation::Worker(program) => Some(spawn(program, their_input.into(), their_output.into())?),
+            Isolation::None => {
+                std::thread::spawn(move || worker::serve(their_input, their_output, false));
+                None
+            }
+        };
+        let mut link = Self { requests: Box::new(requests), replies: lines_of(replies), process };
+        _ = send(&mut link.requests, setup);
+        let patient = SandboxOptions { time: options.time.max(Duration::from_secs(60)), ..options.clone() };
+        match link.wait(&patient, cancel, &mut Rows::default()) {
+            Ok(Reply::Failed(error)) => Err(error),
+            Err(error) if error.kind == ErrorKind::Limit => Err(Error::new("the query worker did not start")
+                .hint("raise `memory_mb` under [limits] in config.toml; `dabble doctor` checks the installation.")),
+            started => started.map(|_| link),
+        }
+    }
+
+    /// After an `Err` the link is of no more use; a query's own failure is a [`Reply::Failed`].
+    pub fn call(
+        &mut self,
+        request: &Request,
+        options: &SandboxOptions,
+        cancel: &CancellationToken,
+        sink: &mut dyn Sink,
+    ) -> Result<Reply> {
+        // A dead worker shows as the end of its replies.
+        _ = send(&mut self.requests, request);
+        self.wait(options, cancel, sink)
+    }
+
+    fn wait(&mut self, options: &SandboxOptions, cancel: &CancellationToken, sink: &mut dyn Sink) -> Result<Reply> {
+        let mut waited = Duration::ZERO;
+        loop {
+            if cancel.is_cancelled() {
+                return Err(Error::cancelled());
+            } else if waited > options.time {
+                return Err(too_slow(options.time));
+            }
+            let since = Instant::now();
+            let received = self.replies.recv_timeout(POLL);
+            waited += since.elapsed();
+            match received.map(|line| serde_json::from_str(&line)) {
+                Ok(Ok(Reply::Columns(columns))) => sink.columns(columns)?,
+                Ok(Ok(Reply::Rows(rows))) => sink.rows(rows)?,
+                Ok(Ok(last)) => return Ok(last),
+                Ok(Err(error)) if !error.is_eof() => {
+                    return Err(Error::new(format!("cannot read the query's result: {error}")));
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+                Ok(Err(_)) | Err(RecvTimeoutError::Disconnected) => return Err(self.why_it_ended(options)),
+            }
+        }
+    }
+
+    /// At its memory cap a worker aborts or crashes; it is killed only from outside.
+    fn why_it_ended(&mut self, options: &SandboxOptions) -> Error {
+        let signal = self.process.as_mut().and_then(|process| process.wait().ok()?.signal());
+        match signal {
+            Some(libc::SIGKILL | libc::SIGTERM) => Error::of(ErrorKind::Limit, "the query's process was killed").hint(
+                "if nobody did that, the machine ran out of memory; lower `memory_mb` under [limits] in config.toml.",
+            ),
+            _ => too_large(options.memory_bytes),
+        }
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        if let Some(process) = &mut self.process {
+            _ = process.kill();
+            _ = process.wait();
+        }
+    }
+}
+
+fn spawn(program: &Path, input: Stdio, output: Stdio) -> Result<Child> {
+    let mut command = Command::new(program);
+    // Keys stay out of its environment, and Ctrl-C out of its process group: the parent decides what stops.
+    let for_the_linker = std::env::vars_os().filter(|(name, _)| name.to_string_lossy().ends_with("LD_LIBRARY_PATH"));
+    command.arg(WORKER_ARGUMENT).env_clear().envs(for_the_linker).process_group(0);
+    let started = command.stdin(input).stdout(output).stderr(Stdio::null()).spawn();
+    started.map_err(|error| Error::new(format!("cannot start the query worker {}: {error}", program.display())))
+}
+
+fn lines_of(replies: impl Read + Send + 'static) -> Receiver<String> {
+    let (sender, lines) = mpsc::sync_channel(4);
+    let replies = BufReader::with_capacity(1 << 16, replies);
+    std::thread::spawn(move || replies.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+    lines
+}
+
+pub(super) fn too_slow(limit: Duration) -> Error {
+    Error::of(ErrorKind::Limit, format!("the query ran past the time limit of {} s, and was stopped", limit.as_secs_f64()))
+        .hint("filter or aggregate sooner, and check that every join has its condition. The limit is `query_seconds` under [limits] in config.toml.")
+}
+
+pub(super) fn too_large(limit: u64) -> Error {
+    Error::of(
+        ErrorKind::Limit,
+        format!("the query needed more than the memory limit of {}, and was stopped", bytes(limit)),
+    )
+    .hint("select fewer rows or smaller values. The limit is `memory_mb` under [limits] in config.toml.")
+}

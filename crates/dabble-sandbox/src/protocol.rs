@@ -1,0 +1,82 @@
+//! What the sandbox and its worker say to each other, a line of JSON each. Both ends are the same program.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use dabble_core::{Column, Error, Table};
+use dabble_store::LakeAccess;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// What queries may use beside the tables. It is trusted.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Extras {
+    /// `CREATE MACRO` statements, each under the name that it defines.
+    pub macros: Vec<(String, String)>,
+    /// SELECTs by the name that queries know them under.
+    pub views: Vec<(String, String)>,
+}
+
+/// The first line that a worker reads.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Setup {
+    pub database: PathBuf,
+    pub tables: Vec<String>,
+    pub scratch: PathBuf,
+    /// For spilling, and for files on their way in and out.
+    pub work: PathBuf,
+    pub memory_bytes: u64,
+    pub spill_bytes: u64,
+    pub extras: Extras,
+    /// The SELECTs of the dataset's tables that are in S3, and the means to read them.
+    pub lake_views: Vec<(String, String)>,
+    pub lakes: Option<LakeAccess>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Request {
+    Query { sql: String, keep: Option<u64>, patience: Option<Duration> },
+    Digested { sql: String, keep: u64 },
+    Columns { sql: String, wanted: Vec<super::Wanted> },
+    Parse { sql: String },
+    Unparse { node: String },
+    Save { name: String, sql: Option<String>, given: Option<Given>, file: PathBuf },
+    ScratchTables,
+}
+
+/// Rows from outside: a line `{"cells": [...]}` each, with text or null for every column.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Given {
+    pub file: PathBuf,
+    pub columns: Vec<Column>,
+}
+
+/// Any but `Columns` and `Rows` ends a request.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Reply {
+    Columns(Vec<Column>),
+    Rows(Vec<Vec<Value>>),
+    Count(u64),
+    Digested(u64, super::Digest),
+    Text(String),
+    Tables(Vec<Table>),
+    Failed(Error),
+}
+
+impl Reply {
+    pub fn count(self) -> u64 {
+        if let Self::Count(count) = self { count } else { 0 }
+    }
+
+    pub fn text(self) -> String {
+        if let Self::Text(text) = self { text } else { String::new() }
+    }
+}
+
+pub(super) fn send(out: &mut dyn Write, message: &impl Serialize) -> std::io::Result<()> {
+    let mut line = serde_json::to_vec(message)?;
+    line.push(b'\n');
+    out.write_all(&line)?;
+    out.flush()
+}

@@ -1,0 +1,87 @@
+//! A query's result, whole or as it comes.
+
+use dabble_core::text::bytes;
+use dabble_core::{Column, Error, ErrorKind, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// A query's result. Cells are JSON as the contract has it: exact numbers, ISO dates, base64 for bytes.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rows {
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<Value>>,
+    /// How many rows the query gave; `rows` may hold only the first.
+    pub total: u64,
+}
+
+impl Rows {
+    pub fn is_cut(&self) -> bool {
+        (self.rows.len() as u64) < self.total
+    }
+
+    pub fn names(&self) -> Vec<&str> {
+        self.columns.iter().map(|column| column.name.as_str()).collect()
+    }
+}
+
+/// Takes a result as it is computed.
+pub trait Sink {
+    fn columns(&mut self, columns: Vec<Column>) -> Result<()>;
+    fn rows(&mut self, rows: Vec<Vec<Value>>) -> Result<()>;
+}
+
+impl Sink for Rows {
+    fn columns(&mut self, columns: Vec<Column>) -> Result<()> {
+        self.columns = columns;
+        Ok(())
+    }
+
+    fn rows(&mut self, rows: Vec<Vec<Value>>) -> Result<()> {
+        self.rows.extend(rows);
+        Ok(())
+    }
+}
+
+/// Rows that are kept outside the worker, and so need a cap of their own.
+pub(super) struct Held {
+    pub rows: Rows,
+    size: u64,
+    most: u64,
+}
+
+impl Held {
+    pub fn within(memory_bytes: u64) -> Self {
+        Self { rows: Rows::default(), size: 0, most: memory_bytes }
+    }
+}
+
+impl Sink for Held {
+    fn columns(&mut self, columns: Vec<Column>) -> Result<()> {
+        self.rows.columns(columns)
+    }
+
+    fn rows(&mut self, rows: Vec<Vec<Value>>) -> Result<()> {
+        self.size += rows.iter().map(size_of_all).sum::<u64>();
+        if self.size > self.most {
+            let message = format!("the result is too large to hold within the memory limit of {}", bytes(self.most));
+            return Err(Error::of(ErrorKind::Limit, message).hint(
+                "`dabble sql --out FILE` writes a result of any size. The limit is `memory_mb` under [limits] in \
+                 config.toml.",
+            ));
+        }
+        self.rows.rows(rows)
+    }
+}
+
+fn size_of_all<'a>(cells: impl IntoIterator<Item = &'a Value>) -> u64 {
+    /// What the allocator takes for even the shortest text.
+    const ALLOCATION: u64 = 32;
+    let inside = |cell: &Value| match cell {
+        Value::String(text) => ALLOCATION + text.len() as u64,
+        Value::Number(_) => ALLOCATION,
+        Value::Array(items) => size_of_all(items),
+        Value::Object(fields) => size_of_all(fields.values()) + 2 * ALLOCATION * fields.len() as u64,
+        Value::Null | Value::Bool(_) => 0,
+    };
+    ALLOCATION + cells.into_iter().map(|cell| size_of::<Value>() as u64 + inside(cell)).sum::<u64>()
+}

@@ -1,0 +1,115 @@
+//! Tells what a file is from its content.
+
+use std::path::Path;
+
+use dabble_core::{Error, Result};
+
+use crate::{mongo, postgres, unpack};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Format {
+    Sqlite,
+    DuckDb,
+    PostgresScript,
+    PostgresArchive,
+    PostgresTar,
+    Bson,
+    MongoArchive,
+    Json,
+    Parquet,
+    Workbook,
+    /// Text that is nothing else: CSV, TSV and the like.
+    Delimited,
+    Empty,
+}
+
+const HEAD_BYTES: u64 = 1 << 16;
+
+pub(super) fn detect(path: &Path) -> Result<Format> {
+    if !path.metadata()?.is_file() {
+        return Err(Error::new("it is not a regular file").hint("save the stream to a file first."));
+    }
+    let head = unpack::head(path, HEAD_BYTES)?;
+    let at = |offset: usize, magic: &[u8]| head.get(offset..).is_some_and(|rest| rest.starts_with(magic));
+    Ok(match () {
+        () if head.is_empty() => Format::Empty,
+        () if at(0, b"SQLite format 3\0") => Format::Sqlite,
+        () if at(8, b"DUCK") && head.get(14..20) == Some(&[0; 6]) => Format::DuckDb,
+        () if at(0, b"PGDMP\x01") => Format::PostgresArchive,
+        () if at(0, b"toc.dat\0") && at(257, b"ustar") => Format::PostgresTar,
+        () if at(0, &mongo::ARCHIVE_MAGIC) => Format::MongoArchive,
+        () if at(0, b"PAR1") && head.iter().any(|&byte| byte < 9) => Format::Parquet,
+        () if at(0, b"PK\x03\x04") || at(0, b"\xd0\xcf\x11\xe0") => Format::Workbook,
+        () if at(0, b"version https://git-lfs.github.com/spec/") => {
+            return Err(Error::new("it is a Git LFS pointer, not the data itself")
+                .hint("run `git lfs pull` in its repository, or download the real file."));
+        }
+        () if mongo::looks_like_bson(&head) => Format::Bson,
+        () => return detect_text(&head),
+    })
+}
+
+fn detect_text(head: &[u8]) -> Result<Format> {
+    let encoding = encoding_rs::Encoding::for_bom(head).map(|(encoding, _)| encoding).or_else(|| unmarked_utf16(head));
+    let (text, ..) = encoding.unwrap_or(encoding_rs::UTF_8).decode(head);
+    // Hive separates fields with byte 1, and a NUL or two may pad the values of a small file.
+    let controls = text.bytes().filter(|byte| *byte < 9 && *byte != 1).count();
+    if controls * 100 > text.len() + 200 * usize::from(text.ends_with('\n'))
+        || head.starts_with(b"BZh9")
+        || head.starts_with(b"%PDF-")
+    {
+        let packed = [&b"BZh"[..], b"\xfd7zXZ", b"7z\xbc\xaf"].iter().any(|magic| head.starts_with(magic));
+        return Err(if packed || head.get(257..262) == Some(b"ustar") {
+            Error::new("it is an archive of a kind that dabble does not open")
+                .hint("unpack it, and load what is inside.")
+        } else {
+            Error::new("it is in no format that dabble knows").hint(
+                "dabble reads SQLite and DuckDB files, Postgres and MongoDB dumps, CSV, JSON, Parquet and Excel. \
+                 An encrypted or damaged file looks like none of them.",
+            )
+        });
+    }
+    let start = text.trim_start().chars().take(20).collect::<String>().to_lowercase();
+    if ["<?xml", "<!doctype", "<html", "<table"].iter().any(|tag| start.starts_with(tag)) {
+        return Err(Error::new("it is HTML or XML, which dabble does not read")
+            .hint("if a download gave a web page, fetch the file itself; if it opens in Excel, save it as xlsx."));
+    }
+    Ok(match () {
+        () if text.trim().is_empty() && head.len() < HEAD_BYTES as usize => Format::Empty,
+        () if looks_like_json(&text) => Format::Json,
+        () if postgres::looks_like_script(&text) => Format::PostgresScript,
+        () => Format::Delimited,
+    })
+}
+
+/// UTF-16 with no byte order mark shows as a zero in every other byte of mostly Latin text.
+pub(super) fn unmarked_utf16(head: &[u8]) -> Option<&'static encoding_rs::Encoding> {
+    let zeros = |offset: usize| head.iter().skip(offset).step_by(2).filter(|byte| **byte == 0).count();
+    match (zeros(0), zeros(1)) {
+        (even, odd) if odd * 4 > head.len() && even * 20 < odd => Some(encoding_rs::UTF_16LE),
+        (even, odd) if even * 4 > head.len() && odd * 20 < even => Some(encoding_rs::UTF_16BE),
+        _ => None,
+    }
+}
+
+/// Whether the text starts as JSON does; a header such as `[id],[name]` does not.
+fn looks_like_json(text: &str) -> bool {
+    let mut text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\x1e');
+    while text.starts_with("//") || text.starts_with("```") {
+        text = text.split_once('\n').map_or("", |(_, rest)| rest.trim_start());
+    }
+    let inner = text.get(1..).unwrap_or_default().trim_start();
+    match text.chars().next() {
+        // JavaScript's and Python's own notations are better refused as JSON than split at their commas.
+        Some('{') => {
+            inner.starts_with(['"', '\'', '}'])
+                || inner.split([',', '}']).next().is_some_and(|first| first.contains(':'))
+        }
+        Some('[') if inner.starts_with(['{', '[']) => true,
+        Some('[') => {
+            let mut values = serde_json::Deserializer::from_str(text).into_iter::<serde::de::IgnoredAny>().take(2);
+            values.all(|value| value.map_or_else(|error| error.is_eof(), |_| true))
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,249 @@
+//! DuckDB files, saved datasets among them.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use dabble_core::sql::{ident, literal, path_literal};
+use dabble_core::text::{fingerprint, thousands};
+use dabble_core::{Error, ErrorKind, Result, Table};
+use dabble_store::load::{Declared, DeclaredKey, Draft, Loader, Reader, TablePath, names};
+use dabble_store::{DatasetHandle, DatasetKind, Link, db, limits};
+use duckdb::types::Value;
+
+use crate::unpack;
+
+/// Tables copied in one transaction: a commit is slow, and an open one holds its tables in memory.
+const TABLES_PER_COMMIT: usize = 100;
+
+#[derive(Debug)]
+pub(super) struct DuckDbFile {
+    path: PathBuf,
+    /// For a saved dataset: its kind, and the keys and descriptions that its file lacks.
+    saved: Option<(DatasetKind, Vec<Table>)>,
+    /// A saved dataset's tables that are not in its file.
+    linked: Vec<(Table, Link)>,
+}
+
+/// A table or view of the attached source.
+struct Relation {
+    path: TablePath,
+    sql: String,
+    is_view: bool,
+    declared: Declared,
+}
+
+impl DuckDbFile {
+    pub fn new(path: &Path) -> Self {
+        Self { path: path.to_owned(), saved: None, linked: Vec::new() }
+    }
+
+    pub fn saved(dataset: &DatasetHandle) -> Self {
+        let tables = dataset.tables().iter().chain(dataset.remote_tables());
+        let linked = tables.filter_map(|table| Some((table.clone(), dataset.link(&table.name)?.clone()))).collect();
+        Self { path: dataset.database(), saved: Some((dataset.kind(), dataset.tables().to_vec())), linked }
+    }
+
+    fn wal(&self) -> PathBuf {
+        let mut name = self.path.clone().into_os_string();
+        name.push(".wal");
+        name.into()
+    }
+
+    /// Attaches the file, once per load however often it is named, and returns its catalog's name.
+    fn attach(&self, loader: &Loader<'_>) -> Result<String> {
+        let file = unpack::plain(&self.path, loader.job())?.canonicalize()?;
+        let catalog = format!("source_{}", fingerprint(file.as_os_str().as_encoded_bytes(), 16));
+        let attach = format!("ATTACH IF NOT EXISTS {} AS {} (READ_ONLY)", path_literal(&file), ident(&catalog));
+        loader.execute(&attach).map_err(|error| explain(error, &file))?;
+        Ok(catalog)
+    }
+
+    fn relations(&self, loader: &Loader<'_>, catalog: &str) -> Result<Vec<Relation>> {
+        let mine = format!("database_name = {}", literal(catalog));
+        let path = |schema: String, name: String| names::path_in(None, &schema, &name);
+        let (mut relations, mut index) = (Vec::new(), HashMap::new());
+        let listing = format!(
+            "SELECT schema_name, table_name, false, comment FROM duckdb_tables() WHERE {mine} UNION ALL \
+             SELECT schema_name, view_name, true, comment FROM duckdb_views() WHERE {mine} AND NOT internal ORDER BY 1, 2"
+        );
+        each_row(loader, &listing, |schema, name, row| {
+            let sql = format!("{}.{}.{}", ident(catalog), ident(&schema), ident(&name));
+            index.insert((schema.clone(), name.clone()), relations.len());
+            let declared = Declared { description: row.get(3)?, ..Declared::default() };
+            relations.push(Relation { path: path(schema, name), sql, is_view: row.get(2)?, declared });
+            Ok(())
+        })?;
+        let details = format!(
+            "SELECT schema_name, table_name, 'COMMENT', [column_name], comment, [] FROM duckdb_columns() \
+             WHERE {mine} AND comment IS NOT NULL UNION ALL \
+             SELECT schema_name, table_name, constraint_type, constraint_column_names, referenced_table, \
+             referenced_column_names FROM duckdb_constraints() WHERE {mine} AND constraint_type LIKE '% KEY'"
+        );
+        each_row(loader, &details, |schema, name, row| {
+            let Some(&at) = index.get(&(schema.clone(), name)) else { return Ok(()) };
+            let (declared, columns) = (&mut relations[at].declared, strings(row.get(3)?));
+            match row.get::<_, String>(2)?.as_str() {
+                "COMMENT" => declared.column_descriptions.push((columns.concat(), row.get(4)?)),
+                "PRIMARY KEY" => declared.primary_key = columns,
+                _ => {
+                    let (table, references) = (path(schema, row.get(4)?), strings(row.get(5)?));
+                    declared.foreign_keys.push(DeclaredKey { columns, table, references });
+                }
+            }
+            Ok(())
+        })?;
+        for table in self.saved.iter().flat_map(|(_, tables)| tables) {
+            if let Some(&at) = index.get(&("main".to_owned(), table.name.clone())) {
+                relations[at].declared = Declared::from(table);
+            }
+        }
+        Ok(relations)
+    }
+}
+
+impl Reader for DuckDbFile {
+    fn path(&self) -> &Path {
+        &self.path
+    }
+
+    fn files(&self) -> Vec<PathBuf> {
+        vec![self.path.clone(), self.wal()]
+    }
+
+    fn kind(&self) -> DatasetKind {
+        self.saved.as_ref().map_or(DatasetKind::Attached, |(kind, _)| *kind)
+    }
+
+    fn has_any_type(&self) -> bool {
+        true
+    }
+
+    /// Only a file of bare tables will do: a macro, view, trigger or constraint would come along and act.
+    fn adopt(&self, database: &Path, loader: &mut Loader<'_>) -> Result<bool> {
+        if self.wal().exists() || !self.linked.is_empty() || unpack::Compression::of(&self.path)?.is_some() {
+            return Ok(false);
+        }
+        let catalog = self.attach(loader)?;
+        if !is_bare(loader, &catalog)? {
+            return Ok(false);
+        }
+        let relations = self.relations(loader, &catalog)?;
+        let (copied, counts) = std::thread::scope(|scope| {
+            let copy = scope.spawn(|| std::io::copy(&mut File::open(&self.path)?, &mut File::create(database)?));
+            let counts = count_rows(loader, &relations);
+            (copy.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), counts)
+        });
+        let counts = counts.map_err(|error| explain(error, &self.path))?;
+        loader.job().report("", counts.iter().sum(), copied?)?;
+        loader.execute(&format!("DETACH {}", ident(&catalog)))?;
+        for (relation, rows) in relations.into_iter().zip(counts) {
+            let stored = relation.path.concat();
+            loader.keep(Draft::new(relation.path, stored, rows)).declared = relation.declared;
+        }
+        Ok(true)
+    }
+
+    fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
+        let catalog = self.attach(loader)?;
+        let (views, tables): (Vec<_>, Vec<_>) = self.relations(loader, &catalog)?.into_iter().partition(|r| r.is_view);
+        for group in tables.chunks(TABLES_PER_COMMIT) {
+            loader.execute("BEGIN")?;
+            for table in group {
+                let added = loader.add_query(table.path.clone(), &format!("FROM {}", table.sql), None);
+                added.map_err(|error| explain(error, &self.path))?.declared = table.declared.clone();
+            }
+            loader.execute("COMMIT")?;
+        }
+        for (table, link) in &self.linked {
+            let draft = Draft::linked(vec![table.name.clone()], link.clone(), table.columns.clone(), table.rows);
+            loader.keep(draft).declared = table.into();
+        }
+        loader.when_sealed(move |loader| {
+            loader.execute(&format!("USE {}", ident(&catalog)))?;
+            for view in views {
+                match loader.add_query(view.path.clone(), &format!("FROM {}", view.sql), Some(limits::VIEW_TIME)) {
+                    Ok(draft) => draft.declared = view.declared,
+                    Err(error) => loader.skip_view(&view.path, error)?,
+                }
+            }
+            Ok(())
+        });
+        Ok(())
+    }
+}
+
+fn is_bare(loader: &Loader<'_>, catalog: &str) -> Result<bool> {
+    let others = [
+        "duckdb_schemas() WHERE schema_name <> 'main'",
+        "duckdb_views() WHERE NOT internal",
+        "duckdb_functions() WHERE NOT internal",
+        "duckdb_types() WHERE NOT internal",
+        "duckdb_sequences() WHERE true",
+        "duckdb_indexes() WHERE true",
+        "duckdb_triggers() WHERE true",
+        "duckdb_constraints() WHERE constraint_type <> 'NOT NULL'",
+        "duckdb_columns() WHERE column_default IS NOT NULL",
+    ]
+    .map(|listing| format!("EXISTS (FROM {listing} AND database_name = {})", literal(catalog)));
+    let sql = format!("SELECT NOT ({})", others.join(" OR "));
+    loader.supervised(None, || loader.db().query_row(&sql, [], |row| row.get(0)))
+}
+
+/// Many tables to a query, since starting one costs more than a count does.
+fn count_rows(loader: &Loader<'_>, tables: &[Relation]) -> Result<Vec<u64>> {
+    let mut counts = Vec::new();
+    for group in tables.chunks(200) {
+        let selects = group.iter().enumerate().map(|(at, table)| format!("SELECT {at}, count(*) FROM {}", table.sql));
+        let sql = format!("{} ORDER BY 1", selects.collect::<Vec<_>>().join(" UNION ALL "));
+        let count = || loader.db().prepare(&sql)?.query_map([], |row| row.get(1))?.collect::<Result<Vec<u64>, _>>();
+        counts.extend(loader.supervised(None, count)?);
+    }
+    Ok(counts)
+}
+
+/// Calls `visit` with each row, whose first two columns are a schema and a name.
+fn each_row(
+    loader: &Loader<'_>,
+    sql: &str,
+    mut visit: impl FnMut(String, String, &duckdb::Row<'_>) -> duckdb::Result<()>,
+) -> Result<()> {
+    let mut query = loader.db().prepare(sql).map_err(db::error)?;
+    let mut rows = query.query([]).map_err(db::error)?;
+    while let Some(row) = rows.next().map_err(db::error)? {
+        visit(row.get(0).map_err(db::error)?, row.get(1).map_err(db::error)?, row).map_err(db::error)?;
+    }
+    Ok(())
+}
+
+fn strings(list: Value) -> Vec<String> {
+    let Value::List(items) = list else { return Vec::new() };
+    items.into_iter().filter_map(|item| if let Value::Text(text) = item { Some(text) } else { None }).collect()
+}
+
+fn explain(error: Error, file: &Path) -> Error {
+    let said = error.message.lines().next().unwrap_or_default().to_owned();
+    let version =
+        unpack::head(file, 20).ok().and_then(|head| Some(u64::from_le_bytes(head.get(12..)?.try_into().ok()?)));
+    match () {
+        () if error.kind != ErrorKind::Sql => error,
+        () if said.contains("lock") && said.contains("Could not set") => {
+            Error::new("another program has it open for writing")
+                .hint("close that program or have it open the file read-only, or load a copy of the file.")
+        }
+        () if version.is_some_and(|version| version < 64) => {
+            Error::new("it was written by a DuckDB older than 0.9, whose files later versions cannot open").hint(
+                "open it with the DuckDB that wrote it, run EXPORT DATABASE 'folder' (FORMAT parquet), \
+                 and load the Parquet files in that folder.",
+            )
+        }
+        () if said.contains("version") => Error::new(format!("it needs a newer DuckDB than dabble's ({said})"))
+            .hint("copy it into a file attached with STORAGE_VERSION 'v1.5.0', or export it to Parquet."),
+        () if said.contains("ncrypt") => Error::new("it is encrypted").hint("load a decrypted copy."),
+        () => {
+            let length = thousands(file.metadata().map_or(0, |file| file.len()));
+            Error::new(format!("DuckDB cannot read its {length} bytes ({said})"))
+                .hint("the file is probably cut short or damaged; copy it again.")
+        }
+    }
+}

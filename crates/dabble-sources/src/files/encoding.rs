@@ -1,0 +1,127 @@
+//! Finds a text file's encoding, and gives readers UTF-8.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use dabble_core::text::{count, thousands};
+use dabble_core::{Error, Result};
+use dabble_store::load::Job;
+use encoding_rs::{Encoding, MACINTOSH, UTF_8, WINDOWS_1252};
+
+use crate::{detect, unpack};
+
+const CHUNK_BYTES: u64 = 1 << 18;
+
+/// The file itself if it is plain UTF-8, or else a copy that is. Every byte is checked.
+pub(super) fn utf8(
+    path: &Path,
+    named: Option<&'static Encoding>,
+    job: &Job<'_>,
+    notes: &mut Vec<String>,
+) -> Result<PathBuf> {
+    let plain = unpack::plain(path, job)?;
+    let head = unpack::head(&plain, 4096)?;
+    let marked = Encoding::for_bom(&head).map(|(encoding, _)| encoding);
+    let known =
+        marked.or(named).or_else(|| detect::unmarked_utf16(&head).inspect(|encoding| notes.push(guessed(encoding))));
+    if let Some(encoding) = known.filter(|encoding| *encoding != UTF_8) {
+        return unpack::to_utf8(&plain, encoding, job);
+    }
+    let Some(offset) = first_invalid(&plain, job)? else { return Ok(plain) };
+    if named == Some(UTF_8) {
+        return repair(&plain, job, notes);
+    }
+
+    let sample = foreign_lines(&plain, offset)?;
+    let (mut valid, mut invalid) = (0, 0);
+    for chunk in sample.utf8_chunks() {
+        valid += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
+        invalid += chunk.invalid().len();
+    }
+    if marked.is_some() || valid > 2 * invalid {
+        return Err(Error::new(format!("it is UTF-8, but line {} is not", thousands(line_at(&plain, offset)?))).hint(
+            "add `?encoding=utf-8` to replace the invalid bytes, or name another encoding, such as windows-1252.",
+        ));
+    }
+    let encoding = guess(&sample);
+    notes.push(guessed(encoding));
+    unpack::to_utf8(&plain, encoding, job)
+}
+
+fn guessed(encoding: &'static Encoding) -> String {
+    format!("its encoding is taken to be {} (`?encoding=NAME` names another)", encoding.name())
+}
+
+fn first_invalid(path: &Path, job: &Job<'_>) -> Result<Option<u64>> {
+    let (mut file, mut chunk, mut offset) = (File::open(path)?, Vec::new(), 0);
+    loop {
+        let ended = (&mut file).take(CHUNK_BYTES).read_to_end(&mut chunk)? == 0;
+        let valid = match simdutf8::compat::from_utf8(&chunk) {
+            Ok(_) if ended => return Ok(None),
+            Ok(_) => chunk.len(),
+            Err(error) if error.error_len().is_none() && !ended => error.valid_up_to(),
+            Err(error) => return Ok(Some(offset + error.valid_up_to() as u64)),
+        };
+        chunk.drain(..valid);
+        offset += valid as u64;
+        job.report("", 0, 0)?;
+    }
+}
+
+/// Lines that are not ASCII, from the file's start and from around its first invalid byte.
+fn foreign_lines(path: &Path, invalid_at: u64) -> Result<Vec<u8>> {
+    let (mut file, mut text) = (File::open(path)?, Vec::new());
+    let near = invalid_at.saturating_sub(CHUNK_BYTES);
+    (&mut file).take(near.min(CHUNK_BYTES)).read_to_end(&mut text)?;
+    file.seek(SeekFrom::Start(near))?;
+    file.take(4 * CHUNK_BYTES).read_to_end(&mut text)?;
+    let lines = text.split_inclusive(|byte| b"\r\n".contains(byte));
+    Ok(lines.filter(|line| !line.is_ascii()).flatten().copied().take(1 << 17).collect())
+}
+
+fn guess(sample: &[u8]) -> &'static Encoding {
+    if is_mac_roman(sample) {
+        return MACINTOSH;
+    }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(sample, false);
+    detector.guess(None, Utf8Detection::Deny)
+}
+
+/// Old Excel for Mac saves this, and the detector does not know it. Its small accented letters stand where
+/// Windows has capitals and signs, which do not follow small letters in a word.
+fn is_mac_roman(sample: &[u8]) -> bool {
+    const MAC_ONLY: &[u8] = b"\x87\x88\x89\x8a\x8d\x8e\x8f\x90\x9f";
+    let inside_words = sample.windows(4).filter(|w| w[..2].iter().all(u8::is_ascii_lowercase) && w[3].is_ascii());
+    let (mut mac, mut windows) = (0, 0);
+    for byte in inside_words.map(|window| window[2]).filter(|byte| !byte.is_ascii()) {
+        mac += usize::from(MAC_ONLY.contains(&byte));
+        windows += usize::from(WINDOWS_1252.decode(&[byte]).0.chars().all(char::is_lowercase));
+    }
+    mac > windows && mac * 10 > sample.iter().filter(|byte| !byte.is_ascii()).count()
+}
+
+fn line_at(path: &Path, offset: u64) -> Result<u64> {
+    let mut before = BufReader::new(File::open(path)?).take(offset).chain(&b" "[..]);
+    let mut line = 0;
+    while before.skip_until(b'\n')? > 0 {
+        line += 1;
+    }
+    Ok(line)
+}
+
+fn repair(path: &Path, job: &Job<'_>, notes: &mut Vec<String>) -> Result<PathBuf> {
+    let (copy, mut out) = job.temp_file()?;
+    let mut repaired = 0;
+    for line in BufReader::new(File::open(path)?).split(b'\n') {
+        let line = line?;
+        let text = String::from_utf8_lossy(&line);
+        repaired += u64::from(text.as_bytes() != line);
+        writeln!(out, "{text}")?;
+    }
+    out.flush()?;
+    notes.push(format!("invalid UTF-8 was replaced in {}", count(repaired, "line")));
+    Ok(copy)
+}

@@ -1,0 +1,356 @@
+//! Finds where rows and fields begin and end, so that a file can be judged before DuckDB loads it.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use dabble_core::text::{bytes, thousands};
+use dabble_core::{Error, Result};
+use dabble_store::limits;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Dialect {
+    pub separator: u8,
+    pub quote: Option<u8>,
+    /// A backslash makes the separator, quote or line end after it an ordinary character.
+    pub backslash: bool,
+    pub trim: bool,
+    /// The file is our copy of a sheet: rows are counted, not lines, and only text is quoted.
+    pub sheet: bool,
+}
+
+impl Dialect {
+    pub const STANDARD: Self = Self { separator: b',', quote: Some(b'"'), backslash: false, trim: true, sheet: false };
+
+    /// `line 12`, or `row 12` of a sheet.
+    pub fn place(self, line: u64) -> String {
+        format!("{} {}", self.unit(), thousands(line))
+    }
+
+    pub fn unit(self) -> &'static str {
+        if self.sheet { "row" } else { "line" }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Record {
+    /// Where it starts, from 1.
+    pub line: u64,
+    text: String,
+    fields: Vec<Field>,
+    /// Its length in the file.
+    pub bytes: usize,
+    /// Fields that start with a quote but do not end with its partner, and are taken as they stand.
+    pub strays: u64,
+    /// Whether spaces stand before an opening quote, which DuckDB would then take for text.
+    pub has_padded_quote: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Field {
+    start: usize,
+    end: usize,
+    pub quoted: bool,
+    pub trimmed: bool,
+}
+
+impl Record {
+    pub fn len(&self) -> usize {
+        self.fields.len()
+    }
+
+    /// Empty past the end.
+    pub fn get(&self, index: usize) -> &str {
+        self.fields.get(index).map_or("", |field| &self.text[field.start..field.end])
+    }
+
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = &str> + ExactSizeIterator {
+        self.fields.iter().map(|field| &self.text[field.start..field.end])
+    }
+
+    pub fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    /// Whether it is empty, or only the rule that text tables draw under their header.
+    pub fn is_blank(&self) -> bool {
+        let is_rule = || self.text.bytes().all(|byte| b"-+: ".contains(&byte)) && self.text.matches("---").count() > 1;
+        self.text.trim_start().is_empty() || is_rule()
+    }
+
+    /// The number of fields up to the last one that has a value.
+    pub fn extent(&self) -> usize {
+        self.values().rposition(|value| !value.is_empty()).map_or(0, |last| last + 1)
+    }
+
+    pub fn filled(&self) -> usize {
+        self.values().filter(|value| !value.is_empty()).count()
+    }
+
+    /// Its fields in one line, for messages.
+    pub fn shown(&self) -> String {
+        let values: Vec<_> = self.values().filter(|value| !value.is_empty()).take(20).collect();
+        format!("{:?}", dabble_core::text::shorten(&values.join(" | "), 60))
+    }
+}
+
+/// The records of UTF-8 text, one at a time.
+pub(super) struct Records<R> {
+    input: R,
+    dialect: Dialect,
+    buffer: Vec<u8>,
+    at: usize,
+    ended: bool,
+    line: u64,
+}
+
+/// The buffer ends inside the record.
+struct Incomplete;
+
+impl Records<File> {
+    pub fn open(path: &Path, dialect: Dialect) -> Result<Self> {
+        Self::new(File::open(path)?, dialect)
+    }
+}
+
+impl<R: Read> Records<R> {
+    pub fn new(input: R, dialect: Dialect) -> Result<Self> {
+        let mut records = Self { input, dialect, buffer: Vec::new(), at: 0, ended: false, line: 1 };
+        records.refill()?;
+        while records.buffer[records.at..].starts_with("\u{feff}".as_bytes()) {
+            records.at += 3;
+        }
+        Ok(records)
+    }
+
+    /// Passes over whole lines, whatever quotes they hold, until `line` is the next.
+    pub fn skip_to(&mut self, line: u64) -> Result<()> {
+        let dialect = self.dialect;
+        if !dialect.sheet {
+            self.dialect = Dialect { quote: None, backslash: false, ..dialect };
+        }
+        let mut record = Record::default();
+        while self.line < line && self.next(&mut record)? {}
+        self.dialect = dialect;
+        Ok(())
+    }
+
+    pub fn next(&mut self, record: &mut Record) -> Result<bool> {
+        loop {
+            let rest = &self.buffer[self.at..];
+            if rest.is_empty() && self.ended {
+                return Ok(false);
+            }
+            let mut text = std::mem::take(&mut record.text).into_bytes();
+            text.clear();
+            let mut splitter =
+                Splitter { dialect: self.dialect, input: rest, ended: self.ended, at: 0, text, lines: 1 };
+            if splitter.record(record).is_ok() {
+                record.text = String::from_utf8(splitter.text).map_err(|_| dabble_store::load::changed_meanwhile())?;
+                (record.line, record.bytes) = (self.line, splitter.at);
+                self.at += splitter.at;
+                self.line += if self.dialect.sheet { 1 } else { splitter.lines };
+                return Ok(true);
+            }
+            let hint =
+                "the file may be cut short; if its quotes are ordinary characters, add `?quote=none` to the path.";
+            if self.ended {
+                return Err(Error::new("a quote opens and is never closed")
+                    .at(self.dialect.place(self.line))
+                    .hint(hint));
+            } else if rest.len() > limits::TEXT_ROW_BYTES {
+                let limit = bytes(limits::TEXT_ROW_BYTES as u64);
+                let error =
+                    Error::new(format!("a row is longer than the limit of {limit}, or a quote is never closed"));
+                return Err(error.at(self.dialect.place(self.line)).hint(hint));
+            }
+            self.refill()?;
+        }
+    }
+
+    /// Where the next record starts.
+    pub fn line(&self) -> u64 {
+        self.line
+    }
+
+    /// The record that was just read, as the file has it.
+    pub fn source_of(&self, record: &Record) -> String {
+        String::from_utf8_lossy(&self.buffer[self.at - record.bytes..self.at]).trim_end_matches(['\r', '\n']).to_owned()
+    }
+
+    fn refill(&mut self) -> Result<()> {
+        self.buffer.drain(..self.at);
+        self.at = 0;
+        let wanted = self.buffer.len().clamp(1 << 18, limits::TEXT_ROW_BYTES / 8);
+        self.ended = (&mut self.input).take(wanted as u64).read_to_end(&mut self.buffer)? < wanted;
+        Ok(())
+    }
+}
+
+struct Splitter<'a> {
+    dialect: Dialect,
+    input: &'a [u8],
+    ended: bool,
+    at: usize,
+    text: Vec<u8>,
+    lines: u64,
+}
+
+impl Splitter<'_> {
+    fn record(&mut self, record: &mut Record) -> Result<(), Incomplete> {
+        record.fields.clear();
+        (record.strays, record.has_padded_quote) = (0, false);
+        loop {
+            let (from, start, lines) = (self.at, self.text.len(), self.lines);
+            self.skip_spaces()?;
+            let opens = self.dialect.quote.is_some() && self.peek(0)? == self.dialect.quote;
+            record.has_padded_quote |= opens && self.at > from;
+            let quoted = opens && self.quoted()?;
+            if !quoted {
+                record.strays += u64::from(opens);
+                self.text.truncate(start);
+                self.lines = lines;
+                self.at = if self.dialect.separator == b' ' && !opens { self.at } else { from };
+                self.bare()?;
+            }
+            let mut field = Field { start, end: self.text.len(), quoted, trimmed: false };
+            if self.dialect.trim && (!quoted || self.dialect.sheet) {
+                let value = &self.text[start..];
+                field.start += value.iter().take_while(|byte| **byte == b' ').count();
+                field.end -= self.text[field.start..].iter().rev().take_while(|byte| **byte == b' ').count();
+                field.trimmed = field.end - field.start < value.len();
+            }
+            record.fields.push(field);
+            if self.dialect.separator == b' ' {
+                self.skip_spaces()?;
+                if !matches!(self.peek(0)?, None | Some(b'\r' | b'\n')) {
+                    continue;
+                }
+            }
+            let Some(end) = self.peek(0)? else { return Ok(()) };
+            self.at += if end == b'\r' && self.peek(1)? == Some(b'\n') { 2 } else { 1 };
+            if end != self.dialect.separator {
+                return Ok(());
+            }
+        }
+    }
+
+    /// `None` at the end of the file.
+    #[inline]
+    fn peek(&self, ahead: usize) -> Result<Option<u8>, Incomplete> {
+        match self.input.get(self.at + ahead) {
+            None if !self.ended => Err(Incomplete),
+            byte => Ok(byte.copied()),
+        }
+    }
+
+    fn skip_spaces(&mut self) -> Result<(), Incomplete> {
+        while self.peek(0)? == Some(b' ') {
+            self.at += 1;
+        }
+        Ok(())
+    }
+
+    /// Copies up to `stop`, a line end, or a backslash that may escape.
+    #[inline]
+    fn copy_until(&mut self, stop: u8) {
+        let rest = &self.input[self.at..];
+        let escape = if self.dialect.backslash { b'\\' } else { stop };
+        let stops = |&byte: &u8| byte == stop || byte == b'\n' || byte == b'\r' || byte == escape;
+        let length = rest.iter().position(stops).unwrap_or(rest.len());
+        self.text.extend_from_slice(&rest[..length]);
+        self.at += length;
+    }
+
+    fn bare(&mut self) -> Result<(), Incomplete> {
+        loop {
+            self.copy_until(self.dialect.separator);
+            if !self.dialect.backslash || self.peek(0)? != Some(b'\\') {
+                return Ok(());
+            }
+            self.escaped()?;
+        }
+    }
+
+    /// Says whether the field was quoted from end to end.
+    fn quoted(&mut self) -> Result<bool, Incomplete> {
+        let quote = self.input[self.at];
+        self.at += 1;
+        loop {
+            self.copy_until(quote);
+            match self.peek(0)?.ok_or(Incomplete)? {
+                b'\\' => self.escaped()?,
+                byte if byte != quote => self.take()?,
+                _ if self.peek(1)? == Some(quote) => {
+                    self.at += 1;
+                    self.take()?;
+                }
+                _ => {
+                    self.at += 1;
+                    if self.dialect.separator != b' ' {
+                        self.skip_spaces()?;
+                    }
+                    return Ok(self.peek(0)?.is_none_or(|next| [self.dialect.separator, b'\r', b'\n'].contains(&next)));
+                }
+            }
+        }
+    }
+
+    fn escaped(&mut self) -> Result<(), Incomplete> {
+        let special = |byte| [self.dialect.separator, b'\\', b'\n'].contains(&byte) || Some(byte) == self.dialect.quote;
+        self.at += usize::from(self.peek(1)?.is_some_and(special));
+        self.take()
+    }
+
+    fn take(&mut self) -> Result<(), Incomplete> {
+        let byte = self.input[self.at];
+        self.lines += u64::from(byte == b'\n' || (byte == b'\r' && self.peek(1)? != Some(b'\n')));
+        self.text.push(byte);
+        self.at += 1;
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn split(text: &str, dialect: Dialect) -> Result<Vec<Vec<String>>> {
+        let (mut records, mut record, mut rows) = (Records::new(text.as_bytes(), dialect)?, Record::default(), vec![]);
+        while records.next(&mut record)? {
+            rows.push(record.values().map(str::to_owned).collect());
+        }
+        Ok(rows)
+    }
+
+    #[test]
+    fn a_record_may_span_buffers() {
+        let long = "é\"\r\n".repeat(200_000);
+        let text = format!("a,\"{}\"\r\nb,c", long.replace('"', "\"\""));
+        assert!(split(&text, Dialect::STANDARD).unwrap() == [["a", &long], ["b", "c"]]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn quoted_rows_round_trip(
+            rows in prop::collection::vec(prop::collection::vec("[aé ,\"\\\\\r\n]{0,6}", 1..4), 0..5),
+            end in "\n|\r\n|\r",
+        ) {
+            let line = |row: &Vec<String>| row.iter().map(|v| dabble_core::sql::ident(v)).collect::<Vec<_>>().join(",") + &end;
+            prop_assert_eq!(split(&rows.iter().map(line).collect::<String>(), Dialect::STANDARD).unwrap(), rows);
+        }
+
+        #[test]
+        fn any_text_is_split_or_refused(text in "[aé ,\"\\\\\r\n]{0,30}", backslash: bool, separator in "[, \\\\]") {
+            let dialect = Dialect { backslash, separator: separator.as_bytes()[0], ..Dialect::STANDARD };
+            match split(&text, dialect) {
+                Ok(rows) => prop_assert_eq!(rows.concat().concat().matches('é').count(), text.matches('é').count()),
+                Err(error) => prop_assert!(error.message.contains("never closed")),
+            }
+        }
+    }
+}

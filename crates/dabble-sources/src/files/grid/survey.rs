@@ -1,0 +1,298 @@
+//! Walks the rows of a table's files: which are data, which are footer, and what the columns hold.
+
+use std::collections::VecDeque;
+
+use dabble_core::text::count;
+use dabble_core::{Error, Result};
+use dabble_store::load::Job;
+
+use super::records::{Record, Records};
+use super::{Columns, Grid, is_named_comment};
+use crate::files::settings::Settings;
+use crate::files::values::{Look, Tally};
+
+/// The most rows that a guessed footer may have.
+const FOOTER_ROWS: usize = 100;
+
+pub(super) struct Survey<'a> {
+    settings: &'a Settings,
+    pub tallies: Vec<Tally>,
+    pub filled: Vec<bool>,
+    pub trimmed: Vec<u64>,
+    pub rows: u64,
+    pub longest_row: usize,
+    /// Something was seen that DuckDB's reader would take differently.
+    pub irregular: bool,
+    /// The file, the line and the text of each row that was set aside.
+    pub aside: Vec<(String, u64, String)>,
+}
+
+/// What the survey of one file found.
+#[derive(Default)]
+pub(super) struct Findings {
+    /// The line at which the footer starts.
+    pub end: Option<u64>,
+    pub notes: Vec<String>,
+    pub whole: bool,
+}
+
+/// What a row below the header is.
+#[derive(PartialEq)]
+pub(super) enum Role {
+    Data,
+    Blank,
+    Comment,
+    Header,
+    TooLong,
+}
+
+pub(super) fn role(grid: &Grid, record: &Record, settings: &Settings) -> Role {
+    let width = grid.layout.names.len();
+    let is_remark = || settings.comment.is_none() && width > 1 && record.len() == 1 && !grid.dialect.sheet;
+    let repeats = |header: &Record| {
+        record.get(0).trim_start_matches('\u{feff}') == header.get(0)
+            && header.filled() > 1
+            && record.values().skip(1).eq(header.values().skip(1))
+    };
+    match () {
+        () if record.is_blank() => Role::Blank,
+        () if is_named_comment(record, settings) || (is_remark() && record.get(0).starts_with('#')) => Role::Comment,
+        () if record.len() > width => Role::TooLong,
+        () if grid.layout.header.as_ref().is_some_and(repeats) => Role::Header,
+        () => Role::Data,
+    }
+}
+
+/// How often something was seen, and where first.
+#[derive(Default, Clone, Copy)]
+struct Seen {
+    times: u64,
+    line: u64,
+}
+
+impl Seen {
+    fn add(&mut self, line: u64) {
+        self.line = if self.times == 0 { line } else { self.line };
+        self.times += 1;
+    }
+}
+
+#[derive(Default)]
+struct Oddities {
+    short: Seen,
+    strays: Seen,
+    comments: Seen,
+    headers: Seen,
+    totals: Seen,
+    gaps: Seen,
+    rules: Seen,
+}
+
+/// A row that may turn out to be part of the footer.
+struct Held {
+    record: Record,
+    after_blank: bool,
+    /// Its text, if it has too many fields.
+    too_long: Option<String>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(width: usize, settings: &'a Settings) -> Self {
+        Self {
+            settings,
+            tallies: vec![Tally::default(); width],
+            filled: vec![false; width],
+            trimmed: vec![0; width],
+            rows: 0,
+            longest_row: 0,
+            irregular: false,
+            aside: Vec::new(),
+        }
+    }
+
+    /// Reads the file to its end, or about `most_bytes` of it.
+    pub fn read(&mut self, grid: &Grid, columns: &Columns, most_bytes: u64, job: &Job<'_>) -> Result<Findings> {
+        let (mut records, mut record) = (Records::open(&grid.path, grid.dialect)?, Record::default());
+        records.skip_to(grid.layout.data_line)?;
+        let (mut odd, mut held, mut after_blank) = (Oddities::default(), VecDeque::new(), false);
+        let (rows_before, mut bytes, mut reported) = (self.rows, 0, 0);
+        while records.next(&mut record)? {
+            bytes += record.bytes as u64;
+            self.longest_row = self.longest_row.max(record.bytes);
+            if bytes > most_bytes {
+                return Ok(Findings::default());
+            } else if bytes - reported > 1 << 20 {
+                job.report(&grid.label, 0, bytes - std::mem::replace(&mut reported, bytes))?;
+            }
+            match role(grid, &record, self.settings) {
+                Role::Blank if record.filled() > 1 && self.rows > rows_before => odd.rules.add(record.line),
+                Role::Blank => self.irregular |= record.bytes > 2 || record.len() > 1 || columns.fields.len() == 1,
+                Role::Comment => odd.comments.add(record.line),
+                Role::Header => odd.headers.add(record.line),
+                role => {
+                    let too_long = (role == Role::TooLong).then(|| records.source_of(&record));
+                    let may_end = self.settings.footer.map_or_else(|| may_be_footer(grid, &record), |rows| rows > 0);
+                    let keep = if may_end { self.settings.footer.unwrap_or(FOOTER_ROWS) } else { 0 };
+                    held.push_back(Held { record, after_blank, too_long });
+                    record = Record::default();
+                    while held.len() > keep
+                        && let Some(row) = held.pop_front()
+                    {
+                        record = self.admit(row, grid, columns, &mut odd)?;
+                    }
+                    after_blank = false;
+                    continue;
+                }
+            }
+            after_blank = true;
+        }
+        while self.settings.footer.is_none()
+            && held.front().is_some_and(|row| !self.starts_footer(row, grid, columns))
+            && let Some(row) = held.pop_front()
+        {
+            self.admit(row, grid, columns, &mut odd)?;
+        }
+
+        if self.rows > rows_before {
+            for (column, value) in &columns.constants {
+                self.add(*column, value, false);
+            }
+        }
+        let mut notes = odd.notes(grid);
+        self.irregular |= !notes.is_empty() || !held.is_empty();
+        if let Some(first) = held.front().filter(|_| self.settings.footer.is_none()) {
+            let (rows, place) = (count(held.len() as u64, "footer row"), grid.dialect.place(first.record.line));
+            notes.push(format!("left out {rows} from {place}, {} (`?footer=0` keeps all)", first.record.shown()));
+        }
+        Ok(Findings { end: held.front().map(|row| row.record.line), notes, whole: true })
+    }
+
+    /// Counts a row as data, and hands its storage back.
+    fn admit(&mut self, row: Held, grid: &Grid, columns: &Columns, odd: &mut Oddities) -> Result<Record> {
+        let Held { record, after_blank, too_long } = row;
+        let width = columns.fields.len();
+        if let Some(text) = too_long {
+            if !self.settings.set_aside {
+                let expected = if grid.layout.header.is_some() { "the header has" } else { "the rows before it have" };
+                let place = grid.dialect.place(record.line);
+                return Err(Error::new(format!("{place} has {} fields, but {expected} {width}", record.len())).hint(
+                    "mend that line, or add `?bad_rows=aside` to the path to load such rows into a table of their own. \
+                     If the whole file is misread, set `sep`, `quote`, `escape` or `skip`.",
+                ));
+            }
+            self.aside.push((grid.label.clone(), record.line, text));
+            self.irregular = true;
+            return Ok(record);
+        }
+        for (seen, applies) in [
+            (&mut odd.short, record.len() < grid.layout.needed && !grid.dialect.sheet),
+            (&mut odd.strays, record.strays > 0),
+            (&mut odd.totals, self.settings.footer.is_none() && is_total(&record)),
+            (&mut odd.gaps, after_blank && width == 1),
+        ] {
+            if applies {
+                seen.add(record.line);
+            }
+        }
+        self.irregular |= record.len() != width || record.has_padded_quote;
+        for ((field, value), column) in record.fields().iter().zip(record.values()).zip(&columns.fields) {
+            self.irregular |= field.trimmed;
+            self.trimmed[*column] += u64::from(field.trimmed);
+            self.add(*column, value, grid.dialect.sheet && !field.quoted);
+        }
+        self.rows += 1;
+        Ok(record)
+    }
+
+    fn add(&mut self, column: usize, value: &str, native: bool) {
+        if !super::is_null(value, self.settings) {
+            self.filled[column] = true;
+            self.tallies[column].add(value, native, self.settings);
+        }
+    }
+
+    /// Whether one of the last rows is no data, judged by all the rows above it.
+    fn starts_footer(&self, row: &Held, grid: &Grid, columns: &Columns) -> bool {
+        let record = &row.record;
+        let cells = || record.values().zip(&columns.fields).map(|(value, column)| (value, &self.tallies[*column]));
+        let Some((label, tally)) = cells().find(|(value, _)| !value.is_empty()) else { return true };
+        if is_total(record) && record.filled() > 1 {
+            let numbers = || cells().filter(|(value, tally)| Look::of(value) == Look::Number && tally.has_numbers());
+            let sums = numbers().filter(|(value, tally)| tally.sums_to(value)).count();
+            return tally.is_typed() || (sums > 0 && sums * 2 >= numbers().count());
+        }
+        // Each of these signs alone could be a row of data with gaps.
+        let words = label.split_whitespace().count();
+        let signs = [
+            record.len() == 1 && !grid.dialect.sheet,
+            tally.is_typed(),
+            words > 2 || (words > 1 && tally.is_typed()) || !label.starts_with(char::is_alphanumeric),
+            words > 5 && self.tallies.iter().any(Tally::is_typed),
+        ];
+        row.after_blank || starts_as_remark(label) || signs.into_iter().filter(|sign| *sign).count() > 1
+    }
+}
+
+impl Oddities {
+    fn notes(&self, grid: &Grid) -> Vec<String> {
+        let kinds = [
+            (self.short, "short row", "filled up with NULL"),
+            (self.strays, "row", "with quotes that do not enclose a whole value, kept as text (`?quote=`, `?escape=`)"),
+            (self.comments, "comment", "skipped (`?comment=none` keeps them)"),
+            (self.headers, "repeated header", "skipped (`?header=0` keeps them)"),
+            (self.totals, "row", "labelled as a total, kept; mind them in sums (`?footer=N` drops the last rows)"),
+            (self.rules, "row", "of nothing but dashes skipped"),
+            (self.gaps, "gap", "of empty rows skipped"),
+        ];
+        let note = |(seen, noun, fate): (Seen, &str, &str)| {
+            (seen.times > 0)
+                .then(|| format!("from {}, {} {fate}", grid.dialect.place(seen.line), count(seen.times, noun)))
+        };
+        kinds.into_iter().filter_map(note).collect()
+    }
+}
+
+/// Whether the row is a total or a remark, by its look alone.
+pub(super) fn may_be_footer(grid: &Grid, record: &Record) -> bool {
+    let Some(first) = record.values().position(|value| !value.is_empty()) else { return true };
+    let (label, names) = (record.get(first), &grid.layout.names);
+    if names.len() == 1 {
+        return label.starts_with("```");
+    }
+    let starts_row = names.iter().take(first).all(String::is_empty);
+    let is_alone = starts_row && record.extent() == first + 1 && Look::of(label) == Look::Text;
+    let is_unlike_data = || {
+        record.len() != names.len()
+            || (record.filled() < names.len().max(3) && !record.values().any(|value| Look::of(value).is_typed()))
+    };
+    is_alone || is_total(record) || (starts_as_remark(label) && is_unlike_data())
+}
+
+fn starts_as_remark(text: &str) -> bool {
+    const STARTS: [&str; 9] = ["# ", "##", "* ", "©", "source:", "sources:", "note:", "notes:", "quelle:"];
+    STARTS.iter().any(|start| text.get(..start.len()).is_some_and(|text| text.eq_ignore_ascii_case(start)))
+}
+
+fn is_total(record: &Record) -> bool {
+    const WORDS: [&str; 16] = [
+        "total",
+        "totals",
+        "grand total",
+        "subtotal",
+        "sum",
+        "summe",
+        "gesamt",
+        "insgesamt",
+        "totale",
+        "totaal",
+        "celkem",
+        "razem",
+        "Итого",
+        "合计",
+        "合計",
+        "总计",
+    ];
+    let mut values = record.values().filter(|value| !value.is_empty());
+    let label = values.next().unwrap_or_default().trim_end_matches([':', ' ']);
+    WORDS.iter().any(|word| word.eq_ignore_ascii_case(label)) && values.all(|value| Look::of(value) != Look::Text)
+}

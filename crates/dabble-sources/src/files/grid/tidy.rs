@@ -1,0 +1,68 @@
+//! Writes the clean twin of a table's files: one standard CSV, with values as DuckDB spells them.
+
+use std::io::Write;
+
+use dabble_core::Result;
+use dabble_store::load::{ColumnType, Job};
+
+use super::records::{Record, Records};
+use super::survey::{Role, role};
+use super::{Columns, Grid, is_null};
+use crate::files::settings::Settings;
+use crate::files::values::Reading;
+
+pub(super) struct Tidy<'a, W> {
+    pub out: W,
+    /// The columns to write, by their place in the table.
+    pub readings: &'a [(usize, Reading)],
+    pub settings: &'a Settings,
+    pub longest_row: usize,
+}
+
+impl<W: Write> Tidy<'_, W> {
+    /// Appends the rows of data above the line `end`.
+    pub fn append(&mut self, grid: &Grid, columns: &Columns, end: Option<u64>, job: &Job<'_>) -> Result<()> {
+        let (mut records, mut record) = (Records::open(&grid.path, grid.dialect)?, Record::default());
+        records.skip_to(grid.layout.data_line)?;
+        let origins: Vec<_> = self.readings.iter().map(|(column, _)| columns.origin(*column)).collect();
+        let mut row = Vec::new();
+        while end.is_none_or(|end| records.line() < end) && records.next(&mut record)? {
+            if role(grid, &record, self.settings) != Role::Data {
+                continue;
+            }
+            row.clear();
+            for ((_, reading), origin) in self.readings.iter().zip(&origins) {
+                let (text, native) = match *origin {
+                    Ok(field) => {
+                        (record.get(field), grid.dialect.sheet && record.fields().get(field).is_some_and(|f| !f.quoted))
+                    }
+                    Err(constant) => (constant, false),
+                };
+                match reading.data_type {
+                    // Quotes keep a row of one NULL from being a blank line.
+                    _ if is_null(text, self.settings) => row.extend_from_slice(b"\"\""),
+                    ColumnType::Text => quote(text, &mut row),
+                    _ => quote(&reading.value(text, native).map(|value| value.spell()).unwrap_or_default(), &mut row),
+                }
+                row.push(b',');
+            }
+            row.pop();
+            row.push(b'\n');
+            self.longest_row = self.longest_row.max(row.len());
+            self.out.write_all(&row)?;
+            if record.line.is_multiple_of(4096) {
+                job.report(&grid.label, 0, 0)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(in crate::files) fn quote(text: &str, out: &mut Vec<u8>) {
+    out.push(b'"');
+    for part in text.split_inclusive('"') {
+        out.extend_from_slice(part.as_bytes());
+        out.extend(part.ends_with('"').then_some(b'"'));
+    }
+    out.push(b'"');
+}

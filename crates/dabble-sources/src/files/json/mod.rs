@@ -1,0 +1,249 @@
+//! JSON, JSON Lines and mongoexport's Extended JSON. Files are streamed, a record at a time.
+
+mod cursor;
+mod locate;
+mod record;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use cursor::{Cursor, Position};
+use dabble_core::Result;
+use dabble_core::value::{Cell, calendar};
+use dabble_store::limits;
+use dabble_store::load::{ColumnType, Job, Loader, TablePath};
+use locate::Form;
+use record::Members;
+
+use super::arrange::{Constant, typed_constants};
+use super::part::{Content, Found, Notes, Part};
+use super::settings::Settings;
+use super::values::{Habits, Reading, Tally, means_missing};
+use crate::fields::{self, Fields, Records};
+
+/// The records that show whether any strings are dates in a spelling other than ISO's.
+const SAMPLE_RECORDS: u64 = 2_000;
+
+pub(super) struct Json {
+    path: PathBuf,
+    form: Form,
+    /// Those of its first record.
+    pub keys: Vec<String>,
+    /// The names in its first record, if that is the header of rows that are arrays.
+    header: Vec<String>,
+    /// It comes from mongoexport, so a string is a string whatever it looks like.
+    extended: bool,
+    has_nan: AtomicBool,
+    has_infinity: AtomicBool,
+}
+
+pub(super) fn open(path: &Path, settings: &Settings, job: &Job<'_>) -> Result<Found> {
+    let mut found = Vec::new();
+    for located in locate::locate(path, settings, job)? {
+        let mut notes = Vec::from_iter(located.note);
+        let (path, form) = (located.path, located.form);
+        let mut json = Json {
+            path,
+            form,
+            keys: Vec::new(),
+            header: Vec::new(),
+            extended: false,
+            has_nan: false.into(),
+            has_infinity: false.into(),
+        };
+        let (mut keys, mut header, mut extended) = (Vec::new(), Vec::new(), false);
+        json.each_record(|text, members| {
+            keys = members.iter().map(|(key, _)| key.to_string()).collect();
+            let is_marked = record::is_extended(text) && !json.has_infinity.load(Relaxed);
+            extended = is_marked || keys.first().is_some_and(|key| key == "_id");
+            header = serde_json::from_str(text).ok().filter(|_| settings.header != Some(0)).unwrap_or_default();
+            Ok(false)
+        })?;
+        if !header.is_empty() && settings.header.is_none() {
+            notes.push("its first array is taken as the header (`?header=0` overrules)".to_owned());
+        }
+        (json.keys, json.header, json.extended) = (keys, header, extended);
+        found.push((located.name, Content::Json(json), notes));
+    }
+    Ok(found)
+}
+
+impl Json {
+    /// Gives `take` each record's text and fields, for as long as it returns true.
+    fn each_record(&self, mut take: impl FnMut(&str, &Members<'_>) -> Result<bool>) -> Result<()> {
+        let start = if let Form::Inner(at) = self.form { at } else { Position::START };
+        let (mut cursor, mut bytes) = (Cursor::open(&self.path, start)?, Vec::new());
+        let mut is_header = !self.header.is_empty();
+        let mut read = |cursor: &mut Cursor| {
+            bytes.clear();
+            cursor.peek()?;
+            let start = cursor.at;
+            cursor.value(Some(&mut bytes))?;
+            if std::mem::take(&mut is_header) {
+                return Ok(true);
+            }
+            let text = simdutf8::basic::from_utf8(&bytes).map_err(|_| dabble_store::load::changed_meanwhile())?;
+            let taken = match record::members(text, &self.header) {
+                Ok(members) => take(text, &members),
+                Err(error) => {
+                    let mended = record::without_python_words(text).ok_or_else(|| record::placed(&error, start))?;
+                    let members =
+                        record::members(&mended, &self.header).map_err(|error| record::placed(&error, start))?;
+                    self.has_nan.fetch_or(text.contains("NaN"), Relaxed);
+                    self.has_infinity.fetch_or(text.contains("Infinity"), Relaxed);
+                    take(&mended, &members)
+                }
+            };
+            taken.map_err(|error| start.blame(error))
+        };
+        while cursor.peek()?.is_some() {
+            if self.form == Form::Sequence {
+                if !read(&mut cursor)? {
+                    break;
+                }
+                cursor.eat(b',')?;
+                continue;
+            }
+            cursor.expect(b'[')?;
+            let mut is_first = true;
+            while cursor.next_item(std::mem::take(&mut is_first), b']')? {
+                if !read(&mut cursor)? {
+                    return Ok(());
+                }
+            }
+            if self.form != Form::Arrays {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn load(
+    loader: &mut Loader<'_>,
+    path: &TablePath,
+    files: &[(&Part, &Json)],
+    settings: &Settings,
+) -> Result<()> {
+    let constants = typed_constants(&files.iter().map(|(part, _)| *part).collect::<Vec<_>>(), settings)?;
+    let mut table = Table { files, constants, strings: HashMap::new(), settings };
+    let mut notes = Notes::default();
+    table.constants.iter().for_each(|constant| constant.explain(&mut notes));
+    let mut strings = table.read_strings(SAMPLE_RECORDS, loader.job());
+    if strings.as_ref().map_or(true, |strings| strings.iter().any(|(_, r)| is_moment(r) && !r.plain)) {
+        strings = table.read_strings(u64::MAX, loader.job());
+    }
+    for (key, reading) in strings? {
+        if reading.is_number() && reading.plain {
+            notes.add_on_column(&key, "has numbers in quotes, which stay text");
+        } else if is_moment(&reading) {
+            reading
+                .notes
+                .iter()
+                .filter(|note| note.starts_with("is read"))
+                .for_each(|note| notes.add_on_column(&key, note));
+        }
+        table.strings.insert(key, reading);
+    }
+    let placeholder = if files[0].1.extended { "_id" } else { "value" };
+    let draft = fields::load(loader, path.clone(), &table, placeholder)?;
+    if files.iter().any(|(_, json)| json.has_nan.load(Relaxed)) {
+        notes.add("NaN, which JSON does not allow, is read as NULL".to_owned());
+    }
+    notes.give(draft);
+    Ok(())
+}
+
+fn is_moment(reading: &Reading) -> bool {
+    use ColumnType::{Date, Time, Timestamp, TimestampTz};
+    matches!(reading.data_type, Date | Time | Timestamp | TimestampTz)
+}
+
+struct Table<'a> {
+    files: &'a [(&'a Part, &'a Json)],
+    constants: Vec<Constant<'a>>,
+    /// What the strings under each key are.
+    strings: HashMap<String, Reading>,
+    settings: &'a Settings,
+}
+
+impl Table<'_> {
+    /// JSON has no type for dates, so they are told from the strings of the first `most` records.
+    fn read_strings(&self, most: u64, job: &Job<'_>) -> Result<Vec<(String, Reading)>> {
+        let (mut tallies, mut places, mut records) = (Vec::<(String, Tally)>::new(), HashMap::new(), 0);
+        for (part, json) in self.files.iter().filter(|(_, json)| !json.extended) {
+            let read = json.each_record(|_, members| {
+                for (key, value) in members {
+                    let Some(text) = record::string(value)? else { continue };
+                    if !places.contains_key(key.as_ref()) && places.len() < limits::KEY_COLUMNS {
+                        places.insert(key.to_string(), tallies.len());
+                        tallies.push((key.to_string(), Tally::default()));
+                    }
+                    if let Some(&place) = places.get(key.as_ref()) {
+                        tallies[place].1.add(&text, false, self.settings);
+                    }
+                }
+                records += 1;
+                job.report("", 0, 0).map(|()| records < most)
+            });
+            read.map_err(|error| part.blame(error))?;
+            if records >= most {
+                break;
+            }
+        }
+        let habits = Habits::of(tallies.iter().map(|(_, tally)| tally), Some(b','));
+        tallies.into_iter().map(|(key, tally)| Ok((key.clone(), tally.decide(&key, habits, self.settings)?))).collect()
+    }
+
+    fn string_cell<'t>(&self, key: &str, text: &'t str) -> Cell<'t> {
+        let reading = self.strings.get(key);
+        let moment = match reading {
+            _ if self.settings.keeps_as_text(key) => return Cell::Text(text),
+            Some(reading) if reading.settled => None,
+            Some(reading) if is_moment(reading) && !reading.plain => reading.value(text, false),
+            Some(reading) if reading.data_type == ColumnType::Time => reading.value(text, false),
+            _ => calendar::parse_iso(text).filter(|_| !self.settings.dates_as_text),
+        };
+        match moment {
+            Some(moment) => Cell::Spelled(moment, text),
+            None if text.is_empty() || (self.settings.nulls.is_none() && means_missing(text)) => Cell::Blank(text),
+            None => Cell::Text(text),
+        }
+    }
+
+    fn write(&self, file: usize, members: &Members<'_>, out: &mut dyn Fields) -> Result<()> {
+        let extended = self.files[file].1.extended;
+        for (key, json) in members {
+            match record::string(json)? {
+                Some(text) if self.settings.nulls.iter().flatten().any(|word| *word == text) => {
+                    out.field(key, Cell::Null)?
+                }
+                Some(text) if extended => out.field(key, Cell::Text(&text))?,
+                Some(text) => out.field(key, self.string_cell(key, &text))?,
+                None if *json != "null" && self.settings.keeps_as_text(key) => out.field(key, Cell::Text(json))?,
+                None => record::with_cell(json, extended, |cell| out.field(key, cell))?,
+            }
+        }
+        for Constant { name, reading, values } in &self.constants {
+            let cell = match reading.value(values[file], false) {
+                _ if members.iter().any(|(key, _)| key == name) => continue,
+                Some(value) => Cell::Spelled(value, values[file]),
+                None if values[file].is_empty() || reading.data_type != ColumnType::Text => Cell::Null,
+                None => Cell::Text(values[file]),
+            };
+            out.field(name, cell)?;
+        }
+        out.end_record()
+    }
+}
+
+impl Records for Table<'_> {
+    fn read(&self, out: &mut dyn Fields) -> Result<()> {
+        self.files.iter().enumerate().try_for_each(|(file, (part, json))| {
+            json.each_record(|_, members| self.write(file, members, out).map(|()| true))
+                .map_err(|error| part.blame(error))
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! Plain files: CSV, JSON, Parquet and workbooks, singly, by glob or as a folder.
+
+mod arrange;
+mod encoding;
+mod grid;
+mod json;
+mod parquet;
+mod part;
+mod settings;
+mod values;
+mod workbook;
+
+use std::path::{Path, PathBuf};
+
+use dabble_core::sql::literal;
+use dabble_core::text::count;
+use dabble_core::{At, Result};
+use dabble_store::DatasetKind;
+use dabble_store::load::{Loader, Reader, TablePath};
+use grid::Grid;
+use part::{Content, Found, Notes, Part};
+use settings::Settings;
+
+use crate::Options;
+use crate::detect::Format;
+
+#[derive(Debug)]
+pub(super) enum Grouping {
+    Folder,
+    /// With the folder above the first wildcard.
+    Glob(PathBuf),
+}
+
+#[derive(Debug)]
+pub(super) struct Files {
+    root: PathBuf,
+    /// `None` for a file that was named by itself.
+    grouping: Option<Grouping>,
+    files: Vec<(PathBuf, Format)>,
+    settings: Settings,
+}
+
+impl Files {
+    pub fn single(path: &Path, format: Format, options: &Options) -> Result<Self> {
+        let files = Self::several(path, Grouping::Folder, vec![(path.to_owned(), format)], options)?;
+        Ok(Self { grouping: None, ..files })
+    }
+
+    pub fn several(root: &Path, grouping: Grouping, files: Vec<(PathBuf, Format)>, options: &Options) -> Result<Self> {
+        Ok(Self { root: root.to_owned(), grouping: Some(grouping), files, settings: Settings::new(options)? })
+    }
+
+    fn relative(&self, file: &Path) -> PathBuf {
+        arrange::relative(file, if let Some(Grouping::Glob(folder)) = &self.grouping { folder } else { &self.root })
+    }
+
+    fn open(&self, file: &Path, format: Format, loader: &mut Loader<'_>) -> Result<Vec<Part>> {
+        let (settings, relative, job) = (&self.settings, self.relative(file), loader.job());
+        let (label, mut notes) = (relative.display().to_string(), Vec::new());
+        job.report(&label, 0, 0)?;
+        let found: Found = match format {
+            Format::Parquet => vec![(None, Content::Parquet(parquet::open(file, loader)?), Vec::new())],
+            Format::Workbook => workbook::open(file, &label, settings, loader)?,
+            Format::Json => json::open(&encoding::utf8(file, settings.encoding, job, &mut notes)?, settings, job)?,
+            _ => {
+                let text = encoding::utf8(file, settings.encoding, job, &mut notes)?;
+                vec![(None, Content::Grid(Grid::of_text(text, &label, settings, &mut notes)?), Vec::new())]
+            }
+        };
+        let part = |(name, content, own): (_, _, Vec<String>)| Part {
+            file: file.to_owned(),
+            relative: relative.clone(),
+            name,
+            content,
+            constants: arrange::constants(&relative, settings),
+            notes: notes.iter().cloned().chain(own).collect(),
+        };
+        Ok(found.into_iter().map(part).collect())
+    }
+
+    /// Loads parts of one format as one table.
+    fn load(&self, path: &TablePath, parts: &[Part], loader: &mut Loader<'_>) -> Result<()> {
+        let (mut grids, mut jsons, mut parquets) = (Vec::new(), Vec::new(), Vec::new());
+        let mut notes = Notes::default();
+        if parts.len() > 1 {
+            let shape = parts[0].shape();
+            let uneven = parts.iter().any(|part| !shape.same_columns(&part.shape()));
+            let gaps = if uneven { "; a column that a file lacks is NULL" } else { "" };
+            let files = count(parts.len() as u64, "file");
+            notes.add(format!(
+                "it holds {files}{gaps} (`?filename=true` adds their names, `?combine=false` parts them)"
+            ));
+        }
+        for part in parts {
+            notes.add_of(part, parts.len(), &part.notes);
+            match &part.content {
+                Content::Grid(grid) => grids.push((part, grid)),
+                Content::Json(json) => jsons.push((part, json)),
+                Content::Parquet(parquet) => parquets.push((part, parquet)),
+            }
+        }
+        let table = loader.tables().len();
+        match parts[0].content {
+            Content::Grid(_) => grid::load(loader, path, &grids, &self.settings)?,
+            Content::Json(_) => json::load(loader, path, &jsons, &self.settings)?,
+            Content::Parquet(_) => parquet::load(loader, path, &parquets, &self.settings)?,
+        }
+        notes.give(&mut loader.tables()[table]);
+        Ok(())
+    }
+}
+
+impl Reader for Files {
+    fn path(&self) -> &Path {
+        &self.root
+    }
+
+    fn files(&self) -> Vec<PathBuf> {
+        self.files.iter().map(|(path, _)| path.clone()).collect()
+    }
+
+    fn kind(&self) -> DatasetKind {
+        DatasetKind::Upload
+    }
+
+    fn has_any_type(&self) -> bool {
+        self.files.iter().any(|(_, format)| *format == Format::Parquet)
+    }
+
+    fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
+        let mut parts = Vec::new();
+        for (file, format) in &self.files {
+            parts.extend(self.open(file, *format, loader).reading(file)?);
+        }
+        let tables = match self.grouping {
+            None => arrange::of_file(parts),
+            Some(Grouping::Folder) => arrange::of_folder(parts, self.settings.combine),
+            Some(Grouping::Glob(_)) => arrange::of_glob(parts, self.settings.combine),
+        };
+        let by_shape = matches!(self.grouping, Some(Grouping::Glob(_))) && self.settings.combine.is_none();
+        if by_shape && tables.len() > 1 && self.files.len() > 1 {
+            let tables = count(tables.len() as u64, "table");
+            loader
+                .note(format!("its files differ in shape, so they make {tables} (`?combine=true` joins them by name)"));
+        }
+        tables.iter().try_for_each(|(path, parts)| self.load(path, parts, loader))
+    }
+}
+
+/// Links `file` as `name`, and returns that for SQL. DuckDB would take a file's own name for a pattern, and
+/// guess its compression from it.
+fn link(file: &Path, name: &Path) -> Result<String> {
+    std::os::unix::fs::symlink(std::path::absolute(file)?, name).writing(name)?;
+    Ok(literal(&glob::Pattern::escape(&name.to_string_lossy())))
+}

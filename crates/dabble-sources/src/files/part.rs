@@ -1,0 +1,137 @@
+//! One file or sheet that has been opened, and the notes that a table gathers from several.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use dabble_core::Error;
+use dabble_core::text::some_of;
+use dabble_store::load::Draft;
+
+use super::grid::Grid;
+use super::json::Json;
+use super::parquet::Parquet;
+
+pub(super) struct Part {
+    pub file: PathBuf,
+    /// The file's path below the source's folder.
+    pub relative: PathBuf,
+    /// The sheet or member, where a file holds several tables.
+    pub name: Option<String>,
+    pub content: Content,
+    /// Columns whose values come from the path. An empty value is NULL.
+    pub constants: Vec<(String, String)>,
+    pub notes: Vec<String>,
+}
+
+pub(super) enum Content {
+    Grid(Grid),
+    Json(Json),
+    Parquet(Parquet),
+}
+
+/// What a reader finds in a file: for each table its name there, its content and its notes.
+pub(super) type Found = Vec<(Option<String>, Content, Vec<String>)>;
+
+/// What decides whether files make one table.
+pub(super) struct Shape {
+    format: std::mem::Discriminant<Content>,
+    name: Option<String>,
+    columns: BTreeSet<String>,
+    /// Records may lack keys, so the first one shows only some of the columns.
+    partial: bool,
+}
+
+impl Part {
+    pub fn shape(&self) -> Shape {
+        let columns = match &self.content {
+            Content::Grid(grid) => grid.shape(),
+            Content::Json(json) => json.keys.clone(),
+            Content::Parquet(parquet) => parquet.columns.iter().map(|(name, _)| name.clone()).collect(),
+        };
+        Shape {
+            format: std::mem::discriminant(&self.content),
+            name: self.name.clone(),
+            columns: columns.iter().map(|name| name.to_lowercase()).collect(),
+            partial: matches!(self.content, Content::Json(_)),
+        }
+    }
+
+    /// Names the file, and the sheet, in an error.
+    pub fn blame(&self, error: Error) -> Error {
+        match &self.name {
+            Some(name) => error.at(format!("in {name:?}")).reading(&self.file),
+            None => error.reading(&self.file),
+        }
+    }
+}
+
+impl Shape {
+    pub fn same_format(&self, other: &Self) -> bool {
+        self.format == other.format && self.name == other.name
+    }
+
+    pub fn same_columns(&self, other: &Self) -> bool {
+        if !self.partial {
+            return self.columns == other.columns;
+        }
+        let shared = self.columns.intersection(&other.columns).count();
+        shared == self.columns.len().min(other.columns.len())
+            || shared * 3 > self.columns.union(&other.columns).count() * 2
+    }
+}
+
+/// A table's notes. What holds for many columns or many files is said once.
+#[derive(Default)]
+pub(super) struct Notes(Vec<(About, String, Vec<String>)>);
+
+#[derive(PartialEq, Clone, Copy)]
+enum About {
+    Table,
+    Columns,
+    Files,
+}
+
+impl Notes {
+    /// More than this many notes on single files would bury the rest.
+    const MOST_ON_FILES: usize = 20;
+
+    pub fn add(&mut self, text: String) {
+        self.0.push((About::Table, text, Vec::new()));
+    }
+
+    pub fn add_on_column(&mut self, column: &str, text: &str) {
+        self.gather(About::Columns, text, column.to_owned());
+    }
+
+    /// Notes on one of a table's `parts`.
+    pub fn add_of(&mut self, part: &Part, parts: usize, notes: &[String]) {
+        for text in notes {
+            match parts {
+                1 => self.add(text.clone()),
+                _ => self.gather(About::Files, text, part.relative.display().to_string()),
+            }
+        }
+    }
+
+    fn gather(&mut self, about: About, text: &str, subject: String) {
+        let is_full = about == About::Files && self.0.len() >= Self::MOST_ON_FILES;
+        let is_known = self.0.iter().any(|(_, other, _)| other == text);
+        let text =
+            if is_full && !is_known { "there are more such notes; load a file alone to see its own" } else { text };
+        match self.0.iter_mut().find(|(other, known, _)| *other == about && known == text) {
+            Some((.., subjects)) => subjects.push(subject),
+            None => self.0.push((about, text.to_owned(), vec![subject])),
+        }
+    }
+
+    /// Puts them before the notes that the table has.
+    pub fn give(self, draft: &mut Draft) {
+        let lines = self.0.into_iter().map(|(about, text, subjects)| match about {
+            About::Table => text,
+            About::Columns if subjects.len() == 1 => format!("column {} {text}", subjects[0]),
+            About::Columns => format!("each of the columns {} {text}", some_of(&subjects, 5)),
+            About::Files => format!("in {}: {text}", some_of(&subjects, 3)),
+        });
+        draft.notes.splice(..0, lines);
+    }
+}

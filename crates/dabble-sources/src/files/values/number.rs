@@ -1,0 +1,197 @@
+//! Numbers with decimal commas, thousands marks, and currency or percent signs.
+
+use dabble_core::value::{Decimal, Scalar};
+
+/// What stands between the whole part and the fraction.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::files) enum Mark {
+    Point,
+    Comma,
+}
+
+/// A number's parts, before it is known what its points and commas mean.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Written<'a> {
+    negative: bool,
+    digits: &'a str,
+    /// A currency or `%`, or empty.
+    pub unit: &'static str,
+    /// It is written as programs write numbers, if its point is a decimal point.
+    pub plain: bool,
+    /// A leading zero, or the plus of a telephone number, says that it is no quantity.
+    pub is_code: bool,
+}
+
+const UNITS: &[&str] = &[
+    "%", "US$", "R$", "$", "€", "£", "¥", "￥", "₹", "₩", "₽", "₺", "₪", "₫", "₱", "₦", "฿", "Kč", "zł", "kr.", "kr",
+    "USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD", "CZK", "PLN", "SEK", "NOK", "DKK", "BRL",
+];
+
+/// Marks that only ever group thousands.
+const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
+
+impl<'a> Written<'a> {
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let unsigned = text.strip_prefix('-').unwrap_or(text);
+        let (negative, digits, unit) = match is_digits(unsigned) {
+            true => (unsigned.len() < text.len(), unsigned, ""),
+            false => undress(text)?,
+        };
+        let bare = digits.len() == unsigned.len();
+        let is_plain = |byte| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-');
+        let plain = bare && (digits.bytes().all(is_plain) || is_infinity(digits));
+        let is_phone = text.starts_with('+') && digits.len() >= 8 && !digits.contains(['.', ',']);
+        let is_code = is_phone || matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..]);
+        Some(Self { negative, digits, unit, plain, is_code })
+    }
+
+    pub fn has_a_reading(&self) -> bool {
+        self.value(Mark::Point).or_else(|| self.value(Mark::Comma)).is_some()
+    }
+
+    /// Whether its value does not depend on the decimal mark.
+    pub fn is_unmarked(&self) -> bool {
+        !self.digits.bytes().any(|byte| byte == b'.' || byte == b',')
+    }
+
+    pub fn is_grouped(&self, mark: Mark) -> bool {
+        !(self.plain && mark == Mark::Point)
+            && (self.digits.contains(SPACERS) || self.digits.contains(mark.thousands()))
+    }
+
+    pub fn value(&self, mark: Mark) -> Option<Scalar> {
+        if !self.negative && self.plain && mark == Mark::Point {
+            return exact(self.digits);
+        }
+        let (mantissa, exponent) = self.digits.split_at(self.digits.find(['e', 'E']).unwrap_or(self.digits.len()));
+        let (whole, fraction) = mantissa.split_once(mark.decimal()).map_or((mantissa, None), |(w, f)| (w, Some(f)));
+        let mut number = String::with_capacity(self.digits.len() + 1);
+        number.extend(self.negative.then_some('-'));
+        match whole.chars().find(|c| !c.is_ascii_digit()) {
+            None => number.push_str(whole),
+            Some(_) if is_infinity(whole) => number.push_str(whole),
+            Some(spacer) if spacer == mark.thousands() || SPACERS.contains(&spacer) => {
+                number.extend(is_grouping(whole, spacer).then(|| whole.split(spacer))?);
+            }
+            Some(_) => return None,
+        }
+        if let Some(fraction) = fraction {
+            number.extend([".", fraction]);
+        }
+        number.push_str(exponent);
+        exact(&number)
+    }
+}
+
+impl Mark {
+    pub const BOTH: [Self; 2] = [Self::Point, Self::Comma];
+
+    fn decimal(self) -> char {
+        if self == Self::Point { '.' } else { ',' }
+    }
+
+    fn thousands(self) -> char {
+        if self == Self::Point { ',' } else { '.' }
+    }
+}
+
+/// The value of a number as programs write it. `None` if no numeric type holds it exactly.
+pub(in crate::files) fn exact(text: &str) -> Option<Scalar> {
+    if let Ok(integer) = text.parse() {
+        return Some(Scalar::Int(integer));
+    }
+    Decimal::parse(text).map(Scalar::Decimal).or_else(|| {
+        let float: f64 = fast_float2::parse(text).ok()?;
+        let significant = |text: &str| {
+            let digits = text.chars().take_while(|c| !matches!(c, 'e' | 'E')).filter(char::is_ascii_digit);
+            digits.collect::<String>().trim_matches('0').to_owned()
+        };
+        let survives = match float.is_infinite() {
+            true => is_infinity(text.trim_start_matches('-')),
+            false => !float.is_nan() && significant(text) == significant(&format!("{float:e}")),
+        };
+        survives.then_some(Scalar::Float(float))
+    })
+}
+
+fn is_infinity(text: &str) -> bool {
+    text.eq_ignore_ascii_case("inf") || text.eq_ignore_ascii_case("infinity")
+}
+
+fn is_digits(text: &str) -> bool {
+    let is_edge = |byte: &u8| byte.is_ascii_digit() || *byte == b'.';
+    let bytes = text.as_bytes();
+    (bytes.first().is_some_and(is_edge) && bytes.last().is_some_and(u8::is_ascii_digit)) || is_infinity(text)
+}
+
+/// Takes the sign and the unit off `-$5`, `$-5`, `($5)`, `5 €` or `5.00-`.
+fn undress(text: &str) -> Option<(bool, &str, &'static str)> {
+    let (mut rest, mut sign, mut unit) = (text, None, "");
+    while !is_digits(rest) {
+        let bracketed = rest.strip_prefix('(').and_then(|inner| inner.strip_suffix(')'));
+        let trailing = rest.strip_suffix('-').filter(|digits| digits.contains(['.', ',']));
+        let minus = bracketed.or(trailing).or_else(|| rest.strip_prefix(['-', '−'])).map(|rest| (rest, true));
+        if let Some((inner, negative)) = minus.or_else(|| Some((rest.strip_prefix('+')?, false))) {
+            if sign.replace(negative).is_some() {
+                return None;
+            }
+            rest = inner;
+        } else if unit.is_empty() {
+            (unit, rest) = UNITS.iter().find_map(|unit| {
+                // INR001 and CAD12 are codes.
+                let glued = |rest: &&str| unit.ends_with(char::is_alphabetic) && !rest.starts_with(char::is_whitespace);
+                let after = rest.strip_prefix(unit).filter(|rest| !glued(rest));
+                Some((*unit, after.or_else(|| rest.strip_suffix(unit))?.trim()))
+            })?;
+        } else {
+            return None;
+        }
+    }
+    Some((sign == Some(true), rest, unit))
+}
+
+/// Groups of three, or India's groups of two before the last three.
+fn is_grouping(whole: &str, spacer: char) -> bool {
+    let groups: Vec<_> = whole.split(spacer).collect();
+    let [first, middle @ .., last] = &groups[..] else { return false };
+    let all_of = |length| middle.iter().all(|group| group.len() == length);
+    groups.iter().all(|group| group.bytes().all(|byte| byte.is_ascii_digit()))
+        && !first.starts_with('0')
+        && (1..=3).contains(&first.len())
+        && last.len() == 3
+        && (all_of(3) || (spacer == ',' && first.len() < 3 && all_of(2)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_spelling_has_its_readings() {
+        for (text, point, comma) in [
+            ("12", "12", "12"),
+            ("1,234", "1234", "1.234"),
+            ("0,123", "", "0.123"),
+            ("1.234,50 €", "", "1234.50"),
+            ("($1,234.50)", "-1234.50", ""),
+            ("$-5", "-5", "-5"),
+            ("12,50-", "", "-12.50"),
+            ("−1\u{a0}234,5", "", "-1234.5"),
+            ("1'234.5", "1234.5", ""),
+            ("12,34,567", "1234567", ""),
+            ("1,5E-03", "", "0.0015"),
+            ("1.5e300", "1.5e300", ""),
+            ("-inf", "-Infinity", "-Infinity"),
+            ("1e999", "", ""),
+            ("1e-999", "", ""),
+            ("1,23,4", "", ""),
+            ("1.2.3", "", ""),
+            ("12-34", "", ""),
+            ("--5", "", ""),
+            ("CAD12", "", ""),
+        ] {
+            let read = |mark| Written::parse(text).and_then(|n| n.value(mark)).map(Scalar::spell).unwrap_or_default();
+            assert_eq!(Mark::BOTH.map(read), [point, comma], "{text}");
+        }
+    }
+}

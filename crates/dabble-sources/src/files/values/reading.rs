@@ -1,0 +1,37 @@
+//! How one column's text becomes values.
+
+use dabble_core::value::Scalar;
+use dabble_store::load::ColumnType;
+
+use super::{Mark, Order, boolean, moment, number};
+
+#[derive(Debug, Clone)]
+pub(in crate::files) struct Reading {
+    pub data_type: ColumnType,
+    pub(super) mark: Mark,
+    pub(super) order: Order,
+    /// The spellings of NULL that were seen.
+    pub missing: Vec<String>,
+    /// DuckDB's own casts read every value that was seen the same way.
+    pub plain: bool,
+    /// No further value could change a text column's type.
+    pub settled: bool,
+    pub notes: Vec<String>,
+}
+
+impl Reading {
+    /// `None` for text that is not of the column's type. A `native` number always has a decimal point.
+    pub fn value(&self, text: &str, native: bool) -> Option<Scalar> {
+        let text = text.trim();
+        match self.data_type {
+            ColumnType::Text => None,
+            ColumnType::Boolean => boolean(text).map(Scalar::Bool),
+            _ if self.is_number() => number::Written::parse(text)?.value(if native { Mark::Point } else { self.mark }),
+            _ => moment::Written::parse(text)?.value(self.order),
+        }
+    }
+
+    pub fn is_number(&self) -> bool {
+        matches!(self.data_type, ColumnType::BigInt | ColumnType::Double | ColumnType::Decimal { .. })
+    }
+}

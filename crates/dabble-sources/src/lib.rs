@@ -1,0 +1,38 @@
+//! From the `DATA` that a user names to the readers that load it, with a module for each kind of source.
+//!
+//! Internal to dabble: the `dabble` crate is the only stable API.
+
+mod connect;
+mod connections;
+mod dab;
+mod detect;
+mod duckdb;
+mod fields;
+mod files;
+mod live;
+mod members;
+mod mongo;
+mod options;
+mod permits;
+mod pkdd;
+mod postgres;
+mod resolve;
+mod s3;
+mod sources;
+mod spec;
+mod sqlite;
+mod trino;
+mod unpack;
+
+pub use connections::Connections;
+pub use live::hide_secrets;
+use options::Options;
+pub use permits::Permits;
+pub use sources::Sources;
+pub use spec::Source;
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,252 @@
+//! What a script has created so far.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+
+use dabble_core::text::shorten;
+use dabble_core::{Error, Result};
+use dabble_store::load::{TablePath, names};
+
+use super::copy::Segment;
+use super::tokens::Name;
+use super::types::PgType;
+
+/// Where an object lives.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) struct Key {
+    pub database: String,
+    pub schema: String,
+    pub name: String,
+}
+
+pub(super) struct Catalog {
+    pub database: String,
+    pub search_path: Vec<String>,
+    /// Tables and views in the order of their creation. A dropped one keeps its place, but leaves `names`.
+    pub tables: Vec<Table>,
+    pub names: HashMap<Key, usize>,
+    pub domains: HashMap<Key, Domain>,
+    pub sequences: HashMap<Key, Sequence>,
+    pub functions: HashSet<String>,
+    pub notes: Vec<String>,
+}
+
+pub(super) struct Table {
+    pub key: Key,
+    /// A dropped column keeps its place, so that rows can refer to columns by position.
+    pub columns: Vec<Column>,
+    pub parents: Vec<usize>,
+    pub is_partition: bool,
+    pub is_temporary: bool,
+    pub view: Option<View>,
+    pub comment: Option<String>,
+    pub primary_key: Vec<String>,
+    pub unique_keys: Vec<Vec<String>>,
+    /// Whether a unique index covers an expression, or only some of the rows.
+    pub has_computed_index: bool,
+    pub foreign_keys: Vec<ForeignKey>,
+    /// Triggers and rules that act on inserted rows.
+    pub triggers: Vec<String>,
+    pub fired_triggers: bool,
+    /// The keys that `ON CONFLICT DO NOTHING` has met.
+    pub conflict_keys: Vec<Vec<String>>,
+    pub segments: Vec<Segment>,
+    /// Evaluated rows that are yet to be written out as a segment.
+    pub pending: Vec<u8>,
+}
+
+#[derive(Clone)]
+pub(super) struct Column {
+    pub name: String,
+    pub kind: PgType,
+    /// SQL expressions.
+    pub default: Option<String>,
+    pub generated: Option<String>,
+    /// Its value in the rows that are older than the column.
+    pub backfill: Option<String>,
+    pub comment: Option<String>,
+    pub is_dropped: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct View {
+    pub select: String,
+    pub column_names: Vec<String>,
+    pub column_comments: Vec<(String, String)>,
+}
+
+pub(super) struct ForeignKey {
+    pub columns: Vec<String>,
+    pub table: Name,
+    pub references: Vec<String>,
+}
+
+#[derive(Clone)]
+pub(super) struct Domain {
+    pub kind: PgType,
+    pub default: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Sequence {
+    pub next: i64,
+    pub step: i64,
+    pub last: Option<i64>,
+}
+
+impl Default for Catalog {
+    fn default() -> Self {
+        Self {
+            database: String::new(),
+            search_path: vec!["public".to_owned()],
+            tables: Vec::new(),
+            names: HashMap::new(),
+            domains: HashMap::new(),
+            sequences: HashMap::new(),
+            functions: HashSet::new(),
+            notes: Vec::new(),
+        }
+    }
+}
+
+impl Default for Sequence {
+    fn default() -> Self {
+        Self { next: 1, step: 1, last: None }
+    }
+}
+
+impl Catalog {
+    /// Where an object of this name would be created.
+    pub fn key(&self, name: &Name) -> Key {
+        let schema = name.schema.as_ref().or(self.search_path.first()).map_or("public", String::as_str);
+        Key { database: self.database.clone(), schema: schema.to_owned(), name: name.name.clone() }
+    }
+
+    /// The key under which `objects` has this name, by the search path.
+    pub fn find<T>(&self, objects: &HashMap<Key, T>, name: &Name) -> Option<Key> {
+        let fallback = || self.search_path.iter().map(String::as_str).chain(["public"]).collect();
+        let schemas: Vec<&str> = name.schema.as_deref().map_or_else(fallback, |schema| vec![schema]);
+        let key =
+            |schema: &str| Key { database: self.database.clone(), schema: schema.to_owned(), name: name.name.clone() };
+        schemas.into_iter().map(key).find(|key| objects.contains_key(key))
+    }
+
+    pub fn table(&self, name: &Name) -> Option<usize> {
+        self.find(&self.names, name).map(|key| self.names[&key])
+    }
+
+    /// The table that a statement puts rows in.
+    pub fn target(&self, name: &Name) -> Result<usize> {
+        match self.table(name) {
+            Some(index) if self.tables[index].view.is_some() => Err(super::needs_postgres("rows written to a view")),
+            Some(index) => Ok(index),
+            None => Err(Error::new(format!("it has rows for {}, but does not create that table", self.key(name)))
+                .hint(
+                    "this may be a data-only dump: put it in one folder with the schema's dump, and load the folder.",
+                )),
+        }
+    }
+
+    pub fn domain(&self, name: &Name) -> Option<&Domain> {
+        self.domains.get(&self.find(&self.domains, name)?)
+    }
+
+    pub fn add(&mut self, table: Table) -> usize {
+        self.names.insert(table.key.clone(), self.tables.len());
+        self.tables.push(table);
+        self.tables.len() - 1
+    }
+
+    pub fn is_live(&self, index: usize) -> bool {
+        self.names.get(&self.tables[index].key) == Some(&index)
+    }
+
+    /// The table, then its partitions and inheriting children at any depth.
+    pub fn family(&self, root: usize) -> Vec<usize> {
+        let mut family = vec![root];
+        let mut next = 0;
+        while let Some(&parent) = family.get(next) {
+            let is_child = |index: &usize| self.tables[*index].parents.contains(&parent) && self.is_live(*index);
+            let children: Vec<_> =
+                (0..self.tables.len()).filter(is_child).filter(|index| !family.contains(index)).collect();
+            family.extend(children);
+            next += 1;
+        }
+        family
+    }
+
+    pub fn has_rows(&self, root: usize) -> bool {
+        self.family(root).into_iter().any(|index| self.tables[index].has_own_rows())
+    }
+
+    pub fn note(&mut self, text: impl Into<String>) {
+        let text = text.into();
+        if !self.notes.contains(&text) {
+            self.notes.push(text);
+        }
+    }
+}
+
+impl Table {
+    pub fn new(key: Key) -> Self {
+        Self {
+            key,
+            columns: Vec::new(),
+            parents: Vec::new(),
+            is_partition: false,
+            is_temporary: false,
+            view: None,
+            comment: None,
+            primary_key: Vec::new(),
+            unique_keys: Vec::new(),
+            has_computed_index: false,
+            foreign_keys: Vec::new(),
+            triggers: Vec::new(),
+            fired_triggers: false,
+            conflict_keys: Vec::new(),
+            segments: Vec::new(),
+            pending: Vec::new(),
+        }
+    }
+
+    pub fn has_own_rows(&self) -> bool {
+        !self.segments.is_empty() || !self.pending.is_empty()
+    }
+
+    pub fn live_columns(&self) -> impl Iterator<Item = (usize, &Column)> {
+        self.columns.iter().enumerate().filter(|(_, column)| !column.is_dropped)
+    }
+
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.live_columns().find(|(_, column)| column.name == name).map(|(position, _)| position)
+    }
+
+    pub fn positions(&self, names: &[String]) -> Result<Vec<usize>> {
+        let position = |(index, name): (usize, &String)| match self.position(name) {
+            Some(_) if names[..index].contains(name) => Err(Error::new(format!("it names the column {name} twice"))),
+            Some(position) => Ok(position),
+            None => Err(Error::new(format!("{} has no column {:?}", self.key, shorten(name, 63)))
+                .hint("the rows and the CREATE TABLE do not belong together; dump the database again.")),
+        };
+        names.iter().enumerate().map(position).collect()
+    }
+}
+
+impl Column {
+    pub fn new(name: String, kind: PgType) -> Self {
+        Self { name, kind, default: None, generated: None, backfill: None, comment: None, is_dropped: false }
+    }
+}
+
+impl Key {
+    pub fn path(&self, with_database: bool) -> TablePath {
+        let database = Some(self.database.as_str()).filter(|name| with_database && !name.is_empty());
+        names::path_in(database, &self.schema, &self.name)
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.schema, self.name)
+    }
+}

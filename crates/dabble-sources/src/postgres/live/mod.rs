@@ -1,0 +1,182 @@
+//! A running Postgres. Its rows arrive in COPY's text format, so that a server and its dump share one decoder.
+
+mod describe;
+mod remote;
+mod session;
+mod settings;
+mod tls;
+
+use std::path::Path;
+
+use dabble_core::sql::ident;
+use dabble_core::text::some_of;
+use dabble_core::{CancellationToken, Error, Result};
+use dabble_store::load::{Loader, Reader, RowWriter};
+use dabble_store::{DatasetKind, LiveOptions, limits};
+use futures_util::TryStreamExt;
+pub(crate) use remote::Query;
+
+use self::describe::{Listing, Relation};
+use self::session::Session;
+use self::settings::Settings;
+use super::catalog::Key;
+use super::copy::Format;
+use super::tables;
+use super::types::{Decoder, PgType};
+use crate::live::{Address, Filter};
+use crate::postgres::failure::failure;
+
+const COPY_LESS: &str = "choose tables with `?tables=a,b`, or leave them on the server with `?remote=true`.";
+
+#[derive(Debug)]
+pub(crate) struct Server {
+    address: Address,
+    settings: Settings,
+}
+
+impl Server {
+    pub fn new(address: &Address) -> Result<Self> {
+        Ok(Self { address: address.clone(), settings: Settings::of(address)? })
+    }
+
+    pub fn database(&self) -> &str {
+        self.settings.get("dbname").unwrap_or_default()
+    }
+}
+
+impl Reader for Server {
+    fn feeds_rows(&self) -> bool {
+        true
+    }
+
+    fn path(&self) -> &Path {
+        self.address.as_path()
+    }
+
+    fn kind(&self) -> DatasetKind {
+        DatasetKind::Connector
+    }
+
+    fn expires(&self) -> bool {
+        true
+    }
+
+    fn refusal(&self, cancel: &CancellationToken) -> Option<Error> {
+        Session::refusal(&self.settings, cancel)
+    }
+
+    fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
+        let (options, filter) = (loader.job().options, Filter::of(&self.address)?);
+        let session = Session::open(&self.settings, &options.cancel)?;
+        let listing = Listing::of(&session, "", self.address.option("schema"), &filter)?;
+        if self.address.switch("remote")? == Some(true) {
+            remote::link(&self.address, &listing, loader);
+            return Ok(());
+        }
+        options.live.check_size(listing.bytes(), COPY_LESS)?;
+        copy(&session, &listing, false, !filter.is_listed(), loader)
+    }
+}
+
+/// Copies whole databases, each given by its name in table names and the way to it.
+pub(super) fn copy_databases(databases: &[(&str, tokio_postgres::Config)], loader: &mut Loader<'_>) -> Result<()> {
+    let mut described = Vec::new();
+    for (name, config) in databases {
+        let session = Session::open_plain(config, loader.job().cancel())?;
+        let listing = Listing::of(&session, name, None, &Filter::default())?;
+        described.extend((!listing.relations.is_empty()).then_some((session, listing)));
+    }
+    let several = described.len() > 1;
+    described.iter().try_for_each(|(session, listing)| copy(session, listing, several, true, loader))
+}
+
+fn copy(
+    session: &Session,
+    listing: &Listing,
+    with_database: bool,
+    hurry_views: bool,
+    loader: &mut Loader<'_>,
+) -> Result<()> {
+    let catalog = &listing.catalog;
+    let path = |key: &Key| key.path(with_database);
+    let (foreign, own): (Vec<_>, Vec<_>) =
+        listing.readable(loader).into_iter().partition(|r| r.kind == "f" && hurry_views);
+    if !foreign.is_empty() {
+        let names: Vec<_> = foreign.iter().map(|relation| catalog.tables[relation.index].key.to_string()).collect();
+        loader.note(format!("foreign tables are left out unless `tables` lists them: {}", some_of(&names, 10)));
+    }
+    // TRUNCATE would empty a table even for an older snapshot.
+    let lockable = own.iter().filter(|relation| relation.is_lockable).map(|relation| relation.sql.as_str());
+    let lockable = lockable.collect::<Vec<_>>().join(", ");
+    if !lockable.is_empty() {
+        session.execute(&format!("LOCK TABLE {lockable} IN ACCESS SHARE MODE"))?;
+    }
+    for relation in own {
+        let table = &catalog.tables[relation.index];
+        let columns: Vec<_> = table.columns.iter().map(|column| (column.name.as_str(), &column.kind)).collect();
+        let names: Vec<_> = columns.iter().map(|(name, _)| ident(name)).collect();
+        let select = format!("SELECT {} FROM {}", names.join(", "), relation.sql);
+        let is_view = matches!(relation.kind.as_str(), "v" | "m");
+        if is_view {
+            let patience = if hurry_views && relation.kind == "v" { limits::VIEW_TIME.as_millis() } else { 0 };
+            session.execute(&format!("SAVEPOINT trial; SET LOCAL statement_timeout = {patience}"))?;
+        }
+        let live = &loader.job().options.live;
+        let rows = |out: &mut RowWriter<'_>| scan(session, &select, &columns, live, out);
+        let added = loader.add_rows(path(&table.key), rows);
+        let added = added.map(|draft| {
+            draft.declared = tables::declared(catalog, relation.index, &path);
+            draft.notes.extend(tables::notes(catalog, &catalog.family(relation.index)));
+            draft.notes.extend(withheld(relation));
+        });
+        // A view's failure is only a note, unless it was the connection that failed.
+        let is_recovered = is_view && session.execute("ROLLBACK TO trial; RELEASE trial").is_ok();
+        match added {
+            Err(error) if is_recovered => loader.skip_view(&path(&table.key), error)?,
+            added => added.map_err(|error| error.at(format_args!("table {}", table.key)))?,
+        }
+    }
+    Ok(())
+}
+
+/// What the server keeps from this user without saying so.
+fn withheld(relation: &Relation) -> impl Iterator<Item = String> {
+    let columns = &relation.forbidden_columns;
+    let columns = (!columns.is_empty())
+        .then(|| format!("columns that this user may not read are left out: {}", some_of(columns, 10)));
+    let rows =
+        relation.has_row_security.then(|| "it has only the rows that row-level security shows this user".to_owned());
+    columns.into_iter().chain(rows)
+}
+
+/// Writes the rows of a SELECT as they arrive.
+fn scan(
+    session: &Session,
+    select: &str,
+    columns: &[(&str, &PgType)],
+    live: &LiveOptions,
+    out: &mut RowWriter<'_>,
+) -> Result<()> {
+    for (name, kind) in columns {
+        out.column(name, Some(kind.column_type()));
+    }
+    let (format, mut decoder, mut scratch) = (Format::default(), Decoder::default(), Vec::new());
+    session.run(async {
+        let mut rows =
+            std::pin::pin!(session.client().copy_out(&format!("COPY ({select}) TO STDOUT")).await.map_err(failure)?);
+        let mut size = 0;
+        while let Some(row) = rows.try_next().await.map_err(failure)? {
+            // The server has no estimate for a view, or for a table that was never analysed.
+            size += row.len() as u64;
+            live.check_size(size, COPY_LESS)?;
+            let row = simdutf8::basic::from_utf8(&row).map_err(|_| Error::new("the server sent invalid UTF-8"))?;
+            format.each_field(row.strip_suffix('\n').unwrap_or(row), columns.len(), &mut scratch, |index, value| {
+                let (name, kind) = columns[index];
+                let written = value.map_or(Ok(()), |text| decoder.write(kind, text, out, index));
+                written.map_err(|error| error.at(format_args!("column {name}")))
+            })?;
+            out.end_row()?;
+        }
+        Ok(())
+    })
+}

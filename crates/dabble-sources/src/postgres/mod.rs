@@ -1,0 +1,144 @@
+//! Postgres dumps, read with no server.
+//!
+//! Every form becomes a plain script. One pass over it builds a catalog that says where each table's rows
+//! lie, in COPY's text format; the tables are then decoded from there.
+
+mod alter;
+mod archive;
+mod array;
+mod catalog;
+mod copy;
+mod create;
+mod dates;
+mod expression;
+mod failure;
+mod insert;
+mod interpreter;
+mod live;
+mod restore;
+mod script;
+mod tables;
+mod tokens;
+mod types;
+mod views;
+
+use std::path::{Path, PathBuf};
+
+use dabble_core::{At, Error, Result};
+use dabble_store::load::{Job, Loader, Reader};
+pub(super) use live::{Query, Server};
+
+use self::interpreter::Interpreter;
+use self::script::ScriptFile;
+use self::tokens::Tokens;
+use crate::{Options, members, unpack};
+
+#[derive(Debug)]
+pub(super) struct Dump {
+    path: PathBuf,
+    parts: Vec<(PathBuf, Form)>,
+    /// Overrules the encoding that the script declares.
+    encoding: Option<&'static encoding_rs::Encoding>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Form {
+    Script,
+    Custom,
+    Tar,
+    Directory,
+}
+
+/// Whether the text begins, after any comments, as a SQL script does and a table's header does not.
+pub(super) fn looks_like_script(head: &str) -> bool {
+    const OPENINGS: [&str; 14] = [
+        "set", "create", "drop", "alter", "insert", "copy", "begin", "start", "select", "comment", "truncate",
+        "update", "delete", "do",
+    ];
+    let mut tokens = Tokens::new(head, false);
+    let is_command = tokens.symbol("\\") && tokens.name().is_ok();
+    let ends_statement =
+        head.lines().any(|line| line.split("--").next().is_some_and(|code| code.trim_end().ends_with(';')));
+    let opens = OPENINGS.iter().any(|word| tokens.word(word));
+    let goes_on = !tokens.symbol(",")
+        && (!tokens.symbol(";") || tokens.at_end() || OPENINGS.iter().any(|word| tokens.word(word)));
+    let is_clear = ["create table", "insert into", "-- postgresql database"]
+        .iter()
+        .any(|sign| head.to_ascii_lowercase().contains(sign));
+    let is_all_comment = head.trim_start().starts_with(['-', '/']) && Tokens::new(head, false).at_end();
+    (is_command || is_all_comment || (opens && goes_on)) && (ends_statement || is_clear)
+}
+
+impl Dump {
+    pub fn new(path: &Path, mut parts: Vec<(PathBuf, Form)>, options: &Options) -> Result<Self> {
+        options.allow(&["encoding"], "a Postgres dump")?;
+        if parts.len() > 1 {
+            parts.sort_by_cached_key(|(file, _)| running_order(file));
+        }
+        Ok(Self { path: path.to_owned(), parts, encoding: options.encoding()? })
+    }
+
+    fn script(&self, path: &Path, form: Form, job: &Job<'_>) -> Result<ScriptFile> {
+        let (file, is_original) = match form {
+            Form::Script => (unpack::text(path, self.encoding, job)?, true),
+            _ => (archive::to_script(path, form, job)?, false),
+        };
+        let was_utf16 = || unpack::head(path, 2).is_ok_and(|mark| mark == b"\xff\xfe" || mark == b"\xfe\xff");
+        let is_utf8 = is_original && (self.encoding.is_some() || was_utf16());
+        Ok(ScriptFile { file, shown: path.to_owned(), is_original, is_utf8 })
+    }
+}
+
+/// Numbered files run by number. Among others, those that create things run first.
+fn running_order(file: &Path) -> (u64, bool) {
+    let digits: String =
+        members::stem(file).trim_start_matches(['V', 'v']).chars().take_while(char::is_ascii_digit).collect();
+    let head = lowercase_head(file);
+    let creates = ["table", "type", "schema", "domain"].iter().any(|thing| head.contains(&format!("create {thing} ")));
+    (digits.parse().unwrap_or(u64::MAX), !creates)
+}
+
+/// Enough of a script to tell what it does.
+pub(super) fn lowercase_head(file: &Path) -> String {
+    String::from_utf8_lossy(&unpack::head(file, 1 << 20).unwrap_or_default()).to_ascii_lowercase()
+}
+
+impl Reader for Dump {
+    fn feeds_rows(&self) -> bool {
+        true
+    }
+
+    fn path(&self) -> &Path {
+        &self.path
+    }
+
+    fn files(&self) -> Vec<PathBuf> {
+        let members = |(path, form): &(PathBuf, Form)| match form {
+            Form::Directory => members::walk(path).unwrap_or_default(),
+            _ => vec![path.clone()],
+        };
+        self.parts.iter().flat_map(members).collect()
+    }
+
+    fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
+        let job = loader.job();
+        let scripts = self.parts.iter().map(|(path, form)| self.script(path, *form, job).reading(path));
+        let scripts = scripts.collect::<Result<Vec<_>>>()?;
+        if job.options.restore {
+            return restore::run(&scripts, loader);
+        }
+        let mut interpreter = Interpreter::new(job)?;
+        for script in scripts {
+            let shown = script.shown.clone();
+            interpreter.run(script).reading(&shown)?;
+        }
+        tables::load(interpreter.finish()?, loader)
+    }
+}
+
+/// The error for a statement whose effect on the data only Postgres can work out.
+fn needs_postgres(what: impl std::fmt::Display) -> Error {
+    Error::new(format!("dabble cannot evaluate {what} without Postgres")).hint(
+        "load it with --restore, which runs the dump in a throwaway Postgres server (its programs must be on PATH).",
+    )
+}

@@ -1,0 +1,131 @@
+//! From what a user names to a dataset.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use dabble_core::files::is_name;
+use dabble_core::text::nearest;
+use dabble_core::{CancellationToken, Error, ErrorKind, Result};
+use dabble_store::load::Plan;
+use dabble_store::{DatasetHandle, LakeAccess, LoadOptions, Remotes, Store};
+
+use crate::dab::listed_at;
+use crate::members::walk;
+use crate::resolve::resolve;
+use crate::spec::BUNDLED;
+use crate::{Connections, Source, connect, s3};
+
+/// Reads sources into a store. A source may also be one of its saved datasets, or a named connection.
+#[derive(Debug, Clone)]
+pub struct Sources {
+    store: Store,
+    connections: Connections,
+}
+
+impl Sources {
+    pub fn new(store: Store, connections: Connections) -> Self {
+        Self { store, connections }
+    }
+
+    pub fn connections(&self) -> &Connections {
+        &self.connections
+    }
+
+    /// The dataset that the sources make: from the store if they are unchanged, else read now.
+    pub fn load(&self, sources: &[Source], options: &LoadOptions) -> Result<DatasetHandle> {
+        let saved = sources.iter().map(|source| self.saved_as(source)).collect::<Result<Vec<_>>>()?;
+        if let Some(name) = saved.iter().flatten().find(|dataset| options.live.refresh && dataset.age_note().is_some())
+        {
+            let (name, sources) = (name.name(), name.sources().join(" "));
+            return Err(Error::of(ErrorKind::Usage, format!("{name} is a saved dataset, and those never change"))
+                .hint(format!("save a new copy with `dabble load {sources} --refresh --name {name}`.")));
+        }
+        if let ([source], [Some(dataset)]) = (sources, &saved[..])
+            && source.alias.is_none()
+            && source.options.is_empty()
+        {
+            return Ok(dataset.clone());
+        }
+        let meant = sources.iter().zip(&saved).map(|(source, saved)| match saved {
+            Some(_) => Ok(source.clone()),
+            None => self.connections.complete(source, self.store.home()),
+        });
+        let meant = meant.collect::<Result<Vec<_>>>()?;
+        let plan = resolve(&meant, &saved, &self.store, options).map_err(|error| self.suggest_names(error, &meant))?;
+        let origins = sources.iter().zip(&meant).zip(&saved).map(|((source, meant), saved)| {
+            if saved.is_some() || meant.connection.is_some() {
+                source.to_string()
+            } else {
+                source.anchored().to_string()
+            }
+        });
+        let dataset = self.store.find_or_build(&plan, origins.collect(), options)?;
+        meant.iter().flat_map(|source| &source.address).for_each(|address| self.connections.remember(address));
+        Ok(dataset)
+    }
+
+    /// Refuses to replace a file that the dataset was made from.
+    pub fn check_not_a_source(&self, dataset: &DatasetHandle, out: &Path) -> Result<()> {
+        let Some(file) = out.canonicalize().ok().filter(|file| file.is_file()) else { return Ok(()) };
+        let mut locations = vec![dataset.database().to_string_lossy().into_owned()];
+        let (mut pending, mut seen) = (dataset.sources().to_vec(), HashSet::new());
+        while let Some(source) = pending.pop() {
+            let Ok(source) = source.parse::<Source>() else { continue };
+            match self.store.named(&source.location) {
+                Ok(Some(saved)) if seen.insert(source.location.clone()) => pending.extend_from_slice(saved.sources()),
+                _ => locations.push(self.connections.complete(&source, self.store.home()).unwrap_or(source).location),
+            }
+        }
+        match locations.iter().find(|location| covers(location, &file)) {
+            Some(location) => Err(Error::new(format!("it is one of the sources ({location})"))
+                .hint("name another file; dabble never changes its sources.")
+                .writing(out)),
+            None => Ok(()),
+        }
+    }
+
+    fn saved_as(&self, source: &Source) -> Result<Option<DatasetHandle>> {
+        source.saved_name().map_or(Ok(None), |name| self.store.named(name))
+    }
+
+    fn suggest_names(&self, error: Error, sources: &[Source]) -> Error {
+        let is_unknown_word =
+            |word: &&str| is_name(word) && *word != BUNDLED && !word.contains('.') && !Path::new(word).exists();
+        let Some(word) = sources.iter().map(|source| source.location.as_str()).find(is_unknown_word) else {
+            return error;
+        };
+        let names: Vec<_> = self.store.names().into_iter().chain(self.connections.names().map(str::to_owned)).collect();
+        let hint = match nearest(word, names.iter().map(String::as_str).chain([BUNDLED]), 1).first() {
+            Some(near) if self.connections.names().any(|name| name == *near) => {
+                format!("did you mean the connection {near}?")
+            }
+            Some(near) => format!("did you mean the saved dataset {near}?"),
+            None => "check the path; `dabble datasets` lists the saved datasets.".to_owned(),
+        };
+        Error::new(format!("there is no file, folder or saved dataset called {word}")).hint(hint)
+    }
+}
+
+impl Remotes for Sources {
+    fn lake_access(&self, dataset: &DatasetHandle, cancel: &CancellationToken) -> Result<Option<LakeAccess>> {
+        s3::access_for(dataset, &self.store, &self.connections, cancel)
+    }
+
+    fn query_plan(&self, address: &str, sql: &str, name: &str) -> Result<Plan> {
+        connect::remote_query(&self.connections.unlock(address)?, sql, name)
+    }
+}
+
+/// Whether a source's file, folder or glob takes in `file`, which is canonical.
+fn covers(location: &str, file: &Path) -> bool {
+    let is_file = |path: &Path| path.canonicalize().is_ok_and(|path| path == file);
+    match Path::new(location) {
+        // Paths are stored whole, so this is a name or a URL.
+        path if path.is_relative() => false,
+        path if listed_at(path).iter().any(|listed| is_file(listed)) => true,
+        // A member may be a link to a file elsewhere.
+        path if path.is_dir() => walk(path).is_ok_and(|members| members.iter().any(|member| is_file(member))),
+        path if path.exists() => is_file(path),
+        _ => glob::glob(location).is_ok_and(|members| members.flatten().any(|member| is_file(&member))),
+    }
+}

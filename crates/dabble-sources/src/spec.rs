@@ -1,0 +1,202 @@
+//! The syntax of `DATA`: `[alias=]location[?option=value&...]`.
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+
+use dabble_core::text::percent_decoded;
+use dabble_core::{Error, ErrorKind, Result};
+
+use crate::Options;
+use crate::live::Address;
+
+/// The name of the dataset that comes with dabble.
+pub(crate) const BUNDLED: &str = "pkdd";
+/// The alias that asks for no prefix to table names.
+const NO_ALIAS: &str = "_";
+
+/// A file, a folder, a glob, a URL, or the name of a saved dataset or a connection, with an optional alias and options.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Source {
+    pub(crate) alias: Option<String>,
+    pub(crate) keeps_names: bool,
+    /// Of a URL, all but its secrets.
+    pub(crate) location: String,
+    pub(crate) options: Options,
+    /// Whether the location is a dataset's name even where a file has it too.
+    pub(crate) is_name: bool,
+    pub(crate) address: Option<Address>,
+    /// The name in config.toml that stood for it.
+    pub(crate) connection: Option<String>,
+}
+
+impl FromStr for Source {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        // A path that exists as written is never cut up: `year=2020/` is a folder, not an alias.
+        let (alias, rest) = match text.split_once('=') {
+            Some((alias, rest)) if is_alias(alias) && !starts_in_folder(text) => (Some(alias.to_owned()), rest),
+            _ => (None, text),
+        };
+        let keeps_names = alias.as_deref() == Some(NO_ALIAS);
+        let alias = alias.filter(|_| !keeps_names);
+        if let Some(address) = Address::parse(rest) {
+            return Ok(Self { alias, keeps_names, ..address?.into() });
+        } else if text.split_whitespace().any(|word| word.starts_with("password=")) && !Path::new(rest).exists() {
+            return Err(Error::of(ErrorKind::Usage, "a connection is written as a URL, not as keywords")
+                .hint("write postgres://user:password@host/database."));
+        }
+        let (location, options) = match rest.split_once('?').zip(rest.find('=')) {
+            Some(_) if !Path::new(rest).exists() => split_options(rest),
+            _ => (rest, Options::default()),
+        };
+        // The text is not repeated, since it may hold a password.
+        if location.contains("://") && !Path::new(location).exists() {
+            return Err(Error::of(
+                ErrorKind::Usage,
+                "what comes before :// is not a scheme, nor an alias and a scheme",
+            )
+            .hint("write alias=postgres://host/database, with only letters, digits and `_` in the alias."));
+        } else if location.is_empty() {
+            return Err(Error::of(ErrorKind::Usage, format!("{text:?} names no data"))
+                .hint("give a file, a folder or a saved dataset's name, as in `-d sales=orders.csv`."));
+        }
+        Ok(Self { alias, keeps_names, options, ..Self::at(location.to_owned()) })
+    }
+}
+
+impl From<Address> for Source {
+    fn from(address: Address) -> Self {
+        Self { address: Some(address.clone()), ..Self::at(address.to_string()) }
+    }
+}
+
+fn is_alias(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_alphabetic() || c == '_') && text.chars().all(|c| c.is_alphanumeric() || c == '_')
+}
+
+fn starts_in_folder(text: &str) -> bool {
+    Path::new(text).components().next().is_some_and(|first| Path::new(&first).exists())
+}
+
+/// Splits at the first `?` that a `name=` follows; any other is a glob's wildcard.
+fn split_options(text: &str) -> (&str, Options) {
+    for (at, _) in text.match_indices('?') {
+        let pairs = text[at + 1..].split('&').map(|pair| pair.split_once('=').filter(|(name, _)| is_alias(name)));
+        if let Some(pairs) = pairs.collect::<Option<Vec<_>>>() {
+            return (
+                &text[..at],
+                pairs.into_iter().map(|(name, value)| (name.into(), percent_decoded(value))).collect(),
+            );
+        }
+    }
+    (text, Options::default())
+}
+
+impl Source {
+    fn at(location: String) -> Self {
+        Self {
+            alias: None,
+            keeps_names: false,
+            location,
+            options: Options::default(),
+            address: None,
+            connection: None,
+            is_name: false,
+        }
+    }
+
+    /// A file or folder, whatever characters its path holds.
+    pub fn path(path: impl AsRef<Path>) -> Self {
+        let path = path.as_ref();
+        // A bare word could be a saved dataset's name.
+        let location = if path.is_absolute() { path.to_owned() } else { Path::new(".").join(path) };
+        Self::at(location.to_string_lossy().into_owned())
+    }
+
+    /// The saved dataset `pkdd`, or else the synthetic one, whatever the current folder holds.
+    pub fn bundled() -> Self {
+        Self::named(BUNDLED)
+    }
+
+    /// A saved dataset or a connection, even where a file has the same name.
+    pub fn named(name: &str) -> Self {
+        Self { is_name: true, ..Self::at(name.to_owned()) }
+    }
+
+    /// The dataset's name that this may be. A file or folder of the same name comes first.
+    pub(crate) fn saved_name(&self) -> Option<&str> {
+        (self.is_name || !Path::new(&self.location).exists()).then_some(&self.location)
+    }
+
+    /// Whether both name the same data, whatever their aliases.
+    fn is_same_as(&self, other: &Self) -> bool {
+        self.anchored().location == other.anchored().location && self.options == other.options
+    }
+
+    /// Joins the sources of a dataset, unless it is one of them.
+    pub fn add_to(self, sources: &mut Vec<Self>) {
+        if !sources.iter().any(|kept| kept.is_same_as(&self)) {
+            // Alone, a database's tables had no prefix; the queries so far must go on working.
+            if let [lone] = &mut sources[..] {
+                lone.keeps_names = lone.alias.is_none();
+            }
+            sources.push(self);
+        }
+    }
+
+    /// The same source, named so that it is found from any folder.
+    pub(crate) fn anchored(&self) -> Self {
+        if self.address.is_some() || self.saved_name() == Some(BUNDLED) {
+            return self.clone();
+        }
+        let whole = std::path::absolute(&self.location).map(|path| path.to_string_lossy().into_owned());
+        Self { location: whole.unwrap_or_else(|_| self.location.clone()), ..self.clone() }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(alias) = self.alias.as_deref().or(self.keeps_names.then_some(NO_ALIAS)) {
+            write!(f, "{alias}=")?;
+        }
+        f.write_str(&self.location)?;
+        for (index, (name, value)) in self.options.iter().enumerate() {
+            write!(
+                f,
+                "{}{name}={}",
+                if index == 0 { '?' } else { '&' },
+                value.replace('%', "%25").replace('&', "%26")
+            )?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parts(text: &str) -> (Option<String>, String, usize) {
+        let source: Source = text.parse().unwrap();
+        assert_eq!(source.to_string(), text);
+        (source.alias, source.location, source.options.iter().count())
+    }
+
+    #[test]
+    fn a_url_that_is_not_understood_keeps_its_password() {
+        for text in ["my-db=postgres://ann:hunter2@db/shop", "postgresql+psycopg_async://ann:hunter2@db/shop"] {
+            let said = text.parse::<Source>().map_or_else(|error| format!("{error:?}"), |source| source.to_string());
+            assert!(!said.contains("hunter2"), "{said}");
+        }
+    }
+
+    #[test]
+    fn only_an_identifier_is_an_alias() {
+        assert_eq!(parts("s=a/b.csv"), (Some("s".into()), "a/b.csv".into(), 0));
+        assert_eq!(parts("lake/k=1/x.parquet"), (None, "lake/k=1/x.parquet".into(), 0));
+        assert_eq!(parts("a.csv?encoding=cp1252"), (None, "a.csv".into(), 1));
+        assert_eq!(parts("s=log-??.csv?a=%26&b=;"), (Some("s".into()), "log-??.csv".into(), 2));
+    }
+}

@@ -1,0 +1,181 @@
+//! Undoes compression and UTF-16, so that readers get a plain file that they can seek in.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+
+use dabble_core::text::thousands;
+use dabble_core::{Error, Result};
+use dabble_store::load::Job;
+use lz4_flex::frame::FrameDecoder;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Compression {
+    Gzip,
+    Zstd,
+    Lz4,
+}
+
+impl Compression {
+    pub fn of(path: &Path) -> Result<Option<Self>> {
+        let mut magic = Vec::new();
+        File::open(path)?.take(4).read_to_end(&mut magic)?;
+        Ok(match magic[..] {
+            [0x1f, 0x8b, 8, _] => Some(Self::Gzip),
+            [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => Some(Self::Zstd),
+            [0x04, 0x22, 0x4d, 0x18] => Some(Self::Lz4),
+            _ => None,
+        })
+    }
+
+    pub fn decode<'a>(self, packed: impl Read + 'a) -> Result<Box<dyn Read + 'a>> {
+        let packed = BufReader::with_capacity(1 << 16, packed);
+        Ok(match self {
+            Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
+            Self::Zstd => {
+                let mut decoder = zstd::Decoder::with_buffer(packed)?;
+                // What `zstd --long` writes.
+                decoder.window_log_max(28)?;
+                Box::new(decoder)
+            }
+            Self::Lz4 => Box::new(Lz4Frames { decoder: FrameDecoder::new(InsideFrame(packed)), has_ended: false }),
+        })
+    }
+}
+
+/// Left to itself, the decoder stops after the first frame, and takes a cut between two blocks for the end.
+struct Lz4Frames<R: BufRead> {
+    decoder: FrameDecoder<InsideFrame<R>>,
+    has_ended: bool,
+}
+
+/// Input that is only read while a frame is unfinished, so that its end is an error.
+struct InsideFrame<R>(R);
+
+impl<R: BufRead> Read for Lz4Frames<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while !self.has_ended && !buffer.is_empty() {
+            match self.decoder.read(buffer)? {
+                0 => self.has_ended = self.decoder.get_mut().0.fill_buf()?.is_empty(),
+                length => return Ok(length),
+            }
+        }
+        Ok(0)
+    }
+}
+
+impl<R: Read> Read for InsideFrame<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer)? {
+            0 if !buffer.is_empty() => Err(io::Error::other("it ends inside a frame")),
+            length => Ok(length),
+        }
+    }
+}
+
+/// The file's content, decompressed as it is read.
+pub(super) fn open(path: &Path) -> Result<Box<dyn Read>> {
+    let file = File::open(path)?;
+    match Compression::of(path)? {
+        Some(compression) => compression.decode(file),
+        None => Ok(Box::new(file)),
+    }
+}
+
+/// The file itself, or a decompressed copy.
+pub(super) fn plain(path: &Path, job: &Job<'_>) -> Result<PathBuf> {
+    if Compression::of(path)?.is_none() {
+        return Ok(path.to_owned());
+    }
+    let (copy, mut out) = job.temp_file()?;
+    pour(&mut open(path)?, &mut out, path, job)?;
+    out.flush()?;
+    Ok(copy)
+}
+
+/// Copies a stream to its end, and returns its length. `from` is the name that progress shows.
+pub(super) fn pour(stream: &mut dyn Read, out: &mut dyn Write, from: &Path, job: &Job<'_>) -> Result<u64> {
+    let label = from.file_name().unwrap_or_default().to_string_lossy();
+    let mut buffer = vec![0; 1 << 18];
+    let mut total = 0;
+    loop {
+        let length = match stream.read(&mut buffer) {
+            Ok(0) => return Ok(total),
+            Ok(length) => length,
+            Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+            Err(error) => return Err(damaged(&error, total)),
+        };
+        out.write_all(&buffer[..length])?;
+        total += length as u64;
+        job.report(&label, 0, length as u64)?;
+    }
+}
+
+pub(super) fn damaged(error: &std::io::Error, unpacked: u64) -> Error {
+    let at = thousands(unpacked);
+    Error::new(format!("its compressed data is cut short or damaged after byte {at} of the content ({error})"))
+        .hint("copy or export the file again.")
+}
+
+/// A UTF-8 copy of a text file. A byte order mark overrules `encoding`.
+pub(super) fn to_utf8(path: &Path, encoding: &'static encoding_rs::Encoding, job: &Job<'_>) -> Result<PathBuf> {
+    let (copy, mut out) = job.temp_file()?;
+    let mut decoder = encoding.new_decoder();
+    let (mut file, mut input, mut output) = (File::open(path)?, vec![0; 1 << 16], vec![0; 1 << 18]);
+    let mut line = 1;
+    loop {
+        let length = file.read(&mut input)?;
+        // The output buffer holds the worst case, so one call takes all of the input.
+        let (result, _, written) =
+            decoder.decode_to_utf8_without_replacement(&input[..length], &mut output, length == 0);
+        line += memchr::memchr_iter(b'\n', &output[..written]).count() as u64;
+        if result != encoding_rs::DecoderResult::InputEmpty {
+            return Err(Error::new(format!("line {} is not valid {}", thousands(line), decoder.encoding().name()))
+                .hint("name the file's encoding after its path, as in `?encoding=windows-1252`."));
+        }
+        out.write_all(&output[..written])?;
+        job.report("", 0, 0)?;
+        if length == 0 {
+            out.flush()?;
+            return Ok(copy);
+        }
+    }
+}
+
+/// The first `most` bytes of the content. Damage further on is the reader's to report.
+pub(super) fn head(path: &Path, most: u64) -> Result<Vec<u8>> {
+    let mut head = Vec::new();
+    match open(path)?.take(most).read_to_end(&mut head) {
+        Err(error) if head.is_empty() && Compression::of(path)?.is_some() => Err(damaged(&error, 0)),
+        Err(error) if head.is_empty() => Err(error.into()),
+        _ => Ok(head),
+    }
+}
+
+/// A UTF-8 version of a text file that is compressed, or in `encoding`, or in UTF-16 by its byte order mark.
+pub(super) fn text(path: &Path, encoding: Option<&'static encoding_rs::Encoding>, job: &Job<'_>) -> Result<PathBuf> {
+    let plain = plain(path, job)?;
+    let marked = encoding_rs::Encoding::for_bom(&head(&plain, 3)?).map(|(encoding, _)| encoding);
+    match marked.or(encoding) {
+        Some(encoding) if encoding != encoding_rs::UTF_8 => to_utf8(&plain, encoding, job),
+        _ => Ok(plain),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lz4_is_read_to_its_last_frame_and_refused_when_cut() {
+        let frame = |text: &str| {
+            let mut encoder = lz4_flex::frame::FrameEncoder::new(Vec::new());
+            encoder.write_all(text.as_bytes()).unwrap();
+            encoder.finish().unwrap()
+        };
+        let unpacked = |packed: &[u8]| io::read_to_string(Compression::Lz4.decode(packed).unwrap());
+        let packed = [frame("a\n1\n"), frame(""), frame("2\n")].concat();
+        assert_eq!(unpacked(&packed).unwrap(), "a\n1\n2\n");
+        assert!((1..12).all(|cut| unpacked(&packed[..packed.len() - cut]).is_err()));
+    }
+}

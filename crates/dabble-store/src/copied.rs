@@ -1,0 +1,41 @@
+//! The age of a dataset that is a copy of servers.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use dabble_core::Note;
+use dabble_core::text::count;
+use serde::{Deserialize, Serialize};
+
+/// When a dataset's servers were read.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Copied {
+    /// Their aliases.
+    pub sources: Vec<String>,
+    /// Milliseconds since 1970.
+    pub at: u64,
+}
+
+impl Copied {
+    /// `None` if there are no such servers.
+    pub fn now(sources: Vec<String>) -> Option<Self> {
+        (!sources.is_empty()).then(|| Self { sources, at: now_millis() })
+    }
+
+    pub fn id(&self, key: &str) -> String {
+        format!("{key}{:012x}", self.at)
+    }
+
+    pub fn note(&self) -> Note {
+        let age = match now_millis().saturating_sub(self.at) / 1000 {
+            seconds @ ..120 => count(seconds, "second"),
+            seconds @ ..7_200 => count(seconds / 60, "minute"),
+            seconds @ ..172_800 => count(seconds / 3_600, "hour"),
+            seconds => count(seconds / 86_400, "day"),
+        };
+        Note { about: self.sources.join(", "), text: format!("this is a copy from {age} ago; --refresh renews it") }
+    }
+}
+
+pub(crate) fn now_millis() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
+}

@@ -1,0 +1,182 @@
+use std::collections::BTreeMap;
+use std::fmt;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use dabble_core::{Note, Table};
+use serde::{Deserialize, Serialize};
+
+use crate::copied::Copied;
+
+pub(crate) const DATABASE_FILE: &str = "data.duckdb";
+/// A description that holds these words marks the generated rows of the bundled dataset.
+pub const SYNTHETIC: &str = "A synthetic Czech bank";
+
+/// One loaded dataset. It never changes, and the store does not remove its files while a handle lives.
+#[derive(Debug, Clone)]
+pub struct DatasetHandle {
+    saved_as: Option<String>,
+    reused: bool,
+    stored: Arc<Stored>,
+}
+
+#[derive(Debug)]
+struct Stored {
+    folder: PathBuf,
+    manifest: Manifest,
+    _in_use: File,
+}
+
+/// What `dataset.json` holds, beside the DuckDB file.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    pub version: u32,
+    pub name: String,
+    pub kind: DatasetKind,
+    pub description: String,
+    /// The `DATA` arguments that it was made from, with whole paths and no secrets.
+    pub sources: Vec<String>,
+    pub tables: Vec<Table>,
+    pub notes: Vec<Note>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remote_tables: Vec<Table>,
+    /// By table name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub links: BTreeMap<String, Link>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copied: Option<Copied>,
+}
+
+/// Where the rows are of a table that is not in the dataset's file. An address has no secrets.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Link {
+    /// In S3, below the prefix `scope`. Queries read it as they do any other table.
+    Lake { address: String, region: String, scope: String, select: String },
+    /// On a server that runs the queries itself, and knows the table as `name`.
+    Remote { address: String, engine: String, name: String },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DatasetKind {
+    Bundled,
+    Upload,
+    Attached,
+    Connector,
+}
+
+impl DatasetHandle {
+    pub(crate) fn new(folder: PathBuf, mut manifest: Manifest, in_use: File, reused: bool) -> Self {
+        manifest.notes.splice(..0, manifest.copied.iter().filter(|_| reused).map(Copied::note));
+        Self { saved_as: None, reused, stored: Arc::new(Stored { folder, manifest, _in_use: in_use }) }
+    }
+
+    pub(crate) fn named(self, name: &str) -> Self {
+        Self { saved_as: Some(name.to_owned()), ..self }
+    }
+
+    pub fn name(&self) -> &str {
+        self.saved_as().unwrap_or(&self.stored.manifest.name)
+    }
+
+    pub fn saved_as(&self) -> Option<&str> {
+        self.saved_as.as_deref()
+    }
+
+    /// The `DATA` arguments that give this dataset again, from any folder.
+    pub fn origin(&self) -> Vec<String> {
+        self.saved_as.clone().map_or_else(|| self.sources().to_vec(), |name| vec![name])
+    }
+
+    /// Equal for two handles exactly when they hold the same load of the same sources.
+    pub fn id(&self) -> &str {
+        self.stored.folder.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    }
+
+    pub fn kind(&self) -> DatasetKind {
+        self.stored.manifest.kind
+    }
+
+    pub fn description(&self) -> &str {
+        &self.stored.manifest.description
+    }
+
+    /// Whether it holds the generated rows of the bundled dataset.
+    pub fn is_synthetic(&self) -> bool {
+        self.description().contains(SYNTHETIC)
+    }
+
+    pub fn sources(&self) -> &[String] {
+        &self.stored.manifest.sources
+    }
+
+    pub fn tables(&self) -> &[Table] {
+        &self.stored.manifest.tables
+    }
+
+    pub fn table(&self, name: &str) -> Option<&Table> {
+        self.tables().iter().find(|table| table.name.eq_ignore_ascii_case(name))
+    }
+
+    pub fn notes(&self) -> &[Note] {
+        &self.stored.manifest.notes
+    }
+
+    /// The tables that only their own server can query. They are not among [`Self::tables`]. Their types are the
+    /// server's, and `rows` is its estimate, or 0.
+    pub fn remote_tables(&self) -> &[Table] {
+        &self.stored.manifest.remote_tables
+    }
+
+    pub fn remote_table(&self, name: &str) -> Option<&Table> {
+        self.remote_tables().iter().find(|table| table.name.eq_ignore_ascii_case(name))
+    }
+
+    /// `None` for a table whose rows are in the dataset's file.
+    pub fn link(&self, table: &str) -> Option<&Link> {
+        self.links().get(table)
+    }
+
+    pub fn links(&self) -> &BTreeMap<String, Link> {
+        &self.stored.manifest.links
+    }
+
+    /// The note that says how old a cached copy of a server is.
+    pub fn age_note(&self) -> Option<&Note> {
+        self.notes().first().filter(|_| self.reused && self.stored.manifest.copied.is_some())
+    }
+
+    /// Whether the store had it already, so that no source was read.
+    pub fn was_cached(&self) -> bool {
+        self.reused
+    }
+
+    /// Where caches that derive from this dataset belong; they are removed with it.
+    pub fn folder(&self) -> &Path {
+        &self.stored.folder
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.stored.folder.join(DATABASE_FILE)
+    }
+}
+
+impl Link {
+    pub fn address(&self) -> &str {
+        let (Self::Lake { address, .. } | Self::Remote { address, .. }) = self;
+        address
+    }
+}
+
+impl fmt::Display for DatasetKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Bundled => "bundled",
+            Self::Upload => "upload",
+            Self::Attached => "attached",
+            Self::Connector => "connector",
+        })
+    }
+}

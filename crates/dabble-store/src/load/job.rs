@@ -1,0 +1,80 @@
+use std::fs::File;
+use std::io::BufWriter;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use dabble_core::{At, CancellationToken, Error, Result};
+
+use crate::LiveOptions;
+
+/// How to load, apart from what.
+#[derive(Clone, Default)]
+pub struct LoadOptions {
+    /// Run Postgres dumps through a throwaway Postgres server instead of reading them.
+    pub restore: bool,
+    pub live: LiveOptions,
+    pub cancel: CancellationToken,
+    pub on_progress: Option<OnProgress>,
+}
+
+pub type OnProgress = Arc<dyn Fn(Progress<'_>) + Send + Sync>;
+
+/// How far a load has come, over all of its sources.
+#[derive(Debug, Clone, Copy)]
+pub struct Progress<'a> {
+    /// The table or file being read.
+    pub item: &'a str,
+    pub rows: u64,
+    pub bytes: u64,
+}
+
+/// What the readers of one load share.
+pub struct Job<'a> {
+    pub options: &'a LoadOptions,
+    scratch: &'a Path,
+    serial: AtomicU64,
+    rows: AtomicU64,
+    bytes: AtomicU64,
+}
+
+impl<'a> Job<'a> {
+    /// `scratch` is a folder for temporary files, which the caller removes.
+    pub fn new(options: &'a LoadOptions, scratch: &'a Path) -> Self {
+        Self { options, scratch, serial: 0.into(), rows: 0.into(), bytes: 0.into() }
+    }
+
+    pub fn cancel(&self) -> &CancellationToken {
+        &self.options.cancel
+    }
+
+    /// Counts work done. This is also where a reader learns that it should stop.
+    pub fn report(&self, item: &str, rows: u64, bytes: u64) -> Result<()> {
+        if self.cancel().is_cancelled() {
+            return Err(Error::cancelled());
+        }
+        if let Some(on_progress) = &self.options.on_progress {
+            let (rows, bytes) =
+                (self.rows.fetch_add(rows, Relaxed) + rows, self.bytes.fetch_add(bytes, Relaxed) + bytes);
+            on_progress(Progress { item, rows, bytes });
+        }
+        Ok(())
+    }
+
+    /// A path that nothing uses yet, and that is removed when the load ends.
+    pub fn temp_path(&self) -> PathBuf {
+        self.scratch.join(self.serial.fetch_add(1, Relaxed).to_string())
+    }
+
+    pub fn temp_file(&self) -> Result<(PathBuf, BufWriter<File>)> {
+        let path = self.temp_path();
+        let file = File::create(&path).writing(&path)?;
+        Ok((path, BufWriter::with_capacity(1 << 16, file)))
+    }
+
+    /// A name that no final table name can equal.
+    pub fn table_name(&self) -> String {
+        format!("dabble #{}", self.serial.fetch_add(1, Relaxed))
+    }
+}

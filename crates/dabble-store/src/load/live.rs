@@ -1,0 +1,44 @@
+//! How servers and object stores are loaded.
+
+use std::time::Duration;
+
+use dabble_core::text::bytes;
+use dabble_core::{Error, ErrorKind};
+
+#[derive(Debug, Clone)]
+pub struct LiveOptions {
+    /// Fetch S3 objects instead of reading them in place.
+    pub copy: bool,
+    /// Read servers again, however young their copies are.
+    pub refresh: bool,
+    /// Use no stored copy, since one is handed out unchecked while its server is down.
+    pub needs_login: bool,
+    /// How long a copy of a server is used.
+    pub max_age: Duration,
+    /// The most that is copied from one source.
+    pub copy_bytes: u64,
+}
+
+impl Default for LiveOptions {
+    fn default() -> Self {
+        Self {
+            copy: false,
+            refresh: false,
+            needs_login: false,
+            max_age: Duration::from_secs(3600),
+            copy_bytes: 20 << 30,
+        }
+    }
+}
+
+impl LiveOptions {
+    /// `way_out` says how to copy less.
+    pub fn check_size(&self, size: u64, way_out: &str) -> Result<(), Error> {
+        if size <= self.copy_bytes {
+            return Ok(());
+        }
+        let (size, limit) = (bytes(size), bytes(self.copy_bytes));
+        Err(Error::of(ErrorKind::Limit, format!("a copy takes {size} or more, over the limit of {limit}"))
+            .hint(format!("{way_out} The limit is `copy_mb` under [limits] in config.toml.")))
+    }
+}

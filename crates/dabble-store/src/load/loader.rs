@@ -1,0 +1,260 @@
+//! What a reader is given to load one source with.
+
+use std::sync::mpsc;
+use std::time::Duration;
+
+use dabble_core::sql::ident;
+use dabble_core::text::{count, shorten};
+use dabble_core::{Column, Error, ErrorKind, ForeignKey, Result, Table};
+use duckdb::Connection;
+
+use super::feed::Ticket;
+use super::rows::{ColumnState, Message, RowWriter, Schema, schema_of};
+use super::{Job, names};
+use crate::Link;
+use crate::db::{self, interruptible};
+
+/// A table's place in its source: any database or schema that belongs in its name, then the name.
+/// Empty for a file that is one table.
+pub type TablePath = Vec<String>;
+
+/// Lets the reader run on while DuckDB writes a row group.
+const BATCHES_AHEAD: usize = 32;
+
+pub trait Scan: FnMut(&mut RowWriter<'_>) -> Result<()> + Send {}
+impl<F: FnMut(&mut RowWriter<'_>) -> Result<()> + Send> Scan for F {}
+
+pub struct Loader<'a> {
+    job: &'a Job<'a>,
+    db: Connection,
+    pub(super) tables: Vec<Draft>,
+    pub(super) notes: Vec<String>,
+    pub(super) sealed_step: Option<SealedStep>,
+}
+
+type SealedStep = Box<dyn FnOnce(&mut Loader<'_>) -> Result<()> + Send>;
+
+/// A loaded table that has yet to get its final name.
+#[derive(Debug, Default)]
+pub struct Draft {
+    pub path: TablePath,
+    /// Follows the name that the path gives, for a table that accompanies another.
+    pub suffix: &'static str,
+    /// Its name in the database until then.
+    pub stored: String,
+    pub rows: u64,
+    pub notes: Vec<String>,
+    pub declared: Declared,
+    /// The columns that could not keep their names: the source's name, then ours.
+    pub(super) renamed: Vec<(String, String)>,
+    /// For a table that is not in the database: where it is, and its columns.
+    pub(super) link: Option<(Link, Vec<Column>)>,
+}
+
+/// Keys and comments, under the source's own names.
+#[derive(Debug, Clone, Default)]
+pub struct Declared {
+    pub description: Option<String>,
+    pub column_descriptions: Vec<(String, String)>,
+    pub primary_key: Vec<String>,
+    pub foreign_keys: Vec<DeclaredKey>,
+}
+
+#[derive(Debug, Clone)]
+pub struct DeclaredKey {
+    pub columns: Vec<String>,
+    pub table: TablePath,
+    /// Empty for the primary key.
+    pub references: Vec<String>,
+}
+
+impl From<&Table> for Declared {
+    fn from(table: &Table) -> Self {
+        let described =
+            table.columns.iter().filter_map(|column| Some((column.name.clone(), column.description.clone()?)));
+        let key = |key: &ForeignKey| DeclaredKey {
+            columns: key.columns.clone(),
+            table: vec![key.table.clone()],
+            references: key.references.clone(),
+        };
+        Self {
+            description: table.description.clone(),
+            column_descriptions: described.collect(),
+            primary_key: table.primary_key.clone(),
+            foreign_keys: table.foreign_keys.iter().map(key).collect(),
+        }
+    }
+}
+
+impl Draft {
+    pub fn new(path: TablePath, stored: String, rows: u64) -> Self {
+        Self { path, stored, rows, ..Self::default() }
+    }
+
+    pub fn linked(path: TablePath, link: Link, columns: Vec<Column>, rows: u64) -> Self {
+        Self { path, rows, link: Some((link, columns)), ..Self::default() }
+    }
+
+    /// What the source's column is called in the database.
+    pub fn column<'a>(&'a self, original: &'a str) -> &'a str {
+        self.renamed.iter().find(|(from, _)| from == original).map_or(original, |(_, to)| to)
+    }
+
+    /// The table as SQL names it, from any schema.
+    pub fn sql(&self) -> String {
+        format!("{}.main.{}", super::CATALOG, ident(&self.stored))
+    }
+}
+
+impl<'a> Loader<'a> {
+    pub(super) fn new(job: &'a Job<'a>, db: Connection) -> Self {
+        Self { job, db, tables: Vec::new(), notes: Vec::new(), sealed_step: None }
+    }
+
+    pub fn job(&self) -> &'a Job<'a> {
+        self.job
+    }
+
+    pub fn db(&self) -> &Connection {
+        &self.db
+    }
+
+    pub fn tables(&mut self) -> &mut Vec<Draft> {
+        &mut self.tables
+    }
+
+    /// A note on the source as a whole.
+    pub fn note(&mut self, text: impl Into<String>) {
+        self.notes.push(text.into());
+    }
+
+    /// Runs `step` once every source is read and DuckDB can open no more files: the time for SQL that a
+    /// source brought with it, such as its views.
+    pub fn when_sealed(&mut self, step: impl FnOnce(&mut Loader<'_>) -> Result<()> + Send + 'static) {
+        self.sealed_step = Some(Box::new(step));
+    }
+
+    /// Adds the table whose rows `scan` writes. `scan` may be called twice, and must write the same both times.
+    pub fn add_rows(&mut self, path: TablePath, mut scan: impl Scan) -> Result<&mut Draft> {
+        let mut draft = self.draft(path);
+        let (used, mut columns) = self.pass(&mut draft, None, &mut scan)?;
+        let right = schema_of(&columns);
+        if used.as_ref() != Some(&right) {
+            self.discard(&draft)?;
+            columns = self.pass(&mut draft, Some(right.clone()), &mut scan)?.1;
+            if schema_of(&columns) != right {
+                return Err(super::changed_meanwhile());
+            }
+        }
+
+        let (names, notes) = names::columns(&right.into_iter().map(|(name, _)| name).collect::<Vec<_>>());
+        draft.notes = notes;
+        for (column, name) in columns.into_iter().zip(names) {
+            if let Some(why) = column.evidence.explain(column.declared.as_ref()) {
+                draft.notes.push(format!("column {name} {why}"));
+            }
+            if column.repaired > 0 {
+                let values = count(column.repaired, "value");
+                draft.notes.push(format!("column {name} has {values} whose invalid UTF-8 was replaced"));
+            }
+            if name.contains(char::REPLACEMENT_CHARACTER) {
+                draft.notes.push(format!("the name of column {name} has a character that was not valid UTF-8"));
+            }
+            if column.name != name {
+                draft.renamed.push((column.name, name));
+            }
+        }
+        Ok(self.keep(draft))
+    }
+
+    /// Reads on one thread while DuckDB writes on this one. Returns the schema, if all rows were written in it.
+    fn pass(
+        &self,
+        draft: &mut Draft,
+        known: Option<Schema>,
+        scan: &mut impl Scan,
+    ) -> Result<(Option<Schema>, Vec<ColumnState>)> {
+        let (sender, batches) = mpsc::sync_channel(BATCHES_AHEAD);
+        let (recycle, spent) = mpsc::channel();
+        let label = draft.path.join(".");
+        let mut writer = RowWriter::new(self.job, &label, known.is_some(), sender, spent);
+        let (read, written) = std::thread::scope(|scope| {
+            let reader = scope.spawn(move || scan(&mut writer).and_then(|()| writer.finish()));
+            let schema = known.or_else(|| match batches.recv() {
+                Ok(Message::Schema(schema)) => Some(schema),
+                _ => None,
+            });
+            let written = schema.map(|schema| {
+                let (original, types): (Vec<_>, Vec<_>) = schema.iter().cloned().unzip();
+                let ticket =
+                    Ticket::new(names::columns(&original).0.into_iter().zip(types).collect(), batches, recycle);
+                self.execute(&format!("CREATE TABLE {} AS FROM {}", draft.sql(), ticket.sql())).map(|()| schema)
+            });
+            (reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), written)
+        });
+        match (read, written.transpose()?) {
+            (Ok((columns, rows)), schema) => {
+                draft.rows = rows.unwrap_or_default();
+                Ok((rows.map(|_| schema.unwrap_or_default()), columns))
+            }
+            (Err(error), _) => self.discard(draft).and(Err(error)),
+        }
+    }
+
+    /// Adds the table that a SELECT gives.
+    pub fn add_query(&mut self, path: TablePath, select: &str, limit: Option<Duration>) -> Result<&mut Draft> {
+        let mut draft = self.draft(path);
+        let label = draft.path.join(".");
+        self.job.report(&label, 0, 0)?;
+        let create = format!("CREATE TABLE {} AS {select}", draft.sql());
+        draft.rows = self.supervised(limit, || self.db.query_row(&create, [], |row| row.get(0)))?;
+        self.job.report(&label, draft.rows, 0)?;
+        Ok(self.keep(draft))
+    }
+
+    pub fn execute(&self, sql: &str) -> Result<()> {
+        self.supervised(None, || self.db.execute_batch(sql))
+    }
+
+    /// Runs DuckDB's work so that cancelling, or the time limit, stops it.
+    pub fn supervised<T>(&self, limit: Option<Duration>, work: impl FnOnce() -> duckdb::Result<T>) -> Result<T> {
+        match interruptible(&self.db, self.job.cancel(), limit, work) {
+            (Err(_), true) => Err(super::too_slow()),
+            (result, _) => Ok(result.map_err(db::error)?),
+        }
+    }
+
+    /// Turns the failure of a view, which costs no stored row, into a note.
+    pub fn skip_view(&mut self, path: &[String], error: Error) -> Result<()> {
+        if matches!(error.kind, ErrorKind::Cancelled | ErrorKind::DiskFull) {
+            return Err(error);
+        }
+        let cause = shorten(error.message.lines().next().unwrap_or_default(), 200);
+        self.note(format!("view {} is left out: {cause}", path.join(".")));
+        Ok(())
+    }
+
+    fn draft(&self, path: TablePath) -> Draft {
+        Draft::new(path, self.job.table_name(), 0)
+    }
+
+    fn discard(&self, draft: &Draft) -> Result<()> {
+        self.execute(&format!("DROP TABLE IF EXISTS {}", draft.sql()))
+    }
+
+    pub fn keep(&mut self, draft: Draft) -> &mut Draft {
+        self.tables.push(draft);
+        self.newest()
+    }
+
+    /// Takes back the table that was added last.
+    pub fn drop_newest(&mut self) -> Result<()> {
+        self.tables.pop().map_or(Ok(()), |draft| self.discard(&draft))
+    }
+
+    /// The table that was added last. There must be one.
+    pub fn newest(&mut self) -> &mut Draft {
+        let last = self.tables.len() - 1;
+        &mut self.tables[last]
+    }
+}

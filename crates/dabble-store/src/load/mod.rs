@@ -1,0 +1,112 @@
+//! Folds sources into one DuckDB file.
+
+mod assemble;
+mod feed;
+mod job;
+mod live;
+mod loader;
+pub mod names;
+mod plan;
+mod rows;
+mod typing;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Mutex;
+
+use dabble_core::sql::path_literal;
+use dabble_core::{Error, ErrorKind, Note, Result, Table};
+use duckdb::Connection;
+pub use job::{Job, LoadOptions, OnProgress, Progress};
+pub use live::LiveOptions;
+pub use loader::{Declared, DeclaredKey, Draft, Loader, TablePath};
+pub use plan::{Input, Plan, Reader};
+pub use rows::RowWriter;
+pub use typing::{ColumnType, Evidence};
+
+use crate::db::{self, open_offline};
+use crate::{Link, limits};
+
+/// What the dataset being built is attached as.
+pub const CATALOG: &str = "dabble_dataset";
+
+/// DuckDB's share of the 1 GiB that a load may use. Past it, DuckDB spills to disk.
+pub const MEMORY_BYTES: u64 = 600 << 20;
+
+/// The tables, the notes, and by name the tables whose rows are elsewhere.
+pub type Loaded = (Vec<Table>, Vec<Note>, BTreeMap<String, Link>);
+
+/// Builds `database` from the plan's inputs. Temporary files go into `scratch`.
+pub fn build(plan: &Plan, options: &LoadOptions, database: &Path, scratch: &Path) -> Result<Loaded> {
+    // A failing source stops the others, but must not cancel the caller's token.
+    let options = LoadOptions { cancel: options.cancel.child_token(), ..options.clone() };
+    let job = Job::new(&options, scratch);
+    let db = open_offline(MEMORY_BYTES, scratch)?;
+    db.register_table_function::<feed::Feed>(feed::FUNCTION).map_err(db::error)?;
+    let threads: i64 = db.query_row("SELECT current_setting('threads')", [], |row| row.get(0)).map_err(db::error)?;
+    let mut loaders = plan
+        .inputs
+        .iter()
+        .map(|_| Ok(Loader::new(&job, db.try_clone().map_err(db::error)?)))
+        .collect::<Result<Vec<_>>>()?;
+
+    let adopted = plan.adopt_one(database, &mut loaders)?;
+    // The file is renamed into place only when whole, so a write-ahead log would protect nothing.
+    db.execute_batch(&format!("ATTACH {} AS {CATALOG} (RECOVERY_MODE 'no_wal_writes')", path_literal(database)))
+        .map_err(db::error)?;
+    let pending = plan.inputs.iter().zip(&mut loaders).enumerate().filter(|(index, _)| Some(*index) != adopted);
+    let pending: Vec<_> = pending.map(|(_, pair)| pair).collect();
+    tune(&db, pending.iter().map(|(input, _)| *input))?;
+    read_all(pending, &job)?;
+
+    db.execute_batch(&format!("SET threads = {threads}; SET enable_external_access = false")).map_err(db::error)?;
+    for (input, loader) in plan.inputs.iter().zip(&mut loaders) {
+        if let Some(step) = loader.sealed_step.take() {
+            step(loader).map_err(|error| error.reading(input.shown()))?;
+        }
+    }
+    let loaded = assemble::finish(&db, plan, loaders)?;
+    db.execute_batch(&format!("CHECKPOINT {CATALOG}; DETACH {CATALOG}")).map_err(db::error)?;
+    Ok(loaded)
+}
+
+/// `docs/performance.md` has the reasons for each setting.
+fn tune<'a>(db: &Connection, mut inputs: impl Iterator<Item = &'a Input> + Clone) -> Result<()> {
+    db.execute_batch("SET write_buffer_row_group_count = 1; SET checkpoint_threshold = '1TB'").map_err(db::error)?;
+    // Parquet and DuckDB files have their text compressed, and a copy without that would be several times their size.
+    if !inputs.clone().any(|input| input.reader.has_any_type()) {
+        db.execute_batch("SET disabled_compression_methods = 'dict_fsst,fsst,dictionary,zstd'").map_err(db::error)?;
+    }
+    // While one of DuckDB's own threads takes a feed's rows, the calling thread spins, on the core that the reader needs.
+    if inputs.all(|input| input.reader.feeds_rows()) {
+        db.execute_batch("SET threads = 1").map_err(db::error)?;
+    }
+    Ok(())
+}
+
+/// Reads several sources at once, and reports the failure that stopped the rest.
+fn read_all(pending: Vec<(&Input, &mut Loader<'_>)>, job: &Job<'_>) -> Result<()> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).clamp(1, 4).min(pending.len());
+    let queue = Mutex::new(pending.into_iter());
+    let next = || queue.lock().ok()?.next();
+    let work = || {
+        while let Some((input, loader)) = next() {
+            input.read(loader).inspect_err(|_| job.cancel().cancel())?;
+        }
+        Ok(())
+    };
+    let failures = std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
+        let results = workers.into_iter().map(|worker| worker.join().unwrap_or_else(|p| std::panic::resume_unwind(p)));
+        results.filter_map(Result::err).collect::<Vec<Error>>()
+    });
+    failures.into_iter().min_by_key(|error| error.kind == ErrorKind::Cancelled).map_or(Ok(()), Err)
+}
+
+pub fn changed_meanwhile() -> Error {
+    Error::new("it changed while it was being read").hint("wait until it is written, then load it again.")
+}
+
+pub fn too_slow() -> Error {
+    Error::of(ErrorKind::Limit, format!("it ran for over {} seconds", limits::VIEW_TIME.as_secs()))
+}

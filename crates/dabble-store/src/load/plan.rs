@@ -1,0 +1,99 @@
+//! What a load reads, and the trait that each kind of source implements.
+
+use std::fmt::Debug;
+use std::path::{Path, PathBuf};
+
+use dabble_core::{CancellationToken, Error, Note, Result};
+
+use super::loader::Loader;
+use crate::DatasetKind;
+
+/// What one load reads.
+pub struct Plan {
+    pub name: String,
+    pub description: String,
+    pub inputs: Vec<Input>,
+    /// On the files that no input reads.
+    pub notes: Vec<Note>,
+}
+
+#[derive(Debug)]
+pub struct Input {
+    pub alias: String,
+    /// Whether the user or a `db_config.yaml` chose the alias.
+    pub alias_given: bool,
+    /// Whether its tables go without the alias even beside other sources.
+    pub keeps_names: bool,
+    pub reader: Box<dyn Reader>,
+}
+
+/// One database or set of files. Its `Debug` form is part of the cache key, so it holds every option.
+pub trait Reader: Debug + Sync {
+    /// What errors name, when no single file is at fault.
+    fn path(&self) -> &Path;
+
+    /// The files whose change makes a load stale. They need not exist.
+    fn files(&self) -> Vec<PathBuf> {
+        Vec::from_iter((self.kind() != DatasetKind::Connector).then(|| self.path().to_owned()))
+    }
+
+    /// Whether it is a server, of which nothing but time says that it has changed.
+    fn expires(&self) -> bool {
+        false
+    }
+
+    /// The error, if its server is there and turns the login down.
+    fn refusal(&self, _cancel: &CancellationToken) -> Option<Error> {
+        None
+    }
+
+    fn kind(&self) -> DatasetKind {
+        DatasetKind::Attached
+    }
+
+    /// Whether it reads a consistent snapshot even while the files change.
+    fn reads_snapshot(&self) -> bool {
+        false
+    }
+
+    /// Whether it decodes its rows itself, leaving DuckDB nothing to do in parallel.
+    fn feeds_rows(&self) -> bool {
+        false
+    }
+
+    /// Whether it may hold types that a file of an older DuckDB cannot.
+    fn has_any_type(&self) -> bool {
+        false
+    }
+
+    /// Makes `database` a copy of the source's own file, where that is the same as reading it.
+    fn adopt(&self, _database: &Path, _loader: &mut Loader<'_>) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn read(&self, loader: &mut Loader<'_>) -> Result<()>;
+}
+
+impl Plan {
+    pub fn kind(&self) -> DatasetKind {
+        self.inputs.iter().map(|input| input.reader.kind()).max().unwrap_or(DatasetKind::Upload)
+    }
+
+    /// Starts `database` from the one source that is a DuckDB file, if it allows that, and says which it was.
+    pub fn adopt_one(&self, database: &Path, loaders: &mut [Loader<'_>]) -> Result<Option<usize>> {
+        let mut candidates = self.inputs.iter().enumerate().filter(|(_, input)| input.reader.has_any_type());
+        let (Some((index, input)), None) = (candidates.next(), candidates.next()) else { return Ok(None) };
+        let adopted = input.reader.adopt(database, &mut loaders[index]);
+        Ok(adopted.map_err(|error| error.reading(input.shown()))?.then_some(index))
+    }
+}
+
+impl Input {
+    pub fn shown(&self) -> &Path {
+        self.reader.path()
+    }
+
+    pub fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
+        self.reader.read(loader).map_err(|error| error.reading(self.shown()))
+    }
+}

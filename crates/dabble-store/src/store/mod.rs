@@ -1,0 +1,190 @@
+//! Keeps loaded datasets under `DABBLE_HOME`. `docs/store.md` describes the layout.
+
+mod copies;
+mod export;
+mod key;
+mod upkeep;
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use dabble_core::files::{self, is_name};
+use dabble_core::{At, Error, ErrorKind, Result, WorkDir, check_name, read_versioned, write_atomically, write_json};
+pub use export::write_through_duckdb;
+use key::Fingerprint;
+use serde::{Deserialize, Serialize};
+pub use upkeep::{Entry, Pruned};
+
+use crate::copied::Copied;
+use crate::dataset::{DATABASE_FILE, Manifest};
+use crate::load::{self, Plan};
+use crate::{DatasetHandle, Link, LoadOptions};
+
+const FORMAT_VERSION: u32 = 1;
+const MANIFEST_FILE: &str = "dataset.json";
+const WORK_PREFIX: &str = "work-";
+
+#[derive(Debug, Clone)]
+pub struct Store {
+    home: PathBuf,
+    cache_bytes: u64,
+}
+
+/// A saved dataset's name points at one stored dataset, and keeps it from being pruned.
+#[derive(Serialize, Deserialize)]
+struct Pointer {
+    version: u32,
+    key: String,
+}
+
+impl Store {
+    /// `cache_bytes` bounds the datasets that have no name. Nothing is written until something is stored.
+    pub fn new(home: &Path, cache_bytes: u64) -> Self {
+        let home = std::path::absolute(home).unwrap_or_else(|_| home.to_owned());
+        Self { home, cache_bytes }
+    }
+
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    pub fn work_dir(&self) -> Result<WorkDir> {
+        WorkDir::create(&self.work_root(), WORK_PREFIX)
+    }
+
+    /// The dataset that the plan makes: from the store if its sources are unchanged, else read now. `sources` are how
+    /// the user named them.
+    pub fn find_or_build(&self, plan: &Plan, sources: Vec<String>, options: &LoadOptions) -> Result<DatasetHandle> {
+        let fingerprint = Fingerprint::of(plan, options);
+        let servers = plan.inputs.iter().filter(|input| input.reader.expires());
+        let copied = Copied::now(servers.map(|input| input.alias.clone()).collect());
+        let stored = match copied {
+            Some(_) => self.young_copy(&fingerprint.key, plan, options)?,
+            // A damaged dataset is built again.
+            None => {
+                self.open(&fingerprint.key).or_else(|e| if e.kind == ErrorKind::Newer { Err(e) } else { Ok(None) })?
+            }
+        };
+        if let Some(dataset) = stored {
+            return Ok(dataset);
+        }
+        let dataset = self.build(plan, sources, &fingerprint, copied, options).map_err(|mut error| {
+            if error.kind != ErrorKind::Cancelled {
+                error.hint = Some(format!("{} Nothing was loaded.", error.hint.unwrap_or_default()).trim().to_owned());
+            }
+            error
+        })?;
+        self.discard_copies(&fingerprint.key);
+        self.shrink_objects_to(self.cache_bytes / 4);
+        self.shrink_to(self.cache_bytes);
+        Ok(dataset)
+    }
+
+    fn build(
+        &self,
+        plan: &Plan,
+        sources: Vec<String>,
+        print: &Fingerprint,
+        copied: Option<Copied>,
+        options: &LoadOptions,
+    ) -> Result<DatasetHandle> {
+        let work = self.work_dir()?;
+        let (staged, scratch) = (work.path().join("dataset"), work.path().join("scratch"));
+        [&staged, &scratch, &self.cache_root()].into_iter().try_for_each(|folder| files::create_private(folder))?;
+        let database = staged.join(DATABASE_FILE);
+        let (mut tables, notes, links) = load::build(plan, options, &database, &scratch)?;
+        if let Some(input) = print.disturbed(plan) {
+            return Err(load::changed_meanwhile().reading(input.shown()));
+        }
+
+        let (name, description) = (plan.name.clone(), plan.description.clone());
+        let id = copied.as_ref().map_or_else(|| print.key.clone(), |copied| copied.id(&print.key));
+        let remote_tables =
+            tables.extract_if(.., |table| matches!(links.get(&table.name), Some(Link::Remote { .. }))).collect();
+        let (version, kind) = (FORMAT_VERSION, plan.kind());
+        let manifest =
+            Manifest { version, name, kind, description, sources, tables, notes, remote_tables, links, copied };
+        write_atomically(&staged.join(MANIFEST_FILE), &serde_json::to_vec(&manifest)?)?;
+        File::open(&database).and_then(|file| file.sync_data()).writing(&database)?;
+        let in_use = File::open(staged.join(MANIFEST_FILE))?;
+        in_use.lock_shared()?;
+
+        let folder = self.cache_root().join(&id);
+        if fs::rename(&staged, &folder).is_err() {
+            // Either another process was quicker, or what is in the way is damaged.
+            if let Ok(Some(theirs)) = self.open(&id) {
+                return Ok(theirs);
+            }
+            fs::rename(&folder, work.path().join("damaged"))
+                .and_then(|()| fs::rename(&staged, &folder))
+                .writing(&folder)?;
+        }
+        Ok(DatasetHandle::new(folder, manifest, in_use, false))
+    }
+
+    /// A stored dataset by its [`DatasetHandle::id`], if the store still has it.
+    pub fn open(&self, id: &str) -> Result<Option<DatasetHandle>> {
+        if !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Ok(None);
+        }
+        let folder = self.cache_root().join(id);
+        let path = folder.join(MANIFEST_FILE);
+        let Ok(in_use) = File::open(&path) else { return Ok(None) };
+        in_use.lock_shared().reading(&path)?;
+        if !files::is_at(&in_use, &path) || !folder.join(DATABASE_FILE).is_file() {
+            return Ok(None);
+        }
+        // The time of last use decides what the size cap removes first.
+        _ = in_use.set_modified(SystemTime::now());
+        Ok(read_versioned(&path, FORMAT_VERSION)?.map(|manifest| DatasetHandle::new(folder, manifest, in_use, true)))
+    }
+
+    /// Gives a dataset a name, in place of any that had it.
+    pub fn save(&self, name: &str, dataset: &DatasetHandle) -> Result<DatasetHandle> {
+        check_name(name, "a dataset")?;
+        let pointer = Pointer { version: FORMAT_VERSION, key: dataset.id().to_owned() };
+        write_json(&self.pointer_path(name), &pointer)?;
+        Ok(dataset.clone().named(name))
+    }
+
+    pub fn named(&self, name: &str) -> Result<Option<DatasetHandle>> {
+        let Some(key) = self.key_of(name)? else { return Ok(None) };
+        let lost = || {
+            Error::new(format!(
+                "the files of the saved dataset {name} are missing from {}",
+                self.cache_root().display()
+            ))
+            .hint(format!("load it again with `--name {name}`, or forget it with `dabble datasets rm {name}`."))
+        };
+        Ok(Some(self.open(&key)?.ok_or_else(lost)?.named(name)))
+    }
+
+    fn key_of(&self, name: &str) -> Result<Option<String>> {
+        if !is_name(name) {
+            return Ok(None);
+        }
+        Ok(read_versioned::<Pointer>(&self.pointer_path(name), FORMAT_VERSION)?.map(|pointer| pointer.key))
+    }
+
+    /// The names of the saved datasets, sorted.
+    pub fn names(&self) -> Vec<String> {
+        let files = self.home.join("datasets/names").read_dir().into_iter().flatten().flatten();
+        let names = files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".json")?.to_owned()));
+        let mut names: Vec<_> = names.filter(|name| is_name(name)).collect();
+        names.sort();
+        names
+    }
+
+    fn pointer_path(&self, name: &str) -> PathBuf {
+        self.home.join("datasets/names").join(format!("{name}.json"))
+    }
+
+    fn cache_root(&self) -> PathBuf {
+        self.home.join("datasets/stored")
+    }
+
+    fn work_root(&self) -> PathBuf {
+        self.home.join("tmp")
+    }
+}
