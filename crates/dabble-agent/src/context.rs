@@ -4,15 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use dabble_catalog::{Catalog, Memo};
-use dabble_core::{CancellationToken, Error, Result, Table};
-use dabble_llm::Model;
+use dabble_core::{CancellationToken, Result, Table};
 use dabble_sandbox::Sandbox;
 use dabble_sources::Permits;
 use dabble_store::{DatasetHandle, LoadOptions};
 
-use crate::planner::CHOOSE_A_MODEL;
 use crate::session::Session;
-use crate::{Home, Llm, tools, view};
+use crate::{Home, Llm, view};
 
 /// The current dataset, and the scratch tables and models that outlast a switch.
 pub struct Context {
@@ -110,16 +108,6 @@ impl Context {
     /// A table of the dataset, a family or a scratch table, or else an error with the nearest names.
     pub fn table(&self, name: &str, cancel: &CancellationToken) -> Result<Table> {
         self.catalog(cancel).table(name)
-    }
-
-    /// The language model for a tool that needs one, with its limits known.
-    pub(crate) fn model(&self, tool: &str, cancel: &CancellationToken) -> Result<&dyn Model> {
-        let model = tools::model_for(tool, &self.llm).unwrap_or_else(|| {
-            let message = format!("{tool} needs a language model, and the planner is {}", self.llm.name());
-            Err(Error::new(message).hint(CHOOSE_A_MODEL))
-        })?;
-        model.look_up_limits(cancel);
-        Ok(model)
     }
 
     /// How much text one tool call may put before the planner.

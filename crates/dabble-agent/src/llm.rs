@@ -5,20 +5,22 @@ use std::sync::Arc;
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_llm::{Effort, Model, OnNotice, Options};
 
-use crate::Config;
-use crate::planner::{Builtin, ModelPlanner, Planner, Stub};
 use crate::turn::from_model;
+use crate::{Config, provider};
+
+pub(crate) const CHOOSE_A_MODEL: &str =
+    "run `dabble setup` to choose a language model (--llm names one for a single command).";
 
 #[derive(Debug, Clone)]
 pub struct Llm {
-    kind: Kind,
+    pub(crate) kind: Kind,
     effort: Option<Effort>,
     /// The model for `label_rows`, if it has one of its own. A missing key for it stops nothing else.
     label_model: Option<Result<Arc<dyn Model>>>,
 }
 
 #[derive(Debug, Clone)]
-enum Kind {
+pub(crate) enum Kind {
     Builtin,
     Stub,
     Model(Arc<dyn Model>),
@@ -85,17 +87,4 @@ impl Llm {
     pub fn label_model(&self) -> Option<Result<&dyn Model>> {
         self.label_model.as_ref().map(|model| model.as_deref().map_err(Clone::clone))
     }
-
-    pub(crate) fn planner(&self) -> Box<dyn Planner> {
-        match &self.kind {
-            Kind::Builtin => Box::new(Builtin),
-            Kind::Stub => Box::new(Stub),
-            Kind::Model(model) => Box::new(ModelPlanner::new(model.clone())),
-        }
-    }
-}
-
-/// Of `PROVIDER:MODEL`.
-pub fn provider(model: &str) -> &str {
-    model.split(':').next().unwrap_or_default().trim()
 }

@@ -7,31 +7,15 @@ use dabble_core::watchdog::supervise;
 use dabble_core::{CancellationToken, Error, ErrorKind, Result};
 use dabble_sandbox::Rows;
 use dabble_sources::hide_secrets;
-use serde::{Deserialize, Serialize};
 
-use crate::planner::{Call, Conclusion, Move, Planner, Situation, Step};
+use crate::planner::{self, Call, Conclusion, Move, Planner, Situation, Step};
 use crate::record::{Recorder, made_by};
 use crate::tools::{self, Query};
 use crate::turn::out_of;
-use crate::{Context, DatasetRef, Draft, Event, Outcome, QuerySummary, Report, Turn, event, figures, modelling};
-
-#[derive(Debug, Clone, Default)]
-pub struct Question {
-    pub text: String,
-    /// What the asker knows about the data, beyond its description.
-    pub background: String,
-    /// The conversation so far.
-    pub earlier: Vec<Exchange>,
-    /// Whether the asker gets only the answer's text, which must then hold every value.
-    pub stands_alone: bool,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Exchange {
-    pub question: String,
-    pub answer: String,
-    pub sql: Option<String>,
-}
+use crate::{
+    Context, DatasetRef, Draft, Event, Exchange, Outcome, QuerySummary, Question, Report, Turn, event, figures,
+    findings,
+};
 
 pub struct Answer {
     pub report: Report,
@@ -100,7 +84,7 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn plan(&mut self, most_steps: u32) -> Result<Conclusion> {
-        let mut planner = self.context.llm().planner();
+        let mut planner = planner::start(self.context.llm());
         loop {
             let steps_left = most_steps - self.steps.len() as u32;
             let (thought, mut calls) = match self.next_move(&mut *planner, steps_left)? {
@@ -188,7 +172,7 @@ impl Run<'_> {
             let calls = count(self.calls_not_run as u64, "tool call");
             warnings.push(format!("the run reached its limit of steps, which left {calls} not run"));
         }
-        for warning in modelling::warnings(&self.steps) {
+        for warning in findings::warnings(&self.steps) {
             if !warnings.contains(&warning) {
                 warnings.push(warning);
             }
@@ -212,7 +196,7 @@ impl Run<'_> {
             queries: queries.iter().map(summary).collect(),
             result,
             warnings,
-            charts: modelling::charts(&self.steps),
+            charts: findings::charts(&self.steps),
             steps: self.steps.len() as u32,
             usage: self.turn.usage(),
             millis: started.elapsed().as_millis() as u64,

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use dabble_agent::Home;
 use serde::Serialize;
 
-use crate::{Run, Summary, Tier, journal};
+use crate::{Run, Summary, Tier, run};
 
 /// As JSON, this is what `dabble bench board --format json` prints.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -41,7 +41,7 @@ pub struct Score {
 /// Of several runs of one kind, the fullest is shown, and of those the latest: never the one that scored best.
 pub fn board(home: &Home) -> Board {
     let (mut board, mut runs) = (Board::default(), Vec::new());
-    for folder in journal::folders(home) {
+    for folder in run::folders(home) {
         match Run::read(&folder) {
             Ok(run) => runs.extend(run),
             Err(error) => board.unreadable.push(error.message),

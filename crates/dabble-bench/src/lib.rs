@@ -1,17 +1,21 @@
 //! The benchmarks and their scoreboard. Internal to dabble: the `dabble` crate is the only stable API.
 
+mod bench;
 mod board;
 pub mod dab;
 mod journal;
 pub mod pkdd;
+mod run;
 mod runner;
 mod setup;
 mod solver;
 mod summary;
+mod tier;
 mod trial;
 
+pub use bench::{Bench, Progress};
 pub use board::{Board, Row, Score, board};
-pub use journal::{Header, Run, Tier};
-pub use runner::{Bench, Progress};
+pub use run::{Header, Run};
 pub use summary::{Group, Summary};
+pub use tier::Tier;
 pub use trial::{TaskId, Trial, Verdict};

@@ -4,49 +4,17 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc;
 
-use dabble_agent::{Answer, Home, Llm, Outcome, Question};
-use dabble_core::{CancellationToken, Error, ErrorKind, Result};
+use dabble_agent::{Answer, Outcome, Question};
+use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::DatasetHandle;
 
-use crate::journal::{self, Journal};
+use crate::journal::Journal;
+use crate::run::VERSION;
 use crate::setup::Setup;
-use crate::{Header, Run, TaskId, Tier, Trial, Verdict, solver};
+use crate::{Bench, Header, Progress, TaskId, Tier, Trial, Verdict, solver};
 
 /// After this many outages in a row, the provider is taken to be down.
 const OUTAGES_IN_A_ROW: u32 = 3;
-
-/// What a run of either tier needs.
-pub struct Bench<'a> {
-    pub home: &'a Home,
-    pub llm: Llm,
-    /// What the program was built from.
-    pub commit: &'a str,
-    pub iterations: u32,
-    pub jobs: usize,
-    /// Start a new run even if a stopped one could be resumed.
-    pub fresh: bool,
-    pub cancel: &'a CancellationToken,
-    pub on_progress: &'a (dyn Fn(Progress<'_>) + Sync),
-}
-
-pub enum Progress<'a> {
-    Resumed(&'a Run),
-    /// The latest run is unfinished, but differs in these parts or, with none, is still going on.
-    NotResumed {
-        folder: &'a Path,
-        differences: &'a [&'a str],
-    },
-    Bound {
-        name: &'a str,
-        dataset: &'a DatasetHandle,
-    },
-    NotLoaded {
-        name: &'a str,
-        error: &'a Error,
-    },
-    /// All the trials of one task.
-    Judged(&'a [Trial]),
-}
 
 /// A question, and the means to judge an answer to it.
 pub(crate) trait Task: Sync {
@@ -75,10 +43,6 @@ pub(crate) struct Runner<'a> {
 /// A trial, and whether it ended on a used-up quota.
 type Attempt = (Trial, bool);
 
-impl Bench<'_> {
-    pub const MOST_ITERATIONS: u32 = 1_000;
-}
-
 impl<'a> Runner<'a> {
     pub fn open(bench: &'a Bench<'a>, plan: Plan) -> Result<Self> {
         let effort = bench.llm.effort().map(|effort| format!("effort {effort}"));
@@ -86,7 +50,7 @@ impl<'a> Runner<'a> {
         let label_model = bench.llm.model().and(bench.llm.label_model()).transpose()?;
         let labels = label_model.map(|model| format!("labels by {}", model.name()));
         let header = Header {
-            version: journal::VERSION,
+            version: VERSION,
             tier: plan.tier,
             planner: bench.llm.name().to_owned(),
             commit: bench.commit.to_owned(),

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use dabble_llm::Usage;
 use serde::Serialize;
 
-use crate::{Tier, Trial, Verdict, dab};
+use crate::tier::is_scored;
+use crate::{Tier, Trial, Verdict};
 
 /// The normal quantile of a two-sided 95% interval.
 const Z: f64 = 1.959_963_984_540_054;
@@ -40,7 +41,7 @@ pub struct Group {
 impl Summary {
     /// `trials` are in order, and as many for each task.
     pub(crate) fn of(tier: Tier, trials: &[Trial]) -> Self {
-        let is_ranked = |trial: &Trial| tier == Tier::Dab && dab::is_scored(&trial.task.group);
+        let is_ranked = |trial: &Trial| tier == Tier::Dab && is_scored(&trial.task.group);
         let all_count = !trials.iter().any(is_ranked);
         let groups: Vec<_> = trials
             .chunk_by(|a, b| a.task.group == b.task.group)

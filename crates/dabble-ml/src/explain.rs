@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use forust_ml::Matrix;
 use forust_ml::gradientbooster::ContributionsMethod;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::CancellationToken;
 use crate::error::{Error, rows_in_words, stop_if_cancelled};
 use crate::feature::{Encoding, Reader, encode, readers};
 use crate::forest::{largest, probabilities};
 use crate::metrics::mean;
-use crate::model::Model;
+use crate::model::{Importance, Model};
 use crate::table::{Table, Values};
 
 /// Overall importance is averaged over this many rows.
@@ -40,15 +40,6 @@ pub struct Contribution {
     /// The row's value in this column.
     pub value: Option<String>,
     pub contribution: f64,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Importance {
-    pub name: String,
-    /// The mean size of the column's contribution, in the units of [`Explanation::score`].
-    pub contribution: f64,
-    /// Such as "higher values raise the prediction", where the effect goes one way.
-    pub direction: Option<String>,
 }
 
 impl Model {

@@ -27,9 +27,9 @@ mod target;
 mod train;
 
 pub use error::{Error, ErrorKind};
-pub use explain::{Contribution, Explanation, Importance};
+pub use explain::{Contribution, Explanation};
 pub use metrics::Metric;
-pub use model::{LeftOut, Model, Predictions, Report};
+pub use model::{Importance, LeftOut, Model, Predictions, Report};
 pub use split::HoldOut;
 pub use table::{Table, Text, Values};
 pub use target::Task;

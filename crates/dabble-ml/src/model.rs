@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::CancellationToken;
 use crate::error::{Error, stop_if_cancelled};
-use crate::explain::Importance;
 use crate::feature::{Feature, Reader, encode, readers};
 use crate::forest::{Forest, largest, probabilities};
 use crate::metrics::Metric;
@@ -56,6 +55,15 @@ pub struct Predictions {
     pub probabilities: Option<Vec<f64>>,
     /// The columns that held categories which the model does not know, and in how many rows.
     pub unseen: Vec<(String, usize)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Importance {
+    pub name: String,
+    /// The mean size of the column's contribution, in the units of [`crate::Explanation::score`].
+    pub contribution: f64,
+    /// Such as "higher values raise the prediction", where the effect goes one way.
+    pub direction: Option<String>,
 }
 
 impl Model {

@@ -3,10 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
-use crate::explain::Importance;
 use crate::feature::Feature;
 use crate::forest::Forest;
-use crate::model::{Model, Report};
+use crate::model::{Importance, Model, Report};
 use crate::target::{Classes, outputs};
 
 const MAGIC: &str = "dabble-model ";

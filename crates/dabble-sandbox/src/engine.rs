@@ -15,10 +15,9 @@ use duckdb::arrow::array::StructArray;
 use duckdb::{Connection, InterruptHandle};
 
 use crate::digest::Digester;
-use crate::protocol::{Given, Reply, Request, Setup};
-use crate::{Wanted, columns, link, scratch, values};
-
-pub(super) const DATASET: &str = "dataset";
+use crate::limits::{too_large, too_much_disk};
+use crate::protocol::{DATASET, Given, Reply, Request, Setup};
+use crate::{Wanted, columns, scratch, values};
 
 pub(super) struct Engine {
     db: Connection,
@@ -221,10 +220,8 @@ impl Engine {
             ErrorKind::Limit | ErrorKind::Sql if says("max_temp_directory_size") || says("failed to offload") => {
                 too_much_disk(self.setup.spill_bytes)
             }
-            ErrorKind::Limit if error.hint.is_none() => link::too_large(self.setup.memory_bytes),
-            ErrorKind::Sql if says("bad_alloc") || says("Failed to allocate") => {
-                link::too_large(self.setup.memory_bytes)
-            }
+            ErrorKind::Limit if error.hint.is_none() => too_large(self.setup.memory_bytes),
+            ErrorKind::Sql if says("bad_alloc") || says("Failed to allocate") => too_large(self.setup.memory_bytes),
             // A Limit gets a new worker, and with it new keys.
             ErrorKind::Sql
                 if self.setup.lakes.is_some() && (error.message.starts_with("HTTP") || says("error for HTTP")) =>
@@ -260,12 +257,4 @@ fn unreadable_lake(error: Error, setup: &Setup) -> Error {
         format!("cannot read S3: {}", shorten(error.message.lines().next().unwrap_or_default(), 400)),
     )
     .hint("check that the store is up and that the keys are set. If its objects have changed, load it again.")
-}
-
-pub(super) fn too_much_disk(cap: u64) -> Error {
-    Error::of(
-        ErrorKind::Limit,
-        format!("the query needed more than {} of disk, and was stopped", dabble_core::text::bytes(cap)),
-    )
-    .hint("filter or aggregate sooner. The limit is `spill_mb` under [limits] in config.toml.")
 }

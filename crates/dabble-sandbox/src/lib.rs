@@ -5,6 +5,7 @@
 mod columns;
 mod digest;
 mod engine;
+mod limits;
 mod link;
 mod parquet;
 mod protocol;
@@ -25,7 +26,8 @@ pub use columns::{Cells, Wanted};
 use dabble_core::sql::{self, is_identifier};
 use dabble_core::text::nearest;
 use dabble_core::{At, CancellationToken, Column, Error, ErrorKind, Result, Table, WorkDir};
-use dabble_store::{DatasetHandle, Remotes, Store, limits};
+use dabble_store::limits::SQL_BYTES;
+use dabble_store::{DatasetHandle, Remotes, Store};
 pub use digest::Digest;
 use link::Link;
 pub use protocol::Extras;
@@ -275,8 +277,8 @@ impl Sandbox {
 }
 
 fn bounded(sql: &str) -> Result<String> {
-    if sql.len() > limits::SQL_BYTES {
-        let limit = dabble_core::text::bytes(limits::SQL_BYTES as u64);
+    if sql.len() > SQL_BYTES {
+        let limit = dabble_core::text::bytes(SQL_BYTES as u64);
         return Err(Error::of(ErrorKind::Refused, format!("the query is longer than the limit of {limit}"))
             .hint("load long lists of values as a file, and join them."));
     }

@@ -7,10 +7,10 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use dabble_core::text::bytes;
 use dabble_core::watchdog::POLL;
 use dabble_core::{CancellationToken, Error, ErrorKind, Result};
 
+use crate::limits::{too_large, too_slow};
 use crate::protocol::{Reply, Request, Setup, send};
 use crate::{Isolation, Rows, SandboxOptions, Sink, WORKER_ARGUMENT, worker};
 
@@ -114,17 +114,4 @@ fn lines_of(replies: impl Read + Send + 'static) -> Receiver<String> {
     let replies = BufReader::with_capacity(1 << 16, replies);
     std::thread::spawn(move || replies.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
     lines
-}
-
-pub(super) fn too_slow(limit: Duration) -> Error {
-    Error::of(ErrorKind::Limit, format!("the query ran past the time limit of {} s, and was stopped", limit.as_secs_f64()))
-        .hint("filter or aggregate sooner, and check that every join has its condition. The limit is `query_seconds` under [limits] in config.toml.")
-}
-
-pub(super) fn too_large(limit: u64) -> Error {
-    Error::of(
-        ErrorKind::Limit,
-        format!("the query needed more than the memory limit of {}, and was stopped", bytes(limit)),
-    )
-    .hint("select fewer rows or smaller values. The limit is `memory_mb` under [limits] in config.toml.")
 }

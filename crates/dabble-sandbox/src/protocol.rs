@@ -9,6 +9,9 @@ use dabble_store::LakeAccess;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// What a worker attaches the dataset as.
+pub(super) const DATASET: &str = "dataset";
+
 /// What queries may use beside the tables. It is trusted.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Extras {

@@ -10,7 +10,8 @@ use dabble_core::watchdog::supervise;
 use dabble_core::{CancellationToken, Error, ErrorKind, Result, WorkDir};
 use dabble_store::{Link, LiveOptions, LoadOptions, Progress, load};
 
-use crate::{Sandbox, engine, link, scratch};
+use crate::limits::{too_much_disk, too_slow};
+use crate::{Sandbox, scratch};
 
 impl Sandbox {
     /// `on` is the alias of a remote source, or the name of one of its tables. Returns the notes on conversions.
@@ -36,8 +37,8 @@ impl Sandbox {
         let build = || load::build(&plan, &options, &file, staged.path());
         let notes = match supervise(cancel, Some(self.options.time), || stop.cancel(), build) {
             (Ok((_, notes, _)), _) => notes,
-            (Err(_), true) => return Err(link::too_slow(self.options.time)),
-            (Err(_), _) if outgrown.load(Relaxed) => return Err(engine::too_much_disk(cap)),
+            (Err(_), true) => return Err(too_slow(self.options.time)),
+            (Err(_), _) if outgrown.load(Relaxed) => return Err(too_much_disk(cap)),
             (Err(mut error), _) => {
                 if matches!(error.kind, ErrorKind::Sql | ErrorKind::Refused) {
                     error.message = error.message.replacen(&format!("cannot read {address}: "), "", 1);

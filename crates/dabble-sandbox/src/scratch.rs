@@ -10,7 +10,7 @@ use dabble_core::{At, Result, Table};
 use dabble_store::db::{self, describe};
 use duckdb::Connection;
 
-use crate::engine::DATASET;
+use crate::protocol::DATASET;
 
 pub(super) fn path_of(folder: &Path, name: &str) -> PathBuf {
     folder.join(format!("{}.duckdb", name.to_lowercase()))

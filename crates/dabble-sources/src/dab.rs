@@ -7,7 +7,7 @@ use dabble_store::load::{Input, Reader};
 use serde::Deserialize;
 
 use crate::detect::detect;
-use crate::{Options, members, mongo, resolve};
+use crate::{Options, members, mongo, one_file};
 
 const CONFIG: &str = "db_config.yaml";
 
@@ -92,7 +92,7 @@ pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
 
 fn reader(path: &Path) -> Result<Box<dyn Reader>> {
     if !path.is_dir() {
-        return resolve::single(path, detect(path)?, &Options::default());
+        return one_file::reader(path, detect(path)?, &Options::default());
     }
     let files = members::walk(path)?;
     if !mongo::is_dump(&files) {

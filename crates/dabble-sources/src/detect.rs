@@ -30,6 +30,7 @@ pub(super) fn detect(path: &Path) -> Result<Format> {
         return Err(Error::new("it is not a regular file").hint("save the stream to a file first."));
     }
     let head = unpack::head(path, HEAD_BYTES)?;
+    unpack::check_not_a_pointer(&head)?;
     let at = |offset: usize, magic: &[u8]| head.get(offset..).is_some_and(|rest| rest.starts_with(magic));
     Ok(match () {
         () if head.is_empty() => Format::Empty,
@@ -40,10 +41,6 @@ pub(super) fn detect(path: &Path) -> Result<Format> {
         () if at(0, &mongo::ARCHIVE_MAGIC) => Format::MongoArchive,
         () if at(0, b"PAR1") && head.iter().any(|&byte| byte < 9) => Format::Parquet,
         () if at(0, b"PK\x03\x04") || at(0, b"\xd0\xcf\x11\xe0") => Format::Workbook,
-        () if at(0, b"version https://git-lfs.github.com/spec/") => {
-            return Err(Error::new("it is a Git LFS pointer, not the data itself")
-                .hint("run `git lfs pull` in its repository, or download the real file."));
-        }
         () if mongo::looks_like_bson(&head) => Format::Bson,
         () => return detect_text(&head),
     })

@@ -12,6 +12,7 @@ mod files;
 mod live;
 mod members;
 mod mongo;
+mod one_file;
 mod options;
 mod permits;
 mod pkdd;

@@ -8,7 +8,7 @@ use dabble_store::{DatasetHandle, LoadOptions, Store};
 
 use crate::detect::{Format, detect};
 use crate::spec::BUNDLED;
-use crate::{Options, Source, connect, dab, duckdb, files, members, mongo, pkdd, postgres, sqlite};
+use crate::{Options, Source, connect, dab, duckdb, files, members, mongo, one_file, pkdd, postgres};
 
 /// `saved[i]` is the stored dataset that `sources[i]` names, if it names one.
 pub(crate) fn resolve(
@@ -99,7 +99,7 @@ fn readers_at(path: &Path, options: &Options, notes: &mut Vec<String>) -> Result
         return several(path, files::Grouping::Glob(glob_root(path)), members::matching(path)?, options, notes);
     }
     if !path.is_dir() {
-        return Ok(vec![single(path, detect(path)?, options)?]);
+        return Ok(vec![one_file::reader(path, detect(path)?, options)?]);
     }
     if path.join("toc.dat").is_file() {
         return Ok(vec![Box::new(postgres::Dump::new(
@@ -124,25 +124,6 @@ fn readers_at(path: &Path, options: &Options, notes: &mut Vec<String>) -> Result
     several(path, files::Grouping::Folder, files, options, notes)
 }
 
-pub(super) fn single(path: &Path, format: Format, options: &Options) -> Result<Box<dyn Reader>> {
-    let postgres = |form| postgres::Dump::new(path, vec![(path.to_owned(), form)], options);
-    let plain = |what, reader: Box<dyn Reader>| options.allow(&[], what).map(|()| reader);
-    match format {
-        Format::Sqlite => plain("a SQLite file", Box::new(sqlite::SqliteFile::new(path))),
-        Format::DuckDb => plain("a DuckDB file", Box::new(duckdb::DuckDbFile::new(path))),
-        Format::Bson => plain("a BSON file", Box::new(mongo::Dump::collection(path))),
-        Format::MongoArchive => plain("a MongoDB archive", Box::new(mongo::Dump::archive(path))),
-        Format::PostgresScript => Ok(Box::new(postgres(postgres::Form::Script)?)),
-        Format::PostgresArchive => Ok(Box::new(postgres(postgres::Form::Custom)?)),
-        Format::PostgresTar => Ok(Box::new(postgres(postgres::Form::Tar)?)),
-        Format::Empty if mongo::is_dump(&[path.to_owned()]) => single(path, Format::Bson, options),
-        Format::Empty => Err(Error::new("it is empty").hint("the export or the copy probably failed; make it again.")),
-        Format::Json | Format::Parquet | Format::Workbook | Format::Delimited => {
-            Ok(Box::new(files::Files::single(path, format, options)?))
-        }
-    }
-}
-
 /// Scripts make one database, plain files another, and each database file its own.
 fn several(
     root: &Path,
@@ -161,7 +142,7 @@ fn several(
             Ok(format @ (Format::Json | Format::Parquet | Format::Workbook | Format::Delimited)) => {
                 plain.push((path, format))
             }
-            format => readers.push(single(&path, format.reading(&path)?, &Options::default())?),
+            format => readers.push(one_file::reader(&path, format.reading(&path)?, &Options::default())?),
         }
     }
     if !skipped.is_empty() {

@@ -162,6 +162,16 @@ pub(super) fn text(path: &Path, encoding: Option<&'static encoding_rs::Encoding>
     }
 }
 
+pub(crate) const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
+
+pub(crate) fn check_not_a_pointer(head: &[u8]) -> Result<()> {
+    if head.starts_with(LFS_POINTER) {
+        return Err(Error::new("it is a Git LFS pointer, not the data itself")
+            .hint("run `git lfs pull` in its repository, or download the real file."));
+    }
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -15,8 +15,6 @@ use dabble_store::LiveOptions;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::llm::provider;
-
 const VERSION: u32 = 1;
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -173,6 +171,11 @@ impl ModelSettings {
             ..defaults
         }
     }
+}
+
+/// Of `PROVIDER:MODEL`.
+pub fn provider(model: &str) -> &str {
+    model.split(':').next().unwrap_or_default().trim()
 }
 
 fn read_text(path: &Path) -> Result<Option<String>> {

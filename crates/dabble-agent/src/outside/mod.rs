@@ -6,8 +6,7 @@ use dabble_core::Result;
 use dabble_core::text::count;
 pub use fit::fit;
 
-use crate::planner::prompt;
-use crate::{Context, Turn, notes, view};
+use crate::{Context, Turn, notes, prompt, view};
 
 /// Clients cut longer instructions without a word.
 const INSTRUCTIONS_BYTES: usize = 2_048;

@@ -4,21 +4,15 @@ mod answer_form;
 mod builtin;
 mod history;
 mod model;
-pub(crate) mod prompt;
 mod stub;
 
-pub(crate) use builtin::Builtin;
 pub use builtin::examples;
 use dabble_core::{Error, Result};
-pub(crate) use model::ModelPlanner;
 use serde_json::Value;
-pub(crate) use stub::Stub;
 
+use crate::llm::Kind;
 use crate::tools::{self, Output, Query};
-use crate::{Context, Question, Turn, view};
-
-pub(crate) const CHOOSE_A_MODEL: &str =
-    "run `dabble setup` to choose a language model (--llm names one for a single command).";
+use crate::{Context, Llm, Question, Turn, view};
 
 /// A planner lives for one run.
 pub(crate) trait Planner {
@@ -62,6 +56,14 @@ pub(crate) struct Conclusion {
     /// The step, from 1, whose query's rows are the result.
     pub result: Option<u32>,
     pub warnings: Vec<String>,
+}
+
+pub(crate) fn start(llm: &Llm) -> Box<dyn Planner> {
+    match &llm.kind {
+        Kind::Builtin => Box::new(builtin::Builtin),
+        Kind::Stub => Box::new(stub::Stub),
+        Kind::Model(model) => Box::new(model::ModelPlanner::new(model.clone())),
+    }
 }
 
 impl<'a> Situation<'a> {

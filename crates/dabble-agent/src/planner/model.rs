@@ -6,9 +6,9 @@ use dabble_core::text::shorten;
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_llm::{Ending, Message, Model, Reply, Request, ToolCall};
 
-use super::{Call, Conclusion, Move, Planner, Situation, Step, answer_form, history, prompt};
+use super::{Call, Conclusion, Move, Planner, Situation, Step, answer_form, history};
 use crate::turn::from_model;
-use crate::{Turn, tools};
+use crate::{Turn, prompt, tools};
 
 /// So many replies in a row that hold neither an answer nor a call that can be run end the run.
 const MOST_FRUITLESS_REPLIES: usize = 3;
@@ -17,7 +17,7 @@ const EMPTY_REPLY: &str = "Your reply was empty. Call a tool, or give the answer
 const LOST_CALL: &str = "Your tool call could not be read, and was not run. Make it again, or give the answer.";
 const NOT_RUN: &str = "error: this call was not run, because no tool calls are left. Answer now, from what you have.";
 
-pub(crate) struct ModelPlanner {
+pub(super) struct ModelPlanner {
     model: Arc<dyn Model>,
     messages: Vec<Message>,
     /// The calls whose results the model has yet to get.

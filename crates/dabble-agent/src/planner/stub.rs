@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{Conclusion, Move, Planner, Situation};
 use crate::Turn;
 
-pub(crate) struct Stub;
+pub(super) struct Stub;
 
 impl Planner for Stub {
     fn next(&mut self, situation: &Situation<'_>, _: &Turn, _: &mut dyn FnMut(&str)) -> Result<Move> {

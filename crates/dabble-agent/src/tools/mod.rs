@@ -26,6 +26,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use self::connect_datalake::ConnectDatalake;
+use crate::llm::CHOOSE_A_MODEL;
 use crate::view::Excerpt;
 use crate::{Context, Llm, Turn};
 
@@ -119,8 +120,18 @@ pub fn reaches_outside(name: &str) -> bool {
     name == ConnectDatalake::NAME || needs_model(name)
 }
 
+/// The language model for a tool that needs one, with its limits known.
+fn model<'a>(name: &str, context: &'a Context, turn: &Turn) -> Result<&'a dyn Model> {
+    let model = model_for(name, context.llm()).unwrap_or_else(|| {
+        let message = format!("{name} needs a language model, and the planner is {}", context.llm().name());
+        Err(Error::new(message).hint(CHOOSE_A_MODEL))
+    })?;
+    model.look_up_limits(&turn.cancel);
+    Ok(model)
+}
+
 /// The model that a tool would use, if there is one.
-pub(crate) fn model_for<'a>(name: &str, llm: &'a Llm) -> Option<Result<&'a dyn Model>> {
+fn model_for<'a>(name: &str, llm: &'a Llm) -> Option<Result<&'a dyn Model>> {
     llm.label_model().filter(|_| name == label_rows::LabelRows::NAME).or_else(|| llm.model().map(Ok))
 }
 

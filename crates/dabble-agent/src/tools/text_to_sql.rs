@@ -4,8 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Output, Query, Tool};
-use crate::planner::prompt;
-use crate::{Context, Question, Turn, from_model, view};
+use crate::{Context, Question, Turn, from_model, prompt, view};
 
 /// The first try, and the repairs.
 const ATTEMPTS: usize = 4;
@@ -24,7 +23,7 @@ impl Tool for TextToSql {
     const NEEDS_MODEL: bool = true;
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
-        let model = context.model(Self::NAME, &turn.cancel)?;
+        let model = super::model(Self::NAME, context, turn)?;
         let question = Question { text: self.question, ..Question::default() };
         let system = prompt::text_to_sql();
         let mut messages = vec![Message::User(prompt::opening(context, &question, turn)?)];

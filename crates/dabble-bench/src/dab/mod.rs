@@ -9,13 +9,11 @@ use std::path::{Path, PathBuf};
 use dabble_agent::{Answer, Question};
 use dabble_core::{Error, Result, write_json};
 use dabble_store::DatasetHandle;
-pub(crate) use root::is_scored;
 pub use root::{Selection, query_number};
 pub use submission::{Scored, score};
 pub use validator::{Validator, python_version};
 
 use crate::runner::{Plan, Runner, Task};
-use crate::setup::Setup;
 use crate::{Bench, Run, TaskId, Tier, Trial};
 
 struct DabTask<'a> {
@@ -41,7 +39,8 @@ pub fn run(
         let task = |query| DabTask { query, question: root::Query::text(query).map(question), validator };
         groups.push(dataset.queries.iter().map(task).collect::<Vec<_>>());
     }
-    let setup = Setup::of(bench)
+    let setup = bench
+        .setup()
         .with("use of hints", with_hints)
         .with("validator time limit", validator.limit)
         .with("checkout", (&validator.root, datasets.iter().map(root::Dataset::stamps).collect::<Vec<_>>()));

@@ -7,23 +7,8 @@ use dabble_core::{At, Error, Result};
 
 use crate::TaskId;
 use crate::setup::stamp;
+use crate::tier::{SCORED, SCORED_QUERIES, is_scored};
 
-/// The datasets that the leaderboard scores, and the number of their queries.
-const SCORED: [&str; 12] = [
-    "agnews",
-    "bookreview",
-    "crmarenapro",
-    "DEPS_DEV_V1",
-    "GITHUB_REPOS",
-    "googlelocal",
-    "music_brainz_20k",
-    "PANCANCER_ATLAS",
-    "PATENTS",
-    "stockindex",
-    "stockmarket",
-    "yelp",
-];
-const SCORED_QUERIES: usize = 54;
 /// How deep a dataset's files are looked for. It also ends a loop of links.
 const DEPTH: u32 = 5;
 
@@ -44,10 +29,6 @@ pub(super) struct Dataset {
 pub(super) struct Query {
     pub id: TaskId,
     pub folder: PathBuf,
-}
-
-pub(crate) fn is_scored(dataset: &str) -> bool {
-    SCORED.iter().any(|scored| scored.eq_ignore_ascii_case(dataset))
 }
 
 /// How the datasets fall short of what the leaderboard scores, if they do.

@@ -10,7 +10,6 @@ use dabble_store::{DatasetHandle, DatasetKind};
 use serde::Deserialize;
 
 use crate::runner::{Plan, Runner, Task};
-use crate::setup::Setup;
 use crate::{Bench, Run, TaskId, Tier, Trial, Verdict};
 
 const LEVELS: [(&str, &str); 3] = [
@@ -69,7 +68,7 @@ pub fn run(bench: &Bench<'_>, dataset: &DatasetHandle, numbers: &[u32]) -> Resul
         },
         tasks: tasks.iter().map(|task| task.id.clone()).collect(),
         shortfall: (tasks.len() < all).then(|| format!("{} of the {all} questions", tasks.len())),
-        setup: Setup::of(bench).with("data", dataset.id()),
+        setup: bench.setup().with("data", dataset.id()),
     };
     let mut runner = Runner::open(bench, plan)?;
     runner.run(dataset.name(), &tasks, || Ok(dataset.clone()))?;

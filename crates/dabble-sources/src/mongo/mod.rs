@@ -16,7 +16,6 @@ pub(super) use live::Server;
 pub(super) use values::cell_of;
 
 use self::documents::Documents;
-use crate::detect::{Format, detect};
 use crate::fields::{self, Records};
 use crate::{members, unpack};
 
@@ -150,12 +149,8 @@ impl Collection {
 }
 
 fn load_collection(loader: &mut Loader<'_>, path: Vec<String>, file: &Path) -> Result<()> {
-    // Names a Git LFS pointer as that. Any other fault shows better in the documents themselves.
-    if let Err(error) = detect(file).map(|_: Format| ())
-        && error.message.contains("LFS")
-    {
-        return Err(error);
-    }
+    // Any other fault shows better in the documents themselves.
+    unpack::check_not_a_pointer(&unpack::head(file, unpack::LFS_POINTER.len() as u64).unwrap_or_default())?;
     let is_series = path.last().is_some_and(|name| name.starts_with("system.buckets."));
     let records = BsonFile(unpack::plain(file, loader.job())?);
     let draft = fields::load(loader, path, &records, "_id")?;

@@ -21,7 +21,7 @@ use self::settings::Settings;
 use crate::detect::{Format, detect};
 use crate::files::{Files, Grouping};
 use crate::live::{Address, Filter};
-use crate::{Options, members, resolve};
+use crate::{Options, members, one_file};
 
 const NOT_PARQUET: &str = "as only plain Parquet is read in place";
 
@@ -82,7 +82,7 @@ impl Lake {
                     plain.push((file, format))
                 }
                 format if self.selection.shape == Shape::Object => {
-                    return resolve::single(&file, format?, &self.file_options)?.read(loader).reading(&file);
+                    return one_file::reader(&file, format?, &self.file_options)?.read(loader).reading(&file);
                 }
                 Err(error) if group.may_be_parquet() => return Err(error),
                 _ => skipped.push(file),

@@ -31,14 +31,15 @@ use tags::{Kind, Tag};
 use values::Values;
 use writer::Writer;
 
-use super::{CHOOSE_A_MODEL, Call, Conclusion, Move, Planner, Situation, Step};
+use super::{Call, Conclusion, Move, Planner, Situation, Step};
 use crate::Turn;
+use crate::llm::CHOOSE_A_MODEL;
 
 const LONGEST_QUESTION: usize = 60;
 /// With more tables than this, values and joins are looked for only in those that the question names.
 const MOST_TABLES: usize = 60;
 
-pub(crate) struct Builtin;
+pub(super) struct Builtin;
 
 /// One pass over the question. It starts anew after each tool call, and finds the earlier results among the steps.
 struct Attempt<'a> {

@@ -9,8 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::Labels;
 use super::field::Field;
-use crate::Turn;
-use crate::planner::prompt;
+use crate::{Turn, prompt};
 
 pub(super) struct Labeller<'a> {
     model: &'a dyn Model,

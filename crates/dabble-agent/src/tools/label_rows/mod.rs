@@ -42,7 +42,7 @@ impl Tool for LabelRows {
     const NEEDS_MODEL: bool = true;
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
-        let model = context.model(Self::NAME, &turn.cancel)?;
+        let model = super::model(Self::NAME, context, turn)?;
         let sandbox = context.sandbox();
         let name = self.save_as.to_lowercase();
         sandbox.check_scratch_name(&name)?;

@@ -6,18 +6,18 @@ use dabble_core::text::shorten;
 
 use crate::{Context, Question, Turn, notes, overview};
 
-pub(crate) const LABEL_ROWS: &str = include_str!("../prompts/label_rows.txt");
-const STANDS_ALONE: &str = include_str!("../prompts/stands_alone.txt");
-const SQL: &str = include_str!("../prompts/sql.txt");
+pub(crate) const LABEL_ROWS: &str = include_str!("prompts/label_rows.txt");
+const STANDS_ALONE: &str = include_str!("prompts/stands_alone.txt");
+const SQL: &str = include_str!("prompts/sql.txt");
 /// Of a conversation, only the last exchanges are repeated.
 const EXCHANGES: usize = 8;
 
-pub(super) fn system() -> String {
-    with_sql_guide(include_str!("../prompts/system.txt"))
+pub(crate) fn system() -> String {
+    with_sql_guide(include_str!("prompts/system.txt"))
 }
 
 pub(crate) fn text_to_sql() -> String {
-    with_sql_guide(include_str!("../prompts/text_to_sql.txt"))
+    with_sql_guide(include_str!("prompts/text_to_sql.txt"))
 }
 
 pub(crate) fn with_sql_guide(prompt: &str) -> String {
