@@ -90,7 +90,7 @@ impl VTab for Feed {
             match column_type {
                 ColumnType::List(item_type) => fill_lists(output, index, item_type, slots, &batch)?,
                 ColumnType::Text | ColumnType::Json => fill_text(output, index, slots, &batch),
-                _ => fill(&mut output.flat_vector(index), column_type, slots, batch.rows, &batch.bytes),
+                _ => fill(&mut output.flat_vector(index), column_type, slots, batch.rows, &batch.bytes)?,
             }
         }
         output.set_len(batch.rows);
@@ -158,7 +158,7 @@ fn fill_lists(
     item_type: &ColumnType,
     slots: &[Slot],
     batch: &Batch,
-) -> duckdb::Result<()> {
+) -> Result<(), Box<dyn Error>> {
     let mut lists = output.list_vector(index);
     let mut items = Vec::new();
     for row in 0..batch.rows {
@@ -169,12 +169,18 @@ fn fill_lists(
         }
         lists.set_entry(row, start, items.len() - start);
     }
-    fill(&mut lists.child(items.len()), item_type, &items, items.len(), &batch.bytes);
-    lists.try_set_len(items.len())
+    fill(&mut lists.child(items.len()), item_type, &items, items.len(), &batch.bytes)?;
+    Ok(lists.try_set_len(items.len())?)
 }
 
 /// `vector` must have the type `logical(column_type)`.
-fn fill(vector: &mut FlatVector<'_>, column_type: &ColumnType, slots: &[Slot], rows: usize, bytes: &[u8]) {
+fn fill(
+    vector: &mut FlatVector<'_>,
+    column_type: &ColumnType,
+    slots: &[Slot],
+    rows: usize,
+    bytes: &[u8],
+) -> Result<(), String> {
     (slots.len()..rows).for_each(|row| vector.set_null(row));
     let decimal = |scalar, scale| match scalar {
         Scalar::Int(value) => Decimal::from(value).at_scale(scale),
@@ -200,16 +206,22 @@ fn fill(vector: &mut FlatVector<'_>, column_type: &ColumnType, slots: &[Slot], r
             ColumnType::Text | ColumnType::Json => fill_strings(vector, slots, bytes, true),
             ColumnType::Blob => fill_strings(vector, slots, bytes, false),
             ColumnType::Boolean => write(vector, slots, |s| Some(u8::from(s == Scalar::Bool(true)))),
-            ColumnType::SmallInt => write(vector, slots, |s| Some(ticks(s)? as i16)),
-            ColumnType::Integer => write(vector, slots, |s| Some(ticks(s)? as i32)),
+            ColumnType::SmallInt => write(vector, slots, |s| i16::try_from(ticks(s)?).ok()),
+            ColumnType::Integer => write(vector, slots, |s| i32::try_from(ticks(s)?).ok()),
             ColumnType::BigInt | ColumnType::Time | ColumnType::Timestamp | ColumnType::TimestampTz => {
-                write(vector, slots, ticks);
+                write(vector, slots, ticks)
             }
             ColumnType::Float => write(vector, slots, |s| Some(float(s)? as f32)),
             ColumnType::Double => write(vector, slots, float),
-            ColumnType::Decimal { width: ..=4, scale } => write(vector, slots, |s| Some(decimal(s, scale)? as i16)),
-            ColumnType::Decimal { width: ..=9, scale } => write(vector, slots, |s| Some(decimal(s, scale)? as i32)),
-            ColumnType::Decimal { width: ..=18, scale } => write(vector, slots, |s| Some(decimal(s, scale)? as i64)),
+            ColumnType::Decimal { width: ..=4, scale } => {
+                write(vector, slots, |s| i16::try_from(decimal(s, scale)?).ok())
+            }
+            ColumnType::Decimal { width: ..=9, scale } => {
+                write(vector, slots, |s| i32::try_from(decimal(s, scale)?).ok())
+            }
+            ColumnType::Decimal { width: ..=18, scale } => {
+                write(vector, slots, |s| i64::try_from(decimal(s, scale)?).ok())
+            }
             ColumnType::Decimal { scale, .. } => write(vector, slots, |s| decimal(s, scale).map(huge)),
             ColumnType::Date => write(vector, slots, |s| if let Scalar::Date(days) = s { Some(days) } else { None }),
             ColumnType::TimeTz => write(vector, slots, |s| match s {
@@ -225,34 +237,39 @@ fn fill(vector: &mut FlatVector<'_>, column_type: &ColumnType, slots: &[Slot], r
                 Scalar::Uuid(bytes) => Some(huge(i128::from_be_bytes(bytes) ^ i128::MIN)),
                 _ => None,
             }),
-            ColumnType::List(_) => (0..slots.len()).for_each(|row| vector.set_null(row)),
+            ColumnType::List(_) => write(vector, slots, |_| None::<u8>),
         }
     }
 }
 
-/// Slots that hold no scalar are NULL: in a column that is not text, those are the blanks.
+/// Slots that hold no scalar are NULL: in a column that is not text, those are the blanks. A scalar that does not
+/// convert is an error, so that no reader can have one wrapped or lost.
 ///
 /// # Safety
 /// `T` must be the vector's physical type.
-unsafe fn write<T>(vector: &mut FlatVector<'_>, slots: &[Slot], convert: impl Fn(Scalar) -> Option<T>) {
+unsafe fn write<T>(
+    vector: &mut FlatVector<'_>,
+    slots: &[Slot],
+    convert: impl Fn(Scalar) -> Option<T>,
+) -> Result<(), String> {
     assert!(slots.len() <= vector.capacity());
     // SAFETY: the caller vouches for the type.
     let values = unsafe { vector.as_mut_ptr::<T>() };
     for (row, slot) in slots.iter().enumerate() {
-        let value = match *slot {
-            Slot::Value(scalar) | Slot::Spelled(scalar, _) => convert(scalar),
-            _ => None,
+        let (Slot::Value(scalar) | Slot::Spelled(scalar, _)) = *slot else {
+            vector.set_null(row);
+            continue;
         };
-        match value {
-            // SAFETY: the row is within the vector's capacity.
-            Some(value) => unsafe { values.add(row).write(value) },
-            None => vector.set_null(row),
-        }
+        let value = convert(scalar).ok_or_else(|| format!("{} does not fit the type of its column", scalar.spell()))?;
+        // SAFETY: the row is within the vector's capacity.
+        unsafe { values.add(row).write(value) };
     }
+    Ok(())
 }
 
-fn fill_strings(vector: &mut FlatVector<'_>, slots: &[Slot], bytes: &[u8], is_text: bool) {
+fn fill_strings(vector: &mut FlatVector<'_>, slots: &[Slot], bytes: &[u8], is_text: bool) -> Result<(), String> {
     slots.iter().enumerate().for_each(|(row, slot)| put_string(vector, row, *slot, bytes, is_text));
+    Ok(())
 }
 
 fn put_string(vector: &mut FlatVector<'_>, row: usize, slot: Slot, bytes: &[u8], is_text: bool) {

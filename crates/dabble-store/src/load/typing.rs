@@ -78,7 +78,9 @@ const KIND_NAMES: [(u32, &str); 10] = [
 #[derive(Debug, Clone, Default)]
 pub struct Evidence {
     kinds: u32,
-    largest_int: u64,
+    /// Of the integers, with 0 counted among them.
+    least_int: i64,
+    greatest_int: i64,
     whole_digits: u8,
     scale: u8,
     /// A number was seen that a DOUBLE would round.
@@ -120,7 +122,8 @@ impl Evidence {
         match scalar {
             Scalar::Bool(_) => BOOL,
             Scalar::Int(value) => {
-                self.largest_int = self.largest_int.max(value.unsigned_abs());
+                self.least_int = self.least_int.min(value);
+                self.greatest_int = self.greatest_int.max(value);
                 self.beyond_double |= value.unsigned_abs() > 1 << 53;
                 INT
             }
@@ -167,12 +170,17 @@ impl Evidence {
         }
     }
 
+    fn ints_fit<T: TryFrom<i64>>(&self) -> bool {
+        T::try_from(self.least_int).is_ok() && T::try_from(self.greatest_int).is_ok()
+    }
+
     fn decide_number(&self, declared: Option<&ColumnType>) -> ColumnType {
         use ColumnType::{BigInt, Double, Float, Integer, SmallInt, Text};
         let has = |kinds| self.kinds & kinds != 0;
         match declared {
-            // The reader has checked the range of a declared integer, and rounded a declared FLOAT.
-            Some(narrow @ (SmallInt | Integer)) if self.kinds == INT => narrow.clone(),
+            Some(SmallInt) if self.kinds == INT && self.ints_fit::<i16>() => SmallInt,
+            Some(SmallInt | Integer) if self.kinds == INT && self.ints_fit::<i32>() => Integer,
+            // The reader has rounded a declared FLOAT.
             Some(Float) if !has(INT | DECIMAL) => Float,
             _ if self.kinds == INT => BigInt,
             Some(ColumnType::Decimal { .. }) if has(NOT_FINITE) && !has(FLOAT) => Double,
@@ -185,7 +193,8 @@ impl Evidence {
             }
             None if !self.beyond_double && !self.stores_decimals => Double,
             _ => {
-                let int_digits = self.largest_int.checked_ilog10().map_or(0, |log| log as u8 + 1);
+                let largest_int = self.least_int.unsigned_abs().max(self.greatest_int.unsigned_abs());
+                let int_digits = largest_int.checked_ilog10().map_or(0, |log| log as u8 + 1);
                 let whole = self.whole_digits.max(int_digits);
                 match declared {
                     Some(&ColumnType::Decimal { width, scale }) if self.scale <= scale && whole <= width - scale => {
@@ -287,6 +296,17 @@ mod tests {
         ).prop_shuffle()) {
             let reversed: Vec<_> = cells.iter().rev().copied().collect();
             prop_assert_eq!(decide(&cells), decide(&reversed));
+        }
+    }
+
+    #[test]
+    fn a_declared_integer_widens_to_hold_its_values() {
+        for (value, expected) in
+            [(-32_768, ColumnType::SmallInt), (32_768, ColumnType::Integer), (-2_147_483_649, ColumnType::BigInt)]
+        {
+            let mut evidence = Evidence::default();
+            evidence.add(Cell::Value(Scalar::Int(value)));
+            assert_eq!(evidence.decide(Some(&ColumnType::SmallInt)), expected);
         }
     }
 }
