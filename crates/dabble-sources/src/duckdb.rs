@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use dabble_core::sql::{ident, literal, path_literal};
 use dabble_core::text::{fingerprint, thousands};
 use dabble_core::{Error, ErrorKind, Result, Table};
-use dabble_store::load::{Declared, DeclaredKey, Draft, Loader, Reader, TablePath, names};
+use dabble_store::load::{Declared, DeclaredKey, Draft, Identity, Loader, Reader, TablePath, names};
 use dabble_store::{DatasetHandle, DatasetKind, Link, db, limits};
 use duckdb::types::Value;
 
@@ -16,7 +16,6 @@ use crate::unpack;
 /// Tables copied in one transaction: a commit is slow, and an open one holds its tables in memory.
 const TABLES_PER_COMMIT: usize = 100;
 
-#[derive(Debug)]
 pub(super) struct DuckDbFile {
     path: PathBuf,
     /// For a saved dataset: its kind, and the keys and descriptions that its file lacks.
@@ -103,6 +102,11 @@ impl DuckDbFile {
 }
 
 impl Reader for DuckDbFile {
+    /// A saved dataset never changes, and its path holds its key.
+    fn identity(&self) -> Identity {
+        Identity::of(if self.saved.is_some() { "saved dataset" } else { "duckdb" })
+    }
+
     fn path(&self) -> &Path {
         &self.path
     }

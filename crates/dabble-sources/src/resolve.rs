@@ -35,7 +35,7 @@ pub(crate) fn resolve(
         } else if source.saved_name() == Some(BUNDLED) {
             source.options.allow(&[], "the bundled dataset")?;
             descriptions.push(pkdd::StandIn::description());
-            inputs.push(input(Box::new(pkdd::StandIn::new())));
+            inputs.push(input(Box::new(pkdd::StandIn)));
         } else if let Some(original) = pkdd::Original::at(path).reading(path)? {
             source.options.allow(&[], "a folder of PKDD'99 files")?;
             descriptions.push(pkdd::Original::DESCRIPTION.to_owned());

@@ -8,13 +8,12 @@ use dabble_core::value::{Cell, Scalar, calendar};
 use dabble_core::watchdog::supervise;
 use dabble_core::{Error, Result};
 use dabble_store::limits;
-use dabble_store::load::{ColumnType, Declared, DeclaredKey, Job, Loader, Reader, RowWriter, too_slow};
+use dabble_store::load::{ColumnType, Declared, DeclaredKey, Identity, Job, Loader, Reader, RowWriter, too_slow};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
 
 use crate::unpack;
 
-#[derive(Debug)]
 pub(super) struct SqliteFile {
     path: PathBuf,
 }
@@ -26,6 +25,10 @@ impl SqliteFile {
 }
 
 impl Reader for SqliteFile {
+    fn identity(&self) -> Identity {
+        Identity::of("sqlite")
+    }
+
     fn feeds_rows(&self) -> bool {
         true
     }

@@ -16,7 +16,7 @@ use dabble_core::sql::literal;
 use dabble_core::text::count;
 use dabble_core::{At, Result};
 use dabble_store::DatasetKind;
-use dabble_store::load::{Loader, Reader, TablePath};
+use dabble_store::load::{Identity, Loader, Reader, TablePath};
 use grid::Grid;
 use part::{Content, Found, Notes, Part};
 use settings::Settings;
@@ -31,12 +31,13 @@ pub(super) enum Grouping {
     Glob(PathBuf),
 }
 
-#[derive(Debug)]
 pub(super) struct Files {
     root: PathBuf,
     /// `None` for a file that was named by itself.
     grouping: Option<Grouping>,
     files: Vec<(PathBuf, Format)>,
+    options: Options,
+    /// The options, understood.
     settings: Settings,
 }
 
@@ -47,7 +48,13 @@ impl Files {
     }
 
     pub fn several(root: &Path, grouping: Grouping, files: Vec<(PathBuf, Format)>, options: &Options) -> Result<Self> {
-        Ok(Self { root: root.to_owned(), grouping: Some(grouping), files, settings: Settings::new(options)? })
+        Ok(Self {
+            root: root.to_owned(),
+            grouping: Some(grouping),
+            files,
+            options: options.clone(),
+            settings: Settings::new(options)?,
+        })
     }
 
     fn relative(&self, file: &Path) -> PathBuf {
@@ -111,6 +118,15 @@ impl Files {
 }
 
 impl Reader for Files {
+    fn identity(&self) -> Identity {
+        let grouping = self.grouping.as_ref().map(|grouping| match grouping {
+            Grouping::Folder => Identity::of("folder"),
+            Grouping::Glob(folder) => Identity::of("glob").with_path("below", folder),
+        });
+        let options = self.options.iter().map(|(name, value)| Identity::of("option").with(name, value));
+        Identity::of("files").with_each("grouping", grouping).with_each("option", options)
+    }
+
     fn path(&self) -> &Path {
         &self.root
     }

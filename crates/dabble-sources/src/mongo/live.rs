@@ -7,7 +7,7 @@ use std::time::Duration;
 use bson::{RawDocumentBuf, doc};
 use dabble_core::text::{nearest, shorten, some_of};
 use dabble_core::{CancellationToken, Error, ErrorKind, Result, conceal};
-use dabble_store::load::{Job, Loader, Reader};
+use dabble_store::load::{Identity, Job, Loader, Reader};
 use dabble_store::{DatasetKind, limits};
 use futures_util::TryStreamExt;
 use mongodb::Client;
@@ -21,7 +21,6 @@ use crate::live::{Address, Filter};
 const UNAUTHORIZED: i32 = 13;
 const DOCUMENTS_PER_REPORT: u64 = 4096;
 
-#[derive(Debug)]
 pub(crate) struct Server(pub Address);
 
 struct Collection {
@@ -38,6 +37,10 @@ enum Fetched {
 }
 
 impl Reader for Server {
+    fn identity(&self) -> Identity {
+        Identity::of("mongodb")
+    }
+
     fn feeds_rows(&self) -> bool {
         true
     }

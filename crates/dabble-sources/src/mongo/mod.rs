@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 pub(super) use archive::MAGIC as ARCHIVE_MAGIC;
 use dabble_core::text::{percent_decoded, some_of};
 use dabble_core::{At, Result};
-use dabble_store::load::{Loader, Reader};
+use dabble_store::load::{Identity, Loader, Reader};
 pub(super) use documents::looks_like_bson;
 pub(super) use live::Server;
 pub(super) use values::cell_of;
@@ -19,7 +19,6 @@ use self::documents::Documents;
 use crate::fields::{self, Records};
 use crate::{members, unpack};
 
-#[derive(Debug)]
 pub(super) struct Dump {
     path: PathBuf,
     form: Form,
@@ -89,6 +88,10 @@ impl Dump {
 }
 
 impl Reader for Dump {
+    fn identity(&self) -> Identity {
+        Identity::of("mongodb dump")
+    }
+
     fn feeds_rows(&self) -> bool {
         true
     }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use dabble_core::sql::{literal, path_literal};
 use dabble_core::{At, Result};
-use dabble_store::load::{Loader, Reader};
+use dabble_store::load::{Identity, Loader, Reader};
 use dabble_store::{DatasetKind, SYNTHETIC};
 use invent::Bank;
 use layout::TABLES;
@@ -17,17 +17,12 @@ pub(super) use original::Original;
 
 use crate::spec::BUNDLED;
 
-#[derive(Debug)]
-pub(super) struct StandIn {
-    /// Raise it whenever the rows or their descriptions change: it is in the cache key.
-    _edition: u32,
-}
+/// Raise it whenever the rows or their descriptions change.
+const EDITION: u32 = 1;
+
+pub(super) struct StandIn;
 
 impl StandIn {
-    pub fn new() -> Self {
-        Self { _edition: 1 }
-    }
-
     pub fn description() -> String {
         format!(
             "{SYNTHETIC}, 1993 to 1998: accounts, clients, cards, loans, standing orders, transactions and districts. \
@@ -38,6 +33,10 @@ impl StandIn {
 }
 
 impl Reader for StandIn {
+    fn identity(&self) -> Identity {
+        Identity::of("pkdd stand-in").with("edition", EDITION.to_string())
+    }
+
     fn path(&self) -> &Path {
         Path::new(BUNDLED)
     }

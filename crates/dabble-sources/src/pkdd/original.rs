@@ -7,7 +7,7 @@ use dabble_core::text::{count, shorten, some_of, thousands};
 use dabble_core::value::{Cell, Decimal, Scalar, calendar};
 use dabble_core::{At, Error, Result};
 use dabble_store::DatasetKind;
-use dabble_store::load::{ColumnType, Loader, Reader, RowWriter};
+use dabble_store::load::{ColumnType, Identity, Loader, Reader, RowWriter};
 
 use super::layout::{Field, Holds, Layout, TABLES};
 use crate::members::stem;
@@ -16,7 +16,6 @@ use crate::unpack;
 /// The published lines are under 200 bytes.
 const LINE_BYTES: u64 = 4096;
 
-#[derive(Debug)]
 pub(crate) struct Original {
     folder: PathBuf,
     /// One for each of `TABLES`.
@@ -68,6 +67,10 @@ fn name_of(path: &Path) -> String {
 }
 
 impl Reader for Original {
+    fn identity(&self) -> Identity {
+        Identity::of("pkdd files").with_each("left out", &self.others)
+    }
+
     fn path(&self) -> &Path {
         &self.folder
     }

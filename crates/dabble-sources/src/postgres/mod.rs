@@ -25,7 +25,7 @@ mod views;
 use std::path::{Path, PathBuf};
 
 use dabble_core::{At, Error, Result};
-use dabble_store::load::{Job, Loader, Reader};
+use dabble_store::load::{Identity, Job, Loader, Reader};
 pub(super) use live::{Query, Server};
 
 use self::interpreter::Interpreter;
@@ -33,7 +33,6 @@ use self::script::ScriptFile;
 use self::tokens::Tokens;
 use crate::{Options, members, unpack};
 
-#[derive(Debug)]
 pub(super) struct Dump {
     path: PathBuf,
     parts: Vec<(PathBuf, Form)>,
@@ -104,6 +103,10 @@ pub(super) fn lowercase_head(file: &Path) -> String {
 }
 
 impl Reader for Dump {
+    fn identity(&self) -> Identity {
+        Identity::of("postgres dump").with_each("encoding", self.encoding.map(encoding_rs::Encoding::name))
+    }
+
     fn feeds_rows(&self) -> bool {
         true
     }

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use dabble_core::text::{fingerprint, shorten, thousands};
 use dabble_core::{At, CancellationToken, Error, ErrorKind, Result, conceal, create_private};
 use dabble_store::limits;
-use dabble_store::load::{Job, changed_meanwhile};
+use dabble_store::load::{Identity, Job, changed_meanwhile};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::client::{HttpClient, HttpConnector};
@@ -32,6 +32,12 @@ pub(super) struct Object {
     pub key: String,
     pub size: u64,
     etag: Option<String>,
+}
+
+impl Object {
+    pub fn identity(&self) -> Identity {
+        Identity::of("object").with("key", &self.key).with("size", self.size.to_string()).with_each("etag", &self.etag)
+    }
 }
 
 pub(super) enum Failure {

@@ -6,16 +6,15 @@ mod layout;
 mod settings;
 mod views;
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use dabble_core::text::{bytes, count, some_of};
 use dabble_core::{At, Result};
-use dabble_store::load::{Loader, Reader};
+use dabble_store::load::{Identity, Loader, Reader};
 use dabble_store::{DatasetKind, LoadOptions, Store};
 pub(crate) use httpfs::access_for;
 
-use self::bucket::Bucket;
+use self::bucket::{Bucket, Object};
 use self::layout::{Group, Selection, Shape};
 use self::settings::Settings;
 use crate::detect::{Format, detect};
@@ -100,6 +99,15 @@ impl Lake {
 }
 
 impl Reader for Lake {
+    fn identity(&self) -> Identity {
+        let objects = self.selection.groups.iter().flat_map(|group| &group.objects);
+        Identity::of("s3")
+            .with("server", self.settings.server().as_str())
+            .with_each("object", objects.map(Object::identity))
+            .with_each("left out", self.selection.left_out.iter().flat_map(|(_, names)| names))
+            .with_each("why it is copied", self.httpfs.as_ref().err())
+    }
+
     fn path(&self) -> &Path {
         self.address.as_path()
     }
@@ -125,12 +133,5 @@ impl Reader for Lake {
             views::add(self, httpfs, &bucket, &viewed, loader)?;
         }
         if copied.is_empty() { Ok(()) } else { self.copy(&bucket, &copied, loader) }
-    }
-}
-
-impl fmt::Debug for Lake {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { address, settings, selection, httpfs, .. } = self;
-        (address, settings.server().as_str(), selection, httpfs.as_ref().err()).fmt(f)
     }
 }

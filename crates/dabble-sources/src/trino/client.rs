@@ -1,10 +1,10 @@
 //! Trino's client protocol: POST a statement, follow `nextUri` until there is none, DELETE it to cancel.
 
-use std::fmt;
 use std::time::{Duration, Instant};
 
-use dabble_core::text::{fingerprint, shorten};
+use dabble_core::text::shorten;
 use dabble_core::{CancellationToken, Error, ErrorKind, Result, conceal};
+use dabble_store::load::Identity;
 use reqwest::{Method, RequestBuilder, StatusCode, Url};
 use serde::Deserialize;
 use serde_json::Value;
@@ -51,6 +51,11 @@ struct Failure {
 }
 
 impl Client {
+    /// A token says who logs in, as a user does.
+    pub fn identity(&self) -> Identity {
+        Identity::of("trino").with("user", &self.user).with_each("token", self.address.option("token"))
+    }
+
     pub fn new(address: &Address) -> Result<Self> {
         address.other_options(&[]).allow(&[&OPTIONS[..], &Filter::OPTIONS].concat(), "Trino")?;
         let malformed = || {
@@ -199,12 +204,4 @@ fn refusal(status: StatusCode, body: &[u8]) -> Error {
 fn not_trino() -> Error {
     Error::new("the server's reply is not Trino's")
         .hint("check that the host and the port are those of Trino's coordinator.")
-}
-
-/// This goes into the cache key: the user is in it, and the password is not. A token stands for its user.
-impl fmt::Debug for Client {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let token = self.address.option("token").map(|token| fingerprint(token, 16));
-        f.debug_tuple("Trino").field(&self.address).field(&self.user).field(&token).finish()
-    }
 }

@@ -11,7 +11,7 @@ use dabble_core::sql::{self, ident, literal};
 use dabble_core::text::some_of;
 use dabble_core::watchdog::supervise;
 use dabble_core::{CancellationToken, Column, Error, Result};
-use dabble_store::load::{Draft, Job, Loader, Reader, RowWriter, names};
+use dabble_store::load::{Draft, Identity, Job, Loader, Reader, RowWriter, names};
 use dabble_store::{DatasetKind, Link, limits};
 use serde_json::Value;
 
@@ -19,11 +19,9 @@ use self::client::{Client, Page};
 use crate::live::select::{Select, Token, refused};
 use crate::live::{Address, Filter};
 
-#[derive(Debug)]
 pub(super) struct Cluster(Client);
 
 /// One SELECT, read as a source of one table.
-#[derive(Debug)]
 pub(super) struct Query {
     pub cluster: Cluster,
     pub sql: String,
@@ -98,6 +96,10 @@ impl Cluster {
 }
 
 impl Reader for Cluster {
+    fn identity(&self) -> Identity {
+        self.0.identity()
+    }
+
     fn path(&self) -> &Path {
         self.0.address.as_path()
     }
@@ -133,6 +135,10 @@ impl Reader for Cluster {
 }
 
 impl Reader for Query {
+    fn identity(&self) -> Identity {
+        self.cluster.identity().with("sql", &self.sql)
+    }
+
     fn path(&self) -> &Path {
         self.cluster.path()
     }

@@ -2,6 +2,7 @@
 
 mod assemble;
 mod feed;
+mod identity;
 mod job;
 mod live;
 mod loader;
@@ -17,6 +18,7 @@ use std::sync::Mutex;
 use dabble_core::sql::path_literal;
 use dabble_core::{Error, ErrorKind, Note, Result, Table};
 use duckdb::Connection;
+pub use identity::Identity;
 pub use job::{Job, LoadOptions, OnProgress, Progress};
 pub use live::LiveOptions;
 pub use loader::{Declared, DeclaredKey, Draft, Loader, TablePath};

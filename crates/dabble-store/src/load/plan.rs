@@ -1,10 +1,10 @@
 //! What a load reads, and the trait that each kind of source implements.
 
-use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 
 use dabble_core::{CancellationToken, Error, Note, Result};
 
+use super::identity::Identity;
 use super::loader::Loader;
 use crate::DatasetKind;
 
@@ -17,7 +17,6 @@ pub struct Plan {
     pub notes: Vec<Note>,
 }
 
-#[derive(Debug)]
 pub struct Input {
     pub alias: String,
     /// Whether the user or a `db_config.yaml` chose the alias.
@@ -27,8 +26,12 @@ pub struct Input {
     pub reader: Box<dyn Reader>,
 }
 
-/// One database or set of files. Its `Debug` form is part of the cache key, so it holds every option.
-pub trait Reader: Debug + Sync {
+/// One database or set of files.
+pub trait Reader: Sync {
+    /// All that its tables depend on, apart from its path and the state of its files: its kind, its options, and who
+    /// logs in. The cache key is made from this, so what is left out can give a stale dataset.
+    fn identity(&self) -> Identity;
+
     /// What errors name, when no single file is at fault.
     fn path(&self) -> &Path;
 

@@ -2,10 +2,8 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use dabble_core::text::fingerprint;
-
 use crate::LoadOptions;
-use crate::load::{Input, Plan};
+use crate::load::{Identity, Input, Plan};
 
 /// Raise this whenever a reader would load the same source differently.
 const READERS_VERSION: u32 = 2;
@@ -13,16 +11,22 @@ const READERS_VERSION: u32 = 2;
 pub(super) struct Fingerprint {
     pub key: String,
     /// The state of each input's files.
-    files: Vec<String>,
+    files: Vec<Identity>,
 }
 
 impl Fingerprint {
     pub fn of(plan: &Plan, options: &LoadOptions) -> Self {
         let files: Vec<_> = plan.inputs.iter().map(files_of).collect();
-        let Plan { name, description, inputs, notes } = plan;
-        let all =
-            format!("{READERS_VERSION} {name:?} {description:?} {inputs:?} {notes:?} {files:?} {}", options.restore);
-        Self { key: fingerprint(all, 24), files }
+        let notes = plan.notes.iter().map(|note| Identity::of("note").with(&note.about, &note.text));
+        let whole = Identity::of("dataset")
+            .with("readers", READERS_VERSION.to_string())
+            .with("name", &plan.name)
+            .with("description", &plan.description)
+            .with("restore", options.restore.to_string())
+            .with_each("note", notes)
+            .with_each("input", plan.inputs.iter().map(identity_of))
+            .with_each("files", &files);
+        Self { key: whole.digest(), files }
     }
 
     /// The input whose files changed since this was taken, in a way that its reader could have seen.
@@ -34,12 +38,21 @@ impl Fingerprint {
     }
 }
 
-fn files_of(input: &Input) -> String {
-    let states = input.reader.files().into_iter().map(|path| {
+fn identity_of(input: &Input) -> Identity {
+    Identity::of("input")
+        .with("alias", &input.alias)
+        .with("alias given", input.alias_given.to_string())
+        .with("keeps names", input.keeps_names.to_string())
+        .with_path("path", input.reader.path())
+        .with("reader", input.reader.identity())
+}
+
+fn files_of(input: &Input) -> Identity {
+    input.reader.files().into_iter().fold(Identity::of("files"), |identity, path| {
         // The change time shows an edit that kept the size and put the modification time back.
-        let state = path.metadata().ok().filter(|file| file.len() > 0);
-        let state = state.map(|file| (file.len(), file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()));
-        (std::path::absolute(&path).unwrap_or(path), state)
-    });
-    format!("{:?}", states.collect::<Vec<_>>())
+        let state = path.metadata().ok().filter(|file| file.len() > 0).map(|file| {
+            format!("{} {}.{} {}.{}", file.len(), file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec())
+        });
+        identity.with_path("path", &std::path::absolute(&path).unwrap_or(path)).with_each("state", state)
+    })
 }

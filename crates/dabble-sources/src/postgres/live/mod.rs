@@ -11,7 +11,7 @@ use std::path::Path;
 use dabble_core::sql::ident;
 use dabble_core::text::some_of;
 use dabble_core::{CancellationToken, Error, Result};
-use dabble_store::load::{Loader, Reader, RowWriter};
+use dabble_store::load::{Identity, Loader, Reader, RowWriter};
 use dabble_store::{DatasetKind, LiveOptions, limits};
 use futures_util::TryStreamExt;
 pub(crate) use remote::Query;
@@ -28,7 +28,6 @@ use crate::postgres::failure::failure;
 
 const COPY_LESS: &str = "choose tables with `?tables=a,b`, or leave them on the server with `?remote=true`.";
 
-#[derive(Debug)]
 pub(crate) struct Server {
     address: Address,
     settings: Settings,
@@ -45,6 +44,10 @@ impl Server {
 }
 
 impl Reader for Server {
+    fn identity(&self) -> Identity {
+        self.settings.identity()
+    }
+
     fn feeds_rows(&self) -> bool {
         true
     }

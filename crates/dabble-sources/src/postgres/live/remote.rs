@@ -5,7 +5,7 @@ use std::path::Path;
 use dabble_core::sql::ident;
 use dabble_core::{Column, Error, ErrorKind, Result};
 use dabble_store::Link;
-use dabble_store::load::{Draft, Loader, Reader, RowWriter};
+use dabble_store::load::{Draft, Identity, Loader, Reader, RowWriter};
 
 use super::describe::{Listing, kind_of};
 use super::session::{Session, field};
@@ -51,13 +51,16 @@ pub(super) fn link(address: &Address, listing: &Listing, loader: &mut Loader<'_>
 }
 
 /// One SELECT, read as a source of one table.
-#[derive(Debug)]
 pub(crate) struct Query {
     pub address: Address,
     pub sql: String,
 }
 
 impl Reader for Query {
+    fn identity(&self) -> Identity {
+        Identity::of("postgres query").with("sql", &self.sql)
+    }
+
     fn path(&self) -> &Path {
         self.address.as_path()
     }

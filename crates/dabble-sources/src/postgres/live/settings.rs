@@ -1,10 +1,10 @@
 //! Connection parameters, taken as libpq takes them: the URL, a service file, `PG*` variables, the password file.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::os::unix::fs::PermissionsExt;
 
 use dabble_core::{Error, ErrorKind, Result};
+use dabble_store::load::Identity;
 use tokio_postgres::Config;
 
 use crate::live::{Address, Filter, ini, net, variable};
@@ -39,6 +39,12 @@ const KEEPALIVE: &str = "keepalives_idle=20 keepalives_interval=5 keepalives_ret
 pub(super) struct Settings(BTreeMap<String, String>);
 
 impl Settings {
+    /// Which database is read, and as whom. The environment and a service file may say so where the address does not.
+    pub fn identity(&self) -> Identity {
+        let names = ["host", "hostaddr", "port", "dbname", "user", "options"];
+        names.into_iter().fold(Identity::of("postgres"), |identity, name| identity.with_each(name, self.get(name)))
+    }
+
     pub fn of(address: &Address) -> Result<Self> {
         let parameters = || DRIVER.into_iter().chain(OURS);
         let known: Vec<_> =
@@ -125,15 +131,6 @@ impl Settings {
         };
         let text = format!("{KEEPALIVE} sslmode={mode}{}", DRIVER.iter().filter_map(quoted).collect::<String>());
         text.parse().map_err(|error| usage(net::root_cause(&error)).hint("check the URL and the PG* variables."))
-    }
-}
-
-/// Only what decides which rows are seen, as it goes into the cache key.
-impl fmt::Debug for Settings {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list()
-            .entries(["host", "hostaddr", "port", "dbname", "user", "options"].map(|name| self.get(name)))
-            .finish()
     }
 }
 
