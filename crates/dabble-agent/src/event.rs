@@ -1,6 +1,6 @@
 //! What a run tells as it goes. The terminal, the web page, the run record and the benchmark all read this.
 
-use dabble_core::{Error, Result};
+use dabble_core::{Error, ErrorKind, Result};
 use dabble_llm::Usage;
 use dabble_store::{DatasetHandle, DatasetKind, LoadOptions};
 use serde::{Deserialize, Serialize};
@@ -160,7 +160,13 @@ impl DatasetRef {
 impl Report {
     /// Why there is no answer.
     pub fn error(&self) -> Error {
-        let mut error = Error::new(&self.answer);
+        let kind = match self.outcome {
+            Outcome::Stopped => ErrorKind::Cancelled,
+            Outcome::Budget => ErrorKind::Budget,
+            Outcome::Outage => ErrorKind::Outage,
+            Outcome::Answered | Outcome::Declined | Outcome::Error => ErrorKind::Failed,
+        };
+        let mut error = Error::of(kind, &self.answer);
         error.hint = self.hint.clone();
         error
     }

@@ -3,8 +3,8 @@
 use dabble_core::text::some_of;
 use dabble_sandbox::as_text;
 
-use crate::Question;
 use crate::planner::Step;
+use crate::{Exchange, Question};
 
 /// A number as it was written.
 struct Figure<'a> {
@@ -15,9 +15,9 @@ struct Figure<'a> {
     after: &'a str,
 }
 
-pub(crate) fn unsupported(answer: &str, question: &Question, steps: &[Step]) -> Option<String> {
+pub(crate) fn unsupported(answer: &str, question: &Question, earlier: &[Exchange], steps: &[Step]) -> Option<String> {
     let mut texts = vec![question.text.clone(), question.background.clone()];
-    texts.extend(question.earlier.iter().map(|exchange| format!("{} {}", exchange.question, exchange.answer)));
+    texts.extend(earlier.iter().map(|exchange| format!("{} {}", exchange.question, exchange.answer)));
     for output in steps.iter().filter_map(|step| step.output.as_ref().ok()) {
         texts.push(output.text.clone());
         if let Some(query) = &output.query {

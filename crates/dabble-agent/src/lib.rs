@@ -2,9 +2,11 @@
 
 mod config;
 mod context;
+mod conversation;
 mod event;
 mod figures;
 mod findings;
+mod history;
 mod home;
 mod llm;
 mod modelling;
@@ -12,6 +14,7 @@ pub mod notes;
 pub mod outside;
 mod overview;
 mod planner;
+mod policy;
 mod prompt;
 mod question;
 pub mod record;
@@ -24,10 +27,12 @@ mod view;
 
 pub use config::{Budget, Choice, Config, provider};
 pub use context::Context;
+pub use conversation::Conversation;
 pub use event::{Chart, DatasetRef, Draft, Event, Outcome, QuerySummary, Report};
+pub use history::{Exchange, History};
 pub use home::Home;
 pub use llm::Llm;
-pub use planner::examples;
-pub use question::{Exchange, Question};
-pub use run::{Answer, ask};
+pub use policy::Policy;
+pub use question::Question;
+pub use run::Answer;
 pub use turn::{Turn, from_model};

@@ -4,7 +4,7 @@ use dabble_catalog::HELPERS_GUIDE;
 use dabble_core::Result;
 use dabble_core::text::shorten;
 
-use crate::{Context, Question, Turn, notes, overview};
+use crate::{Context, Exchange, Question, Turn, notes, overview};
 
 pub(crate) const LABEL_ROWS: &str = include_str!("prompts/label_rows.txt");
 const STANDS_ALONE: &str = include_str!("prompts/stands_alone.txt");
@@ -25,10 +25,10 @@ pub(crate) fn with_sql_guide(prompt: &str) -> String {
 }
 
 /// The first message: the dataset, then the question. What repeats between questions comes first, for the cache.
-pub(crate) fn opening(context: &Context, question: &Question, turn: &Turn) -> Result<String> {
+pub(crate) fn opening(context: &Context, question: &Question, earlier: &[Exchange], turn: &Turn) -> Result<String> {
     let (dataset, bytes) = (context.dataset(), context.view_bytes());
-    let users_notes = if context.uses_notes { notes::read(context.home(), dataset)? } else { Vec::new() };
-    let earlier = question.earlier.iter().rev().take(EXCHANGES).rev().map(|exchange| {
+    let users_notes = if context.policy.uses_notes { notes::read(context.home(), dataset)? } else { Vec::new() };
+    let earlier = earlier.iter().rev().take(EXCHANGES).rev().map(|exchange| {
         let sql = exchange.sql.as_ref().map(|sql| format!("\nSQL: {}", shorten(sql, bytes / 12))).unwrap_or_default();
         format!("Q: {}\nA: {}{sql}", shorten(&exchange.question, bytes / 12), shorten(&exchange.answer, bytes / 12))
     });

@@ -13,8 +13,8 @@ use crate::record::{Recorder, made_by};
 use crate::tools::{self, Query};
 use crate::turn::out_of;
 use crate::{
-    Context, DatasetRef, Draft, Event, Exchange, Outcome, QuerySummary, Question, Report, Turn, event, figures,
-    findings,
+    Context, DatasetRef, Draft, Event, Exchange, History, Outcome, QuerySummary, Question, Report, Turn, event,
+    figures, findings,
 };
 
 pub struct Answer {
@@ -24,9 +24,9 @@ pub struct Answer {
     result: Option<Query>,
 }
 
-/// Answers one question. `Err` only if the run could not be started; any later failure is an outcome.
-pub fn ask(
+pub(crate) fn run(
     context: &mut Context,
+    history: &History,
     question: &Question,
     cancel: &CancellationToken,
     on_event: &mut dyn FnMut(&Event),
@@ -36,21 +36,21 @@ pub fn ask(
             Error::of(ErrorKind::Usage, "the question is empty").hint("ask one, as in \"How many orders are there?\"")
         );
     }
-    // From here on, no model and no record sees a password that the user typed.
-    let question = &Question {
-        text: context.permits.hear(&question.text),
-        background: hide_secrets(&question.background),
-        earlier: question
-            .earlier
-            .iter()
-            .map(|said| Exchange { question: hide_secrets(&said.question), ..said.clone() })
-            .collect(),
-        stands_alone: question.stands_alone,
-    };
+    let question = &Question { background: hide_secrets(&question.background), ..question.clone() };
     let (started, now, budget) = (Instant::now(), jiff::Timestamp::now(), context.home().config.budget());
     let turn = Turn::new(budget, cancel.child_token());
     let recorder = Recorder::create(context.home(), now)?;
-    let mut run = Run { context, question, turn: &turn, recorder, on_event, steps: Vec::new(), calls_not_run: 0 };
+    let mut run = Run {
+        context,
+        history,
+        earlier: history.exchanges(),
+        question,
+        turn: &turn,
+        recorder,
+        on_event,
+        steps: Vec::new(),
+        calls_not_run: 0,
+    };
     run.emit(Event::Started {
         version: event::VERSION,
         run: run.recorder.run.clone(),
@@ -58,7 +58,7 @@ pub fn ask(
         question: question.text.clone(),
         planner: run.context.llm().name().to_owned(),
         dataset: DatasetRef::of(run.context.dataset()),
-        builds_on: run.context.built_by.clone(),
+        builds_on: history.builders(),
     })?;
 
     // At the deadline the running query or request is stopped, just as Ctrl-C would stop it.
@@ -73,6 +73,9 @@ pub fn ask(
 
 struct Run<'a> {
     context: &'a mut Context,
+    history: &'a History,
+    /// The history as it was when the question was asked.
+    earlier: Vec<Exchange>,
     question: &'a Question,
     turn: &'a Turn,
     recorder: Recorder,
@@ -108,7 +111,13 @@ impl Run<'_> {
 
     /// Reports the planner's draft as it changes, and withdraws it if no reply comes of it.
     fn next_move(&mut self, planner: &mut dyn Planner, steps_left: u32) -> Result<Move> {
-        let situation = Situation::new(self.context, self.question, &self.steps, steps_left);
+        let situation = Situation {
+            context: self.context,
+            question: self.question,
+            earlier: &self.earlier,
+            steps: &self.steps,
+            steps_left,
+        };
         let mut shown = String::new();
         let mut on_draft = |draft: &str| {
             if !draft.starts_with(&shown) {
@@ -136,8 +145,8 @@ impl Run<'_> {
         }
         let done = Step { call, output };
         let data = done.output.as_ref().map(|output| output.data.clone()).unwrap_or_default();
-        if made_by(&tool, &data).is_some() && self.context.built_by.last() != Some(&self.recorder.run) {
-            self.context.built_by.push(self.recorder.run.clone());
+        if made_by(&tool, &data).is_some() {
+            self.history.add_builder(&self.recorder.run)?;
         }
         self.emit(Event::Returned {
             step,
@@ -178,7 +187,7 @@ impl Run<'_> {
             }
         }
         if outcome == Outcome::Answered && self.context.llm().model().is_some() {
-            warnings.extend(figures::unsupported(&text, self.question, &self.steps));
+            warnings.extend(figures::unsupported(&text, self.question, &self.earlier, &self.steps));
         }
         let summary = |&(step, query): &(u32, &Query)| QuerySummary {
             step,
@@ -228,11 +237,5 @@ impl Answer {
     /// The result's rows, all of them.
     pub fn all_rows(&self, cancel: &CancellationToken) -> Result<Option<Rows>> {
         self.result.as_ref().map(|query| query.all_rows(cancel)).transpose()
-    }
-
-    /// What a follow-up question needs to know of this one.
-    pub fn exchange(&self, question: &str) -> Exchange {
-        let sql = self.result.as_ref().map(|query| query.sql.clone());
-        Exchange { question: hide_secrets(question), answer: self.report.answer.clone(), sql }
     }
 }

@@ -6,10 +6,11 @@ use dabble_core::{Result, WorkDir, check_name, create_private, read_versioned, w
 use dabble_store::{DatasetHandle, LoadOptions};
 use serde::{Deserialize, Serialize};
 
-use crate::{DatasetRef, Home};
+use crate::{DatasetRef, History, Home};
 
 const VERSION: u32 = 1;
 const STATE_FILE: &str = "session.json";
+const HISTORY_FILE: &str = "history.json";
 
 pub(crate) enum Session {
     Temporary(WorkDir),
@@ -43,6 +44,11 @@ impl Session {
             (Some(state), Some(given)) if given.origin() == state.given && state.current.origin != state.given => {
                 (state.given, state.current.reopen(home, load)?)
             }
+            (Some(state), Some(given)) if given.origin() != state.given => {
+                // What was said of other tables would mislead the planner.
+                History::kept_in(session.history_file())?.clear()?;
+                (given.origin(), given)
+            }
             (_, Some(given)) => (given.origin(), given),
             (Some(state), None) => (state.given, state.current.reopen(home, load)?),
             (None, None) => home.load(&[], load).map(|bundled| (bundled.origin(), bundled))?,
@@ -55,6 +61,10 @@ impl Session {
     pub fn folder(&self, name: &str) -> Result<PathBuf> {
         let folder = self.path().join(name);
         create_private(&folder).map(|()| folder)
+    }
+
+    pub fn history_file(&self) -> PathBuf {
+        self.path().join(HISTORY_FILE)
     }
 
     pub fn remember(&self, current: &DatasetHandle) -> Result<()> {

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use dabble_agent::{Answer, Context, Home, Question, record};
+use dabble_agent::{Answer, Conversation, Home, Question, record};
 use dabble_core::{At, Result, write_atomically};
 use dabble_store::DatasetHandle;
 
 use crate::Bench;
 
-/// Asks in a fresh context, copies the run record to `trace`, and lends the answer to `judge` while its scratch
+/// Asks in a fresh conversation, copies the run record to `trace`, and lends the answer to `judge` while its scratch
 /// tables last.
 pub(crate) fn solve<T>(
     bench: &Bench<'_>,
@@ -22,11 +22,11 @@ pub(crate) fn solve<T>(
     let mut home = Home::open(folder.path(), bench.home.isolation.clone())?;
     home.config.limits = bench.home.config.limits.clone();
     home.config.model = bench.home.config.model.clone();
-    let mut context = Context::new(&home, dataset.clone(), bench.llm.clone())?;
-    context.uses_notes = false;
-    context.may_connect = false;
+    let mut conversation = Conversation::new(&home, dataset.clone(), bench.llm.clone())?;
+    conversation.policy().uses_notes = false;
+    conversation.policy().may_connect = false;
 
-    let answer = dabble_agent::ask(&mut context, question, bench.cancel, &mut |_| {})?;
+    let answer = conversation.ask(question, bench.cancel, &mut |_| {})?;
     let record = record::path_of(&home, &answer.report.run);
     write_atomically(trace, &std::fs::read(&record).reading(&record)?)?;
     judge(&answer)

@@ -1,13 +1,12 @@
 //! A fingerprint of all the rows of a result, taken as they pass, by which a later run can tell whether they changed.
 
-use dabble_core::{CancellationToken, Error, Result};
+use dabble_core::Result;
 use duckdb::arrow::array::{Array, AsArray, StructArray};
 use duckdb::arrow::datatypes::{DataType, Float32Type, Float64Type};
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash64;
 
-use crate::protocol::Request;
-use crate::{Rows, Sandbox, bounded, values};
+use crate::values;
 
 /// Of a double's 52 bits of fraction, which leaves about nine digits. A sum's last bits vary with the threads' pace.
 const NOISY_BITS: u32 = 22;
@@ -29,17 +28,6 @@ pub(super) struct Digester {
     exact: u64,
     rounded: u64,
     ordered: u64,
-}
-
-impl Sandbox {
-    /// Like [`Self::query`], with the digest of all the rows, kept or not.
-    pub fn query_digested(&self, sql: &str, keep: u64, cancel: &CancellationToken) -> Result<(Rows, Digest)> {
-        let mut rows = Rows::default();
-        match self.call(&Request::Digested { sql: bounded(sql)?, keep }, cancel, &mut rows)? {
-            super::Reply::Digested(total, digest) => Ok((Rows { total, ..rows }, digest)),
-            _ => Err(Error::new("the query worker gave no digest")),
-        }
-    }
 }
 
 impl Digester {

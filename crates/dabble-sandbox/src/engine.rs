@@ -11,13 +11,17 @@ use dabble_core::watchdog::supervise;
 use dabble_core::{CancellationToken, Column, Error, ErrorKind, Result};
 use dabble_store::db::{self, describe, open_offline};
 use dabble_store::{guard, limits};
-use duckdb::arrow::array::StructArray;
+use duckdb::arrow::array::{Array, StructArray};
 use duckdb::{Connection, InterruptHandle};
 
 use crate::digest::Digester;
 use crate::limits::{too_large, too_much_disk};
 use crate::protocol::{DATASET, Given, Reply, Request, Setup};
-use crate::{Wanted, columns, scratch, values};
+use crate::rows::size_of_all;
+use crate::{Wanted, columns, kept, scratch, values};
+
+/// Rows are sent once they take this much, so that neither end holds a whole chunk of large cells.
+const REPLY_BYTES: u64 = 4 << 20;
 
 pub(super) struct Engine {
     db: Connection,
@@ -25,9 +29,37 @@ pub(super) struct Engine {
     /// The dataset's tables and the extra views, in lower case.
     lasting: HashSet<String>,
     scratch: scratch::Attached,
+    result: kept::Attached,
 }
 
 type Emit<'a> = &'a mut dyn FnMut(Reply) -> Result<()>;
+
+/// How much more of a result is wanted.
+struct Room {
+    rows: u64,
+    bytes: u64,
+}
+
+impl Room {
+    /// Sends those of a chunk's rows that there is room for.
+    fn send(&mut self, chunk: &StructArray, emit: Emit<'_>) -> Result<()> {
+        let (mut rows, mut bytes) = (Vec::new(), 0);
+        for index in 0..chunk.len() {
+            if self.rows == 0 || self.bytes == 0 {
+                break;
+            }
+            let size = size_of_all(&*rows.push_mut(values::row(chunk, index)?));
+            self.rows -= 1;
+            self.bytes = self.bytes.saturating_sub(size);
+            bytes += size;
+            if bytes >= REPLY_BYTES {
+                emit(Reply::Rows(std::mem::take(&mut rows)))?;
+                bytes = 0;
+            }
+        }
+        if rows.is_empty() { Ok(()) } else { emit(Reply::Rows(rows)) }
+    }
+}
 
 impl Engine {
     pub fn open(setup: Setup) -> Result<Self> {
@@ -54,7 +86,7 @@ impl Engine {
         .map_err(db::error)?;
         let views = setup.extras.views.iter().map(|(name, _)| name);
         let lasting = setup.tables.iter().chain(views).map(|name| name.to_lowercase()).collect();
-        Ok(Self { db, setup, lasting, scratch: scratch::Attached::default() })
+        Ok(Self { db, setup, lasting, scratch: scratch::Attached::default(), result: kept::Attached::default() })
     }
 
     pub fn interrupt_handle(&self) -> Arc<InterruptHandle> {
@@ -67,43 +99,36 @@ impl Engine {
         let answered = match request {
             Request::Query { sql, keep, patience: None } => self.query(&sql, keep, emit),
             Request::Query { sql, keep, patience: Some(time) } => self.probe(&sql, keep, time, emit),
-            Request::Digested { sql, keep } => self.digested(&sql, keep, emit),
+            Request::Digested { sql, keep, bytes } => self.digested(&sql, Room { rows: keep, bytes }, emit),
             Request::Columns { sql, wanted } => self.columns(&sql, &wanted, emit),
             Request::Parse { sql } => guard::parse(&self.db, &sql).map(|(node, _)| Reply::Text(node.to_string())),
             Request::Unparse { node } => guard::unparse(&self.db, &node).map(Reply::Text),
             Request::Save { name, sql, given, file } => self.save(&name, sql.as_deref(), given, &file),
             Request::ScratchTables => self.scratch.tables(&self.db).map(Reply::Tables),
         };
-        answered.map_err(|error| self.explain(error))
+        let detached = self.result.detach(&self.db);
+        answered.and_then(|reply| detached.map(|()| reply)).map_err(|error| self.explain(error))
     }
 
     fn query(&mut self, sql: &str, keep: Option<u64>, emit: Emit<'_>) -> Result<Reply> {
-        self.rows(sql, keep, None, emit).map(Reply::Count)
+        self.rows(sql, Room { rows: keep.unwrap_or(u64::MAX), bytes: u64::MAX }, None, emit).map(Reply::Count)
     }
 
-    fn digested(&mut self, sql: &str, keep: u64, emit: Emit<'_>) -> Result<Reply> {
+    fn digested(&mut self, sql: &str, room: Room, emit: Emit<'_>) -> Result<Reply> {
         let mut digester = Digester::default();
-        let total = self.rows(sql, Some(keep), Some(&mut digester), emit)?;
+        let total = self.rows(sql, room, Some(&mut digester), emit)?;
         Ok(Reply::Digested(total, digester.finish()))
     }
 
-    fn rows(
-        &mut self,
-        sql: &str,
-        keep: Option<u64>,
-        mut digester: Option<&mut Digester>,
-        emit: Emit<'_>,
-    ) -> Result<u64> {
+    fn rows(&mut self, sql: &str, mut room: Room, mut digester: Option<&mut Digester>, emit: Emit<'_>) -> Result<u64> {
         let columns = self.admit(sql)?;
         let readable = values::readable(sql, &columns);
         emit(Reply::Columns(columns))?;
-        let (mut total, mut wanted) = (0, keep.unwrap_or(u64::MAX));
+        let mut total = 0;
         self.each_chunk(&readable, |chunk| {
             digester.as_mut().map_or(Ok(()), |digester| digester.add(chunk))?;
-            let (rows, length) = values::rows(chunk, wanted)?;
-            total += length;
-            wanted -= rows.len() as u64;
-            if rows.is_empty() { Ok(()) } else { emit(Reply::Rows(rows)) }
+            total += chunk.len() as u64;
+            room.send(chunk, emit)
         })?;
         Ok(total)
     }
@@ -142,7 +167,12 @@ impl Engine {
         let (_, used) = guard::parse(&self.db, sql)?;
         for table in &used.tables {
             let name = table.to_lowercase();
-            if !self.lasting.contains(&name) && self.scratch.names().all(|scratch| scratch != name) {
+            if self.lasting.contains(&name) {
+                continue;
+            }
+            if kept::Attached::is_result(&name) {
+                self.result.attach(&self.db, &self.setup.work, &name)?;
+            } else if self.scratch.names().all(|scratch| scratch != name) {
                 return Err(self.no_such_table(table));
             }
         }
@@ -188,7 +218,9 @@ impl Engine {
                 limits::VALUE_BYTES / 16,
             )
         }));
-        self.db.execute_batch(&format!("ATTACH {} AS saving", path_literal(file))).map_err(db::error)?;
+        self.db
+            .execute_batch(&format!("ATTACH {} AS saving (RECOVERY_MODE 'no_wal_writes')", path_literal(file)))
+            .map_err(db::error)?;
         let create = format!("CREATE TABLE saving.main.{} AS FROM {}", ident(name), parts.join(" POSITIONAL JOIN "));
         let cap = self.setup.spill_bytes;
         let (rows, outgrown) = self.within_size(file, cap, || self.db.query_row(&create, [], |row| row.get(0)));
@@ -197,7 +229,7 @@ impl Engine {
         if outgrown {
             return Err(too_much_disk(cap));
         }
-        Ok(Reply::Count(rows.and_then(|rows| closed.map(|()| rows)).map_err(db::error)?))
+        Ok(Reply::Count(rows.and_then(|rows| closed.map(|()| rows)).map_err(db::error).map_err(without_place)?))
     }
 
     /// Runs `work`, and stops it if `file` grows past `cap`. Also returns whether it did.
@@ -237,6 +269,12 @@ impl Engine {
             _ => error,
         }
     }
+}
+
+/// DuckDB would quote our own statement around the query, and point at the wrong part of it.
+fn without_place(mut error: Error) -> Error {
+    error.message.truncate(error.message.rfind("\n\nLINE ").unwrap_or(error.message.len()));
+    error
 }
 
 /// A DuckDB that is compiled in lacks ICU, and its advice to install that cannot be followed in the sandbox.

@@ -5,6 +5,7 @@
 mod columns;
 mod digest;
 mod engine;
+mod kept;
 mod limits;
 mod link;
 mod parquet;
@@ -12,7 +13,6 @@ mod protocol;
 mod remote;
 mod rows;
 mod scratch;
-mod source;
 mod values;
 mod worker;
 
@@ -29,13 +29,13 @@ use dabble_core::{At, CancellationToken, Column, Error, ErrorKind, Result, Table
 use dabble_store::limits::SQL_BYTES;
 use dabble_store::{DatasetHandle, Remotes, Store};
 pub use digest::Digest;
+pub use kept::Kept;
 use link::Link;
 pub use protocol::Extras;
 use protocol::{Given, Reply, Request, Setup};
 use rows::Held;
 pub use rows::{Rows, Sink};
 use serde_json::Value;
-pub use source::RowSource;
 pub use values::as_text;
 pub use worker::{WORKER_ARGUMENT, run_worker};
 
@@ -69,6 +69,7 @@ pub struct Sandbox {
     dataset: DatasetHandle,
     setup: Setup,
     options: SandboxOptions,
+    store: Store,
     remotes: Arc<dyn Remotes>,
     // Declared before the folder that the worker spills into, so that it is dropped first.
     link: Mutex<Option<Link>>,
@@ -100,7 +101,7 @@ impl Sandbox {
             lake_views: lake_views.collect(),
             lakes: None,
         };
-        Ok(Self { dataset, setup, options, remotes, link: Mutex::new(None), work })
+        Ok(Self { dataset, setup, options, store: store.clone(), remotes, link: Mutex::new(None), work })
     }
 
     pub fn dataset(&self) -> &DatasetHandle {

@@ -39,12 +39,33 @@ pub(super) struct Setup {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Request {
-    Query { sql: String, keep: Option<u64>, patience: Option<Duration> },
-    Digested { sql: String, keep: u64 },
-    Columns { sql: String, wanted: Vec<super::Wanted> },
-    Parse { sql: String },
-    Unparse { node: String },
-    Save { name: String, sql: Option<String>, given: Option<Given>, file: PathBuf },
+    Query {
+        sql: String,
+        keep: Option<u64>,
+        patience: Option<Duration>,
+    },
+    /// At most `keep` rows come back, and fewer once they take `bytes`.
+    Digested {
+        sql: String,
+        keep: u64,
+        bytes: u64,
+    },
+    Columns {
+        sql: String,
+        wanted: Vec<super::Wanted>,
+    },
+    Parse {
+        sql: String,
+    },
+    Unparse {
+        node: String,
+    },
+    Save {
+        name: String,
+        sql: Option<String>,
+        given: Option<Given>,
+        file: PathBuf,
+    },
     ScratchTables,
 }
 

@@ -73,7 +73,7 @@ impl Sink for Held {
     }
 }
 
-fn size_of_all<'a>(cells: impl IntoIterator<Item = &'a Value>) -> u64 {
+pub(super) fn size_of_all<'a>(cells: impl IntoIterator<Item = &'a Value>) -> u64 {
     /// What the allocator takes for even the shortest text.
     const ALLOCATION: u64 = 32;
     let inside = |cell: &Value| match cell {

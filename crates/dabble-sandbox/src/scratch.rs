@@ -26,13 +26,13 @@ pub(super) fn publish(file: &Path, folder: &Path, name: &str) -> Result<()> {
 }
 
 /// Changes whenever the table is replaced. `None` if there is no such table.
-pub(super) fn edition(folder: &Path, name: &str) -> Option<Edition> {
+fn edition(folder: &Path, name: &str) -> Option<Edition> {
     let file = path_of(folder, name).metadata().ok()?;
     Some(Edition(file.ino(), file.mtime(), file.mtime_nsec()))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Edition(u64, i64, i64);
+struct Edition(u64, i64, i64);
 
 /// In lower case, sorted.
 pub(super) fn names(folder: &Path) -> Vec<String> {

@@ -62,11 +62,8 @@ pub(super) fn replace_types(data_type: &str, names: &[&str], by: &str) -> String
     carried
 }
 
-/// The chunk's first `most` rows, and how many it has.
-pub(super) fn rows(chunk: &StructArray, most: u64) -> Result<(Vec<Vec<Value>>, u64)> {
-    let row = |row| chunk.columns().iter().map(|column| cell(column, row)).collect();
-    let kept = chunk.len().min(usize::try_from(most).unwrap_or(usize::MAX));
-    Ok(((0..kept).map(row).collect::<Result<_>>()?, chunk.len() as u64))
+pub(super) fn row(chunk: &StructArray, row: usize) -> Result<Vec<Value>> {
+    chunk.columns().iter().map(|column| cell(column, row)).collect()
 }
 
 pub(super) fn cell(array: &dyn Array, row: usize) -> Result<Value> {

@@ -22,14 +22,21 @@
 //!
 //! This crate's API is the only one that dabble keeps stable. `docs/library.md` says how to link a program to it.
 
-use std::fmt;
+mod facade {
+    pub mod error;
+    pub mod event;
+}
+
 use std::path::{Path, PathBuf};
 
-use dabble_agent::{Context, Home, Question};
+use dabble_agent::{Conversation, Home, Question};
 use dabble_core::CancellationToken;
 use dabble_sandbox::Isolation;
 use dabble_sources::Source;
 use dabble_store::LoadOptions;
+
+pub use crate::facade::error::{Error, ErrorKind};
+pub use crate::facade::event::Event;
 
 /// Where a planner's SQL runs.
 #[derive(Debug, Clone)]
@@ -56,13 +63,13 @@ pub struct Builder {
     worker: Worker,
     home: Option<PathBuf>,
     planner: Option<String>,
+    name: Option<String>,
     data: Vec<Result<Source, dabble_core::Error>>,
 }
 
 /// A conversation about one dataset.
 pub struct Session {
-    context: Context,
-    question: Question,
+    conversation: Conversation,
 }
 
 #[derive(Debug, Clone)]
@@ -94,13 +101,33 @@ pub struct Table {
     pub rows: Vec<Vec<serde_json::Value>>,
 }
 
-/// Shows as the cause and the place; [`Error::hint`] is the way out.
+/// What a tool returned.
 #[derive(Debug, Clone)]
-pub struct Error(dabble_core::Error);
+#[non_exhaustive]
+pub struct ToolOutput {
+    /// What a model would read.
+    pub text: String,
+    /// What `dabble tool --json` prints.
+    pub data: serde_json::Value,
+}
+
+/// Stops a question or a call from another thread. Its clones are one switch, which stays thrown.
+#[derive(Debug, Clone, Default)]
+pub struct Stop(CancellationToken);
+
+impl Stop {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn stop(&self) {
+        self.0.cancel();
+    }
+}
 
 impl Builder {
     pub fn new(worker: Worker) -> Self {
-        Self { worker, home: None, planner: None, data: Vec::new() }
+        Self { worker, home: None, planner: None, name: None, data: Vec::new() }
     }
 
     /// Where state is kept, in place of `DABBLE_HOME`.
@@ -111,6 +138,12 @@ impl Builder {
     /// What `--llm` takes.
     pub fn planner(self, name: &str) -> Self {
         Self { planner: Some(name.to_owned()), ..self }
+    }
+
+    /// What `--session` takes: the conversation is stored under this name, with its scratch tables, and resumed if it
+    /// is there already.
+    pub fn name(self, name: &str) -> Self {
+        Self { name: Some(name.to_owned()), ..self }
     }
 
     /// Adds a source, written as `-d` takes it. With none, the dataset is the bundled one.
@@ -127,38 +160,44 @@ impl Builder {
 
     /// Loads the sources, unless the store has them already.
     pub fn open(self) -> Result<Session, Error> {
-        self.context().map(|context| Session { context, question: Question::default() }).map_err(Error)
+        self.conversation().map(|conversation| Session { conversation }).map_err(Error)
     }
 
-    fn context(self) -> dabble_core::Result<Context> {
+    fn conversation(self) -> dabble_core::Result<Conversation> {
         let isolation = match self.worker {
             Worker::Program(program) => Isolation::Worker(program),
             Worker::InProcess => Isolation::None,
         };
         let home = Home::open(&self.home.map_or_else(Home::default_path, Ok)?, isolation)?;
         let llm = home.llm(self.planner.as_deref(), None, None)?;
-        let dataset = match self.data.into_iter().collect::<Result<Vec<_>, _>>()?.as_slice() {
-            [] => home.load(&[], &LoadOptions::default())?,
-            sources => home.load_sources(sources, &LoadOptions::default())?,
-        };
-        Context::new(&home, dataset, llm)
+        let options = LoadOptions::default();
+        let sources = self.data.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let given = (!sources.is_empty()).then(|| home.load_sources(&sources, &options)).transpose()?;
+        match self.name {
+            Some(name) => Conversation::named(&home, &name, given, llm, &options),
+            None => Conversation::new(&home, given.map_or_else(|| home.load(&[], &options), Ok)?, llm),
+        }
     }
 }
 
 impl Session {
     /// Blocks until the run ends. A later question may follow up on this one.
     pub fn ask(&mut self, question: &str) -> Result<Answer, Error> {
-        let cancel = CancellationToken::new();
-        self.question.text = question.to_owned();
-        let answer = dabble_agent::ask(&mut self.context, &self.question, &cancel, &mut |_| {}).map_err(Error)?;
+        self.ask_with(question, &Stop::new(), |_| {})
+    }
+
+    /// [`Self::ask`], which tells `on_event` of its progress, and which `stop` can end.
+    pub fn ask_with(&mut self, question: &str, stop: &Stop, mut on_event: impl FnMut(Event)) -> Result<Answer, Error> {
+        let cancel = &stop.0;
+        let mut tell = |event: &dabble_agent::Event| Event::of(event).into_iter().for_each(&mut on_event);
+        let answer = self.conversation.ask(&Question::new(question), cancel, &mut tell).map_err(Error)?;
         let outcome = match answer.report.outcome {
             dabble_agent::Outcome::Answered => Outcome::Answered,
             dabble_agent::Outcome::Declined => Outcome::Declined,
             dabble_agent::Outcome::Budget => Outcome::Budget,
             _ => return Err(Error(answer.report.error())),
         };
-        let result = answer.all_rows(&cancel).map_err(Error)?.map(table);
-        self.question.earlier.push(answer.exchange(question));
+        let result = answer.all_rows(cancel).map_err(Error)?.map(table);
         let report = answer.report;
         let queries = report.queries.into_iter().map(|query| query.sql).collect();
         Ok(Answer { outcome, text: report.answer, result, queries, warnings: report.warnings })
@@ -166,29 +205,21 @@ impl Session {
 
     /// Runs one SELECT in the sandbox.
     pub fn sql(&self, select: &str) -> Result<Table, Error> {
-        self.context.sandbox().query(select, None, &CancellationToken::new()).map(table).map_err(Error)
+        self.conversation.context().sandbox().query(select, None, &CancellationToken::new()).map(table).map_err(Error)
+    }
+
+    /// Calls a tool as `dabble tool` does, though `connect_datalake` reaches only what a planner's would.
+    pub fn call(&mut self, tool: &str, arguments: serde_json::Value, stop: &Stop) -> Result<ToolOutput, Error> {
+        let output = self.conversation.call(tool, arguments, &stop.0).map_err(Error)?;
+        Ok(ToolOutput { text: output.text, data: output.data })
     }
 
     /// What the load converted, guessed or left out.
     pub fn notes(&self) -> Vec<String> {
-        self.context.dataset().notes().iter().map(ToString::to_string).collect()
+        self.conversation.context().dataset().notes().iter().map(ToString::to_string).collect()
     }
 }
 
 fn table(rows: dabble_sandbox::Rows) -> Table {
     Table { columns: rows.columns.into_iter().map(|column| column.name).collect(), rows: rows.rows }
 }
-
-impl Error {
-    pub fn hint(&self) -> Option<&str> {
-        self.0.hint.as_deref()
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl std::error::Error for Error {}

@@ -2,11 +2,11 @@
 
 mod fit;
 
-use dabble_core::Result;
 use dabble_core::text::count;
+use dabble_core::{CancellationToken, Result};
 pub use fit::fit;
 
-use crate::{Context, Turn, notes, prompt, view};
+use crate::{Context, notes, prompt, view};
 
 /// Clients cut longer instructions without a word.
 const INSTRUCTIONS_BYTES: usize = 2_048;
@@ -14,14 +14,14 @@ const STILL_LOADING: &str = "The dataset is still loading. Start with inspect_da
 const THE_REST: &str = "Start with inspect_data: it gives the dataset's description, the user's notes and the tables.";
 
 /// How to use the tools, and as much about the dataset as fits.
-pub fn instructions(context: &Context, turn: &Turn) -> Result<String> {
+pub fn instructions(context: &Context, cancel: &CancellationToken) -> Result<String> {
     let dataset = context.dataset();
     let tables = count((dataset.tables().len() + dataset.remote_tables().len()) as u64, "table");
     let has_notes = !notes::read(context.home(), dataset)?.is_empty();
     let heed = if has_notes { ", and notes by the user that bear on answers" } else { "" };
     let mut text = format!("{}\n{THE_REST}\nIt has {tables}{heed}.", guide());
 
-    let catalog = context.catalog(&turn.cancel);
+    let catalog = context.catalog(cancel);
     let briefs: Vec<_> = dataset.tables().iter().map(|table| catalog.brief(table)).collect();
     let names = dataset.tables().iter().chain(dataset.remote_tables()).map(|table| table.name.clone()).collect();
     let room = INSTRUCTIONS_BYTES.saturating_sub(text.len());

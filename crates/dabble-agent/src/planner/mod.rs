@@ -6,13 +6,13 @@ mod history;
 mod model;
 mod stub;
 
-pub use builtin::examples;
+pub(crate) use builtin::examples;
 use dabble_core::{Error, Result};
 use serde_json::Value;
 
 use crate::llm::Kind;
 use crate::tools::{self, Output, Query};
-use crate::{Context, Llm, Question, Turn, view};
+use crate::{Context, Exchange, Llm, Question, Turn, view};
 
 /// A planner lives for one run.
 pub(crate) trait Planner {
@@ -22,8 +22,9 @@ pub(crate) trait Planner {
 
 pub(crate) struct Situation<'a> {
     /// For the first message to a model. Planners reach the data through tools.
-    context: &'a Context,
+    pub context: &'a Context,
     pub question: &'a Question,
+    pub earlier: &'a [Exchange],
     pub steps: &'a [Step],
     pub steps_left: u32,
 }
@@ -63,12 +64,6 @@ pub(crate) fn start(llm: &Llm) -> Box<dyn Planner> {
         Kind::Builtin => Box::new(builtin::Builtin),
         Kind::Stub => Box::new(stub::Stub),
         Kind::Model(model) => Box::new(model::ModelPlanner::new(model.clone())),
-    }
-}
-
-impl<'a> Situation<'a> {
-    pub fn new(context: &'a Context, question: &'a Question, steps: &'a [Step], steps_left: u32) -> Self {
-        Self { context, question, steps, steps_left }
     }
 }
 

@@ -31,7 +31,12 @@ impl Planner for ModelPlanner {
     fn next(&mut self, situation: &Situation<'_>, turn: &Turn, on_draft: &mut dyn FnMut(&str)) -> Result<Move> {
         if self.messages.is_empty() {
             self.model.look_up_limits(&turn.cancel);
-            self.messages.push(Message::User(prompt::opening(situation.context, situation.question, turn)?));
+            self.messages.push(Message::User(prompt::opening(
+                situation.context,
+                situation.question,
+                situation.earlier,
+                turn,
+            )?));
         }
         let latest_steps = &situation.steps[self.steps_told..];
         self.hand_back(situation);

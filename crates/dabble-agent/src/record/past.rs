@@ -2,7 +2,7 @@
 
 use dabble_core::text::mentions;
 use dabble_core::{Column, Result};
-use dabble_sandbox::Rows;
+use dabble_sandbox::{Digest, Rows};
 use serde_json::Value;
 
 use crate::{DatasetRef, Event, Home, Report};
@@ -106,6 +106,11 @@ impl Past {
 }
 
 impl PastStep {
+    /// Of all the rows of its query.
+    pub fn digest(&self) -> Option<Digest> {
+        serde_json::from_value(self.data["digest"].clone()).ok()
+    }
+
     /// The query that a planner or a tool wrote, if the step was no more than running it.
     pub fn sql(&self) -> Option<&str> {
         self.data["sql"].as_str().filter(|_| ["run_sql", "text_to_sql", "plot"].contains(&self.tool.as_str()))

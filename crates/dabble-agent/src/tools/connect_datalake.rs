@@ -26,18 +26,18 @@ impl ConnectDatalake {
 
     /// Not a [`Tool`], since a tool is only lent the context. Any failure leaves the current dataset in place.
     pub fn call(self, context: &mut Context, turn: &Turn) -> Result<Output> {
-        if !context.may_connect {
+        if !context.policy.may_connect {
             return Err(
                 Error::of(ErrorKind::Refused, "this run cannot connect to other data").hint("use its own tables.")
             );
         }
-        let source = context.permits.find(&self.source, context.home().sources.connections())?;
+        let source = context.policy.permits.find(&self.source, context.home().sources.connections())?;
         let mut sources = Vec::new();
         if self.keep_current == Some(true) {
             sources = context.dataset().origin().iter().map(|text| text.parse()).collect::<Result<Vec<Source>>>()?;
         }
         source.add_to(&mut sources);
-        let options = LoadOptions { cancel: turn.cancel.clone(), ..context.load_options.clone() };
+        let options = LoadOptions { cancel: turn.cancel.clone(), ..context.policy.load_options.clone() };
         let displaced = context.assign(context.home().load_sources(&sources, &options)?)?;
 
         let mut output = InspectData::default().call(context, turn)?;

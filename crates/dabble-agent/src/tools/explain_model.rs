@@ -60,7 +60,7 @@ impl Tool for ExplainModel {
             ];
             let rows = features.iter().map(|(name, size, said)| Ok(vec![json!(name), json!(size), json!(said)]));
             context.sandbox().save_rows(name, None, &columns, rows, &turn.cancel)?;
-            Query::run(context, &format!("SELECT * FROM {}", sql::name(name)), None, turn)
+            Query::of_table(context, name, turn)
         });
 
         let (mut lines, warnings) = (heading, trained.warnings());

@@ -39,7 +39,7 @@ fn all(context: &Context, turn: &Turn) -> Result<Output> {
     let heading = format!("Dataset {} ({}), {}", dataset.name(), dataset.kind(), count(tables.len() as u64, "table"));
     let bytes = context.view_bytes();
     // Our own planners have this in their first message.
-    let briefing = if context.is_planned_outside { briefing(context, bytes * 2 / 3)? } else { String::new() };
+    let briefing = if context.policy.is_planned_outside { briefing(context, bytes * 2 / 3)? } else { String::new() };
     let text = format!("{heading}\n{briefing}{}", overview::schema(context, "", bytes - briefing.len(), turn)?);
     let data = json!({
         "name": dataset.name(),

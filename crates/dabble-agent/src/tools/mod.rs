@@ -93,7 +93,7 @@ pub fn specs(llm: &Llm) -> Vec<ToolSpec> {
 /// The tools that a planner in this context is offered.
 pub(crate) fn offered(context: &Context) -> Vec<ToolSpec> {
     let mut tools = specs(context.llm());
-    tools.retain(|tool| context.may_connect || tool.name != ConnectDatalake::NAME);
+    tools.retain(|tool| context.policy.may_connect || tool.name != ConnectDatalake::NAME);
     tools
 }
 
@@ -102,7 +102,7 @@ pub fn all_specs() -> Vec<ToolSpec> {
     TOOLS.iter().map(Entry::spec).collect()
 }
 
-pub fn call(context: &mut Context, name: &str, arguments: Value, turn: &Turn) -> Result<Output> {
+pub(crate) fn call(context: &mut Context, name: &str, arguments: Value, turn: &Turn) -> Result<Output> {
     (find(name)?.call)(context, arguments, turn)
 }
 

@@ -95,7 +95,7 @@ impl Plot {
         fields.extend(
             given(&self.series).map(|name| position(columns, name)).transpose()?.map(|at| Field::text(columns, at)),
         );
-        frame::read(query.source.sandbox(), &query.sql, &mut fields, &turn.cancel)?;
+        frame::read(query.result.sandbox(), &query.result.select(), &mut fields, &turn.cancel)?;
         fields[0].find_dates(notes)?;
 
         let kind = match self.kind {

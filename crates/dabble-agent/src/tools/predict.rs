@@ -50,7 +50,7 @@ impl Tool for Predict {
             notes.push("the model learnt from this table, so these predictions look better than new ones will".into());
         }
 
-        let query = Query::run(context, &format!("SELECT * FROM {}", sql::name(&name)), None, turn)?;
+        let query = Query::of_table(context, &name, turn)?;
         let names = added.iter().map(|column| column.name.as_str()).collect::<Vec<_>>().join(" and ");
         let mut lines =
             vec![format!("Saved {} as the scratch table {name}, with {names}.", count(query.rows.total, "row"))];

@@ -5,14 +5,11 @@ use std::time::Instant;
 
 use dabble_core::text::{count, mentions};
 use dabble_core::{CancellationToken, Result, sql};
-use dabble_sandbox::{Digest, RowSource, Rows};
+use dabble_sandbox::{Kept, Rows};
 use serde_json::json;
 
 use super::Output;
 use crate::{Context, Turn, view};
-
-/// Rows kept in memory. Whoever wants more runs the query again.
-const KEPT_ROWS: u64 = 1_000;
 
 #[derive(Clone)]
 pub struct Query {
@@ -22,10 +19,9 @@ pub struct Query {
     pub save_as: Option<String>,
     /// The first rows.
     pub rows: Rows,
-    /// Of all the rows.
-    digest: Digest,
     pub warnings: Vec<String>,
-    pub source: RowSource,
+    /// All the rows.
+    pub result: Kept,
 }
 
 impl Query {
@@ -36,16 +32,26 @@ impl Query {
         let replaces_its_input =
             save_as.as_ref().is_some_and(|name| mentions(&sql, name) && context.table(name, &turn.cancel).is_ok());
         let started = Instant::now();
-        if let Some(name) = &save_as {
-            sandbox.save(name, &sql, &turn.cancel)?;
-        }
-        let source = RowSource::new(sandbox, save_as.as_deref().map_or_else(|| sql.clone(), whole));
-        let (rows, digest) = source.sandbox().query_digested(source.sql()?, KEPT_ROWS, &turn.cancel)?;
-        let warnings = match replaces_its_input {
-            true => Vec::new(),
-            false => context.catalog(&turn.cancel).check(&sql, &rows, started.elapsed()),
+        let (result, rows) = match &save_as {
+            Some(name) => {
+                sandbox.save(name, &sql, &turn.cancel)?;
+                sandbox.keep_table(name, &turn.cancel)?
+            }
+            None => sandbox.keep(&sql, &turn.cancel)?,
         };
-        Ok(Self { sql, on: None, save_as, rows, digest, warnings, source })
+        let warnings = if replaces_its_input {
+            Vec::new()
+        } else {
+            context.catalog(&turn.cancel).check(&sql, &rows, started.elapsed())
+        };
+        Ok(Self { sql, on: None, save_as, rows, warnings, result })
+    }
+
+    /// Shows a scratch table that a tool has just made.
+    pub fn of_table(context: &Context, name: &str, turn: &Turn) -> Result<Self> {
+        let (result, rows) = context.sandbox().keep_table(name, &turn.cancel)?;
+        let sql = format!("SELECT * FROM {}", sql::name(name));
+        Ok(Self { sql, on: None, save_as: None, rows, warnings: Vec::new(), result })
     }
 
     /// Has a remote source run the query. With no `save_as`, the rows land in `remote_1`, `remote_2` and so on.
@@ -53,15 +59,16 @@ impl Query {
         let (sandbox, sql) = (context.sandbox().clone(), sql.trim().to_owned());
         let name = save_as.map_or_else(|| sandbox.unused_name("remote"), str::to_lowercase);
         let warnings = sandbox.save_remote(&name, on, &sql, &turn.cancel)?;
-        let source = RowSource::new(sandbox, whole(&name));
-        let (rows, digest) = source.sandbox().query_digested(source.sql()?, KEPT_ROWS, &turn.cancel)?;
-        Ok(Self { sql, on: Some(on.to_owned()), save_as: Some(name), rows, digest, warnings, source })
+        let (result, rows) = sandbox.keep_table(&name, &turn.cancel)?;
+        Ok(Self { sql, on: Some(on.to_owned()), save_as: Some(name), rows, warnings, result })
     }
 
+    /// Fails if they do not fit in memory.
     pub fn all_rows(&self, cancel: &CancellationToken) -> Result<Rows> {
-        match self.rows.is_cut() {
-            true => self.source.sandbox().query(self.source.sql()?, None, cancel),
-            false => Ok(self.rows.clone()),
+        if self.rows.is_cut() {
+            self.result.sandbox().query(&self.result.select(), None, cancel)
+        } else {
+            Ok(self.rows.clone())
         }
     }
 
@@ -86,7 +93,7 @@ impl Query {
             "text_is_cut": !excerpt.cuts.is_empty(),
             "warnings": self.warnings.iter().chain(&cut).collect::<Vec<_>>(),
             "saved_as": self.save_as,
-            "digest": self.digest,
+            "digest": self.result.digest(),
         });
         let warnings = [&self.warnings[..], &excerpt.cuts].concat();
         Output { query: Some(self), ..Output::new(text, data) }.showing_rows(excerpt).showing("warnings", warnings)
@@ -106,10 +113,6 @@ impl Query {
         }
         warnings
     }
-}
-
-fn whole(table: &str) -> String {
-    format!("FROM {}", sql::ident(table))
 }
 
 impl fmt::Debug for Query {

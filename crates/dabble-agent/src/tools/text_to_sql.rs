@@ -24,9 +24,9 @@ impl Tool for TextToSql {
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
         let model = super::model(Self::NAME, context, turn)?;
-        let question = Question { text: self.question, ..Question::default() };
+        let question = Question::new(self.question);
         let system = prompt::text_to_sql();
-        let mut messages = vec![Message::User(prompt::opening(context, &question, turn)?)];
+        let mut messages = vec![Message::User(prompt::opening(context, &question, &[], turn)?)];
         let mut attempts = 0;
         loop {
             let mut reply =

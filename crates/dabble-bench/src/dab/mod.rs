@@ -34,8 +34,7 @@ pub fn run(
     let mut groups = Vec::new();
     for dataset in &datasets {
         let background = if with_hints { dataset.hints()? } else { String::new() };
-        let question =
-            |text| Question { text, background: background.clone(), earlier: Vec::new(), stands_alone: true };
+        let question = |text| Question { text, background: background.clone(), stands_alone: true };
         let task = |query| DabTask { query, question: root::Query::text(query).map(question), validator };
         groups.push(dataset.queries.iter().map(task).collect::<Vec<_>>());
     }

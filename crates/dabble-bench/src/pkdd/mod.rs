@@ -2,7 +2,7 @@
 
 mod compare;
 
-use dabble_agent::{Answer, Context, Llm, Question};
+use dabble_agent::{Answer, Context, Conversation, Llm, Question};
 use dabble_core::text::count;
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_sandbox::Rows;
@@ -52,10 +52,10 @@ pub fn run(bench: &Bench<'_>, dataset: &DatasetHandle, numbers: &[u32]) -> Resul
         return Err(Error::new(format!("there is no question {absent}")).hint(format!("they run from 1 to {all}.")));
     }
     chosen.retain(|curated| numbers.is_empty() || numbers.contains(&curated.number));
-    // The references run in a context of their own, which no planner ever gets.
-    let reference = Context::new(bench.home, dataset.clone(), Llm::STUB)?;
-    let tasks = chosen.iter().map(|curated| curated.task(&reference, bench)).collect::<Result<Vec<_>>>()?;
-    let transactions = reference.dataset().table("trans").map_or(0, |table| table.rows);
+    // The references run in a conversation of their own, which no planner ever gets.
+    let reference = Conversation::new(bench.home, dataset.clone(), Llm::STUB)?;
+    let tasks = chosen.iter().map(|curated| curated.task(reference.context(), bench)).collect::<Result<Vec<_>>>()?;
+    let transactions = dataset.table("trans").map_or(0, |table| table.rows);
     drop(reference);
 
     let is_stand_in = dataset.kind() == DatasetKind::Bundled;

@@ -14,7 +14,7 @@ use dabble_core::{At, Error, ErrorKind, Result, WorkDir, check_name, read_versio
 pub use export::write_through_duckdb;
 use key::Fingerprint;
 use serde::{Deserialize, Serialize};
-pub use upkeep::{Entry, Pruned};
+pub use upkeep::{Entry, Pruned, RESULT_PREFIX};
 
 use crate::copied::Copied;
 use crate::dataset::{DATABASE_FILE, Manifest};

@@ -1,6 +1,8 @@
 //! Lists what the store holds, and removes what it need not.
 
+use std::cmp::Reverse;
 use std::fs::{self, File};
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use dabble_core::text::nearest;
@@ -9,6 +11,9 @@ use dabble_core::{At, Error, Result, files, read_versioned};
 use super::{FORMAT_VERSION, MANIFEST_FILE, Store, WORK_PREFIX};
 use crate::DatasetKind;
 use crate::dataset::{Manifest, SYNTHETIC};
+
+/// What the name of a kept result's file starts with, in a work folder. No scratch table can be named so.
+pub const RESULT_PREFIX: &str = "result-";
 
 /// A stored dataset. One that was saved under two names is listed twice.
 #[derive(Debug, Clone)]
@@ -87,6 +92,22 @@ impl Store {
         Pruned { bytes: pruned.bytes + litter, ..pruned }
     }
 
+    /// Removes the oldest kept results of any process, until all take no more than the cache may. `newest` stays.
+    pub fn make_room_for_result(&self, newest: &Path) {
+        let entries = |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten();
+        let files = entries(self.work_root()).flat_map(|work| entries(work.path()));
+        let results = files.filter(|file| file.file_name().to_string_lossy().starts_with(RESULT_PREFIX));
+        let mut results: Vec<_> = results.filter_map(|file| Some((file.metadata().ok()?, file.path()))).collect();
+        results.sort_by_key(|(file, path)| Reverse((path == newest, file.modified().ok())));
+        let mut total = 0;
+        for (file, path) in results {
+            total += file.len();
+            if total > self.cache_bytes && path != newest {
+                _ = fs::remove_file(path);
+            }
+        }
+    }
+
     /// Removes cached datasets, the longest unused first, until they take at most `most` bytes.
     pub(super) fn shrink_to(&self, most: u64) -> Pruned {
         let mut pruned = Pruned::default();
@@ -134,7 +155,7 @@ impl Store {
                     .unwrap_or(SystemTime::UNIX_EPOCH),
             })
             .collect();
-        stored.sort_by_key(|stored| std::cmp::Reverse(stored.last_used));
+        stored.sort_by_key(|stored| Reverse(stored.last_used));
         stored
     }
 }

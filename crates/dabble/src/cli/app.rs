@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use dabble_agent::{Context, DatasetRef, Home, Llm, Turn};
+use dabble_agent::{Conversation, DatasetRef, Home, Llm, Turn};
 use dabble_core::text::{count, thousands};
 use dabble_core::{CancellationToken, Result, Table};
 use dabble_llm::Effort;
@@ -58,6 +58,13 @@ pub struct LlmArgs {
     pub effort: Option<Effort>,
 }
 
+#[derive(Args)]
+pub struct SessionArgs {
+    /// Share the conversation, scratch tables, models and the current dataset with other commands that give this name
+    #[arg(long, value_name = "NAME")]
+    pub session: Option<String>,
+}
+
 impl App {
     /// The first Ctrl-C stops the work in order; a second one does not wait for that.
     pub fn open() -> Result<Self> {
@@ -86,13 +93,22 @@ impl App {
         Ok(llm)
     }
 
-    pub fn context(&self, args: &DataArgs, llm: Llm) -> Result<Context> {
-        let mut context = Context::new(&self.home, self.load(&args.data, &args.how)?, llm)?;
-        context.load_options = self.load_options(&args.how);
-        Ok(context)
+    /// With a `session`, the conversation that is stored under that name.
+    pub fn conversation(&self, args: &DataArgs, llm: Llm, session: Option<&str>) -> Result<Conversation> {
+        let load = || self.load(&args.data, &args.how);
+        let options = self.load_options(&args.how);
+        let mut conversation = match session {
+            None => Conversation::new(&self.home, load()?, llm)?,
+            Some(name) => {
+                let given = (!args.data.is_empty()).then(load).transpose()?;
+                Conversation::named(&self.home, name, given, llm, &options)?
+            }
+        };
+        conversation.policy().load_options = options;
+        Ok(conversation)
     }
 
-    /// For a tool call outside a run.
+    /// For a replay.
     pub fn turn(&self) -> Turn {
         Turn::new(self.home.config.budget(), self.cancel.clone())
     }

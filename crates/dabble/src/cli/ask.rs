@@ -1,12 +1,14 @@
 use std::num::{NonZeroU32, NonZeroU64};
+use std::path::PathBuf;
 
 use clap::Args;
-use dabble_agent::{Outcome, Question};
-use dabble_core::{ErrorKind, Result};
+use dabble_agent::{Answer, Outcome, Question};
+use dabble_core::{Error, ErrorKind, Result};
 use serde_json::json;
 
-use super::app::{App, DataArgs, LlmArgs};
-use super::{Status, steps, terminal};
+use super::app::{App, DataArgs, LlmArgs, SessionArgs};
+use super::{Status, sql, steps, terminal};
+use crate::output::{self, Format};
 
 /// Answer a question, and show the SQL behind the answer
 #[derive(Args)]
@@ -16,6 +18,11 @@ pub struct Ask {
     data: DataArgs,
     #[command(flatten)]
     llm: LlmArgs,
+    #[command(flatten)]
+    session: SessionArgs,
+    /// Also write all the rows of the result to this file, in the format that its extension tells
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
     /// Print one JSON object, with the whole result
     #[arg(long)]
     json: bool,
@@ -32,56 +39,45 @@ pub struct Ask {
 
 impl Ask {
     pub fn run(self) -> Result<Status> {
-        let answered = self.answer();
-        if let Err(error) = &answered
-            && self.json
-            && error.kind != ErrorKind::Usage
-        {
-            let (answer, hint) = (&error.message, &error.hint);
-            terminal::print_json(&json!({
-                "outcome": "error", "answer": answer, "result": null, "queries": [], "steps": 0, "run": null,
-                "reading": null, "warnings": [], "charts": [], "hint": hint, "usage": dabble_llm::Usage::default(),
-            }))?;
+        let (app, answer) = self.ask().or_else(|error| self.report_failure(error))?;
+        let report = &answer.report;
+        if self.json {
+            output::answer::write_json(&answer, std::io::stdout().lock(), &app.cancel)?;
+            if !matches!(report.outcome, Outcome::Answered | Outcome::Declined) {
+                terminal::error(&report.error());
+            }
+        } else {
+            steps::show_answer(&answer, "--out FILE writes them all")?;
         }
-        answered
+        if let Some(out) = self.out.as_ref().filter(|_| report.outcome == Outcome::Answered) {
+            let no_table = || Error::new("the answer has no result table").hint("ask for rows.").writing(out);
+            sql::write_result(&app, &answer.result().ok_or_else(no_table)?.result, out)?;
+        }
+        Ok(steps::status_of(report.outcome))
     }
 
-    fn answer(&self) -> Result<Status> {
+    fn ask(&self) -> Result<(App, Answer)> {
+        // A name that tells no format is refused before a model is paid.
+        self.out.as_deref().map(Format::of_file).transpose()?;
         let mut app = App::open()?;
         let limits = &mut app.home.config.limits;
         limits.steps = self.max_steps.or(limits.steps);
         limits.tokens = self.max_tokens.or(limits.tokens);
         limits.run_seconds = self.max_seconds.or(limits.run_seconds);
 
-        let mut context = app.context(&self.data, app.llm(&self.llm)?)?;
-        let question = Question { text: self.question.clone(), ..Question::default() };
-        let answer = dabble_agent::ask(&mut context, &question, &app.cancel, &mut steps::listener())?;
-        let report = &answer.report;
-        if !self.json {
-            return steps::show_answer(&answer, "--json gives them all").map(|()| steps::status_of(report.outcome));
+        let mut conversation = app.conversation(&self.data, app.llm(&self.llm)?, self.session.session.as_deref())?;
+        let answer = conversation.ask(&Question::new(&self.question), &app.cancel, &mut steps::listener())?;
+        Ok((app, answer))
+    }
+
+    /// A program gets its JSON even if no run could be started.
+    fn report_failure<T>(&self, error: Error) -> Result<T> {
+        if self.json && error.kind != ErrorKind::Usage {
+            terminal::print_json(&json!({
+                "outcome": "error", "answer": error.message, "result": null, "queries": [], "steps": 0, "run": null,
+                "reading": null, "warnings": [], "charts": [], "hint": error.hint, "usage": dabble_llm::Usage::default(),
+            }))?;
         }
-        let mut object = json!({
-            "outcome": report.outcome.public_name(),
-            "answer": report.answer,
-            "result": null,
-            "queries": report.queries,
-            "steps": report.steps,
-            "run": report.run,
-            "reading": report.reading,
-            "warnings": report.warnings,
-            "charts": report.charts,
-            "hint": report.hint,
-            "usage": report.usage,
-        });
-        // Moved in, since `json!` would copy every row.
-        if let Some(rows) = answer.all_rows(&app.cancel)? {
-            object["result"] = json!({"columns": rows.names()});
-            object["result"]["rows"] = rows.rows.into();
-        }
-        terminal::print_json(&object)?;
-        if !matches!(report.outcome, Outcome::Answered | Outcome::Declined) {
-            terminal::error(&report.error());
-        }
-        Ok(steps::status_of(report.outcome))
+        Err(error)
     }
 }

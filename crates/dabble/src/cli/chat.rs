@@ -2,26 +2,31 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use dabble_agent::{Context, Outcome, Question};
+use dabble_agent::{Conversation, Question};
+use dabble_core::sql::ident;
 use dabble_core::text::some_of;
 use dabble_core::{Error, ErrorKind, Result, create_private};
 use dabble_sources::{Source, hide_secrets};
 use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Config, DefaultEditor};
 
-use super::app::{App, DataArgs, LlmArgs, LoadArgs, summary};
+use super::app::{App, DataArgs, LlmArgs, LoadArgs, SessionArgs, summary};
 use super::terminal::{self, PLAIN};
 use super::{Status, inspect, sql, steps};
+use crate::output::Format;
+use crate::output::export::Export;
 
 const HELP: &str = "\
 Type a question; a later one may follow up on it. Or:
-  /use DATA...      switch to other data, named as -d takes it
-  /tables [TABLE]   list the tables, or show one in full
-  /sql [SELECT]     run a query, or show the last answer's
-  /new              forget the conversation so far
-  /help             show this
-  /quit             leave, as Ctrl-D does
+  /use DATA...           switch to other data, named as -d takes it
+  /tables [TABLE]        list the tables, or show one in full
+  /sql [SELECT]          run a query, or show the last answer's
+  /export FILE [TABLE]   write the last result, or a table, to a file
+  /new                   forget the conversation so far
+  /help                  show this
+  /quit                  leave, as Ctrl-D does
 Ctrl-C stops a question, and the chat goes on.";
+const WAY_OUT: &str = "/export FILE writes them all";
 const HISTORY_LINES: usize = 1_000;
 
 /// Hold a conversation about a dataset
@@ -31,13 +36,15 @@ pub struct Chat {
     data: DataArgs,
     #[command(flatten)]
     llm: LlmArgs,
+    #[command(flatten)]
+    session: SessionArgs,
 }
 
-struct Conversation {
+/// A chat that is going on.
+struct Prompt {
     app: App,
     how: LoadArgs,
-    context: Context,
-    question: Question,
+    conversation: Conversation,
 }
 
 /// Where the lines come from.
@@ -49,19 +56,20 @@ enum Input {
 impl Chat {
     /// From a pipe, the status is that of the last line that did not succeed.
     pub fn run(self, app: App) -> Result<Status> {
-        let context = app.context(&self.data, app.llm(&self.llm)?)?;
+        let conversation = app.conversation(&self.data, app.llm(&self.llm)?, self.session.session.as_deref())?;
         let mut input = Input::open(&app)?;
         let is_typed = matches!(input, Input::Typed { .. });
         if is_typed {
-            let (dataset, planner) = (summary(context.dataset()), context.llm().name());
+            let dataset = summary(conversation.context().dataset());
+            let planner = conversation.context().llm().name();
             terminal::status(&format!("{dataset}. The planner is {planner}. /help lists the commands."));
         }
-        let mut chat = Conversation { app, how: self.data.how, context, question: Question::default() };
+        let mut chat = Prompt { app, how: self.data.how, conversation };
         let mut status = Status::Done;
         loop {
             // With nothing to stop, a signal ends the program. At the prompt, Ctrl-C is a key and no signal.
             chat.app.cancel.cancel();
-            let Some(line) = input.next(chat.context.dataset().name())? else { break };
+            let Some(line) = input.next(chat.conversation.context().dataset().name())? else { break };
             chat.app.rearm();
             match chat.hear(line.trim()) {
                 Ok(None) => break,
@@ -78,7 +86,7 @@ impl Chat {
     }
 }
 
-impl Conversation {
+impl Prompt {
     /// None ends the chat.
     fn hear(&mut self, line: &str) -> Result<Option<Status>> {
         match command(line) {
@@ -88,18 +96,17 @@ impl Conversation {
             Some(("tables", "")) => self.tables()?,
             Some(("tables", table)) => {
                 let arguments = serde_json::json!({"table": table});
-                let output = dabble_agent::tools::call(&mut self.context, "inspect_data", arguments, &self.app.turn())?;
+                let output = self.conversation.call("inspect_data", arguments, &self.app.cancel)?;
                 terminal::print(PLAIN, &output.text)?;
             }
             Some(("sql", "")) => {
-                let last = self.question.earlier.iter().rev().find_map(|exchange| exchange.sql.as_deref());
+                let last = self.conversation.history().exchanges().into_iter().rev().find_map(|exchange| exchange.sql);
                 let none = || Error::new("no answer has had a query yet").hint("to run one, write it after /sql.");
-                terminal::print(PLAIN, last.ok_or_else(none)?)?;
+                terminal::print(PLAIN, &last.ok_or_else(none)?)?;
             }
-            Some(("sql", select)) => {
-                sql::show_table(&self.app, &self.context, select, "`dabble sql --format csv` gives them all")?
-            }
-            Some(("new", _)) => self.question.earlier.clear(),
+            Some(("sql", select)) => sql::show_table(&self.conversation.query(select, &self.app.cancel)?, WAY_OUT)?,
+            Some(("export", rest)) => self.export(rest)?,
+            Some(("new", _)) => self.conversation.history().clear()?,
             Some(("help", _)) => terminal::print(PLAIN, HELP)?,
             Some(("quit" | "exit", _)) => return Ok(None),
             Some((name, _)) => return Err(Error::new(format!("there is no command /{name}")).hint("/help lists them.")),
@@ -108,12 +115,8 @@ impl Conversation {
     }
 
     fn ask(&mut self, text: &str) -> Result<Status> {
-        text.clone_into(&mut self.question.text);
-        let answer = dabble_agent::ask(&mut self.context, &self.question, &self.app.cancel, &mut steps::listener())?;
-        steps::show_answer(&answer, "/sql shows the query for them all")?;
-        if matches!(answer.report.outcome, Outcome::Answered | Outcome::Declined) {
-            self.question.earlier.push(answer.exchange(text));
-        }
+        let answer = self.conversation.ask(&Question::new(text), &self.app.cancel, &mut steps::listener())?;
+        steps::show_answer(&answer, WAY_OUT)?;
         terminal::print(PLAIN, "")?;
         Ok(steps::status_of(answer.report.outcome))
     }
@@ -123,11 +126,10 @@ impl Conversation {
         if data.is_empty() {
             return Err(Error::new("/use needs data").hint("name a file, folder, URL or saved dataset, or pkdd."));
         }
-        let displaced = self.context.assign(self.app.load(&data, &self.how)?)?;
-        data.iter().flat_map(|data| data.parse()).for_each(|source| self.context.permits.allow(source));
-        // What was said of other tables would mislead the planner.
-        self.question.earlier.clear();
-        terminal::status(&format!("Now using {}", summary(self.context.dataset())));
+        let displaced = self.conversation.switch(self.app.load(&data, &self.how)?)?;
+        // These may hold passwords, which the dataset's own record of its sources lacks.
+        data.iter().flat_map(|data| data.parse()).for_each(|source| self.conversation.policy().permits.allow(source));
+        terminal::status(&format!("Now using {}", summary(self.conversation.context().dataset())));
         if !displaced.is_empty() {
             terminal::note(&format!(
                 "the dataset has the names of these scratch tables, so they are gone: {}",
@@ -137,9 +139,25 @@ impl Conversation {
         Ok(())
     }
 
+    fn export(&self, rest: &str) -> Result<()> {
+        match &arguments(rest)[..] {
+            [file] => {
+                let none = || Error::new("there is no result to export").hint("ask a question, or name a table too.");
+                sql::write_result(&self.app, self.conversation.last_result().ok_or_else(none)?, file.as_ref())
+            }
+            [file, table] => {
+                let (context, cancel) = (self.conversation.context(), &self.app.cancel);
+                let select = format!("FROM {}", ident(&context.table(table, cancel)?.name));
+                let format = Format::of_file(file.as_ref())?;
+                sql::write_file(&Export::new(&self.app.home, context.sandbox(), &select, format, cancel), file.as_ref())
+            }
+            _ => Err(Error::new("/export takes a file, and perhaps a table").hint("quote a path that has spaces.")),
+        }
+    }
+
     fn tables(&self) -> Result<()> {
-        inspect::show_tables(&self.app, &self.context)?;
-        let scratch = self.context.sandbox().scratch_tables(&self.app.cancel)?;
+        inspect::show_tables(&self.app, self.conversation.context())?;
+        let scratch = self.conversation.context().sandbox().scratch_tables(&self.app.cancel)?;
         let names: Vec<_> = scratch.iter().map(|table| &table.name).collect();
         if names.is_empty() {
             Ok(())

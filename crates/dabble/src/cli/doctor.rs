@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use dabble_agent::{Config, Context, Home, Llm};
+use dabble_agent::{Config, Conversation, Home, Llm};
 use dabble_core::text::{bytes, count};
 use dabble_core::{At, CancellationToken, Error, Result, WorkDir};
 use dabble_llm::{Message, Model, Request};
@@ -73,8 +73,7 @@ fn library() -> Result<String> {
     std::fs::write(&path, "n\n1\n").writing(&path)?;
     let query = || {
         let dataset = home.sources.load(&[Source::path(&path)], &LoadOptions::default())?;
-        let context = Context::new(&home, dataset, Llm::STUB)?;
-        context.sandbox().query("SELECT version() FROM probe", None, &CancellationToken::new())
+        Conversation::new(&home, dataset, Llm::STUB)?.query("SELECT version() FROM probe", &CancellationToken::new())
     };
     let place = library_path().map(|path| format!(" at {path}")).unwrap_or_default();
     let mend = "install dabble again, and see that LD_LIBRARY_PATH leads to no other DuckDB library.";

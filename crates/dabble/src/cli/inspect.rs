@@ -1,5 +1,5 @@
 use clap::Args;
-use dabble_agent::{Context, Llm, notes, tools};
+use dabble_agent::{Context, Conversation, Llm, notes};
 use dabble_core::Result;
 use dabble_core::text::some_of;
 use serde_json::json;
@@ -23,14 +23,14 @@ pub struct Inspect {
 impl Inspect {
     pub fn run(self, app: &App) -> Result<Status> {
         if self.json || self.table.is_some() {
-            let mut context = app.context(&self.data, Llm::BUILTIN)?;
-            let output = tools::call(&mut context, "inspect_data", json!({"table": self.table}), &app.turn())?;
+            let mut conversation = app.conversation(&self.data, Llm::BUILTIN, None)?;
+            let output = conversation.call("inspect_data", json!({"table": self.table}), &app.cancel)?;
             if self.json { terminal::print_json(&output.data) } else { terminal::print(PLAIN, &output.text) }?;
             return Ok(Status::Done);
         }
         // The listing has all the notes.
         let dataset = app.load_without_notes(&self.data.data, &self.data.how)?;
-        show_tables(app, &Context::new(&app.home, dataset, Llm::BUILTIN)?).map(|()| Status::Done)
+        show_tables(app, Conversation::new(&app.home, dataset, Llm::BUILTIN)?.context()).map(|()| Status::Done)
     }
 }
 

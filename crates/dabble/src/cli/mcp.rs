@@ -25,11 +25,11 @@ impl Mcp {
         let (llm, stop) = (app.llm(&self.llm)?, app.cancel.clone());
         let specs = dabble_agent::tools::specs(&llm);
         let open = move || {
-            let mut context = app.context(&self.data, llm)?;
+            let mut conversation = app.conversation(&self.data, llm, None)?;
             if self.allow_connect {
-                context.permits.allow_anything();
+                conversation.policy().permits.allow_anything();
             }
-            Ok(context)
+            Ok(conversation)
         };
         crate::mcp::serve(specs, open, &stop).map(|()| Status::Done)
     }

@@ -1,11 +1,12 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use dabble_agent::{Context, Llm};
+use dabble_agent::Llm;
 use dabble_core::text::count;
 use dabble_core::{Error, ErrorKind, Result};
+use dabble_sandbox::{Kept, Rows};
 
-use super::app::{App, DataArgs};
+use super::app::{App, DataArgs, SessionArgs};
 use super::{Status, terminal};
 use crate::output::export::Export;
 use crate::output::{Format, table};
@@ -20,6 +21,8 @@ pub struct Sql {
     select: String,
     #[command(flatten)]
     data: DataArgs,
+    #[command(flatten)]
+    session: SessionArgs,
     /// How to write the rows [default: what the extension of --out says, or table]
     #[arg(long, value_enum)]
     format: Option<Format>,
@@ -34,33 +37,50 @@ pub struct Sql {
 impl Sql {
     pub fn run(self, app: &App) -> Result<Status> {
         let out = self.out.as_deref().filter(|out| *out != Path::new("-"));
-        let format = self.format.map_or_else(|| out.map_or(Ok(Format::Table), Format::of_file), Ok)?;
+        let format =
+            self.format.map_or_else(|| out.map_or(Ok(Format::Table), Format::of_file), Ok).map_err(|error| {
+                let hint = error.hint.clone().unwrap_or_default();
+                error.hint(format!("{hint} Or give --format."))
+            })?;
         if self.escape_formulas && !matches!(format, Format::Csv | Format::Tsv | Format::Xlsx) {
             return Err(Error::of(ErrorKind::Usage, "--escape-formulas is for CSV and TSV").hint("add --format csv."));
         }
         let select = if self.select == "-" { std::io::read_to_string(std::io::stdin())? } else { self.select };
-        let context = app.context(&self.data, Llm::BUILTIN)?;
-        let sandbox = context.sandbox();
+        let conversation = app.conversation(&self.data, Llm::BUILTIN, self.session.session.as_deref())?;
+        let sandbox = conversation.context().sandbox();
         if format == Format::Table && out.is_none() {
-            return show_table(app, &context, &select, "--format csv gives them all").map(|()| Status::Done);
+            let rows = sandbox.query(&select, Some(TABLE_ROWS as u64), &app.cancel)?;
+            return show_table(&rows, "--format csv gives them all").map(|()| Status::Done);
         }
 
-        let escape_formulas = self.escape_formulas;
-        let export = Export { home: &app.home, sandbox, select: &select, format, escape_formulas, cancel: &app.cancel };
-        let written = match out {
-            Some(out) => export.write_file(out)?,
-            None => export.write_stream(std::io::stdout().lock(), terminal::width().is_some())?,
+        let export = Export {
+            escape_formulas: self.escape_formulas,
+            ..Export::new(&app.home, sandbox, &select, format, &app.cancel)
         };
-        written.notes.iter().for_each(|note| terminal::note(note));
-        if let Some(out) = out {
-            terminal::status(&format!("Wrote {} to {}", count(written.rows, "row"), out.display()));
+        match out {
+            Some(out) => write_file(&export, out)?,
+            None => {
+                let written = export.write_stream(std::io::stdout().lock(), terminal::width().is_some())?;
+                written.notes.iter().for_each(|note| terminal::note(note));
+            }
         }
         Ok(Status::Done)
     }
 }
 
 /// `way_out` says how to get the rows that are not shown.
-pub fn show_table(app: &App, context: &Context, select: &str, way_out: &str) -> Result<()> {
-    let rows = context.sandbox().query(select, Some(TABLE_ROWS as u64), &app.cancel)?;
-    terminal::print(terminal::PLAIN, &table::render(&rows, TABLE_ROWS, terminal::width(), way_out))
+pub fn show_table(rows: &Rows, way_out: &str) -> Result<()> {
+    terminal::print(terminal::PLAIN, &table::render(rows, TABLE_ROWS, terminal::width(), way_out))
+}
+
+pub fn write_file(export: &Export<'_>, out: &Path) -> Result<()> {
+    let written = export.write_file(out)?;
+    written.notes.iter().for_each(|note| terminal::note(note));
+    terminal::status(&format!("Wrote {} to {}", count(written.rows, "row"), out.display()));
+    Ok(())
+}
+
+/// In the format that the file's name tells.
+pub fn write_result(app: &App, result: &Kept, out: &Path) -> Result<()> {
+    write_file(&Export::new(&app.home, result.sandbox(), &result.select(), Format::of_file(out)?, &app.cancel), out)
 }

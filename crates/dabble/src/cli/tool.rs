@@ -1,10 +1,10 @@
 use clap::Args;
-use dabble_agent::{Context, tools};
+use dabble_agent::tools;
 use dabble_core::{ErrorKind, Result};
 use serde_json::{Value, json};
 
 use super::Status;
-use super::app::{App, DataArgs, LlmArgs};
+use super::app::{App, DataArgs, LlmArgs, SessionArgs};
 use super::terminal::{self, BOLD, PLAIN};
 
 /// Call one tool, as a planner would
@@ -19,9 +19,8 @@ pub struct Tool {
     data: DataArgs,
     #[command(flatten)]
     llm: LlmArgs,
-    /// Share scratch tables, models and the current dataset with other calls that give this name
-    #[arg(long, value_name = "NAME")]
-    session: Option<String>,
+    #[command(flatten)]
+    session: SessionArgs,
     /// Print the structured data, not the text that a model would read
     #[arg(long)]
     json: bool,
@@ -35,22 +34,15 @@ impl Tool {
             if self.arguments == "-" { std::io::read_to_string(std::io::stdin())? } else { self.arguments.clone() };
         let arguments =
             serde_json::from_str(&text).ok().filter(Value::is_object).ok_or_else(|| tools::malformed(&text))?;
-        let mut context = self.context(app)?;
+        let mut conversation = app.conversation(&self.data, app.llm(&self.llm)?, self.session.session.as_deref())?;
         // Here a person has typed the source.
-        context.permits.allow_anything();
-        context.load_options = app.load_options(&self.data.how);
+        conversation.policy().permits.allow_anything();
         // A tool's failure is never wrong usage of the command.
-        let output = tools::call(&mut context, name, arguments, &app.turn())
+        let output = conversation
+            .call(name, arguments, &app.cancel)
             .map_err(|error| error.recast(ErrorKind::Usage, ErrorKind::Failed))?;
         if self.json { terminal::print_json(&output.data) } else { terminal::print(PLAIN, &output.text) }?;
         Ok(Status::Done)
-    }
-
-    fn context(&self, app: &App) -> Result<Context> {
-        let (llm, DataArgs { data, how }) = (app.llm(&self.llm)?, &self.data);
-        let Some(session) = &self.session else { return app.context(&self.data, llm) };
-        let given = (!data.is_empty()).then(|| app.load(data, how)).transpose()?;
-        Context::named(&app.home, session, given, llm, &app.load_options(how))
     }
 
     fn list(&self) -> Result<Status> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use dabble_agent::{Context, Turn, outside, tools};
+use dabble_agent::{Conversation, outside, tools};
 use dabble_core::{CancellationToken, Error, ErrorKind, Result};
 use dabble_llm::ToolSpec;
 use rmcp::model::{
@@ -19,25 +19,26 @@ use tokio::sync::Mutex;
 const PATIENCE: Duration = Duration::from_secs(3);
 
 /// Locked while the dataset loads. Calls take their turns in the order in which they came.
-type Shared = Arc<Mutex<Result<Context>>>;
+type Shared = Arc<Mutex<Result<Conversation>>>;
 
 struct Server {
     tools: Vec<Tool>,
     instructions: String,
-    context: Shared,
+    conversation: Shared,
 }
 
 /// Serves until the client leaves or `stop` fires. `open` runs beside the handshake, and must heed `stop`.
 pub fn serve(
     specs: Vec<ToolSpec>,
-    open: impl FnOnce() -> Result<Context> + Send + 'static,
+    open: impl FnOnce() -> Result<Conversation> + Send + 'static,
     stop: &CancellationToken,
 ) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
-        let context: Shared = Arc::new(Mutex::new(Err(Error::new("the dataset could not be loaded"))));
-        let instructions = load(&context, open, stop).await?;
-        let server = Server { tools: specs.into_iter().map(tool).collect(), instructions, context: context.clone() };
+        let conversation: Shared = Arc::new(Mutex::new(Err(Error::new("the dataset could not be loaded"))));
+        let instructions = load(&conversation, open, stop).await?;
+        let server =
+            Server { tools: specs.into_iter().map(tool).collect(), instructions, conversation: conversation.clone() };
         let served = match server.serve_with_ct(rmcp::transport::stdio(), stop.child_token()).await {
             Ok(service) => service.waiting().await.map(drop).map_err(|error| Error::new(error.to_string())),
             Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => Ok(()),
@@ -46,7 +47,7 @@ pub fn serve(
         };
         // Whatever still runs is stopped and waited for, so that no scratch table is left on disk.
         stop.cancel();
-        let last = std::mem::replace(&mut *context.lock().await, Err(Error::cancelled()));
+        let last = std::mem::replace(&mut *conversation.lock().await, Err(Error::cancelled()));
         served.and(last.err().filter(|error| error.kind != ErrorKind::Cancelled).map_or(Ok(()), Err))
     });
     // A read of standard input cannot be called off.
@@ -56,16 +57,16 @@ pub fn serve(
 
 /// Starts the load, and returns the instructions that can be given in time. A quick failure ends the command.
 async fn load(
-    context: &Shared,
-    open: impl FnOnce() -> Result<Context> + Send + 'static,
+    conversation: &Shared,
+    open: impl FnOnce() -> Result<Conversation> + Send + 'static,
     stop: &CancellationToken,
 ) -> Result<String> {
-    let (mut slot, stop) = (context.clone().lock_owned().await, stop.clone());
+    let (mut slot, stop) = (conversation.clone().lock_owned().await, stop.clone());
     let loading = tokio::task::spawn_blocking(move || {
         *slot = open();
-        let context = slot.as_mut().map_err(|error| error.clone())?;
-        context.is_planned_outside = true;
-        outside::instructions(context, &Turn::new(context.home().config.budget(), stop))
+        let conversation = slot.as_mut().map_err(|error| error.clone())?;
+        conversation.policy().is_planned_outside = true;
+        outside::instructions(conversation.context(), &stop)
     });
     match tokio::time::timeout(PATIENCE, loading).await {
         Ok(loaded) => loaded.map_err(|error| Error::new(error.to_string()))?,
@@ -121,14 +122,14 @@ impl Server {
     async fn run(&self, name: String, arguments: Value, cancel: CancellationToken) -> Result<(String, Value)> {
         let _stop_if_abandoned = cancel.clone().drop_guard();
         let mut slot =
-            cancel.run_until_cancelled(self.context.clone().lock_owned()).await.ok_or_else(Error::cancelled)?;
+            cancel.run_until_cancelled(self.conversation.clone().lock_owned()).await.ok_or_else(Error::cancelled)?;
         let running = tokio::task::spawn_blocking(move || {
-            let context = slot.as_mut().map_err(|error| error.clone())?;
-            let turn = Turn::new(context.home().config.budget(), cancel);
-            match tools::call(context, &name, arguments, &turn) {
+            let conversation = slot.as_mut().map_err(|error| error.clone())?;
+            match conversation.call(&name, arguments, &cancel) {
                 Ok(output) => Ok(outside::fit(output)),
                 Err(error) if error.kind == ErrorKind::Refused && name == "connect_datalake" => {
-                    let known = context.permits.known(context.home().sources.connections()).join(", ");
+                    let sources = conversation.context().home().sources.clone();
+                    let known = conversation.policy().permits.known(sources.connections()).join(", ");
                     Err(error.hint(format!(
                         "these can be reached: {known}. The user can add one under [connections] in config.toml, or \
                          start `dabble mcp` with --allow-connect."

@@ -45,13 +45,23 @@ impl Format {
                     ErrorKind::Usage,
                     format!("the name {} does not tell the format", path.display()),
                 )
-                .hint("end it in .csv, .tsv, .json, .jsonl, .md, .parquet or .xlsx, or give --format."));
+                .hint("end it in .csv, .tsv, .json, .jsonl, .md, .parquet or .xlsx."));
             }
         })
     }
 }
 
-impl Export<'_> {
+impl<'a> Export<'a> {
+    pub fn new(
+        home: &'a Home,
+        sandbox: &'a Sandbox,
+        select: &'a str,
+        format: Format,
+        cancel: &'a CancellationToken,
+    ) -> Self {
+        Self { home, sandbox, select, format, escape_formulas: false, cancel }
+    }
+
     pub fn write_file(&self, out: &Path) -> Result<Written> {
         // Renaming over a pipe or a device would replace it, rather than write to it.
         let is_ours = ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|stream| out.starts_with(stream));

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 
 use axum::Json;
 use axum::response::Response;
-use dabble_agent::{Chart, Draft, Event, Exchange, Outcome, QuerySummary, Question, Report};
+use dabble_agent::{Chart, Draft, Event, QuerySummary, Question, Report};
 use dabble_core::text::{count, shorten, thousands};
 use dabble_core::{Error, ErrorKind, sql};
 use dabble_sandbox::as_text;
@@ -12,9 +12,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::lock;
-use super::reply::{Given, stream};
+use super::reply::{Given, Reply, stream};
 use super::results::Shown;
-use super::session::State;
 use super::sessions::Visit;
 use crate::output::markdown;
 
@@ -22,7 +21,6 @@ const QUESTION_CHARACTERS: usize = 20_000;
 const STEP_CHARACTERS: usize = 4_000;
 /// What a reload of the page shows again. Older runs are in the list of earlier runs.
 const TRANSCRIPT_BYTES: usize = 4 << 20;
-const EXCHANGES_KEPT: usize = 50;
 
 #[derive(Deserialize)]
 pub struct Ask {
@@ -48,14 +46,12 @@ pub async fn ask(session: Visit, Given(ask): Given<Ask>) -> Response {
             return Err(Error::of(ErrorKind::Limit, format!("a question may hold {most} characters"))
                 .hint("upload long data as a file."));
         }
-        let mut context = session.context(cancel)?;
-        let question = Question { text: ask.question, earlier: session.state().earlier.clone(), ..Question::default() };
-        let (mut telling, mut asked) = (Telling::default(), String::new());
+        let mut conversation = session.conversation(cancel)?;
+        let mut telling = Telling::default();
         *lock(&session.listener) = Some(messages.clone());
-        let answer = dabble_agent::ask(&mut context, &question, cancel, &mut |event| {
-            if let Event::Started { run, question, .. } = event {
+        let answer = conversation.ask(&Question::new(ask.question), cancel, &mut |event| {
+            if let Event::Started { run, .. } = event {
                 session.state().runs.push(run.clone());
-                question.clone_into(&mut asked);
             }
             match event {
                 Event::Draft(Draft::More(text)) => messages.send(&json!({"is": "draft", "text": text})),
@@ -67,17 +63,18 @@ pub async fn ask(session: Visit, Given(ask): Given<Ask>) -> Response {
         *lock(&session.listener) = None;
         let (answer, mut state) = (answer?, session.state());
 
+        let context = conversation.context();
         if context.dataset().id() != state.current.dataset.id() {
             let uploads = state.current.uploads.clone();
-            state.follow(&context, uploads);
+            state.follow(context, uploads);
             messages.send(&json!({"is": "switched", "dataset": state.current.describe(), "displaced": []}));
         }
         let table = answer.result().map(|query| {
-            let id = state.results.keep(query.source.clone());
+            let id = state.results.keep(query.result.clone());
             Shown::of(&query.rows).finish(query.rows.total, Some(id))
         });
         messages.send(telling.finish(&answer.report, table));
-        state.add_run(&answer.report, answer.exchange(&asked), telling);
+        state.transcript.add(telling);
         Ok(())
     })
 }
@@ -87,27 +84,21 @@ pub async fn stop(session: Visit) -> Json<Value> {
     Json(json!({}))
 }
 
-pub async fn clear(session: Visit) -> Json<Value> {
-    tokio::task::block_in_place(|| session.state().start_afresh());
-    Json(json!({}))
+pub async fn clear(session: Visit) -> Reply {
+    tokio::task::block_in_place(|| session.state().start_afresh())?;
+    Ok(Json(json!({})))
 }
 
-impl State {
-    pub fn add_run(&mut self, report: &Report, exchange: Exchange, telling: Telling) {
-        if matches!(report.outcome, Outcome::Answered | Outcome::Declined) {
-            self.earlier.push(exchange);
-            self.earlier.drain(..self.earlier.len().saturating_sub(EXCHANGES_KEPT));
-        }
-        let runs = &mut self.transcript.0;
+impl Transcript {
+    pub fn add(&mut self, telling: Telling) {
+        let runs = &mut self.0;
         let size = telling.messages.iter().map(|message| message.to_string().len()).sum();
         runs.push_back((telling.messages, size));
         while runs.iter().map(|(_, size)| size).sum::<usize>() > TRANSCRIPT_BYTES {
             runs.pop_front();
         }
     }
-}
 
-impl Transcript {
     pub fn runs(&self) -> Vec<&Vec<Value>> {
         self.0.iter().map(|(messages, _)| messages).collect()
     }

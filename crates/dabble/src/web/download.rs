@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::reply::{Failure, Given, Reply, compute_until};
-use super::results::{Sort, origin, sorted};
+use super::results::{Sort, kept, select};
 use super::sessions::Visit;
 use super::{Server, secret};
 use crate::output::Format;
@@ -40,11 +40,12 @@ pub struct Download {
 pub async fn prepare(State(server): State<Arc<Server>>, session: Visit, Given(wanted): Given<Prepare>) -> Reply {
     compute_until(session.stoppable(), move |cancel| {
         let home = &server.settings.home;
-        let origin = origin(&session, wanted.result)?;
+        let result = kept(&session, wanted.result)?;
         let name = format!("result.{}", wanted.extension.replace(|c: char| !c.is_ascii_alphanumeric(), ""));
-        let (format, select) = (Format::of_file(name.as_ref())?, &sorted(&origin, wanted.sort, cancel)?);
+        let format = Format::of_file(name.as_ref())?;
+        let select = &select(&result, wanted.sort);
         let download = Download { ticket: secret()?, name, folder: home.store.work_dir()? };
-        let export = Export { home, sandbox: origin.sandbox(), select, format, escape_formulas: true, cancel };
+        let export = Export { home, sandbox: result.sandbox(), select, format, escape_formulas: true, cancel };
         let written = export.write_file(&download.folder.path().join(&download.name))?;
 
         let reply =

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use axum::extract::State;
+use dabble_agent::DatasetRef;
 use dabble_agent::record::{self, Past, PastStep};
-use dabble_agent::{DatasetRef, Exchange};
-use dabble_core::text::{mentions, shorten};
-use dabble_core::{Error, Result};
-use dabble_sandbox::RowSource;
+use dabble_core::text::shorten;
+use dabble_core::{CancellationToken, Error, Result};
+use dabble_sandbox::{Kept, Rows, Sandbox};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -44,36 +44,47 @@ pub async fn list(State(server): State<Arc<Server>>, session: Visit) -> Reply {
     .await
 }
 
-/// A run on the current dataset joins the conversation, and its result is live again. Any other is only shown.
+/// A run on the current dataset joins the conversation. Any other is only shown.
 pub async fn show(State(server): State<Arc<Server>>, session: Visit, Given(show): Given<Show>) -> Reply {
-    compute(move |_| {
+    compute(move |cancel| {
+        let home = &server.settings.home;
         check_own(&server.settings, &session, &show.run)?;
-        let (events, mut telling) = (record::read(&server.settings.home, &show.run)?, Telling::default());
-        events.iter().for_each(|event| _ = telling.hear(event));
-        let (past, mut state) = (Past::read(&server.settings.home, &show.run)?, session.state());
-        let current = state.current.dataset.clone();
-        let is_open = |dataset: &DatasetRef| dataset.id == current.id() || dataset.origin == current.origin();
-        let is_current = is_open(&past.last_dataset);
+        let mut telling = Telling::default();
+        record::read(home, &show.run)?.iter().for_each(|event| _ = telling.hear(event));
+        let past = Past::read(home, &show.run)?;
+        let sandbox = session.state().sandbox.clone();
+        let is_current = is_open(&past.last_dataset, &sandbox);
         let Some(report) = &past.report else {
             return Ok(json!({"messages": telling.messages(), "is_current": is_current}));
         };
-        let query = report.result.and_then(|index| report.queries.get(index));
-        let table = past.result().zip(query).and_then(|(step, query)| {
-            // A scratch table of that name may be another one by now.
-            let reads_scratch = past.succeeded().filter_map(PastStep::made).any(|name| mentions(&query.sql, name));
-            let is_live = is_current && is_open(&step.dataset) && query.on.is_none() && !reads_scratch;
-            let (rows, origin) = (step.rows()?, RowSource::new(state.sandbox.clone(), query.sql.clone()));
-            Some(Shown::of(&rows).finish(rows.total, is_live.then(|| state.results.keep(origin))))
-        });
+        let table = match is_current.then(|| same_result(&past, &sandbox, cancel)).flatten() {
+            Some((result, rows)) => {
+                Some(Shown::of(&rows).finish(rows.total, Some(session.state().results.keep(result))))
+            }
+            None => past.result().and_then(PastStep::rows).map(|rows| Shown::of(&rows).finish(rows.total, None)),
+        };
         telling.finish(report, table);
         let reply = json!({"messages": telling.messages(), "is_current": is_current});
         if is_current {
-            let (question, answer) = (past.question.clone(), report.answer.clone());
-            state.add_run(report, Exchange { question, answer, sql: query.map(|query| query.sql.clone()) }, telling);
+            let mut state = session.state();
+            state.history.add(&past.question, report)?;
+            state.transcript.add(telling);
         }
         Ok(reply)
     })
     .await
+}
+
+/// A record has only a result's first rows. Its query is run again for the rest, which count only if they are the same.
+fn same_result(past: &Past, sandbox: &Arc<Sandbox>, cancel: &CancellationToken) -> Option<(Kept, Rows)> {
+    let report = past.report.as_ref()?;
+    let query = report.queries.get(report.result?).filter(|query| query.on.is_none())?;
+    let recorded = past.result()?.digest()?;
+    sandbox.keep(&query.sql, cancel).ok().filter(|(result, _)| result.digest().rounded == recorded.rounded)
+}
+
+fn is_open(dataset: &DatasetRef, sandbox: &Sandbox) -> bool {
+    dataset.id == sandbox.dataset().id() || dataset.origin == sandbox.dataset().origin()
 }
 
 /// The dataset that a run ended on.

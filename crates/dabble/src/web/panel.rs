@@ -1,6 +1,5 @@
 //! What the page shows of a dataset beyond its tables. Only the examples have to wait for a run to end.
 
-use dabble_agent::Turn;
 use dabble_catalog::{Catalog, Memo};
 use serde::Deserialize;
 use serde_json::json;
@@ -25,11 +24,7 @@ pub async fn inspect(session: Visit, Given(aspect): Given<Aspect>) -> Reply {
             Aspect::Joins => spelled(&json!(catalog.joins(&[])?)),
             Aspect::Profile(table) => spelled(&json!(catalog.profile(&catalog.table(&table)?)?.columns)),
             Aspect::Scratch => json!(sandbox.scratch_tables(cancel)?),
-            Aspect::Examples => {
-                let context = session.context(cancel)?;
-                let turn = Turn::new(context.home().config.budget(), cancel.clone());
-                json!(dabble_agent::examples(&context, &turn))
-            }
+            Aspect::Examples => json!(session.conversation(cancel)?.examples(cancel)),
         })
     })
     .await

@@ -69,7 +69,8 @@ pub async fn list(State(server): State<Arc<Server>>, session: Visit) -> Reply {
 
 pub async fn open(State(server): State<Arc<Server>>, session: Visit, Given(open): Given<Open>) -> Response {
     stream(session.stoppable(), move |cancel, messages| {
-        let (settings, mut context) = (&server.settings, session.context(cancel)?);
+        let settings = &server.settings;
+        let mut conversation = session.conversation(cancel)?;
         let mut options =
             LoadOptions { cancel: cancel.clone(), on_progress: Some(progress_to(messages)), ..settings.load.clone() };
         options.live.needs_login = matches!(open.what, Wanted::Connection(_)) && !settings.access.is_local();
@@ -88,12 +89,10 @@ pub async fn open(State(server): State<Arc<Server>>, session: Visit, Given(open)
             }
             wanted => load(&settings.home, find(settings, &session, wanted)?, kept, &options)?,
         };
-        // A planner that leaves this dataset may come back to it.
-        sources_of(&dataset).into_iter().flatten().for_each(|source| context.permits.allow(source));
-        let displaced = context.assign(dataset)?;
+        let displaced = conversation.switch(dataset)?;
         let mut state = session.state();
-        state.follow(&context, uploads);
-        state.start_afresh();
+        state.follow(conversation.context(), uploads);
+        state.start_afresh()?;
         messages.send(&json!({"is": "switched", "dataset": state.current.describe(), "displaced": displaced}));
         Ok(())
     })

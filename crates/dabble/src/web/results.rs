@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use dabble_catalog::{Catalog, Memo};
 use dabble_core::text::shorten;
-use dabble_core::{CancellationToken, Column, Error, ErrorKind, Result};
-use dabble_sandbox::{RowSource, Rows, Sandbox, Sink, as_text};
+use dabble_core::{Column, Error, Result};
+use dabble_sandbox::{Kept, Rows, Sandbox, Sink, as_text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -25,7 +25,7 @@ const RESULTS_KEPT: usize = 500;
 /// A session's latest results, by number.
 #[derive(Default)]
 pub struct Results {
-    kept: VecDeque<(u64, RowSource)>,
+    kept: VecDeque<(u64, Kept)>,
     count: u64,
 }
 
@@ -61,42 +61,40 @@ pub struct Shown {
 pub async fn run(session: Visit, Given(run): Given<Run>) -> Reply {
     compute_until(session.stoppable(), move |cancel| {
         let sandbox = match run.beside {
-            Some(result) => origin(&session, result)?.sandbox().clone(),
+            Some(result) => kept(&session, result)?.sandbox().clone(),
             None => session.state().sandbox.clone(),
         };
-        let (origin, mut shown, started) =
-            (RowSource::new(sandbox.clone(), run.sql.clone()), Shown::default(), Instant::now());
-        let total = sandbox.stream(&run.sql, Some(FIRST_ROWS), cancel, &mut shown)?;
+        let started = Instant::now();
+        let (result, rows) = sandbox.keep(&run.sql, cancel)?;
         // The checks that a planner's query gets.
-        let rows = Rows { columns: shown.columns.clone(), rows: shown.rows.clone(), total };
         let warnings = Catalog::new(&sandbox, &Memo::default(), cancel).check(&run.sql, &rows, started.elapsed());
-        let mut table = shown.finish(total, Some(session.state().results.keep(origin)));
+        let mut table = Shown::of(&rows).finish(rows.total, Some(session.state().results.keep(result)));
         table["warnings"] = warnings.into();
         Ok(table)
     })
     .await
 }
 
-/// All the rows come from one run of the query, since two runs need not order ties alike.
 pub async fn rows(session: Visit, Given(more): Given<More>) -> Reply {
     compute_until(session.stoppable(), move |cancel| {
-        let (origin, mut shown) = (origin(&session, more.result)?, Shown::default());
-        let sql = sorted(&origin, more.sort, cancel)?;
-        let total = origin.sandbox().stream(&sql, Some(more.rows.clamp(FIRST_ROWS, MOST_ROWS)), cancel, &mut shown)?;
+        let result = kept(&session, more.result)?;
+        let mut shown = Shown::default();
+        let wanted = more.rows.clamp(FIRST_ROWS, MOST_ROWS);
+        let total = result.sandbox().stream(&select(&result, more.sort), Some(wanted), cancel, &mut shown)?;
         Ok(shown.finish(total, Some(more.result)))
     })
     .await
 }
 
-pub fn origin(session: &Session, result: u64) -> Result<RowSource> {
-    let found = session.state().results.kept.iter().find(|(id, _)| *id == result).map(|(_, origin)| origin.clone());
+pub fn kept(session: &Session, number: u64) -> Result<Kept> {
+    let found = session.state().results.kept.iter().find(|(id, _)| *id == number).map(|(_, result)| result.clone());
     found.ok_or_else(|| Error::new("that result is no longer kept").hint("ask again, or reopen the run."))
 }
 
 impl Results {
-    pub fn keep(&mut self, origin: RowSource) -> u64 {
+    pub fn keep(&mut self, result: Kept) -> u64 {
         self.count += 1;
-        self.kept.push_front((self.count, origin));
+        self.kept.push_front((self.count, result));
         self.kept.truncate(RESULTS_KEPT);
         self.count
     }
@@ -106,24 +104,14 @@ impl Results {
     }
 
     pub fn sandboxes(&self) -> impl Iterator<Item = &Arc<Sandbox>> {
-        self.kept.iter().map(|(_, origin)| origin.sandbox())
+        self.kept.iter().map(|(_, result)| result.sandbox())
     }
 }
 
 /// The query for a result's rows in that order.
-pub fn sorted(origin: &RowSource, sort: Option<Sort>, cancel: &CancellationToken) -> Result<String> {
-    let (sandbox, sql) = (origin.sandbox(), origin.sql()?);
-    let Some(Sort { column, descending }) = sort else { return Ok(sql.to_owned()) };
-    let order = format!("{} {} NULLS LAST", u32::from(column) + 1, if descending { "DESC" } else { "ASC" });
-    let around = |sql: &str| format!("SELECT * FROM (\n{sql}\n) ORDER BY {order}");
-    let plain = around(sql.trim_end().trim_end_matches(';'));
-    match sandbox.parse(&plain, cancel) {
-        // A comment may follow the semicolon.
-        Err(error) if matches!(error.kind, ErrorKind::Sql | ErrorKind::Refused) => {
-            Ok(around(&sandbox.unparse(&sandbox.parse(sql, cancel)?, cancel)?))
-        }
-        _ => Ok(plain),
-    }
+pub fn select(result: &Kept, sort: Option<Sort>) -> String {
+    let sorted = |Sort { column, descending }| result.select_sorted(column.into(), descending);
+    sort.map_or_else(|| result.select(), sorted)
 }
 
 impl Shown {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::time::{Duration, Instant};
 
-use dabble_agent::{Context, Exchange};
+use dabble_agent::{Context, Conversation, History};
 use dabble_core::{CancellationToken, Error, Result, WorkDir};
 use dabble_sandbox::Sandbox;
 use dabble_store::DatasetHandle;
@@ -22,7 +22,7 @@ const NOTES_SENT: usize = 200;
 
 pub struct Session {
     /// Held for as long as a run, a load or a tool takes. Take it before `state`.
-    context: Mutex<Context>,
+    conversation: Mutex<Conversation>,
     /// Held only briefly.
     state: Mutex<State>,
     /// Where the model's retries are told, during a run.
@@ -32,11 +32,12 @@ pub struct Session {
 
 pub struct State {
     pub current: Opened,
-    /// The context's, for queries that need not wait for a run to end.
+    /// The conversation's, for queries that need not wait for a run to end.
     pub sandbox: Arc<Sandbox>,
     /// The latest first.
     pub recent: Vec<Opened>,
-    pub earlier: Vec<Exchange>,
+    /// The conversation's.
+    pub history: History,
     pub transcript: Transcript,
     pub results: Results,
     /// The IDs of the runs that this session made.
@@ -61,16 +62,16 @@ impl Session {
             lock(&told).iter().for_each(|messages| messages.send(&json!({"is": "thought", "text": text})));
         };
         let llm = settings.home.llm(Some(&settings.planner), settings.effort, Some(Arc::new(on_notice)))?;
-        let mut context = Context::new(&settings.home, settings.first.clone(), llm)?;
-        context.load_options = settings.load.clone();
+        let mut conversation = Conversation::new(&settings.home, settings.first.clone(), llm)?;
+        conversation.policy().load_options = settings.load.clone();
         if !settings.access.is_local() {
-            context.permits.ignore_messages();
+            conversation.policy().permits.ignore_messages();
         }
         let state = State {
             current: Opened::of(settings.first.clone()),
-            sandbox: context.sandbox().clone(),
+            sandbox: conversation.context().sandbox().clone(),
             recent: Vec::new(),
-            earlier: Vec::new(),
+            history: conversation.history().clone(),
             transcript: Transcript::default(),
             results: Results::default(),
             runs: Vec::new(),
@@ -78,15 +79,15 @@ impl Session {
             downloads: Vec::new(),
             stop: CancellationToken::new(),
         };
-        Ok(Self { context: context.into(), state: state.into(), listener, last_used: Instant::now().into() })
+        Ok(Self { conversation: conversation.into(), state: state.into(), listener, last_used: Instant::now().into() })
     }
 
-    /// Waits for whatever is using the context.
-    pub fn context(&self, cancel: &CancellationToken) -> Result<MutexGuard<'_, Context>> {
+    /// Waits for whatever is using the conversation.
+    pub fn conversation(&self, cancel: &CancellationToken) -> Result<MutexGuard<'_, Conversation>> {
         while !cancel.is_cancelled() {
-            match self.context.try_lock() {
-                Ok(context) => return Ok(context),
-                Err(TryLockError::Poisoned(context)) => return Ok(context.into_inner()),
+            match self.conversation.try_lock() {
+                Ok(conversation) => return Ok(conversation),
+                Err(TryLockError::Poisoned(conversation)) => return Ok(conversation.into_inner()),
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(5)),
             }
         }
@@ -124,11 +125,11 @@ impl State {
         std::mem::take(&mut self.stop).cancel();
     }
 
-    pub fn start_afresh(&mut self) {
+    pub fn start_afresh(&mut self) -> Result<()> {
         self.stop();
-        self.earlier.clear();
         self.transcript = Transcript::default();
         self.results.clear();
+        self.history.clear()
     }
 }
 

@@ -146,11 +146,11 @@ fn columns_of_one_name_all_come_out() {
 }
 
 #[test]
-fn a_result_too_large_to_hold_is_an_error_outside_the_worker_too() {
+fn a_result_too_large_to_hold_is_streamed() {
     let sql = "SELECT [i, i, i, i, i, i, i, i] FROM range(1000000) t(i)";
     let server =
         Server::scripted([Response::openai_call("run_sql", json!({"sql": sql})), Response::openai_text("All.")]);
     let desk = desk().with_model(&server);
     desk.config("[limits]\nmemory_mb = 300\n");
-    desk.run(&["ask", "All?", "-d", "d.db", "--json"]).fails(&["too large to hold", "--out"]);
+    assert!(desk.run(&["ask", "All?", "-d", "d.db", "--json"]).ok().stdout.contains("[[999999,"));
 }

@@ -370,6 +370,26 @@ fn a_download_never_has_the_rows_of_a_later_table_of_the_same_name() {
     let tab = site.tab();
     let export = |answer: &Value| tab.call("export", json!({"result": answer["table"]["id"], "extension": "csv"}));
     let [first, second] = ["First?", "Second?"].map(|question| tab.call("ask", json!({"question": question})));
-    assert_says(&export(&first), "tmp has been replaced");
-    assert_eq!(export(&second)["rows"], 1);
+    let download = |answer| text(site.send("GET", &format!("/{}", export(answer)["link"].as_str().unwrap()), &[], b""));
+    assert_eq!([download(&first), download(&second)], ["1\n1\n", "2\n2\n"]);
+}
+
+#[test]
+fn pages_sorts_and_downloads_all_read_the_same_rows() {
+    let desk = Desk::new();
+    let site = Site::start(&desk, &[]);
+    let tab = site.tab();
+    let first = tab.sql("SELECT uuid()::VARCHAR AS id, (random() < 0.5)::INT AS side FROM range(5000)");
+    let rows =
+        |sort: Value| tab.call("rows", json!({"result": first["id"], "sort": sort, "rows": 5000}))["rows"].take();
+    let all = rows(Value::Null).as_array().unwrap().clone();
+    assert_eq!(first["rows"], json!(all[..1000]));
+
+    let sort = json!({"column": 1, "descending": false});
+    let mut sorted = all;
+    sorted.sort_by_key(|row| row[1].to_string());
+    assert_eq!(rows(sort.clone()), json!(sorted));
+    let prepared = tab.call("export", json!({"result": first["id"], "sort": sort, "extension": "csv"}));
+    let csv = text(site.send("GET", &format!("/{}", prepared["link"].as_str().unwrap()), &[], b""));
+    assert!(csv.lines().skip(1).zip(&sorted).all(|(line, row)| line.starts_with(row[0].as_str().unwrap())));
 }

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use batch::{Item, Labeller};
 use cache::Cache;
 use dabble_core::text::{count, thousands};
-use dabble_core::{Column, Error, Result, sql};
+use dabble_core::{Column, Error, Result};
 use field::{Field, Fields};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -71,7 +71,7 @@ impl Tool for LabelRows {
         });
         sandbox.save_rows(&name, None, &columns, rows, &turn.cancel)?;
 
-        let mut query = Query::run(context, &format!("SELECT * FROM {}", sql::name(&name)), None, turn)?;
+        let mut query = Query::of_table(context, &name, turn)?;
         let why =
             failure.map_or("the replies skipped them, or did not fit the columns".into(), |failure| failure.message);
         let shortened = items.iter().filter(|item| item.is_shortened).count() as u64;

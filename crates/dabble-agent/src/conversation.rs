@@ -1,0 +1,96 @@
+//! The one way in, for the terminal, the page, MCP, the benchmarks and the library.
+
+use dabble_core::{CancellationToken, Result};
+use dabble_sandbox::{Kept, Rows};
+use dabble_store::{DatasetHandle, LoadOptions};
+use serde_json::Value;
+
+use crate::session::Session;
+use crate::tools::{self, Output};
+use crate::{Answer, Context, Event, History, Home, Llm, Policy, Question, Turn, run};
+
+/// A dataset, a planner, and all that has been said and made so far.
+pub struct Conversation {
+    context: Context,
+    history: History,
+    last_result: Option<Kept>,
+}
+
+impl Conversation {
+    /// One whose history and scratch tables end with it.
+    pub fn new(home: &Home, dataset: DatasetHandle, llm: Llm) -> Result<Self> {
+        Ok(Self { context: Context::new(home, dataset, llm)?, history: History::default(), last_result: None })
+    }
+
+    /// Starts or resumes the one that is stored under `name`. `given` is the dataset that the user named, if any.
+    pub fn named(home: &Home, name: &str, given: Option<DatasetHandle>, llm: Llm, load: &LoadOptions) -> Result<Self> {
+        let (session, dataset) = Session::named(home, name, given, load)?;
+        let history = History::kept_in(session.history_file())?;
+        Ok(Self { context: Context::open(home, dataset, llm, session)?, history, last_result: None })
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    pub fn history(&self) -> &History {
+        &self.history
+    }
+
+    pub fn policy(&mut self) -> &mut Policy {
+        &mut self.context.policy
+    }
+
+    /// Answers one question. `Err` only if the run could not be started; any later failure is an outcome.
+    pub fn ask(
+        &mut self,
+        question: &Question,
+        cancel: &CancellationToken,
+        on_event: &mut dyn FnMut(&Event),
+    ) -> Result<Answer> {
+        // From here on, no model and no record sees a password that the user typed.
+        let question = Question { text: self.context.policy.permits.hear(&question.text), ..question.clone() };
+        let mut answer = run::run(&mut self.context, &self.history, &question, cancel, on_event)?;
+        if let Err(error) = self.history.add(&question.text, &answer.report) {
+            answer.report.warnings.push(format!("later questions will not know of this one: {error}"));
+        }
+        self.last_result = answer.result().map(|query| query.result.clone());
+        Ok(answer)
+    }
+
+    /// Calls a tool outside any run, for a person or an outside planner.
+    pub fn call(&mut self, tool: &str, arguments: Value, cancel: &CancellationToken) -> Result<Output> {
+        let turn = self.turn(cancel);
+        tools::call(&mut self.context, tool, arguments, &turn)
+    }
+
+    /// Runs a SELECT of the user's own, and returns its first rows.
+    pub fn query(&mut self, sql: &str, cancel: &CancellationToken) -> Result<Rows> {
+        let (result, first_rows) = self.context.sandbox().keep(sql, cancel)?;
+        self.last_result = Some(result);
+        Ok(first_rows)
+    }
+
+    /// Of the last answer, or of a [`Self::query`] since.
+    pub fn last_result(&self) -> Option<&Kept> {
+        self.last_result.as_ref()
+    }
+
+    /// The user's own switch of datasets. Returns the scratch tables that the new one displaced.
+    pub fn switch(&mut self, dataset: DatasetHandle) -> Result<Vec<String>> {
+        self.context.policy.allow_return_to(&dataset);
+        let displaced = self.context.assign(dataset)?;
+        // What was said of other tables would mislead the planner.
+        self.history.clear()?;
+        Ok(displaced)
+    }
+
+    /// Questions that the built-in planner can answer on the dataset.
+    pub fn examples(&self, cancel: &CancellationToken) -> Vec<String> {
+        crate::planner::examples(&self.context, &self.turn(cancel))
+    }
+
+    fn turn(&self, cancel: &CancellationToken) -> Turn {
+        Turn::new(self.context.home().config.budget(), cancel.clone())
+    }
+}
