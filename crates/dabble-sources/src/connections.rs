@@ -10,8 +10,8 @@ use dabble_store::load::names;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
-use crate::Source;
 use crate::live::{Address, variable};
+use crate::{Source, server_kinds};
 
 /// Sources by name. `${NAME}` in one stands for that environment variable.
 #[derive(Clone, Default, Deserialize)]
@@ -60,7 +60,7 @@ impl Connections {
         let mut configured = self.names().filter_map(|name| self.get(name)?.ok()?.address);
         match used.or_else(|| configured.find(|address| address.to_string() == stored)) {
             Some(address) => Ok(address),
-            None => Address::parse(stored).unwrap_or_else(|| Err(Error::new("the dataset's record is damaged"))),
+            None => server_kinds::parse(stored).unwrap_or_else(|| Err(Error::new("the dataset's record is damaged"))),
         }
     }
 }

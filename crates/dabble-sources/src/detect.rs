@@ -4,17 +4,14 @@ use std::path::Path;
 
 use dabble_core::{Error, Result};
 
-use crate::{mongo, postgres, unpack};
+use crate::kind::FileKind;
+use crate::{file_kinds, postgres, unpack};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy)]
 pub(super) enum Format {
-    Sqlite,
-    DuckDb,
+    Database(&'static FileKind),
+    /// The scripts of a folder make one database.
     PostgresScript,
-    PostgresArchive,
-    PostgresTar,
-    Bson,
-    MongoArchive,
     Json,
     Parquet,
     Workbook,
@@ -24,6 +21,8 @@ pub(super) enum Format {
 }
 
 const HEAD_BYTES: u64 = 1 << 16;
+/// A zip file, as xlsx and ods are, and the container of xls.
+const WORKBOOK_MAGIC: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
 
 pub(super) fn detect(path: &Path) -> Result<Format> {
     if !path.metadata()?.is_file() {
@@ -31,19 +30,19 @@ pub(super) fn detect(path: &Path) -> Result<Format> {
     }
     let head = unpack::head(path, HEAD_BYTES)?;
     unpack::check_not_a_pointer(&head)?;
-    let at = |offset: usize, magic: &[u8]| head.get(offset..).is_some_and(|rest| rest.starts_with(magic));
-    Ok(match () {
-        () if head.is_empty() => Format::Empty,
-        () if at(0, b"SQLite format 3\0") => Format::Sqlite,
-        () if at(8, b"DUCK") && head.get(14..20) == Some(&[0; 6]) => Format::DuckDb,
-        () if at(0, b"PGDMP\x01") => Format::PostgresArchive,
-        () if at(0, b"toc.dat\0") && at(257, b"ustar") => Format::PostgresTar,
-        () if at(0, &mongo::ARCHIVE_MAGIC) => Format::MongoArchive,
-        () if at(0, b"PAR1") && head.iter().any(|&byte| byte < 9) => Format::Parquet,
-        () if at(0, b"PK\x03\x04") || at(0, b"\xd0\xcf\x11\xe0") => Format::Workbook,
-        () if mongo::looks_like_bson(&head) => Format::Bson,
-        () => return detect_text(&head),
-    })
+    // Text may start with these letters too.
+    let is_parquet = head.starts_with(b"PAR1") && head.iter().any(|&byte| byte < b'\t');
+    if head.is_empty() {
+        Ok(Format::Empty)
+    } else if is_parquet {
+        Ok(Format::Parquet)
+    } else if WORKBOOK_MAGIC.iter().any(|magic| head.starts_with(magic)) {
+        Ok(Format::Workbook)
+    } else if let Some(kind) = file_kinds::ALL.iter().find(|kind| (kind.claims)(&head)) {
+        Ok(Format::Database(kind))
+    } else {
+        detect_text(&head)
+    }
 }
 
 fn detect_text(head: &[u8]) -> Result<Format> {
@@ -60,10 +59,8 @@ fn detect_text(head: &[u8]) -> Result<Format> {
             Error::new("it is an archive of a kind that dabble does not open")
                 .hint("unpack it, and load what is inside.")
         } else {
-            Error::new("it is in no format that dabble knows").hint(
-                "dabble reads SQLite and DuckDB files, Postgres and MongoDB dumps, CSV, JSON, Parquet and Excel. \
-                 An encrypted or damaged file looks like none of them.",
-            )
+            Error::new("it is in no format that dabble knows")
+                .hint(format!("{} An encrypted or damaged file looks like none of them.", file_kinds::what_is_read()))
         });
     }
     let start = text.trim_start().chars().take(20).collect::<String>().to_lowercase();
@@ -71,11 +68,14 @@ fn detect_text(head: &[u8]) -> Result<Format> {
         return Err(Error::new("it is HTML or XML, which dabble does not read")
             .hint("if a download gave a web page, fetch the file itself; if it opens in Excel, save it as xlsx."));
     }
-    Ok(match () {
-        () if text.trim().is_empty() && head.len() < HEAD_BYTES as usize => Format::Empty,
-        () if looks_like_json(&text) => Format::Json,
-        () if postgres::looks_like_script(&text) => Format::PostgresScript,
-        () => Format::Delimited,
+    Ok(if text.trim().is_empty() && head.len() < HEAD_BYTES as usize {
+        Format::Empty
+    } else if looks_like_json(&text) {
+        Format::Json
+    } else if postgres::looks_like_script(&text) {
+        Format::PostgresScript
+    } else {
+        Format::Delimited
     })
 }
 

@@ -11,10 +11,21 @@ use dabble_store::load::{Declared, DeclaredKey, Draft, Identity, Loader, Reader,
 use dabble_store::{DatasetHandle, DatasetKind, Link, db, limits};
 use duckdb::types::Value;
 
+use crate::kind::FileKind;
 use crate::unpack;
 
 /// Tables copied in one transaction: a commit is slow, and an open one holds its tables in memory.
 const TABLES_PER_COMMIT: usize = 100;
+
+/// A checksum comes first, and the magic is followed by a small version number.
+pub(super) const FILE: FileKind = FileKind {
+    plural: "DuckDB files",
+    claims: |head| head.get(8..12) == Some(b"DUCK") && head.get(14..20) == Some(&[0; 6]),
+    open: |path, options| {
+        options.allow(&[], "a DuckDB file")?;
+        Ok(Box::new(DuckDbFile::new(path)))
+    },
+};
 
 pub(super) struct DuckDbFile {
     path: PathBuf,

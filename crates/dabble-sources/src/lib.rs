@@ -2,13 +2,15 @@
 //!
 //! Internal to dabble: the `dabble` crate is the only stable API.
 
-mod connect;
 mod connections;
 mod dab;
 mod detect;
 mod duckdb;
 mod fields;
+mod file_kinds;
 mod files;
+mod form;
+mod kind;
 mod live;
 mod members;
 mod mongo;
@@ -19,6 +21,8 @@ mod pkdd;
 mod postgres;
 mod resolve;
 mod s3;
+mod secrets;
+mod server_kinds;
 mod sources;
 mod spec;
 mod sqlite;
@@ -26,9 +30,10 @@ mod trino;
 mod unpack;
 
 pub use connections::Connections;
-pub use live::hide_secrets;
+pub use form::{FilledForm, Form};
 use options::Options;
 pub use permits::Permits;
+pub use secrets::hide_secrets;
 pub use sources::Sources;
 pub use spec::Source;
 

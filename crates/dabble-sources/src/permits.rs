@@ -6,9 +6,9 @@ use std::path::Path;
 use dabble_core::text::some_of;
 use dabble_core::{Error, ErrorKind, Result, check_name};
 
-use crate::live::secrets::{self, CLOSERS, QUOTES};
 use crate::live::variable;
-use crate::{Connections, Source};
+use crate::secrets::{self, CLOSERS, QUOTES};
+use crate::{Connections, Source, server_kinds};
 
 /// The sources that a planner may connect to, beside the connections in the config file.
 #[derive(Debug, Clone, Default)]
@@ -41,7 +41,8 @@ impl Permits {
         if self.ignores_messages {
             return text;
         }
-        self.sources.extend(addresses.into_iter().filter(|address| address.service().is_ok()).map(Source::from));
+        self.sources
+            .extend(addresses.into_iter().filter(|address| server_kinds::of(address).is_ok()).map(Source::from));
         let words = text.split_whitespace().map(|word| word.trim_start_matches(['(', '<', '"', '\'', '`']));
         let words = words.map(|word| word.trim_end_matches(CLOSERS));
         let quotations = QUOTES.iter().flat_map(|quote| text.split(*quote).skip(1).step_by(2));

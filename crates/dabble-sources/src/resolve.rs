@@ -7,8 +7,10 @@ use dabble_store::load::{Input, Plan, Reader, names};
 use dabble_store::{DatasetHandle, LoadOptions, Store};
 
 use crate::detect::{Format, detect};
+use crate::kind::Connected;
+use crate::live::Address;
 use crate::spec::BUNDLED;
-use crate::{Options, Source, connect, dab, duckdb, files, members, mongo, one_file, pkdd, postgres};
+use crate::{Options, Source, dab, duckdb, file_kinds, files, members, mongo, one_file, pkdd, postgres, server_kinds};
 
 /// `saved[i]` is the stored dataset that `sources[i]` names, if it names one.
 pub(crate) fn resolve(
@@ -20,7 +22,7 @@ pub(crate) fn resolve(
     let (mut names, mut descriptions, mut inputs, mut notes) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (source, saved) in sources.iter().zip(saved) {
         let path = Path::new(&source.location);
-        let server = source.address.as_ref().map(|address| connect::reader(address, store, options).reading(path));
+        let server = source.address.as_ref().map(|address| connect(address, store, options).reading(path));
         let (own_name, server) = server.transpose()?.unzip();
         let alias =
             source.alias.clone().or(source.connection.clone()).or(own_name).unwrap_or_else(|| default_alias(path));
@@ -65,6 +67,12 @@ pub(crate) fn resolve(
     Ok(Plan { name: names.join("+"), description: descriptions.join("\n\n"), inputs, notes })
 }
 
+/// The reader, and the alias that it goes by unless the user gives one.
+fn connect(address: &Address, store: &Store, options: &LoadOptions) -> Result<(String, Box<dyn Reader>)> {
+    let Connected { name, reader } = (server_kinds::of(address)?.open)(address, store, options)?;
+    Ok((names::plain(&name).to_lowercase(), reader))
+}
+
 /// One of several databases in a folder goes by its own stem, after the folder's alias if one was given.
 fn member(folder: &Source, reader: Box<dyn Reader>) -> Input {
     let stem = default_alias(reader.path());
@@ -102,11 +110,7 @@ fn readers_at(path: &Path, options: &Options, notes: &mut Vec<String>) -> Result
         return Ok(vec![one_file::reader(path, detect(path)?, options)?]);
     }
     if path.join("toc.dat").is_file() {
-        return Ok(vec![Box::new(postgres::Dump::new(
-            path,
-            vec![(path.to_owned(), postgres::Form::Directory)],
-            options,
-        )?)]);
+        return Ok(vec![postgres::Dump::file(path, postgres::Form::Directory, options)?]);
     }
     let mut files = members::walk(path)?;
     if mongo::is_dump(&files) {
@@ -157,8 +161,7 @@ fn several(
         readers.push(Box::new(files::Files::several(root, grouping, plain, options)?));
     }
     if readers.is_empty() {
-        return Err(Error::new("it holds no data that dabble reads")
-            .hint("dabble reads SQLite and DuckDB files, Postgres and MongoDB dumps, CSV, JSON, Parquet and Excel."));
+        return Err(Error::new("it holds no data that dabble reads").hint(file_kinds::what_is_read()));
     }
     Ok(readers)
 }

@@ -6,14 +6,14 @@ use std::path::Path;
 use dabble_core::files::is_name;
 use dabble_core::text::nearest;
 use dabble_core::{CancellationToken, Error, ErrorKind, Result};
-use dabble_store::load::Plan;
+use dabble_store::load::{Input, Plan};
 use dabble_store::{DatasetHandle, LakeAccess, LoadOptions, Remotes, Store};
 
 use crate::dab::listed_at;
 use crate::members::walk;
 use crate::resolve::resolve;
 use crate::spec::BUNDLED;
-use crate::{Connections, Source, connect, s3};
+use crate::{Connections, Source, s3, server_kinds};
 
 /// Reads sources into a store. A source may also be one of its saved datasets, or a named connection.
 #[derive(Debug, Clone)]
@@ -108,11 +108,16 @@ impl Sources {
 
 impl Remotes for Sources {
     fn lake_access(&self, dataset: &DatasetHandle, cancel: &CancellationToken) -> Result<Option<LakeAccess>> {
-        s3::access_for(dataset, &self.store, &self.connections, cancel)
+        s3::access_for(dataset, &self.store, |address| self.connections.unlock(address), cancel)
     }
 
     fn query_plan(&self, address: &str, sql: &str, name: &str) -> Result<Plan> {
-        connect::remote_query(&self.connections.unlock(address)?, sql, name)
+        let address = self.connections.unlock(address)?;
+        let kind = server_kinds::of(&address)?;
+        let query = kind.query.ok_or_else(|| Error::new(format!("{} runs no queries for dabble", kind.name)))?;
+        let input =
+            Input { alias: name.to_owned(), alias_given: true, keeps_names: false, reader: query(&address, sql)? };
+        Ok(Plan { name: name.to_owned(), description: String::new(), inputs: vec![input], notes: Vec::new() })
     }
 }
 

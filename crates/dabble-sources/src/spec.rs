@@ -7,8 +7,8 @@ use std::str::FromStr;
 use dabble_core::text::percent_decoded;
 use dabble_core::{Error, ErrorKind, Result};
 
-use crate::Options;
 use crate::live::Address;
+use crate::{Options, server_kinds};
 
 /// The name of the dataset that comes with dabble.
 pub(crate) const BUNDLED: &str = "pkdd";
@@ -41,7 +41,7 @@ impl FromStr for Source {
         };
         let keeps_names = alias.as_deref() == Some(NO_ALIAS);
         let alias = alias.filter(|_| !keeps_names);
-        if let Some(address) = Address::parse(rest) {
+        if let Some(address) = server_kinds::parse(rest) {
             return Ok(Self { alias, keeps_names, ..address?.into() });
         } else if text.split_whitespace().any(|word| word.starts_with("password=")) && !Path::new(rest).exists() {
             return Err(Error::of(ErrorKind::Usage, "a connection is written as a URL, not as keywords")

@@ -12,7 +12,17 @@ use dabble_store::load::{ColumnType, Declared, DeclaredKey, Identity, Job, Loade
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
 
+use crate::kind::FileKind;
 use crate::unpack;
+
+pub(super) const FILE: FileKind = FileKind {
+    plural: "SQLite files",
+    claims: |head| head.starts_with(b"SQLite format 3\0"),
+    open: |path, options| {
+        options.allow(&[], "a SQLite file")?;
+        Ok(Box::new(SqliteFile::new(path)))
+    },
+};
 
 pub(super) struct SqliteFile {
     path: PathBuf,

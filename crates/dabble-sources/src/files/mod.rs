@@ -140,7 +140,7 @@ impl Reader for Files {
     }
 
     fn has_any_type(&self) -> bool {
-        self.files.iter().any(|(_, format)| *format == Format::Parquet)
+        self.files.iter().any(|(_, format)| matches!(format, Format::Parquet))
     }
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {

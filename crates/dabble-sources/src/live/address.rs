@@ -25,31 +25,32 @@ pub(crate) struct Address {
     shown: String,
 }
 
+/// What stands before the `@` of a URL.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Service {
-    S3,
-    Postgres,
-    Mongo,
-    Trino,
+pub(crate) enum Login {
+    /// A user and a password, at a server.
+    Password,
+    /// An access key and its secret, at a bucket. The key is a secret too.
+    Keys,
 }
 
 impl Address {
-    /// `None` for text that is no URL. An error never repeats the text.
-    pub fn parse(text: &str) -> Option<Result<Self>> {
+    /// `None` for text that is no URL. `login_of` is `None` for a scheme that we do not know.
+    pub fn parse(text: &str, login_of: impl Fn(&str) -> Option<Login>) -> Option<Result<Self>> {
         let (scheme, rest) = text.strip_prefix("jdbc:").unwrap_or(text).split_once("://")?;
         let is_scheme = scheme.len() > 1 && scheme.chars().all(|c| is_in_scheme(c) || c == '_');
-        is_scheme.then(|| Self::from_parts(&scheme.to_ascii_lowercase(), rest))
+        let scheme = scheme.to_ascii_lowercase();
+        is_scheme.then(|| Self::from_parts(&scheme, rest, login_of(&scheme)))
     }
 
-    fn from_parts(scheme: &str, rest: &str) -> Result<Self> {
+    fn from_parts(scheme: &str, rest: &str, kind: Option<Login>) -> Result<Self> {
         let malformed = |why: &str| {
             Error::of(ErrorKind::Usage, format!("the {scheme}:// address {why}")).hint(format!(
                 "write {scheme}://user:password@host:port/name?option=value, with any / ? & @ or % in a password \
                  percent-encoded."
             ))
         };
-        let service = Service::of(scheme);
-        let (login, rest) = split_login(rest, service);
+        let (login, rest) = split_login(rest, kind);
         let (place, query) = rest.split_at(query_start(rest).unwrap_or(rest.len()));
         let (hosts, path) = place.split_once('/').unwrap_or((place, ""));
         if !hosts.split(',').all(is_host) {
@@ -62,10 +63,11 @@ impl Address {
 
         let (user, password) = login.split_once(':').unwrap_or((login, ""));
         let mut user = Some(percent_decoded(user)).filter(|user| !user.is_empty());
-        let is_s3 = service == Some(Service::S3);
-        options.extend(user.take_if(|_| is_s3).map(|key| ("access_key_id".to_owned(), key)));
+        let has_keys = kind == Some(Login::Keys);
+        options.extend(user.take_if(|_| has_keys).map(|key| ("access_key_id".to_owned(), key)));
         if !password.is_empty() {
-            options.push((if is_s3 { "secret_access_key" } else { "password" }.to_owned(), percent_decoded(password)));
+            options
+                .push((if has_keys { "secret_access_key" } else { "password" }.to_owned(), percent_decoded(password)));
         }
         let (scheme, hosts, path) = (scheme.to_owned(), hosts.to_owned(), path.to_owned());
         let mut address = Self { scheme, user, hosts, path, options, shown: String::new() };
@@ -89,13 +91,8 @@ impl Address {
         format!("{scheme}://{}{hosts}{slash}{path}{mark}{}", login.unwrap_or_default(), query.join("&"))
     }
 
-    pub fn service(&self) -> Result<Service> {
-        Service::of(&self.scheme).ok_or_else(|| {
-            Error::of(ErrorKind::Usage, format!("dabble has no connector for {}:// addresses", self.scheme)).hint(
-                "it connects to s3://, postgres://, mongodb://, mongodb+srv:// and trino://. Download or export \
-                 anything else, and name the file.",
-            )
-        })
+    pub fn scheme(&self) -> &str {
+        &self.scheme
     }
 
     pub fn user(&self) -> Option<&str> {
@@ -164,18 +161,6 @@ impl Address {
     }
 }
 
-impl Service {
-    fn of(scheme: &str) -> Option<Self> {
-        match scheme {
-            "s3" | "s3a" => Some(Self::S3),
-            "mongodb" | "mongodb+srv" => Some(Self::Mongo),
-            "trino" => Some(Self::Trino),
-            // SQLAlchemy puts its driver after a plus.
-            _ => matches!(scheme.split('+').next(), Some("postgres" | "postgresql")).then_some(Self::Postgres),
-        }
-    }
-}
-
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.shown)
@@ -188,7 +173,7 @@ impl fmt::Debug for Address {
     }
 }
 
-pub(super) fn is_in_scheme(c: char) -> bool {
+pub(crate) fn is_in_scheme(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '+'
 }
 
@@ -201,7 +186,7 @@ fn is_secret(option: &str) -> bool {
 }
 
 /// People paste passwords with `/`, `?` and `@` in them, so the login ends at the last `@` that could end one.
-fn split_login(text: &str, service: Option<Service>) -> (&str, &str) {
+fn split_login(text: &str, kind: Option<Login>) -> (&str, &str) {
     let first = text.split(['/', '?']).next().unwrap_or_default();
     let before_query = &text[..query_start(text).unwrap_or(text.len())];
     let has_host = first.split(',').all(is_host);
@@ -210,9 +195,9 @@ fn split_login(text: &str, service: Option<Service>) -> (&str, &str) {
         let after = text[at + 1..].split('&').next().unwrap_or_default();
         !has_host && (!before_query.contains('@') || after.contains([':', '/']) && !text[..*at].contains("password="))
     };
-    let end = match service {
+    let end = match kind {
         // A bucket's name has no colon, and a key may well have an `@`.
-        Some(Service::S3) => text.find('@').filter(|_| first.contains([':', '@'])),
+        Some(Login::Keys) => text.find('@').filter(|_| first.contains([':', '@'])),
         None if has_host => None,
         _ => text.rfind('@').filter(ends_login).or(before_query.rfind('@')),
     };
@@ -245,9 +230,10 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::server_kinds;
 
     fn parsed(text: &str) -> Address {
-        Address::parse(text).unwrap().unwrap()
+        server_kinds::parse(text).unwrap().unwrap()
     }
 
     #[test]
@@ -272,7 +258,7 @@ mod tests {
 
     #[test]
     fn a_path_is_no_address() {
-        assert!(["a.csv", "C://x", "data/s3://x"].iter().all(|text| Address::parse(text).is_none()));
+        assert!(["a.csv", "C://x", "data/s3://x"].iter().all(|text| server_kinds::parse(text).is_none()));
     }
 
     proptest! {
@@ -280,7 +266,7 @@ mod tests {
 
         #[test]
         fn no_part_of_an_unencoded_password_shows(password in "[Z/?@:#&=]{1,10}", scheme in "postgres|mongodb|trino") {
-            let said = match Address::parse(&format!("{scheme}://ann:{password}@db:1/shop?a=b")).unwrap() {
+            let said = match server_kinds::parse(&format!("{scheme}://ann:{password}@db:1/shop?a=b")).unwrap() {
                 Ok(address) => address.to_string(),
                 Err(error) => format!("{error:?}"),
             };

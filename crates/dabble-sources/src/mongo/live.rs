@@ -15,13 +15,36 @@ use mongodb::error::ErrorKind as Cause;
 use mongodb::options::{ClientOptions, ServerAddress};
 
 use super::load_collection;
+use crate::kind::{Connected, Field, ServerKind};
 use crate::live::net::{self, Net};
-use crate::live::{Address, Filter};
+use crate::live::{Address, Filter, Login};
 
 const UNAUTHORIZED: i32 = 13;
 const DOCUMENTS_PER_REPORT: u64 = 4096;
 
-pub(crate) struct Server(pub Address);
+pub(crate) const SERVER: ServerKind = ServerKind {
+    name: "MongoDB",
+    schemes: &["mongodb", "mongodb+srv"],
+    login: Login::Password,
+    secret_variables: &[],
+    can_be_anonymous: true,
+    fields: &[
+        Field::new("host", "Host", "localhost:27017"),
+        Field::new("path", "Database", "shop"),
+        Field::USER,
+        Field::PASSWORD,
+        Field { label: "Only these collections", ..Field::TABLES },
+        Field::new("auth_source", "Authentication database", "admin").setting("authSource"),
+    ],
+    tls_option: Some(("tls", "true")),
+    open: |address, _, _| {
+        let name = address.segments().pop().unwrap_or_else(|| "mongodb".to_owned());
+        Ok(Connected { name, reader: Box::new(Server(address.clone())) })
+    },
+    query: None,
+};
+
+struct Server(Address);
 
 struct Collection {
     database: String,

@@ -7,17 +7,34 @@ mod values;
 
 use std::path::{Path, PathBuf};
 
-pub(super) use archive::MAGIC as ARCHIVE_MAGIC;
 use dabble_core::text::{percent_decoded, some_of};
 use dabble_core::{At, Result};
 use dabble_store::load::{Identity, Loader, Reader};
-pub(super) use documents::looks_like_bson;
-pub(super) use live::Server;
+pub(super) use live::SERVER;
 pub(super) use values::cell_of;
 
 use self::documents::Documents;
 use crate::fields::{self, Records};
+use crate::kind::FileKind;
 use crate::{members, unpack};
+
+pub(super) const ARCHIVE: FileKind = FileKind {
+    plural: "MongoDB dumps",
+    claims: |head| head.starts_with(&archive::MAGIC),
+    open: |path, options| {
+        options.allow(&[], "a MongoDB archive")?;
+        Ok(Box::new(Dump::archive(path)))
+    },
+};
+
+pub(super) const COLLECTION: FileKind = FileKind {
+    plural: "MongoDB dumps",
+    claims: documents::looks_like_bson,
+    open: |path, options| {
+        options.allow(&[], "a BSON file")?;
+        Ok(Box::new(Dump::collection(path)))
+    },
+};
 
 pub(super) struct Dump {
     path: PathBuf,

@@ -26,12 +26,25 @@ use std::path::{Path, PathBuf};
 
 use dabble_core::{At, Error, Result};
 use dabble_store::load::{Identity, Job, Loader, Reader};
-pub(super) use live::{Query, Server};
+pub(super) use live::SERVER;
 
 use self::interpreter::Interpreter;
 use self::script::ScriptFile;
 use self::tokens::Tokens;
+use crate::kind::{FileKind, Opened};
 use crate::{Options, members, unpack};
+
+pub(super) const CUSTOM_ARCHIVE: FileKind = FileKind {
+    plural: "Postgres dumps",
+    claims: |head| head.starts_with(b"PGDMP\x01"),
+    open: |path, options| Dump::file(path, Form::Custom, options),
+};
+
+pub(super) const TAR_ARCHIVE: FileKind = FileKind {
+    plural: "Postgres dumps",
+    claims: |head| head.starts_with(b"toc.dat\0") && head.get(257..262) == Some(b"ustar"),
+    open: |path, options| Dump::file(path, Form::Tar, options),
+};
 
 pub(super) struct Dump {
     path: PathBuf,
@@ -69,6 +82,10 @@ pub(super) fn looks_like_script(head: &str) -> bool {
 }
 
 impl Dump {
+    pub fn file(path: &Path, form: Form, options: &Options) -> Opened {
+        Ok(Box::new(Self::new(path, vec![(path.to_owned(), form)], options)?))
+    }
+
     pub fn new(path: &Path, mut parts: Vec<(PathBuf, Form)>, options: &Options) -> Result<Self> {
         options.allow(&["encoding"], "a Postgres dump")?;
         if parts.len() > 1 {

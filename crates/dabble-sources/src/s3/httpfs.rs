@@ -13,8 +13,7 @@ use reqwest::Url;
 
 use super::bucket::Bucket;
 use super::settings::{Keys, Settings};
-use crate::Connections;
-use crate::live::{net, variable};
+use crate::live::{Address, net, variable};
 
 /// Names a build of the extension that the user vouches for, signed or not.
 const OWN_BUILD: &str = "DABBLE_HTTPFS";
@@ -69,7 +68,7 @@ pub(super) fn access_through(extension: &Path) -> LakeAccess {
 pub(crate) fn access_for(
     dataset: &DatasetHandle,
     store: &Store,
-    connections: &Connections,
+    unlock: impl Fn(&str) -> Result<Address>,
     cancel: &CancellationToken,
 ) -> Result<Option<LakeAccess>> {
     let lakes = dataset.links().values().filter_map(|link| match link {
@@ -85,7 +84,7 @@ pub(crate) fn access_for(
     })?;
     let (mut access, mut endpoints) = (access_through(&extension), Vec::<(&String, _)>::new());
     for (address, region, scope) in lakes {
-        let settings = Settings { region: Some(region.clone()), ..Settings::of(&connections.unlock(address)?)? };
+        let settings = Settings { region: Some(region.clone()), ..Settings::of(&unlock(address)?)? };
         // DuckDB chooses a secret by prefix alone, and would read one store in place of the other.
         let overlaps = |other: &str| other.starts_with(scope.as_str()) || scope.starts_with(other);
         if endpoints.iter().any(|(other, endpoint)| overlaps(other) && *endpoint != settings.endpoint) {

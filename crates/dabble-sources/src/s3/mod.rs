@@ -19,10 +19,37 @@ use self::layout::{Group, Selection, Shape};
 use self::settings::Settings;
 use crate::detect::{Format, detect};
 use crate::files::{Files, Grouping};
-use crate::live::{Address, Filter};
+use crate::kind::{Connected, Field, ServerKind};
+use crate::live::{Address, Filter, Login};
 use crate::{Options, members, one_file};
 
 const NOT_PARQUET: &str = "as only plain Parquet is read in place";
+
+pub(crate) const STORE: ServerKind = ServerKind {
+    name: "S3",
+    schemes: &["s3", "s3a"],
+    login: Login::Keys,
+    secret_variables: &[
+        ("AWS_ACCESS_KEY_ID", "access_key_id"),
+        ("AWS_SECRET_ACCESS_KEY", "secret_access_key"),
+        ("AWS_SESSION_TOKEN", "session_token"),
+    ],
+    can_be_anonymous: false,
+    fields: &[
+        Field::new("host", "Bucket", "my-lake"),
+        Field::new("path", "Prefix", "exports/2024/"),
+        Field::new("user", "Access key ID", ""),
+        Field::new("password", "Secret access key", ""),
+        Field::new("region", "Region", "eu-west-1").setting("region"),
+        Field::new("endpoint", "Endpoint, if not AWS", "http://localhost:9000").setting("endpoint"),
+    ],
+    tls_option: None,
+    open: |address, store, options| {
+        let lake = Lake::list(address, store, options)?;
+        Ok(Connected { name: lake.selection.name.clone(), reader: Box::new(lake) })
+    },
+    query: None,
+};
 
 pub(super) struct Lake {
     address: Address,
@@ -41,16 +68,14 @@ impl Lake {
         let file_options = address.other_options(&[&Settings::OPTIONS[..], &Filter::OPTIONS].concat());
         let mut settings = Settings::of(address)?;
         let selection = Selection::list(&mut settings, address, &options.cancel)?;
-        let httpfs = match () {
-            () if options.live.copy => Err("as asked".to_owned()),
-            () if !selection.groups.iter().any(Group::may_be_parquet) => Err(NOT_PARQUET.to_owned()),
-            () => httpfs::find(store, &options.cancel)?,
+        let httpfs = if options.live.copy {
+            Err("as asked".to_owned())
+        } else if !selection.groups.iter().any(Group::may_be_parquet) {
+            Err(NOT_PARQUET.to_owned())
+        } else {
+            httpfs::find(store, &options.cancel)?
         };
         Ok(Self { address: address.clone(), settings, selection, file_options, httpfs, cache: store.object_cache() })
-    }
-
-    pub fn name(&self) -> &str {
-        &self.selection.name
     }
 
     /// Fetches objects into a folder that is laid out as the bucket is, and reads them as files.

@@ -16,13 +16,35 @@ use dabble_store::{DatasetKind, Link, limits};
 use serde_json::Value;
 
 use self::client::{Client, Page};
+use crate::kind::{Connected, Field, ServerKind};
 use crate::live::select::{Select, Token, refused};
-use crate::live::{Address, Filter};
+use crate::live::{Address, Filter, Login};
 
-pub(super) struct Cluster(Client);
+pub(crate) const SERVER: ServerKind = ServerKind {
+    name: "Trino",
+    schemes: &["trino"],
+    login: Login::Password,
+    secret_variables: &[("TRINO_PASSWORD", "password")],
+    can_be_anonymous: false,
+    fields: &[
+        Field::new("host", "Host", "localhost:8080"),
+        Field::new("path", "Catalog and schema", "hive/sales"),
+        Field::USER,
+        Field::PASSWORD,
+        Field::TABLES,
+    ],
+    tls_option: Some(("tls", "true")),
+    open: |address, _, _| {
+        let name = address.segments().pop().unwrap_or_else(|| "trino".to_owned());
+        Ok(Connected { name, reader: Box::new(Cluster::new(address)?) })
+    },
+    query: Some(|address, sql| Ok(Box::new(Query { cluster: Cluster::new(address)?, sql: sql.to_owned() }))),
+};
+
+struct Cluster(Client);
 
 /// One SELECT, read as a source of one table.
-pub(super) struct Query {
+struct Query {
     pub cluster: Cluster,
     pub sql: String,
 }

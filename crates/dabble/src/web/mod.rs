@@ -3,7 +3,6 @@
 mod access;
 mod assets;
 mod board;
-mod connect;
 mod conversation;
 mod download;
 mod history;

@@ -8,12 +8,11 @@ use axum::extract::State;
 use axum::response::Response;
 use dabble_agent::{DatasetRef, Home};
 use dabble_core::{Error, ErrorKind, Result};
-use dabble_sources::Source;
+use dabble_sources::{FilledForm, Source};
 use dabble_store::{DatasetHandle, DatasetKind, LoadOptions, OnProgress};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::connect::Connection;
 use super::reply::{Given, Messages, Reply, compute, stream};
 use super::session::{Opened, Session};
 use super::sessions::Visit;
@@ -36,7 +35,7 @@ enum Wanted {
     Choice(String),
     /// The batch that the files were sent under.
     Upload(String),
-    Connection(Box<Connection>),
+    Connection(FilledForm),
     /// What `-d` takes.
     Data(String),
     /// The dataset of an earlier run.

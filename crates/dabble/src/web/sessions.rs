@@ -36,6 +36,7 @@ pub async fn enter(State(server): State<Arc<Server>>, headers: HeaderMap) -> Rep
             "session": id,
             "planner": settings.planner,
             "local": settings.access.is_local(),
+            "forms": dabble_sources::Form::all(),
             "upload_bytes": settings.upload_bytes,
             "dataset": state.current.describe(),
             "conversation": state.transcript.runs(),

@@ -14,7 +14,7 @@ use dabble_core::{CancellationToken, Error, Result};
 use dabble_store::load::{Identity, Loader, Reader, RowWriter};
 use dabble_store::{DatasetKind, LiveOptions, limits};
 use futures_util::TryStreamExt;
-pub(crate) use remote::Query;
+use remote::Query;
 
 use self::describe::{Listing, Relation};
 use self::session::Session;
@@ -23,10 +23,32 @@ use super::catalog::Key;
 use super::copy::Format;
 use super::tables;
 use super::types::{Decoder, PgType};
-use crate::live::{Address, Filter};
+use crate::kind::{Connected, Field, ServerKind};
+use crate::live::{Address, Filter, Login};
 use crate::postgres::failure::failure;
 
 const COPY_LESS: &str = "choose tables with `?tables=a,b`, or leave them on the server with `?remote=true`.";
+
+pub(crate) const SERVER: ServerKind = ServerKind {
+    name: "Postgres",
+    schemes: &["postgres", "postgresql", "postgres+", "postgresql+"],
+    login: Login::Password,
+    secret_variables: &[("PGPASSWORD", "password")],
+    can_be_anonymous: false,
+    fields: &[
+        Field::new("host", "Host", "localhost:5432"),
+        Field::new("path", "Database", "shop"),
+        Field::USER,
+        Field::PASSWORD,
+        Field::TABLES,
+    ],
+    tls_option: Some(("sslmode", "require")),
+    open: |address, _, _| {
+        let server = Server::new(address)?;
+        Ok(Connected { name: server.database().to_owned(), reader: Box::new(server) })
+    },
+    query: Some(|address, sql| Ok(Box::new(Query { address: address.clone(), sql: sql.to_owned() }))),
+};
 
 pub(crate) struct Server {
     address: Address,

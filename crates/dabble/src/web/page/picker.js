@@ -48,18 +48,19 @@ byId("path-form").onsubmit = (event) => {
   event.preventDefault();
   load("Loading", { data: path.value });
 };
-drawConnectForm(
-  byId("connect", HTMLFormElement),
-  (title, connection) => load(title, { connection }),
-  () => fill(problem),
-);
 watchDrops(async (dropped) => {
   if (loading || byId("app").hidden) return;
   openPicker("upload");
   await dropped.then(loadFiles, (error) => fill(problem, failure(error)));
 });
 
-on("entered", ({ local, upload_bytes }) => {
+on("entered", ({ local, upload_bytes, forms }) => {
+  drawConnectForm(
+    forms,
+    byId("connect", HTMLFormElement),
+    (title, connection) => load(title, { connection }),
+    () => fill(problem),
+  );
   byId("path-form").hidden = !local;
   byId("upload-limit").textContent = `Up to ${bytes(upload_bytes)} at a time.`;
 });

@@ -33,8 +33,10 @@
  *   | {is: "progress", item: string, rows: number, bytes: number}
  *   | {is: "failed", error: {kind: string, message: string, hint: string | null}}} Message
  *
+ * @typedef {{name: string, label: string, example: string}} Field
+ * @typedef {{service: string, name: string, fields: Field[], has_tls: boolean}} Form
  * @typedef {{session: string, planner: string, local: boolean, upload_bytes: number, dataset: Dataset,
- *   conversation: Message[][]}} Session
+ *   forms: Form[], conversation: Message[][]}} Session
  *
  * @typedef {object} Happenings
  * @property {Session} entered A session has started, or was resumed.

@@ -1,20 +1,11 @@
 //! Finds the passwords and keys in a user's message, and keeps them out of what is shown.
 
-use super::address::is_in_scheme;
-use super::{Address, Service};
+use crate::live::{Address, Login, is_in_scheme};
+use crate::server_kinds;
 
 const HIDDEN: &str = "[hidden]";
 pub(crate) const QUOTES: [char; 3] = ['"', '\'', '`'];
 pub(crate) const CLOSERS: &[char] = &['.', ',', ';', ':', '!', '?', ')', '>', '"', '\'', '`'];
-
-/// The variables whose values people paste, and the options that they stand for.
-const VARIABLES: [(&str, &str); 5] = [
-    ("pgpassword", "password"),
-    ("trino_password", "password"),
-    ("aws_access_key_id", "access_key_id"),
-    ("aws_secret_access_key", "secret_access_key"),
-    ("aws_session_token", "session_token"),
-];
 
 /// The text without the passwords and keys of any connection that it names.
 pub fn hide_secrets(text: &str) -> String {
@@ -24,13 +15,14 @@ pub fn hide_secrets(text: &str) -> String {
 /// The message without its secrets, and the addresses in it with theirs.
 pub(crate) fn take(message: &str) -> (String, Vec<Address>) {
     let (text, mut addresses) = take_addresses(message);
-    let names_server = addresses.iter().any(|address| address.service().is_ok_and(|service| service != Service::S3));
+    let login = |address: &Address| server_kinds::by_scheme(address.scheme()).map(|kind| kind.login);
+    let names_server = addresses.iter().any(|address| login(address) == Some(Login::Password));
     let (text, loose) = take_loose_secrets(&text, names_server);
     for address in &mut addresses {
-        let is_s3 = address.service().is_ok_and(|service| service == Service::S3);
-        let fitting: Vec<_> = loose.iter().filter(|(name, _)| (*name == "password") != is_s3).collect();
+        let has_keys = login(address) == Some(Login::Keys);
+        let fitting: Vec<_> = loose.iter().filter(|(name, _)| (*name == "password") != has_keys).collect();
         // Of two passwords, there is no telling which is whose.
-        if is_s3 || fitting.len() == 1 {
+        if has_keys || fitting.len() == 1 {
             fitting.into_iter().for_each(|(name, value)| address.add_secret(name, value));
         }
     }
@@ -51,7 +43,7 @@ fn take_addresses(mut rest: &str) -> (String, Vec<Address>) {
             None => first_url(from.split(char::is_whitespace).next().unwrap_or_default()).trim_end_matches(CLOSERS),
         };
         text += before;
-        match Address::parse(url) {
+        match server_kinds::parse(url) {
             Some(Ok(address)) => {
                 text += &if address.secrets().next().is_some() { address.to_string() } else { url.to_owned() };
                 addresses.push(address);
@@ -74,8 +66,9 @@ fn first_url(run: &str) -> &str {
 fn take_loose_secrets(message: &str, names_server: bool) -> (String, Vec<(&'static str, String)>) {
     let lower = message.to_ascii_lowercase();
     let mut found = Vec::new();
-    for (label, option) in VARIABLES.into_iter().chain(names_server.then_some(("password", "password"))) {
-        for (start, _) in lower.match_indices(label) {
+    let variables = server_kinds::ALL.iter().flat_map(|kind| kind.secret_variables).copied();
+    for (label, option) in variables.chain(names_server.then_some(("password", "password"))) {
+        for (start, _) in lower.match_indices(&label.to_ascii_lowercase()) {
             let (before, end) = (&lower[..start], start + label.len());
             let after = lower[end..].trim_start_matches(QUOTES).trim_start();
             let is_announced = ["with ", "and ", "the ", ", "].iter().any(|word| before.ends_with(word));
