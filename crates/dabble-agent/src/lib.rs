@@ -35,4 +35,4 @@ pub use llm::Llm;
 pub use policy::Policy;
 pub use question::Question;
 pub use run::Answer;
-pub use turn::{Turn, from_model};
+pub use turn::Turn;

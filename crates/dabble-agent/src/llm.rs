@@ -5,7 +5,6 @@ use std::sync::Arc;
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_llm::{Effort, Model, OnNotice, Options};
 
-use crate::turn::from_model;
 use crate::{Config, provider};
 
 pub(crate) const CHOOSE_A_MODEL: &str =
@@ -43,7 +42,7 @@ impl Llm {
             if provider(model) != extra_body_provider {
                 options.extra_body.clear();
             }
-            dabble_llm::connect(model, &options).map_err(from_model)
+            dabble_llm::connect(model, &options)
         };
         let label_model = config.model.label_model.as_deref().map(|model| {
             connect(model, config.model.shared_options()).map_err(|mut error| {

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use dabble_core::text::count;
 use dabble_core::watchdog::supervise;
-use dabble_core::{CancellationToken, Error, ErrorKind, Result};
+use dabble_core::{CancellationToken, Error, ErrorKind, Result, stop_if_cancelled};
 use dabble_sandbox::Rows;
 use dabble_sources::hide_secrets;
 
@@ -140,9 +140,7 @@ impl Run<'_> {
         let before = self.context.dataset().id().to_owned();
         let output =
             call.checked_arguments().and_then(|arguments| tools::call(self.context, &tool, arguments, self.turn));
-        if self.turn.cancel.is_cancelled() {
-            return Err(Error::cancelled());
-        }
+        stop_if_cancelled(&self.turn.cancel)?;
         let done = Step { call, output };
         let data = done.output.as_ref().map(|output| output.data.clone()).unwrap_or_default();
         if made_by(&tool, &data).is_some() {
@@ -223,7 +221,7 @@ fn outcome_of(error: &Error) -> Outcome {
     match error.kind {
         ErrorKind::Cancelled => Outcome::Stopped,
         ErrorKind::Budget => Outcome::Budget,
-        ErrorKind::Outage | ErrorKind::Quota => Outcome::Outage,
+        ErrorKind::Outage | ErrorKind::Auth | ErrorKind::Config | ErrorKind::Quota => Outcome::Outage,
         _ => Outcome::Error,
     }
 }

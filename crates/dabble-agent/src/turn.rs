@@ -59,13 +59,18 @@ impl Turn {
             return Err(spent);
         }
         let request = Request { deadline: Some(self.deadline), ..request };
-        let reply = model.stream(&request, &self.cancel, on_draft).map_err(from_model).inspect_err(|error| {
-            if error.kind == ErrorKind::Quota {
-                _ = self.out_of_quota.set(error.clone());
-            }
-        })?;
+        let reply = model.stream(&request, &self.cancel, on_draft).map_err(|error| self.failed(error))?;
         *self.usage.lock().unwrap_or_else(PoisonError::into_inner) += reply.usage;
         Ok(reply)
+    }
+
+    fn failed(&self, error: Error) -> Error {
+        match error.kind {
+            // The model knows the deadline, and not the setting behind it.
+            ErrorKind::Budget => out_of("time", "run_seconds"),
+            ErrorKind::Quota => self.out_of_quota.get_or_init(|| error).clone(),
+            _ => error,
+        }
     }
 }
 
@@ -74,19 +79,4 @@ pub(crate) fn out_of(what: &str, key: &str) -> Error {
     Error::of(ErrorKind::Budget, format!("the run used up its budget of {what} before it had an answer")).hint(format!(
         "ask something narrower, or raise `{key}` under [limits] in config.toml, or --max-{flag} of `dabble ask`."
     ))
-}
-
-pub fn from_model(error: dabble_llm::Error) -> Error {
-    use dabble_llm::ErrorKind as Theirs;
-    let mut ours = match error.kind {
-        Theirs::Cancelled => return Error::cancelled(),
-        Theirs::Deadline => return out_of("time", "run_seconds"),
-        Theirs::Unavailable | Theirs::Auth | Theirs::Config => Error::of(ErrorKind::Outage, error.message),
-        Theirs::Quota => Error::of(ErrorKind::Quota, error.message),
-        Theirs::ContextOverflow => Error::of(ErrorKind::Limit, error.message),
-        Theirs::Misnamed => Error::of(ErrorKind::Usage, error.message),
-        Theirs::Rejected => Error::new(error.message),
-    };
-    ours.hint = error.hint;
-    ours
 }

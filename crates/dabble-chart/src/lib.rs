@@ -12,6 +12,8 @@ mod svg;
 mod terminal;
 mod ticks;
 
+use dabble_core::Error;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Bar,
@@ -57,16 +59,6 @@ pub struct Chart {
     legend: Option<Column<Vec<String>>>,
     shape: shape::Shape,
     notes: Vec<String>,
-}
-
-/// Why there is no chart.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct Error {
-    /// The cause and the place.
-    pub message: String,
-    /// The way out.
-    pub hint: String,
 }
 
 impl Chart {

@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
+use dabble_core::Error;
+
 use crate::ticks::{DAY, Scale};
-use crate::{Error, Kind, Plot, X, label};
+use crate::{Kind, Plot, X, label};
 
 /// As many as the palette can tell apart.
 pub const MAX_SERIES: usize = 8;
@@ -28,13 +30,12 @@ pub struct Row {
 
 impl Rows {
     pub fn read(plot: &Plot, notes: &mut Vec<String>) -> Result<Self, Error> {
-        let error = |message: String, hint: &str| Error { message, hint: hint.into() };
         let x_name = &plot.x.name;
         let (scale, xs) = read_x(&plot.x.values);
         let y = match (plot.kind, &plot.y) {
             (Kind::Histogram, _) if matches!(scale, Scale::Labels(_)) => {
                 let message = format!("a histogram needs numbers or dates, and {x_name:?} holds text");
-                return Err(error(message, "count the rows of each value, and plot the counts as bars"));
+                return Err(Error::new(message).hint("count the rows of each value, and plot the counts as bars."));
             }
             (Kind::Histogram, Some(y)) if y.name != *x_name => {
                 notes.push(format!("a histogram counts the values of {x_name:?}, so {:?} is not used", y.name));
@@ -42,7 +43,7 @@ impl Rows {
             }
             (Kind::Histogram, _) => None,
             (_, None) => {
-                return Err(error("this kind of chart needs a y column".into(), "name a column of numbers as y"));
+                return Err(Error::new("this kind of chart needs a y column").hint("name a column of numbers as y."));
             }
             (_, y) => y.as_ref(),
         };
@@ -51,13 +52,12 @@ impl Rows {
             None => (vec![String::new()], vec![0; xs.len()]),
         };
         if series.len() != xs.len() || y.is_some_and(|y| y.values.len() != xs.len()) {
-            return Err(error(
-                "the columns to plot differ in length".into(),
-                "give every column a value for every row",
-            ));
+            return Err(
+                Error::new("the columns to plot differ in length").hint("give every column a value for every row.")
+            );
         }
         if xs.is_empty() {
-            return Err(error("there are no rows to plot".into(), "check the query's filters"));
+            return Err(Error::new("there are no rows to plot").hint("check the query's filters."));
         }
 
         let row = |at: usize| Row { x: xs[at], y: y.map_or(1.0, |y| usable(y.values[at])), series: series[at] };
@@ -69,7 +69,7 @@ impl Rows {
             if count > 0 && without_x + without_y == xs.len() {
                 let message =
                     format!("there is nothing to plot: {name:?} is missing or not finite wherever it is needed");
-                return Err(error(message, "choose another column, or check the query's casts and joins"));
+                return Err(Error::new(message).hint("choose another column, or check the query's casts and joins."));
             } else if count > 0 {
                 let (count, all) = (label::count(count), label::count(xs.len()));
                 notes.push(format!("left out {count} of {all} rows, where {name:?} is missing or not finite"));

@@ -1,6 +1,7 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -26,7 +27,7 @@ pub enum ErrorKind {
     Sql,
     /// The sandbox does not allow a query.
     Refused,
-    /// A query ran into a limit of time, memory or size.
+    /// A query or a request ran into a limit of time, memory or size, such as a model's window.
     Limit,
     /// A stored file is of a format that a later dabble wrote.
     Newer,
@@ -36,8 +37,12 @@ pub enum ErrorKind {
     ClosedPipe,
     /// A run used up its steps, tokens or time.
     Budget,
-    /// A model's provider cannot be reached, refuses the key, or lacks the model.
+    /// A model's provider cannot be reached, or stays busy for longer than the retries last.
     Outage,
+    /// A model's provider refuses the key.
+    Auth,
+    /// A model's setting is missing or wrong: an address, a variable, a model that the provider lacks.
+    Config,
     /// The account at a model's provider has no credit left.
     Quota,
 }
@@ -144,4 +149,8 @@ pub fn conceal<S: AsRef<str>>(mut error: Error, secrets: impl IntoIterator<Item 
         error.message = error.message.replace(secret.as_ref(), "[hidden]");
     }
     error
+}
+
+pub fn stop_if_cancelled(cancel: &CancellationToken) -> Result<()> {
+    if cancel.is_cancelled() { Err(Error::cancelled()) } else { Ok(()) }
 }

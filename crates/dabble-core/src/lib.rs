@@ -10,7 +10,7 @@ pub mod text;
 pub mod value;
 pub mod watchdog;
 
-pub use error::{At, Error, ErrorKind, Result, conceal};
+pub use error::{At, Error, ErrorKind, Result, conceal, stop_if_cancelled};
 pub use files::{WorkDir, check_name, create_private, read_versioned, write_atomically, write_json};
 pub use table::{Column, ForeignKey, Note, Table};
 pub use tokio_util::sync::CancellationToken;

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use dabble_core::{Error, ErrorKind};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
@@ -10,7 +11,7 @@ use crate::draft::Draft;
 use crate::providers::Provider;
 use crate::text_tools::{self, Expect};
 use crate::transport::{self, Failure, Fault, Remedy, Update, Updates, quote, with_retries};
-use crate::{Ending, Error, ErrorKind, Model, Options, Reply, Request, calls, think};
+use crate::{Ending, Model, Options, Reply, Request, calls, think};
 
 /// A provider that takes longer to tell a model's limits is taken not to tell them.
 const LOOK_UP_TIME: Duration = Duration::from_secs(5);
@@ -65,7 +66,7 @@ impl<P: Provider> Model for Client<P> {
             self.ask_for_limits().await;
             self.send(request, &updates).await
         });
-        if replied.as_ref().is_err_and(|error| error.kind == ErrorKind::ContextOverflow) {
+        if replied.as_ref().is_err_and(|error| error.kind == ErrorKind::Limit) {
             self.refused_tokens.fetch_min(request.estimated_tokens(), Ordering::Relaxed);
         }
         replied
@@ -98,11 +99,11 @@ impl<P: Provider> Client<P> {
             tokio::select! {
                 biased;
                 () = cancel.cancelled() => {
-                    Err(Error::new(ErrorKind::Cancelled, format!("the request to {} was cancelled", self.name)))
+                    Err(Error::cancelled())
                 }
                 () = transport::reach(deadline) => {
                     let endpoint = self.provider.endpoint();
-                    Err(Error::new(ErrorKind::Deadline, format!("time ran out while waiting for {endpoint}")))
+                    Err(Error::of(ErrorKind::Budget, format!("time ran out while waiting for {endpoint}")))
                 }
                 outcome = work => outcome.map_err(|failure| failure.error),
             }

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use dabble_core::{Error, ErrorKind};
 use tokio_util::sync::CancellationToken;
 
 use crate::client::Client;
 use crate::providers::{Anthropic, Env, Gemini, Lexsi, Ollama, OpenAi, Provider};
 use crate::transport::Service;
-use crate::{Error, ErrorKind, Model, Options};
+use crate::{Model, Options};
 
 const PROVIDERS: [Entry; 5] = [
     Entry::of::<OpenAi>(),
@@ -50,8 +51,8 @@ pub fn connect_with_env(
     let (provider, model) = spec.split_once(':').unwrap_or((spec, ""));
     let entry = find(provider)?;
     if model.trim().is_empty() && !entry.has_default_model {
-        return Err(Error::new(ErrorKind::Misnamed, format!("`{spec}` names no model"))
-            .with_hint(format!("write it as {provider}:MODEL; `dabble setup --llm {provider}` lists the models")));
+        return Err(Error::of(ErrorKind::Usage, format!("`{spec}` names no model"))
+            .hint(format!("write it as {provider}:MODEL; `dabble setup --llm {provider}` lists the models")));
     }
     (entry.connect)(spec, model.trim(), Env(lookup), options)
 }
@@ -73,7 +74,7 @@ pub fn list_models(provider: &str, options: &Options, cancel: &CancellationToken
 
 fn find(provider: &str) -> Result<&'static Entry, Error> {
     PROVIDERS.iter().find(|entry| entry.service.name == provider).ok_or_else(|| {
-        Error::new(ErrorKind::Misnamed, format!("there is no model provider called `{provider}`")).with_hint(
+        Error::of(ErrorKind::Usage, format!("there is no model provider called `{provider}`")).hint(
             "use openai:MODEL, anthropic:MODEL, gemini:MODEL, ollama:MODEL or lexsi; \
              for another server of OpenAI's protocol, use openai:MODEL and set OPENAI_BASE_URL",
         )

@@ -13,7 +13,6 @@ mod calls;
 mod client;
 mod connect;
 mod draft;
-mod error;
 mod model;
 mod options;
 mod providers;
@@ -26,7 +25,6 @@ mod tokens;
 mod transport;
 
 pub use connect::{Offer, connect, connect_with_env, list_models, offers};
-pub use error::{Error, ErrorKind};
 pub use model::{Message, Model, Request, ToolSpec};
 pub use options::{Api, Effort, OnNotice, Options};
 pub use reply::{Ending, Reply, ToolCall, Usage};

@@ -3,10 +3,11 @@
 use std::fmt;
 use std::time::Instant;
 
+use dabble_core::Error;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Error, Reply};
+use crate::Reply;
 
 /// A language model that can call tools. Several threads may use it at once.
 pub trait Model: Send + Sync {

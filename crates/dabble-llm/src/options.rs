@@ -4,10 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use dabble_core::{Error, ErrorKind};
 use serde::Deserialize;
 use serde_json::{Map, Value};
-
-use crate::Error;
 
 /// The fields that carry the conversation, in any protocol. `extra_body` must not replace them.
 const OWN_FIELDS: [&str; 8] =
@@ -60,18 +59,16 @@ pub enum Api {
 impl Options {
     pub(crate) fn check(&self) -> Result<(), Error> {
         if self.timeout.is_zero() {
-            return Err(Error::config(
-                "the model's timeout is zero",
-                "set `timeout_seconds` under [model] to 1 or more",
-            ));
+            return Err(Error::of(ErrorKind::Config, "the model's timeout is zero")
+                .hint("set `timeout_seconds` under [model] to 1 or more"));
         }
         if self.context_tokens == Some(0) {
             let hint = "set `context_tokens` under [model] to the size of the model's window, or leave it out";
-            return Err(Error::config("the model's context window is zero", hint));
+            return Err(Error::of(ErrorKind::Config, "the model's context window is zero").hint(hint));
         }
         if let Some(field) = OWN_FIELDS.into_iter().find(|field| self.extra_body.contains_key(*field)) {
             let message = format!("`extra_body` sets `{field}`, which dabble fills in itself");
-            return Err(Error::config(message, "take it out of `extra_body` under [model]"));
+            return Err(Error::of(ErrorKind::Config, message).hint("take it out of `extra_body` under [model]"));
         }
         Ok(())
     }

@@ -4,10 +4,9 @@ use std::ops::AddAssign;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use dabble_core::Error;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-use crate::{Error, ErrorKind};
 
 /// What the model said. It may hold text, calls, both or neither.
 #[derive(Clone, Debug, Default)]
@@ -97,7 +96,7 @@ impl Ending {
             }
             Self::Refused(reason) => (format!("{model} refused to answer ({reason})"), REWORD),
         };
-        Err(Error::new(ErrorKind::Rejected, message).with_hint(hint))
+        Err(Error::new(message).hint(hint))
     }
 
     /// What to tell whoever relies on a reply that passed the check.

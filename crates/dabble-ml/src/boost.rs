@@ -1,6 +1,7 @@
 //! The boosting loop. forust bins the values and grows each tree; its own loop has no way to be cancelled and no loss
 //! for more than two classes, so this one is ours.
 
+use dabble_core::{Error, stop_if_cancelled};
 use fastrand::Rng;
 use forust_ml::Matrix;
 use forust_ml::binning::{TiledBins, bin_matrix};
@@ -11,7 +12,6 @@ use forust_ml::splitter::MissingImputerSplitter;
 use rayon::prelude::*;
 
 use crate::CancellationToken;
-use crate::error::{Error, stop_if_cancelled};
 use crate::feature::{Reader, encode};
 use crate::forest::{Forest, Node, Tree, probabilities, squash};
 use crate::metrics::surprise;
@@ -96,7 +96,7 @@ impl Booster<'_> {
                 forest.trees.push(grower.grow(&gradients, &hessians, &slots[output], |at, leaf| {
                     scores[at] += forest.scale * leaf;
                 }));
-                Ok(())
+                Ok::<_, Error>(())
             })?;
             checks.par_iter_mut().with_min_len(1024).for_each(|(slots, scores)| {
                 for (score, forest) in scores.iter_mut().zip(&forests) {
@@ -122,7 +122,9 @@ impl Booster<'_> {
             stop_if_cancelled(self.cancel)?;
             let bin = |values: Vec<f64>| {
                 bin_matrix(&Matrix::new(&values, values.len(), 1), &weights, self.settings.bins, f64::NAN, false)
-                    .map_err(|error| Error::input(format!("cannot bin a feature: {error}"), "try with fewer columns"))
+                    .map_err(|error| {
+                        Error::new(format!("cannot bin a feature: {error}")).hint("try with fewer columns.")
+                    })
             };
             reader.training_slots(self.target, self.rows, &mut Rng::with_seed(seed)).into_iter().map(bin).collect()
         });

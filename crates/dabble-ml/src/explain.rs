@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use dabble_core::{Error, stop_if_cancelled};
 use forust_ml::Matrix;
 use forust_ml::gradientbooster::ContributionsMethod;
 use serde::Serialize;
 
 use crate::CancellationToken;
-use crate::error::{Error, rows_in_words, stop_if_cancelled};
 use crate::feature::{Encoding, Reader, encode, readers};
 use crate::forest::{largest, probabilities};
 use crate::metrics::mean;
 use crate::model::{Importance, Model};
 use crate::table::{Table, Values};
+use crate::words::rows_in_words;
 
 /// Overall importance is averaged over this many rows.
 pub(crate) const ROWS_TO_EXPLAIN: usize = 200;
@@ -48,7 +49,7 @@ impl Model {
         let readers = readers(&self.features, table)?;
         if row >= table.rows() {
             let message = format!("there is no such row to explain: the table has {}", rows_in_words(table.rows()));
-            return Err(Error::input(message, "choose a row that is in the table"));
+            return Err(Error::new(message).hint("choose a row that is in the table."));
         }
         let scores = self.scores(&readers, row);
         let chances = probabilities(scores.clone());

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use chrono::{DateTime, Datelike, Timelike};
+use dabble_core::Error;
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, some_of};
 use crate::select::{Candidate, Kind};
 use crate::table::{Table, Text, Values};
 use crate::target::Target;
+use crate::words::some_of;
 
 /// This many of the commonest categories get a yes-or-no slot each.
 const MAX_FLAGS: usize = 12;
@@ -105,7 +106,7 @@ impl Feature {
             Encoding::Boolean => "booleans",
         };
         let message = format!("column {:?} holds {}, but held {wanted} in training", self.name, values.kind_in_words());
-        Err(Error::input(message, "cast it to the type that it had then"))
+        Err(Error::new(message).hint("cast it to the type that it had then."))
     }
 }
 
@@ -114,8 +115,8 @@ pub(crate) fn readers<'a>(features: &'a [Feature], table: &'a Table) -> Result<V
     if !absent.is_empty() {
         let noun = if absent.len() == 1 { "column" } else { "columns" };
         let names = some_of(absent.iter().map(|feature| format!("{:?}", feature.name)));
-        let hint = "give it every column that the model was trained on; NULL will do for an unknown value";
-        return Err(Error::input(format!("the table lacks the {noun} {names}"), hint));
+        let hint = "give it every column that the model was trained on; NULL will do for an unknown value.";
+        return Err(Error::new(format!("the table lacks the {noun} {names}")).hint(hint));
     }
     let columns = features.iter().filter_map(|feature| table.find(&feature.name));
     features.iter().zip(columns).map(|(feature, index)| feature.reader(&table.columns[index].1)).collect()

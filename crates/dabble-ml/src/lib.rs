@@ -12,7 +12,6 @@
 //! The same table and options give the same [`Model`], on any number of cores. Nothing here knows about SQL.
 
 mod boost;
-mod error;
 mod explain;
 mod feature;
 mod forest;
@@ -25,8 +24,8 @@ mod split;
 mod table;
 mod target;
 mod train;
+mod words;
 
-pub use error::{Error, ErrorKind};
 pub use explain::{Contribution, Explanation};
 pub use metrics::Metric;
 pub use model::{Importance, LeftOut, Model, Predictions, Report};

@@ -1,10 +1,10 @@
 //! A trained model, and its predictions.
 
+use dabble_core::{Error, stop_if_cancelled};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::CancellationToken;
-use crate::error::{Error, stop_if_cancelled};
 use crate::feature::{Feature, Reader, encode, readers};
 use crate::forest::{Forest, largest, probabilities};
 use crate::metrics::Metric;

@@ -1,8 +1,8 @@
 //! The saved form of a model: the line `dabble-model VERSION CRC32`, then the JSON that the checksum covers.
 
+use dabble_core::Error;
 use serde::{Deserialize, Serialize};
 
-use crate::error::Error;
 use crate::feature::Feature;
 use crate::forest::Forest;
 use crate::model::{Importance, Model, Report};
@@ -31,10 +31,13 @@ impl Model {
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let damaged = |why: &str| {
-            Error::format(format!("the saved model is damaged: {why}"), "copy the file again, or train the model again")
+            Error::new(format!("the saved model is damaged: {why}"))
+                .hint("copy the file again, or train the model again.")
         };
         let Some(rest) = bytes.strip_prefix(MAGIC.as_bytes()) else {
-            return Err(Error::format("this is not a saved dabble model", "name a file that dabble saved a model to"));
+            return Err(
+                Error::new("this is not a saved dabble model").hint("name a file that dabble saved a model to.")
+            );
         };
         let rest = String::from_utf8_lossy(rest);
         let (version, rest) = rest.split_once([' ', '\n']).unwrap_or((&rest, ""));
@@ -42,7 +45,7 @@ impl Model {
             Ok(VERSION) => {}
             Ok(version) if version > VERSION => {
                 let message = format!("the model was saved in format {version}, and this dabble reads up to {VERSION}");
-                return Err(Error::format(message, "upgrade dabble, or train the model again with this version"));
+                return Err(Error::new(message).hint("upgrade dabble, or train the model again with this version."));
             }
             _ => return Err(damaged("its first line has no version")),
         }

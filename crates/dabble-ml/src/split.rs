@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use dabble_core::Error;
 use fastrand::Rng;
 
-use crate::error::Error;
 use crate::table::{Table, Values};
 use crate::target::Target;
 
@@ -43,7 +43,7 @@ impl<'a> Splitter<'a> {
                 values @ (Values::Times(_) | Values::Numbers(_)) => Ok(Self::Time(values)),
                 values => {
                     let message = format!("the time column {name:?} holds {}", values.kind_in_words());
-                    Err(Error::input(message, "cast it to a date, a timestamp or a number"))
+                    Err(Error::new(message).hint("cast it to a date, a timestamp or a number."))
                 }
             },
         }

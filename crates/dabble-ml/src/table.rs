@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::error::{Error, rows_in_words, some_of};
+use dabble_core::Error;
+
+use crate::words::{rows_in_words, some_of};
 
 #[derive(Clone, Debug)]
 pub struct Table {
@@ -38,10 +40,10 @@ impl Table {
             if values.len() != table.rows() {
                 let (has, wanted) = (rows_in_words(values.len()), rows_in_words(table.rows()));
                 let message = format!("column {name:?} has {has}, but the first column has {wanted}");
-                return Err(Error::input(message, "give every column a value for every row"));
+                return Err(Error::new(message).hint("give every column a value for every row."));
             }
             if table.columns[..index].iter().any(|(earlier, _)| earlier == name) {
-                return Err(Error::input(format!("two columns are named {name:?}"), "rename one of them"));
+                return Err(Error::new(format!("two columns are named {name:?}")).hint("rename one of them."));
             }
         }
         Ok(table)
@@ -61,7 +63,7 @@ impl Table {
     pub(crate) fn require(&self, name: &str, role: &str) -> Result<usize, Error> {
         self.find(name).ok_or_else(|| {
             let names = some_of(self.columns.iter().map(|(name, _)| format!("{name:?}")));
-            Error::input(format!("there is no column {name:?} {role}"), format!("the columns are {names}"))
+            Error::new(format!("there is no column {name:?} {role}")).hint(format!("the columns are {names}."))
         })
     }
 }

@@ -1,9 +1,10 @@
 //! The column to predict: which task it makes, and its classes.
 
+use dabble_core::Error;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, rows_in_words};
 use crate::table::Values;
+use crate::words::rows_in_words;
 
 const MAX_CLASSES: usize = 100;
 /// Whole numbers are classes when they take at most this many values, each several times over.
@@ -44,34 +45,31 @@ impl Target {
             let value = values.display(rows[0]).unwrap_or_default();
             let message =
                 format!("the target {name:?} is {value:?} in every row that has it, so there is nothing to learn");
-            return Err(Error::input(
-                message,
-                "train on rows with different outcomes; if NULL is one, give it a value",
-            ));
+            return Err(
+                Error::new(message).hint("train on rows with different outcomes; if NULL is one, give it a value.")
+            );
         }
         let keys = (0..values.len()).map(|row| values.key(row));
         let task = task.unwrap_or_else(|| detect(values, &distinct, rows.len()));
         let classes = match (values, task) {
             (Values::Times(_), _) => {
-                let hint = "predict a number instead, such as the days between two dates";
-                return Err(Error::input(format!("the target {name:?} holds dates"), hint));
+                let hint = "predict a number instead, such as the days between two dates.";
+                return Err(Error::new(format!("the target {name:?} holds dates")).hint(hint));
             }
             (Values::Text(_), Task::Regression) => {
                 let message = format!("regression needs numbers, and the target {name:?} holds text");
-                return Err(Error::input(message, "cast it to a number, or ask for classification"));
+                return Err(Error::new(message).hint("cast it to a number, or ask for classification."));
             }
             (_, Task::Regression) if distinct.iter().any(|value| value.abs() > MAX_MAGNITUDE) => {
                 let message = format!("the target {name:?} holds numbers beyond {MAX_MAGNITUDE:e}");
-                return Err(Error::input(message, "leave those rows out, or predict the logarithm"));
+                return Err(Error::new(message).hint("leave those rows out, or predict the logarithm."));
             }
             (_, Task::Regression) => return Ok(Self { classes: None, y: keys.collect() }),
             _ if distinct.len() > MAX_CLASSES => {
                 let (count, rows) = (distinct.len(), rows_in_words(rows.len()));
                 let message = format!("the target {name:?} has {count} classes in {rows}; the limit is {MAX_CLASSES}");
-                return Err(Error::input(
-                    message,
-                    "merge the rare classes or, if these are quantities, cast them to numbers for regression",
-                ));
+                return Err(Error::new(message)
+                    .hint("merge the rare classes or, if these are quantities, cast them to numbers for regression."));
             }
             (Values::Booleans(_), _) => Classes::Booleans,
             (Values::Numbers(_), _) => Classes::Numbers(distinct.clone()),

@@ -1,11 +1,10 @@
 //! From a table to a model, step by step.
 
+use dabble_core::Error;
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use crate::CancellationToken;
 use crate::boost::{Booster, SMALL_TABLE, Settings};
-use crate::error::{Error, rows_in_words, some_of};
 use crate::explain::ROWS_TO_EXPLAIN;
 use crate::feature::{Feature, readers};
 use crate::forest::Forest;
@@ -14,7 +13,8 @@ use crate::select::{Candidate, judge};
 use crate::split::{HoldOut, Split, Splitter, sample};
 use crate::table::{Table, Values};
 use crate::target::{Classes, Target, Task};
-use crate::{leak, metrics};
+use crate::words::{rows_in_words, some_of};
+use crate::{CancellationToken, leak, metrics};
 
 const MIN_ROWS: usize = 10;
 const FEW_ROWS: usize = 200;
@@ -117,7 +117,8 @@ fn require_rows(rows: &[usize], column: &str) -> Result<(), Error> {
         count @ ..MIN_ROWS => format!("{column:?} has a value in only {}", rows_in_words(count)),
         _ => return Ok(()),
     };
-    Err(Error::input(message, format!("training needs at least {MIN_ROWS} such rows, and does better with hundreds")))
+    Err(Error::new(message)
+        .hint(format!("training needs at least {MIN_ROWS} such rows, and does better with hundreds.")))
 }
 
 fn doubt_about(metrics: &[metrics::Metric], held_out_rows_vary: bool) -> Option<&'static str> {
@@ -162,19 +163,19 @@ impl<'a> Run<'a> {
         let held_out = rows_in_words(split.aside.len());
         if split.aside.is_empty() {
             return Err(match &self.options.hold_out {
-                HoldOut::Random => Error::input(
-                    format!("no class of {:?} has enough rows to hold one out", self.name),
-                    "bring more rows, or merge classes",
-                ),
-                HoldOut::Time(column) | HoldOut::Group(column) => Error::input(
-                    format!("cannot hold rows out by {column:?}: it is the same in every row"),
-                    "choose another column, or hold rows out at random",
-                ),
+                HoldOut::Random => Error::new(format!("no class of {:?} has enough rows to hold one out", self.name))
+                    .hint("bring more rows, or merge classes."),
+                HoldOut::Time(column) | HoldOut::Group(column) => {
+                    Error::new(format!("cannot hold rows out by {column:?}: it is the same in every row"))
+                        .hint("choose another column, or hold rows out at random.")
+                }
             });
         }
         if !self.target.varies_in(&split.kept) {
             let message = format!("with {held_out} held out, the target {:?} is the same in all the rest", self.name);
-            return Err(Error::input(message, "bring more rows with other outcomes, or hold rows out in another way"));
+            return Err(
+                Error::new(message).hint("bring more rows with other outcomes, or hold rows out in another way.")
+            );
         }
         self.notes.push(match &self.options.hold_out {
             HoldOut::Random if self.target.classes.is_some() => {
@@ -200,7 +201,7 @@ impl<'a> Run<'a> {
         let offered: Vec<usize> = (0..table.columns.len()).filter(|index| !excluded.contains(index)).collect();
         if offered.len() > MAX_FEATURES {
             let message = format!("there are {} columns to learn from; the limit is {MAX_FEATURES}", offered.len());
-            return Err(Error::input(message, "select fewer columns"));
+            return Err(Error::new(message).hint("select fewer columns."));
         }
         let (columns, left_out): (Vec<_>, Vec<_>) = offered.par_iter().partition_map(|index| {
             let (name, values) = &table.columns[*index];
@@ -213,10 +214,9 @@ impl<'a> Run<'a> {
             let reasons = some_of(left_out.iter().map(|LeftOut { column, reason }| format!("{column:?} ({reason})")));
             let reasons = if left_out.is_empty() { String::new() } else { format!("; left out: {reasons}") };
             let message = format!("there is no column to predict {:?} from{reasons}", self.name);
-            return Err(Error::input(
-                message,
-                "add columns that describe each row, such as amounts, categories or dates",
-            ));
+            return Err(
+                Error::new(message).hint("add columns that describe each row, such as amounts, categories or dates.")
+            );
         }
         Ok((columns, left_out))
     }

@@ -120,5 +120,5 @@ fn fill(fields: &mut [Field], chunk: Vec<Cells>) -> usize {
 }
 
 pub(crate) fn table(fields: Vec<Field>) -> Result<dabble_ml::Table> {
-    dabble_ml::Table::new(fields.into_iter().map(|field| (field.name, field.values))).map_err(super::from_engine)
+    dabble_ml::Table::new(fields.into_iter().map(|field| (field.name, field.values)))
 }

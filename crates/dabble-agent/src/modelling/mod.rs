@@ -4,16 +4,6 @@ pub(crate) mod dates;
 pub(crate) mod frame;
 pub(crate) mod shelf;
 
-use dabble_core::Error;
-
-pub(crate) fn from_engine(error: dabble_ml::Error) -> Error {
-    match (error.kind, error.hint) {
-        (dabble_ml::ErrorKind::Cancelled, _) => Error::cancelled(),
-        (_, Some(hint)) => Error::new(error.message).hint(hint + "."),
-        (_, None) => Error::new(error.message),
-    }
-}
-
 /// Four significant digits, and never an exponent.
 pub(crate) fn figure(number: f64) -> String {
     let decimals = if number == 0.0 { 0.0 } else { (3.0 - number.abs().log10().floor()).clamp(0.0, 8.0) };

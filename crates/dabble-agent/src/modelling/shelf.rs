@@ -11,7 +11,6 @@ use dabble_ml::Model;
 use serde::{Deserialize, Serialize};
 
 use super::frame::{self, Field};
-use super::from_engine;
 use crate::Context;
 
 pub(crate) const VERSION: u32 = 1;
@@ -121,7 +120,7 @@ impl Trained {
         };
         let about = serde_json::from_value::<About>(first).ok().filter(|about| is_plain(&about.prediction_type));
         let about = about.ok_or_else(|| Error::new("it is damaged, or not a model").hint("train the model again."))?;
-        Ok(Self { name, about, model: Model::from_bytes(parts.next().unwrap_or_default()).map_err(from_engine)? })
+        Ok(Self { name, about, model: Model::from_bytes(parts.next().unwrap_or_default())? })
     }
 }
 

@@ -7,7 +7,6 @@ use dabble_core::{Error, ErrorKind, Result};
 use dabble_llm::{Ending, Message, Model, Reply, Request, ToolCall};
 
 use super::{Call, Conclusion, Move, Planner, Situation, Step, answer_form, history};
-use crate::turn::from_model;
 use crate::{Turn, prompt, tools};
 
 /// So many replies in a row that hold neither an answer nor a call that can be run end the run.
@@ -48,7 +47,7 @@ impl Planner for ModelPlanner {
                 Ending::Complete | Ending::Unconfirmed | Ending::OutOfRoom(_) if has_calls => return self.call(reply),
                 Ending::LostCall => self.nudge(LOST_CALL, &reply)?,
                 _ => {
-                    reply.ending.check(self.model.name()).map_err(from_model)?;
+                    reply.ending.check(self.model.name())?;
                     if !reply.text.trim().is_empty() {
                         return Ok(Move::Conclude(conclusion(&reply, situation.steps, latest_steps)));
                     }
@@ -93,7 +92,7 @@ impl ModelPlanner {
         if self.fruitless_replies < MOST_FRUITLESS_REPLIES {
             return Ok(());
         }
-        reply.ending.check(self.model.name()).map_err(from_model)?;
+        reply.ending.check(self.model.name())?;
         let what = if reply.calls.is_empty() { "nothing" } else { "a tool call that cannot be read" };
         Err(Error::new(format!("{} replied with {what}, {MOST_FRUITLESS_REPLIES} times", self.model.name()))
             .hint("try another model, or `text_tools = true` under [model] in config.toml."))

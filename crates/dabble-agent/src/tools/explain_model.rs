@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::arguments::given;
 use super::{Output, Query, Tool};
 use crate::modelling::shelf::Trained;
-use crate::modelling::{figure, frame, from_engine};
+use crate::modelling::{figure, frame};
 use crate::view::{self, labelled};
 use crate::{Context, Turn};
 
@@ -179,7 +179,7 @@ fn one_row(context: &Context, trained: &Trained, place: &str, select: &str, turn
     let mut fields = trained.fields(place, &found.columns)?();
     frame::read(context.sandbox(), select, &mut fields, &turn.cancel)?;
     let Explanation { class, probability, score, base, features } =
-        trained.model.explain_row(&trained.table(fields)?, 0).map_err(from_engine)?;
+        trained.model.explain_row(&trained.table(fields)?, 0)?;
 
     let (target, units) = (&trained.model.report().target, units(trained));
     let predicted = class.clone().unwrap_or_else(|| figure(score));

@@ -58,7 +58,7 @@ impl Tool for Plot {
         }
         let mut notes = Vec::new();
         let plot = self.read(&query, &mut notes, turn)?;
-        let chart = Chart::new(&plot).map_err(|error| Error::new(error.message).hint(error.hint + "."))?;
+        let chart = Chart::new(&plot)?;
         let (svg, text) = (chart.svg(), chart.text(TEXT_WIDTH));
         let path = write(context, chart.title(), &svg)?.display().to_string();
 

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Output, Query, Tool};
+use crate::modelling::frame;
 use crate::modelling::shelf::Trained;
-use crate::modelling::{frame, from_engine};
 use crate::view::{self, labelled};
 use crate::{Context, Turn};
 
@@ -35,7 +35,7 @@ impl Tool for Predict {
         let (trained, table) = (Trained::find(context, &self.model)?, context.table(&self.table, &turn.cancel)?);
         let (from, mut batches) = (format!("FROM {}", sql::ident(&table.name)), Vec::new());
         frame::read_batches(sandbox, &from, trained.fields(&table.name, &table.columns)?, &turn.cancel, |fields| {
-            batches.push(trained.model.predict(&trained.table(fields)?, &turn.cancel).map_err(from_engine)?);
+            batches.push(trained.model.predict(&trained.table(fields)?, &turn.cancel)?);
             Ok(())
         })?;
 

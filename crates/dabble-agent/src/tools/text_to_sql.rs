@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Output, Query, Tool};
-use crate::{Context, Question, Turn, from_model, prompt, view};
+use crate::{Context, Question, Turn, prompt, view};
 
 /// The first try, and the repairs.
 const ATTEMPTS: usize = 4;
@@ -32,7 +32,7 @@ impl Tool for TextToSql {
             let mut reply =
                 turn.complete(model, Request { system: &system, messages: &messages, ..Request::default() })?;
             // The start of a query may well run, and give a wrong result.
-            reply.ending.check(model.name()).map_err(from_model)?;
+            reply.ending.check(model.name())?;
             let sql = prompt::unfenced(&reply.text).to_owned();
             attempts += 1;
             let error = match Query::run(context, &sql, None, turn) {

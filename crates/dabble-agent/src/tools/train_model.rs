@@ -11,7 +11,7 @@ use super::arguments::{given, position};
 use super::{Output, Tool};
 use crate::modelling::frame::{self, Field};
 use crate::modelling::shelf::{self, About, Trained};
-use crate::modelling::{dates, figure, from_engine};
+use crate::modelling::{dates, figure};
 use crate::view::{self, labelled};
 use crate::{Context, Turn};
 
@@ -68,8 +68,7 @@ impl Tool for TrainModel {
         frame::read(context.sandbox(), &rows, &mut fields, &turn.cancel)?;
         let (text, dates) = find_dates(&mut fields, target, &mut notes)?;
 
-        let model =
-            dabble_ml::train(&frame::table(fields)?, &target.name, &options, &turn.cancel).map_err(from_engine)?;
+        let model = dabble_ml::train(&frame::table(fields)?, &target.name, &options, &turn.cancel)?;
         let prediction_type = match model.report().task {
             dabble_ml::Task::Regression => "DOUBLE",
             _ if target.is_number() || target.data_type == "BOOLEAN" => &target.data_type,

@@ -1,5 +1,6 @@
 //! Gemini's `streamGenerateContent`, at Google AI and at Vertex.
 
+use dabble_core::Error;
 use reqwest::Url;
 use serde_json::{Value, json};
 
@@ -7,7 +8,7 @@ use super::{Env, Provider, count, items, join_turns, limit, listed, or_placehold
 use crate::calls::{UNNAMED_TOOL, is_own_id};
 use crate::reply::Original;
 use crate::transport::{Endpoint, Events, Fault, Service, Updates};
-use crate::{Effort, Ending, Error, Message, Options, Reply, Request, ToolCall, ToolSpec, Usage};
+use crate::{Effort, Ending, Message, Options, Reply, Request, ToolCall, ToolSpec, Usage};
 
 const HOST: &str = "generativelanguage.googleapis.com";
 /// Google's stand-in for the signature of a call that Gemini did not sign, such as one read out of text.

@@ -4,6 +4,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use dabble_core::{Error, ErrorKind};
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, OnceCell};
@@ -11,7 +12,7 @@ use tokio::sync::{Mutex, OnceCell};
 use super::openai::chat_reply;
 use super::{Env, Provider, items};
 use crate::transport::{Endpoint, Events, Fault, Service, Updates, quote};
-use crate::{Ending, Error, Message, Options, Reply, Request};
+use crate::{Ending, Message, Options, Reply, Request};
 
 const SERVICE: Service = Service {
     name: "lexsi",
@@ -57,7 +58,7 @@ impl Provider for Lexsi {
         let [Some(access_token), Some(workspace), Some(project)] = names.map(|name| env.get(name)) else {
             let missing = names.into_iter().filter(|name| env.get(name).is_none()).collect::<Vec<_>>().join(", ");
             let message = format!("lexsi needs an access token, a workspace and a text project; not set: {missing}");
-            return Err(Error::config(message, format!("set {missing}")));
+            return Err(Error::of(ErrorKind::Config, message).hint(format!("set {missing}")));
         };
         let endpoint = Endpoint::new(
             &SERVICE,
@@ -69,7 +70,7 @@ impl Provider for Lexsi {
                 "{} holds a user or a password, which cannot be sent beside Lexsi's own login",
                 SERVICE.url_variable
             );
-            return Err(Error::config(message, "take them out of the URL"));
+            return Err(Error::of(ErrorKind::Config, message).hint("take them out of the URL"));
         }
         endpoint.secrets.remember(&access_token);
         Ok(Self {
@@ -158,7 +159,9 @@ impl Lexsi {
         let project = self.pick(&listing["data"]["projects"], "user_project_name", &self.project, PROJECT)?;
         if project["metadata"]["modality"] != "text" {
             let message = format!("`{}` is not a text project on {}", self.project, self.endpoint);
-            return Err(Error::config(message, format!("set {PROJECT} to a project whose modality is text")).into());
+            return Err(Error::of(ErrorKind::Config, message)
+                .hint(format!("set {PROJECT} to a project whose modality is text"))
+                .into());
         }
         field(project, "project_name")
     }
@@ -172,7 +175,7 @@ impl Lexsi {
         let active = self.models(project).await?.into_iter().find(|model| model["status"] == "active");
         let active = active.ok_or_else(|| {
             let message = format!("the project `{}` on {} has no active model", self.project, self.endpoint);
-            Error::config(message, "activate one there, or name one in LEXSI_MODEL")
+            Error::of(ErrorKind::Config, message).hint("activate one there, or name one in LEXSI_MODEL")
         })?;
         field(&active, "model_name")
     }
@@ -187,7 +190,9 @@ impl Lexsi {
             } else {
                 format!("set {variable} to one of: {}", quote(&names, &self.endpoint))
             };
-            Error::config(format!("{} does not know `{wanted}`, which {variable} names", self.endpoint), hint).into()
+            Error::of(ErrorKind::Config, format!("{} does not know `{wanted}`, which {variable} names", self.endpoint))
+                .hint(hint)
+                .into()
         })
     }
 

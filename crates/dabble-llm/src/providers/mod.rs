@@ -10,6 +10,7 @@ mod ollama;
 mod openai;
 
 pub(crate) use anthropic::Anthropic;
+use dabble_core::Error;
 pub(crate) use gemini::Gemini;
 pub(crate) use lexsi::Lexsi;
 pub(crate) use ollama::Ollama;
@@ -17,7 +18,7 @@ pub(crate) use openai::OpenAi;
 use serde_json::Value;
 
 use crate::transport::{Endpoint, Fault, Service, Updates};
-use crate::{Error, Options, Reply, Request};
+use crate::{Options, Reply, Request};
 
 /// Its futures have no time limit of their own, and may be dropped at any await.
 pub(crate) trait Provider: Sized + Send + Sync + 'static {

@@ -3,6 +3,7 @@
 use std::net::Ipv6Addr;
 use std::sync::OnceLock;
 
+use dabble_core::{Error, ErrorKind};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -10,7 +11,7 @@ use super::openai::chat_reply::calls;
 use super::{Env, Provider, append, count, items, limit, listed, text};
 use crate::reply::Original;
 use crate::transport::{Endpoint, Events, Fault, Service, Updates};
-use crate::{Effort, Ending, Error, ErrorKind, Message, Options, Reply, Request, ToolSpec, Usage};
+use crate::{Effort, Ending, Message, Options, Reply, Request, ToolSpec, Usage};
 
 /// A local model takes memory for all of its window, so it gets no more than this unless the user says so.
 const LOCAL_WINDOW: usize = 32_768;
@@ -87,7 +88,7 @@ impl Ollama {
         }
         let message =
             format!("the request is about {needed} tokens, and {} is given a window of {window}", self.endpoint);
-        Err(Error::new(ErrorKind::ContextOverflow, message).with_hint("raise `context_tokens` under [model]"))
+        Err(Error::of(ErrorKind::Limit, message).hint("raise `context_tokens` under [model]"))
     }
 
     fn body(&self, request: &Request<'_>) -> Value {

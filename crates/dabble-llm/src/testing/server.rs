@@ -7,11 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
+use dabble_core::Error;
 use serde_json::Value;
 
 use super::Response;
 use super::response::Delivery;
-use crate::{Error, Model, Options};
+use crate::{Model, Options};
 
 /// Listens on a free port of 127.0.0.1 until it is dropped.
 ///

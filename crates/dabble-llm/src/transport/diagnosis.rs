@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use dabble_core::{Error, ErrorKind};
+
 use super::events::MOST_MIB;
 use super::retry::Patience;
 use super::server_error::Cause;
 use super::{Endpoint, Fault, ServerError, Service};
-use crate::{Error, ErrorKind};
 
 /// A server that asks for a longer wait is, for a person at a terminal, down.
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
@@ -74,7 +75,7 @@ pub(super) fn diagnose(fault: Fault, endpoint: &Endpoint) -> Failure {
                 "if the model repeats itself without end, set `max_output_tokens` under [model]; otherwise check \
                  that {url_variable} names the API itself"
             );
-            report("").stop(ErrorKind::Rejected, &format!("sent a reply larger than the limit of {MOST_MIB} MiB"), hint)
+            report("").stop(ErrorKind::Failed, &format!("sent a reply larger than the limit of {MOST_MIB} MiB"), hint)
         }
         Fault::Final(error) => error.into(),
     }
@@ -98,18 +99,18 @@ fn diagnose_server_error(error: &ServerError, endpoint: &Endpoint) -> Failure {
         }
         Cause::TooLong => {
             let hint = "use a model with a larger window, or set `context_tokens` under [model] to what this one has";
-            report.stop(ErrorKind::ContextOverflow, &with_status("finds the request too long"), hint)
+            report.stop(ErrorKind::Limit, &with_status("finds the request too long"), hint)
         }
         Cause::NoTools => {
             let hint = "set `text_tools = true` under [model]";
             Failure {
                 remedy: Remedy::TextTools,
-                ..report.stop(ErrorKind::Rejected, &with_status("takes no tools"), hint)
+                ..report.stop(ErrorKind::Failed, &with_status("takes no tools"), hint)
             }
         }
         Cause::Filtered => {
             let hint = "reword the question, or use another model";
-            report.stop(ErrorKind::Rejected, &with_status("filtered the request"), hint)
+            report.stop(ErrorKind::Failed, &with_status("filtered the request"), hint)
         }
         Cause::NotFound => report.stop(ErrorKind::Config, &with_status("has no such model or path"), *not_found_hint),
         Cause::Busy => {
@@ -119,7 +120,7 @@ fn diagnose_server_error(error: &ServerError, endpoint: &Endpoint) -> Failure {
         Cause::Rejected => {
             let hint =
                 "check the model's name, and that it takes any --effort and settings under [model] that you gave";
-            report.stop(ErrorKind::Rejected, &with_status("rejected the request"), hint)
+            report.stop(ErrorKind::Failed, &with_status("rejected the request"), hint)
         }
     }
 }
@@ -134,17 +135,17 @@ struct Report<'a> {
 impl Report<'_> {
     fn stop(&self, kind: ErrorKind, trouble: &str, hint: impl Into<String>) -> Failure {
         let colon = if self.said.is_empty() { "" } else { ": " };
-        Error::new(kind, format!("{} {trouble}{colon}{}", self.endpoint, self.said)).with_hint(hint).into()
+        Error::of(kind, format!("{} {trouble}{colon}{}", self.endpoint, self.said)).hint(hint).into()
     }
 
     fn retry(&self, patience: Patience, trouble: &str, hint: impl Into<String>) -> Failure {
         if let Some(wait) = self.retry_after.filter(|wait| *wait > LONGEST_WAIT) {
             let trouble = format!("{trouble} and asks for a wait of {}", seconds(wait));
             let hint = format!("dabble waits at most {}; try again later, or use another model", seconds(LONGEST_WAIT));
-            return self.stop(ErrorKind::Unavailable, &trouble, hint);
+            return self.stop(ErrorKind::Outage, &trouble, hint);
         }
         let remedy = Remedy::Retry { trouble: trouble.to_owned(), after: self.retry_after, patience };
-        Failure { remedy, ..self.stop(ErrorKind::Unavailable, trouble, hint) }
+        Failure { remedy, ..self.stop(ErrorKind::Outage, trouble, hint) }
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use dabble_core::{Error, ErrorKind};
 use percent_encoding::percent_decode_str;
 use reqwest::{Client, Method, RequestBuilder, StatusCode, Url, redirect};
 use serde_json::{Map, Value};
@@ -13,7 +14,7 @@ use serde_json::{Map, Value};
 use super::fault::root_cause;
 use super::secrets::Secrets;
 use super::{Events, Fault};
-use crate::{Error, Options};
+use crate::Options;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const MOST_REDIRECTS: usize = 5;
@@ -44,10 +45,8 @@ impl Endpoint {
         // The value stays out of the message: there is no telling which part of a broken URL is a password.
         let bad_url = || {
             let message = format!("{} is not an http:// or https:// URL", service.url_variable);
-            Error::config(
-                message,
-                "write it as http://HOST:PORT/PATH, with any special character in a password percent-encoded",
-            )
+            Error::of(ErrorKind::Config, message)
+                .hint("write it as http://HOST:PORT/PATH, with any special character in a password percent-encoded")
         };
         let mut base = Url::parse(base).map_err(|_| bad_url())?;
         // A password of digits and a slash reads as a port and a path.
@@ -78,7 +77,8 @@ impl Endpoint {
                 "the key for {} holds a line break or another character that cannot be sent",
                 self.service.name
             );
-            return Err(Error::config(message, format!("copy the key into {} again", self.service.key_variable)));
+            return Err(Error::of(ErrorKind::Config, message)
+                .hint(format!("copy the key into {} again", self.service.key_variable)));
         }
         self.secrets.remember(key);
         if !self.has_header(header) {
@@ -92,7 +92,9 @@ impl Endpoint {
         if self.headers.is_empty() && self.base.host_str() == Some(host) {
             let Service { name, key_variable, url_variable, .. } = self.service;
             let hint = format!("set {key_variable}, or point {url_variable} at a server that needs no key");
-            return Err(Error::config(format!("{name} needs a key, and {key_variable} is not set"), hint));
+            return Err(
+                Error::of(ErrorKind::Config, format!("{name} needs a key, and {key_variable} is not set")).hint(hint)
+            );
         }
         Ok(())
     }
@@ -195,7 +197,7 @@ fn build_client(base: &Url, timeout: Duration) -> Result<Client, Error> {
     }
     builder.build().map_err(|error| {
         let hint = "install the system's root certificates, or name a file of them in SSL_CERT_FILE";
-        Error::config(format!("cannot set up HTTPS: {}", root_cause(&error)), hint)
+        Error::of(ErrorKind::Config, format!("cannot set up HTTPS: {}", root_cause(&error))).hint(hint)
     })
 }
 

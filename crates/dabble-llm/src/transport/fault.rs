@@ -1,7 +1,8 @@
 //! What went wrong with one attempt, as it came off the wire.
 
+use dabble_core::Error;
+
 use super::ServerError;
-use crate::Error;
 
 /// Its text is the server's own and may hold a credential, so it has no `Debug`.
 pub(crate) enum Fault {

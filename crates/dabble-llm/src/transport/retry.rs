@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use dabble_core::ErrorKind;
+
 use super::diagnosis::{diagnose, seconds};
 use super::{Endpoint, Failure, Fault, Remedy, Updates};
-use crate::ErrorKind;
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 
@@ -55,7 +56,7 @@ pub(crate) async fn with_retries<T, F: Future<Output = Result<T, Fault>>>(
         }
         let wait = patience.wait(retries, *after);
         if deadline.is_some_and(|deadline| Instant::now() + wait >= deadline) {
-            failure.error.kind = ErrorKind::Deadline;
+            failure.error.kind = ErrorKind::Budget;
             failure.error.message += " (no time is left to try again)";
             return Err(failure);
         }

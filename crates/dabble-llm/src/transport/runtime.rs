@@ -5,9 +5,8 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Instant;
 use std::{io, panic, thread};
 
+use dabble_core::{Error, ErrorKind};
 use tokio::runtime::{Builder, Runtime};
-
-use crate::{Error, ErrorKind};
 
 /// Each request is polled by a thread of its own, so a single worker is enough to drive sockets and timers.
 static RUNTIME: LazyLock<io::Result<Runtime>> =
@@ -47,7 +46,7 @@ pub(crate) fn run_beside<T: Send>(
     meanwhile: impl FnOnce(),
 ) -> Result<T, Error> {
     let no_thread =
-        |error: &io::Error| Error::new(ErrorKind::Unavailable, format!("cannot start the network thread: {error}"));
+        |error: &io::Error| Error::of(ErrorKind::Outage, format!("cannot start the network thread: {error}"));
     let runtime = RUNTIME.as_ref().map_err(no_thread)?;
     thread::scope(|scope| {
         let thread = thread::Builder::new()

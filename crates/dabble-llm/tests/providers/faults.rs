@@ -2,8 +2,9 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use dabble_core::{Error, ErrorKind};
 use dabble_llm::testing::{Response, Server};
-use dabble_llm::{CancellationToken, Error, ErrorKind, Model, Options, Request};
+use dabble_llm::{CancellationToken, Model, Options, Request};
 use serde_json::json;
 
 use crate::support::*;
@@ -67,16 +68,16 @@ fn lasting_failures_are_named_and_not_tried_again() {
             Response::json(json!({"error": {"message": "context length", "code": "insufficient_quota"}})).status(400),
             Quota,
         ),
-        (Response::error(429, "later").header("retry-after", "86400"), Unavailable),
-        (Response::error(429, "later").header("retry-after", "1e400"), Unavailable),
-        (Response::error(503, "later").header("retry-after", "Fri, 31 Dec 9999 23:59:59 GMT"), Unavailable),
-        (coded(400, "context_length_exceeded"), ContextOverflow),
-        (Response::error(400, "prompt is too long: 210000 tokens > 200000 maximum"), ContextOverflow),
-        (Response::error(400, "The input token count exceeds the maximum number of tokens allowed"), ContextOverflow),
-        (Response::error(500, "the request exceeds the available context size"), ContextOverflow),
-        (Response::raw("<html>Too large</html>").status(413), ContextOverflow),
+        (Response::error(429, "later").header("retry-after", "86400"), Outage),
+        (Response::error(429, "later").header("retry-after", "1e400"), Outage),
+        (Response::error(503, "later").header("retry-after", "Fri, 31 Dec 9999 23:59:59 GMT"), Outage),
+        (coded(400, "context_length_exceeded"), Limit),
+        (Response::error(400, "prompt is too long: 210000 tokens > 200000 maximum"), Limit),
+        (Response::error(400, "The input token count exceeds the maximum number of tokens allowed"), Limit),
+        (Response::error(500, "the request exceeds the available context size"), Limit),
+        (Response::raw("<html>Too large</html>").status(413), Limit),
         (Response::error(404, "no such model"), Config),
-        (Response::error(400, "temperature is out of range"), Rejected),
+        (Response::error(400, "temperature is out of range"), Failed),
     ] {
         for (spec, url_variable, _) in PROVIDERS {
             let server = Server::scripted([response.clone()]);
@@ -126,7 +127,7 @@ fn the_wait_really_passes() {
 fn retries_run_out() {
     let server = Server::answering(|_| passing(500, "the disk\nis \u{1b}[31mfull"));
     let error = ask(&server.connect_openai(&retries(2)).unwrap()).unwrap_err();
-    assert_eq!((error.kind, server.requests().len()), (ErrorKind::Unavailable, 3));
+    assert_eq!((error.kind, server.requests().len()), (ErrorKind::Outage, 3));
     assert_eq!(
         error.to_string(),
         format!("openai at {}/v1 failed (500): the disk is [31mfull (tried 3 times)", server.url())
@@ -138,7 +139,7 @@ fn a_hang_times_out_and_is_tried_again() {
     let server = Server::answering(|_| Response::hang());
     let error = ask(&server.connect_openai(&Options { timeout: Duration::from_millis(100), ..retries(1) }).unwrap())
         .unwrap_err();
-    assert_eq!(error.kind, ErrorKind::Unavailable);
+    assert_eq!(error.kind, ErrorKind::Outage);
     assert!(error.message.ends_with("was silent for 0.1 s (tried 2 times)"), "{error}");
 }
 
@@ -163,10 +164,10 @@ fn nothing_goes_past_the_deadline() {
     let within =
         |millis| failure(&model, Some(Instant::now() + Duration::from_millis(millis)), &CancellationToken::new());
 
-    assert_eq!((within(0).kind, server.requests().len()), (ErrorKind::Deadline, 0));
+    assert_eq!((within(0).kind, server.requests().len()), (ErrorKind::Budget, 0));
     let early = within(100_000);
-    assert!(early.kind == ErrorKind::Deadline && early.message.contains("slow down"), "{early:?}");
-    assert_eq!(within(100).kind, ErrorKind::Deadline);
+    assert!(early.kind == ErrorKind::Budget && early.message.contains("slow down"), "{early:?}");
+    assert_eq!(within(100).kind, ErrorKind::Budget);
 }
 
 #[test]
@@ -178,5 +179,5 @@ fn a_server_that_is_not_there_names_the_variable_to_check() {
 
     let error = ask(&connect("ollama:m", &[("OLLAMA_HOST", &address)], &retries(0)).unwrap()).unwrap_err();
     assert!(error.message.starts_with(&format!("ollama at http://{address} cannot be reached: ")), "{error}");
-    assert!(error.kind == ErrorKind::Unavailable && error.hint.unwrap().contains("OLLAMA_HOST"));
+    assert!(error.kind == ErrorKind::Outage && error.hint.unwrap().contains("OLLAMA_HOST"));
 }

@@ -3,8 +3,9 @@ use std::thread;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use dabble_core::ErrorKind;
 use dabble_llm::testing::{Received, Response, Server};
-use dabble_llm::{ErrorKind, Model, Options};
+use dabble_llm::{Model, Options};
 use serde_json::json;
 
 use crate::support::*;
@@ -139,8 +140,7 @@ fn threads_share_one_login() {
 #[test]
 fn a_failure_with_status_200_is_an_error() {
     let failure = || Response::json(json!({"success": false, "details": "Model is not deployed"}));
-    for (server, kind) in
-        [(service([failure()]), ErrorKind::Rejected), (Server::scripted([failure()]), ErrorKind::Auth)]
+    for (server, kind) in [(service([failure()]), ErrorKind::Failed), (Server::scripted([failure()]), ErrorKind::Auth)]
     {
         let error = ask(&lexsi(&server, &[])).unwrap_err();
         assert!(error.kind == kind && error.message.ends_with(": Model is not deployed"), "{error:?}");

@@ -1,5 +1,6 @@
+use dabble_core::ErrorKind;
 use dabble_llm::testing::{Response, Server};
-use dabble_llm::{CancellationToken, Effort, ErrorKind, Message, Options};
+use dabble_llm::{CancellationToken, Effort, Message, Options};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -54,7 +55,7 @@ fn the_users_window_counts_for_more() {
 #[test]
 fn a_request_that_is_too_long_lowers_the_window() {
     let (_server, model) = openai([Response::error(400, "prompt is too long")]);
-    assert_eq!(send(&model, &[Message::User("word ".repeat(8000))]).unwrap_err().kind, ErrorKind::ContextOverflow);
+    assert_eq!(send(&model, &[Message::User("word ".repeat(8000))]).unwrap_err().kind, ErrorKind::Limit);
     assert!((10_000..10_200).contains(&model.context_tokens()), "{}", model.context_tokens());
 }
 

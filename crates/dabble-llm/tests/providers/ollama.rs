@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
+use dabble_core::ErrorKind;
 use dabble_llm::testing::{Response, Server};
-use dabble_llm::{Ending, ErrorKind, Message, Model, Options};
+use dabble_llm::{Ending, Message, Model, Options};
 use serde_json::json;
 
 use crate::support::*;
@@ -50,7 +51,7 @@ fn a_prompt_beyond_the_window_is_refused_rather_than_cut() {
     let error = send(&model, &[Message::User("word ".repeat(2048))]).unwrap_err();
 
     let sent = server.requests();
-    assert_eq!((error.kind, sent.len()), (ErrorKind::ContextOverflow, 1));
+    assert_eq!((error.kind, sent.len()), (ErrorKind::Limit, 1));
     assert_eq!((model.context_tokens(), &sent[0].body["options"]["num_ctx"]), (2048, &json!(2048)));
 }
 
@@ -59,7 +60,7 @@ fn an_unfinished_reply_is_told_from_one_at_the_output_limit() {
     let reply = |done| Response::json(json!({"message": {"content": "Fi"}, "done": done, "done_reason": "length"}));
     let (_server, model) = ollama([reply(true), reply(false)], &retries(0));
     assert_eq!(ask(&model).unwrap().ending, Ending::OutOfRoom("length".into()));
-    assert_eq!(ask(&model).unwrap_err().kind, ErrorKind::Unavailable);
+    assert_eq!(ask(&model).unwrap_err().kind, ErrorKind::Outage);
 }
 
 #[test]

@@ -2,8 +2,9 @@ use std::collections::HashSet;
 use std::sync::Barrier;
 use std::thread;
 
+use dabble_core::ErrorKind;
 use dabble_llm::testing::{Response, Server};
-use dabble_llm::{CancellationToken, Ending, ErrorKind, Message, Options, Request};
+use dabble_llm::{CancellationToken, Ending, Message, Options, Request};
 use serde_json::json;
 
 use crate::support::*;
@@ -210,7 +211,7 @@ fn the_error_behind_a_gateway_is_shown_and_understood() {
     let body = json!({"error": {"message": "Provider returned error", "code": 400, "metadata": {"raw": raw}}});
     let (_server, model) = openai([Response::json(body).status(400)]);
     let error = ask(&model).unwrap_err();
-    assert!(error.kind == ErrorKind::ContextOverflow && error.message.ends_with("Too many tokens."), "{error:?}");
+    assert!(error.kind == ErrorKind::Limit && error.message.ends_with("Too many tokens."), "{error:?}");
 }
 
 #[test]

@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
+use dabble_core::ErrorKind;
 use dabble_llm::testing::{Response, Server};
-use dabble_llm::{Api, Effort, Ending, ErrorKind, Model, Options};
+use dabble_llm::{Api, Effort, Ending, Model, Options};
 use serde_json::{Value, json};
 
 use crate::support::*;

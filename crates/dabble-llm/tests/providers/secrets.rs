@@ -1,5 +1,6 @@
+use dabble_core::ErrorKind;
+use dabble_llm::Options;
 use dabble_llm::testing::{Response, Server};
-use dabble_llm::{ErrorKind, Options};
 use serde_json::json;
 
 use crate::support::*;

@@ -1,7 +1,8 @@
 use std::time::Duration;
 
+use dabble_core::ErrorKind;
 use dabble_llm::testing::Server;
-use dabble_llm::{Effort, ErrorKind, Options, Usage, estimate_tokens};
+use dabble_llm::{Effort, Options, Usage, estimate_tokens};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -52,7 +53,7 @@ fn what_is_missing_is_named() {
     ] {
         let env = [("OPENAI_API_KEY", " "), ("LEXSI_WORKSPACE_NAME", "Sales")];
         let error = connect(spec, &env, &Options::default()).unwrap_err();
-        let kind = if named.contains("not set") { ErrorKind::Config } else { ErrorKind::Misnamed };
+        let kind = if named.contains("not set") { ErrorKind::Config } else { ErrorKind::Usage };
         assert!(error.kind == kind && error.message.contains(named) && error.hint.is_some(), "{error:?}");
     }
 }

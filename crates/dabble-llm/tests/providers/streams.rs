@@ -1,8 +1,9 @@
 use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
+use dabble_core::ErrorKind;
 use dabble_llm::testing::{Response, Server};
-use dabble_llm::{CancellationToken, ErrorKind, Options, Request};
+use dabble_llm::{CancellationToken, Options, Request};
 use serde_json::json;
 
 use crate::support::*;
@@ -38,7 +39,7 @@ fn a_stream_that_breaks_off_is_withdrawn_and_tried_again() {
         assert_eq!(reply.unwrap().text, "Five.");
         assert_eq!(drafts, ["Fi", "", "Fi", "Five."], "{spec}");
         let error = ask(&model).unwrap_err();
-        assert!(error.kind == ErrorKind::Unavailable && error.message.contains("broke off its reply"), "{error:?}");
+        assert!(error.kind == ErrorKind::Outage && error.message.contains("broke off its reply"), "{error:?}");
     }
 }
 
@@ -64,7 +65,7 @@ fn an_error_is_no_end_however_a_stream_marks_it() {
     ] {
         let server = Server::scripted([Response::raw(&format!("data: {half}\n\n{error}\n\ndata: [DONE]\n\n"))]);
         let failure = ask(&server.connect_openai(&retries(0)).unwrap()).unwrap_err();
-        assert!(failure.kind == ErrorKind::Unavailable && failure.message.ends_with("boom"), "{error}: {failure}");
+        assert!(failure.kind == ErrorKind::Outage && failure.message.ends_with("boom"), "{error}: {failure}");
     }
 }
 
@@ -87,7 +88,7 @@ fn an_endless_reply_is_refused_and_not_asked_for_again() {
         let (server, model) = openai([response.endless()]);
         let error = ask(&model).unwrap_err();
         assert!(error.message.ends_with("larger than the limit of 64 MiB"), "{error}");
-        assert_eq!((error.kind, server.requests().len()), (ErrorKind::Rejected, 1));
+        assert_eq!((error.kind, server.requests().len()), (ErrorKind::Failed, 1));
     }
 }
 

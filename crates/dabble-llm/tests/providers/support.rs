@@ -1,9 +1,8 @@
 use std::sync::{Arc, Mutex};
 
+use dabble_core::Error;
 use dabble_llm::testing::{Response, Server};
-use dabble_llm::{
-    CancellationToken, Error, Message, Model, Options, Reply, Request, ToolSpec, Usage, connect_with_env,
-};
+use dabble_llm::{CancellationToken, Message, Model, Options, Reply, Request, ToolSpec, Usage, connect_with_env};
 use serde_json::{Value, json};
 
 pub const KEY: &str = "sk-test-0123456789abcdef";

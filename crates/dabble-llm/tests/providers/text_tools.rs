@@ -1,5 +1,6 @@
+use dabble_core::ErrorKind;
 use dabble_llm::testing::{Response, Server};
-use dabble_llm::{CancellationToken, ErrorKind, Message, Options, Request};
+use dabble_llm::{CancellationToken, Message, Options, Request};
 use serde_json::json;
 
 use crate::support::*;
@@ -76,7 +77,7 @@ fn a_server_that_refuses_tools_gets_them_as_text_from_then_on() {
 fn native_tools_stay_on_if_text_fails_too() {
     let (server, model) =
         openai([Response::error(400, "tools are not supported"), Response::error(400, "no"), five("openai")]);
-    assert_eq!(ask(&model).unwrap_err().kind, ErrorKind::Rejected);
+    assert_eq!(ask(&model).unwrap_err().kind, ErrorKind::Failed);
     ask(&model).unwrap();
     assert!(server.requests()[2].body.get("tools").is_some());
 }

@@ -1,4 +1,4 @@
-use dabble_ml::{ErrorKind, Model, Values};
+use dabble_ml::{Model, Values};
 
 use crate::support::*;
 
@@ -35,7 +35,7 @@ fn a_saved_model_predicts_and_explains_as_before() {
         let loaded = Model::from_bytes(&model.to_bytes()).unwrap();
         assert_eq!((loaded.report(), loaded.importances()), (model.report(), model.importances()));
         assert_eq!(predict(&loaded, &columns), predict(&model, &columns));
-        assert_eq!(loaded.explain_row(&table(&columns), 3), model.explain_row(&table(&columns), 3));
+        assert_eq!(loaded.explain_row(&table(&columns), 3).unwrap(), model.explain_row(&table(&columns), 3).unwrap());
     }
 }
 
@@ -59,6 +59,6 @@ fn newer_and_damaged_files_are_refused() {
         (with_checksum("\"flags\":", "\"flags\":99"), "do not fit"),
     ] {
         let error = Model::from_bytes(file.as_bytes()).unwrap_err();
-        assert!(error.kind == ErrorKind::Format && error.message.contains(message), "{message}: {error:?}");
+        assert!(error.message.contains(message), "{message}: {error:?}");
     }
 }

@@ -1,6 +1,7 @@
 //! Made-up loans, whose outcomes follow known rules.
 
-use dabble_ml::{CancellationToken, Error, Model, Options, Predictions, Table, Values};
+use dabble_core::Error;
+use dabble_ml::{CancellationToken, Model, Options, Predictions, Table, Values};
 use fastrand::Rng;
 
 pub const DAY: i64 = 86_400_000_000;

@@ -1,4 +1,5 @@
-use dabble_ml::{CancellationToken, ErrorKind, HoldOut, Model, Options, Task, Values};
+use dabble_core::ErrorKind;
+use dabble_ml::{CancellationToken, HoldOut, Model, Options, Task, Values};
 use fastrand::Rng;
 
 use crate::support::*;
@@ -178,7 +179,7 @@ fn what_cannot_be_learned_says_why_and_what_to_do() {
     }
     let error = dabble_ml::train(&table(&good()), "why", &plain(), &CancellationToken::new()).unwrap_err();
     assert_eq!(error.message, "there is no column \"why\" to predict");
-    assert_eq!(error.hint.unwrap(), "the columns are \"y\", \"x\", \"same\"");
+    assert_eq!(error.hint.unwrap(), "the columns are \"y\", \"x\", \"same\".");
 }
 
 #[test]

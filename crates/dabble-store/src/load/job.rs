@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use dabble_core::{At, CancellationToken, Error, Result};
+use dabble_core::{At, CancellationToken, Result, stop_if_cancelled};
 
 use crate::LiveOptions;
 
@@ -51,9 +51,7 @@ impl<'a> Job<'a> {
 
     /// Counts work done. This is also where a reader learns that it should stop.
     pub fn report(&self, item: &str, rows: u64, bytes: u64) -> Result<()> {
-        if self.cancel().is_cancelled() {
-            return Err(Error::cancelled());
-        }
+        stop_if_cancelled(self.cancel())?;
         if let Some(on_progress) = &self.options.on_progress {
             let (rows, bytes) =
                 (self.rows.fetch_add(rows, Relaxed) + rows, self.bytes.fetch_add(bytes, Relaxed) + bytes);

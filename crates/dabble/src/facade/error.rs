@@ -26,7 +26,7 @@ impl Error {
             Inner::Usage => ErrorKind::Usage,
             Inner::Sql | Inner::Refused => ErrorKind::Query,
             Inner::Limit | Inner::Budget | Inner::DiskFull => ErrorKind::Limit,
-            Inner::Outage | Inner::Quota => ErrorKind::Provider,
+            Inner::Outage | Inner::Auth | Inner::Config | Inner::Quota => ErrorKind::Provider,
             Inner::Cancelled => ErrorKind::Stopped,
             Inner::Failed | Inner::Newer | Inner::ClosedPipe => ErrorKind::Other,
         }

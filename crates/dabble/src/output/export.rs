@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use dabble_agent::Home;
 use dabble_core::text::thousands;
-use dabble_core::{At, CancellationToken, Error, ErrorKind, Result, WorkDir};
+use dabble_core::{At, CancellationToken, Error, ErrorKind, Result, WorkDir, stop_if_cancelled};
 use dabble_sandbox::Sandbox;
 
 use super::xlsx::Xlsx;
@@ -79,9 +79,7 @@ impl<'a> Export<'a> {
             }
             _ => error,
         })?;
-        if self.cancel.is_cancelled() {
-            return Err(Error::cancelled());
-        }
+        stop_if_cancelled(self.cancel)?;
         let publish = || {
             File::open(&staged)?.sync_data()?;
             target.metadata().map_or(Ok(()), |old| fs::set_permissions(&staged, old.permissions()))?;

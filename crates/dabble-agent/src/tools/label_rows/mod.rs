@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use batch::{Item, Labeller};
 use cache::Cache;
 use dabble_core::text::{count, thousands};
-use dabble_core::{Column, Error, Result};
+use dabble_core::{Column, Error, Result, stop_if_cancelled};
 use field::{Field, Fields};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -132,8 +132,6 @@ fn label(
         }
     }
     let failure = failure.or_else(|| labeller.early_ending());
-    if turn.cancel.is_cancelled() {
-        return Err(Error::cancelled());
-    }
+    stop_if_cancelled(&turn.cancel)?;
     Ok((labels.into_inner().unwrap_or_default(), cached, failure))
 }

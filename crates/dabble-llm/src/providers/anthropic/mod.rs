@@ -5,11 +5,12 @@ mod request;
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
+use dabble_core::Error;
 use reqwest::Url;
 
 use super::{Env, Provider, limit, listed, text};
 use crate::transport::{Endpoint, Events, Fault, ServerError, Service, Updates};
-use crate::{Effort, Error, Options, Reply, Request};
+use crate::{Effort, Options, Reply, Request};
 
 const HOST: &str = "api.anthropic.com";
 /// The API demands a limit on output, and thinking counts towards it. This is what current models allow.

@@ -1,11 +1,12 @@
 //! Whose server the environment names, and how that server wants its key.
 
+use dabble_core::Error;
 use reqwest::Url;
 
 use super::OpenAi;
+use crate::Options;
 use crate::providers::{Env, Provider};
 use crate::transport::{Endpoint, Service};
-use crate::{Error, Options};
 
 const OPENAI_HOST: &str = "api.openai.com";
 const AZURE: Service = Service {

@@ -9,12 +9,13 @@ mod responses;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use address::Host;
+use dabble_core::Error;
 use dialect::Dialect;
 use serde_json::Value;
 
 use super::{Env, Provider, items, limit, listed, text};
 use crate::transport::{Endpoint, Events, Fault, Service, Updates};
-use crate::{Api, Effort, Error, Options, Reply, Request};
+use crate::{Api, Effort, Options, Reply, Request};
 
 /// Where a listing has a model's window: OpenRouter, vLLM, Groq, Mistral, LiteLLM and llama.cpp, in this order.
 const WINDOW_PLACES: [&str; 6] =

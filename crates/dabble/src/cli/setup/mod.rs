@@ -6,7 +6,7 @@ mod trial;
 use std::sync::Arc;
 
 use clap::Args;
-use dabble_agent::{Choice, Config, from_model, provider};
+use dabble_agent::{Choice, Config, provider};
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_llm::{Effort, Offer, Options};
 
@@ -105,14 +105,11 @@ fn choose_model(offer: &Offer, options: &Options) -> Result<String> {
     let models = match dabble_llm::list_models(provider, options, &Default::default()) {
         Ok(models) => models,
         // Many gateways have no list, and serve a model all the same.
-        Err(error)
-            if offer.address.is_ok()
-                && matches!(error.kind, dabble_llm::ErrorKind::Config | dabble_llm::ErrorKind::Rejected) =>
-        {
+        Err(error) if offer.address.is_ok() && matches!(error.kind, ErrorKind::Config | ErrorKind::Failed) => {
             terminal::warning(&format!("cannot list the models: {error}"));
             Vec::new()
         }
-        Err(error) => return Err(from_model(error)),
+        Err(error) => return Err(error),
     };
     let names: Vec<_> = models.iter().map(String::as_str).collect();
     if names.is_empty() {

@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use dabble_agent::from_model;
 use dabble_core::text::{one_line, shorten};
 use dabble_core::{CancellationToken, Error, Result};
 use dabble_llm::{Ending, Message, Options, Request, ToolSpec};
@@ -37,7 +36,7 @@ pub fn needs_text_tools(llm: &str, options: &Options) -> Result<bool> {
 }
 
 fn try_call(llm: &str, options: &Options) -> Result<Tried> {
-    let model = dabble_llm::connect(llm, options).map_err(from_model)?;
+    let model = dabble_llm::connect(llm, options)?;
     terminal::status(&format!("Trying a tool call with {llm}"));
     let schema = json!({"type": "object", "properties": {"sql": {"type": "string"}}, "required": ["sql"]});
     let started = Instant::now();
@@ -47,7 +46,7 @@ fn try_call(llm: &str, options: &Options) -> Result<Tried> {
         tools: &[ToolSpec { name: TOOL.to_owned(), description: "Runs one SELECT.".to_owned(), schema }],
         deadline: Some(started + MOST_TIME),
     };
-    let failed = |error: dabble_llm::Error| {
+    let failed = |error: Error| {
         Error::new(format!("{error}; nothing is saved"))
             .hint(error.hint.unwrap_or_else(|| "choose another model.".into()))
     };
