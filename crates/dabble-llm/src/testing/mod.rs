@@ -11,7 +11,7 @@
 //!
 //! assert_eq!(reply.text, "Five.");
 //! assert_eq!(server.requests()[0].body["messages"][0]["content"], "How many?");
-//! # Ok::<(), dabble_llm::Error>(())
+//! # Ok::<(), dabble_core::Error>(())
 //! ```
 
 mod response;
