@@ -23,6 +23,10 @@ use crate::{Wanted, columns, kept, scratch, values};
 /// Rows are sent once they take this much, so that neither end holds a whole chunk of large cells.
 const REPLY_BYTES: u64 = 4 << 20;
 
+/// Hidden, so that a query which lists the tables does not find its own result among them. A row group is
+/// held in memory until it is full, so they are small.
+const SAVING_OPTIONS: &str = "HIDDEN true, ROW_GROUP_SIZE 8192, RECOVERY_MODE 'no_wal_writes'";
+
 pub(super) struct Engine {
     db: Connection,
     setup: Setup,
@@ -75,6 +79,9 @@ impl Engine {
             db::error(error).hint(hint).reading(&setup.database)
         })?;
         scratch::set_search_path(&db, [])?;
+        // Compressing a result takes several times as long as computing it, and buffering it crowds out the query.
+        db.execute_batch("SET force_compression = 'uncompressed'; SET write_buffer_row_group_count = 1")
+            .map_err(db::error)?;
         db.execute_batch(&format!(
             "SET max_temp_directory_size = '{}B'; SET allowed_directories = [{}, {}{}];
              SET enable_external_access = false; SET lock_configuration = true",
@@ -219,7 +226,7 @@ impl Engine {
             )
         }));
         self.db
-            .execute_batch(&format!("ATTACH {} AS saving (RECOVERY_MODE 'no_wal_writes')", path_literal(file)))
+            .execute_batch(&format!("ATTACH {} AS saving ({SAVING_OPTIONS})", path_literal(file)))
             .map_err(db::error)?;
         let create = format!("CREATE TABLE saving.main.{} AS FROM {}", ident(name), parts.join(" POSITIONAL JOIN "));
         let cap = self.setup.spill_bytes;

@@ -189,7 +189,12 @@ impl Sandbox {
         let file = folder.path().join("table.duckdb");
         let request =
             Request::Save { name: name.to_owned(), sql: sql.map(bounded).transpose()?, given, file: file.clone() };
-        Ok((file, self.call(&request, cancel, &mut Rows::default())?.count()))
+        let rows = self.call(&request, cancel, &mut Rows::default())?.count();
+        // What the worker's allocator keeps after a large write counts against its limit, and would fail the next query.
+        if file.metadata().is_ok_and(|found| found.len() > self.options.memory_bytes / 16) {
+            self.rest();
+        }
+        Ok((file, rows))
     }
 
     /// Refuses a name that is no identifier, or that would hide a table.
