@@ -25,7 +25,7 @@ impl Conversation {
     /// Starts or resumes the one that is stored under `name`. `given` is the dataset that the user named, if any.
     pub fn named(home: &Home, name: &str, given: Option<DatasetHandle>, llm: Llm, load: &LoadOptions) -> Result<Self> {
         let (session, dataset) = Session::named(home, name, given, load)?;
-        let history = History::kept_in(session.history_file())?;
+        let history = session.history();
         Ok(Self { context: Context::open(home, dataset, llm, session)?, history, last_result: None })
     }
 
@@ -48,6 +48,7 @@ impl Conversation {
         cancel: &CancellationToken,
         on_event: &mut dyn FnMut(&Event),
     ) -> Result<Answer> {
+        self.last_result = None;
         // From here on, no model and no record sees a password that the user typed.
         let question = Question { text: self.context.policy.permits.hear(&question.text), ..question.clone() };
         let mut answer = run::run(&mut self.context, &self.history, &question, cancel, on_event)?;
@@ -66,14 +67,21 @@ impl Conversation {
 
     /// Runs a SELECT of the user's own, and returns its first rows.
     pub fn query(&mut self, sql: &str, cancel: &CancellationToken) -> Result<Rows> {
+        self.last_result = None;
         let (result, first_rows) = self.context.sandbox().keep(sql, cancel)?;
         self.last_result = Some(result);
         Ok(first_rows)
     }
 
-    /// Of the last answer, or of a [`Self::query`] since.
+    /// Of the last question or [`Self::query`], unless that failed.
     pub fn last_result(&self) -> Option<&Kept> {
         self.last_result.as_ref()
+    }
+
+    /// Forgets what was said, and its result. Scratch tables stay.
+    pub fn start_over(&mut self) -> Result<()> {
+        self.last_result = None;
+        self.history.clear()
     }
 
     /// The user's own switch of datasets. Returns the scratch tables that the new one displaced.

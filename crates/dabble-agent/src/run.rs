@@ -43,7 +43,7 @@ pub(crate) fn run(
     let mut run = Run {
         context,
         history,
-        earlier: history.exchanges(),
+        earlier: history.exchanges()?,
         question,
         turn: &turn,
         recorder,
@@ -58,7 +58,7 @@ pub(crate) fn run(
         question: question.text.clone(),
         planner: run.context.llm().name().to_owned(),
         dataset: DatasetRef::of(run.context.dataset()),
-        builds_on: history.builders(),
+        builds_on: history.builders()?,
     })?;
 
     // At the deadline the running query or request is stopped, just as Ctrl-C would stop it.

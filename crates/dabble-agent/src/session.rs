@@ -14,7 +14,11 @@ const HISTORY_FILE: &str = "history.json";
 
 pub(crate) enum Session {
     Temporary(WorkDir),
-    Named(PathBuf),
+    Named {
+        folder: PathBuf,
+        /// As in [`State`].
+        given: Vec<String>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -38,22 +42,19 @@ impl Session {
         load: &LoadOptions,
     ) -> Result<(Self, DatasetHandle)> {
         check_name(name, "a session")?;
-        let session = Self::Named(home.path().join("sessions").join(name));
-        let (given, current) = match (session.state()?, given) {
+        let folder = home.path().join("sessions").join(name);
+        let state: Option<State> = read_versioned(&folder.join(STATE_FILE), VERSION)?;
+        let (given, current) = match (state, given) {
             // Repeating the same -d does not undo a switch that a tool made since.
             (Some(state), Some(given)) if given.origin() == state.given && state.current.origin != state.given => {
                 (state.given, state.current.reopen(home, load)?)
-            }
-            (Some(state), Some(given)) if given.origin() != state.given => {
-                // What was said of other tables would mislead the planner.
-                History::kept_in(session.history_file())?.clear()?;
-                (given.origin(), given)
             }
             (_, Some(given)) => (given.origin(), given),
             (Some(state), None) => (state.given, state.current.reopen(home, load)?),
             (None, None) => home.load(&[], load).map(|bundled| (bundled.origin(), bundled))?,
         };
-        session.write(given, &current)?;
+        let session = Self::Named { folder, given };
+        session.remember(&current)?;
         Ok((session, current))
     }
 
@@ -63,27 +64,23 @@ impl Session {
         create_private(&folder).map(|()| folder)
     }
 
-    pub fn history_file(&self) -> PathBuf {
-        self.path().join(HISTORY_FILE)
+    pub fn history(&self) -> History {
+        match self {
+            Self::Temporary(_) => History::default(),
+            Self::Named { folder, given } => History::kept_in(folder.join(HISTORY_FILE), given.clone()),
+        }
     }
 
     pub fn remember(&self, current: &DatasetHandle) -> Result<()> {
-        self.state()?.map_or(Ok(()), |state| self.write(state.given, current))
+        let Self::Named { folder, given } = self else { return Ok(()) };
+        let state = State { version: VERSION, given: given.clone(), current: DatasetRef::of(current) };
+        write_json(&folder.join(STATE_FILE), &state)
     }
 
     fn path(&self) -> &Path {
         match self {
             Self::Temporary(folder) => folder.path(),
-            Self::Named(folder) => folder,
+            Self::Named { folder, .. } => folder,
         }
-    }
-
-    fn state(&self) -> Result<Option<State>> {
-        read_versioned(&self.path().join(STATE_FILE), VERSION)
-    }
-
-    fn write(&self, given: Vec<String>, current: &DatasetHandle) -> Result<()> {
-        let state = State { version: VERSION, given, current: DatasetRef::of(current) };
-        write_json(&self.path().join(STATE_FILE), &state)
     }
 }

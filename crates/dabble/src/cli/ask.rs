@@ -66,6 +66,9 @@ impl Ask {
         limits.run_seconds = self.max_seconds.or(limits.run_seconds);
 
         let mut conversation = app.conversation(&self.data, app.llm(&self.llm)?, self.session.session.as_deref())?;
+        if let Some(out) = &self.out {
+            output::export::check_destination(&app.home, conversation.context().dataset(), out)?;
+        }
         let answer = conversation.ask(&Question::new(&self.question), &app.cancel, &mut steps::listener())?;
         Ok((app, answer))
     }

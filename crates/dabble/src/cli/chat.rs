@@ -100,13 +100,13 @@ impl Prompt {
                 terminal::print(PLAIN, &output.text)?;
             }
             Some(("sql", "")) => {
-                let last = self.conversation.history().exchanges().into_iter().rev().find_map(|exchange| exchange.sql);
+                let last = self.conversation.history().exchanges()?.into_iter().rev().find_map(|exchange| exchange.sql);
                 let none = || Error::new("no answer has had a query yet").hint("to run one, write it after /sql.");
                 terminal::print(PLAIN, &last.ok_or_else(none)?)?;
             }
             Some(("sql", select)) => sql::show_table(&self.conversation.query(select, &self.app.cancel)?, WAY_OUT)?,
             Some(("export", rest)) => self.export(rest)?,
-            Some(("new", _)) => self.conversation.history().clear()?,
+            Some(("new", _)) => self.conversation.start_over()?,
             Some(("help", _)) => terminal::print(PLAIN, HELP)?,
             Some(("quit" | "exit", _)) => return Ok(None),
             Some((name, _)) => return Err(Error::new(format!("there is no command /{name}")).hint("/help lists them.")),
@@ -142,7 +142,10 @@ impl Prompt {
     fn export(&self, rest: &str) -> Result<()> {
         match &arguments(rest)[..] {
             [file] => {
-                let none = || Error::new("there is no result to export").hint("ask a question, or name a table too.");
+                let none = || {
+                    Error::new("there is no result to export")
+                        .hint("ask a question or run /sql in this chat, or name a table too.")
+                };
                 sql::write_result(&self.app, self.conversation.last_result().ok_or_else(none)?, file.as_ref())
             }
             [file, table] => {

@@ -8,6 +8,7 @@ use dabble_agent::Home;
 use dabble_core::text::thousands;
 use dabble_core::{At, CancellationToken, Error, ErrorKind, Result, WorkDir, stop_if_cancelled};
 use dabble_sandbox::Sandbox;
+use dabble_store::DatasetHandle;
 
 use super::xlsx::Xlsx;
 use super::{Format, TextWriter, table};
@@ -51,6 +52,25 @@ impl Format {
     }
 }
 
+/// Refuses a file that could not be written, before the work of computing its rows.
+pub fn check_destination(home: &Home, dataset: &DatasetHandle, out: &Path) -> Result<()> {
+    if is_stream(out) { Ok(()) } else { prepare(home, dataset, out).map(drop) }
+}
+
+/// Renaming over a pipe or a device would replace it, rather than write to it.
+fn is_stream(out: &Path) -> bool {
+    let is_ours = ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|stream| out.starts_with(stream));
+    is_ours || out.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+/// Returns the file to replace, and a folder beside it to write in.
+fn prepare(home: &Home, dataset: &DatasetHandle, out: &Path) -> Result<(PathBuf, WorkDir)> {
+    home.sources.check_not_a_source(dataset, out)?;
+    let target = replaceable(out).writing(out)?;
+    let beside = WorkDir::create(target.parent().unwrap_or(&target), ".dabble-out-").writing(out)?;
+    Ok((target, beside))
+}
+
 impl<'a> Export<'a> {
     pub fn new(
         home: &'a Home,
@@ -63,15 +83,11 @@ impl<'a> Export<'a> {
     }
 
     pub fn write_file(&self, out: &Path) -> Result<Written> {
-        // Renaming over a pipe or a device would replace it, rather than write to it.
-        let is_ours = ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|stream| out.starts_with(stream));
-        if is_ours || out.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()) {
+        if is_stream(out) {
             let stream = File::options().append(true).open(out).writing(out)?;
             return self.write_stream(&stream, stream.is_terminal());
         }
-        self.home.sources.check_not_a_source(self.sandbox.dataset(), out)?;
-        let target = replaceable(out).writing(out)?;
-        let beside = WorkDir::create(target.parent().unwrap_or(&target), ".dabble-out-").writing(out)?;
+        let (target, beside) = prepare(self.home, self.sandbox.dataset(), out)?;
         let staged = beside.path().join("staged");
         let written = self.stage(&staged, beside.path()).map_err(|error| match error.kind {
             ErrorKind::DiskFull => {

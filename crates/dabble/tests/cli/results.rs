@@ -7,7 +7,7 @@ use dabble_llm::testing::{Response, Server};
 use serde_json::{Value, json};
 
 use crate::agent::{ask, desk, sql};
-use crate::support::{Desk, Ran};
+use crate::support::{Desk, Ran, wait_until};
 
 /// Other rows each time that it runs, and more of them than are held in memory.
 const BY_CHANCE: &str = "SELECT uuid()::VARCHAR AS id FROM range(3000)";
@@ -61,6 +61,7 @@ fn an_answer_without_a_table_or_a_name_without_a_format_writes_nothing() {
     let server = Server::scripted([Response::openai_text("Hello.")]);
     let desk = desk(&server);
     ask(&desk, &["--out", "rows.txt"]).exits(2, &["does not tell the format"]);
+    ask(&desk, &["--out", "nowhere/rows.csv"]).fails(&["nowhere"]);
     assert!(server.requests().is_empty());
     ask(&desk, &["--out", "rows.csv"]).fails(&["no result table"]);
     assert!(!desk.path("rows.csv").exists());
@@ -73,6 +74,33 @@ fn large_cells_are_not_all_held_in_memory() {
     let select = "SELECT repeat('x', 1000000) || range FROM range(60)";
     let data = desk.tool("run_sql", json!({"sql": select}), &["-d", "shop.db"]).json();
     assert_eq!((&data["row_count"], &data["truncated"]), (&json!(60), &json!(true)));
+}
+
+#[test]
+fn a_result_larger_than_the_memory_limit_is_kept() {
+    let desk = desk(&Server::scripted([]));
+    desk.config("[limits]\nmemory_mb = 512");
+    let select = "SELECT repeat(md5(range::VARCHAR), 20) FROM range(900000)";
+    assert_eq!(desk.tool("run_sql", json!({"sql": select}), &["-d", "shop.db"]).json()["row_count"], 900_000);
+}
+
+#[test]
+fn a_result_is_not_among_the_tables_that_it_lists() {
+    let desk = desk(&Server::scripted([]));
+    for listing in ["tables", "columns", "schemata"] {
+        let select = format!("SELECT count(*) FROM information_schema.{listing}");
+        let kept = desk.tool("run_sql", json!({"sql": select}), &["-d", "shop.db"]).json();
+        assert_eq!(kept["rows"], desk.rows("shop.db", &select), "{listing}");
+    }
+}
+
+#[test]
+fn a_chat_never_exports_an_older_result_for_the_last() {
+    let desk = desk(&Server::scripted([]));
+    for between in ["/sql SELECT nope", "/new"] {
+        let typed = format!("/sql SELECT 7\n{between}\n/export rows.csv\n");
+        chat(&desk, &["-d", "shop.db"], &typed).fails(&["no result to export"]);
+    }
 }
 
 #[test]
@@ -114,4 +142,29 @@ fn a_named_conversation_is_resumed_by_any_command() {
 
     desk.write("other.csv", "x\n1\n").run(&["ask", "And here?", "-d", "other.csv", "--session", "s"]).ok();
     assert!(!recalled());
+}
+
+#[test]
+fn commands_that_overlap_lose_nothing_of_a_conversation() {
+    let server = Server::scripted(["Apple.", "Banana.", "Cherry.", "Damson.", "Elder."].map(Response::openai_text));
+    let desk = desk(&server);
+    let recalled = || {
+        let request = server.requests().last().unwrap().last_text().to_owned();
+        ["Apple", "Banana", "Cherry", "Damson"].map(|word| request.contains(word))
+    };
+    let history = || std::fs::read_to_string(desk.home().join("sessions/s/history.json")).unwrap_or_default();
+
+    let mut open = desk.command(&["chat", "-d", "shop.db", "--session", "s"]).stdin(Stdio::piped()).spawn().unwrap();
+    let mut typed = open.stdin.take().unwrap();
+    writeln!(typed, "First?").unwrap();
+    wait_until(|| history().contains("Apple"));
+    ask(&desk, &["--session", "s"]).ok();
+    desk.write("other.csv", "x\n1\n").run(&["ask", "And here?", "-d", "other.csv", "--session", "s"]).ok();
+    writeln!(typed, "Second?").unwrap();
+    drop(typed);
+    Ran::from(open.wait_with_output().unwrap()).ok();
+    assert_eq!(recalled(), [true, true, false, false]);
+
+    desk.run(&["ask", "Still here?", "--session", "s"]).ok();
+    assert_eq!(recalled(), [false, false, true, false]);
 }
