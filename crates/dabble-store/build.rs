@@ -53,7 +53,11 @@ fn main() {
         return;
     }
     let target = env::var("TARGET").unwrap_or_default();
-    let file = if target.contains("apple") { "libduckdb.dylib" } else { "libduckdb.so" };
+    let file = if target.contains("apple") {
+        "libduckdb.dylib"
+    } else {
+        "libduckdb.so"
+    };
     match locate(&target, file) {
         Ok(folder) => {
             println!("cargo::rerun-if-changed={}", folder.join(file).display());
@@ -71,23 +75,37 @@ fn main() {
 fn locate(target: &str, file: &str) -> Result<PathBuf> {
     if let Some(folder) = env::var_os("DUCKDB_LIB_DIR").map(PathBuf::from) {
         if !folder.join(file).is_file() {
-            return Err(format!("DUCKDB_LIB_DIR is {}, which has no {file}", folder.display()).into());
+            return Err(format!(
+                "DUCKDB_LIB_DIR is {}, which has no {file}",
+                folder.display()
+            )
+            .into());
         }
         return Ok(folder.canonicalize()?);
     }
     // Not under target/: an installed binary has to outlive the build folder.
-    let folder = user_data()?.join("dabble/lib").join(format!("duckdb-{VERSION}-{target}"));
+    let folder = user_data()?
+        .join("dabble/lib")
+        .join(format!("duckdb-{VERSION}-{target}"));
     if folder.join(file).is_file() {
         return Ok(folder);
     }
-    let platform = PLATFORMS.iter().find(|p| p.target == target).ok_or(format!("none is built for {target}"))?;
+    let platform = PLATFORMS
+        .iter()
+        .find(|p| p.target == target)
+        .ok_or(format!("none is built for {target}"))?;
     let staging = folder.join(format!("download-{}", std::process::id()));
     fs::create_dir_all(&staging)?;
     let package = format!("@duckdb/node-bindings-{}@{NPM_VERSION}", platform.npm);
     // A package with the wrong checksum is a reason to stop, not to look elsewhere.
-    let library = match run(&staging, "npm", &["pack", "--silent", "--ignore-scripts", &package]) {
+    let library = match run(
+        &staging,
+        "npm",
+        &["pack", "--silent", "--ignore-scripts", &package],
+    ) {
         Ok(()) => from_package(platform, &staging, file),
-        Err(npm) => from_release(platform, &staging, file).map_err(|release| format!("{npm}; {release}").into()),
+        Err(npm) => from_release(platform, &staging, file)
+            .map_err(|release| format!("{npm}; {release}").into()),
     };
     let published = library.and_then(|library| Ok(fs::rename(library, folder.join(file))?));
     fs::remove_dir_all(&staging)?;
@@ -95,9 +113,19 @@ fn locate(target: &str, file: &str) -> Result<PathBuf> {
 }
 
 fn user_data() -> Result<PathBuf> {
-    let set = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let below_home = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" };
-    Ok(set("XDG_DATA_HOME").or_else(|| Some(set("HOME")?.join(below_home))).ok_or("HOME is not set")?)
+    let set = |name| {
+        env::var_os(name)
+            .filter(|value| !value.is_empty())
+            .map(PathBuf::from)
+    };
+    let below_home = if cfg!(target_os = "macos") {
+        "Library/Application Support"
+    } else {
+        ".local/share"
+    };
+    Ok(set("XDG_DATA_HOME")
+        .or_else(|| Some(set("HOME")?.join(below_home)))
+        .ok_or("HOME is not set")?)
 }
 
 fn from_package(platform: &Platform, staging: &Path, file: &str) -> Result<PathBuf> {
@@ -112,18 +140,41 @@ fn from_package(platform: &Platform, staging: &Path, file: &str) -> Result<PathB
 }
 
 fn from_release(platform: &Platform, staging: &Path, file: &str) -> Result<PathBuf> {
-    let url = format!("https://install.duckdb.org/v{VERSION}/duckdb-shared-libs-{}.tar.gz", platform.release);
-    run(staging, "curl", &["-fsSL", "--proto", "=https", "--connect-timeout", "20", "-o", "release.tgz", &url])?;
+    let url = format!(
+        "https://install.duckdb.org/v{VERSION}/duckdb-shared-libs-{}.tar.gz",
+        platform.release
+    );
+    run(
+        staging,
+        "curl",
+        &[
+            "-fsSL",
+            "--proto",
+            "=https",
+            "--connect-timeout",
+            "20",
+            "-o",
+            "release.tgz",
+            &url,
+        ],
+    )?;
     run(staging, "tar", &["-xzmf", "release.tgz"])?;
     Ok(staging.join(file))
 }
 
 fn run(folder: &Path, program: &str, arguments: &[&str]) -> Result<()> {
-    let output =
-        Command::new(program).args(arguments).current_dir(folder).output().map_err(|e| format!("{program}: {e}"))?;
+    let output = Command::new(program)
+        .args(arguments)
+        .current_dir(folder)
+        .output()
+        .map_err(|e| format!("{program}: {e}"))?;
     if output.status.success() {
         return Ok(());
     }
     let said = String::from_utf8_lossy(&output.stderr);
-    Err(format!("{program} failed ({})", said.lines().next().unwrap_or("no message")).into())
+    Err(format!(
+        "{program} failed ({})",
+        said.lines().next().unwrap_or("no message")
+    )
+    .into())
 }

@@ -27,10 +27,22 @@ impl Context {
         Self::open(home, dataset, llm, Session::temporary(home)?)
     }
 
-    pub(crate) fn open(home: &Home, dataset: DatasetHandle, llm: Llm, session: Session) -> Result<Self> {
+    pub(crate) fn open(
+        home: &Home,
+        dataset: DatasetHandle,
+        llm: Llm,
+        session: Session,
+    ) -> Result<Self> {
         let policy = Policy::starting_on(&dataset);
         let (sandbox, _) = sandbox_for(home, dataset, &session)?;
-        Ok(Self { home: home.clone(), llm, sandbox, memo: Memo::default(), session, policy })
+        Ok(Self {
+            home: home.clone(),
+            llm,
+            sandbox,
+            memo: Memo::default(),
+            session,
+            policy,
+        })
     }
 
     /// Switches datasets; there is no other way. Returns the scratch tables that the new one displaced.
@@ -68,7 +80,11 @@ impl Context {
 
     /// The dataset's tables, then the scratch tables.
     pub fn tables(&self, cancel: &CancellationToken) -> Result<Vec<Table>> {
-        Ok([self.dataset().tables().to_vec(), self.sandbox.scratch_tables(cancel)?].concat())
+        Ok([
+            self.dataset().tables().to_vec(),
+            self.sandbox.scratch_tables(cancel)?,
+        ]
+        .concat())
     }
 
     /// A table of the dataset, a family or a scratch table, or else an error with the nearest names.
@@ -86,7 +102,11 @@ impl Context {
     }
 }
 
-fn sandbox_for(home: &Home, dataset: DatasetHandle, session: &Session) -> Result<(Arc<Sandbox>, Vec<String>)> {
+fn sandbox_for(
+    home: &Home,
+    dataset: DatasetHandle,
+    session: &Session,
+) -> Result<(Arc<Sandbox>, Vec<String>)> {
     let options = home.config.sandbox(home.isolation.clone());
     let extras = dabble_catalog::extras(&dataset);
     let sandbox = Sandbox::new(

@@ -19,14 +19,28 @@ pub struct Conversation {
 impl Conversation {
     /// One whose history and scratch tables end with it.
     pub fn new(home: &Home, dataset: DatasetHandle, llm: Llm) -> Result<Self> {
-        Ok(Self { context: Context::new(home, dataset, llm)?, history: History::default(), last_result: None })
+        Ok(Self {
+            context: Context::new(home, dataset, llm)?,
+            history: History::default(),
+            last_result: None,
+        })
     }
 
     /// Starts or resumes the one that is stored under `name`. `given` is the dataset that the user named, if any.
-    pub fn named(home: &Home, name: &str, given: Option<DatasetHandle>, llm: Llm, load: &LoadOptions) -> Result<Self> {
+    pub fn named(
+        home: &Home,
+        name: &str,
+        given: Option<DatasetHandle>,
+        llm: Llm,
+        load: &LoadOptions,
+    ) -> Result<Self> {
         let (session, dataset) = Session::named(home, name, given, load)?;
         let history = session.history();
-        Ok(Self { context: Context::open(home, dataset, llm, session)?, history, last_result: None })
+        Ok(Self {
+            context: Context::open(home, dataset, llm, session)?,
+            history,
+            last_result: None,
+        })
     }
 
     pub fn context(&self) -> &Context {
@@ -50,17 +64,33 @@ impl Conversation {
     ) -> Result<Answer> {
         self.last_result = None;
         // From here on, no model and no record sees a password that the user typed.
-        let question = Question { text: self.context.policy.permits.hear(&question.text), ..question.clone() };
-        let mut answer = run::run(&mut self.context, &self.history, &question, cancel, on_event)?;
+        let question = Question {
+            text: self.context.policy.permits.hear(&question.text),
+            ..question.clone()
+        };
+        let mut answer = run::run(
+            &mut self.context,
+            &self.history,
+            &question,
+            cancel,
+            on_event,
+        )?;
         if let Err(error) = self.history.add(&question.text, &answer.report) {
-            answer.report.warnings.push(format!("later questions will not know of this one: {error}"));
+            answer.report.warnings.push(format!(
+                "later questions will not know of this one: {error}"
+            ));
         }
         self.last_result = answer.result().map(|query| query.result.clone());
         Ok(answer)
     }
 
     /// Calls a tool outside any run, for a person or an outside planner.
-    pub fn call(&mut self, tool: &str, arguments: Value, cancel: &CancellationToken) -> Result<Output> {
+    pub fn call(
+        &mut self,
+        tool: &str,
+        arguments: Value,
+        cancel: &CancellationToken,
+    ) -> Result<Output> {
         let turn = self.turn(cancel);
         tools::call(&mut self.context, tool, arguments, &turn)
     }

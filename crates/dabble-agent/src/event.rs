@@ -141,12 +141,17 @@ impl DatasetRef {
 
     /// The name to show people, which says so if the rows are synthetic.
     pub fn label(&self) -> String {
-        format!("{}{}", self.name, if self.synthetic { " (synthetic)" } else { "" })
+        format!(
+            "{}{}",
+            self.name,
+            if self.synthetic { " (synthetic)" } else { "" }
+        )
     }
 
     /// The dataset as its sources are now, or as it was if they can no longer be read.
     pub fn reopen(&self, home: &Home, options: &LoadOptions) -> Result<DatasetHandle> {
-        self.load(home, options).or_else(|error| home.store.open(&self.id)?.ok_or(error))
+        self.load(home, options)
+            .or_else(|error| home.store.open(&self.id)?.ok_or(error))
     }
 
     /// The dataset as its sources are now.

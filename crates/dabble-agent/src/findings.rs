@@ -12,7 +12,12 @@ pub(crate) fn charts(steps: &[Step]) -> Vec<Chart> {
         let [title, path, text] =
             ["title", "path", "text"].map(|key| data[key].as_str().unwrap_or_default().to_owned());
         charts.retain(|chart| chart.title != title);
-        charts.push(Chart { step, title, path, text });
+        charts.push(Chart {
+            step,
+            title,
+            path,
+            text,
+        });
     }
     charts
 }
@@ -26,15 +31,23 @@ pub(crate) fn warnings(steps: &[Step]) -> Vec<String> {
         if tool == "train_model" {
             bearing.retain(|(earlier, of)| *earlier != tool && of["model"] != data["model"]);
         }
-        if ["train_model", "predict", "explain_model"].contains(&tool) || charts.iter().any(|chart| chart.step == step)
+        if ["train_model", "predict", "explain_model"].contains(&tool)
+            || charts.iter().any(|chart| chart.step == step)
         {
             bearing.push((tool, data));
         }
     }
-    let warnings = bearing.into_iter().flat_map(|(_, data)| data["warnings"].as_array().into_iter().flatten());
-    warnings.filter_map(Value::as_str).map(str::to_owned).collect()
+    let warnings = bearing
+        .into_iter()
+        .flat_map(|(_, data)| data["warnings"].as_array().into_iter().flatten());
+    warnings
+        .filter_map(Value::as_str)
+        .map(str::to_owned)
+        .collect()
 }
 
 fn succeeded(steps: &[Step]) -> impl Iterator<Item = (u32, &str, &Value)> {
-    steps.iter().zip(1..).filter_map(|(step, n)| Some((n, step.call.tool.as_str(), &step.output.as_ref().ok()?.data)))
+    steps.iter().zip(1..).filter_map(|(step, n)| {
+        Some((n, step.call.tool.as_str(), &step.output.as_ref().ok()?.data))
+    })
 }

@@ -46,18 +46,29 @@ pub struct Exchange {
 
 impl Default for History {
     fn default() -> Self {
-        Self { place: Place::Memory(Arc::default()), about: Vec::new() }
+        Self {
+            place: Place::Memory(Arc::default()),
+            about: Vec::new(),
+        }
     }
 }
 
 impl History {
     pub(crate) fn kept_in(file: PathBuf, about: Vec<String>) -> Self {
-        Self { place: Place::File(file), about }
+        Self {
+            place: Place::File(file),
+            about,
+        }
     }
 
     /// Oldest first.
     pub fn exchanges(&self) -> Result<Vec<Exchange>> {
-        Ok(self.read()?.exchanges.into_iter().filter(|exchange| exchange.about == self.about).collect())
+        Ok(self
+            .read()?
+            .exchanges
+            .into_iter()
+            .filter(|exchange| exchange.about == self.about)
+            .collect())
     }
 
     /// A run that ended without an answer or a decline says nothing that a later question could refer to.
@@ -65,7 +76,10 @@ impl History {
         if !matches!(report.outcome, Outcome::Answered | Outcome::Declined) {
             return Ok(());
         }
-        let sql = report.result.and_then(|index| report.queries.get(index)).map(|query| query.sql.clone());
+        let sql = report
+            .result
+            .and_then(|index| report.queries.get(index))
+            .map(|query| query.sql.clone());
         self.change(|Content { exchanges, .. }| {
             exchanges.push(Exchange {
                 question: hide_secrets(question),
@@ -79,7 +93,11 @@ impl History {
 
     /// Forgets what was said. Scratch tables stay.
     pub fn clear(&self) -> Result<()> {
-        self.change(|content| content.exchanges.retain(|exchange| exchange.about != self.about))
+        self.change(|content| {
+            content
+                .exchanges
+                .retain(|exchange| exchange.about != self.about)
+        })
     }
 
     pub(crate) fn builders(&self) -> Result<Vec<String>> {
@@ -96,7 +114,10 @@ impl History {
 
     fn read(&self) -> Result<Content> {
         match &self.place {
-            Place::Memory(content) => Ok(content.lock().unwrap_or_else(PoisonError::into_inner).clone()),
+            Place::Memory(content) => Ok(content
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .clone()),
             Place::File(file) => Ok(read_versioned(file, VERSION)?.unwrap_or_default()),
         }
     }
@@ -111,7 +132,10 @@ impl History {
                 // The file is replaced by each write, so the lock is on its folder.
                 let folder = File::open(file.parent().unwrap_or(file)).writing(file)?;
                 folder.lock().writing(file)?;
-                let mut content = Content { version: VERSION, ..self.read()? };
+                let mut content = Content {
+                    version: VERSION,
+                    ..self.read()?
+                };
                 change(&mut content);
                 write_json(file, &content)
             }

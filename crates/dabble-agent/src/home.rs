@@ -23,19 +23,29 @@ pub struct Home {
 impl Home {
     /// `DABBLE_HOME`, or else the platform's data folder.
     pub fn default_path() -> Result<PathBuf> {
-        variable("DABBLE_HOME").map(PathBuf::from).or_else(|| Some(dirs::data_dir()?.join("dabble"))).ok_or_else(|| {
-            Error::new("there is no home folder to keep datasets in").hint("set DABBLE_HOME to a folder.")
-        })
+        variable("DABBLE_HOME")
+            .map(PathBuf::from)
+            .or_else(|| Some(dirs::data_dir()?.join("dabble")))
+            .ok_or_else(|| {
+                Error::new("there is no home folder to keep datasets in")
+                    .hint("set DABBLE_HOME to a folder.")
+            })
     }
 
     pub fn open(path: &Path, isolation: Isolation) -> Result<Self> {
         if path.exists() && !path.is_dir() {
-            return Err(Error::new(format!("{} is not a folder", path.display())).hint("set DABBLE_HOME to a folder."));
+            return Err(Error::new(format!("{} is not a folder", path.display()))
+                .hint("set DABBLE_HOME to a folder."));
         }
         let config = Config::read(&path.join(CONFIG_FILE))?;
         let store = Store::new(path, config.cache_bytes());
         let sources = Sources::new(store.clone(), config.connections.clone());
-        Ok(Self { store, sources, config, isolation })
+        Ok(Self {
+            store,
+            sources,
+            config,
+            isolation,
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -48,7 +58,10 @@ impl Home {
 
     /// The dataset that `DATA` arguments name; with none, the bundled one.
     pub fn load(&self, data: &[String], options: &LoadOptions) -> Result<DatasetHandle> {
-        let mut sources = data.iter().map(|data| data.parse()).collect::<Result<Vec<Source>>>()?;
+        let mut sources = data
+            .iter()
+            .map(|data| data.parse())
+            .collect::<Result<Vec<Source>>>()?;
         if sources.is_empty() {
             sources.push(Source::bundled());
         }
@@ -56,13 +69,27 @@ impl Home {
     }
 
     pub fn load_sources(&self, sources: &[Source], options: &LoadOptions) -> Result<DatasetHandle> {
-        self.sources.load(sources, &LoadOptions { live: self.config.live(&options.live), ..options.clone() })
+        self.sources.load(
+            sources,
+            &LoadOptions {
+                live: self.config.live(&options.live),
+                ..options.clone()
+            },
+        )
     }
 
     /// The planner that `named` names, or else `DABBLE_LLM`, the config file, or `builtin`. Nothing is sent yet.
-    pub fn llm(&self, named: Option<&str>, effort: Option<Effort>, on_notice: Option<OnNotice>) -> Result<Llm> {
+    pub fn llm(
+        &self,
+        named: Option<&str>,
+        effort: Option<Effort>,
+        on_notice: Option<OnNotice>,
+    ) -> Result<Llm> {
         let from_variable = variable("DABBLE_LLM").map(|name| name.to_string_lossy().into_owned());
-        let name = named.or(from_variable.as_deref()).or(self.config.llm.as_deref()).unwrap_or("builtin");
+        let name = named
+            .or(from_variable.as_deref())
+            .or(self.config.llm.as_deref())
+            .unwrap_or("builtin");
         Llm::connect(name.trim(), &self.config, effort, on_notice)
     }
 }

@@ -26,8 +26,16 @@ pub(crate) enum Kind {
 }
 
 impl Llm {
-    pub const BUILTIN: Self = Self { kind: Kind::Builtin, effort: None, label_model: None };
-    pub const STUB: Self = Self { kind: Kind::Stub, effort: None, label_model: None };
+    pub const BUILTIN: Self = Self {
+        kind: Kind::Builtin,
+        effort: None,
+        label_model: None,
+    };
+    pub const STUB: Self = Self {
+        kind: Kind::Stub,
+        effort: None,
+        label_model: None,
+    };
 
     /// Nothing is sent yet.
     pub(crate) fn connect(
@@ -46,11 +54,19 @@ impl Llm {
         };
         let label_model = config.model.label_model.as_deref().map(|model| {
             connect(model, config.model.shared_options()).map_err(|mut error| {
-                error.message.insert_str(0, "`label_model` under [model] cannot be used: ");
+                error
+                    .message
+                    .insert_str(0, "`label_model` under [model] cannot be used: ");
                 error
             })
         });
-        if let Some(Err(misnamed @ Error { kind: ErrorKind::Usage, .. })) = &label_model {
+        if let Some(Err(
+            misnamed @ Error {
+                kind: ErrorKind::Usage,
+                ..
+            },
+        )) = &label_model
+        {
             return Err(misnamed.clone().recast(ErrorKind::Usage, ErrorKind::Failed));
         }
         let planner = match name {
@@ -58,11 +74,24 @@ impl Llm {
             "stub" => Self::STUB,
             name => {
                 let effort = effort.or(config.model.effort);
-                let model = connect(name, Options { effort, ..config.model.options() })?;
-                Self { kind: Kind::Model(model), effort, label_model: None }
+                let model = connect(
+                    name,
+                    Options {
+                        effort,
+                        ..config.model.options()
+                    },
+                )?;
+                Self {
+                    kind: Kind::Model(model),
+                    effort,
+                    label_model: None,
+                }
             }
         };
-        Ok(Self { label_model, ..planner })
+        Ok(Self {
+            label_model,
+            ..planner
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -75,7 +104,11 @@ impl Llm {
 
     /// The planner's model.
     pub fn model(&self) -> Option<&dyn Model> {
-        if let Kind::Model(model) = &self.kind { Some(&**model) } else { None }
+        if let Kind::Model(model) = &self.kind {
+            Some(&**model)
+        } else {
+            None
+        }
     }
 
     pub fn effort(&self) -> Option<Effort> {
@@ -84,6 +117,8 @@ impl Llm {
 
     /// The model that `label_model` names.
     pub fn label_model(&self) -> Option<Result<&dyn Model>> {
-        self.label_model.as_ref().map(|model| model.as_deref().map_err(Clone::clone))
+        self.label_model
+            .as_ref()
+            .map(|model| model.as_deref().map_err(Clone::clone))
     }
 }

@@ -21,19 +21,32 @@ struct Stored {
 
 /// Those kept under the dataset's sources, then those under its name.
 pub fn read(home: &Home, dataset: &DatasetHandle) -> Result<Vec<String>> {
-    Ok(paths(home, dataset).iter().map(read_file).collect::<Result<Vec<_>>>()?.concat())
+    Ok(paths(home, dataset)
+        .iter()
+        .map(read_file)
+        .collect::<Result<Vec<_>>>()?
+        .concat())
 }
 
 pub fn add(home: &Home, dataset: &DatasetHandle, note: &str) -> Result<()> {
     let (note, present) = (note.trim().to_owned(), read(home, dataset)?);
     if note.is_empty() {
-        return Err(Error::of(ErrorKind::Usage, "the note is empty").hint("write it in quotes after the dataset."));
+        return Err(Error::of(ErrorKind::Usage, "the note is empty")
+            .hint("write it in quotes after the dataset."));
     } else if present.contains(&note) {
         return Ok(());
-    } else if present.iter().chain([&note]).map(|note| note.chars().count()).sum::<usize>() > MOST_CHARACTERS {
+    } else if present
+        .iter()
+        .chain([&note])
+        .map(|note| note.chars().count())
+        .sum::<usize>()
+        > MOST_CHARACTERS
+    {
         let most = thousands(MOST_CHARACTERS as u64);
-        return Err(Error::new(format!("a dataset's notes may hold {most} characters"))
-            .hint("shorten the note, or remove an old one with --remove."));
+        return Err(
+            Error::new(format!("a dataset's notes may hold {most} characters"))
+                .hint("shorten the note, or remove an old one with --remove."),
+        );
     }
     let path = paths(home, dataset).pop().unwrap_or_default();
     write_file(&path, [read_file(&path)?, vec![note]].concat())
@@ -51,20 +64,31 @@ pub fn remove(home: &Home, dataset: &DatasetHandle, number: usize) -> Result<()>
         before += notes.len();
     }
     let name = dataset.name();
-    Err(Error::new(format!("{name} has no note {number}")).hint("the same command without --remove lists them."))
+    Err(Error::new(format!("{name} has no note {number}"))
+        .hint("the same command without --remove lists them."))
 }
 
 /// Notes outlast a reload: a saved dataset keeps them by its name, any other by where it comes from.
 fn paths(home: &Home, dataset: &DatasetHandle) -> Vec<PathBuf> {
     let by_sources = format!("sources-{}", fingerprint(dataset.sources().join("\n"), 24));
-    let keys = std::iter::once(by_sources).chain(dataset.saved_as().map(|name| format!("name-{name}")));
-    keys.map(|key| home.path().join("notes").join(key + ".json")).collect()
+    let keys =
+        std::iter::once(by_sources).chain(dataset.saved_as().map(|name| format!("name-{name}")));
+    keys.map(|key| home.path().join("notes").join(key + ".json"))
+        .collect()
 }
 
 fn read_file(path: impl AsRef<std::path::Path>) -> Result<Vec<String>> {
-    Ok(read_versioned::<Stored>(path.as_ref(), VERSION)?.map(|stored| stored.notes).unwrap_or_default())
+    Ok(read_versioned::<Stored>(path.as_ref(), VERSION)?
+        .map(|stored| stored.notes)
+        .unwrap_or_default())
 }
 
 fn write_file(path: &std::path::Path, notes: Vec<String>) -> Result<()> {
-    write_json(path, &Stored { version: VERSION, notes })
+    write_json(
+        path,
+        &Stored {
+            version: VERSION,
+            notes,
+        },
+    )
 }

@@ -6,14 +6,42 @@ use dabble_llm::estimate_tokens;
 use crate::{Context, Turn, remote, view};
 
 /// The tables that bear on `question`, in about `bytes` of text.
-pub(crate) fn schema(context: &Context, question: &str, bytes: usize, turn: &Turn) -> Result<String> {
+pub(crate) fn schema(
+    context: &Context,
+    question: &str,
+    bytes: usize,
+    turn: &Turn,
+) -> Result<String> {
     let catalog = context.catalog(&turn.cancel);
     let scratch = context.sandbox().scratch_tables(&turn.cancel)?;
-    let scratch = scratch.iter().map(|table| format!("Scratch table {}", catalog.brief(table)));
-    let notes = context.dataset().notes().iter().map(|note| format!("Note on {note}"));
-    let rest = view::lines(scratch.chain(notes).collect(), bytes / 4, "inspect_data shows one table in full");
-    let share = if context.dataset().tables().is_empty() { bytes * 3 / 4 } else { bytes / 3 };
-    let rest = format!("{}\n{rest}", remote::overview(&catalog, context.dataset(), question, share)).trim().to_owned();
+    let scratch = scratch
+        .iter()
+        .map(|table| format!("Scratch table {}", catalog.brief(table)));
+    let notes = context
+        .dataset()
+        .notes()
+        .iter()
+        .map(|note| format!("Note on {note}"));
+    let rest = view::lines(
+        scratch.chain(notes).collect(),
+        bytes / 4,
+        "inspect_data shows one table in full",
+    );
+    let share = if context.dataset().tables().is_empty() {
+        bytes * 3 / 4
+    } else {
+        bytes / 3
+    };
+    let rest = format!(
+        "{}\n{rest}",
+        remote::overview(&catalog, context.dataset(), question, share)
+    )
+    .trim()
+    .to_owned();
     let tokens = (bytes / 3).saturating_sub(estimate_tokens(&rest));
-    Ok((catalog.overview(question, tokens, &estimate_tokens)? + &rest).trim_end().to_owned())
+    Ok(
+        (catalog.overview(question, tokens, &estimate_tokens)? + &rest)
+            .trim_end()
+            .to_owned(),
+    )
 }

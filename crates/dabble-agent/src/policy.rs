@@ -32,6 +32,10 @@ impl Policy {
     }
 
     pub(crate) fn allow_return_to(&mut self, dataset: &DatasetHandle) {
-        dataset.origin().iter().flat_map(|text| text.parse()).for_each(|source| self.permits.allow(source));
+        dataset
+            .origin()
+            .iter()
+            .flat_map(|text| text.parse())
+            .for_each(|source| self.permits.allow(source));
     }
 }

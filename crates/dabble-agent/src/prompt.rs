@@ -25,36 +25,96 @@ pub(crate) fn with_sql_guide(prompt: &str) -> String {
 }
 
 /// The first message: the dataset, then the question. What repeats between questions comes first, for the cache.
-pub(crate) fn opening(context: &Context, question: &Question, earlier: &[Exchange], turn: &Turn) -> Result<String> {
+pub(crate) fn opening(
+    context: &Context,
+    question: &Question,
+    earlier: &[Exchange],
+    turn: &Turn,
+) -> Result<String> {
     let (dataset, bytes) = (context.dataset(), context.view_bytes());
-    let users_notes = if context.policy.uses_notes { notes::read(context.home(), dataset)? } else { Vec::new() };
+    let users_notes = if context.policy.uses_notes {
+        notes::read(context.home(), dataset)?
+    } else {
+        Vec::new()
+    };
     let earlier = earlier.iter().rev().take(EXCHANGES).rev().map(|exchange| {
-        let sql = exchange.sql.as_ref().map(|sql| format!("\nSQL: {}", shorten(sql, bytes / 12))).unwrap_or_default();
-        format!("Q: {}\nA: {}{sql}", shorten(&exchange.question, bytes / 12), shorten(&exchange.answer, bytes / 12))
+        let sql = exchange
+            .sql
+            .as_ref()
+            .map(|sql| format!("\nSQL: {}", shorten(sql, bytes / 12)))
+            .unwrap_or_default();
+        format!(
+            "Q: {}\nA: {}{sql}",
+            shorten(&exchange.question, bytes / 12),
+            shorten(&exchange.answer, bytes / 12)
+        )
     });
     let sections = [
-        (format!("Dataset {}", dataset.name()), shorten(dataset.description(), bytes * 2)),
+        (
+            format!("Dataset {}", dataset.name()),
+            shorten(dataset.description(), bytes * 2),
+        ),
         ("Background".to_owned(), question.background.clone()),
-        ("The user's notes on this dataset".to_owned(), users_notes.iter().map(|note| format!("- {note}\n")).collect()),
-        ("Tables".to_owned(), overview::schema(context, &question.text, bytes, turn)?),
+        (
+            "The user's notes on this dataset".to_owned(),
+            users_notes
+                .iter()
+                .map(|note| format!("- {note}\n"))
+                .collect(),
+        ),
+        (
+            "Tables".to_owned(),
+            overview::schema(context, &question.text, bytes, turn)?,
+        ),
         (
             "Connections that connect_datalake knows".to_owned(),
-            context.home().sources.connections().names().collect::<Vec<_>>().join(", "),
+            context
+                .home()
+                .sources
+                .connections()
+                .names()
+                .collect::<Vec<_>>()
+                .join(", "),
         ),
-        ("Earlier in this conversation".to_owned(), earlier.collect::<Vec<_>>().join("\n\n")),
-        ("Form of the answer".to_owned(), if question.stands_alone { STANDS_ALONE } else { "" }.to_owned()),
+        (
+            "Earlier in this conversation".to_owned(),
+            earlier.collect::<Vec<_>>().join("\n\n"),
+        ),
+        (
+            "Form of the answer".to_owned(),
+            if question.stands_alone {
+                STANDS_ALONE
+            } else {
+                ""
+            }
+            .to_owned(),
+        ),
         ("Question".to_owned(), question.text.clone()),
     ];
     let filled = sections.iter().filter(|(_, text)| !text.trim().is_empty());
-    Ok(filled.map(|(heading, text)| format!("# {heading}\n{}", text.trim())).collect::<Vec<_>>().join("\n\n"))
+    Ok(filled
+        .map(|(heading, text)| format!("# {heading}\n{}", text.trim()))
+        .collect::<Vec<_>>()
+        .join("\n\n"))
 }
 
 /// The last fenced block of a reply, or else all of it.
 pub(crate) fn unfenced(reply: &str) -> &str {
-    let block = reply.split("```").skip(1).step_by(2).last().unwrap_or(reply);
-    let is_language =
-        |word: &&str| word.len() < block.len() && ["sql", "duckdb"].contains(&word.to_lowercase().as_str());
-    block.split_whitespace().next().filter(is_language).map_or(block, |word| &block.trim_start()[word.len()..]).trim()
+    let block = reply
+        .split("```")
+        .skip(1)
+        .step_by(2)
+        .last()
+        .unwrap_or(reply);
+    let is_language = |word: &&str| {
+        word.len() < block.len() && ["sql", "duckdb"].contains(&word.to_lowercase().as_str())
+    };
+    block
+        .split_whitespace()
+        .next()
+        .filter(is_language)
+        .map_or(block, |word| &block.trim_start()[word.len()..])
+        .trim()
 }
 
 #[cfg(test)]

@@ -11,24 +11,54 @@ use serde_json::{Value, json};
 use crate::view;
 
 /// How to query each remote source, then a line for each table, with those that bear on `question` first.
-pub(crate) fn overview(catalog: &Catalog<'_>, dataset: &DatasetHandle, question: &str, bytes: usize) -> String {
+pub(crate) fn overview(
+    catalog: &Catalog<'_>,
+    dataset: &DatasetHandle,
+    question: &str,
+    bytes: usize,
+) -> String {
     let ranked = catalog.relevant_remote_tables(question, 50);
     let mut tables: Vec<_> = dataset.remote_tables().iter().collect();
-    tables.sort_by_cached_key(|table| ranked.iter().position(|ranked| ranked.name == table.name).unwrap_or(usize::MAX));
-    let ways: BTreeSet<_> = tables.iter().map(|table| how_to_query(dataset, table)).collect();
-    let lines = ways.into_iter().chain(tables.iter().map(|table| line(dataset, table)));
+    tables.sort_by_cached_key(|table| {
+        ranked
+            .iter()
+            .position(|ranked| ranked.name == table.name)
+            .unwrap_or(usize::MAX)
+    });
+    let ways: BTreeSet<_> = tables
+        .iter()
+        .map(|table| how_to_query(dataset, table))
+        .collect();
+    let lines = ways
+        .into_iter()
+        .chain(tables.iter().map(|table| line(dataset, table)));
     view::lines(lines.collect(), bytes, "find_relevant_tables searches them")
 }
 
 /// What `inspect_data` says of one. There is no sample: even a few rows can cost a cluster a scan.
 pub(crate) fn details(dataset: &DatasetHandle, table: &Table) -> Vec<String> {
     let columns = table.columns.iter().map(|column| {
-        let description = column.description.as_ref().map(|text| format!(": {text}")).unwrap_or_default();
-        format!("  {} {}{description}", sql::name(&column.name), column.data_type)
+        let description = column
+            .description
+            .as_ref()
+            .map(|text| format!(": {text}"))
+            .unwrap_or_default();
+        format!(
+            "  {} {}{description}",
+            sql::name(&column.name),
+            column.data_type
+        )
     });
-    let keys = table.foreign_keys.iter().map(|key| format!("{} refers to {}", key.columns.join(", "), key.table));
+    let keys = table
+        .foreign_keys
+        .iter()
+        .map(|key| format!("{} refers to {}", key.columns.join(", "), key.table));
     let head = [heading(dataset, table), how_to_query(dataset, table)];
-    head.into_iter().chain(table.description.clone()).chain(columns).chain(keys).collect()
+    head.into_iter()
+        .chain(table.description.clone())
+        .chain(columns)
+        .chain(keys)
+        .collect()
 }
 
 fn how_to_query(dataset: &DatasetHandle, table: &Table) -> String {
@@ -42,13 +72,29 @@ fn how_to_query(dataset: &DatasetHandle, table: &Table) -> String {
 }
 
 pub(crate) fn line(dataset: &DatasetHandle, table: &Table) -> String {
-    let columns = table.columns.iter().map(|column| format!("{} {}", sql::name(&column.name), column.data_type));
-    format!("{}: {}", heading(dataset, table), columns.collect::<Vec<_>>().join(", "))
+    let columns = table
+        .columns
+        .iter()
+        .map(|column| format!("{} {}", sql::name(&column.name), column.data_type));
+    format!(
+        "{}: {}",
+        heading(dataset, table),
+        columns.collect::<Vec<_>>().join(", ")
+    )
 }
 
 fn heading(dataset: &DatasetHandle, table: &Table) -> String {
-    let rows = if table.rows > 0 { format!(", about {}", count(table.rows, "row")) } else { String::new() };
-    format!("{} (remote on {} as {}{rows})", table.name, table.source, engine_and_name(dataset, table).1)
+    let rows = if table.rows > 0 {
+        format!(", about {}", count(table.rows, "row"))
+    } else {
+        String::new()
+    };
+    format!(
+        "{} (remote on {} as {}{rows})",
+        table.name,
+        table.source,
+        engine_and_name(dataset, table).1
+    )
 }
 
 /// A table's structured data. Its `rows` is null, as nobody has counted them.

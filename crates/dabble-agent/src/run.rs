@@ -13,8 +13,8 @@ use crate::record::{Recorder, made_by};
 use crate::tools::{self, Query};
 use crate::turn::out_of;
 use crate::{
-    Context, DatasetRef, Draft, Event, Exchange, History, Outcome, QuerySummary, Question, Report, Turn, event,
-    figures, findings,
+    Context, DatasetRef, Draft, Event, Exchange, History, Outcome, QuerySummary, Question, Report,
+    Turn, event, figures, findings,
 };
 
 pub struct Answer {
@@ -32,12 +32,18 @@ pub(crate) fn run(
     on_event: &mut dyn FnMut(&Event),
 ) -> Result<Answer> {
     if question.text.trim().is_empty() {
-        return Err(
-            Error::of(ErrorKind::Usage, "the question is empty").hint("ask one, as in \"How many orders are there?\"")
-        );
+        return Err(Error::of(ErrorKind::Usage, "the question is empty")
+            .hint("ask one, as in \"How many orders are there?\""));
     }
-    let question = &Question { background: hide_secrets(&question.background), ..question.clone() };
-    let (started, now, budget) = (Instant::now(), jiff::Timestamp::now(), context.home().config.budget());
+    let question = &Question {
+        background: hide_secrets(&question.background),
+        ..question.clone()
+    };
+    let (started, now, budget) = (
+        Instant::now(),
+        jiff::Timestamp::now(),
+        context.home().config.budget(),
+    );
     let turn = Turn::new(budget, cancel.child_token());
     let recorder = Recorder::create(context.home(), now)?;
     let mut run = Run {
@@ -62,9 +68,19 @@ pub(crate) fn run(
     })?;
 
     // At the deadline the running query or request is stopped, just as Ctrl-C would stop it.
-    let (ending, late) = supervise(cancel, Some(budget.time), || turn.cancel.cancel(), || run.plan(budget.steps));
-    let ending =
-        ending.map_err(|error| if late && !cancel.is_cancelled() { out_of("time", "run_seconds") } else { error });
+    let (ending, late) = supervise(
+        cancel,
+        Some(budget.time),
+        || turn.cancel.cancel(),
+        || run.plan(budget.steps),
+    );
+    let ending = ending.map_err(|error| {
+        if late && !cancel.is_cancelled() {
+            out_of("time", "run_seconds")
+        } else {
+            error
+        }
+    });
     let answer = run.conclude(ending, started);
     // The answer matters more than its record.
     _ = run.emit(Event::Finished(answer.report.clone()));
@@ -130,19 +146,34 @@ impl Run<'_> {
                 shown += more;
             }
         };
-        planner.next(&situation, self.turn, &mut on_draft).inspect_err(|_| on_draft(""))
+        planner
+            .next(&situation, self.turn, &mut on_draft)
+            .inspect_err(|_| on_draft(""))
     }
 
     fn step(&mut self, call: Call) -> Result<()> {
-        let (step, tool, started) = (self.steps.len() as u32 + 1, call.tool.clone(), Instant::now());
+        let (step, tool, started) = (
+            self.steps.len() as u32 + 1,
+            call.tool.clone(),
+            Instant::now(),
+        );
         let arguments = call.arguments.clone().unwrap_or_else(Into::into);
-        self.emit(Event::Called { step, tool: tool.clone(), arguments })?;
+        self.emit(Event::Called {
+            step,
+            tool: tool.clone(),
+            arguments,
+        })?;
         let before = self.context.dataset().id().to_owned();
-        let output =
-            call.checked_arguments().and_then(|arguments| tools::call(self.context, &tool, arguments, self.turn));
+        let output = call
+            .checked_arguments()
+            .and_then(|arguments| tools::call(self.context, &tool, arguments, self.turn));
         stop_if_cancelled(&self.turn.cancel)?;
         let done = Step { call, output };
-        let data = done.output.as_ref().map(|output| output.data.clone()).unwrap_or_default();
+        let data = done
+            .output
+            .as_ref()
+            .map(|output| output.data.clone())
+            .unwrap_or_default();
         if made_by(&tool, &data).is_some() {
             self.history.add_builder(&self.recorder.run)?;
         }
@@ -155,29 +186,59 @@ impl Run<'_> {
         })?;
         self.steps.push(done);
         if self.context.dataset().id() != before {
-            self.emit(Event::Switched { dataset: DatasetRef::of(self.context.dataset()) })?;
+            self.emit(Event::Switched {
+                dataset: DatasetRef::of(self.context.dataset()),
+            })?;
         }
         Ok(())
     }
 
     fn conclude(&self, ending: Result<Conclusion>, started: Instant) -> Answer {
-        let queries: Vec<_> = self.steps.iter().zip(1..).filter_map(|(step, n)| Some((n, step.query()?))).collect();
-        let is_out_of_quota = ending.as_ref().is_err_and(|error| error.kind == ErrorKind::Quota);
-        let (outcome, Conclusion { text, hint, reading, result, mut warnings, .. }) = match ending {
+        let queries: Vec<_> = self
+            .steps
+            .iter()
+            .zip(1..)
+            .filter_map(|(step, n)| Some((n, step.query()?)))
+            .collect();
+        let is_out_of_quota = ending
+            .as_ref()
+            .is_err_and(|error| error.kind == ErrorKind::Quota);
+        let (
+            outcome,
+            Conclusion {
+                text,
+                hint,
+                reading,
+                result,
+                mut warnings,
+                ..
+            },
+        ) = match ending {
             Ok(conclusion) if conclusion.declined => (Outcome::Declined, conclusion),
             Ok(conclusion) => (Outcome::Answered, conclusion),
-            Err(error) => {
-                (outcome_of(&error), Conclusion { text: error.message, hint: error.hint, ..Conclusion::default() })
-            }
+            Err(error) => (
+                outcome_of(&error),
+                Conclusion {
+                    text: error.message,
+                    hint: error.hint,
+                    ..Conclusion::default()
+                },
+            ),
         };
         let result = result.and_then(|step| queries.iter().position(|(n, _)| *n == step));
         if let Some(index) = result {
-            warnings
-                .extend(Query::warnings_behind(&queries[..=index].iter().map(|(_, query)| *query).collect::<Vec<_>>()));
+            warnings.extend(Query::warnings_behind(
+                &queries[..=index]
+                    .iter()
+                    .map(|(_, query)| *query)
+                    .collect::<Vec<_>>(),
+            ));
         }
         if self.calls_not_run > 0 {
             let calls = count(self.calls_not_run as u64, "tool call");
-            warnings.push(format!("the run reached its limit of steps, which left {calls} not run"));
+            warnings.push(format!(
+                "the run reached its limit of steps, which left {calls} not run"
+            ));
         }
         for warning in findings::warnings(&self.steps) {
             if !warnings.contains(&warning) {
@@ -185,7 +246,12 @@ impl Run<'_> {
             }
         }
         if outcome == Outcome::Answered && self.context.llm().model().is_some() {
-            warnings.extend(figures::unsupported(&text, self.question, &self.earlier, &self.steps));
+            warnings.extend(figures::unsupported(
+                &text,
+                self.question,
+                &self.earlier,
+                &self.steps,
+            ));
         }
         let summary = |&(step, query): &(u32, &Query)| QuerySummary {
             step,
@@ -208,7 +274,11 @@ impl Run<'_> {
             usage: self.turn.usage(),
             millis: started.elapsed().as_millis() as u64,
         };
-        Answer { report, is_out_of_quota, result: result.map(|index| queries[index].1.clone()) }
+        Answer {
+            report,
+            is_out_of_quota,
+            result: result.map(|index| queries[index].1.clone()),
+        }
     }
 
     fn emit(&mut self, event: Event) -> Result<()> {
@@ -221,7 +291,9 @@ fn outcome_of(error: &Error) -> Outcome {
     match error.kind {
         ErrorKind::Cancelled => Outcome::Stopped,
         ErrorKind::Budget => Outcome::Budget,
-        ErrorKind::Outage | ErrorKind::Auth | ErrorKind::Config | ErrorKind::Quota => Outcome::Outage,
+        ErrorKind::Outage | ErrorKind::Auth | ErrorKind::Config | ErrorKind::Quota => {
+            Outcome::Outage
+        }
         _ => Outcome::Error,
     }
 }
@@ -234,6 +306,9 @@ impl Answer {
 
     /// The result's rows, all of them.
     pub fn all_rows(&self, cancel: &CancellationToken) -> Result<Option<Rows>> {
-        self.result.as_ref().map(|query| query.all_rows(cancel)).transpose()
+        self.result
+            .as_ref()
+            .map(|query| query.all_rows(cancel))
+            .transpose()
     }
 }

@@ -46,12 +46,16 @@ impl Session {
         let state: Option<State> = read_versioned(&folder.join(STATE_FILE), VERSION)?;
         let (given, current) = match (state, given) {
             // Repeating the same -d does not undo a switch that a tool made since.
-            (Some(state), Some(given)) if given.origin() == state.given && state.current.origin != state.given => {
+            (Some(state), Some(given))
+                if given.origin() == state.given && state.current.origin != state.given =>
+            {
                 (state.given, state.current.reopen(home, load)?)
             }
             (_, Some(given)) => (given.origin(), given),
             (Some(state), None) => (state.given, state.current.reopen(home, load)?),
-            (None, None) => home.load(&[], load).map(|bundled| (bundled.origin(), bundled))?,
+            (None, None) => home
+                .load(&[], load)
+                .map(|bundled| (bundled.origin(), bundled))?,
         };
         let session = Self::Named { folder, given };
         session.remember(&current)?;
@@ -67,13 +71,21 @@ impl Session {
     pub fn history(&self) -> History {
         match self {
             Self::Temporary(_) => History::default(),
-            Self::Named { folder, given } => History::kept_in(folder.join(HISTORY_FILE), given.clone()),
+            Self::Named { folder, given } => {
+                History::kept_in(folder.join(HISTORY_FILE), given.clone())
+            }
         }
     }
 
     pub fn remember(&self, current: &DatasetHandle) -> Result<()> {
-        let Self::Named { folder, given } = self else { return Ok(()) };
-        let state = State { version: VERSION, given: given.clone(), current: DatasetRef::of(current) };
+        let Self::Named { folder, given } = self else {
+            return Ok(());
+        };
+        let state = State {
+            version: VERSION,
+            given: given.clone(),
+            current: DatasetRef::of(current),
+        };
         write_json(&folder.join(STATE_FILE), &state)
     }
 

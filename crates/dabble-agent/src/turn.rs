@@ -58,8 +58,13 @@ impl Turn {
         if let Some(spent) = self.spent() {
             return Err(spent);
         }
-        let request = Request { deadline: Some(self.deadline), ..request };
-        let reply = model.stream(&request, &self.cancel, on_draft).map_err(|error| self.failed(error))?;
+        let request = Request {
+            deadline: Some(self.deadline),
+            ..request
+        };
+        let reply = model
+            .stream(&request, &self.cancel, on_draft)
+            .map_err(|error| self.failed(error))?;
         *self.usage.lock().unwrap_or_else(PoisonError::into_inner) += reply.usage;
         Ok(reply)
     }

@@ -31,12 +31,21 @@ pub(crate) struct Excerpt {
 
 /// About a tenth of the model's window.
 pub(crate) fn bytes_for(model: &dyn Model) -> usize {
-    (model.context_tokens() / 10).saturating_mul(3).clamp(LEAST_BYTES, MOST_BYTES)
+    (model.context_tokens() / 10)
+        .saturating_mul(3)
+        .clamp(LEAST_BYTES, MOST_BYTES)
 }
 
 pub(crate) fn rows(result: &Rows, bytes: usize) -> Excerpt {
     let header = result.columns.iter().map(|column| {
-        visible(&format!("{} {}", sql::name(&shorten(&column.name, 100)), shorten(&column.data_type, 100)), &[])
+        visible(
+            &format!(
+                "{} {}",
+                sql::name(&shorten(&column.name, 100)),
+                shorten(&column.data_type, 100)
+            ),
+            &[],
+        )
     });
     let header: Vec<_> = header.collect();
     let header = &header[..fitting(&header, bytes / 3).max(1).min(header.len())];
@@ -45,13 +54,24 @@ pub(crate) fn rows(result: &Rows, bytes: usize) -> Excerpt {
     let narrowest = CELL_CHARACTERS.min(bytes / 6 / header.len().max(1)).max(8);
     let width = (bytes / 2 / (candidates.len() * header.len()).max(1)).max(narrowest);
 
-    let shown = |row: &Vec<Value>| row.iter().take(header.len()).map(|value| shortened(value, width)).collect();
+    let shown = |row: &Vec<Value>| {
+        row.iter()
+            .take(header.len())
+            .map(|value| shortened(value, width))
+            .collect()
+    };
     let mut rows: Vec<Vec<Value>> = candidates.iter().map(shown).collect();
-    let mut lines: Vec<_> = rows.iter().map(|row| row.iter().map(cell).collect::<Vec<_>>().join(" | ")).collect();
+    let mut lines: Vec<_> = rows
+        .iter()
+        .map(|row| row.iter().map(cell).collect::<Vec<_>>().join(" | "))
+        .collect();
     let heading = header.join(" | ");
     lines.truncate(fitting(&lines, bytes.saturating_sub(heading.len() + 400)).max(1));
     rows.truncate(lines.len());
-    let pairs = rows.iter().zip(candidates).flat_map(|(shown, whole)| shown.iter().zip(whole));
+    let pairs = rows
+        .iter()
+        .zip(candidates)
+        .flat_map(|(shown, whole)| shown.iter().zip(whole));
     let cut_cells = pairs.filter(|(shown, whole)| shown != whole).count();
 
     let mut cuts = Vec::new();
@@ -64,7 +84,10 @@ pub(crate) fn rows(result: &Rows, bytes: usize) -> Excerpt {
     }
     if header.len() < result.columns.len() {
         let all = count(result.columns.len() as u64, "column");
-        cuts.push(format!("Cut: only the first {} of {all} are shown. Select the others by name.", header.len()));
+        cuts.push(format!(
+            "Cut: only the first {} of {all} are shown. Select the others by name.",
+            header.len()
+        ));
     }
     if cut_cells > 0 {
         let cells = count(cut_cells as u64, "cell");
@@ -72,14 +95,29 @@ pub(crate) fn rows(result: &Rows, bytes: usize) -> Excerpt {
             "Cut: {cells} at {width} characters, marked …. Select fewer rows, or read on with substr(column, {width})."
         ));
     }
-    let text = [vec![count(result.total, "row"), heading], lines, cuts.clone()].concat().join("\n");
-    Excerpt { text, columns: header.len(), rows, cuts }
+    let text = [
+        vec![count(result.total, "row"), heading],
+        lines,
+        cuts.clone(),
+    ]
+    .concat()
+    .join("\n");
+    Excerpt {
+        text,
+        columns: header.len(),
+        rows,
+        cuts,
+    }
 }
 
 /// The first few rows, to show what a table looks like.
 pub(crate) fn sample(result: &Rows, bytes: usize) -> Excerpt {
     let first: Vec<_> = result.rows.iter().take(SAMPLE_ROWS).cloned().collect();
-    let first = Rows { columns: result.columns.clone(), total: first.len() as u64, rows: first };
+    let first = Rows {
+        columns: result.columns.clone(),
+        total: first.len() as u64,
+        rows: first,
+    };
     let mut excerpt = rows(&first, bytes);
     excerpt.text.insert_str(0, "Sample of ");
     excerpt
@@ -95,20 +133,35 @@ fn shortened(value: &Value, width: usize) -> Value {
 /// Text is bare, unless that would hide something about it.
 fn cell(value: &Value) -> String {
     let text = as_text(value).unwrap_or_else(|| "NULL".to_owned());
-    let misleads = ["", "NULL"].contains(&&*text) || text.trim() != text || text.contains('|') || text.starts_with('"');
-    visible(&if value.is_string() && misleads { value.to_string() } else { text }, &[])
+    let misleads = ["", "NULL"].contains(&&*text)
+        || text.trim() != text
+        || text.contains('|')
+        || text.starts_with('"');
+    visible(
+        &if value.is_string() && misleads {
+            value.to_string()
+        } else {
+            text
+        },
+        &[],
+    )
 }
 
 /// As many lines as fit, and what to do about the rest.
 pub(crate) fn lines(mut lines: Vec<String>, bytes: usize, way_out: &str) -> String {
     let all = lines.len();
     let has_long = lines.iter().any(|line| line.len() > bytes / 2);
-    lines.iter_mut().for_each(|line| *line = visible(&shorten(line, bytes / 2), &[]));
+    lines
+        .iter_mut()
+        .for_each(|line| *line = visible(&shorten(line, bytes / 2), &[]));
     lines.truncate(fitting(&lines, bytes).max(1));
     match all - lines.len() {
         0 if has_long => lines.push(format!("Cut: lines marked …; {way_out}.")),
         0 => {}
-        rest => lines.push(format!("Cut: {} more lines; {way_out}.", thousands(rest as u64))),
+        rest => lines.push(format!(
+            "Cut: {} more lines; {way_out}.",
+            thousands(rest as u64)
+        )),
     }
     lines.join("\n")
 }
@@ -122,12 +175,19 @@ pub(crate) fn fitting(parts: &[String], bytes: usize) -> usize {
     totals.take_while(|total| *total <= bytes).count()
 }
 
-pub(crate) fn labelled<'a>(label: &'a str, lines: &'a [String]) -> impl Iterator<Item = String> + 'a {
+pub(crate) fn labelled<'a>(
+    label: &'a str,
+    lines: &'a [String],
+) -> impl Iterator<Item = String> + 'a {
     lines.iter().map(move |line| format!("{label}: {line}"))
 }
 
 pub(crate) fn error(error: &Error) -> String {
-    let hint = error.hint.as_ref().map(|hint| format!("\nhint: {}", shorten(hint, 1_000))).unwrap_or_default();
+    let hint = error
+        .hint
+        .as_ref()
+        .map(|hint| format!("\nhint: {}", shorten(hint, 1_000)))
+        .unwrap_or_default();
     format!("error: {}{hint}", shorten(&error.message, 1_500))
 }
 
@@ -158,14 +218,28 @@ mod tests {
             (150, 2, &long, "cells at"),
         ] {
             let Excerpt { text, cuts, .. } = rows(&result(columns, count, cell), 12_000);
-            assert!(!cuts.is_empty() && text.contains(said) && text.len() < 13_000, "{said}: {}", text.len());
+            assert!(
+                !cuts.is_empty() && text.contains(said) && text.len() < 13_000,
+                "{said}: {}",
+                text.len()
+            );
         }
     }
 
     #[test]
     fn text_that_would_mislead_is_quoted() {
-        let shown =
-            [json!(null), json!("NULL"), json!(""), json!("a "), json!("a|b"), json!("a\nb")].map(|value| cell(&value));
-        assert_eq!(shown, ["NULL", "\"NULL\"", "\"\"", "\"a \"", "\"a|b\"", "a\\nb"]);
+        let shown = [
+            json!(null),
+            json!("NULL"),
+            json!(""),
+            json!("a "),
+            json!("a|b"),
+            json!("a\nb"),
+        ]
+        .map(|value| cell(&value));
+        assert_eq!(
+            shown,
+            ["NULL", "\"NULL\"", "\"\"", "\"a \"", "\"a|b\"", "a\\nb"]
+        );
     }
 }

@@ -51,7 +51,10 @@ impl Bench<'_> {
         let config = &self.home.config;
         // Two builds from one commit with uncommitted changes may be different programs.
         let is_exact = self.commit.chars().all(|c| c.is_ascii_hexdigit());
-        let program = std::env::current_exe().ok().filter(|_| !is_exact).and_then(|path| stamp(&path));
+        let program = std::env::current_exe()
+            .ok()
+            .filter(|_| !is_exact)
+            .and_then(|path| stamp(&path));
         Setup::default()
             .with("build", (self.commit, program))
             .with("model server", server_variables(self.llm.name()))
@@ -68,7 +71,10 @@ fn server_variables(planner: &str) -> BTreeMap<String, String> {
     std::env::vars_os()
         .map(|(name, value)| (text(name), text(value)))
         .filter(|(name, _)| {
-            name.contains(&provider) && ["_URL", "_HOST", "_ENDPOINT"].iter().any(|end| name.ends_with(end))
+            name.contains(&provider)
+                && ["_URL", "_HOST", "_ENDPOINT"]
+                    .iter()
+                    .any(|end| name.ends_with(end))
         })
         .collect()
 }

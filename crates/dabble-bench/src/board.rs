@@ -53,15 +53,30 @@ pub fn board(home: &Home) -> Board {
         if score.summary.attempted() == 0 {
             continue;
         }
-        let found = board.rows.iter().position(|row| row.planner == header.planner && row.commit == header.commit);
+        let found = board
+            .rows
+            .iter()
+            .position(|row| row.planner == header.planner && row.commit == header.commit);
         let index = found.unwrap_or_else(|| {
             let (planner, commit) = (header.planner.clone(), header.commit.clone());
-            board.rows.push(Row { planner, commit, dab: Vec::new(), pkdd: Vec::new() });
+            board.rows.push(Row {
+                planner,
+                commit,
+                dab: Vec::new(),
+                pkdd: Vec::new(),
+            });
             board.rows.len() - 1
         });
         let row = &mut board.rows[index];
-        let scores = if header.tier == Tier::Dab { &mut row.dab } else { &mut row.pkdd };
-        match scores.iter_mut().find(|shown| shown.variant == score.variant) {
+        let scores = if header.tier == Tier::Dab {
+            &mut row.dab
+        } else {
+            &mut row.pkdd
+        };
+        match scores
+            .iter_mut()
+            .find(|shown| shown.variant == score.variant)
+        {
             Some(shown) if score.fullness() > shown.fullness() => *shown = score,
             Some(_) => {}
             None => scores.push(score),
@@ -87,6 +102,10 @@ impl Score {
 
     fn fullness(&self) -> (bool, u64, u64) {
         let attempted = self.summary.attempted();
-        (!self.partial, attempted / u64::from(self.iterations.max(1)), attempted)
+        (
+            !self.partial,
+            attempted / u64::from(self.iterations.max(1)),
+            attempted,
+        )
     }
 }

@@ -44,29 +44,49 @@ pub struct Run {
 
 impl Run {
     pub(crate) fn read(folder: &Path) -> Result<Option<Self>> {
-        let Some(header) = read_header(folder)? else { return Ok(None) };
+        let Some(header) = read_header(folder)? else {
+            return Ok(None);
+        };
         let (path, mut recorded) = (folder.join(TRIALS_FILE), HashMap::new());
-        for (line, number) in whole_lines(&path)?.split_inclusive(|byte| *byte == b'\n').zip(1..) {
+        for (line, number) in whole_lines(&path)?
+            .split_inclusive(|byte| *byte == b'\n')
+            .zip(1..)
+        {
             let trial: Trial = serde_json::from_slice(line).map_err(|_| {
-                Error::new(format!("line {number} is damaged")).hint("remove the line, or the folder.").reading(&path)
+                Error::new(format!("line {number} is damaged"))
+                    .hint("remove the line, or the folder.")
+                    .reading(&path)
             })?;
             recorded.insert((trial.task.clone(), trial.run), trial);
         }
-        Ok(Some(Self { folder: folder.to_owned(), header, recorded }))
+        Ok(Some(Self {
+            folder: folder.to_owned(),
+            header,
+            recorded,
+        }))
     }
 
     pub fn id(&self) -> String {
-        self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+        self.folder
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
     }
 
     /// Every trial that was planned, in order.
     pub fn trials(&self) -> Vec<Trial> {
-        self.header.tasks.iter().flat_map(|task| self.trials_of(task)).collect()
+        self.header
+            .tasks
+            .iter()
+            .flat_map(|task| self.trials_of(task))
+            .collect()
     }
 
     pub(crate) fn trials_of(&self, task: &TaskId) -> Vec<Trial> {
         let recorded = |run| self.recorded.get(&(task.clone(), run)).cloned();
-        let trial = |run| recorded(run).unwrap_or_else(|| Trial::new(task, run, Verdict::NotRun, ""));
+        let trial =
+            |run| recorded(run).unwrap_or_else(|| Trial::new(task, run, Verdict::NotRun, ""));
         (0..self.header.iterations).map(trial).collect()
     }
 
@@ -77,9 +97,18 @@ impl Run {
     /// Why the score does not stand for the whole tier. Empty if it does.
     pub fn partial(&self) -> Vec<String> {
         let summary = self.summary();
-        let unmeasured = summary.verdicts.iter().filter(|(verdict, _)| !verdict.is_measurement());
-        let unmeasured = unmeasured.map(|(verdict, count)| format!("{verdict}: {count} of {} runs", summary.runs));
-        self.header.shortfall.iter().cloned().chain(unmeasured).collect()
+        let unmeasured = summary
+            .verdicts
+            .iter()
+            .filter(|(verdict, _)| !verdict.is_measurement());
+        let unmeasured = unmeasured
+            .map(|(verdict, count)| format!("{verdict}: {count} of {} runs", summary.runs));
+        self.header
+            .shortfall
+            .iter()
+            .cloned()
+            .chain(unmeasured)
+            .collect()
     }
 
     pub fn traces(&self) -> PathBuf {
@@ -88,8 +117,16 @@ impl Run {
 }
 
 pub(crate) fn folders(home: &Home) -> impl Iterator<Item = PathBuf> {
-    let entries = home.path().join("bench").read_dir().into_iter().flatten().flatten();
-    entries.map(|entry| entry.path()).filter(|path| path.is_dir())
+    let entries = home
+        .path()
+        .join("bench")
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten();
+    entries
+        .map(|entry| entry.path())
+        .filter(|path| path.is_dir())
 }
 
 pub(crate) fn read_header(folder: &Path) -> Result<Option<Header>> {
@@ -99,6 +136,11 @@ pub(crate) fn read_header(folder: &Path) -> Result<Option<Header>> {
 /// A line that a killed process left unfinished is a trial to make again.
 pub(crate) fn whole_lines(path: &Path) -> Result<Vec<u8>> {
     let mut content = fs::read(path).reading(path)?;
-    content.truncate(content.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1));
+    content.truncate(
+        content
+            .iter()
+            .rposition(|byte| *byte == b'\n')
+            .map_or(0, |last| last + 1),
+    );
     Ok(content)
 }

@@ -54,7 +54,11 @@ impl<'a> Runner<'a> {
             tier: plan.tier,
             planner: bench.llm.name().to_owned(),
             commit: bench.commit.to_owned(),
-            variant: [Some(plan.variant), effort, labels].into_iter().flatten().collect::<Vec<_>>().join(", "),
+            variant: [Some(plan.variant), effort, labels]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join(", "),
             started: format!("{:.6}", jiff::Timestamp::now()),
             iterations: bench.iterations,
             setup: plan.setup.with("choice of queries", &plan.tasks),
@@ -63,7 +67,12 @@ impl<'a> Runner<'a> {
             finished: false,
         };
         let journal = Journal::open(bench.home, header, bench.fresh, bench.on_progress)?;
-        Ok(Self { bench, journal, outages: 0, is_halted: false })
+        Ok(Self {
+            bench,
+            journal,
+            outages: 0,
+            is_halted: false,
+        })
     }
 
     /// Runs tasks that share a dataset, which is loaded only if one of them has a trial left.
@@ -76,7 +85,9 @@ impl<'a> Runner<'a> {
         let bench = self.bench;
         let left = |task| {
             let trials = self.journal.run.trials_of(T::id(task)).into_iter();
-            trials.filter(|trial| !trial.verdict.was_attempted()).map(move |trial| (task, trial.run))
+            trials
+                .filter(|trial| !trial.verdict.was_attempted())
+                .map(move |trial| (task, trial.run))
         };
         let pending: Vec<(&T, u32)> = tasks.iter().flat_map(left).collect();
         if pending.is_empty() || bench.cancel.is_cancelled() || self.is_halted {
@@ -86,35 +97,69 @@ impl<'a> Runner<'a> {
             Ok(dataset) => dataset,
             Err(_) if bench.cancel.is_cancelled() => return Ok(()),
             Err(error) => {
-                (bench.on_progress)(Progress::NotLoaded { name, error: &error });
-                let failed = |(task, run): &(&T, u32)| Trial::new(task.id(), *run, Verdict::NotLoaded, &error.message);
-                return pending.iter().try_for_each(|planned| self.journal.record(failed(planned)));
+                (bench.on_progress)(Progress::NotLoaded {
+                    name,
+                    error: &error,
+                });
+                let failed = |(task, run): &(&T, u32)| {
+                    Trial::new(task.id(), *run, Verdict::NotLoaded, &error.message)
+                };
+                return pending
+                    .iter()
+                    .try_for_each(|planned| self.journal.record(failed(planned)));
             }
         };
-        (bench.on_progress)(Progress::Bound { name, dataset: &dataset });
+        (bench.on_progress)(Progress::Bound {
+            name,
+            dataset: &dataset,
+        });
 
         let traces = self.journal.run.traces();
         let mut awaited: Vec<&TaskId> = pending.iter().map(|(task, _)| task.id()).collect();
         let attempt = |&(task, run): &(&T, u32)| attempt(bench, &dataset, task, run, &traces);
         let made = in_parallel(&pending, bench.jobs, attempt, |(trial, is_out_of_quota)| {
             let task = trial.task.clone();
-            self.outages = if trial.verdict == Verdict::Outage { self.outages + 1 } else { 0 };
+            self.outages = if trial.verdict == Verdict::Outage {
+                self.outages + 1
+            } else {
+                0
+            };
             self.is_halted |= is_out_of_quota || self.outages >= OUTAGES_IN_A_ROW;
             self.journal.record(trial)?;
-            awaited.iter().position(|id| **id == task).map(|index| awaited.swap_remove(index));
+            awaited
+                .iter()
+                .position(|id| **id == task)
+                .map(|index| awaited.swap_remove(index));
             if !awaited.contains(&&task) {
                 (bench.on_progress)(Progress::Judged(&self.journal.run.trials_of(&task)));
             }
             Ok(!self.is_halted)
         });
-        made.or_else(|error| if error.kind == ErrorKind::Cancelled { Ok(()) } else { Err(error) })
+        made.or_else(|error| {
+            if error.kind == ErrorKind::Cancelled {
+                Ok(())
+            } else {
+                Err(error)
+            }
+        })
     }
 }
 
-fn attempt(bench: &Bench<'_>, dataset: &DatasetHandle, task: &impl Task, run: u32, traces: &Path) -> Result<Attempt> {
+fn attempt(
+    bench: &Bench<'_>,
+    dataset: &DatasetHandle,
+    task: &impl Task,
+    run: u32,
+    traces: &Path,
+) -> Result<Attempt> {
     let question = match task.question() {
         Ok(question) => question,
-        Err(error) => return Ok((Trial::new(task.id(), run, Verdict::NotLoaded, &error.message), false)),
+        Err(error) => {
+            return Ok((
+                Trial::new(task.id(), run, Verdict::NotLoaded, &error.message),
+                false,
+            ));
+        }
     };
     let trace = traces.join(format!("{}/run{run}.jsonl", task.id()));
     let trial = solver::solve(bench, dataset, question, &trace, |answer| {
@@ -127,14 +172,23 @@ fn attempt(bench: &Bench<'_>, dataset: &DatasetHandle, task: &impl Task, run: u3
             Outcome::Error | Outcome::Stopped => Verdict::Error,
         };
         let (steps, usage, millis) = (report.steps, report.usage, report.millis);
-        let mut trial = Trial { steps, usage, millis, ..Trial::new(task.id(), run, verdict, &report.answer) };
+        let mut trial = Trial {
+            steps,
+            usage,
+            millis,
+            ..Trial::new(task.id(), run, verdict, &report.answer)
+        };
         if report.outcome == Outcome::Answered {
             task.judge(answer, &mut trial)?;
         }
         Ok((trial, answer.is_out_of_quota))
     });
     // Ctrl-C also reaches the query worker, so a failure at that moment says nothing about the planner.
-    if bench.cancel.is_cancelled() { Err(Error::cancelled()) } else { trial }
+    if bench.cancel.is_cancelled() {
+        Err(Error::cancelled())
+    } else {
+        trial
+    }
 }
 
 /// Hands each result to `take` as it comes. After an error, or once `take` returns false, no further item is started.

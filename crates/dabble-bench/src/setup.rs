@@ -14,17 +14,30 @@ pub(crate) struct Setup(BTreeMap<String, String>);
 
 impl Setup {
     pub fn with(mut self, part: &str, value: impl Debug) -> Self {
-        self.0.insert(part.to_owned(), fingerprint(format!("{value:?}"), 24));
+        self.0
+            .insert(part.to_owned(), fingerprint(format!("{value:?}"), 24));
         self
     }
 
     pub fn differences(&self, other: &Self) -> Vec<&str> {
-        self.0.iter().filter(|(part, digest)| other.0.get(*part) != Some(digest)).map(|(part, _)| &**part).collect()
+        self.0
+            .iter()
+            .filter(|(part, digest)| other.0.get(*part) != Some(digest))
+            .map(|(part, _)| &**part)
+            .collect()
     }
 }
 
 /// A file's size and the time of its last change.
 pub(crate) fn stamp(path: &Path) -> Option<(u64, u128)> {
     let found = path.metadata().ok()?;
-    Some((found.len(), found.modified().ok()?.duration_since(UNIX_EPOCH).ok()?.as_nanos()))
+    Some((
+        found.len(),
+        found
+            .modified()
+            .ok()?
+            .duration_since(UNIX_EPOCH)
+            .ok()?
+            .as_nanos(),
+    ))
 }

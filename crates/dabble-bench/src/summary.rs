@@ -49,12 +49,25 @@ impl Summary {
             .collect();
 
         // DAB weighs each dataset the same, and PKDD-Curated each question.
-        let weight = |group: &Group| if tier == Tier::Dab { 1.0 } else { group.queries as f64 };
-        let sum = |term: &dyn Fn(&Group) -> f64| groups.iter().filter(|group| group.scored).map(term).sum::<f64>();
+        let weight = |group: &Group| {
+            if tier == Tier::Dab {
+                1.0
+            } else {
+                group.queries as f64
+            }
+        };
+        let sum = |term: &dyn Fn(&Group) -> f64| {
+            groups
+                .iter()
+                .filter(|group| group.scored)
+                .map(term)
+                .sum::<f64>()
+        };
         let total = sum(&weight).max(1.0);
         let pass_at_1 = sum(&|group| weight(group) * group.pass_at_1) / total;
         // Kish's effective size of a weighted sample. The runs of one query are too alike to count as more than one.
-        let effective_queries = 1.0 / sum(&|group| (weight(group) / total).powi(2) / group.queries as f64);
+        let effective_queries =
+            1.0 / sum(&|group| (weight(group) / total).powi(2) / group.queries as f64);
 
         let (mut verdicts, mut usage) = (BTreeMap::new(), Usage::default());
         for trial in trials {
@@ -76,7 +89,11 @@ impl Summary {
 
     /// The runs in which the planner had its turn.
     pub fn attempted(&self) -> u64 {
-        self.verdicts.iter().filter(|(verdict, _)| verdict.was_attempted()).map(|(_, count)| count).sum()
+        self.verdicts
+            .iter()
+            .filter(|(verdict, _)| verdict.was_attempted())
+            .map(|(_, count)| count)
+            .sum()
     }
 }
 
@@ -96,7 +113,10 @@ impl Group {
 }
 
 fn passes(trials: &[Trial]) -> u64 {
-    trials.iter().filter(|trial| trial.verdict == Verdict::Passed).count() as u64
+    trials
+        .iter()
+        .filter(|trial| trial.verdict == Verdict::Passed)
+        .count() as u64
 }
 
 /// Wilson's interval, which unlike a bootstrap keeps its width when every answer passes or every one fails.
@@ -116,31 +136,66 @@ mod tests {
         let mut trials = Vec::new();
         for (group, queries) in groups {
             for (runs, query) in queries.split(' ').zip(1..) {
-                let task = TaskId { group: (*group).to_owned(), query };
-                let verdict = |letter| if letter == 'y' { Verdict::Passed } else { Verdict::NotRun };
-                trials.extend(runs.chars().zip(0..).map(|(letter, run)| Trial::new(&task, run, verdict(letter), "")));
+                let task = TaskId {
+                    group: (*group).to_owned(),
+                    query,
+                };
+                let verdict = |letter| {
+                    if letter == 'y' {
+                        Verdict::Passed
+                    } else {
+                        Verdict::NotRun
+                    }
+                };
+                trials.extend(
+                    runs.chars()
+                        .zip(0..)
+                        .map(|(letter, run)| Trial::new(&task, run, verdict(letter), "")),
+                );
             }
         }
         Summary::of(tier, &trials)
     }
 
     fn figures(summary: &Summary) -> String {
-        format!("{:.4} {:.4} {:.4}", summary.pass_at_1, summary.interval[0], summary.interval[1])
+        format!(
+            "{:.4} {:.4} {:.4}",
+            summary.pass_at_1, summary.interval[0], summary.interval[1]
+        )
     }
 
     #[test]
     fn dab_weighs_scored_datasets_alike_and_pkdd_questions() {
-        let groups = [("yelp", "yy"), ("patents", "yn nn nn nn"), ("cve", "yy yy yy")];
+        let groups = [
+            ("yelp", "yy"),
+            ("patents", "yn nn nn nn"),
+            ("cve", "yy yy yy"),
+        ];
         assert_eq!(summary(Tier::Dab, &groups).pass_at_1, (1.0 + 0.125) / 2.0);
         assert_eq!(summary(Tier::Pkdd, &groups).pass_at_1, 9.0 / 16.0);
-        assert_eq!(summary(Tier::Dab, &[("mine", "y n"), ("cve", "y")]).pass_at_1, 0.75);
+        assert_eq!(
+            summary(Tier::Dab, &[("mine", "y n"), ("cve", "y")]).pass_at_1,
+            0.75
+        );
     }
 
     #[test]
     fn the_interval_is_wilsons_on_the_effective_number_of_queries() {
-        assert_eq!(figures(&summary(Tier::Pkdd, &[("a", "y y y y y y"), ("b", "y y n n")])), "0.8000 0.4902 0.9433");
-        assert_eq!(figures(&summary(Tier::Dab, &[("yelp", "n n n n n n n n n n")])), "0.0000 0.0000 0.2775");
+        assert_eq!(
+            figures(&summary(
+                Tier::Pkdd,
+                &[("a", "y y y y y y"), ("b", "y y n n")]
+            )),
+            "0.8000 0.4902 0.9433"
+        );
+        assert_eq!(
+            figures(&summary(Tier::Dab, &[("yelp", "n n n n n n n n n n")])),
+            "0.0000 0.0000 0.2775"
+        );
         // Datasets of 1 and 3 queries tell as much as 3 queries do, however often each is run.
-        assert_eq!(figures(&summary(Tier::Dab, &[("a", "yy"), ("b", "yy yy yy")])), "1.0000 0.4385 1.0000");
+        assert_eq!(
+            figures(&summary(Tier::Dab, &[("a", "yy"), ("b", "yy yy yy")])),
+            "1.0000 0.4385 1.0000"
+        );
     }
 }

@@ -27,5 +27,7 @@ pub enum Tier {
 }
 
 pub(crate) fn is_scored(dataset: &str) -> bool {
-    SCORED.iter().any(|scored| scored.eq_ignore_ascii_case(dataset))
+    SCORED
+        .iter()
+        .any(|scored| scored.eq_ignore_ascii_case(dataset))
 }

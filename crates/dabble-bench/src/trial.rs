@@ -45,9 +45,23 @@ pub enum Verdict {
 
 impl Trial {
     /// One that cost nothing.
-    pub(crate) fn new(task: &TaskId, run: u32, verdict: Verdict, reason: impl Into<String>) -> Self {
+    pub(crate) fn new(
+        task: &TaskId,
+        run: u32,
+        verdict: Verdict,
+        reason: impl Into<String>,
+    ) -> Self {
         let (task, reason) = (task.clone(), reason.into());
-        Self { task, run, verdict, reason, answer: String::new(), steps: 0, usage: Usage::default(), millis: 0 }
+        Self {
+            task,
+            run,
+            verdict,
+            reason,
+            answer: String::new(),
+            steps: 0,
+            usage: Usage::default(),
+            millis: 0,
+        }
     }
 
     /// The reason, led by the kind of failure unless that is a wrong answer.
@@ -68,7 +82,11 @@ impl Verdict {
 
     /// Whether it tells how good the planner is.
     pub fn is_measurement(self) -> bool {
-        self.was_attempted() && !matches!(self, Self::ValidatorCrashed | Self::ValidatorHung | Self::NoReference)
+        self.was_attempted()
+            && !matches!(
+                self,
+                Self::ValidatorCrashed | Self::ValidatorHung | Self::NoReference
+            )
     }
 }
 

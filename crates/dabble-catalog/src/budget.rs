@@ -15,12 +15,18 @@ pub(crate) struct Budget<'a> {
 
 impl<'a> Budget<'a> {
     pub fn new(catalog: Catalog<'a>, time: Duration) -> Self {
-        Self { catalog, ends: Instant::now() + time }
+        Self {
+            catalog,
+            ends: Instant::now() + time,
+        }
     }
 
     /// A part of this budget, so that one slow query leaves time for the others.
     pub fn at_most(self, time: Duration) -> Self {
-        Self { ends: self.ends.min(Instant::now() + time), ..self }
+        Self {
+            ends: self.ends.min(Instant::now() + time),
+            ..self
+        }
     }
 
     pub fn half(self) -> Self {
@@ -37,7 +43,10 @@ impl<'a> Budget<'a> {
             return None;
         }
         let left = self.ends.saturating_duration_since(Instant::now());
-        self.catalog.sandbox.probe(sql, left, self.catalog.cancel).ok()
+        self.catalog
+            .sandbox
+            .probe(sql, left, self.catalog.cancel)
+            .ok()
     }
 
     /// The cells of a query's first row.
@@ -47,6 +56,10 @@ impl<'a> Budget<'a> {
 
     /// Work that was cut short by the user must not pass for a result.
     pub fn finish(self) -> Result<()> {
-        if self.catalog.cancel.is_cancelled() { Err(Error::cancelled()) } else { Ok(()) }
+        if self.catalog.cancel.is_cancelled() {
+            Err(Error::cancelled())
+        } else {
+            Ok(())
+        }
     }
 }

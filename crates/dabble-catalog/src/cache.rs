@@ -22,11 +22,17 @@ pub(crate) fn read<T: DeserializeOwned>(dataset: &DatasetHandle, name: &str) -> 
 }
 
 pub(crate) fn write<T: Serialize>(dataset: &DatasetHandle, name: &str, content: &T) {
-    if let Ok(json) = serde_json::to_vec(&Stored { version: VERSION, content }) {
+    if let Ok(json) = serde_json::to_vec(&Stored {
+        version: VERSION,
+        content,
+    }) {
         _ = write_atomically(&path(dataset, name), &json);
     }
 }
 
 fn path(dataset: &DatasetHandle, name: &str) -> PathBuf {
-    dataset.folder().join("catalog").join(format!("{name}.json"))
+    dataset
+        .folder()
+        .join("catalog")
+        .join(format!("{name}.json"))
 }

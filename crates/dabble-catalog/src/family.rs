@@ -42,11 +42,19 @@ pub(crate) struct Families {
 
 impl Families {
     pub fn among(tables: &[Table]) -> Self {
-        let parents: HashSet<_> = tables.iter().flat_map(|table| &table.foreign_keys).map(|key| &key.table).collect();
+        let parents: HashSet<_> = tables
+            .iter()
+            .flat_map(|table| &table.foreign_keys)
+            .map(|key| &key.table)
+            .collect();
         let (mut groups, mut by_schema) = (Vec::<Vec<&Table>>::new(), HashMap::new());
         for table in tables.iter().filter(|table| !parents.contains(&table.name)) {
             let columns: Vec<_> = table.columns.iter().map(|column| &column.name).collect();
-            let keys: Vec<_> = table.foreign_keys.iter().map(|key| (&key.columns, &key.table)).collect();
+            let keys: Vec<_> = table
+                .foreign_keys
+                .iter()
+                .map(|key| (&key.columns, &key.table))
+                .collect();
             let group = *by_schema.entry((columns, keys)).or_insert(groups.len());
             groups.resize_with(groups.len().max(group + 1), Vec::new);
             groups[group].push(table);
@@ -60,14 +68,20 @@ impl Families {
             // `sales_all` must not lack the year in which a column was added.
             if are_numbered(&members) {
                 let first = members[0];
-                members
-                    .extend(groups.iter_mut().flat_map(|group| group.extract_if(.., |other| is_sibling(first, other))));
+                members.extend(
+                    groups
+                        .iter_mut()
+                        .flat_map(|group| group.extract_if(.., |other| is_sibling(first, other))),
+                );
                 members.sort_by_key(|member| std::ptr::from_ref(*member));
             }
             by_member.extend(members.iter().map(|table| (table.name.clone(), all.len())));
             let others = tables.iter().chain(all.iter().map(|family| &family.table));
-            let family =
-                Family::new(&members, |name| others.clone().any(|table| table.name.eq_ignore_ascii_case(name)));
+            let family = Family::new(&members, |name| {
+                others
+                    .clone()
+                    .any(|table| table.name.eq_ignore_ascii_case(name))
+            });
             all.push(family);
         }
         Self { all, by_member }
@@ -83,12 +97,18 @@ impl Family {
         let first = tables[0];
         let shared = shared_start(tables);
         let name = match &first.name[..shared] {
-            "" if tables.iter().all(|table| table.source == first.source) => format!("{}_all", first.source),
+            "" if tables.iter().all(|table| table.source == first.source) => {
+                format!("{}_all", first.source)
+            }
             "" => format!("{}_and_others", first.name),
             start => format!("{start}all"),
         };
         let (columns, uneven) = common_columns(tables);
-        let is_column = |name: &str| columns.iter().any(|column| column.name.eq_ignore_ascii_case(name));
+        let is_column = |name: &str| {
+            columns
+                .iter()
+                .any(|column| column.name.eq_ignore_ascii_case(name))
+        };
         let member = Column::new(unused("member", is_column), "VARCHAR");
         let table = Table {
             name: unused(&name, is_taken),
@@ -122,20 +142,43 @@ impl Family {
     }
 
     pub(crate) fn specimen(&self) -> (String, u64) {
-        let some = self.members.iter().step_by(self.members.len().div_ceil(SPECIMENS));
-        (format!("({})", self.union(some.clone())), some.map(|member| member.rows).sum())
+        let some = self
+            .members
+            .iter()
+            .step_by(self.members.len().div_ceil(SPECIMENS));
+        (
+            format!("({})", self.union(some.clone())),
+            some.map(|member| member.rows).sum(),
+        )
     }
 
     /// The member column alone, a row for each member, without reading any of them.
     pub(crate) fn labels(&self) -> String {
-        let labels: Vec<_> = self.members.iter().map(|member| literal(&member.label)).collect();
-        format!("(SELECT unnest([{}]) AS {})", labels.join(", "), ident(self.member_column()))
+        let labels: Vec<_> = self
+            .members
+            .iter()
+            .map(|member| literal(&member.label))
+            .collect();
+        format!(
+            "(SELECT unnest([{}]) AS {})",
+            labels.join(", "),
+            ident(self.member_column())
+        )
     }
 
     fn union<'a>(&self, members: impl Iterator<Item = &'a Member>) -> String {
         let column = ident(self.member_column());
-        let select = |Member { label, cells, table, .. }: &Member| {
-            format!("SELECT {} AS {column}, {cells} FROM {}", literal(label), ident(table))
+        let select = |Member {
+                          label,
+                          cells,
+                          table,
+                          ..
+                      }: &Member| {
+            format!(
+                "SELECT {} AS {column}, {cells} FROM {}",
+                literal(label),
+                ident(table)
+            )
         };
         members.map(select).collect::<Vec<_>>().join("\nUNION ALL ")
     }
@@ -145,26 +188,58 @@ impl Family {
 fn common_columns(tables: &[&Table]) -> (Vec<Column>, Vec<String>) {
     let (mut versions, mut places) = (Vec::<Vec<&Column>>::new(), HashMap::new());
     for column in tables.iter().flat_map(|table| &table.columns) {
-        let place = *places.entry(column.name.to_lowercase()).or_insert(versions.len());
+        let place = *places
+            .entry(column.name.to_lowercase())
+            .or_insert(versions.len());
         versions.resize_with(versions.len().max(place + 1), Vec::new);
         versions[place].push(column);
     }
-    let is_uneven =
-        |all: &&Vec<&Column>| all.len() < tables.len() || all.iter().any(|c| c.data_type != all[0].data_type);
-    let common = versions.iter().map(|all| Column { data_type: common_type(all), ..all[0].clone() });
-    (common.collect(), versions.iter().filter(is_uneven).map(|all| all[0].name.clone()).collect())
+    let is_uneven = |all: &&Vec<&Column>| {
+        all.len() < tables.len() || all.iter().any(|c| c.data_type != all[0].data_type)
+    };
+    let common = versions.iter().map(|all| Column {
+        data_type: common_type(all),
+        ..all[0].clone()
+    });
+    (
+        common.collect(),
+        versions
+            .iter()
+            .filter(is_uneven)
+            .map(|all| all[0].name.clone())
+            .collect(),
+    )
 }
 
 /// Members differ where a loader has chosen each one's types by its values.
 fn common_type(columns: &[&Column]) -> String {
     let all = |test: &dyn Fn(&Column) -> bool| columns.iter().all(|column| test(column));
     let is_among = |types: &[&str]| all(&|column| types.contains(&column.data_type.as_str()));
-    let scale = |column: &Column| column.data_type.strip_suffix(')')?.rsplit_once(',')?.1.trim().parse::<u8>().ok();
+    let scale = |column: &Column| {
+        column
+            .data_type
+            .strip_suffix(')')?
+            .rsplit_once(',')?
+            .1
+            .trim()
+            .parse::<u8>()
+            .ok()
+    };
     match () {
         () if is_among(&[&columns[0].data_type]) => columns[0].data_type.clone(),
         () if is_among(&["TINYINT", "SMALLINT", "INTEGER", "BIGINT"]) => "BIGINT".to_owned(),
-        () if all(&|column| column.is_integer() || (column.is_number() && scale(column).is_some())) => {
-            format!("DECIMAL(38,{})", columns.iter().filter_map(|column| scale(column)).max().unwrap_or(0))
+        () if all(&|column| {
+            column.is_integer() || (column.is_number() && scale(column).is_some())
+        }) =>
+        {
+            format!(
+                "DECIMAL(38,{})",
+                columns
+                    .iter()
+                    .filter_map(|column| scale(column))
+                    .max()
+                    .unwrap_or(0)
+            )
         }
         () if all(&Column::is_number) => "DOUBLE".to_owned(),
         () if is_among(&["DATE", "TIMESTAMP"]) => "TIMESTAMP".to_owned(),
@@ -177,38 +252,66 @@ fn cells(table: &Table, wanted: &[Column]) -> String {
     if table.columns.iter().map(typed).eq(wanted.iter().map(typed)) {
         return "*".to_owned();
     }
-    let cell = |Column { name, data_type, .. }: &Column| {
-        format!("{}::{data_type} AS {}", table.column(name).map_or("NULL".to_owned(), |_| ident(name)), ident(name))
+    let cell = |Column {
+                    name, data_type, ..
+                }: &Column| {
+        format!(
+            "{}::{data_type} AS {}",
+            table
+                .column(name)
+                .map_or("NULL".to_owned(), |_| ident(name)),
+            ident(name)
+        )
     };
     wanted.iter().map(cell).collect::<Vec<_>>().join(", ")
 }
 
 /// Named like `member` but for its digits, with most of the columns of both in common.
 fn is_sibling(member: &Table, other: &Table) -> bool {
-    let shared = || other.columns.iter().filter(|column| member.column(&column.name).is_some()).count();
+    let shared = || {
+        other
+            .columns
+            .iter()
+            .filter(|column| member.column(&column.name).is_some())
+            .count()
+    };
     are_numbered(&[member, other]) && shared() * 2 > member.columns.len().max(other.columns.len())
 }
 
 fn is_family(tables: &[&Table]) -> bool {
-    let least = if tables[0].columns.len() > 2 { NAMED } else { NARROW };
+    let least = if tables[0].columns.len() > 2 {
+        NAMED
+    } else {
+        NARROW
+    };
     tables.len() >= least || (tables.len() >= NUMBERED && are_numbered(tables))
 }
 
 fn are_numbered(tables: &[&Table]) -> bool {
     let letters = |table: &Table| table.name.replace(|c: char| c.is_ascii_digit(), "");
-    tables.iter().all(|table| letters(table) == letters(tables[0]))
+    tables
+        .iter()
+        .all(|table| letters(table) == letters(tables[0]))
 }
 
 /// The length of the longest start that ends in `_`, is in every name, and leaves something of each.
 fn shared_start(tables: &[&Table]) -> usize {
     let first = &tables[0].name;
-    let is_shared =
-        |end: &usize| tables.iter().all(|table| table.name.len() > *end && table.name.starts_with(&first[..*end]));
-    first.rmatch_indices('_').map(|(at, _)| at + 1).find(is_shared).unwrap_or(0)
+    let is_shared = |end: &usize| {
+        tables
+            .iter()
+            .all(|table| table.name.len() > *end && table.name.starts_with(&first[..*end]))
+    };
+    first
+        .rmatch_indices('_')
+        .map(|(at, _)| at + 1)
+        .find(is_shared)
+        .unwrap_or(0)
 }
 
 fn unused(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let mut names = std::iter::once(wanted.to_owned()).chain((2..).map(|n| format!("{wanted}_{n}")));
+    let mut names =
+        std::iter::once(wanted.to_owned()).chain((2..).map(|n| format!("{wanted}_{n}")));
     names.find(|name| !is_taken(name)).unwrap_or_default()
 }
 
@@ -218,24 +321,47 @@ mod tests {
     use crate::table;
 
     fn families(names: &[&str], columns: &[&str]) -> Vec<Family> {
-        Families::among(&names.iter().map(|name| table(name, columns)).collect::<Vec<_>>()).all
+        Families::among(
+            &names
+                .iter()
+                .map(|name| table(name, columns))
+                .collect::<Vec<_>>(),
+        )
+        .all
     }
 
     #[test]
     fn members_are_labelled_by_what_tells_them_apart() {
-        let found = families(&["db_sales_2021", "db_sales_2022", "db_sales_2023"], &["member", "total:DOUBLE"]);
-        assert_eq!((found[0].table.name.as_str(), found[0].member_column()), ("db_sales_all", "member_2"));
+        let found = families(
+            &["db_sales_2021", "db_sales_2022", "db_sales_2023"],
+            &["member", "total:DOUBLE"],
+        );
+        assert_eq!(
+            (found[0].table.name.as_str(), found[0].member_column()),
+            ("db_sales_all", "member_2")
+        );
         assert_eq!(found[0].members[2].label, "2023");
     }
 
     #[test]
     fn a_family_hides_no_table() {
-        assert_eq!(families(&["q_all", "q_b", "q_c", "q_d"], &["a", "b", "c"])[0].table.name, "q_all_2");
+        assert_eq!(
+            families(&["q_all", "q_b", "q_c", "q_d"], &["a", "b", "c"])[0]
+                .table
+                .name,
+            "q_all_2"
+        );
     }
 
     #[test]
     fn lookup_tables_and_pairs_are_no_family() {
-        assert!(families(&["colour", "size", "brand", "shape", "kind"], &["id:BIGINT", "name"]).is_empty());
+        assert!(
+            families(
+                &["colour", "size", "brand", "shape", "kind"],
+                &["id:BIGINT", "name"]
+            )
+            .is_empty()
+        );
         assert!(families(&["orders", "refunds"], &["a", "b", "c"]).is_empty());
     }
 
@@ -249,9 +375,17 @@ mod tests {
             table("t5", &["other"]),
         ];
         let found = Families::among(&tables).all;
-        let types: Vec<_> = found[0].table.columns.iter().map(|column| &column.data_type).collect();
+        let types: Vec<_> = found[0]
+            .table
+            .columns
+            .iter()
+            .map(|column| &column.data_type)
+            .collect();
         assert_eq!(types, ["VARCHAR", "DOUBLE", "VARCHAR", "DATE"]);
-        assert_eq!(Vec::from_iter(found[0].members.iter().map(|member| &member.table)), ["t1", "t2", "t3", "t4"]);
+        assert_eq!(
+            Vec::from_iter(found[0].members.iter().map(|member| &member.table)),
+            ["t1", "t2", "t3", "t4"]
+        );
         assert_eq!(found[0].uneven, ["v", "note", "added"]);
     }
 }

@@ -47,7 +47,11 @@ pub struct Memo {
 
 impl<'a> Catalog<'a> {
     pub fn new(sandbox: &'a Sandbox, memo: &'a Memo, cancel: &'a CancellationToken) -> Self {
-        Self { sandbox, memo, cancel }
+        Self {
+            sandbox,
+            memo,
+            cancel,
+        }
     }
 
     pub fn families(&self) -> &'a [Family] {
@@ -56,7 +60,9 @@ impl<'a> Catalog<'a> {
 
     /// The family that has this name, as opposed to [`Self::family_of`].
     pub fn family(&self, name: &str) -> Option<&'a Family> {
-        self.families().iter().find(|family| family.table.name.eq_ignore_ascii_case(name))
+        self.families()
+            .iter()
+            .find(|family| family.table.name.eq_ignore_ascii_case(name))
     }
 
     pub fn family_of(&self, member: &str) -> Option<&'a Family> {
@@ -65,8 +71,14 @@ impl<'a> Catalog<'a> {
 
     /// The dataset's tables, with each family in place of its members.
     pub fn entries(&self) -> Vec<&'a Table> {
-        let alone = self.dataset().tables().iter().filter(|table| self.family_of(&table.name).is_none());
-        alone.chain(self.families().iter().map(|family| &family.table)).collect()
+        let alone = self
+            .dataset()
+            .tables()
+            .iter()
+            .filter(|table| self.family_of(&table.name).is_none());
+        alone
+            .chain(self.families().iter().map(|family| &family.table))
+            .collect()
     }
 
     /// A table of the dataset, a family or a scratch table.
@@ -76,17 +88,26 @@ impl<'a> Catalog<'a> {
             return Ok(table.clone());
         }
         let scratch = self.sandbox.scratch_tables(self.cancel)?;
-        if let Some(table) = scratch.iter().find(|table| table.name.eq_ignore_ascii_case(name)) {
+        if let Some(table) = scratch
+            .iter()
+            .find(|table| table.name.eq_ignore_ascii_case(name))
+        {
             return Ok(table.clone());
         }
         let families = self.families().iter().map(|family| &family.table);
         let known = families.chain(self.dataset().tables()).chain(&scratch);
-        Err(unknown("table", name, known.map(|table| table.name.as_str())))
+        Err(unknown(
+            "table",
+            name,
+            known.map(|table| table.name.as_str()),
+        ))
     }
 
     /// A table or family of the dataset: one that never changes, so that what is learnt of it can be kept.
     fn lasting(&self, name: &str) -> Option<&'a Table> {
-        self.dataset().table(name).or_else(|| self.family(name).map(|family| &family.table))
+        self.dataset()
+            .table(name)
+            .or_else(|| self.family(name).map(|family| &family.table))
     }
 
     fn dataset(&self) -> &'a DatasetHandle {
@@ -94,7 +115,9 @@ impl<'a> Catalog<'a> {
     }
 
     fn grouped(&self) -> &'a family::Families {
-        self.memo.families.get_or_init(|| family::Families::among(self.dataset().tables()))
+        self.memo
+            .families
+            .get_or_init(|| family::Families::among(self.dataset().tables()))
     }
 
     /// What to read to learn about a table, and its rows. Of a large family, that is some of its members; of a table in
@@ -103,9 +126,10 @@ impl<'a> Catalog<'a> {
         let name = dabble_core::sql::ident(&table.name);
         match self.family(&table.name) {
             Some(family) => family.specimen(),
-            None if self.dataset().link(&table.name).is_some() => {
-                (format!("(FROM {name} LIMIT {LAKE_ROWS})"), table.rows.min(LAKE_ROWS))
-            }
+            None if self.dataset().link(&table.name).is_some() => (
+                format!("(FROM {name} LIMIT {LAKE_ROWS})"),
+                table.rows.min(LAKE_ROWS),
+            ),
             None => (name, table.rows),
         }
     }

@@ -20,17 +20,42 @@ const BRIEF_COLUMNS: usize = 40;
 impl Catalog<'_> {
     /// The dataset for a planner, within `budget` as `cost` counts it. Where not all fits, the tables that bear on
     /// the question get their profiles, the next their columns, and the rest their names.
-    pub fn overview(&self, question: &str, budget: usize, cost: &dyn Fn(&str) -> usize) -> Result<String> {
+    pub fn overview(
+        &self,
+        question: &str,
+        budget: usize,
+        cost: &dyn Fn(&str) -> usize,
+    ) -> Result<String> {
         let mut tables = self.entries();
-        let profiled_cost = |tables: &[&Table]| tables.iter().map(|table| 20 + 30 * table.columns.len()).sum::<usize>();
+        let profiled_cost = |tables: &[&Table]| {
+            tables
+                .iter()
+                .map(|table| 20 + 30 * table.columns.len())
+                .sum::<usize>()
+        };
         if profiled_cost(&tables) > budget && !question.trim().is_empty() {
             let ranking = self.relevant_tables(question, 50)?;
-            let entry = |name: &str| self.family_of(name).map_or(name.to_owned(), |family| family.table.name.clone());
-            let ranked: Vec<_> = ranking.tables.iter().map(|ranked| entry(&ranked.name)).collect();
-            tables.sort_by_cached_key(|table| ranked.iter().position(|name| *name == table.name).unwrap_or(usize::MAX));
+            let entry = |name: &str| {
+                self.family_of(name)
+                    .map_or(name.to_owned(), |family| family.table.name.clone())
+            };
+            let ranked: Vec<_> = ranking
+                .tables
+                .iter()
+                .map(|ranked| entry(&ranked.name))
+                .collect();
+            tables.sort_by_cached_key(|table| {
+                ranked
+                    .iter()
+                    .position(|name| *name == table.name)
+                    .unwrap_or(usize::MAX)
+            });
         }
 
-        let briefs: Vec<_> = tables.iter().map(|table| self.brief(table) + "\n").collect();
+        let briefs: Vec<_> = tables
+            .iter()
+            .map(|table| self.brief(table) + "\n")
+            .collect();
         let costs: Vec<_> = briefs.iter().map(|brief| cost(brief)).collect();
         let all: usize = costs.iter().sum();
         let (mut shown, mut spent) = (Vec::new(), 0);
@@ -49,15 +74,25 @@ impl Catalog<'_> {
             if spent + 8 * table.columns.len() > budget {
                 continue;
             }
-            let profile = if time.is_spent() { self.known_profile(table) } else { self.profile(table).ok() };
-            let Some(full) = profile.map(|profile| self.describe(table, &profile, false)) else { continue };
+            let profile = if time.is_spent() {
+                self.known_profile(table)
+            } else {
+                self.profile(table).ok()
+            };
+            let Some(full) = profile.map(|profile| self.describe(table, &profile, false)) else {
+                continue;
+            };
             if spent - brief_cost + cost(&full) <= budget {
                 spent = spent - brief_cost + cost(&full);
                 *text = full;
             }
         }
         time.finish()?;
-        let joins = if question.is_empty() { Vec::new() } else { self.undeclared_joins(&tables[..shown.len()])? };
+        let joins = if question.is_empty() {
+            Vec::new()
+        } else {
+            self.undeclared_joins(&tables[..shown.len()])?
+        };
         let affordable = joins.into_iter().take_while(|line| {
             spent += cost(line);
             spent <= budget
@@ -67,16 +102,19 @@ impl Catalog<'_> {
 
     /// A line for each join among these tables that their descriptions do not show already.
     fn undeclared_joins(&self, tables: &[&Table]) -> Result<Vec<String>> {
-        let is_local = self.dataset().tables().iter().all(|table| self.dataset().link(&table.name).is_none());
+        let is_local = self
+            .dataset()
+            .tables()
+            .iter()
+            .all(|table| self.dataset().link(&table.name).is_none());
         let found = match self.entries().len() {
             2..=JOINED_TABLES if is_local => self.joins_within(&[], PATIENCE)?,
             _ => self.known_joins().unwrap_or_default(),
         };
         let is_shown = |name: &String| tables.iter().any(|table| table.name == *name);
-        let joins = found
-            .joins
-            .iter()
-            .filter(|join| !join.declared && is_shown(&join.left_table) && is_shown(&join.right_table));
+        let joins = found.joins.iter().filter(|join| {
+            !join.declared && is_shown(&join.left_table) && is_shown(&join.right_table)
+        });
         Ok(joins.map(|join| format!("Join: {join}\n")).collect())
     }
 
@@ -84,15 +122,25 @@ impl Catalog<'_> {
     pub fn describe(&self, table: &Table, profile: &TableProfile, at_length: bool) -> String {
         let mut text = self.heading(table);
         if profile.rows_read < table.rows {
-            _ = write!(text, "; ~ marks an estimate from a sample of {}", thousands(profile.rows_read));
+            _ = write!(
+                text,
+                "; ~ marks an estimate from a sample of {}",
+                thousands(profile.rows_read)
+            );
         }
         text.push('\n');
         for (column, measured) in table.columns.iter().zip(&profile.columns) {
             let mut facts = keys(table, column);
             facts.extend(
-                Some(describe_column(column, measured, table.rows, at_length)).filter(|facts| !facts.is_empty()),
+                Some(describe_column(column, measured, table.rows, at_length))
+                    .filter(|facts| !facts.is_empty()),
             );
-            facts.extend(column.description.iter().map(|said| displayed(said, if at_length { 1000 } else { 160 })));
+            facts.extend(
+                column
+                    .description
+                    .iter()
+                    .map(|said| displayed(said, if at_length { 1000 } else { 160 })),
+            );
             let colon = if facts.is_empty() { "" } else { ": " };
             _ = writeln!(text, "  {}{colon}{}", typed(column), facts.join("; "));
         }
@@ -101,15 +149,30 @@ impl Catalog<'_> {
 
     /// A table on one line.
     pub fn brief(&self, table: &Table) -> String {
-        let columns: Vec<_> =
-            table.columns.iter().map(|column| [vec![typed(column)], keys(table, column)].concat().join(" ")).collect();
-        format!("{}: {}", self.heading(table), some_of(&columns, BRIEF_COLUMNS))
+        let columns: Vec<_> = table
+            .columns
+            .iter()
+            .map(|column| {
+                [vec![typed(column)], keys(table, column)]
+                    .concat()
+                    .join(" ")
+            })
+            .collect();
+        format!(
+            "{}: {}",
+            self.heading(table),
+            some_of(&columns, BRIEF_COLUMNS)
+        )
     }
 
     fn heading(&self, table: &Table) -> String {
         let mut text = format!("{} ({})", sql::name(&table.name), count(table.rows, "row"));
         if let Some(family) = self.family(&table.name) {
-            let names: Vec<_> = family.members.iter().map(|member| member.table.as_str()).collect();
+            let names: Vec<_> = family
+                .members
+                .iter()
+                .map(|member| member.table.as_str())
+                .collect();
             _ = write!(
                 text,
                 " is a family of {} with the same columns ({}), as one table whose column {} names each; \
@@ -119,7 +182,11 @@ impl Catalog<'_> {
                 family.member_column(),
             );
             if !family.uneven.is_empty() {
-                _ = write!(text, "; members differ in having, or in the type of, {}", some_of(&family.uneven, 5));
+                _ = write!(
+                    text,
+                    "; members differ in having, or in the type of, {}",
+                    some_of(&family.uneven, 5)
+                );
             }
         }
         if let Some(said) = &table.description {
@@ -130,17 +197,33 @@ impl Catalog<'_> {
 }
 
 fn typed(column: &Column) -> String {
-    displayed(&format!("{} {}", sql::name(&column.name), shorten(&column.data_type, 200)), usize::MAX)
+    displayed(
+        &format!(
+            "{} {}",
+            sql::name(&column.name),
+            shorten(&column.data_type, 200)
+        ),
+        usize::MAX,
+    )
 }
 
 fn keys(table: &Table, column: &Column) -> Vec<String> {
-    let primary = table
-        .primary_key
-        .contains(&column.name)
-        .then(|| if table.primary_key.len() > 1 { "in the primary key" } else { "primary key" }.to_owned());
+    let primary = table.primary_key.contains(&column.name).then(|| {
+        if table.primary_key.len() > 1 {
+            "in the primary key"
+        } else {
+            "primary key"
+        }
+        .to_owned()
+    });
     let foreign = table.foreign_keys.iter().filter_map(|key| {
-        let parent = key.references.get(key.columns.iter().position(|name| *name == column.name)?)?;
-        Some(displayed(&format!("references {}.{}", sql::name(&key.table), sql::name(parent)), usize::MAX))
+        let parent = key
+            .references
+            .get(key.columns.iter().position(|name| *name == column.name)?)?;
+        Some(displayed(
+            &format!("references {}.{}", sql::name(&key.table), sql::name(parent)),
+            usize::MAX,
+        ))
     });
     primary.into_iter().chain(foreign).collect()
 }
@@ -156,5 +239,8 @@ fn unlisted(tables: &[&Table], budget: usize, cost: &dyn Fn(&str) -> usize) -> S
         spent += cost(name) + 1;
         spent <= budget
     });
-    format!("Not shown (find_relevant_tables searches them all): {}\n", some_of(&names, fitting.count().max(1)))
+    format!(
+        "Not shown (find_relevant_tables searches them all): {}\n",
+        some_of(&names, fitting.count().max(1))
+    )
 }

@@ -81,21 +81,53 @@ impl Catalog<'_> {
             Some(name) => vec![self.table(name)?],
             None => self.sandbox.scratch_tables(self.cancel)?,
         };
-        let mut tables: Vec<_> = own.iter().chain(if table.is_none() { self.entries() } else { Vec::new() }).collect();
+        let mut tables: Vec<_> = own
+            .iter()
+            .chain(if table.is_none() {
+                self.entries()
+            } else {
+                Vec::new()
+            })
+            .collect();
         tables.retain(|table| table.rows > 0);
         tables.sort_by_key(|table| table.rows);
 
         let budget = Budget::new(*self, PATIENCE);
-        let mut found = self.scan_all(&tables, &Needle { text, by_word: false }, budget);
+        let mut found = self.scan_all(
+            &tables,
+            &Needle {
+                text,
+                by_word: false,
+            },
+            budget,
+        );
         if found.matches.is_empty() && found.unsearched.is_empty() && typos_allowed(text) > 0 {
-            found.matches =
-                self.scan_all(&tables, &Needle { text, by_word: true }, budget.at_most(PATIENCE / 4)).matches;
+            found.matches = self
+                .scan_all(
+                    &tables,
+                    &Needle {
+                        text,
+                        by_word: true,
+                    },
+                    budget.at_most(PATIENCE / 4),
+                )
+                .matches;
         }
         budget.finish()?;
-        let length = |found: &Match| found.value.as_str().map_or(0, |text| text.len().max(1).ilog2());
-        found
-            .matches
-            .sort_by_key(|found| (found.likeness, found.excerpt, length(found), std::cmp::Reverse(found.count)));
+        let length = |found: &Match| {
+            found
+                .value
+                .as_str()
+                .map_or(0, |text| text.len().max(1).ilog2())
+        };
+        found.matches.sort_by_key(|found| {
+            (
+                found.likeness,
+                found.excerpt,
+                length(found),
+                std::cmp::Reverse(found.count),
+            )
+        });
         found.truncated |= found.matches.len() > limit;
         found.matches.truncate(limit);
         Ok(found)
@@ -108,32 +140,57 @@ impl Catalog<'_> {
             for (at, column) in table.columns.iter().enumerate() {
                 let counted = match family {
                     Some(family) if at == 0 => members(family),
-                    _ if self.repeats_much(table, at) => counted(&cell(column), &ident(&table.name)),
-                    _ => format!("SELECT {} AS v, 1 AS n FROM {}", cell(column), ident(&table.name)),
+                    _ if self.repeats_much(table, at) => {
+                        counted(&cell(column), &ident(&table.name))
+                    }
+                    _ => format!(
+                        "SELECT {} AS v, 1 AS n FROM {}",
+                        cell(column),
+                        ident(&table.name)
+                    ),
                 };
-                scans.extend(needle.scan(column, &counted).map(|scan| (table, column, scan)));
+                scans.extend(
+                    needle
+                        .scan(column, &counted)
+                        .map(|scan| (table, column, scan)),
+                );
             }
         }
         let mut found = Matches::default();
         // A large table gets queries of its own, so that running out of time on it loses nothing else.
         let small = scans.partition_point(|(table, ..)| table.rows < LARGE_ROWS);
         for batch in scans[..small].chunks(BATCH).chain(scans[small..].chunks(1)) {
-            let parts: Vec<_> =
-                batch.iter().enumerate().map(|(at, (.., scan))| format!("SELECT {at}, * FROM ({scan})")).collect();
+            let parts: Vec<_> = batch
+                .iter()
+                .enumerate()
+                .map(|(at, (.., scan))| format!("SELECT {at}, * FROM ({scan})"))
+                .collect();
             let is_slow = |(table, column, _): &(&Table, &Column, String)| {
-                self.family(&table.name)
-                    .is_some_and(|family| family.members.len() > LARGE_FAMILY && family.member_column() != column.name)
+                self.family(&table.name).is_some_and(|family| {
+                    family.members.len() > LARGE_FAMILY && family.member_column() != column.name
+                })
             };
-            let is_needless =
-                batch.iter().all(is_slow) && found.matches.iter().any(|found| found.likeness <= Likeness::Accents);
-            let sql = format!("FROM ({}) ORDER BY 1, 2, 4 DESC, 3", parts.join(" UNION ALL "));
+            let is_needless = batch.iter().all(is_slow)
+                && found
+                    .matches
+                    .iter()
+                    .any(|found| found.likeness <= Likeness::Accents);
+            let sql = format!(
+                "FROM ({}) ORDER BY 1, 2, 4 DESC, 3",
+                parts.join(" UNION ALL ")
+            );
             let Some(rows) = (!is_needless).then(|| budget.rows(&sql)).flatten() else {
-                found.unsearched.extend(batch.iter().map(|(table, ..)| table.name.clone()));
+                found
+                    .unsearched
+                    .extend(batch.iter().map(|(table, ..)| table.name.clone()));
                 continue;
             };
             for rows in rows.rows.chunk_by(|a, b| a[0] == b[0]) {
                 let (table, column, _) = &batch[number(&rows[0][0]) as usize];
-                let mut matches: Vec<_> = rows.iter().map(|row| read_match(table, column, &row[1..])).collect();
+                let mut matches: Vec<_> = rows
+                    .iter()
+                    .map(|row| read_match(table, column, &row[1..]))
+                    .collect();
                 let mut excerpts = 0;
                 matches.retain(|found| {
                     excerpts += usize::from(found.excerpt);
@@ -151,15 +208,30 @@ impl Catalog<'_> {
     fn repeats_much(&self, table: &Table, column: usize) -> bool {
         table.rows >= LARGE_ROWS
             && table.columns[column].is_text()
-            && self.profile(table).is_ok_and(|profile| profile.columns[column].distinct < table.rows / 5)
+            && self
+                .profile(table)
+                .is_ok_and(|profile| profile.columns[column].distinct < table.rows / 5)
     }
 }
 
 /// The values of an expression that are spelled most like `text`.
-pub(crate) fn nearest_values(budget: Budget<'_>, expression: &str, source: &str, text: &str) -> Vec<String> {
-    let scan = Needle { text, by_word: false }.scan_text(&counted(&format!("({expression})::VARCHAR"), source));
+pub(crate) fn nearest_values(
+    budget: Budget<'_>,
+    expression: &str,
+    source: &str,
+    text: &str,
+) -> Vec<String> {
+    let scan = Needle {
+        text,
+        by_word: false,
+    }
+    .scan_text(&counted(&format!("({expression})::VARCHAR"), source));
     let rows = budget.rows(&scan).unwrap_or_default().rows;
-    rows.iter().filter(|row| row[4] == false).filter_map(|row| as_text(&row[1])).take(3).collect()
+    rows.iter()
+        .filter(|row| row[4] == false)
+        .filter_map(|row| as_text(&row[1]))
+        .take(3)
+        .collect()
 }
 
 impl Needle<'_> {
@@ -175,8 +247,13 @@ impl Needle<'_> {
         };
         if column.is_number() {
             let mut groups = text.split('.').next()?.split(',').skip(1);
-            let digits = groups.all(|group| group.len() == 3).then(|| text.replace(',', ""))?;
-            digits.parse::<f64>().ok().filter(|number| number.is_finite())?;
+            let digits = groups
+                .all(|group| group.len() == 3)
+                .then(|| text.replace(',', ""))?;
+            digits
+                .parse::<f64>()
+                .ok()
+                .filter(|number| number.is_finite())?;
             // A cast to the column's type would round, and one to DOUBLE would blur long integers.
             let (digits, data_type) = (literal(&digits), &column.data_type);
             let is_same = format!("v = try_cast({digits} AS {data_type})");
@@ -186,12 +263,20 @@ impl Needle<'_> {
                 format!("{is_same} AND v::DOUBLE = try_cast({digits} AS DOUBLE)")
             })
         } else if column.is_moment() {
-            let is_date =
-                text.len() >= 10 && text.as_bytes()[4] == b'-' && text.as_bytes()[..4].iter().all(u8::is_ascii_digit);
-            is_date.then(|| equal(format!("starts_with(v::VARCHAR, {})", literal(&text.replace('T', " ")))))?
+            let is_date = text.len() >= 10
+                && text.as_bytes()[4] == b'-'
+                && text.as_bytes()[..4].iter().all(u8::is_ascii_digit);
+            is_date.then(|| {
+                equal(format!(
+                    "starts_with(v::VARCHAR, {})",
+                    literal(&text.replace('T', " "))
+                ))
+            })?
         } else {
-            let holds_text =
-                column.is_text() || ["VARCHAR", "JSON", "UUID"].iter().any(|name| column.data_type.contains(name));
+            let holds_text = column.is_text()
+                || ["VARCHAR", "JSON", "UUID"]
+                    .iter()
+                    .any(|name| column.data_type.contains(name));
             holds_text.then(|| self.scan_text(counted))
         }
     }
@@ -212,8 +297,11 @@ impl Needle<'_> {
                 let words = words::plain(self.text);
                 let each: Vec<_> = words.iter().take(8).map(near).collect();
                 // A typo seldom spoils both halves of a word, and looking for those is cheap.
-                let longest: Vec<_> =
-                    words.iter().max_by_key(|word| word.len()).map(|word| word.chars().collect()).unwrap_or_default();
+                let longest: Vec<_> = words
+                    .iter()
+                    .max_by_key(|word| word.len())
+                    .map(|word| word.chars().collect())
+                    .unwrap_or_default();
                 let piece = longest.len().saturating_sub(1) / 2;
                 let [start, end] = [&longest[..piece], &longest[longest.len() - piece..]]
                     .map(|half| literal(&String::from_iter(half)));
@@ -231,10 +319,19 @@ impl Needle<'_> {
             }
         };
         // One or two letters are inside most text, and a number is inside many longer ones.
-        let is_word = format!("regexp_matches(f, '(^|[^\\pL\\pN])' || regexp_escape({needle}) || '($|[^\\pL\\pN])')");
-        let needs_bounds = self.text.is_ascii() && (length < 3 || !self.text.contains(char::is_alphabetic));
-        let part =
-            format!("contains(f, {needle}){}", if needs_bounds { format!(" AND {is_word}") } else { String::new() });
+        let is_word = format!(
+            "regexp_matches(f, '(^|[^\\pL\\pN])' || regexp_escape({needle}) || '($|[^\\pL\\pN])')"
+        );
+        let needs_bounds =
+            self.text.is_ascii() && (length < 3 || !self.text.contains(char::is_alphabetic));
+        let part = format!(
+            "contains(f, {needle}){}",
+            if needs_bounds {
+                format!(" AND {is_word}")
+            } else {
+                String::new()
+            }
+        );
         format!(
             "SELECT likeness, CASE WHEN length(v) > {LONGEST_VALUE}
                  THEN substr(v, greatest(instr(f, {needle}) - 60, 1), {length} + 120) ELSE v END,
@@ -251,7 +348,9 @@ impl Needle<'_> {
 
 /// Each value `v` once, with its count `n`. The aggregate keeps DuckDB from moving a costly filter before the grouping.
 pub(crate) fn counted(expression: &str, source: &str) -> String {
-    format!("SELECT any_value(x) AS v, count(*) AS n FROM (SELECT {expression} AS x FROM {source}) GROUP BY x")
+    format!(
+        "SELECT any_value(x) AS v, count(*) AS n FROM (SELECT {expression} AS x FROM {source}) GROUP BY x"
+    )
 }
 
 /// SQL for text without its case, its accents and the spaces around it.
@@ -286,23 +385,46 @@ fn typos_allowed(text: &str) -> usize {
 
 fn cell(column: &Column) -> String {
     let name = ident(&column.name);
-    if column.is_number() || column.is_moment() { name } else { format!("{name}::VARCHAR") }
+    if column.is_number() || column.is_moment() {
+        name
+    } else {
+        format!("{name}::VARCHAR")
+    }
 }
 
 fn members(family: &Family) -> String {
-    let rows: Vec<_> = family.members.iter().map(|member| member.rows.to_string()).collect();
-    format!("FROM {} labels(v) POSITIONAL JOIN (SELECT unnest([{}]) AS n)", family.labels(), rows.join(", "))
+    let rows: Vec<_> = family
+        .members
+        .iter()
+        .map(|member| member.rows.to_string())
+        .collect();
+    format!(
+        "FROM {} labels(v) POSITIONAL JOIN (SELECT unnest([{}]) AS n)",
+        family.labels(),
+        rows.join(", ")
+    )
 }
 
 fn read_match(table: &Table, column: &Column, row: &[Value]) -> Match {
-    let likenesses = [Likeness::Exact, Likeness::Case, Likeness::Accents, Likeness::Part];
-    let as_number = row[1].as_str().filter(|_| column.is_number()).and_then(|digits| digits.parse().ok());
+    let likenesses = [
+        Likeness::Exact,
+        Likeness::Case,
+        Likeness::Accents,
+        Likeness::Part,
+    ];
+    let as_number = row[1]
+        .as_str()
+        .filter(|_| column.is_number())
+        .and_then(|digits| digits.parse().ok());
     Match {
         table: table.name.clone(),
         column: column.name.clone(),
         value: as_number.map_or_else(|| row[1].clone(), Value::Number),
         count: number(&row[2]),
-        likeness: likenesses.get(number(&row[0]) as usize).copied().unwrap_or(Likeness::Typo),
+        likeness: likenesses
+            .get(number(&row[0]) as usize)
+            .copied()
+            .unwrap_or(Likeness::Typo),
         excerpt: row[4] == true,
         column_count: number(&row[3]),
     }

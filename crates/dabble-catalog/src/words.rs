@@ -21,7 +21,8 @@ pub(crate) fn split(text: &str) -> Vec<String> {
         let before = at.checked_sub(1).map_or(' ', |at| chars[at]);
         let lower_after = |skip: usize| chars.get(at + skip).is_some_and(|c| c.is_lowercase());
         // The `s` of `IDs` starts no word.
-        let ends_acronym = before.is_uppercase() && lower_after(1) && (chars[at + 1] != 's' || lower_after(2));
+        let ends_acronym =
+            before.is_uppercase() && lower_after(1) && (chars[at + 1] != 's' || lower_after(2));
         let starts = !before.is_alphanumeric()
             || before.is_numeric() != c.is_numeric()
             || (c.is_uppercase() && (before.is_lowercase() || ends_acronym));
@@ -39,7 +40,11 @@ pub(crate) fn split(text: &str) -> Vec<String> {
 /// The words of a value, which has no camel case: `McDonald's` is `mcdonald` and `s`.
 pub(crate) fn plain(text: &str) -> Vec<String> {
     let folded: String = unaccented(text).flat_map(char::to_lowercase).collect();
-    folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    folded
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_owned)
+        .collect()
 }
 
 fn unaccented(text: &str) -> impl Iterator<Item = char> {
@@ -55,7 +60,9 @@ pub(crate) fn stem(word: &str) -> String {
         "ids" => "id",
         word => word,
     };
-    Stemmer::create(Algorithm::English).stem(regular).into_owned()
+    Stemmer::create(Algorithm::English)
+        .stem(regular)
+        .into_owned()
 }
 
 pub(crate) fn is_filler(word: &str) -> bool {
@@ -64,14 +71,25 @@ pub(crate) fn is_filler(word: &str) -> bool {
 
 /// A table's name without the alias of its source.
 pub(crate) fn own_name(table: &Table) -> &str {
-    let alias = table.name.get(..table.source.len()).filter(|start| start.eq_ignore_ascii_case(&table.source));
-    alias.and_then(|alias| table.name[alias.len()..].strip_prefix('_')).unwrap_or(&table.name)
+    let alias = table
+        .name
+        .get(..table.source.len())
+        .filter(|start| start.eq_ignore_ascii_case(&table.source));
+    alias
+        .and_then(|alias| table.name[alias.len()..].strip_prefix('_'))
+        .unwrap_or(&table.name)
 }
 
 /// The lines of a description such as `- price (float): in euros`: by their first word in lower case, the rest.
 pub(crate) fn glossary(description: &str) -> HashMap<String, Vec<&str>> {
-    let (in_name, mut glossary) = (|c: char| c.is_alphanumeric() || c == '_', HashMap::<_, Vec<_>>::new());
-    for line in description.lines().map(|line| line.trim_start_matches(|c| !in_name(c))) {
+    let (in_name, mut glossary) = (
+        |c: char| c.is_alphanumeric() || c == '_',
+        HashMap::<_, Vec<_>>::new(),
+    );
+    for line in description
+        .lines()
+        .map(|line| line.trim_start_matches(|c| !in_name(c)))
+    {
         let (name, rest) = line.split_at(line.find(|c| !in_name(c)).unwrap_or(line.len()));
         if rest.contains([':', '-', '—']) {
             glossary.entry(name.to_lowercase()).or_default().push(rest);

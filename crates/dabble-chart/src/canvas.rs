@@ -46,7 +46,9 @@ pub enum Text {
 
 pub fn paint(size: Pixel, draw: impl FnOnce(&Canvas)) -> String {
     let mut svg = String::new();
-    let canvas = Canvas(SVGBackend::with_string(&mut svg, (size.0 as u32, size.1 as u32)).into_drawing_area());
+    let canvas = Canvas(
+        SVGBackend::with_string(&mut svg, (size.0 as u32, size.1 as u32)).into_drawing_area(),
+    );
     sure(canvas.0.fill(&WHITE));
     draw(&canvas);
     sure(canvas.0.present());
@@ -66,14 +68,22 @@ impl Canvas<'_> {
         let (font, colour, anchor) = match how {
             Text::Title => (font(TITLE_SIZE).style(FontStyle::Bold), INK, HPos::Left),
             Text::AxisTitle => (font(FONT_SIZE), INK, HPos::Center),
-            Text::UprightAxisTitle => (font(FONT_SIZE).transform(FontTransform::Rotate270), INK, HPos::Center),
+            Text::UprightAxisTitle => (
+                font(FONT_SIZE).transform(FontTransform::Rotate270),
+                INK,
+                HPos::Center,
+            ),
             Text::Heading => (font(FONT_SIZE).style(FontStyle::Bold), INK, HPos::Right),
             Text::Starting => (font(FONT_SIZE), SOFT_INK, HPos::Left),
             Text::Centred => (font(FONT_SIZE), SOFT_INK, HPos::Center),
             Text::Ending => (font(FONT_SIZE), SOFT_INK, HPos::Right),
         };
         if !text.is_empty() {
-            sure(self.0.draw_text(text, &font.color(&colour).pos(Pos::new(anchor, VPos::Center)), at));
+            sure(self.0.draw_text(
+                text,
+                &font.color(&colour).pos(Pos::new(anchor, VPos::Center)),
+                at,
+            ));
         }
     }
 
@@ -87,16 +97,29 @@ impl Canvas<'_> {
     }
 
     pub fn line(&self, points: Vec<Pixel>, series: usize, width: u32) {
-        sure(self.0.draw(&PathElement::new(points, PALETTE[series].stroke_width(width))));
+        sure(self.0.draw(&PathElement::new(
+            points,
+            PALETTE[series].stroke_width(width),
+        )));
     }
 
     pub fn dot(&self, at: Pixel, series: usize, radius: i32, opacity: f64) {
-        sure(self.0.draw(&Circle::new(at, radius, PALETTE[series].mix(opacity).filled())));
+        sure(self.0.draw(&Circle::new(
+            at,
+            radius,
+            PALETTE[series].mix(opacity).filled(),
+        )));
     }
 
     fn fill(&self, from: Pixel, to: Pixel, colour: RGBColor) {
         let corner = (from.0.min(to.0), from.1.min(to.1));
-        let opposite = (from.0.max(to.0).max(corner.0 + 1), from.1.max(to.1).max(corner.1 + 1));
-        sure(self.0.draw(&Rectangle::new([corner, opposite], colour.filled())));
+        let opposite = (
+            from.0.max(to.0).max(corner.0 + 1),
+            from.1.max(to.1).max(corner.1 + 1),
+        );
+        sure(
+            self.0
+                .draw(&Rectangle::new([corner, opposite], colour.filled())),
+        );
     }
 }

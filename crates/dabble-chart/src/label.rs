@@ -8,10 +8,17 @@ const MAX_CHARACTERS: usize = 200;
 /// One line without control characters, which XML forbids and terminals obey, or marks that reorder text.
 pub fn clean(text: &str) -> String {
     let is_unsafe = |c: char| {
-        c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+        c.is_control()
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
     };
-    let kept = text.chars().filter(|&c| c.is_whitespace() || !is_unsafe(c)).take(MAX_CHARACTERS);
-    kept.collect::<String>().split_whitespace().collect::<Vec<_>>().join(" ")
+    let kept = text
+        .chars()
+        .filter(|&c| c.is_whitespace() || !is_unsafe(c))
+        .take(MAX_CHARACTERS);
+    kept.collect::<String>()
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 pub fn category(text: Option<&str>) -> String {
@@ -29,10 +36,21 @@ pub fn shorten(text: &str, room: usize, width: impl Fn(&str) -> usize) -> String
     }
     let characters: Vec<char> = text.chars().collect();
     let keeping = |count: usize| {
-        let (head, tail) = (&characters[..count - count / 3], &characters[characters.len() - count / 3..]);
-        format!("{}…{}", String::from_iter(head).trim_end(), String::from_iter(tail).trim_start())
+        let (head, tail) = (
+            &characters[..count - count / 3],
+            &characters[characters.len() - count / 3..],
+        );
+        format!(
+            "{}…{}",
+            String::from_iter(head).trim_end(),
+            String::from_iter(tail).trim_start()
+        )
     };
-    (0..characters.len()).rev().map(keeping).find(|text| width(text) <= room).unwrap_or_default()
+    (0..characters.len())
+        .rev()
+        .map(keeping)
+        .find(|text| width(text) <= room)
+        .unwrap_or_default()
 }
 
 /// The width in pixels, on the generous side, as the viewer chooses the font.
@@ -50,11 +68,19 @@ pub fn pixels(text: &str, size: i32) -> i32 {
 /// With thousands marks.
 pub fn fixed(value: f64, decimals: usize) -> String {
     let mut text = format!("{:.decimals$}", value.abs());
-    for at in (1..text.find('.').unwrap_or(text.len())).rev().skip(2).step_by(3) {
+    for at in (1..text.find('.').unwrap_or(text.len()))
+        .rev()
+        .skip(2)
+        .step_by(3)
+    {
         text.insert(at, ',');
     }
     let is_zero = !text.contains(|c| ('1'..='9').contains(&c));
-    if value < 0.0 && !is_zero { format!("-{text}") } else { text }
+    if value < 0.0 && !is_zero {
+        format!("-{text}")
+    } else {
+        text
+    }
 }
 
 /// A value beside its bar: every whole digit, and at least four significant ones.
@@ -66,7 +92,11 @@ pub fn number(value: f64) -> String {
         return format!("{value:.2e}");
     }
     let text = fixed(value, (3.0 - value.abs().log10().floor()).max(0.0) as usize);
-    if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').into() } else { text }
+    if text.contains('.') {
+        text.trim_end_matches('0').trim_end_matches('.').into()
+    } else {
+        text
+    }
 }
 
 pub fn count(count: usize) -> String {

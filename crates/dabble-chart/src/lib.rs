@@ -68,12 +68,24 @@ impl Chart {
         let shape = shape::Shape::new(plot.kind, &rows, &mut notes);
         let x_title = label::clean(&plot.x.name);
         let (y_title, title) = match &plot.y {
-            Some(y) if plot.kind != Kind::Histogram => (label::clean(&y.name), format!("{} by {x_title}", y.name)),
+            Some(y) if plot.kind != Kind::Histogram => {
+                (label::clean(&y.name), format!("{} by {x_title}", y.name))
+            }
             _ => ("count".into(), format!("Distribution of {x_title}")),
         };
-        let legend = plot.series.as_ref().map(|series| Column::new(label::clean(&series.name), rows.series));
+        let legend = plot
+            .series
+            .as_ref()
+            .map(|series| Column::new(label::clean(&series.name), rows.series));
         let title = label::clean(plot.title.as_ref().unwrap_or(&title));
-        Ok(Self { title, x_title, y_title, legend, shape, notes })
+        Ok(Self {
+            title,
+            x_title,
+            y_title,
+            legend,
+            shape,
+            notes,
+        })
     }
 
     pub fn title(&self) -> &str {
@@ -98,6 +110,9 @@ impl Chart {
 
 impl<T> Column<T> {
     pub fn new(name: impl Into<String>, values: T) -> Self {
-        Self { name: name.into(), values }
+        Self {
+            name: name.into(),
+            values,
+        }
     }
 }

@@ -55,7 +55,12 @@ impl Shape {
     pub fn new(kind: Kind, rows: &Rows, notes: &mut Vec<String>) -> Self {
         match kind {
             Kind::Bar => bars(rows, notes),
-            Kind::Line => Self::Points(lines(rows.scale.clone(), rows.series.len(), rows.rows.clone(), notes)),
+            Kind::Line => Self::Points(lines(
+                rows.scale.clone(),
+                rows.series.len(),
+                rows.rows.clone(),
+                notes,
+            )),
             Kind::Scatter => Self::Points(scatter(rows, notes)),
             Kind::Histogram => Self::Bins(bins(rows)),
         }
@@ -64,16 +69,31 @@ impl Shape {
 
 impl Points {
     pub fn drawn(&self) -> impl Iterator<Item = (f64, f64)> + Clone {
-        self.series.iter().flatten().copied().filter(|point| !point.1.is_nan())
+        self.series
+            .iter()
+            .flatten()
+            .copied()
+            .filter(|point| !point.1.is_nan())
     }
 }
 
 /// The smallest and the largest.
 pub fn extent(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
-    values.into_iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)))
+    values
+        .into_iter()
+        .fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| {
+            (low.min(value), high.max(value))
+        })
 }
 
-fn bars(Rows { scale, series, rows }: &Rows, notes: &mut Vec<String>) -> Shape {
+fn bars(
+    Rows {
+        scale,
+        series,
+        rows,
+    }: &Rows,
+    notes: &mut Vec<String>,
+) -> Shape {
     let mut groups: Vec<(f64, Vec<Option<f64>>)> = Vec::new();
     let mut places = HashMap::new();
     let mut repeats = false;
@@ -91,35 +111,61 @@ fn bars(Rows { scale, series, rows }: &Rows, notes: &mut Vec<String>) -> Shape {
     }
     // Rows in the order of their values are a ranking. Other numbers and dates belong in their own order.
     let is_text = matches!(scale, Scale::Labels(labels) if !are_periods(labels));
-    let is_ranking = rows.len() > 3 && (rows.is_sorted_by(|a, b| a.y >= b.y) || rows.is_sorted_by(|a, b| a.y <= b.y));
+    let is_ranking = rows.len() > 3
+        && (rows.is_sorted_by(|a, b| a.y >= b.y) || rows.is_sorted_by(|a, b| a.y <= b.y));
     if !is_text && !is_ranking {
         groups.sort_by(|a, b| a.0.total_cmp(&b.0));
     }
     let in_sequence = !is_text && groups.is_sorted_by(|a, b| a.0 < b.0);
-    let limit = (MAX_BARS / series.len()).min(if in_sequence { MAX_BARS } else { MAX_CATEGORIES });
+    let limit = (MAX_BARS / series.len()).min(if in_sequence {
+        MAX_BARS
+    } else {
+        MAX_CATEGORIES
+    });
     if groups.len() > limit {
         let count = label::count(groups.len());
         if in_sequence {
-            notes.push(format!("{count} values of x are too many for bars, so this is a line"));
+            notes.push(format!(
+                "{count} values of x are too many for bars, so this is a line"
+            ));
             let rows = groups.iter().flat_map(|(x, bars)| {
-                bars.iter().enumerate().filter_map(|(series, y)| Some(Row { x: *x, y: (*y)?, series }))
+                bars.iter().enumerate().filter_map(|(series, y)| {
+                    Some(Row {
+                        x: *x,
+                        y: (*y)?,
+                        series,
+                    })
+                })
             });
             return Shape::Points(lines(scale.clone(), series.len(), rows.collect(), notes));
         }
         notes.push(format!("shows the {limit} largest of {count} categories"));
-        let sizes = groups.iter().map(|(_, bars)| bars.iter().flatten().map(|y| y.abs()).sum()).enumerate();
-        groups = largest(sizes.collect(), limit).into_iter().map(|index| groups[index].clone()).collect();
+        let sizes = groups
+            .iter()
+            .map(|(_, bars)| bars.iter().flatten().map(|y| y.abs()).sum())
+            .enumerate();
+        groups = largest(sizes.collect(), limit)
+            .into_iter()
+            .map(|index| groups[index].clone())
+            .collect();
     }
     let all_dates = |test: fn(chrono::NaiveDateTime) -> bool| {
         *scale == Scale::Dates && groups.iter().all(|group| test(time(group.0)))
     };
-    let format = [(all_dates(|at| at.ordinal() == 1), "%Y"), (all_dates(|at| at.day() == 1), "%b %Y")];
+    let format = [
+        (all_dates(|at| at.ordinal() == 1), "%Y"),
+        (all_dates(|at| at.day() == 1), "%b %Y"),
+    ];
     let write = |x: f64| match format.iter().find(|format| format.0 && groups.len() > 1) {
         Some((_, format)) => time(x).format(format).to_string(),
         None => scale.write(x),
     };
     let labels = groups.iter().map(|group| write(group.0)).collect();
-    Shape::Bars(Bars { labels, values: groups.into_iter().map(|group| group.1).collect(), in_sequence })
+    Shape::Bars(Bars {
+        labels,
+        values: groups.into_iter().map(|group| group.1).collect(),
+        in_sequence,
+    })
 }
 
 fn lines(scale: Scale, series_count: usize, mut rows: Vec<Row>, notes: &mut Vec<String>) -> Points {
@@ -140,19 +186,32 @@ fn lines(scale: Scale, series_count: usize, mut rows: Vec<Row>, notes: &mut Vec<
             "lines are thinned to {} points, keeping their highs and lows",
             label::count(MAX_LINE_POINTS)
         ));
-        series.iter_mut().filter(|points| points.len() > MAX_LINE_POINTS).for_each(|points| *points = thin(points));
+        series
+            .iter_mut()
+            .filter(|points| points.len() > MAX_LINE_POINTS)
+            .for_each(|points| *points = thin(points));
     }
-    Points { scale, series, joined: true }
+    Points {
+        scale,
+        series,
+        joined: true,
+    }
 }
 
 /// The lowest and the highest point of each stretch of x, which looks the same as all of them.
 fn thin(points: &[(f64, f64)]) -> Vec<(f64, f64)> {
     let (first, last) = (points[0], points[points.len() - 1]);
-    let stretch_of = |x: f64| ((x - first.0) / (last.0 - first.0) * (MAX_LINE_POINTS / 2 - 2) as f64) as usize;
+    let stretch_of =
+        |x: f64| ((x - first.0) / (last.0 - first.0) * (MAX_LINE_POINTS / 2 - 2) as f64) as usize;
     let mut kept = vec![first, last];
     for stretch in points.chunk_by(|a, b| stretch_of(a.0) == stretch_of(b.0)) {
         let drawn = stretch.iter().filter(|point| !point.1.is_nan());
-        kept.push(*drawn.clone().min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or(&stretch[0]));
+        kept.push(
+            *drawn
+                .clone()
+                .min_by(|a, b| a.1.total_cmp(&b.1))
+                .unwrap_or(&stretch[0]),
+        );
         kept.extend(drawn.max_by(|a, b| a.1.total_cmp(&b.1)));
     }
     kept.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -160,36 +219,95 @@ fn thin(points: &[(f64, f64)]) -> Vec<(f64, f64)> {
     kept
 }
 
-fn scatter(Rows { scale, series, rows }: &Rows, notes: &mut Vec<String>) -> Points {
+fn scatter(
+    Rows {
+        scale,
+        series,
+        rows,
+    }: &Rows,
+    notes: &mut Vec<String>,
+) -> Points {
     const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
     let mut order: Vec<usize> = (0..rows.len()).collect();
     if rows.len() > MAX_SCATTER_POINTS {
         let (shown, all) = (label::count(MAX_SCATTER_POINTS), label::count(rows.len()));
-        notes.push(format!("shows an even sample of {shown} of {all} points, the outermost among them"));
-        let (xs, ys) = (extent(rows.iter().map(|row| row.x)), extent(rows.iter().map(|row| row.y)));
+        notes.push(format!(
+            "shows an even sample of {shown} of {all} points, the outermost among them"
+        ));
+        let (xs, ys) = (
+            extent(rows.iter().map(|row| row.x)),
+            extent(rows.iter().map(|row| row.y)),
+        );
         let finds = [xs.0, xs.1].map(|x| rows.iter().position(|row| row.x == x));
-        let outermost = [finds, [ys.0, ys.1].map(|y| rows.iter().position(|row| row.y == y))].concat();
+        let outermost = [
+            finds,
+            [ys.0, ys.1].map(|y| rows.iter().position(|row| row.y == y)),
+        ]
+        .concat();
         // Every nth row would fall in step with rows that repeat a pattern.
-        let priority = |at: usize| if outermost.contains(&Some(at)) { 1.0 } else { (at as f64 * GOLDEN_RATIO).fract() };
-        order = largest(order.into_iter().map(|at| (at, priority(at))).collect(), MAX_SCATTER_POINTS);
+        let priority = |at: usize| {
+            if outermost.contains(&Some(at)) {
+                1.0
+            } else {
+                (at as f64 * GOLDEN_RATIO).fract()
+            }
+        };
+        order = largest(
+            order.into_iter().map(|at| (at, priority(at))).collect(),
+            MAX_SCATTER_POINTS,
+        );
     }
     let mut series = vec![Vec::new(); series.len()];
-    order.into_iter().map(|at| rows[at]).for_each(|row| series[row.series].push((row.x, row.y)));
-    Points { scale: scale.clone(), series, joined: false }
+    order
+        .into_iter()
+        .map(|at| rows[at])
+        .for_each(|row| series[row.series].push((row.x, row.y)));
+    Points {
+        scale: scale.clone(),
+        series,
+        joined: false,
+    }
 }
 
-fn bins(Rows { scale, series, rows }: &Rows) -> Bins {
+fn bins(
+    Rows {
+        scale,
+        series,
+        rows,
+    }: &Rows,
+) -> Bins {
     let (low, high) = extent(rows.iter().map(|row| row.x));
     // Half as many again as Rice's rule gives, since rounding the width up takes some away.
     let wanted = (3.0 * (rows.len() as f64).cbrt()).clamp(6.0, MAX_BINS);
     let is_whole = matches!(scale, Scale::WholeNumbers | Scale::Years);
     let single_values = is_whole && high - low < wanted.max(25.0) && high.abs() < 1e12;
     // A bin holds its lower edge and not its upper one, so the last edge must pass a whole number or a date.
-    let end = high + if *scale == Scale::Dates { DAY } else { f64::from(is_whole) };
-    let edges = scale.ticks(low, end, if single_values { usize::MAX } else { wanted as usize });
+    let end = high
+        + if *scale == Scale::Dates {
+            DAY
+        } else {
+            f64::from(is_whole)
+        };
+    let edges = scale.ticks(
+        low,
+        end,
+        if single_values {
+            usize::MAX
+        } else {
+            wanted as usize
+        },
+    );
     let mut counts = vec![vec![0.0; series.len()]; edges.len() - 1];
     for row in rows {
-        counts[edges.partition_point(|edge| edge.at <= row.x).clamp(1, edges.len() - 1) - 1][row.series] += 1.0;
+        counts[edges
+            .partition_point(|edge| edge.at <= row.x)
+            .clamp(1, edges.len() - 1)
+            - 1][row.series] += 1.0;
     }
-    Bins { scale: scale.clone(), edges, single_values, counts }
+    Bins {
+        scale: scale.clone(),
+        edges,
+        single_values,
+        counts,
+    }
 }

@@ -36,28 +36,47 @@ pub struct Tick {
 
 impl Scale {
     pub fn of_numbers(mut values: impl Iterator<Item = f64>) -> Self {
-        if values.all(|value| value.is_nan() || value.fract() == 0.0) { Self::WholeNumbers } else { Self::Numbers }
+        if values.all(|value| value.is_nan() || value.fract() == 0.0) {
+            Self::WholeNumbers
+        } else {
+            Self::Numbers
+        }
     }
 
     /// At least two ticks, in about `steps` steps, from at or below `low` to at or above `high`.
     pub fn ticks(&self, low: f64, high: f64, steps: usize) -> Vec<Tick> {
         let (low, high) = self.widen(low, high);
         let rough = (high - low) / steps.max(1) as f64;
-        let tick = |at: f64, label: String| Tick { at, label, context: String::new() };
+        let tick = |at: f64, label: String| Tick {
+            at,
+            label,
+            context: String::new(),
+        };
         match self {
             Self::Dates => times(low, high, rough.max(DAY)),
             Self::Times => times(low, high, rough),
             Self::Labels(labels) => {
-                let shown = labels.iter().enumerate().step_by(labels.len().div_ceil(steps.max(1)));
-                shown.map(|(index, label)| tick(index as f64, label.clone())).collect()
+                let shown = labels
+                    .iter()
+                    .enumerate()
+                    .step_by(labels.len().div_ceil(steps.max(1)));
+                shown
+                    .map(|(index, label)| tick(index as f64, label.clone()))
+                    .collect()
             }
             _ => {
-                let step = round_step(if *self == Self::Numbers { rough } else { rough.max(1.0) });
+                let step = round_step(if *self == Self::Numbers {
+                    rough
+                } else {
+                    rough.max(1.0)
+                });
                 let write = |at: f64| match self {
                     Self::Years => at.to_string(),
                     _ => number(at, step, low.abs().max(high.abs())),
                 };
-                multiples(low, high, step).map(|at| tick(at, write(at))).collect()
+                multiples(low, high, step)
+                    .map(|at| tick(at, write(at)))
+                    .collect()
             }
         }
     }
@@ -81,7 +100,9 @@ impl Scale {
         match self {
             Self::Labels(labels) => labels[value as usize].clone(),
             Self::Dates => time(value).date().to_string(),
-            Self::Times if value % MINUTE == 0.0 => time(value).format("%Y-%m-%d %H:%M").to_string(),
+            Self::Times if value % MINUTE == 0.0 => {
+                time(value).format("%Y-%m-%d %H:%M").to_string()
+            }
             Self::Times => time(value).to_string(),
             _ if value != 0.0 && !(1e-6..1e16).contains(&value.abs()) => format!("{value:e}"),
             // Without thousands marks: a number that names a bar is often a code.
@@ -91,13 +112,19 @@ impl Scale {
 }
 
 pub fn time(micros: f64) -> NaiveDateTime {
-    DateTime::from_timestamp_micros(micros as i64).unwrap_or_default().naive_utc()
+    DateTime::from_timestamp_micros(micros as i64)
+        .unwrap_or_default()
+        .naive_utc()
 }
 
 /// The next of 1, 2 and 5 times a power of ten.
 fn round_step(rough: f64) -> f64 {
     let power = 10_f64.powf(rough.log10().floor());
-    [1.0, 2.0, 5.0].into_iter().map(|digit| digit * power).find(|step| *step >= rough * 0.999).unwrap_or(10.0 * power)
+    [1.0, 2.0, 5.0]
+        .into_iter()
+        .map(|digit| digit * power)
+        .find(|step| *step >= rough * 0.999)
+        .unwrap_or(10.0 * power)
 }
 
 fn multiples(low: f64, high: f64, step: f64) -> impl Iterator<Item = f64> {
@@ -105,7 +132,13 @@ fn multiples(low: f64, high: f64, step: f64) -> impl Iterator<Item = f64> {
     let first = (low / step + 1e-9).floor() as i64;
     let last = ((high / step - 1e-9).ceil() as i64).max(first + 1);
     // And 3 * 0.1 is a hair above 0.3, where 3 / 10 is exact.
-    (first..=last).map(move |count| if step < 1.0 { count as f64 / (1.0 / step).round() } else { count as f64 * step })
+    (first..=last).map(move |count| {
+        if step < 1.0 {
+            count as f64 / (1.0 / step).round()
+        } else {
+            count as f64 * step
+        }
+    })
 }
 
 /// Every tick of an axis gets the same unit and decimals.
@@ -118,7 +151,10 @@ fn number(value: f64, step: f64, largest: f64) -> String {
         let digits = decimals(step / 10_f64.powf((value.abs().log10() + 1e-9).floor()));
         return format!("{value:.digits$e}");
     }
-    match [(1e12, "T"), (1e9, "B"), (1e6, "M")].into_iter().find(|(unit, _)| largest >= *unit && step >= unit / 100.0) {
+    match [(1e12, "T"), (1e9, "B"), (1e6, "M")]
+        .into_iter()
+        .find(|(unit, _)| largest >= *unit && step >= unit / 100.0)
+    {
         Some((unit, suffix)) => fixed(value / unit, decimals(step / unit)) + suffix,
         None => fixed(value, decimals(step)),
     }
@@ -137,14 +173,24 @@ fn times(low: f64, high: f64, rough: f64) -> Vec<Tick> {
         (DAY, &[1, 2, 7, 14], "%-d %b", "%Y"),
     ];
     for (unit, counts, label, context) in units {
-        if let Some(step) = counts.iter().map(|&count| f64::from(count) * unit).find(|step| *step >= rough) {
+        if let Some(step) = counts
+            .iter()
+            .map(|&count| f64::from(count) * unit)
+            .find(|step| *step >= rough)
+        {
             return multiples(low - A_MONDAY, high - A_MONDAY, step)
                 .map(|at| tick(at + A_MONDAY, label, context))
                 .collect();
         }
     }
-    let step = [1.0, 2.0, 3.0, 6.0].into_iter().find(|months| months * MONTH >= rough);
-    let (label, context) = if step.is_some() { ("%b", "%Y") } else { ("%Y", "") };
+    let step = [1.0, 2.0, 3.0, 6.0]
+        .into_iter()
+        .find(|months| months * MONTH >= rough);
+    let (label, context) = if step.is_some() {
+        ("%b", "%Y")
+    } else {
+        ("%Y", "")
+    };
     let step = step.unwrap_or_else(|| 12.0 * round_step((rough / MONTH / 12.0).max(1.0)));
     let month_of = |micros: f64| {
         let at = time(micros);
@@ -152,10 +198,16 @@ fn times(low: f64, high: f64, rough: f64) -> Vec<Tick> {
         f64::from(at.year()) * 12.0 + f64::from(at.month0()) + if is_later { 0.5 } else { 0.0 }
     };
     let start_of = |month: f64| {
-        let date = NaiveDate::from_ymd_opt(month.div_euclid(12.0) as i32, month.rem_euclid(12.0) as u32 + 1, 1);
+        let date = NaiveDate::from_ymd_opt(
+            month.div_euclid(12.0) as i32,
+            month.rem_euclid(12.0) as u32 + 1,
+            1,
+        );
         f64::from(date.unwrap_or_default().to_epoch_days()) * DAY
     };
-    multiples(month_of(low), month_of(high), step).map(|month| tick(start_of(month), label, context)).collect()
+    multiples(month_of(low), month_of(high), step)
+        .map(|month| tick(start_of(month), label, context))
+        .collect()
 }
 
 #[cfg(test)]
@@ -163,27 +215,54 @@ mod tests {
     use super::*;
 
     fn labels(scale: Scale, low: f64, high: f64) -> String {
-        let ticks = scale.ticks(low, high, 4).into_iter().map(|tick| format!("{} {}", tick.label, tick.context));
-        ticks.map(|text| text.trim().to_owned()).collect::<Vec<_>>().join(" | ")
+        let ticks = scale
+            .ticks(low, high, 4)
+            .into_iter()
+            .map(|tick| format!("{} {}", tick.label, tick.context));
+        ticks
+            .map(|text| text.trim().to_owned())
+            .collect::<Vec<_>>()
+            .join(" | ")
     }
 
     #[test]
     fn numbers_are_round() {
         assert_eq!(labels(Scale::Numbers, 0.0, 0.3), "0 | 0.1 | 0.2 | 0.3");
-        assert_eq!(labels(Scale::Numbers, -1200.0, 5100.0), "-2,000 | 0 | 2,000 | 4,000 | 6,000");
+        assert_eq!(
+            labels(Scale::Numbers, -1200.0, 5100.0),
+            "-2,000 | 0 | 2,000 | 4,000 | 6,000"
+        );
         assert_eq!(labels(Scale::Numbers, 0.0, 1.4e6), "0 | 0.5M | 1.0M | 1.5M");
         assert_eq!(labels(Scale::Numbers, 0.0, 3e-9), "0 | 1e-9 | 2e-9 | 3e-9");
         assert_eq!(labels(Scale::WholeNumbers, 0.0, 1.0), "0 | 1");
-        assert_eq!(labels(Scale::WholeNumbers, 1e9, 1e9 + 1.0), "1,000,000,000 | 1,000,000,001");
-        assert_eq!(labels(Scale::Years, 1993.0, 1998.0), "1992 | 1994 | 1996 | 1998");
+        assert_eq!(
+            labels(Scale::WholeNumbers, 1e9, 1e9 + 1.0),
+            "1,000,000,000 | 1,000,000,001"
+        );
+        assert_eq!(
+            labels(Scale::Years, 1993.0, 1998.0),
+            "1992 | 1994 | 1996 | 1998"
+        );
     }
 
     #[test]
     fn times_follow_the_calendar() {
         let new_year = 19_723.0 * DAY;
-        assert_eq!(labels(Scale::Dates, new_year, new_year + DAY), "1 Jan 2024 | 2 Jan 2024");
-        assert_eq!(labels(Scale::Dates, new_year, new_year + 70.0 * DAY), "Jan 2024 | Feb 2024 | Mar 2024 | Apr 2024");
-        assert_eq!(labels(Scale::Dates, -800.0 * DAY, 100.0 * DAY), "1967 | 1968 | 1969 | 1970 | 1971");
-        assert_eq!(labels(Scale::Times, -HOUR, HOUR / 2.0).split(" | ").nth(1), Some("23:30 31 Dec 1969"));
+        assert_eq!(
+            labels(Scale::Dates, new_year, new_year + DAY),
+            "1 Jan 2024 | 2 Jan 2024"
+        );
+        assert_eq!(
+            labels(Scale::Dates, new_year, new_year + 70.0 * DAY),
+            "Jan 2024 | Feb 2024 | Mar 2024 | Apr 2024"
+        );
+        assert_eq!(
+            labels(Scale::Dates, -800.0 * DAY, 100.0 * DAY),
+            "1967 | 1968 | 1969 | 1970 | 1971"
+        );
+        assert_eq!(
+            labels(Scale::Times, -HOUR, HOUR / 2.0).split(" | ").nth(1),
+            Some("23:30 31 Dec 1969")
+        );
     }
 }

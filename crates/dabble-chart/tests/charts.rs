@@ -7,7 +7,10 @@ use unicode_width::UnicodeWidthStr;
 const DAY: i64 = 86_400_000_000;
 
 fn texts<S: ToString>(values: impl IntoIterator<Item = S>) -> Vec<Option<String>> {
-    values.into_iter().map(|value| Some(value.to_string())).collect()
+    values
+        .into_iter()
+        .map(|value| Some(value.to_string()))
+        .collect()
 }
 
 fn counting(count: u32) -> Vec<f64> {
@@ -16,7 +19,13 @@ fn counting(count: u32) -> Vec<f64> {
 
 fn plot(kind: Kind, x: X, y: &[f64]) -> Plot {
     let y = (kind != Kind::Histogram).then(|| Column::new("y", y.to_vec()));
-    Plot { kind, title: None, x: Column::new("x", x), y, series: None }
+    Plot {
+        kind,
+        title: None,
+        x: Column::new("x", x),
+        y,
+        series: None,
+    }
 }
 
 fn chart(kind: Kind, x: X, y: &[f64]) -> Chart {
@@ -26,17 +35,24 @@ fn chart(kind: Kind, x: X, y: &[f64]) -> Chart {
 fn written(chart: &Chart) -> Vec<String> {
     let svg = chart.svg();
     let document = roxmltree::Document::parse(&svg).unwrap();
-    let texts = document.descendants().filter(|node| node.has_tag_name("text"));
-    texts.map(|node| node.text().unwrap().trim().to_owned()).collect()
+    let texts = document
+        .descendants()
+        .filter(|node| node.has_tag_name("text"));
+    texts
+        .map(|node| node.text().unwrap().trim().to_owned())
+        .collect()
 }
 
 /// One attribute of each mark in the first series' colour.
 fn marks(chart: &Chart, tag: &str, attribute: &str) -> Vec<f64> {
     let svg = chart.svg();
     let document = roxmltree::Document::parse(&svg).unwrap();
-    let marks =
-        document.descendants().filter(|node| node.has_tag_name(tag) && node.attribute("fill") == Some("#0072B2"));
-    marks.map(|node| node.attribute(attribute).unwrap().parse().unwrap()).collect()
+    let marks = document
+        .descendants()
+        .filter(|node| node.has_tag_name(tag) && node.attribute("fill") == Some("#0072B2"));
+    marks
+        .map(|node| node.attribute(attribute).unwrap().parse().unwrap())
+        .collect()
 }
 
 /// The label and the value on each line of a text bar chart.
@@ -44,16 +60,27 @@ fn bars(chart: &Chart) -> Vec<String> {
     let text = chart.text(80);
     let lines = text.lines().filter_map(|line| line.split_once('│'));
     lines
-        .map(|(label, bar)| format!("{}={}", label.trim_matches([' ', '█']), bar.rsplit(' ').next().unwrap()))
+        .map(|(label, bar)| {
+            format!(
+                "{}={}",
+                label.trim_matches([' ', '█']),
+                bar.rsplit(' ').next().unwrap()
+            )
+        })
         .collect()
 }
 
 #[test]
 fn bars_are_as_long_as_their_values_and_start_at_zero() {
-    let chart = chart(Kind::Bar, X::Text(texts(["a", "b", "c"])), &[4000.0, 2000.0, -1000.0]);
+    let chart = chart(
+        Kind::Bar,
+        X::Text(texts(["a", "b", "c"])),
+        &[4000.0, 2000.0, -1000.0],
+    );
     let (tops, heights) = (marks(&chart, "rect", "y"), marks(&chart, "rect", "height"));
     assert!(
-        (heights[0] - 2.0 * heights[1]).abs() <= 2.0 && (heights[0] - 4.0 * heights[2]).abs() <= 4.0,
+        (heights[0] - 2.0 * heights[1]).abs() <= 2.0
+            && (heights[0] - 4.0 * heights[2]).abs() <= 4.0,
         "{heights:?}"
     );
     assert_eq!([tops[0] + heights[0], tops[1] + heights[1]], [tops[2]; 2]);
@@ -63,34 +90,68 @@ fn bars_are_as_long_as_their_values_and_start_at_zero() {
 
 #[test]
 fn long_labels_lay_the_bars_down_and_keep_their_ends() {
-    let labels = (1..=6).map(|n| format!("The regional office for small and medium enterprises, number {n}"));
-    let chart = chart(Kind::Bar, X::Text(texts(labels)), &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
+    let labels = (1..=6)
+        .map(|n| format!("The regional office for small and medium enterprises, number {n}"));
+    let chart = chart(
+        Kind::Bar,
+        X::Text(texts(labels)),
+        &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0],
+    );
     assert!(marks(&chart, "rect", "width").is_sorted_by(|a, b| a < b));
-    assert!(written(&chart).iter().any(|text| text.starts_with("The regional") && text.ends_with("number 6")));
+    assert!(
+        written(&chart)
+            .iter()
+            .any(|text| text.starts_with("The regional") && text.ends_with("number 6"))
+    );
 }
 
 #[test]
 fn bars_of_years_are_sorted_unless_they_are_a_ranking() {
     let years = || X::Numbers(vec![1995.0, 1993.0, 1996.0, 1994.0]);
-    assert_eq!(bars(&chart(Kind::Bar, years(), &[1.0, 3.0, 2.0, 4.0])), ["1993=3", "1994=4", "1995=1", "1996=2"]);
-    assert_eq!(bars(&chart(Kind::Bar, years(), &[4.0, 3.0, 2.0, 1.0])), ["1995=4", "1993=3", "1996=2", "1994=1"]);
+    assert_eq!(
+        bars(&chart(Kind::Bar, years(), &[1.0, 3.0, 2.0, 4.0])),
+        ["1993=3", "1994=4", "1995=1", "1996=2"]
+    );
+    assert_eq!(
+        bars(&chart(Kind::Bar, years(), &[4.0, 3.0, 2.0, 1.0])),
+        ["1995=4", "1993=3", "1996=2", "1994=1"]
+    );
 }
 
 #[test]
 fn months_as_text_or_as_dates_are_a_sequence() {
-    let text = chart(Kind::Bar, X::Text(texts(["2024-02", "2023-12", "2024-01"])), &[1.0, 2.0, 3.0]);
+    let text = chart(
+        Kind::Bar,
+        X::Text(texts(["2024-02", "2023-12", "2024-01"])),
+        &[1.0, 2.0, 3.0],
+    );
     assert_eq!(bars(&text), ["2023-12=2", "2024-01=3", "2024-02=1"]);
-    let dates = chart(Kind::Bar, X::Times(vec![Some(31 * DAY), Some(0)]), &[1.0, 2.0]);
+    let dates = chart(
+        Kind::Bar,
+        X::Times(vec![Some(31 * DAY), Some(0)]),
+        &[1.0, 2.0],
+    );
     assert_eq!(bars(&dates), ["Jan 1970=2", "Feb 1970=1"]);
 }
 
 #[test]
 fn repeated_x_is_added_up_in_bars_and_averaged_in_lines() {
-    let summed = chart(Kind::Bar, X::Text(vec![Some("a".into()), None, Some("a".into())]), &[1.0, 5.0, 2.0]);
+    let summed = chart(
+        Kind::Bar,
+        X::Text(vec![Some("a".into()), None, Some("a".into())]),
+        &[1.0, 5.0, 2.0],
+    );
     assert_eq!(bars(&summed), ["a=3", "(missing)=5"]);
     assert_eq!(summed.notes(), ["rows with the same x are added up"]);
-    let averaged = chart(Kind::Line, X::Numbers(vec![2.0, 1.0, 2.0]), &[1.0, 2.0, 3.0]);
-    assert_eq!(averaged.svg(), chart(Kind::Line, X::Numbers(vec![1.0, 2.0]), &[2.0, 2.0]).svg());
+    let averaged = chart(
+        Kind::Line,
+        X::Numbers(vec![2.0, 1.0, 2.0]),
+        &[1.0, 2.0, 3.0],
+    );
+    assert_eq!(
+        averaged.svg(),
+        chart(Kind::Line, X::Numbers(vec![1.0, 2.0]), &[2.0, 2.0]).svg()
+    );
     assert_eq!(averaged.notes(), ["rows with the same x are averaged"]);
 }
 
@@ -99,32 +160,60 @@ fn missing_values_are_counted_and_break_a_line() {
     let x = X::Numbers(vec![1.0, 2.0, 3.0, 4.0, 5.0, f64::NAN]);
     let chart = chart(Kind::Line, x, &[1.0, 2.0, f64::INFINITY, 4.0, 5.0, 6.0]);
     assert_eq!(chart.svg().matches("<polyline").count(), 2);
-    let note = |name: &str| format!("left out 1 of 6 rows, where {name:?} is missing or not finite");
+    let note =
+        |name: &str| format!("left out 1 of 6 rows, where {name:?} is missing or not finite");
     assert_eq!(chart.notes(), [note("x"), note("y")]);
 }
 
 #[test]
 fn too_much_is_cut_down_with_a_note() {
-    let categories = chart(Kind::Bar, X::Text(texts((0..100).map(|n| format!("shop {n}")))), &counting(100));
-    assert_eq!(categories.notes(), ["shows the 40 largest of 100 categories"]);
+    let categories = chart(
+        Kind::Bar,
+        X::Text(texts((0..100).map(|n| format!("shop {n}")))),
+        &counting(100),
+    );
+    assert_eq!(
+        categories.notes(),
+        ["shows the 40 largest of 100 categories"]
+    );
     assert_eq!(bars(&categories)[0], "shop 60=60");
 
-    let days = chart(Kind::Bar, X::Times((0..365).map(|day| Some(day * DAY)).collect()), &counting(365));
-    assert_eq!(days.notes(), ["365 values of x are too many for bars, so this is a line"]);
+    let days = chart(
+        Kind::Bar,
+        X::Times((0..365).map(|day| Some(day * DAY)).collect()),
+        &counting(365),
+    );
+    assert_eq!(
+        days.notes(),
+        ["365 values of x are too many for bars, so this is a line"]
+    );
 
     let mut spiked = vec![1.0; 30_000];
     spiked[12_345] = 900.0;
-    for (kind, note) in [(Kind::Line, "thinned to 2,000 points"), (Kind::Scatter, "5,000 of 30,000 points")] {
+    for (kind, note) in [
+        (Kind::Line, "thinned to 2,000 points"),
+        (Kind::Scatter, "5,000 of 30,000 points"),
+    ] {
         let chart = chart(kind, X::Numbers(counting(30_000)), &spiked);
         assert!(chart.notes()[0].contains(note), "{:?}", chart.notes());
-        assert!(written(&chart).contains(&"800".into()), "the spike is still there");
+        assert!(
+            written(&chart).contains(&"800".into()),
+            "the spike is still there"
+        );
         assert!(chart.svg().len() < 600_000);
     }
 
     let series = Some(Column::new("shop", texts(0..12)));
-    let chart = Chart::new(&Plot { series, ..plot(Kind::Scatter, X::Numbers(counting(12)), &counting(12)) }).unwrap();
+    let chart = Chart::new(&Plot {
+        series,
+        ..plot(Kind::Scatter, X::Numbers(counting(12)), &counting(12))
+    })
+    .unwrap();
     assert_eq!(chart.notes(), ["shows the 8 largest of 12 series"]);
-    assert_eq!(written(&chart)[1..10], ["shop:", "4", "5", "6", "7", "8", "9", "10", "11"]);
+    assert_eq!(
+        written(&chart)[1..10],
+        ["shop:", "4", "5", "6", "7", "8", "9", "10", "11"]
+    );
 }
 
 #[test]
@@ -132,8 +221,21 @@ fn a_histogram_puts_a_value_on_an_edge_in_the_bin_above() {
     let ratings = chart(Kind::Histogram, X::Numbers(vec![1.0, 3.0, 3.0]), &[]);
     assert_eq!(bars(&ratings), ["1=1", "2=0", "3=2"]);
     let shares = chart(Kind::Histogram, X::Numbers(vec![0.1, 0.3, 0.3, 0.6]), &[]);
-    assert_eq!(bars(&shares), ["0.1 to <0.2=1", "0.2 to <0.3=0", "0.3 to <0.4=2", "0.4 to <0.5=0", "0.5 to 0.6=1"]);
-    let days = chart(Kind::Histogram, X::Times(vec![Some(0), Some(DAY), Some(DAY)]), &[]);
+    assert_eq!(
+        bars(&shares),
+        [
+            "0.1 to <0.2=1",
+            "0.2 to <0.3=0",
+            "0.3 to <0.4=2",
+            "0.4 to <0.5=0",
+            "0.5 to 0.6=1"
+        ]
+    );
+    let days = chart(
+        Kind::Histogram,
+        X::Times(vec![Some(0), Some(DAY), Some(DAY)]),
+        &[],
+    );
     assert_eq!(bars(&days), ["from 1 Jan 1970=1", "from 2 Jan 1970=2"]);
 }
 
@@ -154,10 +256,22 @@ fn what_cannot_be_plotted_says_why() {
     for (plot, message) in [
         (plot(Kind::Bar, X::Numbers(Vec::new()), &[]), "no rows"),
         (plot(Kind::Line, one(), &[f64::NAN]), "\"y\" is missing"),
-        (plot(Kind::Line, X::Times(vec![Some(i64::MAX)]), &[1.0]), "\"x\" is missing"),
+        (
+            plot(Kind::Line, X::Times(vec![Some(i64::MAX)]), &[1.0]),
+            "\"x\" is missing",
+        ),
         (plot(Kind::Line, one(), &[1.0, 2.0]), "differ in length"),
-        (plot(Kind::Histogram, X::Text(texts(["a"])), &[]), "\"x\" holds text"),
-        (Plot { y: None, ..plot(Kind::Bar, one(), &[]) }, "needs a y"),
+        (
+            plot(Kind::Histogram, X::Text(texts(["a"])), &[]),
+            "\"x\" holds text",
+        ),
+        (
+            Plot {
+                y: None,
+                ..plot(Kind::Bar, one(), &[])
+            },
+            "needs a y",
+        ),
     ] {
         let error = Chart::new(&plot).unwrap_err();
         assert!(error.message.contains(message), "{error:?}");
@@ -167,16 +281,39 @@ fn what_cannot_be_plotted_says_why() {
 fn odd_plot(rng: &mut Rng) -> Plot {
     let rows = [1, 2, 3, 9, 60, 200][rng.usize(..6)];
     let numbers = |rng: &mut Rng| -> Vec<f64> {
-        let odd = [0.0, 1.0, -1.0, 0.1, 2000.0, 1e15, -1e18, 1e289, 1e-12, 1e-300, 5e-324, f64::MAX, f64::NAN];
+        let odd = [
+            0.0,
+            1.0,
+            -1.0,
+            0.1,
+            2000.0,
+            1e15,
+            -1e18,
+            1e289,
+            1e-12,
+            1e-300,
+            5e-324,
+            f64::MAX,
+            f64::NAN,
+        ];
         let (centre, spread) = (odd[rng.usize(..12)], odd[rng.usize(..12)]);
-        let mut value =
-            || if rng.u8(..30) == 0 { odd[rng.usize(..13)] } else { centre + spread * f64::from(rng.i8(..)) };
+        let mut value = || {
+            if rng.u8(..30) == 0 {
+                odd[rng.usize(..13)]
+            } else {
+                centre + spread * f64::from(rng.i8(..))
+            }
+        };
         (0..rows).map(|_| value()).collect()
     };
     let words = |rng: &mut Rng| {
-        let (word, kinds) =
-            (["", "a", "東京都", "Wide WORDS "][rng.usize(..4)].repeat(rng.usize(1..12)), rng.u8(1..60));
-        (0..rows).map(|_| (rng.u8(..20) > 0).then(|| format!("{word}{}", rng.u8(..kinds)))).collect::<Vec<_>>()
+        let (word, kinds) = (
+            ["", "a", "東京都", "Wide WORDS "][rng.usize(..4)].repeat(rng.usize(1..12)),
+            rng.u8(1..60),
+        );
+        (0..rows)
+            .map(|_| (rng.u8(..20) > 0).then(|| format!("{word}{}", rng.u8(..kinds))))
+            .collect::<Vec<_>>()
     };
     let x = match rng.u8(..3) {
         0 => X::Text(words(rng)),
@@ -184,12 +321,19 @@ fn odd_plot(rng: &mut Rng) -> Plot {
         _ => {
             let step = [0, 1, 1_000_000, DAY / 24, DAY, 31 * DAY, 9_000 * DAY][rng.usize(..7)];
             let start = rng.i64(-700_000..2_900_000) * DAY;
-            X::Times((0..rows).map(|_| Some(start + step * rng.i64(0..300))).collect())
+            X::Times(
+                (0..rows)
+                    .map(|_| Some(start + step * rng.i64(0..300)))
+                    .collect(),
+            )
         }
     };
     let kind = [Kind::Bar, Kind::Line, Kind::Scatter, Kind::Histogram][rng.usize(..4)];
     let series = rng.bool().then(|| Column::new("series", words(rng)));
-    Plot { series, ..plot(kind, x, &numbers(rng)) }
+    Plot {
+        series,
+        ..plot(kind, x, &numbers(rng))
+    }
 }
 
 #[test]
@@ -197,18 +341,34 @@ fn any_values_stay_on_the_page_and_within_the_terminal() {
     let mut drawn = 0;
     for seed in 0..500 {
         let mut rng = Rng::with_seed(seed);
-        let Ok(chart) = Chart::new(&odd_plot(&mut rng)) else { continue };
+        let Ok(chart) = Chart::new(&odd_plot(&mut rng)) else {
+            continue;
+        };
         drawn += 1;
         let (svg, width) = (chart.svg(), rng.usize(30..120));
         let text = chart.text(width);
-        assert!(text.lines().all(|line| line.width() <= width) && text.lines().count() <= 42, "seed {seed}:\n{text}");
+        assert!(
+            text.lines().all(|line| line.width() <= width) && text.lines().count() <= 42,
+            "seed {seed}:\n{text}"
+        );
         assert!(!(text + &svg).contains("NaN"), "seed {seed}");
         let document = roxmltree::Document::parse(&svg).unwrap();
-        let number = |node: roxmltree::Node, name| node.attribute(name).map(|value| value.parse::<i32>().unwrap());
+        let number = |node: roxmltree::Node, name| {
+            node.attribute(name)
+                .map(|value| value.parse::<i32>().unwrap())
+        };
         for node in document.root_element().children() {
-            for (name, size) in [("x", "width"), ("cx", "width"), ("y", "height"), ("cy", "height")] {
+            for (name, size) in [
+                ("x", "width"),
+                ("cx", "width"),
+                ("y", "height"),
+                ("cy", "height"),
+            ] {
                 let page = 0..=number(document.root_element(), size).unwrap();
-                assert!(number(node, name).is_none_or(|at| page.contains(&at)), "seed {seed}: {node:?}");
+                assert!(
+                    number(node, name).is_none_or(|at| page.contains(&at)),
+                    "seed {seed}: {node:?}"
+                );
             }
         }
     }

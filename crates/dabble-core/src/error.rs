@@ -53,7 +53,12 @@ impl Error {
     }
 
     pub fn of(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None, placed: false }
+        Self {
+            kind,
+            message: message.into(),
+            hint: None,
+            placed: false,
+        }
     }
 
     pub fn cancelled() -> Self {
@@ -110,12 +115,16 @@ impl Error {
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        use std::io::ErrorKind::{BrokenPipe, FileTooLarge, NotFound, PermissionDenied, QuotaExceeded, StorageFull};
+        use std::io::ErrorKind::{
+            BrokenPipe, FileTooLarge, NotFound, PermissionDenied, QuotaExceeded, StorageFull,
+        };
         match error.kind() {
             StorageFull | QuotaExceeded | FileTooLarge => Self::disk_full(),
             BrokenPipe => Self::of(ErrorKind::ClosedPipe, error.to_string()),
             NotFound => Self::new("there is no such file or folder").hint("check the path."),
-            PermissionDenied => Self::new("permission denied").hint("check who may use the file and its folder."),
+            PermissionDenied => {
+                Self::new("permission denied").hint("check who may use the file and its folder.")
+            }
             _ => Self::new(error.to_string()),
         }
     }
@@ -145,12 +154,19 @@ impl<T, E: Into<Error>> At<T> for Result<T, E> {
 
 /// Blanks secrets out of what a server or a driver said. A very short one would also blank ordinary words.
 pub fn conceal<S: AsRef<str>>(mut error: Error, secrets: impl IntoIterator<Item = S>) -> Error {
-    for secret in secrets.into_iter().filter(|secret| secret.as_ref().len() >= 6) {
+    for secret in secrets
+        .into_iter()
+        .filter(|secret| secret.as_ref().len() >= 6)
+    {
         error.message = error.message.replace(secret.as_ref(), "[hidden]");
     }
     error
 }
 
 pub fn stop_if_cancelled(cancel: &CancellationToken) -> Result<()> {
-    if cancel.is_cancelled() { Err(Error::cancelled()) } else { Ok(()) }
+    if cancel.is_cancelled() {
+        Err(Error::cancelled())
+    } else {
+        Ok(())
+    }
 }

@@ -22,10 +22,18 @@ impl WorkDir {
         create_private(parent)?;
         sweep(parent, prefix);
         loop {
-            let path = parent.join(format!("{prefix}{}", &uuid::Uuid::new_v4().simple().to_string()[..12]));
-            fs::DirBuilder::new().mode(0o700).create(&path).writing(&path)?;
+            let path = parent.join(format!(
+                "{prefix}{}",
+                &uuid::Uuid::new_v4().simple().to_string()[..12]
+            ));
+            fs::DirBuilder::new()
+                .mode(0o700)
+                .create(&path)
+                .writing(&path)?;
             // Another process may sweep it away before it is locked.
-            let Ok(held) = File::open(&path) else { continue };
+            let Ok(held) = File::open(&path) else {
+                continue;
+            };
             held.lock().writing(&path)?;
             if is_at(&held, &path) {
                 return Ok(Self { path, _held: held });
@@ -46,11 +54,15 @@ impl Drop for WorkDir {
 
 /// Removes the work folders that no process holds, and returns the bytes freed.
 pub fn sweep(parent: &Path, prefix: &str) -> u64 {
-    let abandoned = |path: &Path| File::open(path).ok().filter(|folder| folder.try_lock().is_ok());
+    let abandoned = |path: &Path| {
+        File::open(path)
+            .ok()
+            .filter(|folder| folder.try_lock().is_ok())
+    };
     let mut freed = 0;
     for entry in parent.read_dir().into_iter().flatten().flatten() {
-        let is_ours =
-            entry.file_name().to_string_lossy().starts_with(prefix) && entry.file_type().is_ok_and(|t| t.is_dir());
+        let is_ours = entry.file_name().to_string_lossy().starts_with(prefix)
+            && entry.file_type().is_ok_and(|t| t.is_dir());
         if is_ours && let Some(_held) = abandoned(&entry.path()) {
             let size = size_of(&entry.path());
             freed += fs::remove_dir_all(entry.path()).map_or(0, |()| size);
@@ -61,7 +73,11 @@ pub fn sweep(parent: &Path, prefix: &str) -> u64 {
 
 /// The store holds copies of private data, so its folders are for their owner alone.
 pub fn create_private(folder: &Path) -> Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).writing(folder)
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)
+        .writing(folder)
 }
 
 /// Whether the open file is still the one at `path`.
@@ -71,9 +87,13 @@ pub fn is_at(file: &File, path: &Path) -> bool {
 
 pub fn size_of(path: &Path) -> u64 {
     match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => {
-            path.read_dir().into_iter().flatten().flatten().map(|e| size_of(&e.path())).sum()
-        }
+        Ok(found) if found.is_dir() => path
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|e| size_of(&e.path()))
+            .sum(),
         Ok(found) => found.len(),
         Err(_) => 0,
     }
@@ -83,9 +103,17 @@ pub fn size_of(path: &Path) -> u64 {
 pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
     create_private(folder)?;
-    let mut file = tempfile::Builder::new().prefix(".").tempfile_in(folder).writing(path)?;
-    file.write_all(content).and_then(|()| file.as_file().sync_data()).writing(path)?;
-    file.persist(path).map(drop).map_err(|failed| failed.error).writing(path)
+    let mut file = tempfile::Builder::new()
+        .prefix(".")
+        .tempfile_in(folder)
+        .writing(path)?;
+    file.write_all(content)
+        .and_then(|()| file.as_file().sync_data())
+        .writing(path)?;
+    file.persist(path)
+        .map(drop)
+        .map_err(|failed| failed.error)
+        .writing(path)
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
@@ -102,10 +130,19 @@ pub fn read_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<O
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
         content => content.reading(path)?,
     };
-    let damaged =
-        |error| Error::new(format!("it is damaged ({error})")).hint("remove it, and make it again.").reading(path);
-    if serde_json::from_slice::<Versioned>(&content).map_err(damaged)?.version > newest {
-        return Err(Error::of(ErrorKind::Newer, "a newer dabble wrote it").hint("upgrade dabble.").reading(path));
+    let damaged = |error| {
+        Error::new(format!("it is damaged ({error})"))
+            .hint("remove it, and make it again.")
+            .reading(path)
+    };
+    if serde_json::from_slice::<Versioned>(&content)
+        .map_err(damaged)?
+        .version
+        > newest
+    {
+        return Err(Error::of(ErrorKind::Newer, "a newer dabble wrote it")
+            .hint("upgrade dabble.")
+            .reading(path));
     }
     serde_json::from_slice(&content).map(Some).map_err(damaged)
 }
@@ -114,7 +151,9 @@ pub fn read_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<O
 pub fn is_name(name: &str) -> bool {
     (1..=100).contains(&name.len())
         && name.starts_with(|c: char| c.is_alphanumeric() || c == '_')
-        && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
+        && name
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_-.".contains(c))
 }
 
 /// Refuses a name that could not safely be a file's.
@@ -122,6 +161,9 @@ pub fn check_name(name: &str, what: &str) -> Result<()> {
     if is_name(name) {
         return Ok(());
     }
-    Err(Error::of(ErrorKind::Usage, format!("{name:?} cannot be the name of {what}"))
-        .hint("use up to 100 letters, digits, `_`, `-` and `.`, and start with a letter or digit."))
+    Err(Error::of(
+        ErrorKind::Usage,
+        format!("{name:?} cannot be the name of {what}"),
+    )
+    .hint("use up to 100 letters, digits, `_`, `-` and `.`, and start with a letter or digit."))
 }

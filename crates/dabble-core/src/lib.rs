@@ -11,12 +11,18 @@ pub mod value;
 pub mod watchdog;
 
 pub use error::{At, Error, ErrorKind, Result, conceal, stop_if_cancelled};
-pub use files::{WorkDir, check_name, create_private, read_versioned, write_atomically, write_json};
+pub use files::{
+    WorkDir, check_name, create_private, read_versioned, write_atomically, write_json,
+};
 pub use table::{Column, ForeignKey, Note, Table};
 pub use tokio_util::sync::CancellationToken;
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
-    Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+    Config {
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }

@@ -10,7 +10,11 @@ pub fn ident(name: &str) -> String {
 pub fn literal(text: &str) -> String {
     // The C API ends a statement at a NUL.
     let quoted = format!("'{}'", text.replace('\'', "''"));
-    if text.contains('\0') { format!("({})", quoted.replace('\0', "' || chr(0) || '")) } else { quoted }
+    if text.contains('\0') {
+        format!("({})", quoted.replace('\0', "' || chr(0) || '"))
+    } else {
+        quoted
+    }
 }
 
 pub fn path_literal(path: &Path) -> String {
@@ -19,7 +23,10 @@ pub fn path_literal(path: &Path) -> String {
 
 /// An identifier, quoted only where it has to be.
 pub fn name(name: &str) -> String {
-    let plain = is_identifier(name) && !KEYWORDS.split_whitespace().any(|word| word.eq_ignore_ascii_case(name));
+    let plain = is_identifier(name)
+        && !KEYWORDS
+            .split_whitespace()
+            .any(|word| word.eq_ignore_ascii_case(name));
     if plain { name.to_owned() } else { ident(name) }
 }
 

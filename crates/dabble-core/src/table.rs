@@ -46,18 +46,27 @@ pub struct Note {
 
 impl Table {
     pub fn column(&self, name: &str) -> Option<&Column> {
-        self.columns.iter().find(|column| column.name.eq_ignore_ascii_case(name))
+        self.columns
+            .iter()
+            .find(|column| column.name.eq_ignore_ascii_case(name))
     }
 }
 
 impl Column {
     pub fn new(name: impl Into<String>, data_type: impl Into<String>) -> Self {
-        Self { name: name.into(), data_type: data_type.into(), description: None }
+        Self {
+            name: name.into(),
+            data_type: data_type.into(),
+            description: None,
+        }
     }
 
     pub fn is_integer(&self) -> bool {
         let signed = self.data_type.strip_prefix('U').unwrap_or(&self.data_type);
-        matches!(signed, "TINYINT" | "SMALLINT" | "INTEGER" | "BIGINT" | "HUGEINT" | "BIGNUM")
+        matches!(
+            signed,
+            "TINYINT" | "SMALLINT" | "INTEGER" | "BIGINT" | "HUGEINT" | "BIGNUM"
+        )
     }
 
     pub fn is_number(&self) -> bool {
@@ -67,7 +76,8 @@ impl Column {
 
     /// A date, with or without a time of day.
     pub fn is_moment(&self) -> bool {
-        self.data_type == "DATE" || (self.data_type.starts_with("TIMESTAMP") && !self.data_type.ends_with(']'))
+        self.data_type == "DATE"
+            || (self.data_type.starts_with("TIMESTAMP") && !self.data_type.ends_with(']'))
     }
 
     /// A time of day or an interval.
@@ -76,7 +86,8 @@ impl Column {
     }
 
     pub fn is_text(&self) -> bool {
-        self.data_type == "VARCHAR" || (self.data_type.starts_with("ENUM(") && self.data_type.ends_with(')'))
+        self.data_type == "VARCHAR"
+            || (self.data_type.starts_with("ENUM(") && self.data_type.ends_with(')'))
     }
 }
 

@@ -21,7 +21,11 @@ pub fn thousands(number: u64) -> String {
 
 /// `count(1, "row")` is `1 row`, and `count(2000, "row")` is `2,000 rows`.
 pub fn count(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", thousands(number), if number == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        thousands(number),
+        if number == 1 { "" } else { "s" }
+    )
 }
 
 pub fn bytes(size: u64) -> String {
@@ -31,14 +35,22 @@ pub fn bytes(size: u64) -> String {
     }
     let power = (size.ilog2() / 10).min(UNITS.len() as u32);
     let scaled = size as f64 / 1024f64.powi(power as i32);
-    format!("{scaled:.*} {}", usize::from(scaled < 10.0), UNITS[power as usize - 1])
+    format!(
+        "{scaled:.*} {}",
+        usize::from(scaled < 10.0),
+        UNITS[power as usize - 1]
+    )
 }
 
 /// At most `most` characters, the last one an ellipsis if any were cut.
 pub fn shorten(text: &str, most: usize) -> String {
     match text.char_indices().nth(most) {
         None => text.to_owned(),
-        Some(_) => text.chars().take(most.saturating_sub(1)).chain(['…']).collect(),
+        Some(_) => text
+            .chars()
+            .take(most.saturating_sub(1))
+            .chain(['…'])
+            .collect(),
     }
 }
 
@@ -50,11 +62,16 @@ pub fn one_line(text: &str) -> String {
 /// Whether `name` is the text or one of its words, case aside. In SQL, a column or a string of that name counts too.
 pub fn mentions(text: &str, name: &str) -> bool {
     let (text, name) = (text.to_lowercase(), name.to_lowercase());
-    text == name || text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
+    text == name
+        || text
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .any(|word| word == name)
 }
 
 pub fn percent_decoded(text: &str) -> String {
-    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
+    percent_encoding::percent_decode_str(text)
+        .decode_utf8_lossy()
+        .into_owned()
 }
 
 /// The first `digits` hex digits of the content's SHA-256, to name it by.
@@ -64,7 +81,12 @@ pub fn fingerprint(content: impl AsRef<[u8]>, digits: usize) -> String {
 
 /// The first `most` names, and how many follow.
 pub fn some_of<S: AsRef<str>>(names: &[S], most: usize) -> String {
-    let shown = names.iter().take(most).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    let shown = names
+        .iter()
+        .take(most)
+        .map(AsRef::as_ref)
+        .collect::<Vec<_>>()
+        .join(", ");
     match names.len().saturating_sub(most) {
         0 => shown,
         rest => format!("{shown} and {} more", thousands(rest as u64)),
@@ -72,20 +94,33 @@ pub fn some_of<S: AsRef<str>>(names: &[S], most: usize) -> String {
 }
 
 /// The candidates spelled most like `wanted`, best first.
-pub fn nearest<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>, most: usize) -> Vec<&'a str> {
+pub fn nearest<'a>(
+    wanted: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+    most: usize,
+) -> Vec<&'a str> {
     let wanted = shorten(wanted, 200).to_lowercase();
     let mut scored: Vec<_> = candidates
         .into_iter()
         .map(|candidate| {
             let lower = candidate.to_lowercase();
-            let contained = wanted.len().min(lower.len()) > 2 && (lower.contains(&wanted) || wanted.contains(&lower));
-            (strsim::normalized_damerau_levenshtein(&wanted, &lower) + if contained { 0.5 } else { 0.0 }, candidate)
+            let contained = wanted.len().min(lower.len()) > 2
+                && (lower.contains(&wanted) || wanted.contains(&lower));
+            (
+                strsim::normalized_damerau_levenshtein(&wanted, &lower)
+                    + if contained { 0.5 } else { 0.0 },
+                candidate,
+            )
         })
         .filter(|(score, _)| *score >= 0.5)
         .collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
     scored.dedup_by_key(|(_, candidate)| *candidate);
-    scored.into_iter().take(most).map(|(_, candidate)| candidate).collect()
+    scored
+        .into_iter()
+        .take(most)
+        .map(|(_, candidate)| candidate)
+        .collect()
 }
 
 /// The error for a name that is not among the `known` ones. `what` is "table", "column" or the like.
@@ -126,19 +161,31 @@ mod tests {
 
     #[test]
     fn figures_read_well() {
-        assert_eq!([thousands(0), thousands(999), thousands(1_056_320)], ["0", "999", "1,056,320"]);
-        assert_eq!([bytes(12), bytes(1536), bytes(512 << 20)], ["12 B", "1.5 KiB", "512 MiB"]);
+        assert_eq!(
+            [thousands(0), thousands(999), thousands(1_056_320)],
+            ["0", "999", "1,056,320"]
+        );
+        assert_eq!(
+            [bytes(12), bytes(1536), bytes(512 << 20)],
+            ["12 B", "1.5 KiB", "512 MiB"]
+        );
         assert_eq!(shorten("žluťoučký", 4), "žlu…");
     }
 
     #[test]
     fn nearest_prefers_typos_and_parts() {
         assert_eq!(nearest("reviw", ["tip", "review", "user"], 3), ["review"]);
-        assert_eq!(nearest("review", ["user_database_review", "tip"], 3), ["user_database_review"]);
+        assert_eq!(
+            nearest("review", ["user_database_review", "tip"], 3),
+            ["user_database_review"]
+        );
     }
 
     #[test]
     fn escape_sequences_are_spelled_out() {
-        assert_eq!(visible("a\x1b[2J\n\u{202e}", &['\n']), "a\\u001b[2J\n\\u202e");
+        assert_eq!(
+            visible("a\x1b[2J\n\u{202e}", &['\n']),
+            "a\\u001b[2J\n\\u202e"
+        );
     }
 }

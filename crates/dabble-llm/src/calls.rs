@@ -16,7 +16,11 @@ impl ToolCall {
     /// `arguments` may be an object, JSON text or nothing. A missing `id` is left for [`make_ids_unique`].
     pub(crate) fn read(id: Option<&str>, name: Option<&str>, arguments: &Value) -> Self {
         let name = name.filter(|name| !name.is_empty()).unwrap_or(UNNAMED_TOOL);
-        Self { id: id.unwrap_or_default().to_owned(), name: name.to_owned(), arguments: read_arguments(arguments) }
+        Self {
+            id: id.unwrap_or_default().to_owned(),
+            name: name.to_owned(),
+            arguments: read_arguments(arguments),
+        }
     }
 
     /// Servers parse the arguments in a history, so malformed ones would fail every later turn.
@@ -27,8 +31,13 @@ impl ToolCall {
     /// The arguments as JSON text: exactly as they were `written`, unless a server would fail to parse that.
     pub(crate) fn arguments_text(&self, written: &Value) -> String {
         let arguments = self.arguments_to_send();
-        let is_sound = |text: &&str| serde_json::from_str::<Value>(text).is_ok_and(|parsed| parsed == arguments);
-        written.as_str().filter(is_sound).map_or_else(|| arguments.to_string(), str::to_owned)
+        let is_sound = |text: &&str| {
+            serde_json::from_str::<Value>(text).is_ok_and(|parsed| parsed == arguments)
+        };
+        written
+            .as_str()
+            .filter(is_sound)
+            .map_or_else(|| arguments.to_string(), str::to_owned)
     }
 }
 
@@ -38,9 +47,9 @@ fn read_arguments(arguments: &Value) -> Result<Value, String> {
         Value::Object(_) => Ok(arguments.clone()),
         Value::String(text) if text.trim().is_empty() => Ok(json!({})),
         // Some servers encode the arguments twice, which the recursion undoes.
-        Value::String(text) => {
-            parse_json(text).and_then(|inner| read_arguments(&inner).ok()).ok_or_else(|| text.clone())
-        }
+        Value::String(text) => parse_json(text)
+            .and_then(|inner| read_arguments(&inner).ok())
+            .ok_or_else(|| text.clone()),
         other => Err(other.to_string()),
     }
 }
@@ -74,12 +83,18 @@ pub(crate) fn json_chars(text: &str) -> impl Iterator<Item = (usize, char, bool)
 /// Gives a new id to each call whose id is missing or taken.
 pub(crate) fn make_ids_unique(calls: &mut [ToolCall], request: &Request<'_>) {
     static NEXT: AtomicU32 = AtomicU32::new(1);
-    let mut taken: HashSet<String> =
-        request.replies().flat_map(|reply| &reply.calls).map(|call| call.id.clone()).collect();
+    let mut taken: HashSet<String> = request
+        .replies()
+        .flat_map(|reply| &reply.calls)
+        .map(|call| call.id.clone())
+        .collect();
     for call in calls {
         while call.id.is_empty() || !taken.insert(call.id.clone()) {
             // Nine letters and digits, the only form that Mistral's chat template accepts.
-            call.id = format!("{OWN_ID_PREFIX}{:06x}", NEXT.fetch_add(1, Ordering::Relaxed) & 0xff_ffff);
+            call.id = format!(
+                "{OWN_ID_PREFIX}{:06x}",
+                NEXT.fetch_add(1, Ordering::Relaxed) & 0xff_ffff
+            );
         }
     }
 }

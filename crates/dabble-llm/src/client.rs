@@ -44,14 +44,21 @@ impl<P: Provider> Model for Client<P> {
 
     fn context_tokens(&self) -> usize {
         let told = self.told_window.get().copied().flatten();
-        let window = self.options.context_tokens.or(told).unwrap_or_else(|| self.provider.assumed_window());
+        let window = self
+            .options
+            .context_tokens
+            .or(told)
+            .unwrap_or_else(|| self.provider.assumed_window());
         window.min(self.refused_tokens.load(Ordering::Relaxed))
     }
 
     fn list_models(&self, cancel: &CancellationToken) -> Result<Vec<String>, Error> {
         let (endpoint, most) = (self.provider.endpoint(), self.options.max_retries);
         let listed = self.run(None, cancel, &mut |_| {}, |updates| async move {
-            with_retries(endpoint, most, None, &updates, || self.provider.list_models()).await
+            with_retries(endpoint, most, None, &updates, || {
+                self.provider.list_models()
+            })
+            .await
         });
         Ok(listed?.iter().map(|name| quote(name, endpoint)).collect())
     }
@@ -66,8 +73,12 @@ impl<P: Provider> Model for Client<P> {
             self.ask_for_limits().await;
             self.send(request, &updates).await
         });
-        if replied.as_ref().is_err_and(|error| error.kind == ErrorKind::Limit) {
-            self.refused_tokens.fetch_min(request.estimated_tokens(), Ordering::Relaxed);
+        if replied
+            .as_ref()
+            .is_err_and(|error| error.kind == ErrorKind::Limit)
+        {
+            self.refused_tokens
+                .fetch_min(request.estimated_tokens(), Ordering::Relaxed);
         }
         replied
     }
@@ -115,7 +126,10 @@ impl<P: Provider> Client<P> {
                     Update::Text(text) => draft.extend(&text),
                     Update::Notice(line) => {
                         draft.clear();
-                        self.options.on_notice.iter().for_each(|on_notice| on_notice(&line));
+                        self.options
+                            .on_notice
+                            .iter()
+                            .for_each(|on_notice| on_notice(&line));
                     }
                 }
             }
@@ -124,7 +138,9 @@ impl<P: Provider> Client<P> {
 
     /// Any failure means that the provider does not tell. Only one that could not be reached is asked again.
     async fn ask_for_limits(&self) {
-        let ask = async || match tokio::time::timeout(LOOK_UP_TIME, self.provider.look_up_window()).await {
+        let ask = async || match tokio::time::timeout(LOOK_UP_TIME, self.provider.look_up_window())
+            .await
+        {
             Ok(Ok(window)) => Ok(window),
             Ok(Err(Fault::Unreachable(_))) => Err(()),
             Ok(Err(_)) | Err(_) => Ok(None),
@@ -138,7 +154,10 @@ impl<P: Provider> Client<P> {
             match self.fetch(request, updates).await {
                 // A server without a parser for the model's format passes its calls on as text.
                 Ok(reply) => return Ok(with_calls(reply, request, Expect::NativeCalls)),
-                Err(Failure { remedy: Remedy::TextTools, error }) if !request.tools.is_empty() => {
+                Err(Failure {
+                    remedy: Remedy::TextTools,
+                    error,
+                }) if !request.tools.is_empty() => {
                     updates.notice(format!("{error}; trying again with them in the prompt"));
                 }
                 Err(failure) => return Err(failure),
@@ -146,8 +165,17 @@ impl<P: Provider> Client<P> {
         }
         let system = text_tools::system_with_tools(request);
         let messages = text_tools::plain_turns(request.messages);
-        let reply =
-            self.fetch(&Request { system: &system, messages: &messages, tools: &[], ..*request }, updates).await?;
+        let reply = self
+            .fetch(
+                &Request {
+                    system: &system,
+                    messages: &messages,
+                    tools: &[],
+                    ..*request
+                },
+                updates,
+            )
+            .await?;
         // Only success shows that the tools were the trouble.
         self.uses_text_tools.store(true, Ordering::Relaxed);
         Ok(with_calls(reply, request, Expect::TextCalls))
@@ -157,14 +185,23 @@ impl<P: Provider> Client<P> {
     async fn fetch(&self, request: &Request<'_>, updates: &Updates) -> Result<Reply, Failure> {
         let endpoint = self.provider.endpoint();
         let attempt = || self.provider.attempt(request, updates);
-        let mut reply = with_retries(endpoint, self.options.max_retries, request.deadline, updates, attempt).await?;
+        let mut reply = with_retries(
+            endpoint,
+            self.options.max_retries,
+            request.deadline,
+            updates,
+            attempt,
+        )
+        .await?;
         if reply.usage.input_tokens == 0 {
             reply.usage.input_tokens = request.estimated_tokens() as u64;
         }
         if reply.usage.output_tokens == 0 {
             reply.usage.output_tokens = reply.estimated_tokens() as u64;
         }
-        if let Ending::OutOfRoom(reason) | Ending::Stopped(reason) | Ending::Refused(reason) = &mut reply.ending {
+        if let Ending::OutOfRoom(reason) | Ending::Stopped(reason) | Ending::Refused(reason) =
+            &mut reply.ending
+        {
             *reason = quote(reason, endpoint);
         }
         reply.text = think::strip(&reply.text);
@@ -182,7 +219,10 @@ fn with_calls(mut reply: Reply, request: &Request<'_>, expect: Expect) -> Reply 
         (Ending::LostCall, Some(_)) => reply.ending = Ending::Complete,
         // Servers close the brackets of a call that was cut, so valid arguments may still be half of them.
         (Ending::OutOfRoom(_), Some(last)) => {
-            last.arguments = Err(last.arguments.as_ref().map_or_else(String::clone, ToString::to_string));
+            last.arguments = Err(last
+                .arguments
+                .as_ref()
+                .map_or_else(String::clone, ToString::to_string));
         }
         _ => {}
     }

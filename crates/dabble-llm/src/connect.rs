@@ -51,8 +51,11 @@ pub fn connect_with_env(
     let (provider, model) = spec.split_once(':').unwrap_or((spec, ""));
     let entry = find(provider)?;
     if model.trim().is_empty() && !entry.has_default_model {
-        return Err(Error::of(ErrorKind::Usage, format!("`{spec}` names no model"))
-            .hint(format!("write it as {provider}:MODEL; `dabble setup --llm {provider}` lists the models")));
+        return Err(
+            Error::of(ErrorKind::Usage, format!("`{spec}` names no model")).hint(format!(
+                "write it as {provider}:MODEL; `dabble setup --llm {provider}` lists the models"
+            )),
+        );
     }
     (entry.connect)(spec, model.trim(), Env(lookup), options)
 }
@@ -68,17 +71,28 @@ pub fn offers() -> Vec<Offer> {
 }
 
 /// Asks a provider for the names of its chat models.
-pub fn list_models(provider: &str, options: &Options, cancel: &CancellationToken) -> Result<Vec<String>, Error> {
+pub fn list_models(
+    provider: &str,
+    options: &Options,
+    cancel: &CancellationToken,
+) -> Result<Vec<String>, Error> {
     (find(provider)?.connect)(provider, "", Env(&variable), options)?.list_models(cancel)
 }
 
 fn find(provider: &str) -> Result<&'static Entry, Error> {
-    PROVIDERS.iter().find(|entry| entry.service.name == provider).ok_or_else(|| {
-        Error::of(ErrorKind::Usage, format!("there is no model provider called `{provider}`")).hint(
-            "use openai:MODEL, anthropic:MODEL, gemini:MODEL, ollama:MODEL or lexsi; \
+    PROVIDERS
+        .iter()
+        .find(|entry| entry.service.name == provider)
+        .ok_or_else(|| {
+            Error::of(
+                ErrorKind::Usage,
+                format!("there is no model provider called `{provider}`"),
+            )
+            .hint(
+                "use openai:MODEL, anthropic:MODEL, gemini:MODEL, ollama:MODEL or lexsi; \
              for another server of OpenAI's protocol, use openai:MODEL and set OPENAI_BASE_URL",
-        )
-    })
+            )
+        })
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -91,7 +105,13 @@ impl Entry {
             service: P::SERVICE,
             has_default_model: P::HAS_DEFAULT_MODEL,
             address: |env| Ok(P::new("", env, &Options::default())?.endpoint().address()),
-            connect: |name, model, env, options| Ok(Arc::new(Client::new(name, P::new(model, env, options)?, options))),
+            connect: |name, model, env, options| {
+                Ok(Arc::new(Client::new(
+                    name,
+                    P::new(model, env, options)?,
+                    options,
+                )))
+            },
         }
     }
 }

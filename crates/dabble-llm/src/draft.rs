@@ -15,13 +15,18 @@ pub(crate) struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     pub(crate) fn new(on_change: &'a mut dyn FnMut(&str)) -> Self {
-        Self { written: String::new(), shown: String::new(), on_change }
+        Self {
+            written: String::new(),
+            shown: String::new(),
+            on_change,
+        }
     }
 
     pub(crate) fn extend(&mut self, piece: &str) {
         let room = MOST_BYTES.saturating_sub(self.written.len());
         if room > 0 {
-            self.written.push_str(&piece[..piece.ceil_char_boundary(room)]);
+            self.written
+                .push_str(&piece[..piece.ceil_char_boundary(room)]);
             self.show();
         }
     }
@@ -43,9 +48,13 @@ impl<'a> Draft<'a> {
 
 /// Holds back an ending such as `<thi`, `[TOOL_` or a fence, until it is clear what it opens.
 fn before_unfinished_tag(text: &str) -> &str {
-    let is_unfinished = |rest: &str| rest.len() <= LONGEST_TAG_BYTES && !rest.contains([' ', '\n', '>', ']', '=']);
+    let is_unfinished =
+        |rest: &str| rest.len() <= LONGEST_TAG_BYTES && !rest.contains([' ', '\n', '>', ']', '=']);
     let openings = text.rmatch_indices(['<', '[', '`']).map(|(at, _)| at);
-    openings.take_while(|at| is_unfinished(&text[*at..])).last().map_or(text, |at| &text[..at])
+    openings
+        .take_while(|at| is_unfinished(&text[*at..]))
+        .last()
+        .map_or(text, |at| &text[..at])
 }
 
 #[cfg(test)]
@@ -57,7 +66,8 @@ mod tests {
         let mut seen = Vec::new();
         let mut on_change = |shown: &str| seen.push(shown.to_owned());
         let mut draft = Draft::new(&mut on_change);
-        text.chars().for_each(|c| draft.extend(c.encode_utf8(&mut [0; 4])));
+        text.chars()
+            .for_each(|c| draft.extend(c.encode_utf8(&mut [0; 4])));
         seen
     }
 
@@ -72,7 +82,10 @@ mod tests {
             "Let me look.[TOOL_CALLS][{\"name\": \"run_sql\"}]",
         ] {
             let seen = drafts(text);
-            assert!(seen.iter().all(|shown| "Let me look.".starts_with(shown)), "{seen:?}");
+            assert!(
+                seen.iter().all(|shown| "Let me look.".starts_with(shown)),
+                "{seen:?}"
+            );
             assert_eq!(seen.last().unwrap(), "Let me look.");
         }
     }
@@ -81,7 +94,10 @@ mod tests {
     fn ordinary_text_only_grows() {
         let text = "Größe <5 in [north], or `a < b` in 東京.\n- done";
         let seen = drafts(text);
-        assert!(seen.windows(2).all(|pair| pair[1].starts_with(&pair[0])), "{seen:?}");
+        assert!(
+            seen.windows(2).all(|pair| pair[1].starts_with(&pair[0])),
+            "{seen:?}"
+        );
         assert_eq!(seen.last().unwrap(), text);
     }
 }

@@ -61,7 +61,11 @@ pub struct Request<'a> {
 pub enum Message {
     User(String),
     Assistant(Reply),
-    ToolResult { call_id: String, tool: String, text: String },
+    ToolResult {
+        call_id: String,
+        tool: String,
+        text: String,
+    },
 }
 
 /// A tool as the model sees it.
@@ -91,7 +95,8 @@ impl Request<'_> {
 impl ToolSpec {
     /// As Chat Completions and Ollama take it.
     pub(crate) fn as_function(&self) -> Value {
-        let function = json!({"name": self.name, "description": self.description, "parameters": self.schema});
+        let function =
+            json!({"name": self.name, "description": self.description, "parameters": self.schema});
         json!({"type": "function", "function": function})
     }
 }

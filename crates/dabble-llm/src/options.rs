@@ -9,8 +9,16 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 /// The fields that carry the conversation, in any protocol. `extra_body` must not replace them.
-const OWN_FIELDS: [&str; 8] =
-    ["model", "messages", "input", "contents", "system", "instructions", "systemInstruction", "tools"];
+const OWN_FIELDS: [&str; 8] = [
+    "model",
+    "messages",
+    "input",
+    "contents",
+    "system",
+    "instructions",
+    "systemInstruction",
+    "tools",
+];
 
 /// Hears a line such as "openai is busy (429); trying again in 2 s", on the thread that made the request.
 pub type OnNotice = Arc<dyn Fn(&str) + Send + Sync>;
@@ -64,11 +72,17 @@ impl Options {
         }
         if self.context_tokens == Some(0) {
             let hint = "set `context_tokens` under [model] to the size of the model's window, or leave it out";
-            return Err(Error::of(ErrorKind::Config, "the model's context window is zero").hint(hint));
+            return Err(
+                Error::of(ErrorKind::Config, "the model's context window is zero").hint(hint),
+            );
         }
-        if let Some(field) = OWN_FIELDS.into_iter().find(|field| self.extra_body.contains_key(*field)) {
+        if let Some(field) = OWN_FIELDS
+            .into_iter()
+            .find(|field| self.extra_body.contains_key(*field))
+        {
             let message = format!("`extra_body` sets `{field}`, which dabble fills in itself");
-            return Err(Error::of(ErrorKind::Config, message).hint("take it out of `extra_body` under [model]"));
+            return Err(Error::of(ErrorKind::Config, message)
+                .hint("take it out of `extra_body` under [model]"));
         }
         Ok(())
     }
@@ -92,7 +106,15 @@ impl Default for Options {
 
 impl Effort {
     /// From least to most.
-    pub const ALL: [Self; 7] = [Self::None, Self::Minimal, Self::Low, Self::Medium, Self::High, Self::Xhigh, Self::Max];
+    pub const ALL: [Self; 7] = [
+        Self::None,
+        Self::Minimal,
+        Self::Low,
+        Self::Medium,
+        Self::High,
+        Self::Xhigh,
+        Self::Max,
+    ];
 
     /// As users write it, and as OpenAI takes it.
     pub fn name(self) -> &'static str {

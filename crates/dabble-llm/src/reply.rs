@@ -57,7 +57,10 @@ pub(crate) enum Original {
     /// The output items.
     Responses(Vec<Value>),
     /// The content blocks, and whether the server has since refused the thinking among them.
-    Anthropic { blocks: Vec<Value>, is_stale: Arc<AtomicBool> },
+    Anthropic {
+        blocks: Vec<Value>,
+        is_stale: Arc<AtomicBool>,
+    },
     /// The content's parts.
     Gemini(Vec<Value>),
     /// The assistant's message.
@@ -91,9 +94,10 @@ impl Ending {
                 "raise `max_output_tokens` under [model], lower the effort, or ask for less; with a local model, \
                  a larger window may help",
             ),
-            Self::Stopped(reason) => {
-                (format!("the reply of {model} was filtered or cut off by its provider ({reason})"), REWORD)
-            }
+            Self::Stopped(reason) => (
+                format!("the reply of {model} was filtered or cut off by its provider ({reason})"),
+                REWORD,
+            ),
             Self::Refused(reason) => (format!("{model} refused to answer ({reason})"), REWORD),
         };
         Err(Error::new(message).hint(hint))

@@ -1,6 +1,10 @@
 //! Removes the reasoning that some models write into their answer.
 
-const TAGS: [(&str, &str); 3] = [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("[THINK]", "[/THINK]")];
+const TAGS: [(&str, &str); 3] = [
+    ("<think>", "</think>"),
+    ("<thinking>", "</thinking>"),
+    ("[THINK]", "[/THINK]"),
+];
 
 /// The answer without its `<think>` blocks. A tag in the middle of a line is quoted data, and stays.
 pub(crate) fn strip(text: &str) -> String {
@@ -23,7 +27,10 @@ pub(crate) fn strip(text: &str) -> String {
 /// Some chat templates put the opening tag in the prompt, so the reply holds only the closing one.
 fn after_unopened_block(text: &str) -> &str {
     match text.split_once("</think>") {
-        Some((before, after)) if !before.contains("<think>") && (before.ends_with('\n') || after.starts_with('\n')) => {
+        Some((before, after))
+            if !before.contains("<think>")
+                && (before.ends_with('\n') || after.starts_with('\n')) =>
+        {
             after
         }
         _ => text,
@@ -40,7 +47,10 @@ mod tests {
             ("One.\n<think>a</think>Two.", "One.\nTwo."),
             ("let me see\n</think>\nFive.", "Five."),
             ("<think>and then", ""),
-            ("Three rows hold <think> and </think>.", "Three rows hold <think> and </think>."),
+            (
+                "Three rows hold <think> and </think>.",
+                "Three rows hold <think> and </think>.",
+            ),
             ("The value is \"</think>\".", "The value is \"</think>\"."),
         ] {
             assert_eq!(super::strip(text), answer, "{text:?}");

@@ -24,7 +24,9 @@ impl Request<'_> {
             FRAME_TOKENS + text + estimate_tokens(&tool.schema.to_string())
         });
         let messages = self.messages.iter().map(|message| match message {
-            Message::User(text) | Message::ToolResult { text, .. } => FRAME_TOKENS + estimate_tokens(text),
+            Message::User(text) | Message::ToolResult { text, .. } => {
+                FRAME_TOKENS + estimate_tokens(text)
+            }
             Message::Assistant(reply) => FRAME_TOKENS + reply.estimated_tokens(),
         });
         estimate_tokens(self.system) + tools.chain(messages).sum::<usize>()

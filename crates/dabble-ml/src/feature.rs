@@ -60,7 +60,11 @@ struct Means {
 pub(crate) enum Reader<'a> {
     Number(&'a Values),
     Time(&'a Values),
-    Category { categories: &'a Categories, text: Cow<'a, Text>, level_of_code: Vec<Option<usize>> },
+    Category {
+        categories: &'a Categories,
+        text: Cow<'a, Text>,
+        level_of_code: Vec<Option<usize>>,
+    },
 }
 
 impl Feature {
@@ -69,9 +73,14 @@ impl Feature {
             Kind::Number => Encoding::Number,
             Kind::Boolean => Encoding::Boolean,
             Kind::Time => Encoding::Time,
-            Kind::Category => Encoding::Category(Categories::fit(&column.values.as_text(), target, rows)),
+            Kind::Category => {
+                Encoding::Category(Categories::fit(&column.values.as_text(), target, rows))
+            }
         };
-        Self { name: column.name.to_owned(), encoding }
+        Self {
+            name: column.name.to_owned(),
+            encoding,
+        }
     }
 
     pub fn slots(&self) -> usize {
@@ -83,8 +92,18 @@ impl Feature {
     }
 
     pub fn is_sound(&self) -> bool {
-        let Encoding::Category(Categories { levels, flags, means }) = &self.encoding else { return true };
-        (1..=levels.len()).contains(flags) && means.iter().all(|means| means.by_level.len() == levels.len())
+        let Encoding::Category(Categories {
+            levels,
+            flags,
+            means,
+        }) = &self.encoding
+        else {
+            return true;
+        };
+        (1..=levels.len()).contains(flags)
+            && means
+                .iter()
+                .all(|means| means.by_level.len() == levels.len())
     }
 
     pub fn reader<'a>(&'a self, values: &'a Values) -> Result<Reader<'a>, Error> {
@@ -93,11 +112,26 @@ impl Feature {
         let wanted = match &self.encoding {
             Encoding::Category(categories) => {
                 let text = values.as_text();
-                let index: HashMap<_, _> = categories.levels.iter().map(Option::as_deref).zip(0..).collect();
-                let level_of_code = text.levels.iter().map(|level| index.get(&level.as_deref()).copied()).collect();
-                return Ok(Reader::Category { categories, text, level_of_code });
+                let index: HashMap<_, _> = categories
+                    .levels
+                    .iter()
+                    .map(Option::as_deref)
+                    .zip(0..)
+                    .collect();
+                let level_of_code = text
+                    .levels
+                    .iter()
+                    .map(|level| index.get(&level.as_deref()).copied())
+                    .collect();
+                return Ok(Reader::Category {
+                    categories,
+                    text,
+                    level_of_code,
+                });
             }
-            Encoding::Time if matches!(values, Values::Times(_)) || empty() => return Ok(Reader::Time(values)),
+            Encoding::Time if matches!(values, Values::Times(_)) || empty() => {
+                return Ok(Reader::Time(values));
+            }
             Encoding::Time => "dates",
             _ if matches!(values, Values::Numbers(_) | Values::Booleans(_)) || empty() => {
                 return Ok(Reader::Number(values));
@@ -105,26 +139,48 @@ impl Feature {
             Encoding::Number => "numbers",
             Encoding::Boolean => "booleans",
         };
-        let message = format!("column {:?} holds {}, but held {wanted} in training", self.name, values.kind_in_words());
+        let message = format!(
+            "column {:?} holds {}, but held {wanted} in training",
+            self.name,
+            values.kind_in_words()
+        );
         Err(Error::new(message).hint("cast it to the type that it had then."))
     }
 }
 
-pub(crate) fn readers<'a>(features: &'a [Feature], table: &'a Table) -> Result<Vec<Reader<'a>>, Error> {
-    let absent: Vec<_> = features.iter().filter(|feature| table.find(&feature.name).is_none()).collect();
+pub(crate) fn readers<'a>(
+    features: &'a [Feature],
+    table: &'a Table,
+) -> Result<Vec<Reader<'a>>, Error> {
+    let absent: Vec<_> = features
+        .iter()
+        .filter(|feature| table.find(&feature.name).is_none())
+        .collect();
     if !absent.is_empty() {
-        let noun = if absent.len() == 1 { "column" } else { "columns" };
+        let noun = if absent.len() == 1 {
+            "column"
+        } else {
+            "columns"
+        };
         let names = some_of(absent.iter().map(|feature| format!("{:?}", feature.name)));
         let hint = "give it every column that the model was trained on; NULL will do for an unknown value.";
         return Err(Error::new(format!("the table lacks the {noun} {names}")).hint(hint));
     }
-    let columns = features.iter().filter_map(|feature| table.find(&feature.name));
-    features.iter().zip(columns).map(|(feature, index)| feature.reader(&table.columns[index].1)).collect()
+    let columns = features
+        .iter()
+        .filter_map(|feature| table.find(&feature.name));
+    features
+        .iter()
+        .zip(columns)
+        .map(|(feature, index)| feature.reader(&table.columns[index].1))
+        .collect()
 }
 
 pub(crate) fn encode(readers: &[Reader], row: usize) -> Vec<f64> {
     let mut slots = Vec::with_capacity(readers.len());
-    readers.iter().for_each(|reader| reader.push_slots(row, &mut slots));
+    readers
+        .iter()
+        .for_each(|reader| reader.push_slots(row, &mut slots));
     slots
 }
 
@@ -135,11 +191,22 @@ impl Reader<'_> {
         for &row in rows {
             self.push_slots(row, &mut slots);
             columns.resize_with(slots.len(), || Vec::with_capacity(rows.len()));
-            columns.iter_mut().zip(slots.drain(..)).for_each(|(column, value)| column.push(value));
+            columns
+                .iter_mut()
+                .zip(slots.drain(..))
+                .for_each(|(column, value)| column.push(value));
         }
-        let Self::Category { categories, .. } = self else { return columns };
-        let folds: Vec<usize> = rows.iter().map(|_| rng.u32(..FOLDS as u32) as usize).collect();
-        for (column, output) in columns[categories.flags..].iter_mut().zip(outputs_with_means(target, rows)) {
+        let Self::Category { categories, .. } = self else {
+            return columns;
+        };
+        let folds: Vec<usize> = rows
+            .iter()
+            .map(|_| rng.u32(..FOLDS as u32) as usize)
+            .collect();
+        for (column, output) in columns[categories.flags..]
+            .iter_mut()
+            .zip(outputs_with_means(target, rows))
+        {
             let overall = target.mean_aim(rows, output);
             let by_fold: [Means; FOLDS] = std::array::from_fn(|fold| {
                 let others = rows.iter().zip(&folds).filter(|(_, other)| **other != fold);
@@ -159,7 +226,14 @@ impl Reader<'_> {
     }
 
     fn level(&self, row: usize) -> Option<usize> {
-        let Self::Category { text, level_of_code, .. } = self else { return None };
+        let Self::Category {
+            text,
+            level_of_code,
+            ..
+        } = self
+        else {
+            return None;
+        };
         level_of_code[text.codes[row] as usize]
     }
 
@@ -169,10 +243,20 @@ impl Reader<'_> {
             Self::Time(values) => {
                 let micros = values.key(row);
                 slots.push(micros);
-                slots.extend(match DateTime::from_timestamp_micros(micros as i64).filter(|_| !micros.is_nan()) {
-                    Some(at) => [at.month(), at.day(), at.weekday().number_from_monday(), at.hour()].map(f64::from),
-                    None => [f64::NAN; TIME_SLOTS - 1],
-                });
+                slots.extend(
+                    match DateTime::from_timestamp_micros(micros as i64)
+                        .filter(|_| !micros.is_nan())
+                    {
+                        Some(at) => [
+                            at.month(),
+                            at.day(),
+                            at.weekday().number_from_monday(),
+                            at.hour(),
+                        ]
+                        .map(f64::from),
+                        None => [f64::NAN; TIME_SLOTS - 1],
+                    },
+                );
             }
             Self::Category { categories, .. } => {
                 let level = self.level(row);
@@ -186,20 +270,36 @@ impl Reader<'_> {
 impl Categories {
     fn fit(text: &Text, target: &Target, rows: &[usize]) -> Self {
         let mut counts = vec![0_usize; text.levels.len()];
-        rows.iter().for_each(|&row| counts[text.codes[row] as usize] += 1);
+        rows.iter()
+            .for_each(|&row| counts[text.codes[row] as usize] += 1);
         let mut codes: Vec<usize> = (0..counts.len()).filter(|&code| counts[code] > 0).collect();
         codes.sort_by_key(|&code| (std::cmp::Reverse(counts[code]), &text.levels[code]));
         codes.truncate(MAX_LEVELS);
 
         let mut level_of_code = vec![None; counts.len()];
-        codes.iter().enumerate().for_each(|(level, &code)| level_of_code[code] = Some(level));
-        let outputs = if codes.len() > MAX_FLAGS { outputs_with_means(target, rows) } else { Vec::new() };
+        codes
+            .iter()
+            .enumerate()
+            .for_each(|(level, &code)| level_of_code[code] = Some(level));
+        let outputs = if codes.len() > MAX_FLAGS {
+            outputs_with_means(target, rows)
+        } else {
+            Vec::new()
+        };
         let means = outputs.into_iter().map(|output| {
-            let aims = rows.iter().map(|&row| (level_of_code[text.codes[row] as usize], target.aim(row, output)));
+            let aims = rows.iter().map(|&row| {
+                (
+                    level_of_code[text.codes[row] as usize],
+                    target.aim(row, output),
+                )
+            });
             Means::new(aims, codes.len(), target.mean_aim(rows, output))
         });
         Self {
-            levels: codes.iter().map(|&code| text.levels[code].as_deref().map(str::to_owned)).collect(),
+            levels: codes
+                .iter()
+                .map(|&code| text.levels[code].as_deref().map(str::to_owned))
+                .collect(),
             flags: codes.len().min(MAX_FLAGS),
             means: means.collect(),
         }
@@ -222,7 +322,10 @@ impl Means {
                 sums[level] = (sums[level].0 + aim, sums[level].1 + 1.0);
             }
         }
-        Self { by_level: sums.into_iter().map(|(sum, count)| sum / count).collect(), unseen: overall }
+        Self {
+            by_level: sums.into_iter().map(|(sum, count)| sum / count).collect(),
+            unseen: overall,
+        }
     }
 
     fn of(&self, level: Option<usize>) -> f64 {

@@ -26,7 +26,12 @@ pub(crate) enum Node {
     /// `cover` is the weight of the training rows that ended here.
     Leaf { value: f32, cover: f32 },
     /// Values `below` the threshold go `left`, and others to the node after it.
-    Split { slot: usize, below: f64, left: usize, missing_left: bool },
+    Split {
+        slot: usize,
+        below: f64,
+        left: usize,
+        missing_left: bool,
+    },
 }
 
 impl Forest {
@@ -52,7 +57,12 @@ impl Tree {
         loop {
             match self.0[at] {
                 Node::Leaf { value, .. } => return f64::from(value),
-                Node::Split { slot, below, left, missing_left } => {
+                Node::Split {
+                    slot,
+                    below,
+                    left,
+                    missing_left,
+                } => {
                     let goes_left = (slots[slot] < below) | (missing_left & slots[slot].is_nan());
                     at = left + usize::from(!goes_left);
                 }
@@ -67,18 +77,31 @@ impl Tree {
         }]});
         let mut tree = forust_ml::tree::Tree::new();
         for _ in &self.0 {
-            tree.nodes.extend(forust_ml::tree::Tree::deserialize(&blank).expect("a node of the pinned forust").nodes);
+            tree.nodes.extend(
+                forust_ml::tree::Tree::deserialize(&blank)
+                    .expect("a node of the pinned forust")
+                    .nodes,
+            );
         }
         for (at, node) in self.0.iter().enumerate().rev() {
             match *node {
                 Node::Leaf { value, cover } => {
                     (tree.nodes[at].weight_value, tree.nodes[at].hessian_sum) = (value, cover)
                 }
-                Node::Split { slot, below, left, missing_left } => {
+                Node::Split {
+                    slot,
+                    below,
+                    left,
+                    missing_left,
+                } => {
                     let cover = tree.nodes[left].hessian_sum + tree.nodes[left + 1].hessian_sum;
                     let node = &mut tree.nodes[at];
-                    (node.is_leaf, node.hessian_sum, node.split_feature, node.split_value) =
-                        (false, cover, slot, below);
+                    (
+                        node.is_leaf,
+                        node.hessian_sum,
+                        node.split_feature,
+                        node.split_value,
+                    ) = (false, cover, slot, below);
                     (node.left_child, node.right_child) = (left, left + 1);
                     node.missing_node = left + usize::from(!missing_left);
                 }
@@ -89,15 +112,30 @@ impl Tree {
 
     fn is_sound(&self, slots: usize) -> bool {
         let mut depths = vec![None; self.0.len()];
-        let Some(root) = depths.first_mut() else { return false };
+        let Some(root) = depths.first_mut() else {
+            return false;
+        };
         *root = Some(0);
-        self.0.iter().enumerate().all(|(at, node)| match (*node, depths[at]) {
-            (Node::Leaf { value, cover }, Some(_)) => value.is_finite() && (1e-9..1e12).contains(&cover),
-            (Node::Split { slot, left, .. }, Some(depth)) if slot < slots && depth < MAX_DEPTH => depths
-                .get_mut(left..left.saturating_add(2))
-                .is_some_and(|children| children.iter_mut().all(|child| child.replace(depth + 1).is_none())),
-            _ => false,
-        })
+        self.0
+            .iter()
+            .enumerate()
+            .all(|(at, node)| match (*node, depths[at]) {
+                (Node::Leaf { value, cover }, Some(_)) => {
+                    value.is_finite() && (1e-9..1e12).contains(&cover)
+                }
+                (Node::Split { slot, left, .. }, Some(depth))
+                    if slot < slots && depth < MAX_DEPTH =>
+                {
+                    depths
+                        .get_mut(left..left.saturating_add(2))
+                        .is_some_and(|children| {
+                            children
+                                .iter_mut()
+                                .all(|child| child.replace(depth + 1).is_none())
+                        })
+                }
+                _ => false,
+            })
     }
 }
 
@@ -108,7 +146,9 @@ pub(crate) fn squash(scores: &mut [f64]) {
         return;
     }
     let highest = scores.iter().copied().fold(f64::MIN, f64::max);
-    scores.iter_mut().for_each(|score| *score = (*score - highest).exp());
+    scores
+        .iter_mut()
+        .for_each(|score| *score = (*score - highest).exp());
     let total: f64 = scores.iter().sum();
     scores.iter_mut().for_each(|score| *score /= total);
 }
@@ -124,5 +164,11 @@ pub(crate) fn probabilities(mut scores: Vec<f64>) -> Vec<f64> {
 
 /// The index of the first of the largest.
 pub(crate) fn largest(values: &[f64]) -> usize {
-    (0..values.len()).fold(0, |best, index| if values[index] > values[best] { index } else { best })
+    (0..values.len()).fold(0, |best, index| {
+        if values[index] > values[best] {
+            index
+        } else {
+            best
+        }
+    })
 }

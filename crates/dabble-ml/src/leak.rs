@@ -15,24 +15,41 @@ const MIN_EXPECTED: f64 = 8.0;
 
 /// `rows` must be in random order, so that ties in the column are.
 pub(crate) fn gives_away(column: &Candidate, target: &Target, rows: &[usize]) -> bool {
-    let mut points: Vec<(f64, f64)> = rows.iter().map(|&row| (column.values.key(row), target.y[row])).collect();
+    let mut points: Vec<(f64, f64)> = rows
+        .iter()
+        .map(|&row| (column.values.key(row), target.y[row]))
+        .collect();
     let count = points.len() as f64;
     let by_chance = if target.classes.is_some() {
-        1.0 - target.rows_per_class(rows).iter().map(|&rows| (rows as f64 / count).powi(2)).sum::<f64>()
+        1.0 - target
+            .rows_per_class(rows)
+            .iter()
+            .map(|&rows| (rows as f64 / count).powi(2))
+            .sum::<f64>()
     } else {
         // Ranks, so that a few huge values do not decide.
         let mut sorted: Vec<f64> = points.iter().map(|point| point.1).collect();
         sorted.sort_unstable_by(f64::total_cmp);
-        points.iter_mut().for_each(|point| point.1 = sorted.partition_point(|y| *y < point.1) as f64);
+        points
+            .iter_mut()
+            .for_each(|point| point.1 = sorted.partition_point(|y| *y < point.1) as f64);
         let mean = points.iter().map(|point| point.1).sum::<f64>() / count;
-        2.0 * points.iter().map(|point| (point.1 - mean).powi(2)).sum::<f64>() / count
+        2.0 * points
+            .iter()
+            .map(|point| (point.1 - mean).powi(2))
+            .sum::<f64>()
+            / count
     };
     points.sort_by(|a, b| a.0.total_cmp(&b.0));
 
     let (mut pairs, mut within, mut across) = (0, 0.0, 0.0);
     for pair in points.windows(2) {
         let gap = pair[0].1 - pair[1].1;
-        let disagreement = if target.classes.is_some() { f64::from(gap != 0.0) } else { gap * gap };
+        let disagreement = if target.classes.is_some() {
+            f64::from(gap != 0.0)
+        } else {
+            gap * gap
+        };
         if pair[0].0.total_cmp(&pair[1].0).is_eq() {
             within += disagreement;
         } else if column.kind == Kind::Category {

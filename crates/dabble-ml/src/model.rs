@@ -85,15 +85,25 @@ impl Model {
         });
         let (indexes, numbers): (Vec<usize>, Vec<f64>) = rows.collect::<Result<_, Error>>()?;
 
-        let unseen = self.features.iter().zip(&readers).filter_map(|(Feature { name, .. }, reader)| {
-            let rows = (0..table.rows()).filter(|&row| reader.is_unseen(row)).count();
-            (rows > 0).then(|| (name.clone(), rows))
-        });
+        let unseen =
+            self.features
+                .iter()
+                .zip(&readers)
+                .filter_map(|(Feature { name, .. }, reader)| {
+                    let rows = (0..table.rows())
+                        .filter(|&row| reader.is_unseen(row))
+                        .count();
+                    (rows > 0).then(|| (name.clone(), rows))
+                });
         let (values, probabilities) = match &self.classes {
             Some(classes) => (classes.column(indexes.into_iter()), Some(numbers)),
             None => (Values::Numbers(numbers), None),
         };
-        Ok(Predictions { values, probabilities, unseen: unseen.collect() })
+        Ok(Predictions {
+            values,
+            probabilities,
+            unseen: unseen.collect(),
+        })
     }
 
     pub fn report(&self) -> &Report {
@@ -112,6 +122,9 @@ impl Model {
 
     pub(crate) fn scores(&self, readers: &[Reader], row: usize) -> Vec<f64> {
         let slots = encode(readers, row);
-        self.forests.iter().map(|forest| forest.score(&slots)).collect()
+        self.forests
+            .iter()
+            .map(|forest| forest.score(&slots))
+            .collect()
     }
 }

@@ -23,9 +23,22 @@ struct Body {
 
 impl Model {
     pub fn to_bytes(&self) -> Vec<u8> {
-        let Self { report, importances, classes, features, forests } = self.clone();
-        let body = Body { report, importances, classes, features, forests };
-        let json = serde_json::to_string(&body).expect("a model has no map, so it always serialises");
+        let Self {
+            report,
+            importances,
+            classes,
+            features,
+            forests,
+        } = self.clone();
+        let body = Body {
+            report,
+            importances,
+            classes,
+            features,
+            forests,
+        };
+        let json =
+            serde_json::to_string(&body).expect("a model has no map, so it always serialises");
         format!("{MAGIC}{VERSION} {}\n{json}", checksum(&json)).into_bytes()
     }
 
@@ -35,17 +48,19 @@ impl Model {
                 .hint("copy the file again, or train the model again.")
         };
         let Some(rest) = bytes.strip_prefix(MAGIC.as_bytes()) else {
-            return Err(
-                Error::new("this is not a saved dabble model").hint("name a file that dabble saved a model to.")
-            );
+            return Err(Error::new("this is not a saved dabble model")
+                .hint("name a file that dabble saved a model to."));
         };
         let rest = String::from_utf8_lossy(rest);
         let (version, rest) = rest.split_once([' ', '\n']).unwrap_or((&rest, ""));
         match version.parse::<u32>() {
             Ok(VERSION) => {}
             Ok(version) if version > VERSION => {
-                let message = format!("the model was saved in format {version}, and this dabble reads up to {VERSION}");
-                return Err(Error::new(message).hint("upgrade dabble, or train the model again with this version."));
+                let message = format!(
+                    "the model was saved in format {version}, and this dabble reads up to {VERSION}"
+                );
+                return Err(Error::new(message)
+                    .hint("upgrade dabble, or train the model again with this version."));
             }
             _ => return Err(damaged("its first line has no version")),
         }
@@ -58,8 +73,20 @@ impl Model {
         if !body.is_sound() {
             return Err(damaged("its parts do not fit together"));
         }
-        let Body { report, importances, classes, features, forests } = body;
-        Ok(Self { report, importances, classes, features, forests })
+        let Body {
+            report,
+            importances,
+            classes,
+            features,
+            forests,
+        } = body;
+        Ok(Self {
+            report,
+            importances,
+            classes,
+            features,
+            forests,
+        })
     }
 }
 
@@ -68,7 +95,10 @@ impl Body {
         let slots = || self.features.iter().map(Feature::slots).sum();
         !self.features.is_empty()
             && self.features.iter().all(Feature::is_sound)
-            && self.classes.as_ref().is_none_or(|classes| classes.count() >= 2)
+            && self
+                .classes
+                .as_ref()
+                .is_none_or(|classes| classes.count() >= 2)
             && self.forests.len() == outputs(self.classes.as_ref())
             && self.forests.iter().all(|forest| forest.is_sound(slots()))
     }

@@ -46,7 +46,9 @@ pub(crate) fn judge<'a>(
     }
     if !keep && mostly_present && present >= MIN_VALUES_TO_JUDGE {
         if text && distinct_share > 0.9 {
-            return Err("it looks like an identifier or free text: nearly every value is different");
+            return Err(
+                "it looks like an identifier or free text: nearly every value is different",
+            );
         }
         // Held-out rows leave gaps in a counter.
         if whole && keys.len() == present && keys[present - 1] - keys[0] < 1.5 * present as f64 {
@@ -66,9 +68,17 @@ pub(crate) fn judge<'a>(
 
 /// `id`, `loan_id`, `Loan ID`, `loanId`, `LoanID` and `id_loan`, but not `paid` or `PAID`.
 fn is_named_like_an_id(name: &str) -> bool {
-    let words: Vec<String> = name.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase).collect();
-    let camel_case = ["Id", "ID", "Key"]
-        .iter()
-        .any(|end| name.strip_suffix(end).is_some_and(|stem| stem.ends_with(char::is_lowercase)));
-    camel_case || words[0] == "id" || words.last().is_some_and(|word| ID_WORDS.contains(&word.as_str()))
+    let words: Vec<String> = name
+        .split(|c: char| !c.is_alphanumeric())
+        .map(str::to_lowercase)
+        .collect();
+    let camel_case = ["Id", "ID", "Key"].iter().any(|end| {
+        name.strip_suffix(end)
+            .is_some_and(|stem| stem.ends_with(char::is_lowercase))
+    });
+    camel_case
+        || words[0] == "id"
+        || words
+            .last()
+            .is_some_and(|word| ID_WORDS.contains(&word.as_str()))
 }

@@ -35,14 +35,19 @@ pub(crate) struct Split {
 
 impl<'a> Splitter<'a> {
     pub fn new(hold_out: &HoldOut, table: &'a Table) -> Result<Self, Error> {
-        let column = |name| table.require(name, "to hold rows out by").map(|index| &table.columns[index].1);
+        let column = |name| {
+            table
+                .require(name, "to hold rows out by")
+                .map(|index| &table.columns[index].1)
+        };
         match hold_out {
             HoldOut::Random => Ok(Self::Random),
             HoldOut::Group(name) => column(name).map(Self::Group),
             HoldOut::Time(name) => match column(name)? {
                 values @ (Values::Times(_) | Values::Numbers(_)) => Ok(Self::Time(values)),
                 values => {
-                    let message = format!("the time column {name:?} holds {}", values.kind_in_words());
+                    let message =
+                        format!("the time column {name:?} holds {}", values.kind_in_words());
                     Err(Error::new(message).hint("cast it to a date, a timestamp or a number."))
                 }
             },
@@ -52,11 +57,15 @@ impl<'a> Splitter<'a> {
     /// Sets aside about `share` of the rows. A time or a group is never cut in two, so with only one, nothing is.
     pub fn split(self, rows: &[usize], share: f64, target: &Target, rng: &mut Rng) -> Split {
         let wanted = |count: usize| (count as f64 * share).round() as usize;
-        let mut split = Split { kept: Vec::new(), aside: Vec::new() };
+        let mut split = Split {
+            kept: Vec::new(),
+            aside: Vec::new(),
+        };
         let mut fill_with_whole = |groups: &[Vec<usize>]| {
             let wanted = wanted(rows.len()).max(1);
             for (index, group) in groups.iter().enumerate() {
-                let comes_closer = split.aside.is_empty() || split.aside.len() + group.len() / 2 < wanted;
+                let comes_closer =
+                    split.aside.is_empty() || split.aside.len() + group.len() / 2 < wanted;
                 let time_has_a_gap = matches!(self, Self::Time(_)) && !split.kept.is_empty();
                 let is_last_to_keep = split.kept.is_empty() && index + 1 == groups.len();
                 let side = if comes_closer && !time_has_a_gap && !is_last_to_keep {
@@ -82,7 +91,13 @@ impl<'a> Splitter<'a> {
                 fill_with_whole(&groups);
             }
             Self::Random => {
-                for mut class in group_by(rows, |row| if target.classes.is_some() { target.y[row] } else { 0.0 }) {
+                for mut class in group_by(rows, |row| {
+                    if target.classes.is_some() {
+                        target.y[row]
+                    } else {
+                        0.0
+                    }
+                }) {
                     rng.shuffle(&mut class);
                     let (aside, kept) = class.split_at(wanted(class.len()).min(class.len() - 1));
                     split.aside.extend(aside);

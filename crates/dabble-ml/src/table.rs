@@ -34,16 +34,28 @@ pub struct Text {
 }
 
 impl Table {
-    pub fn new<N: Into<String>>(columns: impl IntoIterator<Item = (N, Values)>) -> Result<Self, Error> {
-        let table = Self { columns: columns.into_iter().map(|(name, values)| (name.into(), values)).collect() };
+    pub fn new<N: Into<String>>(
+        columns: impl IntoIterator<Item = (N, Values)>,
+    ) -> Result<Self, Error> {
+        let table = Self {
+            columns: columns
+                .into_iter()
+                .map(|(name, values)| (name.into(), values))
+                .collect(),
+        };
         for (index, (name, values)) in table.columns.iter().enumerate() {
             if values.len() != table.rows() {
                 let (has, wanted) = (rows_in_words(values.len()), rows_in_words(table.rows()));
-                let message = format!("column {name:?} has {has}, but the first column has {wanted}");
+                let message =
+                    format!("column {name:?} has {has}, but the first column has {wanted}");
                 return Err(Error::new(message).hint("give every column a value for every row."));
             }
-            if table.columns[..index].iter().any(|(earlier, _)| earlier == name) {
-                return Err(Error::new(format!("two columns are named {name:?}")).hint("rename one of them."));
+            if table.columns[..index]
+                .iter()
+                .any(|(earlier, _)| earlier == name)
+            {
+                return Err(Error::new(format!("two columns are named {name:?}"))
+                    .hint("rename one of them."));
             }
         }
         Ok(table)
@@ -56,14 +68,17 @@ impl Table {
     /// As in SQL, case does not matter.
     pub(crate) fn find(&self, name: &str) -> Option<usize> {
         let names = || self.columns.iter().map(|(name, _)| name);
-        names().position(|other| other == name).or_else(|| names().position(|other| other.eq_ignore_ascii_case(name)))
+        names()
+            .position(|other| other == name)
+            .or_else(|| names().position(|other| other.eq_ignore_ascii_case(name)))
     }
 
     /// `role` finishes the sentence "there is no column X ...".
     pub(crate) fn require(&self, name: &str, role: &str) -> Result<usize, Error> {
         self.find(name).ok_or_else(|| {
             let names = some_of(self.columns.iter().map(|(name, _)| format!("{name:?}")));
-            Error::new(format!("there is no column {name:?} {role}")).hint(format!("the columns are {names}."))
+            Error::new(format!("there is no column {name:?} {role}"))
+                .hint(format!("the columns are {names}."))
         })
     }
 }
@@ -85,7 +100,9 @@ impl Values {
             Self::Numbers(values) if values[row].is_finite() => values[row] + 0.0,
             Self::Numbers(_) => f64::NAN,
             Self::Booleans(values) => values[row].map_or(f64::NAN, f64::from),
-            Self::Text(text) => text.get(row).map_or(f64::NAN, |_| f64::from(text.codes[row])),
+            Self::Text(text) => text
+                .get(row)
+                .map_or(f64::NAN, |_| f64::from(text.codes[row])),
             Self::Times(values) => values[row].map_or(f64::NAN, |micros| micros as f64),
         }
     }
@@ -96,7 +113,11 @@ impl Values {
 
     /// The keys of the values that are there, in order, with repeats.
     pub(crate) fn sorted_keys(&self, rows: &[usize]) -> Vec<f64> {
-        let mut keys: Vec<f64> = rows.iter().map(|&row| self.key(row)).filter(|key| !key.is_nan()).collect();
+        let mut keys: Vec<f64> = rows
+            .iter()
+            .map(|&row| self.key(row))
+            .filter(|key| !key.is_nan())
+            .collect();
         keys.sort_unstable_by(f64::total_cmp);
         keys
     }
@@ -107,7 +128,9 @@ impl Values {
             Self::Booleans(values) => values[row].map(|value| value.to_string()),
             Self::Text(text) => text.get(row).map(str::to_owned),
             Self::Times(values) => {
-                let time = chrono::DateTime::from_timestamp_micros(values[row]?)?.naive_utc().to_string();
+                let time = chrono::DateTime::from_timestamp_micros(values[row]?)?
+                    .naive_utc()
+                    .to_string();
                 Some(time.trim_end_matches(" 00:00:00").to_owned())
             }
         }
@@ -132,7 +155,9 @@ impl Values {
 
 impl Text {
     pub fn push(&mut self, value: Option<&str>) {
-        let known = value.map_or(self.code_of_missing, |value| self.code_of.get(value).copied());
+        let known = value.map_or(self.code_of_missing, |value| {
+            self.code_of.get(value).copied()
+        });
         let code = known.unwrap_or_else(|| {
             let code = self.levels.len() as u32;
             let level = value.map(Arc::<str>::from);

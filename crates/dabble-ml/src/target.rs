@@ -38,16 +38,21 @@ pub(crate) struct Target {
 
 impl Target {
     /// `rows` are those that have a value.
-    pub fn read(name: &str, values: &Values, rows: &[usize], task: Option<Task>) -> Result<Self, Error> {
+    pub fn read(
+        name: &str,
+        values: &Values,
+        rows: &[usize],
+        task: Option<Task>,
+    ) -> Result<Self, Error> {
         let mut distinct = values.sorted_keys(rows);
         distinct.dedup();
         if distinct.len() == 1 {
             let value = values.display(rows[0]).unwrap_or_default();
-            let message =
-                format!("the target {name:?} is {value:?} in every row that has it, so there is nothing to learn");
-            return Err(
-                Error::new(message).hint("train on rows with different outcomes; if NULL is one, give it a value.")
+            let message = format!(
+                "the target {name:?} is {value:?} in every row that has it, so there is nothing to learn"
             );
+            return Err(Error::new(message)
+                .hint("train on rows with different outcomes; if NULL is one, give it a value."));
         }
         let keys = (0..values.len()).map(|row| values.key(row));
         let task = task.unwrap_or_else(|| detect(values, &distinct, rows.len()));
@@ -57,17 +62,29 @@ impl Target {
                 return Err(Error::new(format!("the target {name:?} holds dates")).hint(hint));
             }
             (Values::Text(_), Task::Regression) => {
-                let message = format!("regression needs numbers, and the target {name:?} holds text");
-                return Err(Error::new(message).hint("cast it to a number, or ask for classification."));
+                let message =
+                    format!("regression needs numbers, and the target {name:?} holds text");
+                return Err(
+                    Error::new(message).hint("cast it to a number, or ask for classification.")
+                );
             }
             (_, Task::Regression) if distinct.iter().any(|value| value.abs() > MAX_MAGNITUDE) => {
                 let message = format!("the target {name:?} holds numbers beyond {MAX_MAGNITUDE:e}");
-                return Err(Error::new(message).hint("leave those rows out, or predict the logarithm."));
+                return Err(
+                    Error::new(message).hint("leave those rows out, or predict the logarithm.")
+                );
             }
-            (_, Task::Regression) => return Ok(Self { classes: None, y: keys.collect() }),
+            (_, Task::Regression) => {
+                return Ok(Self {
+                    classes: None,
+                    y: keys.collect(),
+                });
+            }
             _ if distinct.len() > MAX_CLASSES => {
                 let (count, rows) = (distinct.len(), rows_in_words(rows.len()));
-                let message = format!("the target {name:?} has {count} classes in {rows}; the limit is {MAX_CLASSES}");
+                let message = format!(
+                    "the target {name:?} has {count} classes in {rows}; the limit is {MAX_CLASSES}"
+                );
                 return Err(Error::new(message)
                     .hint("merge the rare classes or, if these are quantities, cast them to numbers for regression."));
             }
@@ -77,14 +94,24 @@ impl Target {
                 let label = |key: &f64| text.levels[*key as usize].as_deref().unwrap_or_default();
                 distinct.sort_by_key(label);
                 // Words have no "yes" side, and the rarer outcome is the one that people ask about.
-                if distinct.len() == 2 && 2 * keys.clone().filter(|key| *key == distinct[0]).count() < rows.len() {
+                if distinct.len() == 2
+                    && 2 * keys.clone().filter(|key| *key == distinct[0]).count() < rows.len()
+                {
                     distinct.reverse();
                 }
                 Classes::Text(distinct.iter().map(|key| label(key).to_owned()).collect())
             }
         };
-        let y = keys.map(|key| distinct.iter().position(|class| *class == key).map_or(f64::NAN, |class| class as f64));
-        Ok(Self { classes: Some(classes), y: y.collect() })
+        let y = keys.map(|key| {
+            distinct
+                .iter()
+                .position(|class| *class == key)
+                .map_or(f64::NAN, |class| class as f64)
+        });
+        Ok(Self {
+            classes: Some(classes),
+            y: y.collect(),
+        })
     }
 
     /// Zero for regression.
@@ -113,7 +140,8 @@ impl Target {
     pub fn rows_per_class(&self, rows: &[usize]) -> Vec<usize> {
         let mut counts = vec![0; self.class_count()];
         if self.classes.is_some() {
-            rows.iter().for_each(|&row| counts[self.y[row] as usize] += 1);
+            rows.iter()
+                .for_each(|&row| counts[self.y[row] as usize] += 1);
         }
         counts
     }
@@ -124,7 +152,8 @@ impl Target {
 }
 
 fn detect(values: &Values, distinct: &[f64], rows: usize) -> Task {
-    let few_whole_numbers = distinct.len() <= MAX_NUMERIC_CLASSES.min(rows / ROWS_PER_NUMERIC_CLASS)
+    let few_whole_numbers = distinct.len()
+        <= MAX_NUMERIC_CLASSES.min(rows / ROWS_PER_NUMERIC_CLASS)
         && distinct.iter().all(|value| value.fract() == 0.0);
     match values {
         Values::Numbers(_) if distinct.len() > 2 && !few_whole_numbers => Task::Regression,
@@ -133,7 +162,10 @@ fn detect(values: &Values, distinct: &[f64], rows: usize) -> Task {
 }
 
 pub(crate) fn outputs(classes: Option<&Classes>) -> usize {
-    classes.map(Classes::count).filter(|count| *count > 2).unwrap_or(1)
+    classes
+        .map(Classes::count)
+        .filter(|count| *count > 2)
+        .unwrap_or(1)
 }
 
 impl Classes {
@@ -148,12 +180,18 @@ impl Classes {
     pub fn column(&self, indexes: impl Iterator<Item = usize>) -> Values {
         match self {
             Self::Booleans => Values::Booleans(indexes.map(|index| Some(index == 1)).collect()),
-            Self::Numbers(classes) => Values::Numbers(indexes.map(|index| classes[index]).collect()),
-            Self::Text(classes) => Values::Text(indexes.map(|index| Some(&classes[index])).collect()),
+            Self::Numbers(classes) => {
+                Values::Numbers(indexes.map(|index| classes[index]).collect())
+            }
+            Self::Text(classes) => {
+                Values::Text(indexes.map(|index| Some(&classes[index])).collect())
+            }
         }
     }
 
     pub fn label(&self, index: usize) -> String {
-        self.column([index].into_iter()).display(0).unwrap_or_default()
+        self.column([index].into_iter())
+            .display(0)
+            .unwrap_or_default()
     }
 }

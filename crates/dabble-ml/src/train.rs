@@ -55,21 +55,34 @@ impl Default for Options {
 
 /// Learns to predict the column `target` from the others. The model is the one that its metrics describe: it never
 /// sees the held-out rows.
-pub fn train(table: &Table, target: &str, options: &Options, cancel: &CancellationToken) -> Result<Model, Error> {
+pub fn train(
+    table: &Table,
+    target: &str,
+    options: &Options,
+    cancel: &CancellationToken,
+) -> Result<Model, Error> {
     let (name, values) = &table.columns[table.require(target, "to predict")?];
     let splitter = Splitter::new(&options.hold_out, table)?;
     let mut notes = Vec::new();
-    let mut rows: Vec<usize> = (0..table.rows()).filter(|&row| !values.is_missing(row)).collect();
+    let mut rows: Vec<usize> = (0..table.rows())
+        .filter(|&row| !values.is_missing(row))
+        .collect();
     let rows_without_target = table.rows() - rows.len();
     if rows_without_target > 0 {
-        notes.push(format!("left out {} without a value of {name:?}", rows_in_words(rows_without_target)));
+        notes.push(format!(
+            "left out {} without a value of {name:?}",
+            rows_in_words(rows_without_target)
+        ));
     }
     require_rows(&rows, name)?;
     if let (Splitter::Time(times), HoldOut::Time(column)) = (splitter, &options.hold_out) {
         let before = rows.len();
         rows.retain(|&row| !times.is_missing(row));
         if rows.len() < before {
-            notes.push(format!("left out {} without a value of {column:?}", rows_in_words(before - rows.len())));
+            notes.push(format!(
+                "left out {} without a value of {column:?}",
+                rows_in_words(before - rows.len())
+            ));
         }
         require_rows(&rows, column)?;
     }
@@ -79,10 +92,21 @@ pub fn train(table: &Table, target: &str, options: &Options, cancel: &Cancellati
             .push(format!("took the {count} values of {name:?} as classes; ask for regression if they are quantities"));
     }
 
-    let mut run =
-        Run { table, name, target: &target, options, splitter, cancel, rng: Rng::with_seed(options.seed), notes };
+    let mut run = Run {
+        table,
+        name,
+        target: &target,
+        options,
+        splitter,
+        cancel,
+        rng: Rng::with_seed(options.seed),
+        notes,
+    };
     let rows = run.sample_down(rows);
-    let Split { kept: training, aside: held_out } = run.hold_out(&rows)?;
+    let Split {
+        kept: training,
+        aside: held_out,
+    } = run.hold_out(&rows)?;
     let (columns, left_out) = run.choose_columns(&training)?;
     let mut warnings = run.warnings(&columns, &rows);
     let (features, forests) = run.fit_with_early_stopping(&columns, &training)?;
@@ -90,8 +114,15 @@ pub fn train(table: &Table, target: &str, options: &Options, cancel: &Cancellati
     let classes = target.classes.clone();
     let report = Report {
         target: name.clone(),
-        task: if classes.is_some() { Task::Classification } else { Task::Regression },
-        classes: classes.iter().flat_map(|classes| (0..classes.count()).map(|class| classes.label(class))).collect(),
+        task: if classes.is_some() {
+            Task::Classification
+        } else {
+            Task::Regression
+        },
+        classes: classes
+            .iter()
+            .flat_map(|classes| (0..classes.count()).map(|class| classes.label(class)))
+            .collect(),
         training_rows: training.len(),
         held_out_rows: held_out.len(),
         rows_without_target,
@@ -101,13 +132,24 @@ pub fn train(table: &Table, target: &str, options: &Options, cancel: &Cancellati
         warnings: Vec::new(),
         notes: run.notes,
     };
-    let mut model = Model { report, importances: Vec::new(), classes, features, forests };
+    let mut model = Model {
+        report,
+        importances: Vec::new(),
+        classes,
+        features,
+        forests,
+    };
     let readers = readers(&model.features, table)?;
-    let scores = held_out.par_iter().map(|&row| model.scores(&readers, row)).collect();
+    let scores = held_out
+        .par_iter()
+        .map(|&row| model.scores(&readers, row))
+        .collect();
     model.report.metrics = metrics::measure(&target, &training, &held_out, scores);
-    warnings.extend(doubt_about(&model.report.metrics, target.varies_in(&held_out)).map(str::to_owned));
+    warnings
+        .extend(doubt_about(&model.report.metrics, target.varies_in(&held_out)).map(str::to_owned));
     model.report.warnings = warnings;
-    model.importances = model.weigh_features(table, &sample(&rows, ROWS_TO_EXPLAIN, &mut run.rng), cancel)?;
+    model.importances =
+        model.weigh_features(table, &sample(&rows, ROWS_TO_EXPLAIN, &mut run.rng), cancel)?;
     Ok(model)
 }
 
@@ -117,15 +159,18 @@ fn require_rows(rows: &[usize], column: &str) -> Result<(), Error> {
         count @ ..MIN_ROWS => format!("{column:?} has a value in only {}", rows_in_words(count)),
         _ => return Ok(()),
     };
-    Err(Error::new(message)
-        .hint(format!("training needs at least {MIN_ROWS} such rows, and does better with hundreds.")))
+    Err(Error::new(message).hint(format!(
+        "training needs at least {MIN_ROWS} such rows, and does better with hundreds."
+    )))
 }
 
 fn doubt_about(metrics: &[metrics::Metric], held_out_rows_vary: bool) -> Option<&'static str> {
     if !held_out_rows_vary {
         return Some("the held-out rows all have the same target, so the metrics say little");
     }
-    let loss = metrics.iter().find(|metric| metric.name == "log_loss" || metric.name == "rmse")?;
+    let loss = metrics
+        .iter()
+        .find(|metric| metric.name == "log_loss" || metric.name == "rmse")?;
     (loss.model > 0.99 * loss.baseline)
         .then_some("the model does no better than the baseline on the held-out rows; do not rely on its predictions or explanations")
 }
@@ -144,12 +189,21 @@ struct Run<'a> {
 
 impl<'a> Run<'a> {
     fn sample_down(&mut self, rows: Vec<usize>) -> Vec<usize> {
-        let limit = self.options.max_rows.clamp(MIN_ROWS, MAX_SCORES / self.target.outputs());
+        let limit = self
+            .options
+            .max_rows
+            .clamp(MIN_ROWS, MAX_SCORES / self.target.outputs());
         if rows.len() <= limit {
             return rows;
         }
-        let kept =
-            Splitter::Random.split(&rows, 1.0 - limit as f64 / rows.len() as f64, self.target, &mut self.rng).kept;
+        let kept = Splitter::Random
+            .split(
+                &rows,
+                1.0 - limit as f64 / rows.len() as f64,
+                self.target,
+                &mut self.rng,
+            )
+            .kept;
         self.notes.push(format!(
             "used a random sample of {}, out of {}",
             rows_in_words(kept.len()),
@@ -159,23 +213,30 @@ impl<'a> Run<'a> {
     }
 
     fn hold_out(&mut self, rows: &[usize]) -> Result<Split, Error> {
-        let split = self.splitter.split(rows, HOLD_OUT_SHARE, self.target, &mut self.rng);
+        let split = self
+            .splitter
+            .split(rows, HOLD_OUT_SHARE, self.target, &mut self.rng);
         let held_out = rows_in_words(split.aside.len());
         if split.aside.is_empty() {
             return Err(match &self.options.hold_out {
-                HoldOut::Random => Error::new(format!("no class of {:?} has enough rows to hold one out", self.name))
-                    .hint("bring more rows, or merge classes."),
-                HoldOut::Time(column) | HoldOut::Group(column) => {
-                    Error::new(format!("cannot hold rows out by {column:?}: it is the same in every row"))
-                        .hint("choose another column, or hold rows out at random.")
-                }
+                HoldOut::Random => Error::new(format!(
+                    "no class of {:?} has enough rows to hold one out",
+                    self.name
+                ))
+                .hint("bring more rows, or merge classes."),
+                HoldOut::Time(column) | HoldOut::Group(column) => Error::new(format!(
+                    "cannot hold rows out by {column:?}: it is the same in every row"
+                ))
+                .hint("choose another column, or hold rows out at random."),
             });
         }
         if !self.target.varies_in(&split.kept) {
-            let message = format!("with {held_out} held out, the target {:?} is the same in all the rest", self.name);
-            return Err(
-                Error::new(message).hint("bring more rows with other outcomes, or hold rows out in another way.")
+            let message = format!(
+                "with {held_out} held out, the target {:?} is the same in all the rest",
+                self.name
             );
+            return Err(Error::new(message)
+                .hint("bring more rows with other outcomes, or hold rows out in another way."));
         }
         self.notes.push(match &self.options.hold_out {
             HoldOut::Random if self.target.classes.is_some() => {
@@ -190,33 +251,56 @@ impl<'a> Run<'a> {
 
     fn choose_columns(&self, rows: &[usize]) -> Result<(Vec<Candidate<'a>>, Vec<LeftOut>), Error> {
         let table = self.table;
-        let find_all =
-            |names: &[String], role| names.iter().map(|name| table.require(name, role)).collect::<Result<Vec<_>, _>>();
+        let find_all = |names: &[String], role| {
+            names
+                .iter()
+                .map(|name| table.require(name, role))
+                .collect::<Result<Vec<_>, _>>()
+        };
         let keep = find_all(&self.options.keep, "to keep")?;
         let mut excluded = find_all(&self.options.exclude, "to exclude")?;
         excluded.extend(table.find(self.name));
         if let HoldOut::Group(column) = &self.options.hold_out {
             excluded.extend(table.find(column));
         }
-        let offered: Vec<usize> = (0..table.columns.len()).filter(|index| !excluded.contains(index)).collect();
+        let offered: Vec<usize> = (0..table.columns.len())
+            .filter(|index| !excluded.contains(index))
+            .collect();
         if offered.len() > MAX_FEATURES {
-            let message = format!("there are {} columns to learn from; the limit is {MAX_FEATURES}", offered.len());
+            let message = format!(
+                "there are {} columns to learn from; the limit is {MAX_FEATURES}",
+                offered.len()
+            );
             return Err(Error::new(message).hint("select fewer columns."));
         }
         let (columns, left_out): (Vec<_>, Vec<_>) = offered.par_iter().partition_map(|index| {
             let (name, values) = &table.columns[*index];
             match judge(name, values, rows, keep.contains(index)) {
                 Ok(column) => rayon::iter::Either::Left(column),
-                Err(reason) => rayon::iter::Either::Right(LeftOut { column: name.clone(), reason: reason.into() }),
+                Err(reason) => rayon::iter::Either::Right(LeftOut {
+                    column: name.clone(),
+                    reason: reason.into(),
+                }),
             }
         });
         if columns.is_empty() {
-            let reasons = some_of(left_out.iter().map(|LeftOut { column, reason }| format!("{column:?} ({reason})")));
-            let reasons = if left_out.is_empty() { String::new() } else { format!("; left out: {reasons}") };
-            let message = format!("there is no column to predict {:?} from{reasons}", self.name);
-            return Err(
-                Error::new(message).hint("add columns that describe each row, such as amounts, categories or dates.")
+            let reasons = some_of(
+                left_out
+                    .iter()
+                    .map(|LeftOut { column, reason }| format!("{column:?} ({reason})")),
             );
+            let reasons = if left_out.is_empty() {
+                String::new()
+            } else {
+                format!("; left out: {reasons}")
+            };
+            let message = format!(
+                "there is no column to predict {:?} from{reasons}",
+                self.name
+            );
+            return Err(Error::new(message).hint(
+                "add columns that describe each row, such as amounts, categories or dates.",
+            ));
         }
         Ok((columns, left_out))
     }
@@ -224,7 +308,9 @@ impl<'a> Run<'a> {
     fn warnings(&mut self, columns: &[Candidate], rows: &[usize]) -> Vec<String> {
         let (name, target) = (self.name, self.target);
         let shuffled = sample(rows, leak::ROWS_TO_CHECK, &mut self.rng);
-        let leaks = columns.par_iter().filter(|column| leak::gives_away(column, target, &shuffled));
+        let leaks = columns
+            .par_iter()
+            .filter(|column| leak::gives_away(column, target, &shuffled));
         let leaks = leaks.map(|Candidate { name: column, .. }| {
             format!("{column:?} alone all but gives {name:?} away; exclude it unless it is known before the outcome is")
         });
@@ -237,13 +323,24 @@ impl<'a> Run<'a> {
         }
         let describe = |classes: &Classes| -> Vec<String> {
             let rare = target.rows_per_class(rows).into_iter().enumerate();
-            let rare =
-                rare.filter(|&(_, count)| count < RARE_CLASS_ROWS || count * 100 * classes.count() < rows.len() * 2);
-            rare.map(|(class, count)| format!("{:?} ({})", classes.label(class), rows_in_words(count))).collect()
+            let rare = rare.filter(|&(_, count)| {
+                count < RARE_CLASS_ROWS || count * 100 * classes.count() < rows.len() * 2
+            });
+            rare.map(|(class, count)| {
+                format!("{:?} ({})", classes.label(class), rows_in_words(count))
+            })
+            .collect()
         };
-        if let Some(rare) = target.classes.as_ref().map(describe).filter(|rare| !rare.is_empty()) {
-            warnings
-                .push(format!("rare classes are hard to learn, and accuracy hides their errors: {}", some_of(rare)));
+        if let Some(rare) = target
+            .classes
+            .as_ref()
+            .map(describe)
+            .filter(|rare| !rare.is_empty())
+        {
+            warnings.push(format!(
+                "rare classes are hard to learn, and accuracy hides their errors: {}",
+                some_of(rare)
+            ));
         }
         warnings
     }
@@ -278,8 +375,17 @@ impl<'a> Run<'a> {
         settings: Settings,
     ) -> Result<(Vec<Feature>, Vec<Forest>), Error> {
         let (target, cancel) = (self.target, self.cancel);
-        let features: Vec<Feature> = columns.par_iter().map(|column| Feature::fit(column, target, rows)).collect();
-        let booster = Booster { readers: &readers(&features, self.table)?, target, rows, settings, cancel };
+        let features: Vec<Feature> = columns
+            .par_iter()
+            .map(|column| Feature::fit(column, target, rows))
+            .collect();
+        let booster = Booster {
+            readers: &readers(&features, self.table)?,
+            target,
+            rows,
+            settings,
+            cancel,
+        };
         // From inside the pool, each round's parallel steps start without waking it.
         let forests = rayon::scope(|_| booster.run(validation, &mut self.rng))?;
         Ok((features, forests))

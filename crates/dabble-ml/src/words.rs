@@ -6,7 +6,11 @@ use dabble_core::text;
 pub(crate) fn some_of(items: impl IntoIterator<Item = String>) -> String {
     const SHOWN: usize = 12;
     let items: Vec<String> = items.into_iter().collect();
-    if items.is_empty() { "none".into() } else { text::some_of(&items, SHOWN) }
+    if items.is_empty() {
+        "none".into()
+    } else {
+        text::some_of(&items, SHOWN)
+    }
 }
 
 /// "1 row", "1,200 rows".

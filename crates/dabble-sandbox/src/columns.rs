@@ -42,7 +42,10 @@ impl Sandbox {
         cancel: &CancellationToken,
         take: &mut dyn FnMut(Vec<Cells>) -> Result<()>,
     ) -> Result<()> {
-        let request = Request::Columns { sql: bounded(sql)?, wanted: wanted.to_vec() };
+        let request = Request::Columns {
+            sql: bounded(sql)?,
+            wanted: wanted.to_vec(),
+        };
         self.call(&request, cancel, &mut Unpacker(take)).map(drop)
     }
 }
@@ -51,7 +54,9 @@ impl Sandbox {
 pub(super) fn select(sql: &str, columns: &[Column], wanted: &[Wanted]) -> Result<String> {
     let item = |wanted: &Wanted| {
         let (Wanted::Number(index) | Wanted::Text(index)) = *wanted;
-        let column = columns.get(index).ok_or_else(|| Error::new("the query's columns changed while it was read"))?;
+        let column = columns
+            .get(index)
+            .ok_or_else(|| Error::new("the query's columns changed while it was read"))?;
         let cell = format!("#{}", index + 1);
         Ok(match wanted {
             Wanted::Number(_) if column.is_moment() => format!("epoch_us({cell})::DOUBLE"),
@@ -64,15 +69,23 @@ pub(super) fn select(sql: &str, columns: &[Column], wanted: &[Wanted]) -> Result
         })
     };
     let items = wanted.iter().map(item).collect::<Result<Vec<_>>>()?;
-    Ok(format!("SELECT {} FROM query({})", items.join(", "), literal(sql)))
+    Ok(format!(
+        "SELECT {} FROM query({})",
+        items.join(", "),
+        literal(sql)
+    ))
 }
 
 /// A chunk of such a query as one row: a string of bytes for each column of numbers, and an array for each of text.
 pub(super) fn pack(chunk: &StructArray) -> Result<Vec<Value>> {
     let pack = |column: &ArrayRef| {
-        let Some(numbers) = column.as_primitive_opt::<Float64Type>() else { return super::values::list(column) };
+        let Some(numbers) = column.as_primitive_opt::<Float64Type>() else {
+            return super::values::list(column);
+        };
         let mut bytes = Vec::with_capacity(numbers.len() * 8);
-        numbers.iter().for_each(|number| bytes.extend_from_slice(&number.unwrap_or(f64::NAN).to_le_bytes()));
+        numbers
+            .iter()
+            .for_each(|number| bytes.extend_from_slice(&number.unwrap_or(f64::NAN).to_le_bytes()));
         Ok(STANDARD.encode(bytes).into())
     };
     chunk.columns().iter().map(pack).collect()
@@ -84,15 +97,33 @@ impl Sink for Unpacker<'_> {
     }
 
     fn rows(&mut self, chunks: Vec<Vec<Value>>) -> Result<()> {
-        let text = |cell| if let Value::String(text) = cell { Some(text) } else { None };
+        let text = |cell| {
+            if let Value::String(text) = cell {
+                Some(text)
+            } else {
+                None
+            }
+        };
         let unpack = |column| match column {
             Value::Array(cells) => Ok(Cells::Text(cells.into_iter().map(text).collect())),
             packed => {
                 let bytes = STANDARD.decode(text(packed).unwrap_or_default());
-                let bytes = bytes.map_err(|error| Error::new(format!("cannot read the query's result: {error}")))?;
-                Ok(Cells::Numbers(bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect()))
+                let bytes = bytes.map_err(|error| {
+                    Error::new(format!("cannot read the query's result: {error}"))
+                })?;
+                Ok(Cells::Numbers(
+                    bytes
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .copied()
+                        .map(f64::from_le_bytes)
+                        .collect(),
+                ))
             }
         };
-        chunks.into_iter().try_for_each(|chunk| (self.0)(chunk.into_iter().map(unpack).collect::<Result<_>>()?))
+        chunks
+            .into_iter()
+            .try_for_each(|chunk| (self.0)(chunk.into_iter().map(unpack).collect::<Result<_>>()?))
     }
 }

@@ -32,15 +32,25 @@ pub(super) struct Digester {
 
 impl Digester {
     pub fn add(&mut self, chunk: &StructArray) -> Result<()> {
-        let (floats, others): (Vec<_>, Vec<_>) =
-            chunk.columns().iter().partition(|column| column.data_type().is_floating());
+        let (floats, others): (Vec<_>, Vec<_>) = chunk
+            .columns()
+            .iter()
+            .partition(|column| column.data_type().is_floating());
         let mut exact = vec![0; chunk.len()];
-        others.into_iter().try_for_each(|column| mix_column(&mut exact, column))?;
+        others
+            .into_iter()
+            .try_for_each(|column| mix_column(&mut exact, column))?;
         let mut rounded = exact.clone();
         for column in floats {
-            mix_each(&mut exact, column, |row| Ok(bits(column, row).to_le_bytes()))?;
+            mix_each(
+                &mut exact,
+                column,
+                |row| Ok(bits(column, row).to_le_bytes()),
+            )?;
             let round = |bits: u64| bits.wrapping_add(1 << (NOISY_BITS - 1)) >> NOISY_BITS;
-            mix_each(&mut rounded, column, |row| Ok(round(bits(column, row)).to_le_bytes()))?;
+            mix_each(&mut rounded, column, |row| {
+                Ok(round(bits(column, row)).to_le_bytes())
+            })?;
         }
         for (exact, rounded) in exact.into_iter().zip(rounded) {
             self.exact = self.exact.wrapping_add(exact);
@@ -51,8 +61,13 @@ impl Digester {
     }
 
     pub fn finish(self) -> Digest {
-        let [exact, rounded, ordered] = [self.exact, self.rounded, self.ordered].map(|hash| format!("{hash:016x}"));
-        Digest { exact, rounded, ordered }
+        let [exact, rounded, ordered] =
+            [self.exact, self.rounded, self.ordered].map(|hash| format!("{hash:016x}"));
+        Digest {
+            exact,
+            rounded,
+            ordered,
+        }
     }
 }
 
@@ -64,12 +79,18 @@ fn mix_column(hashes: &mut [u64], column: &dyn Array) -> Result<()> {
         let bytes = &data.buffers()[0].as_slice()[data.offset() * width..];
         mix_each(hashes, column, |row| Ok(&bytes[row * width..][..width]))
     } else {
-        mix_each(hashes, column, |row| Ok(values::cell(column, row)?.to_string()))
+        mix_each(hashes, column, |row| {
+            Ok(values::cell(column, row)?.to_string())
+        })
     }
 }
 
 /// Each cell's hash is seeded with that of the cells to its left.
-fn mix_each<B: AsRef<[u8]>>(hashes: &mut [u64], column: &dyn Array, bytes: impl Fn(usize) -> Result<B>) -> Result<()> {
+fn mix_each<B: AsRef<[u8]>>(
+    hashes: &mut [u64],
+    column: &dyn Array,
+    bytes: impl Fn(usize) -> Result<B>,
+) -> Result<()> {
     let nulls = column.nulls();
     for (row, hash) in hashes.iter_mut().enumerate() {
         *hash = match nulls.is_some_and(|nulls| nulls.is_null(row)) {
@@ -86,5 +107,9 @@ fn bits(column: &dyn Array, row: usize) -> u64 {
         DataType::Float32 => column.as_primitive::<Float32Type>().value(row).into(),
         _ => column.as_primitive::<Float64Type>().value(row),
     };
-    if number.is_nan() { u64::MAX >> 1 } else { (number + 0.0).to_bits() }
+    if number.is_nan() {
+        u64::MAX >> 1
+    } else {
+        (number + 0.0).to_bits()
+    }
 }

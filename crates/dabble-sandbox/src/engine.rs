@@ -61,7 +61,11 @@ impl Room {
                 bytes = 0;
             }
         }
-        if rows.is_empty() { Ok(()) } else { emit(Reply::Rows(rows)) }
+        if rows.is_empty() {
+            Ok(())
+        } else {
+            emit(Reply::Rows(rows))
+        }
     }
 }
 
@@ -72,16 +76,25 @@ impl Engine {
             Some(lakes) => lakes.open(setup.memory_bytes / 2, &setup.work)?,
             None => open_offline(setup.memory_bytes / 2, &setup.work)?,
         };
-        let scopes = setup.lakes.iter().flat_map(|lakes| &lakes.scopes).map(|scope| format!(", {}", literal(scope)));
-        let attach = format!("ATTACH {} AS {DATASET} (READ_ONLY)", path_literal(&setup.database));
+        let scopes = setup
+            .lakes
+            .iter()
+            .flat_map(|lakes| &lakes.scopes)
+            .map(|scope| format!(", {}", literal(scope)));
+        let attach = format!(
+            "ATTACH {} AS {DATASET} (READ_ONLY)",
+            path_literal(&setup.database)
+        );
         db.execute_batch(&attach).map_err(|error| {
             let hint = "run `dabble datasets prune`, or `dabble datasets rm NAME` for a saved one, and load it again.";
             db::error(error).hint(hint).reading(&setup.database)
         })?;
         scratch::set_search_path(&db, [])?;
         // Compressing a result takes several times as long as computing it, and buffering it crowds out the query.
-        db.execute_batch("SET force_compression = 'uncompressed'; SET write_buffer_row_group_count = 1")
-            .map_err(db::error)?;
+        db.execute_batch(
+            "SET force_compression = 'uncompressed'; SET write_buffer_row_group_count = 1",
+        )
+        .map_err(db::error)?;
         db.execute_batch(&format!(
             "SET max_temp_directory_size = '{}B'; SET allowed_directories = [{}, {}{}];
              SET enable_external_access = false; SET lock_configuration = true",
@@ -92,8 +105,19 @@ impl Engine {
         ))
         .map_err(db::error)?;
         let views = setup.extras.views.iter().map(|(name, _)| name);
-        let lasting = setup.tables.iter().chain(views).map(|name| name.to_lowercase()).collect();
-        Ok(Self { db, setup, lasting, scratch: scratch::Attached::default(), result: kept::Attached::default() })
+        let lasting = setup
+            .tables
+            .iter()
+            .chain(views)
+            .map(|name| name.to_lowercase())
+            .collect();
+        Ok(Self {
+            db,
+            setup,
+            lasting,
+            scratch: scratch::Attached::default(),
+            result: kept::Attached::default(),
+        })
     }
 
     pub fn interrupt_handle(&self) -> Arc<InterruptHandle> {
@@ -104,21 +128,49 @@ impl Engine {
     pub fn answer(&mut self, request: Request, emit: Emit<'_>) -> Result<Reply> {
         self.scratch.sync(&self.db, &self.setup.scratch)?;
         let answered = match request {
-            Request::Query { sql, keep, patience: None } => self.query(&sql, keep, emit),
-            Request::Query { sql, keep, patience: Some(time) } => self.probe(&sql, keep, time, emit),
-            Request::Digested { sql, keep, bytes } => self.digested(&sql, Room { rows: keep, bytes }, emit),
+            Request::Query {
+                sql,
+                keep,
+                patience: None,
+            } => self.query(&sql, keep, emit),
+            Request::Query {
+                sql,
+                keep,
+                patience: Some(time),
+            } => self.probe(&sql, keep, time, emit),
+            Request::Digested { sql, keep, bytes } => {
+                self.digested(&sql, Room { rows: keep, bytes }, emit)
+            }
             Request::Columns { sql, wanted } => self.columns(&sql, &wanted, emit),
-            Request::Parse { sql } => guard::parse(&self.db, &sql).map(|(node, _)| Reply::Text(node.to_string())),
+            Request::Parse { sql } => {
+                guard::parse(&self.db, &sql).map(|(node, _)| Reply::Text(node.to_string()))
+            }
             Request::Unparse { node } => guard::unparse(&self.db, &node).map(Reply::Text),
-            Request::Save { name, sql, given, file } => self.save(&name, sql.as_deref(), given, &file),
+            Request::Save {
+                name,
+                sql,
+                given,
+                file,
+            } => self.save(&name, sql.as_deref(), given, &file),
             Request::ScratchTables => self.scratch.tables(&self.db).map(Reply::Tables),
         };
         let detached = self.result.detach(&self.db);
-        answered.and_then(|reply| detached.map(|()| reply)).map_err(|error| self.explain(error))
+        answered
+            .and_then(|reply| detached.map(|()| reply))
+            .map_err(|error| self.explain(error))
     }
 
     fn query(&mut self, sql: &str, keep: Option<u64>, emit: Emit<'_>) -> Result<Reply> {
-        self.rows(sql, Room { rows: keep.unwrap_or(u64::MAX), bytes: u64::MAX }, None, emit).map(Reply::Count)
+        self.rows(
+            sql,
+            Room {
+                rows: keep.unwrap_or(u64::MAX),
+                bytes: u64::MAX,
+            },
+            None,
+            emit,
+        )
+        .map(Reply::Count)
     }
 
     fn digested(&mut self, sql: &str, room: Room, emit: Emit<'_>) -> Result<Reply> {
@@ -127,13 +179,21 @@ impl Engine {
         Ok(Reply::Digested(total, digester.finish()))
     }
 
-    fn rows(&mut self, sql: &str, mut room: Room, mut digester: Option<&mut Digester>, emit: Emit<'_>) -> Result<u64> {
+    fn rows(
+        &mut self,
+        sql: &str,
+        mut room: Room,
+        mut digester: Option<&mut Digester>,
+        emit: Emit<'_>,
+    ) -> Result<u64> {
         let columns = self.admit(sql)?;
         let readable = values::readable(sql, &columns);
         emit(Reply::Columns(columns))?;
         let mut total = 0;
         self.each_chunk(&readable, |chunk| {
-            digester.as_mut().map_or(Ok(()), |digester| digester.add(chunk))?;
+            digester
+                .as_mut()
+                .map_or(Ok(()), |digester| digester.add(chunk))?;
             total += chunk.len() as u64;
             room.send(chunk, emit)
         })?;
@@ -142,11 +202,17 @@ impl Engine {
 
     fn columns(&mut self, sql: &str, wanted: &[Wanted], emit: Emit<'_>) -> Result<Reply> {
         let select = columns::select(sql, &self.admit(sql)?, wanted)?;
-        self.each_chunk(&select, |chunk| emit(Reply::Rows(vec![columns::pack(chunk)?])))?;
+        self.each_chunk(&select, |chunk| {
+            emit(Reply::Rows(vec![columns::pack(chunk)?]))
+        })?;
         Ok(Reply::Count(0))
     }
 
-    fn each_chunk(&self, admitted: &str, mut take: impl FnMut(&StructArray) -> Result<()>) -> Result<()> {
+    fn each_chunk(
+        &self,
+        admitted: &str,
+        mut take: impl FnMut(&StructArray) -> Result<()>,
+    ) -> Result<()> {
         let mut statement = self.db.prepare(admitted).map_err(db::error)?;
         // The iterator that this returns panics on a failure part-way, so the statement is stepped instead.
         _ = statement.stream_arrow([]).map_err(db::error)?;
@@ -156,7 +222,13 @@ impl Engine {
         Ok(())
     }
 
-    fn probe(&mut self, sql: &str, keep: Option<u64>, time: Duration, emit: Emit<'_>) -> Result<Reply> {
+    fn probe(
+        &mut self,
+        sql: &str,
+        keep: Option<u64>,
+        time: Duration,
+        emit: Emit<'_>,
+    ) -> Result<Reply> {
         let handle = self.interrupt_handle();
         match supervise(
             &CancellationToken::new(),
@@ -184,32 +256,67 @@ impl Engine {
             }
         }
         // Defined on first use: most queries need none, and a view may span thousands of tables.
-        let is_used = |name: &str| used.tables.iter().any(|table| table.eq_ignore_ascii_case(name));
-        let needs_all = used.lists_tables || self.setup.extras.views.iter().any(|(name, _)| is_used(name));
-        while let Some(at) = self.setup.lake_views.iter().position(|(name, _)| needs_all || is_used(name)) {
+        let is_used = |name: &str| {
+            used.tables
+                .iter()
+                .any(|table| table.eq_ignore_ascii_case(name))
+        };
+        let needs_all = used.lists_tables
+            || self
+                .setup
+                .extras
+                .views
+                .iter()
+                .any(|(name, _)| is_used(name));
+        while let Some(at) = self
+            .setup
+            .lake_views
+            .iter()
+            .position(|(name, _)| needs_all || is_used(name))
+        {
             let (name, select) = &self.setup.lake_views[at];
             self.db
-                .execute_batch(&format!("CREATE VIEW memory.main.{} AS {select}", ident(name)))
+                .execute_batch(&format!(
+                    "CREATE VIEW memory.main.{} AS {select}",
+                    ident(name)
+                ))
                 .map_err(db::error)?;
             self.setup.lake_views.swap_remove(at);
         }
         let extras = &mut self.setup.extras;
         for (name, select) in extras.views.extract_if(.., |(name, _)| is_used(name)) {
             self.db
-                .execute_batch(&format!("CREATE VIEW memory.main.{} AS {select}", ident(&name)))
+                .execute_batch(&format!(
+                    "CREATE VIEW memory.main.{} AS {select}",
+                    ident(&name)
+                ))
                 .map_err(db::error)?;
         }
-        if extras.macros.iter().any(|(name, _)| used.functions.contains(name)) {
+        if extras
+            .macros
+            .iter()
+            .any(|(name, _)| used.functions.contains(name))
+        {
             self.db.execute_batch("USE memory").map_err(db::error)?;
-            let defined = extras.macros.drain(..).try_for_each(|(_, create)| self.db.execute_batch(&create));
+            let defined = extras
+                .macros
+                .drain(..)
+                .try_for_each(|(_, create)| self.db.execute_batch(&create));
             scratch::set_search_path(&self.db, self.scratch.names())?;
             defined.map_err(db::error)?;
         }
         // Preparing the query itself gives an error that points into the user's own text.
-        describe(&self.db, sql).map_err(|wrapped| self.db.prepare(sql).map_or_else(db::error, |_| wrapped))
+        describe(&self.db, sql)
+            .map_err(|wrapped| self.db.prepare(sql).map_or_else(db::error, |_| wrapped))
     }
 
-    fn save(&mut self, name: &str, sql: Option<&str>, given: Option<Given>, file: &Path) -> Result<Reply> {
+    fn save(
+        &mut self,
+        name: &str,
+        sql: Option<&str>,
+        given: Option<Given>,
+        file: &Path,
+    ) -> Result<Reply> {
         let mut parts = Vec::new();
         if let Some(sql) = sql {
             self.admit(sql)?;
@@ -226,17 +333,30 @@ impl Engine {
             )
         }));
         self.db
-            .execute_batch(&format!("ATTACH {} AS saving ({SAVING_OPTIONS})", path_literal(file)))
+            .execute_batch(&format!(
+                "ATTACH {} AS saving ({SAVING_OPTIONS})",
+                path_literal(file)
+            ))
             .map_err(db::error)?;
-        let create = format!("CREATE TABLE saving.main.{} AS FROM {}", ident(name), parts.join(" POSITIONAL JOIN "));
+        let create = format!(
+            "CREATE TABLE saving.main.{} AS FROM {}",
+            ident(name),
+            parts.join(" POSITIONAL JOIN ")
+        );
         let cap = self.setup.spill_bytes;
-        let (rows, outgrown) = self.within_size(file, cap, || self.db.query_row(&create, [], |row| row.get(0)));
+        let (rows, outgrown) = self.within_size(file, cap, || {
+            self.db.query_row(&create, [], |row| row.get(0))
+        });
         let closed = self.db.execute_batch("CHECKPOINT saving");
         self.db.execute_batch("DETACH saving").map_err(db::error)?;
         if outgrown {
             return Err(too_much_disk(cap));
         }
-        Ok(Reply::Count(rows.and_then(|rows| closed.map(|()| rows)).map_err(db::error).map_err(without_place)?))
+        Ok(Reply::Count(
+            rows.and_then(|rows| closed.map(|()| rows))
+                .map_err(db::error)
+                .map_err(without_place)?,
+        ))
     }
 
     /// Runs `work`, and stops it if `file` grows past `cap`. Also returns whether it did.
@@ -244,34 +364,52 @@ impl Engine {
         let outgrown = || file.metadata().is_ok_and(|file| file.len() > cap);
         let handle = self.interrupt_handle();
         let check = move || _ = outgrown().then(|| handle.interrupt());
-        (supervise(&CancellationToken::new(), Some(Duration::ZERO), check, work).0, outgrown())
+        (
+            supervise(&CancellationToken::new(), Some(Duration::ZERO), check, work).0,
+            outgrown(),
+        )
     }
 
     fn no_such_table(&self, table: &str) -> Error {
-        let known = self.setup.tables.iter().map(String::as_str).chain(self.scratch.names());
+        let known = self
+            .setup
+            .tables
+            .iter()
+            .map(String::as_str)
+            .chain(self.scratch.names());
         let error = unknown("table", table, known).recast(ErrorKind::Failed, ErrorKind::Sql);
-        if table.contains('/') { error.hint("queries cannot read files; name them with -d.") } else { error }
+        if table.contains('/') {
+            error.hint("queries cannot read files; name them with -d.")
+        } else {
+            error
+        }
     }
 
     fn explain(&self, error: Error) -> Error {
         let says = |sign| error.message.contains(sign);
         match error.kind {
-            ErrorKind::Limit | ErrorKind::Sql if says("max_temp_directory_size") || says("failed to offload") => {
+            ErrorKind::Limit | ErrorKind::Sql
+                if says("max_temp_directory_size") || says("failed to offload") =>
+            {
                 too_much_disk(self.setup.spill_bytes)
             }
             ErrorKind::Limit if error.hint.is_none() => too_large(self.setup.memory_bytes),
-            ErrorKind::Sql if says("bad_alloc") || says("Failed to allocate") => too_large(self.setup.memory_bytes),
+            ErrorKind::Sql if says("bad_alloc") || says("Failed to allocate") => {
+                too_large(self.setup.memory_bytes)
+            }
             // A Limit gets a new worker, and with it new keys.
             ErrorKind::Sql
-                if self.setup.lakes.is_some() && (error.message.starts_with("HTTP") || says("error for HTTP")) =>
+                if self.setup.lakes.is_some()
+                    && (error.message.starts_with("HTTP") || says("error for HTTP")) =>
             {
                 unreadable_lake(error, &self.setup)
             }
             // DuckDB refuses all further work after one of these; a Limit gets a new worker.
-            ErrorKind::Sql if says("INTERNAL Error") || says("FATAL Error") => {
-                Error::of(ErrorKind::Limit, shorten(error.message.lines().next().unwrap_or_default(), 500))
-                    .hint("this is a fault in DuckDB; write the query another way.")
-            }
+            ErrorKind::Sql if says("INTERNAL Error") || says("FATAL Error") => Error::of(
+                ErrorKind::Limit,
+                shorten(error.message.lines().next().unwrap_or_default(), 500),
+            )
+            .hint("this is a fault in DuckDB; write the query another way."),
             ErrorKind::Sql if db::IS_BUNDLED => without_icu(error),
             _ => error,
         }
@@ -280,14 +418,26 @@ impl Engine {
 
 /// DuckDB would quote our own statement around the query, and point at the wrong part of it.
 fn without_place(mut error: Error) -> Error {
-    error.message.truncate(error.message.rfind("\n\nLINE ").unwrap_or(error.message.len()));
+    error.message.truncate(
+        error
+            .message
+            .rfind("\n\nLINE ")
+            .unwrap_or(error.message.len()),
+    );
     error
 }
 
 /// A DuckDB that is compiled in lacks ICU, and its advice to install that cannot be followed in the sandbox.
 fn without_icu(error: Error) -> Error {
     let first = error.message.lines().next().unwrap_or_default();
-    if !["icu extension", "extension 'icu", "TIMESTAMP WITH TIME ZONE"].iter().any(|sign| first.contains(sign)) {
+    if ![
+        "icu extension",
+        "extension 'icu",
+        "TIMESTAMP WITH TIME ZONE",
+    ]
+    .iter()
+    .any(|sign| first.contains(sign))
+    {
         return error;
     }
     Error::of(ErrorKind::Sql, first.trim_end_matches(':')).hint(
@@ -296,7 +446,10 @@ fn without_icu(error: Error) -> Error {
 }
 
 fn unreadable_lake(error: Error, setup: &Setup) -> Error {
-    let error = setup.lakes.iter().fold(error, |error, lakes| lakes.conceal(error));
+    let error = setup
+        .lakes
+        .iter()
+        .fold(error, |error, lakes| lakes.conceal(error));
     Error::of(
         ErrorKind::Limit,
         format!("cannot read S3: {}", shorten(error.message.lines().next().unwrap_or_default(), 400)),

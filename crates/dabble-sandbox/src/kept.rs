@@ -43,26 +43,53 @@ impl Sandbox {
     }
 
     /// Keeps a scratch table's rows as they are now, whatever replaces the table later.
-    pub fn keep_table(self: &Arc<Self>, name: &str, cancel: &CancellationToken) -> Result<(Kept, Rows)> {
+    pub fn keep_table(
+        self: &Arc<Self>,
+        name: &str,
+        cancel: &CancellationToken,
+    ) -> Result<(Kept, Rows)> {
         self.keep_file(&scratch::path_of(&self.setup.scratch, name), cancel)
     }
 
-    fn keep_file(self: &Arc<Self>, saved: &Path, cancel: &CancellationToken) -> Result<(Kept, Rows)> {
+    fn keep_file(
+        self: &Arc<Self>,
+        saved: &Path,
+        cancel: &CancellationToken,
+    ) -> Result<(Kept, Rows)> {
         static NEXT: AtomicU64 = AtomicU64::new(1);
-        let file =
-            ResultFile(self.work.path().join(format!("{RESULT_PREFIX}{}", NEXT.fetch_add(1, Ordering::Relaxed))));
-        std::fs::hard_link(saved, &file.0).or_else(|_| std::fs::copy(saved, &file.0).map(drop)).writing(&file.0)?;
-        if file.0.metadata().is_ok_and(|found| found.len() > NOTABLE_BYTES) {
+        let file = ResultFile(self.work.path().join(format!(
+            "{RESULT_PREFIX}{}",
+            NEXT.fetch_add(1, Ordering::Relaxed)
+        )));
+        std::fs::hard_link(saved, &file.0)
+            .or_else(|_| std::fs::copy(saved, &file.0).map(drop))
+            .writing(&file.0)?;
+        if file
+            .0
+            .metadata()
+            .is_ok_and(|found| found.len() > NOTABLE_BYTES)
+        {
             self.store.make_room_for_result(&file.0);
         }
 
         let mut held = Held::within(self.options.memory_bytes);
         let bytes = FIRST_BYTES.min(self.options.memory_bytes / 8);
-        let request = Request::Digested { sql: file.select(), keep: FIRST_ROWS, bytes };
+        let request = Request::Digested {
+            sql: file.select(),
+            keep: FIRST_ROWS,
+            bytes,
+        };
         let Reply::Digested(total, digest) = self.call(&request, cancel, &mut held)? else {
             return Err(Error::new("the query worker gave no digest"));
         };
-        Ok((Kept(Arc::new(Inner { sandbox: self.clone(), file, digest })), Rows { total, ..held.rows }))
+        Ok((
+            Kept(Arc::new(Inner {
+                sandbox: self.clone(),
+                file,
+                digest,
+            })),
+            Rows { total, ..held.rows },
+        ))
     }
 }
 
@@ -85,13 +112,20 @@ impl Kept {
     /// The same, ordered by a column, counted from 0. Rows that tie stay in theirs.
     pub fn select_sorted(&self, column: usize, descending: bool) -> String {
         let direction = if descending { "DESC" } else { "ASC" };
-        format!("{} ORDER BY #{} {direction} NULLS LAST, row_number() OVER ()", self.select(), column + 1)
+        format!(
+            "{} ORDER BY #{} {direction} NULLS LAST, row_number() OVER ()",
+            self.select(),
+            column + 1
+        )
     }
 }
 
 impl ResultFile {
     fn select(&self) -> String {
-        format!("FROM {}", ident(&self.0.file_name().unwrap_or_default().to_string_lossy()))
+        format!(
+            "FROM {}",
+            ident(&self.0.file_name().unwrap_or_default().to_string_lossy())
+        )
     }
 }
 
@@ -107,7 +141,8 @@ pub(super) struct Attached(Option<String>);
 
 impl Attached {
     pub fn is_result(name: &str) -> bool {
-        name.strip_prefix(RESULT_PREFIX).is_some_and(|number| number.bytes().all(|byte| byte.is_ascii_digit()))
+        name.strip_prefix(RESULT_PREFIX)
+            .is_some_and(|number| number.bytes().all(|byte| byte.is_ascii_digit()))
     }
 
     pub fn attach(&mut self, db: &Connection, work: &Path, name: &str) -> Result<()> {
@@ -117,16 +152,32 @@ impl Attached {
                 .hint("ask again. Results may take as much room as `cache_mb` under [limits] in config.toml."));
         }
         self.detach(db)?;
-        db.execute_batch(&format!("ATTACH {} AS {CATALOG} (READ_ONLY)", path_literal(&file))).map_err(db::error)?;
+        db.execute_batch(&format!(
+            "ATTACH {} AS {CATALOG} (READ_ONLY)",
+            path_literal(&file)
+        ))
+        .map_err(db::error)?;
         self.0 = Some(name.to_owned());
         let only_table = "SELECT table_name FROM duckdb_tables() WHERE database_name = ?";
-        let table: String = db.query_row(only_table, [CATALOG], |row| row.get(0)).map_err(db::error)?;
-        let view = format!("CREATE TEMP VIEW {} AS FROM {CATALOG}.main.{}", ident(name), ident(&table));
+        let table: String = db
+            .query_row(only_table, [CATALOG], |row| row.get(0))
+            .map_err(db::error)?;
+        let view = format!(
+            "CREATE TEMP VIEW {} AS FROM {CATALOG}.main.{}",
+            ident(name),
+            ident(&table)
+        );
         db.execute_batch(&view).map_err(db::error)
     }
 
     pub fn detach(&mut self, db: &Connection) -> Result<()> {
-        let Some(name) = self.0.take() else { return Ok(()) };
-        db.execute_batch(&format!("DROP VIEW IF EXISTS temp.{}; DETACH {CATALOG}", ident(&name))).map_err(db::error)
+        let Some(name) = self.0.take() else {
+            return Ok(());
+        };
+        db.execute_batch(&format!(
+            "DROP VIEW IF EXISTS temp.{}; DETACH {CATALOG}",
+            ident(&name)
+        ))
+        .map_err(db::error)
     }
 }

@@ -60,7 +60,12 @@ impl SandboxOptions {
     /// Two minutes a query, half of the machine's memory up to 8 GiB, and 20 GiB of disk.
     pub fn new(isolation: Isolation) -> Self {
         let memory_bytes = (worker::physical_memory() / 2).clamp(1 << 30, 8 << 30);
-        Self { isolation, time: Duration::from_secs(120), memory_bytes, spill_bytes: 20 << 30 }
+        Self {
+            isolation,
+            time: Duration::from_secs(120),
+            memory_bytes,
+            spill_bytes: 20 << 30,
+        }
     }
 }
 
@@ -86,13 +91,20 @@ impl Sandbox {
         remotes: Arc<dyn Remotes>,
     ) -> Result<Self> {
         let work = store.work_dir()?;
-        let lake_views = dataset.links().iter().filter_map(|(name, link)| match link {
-            dabble_store::Link::Lake { select, .. } => Some((name.clone(), select.clone())),
-            dabble_store::Link::Remote { .. } => None,
-        });
+        let lake_views = dataset
+            .links()
+            .iter()
+            .filter_map(|(name, link)| match link {
+                dabble_store::Link::Lake { select, .. } => Some((name.clone(), select.clone())),
+                dabble_store::Link::Remote { .. } => None,
+            });
         let setup = Setup {
             database: dataset.database(),
-            tables: dataset.tables().iter().map(|table| table.name.clone()).collect(),
+            tables: dataset
+                .tables()
+                .iter()
+                .map(|table| table.name.clone())
+                .collect(),
             scratch: scratch.to_owned(),
             work: work.path().to_owned(),
             memory_bytes: options.memory_bytes,
@@ -101,7 +113,15 @@ impl Sandbox {
             lake_views: lake_views.collect(),
             lakes: None,
         };
-        Ok(Self { dataset, setup, options, store: store.clone(), remotes, link: Mutex::new(None), work })
+        Ok(Self {
+            dataset,
+            setup,
+            options,
+            store: store.clone(),
+            remotes,
+            link: Mutex::new(None),
+            work,
+        })
     }
 
     pub fn dataset(&self) -> &DatasetHandle {
@@ -123,27 +143,65 @@ impl Sandbox {
     /// A query that is not worth waiting long for: past `time` it fails, and the worker stays.
     pub fn probe(&self, sql: &str, time: Duration, cancel: &CancellationToken) -> Result<Rows> {
         let mut rows = Rows::default();
-        let request = Request::Query { sql: bounded(sql)?, keep: None, patience: Some(time) };
+        let request = Request::Query {
+            sql: bounded(sql)?,
+            keep: None,
+            patience: Some(time),
+        };
         rows.total = self.call(&request, cancel, &mut rows)?.count();
         Ok(rows)
     }
 
     /// Returns the number of rows that the query gave. The time that `sink` takes is not counted against it.
-    pub fn stream(&self, sql: &str, keep: Option<u64>, cancel: &CancellationToken, sink: &mut dyn Sink) -> Result<u64> {
-        Ok(self.call(&Request::Query { sql: bounded(sql)?, keep, patience: None }, cancel, sink)?.count())
+    pub fn stream(
+        &self,
+        sql: &str,
+        keep: Option<u64>,
+        cancel: &CancellationToken,
+        sink: &mut dyn Sink,
+    ) -> Result<u64> {
+        Ok(self
+            .call(
+                &Request::Query {
+                    sql: bounded(sql)?,
+                    keep,
+                    patience: None,
+                },
+                cancel,
+                sink,
+            )?
+            .count())
     }
 
     /// DuckDB's parse tree of one SELECT: the node under `statements[0].node` of `json_serialize_sql`.
     /// The query is held to the allow-lists, except that of tables.
     pub fn parse(&self, sql: &str, cancel: &CancellationToken) -> Result<Value> {
-        let tree = self.call(&Request::Parse { sql: bounded(sql)? }, cancel, &mut Rows::default())?.text();
-        serde_json::from_str(&tree)
-            .map_err(|_| Error::of(ErrorKind::Limit, "the query is nested too deeply to examine"))
+        let tree = self
+            .call(
+                &Request::Parse { sql: bounded(sql)? },
+                cancel,
+                &mut Rows::default(),
+            )?
+            .text();
+        serde_json::from_str(&tree).map_err(|_| {
+            Error::of(
+                ErrorKind::Limit,
+                "the query is nested too deeply to examine",
+            )
+        })
     }
 
     /// The SQL of a node such as [`Self::parse`] returns.
     pub fn unparse(&self, node: &Value, cancel: &CancellationToken) -> Result<String> {
-        Ok(self.call(&Request::Unparse { node: node.to_string() }, cancel, &mut Rows::default())?.text())
+        Ok(self
+            .call(
+                &Request::Unparse {
+                    node: node.to_string(),
+                },
+                cancel,
+                &mut Rows::default(),
+            )?
+            .text())
     }
 
     /// Saves a query's rows as a scratch table, in place of any of that name, and returns their number.
@@ -164,13 +222,31 @@ impl Sandbox {
         let file = tempfile::NamedTempFile::new_in(self.work.path())?;
         let mut out = BufWriter::new(file.as_file());
         for row in rows {
-            writeln!(out, "{{\"cells\":{}}}", Value::from_iter(row?.iter().map(values::as_text)))?;
+            writeln!(
+                out,
+                "{{\"cells\":{}}}",
+                Value::from_iter(row?.iter().map(values::as_text))
+            )?;
         }
         out.flush()?;
-        self.publish(name, beside, Some(Given { file: file.path().to_owned(), columns: columns.to_vec() }), cancel)
+        self.publish(
+            name,
+            beside,
+            Some(Given {
+                file: file.path().to_owned(),
+                columns: columns.to_vec(),
+            }),
+            cancel,
+        )
     }
 
-    fn publish(&self, name: &str, sql: Option<&str>, given: Option<Given>, cancel: &CancellationToken) -> Result<u64> {
+    fn publish(
+        &self,
+        name: &str,
+        sql: Option<&str>,
+        given: Option<Given>,
+        cancel: &CancellationToken,
+    ) -> Result<u64> {
         self.check_scratch_name(name)?;
         let staged = WorkDir::create(self.work.path(), "saving-")?;
         let (file, rows) = self.write(name, sql, given, &staged, cancel)?;
@@ -187,11 +263,18 @@ impl Sandbox {
         cancel: &CancellationToken,
     ) -> Result<(PathBuf, u64)> {
         let file = folder.path().join("table.duckdb");
-        let request =
-            Request::Save { name: name.to_owned(), sql: sql.map(bounded).transpose()?, given, file: file.clone() };
+        let request = Request::Save {
+            name: name.to_owned(),
+            sql: sql.map(bounded).transpose()?,
+            given,
+            file: file.clone(),
+        };
         let rows = self.call(&request, cancel, &mut Rows::default())?.count();
         // What the worker's allocator keeps after a large write counts against its limit, and would fail the next query.
-        if file.metadata().is_ok_and(|found| found.len() > self.options.memory_bytes / 16) {
+        if file
+            .metadata()
+            .is_ok_and(|found| found.len() > self.options.memory_bytes / 16)
+        {
             self.rest();
         }
         Ok((file, rows))
@@ -199,12 +282,19 @@ impl Sandbox {
 
     /// Refuses a name that is no identifier, or that would hide a table.
     pub fn check_scratch_name(&self, name: &str) -> Result<()> {
-        let refuse =
-            |why: &str, hint| Err(Error::of(ErrorKind::Usage, format!("cannot save as {name:?}: {why}")).hint(hint));
+        let refuse = |why: &str, hint| {
+            Err(Error::of(ErrorKind::Usage, format!("cannot save as {name:?}: {why}")).hint(hint))
+        };
         if !is_identifier(name) || name.len() > 100 {
-            refuse("it is not a plain name", "use up to 100 letters, digits and `_`, and start with a letter.")
+            refuse(
+                "it is not a plain name",
+                "use up to 100 letters, digits and `_`, and start with a letter.",
+            )
         } else if self.takes(name) {
-            refuse("the dataset has a table of that name", "choose another name; the dataset never changes.")
+            refuse(
+                "the dataset has a table of that name",
+                "choose another name; the dataset never changes.",
+            )
         } else {
             Ok(())
         }
@@ -213,7 +303,12 @@ impl Sandbox {
     fn takes(&self, name: &str) -> bool {
         self.dataset.table(name).is_some()
             || self.dataset.remote_table(name).is_some()
-            || self.setup.extras.views.iter().any(|(view, _)| view.eq_ignore_ascii_case(name))
+            || self
+                .setup
+                .extras
+                .views
+                .iter()
+                .any(|(view, _)| view.eq_ignore_ascii_case(name))
     }
 
     pub fn scratch_tables(&self, cancel: &CancellationToken) -> Result<Vec<Table>> {
@@ -230,7 +325,10 @@ impl Sandbox {
     pub fn drop_shadowed(&self) -> Result<Vec<String>> {
         let mut shadowed = scratch::names(&self.setup.scratch);
         shadowed.retain(|name| self.takes(name));
-        for path in shadowed.iter().map(|name| scratch::path_of(&self.setup.scratch, name)) {
+        for path in shadowed
+            .iter()
+            .map(|name| scratch::path_of(&self.setup.scratch, name))
+        {
             std::fs::remove_file(&path).writing(&path)?;
         }
         Ok(shadowed)
@@ -238,20 +336,37 @@ impl Sandbox {
 
     /// Writes a query's rows as Parquet. The query runs in the sandbox; the file is written outside it.
     /// Returns the number of rows, and notes on the columns that had to be text.
-    pub fn export_parquet(&self, sql: &str, out: &Path, cancel: &CancellationToken) -> Result<(u64, Vec<String>)> {
+    pub fn export_parquet(
+        &self,
+        sql: &str,
+        out: &Path,
+        cancel: &CancellationToken,
+    ) -> Result<(u64, Vec<String>)> {
         let staged = WorkDir::create(self.work.path(), "saving-")?;
         let (file, rows) = self.write("result", Some(sql), None, &staged, cancel)?;
         Ok((rows, parquet::write(&file, staged.path(), out, cancel)?))
     }
 
     /// Returns the request's last reply. Whatever leaves the worker in doubt costs it its life.
-    fn call(&self, request: &Request, cancel: &CancellationToken, sink: &mut dyn Sink) -> Result<Reply> {
+    fn call(
+        &self,
+        request: &Request,
+        cancel: &CancellationToken,
+        sink: &mut dyn Sink,
+    ) -> Result<Reply> {
         let mut slot = self.link.lock().unwrap_or_else(PoisonError::into_inner);
         let mut link = match slot.take() {
             Some(link) => link,
             None => {
                 let lakes = self.remotes.lake_access(&self.dataset, cancel)?;
-                Link::start(&Setup { lakes, ..self.setup.clone() }, &self.options, cancel)?
+                Link::start(
+                    &Setup {
+                        lakes,
+                        ..self.setup.clone()
+                    },
+                    &self.options,
+                    cancel,
+                )?
             }
         };
         let reply = link.call(request, &self.options, cancel, sink)?;
@@ -266,17 +381,33 @@ impl Sandbox {
 
     /// DuckDB suggests only columns of the tables in the query; the one that was meant is often elsewhere.
     fn suggest_columns(&self, error: Error) -> Error {
-        let after =
-            ["Referenced column \"", "a column named \""].iter().find_map(|sign| error.message.split_once(sign));
-        let Some((wanted, _)) = after.and_then(|(_, after)| after.split_once('"')) else { return error };
+        let after = ["Referenced column \"", "a column named \""]
+            .iter()
+            .find_map(|sign| error.message.split_once(sign));
+        let Some((wanted, _)) = after.and_then(|(_, after)| after.split_once('"')) else {
+            return error;
+        };
         let tables = self.dataset.tables();
-        let names: BTreeSet<_> = tables.iter().flat_map(|table| &table.columns).map(|column| &*column.name).collect();
+        let names: BTreeSet<_> = tables
+            .iter()
+            .flat_map(|table| &table.columns)
+            .map(|column| &*column.name)
+            .collect();
         let homes = |column| {
-            let homes = tables.iter().filter(move |table| table.column(column).is_some()).take(3);
+            let homes = tables
+                .iter()
+                .filter(move |table| table.column(column).is_some())
+                .take(3);
             homes.map(move |table| format!("{}.{}", sql::name(&table.name), sql::name(column)))
         };
-        match nearest(wanted, names, 3).into_iter().flat_map(homes).collect::<Vec<_>>() {
-            near if near.is_empty() => error.hint("no column is called anything like it; DESCRIBE lists a table's."),
+        match nearest(wanted, names, 3)
+            .into_iter()
+            .flat_map(homes)
+            .collect::<Vec<_>>()
+        {
+            near if near.is_empty() => {
+                error.hint("no column is called anything like it; DESCRIBE lists a table's.")
+            }
             near => error.hint(format!("the nearest columns are {}.", near.join(", "))),
         }
     }
@@ -285,8 +416,11 @@ impl Sandbox {
 fn bounded(sql: &str) -> Result<String> {
     if sql.len() > SQL_BYTES {
         let limit = dabble_core::text::bytes(SQL_BYTES as u64);
-        return Err(Error::of(ErrorKind::Refused, format!("the query is longer than the limit of {limit}"))
-            .hint("load long lists of values as a file, and join them."));
+        return Err(Error::of(
+            ErrorKind::Refused,
+            format!("the query is longer than the limit of {limit}"),
+        )
+        .hint("load long lists of values as a file, and join them."));
     }
     Ok(sql.to_owned())
 }

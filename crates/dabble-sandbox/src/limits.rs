@@ -19,6 +19,12 @@ pub(super) fn too_large(limit: u64) -> Error {
 }
 
 pub(super) fn too_much_disk(cap: u64) -> Error {
-    Error::of(ErrorKind::Limit, format!("the query needed more than {} of disk, and was stopped", bytes(cap)))
-        .hint("filter or aggregate sooner. The limit is `spill_mb` under [limits] in config.toml.")
+    Error::of(
+        ErrorKind::Limit,
+        format!(
+            "the query needed more than {} of disk, and was stopped",
+            bytes(cap)
+        ),
+    )
+    .hint("filter or aggregate sooner. The limit is `spill_mb` under [limits] in config.toml.")
 }

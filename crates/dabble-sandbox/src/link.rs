@@ -22,18 +22,32 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub fn start(setup: &Setup, options: &SandboxOptions, cancel: &CancellationToken) -> Result<Self> {
-        let ((their_input, requests), (replies, their_output)) = (std::io::pipe()?, std::io::pipe()?);
+    pub fn start(
+        setup: &Setup,
+        options: &SandboxOptions,
+        cancel: &CancellationToken,
+    ) -> Result<Self> {
+        let ((their_input, requests), (replies, their_output)) =
+            (std::io::pipe()?, std::io::pipe()?);
         let process = match &options.isolation {
-            Isolation::Worker(program) => Some(spawn(program, their_input.into(), their_output.into())?),
+            Isolation::Worker(program) => {
+                Some(spawn(program, their_input.into(), their_output.into())?)
+            }
             Isolation::None => {
                 std::thread::spawn(move || worker::serve(their_input, their_output, false));
                 None
             }
         };
-        let mut link = Self { requests: Box::new(requests), replies: lines_of(replies), process };
+        let mut link = Self {
+            requests: Box::new(requests),
+            replies: lines_of(replies),
+            process,
+        };
         _ = send(&mut link.requests, setup);
-        let patient = SandboxOptions { time: options.time.max(Duration::from_secs(60)), ..options.clone() };
+        let patient = SandboxOptions {
+            time: options.time.max(Duration::from_secs(60)),
+            ..options.clone()
+        };
         match link.wait(&patient, cancel, &mut Rows::default()) {
             Ok(Reply::Failed(error)) => Err(error),
             Err(error) if error.kind == ErrorKind::Limit => Err(Error::new("the query worker did not start")
@@ -55,7 +69,12 @@ impl Link {
         self.wait(options, cancel, sink)
     }
 
-    fn wait(&mut self, options: &SandboxOptions, cancel: &CancellationToken, sink: &mut dyn Sink) -> Result<Reply> {
+    fn wait(
+        &mut self,
+        options: &SandboxOptions,
+        cancel: &CancellationToken,
+        sink: &mut dyn Sink,
+    ) -> Result<Reply> {
         let mut waited = Duration::ZERO;
         loop {
             if cancel.is_cancelled() {
@@ -71,17 +90,24 @@ impl Link {
                 Ok(Ok(Reply::Rows(rows))) => sink.rows(rows)?,
                 Ok(Ok(last)) => return Ok(last),
                 Ok(Err(error)) if !error.is_eof() => {
-                    return Err(Error::new(format!("cannot read the query's result: {error}")));
+                    return Err(Error::new(format!(
+                        "cannot read the query's result: {error}"
+                    )));
                 }
                 Err(RecvTimeoutError::Timeout) => {}
-                Ok(Err(_)) | Err(RecvTimeoutError::Disconnected) => return Err(self.why_it_ended(options)),
+                Ok(Err(_)) | Err(RecvTimeoutError::Disconnected) => {
+                    return Err(self.why_it_ended(options));
+                }
             }
         }
     }
 
     /// At its memory cap a worker aborts or crashes; it is killed only from outside.
     fn why_it_ended(&mut self, options: &SandboxOptions) -> Error {
-        let signal = self.process.as_mut().and_then(|process| process.wait().ok()?.signal());
+        let signal = self
+            .process
+            .as_mut()
+            .and_then(|process| process.wait().ok()?.signal());
         match signal {
             Some(libc::SIGKILL | libc::SIGTERM) => Error::of(ErrorKind::Limit, "the query's process was killed").hint(
                 "if nobody did that, the machine ran out of memory; lower `memory_mb` under [limits] in config.toml.",
@@ -103,15 +129,34 @@ impl Drop for Link {
 fn spawn(program: &Path, input: Stdio, output: Stdio) -> Result<Child> {
     let mut command = Command::new(program);
     // Keys stay out of its environment, and Ctrl-C out of its process group: the parent decides what stops.
-    let for_the_linker = std::env::vars_os().filter(|(name, _)| name.to_string_lossy().ends_with("LD_LIBRARY_PATH"));
-    command.arg(WORKER_ARGUMENT).env_clear().envs(for_the_linker).process_group(0);
-    let started = command.stdin(input).stdout(output).stderr(Stdio::null()).spawn();
-    started.map_err(|error| Error::new(format!("cannot start the query worker {}: {error}", program.display())))
+    let for_the_linker =
+        std::env::vars_os().filter(|(name, _)| name.to_string_lossy().ends_with("LD_LIBRARY_PATH"));
+    command
+        .arg(WORKER_ARGUMENT)
+        .env_clear()
+        .envs(for_the_linker)
+        .process_group(0);
+    let started = command
+        .stdin(input)
+        .stdout(output)
+        .stderr(Stdio::null())
+        .spawn();
+    started.map_err(|error| {
+        Error::new(format!(
+            "cannot start the query worker {}: {error}",
+            program.display()
+        ))
+    })
 }
 
 fn lines_of(replies: impl Read + Send + 'static) -> Receiver<String> {
     let (sender, lines) = mpsc::sync_channel(4);
     let replies = BufReader::with_capacity(1 << 16, replies);
-    std::thread::spawn(move || replies.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+    std::thread::spawn(move || {
+        replies
+            .lines()
+            .map_while(Result::ok)
+            .try_for_each(|line| sender.send(line))
+    });
     lines
 }

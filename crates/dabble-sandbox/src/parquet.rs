@@ -15,29 +15,49 @@ const AS_DECIMAL: [&str; 2] = ["HUGEINT", "UHUGEINT"];
 const AS_TEXT: [&str; 4] = ["INTERVAL", "TIME WITH TIME ZONE", "BIGNUM", "BIT"];
 
 /// `saved` is a database with the table `result`. Returns a note for each column that became text.
-pub(super) fn write(saved: &Path, spill: &Path, out: &Path, cancel: &CancellationToken) -> Result<Vec<String>> {
+pub(super) fn write(
+    saved: &Path,
+    spill: &Path,
+    out: &Path,
+    cancel: &CancellationToken,
+) -> Result<Vec<String>> {
     let attach = format!("ATTACH {} AS saved (READ_ONLY)", path_literal(saved));
     let (mut items, mut notes) = (Vec::new(), Vec::new());
-    for Column { name, data_type, .. } in columns(&attach, spill)? {
+    for Column {
+        name, data_type, ..
+    } in columns(&attach, spill)?
+    {
         let exact = replace_types(&data_type, &AS_DECIMAL, "DECIMAL(38, 0)");
         let written = replace_types(&exact, &AS_TEXT, "VARCHAR");
         if written != exact {
-            notes.push(format!("column {name} is written as text: Parquet has no exact {data_type}"));
+            notes.push(format!(
+                "column {name} is written as text: Parquet has no exact {data_type}"
+            ));
         }
-        let cast = if written == data_type { String::new() } else { format!("::{written}") };
+        let cast = if written == data_type {
+            String::new()
+        } else {
+            format!("::{written}")
+        };
         items.push(format!("{0}{cast} AS {0}", ident(&name)));
     }
     let copy = |parquet: &Path| {
         let (items, to) = (items.join(", "), path_literal(parquet));
-        format!("{attach}; COPY (SELECT {items} FROM saved.result) TO {to} (FORMAT parquet, COMPRESSION zstd)")
+        format!(
+            "{attach}; COPY (SELECT {items} FROM saved.result) TO {to} (FORMAT parquet, COMPRESSION zstd)"
+        )
     };
-    write_through_duckdb(spill, out, cancel, copy).map(|()| notes).map_err(|mut error| {
-        if let Some(cause) = error.message.find("Conversion Error") {
-            error.message.drain(..cause);
-            return error.hint("Parquet holds integers of up to 38 digits; cast longer ones to VARCHAR.");
-        }
-        error
-    })
+    write_through_duckdb(spill, out, cancel, copy)
+        .map(|()| notes)
+        .map_err(|mut error| {
+            if let Some(cause) = error.message.find("Conversion Error") {
+                error.message.drain(..cause);
+                return error.hint(
+                    "Parquet holds integers of up to 38 digits; cast longer ones to VARCHAR.",
+                );
+            }
+            error
+        })
 }
 
 fn columns(attach: &str, spill: &Path) -> Result<Vec<Column>> {

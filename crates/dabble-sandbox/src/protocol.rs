@@ -90,11 +90,19 @@ pub(super) enum Reply {
 
 impl Reply {
     pub fn count(self) -> u64 {
-        if let Self::Count(count) = self { count } else { 0 }
+        if let Self::Count(count) = self {
+            count
+        } else {
+            0
+        }
     }
 
     pub fn text(self) -> String {
-        if let Self::Text(text) = self { text } else { String::new() }
+        if let Self::Text(text) = self {
+            text
+        } else {
+            String::new()
+        }
     }
 }
 

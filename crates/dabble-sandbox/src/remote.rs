@@ -15,12 +15,22 @@ use crate::{Sandbox, scratch};
 
 impl Sandbox {
     /// `on` is the alias of a remote source, or the name of one of its tables. Returns the notes on conversions.
-    pub fn save_remote(&self, name: &str, on: &str, sql: &str, cancel: &CancellationToken) -> Result<Vec<String>> {
+    pub fn save_remote(
+        &self,
+        name: &str,
+        on: &str,
+        sql: &str,
+        cancel: &CancellationToken,
+    ) -> Result<Vec<String>> {
         self.check_scratch_name(name)?;
         let address = self.address_of(on)?;
         let plan = self.remotes.query_plan(address, sql, name)?;
 
-        let (stop, outgrown, cap) = (cancel.child_token(), Arc::new(AtomicBool::new(false)), self.options.spill_bytes);
+        let (stop, outgrown, cap) = (
+            cancel.child_token(),
+            Arc::new(AtomicBool::new(false)),
+            self.options.spill_bytes,
+        );
         let (stopper, flag) = (stop.clone(), outgrown.clone());
         let watch_size = move |progress: Progress<'_>| {
             // A row of numbers alone reports no bytes.
@@ -29,9 +39,16 @@ impl Sandbox {
                 stopper.cancel();
             }
         };
-        let live = LiveOptions { copy_bytes: u64::MAX, ..LiveOptions::default() };
-        let options =
-            LoadOptions { cancel: stop.clone(), on_progress: Some(Arc::new(watch_size)), live, restore: false };
+        let live = LiveOptions {
+            copy_bytes: u64::MAX,
+            ..LiveOptions::default()
+        };
+        let options = LoadOptions {
+            cancel: stop.clone(),
+            on_progress: Some(Arc::new(watch_size)),
+            live,
+            restore: false,
+        };
         let staged = WorkDir::create(self.work.path(), "saving-")?;
         let file = staged.path().join("table.duckdb");
         let build = || load::build(&plan, &options, &file, staged.path());
@@ -41,7 +58,10 @@ impl Sandbox {
             (Err(_), _) if outgrown.load(Relaxed) => return Err(too_much_disk(cap)),
             (Err(mut error), _) => {
                 if matches!(error.kind, ErrorKind::Sql | ErrorKind::Refused) {
-                    error.message = error.message.replacen(&format!("cannot read {address}: "), "", 1);
+                    error.message =
+                        error
+                            .message
+                            .replacen(&format!("cannot read {address}: "), "", 1);
                 }
                 return Err(error);
             }
@@ -62,33 +82,62 @@ impl Sandbox {
     fn address_of(&self, on: &str) -> Result<&str> {
         let tables = self.dataset.remote_tables();
         let matching = |by_source: bool| {
-            let named = tables
-                .iter()
-                .filter(|table| if by_source { &table.source } else { &table.name }.eq_ignore_ascii_case(on));
-            named.filter_map(|table| self.dataset.link(&table.name)).map(Link::address).collect::<BTreeSet<_>>()
+            let named = tables.iter().filter(|table| {
+                if by_source {
+                    &table.source
+                } else {
+                    &table.name
+                }
+                .eq_ignore_ascii_case(on)
+            });
+            named
+                .filter_map(|table| self.dataset.link(&table.name))
+                .map(Link::address)
+                .collect::<BTreeSet<_>>()
         };
-        let addresses = Some(matching(true)).filter(|found| !found.is_empty()).unwrap_or_else(|| matching(false));
+        let addresses = Some(matching(true))
+            .filter(|found| !found.is_empty())
+            .unwrap_or_else(|| matching(false));
         match Vec::from_iter(addresses).as_slice() {
             [address] => Ok(address),
-            [] if tables.is_empty() => {
-                Err(Error::new("the dataset has no remote source").hint("leave `on` out: its tables are queried here."))
-            }
-            [] => Err(unknown("remote source", on, tables.iter().map(|table| &*table.source).collect::<BTreeSet<_>>())),
-            several => Err(Error::new(format!("{on} stands for several servers: {}", some_of(several, 3)))
-                .hint("set `on` to the name of one of the remote tables.")),
+            [] if tables.is_empty() => Err(Error::new("the dataset has no remote source")
+                .hint("leave `on` out: its tables are queried here.")),
+            [] => Err(unknown(
+                "remote source",
+                on,
+                tables
+                    .iter()
+                    .map(|table| &*table.source)
+                    .collect::<BTreeSet<_>>(),
+            )),
+            several => Err(Error::new(format!(
+                "{on} stands for several servers: {}",
+                some_of(several, 3)
+            ))
+            .hint("set `on` to the name of one of the remote tables.")),
         }
     }
 
     /// A remote table is not in the worker, which can only say that it has no such table.
     pub(super) fn point_to_remote(&self, error: Error) -> Error {
-        let Some(wanted) = error.message.strip_prefix("there is no table called ") else { return error };
-        let remote = self.dataset.remote_tables().iter().find_map(|table| match self.dataset.link(&table.name)? {
-            Link::Remote { name, .. } if [&table.name, name].iter().any(|name| name.eq_ignore_ascii_case(wanted)) => {
-                Some((table, name))
+        let Some(wanted) = error.message.strip_prefix("there is no table called ") else {
+            return error;
+        };
+        let remote = self.dataset.remote_tables().iter().find_map(|table| {
+            match self.dataset.link(&table.name)? {
+                Link::Remote { name, .. }
+                    if [&table.name, name]
+                        .iter()
+                        .any(|name| name.eq_ignore_ascii_case(wanted)) =>
+                {
+                    Some((table, name))
+                }
+                _ => None,
             }
-            _ => None,
         });
-        let Some((table, there)) = remote else { return error };
+        let Some((table, there)) = remote else {
+            return error;
+        };
         Error::of(ErrorKind::Sql, format!("{} is a remote table", table.name)).hint(format!(
             "query it as {there} through run_sql with `on` set to \"{}\"; the result becomes a scratch table.",
             table.source

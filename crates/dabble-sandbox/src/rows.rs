@@ -20,7 +20,10 @@ impl Rows {
     }
 
     pub fn names(&self) -> Vec<&str> {
-        self.columns.iter().map(|column| column.name.as_str()).collect()
+        self.columns
+            .iter()
+            .map(|column| column.name.as_str())
+            .collect()
     }
 }
 
@@ -51,7 +54,11 @@ pub(super) struct Held {
 
 impl Held {
     pub fn within(memory_bytes: u64) -> Self {
-        Self { rows: Rows::default(), size: 0, most: memory_bytes }
+        Self {
+            rows: Rows::default(),
+            size: 0,
+            most: memory_bytes,
+        }
     }
 }
 
@@ -63,7 +70,10 @@ impl Sink for Held {
     fn rows(&mut self, rows: Vec<Vec<Value>>) -> Result<()> {
         self.size += rows.iter().map(size_of_all).sum::<u64>();
         if self.size > self.most {
-            let message = format!("the result is too large to hold within the memory limit of {}", bytes(self.most));
+            let message = format!(
+                "the result is too large to hold within the memory limit of {}",
+                bytes(self.most)
+            );
             return Err(Error::of(ErrorKind::Limit, message).hint(
                 "`dabble sql --out FILE` writes a result of any size. The limit is `memory_mb` under [limits] in \
                  config.toml.",
@@ -80,8 +90,14 @@ pub(super) fn size_of_all<'a>(cells: impl IntoIterator<Item = &'a Value>) -> u64
         Value::String(text) => ALLOCATION + text.len() as u64,
         Value::Number(_) => ALLOCATION,
         Value::Array(items) => size_of_all(items),
-        Value::Object(fields) => size_of_all(fields.values()) + 2 * ALLOCATION * fields.len() as u64,
+        Value::Object(fields) => {
+            size_of_all(fields.values()) + 2 * ALLOCATION * fields.len() as u64
+        }
         Value::Null | Value::Bool(_) => 0,
     };
-    ALLOCATION + cells.into_iter().map(|cell| size_of::<Value>() as u64 + inside(cell)).sum::<u64>()
+    ALLOCATION
+        + cells
+            .into_iter()
+            .map(|cell| size_of::<Value>() as u64 + inside(cell))
+            .sum::<u64>()
 }

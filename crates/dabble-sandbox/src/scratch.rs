@@ -37,8 +37,16 @@ struct Edition(u64, i64, i64);
 /// In lower case, sorted.
 pub(super) fn names(folder: &Path) -> Vec<String> {
     let files = folder.read_dir().into_iter().flatten().flatten();
-    let mut names: Vec<_> =
-        files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".duckdb")?.to_owned())).collect();
+    let mut names: Vec<_> = files
+        .filter_map(|file| {
+            Some(
+                file.file_name()
+                    .to_str()?
+                    .strip_suffix(".duckdb")?
+                    .to_owned(),
+            )
+        })
+        .collect();
     names.sort();
     names
 }
@@ -58,14 +66,16 @@ impl Attached {
         set_search_path(db, [])?;
         for (name, identity) in self.0.clone() {
             if present.get(&name) != Some(&identity) {
-                db.execute_batch(&format!("DETACH {}", catalog(&name))).map_err(db::error)?;
+                db.execute_batch(&format!("DETACH {}", catalog(&name)))
+                    .map_err(db::error)?;
                 self.0.remove(&name);
             }
         }
         present.retain(|name, _| !self.0.contains_key(name));
         for (name, identity) in present {
             let file = path_literal(&path_of(folder, &name));
-            db.execute_batch(&format!("ATTACH {file} AS {} (READ_ONLY)", catalog(&name))).map_err(db::error)?;
+            db.execute_batch(&format!("ATTACH {file} AS {} (READ_ONLY)", catalog(&name)))
+                .map_err(db::error)?;
             self.0.insert(name, identity);
         }
         set_search_path(db, self.names())
@@ -78,9 +88,17 @@ impl Attached {
     pub fn tables(&self, db: &Connection) -> Result<Vec<Table>> {
         let table = |name: &str| {
             let from = format!("FROM {}.main.{}", catalog(name), ident(name));
-            let rows = db.query_row(&format!("SELECT count(*) {from}"), [], |row| row.get(0)).map_err(db::error)?;
+            let rows = db
+                .query_row(&format!("SELECT count(*) {from}"), [], |row| row.get(0))
+                .map_err(db::error)?;
             let columns = describe(db, &from)?;
-            Ok(Table { name: name.to_owned(), source: "scratch".to_owned(), rows, columns, ..Table::default() })
+            Ok(Table {
+                name: name.to_owned(),
+                source: "scratch".to_owned(),
+                rows,
+                columns,
+                ..Table::default()
+            })
         };
         self.names().map(table).collect()
     }
@@ -91,8 +109,17 @@ fn catalog(name: &str) -> String {
 }
 
 /// The dataset comes first, so that nothing can hide one of its tables.
-pub(super) fn set_search_path<'a>(db: &Connection, scratch: impl IntoIterator<Item = &'a str>) -> Result<()> {
-    let catalogs = [DATASET.to_owned(), "memory".to_owned()].into_iter().chain(scratch.into_iter().map(catalog));
-    let path = catalogs.map(|catalog| catalog + ".main").collect::<Vec<_>>().join(",");
-    db.execute_batch(&format!("SET search_path = {}", literal(&path))).map_err(db::error)
+pub(super) fn set_search_path<'a>(
+    db: &Connection,
+    scratch: impl IntoIterator<Item = &'a str>,
+) -> Result<()> {
+    let catalogs = [DATASET.to_owned(), "memory".to_owned()]
+        .into_iter()
+        .chain(scratch.into_iter().map(catalog));
+    let path = catalogs
+        .map(|catalog| catalog + ".main")
+        .collect::<Vec<_>>()
+        .join(",");
+    db.execute_batch(&format!("SET search_path = {}", literal(&path)))
+        .map_err(db::error)
 }

@@ -21,9 +21,18 @@ pub fn run_worker() -> ! {
     std::process::exit(0)
 }
 
-pub(super) fn serve(input: impl Read, mut output: impl Write + Send + 'static, is_own_process: bool) {
+pub(super) fn serve(
+    input: impl Read,
+    mut output: impl Write + Send + 'static,
+    is_own_process: bool,
+) {
     let mut lines = BufReader::new(input).lines().map_while(Result::ok);
-    let Some(Ok(setup)) = lines.next().map(|line| serde_json::from_str::<Setup>(&line)) else { return };
+    let Some(Ok(setup)) = lines
+        .next()
+        .map(|line| serde_json::from_str::<Setup>(&line))
+    else {
+        return;
+    };
     if is_own_process {
         limit_process(setup.memory_bytes);
     }
@@ -33,16 +42,20 @@ pub(super) fn serve(input: impl Read, mut output: impl Write + Send + 'static, i
     };
     let interrupt = engine.interrupt_handle();
     let (sender, requests) = mpsc::channel::<Request>();
-    let answering = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
-        send(&mut output, &Reply::Count(0))?;
-        requests.into_iter().try_for_each(|request| {
-            let last = engine.answer(request, &mut |reply| Ok(send(&mut output, &reply)?));
-            send(&mut output, &last.unwrap_or_else(Reply::Failed))
-        })
-    });
+    let answering = std::thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(move || {
+            send(&mut output, &Reply::Count(0))?;
+            requests.into_iter().try_for_each(|request| {
+                let last = engine.answer(request, &mut |reply| Ok(send(&mut output, &reply)?));
+                send(&mut output, &last.unwrap_or_else(Reply::Failed))
+            })
+        });
     let Ok(answering) = answering else { return };
     // This thread only reads, so that it sees the parent leave even while a query runs.
-    _ = lines.map_while(|line| serde_json::from_str(&line).ok()).try_for_each(|request| sender.send(request));
+    _ = lines
+        .map_while(|line| serde_json::from_str(&line).ok())
+        .try_for_each(|request| sender.send(request));
     drop(sender);
     while !is_own_process && !answering.is_finished() {
         interrupt.interrupt();
@@ -54,12 +67,25 @@ pub(super) fn serve(input: impl Read, mut output: impl Write + Send + 'static, i
 fn limit_process(memory_bytes: u64) {
     for (resource, most) in [(libc::RLIMIT_DATA, memory_bytes), (libc::RLIMIT_CORE, 0)] {
         // SAFETY: the pointer is to a live rlimit. The call fails only if a stricter limit is set already.
-        unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: most, rlim_max: most }) };
+        unsafe {
+            libc::setrlimit(
+                resource,
+                &libc::rlimit {
+                    rlim_cur: most,
+                    rlim_max: most,
+                },
+            )
+        };
     }
 }
 
 pub(super) fn physical_memory() -> u64 {
     // SAFETY: sysconf only reads its argument.
-    let (pages, page) = unsafe { (libc::sysconf(libc::_SC_PHYS_PAGES), libc::sysconf(libc::_SC_PAGESIZE)) };
+    let (pages, page) = unsafe {
+        (
+            libc::sysconf(libc::_SC_PHYS_PAGES),
+            libc::sysconf(libc::_SC_PAGESIZE),
+        )
+    };
     pages.max(0) as u64 * page.max(0) as u64
 }

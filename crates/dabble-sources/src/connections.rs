@@ -31,43 +31,78 @@ impl Connections {
     /// What a source stands for: a connection for its name, and a URL with any secrets that are known for it.
     /// A file of the same name comes first, and a connection's relative path starts at `home`.
     pub(crate) fn complete(&self, source: &Source, home: &Path) -> Result<Source> {
-        if source.address.as_ref().is_some_and(|address| address.secrets().next().is_none()) {
-            return Ok(Source { address: Some(self.unlock(&source.location)?), ..source.clone() });
+        if source
+            .address
+            .as_ref()
+            .is_some_and(|address| address.secrets().next().is_none())
+        {
+            return Ok(Source {
+                address: Some(self.unlock(&source.location)?),
+                ..source.clone()
+            });
         }
         let named = source.saved_name().and_then(|name| self.get(name));
-        let Some(mut named) = named.transpose()? else { return Ok(source.clone()) };
+        let Some(mut named) = named.transpose()? else {
+            return Ok(source.clone());
+        };
         source.options.allow(&[], "a connection")?;
         if named.address.is_none() {
             named.location = home.join(&named.location).to_string_lossy().into_owned();
         }
-        let (alias, connection) = (source.alias.clone().or(named.alias.clone()), Some(names::plain(&source.location)));
-        Ok(Source { alias, keeps_names: source.keeps_names, connection, ..named })
+        let (alias, connection) = (
+            source.alias.clone().or(named.alias.clone()),
+            Some(names::plain(&source.location)),
+        );
+        Ok(Source {
+            alias,
+            keeps_names: source.keeps_names,
+            connection,
+            ..named
+        })
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<Result<Source>> {
         let source = expand(self.named.get(name)?).and_then(|text| text.parse());
-        Some(source.map_err(|error: Error| error.at(format_args!("the connection {name} in config.toml"))))
+        Some(
+            source.map_err(|error: Error| {
+                error.at(format_args!("the connection {name} in config.toml"))
+            }),
+        )
     }
 
     /// Keeps the secrets of an address that worked, for [`Self::unlock`].
     pub(crate) fn remember(&self, address: &Address) {
-        self.used.lock().unwrap_or_else(PoisonError::into_inner).insert(address.to_string(), address.clone());
+        self.used
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(address.to_string(), address.clone());
     }
 
     /// A stored address with its secrets, if this process or the config file has them.
     pub(crate) fn unlock(&self, stored: &str) -> Result<Address> {
-        let used = self.used.lock().unwrap_or_else(PoisonError::into_inner).get(stored).cloned();
-        let mut configured = self.names().filter_map(|name| self.get(name)?.ok()?.address);
+        let used = self
+            .used
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(stored)
+            .cloned();
+        let mut configured = self
+            .names()
+            .filter_map(|name| self.get(name)?.ok()?.address);
         match used.or_else(|| configured.find(|address| address.to_string() == stored)) {
             Some(address) => Ok(address),
-            None => server_kinds::parse(stored).unwrap_or_else(|| Err(Error::new("the dataset's record is damaged"))),
+            None => server_kinds::parse(stored)
+                .unwrap_or_else(|| Err(Error::new("the dataset's record is damaged"))),
         }
     }
 }
 
 impl FromIterator<(String, String)> for Connections {
     fn from_iter<I: IntoIterator<Item = (String, String)>>(named: I) -> Self {
-        Self { named: named.into_iter().collect(), used: Arc::default() }
+        Self {
+            named: named.into_iter().collect(),
+            used: Arc::default(),
+        }
     }
 }
 
@@ -81,14 +116,22 @@ impl fmt::Debug for Connections {
 fn expand(text: &str) -> Result<String> {
     let (mut expanded, mut rest) = (String::new(), text);
     while let Some((before, after)) = rest.split_once("${")
-        && let Some((name, after)) = after.split_once('}').filter(|(name, _)| dabble_core::sql::is_identifier(name))
+        && let Some((name, after)) = after
+            .split_once('}')
+            .filter(|(name, _)| dabble_core::sql::is_identifier(name))
     {
         let value = variable(name).ok_or_else(|| {
-            Error::of(ErrorKind::Usage, format!("{name} is not set")).hint("set that environment variable.")
+            Error::of(ErrorKind::Usage, format!("{name} is not set"))
+                .hint("set that environment variable.")
         })?;
         expanded += before;
-        let is_value = expanded.contains("://") && (after.starts_with('@') || before.ends_with('='));
-        expanded += &if is_value { utf8_percent_encode(&value, NON_ALPHANUMERIC).to_string() } else { value };
+        let is_value =
+            expanded.contains("://") && (after.starts_with('@') || before.ends_with('='));
+        expanded += &if is_value {
+            utf8_percent_encode(&value, NON_ALPHANUMERIC).to_string()
+        } else {
+            value
+        };
         rest = after;
     }
     Ok(expanded + rest)

@@ -25,21 +25,41 @@ struct Config {
 #[derive(Deserialize)]
 #[serde(tag = "db_type", rename_all = "lowercase")]
 enum Client {
-    Sqlite { db_path: PathBuf },
-    Duckdb { db_path: PathBuf },
-    Postgres { sql_file: PathBuf },
-    Mongo { dump_folder: PathBuf, db_name: Option<String> },
+    Sqlite {
+        db_path: PathBuf,
+    },
+    Duckdb {
+        db_path: PathBuf,
+    },
+    Postgres {
+        sql_file: PathBuf,
+    },
+    Mongo {
+        dump_folder: PathBuf,
+        db_name: Option<String>,
+    },
 }
 
 /// The config that `path` is, or holds.
 pub(super) fn config_at(path: &Path) -> Option<PathBuf> {
-    Some(if path.ends_with(CONFIG) { path.to_owned() } else { path.join(CONFIG) }).filter(|config| config.is_file())
+    Some(if path.ends_with(CONFIG) {
+        path.to_owned()
+    } else {
+        path.join(CONFIG)
+    })
+    .filter(|config| config.is_file())
 }
 
 /// The files that the config at `path` leads to, if there is one.
 pub(crate) fn listed_at(path: &Path) -> Vec<PathBuf> {
-    let inputs = config_at(path).and_then(|config| read(&config, None).ok()).map(|dataset| dataset.inputs);
-    inputs.iter().flatten().flat_map(|input| input.reader.files()).collect()
+    let inputs = config_at(path)
+        .and_then(|config| read(&config, None).ok())
+        .map(|dataset| dataset.inputs);
+    inputs
+        .iter()
+        .flatten()
+        .flat_map(|input| input.reader.files())
+        .collect()
 }
 
 pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
@@ -49,19 +69,33 @@ pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
             .hint("each of `db_clients` needs a db_type, and a db_path, sql_file or dump_folder.")
     };
     let text = std::fs::read_to_string(config).reading(config)?;
-    let clients = serde_norway::from_str::<Config>(&text).map_err(invalid).reading(config)?.db_clients;
+    let clients = serde_norway::from_str::<Config>(&text)
+        .map_err(invalid)
+        .reading(config)?
+        .db_clients;
 
     let (mut inputs, mut missing) = (Vec::new(), Vec::new());
     for (alias, client) in clients {
-        let alias: String = serde_norway::from_value(alias).map_err(invalid).reading(config)?;
-        let client = serde_norway::from_value(client).map_err(|error| invalid(error).at(&alias)).reading(config)?;
+        let alias: String = serde_norway::from_value(alias)
+            .map_err(invalid)
+            .reading(config)?;
+        let client = serde_norway::from_value(client)
+            .map_err(|error| invalid(error).at(&alias))
+            .reading(config)?;
         let path = match &client {
             Client::Sqlite { db_path: file }
             | Client::Duckdb { db_path: file }
             | Client::Postgres { sql_file: file } => folder.join(file),
-            Client::Mongo { dump_folder, db_name } => {
+            Client::Mongo {
+                dump_folder,
+                db_name,
+            } => {
                 let dump = folder.join(dump_folder);
-                db_name.as_ref().map(|name| dump.join(name)).filter(|database| database.is_dir()).unwrap_or(dump)
+                db_name
+                    .as_ref()
+                    .map(|name| dump.join(name))
+                    .filter(|database| database.is_dir())
+                    .unwrap_or(dump)
             }
         };
         if !path.exists() {
@@ -69,19 +103,31 @@ pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
             continue;
         }
         let alias = prefix.map_or_else(|| alias.clone(), |prefix| format!("{prefix}_{alias}"));
-        inputs.push(Input { alias, alias_given: true, keeps_names: false, reader: reader(&path).reading(&path)? });
+        inputs.push(Input {
+            alias,
+            alias_given: true,
+            keeps_names: false,
+            reader: reader(&path).reading(&path)?,
+        });
     }
     if !missing.is_empty() {
-        return Err(Error::new(format!("it names files that are missing: {}", missing.join(", ")))
-            .hint("download them; a DataAgentBench checkout has a download.sh for its large files.")
-            .reading(config));
+        return Err(Error::new(format!(
+            "it names files that are missing: {}",
+            missing.join(", ")
+        ))
+        .hint("download them; a DataAgentBench checkout has a download.sh for its large files.")
+        .reading(config));
     }
     if inputs.is_empty() {
         return Err(Error::new("its `db_clients` lists no database").reading(config));
     }
 
     let whole = std::path::absolute(config)?;
-    let name = whole.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+    let name = whole
+        .parent()
+        .and_then(Path::file_name)
+        .unwrap_or_default()
+        .to_string_lossy();
     let description = std::fs::read(folder.join("db_description.txt")).unwrap_or_default();
     Ok(Dataset {
         name: name.strip_prefix("query_").unwrap_or(&name).to_owned(),
@@ -96,7 +142,8 @@ fn reader(path: &Path) -> Result<Box<dyn Reader>> {
     }
     let files = members::walk(path)?;
     if !mongo::is_dump(&files) {
-        return Err(Error::new("it holds no .bson file").hint("download the dump, or correct `dump_folder`."));
+        return Err(Error::new("it holds no .bson file")
+            .hint("download the dump, or correct `dump_folder`."));
     }
     Ok(Box::new(mongo::Dump::folder(path, files)))
 }

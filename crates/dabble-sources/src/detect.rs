@@ -46,7 +46,9 @@ pub(super) fn detect(path: &Path) -> Result<Format> {
 }
 
 fn detect_text(head: &[u8]) -> Result<Format> {
-    let encoding = encoding_rs::Encoding::for_bom(head).map(|(encoding, _)| encoding).or_else(|| unmarked_utf16(head));
+    let encoding = encoding_rs::Encoding::for_bom(head)
+        .map(|(encoding, _)| encoding)
+        .or_else(|| unmarked_utf16(head));
     let (text, ..) = encoding.unwrap_or(encoding_rs::UTF_8).decode(head);
     // Hive separates fields with byte 1, and a NUL or two may pad the values of a small file.
     let controls = text.bytes().filter(|byte| *byte < 9 && *byte != 1).count();
@@ -54,34 +56,54 @@ fn detect_text(head: &[u8]) -> Result<Format> {
         || head.starts_with(b"BZh9")
         || head.starts_with(b"%PDF-")
     {
-        let packed = [&b"BZh"[..], b"\xfd7zXZ", b"7z\xbc\xaf"].iter().any(|magic| head.starts_with(magic));
+        let packed = [&b"BZh"[..], b"\xfd7zXZ", b"7z\xbc\xaf"]
+            .iter()
+            .any(|magic| head.starts_with(magic));
         return Err(if packed || head.get(257..262) == Some(b"ustar") {
             Error::new("it is an archive of a kind that dabble does not open")
                 .hint("unpack it, and load what is inside.")
         } else {
-            Error::new("it is in no format that dabble knows")
-                .hint(format!("{} An encrypted or damaged file looks like none of them.", file_kinds::what_is_read()))
+            Error::new("it is in no format that dabble knows").hint(format!(
+                "{} An encrypted or damaged file looks like none of them.",
+                file_kinds::what_is_read()
+            ))
         });
     }
-    let start = text.trim_start().chars().take(20).collect::<String>().to_lowercase();
-    if ["<?xml", "<!doctype", "<html", "<table"].iter().any(|tag| start.starts_with(tag)) {
+    let start = text
+        .trim_start()
+        .chars()
+        .take(20)
+        .collect::<String>()
+        .to_lowercase();
+    if ["<?xml", "<!doctype", "<html", "<table"]
+        .iter()
+        .any(|tag| start.starts_with(tag))
+    {
         return Err(Error::new("it is HTML or XML, which dabble does not read")
             .hint("if a download gave a web page, fetch the file itself; if it opens in Excel, save it as xlsx."));
     }
-    Ok(if text.trim().is_empty() && head.len() < HEAD_BYTES as usize {
-        Format::Empty
-    } else if looks_like_json(&text) {
-        Format::Json
-    } else if postgres::looks_like_script(&text) {
-        Format::PostgresScript
-    } else {
-        Format::Delimited
-    })
+    Ok(
+        if text.trim().is_empty() && head.len() < HEAD_BYTES as usize {
+            Format::Empty
+        } else if looks_like_json(&text) {
+            Format::Json
+        } else if postgres::looks_like_script(&text) {
+            Format::PostgresScript
+        } else {
+            Format::Delimited
+        },
+    )
 }
 
 /// UTF-16 with no byte order mark shows as a zero in every other byte of mostly Latin text.
 pub(super) fn unmarked_utf16(head: &[u8]) -> Option<&'static encoding_rs::Encoding> {
-    let zeros = |offset: usize| head.iter().skip(offset).step_by(2).filter(|byte| **byte == 0).count();
+    let zeros = |offset: usize| {
+        head.iter()
+            .skip(offset)
+            .step_by(2)
+            .filter(|byte| **byte == 0)
+            .count()
+    };
     match (zeros(0), zeros(1)) {
         (even, odd) if odd * 4 > head.len() && even * 20 < odd => Some(encoding_rs::UTF_16LE),
         (even, odd) if even * 4 > head.len() && odd * 20 < even => Some(encoding_rs::UTF_16BE),
@@ -93,18 +115,25 @@ pub(super) fn unmarked_utf16(head: &[u8]) -> Option<&'static encoding_rs::Encodi
 fn looks_like_json(text: &str) -> bool {
     let mut text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\x1e');
     while text.starts_with("//") || text.starts_with("```") {
-        text = text.split_once('\n').map_or("", |(_, rest)| rest.trim_start());
+        text = text
+            .split_once('\n')
+            .map_or("", |(_, rest)| rest.trim_start());
     }
     let inner = text.get(1..).unwrap_or_default().trim_start();
     match text.chars().next() {
         // JavaScript's and Python's own notations are better refused as JSON than split at their commas.
         Some('{') => {
             inner.starts_with(['"', '\'', '}'])
-                || inner.split([',', '}']).next().is_some_and(|first| first.contains(':'))
+                || inner
+                    .split([',', '}'])
+                    .next()
+                    .is_some_and(|first| first.contains(':'))
         }
         Some('[') if inner.starts_with(['{', '[']) => true,
         Some('[') => {
-            let mut values = serde_json::Deserializer::from_str(text).into_iter::<serde::de::IgnoredAny>().take(2);
+            let mut values = serde_json::Deserializer::from_str(text)
+                .into_iter::<serde::de::IgnoredAny>()
+                .take(2);
             values.all(|value| value.map_or_else(|error| error.is_eof(), |_| true))
         }
         _ => false,

@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use dabble_core::sql::{ident, literal, path_literal};
 use dabble_core::text::{fingerprint, thousands};
 use dabble_core::{Error, ErrorKind, Result, Table};
-use dabble_store::load::{Declared, DeclaredKey, Draft, Identity, Loader, Reader, TablePath, names};
+use dabble_store::load::{
+    Declared, DeclaredKey, Draft, Identity, Loader, Reader, TablePath, names,
+};
 use dabble_store::{DatasetHandle, DatasetKind, Link, db, limits};
 use duckdb::types::Value;
 
@@ -45,13 +47,23 @@ struct Relation {
 
 impl DuckDbFile {
     pub fn new(path: &Path) -> Self {
-        Self { path: path.to_owned(), saved: None, linked: Vec::new() }
+        Self {
+            path: path.to_owned(),
+            saved: None,
+            linked: Vec::new(),
+        }
     }
 
     pub fn saved(dataset: &DatasetHandle) -> Self {
         let tables = dataset.tables().iter().chain(dataset.remote_tables());
-        let linked = tables.filter_map(|table| Some((table.clone(), dataset.link(&table.name)?.clone()))).collect();
-        Self { path: dataset.database(), saved: Some((dataset.kind(), dataset.tables().to_vec())), linked }
+        let linked = tables
+            .filter_map(|table| Some((table.clone(), dataset.link(&table.name)?.clone())))
+            .collect();
+        Self {
+            path: dataset.database(),
+            saved: Some((dataset.kind(), dataset.tables().to_vec())),
+            linked,
+        }
     }
 
     fn wal(&self) -> PathBuf {
@@ -63,9 +75,18 @@ impl DuckDbFile {
     /// Attaches the file, once per load however often it is named, and returns its catalog's name.
     fn attach(&self, loader: &Loader<'_>) -> Result<String> {
         let file = unpack::plain(&self.path, loader.job())?.canonicalize()?;
-        let catalog = format!("source_{}", fingerprint(file.as_os_str().as_encoded_bytes(), 16));
-        let attach = format!("ATTACH IF NOT EXISTS {} AS {} (READ_ONLY)", path_literal(&file), ident(&catalog));
-        loader.execute(&attach).map_err(|error| explain(error, &file))?;
+        let catalog = format!(
+            "source_{}",
+            fingerprint(file.as_os_str().as_encoded_bytes(), 16)
+        );
+        let attach = format!(
+            "ATTACH IF NOT EXISTS {} AS {} (READ_ONLY)",
+            path_literal(&file),
+            ident(&catalog)
+        );
+        loader
+            .execute(&attach)
+            .map_err(|error| explain(error, &file))?;
         Ok(catalog)
     }
 
@@ -80,8 +101,16 @@ impl DuckDbFile {
         each_row(loader, &listing, |schema, name, row| {
             let sql = format!("{}.{}.{}", ident(catalog), ident(&schema), ident(&name));
             index.insert((schema.clone(), name.clone()), relations.len());
-            let declared = Declared { description: row.get(3)?, ..Declared::default() };
-            relations.push(Relation { path: path(schema, name), sql, is_view: row.get(2)?, declared });
+            let declared = Declared {
+                description: row.get(3)?,
+                ..Declared::default()
+            };
+            relations.push(Relation {
+                path: path(schema, name),
+                sql,
+                is_view: row.get(2)?,
+                declared,
+            });
             Ok(())
         })?;
         let details = format!(
@@ -91,14 +120,22 @@ impl DuckDbFile {
              referenced_column_names FROM duckdb_constraints() WHERE {mine} AND constraint_type LIKE '% KEY'"
         );
         each_row(loader, &details, |schema, name, row| {
-            let Some(&at) = index.get(&(schema.clone(), name)) else { return Ok(()) };
+            let Some(&at) = index.get(&(schema.clone(), name)) else {
+                return Ok(());
+            };
             let (declared, columns) = (&mut relations[at].declared, strings(row.get(3)?));
             match row.get::<_, String>(2)?.as_str() {
-                "COMMENT" => declared.column_descriptions.push((columns.concat(), row.get(4)?)),
+                "COMMENT" => declared
+                    .column_descriptions
+                    .push((columns.concat(), row.get(4)?)),
                 "PRIMARY KEY" => declared.primary_key = columns,
                 _ => {
                     let (table, references) = (path(schema, row.get(4)?), strings(row.get(5)?));
-                    declared.foreign_keys.push(DeclaredKey { columns, table, references });
+                    declared.foreign_keys.push(DeclaredKey {
+                        columns,
+                        table,
+                        references,
+                    });
                 }
             }
             Ok(())
@@ -115,7 +152,11 @@ impl DuckDbFile {
 impl Reader for DuckDbFile {
     /// A saved dataset never changes, and its path holds its key.
     fn identity(&self) -> Identity {
-        Identity::of(if self.saved.is_some() { "saved dataset" } else { "duckdb" })
+        Identity::of(if self.saved.is_some() {
+            "saved dataset"
+        } else {
+            "duckdb"
+        })
     }
 
     fn path(&self) -> &Path {
@@ -127,7 +168,9 @@ impl Reader for DuckDbFile {
     }
 
     fn kind(&self) -> DatasetKind {
-        self.saved.as_ref().map_or(DatasetKind::Attached, |(kind, _)| *kind)
+        self.saved
+            .as_ref()
+            .map_or(DatasetKind::Attached, |(kind, _)| *kind)
     }
 
     fn has_any_type(&self) -> bool {
@@ -136,7 +179,10 @@ impl Reader for DuckDbFile {
 
     /// Only a file of bare tables will do: a macro, view, trigger or constraint would come along and act.
     fn adopt(&self, database: &Path, loader: &mut Loader<'_>) -> Result<bool> {
-        if self.wal().exists() || !self.linked.is_empty() || unpack::Compression::of(&self.path)?.is_some() {
+        if self.wal().exists()
+            || !self.linked.is_empty()
+            || unpack::Compression::of(&self.path)?.is_some()
+        {
             return Ok(false);
         }
         let catalog = self.attach(loader)?;
@@ -145,39 +191,61 @@ impl Reader for DuckDbFile {
         }
         let relations = self.relations(loader, &catalog)?;
         let (copied, counts) = std::thread::scope(|scope| {
-            let copy = scope.spawn(|| std::io::copy(&mut File::open(&self.path)?, &mut File::create(database)?));
+            let copy = scope.spawn(|| {
+                std::io::copy(&mut File::open(&self.path)?, &mut File::create(database)?)
+            });
             let counts = count_rows(loader, &relations);
-            (copy.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), counts)
+            (
+                copy.join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                counts,
+            )
         });
         let counts = counts.map_err(|error| explain(error, &self.path))?;
         loader.job().report("", counts.iter().sum(), copied?)?;
         loader.execute(&format!("DETACH {}", ident(&catalog)))?;
         for (relation, rows) in relations.into_iter().zip(counts) {
             let stored = relation.path.concat();
-            loader.keep(Draft::new(relation.path, stored, rows)).declared = relation.declared;
+            loader
+                .keep(Draft::new(relation.path, stored, rows))
+                .declared = relation.declared;
         }
         Ok(true)
     }
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
         let catalog = self.attach(loader)?;
-        let (views, tables): (Vec<_>, Vec<_>) = self.relations(loader, &catalog)?.into_iter().partition(|r| r.is_view);
+        let (views, tables): (Vec<_>, Vec<_>) = self
+            .relations(loader, &catalog)?
+            .into_iter()
+            .partition(|r| r.is_view);
         for group in tables.chunks(TABLES_PER_COMMIT) {
             loader.execute("BEGIN")?;
             for table in group {
-                let added = loader.add_query(table.path.clone(), &format!("FROM {}", table.sql), None);
-                added.map_err(|error| explain(error, &self.path))?.declared = table.declared.clone();
+                let added =
+                    loader.add_query(table.path.clone(), &format!("FROM {}", table.sql), None);
+                added.map_err(|error| explain(error, &self.path))?.declared =
+                    table.declared.clone();
             }
             loader.execute("COMMIT")?;
         }
         for (table, link) in &self.linked {
-            let draft = Draft::linked(vec![table.name.clone()], link.clone(), table.columns.clone(), table.rows);
+            let draft = Draft::linked(
+                vec![table.name.clone()],
+                link.clone(),
+                table.columns.clone(),
+                table.rows,
+            );
             loader.keep(draft).declared = table.into();
         }
         loader.when_sealed(move |loader| {
             loader.execute(&format!("USE {}", ident(&catalog)))?;
             for view in views {
-                match loader.add_query(view.path.clone(), &format!("FROM {}", view.sql), Some(limits::VIEW_TIME)) {
+                match loader.add_query(
+                    view.path.clone(),
+                    &format!("FROM {}", view.sql),
+                    Some(limits::VIEW_TIME),
+                ) {
                     Ok(draft) => draft.declared = view.declared,
                     Err(error) => loader.skip_view(&view.path, error)?,
                 }
@@ -200,7 +268,12 @@ fn is_bare(loader: &Loader<'_>, catalog: &str) -> Result<bool> {
         "duckdb_constraints() WHERE constraint_type <> 'NOT NULL'",
         "duckdb_columns() WHERE column_default IS NOT NULL",
     ]
-    .map(|listing| format!("EXISTS (FROM {listing} AND database_name = {})", literal(catalog)));
+    .map(|listing| {
+        format!(
+            "EXISTS (FROM {listing} AND database_name = {})",
+            literal(catalog)
+        )
+    });
     let sql = format!("SELECT NOT ({})", others.join(" OR "));
     loader.supervised(None, || loader.db().query_row(&sql, [], |row| row.get(0)))
 }
@@ -209,9 +282,21 @@ fn is_bare(loader: &Loader<'_>, catalog: &str) -> Result<bool> {
 fn count_rows(loader: &Loader<'_>, tables: &[Relation]) -> Result<Vec<u64>> {
     let mut counts = Vec::new();
     for group in tables.chunks(200) {
-        let selects = group.iter().enumerate().map(|(at, table)| format!("SELECT {at}, count(*) FROM {}", table.sql));
-        let sql = format!("{} ORDER BY 1", selects.collect::<Vec<_>>().join(" UNION ALL "));
-        let count = || loader.db().prepare(&sql)?.query_map([], |row| row.get(1))?.collect::<Result<Vec<u64>, _>>();
+        let selects = group
+            .iter()
+            .enumerate()
+            .map(|(at, table)| format!("SELECT {at}, count(*) FROM {}", table.sql));
+        let sql = format!(
+            "{} ORDER BY 1",
+            selects.collect::<Vec<_>>().join(" UNION ALL ")
+        );
+        let count = || {
+            loader
+                .db()
+                .prepare(&sql)?
+                .query_map([], |row| row.get(1))?
+                .collect::<Result<Vec<u64>, _>>()
+        };
         counts.extend(loader.supervised(None, count)?);
     }
     Ok(counts)
@@ -226,35 +311,59 @@ fn each_row(
     let mut query = loader.db().prepare(sql).map_err(db::error)?;
     let mut rows = query.query([]).map_err(db::error)?;
     while let Some(row) = rows.next().map_err(db::error)? {
-        visit(row.get(0).map_err(db::error)?, row.get(1).map_err(db::error)?, row).map_err(db::error)?;
+        visit(
+            row.get(0).map_err(db::error)?,
+            row.get(1).map_err(db::error)?,
+            row,
+        )
+        .map_err(db::error)?;
     }
     Ok(())
 }
 
 fn strings(list: Value) -> Vec<String> {
-    let Value::List(items) = list else { return Vec::new() };
-    items.into_iter().filter_map(|item| if let Value::Text(text) = item { Some(text) } else { None }).collect()
+    let Value::List(items) = list else {
+        return Vec::new();
+    };
+    items
+        .into_iter()
+        .filter_map(|item| {
+            if let Value::Text(text) = item {
+                Some(text)
+            } else {
+                None
+            }
+        })
+        .collect()
 }
 
 fn explain(error: Error, file: &Path) -> Error {
     let said = error.message.lines().next().unwrap_or_default().to_owned();
-    let version =
-        unpack::head(file, 20).ok().and_then(|head| Some(u64::from_le_bytes(head.get(12..)?.try_into().ok()?)));
+    let version = unpack::head(file, 20)
+        .ok()
+        .and_then(|head| Some(u64::from_le_bytes(head.get(12..)?.try_into().ok()?)));
     match () {
         () if error.kind != ErrorKind::Sql => error,
-        () if said.contains("lock") && said.contains("Could not set") => {
-            Error::new("another program has it open for writing")
-                .hint("close that program or have it open the file read-only, or load a copy of the file.")
-        }
-        () if version.is_some_and(|version| version < 64) => {
-            Error::new("it was written by a DuckDB older than 0.9, whose files later versions cannot open").hint(
-                "open it with the DuckDB that wrote it, run EXPORT DATABASE 'folder' (FORMAT parquet), \
+        () if said.contains("lock") && said.contains("Could not set") => Error::new(
+            "another program has it open for writing",
+        )
+        .hint("close that program or have it open the file read-only, or load a copy of the file."),
+        () if version.is_some_and(|version| version < 64) => Error::new(
+            "it was written by a DuckDB older than 0.9, whose files later versions cannot open",
+        )
+        .hint(
+            "open it with the DuckDB that wrote it, run EXPORT DATABASE 'folder' (FORMAT parquet), \
                  and load the Parquet files in that folder.",
-            )
+        ),
+        () if said.contains("version") => Error::new(format!(
+            "it needs a newer DuckDB than dabble's ({said})"
+        ))
+        .hint(
+            "copy it into a file attached with STORAGE_VERSION 'v1.5.0', or export it to Parquet.",
+        ),
+        () if said.contains("ncrypt") => {
+            Error::new("it is encrypted").hint("load a decrypted copy.")
         }
-        () if said.contains("version") => Error::new(format!("it needs a newer DuckDB than dabble's ({said})"))
-            .hint("copy it into a file attached with STORAGE_VERSION 'v1.5.0', or export it to Parquet."),
-        () if said.contains("ncrypt") => Error::new("it is encrypted").hint("load a decrypted copy."),
         () => {
             let length = thousands(file.metadata().map_or(0, |file| file.len()));
             Error::new(format!("DuckDB cannot read its {length} bytes ({said})"))

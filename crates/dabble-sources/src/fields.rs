@@ -42,23 +42,49 @@ pub(super) fn load<'a>(
         read
     });
     if let Err(error) = added {
-        return if too_wide { load_wide(loader, path, records) } else { Err(error) };
+        return if too_wide {
+            load_wide(loader, path, records)
+        } else {
+            Err(error)
+        };
     }
     Ok(loader.newest())
 }
 
 /// With thousands of keys, such as one per user or day, only the common ones make useful columns.
-fn load_wide<'a>(loader: &'a mut Loader<'_>, path: TablePath, records: &dyn Records) -> Result<&'a mut Draft> {
-    let mut census = Census { job: loader.job(), uses: HashMap::new(), records: 0 };
+fn load_wide<'a>(
+    loader: &'a mut Loader<'_>,
+    path: TablePath,
+    records: &dyn Records,
+) -> Result<&'a mut Draft> {
+    let mut census = Census {
+        job: loader.job(),
+        uses: HashMap::new(),
+        records: 0,
+    };
     records.read(&mut census)?;
     let keys = census.uses.len();
     let least = (census.records / 100).max(2).min(census.records);
-    let mut common: Vec<_> = census.uses.into_iter().filter(|(_, uses)| *uses >= least).collect();
-    common.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| (b.0 == "_id").cmp(&(a.0 == "_id"))).then_with(|| a.0.cmp(&b.0)));
-    let kept: HashSet<String> =
-        common.into_iter().map(|(key, _)| key).filter(|key| key != REST).take(limits::KEY_COLUMNS - 1).collect();
+    let mut common: Vec<_> = census
+        .uses
+        .into_iter()
+        .filter(|(_, uses)| *uses >= least)
+        .collect();
+    common.sort_by(|a, b| {
+        b.1.cmp(&a.1)
+            .then_with(|| (b.0 == "_id").cmp(&(a.0 == "_id")))
+            .then_with(|| a.0.cmp(&b.0))
+    });
+    let kept: HashSet<String> = common
+        .into_iter()
+        .map(|(key, _)| key)
+        .filter(|key| key != REST)
+        .take(limits::KEY_COLUMNS - 1)
+        .collect();
 
-    let draft = loader.add_rows(path, |rows: &mut RowWriter<'_>| records.read(&mut Table::new(rows, Some(&kept))))?;
+    let draft = loader.add_rows(path, |rows: &mut RowWriter<'_>| {
+        records.read(&mut Table::new(rows, Some(&kept)))
+    })?;
     draft.notes.push(format!(
         "it has {} distinct keys, so only the {} that most records have became columns; \
          the others are in the JSON column {REST}, as in {REST}->>'key'",
@@ -81,7 +107,14 @@ struct Table<'a, 'w> {
 
 impl<'a, 'w> Table<'a, 'w> {
     fn new(rows: &'a mut RowWriter<'w>, kept: Option<&'a HashSet<String>>) -> Self {
-        Self { rows, kept, keys: Vec::new(), columns: HashMap::new(), expected: 0, rest: String::new() }
+        Self {
+            rows,
+            kept,
+            keys: Vec::new(),
+            columns: HashMap::new(),
+            expected: 0,
+            rest: String::new(),
+        }
     }
 
     fn column(&mut self, key: &str) -> usize {
@@ -102,13 +135,22 @@ impl Fields for Table<'_, '_> {
             self.rest += &format!("{}:{}", serde_json::Value::from(key), as_json(cell));
             return Ok(());
         }
-        let is_expected = self.keys.get(self.expected).is_some_and(|expected| expected == key);
-        let column = if is_expected { self.expected } else { self.column(key) };
+        let is_expected = self
+            .keys
+            .get(self.expected)
+            .is_some_and(|expected| expected == key);
+        let column = if is_expected {
+            self.expected
+        } else {
+            self.column(key)
+        };
         if self.keys.len() > limits::KEY_COLUMNS {
             return Err(Error::new("too many keys"));
         } else if self.rows.is_set(column) {
-            return Err(Error::new(format!("it has the key {:?} twice", shorten(key, 60)))
-                .hint("a column holds one value a row; remove one of the two."));
+            return Err(
+                Error::new(format!("it has the key {:?} twice", shorten(key, 60)))
+                    .hint("a column holds one value a row; remove one of the two."),
+            );
         }
         self.expected = column + 1;
         self.rows.set(column, cell);
@@ -116,7 +158,11 @@ impl Fields for Table<'_, '_> {
     }
 
     fn count_repair(&mut self, key: &str) {
-        let column = self.columns.get(key).copied().unwrap_or_else(|| self.column(REST));
+        let column = self
+            .columns
+            .get(key)
+            .copied()
+            .unwrap_or_else(|| self.column(REST));
         self.rows.count_repair(column);
     }
 
@@ -165,6 +211,10 @@ impl Fields for Census<'_> {
 
     fn end_record(&mut self) -> Result<()> {
         self.records += 1;
-        if self.records.is_multiple_of(4096) { self.job.report("", 0, 0) } else { Ok(()) }
+        if self.records.is_multiple_of(4096) {
+            self.job.report("", 0, 0)
+        } else {
+            Ok(())
+        }
     }
 }

@@ -17,5 +17,8 @@ pub(crate) const ALL: &[&FileKind] = &[
 pub(crate) fn what_is_read() -> String {
     let mut kinds: Vec<_> = ALL.iter().map(|kind| kind.plural).collect();
     kinds.dedup();
-    format!("dabble reads {}, CSV, JSON, Parquet and Excel.", kinds.join(", "))
+    format!(
+        "dabble reads {}, CSV, JSON, Parquet and Excel.",
+        kinds.join(", ")
+    )
 }

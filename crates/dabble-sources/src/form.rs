@@ -46,11 +46,19 @@ impl Form {
 impl FilledForm {
     /// `may_borrow_login` lets an empty login fall back on the environment, and on passwords that were seen before.
     pub fn url(&self, may_borrow_login: bool) -> Result<String> {
-        let kind = self.service.as_deref().map_or(Some(server_kinds::ALL[0]), server_kinds::by_scheme);
-        let kind = kind.ok_or_else(|| usage("there is no such kind of server", "pick one from the list."))?;
+        let kind = self
+            .service
+            .as_deref()
+            .map_or(Some(server_kinds::ALL[0]), server_kinds::by_scheme);
+        let kind = kind
+            .ok_or_else(|| usage("there is no such kind of server", "pick one from the list."))?;
         let place = self.place(kind)?;
         let login = self.login(kind, may_borrow_login)?;
-        Ok(format!("{}://{login}{place}{}", kind.schemes[0], self.query(kind)))
+        Ok(format!(
+            "{}://{login}{place}{}",
+            kind.schemes[0],
+            self.query(kind)
+        ))
     }
 
     fn value(&self, field: &str) -> &str {
@@ -61,21 +69,29 @@ impl FilledForm {
     fn place(&self, kind: &ServerKind) -> Result<String> {
         let host = self.value("host").trim();
         let path = self.value("path").trim().trim_start_matches('/');
-        let is_host = !host.is_empty() && host.chars().all(|c| c.is_alphanumeric() || "-._:[],".contains(c));
+        let is_host = !host.is_empty()
+            && host
+                .chars()
+                .all(|c| c.is_alphanumeric() || "-._:[],".contains(c));
         match kind.login {
             Login::Keys if !is_host => Err(usage(
                 "that is not a bucket's name",
                 &format!("give the name alone, without {}://.", kind.schemes[0]),
             )),
-            Login::Keys if path.contains('?') => {
-                Err(usage("the prefix holds a question mark", "name the folder above it."))
-            }
+            Login::Keys if path.contains('?') => Err(usage(
+                "the prefix holds a question mark",
+                "name the folder above it.",
+            )),
             // An object's key is taken as it is written.
             Login::Keys => Ok(format!("{host}/{path}")),
-            Login::Password if !is_host => {
-                Err(usage("that is not a host's name", "give a name and a port alone, as in db.example.com:5432."))
-            }
-            Login::Password => Ok(format!("{host}/{}", path.split('/').map(encode).collect::<Vec<_>>().join("/"))),
+            Login::Password if !is_host => Err(usage(
+                "that is not a host's name",
+                "give a name and a port alone, as in db.example.com:5432.",
+            )),
+            Login::Password => Ok(format!(
+                "{host}/{}",
+                path.split('/').map(encode).collect::<Vec<_>>().join("/")
+            )),
         }
     }
 
@@ -88,20 +104,45 @@ impl FilledForm {
                 "a server with a token does not lend its own logins",
                 "fill in the whole login, or name the source under [connections] in the server's config.toml.",
             )),
-            ("", _) => Err(usage("there is a secret, but no user or key that it belongs to", "fill in both.")),
+            ("", _) => Err(usage(
+                "there is a secret, but no user or key that it belongs to",
+                "fill in both.",
+            )),
             (user, password) => Ok(format!("{}:{}@", encode(user), encode(password))),
         }
     }
 
     /// With its `?`. Only the options that the form asks for can be set.
     fn query(&self, kind: &ServerKind) -> String {
-        let asked = kind.fields.iter().filter_map(|field| Some((field.option?, self.value(field.name))));
+        let asked = kind
+            .fields
+            .iter()
+            .filter_map(|field| Some((field.option?, self.value(field.name))));
         let filled = asked.filter(|(_, value)| !value.trim().is_empty());
         let spell = |(name, value): (&str, &str)| {
-            format!("{name}={}", encode(&value.split(',').map(str::trim).collect::<Vec<_>>().join(",")))
+            format!(
+                "{name}={}",
+                encode(
+                    &value
+                        .split(',')
+                        .map(str::trim)
+                        .collect::<Vec<_>>()
+                        .join(",")
+                )
+            )
         };
-        let options: Vec<_> = kind.tls_option.filter(|_| self.tls).into_iter().chain(filled).map(spell).collect();
-        if options.is_empty() { String::new() } else { format!("?{}", options.join("&")) }
+        let options: Vec<_> = kind
+            .tls_option
+            .filter(|_| self.tls)
+            .into_iter()
+            .chain(filled)
+            .map(spell)
+            .collect();
+        if options.is_empty() {
+            String::new()
+        } else {
+            format!("?{}", options.join("&"))
+        }
     }
 }
 
@@ -120,31 +161,53 @@ mod tests {
     use super::*;
 
     fn url(form: Value, is_local: bool) -> Result<String> {
-        serde_json::from_value::<FilledForm>(form).unwrap().url(is_local)
+        serde_json::from_value::<FilledForm>(form)
+            .unwrap()
+            .url(is_local)
     }
 
     #[test]
     fn fields_stay_values() {
         let form = json!({"host": "db:1", "path": "a?passfile=/x", "user": "u@v", "password": "p/&", "tls": true});
-        assert_eq!(url(form, false).unwrap(), "postgres://u%40v:p%2F%26@db:1/a%3Fpassfile%3D/x?sslmode=require");
-        for host in ["", "/var/run/postgresql", "%2Ftmp", "db/?sslkey=x", "u:p@db"] {
+        assert_eq!(
+            url(form, false).unwrap(),
+            "postgres://u%40v:p%2F%26@db:1/a%3Fpassfile%3D/x?sslmode=require"
+        );
+        for host in [
+            "",
+            "/var/run/postgresql",
+            "%2Ftmp",
+            "db/?sslkey=x",
+            "u:p@db",
+        ] {
             assert!(url(json!({"host": host}), true).is_err(), "{host}");
         }
-        assert!(url(json!({"service": "s3", "host": "lake", "path": "p?profile=admin"}), true).is_err());
+        assert!(
+            url(
+                json!({"service": "s3", "host": "lake", "path": "p?profile=admin"}),
+                true
+            )
+            .is_err()
+        );
     }
 
     #[test]
     fn a_field_that_the_form_lacks_sets_no_option() {
-        let form =
-            json!({"service": "mongodb", "host": "db", "auth_source": "admin", "tlsCAFile": "/x", "tables": "a, b"});
-        assert_eq!(url(form, false).unwrap(), "mongodb://db/?tables=a%2Cb&authSource=admin");
+        let form = json!({"service": "mongodb", "host": "db", "auth_source": "admin", "tlsCAFile": "/x", "tables": "a, b"});
+        assert_eq!(
+            url(form, false).unwrap(),
+            "mongodb://db/?tables=a%2Cb&authSource=admin"
+        );
     }
 
     #[test]
     fn only_a_local_visitor_borrows_the_servers_logins() {
         for service in ["postgres", "mongodb", "trino", "s3"] {
             let form = json!({"service": service, "host": "db", "user": "ann"});
-            assert!(url(form.clone(), true).is_ok() && url(form, false).is_err(), "{service}");
+            assert!(
+                url(form.clone(), true).is_ok() && url(form, false).is_err(),
+                "{service}"
+            );
         }
     }
 }

@@ -60,13 +60,26 @@ pub struct Field {
 impl Field {
     pub(crate) const USER: Self = Self::new("user", "User", "");
     pub(crate) const PASSWORD: Self = Self::new("password", "Password", "");
-    pub(crate) const TABLES: Self = Self::new("tables", "Only these tables", "orders, customers").setting("tables");
+    pub(crate) const TABLES: Self =
+        Self::new("tables", "Only these tables", "orders, customers").setting("tables");
 
-    pub(crate) const fn new(name: &'static str, label: &'static str, example: &'static str) -> Self {
-        Self { name, label, example, option: None }
+    pub(crate) const fn new(
+        name: &'static str,
+        label: &'static str,
+        example: &'static str,
+    ) -> Self {
+        Self {
+            name,
+            label,
+            example,
+            option: None,
+        }
     }
 
     pub(crate) const fn setting(self, option: &'static str) -> Self {
-        Self { option: Some(option), ..self }
+        Self {
+            option: Some(option),
+            ..self
+        }
     }
 }

@@ -12,8 +12,11 @@ pub(super) fn reader(path: &Path, format: Format, options: &Options) -> Result<B
     match format {
         Format::Database(kind) => (kind.open)(path, options),
         Format::PostgresScript => postgres::Dump::file(path, postgres::Form::Script, options),
-        Format::Empty if mongo::is_dump(&[path.to_owned()]) => (mongo::COLLECTION.open)(path, options),
-        Format::Empty => Err(Error::new("it is empty").hint("the export or the copy probably failed; make it again.")),
+        Format::Empty if mongo::is_dump(&[path.to_owned()]) => {
+            (mongo::COLLECTION.open)(path, options)
+        }
+        Format::Empty => Err(Error::new("it is empty")
+            .hint("the export or the copy probably failed; make it again.")),
         Format::Json | Format::Parquet | Format::Workbook | Format::Delimited => {
             Ok(Box::new(files::Files::single(path, format, options)?))
         }

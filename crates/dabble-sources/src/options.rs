@@ -30,26 +30,37 @@ impl Options {
 
     /// Sets an option, unless it is set.
     pub fn or(mut self, name: &str, value: &str) -> Self {
-        self.0.entry(name.to_owned()).or_insert_with(|| value.to_owned());
+        self.0
+            .entry(name.to_owned())
+            .or_insert_with(|| value.to_owned());
         self
     }
 
     /// Refuses any option but those that `what` takes.
     pub fn allow(&self, known: &[&str], what: &str) -> Result<()> {
-        let Some(unknown) = self.0.keys().find(|name| !known.contains(&name.as_str())) else { return Ok(()) };
+        let Some(unknown) = self.0.keys().find(|name| !known.contains(&name.as_str())) else {
+            return Ok(());
+        };
         let hint = match nearest(unknown, known.iter().copied(), 1).first() {
             Some(near) => format!("did you mean `{near}`?"),
             None if known.is_empty() => "it takes no options.".to_owned(),
             None => format!("its options are {}.", known.join(", ")),
         };
-        Err(Error::of(ErrorKind::Usage, format!("{what} has no option `{unknown}`")).hint(hint))
+        Err(Error::of(
+            ErrorKind::Usage,
+            format!("{what} has no option `{unknown}`"),
+        )
+        .hint(hint))
     }
 
     pub fn encoding(&self) -> Result<Option<&'static encoding_rs::Encoding>> {
         let find = |label: &str| {
             encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-                Error::of(ErrorKind::Usage, format!("there is no encoding called {label:?}"))
-                    .hint("use a name such as utf-8, utf-16le, windows-1252, iso-8859-2 or shift_jis.")
+                Error::of(
+                    ErrorKind::Usage,
+                    format!("there is no encoding called {label:?}"),
+                )
+                .hint("use a name such as utf-8, utf-16le, windows-1252, iso-8859-2 or shift_jis.")
             })
         };
         self.get("encoding").map(find).transpose()

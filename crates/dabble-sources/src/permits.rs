@@ -41,13 +41,27 @@ impl Permits {
         if self.ignores_messages {
             return text;
         }
-        self.sources
-            .extend(addresses.into_iter().filter(|address| server_kinds::of(address).is_ok()).map(Source::from));
-        let words = text.split_whitespace().map(|word| word.trim_start_matches(['(', '<', '"', '\'', '`']));
+        self.sources.extend(
+            addresses
+                .into_iter()
+                .filter(|address| server_kinds::of(address).is_ok())
+                .map(Source::from),
+        );
+        let words = text
+            .split_whitespace()
+            .map(|word| word.trim_start_matches(['(', '<', '"', '\'', '`']));
         let words = words.map(|word| word.trim_end_matches(CLOSERS));
-        let quotations = QUOTES.iter().flat_map(|quote| text.split(*quote).skip(1).step_by(2));
-        let sources = words.chain(quotations).filter_map(|word| word.parse::<Source>().ok());
-        self.words.extend(sources.filter(|source| source.address.is_none()).map(|source| source.location));
+        let quotations = QUOTES
+            .iter()
+            .flat_map(|quote| text.split(*quote).skip(1).step_by(2));
+        let sources = words
+            .chain(quotations)
+            .filter_map(|word| word.parse::<Source>().ok());
+        self.words.extend(
+            sources
+                .filter(|source| source.address.is_none())
+                .map(|source| source.location),
+        );
         text
     }
 
@@ -56,17 +70,31 @@ impl Permits {
         let mut wanted: Source = wanted.trim().parse()?;
         let location = wanted.location.trim_end_matches('/');
         let is_same = |source: &Source| source.location.trim_end_matches('/') == location;
-        let configured = connections.names().filter_map(|name| connections.get(name)?.ok());
+        let configured = connections
+            .names()
+            .filter_map(|name| connections.get(name)?.ok());
         if !self.anything
-            && let Some(source) = self.sources.iter().rev().cloned().chain(configured).find(is_same)
+            && let Some(source) = self
+                .sources
+                .iter()
+                .rev()
+                .cloned()
+                .chain(configured)
+                .find(is_same)
         {
-            return Ok(Source { alias: wanted.alias.or(source.alias.clone()), ..source });
+            return Ok(Source {
+                alias: wanted.alias.or(source.alias.clone()),
+                ..source
+            });
         }
         // An everyday word may happen to be the name of a folder, too.
         let is_path = location.contains(['/', '.']) && location.contains(char::is_alphanumeric);
         let is_word = !is_path && !Path::new(&wanted.location).exists();
         let is_name = is_word && check_name(location, "a dataset").is_ok();
-        let was_said = self.words.iter().any(|word| word.trim_end_matches('/') == location);
+        let was_said = self
+            .words
+            .iter()
+            .any(|word| word.trim_end_matches('/') == location);
         let is_connection = connections.names().any(|name| name == location);
         if self.anything || (was_said && (is_path || is_name)) || (is_word && is_connection) {
             if let Some((below, home)) = wanted.location.strip_prefix("~/").zip(variable("HOME")) {
@@ -75,8 +103,11 @@ impl Permits {
             return Ok(wanted);
         }
         let known = self.known(connections);
-        let known =
-            if known.is_empty() { "none is named".to_owned() } else { format!("these are: {}", some_of(&known, 20)) };
+        let known = if known.is_empty() {
+            "none is named".to_owned()
+        } else {
+            format!("these are: {}", some_of(&known, 20))
+        };
         Err(Error::of(ErrorKind::Refused, format!("the user has not named {}", wanted.location)).hint(format!(
             "only sources in the user's own message or under [connections] in config.toml can be reached, and {known}."
         )))
@@ -85,7 +116,11 @@ impl Permits {
     /// The connections and addresses that may be reached, as a planner should name them.
     pub fn known(&self, connections: &Connections) -> Vec<String> {
         let names = connections.names().map(str::to_owned);
-        names.chain(self.sources.iter().map(Source::to_string)).collect::<BTreeSet<_>>().into_iter().collect()
+        names
+            .chain(self.sources.iter().map(Source::to_string))
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect()
     }
 }
 
@@ -95,7 +130,10 @@ mod tests {
     use crate::live::Address;
 
     fn connections() -> Connections {
-        let named = [("shop".to_owned(), "postgres://ann:configured@db/shop".to_owned())];
+        let named = [(
+            "shop".to_owned(),
+            "postgres://ann:configured@db/shop".to_owned(),
+        )];
         named.into_iter().collect()
     }
 
@@ -110,8 +148,15 @@ mod tests {
             .hear("Compare src * /* with 'my data/a.csv', s3://lake/p/ and postgres://bob@db/crm; the password is pw!");
         let found = |wanted| permits.find(wanted, &connections());
         assert_eq!(secrets(&found("c=postgres://bob@db/crm").unwrap()), ["pw!"]);
-        assert_eq!(secrets(&found("postgres://ann@db/shop").unwrap()), ["configured"]);
-        assert!(["shop", "s3://lake/p", "my data/a.csv"].into_iter().all(|wanted| found(wanted).is_ok()));
+        assert_eq!(
+            secrets(&found("postgres://ann@db/shop").unwrap()),
+            ["configured"]
+        );
+        assert!(
+            ["shop", "s3://lake/p", "my data/a.csv"]
+                .into_iter()
+                .all(|wanted| found(wanted).is_ok())
+        );
         for wanted in [
             "s3://lake",
             "s3://lake/p/?endpoint=http://127.0.0.1:1",
@@ -122,7 +167,11 @@ mod tests {
             "*",
             "/*",
         ] {
-            assert_eq!(found(wanted).unwrap_err().kind, ErrorKind::Refused, "{wanted}");
+            assert_eq!(
+                found(wanted).unwrap_err().kind,
+                ErrorKind::Refused,
+                "{wanted}"
+            );
         }
     }
 }

@@ -10,7 +10,10 @@ use crate::detect::{Format, detect};
 use crate::kind::Connected;
 use crate::live::Address;
 use crate::spec::BUNDLED;
-use crate::{Options, Source, dab, duckdb, file_kinds, files, members, mongo, one_file, pkdd, postgres, server_kinds};
+use crate::{
+    Options, Source, dab, duckdb, file_kinds, files, members, mongo, one_file, pkdd, postgres,
+    server_kinds,
+};
 
 /// `saved[i]` is the stored dataset that `sources[i]` names, if it names one.
 pub(crate) fn resolve(
@@ -19,15 +22,28 @@ pub(crate) fn resolve(
     store: &Store,
     options: &LoadOptions,
 ) -> Result<Plan> {
-    let (mut names, mut descriptions, mut inputs, mut notes) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut names, mut descriptions, mut inputs, mut notes) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (source, saved) in sources.iter().zip(saved) {
         let path = Path::new(&source.location);
-        let server = source.address.as_ref().map(|address| connect(address, store, options).reading(path));
+        let server = source
+            .address
+            .as_ref()
+            .map(|address| connect(address, store, options).reading(path));
         let (own_name, server) = server.transpose()?.unzip();
-        let alias =
-            source.alias.clone().or(source.connection.clone()).or(own_name).unwrap_or_else(|| default_alias(path));
+        let alias = source
+            .alias
+            .clone()
+            .or(source.connection.clone())
+            .or(own_name)
+            .unwrap_or_else(|| default_alias(path));
         let (alias_given, keeps_names) = (source.alias.is_some(), source.keeps_names);
-        let input = |reader| Input { alias: alias.clone(), alias_given, keeps_names, reader };
+        let input = |reader| Input {
+            alias: alias.clone(),
+            alias_given,
+            keeps_names,
+            reader,
+        };
         if let Some(server) = server {
             inputs.push(input(server));
         } else if let Some(dataset) = saved {
@@ -52,23 +68,39 @@ pub(crate) fn resolve(
         } else {
             let mut left_out = Vec::new();
             let mut readers = readers_at(path, &source.options, &mut left_out).reading(path)?;
-            notes.extend(left_out.into_iter().map(|text| Note { about: alias.clone(), text }));
+            notes.extend(left_out.into_iter().map(|text| Note {
+                about: alias.clone(),
+                text,
+            }));
             match readers.len() {
                 1 => inputs.extend(readers.drain(..).map(input)),
-                _ => inputs.extend(readers.into_iter().map(|reader| match reader.path() == path {
-                    true => input(reader),
-                    false => member(source, reader),
-                })),
+                _ => inputs.extend(
+                    readers
+                        .into_iter()
+                        .map(|reader| match reader.path() == path {
+                            true => input(reader),
+                            false => member(source, reader),
+                        }),
+                ),
             }
         }
         names.push(alias);
     }
     descriptions.retain(|description| !description.is_empty());
-    Ok(Plan { name: names.join("+"), description: descriptions.join("\n\n"), inputs, notes })
+    Ok(Plan {
+        name: names.join("+"),
+        description: descriptions.join("\n\n"),
+        inputs,
+        notes,
+    })
 }
 
 /// The reader, and the alias that it goes by unless the user gives one.
-fn connect(address: &Address, store: &Store, options: &LoadOptions) -> Result<(String, Box<dyn Reader>)> {
+fn connect(
+    address: &Address,
+    store: &Store,
+    options: &LoadOptions,
+) -> Result<(String, Box<dyn Reader>)> {
     let Connected { name, reader } = (server_kinds::of(address)?.open)(address, store, options)?;
     Ok((names::plain(&name).to_lowercase(), reader))
 }
@@ -76,14 +108,29 @@ fn connect(address: &Address, store: &Store, options: &LoadOptions) -> Result<(S
 /// One of several databases in a folder goes by its own stem, after the folder's alias if one was given.
 fn member(folder: &Source, reader: Box<dyn Reader>) -> Input {
     let stem = default_alias(reader.path());
-    let alias = folder.alias.as_ref().map_or_else(|| stem.clone(), |alias| format!("{alias}_{stem}"));
-    Input { alias, alias_given: true, keeps_names: false, reader }
+    let alias = folder
+        .alias
+        .as_ref()
+        .map_or_else(|| stem.clone(), |alias| format!("{alias}_{stem}"));
+    Input {
+        alias,
+        alias_given: true,
+        keeps_names: false,
+        reader,
+    }
 }
 
 fn default_alias(path: &Path) -> String {
     let name = if path.is_dir() {
-        let whole = if path.file_name().is_some() { Ok(path.to_owned()) } else { path.canonicalize() };
-        whole.ok().and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned())).unwrap_or_default()
+        let whole = if path.file_name().is_some() {
+            Ok(path.to_owned())
+        } else {
+            path.canonicalize()
+        };
+        whole
+            .ok()
+            .and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()))
+            .unwrap_or_default()
     } else if is_glob(path) {
         members::fixed_start(path).unwrap_or_else(|| default_alias(&glob_root(path)))
     } else {
@@ -98,19 +145,37 @@ fn is_glob(path: &Path) -> bool {
 
 /// The folder above the first wildcard.
 fn glob_root(pattern: &Path) -> PathBuf {
-    pattern.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new(".")).to_owned()
+    pattern
+        .ancestors()
+        .find(|folder| folder.is_dir())
+        .unwrap_or(Path::new("."))
+        .to_owned()
 }
 
 /// `notes` gets what is left out.
-fn readers_at(path: &Path, options: &Options, notes: &mut Vec<String>) -> Result<Vec<Box<dyn Reader>>> {
+fn readers_at(
+    path: &Path,
+    options: &Options,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Box<dyn Reader>>> {
     if is_glob(path) {
-        return several(path, files::Grouping::Glob(glob_root(path)), members::matching(path)?, options, notes);
+        return several(
+            path,
+            files::Grouping::Glob(glob_root(path)),
+            members::matching(path)?,
+            options,
+            notes,
+        );
     }
     if !path.is_dir() {
         return Ok(vec![one_file::reader(path, detect(path)?, options)?]);
     }
     if path.join("toc.dat").is_file() {
-        return Ok(vec![postgres::Dump::file(path, postgres::Form::Directory, options)?]);
+        return Ok(vec![postgres::Dump::file(
+            path,
+            postgres::Form::Directory,
+            options,
+        )?]);
     }
     let mut files = members::walk(path)?;
     if mongo::is_dump(&files) {
@@ -123,7 +188,11 @@ fn readers_at(path: &Path, options: &Options, notes: &mut Vec<String>) -> Result
         if files.iter().all(|file| members::is_document(file)) {
             return Err(members::only_versioned());
         }
-        notes.push(format!("left out {}: {}", members::AS_VERSIONED, members::names_below(path, &versioned)));
+        notes.push(format!(
+            "left out {}: {}",
+            members::AS_VERSIONED,
+            members::names_below(path, &versioned)
+        ));
     }
     several(path, files::Grouping::Folder, files, options, notes)
 }
@@ -136,32 +205,53 @@ fn several(
     options: &Options,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Box<dyn Reader>>> {
-    let (mut scripts, mut plain, mut skipped, mut readers) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut scripts, mut plain, mut skipped, mut readers) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for path in paths {
         match detect(&path) {
             Ok(Format::PostgresScript) => scripts.push((path, postgres::Form::Script)),
-            Ok(Format::Delimited) if is_script_with_rows(&path) => scripts.push((path, postgres::Form::Script)),
-            Ok(Format::Empty) => skipped.push(path),
-            Ok(Format::Delimited | Format::Workbook) | Err(_) if members::is_document(&path) => skipped.push(path),
-            Ok(format @ (Format::Json | Format::Parquet | Format::Workbook | Format::Delimited)) => {
-                plain.push((path, format))
+            Ok(Format::Delimited) if is_script_with_rows(&path) => {
+                scripts.push((path, postgres::Form::Script))
             }
-            format => readers.push(one_file::reader(&path, format.reading(&path)?, &Options::default())?),
+            Ok(Format::Empty) => skipped.push(path),
+            Ok(Format::Delimited | Format::Workbook) | Err(_) if members::is_document(&path) => {
+                skipped.push(path)
+            }
+            Ok(
+                format @ (Format::Json | Format::Parquet | Format::Workbook | Format::Delimited),
+            ) => plain.push((path, format)),
+            format => readers.push(one_file::reader(
+                &path,
+                format.reading(&path)?,
+                &Options::default(),
+            )?),
         }
     }
     if !skipped.is_empty() {
-        let folder = if let files::Grouping::Glob(folder) = &grouping { folder } else { root };
+        let folder = if let files::Grouping::Glob(folder) = &grouping {
+            folder
+        } else {
+            root
+        };
         notes.push(members::skipped_note(folder, &skipped));
     }
     if !scripts.is_empty() {
-        let options = if plain.is_empty() { options } else { &Options::default() };
+        let options = if plain.is_empty() {
+            options
+        } else {
+            &Options::default()
+        };
         readers.push(Box::new(postgres::Dump::new(root, scripts, options)?));
     }
     if !plain.is_empty() {
-        readers.push(Box::new(files::Files::several(root, grouping, plain, options)?));
+        readers.push(Box::new(files::Files::several(
+            root, grouping, plain, options,
+        )?));
     }
     if readers.is_empty() {
-        return Err(Error::new("it holds no data that dabble reads").hint(file_kinds::what_is_read()));
+        return Err(
+            Error::new("it holds no data that dabble reads").hint(file_kinds::what_is_read())
+        );
     }
     Ok(readers)
 }

@@ -15,15 +15,23 @@ pub fn hide_secrets(text: &str) -> String {
 /// The message without its secrets, and the addresses in it with theirs.
 pub(crate) fn take(message: &str) -> (String, Vec<Address>) {
     let (text, mut addresses) = take_addresses(message);
-    let login = |address: &Address| server_kinds::by_scheme(address.scheme()).map(|kind| kind.login);
-    let names_server = addresses.iter().any(|address| login(address) == Some(Login::Password));
+    let login =
+        |address: &Address| server_kinds::by_scheme(address.scheme()).map(|kind| kind.login);
+    let names_server = addresses
+        .iter()
+        .any(|address| login(address) == Some(Login::Password));
     let (text, loose) = take_loose_secrets(&text, names_server);
     for address in &mut addresses {
         let has_keys = login(address) == Some(Login::Keys);
-        let fitting: Vec<_> = loose.iter().filter(|(name, _)| (*name == "password") != has_keys).collect();
+        let fitting: Vec<_> = loose
+            .iter()
+            .filter(|(name, _)| (*name == "password") != has_keys)
+            .collect();
         // Of two passwords, there is no telling which is whose.
         if has_keys || fitting.len() == 1 {
-            fitting.into_iter().for_each(|(name, value)| address.add_secret(name, value));
+            fitting
+                .into_iter()
+                .for_each(|(name, value)| address.add_secret(name, value));
         }
     }
     (text, addresses)
@@ -35,20 +43,33 @@ fn take_addresses(mut rest: &str) -> (String, Vec<Address>) {
     while let Some(mark) = rest.find("://") {
         let before = rest[..mark].trim_end_matches(is_in_scheme);
         let from = &rest[before.len()..];
-        let quoted = QUOTES.iter().find(|quote| before.ends_with(**quote)).and_then(|quote| from.split_once(*quote));
-        let url = match quoted
-            .filter(|(_, after)| !after.split(char::is_whitespace).next().is_some_and(|run| run.contains('@')))
-        {
+        let quoted = QUOTES
+            .iter()
+            .find(|quote| before.ends_with(**quote))
+            .and_then(|quote| from.split_once(*quote));
+        let url = match quoted.filter(|(_, after)| {
+            !after
+                .split(char::is_whitespace)
+                .next()
+                .is_some_and(|run| run.contains('@'))
+        }) {
             Some((url, _)) => url,
-            None => first_url(from.split(char::is_whitespace).next().unwrap_or_default()).trim_end_matches(CLOSERS),
+            None => first_url(from.split(char::is_whitespace).next().unwrap_or_default())
+                .trim_end_matches(CLOSERS),
         };
         text += before;
         match server_kinds::parse(url) {
             Some(Ok(address)) => {
-                text += &if address.secrets().next().is_some() { address.to_string() } else { url.to_owned() };
+                text += &if address.secrets().next().is_some() {
+                    address.to_string()
+                } else {
+                    url.to_owned()
+                };
                 addresses.push(address);
             }
-            Some(Err(_)) if url.contains(['@', '=']) => text += &format!("{}://{HIDDEN}", &rest[before.len()..mark]),
+            Some(Err(_)) if url.contains(['@', '=']) => {
+                text += &format!("{}://{HIDDEN}", &rest[before.len()..mark])
+            }
             _ => text += url,
         }
         rest = &from[url.len()..];
@@ -58,24 +79,41 @@ fn take_addresses(mut rest: &str) -> (String, Vec<Address>) {
 
 /// Of URLs with only a comma or the like between them, the first. One that is an option's value stays in place.
 fn first_url(run: &str) -> &str {
-    let mut befores = run.match_indices("://").skip(1).map(|(mark, _)| run[..mark].trim_end_matches(is_in_scheme));
-    befores.find(|before| !before.ends_with('=') && before.contains("://")).unwrap_or(run)
+    let mut befores = run
+        .match_indices("://")
+        .skip(1)
+        .map(|(mark, _)| run[..mark].trim_end_matches(is_in_scheme));
+    befores
+        .find(|before| !before.ends_with('=') && before.contains("://"))
+        .unwrap_or(run)
 }
 
 /// Takes out what follows `PGPASSWORD=` and the like, and in a message about a server, what follows "password".
 fn take_loose_secrets(message: &str, names_server: bool) -> (String, Vec<(&'static str, String)>) {
     let lower = message.to_ascii_lowercase();
     let mut found = Vec::new();
-    let variables = server_kinds::ALL.iter().flat_map(|kind| kind.secret_variables).copied();
+    let variables = server_kinds::ALL
+        .iter()
+        .flat_map(|kind| kind.secret_variables)
+        .copied();
     for (label, option) in variables.chain(names_server.then_some(("password", "password"))) {
         for (start, _) in lower.match_indices(&label.to_ascii_lowercase()) {
             let (before, end) = (&lower[..start], start + label.len());
             let after = lower[end..].trim_start_matches(QUOTES).trim_start();
-            let is_announced = ["with ", "and ", "the ", ", "].iter().any(|word| before.ends_with(word));
-            let value = ["=", ":", "is "].iter().find_map(|link| after.strip_prefix(link));
+            let is_announced = ["with ", "and ", "the ", ", "]
+                .iter()
+                .any(|word| before.ends_with(word));
+            let value = ["=", ":", "is "]
+                .iter()
+                .find_map(|link| after.strip_prefix(link));
             let value = value.or((is_announced && lower[end..].starts_with(' ')).then_some(after));
-            if let Some(value) = value.filter(|_| !before.ends_with(|c: char| c.is_alphanumeric() || c == '_')) {
-                found.extend(value_at(message, message.len() - value.trim_start().len()).map(|span| (span, option)));
+            if let Some(value) =
+                value.filter(|_| !before.ends_with(|c: char| c.is_alphanumeric() || c == '_'))
+            {
+                found.extend(
+                    value_at(message, message.len() - value.trim_start().len())
+                        .map(|span| (span, option)),
+                );
             }
         }
     }
@@ -93,13 +131,22 @@ fn take_loose_secrets(message: &str, names_server: bool) -> (String, Vec<(&'stat
 
 /// The quotation or word at `start`, unless it reads as part of a question about a column of passwords.
 fn value_at(text: &str, start: usize) -> Option<std::ops::Range<usize>> {
-    const ORDINARY: &str = "null not empty missing set column columns field fields hash hashes is in of for [hidden]";
+    const ORDINARY: &str =
+        "null not empty missing set column columns field fields hash hashes is in of for [hidden]";
     let rest = &text[start..];
-    if let Some((quoted, _)) = QUOTES.iter().find_map(|quote| rest.strip_prefix(*quote)?.split_once(*quote)) {
+    if let Some((quoted, _)) = QUOTES
+        .iter()
+        .find_map(|quote| rest.strip_prefix(*quote)?.split_once(*quote))
+    {
         return Some(start + 1..start + 1 + quoted.len());
     }
-    let word = rest.split_whitespace().next()?.trim_end_matches(['.', ',', ';', '?', ')']);
-    let is_ordinary = ORDINARY.split(' ').any(|ordinary| ordinary.eq_ignore_ascii_case(word));
+    let word = rest
+        .split_whitespace()
+        .next()?
+        .trim_end_matches(['.', ',', ';', '?', ')']);
+    let is_ordinary = ORDINARY
+        .split(' ')
+        .any(|ordinary| ordinary.eq_ignore_ascii_case(word));
     (!is_ordinary && !word.is_empty()).then(|| start..start + word.len())
 }
 
@@ -112,12 +159,27 @@ mod tests {
     #[test]
     fn a_message_loses_its_secrets_and_nothing_else() {
         for (message, heard) in [
-            ("Use postgres://ann:s3cr3t@db/shop, please.", "Use postgres://ann@db/shop, please."),
-            ("\"mongodb://a:b c@db/x\" or (s3://K:S@lake/p)?", "\"mongodb://a@db/x\" or (s3://lake/p)?"),
-            ("trino://a:b@c/d,mysql://e:f@g/h", "trino://a@c/d,mysql://e@g/h"),
+            (
+                "Use postgres://ann:s3cr3t@db/shop, please.",
+                "Use postgres://ann@db/shop, please.",
+            ),
+            (
+                "\"mongodb://a:b c@db/x\" or (s3://K:S@lake/p)?",
+                "\"mongodb://a@db/x\" or (s3://lake/p)?",
+            ),
+            (
+                "trino://a:b@c/d,mysql://e:f@g/h",
+                "trino://a@c/d,mysql://e@g/h",
+            ),
             ("postgres://ann:pw@db:port/shop", "postgres://[hidden]"),
-            ("postgres://ann@db/shop with password hunter2.", "postgres://ann@db/shop with password [hidden]."),
-            ("AWS_SECRET_ACCESS_KEY='a b' s3://lake", "AWS_SECRET_ACCESS_KEY='[hidden]' s3://lake"),
+            (
+                "postgres://ann@db/shop with password hunter2.",
+                "postgres://ann@db/shop with password [hidden].",
+            ),
+            (
+                "AWS_SECRET_ACCESS_KEY='a b' s3://lake",
+                "AWS_SECRET_ACCESS_KEY='[hidden]' s3://lake",
+            ),
         ] {
             assert_eq!(hide_secrets(message), heard);
             assert_eq!(hide_secrets(heard), heard);

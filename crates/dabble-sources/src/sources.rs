@@ -33,12 +33,23 @@ impl Sources {
 
     /// The dataset that the sources make: from the store if they are unchanged, else read now.
     pub fn load(&self, sources: &[Source], options: &LoadOptions) -> Result<DatasetHandle> {
-        let saved = sources.iter().map(|source| self.saved_as(source)).collect::<Result<Vec<_>>>()?;
-        if let Some(name) = saved.iter().flatten().find(|dataset| options.live.refresh && dataset.age_note().is_some())
+        let saved = sources
+            .iter()
+            .map(|source| self.saved_as(source))
+            .collect::<Result<Vec<_>>>()?;
+        if let Some(name) = saved
+            .iter()
+            .flatten()
+            .find(|dataset| options.live.refresh && dataset.age_note().is_some())
         {
             let (name, sources) = (name.name(), name.sources().join(" "));
-            return Err(Error::of(ErrorKind::Usage, format!("{name} is a saved dataset, and those never change"))
-                .hint(format!("save a new copy with `dabble load {sources} --refresh --name {name}`.")));
+            return Err(Error::of(
+                ErrorKind::Usage,
+                format!("{name} is a saved dataset, and those never change"),
+            )
+            .hint(format!(
+                "save a new copy with `dabble load {sources} --refresh --name {name}`."
+            )));
         }
         if let ([source], [Some(dataset)]) = (sources, &saved[..])
             && source.alias.is_none()
@@ -46,34 +57,58 @@ impl Sources {
         {
             return Ok(dataset.clone());
         }
-        let meant = sources.iter().zip(&saved).map(|(source, saved)| match saved {
-            Some(_) => Ok(source.clone()),
-            None => self.connections.complete(source, self.store.home()),
-        });
+        let meant = sources
+            .iter()
+            .zip(&saved)
+            .map(|(source, saved)| match saved {
+                Some(_) => Ok(source.clone()),
+                None => self.connections.complete(source, self.store.home()),
+            });
         let meant = meant.collect::<Result<Vec<_>>>()?;
-        let plan = resolve(&meant, &saved, &self.store, options).map_err(|error| self.suggest_names(error, &meant))?;
-        let origins = sources.iter().zip(&meant).zip(&saved).map(|((source, meant), saved)| {
-            if saved.is_some() || meant.connection.is_some() {
-                source.to_string()
-            } else {
-                source.anchored().to_string()
-            }
-        });
-        let dataset = self.store.find_or_build(&plan, origins.collect(), options)?;
-        meant.iter().flat_map(|source| &source.address).for_each(|address| self.connections.remember(address));
+        let plan = resolve(&meant, &saved, &self.store, options)
+            .map_err(|error| self.suggest_names(error, &meant))?;
+        let origins = sources
+            .iter()
+            .zip(&meant)
+            .zip(&saved)
+            .map(|((source, meant), saved)| {
+                if saved.is_some() || meant.connection.is_some() {
+                    source.to_string()
+                } else {
+                    source.anchored().to_string()
+                }
+            });
+        let dataset = self
+            .store
+            .find_or_build(&plan, origins.collect(), options)?;
+        meant
+            .iter()
+            .flat_map(|source| &source.address)
+            .for_each(|address| self.connections.remember(address));
         Ok(dataset)
     }
 
     /// Refuses to replace a file that the dataset was made from.
     pub fn check_not_a_source(&self, dataset: &DatasetHandle, out: &Path) -> Result<()> {
-        let Some(file) = out.canonicalize().ok().filter(|file| file.is_file()) else { return Ok(()) };
+        let Some(file) = out.canonicalize().ok().filter(|file| file.is_file()) else {
+            return Ok(());
+        };
         let mut locations = vec![dataset.database().to_string_lossy().into_owned()];
         let (mut pending, mut seen) = (dataset.sources().to_vec(), HashSet::new());
         while let Some(source) = pending.pop() {
-            let Ok(source) = source.parse::<Source>() else { continue };
+            let Ok(source) = source.parse::<Source>() else {
+                continue;
+            };
             match self.store.named(&source.location) {
-                Ok(Some(saved)) if seen.insert(source.location.clone()) => pending.extend_from_slice(saved.sources()),
-                _ => locations.push(self.connections.complete(&source, self.store.home()).unwrap_or(source).location),
+                Ok(Some(saved)) if seen.insert(source.location.clone()) => {
+                    pending.extend_from_slice(saved.sources())
+                }
+                _ => locations.push(
+                    self.connections
+                        .complete(&source, self.store.home())
+                        .unwrap_or(source)
+                        .location,
+                ),
             }
         }
         match locations.iter().find(|location| covers(location, &file)) {
@@ -85,39 +120,75 @@ impl Sources {
     }
 
     fn saved_as(&self, source: &Source) -> Result<Option<DatasetHandle>> {
-        source.saved_name().map_or(Ok(None), |name| self.store.named(name))
+        source
+            .saved_name()
+            .map_or(Ok(None), |name| self.store.named(name))
     }
 
     fn suggest_names(&self, error: Error, sources: &[Source]) -> Error {
-        let is_unknown_word =
-            |word: &&str| is_name(word) && *word != BUNDLED && !word.contains('.') && !Path::new(word).exists();
-        let Some(word) = sources.iter().map(|source| source.location.as_str()).find(is_unknown_word) else {
+        let is_unknown_word = |word: &&str| {
+            is_name(word) && *word != BUNDLED && !word.contains('.') && !Path::new(word).exists()
+        };
+        let Some(word) = sources
+            .iter()
+            .map(|source| source.location.as_str())
+            .find(is_unknown_word)
+        else {
             return error;
         };
-        let names: Vec<_> = self.store.names().into_iter().chain(self.connections.names().map(str::to_owned)).collect();
-        let hint = match nearest(word, names.iter().map(String::as_str).chain([BUNDLED]), 1).first() {
+        let names: Vec<_> = self
+            .store
+            .names()
+            .into_iter()
+            .chain(self.connections.names().map(str::to_owned))
+            .collect();
+        let hint = match nearest(word, names.iter().map(String::as_str).chain([BUNDLED]), 1).first()
+        {
             Some(near) if self.connections.names().any(|name| name == *near) => {
                 format!("did you mean the connection {near}?")
             }
             Some(near) => format!("did you mean the saved dataset {near}?"),
             None => "check the path; `dabble datasets` lists the saved datasets.".to_owned(),
         };
-        Error::new(format!("there is no file, folder or saved dataset called {word}")).hint(hint)
+        Error::new(format!(
+            "there is no file, folder or saved dataset called {word}"
+        ))
+        .hint(hint)
     }
 }
 
 impl Remotes for Sources {
-    fn lake_access(&self, dataset: &DatasetHandle, cancel: &CancellationToken) -> Result<Option<LakeAccess>> {
-        s3::access_for(dataset, &self.store, |address| self.connections.unlock(address), cancel)
+    fn lake_access(
+        &self,
+        dataset: &DatasetHandle,
+        cancel: &CancellationToken,
+    ) -> Result<Option<LakeAccess>> {
+        s3::access_for(
+            dataset,
+            &self.store,
+            |address| self.connections.unlock(address),
+            cancel,
+        )
     }
 
     fn query_plan(&self, address: &str, sql: &str, name: &str) -> Result<Plan> {
         let address = self.connections.unlock(address)?;
         let kind = server_kinds::of(&address)?;
-        let query = kind.query.ok_or_else(|| Error::new(format!("{} runs no queries for dabble", kind.name)))?;
-        let input =
-            Input { alias: name.to_owned(), alias_given: true, keeps_names: false, reader: query(&address, sql)? };
-        Ok(Plan { name: name.to_owned(), description: String::new(), inputs: vec![input], notes: Vec::new() })
+        let query = kind
+            .query
+            .ok_or_else(|| Error::new(format!("{} runs no queries for dabble", kind.name)))?;
+        let input = Input {
+            alias: name.to_owned(),
+            alias_given: true,
+            keeps_names: false,
+            reader: query(&address, sql)?,
+        };
+        Ok(Plan {
+            name: name.to_owned(),
+            description: String::new(),
+            inputs: vec![input],
+            notes: Vec::new(),
+        })
     }
 }
 
@@ -129,8 +200,11 @@ fn covers(location: &str, file: &Path) -> bool {
         path if path.is_relative() => false,
         path if listed_at(path).iter().any(|listed| is_file(listed)) => true,
         // A member may be a link to a file elsewhere.
-        path if path.is_dir() => walk(path).is_ok_and(|members| members.iter().any(|member| is_file(member))),
+        path if path.is_dir() => {
+            walk(path).is_ok_and(|members| members.iter().any(|member| is_file(member)))
+        }
         path if path.exists() => is_file(path),
-        _ => glob::glob(location).is_ok_and(|members| members.flatten().any(|member| is_file(&member))),
+        _ => glob::glob(location)
+            .is_ok_and(|members| members.flatten().any(|member| is_file(&member))),
     }
 }

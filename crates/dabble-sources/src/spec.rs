@@ -36,16 +36,29 @@ impl FromStr for Source {
     fn from_str(text: &str) -> Result<Self> {
         // A path that exists as written is never cut up: `year=2020/` is a folder, not an alias.
         let (alias, rest) = match text.split_once('=') {
-            Some((alias, rest)) if is_alias(alias) && !starts_in_folder(text) => (Some(alias.to_owned()), rest),
+            Some((alias, rest)) if is_alias(alias) && !starts_in_folder(text) => {
+                (Some(alias.to_owned()), rest)
+            }
             _ => (None, text),
         };
         let keeps_names = alias.as_deref() == Some(NO_ALIAS);
         let alias = alias.filter(|_| !keeps_names);
         if let Some(address) = server_kinds::parse(rest) {
-            return Ok(Self { alias, keeps_names, ..address?.into() });
-        } else if text.split_whitespace().any(|word| word.starts_with("password=")) && !Path::new(rest).exists() {
-            return Err(Error::of(ErrorKind::Usage, "a connection is written as a URL, not as keywords")
-                .hint("write postgres://user:password@host/database."));
+            return Ok(Self {
+                alias,
+                keeps_names,
+                ..address?.into()
+            });
+        } else if text
+            .split_whitespace()
+            .any(|word| word.starts_with("password="))
+            && !Path::new(rest).exists()
+        {
+            return Err(Error::of(
+                ErrorKind::Usage,
+                "a connection is written as a URL, not as keywords",
+            )
+            .hint("write postgres://user:password@host/database."));
         }
         let (location, options) = match rest.split_once('?').zip(rest.find('=')) {
             Some(_) if !Path::new(rest).exists() => split_options(rest),
@@ -59,35 +72,55 @@ impl FromStr for Source {
             )
             .hint("write alias=postgres://host/database, with only letters, digits and `_` in the alias."));
         } else if location.is_empty() {
-            return Err(Error::of(ErrorKind::Usage, format!("{text:?} names no data"))
-                .hint("give a file, a folder or a saved dataset's name, as in `-d sales=orders.csv`."));
+            return Err(
+                Error::of(ErrorKind::Usage, format!("{text:?} names no data")).hint(
+                    "give a file, a folder or a saved dataset's name, as in `-d sales=orders.csv`.",
+                ),
+            );
         }
-        Ok(Self { alias, keeps_names, options, ..Self::at(location.to_owned()) })
+        Ok(Self {
+            alias,
+            keeps_names,
+            options,
+            ..Self::at(location.to_owned())
+        })
     }
 }
 
 impl From<Address> for Source {
     fn from(address: Address) -> Self {
-        Self { address: Some(address.clone()), ..Self::at(address.to_string()) }
+        Self {
+            address: Some(address.clone()),
+            ..Self::at(address.to_string())
+        }
     }
 }
 
 fn is_alias(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_alphabetic() || c == '_') && text.chars().all(|c| c.is_alphanumeric() || c == '_')
+    text.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && text.chars().all(|c| c.is_alphanumeric() || c == '_')
 }
 
 fn starts_in_folder(text: &str) -> bool {
-    Path::new(text).components().next().is_some_and(|first| Path::new(&first).exists())
+    Path::new(text)
+        .components()
+        .next()
+        .is_some_and(|first| Path::new(&first).exists())
 }
 
 /// Splits at the first `?` that a `name=` follows; any other is a glob's wildcard.
 fn split_options(text: &str) -> (&str, Options) {
     for (at, _) in text.match_indices('?') {
-        let pairs = text[at + 1..].split('&').map(|pair| pair.split_once('=').filter(|(name, _)| is_alias(name)));
+        let pairs = text[at + 1..]
+            .split('&')
+            .map(|pair| pair.split_once('=').filter(|(name, _)| is_alias(name)));
         if let Some(pairs) = pairs.collect::<Option<Vec<_>>>() {
             return (
                 &text[..at],
-                pairs.into_iter().map(|(name, value)| (name.into(), percent_decoded(value))).collect(),
+                pairs
+                    .into_iter()
+                    .map(|(name, value)| (name.into(), percent_decoded(value)))
+                    .collect(),
             );
         }
     }
@@ -111,7 +144,11 @@ impl Source {
     pub fn path(path: impl AsRef<Path>) -> Self {
         let path = path.as_ref();
         // A bare word could be a saved dataset's name.
-        let location = if path.is_absolute() { path.to_owned() } else { Path::new(".").join(path) };
+        let location = if path.is_absolute() {
+            path.to_owned()
+        } else {
+            Path::new(".").join(path)
+        };
         Self::at(location.to_string_lossy().into_owned())
     }
 
@@ -122,7 +159,10 @@ impl Source {
 
     /// A saved dataset or a connection, even where a file has the same name.
     pub fn named(name: &str) -> Self {
-        Self { is_name: true, ..Self::at(name.to_owned()) }
+        Self {
+            is_name: true,
+            ..Self::at(name.to_owned())
+        }
     }
 
     /// The dataset's name that this may be. A file or folder of the same name comes first.
@@ -151,14 +191,22 @@ impl Source {
         if self.address.is_some() || self.saved_name() == Some(BUNDLED) {
             return self.clone();
         }
-        let whole = std::path::absolute(&self.location).map(|path| path.to_string_lossy().into_owned());
-        Self { location: whole.unwrap_or_else(|_| self.location.clone()), ..self.clone() }
+        let whole =
+            std::path::absolute(&self.location).map(|path| path.to_string_lossy().into_owned());
+        Self {
+            location: whole.unwrap_or_else(|_| self.location.clone()),
+            ..self.clone()
+        }
     }
 }
 
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(alias) = self.alias.as_deref().or(self.keeps_names.then_some(NO_ALIAS)) {
+        if let Some(alias) = self
+            .alias
+            .as_deref()
+            .or(self.keeps_names.then_some(NO_ALIAS))
+        {
             write!(f, "{alias}=")?;
         }
         f.write_str(&self.location)?;
@@ -186,8 +234,13 @@ mod tests {
 
     #[test]
     fn a_url_that_is_not_understood_keeps_its_password() {
-        for text in ["my-db=postgres://ann:hunter2@db/shop", "postgresql+psycopg_async://ann:hunter2@db/shop"] {
-            let said = text.parse::<Source>().map_or_else(|error| format!("{error:?}"), |source| source.to_string());
+        for text in [
+            "my-db=postgres://ann:hunter2@db/shop",
+            "postgresql+psycopg_async://ann:hunter2@db/shop",
+        ] {
+            let said = text
+                .parse::<Source>()
+                .map_or_else(|error| format!("{error:?}"), |source| source.to_string());
             assert!(!said.contains("hunter2"), "{said}");
         }
     }
@@ -195,8 +248,14 @@ mod tests {
     #[test]
     fn only_an_identifier_is_an_alias() {
         assert_eq!(parts("s=a/b.csv"), (Some("s".into()), "a/b.csv".into(), 0));
-        assert_eq!(parts("lake/k=1/x.parquet"), (None, "lake/k=1/x.parquet".into(), 0));
+        assert_eq!(
+            parts("lake/k=1/x.parquet"),
+            (None, "lake/k=1/x.parquet".into(), 0)
+        );
         assert_eq!(parts("a.csv?encoding=cp1252"), (None, "a.csv".into(), 1));
-        assert_eq!(parts("s=log-??.csv?a=%26&b=;"), (Some("s".into()), "log-??.csv".into(), 2));
+        assert_eq!(
+            parts("s=log-??.csv?a=%26&b=;"),
+            (Some("s".into()), "log-??.csv".into(), 2)
+        );
     }
 }

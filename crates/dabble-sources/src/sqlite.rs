@@ -8,7 +8,9 @@ use dabble_core::value::{Cell, Scalar, calendar};
 use dabble_core::watchdog::supervise;
 use dabble_core::{Error, Result};
 use dabble_store::limits;
-use dabble_store::load::{ColumnType, Declared, DeclaredKey, Identity, Job, Loader, Reader, RowWriter, too_slow};
+use dabble_store::load::{
+    ColumnType, Declared, DeclaredKey, Identity, Job, Loader, Reader, RowWriter, too_slow,
+};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
 
@@ -30,7 +32,9 @@ pub(super) struct SqliteFile {
 
 impl SqliteFile {
     pub fn new(path: &Path) -> Self {
-        Self { path: path.to_owned() }
+        Self {
+            path: path.to_owned(),
+        }
     }
 }
 
@@ -48,11 +52,16 @@ impl Reader for SqliteFile {
     }
 
     fn files(&self) -> Vec<PathBuf> {
-        vec![self.path.clone(), beside(&self.path, "-wal"), beside(&self.path, "-journal")]
+        vec![
+            self.path.clone(),
+            beside(&self.path, "-wal"),
+            beside(&self.path, "-journal"),
+        ]
     }
 
     fn reads_snapshot(&self) -> bool {
-        beside(&self.path, "-shm").exists() || unpack::head(&self.path, 20).is_ok_and(|head| !is_wal_mode(&head))
+        beside(&self.path, "-shm").exists()
+            || unpack::head(&self.path, 20).is_ok_and(|head| !is_wal_mode(&head))
     }
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
@@ -74,8 +83,10 @@ impl Reader for SqliteFile {
                 || {
                     // Moves the unique reference in: a connection may change threads, but not be shared.
                     let scanned = &mut *db;
-                    let draft =
-                        loader.add_rows(path.clone(), move |rows: &mut RowWriter<'_>| scan(scanned, name, rows))?;
+                    let draft = loader
+                        .add_rows(path.clone(), move |rows: &mut RowWriter<'_>| {
+                            scan(scanned, name, rows)
+                        })?;
                     draft.declared = declared(db, name, &listed)?;
                     Ok(())
                 },
@@ -84,8 +95,12 @@ impl Reader for SqliteFile {
                 Ok(()) => {}
                 Err(_) if late => loader.skip_view(&path, too_slow())?,
                 Err(error) if kind == "view" => loader.skip_view(&path, error)?,
-                Err(Error { message, .. }) if message.starts_with("no such ") && kind == "virtual" => {
-                    loader.note(format!("virtual table {name} is left out: it needs an extension ({message})"));
+                Err(Error { message, .. })
+                    if message.starts_with("no such ") && kind == "virtual" =>
+                {
+                    loader.note(format!(
+                        "virtual table {name} is left out: it needs an extension ({message})"
+                    ));
                 }
                 Err(error) => return Err(error.at(format_args!("table {name}"))),
             }
@@ -96,7 +111,10 @@ impl Reader for SqliteFile {
 
 fn beside(path: &Path, suffix: &str) -> PathBuf {
     // SQLite keeps its journals beside the file itself, not beside a link to it.
-    let mut name = path.canonicalize().unwrap_or_else(|_| path.to_owned()).into_os_string();
+    let mut name = path
+        .canonicalize()
+        .unwrap_or_else(|_| path.to_owned())
+        .into_os_string();
     name.push(suffix);
     name.into()
 }
@@ -110,7 +128,11 @@ fn open(path: &Path, job: &Job<'_>) -> Result<Connection> {
     let header = unpack::head(path, 100)?;
     let journals: Vec<_> = ["-wal", "-journal"]
         .into_iter()
-        .filter(|suffix| beside(path, suffix).metadata().is_ok_and(|file| file.len() > 0))
+        .filter(|suffix| {
+            beside(path, suffix)
+                .metadata()
+                .is_ok_and(|file| file.len() > 0)
+        })
         .collect();
     if journals.is_empty() {
         check_length(path, &header)?;
@@ -139,43 +161,67 @@ fn open(path: &Path, job: &Job<'_>) -> Result<Connection> {
 
 fn snapshot(path: &Path, parameter: &str) -> Result<Connection> {
     let whole = std::path::absolute(path)?;
-    let encoded =
-        percent_encoding::percent_encode(whole.as_os_str().as_encoded_bytes(), percent_encoding::NON_ALPHANUMERIC);
-    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let encoded = percent_encoding::percent_encode(
+        whole.as_os_str().as_encoded_bytes(),
+        percent_encoding::NON_ALPHANUMERIC,
+    );
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
+        | OpenFlags::SQLITE_OPEN_URI
+        | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let flags = if parameter == "mode=rw" {
         flags
     } else {
         (flags - OpenFlags::SQLITE_OPEN_READ_WRITE) | OpenFlags::SQLITE_OPEN_READ_ONLY
     };
-    let db = Connection::open_with_flags(format!("file:{encoded}?{parameter}"), flags).map_err(failure)?;
+    let db = Connection::open_with_flags(format!("file:{encoded}?{parameter}"), flags)
+        .map_err(failure)?;
     db.execute_batch("BEGIN").map_err(failure)?;
-    db.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(())).map_err(failure)?;
+    db.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))
+        .map_err(failure)?;
     Ok(db)
 }
 
 /// SQLite reads the missing end of a cut file as zeros, and so may not notice.
 fn check_length(path: &Path, header: &[u8]) -> Result<()> {
-    let field =
-        |from: usize, to: usize| header.get(from..to).map(|bytes| bytes.iter().fold(0, |n, b| n << 8 | u64::from(*b)));
+    let field = |from: usize, to: usize| {
+        header
+            .get(from..to)
+            .map(|bytes| bytes.iter().fold(0, |n, b| n << 8 | u64::from(*b)))
+    };
     let page = field(16, 18).map_or(0, |size| if size == 1 { 1 << 16 } else { size });
-    let counted = field(28, 32).filter(|_| field(24, 28) == field(92, 96)).unwrap_or(1);
+    let counted = field(28, 32)
+        .filter(|_| field(24, 28) == field(92, 96))
+        .unwrap_or(1);
     let (length, expected) = (path.metadata()?.len(), (page * counted).max(512));
     if length >= expected {
         return Ok(());
     }
-    Err(Error::new(format!("it ends at byte {}, but its header promises {}", thousands(length), thousands(expected)))
-        .hint("the file was cut short; copy it again."))
+    Err(Error::new(format!(
+        "it ends at byte {}, but its header promises {}",
+        thousands(length),
+        thousands(expected)
+    ))
+    .hint("the file was cut short; copy it again."))
 }
 
 fn scan(db: &mut Connection, table: &str, out: &mut RowWriter<'_>) -> Result<()> {
-    let mut select = db.prepare(&format!("SELECT * FROM {}", ident(table))).map_err(failure)?;
+    let mut select = db
+        .prepare(&format!("SELECT * FROM {}", ident(table)))
+        .map_err(failure)?;
     let mut holds_dates = Vec::new();
     // The statement's own list of columns panics on a name that is not UTF-8.
-    for (name, declared) in
-        pairs(db, &format!("SELECT name, type FROM pragma_table_xinfo({}) WHERE hidden <> 1", literal(table)))?
-    {
+    for (name, declared) in pairs(
+        db,
+        &format!(
+            "SELECT name, type FROM pragma_table_xinfo({}) WHERE hidden <> 1",
+            literal(table)
+        ),
+    )? {
         let declared = hint(&declared);
-        holds_dates.push(matches!(declared, Some(ColumnType::Date | ColumnType::Timestamp)));
+        holds_dates.push(matches!(
+            declared,
+            Some(ColumnType::Date | ColumnType::Timestamp)
+        ));
         out.column(&name, declared);
     }
     let mut rows = select.raw_query();
@@ -186,8 +232,13 @@ fn scan(db: &mut Connection, table: &str, out: &mut RowWriter<'_>) -> Result<()>
                 ValueRef::Null => {}
                 ValueRef::Integer(value) => out.set(column, Cell::Value(Scalar::Int(value))),
                 ValueRef::Real(value) => out.set(column, Cell::Value(Scalar::Float(value))),
-                ValueRef::Text(bytes) | ValueRef::Blob(bytes) if bytes.len() > limits::VALUE_BYTES => {
-                    return Err(limits::too_large(&format!("a value in row {}", thousands(number + 1))));
+                ValueRef::Text(bytes) | ValueRef::Blob(bytes)
+                    if bytes.len() > limits::VALUE_BYTES =>
+                {
+                    return Err(limits::too_large(&format!(
+                        "a value in row {}",
+                        thousands(number + 1)
+                    )));
                 }
                 ValueRef::Blob(bytes) => out.set(column, Cell::Blob(bytes)),
                 ValueRef::Text([]) => out.set(column, Cell::Blank("")),
@@ -205,7 +256,11 @@ fn scan(db: &mut Connection, table: &str, out: &mut RowWriter<'_>) -> Result<()>
 
 fn after_row(error: rusqlite::Error, number: u64) -> Error {
     let error = failure(error);
-    if number == 0 { error } else { error.at(format_args!("after row {}", thousands(number))) }
+    if number == 0 {
+        error
+    } else {
+        error.at(format_args!("after row {}", thousands(number)))
+    }
 }
 
 fn as_date(bytes: &[u8]) -> Option<Cell<'_>> {
@@ -230,7 +285,10 @@ fn hint(declared: &str) -> Option<ColumnType> {
 
 fn declared(db: &Connection, table: &str, tables: &[(String, String)]) -> Result<Declared> {
     let table = literal(table);
-    let key = pairs(db, &format!("SELECT name, '' FROM pragma_table_info({table}) WHERE pk > 0 ORDER BY pk"))?;
+    let key = pairs(
+        db,
+        &format!("SELECT name, '' FROM pragma_table_info({table}) WHERE pk > 0 ORDER BY pk"),
+    )?;
     let mut foreign_keys: Vec<DeclaredKey> = Vec::new();
     let mut list = db
         .prepare(&format!(
@@ -241,21 +299,35 @@ fn declared(db: &Connection, table: &str, tables: &[(String, String)]) -> Result
     while let Some(row) = rows.next().map_err(failure)? {
         if row.get::<_, i64>(0).map_err(failure)? == 0 {
             let parent = lossy(row, 1).map_err(failure)?;
-            let listed = tables.iter().find(|(name, _)| name.eq_ignore_ascii_case(&parent));
+            let listed = tables
+                .iter()
+                .find(|(name, _)| name.eq_ignore_ascii_case(&parent));
             let table = vec![listed.map_or(parent, |(name, _)| name.clone())];
-            foreign_keys.push(DeclaredKey { columns: Vec::new(), table, references: Vec::new() });
+            foreign_keys.push(DeclaredKey {
+                columns: Vec::new(),
+                table,
+                references: Vec::new(),
+            });
         }
         if let Some(key) = foreign_keys.last_mut() {
             key.columns.push(lossy(row, 2).map_err(failure)?);
-            key.references.extend(Some(lossy(row, 3).map_err(failure)?).filter(|name| !name.is_empty()));
+            key.references
+                .extend(Some(lossy(row, 3).map_err(failure)?).filter(|name| !name.is_empty()));
         }
     }
-    Ok(Declared { primary_key: key.into_iter().map(|(name, _)| name).collect(), foreign_keys, ..Declared::default() })
+    Ok(Declared {
+        primary_key: key.into_iter().map(|(name, _)| name).collect(),
+        foreign_keys,
+        ..Declared::default()
+    })
 }
 
 fn pairs(db: &Connection, sql: &str) -> Result<Vec<(String, String)>> {
     let mut select = db.prepare(sql).map_err(failure)?;
-    select.query_map([], |row| Ok((lossy(row, 0)?, lossy(row, 1)?))).and_then(Iterator::collect).map_err(failure)
+    select
+        .query_map([], |row| Ok((lossy(row, 0)?, lossy(row, 1)?)))
+        .and_then(Iterator::collect)
+        .map_err(failure)
 }
 
 /// Empty for NULL.
@@ -265,14 +337,17 @@ fn lossy(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Result<String> {
 
 /// SQLite's failure as ours.
 fn failure(error: rusqlite::Error) -> Error {
-    use rusqlite::ErrorCode::{DatabaseBusy, DatabaseCorrupt, DatabaseLocked, NotADatabase, OperationInterrupted};
+    use rusqlite::ErrorCode::{
+        DatabaseBusy, DatabaseCorrupt, DatabaseLocked, NotADatabase, OperationInterrupted,
+    };
     match error.sqlite_error_code() {
         Some(OperationInterrupted) => Error::cancelled(),
-        Some(DatabaseCorrupt | NotADatabase) => Error::new(format!("the file is damaged ({error})"))
-            .hint("copy it again, or salvage it with `sqlite3 FILE .recover`."),
-        Some(DatabaseBusy | DatabaseLocked) => {
-            Error::new("another program has it locked").hint("close that program, or load a copy of the file.")
+        Some(DatabaseCorrupt | NotADatabase) => {
+            Error::new(format!("the file is damaged ({error})"))
+                .hint("copy it again, or salvage it with `sqlite3 FILE .recover`.")
         }
+        Some(DatabaseBusy | DatabaseLocked) => Error::new("another program has it locked")
+            .hint("close that program, or load a copy of the file."),
         _ => Error::new(error.to_string()),
     }
 }

@@ -38,7 +38,10 @@ impl Compression {
                 decoder.window_log_max(28)?;
                 Box::new(decoder)
             }
-            Self::Lz4 => Box::new(Lz4Frames { decoder: FrameDecoder::new(InsideFrame(packed)), has_ended: false }),
+            Self::Lz4 => Box::new(Lz4Frames {
+                decoder: FrameDecoder::new(InsideFrame(packed)),
+                has_ended: false,
+            }),
         })
     }
 }
@@ -94,7 +97,12 @@ pub(super) fn plain(path: &Path, job: &Job<'_>) -> Result<PathBuf> {
 }
 
 /// Copies a stream to its end, and returns its length. `from` is the name that progress shows.
-pub(super) fn pour(stream: &mut dyn Read, out: &mut dyn Write, from: &Path, job: &Job<'_>) -> Result<u64> {
+pub(super) fn pour(
+    stream: &mut dyn Read,
+    out: &mut dyn Write,
+    from: &Path,
+    job: &Job<'_>,
+) -> Result<u64> {
     let label = from.file_name().unwrap_or_default().to_string_lossy();
     let mut buffer = vec![0; 1 << 18];
     let mut total = 0;
@@ -113,12 +121,18 @@ pub(super) fn pour(stream: &mut dyn Read, out: &mut dyn Write, from: &Path, job:
 
 pub(super) fn damaged(error: &std::io::Error, unpacked: u64) -> Error {
     let at = thousands(unpacked);
-    Error::new(format!("its compressed data is cut short or damaged after byte {at} of the content ({error})"))
-        .hint("copy or export the file again.")
+    Error::new(format!(
+        "its compressed data is cut short or damaged after byte {at} of the content ({error})"
+    ))
+    .hint("copy or export the file again.")
 }
 
 /// A UTF-8 copy of a text file. A byte order mark overrules `encoding`.
-pub(super) fn to_utf8(path: &Path, encoding: &'static encoding_rs::Encoding, job: &Job<'_>) -> Result<PathBuf> {
+pub(super) fn to_utf8(
+    path: &Path,
+    encoding: &'static encoding_rs::Encoding,
+    job: &Job<'_>,
+) -> Result<PathBuf> {
     let (copy, mut out) = job.temp_file()?;
     let mut decoder = encoding.new_decoder();
     let (mut file, mut input, mut output) = (File::open(path)?, vec![0; 1 << 16], vec![0; 1 << 18]);
@@ -130,8 +144,12 @@ pub(super) fn to_utf8(path: &Path, encoding: &'static encoding_rs::Encoding, job
             decoder.decode_to_utf8_without_replacement(&input[..length], &mut output, length == 0);
         line += memchr::memchr_iter(b'\n', &output[..written]).count() as u64;
         if result != encoding_rs::DecoderResult::InputEmpty {
-            return Err(Error::new(format!("line {} is not valid {}", thousands(line), decoder.encoding().name()))
-                .hint("name the file's encoding after its path, as in `?encoding=windows-1252`."));
+            return Err(Error::new(format!(
+                "line {} is not valid {}",
+                thousands(line),
+                decoder.encoding().name()
+            ))
+            .hint("name the file's encoding after its path, as in `?encoding=windows-1252`."));
         }
         out.write_all(&output[..written])?;
         job.report("", 0, 0)?;
@@ -146,14 +164,20 @@ pub(super) fn to_utf8(path: &Path, encoding: &'static encoding_rs::Encoding, job
 pub(super) fn head(path: &Path, most: u64) -> Result<Vec<u8>> {
     let mut head = Vec::new();
     match open(path)?.take(most).read_to_end(&mut head) {
-        Err(error) if head.is_empty() && Compression::of(path)?.is_some() => Err(damaged(&error, 0)),
+        Err(error) if head.is_empty() && Compression::of(path)?.is_some() => {
+            Err(damaged(&error, 0))
+        }
         Err(error) if head.is_empty() => Err(error.into()),
         _ => Ok(head),
     }
 }
 
 /// A UTF-8 version of a text file that is compressed, or in `encoding`, or in UTF-16 by its byte order mark.
-pub(super) fn text(path: &Path, encoding: Option<&'static encoding_rs::Encoding>, job: &Job<'_>) -> Result<PathBuf> {
+pub(super) fn text(
+    path: &Path,
+    encoding: Option<&'static encoding_rs::Encoding>,
+    job: &Job<'_>,
+) -> Result<PathBuf> {
     let plain = plain(path, job)?;
     let marked = encoding_rs::Encoding::for_bom(&head(&plain, 3)?).map(|(encoding, _)| encoding);
     match marked.or(encoding) {

@@ -18,7 +18,10 @@ pub(crate) struct Copied {
 impl Copied {
     /// `None` if there are no such servers.
     pub fn now(sources: Vec<String>) -> Option<Self> {
-        (!sources.is_empty()).then(|| Self { sources, at: now_millis() })
+        (!sources.is_empty()).then(|| Self {
+            sources,
+            at: now_millis(),
+        })
     }
 
     pub fn id(&self, key: &str) -> String {
@@ -32,10 +35,15 @@ impl Copied {
             seconds @ ..172_800 => count(seconds / 3_600, "hour"),
             seconds => count(seconds / 86_400, "day"),
         };
-        Note { about: self.sources.join(", "), text: format!("this is a copy from {age} ago; --refresh renews it") }
+        Note {
+            about: self.sources.join(", "),
+            text: format!("this is a copy from {age} ago; --refresh renews it"),
+        }
     }
 }
 
 pub(crate) fn now_millis() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .map_or(0, |since| since.as_millis() as u64)
 }

@@ -53,9 +53,18 @@ pub(crate) struct Manifest {
 #[serde(rename_all = "lowercase")]
 pub enum Link {
     /// In S3, below the prefix `scope`. Queries read it as they do any other table.
-    Lake { address: String, region: String, scope: String, select: String },
+    Lake {
+        address: String,
+        region: String,
+        scope: String,
+        select: String,
+    },
     /// On a server that runs the queries itself, and knows the table as `name`.
-    Remote { address: String, engine: String, name: String },
+    Remote {
+        address: String,
+        engine: String,
+        name: String,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -69,12 +78,26 @@ pub enum DatasetKind {
 
 impl DatasetHandle {
     pub(crate) fn new(folder: PathBuf, mut manifest: Manifest, in_use: File, reused: bool) -> Self {
-        manifest.notes.splice(..0, manifest.copied.iter().filter(|_| reused).map(Copied::note));
-        Self { saved_as: None, reused, stored: Arc::new(Stored { folder, manifest, _in_use: in_use }) }
+        manifest.notes.splice(
+            ..0,
+            manifest.copied.iter().filter(|_| reused).map(Copied::note),
+        );
+        Self {
+            saved_as: None,
+            reused,
+            stored: Arc::new(Stored {
+                folder,
+                manifest,
+                _in_use: in_use,
+            }),
+        }
     }
 
     pub(crate) fn named(self, name: &str) -> Self {
-        Self { saved_as: Some(name.to_owned()), ..self }
+        Self {
+            saved_as: Some(name.to_owned()),
+            ..self
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -87,12 +110,18 @@ impl DatasetHandle {
 
     /// The `DATA` arguments that give this dataset again, from any folder.
     pub fn origin(&self) -> Vec<String> {
-        self.saved_as.clone().map_or_else(|| self.sources().to_vec(), |name| vec![name])
+        self.saved_as
+            .clone()
+            .map_or_else(|| self.sources().to_vec(), |name| vec![name])
     }
 
     /// Equal for two handles exactly when they hold the same load of the same sources.
     pub fn id(&self) -> &str {
-        self.stored.folder.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+        self.stored
+            .folder
+            .file_name()
+            .and_then(|name| name.to_str())
+            .unwrap_or_default()
     }
 
     pub fn kind(&self) -> DatasetKind {
@@ -117,7 +146,9 @@ impl DatasetHandle {
     }
 
     pub fn table(&self, name: &str) -> Option<&Table> {
-        self.tables().iter().find(|table| table.name.eq_ignore_ascii_case(name))
+        self.tables()
+            .iter()
+            .find(|table| table.name.eq_ignore_ascii_case(name))
     }
 
     pub fn notes(&self) -> &[Note] {
@@ -131,7 +162,9 @@ impl DatasetHandle {
     }
 
     pub fn remote_table(&self, name: &str) -> Option<&Table> {
-        self.remote_tables().iter().find(|table| table.name.eq_ignore_ascii_case(name))
+        self.remote_tables()
+            .iter()
+            .find(|table| table.name.eq_ignore_ascii_case(name))
     }
 
     /// `None` for a table whose rows are in the dataset's file.
@@ -145,7 +178,9 @@ impl DatasetHandle {
 
     /// The note that says how old a cached copy of a server is.
     pub fn age_note(&self) -> Option<&Note> {
-        self.notes().first().filter(|_| self.reused && self.stored.manifest.copied.is_some())
+        self.notes()
+            .first()
+            .filter(|_| self.reused && self.stored.manifest.copied.is_some())
     }
 
     /// Whether the store had it already, so that no source was read.

@@ -23,14 +23,24 @@ pub fn open_with(memory_bytes: u64, spill: &Path, allow_unsigned: bool) -> Resul
         // Each thread needs working memory of its own.
         ("threads", cores.min(memory_bytes >> 27).max(1).to_string()),
         ("allow_unsigned_extensions", allow_unsigned.to_string()),
-        ("temp_directory", spill.join("spill").to_string_lossy().into_owned()),
+        (
+            "temp_directory",
+            spill.join("spill").to_string_lossy().into_owned(),
+        ),
         ("autoinstall_known_extensions", false.to_string()),
         ("autoload_known_extensions", false.to_string()),
         ("allow_community_extensions", false.to_string()),
     ];
-    let config = settings.iter().try_fold(Config::default(), |config, (name, value)| config.with(name, value));
-    let db = config.and_then(Connection::open_in_memory_with_flags).map_err(error)?;
-    db.execute_batch("SET allow_persistent_secrets = false").map_err(error)?;
+    let config = settings
+        .iter()
+        .try_fold(Config::default(), |config, (name, value)| {
+            config.with(name, value)
+        });
+    let db = config
+        .and_then(Connection::open_in_memory_with_flags)
+        .map_err(error)?;
+    db.execute_batch("SET allow_persistent_secrets = false")
+        .map_err(error)?;
     // A build without ICU knows only UTC, and has no such setting.
     _ = db.execute_batch("SET GLOBAL TimeZone = 'UTC'");
     Ok(db)
@@ -49,9 +59,16 @@ pub fn interruptible<T>(
 
 /// A query's columns, under distinct names.
 pub fn describe(db: &Connection, sql: &str) -> Result<Vec<Column>> {
-    let mut statement = db.prepare(&format!("DESCRIBE FROM query({})", literal(sql))).map_err(error)?;
-    let columns =
-        statement.query_map([], |row| Ok(Column { name: row.get(0)?, data_type: row.get(1)?, description: None }));
+    let mut statement = db
+        .prepare(&format!("DESCRIBE FROM query({})", literal(sql)))
+        .map_err(error)?;
+    let columns = statement.query_map([], |row| {
+        Ok(Column {
+            name: row.get(0)?,
+            data_type: row.get(1)?,
+            description: None,
+        })
+    });
     columns.and_then(Iterator::collect).map_err(error)
 }
 
@@ -59,7 +76,11 @@ pub fn describe(db: &Connection, sql: &str) -> Result<Vec<Column>> {
 pub fn error(error: duckdb::Error) -> Error {
     let message = error.to_string();
     let is_io = message.starts_with("IO Error") || message.contains("Could not write");
-    if is_io && ["No space left", "quota exceeded", "File too large"].iter().any(|sign| message.contains(sign)) {
+    if is_io
+        && ["No space left", "quota exceeded", "File too large"]
+            .iter()
+            .any(|sign| message.contains(sign))
+    {
         Error::disk_full()
     } else if message.starts_with("INTERRUPT") {
         Error::cancelled()

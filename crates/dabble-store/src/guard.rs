@@ -10,9 +10,21 @@ use serde_json::{Map, Value};
 
 use crate::db;
 
-const NODES: [&str; 4] = ["SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"];
-const TABLE_FUNCTIONS: [&str; 7] =
-    ["range", "generate_series", "unnest", "repeat", "repeat_row", "json_each", "json_tree"];
+const NODES: [&str; 4] = [
+    "SELECT_NODE",
+    "SET_OPERATION_NODE",
+    "RECURSIVE_CTE_NODE",
+    "CTE_NODE",
+];
+const TABLE_FUNCTIONS: [&str; 7] = [
+    "range",
+    "generate_series",
+    "unnest",
+    "repeat",
+    "repeat_row",
+    "json_each",
+    "json_tree",
+];
 /// The scalar functions that read the engine's state, or change it.
 const DENIED_FUNCTIONS: &str = "current_setting getvariable getenv json_serialize_plan write_log sleep_ms pg_sleep \
     nextval currval setval get_block_size pg_get_viewdef pg_get_constraintdef format_type";
@@ -37,19 +49,29 @@ pub fn parse(db: &Connection, sql: &str) -> Result<(Value, Used)> {
     if sql.contains('\0') {
         return Err(refused("the query holds a NUL character").hint("write it as chr(0)."));
     }
-    let json: String =
-        db.query_row("SELECT json_serialize_sql(?::VARCHAR)::VARCHAR", [sql], |row| row.get(0)).map_err(db::error)?;
+    let json: String = db
+        .query_row(
+            "SELECT json_serialize_sql(?::VARCHAR)::VARCHAR",
+            [sql],
+            |row| row.get(0),
+        )
+        .map_err(db::error)?;
     let mut reader = serde_json::Deserializer::from_str(&json);
     reader.disable_recursion_limit();
-    let mut tree = Value::deserialize(&mut reader)
-        .map_err(|_| refused("the query holds a number that is out of range").hint("write it as text, with a cast."))?;
+    let mut tree = Value::deserialize(&mut reader).map_err(|_| {
+        refused("the query holds a number that is out of range")
+            .hint("write it as text, with a cast.")
+    })?;
     if tree["error"] == true {
         return Err(unparsed(&tree, sql));
     }
     let node = match tree["statements"].as_array_mut().map(Vec::as_mut_slice) {
         Some([statement]) => statement["node"].take(),
         Some([]) | None => return Err(refused("the query is empty").hint("write one SELECT.")),
-        Some(_) => return Err(refused("only one statement can run at a time").hint("send each SELECT on its own.")),
+        Some(_) => {
+            return Err(refused("only one statement can run at a time")
+                .hint("send each SELECT on its own."));
+        }
     };
     let mut walk = Walk::default();
     walk.node(&node)?;
@@ -58,28 +80,45 @@ pub fn parse(db: &Connection, sql: &str) -> Result<(Value, Used)> {
 
 pub fn unparse(db: &Connection, node: &str) -> Result<String> {
     let tree = format!(r#"{{"error": false, "statements": [{{"node": {node}}}]}}"#);
-    db.query_row("SELECT json_deserialize_sql(?::JSON)", [tree], |row| row.get(0)).map_err(db::error)
+    db.query_row("SELECT json_deserialize_sql(?::JSON)", [tree], |row| {
+        row.get(0)
+    })
+    .map_err(db::error)
 }
 
 fn unparsed(tree: &Value, sql: &str) -> Error {
     let said = text(&tree["error_message"]);
     if said.contains("Only SELECT") {
-        let is_pivot = sql.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(|word| word == "pivot");
+        let is_pivot = sql
+            .to_lowercase()
+            .split(|c: char| !c.is_alphanumeric())
+            .any(|word| word == "pivot");
         return refused("only one SELECT is allowed").hint(match is_pivot {
             true => "PIVOT needs its values listed, as in `ON year IN (2023, 2024)`.",
             false => "the dataset never changes; to keep a result, use run_sql's `save_as` or `dabble sql --out`.",
         });
     }
-    let place = text(&tree["position"]).parse::<usize>().ok().and_then(|at| Some((sql.get(..at)?, sql.get(at..)?)));
-    let place = place.filter(|(_, rest)| !rest.trim().is_empty()).map(|(before, rest)| {
+    let place = text(&tree["position"])
+        .parse::<usize>()
+        .ok()
+        .and_then(|at| Some((sql.get(..at)?, sql.get(at..)?)));
+    let place = place
+        .filter(|(_, rest)| !rest.trim().is_empty())
+        .map(|(before, rest)| {
+            format!(
+                " (line {}: {})",
+                before.matches('\n').count() + 1,
+                shorten(rest.lines().next().unwrap_or_default(), 40)
+            )
+        });
+    Error::of(
+        ErrorKind::Sql,
         format!(
-            " (line {}: {})",
-            before.matches('\n').count() + 1,
-            shorten(rest.lines().next().unwrap_or_default(), 40)
-        )
-    });
-    Error::of(ErrorKind::Sql, format!("cannot parse the query: {said}{}", place.unwrap_or_default()))
-        .hint("the dialect is DuckDB's: \"double quotes\" for names, 'single quotes' for text.")
+            "cannot parse the query: {said}{}",
+            place.unwrap_or_default()
+        ),
+    )
+    .hint("the dialect is DuckDB's: \"double quotes\" for names, 'single quotes' for text.")
 }
 
 fn refused(why: impl Into<String>) -> Error {
@@ -91,7 +130,11 @@ fn text(value: &Value) -> &str {
 }
 
 fn fields(value: &Value) -> impl Iterator<Item = (&str, &Value)> {
-    value.as_object().into_iter().flat_map(Map::iter).map(|(key, value)| (key.as_str(), value))
+    value
+        .as_object()
+        .into_iter()
+        .flat_map(Map::iter)
+        .map(|(key, value)| (key.as_str(), value))
 }
 
 #[derive(Default)]
@@ -107,7 +150,8 @@ impl Walk {
         if !NODES.contains(&kind) {
             let statement = kind.split('_').next().unwrap_or_default();
             return Err(
-                refused(format!("{statement} is not allowed, even inside a SELECT")).hint("write a plain SELECT.")
+                refused(format!("{statement} is not allowed, even inside a SELECT"))
+                    .hint("write a plain SELECT."),
             );
         }
         let outer = self.ctes.len();
@@ -149,11 +193,12 @@ impl Walk {
             }
             "SHOW_REF"
                 if table["query"].is_null()
-                    && !text(&table["table_name"]).trim_matches('"').eq_ignore_ascii_case("tables") =>
+                    && !text(&table["table_name"])
+                        .trim_matches('"')
+                        .eq_ignore_ascii_case("tables") =>
             {
-                return Err(
-                    refused("of SHOW, only SHOW TABLES is allowed").hint("use DESCRIBE, or information_schema.")
-                );
+                return Err(refused("of SHOW, only SHOW TABLES is allowed")
+                    .hint("use DESCRIBE, or information_schema."));
             }
             "SHOW_REF" => self.used.lists_tables |= table["query"].is_null(),
             "JOIN" | "SUBQUERY" | "EXPRESSION_LIST" | "EMPTY" | "PIVOT" => {}
@@ -167,15 +212,29 @@ impl Walk {
 
     fn named_table(&mut self, table: &Value) -> Result<()> {
         let name = text(&table["table_name"]);
-        let path = table["qualified_name"]["path"].as_array().map(|path| path.iter().map(text).collect::<Vec<_>>());
-        let mut path = path.unwrap_or_else(|| vec![text(&table["catalog_name"]), text(&table["schema_name"]), name]);
+        let path = table["qualified_name"]["path"]
+            .as_array()
+            .map(|path| path.iter().map(text).collect::<Vec<_>>());
+        let mut path = path.unwrap_or_else(|| {
+            vec![
+                text(&table["catalog_name"]),
+                text(&table["schema_name"]),
+                name,
+            ]
+        });
         path.retain(|part| !part.is_empty());
-        let qualifier = path[..path.len().saturating_sub(1)].join(".").to_ascii_lowercase();
+        let qualifier = path[..path.len().saturating_sub(1)]
+            .join(".")
+            .to_ascii_lowercase();
         let is_cte = self.ctes.contains(&name.to_ascii_lowercase());
         match qualifier.as_str() {
             "" | "recurring" if is_cte => {}
-            "information_schema" if dabble_core::sql::is_identifier(name) => self.used.lists_tables = true,
-            "" | "main" | "dataset" | "dataset.main" => _ = self.used.tables.insert(name.to_owned()),
+            "information_schema" if dabble_core::sql::is_identifier(name) => {
+                self.used.lists_tables = true
+            }
+            "" | "main" | "dataset" | "dataset.main" => {
+                _ = self.used.tables.insert(name.to_owned())
+            }
             _ => _ = self.used.tables.insert(path.join(".")),
         }
         Ok(())
@@ -187,12 +246,15 @@ impl Walk {
         } else if text(&value["type"]).ends_with("_NODE") {
             return self.node(value);
         } else if value["class"] == "PARAMETER" {
-            return Err(refused("the query has a parameter with no value").hint("write the value into the query."));
+            return Err(refused("the query has a parameter with no value")
+                .hint("write the value into the query."));
         } else if let Some(function) = value["function_name"].as_str().map(str::to_lowercase) {
-            if DENIED_FUNCTIONS.split_whitespace().any(|denied| denied == function) {
-                return Err(
-                    refused(format!("the function {function} is not allowed")).hint("queries read only the data.")
-                );
+            if DENIED_FUNCTIONS
+                .split_whitespace()
+                .any(|denied| denied == function)
+            {
+                return Err(refused(format!("the function {function} is not allowed"))
+                    .hint("queries read only the data."));
             }
             self.used.functions.insert(function);
         }
@@ -211,11 +273,16 @@ mod tests {
         let sql = r"SELECT DISTINCT function_name FROM duckdb_functions() WHERE function_type = 'macro'
                     AND regexp_matches(macro_definition, 'duckdb_\w+\(|pragma_|current_setting|query_table|sleep_ms')";
         let mut macros = db.prepare(sql).unwrap();
-        let macros: Vec<String> = macros.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect();
+        let macros: Vec<String> = macros
+            .query_map([], |row| row.get(0))
+            .unwrap()
+            .map(Result::unwrap)
+            .collect();
         assert!(!macros.is_empty());
         for name in macros {
             assert!(
-                parse(&db, &format!("SELECT {name}(1)")).is_err_and(|error| error.kind == ErrorKind::Refused),
+                parse(&db, &format!("SELECT {name}(1)"))
+                    .is_err_and(|error| error.kind == ErrorKind::Refused),
                 "{name}"
             );
         }

@@ -25,11 +25,16 @@ pub const LOGIN_CHECK_TIME: Duration = Duration::from_secs(2);
 pub const SQL_BYTES: usize = 1 << 20;
 
 pub fn too_large(what: &str) -> Error {
-    Error::new(format!("{what} is larger than the limit of {}", bytes(VALUE_BYTES as u64)))
-        .hint("the file is probably damaged; if it is not, leave that value out of the export.")
+    Error::new(format!(
+        "{what} is larger than the limit of {}",
+        bytes(VALUE_BYTES as u64)
+    ))
+    .hint("the file is probably damaged; if it is not, leave that value out of the export.")
 }
 
 pub fn too_deep() -> Error {
-    Error::new(format!("a value is nested deeper than the limit of {NESTING} levels"))
-        .hint("the file is probably damaged; if it is not, flatten that value before the export.")
+    Error::new(format!(
+        "a value is nested deeper than the limit of {NESTING} levels"
+    ))
+    .hint("the file is probably damaged; if it is not, flatten that value before the export.")
 }

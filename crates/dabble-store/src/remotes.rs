@@ -15,7 +15,11 @@ use crate::load::Plan;
 /// What queries need of the drivers. A dataset keeps only the addresses of its links, so these also find the secrets.
 pub trait Remotes: Send + Sync {
     /// For all of the dataset's tables that are read in place, with the keys as they are now. `None` if it has none.
-    fn lake_access(&self, dataset: &DatasetHandle, cancel: &CancellationToken) -> Result<Option<LakeAccess>>;
+    fn lake_access(
+        &self,
+        dataset: &DatasetHandle,
+        cancel: &CancellationToken,
+    ) -> Result<Option<LakeAccess>>;
 
     /// The plan whose one table, called `name`, is what the server at `address` answers to a SELECT.
     fn query_plan(&self, address: &str, sql: &str, name: &str) -> Result<Plan>;
@@ -36,12 +40,20 @@ impl LakeAccess {
     /// A DuckDB that can read the prefixes, and is yet to be locked.
     pub fn open(&self, memory_bytes: u64, spill: &Path) -> Result<Connection> {
         let db = open_with(memory_bytes, spill, self.may_be_unsigned)?;
-        db.execute_batch(&format!("LOAD {}", path_literal(&self.extension))).map_err(|error| {
-            Error::new(format!("cannot load DuckDB's httpfs extension: {error}")).hint("use --copy, which needs none.")
-        })?;
+        db.execute_batch(&format!("LOAD {}", path_literal(&self.extension)))
+            .map_err(|error| {
+                Error::new(format!("cannot load DuckDB's httpfs extension: {error}"))
+                    .hint("use --copy, which needs none.")
+            })?;
         // DuckDB's own message would quote the statement, keys and all.
-        let refused = |_| Error::new("DuckDB refuses the settings for S3").hint("check the endpoint, or use --copy.");
-        self.statements.iter().try_for_each(|statement| db.execute_batch(statement)).map_err(refused)?;
+        let refused = |_| {
+            Error::new("DuckDB refuses the settings for S3")
+                .hint("check the endpoint, or use --copy.")
+        };
+        self.statements
+            .iter()
+            .try_for_each(|statement| db.execute_batch(statement))
+            .map_err(refused)?;
         Ok(db)
     }
 

@@ -51,7 +51,10 @@ pub enum Worker {
 
 /// Call this first in `main`, and [`Worker::Program`] can name your own program. In a worker it never returns.
 pub fn serve_if_worker() {
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == dabble_sandbox::WORKER_ARGUMENT) {
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|argument| argument == dabble_sandbox::WORKER_ARGUMENT)
+    {
         dabble_sandbox::run_worker();
     }
 }
@@ -127,23 +130,38 @@ impl Stop {
 
 impl Builder {
     pub fn new(worker: Worker) -> Self {
-        Self { worker, home: None, planner: None, name: None, data: Vec::new() }
+        Self {
+            worker,
+            home: None,
+            planner: None,
+            name: None,
+            data: Vec::new(),
+        }
     }
 
     /// Where state is kept, in place of `DABBLE_HOME`.
     pub fn home(self, folder: impl Into<PathBuf>) -> Self {
-        Self { home: Some(folder.into()), ..self }
+        Self {
+            home: Some(folder.into()),
+            ..self
+        }
     }
 
     /// What `--llm` takes.
     pub fn planner(self, name: &str) -> Self {
-        Self { planner: Some(name.to_owned()), ..self }
+        Self {
+            planner: Some(name.to_owned()),
+            ..self
+        }
     }
 
     /// What `--session` takes: the conversation is stored under this name, with its scratch tables, and resumed if it
     /// is there already.
     pub fn name(self, name: &str) -> Self {
-        Self { name: Some(name.to_owned()), ..self }
+        Self {
+            name: Some(name.to_owned()),
+            ..self
+        }
     }
 
     /// Adds a source, written as `-d` takes it. With none, the dataset is the bundled one.
@@ -160,7 +178,9 @@ impl Builder {
 
     /// Loads the sources, unless the store has them already.
     pub fn open(self) -> Result<Session, Error> {
-        self.conversation().map(|conversation| Session { conversation }).map_err(Error)
+        self.conversation()
+            .map(|conversation| Session { conversation })
+            .map_err(Error)
     }
 
     fn conversation(self) -> dabble_core::Result<Conversation> {
@@ -172,10 +192,16 @@ impl Builder {
         let llm = home.llm(self.planner.as_deref(), None, None)?;
         let options = LoadOptions::default();
         let sources = self.data.into_iter().collect::<Result<Vec<_>, _>>()?;
-        let given = (!sources.is_empty()).then(|| home.load_sources(&sources, &options)).transpose()?;
+        let given = (!sources.is_empty())
+            .then(|| home.load_sources(&sources, &options))
+            .transpose()?;
         match self.name {
             Some(name) => Conversation::named(&home, &name, given, llm, &options),
-            None => Conversation::new(&home, given.map_or_else(|| home.load(&[], &options), Ok)?, llm),
+            None => Conversation::new(
+                &home,
+                given.map_or_else(|| home.load(&[], &options), Ok)?,
+                llm,
+            ),
         }
     }
 }
@@ -187,10 +213,19 @@ impl Session {
     }
 
     /// [`Self::ask`], which tells `on_event` of its progress, and which `stop` can end.
-    pub fn ask_with(&mut self, question: &str, stop: &Stop, mut on_event: impl FnMut(Event)) -> Result<Answer, Error> {
+    pub fn ask_with(
+        &mut self,
+        question: &str,
+        stop: &Stop,
+        mut on_event: impl FnMut(Event),
+    ) -> Result<Answer, Error> {
         let cancel = &stop.0;
-        let mut tell = |event: &dabble_agent::Event| Event::of(event).into_iter().for_each(&mut on_event);
-        let answer = self.conversation.ask(&Question::new(question), cancel, &mut tell).map_err(Error)?;
+        let mut tell =
+            |event: &dabble_agent::Event| Event::of(event).into_iter().for_each(&mut on_event);
+        let answer = self
+            .conversation
+            .ask(&Question::new(question), cancel, &mut tell)
+            .map_err(Error)?;
         let outcome = match answer.report.outcome {
             dabble_agent::Outcome::Answered => Outcome::Answered,
             dabble_agent::Outcome::Declined => Outcome::Declined,
@@ -200,26 +235,57 @@ impl Session {
         let result = answer.all_rows(cancel).map_err(Error)?.map(table);
         let report = answer.report;
         let queries = report.queries.into_iter().map(|query| query.sql).collect();
-        Ok(Answer { outcome, text: report.answer, result, queries, warnings: report.warnings })
+        Ok(Answer {
+            outcome,
+            text: report.answer,
+            result,
+            queries,
+            warnings: report.warnings,
+        })
     }
 
     /// Runs one SELECT in the sandbox.
     pub fn sql(&self, select: &str) -> Result<Table, Error> {
-        self.conversation.context().sandbox().query(select, None, &CancellationToken::new()).map(table).map_err(Error)
+        self.conversation
+            .context()
+            .sandbox()
+            .query(select, None, &CancellationToken::new())
+            .map(table)
+            .map_err(Error)
     }
 
     /// Calls a tool as `dabble tool` does, though `connect_datalake` reaches only what a planner's would.
-    pub fn call(&mut self, tool: &str, arguments: serde_json::Value, stop: &Stop) -> Result<ToolOutput, Error> {
-        let output = self.conversation.call(tool, arguments, &stop.0).map_err(Error)?;
-        Ok(ToolOutput { text: output.text, data: output.data })
+    pub fn call(
+        &mut self,
+        tool: &str,
+        arguments: serde_json::Value,
+        stop: &Stop,
+    ) -> Result<ToolOutput, Error> {
+        let output = self
+            .conversation
+            .call(tool, arguments, &stop.0)
+            .map_err(Error)?;
+        Ok(ToolOutput {
+            text: output.text,
+            data: output.data,
+        })
     }
 
     /// What the load converted, guessed or left out.
     pub fn notes(&self) -> Vec<String> {
-        self.conversation.context().dataset().notes().iter().map(ToString::to_string).collect()
+        self.conversation
+            .context()
+            .dataset()
+            .notes()
+            .iter()
+            .map(ToString::to_string)
+            .collect()
     }
 }
 
 fn table(rows: dabble_sandbox::Rows) -> Table {
-    Table { columns: rows.columns.into_iter().map(|column| column.name).collect(), rows: rows.rows }
+    Table {
+        columns: rows.columns.into_iter().map(|column| column.name).collect(),
+        rows: rows.rows,
+    }
 }

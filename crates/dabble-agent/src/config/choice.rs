@@ -21,11 +21,17 @@ impl Config {
         let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let before = super::read_text(path)?.unwrap_or_default();
         let after = with_choice(&before, choice).ok_or_else(|| {
-            Error::new("it is no longer valid").hint("`dabble doctor` tells what is wrong with it.").reading(path)
+            Error::new("it is no longer valid")
+                .hint("`dabble doctor` tells what is wrong with it.")
+                .reading(path)
         })?;
         let permissions = path.metadata().map(|found| found.permissions());
         write_atomically(path, after.as_bytes())?;
-        permissions.map_or(Ok(()), |permissions| std::fs::set_permissions(path, permissions)).writing(path)
+        permissions
+            .map_or(Ok(()), |permissions| {
+                std::fs::set_permissions(path, permissions)
+            })
+            .writing(path)
     }
 }
 
@@ -33,12 +39,28 @@ fn with_choice(text: &str, choice: &Choice<'_>) -> Option<String> {
     let mut document: DocumentMut = text.parse().ok()?;
     set(document.as_table_mut(), "llm", choice.llm.into());
     let effort = choice.effort.map(|effort| ("effort", effort.name().into()));
-    for (key, value) in effort.into_iter().chain(choice.text_tools.map(|is_on| ("text_tools", is_on.into()))) {
-        set(document.entry("model").or_insert_with(toml_edit::table).as_table_like_mut()?, key, value);
+    for (key, value) in effort
+        .into_iter()
+        .chain(choice.text_tools.map(|is_on| ("text_tools", is_on.into())))
+    {
+        set(
+            document
+                .entry("model")
+                .or_insert_with(toml_edit::table)
+                .as_table_like_mut()?,
+            key,
+            value,
+        );
     }
     // The crate writes every line end as LF.
     let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    Some(document.to_string().lines().flat_map(|line| [line, line_end]).collect())
+    Some(
+        document
+            .to_string()
+            .lines()
+            .flat_map(|line| [line, line_end])
+            .collect(),
+    )
 }
 
 /// Keeps the comments around a value that is there.
@@ -58,18 +80,31 @@ mod tests {
 
     #[test]
     fn the_rest_of_the_file_stays_however_it_is_written() {
-        let choice = Choice { llm: "ollama:a\"b", effort: Some(Effort::Low), text_tools: None };
+        let choice = Choice {
+            llm: "ollama:a\"b",
+            effort: Some(Effort::Low),
+            text_tools: None,
+        };
         for (text, kept) in [
             ("", ""),
-            ("# Mine.\nllm = 'stub' # For now.\n", "# Mine.\nllm = 'ollama:a\"b' # For now.\n"),
-            ("[limits]\nsteps = 3 # Few.\n", "[limits]\nsteps = 3 # Few.\n"),
+            (
+                "# Mine.\nllm = 'stub' # For now.\n",
+                "# Mine.\nllm = 'ollama:a\"b' # For now.\n",
+            ),
+            (
+                "[limits]\nsteps = 3 # Few.\n",
+                "[limits]\nsteps = 3 # Few.\n",
+            ),
             ("model = { retries = 1 }\n", "retries = 1"),
             ("model.effort = 'max'\n", "model.effort"),
             ("\u{feff}[model.extra_body]\r\nseed = 1\r\n", "seed = 1\r\n"),
         ] {
             let saved = with_choice(text, &choice).unwrap();
             let config: Config = toml::from_str(&saved).unwrap();
-            assert_eq!((config.llm.as_deref(), config.model.effort), (Some(choice.llm), choice.effort));
+            assert_eq!(
+                (config.llm.as_deref(), config.model.effort),
+                (Some(choice.llm), choice.effort)
+            );
             assert!(saved.contains(kept), "{saved}");
         }
     }

@@ -71,16 +71,30 @@ pub struct Budget {
 impl Config {
     /// The defaults, if there is no such file.
     pub fn read(path: &Path) -> Result<Self> {
-        let Some(text) = read_text(path)? else { return Ok(Self::default()) };
-        let version = text.parse::<toml::Table>().ok().and_then(|table| table.get("version")?.as_integer());
+        let Some(text) = read_text(path)? else {
+            return Ok(Self::default());
+        };
+        let version = text
+            .parse::<toml::Table>()
+            .ok()
+            .and_then(|table| table.get("version")?.as_integer());
         if version.is_some_and(|version| version > VERSION.into()) {
-            return Err(Error::new("it is for a newer dabble").hint("upgrade dabble.").reading(path));
+            return Err(Error::new("it is for a newer dabble")
+                .hint("upgrade dabble.")
+                .reading(path));
         }
         toml::from_str(&text).map_err(|error| {
             // The crate's own message quotes the line, which may hold a password.
-            let line =
-                error.span().and_then(|span| text.get(..span.start)).map_or(0, |text| text.matches('\n').count());
-            let cause = error.message().split('"').step_by(2).collect::<Vec<_>>().join("…");
+            let line = error
+                .span()
+                .and_then(|span| text.get(..span.start))
+                .map_or(0, |text| text.matches('\n').count());
+            let cause = error
+                .message()
+                .split('"')
+                .step_by(2)
+                .collect::<Vec<_>>()
+                .join("…");
             Error::new(format!("line {}: {cause}", line + 1))
                 .hint("docs/configuration.md lists the keys.")
                 .reading(path)
@@ -89,7 +103,11 @@ impl Config {
 
     /// The provider that `extra_body` was written for, if it is set and `llm` tells. It may hold that provider's key.
     pub fn extra_body_provider(&self) -> Option<&str> {
-        let provider = self.llm.as_deref().map(provider).filter(|name| !["builtin", "stub"].contains(name));
+        let provider = self
+            .llm
+            .as_deref()
+            .map(provider)
+            .filter(|name| !["builtin", "stub"].contains(name));
         provider.filter(|_| !self.model.extra_body.is_empty())
     }
 
@@ -103,7 +121,9 @@ impl Config {
 
     pub(crate) fn sandbox(&self, isolation: Isolation) -> SandboxOptions {
         let defaults = SandboxOptions::new(isolation);
-        let bytes = |megabytes: Option<NonZeroU32>| megabytes.map(|megabytes| u64::from(megabytes.get()) << 20);
+        let bytes = |megabytes: Option<NonZeroU32>| {
+            megabytes.map(|megabytes| u64::from(megabytes.get()) << 20)
+        };
         SandboxOptions {
             time: seconds(self.limits.query_seconds).unwrap_or(defaults.time),
             memory_bytes: bytes(self.limits.memory_mb).unwrap_or(defaults.memory_bytes),
@@ -119,19 +139,30 @@ impl Config {
     /// `asked` with the limits that are set here.
     pub(crate) fn live(&self, asked: &LiveOptions) -> LiveOptions {
         LiveOptions {
-            max_age: self.limits.copy_minutes.map_or(asked.max_age, |minutes| Duration::from_mins(minutes.into())),
-            copy_bytes: self.limits.copy_mb.map_or(asked.copy_bytes, |megabytes| u64::from(megabytes.get()) << 20),
+            max_age: self
+                .limits
+                .copy_minutes
+                .map_or(asked.max_age, |minutes| Duration::from_mins(minutes.into())),
+            copy_bytes: self.limits.copy_mb.map_or(asked.copy_bytes, |megabytes| {
+                u64::from(megabytes.get()) << 20
+            }),
             ..asked.clone()
         }
     }
 
     pub(crate) fn label_rows(&self) -> u64 {
-        self.limits.label_rows.map_or(2_000, |rows| rows.get().into())
+        self.limits
+            .label_rows
+            .map_or(2_000, |rows| rows.get().into())
     }
 
     /// Unless it is set, a million rows or 50 million cells, whichever is less.
     pub(crate) fn training_rows(&self, columns: usize) -> u64 {
-        self.limits.training_rows.map_or(50_000_000 / columns.max(50) as u64, |rows| rows.get().into())
+        self.limits
+            .training_rows
+            .map_or(50_000_000 / columns.max(50) as u64, |rows| {
+                rows.get().into()
+            })
     }
 }
 
@@ -157,7 +188,9 @@ impl ModelSettings {
             ("extra_body", !self.extra_body.is_empty()),
             ("label_model", self.label_model.is_some()),
         ];
-        keys.into_iter().filter_map(|(key, is_set)| is_set.then_some(key)).collect()
+        keys.into_iter()
+            .filter_map(|(key, is_set)| is_set.then_some(key))
+            .collect()
     }
 
     /// For any model. The planner's limits and effort need not suit another.

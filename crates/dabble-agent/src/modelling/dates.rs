@@ -33,12 +33,25 @@ pub(crate) enum Found {
 /// The format that every value fits, blanks aside.
 pub(crate) fn detect<'a>(values: impl Iterator<Item = &'a str> + Clone) -> Found {
     let values = values.filter(|text| !text.trim().is_empty());
-    let others = DATES.iter().flat_map(|date| TIMES.map(|time| format!("{date}{time}")));
+    let others = DATES
+        .iter()
+        .flat_map(|date| TIMES.map(|time| format!("{date}{time}")));
     let formats = std::iter::once(ISO.to_owned()).chain(others);
-    let mut fitting = formats.filter(|format| values.clone().all(|text| parse(text, format).is_some()));
-    let Some(first) = values.clone().next().and_then(|_| fitting.next()) else { return Found::Nothing };
-    let differs = |other: String| values.clone().any(|text| parse(text, &other) != parse(text, &first));
-    if fitting.any(differs) { Found::Ambiguous } else { Found::Format(first) }
+    let mut fitting =
+        formats.filter(|format| values.clone().all(|text| parse(text, format).is_some()));
+    let Some(first) = values.clone().next().and_then(|_| fitting.next()) else {
+        return Found::Nothing;
+    };
+    let differs = |other: String| {
+        values
+            .clone()
+            .any(|text| parse(text, &other) != parse(text, &first))
+    };
+    if fitting.any(differs) {
+        Found::Ambiguous
+    } else {
+        Found::Format(first)
+    }
 }
 
 /// Microseconds since 1970. A time with no offset is taken as UTC, as the sandbox takes it.
@@ -53,9 +66,16 @@ pub(crate) fn parse(text: &str, format: &str) -> Option<i64> {
         text.parse::<civil::DateTime>().ok()?
     } else {
         // A year of two digits could be of any century.
-        strtime::parse(format, text).ok()?.to_datetime().ok().filter(|moment| moment.year() >= 1000)?
+        strtime::parse(format, text)
+            .ok()?
+            .to_datetime()
+            .ok()
+            .filter(|moment| moment.year() >= 1000)?
     };
-    Offset::UTC.to_timestamp(civil).ok().map(Timestamp::as_microsecond)
+    Offset::UTC
+        .to_timestamp(civil)
+        .ok()
+        .map(Timestamp::as_microsecond)
 }
 
 #[cfg(test)]
@@ -67,7 +87,9 @@ mod tests {
             Found::Nothing => "nothing".to_owned(),
             Found::Ambiguous => "ambiguous".to_owned(),
             Found::Format(format) => {
-                Timestamp::from_microsecond(parse(values[0], &format).unwrap()).unwrap().to_string()
+                Timestamp::from_microsecond(parse(values[0], &format).unwrap())
+                    .unwrap()
+                    .to_string()
             }
         }
     }
@@ -75,9 +97,20 @@ mod tests {
     #[test]
     fn every_value_has_a_say_in_the_format() {
         for (values, first) in [
-            (&["2024-03-01T12:00:00+02:00", "", "2024-03-02", "2024-03-02 08:00"][..], "2024-03-01T10:00:00Z"),
+            (
+                &[
+                    "2024-03-01T12:00:00+02:00",
+                    "",
+                    "2024-03-02",
+                    "2024-03-02 08:00",
+                ][..],
+                "2024-03-01T10:00:00Z",
+            ),
             (&["3/1/2024", "3/13/2024"], "2024-03-01T00:00:00Z"),
-            (&["3/1/2024 1:30 PM", "13/1/2024 9:00 AM"], "2024-01-03T13:30:00Z"),
+            (
+                &["3/1/2024 1:30 PM", "13/1/2024 9:00 AM"],
+                "2024-01-03T13:30:00Z",
+            ),
             (&["May 3, 2024"], "2024-05-03T00:00:00Z"),
             (&["3/1/2024", "4/1/2024"], "ambiguous"),
             (&["2024-03-01", "soon"], "nothing"),

@@ -24,16 +24,26 @@ impl Field {
             _ if column.is_number() || column.is_duration() => Values::Numbers(Vec::new()),
             _ => return Self::text(columns, index),
         };
-        Self { name: column.name.clone(), wanted: Wanted::Number(index), values }
+        Self {
+            name: column.name.clone(),
+            wanted: Wanted::Number(index),
+            values,
+        }
     }
 
     pub fn text(columns: &[Column], index: usize) -> Self {
-        Self { name: columns[index].name.clone(), wanted: Wanted::Text(index), values: Values::Text(Text::default()) }
+        Self {
+            name: columns[index].name.clone(),
+            wanted: Wanted::Text(index),
+            values: Values::Text(Text::default()),
+        }
     }
 
     /// Turns text that is all dates into dates, and returns their format. Either finding leaves a note.
     pub fn find_dates(&mut self, notes: &mut Vec<String>) -> Result<Option<String>> {
-        let Values::Text(text) = &self.values else { return Ok(None) };
+        let Values::Text(text) = &self.values else {
+            return Ok(None);
+        };
         match dates::detect(text.levels()) {
             Found::Nothing => {}
             Found::Ambiguous => notes.push(format!(
@@ -50,14 +60,26 @@ impl Field {
 
     /// Turns text in this format, or in ISO 8601, into dates.
     pub fn read_dates(&mut self, format: &str) -> Result<()> {
-        let Values::Text(text) = &self.values else { return Ok(()) };
-        let read = |text: &str| {
-            dates::parse(text, format).or_else(|| dates::parse(text, dates::ISO)).ok_or_else(|| {
-                Error::new(format!("{:?} holds {:?}, which is no date ({format})", self.name, shorten(text, 60)))
-                    .hint("make the column a date with try_strptime or TRY_CAST.")
-            })
+        let Values::Text(text) = &self.values else {
+            return Ok(());
         };
-        let times = text.iter().map(|cell| cell.filter(|text| !text.trim().is_empty()).map(read).transpose());
+        let read = |text: &str| {
+            dates::parse(text, format)
+                .or_else(|| dates::parse(text, dates::ISO))
+                .ok_or_else(|| {
+                    Error::new(format!(
+                        "{:?} holds {:?}, which is no date ({format})",
+                        self.name,
+                        shorten(text, 60)
+                    ))
+                    .hint("make the column a date with try_strptime or TRY_CAST.")
+                })
+        };
+        let times = text.iter().map(|cell| {
+            cell.filter(|text| !text.trim().is_empty())
+                .map(read)
+                .transpose()
+        });
         self.values = Values::Times(times.collect::<Result<_>>()?);
         Ok(())
     }
@@ -66,9 +88,15 @@ impl Field {
     fn extend(&mut self, cells: Cells) -> usize {
         match (&mut self.values, &cells) {
             (Values::Numbers(all), Cells::Numbers(new)) => all.extend_from_slice(new),
-            (Values::Booleans(all), Cells::Numbers(new)) => all.extend(new.iter().map(|n| known(*n).map(|n| n != 0.0))),
-            (Values::Times(all), Cells::Numbers(new)) => all.extend(new.iter().map(|n| known(*n).map(|n| n as i64))),
-            (Values::Text(all), Cells::Text(new)) => new.iter().for_each(|cell| all.push(cell.as_deref())),
+            (Values::Booleans(all), Cells::Numbers(new)) => {
+                all.extend(new.iter().map(|n| known(*n).map(|n| n != 0.0)))
+            }
+            (Values::Times(all), Cells::Numbers(new)) => {
+                all.extend(new.iter().map(|n| known(*n).map(|n| n as i64)))
+            }
+            (Values::Text(all), Cells::Text(new)) => {
+                new.iter().for_each(|cell| all.push(cell.as_deref()))
+            }
             _ => unreachable!("a field asks for the cells that it holds"),
         }
         match cells {
@@ -83,7 +111,12 @@ fn known(number: f64) -> Option<f64> {
 }
 
 /// Fills the fields with all the rows of a query, and returns their number.
-pub(crate) fn read(sandbox: &Sandbox, sql: &str, fields: &mut [Field], cancel: &CancellationToken) -> Result<usize> {
+pub(crate) fn read(
+    sandbox: &Sandbox,
+    sql: &str,
+    fields: &mut [Field],
+    cancel: &CancellationToken,
+) -> Result<usize> {
     let (wanted, mut rows) = (Vec::from_iter(fields.iter().map(|field| field.wanted)), 0);
     sandbox.stream_columns(sql, &wanted, cancel, &mut |chunk| {
         rows += fill(fields, chunk);
@@ -116,7 +149,10 @@ pub(crate) fn read_batches(
 }
 
 fn fill(fields: &mut [Field], chunk: Vec<Cells>) -> usize {
-    fields.iter_mut().zip(chunk).fold(0, |_, (field, cells)| field.extend(cells))
+    fields
+        .iter_mut()
+        .zip(chunk)
+        .fold(0, |_, (field, cells)| field.extend(cells))
 }
 
 pub(crate) fn table(fields: Vec<Field>) -> Result<dabble_ml::Table> {

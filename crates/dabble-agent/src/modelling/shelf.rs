@@ -43,14 +43,35 @@ pub(crate) fn name(name: &str) -> Result<String> {
 impl Trained {
     /// The session's model of this name, or else the saved one.
     pub fn find(context: &Context, wanted: &str) -> Result<Self> {
-        let (name, folders) = (name(wanted)?, [context.session_folder("models")?, saved_folder(context)]);
-        let Some(path) = folders.iter().map(|folder| path_of(folder, &name)).find(|path| path.exists()) else {
-            let files = folders.iter().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
-            let names = files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(EXTENSION)?.to_owned()));
+        let (name, folders) = (
+            name(wanted)?,
+            [context.session_folder("models")?, saved_folder(context)],
+        );
+        let Some(path) = folders
+            .iter()
+            .map(|folder| path_of(folder, &name))
+            .find(|path| path.exists())
+        else {
+            let files = folders
+                .iter()
+                .flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
+            let names = files.filter_map(|file| {
+                Some(
+                    file.file_name()
+                        .to_str()?
+                        .strip_suffix(EXTENSION)?
+                        .to_owned(),
+                )
+            });
             let names: Vec<_> = names.collect();
             let error = unknown("model", wanted, names.iter().map(String::as_str));
-            let hint = "train_model makes one. It lasts for the session, or for good with \"save\": true.";
-            return Err(if names.is_empty() { error.hint(hint) } else { error });
+            let hint =
+                "train_model makes one. It lasts for the session, or for good with \"save\": true.";
+            return Err(if names.is_empty() {
+                error.hint(hint)
+            } else {
+                error
+            });
         };
         Self::from_bytes(name, &std::fs::read(&path).reading(&path)?).reading(&path)
     }
@@ -68,24 +89,56 @@ impl Trained {
 
     /// Reasons to distrust it, each under its name.
     pub fn warnings(&self) -> Vec<String> {
-        self.model.report().warnings.iter().map(|warning| format!("model {}: {warning}", self.name)).collect()
+        self.model
+            .report()
+            .warnings
+            .iter()
+            .map(|warning| format!("model {}: {warning}", self.name))
+            .collect()
     }
 
     /// A maker of empty fields for the columns that the model needs, out of those of `table`.
-    pub fn fields<'a>(&'a self, table: &str, columns: &'a [Column]) -> Result<impl Fn() -> Vec<Field> + use<'a>> {
-        let find = |name: &str| columns.iter().position(|column| column.name.eq_ignore_ascii_case(name));
-        let absent: Vec<_> = self.model.columns().filter(|name| find(name).is_none()).collect();
+    pub fn fields<'a>(
+        &'a self,
+        table: &str,
+        columns: &'a [Column],
+    ) -> Result<impl Fn() -> Vec<Field> + use<'a>> {
+        let find = |name: &str| {
+            columns
+                .iter()
+                .position(|column| column.name.eq_ignore_ascii_case(name))
+        };
+        let absent: Vec<_> = self
+            .model
+            .columns()
+            .filter(|name| find(name).is_none())
+            .collect();
         if !absent.is_empty() {
-            let noun = if absent.len() == 1 { "column" } else { "columns" };
-            let message = format!("{table} lacks the {noun} {}, which {} needs", some_of(&absent, 20), self.name);
-            return Err(
-                Error::new(message).hint("add what is missing with run_sql; NULL will do for an unknown value.")
+            let noun = if absent.len() == 1 {
+                "column"
+            } else {
+                "columns"
+            };
+            let message = format!(
+                "{table} lacks the {noun} {}, which {} needs",
+                some_of(&absent, 20),
+                self.name
             );
+            return Err(Error::new(message)
+                .hint("add what is missing with run_sql; NULL will do for an unknown value."));
         }
-        let found: Vec<_> = self.model.columns().filter_map(|name| Some((name, find(name)?))).collect();
+        let found: Vec<_> = self
+            .model
+            .columns()
+            .filter_map(|name| Some((name, find(name)?)))
+            .collect();
         let field = move |&(name, index): &(&str, usize)| {
             let was_text = self.about.text.iter().any(|text| text == name);
-            let mut field = if was_text { Field::text(columns, index) } else { Field::of(columns, index) };
+            let mut field = if was_text {
+                Field::text(columns, index)
+            } else {
+                Field::of(columns, index)
+            };
             name.clone_into(&mut field.name);
             field
         };
@@ -95,32 +148,58 @@ impl Trained {
     /// The filled fields, read as they were in training.
     pub fn table(&self, mut fields: Vec<Field>) -> Result<dabble_ml::Table> {
         for field in &mut fields {
-            self.about.dates.get(&field.name).map_or(Ok(()), |format| field.read_dates(format))?;
+            self.about
+                .dates
+                .get(&field.name)
+                .map_or(Ok(()), |format| field.read_dates(format))?;
         }
         frame::table(fields)
     }
 
     fn write(&self, path: &Path) -> Result<()> {
         let about = serde_json::to_vec(&self.about)?;
-        write_atomically(path, &[about, b"\n".to_vec(), self.model.to_bytes()].concat())
+        write_atomically(
+            path,
+            &[about, b"\n".to_vec(), self.model.to_bytes()].concat(),
+        )
     }
 
     fn from_bytes(name: String, bytes: &[u8]) -> Result<Self> {
         let mut parts = bytes.splitn(2, |byte| *byte == b'\n');
-        let first: serde_json::Value = serde_json::from_slice(parts.next().unwrap_or_default()).unwrap_or_default();
-        if first["version"].as_u64().is_some_and(|version| version > VERSION.into()) {
-            return Err(Error::new("a newer dabble wrote it").hint("upgrade dabble, or train the model again."));
+        let first: serde_json::Value =
+            serde_json::from_slice(parts.next().unwrap_or_default()).unwrap_or_default();
+        if first["version"]
+            .as_u64()
+            .is_some_and(|version| version > VERSION.into())
+        {
+            return Err(Error::new("a newer dabble wrote it")
+                .hint("upgrade dabble, or train the model again."));
         }
         // The type goes into SQL, and the file may have come from anyone.
         let is_plain = |data_type: &str| {
-            let digits = data_type.strip_prefix("DECIMAL(").and_then(|rest| rest.strip_suffix(')'));
-            digits.map_or(data_type.bytes().all(|byte| byte.is_ascii_uppercase()), |digits| {
-                digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b',')
-            })
+            let digits = data_type
+                .strip_prefix("DECIMAL(")
+                .and_then(|rest| rest.strip_suffix(')'));
+            digits.map_or(
+                data_type.bytes().all(|byte| byte.is_ascii_uppercase()),
+                |digits| {
+                    digits
+                        .bytes()
+                        .all(|byte| byte.is_ascii_digit() || byte == b',')
+                },
+            )
         };
-        let about = serde_json::from_value::<About>(first).ok().filter(|about| is_plain(&about.prediction_type));
-        let about = about.ok_or_else(|| Error::new("it is damaged, or not a model").hint("train the model again."))?;
-        Ok(Self { name, about, model: Model::from_bytes(parts.next().unwrap_or_default())? })
+        let about = serde_json::from_value::<About>(first)
+            .ok()
+            .filter(|about| is_plain(&about.prediction_type));
+        let about = about.ok_or_else(|| {
+            Error::new("it is damaged, or not a model").hint("train the model again.")
+        })?;
+        Ok(Self {
+            name,
+            about,
+            model: Model::from_bytes(parts.next().unwrap_or_default())?,
+        })
     }
 }
 

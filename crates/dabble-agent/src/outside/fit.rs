@@ -32,8 +32,13 @@ pub fn fit(output: Output) -> (String, Value) {
     let mut items = MOST_ITEMS;
     loop {
         let mut data = cut(&whole, items);
-        let warning = format!("Cut: lists here stop at {items} items, and long text ends in …. Rely on `summary`.");
-        data["warnings"].as_array_mut().into_iter().for_each(|warnings| warnings.insert(0, warning.as_str().into()));
+        let warning = format!(
+            "Cut: lists here stop at {items} items, and long text ends in …. Rely on `summary`."
+        );
+        data["warnings"]
+            .as_array_mut()
+            .into_iter()
+            .for_each(|warnings| warnings.insert(0, warning.as_str().into()));
         if data["rows"] != whole["rows"] {
             data["truncated"] = true.into();
         }
@@ -54,7 +59,11 @@ fn as_shown(output: Output, text: &str) -> Value {
     }
     data.extend(output.as_shown);
     if let Some(warnings) = data["warnings"].as_array_mut().filter(|_| !has_rows) {
-        warnings.extend(text.lines().filter(|line| line.starts_with("Cut: ")).map(Value::from));
+        warnings.extend(
+            text.lines()
+                .filter(|line| line.starts_with("Cut: "))
+                .map(Value::from),
+        );
     }
     if let Some(summary) = data.get_mut("summary") {
         *summary = text.into();
@@ -70,7 +79,9 @@ fn fit_text(text: String) -> String {
         kept = kept * 9 / 10;
         let start = &text[..text.floor_char_boundary(kept.min(text.len() / 2))];
         let end = &text[text.ceil_char_boundary(text.len() - start.len())..];
-        fitted = format!("{start}\nCut: the middle of this result, which is too long. Ask for less.\n{end}");
+        fitted = format!(
+            "{start}\nCut: the middle of this result, which is too long. Ask for less.\n{end}"
+        );
     }
     fitted
 }
@@ -79,7 +90,11 @@ fn fit_text(text: String) -> String {
 fn cut(value: &Value, items: usize) -> Value {
     match value {
         Value::String(text) => shorten(text, (items + 1) * CHARACTERS_PER_ITEM).into(),
-        Value::Array(list) => list.iter().take(items).map(|item| cut(item, items)).collect(),
+        Value::Array(list) => list
+            .iter()
+            .take(items)
+            .map(|item| cut(item, items))
+            .collect(),
         Value::Object(fields) => fields
             .iter()
             .take(items.max(RECORD_FIELDS))

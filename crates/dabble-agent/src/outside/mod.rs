@@ -10,24 +10,43 @@ use crate::{Context, notes, prompt, view};
 
 /// Clients cut longer instructions without a word.
 const INSTRUCTIONS_BYTES: usize = 2_048;
-const STILL_LOADING: &str = "The dataset is still loading. Start with inspect_data, which waits for it.";
-const THE_REST: &str = "Start with inspect_data: it gives the dataset's description, the user's notes and the tables.";
+const STILL_LOADING: &str =
+    "The dataset is still loading. Start with inspect_data, which waits for it.";
+const THE_REST: &str =
+    "Start with inspect_data: it gives the dataset's description, the user's notes and the tables.";
 
 /// How to use the tools, and as much about the dataset as fits.
 pub fn instructions(context: &Context, cancel: &CancellationToken) -> Result<String> {
     let dataset = context.dataset();
-    let tables = count((dataset.tables().len() + dataset.remote_tables().len()) as u64, "table");
+    let tables = count(
+        (dataset.tables().len() + dataset.remote_tables().len()) as u64,
+        "table",
+    );
     let has_notes = !notes::read(context.home(), dataset)?.is_empty();
-    let heed = if has_notes { ", and notes by the user that bear on answers" } else { "" };
+    let heed = if has_notes {
+        ", and notes by the user that bear on answers"
+    } else {
+        ""
+    };
     let mut text = format!("{}\n{THE_REST}\nIt has {tables}{heed}.", guide());
 
     let catalog = context.catalog(cancel);
-    let briefs: Vec<_> = dataset.tables().iter().map(|table| catalog.brief(table)).collect();
-    let names = dataset.tables().iter().chain(dataset.remote_tables()).map(|table| table.name.clone()).collect();
+    let briefs: Vec<_> = dataset
+        .tables()
+        .iter()
+        .map(|table| catalog.brief(table))
+        .collect();
+    let names = dataset
+        .tables()
+        .iter()
+        .chain(dataset.remote_tables())
+        .map(|table| table.name.clone())
+        .collect();
     let room = INSTRUCTIONS_BYTES.saturating_sub(text.len());
     // A part of the list could pass for all of it.
-    if let Some(lines) =
-        [briefs, names].into_iter().find(|lines| !lines.is_empty() && view::fitting(lines, room) == lines.len())
+    if let Some(lines) = [briefs, names]
+        .into_iter()
+        .find(|lines| !lines.is_empty() && view::fitting(lines, room) == lines.len())
     {
         text.extend(lines.iter().map(|line| format!("\n{line}")));
     }

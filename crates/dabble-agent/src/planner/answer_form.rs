@@ -15,7 +15,10 @@ struct Marker<'a> {
 
 /// Takes an answer apart. Text in any other form is all answer. `queries` has the step of each query.
 pub(super) fn read(reply: &str, queries: &[u32]) -> Conclusion {
-    let mut conclusion = Conclusion { result: queries.last().copied(), ..Conclusion::default() };
+    let mut conclusion = Conclusion {
+        result: queries.last().copied(),
+        ..Conclusion::default()
+    };
     let mut lines = Vec::new();
     for line in reply.trim().lines() {
         let marker = find_marker(line);
@@ -32,11 +35,17 @@ pub(super) fn read(reply: &str, queries: &[u32]) -> Conclusion {
             Some(None) => conclusion.result = None,
             Some(Some(number)) => match queries.get(number.wrapping_sub(1)) {
                 Some(step) => conclusion.result = Some(*step),
-                None => conclusion.warnings.push(unknown_query(number, queries.len())),
+                None => conclusion
+                    .warnings
+                    .push(unknown_query(number, queries.len())),
             },
         }
     }
-    conclusion.text = if lines.is_empty() { reply.trim().to_owned() } else { lines.join("\n").trim().to_owned() };
+    conclusion.text = if lines.is_empty() {
+        reply.trim().to_owned()
+    } else {
+        lines.join("\n").trim().to_owned()
+    };
     conclusion.declined = labelled(&conclusion.text, "cannot answer").is_some();
     conclusion.result.take_if(|_| conclusion.declined);
     conclusion
@@ -44,7 +53,10 @@ pub(super) fn read(reply: &str, queries: &[u32]) -> Conclusion {
 
 /// A draft without its `Result:` line, which is not meant for people.
 pub(super) fn readable(draft: &str) -> String {
-    let mut lines: Vec<_> = draft.lines().filter(|line| labelled(line, RESULT).is_none()).collect();
+    let mut lines: Vec<_> = draft
+        .lines()
+        .filter(|line| labelled(line, RESULT).is_none())
+        .collect();
     lines.pop_if(|last| RESULT.starts_with(&last.trim_matches(EMPHASIS).to_lowercase()));
     lines.join("\n").trim().to_owned()
 }
@@ -52,20 +64,30 @@ pub(super) fn readable(draft: &str) -> String {
 fn unknown_query(number: usize, queries: usize) -> String {
     let instead = match queries {
         0 => "it ran no query".to_owned(),
-        last => format!("the rows shown are those of its last query, q{last}, and may not be the ones that it meant"),
+        last => format!(
+            "the rows shown are those of its last query, q{last}, and may not be the ones that it meant"
+        ),
     };
     format!("the model gave q{number} as its result, but there is no such query; {instead}")
 }
 
 fn find_marker(line: &str) -> Option<Marker<'_>> {
-    line.to_ascii_lowercase().match_indices(RESULT).find_map(|(at, _)| marker_at(line, at))
+    line.to_ascii_lowercase()
+        .match_indices(RESULT)
+        .find_map(|(at, _)| marker_at(line, at))
 }
 
 /// "Result: Q1 2024 sold most" and "Result: none of them did" are sentences of the answer, and no marker.
 fn marker_at(line: &str, at: usize) -> Option<Marker<'_>> {
     let before = line[..at].trim_end_matches(|c| EMPHASIS.contains(&c) || "-#([".contains(c));
-    let named = labelled(&line[at..], RESULT)?.trim_start_matches('`').replacen("query ", "q", 1);
-    let (word, rest) = named.split_at(named.find(|c: char| !c.is_alphanumeric()).unwrap_or(named.len()));
+    let named = labelled(&line[at..], RESULT)?
+        .trim_start_matches('`')
+        .replacen("query ", "q", 1);
+    let (word, rest) = named.split_at(
+        named
+            .find(|c: char| !c.is_alphanumeric())
+            .unwrap_or(named.len()),
+    );
     let is_bare = says_nothing(rest);
     let numbered = |letter| word.strip_prefix(letter)?.parse().ok();
     let query = match (numbered('q'), numbered('Q')) {
@@ -74,19 +96,28 @@ fn marker_at(line: &str, at: usize) -> Option<Marker<'_>> {
         _ if before.is_empty() && is_bare && word.eq_ignore_ascii_case("none") => None,
         _ => return None,
     };
-    Some(Marker { query, kept: if is_bare { before } else { line } })
+    Some(Marker {
+        query,
+        kept: if is_bare { before } else { line },
+    })
 }
 
 /// Whether this is at most an aside such as "(the first)". One with a name or a figure may be the answer itself.
 fn says_nothing(text: &str) -> bool {
     let text = text.trim_matches(|c| EMPHASIS.contains(&c) || ".)]".contains(c));
-    text.is_empty() || text.strip_prefix('(').is_some_and(|aside| aside.chars().all(|c| c.is_lowercase() || c == ' '))
+    text.is_empty()
+        || text
+            .strip_prefix('(')
+            .is_some_and(|aside| aside.chars().all(|c| c.is_lowercase() || c == ' '))
 }
 
 /// What follows `Label:`, in bold or not.
 fn labelled<'a>(line: &'a str, label: &str) -> Option<&'a str> {
     let (start, rest) = line.split_once(':')?;
-    start.trim_matches(EMPHASIS).eq_ignore_ascii_case(label).then(|| rest.trim_matches(['*', '_', ' ']))
+    start
+        .trim_matches(EMPHASIS)
+        .eq_ignore_ascii_case(label)
+        .then(|| rest.trim_matches(['*', '_', ' ']))
 }
 
 #[cfg(test)]
@@ -109,7 +140,11 @@ mod tests {
             ("\nResult: none (nothing to show)", None),
         ] {
             let read = read(&format!("It is 5.{line}"), &QUERIES);
-            assert_eq!((read.text.as_str(), read.result, read.warnings.len()), ("It is 5.", result, 0), "{line}");
+            assert_eq!(
+                (read.text.as_str(), read.result, read.warnings.len()),
+                ("It is 5.", result, 0),
+                "{line}"
+            );
         }
     }
 
@@ -133,15 +168,25 @@ mod tests {
 
     #[test]
     fn a_reading_keeps_its_code() {
-        assert_eq!(read("5.\n**Reading:** `status` is paid.", &[]).reading.unwrap(), "`status` is paid.");
+        assert_eq!(
+            read("5.\n**Reading:** `status` is paid.", &[])
+                .reading
+                .unwrap(),
+            "`status` is paid."
+        );
     }
 
     #[test]
     fn an_unknown_number_is_a_warning() {
         for (number, queries) in [(0, &QUERIES[..]), (7, &QUERIES), (1, &[])] {
             let read = read(&format!("It is 5.\nResult: q{number}"), queries);
-            assert_eq!((read.text.as_str(), read.result), ("It is 5.", queries.last().copied()));
-            assert!(read.warnings[0].contains(&format!("gave q{number} as its result, but there is no such query")));
+            assert_eq!(
+                (read.text.as_str(), read.result),
+                ("It is 5.", queries.last().copied())
+            );
+            assert!(read.warnings[0].contains(&format!(
+                "gave q{number} as its result, but there is no such query"
+            )));
         }
     }
 
@@ -149,7 +194,10 @@ mod tests {
     fn a_draft_never_shows_the_result_line() {
         let text = "It is 5.\nReading: all.\n**Result:** q1";
         let drafts: Vec<_> = (0..=text.len()).map(|end| readable(&text[..end])).collect();
-        assert!(drafts.windows(2).all(|pair| pair[1].starts_with(&pair[0])), "{drafts:?}");
+        assert!(
+            drafts.windows(2).all(|pair| pair[1].starts_with(&pair[0])),
+            "{drafts:?}"
+        );
         assert_eq!(drafts.last().unwrap(), "It is 5.\nReading: all.");
     }
 }

@@ -8,7 +8,10 @@ const DROPPED: &str = "[The rest was dropped to save room. Call the tool again i
 /// Drops the oldest tool results until about `excess` tokens are gone. Returns whether there was any to drop.
 /// The results that the model has yet to see go last.
 pub(super) fn shed(messages: &mut [Message], excess: usize) -> bool {
-    let unseen = messages.iter().rposition(|message| matches!(message, Message::Assistant(_))).unwrap_or(0);
+    let unseen = messages
+        .iter()
+        .rposition(|message| matches!(message, Message::Assistant(_)))
+        .unwrap_or(0);
     let (seen, unseen) = messages.split_at_mut(unseen);
     drop_results(seen, excess) || drop_results(unseen, excess)
 }
@@ -19,9 +22,14 @@ fn drop_results(messages: &mut [Message], excess: usize) -> bool {
         if let Message::ToolResult { text, .. } = message
             && freed < excess
         {
-            let rest = format!("{}\n{DROPPED}", shorten(text.lines().next().unwrap_or_default(), 120));
+            let rest = format!(
+                "{}\n{DROPPED}",
+                shorten(text.lines().next().unwrap_or_default(), 120)
+            );
             if rest.len() < text.len() {
-                freed += estimate_tokens(text).saturating_sub(estimate_tokens(&rest)).max(1);
+                freed += estimate_tokens(text)
+                    .saturating_sub(estimate_tokens(&rest))
+                    .max(1);
                 *text = rest;
             }
         }

@@ -17,7 +17,12 @@ use crate::{Context, Exchange, Llm, Question, Turn, view};
 /// A planner lives for one run.
 pub(crate) trait Planner {
     /// `on_draft` gets all the text so far, while a model writes.
-    fn next(&mut self, situation: &Situation<'_>, turn: &Turn, on_draft: &mut dyn FnMut(&str)) -> Result<Move>;
+    fn next(
+        &mut self,
+        situation: &Situation<'_>,
+        turn: &Turn,
+        on_draft: &mut dyn FnMut(&str),
+    ) -> Result<Move>;
 }
 
 pub(crate) struct Situation<'a> {
@@ -69,29 +74,42 @@ pub(crate) fn start(llm: &Llm) -> Box<dyn Planner> {
 
 impl Move {
     fn call(tool: &str, arguments: Value) -> Self {
-        Self::Call { thought: String::new(), calls: vec![Call::new(tool, arguments)] }
+        Self::Call {
+            thought: String::new(),
+            calls: vec![Call::new(tool, arguments)],
+        }
     }
 }
 
 impl Call {
     fn new(tool: &str, arguments: Value) -> Self {
-        Self { tool: tool.to_owned(), arguments: Ok(arguments), is_cut: false }
+        Self {
+            tool: tool.to_owned(),
+            arguments: Ok(arguments),
+            is_cut: false,
+        }
     }
 
     /// The arguments, or why the call cannot be run.
     pub fn checked_arguments(&self) -> Result<Value> {
         if self.is_cut {
-            return Err(Error::new("this call was not run, because the reply was cut at its output limit inside it")
-                .hint("make a shorter call, or fewer at once."));
+            return Err(Error::new(
+                "this call was not run, because the reply was cut at its output limit inside it",
+            )
+            .hint("make a shorter call, or fewer at once."));
         }
-        self.arguments.clone().map_err(|text| tools::malformed(&text))
+        self.arguments
+            .clone()
+            .map_err(|text| tools::malformed(&text))
     }
 }
 
 impl Step {
     /// What a model reads.
     pub fn text(&self) -> String {
-        self.output.as_ref().map_or_else(view::error, |output| output.text.clone())
+        self.output
+            .as_ref()
+            .map_or_else(view::error, |output| output.text.clone())
     }
 
     pub fn query(&self) -> Option<&Query> {
@@ -100,6 +118,9 @@ impl Step {
 
     /// The structured data, for a planner that cannot go on after a failure.
     fn data(&self) -> Result<&Value> {
-        self.output.as_ref().map(|output| &output.data).map_err(Clone::clone)
+        self.output
+            .as_ref()
+            .map(|output| &output.data)
+            .map_err(Clone::clone)
     }
 }

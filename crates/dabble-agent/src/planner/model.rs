@@ -13,8 +13,10 @@ use crate::{Turn, prompt, tools};
 const MOST_FRUITLESS_REPLIES: usize = 3;
 const CAUSE_CHARACTERS: usize = 200;
 const EMPTY_REPLY: &str = "Your reply was empty. Call a tool, or give the answer.";
-const LOST_CALL: &str = "Your tool call could not be read, and was not run. Make it again, or give the answer.";
-const NOT_RUN: &str = "error: this call was not run, because no tool calls are left. Answer now, from what you have.";
+const LOST_CALL: &str =
+    "Your tool call could not be read, and was not run. Make it again, or give the answer.";
+const NOT_RUN: &str =
+    "error: this call was not run, because no tool calls are left. Answer now, from what you have.";
 
 pub(super) struct ModelPlanner {
     model: Arc<dyn Model>,
@@ -27,7 +29,12 @@ pub(super) struct ModelPlanner {
 }
 
 impl Planner for ModelPlanner {
-    fn next(&mut self, situation: &Situation<'_>, turn: &Turn, on_draft: &mut dyn FnMut(&str)) -> Result<Move> {
+    fn next(
+        &mut self,
+        situation: &Situation<'_>,
+        turn: &Turn,
+        on_draft: &mut dyn FnMut(&str),
+    ) -> Result<Move> {
         if self.messages.is_empty() {
             self.model.look_up_limits(&turn.cancel);
             self.messages.push(Message::User(prompt::opening(
@@ -40,16 +47,24 @@ impl Planner for ModelPlanner {
         let latest_steps = &situation.steps[self.steps_told..];
         self.hand_back(situation);
         loop {
-            let reply = self.complete(situation, turn, &mut |draft| on_draft(&answer_form::readable(draft)))?;
+            let reply = self.complete(situation, turn, &mut |draft| {
+                on_draft(&answer_form::readable(draft))
+            })?;
             let has_calls = !reply.calls.is_empty();
             match reply.ending {
                 // The calls before a cut are sound, and the model can be told of the one that is not.
-                Ending::Complete | Ending::Unconfirmed | Ending::OutOfRoom(_) if has_calls => return self.call(reply),
+                Ending::Complete | Ending::Unconfirmed | Ending::OutOfRoom(_) if has_calls => {
+                    return self.call(reply);
+                }
                 Ending::LostCall => self.nudge(LOST_CALL, &reply)?,
                 _ => {
                     reply.ending.check(self.model.name())?;
                     if !reply.text.trim().is_empty() {
-                        return Ok(Move::Conclude(conclusion(&reply, situation.steps, latest_steps)));
+                        return Ok(Move::Conclude(conclusion(
+                            &reply,
+                            situation.steps,
+                            latest_steps,
+                        )));
                     }
                     self.nudge(EMPTY_REPLY, &reply)?;
                 }
@@ -61,7 +76,13 @@ impl Planner for ModelPlanner {
 
 impl ModelPlanner {
     pub fn new(model: Arc<dyn Model>) -> Self {
-        Self { model, messages: Vec::new(), pending: Vec::new(), steps_told: 0, fruitless_replies: 0 }
+        Self {
+            model,
+            messages: Vec::new(),
+            pending: Vec::new(),
+            steps_told: 0,
+            fruitless_replies: 0,
+        }
     }
 
     fn call(&mut self, reply: Reply) -> Result<Move> {
@@ -70,7 +91,11 @@ impl ModelPlanner {
         } else {
             self.count_fruitless(&reply)?;
         }
-        let call = |call: &ToolCall| Call { tool: call.name.clone(), arguments: call.arguments.clone(), is_cut: false };
+        let call = |call: &ToolCall| Call {
+            tool: call.name.clone(),
+            arguments: call.arguments.clone(),
+            is_cut: false,
+        };
         let mut calls: Vec<_> = reply.calls.iter().map(call).collect();
         if let Some(last) = calls.last_mut() {
             last.is_cut = matches!(reply.ending, Ending::OutOfRoom(_));
@@ -93,9 +118,16 @@ impl ModelPlanner {
             return Ok(());
         }
         reply.ending.check(self.model.name())?;
-        let what = if reply.calls.is_empty() { "nothing" } else { "a tool call that cannot be read" };
-        Err(Error::new(format!("{} replied with {what}, {MOST_FRUITLESS_REPLIES} times", self.model.name()))
-            .hint("try another model, or `text_tools = true` under [model] in config.toml."))
+        let what = if reply.calls.is_empty() {
+            "nothing"
+        } else {
+            "a tool call that cannot be read"
+        };
+        Err(Error::new(format!(
+            "{} replied with {what}, {MOST_FRUITLESS_REPLIES} times",
+            self.model.name()
+        ))
+        .hint("try another model, or `text_tools = true` under [model] in config.toml."))
     }
 
     fn hand_back(&mut self, situation: &Situation<'_>) {
@@ -103,17 +135,23 @@ impl ModelPlanner {
         let first = std::mem::replace(&mut self.steps_told, steps.len());
         for (index, call) in (first..).zip(self.pending.drain(..)) {
             if index >= steps.len() {
-                self.messages.push(Message::ToolResult { call_id: call.id, tool: call.name, text: NOT_RUN.to_owned() });
+                self.messages.push(Message::ToolResult {
+                    call_id: call.id,
+                    tool: call.name,
+                    text: NOT_RUN.to_owned(),
+                });
                 continue;
             }
             let mut text = steps[index].text();
             if steps[index].query().is_some() {
-                text = format!("q{}: {text}", steps[..=index].iter().filter_map(Step::query).count());
+                text = format!(
+                    "q{}: {text}",
+                    steps[..=index].iter().filter_map(Step::query).count()
+                );
             }
-            if steps[..index]
-                .iter()
-                .any(|earlier| earlier.call == steps[index].call && earlier.text() == steps[index].text())
-            {
+            if steps[..index].iter().any(|earlier| {
+                earlier.call == steps[index].call && earlier.text() == steps[index].text()
+            }) {
                 text += "\n[You made this same call before. Try something else, or answer.]";
             }
             match situation.steps_left {
@@ -122,23 +160,43 @@ impl ModelPlanner {
                 left @ 1..=3 => text += &format!("\n[Tool calls left: {left}.]"),
                 _ => {}
             }
-            self.messages.push(Message::ToolResult { call_id: call.id, tool: call.name, text });
+            self.messages.push(Message::ToolResult {
+                call_id: call.id,
+                tool: call.name,
+                text,
+            });
         }
     }
 
     /// Drops old tool output in large steps, because each drop invalidates the provider's prompt cache.
-    fn complete(&mut self, situation: &Situation<'_>, turn: &Turn, on_draft: &mut dyn FnMut(&str)) -> Result<Reply> {
+    fn complete(
+        &mut self,
+        situation: &Situation<'_>,
+        turn: &Turn,
+        on_draft: &mut dyn FnMut(&str),
+    ) -> Result<Reply> {
         let system = prompt::system();
         let tools = tools::offered(situation.context);
         let window = self.model.context_tokens();
-        let base = Request { system: &system, tools: &tools, ..Request::default() };
+        let base = Request {
+            system: &system,
+            tools: &tools,
+            ..Request::default()
+        };
         let size = |messages: &[Message]| Request { messages, ..base }.estimated_tokens();
         let mut tokens = size(&self.messages);
         while tokens > window * 4 / 5 && history::shed(&mut self.messages, tokens - window / 2) {
             tokens = size(&self.messages);
         }
         loop {
-            match turn.stream(&*self.model, Request { messages: &self.messages, ..base }, on_draft) {
+            match turn.stream(
+                &*self.model,
+                Request {
+                    messages: &self.messages,
+                    ..base
+                },
+                on_draft,
+            ) {
                 // The window is smaller than we took it to be.
                 Err(error) if error.kind == ErrorKind::Limit => {
                     let half = size(&self.messages) / 2;
@@ -154,13 +212,25 @@ impl ModelPlanner {
 
 /// `latest_steps` are those whose results the model has only just seen.
 fn conclusion(reply: &Reply, steps: &[Step], latest_steps: &[Step]) -> Conclusion {
-    let queries: Vec<u32> = steps.iter().zip(1..).filter(|(step, _)| step.query().is_some()).map(|(_, n)| n).collect();
+    let queries: Vec<u32> = steps
+        .iter()
+        .zip(1..)
+        .filter(|(step, _)| step.query().is_some())
+        .map(|(_, n)| n)
+        .collect();
     let mut conclusion = answer_form::read(&reply.text, &queries);
     conclusion.warnings.extend(reply.ending.warning());
-    let failure = latest_steps.iter().find_map(|step| Some((&step.call.tool, step.output.as_ref().err()?)));
+    let failure = latest_steps
+        .iter()
+        .find_map(|step| Some((&step.call.tool, step.output.as_ref().err()?)));
     if let Some((tool, error)) = failure.filter(|_| !conclusion.declined) {
-        let cause = shorten(error.message.lines().next().unwrap_or_default(), CAUSE_CHARACTERS);
-        conclusion.warnings.push(format!("the model answered right after its call to {tool} had failed: {cause}"));
+        let cause = shorten(
+            error.message.lines().next().unwrap_or_default(),
+            CAUSE_CHARACTERS,
+        );
+        conclusion.warnings.push(format!(
+            "the model answered right after its call to {tool} had failed: {cause}"
+        ));
     }
     conclusion
 }

@@ -46,7 +46,13 @@ impl Recorder {
             let path = path_of(home, &run);
             match File::create_new(&path) {
                 Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => tick += 1,
-                file => return Ok(Self { run, file: file.writing(&path)?, path }),
+                file => {
+                    return Ok(Self {
+                        run,
+                        file: file.writing(&path)?,
+                        path,
+                    });
+                }
             }
         }
     }
@@ -54,13 +60,17 @@ impl Recorder {
     pub fn write(&mut self, event: &Event) -> Result<()> {
         let mut json = serde_json::to_value(event)?;
         json.pointer_mut("/data/rows").map(shorten_cells);
-        self.file.write_all(format!("{json}\n").as_bytes()).writing(&self.path)
+        self.file
+            .write_all(format!("{json}\n").as_bytes())
+            .writing(&self.path)
     }
 }
 
 fn shorten_cells(value: &mut Value) {
     match value {
-        Value::String(text) if text.len() > CELL_CHARACTERS => *text = shorten(text, CELL_CHARACTERS),
+        Value::String(text) if text.len() > CELL_CHARACTERS => {
+            *text = shorten(text, CELL_CHARACTERS)
+        }
         Value::Array(items) => items.iter_mut().for_each(shorten_cells),
         Value::Object(fields) => fields.values_mut().for_each(shorten_cells),
         _ => {}

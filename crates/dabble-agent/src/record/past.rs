@@ -42,13 +42,21 @@ impl Past {
     /// `id` is as [`super::read`] takes it. An earlier run whose record is gone gives no groundwork.
     pub fn read(home: &Home, id: &str) -> Result<Self> {
         let (mut past, builds_on) = Self::fold(super::read(home, id)?);
-        let earlier = builds_on.iter().filter_map(|run| super::read(home, run).ok());
+        let earlier = builds_on
+            .iter()
+            .filter_map(|run| super::read(home, run).ok());
         let earlier = earlier.flat_map(|events| Self::fold(events).0.steps);
         for step in earlier.rev() {
             let Some(made) = step.made() else { continue };
             // The nearest later step to touch the name either needs this table, or replaces it.
-            let mut later = past.groundwork.iter().chain(&past.steps).filter(|later| !later.data.is_null());
-            if later.find(|later| later.uses(made) || later.made() == Some(made)).is_some_and(|later| later.uses(made))
+            let mut later = past
+                .groundwork
+                .iter()
+                .chain(&past.steps)
+                .filter(|later| !later.data.is_null());
+            if later
+                .find(|later| later.uses(made) || later.made() == Some(made))
+                .is_some_and(|later| later.uses(made))
             {
                 past.groundwork.insert(0, step);
             }
@@ -58,13 +66,29 @@ impl Past {
 
     fn fold(events: Vec<Event>) -> (Self, Vec<String>) {
         let mut events = events.into_iter();
-        let Some(Event::Started { run, at, question, planner, dataset, builds_on, .. }) = events.next() else {
+        let Some(Event::Started {
+            run,
+            at,
+            question,
+            planner,
+            dataset,
+            builds_on,
+            ..
+        }) = events.next()
+        else {
             unreachable!("a record is only read if it begins with a start")
         };
         let (mut steps, mut current, mut report) = (Vec::new(), dataset.clone(), None);
         for event in events {
             match (event, steps.last_mut()) {
-                (Event::Called { step, tool, arguments }, _) => {
+                (
+                    Event::Called {
+                        step,
+                        tool,
+                        arguments,
+                    },
+                    _,
+                ) => {
                     let (run, dataset) = (run.clone(), current.clone());
                     steps.push(PastStep {
                         run,
@@ -76,14 +100,26 @@ impl Past {
                         data: Value::Null,
                     });
                 }
-                (Event::Returned { text, data, .. }, Some(last)) => (last.text, last.data) = (text, data),
+                (Event::Returned { text, data, .. }, Some(last)) => {
+                    (last.text, last.data) = (text, data)
+                }
                 (Event::Switched { dataset }, _) => current = dataset,
                 (Event::Finished(finished), _) => report = Some(finished),
                 _ => {}
             }
         }
         (
-            Self { run, at, question, planner, dataset, last_dataset: current, groundwork: Vec::new(), steps, report },
+            Self {
+                run,
+                at,
+                question,
+                planner,
+                dataset,
+                last_dataset: current,
+                groundwork: Vec::new(),
+                steps,
+                report,
+            },
             builds_on,
         )
     }
@@ -96,12 +132,16 @@ impl Past {
     }
 
     pub fn is_result(&self, step: &PastStep) -> bool {
-        self.result().is_some_and(|result| std::ptr::eq(result, step))
+        self.result()
+            .is_some_and(|result| std::ptr::eq(result, step))
     }
 
     /// The groundwork, then the run's own steps, without those that failed.
     pub fn succeeded(&self) -> impl Iterator<Item = &PastStep> {
-        self.groundwork.iter().chain(&self.steps).filter(|step| !step.data.is_null())
+        self.groundwork
+            .iter()
+            .chain(&self.steps)
+            .filter(|step| !step.data.is_null())
     }
 }
 
@@ -113,7 +153,9 @@ impl PastStep {
 
     /// The query that a planner or a tool wrote, if the step was no more than running it.
     pub fn sql(&self) -> Option<&str> {
-        self.data["sql"].as_str().filter(|_| ["run_sql", "text_to_sql", "plot"].contains(&self.tool.as_str()))
+        self.data["sql"]
+            .as_str()
+            .filter(|_| ["run_sql", "text_to_sql", "plot"].contains(&self.tool.as_str()))
     }
 
     /// The remote source that ran the query.
@@ -134,19 +176,41 @@ impl PastStep {
     /// Whether it names this scratch table or model.
     pub fn uses(&self, name: &str) -> bool {
         let inputs = ["sql", "table", "model", "where"].map(|key| self.arguments[key].as_str());
-        inputs.into_iter().chain([self.sql()]).flatten().any(|text| mentions(text, name))
+        inputs
+            .into_iter()
+            .chain([self.sql()])
+            .flatten()
+            .any(|text| mentions(text, name))
     }
 }
 
 pub(crate) fn made_by<'a>(tool: &str, data: &'a Value) -> Option<&'a str> {
-    data[if tool == "train_model" { "model" } else { "saved_as" }].as_str()
+    data[if tool == "train_model" {
+        "model"
+    } else {
+        "saved_as"
+    }]
+    .as_str()
 }
 
 /// The rows in a tool's structured data.
 pub(super) fn rows_in(data: &Value) -> Option<Rows> {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let column = |(index, name)| Column::new(text(name), text(&data["types"][index]));
-    let columns = data["columns"].as_array()?.iter().enumerate().map(column).collect();
-    let rows = data["rows"].as_array()?.iter().filter_map(|row| row.as_array().cloned()).collect();
-    Some(Rows { columns, rows, total: data["row_count"].as_u64()? })
+    let columns = data["columns"]
+        .as_array()?
+        .iter()
+        .enumerate()
+        .map(column)
+        .collect();
+    let rows = data["rows"]
+        .as_array()?
+        .iter()
+        .filter_map(|row| row.as_array().cloned())
+        .collect();
+    Some(Rows {
+        columns,
+        rows,
+        total: data["row_count"].as_u64()?,
+    })
 }

@@ -30,7 +30,11 @@ pub struct Summary {
 /// The latest `most` runs, newest first. Only the first and the last line of those records are read, and a record
 /// whose first line cannot be read is left out.
 pub fn list(home: &Home, most: usize) -> Result<Vec<Summary>> {
-    Ok(ids(home)?.into_iter().filter_map(|run| summary(&path_of(home, &run), run)).take(most).collect())
+    Ok(ids(home)?
+        .into_iter()
+        .filter_map(|run| summary(&path_of(home, &run), run))
+        .take(most)
+        .collect())
 }
 
 /// The events of the run with this ID, or with the only ID that starts so. The first is `Started`, and the last is
@@ -46,7 +50,14 @@ fn ids(home: &Home) -> Result<Vec<String>> {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
         files => files.reading(&folder(home))?,
     };
-    let id = |file: std::fs::DirEntry| Some(file.file_name().to_str()?.strip_suffix(".jsonl")?.to_owned());
+    let id = |file: std::fs::DirEntry| {
+        Some(
+            file.file_name()
+                .to_str()?
+                .strip_suffix(".jsonl")?
+                .to_owned(),
+        )
+    };
     let mut ids: Vec<_> = files.flatten().filter_map(id).collect();
     ids.sort_unstable_by(|a, b| b.cmp(a));
     Ok(ids)
@@ -57,10 +68,17 @@ fn find(home: &Home, id: &str) -> Result<String> {
     let mut ids = ids(home)?;
     ids.retain(|run| !id.is_empty() && run.starts_with(id));
     match ids.as_slice() {
-        [] => Err(Error::new(format!("there is no run {:?}", shorten(id, 100))).hint("`dabble runs` lists them.")),
+        [] => Err(
+            Error::new(format!("there is no run {:?}", shorten(id, 100)))
+                .hint("`dabble runs` lists them."),
+        ),
         [only] | [.., only] if ids.len() == 1 || only == id => Ok(only.clone()),
-        _ => Err(Error::new(format!("{} start with {id}: {}", count(ids.len() as u64, "run"), some_of(&ids, 5)))
-            .hint("give more of the ID.")),
+        _ => Err(Error::new(format!(
+            "{} start with {id}: {}",
+            count(ids.len() as u64, "run"),
+            some_of(&ids, 5)
+        ))
+        .hint("give more of the ID.")),
     }
 }
 
@@ -70,19 +88,32 @@ fn events(record: &[u8]) -> Result<Vec<Event>> {
         version: u32,
     }
     // A line without its end was being written when the process was killed.
-    let lines: Vec<_> = record.split_inclusive(|byte| *byte == b'\n').filter(|line| line.ends_with(b"\n")).collect();
-    let first = lines.first().and_then(|line| serde_json::from_slice::<Versioned>(line).ok());
+    let lines: Vec<_> = record
+        .split_inclusive(|byte| *byte == b'\n')
+        .filter(|line| line.ends_with(b"\n"))
+        .collect();
+    let first = lines
+        .first()
+        .and_then(|line| serde_json::from_slice::<Versioned>(line).ok());
     if first.is_some_and(|first| first.version > VERSION) {
         return Err(Error::new("a newer dabble wrote it").hint("upgrade dabble."));
     }
-    let damaged = |why: String| Error::new(why).hint("the record is damaged; remove it, and ask the question again.");
+    let damaged = |why: String| {
+        Error::new(why).hint("the record is damaged; remove it, and ask the question again.")
+    };
     let parse = |(line, number): (&&[u8], usize)| {
         serde_json::from_slice(line).map_err(|_| damaged(format!("line {number} is not an event")))
     };
-    let events = lines.iter().zip(1..).map(parse).collect::<Result<Vec<Event>>>()?;
+    let events = lines
+        .iter()
+        .zip(1..)
+        .map(parse)
+        .collect::<Result<Vec<Event>>>()?;
     match events.first() {
         Some(Event::Started { .. }) => Ok(events),
-        _ => Err(damaged("it does not begin with the start of a run".to_owned())),
+        _ => Err(damaged(
+            "it does not begin with the start of a run".to_owned(),
+        )),
     }
 }
 
@@ -93,9 +124,25 @@ fn summary(path: &Path, run: String) -> Option<Summary> {
     }
     let (file, mut first) = (File::open(path).ok()?, String::new());
     BufReader::new(&file).read_line(&mut first).ok()?;
-    let Event::Started { at, question, planner, dataset, .. } = serde_json::from_str(&first).ok()? else { return None };
+    let Event::Started {
+        at,
+        question,
+        planner,
+        dataset,
+        ..
+    } = serde_json::from_str(&first).ok()?
+    else {
+        return None;
+    };
     let ending = last_line(&file).and_then(|line| serde_json::from_slice::<Ending>(&line).ok());
-    Some(Summary { run, at, question, planner, dataset, outcome: ending.map(|ending| ending.outcome) })
+    Some(Summary {
+        run,
+        at,
+        question,
+        planner,
+        dataset,
+        outcome: ending.map(|ending| ending.outcome),
+    })
 }
 
 /// None unless it is whole, and follows another.
@@ -103,8 +150,13 @@ fn last_line(file: &File) -> Option<Vec<u8>> {
     let (size, mut wanted) = (file.metadata().ok()?.len(), 8 << 10);
     loop {
         let mut tail = vec![0; size.min(wanted) as usize];
-        file.read_exact_at(&mut tail, size.saturating_sub(wanted)).ok()?;
-        match tail.strip_suffix(b"\n")?.iter().rposition(|byte| *byte == b'\n') {
+        file.read_exact_at(&mut tail, size.saturating_sub(wanted))
+            .ok()?;
+        match tail
+            .strip_suffix(b"\n")?
+            .iter()
+            .rposition(|byte| *byte == b'\n')
+        {
             Some(end) => return Some(tail.split_off(end + 1)),
             None if wanted >= size => return None,
             None => wanted *= 8,
@@ -136,8 +188,14 @@ mod tests {
             "queries": [], "warnings": [], "steps": 1, "usage": dabble_llm::Usage::default(), "millis": 2});
         for (run, record) in [
             ("a1", format!("{}\n{RETURNED}\n{finished}\n", started(1))),
-            ("a2", format!("{}\n{RETURNED}\n{{\"event\":\"fini", started(1))),
-            ("b", format!("{}\n{{\"event\":\"dreamt\"}}\n", started(VERSION + 1))),
+            (
+                "a2",
+                format!("{}\n{RETURNED}\n{{\"event\":\"fini", started(1)),
+            ),
+            (
+                "b",
+                format!("{}\n{{\"event\":\"dreamt\"}}\n", started(VERSION + 1)),
+            ),
             ("c", String::new()),
             ("../outside", format!("{}\n", started(1))),
         ] {
@@ -149,17 +207,37 @@ mod tests {
     #[test]
     fn runs_are_listed_newest_first() {
         let (_folder, home) = home();
-        let listed = |most| Vec::from_iter(list(&home, most).unwrap().into_iter().map(|run| (run.run, run.outcome)));
-        assert_eq!(listed(9), [("b".into(), None), ("a2".into(), None), ("a1".into(), Some(Outcome::Declined))]);
+        let listed = |most| {
+            Vec::from_iter(
+                list(&home, most)
+                    .unwrap()
+                    .into_iter()
+                    .map(|run| (run.run, run.outcome)),
+            )
+        };
+        assert_eq!(
+            listed(9),
+            [
+                ("b".into(), None),
+                ("a2".into(), None),
+                ("a1".into(), Some(Outcome::Declined))
+            ]
+        );
         assert_eq!(listed(1).len(), 1);
     }
 
     #[test]
     fn a_record_is_read_exactly_or_refused() {
         let (_folder, home) = home();
-        assert!(matches!(read(&home, "a1").unwrap()[..], [_, _, Event::Finished(_)]));
+        assert!(matches!(
+            read(&home, "a1").unwrap()[..],
+            [_, _, Event::Finished(_)]
+        ));
         let cut = read(&home, "a2").unwrap();
-        assert_eq!(serde_json::to_string(cut.last().unwrap()).unwrap(), RETURNED);
+        assert_eq!(
+            serde_json::to_string(cut.last().unwrap()).unwrap(),
+            RETURNED
+        );
         for (id, said) in [
             ("a", "2 runs start with"),
             ("b", "a newer dabble"),

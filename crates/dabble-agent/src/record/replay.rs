@@ -56,11 +56,20 @@ pub fn replay(
     open: &mut dyn FnMut(&DatasetRef) -> Result<DatasetHandle>,
     on_step: &mut dyn FnMut(Replayed) -> Result<()>,
 ) -> Result<()> {
-    let mut replay = Replay { home, turn, open, context: None, missing: Vec::new() };
-    for step in
-        past.succeeded().filter(|step| step.sql().is_some() || step.made().is_some() || step.tool == "explain_model")
-    {
-        let replayed = Replayed { is_result: past.is_result(step), ..replay.step(step)? };
+    let mut replay = Replay {
+        home,
+        turn,
+        open,
+        context: None,
+        missing: Vec::new(),
+    };
+    for step in past.succeeded().filter(|step| {
+        step.sql().is_some() || step.made().is_some() || step.tool == "explain_model"
+    }) {
+        let replayed = Replayed {
+            is_result: past.is_result(step),
+            ..replay.step(step)?
+        };
         replay.missing.retain(|name| step.made() != Some(name));
         if matches!(replayed.verdict, Verdict::Failed | Verdict::Skipped) {
             replay.missing.extend(step.made().map(str::to_owned));
@@ -73,24 +82,37 @@ pub fn replay(
 impl Replay<'_> {
     fn step(&mut self, step: &PastStep) -> Result<Replayed> {
         if let Some(name) = self.missing.iter().find(|name| step.uses(name)) {
-            return Ok(Replayed::of(step, Verdict::Skipped, format!("it needs {name}, which was not made again")));
+            return Ok(Replayed::of(
+                step,
+                Verdict::Skipped,
+                format!("it needs {name}, which was not made again"),
+            ));
         }
         let (tool, mut arguments) = match step.sql() {
-            Some(sql) => ("run_sql", json!({"sql": sql, "save_as": step.made(), "on": step.on()})),
+            Some(sql) => (
+                "run_sql",
+                json!({"sql": sql, "save_as": step.made(), "on": step.on()}),
+            ),
             None if tools::needs_model(&step.tool) => {
-                return Ok(Replayed::of(step, Verdict::Skipped, "it needs a language model".to_owned()));
+                return Ok(Replayed::of(
+                    step,
+                    Verdict::Skipped,
+                    "it needs a language model".to_owned(),
+                ));
             }
             None => (step.tool.as_str(), step.arguments.clone()),
         };
         // A replay leaves nothing behind, least of all in a saved model's place.
-        arguments.as_object_mut().map(|arguments| arguments.remove("save"));
+        arguments
+            .as_object_mut()
+            .map(|arguments| arguments.remove("save"));
         let turn = self.turn;
         let context = self.context_on(&step.dataset)?;
         match tools::call(context, tool, arguments, turn) {
             Ok(output) => Ok(match (step.rows(), rows_in(&output.data)) {
-                (Some(before), Some(now)) => {
-                    compare_rows(step, &before, now, &output.data, || order_counts(context, step, turn))
-                }
+                (Some(before), Some(now)) => compare_rows(step, &before, now, &output.data, || {
+                    order_counts(context, step, turn)
+                }),
                 _ => compare_figures(step, &output.data),
             }),
             Err(error) if error.kind == ErrorKind::Cancelled => Err(error),
@@ -111,26 +133,66 @@ impl Replay<'_> {
 impl Replayed {
     fn of(step: &PastStep, verdict: Verdict, detail: String) -> Self {
         let (run, tool) = (step.run.clone(), step.tool.clone());
-        Self { run, step: step.step, tool, is_result: false, verdict, detail, gone: Vec::new(), new: Vec::new() }
+        Self {
+            run,
+            step: step.step,
+            tool,
+            is_result: false,
+            verdict,
+            detail,
+            gone: Vec::new(),
+            new: Vec::new(),
+        }
     }
 }
 
-fn compare_rows(step: &PastStep, before: &Rows, now: Rows, data: &Value, order_counts: impl Fn() -> bool) -> Replayed {
-    let [old, new] =
-        [&step.data, data].map(|data| serde_json::from_value::<Digest>(data["digest"].clone()).unwrap_or_default());
+fn compare_rows(
+    step: &PastStep,
+    before: &Rows,
+    now: Rows,
+    data: &Value,
+    order_counts: impl Fn() -> bool,
+) -> Replayed {
+    let [old, new] = [&step.data, data]
+        .map(|data| serde_json::from_value::<Digest>(data["digest"].clone()).unwrap_or_default());
     let (rows, columns) = (count(now.total, "row"), |rows: &Rows| {
-        rows.columns.iter().map(|column| format!("{} {}", column.name, column.data_type)).collect::<Vec<_>>().join(", ")
+        rows.columns
+            .iter()
+            .map(|column| format!("{} {}", column.name, column.data_type))
+            .collect::<Vec<_>>()
+            .join(", ")
     });
     let (verdict, detail) = if before.columns != now.columns {
-        (Verdict::Changed, format!("the columns were {}, and are {}", columns(before), columns(&now)))
+        (
+            Verdict::Changed,
+            format!(
+                "the columns were {}, and are {}",
+                columns(before),
+                columns(&now)
+            ),
+        )
     } else if before.total != now.total {
-        (Verdict::Changed, format!("{rows}, where there were {}", thousands(before.total)))
+        (
+            Verdict::Changed,
+            format!("{rows}, where there were {}", thousands(before.total)),
+        )
     } else if old.rounded != new.rounded {
-        (Verdict::Changed, format!("{rows} as before, with other values"))
+        (
+            Verdict::Changed,
+            format!("{rows} as before, with other values"),
+        )
     } else if old.ordered != new.ordered && order_counts() {
-        (Verdict::Reordered, format!("the same {rows} in another order: what they are ordered by has changed, or ties"))
+        (
+            Verdict::Reordered,
+            format!(
+                "the same {rows} in another order: what they are ordered by has changed, or ties"
+            ),
+        )
     } else if old.exact != new.exact {
-        (Verdict::Same, format!("{rows}, but for floating-point digits past the ninth"))
+        (
+            Verdict::Same,
+            format!("{rows}, but for floating-point digits past the ninth"),
+        )
     } else {
         (Verdict::Same, rows)
     };
@@ -151,14 +213,29 @@ fn compare_rows(step: &PastStep, before: &Rows, now: Rows, data: &Value, order_c
 /// Whether the query is ordered by something that its rows do not show. If they show it, equal rows in another order
 /// can only be ties.
 fn order_counts(context: &Context, step: &PastStep, turn: &Turn) -> bool {
-    let Some(tree) = step.sql().and_then(|sql| context.sandbox().parse(sql, &turn.cancel).ok()) else { return false };
+    let Some(tree) = step
+        .sql()
+        .and_then(|sql| context.sandbox().parse(sql, &turn.cancel).ok())
+    else {
+        return false;
+    };
     let each = |list: &Value| list.as_array().cloned().unwrap_or_default();
     let is_shown = |key: &Value| {
-        let name = key["column_names"].as_array().and_then(|parts| parts.last()?.as_str());
-        let is_column = |column: &Value| column.as_str().zip(name).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b));
-        ["CONSTANT", "STAR", "POSITIONAL_REFERENCE"].contains(&key["class"].as_str().unwrap_or_default())
+        let name = key["column_names"]
+            .as_array()
+            .and_then(|parts| parts.last()?.as_str());
+        let is_column = |column: &Value| {
+            column
+                .as_str()
+                .zip(name)
+                .is_some_and(|(a, b)| a.eq_ignore_ascii_case(b))
+        };
+        ["CONSTANT", "STAR", "POSITIONAL_REFERENCE"]
+            .contains(&key["class"].as_str().unwrap_or_default())
             || each(&step.data["columns"]).iter().any(is_column)
-            || each(&tree["select_list"]).iter().any(|item| is_same_expression(item, key))
+            || each(&tree["select_list"])
+                .iter()
+                .any(|item| is_same_expression(item, key))
     };
     each(&tree["modifiers"])
         .iter()
@@ -169,7 +246,9 @@ fn order_counts(context: &Context, step: &PastStep, turn: &Turn) -> bool {
 fn is_same_expression(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Object(a), Value::Object(_)) => a.iter().all(|(key, value)| {
-            key == "alias" || key.starts_with("query_location") || is_same_expression(value, &b[key])
+            key == "alias"
+                || key.starts_with("query_location")
+                || is_same_expression(value, &b[key])
         }),
         (Value::Array(a), Value::Array(b)) => {
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same_expression(a, b))
@@ -181,9 +260,18 @@ fn is_same_expression(a: &Value, b: &Value) -> bool {
 /// A model's metrics, or its features' contributions, to the digits that a planner reads.
 fn compare_figures(step: &PastStep, data: &Value) -> Replayed {
     let figures = |data: &Value| -> Vec<(String, String)> {
-        let metrics = data["metrics"].as_object().into_iter().flatten().map(|(name, value)| (name.as_str(), value));
+        let metrics = data["metrics"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, value)| (name.as_str(), value));
         let features = data["features"].as_array().into_iter().flatten();
-        let features = features.map(|feature| (feature["name"].as_str().unwrap_or_default(), &feature["contribution"]));
+        let features = features.map(|feature| {
+            (
+                feature["name"].as_str().unwrap_or_default(),
+                &feature["contribution"],
+            )
+        });
         metrics
             .chain(features)
             .map(|(name, value)| (name.to_owned(), figure(value.as_f64().unwrap_or_default())))
@@ -191,11 +279,24 @@ fn compare_figures(step: &PastStep, data: &Value) -> Replayed {
     };
     let (before, now) = (figures(&step.data), figures(data));
     match before.iter().find(|figure| !now.contains(figure)) {
-        None if before.len() == now.len() => Replayed::of(step, Verdict::Same, count(now.len() as u64, "figure")),
-        None => Replayed::of(step, Verdict::Changed, "the model has more features".to_owned()),
+        None if before.len() == now.len() => {
+            Replayed::of(step, Verdict::Same, count(now.len() as u64, "figure"))
+        }
+        None => Replayed::of(
+            step,
+            Verdict::Changed,
+            "the model has more features".to_owned(),
+        ),
         Some((name, old)) => {
-            let new = now.iter().find(|(other, _)| other == name).map_or("gone", |(_, new)| new);
-            Replayed::of(step, Verdict::Changed, format!("{name} was {old}, and is {new}"))
+            let new = now
+                .iter()
+                .find(|(other, _)| other == name)
+                .map_or("gone", |(_, new)| new);
+            Replayed::of(
+                step,
+                Verdict::Changed,
+                format!("{name} was {old}, and is {new}"),
+            )
         }
     }
 }

@@ -9,18 +9,37 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub(super) fn parse<T: DeserializeOwned + JsonSchema>(tool: &str, arguments: Value) -> Result<T> {
-    let Value::Object(mut arguments) = arguments else { return Err(malformed(&arguments.to_string())) };
+    let Value::Object(mut arguments) = arguments else {
+        return Err(malformed(&arguments.to_string()));
+    };
     // Models often fill an optional argument with null.
     arguments.retain(|_, value| !value.is_null());
     serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| {
         let schema = schema::<T>();
-        let is_required = |name: &str| schema["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
-        let fields = schema["properties"].as_object().into_iter().flatten().map(|(name, field)| {
-            let optional = if is_required(name) { "" } else { ", optional" };
-            format!("{name} ({}{optional})", field["type"].as_str().unwrap_or("any"))
-        });
-        Error::new(format!("wrong arguments for {tool}: {}", shorten(&hide_secrets(&error.to_string()), 300)))
-            .hint(format!("it takes {}.", fields.collect::<Vec<_>>().join(", ")))
+        let is_required = |name: &str| {
+            schema["required"]
+                .as_array()
+                .is_some_and(|all| all.contains(&json!(name)))
+        };
+        let fields = schema["properties"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, field)| {
+                let optional = if is_required(name) { "" } else { ", optional" };
+                format!(
+                    "{name} ({}{optional})",
+                    field["type"].as_str().unwrap_or("any")
+                )
+            });
+        Error::new(format!(
+            "wrong arguments for {tool}: {}",
+            shorten(&hide_secrets(&error.to_string()), 300)
+        ))
+        .hint(format!(
+            "it takes {}.",
+            fields.collect::<Vec<_>>().join(", ")
+        ))
     })
 }
 
@@ -30,14 +49,21 @@ pub(super) fn schema<T: JsonSchema>() -> Value {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
     });
-    let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    let mut schema = settings
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value();
     simplify(&mut schema);
     schema
 }
 
 fn simplify(schema: &mut Value) {
-    let Some(fields) = schema.as_object_mut() else { return };
-    fields.retain(|key, _| !["title", "format", "default", "additionalProperties"].contains(&key.as_str()));
+    let Some(fields) = schema.as_object_mut() else {
+        return;
+    };
+    fields.retain(|key, _| {
+        !["title", "format", "default", "additionalProperties"].contains(&key.as_str())
+    });
     for (key, value) in fields {
         match (key.as_str(), value) {
             ("description", Value::String(text)) => *text = text.replace('\n', " "),
@@ -53,16 +79,29 @@ fn simplify(schema: &mut Value) {
 pub fn malformed(arguments: &str) -> Error {
     Error::of(
         ErrorKind::Usage,
-        format!("the arguments are not a JSON object: {}", shorten(&hide_secrets(arguments), 200)),
+        format!(
+            "the arguments are not a JSON object: {}",
+            shorten(&hide_secrets(arguments), 200)
+        ),
     )
     .hint(r#"write them as in {"sql": "SELECT 1"}."#)
 }
 
 /// The place of a column that a planner named, perhaps in SQL's quotes.
 pub(super) fn position(columns: &[Column], name: &str) -> Result<usize> {
-    let find = |name: &str| columns.iter().position(|column| column.name.eq_ignore_ascii_case(name));
+    let find = |name: &str| {
+        columns
+            .iter()
+            .position(|column| column.name.eq_ignore_ascii_case(name))
+    };
     let found = find(name).or_else(|| find(name.trim().trim_matches('"')));
-    found.ok_or_else(|| unknown("column", name, columns.iter().map(|column| column.name.as_str())))
+    found.ok_or_else(|| {
+        unknown(
+            "column",
+            name,
+            columns.iter().map(|column| column.name.as_str()),
+        )
+    })
 }
 
 /// Models often fill an optional argument with nothing.

@@ -28,23 +28,37 @@ impl ConnectDatalake {
     pub fn call(self, context: &mut Context, turn: &Turn) -> Result<Output> {
         if !context.policy.may_connect {
             return Err(
-                Error::of(ErrorKind::Refused, "this run cannot connect to other data").hint("use its own tables.")
+                Error::of(ErrorKind::Refused, "this run cannot connect to other data")
+                    .hint("use its own tables."),
             );
         }
-        let source = context.policy.permits.find(&self.source, context.home().sources.connections())?;
+        let source = context
+            .policy
+            .permits
+            .find(&self.source, context.home().sources.connections())?;
         let mut sources = Vec::new();
         if self.keep_current == Some(true) {
-            sources = context.dataset().origin().iter().map(|text| text.parse()).collect::<Result<Vec<Source>>>()?;
+            sources = context
+                .dataset()
+                .origin()
+                .iter()
+                .map(|text| text.parse())
+                .collect::<Result<Vec<Source>>>()?;
         }
         source.add_to(&mut sources);
-        let options = LoadOptions { cancel: turn.cancel.clone(), ..context.policy.load_options.clone() };
+        let options = LoadOptions {
+            cancel: turn.cancel.clone(),
+            ..context.policy.load_options.clone()
+        };
         let displaced = context.assign(context.home().load_sources(&sources, &options)?)?;
 
         let mut output = InspectData::default().call(context, turn)?;
         output.text.insert_str(0, "Connected. ");
         if !displaced.is_empty() {
             let names = some_of(&displaced, 20);
-            output.text += &format!("\nThese scratch tables are gone, as the dataset has their names: {names}.");
+            output.text += &format!(
+                "\nThese scratch tables are gone, as the dataset has their names: {names}."
+            );
         }
         output.data["dropped_scratch_tables"] = json!(displaced);
         Ok(output)

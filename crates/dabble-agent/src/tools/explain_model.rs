@@ -47,7 +47,12 @@ impl Tool for ExplainModel {
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
         let (trained, mut notes) = (Trained::find(context, &self.model)?, Vec::new());
-        let Account { heading, detail, features, mut data } = match self.choose(context, &trained, &mut notes, turn)? {
+        let Account {
+            heading,
+            detail,
+            features,
+            mut data,
+        } = match self.choose(context, &trained, &mut notes, turn)? {
             Some((place, select)) => one_row(context, &trained, &place, &select, turn)?,
             None => overall(&trained),
         };
@@ -58,32 +63,48 @@ impl Tool for ExplainModel {
                 Column::new("contribution", "DOUBLE"),
                 Column::new(detail, "VARCHAR"),
             ];
-            let rows = features.iter().map(|(name, size, said)| Ok(vec![json!(name), json!(size), json!(said)]));
-            context.sandbox().save_rows(name, None, &columns, rows, &turn.cancel)?;
+            let rows = features
+                .iter()
+                .map(|(name, size, said)| Ok(vec![json!(name), json!(size), json!(said)]));
+            context
+                .sandbox()
+                .save_rows(name, None, &columns, rows, &turn.cancel)?;
             Query::of_table(context, name, turn)
         });
 
         let (mut lines, warnings) = (heading, trained.warnings());
-        lines.splice(0..0, labelled("Warning", &warnings).chain(labelled("Note", &notes)));
-        lines.extend(features.iter().map(|(name, size, said)| match (detail, said.as_deref()) {
-            ("value", value) => {
-                let sign = if *size > 0.0 { "+" } else { "" };
-                format!("  {name} = {}: {sign}{}", shorten(value.unwrap_or("NULL"), 60), figure(*size))
-            }
-            (_, Some(direction)) => format!("  {name}: {} ({direction})", figure(*size)),
-            (_, None) => format!("  {name}: {}", figure(*size)),
-        }));
-        let mut text = view::lines(lines, context.view_bytes(), "save_as keeps them all");
-        text.extend(
-            save_as
-                .iter()
-                .map(|name| format!("\nSaved as the scratch table {name} (feature, contribution, {detail}).")),
+        lines.splice(
+            0..0,
+            labelled("Warning", &warnings).chain(labelled("Note", &notes)),
         );
+        lines.extend(
+            features
+                .iter()
+                .map(|(name, size, said)| match (detail, said.as_deref()) {
+                    ("value", value) => {
+                        let sign = if *size > 0.0 { "+" } else { "" };
+                        format!(
+                            "  {name} = {}: {sign}{}",
+                            shorten(value.unwrap_or("NULL"), 60),
+                            figure(*size)
+                        )
+                    }
+                    (_, Some(direction)) => format!("  {name}: {} ({direction})", figure(*size)),
+                    (_, None) => format!("  {name}: {}", figure(*size)),
+                }),
+        );
+        let mut text = view::lines(lines, context.view_bytes(), "save_as keeps them all");
+        text.extend(save_as.iter().map(|name| {
+            format!("\nSaved as the scratch table {name} (feature, contribution, {detail}).")
+        }));
         data["model"] = trained.name.into();
         data["warnings"] = warnings.into();
         data["notes"] = notes.into();
         data["saved_as"] = save_as.into();
-        Ok(Output { query: query.transpose()?, ..Output::new(text, data) })
+        Ok(Output {
+            query: query.transpose()?,
+            ..Output::new(text, data)
+        })
     }
 }
 
@@ -100,38 +121,61 @@ impl ExplainModel {
         let row = self.row.as_ref().filter(|row| *row != "");
         let condition = match (row, given(&self.condition)) {
             (None, None) => return Ok(None),
-            (Some(_), Some(_)) => return Err(Error::new("both row and where are given").hint("leave one of them out.")),
+            (Some(_), Some(_)) => {
+                return Err(
+                    Error::new("both row and where are given").hint("leave one of them out.")
+                );
+            }
             (Some(Value::Object(values)), _) if has_every_feature(values, trained) => {
-                let cells = values.iter().map(|(name, value)| format!("{} AS {}", literal(value), sql::ident(name)));
-                return Ok(Some(("the given row".to_owned(), format!("SELECT {}", Vec::from_iter(cells).join(", ")))));
+                let cells = values
+                    .iter()
+                    .map(|(name, value)| format!("{} AS {}", literal(value), sql::ident(name)));
+                return Ok(Some((
+                    "the given row".to_owned(),
+                    format!("SELECT {}", Vec::from_iter(cells).join(", ")),
+                )));
             }
             (Some(Value::Object(key)), _) if !key.is_empty() => {
                 let is = |value: &Value| if value.is_null() { "IS" } else { "=" };
-                let tests =
-                    key.iter().map(|(name, value)| format!("{} {} {}", sql::name(name), is(value), literal(value)));
+                let tests = key.iter().map(|(name, value)| {
+                    format!("{} {} {}", sql::name(name), is(value), literal(value))
+                });
                 tests.collect::<Vec<_>>().join(" AND ")
             }
             (Some(Value::String(text)), _) if text.trim().parse::<i64>().is_err() => text.clone(),
-            (Some(number), _) => return numbered(&self.table(context, trained, turn)?, number, notes).map(Some),
+            (Some(number), _) => {
+                return numbered(&self.table(context, trained, turn)?, number, notes).map(Some);
+            }
             (None, Some(condition)) => condition.to_owned(),
         };
         let table = self.table(context, trained, turn)?.name;
         let select = format!("FROM {} WHERE ({condition}\n)", sql::ident(&table));
-        Ok(Some((format!("the row of {table} where {}", shorten(&condition, 200)), select)))
+        Ok(Some((
+            format!("the row of {table} where {}", shorten(&condition, 200)),
+            select,
+        )))
     }
 
     fn table(&self, context: &Context, trained: &Trained, turn: &Turn) -> Result<Table> {
         match given(&self.table) {
             Some(name) => context.table(name, &turn.cancel),
-            None => context.table(&trained.about.table, &turn.cancel).map_err(|error| {
-                error.hint(format!("{} was trained on it; name the table of the row with `table`.", trained.name))
-            }),
+            None => context
+                .table(&trained.about.table, &turn.cancel)
+                .map_err(|error| {
+                    error.hint(format!(
+                        "{} was trained on it; name the table of the row with `table`.",
+                        trained.name
+                    ))
+                }),
         }
     }
 }
 
 fn has_every_feature(values: &Map<String, Value>, trained: &Trained) -> bool {
-    trained.model.columns().all(|feature| values.keys().any(|name| name.eq_ignore_ascii_case(feature)))
+    trained
+        .model
+        .columns()
+        .all(|feature| values.keys().any(|name| name.eq_ignore_ascii_case(feature)))
 }
 
 fn literal(value: &Value) -> String {
@@ -143,17 +187,29 @@ fn literal(value: &Value) -> String {
 
 fn numbered(table: &Table, row: &Value, notes: &mut Vec<String>) -> Result<(String, String)> {
     let written = as_text(row).unwrap_or_default();
-    let Some(number) = written.trim().parse::<u64>().ok().filter(|number| (*number).max(1) <= table.rows) else {
-        let message =
-            format!("there is no row {}: {} has {}", shorten(&written, 60), table.name, count(table.rows, "row"));
-        return Err(
-            Error::new(message).hint("rows count from 1. To pick one by its key, use `where`, as in \"id = 17\".")
+    let Some(number) = written
+        .trim()
+        .parse::<u64>()
+        .ok()
+        .filter(|number| (*number).max(1) <= table.rows)
+    else {
+        let message = format!(
+            "there is no row {}: {} has {}",
+            shorten(&written, 60),
+            table.name,
+            count(table.rows, "row")
         );
+        return Err(Error::new(message)
+            .hint("rows count from 1. To pick one by its key, use `where`, as in \"id = 17\"."));
     };
     if number == 0 {
         notes.push("rows count from 1, so row 0 was taken to mean the first".to_owned());
     }
-    let select = format!("FROM {} LIMIT 1 OFFSET {}", sql::ident(&table.name), number.max(1) - 1);
+    let select = format!(
+        "FROM {} LIMIT 1 OFFSET {}",
+        sql::ident(&table.name),
+        number.max(1) - 1
+    );
     Ok((format!("row {} of {}", number.max(1), table.name), select))
 }
 
@@ -165,35 +221,71 @@ fn overall(trained: &Trained) -> Account {
             trained.name
         )],
         detail: "direction",
-        features: importances.iter().map(|of| (of.name.clone(), of.contribution, of.direction.clone())).collect(),
+        features: importances
+            .iter()
+            .map(|of| (of.name.clone(), of.contribution, of.direction.clone()))
+            .collect(),
         data: json!({"target": trained.model.report().target, "units": units, "features": importances}),
     }
 }
 
-fn one_row(context: &Context, trained: &Trained, place: &str, select: &str, turn: &Turn) -> Result<Account> {
+fn one_row(
+    context: &Context,
+    trained: &Trained,
+    place: &str,
+    select: &str,
+    turn: &Turn,
+) -> Result<Account> {
     let found = context.sandbox().query(select, Some(1), &turn.cancel)?;
     if found.total != 1 {
-        return Err(Error::new(format!("looked for {place}, and found {}", count(found.total, "row")))
-            .hint("give a condition that exactly one row meets, such as one on its key."));
+        return Err(Error::new(format!(
+            "looked for {place}, and found {}",
+            count(found.total, "row")
+        ))
+        .hint("give a condition that exactly one row meets, such as one on its key."));
     }
     let mut fields = trained.fields(place, &found.columns)?();
     frame::read(context.sandbox(), select, &mut fields, &turn.cancel)?;
-    let Explanation { class, probability, score, base, features } =
-        trained.model.explain_row(&trained.table(fields)?, 0)?;
+    let Explanation {
+        class,
+        probability,
+        score,
+        base,
+        features,
+    } = trained.model.explain_row(&trained.table(fields)?, 0)?;
 
     let (target, units) = (&trained.model.report().target, units(trained));
     let predicted = class.clone().unwrap_or_else(|| figure(score));
-    let chance = probability.map(|chance| format!(", with probability {}", figure(chance))).unwrap_or_default();
-    let mut heading = vec![format!("For {place}, {} predicts {target} = {predicted}{chance}.", trained.name)];
+    let chance = probability
+        .map(|chance| format!(", with probability {}", figure(chance)))
+        .unwrap_or_default();
+    let mut heading = vec![format!(
+        "For {place}, {} predicts {target} = {predicted}{chance}.",
+        trained.name
+    )];
     heading.extend(other_columns(&found, trained));
-    let favours = class.as_ref().map(|class| format!("; above 0 speaks for {class}")).unwrap_or_default();
-    heading.push(format!("Contributions in {units}, from a base of {} to {}{favours}:", figure(base), figure(score)));
+    let favours = class
+        .as_ref()
+        .map(|class| format!("; above 0 speaks for {class}"))
+        .unwrap_or_default();
+    heading.push(format!(
+        "Contributions in {units}, from a base of {} to {}{favours}:",
+        figure(base),
+        figure(score)
+    ));
     let prediction = match class {
-        Some(class) if trained.about.prediction_type != "VARCHAR" => class.parse().unwrap_or_else(|_| json!(class)),
+        Some(class) if trained.about.prediction_type != "VARCHAR" => {
+            class.parse().unwrap_or_else(|_| json!(class))
+        }
         Some(class) => json!(class),
         None => json!(score),
     };
-    let row: Map<_, _> = found.names().into_iter().map(str::to_owned).zip(found.rows[0].iter().cloned()).collect();
+    let row: Map<_, _> = found
+        .names()
+        .into_iter()
+        .map(str::to_owned)
+        .zip(found.rows[0].iter().cloned())
+        .collect();
     let data = json!({
         "target": target,
         "units": units,
@@ -204,19 +296,44 @@ fn one_row(context: &Context, trained: &Trained, place: &str, select: &str, turn
         "score": score,
         "features": features,
     });
-    let features = features.into_iter().map(|feature| (feature.name, feature.contribution, feature.value)).collect();
-    Ok(Account { heading, detail: "value", features, data })
+    let features = features
+        .into_iter()
+        .map(|feature| (feature.name, feature.contribution, feature.value))
+        .collect();
+    Ok(Account {
+        heading,
+        detail: "value",
+        features,
+        data,
+    })
 }
 
 /// The row's key and true outcome, as a rule, by which a reader can tell that it is the row that was meant.
 fn other_columns(found: &Rows, trained: &Trained) -> Option<String> {
-    let is_feature = |name: &str| trained.model.columns().any(|feature| feature.eq_ignore_ascii_case(name));
-    let others = found.names().into_iter().zip(&found.rows[0]).filter(|(name, _)| !is_feature(name));
-    let others =
-        others.map(|(name, cell)| format!("{name} = {}", shorten(as_text(cell).as_deref().unwrap_or("NULL"), 60)));
+    let is_feature = |name: &str| {
+        trained
+            .model
+            .columns()
+            .any(|feature| feature.eq_ignore_ascii_case(name))
+    };
+    let others = found
+        .names()
+        .into_iter()
+        .zip(&found.rows[0])
+        .filter(|(name, _)| !is_feature(name));
+    let others = others.map(|(name, cell)| {
+        format!(
+            "{name} = {}",
+            shorten(as_text(cell).as_deref().unwrap_or("NULL"), 60)
+        )
+    });
     let others: Vec<_> = others.collect();
-    (!others.is_empty())
-        .then(|| format!("Besides its features, the row has {}.", dabble_core::text::some_of(&others, 10)))
+    (!others.is_empty()).then(|| {
+        format!(
+            "Besides its features, the row has {}.",
+            dabble_core::text::some_of(&others, 10)
+        )
+    })
 }
 
 fn units(trained: &Trained) -> String {

@@ -19,9 +19,18 @@ impl Tool for FindJoins {
     const NAME: &'static str = "find_joins";
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
-        let found = context.catalog(&turn.cancel).joins(&self.tables.unwrap_or_default())?;
-        let mut text = match found.joins.iter().map(ToString::to_string).collect::<Vec<_>>() {
-            lines if lines.is_empty() => "No join found. search_values shows where else a value occurs.".to_owned(),
+        let found = context
+            .catalog(&turn.cancel)
+            .joins(&self.tables.unwrap_or_default())?;
+        let mut text = match found
+            .joins
+            .iter()
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+        {
+            lines if lines.is_empty() => {
+                "No join found. search_values shows where else a value occurs.".to_owned()
+            }
             lines => view::lines(lines, context.view_bytes(), "name the tables that you need"),
         };
         if !found.complete {

@@ -27,19 +27,37 @@ impl Tool for FindRelevantTables {
         let limit = self.limit.unwrap_or(DEFAULT_LIMIT);
         let mut ranking = catalog.relevant_tables(&self.question, limit)?;
         // The two rankings have no common scale, so they take turns.
-        for (at, ranked) in catalog.relevant_remote_tables(&self.question, limit).into_iter().enumerate() {
-            ranking.tables.insert((2 * at + 1).min(ranking.tables.len()), ranked);
+        for (at, ranked) in catalog
+            .relevant_remote_tables(&self.question, limit)
+            .into_iter()
+            .enumerate()
+        {
+            ranking
+                .tables
+                .insert((2 * at + 1).min(ranking.tables.len()), ranked);
         }
         ranking.tables.truncate(limit);
         let brief = |name| match context.dataset().remote_table(name) {
             Some(table) => Ok(remote::line(context.dataset(), table)),
             None => catalog.table(name).map(|table| catalog.brief(&table)),
         };
-        let lines = ranking.tables.iter().map(|ranked| Ok(format!("{} -- {}", brief(&ranked.name)?, ranked.why)));
+        let lines = ranking
+            .tables
+            .iter()
+            .map(|ranked| Ok(format!("{} -- {}", brief(&ranked.name)?, ranked.why)));
         let text = match lines.collect::<Result<Vec<_>>>()? {
-            lines if lines.is_empty() => "No table matches. Try other words, search_values or inspect_data.".to_owned(),
-            lines => view::lines(lines, context.view_bytes(), "inspect_data shows one table in full"),
+            lines if lines.is_empty() => {
+                "No table matches. Try other words, search_values or inspect_data.".to_owned()
+            }
+            lines => view::lines(
+                lines,
+                context.view_bytes(),
+                "inspect_data shows one table in full",
+            ),
         };
-        Ok(Output::new(text, json!({"tables": ranking.tables, "search_ms": ranking.time.as_secs_f64() * 1e3})))
+        Ok(Output::new(
+            text,
+            json!({"tables": ranking.tables, "search_ms": ranking.time.as_secs_f64() * 1e3}),
+        ))
     }
 }

@@ -34,13 +34,32 @@ impl Tool for InspectData {
 
 fn all(context: &Context, turn: &Turn) -> Result<Output> {
     let (dataset, tables) = (context.dataset(), context.tables(&turn.cancel)?);
-    let remote = dataset.remote_tables().iter().map(|table| remote::data(dataset, table));
-    let tables: Vec<_> = tables.iter().map(|table| json!(table)).chain(remote).collect();
-    let heading = format!("Dataset {} ({}), {}", dataset.name(), dataset.kind(), count(tables.len() as u64, "table"));
+    let remote = dataset
+        .remote_tables()
+        .iter()
+        .map(|table| remote::data(dataset, table));
+    let tables: Vec<_> = tables
+        .iter()
+        .map(|table| json!(table))
+        .chain(remote)
+        .collect();
+    let heading = format!(
+        "Dataset {} ({}), {}",
+        dataset.name(),
+        dataset.kind(),
+        count(tables.len() as u64, "table")
+    );
     let bytes = context.view_bytes();
     // Our own planners have this in their first message.
-    let briefing = if context.policy.is_planned_outside { briefing(context, bytes * 2 / 3)? } else { String::new() };
-    let text = format!("{heading}\n{briefing}{}", overview::schema(context, "", bytes - briefing.len(), turn)?);
+    let briefing = if context.policy.is_planned_outside {
+        briefing(context, bytes * 2 / 3)?
+    } else {
+        String::new()
+    };
+    let text = format!(
+        "{heading}\n{briefing}{}",
+        overview::schema(context, "", bytes - briefing.len(), turn)?
+    );
     let data = json!({
         "name": dataset.name(),
         "kind": dataset.kind(),
@@ -55,24 +74,38 @@ fn all(context: &Context, turn: &Turn) -> Result<Output> {
 
 /// The user's notes, the named connections and the description, in at most `bytes`.
 fn briefing(context: &Context, bytes: usize) -> Result<String> {
-    const CUT: &str = "…\nCut: the rest of the description, which `dabble inspect --json` prints.\n";
+    const CUT: &str =
+        "…\nCut: the rest of the description, which `dabble inspect --json` prints.\n";
     let notes = notes::read(context.home(), context.dataset())?;
     let mut lines: Vec<_> = view::labelled("The user's note", &notes).collect();
     let connections: Vec<_> = context.home().sources.connections().names().collect();
     if !connections.is_empty() {
-        lines.push(format!("Connections that connect_datalake knows: {}", connections.join(", ")));
+        lines.push(format!(
+            "Connections that connect_datalake knows: {}",
+            connections.join(", ")
+        ));
     }
     lines.extend(context.dataset().description().lines().map(str::to_owned));
     let text: String = lines.iter().map(|line| format!("{line}\n")).collect();
     if text.len() <= bytes {
         return Ok(text);
     }
-    Ok(format!("{}{CUT}", &text[..text.floor_char_boundary(bytes - CUT.len())]))
+    Ok(format!(
+        "{}{CUT}",
+        &text[..text.floor_char_boundary(bytes - CUT.len())]
+    ))
 }
 
 fn one_remote(context: &Context, table: &Table) -> Output {
-    let (lines, data) = (remote::details(context.dataset(), table), remote::data(context.dataset(), table));
-    let text = view::lines(lines, context.view_bytes(), "the server's information_schema.columns lists every column");
+    let (lines, data) = (
+        remote::details(context.dataset(), table),
+        remote::data(context.dataset(), table),
+    );
+    let text = view::lines(
+        lines,
+        context.view_bytes(),
+        "the server's information_schema.columns lists every column",
+    );
     Output::new(text, json!({"tables": [data]}))
 }
 
@@ -81,27 +114,50 @@ fn one(context: &Context, table: &Table, turn: &Turn) -> Result<Output> {
     let catalog = context.catalog(&turn.cancel);
     let profile = catalog.profile(table)?;
     let bytes = context.view_bytes();
-    let about = Some(catalog.describe(table, &profile, true)).filter(|about| about.len() <= bytes * 2 / 3);
+    let about =
+        Some(catalog.describe(table, &profile, true)).filter(|about| about.len() <= bytes * 2 / 3);
     let about = about.unwrap_or_else(|| catalog.describe(table, &profile, false));
     let mut lines: Vec<_> = about.lines().map(str::to_owned).collect();
-    let member_of = catalog.family_of(&table.name).map(|family| &family.table.name);
-    lines.extend(
-        member_of.map(|family| format!("It is a member of the family {family}, which can be queried as one table.")),
-    );
-    let notes: Vec<_> = context.dataset().notes().iter().filter(|note| note.about == table.name).collect();
+    let member_of = catalog
+        .family_of(&table.name)
+        .map(|family| &family.table.name);
+    lines.extend(member_of.map(|family| {
+        format!("It is a member of the family {family}, which can be queried as one table.")
+    }));
+    let notes: Vec<_> = context
+        .dataset()
+        .notes()
+        .iter()
+        .filter(|note| note.about == table.name)
+        .collect();
     lines.extend(notes.iter().map(|note| format!("Note: {}", note.text)));
 
-    let sample = context.sandbox().query(&format!("FROM {name} LIMIT {}", view::SAMPLE_ROWS), None, &turn.cancel)?;
-    let about = view::lines(lines, bytes * 2 / 3, "information_schema.columns lists every column");
+    let sample = context.sandbox().query(
+        &format!("FROM {name} LIMIT {}", view::SAMPLE_ROWS),
+        None,
+        &turn.cancel,
+    )?;
+    let about = view::lines(
+        lines,
+        bytes * 2 / 3,
+        "information_schema.columns lists every column",
+    );
     let excerpt = view::sample(&sample, bytes / 3);
     let text = format!("{about}\n{}", excerpt.text);
     let mut profiled = json!(table);
-    for (column, measured) in profiled["columns"].as_array_mut().into_iter().flatten().zip(&profile.columns) {
+    for (column, measured) in profiled["columns"]
+        .as_array_mut()
+        .into_iter()
+        .flatten()
+        .zip(&profile.columns)
+    {
         column["profile"] = json!(measured);
     }
-    (profiled["sampled"], profiled["family"]) = (json!(profile.rows_read < table.rows), json!(member_of));
+    (profiled["sampled"], profiled["family"]) =
+        (json!(profile.rows_read < table.rows), json!(member_of));
     let families = Vec::from_iter(catalog.family(&table.name).map(family));
-    let data = json!({"tables": [profiled], "families": families, "notes": notes, "sample": sample.rows});
+    let data =
+        json!({"tables": [profiled], "families": families, "notes": notes, "sample": sample.rows});
     Ok(Output::new(text, data).showing("sample", excerpt.rows))
 }
 

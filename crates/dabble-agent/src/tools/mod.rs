@@ -86,7 +86,9 @@ struct Entry {
 
 /// The tools that work with this planner.
 pub fn specs(llm: &Llm) -> Vec<ToolSpec> {
-    let usable = TOOLS.iter().filter(|tool| !tool.needs_model || model_for(tool.name, llm).is_some());
+    let usable = TOOLS
+        .iter()
+        .filter(|tool| !tool.needs_model || model_for(tool.name, llm).is_some());
     usable.map(Entry::spec).collect()
 }
 
@@ -102,7 +104,12 @@ pub fn all_specs() -> Vec<ToolSpec> {
     TOOLS.iter().map(Entry::spec).collect()
 }
 
-pub(crate) fn call(context: &mut Context, name: &str, arguments: Value, turn: &Turn) -> Result<Output> {
+pub(crate) fn call(
+    context: &mut Context,
+    name: &str,
+    arguments: Value,
+    turn: &Turn,
+) -> Result<Output> {
     (find(name)?.call)(context, arguments, turn)
 }
 
@@ -123,7 +130,10 @@ pub fn reaches_outside(name: &str) -> bool {
 /// The language model for a tool that needs one, with its limits known.
 fn model<'a>(name: &str, context: &'a Context, turn: &Turn) -> Result<&'a dyn Model> {
     let model = model_for(name, context.llm()).unwrap_or_else(|| {
-        let message = format!("{name} needs a language model, and the planner is {}", context.llm().name());
+        let message = format!(
+            "{name} needs a language model, and the planner is {}",
+            context.llm().name()
+        );
         Err(Error::new(message).hint(CHOOSE_A_MODEL))
     })?;
     model.look_up_limits(&turn.cancel);
@@ -132,7 +142,9 @@ fn model<'a>(name: &str, context: &'a Context, turn: &Turn) -> Result<&'a dyn Mo
 
 /// The model that a tool would use, if there is one.
 fn model_for<'a>(name: &str, llm: &'a Llm) -> Option<Result<&'a dyn Model>> {
-    llm.label_model().filter(|_| name == label_rows::LabelRows::NAME).or_else(|| llm.model().map(Ok))
+    llm.label_model()
+        .filter(|_| name == label_rows::LabelRows::NAME)
+        .or_else(|| llm.model().map(Ok))
 }
 
 pub(crate) fn needs_model(name: &str) -> bool {
@@ -141,7 +153,10 @@ pub(crate) fn needs_model(name: &str) -> bool {
 
 fn find(name: &str) -> Result<&'static Entry> {
     let unknown = || unknown("tool", name, TOOLS.iter().map(|tool| tool.name));
-    TOOLS.iter().find(|tool| tool.name == name).ok_or_else(|| unknown().recast(ErrorKind::Failed, ErrorKind::Usage))
+    TOOLS
+        .iter()
+        .find(|tool| tool.name == name)
+        .ok_or_else(|| unknown().recast(ErrorKind::Failed, ErrorKind::Usage))
 }
 
 /// A failure as a model reads it.
@@ -151,7 +166,12 @@ pub fn failure_text(error: &Error) -> String {
 
 impl Output {
     fn new(text: String, data: Value) -> Self {
-        Self { text, data, as_shown: Map::new(), query: None }
+        Self {
+            text,
+            data,
+            as_shown: Map::new(),
+            query: None,
+        }
     }
 
     fn showing(mut self, field: &str, shown: impl Into<Value>) -> Self {
@@ -162,7 +182,14 @@ impl Output {
     /// For the data of a query.
     fn showing_rows(self, excerpt: Excerpt) -> Self {
         let first = |field: &str| {
-            Value::from_iter(self.data[field].as_array().into_iter().flatten().take(excerpt.columns).cloned())
+            Value::from_iter(
+                self.data[field]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .take(excerpt.columns)
+                    .cloned(),
+            )
         };
         let (columns, types) = (first("columns"), first("types"));
         let is_truncated = self.data["row_count"] != excerpt.rows.len();
@@ -192,8 +219,18 @@ impl Entry {
 
     fn spec(&self) -> ToolSpec {
         let mut schema = (self.schema)();
-        let description = schema.as_object_mut().and_then(|schema| schema.shift_remove("description"));
-        let description = description.as_ref().and_then(Value::as_str).unwrap_or_default().to_owned();
-        ToolSpec { name: self.name.to_owned(), description, schema }
+        let description = schema
+            .as_object_mut()
+            .and_then(|schema| schema.shift_remove("description"));
+        let description = description
+            .as_ref()
+            .and_then(Value::as_str)
+            .unwrap_or_default()
+            .to_owned();
+        ToolSpec {
+            name: self.name.to_owned(),
+            description,
+            schema,
+        }
     }
 }

@@ -53,8 +53,10 @@ impl Tool for Plot {
         let query = Query::run(context, &self.sql, None, turn)?;
         if query.rows.total > MOST_ROWS {
             let (rows, most) = (count(query.rows.total, "row"), thousands(MOST_ROWS));
-            return Err(Error::new(format!("the query gives {rows}, and a chart takes up to {most}"))
-                .hint("aggregate in SQL, or take some rows with USING SAMPLE."));
+            return Err(Error::new(format!(
+                "the query gives {rows}, and a chart takes up to {most}"
+            ))
+            .hint("aggregate in SQL, or take some rows with USING SAMPLE."));
         }
         let mut notes = Vec::new();
         let plot = self.read(&query, &mut notes, turn)?;
@@ -62,16 +64,33 @@ impl Tool for Plot {
         let (svg, text) = (chart.svg(), chart.text(TEXT_WIDTH));
         let path = write(context, chart.title(), &svg)?.display().to_string();
 
-        let cuts = chart.notes().iter().map(|note| format!("chart {:?}: {note}", chart.title()));
+        let cuts = chart
+            .notes()
+            .iter()
+            .map(|note| format!("chart {:?}: {note}", chart.title()));
         let warnings: Vec<_> = query.warnings.iter().cloned().chain(cuts).collect();
-        let mut lines = vec![format!("{text}Drew {} to {path}", count(query.rows.total, "row"))];
+        let mut lines = vec![format!(
+            "{text}Drew {} to {path}",
+            count(query.rows.total, "row")
+        )];
         lines.extend(labelled("Warning", &warnings).chain(labelled("Note", &notes)));
         // The chart stands for the rows, and its file has the drawing.
-        let no_rows = Excerpt { columns: query.rows.columns.len(), ..Excerpt::default() };
-        let mut output =
-            query.into_output(context).showing_rows(no_rows).showing("svg", "").with_warnings(warnings, &[]);
+        let no_rows = Excerpt {
+            columns: query.rows.columns.len(),
+            ..Excerpt::default()
+        };
+        let mut output = query
+            .into_output(context)
+            .showing_rows(no_rows)
+            .showing("svg", "")
+            .with_warnings(warnings, &[]);
         output.text = lines.join("\n");
-        for (key, value) in [("title", chart.title().to_owned()), ("path", path), ("text", text), ("svg", svg)] {
+        for (key, value) in [
+            ("title", chart.title().to_owned()),
+            ("path", path),
+            ("text", text),
+            ("svg", svg),
+        ] {
             output.data[key] = value.into();
         }
         output.data["notes"] = notes.into();
@@ -80,22 +99,47 @@ impl Tool for Plot {
 }
 
 impl Plot {
-    fn read(&self, query: &Query, notes: &mut Vec<String>, turn: &Turn) -> Result<dabble_chart::Plot> {
+    fn read(
+        &self,
+        query: &Query,
+        notes: &mut Vec<String>,
+        turn: &Turn,
+    ) -> Result<dabble_chart::Plot> {
         let columns = &query.rows.columns;
         let x = position(columns, &self.x)?;
         // As doubles, two long identifiers may be one bar.
-        let is_long = |row: &Vec<Value>| row[x].as_f64().is_some_and(|number| number.abs() >= 2f64.powi(53));
-        let are_labels = self.kind == Kind::Bar && columns[x].is_integer() && query.rows.rows.iter().any(is_long);
+        let is_long = |row: &Vec<Value>| {
+            row[x]
+                .as_f64()
+                .is_some_and(|number| number.abs() >= 2f64.powi(53))
+        };
+        let are_labels = self.kind == Kind::Bar
+            && columns[x].is_integer()
+            && query.rows.rows.iter().any(is_long);
         let is_scaled = (columns[x].is_number() && !are_labels) || columns[x].is_moment();
-        let mut fields = vec![if is_scaled { Field::of(columns, x) } else { Field::text(columns, x) }];
+        let mut fields = vec![if is_scaled {
+            Field::of(columns, x)
+        } else {
+            Field::text(columns, x)
+        }];
         // What is given as a histogram's y is as a rule "count", which the query need not have.
-        let y = given(&self.y)
-            .filter(|y| self.kind != Kind::Histogram || position(columns, y).is_ok_and(|y| columns[y].is_number()));
+        let y = given(&self.y).filter(|y| {
+            self.kind != Kind::Histogram
+                || position(columns, y).is_ok_and(|y| columns[y].is_number())
+        });
         fields.extend(y.map(|y| heights(columns, y)).transpose()?);
         fields.extend(
-            given(&self.series).map(|name| position(columns, name)).transpose()?.map(|at| Field::text(columns, at)),
+            given(&self.series)
+                .map(|name| position(columns, name))
+                .transpose()?
+                .map(|at| Field::text(columns, at)),
         );
-        frame::read(query.result.sandbox(), &query.result.select(), &mut fields, &turn.cancel)?;
+        frame::read(
+            query.result.sandbox(),
+            &query.result.select(),
+            &mut fields,
+            &turn.cancel,
+        )?;
         fields[0].find_dates(notes)?;
 
         let kind = match self.kind {
@@ -104,8 +148,17 @@ impl Plot {
             Kind::Scatter => dabble_chart::Kind::Scatter,
             Kind::Histogram => dabble_chart::Kind::Histogram,
         };
-        let (x, title) = (axis(fields.remove(0)), given(&self.title).map(str::to_owned));
-        let mut plot = dabble_chart::Plot { kind, title, x, y: None, series: None };
+        let (x, title) = (
+            axis(fields.remove(0)),
+            given(&self.title).map(str::to_owned),
+        );
+        let mut plot = dabble_chart::Plot {
+            kind,
+            title,
+            x,
+            y: None,
+            series: None,
+        };
         for dabble_chart::Column { name, values } in fields.into_iter().map(axis) {
             match values {
                 X::Numbers(values) => plot.y = Some(dabble_chart::Column { name, values }),
@@ -119,28 +172,51 @@ impl Plot {
 
 fn heights(columns: &[Column], y: &str) -> Result<Field> {
     let index = position(columns, y)?;
-    let Column { name, data_type, .. } = &columns[index];
+    let Column {
+        name, data_type, ..
+    } = &columns[index];
     if columns[index].is_number() || data_type == "BOOLEAN" {
         return Ok(Field::of(columns, index));
     }
-    Err(Error::new(format!("y must be a column of numbers, and {name} is {data_type}"))
-        .hint("cast it to a number. Categories and dates go on x, even for bars that lie on their side."))
+    Err(Error::new(format!(
+        "y must be a column of numbers, and {name} is {data_type}"
+    ))
+    .hint(
+        "cast it to a number. Categories and dates go on x, even for bars that lie on their side.",
+    ))
 }
 
 fn axis(field: Field) -> dabble_chart::Column<X> {
     let values = match field.values {
         Values::Numbers(numbers) => X::Numbers(numbers),
-        Values::Booleans(flags) => X::Numbers(flags.into_iter().map(|flag| flag.map_or(f64::NAN, f64::from)).collect()),
+        Values::Booleans(flags) => X::Numbers(
+            flags
+                .into_iter()
+                .map(|flag| flag.map_or(f64::NAN, f64::from))
+                .collect(),
+        ),
         Values::Times(times) => X::Times(times),
         Values::Text(text) => X::Text(text.iter().map(|cell| cell.map(str::to_owned)).collect()),
     };
-    dabble_chart::Column { name: field.name, values }
+    dabble_chart::Column {
+        name: field.name,
+        values,
+    }
 }
 
 /// The name comes from the title and the content, so the same chart is kept once, and none replaces another.
 fn write(context: &Context, title: &str, svg: &str) -> Result<PathBuf> {
-    let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).take(6);
-    let stem: String = words.map(|word| format!("{:.20}-", word.to_lowercase())).collect();
-    let path = context.home().path().join("charts").join(format!("{stem}{}.svg", fingerprint(svg, 12)));
+    let words = title
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .take(6);
+    let stem: String = words
+        .map(|word| format!("{:.20}-", word.to_lowercase()))
+        .collect();
+    let path = context
+        .home()
+        .path()
+        .join("charts")
+        .join(format!("{stem}{}.svg", fingerprint(svg, 12)));
     write_atomically(&path, svg.as_bytes()).map(|()| path)
 }

@@ -32,32 +32,61 @@ impl Tool for Predict {
     fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
         let (sandbox, name) = (context.sandbox(), self.save_as.to_lowercase());
         sandbox.check_scratch_name(&name)?;
-        let (trained, table) = (Trained::find(context, &self.model)?, context.table(&self.table, &turn.cancel)?);
+        let (trained, table) = (
+            Trained::find(context, &self.model)?,
+            context.table(&self.table, &turn.cancel)?,
+        );
         let (from, mut batches) = (format!("FROM {}", sql::ident(&table.name)), Vec::new());
-        frame::read_batches(sandbox, &from, trained.fields(&table.name, &table.columns)?, &turn.cancel, |fields| {
-            batches.push(trained.model.predict(&trained.table(fields)?, &turn.cancel)?);
-            Ok(())
-        })?;
+        frame::read_batches(
+            sandbox,
+            &from,
+            trained.fields(&table.name, &table.columns)?,
+            &turn.cancel,
+            |fields| {
+                batches.push(
+                    trained
+                        .model
+                        .predict(&trained.table(fields)?, &turn.cancel)?,
+                );
+                Ok(())
+            },
+        )?;
 
         let mut added = vec![Column::new("prediction", &trained.about.prediction_type)];
         added.extend(
-            (trained.model.report().task == Task::Classification).then(|| Column::new("probability", "DOUBLE")),
+            (trained.model.report().task == Task::Classification)
+                .then(|| Column::new("probability", "DOUBLE")),
         );
         let (mut notes, warnings) = (Vec::new(), [trained.warnings(), unseen(&batches)].concat());
         let beside = format!("SELECT {} {from}", making_room(&table, &added, &mut notes));
-        sandbox.save_rows(&name, Some(&beside), &added, batches.iter().flat_map(rows).map(Ok), &turn.cancel)?;
+        sandbox.save_rows(
+            &name,
+            Some(&beside),
+            &added,
+            batches.iter().flat_map(rows).map(Ok),
+            &turn.cancel,
+        )?;
         if table.name == trained.about.table {
             notes.push("the model learnt from this table, so these predictions look better than new ones will".into());
         }
 
         let query = Query::of_table(context, &name, turn)?;
-        let names = added.iter().map(|column| column.name.as_str()).collect::<Vec<_>>().join(" and ");
-        let mut lines =
-            vec![format!("Saved {} as the scratch table {name}, with {names}.", count(query.rows.total, "row"))];
+        let names = added
+            .iter()
+            .map(|column| column.name.as_str())
+            .collect::<Vec<_>>()
+            .join(" and ");
+        let mut lines = vec![format!(
+            "Saved {} as the scratch table {name}, with {names}.",
+            count(query.rows.total, "row")
+        )];
         lines.extend(labelled("Warning", &warnings).chain(labelled("Note", &notes)));
         let sample = view::sample(&query.rows, context.view_bytes() / 2);
         lines.push(sample.text.clone());
-        let mut output = query.into_output(context).with_warnings(warnings, &sample.cuts).showing_rows(sample);
+        let mut output = query
+            .into_output(context)
+            .with_warnings(warnings, &sample.cuts)
+            .showing_rows(sample);
         output.text = lines.join("\n");
         output.data["model"] = trained.name.into();
         output.data["saved_as"] = name.into();
@@ -69,13 +98,19 @@ impl Tool for Predict {
 fn rows(batch: &Predictions) -> impl Iterator<Item = Vec<Value>> {
     let predicted: Vec<Value> = match &batch.values {
         // As text, a whole number has no fraction, and so can be cast to any of the integer types.
-        Values::Numbers(numbers) => numbers.iter().map(|number| number.to_string().into()).collect(),
+        Values::Numbers(numbers) => numbers
+            .iter()
+            .map(|number| number.to_string().into())
+            .collect(),
         Values::Booleans(flags) => flags.iter().map(|flag| (*flag).into()).collect(),
         Values::Text(labels) => labels.iter().map(Value::from).collect(),
         Values::Times(_) => unreachable!("training refuses a target of dates"),
     };
     predicted.into_iter().enumerate().map(|(row, prediction)| {
-        [prediction].into_iter().chain(batch.probabilities.as_ref().map(|all| all[row].into())).collect()
+        [prediction]
+            .into_iter()
+            .chain(batch.probabilities.as_ref().map(|all| all[row].into()))
+            .collect()
     })
 }
 
@@ -84,8 +119,12 @@ fn unseen(batches: &[Predictions]) -> Vec<String> {
     for (name, more) in batches.iter().flat_map(|batch| &batch.unseen) {
         *rows.entry(name).or_insert(0) += *more as u64;
     }
-    let warning =
-        |(name, rows)| format!("in {}, {name:?} has a category that the model does not know", count(rows, "row"));
+    let warning = |(name, rows)| {
+        format!(
+            "in {}, {name:?} has a category that the model does not know",
+            count(rows, "row")
+        )
+    };
     rows.into_iter().map(warning).collect()
 }
 
@@ -100,5 +139,9 @@ fn making_room(table: &Table, added: &[Column], notes: &mut Vec<String>) -> Stri
         notes.push(format!("the table's own {name} is now {free}"));
         renames.push(format!("{} AS {}", sql::ident(name), sql::ident(&free)));
     }
-    if renames.is_empty() { "*".to_owned() } else { format!("* RENAME ({})", renames.join(", ")) }
+    if renames.is_empty() {
+        "*".to_owned()
+    } else {
+        format!("* RENAME ({})", renames.join(", "))
+    }
 }

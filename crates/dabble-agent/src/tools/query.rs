@@ -29,8 +29,9 @@ impl Query {
         let (sandbox, sql) = (context.sandbox().clone(), sql.trim().to_owned());
         let save_as = save_as.map(str::to_lowercase);
         // Checks would look at the new rows, where the query has read the old.
-        let replaces_its_input =
-            save_as.as_ref().is_some_and(|name| mentions(&sql, name) && context.table(name, &turn.cancel).is_ok());
+        let replaces_its_input = save_as
+            .as_ref()
+            .is_some_and(|name| mentions(&sql, name) && context.table(name, &turn.cancel).is_ok());
         let started = Instant::now();
         let (result, rows) = match &save_as {
             Some(name) => {
@@ -42,31 +43,62 @@ impl Query {
         let warnings = if replaces_its_input {
             Vec::new()
         } else {
-            context.catalog(&turn.cancel).check(&sql, &rows, started.elapsed())
+            context
+                .catalog(&turn.cancel)
+                .check(&sql, &rows, started.elapsed())
         };
-        Ok(Self { sql, on: None, save_as, rows, warnings, result })
+        Ok(Self {
+            sql,
+            on: None,
+            save_as,
+            rows,
+            warnings,
+            result,
+        })
     }
 
     /// Shows a scratch table that a tool has just made.
     pub fn of_table(context: &Context, name: &str, turn: &Turn) -> Result<Self> {
         let (result, rows) = context.sandbox().keep_table(name, &turn.cancel)?;
         let sql = format!("SELECT * FROM {}", sql::name(name));
-        Ok(Self { sql, on: None, save_as: None, rows, warnings: Vec::new(), result })
+        Ok(Self {
+            sql,
+            on: None,
+            save_as: None,
+            rows,
+            warnings: Vec::new(),
+            result,
+        })
     }
 
     /// Has a remote source run the query. With no `save_as`, the rows land in `remote_1`, `remote_2` and so on.
-    pub fn run_on(context: &Context, on: &str, sql: &str, save_as: Option<&str>, turn: &Turn) -> Result<Self> {
+    pub fn run_on(
+        context: &Context,
+        on: &str,
+        sql: &str,
+        save_as: Option<&str>,
+        turn: &Turn,
+    ) -> Result<Self> {
         let (sandbox, sql) = (context.sandbox().clone(), sql.trim().to_owned());
         let name = save_as.map_or_else(|| sandbox.unused_name("remote"), str::to_lowercase);
         let warnings = sandbox.save_remote(&name, on, &sql, &turn.cancel)?;
         let (result, rows) = sandbox.keep_table(&name, &turn.cancel)?;
-        Ok(Self { sql, on: Some(on.to_owned()), save_as: Some(name), rows, warnings, result })
+        Ok(Self {
+            sql,
+            on: Some(on.to_owned()),
+            save_as: Some(name),
+            rows,
+            warnings,
+            result,
+        })
     }
 
     /// Fails if they do not fit in memory.
     pub fn all_rows(&self, cancel: &CancellationToken) -> Result<Rows> {
         if self.rows.is_cut() {
-            self.result.sandbox().query(&self.result.select(), None, cancel)
+            self.result
+                .sandbox()
+                .query(&self.result.select(), None, cancel)
         } else {
             Ok(self.rows.clone())
         }
@@ -76,13 +108,25 @@ impl Query {
         let excerpt = view::rows(&self.rows, context.view_bytes());
         let mut text = excerpt.text.clone();
         if let Some(name) = &self.save_as {
-            text += &format!("\nSaved {} as the scratch table {name}.", count(self.rows.total, "row"));
+            text += &format!(
+                "\nSaved {} as the scratch table {name}.",
+                count(self.rows.total, "row")
+            );
         }
-        text.extend(self.warnings.iter().map(|warning| format!("\nWarning: {warning}")));
+        text.extend(
+            self.warnings
+                .iter()
+                .map(|warning| format!("\nWarning: {warning}")),
+        );
         let rows = &self.rows.rows[..self.rows.rows.len().min(view::ROWS)];
         let truncated = (rows.len() as u64) < self.rows.total;
-        let cut =
-            truncated.then(|| format!("only the first {} of {} are given", rows.len(), count(self.rows.total, "row")));
+        let cut = truncated.then(|| {
+            format!(
+                "only the first {} of {} are given",
+                rows.len(),
+                count(self.rows.total, "row")
+            )
+        });
         let data = json!({
             "sql": self.sql,
             "columns": self.rows.names(),
@@ -96,17 +140,33 @@ impl Query {
             "digest": self.result.digest(),
         });
         let warnings = [&self.warnings[..], &excerpt.cuts].concat();
-        Output { query: Some(self), ..Output::new(text, data) }.showing_rows(excerpt).showing("warnings", warnings)
+        Output {
+            query: Some(self),
+            ..Output::new(text, data)
+        }
+        .showing_rows(excerpt)
+        .showing("warnings", warnings)
     }
 
     /// The warnings on the last query, and on the earlier ones whose scratch tables it builds on.
     pub(crate) fn warnings_behind(queries: &[&Self]) -> Vec<String> {
-        let Some((last, earlier)) = queries.split_last() else { return Vec::new() };
+        let Some((last, earlier)) = queries.split_last() else {
+            return Vec::new();
+        };
         let (mut warnings, mut sql) = (last.warnings.clone(), last.sql.to_lowercase());
         let mut seen = Vec::new();
-        for (query, name) in earlier.iter().rev().filter_map(|query| Some((query, query.save_as.as_ref()?))) {
+        for (query, name) in earlier
+            .iter()
+            .rev()
+            .filter_map(|query| Some((query, query.save_as.as_ref()?)))
+        {
             if !seen.contains(&name) && mentions(&sql, name) {
-                warnings.extend(query.warnings.iter().map(|warning| format!("in {name}: {warning}")));
+                warnings.extend(
+                    query
+                        .warnings
+                        .iter()
+                        .map(|warning| format!("in {name}: {warning}")),
+                );
                 sql += &format!(" {}", query.sql.to_lowercase());
                 seen.push(name);
             }

@@ -26,30 +26,53 @@ impl Tool for SearchValues {
     const NAME: &'static str = "search_values";
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
-        let found = context.catalog(&turn.cancel).search_values(&self.text, given(&self.table), LIMIT)?;
+        let found =
+            context
+                .catalog(&turn.cancel)
+                .search_values(&self.text, given(&self.table), LIMIT)?;
         let mut text = match found.matches.iter().map(line).collect::<Vec<_>>() {
-            lines if lines.is_empty() => "No value is like that. Try a shorter part of it.".to_owned(),
+            lines if lines.is_empty() => {
+                "No value is like that. Try a shorter part of it.".to_owned()
+            }
             lines => view::lines(lines, context.view_bytes(), "name a table"),
         };
         if found.truncated {
             text += "\nCut: more values match; give more of the text, or list them with run_sql.";
         }
         if !found.unsearched.is_empty() {
-            text += &format!("\nCut: not searched in full: {}. Name one table.", some_of(&found.unsearched, 10));
+            text += &format!(
+                "\nCut: not searched in full: {}. Name one table.",
+                some_of(&found.unsearched, 10)
+            );
         }
         Ok(Output::new(text, json!(found)))
     }
 }
 
 fn line(found: &Match) -> String {
-    let value = found.value.as_str().map_or_else(|| found.value.to_string(), sql::literal);
+    let value = found
+        .value
+        .as_str()
+        .map_or_else(|| found.value.to_string(), sql::literal);
     let how = match found.likeness {
         Likeness::Exact => "exact".to_owned(),
         Likeness::Case => "other case or spaces".to_owned(),
         Likeness::Accents => "other accents".to_owned(),
         Likeness::Typo => "a similar spelling".to_owned(),
-        Likeness::Part => format!("inside {} of this column", count(found.column_count, "cell")),
+        Likeness::Part => format!(
+            "inside {} of this column",
+            count(found.column_count, "cell")
+        ),
     };
-    let value = if found.excerpt { format!("has …{value}…") } else { format!("= {value}") };
-    format!("{}.{} {value} ({}; {how})", sql::name(&found.table), sql::name(&found.column), count(found.count, "row"))
+    let value = if found.excerpt {
+        format!("has …{value}…")
+    } else {
+        format!("= {value}")
+    };
+    format!(
+        "{}.{} {value} ({}; {how})",
+        sql::name(&found.table),
+        sql::name(&found.column),
+        count(found.count, "row")
+    )
 }

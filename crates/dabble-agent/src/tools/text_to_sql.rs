@@ -26,11 +26,22 @@ impl Tool for TextToSql {
         let model = super::model(Self::NAME, context, turn)?;
         let question = Question::new(self.question);
         let system = prompt::text_to_sql();
-        let mut messages = vec![Message::User(prompt::opening(context, &question, &[], turn)?)];
+        let mut messages = vec![Message::User(prompt::opening(
+            context,
+            &question,
+            &[],
+            turn,
+        )?)];
         let mut attempts = 0;
         loop {
-            let mut reply =
-                turn.complete(model, Request { system: &system, messages: &messages, ..Request::default() })?;
+            let mut reply = turn.complete(
+                model,
+                Request {
+                    system: &system,
+                    messages: &messages,
+                    ..Request::default()
+                },
+            )?;
             // The start of a query may well run, and give a wrong result.
             reply.ending.check(model.name())?;
             let sql = prompt::unfenced(&reply.text).to_owned();
@@ -39,11 +50,17 @@ impl Tool for TextToSql {
                 Ok(mut query) => {
                     query.warnings.extend(reply.ending.warning());
                     let output = query.into_output(context);
-                    return Ok(Output { text: format!("{sql}\n\n{}", output.text), ..output });
+                    return Ok(Output {
+                        text: format!("{sql}\n\n{}", output.text),
+                        ..output
+                    });
                 }
                 Err(error) => error,
             };
-            if !matches!(error.kind, ErrorKind::Sql | ErrorKind::Refused | ErrorKind::Limit) {
+            if !matches!(
+                error.kind,
+                ErrorKind::Sql | ErrorKind::Refused | ErrorKind::Limit
+            ) {
                 return Err(error);
             } else if attempts == ATTEMPTS {
                 return Err(Error::new(format!(

@@ -58,13 +58,20 @@ impl Tool for TrainModel {
     const HAS_EFFECTS: bool = true;
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
-        let (name, table) = (shelf::name(&self.name)?, context.table(&self.table, &turn.cancel)?);
+        let (name, table) = (
+            shelf::name(&self.name)?,
+            context.table(&self.table, &turn.cancel)?,
+        );
         let target = &table.columns[position(&table.columns, &self.target)?];
         let (mut options, mut notes) = (self.options(&table.columns)?, Vec::new());
         let mut fields = self.fields(context, &table, target, &mut options, turn)?;
         let rows = rows_to_read(context, &table, target, fields.len(), &mut notes, turn)?;
         // A query may save the same rows in any order, and the order decides which are held out.
-        let rows = if table.source == "scratch" { rows + " ORDER BY ALL" } else { rows };
+        let rows = if table.source == "scratch" {
+            rows + " ORDER BY ALL"
+        } else {
+            rows
+        };
         frame::read(context.sandbox(), &rows, &mut fields, &turn.cancel)?;
         let (text, dates) = find_dates(&mut fields, target, &mut notes)?;
 
@@ -77,17 +84,32 @@ impl Tool for TrainModel {
         };
         notes.extend(model.report().notes.iter().cloned());
         let prediction_type = prediction_type.to_owned();
-        let about = About { version: shelf::VERSION, table: table.name.clone(), prediction_type, text, dates };
+        let about = About {
+            version: shelf::VERSION,
+            table: table.name.clone(),
+            prediction_type,
+            text,
+            dates,
+        };
         let trained = Trained { name, about, model };
         trained.keep(context)?;
         let saved = self.save.then(|| trained.save(context)).transpose()?;
         notes.extend(saved.as_ref().map(|(_, replaced)| {
             format!(
                 "saved the model for later sessions{}",
-                if *replaced { ", in place of one of that name" } else { "" }
+                if *replaced {
+                    ", in place of one of that name"
+                } else {
+                    ""
+                }
             )
         }));
-        Ok(output(context, &trained, &notes, saved.map(|(path, _)| path.display().to_string())))
+        Ok(output(
+            context,
+            &trained,
+            &notes,
+            saved.map(|(path, _)| path.display().to_string()),
+        ))
     }
 }
 
@@ -95,14 +117,21 @@ impl TrainModel {
     /// With every column under the name that the table has for it.
     fn options(&self, columns: &[Column]) -> Result<Options> {
         let spelled = |name: &str| position(columns, name).map(|index| columns[index].name.clone());
-        let all_spelled = |names: &[String]| names.iter().map(|name| spelled(name)).collect::<Result<Vec<_>>>();
+        let all_spelled = |names: &[String]| {
+            names
+                .iter()
+                .map(|name| spelled(name))
+                .collect::<Result<Vec<_>>>()
+        };
         let hold_out = match (given(&self.time_column), given(&self.group_column)) {
             (None, None) => HoldOut::Random,
             (Some(time), None) => HoldOut::Time(spelled(time)?),
             (None, Some(group)) => HoldOut::Group(spelled(group)?),
             (Some(_), Some(_)) => {
-                return Err(Error::new("rows are held out by time or by group, not both")
-                    .hint("leave out time_column or group_column."));
+                return Err(
+                    Error::new("rows are held out by time or by group, not both")
+                        .hint("leave out time_column or group_column."),
+                );
             }
         };
         let task = self.task.map(|task| match task {
@@ -110,7 +139,14 @@ impl TrainModel {
             Task::Regression => dabble_ml::Task::Regression,
         });
         let (exclude, keep) = (all_spelled(&self.exclude)?, all_spelled(&self.keep)?);
-        Ok(Options { task, hold_out, exclude, keep, seed: self.seed.into(), max_rows: usize::MAX })
+        Ok(Options {
+            task,
+            hold_out,
+            exclude,
+            keep,
+            seed: self.seed.into(),
+            max_rows: usize::MAX,
+        })
     }
 
     /// The columns to read. An excluded one is among them, and stays in `options`, only if it has another use.
@@ -122,17 +158,32 @@ impl TrainModel {
         options: &mut Options,
         turn: &Turn,
     ) -> Result<Vec<Field>> {
-        let splits_by =
-            |name: &String| matches!(&options.hold_out, HoldOut::Time(by) | HoldOut::Group(by) if by == name);
-        let unread: Vec<_> = options.exclude.extract_if(.., |name| *name != target.name && !splits_by(name)).collect();
+        let splits_by = |name: &String| matches!(&options.hold_out, HoldOut::Time(by) | HoldOut::Group(by) if by == name);
+        let unread: Vec<_> = options
+            .exclude
+            .extract_if(.., |name| *name != target.name && !splits_by(name))
+            .collect();
         options.keep.retain(|name| !unread.contains(name));
-        let has_long_labels = self.task != Some(Task::Regression) && has_long_labels(context, table, target, turn)?;
-        let read = table.columns.iter().enumerate().filter(|(_, column)| !unread.contains(&column.name));
+        let has_long_labels =
+            self.task != Some(Task::Regression) && has_long_labels(context, table, target, turn)?;
+        let read = table
+            .columns
+            .iter()
+            .enumerate()
+            .filter(|(_, column)| !unread.contains(&column.name));
         let fields = read.map(|(index, column)| {
             // As doubles, two long whole numbers may be equal.
             let is_group = matches!(&options.hold_out, HoldOut::Group(by) if *by == column.name);
-            let as_text = if column == target { has_long_labels } else { is_group };
-            if as_text { Field::text(&table.columns, index) } else { Field::of(&table.columns, index) }
+            let as_text = if column == target {
+                has_long_labels
+            } else {
+                is_group
+            };
+            if as_text {
+                Field::text(&table.columns, index)
+            } else {
+                Field::of(&table.columns, index)
+            }
         });
         Ok(fields.collect())
     }
@@ -143,8 +194,9 @@ fn has_long_labels(context: &Context, table: &Table, target: &Column, turn: &Tur
         return Ok(false);
     }
     let (target, table) = (sql::ident(&target.name), sql::ident(&table.name));
-    let select =
-        format!("SELECT max(abs({target}::DOUBLE)) >= 2 ** 53 AND approx_count_distinct({target}) <= 100 FROM {table}");
+    let select = format!(
+        "SELECT max(abs({target}::DOUBLE)) >= 2 ** 53 AND approx_count_distinct({target}) <= 100 FROM {table}"
+    );
     Ok(context.sandbox().query(&select, None, &turn.cancel)?.rows[0][0] == true)
 }
 
@@ -157,14 +209,24 @@ fn rows_to_read(
     notes: &mut Vec<String>,
     turn: &Turn,
 ) -> Result<String> {
-    let (from, most) = (format!("FROM {}", sql::ident(&table.name)), context.home().config.training_rows(columns));
-    let counts = format!("SELECT count(*), count({}) {from}", sql::ident(&target.name));
+    let (from, most) = (
+        format!("FROM {}", sql::ident(&table.name)),
+        context.home().config.training_rows(columns),
+    );
+    let counts = format!(
+        "SELECT count(*), count({}) {from}",
+        sql::ident(&target.name)
+    );
     let counts = context.sandbox().query(&counts, None, &turn.cancel)?;
     let [all, usable] = [0, 1].map(|index| counts.rows[0][index].as_u64().unwrap_or_default());
     if all <= most {
         return Ok(from);
     } else if usable < all {
-        notes.push(format!("left out {} without a value of {:?}", count(all - usable, "row"), target.name));
+        notes.push(format!(
+            "left out {} without a value of {:?}",
+            count(all - usable, "row"),
+            target.name
+        ));
     }
     let from = format!("{from} WHERE {} IS NOT NULL", sql::ident(&target.name));
     if usable <= most {
@@ -175,7 +237,9 @@ fn rows_to_read(
         "used a random sample of about {sample}, out of {all}; the limit is `training_rows` in config.toml"
     ));
     // USING SAMPLE gives other rows each time that it runs on several threads.
-    Ok(format!("{from} QUALIFY hash(row_number() OVER ()) % {usable} < {most}"))
+    Ok(format!(
+        "{from} QUALIFY hash(row_number() OVER ()) % {usable} < {most}"
+    ))
 }
 
 /// Returns the columns that stay text, and those that are dates.
@@ -189,7 +253,12 @@ fn find_dates(
         let format = field.find_dates(notes)?;
         match field.values {
             Values::Text(_) => text.push(field.name.clone()),
-            Values::Times(_) => _ = dates.insert(field.name.clone(), format.unwrap_or_else(|| dates::ISO.to_owned())),
+            Values::Times(_) => {
+                _ = dates.insert(
+                    field.name.clone(),
+                    format.unwrap_or_else(|| dates::ISO.to_owned()),
+                )
+            }
             _ => {}
         }
     }
@@ -197,31 +266,55 @@ fn find_dates(
 }
 
 fn output(context: &Context, trained: &Trained, notes: &[String], path: Option<String>) -> Output {
-    let (Trained { name, about, model }, report, warnings) = (trained, trained.model.report(), trained.warnings());
+    let (Trained { name, about, model }, report, warnings) =
+        (trained, trained.model.report(), trained.warnings());
     let by_name = |value: fn(&Metric) -> f64| -> Map<String, Value> {
-        report.metrics.iter().map(|metric| (metric.name.clone(), value(metric).into())).collect()
-    };
-    let (task, baseline) = match report.task {
-        dabble_ml::Task::Classification => {
-            (format!("classes {}", some_of(&report.classes, 10)), "always the shares of the classes")
-        }
-        dabble_ml::Task::Regression => ("regression".to_owned(), "always the mean"),
-    };
-    let (training, held_out) =
-        (count(report.training_rows as u64, "row"), count(report.held_out_rows as u64, "held-out row"));
-    let mut lines =
-        vec![format!("Trained {name} to predict {} ({task}) on {training} of {}.", report.target, about.table)];
-    lines.extend(labelled("Warning", &warnings));
-    lines.push(format!("On {held_out}, beside the baseline ({baseline}):"));
-    lines.extend(
         report
             .metrics
             .iter()
-            .map(|metric| format!("  {} {} (baseline {})", metric.name, figure(metric.model), figure(metric.baseline))),
+            .map(|metric| (metric.name.clone(), value(metric).into()))
+            .collect()
+    };
+    let (task, baseline) = match report.task {
+        dabble_ml::Task::Classification => (
+            format!("classes {}", some_of(&report.classes, 10)),
+            "always the shares of the classes",
+        ),
+        dabble_ml::Task::Regression => ("regression".to_owned(), "always the mean"),
+    };
+    let (training, held_out) = (
+        count(report.training_rows as u64, "row"),
+        count(report.held_out_rows as u64, "held-out row"),
     );
-    let features: Vec<_> = model.importances().iter().map(|feature| &feature.name).collect();
-    lines.push(format!("Features, most important first: {}", some_of(&features, 15)));
-    lines.extend(report.left_out.iter().map(|left| format!("Left out {}: {}", left.column, left.reason)));
+    let mut lines = vec![format!(
+        "Trained {name} to predict {} ({task}) on {training} of {}.",
+        report.target, about.table
+    )];
+    lines.extend(labelled("Warning", &warnings));
+    lines.push(format!("On {held_out}, beside the baseline ({baseline}):"));
+    lines.extend(report.metrics.iter().map(|metric| {
+        format!(
+            "  {} {} (baseline {})",
+            metric.name,
+            figure(metric.model),
+            figure(metric.baseline)
+        )
+    }));
+    let features: Vec<_> = model
+        .importances()
+        .iter()
+        .map(|feature| &feature.name)
+        .collect();
+    lines.push(format!(
+        "Features, most important first: {}",
+        some_of(&features, 15)
+    ));
+    lines.extend(
+        report
+            .left_out
+            .iter()
+            .map(|left| format!("Left out {}: {}", left.column, left.reason)),
+    );
     lines.extend(labelled("Note", notes));
     let data = json!({
         "model": name,
@@ -239,5 +332,12 @@ fn output(context: &Context, trained: &Trained, notes: &[String], path: Option<S
         "notes": notes,
         "path": path,
     });
-    Output::new(view::lines(lines, context.view_bytes(), "train on fewer columns to see them all"), data)
+    Output::new(
+        view::lines(
+            lines,
+            context.view_bytes(),
+            "train on fewer columns to see them all",
+        ),
+        data,
+    )
 }

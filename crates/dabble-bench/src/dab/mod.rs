@@ -33,20 +33,45 @@ pub fn run(
     let datasets = selection.datasets(&validator.root)?;
     let mut groups = Vec::new();
     for dataset in &datasets {
-        let background = if with_hints { dataset.hints()? } else { String::new() };
-        let question = |text| Question { text, background: background.clone(), stands_alone: true };
-        let task = |query| DabTask { query, question: root::Query::text(query).map(question), validator };
+        let background = if with_hints {
+            dataset.hints()?
+        } else {
+            String::new()
+        };
+        let question = |text| Question {
+            text,
+            background: background.clone(),
+            stands_alone: true,
+        };
+        let task = |query| DabTask {
+            query,
+            question: root::Query::text(query).map(question),
+            validator,
+        };
         groups.push(dataset.queries.iter().map(task).collect::<Vec<_>>());
     }
     let setup = bench
         .setup()
         .with("use of hints", with_hints)
         .with("validator time limit", validator.limit)
-        .with("checkout", (&validator.root, datasets.iter().map(root::Dataset::stamps).collect::<Vec<_>>()));
+        .with(
+            "checkout",
+            (
+                &validator.root,
+                datasets
+                    .iter()
+                    .map(root::Dataset::stamps)
+                    .collect::<Vec<_>>(),
+            ),
+        );
     let plan = Plan {
         tier: Tier::Dab,
         variant: if with_hints { "hints" } else { "no hints" }.to_owned(),
-        tasks: groups.iter().flatten().map(|task| task.id().clone()).collect(),
+        tasks: groups
+            .iter()
+            .flatten()
+            .map(|task| task.id().clone())
+            .collect(),
         shortfall: root::shortfall(&datasets),
         setup,
     };

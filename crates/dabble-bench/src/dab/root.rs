@@ -34,7 +34,10 @@ pub(super) struct Query {
 /// How the datasets fall short of what the leaderboard scores, if they do.
 pub(super) fn shortfall(datasets: &[Dataset]) -> Option<String> {
     let scored = || datasets.iter().filter(|dataset| is_scored(&dataset.name));
-    let (present, queries) = (scored().count(), scored().map(|dataset| dataset.queries.len()).sum::<usize>());
+    let (present, queries) = (
+        scored().count(),
+        scored().map(|dataset| dataset.queries.len()).sum::<usize>(),
+    );
     if present < SCORED.len() {
         return Some(format!("{present} of the {} scored datasets", SCORED.len()));
     }
@@ -48,11 +51,16 @@ impl Selection {
         for name in &self.datasets {
             let found = find(&datasets, name).map(|dataset| dataset.name.clone());
             if found.is_none() && root.join(format!("query_{name}")).is_dir() {
-                return Err(
-                    Error::new(format!("query_{name} has no queryN folder")).hint("check that the checkout is whole.")
-                );
+                return Err(Error::new(format!("query_{name} has no queryN folder"))
+                    .hint("check that the checkout is whole."));
             }
-            named.push(found.ok_or_else(|| unknown("DAB dataset", name, datasets.iter().map(|d| d.name.as_str())))?);
+            named.push(found.ok_or_else(|| {
+                unknown(
+                    "DAB dataset",
+                    name,
+                    datasets.iter().map(|d| d.name.as_str()),
+                )
+            })?);
         }
         if !named.is_empty() {
             datasets.retain(|dataset| named.contains(&dataset.name));
@@ -60,14 +68,27 @@ impl Selection {
             datasets.retain(|dataset| is_scored(&dataset.name));
         }
 
-        let ids = || datasets.iter().flat_map(|dataset| &dataset.queries).map(|query| &query.id);
-        if let Some(absent) = self.queries.iter().find(|number| !ids().any(|id| id.query == **number)) {
+        let ids = || {
+            datasets
+                .iter()
+                .flat_map(|dataset| &dataset.queries)
+                .map(|query| &query.id)
+        };
+        if let Some(absent) = self
+            .queries
+            .iter()
+            .find(|number| !ids().any(|id| id.query == **number))
+        {
             let known: Vec<_> = ids().map(TaskId::to_string).collect();
-            return Err(Error::new(format!("there is no query{absent} in the chosen datasets"))
-                .hint(format!("they have {}.", some_of(&known, 20))));
+            return Err(
+                Error::new(format!("there is no query{absent} in the chosen datasets"))
+                    .hint(format!("they have {}.", some_of(&known, 20))),
+            );
         }
         for dataset in &mut datasets {
-            dataset.queries.retain(|query| self.queries.is_empty() || self.queries.contains(&query.id.query));
+            dataset
+                .queries
+                .retain(|query| self.queries.is_empty() || self.queries.contains(&query.id.query));
         }
         datasets.retain(|dataset| !dataset.queries.is_empty());
         Ok(datasets)
@@ -78,12 +99,24 @@ impl Selection {
 pub(super) fn read(root: &Path) -> Result<Vec<Dataset>> {
     let mut datasets = Vec::new();
     for (name, folder) in subfolders(root, "query_")? {
-        let numbered = subfolders(&folder, "query")?.into_iter().filter_map(|(number, folder)| {
-            Some(Query { id: TaskId { group: name.clone(), query: query_number(&number)? }, folder })
-        });
+        let numbered = subfolders(&folder, "query")?
+            .into_iter()
+            .filter_map(|(number, folder)| {
+                Some(Query {
+                    id: TaskId {
+                        group: name.clone(),
+                        query: query_number(&number)?,
+                    },
+                    folder,
+                })
+            });
         let mut queries: Vec<_> = numbered.collect();
         queries.sort_by_key(|query| query.id.query);
-        datasets.extend((!queries.is_empty()).then_some(Dataset { name, folder, queries }));
+        datasets.extend((!queries.is_empty()).then_some(Dataset {
+            name,
+            folder,
+            queries,
+        }));
     }
     if datasets.is_empty() {
         return Err(Error::new("it holds no query_DATASET/queryN folder")
@@ -99,13 +132,20 @@ pub(super) fn find<'a>(datasets: &'a [Dataset], name: &str) -> Option<&'a Datase
     let name = name.trim().trim_end_matches('/');
     let name = name.strip_prefix("query_").unwrap_or(name);
     let exact = datasets.iter().find(|dataset| dataset.name == name);
-    exact.or_else(|| datasets.iter().find(|dataset| dataset.name.eq_ignore_ascii_case(name)))
+    exact.or_else(|| {
+        datasets
+            .iter()
+            .find(|dataset| dataset.name.eq_ignore_ascii_case(name))
+    })
 }
 
 /// Of `7` or `query7`.
 pub fn query_number(text: &str) -> Option<u32> {
     let digits = text.strip_prefix("query").unwrap_or(text);
-    digits.parse().ok().filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit()))
+    digits
+        .parse()
+        .ok()
+        .filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 /// Each with what follows `prefix` in its name.
@@ -113,8 +153,14 @@ fn subfolders(parent: &Path, prefix: &str) -> Result<Vec<(String, PathBuf)>> {
     let mut found = Vec::new();
     for entry in parent.read_dir().reading(parent)? {
         let path = entry.reading(parent)?.path();
-        let rest = path.file_name().and_then(|name| name.to_str()?.strip_prefix(prefix)).map(str::to_owned);
-        found.extend(rest.filter(|rest| path.is_dir() && !rest.trim_matches('.').is_empty()).map(|rest| (rest, path)));
+        let rest = path
+            .file_name()
+            .and_then(|name| name.to_str()?.strip_prefix(prefix))
+            .map(str::to_owned);
+        found.extend(
+            rest.filter(|rest| path.is_dir() && !rest.trim_matches('.').is_empty())
+                .map(|rest| (rest, path)),
+        );
     }
     Ok(found)
 }
@@ -129,7 +175,9 @@ impl Dataset {
         let path = self.folder.join("db_description_withhint.txt");
         match std::fs::read(&path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),
-            hints => Ok(String::from_utf8_lossy(&hints.reading(&path)?).trim().to_owned()),
+            hints => Ok(String::from_utf8_lossy(&hints.reading(&path)?)
+                .trim()
+                .to_owned()),
         }
     }
 
@@ -138,16 +186,28 @@ impl Dataset {
         let mut files = Vec::new();
         list_files(&self.folder, 0, &mut files);
         list_files(&self.folder.join("query_dataset"), DEPTH, &mut files);
-        self.queries.iter().for_each(|query| list_files(&query.folder, 0, &mut files));
+        self.queries
+            .iter()
+            .for_each(|query| list_files(&query.folder, 0, &mut files));
         files.sort();
         // Merely reading a SQLite file can touch its index of the log, and leave an empty log.
-        let stamped = files.into_iter().filter_map(|path| stamp(&path).map(|stamp| (path, stamp)));
-        stamped.filter(|(path, (size, _))| *size > 0 && !path.to_string_lossy().ends_with("-shm")).collect()
+        let stamped = files
+            .into_iter()
+            .filter_map(|path| stamp(&path).map(|stamp| (path, stamp)));
+        stamped
+            .filter(|(path, (size, _))| *size > 0 && !path.to_string_lossy().ends_with("-shm"))
+            .collect()
     }
 }
 
 fn list_files(folder: &Path, depth: u32, files: &mut Vec<PathBuf>) {
-    for path in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
+    for path in folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+    {
         if !path.is_dir() {
             files.push(path);
         } else if depth > 0 {
@@ -162,7 +222,9 @@ impl Query {
         let json = std::fs::read_to_string(&path).reading(&path)?;
         let text = serde_json::from_str::<String>(json.trim_start_matches('\u{feff}')).ok();
         text.filter(|text| !text.trim().is_empty()).ok_or_else(|| {
-            Error::new("it does not hold a question").hint("write the question as one JSON string.").reading(&path)
+            Error::new("it does not hold a question")
+                .hint("write the question as one JSON string.")
+                .reading(&path)
         })
     }
 }

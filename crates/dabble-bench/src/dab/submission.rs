@@ -14,7 +14,8 @@ use crate::runner::in_parallel;
 use crate::{Bench, Summary, TaskId, Tier, Trial, Verdict};
 
 const LEADERBOARD_RUNS: u32 = 5;
-const SHAPE: &str = r#"a submission is a JSON array of {"dataset", "query", "run", "answer"}, with runs from 0."#;
+const SHAPE: &str =
+    r#"a submission is a JSON array of {"dataset", "query", "run", "answer"}, with runs from 0."#;
 
 pub struct Scored {
     pub iterations: u32,
@@ -42,16 +43,26 @@ pub fn score(validator: &Validator<'_>, file: &Path, iterations: Option<u32>) ->
     let runs = || answers.keys().map(|(_, run)| *run);
     let iterations = iterations.unwrap_or(runs().max().unwrap_or(0) + 1);
     if runs().min().is_some_and(|first| first > 0) {
-        notes.push("runs count from 0, and no answer has run 0, so that run fails for every query".to_owned());
+        notes.push(
+            "runs count from 0, and no answer has run 0, so that run fails for every query"
+                .to_owned(),
+        );
     }
     if iterations < LEADERBOARD_RUNS {
         let runs = count(iterations.into(), "run");
-        notes.push(format!("scored over {runs} of each query; the leaderboard asks for {LEADERBOARD_RUNS}"));
+        notes.push(format!(
+            "scored over {runs} of each query; the leaderboard asks for {LEADERBOARD_RUNS}"
+        ));
     }
-    notes.extend(root::shortfall(&datasets).map(|shortfall| format!("the checkout has {shortfall}")));
+    notes.extend(
+        root::shortfall(&datasets).map(|shortfall| format!("the checkout has {shortfall}")),
+    );
 
     let queries = datasets.iter().flat_map(|dataset| &dataset.queries);
-    let planned: Vec<_> = queries.flat_map(|query| (0..iterations).map(move |run| (query, run))).enumerate().collect();
+    let planned: Vec<_> = queries
+        .flat_map(|query| (0..iterations).map(move |run| (query, run)))
+        .enumerate()
+        .collect();
     let judge = |&(place, (query, run)): &(usize, (&root::Query, u32))| {
         let (verdict, reason) = match answers.get(&(query.id.clone(), run)) {
             Some(answer) => validator.check(&query.folder, answer)?,
@@ -60,22 +71,38 @@ pub fn score(validator: &Validator<'_>, file: &Path, iterations: Option<u32>) ->
         Ok((place, Trial::new(&query.id, run, verdict, reason)))
     };
     let mut judged = Vec::new();
-    in_parallel(&planned, std::thread::available_parallelism().map_or(1, usize::from), judge, |trial| {
-        judged.push(trial);
-        Ok(true)
-    })?;
+    in_parallel(
+        &planned,
+        std::thread::available_parallelism().map_or(1, usize::from),
+        judge,
+        |trial| {
+            judged.push(trial);
+            Ok(true)
+        },
+    )?;
     judged.sort_by_key(|(place, _)| *place);
     let trials: Vec<_> = judged.into_iter().map(|(_, trial)| trial).collect();
-    Ok(Scored { iterations, summary: Summary::of(Tier::Dab, &trials), trials, notes })
+    Ok(Scored {
+        iterations,
+        summary: Summary::of(Tier::Dab, &trials),
+        trials,
+        notes,
+    })
 }
 
 /// A run without an answer has an empty one.
 pub(super) fn entries(trials: &[Trial]) -> Value {
-    let entry = |Trial { task, run, answer, .. }: &Trial| {
+    let entry = |Trial {
+                     task, run, answer, ..
+                 }: &Trial| {
         let (query, run) = (task.query.to_string(), run.to_string());
         json!({"dataset": task.group, "query": query, "run": run, "answer": answer})
     };
-    trials.iter().filter(|trial| trial.verdict.was_attempted()).map(entry).collect()
+    trials
+        .iter()
+        .filter(|trial| trial.verdict.was_attempted())
+        .map(entry)
+        .collect()
 }
 
 fn read(file: &Path) -> Result<Vec<Entry>> {
@@ -87,39 +114,68 @@ fn read(file: &Path) -> Result<Vec<Entry>> {
         let text = |field: &str| as_text(&entry[field]).unwrap_or_default();
         let most = Bench::MOST_ITERATIONS;
         Ok(Entry {
-            dataset: entry["dataset"].as_str().ok_or_else(|| lacks("dataset"))?.to_owned(),
+            dataset: entry["dataset"]
+                .as_str()
+                .ok_or_else(|| lacks("dataset"))?
+                .to_owned(),
             query: query_number(text("query").trim()).ok_or_else(|| lacks("query number"))?,
             run: (text("run").trim().parse().ok().filter(|run| *run < most))
                 .ok_or_else(|| lacks(&format!("run number from 0 to {}", most - 1)))?,
-            answer: entry.get("answer").map(|_| text("answer")).ok_or_else(|| lacks("answer"))?,
+            answer: entry
+                .get("answer")
+                .map(|_| text("answer"))
+                .ok_or_else(|| lacks("answer"))?,
         })
     };
     entries.iter().zip(1..).map(entry).collect()
 }
 
 /// Gives each answer to its task, and notes those that have none.
-fn assign(entries: Vec<Entry>, datasets: &[Dataset], runs: Option<u32>, notes: &mut Vec<String>) -> Result<Answers> {
+fn assign(
+    entries: Vec<Entry>,
+    datasets: &[Dataset],
+    runs: Option<u32>,
+    notes: &mut Vec<String>,
+) -> Result<Answers> {
     let (mut answers, mut strays, mut ignored) = (Answers::new(), BTreeSet::new(), 0);
-    for (Entry { dataset, query, run, answer }, number) in entries.into_iter().zip(1..) {
+    for (
+        Entry {
+            dataset,
+            query,
+            run,
+            answer,
+        },
+        number,
+    ) in entries.into_iter().zip(1..)
+    {
         let queries = root::find(datasets, &dataset).map(|dataset| &dataset.queries);
-        let stray = match queries.map(|queries| queries.iter().find(|known| known.id.query == query)) {
-            None => dataset,
-            Some(None) => format!("{dataset}/query{query}"),
-            Some(Some(_)) if runs.is_some_and(|runs| run >= runs) => format!("run {run}"),
-            Some(Some(known)) => {
-                if answers.insert((known.id.clone(), run), answer).is_some() {
-                    return Err(Error::new(format!("entry {number} answers run {run} of {} a second time", known.id))
+        let stray =
+            match queries.map(|queries| queries.iter().find(|known| known.id.query == query)) {
+                None => dataset,
+                Some(None) => format!("{dataset}/query{query}"),
+                Some(Some(_)) if runs.is_some_and(|runs| run >= runs) => format!("run {run}"),
+                Some(Some(known)) => {
+                    if answers.insert((known.id.clone(), run), answer).is_some() {
+                        return Err(Error::new(format!(
+                            "entry {number} answers run {run} of {} a second time",
+                            known.id
+                        ))
                         .hint("keep one answer for each run."));
+                    }
+                    continue;
                 }
-                continue;
-            }
-        };
+            };
         strays.insert(stray);
         ignored += 1;
     }
     if ignored > 0 {
-        let (answers, strays) = (count(ignored, "answer"), some_of(&Vec::from_iter(strays), 10));
-        notes.push(format!("left out {answers} to what this checkout does not score: {strays}"));
+        let (answers, strays) = (
+            count(ignored, "answer"),
+            some_of(&Vec::from_iter(strays), 10),
+        );
+        notes.push(format!(
+            "left out {answers} to what this checkout does not score: {strays}"
+        ));
     }
     Ok(answers)
 }

@@ -44,9 +44,19 @@ struct Said {
 
 impl<'a> Validator<'a> {
     /// Fails without Python, before any model is paid for an answer that could not be checked.
-    pub fn new(root: &Path, limit: Duration, store: &'a Store, cancel: &'a CancellationToken) -> Result<Self> {
+    pub fn new(
+        root: &Path,
+        limit: Duration,
+        store: &'a Store,
+        cancel: &'a CancellationToken,
+    ) -> Result<Self> {
         let root = root.canonicalize().reading(root)?;
-        python_version().map(|_| Self { root, limit, store, cancel })
+        python_version().map(|_| Self {
+            root,
+            limit,
+            store,
+            cancel,
+        })
     }
 
     pub(super) fn check(&self, query: &Path, answer: &str) -> Result<(Verdict, String)> {
@@ -78,13 +88,18 @@ impl<'a> Validator<'a> {
                 return Err(Error::cancelled());
             } else if started.elapsed() > self.limit {
                 end_group(&mut child);
-                return Ok((Verdict::ValidatorHung, format!("no verdict after {} s", self.limit.as_secs())));
+                return Ok((
+                    Verdict::ValidatorHung,
+                    format!("no verdict after {} s", self.limit.as_secs()),
+                ));
             }
             std::thread::sleep(Duration::from_millis(5));
         };
         let said = std::fs::read(work.path().join("verdict.json")).unwrap_or_default();
-        let said = serde_json::from_slice(&said)
-            .unwrap_or_else(|_| Said { passed: None, reason: format!("python3 ended without a verdict ({status})") });
+        let said = serde_json::from_slice(&said).unwrap_or_else(|_| Said {
+            passed: None,
+            reason: format!("python3 ended without a verdict ({status})"),
+        });
         let verdict = match said.passed {
             Some(true) => Verdict::Passed,
             Some(false) => Verdict::Wrong,
@@ -96,26 +111,47 @@ impl<'a> Validator<'a> {
 
 /// The version and path of the Python that validators run in.
 pub fn python_version() -> Result<String> {
-    let output = python("import sys; print('%d.%d.%d' % sys.version_info[:3], 'at', sys.executable, end='')").output();
+    let output = python(
+        "import sys; print('%d.%d.%d' % sys.version_info[:3], 'at', sys.executable, end='')",
+    )
+    .output();
     let output = output.map_err(no_python)?;
     let found = String::from_utf8_lossy(&output.stdout).into_owned();
-    match found.strip_prefix("3.").and_then(|rest| rest.split('.').next()?.parse::<u32>().ok()) {
+    match found
+        .strip_prefix("3.")
+        .and_then(|rest| rest.split('.').next()?.parse::<u32>().ok())
+    {
         Some(9..) => Ok(found),
         Some(_) => Err(no_python(format!("it is {found}, which is too old"))),
-        None => Err(no_python(String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or("it printed nothing"))),
+        None => Err(no_python(
+            String::from_utf8_lossy(&output.stderr)
+                .lines()
+                .next()
+                .unwrap_or("it printed nothing"),
+        )),
     }
 }
 
 fn python(program: &str) -> Command {
     let mut command = Command::new("python3");
-    command.env_clear().envs(VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
-    command.env("PYTHONDONTWRITEBYTECODE", "1").env("PYTHONUTF8", "1").args(["-c", program]).stdin(Stdio::null());
+    command.env_clear().envs(
+        VARIABLES
+            .iter()
+            .filter_map(|name| Some((name, std::env::var_os(name)?))),
+    );
+    command
+        .env("PYTHONDONTWRITEBYTECODE", "1")
+        .env("PYTHONUTF8", "1")
+        .args(["-c", program])
+        .stdin(Stdio::null());
     command
 }
 
 fn no_python(cause: impl std::fmt::Display) -> Error {
-    Error::new(format!("cannot run python3, which DAB's validators need: {cause}"))
-        .hint("install Python 3.9 or later, and put python3 on PATH.")
+    Error::new(format!(
+        "cannot run python3, which DAB's validators need: {cause}"
+    ))
+    .hint("install Python 3.9 or later, and put python3 on PATH.")
 }
 
 #[allow(unsafe_code)]

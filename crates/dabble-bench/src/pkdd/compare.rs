@@ -11,15 +11,28 @@ const EXTRA_COLUMNS: usize = 3;
 pub(super) fn tables(expected: &Rows, given: &Rows, ordered: bool) -> Result<(), String> {
     let (wanted, width) = (expected.columns.len(), given.columns.len());
     if given.total != expected.total {
-        return Err(format!("{}, where the reference has {}", count(given.total, "row"), expected.total));
+        return Err(format!(
+            "{}, where the reference has {}",
+            count(given.total, "row"),
+            expected.total
+        ));
     } else if !(wanted..=wanted + EXTRA_COLUMNS).contains(&width) {
-        return Err(format!("{}, where the reference has {wanted}", count(width as u64, "column")));
+        return Err(format!(
+            "{}, where the reference has {wanted}",
+            count(width as u64, "column")
+        ));
     }
     let mut candidates = Vec::new();
     for (index, column) in expected.columns.iter().enumerate() {
-        let fitting: Vec<_> = (0..width).filter(|other| agree(expected, given, &[(index, *other)], false)).collect();
+        let fitting: Vec<_> = (0..width)
+            .filter(|other| agree(expected, given, &[(index, *other)], false))
+            .collect();
         if fitting.is_empty() {
-            let values: Vec<_> = expected.rows.iter().map(|row| row[index].to_string()).collect();
+            let values: Vec<_> = expected
+                .rows
+                .iter()
+                .map(|row| row[index].to_string())
+                .collect();
             return Err(format!(
                 "no column holds the reference's {}: {}",
                 column.name,
@@ -28,7 +41,11 @@ pub(super) fn tables(expected: &Rows, given: &Rows, ordered: bool) -> Result<(),
         }
         candidates.push(fitting);
     }
-    let fits = |ordered| pair_up(&candidates, &[], &|pairs| agree(expected, given, pairs, ordered));
+    let fits = |ordered| {
+        pair_up(&candidates, &[], &|pairs| {
+            agree(expected, given, pairs, ordered)
+        })
+    };
     if fits(ordered) {
         Ok(())
     } else if fits(false) {
@@ -43,26 +60,42 @@ type Pair = (usize, usize);
 
 /// Whether each remaining column of the reference can take a candidate of its own, so that the pairs `fit`.
 fn pair_up(candidates: &[Vec<usize>], pairs: &[Pair], fit: &dyn Fn(&[Pair]) -> bool) -> bool {
-    let Some(choices) = candidates.get(pairs.len()) else { return fit(pairs) };
-    let mut free = choices.iter().filter(|choice| pairs.iter().all(|(_, taken)| taken != *choice));
-    free.any(|choice| pair_up(candidates, &[pairs, &[(pairs.len(), *choice)]].concat(), fit))
+    let Some(choices) = candidates.get(pairs.len()) else {
+        return fit(pairs);
+    };
+    let mut free = choices
+        .iter()
+        .filter(|choice| pairs.iter().all(|(_, taken)| taken != *choice));
+    free.any(|choice| {
+        pair_up(
+            candidates,
+            &[pairs, &[(pairs.len(), *choice)]].concat(),
+            fit,
+        )
+    })
 }
 
 fn agree(expected: &Rows, given: &Rows, pairs: &[Pair], ordered: bool) -> bool {
     let mut unmatched: Vec<_> = given.rows.iter().collect();
     expected.rows.iter().all(|row| {
         let reach = if ordered { 1 } else { unmatched.len() };
-        let found = unmatched.iter().take(reach).position(|other| pairs.iter().all(|&(a, b)| same(&row[a], &other[b])));
+        let found = unmatched
+            .iter()
+            .take(reach)
+            .position(|other| pairs.iter().all(|&(a, b)| same(&row[a], &other[b])));
         found.map(|index| unmatched.remove(index)).is_some()
     })
 }
 
 /// A number may be off by its rounding to two decimals, unless that is more than half a percent of it.
 fn same(expected: &Value, given: &Value) -> bool {
-    let (Some(wanted), Some(text)) = (as_text(expected), as_text(given)) else { return expected == given };
+    let (Some(wanted), Some(text)) = (as_text(expected), as_text(given)) else {
+        return expected == given;
+    };
     match (expected.as_f64(), text.parse::<f64>()) {
         (Some(wanted), Ok(number)) => {
-            (wanted - number).abs() <= (wanted.abs() * 0.005).min(0.005) + wanted.abs().max(1.0) * 1e-13
+            (wanted - number).abs()
+                <= (wanted.abs() * 0.005).min(0.005) + wanted.abs().max(1.0) * 1e-13
         }
         _ => wanted == text.strip_suffix("T00:00:00").unwrap_or(&text),
     }
@@ -79,7 +112,11 @@ mod tests {
     fn compare(expected: &str, given: &str, ordered: bool) -> Result<(), String> {
         let [expected, given] = [expected, given].map(|json| {
             let rows: Vec<Vec<Value>> = serde_json::from_str(json).unwrap();
-            Rows { columns: vec![Column::default(); rows[0].len()], total: rows.len() as u64, rows }
+            Rows {
+                columns: vec![Column::default(); rows[0].len()],
+                total: rows.len() as u64,
+                rows,
+            }
         });
         tables(&expected, &given, ordered)
     }
@@ -92,7 +129,14 @@ mod tests {
         ] {
             assert_eq!(compare(REFERENCE, given, false), Ok(()), "{given}");
         }
-        assert_eq!(compare(r#"[["1997-03-01", 2.125]]"#, r#"[["1997-03-01T00:00:00", 2.13]]"#, true), Ok(()));
+        assert_eq!(
+            compare(
+                r#"[["1997-03-01", 2.125]]"#,
+                r#"[["1997-03-01T00:00:00", 2.13]]"#,
+                true
+            ),
+            Ok(())
+        );
     }
 
     #[test]
@@ -109,14 +153,26 @@ mod tests {
             ("\"C\", 31", "\"C\", 203", "no column"),
             (r#", ["C", 31, null]"#, "", "2 rows"),
             ("null]", r#"null], ["C", 31, null]"#, "4 rows"),
-            (r#"203, 1234.5678], ["B", 31"#, r#"31, 1234.5678], ["B", 203"#, "wrong rows"),
+            (
+                r#"203, 1234.5678], ["B", 31"#,
+                r#"31, 1234.5678], ["B", 203"#,
+                "wrong rows",
+            ),
         ] {
             let difference = compare(REFERENCE, &REFERENCE.replace(from, to), false).expect_err(to);
             assert!(difference.contains(why), "{to}: {difference}");
         }
         assert!(compare("[[6257862197.10]]", "[[6257862197.11]]", false).is_err());
         assert!(compare("[[5, 5]]", "[[5, 6]]", false).is_err());
-        assert!(compare("[[5]]", "[[1, 2, 3, 4, 5]]", false).unwrap_err().contains("5 columns"));
-        assert!(compare("[[1], [2]]", "[[2], [1]]", true).unwrap_err().contains("wrong order"));
+        assert!(
+            compare("[[5]]", "[[1, 2, 3, 4, 5]]", false)
+                .unwrap_err()
+                .contains("5 columns")
+        );
+        assert!(
+            compare("[[1], [2]]", "[[2], [1]]", true)
+                .unwrap_err()
+                .contains("wrong order")
+        );
     }
 }

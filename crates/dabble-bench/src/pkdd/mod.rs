@@ -48,13 +48,20 @@ struct PkddTask {
 pub fn run(bench: &Bench<'_>, dataset: &DatasetHandle, numbers: &[u32]) -> Result<Run> {
     let mut chosen = questions()?;
     let all = chosen.len();
-    if let Some(absent) = numbers.iter().find(|number| !chosen.iter().any(|curated| curated.number == **number)) {
-        return Err(Error::new(format!("there is no question {absent}")).hint(format!("they run from 1 to {all}.")));
+    if let Some(absent) = numbers
+        .iter()
+        .find(|number| !chosen.iter().any(|curated| curated.number == **number))
+    {
+        return Err(Error::new(format!("there is no question {absent}"))
+            .hint(format!("they run from 1 to {all}.")));
     }
     chosen.retain(|curated| numbers.is_empty() || numbers.contains(&curated.number));
     // The references run in a conversation of their own, which no planner ever gets.
     let reference = Conversation::new(bench.home, dataset.clone(), Llm::STUB)?;
-    let tasks = chosen.iter().map(|curated| curated.task(reference.context(), bench)).collect::<Result<Vec<_>>>()?;
+    let tasks = chosen
+        .iter()
+        .map(|curated| curated.task(reference.context(), bench))
+        .collect::<Result<Vec<_>>>()?;
     let transactions = dataset.table("trans").map_or(0, |table| table.rows);
     drop(reference);
 
@@ -82,22 +89,33 @@ pub fn questions() -> Result<Vec<Curated>> {
     }
     let mut all = Vec::new();
     for (level, text) in LEVELS {
-        let file: File = toml::from_str(text).map_err(|error| Error::new(format!("{level}.toml: {error}")))?;
-        all.extend(file.question.into_iter().map(|curated| Curated { level, ..curated }));
+        let file: File =
+            toml::from_str(text).map_err(|error| Error::new(format!("{level}.toml: {error}")))?;
+        all.extend(
+            file.question
+                .into_iter()
+                .map(|curated| Curated { level, ..curated }),
+        );
     }
     Ok(all)
 }
 
 impl Curated {
     fn task(&self, reference: &Context, bench: &Bench<'_>) -> Result<PkddTask> {
-        let rows = reference.sandbox().query(&self.sql, None, bench.cancel).map_err(|error| match error.kind {
-            ErrorKind::Sql | ErrorKind::Refused => {
-                let name = reference.dataset().name();
-                Error::new(format!("the reference query of question {} fails on {name}: {error}", self.number))
+        let rows = reference
+            .sandbox()
+            .query(&self.sql, None, bench.cancel)
+            .map_err(|error| match error.kind {
+                ErrorKind::Sql | ErrorKind::Refused => {
+                    let name = reference.dataset().name();
+                    Error::new(format!(
+                        "the reference query of question {} fails on {name}: {error}",
+                        self.number
+                    ))
                     .hint("the data must have the tables and columns of the bundled pkdd.")
-            }
-            _ => error,
-        })?;
+                }
+                _ => error,
+            })?;
         let expected = if rows.rows.iter().flatten().all(serde_json::Value::is_null) {
             Err("the reference query finds nothing in this data".to_owned())
         } else if self.top.is_some_and(|top| rows.total > top) {
@@ -106,8 +124,15 @@ impl Curated {
             Ok(rows)
         };
         Ok(PkddTask {
-            id: TaskId { group: self.level.to_owned(), query: self.number },
-            question: Question { text: self.text.clone(), background: CONVENTIONS.to_owned(), ..Question::default() },
+            id: TaskId {
+                group: self.level.to_owned(),
+                query: self.number,
+            },
+            question: Question {
+                text: self.text.clone(),
+                background: CONVENTIONS.to_owned(),
+                ..Question::default()
+            },
             ordered: self.ordered,
             expected,
         })
@@ -128,10 +153,15 @@ impl Task for PkddTask {
         (trial.verdict, trial.reason) = match (&self.expected, answer.result()) {
             (Err(why), _) => (Verdict::NoReference, why.clone()),
             (_, None) => (Verdict::Wrong, "the answer has no result table".to_owned()),
-            (Ok(expected), Some(query)) => match compare::tables(expected, &query.rows, self.ordered) {
-                Ok(()) => (Verdict::Passed, format!("matches the reference's {}", count(expected.total, "row"))),
-                Err(difference) => (Verdict::Wrong, difference),
-            },
+            (Ok(expected), Some(query)) => {
+                match compare::tables(expected, &query.rows, self.ordered) {
+                    Ok(()) => (
+                        Verdict::Passed,
+                        format!("matches the reference's {}", count(expected.total, "row")),
+                    ),
+                    Err(difference) => (Verdict::Wrong, difference),
+                }
+            }
         };
         Ok(())
     }

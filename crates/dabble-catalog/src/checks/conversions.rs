@@ -7,8 +7,14 @@ use super::scope::Scope;
 use super::tree::{self, items, text};
 use crate::{number, percent, quoted, share};
 
-const FUNCTIONS: [&str; 6] =
-    ["try_strptime", "regexp_extract", "parse_timestamp", "parse_number", "python_json", "normal_key"];
+const FUNCTIONS: [&str; 6] = [
+    "try_strptime",
+    "regexp_extract",
+    "parse_timestamp",
+    "parse_number",
+    "python_json",
+    "normal_key",
+];
 /// A key that many documents lack is ordinary; one that all lack is a mistake.
 const LOOKUPS: [&str; 3] = ["->>", "json_extract", "json_extract_string"];
 const MANY: f64 = 0.05;
@@ -16,11 +22,22 @@ const ROWS: u64 = 100_000;
 
 pub(super) fn check(scope: &Scope<'_>) -> Vec<String> {
     let mut found = Vec::new();
-    scope.expressions().into_iter().for_each(|expression| unguarded(expression, &mut found));
-    found.extend(scope.expressions().into_iter().flat_map(tree::within).filter(|inner| is_lookup(inner)));
+    scope
+        .expressions()
+        .into_iter()
+        .for_each(|expression| unguarded(expression, &mut found));
+    found.extend(
+        scope
+            .expressions()
+            .into_iter()
+            .flat_map(tree::within)
+            .filter(|inner| is_lookup(inner)),
+    );
     let filters = tree::conjuncts(&scope.node["where_clause"]);
     // A query that asks for the failures knows of them.
-    let seeks_failures = filters.iter().any(|filter| filter["type"] == "OPERATOR_IS_NULL" && converts(filter));
+    let seeks_failures = filters
+        .iter()
+        .any(|filter| filter["type"] == "OPERATOR_IS_NULL" && converts(filter));
     if found.is_empty() || seeks_failures {
         return Vec::new();
     }
@@ -30,19 +47,36 @@ pub(super) fn check(scope: &Scope<'_>) -> Vec<String> {
         seen.push(sql.clone());
         Some((conversion, sql))
     });
-    distinct.filter_map(|(conversion, sql)| failures(scope, conversion, &sql, &filters)).collect()
+    distinct
+        .filter_map(|(conversion, sql)| failures(scope, conversion, &sql, &filters))
+        .collect()
 }
 
-fn failures(scope: &Scope<'_>, conversion: &Value, sql: &str, filters: &[&Value]) -> Option<String> {
-    let (filters, many) = if is_lookup(conversion) { (&[][..], 1.0) } else { (filters, MANY) };
+fn failures(
+    scope: &Scope<'_>,
+    conversion: &Value,
+    sql: &str,
+    filters: &[&Value],
+) -> Option<String> {
+    let (filters, many) = if is_lookup(conversion) {
+        (&[][..], 1.0)
+    } else {
+        (filters, MANY)
+    };
     let input = input(conversion).filter(|input| !tree::columns(input).is_empty())?;
     // A join on the conversion would hide the rows on which it fails.
-    let source = scope.source_of(input).filter(|_| scope.joins.iter().any(|join| converts(&join["condition"])));
-    let from = scope.table_sql(source.map_or(&scope.node["from_table"], |at| scope.sources[at].node))?;
-    let kept = filters
-        .iter()
-        .filter(|filter| !converts(filter) && source.is_none_or(|at| scope.source_of(filter) == Some(at)));
-    let kept = kept.map(|filter| scope.sql(filter)).chain([Some("true".to_owned())]).collect::<Option<Vec<_>>>()?;
+    let source = scope
+        .source_of(input)
+        .filter(|_| scope.joins.iter().any(|join| converts(&join["condition"])));
+    let from =
+        scope.table_sql(source.map_or(&scope.node["from_table"], |at| scope.sources[at].node))?;
+    let kept = filters.iter().filter(|filter| {
+        !converts(filter) && source.is_none_or(|at| scope.source_of(filter) == Some(at))
+    });
+    let kept = kept
+        .map(|filter| scope.sql(filter))
+        .chain([Some("true".to_owned())])
+        .collect::<Option<Vec<_>>>()?;
     let [read, all, failed, example] = scope.budget.row(&scope.query(&format!(
         "SELECT count(*), count(*) FILTER (trim(given) <> ''), count(*) FILTER (trim(given) <> '' AND failed),
            min(given) FILTER (trim(given) <> '' AND failed)
@@ -55,9 +89,17 @@ fn failures(scope: &Scope<'_>, conversion: &Value, sql: &str, filters: &[&Value]
         format!(
             "{} gives {} for {} of {}{} values ({}), such as {}",
             scope.shown(conversion),
-            if tree::function(conversion) == "regexp_extract" { "''" } else { "NULL" },
+            if tree::function(conversion) == "regexp_extract" {
+                "''"
+            } else {
+                "NULL"
+            },
             thousands(failed),
-            if number(&read) == ROWS { "the first " } else { "" },
+            if number(&read) == ROWS {
+                "the first "
+            } else {
+                ""
+            },
             thousands(all),
             percent(share(failed, all)),
             quoted(text(&example), 80),
@@ -67,13 +109,21 @@ fn failures(scope: &Scope<'_>, conversion: &Value, sql: &str, filters: &[&Value]
 
 /// Collects the outermost conversions, except where the query tests them or chooses between them itself.
 fn unguarded<'a>(expression: &'a Value, found: &mut Vec<&'a Value>) {
-    let is_test = matches!(text(&expression["type"]), "OPERATOR_IS_NULL" | "OPERATOR_IS_NOT_NULL")
-        || tree::string(&expression["right"]) == Some("");
+    let is_test = matches!(
+        text(&expression["type"]),
+        "OPERATOR_IS_NULL" | "OPERATOR_IS_NOT_NULL"
+    ) || tree::string(&expression["right"]) == Some("");
     let is_filtered = !expression["filter"].is_null();
     if is_conversion(expression) {
         found.push(expression);
-    } else if !is_test && !is_filtered && expression["class"] != "CASE" && tree::function(expression) != "count" {
-        tree::parts(expression).into_iter().for_each(|part| unguarded(part, found));
+    } else if !is_test
+        && !is_filtered
+        && expression["class"] != "CASE"
+        && tree::function(expression) != "count"
+    {
+        tree::parts(expression)
+            .into_iter()
+            .for_each(|part| unguarded(part, found));
     }
 }
 
@@ -84,7 +134,11 @@ fn is_conversion(expression: &Value) -> bool {
         || expression["type"] == "OPERATOR_TRY"
         || FUNCTIONS.contains(&tree::function(expression).as_str())
         || (expression["type"] == "OPERATOR_COALESCE"
-            && attempts.iter().filter(|attempt| !tree::columns(attempt).is_empty()).count() > 1
+            && attempts
+                .iter()
+                .filter(|attempt| !tree::columns(attempt).is_empty())
+                .count()
+                > 1
             && converts(&attempts[0]))
 }
 
@@ -102,5 +156,8 @@ fn input(conversion: &Value) -> Option<&Value> {
     if conversion["type"] == "OPERATOR_TRY" && !converts(given) {
         given = tree::parts(given).first()?;
     }
-    tree::within(given).into_iter().find(|inner| is_conversion(inner)).map_or(Some(given), input)
+    tree::within(given)
+        .into_iter()
+        .find(|inner| is_conversion(inner))
+        .map_or(Some(given), input)
 }

@@ -26,10 +26,12 @@ pub(super) fn check(scope: &Scope<'_>, found_nothing: bool) -> Vec<String> {
         if tree::function(condition) == "~~" {
             warnings.extend(like(scope, condition));
         }
-        let Some((subject, values)) = comparison(condition) else { continue };
-        let values = values
-            .into_iter()
-            .filter(|value| tree::string(value).is_some() || (found_nothing && tree::integer(value).is_some()));
+        let Some((subject, values)) = comparison(condition) else {
+            continue;
+        };
+        let values = values.into_iter().filter(|value| {
+            tree::string(value).is_some() || (found_nothing && tree::integer(value).is_some())
+        });
         let is_required = required.iter().any(|other| std::ptr::eq(*other, condition));
         let values: Vec<_> = values.map(|value| (value, is_required)).collect();
         if values.is_empty() {
@@ -38,7 +40,11 @@ pub(super) fn check(scope: &Scope<'_>, found_nothing: bool) -> Vec<String> {
         let shown = scope.shown(subject);
         match filters.iter_mut().find(|filter| filter.shown == shown) {
             Some(filter) => filter.values.extend(values),
-            None => filters.push(Filter { subject, shown, values }),
+            None => filters.push(Filter {
+                subject,
+                shown,
+                values,
+            }),
         }
     }
     warnings.extend(
@@ -54,7 +60,10 @@ pub(super) fn check(scope: &Scope<'_>, found_nothing: bool) -> Vec<String> {
 /// The comparisons of a WHERE that pick rows by a value.
 fn selecting(condition: &Value) -> Vec<&Value> {
     match text(&condition["type"]) {
-        "CONJUNCTION_AND" | "CONJUNCTION_OR" => items(&condition["children"]).iter().flat_map(selecting).collect(),
+        "CONJUNCTION_AND" | "CONJUNCTION_OR" => items(&condition["children"])
+            .iter()
+            .flat_map(selecting)
+            .collect(),
         "COMPARE_EQUAL" | "COMPARE_IN" => vec![condition],
         _ => Vec::new(),
     }
@@ -63,11 +72,13 @@ fn selecting(condition: &Value) -> Vec<&Value> {
 fn comparison(condition: &Value) -> Option<(&Value, Vec<&Value>)> {
     let (left, right) = (&condition["left"], &condition["right"]);
     match text(&condition["type"]) {
-        "COMPARE_EQUAL" | "COMPARE_NOTEQUAL" if left["class"] == "CONSTANT" => Some((right, vec![left])),
-        "COMPARE_EQUAL" | "COMPARE_NOTEQUAL" => Some((left, vec![right])),
-        "COMPARE_IN" | "COMPARE_NOT_IN" => {
-            items(&condition["children"]).split_first().map(|(subject, values)| (subject, values.iter().collect()))
+        "COMPARE_EQUAL" | "COMPARE_NOTEQUAL" if left["class"] == "CONSTANT" => {
+            Some((right, vec![left]))
         }
+        "COMPARE_EQUAL" | "COMPARE_NOTEQUAL" => Some((left, vec![right])),
+        "COMPARE_IN" | "COMPARE_NOT_IN" => items(&condition["children"])
+            .split_first()
+            .map(|(subject, values)| (subject, values.iter().collect())),
         _ => None,
     }
 }
@@ -84,11 +95,25 @@ fn spellings(scope: &Scope<'_>, filter: &Filter<'_>) -> Option<Vec<String>> {
     let said = |value: &Value| text(&value["literal"]["text"]).to_owned();
     let is_text = match scope.resolve(filter.subject) {
         Some((_, column)) => column.is_text(),
-        None => scope.budget.rows(&format!("SELECT {subject} FROM {table} LIMIT 0"))?.columns.first()?.is_text(),
+        None => scope
+            .budget
+            .rows(&format!("SELECT {subject} FROM {table} LIMIT 0"))?
+            .columns
+            .first()?
+            .is_text(),
     };
-    let wanted: Vec<_> = filter.values.iter().map(|(value, _)| literal(&said(value))).collect();
-    let is_like =
-        |value: &String| if is_text { format!("{} = {}", folded("v"), folded(value)) } else { format!("v = {value}") };
+    let wanted: Vec<_> = filter
+        .values
+        .iter()
+        .map(|(value, _)| literal(&said(value)))
+        .collect();
+    let is_like = |value: &String| {
+        if is_text {
+            format!("{} = {}", folded("v"), folded(value))
+        } else {
+            format!("v = {value}")
+        }
+    };
     let likes: Vec<_> = wanted.iter().map(is_like).collect();
     let values = match is_text {
         true => counted(&format!("({subject})::VARCHAR"), &table),
@@ -102,48 +127,67 @@ fn spellings(scope: &Scope<'_>, filter: &Filter<'_>) -> Option<Vec<String>> {
     ))?;
 
     let name = &filter.shown;
-    let warnings = filter.values.iter().enumerate().filter_map(|(at, (value, is_required))| {
-        let (value, is_string) = (said(value), tree::string(value).is_some());
-        let (matched, missed): (Vec<_>, Vec<_>) =
-            rows.rows.iter().filter(|row| row[3][at] == true).partition(|row| row[2] == true);
-        let listed = missed
-            .iter()
-            .take(4)
-            .map(|row| format!("{} ({})", quoted(text(&row[0]), 60), count(number(&row[1]), "row")));
-        let (listed, shown) =
-            (listed.collect::<Vec<_>>().join(", "), if is_string { quoted(&value, 60) } else { value.clone() });
-        match (matched.is_empty(), missed.is_empty()) {
-            _ if value.is_empty() => None,
-            (false, true) => None,
-            (false, false) => {
-                Some(format!("{name} also spells {shown} as {listed}, which the comparison does not match"))
-            }
-            (true, false) => Some(format!("{name} is never {shown}, but it has {listed}")),
-            (true, true) if *is_required => {
-                let near = if is_text && is_string {
-                    nearest_values(scope.budget, &subject, &table, &value)
+    let warnings = filter
+        .values
+        .iter()
+        .enumerate()
+        .filter_map(|(at, (value, is_required))| {
+            let (value, is_string) = (said(value), tree::string(value).is_some());
+            let (matched, missed): (Vec<_>, Vec<_>) = rows
+                .rows
+                .iter()
+                .filter(|row| row[3][at] == true)
+                .partition(|row| row[2] == true);
+            let listed = missed.iter().take(4).map(|row| {
+                format!(
+                    "{} ({})",
+                    quoted(text(&row[0]), 60),
+                    count(number(&row[1]), "row")
+                )
+            });
+            let (listed, shown) = (
+                listed.collect::<Vec<_>>().join(", "),
+                if is_string {
+                    quoted(&value, 60)
                 } else {
-                    Vec::new()
-                };
-                let near: Vec<_> = near.iter().map(|value| quoted(value, 60)).collect();
-                let advice = if near.is_empty() {
-                    String::new()
-                } else {
-                    format!("; the nearest values are {}", near.join(", "))
-                };
-                Some(format!("{name} is never {shown}{advice}"))
+                    value.clone()
+                },
+            );
+            match (matched.is_empty(), missed.is_empty()) {
+                _ if value.is_empty() => None,
+                (false, true) => None,
+                (false, false) => Some(format!(
+                    "{name} also spells {shown} as {listed}, which the comparison does not match"
+                )),
+                (true, false) => Some(format!("{name} is never {shown}, but it has {listed}")),
+                (true, true) if *is_required => {
+                    let near = if is_text && is_string {
+                        nearest_values(scope.budget, &subject, &table, &value)
+                    } else {
+                        Vec::new()
+                    };
+                    let near: Vec<_> = near.iter().map(|value| quoted(value, 60)).collect();
+                    let advice = if near.is_empty() {
+                        String::new()
+                    } else {
+                        format!("; the nearest values are {}", near.join(", "))
+                    };
+                    Some(format!("{name} is never {shown}{advice}"))
+                }
+                (true, true) => None,
             }
-            (true, true) => None,
-        }
-    });
+        });
     Some(warnings.collect())
 }
 
 /// LIKE heeds case, unlike in several other databases.
 fn like(scope: &Scope<'_>, condition: &Value) -> Option<String> {
-    let [subject, pattern] = tree::arguments(condition)[..] else { return None };
+    let [subject, pattern] = tree::arguments(condition)[..] else {
+        return None;
+    };
     // A single letter's case is mostly meant.
-    let pattern = tree::string(pattern).filter(|pattern| pattern.chars().filter(|c| c.is_alphabetic()).count() > 1)?;
+    let pattern = tree::string(pattern)
+        .filter(|pattern| pattern.chars().filter(|c| c.is_alphabetic()).count() > 1)?;
     let (sql, table) = over_table(scope, subject)?;
     let like = literal(pattern);
     let [missed, example] = scope

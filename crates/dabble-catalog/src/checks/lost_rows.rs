@@ -16,7 +16,10 @@ struct Side {
 }
 
 pub(super) fn check(scope: &Scope<'_>) -> Vec<String> {
-    equalities(scope).iter().filter_map(|link| losses(scope, link)).collect()
+    equalities(scope)
+        .iter()
+        .filter_map(|link| losses(scope, link))
+        .collect()
 }
 
 fn losses(scope: &Scope<'_>, link: &Link) -> Option<String> {
@@ -26,9 +29,16 @@ fn losses(scope: &Scope<'_>, link: &Link) -> Option<String> {
         return None;
     }
     let counted = |side: usize| {
-        let keys: Vec<_> = link.keys.iter().enumerate().map(|(at, key)| format!("{} AS k{at}", key[side])).collect();
-        let there: Vec<_> =
-            link.columns[side].iter().map(|name| format!("{} IS NOT NULL", sources[side].qualified(name))).collect();
+        let keys: Vec<_> = link
+            .keys
+            .iter()
+            .enumerate()
+            .map(|(at, key)| format!("{} AS k{at}", key[side]))
+            .collect();
+        let there: Vec<_> = link.columns[side]
+            .iter()
+            .map(|name| format!("{} IS NOT NULL", sources[side].qualified(name)))
+            .collect();
         let table = scope.table_sql(sources[side].node)?;
         Some(format!(
             "SELECT {}, count(*) AS n FROM {table} WHERE {} GROUP BY ALL",
@@ -36,7 +46,9 @@ fn losses(scope: &Scope<'_>, link: &Link) -> Option<String> {
             there.join(" AND ")
         ))
     };
-    let same: Vec<_> = (0..link.keys.len()).map(|at| format!("a.k{at} = b.k{at}")).collect();
+    let same: Vec<_> = (0..link.keys.len())
+        .map(|at| format!("a.k{at} = b.k{at}"))
+        .collect();
     let side = |ours: &str, theirs: &str| {
         format!(
             "sum({ours}.n), sum({ours}.n) FILTER ({theirs}.n > 0), max({ours}.n), min({ours}.k0::VARCHAR) FILTER ({theirs}.n IS NULL)"
@@ -58,35 +70,55 @@ fn losses(scope: &Scope<'_>, link: &Link) -> Option<String> {
     });
     let loses_most = |at: usize| sides[at].matched * 2 < sides[at].rows;
     // A parent without children is ordinary; a child without a parent is not.
-    let is_orphaned =
-        |at: usize| sides[at].repeats && !sides[1 - at].repeats && is_own_key(sources[1 - at], &link.columns[1 - at]);
+    let is_orphaned = |at: usize| {
+        sides[at].repeats
+            && !sides[1 - at].repeats
+            && is_own_key(sources[1 - at], &link.columns[1 - at])
+    };
     let lost = match () {
         () if sides.iter().any(|side| side.rows == 0) => return None,
         () if link.keeps_unmatched && sides[0].matched > 0 => return None,
         () if loses_most(0) && loses_most(1) => usize::from(sides[1].repeats && !sides[0].repeats),
         () => (0..2).find(|&at| loses_most(at) && is_orphaned(at))?,
     };
-    let examples = [lost, 1 - lost]
-        .into_iter()
-        .filter_map(|at| Some(format!("{} in {}", quoted(sides[at].unmatched_key.as_str()?, 40), sources[at].name())));
+    let examples = [lost, 1 - lost].into_iter().filter_map(|at| {
+        Some(format!(
+            "{} in {}",
+            quoted(sides[at].unmatched_key.as_str()?, 40),
+            sources[at].name()
+        ))
+    });
     let examples = examples.collect::<Vec<_>>().join(", ");
     Some(format!(
         "the join finds a match in {} for {} of the {} of {}{}; find_joins shows how the keys line up",
         sources[1 - lost].name(),
-        if sides[lost].matched == 0 { "none".to_owned() } else { format!("only {}", thousands(sides[lost].matched)) },
+        if sides[lost].matched == 0 {
+            "none".to_owned()
+        } else {
+            format!("only {}", thousands(sides[lost].matched))
+        },
         count(sides[lost].rows, "row"),
         sources[lost].name(),
-        if examples.is_empty() { examples } else { format!(" (unmatched: {examples})") },
+        if examples.is_empty() {
+            examples
+        } else {
+            format!(" (unmatched: {examples})")
+        },
     ))
 }
 
 /// Whether a column is declared as its table's key, or is called `id`, or after the table.
 fn is_own_key(source: &Source<'_>, columns: &[String]) -> bool {
-    let (Some(table), [column]) = (source.table, columns) else { return false };
+    let (Some(table), [column]) = (source.table, columns) else {
+        return false;
+    };
     let name = words::split(column);
     let subject = name.first().map(|word| words::stem(word));
-    let is_called_so =
-        name == ["id"] || words::split(words::own_name(table)).first().map(|word| words::stem(word)) == subject;
+    let is_called_so = name == ["id"]
+        || words::split(words::own_name(table))
+            .first()
+            .map(|word| words::stem(word))
+            == subject;
     let points_elsewhere = table.foreign_keys.iter().any(|key| key.columns == columns);
     (is_called_so || table.primary_key == columns) && !points_elsewhere
 }

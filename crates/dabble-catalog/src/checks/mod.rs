@@ -31,24 +31,51 @@ type Check<'a> = &'a dyn Fn(&Scope<'_>) -> Vec<String>;
 impl Catalog<'_> {
     /// A sentence for each thing that is suspect about a query that gave `result` in the time `took`.
     pub fn check(&self, sql: &str, result: &Rows, took: Duration) -> Vec<String> {
-        let Ok(tree) = self.sandbox.parse(sql, self.cancel) else { return Vec::new() };
+        let Ok(tree) = self.sandbox.parse(sql, self.cancel) else {
+            return Vec::new();
+        };
         // On little data the checks are quick, and a busy machine should not cost a warning.
-        let is_small = self.dataset().tables().iter().map(|table| table.rows).sum::<u64>() < SMALL_ROWS;
-        let budget = Budget::new(*self, if is_small { MOST_TIME } else { (2 * took).clamp(LEAST_TIME, MOST_TIME) });
+        let is_small = self
+            .dataset()
+            .tables()
+            .iter()
+            .map(|table| table.rows)
+            .sum::<u64>()
+            < SMALL_ROWS;
+        let budget = Budget::new(
+            *self,
+            if is_small {
+                MOST_TIME
+            } else {
+                (2 * took).clamp(LEAST_TIME, MOST_TIME)
+            },
+        );
         let scopes = Scope::all(*self, budget, &tree);
-        let is_nothing = |row: &Vec<serde_json::Value>| row.iter().all(|cell| cell.is_null() || *cell == 0);
+        let is_nothing =
+            |row: &Vec<serde_json::Value>| row.iter().all(|cell| cell.is_null() || *cell == 0);
         let found_nothing = result.total <= 1 && result.rows.iter().all(is_nothing);
         let checks: [Check<'_>; 6] = [
             &|scope| filters::check(scope, found_nothing),
             &conversions::check,
             &|scope| repeats::check(scope, &scopes),
             &lost_rows::check,
-            &|scope| ties::check(scope, std::ptr::eq(scope.node, &tree).then_some(result.total)).into_iter().collect(),
+            &|scope| {
+                ties::check(
+                    scope,
+                    std::ptr::eq(scope.node, &tree).then_some(result.total),
+                )
+                .into_iter()
+                .collect()
+            },
             &text_order::check,
         ];
         let mut warnings = Vec::new();
         for check in checks {
-            for warning in scopes.iter().take_while(|_| !budget.is_spent()).flat_map(check) {
+            for warning in scopes
+                .iter()
+                .take_while(|_| !budget.is_spent())
+                .flat_map(check)
+            {
                 let warning = visible(&warning, &[]);
                 if !warnings.contains(&warning) && warnings.len() < MOST_WARNINGS {
                     warnings.push(warning);

@@ -46,13 +46,23 @@ impl<'a> Scope<'a> {
                 if value["type"] == "RECURSIVE_CTE_NODE" {
                     continue;
                 }
-                let mut scope =
-                    Self { catalog, budget, node: value, sources: Vec::new(), joins: Vec::new(), ctes: ctes.clone() };
+                let mut scope = Self {
+                    catalog,
+                    budget,
+                    node: value,
+                    sources: Vec::new(),
+                    joins: Vec::new(),
+                    ctes: ctes.clone(),
+                };
                 scope.add_sources(&value["from_table"]);
                 scopes.push(scope);
             }
-            let fields =
-                value.as_object().into_iter().flatten().filter(|(name, _)| *name != "cte_map").map(|(_, inner)| inner);
+            let fields = value
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter(|(name, _)| *name != "cte_map")
+                .map(|(_, inner)| inner);
             pending.extend(
                 fields
                     .chain(items(value))
@@ -73,24 +83,44 @@ impl<'a> Scope<'a> {
             }
             kind => {
                 let name = text(&node["table_name"]);
-                let is_cte = self.ctes.iter().any(|cte| text(&cte["key"]).eq_ignore_ascii_case(name));
+                let is_cte = self
+                    .ctes
+                    .iter()
+                    .any(|cte| text(&cte["key"]).eq_ignore_ascii_case(name));
                 let is_stored = kind == "BASE_TABLE"
                     && !is_cte
                     && node["schema_name"] != "information_schema"
                     && items(&node["column_name_alias"]).is_empty();
-                let alias = Some(text(&node["alias"])).filter(|alias| !alias.is_empty()).unwrap_or(name);
+                let alias = Some(text(&node["alias"]))
+                    .filter(|alias| !alias.is_empty())
+                    .unwrap_or(name);
                 let table = is_stored.then(|| self.catalog.lasting(name)).flatten();
-                self.sources.push(Source { node, alias, table, is_stored, columns: OnceCell::new() });
+                self.sources.push(Source {
+                    node,
+                    alias,
+                    table,
+                    is_stored,
+                    columns: OnceCell::new(),
+                });
             }
         }
     }
 
     /// The expressions of the select list, WHERE, ON, GROUP BY, HAVING, QUALIFY and ORDER BY.
     pub fn expressions(&self) -> Vec<&'a Value> {
-        let lists = ["select_list", "group_expressions"].into_iter().flat_map(|list| items(&self.node[list]));
-        let clauses = ["where_clause", "having", "qualify"].into_iter().map(|clause| &self.node[clause]);
+        let lists = ["select_list", "group_expressions"]
+            .into_iter()
+            .flat_map(|list| items(&self.node[list]));
+        let clauses = ["where_clause", "having", "qualify"]
+            .into_iter()
+            .map(|clause| &self.node[clause]);
         let conditions = self.joins.iter().map(|join| &join["condition"]);
-        lists.chain(clauses).chain(conditions).chain(tree::orders(self.node)).filter(|found| !found.is_null()).collect()
+        lists
+            .chain(clauses)
+            .chain(conditions)
+            .chain(tree::orders(self.node))
+            .filter(|found| !found.is_null())
+            .collect()
     }
 
     /// The position of the source that a column comes from, and the column.
@@ -101,20 +131,31 @@ impl<'a> Scope<'a> {
             _ => return None,
         };
         let sources = self.sources.iter().enumerate();
-        let mut sources =
-            sources.filter(|(_, source)| qualifier.is_none_or(|alias| source.alias.eq_ignore_ascii_case(alias)));
+        let mut sources = sources.filter(|(_, source)| {
+            qualifier.is_none_or(|alias| source.alias.eq_ignore_ascii_case(alias))
+        });
         sources.find_map(|(at, source)| Some((at, self.column_of(source, name)?)))
     }
 
     pub fn column_of<'s>(&'s self, source: &'s Source<'a>, name: &str) -> Option<&'s Column> {
-        self.columns_of(source).iter().find(|column| column.name.eq_ignore_ascii_case(name))
+        self.columns_of(source)
+            .iter()
+            .find(|column| column.name.eq_ignore_ascii_case(name))
     }
 
     pub fn columns_of<'s>(&'s self, source: &'s Source<'a>) -> &'s [Column] {
-        let described =
-            || self.budget.rows(&self.query(&format!("SELECT * FROM {} LIMIT 0", self.table_sql(source.node)?))?);
+        let described = || {
+            self.budget.rows(&self.query(&format!(
+                "SELECT * FROM {} LIMIT 0",
+                self.table_sql(source.node)?
+            ))?)
+        };
         source.table.map_or_else(
-            || source.columns.get_or_init(|| described().unwrap_or_default().columns),
+            || {
+                source
+                    .columns
+                    .get_or_init(|| described().unwrap_or_default().columns)
+            },
             |table| &table.columns,
         )
     }
@@ -122,17 +163,28 @@ impl<'a> Scope<'a> {
     /// The query node behind a subquery or a CTE, unless its columns are renamed on the way.
     pub fn body_of(&self, source: &Source<'a>) -> Option<&'a Value> {
         let name = text(&source.node["table_name"]);
-        let cte = self.ctes.iter().rfind(|cte| text(&cte["key"]).eq_ignore_ascii_case(name)).map(|cte| &cte["value"]);
+        let cte = self
+            .ctes
+            .iter()
+            .rfind(|cte| text(&cte["key"]).eq_ignore_ascii_case(name))
+            .map(|cte| &cte["value"]);
         let holder = cte.unwrap_or(&source.node["subquery"]);
-        let keeps_names = items(&source.node["column_name_alias"]).is_empty() && items(&holder["aliases"]).is_empty();
-        [&holder["node"], &holder["query_node"], &holder["query"]["node"]]
-            .into_iter()
-            .find(|node| node.is_object() && keeps_names)
+        let keeps_names = items(&source.node["column_name_alias"]).is_empty()
+            && items(&holder["aliases"]).is_empty();
+        [
+            &holder["node"],
+            &holder["query_node"],
+            &holder["query"]["node"],
+        ]
+        .into_iter()
+        .find(|node| node.is_object() && keeps_names)
     }
 
     /// The one source that all of an expression's columns come from.
     pub fn source_of(&self, expression: &Value) -> Option<usize> {
-        let mut sources = tree::columns(expression).into_iter().map(|column| self.resolve(column).map(|(at, _)| at));
+        let mut sources = tree::columns(expression)
+            .into_iter()
+            .map(|column| self.resolve(column).map(|(at, _)| at));
         let first = sources.next()??;
         sources.all(|other| other == Some(first)).then_some(first)
     }
@@ -140,10 +192,13 @@ impl<'a> Scope<'a> {
     /// What a position or an alias in ORDER BY stands for.
     pub fn selected(&self, order: &'a Value) -> &'a Value {
         let list = items(&self.node["select_list"]);
-        let by_position = tree::integer(order).and_then(|position| list.get((position as usize).checked_sub(1)?));
+        let by_position =
+            tree::integer(order).and_then(|position| list.get((position as usize).checked_sub(1)?));
         let by_alias = || {
-            list.iter()
-                .find(|item| tree::bare_name(order).is_some_and(|name| text(&item["alias"]).eq_ignore_ascii_case(name)))
+            list.iter().find(|item| {
+                tree::bare_name(order)
+                    .is_some_and(|name| text(&item["alias"]).eq_ignore_ascii_case(name))
+            })
         };
         by_position.or_else(by_alias).unwrap_or(order)
     }
@@ -151,7 +206,11 @@ impl<'a> Scope<'a> {
     pub fn sql(&self, expression: &Value) -> Option<String> {
         let mut bare = expression.clone();
         bare["alias"] = json!("");
-        Some(self.unparse(&select(bare, no_table(), &[]))?.strip_prefix("SELECT ")?.to_owned())
+        Some(
+            self.unparse(&select(bare, no_table(), &[]))?
+                .strip_prefix("SELECT ")?
+                .to_owned(),
+        )
     }
 
     /// An expression, short enough for a message.
@@ -164,7 +223,11 @@ impl<'a> Scope<'a> {
 
     /// A source or a join of sources, as it would stand after FROM.
     pub fn table_sql(&self, table: &Value) -> Option<String> {
-        Some(self.unparse(&select(one(), table.clone(), &[]))?.strip_prefix("SELECT 1 FROM ")?.to_owned())
+        Some(
+            self.unparse(&select(one(), table.clone(), &[]))?
+                .strip_prefix("SELECT 1 FROM ")?
+                .to_owned(),
+        )
     }
 
     /// A SELECT of our own, with the CTEs that this one sees.
@@ -172,7 +235,11 @@ impl<'a> Scope<'a> {
         if self.ctes.is_empty() {
             return Some(body.to_owned());
         }
-        Some(format!("{} {body}", self.unparse(&select(one(), no_table(), &self.ctes))?.strip_suffix("SELECT 1")?))
+        Some(format!(
+            "{} {body}",
+            self.unparse(&select(one(), no_table(), &self.ctes))?
+                .strip_suffix("SELECT 1")?
+        ))
     }
 
     /// A changed copy of this scope's node, as a query that stands alone.
@@ -186,7 +253,8 @@ impl<'a> Scope<'a> {
     }
 
     fn unparse(&self, node: &Value) -> Option<String> {
-        (!self.budget.is_spent()).then(|| self.catalog.sandbox.unparse(node, self.catalog.cancel).ok())?
+        (!self.budget.is_spent())
+            .then(|| self.catalog.sandbox.unparse(node, self.catalog.cancel).ok())?
     }
 }
 

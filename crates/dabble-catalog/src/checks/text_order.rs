@@ -11,12 +11,20 @@ const ROWS: u64 = 500;
 pub(super) fn check(scope: &Scope<'_>) -> Vec<String> {
     // Without a LIMIT, an order changes how a result looks, but not what it holds.
     let is_cut = tree::modifier(scope.node, "LIMIT_MODIFIER").is_some();
-    let sorted = tree::orders(scope.node).into_iter().take(usize::from(is_cut)).map(|order| scope.selected(order));
-    let compared = scope.expressions().into_iter().flat_map(tree::within).filter_map(ordered_by);
+    let sorted = tree::orders(scope.node)
+        .into_iter()
+        .take(usize::from(is_cut))
+        .map(|order| scope.selected(order));
+    let compared = scope
+        .expressions()
+        .into_iter()
+        .flat_map(tree::within)
+        .filter_map(ordered_by);
     let mut seen = Vec::new();
     let columns = sorted.chain(compared).filter_map(|reference| {
-        let (at, column) =
-            scope.resolve(reference).filter(|(at, column)| column.is_text() && !seen.contains(&(*at, &column.name)))?;
+        let (at, column) = scope
+            .resolve(reference)
+            .filter(|(at, column)| column.is_text() && !seen.contains(&(*at, &column.name)))?;
         seen.push((at, &column.name));
         misordered(scope, reference, at)
     });
@@ -39,12 +47,15 @@ fn ordered_by(expression: &Value) -> Option<&Value> {
 
 /// Looks for two values that text and meaning put in opposite orders.
 fn misordered(scope: &Scope<'_>, reference: &Value, source: usize) -> Option<String> {
-    let (column, table) = (scope.sql(reference)?, scope.table_sql(scope.sources[source].node)?);
+    let (column, table) = (
+        scope.sql(reference)?,
+        scope.table_sql(scope.sources[source].node)?,
+    );
     let all = format!("SELECT {column}::VARCHAR AS v FROM {table} WHERE {column} <> ''");
     let first = format!("(SELECT DISTINCT v FROM ({all} LIMIT {ROWS}))");
-    let [with_digits] = scope
-        .budget
-        .row(&scope.query(&format!("SELECT avg(regexp_matches(v, '[0-9]')::INTEGER) >= 0.8 FROM {first}"))?)?;
+    let [with_digits] = scope.budget.row(&scope.query(&format!(
+        "SELECT avg(regexp_matches(v, '[0-9]')::INTEGER) >= 0.8 FROM {first}"
+    ))?)?;
     with_digits.as_bool().filter(|with_digits| *with_digits)?;
     // The first rows may all be of one length.
     let extremes = "[min(v), max(v), arg_min(v, strlen(v)), arg_max(v, strlen(v))]";

@@ -12,23 +12,42 @@ const BEYOND: u64 = 50;
 
 /// `total` is the number of rows that the scope gave, where that is known.
 pub(super) fn check(scope: &Scope<'_>, total: Option<u64>) -> Option<String> {
-    let cut = tree::modifier(scope.node, "LIMIT_MODIFIER").filter(|cut| cut["limit_type"] == "ROW_COUNT")?;
-    let limit = tree::integer(&cut["limit"]).filter(|limit| *limit > 0 && total.is_none_or(|total| total == *limit))?;
-    let offset = if cut["offset"].is_null() { 0 } else { tree::integer(&cut["offset"])? };
+    let cut = tree::modifier(scope.node, "LIMIT_MODIFIER")
+        .filter(|cut| cut["limit_type"] == "ROW_COUNT")?;
+    let limit = tree::integer(&cut["limit"])
+        .filter(|limit| *limit > 0 && total.is_none_or(|total| total == *limit))?;
+    let offset = if cut["offset"].is_null() {
+        0
+    } else {
+        tree::integer(&cut["offset"])?
+    };
     let orders = tree::orders(scope.node);
     let is_random = |order: &&Value| {
-        order["class"] == "STAR" || tree::within(order).iter().any(|inner| tree::function(inner) == "random")
+        order["class"] == "STAR"
+            || tree::within(order)
+                .iter()
+                .any(|inner| tree::function(inner) == "random")
     };
     if orders.is_empty() || orders.iter().any(is_random) {
         return None;
     }
 
     let mut node = scope.node.clone();
-    let window = scope.parse(&format!("SELECT 1 LIMIT {} OFFSET {}", BEYOND + 1, offset.checked_add(limit - 1)?))?;
-    *node["modifiers"].as_array_mut()?.iter_mut().find(|modifier| *modifier == cut)? = window["modifiers"][0].clone();
+    let window = scope.parse(&format!(
+        "SELECT 1 LIMIT {} OFFSET {}",
+        BEYOND + 1,
+        offset.checked_add(limit - 1)?
+    ))?;
+    *node["modifiers"]
+        .as_array_mut()?
+        .iter_mut()
+        .find(|modifier| *modifier == cut)? = window["modifiers"][0].clone();
     // A position stays one; any other key of a plain SELECT is added to its columns.
     let is_select = scope.node["type"] == "SELECT_NODE";
-    let added: Vec<_> = orders.iter().filter(|order| is_select && tree::integer(order).is_none()).collect();
+    let added: Vec<_> = orders
+        .iter()
+        .filter(|order| is_select && tree::integer(order).is_none())
+        .collect();
     for (at, order) in added.iter().enumerate() {
         let mut key = scope.selected(order).clone();
         key["alias"] = json!(format!("dabble key {at}"));
@@ -36,29 +55,44 @@ pub(super) fn check(scope: &Scope<'_>, total: Option<u64>) -> Option<String> {
     }
     let found = scope.budget.rows(&scope.variant(node)?)?;
     let shown = found.columns.len().checked_sub(added.len())?;
-    let positions =
-        orders.iter().filter_map(|order| match (tree::integer(order), items(&order["column_names"]).last()) {
+    let positions = orders.iter().filter_map(|order| {
+        match (tree::integer(order), items(&order["column_names"]).last()) {
             (Some(position), _) => Some((position as usize).checked_sub(1)),
             _ if is_select => None,
-            (None, name) => Some(
-                found
-                    .names()
-                    .iter()
-                    .position(|column| name.is_some_and(|name| tree::text(name).eq_ignore_ascii_case(column))),
-            ),
-        });
-    let keys: Vec<_> = positions.chain((shown..found.columns.len()).map(Some)).collect::<Option<_>>()?;
+            (None, name) => Some(found.names().iter().position(|column| {
+                name.is_some_and(|name| tree::text(name).eq_ignore_ascii_case(column))
+            })),
+        }
+    });
+    let keys: Vec<_> = positions
+        .chain((shown..found.columns.len()).map(Some))
+        .collect::<Option<_>>()?;
 
     let (last, beyond) = found.rows.split_first()?;
-    let tied: Vec<_> = beyond.iter().take_while(|row| keys.iter().all(|&at| row.get(at) == last.get(at))).collect();
+    let tied: Vec<_> = beyond
+        .iter()
+        .take_while(|row| keys.iter().all(|&at| row.get(at) == last.get(at)))
+        .collect();
     // Rows that look the same give the same result, whichever is kept.
     let other = tied.iter().find(|row| row[..shown] != last[..shown])?;
     let spell = |cell: &Value| shorten(&as_text(cell).unwrap_or_else(|| "NULL".to_owned()), 40);
     Some(format!(
         "LIMIT {limit} cuts through a tie at {}: it leaves out {}{} of the same rank, such as ({})",
-        keys.iter().filter_map(|&at| last.get(at)).map(spell).collect::<Vec<_>>().join(", "),
-        if tied.len() as u64 == BEYOND { "at least " } else { "" },
+        keys.iter()
+            .filter_map(|&at| last.get(at))
+            .map(spell)
+            .collect::<Vec<_>>()
+            .join(", "),
+        if tied.len() as u64 == BEYOND {
+            "at least "
+        } else {
+            ""
+        },
         count(tied.len() as u64, "row"),
-        other[..shown.min(4)].iter().map(spell).collect::<Vec<_>>().join(", "),
+        other[..shown.min(4)]
+            .iter()
+            .map(spell)
+            .collect::<Vec<_>>()
+            .join(", "),
     ))
 }

@@ -12,7 +12,11 @@ pub(super) fn items(value: &Value) -> &[Value] {
 
 /// The name of a function or operator, in lower case.
 pub(super) fn function(expression: &Value) -> String {
-    if expression["class"] == "FUNCTION" { text(&expression["function_name"]).to_lowercase() } else { String::new() }
+    if expression["class"] == "FUNCTION" {
+        text(&expression["function_name"]).to_lowercase()
+    } else {
+        String::new()
+    }
 }
 
 /// The expressions directly inside another, but not those of a subquery or a lambda, whose names mean other things.
@@ -26,7 +30,11 @@ pub(super) fn parts(expression: &Value) -> Vec<&Value> {
         }
     }
     let mut found = Vec::new();
-    let fields = expression.as_object().into_iter().flatten().filter(|_| expression["class"] != "LAMBDA");
+    let fields = expression
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|_| expression["class"] != "LAMBDA");
     fields
         .filter(|(name, _)| !["subquery", "type_expr"].contains(&name.as_str()))
         .for_each(|(_, value)| collect(value, &mut found));
@@ -34,7 +42,10 @@ pub(super) fn parts(expression: &Value) -> Vec<&Value> {
 }
 
 pub(super) fn arguments(call: &Value) -> Vec<&Value> {
-    items(&call["arguments"]).iter().map(|argument| &argument["expression"]).collect()
+    items(&call["arguments"])
+        .iter()
+        .map(|argument| &argument["expression"])
+        .collect()
 }
 
 /// An expression and all those inside it.
@@ -49,7 +60,10 @@ pub(super) fn within(expression: &Value) -> Vec<&Value> {
 }
 
 pub(super) fn columns(expression: &Value) -> Vec<&Value> {
-    within(expression).into_iter().filter(|inner| inner["class"] == "COLUMN_REF").collect()
+    within(expression)
+        .into_iter()
+        .filter(|inner| inner["class"] == "COLUMN_REF")
+        .collect()
 }
 
 /// The name of a column that has no table before it.
@@ -64,9 +78,10 @@ pub(super) fn bare_name(expression: &Value) -> Option<&str> {
 pub(super) fn conjuncts(condition: &Value) -> Vec<&Value> {
     match condition {
         Value::Null => Vec::new(),
-        _ if condition["type"] == "CONJUNCTION_AND" => {
-            items(&condition["children"]).iter().flat_map(conjuncts).collect()
-        }
+        _ if condition["type"] == "CONJUNCTION_AND" => items(&condition["children"])
+            .iter()
+            .flat_map(conjuncts)
+            .collect(),
         _ => vec![condition],
     }
 }
@@ -76,11 +91,14 @@ pub(super) fn string(expression: &Value) -> Option<&str> {
 }
 
 pub(super) fn integer(expression: &Value) -> Option<u64> {
-    (expression["literal"]["kind"] == "INTEGER").then(|| text(&expression["literal"]["text"]).parse().ok())?
+    (expression["literal"]["kind"] == "INTEGER")
+        .then(|| text(&expression["literal"]["text"]).parse().ok())?
 }
 
 pub(super) fn modifier<'a>(node: &'a Value, kind: &str) -> Option<&'a Value> {
-    items(&node["modifiers"]).iter().find(|modifier| modifier["type"] == kind)
+    items(&node["modifiers"])
+        .iter()
+        .find(|modifier| modifier["type"] == kind)
 }
 
 /// The expressions of ORDER BY.

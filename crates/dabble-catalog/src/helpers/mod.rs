@@ -23,8 +23,14 @@ const MACROS: [(&str, &str); 5] = [
 pub fn extras(dataset: &DatasetHandle) -> Extras {
     let families = Families::among(dataset.tables()).all;
     Extras {
-        macros: MACROS.iter().map(|(name, create)| ((*name).to_owned(), (*create).to_owned())).collect(),
-        views: families.iter().map(|family| (family.table.name.clone(), family.select())).collect(),
+        macros: MACROS
+            .iter()
+            .map(|(name, create)| ((*name).to_owned(), (*create).to_owned()))
+            .collect(),
+        views: families
+            .iter()
+            .map(|family| (family.table.name.clone(), family.select()))
+            .collect(),
     }
 }
 
@@ -34,9 +40,16 @@ pub fn definitions(sql: &str, dataset: Option<&DatasetHandle>) -> Vec<String> {
     let macros = MACROS.iter().filter(|(name, _)| mentions(sql, name));
     let macros = macros.map(|(_, create)| create.trim_end().replacen("MACRO", "TEMP MACRO", 1));
     let families = Families::among(dataset.map_or(&[], DatasetHandle::tables)).all;
-    let families = families.iter().filter(|family| mentions(sql, &family.table.name));
-    let views = families
-        .map(|family| format!("CREATE OR REPLACE TEMP VIEW {} AS\n{}", ident(&family.table.name), family.select()));
+    let families = families
+        .iter()
+        .filter(|family| mentions(sql, &family.table.name));
+    let views = families.map(|family| {
+        format!(
+            "CREATE OR REPLACE TEMP VIEW {} AS\n{}",
+            ident(&family.table.name),
+            family.select()
+        )
+    });
     macros.chain(views).collect()
 }
 
@@ -53,6 +66,10 @@ mod tests {
 
     #[test]
     fn the_guide_names_every_macro() {
-        assert!(MACROS.iter().all(|(name, _)| HELPERS_GUIDE.contains(&format!("- {name}("))));
+        assert!(
+            MACROS
+                .iter()
+                .all(|(name, _)| HELPERS_GUIDE.contains(&format!("- {name}(")))
+        );
     }
 }

@@ -39,10 +39,17 @@ pub(super) struct Judge<'a> {
 impl<'a> Judge<'a> {
     pub fn new(description: &'a str, keys: &'a [Key<'a>]) -> Self {
         let mut prefix_owners = HashMap::new();
-        for prefix in keys.iter().filter(|key| key.role == Role::Named).filter_map(|key| key.numbered.as_deref()) {
+        for prefix in keys
+            .iter()
+            .filter(|key| key.role == Role::Named)
+            .filter_map(|key| key.numbered.as_deref())
+        {
             *prefix_owners.entry(prefix).or_default() += 1;
         }
-        Self { glossary: words::glossary(description), prefix_owners }
+        Self {
+            glossary: words::glossary(description),
+            prefix_owners,
+        }
     }
 
     /// What speaks for a join before it is measured.
@@ -52,8 +59,13 @@ impl<'a> Judge<'a> {
         }
         let is_own_table = child.table.name == parent.table.name;
         let evidence = if !parent.is_unique && parent.role != Role::Named {
-            let is_key = child.is_named_key || child.numbered.as_ref().is_some_and(|prefix| !prefix.is_empty());
-            let is_fuller = (parent.profile.distinct, &child.table.name) > (child.profile.distinct, &parent.table.name);
+            let is_key = child.is_named_key
+                || child
+                    .numbered
+                    .as_ref()
+                    .is_some_and(|prefix| !prefix.is_empty());
+            let is_fuller = (parent.profile.distinct, &child.table.name)
+                > (child.profile.distinct, &parent.table.name);
             (is_key && !child.is_unique && is_fuller && child.subject.is(&parent.subject))
                 .then_some(Evidence::SharedKey)?
         } else if (child.is_unique || child.role == Role::Named)
@@ -63,13 +75,18 @@ impl<'a> Judge<'a> {
         } else if is_own_table {
             own_table(child, parent)?
         } else {
-            self.by_names(child, parent).or_else(|| self.by_values(child, parent))?
+            self.by_names(child, parent)
+                .or_else(|| self.by_values(child, parent))?
         };
         if child.table.rows == 0 {
             return (evidence == Evidence::Name).then_some(evidence);
         }
         // Where the parent's values are all known, most candidates fall here, without a query.
-        let needed = if evidence >= Evidence::Described { 0.01 } else { 0.3 };
+        let needed = if evidence >= Evidence::Described {
+            0.01
+        } else {
+            0.3
+        };
         (!parent.is_known_whole() || child.overlap(parent) >= needed).then_some(evidence)
     }
 
@@ -77,13 +94,16 @@ impl<'a> Judge<'a> {
         let (subject, table) = (&child.subject, &parent.table_name);
         let identifies = parent.role > Role::Other;
         // A key that is called after something else does not stand for its table.
-        let stands_for_table = parent.role >= Role::Declared || (identifies && !parent.is_named_key);
+        let stands_for_table =
+            parent.role >= Role::Declared || (identifies && !parent.is_named_key);
         let is_same = subject.is(&parent.subject);
         let is_plain_number = child.numbered.as_deref() == Some("");
         let may_point = child.points || !is_plain_number;
         let prefix = child.numbered.as_deref().unwrap_or_default();
         Some(match () {
-            () if identifies && is_same && child.is_named_key && parent.is_named_key => Evidence::Name,
+            () if identifies && is_same && child.is_named_key && parent.is_named_key => {
+                Evidence::Name
+            }
             () if stands_for_table && may_point && subject.is(table) => Evidence::Name,
             () if self.is_described(child, parent) => Evidence::Described,
             () if is_same && child.is_named_key && parent.is_named_key => Evidence::SameName,
@@ -94,23 +114,36 @@ impl<'a> Judge<'a> {
             {
                 Evidence::PartOfName
             }
-            () if !is_plain_number && parent.numbered.is_none() && subject.is(table) => Evidence::PartOfName,
-            () if stands_for_table && (subject.ends_with(table) || table.ends_with(subject)) => match may_point {
-                true => Evidence::PartOfName,
-                false => (parent.role >= Role::Declared && !child.counts).then_some(Evidence::Noun)?,
-            },
-            () if child.points && identifies && parent.is_named_key && subject.ends_with(&parent.subject) => {
+            () if !is_plain_number && parent.numbered.is_none() && subject.is(table) => {
+                Evidence::PartOfName
+            }
+            () if stands_for_table && (subject.ends_with(table) || table.ends_with(subject)) => {
+                match may_point {
+                    true => Evidence::PartOfName,
+                    false => (parent.role >= Role::Declared && !child.counts)
+                        .then_some(Evidence::Noun)?,
+                }
+            }
+            () if child.points
+                && identifies
+                && parent.is_named_key
+                && subject.ends_with(&parent.subject) =>
+            {
                 Evidence::PartOfName
             }
             () if !prefix.is_empty()
                 && parent.numbered.as_deref() == Some(prefix)
-                && self.prefix_owners.get(prefix).is_none_or(|owners| *owners == 1 && parent.role == Role::Named) =>
+                && self
+                    .prefix_owners
+                    .get(prefix)
+                    .is_none_or(|owners| *owners == 1 && parent.role == Role::Named) =>
             {
                 Evidence::Prefix
             }
             () if stands_for_table
                 && child.role < Role::Declared
-                && (child.points && table.is_shortened_to(subject.whole()) || table.is_shortened_to(prefix)) =>
+                && (child.points && table.is_shortened_to(subject.whole())
+                    || table.is_shortened_to(prefix)) =>
             {
                 Evidence::ShortName
             }
@@ -127,14 +160,25 @@ impl<'a> Judge<'a> {
         {
             return false;
         }
-        let entries = self.glossary.get(&child.column.name.to_lowercase()).into_iter().flatten().copied();
+        let entries = self
+            .glossary
+            .get(&child.column.name.to_lowercase())
+            .into_iter()
+            .flatten()
+            .copied();
         entries
             .chain(child.column.description.as_deref())
-            .any(|said| mentions(said, name) && (mentions(said, table) || !parent.subject.whole().is_empty()))
+            .any(|said| {
+                mentions(said, name)
+                    && (mentions(said, table) || !parent.subject.whole().is_empty())
+            })
     }
 
     fn by_values(&self, child: &Key<'_>, parent: &Key<'_>) -> Option<Evidence> {
-        if child.column.is_moment() || child.profile.share_of(&[ShapeKind::Date]) > 0.5 || child.profile.distinct < 5 {
+        if child.column.is_moment()
+            || child.profile.share_of(&[ShapeKind::Date]) > 0.5
+            || child.profile.distinct < 5
+        {
             return None;
         }
         let (Some((least, most)), Some((first, last))) = (child.range(), parent.range()) else {
@@ -146,20 +190,32 @@ impl<'a> Judge<'a> {
             };
             return (is_text && is_likely()).then_some(Evidence::Values);
         };
-        let slack = if parent.is_known_whole() { 0 } else { (last - first) / 20 };
-        if parent.role == Role::Other || least < first.saturating_sub(slack) || most > last.saturating_add(slack) {
+        let slack = if parent.is_known_whole() {
+            0
+        } else {
+            (last - first) / 20
+        };
+        if parent.role == Role::Other
+            || least < first.saturating_sub(slack)
+            || most > last.saturating_add(slack)
+        {
             return None;
         }
         // Counters overlap by chance; numbers that are far apart, or far from 1, do not.
         let is_sparse = first >= 100 && share(parent.profile.distinct, last - first) < 0.05;
-        let is_prefixed = |key: &Key<'_>| key.numbered.as_ref().is_some_and(|prefix| !prefix.is_empty());
+        let is_prefixed = |key: &Key<'_>| {
+            key.numbered
+                .as_ref()
+                .is_some_and(|prefix| !prefix.is_empty())
+        };
         match () {
-            () if is_sparse && (child.points || parent.role > Role::First) => Some(Evidence::Values),
+            () if is_sparse && (child.points || parent.role > Role::First) => {
+                Some(Evidence::Values)
+            }
             () if !child.points || child.is_unique || child.role == Role::Named => None,
             () if first >= 10_000 => Some(Evidence::Values),
-            () => {
-                (is_prefixed(child) && is_prefixed(parent) && child.profile.distinct >= 20).then_some(Evidence::Range)
-            }
+            () => (is_prefixed(child) && is_prefixed(parent) && child.profile.distinct >= 20)
+                .then_some(Evidence::Range),
         }
     }
 }
@@ -167,22 +223,30 @@ impl<'a> Judge<'a> {
 fn own_table(child: &Key<'_>, parent: &Key<'_>) -> Option<Evidence> {
     match () {
         () if parent.role == Role::Other || !child.points => None,
-        () if child.subject.ends_with(&parent.table_name) || child.subject.ends_with(&parent.subject) => {
+        () if child.subject.ends_with(&parent.table_name)
+            || child.subject.ends_with(&parent.subject) =>
+        {
             Some(Evidence::PartOfName)
         }
-        () => (child.profile.nulls + child.profile.blanks <= child.table.rows / 2).then_some(Evidence::Hierarchy),
+        () => (child.profile.nulls + child.profile.blanks <= child.table.rows / 2)
+            .then_some(Evidence::Hierarchy),
     }
 }
 
 /// Of two columns without repeats, the parent is the one that is more its table's own key, or else the fuller.
 fn outranks(parent: &Key<'_>, child: &Key<'_>) -> bool {
-    (parent.role, parent.profile.distinct, &child.table.name) > (child.role, child.profile.distinct, &parent.table.name)
+    (parent.role, parent.profile.distinct, &child.table.name)
+        > (child.role, child.profile.distinct, &parent.table.name)
 }
 
 /// Whether two columns of codes have about the same length, where samples are too small to meet.
 fn look_alike(a: &Key<'_>, b: &Key<'_>) -> bool {
     let length = |key: &Key<'_>| {
-        key.values.iter().map(|value| value.trim().len() - key.prefix.len()).sum::<usize>() / key.values.len().max(1)
+        key.values
+            .iter()
+            .map(|value| value.trim().len() - key.prefix.len())
+            .sum::<usize>()
+            / key.values.len().max(1)
     };
     let are_codes = |key: &Key<'_>| key.values.iter().all(|value| !value.trim().contains(' '));
     length(a).abs_diff(length(b)) <= 1 && are_codes(a) && are_codes(b)
@@ -198,12 +262,17 @@ impl Evidence {
             Self::ShortName | Self::Hierarchy => rate >= 0.9 && keys >= 0.6,
             Self::Noun => {
                 keys >= 0.9
-                    && (measured.matched_keys >= 20 || share(measured.matched_keys, measured.parent_keys) >= 0.3)
+                    && (measured.matched_keys >= 20
+                        || share(measured.matched_keys, measured.parent_keys) >= 0.3)
             }
             Self::Values => {
-                keys >= 0.7 && measured.matched_keys >= 5 && share(measured.parent_keys, measured.parent_rows) >= 0.99
+                keys >= 0.7
+                    && measured.matched_keys >= 5
+                    && share(measured.parent_keys, measured.parent_rows) >= 0.99
             }
-            Self::Range => keys >= 0.95 && share(measured.matched_keys, measured.parent_keys) >= 0.8,
+            Self::Range => {
+                keys >= 0.95 && share(measured.matched_keys, measured.parent_keys) >= 0.8
+            }
         }
     }
 

@@ -8,12 +8,18 @@ use crate::words::{self, split, stem};
 use crate::{ColumnProfile, ShapeKind, TableProfile, share};
 
 /// Words that mark a column as a key.
-const KEY_WORDS: [&str; 12] = ["id", "ids", "key", "ref", "code", "cd", "no", "nr", "number", "fk", "pk", "uuid"];
+const KEY_WORDS: [&str; 12] = [
+    "id", "ids", "key", "ref", "code", "cd", "no", "nr", "number", "fk", "pk", "uuid",
+];
 /// A name that ends in one of these points at something, as in `assigned_to`.
 const PREPOSITIONS: [&str; 6] = ["to", "by", "via", "of", "from", "for"];
-const AMOUNT_WORDS: [&str; 10] = ["avg", "average", "count", "max", "min", "n", "num", "per", "sum", "total"];
+const AMOUNT_WORDS: [&str; 10] = [
+    "avg", "average", "count", "max", "min", "n", "num", "per", "sum", "total",
+];
 /// Words of a table's name that do not say what its rows are.
-const TABLE_WORDS: [&str; 10] = ["all", "data", "dim", "info", "list", "master", "meta", "metadata", "table", "tbl"];
+const TABLE_WORDS: [&str; 10] = [
+    "all", "data", "dim", "info", "list", "master", "meta", "metadata", "table", "tbl",
+];
 
 pub(super) struct Key<'a> {
     pub table: &'a Table,
@@ -55,7 +61,9 @@ impl Name {
     fn new(words: &[String]) -> Self {
         Self(
             (0..words.len())
-                .map(|from| stem(&(words[from..words.len() - 1].concat() + &stem(&words[words.len() - 1]))))
+                .map(|from| {
+                    stem(&(words[from..words.len() - 1].concat() + &stem(&words[words.len() - 1])))
+                })
                 .collect(),
         )
     }
@@ -86,22 +94,44 @@ impl Name {
 impl<'a> Key<'a> {
     pub fn all_of(table: &'a Table, profile: &'a TableProfile) -> Vec<Self> {
         let mut table_words = split(words::own_name(table));
-        if table_words.iter().any(|word| !TABLE_WORDS.contains(&word.as_str())) {
+        if table_words
+            .iter()
+            .any(|word| !TABLE_WORDS.contains(&word.as_str()))
+        {
             table_words.retain(|word| !TABLE_WORDS.contains(&word.as_str()));
         }
-        let mut names: Vec<_> = table.columns.iter().map(|column| split(&column.name)).collect();
+        let mut names: Vec<_> = table
+            .columns
+            .iter()
+            .map(|column| split(&column.name))
+            .collect();
         // As in `o_orderkey`, `o_custkey`, `o_total`.
-        if names.len() > 2 && names.iter().all(|name| name.len() > 1 && name[0].len() <= 2 && name[0] == names[0][0]) {
+        if names.len() > 2
+            && names
+                .iter()
+                .all(|name| name.len() > 1 && name[0].len() <= 2 && name[0] == names[0][0])
+        {
             names.iter_mut().for_each(|name| _ = name.remove(0));
         }
         let first = table.columns.iter().position(|column| column.name != "_id");
-        let columns = table.columns.iter().zip(&profile.columns).zip(&profile.values).zip(names).enumerate();
-        let keys =
-            columns.filter(|(_, (((column, measured), values), _))| could_be_key(table, column, measured, values));
+        let columns = table
+            .columns
+            .iter()
+            .zip(&profile.columns)
+            .zip(&profile.values)
+            .zip(names)
+            .enumerate();
+        let keys = columns.filter(|(_, (((column, measured), values), _))| {
+            could_be_key(table, column, measured, values)
+        });
         keys.map(|(at, (((column, profile), values), name))| {
-            let is_plural =
-                name.last().is_some_and(|word| word.ends_with('s') && !word.ends_with("ss") && !word.ends_with("us"));
-            let counts = is_plural || name.iter().any(|word| AMOUNT_WORDS.contains(&word.as_str()));
+            let is_plural = name.last().is_some_and(|word| {
+                word.ends_with('s') && !word.ends_with("ss") && !word.ends_with("us")
+            });
+            let counts = is_plural
+                || name
+                    .iter()
+                    .any(|word| AMOUNT_WORDS.contains(&word.as_str()));
             let (subject, is_named_key, points) = subject(name);
             let table_name = Name::new(&table_words);
             let filled = table.rows.saturating_sub(profile.nulls + profile.blanks);
@@ -109,7 +139,9 @@ impl<'a> Key<'a> {
             let is_alone = is_distinct || (table.rows == 0 && Some(at) == first);
             let role = match () {
                 () if is_named_key && table_name.is(&subject) => Role::Named,
-                () if table.primary_key == [column.name.as_str()] && !subject.0.is_empty() => Role::Declared,
+                () if table.primary_key == [column.name.as_str()] && !subject.0.is_empty() => {
+                    Role::Declared
+                }
                 () if is_named_key
                     && subject.0.is_empty()
                     && (table.rows == 0 || share(profile.distinct, filled) >= 0.7) =>
@@ -117,7 +149,11 @@ impl<'a> Key<'a> {
                     Role::Named
                 }
                 () if is_alone && is_named_key && table_name.ends_with(&subject) => Role::Declared,
-                () if is_alone && is_named_key && Some(at) == first && table_name.is_shortened_to(subject.whole()) => {
+                () if is_alone
+                    && is_named_key
+                    && Some(at) == first
+                    && table_name.is_shortened_to(subject.whole()) =>
+                {
                     Role::Declared
                 }
                 () if is_alone && Some(at) == first => Role::First,
@@ -135,11 +171,18 @@ impl<'a> Key<'a> {
                 counts,
                 role,
                 is_unique: is_alone || (table.rows == 0 && role > Role::Other),
-                numbered: if column.is_moment() { None } else { numbered(values) },
+                numbered: if column.is_moment() {
+                    None
+                } else {
+                    numbered(values)
+                },
                 prefix: shared_prefix(values),
                 forms: HashSet::new(),
             };
-            key.forms = values.iter().flat_map(|value| key.forms_of(value)).collect();
+            key.forms = values
+                .iter()
+                .flat_map(|value| key.forms_of(value))
+                .collect();
             key
         })
         .collect()
@@ -147,34 +190,62 @@ impl<'a> Key<'a> {
 
     /// Whether `values` holds every value of the column.
     pub fn is_known_whole(&self) -> bool {
-        !self.profile.sampled && self.values.len() as u64 + u64::from(self.profile.blanks > 0) >= self.profile.distinct
+        !self.profile.sampled
+            && self.values.len() as u64 + u64::from(self.profile.blanks > 0)
+                >= self.profile.distinct
     }
 
     /// The share of some of this column's values that are, in any spelling, among those known of `other`.
     pub fn overlap(&self, other: &Self) -> f64 {
         let some = &self.values[..self.values.len().min(40)];
-        let found = some.iter().filter(|value| self.forms_of(value).any(|form| other.forms.contains(&form)));
+        let found = some
+            .iter()
+            .filter(|value| self.forms_of(value).any(|form| other.forms.contains(&form)));
         share(found.count() as u64, some.len() as u64)
     }
 
     /// The least and the greatest of the known values, if they are numbers.
     pub fn range(&self) -> Option<(u64, u64)> {
         self.numbered.as_ref()?;
-        let known = self.values.iter().filter_map(|value| digits(value)?.parse().ok());
-        let known = known.chain([&self.profile.min, &self.profile.max].into_iter().filter_map(|end| end.as_u64()));
+        let known = self
+            .values
+            .iter()
+            .filter_map(|value| digits(value)?.parse().ok());
+        let known = known.chain(
+            [&self.profile.min, &self.profile.max]
+                .into_iter()
+                .filter_map(|end| end.as_u64()),
+        );
         Some((known.clone().min()?, known.max()?))
     }
 
     fn forms_of(&self, value: &str) -> impl Iterator<Item = String> {
-        let bare = value.trim().strip_prefix(&self.prefix).filter(|_| !self.prefix.is_empty());
-        let number = self.numbered.as_ref().and_then(|_| digits(value)).map(str::to_owned);
-        [Some(squeezed(value)), bare.map(squeezed), number].into_iter().flatten()
+        let bare = value
+            .trim()
+            .strip_prefix(&self.prefix)
+            .filter(|_| !self.prefix.is_empty());
+        let number = self
+            .numbered
+            .as_ref()
+            .and_then(|_| digits(value))
+            .map(str::to_owned);
+        [Some(squeezed(value)), bare.map(squeezed), number]
+            .into_iter()
+            .flatten()
     }
 }
 
-fn could_be_key(table: &Table, column: &Column, profile: &ColumnProfile, values: &[String]) -> bool {
-    let is_whole =
-        |value: &String| value.split_once('.').is_none_or(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'));
+fn could_be_key(
+    table: &Table,
+    column: &Column,
+    profile: &ColumnProfile,
+    values: &[String],
+) -> bool {
+    let is_whole = |value: &String| {
+        value
+            .split_once('.')
+            .is_none_or(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'))
+    };
     let fits = match () {
         () if column.is_text() => {
             profile.share_of(&[ShapeKind::Prose, ShapeKind::Json, ShapeKind::PythonLiteral]) < 0.3
@@ -190,19 +261,29 @@ fn subject(mut words: Vec<String>) -> (Name, bool, bool) {
     let is_key_word = |word: &String| KEY_WORDS.contains(&word.as_str());
     // `customerid` and `custkey`, but not `paid` or `valid`.
     if let Some(last) = words.last_mut().filter(|last| !is_key_word(last))
-        && let Some(ending) =
-            ["id", "key", "code"].into_iter().find(|ending| last.ends_with(ending) && last.len() > ending.len() + 3)
+        && let Some(ending) = ["id", "key", "code"]
+            .into_iter()
+            .find(|ending| last.ends_with(ending) && last.len() > ending.len() + 3)
     {
         last.truncate(last.len() - ending.len());
         words.push(ending.to_owned());
     }
-    while words.len() > 1 && words.last().is_some_and(|word| word.chars().all(char::is_numeric)) {
+    while words.len() > 1
+        && words
+            .last()
+            .is_some_and(|word| word.chars().all(char::is_numeric))
+    {
         words.pop();
     }
-    let starts_as_key = words.first().is_some_and(|word| ["id", "fk", "ref"].contains(&word.as_str()));
+    let starts_as_key = words
+        .first()
+        .is_some_and(|word| ["id", "fk", "ref"].contains(&word.as_str()));
     let is_named_key = starts_as_key || words.last().is_some_and(is_key_word);
-    let points =
-        is_named_key || (words.len() > 1 && words.last().is_some_and(|word| PREPOSITIONS.contains(&word.as_str())));
+    let points = is_named_key
+        || (words.len() > 1
+            && words
+                .last()
+                .is_some_and(|word| PREPOSITIONS.contains(&word.as_str())));
     if points {
         words.retain(|word| !is_key_word(word) && !PREPOSITIONS.contains(&word.as_str()));
     }
@@ -214,8 +295,10 @@ fn digits(value: &str) -> Option<&str> {
     let whole = value.split_once('.').filter(|(whole, fraction)| {
         whole.ends_with(|c: char| c.is_ascii_digit()) && fraction.bytes().all(|digit| digit == b'0')
     });
-    let mut runs =
-        whole.map_or(value, |(whole, _)| whole).split(|c: char| !c.is_ascii_digit()).filter(|run| !run.is_empty());
+    let mut runs = whole
+        .map_or(value, |(whole, _)| whole)
+        .split(|c: char| !c.is_ascii_digit())
+        .filter(|run| !run.is_empty());
     let run = runs.next().filter(|_| runs.next().is_none())?;
     Some(&run[run.find(|digit| digit != '0').unwrap_or(run.len() - 1)..])
 }
@@ -234,18 +317,29 @@ fn numbered(values: &[String]) -> Option<String> {
 }
 
 fn shared_prefix(values: &[String]) -> String {
-    let Some(first) = values.first().map(|value| value.trim()).filter(|_| values.len() > 1) else {
+    let Some(first) = values
+        .first()
+        .map(|value| value.trim())
+        .filter(|_| values.len() > 1)
+    else {
         return String::new();
     };
-    let mut starts = first.rmatch_indices(['_', '-', ':', '#', '/', '.', ' ']).map(|(at, _)| &first[..=at]);
+    let mut starts = first
+        .rmatch_indices(['_', '-', ':', '#', '/', '.', ' '])
+        .map(|(at, _)| &first[..=at]);
     let is_shared = |start: &&str| {
-        !start.contains(|c: char| c.is_ascii_digit()) && values.iter().all(|value| value.trim().starts_with(start))
+        !start.contains(|c: char| c.is_ascii_digit())
+            && values.iter().all(|value| value.trim().starts_with(start))
     };
     starts.find(is_shared).unwrap_or_default().to_owned()
 }
 
 fn squeezed(value: &str) -> String {
-    value.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    value
+        .chars()
+        .filter(|c| c.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 #[cfg(test)]
@@ -272,18 +366,34 @@ mod tests {
     fn names_match_across_plurals_glue_and_shortening() {
         let name = |text: &str| Name::new(&split(text));
         assert!(name("paymentcategories").is(&name("PaymentCategory")));
-        assert!(name("home_teams").ends_with(&name("team")) && !name("steam").ends_with(&name("team")));
-        assert!(name("departments").is_shortened_to("dept") && !name("departments").is_shortened_to("part"));
+        assert!(
+            name("home_teams").ends_with(&name("team")) && !name("steam").ends_with(&name("team"))
+        );
+        assert!(
+            name("departments").is_shortened_to("dept")
+                && !name("departments").is_shortened_to("part")
+        );
     }
 
     #[test]
     fn numbers_are_seen_through_their_dress() {
         assert_eq!(
-            [digits("C-00120"), digits("000"), digits("12.0"), digits("1-2")],
+            [
+                digits("C-00120"),
+                digits("000"),
+                digits("12.0"),
+                digits("1-2")
+            ],
             [Some("120"), Some("0"), Some("12"), None]
         );
-        assert_eq!(numbered(&strings(&["C-1", " c_2", "3"])).as_deref(), Some("c"));
+        assert_eq!(
+            numbered(&strings(&["C-1", " c_2", "3"])).as_deref(),
+            Some("c")
+        );
         assert_eq!(numbered(&strings(&["A1", "B1", "C1", "D1"])), None);
-        assert_eq!(shared_prefix(&strings(&["cust:ab-x", "cust:cd-x"])), "cust:");
+        assert_eq!(
+            shared_prefix(&strings(&["cust:ab-x", "cust:cd-x"])),
+            "cust:"
+        );
     }
 }

@@ -39,7 +39,11 @@ pub(super) struct Measured {
 
 impl Measured {
     pub fn rate(&self) -> f64 {
-        if self.rows == 0 { 1.0 } else { share(self.matched_rows, self.rows) }
+        if self.rows == 0 {
+            1.0
+        } else {
+            share(self.matched_rows, self.rows)
+        }
     }
 }
 
@@ -50,19 +54,28 @@ pub(super) fn measure(
     budget: Budget<'_>,
 ) -> Option<Measured> {
     if child.table.rows == 0 {
-        return Some(Measured { child_repeats: true, ..Measured::default() });
+        return Some(Measured {
+            child_repeats: true,
+            ..Measured::default()
+        });
     }
     let family = catalog.family(&child.table.name);
     let by_member =
         family.filter(|family| matches!(&child.columns[..], [(column, _)] if column.name == family.member_column()));
     let (source, sampled) = match (by_member, catalog.specimen(child.table)) {
         (Some(family), _) => (family.labels(), false),
-        (None, (source, rows)) if rows > 2 * CHILD_ROWS => {
-            (format!("(FROM {source} USING SAMPLE {:.6}% (system, 7))", 100.0 * share(CHILD_ROWS, rows)), true)
-        }
+        (None, (source, rows)) if rows > 2 * CHILD_ROWS => (
+            format!(
+                "(FROM {source} USING SAMPLE {:.6}% (system, 7))",
+                100.0 * share(CHILD_ROWS, rows)
+            ),
+            true,
+        ),
         (None, (source, rows)) => (source, rows < child.table.rows),
     };
-    let same: Vec<_> = (0..child.columns.len()).map(|at| format!("c.k{at} = p.k{at}")).collect();
+    let same: Vec<_> = (0..child.columns.len())
+        .map(|at| format!("c.k{at} = p.k{at}"))
+        .collect();
     let [rows, matched_rows, keys, matched_keys, child_most, parent_most, parent_rows, parent_keys] = budget
         .at_most(PATIENCE)
         .row(&format!(
@@ -92,9 +105,14 @@ pub(super) fn measure(
 pub(super) fn is_tree(child: &End<'_>, parent: &End<'_>, budget: Budget<'_>) -> Option<bool> {
     let table = ident(&child.table.name);
     let (id, up) = (parent.keys(&table).join(""), child.keys(&table).join(""));
-    let rows = budget.rows(&format!("SELECT {id}, {up} FROM {table} LIMIT {TREE_ROWS}"))?.rows;
+    let rows = budget
+        .rows(&format!("SELECT {id}, {up} FROM {table} LIMIT {TREE_ROWS}"))?
+        .rows;
     let whole = |cell| as_text(cell).map(|text| text.trim_end_matches(".0").to_owned());
-    let up: HashMap<_, _> = rows.iter().filter_map(|row| whole(&row[0]).zip(whole(&row[1]))).collect();
+    let up: HashMap<_, _> = rows
+        .iter()
+        .filter_map(|row| whole(&row[0]).zip(whole(&row[1])))
+        .collect();
     let mut rooted = HashSet::new();
     for start in up.keys() {
         let (mut trail, mut row) = (HashSet::new(), start);
@@ -109,12 +127,29 @@ pub(super) fn is_tree(child: &End<'_>, parent: &End<'_>, budget: Budget<'_>) -> 
     Some(true)
 }
 
-pub(super) fn join(child: &End<'_>, parent: &End<'_>, measured: Option<&Measured>, evidence: Option<&str>) -> Join {
-    let alias = (child.table.name == parent.table.name)
-        .then(|| if child.table.name.eq_ignore_ascii_case("parent") { "above" } else { "parent" });
-    let (left, right) =
-        (child.keys(&sql::name(&child.table.name)), parent.keys(&sql::name(alias.unwrap_or(&parent.table.name))));
-    let names = |end: &End<'_>| end.columns.iter().map(|(column, _)| column.name.clone()).collect::<Vec<_>>();
+pub(super) fn join(
+    child: &End<'_>,
+    parent: &End<'_>,
+    measured: Option<&Measured>,
+    evidence: Option<&str>,
+) -> Join {
+    let alias = (child.table.name == parent.table.name).then(|| {
+        if child.table.name.eq_ignore_ascii_case("parent") {
+            "above"
+        } else {
+            "parent"
+        }
+    });
+    let (left, right) = (
+        child.keys(&sql::name(&child.table.name)),
+        parent.keys(&sql::name(alias.unwrap_or(&parent.table.name))),
+    );
+    let names = |end: &End<'_>| {
+        end.columns
+            .iter()
+            .map(|(column, _)| column.name.clone())
+            .collect::<Vec<_>>()
+    };
     let first = |end: &End<'_>| format!("{}.{}", end.table.name, end.columns[0].0.name);
     let why = match evidence {
         Some(_) if child.table.rows == 0 => "the names agree",
@@ -128,11 +163,17 @@ pub(super) fn join(child: &End<'_>, parent: &End<'_>, measured: Option<&Measured
         right_table: parent.table.name.clone(),
         right_columns: names(parent),
         right_alias: alias.map(str::to_owned),
-        on: left.iter().zip(right).map(|(left, right)| format!("{left} = {right}")).collect::<Vec<_>>().join(" AND "),
+        on: left
+            .iter()
+            .zip(right)
+            .map(|(left, right)| format!("{left} = {right}"))
+            .collect::<Vec<_>>()
+            .join(" AND "),
         match_rate: measured.map(Measured::rate),
         rows: measured.map(|measured| measured.rows),
-        cardinality: match measured.map_or((true, false), |measured| (measured.child_repeats, measured.parent_repeats))
-        {
+        cardinality: match measured.map_or((true, false), |measured| {
+            (measured.child_repeats, measured.parent_repeats)
+        }) {
             (false, false) => Cardinality::OneToOne,
             (true, false) => Cardinality::ManyToOne,
             (false, true) => Cardinality::OneToMany,
@@ -148,15 +189,30 @@ impl End<'_> {
     fn keys(&self, table: &str) -> Vec<String> {
         self.columns
             .iter()
-            .map(|(column, spelling)| spelling.apply(column, &format!("{table}.{}", sql::name(&column.name))))
+            .map(|(column, spelling)| {
+                spelling.apply(column, &format!("{table}.{}", sql::name(&column.name)))
+            })
             .collect()
     }
 
     /// Each key that is there, as `k0`, `k1` and so on, with its count `n`.
     fn counted(&self, source: &str) -> String {
-        let keys: Vec<_> = self.keys("t").iter().enumerate().map(|(at, key)| format!("{key} AS k{at}")).collect();
+        let keys: Vec<_> = self
+            .keys("t")
+            .iter()
+            .enumerate()
+            .map(|(at, key)| format!("{key} AS k{at}"))
+            .collect();
         let there = self.columns.iter().map(|(column, _)| {
-            format!("t.{} {}", ident(&column.name), if column.data_type == "VARCHAR" { "<> ''" } else { "IS NOT NULL" })
+            format!(
+                "t.{} {}",
+                ident(&column.name),
+                if column.data_type == "VARCHAR" {
+                    "<> ''"
+                } else {
+                    "IS NOT NULL"
+                }
+            )
         });
         format!(
             "SELECT {}, count(*) AS n FROM {source} t WHERE {} GROUP BY ALL",

@@ -68,19 +68,29 @@ impl Catalog<'_> {
     }
 
     pub(crate) fn joins_within(&self, tables: &[String], time: Duration) -> Result<Joins> {
-        let named = tables.iter().map(|name| self.table(name)).collect::<Result<Vec<_>>>()?;
+        let named = tables
+            .iter()
+            .map(|name| self.table(name))
+            .collect::<Result<Vec<_>>>()?;
         let mut wanted: Vec<_> = named.iter().map(|table| self.joined_as(table)).collect();
         wanted.sort_by_key(|table| &table.name);
         wanted.dedup_by_key(|table| &table.name);
-        let is_lasting = wanted.iter().all(|table| self.lasting(&table.name).is_some());
+        let is_lasting = wanted
+            .iter()
+            .all(|table| self.lasting(&table.name).is_some());
 
         let mut found = match self.known_joins().filter(|_| is_lasting) {
             Some(known) => known,
             None => {
                 // The tables asked about come first, in case the time does not reach all.
                 let mut all = wanted.clone();
-                let mut seen: std::collections::HashSet<_> = all.iter().map(|table| &table.name).collect();
-                let lasting = self.dataset().tables().iter().map(|table| self.joined_as(table));
+                let mut seen: std::collections::HashSet<_> =
+                    all.iter().map(|table| &table.name).collect();
+                let lasting = self
+                    .dataset()
+                    .tables()
+                    .iter()
+                    .map(|table| self.joined_as(table));
                 all.extend(lasting.filter(|table| seen.insert(&table.name)));
                 let budget = Budget::new(*self, time);
                 let found = discover::joins(self, &all, budget);
@@ -91,7 +101,13 @@ impl Catalog<'_> {
                 found
             }
         };
-        found.joins = connecting(found.joins, &wanted.iter().map(|table| table.name.as_str()).collect::<Vec<_>>());
+        found.joins = connecting(
+            found.joins,
+            &wanted
+                .iter()
+                .map(|table| table.name.as_str())
+                .collect::<Vec<_>>(),
+        );
         Ok(found)
     }
 
@@ -101,7 +117,9 @@ impl Catalog<'_> {
 
     /// The parts of one whole join as their family; tables that only look alike join one by one.
     fn joined_as<'t>(&'t self, table: &'t Table) -> &'t Table {
-        self.family_of(&table.name).filter(|family| family.is_partitioned).map_or(table, |family| &family.table)
+        self.family_of(&table.name)
+            .filter(|family| family.is_partitioned)
+            .map_or(table, |family| &family.table)
     }
 }
 
@@ -115,7 +133,8 @@ fn connecting(mut joins: Vec<Join>, tables: &[&str]) -> Vec<Join> {
                 kept.extend(path(&joins, table, &kept, tables));
             }
             let kept: Vec<_> = kept.into_iter().map(str::to_owned).collect();
-            joins.retain(|join| kept.contains(&join.left_table) && kept.contains(&join.right_table));
+            joins
+                .retain(|join| kept.contains(&join.left_table) && kept.contains(&join.right_table));
         }
     }
     joins
@@ -128,13 +147,23 @@ fn path<'a>(joins: &'a [Join], start: &'a str, goals: &[&str], free: &[&str]) ->
         if goals.contains(&table) {
             return std::iter::successors(Some(table), |table| came_from[table]).collect();
         }
-        let ends = joins
-            .iter()
-            .flat_map(|join| [(&join.left_table, &join.right_table), (&join.right_table, &join.left_table)]);
-        for next in ends.filter(|(near, _)| *near == table).map(|(_, far)| far.as_str()) {
+        let ends = joins.iter().flat_map(|join| {
+            [
+                (&join.left_table, &join.right_table),
+                (&join.right_table, &join.left_table),
+            ]
+        });
+        for next in ends
+            .filter(|(near, _)| *near == table)
+            .map(|(_, far)| far.as_str())
+        {
             if !came_from.contains_key(next) {
                 came_from.insert(next, Some(table));
-                if free.contains(&next) { queue.push_front(next) } else { queue.push_back(next) }
+                if free.contains(&next) {
+                    queue.push_front(next)
+                } else {
+                    queue.push_back(next)
+                }
             }
         }
     }
@@ -143,9 +172,17 @@ fn path<'a>(joins: &'a [Join], start: &'a str, goals: &[&str], free: &[&str]) ->
 
 impl fmt::Display for Join {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let alias = self.right_alias.as_ref().map(|alias| format!(" AS {alias}")).unwrap_or_default();
+        let alias = self
+            .right_alias
+            .as_ref()
+            .map(|alias| format!(" AS {alias}"))
+            .unwrap_or_default();
         let (left, right) = (sql::name(&self.left_table), sql::name(&self.right_table));
-        write!(f, "{left} JOIN {right}{alias} ON {}", visible(&self.on, &[]))?;
+        write!(
+            f,
+            "{left} JOIN {right}{alias} ON {}",
+            visible(&self.on, &[])
+        )?;
         let cardinality = match self.cardinality {
             Cardinality::OneToOne => "one-to-one",
             Cardinality::ManyToOne => "many-to-one",
@@ -154,7 +191,11 @@ impl fmt::Display for Join {
         };
         let matched = match self.match_rate {
             _ if self.rows == Some(0) => "no keys to match".to_owned(),
-            Some(rate) => format!("{}{} of keys match", if self.sampled { "~" } else { "" }, percent(rate)),
+            Some(rate) => format!(
+                "{}{} of keys match",
+                if self.sampled { "~" } else { "" },
+                percent(rate)
+            ),
             None => "not measured".to_owned(),
         };
         write!(f, " -- {cardinality}; {matched}; {}", self.evidence)

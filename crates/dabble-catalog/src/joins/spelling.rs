@@ -23,7 +23,11 @@ pub(super) enum Spelling {
 
 impl Spelling {
     pub fn apply(&self, column: &Column, name: &str) -> String {
-        let text = if column.is_text() { name.to_owned() } else { format!("CAST({name} AS VARCHAR)") };
+        let text = if column.is_text() {
+            name.to_owned()
+        } else {
+            format!("CAST({name} AS VARCHAR)")
+        };
         match self {
             Self::Same => name.to_owned(),
             Self::Text => text,
@@ -42,7 +46,11 @@ impl Spelling {
                     ),
                 };
                 let squeezed = format!("regexp_replace({bare}, '[^\\pL\\pN]', '', 'g')");
-                if *lowered { format!("lower({squeezed})") } else { squeezed }
+                if *lowered {
+                    format!("lower({squeezed})")
+                } else {
+                    squeezed
+                }
             }
         }
     }
@@ -56,7 +64,9 @@ impl Spelling {
             {
                 Self::Same
             }
-            () if (a.is_integer() && b.is_text()) || (a.is_text() && b.is_integer()) => Self::Integer,
+            () if (a.is_integer() && b.is_text()) || (a.is_text() && b.is_integer()) => {
+                Self::Integer
+            }
             () => Self::Text,
         }
     }
@@ -74,10 +84,16 @@ impl Spelling {
             && (!are_numbered || child.numbered == parent.numbered)
         {
             ladder.extend([both(Self::Trimmed), both(Self::Lowered)]);
-            let squeezed = |prefix: &str, lowered| Self::Squeezed { prefix: prefix.to_owned(), lowered };
+            let squeezed = |prefix: &str, lowered| Self::Squeezed {
+                prefix: prefix.to_owned(),
+                lowered,
+            };
             ladder.extend([false, true].map(|lowered| both(squeezed("", lowered))));
             if child.prefix != parent.prefix && !are_numbered {
-                ladder.push((squeezed(&child.prefix, true), squeezed(&parent.prefix, true)));
+                ladder.push((
+                    squeezed(&child.prefix, true),
+                    squeezed(&parent.prefix, true),
+                ));
             }
         }
         ladder.extend(are_numbered.then(|| both(Self::Digits)));

@@ -29,25 +29,32 @@ const LONGEST_CHARS: usize = 2_000;
 
 pub(super) fn table(catalog: &Catalog<'_>, table: &Table) -> Result<TableProfile> {
     let (source, rows) = catalog.specimen(table);
-    let counted =
-        match Budget::new(*catalog, PATIENCE).rows(&counts(table, &sample(&source, rows, table.columns.len()))) {
-            Some(counted) => counted,
-            None => catalog.sandbox.query(
-                &counts(table, &format!("(FROM {source} LIMIT {FIRST_ROWS})")),
-                None,
-                catalog.cancel,
-            )?,
-        };
+    let counted = match Budget::new(*catalog, PATIENCE)
+        .rows(&counts(table, &sample(&source, rows, table.columns.len())))
+    {
+        Some(counted) => counted,
+        None => catalog.sandbox.query(
+            &counts(table, &format!("(FROM {source} LIMIT {FIRST_ROWS})")),
+            None,
+            catalog.cancel,
+        )?,
+    };
     let mut profile = from_counts(table, &counted);
     let budget = Budget::new(*catalog, PATIENCE);
-    if let Some(whole) = budget.rows(&ranges(table, &source)).and_then(|whole| whole.rows.into_iter().next()) {
+    if let Some(whole) = budget
+        .rows(&ranges(table, &source))
+        .and_then(|whole| whole.rows.into_iter().next())
+    {
         for (column, cells) in profile.columns.iter_mut().zip(whole.chunks(3)) {
             (column.min, column.max) = (cells[1].clone(), cells[2].clone());
             column.range_sampled = rows < table.rows;
             if rows == table.rows {
                 column.nulls = rows.saturating_sub(number(&cells[0]));
-                column.distinct =
-                    if column.unique { number(&cells[0]) } else { column.distinct.min(number(&cells[0])) };
+                column.distinct = if column.unique {
+                    number(&cells[0])
+                } else {
+                    column.distinct.min(number(&cells[0]))
+                };
             }
         }
     }
@@ -57,11 +64,26 @@ pub(super) fn table(catalog: &Catalog<'_>, table: &Table) -> Result<TableProfile
             continue;
         }
         // It is so seldom filled that the sample had none of its values.
-        let alone = Table { columns: vec![column.clone()], rows: table.rows - missed.nulls, ..Table::default() };
-        let filled = format!("(SELECT {name} FROM {source} WHERE {name} IS NOT NULL LIMIT {SAMPLE_ROWS})");
-        if let Some(mut seen) = budget.rows(&counts(&alone, &filled)).map(|counted| from_counts(&alone, &counted)) {
-            let ColumnProfile { nulls, min, max, .. } = missed.clone();
-            profile.columns[at] = ColumnProfile { nulls, min, max, ..seen.columns.remove(0) };
+        let alone = Table {
+            columns: vec![column.clone()],
+            rows: table.rows - missed.nulls,
+            ..Table::default()
+        };
+        let filled =
+            format!("(SELECT {name} FROM {source} WHERE {name} IS NOT NULL LIMIT {SAMPLE_ROWS})");
+        if let Some(mut seen) = budget
+            .rows(&counts(&alone, &filled))
+            .map(|counted| from_counts(&alone, &counted))
+        {
+            let ColumnProfile {
+                nulls, min, max, ..
+            } = missed.clone();
+            profile.columns[at] = ColumnProfile {
+                nulls,
+                min,
+                max,
+                ..seen.columns.remove(0)
+            };
             profile.values[at] = seen.values.remove(0);
         }
     }
@@ -75,13 +97,21 @@ pub(super) fn table(catalog: &Catalog<'_>, table: &Table) -> Result<TableProfile
 fn sample(source: &str, rows: u64, width: usize) -> String {
     let affordable = (WHOLE_CELLS / width.max(1) as u64).max(FIRST_ROWS);
     let drawn = |from: &str, wanted: u64, of: u64, method: &str| {
-        format!("(FROM {from} USING SAMPLE {:.8}% ({method}, 7))", 100.0 * share(wanted, of))
+        format!(
+            "(FROM {from} USING SAMPLE {:.8}% ({method}, 7))",
+            100.0 * share(wanted, of)
+        )
     };
     let wanted = SAMPLE_ROWS.min(affordable);
     match rows {
         _ if rows <= WHOLE_ROWS.min(affordable) => source.to_owned(),
         ..=BLOCKS_FROM => drawn(source, wanted, rows, "bernoulli"),
-        _ => drawn(&drawn(source, BLOCKS_FROM / 4, rows, "system"), wanted, BLOCKS_FROM / 4, "bernoulli"),
+        _ => drawn(
+            &drawn(source, BLOCKS_FROM / 4, rows, "system"),
+            wanted,
+            BLOCKS_FROM / 4,
+            "bernoulli",
+        ),
     }
 }
 
@@ -110,24 +140,41 @@ fn counts(table: &Table, source: &str) -> String {
 
 /// Three cells for each column, from every row: they cost little.
 fn ranges(table: &Table, source: &str) -> String {
-    let cells = table.columns.iter().map(|column| match ident(&column.name) {
-        name if column.is_number() || column.is_moment() => format!("count({name}), min({name}), max({name})"),
-        name => format!("count({name}), NULL, NULL"),
-    });
-    format!("SELECT {} FROM {source}", cells.collect::<Vec<_>>().join(", "))
+    let cells = table
+        .columns
+        .iter()
+        .map(|column| match ident(&column.name) {
+            name if column.is_number() || column.is_moment() => {
+                format!("count({name}), min({name}), max({name})")
+            }
+            name => format!("count({name}), NULL, NULL"),
+        });
+    format!(
+        "SELECT {} FROM {source}",
+        cells.collect::<Vec<_>>().join(", ")
+    )
 }
 
 fn from_counts(table: &Table, counted: &Rows) -> TableProfile {
     let rows_read = counted.rows.first().map_or(0, |row| number(&row[0]));
     let scale = share(table.rows, rows_read);
     let scaled = |count: u64| (count as f64 * scale).round() as u64;
-    let mut profile = TableProfile { rows_read, ..TableProfile::default() };
+    let mut profile = TableProfile {
+        rows_read,
+        ..TableProfile::default()
+    };
     for (at, column) in table.columns.iter().enumerate() {
         let row = counted.rows.get(at);
         let cell = |at: usize| row.map_or(&Value::Null, |row| &row[at]);
         let [distinct, nulls, seen_once, blanks] = [1, 2, 3, 4].map(|at| number(cell(at)));
         let is_readable = column.data_type != "BLOB";
-        let [frequent, some] = [5, 6].map(|at| if is_readable { pairs(cell(at)) } else { Vec::new() });
+        let [frequent, some] = [5, 6].map(|at| {
+            if is_readable {
+                pairs(cell(at))
+            } else {
+                Vec::new()
+            }
+        });
         let lists_all = frequent.len() as u64 == distinct;
         // A value that a sample holds a few times may be no commoner than any other.
         let least = if lists_all {
@@ -145,7 +192,10 @@ fn from_counts(table: &Table, counted: &Rows) -> TableProfile {
             distinct: estimate_distinct(rows_read - nulls, distinct, seen_once, scale),
             unique: distinct > 0 && seen_once == distinct,
             frequent: frequent
-                .map(|(value, count)| Frequent { value: shorten(value, 200), count: scaled(*count) })
+                .map(|(value, count)| Frequent {
+                    value: shorten(value, 200),
+                    count: scaled(*count),
+                })
                 .collect(),
             ..ColumnProfile::default()
         };
@@ -153,15 +203,21 @@ fn from_counts(table: &Table, counted: &Rows) -> TableProfile {
             shape::describe(&some, &mut measured);
         }
         profile.columns.push(measured);
-        let short = some.iter().filter(|(value, _)| value.len() <= SHORT_BYTES && !value.trim().is_empty());
-        profile.values.push(short.map(|(value, _)| (*value).to_owned()).collect());
+        let short = some
+            .iter()
+            .filter(|(value, _)| value.len() <= SHORT_BYTES && !value.trim().is_empty());
+        profile
+            .values
+            .push(short.map(|(value, _)| (*value).to_owned()).collect());
     }
     profile
 }
 
 fn pairs(list: &Value) -> Vec<(&str, u64)> {
     let pairs = list.as_array().into_iter().flatten();
-    pairs.filter_map(|pair| Some((pair[0].as_str()?, pair[1].as_str()?.parse().ok()?))).collect()
+    pairs
+        .filter_map(|pair| Some((pair[0].as_str()?, pair[1].as_str()?.parse().ok()?)))
+        .collect()
 }
 
 /// Haas and Stokes's estimator, which Postgres uses too. It is exact when every row was read.
@@ -171,12 +227,26 @@ fn estimate_distinct(read: u64, distinct: u64, seen_once: u64, scale: f64) -> u6
 }
 
 fn of_members(family: &Family) -> (ColumnProfile, Vec<String>) {
-    let frequent = family.members.iter().map(|member| Frequent { value: member.label.clone(), count: member.rows });
+    let frequent = family.members.iter().map(|member| Frequent {
+        value: member.label.clone(),
+        count: member.rows,
+    });
     let mut frequent: Vec<_> = frequent.collect();
     frequent.sort_by_key(|member| std::cmp::Reverse(member.count));
     frequent.truncate(FREQUENT);
-    let profile = ColumnProfile { distinct: family.members.len() as u64, frequent, ..ColumnProfile::default() };
-    (profile, family.members.iter().map(|member| member.label.clone()).collect())
+    let profile = ColumnProfile {
+        distinct: family.members.len() as u64,
+        frequent,
+        ..ColumnProfile::default()
+    };
+    (
+        profile,
+        family
+            .members
+            .iter()
+            .map(|member| member.label.clone())
+            .collect(),
+    )
 }
 
 #[cfg(test)]

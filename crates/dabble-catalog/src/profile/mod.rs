@@ -73,15 +73,30 @@ impl Catalog<'_> {
     pub(crate) fn known_profile(&self, table: &Table) -> Option<Arc<TableProfile>> {
         if table.rows == 0 {
             let width = table.columns.len();
-            let (columns, values) = (vec![ColumnProfile::default(); width], vec![Vec::new(); width]);
-            return Some(Arc::new(TableProfile { rows_read: 0, columns, values }));
+            let (columns, values) = (
+                vec![ColumnProfile::default(); width],
+                vec![Vec::new(); width],
+            );
+            return Some(Arc::new(TableProfile {
+                rows_read: 0,
+                columns,
+                values,
+            }));
         }
-        if let Some(known) = self.memo.profiles.lock().unwrap_or_else(PoisonError::into_inner).get(&table.name) {
+        if let Some(known) = self
+            .memo
+            .profiles
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&table.name)
+        {
             return Some(Arc::clone(known));
         }
         let stored: TableProfile = cache::read(self.dataset(), &self.profile_file(table)?)?;
-        let fits = stored.columns.len() == table.columns.len() && stored.values.len() == table.columns.len();
-        fits.then(|| Arc::new(stored)).inspect(|profile| self.remember(table, profile))
+        let fits = stored.columns.len() == table.columns.len()
+            && stored.values.len() == table.columns.len();
+        fits.then(|| Arc::new(stored))
+            .inspect(|profile| self.remember(table, profile))
     }
 
     fn remember(&self, table: &Table, profile: &Arc<TableProfile>) {
@@ -94,14 +109,24 @@ impl Catalog<'_> {
 
     /// By position, since a name may be too long for a file's. A scratch table has none.
     fn profile_file(&self, table: &Table) -> Option<String> {
-        let mut lasting = self.dataset().tables().iter().chain(self.families().iter().map(|family| &family.table));
-        lasting.position(|other| other.name == table.name).map(|at| format!("profile-{at}"))
+        let mut lasting = self
+            .dataset()
+            .tables()
+            .iter()
+            .chain(self.families().iter().map(|family| &family.table));
+        lasting
+            .position(|other| other.name == table.name)
+            .map(|at| format!("profile-{at}"))
     }
 }
 
 impl ColumnProfile {
     /// The share of the values that have a shape of these kinds.
     pub(crate) fn share_of(&self, kinds: &[ShapeKind]) -> f64 {
-        self.shapes.iter().filter(|shape| kinds.contains(&shape.kind)).map(|shape| shape.share).sum()
+        self.shapes
+            .iter()
+            .filter(|shape| kinds.contains(&shape.kind))
+            .map(|shape| shape.share)
+            .sum()
     }
 }

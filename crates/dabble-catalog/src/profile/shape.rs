@@ -7,7 +7,8 @@ use crate::share;
 
 const MOST_SHAPES: usize = 8;
 const MOST_KEYS: usize = 60;
-const MONTHS: &str = "january february march april may june july august september october november december";
+const MONTHS: &str =
+    "january february march april may june july august september october november december";
 const WEEKDAYS: &str = "monday tuesday wednesday thursday friday saturday sunday";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -37,19 +38,26 @@ pub enum ShapeKind {
 
 /// Fills in the shapes, the keys and the order of dates, from distinct values and their counts.
 pub(super) fn describe(values: &[(&str, u64)], profile: &mut ColumnProfile) {
-    let values: Vec<_> = values.iter().filter(|(value, _)| !value.trim().is_empty()).collect();
+    let values: Vec<_> = values
+        .iter()
+        .filter(|(value, _)| !value.trim().is_empty())
+        .collect();
     let (mut shapes, mut keys) = (Vec::<(Shape, u64)>::new(), Vec::<(&str, u64)>::new());
     let (mut day_first, mut month_first) = (false, false);
     for &&(value, count) in &values {
         let (mut kind, mut pattern) = classify(value.trim());
         // Codes with many different prefixes are just text.
-        if kind == ShapeKind::Key && shapes.len() > 2 * MOST_SHAPES && shapes.iter().all(|(s, _)| s.pattern != pattern)
+        if kind == ShapeKind::Key
+            && shapes.len() > 2 * MOST_SHAPES
+            && shapes.iter().all(|(s, _)| s.pattern != pattern)
         {
             (kind, pattern) = (ShapeKind::Text, String::new());
         }
         if matches!(kind, ShapeKind::Json | ShapeKind::PythonLiteral) {
-            profile.holds_python |=
-                kind == ShapeKind::Json && ["\"{'", "\"['", "\"u'"].iter().any(|start| value.contains(start));
+            profile.holds_python |= kind == ShapeKind::Json
+                && ["\"{'", "\"['", "\"u'"]
+                    .iter()
+                    .any(|start| value.contains(start));
             for key in outer_keys(value.trim()) {
                 match keys.iter().position(|(known, _)| *known == key) {
                     Some(at) => keys[at].1 += count,
@@ -57,15 +65,32 @@ pub(super) fn describe(values: &[(&str, u64)], profile: &mut ColumnProfile) {
                     None => {}
                 }
             }
-        } else if kind == ShapeKind::Date && ["9/9", "9-9", "9.9"].iter().any(|start| pattern.starts_with(start)) {
-            let mut parts = value.trim().split(['/', '-', '.']).map(|part| part.parse::<u32>().is_ok_and(|n| n > 12));
+        } else if kind == ShapeKind::Date
+            && ["9/9", "9-9", "9.9"]
+                .iter()
+                .any(|start| pattern.starts_with(start))
+        {
+            let mut parts = value
+                .trim()
+                .split(['/', '-', '.'])
+                .map(|part| part.parse::<u32>().is_ok_and(|n| n > 12));
             day_first |= parts.next() == Some(true);
             month_first |= parts.next() == Some(true);
         }
-        match shapes.iter_mut().find(|(shape, _)| shape.kind == kind && shape.pattern == pattern) {
+        match shapes
+            .iter_mut()
+            .find(|(shape, _)| shape.kind == kind && shape.pattern == pattern)
+        {
             Some((_, total)) => *total += count,
-            None => shapes
-                .push((Shape { kind, pattern, share: 0.0, example: dabble_core::text::shorten(value, 200) }, count)),
+            None => shapes.push((
+                Shape {
+                    kind,
+                    pattern,
+                    share: 0.0,
+                    example: dabble_core::text::shorten(value, 200),
+                },
+                count,
+            )),
         }
     }
     shapes.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
@@ -74,9 +99,16 @@ pub(super) fn describe(values: &[(&str, u64)], profile: &mut ColumnProfile) {
     profile.shapes = shapes
         .into_iter()
         .take(MOST_SHAPES)
-        .map(|(shape, count)| Shape { share: share(count, total), ..shape })
+        .map(|(shape, count)| Shape {
+            share: share(count, total),
+            ..shape
+        })
         .collect();
-    profile.keys = keys.iter().take(MOST_KEYS).map(|(key, _)| (*key).to_owned()).collect();
+    profile.keys = keys
+        .iter()
+        .take(MOST_KEYS)
+        .map(|(key, _)| (*key).to_owned())
+        .collect();
     profile.day_first = (day_first != month_first).then_some(day_first);
 }
 
@@ -97,18 +129,33 @@ fn classify(value: &str) -> (ShapeKind, String) {
             return (ShapeKind::Key, format!("{prefix}9"));
         }
     }
-    (if value.split(' ').nth(11).is_some() { ShapeKind::Prose } else { ShapeKind::Text }, String::new())
+    (
+        if value.split(' ').nth(11).is_some() {
+            ShapeKind::Prose
+        } else {
+            ShapeKind::Text
+        },
+        String::new(),
+    )
 }
 
 /// Told from the start alone, since a long value is cut.
 fn structured(value: &str) -> Option<ShapeKind> {
-    let inside = value.strip_prefix(['{', '['])?.trim_start_matches(['{', '[', '(', ' ', '\n', '\r', '\t']);
+    let inside = value
+        .strip_prefix(['{', '['])?
+        .trim_start_matches(['{', '[', '(', ' ', '\n', '\r', '\t']);
     let starts = |starts: &[&str]| starts.iter().any(|start| inside.starts_with(start));
-    let is_numbers = || value.ends_with(']') && inside.chars().all(|c| c.is_ascii_digit() || "-.,[] e".contains(c));
+    let is_numbers = || {
+        value.ends_with(']')
+            && inside
+                .chars()
+                .all(|c| c.is_ascii_digit() || "-.,[] e".contains(c))
+    };
     if starts(&["'", "u'", "None", "True", "False"]) {
         Some(ShapeKind::PythonLiteral)
     } else {
-        (starts(&["\"", "]", "}", "null", "true", "false"]) || is_numbers()).then_some(ShapeKind::Json)
+        (starts(&["\"", "]", "}", "null", "true", "false"]) || is_numbers())
+            .then_some(ShapeKind::Json)
     }
 }
 
@@ -126,7 +173,9 @@ fn outer_keys(value: &str) -> Vec<&str> {
                     escaped = *next == '\\' && !escaped;
                     closes
                 };
-                let Some((end, _)) = chars.find(closes) else { break };
+                let Some((end, _)) = chars.find(closes) else {
+                    break;
+                };
                 if depth == 1 && value[end + 1..].trim_start().starts_with(':') {
                     keys.push(&value[start + 1..end]);
                 }
@@ -140,12 +189,20 @@ fn outer_keys(value: &str) -> Vec<&str> {
 }
 
 fn date_pattern(value: &str) -> Option<String> {
-    let names = |names: &str, word: &str| word.len() >= 3 && names.split(' ').any(|name| name.starts_with(word));
+    let names = |names: &str, word: &str| {
+        word.len() >= 3 && names.split(' ').any(|name| name.starts_with(word))
+    };
     let (mut pattern, mut rest) = (String::new(), value);
     while let Some(first) = rest.chars().next() {
-        let same =
-            |c: char| (first.is_ascii_digit() && c.is_ascii_digit()) || (first.is_alphabetic() && c.is_alphabetic());
-        let (run, after) = rest.split_at(rest.find(|c| !same(c)).unwrap_or(rest.len()).max(first.len_utf8()));
+        let same = |c: char| {
+            (first.is_ascii_digit() && c.is_ascii_digit())
+                || (first.is_alphabetic() && c.is_alphabetic())
+        };
+        let (run, after) = rest.split_at(
+            rest.find(|c| !same(c))
+                .unwrap_or(rest.len())
+                .max(first.len_utf8()),
+        );
         pattern += match run.to_lowercase().as_str() {
             _ if first.is_ascii_digit() && run.len() == 4 => "9999",
             _ if first.is_ascii_digit() && (run.len() <= 2 || pattern.ends_with(":9.")) => "9",
@@ -159,18 +216,28 @@ fn date_pattern(value: &str) -> Option<String> {
         };
         rest = after;
     }
-    let numeric = ["9999-9-9", "9999/9/9", "9999.9.9", "9/9/9", "9-9-9999", "9.9.9999"];
-    let is_named = pattern.contains("Mon") && (pattern.contains("9999") || pattern.matches('9').count() > 1);
+    let numeric = [
+        "9999-9-9", "9999/9/9", "9999.9.9", "9/9/9", "9-9-9999", "9.9.9999",
+    ];
+    let is_named =
+        pattern.contains("Mon") && (pattern.contains("9999") || pattern.matches('9').count() > 1);
     (is_named || numeric.iter().any(|start| pattern.starts_with(start))).then_some(pattern)
 }
 
 fn is_formatted_number(value: &str) -> bool {
-    let digits = value.trim_matches(|c: char| "$€£¥₹%()+- ".contains(c)).trim_end_matches(['k', 'K', 'M', 'B']);
-    let is_marked = value.contains(['$', '€', '£', '¥', '₹', '%']) || value.ends_with(['k', 'K', 'M', 'B']);
-    let is_grouped = digits.split_once(',').is_some_and(|(first, _)| first.len() <= 3);
+    let digits = value
+        .trim_matches(|c: char| "$€£¥₹%()+- ".contains(c))
+        .trim_end_matches(['k', 'K', 'M', 'B']);
+    let is_marked =
+        value.contains(['$', '€', '£', '¥', '₹', '%']) || value.ends_with(['k', 'K', 'M', 'B']);
+    let is_grouped = digits
+        .split_once(',')
+        .is_some_and(|(first, _)| first.len() <= 3);
     (is_marked || is_grouped)
         && digits.matches('.').count() <= 1 + usize::from(is_grouped)
-        && digits.chars().all(|c| c.is_ascii_digit() || ",.".contains(c))
+        && digits
+            .chars()
+            .all(|c| c.is_ascii_digit() || ",.".contains(c))
 }
 
 #[cfg(test)]
@@ -182,7 +249,11 @@ mod tests {
     fn values_fall_into_shapes() {
         for (value, kind, pattern) in [
             ("2021-04-12T17:07:52.123Z", Date, "9999-9-9T9:9:9.9Z"),
-            ("September 03, 2020 at 04:15 PM", Date, "Mon 9, 9999 at 9:9 AM"),
+            (
+                "September 03, 2020 at 04:15 PM",
+                Date,
+                "Mon 9, 9999 at 9:9 AM",
+            ),
             ("3/4/21", Date, "9/9/9"),
             ("007", Number, ""),
             ("$1.2M", FormattedNumber, ""),
@@ -194,7 +265,11 @@ mod tests {
             ("[{'a': 1}]", PythonLiteral, ""),
             ("[draft] 5 ideas", Text, ""),
             ("é 5 May", Text, ""),
-            ("it was the best of all the books that I read in 2020", Prose, ""),
+            (
+                "it was the best of all the books that I read in 2020",
+                Prose,
+                "",
+            ),
         ] {
             assert_eq!(classify(value), (kind, pattern.to_owned()), "{value}");
         }
@@ -202,7 +277,10 @@ mod tests {
 
     #[test]
     fn keys_come_from_the_outer_objects_even_of_a_cut_value() {
-        assert_eq!(outer_keys(r#"[{"a": {"inner": 1}, "b": "x\": {'y': 1}"}, {"c": "cut he"#), ["a", "b", "c"]);
+        assert_eq!(
+            outer_keys(r#"[{"a": {"inner": 1}, "b": "x\": {'y': 1}"}, {"c": "cut he"#),
+            ["a", "b", "c"]
+        );
     }
 
     #[test]

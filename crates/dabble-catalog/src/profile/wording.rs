@@ -8,7 +8,12 @@ use super::{ColumnProfile, Shape, ShapeKind};
 use crate::{displayed, percent, quoted, share};
 
 /// What a profile says of a column of `rows` rows, on one line.
-pub(crate) fn describe_column(column: &Column, profile: &ColumnProfile, rows: u64, at_length: bool) -> String {
+pub(crate) fn describe_column(
+    column: &Column,
+    profile: &ColumnProfile,
+    rows: u64,
+    at_length: bool,
+) -> String {
     if profile.distinct == 0 {
         let is_certain = profile.nulls == rows && !profile.range_sampled;
         return if rows == 0 {
@@ -20,7 +25,10 @@ pub(crate) fn describe_column(column: &Column, profile: &ColumnProfile, rows: u6
         }
         .to_owned();
     }
-    let (about, width) = (if profile.sampled { "~" } else { "" }, if at_length { 100 } else { 40 });
+    let (about, width) = (
+        if profile.sampled { "~" } else { "" },
+        if at_length { 100 } else { 40 },
+    );
     let mut facts = Vec::new();
     for (missing, what) in [(profile.nulls, "NULL"), (profile.blanks, "blank")] {
         facts.extend((missing > 0).then(|| format!("{} {what}", percent(share(missing, rows)))));
@@ -30,13 +38,19 @@ pub(crate) fn describe_column(column: &Column, profile: &ColumnProfile, rows: u6
         false => format!("{about}{} distinct", thousands(profile.distinct)),
     });
     let range = as_text(&profile.min).zip(as_text(&profile.max));
-    facts.extend(
-        range.iter().map(|(min, max)| format!("{}{min} to {max}", if profile.range_sampled { "~" } else { "" })),
-    );
+    facts.extend(range.iter().map(|(min, max)| {
+        format!(
+            "{}{min} to {max}",
+            if profile.range_sampled { "~" } else { "" }
+        )
+    }));
     let shapes = shapes(profile, width);
 
     let lists_all = profile.frequent.len() as u64 == profile.distinct;
-    let is_short = profile.frequent.iter().all(|frequent| frequent.value.len() <= 2 * width);
+    let is_short = profile
+        .frequent
+        .iter()
+        .all(|frequent| frequent.value.len() <= 2 * width);
     let listed = match () {
         () if !is_short => 0,
         () if profile.share_of(&[ShapeKind::Prose]) > 0.5 => 0,
@@ -47,24 +61,42 @@ pub(crate) fn describe_column(column: &Column, profile: &ColumnProfile, rows: u6
         () if shapes.is_none() => 3,
         () => 0,
     };
-    let spelled = profile.frequent.iter().filter(|frequent| lists_all || !frequent.value.is_empty()).take(listed).map(
-        |frequent| {
+    let spelled = profile
+        .frequent
+        .iter()
+        .filter(|frequent| lists_all || !frequent.value.is_empty())
+        .take(listed)
+        .map(|frequent| {
             let is_bare = column.is_number() || column.data_type == "BOOLEAN";
-            let value = if is_bare { frequent.value.clone() } else { quoted(&frequent.value, width) };
-            if at_length && !profile.unique { format!("{value} ({about}{})", thousands(frequent.count)) } else { value }
-        },
-    );
+            let value = if is_bare {
+                frequent.value.clone()
+            } else {
+                quoted(&frequent.value, width)
+            };
+            if at_length && !profile.unique {
+                format!("{value} ({about}{})", thousands(frequent.count))
+            } else {
+                value
+            }
+        });
     let spelled = spelled.collect::<Vec<_>>();
     if !spelled.is_empty() {
         let are_all = lists_all && !profile.sampled && spelled.len() == profile.frequent.len();
-        facts.push(format!("{} {}", if are_all { "values" } else { "most often" }, spelled.join(", ")));
+        facts.push(format!(
+            "{} {}",
+            if are_all { "values" } else { "most often" },
+            spelled.join(", ")
+        ));
     } else if let (None, Some(shape)) = (&shapes, profile.shapes.first()) {
         facts.push(format!("like {}", quoted(&shape.example, width)));
     }
     facts.extend(shapes);
     if !profile.keys.is_empty() {
         let keys: Vec<_> = profile.keys.iter().map(|key| displayed(key, 40)).collect();
-        facts.push(format!("keys {}", some_of(&keys, if at_length { usize::MAX } else { 12 })));
+        facts.push(format!(
+            "keys {}",
+            some_of(&keys, if at_length { usize::MAX } else { 12 })
+        ));
     }
     facts.join("; ")
 }
@@ -72,11 +104,22 @@ pub(crate) fn describe_column(column: &Column, profile: &ColumnProfile, rows: u6
 /// `None` for ordinary text.
 fn shapes(profile: &ColumnProfile, width: usize) -> Option<String> {
     let is_mostly = |kinds: &[ShapeKind]| profile.share_of(kinds) >= 0.3;
-    let dates = profile.shapes.iter().filter(|shape| shape.kind == ShapeKind::Date).count();
+    let dates = profile
+        .shapes
+        .iter()
+        .filter(|shape| shape.kind == ShapeKind::Date)
+        .count();
     let advice = match () {
         () if is_mostly(&[ShapeKind::Date]) => {
-            let order = profile.day_first.map(|first| format!(" with day_first := {first}")).unwrap_or_default();
-            let spellings = if dates > 1 { format!(" in {dates} formats") } else { String::new() };
+            let order = profile
+                .day_first
+                .map(|first| format!(" with day_first := {first}"))
+                .unwrap_or_default();
+            let spellings = if dates > 1 {
+                format!(" in {dates} formats")
+            } else {
+                String::new()
+            };
             format!("dates as text{spellings} (use parse_timestamp{order})")
         }
         () if is_mostly(&[ShapeKind::Number, ShapeKind::FormattedNumber]) => {
@@ -85,25 +128,51 @@ fn shapes(profile: &ColumnProfile, width: usize) -> Option<String> {
                 false => "numbers as text".to_owned(),
             }
         }
-        () if profile.share_of(&[ShapeKind::PythonLiteral]) >= 0.05 => "Python literals (use python_json)".to_owned(),
+        () if profile.share_of(&[ShapeKind::PythonLiteral]) >= 0.05 => {
+            "Python literals (use python_json)".to_owned()
+        }
         () if profile.holds_python => {
             "JSON, some of whose strings are Python literals (use python_json on those),".to_owned()
         }
         () if is_mostly(&[ShapeKind::Json]) => "JSON".to_owned(),
         () if is_mostly(&[ShapeKind::Prose]) => {
-            return Some(format!("prose like {}", example_of(profile, ShapeKind::Prose, 3 * width)));
+            return Some(format!(
+                "prose like {}",
+                example_of(profile, ShapeKind::Prose, 3 * width)
+            ));
         }
-        () if profile.shapes.first().is_some_and(|shape| shape.kind == ShapeKind::Key && shape.share >= 0.3) => {
+        () if profile
+            .shapes
+            .first()
+            .is_some_and(|shape| shape.kind == ShapeKind::Key && shape.share >= 0.3) =>
+        {
             "keys".to_owned()
         }
         () => return None,
     };
     let example = |shape: &Shape| {
         let is_nested = matches!(shape.kind, ShapeKind::Json | ShapeKind::PythonLiteral);
-        let example = if is_nested { displayed(&shape.example, 2 * width) } else { quoted(&shape.example, width) };
-        if profile.shapes.len() > 1 { format!("{example} ({})", percent(shape.share)) } else { example }
+        let example = if is_nested {
+            displayed(&shape.example, 2 * width)
+        } else {
+            quoted(&shape.example, width)
+        };
+        if profile.shapes.len() > 1 {
+            format!("{example} ({})", percent(shape.share))
+        } else {
+            example
+        }
     };
-    Some(format!("{advice} like {}", profile.shapes.iter().take(width / 8).map(example).collect::<Vec<_>>().join(", ")))
+    Some(format!(
+        "{advice} like {}",
+        profile
+            .shapes
+            .iter()
+            .take(width / 8)
+            .map(example)
+            .collect::<Vec<_>>()
+            .join(", ")
+    ))
 }
 
 fn example_of(profile: &ColumnProfile, kind: ShapeKind, width: usize) -> String {

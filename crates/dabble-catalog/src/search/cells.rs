@@ -28,15 +28,32 @@ impl Cells {
             return Ok(known);
         }
         let is_read = |table: &Table| {
-            let is_repeat = catalog
-                .family_of(&table.name)
-                .is_some_and(|family| family.members.iter().take(20).all(|member| member.table != table.name));
+            let is_repeat = catalog.family_of(&table.name).is_some_and(|family| {
+                family
+                    .members
+                    .iter()
+                    .take(20)
+                    .all(|member| member.table != table.name)
+            });
             table.rows > 0 && !is_repeat && table.columns.iter().any(|column| column.is_text())
         };
-        let tables: Vec<_> =
-            catalog.dataset().tables().iter().enumerate().filter(|(_, table)| is_read(table)).collect();
-        let columns: usize =
-            tables.iter().map(|(_, table)| table.columns.iter().filter(|column| column.is_text()).count()).sum();
+        let tables: Vec<_> = catalog
+            .dataset()
+            .tables()
+            .iter()
+            .enumerate()
+            .filter(|(_, table)| is_read(table))
+            .collect();
+        let columns: usize = tables
+            .iter()
+            .map(|(_, table)| {
+                table
+                    .columns
+                    .iter()
+                    .filter(|column| column.is_text())
+                    .count()
+            })
+            .sum();
         let per_column = (MOST_VALUES / columns.max(1)).clamp(10, MOST_PER_COLUMN);
 
         let (budget, mut lines) = (Budget::new(*catalog, PATIENCE), BTreeSet::new());
@@ -49,13 +66,24 @@ impl Cells {
                 cells.join(" UNION ALL "),
             );
             for row in budget.rows(&sql).unwrap_or_default().rows {
-                let phrases =
-                    row[2].as_array().into_iter().flatten().filter_map(|value| value.as_str()).map(words::plain);
-                let phrases = phrases
-                    .filter(|words| words.len() <= LONGEST_PHRASE && !words.iter().all(|word| words::is_filler(word)));
-                lines.extend(
-                    phrases.map(|words| format!("{}\t{}\t{}\n", words.join(" "), number(&row[0]), number(&row[1]))),
-                );
+                let phrases = row[2]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter_map(|value| value.as_str())
+                    .map(words::plain);
+                let phrases = phrases.filter(|words| {
+                    words.len() <= LONGEST_PHRASE
+                        && !words.iter().all(|word| words::is_filler(word))
+                });
+                lines.extend(phrases.map(|words| {
+                    format!(
+                        "{}\t{}\t{}\n",
+                        words.join(" "),
+                        number(&row[0]),
+                        number(&row[1])
+                    )
+                }));
             }
         }
         budget.finish()?;
@@ -67,24 +95,46 @@ impl Cells {
     /// The positions of the tables and columns that have a cell of exactly these words.
     pub fn holding(&self, phrase: &str) -> Vec<(usize, usize)> {
         let (text, start) = (self.0.as_bytes(), format!("{phrase}\t"));
-        let line_start = |at: usize| text[..at].iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
+        let line_start = |at: usize| {
+            text[..at]
+                .iter()
+                .rposition(|byte| *byte == b'\n')
+                .map_or(0, |end| end + 1)
+        };
         let (mut low, mut high) = (0, text.len());
         while low < high {
             let middle = low.midpoint(high);
-            if &text[line_start(middle)..] < start.as_bytes() { low = middle + 1 } else { high = middle }
+            if &text[line_start(middle)..] < start.as_bytes() {
+                low = middle + 1
+            } else {
+                high = middle
+            }
         }
-        let places =
-            self.0.get(low..).unwrap_or_default().lines().map_while(|line| line.strip_prefix(&start)?.split_once('\t'));
-        places.filter_map(|(table, column)| table.parse().ok().zip(column.parse().ok())).collect()
+        let places = self
+            .0
+            .get(low..)
+            .unwrap_or_default()
+            .lines()
+            .map_while(|line| line.strip_prefix(&start)?.split_once('\t'));
+        places
+            .filter_map(|(table, column)| table.parse().ok().zip(column.parse().ok()))
+            .collect()
     }
 }
 
 fn cells(at: usize, table: &Table) -> String {
-    let text = table.columns.iter().enumerate().filter(|(_, column)| column.is_text());
-    let (positions, cells): (Vec<_>, Vec<_>) =
-        text.map(|(at, column)| (at.to_string(), format!("{}::VARCHAR", ident(&column.name)))).unzip();
+    let text = table
+        .columns
+        .iter()
+        .enumerate()
+        .filter(|(_, column)| column.is_text());
+    let (positions, cells): (Vec<_>, Vec<_>) = text
+        .map(|(at, column)| (at.to_string(), format!("{}::VARCHAR", ident(&column.name))))
+        .unzip();
     let (positions, cells, table) = (positions.join(", "), cells.join(", "), ident(&table.name));
-    format!("SELECT {at} AS t, unnest([{positions}]) AS c, unnest([{cells}]) AS v FROM (FROM {table} LIMIT {ROWS})")
+    format!(
+        "SELECT {at} AS t, unnest([{positions}]) AS c, unnest([{cells}]) AS v FROM (FROM {table} LIMIT {ROWS})"
+    )
 }
 
 #[cfg(test)]
@@ -93,12 +143,21 @@ mod tests {
 
     #[test]
     fn only_whole_values_are_found() {
-        let cells = Cells("brno\t0\t1\nnew\t4\t0\nnew york\t1\t2\nnew york\t3\t0\nžďár\t2\t2\n".to_owned());
+        let cells =
+            Cells("brno\t0\t1\nnew\t4\t0\nnew york\t1\t2\nnew york\t3\t0\nžďár\t2\t2\n".to_owned());
         assert_eq!(cells.holding("new york"), [(1, 2), (3, 0)]);
         assert_eq!(
-            [cells.holding("brno"), cells.holding("new"), cells.holding("žďár")],
+            [
+                cells.holding("brno"),
+                cells.holding("new"),
+                cells.holding("žďár")
+            ],
             [[(0, 1)], [(4, 0)], [(2, 2)]]
         );
-        assert!(["york", "a", "我"].iter().all(|phrase| cells.holding(phrase).is_empty()));
+        assert!(
+            ["york", "a", "我"]
+                .iter()
+                .all(|phrase| cells.holding(phrase).is_empty())
+        );
     }
 }

@@ -17,7 +17,10 @@ pub(super) fn assign<'a>(tables: &[&'a Table]) -> Vec<(usize, &'a str)> {
     while let Some(members) = pending.pop() {
         let mut by_prefix = BTreeMap::<_, Vec<_>>::new();
         for &at in &members {
-            by_prefix.entry(assigned[at].1.split_once('_').map(|(prefix, _)| prefix)).or_default().push(at);
+            by_prefix
+                .entry(assigned[at].1.split_once('_').map(|(prefix, _)| prefix))
+                .or_default()
+                .push(at);
         }
         by_prefix.retain(|prefix, sharing| prefix.is_some() && sharing.len() > 1);
         for &at in &members {
@@ -41,7 +44,10 @@ mod tests {
 
     fn assigned(names: &[&str]) -> Vec<(usize, String)> {
         let tables: Vec<_> = names.iter().map(|name| crate::table(name, &[])).collect();
-        assign(&tables.iter().collect::<Vec<_>>()).into_iter().map(|(group, own)| (group, own.to_owned())).collect()
+        assign(&tables.iter().collect::<Vec<_>>())
+            .into_iter()
+            .map(|(group, own)| (group, own.to_owned()))
+            .collect()
     }
 
     #[test]
@@ -63,6 +69,10 @@ mod tests {
 
     #[test]
     fn one_database_is_one_group() {
-        assert!(assigned(&["orders", "order_items", "order_notes", "staff"]).iter().all(|(group, _)| *group == 0));
+        assert!(
+            assigned(&["orders", "order_items", "order_notes", "staff"])
+                .iter()
+                .all(|(group, _)| *group == 0)
+        );
     }
 }

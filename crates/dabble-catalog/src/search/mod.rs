@@ -31,7 +31,13 @@ pub struct Ranked {
 impl Catalog<'_> {
     /// The remote tables that bear on a question, by their names and descriptions alone.
     pub fn relevant_remote_tables(&self, question: &str, limit: usize) -> Vec<Ranked> {
-        let index = Index::new(self.dataset().remote_tables(), &Families::among(&[]), "", &[], cells::Cells::default());
+        let index = Index::new(
+            self.dataset().remote_tables(),
+            &Families::among(&[]),
+            "",
+            &[],
+            cells::Cells::default(),
+        );
         score::rank(&index, question, limit)
     }
 
@@ -42,11 +48,16 @@ impl Catalog<'_> {
                 let cells = cells::Cells::of(self)?;
                 let joins = self.known_joins().unwrap_or_default().joins;
                 let (tables, description) = (self.dataset().tables(), self.dataset().description());
-                self.memo.index.get_or_init(|| Index::new(tables, self.grouped(), description, &joins, cells))
+                self.memo
+                    .index
+                    .get_or_init(|| Index::new(tables, self.grouped(), description, &joins, cells))
             }
         };
         let started = Instant::now();
         let tables = score::rank(index, question, limit);
-        Ok(Ranking { tables, time: started.elapsed() })
+        Ok(Ranking {
+            tables,
+            time: started.elapsed(),
+        })
     }
 }

@@ -36,7 +36,11 @@ pub fn parse_iso(text: &str) -> Option<Scalar> {
         return None;
     }
     let micros = timestamp(days, clock.nanos / 1000, clock.offset_seconds.unwrap_or(0))?;
-    Some(if clock.offset_seconds.is_some() { Scalar::TimestampTz(micros) } else { Scalar::Timestamp(micros) })
+    Some(if clock.offset_seconds.is_some() {
+        Scalar::TimestampTz(micros)
+    } else {
+        Scalar::Timestamp(micros)
+    })
 }
 
 /// Takes `YYYY-MM-DD` off the front.
@@ -64,8 +68,20 @@ pub fn take_clock(text: &str) -> Option<(Clock, &str)> {
         return None;
     }
     Some(match take_offset(rest) {
-        Some((offset, rest)) => (Clock { nanos, offset_seconds: Some(offset) }, rest),
-        None => (Clock { nanos, offset_seconds: None }, rest),
+        Some((offset, rest)) => (
+            Clock {
+                nanos,
+                offset_seconds: Some(offset),
+            },
+            rest,
+        ),
+        None => (
+            Clock {
+                nanos,
+                offset_seconds: None,
+            },
+            rest,
+        ),
     })
 }
 
@@ -79,7 +95,9 @@ pub fn take_offset(text: &str) -> Option<(i32, &str)> {
     let (hours, mut rest) = take_number(&text[1..], 1, 2)?;
     let mut seconds = hours * 3600;
     for unit in [60, 1] {
-        if let Some((part @ ..60, after)) = take_number(rest.strip_prefix(':').unwrap_or(rest), 2, 2) {
+        if let Some((part @ ..60, after)) =
+            take_number(rest.strip_prefix(':').unwrap_or(rest), 2, 2)
+        {
             (seconds, rest) = (seconds + part * unit, after);
         }
     }
@@ -88,9 +106,14 @@ pub fn take_offset(text: &str) -> Option<(i32, &str)> {
 
 /// The number of a month in English, whole or cut to three letters or more.
 pub fn month_named(word: &str) -> Option<i64> {
-    const MONTHS: &str = "january february march april may june july august september october november december";
+    const MONTHS: &str =
+        "january february march april may june july august september october november december";
     let word = word.to_ascii_lowercase();
-    MONTHS.split(' ').zip(1..).find(|(name, _)| word.len() >= 3 && name.starts_with(&word)).map(|(_, number)| number)
+    MONTHS
+        .split(' ')
+        .zip(1..)
+        .find(|(name, _)| word.len() >= 3 && name.starts_with(&word))
+        .map(|(_, number)| number)
 }
 
 /// Takes between `least` and `most` digits off the front.
@@ -115,10 +138,16 @@ pub fn days_since_epoch(year: i64, month: i64, day: i64) -> Option<i32> {
         return None;
     }
     // Years that start in March put the leap day last.
-    let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
+    let (year, month) = if month > 2 {
+        (year, month - 3)
+    } else {
+        (year - 1, month + 9)
+    };
     let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
     let days = year * 365 + leap_days + (153 * month + 2) / 5 + day - 1 - MARCH_YEAR_ZERO;
-    i32::try_from(days).ok().filter(|days| days.unsigned_abs() < INFINITE_DATE as u32)
+    i32::try_from(days)
+        .ok()
+        .filter(|days| days.unsigned_abs() < INFINITE_DATE as u32)
 }
 
 /// Days from 0000-03-01 to 1970-01-01.
@@ -132,12 +161,20 @@ pub fn year_month_day(days: i64) -> (i64, i64, i64) {
     let month = (5 * in_year + 2) / 153;
     let day = in_year - (153 * month + 2) / 5 + 1;
     let year = cycles * 400 + years;
-    if month < 10 { (year, month + 3, day) } else { (year + 1, month - 9, day) }
+    if month < 10 {
+        (year, month + 3, day)
+    } else {
+        (year + 1, month - 9, day)
+    }
 }
 
 pub fn timestamp(days: i32, micros: i64, offset_seconds: i32) -> Option<i64> {
-    let local = i64::from(days).checked_mul(DAY_MICROS)?.checked_add(micros)?;
-    local.checked_sub(i64::from(offset_seconds) * 1_000_000).filter(|utc| in_range(*utc))
+    let local = i64::from(days)
+        .checked_mul(DAY_MICROS)?
+        .checked_add(micros)?;
+    local
+        .checked_sub(i64::from(offset_seconds) * 1_000_000)
+        .filter(|utc| in_range(*utc))
 }
 
 /// Whether DuckDB can show a finite timestamp of this many microseconds.
@@ -162,7 +199,13 @@ fn format_days(days: i64) -> String {
 
 pub fn format_time(nanos: i128) -> String {
     let seconds = nanos / i128::from(SECOND_NANOS);
-    format!("{:02}:{:02}:{:02}{}", seconds / 3600, seconds / 60 % 60, seconds % 60, fraction(nanos))
+    format!(
+        "{:02}:{:02}:{:02}{}",
+        seconds / 3600,
+        seconds / 60 % 60,
+        seconds % 60,
+        fraction(nanos)
+    )
 }
 
 fn fraction(nanos: i128) -> String {
@@ -177,13 +220,24 @@ pub fn format_timestamp(ticks: i64, tick_nanos: i64, zone: &str) -> String {
     if ticks.unsigned_abs() == INFINITE_TIMESTAMP as u64 {
         return if ticks > 0 { "infinity" } else { "-infinity" }.to_owned();
     }
-    let (nanos, day) = (i128::from(ticks) * i128::from(tick_nanos), i128::from(DAY_MICROS) * 1000);
-    format!("{}T{}{zone}", format_days(nanos.div_euclid(day) as i64), format_time(nanos.rem_euclid(day)))
+    let (nanos, day) = (
+        i128::from(ticks) * i128::from(tick_nanos),
+        i128::from(DAY_MICROS) * 1000,
+    );
+    format!(
+        "{}T{}{zone}",
+        format_days(nanos.div_euclid(day) as i64),
+        format_time(nanos.rem_euclid(day))
+    )
 }
 
 pub fn format_offset(seconds: i32) -> String {
     let clock = format_time(i128::from(seconds.abs()) * i128::from(SECOND_NANOS));
-    format!("{}{}", if seconds < 0 { '-' } else { '+' }, clock.strip_suffix(":00").unwrap_or(&clock))
+    format!(
+        "{}{}",
+        if seconds < 0 { '-' } else { '+' },
+        clock.strip_suffix(":00").unwrap_or(&clock)
+    )
 }
 
 /// An ISO 8601 duration, each part with its own sign.
@@ -193,14 +247,29 @@ impl fmt::Display for Interval {
             units
                 .iter()
                 .filter(|(n, _)| *n != 0)
-                .try_fold(String::new(), |mut text, (n, unit)| write!(text, "{n}{unit}").map(|()| text))
+                .try_fold(String::new(), |mut text, (n, unit)| {
+                    write!(text, "{n}{unit}").map(|()| text)
+                })
         };
-        let (months, minutes, rest) = (i64::from(self.months), self.micros / 60_000_000, self.micros % 60_000_000);
-        let date = parts(&[(months / 12, 'Y'), (months % 12, 'M'), (self.days.into(), 'D')])?;
+        let (months, minutes, rest) = (
+            i64::from(self.months),
+            self.micros / 60_000_000,
+            self.micros % 60_000_000,
+        );
+        let date = parts(&[
+            (months / 12, 'Y'),
+            (months % 12, 'M'),
+            (self.days.into(), 'D'),
+        ])?;
         let mut time = parts(&[(minutes / 60, 'H'), (minutes % 60, 'M')])?;
         if rest != 0 || (date.is_empty() && time.is_empty()) {
             let sign = if rest < 0 { "-" } else { "" };
-            write!(time, "{sign}{}{}S", rest.abs() / 1_000_000, fraction(i128::from(rest) * 1000))?;
+            write!(
+                time,
+                "{sign}{}{}S",
+                rest.abs() / 1_000_000,
+                fraction(i128::from(rest) * 1000)
+            )?;
         }
         write!(f, "P{date}{}{time}", if time.is_empty() { "" } else { "T" })
     }
@@ -216,18 +285,41 @@ mod tests {
     fn reads_iso_and_nothing_else() {
         let read = |text| parse_iso(text).map(Scalar::spell);
         assert_eq!(read("2024-02-29").unwrap(), "2024-02-29");
-        assert_eq!(read("1969-12-31 23:59:59.25").unwrap(), "1969-12-31T23:59:59.25");
-        assert_eq!(read("2020-01-01T02:00+0530").unwrap(), "2019-12-31T20:30:00Z");
-        for text in ["2023-02-29", "2020-1-1", "2020-01-01 25:00", "2020-01-01 10:00:00.1234567", "2020-01-01x"] {
+        assert_eq!(
+            read("1969-12-31 23:59:59.25").unwrap(),
+            "1969-12-31T23:59:59.25"
+        );
+        assert_eq!(
+            read("2020-01-01T02:00+0530").unwrap(),
+            "2019-12-31T20:30:00Z"
+        );
+        for text in [
+            "2023-02-29",
+            "2020-1-1",
+            "2020-01-01 25:00",
+            "2020-01-01 10:00:00.1234567",
+            "2020-01-01x",
+        ] {
             assert_eq!(read(text), None, "{text}");
         }
     }
 
     #[test]
     fn durations() {
-        let spell = |months, days, micros| Interval { months, days, micros }.to_string();
+        let spell = |months, days, micros| {
+            Interval {
+                months,
+                days,
+                micros,
+            }
+            .to_string()
+        };
         assert_eq!(
-            [spell(0, 0, 0), spell(14, 3, 3_600_500_000), spell(0, 0, -500_000)],
+            [
+                spell(0, 0, 0),
+                spell(14, 3, 3_600_500_000),
+                spell(0, 0, -500_000)
+            ],
             ["PT0S", "P1Y2M3DT1H0.5S", "PT-0.5S"]
         );
     }

@@ -34,7 +34,12 @@ impl Decimal {
                     continue;
                 }
                 b'e' | b'E' => {
-                    scale -= i64::from(str::from_utf8(&unsigned[index + 1..]).ok()?.parse::<i32>().ok()?);
+                    scale -= i64::from(
+                        str::from_utf8(&unsigned[index + 1..])
+                            .ok()?
+                            .parse::<i32>()
+                            .ok()?,
+                    );
                     break;
                 }
                 _ => return None,
@@ -47,7 +52,10 @@ impl Decimal {
         }
         let signed = if negative { -unscaled } else { unscaled };
         let with_scale = |kept: i64| {
-            let value = Self { unscaled: shift(signed, zeros - scale + kept)?, scale: u8::try_from(kept).ok()? };
+            let value = Self {
+                unscaled: shift(signed, zeros - scale + kept)?,
+                scale: u8::try_from(kept).ok()?,
+            };
             (value.scale <= Self::DIGITS && value.digits() <= Self::DIGITS).then_some(value)
         };
         with_scale(scale.max(0)).or_else(|| with_scale((scale - zeros).max(0)))
@@ -74,13 +82,18 @@ impl Decimal {
 
     /// Rounds half away from zero to `scale` digits after the point (before it, if negative).
     pub fn round(self, scale: i32) -> Self {
-        let Ok(dropped @ 1..) = u32::try_from(i32::from(self.scale) - scale) else { return self };
+        let Ok(dropped @ 1..) = u32::try_from(i32::from(self.scale) - scale) else {
+            return self;
+        };
         let rounded = 10i128.checked_pow(dropped).map_or(0, |unit| {
             let up = (self.unscaled % unit).abs() >= unit / 2;
             self.unscaled / unit + if up { self.unscaled.signum() } else { 0 }
         });
         let unscaled = shift(rounded, i64::from(-scale).max(0)).unwrap_or(0);
-        Self { unscaled, scale: scale.max(0) as u8 }
+        Self {
+            unscaled,
+            scale: scale.max(0) as u8,
+        }
     }
 
     pub fn to_f64(self) -> f64 {
@@ -120,7 +133,10 @@ fn shift(value: i128, places: i64) -> Option<i128> {
 
 impl From<i64> for Decimal {
     fn from(value: i64) -> Self {
-        Self { unscaled: value.into(), scale: 0 }
+        Self {
+            unscaled: value.into(),
+            scale: 0,
+        }
     }
 }
 
@@ -130,7 +146,11 @@ impl fmt::Display for Decimal {
         let digits = format!("{:01$}", self.unscaled.unsigned_abs(), scale + 1);
         let (whole, fraction) = digits.split_at(digits.len() - scale);
         let sign = if self.unscaled < 0 { "-" } else { "" };
-        write!(f, "{sign}{whole}{}{fraction}", if scale == 0 { "" } else { "." })
+        write!(
+            f,
+            "{sign}{whole}{}{fraction}",
+            if scale == 0 { "" } else { "." }
+        )
     }
 }
 
@@ -146,12 +166,31 @@ mod tests {
 
     #[test]
     fn spellings() {
-        for (text, value) in [("1.50", "1.50"), ("-.5", "-0.5"), ("1.2e3", "1200"), ("12E-3", "0.012"), ("0e999", "0")]
-        {
+        for (text, value) in [
+            ("1.50", "1.50"),
+            ("-.5", "-0.5"),
+            ("1.2e3", "1200"),
+            ("12E-3", "0.012"),
+            ("0e999", "0"),
+        ] {
             assert_eq!(read(text).as_deref(), Some(value));
         }
-        assert_eq!(read(&format!("1.5{}", "0".repeat(60))).as_deref(), Some("1.5"));
-        for text in ["", "-", ".", "1.2.3", "e5", "1e", "1e39", "1e-39", "NaN", &"9".repeat(39)] {
+        assert_eq!(
+            read(&format!("1.5{}", "0".repeat(60))).as_deref(),
+            Some("1.5")
+        );
+        for text in [
+            "",
+            "-",
+            ".",
+            "1.2.3",
+            "e5",
+            "1e",
+            "1e39",
+            "1e-39",
+            "NaN",
+            &"9".repeat(39),
+        ] {
             assert_eq!(read(text), None, "{text}");
         }
     }
@@ -160,7 +199,12 @@ mod tests {
     fn rounds_half_away_from_zero() {
         let round = |text, scale| Decimal::parse(text).unwrap().round(scale).to_string();
         assert_eq!(
-            [round("1.005", 2), round("-2.5", 0), round("1.4", 3), round("1250", -2)],
+            [
+                round("1.005", 2),
+                round("-2.5", 0),
+                round("1.4", 3),
+                round("1250", -2)
+            ],
             ["1.01", "-3", "1.4", "1300"]
         );
     }
@@ -168,7 +212,11 @@ mod tests {
     #[test]
     fn knows_what_a_double_would_round() {
         let survives = |text| Decimal::parse(text).unwrap().survives_as_double();
-        assert!(survives("0.30000000000000004") && survives("9007199254740992") && survives("1.500000000000000000"));
+        assert!(
+            survives("0.30000000000000004")
+                && survives("9007199254740992")
+                && survives("1.500000000000000000")
+        );
         assert!(!survives("9007199254740993") && !survives("0.12345678901234567891"));
     }
 

@@ -46,8 +46,12 @@ impl Scalar {
             Self::Decimal(value) => value.to_string(),
             Self::Date(days) => calendar::format_date(days),
             Self::Time(micros) => calendar::format_time(i128::from(micros) * 1000),
-            Self::TimeTz { micros, offset_seconds } => {
-                calendar::format_time(i128::from(micros) * 1000) + &calendar::format_offset(offset_seconds)
+            Self::TimeTz {
+                micros,
+                offset_seconds,
+            } => {
+                calendar::format_time(i128::from(micros) * 1000)
+                    + &calendar::format_offset(offset_seconds)
             }
             Self::Timestamp(micros) => calendar::format_timestamp(micros, 1000, ""),
             Self::TimestampTz(micros) => calendar::format_timestamp(micros, 1000, "Z"),

@@ -30,14 +30,28 @@ impl Provider for Gemini {
     };
 
     fn new(model: &str, env: Env<'_>, options: &Options) -> Result<Self, Error> {
-        let base = env.get(Self::SERVICE.url_variable).or_else(|| env.get("GEMINI_BASE_URL"));
-        let mut endpoint = Endpoint::new(Self::SERVICE, &base.unwrap_or_else(|| format!("https://{HOST}")), options)?;
-        if let Some(key) = env.get(Self::SERVICE.key_variable).or_else(|| env.get("GOOGLE_API_KEY")) {
+        let base = env
+            .get(Self::SERVICE.url_variable)
+            .or_else(|| env.get("GEMINI_BASE_URL"));
+        let mut endpoint = Endpoint::new(
+            Self::SERVICE,
+            &base.unwrap_or_else(|| format!("https://{HOST}")),
+            options,
+        )?;
+        if let Some(key) = env
+            .get(Self::SERVICE.key_variable)
+            .or_else(|| env.get("GOOGLE_API_KEY"))
+        {
             endpoint.add_key("x-goog-api-key", "", &key)?;
         }
         endpoint.require_key_at(HOST)?;
         let model = model.strip_prefix("models/").unwrap_or(model).to_owned();
-        Ok(Self { endpoint, model, effort: options.effort, max_output_tokens: options.max_output_tokens })
+        Ok(Self {
+            endpoint,
+            model,
+            effort: options.effort,
+            max_output_tokens: options.max_output_tokens,
+        })
     }
 
     fn endpoint(&self) -> &Endpoint {
@@ -49,22 +63,43 @@ impl Provider for Gemini {
     }
 
     async fn look_up_window(&self) -> Result<Option<usize>, Fault> {
-        let about = self.endpoint.get(self.url(&format!("models/{}", self.model), None)).await?;
+        let about = self
+            .endpoint
+            .get(self.url(&format!("models/{}", self.model), None))
+            .await?;
         Ok(limit(&about["inputTokenLimit"]).map(|tokens| tokens as usize))
     }
 
     async fn list_models(&self) -> Result<Vec<String>, Fault> {
-        let listing = self.endpoint.get(self.url("models", Some(("pageSize", "1000")))).await?;
+        let listing = self
+            .endpoint
+            .get(self.url("models", Some(("pageSize", "1000"))))
+            .await?;
         let chats = |model: &&Value| {
-            model["supportedGenerationMethods"].as_array().is_none_or(|all| all.contains(&json!("generateContent")))
+            model["supportedGenerationMethods"]
+                .as_array()
+                .is_none_or(|all| all.contains(&json!("generateContent")))
         };
-        let names = listed(&listing, "models")?.iter().filter(chats).map(|model| text(&model["name"]));
-        Ok(names.map(|name| name.trim_start_matches("models/").to_owned()).collect())
+        let names = listed(&listing, "models")?
+            .iter()
+            .filter(chats)
+            .map(|model| text(&model["name"]));
+        Ok(names
+            .map(|name| name.trim_start_matches("models/").to_owned())
+            .collect())
     }
 
     async fn attempt(&self, request: &Request<'_>, updates: &Updates) -> Result<Reply, Fault> {
-        let url = self.url(&format!("models/{}:streamGenerateContent", self.model), Some(("alt", "sse")));
-        read(Events::send(self.endpoint.post(url, self.body(request))).await?, request.tools, updates).await
+        let url = self.url(
+            &format!("models/{}:streamGenerateContent", self.model),
+            Some(("alt", "sse")),
+        );
+        read(
+            Events::send(self.endpoint.post(url, self.body(request))).await?,
+            request.tools,
+            updates,
+        )
+        .await
     }
 }
 
@@ -73,8 +108,13 @@ impl Gemini {
         // At Vertex, the base goes on after the version: `/v1/publishers/google`.
         let base = self.endpoint.base_path();
         let has_version = base.ends_with("/publishers/google")
-            || ["/v1", "/v1beta", "/v1alpha"].iter().any(|version| base.ends_with(version));
-        let mut url = self.endpoint.url(&format!("{}{path}", if has_version { "" } else { "v1beta/" }));
+            || ["/v1", "/v1beta", "/v1alpha"]
+                .iter()
+                .any(|version| base.ends_with(version));
+        let mut url = self.endpoint.url(&format!(
+            "{}{path}",
+            if has_version { "" } else { "v1beta/" }
+        ));
         if let Some((name, value)) = parameter {
             url.query_pairs_mut().append_pair(name, value);
         }
@@ -88,7 +128,10 @@ impl Gemini {
 
     fn body(&self, request: &Request<'_>) -> Value {
         let turns = join_turns(request.messages.iter().map(|message| self.turn(message)));
-        let contents: Value = turns.into_iter().map(|(role, parts)| json!({"role": role, "parts": parts})).collect();
+        let contents: Value = turns
+            .into_iter()
+            .map(|(role, parts)| json!({"role": role, "parts": parts}))
+            .collect();
         let mut body = json!({"contents": contents});
         if let Some(system) = request.system() {
             body["systemInstruction"] = json!({"parts": [{"text": system}]});
@@ -116,14 +159,22 @@ impl Gemini {
             Effort::High => ("HIGH", 24_576),
             Effort::Xhigh | Effort::Max => ("XHIGH", 24_576),
         };
-        if self.is_before_gemini_3() { json!({"thinkingBudget": budget}) } else { json!({"thinkingLevel": level}) }
+        if self.is_before_gemini_3() {
+            json!({"thinkingBudget": budget})
+        } else {
+            json!({"thinkingLevel": level})
+        }
     }
 
     fn turn(&self, message: &Message) -> (&'static str, Vec<Value>) {
         match message {
             Message::User(text) => ("user", vec![json!({"text": or_placeholder(text)})]),
             Message::Assistant(reply) => ("model", self.reply_parts(reply)),
-            Message::ToolResult { call_id, tool, text } => {
+            Message::ToolResult {
+                call_id,
+                tool,
+                text,
+            } => {
                 let mut result = json!({"name": tool, "response": {"output": text}});
                 // Gemini gets back only the ids that it gave.
                 if !is_own_id(call_id) {
@@ -135,8 +186,14 @@ impl Gemini {
     }
 
     fn reply_parts(&self, reply: &Reply) -> Vec<Value> {
-        let mut parts = if let Original::Gemini(parts) = &reply.original { parts.clone() } else { Vec::new() };
-        if parts.iter().filter(|part| is_call(part)).count() != reply.calls.len() || parts.is_empty() {
+        let mut parts = if let Original::Gemini(parts) = &reply.original {
+            parts.clone()
+        } else {
+            Vec::new()
+        };
+        if parts.iter().filter(|part| is_call(part)).count() != reply.calls.len()
+            || parts.is_empty()
+        {
             // The calls were read out of the text, or the reply is not Gemini's.
             parts.retain(is_thought);
             let has_text = !reply.text.trim().is_empty() || reply.calls.is_empty();
@@ -149,7 +206,9 @@ impl Gemini {
             );
         }
         let first_call = parts.iter_mut().find(|part| is_call(part));
-        if let Some(call) = first_call.filter(|call| call["thoughtSignature"].is_null() && !self.is_before_gemini_3()) {
+        if let Some(call) = first_call
+            .filter(|call| call["thoughtSignature"].is_null() && !self.is_before_gemini_3())
+        {
             call["thoughtSignature"] = UNSIGNED.into();
         }
         parts
@@ -160,24 +219,37 @@ async fn read(mut events: Events, tools: &[ToolSpec], updates: &Updates) -> Resu
     let (mut reply, mut parts, mut last) = (Reply::default(), Vec::new(), None);
     while let Some(event) = events.next().await? {
         if let Some(reason) = event["promptFeedback"]["blockReason"].as_str() {
-            return Ok(Reply { ending: Ending::Stopped(reason.to_owned()), ..reply });
+            return Ok(Reply {
+                ending: Ending::Stopped(reason.to_owned()),
+                ..reply
+            });
         }
         if event["usageMetadata"].is_object() {
             reply.usage = usage(&event["usageMetadata"]);
         }
         let candidate = &event["candidates"][0];
         // A stream often ends with a part that is empty, which Gemini does not take back.
-        for part in items(&candidate["content"]["parts"]).iter().filter(|part| **part != json!({"text": ""})) {
+        for part in items(&candidate["content"]["parts"])
+            .iter()
+            .filter(|part| **part != json!({"text": ""}))
+        {
             if is_call(part) {
                 let call = &part["functionCall"];
-                reply.calls.push(ToolCall::read(call["id"].as_str(), call["name"].as_str(), &call["args"]));
+                reply.calls.push(ToolCall::read(
+                    call["id"].as_str(),
+                    call["name"].as_str(),
+                    &call["args"],
+                ));
             } else if !is_thought(part) {
                 reply.text += text(&part["text"]);
                 updates.text(text(&part["text"]));
             }
             parts.push(part.clone());
         }
-        if !matches!(text(&candidate["finishReason"]), "" | "FINISH_REASON_UNSPECIFIED") {
+        if !matches!(
+            text(&candidate["finishReason"]),
+            "" | "FINISH_REASON_UNSPECIFIED"
+        ) {
             events.mark_reply_whole();
             last = Some(candidate.clone());
         }
@@ -185,27 +257,44 @@ async fn read(mut events: Events, tools: &[ToolSpec], updates: &Updates) -> Resu
     let last = last.ok_or_else(|| events.unfinished())?;
     match text(&last["finishReason"]) {
         "STOP" => {}
-        "MALFORMED_FUNCTION_CALL" => reply.calls.push(malformed_call(text(&last["finishMessage"]), tools)),
-        reason @ ("MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL") => return Err(Fault::Malformed(reason.to_owned())),
-        reason @ ("MAX_TOKENS" | "CONTINUATION") => reply.ending = Ending::OutOfRoom(reason.to_owned()),
+        "MALFORMED_FUNCTION_CALL" => reply
+            .calls
+            .push(malformed_call(text(&last["finishMessage"]), tools)),
+        reason @ ("MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL") => {
+            return Err(Fault::Malformed(reason.to_owned()));
+        }
+        reason @ ("MAX_TOKENS" | "CONTINUATION") => {
+            reply.ending = Ending::OutOfRoom(reason.to_owned())
+        }
         reason => reply.ending = Ending::Stopped(reason.to_owned()),
     }
-    Ok(Reply { original: Original::Gemini(parts), ..reply })
+    Ok(Reply {
+        original: Original::Gemini(parts),
+        ..reply
+    })
 }
 
 fn usage(usage: &Value) -> Usage {
     Usage {
         input_tokens: count(&usage["promptTokenCount"]),
-        output_tokens: count(&usage["candidatesTokenCount"]).saturating_add(count(&usage["thoughtsTokenCount"])),
+        output_tokens: count(&usage["candidatesTokenCount"])
+            .saturating_add(count(&usage["thoughtsTokenCount"])),
         cached_tokens: count(&usage["cachedContentTokenCount"]),
     }
 }
 
 /// Gemini keeps back a call that it cannot parse, and at best quotes it in its message.
 fn malformed_call(message: &str, tools: &[ToolSpec]) -> ToolCall {
-    let named = tools.iter().filter_map(|tool| Some((message.find(&tool.name)?, tool.name.as_str()))).min();
+    let named = tools
+        .iter()
+        .filter_map(|tool| Some((message.find(&tool.name)?, tool.name.as_str())))
+        .min();
     let name = named.map_or(UNNAMED_TOOL, |(_, name)| name);
-    ToolCall { id: String::new(), name: name.to_owned(), arguments: Err(or_placeholder(message).to_owned()) }
+    ToolCall {
+        id: String::new(),
+        name: name.to_owned(),
+        arguments: Err(or_placeholder(message).to_owned()),
+    }
 }
 
 fn is_call(part: &Value) -> bool {

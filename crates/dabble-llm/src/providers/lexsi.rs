@@ -55,14 +55,23 @@ impl Provider for Lexsi {
     /// An empty `model` leaves the choice to `LEXSI_MODEL`, and then to the project.
     fn new(model: &str, env: Env<'_>, options: &Options) -> Result<Self, Error> {
         let names = [SERVICE.key_variable, WORKSPACE, PROJECT];
-        let [Some(access_token), Some(workspace), Some(project)] = names.map(|name| env.get(name)) else {
-            let missing = names.into_iter().filter(|name| env.get(name).is_none()).collect::<Vec<_>>().join(", ");
-            let message = format!("lexsi needs an access token, a workspace and a text project; not set: {missing}");
+        let [Some(access_token), Some(workspace), Some(project)] = names.map(|name| env.get(name))
+        else {
+            let missing = names
+                .into_iter()
+                .filter(|name| env.get(name).is_none())
+                .collect::<Vec<_>>()
+                .join(", ");
+            let message = format!(
+                "lexsi needs an access token, a workspace and a text project; not set: {missing}"
+            );
             return Err(Error::of(ErrorKind::Config, message).hint(format!("set {missing}")));
         };
         let endpoint = Endpoint::new(
             &SERVICE,
-            env.get(SERVICE.url_variable).as_deref().unwrap_or("https://api.lexsi.ai"),
+            env.get(SERVICE.url_variable)
+                .as_deref()
+                .unwrap_or("https://api.lexsi.ai"),
             options,
         )?;
         if endpoint.has_header("authorization") {
@@ -79,8 +88,12 @@ impl Provider for Lexsi {
             organization: env.get(ORGANIZATION),
             workspace,
             project,
-            model: (!model.is_empty()).then(|| model.to_owned()).or_else(|| env.get("LEXSI_MODEL")),
-            provider: env.get("LEXSI_PROVIDER").unwrap_or_else(|| "Lexsi".to_owned()),
+            model: (!model.is_empty())
+                .then(|| model.to_owned())
+                .or_else(|| env.get("LEXSI_MODEL")),
+            provider: env
+                .get("LEXSI_PROVIDER")
+                .unwrap_or_else(|| "Lexsi".to_owned()),
             max_output_tokens: options.max_output_tokens,
             jwt: Mutex::default(),
             target: OnceCell::new(),
@@ -100,7 +113,11 @@ impl Provider for Lexsi {
     }
 
     async fn list_models(&self) -> Result<Vec<String>, Fault> {
-        self.models(&self.find_project().await?).await?.iter().map(|model| field(model, "model_name")).collect()
+        self.models(&self.find_project().await?)
+            .await?
+            .iter()
+            .map(|model| field(model, "model_name"))
+            .collect()
     }
 
     async fn attempt(&self, request: &Request<'_>, updates: &Updates) -> Result<Reply, Fault> {
@@ -110,8 +127,11 @@ impl Provider for Lexsi {
             Message::User(text) | Message::ToolResult { text, .. } => ("user", text.as_str()),
             Message::Assistant(reply) => ("assistant", reply.text.as_str()),
         });
-        let messages: Value =
-            system.into_iter().chain(turns).map(|(role, text)| json!({"role": role, "content": text})).collect();
+        let messages: Value = system
+            .into_iter()
+            .chain(turns)
+            .map(|(role, text)| json!({"role": role, "content": text}))
+            .collect();
         let mut body = json!({
             "model": target.model,
             "provider": self.provider,
@@ -124,7 +144,12 @@ impl Provider for Lexsi {
         if let Some(most) = self.max_output_tokens {
             body["max_tokens"] = most.into();
         }
-        let post = || self.endpoint.post(self.endpoint.url("gateway/v1/chat/completions"), body.clone());
+        let post = || {
+            self.endpoint.post(
+                self.endpoint.url("gateway/v1/chat/completions"),
+                body.clone(),
+            )
+        };
         let mut reply = chat_reply::read(self.send_logged_in(post).await?, updates).await?;
         // `[DONE]` is all that Lexsi's SDK waits for.
         if reply.ending == Ending::Unconfirmed {
@@ -152,13 +177,26 @@ impl Lexsi {
             within = Some(("organization_id", field(organization, "organization_id")?));
         }
         let listing = self.get("v2/users/workspaces", within).await?;
-        let workspace = self.pick(&listing["details"], "user_workspace_name", &self.workspace, WORKSPACE)?;
+        let workspace = self.pick(
+            &listing["details"],
+            "user_workspace_name",
+            &self.workspace,
+            WORKSPACE,
+        )?;
 
         let within = Some(("workspace_name", field(workspace, "workspace_name")?));
         let listing = self.get("v2/project/details/workspace", within).await?;
-        let project = self.pick(&listing["data"]["projects"], "user_project_name", &self.project, PROJECT)?;
+        let project = self.pick(
+            &listing["data"]["projects"],
+            "user_project_name",
+            &self.project,
+            PROJECT,
+        )?;
         if project["metadata"]["modality"] != "text" {
-            let message = format!("`{}` is not a text project on {}", self.project, self.endpoint);
+            let message = format!(
+                "`{}` is not a text project on {}",
+                self.project, self.endpoint
+            );
             return Err(Error::of(ErrorKind::Config, message)
                 .hint(format!("set {PROJECT} to a project whose modality is text"))
                 .into());
@@ -167,33 +205,73 @@ impl Lexsi {
     }
 
     async fn models(&self, project: &str) -> Result<Vec<Value>, Fault> {
-        let listing = self.get("v2/ai-models/get_all_models", Some(("project_name", project.to_owned()))).await?;
+        let listing = self
+            .get(
+                "v2/ai-models/get_all_models",
+                Some(("project_name", project.to_owned())),
+            )
+            .await?;
         Ok(items(&listing["details"]["staged"]).to_vec())
     }
 
     async fn active_model(&self, project: &str) -> Result<String, Fault> {
-        let active = self.models(project).await?.into_iter().find(|model| model["status"] == "active");
+        let active = self
+            .models(project)
+            .await?
+            .into_iter()
+            .find(|model| model["status"] == "active");
         let active = active.ok_or_else(|| {
-            let message = format!("the project `{}` on {} has no active model", self.project, self.endpoint);
-            Error::of(ErrorKind::Config, message).hint("activate one there, or name one in LEXSI_MODEL")
+            let message = format!(
+                "the project `{}` on {} has no active model",
+                self.project, self.endpoint
+            );
+            Error::of(ErrorKind::Config, message)
+                .hint("activate one there, or name one in LEXSI_MODEL")
         })?;
         field(&active, "model_name")
     }
 
     /// The entry of `list` whose `key` is `wanted`, which the user gave in `variable`.
-    fn pick<'a>(&self, list: &'a Value, key: &str, wanted: &str, variable: &str) -> Result<&'a Value, Fault> {
-        let entries = list.as_array().ok_or_else(|| Fault::Garbled(format!("a list for {variable} was expected")))?;
-        entries.iter().find(|entry| entry[key] == wanted).ok_or_else(|| {
-            let names = entries.iter().filter_map(|entry| entry[key].as_str()).collect::<Vec<_>>().join(", ");
-            let hint = if names.is_empty() {
-                format!("it lists none for this token; check {} and {ORGANIZATION}", SERVICE.key_variable)
-            } else {
-                format!("set {variable} to one of: {}", quote(&names, &self.endpoint))
-            };
-            Error::of(ErrorKind::Config, format!("{} does not know `{wanted}`, which {variable} names", self.endpoint))
+    fn pick<'a>(
+        &self,
+        list: &'a Value,
+        key: &str,
+        wanted: &str,
+        variable: &str,
+    ) -> Result<&'a Value, Fault> {
+        let entries = list
+            .as_array()
+            .ok_or_else(|| Fault::Garbled(format!("a list for {variable} was expected")))?;
+        entries
+            .iter()
+            .find(|entry| entry[key] == wanted)
+            .ok_or_else(|| {
+                let names = entries
+                    .iter()
+                    .filter_map(|entry| entry[key].as_str())
+                    .collect::<Vec<_>>()
+                    .join(", ");
+                let hint = if names.is_empty() {
+                    format!(
+                        "it lists none for this token; check {} and {ORGANIZATION}",
+                        SERVICE.key_variable
+                    )
+                } else {
+                    format!(
+                        "set {variable} to one of: {}",
+                        quote(&names, &self.endpoint)
+                    )
+                };
+                Error::of(
+                    ErrorKind::Config,
+                    format!(
+                        "{} does not know `{wanted}`, which {variable} names",
+                        self.endpoint
+                    ),
+                )
                 .hint(hint)
                 .into()
-        })
+            })
     }
 
     async fn get(&self, path: &str, parameter: Option<(&str, String)>) -> Result<Value, Fault> {
@@ -201,7 +279,10 @@ impl Lexsi {
         if let Some((name, value)) = parameter {
             url.query_pairs_mut().append_pair(name, &value);
         }
-        self.send_logged_in(|| self.endpoint.request(Method::GET, url.clone())).await?.document().await
+        self.send_logged_in(|| self.endpoint.request(Method::GET, url.clone()))
+            .await?
+            .document()
+            .await
     }
 
     async fn send_logged_in(&self, request: impl Fn() -> RequestBuilder) -> Result<Events, Fault> {
@@ -217,11 +298,17 @@ impl Lexsi {
     /// The current login, or a new one if that is about to expire or is the one that was `refused`.
     async fn log_in(&self, refused: Option<&str>) -> Result<String, Fault> {
         let mut current = self.jwt.lock().await;
-        if let Some(jwt) = current.as_deref().filter(|jwt| Some(*jwt) != refused && !expires_soon(jwt)) {
+        if let Some(jwt) = current
+            .as_deref()
+            .filter(|jwt| Some(*jwt) != refused && !expires_soon(jwt))
+        {
             return Ok(jwt.to_owned());
         }
-        let post = self.endpoint.request(Method::POST, self.endpoint.url("v2/access-token/authorize"));
-        let mut answer = Events::fetch(post.json(&json!({"access_token": self.access_token}))).await;
+        let post = self
+            .endpoint
+            .request(Method::POST, self.endpoint.url("v2/access-token/authorize"));
+        let mut answer =
+            Events::fetch(post.json(&json!({"access_token": self.access_token}))).await;
         // The token is all that this request holds, so a refusal of any kind is about the token.
         if let Err(Fault::Server(error)) = &mut answer
             && matches!(error.status, 200 | 400 | 422)
@@ -249,9 +336,14 @@ fn field(entry: &Value, key: &str) -> Result<String, Fault> {
 /// A token whose expiry cannot be read is used until it is refused.
 fn expires_soon(jwt: &str) -> bool {
     let expiry = || {
-        let claims = URL_SAFE_NO_PAD.decode(jwt.split('.').nth(1)?.trim_end_matches('=')).ok()?;
+        let claims = URL_SAFE_NO_PAD
+            .decode(jwt.split('.').nth(1)?.trim_end_matches('='))
+            .ok()?;
         serde_json::from_slice::<Value>(&claims).ok()?["exp"].as_f64()
     };
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+    let now = SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_secs();
     expiry().is_some_and(|expiry| expiry as u64 <= now + EXPIRY_MARGIN_SECONDS)
 }

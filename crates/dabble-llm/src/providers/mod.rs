@@ -40,7 +40,11 @@ pub(crate) trait Provider: Sized + Send + Sync + 'static {
     fn list_models(&self) -> impl Future<Output = Result<Vec<String>, Fault>> + Send;
 
     /// One try, which reports its text to `updates` as it arrives.
-    fn attempt(&self, request: &Request<'_>, updates: &Updates) -> impl Future<Output = Result<Reply, Fault>> + Send;
+    fn attempt(
+        &self,
+        request: &Request<'_>,
+        updates: &Updates,
+    ) -> impl Future<Output = Result<Reply, Fault>> + Send;
 }
 
 /// The environment, where a blank variable counts as unset.
@@ -49,7 +53,9 @@ pub(crate) struct Env<'a>(pub &'a dyn Fn(&str) -> Option<String>);
 
 impl Env<'_> {
     fn get(self, name: &str) -> Option<String> {
-        (self.0)(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+        (self.0)(name)
+            .map(|value| value.trim().to_owned())
+            .filter(|value| !value.is_empty())
     }
 }
 
@@ -65,18 +71,27 @@ fn text(value: &Value) -> &str {
 
 /// A token count, which some servers write as `12.0`.
 fn count(value: &Value) -> u64 {
-    value.as_u64().or_else(|| value.as_f64().map(|count| count as u64)).unwrap_or(0)
+    value
+        .as_u64()
+        .or_else(|| value.as_f64().map(|count| count as u64))
+        .unwrap_or(0)
 }
 
 /// A limit in tokens. Servers write 0 or null for one that they do not know.
 fn limit(value: &Value) -> Option<u32> {
-    u32::try_from(count(value)).ok().filter(|tokens| *tokens > 0)
+    u32::try_from(count(value))
+        .ok()
+        .filter(|tokens| *tokens > 0)
 }
 
 /// The models of a listing, which has them under `key`.
 fn listed<'a>(listing: &'a Value, key: &str) -> Result<&'a [Value], Fault> {
-    let models = listing.get(key).filter(|models| models.is_array() || models.is_null());
-    models.map(items).ok_or_else(|| Fault::Garbled(listing.to_string()))
+    let models = listing
+        .get(key)
+        .filter(|models| models.is_array() || models.is_null());
+    models
+        .map(items)
+        .ok_or_else(|| Fault::Garbled(listing.to_string()))
 }
 
 /// Adds a piece to a string that is being streamed.
@@ -89,11 +104,17 @@ fn append(whole: &mut Value, piece: &str) {
 
 /// Anthropic and Gemini refuse an empty text.
 fn or_placeholder(text: &str) -> &str {
-    if text.trim().is_empty() { "(empty)" } else { text }
+    if text.trim().is_empty() {
+        "(empty)"
+    } else {
+        text
+    }
 }
 
 /// Joins neighbouring turns of one role, as the results of parallel calls must be.
-fn join_turns(turns: impl Iterator<Item = (&'static str, Vec<Value>)>) -> Vec<(&'static str, Vec<Value>)> {
+fn join_turns(
+    turns: impl Iterator<Item = (&'static str, Vec<Value>)>,
+) -> Vec<(&'static str, Vec<Value>)> {
     let mut joined: Vec<(&str, Vec<Value>)> = Vec::new();
     for (role, parts) in turns {
         match joined.last_mut() {

@@ -44,7 +44,9 @@ impl Provider for Ollama {
             model: model.to_owned(),
             effort: options.effort,
             max_output_tokens: options.max_output_tokens,
-            num_ctx: options.context_tokens.map_or_else(OnceLock::new, OnceLock::from),
+            num_ctx: options
+                .context_tokens
+                .map_or_else(OnceLock::new, OnceLock::from),
         })
     }
 
@@ -57,25 +59,47 @@ impl Provider for Ollama {
     }
 
     async fn look_up_window(&self) -> Result<Option<usize>, Fault> {
-        let post = self.endpoint.request(Method::POST, self.endpoint.url("api/show"));
+        let post = self
+            .endpoint
+            .request(Method::POST, self.endpoint.url("api/show"));
         let about = Events::fetch(post.json(&json!({"model": self.model}))).await?;
         let info = &about["model_info"];
-        let trained = limit(&info[format!("{}.context_length", text(&info["general.architecture"]))]);
-        let is_hosted = about["remote_host"].is_string() || self.endpoint.base.host_str() == Some("ollama.com");
-        let window = trained.map(|tokens| if is_hosted { tokens as usize } else { LOCAL_WINDOW.min(tokens as usize) });
+        let trained =
+            limit(&info[format!("{}.context_length", text(&info["general.architecture"]))]);
+        let is_hosted =
+            about["remote_host"].is_string() || self.endpoint.base.host_str() == Some("ollama.com");
+        let window = trained.map(|tokens| {
+            if is_hosted {
+                tokens as usize
+            } else {
+                LOCAL_WINDOW.min(tokens as usize)
+            }
+        });
         Ok(window.map(|window| *self.num_ctx.get_or_init(|| window)))
     }
 
     async fn list_models(&self) -> Result<Vec<String>, Fault> {
         let listing = self.endpoint.get(self.endpoint.url("api/tags")).await?;
-        let names =
-            listed(&listing, "models")?.iter().filter_map(|model| model["name"].as_str().or(model["model"].as_str()));
-        Ok(names.filter(|name| !name.contains("embed")).map(str::to_owned).collect())
+        let names = listed(&listing, "models")?
+            .iter()
+            .filter_map(|model| model["name"].as_str().or(model["model"].as_str()));
+        Ok(names
+            .filter(|name| !name.contains("embed"))
+            .map(str::to_owned)
+            .collect())
     }
 
     async fn attempt(&self, request: &Request<'_>, updates: &Updates) -> Result<Reply, Fault> {
         self.check_fit(request)?;
-        read(Events::send(self.endpoint.post(self.endpoint.url("api/chat"), self.body(request))).await?, updates).await
+        read(
+            Events::send(
+                self.endpoint
+                    .post(self.endpoint.url("api/chat"), self.body(request)),
+            )
+            .await?,
+            updates,
+        )
+        .await
     }
 }
 
@@ -86,13 +110,17 @@ impl Ollama {
         if needed <= window {
             return Ok(());
         }
-        let message =
-            format!("the request is about {needed} tokens, and {} is given a window of {window}", self.endpoint);
+        let message = format!(
+            "the request is about {needed} tokens, and {} is given a window of {window}",
+            self.endpoint
+        );
         Err(Error::of(ErrorKind::Limit, message).hint("raise `context_tokens` under [model]"))
     }
 
     fn body(&self, request: &Request<'_>) -> Value {
-        let system = request.system().map(|system| json!({"role": "system", "content": system}));
+        let system = request
+            .system()
+            .map(|system| json!({"role": "system", "content": system}));
         let mut body = json!({
             "model": self.model,
             "messages": system.into_iter().chain(request.messages.iter().map(message)).collect::<Value>(),
@@ -122,7 +150,11 @@ fn message(message: &Message) -> Value {
     match message {
         Message::User(text) => json!({"role": "user", "content": text}),
         Message::Assistant(reply) => reply_message(reply),
-        Message::ToolResult { call_id, tool, text } => {
+        Message::ToolResult {
+            call_id,
+            tool,
+            text,
+        } => {
             json!({"role": "tool", "content": text, "tool_name": tool, "tool_call_id": call_id})
         }
     }
@@ -139,8 +171,12 @@ fn reply_message(reply: &Reply) -> Value {
         message["tool_calls"] = vec![json!({"function": {}}); reply.calls.len()].into();
     }
     // This changes nothing in a sound call.
-    for (sent, call) in
-        message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten().zip(&reply.calls)
+    for (sent, call) in message
+        .get_mut("tool_calls")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+        .zip(&reply.calls)
     {
         sent["id"] = call.id.as_str().into();
         sent["function"]["name"] = call.name.as_str().into();
@@ -153,12 +189,20 @@ async fn read(mut events: Events, updates: &Updates) -> Result<Reply, Fault> {
     let (mut message, mut tool_calls) = (json!({"role": "assistant", "content": ""}), Vec::new());
     while let Some(event) = events.next().await? {
         let piece = &event["message"];
-        for field in ["content", "thinking"].into_iter().filter(|field| piece[field].is_string()) {
+        for field in ["content", "thinking"]
+            .into_iter()
+            .filter(|field| piece[field].is_string())
+        {
             append(&mut message[field], text(&piece[field]));
         }
         updates.text(text(&piece["content"]));
         // Each call comes whole.
-        tool_calls.extend(items(&piece["tool_calls"]).iter().filter(|call| call["function"].is_object()).cloned());
+        tool_calls.extend(
+            items(&piece["tool_calls"])
+                .iter()
+                .filter(|call| call["function"].is_object())
+                .cloned(),
+        );
         if event["done"] == true {
             if !tool_calls.is_empty() {
                 message["tool_calls"] = tool_calls.into();

@@ -69,14 +69,24 @@ impl Response {
 
     /// A Chat Completions stream of text in these pieces, and then its end.
     pub fn openai_stream(pieces: &[&str], finish_reason: &str) -> Self {
-        let pieces = pieces.iter().map(|text| json!({"choices": [{"delta": {"content": text}}]}));
-        Self::events(pieces.chain([json!({"choices": [{"delta": {}, "finish_reason": finish_reason}]})]))
+        let pieces = pieces
+            .iter()
+            .map(|text| json!({"choices": [{"delta": {"content": text}}]}));
+        Self::events(
+            pieces.chain([json!({"choices": [{"delta": {}, "finish_reason": finish_reason}]})]),
+        )
     }
 
     /// A stream of server-sent events. A string goes out as it is, such as `[DONE]`.
     pub fn events(events: impl IntoIterator<Item = Value>) -> Self {
-        let frame =
-            |event: Value| format!("data: {}\n\n", event.as_str().map_or_else(|| event.to_string(), str::to_owned));
+        let frame = |event: Value| {
+            format!(
+                "data: {}\n\n",
+                event
+                    .as_str()
+                    .map_or_else(|| event.to_string(), str::to_owned)
+            )
+        };
         Self::in_pieces(events.into_iter().map(frame)).header("content-type", "text/event-stream")
     }
 
@@ -101,12 +111,20 @@ impl Response {
     }
 
     fn in_pieces(pieces: impl IntoIterator<Item = String>) -> Self {
-        Self { status: 200, headers: Vec::new(), pieces: pieces.into_iter().collect(), delivery: Delivery::Whole }
+        Self {
+            status: 200,
+            headers: Vec::new(),
+            pieces: pieces.into_iter().collect(),
+            delivery: Delivery::Whole,
+        }
     }
 
     /// No answer, for as long as the client waits.
     pub fn hang() -> Self {
-        Self { delivery: Delivery::Never, ..Self::raw("") }
+        Self {
+            delivery: Delivery::Never,
+            ..Self::raw("")
+        }
     }
 
     #[must_use]
@@ -123,7 +141,10 @@ impl Response {
     /// Closes the connection halfway through the body.
     #[must_use]
     pub fn cut(self) -> Self {
-        Self { delivery: Delivery::Half, ..self }
+        Self {
+            delivery: Delivery::Half,
+            ..self
+        }
     }
 
     /// Ends a stream in good order after `count` pieces.
@@ -136,24 +157,37 @@ impl Response {
     /// Waits before each piece.
     #[must_use]
     pub fn slow(self, pause: Duration) -> Self {
-        Self { delivery: Delivery::Slow(pause), ..self }
+        Self {
+            delivery: Delivery::Slow(pause),
+            ..self
+        }
     }
 
     /// Sends `count` pieces, and the rest once the test too has reached `barrier`.
     #[must_use]
     pub fn held_after(self, count: usize, barrier: &Arc<Barrier>) -> Self {
-        Self { delivery: Delivery::Held(count, barrier.clone()), ..self }
+        Self {
+            delivery: Delivery::Held(count, barrier.clone()),
+            ..self
+        }
     }
 
     /// Repeats the last piece until the client hangs up.
     #[must_use]
     pub fn endless(self) -> Self {
-        Self { delivery: Delivery::Endless, ..self }
+        Self {
+            delivery: Delivery::Endless,
+            ..self
+        }
     }
 
     pub(super) fn write_to(&self, stream: &mut impl Write) -> io::Result<()> {
         let mut head = format!("HTTP/1.1 {} Scripted\r\nconnection: close\r\n", self.status);
-        head.extend(self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")));
+        head.extend(
+            self.headers
+                .iter()
+                .map(|(name, value)| format!("{name}: {value}\r\n")),
+        );
         let body = self.pieces.concat();
         if !matches!(self.delivery, Delivery::Endless) {
             head += &format!("content-length: {}\r\n", body.len());

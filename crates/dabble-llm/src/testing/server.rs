@@ -46,7 +46,9 @@ impl Server {
     pub fn scripted(responses: impl IntoIterator<Item = Response>) -> Self {
         let script = Mutex::new(responses.into_iter().collect::<VecDeque<_>>());
         Self::answering(move |_| {
-            lock(&script).pop_front().unwrap_or_else(|| Response::error(400, "the script has ended"))
+            lock(&script)
+                .pop_front()
+                .unwrap_or_else(|| Response::error(400, "the script has ended"))
         })
     }
 
@@ -55,17 +57,27 @@ impl Server {
     /// # Panics
     /// If there is no free port.
     pub fn answering(answer: impl Fn(&Received) -> Response + Send + Sync + 'static) -> Self {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a free port on loopback");
-        let address = listener.local_addr().expect("a bound listener has an address");
+        let listener =
+            TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a free port on loopback");
+        let address = listener
+            .local_addr()
+            .expect("a bound listener has an address");
         let shared = Arc::new(Shared {
             answer: Box::new(answer),
             look_up_answer: Mutex::new(Response::error(404, "no such path")),
             received: Mutex::default(),
             stopped: AtomicBool::new(false),
         });
-        let server = Self { address, shared: shared.clone() };
+        let server = Self {
+            address,
+            shared: shared.clone(),
+        };
         thread::spawn(move || {
-            for stream in listener.incoming().take_while(|_| !shared.stopped.load(Ordering::SeqCst)).flatten() {
+            for stream in listener
+                .incoming()
+                .take_while(|_| !shared.stopped.load(Ordering::SeqCst))
+                .flatten()
+            {
                 let shared = shared.clone();
                 thread::spawn(move || shared.serve(stream));
             }
@@ -99,11 +111,19 @@ impl Server {
 
     /// Every request so far but the look-ups, oldest first. Each is recorded before it is answered.
     pub fn requests(&self) -> Vec<Received> {
-        lock(&self.shared.received).iter().filter(|request| !request.is_look_up()).cloned().collect()
+        lock(&self.shared.received)
+            .iter()
+            .filter(|request| !request.is_look_up())
+            .cloned()
+            .collect()
     }
 
     pub fn look_ups(&self) -> Vec<Received> {
-        lock(&self.shared.received).iter().filter(|request| request.is_look_up()).cloned().collect()
+        lock(&self.shared.received)
+            .iter()
+            .filter(|request| request.is_look_up())
+            .cloned()
+            .collect()
     }
 }
 
@@ -119,7 +139,11 @@ impl Shared {
     fn serve(&self, mut stream: TcpStream) -> io::Result<()> {
         let request = Received::read(&mut BufReader::new(&stream))?;
         lock(&self.received).push(request.clone());
-        let response = if request.is_look_up() { lock(&self.look_up_answer).clone() } else { (self.answer)(&request) };
+        let response = if request.is_look_up() {
+            lock(&self.look_up_answer).clone()
+        } else {
+            (self.answer)(&request)
+        };
         if matches!(response.delivery, Delivery::Never) {
             return io::copy(&mut stream, &mut io::sink()).map(drop);
         }
@@ -129,7 +153,10 @@ impl Shared {
 
 impl Received {
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+        self.headers
+            .iter()
+            .find(|(known, _)| known.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.as_str())
     }
 
     /// The body's `messages`, if it has any.
@@ -139,27 +166,38 @@ impl Received {
 
     /// The text of the last message of a Chat Completions request: the question, or a tool's result.
     pub fn last_text(&self) -> &str {
-        self.messages().last().and_then(|message| message["content"].as_str()).unwrap_or_default()
+        self.messages()
+            .last()
+            .and_then(|message| message["content"].as_str())
+            .unwrap_or_default()
     }
 
     fn is_look_up(&self) -> bool {
-        let is_about_models = self.method == "GET" && self.path.split(['/', '?']).any(|part| part == "models");
+        let is_about_models =
+            self.method == "GET" && self.path.split(['/', '?']).any(|part| part == "models");
         is_about_models || self.path.ends_with("/api/show") || self.path.ends_with("/api/tags")
     }
 
     fn read(reader: &mut impl BufRead) -> io::Result<Self> {
-        let head: Vec<String> =
-            reader.lines().take_while(|line| !line.as_ref().is_ok_and(String::is_empty)).collect::<io::Result<_>>()?;
+        let head: Vec<String> = reader
+            .lines()
+            .take_while(|line| !line.as_ref().is_ok_and(String::is_empty))
+            .collect::<io::Result<_>>()?;
         let (first, headers) = head.split_first().ok_or(io::ErrorKind::UnexpectedEof)?;
         let mut words = first.split(' ').map(str::to_owned);
         let headers = headers.iter().filter_map(|line| line.split_once(':'));
         let mut request = Self {
             method: words.next().unwrap_or_default(),
             path: words.next().unwrap_or_default(),
-            headers: headers.map(|(name, value)| (name.to_lowercase(), value.trim().to_owned())).collect(),
+            headers: headers
+                .map(|(name, value)| (name.to_lowercase(), value.trim().to_owned()))
+                .collect(),
             body: Value::Null,
         };
-        let length = request.header("content-length").and_then(|length| length.parse().ok()).unwrap_or(0);
+        let length = request
+            .header("content-length")
+            .and_then(|length| length.parse().ok())
+            .unwrap_or(0);
         let mut body = Vec::new();
         reader.take(length).read_to_end(&mut body)?;
         request.body = serde_json::from_slice(&body).unwrap_or_default();

@@ -16,7 +16,9 @@ pub(super) fn split<'a>(text: &'a str, tools: &[ToolSpec]) -> Option<(&'a str, V
         if at < end || text[..at].ends_with(is_in_name) {
             continue;
         }
-        let found = tools.iter().find_map(|tool| call_after_name(text[at..].strip_prefix(&tool.name)?, tool));
+        let found = tools
+            .iter()
+            .find_map(|tool| call_after_name(text[at..].strip_prefix(&tool.name)?, tool));
         if let Some((call, rest)) = found {
             first.get_or_insert(at);
             calls.push(call);
@@ -37,13 +39,23 @@ fn call_after_name<'a>(text: &'a str, tool: &ToolSpec) -> Option<(ToolCall, &'a 
     if let Some(inside) = text.strip_prefix('(') {
         // We do not read Python, so the model is told to write JSON.
         let (inside, rest) = inside.rsplit_once(')')?;
-        let has_keyword = inside.split_once('=').is_some_and(|(name, _)| is_parameter(name.trim()));
-        let call = ToolCall { id: String::new(), name: tool.name.clone(), arguments: Err(format!("({inside})")) };
-        return (has_keyword || inside.is_empty() || inside.starts_with(['"', '\'', '{'])).then_some((call, rest));
+        let has_keyword = inside
+            .split_once('=')
+            .is_some_and(|(name, _)| is_parameter(name.trim()));
+        let call = ToolCall {
+            id: String::new(),
+            name: tool.name.clone(),
+            arguments: Err(format!("({inside})")),
+        };
+        return (has_keyword || inside.is_empty() || inside.starts_with(['"', '\'', '{']))
+            .then_some((call, rest));
     }
-    let (link, from_brace) = text.split_at(text[..text.floor_char_boundary(LONGEST_LINK_BYTES)].find('{')?);
+    let (link, from_brace) =
+        text.split_at(text[..text.floor_char_boundary(LONGEST_LINK_BYTES)].find('{')?);
     let is_linking = |word: &String| {
-        word.parse::<u32>().is_ok() || LINKING_WORDS.contains(&word.as_str()) || ARGUMENT_KEYS.contains(&word.as_str())
+        word.parse::<u32>().is_ok()
+            || LINKING_WORDS.contains(&word.as_str())
+            || ARGUMENT_KEYS.contains(&word.as_str())
     };
     if link.starts_with(is_in_name) || !words_outside_tags(link).iter().all(is_linking) {
         return None;
@@ -55,8 +67,12 @@ fn call_after_name<'a>(text: &'a str, tool: &ToolSpec) -> Option<(ToolCall, &'a 
 }
 
 fn words_outside_tags(text: &str) -> Vec<String> {
-    let outside = text.split('<').map(|part| part.split_once('>').map_or(part, |(_, after)| after));
-    let words = outside.flat_map(|part| part.split(|c| !is_in_name(c))).filter(|word| !word.is_empty());
+    let outside = text
+        .split('<')
+        .map(|part| part.split_once('>').map_or(part, |(_, after)| after));
+    let words = outside
+        .flat_map(|part| part.split(|c| !is_in_name(c)))
+        .filter(|word| !word.is_empty());
     words.map(str::to_lowercase).collect()
 }
 

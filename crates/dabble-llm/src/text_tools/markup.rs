@@ -26,10 +26,20 @@ pub(super) fn opens_call(text: &str) -> bool {
 /// The call that `text` starts with, and the text after it.
 pub(super) fn read_call<'a>(text: &'a str, tools: &[ToolSpec]) -> Option<(ToolCall, &'a str)> {
     let (name, body) = name_and_body(text)?;
-    let schema = tools.iter().find(|tool| tool.name == name).map_or(&Value::Null, |tool| &tool.schema);
+    let schema = tools
+        .iter()
+        .find(|tool| tool.name == name)
+        .map_or(&Value::Null, |tool| &tool.schema);
     let call = match arguments(body, schema) {
         Some((arguments, rest)) => (ToolCall::read(None, Some(name), &arguments), rest),
-        None => (ToolCall { id: String::new(), name: name.to_owned(), arguments: Err(body.to_owned()) }, ""),
+        None => (
+            ToolCall {
+                id: String::new(),
+                name: name.to_owned(),
+                arguments: Err(body.to_owned()),
+            },
+            "",
+        ),
     };
     Some(call)
 }
@@ -40,18 +50,28 @@ fn name_and_body(text: &str) -> Option<(&str, &str)> {
     }
     let (name, rest) = split_name(text)?;
     let rest = rest.trim_start();
-    let has_body = ["<arg_key>", "</tool_call>", "{"].iter().any(|start| rest.starts_with(start));
-    Some((name, rest.strip_prefix("[ARGS]").or(has_body.then_some(rest))?))
+    let has_body = ["<arg_key>", "</tool_call>", "{"]
+        .iter()
+        .any(|start| rest.starts_with(start));
+    Some((
+        name,
+        rest.strip_prefix("[ARGS]").or(has_body.then_some(rest))?,
+    ))
 }
 
 /// Of `NAME>` or `"NAME">`, the name and what follows the tag.
 fn name_in_tag(text: &str) -> Option<(&str, &str)> {
     let (name, rest) = split_name(text.trim_start_matches(['"', '\'']))?;
-    Some((name, rest.trim_start_matches(['"', '\'']).strip_prefix('>')?))
+    Some((
+        name,
+        rest.trim_start_matches(['"', '\'']).strip_prefix('>')?,
+    ))
 }
 
 fn split_name(text: &str) -> Option<(&str, &str)> {
-    let length = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-').unwrap_or(text.len());
+    let length = text
+        .find(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-')
+        .unwrap_or(text.len());
     (length > 0).then(|| text.split_at(length))
 }
 
@@ -71,23 +91,39 @@ fn arguments<'a>(body: &'a str, schema: &Value) -> Option<(Value, &'a str)> {
 }
 
 fn after_closing(text: &str) -> Option<&str> {
-    CLOSINGS.iter().find_map(|close| text.trim_start().strip_prefix(close))
+    CLOSINGS
+        .iter()
+        .find_map(|close| text.trim_start().strip_prefix(close))
 }
 
 /// The key and value that `text` starts with, and the text after them.
 fn parameter(text: &str) -> Option<(&str, &str, &str)> {
     if let Some(rest) = text.strip_prefix("<arg_key>") {
         let (key, rest) = rest.split_once("</arg_key>")?;
-        let (value, rest) = rest.trim_start().strip_prefix("<arg_value>")?.split_once("</arg_value>")?;
+        let (value, rest) = rest
+            .trim_start()
+            .strip_prefix("<arg_value>")?
+            .split_once("</arg_value>")?;
         return Some((key.trim(), value, rest));
     }
     let rest = text.strip_prefix(PARAMETER)?;
-    let (key, rest) = name_in_tag(rest.strip_prefix('=').or_else(|| rest.strip_prefix(" name="))?)?;
+    let (key, rest) = name_in_tag(
+        rest.strip_prefix('=')
+            .or_else(|| rest.strip_prefix(" name="))?,
+    )?;
     // Models often leave out the closing tag of a value.
-    let is_end =
-        |at: &usize| ["</parameter>", PARAMETER].iter().chain(&CLOSINGS).any(|tag| rest[*at..].starts_with(tag));
+    let is_end = |at: &usize| {
+        ["</parameter>", PARAMETER]
+            .iter()
+            .chain(&CLOSINGS)
+            .any(|tag| rest[*at..].starts_with(tag))
+    };
     let (value, rest) = rest.split_at(rest.match_indices('<').map(|(at, _)| at).find(is_end)?);
-    Some((key, value, rest.strip_prefix("</parameter>").unwrap_or(rest)))
+    Some((
+        key,
+        value,
+        rest.strip_prefix("</parameter>").unwrap_or(rest),
+    ))
 }
 
 /// Markup has only text, so the schema has to say which values are not.

@@ -18,11 +18,15 @@ pub(crate) fn system_with_tools(request: &Request<'_>) -> String {
     }
     let entries = request.tools.iter().map(|tool| {
         // The description goes in last, since it may well hold braces of its own.
-        let entry = TOOL_ENTRY.replace("{name}", &tool.name).replace("{schema}", &tool.schema.to_string());
+        let entry = TOOL_ENTRY
+            .replace("{name}", &tool.name)
+            .replace("{schema}", &tool.schema.to_string());
         entry.replacen("{description}", &tool.description, 1)
     });
     let tools = entries.collect::<Vec<_>>().join("\n");
-    format!("{}\n\n{INSTRUCTIONS}\n{tools}", request.system).trim().to_owned()
+    format!("{}\n\n{INSTRUCTIONS}\n{tools}", request.system)
+        .trim()
+        .to_owned()
 }
 
 /// The conversation with its calls as text, and its results as user messages.
@@ -31,16 +35,23 @@ pub(crate) fn plain_turns(messages: &[Message]) -> Vec<Message> {
     for message in messages {
         let said = match message {
             Message::Assistant(reply) => {
-                let parts: Vec<_> =
-                    std::iter::once(reply.text.clone()).chain(reply.calls.iter().map(write_call)).collect();
-                turns.push(Message::Assistant(Reply { text: parts.join("\n").trim().to_owned(), ..Reply::default() }));
+                let parts: Vec<_> = std::iter::once(reply.text.clone())
+                    .chain(reply.calls.iter().map(write_call))
+                    .collect();
+                turns.push(Message::Assistant(Reply {
+                    text: parts.join("\n").trim().to_owned(),
+                    ..Reply::default()
+                }));
                 continue;
             }
             Message::User(text) => text.clone(),
             Message::ToolResult { tool, text, .. } => {
                 // Data must not be able to close the tag and go on in the user's voice.
                 let text = text.replace("</tool_result", "<\\/tool_result");
-                format!("<tool_result name={}>\n{text}\n</tool_result>", Value::from(tool.as_str()))
+                format!(
+                    "<tool_result name={}>\n{text}\n</tool_result>",
+                    Value::from(tool.as_str())
+                )
             }
         };
         // Many chat templates insist that the roles alternate.
@@ -57,7 +68,10 @@ fn write_call(call: &ToolCall) -> String {
     let body = match &call.arguments {
         Ok(arguments) => json!({"name": call.name, "arguments": arguments}).to_string(),
         Err(raw) if raw.contains(&format!("\"{}\"", call.name)) => raw.clone(),
-        Err(raw) => format!("{{\"name\":{},\"arguments\":{raw}}}", Value::from(call.name.as_str())),
+        Err(raw) => format!(
+            "{{\"name\":{},\"arguments\":{raw}}}",
+            Value::from(call.name.as_str())
+        ),
     };
     format!("<tool_call>\n{body}\n</tool_call>")
 }

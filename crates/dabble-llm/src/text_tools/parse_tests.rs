@@ -8,10 +8,19 @@ use super::*;
 const CALL: &str = r#"{"name": "run_sql", "arguments": {"sql": "SELECT 1"}}"#;
 
 fn tools() -> Vec<ToolSpec> {
-    let kinds = [("sql", "string"), ("limit", "integer"), ("tables", "array"), ("save", "boolean")];
+    let kinds = [
+        ("sql", "string"),
+        ("limit", "integer"),
+        ("tables", "array"),
+        ("save", "boolean"),
+    ];
     let schema = json!({"properties": Value::from_iter(kinds.map(|(name, kind)| (name, json!({"type": kind}))))});
     ["run_sql", "plot"]
-        .map(|name| ToolSpec { name: name.into(), description: String::new(), schema: schema.clone() })
+        .map(|name| ToolSpec {
+            name: name.into(),
+            description: String::new(),
+            schema: schema.clone(),
+        })
         .into()
 }
 
@@ -51,11 +60,21 @@ fn each_way_to_write_a_call_is_read() {
         r#"{"tool_calls": [{"id": "1", "function": {"name": "run_sql", "arguments": "{\"sql\": \"SELECT 1\"}"}}]}"#,
         "<tool_call>CALL_JSON</tool_call>\n<tool_result>7</tool_result>\n<tool_call>CALL_JSON</tool_call>",
     ] {
-        for (preamble, expect) in
-            [("", NativeCalls), ("", TextCalls), ("Let me look.", NativeCalls), ("Let me look.", TextCalls)]
-        {
-            let wanted = (preamble.to_owned(), vec![r#"run_sql {"sql":"SELECT 1"}"#.to_owned()]);
-            assert_eq!(read(&format!("{preamble}\n{text}"), expect), wanted, "{text} with {expect:?}");
+        for (preamble, expect) in [
+            ("", NativeCalls),
+            ("", TextCalls),
+            ("Let me look.", NativeCalls),
+            ("Let me look.", TextCalls),
+        ] {
+            let wanted = (
+                preamble.to_owned(),
+                vec![r#"run_sql {"sql":"SELECT 1"}"#.to_owned()],
+            );
+            assert_eq!(
+                read(&format!("{preamble}\n{text}"), expect),
+                wanted,
+                "{text} with {expect:?}"
+            );
         }
     }
 }
@@ -75,7 +94,10 @@ fn a_form_that_we_do_not_know_is_told_by_the_name_of_its_tool() {
         let text = format!("Looking.\n{text}").replace("ARGUMENTS", r#"{"sql": "SELECT 1"}"#);
         assert_eq!(
             read(&text, NativeCalls),
-            ("Looking.".into(), vec![r#"run_sql {"sql":"SELECT 1"}"#.into()]),
+            (
+                "Looking.".into(),
+                vec![r#"run_sql {"sql":"SELECT 1"}"#.into()]
+            ),
             "{text}"
         );
     }
@@ -86,7 +108,10 @@ fn a_form_that_we_do_not_know_is_told_by_the_name_of_its_tool() {
     ] {
         assert_eq!(read(text, NativeCalls).1, ["run_sql malformed"], "{text}");
     }
-    assert_eq!(read("Let me check. <function=run_sql", NativeCalls).1.len(), 1);
+    assert_eq!(
+        read("Let me check. <function=run_sql", NativeCalls).1.len(),
+        1
+    );
 }
 
 #[test]
@@ -113,7 +138,10 @@ fn several_calls_keep_their_order() {
     ] {
         assert_eq!(
             read(text, NativeCalls),
-            (String::new(), vec![r#"run_sql {"sql":"SELECT 1"}"#.into(), "plot {}".into()]),
+            (
+                String::new(),
+                vec![r#"run_sql {"sql":"SELECT 1"}"#.into(), "plot {}".into()]
+            ),
             "{text}"
         );
     }
@@ -133,7 +161,11 @@ fn an_answer_that_holds_json_is_no_call() {
         "No <tool_call> is needed: the set is {1, 2}.",
     ] {
         for expect in [NativeCalls, TextCalls] {
-            assert_eq!(read(text, expect), (text.replace("CALL_JSON", CALL), vec![]), "{expect:?}");
+            assert_eq!(
+                read(text, expect),
+                (text.replace("CALL_JSON", CALL), vec![]),
+                "{expect:?}"
+            );
         }
     }
 }
@@ -148,13 +180,25 @@ fn a_call_in_the_middle_of_a_text_counts_only_where_text_calls_were_asked_for() 
 #[test]
 fn a_call_that_cannot_be_run_is_still_no_answer() {
     for (text, call) in [
-        (r#"<tool_call>{"name": "drop_all", "arguments": {}}</tool_call>"#, "drop_all {}"),
+        (
+            r#"<tool_call>{"name": "drop_all", "arguments": {}}</tool_call>"#,
+            "drop_all {}",
+        ),
         (r#"{"name": "drop_all", "arguments": {}}"#, "drop_all {}"),
         ("<function=drop_all></function>", "drop_all {}"),
-        ("<function=run_sql><parameter=sql>SELECT 1", "run_sql malformed"),
-        ("<tool_call>run the query please</tool_call>", "unnamed_tool malformed"),
+        (
+            "<function=run_sql><parameter=sql>SELECT 1",
+            "run_sql malformed",
+        ),
+        (
+            "<tool_call>run the query please</tool_call>",
+            "unnamed_tool malformed",
+        ),
         ("Let me look.\n<tool_call>", "unnamed_tool malformed"),
-        ("<|tool_calls_section_begin|><|tool_call_begin|>functions.run_sql:0", "unnamed_tool malformed"),
+        (
+            "<|tool_calls_section_begin|><|tool_call_begin|>functions.run_sql:0",
+            "unnamed_tool malformed",
+        ),
     ] {
         for expect in [NativeCalls, TextCalls] {
             assert_eq!(read(text, expect).1, [call], "{text}");
@@ -164,10 +208,22 @@ fn a_call_that_cannot_be_run_is_still_no_answer() {
 
 #[test]
 fn values_in_markup_take_the_types_of_the_schema() {
-    let values = [("sql", "\n12\n  < 13\n"), ("limit", "12"), ("tables", "[\"a\"]"), ("save", "True"), ("other", "1")];
-    let parameters: String = values.map(|(name, value)| format!("<parameter={name}>{value}</parameter>")).concat();
+    let values = [
+        ("sql", "\n12\n  < 13\n"),
+        ("limit", "12"),
+        ("tables", "[\"a\"]"),
+        ("save", "True"),
+        ("other", "1"),
+    ];
+    let parameters: String = values
+        .map(|(name, value)| format!("<parameter={name}>{value}</parameter>"))
+        .concat();
     assert_eq!(
-        read(&format!("<function=plot>{parameters}</function>"), NativeCalls).1,
+        read(
+            &format!("<function=plot>{parameters}</function>"),
+            NativeCalls
+        )
+        .1,
         [r#"plot {"sql":"12\n  < 13","limit":12,"tables":["a"],"save":true,"other":"1"}"#]
     );
 }
@@ -183,7 +239,11 @@ fn a_broken_call_keeps_its_name_and_its_text() {
             let (_, calls) = split(&text, &tools(), TextCalls);
             assert_eq!(
                 calls,
-                [ToolCall { id: String::new(), name: "run_sql".into(), arguments: Err(raw.into()) }],
+                [ToolCall {
+                    id: String::new(),
+                    name: "run_sql".into(),
+                    arguments: Err(raw.into())
+                }],
                 "{text}"
             );
         }
@@ -192,7 +252,10 @@ fn a_broken_call_keeps_its_name_and_its_text() {
 
 #[test]
 fn raw_line_breaks_in_sql_are_forgiven() {
-    let (_, calls) = read("{\"name\": \"run_sql\", \"arguments\": {\"sql\": \"SELECT\n\t1\"}}", TextCalls);
+    let (_, calls) = read(
+        "{\"name\": \"run_sql\", \"arguments\": {\"sql\": \"SELECT\n\t1\"}}",
+        TextCalls,
+    );
     assert_eq!(calls, [r#"run_sql {"sql":"SELECT\n\t1"}"#]);
 }
 

@@ -41,7 +41,11 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
-    pub(crate) fn new(service: &'static Service, base: &str, options: &Options) -> Result<Self, Error> {
+    pub(crate) fn new(
+        service: &'static Service,
+        base: &str,
+        options: &Options,
+    ) -> Result<Self, Error> {
         // The value stays out of the message: there is no telling which part of a broken URL is a password.
         let bad_url = || {
             let message = format!("{} is not an http:// or https:// URL", service.url_variable);
@@ -50,14 +54,19 @@ impl Endpoint {
         };
         let mut base = Url::parse(base).map_err(|_| bad_url())?;
         // A password of digits and a slash reads as a port and a path.
-        let is_misread = base.port().is_some() && base.username().is_empty() && base.path().contains('@');
+        let is_misread =
+            base.port().is_some() && base.username().is_empty() && base.path().contains('@');
         if !matches!(base.scheme(), "http" | "https") || is_misread {
             return Err(bad_url());
         }
         let secrets = Secrets::default();
-        base.query_pairs().for_each(|(name, value)| secrets.remember_if_named_so(&name, &value));
+        base.query_pairs()
+            .for_each(|(name, value)| secrets.remember_if_named_so(&name, &value));
         secrets.remember_fields(&options.extra_body);
-        let headers = take_login(&mut base, &secrets).map(|login| ("authorization", login)).into_iter().collect();
+        let headers = take_login(&mut base, &secrets)
+            .map(|login| ("authorization", login))
+            .into_iter()
+            .collect();
         let client = build_client(&base, options.timeout)?;
         Ok(Self {
             service,
@@ -71,14 +80,21 @@ impl Endpoint {
     }
 
     /// Sends `prefix` and `key` in `header` from now on, unless a login in the URL has taken that header.
-    pub(crate) fn add_key(&mut self, header: &'static str, prefix: &str, key: &str) -> Result<(), Error> {
+    pub(crate) fn add_key(
+        &mut self,
+        header: &'static str,
+        prefix: &str,
+        key: &str,
+    ) -> Result<(), Error> {
         if !key.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
             let message = format!(
                 "the key for {} holds a line break or another character that cannot be sent",
                 self.service.name
             );
-            return Err(Error::of(ErrorKind::Config, message)
-                .hint(format!("copy the key into {} again", self.service.key_variable)));
+            return Err(Error::of(ErrorKind::Config, message).hint(format!(
+                "copy the key into {} again",
+                self.service.key_variable
+            )));
         }
         self.secrets.remember(key);
         if !self.has_header(header) {
@@ -90,11 +106,20 @@ impl Endpoint {
     /// A provider's own host needs a key; a server that the user names may not.
     pub(crate) fn require_key_at(&self, host: &str) -> Result<(), Error> {
         if self.headers.is_empty() && self.base.host_str() == Some(host) {
-            let Service { name, key_variable, url_variable, .. } = self.service;
-            let hint = format!("set {key_variable}, or point {url_variable} at a server that needs no key");
-            return Err(
-                Error::of(ErrorKind::Config, format!("{name} needs a key, and {key_variable} is not set")).hint(hint)
+            let Service {
+                name,
+                key_variable,
+                url_variable,
+                ..
+            } = self.service;
+            let hint = format!(
+                "set {key_variable}, or point {url_variable} at a server that needs no key"
             );
+            return Err(Error::of(
+                ErrorKind::Config,
+                format!("{name} needs a key, and {key_variable} is not set"),
+            )
+            .hint(hint));
         }
         Ok(())
     }
@@ -116,9 +141,10 @@ impl Endpoint {
     }
 
     pub(crate) fn request(&self, method: Method, url: Url) -> RequestBuilder {
-        self.headers
-            .iter()
-            .fold(self.client.request(method, url), |request, (name, value)| request.header(*name, value))
+        self.headers.iter().fold(
+            self.client.request(method, url),
+            |request, (name, value)| request.header(*name, value),
+        )
     }
 
     /// The JSON document at `url`.
@@ -165,10 +191,17 @@ fn take_login(url: &mut Url, secrets: &Secrets) -> Option<String> {
         return None;
     }
     let decode = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
-    let (user, password) = (decode(url.username()), decode(url.password().unwrap_or_default()));
+    let (user, password) = (
+        decode(url.username()),
+        decode(url.password().unwrap_or_default()),
+    );
     let encoded = STANDARD.encode(format!("{user}:{password}"));
     // A user without a password is a token.
-    secrets.remember(if password.is_empty() { &user } else { &password });
+    secrets.remember(if password.is_empty() {
+        &user
+    } else {
+        &password
+    });
     secrets.remember(&encoded);
     url.set_username("").and(url.set_password(None)).ok()?;
     Some(format!("Basic {encoded}"))
@@ -176,12 +209,19 @@ fn take_login(url: &mut Url, secrets: &Secrets) -> Option<String> {
 
 fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default();
-    host == "localhost" || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+    host == "localhost"
+        || host
+            .trim_matches(['[', ']'])
+            .parse::<IpAddr>()
+            .is_ok_and(|ip| ip.is_loopback())
 }
 
 fn build_client(base: &Url, timeout: Duration) -> Result<Client, Error> {
     // This fails only when the process already has a provider, and that one will do.
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but the alternative is a long C build")]
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but the alternative is a long C build"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = Client::builder()
         .user_agent(concat!("dabble/", env!("CARGO_PKG_VERSION")))
@@ -196,8 +236,13 @@ fn build_client(base: &Url, timeout: Duration) -> Result<Client, Error> {
         builder = builder.tls_certs_only([]);
     }
     builder.build().map_err(|error| {
-        let hint = "install the system's root certificates, or name a file of them in SSL_CERT_FILE";
-        Error::of(ErrorKind::Config, format!("cannot set up HTTPS: {}", root_cause(&error))).hint(hint)
+        let hint =
+            "install the system's root certificates, or name a file of them in SSL_CERT_FILE";
+        Error::of(
+            ErrorKind::Config,
+            format!("cannot set up HTTPS: {}", root_cause(&error)),
+        )
+        .hint(hint)
     })
 }
 
@@ -206,8 +251,14 @@ fn build_client(base: &Url, timeout: Duration) -> Result<Client, Error> {
 fn redirects_within(base: &Url) -> redirect::Policy {
     let origin = base.origin();
     redirect::Policy::custom(move |attempt| {
-        let keeps_body = matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
-        if keeps_body && attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS {
+        let keeps_body = matches!(
+            attempt.status(),
+            StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
+        );
+        if keeps_body
+            && attempt.url().origin() == origin
+            && attempt.previous().len() <= MOST_REDIRECTS
+        {
             attempt.follow()
         } else {
             attempt.stop()

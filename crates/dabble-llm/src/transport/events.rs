@@ -40,8 +40,12 @@ impl Events {
         let response = request.send().await?;
         let (status, headers) = (response.status(), response.headers().clone());
         if status.is_redirection() {
-            let target = headers.get(LOCATION).and_then(|value| Url::parse(value.to_str().ok()?).ok());
-            return Err(Fault::Redirected(target.map(|url| url.origin().ascii_serialization())));
+            let target = headers
+                .get(LOCATION)
+                .and_then(|value| Url::parse(value.to_str().ok()?).ok());
+            return Err(Fault::Redirected(
+                target.map(|url| url.origin().ascii_serialization()),
+            ));
         }
         let mut events = Self {
             response,
@@ -64,7 +68,11 @@ impl Events {
         while let Ok(Some(line)) = events.line().await {
             body += &line;
         }
-        Err(Fault::Server(ServerError::from_response(status.as_u16(), &headers, &body)))
+        Err(Fault::Server(ServerError::from_response(
+            status.as_u16(),
+            &headers,
+            &body,
+        )))
     }
 
     /// The one document of a response that is no stream.
@@ -85,7 +93,11 @@ impl Events {
             Err(fault) => return Err(fault),
         };
         let is_marked_only = self.is_error && value.get("error").is_none();
-        let value = if is_marked_only { json!({"error": value}) } else { value };
+        let value = if is_marked_only {
+            json!({"error": value})
+        } else {
+            value
+        };
         if !value.is_object() {
             return Err(Fault::Garbled(value.to_string()));
         }
@@ -122,11 +134,16 @@ impl Events {
 
     async fn next_value(&mut self) -> Result<Option<Value>, Fault> {
         while !self.saw_done {
-            let Some(line) = self.line().await? else { return self.at_end() };
+            let Some(line) = self.line().await? else {
+                return self.at_end();
+            };
             let text = line.trim_start_matches('\u{feff}').trim_end();
-            let (field, data) = text.split_once(':').map_or(("", ""), |(field, data)| (field, data.trim_start()));
+            let (field, data) = text
+                .split_once(':')
+                .map_or(("", ""), |(field, data)| (field, data.trim_start()));
             // llama.cpp once sent its errors in a field of that name.
-            let is_error_field = field == "error" && (self.is_event_stream || data.starts_with('{'));
+            let is_error_field =
+                field == "error" && (self.is_event_stream || data.starts_with('{'));
             self.is_error |= is_error_field || (field, data) == ("event", "error");
             if field == "data" || is_error_field {
                 self.is_event_stream = true;
@@ -150,7 +167,10 @@ impl Events {
     }
 
     fn json_line(&mut self, text: &str) -> Option<Value> {
-        let value = self.other.is_empty().then(|| serde_json::from_str(text).ok())??;
+        let value = self
+            .other
+            .is_empty()
+            .then(|| serde_json::from_str(text).ok())??;
         text.clone_into(&mut self.last);
         Some(value)
     }
@@ -160,7 +180,11 @@ impl Events {
         if !self.is_event_stream {
             self.data = std::mem::take(&mut self.other);
         }
-        if self.data.is_empty() { Ok(None) } else { self.parse_data().map(Some) }
+        if self.data.is_empty() {
+            Ok(None)
+        } else {
+            self.parse_data().map(Some)
+        }
     }
 
     fn parse_data(&mut self) -> Result<Value, Fault> {
@@ -183,7 +207,9 @@ impl Events {
             if line.ends_with(b"\n") {
                 break;
             }
-            let Some(chunk) = self.response.chunk().await? else { break };
+            let Some(chunk) = self.response.chunk().await? else {
+                break;
+            };
             self.bytes_read += chunk.len();
             if self.bytes_read > MOST_MIB << 20 {
                 return Err(Fault::TooLarge);

@@ -18,16 +18,30 @@ pub(crate) struct Patience {
 
 impl Patience {
     /// A few seconds, so that a server which is not there is reported soon.
-    pub(super) const BRIEF: Self = Self { retries: 4, first_wait: Duration::from_millis(500) };
+    pub(super) const BRIEF: Self = Self {
+        retries: 4,
+        first_wait: Duration::from_millis(500),
+    };
     /// Over a minute, since rate limits are counted by the minute.
-    pub(super) const BUSY: Self = Self { retries: 7, first_wait: Duration::from_secs(1) };
+    pub(super) const BUSY: Self = Self {
+        retries: 7,
+        first_wait: Duration::from_secs(1),
+    };
 
     /// Jitter keeps threads that failed together from returning together. It never shortens what the server asked for.
     fn wait(self, retries: u32, asked: Option<Duration>) -> Duration {
         match asked {
-            Some(asked) => asked + (asked / 10).min(Duration::from_secs(1)).mul_f64(fastrand::f64()),
+            Some(asked) => {
+                asked
+                    + (asked / 10)
+                        .min(Duration::from_secs(1))
+                        .mul_f64(fastrand::f64())
+            }
             None => {
-                let backoff = self.first_wait.saturating_mul(2u32.saturating_pow(retries)).min(LONGEST_BACKOFF);
+                let backoff = self
+                    .first_wait
+                    .saturating_mul(2u32.saturating_pow(retries))
+                    .min(LONGEST_BACKOFF);
                 backoff.mul_f64(0.75 + fastrand::f64() / 4.0)
             }
         }
@@ -47,7 +61,14 @@ pub(crate) async fn with_retries<T, F: Future<Output = Result<T, Fault>>>(
             Ok(outcome) => return Ok(outcome),
             Err(fault) => diagnose(fault, endpoint),
         };
-        let Remedy::Retry { trouble, after, patience } = &failure.remedy else { return Err(failure) };
+        let Remedy::Retry {
+            trouble,
+            after,
+            patience,
+        } = &failure.remedy
+        else {
+            return Err(failure);
+        };
         if retries >= max_retries.unwrap_or(patience.retries) {
             if retries > 0 {
                 failure.error.message += &format!(" (tried {} times)", u64::from(retries) + 1);
@@ -60,7 +81,11 @@ pub(crate) async fn with_retries<T, F: Future<Output = Result<T, Fault>>>(
             failure.error.message += " (no time is left to try again)";
             return Err(failure);
         }
-        updates.notice(format!("{} {trouble}; trying again in {}", endpoint.service.name, seconds(wait)));
+        updates.notice(format!(
+            "{} {trouble}; trying again in {}",
+            endpoint.service.name,
+            seconds(wait)
+        ));
         tokio::time::sleep(wait).await;
         retries += 1;
     }
@@ -74,7 +99,10 @@ mod tests {
     fn backoff_doubles_up_to_a_cap() {
         for (retries, most) in [(0, 0.5), (1, 1.0), (4, 8.0), (6, 30.0), (u32::MAX, 30.0)] {
             let wait = Patience::BRIEF.wait(retries, None).as_secs_f64();
-            assert!((most * 0.75..=most).contains(&wait), "retry {retries} waits {wait} s");
+            assert!(
+                (most * 0.75..=most).contains(&wait),
+                "retry {retries} waits {wait} s"
+            );
         }
     }
 
@@ -86,7 +114,9 @@ mod tests {
 
     #[test]
     fn a_wait_that_was_asked_for_is_never_shortened() {
-        let wait = Patience::BUSY.wait(0, Some(Duration::from_secs(60))).as_secs_f64();
+        let wait = Patience::BUSY
+            .wait(0, Some(Duration::from_secs(60)))
+            .as_secs_f64();
         assert!((60.0..=61.0).contains(&wait), "waits {wait} s");
     }
 }

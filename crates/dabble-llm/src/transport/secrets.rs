@@ -17,7 +17,9 @@ impl Secrets {
     pub(crate) fn remember(&self, secret: &str) {
         let in_json = Value::from(secret).to_string();
         let in_json = in_json.get(1..in_json.len() - 1).unwrap_or(secret);
-        let mut in_url = percent_encoding::utf8_percent_encode(secret, percent_encoding::NON_ALPHANUMERIC).to_string();
+        let mut in_url =
+            percent_encoding::utf8_percent_encode(secret, percent_encoding::NON_ALPHANUMERIC)
+                .to_string();
         for (escape, unreserved) in [("%2D", "-"), ("%2E", "."), ("%5F", "_"), ("%7E", "~")] {
             in_url = in_url.replace(escape, unreserved);
         }
@@ -33,7 +35,10 @@ impl Secrets {
 
     /// Remembers the value of a parameter whose name suggests a credential.
     pub(crate) fn remember_if_named_so(&self, name: &str, value: &str) {
-        if SECRET_NAMES.iter().any(|word| name.to_lowercase().contains(word)) {
+        if SECRET_NAMES
+            .iter()
+            .any(|word| name.to_lowercase().contains(word))
+        {
             self.remember(value);
         }
     }
@@ -52,7 +57,11 @@ impl Secrets {
     pub(crate) fn hide(&self, text: &str) -> String {
         let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
         known.iter().fold(text.to_owned(), |text, secret| {
-            if secret.len() < DISTINCTIVE_LENGTH { hide_word(&text, secret) } else { text.replace(secret, BLANK) }
+            if secret.len() < DISTINCTIVE_LENGTH {
+                hide_word(&text, secret)
+            } else {
+                text.replace(secret, BLANK)
+            }
         })
     }
 }
@@ -62,7 +71,9 @@ fn hide_word(text: &str, word: &str) -> String {
     let mut copied = 0;
     for (start, _) in text.match_indices(word) {
         let end = start + word.len();
-        if !text[..start].ends_with(char::is_alphanumeric) && !text[end..].starts_with(char::is_alphanumeric) {
+        if !text[..start].ends_with(char::is_alphanumeric)
+            && !text[end..].starts_with(char::is_alphanumeric)
+        {
             hidden.push_str(&text[copied..start]);
             hidden.push_str(BLANK);
             copied = end;
@@ -79,13 +90,19 @@ mod tests {
     fn a_secret_is_hidden_in_each_encoding() {
         let secrets = Secrets::default();
         secrets.remember("sk-a/b\"c+d");
-        assert_eq!(secrets.hide(r#"sk-a/b"c+d sk-a/b\"c+d sk-a\/b\"c+d sk-a%2Fb%22c%2Bd"#), [BLANK; 4].join(" "));
+        assert_eq!(
+            secrets.hide(r#"sk-a/b"c+d sk-a/b\"c+d sk-a\/b\"c+d sk-a%2Fb%22c%2Bd"#),
+            [BLANK; 4].join(" ")
+        );
     }
 
     #[test]
     fn a_short_secret_leaves_other_words_whole() {
         let secrets = Secrets::default();
         secrets.remember("x");
-        assert_eq!(secrets.hide("key x exceeds the max"), "key [hidden] exceeds the max");
+        assert_eq!(
+            secrets.hide("key x exceeds the max"),
+            "key [hidden] exceeds the max"
+        );
     }
 }

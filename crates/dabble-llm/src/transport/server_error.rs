@@ -62,7 +62,14 @@ const TOO_LONG: &[&str] = &[
     "reduce the length",
     "request too large",
 ];
-const TOOLS: &[&str] = &["tools", "tool use", "tool choice", "tool_choice", "tool calling", "function calling"];
+const TOOLS: &[&str] = &[
+    "tools",
+    "tool use",
+    "tool choice",
+    "tool_choice",
+    "tool calling",
+    "function calling",
+];
 const UNSUPPORTED: &[&str] = &[
     "not support",
     "n't support",
@@ -109,44 +116,81 @@ pub(crate) enum Cause {
 
 impl ServerError {
     pub(super) fn from_response(status: u16, headers: &HeaderMap, body: &str) -> Self {
-        let error = Self::read(status, &serde_json::from_str(body).unwrap_or_else(|_| Value::from(body)));
-        Self { retry_after: delay_in_headers(headers).or(error.retry_after), ..error }
+        let error = Self::read(
+            status,
+            &serde_json::from_str(body).unwrap_or_else(|_| Value::from(body)),
+        );
+        Self {
+            retry_after: delay_in_headers(headers).or(error.retry_after),
+            ..error
+        }
     }
 
     /// The error that a successful response or one of its events reports, if it reports one.
     pub(crate) fn in_event(event: &Value, is_in_stream: bool) -> Option<Self> {
-        let has_error = event["error"].is_object() || event["error"].as_str().is_some_and(|text| !text.is_empty());
-        if !has_error && event["type"] != "error" && event["object"] != "error" && event["success"] != false {
+        let has_error = event["error"].is_object()
+            || event["error"].as_str().is_some_and(|text| !text.is_empty());
+        if !has_error
+            && event["type"] != "error"
+            && event["object"] != "error"
+            && event["success"] != false
+        {
             return None;
         }
         let error = Self::read(200, event);
-        let numbered = error.codes.iter().find_map(|code| code.parse().ok().filter(|code| (400..600).contains(code)));
-        Some(Self { status: numbered.or_else(|| error.by_code(STATUSES)).unwrap_or(200), is_in_stream, ..error })
+        let numbered = error
+            .codes
+            .iter()
+            .find_map(|code| code.parse().ok().filter(|code| (400..600).contains(code)));
+        Some(Self {
+            status: numbered.or_else(|| error.by_code(STATUSES)).unwrap_or(200),
+            is_in_stream,
+            ..error
+        })
     }
 
     fn read(status: u16, body: &Value) -> Self {
         // Gemini may wrap its error in a list.
         let body = body.get(0).unwrap_or(body);
-        let error = body.get("error").filter(|error| error.is_object()).unwrap_or(body);
+        let error = body
+            .get("error")
+            .filter(|error| error.is_object())
+            .unwrap_or(body);
         let details = error["details"].as_array().map_or(&[][..], Vec::as_slice);
-        let violations = details.iter().filter_map(|detail| detail["violations"].as_array()).flatten();
-        let codes = [&error["code"], &error["type"], &error["details"]["error_code"], &error["innererror"]["code"]]
-            .into_iter()
-            .chain(details.iter().map(|detail| &detail["reason"]))
-            .chain(violations.map(|violation| &violation["quotaId"]));
+        let violations = details
+            .iter()
+            .filter_map(|detail| detail["violations"].as_array())
+            .flatten();
+        let codes = [
+            &error["code"],
+            &error["type"],
+            &error["details"]["error_code"],
+            &error["innererror"]["code"],
+        ]
+        .into_iter()
+        .chain(details.iter().map(|detail| &detail["reason"]))
+        .chain(violations.map(|violation| &violation["quotaId"]));
         // Gemini sends no header, but a detail such as `"retryDelay": "26s"`.
-        let delay = details.iter().find_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s'));
+        let delay = details
+            .iter()
+            .find_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s'));
         let mut read = Self {
             status,
             retry_after: delay.and_then(parse_seconds),
             message: message_in(error),
-            codes: codes.filter(|code| !code.is_null()).map(|code| as_text(code).to_lowercase()).collect(),
+            codes: codes
+                .filter(|code| !code.is_null())
+                .map(|code| as_text(code).to_lowercase())
+                .collect(),
             param: error["param"].as_str().map(str::to_owned),
             is_in_stream: false,
         };
         // OpenRouter says only "Provider returned error", and puts the provider's own error here.
         if let Some(raw) = error["metadata"].get("raw").filter(|raw| !raw.is_null()) {
-            let inner = Self::read(status, &serde_json::from_str(&as_text(raw)).unwrap_or_else(|_| raw.clone()));
+            let inner = Self::read(
+                status,
+                &serde_json::from_str(&as_text(raw)).unwrap_or_else(|_| raw.clone()),
+            );
             read.message = format!("{}: {}", read.message, inner.message);
             read.codes.extend(inner.codes);
             read.param = read.param.or(inner.param);
@@ -159,7 +203,10 @@ impl ServerError {
             return cause;
         }
         // A gateway quotes the provider's error in its message, under a code of its own.
-        let quoted = self.message.split_once('{').map_or_else(String::new, |(_, json)| json.to_lowercase());
+        let quoted = self
+            .message
+            .split_once('{')
+            .map_or_else(String::new, |(_, json)| json.to_lowercase());
         if let Some((_, cause)) = CODES.iter().find(|(code, _)| quoted.contains(code)) {
             return *cause;
         }
@@ -170,7 +217,9 @@ impl ServerError {
             // Some services have no code that tells these from a refused key or a rate limit.
             403 | 429 if self.says(OUT_OF_QUOTA) => Cause::Quota,
             // A request that is larger than a whole minute's allowance never goes through.
-            429 if self.retry_after.is_none() && self.says(&["request too large"]) => Cause::TooLong,
+            429 if self.retry_after.is_none() && self.says(&["request too large"]) => {
+                Cause::TooLong
+            }
             403 => Cause::Auth,
             429 | 503 | 529 => Cause::Busy,
             408 | 409 | 502 | 504 | 506.. => Cause::Failed,
@@ -200,8 +249,11 @@ impl ServerError {
 
     /// Whether the server refuses the request over this field.
     pub(crate) fn refuses(&self, field: &str) -> bool {
-        let mut words = self.message.split(|c: char| !c.is_alphanumeric() && c != '_');
-        let is_named = self.param.as_deref() == Some(field) || words.any(|word| word.eq_ignore_ascii_case(field));
+        let mut words = self
+            .message
+            .split(|c: char| !c.is_alphanumeric() && c != '_');
+        let is_named = self.param.as_deref() == Some(field)
+            || words.any(|word| word.eq_ignore_ascii_case(field));
         matches!(self.status, 400 | 422) && is_named
     }
 
@@ -216,18 +268,34 @@ impl ServerError {
     }
 
     fn by_code<T: Copy>(&self, table: &[(&str, T)]) -> Option<T> {
-        table.iter().find(|(part, _)| self.codes.iter().any(|code| code.contains(part))).map(|(_, meaning)| *meaning)
+        table
+            .iter()
+            .find(|(part, _)| self.codes.iter().any(|code| code.contains(part)))
+            .map(|(_, meaning)| *meaning)
     }
 }
 
 fn message_in(error: &Value) -> String {
     let places = ["error", "details", "data", "detail"];
-    let elsewhere = || places.iter().filter_map(|place| error.get(place)).find(|found| !found.is_null());
-    as_text(error.get("message").filter(|message| !message.is_null()).or_else(elsewhere).unwrap_or(error))
+    let elsewhere = || {
+        places
+            .iter()
+            .filter_map(|place| error.get(place))
+            .find(|found| !found.is_null())
+    };
+    as_text(
+        error
+            .get("message")
+            .filter(|message| !message.is_null())
+            .or_else(elsewhere)
+            .unwrap_or(error),
+    )
 }
 
 fn as_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn delay_in_headers(headers: &HeaderMap) -> Option<Duration> {
@@ -240,7 +308,11 @@ fn delay_in_headers(headers: &HeaderMap) -> Option<Duration> {
         // Measured on the server's clock where possible, since ours may differ.
         let now = header(DATE.as_str()).and_then(|date| httpdate::parse_http_date(date).ok());
         let until = httpdate::parse_http_date(value).ok()?;
-        Some(until.duration_since(now.unwrap_or_else(SystemTime::now)).unwrap_or_default())
+        Some(
+            until
+                .duration_since(now.unwrap_or_else(SystemTime::now))
+                .unwrap_or_default(),
+        )
     })
 }
 

@@ -8,7 +8,10 @@ use crate::support::*;
 
 fn anthropic(responses: impl IntoIterator<Item = Response>) -> (Server, Arc<dyn Model>) {
     let server = Server::scripted(responses);
-    let env = [("ANTHROPIC_BASE_URL", &*server.url()), ("ANTHROPIC_API_KEY", KEY)];
+    let env = [
+        ("ANTHROPIC_BASE_URL", &*server.url()),
+        ("ANTHROPIC_API_KEY", KEY),
+    ];
     let model = connect("anthropic:claude-x-max", &env, &Options::default()).unwrap();
     (server, model)
 }
@@ -60,13 +63,24 @@ fn a_streamed_reply_goes_back_as_it_came_and_in_its_order() {
     let (server, model) = anthropic([stream, five("anthropic")]);
 
     let reply = ask(&model).unwrap();
-    assert_eq!((reply.text.as_str(), reply.usage), ("Looking.", usage(900, 40, 800)));
+    assert_eq!(
+        (reply.text.as_str(), reply.usage),
+        ("Looking.", usage(900, 40, 800))
+    );
     assert_eq!(reply.calls[0].arguments, Ok(json!({"share": 0.25})));
-    assert_eq!(send(&model, &with_results(question(), &reply)).unwrap().text, "Five.");
+    assert_eq!(
+        send(&model, &with_results(question(), &reply))
+            .unwrap()
+            .text,
+        "Five."
+    );
 
     let sent = &server.requests()[1];
     assert_eq!(sent.path, "/v1/messages");
-    assert_eq!((sent.header("x-api-key"), sent.header("anthropic-version")), (Some(KEY), Some("2023-06-01")));
+    assert_eq!(
+        (sent.header("x-api-key"), sent.header("anthropic-version")),
+        (Some(KEY), Some("2023-06-01"))
+    );
     let cached = json!({"type": "ephemeral"});
     let results = json!([
         {"type": "tool_result", "tool_use_id": "toolu_a", "content": "result 0"},
@@ -91,9 +105,15 @@ fn a_streamed_reply_goes_back_as_it_came_and_in_its_order() {
 fn thinking_that_the_server_no_longer_takes_is_left_out_from_then_on() {
     let step = |signature: &str| {
         let call = json!({"type": "tool_use", "id": signature, "name": "run_sql", "input": {}});
-        message(&json!([{"type": "thinking", "thinking": "", "signature": signature}, call]), "tool_use")
+        message(
+            &json!([{"type": "thinking", "thinking": "", "signature": signature}, call]),
+            "tool_use",
+        )
     };
-    let refusal = Response::error(400, "messages.1.content.0: Invalid `signature` in `thinking` block.");
+    let refusal = Response::error(
+        400,
+        "messages.1.content.0: Invalid `signature` in `thinking` block.",
+    );
     let (server, model) = anthropic([step("old"), refusal, step("new"), five("anthropic")]);
 
     let history = with_results(question(), &ask(&model).unwrap());
@@ -110,10 +130,17 @@ fn an_empty_turn_is_not_sent_empty() {
     let (server, model) = anthropic([five("anthropic")]);
     send(
         &model,
-        &[Message::User(QUESTION.into()), Message::Assistant(Reply::default()), Message::User("Go on.".into())],
+        &[
+            Message::User(QUESTION.into()),
+            Message::Assistant(Reply::default()),
+            Message::User("Go on.".into()),
+        ],
     )
     .unwrap();
-    assert_eq!(server.requests()[0].messages()[1]["content"][0]["text"], "(empty)");
+    assert_eq!(
+        server.requests()[0].messages()[1]["content"][0]["text"],
+        "(empty)"
+    );
 }
 
 #[test]
@@ -121,12 +148,16 @@ fn each_way_a_reply_can_end_is_told_apart() {
     for (reason, ending) in [
         ("end_turn", Ending::Complete),
         ("max_tokens", Ending::OutOfRoom("max_tokens".into())),
-        ("model_context_window_exceeded", Ending::OutOfRoom("model_context_window_exceeded".into())),
+        (
+            "model_context_window_exceeded",
+            Ending::OutOfRoom("model_context_window_exceeded".into()),
+        ),
         ("refusal", Ending::Refused("refusal".into())),
         ("pause_turn", Ending::Stopped("pause_turn".into())),
         ("tool_use", Ending::LostCall),
     ] {
-        let (_server, model) = anthropic([message(&json!([{"type": "text", "text": "Fi"}]), reason)]);
+        let (_server, model) =
+            anthropic([message(&json!([{"type": "text", "text": "Fi"}]), reason)]);
         assert_eq!(ask(&model).unwrap().ending, ending);
     }
 }
@@ -142,19 +173,33 @@ fn thinking_that_was_cut_does_not_go_back() {
 
 #[test]
 fn an_output_limit_that_we_assumed_is_lowered_until_it_is_taken() {
-    let refusal =
-        || Response::error(400, "max_tokens: 128000 > 32000, which is the maximum allowed number of output tokens");
+    let refusal = || {
+        Response::error(
+            400,
+            "max_tokens: 128000 > 32000, which is the maximum allowed number of output tokens",
+        )
+    };
     let (server, model) = anthropic([refusal(), refusal(), five("anthropic"), five("anthropic")]);
     assert!(ask(&model).and(ask(&model)).is_ok());
-    let limits: Vec<_> = server.requests().iter().map(|sent| sent.body["max_tokens"].clone()).collect();
+    let limits: Vec<_> = server
+        .requests()
+        .iter()
+        .map(|sent| sent.body["max_tokens"].clone())
+        .collect();
     assert_eq!(limits, [128_000, 64_000, 32_000, 32_000]);
 }
 
 #[test]
 fn a_gateway_may_take_a_bearer_token() {
     let server = Server::scripted([five("anthropic")]);
-    let env = [("ANTHROPIC_BASE_URL", &*server.url()), ("ANTHROPIC_AUTH_TOKEN", "t0ken")];
+    let env = [
+        ("ANTHROPIC_BASE_URL", &*server.url()),
+        ("ANTHROPIC_AUTH_TOKEN", "t0ken"),
+    ];
     ask(&connect("anthropic:m", &env, &Options::default()).unwrap()).unwrap();
     let sent = &server.requests()[0];
-    assert_eq!((sent.header("authorization"), sent.header("x-api-key")), (Some("Bearer t0ken"), None));
+    assert_eq!(
+        (sent.header("authorization"), sent.header("x-api-key")),
+        (Some("Bearer t0ken"), None)
+    );
 }

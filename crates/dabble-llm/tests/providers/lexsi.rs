@@ -15,7 +15,10 @@ const CHAT: &str = "/gateway/v1/chat/completions";
 
 /// The service, with `chats` as its gateway's answers. The logins it gives are `login-number-1`, `login-number-2`...
 fn service(chats: impl IntoIterator<Item = Response>) -> Server {
-    let (chats, logins) = (Mutex::new(chats.into_iter().collect::<Vec<_>>()), Mutex::new(0));
+    let (chats, logins) = (
+        Mutex::new(chats.into_iter().collect::<Vec<_>>()),
+        Mutex::new(0),
+    );
     Server::answering(move |request| match request.path.as_str() {
         LOGIN => {
             let mut logins = logins.lock().unwrap();
@@ -30,7 +33,9 @@ fn service(chats: impl IntoIterator<Item = Response>) -> Server {
 fn listing(request: &Received) -> Response {
     let project = |name: &str, modality: &str| json!({"user_project_name": name, "project_name": format!("{name}_P1"), "metadata": {"modality": modality}});
     Response::json(match request.path.as_str() {
-        "/v2/organization/user_organization" => json!({"details": [{"name": "Acme", "organization_id": "O1"}]}),
+        "/v2/organization/user_organization" => {
+            json!({"details": [{"name": "Acme", "organization_id": "O1"}]})
+        }
         "/v2/users/workspaces" | "/v2/users/workspaces?organization_id=O1" => {
             json!({"success": true, "details": [{"user_workspace_name": "Sales", "workspace_name": "Sales & W1"}]})
         }
@@ -56,26 +61,54 @@ fn lexsi(server: &Server, overrides: &[(&str, &str)]) -> Arc<dyn Model> {
 }
 
 fn requests_to(server: &Server, path: &str) -> Vec<Received> {
-    server.requests().into_iter().filter(|request| request.path == path).collect()
+    server
+        .requests()
+        .into_iter()
+        .filter(|request| request.path == path)
+        .collect()
 }
 
 #[test]
 fn it_finds_the_project_once_and_calls_tools_through_text() {
     let call = "<tool_call>{\"name\": \"run_sql\", \"arguments\": {\"share\": 0.25}}</tool_call>";
-    let server = service([Response::json(json!({"choices": [{"message": {"content": call}}]})), five("lexsi")]);
+    let server = service([
+        Response::json(json!({"choices": [{"message": {"content": call}}]})),
+        five("lexsi"),
+    ]);
     let model = lexsi(&server, &[]);
     assert!(model.name() == "lexsi" && server.requests().is_empty());
 
     let reply = ask(&model).unwrap();
     assert_eq!(reply.calls[0].arguments, Ok(json!({"share": 0.25})));
-    assert!(reply.usage.input_tokens > 100, "the tools' description is counted: {:?}", reply.usage);
-    assert_eq!(send(&model, &with_results(question(), &reply)).unwrap().text, "Five.");
+    assert!(
+        reply.usage.input_tokens > 100,
+        "the tools' description is counted: {:?}",
+        reply.usage
+    );
+    assert_eq!(
+        send(&model, &with_results(question(), &reply))
+            .unwrap()
+            .text,
+        "Five."
+    );
 
     let mut sent = server.requests();
-    assert_eq!((sent.len(), &sent[0].body), (6, &json!({"access_token": KEY})));
-    assert!(sent[1..].iter().all(|request| request.header("authorization") == Some("Bearer login-number-1")));
+    assert_eq!(
+        (sent.len(), &sent[0].body),
+        (6, &json!({"access_token": KEY}))
+    );
+    assert!(
+        sent[1..]
+            .iter()
+            .all(|request| request.header("authorization") == Some("Bearer login-number-1"))
+    );
     let messages = sent[5].body["messages"].take();
-    let roles: Vec<_> = messages.as_array().unwrap().iter().map(|message| &message["role"]).collect();
+    let roles: Vec<_> = messages
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|message| &message["role"])
+        .collect();
     assert_eq!(roles, ["system", "user", "assistant", "user"]);
     let expected = json!({
         "model": "qwen", "provider": "Lexsi", "project_name": "Chat_P1", "messages": null,
@@ -87,33 +120,63 @@ fn it_finds_the_project_once_and_calls_tools_through_text() {
 #[test]
 fn the_organization_model_and_provider_can_be_named() {
     let server = service([five("lexsi")]);
-    ask(&lexsi(&server, &[("LEXSI_ORGANIZATION_NAME", "Acme"), ("LEXSI_MODEL", "m"), ("LEXSI_PROVIDER", "Other")]))
-        .unwrap();
-    assert_eq!(requests_to(&server, "/v2/users/workspaces?organization_id=O1").len(), 1);
+    ask(&lexsi(
+        &server,
+        &[
+            ("LEXSI_ORGANIZATION_NAME", "Acme"),
+            ("LEXSI_MODEL", "m"),
+            ("LEXSI_PROVIDER", "Other"),
+        ],
+    ))
+    .unwrap();
+    assert_eq!(
+        requests_to(&server, "/v2/users/workspaces?organization_id=O1").len(),
+        1
+    );
     let chat = &requests_to(&server, CHAT)[0];
-    assert_eq!((&chat.body["model"], &chat.body["provider"]), (&json!("m"), &json!("Other")));
+    assert_eq!(
+        (&chat.body["model"], &chat.body["provider"]),
+        (&json!("m"), &json!("Other"))
+    );
 }
 
 #[test]
 fn a_refused_login_is_renewed_once() {
     let refused = || {
-        Response::json(json!({"details": format!("login-number-2 and login-number-3 of {KEY} expired")})).status(401)
+        Response::json(
+            json!({"details": format!("login-number-2 and login-number-3 of {KEY} expired")}),
+        )
+        .status(401)
     };
     let server = service([refused(), five("lexsi"), refused(), refused()]);
     let model = lexsi(&server, &[]);
 
     assert_eq!(ask(&model).unwrap().text, "Five.");
-    assert_eq!(requests_to(&server, CHAT)[1].header("authorization"), Some("Bearer login-number-2"));
+    assert_eq!(
+        requests_to(&server, CHAT)[1].header("authorization"),
+        Some("Bearer login-number-2")
+    );
 
     let error = ask(&model).unwrap_err();
-    assert_eq!((error.kind, requests_to(&server, LOGIN).len()), (ErrorKind::Auth, 3));
-    assert!(error.message.ends_with("[hidden] and [hidden] of [hidden] expired"), "{error}");
+    assert_eq!(
+        (error.kind, requests_to(&server, LOGIN).len()),
+        (ErrorKind::Auth, 3)
+    );
+    assert!(
+        error
+            .message
+            .ends_with("[hidden] and [hidden] of [hidden] expired"),
+        "{error}"
+    );
 }
 
 #[test]
 fn a_login_is_renewed_when_it_has_expired_and_not_before() {
     for (expiry, logins) in [(1_000.5, 5), (1e11, 1)] {
-        let jwt = format!("head.{}.signature", URL_SAFE_NO_PAD.encode(json!({"exp": expiry}).to_string()));
+        let jwt = format!(
+            "head.{}.signature",
+            URL_SAFE_NO_PAD.encode(json!({"exp": expiry}).to_string())
+        );
         let server = Server::answering(move |request| match request.path.as_str() {
             LOGIN => Response::json(json!({"access_token": jwt})),
             CHAT => five("lexsi"),
@@ -134,16 +197,24 @@ fn threads_share_one_login() {
             scope.spawn(|| ask(&model).unwrap());
         }
     });
-    assert_eq!((requests_to(&server, LOGIN).len(), server.requests().len()), (1, 8));
+    assert_eq!(
+        (requests_to(&server, LOGIN).len(), server.requests().len()),
+        (1, 8)
+    );
 }
 
 #[test]
 fn a_failure_with_status_200_is_an_error() {
     let failure = || Response::json(json!({"success": false, "details": "Model is not deployed"}));
-    for (server, kind) in [(service([failure()]), ErrorKind::Failed), (Server::scripted([failure()]), ErrorKind::Auth)]
-    {
+    for (server, kind) in [
+        (service([failure()]), ErrorKind::Failed),
+        (Server::scripted([failure()]), ErrorKind::Auth),
+    ] {
         let error = ask(&lexsi(&server, &[])).unwrap_err();
-        assert!(error.kind == kind && error.message.ends_with(": Model is not deployed"), "{error:?}");
+        assert!(
+            error.kind == kind && error.message.ends_with(": Model is not deployed"),
+            "{error:?}"
+        );
     }
 }
 
@@ -162,7 +233,10 @@ fn a_wrong_name_is_met_with_the_right_ones() {
     ] {
         let server = service([]);
         let error = ask(&lexsi(&server, &[(variable, value)])).unwrap_err();
-        assert!(error.kind == ErrorKind::Config && error.message.contains(value), "{error:?}");
+        assert!(
+            error.kind == ErrorKind::Config && error.message.contains(value),
+            "{error:?}"
+        );
         assert!(error.hint.unwrap().ends_with(hint));
     }
 }

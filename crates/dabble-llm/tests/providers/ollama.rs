@@ -7,10 +7,17 @@ use serde_json::json;
 
 use crate::support::*;
 
-fn ollama(responses: impl IntoIterator<Item = Response>, options: &Options) -> (Server, Arc<dyn Model>) {
+fn ollama(
+    responses: impl IntoIterator<Item = Response>,
+    options: &Options,
+) -> (Server, Arc<dyn Model>) {
     let server = Server::scripted(responses);
-    let model =
-        connect("ollama:hf.co/a/b:8b", &[("OLLAMA_HOST", &server.url().replace("http://", ""))], options).unwrap();
+    let model = connect(
+        "ollama:hf.co/a/b:8b",
+        &[("OLLAMA_HOST", &server.url().replace("http://", ""))],
+        options,
+    )
+    .unwrap();
     (server, model)
 }
 
@@ -25,7 +32,12 @@ fn calls_and_thinking_make_the_round_trip() {
 
     let reply = ask(&model).unwrap();
     assert_eq!(reply.usage, usage(900, 40, 0));
-    assert_eq!(send(&model, &with_results(question(), &reply)).unwrap().text, "Five.");
+    assert_eq!(
+        send(&model, &with_results(question(), &reply))
+            .unwrap()
+            .text,
+        "Five."
+    );
 
     let (sent, id) = (&server.requests()[1], &reply.calls[0].id);
     let expected = json!({
@@ -46,27 +58,46 @@ fn calls_and_thinking_make_the_round_trip() {
 
 #[test]
 fn a_prompt_beyond_the_window_is_refused_rather_than_cut() {
-    let (server, model) = ollama([five("ollama")], &Options { context_tokens: Some(2048), ..Options::default() });
+    let (server, model) = ollama(
+        [five("ollama")],
+        &Options {
+            context_tokens: Some(2048),
+            ..Options::default()
+        },
+    );
     ask(&model).unwrap();
     let error = send(&model, &[Message::User("word ".repeat(2048))]).unwrap_err();
 
     let sent = server.requests();
     assert_eq!((error.kind, sent.len()), (ErrorKind::Limit, 1));
-    assert_eq!((model.context_tokens(), &sent[0].body["options"]["num_ctx"]), (2048, &json!(2048)));
+    assert_eq!(
+        (model.context_tokens(), &sent[0].body["options"]["num_ctx"]),
+        (2048, &json!(2048))
+    );
 }
 
 #[test]
 fn an_unfinished_reply_is_told_from_one_at_the_output_limit() {
-    let reply = |done| Response::json(json!({"message": {"content": "Fi"}, "done": done, "done_reason": "length"}));
+    let reply = |done| {
+        Response::json(json!({"message": {"content": "Fi"}, "done": done, "done_reason": "length"}))
+    };
     let (_server, model) = ollama([reply(true), reply(false)], &retries(0));
-    assert_eq!(ask(&model).unwrap().ending, Ending::OutOfRoom("length".into()));
+    assert_eq!(
+        ask(&model).unwrap().ending,
+        Ending::OutOfRoom("length".into())
+    );
     assert_eq!(ask(&model).unwrap_err().kind, ErrorKind::Outage);
 }
 
 #[test]
 fn a_missing_model_says_how_to_fetch_it() {
-    let (_server, model) =
-        ollama([Response::json(json!({"error": "model 'b' not found"})).status(404)], &Options::default());
+    let (_server, model) = ollama(
+        [Response::json(json!({"error": "model 'b' not found"})).status(404)],
+        &Options::default(),
+    );
     let error = ask(&model).unwrap_err();
-    assert!(error.message.ends_with("model 'b' not found") && error.hint.unwrap().contains("ollama pull"));
+    assert!(
+        error.message.ends_with("model 'b' not found")
+            && error.hint.unwrap().contains("ollama pull")
+    );
 }

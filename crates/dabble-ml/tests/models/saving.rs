@@ -8,10 +8,19 @@ const VERSION_1: &str = include_str!("version-1.model");
 fn new_rows() -> Columns {
     vec![
         ("debt", numbers([0.5, 9.5, f64::NAN])),
-        ("region", Values::Text([Some("south"), Some("north"), None].into_iter().collect())),
-        ("insured", Values::Booleans(vec![Some(true), Some(false), None])),
+        (
+            "region",
+            Values::Text([Some("south"), Some("north"), None].into_iter().collect()),
+        ),
+        (
+            "insured",
+            Values::Booleans(vec![Some(true), Some(false), None]),
+        ),
         ("noise", numbers([0.1, 0.5, 0.9])),
-        ("opened", Values::Times(vec![Some(100 * DAY), Some(1900 * DAY), None])),
+        (
+            "opened",
+            Values::Times(vec![Some(100 * DAY), Some(1900 * DAY), None]),
+        ),
         ("shop", text(["shop 1", "shop 14", "new"])),
     ]
 }
@@ -21,10 +30,25 @@ fn a_version_1_file_predicts_what_it_did() {
     let model = Model::from_bytes(VERSION_1.as_bytes()).unwrap();
     let predictions = predict(&model, &new_rows());
     assert_eq!(predictions.values, text(["good", "poor", "fair"]));
-    let chances: Vec<String> = predictions.probabilities.unwrap().iter().map(|chance| format!("{chance:.9}")).collect();
+    let chances: Vec<String> = predictions
+        .probabilities
+        .unwrap()
+        .iter()
+        .map(|chance| format!("{chance:.9}"))
+        .collect();
     assert_eq!(chances, ["0.390134361", "0.554354240", "0.397749050"]);
-    assert_eq!((model.report().rounds, model.importances()[0].name.as_str()), (9, "debt"));
-    assert_eq!(model.explain_row(&table(&new_rows()), 1).unwrap().class.as_deref(), Some("poor"));
+    assert_eq!(
+        (model.report().rounds, model.importances()[0].name.as_str()),
+        (9, "debt")
+    );
+    assert_eq!(
+        model
+            .explain_row(&table(&new_rows()), 1)
+            .unwrap()
+            .class
+            .as_deref(),
+        Some("poor")
+    );
 }
 
 #[test]
@@ -33,9 +57,15 @@ fn a_saved_model_predicts_and_explains_as_before() {
         let columns = loans(100, target);
         let model = train(&columns);
         let loaded = Model::from_bytes(&model.to_bytes()).unwrap();
-        assert_eq!((loaded.report(), loaded.importances()), (model.report(), model.importances()));
+        assert_eq!(
+            (loaded.report(), loaded.importances()),
+            (model.report(), model.importances())
+        );
         assert_eq!(predict(&loaded, &columns), predict(&model, &columns));
-        assert_eq!(loaded.explain_row(&table(&columns), 3).unwrap(), model.explain_row(&table(&columns), 3).unwrap());
+        assert_eq!(
+            loaded.explain_row(&table(&columns), 3).unwrap(),
+            model.explain_row(&table(&columns), 3).unwrap()
+        );
     }
 }
 
@@ -44,14 +74,26 @@ fn newer_and_damaged_files_are_refused() {
     let body = VERSION_1.split_once('\n').unwrap().1;
     let with_checksum = |from: &str, to: &str| {
         let body = body.replacen(from, to, 1);
-        format!("dabble-model 1 {:08x}\n{body}", crc32fast::hash(body.as_bytes()))
+        format!(
+            "dabble-model 1 {:08x}\n{body}",
+            crc32fast::hash(body.as_bytes())
+        )
     };
     for (file, message) in [
-        (VERSION_1.replacen("model 1", "model 2", 1), "saved in format 2"),
+        (
+            VERSION_1.replacen("model 1", "model 2", 1),
+            "saved in format 2",
+        ),
         (String::new(), "not a saved dabble model"),
         ("dabble-model ".into(), "no version"),
-        (VERSION_1[..VERSION_1.len() / 2].into(), "cut short or changed"),
-        (VERSION_1.replacen("\"left\":1", "\"left\":2", 1), "cut short or changed"),
+        (
+            VERSION_1[..VERSION_1.len() / 2].into(),
+            "cut short or changed",
+        ),
+        (
+            VERSION_1.replacen("\"left\":1", "\"left\":2", 1),
+            "cut short or changed",
+        ),
         (with_checksum("\"forests\"", "\"woods\""), "missing field"),
         (with_checksum("\"left\":1,", "\"left\":0,"), "do not fit"),
         (with_checksum("\"left\":1,", "\"left\":999,"), "do not fit"),

@@ -13,22 +13,44 @@ pub type Columns = Vec<(&'static str, Values)>;
 pub fn loans(rows: usize, target: &'static str) -> Columns {
     let mut rng = Rng::with_seed(7);
     let debt: Vec<f64> = (0..rows).map(|_| rng.f64() * 10.0).collect();
-    let region: Vec<&str> = (0..rows).map(|_| ["north", "south", "east"][rng.u32(..3) as usize]).collect();
+    let region: Vec<&str> = (0..rows)
+        .map(|_| ["north", "south", "east"][rng.u32(..3) as usize])
+        .collect();
     let insured: Vec<bool> = (0..rows).map(|_| rng.bool()).collect();
-    let risk = |row: usize| debt[row] + 4.0 * f64::from(region[row] == "north") - 3.0 * f64::from(insured[row]);
+    let risk = |row: usize| {
+        debt[row] + 4.0 * f64::from(region[row] == "north") - 3.0 * f64::from(insured[row])
+    };
     let risk: Vec<f64> = (0..rows).map(|row| risk(row) + rng.f64()).collect();
     let outcome = match target {
         "cost" => numbers(risk.iter().map(|risk| risk * 1000.0)),
         "defaulted" => Values::Booleans(risk.iter().map(|risk| Some(*risk > 7.0)).collect()),
-        _ => text(risk.iter().map(|&risk| ["good", "fair", "poor"][usize::from(risk > 3.5) + usize::from(risk > 7.0)])),
+        _ => text(risk.iter().map(|&risk| {
+            ["good", "fair", "poor"][usize::from(risk > 3.5) + usize::from(risk > 7.0)]
+        })),
     };
     vec![
         (target, outcome),
-        ("debt", numbers(debt.iter().map(|&debt| if rng.u8(..50) == 0 { f64::NAN } else { debt }))),
+        (
+            "debt",
+            numbers(
+                debt.iter()
+                    .map(|&debt| if rng.u8(..50) == 0 { f64::NAN } else { debt }),
+            ),
+        ),
         ("region", text(region)),
-        ("insured", Values::Booleans(insured.into_iter().map(Some).collect())),
+        (
+            "insured",
+            Values::Booleans(insured.into_iter().map(Some).collect()),
+        ),
         ("noise", numbers((0..rows).map(|_| rng.f64()))),
-        ("opened", Values::Times((0..rows).map(|_| rng.bool().then(|| rng.i64(0..2000) * DAY)).collect())),
+        (
+            "opened",
+            Values::Times(
+                (0..rows)
+                    .map(|_| rng.bool().then(|| rng.i64(0..2000) * DAY))
+                    .collect(),
+            ),
+        ),
     ]
 }
 
@@ -48,7 +70,12 @@ pub fn table(columns: &Columns) -> Table {
 
 /// The first column is the target.
 pub fn try_train(columns: &Columns, options: &Options) -> Result<Model, Error> {
-    dabble_ml::train(&table(columns), columns[0].0, options, &CancellationToken::new())
+    dabble_ml::train(
+        &table(columns),
+        columns[0].0,
+        options,
+        &CancellationToken::new(),
+    )
 }
 
 pub fn train(columns: &Columns) -> Model {
@@ -56,14 +83,25 @@ pub fn train(columns: &Columns) -> Model {
 }
 
 pub fn predict(model: &Model, columns: &Columns) -> Predictions {
-    model.predict(&table(columns), &CancellationToken::new()).unwrap()
+    model
+        .predict(&table(columns), &CancellationToken::new())
+        .unwrap()
 }
 
 pub fn metric(model: &Model, name: &str) -> f64 {
-    model.report().metrics.iter().find(|metric| metric.name == name).unwrap().model
+    model
+        .report()
+        .metrics
+        .iter()
+        .find(|metric| metric.name == name)
+        .unwrap()
+        .model
 }
 
 #[track_caller]
 pub fn assert_says(lines: &[String], part: &str) {
-    assert!(lines.iter().any(|line| line.contains(part)), "{part:?} is not in {lines:?}");
+    assert!(
+        lines.iter().any(|line| line.contains(part)),
+        "{part:?} is not in {lines:?}"
+    );
 }

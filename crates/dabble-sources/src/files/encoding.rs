@@ -24,12 +24,15 @@ pub(super) fn utf8(
     let plain = unpack::plain(path, job)?;
     let head = unpack::head(&plain, 4096)?;
     let marked = Encoding::for_bom(&head).map(|(encoding, _)| encoding);
-    let known =
-        marked.or(named).or_else(|| detect::unmarked_utf16(&head).inspect(|encoding| notes.push(guessed(encoding))));
+    let known = marked.or(named).or_else(|| {
+        detect::unmarked_utf16(&head).inspect(|encoding| notes.push(guessed(encoding)))
+    });
     if let Some(encoding) = known.filter(|encoding| *encoding != UTF_8) {
         return unpack::to_utf8(&plain, encoding, job);
     }
-    let Some(offset) = first_invalid(&plain, job)? else { return Ok(plain) };
+    let Some(offset) = first_invalid(&plain, job)? else {
+        return Ok(plain);
+    };
     if named == Some(UTF_8) {
         return repair(&plain, job, notes);
     }
@@ -51,7 +54,10 @@ pub(super) fn utf8(
 }
 
 fn guessed(encoding: &'static Encoding) -> String {
-    format!("its encoding is taken to be {} (`?encoding=NAME` names another)", encoding.name())
+    format!(
+        "its encoding is taken to be {} (`?encoding=NAME` names another)",
+        encoding.name()
+    )
 }
 
 fn first_invalid(path: &Path, job: &Job<'_>) -> Result<Option<u64>> {
@@ -74,11 +80,18 @@ fn first_invalid(path: &Path, job: &Job<'_>) -> Result<Option<u64>> {
 fn foreign_lines(path: &Path, invalid_at: u64) -> Result<Vec<u8>> {
     let (mut file, mut text) = (File::open(path)?, Vec::new());
     let near = invalid_at.saturating_sub(CHUNK_BYTES);
-    (&mut file).take(near.min(CHUNK_BYTES)).read_to_end(&mut text)?;
+    (&mut file)
+        .take(near.min(CHUNK_BYTES))
+        .read_to_end(&mut text)?;
     file.seek(SeekFrom::Start(near))?;
     file.take(4 * CHUNK_BYTES).read_to_end(&mut text)?;
     let lines = text.split_inclusive(|byte| b"\r\n".contains(byte));
-    Ok(lines.filter(|line| !line.is_ascii()).flatten().copied().take(1 << 17).collect())
+    Ok(lines
+        .filter(|line| !line.is_ascii())
+        .flatten()
+        .copied()
+        .take(1 << 17)
+        .collect())
 }
 
 fn guess(sample: &[u8]) -> &'static Encoding {
@@ -94,17 +107,30 @@ fn guess(sample: &[u8]) -> &'static Encoding {
 /// Windows has capitals and signs, which do not follow small letters in a word.
 fn is_mac_roman(sample: &[u8]) -> bool {
     const MAC_ONLY: &[u8] = b"\x87\x88\x89\x8a\x8d\x8e\x8f\x90\x9f";
-    let inside_words = sample.windows(4).filter(|w| w[..2].iter().all(u8::is_ascii_lowercase) && w[3].is_ascii());
+    let inside_words = sample
+        .windows(4)
+        .filter(|w| w[..2].iter().all(u8::is_ascii_lowercase) && w[3].is_ascii());
     let (mut mac, mut windows) = (0, 0);
-    for byte in inside_words.map(|window| window[2]).filter(|byte| !byte.is_ascii()) {
+    for byte in inside_words
+        .map(|window| window[2])
+        .filter(|byte| !byte.is_ascii())
+    {
         mac += usize::from(MAC_ONLY.contains(&byte));
-        windows += usize::from(WINDOWS_1252.decode(&[byte]).0.chars().all(char::is_lowercase));
+        windows += usize::from(
+            WINDOWS_1252
+                .decode(&[byte])
+                .0
+                .chars()
+                .all(char::is_lowercase),
+        );
     }
     mac > windows && mac * 10 > sample.iter().filter(|byte| !byte.is_ascii()).count()
 }
 
 fn line_at(path: &Path, offset: u64) -> Result<u64> {
-    let mut before = BufReader::new(File::open(path)?).take(offset).chain(&b" "[..]);
+    let mut before = BufReader::new(File::open(path)?)
+        .take(offset)
+        .chain(&b" "[..]);
     let mut line = 0;
     while before.skip_until(b'\n')? > 0 {
         line += 1;
@@ -122,6 +148,9 @@ fn repair(path: &Path, job: &Job<'_>, notes: &mut Vec<String>) -> Result<PathBuf
         writeln!(out, "{text}")?;
     }
     out.flush()?;
-    notes.push(format!("invalid UTF-8 was replaced in {}", count(repaired, "line")));
+    notes.push(format!(
+        "invalid UTF-8 was replaced in {}",
+        count(repaired, "line")
+    ));
     Ok(copy)
 }

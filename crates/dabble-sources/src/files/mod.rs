@@ -43,11 +43,24 @@ pub(super) struct Files {
 
 impl Files {
     pub fn single(path: &Path, format: Format, options: &Options) -> Result<Self> {
-        let files = Self::several(path, Grouping::Folder, vec![(path.to_owned(), format)], options)?;
-        Ok(Self { grouping: None, ..files })
+        let files = Self::several(
+            path,
+            Grouping::Folder,
+            vec![(path.to_owned(), format)],
+            options,
+        )?;
+        Ok(Self {
+            grouping: None,
+            ..files
+        })
     }
 
-    pub fn several(root: &Path, grouping: Grouping, files: Vec<(PathBuf, Format)>, options: &Options) -> Result<Self> {
+    pub fn several(
+        root: &Path,
+        grouping: Grouping,
+        files: Vec<(PathBuf, Format)>,
+        options: &Options,
+    ) -> Result<Self> {
         Ok(Self {
             root: root.to_owned(),
             grouping: Some(grouping),
@@ -58,7 +71,14 @@ impl Files {
     }
 
     fn relative(&self, file: &Path) -> PathBuf {
-        arrange::relative(file, if let Some(Grouping::Glob(folder)) = &self.grouping { folder } else { &self.root })
+        arrange::relative(
+            file,
+            if let Some(Grouping::Glob(folder)) = &self.grouping {
+                folder
+            } else {
+                &self.root
+            },
+        )
     }
 
     fn open(&self, file: &Path, format: Format, loader: &mut Loader<'_>) -> Result<Vec<Part>> {
@@ -66,12 +86,24 @@ impl Files {
         let (label, mut notes) = (relative.display().to_string(), Vec::new());
         job.report(&label, 0, 0)?;
         let found: Found = match format {
-            Format::Parquet => vec![(None, Content::Parquet(parquet::open(file, loader)?), Vec::new())],
+            Format::Parquet => vec![(
+                None,
+                Content::Parquet(parquet::open(file, loader)?),
+                Vec::new(),
+            )],
             Format::Workbook => workbook::open(file, &label, settings, loader)?,
-            Format::Json => json::open(&encoding::utf8(file, settings.encoding, job, &mut notes)?, settings, job)?,
+            Format::Json => json::open(
+                &encoding::utf8(file, settings.encoding, job, &mut notes)?,
+                settings,
+                job,
+            )?,
             _ => {
                 let text = encoding::utf8(file, settings.encoding, job, &mut notes)?;
-                vec![(None, Content::Grid(Grid::of_text(text, &label, settings, &mut notes)?), Vec::new())]
+                vec![(
+                    None,
+                    Content::Grid(Grid::of_text(text, &label, settings, &mut notes)?),
+                    Vec::new(),
+                )]
             }
         };
         let part = |(name, content, own): (_, _, Vec<String>)| Part {
@@ -92,7 +124,11 @@ impl Files {
         if parts.len() > 1 {
             let shape = parts[0].shape();
             let uneven = parts.iter().any(|part| !shape.same_columns(&part.shape()));
-            let gaps = if uneven { "; a column that a file lacks is NULL" } else { "" };
+            let gaps = if uneven {
+                "; a column that a file lacks is NULL"
+            } else {
+                ""
+            };
             let files = count(parts.len() as u64, "file");
             notes.add(format!(
                 "it holds {files}{gaps} (`?filename=true` adds their names, `?combine=false` parts them)"
@@ -123,8 +159,13 @@ impl Reader for Files {
             Grouping::Folder => Identity::of("folder"),
             Grouping::Glob(folder) => Identity::of("glob").with_path("below", folder),
         });
-        let options = self.options.iter().map(|(name, value)| Identity::of("option").with(name, value));
-        Identity::of("files").with_each("grouping", grouping).with_each("option", options)
+        let options = self
+            .options
+            .iter()
+            .map(|(name, value)| Identity::of("option").with(name, value));
+        Identity::of("files")
+            .with_each("grouping", grouping)
+            .with_each("option", options)
     }
 
     fn path(&self) -> &Path {
@@ -140,7 +181,9 @@ impl Reader for Files {
     }
 
     fn has_any_type(&self) -> bool {
-        self.files.iter().any(|(_, format)| matches!(format, Format::Parquet))
+        self.files
+            .iter()
+            .any(|(_, format)| matches!(format, Format::Parquet))
     }
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
@@ -153,13 +196,16 @@ impl Reader for Files {
             Some(Grouping::Folder) => arrange::of_folder(parts, self.settings.combine),
             Some(Grouping::Glob(_)) => arrange::of_glob(parts, self.settings.combine),
         };
-        let by_shape = matches!(self.grouping, Some(Grouping::Glob(_))) && self.settings.combine.is_none();
+        let by_shape =
+            matches!(self.grouping, Some(Grouping::Glob(_))) && self.settings.combine.is_none();
         if by_shape && tables.len() > 1 && self.files.len() > 1 {
             let tables = count(tables.len() as u64, "table");
             loader
                 .note(format!("its files differ in shape, so they make {tables} (`?combine=true` joins them by name)"));
         }
-        tables.iter().try_for_each(|(path, parts)| self.load(path, parts, loader))
+        tables
+            .iter()
+            .try_for_each(|(path, parts)| self.load(path, parts, loader))
     }
 }
 

@@ -29,9 +29,20 @@ pub(super) struct Parquet {
 pub(super) fn open(file: &Path, loader: &Loader<'_>) -> Result<Parquet> {
     let name = loader.job().temp_path();
     let link = link(&unpack::plain(file, loader.job())?, &name)?;
-    let columns =
-        describe(loader, &format!("FROM read_parquet({link}, hive_partitioning = false)")).map_err(damaged)?;
-    Ok(Parquet { link, link_name: name.file_name().unwrap_or_default().to_string_lossy().into_owned(), columns })
+    let columns = describe(
+        loader,
+        &format!("FROM read_parquet({link}, hive_partitioning = false)"),
+    )
+    .map_err(damaged)?;
+    Ok(Parquet {
+        link,
+        link_name: name
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned(),
+        columns,
+    })
 }
 
 pub(super) fn load(
@@ -40,9 +51,16 @@ pub(super) fn load(
     files: &[(&Part, &Parquet)],
     settings: &Settings,
 ) -> Result<()> {
-    let mut constants = typed_constants(&files.iter().map(|(part, _)| *part).collect::<Vec<_>>(), settings)?;
-    let is_stored =
-        |name: &str| files.iter().flat_map(|(_, file)| &file.columns).any(|(own, _)| own.eq_ignore_ascii_case(name));
+    let mut constants = typed_constants(
+        &files.iter().map(|(part, _)| *part).collect::<Vec<_>>(),
+        settings,
+    )?;
+    let is_stored = |name: &str| {
+        files
+            .iter()
+            .flat_map(|(_, file)| &file.columns)
+            .any(|(own, _)| own.eq_ignore_ascii_case(name))
+    };
     constants.retain(|constant| !is_stored(constant.name));
 
     // Files of one schema are read together. DuckDB would force the others into the first one's types.
@@ -50,16 +68,42 @@ pub(super) fn load(
     for (_, file) in files {
         match runs.iter_mut().find(|run| run.columns == file.columns) {
             Some(run) => run.links.push(&file.link),
-            None => runs.push(Run { columns: &file.columns, links: vec![&file.link] }),
+            None => runs.push(Run {
+                columns: &file.columns,
+                links: vec![&file.link],
+            }),
         }
     }
     let mut notes = Notes::default();
-    constants.iter().for_each(|constant| constant.explain(&mut notes));
-    let as_text = if runs.len() > 1 { reconcile(loader, &runs, &mut notes)? } else { Vec::new() };
-    let added: String = constants.iter().map(|constant| format!(", {}", lookup(constant, files))).collect();
-    let select = format!("SELECT * EXCLUDE ({}){added} FROM ({})", ident(ORIGIN), union(&runs, &as_text));
-    let blame = |error| if let [(part, _)] = files { part.blame(damaged(error)) } else { damaged(error) };
-    notes.give(loader.add_query(path.clone(), &select, None).map_err(blame)?);
+    constants
+        .iter()
+        .for_each(|constant| constant.explain(&mut notes));
+    let as_text = if runs.len() > 1 {
+        reconcile(loader, &runs, &mut notes)?
+    } else {
+        Vec::new()
+    };
+    let added: String = constants
+        .iter()
+        .map(|constant| format!(", {}", lookup(constant, files)))
+        .collect();
+    let select = format!(
+        "SELECT * EXCLUDE ({}){added} FROM ({})",
+        ident(ORIGIN),
+        union(&runs, &as_text)
+    );
+    let blame = |error| {
+        if let [(part, _)] = files {
+            part.blame(damaged(error))
+        } else {
+            damaged(error)
+        }
+    };
+    notes.give(
+        loader
+            .add_query(path.clone(), &select, None)
+            .map_err(blame)?,
+    );
     Ok(())
 }
 
@@ -70,39 +114,73 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn scan(&self) -> String {
-        format!("read_parquet([{}], hive_partitioning = false, filename = {})", self.links.join(", "), literal(ORIGIN))
+        format!(
+            "read_parquet([{}], hive_partitioning = false, filename = {})",
+            self.links.join(", "),
+            literal(ORIGIN)
+        )
     }
 }
 
 fn union(runs: &[Run<'_>], as_text: &[String]) -> String {
     let select = |run: &Run<'_>| {
-        let value = |(name, _): &(String, String)| match as_text.iter().any(|other| other.eq_ignore_ascii_case(name)) {
+        let value = |(name, _): &(String, String)| match as_text
+            .iter()
+            .any(|other| other.eq_ignore_ascii_case(name))
+        {
             true => format!("CAST({0} AS VARCHAR) AS {0}", ident(name)),
             false => ident(name),
         };
         let values: Vec<_> = run.columns.iter().map(value).collect();
-        format!("SELECT {}, {} FROM {}", values.join(", "), ident(ORIGIN), run.scan())
+        format!(
+            "SELECT {}, {} FROM {}",
+            values.join(", "),
+            ident(ORIGIN),
+            run.scan()
+        )
     };
-    runs.iter().map(select).collect::<Vec<_>>().join(" UNION ALL BY NAME ")
+    runs.iter()
+        .map(select)
+        .collect::<Vec<_>>()
+        .join(" UNION ALL BY NAME ")
 }
 
 /// Returns the columns whose types differ between files so that their common type would change a value.
 fn reconcile(loader: &Loader<'_>, runs: &[Run<'_>], notes: &mut Notes) -> Result<Vec<String>> {
     let mut as_text = Vec::new();
     for (name, common) in describe(loader, &union(runs, &[]))? {
-        let own_type =
-            |run: &Run<'_>| Some(run.columns.iter().find(|(own, _)| own.eq_ignore_ascii_case(&name))?.1.clone());
+        let own_type = |run: &Run<'_>| {
+            Some(
+                run.columns
+                    .iter()
+                    .find(|(own, _)| own.eq_ignore_ascii_case(&name))?
+                    .1
+                    .clone(),
+            )
+        };
         let (mut differs, mut changes) = (false, false);
-        for (run, own) in runs.iter().filter_map(|run| Some((run, own_type(run).filter(|own| *own != common)?))) {
+        for (run, own) in runs
+            .iter()
+            .filter_map(|run| Some((run, own_type(run).filter(|own| *own != common)?)))
+        {
             let (column, scan) = (ident(&name), run.scan());
-            let lossy = format!("TRY_CAST(TRY_CAST({column} AS {common}) AS {own}) IS DISTINCT FROM {column}");
+            let lossy = format!(
+                "TRY_CAST(TRY_CAST({column} AS {common}) AS {own}) IS DISTINCT FROM {column}"
+            );
             let query = format!("SELECT count(*) > 0 FROM {scan} WHERE {lossy}");
-            changes |= loader.supervised(None, || loader.db().query_row(&query, [], |row| row.get::<_, bool>(0)))?;
+            changes |= loader.supervised(None, || {
+                loader
+                    .db()
+                    .query_row(&query, [], |row| row.get::<_, bool>(0))
+            })?;
             differs = true;
         }
         if differs {
             let chosen = if changes { "text" } else { &common };
-            notes.add_on_column(&name, &format!("is {chosen}: its type differs between the files"));
+            notes.add_on_column(
+                &name,
+                &format!("is {chosen}: its type differs between the files"),
+            );
         }
         as_text.extend(changes.then_some(name));
     }
@@ -118,7 +196,10 @@ fn lookup(constant: &Constant<'_>, files: &[(&Part, &Parquet)]) -> String {
         None => literal(text),
     };
     let values: Vec<_> = constant.values.iter().map(value).collect();
-    let links: Vec<_> = files.iter().map(|(_, file)| literal(&file.link_name)).collect();
+    let links: Vec<_> = files
+        .iter()
+        .map(|(_, file)| literal(&file.link_name))
+        .collect();
     format!(
         "CAST([{}][list_position([{}], parse_filename({}))] AS {}) AS {}",
         values.join(", "),
@@ -130,7 +211,10 @@ fn lookup(constant: &Constant<'_>, files: &[(&Part, &Parquet)]) -> String {
 }
 
 fn describe(loader: &Loader<'_>, select: &str) -> Result<Vec<(String, String)>> {
-    Ok(db::describe(loader.db(), select)?.into_iter().map(|column| (column.name, column.data_type)).collect())
+    Ok(db::describe(loader.db(), select)?
+        .into_iter()
+        .map(|column| (column.name, column.data_type))
+        .collect())
 }
 
 fn damaged(error: Error) -> Error {
@@ -138,8 +222,16 @@ fn damaged(error: Error) -> Error {
         return error;
     }
     // DuckDB names the link, which means nothing to the user.
-    let words = error.message.lines().next().unwrap_or_default().split(' ').filter(|word| !word.contains('/'));
+    let words = error
+        .message
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .split(' ')
+        .filter(|word| !word.contains('/'));
     let cause = shorten(&words.collect::<Vec<_>>().join(" "), 200);
-    Error::new(format!("the Parquet data is cut short, damaged or encrypted ({cause})"))
-        .hint("copy or export it again.")
+    Error::new(format!(
+        "the Parquet data is cut short, damaged or encrypted ({cause})"
+    ))
+    .hint("copy or export it again.")
 }

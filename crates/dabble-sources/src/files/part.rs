@@ -46,7 +46,11 @@ impl Part {
         let columns = match &self.content {
             Content::Grid(grid) => grid.shape(),
             Content::Json(json) => json.keys.clone(),
-            Content::Parquet(parquet) => parquet.columns.iter().map(|(name, _)| name.clone()).collect(),
+            Content::Parquet(parquet) => parquet
+                .columns
+                .iter()
+                .map(|(name, _)| name.clone())
+                .collect(),
         };
         Shape {
             format: std::mem::discriminant(&self.content),
@@ -116,9 +120,16 @@ impl Notes {
     fn gather(&mut self, about: About, text: &str, subject: String) {
         let is_full = about == About::Files && self.0.len() >= Self::MOST_ON_FILES;
         let is_known = self.0.iter().any(|(_, other, _)| other == text);
-        let text =
-            if is_full && !is_known { "there are more such notes; load a file alone to see its own" } else { text };
-        match self.0.iter_mut().find(|(other, known, _)| *other == about && known == text) {
+        let text = if is_full && !is_known {
+            "there are more such notes; load a file alone to see its own"
+        } else {
+            text
+        };
+        match self
+            .0
+            .iter_mut()
+            .find(|(other, known, _)| *other == about && known == text)
+        {
             Some((.., subjects)) => subjects.push(subject),
             None => self.0.push((about, text.to_owned(), vec![subject])),
         }
@@ -126,12 +137,15 @@ impl Notes {
 
     /// Puts them before the notes that the table has.
     pub fn give(self, draft: &mut Draft) {
-        let lines = self.0.into_iter().map(|(about, text, subjects)| match about {
-            About::Table => text,
-            About::Columns if subjects.len() == 1 => format!("column {} {text}", subjects[0]),
-            About::Columns => format!("each of the columns {} {text}", some_of(&subjects, 5)),
-            About::Files => format!("in {}: {text}", some_of(&subjects, 3)),
-        });
+        let lines = self
+            .0
+            .into_iter()
+            .map(|(about, text, subjects)| match about {
+                About::Table => text,
+                About::Columns if subjects.len() == 1 => format!("column {} {text}", subjects[0]),
+                About::Columns => format!("each of the columns {} {text}", some_of(&subjects, 5)),
+                About::Files => format!("in {}: {text}", some_of(&subjects, 3)),
+            });
         draft.notes.splice(..0, lines);
     }
 }

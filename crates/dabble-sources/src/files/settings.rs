@@ -37,35 +37,73 @@ impl Settings {
     pub fn new(options: &Options) -> Result<Self> {
         options.allow(&NAMES.split_whitespace().collect::<Vec<_>>(), "a file")?;
         let switch = |name| choice(options, name, &[("true", true), ("false", false)]);
-        let list = |name| options.get(name).map(|list| list.split(',').map(str::to_owned).collect::<Vec<_>>());
-        let orders = [("dmy", Some(Order::Dmy)), ("mdy", Some(Order::Mdy)), ("ymd", Some(Order::Ymd)), ("text", None)];
+        let list = |name| {
+            options
+                .get(name)
+                .map(|list| list.split(',').map(str::to_owned).collect::<Vec<_>>())
+        };
+        let orders = [
+            ("dmy", Some(Order::Dmy)),
+            ("mdy", Some(Order::Mdy)),
+            ("ymd", Some(Order::Ymd)),
+            ("text", None),
+        ];
         let dates = choice(options, "dates", &orders)?;
-        let marks = [("point", Mark::Point), ("comma", Mark::Comma), (".", Mark::Point), (",", Mark::Comma)];
-        let quotes = [("double", Some(b'"')), ("single", Some(b'\'')), ("none", None)];
+        let marks = [
+            ("point", Mark::Point),
+            ("comma", Mark::Comma),
+            (".", Mark::Point),
+            (",", Mark::Comma),
+        ];
+        let quotes = [
+            ("double", Some(b'"')),
+            ("single", Some(b'\'')),
+            ("none", None),
+        ];
         Ok(Self {
             encoding: options.encoding()?,
-            separator: read(options, "sep", "one character, or tab, comma, semicolon, pipe or space", separator)?,
+            separator: read(
+                options,
+                "sep",
+                "one character, or tab, comma, semicolon, pipe or space",
+                separator,
+            )?,
             quote: choice(options, "quote", &quotes)?,
             backslash: choice(options, "escape", &[("backslash", true), ("none", false)])?,
-            comment: read(options, "comment", "one character, or none", |text| match text.as_bytes() {
-                b"none" => Some(None),
-                &[byte] => Some(Some(byte)),
-                _ => None,
+            comment: read(
+                options,
+                "comment",
+                "one character, or none",
+                |text| match text.as_bytes() {
+                    b"none" => Some(None),
+                    &[byte] => Some(Some(byte)),
+                    _ => None,
+                },
+            )?,
+            skip: read(options, "skip", "a number of lines", |text| {
+                text.parse().ok()
             })?,
-            skip: read(options, "skip", "a number of lines", |text| text.parse().ok())?,
-            header: read(options, "header", "a number of rows, 0 for none", |text| match text {
-                "true" => Some(1),
-                "false" => Some(0),
-                _ => text.parse().ok().filter(|rows| *rows <= 100),
+            header: read(
+                options,
+                "header",
+                "a number of rows, 0 for none",
+                |text| match text {
+                    "true" => Some(1),
+                    "false" => Some(0),
+                    _ => text.parse().ok().filter(|rows| *rows <= 100),
+                },
+            )?,
+            footer: read(options, "footer", "a number of rows", |text| {
+                text.parse::<u16>().ok().map(usize::from)
             })?,
-            footer: read(options, "footer", "a number of rows", |text| text.parse::<u16>().ok().map(usize::from))?,
             decimal: choice(options, "decimal", &marks)?,
             dates: dates.flatten(),
             dates_as_text: dates == Some(None),
             nulls: list("null"),
             text: list("text").unwrap_or_default(),
             keep_spaces: switch("trim")? == Some(false),
-            set_aside: choice(options, "bad_rows", &[("aside", true), ("error", false)])?.unwrap_or(false),
+            set_aside: choice(options, "bad_rows", &[("aside", true), ("error", false)])?
+                .unwrap_or(false),
             sheet: options.get("sheet").map(str::to_owned),
             records: options.get("records").map(str::to_owned),
             combine: switch("combine")?,
@@ -74,7 +112,9 @@ impl Settings {
     }
 
     pub fn keeps_as_text(&self, column: &str) -> bool {
-        self.text.iter().any(|name| name == "*" || name.eq_ignore_ascii_case(column))
+        self.text
+            .iter()
+            .any(|name| name == "*" || name.eq_ignore_ascii_case(column))
     }
 }
 
@@ -91,16 +131,33 @@ fn separator(text: &str) -> Option<u8> {
 }
 
 fn choice<T: Copy>(options: &Options, name: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
-    let words: Vec<_> = choices.iter().map(|(word, _)| format!("`{word}`")).collect();
+    let words: Vec<_> = choices
+        .iter()
+        .map(|(word, _)| format!("`{word}`"))
+        .collect();
     read(options, name, &words.join(" or "), |text| {
-        choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(text)).map(|(_, value)| *value)
+        choices
+            .iter()
+            .find(|(word, _)| word.eq_ignore_ascii_case(text))
+            .map(|(_, value)| *value)
     })
 }
 
-fn read<T>(options: &Options, name: &str, takes: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
+fn read<T>(
+    options: &Options,
+    name: &str,
+    takes: &str,
+    parse: impl Fn(&str) -> Option<T>,
+) -> Result<Option<T>> {
     let refuse = |text: &str| {
-        Error::of(ErrorKind::Usage, format!("the option `{name}` cannot be {text:?}"))
-            .hint(format!("it takes {takes}."))
+        Error::of(
+            ErrorKind::Usage,
+            format!("the option `{name}` cannot be {text:?}"),
+        )
+        .hint(format!("it takes {takes}."))
     };
-    options.get(name).map(|text| parse(text).ok_or_else(|| refuse(text))).transpose()
+    options
+        .get(name)
+        .map(|text| parse(text).ok_or_else(|| refuse(text)))
+        .transpose()
 }

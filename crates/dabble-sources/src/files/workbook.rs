@@ -5,7 +5,8 @@ use std::io::{BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use calamine::{
-    Data, DataRef, Dimensions, ExcelDateTime, Ods, Reader, SheetType, SheetVisible, Sheets, Xls, Xlsb, Xlsx,
+    Data, DataRef, Dimensions, ExcelDateTime, Ods, Reader, SheetType, SheetVisible, Sheets, Xls,
+    Xlsb, Xlsx,
 };
 use dabble_core::text::{count, some_of};
 use dabble_core::value::{calendar, spell_float};
@@ -19,17 +20,30 @@ use crate::unpack;
 
 type Workbook = Sheets<BufReader<File>>;
 
-pub(super) fn open(file: &Path, label: &str, settings: &Settings, loader: &mut Loader<'_>) -> Result<Found> {
+pub(super) fn open(
+    file: &Path,
+    label: &str,
+    settings: &Settings,
+    loader: &mut Loader<'_>,
+) -> Result<Found> {
     let job = loader.job();
     let mut workbook = open_any(&unpack::plain(file, job)?)?;
-    let sheets = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
-    let mut sheets: Vec<_> = sheets.map(|sheet| (sheet.name.clone(), sheet.visible == SheetVisible::Visible)).collect();
+    let sheets = workbook
+        .sheets_metadata()
+        .iter()
+        .filter(|sheet| sheet.typ == SheetType::WorkSheet);
+    let mut sheets: Vec<_> = sheets
+        .map(|sheet| (sheet.name.clone(), sheet.visible == SheetVisible::Visible))
+        .collect();
     if let Some(wanted) = &settings.sheet {
         let names: Vec<_> = sheets.drain(..).map(|(name, _)| name).collect();
-        let name = names.iter().find(|name| name.to_lowercase() == wanted.to_lowercase()).ok_or_else(|| {
-            Error::of(ErrorKind::Usage, format!("it has no sheet {wanted:?}"))
-                .hint(format!("its sheets are {}.", some_of(&names, 20)))
-        })?;
+        let name = names
+            .iter()
+            .find(|name| name.to_lowercase() == wanted.to_lowercase())
+            .ok_or_else(|| {
+                Error::of(ErrorKind::Usage, format!("it has no sheet {wanted:?}"))
+                    .hint(format!("its sheets are {}.", some_of(&names, 20)))
+            })?;
         sheets.push((name.clone(), true));
     }
 
@@ -41,7 +55,9 @@ pub(super) fn open(file: &Path, label: &str, settings: &Settings, loader: &mut L
         }
         let mut notes = Vec::new();
         let grid = copy_sheet(&mut workbook, &name, job, &mut notes).and_then(|(path, width)| {
-            (width > 0).then(|| Grid::of_sheet(path, width, label, settings, &mut notes)).transpose()
+            (width > 0)
+                .then(|| Grid::of_sheet(path, width, label, settings, &mut notes))
+                .transpose()
         });
         match grid.map_err(|error| error.at(format!("in {name:?}")))? {
             Some(grid) => found.push((Some(name), Content::Grid(grid), notes)),
@@ -49,8 +65,10 @@ pub(super) fn open(file: &Path, label: &str, settings: &Settings, loader: &mut L
         }
     }
     if !hidden.is_empty() {
-        loader
-            .note(format!("hidden sheets of {label} are left out: {} (`?sheet=NAME` loads one)", some_of(&hidden, 10)));
+        loader.note(format!(
+            "hidden sheets of {label} are left out: {} (`?sheet=NAME` loads one)",
+            some_of(&hidden, 10)
+        ));
     }
     if let [(name, ..)] = &mut found[..] {
         *name = None;
@@ -66,29 +84,56 @@ fn open_any(path: &Path) -> Result<Workbook> {
     let mut causes = Vec::new();
     let mut note = |error: &dyn std::fmt::Display| causes.push(error.to_string());
     let (first, second, third, fourth) = (file()?, file()?, file()?, file()?);
-    let workbook = Xlsx::new(first).map(Sheets::Xlsx).map_err(|error| note(&error)).ok();
+    let workbook = Xlsx::new(first)
+        .map(Sheets::Xlsx)
+        .map_err(|error| note(&error))
+        .ok();
     let workbook = workbook
         .filter(|workbook| !workbook.sheets_metadata().is_empty())
-        .or_else(|| Xls::new(second).map(Sheets::Xls).map_err(|error| note(&error)).ok())
-        .or_else(|| Xlsb::new(third).map(Sheets::Xlsb).map_err(|error| note(&error)).ok())
-        .or_else(|| Ods::new(fourth).map(Sheets::Ods).map_err(|error| note(&error)).ok());
+        .or_else(|| {
+            Xls::new(second)
+                .map(Sheets::Xls)
+                .map_err(|error| note(&error))
+                .ok()
+        })
+        .or_else(|| {
+            Xlsb::new(third)
+                .map(Sheets::Xlsb)
+                .map_err(|error| note(&error))
+                .ok()
+        })
+        .or_else(|| {
+            Ods::new(fourth)
+                .map(Sheets::Ods)
+                .map_err(|error| note(&error))
+                .ok()
+        });
     workbook.ok_or_else(|| match &magic {
         _ if causes.iter().any(|cause| cause.contains("password")) => {
-            Error::new("the workbook is protected by a password").hint("save a copy without the password.")
+            Error::new("the workbook is protected by a password")
+                .hint("save a copy without the password.")
         }
-        b"PK" => Error::new("it is a zip archive that is no workbook, or a workbook that is cut short or damaged")
-            .hint("unpack an archive, and load what is inside; copy or save a workbook again."),
+        b"PK" => Error::new(
+            "it is a zip archive that is no workbook, or a workbook that is cut short or damaged",
+        )
+        .hint("unpack an archive, and load what is inside; copy or save a workbook again."),
         _ => Error::new("it is an Office file that is no workbook, or a damaged one")
             .hint("save its table as xlsx or CSV."),
     })
 }
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
-    Error::new(format!("the sheet is damaged ({cause})")).hint("open the workbook and save it again.")
+    Error::new(format!("the sheet is damaged ({cause})"))
+        .hint("open the workbook and save it again.")
 }
 
 /// Returns the copy and its number of columns.
-fn copy_sheet(workbook: &mut Workbook, name: &str, job: &Job<'_>, notes: &mut Vec<String>) -> Result<(PathBuf, usize)> {
+fn copy_sheet(
+    workbook: &mut Workbook,
+    name: &str,
+    job: &Job<'_>,
+    notes: &mut Vec<String>,
+) -> Result<(PathBuf, usize)> {
     let mut merges = match workbook {
         Sheets::Xlsx(xlsx) => xlsx.merge_cells_by_sheet_name(name).map_err(damaged)?,
         Sheets::Xls(xls) => xls.merge_cells_by_sheet_name(name).map_err(damaged)?,
@@ -97,8 +142,17 @@ fn copy_sheet(workbook: &mut Workbook, name: &str, job: &Job<'_>, notes: &mut Ve
     merges.retain(|merge| merge.end.0 > merge.start.0);
     merges.sort_by_key(|merge| std::cmp::Reverse(merge.start));
     let (path, out) = job.temp_file()?;
-    let mut copy =
-        SheetCopy { out, job, name, row: 0, cells: Vec::new(), width: 0, merges, open: Vec::new(), filled: 0 };
+    let mut copy = SheetCopy {
+        out,
+        job,
+        name,
+        row: 0,
+        cells: Vec::new(),
+        width: 0,
+        merges,
+        open: Vec::new(),
+        filled: 0,
+    };
     match workbook {
         Sheets::Xlsx(xlsx) => stream(xlsx, &mut copy, notes)?,
         _ => {
@@ -121,22 +175,44 @@ fn copy_sheet(workbook: &mut Workbook, name: &str, job: &Job<'_>, notes: &mut Ve
 }
 
 /// Reads an xlsx sheet cell by cell, so that its size costs no memory.
-fn stream(xlsx: &mut Xlsx<BufReader<File>>, copy: &mut SheetCopy<'_>, notes: &mut Vec<String>) -> Result<()> {
+fn stream(
+    xlsx: &mut Xlsx<BufReader<File>>,
+    copy: &mut SheetCopy<'_>,
+    notes: &mut Vec<String>,
+) -> Result<()> {
     let mut cells = xlsx.worksheet_cells_reader(copy.name).map_err(damaged)?;
     // A format such as 00000 shows the leading zeros of a postcode.
-    let zeros = |code: &str| if code.bytes().all(|byte| byte == b'0') { code.len() } else { 0 };
-    let digits: Vec<_> =
-        cells.styles().iter().map(|style| style.number_format.as_ref().map_or(0, |f| zeros(&f.format_code))).collect();
+    let zeros = |code: &str| {
+        if code.bytes().all(|byte| byte == b'0') {
+            code.len()
+        } else {
+            0
+        }
+    };
+    let digits: Vec<_> = cells
+        .styles()
+        .iter()
+        .map(|style| {
+            style
+                .number_format
+                .as_ref()
+                .map_or(0, |f| zeros(&f.format_code))
+        })
+        .collect();
     let mut has_empty_cells = false;
     while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(damaged)? {
         has_empty_cells |= *cell.get_value() == DataRef::Empty;
         let value = Data::from(cell.get_value().clone());
-        copy.put(cell.get_position(), spell(&value, digits.get(style).copied().unwrap_or(0)))?;
+        copy.put(
+            cell.get_position(),
+            spell(&value, digits.get(style).copied().unwrap_or(0)),
+        )?;
     }
     drop(cells);
 
     if has_empty_cells {
-        let (mut cells, mut unsaved) = (xlsx.worksheet_cells_reader(copy.name).map_err(damaged)?, 0);
+        let (mut cells, mut unsaved) =
+            (xlsx.worksheet_cells_reader(copy.name).map_err(damaged)?, 0);
         while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(damaged)? {
             unsaved += u64::from(cell.formula.is_some() && cell.value == DataRef::Empty);
         }
@@ -209,7 +285,10 @@ impl SheetCopy<'_> {
         if field.is_empty() {
             return Ok(());
         } else if row < self.row || row >= 16 * Self::ROWS || column >= Self::COLUMNS {
-            return Err(damaged(format!("a cell of row {} is out of place", u64::from(row) + 1)));
+            return Err(damaged(format!(
+                "a cell of row {} is out of place",
+                u64::from(row) + 1
+            )));
         }
         while self.row < row {
             self.end_row()?;
@@ -219,7 +298,8 @@ impl SheetCopy<'_> {
     }
 
     fn set(&mut self, column: usize, field: Vec<u8>) {
-        self.cells.resize(self.cells.len().max(column + 1), Vec::new());
+        self.cells
+            .resize(self.cells.len().max(column + 1), Vec::new());
         self.cells[column] = field;
     }
 
@@ -227,12 +307,19 @@ impl SheetCopy<'_> {
         let row = self.row;
         self.open.retain(|(merge, _)| merge.end.0 >= row);
         // A row that has nothing of its own stays empty.
-        for (merge, field) in if self.cells.is_empty() { Vec::new() } else { self.open.clone() } {
+        for (merge, field) in if self.cells.is_empty() {
+            Vec::new()
+        } else {
+            self.open.clone()
+        } {
             self.set(merge.start.1 as usize, field);
             self.filled += 1;
         }
         while let Some(merge) = self.merges.pop_if(|merge| merge.start.0 <= row) {
-            let field = self.cells.get(merge.start.1 as usize).filter(|field| !field.is_empty());
+            let field = self
+                .cells
+                .get(merge.start.1 as usize)
+                .filter(|field| !field.is_empty());
             self.open.extend(field.map(|field| (merge, field.clone())));
         }
         self.width = self.width.max(self.cells.len());
@@ -240,6 +327,10 @@ impl SheetCopy<'_> {
         self.out.write_all(b"\n")?;
         self.cells.clear();
         self.row += 1;
-        if self.row.is_multiple_of(4096) { self.job.report(self.name, 0, 0) } else { Ok(()) }
+        if self.row.is_multiple_of(4096) {
+            self.job.report(self.name, 0, 0)
+        } else {
+            Ok(())
+        }
     }
 }

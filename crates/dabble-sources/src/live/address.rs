@@ -10,7 +10,14 @@ use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode
 use crate::Options;
 
 const IN_USER: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
-const IN_OPTION: &AsciiSet = &CONTROLS.add(b'%').add(b'&').add(b' ').add(b'#').add(b'@').add(b'?').add(b'=');
+const IN_OPTION: &AsciiSet = &CONTROLS
+    .add(b'%')
+    .add(b'&')
+    .add(b' ')
+    .add(b'#')
+    .add(b'@')
+    .add(b'?')
+    .add(b'=');
 
 /// `scheme://[user[:password]@]hosts[/path][?name=value&...]`. Its `Display` parses back, less the secrets.
 #[derive(Clone, PartialEq, Eq)]
@@ -37,7 +44,10 @@ pub(crate) enum Login {
 impl Address {
     /// `None` for text that is no URL. `login_of` is `None` for a scheme that we do not know.
     pub fn parse(text: &str, login_of: impl Fn(&str) -> Option<Login>) -> Option<Result<Self>> {
-        let (scheme, rest) = text.strip_prefix("jdbc:").unwrap_or(text).split_once("://")?;
+        let (scheme, rest) = text
+            .strip_prefix("jdbc:")
+            .unwrap_or(text)
+            .split_once("://")?;
         let is_scheme = scheme.len() > 1 && scheme.chars().all(|c| is_in_scheme(c) || c == '_');
         let scheme = scheme.to_ascii_lowercase();
         is_scheme.then(|| Self::from_parts(&scheme, rest, login_of(&scheme)))
@@ -56,39 +66,82 @@ impl Address {
         if !hosts.split(',').all(is_host) {
             return Err(malformed("has no valid host and port"));
         }
-        let pairs = query.get(1..).unwrap_or_default().split('&').filter(|pair| !pair.is_empty());
-        let pairs =
-            pairs.map(|pair| pair.split_once('=').map(|(name, value)| (name.to_owned(), percent_decoded(value))));
-        let mut options = pairs.collect::<Option<Vec<_>>>().ok_or_else(|| malformed("has an option with no value"))?;
+        let pairs = query
+            .get(1..)
+            .unwrap_or_default()
+            .split('&')
+            .filter(|pair| !pair.is_empty());
+        let pairs = pairs.map(|pair| {
+            pair.split_once('=')
+                .map(|(name, value)| (name.to_owned(), percent_decoded(value)))
+        });
+        let mut options = pairs
+            .collect::<Option<Vec<_>>>()
+            .ok_or_else(|| malformed("has an option with no value"))?;
 
         let (user, password) = login.split_once(':').unwrap_or((login, ""));
         let mut user = Some(percent_decoded(user)).filter(|user| !user.is_empty());
         let has_keys = kind == Some(Login::Keys);
-        options.extend(user.take_if(|_| has_keys).map(|key| ("access_key_id".to_owned(), key)));
+        options.extend(
+            user.take_if(|_| has_keys)
+                .map(|key| ("access_key_id".to_owned(), key)),
+        );
         if !password.is_empty() {
-            options
-                .push((if has_keys { "secret_access_key" } else { "password" }.to_owned(), percent_decoded(password)));
+            options.push((
+                if has_keys {
+                    "secret_access_key"
+                } else {
+                    "password"
+                }
+                .to_owned(),
+                percent_decoded(password),
+            ));
         }
         let (scheme, hosts, path) = (scheme.to_owned(), hosts.to_owned(), path.to_owned());
-        let mut address = Self { scheme, user, hosts, path, options, shown: String::new() };
+        let mut address = Self {
+            scheme,
+            user,
+            hosts,
+            path,
+            options,
+            shown: String::new(),
+        };
         address.shown = address.spell(None, |name| !is_secret(name));
         Ok(address)
     }
 
     /// The URL with `password`, and the options that `keep` picks.
     pub fn spell(&self, password: Option<&str>, keep: impl Fn(&str) -> bool) -> String {
-        let password = password.map(|password| format!(":{}", utf8_percent_encode(password, IN_USER)));
-        let login = self
-            .user
-            .as_ref()
-            .map(|user| format!("{}{}@", utf8_percent_encode(user, IN_USER), password.unwrap_or_default()));
+        let password =
+            password.map(|password| format!(":{}", utf8_percent_encode(password, IN_USER)));
+        let login = self.user.as_ref().map(|user| {
+            format!(
+                "{}{}@",
+                utf8_percent_encode(user, IN_USER),
+                password.unwrap_or_default()
+            )
+        });
         let kept = self.options().filter(|(name, _)| keep(name));
-        let query: Vec<_> =
-            kept.map(|(name, value)| format!("{name}={}", utf8_percent_encode(value, IN_OPTION))).collect();
-        let slash = if self.path.is_empty() && query.is_empty() { "" } else { "/" };
+        let query: Vec<_> = kept
+            .map(|(name, value)| format!("{name}={}", utf8_percent_encode(value, IN_OPTION)))
+            .collect();
+        let slash = if self.path.is_empty() && query.is_empty() {
+            ""
+        } else {
+            "/"
+        };
         let mark = if query.is_empty() { "" } else { "?" };
-        let Self { scheme, hosts, path, .. } = self;
-        format!("{scheme}://{}{hosts}{slash}{path}{mark}{}", login.unwrap_or_default(), query.join("&"))
+        let Self {
+            scheme,
+            hosts,
+            path,
+            ..
+        } = self;
+        format!(
+            "{scheme}://{}{hosts}{slash}{path}{mark}{}",
+            login.unwrap_or_default(),
+            query.join("&")
+        )
     }
 
     pub fn scheme(&self) -> &str {
@@ -107,7 +160,10 @@ impl Address {
     /// The decoded hosts, each with its port if it has one.
     pub fn hosts_and_ports(&self) -> impl Iterator<Item = (String, Option<u16>)> {
         self.hosts.split(',').map(split_port).map(|(host, port)| {
-            (percent_decoded(host.trim_matches(['[', ']'])), port.and_then(|port| port.parse().ok()))
+            (
+                percent_decoded(host.trim_matches(['[', ']'])),
+                port.and_then(|port| port.parse().ok()),
+            )
         })
     }
 
@@ -118,15 +174,24 @@ impl Address {
 
     /// The decoded parts of the path.
     pub fn segments(&self) -> Vec<String> {
-        self.path.split('/').filter(|segment| !segment.is_empty()).map(percent_decoded).collect()
+        self.path
+            .split('/')
+            .filter(|segment| !segment.is_empty())
+            .map(percent_decoded)
+            .collect()
     }
 
     pub fn options(&self) -> impl DoubleEndedIterator<Item = (&str, &str)> {
-        self.options.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+        self.options
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
     pub fn option(&self, name: &str) -> Option<&str> {
-        self.options().rev().find(|(known, _)| *known == name).map(|(_, value)| value)
+        self.options()
+            .rev()
+            .find(|(known, _)| *known == name)
+            .map(|(_, value)| value)
     }
 
     pub fn switch(&self, name: &str) -> Result<Option<bool>> {
@@ -134,18 +199,27 @@ impl Address {
             None => Ok(None),
             Some("true" | "1") => Ok(Some(true)),
             Some("false" | "0") => Ok(Some(false)),
-            Some(_) => Err(Error::of(ErrorKind::Usage, format!("`{name}` is neither true nor false"))
-                .hint(format!("write `{name}=true` or `{name}=false`."))),
+            Some(_) => Err(Error::of(
+                ErrorKind::Usage,
+                format!("`{name}` is neither true nor false"),
+            )
+            .hint(format!("write `{name}=true` or `{name}=false`."))),
         }
     }
 
     /// The options apart from `taken`.
     pub fn other_options(&self, taken: &[&str]) -> Options {
-        self.options.iter().filter(|(name, _)| !taken.contains(&name.as_str())).cloned().collect()
+        self.options
+            .iter()
+            .filter(|(name, _)| !taken.contains(&name.as_str()))
+            .cloned()
+            .collect()
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = &str> {
-        self.options().filter(|(name, _)| is_secret(name)).map(|(_, value)| value)
+        self.options()
+            .filter(|(name, _)| is_secret(name))
+            .map(|(_, value)| value)
     }
 
     /// Adds a secret option that was given elsewhere, unless the URL has its own.
@@ -181,7 +255,16 @@ pub(crate) fn is_in_scheme(c: char) -> bool {
 fn is_secret(option: &str) -> bool {
     let option = option.to_ascii_lowercase();
     let names_file = option.ends_with("file") || option == "sslkey";
-    let signs = ["pas", "pwd", "secret", "token", "key", "sig", "credential", "properties"];
+    let signs = [
+        "pas",
+        "pwd",
+        "secret",
+        "token",
+        "key",
+        "sig",
+        "credential",
+        "properties",
+    ];
     !names_file && signs.iter().any(|sign| option.contains(sign))
 }
 
@@ -193,22 +276,36 @@ fn split_login(text: &str, kind: Option<Login>) -> (&str, &str) {
     // An option's value may hold an `@` too, but then no path or port follows it.
     let ends_login = |at: &usize| {
         let after = text[at + 1..].split('&').next().unwrap_or_default();
-        !has_host && (!before_query.contains('@') || after.contains([':', '/']) && !text[..*at].contains("password="))
+        !has_host
+            && (!before_query.contains('@')
+                || after.contains([':', '/']) && !text[..*at].contains("password="))
     };
     let end = match kind {
         // A bucket's name has no colon, and a key may well have an `@`.
         Some(Login::Keys) => text.find('@').filter(|_| first.contains([':', '@'])),
         None if has_host => None,
-        _ => text.rfind('@').filter(ends_login).or(before_query.rfind('@')),
+        _ => text
+            .rfind('@')
+            .filter(ends_login)
+            .or(before_query.rfind('@')),
     };
     end.map_or(("", text), |end| (&text[..end], &text[end + 1..]))
 }
 
 /// The first `?` that a `name=` follows; any other is a glob's wildcard or part of a password.
 fn query_start(text: &str) -> Option<usize> {
-    let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+    let is_name = |name: &str| {
+        !name.is_empty()
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
+    };
     let mut marks = text.match_indices('?').map(|(at, _)| at);
-    marks.find(|at| text[at + 1..].split_once('=').is_some_and(|(name, _)| is_name(name)))
+    marks.find(|at| {
+        text[at + 1..]
+            .split_once('=')
+            .is_some_and(|(name, _)| is_name(name))
+    })
 }
 
 fn split_port(host: &str) -> (&str, Option<&str>) {
@@ -220,8 +317,13 @@ fn split_port(host: &str) -> (&str, Option<&str>) {
 
 fn is_host(host: &str) -> bool {
     let (name, port) = split_port(host);
-    let marks = if name.starts_with('[') { "[]:.%" } else { "-._%" };
-    name.chars().all(|c| c.is_alphanumeric() || marks.contains(c))
+    let marks = if name.starts_with('[') {
+        "[]:.%"
+    } else {
+        "-._%"
+    };
+    name.chars()
+        .all(|c| c.is_alphanumeric() || marks.contains(c))
         && port.is_none_or(|port| port.parse::<u16>().is_ok())
 }
 
@@ -239,18 +341,53 @@ mod tests {
     #[test]
     fn secrets_are_kept_but_not_shown() {
         for (text, shown, secrets) in [
-            ("postgres://ann:p%40ss@db:5432/shop", "postgres://ann@db:5432/shop", &["p@ss"][..]),
-            ("postgres://ann:p/s?x=y@db/shop", "postgres://ann@db/shop", &["p/s?x=y"]),
-            ("postgres://ann:12/3@4@db/shop?sslmode=require", "postgres://ann@db/shop?sslmode=require", &["12/3@4"]),
-            ("postgres://db/shop?user=a@b&password=x@y", "postgres://db/shop?user=a%40b", &["x@y"]),
-            ("jdbc:postgresql://[::1]:1/shop?pasword=x", "postgresql://[::1]:1/shop", &["x"]),
-            ("mongodb://ann:pw@a:1,b:2/?replicaSet=rs", "mongodb://ann@a:1,b:2/?replicaSet=rs", &["pw"]),
-            ("s3://AKIA:se/cr+et@lake/a@b/part-?.parquet", "s3://lake/a@b/part-?.parquet", &["AKIA", "se/cr+et"]),
-            ("s3://lake/a@b:c?session_token=t&region=r", "s3://lake/a@b:c?region=r", &["t"]),
+            (
+                "postgres://ann:p%40ss@db:5432/shop",
+                "postgres://ann@db:5432/shop",
+                &["p@ss"][..],
+            ),
+            (
+                "postgres://ann:p/s?x=y@db/shop",
+                "postgres://ann@db/shop",
+                &["p/s?x=y"],
+            ),
+            (
+                "postgres://ann:12/3@4@db/shop?sslmode=require",
+                "postgres://ann@db/shop?sslmode=require",
+                &["12/3@4"],
+            ),
+            (
+                "postgres://db/shop?user=a@b&password=x@y",
+                "postgres://db/shop?user=a%40b",
+                &["x@y"],
+            ),
+            (
+                "jdbc:postgresql://[::1]:1/shop?pasword=x",
+                "postgresql://[::1]:1/shop",
+                &["x"],
+            ),
+            (
+                "mongodb://ann:pw@a:1,b:2/?replicaSet=rs",
+                "mongodb://ann@a:1,b:2/?replicaSet=rs",
+                &["pw"],
+            ),
+            (
+                "s3://AKIA:se/cr+et@lake/a@b/part-?.parquet",
+                "s3://lake/a@b/part-?.parquet",
+                &["AKIA", "se/cr+et"],
+            ),
+            (
+                "s3://lake/a@b:c?session_token=t&region=r",
+                "s3://lake/a@b:c?region=r",
+                &["t"],
+            ),
             ("mysql://ann:pw@db/shop", "mysql://ann@db/shop", &["pw"]),
         ] {
             let address = parsed(text);
-            assert_eq!((address.to_string().as_str(), format!("{address:?}")), (shown, format!("{shown:?}")));
+            assert_eq!(
+                (address.to_string().as_str(), format!("{address:?}")),
+                (shown, format!("{shown:?}"))
+            );
             assert_eq!(address.secrets().collect::<Vec<_>>(), secrets, "{text}");
             assert_eq!(parsed(shown).to_string(), shown);
         }
@@ -258,7 +395,11 @@ mod tests {
 
     #[test]
     fn a_path_is_no_address() {
-        assert!(["a.csv", "C://x", "data/s3://x"].iter().all(|text| server_kinds::parse(text).is_none()));
+        assert!(
+            ["a.csv", "C://x", "data/s3://x"]
+                .iter()
+                .all(|text| server_kinds::parse(text).is_none())
+        );
     }
 
     proptest! {

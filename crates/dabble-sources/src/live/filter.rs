@@ -19,21 +19,36 @@ impl Filter {
     pub fn of(address: &Address) -> Result<Self> {
         let patterns = |option: &str| {
             let bad = |error: glob::PatternError| {
-                Error::of(ErrorKind::Usage, format!("`{option}` has a bad pattern: {}", error.msg))
-                    .hint("list names with commas between; `*` stands for any text.")
+                Error::of(
+                    ErrorKind::Usage,
+                    format!("`{option}` has a bad pattern: {}", error.msg),
+                )
+                .hint("list names with commas between; `*` stands for any text.")
             };
-            let listed = address.option(option).unwrap_or_default().split(',').map(str::trim);
+            let listed = address
+                .option(option)
+                .unwrap_or_default()
+                .split(',')
+                .map(str::trim);
             listed
                 .filter(|pattern| !pattern.is_empty())
                 .map(|text| Pattern::new(text).map_err(bad))
                 .collect::<Result<_>>()
         };
-        Ok(Self { wanted: patterns("tables")?, excluded: patterns("exclude")? })
+        Ok(Self {
+            wanted: patterns("tables")?,
+            excluded: patterns("exclude")?,
+        })
     }
 
     /// Keeps the chosen tables. `name_of` gives a table's schema, which may be empty, and its name.
-    pub fn apply<T>(&self, tables: &mut Vec<T>, name_of: impl Fn(&T) -> (&str, &str)) -> Result<()> {
-        let is_unmatched = |pattern: &&Pattern| !tables.iter().any(|table| matches(pattern, name_of(table)));
+    pub fn apply<T>(
+        &self,
+        tables: &mut Vec<T>,
+        name_of: impl Fn(&T) -> (&str, &str),
+    ) -> Result<()> {
+        let is_unmatched =
+            |pattern: &&Pattern| !tables.iter().any(|table| matches(pattern, name_of(table)));
         if let Some(pattern) = self.wanted.iter().find(is_unmatched) {
             let names: Vec<_> = tables.iter().map(|table| name_of(table).1).collect();
             let hint = match nearest(pattern.as_str(), names.iter().copied(), 3).as_slice() {
@@ -43,8 +58,14 @@ impl Filter {
             };
             return Err(Error::new(format!("it has no table that matches {pattern}")).hint(hint));
         }
-        let any = |patterns: &[Pattern], table: &T| patterns.iter().any(|pattern| matches(pattern, name_of(table)));
-        tables.retain(|table| (self.wanted.is_empty() || any(&self.wanted, table)) && !any(&self.excluded, table));
+        let any = |patterns: &[Pattern], table: &T| {
+            patterns
+                .iter()
+                .any(|pattern| matches(pattern, name_of(table)))
+        };
+        tables.retain(|table| {
+            (self.wanted.is_empty() || any(&self.wanted, table)) && !any(&self.excluded, table)
+        });
         Ok(())
     }
 
@@ -55,7 +76,11 @@ impl Filter {
 }
 
 fn matches(pattern: &Pattern, (schema, name): (&str, &str)) -> bool {
-    let options = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
+    let options = MatchOptions {
+        case_sensitive: false,
+        ..MatchOptions::new()
+    };
     pattern.matches_with(name, options)
-        || (pattern.as_str().contains('.') && pattern.matches_with(&format!("{schema}.{name}"), options))
+        || (pattern.as_str().contains('.')
+            && pattern.matches_with(&format!("{schema}.{name}"), options))
 }

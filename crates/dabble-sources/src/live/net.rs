@@ -20,12 +20,17 @@ pub(crate) struct Net {
 
 impl Net {
     pub fn new(cancel: &CancellationToken) -> Result<Self> {
-        Ok(Self { runtime: Some(Builder::new_current_thread().enable_all().build()?), cancel: cancel.clone() })
+        Ok(Self {
+            runtime: Some(Builder::new_current_thread().enable_all().build()?),
+            cancel: cancel.clone(),
+        })
     }
 
     /// Runs `work` until it ends or is cancelled.
     pub fn run<T: Send>(&self, work: impl Future<Output = Result<T>> + Send) -> Result<T> {
-        self.block_on(self.cancel.run_until_cancelled(work)).flatten().unwrap_or_else(|| Err(Error::cancelled()))
+        self.block_on(self.cancel.run_until_cancelled(work))
+            .flatten()
+            .unwrap_or_else(|| Err(Error::cancelled()))
     }
 
     /// Gives `work` a moment, even after a cancellation.
@@ -53,7 +58,10 @@ impl Drop for Net {
     }
 }
 
-#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but the alternative is a long C build")]
+#[allow(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but the alternative is a long C build"
+)]
 pub(crate) fn crypto() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
@@ -77,21 +85,41 @@ pub(crate) fn http_client(server: &reqwest::Url, roots: Option<&str>) -> Result<
         // Plain HTTP must work on a machine that has no root certificates to load.
         builder = builder.tls_certs_only([]);
     } else if let Some(file) = roots.map(Path::new) {
-        let certificates = reqwest::Certificate::from_pem_bundle(&std::fs::read(file).reading(file)?);
-        builder = builder.tls_certs_merge(certificates.map_err(|error| Error::new(root_cause(&error))).reading(file)?);
+        let certificates =
+            reqwest::Certificate::from_pem_bundle(&std::fs::read(file).reading(file)?);
+        builder = builder.tls_certs_merge(
+            certificates
+                .map_err(|error| Error::new(root_cause(&error)))
+                .reading(file)?,
+        );
     }
-    builder.build().map_err(|error| Error::new(format!("cannot set up TLS: {}", root_cause(&error))))
+    builder
+        .build()
+        .map_err(|error| Error::new(format!("cannot set up TLS: {}", root_cause(&error))))
 }
 
 pub(crate) fn is_loopback(server: &reqwest::Url) -> bool {
-    let host = server.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback())
+    let host = server
+        .host_str()
+        .unwrap_or_default()
+        .trim_matches(['[', ']']);
+    host == "localhost"
+        || host
+            .parse::<std::net::IpAddr>()
+            .is_ok_and(|ip| ip.is_loopback())
 }
 
 /// The innermost cause, which says more than the layers around it.
 pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    let innermost = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string();
-    innermost.split(" (os error").next().unwrap_or_default().to_owned()
+    let innermost = std::iter::successors(Some(error), |error| error.source())
+        .last()
+        .unwrap_or(error)
+        .to_string();
+    innermost
+        .split(" (os error")
+        .next()
+        .unwrap_or_default()
+        .to_owned()
 }
 
 pub(crate) fn unreachable(server: impl std::fmt::Display, cause: &str) -> Error {
@@ -100,5 +128,6 @@ pub(crate) fn unreachable(server: impl std::fmt::Display, cause: &str) -> Error 
 }
 
 pub(crate) fn dropped(cause: &str) -> Error {
-    Error::new(format!("the connection was lost ({cause})")).hint("try again once the server is back.")
+    Error::new(format!("the connection was lost ({cause})"))
+        .hint("try again once the server is back.")
 }

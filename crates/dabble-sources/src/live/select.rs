@@ -29,15 +29,25 @@ impl Token {
 impl Select {
     pub fn check(text: &str) -> Result<Self> {
         if text.len() > limits::SQL_BYTES || text.contains('\0') {
-            return Err(refused("the query is too long, or holds a NUL character", "send a shorter, plain query."));
+            return Err(refused(
+                "the query is too long, or holds a NUL character",
+                "send a shorter, plain query.",
+            ));
         }
-        let mut select = Self { sql: String::new(), tokens: Vec::new() };
+        let mut select = Self {
+            sql: String::new(),
+            tokens: Vec::new(),
+        };
         let (mut rest, mut is_over) = (text, false);
         while let Some(first) = rest.chars().next() {
             let blank = blank_length(rest)?;
             let length = match first {
                 _ if blank > 0 => {
-                    select.sql += if rest[..blank].ends_with('\n') { "\n" } else { " " };
+                    select.sql += if rest[..blank].ends_with('\n') {
+                        "\n"
+                    } else {
+                        " "
+                    };
                     blank
                 }
                 ';' => {
@@ -45,15 +55,22 @@ impl Select {
                     1
                 }
                 _ if is_over => {
-                    return Err(refused("only one statement can run at a time", "send each SELECT on its own."));
+                    return Err(refused(
+                        "only one statement can run at a time",
+                        "send each SELECT on its own.",
+                    ));
                 }
                 _ => select.take(first, rest)?,
             };
             rest = &rest[length..];
         }
-        let opening = select.tokens.iter().find(|token| **token != Token::Symbol('('));
-        let opens =
-            ["select", "with", "values", "table"].iter().any(|word| opening.is_some_and(|token| token.is(word)));
+        let opening = select
+            .tokens
+            .iter()
+            .find(|token| **token != Token::Symbol('('));
+        let opens = ["select", "with", "values", "table"]
+            .iter()
+            .any(|word| opening.is_some_and(|token| token.is(word)));
         if !opens {
             return Err(only_select());
         }
@@ -63,11 +80,17 @@ impl Select {
     /// Appends the token that `rest` starts with, and returns its length.
     fn take(&mut self, first: char, rest: &str) -> Result<usize> {
         let is_in_word = |c: char| c.is_ascii_alphanumeric() || c == '_' || !c.is_ascii();
-        let odd_quoting = || refused("the query quotes text in a way that is not allowed", "write it as 'plain text'.");
+        let odd_quoting = || {
+            refused(
+                "the query quotes text in a way that is not allowed",
+                "write it as 'plain text'.",
+            )
+        };
         let (token, length) = match first {
             '$' | '`' | '\\' => return Err(odd_quoting()),
             '\'' | '"' => {
-                let follows_e = self.tokens.last().is_some_and(|token| token.is("e")) && self.sql.ends_with(['e', 'E']);
+                let follows_e = self.tokens.last().is_some_and(|token| token.is("e"))
+                    && self.sql.ends_with(['e', 'E']);
                 if follows_e || self.sql.ends_with('&') {
                     return Err(odd_quoting());
                 }
@@ -79,7 +102,8 @@ impl Select {
             '0'..='9' => (Token::Literal, 1),
             _ if is_in_word(first) => {
                 let length = rest.find(|c| !is_in_word(c)).unwrap_or(rest.len());
-                let follows_digit = self.sql.ends_with(|c: char| c.is_ascii_digit()) || self.sql.ends_with('.');
+                let follows_digit =
+                    self.sql.ends_with(|c: char| c.is_ascii_digit()) || self.sql.ends_with('.');
                 if follows_digit && rest[length..].starts_with('\'') {
                     return Err(odd_quoting());
                 }
@@ -98,26 +122,41 @@ fn blank_length(text: &str) -> Result<usize> {
     if text.starts_with("--") {
         Ok(text.find(['\n', '\r']).unwrap_or(text.len()))
     } else if let Some(comment) = text.strip_prefix("/*") {
-        comment.find("*/").map(|end| end + 4).ok_or_else(|| unclosed("comment"))
+        comment
+            .find("*/")
+            .map(|end| end + 4)
+            .ok_or_else(|| unclosed("comment"))
     } else {
-        Ok(usize::from(text.starts_with(|c: char| c.is_ascii_whitespace() || c.is_ascii_control())))
+        Ok(usize::from(text.starts_with(|c: char| {
+            c.is_ascii_whitespace() || c.is_ascii_control()
+        })))
     }
 }
 
 fn quoted_length(text: &str, quote: char) -> Result<usize> {
     let mut length = 0;
     while text[length..].starts_with(quote) {
-        length += text[length + 1..].find(quote).ok_or_else(|| unclosed("quote"))? + 2;
+        length += text[length + 1..]
+            .find(quote)
+            .ok_or_else(|| unclosed("quote"))?
+            + 2;
     }
     Ok(length)
 }
 
 fn unclosed(what: &str) -> Error {
-    Error::of(ErrorKind::Sql, format!("cannot parse the query: a {what} is not closed")).hint("close it.")
+    Error::of(
+        ErrorKind::Sql,
+        format!("cannot parse the query: a {what} is not closed"),
+    )
+    .hint("close it.")
 }
 
 pub(crate) fn only_select() -> Error {
-    refused("only one read-only SELECT is allowed", "dabble never changes a server; `save_as` keeps a result here.")
+    refused(
+        "only one read-only SELECT is allowed",
+        "dabble never changes a server; `save_as` keeps a result here.",
+    )
 }
 
 pub(crate) fn refused(why: impl Into<String>, hint: &str) -> Error {
@@ -134,7 +173,9 @@ mod tests {
         assert_eq!(select.sql.trim(), "(SELECT 'a;--'''  AS \"b;\"\"\")");
         assert!(select.tokens.contains(&Token::Name("b;\"".to_owned())));
         assert_eq!(
-            Select::check("SELECT 1e3, date'2020-01-01' -/**/- 1").unwrap().sql,
+            Select::check("SELECT 1e3, date'2020-01-01' -/**/- 1")
+                .unwrap()
+                .sql,
             "SELECT 1e3, date'2020-01-01' - - 1"
         );
     }

@@ -31,26 +31,55 @@ pub(super) fn split(path: &Path, job: &Job<'_>) -> Result<Vec<Collection>> {
         if kind == "timeseries" {
             name.insert_str(0, "system.buckets.");
         }
-        let is_view = kind == "view" || entry.get_str("metadata").is_ok_and(|json| json.contains("\"viewOn\""));
-        let file = if is_view && kind != "timeseries" { None } else { Some(job.temp_file()?.0) };
-        listed.push((Collection { database, name, file }, is_view));
+        let is_view = kind == "view"
+            || entry
+                .get_str("metadata")
+                .is_ok_and(|json| json.contains("\"viewOn\""));
+        let file = if is_view && kind != "timeseries" {
+            None
+        } else {
+            Some(job.temp_file()?.0)
+        };
+        listed.push((
+            Collection {
+                database,
+                name,
+                file,
+            },
+            is_view,
+        ));
     }
 
     loop {
         let start = stream.offset();
         let Some(header) = stream.next()? else { break };
         let (database, name) = namespace(header).map_err(|error| in_document(error, start))?;
-        let known = listed.iter().position(|(known, _)| known.database == database && known.name == name);
+        let known = listed
+            .iter()
+            .position(|(known, _)| known.database == database && known.name == name);
         let index = known.unwrap_or(listed.len());
         if known.is_none() {
-            listed.push((Collection { database, name, file: Some(job.temp_file()?.0) }, false));
+            listed.push((
+                Collection {
+                    database,
+                    name,
+                    file: Some(job.temp_file()?.0),
+                },
+                false,
+            ));
         }
         let (collection, ended) = &mut listed[index];
         *ended = header.get_bool("EOF").unwrap_or(false);
-        let file = collection.file.as_ref().map(|file| OpenOptions::new().append(true).open(file)).transpose()?;
+        let file = collection
+            .file
+            .as_ref()
+            .map(|file| OpenOptions::new().append(true).open(file))
+            .transpose()?;
         let mut out = file.map(BufWriter::new);
         while let Some(document) = next_in_run(&mut stream)? {
-            out.as_mut().map(|out| out.write_all(document.as_bytes())).transpose()?;
+            out.as_mut()
+                .map(|out| out.write_all(document.as_bytes()))
+                .transpose()?;
         }
         out.as_mut().map(Write::flush).transpose()?;
         job.report(&collection.name, 0, stream.offset() - start)?;
@@ -58,10 +87,16 @@ pub(super) fn split(path: &Path, job: &Job<'_>) -> Result<Vec<Collection>> {
 
     if let Some((collection, _)) = listed.iter().find(|(_, ended)| !ended) {
         let end = thousands(stream.offset());
-        return Err(Error::new(format!("it ends at byte {end}, before the last documents of {}", collection.name))
-            .hint("the dump was cut short; copy or dump it again."));
+        return Err(Error::new(format!(
+            "it ends at byte {end}, before the last documents of {}",
+            collection.name
+        ))
+        .hint("the dump was cut short; copy or dump it again."));
     }
-    Ok(listed.into_iter().map(|(collection, _)| collection).collect())
+    Ok(listed
+        .into_iter()
+        .map(|(collection, _)| collection)
+        .collect())
 }
 
 /// The next document, or `None` at the mark that ends a run.
@@ -77,5 +112,8 @@ fn next_in_run<R: Read>(stream: &mut Documents<R>) -> Result<Option<&RawDocument
 }
 
 fn namespace(header: &RawDocument) -> Result<(String, String)> {
-    Ok((header.get_str("db").map_err(damaged)?.to_owned(), header.get_str("collection").map_err(damaged)?.to_owned()))
+    Ok((
+        header.get_str("db").map_err(damaged)?.to_owned(),
+        header.get_str("collection").map_err(damaged)?.to_owned(),
+    ))
 }

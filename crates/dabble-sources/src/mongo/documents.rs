@@ -19,9 +19,16 @@ pub(super) struct Documents<R> {
 
 /// A plausible length, then an element's type and a printable key.
 pub(crate) fn looks_like_bson(head: &[u8]) -> bool {
-    let Some((length, rest)) = head.split_first_chunk::<4>() else { return false };
+    let Some((length, rest)) = head.split_first_chunk::<4>() else {
+        return false;
+    };
     let length = u32::from_le_bytes(*length) as usize;
-    let key_ends = || rest[1..].iter().find(|byte| **byte < b' ').is_none_or(|byte| *byte == 0);
+    let key_ends = || {
+        rest[1..]
+            .iter()
+            .find(|byte| **byte < b' ')
+            .is_none_or(|byte| *byte == 0)
+    };
     match rest.first() {
         Some(0) => length == 5,
         // The last byte of a length under 128 MiB is none that text has.
@@ -34,7 +41,12 @@ pub(crate) fn looks_like_bson(head: &[u8]) -> bool {
 
 impl<R: Read> Documents<R> {
     pub fn new(stream: R) -> Self {
-        Self { stream, buffer: Vec::new(), unread: 0..0, offset: 0 }
+        Self {
+            stream,
+            buffer: Vec::new(),
+            unread: 0..0,
+            offset: 0,
+        }
     }
 
     pub fn offset(&self) -> u64 {
@@ -44,7 +56,9 @@ impl<R: Read> Documents<R> {
     /// The next document, or `None` at the end.
     pub fn next(&mut self) -> Result<Option<&RawDocument>> {
         let start = self.offset;
-        let Some(length) = self.peek_word()?.map(|word| word as usize) else { return Ok(None) };
+        let Some(length) = self.peek_word()?.map(|word| word as usize) else {
+            return Ok(None);
+        };
         if length < 5 || length > i32::MAX as usize {
             return Err(in_document(damaged("its length is impossible"), start));
         } else if length > limits::VALUE_BYTES {
@@ -54,7 +68,9 @@ impl<R: Read> Documents<R> {
         }
         let from = self.unread.start;
         self.skip(length);
-        RawDocument::from_bytes(&self.buffer[from..from + length]).map(Some).map_err(|e| in_document(damaged(e), start))
+        RawDocument::from_bytes(&self.buffer[from..from + length])
+            .map(Some)
+            .map_err(|e| in_document(damaged(e), start))
     }
 
     /// The next four bytes as a number, or `None` at the end.
@@ -62,7 +78,9 @@ impl<R: Read> Documents<R> {
         if !self.fill(4)? && !self.unread.is_empty() {
             return Err(self.cut_short());
         }
-        Ok(self.buffer[self.unread.clone()].first_chunk().map(|word| u32::from_le_bytes(*word)))
+        Ok(self.buffer[self.unread.clone()]
+            .first_chunk()
+            .map(|word| u32::from_le_bytes(*word)))
     }
 
     /// Passes over bytes that were peeked at.
@@ -73,8 +91,11 @@ impl<R: Read> Documents<R> {
 
     pub fn cut_short(&self) -> Error {
         let end = thousands(self.offset + self.unread.len() as u64);
-        Error::new(format!("it ends at byte {end}, inside what starts at byte {}", thousands(self.offset)))
-            .hint("the dump was cut short; copy or dump it again.")
+        Error::new(format!(
+            "it ends at byte {end}, inside what starts at byte {}",
+            thousands(self.offset)
+        ))
+        .hint("the dump was cut short; copy or dump it again.")
     }
 
     /// Whether `wanted` bytes could be buffered.

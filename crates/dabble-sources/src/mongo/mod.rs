@@ -57,48 +57,86 @@ struct Collection {
 
 /// Whether the files are mongodump's. An empty collection has no content to tell by, so names decide.
 pub(super) fn is_dump(files: &[PathBuf]) -> bool {
-    files.iter().any(|file| collection_name(file, ".bson").is_some())
+    files
+        .iter()
+        .any(|file| collection_name(file, ".bson").is_some())
 }
 
 fn collection_name(file: &Path, suffix: &str) -> Option<String> {
     let name = file.file_name()?.to_string_lossy();
-    let unpacked = name.strip_suffix(".gz").or(name.strip_suffix(".zst")).unwrap_or(&name);
+    let unpacked = name
+        .strip_suffix(".gz")
+        .or(name.strip_suffix(".zst"))
+        .unwrap_or(&name);
     unpacked.strip_suffix(suffix).map(percent_decoded)
 }
 
 impl Dump {
     pub fn folder(path: &Path, files: Vec<PathBuf>) -> Self {
-        Self { path: path.to_owned(), form: Form::Folder(files) }
+        Self {
+            path: path.to_owned(),
+            form: Form::Folder(files),
+        }
     }
 
     pub fn collection(path: &Path) -> Self {
-        Self { path: path.to_owned(), form: Form::Collection }
+        Self {
+            path: path.to_owned(),
+            form: Form::Collection,
+        }
     }
 
     pub fn archive(path: &Path) -> Self {
-        Self { path: path.to_owned(), form: Form::Archive }
+        Self {
+            path: path.to_owned(),
+            form: Form::Archive,
+        }
     }
 
     fn list_folder(&self, files: &[PathBuf], loader: &mut Loader<'_>) -> Result<Vec<Collection>> {
         let (mut collections, mut others) = (Vec::new(), Vec::new());
         let database = |file: &Path| {
-            let folder = file.parent().and_then(|folder| folder.strip_prefix(&self.path).ok());
-            folder.and_then(Path::file_name).unwrap_or_default().to_string_lossy().into_owned()
+            let folder = file
+                .parent()
+                .and_then(|folder| folder.strip_prefix(&self.path).ok());
+            folder
+                .and_then(Path::file_name)
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned()
         };
         for file in files {
             if let Some(name) = collection_name(file, ".bson") {
-                collections.push(Collection { database: database(file), name, file: Some(file.clone()) });
+                collections.push(Collection {
+                    database: database(file),
+                    name,
+                    file: Some(file.clone()),
+                });
             } else if let Some(name) = collection_name(file, ".metadata.json") {
                 let metadata = serde_json::from_slice(&unpack::head(file, 1 << 20).reading(file)?);
-                if metadata.is_ok_and(|metadata: serde_json::Value| metadata["options"]["viewOn"].is_string()) {
-                    collections.push(Collection { database: database(file), name, file: None });
+                if metadata.is_ok_and(|metadata: serde_json::Value| {
+                    metadata["options"]["viewOn"].is_string()
+                }) {
+                    collections.push(Collection {
+                        database: database(file),
+                        name,
+                        file: None,
+                    });
                 }
             } else if members::stem(file) != "prelude" {
-                others.push(file.strip_prefix(&self.path).unwrap_or(file).display().to_string());
+                others.push(
+                    file.strip_prefix(&self.path)
+                        .unwrap_or(file)
+                        .display()
+                        .to_string(),
+                );
             }
         }
         if !others.is_empty() {
-            loader.note(format!("left out, as no part of the MongoDB dump: {}", some_of(&others, 5)));
+            loader.note(format!(
+                "left out, as no part of the MongoDB dump: {}",
+                some_of(&others, 5)
+            ));
         }
         Ok(collections)
     }
@@ -130,20 +168,39 @@ impl Reader for Dump {
             Form::Folder(files) => self.list_folder(files, loader)?,
             Form::Archive => archive::split(&self.path, loader.job())?,
         };
-        let has_databases = collections.iter().any(|collection| !collection.database.is_empty());
+        let has_databases = collections
+            .iter()
+            .any(|collection| !collection.database.is_empty());
         let mut skipped = Vec::new();
         collections.retain(|collection| {
             let why = collection.why_skipped(has_databases);
-            let dot = if collection.database.is_empty() { "" } else { "." };
-            skipped.extend(why.map(|why| format!("{}{dot}{} ({why})", collection.database, collection.name)));
+            let dot = if collection.database.is_empty() {
+                ""
+            } else {
+                "."
+            };
+            skipped.extend(
+                why.map(|why| format!("{}{dot}{} ({why})", collection.database, collection.name)),
+            );
             why.is_none()
         });
         if !skipped.is_empty() {
             loader.note(format!("skipped {}", some_of(&skipped, 20)));
         }
-        let several = collections.iter().any(|collection| collection.database != collections[0].database);
-        for Collection { database, name, file } in collections {
-            let path = if several && !database.is_empty() { vec![database, name] } else { vec![name] };
+        let several = collections
+            .iter()
+            .any(|collection| collection.database != collections[0].database);
+        for Collection {
+            database,
+            name,
+            file,
+        } in collections
+        {
+            let path = if several && !database.is_empty() {
+                vec![database, name]
+            } else {
+                vec![name]
+            };
             let Some(file) = file else { continue };
             load_collection(loader, path.clone(), &file).map_err(|error| match self.form {
                 Form::Archive => error.at(format_args!("collection {}", path.join("."))),
@@ -158,11 +215,15 @@ impl Collection {
     fn why_skipped(&self, has_databases: bool) -> Option<&'static str> {
         match (self.database.as_str(), self.name.as_str()) {
             _ if self.file.is_none() => Some("a view: the dump holds no documents for it"),
-            ("", "oplog") if has_databases => Some("writes made during the dump, which are not replayed"),
+            ("", "oplog") if has_databases => {
+                Some("writes made during the dump, which are not replayed")
+            }
             // Its documents are data, if packed into buckets.
             (_, name) if name.starts_with("system.buckets.") => None,
             ("config" | "local", _) => Some("a system collection"),
-            (_, name) if name.starts_with("system.") || name.starts_with("$admin.") => Some("a system collection"),
+            (_, name) if name.starts_with("system.") || name.starts_with("$admin.") => {
+                Some("a system collection")
+            }
             _ => None,
         }
     }
@@ -170,12 +231,19 @@ impl Collection {
 
 fn load_collection(loader: &mut Loader<'_>, path: Vec<String>, file: &Path) -> Result<()> {
     // Any other fault shows better in the documents themselves.
-    unpack::check_not_a_pointer(&unpack::head(file, unpack::LFS_POINTER.len() as u64).unwrap_or_default())?;
-    let is_series = path.last().is_some_and(|name| name.starts_with("system.buckets."));
+    unpack::check_not_a_pointer(
+        &unpack::head(file, unpack::LFS_POINTER.len() as u64).unwrap_or_default(),
+    )?;
+    let is_series = path
+        .last()
+        .is_some_and(|name| name.starts_with("system.buckets."));
     let records = BsonFile(unpack::plain(file, loader.job())?);
     let draft = fields::load(loader, path, &records, "_id")?;
     if is_series {
-        draft.notes.push("a time series, in MongoDB's buckets; mongoexport gives one row per measurement".to_owned());
+        draft.notes.push(
+            "a time series, in MongoDB's buckets; mongoexport gives one row per measurement"
+                .to_owned(),
+        );
     }
     Ok(())
 }
@@ -188,8 +256,11 @@ impl Records for BsonFile {
         let mut scratch = Vec::new();
         loop {
             let start = documents.offset();
-            let Some(document) = documents.next()? else { return Ok(()) };
-            values::read_fields(document, &mut scratch, out).map_err(|error| documents::in_document(error, start))?;
+            let Some(document) = documents.next()? else {
+                return Ok(());
+            };
+            values::read_fields(document, &mut scratch, out)
+                .map_err(|error| documents::in_document(error, start))?;
             out.end_record()?;
         }
     }

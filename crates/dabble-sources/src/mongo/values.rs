@@ -10,7 +10,11 @@ use dabble_store::limits;
 use super::documents::damaged;
 use crate::fields::Fields;
 
-pub(super) fn read_fields(document: &RawDocument, scratch: &mut Vec<u8>, out: &mut dyn Fields) -> Result<()> {
+pub(super) fn read_fields(
+    document: &RawDocument,
+    scratch: &mut Vec<u8>,
+    out: &mut dyn Fields,
+) -> Result<()> {
     for element in document.iter_elements() {
         let element = element.map_err(damaged)?;
         let key = element.key().as_str();
@@ -40,9 +44,11 @@ pub(crate) fn cell_of<'a>(value: RawBsonRef<'a>, scratch: &'a mut Vec<u8>) -> Re
         RawBsonRef::Int64(value) => Some(Scalar::Int(value)),
         RawBsonRef::Double(value) => Some(Scalar::Float(value)),
         RawBsonRef::Decimal128(value) => decimal(&value.to_string()),
-        RawBsonRef::DateTime(at) => {
-            at.timestamp_millis().checked_mul(1000).filter(|micros| calendar::in_range(*micros)).map(Scalar::Timestamp)
-        }
+        RawBsonRef::DateTime(at) => at
+            .timestamp_millis()
+            .checked_mul(1000)
+            .filter(|micros| calendar::in_range(*micros))
+            .map(Scalar::Timestamp),
         RawBsonRef::Binary(binary) => match uuid_of(binary) {
             Some(bytes) => Some(Scalar::Uuid(bytes)),
             None => return Ok(Cell::Blob(binary.bytes)),
@@ -67,7 +73,11 @@ fn decimal(text: &str) -> Option<Scalar> {
 }
 
 fn uuid_of(binary: bson::RawBinaryRef<'_>) -> Option<[u8; 16]> {
-    binary.bytes.try_into().ok().filter(|_| binary.subtype == BinarySubtype::Uuid)
+    binary
+        .bytes
+        .try_into()
+        .ok()
+        .filter(|_| binary.subtype == BinarySubtype::Uuid)
 }
 
 /// Writes the text of a value that JSON has no type for. Says whether it was such a value.
@@ -79,7 +89,9 @@ fn write_bare(value: RawBsonRef<'_>, out: &mut Vec<u8>) -> bool {
             out.extend_from_slice(&digits);
             return true;
         }
-        RawBsonRef::DateTime(at) => calendar::format_timestamp(at.timestamp_millis(), 1_000_000, "Z"),
+        RawBsonRef::DateTime(at) => {
+            calendar::format_timestamp(at.timestamp_millis(), 1_000_000, "Z")
+        }
         RawBsonRef::Decimal128(value) => value.to_string(),
         RawBsonRef::Double(value) => spell_float(value),
         RawBsonRef::Binary(binary) => match uuid_of(binary) {
@@ -103,15 +115,24 @@ fn write_plain(value: RawBsonRef<'_>, out: &mut Vec<u8>, depth: usize) -> Result
     match value {
         RawBsonRef::Document(document) => write_members(document, true, out, depth)?,
         RawBsonRef::Array(array) => {
-            write_members(RawDocument::from_bytes(array.as_bytes()).map_err(damaged)?, false, out, depth)?;
+            write_members(
+                RawDocument::from_bytes(array.as_bytes()).map_err(damaged)?,
+                false,
+                out,
+                depth,
+            )?;
         }
         RawBsonRef::Null | RawBsonRef::Undefined => out.extend_from_slice(b"null"),
-        RawBsonRef::String(text) | RawBsonRef::Symbol(text) | RawBsonRef::JavaScriptCode(text) => put(out, text),
+        RawBsonRef::String(text) | RawBsonRef::Symbol(text) | RawBsonRef::JavaScriptCode(text) => {
+            put(out, text)
+        }
         RawBsonRef::Boolean(value) => put(out, value),
         RawBsonRef::Int32(value) => put(out, value),
         RawBsonRef::Int64(value) => put(out, value),
         RawBsonRef::Double(value) if value.is_finite() => put(out, value),
-        RawBsonRef::Decimal128(number) if number.to_string().ends_with(|c: char| c.is_ascii_digit()) => {
+        RawBsonRef::Decimal128(number)
+            if number.to_string().ends_with(|c: char| c.is_ascii_digit()) =>
+        {
             write_bare(value, out);
         }
         RawBsonRef::Timestamp(at) => put(out, serde_json::json!({"t": at.time, "i": at.increment})),
@@ -137,14 +158,24 @@ fn write_pointer(pointer: RawBsonRef<'_>, out: &mut Vec<u8>) -> Result<()> {
     let mut holder = bson::RawDocumentBuf::new();
     holder.append(bson::raw::cstr!(""), pointer);
     let bytes = holder.as_bytes();
-    let parts = bytes.get(10..bytes.len() - 1).and_then(|body| body.split_last_chunk::<12>());
+    let parts = bytes
+        .get(10..bytes.len() - 1)
+        .and_then(|body| body.split_last_chunk::<12>());
     let (namespace, id) = parts.ok_or_else(|| damaged("a DBPointer is too short"))?;
     let namespace = String::from_utf8_lossy(namespace);
-    put(out, serde_json::json!({"$ref": namespace.trim_end_matches('\0'), "$id": hex::encode(id)}));
+    put(
+        out,
+        serde_json::json!({"$ref": namespace.trim_end_matches('\0'), "$id": hex::encode(id)}),
+    );
     Ok(())
 }
 
-fn write_members(document: &RawDocument, keyed: bool, out: &mut Vec<u8>, depth: usize) -> Result<()> {
+fn write_members(
+    document: &RawDocument,
+    keyed: bool,
+    out: &mut Vec<u8>,
+    depth: usize,
+) -> Result<()> {
     out.push(if keyed { b'{' } else { b'[' });
     for (index, element) in document.iter_elements().enumerate() {
         let element = element.map_err(damaged)?;

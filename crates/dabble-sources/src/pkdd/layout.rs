@@ -37,7 +37,11 @@ pub(super) const TABLES: [Layout; 8] = [
         about: "Bank accounts. One row for each account, with its branch's district and the day it was opened.",
         fields: &[
             Field("account_id", Count, "Account id."),
-            Field("district_id", Key("district"), "Branch district. Where the account is kept."),
+            Field(
+                "district_id",
+                Key("district"),
+                "Branch district. Where the account is kept.",
+            ),
             Field(
                 "frequency",
                 Text,
@@ -53,8 +57,16 @@ pub(super) const TABLES: [Layout; 8] = [
         about: "Credit cards. One row for each card; disp leads to its holder and its account.",
         fields: &[
             Field("card_id", Count, "Card id."),
-            Field("disp_id", Key("disp"), "Disposition id. The client and account that the card belongs to."),
-            Field("type", Text, "Card type. junior = for young clients; classic = standard; gold = premium."),
+            Field(
+                "disp_id",
+                Key("disp"),
+                "Disposition id. The client and account that the card belongs to.",
+            ),
+            Field(
+                "type",
+                Text,
+                "Card type. junior = for young clients; classic = standard; gold = premium.",
+            ),
             Field("issued", Day, "Issue date. The day the card was issued."),
         ],
     },
@@ -65,8 +77,16 @@ pub(super) const TABLES: [Layout; 8] = [
         fields: &[
             Field("client_id", Count, "Client id."),
             Field("gender", Text, "Gender. F = female, women; M = male, men."),
-            Field("birth_date", Day, "Birth date. The day the client was born."),
-            Field("district_id", Key("district"), "Home district. Where the client lives."),
+            Field(
+                "birth_date",
+                Day,
+                "Birth date. The day the client was born.",
+            ),
+            Field(
+                "district_id",
+                Key("district"),
+                "Home district. Where the client lives.",
+            ),
         ],
     },
     Layout {
@@ -78,7 +98,11 @@ pub(super) const TABLES: [Layout; 8] = [
             Field("disp_id", Count, "Disposition id."),
             Field("client_id", Key("client"), "Client id."),
             Field("account_id", Key("account"), "Account id."),
-            Field("type", Text, "Role. OWNER = account owner; DISPONENT = authorised user."),
+            Field(
+                "type",
+                Text,
+                "Role. OWNER = account owner; DISPONENT = authorised user.",
+            ),
         ],
     },
     Layout {
@@ -90,16 +114,44 @@ pub(super) const TABLES: [Layout; 8] = [
             Field("A2", Text, "District name."),
             Field("A3", Text, "Region."),
             Field("A4", Count, "Population. The number of inhabitants."),
-            Field("A5", Count, "Hamlets. The number of municipalities with under 500 inhabitants."),
-            Field("A6", Count, "Villages. The number of municipalities with 500 to 1,999 inhabitants."),
-            Field("A7", Count, "Small towns. The number of municipalities with 2,000 to 9,999 inhabitants."),
-            Field("A8", Count, "Large towns. The number of municipalities with 10,000 inhabitants or more."),
-            Field("A9", Count, "Cities. The number of municipalities with the status of a city."),
-            Field("A10", Percent, "Urban share. The percentage of inhabitants who live in cities."),
+            Field(
+                "A5",
+                Count,
+                "Hamlets. The number of municipalities with under 500 inhabitants.",
+            ),
+            Field(
+                "A6",
+                Count,
+                "Villages. The number of municipalities with 500 to 1,999 inhabitants.",
+            ),
+            Field(
+                "A7",
+                Count,
+                "Small towns. The number of municipalities with 2,000 to 9,999 inhabitants.",
+            ),
+            Field(
+                "A8",
+                Count,
+                "Large towns. The number of municipalities with 10,000 inhabitants or more.",
+            ),
+            Field(
+                "A9",
+                Count,
+                "Cities. The number of municipalities with the status of a city.",
+            ),
+            Field(
+                "A10",
+                Percent,
+                "Urban share. The percentage of inhabitants who live in cities.",
+            ),
             Field("A11", Count, "Average salary. In Czech crowns a month."),
             Field("A12", Percent, "Unemployment rate in 1995. In percent."),
             Field("A13", Percent, "Unemployment rate in 1996. In percent."),
-            Field("A14", Count, "Entrepreneurs. Their number per 1,000 inhabitants."),
+            Field(
+                "A14",
+                Count,
+                "Entrepreneurs. Their number per 1,000 inhabitants.",
+            ),
             Field("A15", Count, "Crimes in 1995. The number committed."),
             Field("A16", Count, "Crimes in 1996. The number committed."),
         ],
@@ -130,9 +182,17 @@ pub(super) const TABLES: [Layout; 8] = [
                 keyword: write \"order\".",
         fields: &[
             Field("order_id", Count, "Order id."),
-            Field("account_id", Key("account"), "Account id. The account that pays."),
+            Field(
+                "account_id",
+                Key("account"),
+                "Account id. The account that pays.",
+            ),
             Field("bank_to", Text, "Recipient bank. A code of two letters."),
-            Field("account_to", BigCount, "Recipient account. Its number at the other bank."),
+            Field(
+                "account_to",
+                BigCount,
+                "Recipient account. Its number at the other bank.",
+            ),
             Field("amount", Money, "Order amount. In Czech crowns a month."),
             Field(
                 "k_symbol",
@@ -161,8 +221,16 @@ pub(super) const TABLES: [Layout; 8] = [
                 "Operation. NULL for interest. VKLAD = cash deposit; VYBER = cash withdrawal; VYBER KARTOU = card \
                  withdrawal; PREVOD Z UCTU = incoming transfer; PREVOD NA UCET = outgoing transfer.",
             ),
-            Field("amount", Money, "Transaction amount. In Czech crowns; never negative, whatever the direction."),
-            Field("balance", Money, "Balance. In Czech crowns, after the transaction."),
+            Field(
+                "amount",
+                Money,
+                "Transaction amount. In Czech crowns; never negative, whatever the direction.",
+            ),
+            Field(
+                "balance",
+                Money,
+                "Balance. In Czech crowns, after the transaction.",
+            ),
             Field(
                 "k_symbol",
                 Text,
@@ -170,8 +238,16 @@ pub(super) const TABLES: [Layout; 8] = [
                  payment; DUCHOD = pension; UROK = interest earned; SANKC. UROK = overdraft penalty; \
                  SLUZBY = statement fee.",
             ),
-            Field("bank", Text, "Partner bank. A code of two letters, for transfers."),
-            Field("account", BigCount, "Partner account. Its number at the other bank."),
+            Field(
+                "bank",
+                Text,
+                "Partner bank. A code of two letters, for transfers.",
+            ),
+            Field(
+                "account",
+                BigCount,
+                "Partner account. Its number at the other bank.",
+            ),
         ],
     },
 ];
@@ -180,14 +256,20 @@ impl Layout {
     /// `remark` follows the table's description.
     pub fn declared(&self, remark: &str) -> Declared {
         let key = |Field(name, holds, _): &Field| match holds {
-            Key(table) => {
-                Some(DeclaredKey { columns: vec![(*name).into()], table: vec![(*table).into()], references: vec![] })
-            }
+            Key(table) => Some(DeclaredKey {
+                columns: vec![(*name).into()],
+                table: vec![(*table).into()],
+                references: vec![],
+            }),
             _ => None,
         };
         Declared {
             description: Some(format!("{}{remark}", self.about)),
-            column_descriptions: self.fields.iter().map(|field| (field.0.into(), field.2.into())).collect(),
+            column_descriptions: self
+                .fields
+                .iter()
+                .map(|field| (field.0.into(), field.2.into()))
+                .collect(),
             primary_key: vec![self.fields[0].0.into()],
             foreign_keys: self.fields.iter().filter_map(key).collect(),
         }
@@ -199,7 +281,10 @@ impl Holds {
         match self {
             Count | Key(_) => ColumnType::Integer,
             BigCount => ColumnType::BigInt,
-            Money => ColumnType::Decimal { width: 12, scale: 2 },
+            Money => ColumnType::Decimal {
+                width: 12,
+                scale: 2,
+            },
             Percent => ColumnType::Decimal { width: 5, scale: 2 },
             Day => ColumnType::Date,
             Text => ColumnType::Text,

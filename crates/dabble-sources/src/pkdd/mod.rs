@@ -54,14 +54,21 @@ impl Reader for StandIn {
         let bank = Bank::invent();
         for table in &TABLES {
             let (path, mut file) = loader.job().temp_file()?;
-            bank.write(table.name, &mut file).and_then(|()| file.flush()).writing(&path)?;
-            let columns = table.fields.iter().map(|field| format!("{}: '{}'", literal(field.0), field.1.column_type()));
+            bank.write(table.name, &mut file)
+                .and_then(|()| file.flush())
+                .writing(&path)?;
+            let columns = table
+                .fields
+                .iter()
+                .map(|field| format!("{}: '{}'", literal(field.0), field.1.column_type()));
             let select = format!(
                 "FROM read_csv({}, auto_detect = false, hive_partitioning = false, header = false, columns = {{{}}})",
                 path_literal(&path),
                 columns.collect::<Vec<_>>().join(", ")
             );
-            loader.add_query(vec![table.name.to_owned()], &select, None)?.declared = table.declared(" Synthetic rows.");
+            loader
+                .add_query(vec![table.name.to_owned()], &select, None)?
+                .declared = table.declared(" Synthetic rows.");
         }
         loader.note("the rows are synthetic; `dabble load FOLDER --name pkdd` puts the PKDD'99 files in their place");
         Ok(())

@@ -11,15 +11,33 @@ use super::types::PgType;
 
 impl Session<'_, '_> {
     pub fn alter(&mut self, tokens: &mut Tokens<'_>) -> Result<()> {
-        let kind = tokens.any_word(&["table", "view", "materialized view", "sequence", "schema", "type"]);
+        let kind = tokens.any_word(&[
+            "table",
+            "view",
+            "materialized view",
+            "sequence",
+            "schema",
+            "type",
+        ]);
         tokens.words("if exists");
         tokens.word("only");
-        let (Some(kind), Ok(name)) = (kind, tokens.qualified()) else { return Ok(()) };
+        let (Some(kind), Ok(name)) = (kind, tokens.qualified()) else {
+            return Ok(());
+        };
         if kind == "schema" {
-            return if tokens.is_word("rename") { Err(needs_postgres("the renaming of a schema")) } else { Ok(()) };
+            return if tokens.is_word("rename") {
+                Err(needs_postgres("the renaming of a schema"))
+            } else {
+                Ok(())
+            };
         } else if kind == "type" {
-            let changes_rows = tokens.words("rename value") && self.catalog.tables.iter().any(Table::has_own_rows);
-            return if changes_rows { Err(needs_postgres("the renaming of an enum's value")) } else { Ok(()) };
+            let changes_rows =
+                tokens.words("rename value") && self.catalog.tables.iter().any(Table::has_own_rows);
+            return if changes_rows {
+                Err(needs_postgres("the renaming of an enum's value"))
+            } else {
+                Ok(())
+            };
         } else if kind == "sequence" {
             if let Some(key) = self.catalog.find(&self.catalog.sequences, &name) {
                 let altered = sequence(self.catalog.sequences[&key], tokens)?;
@@ -28,7 +46,9 @@ impl Session<'_, '_> {
             return Ok(());
         }
         // pg_dump also says ALTER TABLE of sequences, and of tables that `--clean` is about to drop.
-        let Some(table) = self.catalog.table(&name) else { return Ok(()) };
+        let Some(table) = self.catalog.table(&name) else {
+            return Ok(());
+        };
         loop {
             self.action(table, tokens)?;
             tokens.skip_until(|_| false)?;
@@ -55,7 +75,10 @@ impl Session<'_, '_> {
             "no inherit",
             "disable trigger",
         ];
-        let Some(action) = tokens.any_word(ACTIONS).filter(|action| !action.ends_with("constraint")) else {
+        let Some(action) = tokens
+            .any_word(ACTIONS)
+            .filter(|action| !action.ends_with("constraint"))
+        else {
             return Ok(());
         };
         self.has_changes = true;
@@ -65,21 +88,44 @@ impl Session<'_, '_> {
         match action {
             "add"
                 if is_conditional
-                    && tokens.clone().name().is_ok_and(|name| self.catalog.tables[index].position(&name).is_some()) => {
+                    && tokens
+                        .clone()
+                        .name()
+                        .is_ok_and(|name| self.catalog.tables[index].position(&name).is_some()) => {
             }
             "add" => self.add(index, tokens)?,
-            "rename to" => self.relocate(index, Key { name: tokens.name()?, ..key }),
-            "set schema" => self.relocate(index, Key { schema: tokens.name()?, ..key }),
+            "rename to" => self.relocate(
+                index,
+                Key {
+                    name: tokens.name()?,
+                    ..key
+                },
+            ),
+            "set schema" => self.relocate(
+                index,
+                Key {
+                    schema: tokens.name()?,
+                    ..key
+                },
+            ),
             "disable trigger" => self.catalog.tables[index].triggers.clear(),
             "inherit" | "no inherit" | "attach partition" | "detach partition" => {
-                let Some(other) = self.catalog.table(&tokens.qualified()?) else { return Ok(()) };
-                let (child, parent) = if action.ends_with("inherit") { (index, other) } else { (other, index) };
+                let Some(other) = self.catalog.table(&tokens.qualified()?) else {
+                    return Ok(());
+                };
+                let (child, parent) = if action.ends_with("inherit") {
+                    (index, other)
+                } else {
+                    (other, index)
+                };
                 if action == "detach partition" {
                     self.check_detachable(child)?;
                 }
                 let child = &mut self.catalog.tables[child];
                 child.parents.retain(|known| *known != parent);
-                child.parents.extend(matches!(action, "inherit" | "attach partition").then_some(parent));
+                child
+                    .parents
+                    .extend(matches!(action, "inherit" | "attach partition").then_some(parent));
                 child.is_partition = action == "attach partition";
             }
             _ => {
@@ -98,11 +144,21 @@ impl Session<'_, '_> {
         let mut added = Table::new(self.catalog.tables[index].key.clone());
         self.table_element(&mut added, tokens)?;
         if let Some(mut column) = added.columns.pop() {
-            if let Some(default) = column.default.as_ref().filter(|_| self.catalog.has_rows(index)) {
+            if let Some(default) = column
+                .default
+                .as_ref()
+                .filter(|_| self.catalog.has_rows(index))
+            {
                 if default.contains("nextval") || default.contains("uuid") {
-                    return Err(needs_postgres("a new column whose default differs from row to row"));
+                    return Err(needs_postgres(
+                        "a new column whose default differs from row to row",
+                    ));
                 }
-                column.backfill = self.evaluator().evaluate(default)?.assigned(&column.kind).map(Into::into);
+                column.backfill = self
+                    .evaluator()
+                    .evaluate(default)?
+                    .assigned(&column.kind)
+                    .map(Into::into);
             }
             for member in self.catalog.family(index) {
                 self.flush(member)?;
@@ -118,10 +174,20 @@ impl Session<'_, '_> {
         Ok(())
     }
 
-    fn change_column(&mut self, index: usize, position: usize, action: &str, tokens: &mut Tokens<'_>) -> Result<()> {
+    fn change_column(
+        &mut self,
+        index: usize,
+        position: usize,
+        action: &str,
+        tokens: &mut Tokens<'_>,
+    ) -> Result<()> {
         self.flush(index)?;
         let table = &self.catalog.tables[index];
-        let (key, has_rows, mut column) = (table.key.clone(), table.has_own_rows(), table.columns[position].clone());
+        let (key, has_rows, mut column) = (
+            table.key.clone(),
+            table.has_own_rows(),
+            table.columns[position].clone(),
+        );
         let changes = [
             "set default",
             "drop default",
@@ -139,7 +205,11 @@ impl Session<'_, '_> {
                 tokens.word("to");
                 let name = tokens.name()?;
                 let table = &mut self.catalog.tables[index];
-                let keyed = table.foreign_keys.iter_mut().map(|key| &mut key.columns).chain([&mut table.primary_key]);
+                let keyed = table
+                    .foreign_keys
+                    .iter_mut()
+                    .map(|key| &mut key.columns)
+                    .chain([&mut table.primary_key]);
                 keyed
                     .chain(&mut table.unique_keys)
                     .flatten()
@@ -154,14 +224,20 @@ impl Session<'_, '_> {
                 let kind = self.column_type(tokens)?.kind;
                 let widens = matches!(
                     (&column.kind, &kind),
-                    (PgType::Text(_), PgType::Text(_)) | (PgType::SmallInt | PgType::Integer, PgType::BigInt)
+                    (PgType::Text(_), PgType::Text(_))
+                        | (PgType::SmallInt | PgType::Integer, PgType::BigInt)
                 );
                 if has_rows && (!widens || tokens.is_word("using")) {
                     return Err(needs_postgres("a change of a column's type"));
                 }
                 column.kind = kind;
             }
-            (_, Some(change)) => return Err(needs_postgres(format_args!("a column's {}", change.to_uppercase()))),
+            (_, Some(change)) => {
+                return Err(needs_postgres(format_args!(
+                    "a column's {}",
+                    change.to_uppercase()
+                )));
+            }
             (_, None) => {}
         }
         self.catalog.tables[index].columns[position] = column;
@@ -178,7 +254,9 @@ impl Session<'_, '_> {
     pub fn check_detachable(&self, index: usize) -> Result<()> {
         let mut table = &self.catalog.tables[index];
         for _ in 0..self.catalog.tables.len() {
-            let Some(&parent) = table.parents.first().filter(|_| table.is_partition) else { break };
+            let Some(&parent) = table.parents.first().filter(|_| table.is_partition) else {
+                break;
+            };
             table = &self.catalog.tables[parent];
             if table.has_own_rows() {
                 return Err(needs_postgres("which rows belong to a partition"));
@@ -188,20 +266,38 @@ impl Session<'_, '_> {
     }
 
     pub fn drop(&mut self, tokens: &mut Tokens<'_>) -> Result<()> {
-        let kinds = ["table", "view", "materialized view", "sequence", "schema", "database", "owned"];
-        let Some(kind) = tokens.any_word(&kinds) else { return Ok(()) };
+        let kinds = [
+            "table",
+            "view",
+            "materialized view",
+            "sequence",
+            "schema",
+            "database",
+            "owned",
+        ];
+        let Some(kind) = tokens.any_word(&kinds) else {
+            return Ok(());
+        };
         if kind == "owned" {
-            return if self.catalog.names.is_empty() { Ok(()) } else { Err(needs_postgres("DROP OWNED")) };
+            return if self.catalog.names.is_empty() {
+                Ok(())
+            } else {
+                Err(needs_postgres("DROP OWNED"))
+            };
         }
         tokens.words("if exists");
         loop {
             let name = tokens.qualified()?;
             let database = self.catalog.database.clone();
             match (kind, self.catalog.table(&name)) {
-                ("database", _) => self.catalog.names.retain(|key, _| key.database != name.name),
-                ("schema", _) => {
-                    self.catalog.names.retain(|key, _| key.database != database || key.schema != name.name)
-                }
+                ("database", _) => self
+                    .catalog
+                    .names
+                    .retain(|key, _| key.database != name.name),
+                ("schema", _) => self
+                    .catalog
+                    .names
+                    .retain(|key, _| key.database != database || key.schema != name.name),
                 ("sequence", _) => _ = self.catalog.sequences.remove(&self.catalog.key(&name)),
                 (_, Some(table)) => {
                     self.check_detachable(table)?;

@@ -40,10 +40,20 @@ struct Archive {
 }
 
 pub(super) fn to_script(path: &Path, form: Form, job: &Job<'_>) -> Result<PathBuf> {
-    let file = if matches!(form, Form::Directory) { path.join("toc.dat") } else { unpack::plain(path, job)? };
-    let members = if matches!(form, Form::Tar) { tar_members(&file)? } else { HashMap::new() };
+    let file = if matches!(form, Form::Directory) {
+        path.join("toc.dat")
+    } else {
+        unpack::plain(path, job)?
+    };
+    let members = if matches!(form, Form::Tar) {
+        tar_members(&file)?
+    } else {
+        HashMap::new()
+    };
     let mut archive = Archive::open(&file, members.get("toc.dat").map_or(0, |(start, _)| *start))?;
-    let entries = archive.entries(matches!(form, Form::Custom)).map_err(|error| archive.damaged(&error))?;
+    let entries = archive
+        .entries(matches!(form, Form::Custom))
+        .map_err(|error| archive.damaged(&error))?;
     let blocks = match form {
         Form::Custom => archive.blocks().map_err(|error| archive.damaged(&error))?,
         _ => HashMap::new(),
@@ -59,37 +69,69 @@ pub(super) fn to_script(path: &Path, form: Form, job: &Job<'_>) -> Result<PathBu
         out.write_all(&entry.copy)?;
         let length = thousands(file.metadata()?.len());
         let missing = || {
-            Error::new(format!("it ends at byte {length}, before the rows of {}", entry.name))
-                .hint("the archive was cut short; copy or dump it again.")
+            Error::new(format!(
+                "it ends at byte {length}, before the rows of {}",
+                entry.name
+            ))
+            .hint("the archive was cut short; copy or dump it again.")
         };
-        let mut rows = Tail { out: &mut out, last: Vec::new() };
+        let mut rows = Tail {
+            out: &mut out,
+            last: Vec::new(),
+        };
         match form {
             Form::Custom => {
-                archive.stream.seek(SeekFrom::Start(*blocks.get(&entry.id).ok_or_else(missing)?))?;
-                let poured = unpack::pour(&mut archive.block()?, &mut rows, Path::new(&entry.name), job);
+                archive
+                    .stream
+                    .seek(SeekFrom::Start(*blocks.get(&entry.id).ok_or_else(missing)?))?;
+                let poured = unpack::pour(
+                    &mut archive.block()?,
+                    &mut rows,
+                    Path::new(&entry.name),
+                    job,
+                );
                 poured.map_err(|error| error.at(format_args!("the rows of {}", entry.name)))?;
             }
             Form::Tar => {
                 let &(start, size) = members.get(&entry.member).ok_or_else(missing)?;
                 archive.stream.seek(SeekFrom::Start(start))?;
-                if unpack::pour(&mut archive.stream.by_ref().take(size), &mut rows, Path::new(&entry.name), job)? < size
+                if unpack::pour(
+                    &mut archive.stream.by_ref().take(size),
+                    &mut rows,
+                    Path::new(&entry.name),
+                    job,
+                )? < size
                 {
                     return Err(missing());
                 }
             }
             _ => {
-                let name = Path::new(&entry.member).file_name().unwrap_or_default().to_string_lossy();
-                let files = ["", ".gz", ".zst", ".lz4"].map(|suffix| path.join(format!("{name}{suffix}")));
-                let member = files.iter().find(|file| file.is_file()).unwrap_or(&files[0]);
-                unpack::pour(&mut unpack::open(member).reading(member)?, &mut rows, Path::new(&entry.name), job)
-                    .reading(member)?;
+                let name = Path::new(&entry.member)
+                    .file_name()
+                    .unwrap_or_default()
+                    .to_string_lossy();
+                let files =
+                    ["", ".gz", ".zst", ".lz4"].map(|suffix| path.join(format!("{name}{suffix}")));
+                let member = files
+                    .iter()
+                    .find(|file| file.is_file())
+                    .unwrap_or(&files[0]);
+                unpack::pour(
+                    &mut unpack::open(member).reading(member)?,
+                    &mut rows,
+                    Path::new(&entry.name),
+                    job,
+                )
+                .reading(member)?;
                 if !entry.copy.is_empty() && !rows.ends_copy() {
                     let error = Error::new(format!(
                         "it ends at byte {}, inside the rows of {}",
                         thousands(member.metadata()?.len()),
                         entry.name
                     ));
-                    return Err(error.hint("the file was cut short; copy or dump it again.").reading(member));
+                    return Err(error
+                        .hint("the file was cut short; copy or dump it again.")
+                        .reading(member));
                 }
             }
         }
@@ -109,7 +151,10 @@ fn tar_members(file: &Path) -> Result<HashMap<String, (u64, u64)>> {
     let members = tar.entries_with_seek()?.map_while(Result::ok);
     Ok(members
         .map(|member| {
-            (String::from_utf8_lossy(&member.path_bytes()).into_owned(), (member.raw_file_position(), member.size()))
+            (
+                String::from_utf8_lossy(&member.path_bytes()).into_owned(),
+                (member.raw_file_position(), member.size()),
+            )
         })
         .collect())
 }
@@ -125,8 +170,24 @@ impl Archive {
         };
         archive.stream.seek(SeekFrom::Start(start))?;
         let mut header = [0; 11];
-        archive.stream.read_exact(&mut header).map_err(|error| archive.damaged(&error))?;
-        let [b'P', b'G', b'D', b'M', b'P', major, minor, _, int_size @ 1..=7, offset_size @ 1..=8, _] = header else {
+        archive
+            .stream
+            .read_exact(&mut header)
+            .map_err(|error| archive.damaged(&error))?;
+        let [
+            b'P',
+            b'G',
+            b'D',
+            b'M',
+            b'P',
+            major,
+            minor,
+            _,
+            int_size @ 1..=7,
+            offset_size @ 1..=8,
+            _,
+        ] = header
+        else {
             return Err(archive.damaged(&invalid("no pg_dump archive starts so")));
         };
         (archive.version, archive.int_size, archive.offset_size) =
@@ -141,7 +202,11 @@ impl Archive {
     }
 
     fn entries(&mut self, has_offsets: bool) -> io::Result<Vec<Entry>> {
-        self.compression = if self.version >= (1, 15) { self.byte()? } else { u8::from(self.int()? != 0) };
+        self.compression = if self.version >= (1, 15) {
+            self.byte()?
+        } else {
+            u8::from(self.int()? != 0)
+        };
         // When it was made; then the database's name and two versions.
         (0..7).try_for_each(|_| self.int().map(drop))?;
         self.skip_strings(3)?;
@@ -163,7 +228,9 @@ impl Archive {
             self.skip_strings(2)?;
             while self.string()?.is_some() {}
             let member = if has_offsets {
-                self.stream.seek_relative(1 + self.offset_size as i64).map(|()| String::new())?
+                self.stream
+                    .seek_relative(1 + self.offset_size as i64)
+                    .map(|()| String::new())?
             } else {
                 self.text()?
             };
@@ -174,10 +241,20 @@ impl Archive {
                 definition.clear();
             } else if !schema.is_empty() && self.version < (1, 13) {
                 // Older archives leave names unqualified.
-                definition
-                    .splice(0..0, format!("SET search_path = {};\n", dabble_core::sql::ident(&schema)).into_bytes());
+                definition.splice(
+                    0..0,
+                    format!("SET search_path = {};\n", dabble_core::sql::ident(&schema))
+                        .into_bytes(),
+                );
             }
-            entries.push(Entry { id, name, definition, copy, has_rows: has_dumper && kind == "TABLE DATA", member });
+            entries.push(Entry {
+                id,
+                name,
+                definition,
+                copy,
+                has_rows: has_dumper && kind == "TABLE DATA",
+                member,
+            });
         }
         Ok(entries)
     }
@@ -214,7 +291,10 @@ impl Archive {
     /// The content of the block at the current position.
     fn block(&mut self) -> Result<Box<dyn Read + '_>> {
         let compression = self.compression;
-        let chunks = Chunks { archive: self, remaining: Some(0) };
+        let chunks = Chunks {
+            archive: self,
+            remaining: Some(0),
+        };
         match compression {
             0 => Ok(Box::new(chunks)),
             1 => Ok(Box::new(flate2::read::ZlibDecoder::new(chunks))),
@@ -236,13 +316,19 @@ impl Archive {
     }
 
     fn string(&mut self) -> io::Result<Option<Vec<u8>>> {
-        let Ok(length) = u64::try_from(self.int()?) else { return Ok(None) };
+        let Ok(length) = u64::try_from(self.int()?) else {
+            return Ok(None);
+        };
         if length > limits::VALUE_BYTES as u64 {
             return Err(invalid("a length is impossible"));
         }
         let mut bytes = Vec::new();
         let is_whole = self.stream.by_ref().take(length).read_to_end(&mut bytes)? as u64 == length;
-        if is_whole { Ok(Some(bytes)) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+        if is_whole {
+            Ok(Some(bytes))
+        } else {
+            Err(io::ErrorKind::UnexpectedEof.into())
+        }
     }
 
     fn text(&mut self) -> io::Result<String> {
@@ -254,7 +340,11 @@ impl Archive {
     }
 
     fn damaged(&mut self, error: &io::Error) -> Error {
-        let end = self.stream.get_ref().metadata().map_or(0, |file| file.len());
+        let end = self
+            .stream
+            .get_ref()
+            .metadata()
+            .map_or(0, |file| file.len());
         let at = thousands(self.stream.stream_position().unwrap_or(end).min(end));
         match error.kind() {
             io::ErrorKind::UnexpectedEof => Error::new(format!("it ends too early, at byte {at}")),
@@ -278,9 +368,13 @@ struct Chunks<'a> {
 impl Read for Chunks<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.remaining == Some(0) {
-            self.remaining = u64::try_from(self.archive.int()?).ok().filter(|length| *length > 0);
+            self.remaining = u64::try_from(self.archive.int()?)
+                .ok()
+                .filter(|length| *length > 0);
         }
-        let Some(remaining) = &mut self.remaining else { return Ok(0) };
+        let Some(remaining) = &mut self.remaining else {
+            return Ok(0);
+        };
         let length = self.archive.stream.by_ref().take(*remaining).read(buffer)?;
         *remaining -= length as u64;
         Ok(length)
@@ -302,7 +396,8 @@ impl<W> Tail<'_, W> {
 
 impl<W: Write> Write for Tail<'_, W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.last.extend_from_slice(&bytes[bytes.len().saturating_sub(16)..]);
+        self.last
+            .extend_from_slice(&bytes[bytes.len().saturating_sub(16)..]);
         self.last.drain(..self.last.len().saturating_sub(16));
         self.out.write_all(bytes).map(|()| bytes.len())
     }

@@ -4,7 +4,11 @@ use std::borrow::Cow;
 
 /// The items of `{a,"b c",NULL}`. `None` for several dimensions or bounds of its own, which no list holds.
 pub(super) fn split(text: &str) -> Option<Vec<Option<Cow<'_, str>>>> {
-    let mut rest = text.trim_ascii().strip_prefix('{')?.strip_suffix('}')?.trim_ascii();
+    let mut rest = text
+        .trim_ascii()
+        .strip_prefix('{')?
+        .strip_suffix('}')?
+        .trim_ascii();
     let mut items = Vec::new();
     while !rest.is_empty() {
         if let Some(quoted) = rest.strip_prefix('"') {
@@ -21,7 +25,8 @@ pub(super) fn split(text: &str) -> Option<Vec<Option<Cow<'_, str>>>> {
             rest = after;
         }
         if !rest.is_empty() {
-            rest = Some(rest.strip_prefix(',')?.trim_ascii_start()).filter(|more| !more.is_empty())?;
+            rest =
+                Some(rest.strip_prefix(',')?.trim_ascii_start()).filter(|more| !more.is_empty())?;
         }
     }
     Some(items)
@@ -40,7 +45,9 @@ fn take_quoted(text: &str) -> Option<(String, &str)> {
 
 /// One item as an array literal writes it.
 pub(super) fn quote(item: Option<&str>) -> String {
-    item.map_or("NULL".to_owned(), |item| format!("\"{}\"", item.replace('\\', "\\\\").replace('"', "\\\"")))
+    item.map_or("NULL".to_owned(), |item| {
+        format!("\"{}\"", item.replace('\\', "\\\\").replace('"', "\\\""))
+    })
 }
 
 #[cfg(test)]
@@ -51,7 +58,10 @@ mod tests {
 
     #[test]
     fn only_one_dimension_is_a_list() {
-        assert_eq!(split(r#"{ a b , NULL,"NULL"}"#).unwrap(), [Some("a b".into()), None, Some("NULL".into())]);
+        assert_eq!(
+            split(r#"{ a b , NULL,"NULL"}"#).unwrap(),
+            [Some("a b".into()), None, Some("NULL".into())]
+        );
         for text in ["{{1,2},{3,4}}", "[0:1]={1,2}", "{1,}", "{\"a}"] {
             assert_eq!(split(text), None, "{text}");
         }

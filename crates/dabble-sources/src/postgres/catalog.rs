@@ -111,24 +111,51 @@ impl Default for Catalog {
 
 impl Default for Sequence {
     fn default() -> Self {
-        Self { next: 1, step: 1, last: None }
+        Self {
+            next: 1,
+            step: 1,
+            last: None,
+        }
     }
 }
 
 impl Catalog {
     /// Where an object of this name would be created.
     pub fn key(&self, name: &Name) -> Key {
-        let schema = name.schema.as_ref().or(self.search_path.first()).map_or("public", String::as_str);
-        Key { database: self.database.clone(), schema: schema.to_owned(), name: name.name.clone() }
+        let schema = name
+            .schema
+            .as_ref()
+            .or(self.search_path.first())
+            .map_or("public", String::as_str);
+        Key {
+            database: self.database.clone(),
+            schema: schema.to_owned(),
+            name: name.name.clone(),
+        }
     }
 
     /// The key under which `objects` has this name, by the search path.
     pub fn find<T>(&self, objects: &HashMap<Key, T>, name: &Name) -> Option<Key> {
-        let fallback = || self.search_path.iter().map(String::as_str).chain(["public"]).collect();
-        let schemas: Vec<&str> = name.schema.as_deref().map_or_else(fallback, |schema| vec![schema]);
-        let key =
-            |schema: &str| Key { database: self.database.clone(), schema: schema.to_owned(), name: name.name.clone() };
-        schemas.into_iter().map(key).find(|key| objects.contains_key(key))
+        let fallback = || {
+            self.search_path
+                .iter()
+                .map(String::as_str)
+                .chain(["public"])
+                .collect()
+        };
+        let schemas: Vec<&str> = name
+            .schema
+            .as_deref()
+            .map_or_else(fallback, |schema| vec![schema]);
+        let key = |schema: &str| Key {
+            database: self.database.clone(),
+            schema: schema.to_owned(),
+            name: name.name.clone(),
+        };
+        schemas
+            .into_iter()
+            .map(key)
+            .find(|key| objects.contains_key(key))
     }
 
     pub fn table(&self, name: &Name) -> Option<usize> {
@@ -166,9 +193,13 @@ impl Catalog {
         let mut family = vec![root];
         let mut next = 0;
         while let Some(&parent) = family.get(next) {
-            let is_child = |index: &usize| self.tables[*index].parents.contains(&parent) && self.is_live(*index);
-            let children: Vec<_> =
-                (0..self.tables.len()).filter(is_child).filter(|index| !family.contains(index)).collect();
+            let is_child = |index: &usize| {
+                self.tables[*index].parents.contains(&parent) && self.is_live(*index)
+            };
+            let children: Vec<_> = (0..self.tables.len())
+                .filter(is_child)
+                .filter(|index| !family.contains(index))
+                .collect();
             family.extend(children);
             next += 1;
         }
@@ -176,7 +207,9 @@ impl Catalog {
     }
 
     pub fn has_rows(&self, root: usize) -> bool {
-        self.family(root).into_iter().any(|index| self.tables[index].has_own_rows())
+        self.family(root)
+            .into_iter()
+            .any(|index| self.tables[index].has_own_rows())
     }
 
     pub fn note(&mut self, text: impl Into<String>) {
@@ -214,19 +247,32 @@ impl Table {
     }
 
     pub fn live_columns(&self) -> impl Iterator<Item = (usize, &Column)> {
-        self.columns.iter().enumerate().filter(|(_, column)| !column.is_dropped)
+        self.columns
+            .iter()
+            .enumerate()
+            .filter(|(_, column)| !column.is_dropped)
     }
 
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.live_columns().find(|(_, column)| column.name == name).map(|(position, _)| position)
+        self.live_columns()
+            .find(|(_, column)| column.name == name)
+            .map(|(position, _)| position)
     }
 
     pub fn positions(&self, names: &[String]) -> Result<Vec<usize>> {
         let position = |(index, name): (usize, &String)| match self.position(name) {
-            Some(_) if names[..index].contains(name) => Err(Error::new(format!("it names the column {name} twice"))),
+            Some(_) if names[..index].contains(name) => {
+                Err(Error::new(format!("it names the column {name} twice")))
+            }
             Some(position) => Ok(position),
-            None => Err(Error::new(format!("{} has no column {:?}", self.key, shorten(name, 63)))
-                .hint("the rows and the CREATE TABLE do not belong together; dump the database again.")),
+            None => Err(Error::new(format!(
+                "{} has no column {:?}",
+                self.key,
+                shorten(name, 63)
+            ))
+            .hint(
+                "the rows and the CREATE TABLE do not belong together; dump the database again.",
+            )),
         };
         names.iter().enumerate().map(position).collect()
     }
@@ -234,13 +280,22 @@ impl Table {
 
 impl Column {
     pub fn new(name: String, kind: PgType) -> Self {
-        Self { name, kind, default: None, generated: None, backfill: None, comment: None, is_dropped: false }
+        Self {
+            name,
+            kind,
+            default: None,
+            generated: None,
+            backfill: None,
+            comment: None,
+            is_dropped: false,
+        }
     }
 }
 
 impl Key {
     pub fn path(&self, with_database: bool) -> TablePath {
-        let database = Some(self.database.as_str()).filter(|name| with_database && !name.is_empty());
+        let database =
+            Some(self.database.as_str()).filter(|name| with_database && !name.is_empty());
         names::path_in(database, &self.schema, &self.name)
     }
 }

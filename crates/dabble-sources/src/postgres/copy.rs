@@ -53,7 +53,10 @@ pub(super) struct Csv {
 
 impl Default for Format {
     fn default() -> Self {
-        Self { delimiter: b'\t', null: "\\N".to_owned() }
+        Self {
+            delimiter: b'\t',
+            null: "\\N".to_owned(),
+        }
     }
 }
 
@@ -66,8 +69,13 @@ pub(super) fn parse(tokens: &mut Tokens<'_>) -> Result<Option<Statement>> {
     if tokens.word("to") {
         return Ok(None);
     } else if !tokens.words("from stdin") {
-        return Err(Error::new(format!("the rows of {} are in another file, which dabble does not open", table.name))
-            .hint("load that file beside the dump with a second -d, or dump the database with pg_dump."));
+        return Err(Error::new(format!(
+            "the rows of {} are in another file, which dabble does not open",
+            table.name
+        ))
+        .hint(
+            "load that file beside the dump with a second -d, or dump the database with pg_dump.",
+        ));
     }
     let (mut delimiter, mut null, mut quote, mut escape) = (None, None, None, None);
     let (mut is_csv, mut has_header) = (false, false);
@@ -79,7 +87,8 @@ pub(super) fn parse(tokens: &mut Tokens<'_>) -> Result<Option<Statement>> {
         tokens.word("as");
         let mut character = || {
             let text = tokens.string().filter(|text| text.len() == 1);
-            text.map(|text| text.as_bytes()[0]).ok_or_else(|| needs_postgres(format_args!("this {option} of a COPY")))
+            text.map(|text| text.as_bytes()[0])
+                .ok_or_else(|| needs_postgres(format_args!("this {option} of a COPY")))
         };
         match option.as_str() {
             "delimiter" | "delimiters" => delimiter = Some(character()?),
@@ -96,9 +105,17 @@ pub(super) fn parse(tokens: &mut Tokens<'_>) -> Result<Option<Statement>> {
             },
             "header" => has_header = switch(tokens),
             "freeze" => _ = switch(tokens),
-            "encoding" if tokens.string().is_some_and(|name| name.replace('-', "").eq_ignore_ascii_case("utf8")) => {}
+            "encoding"
+                if tokens
+                    .string()
+                    .is_some_and(|name| name.replace('-', "").eq_ignore_ascii_case("utf8")) => {}
             "with" | "using" => {}
-            _ => return Err(needs_postgres(format_args!("a COPY with {}", option.to_uppercase()))),
+            _ => {
+                return Err(needs_postgres(format_args!(
+                    "a COPY with {}",
+                    option.to_uppercase()
+                )));
+            }
         }
     }
     let format = Format {
@@ -106,8 +123,17 @@ pub(super) fn parse(tokens: &mut Tokens<'_>) -> Result<Option<Statement>> {
         null: null.map_or(if is_csv { "" } else { "\\N" }.to_owned(), Into::into),
     };
     let quote = quote.unwrap_or('"');
-    let csv = is_csv.then_some(Csv { quote, escape: escape.unwrap_or(quote) });
-    Ok(Some(Statement { table, columns, format, csv, has_header }))
+    let csv = is_csv.then_some(Csv {
+        quote,
+        escape: escape.unwrap_or(quote),
+    });
+    Ok(Some(Statement {
+        table,
+        columns,
+        format,
+        csv,
+        has_header,
+    }))
 }
 
 fn switch(tokens: &mut Tokens<'_>) -> bool {
@@ -117,7 +143,10 @@ fn switch(tokens: &mut Tokens<'_>) -> bool {
             Token::Number("0") | Token::String(std::borrow::Cow::Borrowed("false" | "off"))
         );
     }
-    !matches!(tokens.any_word(&["true", "on", "match", "false", "off"]), Some("false" | "off"))
+    !matches!(
+        tokens.any_word(&["true", "on", "match", "false", "off"]),
+        Some("false" | "off")
+    )
 }
 
 impl Segment {
@@ -130,7 +159,11 @@ impl Segment {
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(self.range.start))?;
         let (mut rows, mut block) = (file.take(self.range.end - self.range.start), Vec::new());
-        let placed = |error: Error, line| error.at(self.script.place(line)).reading(&self.script.shown);
+        let placed = |error: Error, line| {
+            error
+                .at(self.script.place(line))
+                .reading(&self.script.shown)
+        };
         loop {
             let known = block.len();
             if rows.by_ref().take(BLOCK).read_to_end(&mut block)? == 0 {
@@ -140,7 +173,9 @@ impl Segment {
                     Err(dabble_store::load::changed_meanwhile())
                 };
             }
-            let Some(last) = memchr::memrchr(b'\n', &block[known..]) else { continue };
+            let Some(last) = memchr::memrchr(b'\n', &block[known..]) else {
+                continue;
+            };
             let whole = known + last + 1;
             let text = simdutf8::compat::from_utf8(&block[..whole]).map_err(|error| {
                 placed(
@@ -150,7 +185,9 @@ impl Segment {
             })?;
             let mut start = 0;
             for end in memchr::memchr_iter(b'\n', text.as_bytes()) {
-                let mut row = text[start..end].strip_suffix('\r').unwrap_or(&text[start..end]);
+                let mut row = text[start..end]
+                    .strip_suffix('\r')
+                    .unwrap_or(&text[start..end]);
                 if let Place::Spool = self.place
                     && let Some((number, fields)) = row.split_once(' ')
                 {
@@ -194,7 +231,11 @@ impl Format {
             }
             (start, found) = (end + 1, found + 1);
         }
-        if found == expected { Ok(()) } else { Err(wrong_width(found, expected)) }
+        if found == expected {
+            Ok(())
+        } else {
+            Err(wrong_width(found, expected))
+        }
     }
 }
 
@@ -202,13 +243,17 @@ impl Format {
 #[inline]
 fn find_special(bytes: &[u8], from: usize, delimiter: u8) -> usize {
     let (near, far) = bytes[from..].split_at((bytes.len() - from).min(8));
-    let found = near.iter().position(|&byte| byte == delimiter || byte == b'\\');
-    from + found.unwrap_or_else(|| near.len() + memchr::memchr2(delimiter, b'\\', far).unwrap_or(far.len()))
+    let found = near
+        .iter()
+        .position(|&byte| byte == delimiter || byte == b'\\');
+    from + found
+        .unwrap_or_else(|| near.len() + memchr::memchr2(delimiter, b'\\', far).unwrap_or(far.len()))
 }
 
 pub(super) fn wrong_width(found: usize, expected: usize) -> Error {
-    Error::new(format!("the row has {found} values for {expected} columns"))
-        .hint("the dump is damaged there, or an editor has changed its tabs; dump the database again.")
+    Error::new(format!("the row has {found} values for {expected} columns")).hint(
+        "the dump is damaged there, or an editor has changed its tabs; dump the database again.",
+    )
 }
 
 fn unescape<'a>(raw: &str, out: &'a mut Vec<u8>) -> Result<&'a str> {
@@ -225,17 +270,26 @@ fn unescape<'a>(raw: &str, out: &'a mut Vec<u8>) -> Result<&'a str> {
 /// Writes the byte that follows a backslash, and returns what comes after it.
 pub(super) fn take_escape<'a>(after: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
     let number = |digits: &'a [u8], radix: u32, most: usize| {
-        let values = digits.iter().take(most).map_while(|digit| char::from(*digit).to_digit(radix));
-        let (value, length) = values.fold((0, 0), |(value, length), digit| (value * radix + digit, length + 1));
+        let values = digits
+            .iter()
+            .take(most)
+            .map_while(|digit| char::from(*digit).to_digit(radix));
+        let (value, length) = values.fold((0, 0), |(value, length), digit| {
+            (value * radix + digit, length + 1)
+        });
         (value as u8, &digits[length..])
     };
     let (byte, rest) = match after {
         [] => (b'\\', after),
         [b'0'..=b'7', ..] => number(after, 8, 3),
         [b'x', digit, ..] if digit.is_ascii_hexdigit() => number(&after[1..], 16, 2),
-        [letter, rest @ ..] => {
-            (b"btnvfr".iter().position(|known| known == letter).map_or(*letter, |at| 8 + at as u8), rest)
-        }
+        [letter, rest @ ..] => (
+            b"btnvfr"
+                .iter()
+                .position(|known| known == letter)
+                .map_or(*letter, |at| 8 + at as u8),
+            rest,
+        ),
     };
     out.push(byte);
     rest
@@ -243,8 +297,13 @@ pub(super) fn take_escape<'a>(after: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
 
 /// Appends one field in the default text format.
 pub(super) fn write_field(value: Option<&str>, out: &mut Vec<u8>) {
-    let Some(value) = value else { return out.extend_from_slice(b"\\N") };
-    for piece in value.as_bytes().split_inclusive(|byte| matches!(byte, b'\\' | b'\t' | b'\n' | b'\r')) {
+    let Some(value) = value else {
+        return out.extend_from_slice(b"\\N");
+    };
+    for piece in value
+        .as_bytes()
+        .split_inclusive(|byte| matches!(byte, b'\\' | b'\t' | b'\n' | b'\r'))
+    {
         let escape: &[u8] = match piece.last() {
             Some(b'\\') => b"\\\\",
             Some(b'\t') => b"\\t",
@@ -266,17 +325,26 @@ impl Csv {
     pub fn split(&self, record: &str, format: &Format) -> Option<Vec<Option<String>>> {
         let (mut fields, mut field) = (Vec::new(), String::new());
         let (mut in_quotes, mut was_quoted) = (false, false);
-        let mut characters = record.trim_end_matches(['\r', '\n']).chars().chain([format.delimiter.into()]).peekable();
+        let mut characters = record
+            .trim_end_matches(['\r', '\n'])
+            .chars()
+            .chain([format.delimiter.into()])
+            .peekable();
         while let Some(c) = characters.next() {
             if in_quotes
                 && c == self.escape
-                && characters.peek().is_some_and(|next| [self.quote, self.escape].contains(next))
+                && characters
+                    .peek()
+                    .is_some_and(|next| [self.quote, self.escape].contains(next))
             {
                 field.extend(characters.next());
             } else if c == self.quote {
                 (in_quotes, was_quoted) = (!in_quotes, true);
             } else if c == char::from(format.delimiter) && !in_quotes {
-                fields.push(Some(std::mem::take(&mut field)).filter(|field| was_quoted || *field != format.null));
+                fields.push(
+                    Some(std::mem::take(&mut field))
+                        .filter(|field| was_quoted || *field != format.null),
+                );
                 was_quoted = false;
             } else {
                 field.push(c);
@@ -303,7 +371,10 @@ mod tests {
 
     #[test]
     fn octal_and_hex_escapes() {
-        assert_eq!(fields(r"\303\251\x41\q\v", 1).unwrap(), [Some("éAq\x0b".into())]);
+        assert_eq!(
+            fields(r"\303\251\x41\q\v", 1).unwrap(),
+            [Some("éAq\x0b".into())]
+        );
     }
 
     proptest! {

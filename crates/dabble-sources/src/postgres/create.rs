@@ -10,8 +10,18 @@ use super::tokens::{Name, Token, Tokens};
 use super::types::{self, PgType};
 
 /// Words that end a column's DEFAULT.
-const COLUMN_CLAUSES: &[&str] =
-    &["constraint", "not", "null", "check", "default", "generated", "unique", "primary", "references", "collate"];
+const COLUMN_CLAUSES: &[&str] = &[
+    "constraint",
+    "not",
+    "null",
+    "check",
+    "default",
+    "generated",
+    "unique",
+    "primary",
+    "references",
+    "collate",
+];
 
 impl Session<'_, '_> {
     pub fn create(&mut self, tokens: &mut Tokens<'_>) -> Result<()> {
@@ -32,11 +42,16 @@ impl Session<'_, '_> {
             "trigger",
             "rule",
         ];
-        let Some(kind) = tokens.any_word(&kinds) else { return Ok(()) };
+        let Some(kind) = tokens.any_word(&kinds) else {
+            return Ok(());
+        };
         tokens.word("concurrently");
         let if_absent = tokens.words("if not exists");
-        let name =
-            if kind == "unique index" && tokens.is_word("on") { Name::from(Vec::new()) } else { tokens.qualified()? };
+        let name = if kind == "unique index" && tokens.is_word("on") {
+            Name::from(Vec::new())
+        } else {
+            tokens.qualified()?
+        };
         let key = self.catalog.key(&name);
         match kind {
             "table" if self.catalog.names.contains_key(&key) && if_absent => {}
@@ -45,29 +60,49 @@ impl Session<'_, '_> {
                     .hint("if these are dumps of two databases, load each with a -d of its own."));
             }
             "table" => {
-                let index = self.catalog.add(Table { is_temporary, ..Table::new(key) });
+                let index = self.catalog.add(Table {
+                    is_temporary,
+                    ..Table::new(key)
+                });
                 self.has_changes = true;
                 self.table_body(index, tokens)?;
             }
-            "foreign table" => {
-                self.catalog.note(format!("foreign table {key} is left out: its rows are on another server"))
-            }
+            "foreign table" => self.catalog.note(format!(
+                "foreign table {key} is left out: its rows are on another server"
+            )),
             "view" => self.view(key, is_temporary, tokens)?,
             "domain" => {
                 tokens.word("as");
                 let mut holder = Table::new(key.clone());
                 let column = self.column_after_name(&mut holder, String::new(), tokens)?;
-                self.catalog.domains.insert(key, Domain { kind: column.kind, default: column.default });
+                self.catalog.domains.insert(
+                    key,
+                    Domain {
+                        kind: column.kind,
+                        default: column.default,
+                    },
+                );
             }
-            "sequence" => _ = self.catalog.sequences.entry(key).or_insert(sequence(Sequence::default(), tokens)?),
+            "sequence" => {
+                _ = self
+                    .catalog
+                    .sequences
+                    .entry(key)
+                    .or_insert(sequence(Sequence::default(), tokens)?)
+            }
             "function" | "procedure" => _ = self.catalog.functions.insert(name.name),
             "unique index" => {
                 tokens.word("on");
                 tokens.word("only");
                 let table = self.catalog.table(&tokens.qualified()?);
                 tokens.skip_until(|tokens| tokens.is_symbol("("))?;
-                let Some(table) = table.map(|table| &mut self.catalog.tables[table]) else { return Ok(()) };
-                let columns = tokens.name_list().ok().filter(|columns| table.positions(columns).is_ok());
+                let Some(table) = table.map(|table| &mut self.catalog.tables[table]) else {
+                    return Ok(());
+                };
+                let columns = tokens
+                    .name_list()
+                    .ok()
+                    .filter(|columns| table.positions(columns).is_ok());
                 tokens.skip_until(|tokens| tokens.is_word("where"))?;
                 match columns.filter(|_| !tokens.is_word("where")) {
                     Some(columns) => table.unique_keys.push(columns),
@@ -89,7 +124,11 @@ impl Session<'_, '_> {
             table.is_partition = true;
         } else if !tokens.symbol("(") {
             let is_query = tokens.is_word("as") || tokens.is_word("of");
-            return Err(if is_query { needs_postgres("this CREATE TABLE") } else { tokens.unexpected("`(`") });
+            return Err(if is_query {
+                needs_postgres("this CREATE TABLE")
+            } else {
+                tokens.unexpected("`(`")
+            });
         } else {
             while !tokens.symbol(")") {
                 self.table_element(&mut table, tokens)?;
@@ -113,12 +152,22 @@ impl Session<'_, '_> {
         for parent in parents {
             table.parents.push(self.catalog.target(&parent)?);
         }
-        let inherited = table.parents.iter().flat_map(|parent| self.catalog.tables[*parent].live_columns());
-        for column in
-            inherited.map(|(_, column)| Column { backfill: None, ..column.clone() }).chain(own).collect::<Vec<_>>()
+        let inherited = table
+            .parents
+            .iter()
+            .flat_map(|parent| self.catalog.tables[*parent].live_columns());
+        for column in inherited
+            .map(|(_, column)| Column {
+                backfill: None,
+                ..column.clone()
+            })
+            .chain(own)
+            .collect::<Vec<_>>()
         {
             match table.position(&column.name) {
-                Some(position) if column.default.is_some() => table.columns[position].default = column.default,
+                Some(position) if column.default.is_some() => {
+                    table.columns[position].default = column.default
+                }
                 Some(_) => {}
                 None => table.columns.push(column),
             }
@@ -133,18 +182,31 @@ impl Session<'_, '_> {
             tokens.name()?;
         }
         let mut ahead = tokens.clone();
-        let is_exclusion = ahead.word("exclude") && (ahead.is_word("using") || ahead.is_symbol("("));
-        match tokens.any_word(&["primary key", "unique", "foreign key", "check", "not null", "like"]) {
+        let is_exclusion =
+            ahead.word("exclude") && (ahead.is_word("using") || ahead.is_symbol("("));
+        match tokens.any_word(&[
+            "primary key",
+            "unique",
+            "foreign key",
+            "check",
+            "not null",
+            "like",
+        ]) {
             Some("like") => {
                 let model = &self.catalog.tables[self.catalog.target(&tokens.qualified()?)?];
                 let including = tokens.skip_until(|_| false)?.to_ascii_lowercase();
-                let has =
-                    |part: &str| ["all", part].iter().any(|part| including.contains(&format!("including {part}")));
-                table.columns.extend(model.live_columns().map(|(_, column)| Column {
-                    default: column.default.clone().filter(|_| has("defaults")),
-                    generated: column.generated.clone().filter(|_| has("generated")),
-                    ..Column::new(column.name.clone(), column.kind.clone())
-                }));
+                let has = |part: &str| {
+                    ["all", part]
+                        .iter()
+                        .any(|part| including.contains(&format!("including {part}")))
+                };
+                table
+                    .columns
+                    .extend(model.live_columns().map(|(_, column)| Column {
+                        default: column.default.clone().filter(|_| has("defaults")),
+                        generated: column.generated.clone().filter(|_| has("generated")),
+                        ..Column::new(column.name.clone(), column.kind.clone())
+                    }));
             }
             Some("check" | "not null") => {}
             Some(kind) => {
@@ -163,7 +225,13 @@ impl Session<'_, '_> {
         tokens.skip_until(|_| false).map(|_| ())
     }
 
-    fn key(&self, table: &mut Table, kind: &str, columns: Vec<String>, tokens: &mut Tokens<'_>) -> Result<()> {
+    fn key(
+        &self,
+        table: &mut Table,
+        kind: &str,
+        columns: Vec<String>,
+        tokens: &mut Tokens<'_>,
+    ) -> Result<()> {
         match kind {
             "primary key" | "unique" => {
                 table.unique_keys.push(columns.clone());
@@ -174,9 +242,20 @@ impl Session<'_, '_> {
             _ => {
                 // Resolved now: the search path may be another by the end.
                 let name = tokens.qualified()?;
-                let schema = self.catalog.find(&self.catalog.names, &name).map(|key| key.schema).or(name.schema);
-                let parent = Name { schema, name: name.name };
-                table.foreign_keys.push(ForeignKey { columns, table: parent, references: tokens.name_list()? });
+                let schema = self
+                    .catalog
+                    .find(&self.catalog.names, &name)
+                    .map(|key| key.schema)
+                    .or(name.schema);
+                let parent = Name {
+                    schema,
+                    name: name.name,
+                };
+                table.foreign_keys.push(ForeignKey {
+                    columns,
+                    table: parent,
+                    references: tokens.name_list()?,
+                });
             }
         }
         Ok(())
@@ -186,11 +265,19 @@ impl Session<'_, '_> {
         types::parse(tokens, |name| Some(self.catalog.domain(name)?.kind.clone()))
     }
 
-    fn column_after_name(&mut self, table: &mut Table, name: String, tokens: &mut Tokens<'_>) -> Result<Column> {
+    fn column_after_name(
+        &mut self,
+        table: &mut Table,
+        name: String,
+        tokens: &mut Tokens<'_>,
+    ) -> Result<Column> {
         let written = self.column_type(tokens)?;
         let mut column = Column::new(name, written.kind);
         if !matches!(column.kind, PgType::Array(_)) {
-            column.default = self.catalog.domain(&written.name).and_then(|domain| domain.default.clone());
+            column.default = self
+                .catalog
+                .domain(&written.name)
+                .and_then(|domain| domain.default.clone());
         }
         if column.kind.is_integer() && written.name.name.contains("serial") {
             column.default = Some(self.own_sequence(&table.key, &column.name, Sequence::default()));
@@ -217,7 +304,12 @@ impl Session<'_, '_> {
     }
 
     /// What follows GENERATED: an identity, or an expression.
-    pub fn generated(&mut self, table: &Key, column: &mut Column, tokens: &mut Tokens<'_>) -> Result<()> {
+    pub fn generated(
+        &mut self,
+        table: &Key,
+        column: &mut Column,
+        tokens: &mut Tokens<'_>,
+    ) -> Result<()> {
         tokens.any_word(&["always as", "by default as"]);
         if !tokens.word("identity") {
             let start = tokens.offset();
@@ -240,8 +332,17 @@ impl Session<'_, '_> {
         while name.len() > 63 {
             name.remove(0);
         }
-        let default = format!("nextval({})", literal(&format!("{}.{}", ident(&table.schema), ident(&name))));
-        self.catalog.sequences.insert(Key { name, ..table.clone() }, sequence);
+        let default = format!(
+            "nextval({})",
+            literal(&format!("{}.{}", ident(&table.schema), ident(&name)))
+        );
+        self.catalog.sequences.insert(
+            Key {
+                name,
+                ..table.clone()
+            },
+            sequence,
+        );
         default
     }
 
@@ -250,11 +351,21 @@ impl Session<'_, '_> {
         tokens.skip_until(|tokens| tokens.is_word("as"))?;
         tokens.word("as");
         let start = tokens.offset();
-        let endings = ["with no data", "with data", "with check option", "with local check", "with cascaded check"];
+        let endings = [
+            "with no data",
+            "with data",
+            "with check option",
+            "with local check",
+            "with cascaded check",
+        ];
         while !tokens.at_end() && tokens.clone().any_word(&endings).is_none() {
             tokens.skip()?;
         }
-        let view = View { select: tokens.since(start).to_owned(), column_names, column_comments: Vec::new() };
+        let view = View {
+            select: tokens.since(start).to_owned(),
+            column_names,
+            column_comments: Vec::new(),
+        };
         match self.catalog.names.get(&key) {
             Some(&index) if self.catalog.tables[index].view.is_none() => {
                 Err(Error::new(format!("it creates {key} a second time")))
@@ -264,7 +375,11 @@ impl Session<'_, '_> {
                 Ok(())
             }
             None => {
-                self.catalog.add(Table { view: Some(view), is_temporary, ..Table::new(key) });
+                self.catalog.add(Table {
+                    view: Some(view),
+                    is_temporary,
+                    ..Table::new(key)
+                });
                 Ok(())
             }
         }
@@ -277,26 +392,44 @@ impl Session<'_, '_> {
             on_insert |= tokens.is_word("insert");
             tokens.skip()?;
         }
-        if let Some(table) = self.catalog.table(&tokens.qualified()?).filter(|_| on_insert) {
+        if let Some(table) = self
+            .catalog
+            .table(&tokens.qualified()?)
+            .filter(|_| on_insert)
+        {
             self.catalog.tables[table].triggers.push(name);
         }
         Ok(())
     }
 
     pub fn comment(&mut self, tokens: &mut Tokens<'_>) -> Result<()> {
-        let Some(kind) = tokens.any_word(&["on table", "on view", "on materialized view", "on column"]) else {
+        let Some(kind) =
+            tokens.any_word(&["on table", "on view", "on materialized view", "on column"])
+        else {
             return Ok(());
         };
         let mut parts = tokens.dotted()?;
-        let column = if kind == "on column" { parts.pop() } else { None };
+        let column = if kind == "on column" {
+            parts.pop()
+        } else {
+            None
+        };
         tokens.word("is");
         let text = tokens.string().map(String::from);
-        let Some(index) = self.catalog.table(&Name::from(parts)) else { return Ok(()) };
+        let Some(index) = self.catalog.table(&Name::from(parts)) else {
+            return Ok(());
+        };
         let table = &mut self.catalog.tables[index];
         match (column, &mut table.view) {
             (None, _) => table.comment = text,
-            (Some(column), Some(view)) => view.column_comments.extend(text.map(|text| (column, text))),
-            (Some(column), None) => _ = table.position(&column).map(|position| table.columns[position].comment = text),
+            (Some(column), Some(view)) => {
+                view.column_comments.extend(text.map(|text| (column, text)))
+            }
+            (Some(column), None) => {
+                _ = table
+                    .position(&column)
+                    .map(|position| table.columns[position].comment = text)
+            }
         }
         Ok(())
     }
@@ -325,6 +458,9 @@ pub(super) fn sequence(mut sequence: Sequence, tokens: &mut Tokens<'_>) -> Resul
         }
     }
     let descending = (sequence.step < 0 && sequence.last.is_none()).then_some(-1);
-    sequence.next = start.or(descending).or(least.filter(|_| sequence.last.is_none())).unwrap_or(sequence.next);
+    sequence.next = start
+        .or(descending)
+        .or(least.filter(|_| sequence.last.is_none()))
+        .unwrap_or(sequence.next);
     Ok(sequence)
 }

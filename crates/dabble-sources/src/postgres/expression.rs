@@ -33,9 +33,9 @@ impl<'a> Datum<'a> {
     /// The text to store in a column of this type.
     pub fn assigned(self, kind: &PgType) -> Option<Cow<'a, str>> {
         match self {
-            Self::Number(text) if kind.is_integer() && text.contains(['.', 'e', 'E']) => {
-                Some(Decimal::parse(&text).map_or(text, |number| number.round(0).to_string().into()))
-            }
+            Self::Number(text) if kind.is_integer() && text.contains(['.', 'e', 'E']) => Some(
+                Decimal::parse(&text).map_or(text, |number| number.round(0).to_string().into()),
+            ),
             Self::Number(text) if matches!(kind, PgType::Text(_)) => {
                 Some(Decimal::parse(&text).map_or(text, |number| number.to_string().into()))
             }
@@ -63,7 +63,11 @@ impl Evaluator<'_> {
     pub fn evaluate<'a>(&mut self, sql: &'a str) -> Result<Datum<'a>> {
         let mut tokens = Tokens::new(sql, false);
         let value = self.expression(&mut tokens)?;
-        if tokens.at_end() { Ok(value) } else { Err(unknown(sql)) }
+        if tokens.at_end() {
+            Ok(value)
+        } else {
+            Err(unknown(sql))
+        }
     }
 
     /// Evaluates up to the next comma or closing bracket.
@@ -80,7 +84,8 @@ impl Evaluator<'_> {
                 Token::Word(_) if tokens.is_word("as") => return Ok(value),
                 Token::Symbol(operator @ ("||" | "+" | "-")) => {
                     tokens.take();
-                    binary(operator, value, self.operand(tokens, depth)?).ok_or_else(|| unknown(source))?
+                    binary(operator, value, self.operand(tokens, depth)?)
+                        .ok_or_else(|| unknown(source))?
                 }
                 _ => return Err(unknown(source)),
             };
@@ -97,12 +102,16 @@ impl Evaluator<'_> {
             Token::Word(_) => self.named(tokens, depth + 1)?,
             _ => match tokens.take() {
                 Token::String(text) => Datum::Text(text),
-                Token::Number(digits) if digits.parse::<f64>().is_ok() => Datum::Number(digits.into()),
+                Token::Number(digits) if digits.parse::<f64>().is_ok() => {
+                    Datum::Number(digits.into())
+                }
                 Token::Symbol(sign @ ("-" | "+")) => match self.operand(tokens, depth + 1)? {
                     Datum::Number(digits) if sign == "+" => Datum::Number(digits),
-                    Datum::Number(digits) => {
-                        Datum::number(digits.strip_prefix('-').map_or(format!("-{digits}"), Into::into))
-                    }
+                    Datum::Number(digits) => Datum::number(
+                        digits
+                            .strip_prefix('-')
+                            .map_or(format!("-{digits}"), Into::into),
+                    ),
                     _ => return Err(unknown(source)),
                 },
                 Token::Symbol("(") => {
@@ -144,13 +153,28 @@ impl Evaluator<'_> {
             return self.cast(Datum::Text(text), &kind);
         }
         let function = tokens.qualified()?.name;
-        let arguments = if tokens.symbol("(") { self.list(tokens, ")", depth)? } else { Vec::new() };
+        let arguments = if tokens.symbol("(") {
+            self.list(tokens, ")", depth)?
+        } else {
+            Vec::new()
+        };
         let arguments: Option<Vec<_>> = arguments.into_iter().map(Datum::text).collect();
-        let Some(arguments) = arguments else { return Err(unknown(source)) };
-        self.call(&function, &arguments.iter().map(AsRef::as_ref).collect::<Vec<_>>()).ok_or_else(|| unknown(source))
+        let Some(arguments) = arguments else {
+            return Err(unknown(source));
+        };
+        self.call(
+            &function,
+            &arguments.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
+        )
+        .ok_or_else(|| unknown(source))
     }
 
-    fn list<'a>(&mut self, tokens: &mut Tokens<'a>, close: &str, depth: usize) -> Result<Vec<Datum<'a>>> {
+    fn list<'a>(
+        &mut self,
+        tokens: &mut Tokens<'a>,
+        close: &str,
+        depth: usize,
+    ) -> Result<Vec<Datum<'a>>> {
         let mut items = Vec::new();
         while !tokens.symbol(close) {
             if !items.is_empty() {
@@ -167,7 +191,11 @@ impl Evaluator<'_> {
             Datum::Number(digits) => digits.into_owned(),
             other => array::quote(other.text().as_deref()),
         };
-        let items: Vec<_> = self.list(tokens, "]", depth)?.into_iter().map(spell).collect();
+        let items: Vec<_> = self
+            .list(tokens, "]", depth)?
+            .into_iter()
+            .map(spell)
+            .collect();
         Ok(Datum::Array(format!("{{{}}}", items.join(","))))
     }
 
@@ -181,23 +209,31 @@ impl Evaluator<'_> {
             Datum::Text(truth) if kind.is_integer() && (truth == "true" || truth == "false") => {
                 Datum::number(u8::from(truth == "true"))
             }
-            Datum::Number(digits) if *kind == PgType::Boolean => Datum::owned_text((digits != "0").to_string()),
+            Datum::Number(digits) if *kind == PgType::Boolean => {
+                Datum::owned_text((digits != "0").to_string())
+            }
             other => other,
         };
-        let Some(text) = value.assigned(kind) else { return Ok(Datum::Null) };
-        Ok(match (kind, types::cell(kind, &text, self.style, &mut Vec::new())?) {
-            (PgType::Array(_), _) => Datum::Array(text.into_owned()),
-            (PgType::Text(Some(length)) | PgType::Padded(Some(length)), Cell::Text(text)) => {
-                Datum::owned_text(text.chars().take(*length).collect::<String>())
-            }
-            (_, Cell::Value(scalar) | Cell::Spelled(scalar, _)) => match scalar {
-                Scalar::Int(_) | Scalar::Float(_) | Scalar::Decimal(_) => Datum::number(scalar.spell()),
-                // Years outside 1 to 9999 are spelled in a way that Postgres's types do not read.
-                _ if scalar.spell().starts_with(['+', '-']) => Datum::Text(text),
-                _ => Datum::owned_text(scalar.spell()),
+        let Some(text) = value.assigned(kind) else {
+            return Ok(Datum::Null);
+        };
+        Ok(
+            match (kind, types::cell(kind, &text, self.style, &mut Vec::new())?) {
+                (PgType::Array(_), _) => Datum::Array(text.into_owned()),
+                (PgType::Text(Some(length)) | PgType::Padded(Some(length)), Cell::Text(text)) => {
+                    Datum::owned_text(text.chars().take(*length).collect::<String>())
+                }
+                (_, Cell::Value(scalar) | Cell::Spelled(scalar, _)) => match scalar {
+                    Scalar::Int(_) | Scalar::Float(_) | Scalar::Decimal(_) => {
+                        Datum::number(scalar.spell())
+                    }
+                    // Years outside 1 to 9999 are spelled in a way that Postgres's types do not read.
+                    _ if scalar.spell().starts_with(['+', '-']) => Datum::Text(text),
+                    _ => Datum::owned_text(scalar.spell()),
+                },
+                _ => Datum::Text(text),
             },
-            _ => Datum::Text(text),
-        })
+        )
     }
 
     fn call(&mut self, function: &str, arguments: &[&str]) -> Option<Datum<'static>> {
@@ -207,39 +243,71 @@ impl Evaluator<'_> {
                 Datum::number(self.sequence(function, name, settings)?)
             }
             ("pg_get_serial_sequence", [table, column]) => {
-                let table = &self.catalog.tables[self.catalog.table(&Tokens::new(table, false).qualified().ok()?)?];
-                Datum::owned_text(table.columns[table.position(column)?].default.as_ref()?.split('\'').nth(1)?)
+                let table = &self.catalog.tables[self
+                    .catalog
+                    .table(&Tokens::new(table, false).qualified().ok()?)?];
+                Datum::owned_text(
+                    table.columns[table.position(column)?]
+                        .default
+                        .as_ref()?
+                        .split('\'')
+                        .nth(1)?,
+                )
             }
             ("now" | "transaction_timestamp" | "statement_timestamp" | "clock_timestamp", [])
             | ("current_timestamp" | "localtimestamp" | "current_date", [] | [_]) => {
-                self.catalog.note("values such as now() are the time of this load, in UTC");
+                self.catalog
+                    .note("values such as now() are the time of this load, in UTC");
                 let now = Scalar::TimestampTz(self.now.as_microsecond()).spell();
-                Datum::owned_text(if function == "current_date" { &now[..10] } else { &now })
+                Datum::owned_text(if function == "current_date" {
+                    &now[..10]
+                } else {
+                    &now
+                })
             }
             ("gen_random_uuid" | "uuid_generate_v4" | "uuidv4", []) => {
-                self.catalog.note("random UUIDs were drawn during this load");
+                self.catalog
+                    .note("random UUIDs were drawn during this load");
                 Datum::owned_text(uuid::Uuid::new_v4())
             }
             ("chr", [code]) => Datum::owned_text(char::from_u32(code.parse().ok()?)?),
             ("lower", [text]) => Datum::owned_text(text.to_lowercase()),
             ("upper", [text]) if !text.contains('ß') => Datum::owned_text(text.to_uppercase()),
             ("concat", parts) => Datum::owned_text(parts.concat()),
-            ("replace", [text, from, to]) if !from.is_empty() => Datum::owned_text(text.replace(from, to)),
-            ("decode", [digits, "hex"]) => Datum::owned_text(format!("\\x{digits}")),
-            ("decode", [text, "base64"]) => {
-                Datum::owned_text(format!("\\x{}", hex::encode(standard.decode(text.replace(['\n', '\r'], "")).ok()?)))
+            ("replace", [text, from, to]) if !from.is_empty() => {
+                Datum::owned_text(text.replace(from, to))
             }
+            ("decode", [digits, "hex"]) => Datum::owned_text(format!("\\x{digits}")),
+            ("decode", [text, "base64"]) => Datum::owned_text(format!(
+                "\\x{}",
+                hex::encode(standard.decode(text.replace(['\n', '\r'], "")).ok()?)
+            )),
             ("to_date" | "to_timestamp", [text, layout]) => {
                 let layout = layout.to_ascii_uppercase().replace(['/', '.'], "-");
                 let (date, time) = layout.split_once(' ').unwrap_or((&layout, "HH24:MI:SS"));
                 let day_first = match (date, time) {
-                    ("YYYY-MM-DD" | "MM-DD-YYYY" | "DD-MON-YYYY" | "YYYYMMDD", "HH24:MI:SS" | "HH24:MI") => false,
+                    (
+                        "YYYY-MM-DD" | "MM-DD-YYYY" | "DD-MON-YYYY" | "YYYYMMDD",
+                        "HH24:MI:SS" | "HH24:MI",
+                    ) => false,
                     ("DD-MM-YYYY", "HH24:MI:SS" | "HH24:MI") => true,
                     _ => return None,
                 };
-                let kind = if function == "to_date" { PgType::Date } else { PgType::Timestamp(6) };
+                let kind = if function == "to_date" {
+                    PgType::Date
+                } else {
+                    PgType::Timestamp(6)
+                };
                 Datum::owned_text(
-                    dates::moment(&kind, text, &dates::Style { day_first, ..self.style.clone() })?.spell(),
+                    dates::moment(
+                        &kind,
+                        text,
+                        &dates::Style {
+                            day_first,
+                            ..self.style.clone()
+                        },
+                    )?
+                    .spell(),
                 )
             }
             _ => return None,
@@ -247,11 +315,16 @@ impl Evaluator<'_> {
     }
 
     fn sequence(&mut self, function: &str, name: &str, settings: &[&str]) -> Option<i64> {
-        let key = self.catalog.find(&self.catalog.sequences, &Tokens::new(name, false).qualified().ok()?)?;
+        let key = self.catalog.find(
+            &self.catalog.sequences,
+            &Tokens::new(name, false).qualified().ok()?,
+        )?;
         let sequence = self.catalog.sequences.get_mut(&key)?;
         match (function, settings) {
             ("nextval", []) => sequence.last = Some(sequence.next),
-            ("setval", [value] | [value, "true" | "t"]) => sequence.last = Some(value.parse().ok()?),
+            ("setval", [value] | [value, "true" | "t"]) => {
+                sequence.last = Some(value.parse().ok()?)
+            }
             ("setval", [value, _]) => {
                 sequence.next = value.parse().ok()?;
                 return Some(sequence.next);
@@ -270,9 +343,14 @@ fn binary<'a>(operator: &str, left: Datum<'a>, right: Datum<'a>) -> Option<Datum
         ("||", left, right) => Datum::Text(left.text()? + right.text()?),
         (_, Datum::Number(left), Datum::Number(right)) => {
             let (left, right) = (Decimal::parse(&left)?, Decimal::parse(&right)?);
-            let (scale, sign) = (left.scale.max(right.scale), if operator == "-" { -1 } else { 1 });
+            let (scale, sign) = (
+                left.scale.max(right.scale),
+                if operator == "-" { -1 } else { 1 },
+            );
             Datum::number(Decimal {
-                unscaled: left.at_scale(scale)?.checked_add(sign * right.at_scale(scale)?)?,
+                unscaled: left
+                    .at_scale(scale)?
+                    .checked_add(sign * right.at_scale(scale)?)?,
                 scale,
             })
         }

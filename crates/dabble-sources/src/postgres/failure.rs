@@ -10,13 +10,19 @@ pub(super) fn failure(error: tokio_postgres::Error) -> Error {
     let is_io = std::error::Error::source(&error).is_some_and(|cause| cause.is::<std::io::Error>());
     let Some(said) = error.as_db_error() else {
         let cause = net::root_cause(&error);
-        return if error.is_closed() || is_io { net::dropped(&cause) } else { Error::new(format!("{error}: {cause}")) };
+        return if error.is_closed() || is_io {
+            net::dropped(&cause)
+        } else {
+            Error::new(format!("{error}: {cause}"))
+        };
     };
     let told = Error::new(format!("Postgres says: {}", said.message()));
     match *said.code() {
         SqlState::READ_ONLY_SQL_TRANSACTION => only_select(),
         SqlState::ADMIN_SHUTDOWN | SqlState::CRASH_SHUTDOWN => net::dropped(said.message()),
-        SqlState::LOCK_NOT_AVAILABLE => told.hint("another session holds a table locked; try again later."),
+        SqlState::LOCK_NOT_AVAILABLE => {
+            told.hint("another session holds a table locked; try again later.")
+        }
         _ => said.hint().into_iter().fold(told, Error::hint),
     }
 }

@@ -31,9 +31,16 @@ impl Session<'_, '_> {
         }
         let mut ahead = tokens.clone();
         let is_query = ahead.symbol("(") && ahead.any_word(&["select", "with", "values"]).is_some();
-        let named = if is_query { Vec::new() } else { tokens.name_list()? };
+        let named = if is_query {
+            Vec::new()
+        } else {
+            tokens.name_list()?
+        };
         let columns = match named.as_slice() {
-            [] => self.catalog.tables[table].live_columns().map(|(position, _)| position).collect(),
+            [] => self.catalog.tables[table]
+                .live_columns()
+                .map(|(position, _)| position)
+                .collect(),
             named => self.catalog.tables[table].positions(named)?,
         };
         tokens.words("overriding system value");
@@ -49,18 +56,22 @@ impl Session<'_, '_> {
             self.line = line;
             let (mut row, mut given): (Row<'_>, _) = (vec![None; width], 0);
             while tokens.symbol(if given == 0 { "(" } else { "," }) {
-                let value = if tokens.word("default") { None } else { Some(self.evaluator().expression(tokens)?) };
+                let value = if tokens.word("default") {
+                    None
+                } else {
+                    Some(self.evaluator().expression(tokens)?)
+                };
                 if let Some(&position) = columns.get(given) {
-                    row[position] =
-                        value.map(|value| value.assigned(&self.catalog.tables[table].columns[position].kind));
+                    row[position] = value.map(|value| {
+                        value.assigned(&self.catalog.tables[table].columns[position].kind)
+                    });
                 }
                 given += 1;
             }
             tokens.expect(")")?;
             if given > columns.len() || (given < columns.len() && !named.is_empty()) {
-                return Err(
-                    copy::wrong_width(given, columns.len()).hint("Postgres would refuse it too; correct the row.")
-                );
+                return Err(copy::wrong_width(given, columns.len())
+                    .hint("Postgres would refuse it too; correct the row."));
             }
             self.add_row(table, row, line)?;
             if tokens.symbol(",") && !tokens.is_symbol("(") {
@@ -72,7 +83,11 @@ impl Session<'_, '_> {
         if tokens.words("on conflict") {
             self.on_conflict(table, tokens)?;
         }
-        if tokens.at_end() || tokens.is_word("returning") { Ok(()) } else { Err(tokens.unexpected("a semicolon")) }
+        if tokens.at_end() || tokens.is_word("returning") {
+            Ok(())
+        } else {
+            Err(tokens.unexpected("a semicolon"))
+        }
     }
 
     fn on_conflict(&mut self, table: usize, tokens: &mut Tokens<'_>) -> Result<()> {
@@ -85,9 +100,15 @@ impl Session<'_, '_> {
         }
         let table = &mut self.catalog.tables[table];
         if table.has_computed_index && !table.unique_keys.contains(&target) {
-            return Err(needs_postgres("ON CONFLICT with a partial or computed index"));
+            return Err(needs_postgres(
+                "ON CONFLICT with a partial or computed index",
+            ));
         }
-        for key in if target.is_empty() { &table.unique_keys[..] } else { std::slice::from_ref(&target) } {
+        for key in if target.is_empty() {
+            &table.unique_keys[..]
+        } else {
+            std::slice::from_ref(&target)
+        } {
             if !table.conflict_keys.contains(key) {
                 table.conflict_keys.push(key.clone());
             }
@@ -97,10 +118,16 @@ impl Session<'_, '_> {
 
     /// `tokens` are those after the word COPY.
     pub fn copy(&mut self, tokens: &mut Tokens<'_>, script: &mut Script) -> Result<()> {
-        let Some(statement) = copy::parse(tokens)? else { return Ok(()) };
+        let Some(statement) = copy::parse(tokens)? else {
+            return Ok(());
+        };
         let index = self.catalog.target(&statement.table)?;
         let table = &self.catalog.tables[index];
-        let stored = || table.live_columns().filter(|(_, column)| column.generated.is_none());
+        let stored = || {
+            table
+                .live_columns()
+                .filter(|(_, column)| column.generated.is_none())
+        };
         let columns = match statement.columns.as_slice() {
             [] => stored().map(|(position, _)| position).collect(),
             named => table.positions(named)?,
@@ -143,18 +170,26 @@ impl Session<'_, '_> {
                 Ok(())
             };
             let added = match &statement.csv {
-                None => {
-                    statement.format.each_field(record.trim_end_matches(['\r', '\n']), columns.len(), &mut scratch, set)
-                }
+                None => statement.format.each_field(
+                    record.trim_end_matches(['\r', '\n']),
+                    columns.len(),
+                    &mut scratch,
+                    set,
+                ),
                 Some(csv) => loop {
                     match csv.split(&record, &statement.format) {
                         Some(fields) if fields.len() != columns.len() => {
                             break Err(copy::wrong_width(fields.len(), columns.len()));
                         }
                         Some(fields) => {
-                            break fields.iter().enumerate().try_for_each(|(at, field)| set(at, field.as_deref()));
+                            break fields
+                                .iter()
+                                .enumerate()
+                                .try_for_each(|(at, field)| set(at, field.as_deref()));
                         }
-                        None if record.len() > limits::VALUE_BYTES => break Err(limits::too_large("the row")),
+                        None if record.len() > limits::VALUE_BYTES => {
+                            break Err(limits::too_large("the row"));
+                        }
                         None => {}
                     }
                     // Only a line with a quote in it can close the field.
@@ -167,7 +202,9 @@ impl Session<'_, '_> {
                     }
                 },
             };
-            added.and_then(|()| self.add_row(table, row, line)).map_err(|error| error.at(self.script.place(line)))?;
+            added
+                .and_then(|()| self.add_row(table, row, line))
+                .map_err(|error| error.at(self.script.place(line)))?;
         }
         Ok(())
     }
@@ -187,7 +224,13 @@ impl Session<'_, '_> {
                 (None, None) => copy::write_field(None, &mut pending),
                 (None, Some(default)) => {
                     let (default, kind) = (default.clone(), column.kind.clone());
-                    copy::write_field(self.evaluator().evaluate(&default)?.assigned(&kind).as_deref(), &mut pending);
+                    copy::write_field(
+                        self.evaluator()
+                            .evaluate(&default)?
+                            .assigned(&kind)
+                            .as_deref(),
+                        &mut pending,
+                    );
                 }
             }
         }
@@ -226,7 +269,14 @@ impl Session<'_, '_> {
         if matches!(place, Place::Script(_)) {
             self.note_new_rows(table);
         }
-        let segment = Segment { script: self.script.clone(), place, range, columns, format, style: self.style.clone() };
+        let segment = Segment {
+            script: self.script.clone(),
+            place,
+            range,
+            columns,
+            format,
+            style: self.style.clone(),
+        };
         self.catalog.tables[table].segments.push(segment);
     }
 

@@ -75,7 +75,15 @@ pub(super) struct Session<'i, 'j> {
 impl<'j> Interpreter<'j> {
     pub fn new(job: &'j Job<'j>) -> Result<Self> {
         let (path, file) = job.temp_file()?;
-        Ok(Self { job, catalog: Catalog::default(), spool: Spool { path, file, length: 0 } })
+        Ok(Self {
+            job,
+            catalog: Catalog::default(),
+            spool: Spool {
+                path,
+                file,
+                length: 0,
+            },
+        })
     }
 
     pub fn run(&mut self, file: ScriptFile) -> Result<()> {
@@ -113,17 +121,31 @@ impl Spool {
 
 impl Session<'_, '_> {
     fn run(&mut self, script: &mut Script) -> Result<()> {
-        let label = self.script.shown.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let label = self
+            .script
+            .shown
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
         let mut reported = 0;
         while !self.has_quit
             && let Some((item, line)) = script.next()?
         {
             (self.line, self.reads_on) = (line, false);
             let followed = match &item {
-                Item::Statement(text) => self.statement(&mut Tokens::new(text, script.backslashes), script),
+                Item::Statement(text) => {
+                    self.statement(&mut Tokens::new(text, script.backslashes), script)
+                }
                 Item::Command(text) => self.command(text, script),
             };
-            followed.map_err(|error| if self.reads_on { error } else { error.at(self.script.place(self.line)) })?;
+            followed.map_err(|error| {
+                if self.reads_on {
+                    error
+                } else {
+                    error.at(self.script.place(self.line))
+                }
+            })?;
             if script.offset - reported > 1 << 20 {
                 self.job.report(&label, 0, script.offset - reported)?;
                 reported = script.offset;
@@ -133,14 +155,20 @@ impl Session<'_, '_> {
     }
 
     pub fn evaluator(&mut self) -> Evaluator<'_> {
-        Evaluator { catalog: self.catalog, style: &self.style, now: self.now }
+        Evaluator {
+            catalog: self.catalog,
+            style: &self.style,
+            now: self.now,
+        }
     }
 
     fn statement(&mut self, tokens: &mut Tokens<'_>, script: &mut Script) -> Result<()> {
         if tokens.at_end() {
             return Ok(());
         }
-        let verb = tokens.name().map_err(|_| tokens.unexpected("a statement"))?;
+        let verb = tokens
+            .name()
+            .map_err(|_| tokens.unexpected("a statement"))?;
         match verb.as_str() {
             "insert" => self.insert(tokens, self.line),
             "copy" => self.copy(tokens, script),
@@ -175,13 +203,15 @@ impl Session<'_, '_> {
     fn command(&mut self, text: &str, script: &mut Script) -> Result<()> {
         match Command::parse(text)? {
             Command::Connect(database) => {
-                (self.catalog.database, self.catalog.search_path) = (database, Catalog::default().search_path);
+                (self.catalog.database, self.catalog.search_path) =
+                    (database, Catalog::default().search_path);
             }
             Command::Copy(statement) => self.copy(&mut Tokens::new(statement, false), script)?,
             Command::Encoding(name) => script.set_encoding(name)?,
-            Command::Shell => {
-                self.catalog.note(format!("the shell command at {} was not run", self.script.place(self.line)))
-            }
+            Command::Shell => self.catalog.note(format!(
+                "the shell command at {} was not run",
+                self.script.place(self.line)
+            )),
             Command::Quit => self.has_quit = true,
             Command::Harmless => {}
         }
@@ -202,17 +232,27 @@ impl Session<'_, '_> {
         if names[0].schema.as_deref() == Some("pg_catalog") || is_system {
             return Ok(());
         }
-        let tables = names.iter().map(|name| self.catalog.target(name)).collect::<Result<Vec<_>>>()?;
-        let restarts = tokens.any_word(&["restart identity", "continue identity"]) == Some("restart identity");
+        let tables = names
+            .iter()
+            .map(|name| self.catalog.target(name))
+            .collect::<Result<Vec<_>>>()?;
+        let restarts =
+            tokens.any_word(&["restart identity", "continue identity"]) == Some("restart identity");
         tokens.any_word(&["cascade", "restrict"]);
         if !tables.iter().any(|table| self.catalog.has_rows(*table)) {
             return Ok(());
         }
         let catalog = &*self.catalog;
-        let is_referenced = (0..catalog.tables.len()).filter(|other| !tables.contains(other)).any(|other| {
-            let mut parents = catalog.tables[other].foreign_keys.iter().filter_map(|key| catalog.table(&key.table));
-            catalog.tables[other].has_own_rows() && parents.any(|parent| tables.contains(&parent))
-        });
+        let is_referenced = (0..catalog.tables.len())
+            .filter(|other| !tables.contains(other))
+            .any(|other| {
+                let mut parents = catalog.tables[other]
+                    .foreign_keys
+                    .iter()
+                    .filter_map(|key| catalog.table(&key.table));
+                catalog.tables[other].has_own_rows()
+                    && parents.any(|parent| tables.contains(&parent))
+            });
         if verb == "update" || !tokens.at_end() || is_referenced || restarts || only {
             return Err(refusal());
         }
@@ -240,14 +280,16 @@ impl Session<'_, '_> {
                 if self.evaluator().evaluate(expression).is_err() {
                     // Only rows that draw from the sequence later are affected, and those will now be refused.
                     let named = |name: &str| {
-                        expression.contains(name.trim_end_matches("_seq")) || expression.contains("pg_get_serial")
+                        expression.contains(name.trim_end_matches("_seq"))
+                            || expression.contains("pg_get_serial")
                     };
                     self.catalog.sequences.retain(|key, _| !named(&key.name));
                 }
                 return Ok(());
             }
             Ok("lo_create" | "lo_open" | "lowrite" | "lo_close" | "lo_unlink") => {
-                self.catalog.note("its large objects are left out; columns keep their ids");
+                self.catalog
+                    .note("its large objects are left out; columns keep their ids");
                 return Ok(());
             }
             _ => {}
@@ -258,7 +300,9 @@ impl Session<'_, '_> {
                 continue;
             };
             if name == "into" || (tokens.is_symbol("(") && self.catalog.functions.contains(&name)) {
-                return Err(needs_postgres(format_args!("a SELECT with {name}, which may change data,")));
+                return Err(needs_postgres(format_args!(
+                    "a SELECT with {name}, which may change data,"
+                )));
             }
         }
         Ok(())
@@ -284,18 +328,25 @@ impl Session<'_, '_> {
         match name.to_ascii_lowercase().as_str() {
             "search_path" => {
                 let mut tokens = Tokens::new(value, false);
-                let schemas = std::iter::from_fn(|| tokens.name().ok().inspect(|_| _ = tokens.symbol(",")));
-                self.catalog.search_path =
-                    schemas.filter(|schema| !["$user", "pg_catalog", "default"].contains(&&**schema)).collect();
+                let schemas =
+                    std::iter::from_fn(|| tokens.name().ok().inspect(|_| _ = tokens.symbol(",")));
+                self.catalog.search_path = schemas
+                    .filter(|schema| !["$user", "pg_catalog", "default"].contains(&&**schema))
+                    .collect();
             }
             "timezone" => {
                 self.flush_all()?;
-                self.style.zone = dates::zone_named(if value.is_empty() { "default" } else { value.trim_matches('"') });
+                self.style.zone = dates::zone_named(if value.is_empty() {
+                    "default"
+                } else {
+                    value.trim_matches('"')
+                });
             }
             "datestyle" => {
                 self.flush_all()?;
-                self.style.day_first =
-                    ["dmy", "euro", "german"].iter().any(|word| value.to_ascii_lowercase().contains(word));
+                self.style.day_first = ["dmy", "euro", "german"]
+                    .iter()
+                    .any(|word| value.to_ascii_lowercase().contains(word));
             }
             _ => {}
         }
@@ -318,42 +369,52 @@ impl<'a> Command<'a> {
     pub fn parse(text: &'a str) -> Result<Self> {
         let (name, argument) = text.split_once([' ', '\t']).unwrap_or((text, ""));
         let argument = argument.trim().trim_end_matches(';');
-        Ok(match name.trim_end_matches(';').to_ascii_lowercase().as_str() {
-            "c" | "connect" => {
-                let target = argument.trim_start_matches("-reuse-previous=on").trim().trim_matches('"');
-                let target = target.strip_prefix("dbname=").unwrap_or(target.split(' ').next().unwrap_or(target));
-                if matches!(target, "" | "-") {
-                    Self::Harmless
-                } else {
-                    Self::Connect(target.trim_matches('\'').to_owned())
+        Ok(
+            match name.trim_end_matches(';').to_ascii_lowercase().as_str() {
+                "c" | "connect" => {
+                    let target = argument
+                        .trim_start_matches("-reuse-previous=on")
+                        .trim()
+                        .trim_matches('"');
+                    let target = target
+                        .strip_prefix("dbname=")
+                        .unwrap_or(target.split(' ').next().unwrap_or(target));
+                    if matches!(target, "" | "-") {
+                        Self::Harmless
+                    } else {
+                        Self::Connect(target.trim_matches('\'').to_owned())
+                    }
                 }
-            }
-            "copy" => Self::Copy(argument),
-            "encoding" if !argument.is_empty() => Self::Encoding(argument.trim_matches('\'')),
-            shell if shell.starts_with('!') => Self::Shell,
-            "restrict" | "unrestrict" | "set" | "unset" | "echo" | "qecho" | "warn" | "timing" | "pset" | "x" | "a"
-            | "t" | "encoding" | "conninfo" | "l" | "o" => Self::Harmless,
-            "q" | "quit" => Self::Quit,
-            describe if describe.starts_with('d') => Self::Harmless,
-            "i" | "ir" | "include" | "include_relative" => {
-                return Err(Error::new(format!(
-                    "it includes another file ({}), and psql commands are never run",
-                    shorten(argument, 60)
-                ))
-                .hint("put the included files in a folder of their own, and load that folder."));
-            }
-            "." => {
-                return Err(
-                    Error::new("`\\.` stands outside a COPY").hint("the dump is damaged; dump the database again.")
-                );
-            }
-            other => {
-                return Err(Error::new(format!(
-                    "the psql command \\{} decides what runs, and is never run",
-                    shorten(other, 20)
-                ))
-                .hint("run the script with psql, then load what pg_dump writes."));
-            }
-        })
+                "copy" => Self::Copy(argument),
+                "encoding" if !argument.is_empty() => Self::Encoding(argument.trim_matches('\'')),
+                shell if shell.starts_with('!') => Self::Shell,
+                "restrict" | "unrestrict" | "set" | "unset" | "echo" | "qecho" | "warn"
+                | "timing" | "pset" | "x" | "a" | "t" | "encoding" | "conninfo" | "l" | "o" => {
+                    Self::Harmless
+                }
+                "q" | "quit" => Self::Quit,
+                describe if describe.starts_with('d') => Self::Harmless,
+                "i" | "ir" | "include" | "include_relative" => {
+                    return Err(Error::new(format!(
+                        "it includes another file ({}), and psql commands are never run",
+                        shorten(argument, 60)
+                    ))
+                    .hint(
+                        "put the included files in a folder of their own, and load that folder.",
+                    ));
+                }
+                "." => {
+                    return Err(Error::new("`\\.` stands outside a COPY")
+                        .hint("the dump is damaged; dump the database again."));
+                }
+                other => {
+                    return Err(Error::new(format!(
+                        "the psql command \\{} decides what runs, and is never run",
+                        shorten(other, 20)
+                    ))
+                    .hint("run the script with psql, then load what pg_dump writes."));
+                }
+            },
+        )
     }
 }

@@ -64,26 +64,36 @@ pub(super) enum Form {
 /// Whether the text begins, after any comments, as a SQL script does and a table's header does not.
 pub(super) fn looks_like_script(head: &str) -> bool {
     const OPENINGS: [&str; 14] = [
-        "set", "create", "drop", "alter", "insert", "copy", "begin", "start", "select", "comment", "truncate",
-        "update", "delete", "do",
+        "set", "create", "drop", "alter", "insert", "copy", "begin", "start", "select", "comment",
+        "truncate", "update", "delete", "do",
     ];
     let mut tokens = Tokens::new(head, false);
     let is_command = tokens.symbol("\\") && tokens.name().is_ok();
-    let ends_statement =
-        head.lines().any(|line| line.split("--").next().is_some_and(|code| code.trim_end().ends_with(';')));
+    let ends_statement = head.lines().any(|line| {
+        line.split("--")
+            .next()
+            .is_some_and(|code| code.trim_end().ends_with(';'))
+    });
     let opens = OPENINGS.iter().any(|word| tokens.word(word));
     let goes_on = !tokens.symbol(",")
-        && (!tokens.symbol(";") || tokens.at_end() || OPENINGS.iter().any(|word| tokens.word(word)));
+        && (!tokens.symbol(";")
+            || tokens.at_end()
+            || OPENINGS.iter().any(|word| tokens.word(word)));
     let is_clear = ["create table", "insert into", "-- postgresql database"]
         .iter()
         .any(|sign| head.to_ascii_lowercase().contains(sign));
-    let is_all_comment = head.trim_start().starts_with(['-', '/']) && Tokens::new(head, false).at_end();
+    let is_all_comment =
+        head.trim_start().starts_with(['-', '/']) && Tokens::new(head, false).at_end();
     (is_command || is_all_comment || (opens && goes_on)) && (ends_statement || is_clear)
 }
 
 impl Dump {
     pub fn file(path: &Path, form: Form, options: &Options) -> Opened {
-        Ok(Box::new(Self::new(path, vec![(path.to_owned(), form)], options)?))
+        Ok(Box::new(Self::new(
+            path,
+            vec![(path.to_owned(), form)],
+            options,
+        )?))
     }
 
     pub fn new(path: &Path, mut parts: Vec<(PathBuf, Form)>, options: &Options) -> Result<Self> {
@@ -91,7 +101,11 @@ impl Dump {
         if parts.len() > 1 {
             parts.sort_by_cached_key(|(file, _)| running_order(file));
         }
-        Ok(Self { path: path.to_owned(), parts, encoding: options.encoding()? })
+        Ok(Self {
+            path: path.to_owned(),
+            parts,
+            encoding: options.encoding()?,
+        })
     }
 
     fn script(&self, path: &Path, form: Form, job: &Job<'_>) -> Result<ScriptFile> {
@@ -99,18 +113,29 @@ impl Dump {
             Form::Script => (unpack::text(path, self.encoding, job)?, true),
             _ => (archive::to_script(path, form, job)?, false),
         };
-        let was_utf16 = || unpack::head(path, 2).is_ok_and(|mark| mark == b"\xff\xfe" || mark == b"\xfe\xff");
+        let was_utf16 =
+            || unpack::head(path, 2).is_ok_and(|mark| mark == b"\xff\xfe" || mark == b"\xfe\xff");
         let is_utf8 = is_original && (self.encoding.is_some() || was_utf16());
-        Ok(ScriptFile { file, shown: path.to_owned(), is_original, is_utf8 })
+        Ok(ScriptFile {
+            file,
+            shown: path.to_owned(),
+            is_original,
+            is_utf8,
+        })
     }
 }
 
 /// Numbered files run by number. Among others, those that create things run first.
 fn running_order(file: &Path) -> (u64, bool) {
-    let digits: String =
-        members::stem(file).trim_start_matches(['V', 'v']).chars().take_while(char::is_ascii_digit).collect();
+    let digits: String = members::stem(file)
+        .trim_start_matches(['V', 'v'])
+        .chars()
+        .take_while(char::is_ascii_digit)
+        .collect();
     let head = lowercase_head(file);
-    let creates = ["table", "type", "schema", "domain"].iter().any(|thing| head.contains(&format!("create {thing} ")));
+    let creates = ["table", "type", "schema", "domain"]
+        .iter()
+        .any(|thing| head.contains(&format!("create {thing} ")));
     (digits.parse().unwrap_or(u64::MAX), !creates)
 }
 
@@ -121,7 +146,8 @@ pub(super) fn lowercase_head(file: &Path) -> String {
 
 impl Reader for Dump {
     fn identity(&self) -> Identity {
-        Identity::of("postgres dump").with_each("encoding", self.encoding.map(encoding_rs::Encoding::name))
+        Identity::of("postgres dump")
+            .with_each("encoding", self.encoding.map(encoding_rs::Encoding::name))
     }
 
     fn feeds_rows(&self) -> bool {
@@ -142,7 +168,10 @@ impl Reader for Dump {
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
         let job = loader.job();
-        let scripts = self.parts.iter().map(|(path, form)| self.script(path, *form, job).reading(path));
+        let scripts = self
+            .parts
+            .iter()
+            .map(|(path, form)| self.script(path, *form, job).reading(path));
         let scripts = scripts.collect::<Result<Vec<_>>>()?;
         if job.options.restore {
             return restore::run(&scripts, loader);

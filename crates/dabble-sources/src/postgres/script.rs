@@ -25,7 +25,11 @@ pub(super) struct ScriptFile {
 
 impl ScriptFile {
     pub fn place(&self, line: u64) -> String {
-        format!("line {}{}", thousands(line), if self.is_original { "" } else { " of its SQL" })
+        format!(
+            "line {}{}",
+            thousands(line),
+            if self.is_original { "" } else { " of its SQL" }
+        )
     }
 }
 
@@ -116,7 +120,8 @@ impl<R: Read> Script<R> {
                 let code = rest.trim_start();
                 if code.is_empty() || code.starts_with("--") {
                     self.awaits_footer = code.starts_with("-- Dumped by pg_dump")
-                        || (self.awaits_footer && !code.starts_with("-- PostgreSQL database dump complete"));
+                        || (self.awaits_footer
+                            && !code.starts_with("-- PostgreSQL database dump complete"));
                     self.used = self.line.len();
                     continue;
                 }
@@ -125,7 +130,10 @@ impl<R: Read> Script<R> {
                 text.push_str(rest);
                 self.used = self.line.len();
                 if text.len() > limits::VALUE_BYTES {
-                    return Err(limits::too_large(&format!("the statement at line {}", thousands(first_line))));
+                    return Err(limits::too_large(&format!(
+                        "the statement at line {}",
+                        thousands(first_line)
+                    )));
                 }
                 continue;
             };
@@ -133,30 +141,49 @@ impl<R: Read> Script<R> {
             if rest.as_bytes()[end] == b';' {
                 self.used += end + 1;
                 // The line of the first word, not of a comment before it.
-                first_line += text[..Tokens::new(&text, false).offset()].matches('\n').count() as u64;
+                first_line += text[..Tokens::new(&text, false).offset()]
+                    .matches('\n')
+                    .count() as u64;
                 self.apply_setting(&text)?;
                 return Ok(Some((Item::Statement(text), first_line)));
             }
             // A command in mid-statement, such as `\gexec`, acts on the statement: neither can be followed.
-            let pending = if Tokens::new(&text, false).at_end() { "" } else { "g " };
+            let pending = if Tokens::new(&text, false).at_end() {
+                ""
+            } else {
+                "g "
+            };
             let command = format!("{pending}{}", rest[end + 1..].trim_end());
             self.used = self.line.len();
             return Ok(Some((Item::Command(command), self.line_number)));
         }
     }
 
-    fn finish(&mut self, text: String, open: &Open, first_line: u64) -> Result<Option<(Item, u64)>> {
+    fn finish(
+        &mut self,
+        text: String,
+        open: &Open,
+        first_line: u64,
+    ) -> Result<Option<(Item, u64)>> {
         if open.inside != Inside::Code || open.brackets > 0 {
-            return Err(self.cut_short(&format!("inside the statement that starts at line {}", thousands(first_line))));
+            return Err(self.cut_short(&format!(
+                "inside the statement that starts at line {}",
+                thousands(first_line)
+            )));
         } else if self.awaits_footer {
-            return Err(self.cut_short("before pg_dump's closing line `-- PostgreSQL database dump complete`"));
+            return Err(self.cut_short(
+                "before pg_dump's closing line `-- PostgreSQL database dump complete`",
+            ));
         }
         Ok((!Tokens::new(&text, false).at_end()).then_some((Item::Statement(text), first_line)))
     }
 
     fn cut_short(&self, place: &str) -> Error {
-        Error::new(format!("it ends at line {}, {place}", thousands(self.line_number)))
-            .hint("the dump was cut short; copy or dump it again.")
+        Error::new(format!(
+            "it ends at line {}, {place}",
+            thousands(self.line_number)
+        ))
+        .hint("the dump was cut short; copy or dump it again.")
     }
 
     /// Whether the file's bytes are the text as it is read.
@@ -172,7 +199,10 @@ impl<R: Read> Script<R> {
             // Whole lines that cannot be the end mark are skipped in bulk.
             let buffer = self.reader.fill_buf()?;
             if !buffer.starts_with(b"\\") {
-                let length = marks.find(buffer).or_else(|| memchr::memrchr(b'\n', buffer)).map_or(0, |at| at + 1);
+                let length = marks
+                    .find(buffer)
+                    .or_else(|| memchr::memrchr(b'\n', buffer))
+                    .map_or(0, |at| at + 1);
                 self.line_number += memchr::memchr_iter(b'\n', &buffer[..length]).count() as u64;
                 self.offset += length as u64;
                 self.reader.consume(length);
@@ -186,7 +216,11 @@ impl<R: Read> Script<R> {
 
     /// The next line of a COPY's rows, with its line end, or `None` after the last.
     pub fn row(&mut self, table: &str) -> Result<Option<String>> {
-        if self.next_row(table)? { self.decode().map(Some) } else { Ok(None) }
+        if self.next_row(table)? {
+            self.decode().map(Some)
+        } else {
+            Ok(None)
+        }
     }
 
     fn next_row(&mut self, table: &str) -> Result<bool> {
@@ -199,17 +233,28 @@ impl<R: Read> Script<R> {
     fn next_line(&mut self) -> Result<bool> {
         let found = self.read_raw()?;
         self.line = self.decode()?;
-        self.used = if self.line_number == 1 && self.line.starts_with('\u{feff}') { 3 } else { 0 };
+        self.used = if self.line_number == 1 && self.line.starts_with('\u{feff}') {
+            3
+        } else {
+            0
+        };
         Ok(found)
     }
 
     fn read_raw(&mut self) -> Result<bool> {
         self.raw.clear();
-        let length = self.reader.by_ref().take(limits::VALUE_BYTES as u64 + 1).read_until(b'\n', &mut self.raw)?;
+        let length = self
+            .reader
+            .by_ref()
+            .take(limits::VALUE_BYTES as u64 + 1)
+            .read_until(b'\n', &mut self.raw)?;
         self.line_number += u64::from(length > 0);
         self.offset += length as u64;
         if length > limits::VALUE_BYTES {
-            return Err(limits::too_large(&format!("line {}", thousands(self.line_number))));
+            return Err(limits::too_large(&format!(
+                "line {}",
+                thousands(self.line_number)
+            )));
         }
         Ok(length > 0)
     }
@@ -218,12 +263,18 @@ impl<R: Read> Script<R> {
         let decoded = match self.charset {
             Charset::Utf8 => simdutf8::basic::from_utf8(&self.raw).ok().map(Into::into),
             Charset::Latin1 => Some(encoding_rs::mem::decode_latin1(&self.raw)),
-            Charset::Other(encoding) => encoding.decode_without_bom_handling_and_without_replacement(&self.raw),
+            Charset::Other(encoding) => {
+                encoding.decode_without_bom_handling_and_without_replacement(&self.raw)
+            }
         };
         // A comment before `SET client_encoding` may be in any encoding.
-        let comment = || (self.line.is_empty() || self.used == self.line.len()) && self.raw.starts_with(b"--");
+        let comment = || {
+            (self.line.is_empty() || self.used == self.line.len()) && self.raw.starts_with(b"--")
+        };
         let decoded = decoded.or_else(|| comment().then(|| String::from_utf8_lossy(&self.raw)));
-        decoded.map(Into::into).ok_or_else(|| wrong_encoding().at(format_args!("line {}", thousands(self.line_number))))
+        decoded.map(Into::into).ok_or_else(|| {
+            wrong_encoding().at(format_args!("line {}", thousands(self.line_number)))
+        })
     }
 
     /// Follows the settings that change how the text after them is read.
@@ -241,7 +292,9 @@ impl<R: Read> Script<R> {
             _ => return Ok(()),
         };
         match setting {
-            Some("standard_conforming_strings") => self.backslashes = matches!(value.as_str(), "off" | "false"),
+            Some("standard_conforming_strings") => {
+                self.backslashes = matches!(value.as_str(), "off" | "false")
+            }
             Some(_) => self.set_encoding(&value)?,
             None => {}
         }
@@ -272,8 +325,11 @@ impl<R: Read> Script<R> {
             Some(encoding) if encoding == encoding_rs::UTF_8 => Charset::Utf8,
             Some(encoding) if encoding.is_ascii_compatible() => Charset::Other(encoding),
             _ => {
-                return Err(Error::new(format!("line {}: dabble cannot decode {name}", thousands(self.line_number)))
-                    .hint("dump the database again with `pg_dump --encoding=UTF8`."));
+                return Err(Error::new(format!(
+                    "line {}: dabble cannot decode {name}",
+                    thousands(self.line_number)
+                ))
+                .hint("dump the database again with `pg_dump --encoding=UTF8`."));
             }
         };
         Ok(())
@@ -292,7 +348,8 @@ impl Open {
         while let rest @ [first, ..] = bytes.get(at..)? {
             at += match &mut self.inside {
                 Inside::Quote { mark, backslashes } => {
-                    let found = memchr::memchr2(*mark, if *backslashes { b'\\' } else { *mark }, rest)?;
+                    let found =
+                        memchr::memchr2(*mark, if *backslashes { b'\\' } else { *mark }, rest)?;
                     let closes = rest[found] == *mark && rest.get(found + 1) != Some(mark);
                     if closes {
                         self.inside = Inside::Code;
@@ -306,8 +363,16 @@ impl Open {
                 }
                 Inside::Comment(depth) => match rest {
                     [b'/', b'*', ..] | [b'*', b'/', ..] => {
-                        let depth = if *first == b'/' { *depth + 1 } else { *depth - 1 };
-                        self.inside = if depth == 0 { Inside::Code } else { Inside::Comment(depth) };
+                        let depth = if *first == b'/' {
+                            *depth + 1
+                        } else {
+                            *depth - 1
+                        };
+                        self.inside = if depth == 0 {
+                            Inside::Code
+                        } else {
+                            Inside::Comment(depth)
+                        };
                         2
                     }
                     _ => 1,
@@ -325,15 +390,37 @@ impl Open {
 
     fn step_in_code(&mut self, rest: &str, backslashes: bool) -> usize {
         let (inside, length) = match rest.as_bytes() {
-            [b'\'', ..] => (Inside::Quote { mark: b'\'', backslashes }, 1),
-            [b'e' | b'E', b'\'', ..] => (Inside::Quote { mark: b'\'', backslashes: true }, 2),
-            [b'"', ..] => (Inside::Quote { mark: b'"', backslashes: false }, 1),
+            [b'\'', ..] => (
+                Inside::Quote {
+                    mark: b'\'',
+                    backslashes,
+                },
+                1,
+            ),
+            [b'e' | b'E', b'\'', ..] => (
+                Inside::Quote {
+                    mark: b'\'',
+                    backslashes: true,
+                },
+                2,
+            ),
+            [b'"', ..] => (
+                Inside::Quote {
+                    mark: b'"',
+                    backslashes: false,
+                },
+                1,
+            ),
             [b'/', b'*', ..] => (Inside::Comment(1), 2),
-            bytes @ [b'$', ..] if let Some(tag) = dollar_tag(bytes) => (Inside::Dollar(rest[..tag].to_owned()), tag),
+            bytes @ [b'$', ..] if let Some(tag) = dollar_tag(bytes) => {
+                (Inside::Dollar(rest[..tag].to_owned()), tag)
+            }
             bytes @ [first, ..] if is_word_byte(*first) => {
                 let word = &rest[..bytes.iter().take_while(|byte| is_word_byte(**byte)).count()];
                 let is = |keyword: &str| word.eq_ignore_ascii_case(keyword);
-                if (is("begin") && Tokens::new(rest, false).words("begin atomic")) || (self.blocks > 0 && is("case")) {
+                if (is("begin") && Tokens::new(rest, false).words("begin atomic"))
+                    || (self.blocks > 0 && is("case"))
+                {
                     self.blocks += 1;
                 } else if is("end") {
                     self.blocks = self.blocks.saturating_sub(1);
@@ -366,7 +453,9 @@ mod tests {
             Item::Statement(text) => format!("{line}:{}", text.trim()),
             Item::Command(text) => format!("{line}:\\{text}"),
         };
-        std::iter::from_fn(|| script.next().transpose()).map(|item| item.map(spell)).collect()
+        std::iter::from_fn(|| script.next().transpose())
+            .map(|item| item.map(spell))
+            .collect()
     }
 
     #[test]
@@ -387,7 +476,8 @@ mod tests {
 
     #[test]
     fn a_second_byte_that_looks_like_a_backslash_is_none() {
-        let statements = split(b"SET client_encoding = 'SJIS';\nSELECT E'\x95\x5c';\nSELECT 2;").unwrap();
+        let statements =
+            split(b"SET client_encoding = 'SJIS';\nSELECT E'\x95\x5c';\nSELECT 2;").unwrap();
         assert_eq!(statements[1..], ["2:SELECT E'表'", "3:SELECT 2"]);
     }
 

@@ -15,11 +15,15 @@ pub(super) fn load((catalog, spool): (Catalog, PathBuf), loader: &mut Loader<'_>
     catalog.notes.iter().for_each(|note| loader.note(note));
     let shown: Vec<usize> = (0..catalog.tables.len())
         .filter(|&index| {
-            catalog.is_live(index) && !catalog.tables[index].is_partition && !catalog.tables[index].is_temporary
+            catalog.is_live(index)
+                && !catalog.tables[index].is_partition
+                && !catalog.tables[index].is_temporary
         })
         .collect();
     let database = |index: &usize| &catalog.tables[*index].key.database;
-    let several_databases = shown.iter().any(|index| database(index) != database(&shown[0]));
+    let several_databases = shown
+        .iter()
+        .any(|index| database(index) != database(&shown[0]));
     let path = |key: &Key| key.path(several_databases);
 
     let mut derived = views::Derived::default();
@@ -29,11 +33,15 @@ pub(super) fn load((catalog, spool): (Catalog, PathBuf), loader: &mut Loader<'_>
         if let Some(view) = &table.view {
             derived.add_view(&table.key, path(&table.key), view, declared);
         } else if table.live_columns().next().is_none() {
-            loader.note(format!("table {} is left out: it has no columns", table.key));
+            loader.note(format!(
+                "table {} is left out: it has no columns",
+                table.key
+            ));
         } else {
             let family = catalog.family(index);
-            let draft =
-                loader.add_rows(path(&table.key), |rows: &mut RowWriter<'_>| scan(&catalog, &family, &spool, rows))?;
+            let draft = loader.add_rows(path(&table.key), |rows: &mut RowWriter<'_>| {
+                scan(&catalog, &family, &spool, rows)
+            })?;
             draft.declared = declared;
             draft.notes.extend(notes(&catalog, &family));
             derived.add_table(table, draft);
@@ -46,7 +54,10 @@ pub(super) fn load((catalog, spool): (Catalog, PathBuf), loader: &mut Loader<'_>
 
 /// Writes the rows of a table and of its descendants, under the table's columns.
 fn scan(catalog: &Catalog, family: &[usize], spool: &Path, out: &mut RowWriter<'_>) -> Result<()> {
-    let columns: Vec<_> = catalog.tables[family[0]].live_columns().map(|(_, column)| column).collect();
+    let columns: Vec<_> = catalog.tables[family[0]]
+        .live_columns()
+        .map(|(_, column)| column)
+        .collect();
     for column in &columns {
         out.column(&column.name, Some(column.kind.column_type()));
     }
@@ -58,10 +69,19 @@ fn scan(catalog: &Catalog, family: &[usize], spool: &Path, out: &mut RowWriter<'
         };
         for segment in &member.segments {
             decoder.style = segment.style.clone();
-            let targets: Vec<_> = segment.columns.iter().map(|position| target(*position)).collect();
-            let older = member.live_columns().filter(|(position, _)| !segment.columns.contains(position));
-            let backfills: Vec<_> =
-                older.filter_map(|(position, column)| Some((target(position)?, column.backfill.as_ref()?))).collect();
+            let targets: Vec<_> = segment
+                .columns
+                .iter()
+                .map(|position| target(*position))
+                .collect();
+            let older = member
+                .live_columns()
+                .filter(|(position, _)| !segment.columns.contains(position));
+            let backfills: Vec<_> = older
+                .filter_map(|(position, column)| {
+                    Some((target(position)?, column.backfill.as_ref()?))
+                })
+                .collect();
             segment.each_row(spool, |row| {
                 let mut write = |index: usize, text: &str| {
                     let column = columns[index];
@@ -69,13 +89,18 @@ fn scan(catalog: &Catalog, family: &[usize], spool: &Path, out: &mut RowWriter<'
                         .write(&column.kind, text, out, index)
                         .map_err(|error| error.at(format_args!("column {}", column.name)))
                 };
-                segment.format.each_field(row, targets.len(), &mut scratch, |field, value| {
-                    match (targets[field], value) {
+                segment.format.each_field(
+                    row,
+                    targets.len(),
+                    &mut scratch,
+                    |field, value| match (targets[field], value) {
                         (Some(index), Some(text)) => write(index, text),
                         _ => Ok(()),
-                    }
-                })?;
-                backfills.iter().try_for_each(|(index, text)| write(*index, text))?;
+                    },
+                )?;
+                backfills
+                    .iter()
+                    .try_for_each(|(index, text)| write(*index, text))?;
                 out.end_row()
             })?;
         }
@@ -86,15 +111,19 @@ fn scan(catalog: &Catalog, family: &[usize], spool: &Path, out: &mut RowWriter<'
 pub(super) fn notes(catalog: &Catalog, family: &[usize]) -> Vec<String> {
     let members = || family.iter().map(|index| &catalog.tables[*index]);
     let mut notes = Vec::new();
-    for (is_partition, what) in
-        [(true, "its partitions, which are no tables of their own"), (false, "the tables that inherit from it")]
-    {
+    for (is_partition, what) in [
+        (true, "its partitions, which are no tables of their own"),
+        (false, "the tables that inherit from it"),
+    ] {
         let names: Vec<_> = members()
             .skip(1)
             .filter(|member| member.is_partition == is_partition)
             .map(|member| &member.key.name)
             .collect();
-        notes.extend((!names.is_empty()).then(|| format!("holds the rows of {what}: {}", some_of(&names, 3))));
+        notes.extend(
+            (!names.is_empty())
+                .then(|| format!("holds the rows of {what}: {}", some_of(&names, 3))),
+        );
     }
     let is_padded = |kind: &PgType| matches!(kind, PgType::Padded(length) if *length != Some(1));
     let padded: Vec<_> = members()
@@ -104,10 +133,15 @@ pub(super) fn notes(catalog: &Catalog, family: &[usize]) -> Vec<String> {
         .map(|(_, c)| &c.name)
         .collect();
     if !padded.is_empty() {
-        notes.push(format!("char(n) values lose the trailing spaces that Postgres ignores: {}", some_of(&padded, 5)));
+        notes.push(format!(
+            "char(n) values lose the trailing spaces that Postgres ignores: {}",
+            some_of(&padded, 5)
+        ));
     }
-    let triggers: Vec<_> =
-        members().filter(|member| member.fired_triggers).flat_map(|member| &member.triggers).collect();
+    let triggers: Vec<_> = members()
+        .filter(|member| member.fired_triggers)
+        .flat_map(|member| &member.triggers)
+        .collect();
     if !triggers.is_empty() {
         notes.push(format!(
             "its rows are as the dump gives them; {} did not run on them, but would with --restore",
@@ -117,20 +151,49 @@ pub(super) fn notes(catalog: &Catalog, family: &[usize]) -> Vec<String> {
     notes
 }
 
-pub(super) fn declared(catalog: &Catalog, index: usize, path: &dyn Fn(&Key) -> TablePath) -> Declared {
+pub(super) fn declared(
+    catalog: &Catalog,
+    index: usize,
+    path: &dyn Fn(&Key) -> TablePath,
+) -> Declared {
     let table = &catalog.tables[index];
-    let comments = table.live_columns().filter_map(|(_, column)| Some((column.name.clone(), column.comment.clone()?)));
+    let comments = table
+        .live_columns()
+        .filter_map(|(_, column)| Some((column.name.clone(), column.comment.clone()?)));
     // Older dumps declare a partitioned table's keys on its partitions.
-    let holders =
-        catalog.family(index).into_iter().filter(|member| *member == index || catalog.tables[*member].is_partition);
-    let foreign_keys = holders.flat_map(|holder| &catalog.tables[holder].foreign_keys).map(|key| {
-        let schema = key.table.schema.clone().unwrap_or_else(|| table.key.schema.clone());
-        let parent = Key { database: table.key.database.clone(), schema, name: key.table.name.clone() };
-        DeclaredKey { columns: key.columns.clone(), table: path(&parent), references: key.references.clone() }
-    });
+    let holders = catalog
+        .family(index)
+        .into_iter()
+        .filter(|member| *member == index || catalog.tables[*member].is_partition);
+    let foreign_keys = holders
+        .flat_map(|holder| &catalog.tables[holder].foreign_keys)
+        .map(|key| {
+            let schema = key
+                .table
+                .schema
+                .clone()
+                .unwrap_or_else(|| table.key.schema.clone());
+            let parent = Key {
+                database: table.key.database.clone(),
+                schema,
+                name: key.table.name.clone(),
+            };
+            DeclaredKey {
+                columns: key.columns.clone(),
+                table: path(&parent),
+                references: key.references.clone(),
+            }
+        });
     Declared {
         description: table.comment.clone(),
-        column_descriptions: comments.chain(table.view.iter().flat_map(|view| view.column_comments.clone())).collect(),
+        column_descriptions: comments
+            .chain(
+                table
+                    .view
+                    .iter()
+                    .flat_map(|view| view.column_comments.clone()),
+            )
+            .collect(),
         primary_key: table.primary_key.clone(),
         foreign_keys: foreign_keys.collect(),
     }
@@ -141,7 +204,10 @@ fn drop_conflicts(table: &Table, loader: &mut Loader<'_>) -> Result<()> {
     let mut keys_with_conflicts = 0;
     for key in &table.conflict_keys {
         let draft = loader.newest();
-        let columns: Vec<_> = key.iter().map(|column| ident(draft.column(column))).collect();
+        let columns: Vec<_> = key
+            .iter()
+            .map(|column| ident(draft.column(column)))
+            .collect();
         let sql = format!(
             "DELETE FROM {0} WHERE {1} IS NOT NULL AND rowid NOT IN (SELECT min(rowid) FROM {0} GROUP BY {2})",
             draft.sql(),
@@ -153,12 +219,18 @@ fn drop_conflicts(table: &Table, loader: &mut Loader<'_>) -> Result<()> {
             keys_with_conflicts += 1;
             let draft = loader.newest();
             draft.rows -= dropped;
-            draft.notes.push(format!("ON CONFLICT DO NOTHING left out {}", count(dropped, "row")));
+            draft.notes.push(format!(
+                "ON CONFLICT DO NOTHING left out {}",
+                count(dropped, "row")
+            ));
         }
     }
     // Which row stays would then depend on how the conflicts interleave.
     if keys_with_conflicts > 1 {
-        return Err(needs_postgres(format_args!("ON CONFLICT on several keys of {}", table.key)));
+        return Err(needs_postgres(format_args!(
+            "ON CONFLICT on several keys of {}",
+            table.key
+        )));
     }
     Ok(())
 }

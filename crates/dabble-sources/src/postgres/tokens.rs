@@ -42,13 +42,22 @@ pub(super) fn is_word_byte(byte: u8) -> bool {
 
 /// The length of the `$tag$` that `bytes` starts with.
 pub(super) fn dollar_tag(bytes: &[u8]) -> Option<usize> {
-    let name = bytes[1..].iter().take_while(|byte| is_word_byte(**byte) && **byte != b'$').count();
+    let name = bytes[1..]
+        .iter()
+        .take_while(|byte| is_word_byte(**byte) && **byte != b'$')
+        .count();
     (bytes.get(1 + name) == Some(&b'$') && !bytes[1].is_ascii_digit()).then_some(name + 2)
 }
 
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a str, backslashes: bool) -> Self {
-        let mut tokens = Self { text, backslashes, current: Token::End, start: 0, end: 0 };
+        let mut tokens = Self {
+            text,
+            backslashes,
+            current: Token::End,
+            start: 0,
+            end: 0,
+        };
         tokens.take();
         tokens
     }
@@ -105,14 +114,21 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn expect(&mut self, symbol: &str) -> Result<()> {
-        if self.symbol(symbol) { Ok(()) } else { Err(self.unexpected(&format!("`{symbol}`"))) }
+        if self.symbol(symbol) {
+            Ok(())
+        } else {
+            Err(self.unexpected(&format!("`{symbol}`")))
+        }
     }
 
     pub fn unexpected(&self, wanted: &str) -> Error {
         let found = match self.current {
             Token::End => "the statement ends".to_owned(),
             Token::Invalid(why) => format!("there is {why}"),
-            _ => format!("there is `{}`", shorten(&self.text[self.start..self.end], 40)),
+            _ => format!(
+                "there is `{}`",
+                shorten(&self.text[self.start..self.end], 40)
+            ),
         };
         let hint = match self.current {
             Token::Symbol("`" | "[") => {
@@ -173,8 +189,12 @@ impl<'a> Tokens<'a> {
 
     pub fn integer(&mut self) -> Result<i64> {
         let sign = if self.symbol("-") { "-" } else { "" };
-        let Token::Number(digits) = self.current else { return Err(self.unexpected("a whole number")) };
-        let number = format!("{sign}{digits}").parse().map_err(|_| self.unexpected("a whole number"))?;
+        let Token::Number(digits) = self.current else {
+            return Err(self.unexpected("a whole number"));
+        };
+        let number = format!("{sign}{digits}")
+            .parse()
+            .map_err(|_| self.unexpected("a whole number"))?;
         self.take();
         Ok(number)
     }
@@ -184,7 +204,9 @@ impl<'a> Tokens<'a> {
         let mut depth = 0;
         loop {
             match self.current {
-                Token::Symbol("(" | "[") if depth == limits::NESTING => return Err(limits::too_deep()),
+                Token::Symbol("(" | "[") if depth == limits::NESTING => {
+                    return Err(limits::too_deep());
+                }
                 Token::Symbol("(" | "[") => depth += 1,
                 Token::Symbol(")" | "]") if depth > 0 => depth -= 1,
                 Token::End | Token::Invalid(_) => return Err(self.unexpected("more")),
@@ -217,21 +239,35 @@ impl<'a> Tokens<'a> {
 
     fn lex(&self, text: &'a str) -> (Token<'a>, usize) {
         let bytes = text.as_bytes();
-        let prefixed = |prefix: usize, (token, length): (Token<'a>, usize)| (token, prefix + length);
+        let prefixed =
+            |prefix: usize, (token, length): (Token<'a>, usize)| (token, prefix + length);
         match bytes {
             [] => (Token::End, 0),
             [b'\'', ..] => string(text, self.backslashes),
             [b'e' | b'E', b'\'', ..] => prefixed(1, string(&text[1..], true)),
-            [b'n' | b'N' | b'b' | b'B', b'\'', ..] => prefixed(1, string(&text[1..], self.backslashes)),
-            [b'x' | b'X', b'\'', ..] => prefixed(1, convert(string(&text[1..], false), hex_to_bits)),
-            [b'u' | b'U', b'&', b'\'', ..] => prefixed(2, convert(string(&text[2..], false), unicode_escapes)),
+            [b'n' | b'N' | b'b' | b'B', b'\'', ..] => {
+                prefixed(1, string(&text[1..], self.backslashes))
+            }
+            [b'x' | b'X', b'\'', ..] => {
+                prefixed(1, convert(string(&text[1..], false), hex_to_bits))
+            }
+            [b'u' | b'U', b'&', b'\'', ..] => {
+                prefixed(2, convert(string(&text[2..], false), unicode_escapes))
+            }
             [b'"', ..] => match closing_quote(bytes, b'"', false) {
                 Some(end) => (Token::Quoted(undouble(&text[1..end], "\"")), end + 1),
                 None => (Token::Invalid("a name with no closing quote"), text.len()),
             },
-            [b'$', ..] if let Some(tag) = dollar_tag(bytes) => match text[tag..].find(&text[..tag]) {
-                Some(length) => (Token::String(text[tag..tag + length].into()), length + 2 * tag),
-                None => (Token::Invalid("a dollar quote that does not close"), text.len()),
+            [b'$', ..] if let Some(tag) = dollar_tag(bytes) => match text[tag..].find(&text[..tag])
+            {
+                Some(length) => (
+                    Token::String(text[tag..tag + length].into()),
+                    length + 2 * tag,
+                ),
+                None => (
+                    Token::Invalid("a dollar quote that does not close"),
+                    text.len(),
+                ),
             },
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
                 let in_number = |(at, byte): &(usize, &u8)| match byte {
@@ -256,14 +292,19 @@ impl<'a> Tokens<'a> {
 
 impl From<Vec<String>> for Name {
     fn from(mut parts: Vec<String>) -> Self {
-        Self { name: parts.pop().unwrap_or_default(), schema: parts.pop() }
+        Self {
+            name: parts.pop().unwrap_or_default(),
+            schema: parts.pop(),
+        }
     }
 }
 
 fn operator_length(bytes: &[u8]) -> usize {
-    let opens_comment = |at: usize| bytes[at..].starts_with(b"--") || bytes[at..].starts_with(b"/*");
-    let mut length =
-        (0..bytes.len()).take_while(|&at| b"+-*/<>=~!@#%^&|?".contains(&bytes[at]) && !opens_comment(at)).count();
+    let opens_comment =
+        |at: usize| bytes[at..].starts_with(b"--") || bytes[at..].starts_with(b"/*");
+    let mut length = (0..bytes.len())
+        .take_while(|&at| b"+-*/<>=~!@#%^&|?".contains(&bytes[at]) && !opens_comment(at))
+        .count();
     // `=-1` is `=` and then `-1`.
     while length > 1 && matches!(bytes[length - 1], b'+' | b'-') {
         length -= 1;
@@ -295,7 +336,11 @@ fn blank_length(bytes: &[u8]) -> usize {
 fn closing_quote(bytes: &[u8], quote: u8, backslashes: bool) -> Option<usize> {
     let mut at = 1;
     loop {
-        at += memchr::memchr2(quote, if backslashes { b'\\' } else { quote }, bytes.get(at..)?)?;
+        at += memchr::memchr2(
+            quote,
+            if backslashes { b'\\' } else { quote },
+            bytes.get(at..)?,
+        )?;
         if bytes[at] == quote && bytes.get(at + 1) != Some(&quote) {
             return Some(at);
         }
@@ -304,7 +349,11 @@ fn closing_quote(bytes: &[u8], quote: u8, backslashes: bool) -> Option<usize> {
 }
 
 fn undouble<'a>(text: &'a str, quote: &str) -> Cow<'a, str> {
-    if text.contains(quote) { text.replace(&quote.repeat(2), quote).into() } else { text.into() }
+    if text.contains(quote) {
+        text.replace(&quote.repeat(2), quote).into()
+    } else {
+        text.into()
+    }
 }
 
 fn string(text: &str, backslashes: bool) -> (Token<'_>, usize) {
@@ -319,11 +368,19 @@ fn string(text: &str, backslashes: bool) -> (Token<'_>, usize) {
             false => undouble(inner, "'"),
             true => match unescape(inner) {
                 Some(unescaped) => unescaped.into(),
-                None => return (Token::Invalid("a string whose escapes are not valid UTF-8"), at),
+                None => {
+                    return (
+                        Token::Invalid("a string whose escapes are not valid UTF-8"),
+                        at,
+                    );
+                }
             },
         };
         // Two strings with a line break between them are one.
-        let gap = text[at..].bytes().take_while(u8::is_ascii_whitespace).count();
+        let gap = text[at..]
+            .bytes()
+            .take_while(u8::is_ascii_whitespace)
+            .count();
         if !text[at + gap..].starts_with('\'') || !text[at..at + gap].contains('\n') {
             return (Token::String(whole), at);
         }
@@ -331,18 +388,36 @@ fn string(text: &str, backslashes: bool) -> (Token<'_>, usize) {
     }
 }
 
-fn convert(lexed: (Token<'_>, usize), conversion: fn(&str) -> Option<String>) -> (Token<'_>, usize) {
-    let (Token::String(text), length) = lexed else { return lexed };
-    (conversion(&text).map_or(Token::Invalid("a string with a bad escape"), |text| Token::String(text.into())), length)
+fn convert(
+    lexed: (Token<'_>, usize),
+    conversion: fn(&str) -> Option<String>,
+) -> (Token<'_>, usize) {
+    let (Token::String(text), length) = lexed else {
+        return lexed;
+    };
+    (
+        conversion(&text).map_or(Token::Invalid("a string with a bad escape"), |text| {
+            Token::String(text.into())
+        }),
+        length,
+    )
 }
 
 fn hex_to_bits(digits: &str) -> Option<String> {
-    digits.chars().map(|digit| Some(format!("{:04b}", digit.to_digit(16)?))).collect()
+    digits
+        .chars()
+        .map(|digit| Some(format!("{:04b}", digit.to_digit(16)?)))
+        .collect()
 }
 
 /// `U&'\0041'` is `E'\u0041'`.
 fn unicode_escapes(text: &str) -> Option<String> {
-    let pieces = text.split("\\\\").map(|piece| piece.replace("\\+", "\0").replace('\\', "\\u").replace('\0', "\\U00"));
+    let pieces = text.split("\\\\").map(|piece| {
+        piece
+            .replace("\\+", "\0")
+            .replace('\\', "\\u")
+            .replace('\0', "\\U00")
+    });
     unescape(&pieces.collect::<Vec<_>>().join("\\\\").replace('\'', "''"))
 }
 
@@ -352,10 +427,13 @@ fn unescape(text: &str) -> Option<String> {
     while let [first, after @ ..] = rest {
         rest = match (first, after) {
             (b'\\', [kind @ (b'u' | b'U'), after @ ..]) => {
-                let (digits, mut after) = after.split_at_checked(if *kind == b'u' { 4 } else { 8 })?;
+                let (digits, mut after) =
+                    after.split_at_checked(if *kind == b'u' { 4 } else { 8 })?;
                 let mut point = code(digits)?;
                 if let (0xd800..0xdc00, [b'\\', b'u', low @ ..]) = (point, after) {
-                    point = 0x10000 + ((point - 0xd800) << 10) + code(low.get(..4)?)?.checked_sub(0xdc00)?;
+                    point = 0x10000
+                        + ((point - 0xd800) << 10)
+                        + code(low.get(..4)?)?.checked_sub(0xdc00)?;
                     after = &low[4..];
                 }
                 out.extend_from_slice(char::from_u32(point)?.encode_utf8(&mut [0; 4]).as_bytes());
@@ -387,7 +465,10 @@ mod tests {
     #[test]
     fn every_kind_of_string() {
         assert_eq!(only_string(r"'it''s C:\dir'"), r"it's C:\dir");
-        assert_eq!(only_string(r"E'a\n\'\303\251\x41\u00e9\ud83d\ude00'"), "a\n'éAé😀");
+        assert_eq!(
+            only_string(r"E'a\n\'\303\251\x41\u00e9\ud83d\ude00'"),
+            "a\n'éAé😀"
+        );
         assert_eq!(only_string(r"U&'d\0061t\+000061 \\'"), r"data \");
         assert_eq!(only_string("/* a /* b */ */ $x$ $$ ' $x$ -- c"), " $$ ' ");
         assert_eq!(only_string("'a'\n  'b'"), "ab");

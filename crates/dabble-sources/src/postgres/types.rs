@@ -43,13 +43,19 @@ pub(super) struct Written {
 }
 
 /// Reads a type's name. `domain` gives the base type of a name that is not built in.
-pub(super) fn parse(tokens: &mut Tokens<'_>, domain: impl Fn(&Name) -> Option<PgType>) -> Result<Written> {
+pub(super) fn parse(
+    tokens: &mut Tokens<'_>,
+    domain: impl Fn(&Name) -> Option<PgType>,
+) -> Result<Written> {
     tokens.word("national");
     let name = tokens.qualified()?;
     let varying = tokens.word("varying");
     tokens.word("precision");
     if name.name == "interval" {
-        while tokens.any_word(&["year", "month", "day", "hour", "minute", "second", "to"]).is_some() {}
+        while tokens
+            .any_word(&["year", "month", "day", "hour", "minute", "second", "to"])
+            .is_some()
+        {}
     }
     let mut sizes = Vec::new();
     if tokens.symbol("(") {
@@ -62,9 +68,16 @@ pub(super) fn parse(tokens: &mut Tokens<'_>, domain: impl Fn(&Name) -> Option<Pg
     }
     let zoned = tokens.any_word(&["with time zone", "without time zone"]) == Some("with time zone");
     let first = sizes.first().copied();
-    let (digits, length) = (first.map_or(6, |n| n.clamp(0, 6) as u32), first.and_then(|n| usize::try_from(n).ok()));
+    let (digits, length) = (
+        first.map_or(6, |n| n.clamp(0, 6) as u32),
+        first.and_then(|n| usize::try_from(n).ok()),
+    );
     let mut kind = match name.name.as_str() {
-        _ if name.schema.as_ref().is_some_and(|schema| schema != "pg_catalog") => {
+        _ if name
+            .schema
+            .as_ref()
+            .is_some_and(|schema| schema != "pg_catalog") =>
+        {
             domain(&name).unwrap_or(PgType::Text(None))
         }
         "bool" | "boolean" => PgType::Boolean,
@@ -74,9 +87,12 @@ pub(super) fn parse(tokens: &mut Tokens<'_>, domain: impl Fn(&Name) -> Option<Pg
         "real" | "float4" => PgType::Real,
         "float" if first.is_some_and(|bits| bits <= 24) => PgType::Real,
         "float" | "float8" | "double" => PgType::Double,
-        "numeric" | "decimal" | "dec" => PgType::Numeric(
-            first.map(|precision| (precision, sizes.get(1).map_or(0, |n| (*n).clamp(-1000, 1000) as i32))),
-        ),
+        "numeric" | "decimal" | "dec" => PgType::Numeric(first.map(|precision| {
+            (
+                precision,
+                sizes.get(1).map_or(0, |n| (*n).clamp(-1000, 1000) as i32),
+            )
+        })),
         "money" => PgType::Money,
         "date" => PgType::Date,
         "time" if !zoned => PgType::Time(digits),
@@ -100,7 +116,11 @@ pub(super) fn parse(tokens: &mut Tokens<'_>, domain: impl Fn(&Name) -> Option<Pg
     if is_array {
         // Arrays of boxes use another separator, and arrays of array domains another syntax.
         let is_plain = name.name != "box" && !matches!(kind, PgType::Array(_));
-        kind = if is_plain { PgType::Array(Box::new(kind)) } else { PgType::Text(None) };
+        kind = if is_plain {
+            PgType::Array(Box::new(kind))
+        } else {
+            PgType::Text(None)
+        };
     }
     Ok(Written { name, kind })
 }
@@ -121,11 +141,19 @@ impl PgType {
             Self::BigInt => ColumnType::BigInt,
             Self::Real => ColumnType::Float,
             Self::Double => ColumnType::Double,
-            Self::Numeric(Some((width @ 1..=38, scale))) if (0..=*width).contains(&i64::from(*scale)) => {
-                ColumnType::Decimal { width: *width as u8, scale: *scale as u8 }
+            Self::Numeric(Some((width @ 1..=38, scale)))
+                if (0..=*width).contains(&i64::from(*scale)) =>
+            {
+                ColumnType::Decimal {
+                    width: *width as u8,
+                    scale: *scale as u8,
+                }
             }
             Self::Numeric(_) => ColumnType::ANY_DECIMAL,
-            Self::Money => ColumnType::Decimal { width: 19, scale: 2 },
+            Self::Money => ColumnType::Decimal {
+                width: 19,
+                scale: 2,
+            },
             Self::Date => ColumnType::Date,
             Self::Time(_) => ColumnType::Time,
             Self::TimeTz(_) => ColumnType::TimeTz,
@@ -147,7 +175,13 @@ impl PgType {
 
 impl Decoder {
     #[inline]
-    pub fn write(&mut self, kind: &PgType, text: &str, out: &mut RowWriter<'_>, column: usize) -> Result<()> {
+    pub fn write(
+        &mut self,
+        kind: &PgType,
+        text: &str,
+        out: &mut RowWriter<'_>,
+        column: usize,
+    ) -> Result<()> {
         match kind {
             PgType::Array(item) => self.write_array(item, text, out, column)?,
             _ => out.set(column, cell(kind, text, &self.style, &mut self.bytes)?),
@@ -155,16 +189,25 @@ impl Decoder {
         Ok(())
     }
 
-    fn write_array(&mut self, kind: &PgType, text: &str, out: &mut RowWriter<'_>, column: usize) -> Result<()> {
+    fn write_array(
+        &mut self,
+        kind: &PgType,
+        text: &str,
+        out: &mut RowWriter<'_>,
+        column: usize,
+    ) -> Result<()> {
         let Some(items) = array::split(text) else {
             out.set(column, Cell::Text(text));
             return Ok(());
         };
         let mut buffers = vec![Vec::new(); items.len()];
-        let cells = items.iter().zip(&mut buffers).map(|(item, bytes)| match item {
-            Some(item) => cell(kind, item, &self.style, bytes),
-            None => Ok(Cell::Null),
-        });
+        let cells = items
+            .iter()
+            .zip(&mut buffers)
+            .map(|(item, bytes)| match item {
+                Some(item) => cell(kind, item, &self.style, bytes),
+                None => Ok(Cell::Null),
+            });
         out.set_list(column, &cells.collect::<Result<Vec<_>>>()?, text);
         Ok(())
     }
@@ -172,7 +215,12 @@ impl Decoder {
 
 /// Text that Postgres would refuse is an error. Text that it takes but we cannot hold exactly stays text.
 #[inline]
-pub(super) fn cell<'a>(kind: &PgType, text: &'a str, style: &dates::Style, bytes: &'a mut Vec<u8>) -> Result<Cell<'a>> {
+pub(super) fn cell<'a>(
+    kind: &PgType,
+    text: &'a str,
+    style: &dates::Style,
+    bytes: &'a mut Vec<u8>,
+) -> Result<Cell<'a>> {
     let invalid = |what: &str| {
         Error::new(format!("{:?} is not {what}", shorten(text, 40)))
             .hint("the dump is damaged, or Postgres would refuse it too; correct the value.")
@@ -180,7 +228,9 @@ pub(super) fn cell<'a>(kind: &PgType, text: &'a str, style: &dates::Style, bytes
     let trimmed = text.trim_ascii();
     let integer = |fits: fn(i64) -> bool, what| {
         let value = trimmed.parse().ok().filter(|value| fits(*value));
-        value.map(|value| Cell::Value(Scalar::Int(value))).ok_or_else(|| invalid(what))
+        value
+            .map(|value| Cell::Value(Scalar::Int(value)))
+            .ok_or_else(|| invalid(what))
     };
     let scalar = match kind {
         PgType::Text(_) | PgType::Array(_) => None,
@@ -189,13 +239,20 @@ pub(super) fn cell<'a>(kind: &PgType, text: &'a str, style: &dates::Style, bytes
         PgType::Integer => return integer(|n| i32::try_from(n).is_ok(), "an integer"),
         PgType::BigInt => return integer(|_| true, "a bigint"),
         PgType::Boolean => {
-            return boolean(trimmed).map(|b| Cell::Value(Scalar::Bool(b))).ok_or_else(|| invalid("a boolean"));
+            return boolean(trimmed)
+                .map(|b| Cell::Value(Scalar::Bool(b)))
+                .ok_or_else(|| invalid("a boolean"));
         }
         PgType::Real | PgType::Double => {
             let narrow = *kind == PgType::Real;
-            let value =
-                if narrow { fast_float2::parse::<f32, _>(trimmed).map(f64::from) } else { fast_float2::parse(trimmed) };
-            return Ok(Cell::Value(Scalar::Float(value.map_err(|_| invalid("a number"))?)));
+            let value = if narrow {
+                fast_float2::parse::<f32, _>(trimmed).map(f64::from)
+            } else {
+                fast_float2::parse(trimmed)
+            };
+            return Ok(Cell::Value(Scalar::Float(
+                value.map_err(|_| invalid("a number"))?,
+            )));
         }
         PgType::Json => {
             serde_json::from_str::<serde::de::IgnoredAny>(text).map_err(|_| invalid("JSON"))?;
@@ -207,11 +264,14 @@ pub(super) fn cell<'a>(kind: &PgType, text: &'a str, style: &dates::Style, bytes
         }
         PgType::Uuid => {
             let mut id = [0; 16];
-            hex::decode_to_slice(trimmed.replace(['-', '{', '}'], ""), &mut id).map_err(|_| invalid("a UUID"))?;
+            hex::decode_to_slice(trimmed.replace(['-', '{', '}'], ""), &mut id)
+                .map_err(|_| invalid("a UUID"))?;
             Some(Scalar::Uuid(id))
         }
         PgType::Numeric(size) => match Decimal::parse(trimmed) {
-            Some(value) => Some(Scalar::Decimal(size.map_or(value, |(_, scale)| value.round(scale)))),
+            Some(value) => Some(Scalar::Decimal(
+                size.map_or(value, |(_, scale)| value.round(scale)),
+            )),
             None => {
                 let value: f64 = trimmed.parse().map_err(|_| invalid("a number"))?;
                 (!trimmed.contains(|c: char| c.is_ascii_digit())).then_some(Scalar::Float(value))
@@ -225,34 +285,51 @@ pub(super) fn cell<'a>(kind: &PgType, text: &'a str, style: &dates::Style, bytes
 }
 
 fn boolean(text: &str) -> Option<bool> {
-    let starts =
-        |word: &str| !text.is_empty() && word.get(..text.len()).is_some_and(|part| part.eq_ignore_ascii_case(text));
+    let starts = |word: &str| {
+        !text.is_empty()
+            && word
+                .get(..text.len())
+                .is_some_and(|part| part.eq_ignore_ascii_case(text))
+    };
     match text {
         "t" | "1" => Some(true),
         "f" | "0" => Some(false),
         "o" | "O" => None,
         _ if ["true", "yes", "on"].into_iter().any(starts) => Some(true),
-        _ => ["false", "no", "off"].into_iter().any(starts).then_some(false),
+        _ => ["false", "no", "off"]
+            .into_iter()
+            .any(starts)
+            .then_some(false),
     }
 }
 
 /// Amounts as the default locale writes them. Those of other locales stay text.
 fn money(text: &str) -> Option<Decimal> {
-    let digits = if text.starts_with('$') || text.starts_with("-$") { &text.replace(['$', ','], "") } else { text };
+    let digits = if text.starts_with('$') || text.starts_with("-$") {
+        &text.replace(['$', ','], "")
+    } else {
+        text
+    };
     Some(Decimal::parse(digits)?.round(2))
 }
 
 fn bytea(text: &str, out: &mut Vec<u8>) -> Option<()> {
     out.clear();
     if let Some(digits) = text.strip_prefix("\\x") {
-        let digits = if digits.contains(' ') { &digits.replace(' ', "") } else { digits };
+        let digits = if digits.contains(' ') {
+            &digits.replace(' ', "")
+        } else {
+            digits
+        };
         out.resize(digits.len() / 2, 0);
         return hex::decode_to_slice(digits, out).ok();
     }
     let mut rest = text.as_bytes();
     while let [first, after @ ..] = rest {
         rest = match (first, after) {
-            (b'\\', [b'\\', ..] | [b'0'..=b'3', b'0'..=b'7', b'0'..=b'7', ..]) => super::copy::take_escape(after, out),
+            (b'\\', [b'\\', ..] | [b'0'..=b'3', b'0'..=b'7', b'0'..=b'7', ..]) => {
+                super::copy::take_escape(after, out)
+            }
             (b'\\', _) => return None,
             _ => {
                 out.push(*first);

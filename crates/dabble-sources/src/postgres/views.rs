@@ -31,10 +31,16 @@ struct Generated {
 impl Derived {
     pub fn add_table(&mut self, table: &Table, draft: &Draft) {
         self.tables.push((table.key.clone(), draft.sql()));
-        self.generated.extend(table.live_columns().filter_map(|(_, column)| {
-            let (expression, kind) = (column.generated.clone()?, column.kind.clone());
-            Some(Generated { table: draft.sql(), column: draft.column(&column.name).to_owned(), kind, expression })
-        }));
+        self.generated
+            .extend(table.live_columns().filter_map(|(_, column)| {
+                let (expression, kind) = (column.generated.clone()?, column.kind.clone());
+                Some(Generated {
+                    table: draft.sql(),
+                    column: draft.column(&column.name).to_owned(),
+                    kind,
+                    expression,
+                })
+            }));
     }
 
     pub fn add_view(&mut self, key: &Key, path: TablePath, view: &View, declared: Declared) {
@@ -45,7 +51,8 @@ impl Derived {
         if self.generated.is_empty() && self.views.is_empty() {
             return Ok(());
         }
-        loader.execute("SET SESSION integer_division = true; SET default_null_order = 'postgres'")?;
+        loader
+            .execute("SET SESSION integer_division = true; SET default_null_order = 'postgres'")?;
         for generated in &self.generated {
             generated.fill(loader)?;
         }
@@ -75,7 +82,9 @@ impl Derived {
                 }
             }
             if computed.len() == before {
-                failed.into_iter().try_for_each(|(error, (_, path, ..))| loader.skip_view(&path, error))?;
+                failed
+                    .into_iter()
+                    .try_for_each(|(error, (_, path, ..))| loader.skip_view(&path, error))?;
                 break;
             }
             waiting = failed.into_iter().map(|(_, view)| view).collect();
@@ -96,22 +105,31 @@ impl Generated {
             let select = format!("SELECT {expression} FROM {table}");
             check_select(loader.db(), &select)?;
             let kind = match self.kind {
-                PgType::Numeric(None) => {
-                    loader.db().query_row(&format!("DESCRIBE {select}"), [], |row| row.get(1)).map_err(db::error)?
-                }
+                PgType::Numeric(None) => loader
+                    .db()
+                    .query_row(&format!("DESCRIBE {select}"), [], |row| row.get(1))
+                    .map_err(db::error)?,
                 _ => self.kind.column_type().to_string(),
             };
-            let alter =
-                format!("ALTER TABLE {table} ALTER {} TYPE {kind} USING CAST({expression} AS {kind})", ident(column));
-            loader.supervised(Some(limits::VIEW_TIME), || loader.db().execute_batch(&alter))
+            let alter = format!(
+                "ALTER TABLE {table} ALTER {} TYPE {kind} USING CAST({expression} AS {kind})",
+                ident(column)
+            );
+            loader.supervised(Some(limits::VIEW_TIME), || {
+                loader.db().execute_batch(&alter)
+            })
         });
         let note = match filled {
             Ok(()) => format!("generated column {column} was computed by DuckDB"),
-            Err(error) if matches!(error.kind, ErrorKind::Cancelled | ErrorKind::DiskFull) => return Err(error),
+            Err(error) if matches!(error.kind, ErrorKind::Cancelled | ErrorKind::DiskFull) => {
+                return Err(error);
+            }
             Err(error) => {
                 loader.execute(&format!("ALTER TABLE {table} DROP {}", ident(column)))?;
                 let cause = shorten(error.message.lines().next().unwrap_or_default(), 120);
-                format!("generated column {column} is left out, unless loaded with --restore: {cause}")
+                format!(
+                    "generated column {column} is left out, unless loaded with --restore: {cause}"
+                )
             }
         };
         loader
@@ -132,12 +150,16 @@ impl Mirror {
     fn enter(&mut self, key: &Key, loader: &Loader<'_>) -> Result<()> {
         if !self.0.contains_key(&key.database) {
             let catalog = ident(&loader.job().table_name());
-            loader.execute(&format!("ATTACH ':memory:' AS {catalog}; CREATE SCHEMA {catalog}.public"))?;
+            loader.execute(&format!(
+                "ATTACH ':memory:' AS {catalog}; CREATE SCHEMA {catalog}.public"
+            ))?;
             self.0.insert(key.database.clone(), catalog);
         }
         let (catalog, schema) = (&self.0[&key.database], ident(&key.schema));
         let path = literal(&format!("{catalog}.{schema},{catalog}.public"));
-        loader.execute(&format!("CREATE SCHEMA IF NOT EXISTS {catalog}.{schema}; SET search_path = {path}"))
+        loader.execute(&format!(
+            "CREATE SCHEMA IF NOT EXISTS {catalog}.{schema}; SET search_path = {path}"
+        ))
     }
 
     fn add(&mut self, key: &Key, table: &str, loader: &Loader<'_>) -> Result<()> {
@@ -149,7 +171,13 @@ impl Mirror {
         })
     }
 
-    fn compute(&mut self, key: &Key, path: TablePath, view: &View, loader: &mut Loader<'_>) -> Result<()> {
+    fn compute(
+        &mut self,
+        key: &Key,
+        path: TablePath,
+        view: &View,
+        loader: &mut Loader<'_>,
+    ) -> Result<()> {
         self.enter(key, loader)?;
         let mut select = translate(&view.select)?;
         if !view.column_names.is_empty() {
@@ -157,7 +185,9 @@ impl Mirror {
             select = format!("FROM ({select}) renamed({})", names.join(", "));
         }
         check_select(loader.db(), &select)?;
-        let table = loader.add_query(path, &select, Some(limits::VIEW_TIME))?.sql();
+        let table = loader
+            .add_query(path, &select, Some(limits::VIEW_TIME))?
+            .sql();
         self.add(key, &table, loader)
     }
 }
@@ -180,7 +210,9 @@ fn translate(sql: &str) -> Result<String> {
         }
         pieces.push(match token {
             Token::End => return Ok(pieces.join(" ")),
-            Token::Invalid(_) | Token::Symbol(";") => return Err(Error::new("its SQL is not valid")),
+            Token::Invalid(_) | Token::Symbol(";") => {
+                return Err(Error::new("its SQL is not valid"));
+            }
             Token::Word(word) => word.to_ascii_lowercase(),
             Token::Quoted(name) => ident(&name),
             Token::String(text) => literal(&text),

@@ -29,27 +29,40 @@ pub(super) fn find(store: &Store, cancel: &CancellationToken) -> Result<Result<P
     let (folder, work) = (store.home().join("extensions"), store.work_dir()?);
     let db = open_offline(1 << 28, work.path())?;
     create_private(&folder)?;
-    db.execute_batch(&format!("SET extension_directories = [{}]", path_literal(&folder))).map_err(db::error)?;
+    db.execute_batch(&format!(
+        "SET extension_directories = [{}]",
+        path_literal(&folder)
+    ))
+    .map_err(db::error)?;
     let installed = || {
         let sql = "SELECT install_path FROM duckdb_extensions() WHERE extension_name = 'httpfs' AND installed";
-        db.query_row(sql, [], |row| row.get::<_, String>(0)).ok().map(PathBuf::from).filter(|file| file.is_file())
+        db.query_row(sql, [], |row| row.get::<_, String>(0))
+            .ok()
+            .map(PathBuf::from)
+            .filter(|file| file.is_file())
     };
     if let Some(file) = installed() {
         return Ok(Ok(file));
     } else if variable("DABBLE_OFFLINE").is_some_and(|value| value != "0") {
-        return Ok(Err("as DABBLE_OFFLINE keeps dabble from downloading DuckDB's httpfs extension".to_owned()));
+        return Ok(Err(
+            "as DABBLE_OFFLINE keeps dabble from downloading DuckDB's httpfs extension".to_owned(),
+        ));
     }
     let marker = folder.join("httpfs-failed");
     let failed_at = marker.metadata().and_then(|marker| marker.modified());
     if !failed_at.is_ok_and(|at| at.elapsed().is_ok_and(|since| since < REST_TIME)) {
-        _ = interruptible(&db, cancel, Some(INSTALL_TIME), || db.execute_batch("INSTALL httpfs"));
+        _ = interruptible(&db, cancel, Some(INSTALL_TIME), || {
+            db.execute_batch("INSTALL httpfs")
+        });
         match installed() {
             Some(file) => return Ok(Ok(file)),
             None if cancel.is_cancelled() => return Err(Error::cancelled()),
             None => write_atomically(&marker, b"")?,
         }
     }
-    Ok(Err("as DuckDB's httpfs extension could not be downloaded".to_owned()))
+    Ok(Err(
+        "as DuckDB's httpfs extension could not be downloaded".to_owned()
+    ))
 }
 
 /// It reaches nothing until it is granted a prefix.
@@ -72,7 +85,12 @@ pub(crate) fn access_for(
     cancel: &CancellationToken,
 ) -> Result<Option<LakeAccess>> {
     let lakes = dataset.links().values().filter_map(|link| match link {
-        Link::Lake { address, region, scope, .. } => Some((address, region, scope)),
+        Link::Lake {
+            address,
+            region,
+            scope,
+            ..
+        } => Some((address, region, scope)),
         Link::Remote { .. } => None,
     });
     let lakes: BTreeSet<_> = lakes.collect();
@@ -80,17 +98,30 @@ pub(crate) fn access_for(
         return Ok(None);
     }
     let extension = find(store, cancel)?.map_err(|why| {
-        Error::new(format!("the tables in S3 cannot be read in place, {why}")).hint("load them again with --copy.")
+        Error::new(format!("the tables in S3 cannot be read in place, {why}"))
+            .hint("load them again with --copy.")
     })?;
     let (mut access, mut endpoints) = (access_through(&extension), Vec::<(&String, _)>::new());
     for (address, region, scope) in lakes {
-        let settings = Settings { region: Some(region.clone()), ..Settings::of(&unlock(address)?)? };
+        let settings = Settings {
+            region: Some(region.clone()),
+            ..Settings::of(&unlock(address)?)?
+        };
         // DuckDB chooses a secret by prefix alone, and would read one store in place of the other.
         let overlaps = |other: &str| other.starts_with(scope.as_str()) || scope.starts_with(other);
-        if endpoints.iter().any(|(other, endpoint)| overlaps(other) && *endpoint != settings.endpoint) {
-            return Err(Error::new(format!("two different stores have {scope}")).hint("load them with --copy."));
+        if endpoints
+            .iter()
+            .any(|(other, endpoint)| overlaps(other) && *endpoint != settings.endpoint)
+        {
+            return Err(Error::new(format!("two different stores have {scope}"))
+                .hint("load them with --copy."));
         }
-        grant(&mut access, scope, &settings, Bucket::open(&settings, cancel)?.keys()?);
+        grant(
+            &mut access,
+            scope,
+            &settings,
+            Bucket::open(&settings, cancel)?.keys()?,
+        );
         endpoints.push((scope, settings.endpoint));
     }
     Ok(Some(access))
@@ -103,35 +134,77 @@ pub(super) fn grant(access: &mut LakeAccess, scope: &str, settings: &Settings, k
         ("SECRET", &keys.secret),
         ("SESSION_TOKEN", keys.token.as_deref().unwrap_or_default()),
         ("REGION", settings.region()),
-        ("ENDPOINT", &format!("{}{}", server.authority(), server.path().trim_end_matches('/'))),
-        ("URL_STYLE", if settings.is_path_style() { "path" } else { "vhost" }),
+        (
+            "ENDPOINT",
+            &format!(
+                "{}{}",
+                server.authority(),
+                server.path().trim_end_matches('/')
+            ),
+        ),
+        (
+            "URL_STYLE",
+            if settings.is_path_style() {
+                "path"
+            } else {
+                "vhost"
+            },
+        ),
         ("SCOPE", scope),
     ];
     access.statements.push(format!(
         "CREATE TEMPORARY SECRET lake_{} (TYPE s3, USE_SSL {}, {})",
         access.scopes.len(),
         server.scheme() == "https",
-        fields.map(|(name, value)| format!("{name} {}", literal(value))).join(", ")
+        fields
+            .map(|(name, value)| format!("{name} {}", literal(value)))
+            .join(", ")
     ));
     // The worker has no environment to find these in.
     let proxy = proxy_for(&server);
     let of_proxy = |part: &dyn Fn(&Url) -> Option<String>| proxy.as_ref().and_then(part);
     let inherited = [
-        ("ca_cert_file", settings.ca_bundle.clone().or(variable("SSL_CERT_FILE"))),
-        ("http_proxy", of_proxy(&|proxy| Some(format!("{}:{}", proxy.host_str()?, proxy.port_or_known_default()?)))),
-        ("http_proxy_username", of_proxy(&|proxy| proxy.password().map(|_| percent_decoded(proxy.username())))),
-        ("http_proxy_password", of_proxy(&|proxy| proxy.password().map(percent_decoded))),
+        (
+            "ca_cert_file",
+            settings.ca_bundle.clone().or(variable("SSL_CERT_FILE")),
+        ),
+        (
+            "http_proxy",
+            of_proxy(&|proxy| {
+                Some(format!(
+                    "{}:{}",
+                    proxy.host_str()?,
+                    proxy.port_or_known_default()?
+                ))
+            }),
+        ),
+        (
+            "http_proxy_username",
+            of_proxy(&|proxy| proxy.password().map(|_| percent_decoded(proxy.username()))),
+        ),
+        (
+            "http_proxy_password",
+            of_proxy(&|proxy| proxy.password().map(percent_decoded)),
+        ),
     ];
-    let set = |(name, value): (&str, Option<String>)| Some(format!("SET {name} = {}", literal(&value?)));
-    access.statements.extend(inherited.into_iter().filter_map(set));
+    let set =
+        |(name, value): (&str, Option<String>)| Some(format!("SET {name} = {}", literal(&value?)));
+    access
+        .statements
+        .extend(inherited.into_iter().filter_map(set));
     access.scopes.push(scope.to_owned());
     access.secrets.extend(keys.secrets().cloned());
 }
 
 fn proxy_for(server: &Url) -> Option<Url> {
     let either = |name: &str| variable(name).or(variable(&name.to_uppercase()));
-    let (host, exceptions) = (format!(".{}", server.host_str()?), either("no_proxy").unwrap_or_default());
-    let covers = |domain: &str| domain == "*" || host.ends_with(&format!(".{}", domain.trim_start_matches('.')));
+    let (host, exceptions) = (
+        format!(".{}", server.host_str()?),
+        either("no_proxy").unwrap_or_default(),
+    );
+    let covers = |domain: &str| {
+        domain == "*" || host.ends_with(&format!(".{}", domain.trim_start_matches('.')))
+    };
     let is_direct = net::is_loopback(server) || exceptions.split(',').map(str::trim).any(covers);
     Url::parse(&either(&format!("{}_proxy", server.scheme())).filter(|_| !is_direct)?).ok()
 }

@@ -46,7 +46,10 @@ pub(crate) const STORE: ServerKind = ServerKind {
     tls_option: None,
     open: |address, store, options| {
         let lake = Lake::list(address, store, options)?;
-        Ok(Connected { name: lake.selection.name.clone(), reader: Box::new(lake) })
+        Ok(Connected {
+            name: lake.selection.name.clone(),
+            reader: Box::new(lake),
+        })
     },
     query: None,
 };
@@ -65,7 +68,8 @@ pub(super) struct Lake {
 impl Lake {
     /// Lists the objects now: their ETags decide whether a stored dataset still holds.
     pub fn list(address: &Address, store: &Store, options: &LoadOptions) -> Result<Self> {
-        let file_options = address.other_options(&[&Settings::OPTIONS[..], &Filter::OPTIONS].concat());
+        let file_options =
+            address.other_options(&[&Settings::OPTIONS[..], &Filter::OPTIONS].concat());
         let mut settings = Settings::of(address)?;
         let selection = Selection::list(&mut settings, address, &options.cancel)?;
         let httpfs = if options.live.copy {
@@ -75,26 +79,47 @@ impl Lake {
         } else {
             httpfs::find(store, &options.cancel)?
         };
-        Ok(Self { address: address.clone(), settings, selection, file_options, httpfs, cache: store.object_cache() })
+        Ok(Self {
+            address: address.clone(),
+            settings,
+            selection,
+            file_options,
+            httpfs,
+            cache: store.object_cache(),
+        })
     }
 
     /// Fetches objects into a folder that is laid out as the bucket is, and reads them as files.
     fn copy(&self, bucket: &Bucket, groups: &[&Group], loader: &mut Loader<'_>) -> Result<()> {
         let objects: Vec<_> = groups.iter().flat_map(|group| &group.objects).collect();
         let (job, size) = (loader.job(), objects.iter().map(|object| object.size).sum());
-        let why = self.httpfs.as_ref().err().map_or(NOT_PARQUET, String::as_str);
-        let way_out =
-            format!("it has to be copied, {why}; name a narrower prefix or glob, or choose with `?tables=a,b`.");
+        let why = self
+            .httpfs
+            .as_ref()
+            .err()
+            .map_or(NOT_PARQUET, String::as_str);
+        let way_out = format!(
+            "it has to be copied, {why}; name a narrower prefix or glob, or choose with `?tables=a,b`."
+        );
         job.options.live.check_size(size, &way_out)?;
         let folder = job.temp_path();
         bucket.fetch(&objects, &self.cache, &folder, job)?;
-        loader.note(format!("{} ({}) copied from S3, {why}", count(objects.len() as u64, "object"), bytes(size)));
+        loader.note(format!(
+            "{} ({}) copied from S3, {why}",
+            count(objects.len() as u64, "object"),
+            bytes(size)
+        ));
 
-        groups.iter().try_for_each(|group| self.read_copy(group, &folder, loader)).map_err(|mut error| {
-            error.message =
-                error.message.replace(&*folder.to_string_lossy(), &format!("s3://{}", self.settings.bucket));
-            error
-        })
+        groups
+            .iter()
+            .try_for_each(|group| self.read_copy(group, &folder, loader))
+            .map_err(|mut error| {
+                error.message = error.message.replace(
+                    &*folder.to_string_lossy(),
+                    &format!("s3://{}", self.settings.bucket),
+                );
+                error
+            })
     }
 
     /// Reads one table's files, under the name that its view would have.
@@ -102,11 +127,14 @@ impl Lake {
         let (mut plain, mut skipped) = (Vec::new(), Vec::new());
         for file in group.objects.iter().map(|object| folder.join(&object.key)) {
             match detect(&file).reading(&file) {
-                Ok(format @ (Format::Json | Format::Parquet | Format::Workbook | Format::Delimited)) => {
-                    plain.push((file, format))
-                }
+                Ok(
+                    format
+                    @ (Format::Json | Format::Parquet | Format::Workbook | Format::Delimited),
+                ) => plain.push((file, format)),
                 format if self.selection.shape == Shape::Object => {
-                    return one_file::reader(&file, format?, &self.file_options)?.read(loader).reading(&file);
+                    return one_file::reader(&file, format?, &self.file_options)?
+                        .read(loader)
+                        .reading(&file);
                 }
                 Err(error) if group.may_be_parquet() => return Err(error),
                 _ => skipped.push(file),
@@ -118,18 +146,27 @@ impl Lake {
         let before = loader.tables().len();
         let options = self.file_options.clone().or("combine", "true");
         Files::several(folder, Grouping::Glob(folder.to_owned()), plain, &options)?.read(loader)?;
-        loader.tables()[before..].iter_mut().for_each(|table| _ = table.path.splice(..0, group.path.clone()));
+        loader.tables()[before..]
+            .iter_mut()
+            .for_each(|table| _ = table.path.splice(..0, group.path.clone()));
         Ok(())
     }
 }
 
 impl Reader for Lake {
     fn identity(&self) -> Identity {
-        let objects = self.selection.groups.iter().flat_map(|group| &group.objects);
+        let objects = self
+            .selection
+            .groups
+            .iter()
+            .flat_map(|group| &group.objects);
         Identity::of("s3")
             .with("server", self.settings.server().as_str())
             .with_each("object", objects.map(Object::identity))
-            .with_each("left out", self.selection.left_out.iter().flat_map(|(_, names)| names))
+            .with_each(
+                "left out",
+                self.selection.left_out.iter().flat_map(|(_, names)| names),
+            )
             .with_each("why it is copied", self.httpfs.as_ref().err())
     }
 
@@ -143,12 +180,20 @@ impl Reader for Lake {
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
         let bucket = Bucket::open(&self.settings, loader.job().cancel())?;
-        for (why, names) in self.selection.left_out.iter().filter(|(_, names)| !names.is_empty()) {
+        for (why, names) in self
+            .selection
+            .left_out
+            .iter()
+            .filter(|(_, names)| !names.is_empty())
+        {
             loader.note(format!("left out, {why}: {}", some_of(names, 10)));
         }
         let (mut viewed, mut copied) = (Vec::new(), Vec::new());
         for group in &self.selection.groups {
-            if self.httpfs.is_ok() && self.file_options.is_empty() && views::is_possible(group, &bucket)? {
+            if self.httpfs.is_ok()
+                && self.file_options.is_empty()
+                && views::is_possible(group, &bucket)?
+            {
                 viewed.push(group);
             } else {
                 copied.push(group);
@@ -157,6 +202,10 @@ impl Reader for Lake {
         if let (Ok(httpfs), false) = (&self.httpfs, viewed.is_empty()) {
             views::add(self, httpfs, &bucket, &viewed, loader)?;
         }
-        if copied.is_empty() { Ok(()) } else { self.copy(&bucket, &copied, loader) }
+        if copied.is_empty() {
+            Ok(())
+        } else {
+            self.copy(&bucket, &copied, loader)
+        }
     }
 }

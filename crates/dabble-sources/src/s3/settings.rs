@@ -12,11 +12,23 @@ use crate::live::{Address, ini, variable};
 
 /// The variables that ask for credentials from a service. Nothing is asked unless one of these is set.
 const SERVICES: [&[(&str, Key)]; 4] = [
-    &[("AWS_WEB_IDENTITY_TOKEN_FILE", Key::WebIdentityTokenFile), ("AWS_ROLE_ARN", Key::RoleArn)],
-    &[("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", Key::ContainerCredentialsRelativeUri)],
     &[
-        ("AWS_CONTAINER_CREDENTIALS_FULL_URI", Key::ContainerCredentialsFullUri),
-        ("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", Key::ContainerAuthorizationTokenFile),
+        ("AWS_WEB_IDENTITY_TOKEN_FILE", Key::WebIdentityTokenFile),
+        ("AWS_ROLE_ARN", Key::RoleArn),
+    ],
+    &[(
+        "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+        Key::ContainerCredentialsRelativeUri,
+    )],
+    &[
+        (
+            "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+            Key::ContainerCredentialsFullUri,
+        ),
+        (
+            "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE",
+            Key::ContainerAuthorizationTokenFile,
+        ),
     ],
     &[("AWS_EC2_METADATA_SERVICE_ENDPOINT", Key::MetadataEndpoint)],
 ];
@@ -52,12 +64,23 @@ pub(super) struct Keys {
 }
 
 impl Settings {
-    pub const OPTIONS: [&str; 7] =
-        ["endpoint", "region", "profile", "anonymous", "access_key_id", "secret_access_key", "session_token"];
+    pub const OPTIONS: [&str; 7] = [
+        "endpoint",
+        "region",
+        "profile",
+        "anonymous",
+        "access_key_id",
+        "secret_access_key",
+        "session_token",
+    ];
 
     pub fn of(address: &Address) -> Result<Self> {
         let bucket = address.hosts().to_owned();
-        if bucket.is_empty() || !bucket.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c)) {
+        if bucket.is_empty()
+            || !bucket
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
+        {
             return Err(usage(
                 "it names no bucket",
                 "write s3://bucket/prefix, and `?endpoint=URL` for a store other than AWS.",
@@ -72,17 +95,39 @@ impl Settings {
         };
         let region = setting("region", &["AWS_REGION", "AWS_DEFAULT_REGION"], "region");
         if region.as_deref().is_some_and(|region| !is_region(region)) {
-            return Err(usage("the region is no region's name", "write one such as eu-west-1."));
+            return Err(usage(
+                "the region is no region's name",
+                "write one such as eu-west-1.",
+            ));
         }
-        let endpoint =
-            setting("endpoint", &["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"], "endpoint_url");
+        let endpoint = setting(
+            "endpoint",
+            &["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"],
+            "endpoint_url",
+        );
         let endpoint = endpoint.map(|text| {
-            let url = Url::parse(&if text.contains("://") { text } else { format!("https://{text}") }).ok();
+            let url = Url::parse(&if text.contains("://") {
+                text
+            } else {
+                format!("https://{text}")
+            })
+            .ok();
             url.filter(|url| matches!(url.scheme(), "http" | "https"))
-                .ok_or_else(|| usage("the endpoint is no URL", "write one such as http://localhost:9000."))
+                .ok_or_else(|| {
+                    usage(
+                        "the endpoint is no URL",
+                        "write one such as http://localhost:9000.",
+                    )
+                })
         });
         let ca_bundle = variable("AWS_CA_BUNDLE").or_else(|| profile.get("ca_bundle").cloned());
-        Ok(Self { bucket, region, endpoint: endpoint.transpose()?, login: login(address, &profile)?, ca_bundle })
+        Ok(Self {
+            bucket,
+            region,
+            endpoint: endpoint.transpose()?,
+            login: login(address, &profile)?,
+            ca_bundle,
+        })
     }
 
     pub fn region(&self) -> &str {
@@ -90,9 +135,20 @@ impl Settings {
     }
 
     pub fn server(&self) -> Url {
-        let suffix = if self.region().starts_with("cn-") { ".cn" } else { "" };
-        let of_aws = || Url::parse(&format!("https://s3.{}.amazonaws.com{suffix}", self.region()));
-        self.endpoint.clone().unwrap_or_else(|| of_aws().expect("a region holds only letters, digits and dashes"))
+        let suffix = if self.region().starts_with("cn-") {
+            ".cn"
+        } else {
+            ""
+        };
+        let of_aws = || {
+            Url::parse(&format!(
+                "https://s3.{}.amazonaws.com{suffix}",
+                self.region()
+            ))
+        };
+        self.endpoint
+            .clone()
+            .unwrap_or_else(|| of_aws().expect("a region holds only letters, digits and dashes"))
     }
 
     /// A dot in a bucket's name would not match the certificate of a host named after it.
@@ -104,9 +160,14 @@ impl Settings {
 impl Keys {
     fn from(get: impl Fn(&str) -> Option<String>) -> Result<Option<Self>> {
         match (get("access_key_id"), get("secret_access_key")) {
-            (Some(id), Some(secret)) => Ok(Some(Self { id, secret, token: get("session_token") })),
+            (Some(id), Some(secret)) => Ok(Some(Self {
+                id,
+                secret,
+                token: get("session_token"),
+            })),
             (None, None) => Ok(None),
-            _ => Err(Error::new("only half of an access key is given").hint("give both its id and its secret.")),
+            _ => Err(Error::new("only half of an access key is given")
+                .hint("give both its id and its secret.")),
         }
     }
 
@@ -116,15 +177,27 @@ impl Keys {
 }
 
 pub(super) fn is_region(text: &str) -> bool {
-    !text.is_empty() && !text.contains("--") && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    !text.is_empty()
+        && !text.contains("--")
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
 }
 
 fn profile(address: &Address) -> Result<Profile> {
-    let named = address.option("profile").map(str::to_owned).or(variable("AWS_PROFILE"));
+    let named = address
+        .option("profile")
+        .map(str::to_owned)
+        .or(variable("AWS_PROFILE"));
     let name = named.as_deref().unwrap_or("default");
-    let header = if name == "default" { name.to_owned() } else { format!("profile {name}") };
+    let header = if name == "default" {
+        name.to_owned()
+    } else {
+        format!("profile {name}")
+    };
     let config = ini::section(ini::user_file("AWS_CONFIG_FILE", ".aws/config"), &header);
-    let credentials = ini::section(ini::user_file("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials"), name);
+    let credentials = ini::section(
+        ini::user_file("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials"),
+        name,
+    );
     if name != "default" && config.is_none() && credentials.is_none() {
         return Err(Error::new(format!("there is no AWS profile called {name}"))
             .hint("`aws configure list-profiles` lists them."));
@@ -140,7 +213,11 @@ fn login(address: &Address, profile: &Profile) -> Result<Login> {
     if keys.is_none() && address.option("profile").is_none() {
         keys = Keys::from(|name| variable(&format!("AWS_{}", name.to_uppercase())))?;
     }
-    if keys.is_none() && ["role_arn", "sso_session", "sso_start_url"].iter().any(|key| profile.contains_key(*key)) {
+    if keys.is_none()
+        && ["role_arn", "sso_session", "sso_start_url"]
+            .iter()
+            .any(|key| profile.contains_key(*key))
+    {
         return Err(Error::new("the AWS profile signs in through SSO or a role, which dabble does not do itself")
             .hint("run `eval \"$(aws configure export-credentials --format env)\"` first, or add `?anonymous=true`."));
     }
@@ -155,17 +232,32 @@ fn login(address: &Address, profile: &Profile) -> Result<Login> {
 }
 
 fn role(variable: impl Fn(&str) -> Option<String>) -> Option<Vec<(Key, String)>> {
-    let disabled = variable("AWS_EC2_METADATA_DISABLED").map(|value| value.eq_ignore_ascii_case("true"));
+    let disabled =
+        variable("AWS_EC2_METADATA_DISABLED").map(|value| value.eq_ignore_ascii_case("true"));
     let services = &SERVICES[..SERVICES.len() - usize::from(disabled == Some(true))];
-    let mut asked = services.iter().map(|service| service.iter().map(|(name, key)| Some((*key, variable(name)?))));
-    asked.find_map(Iterator::collect).or((disabled == Some(false)).then(Vec::new))
+    let mut asked = services.iter().map(|service| {
+        service
+            .iter()
+            .map(|(name, key)| Some((*key, variable(name)?)))
+    });
+    asked
+        .find_map(Iterator::collect)
+        .or((disabled == Some(false)).then(Vec::new))
 }
 
 fn keys_from_program(command: &str) -> Result<Keys> {
-    let output = Command::new("sh").args(["-c", command]).stdin(Stdio::null()).stderr(Stdio::inherit()).output()?;
-    serde_json::from_slice(&output.stdout).ok().filter(|_| output.status.success()).ok_or_else(|| {
-        Error::new("the AWS profile's credential_process gave no keys").hint("run it yourself to see why.")
-    })
+    let output = Command::new("sh")
+        .args(["-c", command])
+        .stdin(Stdio::null())
+        .stderr(Stdio::inherit())
+        .output()?;
+    serde_json::from_slice(&output.stdout)
+        .ok()
+        .filter(|_| output.status.success())
+        .ok_or_else(|| {
+            Error::new("the AWS profile's credential_process gave no keys")
+                .hint("run it yourself to see why.")
+        })
 }
 
 fn usage(message: &str, hint: &str) -> Error {
@@ -179,16 +271,31 @@ mod tests {
     #[test]
     fn no_service_is_asked_for_keys_unless_a_variable_says_so() {
         let asked = |set: &[(&str, &str)]| {
-            let variable =
-                |name: &str| set.iter().find(|(known, _)| *known == name).map(|(_, value)| (*value).to_owned());
+            let variable = |name: &str| {
+                set.iter()
+                    .find(|(known, _)| *known == name)
+                    .map(|(_, value)| (*value).to_owned())
+            };
             role(variable).map(|settings| settings.len())
         };
         let endpoint = ("AWS_EC2_METADATA_SERVICE_ENDPOINT", "x");
         assert_eq!(asked(&[]), None);
-        assert_eq!(asked(&[("AWS_ROLE_ARN", "x"), ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "x")]), None);
-        assert_eq!(asked(&[endpoint, ("AWS_EC2_METADATA_DISABLED", "true")]), None);
+        assert_eq!(
+            asked(&[
+                ("AWS_ROLE_ARN", "x"),
+                ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "x")
+            ]),
+            None
+        );
+        assert_eq!(
+            asked(&[endpoint, ("AWS_EC2_METADATA_DISABLED", "true")]),
+            None
+        );
         assert_eq!(asked(&[endpoint]), Some(1));
         assert_eq!(asked(&[("AWS_EC2_METADATA_DISABLED", "false")]), Some(0));
-        assert_eq!(asked(&[("AWS_ROLE_ARN", "x"), ("AWS_WEB_IDENTITY_TOKEN_FILE", "x")]), Some(2));
+        assert_eq!(
+            asked(&[("AWS_ROLE_ARN", "x"), ("AWS_WEB_IDENTITY_TOKEN_FILE", "x")]),
+            Some(2)
+        );
     }
 }

@@ -14,7 +14,8 @@ use crate::live::net::{self, Net};
 use crate::live::{Address, Filter, variable};
 
 const OPTIONS: [&str; 5] = ["user", "password", "token", "tls", "sslrootcert"];
-pub(super) const BAD_LOGIN: &str = "give the right user and password in the URL or in TRINO_PASSWORD, or a `token`.";
+pub(super) const BAD_LOGIN: &str =
+    "give the right user and password in the URL or in TRINO_PASSWORD, or a `token`.";
 /// How long one request is tried again, while a gateway or the cluster is busy.
 const RETRY_TIME: Duration = Duration::from_secs(20);
 
@@ -53,26 +54,54 @@ struct Failure {
 impl Client {
     /// A token says who logs in, as a user does.
     pub fn identity(&self) -> Identity {
-        Identity::of("trino").with("user", &self.user).with_each("token", self.address.option("token"))
+        Identity::of("trino")
+            .with("user", &self.user)
+            .with_each("token", self.address.option("token"))
     }
 
     pub fn new(address: &Address) -> Result<Self> {
-        address.other_options(&[]).allow(&[&OPTIONS[..], &Filter::OPTIONS].concat(), "Trino")?;
+        address
+            .other_options(&[])
+            .allow(&[&OPTIONS[..], &Filter::OPTIONS].concat(), "Trino")?;
         let malformed = || {
             Error::of(ErrorKind::Usage, "it names no host and catalog")
                 .hint("write trino://user@host:port/catalog/schema.")
         };
         // Trino folds every name to lower case.
-        let mut names = address.segments().into_iter().map(|name| name.to_lowercase());
-        let (Some(catalog), schema, None) = (names.next(), names.next(), names.next()) else { return Err(malformed()) };
-        let password = address.option("password").map(str::to_owned).or(variable("TRINO_PASSWORD"));
+        let mut names = address
+            .segments()
+            .into_iter()
+            .map(|name| name.to_lowercase());
+        let (Some(catalog), schema, None) = (names.next(), names.next(), names.next()) else {
+            return Err(malformed());
+        };
+        let password = address
+            .option("password")
+            .map(str::to_owned)
+            .or(variable("TRINO_PASSWORD"));
         let port = address.hosts_and_ports().next().and_then(|(_, port)| port);
         let has_secret = password.is_some() || address.option("token").is_some();
-        let is_tls = address.switch("tls")?.unwrap_or(has_secret || matches!(port, Some(443 | 8443)));
-        let (scheme, port) = if is_tls { ("https", "") } else { ("http", if port.is_none() { ":8080" } else { "" }) };
-        let server = Url::parse(&format!("{scheme}://{}{port}/v1/statement", address.hosts()));
-        let server = server.ok().filter(|_| !address.hosts().is_empty()).ok_or_else(malformed)?;
-        let user = address.user().map(str::to_owned).or(variable("TRINO_USER")).or(variable("USER"));
+        let is_tls = address
+            .switch("tls")?
+            .unwrap_or(has_secret || matches!(port, Some(443 | 8443)));
+        let (scheme, port) = if is_tls {
+            ("https", "")
+        } else {
+            ("http", if port.is_none() { ":8080" } else { "" })
+        };
+        let server = Url::parse(&format!(
+            "{scheme}://{}{port}/v1/statement",
+            address.hosts()
+        ));
+        let server = server
+            .ok()
+            .filter(|_| !address.hosts().is_empty())
+            .ok_or_else(malformed)?;
+        let user = address
+            .user()
+            .map(str::to_owned)
+            .or(variable("TRINO_USER"))
+            .or(variable("USER"));
         Ok(Self {
             address: address.clone(),
             catalog,
@@ -90,7 +119,10 @@ impl Client {
         cancel: &CancellationToken,
         take: &mut (dyn FnMut(Page) -> Result<()> + Send),
     ) -> Result<()> {
-        let (net, http) = (Net::new(cancel)?, net::http_client(&self.server, self.address.option("sslrootcert"))?);
+        let (net, http) = (
+            Net::new(cancel)?,
+            net::http_client(&self.server, self.address.option("sslrootcert"))?,
+        );
         let mut next = None;
         let ran = net.run(async {
             let mut page = self.fetch(|| self.submit(&http, sql), false).await?;
@@ -112,11 +144,18 @@ impl Client {
         if let Some(uri) = &next {
             net.part(async { self.request(&http, Method::DELETE, uri).send().await });
         }
-        ran.map_err(|error| conceal(error, self.address.secrets().chain(self.password.as_deref())))
+        ran.map_err(|error| {
+            conceal(
+                error,
+                self.address.secrets().chain(self.password.as_deref()),
+            )
+        })
     }
 
     fn submit(&self, http: &reqwest::Client, sql: &str) -> RequestBuilder {
-        let request = self.request(http, Method::POST, &self.server).body(sql.to_owned());
+        let request = self
+            .request(http, Method::POST, &self.server)
+            .body(sql.to_owned());
         let session = [
             ("X-Trino-Source", "dabble"),
             ("X-Trino-Catalog", &self.catalog),
@@ -128,7 +167,9 @@ impl Client {
         session
             .into_iter()
             .filter(|(_, value)| !value.is_empty())
-            .fold(request, |request, (name, value)| request.header(name, value))
+            .fold(request, |request, (name, value)| {
+                request.header(name, value)
+            })
     }
 
     /// Secrets go only to the server that the user named, wherever a reply points.
@@ -138,8 +179,12 @@ impl Client {
             _ if url.origin() != self.server.origin() => request.header("X-Trino-User", &self.user),
             // The token says who the user is.
             (Some(token), _) if self.address.user().is_none() => request.bearer_auth(token),
-            (Some(token), _) => request.bearer_auth(token).header("X-Trino-User", &self.user),
-            (None, Some(password)) => request.basic_auth(&self.user, Some(password)).header("X-Trino-User", &self.user),
+            (Some(token), _) => request
+                .bearer_auth(token)
+                .header("X-Trino-User", &self.user),
+            (None, Some(password)) => request
+                .basic_auth(&self.user, Some(password))
+                .header("X-Trino-User", &self.user),
             (None, None) => request.header("X-Trino-User", &self.user),
         }
     }
@@ -150,12 +195,20 @@ impl Client {
         loop {
             let answered = async {
                 let response = request().send().await?;
-                let wait =
-                    response.headers().get("retry-after").and_then(|seconds| seconds.to_str().ok()?.parse().ok());
-                Ok::<_, reqwest::Error>((response.status(), wait.map(Duration::from_secs), response.bytes().await?))
+                let wait = response
+                    .headers()
+                    .get("retry-after")
+                    .and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+                Ok::<_, reqwest::Error>((
+                    response.status(),
+                    wait.map(Duration::from_secs),
+                    response.bytes().await?,
+                ))
             };
             let (failure, wait) = match answered.await {
-                Ok((StatusCode::OK, _, body)) => return serde_json::from_slice(&body).map_err(|_| not_trino()),
+                Ok((StatusCode::OK, _, body)) => {
+                    return serde_json::from_slice(&body).map_err(|_| not_trino());
+                }
                 Ok((status, wait, body)) if matches!(status.as_u16(), 429 | 502..=504) => {
                     (refusal(status, &body), wait)
                 }
@@ -192,8 +245,13 @@ impl Client {
 
 fn refusal(status: StatusCode, body: &[u8]) -> Error {
     let said = String::from_utf8_lossy(body);
-    let said = said.lines().next().filter(|line| !line.is_empty() && !line.starts_with('<'));
-    let said = said.map(|line| format!(": {}", shorten(line, 200))).unwrap_or_default();
+    let said = said
+        .lines()
+        .next()
+        .filter(|line| !line.is_empty() && !line.starts_with('<'));
+    let said = said
+        .map(|line| format!(": {}", shorten(line, 200)))
+        .unwrap_or_default();
     Error::new(format!("the server answers {status}{said}")).hint(match status.as_u16() {
         401 | 403 => BAD_LOGIN,
         429 | 500.. => "the cluster is busy or down; try again later.",

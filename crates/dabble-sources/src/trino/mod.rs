@@ -35,10 +35,21 @@ pub(crate) const SERVER: ServerKind = ServerKind {
     ],
     tls_option: Some(("tls", "true")),
     open: |address, _, _| {
-        let name = address.segments().pop().unwrap_or_else(|| "trino".to_owned());
-        Ok(Connected { name, reader: Box::new(Cluster::new(address)?) })
+        let name = address
+            .segments()
+            .pop()
+            .unwrap_or_else(|| "trino".to_owned());
+        Ok(Connected {
+            name,
+            reader: Box::new(Cluster::new(address)?),
+        })
     },
-    query: Some(|address, sql| Ok(Box::new(Query { cluster: Cluster::new(address)?, sql: sql.to_owned() }))),
+    query: Some(|address, sql| {
+        Ok(Box::new(Query {
+            cluster: Cluster::new(address)?,
+            sql: sql.to_owned(),
+        }))
+    }),
 };
 
 struct Cluster(Client);
@@ -64,18 +75,25 @@ impl Cluster {
     fn texts(&self, sql: &str, job: &Job<'_>) -> Result<Vec<Vec<Option<String>>>> {
         let mut rows = Vec::new();
         self.0.run(sql, job.cancel(), &mut |page| {
-            rows.extend(
-                page.data.iter().flatten().map(|row| row.iter().map(|cell| cell.as_str().map(str::to_owned)).collect()),
-            );
+            rows.extend(page.data.iter().flatten().map(|row| {
+                row.iter()
+                    .map(|cell| cell.as_str().map(str::to_owned))
+                    .collect()
+            }));
             job.report("listing tables", 0, 0)
         })?;
         Ok(rows)
     }
 
     fn list(&self, job: &Job<'_>) -> Result<Vec<Listed>> {
-        let Client { catalog, schema, .. } = &self.0;
-        let chosen =
-            schema.as_ref().map_or("<> 'information_schema'".to_owned(), |schema| format!("= {}", literal(schema)));
+        let Client {
+            catalog, schema, ..
+        } = &self.0;
+        let chosen = schema
+            .as_ref()
+            .map_or("<> 'information_schema'".to_owned(), |schema| {
+                format!("= {}", literal(schema))
+            });
         let columns = format!(
             "SELECT table_schema, table_name, column_name, data_type, comment FROM {}.information_schema.columns \
              WHERE table_schema {chosen} ORDER BY 1, 2, ordinal_position",
@@ -83,22 +101,49 @@ impl Cluster {
         );
         let mut tables: Vec<Listed> = Vec::new();
         for row in self.texts(&columns, job)? {
-            let Ok([Some(schema), Some(name), Some(column), Some(data_type), description]) = <[_; 5]>::try_from(row)
+            let Ok(
+                [
+                    Some(schema),
+                    Some(name),
+                    Some(column),
+                    Some(data_type),
+                    description,
+                ],
+            ) = <[_; 5]>::try_from(row)
             else {
                 continue;
             };
-            let column = Column { name: column, data_type, description: description.filter(|text| !text.is_empty()) };
-            match tables.last_mut().filter(|last| (&last.schema, &last.name) == (&schema, &name)) {
+            let column = Column {
+                name: column,
+                data_type,
+                description: description.filter(|text| !text.is_empty()),
+            };
+            match tables
+                .last_mut()
+                .filter(|last| (&last.schema, &last.name) == (&schema, &name))
+            {
                 Some(table) => table.columns.push(column),
-                None => tables.push(Listed { schema, name, columns: vec![column] }),
+                None => tables.push(Listed {
+                    schema,
+                    name,
+                    columns: vec![column],
+                }),
             }
         }
         if let Some(schema) = schema.as_ref().filter(|_| tables.is_empty()) {
-            let schemas: Vec<_> = self.texts(&format!("SHOW SCHEMAS FROM {}", ident(catalog)), job)?.concat();
-            let schemas: Vec<_> = schemas.into_iter().flatten().filter(|name| name != "information_schema").collect();
+            let schemas: Vec<_> = self
+                .texts(&format!("SHOW SCHEMAS FROM {}", ident(catalog)), job)?
+                .concat();
+            let schemas: Vec<_> = schemas
+                .into_iter()
+                .flatten()
+                .filter(|name| name != "information_schema")
+                .collect();
             if !schemas.contains(schema) {
-                return Err(Error::new(format!("the catalog {catalog} has no schema {schema}"))
-                    .hint(format!("its schemas are {}.", some_of(&schemas, 20))));
+                return Err(
+                    Error::new(format!("the catalog {catalog} has no schema {schema}"))
+                        .hint(format!("its schemas are {}.", some_of(&schemas, 20))),
+                );
             }
         }
         Ok(tables)
@@ -106,14 +151,20 @@ impl Cluster {
 
     /// By schema and table. A cluster may keep these from a user, and they are no reason to fail.
     fn comments(&self, job: &Job<'_>) -> HashMap<Vec<Option<String>>, Option<String>> {
-        let schema = self.0.schema.as_ref().map(|schema| format!("AND schema_name = {}", literal(schema)));
+        let schema = self
+            .0
+            .schema
+            .as_ref()
+            .map(|schema| format!("AND schema_name = {}", literal(schema)));
         let sql = format!(
             "SELECT schema_name, table_name, comment FROM system.metadata.table_comments WHERE catalog_name = {} {}",
             literal(&self.0.catalog),
             schema.unwrap_or_default()
         );
         let rows = self.texts(&sql, job).unwrap_or_default();
-        rows.into_iter().filter_map(|mut row| row.pop().map(|comment| (row, comment))).collect()
+        rows.into_iter()
+            .filter_map(|mut row| row.pop().map(|comment| (row, comment)))
+            .collect()
     }
 }
 
@@ -137,20 +188,47 @@ impl Reader for Cluster {
     fn refusal(&self, cancel: &CancellationToken) -> Option<Error> {
         let stop = cancel.child_token();
         let probe = || self.0.run("SELECT 1", &stop, &mut |_| Ok(()));
-        let (answered, _) = supervise(cancel, Some(limits::LOGIN_CHECK_TIME), || stop.cancel(), probe);
-        answered.err().filter(|error| error.hint.as_deref() == Some(client::BAD_LOGIN))
+        let (answered, _) = supervise(
+            cancel,
+            Some(limits::LOGIN_CHECK_TIME),
+            || stop.cancel(),
+            probe,
+        );
+        answered
+            .err()
+            .filter(|error| error.hint.as_deref() == Some(client::BAD_LOGIN))
     }
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
         let mut tables = self.list(loader.job())?;
         Filter::of(&self.0.address)?.apply(&mut tables, |table| (&table.schema, &table.name))?;
         let mut comments = self.comments(loader.job());
-        for Listed { schema, name, columns } in tables {
-            let whole = [&self.0.catalog, &schema, &name].map(|part| sql::name(part)).join(".");
-            let link = Link::Remote { address: self.0.address.to_string(), engine: "Trino".to_owned(), name: whole };
-            let description = comments.remove(&vec![Some(schema.clone()), Some(name.clone())]).flatten();
-            let path = if self.0.schema.is_some() { vec![name] } else { names::path_in(None, &schema, &name) };
-            loader.keep(Draft::linked(path, link, columns, 0)).declared.description = description;
+        for Listed {
+            schema,
+            name,
+            columns,
+        } in tables
+        {
+            let whole = [&self.0.catalog, &schema, &name]
+                .map(|part| sql::name(part))
+                .join(".");
+            let link = Link::Remote {
+                address: self.0.address.to_string(),
+                engine: "Trino".to_owned(),
+                name: whole,
+            };
+            let description = comments
+                .remove(&vec![Some(schema.clone()), Some(name.clone())])
+                .flatten();
+            let path = if self.0.schema.is_some() {
+                vec![name]
+            } else {
+                names::path_in(None, &schema, &name)
+            };
+            loader
+                .keep(Draft::linked(path, link, columns, 0))
+                .declared
+                .description = description;
         }
         Ok(())
     }
@@ -171,13 +249,21 @@ impl Reader for Query {
         // Kept in a file, since choosing the types may take a second look at the rows.
         let job = loader.job();
         let ((file, mut out), mut columns) = (job.temp_file()?, Vec::new());
-        self.cluster.0.run(&select.sql, job.cancel(), &mut |Page { columns: described, data, .. }| {
-            columns = described.unwrap_or(std::mem::take(&mut columns));
-            let mut line = serde_json::to_vec(&data.unwrap_or_default())?;
-            line.push(b'\n');
-            out.write_all(&line)?;
-            job.report("", 0, line.len() as u64)
-        })?;
+        self.cluster.0.run(
+            &select.sql,
+            job.cancel(),
+            &mut |Page {
+                      columns: described,
+                      data,
+                      ..
+                  }| {
+                columns = described.unwrap_or(std::mem::take(&mut columns));
+                let mut line = serde_json::to_vec(&data.unwrap_or_default())?;
+                line.push(b'\n');
+                out.write_all(&line)?;
+                job.report("", 0, line.len() as u64)
+            },
+        )?;
         out.flush()?;
         let added = loader.add_rows(Vec::new(), |out: &mut RowWriter<'_>| {
             for column in &columns {
@@ -201,12 +287,20 @@ impl Reader for Query {
 /// In Trino a query cannot hold another kind of statement, but a table function can hand any text to a database
 /// behind the cluster.
 fn check_parts(tokens: &[Token]) -> Result<()> {
-    let defines =
-        |word| matches!(tokens, [with, second, third, ..] if with.is("with") && second.is(word) && !third.is("as"));
-    if tokens.windows(2).any(|pair| pair[0].is("table") && pair[1] == Token::Symbol('(')) {
-        Err(refused("table functions are not allowed in a remote query", "select from the cluster's tables."))
+    let defines = |word| matches!(tokens, [with, second, third, ..] if with.is("with") && second.is(word) && !third.is("as"));
+    if tokens
+        .windows(2)
+        .any(|pair| pair[0].is("table") && pair[1] == Token::Symbol('('))
+    {
+        Err(refused(
+            "table functions are not allowed in a remote query",
+            "select from the cluster's tables.",
+        ))
     } else if defines("function") || defines("session") {
-        Err(refused("a remote query may define no function and no setting", "write a plain SELECT."))
+        Err(refused(
+            "a remote query may define no function and no setting",
+            "write a plain SELECT.",
+        ))
     } else {
         Ok(())
     }

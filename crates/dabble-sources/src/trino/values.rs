@@ -35,9 +35,10 @@ impl Kind {
             "real" => ColumnType::Float,
             "double" => ColumnType::Double,
             "decimal" => match argument(0).as_u64().zip(argument(1).as_u64()) {
-                Some((width @ 1..=38, scale)) if scale <= width => {
-                    ColumnType::Decimal { width: width as u8, scale: scale as u8 }
-                }
+                Some((width @ 1..=38, scale)) if scale <= width => ColumnType::Decimal {
+                    width: width as u8,
+                    scale: scale as u8,
+                },
                 _ => ColumnType::ANY_DECIMAL,
             },
             "date" => ColumnType::Date,
@@ -53,9 +54,17 @@ impl Kind {
             "array" => return Self::Array(Box::new(Self::of(argument(0)))),
             "map" => return Self::Map(Box::new(Self::of(argument(1)))),
             "row" => {
-                let fields = signature["arguments"].as_array().into_iter().flatten().map(|field| &field["value"]);
+                let fields = signature["arguments"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .map(|field| &field["value"]);
                 let name = |field: &Value| field["fieldName"]["name"].as_str().map(str::to_owned);
-                return Self::Row(fields.map(|field| (name(field), Self::of(&field["typeSignature"]))).collect());
+                return Self::Row(
+                    fields
+                        .map(|field| (name(field), Self::of(&field["typeSignature"])))
+                        .collect(),
+                );
             }
             _ => ColumnType::Text,
         })
@@ -65,7 +74,9 @@ impl Kind {
         match self {
             Self::Plain(plain) => plain.clone(),
             Self::Padded => ColumnType::Text,
-            Self::Array(item) if !item.is_nested() => ColumnType::List(Box::new(item.column_type())),
+            Self::Array(item) if !item.is_nested() => {
+                ColumnType::List(Box::new(item.column_type()))
+            }
             _ => ColumnType::Json,
         }
     }
@@ -79,8 +90,11 @@ impl Kind {
             (_, Value::Null) => {}
             (Self::Array(item), Value::Array(items)) if !item.is_nested() => {
                 let mut buffers = vec![Vec::new(); items.len()];
-                let cells: Vec<_> =
-                    items.iter().zip(&mut buffers).map(|(value, bytes)| item.cell(value, bytes)).collect();
+                let cells: Vec<_> = items
+                    .iter()
+                    .zip(&mut buffers)
+                    .map(|(value, bytes)| item.cell(value, bytes))
+                    .collect();
                 out.set_list(column, &cells, &value.to_string());
             }
             _ if self.is_nested() => out.set(column, Cell::Json(&self.named(value).to_string())),
@@ -91,14 +105,25 @@ impl Kind {
     /// Trino sends a row as an array; this gives its fields their names.
     fn named(&self, value: &Value) -> Value {
         match (self, value) {
-            (Self::Array(item), Value::Array(items)) => items.iter().map(|value| item.named(value)).collect(),
-            (Self::Map(item), Value::Object(entries)) => {
-                entries.iter().map(|(key, value)| (key.clone(), item.named(value))).collect()
+            (Self::Array(item), Value::Array(items)) => {
+                items.iter().map(|value| item.named(value)).collect()
             }
+            (Self::Map(item), Value::Object(entries)) => entries
+                .iter()
+                .map(|(key, value)| (key.clone(), item.named(value)))
+                .collect(),
             (Self::Row(fields), Value::Array(cells)) => {
-                let cells = fields.iter().zip(cells).map(|((_, kind), value)| kind.named(value));
-                let names = fields.iter().map(|(name, _)| name.clone()).collect::<Option<Vec<_>>>();
-                match names.filter(|names| (1..names.len()).all(|at| !names[..at].contains(&names[at]))) {
+                let cells = fields
+                    .iter()
+                    .zip(cells)
+                    .map(|((_, kind), value)| kind.named(value));
+                let names = fields
+                    .iter()
+                    .map(|(name, _)| name.clone())
+                    .collect::<Option<Vec<_>>>();
+                match names
+                    .filter(|names| (1..names.len()).all(|at| !names[..at].contains(&names[at])))
+                {
                     Some(names) => names.into_iter().zip(cells).collect(),
                     None => cells.collect(),
                 }
@@ -119,19 +144,33 @@ impl Kind {
                 return str::from_utf8(bytes).map_or(Cell::Null, Cell::Json);
             }
         };
-        let Self::Plain(plain) = self else { return Cell::Text(text.trim_end_matches(' ')) };
+        let Self::Plain(plain) = self else {
+            return Cell::Text(text.trim_end_matches(' '));
+        };
         let scalar = match plain {
-            ColumnType::SmallInt | ColumnType::Integer | ColumnType::BigInt => text.parse().ok().map(Scalar::Int),
-            ColumnType::Float => text.parse::<f32>().ok().map(|value| Scalar::Float(value.into())),
+            ColumnType::SmallInt | ColumnType::Integer | ColumnType::BigInt => {
+                text.parse().ok().map(Scalar::Int)
+            }
+            ColumnType::Float => text
+                .parse::<f32>()
+                .ok()
+                .map(|value| Scalar::Float(value.into())),
             ColumnType::Double => text.parse().ok().map(Scalar::Float),
             ColumnType::Decimal { .. } => Decimal::parse(text).map(Scalar::Decimal),
             ColumnType::Date | ColumnType::Timestamp => calendar::parse_iso(&microseconds(text)),
             ColumnType::TimestampTz => instant(text),
             ColumnType::Time | ColumnType::TimeTz => time(&microseconds(text)),
             ColumnType::Interval => interval(text).map(Scalar::Interval),
-            ColumnType::Uuid => text.parse().ok().map(|id: uuid::Uuid| Scalar::Uuid(id.into_bytes())),
+            ColumnType::Uuid => text
+                .parse()
+                .ok()
+                .map(|id: uuid::Uuid| Scalar::Uuid(id.into_bytes())),
             ColumnType::Json => return Cell::Json(text),
-            ColumnType::Blob if base64::engine::general_purpose::STANDARD.decode_vec(text, bytes).is_ok() => {
+            ColumnType::Blob
+                if base64::engine::general_purpose::STANDARD
+                    .decode_vec(text, bytes)
+                    .is_ok() =>
+            {
                 return Cell::Blob(bytes);
             }
             _ => None,
@@ -142,16 +181,34 @@ impl Kind {
 
 /// Drops the zeros after a time's sixth decimal. With any other digit there, the text is no time to us.
 fn microseconds(text: &str) -> String {
-    let Some((whole, rest)) = text.split_once('.') else { return text.to_owned() };
-    let (digits, zone) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len()));
+    let Some((whole, rest)) = text.split_once('.') else {
+        return text.to_owned();
+    };
+    let (digits, zone) = rest.split_at(
+        rest.find(|c: char| !c.is_ascii_digit())
+            .unwrap_or(rest.len()),
+    );
     let (kept, finer) = digits.split_at(digits.len().min(6));
-    if finer.bytes().all(|digit| digit == b'0') { format!("{whole}.{kept}{zone}") } else { String::new() }
+    if finer.bytes().all(|digit| digit == b'0') {
+        format!("{whole}.{kept}{zone}")
+    } else {
+        String::new()
+    }
 }
 
 fn time(text: &str) -> Option<Scalar> {
-    let (clock, "") = calendar::take_clock(text)? else { return None };
+    let (clock, "") = calendar::take_clock(text)? else {
+        return None;
+    };
     let micros = clock.nanos / 1000;
-    Some(clock.offset_seconds.map_or(Scalar::Time(micros), |offset_seconds| Scalar::TimeTz { micros, offset_seconds }))
+    Some(
+        clock
+            .offset_seconds
+            .map_or(Scalar::Time(micros), |offset_seconds| Scalar::TimeTz {
+                micros,
+                offset_seconds,
+            }),
+    )
 }
 
 /// `2024-03-01 12:00:00.000` and then `UTC`, `+01:00` or `Europe/Prague`.
@@ -162,7 +219,11 @@ fn instant(text: &str) -> Option<Scalar> {
         return calendar::parse_iso(&format!("{local}{}", zone.replace("UTC", "Z")));
     }
     // In the hour that a zone has twice, the text does not say which is meant.
-    let instant = jiff::tz::TimeZone::get(zone).ok()?.to_ambiguous_timestamp(local.parse().ok()?).unambiguous().ok()?;
+    let instant = jiff::tz::TimeZone::get(zone)
+        .ok()?
+        .to_ambiguous_timestamp(local.parse().ok()?)
+        .unambiguous()
+        .ok()?;
     Some(Scalar::TimestampTz(instant.as_microsecond()))
 }
 
@@ -178,6 +239,14 @@ fn interval(text: &str) -> Option<calendar::Interval> {
         });
     }
     let (years, months) = text.split_once('-')?;
-    let months = years.parse::<i32>().ok()?.checked_mul(12)?.checked_add(months.parse().ok()?)?;
-    Some(calendar::Interval { months: sign * months, days: 0, micros: 0 })
+    let months = years
+        .parse::<i32>()
+        .ok()?
+        .checked_mul(12)?
+        .checked_add(months.parse().ok()?)?;
+    Some(calendar::Interval {
+        months: sign * months,
+        days: 0,
+        micros: 0,
+    })
 }

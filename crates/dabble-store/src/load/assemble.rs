@@ -16,14 +16,22 @@ pub(super) fn finish(db: &Connection, plan: &Plan, loaders: Vec<Loader<'_>>) -> 
     let mut drafts = Vec::new();
     for (source, loader) in loaders.into_iter().enumerate() {
         let about = &plan.inputs[source].alias;
-        let empty = loader.tables.is_empty().then(|| "it holds no tables".to_owned());
-        notes.extend(loader.notes.into_iter().chain(empty).map(|text| Note { about: about.clone(), text }));
+        let empty = loader
+            .tables
+            .is_empty()
+            .then(|| "it holds no tables".to_owned());
+        notes.extend(loader.notes.into_iter().chain(empty).map(|text| Note {
+            about: about.clone(),
+            text,
+        }));
         drafts.extend(loader.tables.into_iter().map(|draft| (source, draft)));
     }
 
     let lone = plan.inputs.len() == 1;
-    let spelled: Vec<_> =
-        drafts.iter().map(|(source, draft)| spelling(&plan.inputs[*source], draft, lone) + draft.suffix).collect();
+    let spelled: Vec<_> = drafts
+        .iter()
+        .map(|(source, draft)| spelling(&plan.inputs[*source], draft, lone) + draft.suffix)
+        .collect();
     let wanted: Vec<_> = spelled.iter().map(|name| names::plain(name)).collect();
     let names = names::distinct(&wanted, |index| wanted[index] == spelled[index]);
 
@@ -32,17 +40,33 @@ pub(super) fn finish(db: &Connection, plan: &Plan, loaders: Vec<Loader<'_>>) -> 
     for (((source, draft), name), wanted) in drafts.iter().zip(&names).zip(&wanted) {
         let input = &plan.inputs[*source];
         let collision = (name != wanted).then(|| {
-            let original =
-                if draft.path.is_empty() { input.shown().display().to_string() } else { draft.path.join(".") };
-            format!("this is {original} of {}; another table has the name {wanted}", input.alias)
+            let original = if draft.path.is_empty() {
+                input.shown().display().to_string()
+            } else {
+                draft.path.join(".")
+            };
+            format!(
+                "this is {original} of {}; another table has the name {wanted}",
+                input.alias
+            )
         });
-        notes.extend(collision.iter().chain(&draft.notes).map(|text| Note { about: name.clone(), text: text.clone() }));
-        let own = draft.link.as_ref().map(|(_, columns)| columns.clone()).or_else(|| columns.remove(&draft.stored));
+        notes.extend(collision.iter().chain(&draft.notes).map(|text| Note {
+            about: name.clone(),
+            text: text.clone(),
+        }));
+        let own = draft
+            .link
+            .as_ref()
+            .map(|(_, columns)| columns.clone())
+            .or_else(|| columns.remove(&draft.stored));
         tables.push(describe(draft, name, input, own.unwrap_or_default()));
     }
     link_keys(&drafts, &mut tables);
     rename(db, &drafts, &names)?;
-    let links = drafts.into_iter().zip(names).filter_map(|((_, draft), name)| Some((name, draft.link?.0)));
+    let links = drafts
+        .into_iter()
+        .zip(names)
+        .filter_map(|((_, draft), name)| Some((name, draft.link?.0)));
     Ok((tables, notes, links.collect()))
 }
 
@@ -50,7 +74,11 @@ fn spelling(input: &Input, draft: &Draft, lone: bool) -> String {
     if (lone || input.keeps_names) && !input.alias_given && !draft.path.is_empty() {
         return draft.path.join("_");
     }
-    std::iter::once(&input.alias).chain(&draft.path).map(|part| part.to_lowercase()).collect::<Vec<_>>().join("_")
+    std::iter::once(&input.alias)
+        .chain(&draft.path)
+        .map(|part| part.to_lowercase())
+        .collect::<Vec<_>>()
+        .join("_")
 }
 
 fn stored_columns(db: &Connection) -> duckdb::Result<HashMap<String, Vec<Column>>> {
@@ -62,7 +90,11 @@ fn stored_columns(db: &Connection) -> duckdb::Result<HashMap<String, Vec<Column>
     let mut columns: HashMap<String, Vec<Column>> = HashMap::new();
     let mut rows = query.query([])?;
     while let Some(row) = rows.next()? {
-        let column = Column { name: row.get(1)?, data_type: row.get(2)?, description: None };
+        let column = Column {
+            name: row.get(1)?,
+            data_type: row.get(2)?,
+            description: None,
+        };
         columns.entry(row.get(0)?).or_default().push(column);
     }
     Ok(columns)
@@ -70,7 +102,10 @@ fn stored_columns(db: &Connection) -> duckdb::Result<HashMap<String, Vec<Column>
 
 fn describe(draft: &Draft, name: &str, input: &Input, mut columns: Vec<Column>) -> Table {
     for (original, description) in &draft.declared.column_descriptions {
-        if let Some(column) = columns.iter_mut().find(|column| column.name == draft.column(original)) {
+        if let Some(column) = columns
+            .iter_mut()
+            .find(|column| column.name == draft.column(original))
+        {
             column.description = Some(description.clone());
         }
     }
@@ -88,12 +123,18 @@ fn describe(draft: &Draft, name: &str, input: &Input, mut columns: Vec<Column>) 
 
 /// The columns under their stored names, if the table has them all.
 fn existing(originals: &[String], draft: &Draft, table: &Table) -> Option<Vec<String>> {
-    originals.iter().map(|original| Some(table.column(draft.column(original))?.name.clone())).collect()
+    originals
+        .iter()
+        .map(|original| Some(table.column(draft.column(original))?.name.clone()))
+        .collect()
 }
 
 fn link_keys(drafts: &[(usize, Draft)], tables: &mut [Table]) {
-    let by_path: HashMap<_, _> =
-        drafts.iter().enumerate().map(|(index, (source, draft))| ((*source, &draft.path), index)).collect();
+    let by_path: HashMap<_, _> = drafts
+        .iter()
+        .enumerate()
+        .map(|(index, (source, draft))| ((*source, &draft.path), index))
+        .collect();
     for (index, (source, draft)) in drafts.iter().enumerate() {
         for key in &draft.declared.foreign_keys {
             let linked = by_path.get(&(*source, &key.table)).and_then(|&parent| {
@@ -103,7 +144,11 @@ fn link_keys(drafts: &[(usize, Draft)], tables: &mut [Table]) {
                 };
                 let columns = existing(&key.columns, draft, &tables[index])?;
                 let table = tables[parent].name.clone();
-                (columns.len() == references.len()).then_some(ForeignKey { columns, table, references })
+                (columns.len() == references.len()).then_some(ForeignKey {
+                    columns,
+                    table,
+                    references,
+                })
             });
             if let Some(key) = linked.filter(|key| !tables[index].foreign_keys.contains(key)) {
                 tables[index].foreign_keys.push(key);
@@ -113,10 +158,16 @@ fn link_keys(drafts: &[(usize, Draft)], tables: &mut [Table]) {
 }
 
 fn rename(db: &Connection, drafts: &[(usize, Draft)], names: &[String]) -> Result<()> {
-    let taken: std::collections::HashSet<_> = names.iter().map(|name| name.to_lowercase()).collect();
+    let taken: std::collections::HashSet<_> =
+        names.iter().map(|name| name.to_lowercase()).collect();
     let (mut aside, mut finally) = (String::new(), String::new());
     let moves = |draft: &Draft, name: &String| draft.link.is_none() && draft.stored != *name;
-    for (index, ((_, draft), name)) in drafts.iter().zip(names).enumerate().filter(|(_, ((_, d), n))| moves(d, n)) {
+    for (index, ((_, draft), name)) in drafts
+        .iter()
+        .zip(names)
+        .enumerate()
+        .filter(|(_, ((_, d), n))| moves(d, n))
+    {
         let mut from = draft.sql();
         // An adopted table may sit under the name that another is about to get.
         if taken.contains(&draft.stored.to_lowercase()) {
@@ -126,5 +177,6 @@ fn rename(db: &Connection, drafts: &[(usize, Draft)], names: &[String]) -> Resul
         }
         _ = writeln!(finally, "ALTER TABLE {from} RENAME TO {};", ident(name));
     }
-    db.execute_batch(&format!("BEGIN; {aside} {finally} COMMIT;")).map_err(db::error)
+    db.execute_batch(&format!("BEGIN; {aside} {finally} COMMIT;"))
+        .map_err(db::error)
 }

@@ -35,7 +35,14 @@ impl Ticket {
     pub fn new(types: Schema, batches: Receiver<Message>, spent: Sender<Batch>) -> Self {
         static NEXT: AtomicI64 = AtomicI64::new(0);
         let number = NEXT.fetch_add(1, Ordering::Relaxed);
-        lock(&FEEDS).insert(number, Arc::new(Feed { types, batches: Mutex::new(Some(batches)), spent }));
+        lock(&FEEDS).insert(
+            number,
+            Arc::new(Feed {
+                types,
+                batches: Mutex::new(Some(batches)),
+                spent,
+            }),
+        );
         Self(number)
     }
 
@@ -67,7 +74,10 @@ impl VTab for Feed {
     }
 
     fn bind(bind: &BindInfo) -> Result<Arc<Feed>, Box<dyn Error>> {
-        let feed = lock(&FEEDS).get(&bind.get_parameter(0).to_int64()).cloned().ok_or("no such feed")?;
+        let feed = lock(&FEEDS)
+            .get(&bind.get_parameter(0).to_int64())
+            .cloned()
+            .ok_or("no such feed")?;
         for (name, column_type) in &feed.types {
             bind.add_result_column(name, logical(column_type));
         }
@@ -79,9 +89,13 @@ impl VTab for Feed {
         Ok(())
     }
 
-    fn func(info: &TableFunctionInfo<Self>, output: &mut DataChunkHandle) -> Result<(), Box<dyn Error>> {
+    fn func(
+        info: &TableFunctionInfo<Self>,
+        output: &mut DataChunkHandle,
+    ) -> Result<(), Box<dyn Error>> {
         let feed = info.get_bind_data();
-        let Some(Ok(Message::Rows(batch))) = lock(&feed.batches).as_ref().map(Receiver::recv) else {
+        let Some(Ok(Message::Rows(batch))) = lock(&feed.batches).as_ref().map(Receiver::recv)
+        else {
             output.set_len(0);
             return Ok(());
         };
@@ -90,7 +104,13 @@ impl VTab for Feed {
             match column_type {
                 ColumnType::List(item_type) => fill_lists(output, index, item_type, slots, &batch)?,
                 ColumnType::Text | ColumnType::Json => fill_text(output, index, slots, &batch),
-                _ => fill(&mut output.flat_vector(index), column_type, slots, batch.rows, &batch.bytes)?,
+                _ => fill(
+                    &mut output.flat_vector(index),
+                    column_type,
+                    slots,
+                    batch.rows,
+                    &batch.bytes,
+                )?,
             }
         }
         output.set_len(batch.rows);
@@ -169,7 +189,13 @@ fn fill_lists(
         }
         lists.set_entry(row, start, items.len() - start);
     }
-    fill(&mut lists.child(items.len()), item_type, &items, items.len(), &batch.bytes)?;
+    fill(
+        &mut lists.child(items.len()),
+        item_type,
+        &items,
+        items.len(),
+        &batch.bytes,
+    )?;
     Ok(lists.try_set_len(items.len())?)
 }
 
@@ -189,7 +215,9 @@ fn fill(
     };
     let ticks = |scalar| match scalar {
         Scalar::Int(n) | Scalar::Time(n) | Scalar::Timestamp(n) | Scalar::TimestampTz(n) => Some(n),
-        Scalar::Date(days) if days.abs() == INFINITE_DATE => Some(INFINITE_TIMESTAMP * i64::from(days.signum())),
+        Scalar::Date(days) if days.abs() == INFINITE_DATE => {
+            Some(INFINITE_TIMESTAMP * i64::from(days.signum()))
+        }
         Scalar::Date(days) => i64::from(days).checked_mul(DAY_MICROS),
         _ => None,
     };
@@ -199,18 +227,24 @@ fn fill(
         Scalar::Decimal(value) => Some(value.to_f64()),
         _ => None,
     };
-    let huge = |value: i128| ffi::duckdb_hugeint { lower: value as u64, upper: (value >> 64) as i64 };
+    let huge = |value: i128| ffi::duckdb_hugeint {
+        lower: value as u64,
+        upper: (value >> 64) as i64,
+    };
     // SAFETY: each arm writes the physical type that DuckDB's C API gives for that logical type.
     unsafe {
         match *column_type {
             ColumnType::Text | ColumnType::Json => fill_strings(vector, slots, bytes, true),
             ColumnType::Blob => fill_strings(vector, slots, bytes, false),
-            ColumnType::Boolean => write(vector, slots, |s| Some(u8::from(s == Scalar::Bool(true)))),
+            ColumnType::Boolean => {
+                write(vector, slots, |s| Some(u8::from(s == Scalar::Bool(true))))
+            }
             ColumnType::SmallInt => write(vector, slots, |s| i16::try_from(ticks(s)?).ok()),
             ColumnType::Integer => write(vector, slots, |s| i32::try_from(ticks(s)?).ok()),
-            ColumnType::BigInt | ColumnType::Time | ColumnType::Timestamp | ColumnType::TimestampTz => {
-                write(vector, slots, ticks)
-            }
+            ColumnType::BigInt
+            | ColumnType::Time
+            | ColumnType::Timestamp
+            | ColumnType::TimestampTz => write(vector, slots, ticks),
             ColumnType::Float => write(vector, slots, |s| Some(float(s)? as f32)),
             ColumnType::Double => write(vector, slots, float),
             ColumnType::Decimal { width: ..=4, scale } => {
@@ -219,17 +253,33 @@ fn fill(
             ColumnType::Decimal { width: ..=9, scale } => {
                 write(vector, slots, |s| i32::try_from(decimal(s, scale)?).ok())
             }
-            ColumnType::Decimal { width: ..=18, scale } => {
-                write(vector, slots, |s| i64::try_from(decimal(s, scale)?).ok())
+            ColumnType::Decimal {
+                width: ..=18,
+                scale,
+            } => write(vector, slots, |s| i64::try_from(decimal(s, scale)?).ok()),
+            ColumnType::Decimal { scale, .. } => {
+                write(vector, slots, |s| decimal(s, scale).map(huge))
             }
-            ColumnType::Decimal { scale, .. } => write(vector, slots, |s| decimal(s, scale).map(huge)),
-            ColumnType::Date => write(vector, slots, |s| if let Scalar::Date(days) = s { Some(days) } else { None }),
+            ColumnType::Date => write(vector, slots, |s| {
+                if let Scalar::Date(days) = s {
+                    Some(days)
+                } else {
+                    None
+                }
+            }),
             ColumnType::TimeTz => write(vector, slots, |s| match s {
-                Scalar::TimeTz { micros, offset_seconds } => Some(ffi::duckdb_create_time_tz(micros, offset_seconds)),
+                Scalar::TimeTz {
+                    micros,
+                    offset_seconds,
+                } => Some(ffi::duckdb_create_time_tz(micros, offset_seconds)),
                 _ => None,
             }),
             ColumnType::Interval => write(vector, slots, |s| match s {
-                Scalar::Interval(i) => Some(ffi::duckdb_interval { months: i.months, days: i.days, micros: i.micros }),
+                Scalar::Interval(i) => Some(ffi::duckdb_interval {
+                    months: i.months,
+                    days: i.days,
+                    micros: i.micros,
+                }),
                 _ => None,
             }),
             // DuckDB flips the top bit, so that UUIDs sort as their text does.
@@ -260,15 +310,24 @@ unsafe fn write<T>(
             vector.set_null(row);
             continue;
         };
-        let value = convert(scalar).ok_or_else(|| format!("{} does not fit the type of its column", scalar.spell()))?;
+        let value = convert(scalar)
+            .ok_or_else(|| format!("{} does not fit the type of its column", scalar.spell()))?;
         // SAFETY: the row is within the vector's capacity.
         unsafe { values.add(row).write(value) };
     }
     Ok(())
 }
 
-fn fill_strings(vector: &mut FlatVector<'_>, slots: &[Slot], bytes: &[u8], is_text: bool) -> Result<(), String> {
-    slots.iter().enumerate().for_each(|(row, slot)| put_string(vector, row, *slot, bytes, is_text));
+fn fill_strings(
+    vector: &mut FlatVector<'_>,
+    slots: &[Slot],
+    bytes: &[u8],
+    is_text: bool,
+) -> Result<(), String> {
+    slots
+        .iter()
+        .enumerate()
+        .for_each(|(row, slot)| put_string(vector, row, *slot, bytes, is_text));
     Ok(())
 }
 
@@ -278,7 +337,10 @@ fn put_string(vector: &mut FlatVector<'_>, row: usize, slot: Slot, bytes: &[u8],
         Slot::Blob(span) if is_text && str::from_utf8(span.of(bytes)).is_err() => {
             vector.insert(row, &format!("\\x{}", hex::encode(span.of(bytes))));
         }
-        Slot::Text(span) | Slot::Blob(span) | Slot::Spelled(_, span) | Slot::List { spelling: span, .. } => {
+        Slot::Text(span)
+        | Slot::Blob(span)
+        | Slot::Spelled(_, span)
+        | Slot::List { spelling: span, .. } => {
             vector.insert(row, span.of(bytes));
         }
         Slot::Value(scalar) => vector.insert(row, &scalar.spell()),

@@ -27,8 +27,14 @@ impl Identity {
 
     /// A part for each value. An `Option` is one value or none.
     #[must_use]
-    pub fn with_each<V: AsRef<[u8]>>(self, name: &str, values: impl IntoIterator<Item = V>) -> Self {
-        values.into_iter().fold(self, |identity, value| identity.with(name, value))
+    pub fn with_each<V: AsRef<[u8]>>(
+        self,
+        name: &str,
+        values: impl IntoIterator<Item = V>,
+    ) -> Self {
+        values
+            .into_iter()
+            .fold(self, |identity, value| identity.with(name, value))
     }
 
     #[must_use]
@@ -54,7 +60,16 @@ mod tests {
     #[test]
     fn parts_do_not_run_into_each_other() {
         let digest = |values: &[&str]| Identity::of("test").with_each("value", values).digest();
-        let mut digests = [&["ab", "c"][..], &["a", "bc"], &["abc"], &["abc", ""], &[""], &[]].map(digest).to_vec();
+        let mut digests = [
+            &["ab", "c"][..],
+            &["a", "bc"],
+            &["abc"],
+            &["abc", ""],
+            &[""],
+            &[],
+        ]
+        .map(digest)
+        .to_vec();
         digests.sort();
         digests.dedup();
         assert_eq!(digests.len(), 6);

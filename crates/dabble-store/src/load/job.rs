@@ -42,7 +42,13 @@ pub struct Job<'a> {
 impl<'a> Job<'a> {
     /// `scratch` is a folder for temporary files, which the caller removes.
     pub fn new(options: &'a LoadOptions, scratch: &'a Path) -> Self {
-        Self { options, scratch, serial: 0.into(), rows: 0.into(), bytes: 0.into() }
+        Self {
+            options,
+            scratch,
+            serial: 0.into(),
+            rows: 0.into(),
+            bytes: 0.into(),
+        }
     }
 
     pub fn cancel(&self) -> &CancellationToken {
@@ -53,8 +59,10 @@ impl<'a> Job<'a> {
     pub fn report(&self, item: &str, rows: u64, bytes: u64) -> Result<()> {
         stop_if_cancelled(self.cancel())?;
         if let Some(on_progress) = &self.options.on_progress {
-            let (rows, bytes) =
-                (self.rows.fetch_add(rows, Relaxed) + rows, self.bytes.fetch_add(bytes, Relaxed) + bytes);
+            let (rows, bytes) = (
+                self.rows.fetch_add(rows, Relaxed) + rows,
+                self.bytes.fetch_add(bytes, Relaxed) + bytes,
+            );
             on_progress(Progress { item, rows, bytes });
         }
         Ok(())
@@ -62,7 +70,8 @@ impl<'a> Job<'a> {
 
     /// A path that nothing uses yet, and that is removed when the load ends.
     pub fn temp_path(&self) -> PathBuf {
-        self.scratch.join(self.serial.fetch_add(1, Relaxed).to_string())
+        self.scratch
+            .join(self.serial.fetch_add(1, Relaxed).to_string())
     }
 
     pub fn temp_file(&self) -> Result<(PathBuf, BufWriter<File>)> {

@@ -38,7 +38,12 @@ impl LiveOptions {
             return Ok(());
         }
         let (size, limit) = (bytes(size), bytes(self.copy_bytes));
-        Err(Error::of(ErrorKind::Limit, format!("a copy takes {size} or more, over the limit of {limit}"))
-            .hint(format!("{way_out} The limit is `copy_mb` under [limits] in config.toml.")))
+        Err(Error::of(
+            ErrorKind::Limit,
+            format!("a copy takes {size} or more, over the limit of {limit}"),
+        )
+        .hint(format!(
+            "{way_out} The limit is `copy_mb` under [limits] in config.toml."
+        )))
     }
 }

@@ -70,8 +70,10 @@ pub struct DeclaredKey {
 
 impl From<&Table> for Declared {
     fn from(table: &Table) -> Self {
-        let described =
-            table.columns.iter().filter_map(|column| Some((column.name.clone(), column.description.clone()?)));
+        let described = table
+            .columns
+            .iter()
+            .filter_map(|column| Some((column.name.clone(), column.description.clone()?)));
         let key = |key: &ForeignKey| DeclaredKey {
             columns: key.columns.clone(),
             table: vec![key.table.clone()],
@@ -88,16 +90,29 @@ impl From<&Table> for Declared {
 
 impl Draft {
     pub fn new(path: TablePath, stored: String, rows: u64) -> Self {
-        Self { path, stored, rows, ..Self::default() }
+        Self {
+            path,
+            stored,
+            rows,
+            ..Self::default()
+        }
     }
 
     pub fn linked(path: TablePath, link: Link, columns: Vec<Column>, rows: u64) -> Self {
-        Self { path, rows, link: Some((link, columns)), ..Self::default() }
+        Self {
+            path,
+            rows,
+            link: Some((link, columns)),
+            ..Self::default()
+        }
     }
 
     /// What the source's column is called in the database.
     pub fn column<'a>(&'a self, original: &'a str) -> &'a str {
-        self.renamed.iter().find(|(from, _)| from == original).map_or(original, |(_, to)| to)
+        self.renamed
+            .iter()
+            .find(|(from, _)| from == original)
+            .map_or(original, |(_, to)| to)
     }
 
     /// The table as SQL names it, from any schema.
@@ -108,7 +123,13 @@ impl Draft {
 
 impl<'a> Loader<'a> {
     pub(super) fn new(job: &'a Job<'a>, db: Connection) -> Self {
-        Self { job, db, tables: Vec::new(), notes: Vec::new(), sealed_step: None }
+        Self {
+            job,
+            db,
+            tables: Vec::new(),
+            notes: Vec::new(),
+            sealed_step: None,
+        }
     }
 
     pub fn job(&self) -> &'a Job<'a> {
@@ -130,7 +151,10 @@ impl<'a> Loader<'a> {
 
     /// Runs `step` once every source is read and DuckDB can open no more files: the time for SQL that a
     /// source brought with it, such as its views.
-    pub fn when_sealed(&mut self, step: impl FnOnce(&mut Loader<'_>) -> Result<()> + Send + 'static) {
+    pub fn when_sealed(
+        &mut self,
+        step: impl FnOnce(&mut Loader<'_>) -> Result<()> + Send + 'static,
+    ) {
         self.sealed_step = Some(Box::new(step));
     }
 
@@ -147,7 +171,8 @@ impl<'a> Loader<'a> {
             }
         }
 
-        let (names, notes) = names::columns(&right.into_iter().map(|(name, _)| name).collect::<Vec<_>>());
+        let (names, notes) =
+            names::columns(&right.into_iter().map(|(name, _)| name).collect::<Vec<_>>());
         draft.notes = notes;
         for (column, name) in columns.into_iter().zip(names) {
             if let Some(why) = column.evidence.explain(column.declared.as_ref()) {
@@ -155,10 +180,14 @@ impl<'a> Loader<'a> {
             }
             if column.repaired > 0 {
                 let values = count(column.repaired, "value");
-                draft.notes.push(format!("column {name} has {values} whose invalid UTF-8 was replaced"));
+                draft.notes.push(format!(
+                    "column {name} has {values} whose invalid UTF-8 was replaced"
+                ));
             }
             if name.contains(char::REPLACEMENT_CHARACTER) {
-                draft.notes.push(format!("the name of column {name} has a character that was not valid UTF-8"));
+                draft.notes.push(format!(
+                    "the name of column {name} has a character that was not valid UTF-8"
+                ));
             }
             if column.name != name {
                 draft.renamed.push((column.name, name));
@@ -186,11 +215,24 @@ impl<'a> Loader<'a> {
             });
             let written = schema.map(|schema| {
                 let (original, types): (Vec<_>, Vec<_>) = schema.iter().cloned().unzip();
-                let ticket =
-                    Ticket::new(names::columns(&original).0.into_iter().zip(types).collect(), batches, recycle);
-                self.execute(&format!("CREATE TABLE {} AS FROM {}", draft.sql(), ticket.sql())).map(|()| schema)
+                let ticket = Ticket::new(
+                    names::columns(&original).0.into_iter().zip(types).collect(),
+                    batches,
+                    recycle,
+                );
+                self.execute(&format!(
+                    "CREATE TABLE {} AS FROM {}",
+                    draft.sql(),
+                    ticket.sql()
+                ))
+                .map(|()| schema)
             });
-            (reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), written)
+            (
+                reader
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                written,
+            )
         });
         match (read, written.transpose()?) {
             (Ok((columns, rows)), schema) => {
@@ -202,7 +244,12 @@ impl<'a> Loader<'a> {
     }
 
     /// Adds the table that a SELECT gives.
-    pub fn add_query(&mut self, path: TablePath, select: &str, limit: Option<Duration>) -> Result<&mut Draft> {
+    pub fn add_query(
+        &mut self,
+        path: TablePath,
+        select: &str,
+        limit: Option<Duration>,
+    ) -> Result<&mut Draft> {
         let mut draft = self.draft(path);
         let label = draft.path.join(".");
         self.job.report(&label, 0, 0)?;
@@ -217,7 +264,11 @@ impl<'a> Loader<'a> {
     }
 
     /// Runs DuckDB's work so that cancelling, or the time limit, stops it.
-    pub fn supervised<T>(&self, limit: Option<Duration>, work: impl FnOnce() -> duckdb::Result<T>) -> Result<T> {
+    pub fn supervised<T>(
+        &self,
+        limit: Option<Duration>,
+        work: impl FnOnce() -> duckdb::Result<T>,
+    ) -> Result<T> {
         match interruptible(&self.db, self.job.cancel(), limit, work) {
             (Err(_), true) => Err(super::too_slow()),
             (result, _) => Ok(result.map_err(db::error)?),
@@ -249,7 +300,9 @@ impl<'a> Loader<'a> {
 
     /// Takes back the table that was added last.
     pub fn drop_newest(&mut self) -> Result<()> {
-        self.tables.pop().map_or(Ok(()), |draft| self.discard(&draft))
+        self.tables
+            .pop()
+            .map_or(Ok(()), |draft| self.discard(&draft))
     }
 
     /// The table that was added last. There must be one.

@@ -39,13 +39,24 @@ pub const MEMORY_BYTES: u64 = 600 << 20;
 pub type Loaded = (Vec<Table>, Vec<Note>, BTreeMap<String, Link>);
 
 /// Builds `database` from the plan's inputs. Temporary files go into `scratch`.
-pub fn build(plan: &Plan, options: &LoadOptions, database: &Path, scratch: &Path) -> Result<Loaded> {
+pub fn build(
+    plan: &Plan,
+    options: &LoadOptions,
+    database: &Path,
+    scratch: &Path,
+) -> Result<Loaded> {
     // A failing source stops the others, but must not cancel the caller's token.
-    let options = LoadOptions { cancel: options.cancel.child_token(), ..options.clone() };
+    let options = LoadOptions {
+        cancel: options.cancel.child_token(),
+        ..options.clone()
+    };
     let job = Job::new(&options, scratch);
     let db = open_offline(MEMORY_BYTES, scratch)?;
-    db.register_table_function::<feed::Feed>(feed::FUNCTION).map_err(db::error)?;
-    let threads: i64 = db.query_row("SELECT current_setting('threads')", [], |row| row.get(0)).map_err(db::error)?;
+    db.register_table_function::<feed::Feed>(feed::FUNCTION)
+        .map_err(db::error)?;
+    let threads: i64 = db
+        .query_row("SELECT current_setting('threads')", [], |row| row.get(0))
+        .map_err(db::error)?;
     let mut loaders = plan
         .inputs
         .iter()
@@ -54,30 +65,44 @@ pub fn build(plan: &Plan, options: &LoadOptions, database: &Path, scratch: &Path
 
     let adopted = plan.adopt_one(database, &mut loaders)?;
     // The file is renamed into place only when whole, so a write-ahead log would protect nothing.
-    db.execute_batch(&format!("ATTACH {} AS {CATALOG} (RECOVERY_MODE 'no_wal_writes')", path_literal(database)))
-        .map_err(db::error)?;
-    let pending = plan.inputs.iter().zip(&mut loaders).enumerate().filter(|(index, _)| Some(*index) != adopted);
+    db.execute_batch(&format!(
+        "ATTACH {} AS {CATALOG} (RECOVERY_MODE 'no_wal_writes')",
+        path_literal(database)
+    ))
+    .map_err(db::error)?;
+    let pending = plan
+        .inputs
+        .iter()
+        .zip(&mut loaders)
+        .enumerate()
+        .filter(|(index, _)| Some(*index) != adopted);
     let pending: Vec<_> = pending.map(|(_, pair)| pair).collect();
     tune(&db, pending.iter().map(|(input, _)| *input))?;
     read_all(pending, &job)?;
 
-    db.execute_batch(&format!("SET threads = {threads}; SET enable_external_access = false")).map_err(db::error)?;
+    db.execute_batch(&format!(
+        "SET threads = {threads}; SET enable_external_access = false"
+    ))
+    .map_err(db::error)?;
     for (input, loader) in plan.inputs.iter().zip(&mut loaders) {
         if let Some(step) = loader.sealed_step.take() {
             step(loader).map_err(|error| error.reading(input.shown()))?;
         }
     }
     let loaded = assemble::finish(&db, plan, loaders)?;
-    db.execute_batch(&format!("CHECKPOINT {CATALOG}; DETACH {CATALOG}")).map_err(db::error)?;
+    db.execute_batch(&format!("CHECKPOINT {CATALOG}; DETACH {CATALOG}"))
+        .map_err(db::error)?;
     Ok(loaded)
 }
 
 /// `docs/performance.md` has the reasons for each setting.
 fn tune<'a>(db: &Connection, mut inputs: impl Iterator<Item = &'a Input> + Clone) -> Result<()> {
-    db.execute_batch("SET write_buffer_row_group_count = 1; SET checkpoint_threshold = '1TB'").map_err(db::error)?;
+    db.execute_batch("SET write_buffer_row_group_count = 1; SET checkpoint_threshold = '1TB'")
+        .map_err(db::error)?;
     // Parquet and DuckDB files have their text compressed, and a copy without that would be several times their size.
     if !inputs.clone().any(|input| input.reader.has_any_type()) {
-        db.execute_batch("SET disabled_compression_methods = 'dict_fsst,fsst,dictionary,zstd'").map_err(db::error)?;
+        db.execute_batch("SET disabled_compression_methods = 'dict_fsst,fsst,dictionary,zstd'")
+            .map_err(db::error)?;
     }
     // While one of DuckDB's own threads takes a feed's rows, the calling thread spins, on the core that the reader needs.
     if inputs.all(|input| input.reader.feeds_rows()) {
@@ -88,7 +113,10 @@ fn tune<'a>(db: &Connection, mut inputs: impl Iterator<Item = &'a Input> + Clone
 
 /// Reads several sources at once, and reports the failure that stopped the rest.
 fn read_all(pending: Vec<(&Input, &mut Loader<'_>)>, job: &Job<'_>) -> Result<()> {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).clamp(1, 4).min(pending.len());
+    let threads = std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .clamp(1, 4)
+        .min(pending.len());
     let queue = Mutex::new(pending.into_iter());
     let next = || queue.lock().ok()?.next();
     let work = || {
@@ -99,16 +127,27 @@ fn read_all(pending: Vec<(&Input, &mut Loader<'_>)>, job: &Job<'_>) -> Result<()
     };
     let failures = std::thread::scope(|scope| {
         let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-        let results = workers.into_iter().map(|worker| worker.join().unwrap_or_else(|p| std::panic::resume_unwind(p)));
+        let results = workers.into_iter().map(|worker| {
+            worker
+                .join()
+                .unwrap_or_else(|p| std::panic::resume_unwind(p))
+        });
         results.filter_map(Result::err).collect::<Vec<Error>>()
     });
-    failures.into_iter().min_by_key(|error| error.kind == ErrorKind::Cancelled).map_or(Ok(()), Err)
+    failures
+        .into_iter()
+        .min_by_key(|error| error.kind == ErrorKind::Cancelled)
+        .map_or(Ok(()), Err)
 }
 
 pub fn changed_meanwhile() -> Error {
-    Error::new("it changed while it was being read").hint("wait until it is written, then load it again.")
+    Error::new("it changed while it was being read")
+        .hint("wait until it is written, then load it again.")
 }
 
 pub fn too_slow() -> Error {
-    Error::of(ErrorKind::Limit, format!("it ran for over {} seconds", limits::VIEW_TIME.as_secs()))
+    Error::of(
+        ErrorKind::Limit,
+        format!("it ran for over {} seconds", limits::VIEW_TIME.as_secs()),
+    )
 }

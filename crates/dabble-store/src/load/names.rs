@@ -8,14 +8,22 @@ use super::TablePath;
 pub fn plain(name: &str) -> String {
     match name {
         "" => "_".to_owned(),
-        _ => name.chars().map(|c| if c.is_alphanumeric() { c } else { '_' }).collect(),
+        _ => name
+            .chars()
+            .map(|c| if c.is_alphanumeric() { c } else { '_' })
+            .collect(),
     }
 }
 
 /// A table's path in its source, in which the default schema has no part.
 pub fn path_in(database: Option<&str>, schema: &str, table: &str) -> TablePath {
     let schema = Some(schema).filter(|schema| !["public", "main"].contains(schema));
-    database.into_iter().chain(schema).chain([table]).map(str::to_owned).collect()
+    database
+        .into_iter()
+        .chain(schema)
+        .chain([table])
+        .map(str::to_owned)
+        .collect()
 }
 
 /// Makes names distinct whatever their case, by a suffix that collides with no other name.
@@ -29,7 +37,9 @@ pub fn distinct(wanted: &[String], preferred: impl Fn(usize) -> bool) -> Vec<Str
     for index in order {
         if !unclaimed.remove(&wanted[index].to_lowercase()) {
             let mut suffixed = (2..).map(|n| format!("{}_{n}", wanted[index]));
-            names[index] = suffixed.find(|name| reserved.insert(name.to_lowercase())).unwrap_or_default();
+            names[index] = suffixed
+                .find(|name| reserved.insert(name.to_lowercase()))
+                .unwrap_or_default();
         }
     }
     names
@@ -40,14 +50,25 @@ pub fn columns(original: &[String]) -> (Vec<String>, Vec<String>) {
     let wanted: Vec<String> = original
         .iter()
         .enumerate()
-        .map(|(index, name)| if name.is_empty() { format!("column{}", index + 1) } else { name.replace('\0', "_") })
+        .map(|(index, name)| {
+            if name.is_empty() {
+                format!("column{}", index + 1)
+            } else {
+                name.replace('\0', "_")
+            }
+        })
         .collect();
     let names = distinct(&wanted, |index| wanted[index] == original[index]);
-    let renamed = original.iter().zip(&names).filter(|(original, name)| original != name);
+    let renamed = original
+        .iter()
+        .zip(&names)
+        .filter(|(original, name)| original != name);
     let notes = renamed
         .map(|(original, name)| match original.as_str() {
             "" => format!("a column with no name is called {name}"),
-            _ => format!("column {original:?} is called {name}: another column has that name, case aside"),
+            _ => format!(
+                "column {original:?} is called {name}: another column has that name, case aside"
+            ),
         })
         .collect();
     (names, notes)
@@ -60,7 +81,10 @@ mod tests {
     #[test]
     fn a_suffix_collides_with_nothing() {
         let names = ["a", "A", "a_2", "", "column4"].map(String::from);
-        assert_eq!(columns(&names).0, ["a", "A_3", "a_2", "column4_2", "column4"]);
+        assert_eq!(
+            columns(&names).0,
+            ["a", "A_3", "a_2", "column4_2", "column4"]
+        );
     }
 
     #[test]

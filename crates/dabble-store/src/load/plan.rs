@@ -79,15 +79,27 @@ pub trait Reader: Sync {
 
 impl Plan {
     pub fn kind(&self) -> DatasetKind {
-        self.inputs.iter().map(|input| input.reader.kind()).max().unwrap_or(DatasetKind::Upload)
+        self.inputs
+            .iter()
+            .map(|input| input.reader.kind())
+            .max()
+            .unwrap_or(DatasetKind::Upload)
     }
 
     /// Starts `database` from the one source that is a DuckDB file, if it allows that, and says which it was.
     pub fn adopt_one(&self, database: &Path, loaders: &mut [Loader<'_>]) -> Result<Option<usize>> {
-        let mut candidates = self.inputs.iter().enumerate().filter(|(_, input)| input.reader.has_any_type());
-        let (Some((index, input)), None) = (candidates.next(), candidates.next()) else { return Ok(None) };
+        let mut candidates = self
+            .inputs
+            .iter()
+            .enumerate()
+            .filter(|(_, input)| input.reader.has_any_type());
+        let (Some((index, input)), None) = (candidates.next(), candidates.next()) else {
+            return Ok(None);
+        };
         let adopted = input.reader.adopt(database, &mut loaders[index]);
-        Ok(adopted.map_err(|error| error.reading(input.shown()))?.then_some(index))
+        Ok(adopted
+            .map_err(|error| error.reading(input.shown()))?
+            .then_some(index))
     }
 }
 
@@ -97,6 +109,8 @@ impl Input {
     }
 
     pub fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
-        self.reader.read(loader).map_err(|error| error.reading(self.shown()))
+        self.reader
+            .read(loader)
+            .map_err(|error| error.reading(self.shown()))
     }
 }

@@ -91,19 +91,39 @@ impl<'a> RowWriter<'a> {
         sender: SyncSender<Message>,
         spent: Receiver<Batch>,
     ) -> Self {
-        let stage = if types_known { Stage::Known(sender) } else { Stage::Sampling(Vec::new(), sender) };
-        Self { job, label, columns: Vec::new(), batch: Batch::default(), rows: 0, stage, spent }
+        let stage = if types_known {
+            Stage::Known(sender)
+        } else {
+            Stage::Sampling(Vec::new(), sender)
+        };
+        Self {
+            job,
+            label,
+            columns: Vec::new(),
+            batch: Batch::default(),
+            rows: 0,
+            stage,
+            spent,
+        }
     }
 
     /// Adds a column, at any time, and returns its index.
     pub fn column(&mut self, name: &str, declared: Option<ColumnType>) -> usize {
-        self.columns.push(ColumnState { name: name.to_owned(), declared, evidence: Evidence::default(), repaired: 0 });
+        self.columns.push(ColumnState {
+            name: name.to_owned(),
+            declared,
+            evidence: Evidence::default(),
+            repaired: 0,
+        });
         self.columns.len() - 1
     }
 
     /// Whether the current row has a value for the column yet.
     pub fn is_set(&self, column: usize) -> bool {
-        self.batch.columns.get(column).is_some_and(|slots| slots.len() > self.batch.rows)
+        self.batch
+            .columns
+            .get(column)
+            .is_some_and(|slots| slots.len() > self.batch.rows)
     }
 
     /// Sets a column of the current row, at most once. Columns that are not set are NULL.
@@ -138,7 +158,10 @@ impl<'a> RowWriter<'a> {
             let slot = self.batch.store(*item);
             self.batch.items.push(slot);
         }
-        let items = Span { start, end: self.batch.items.len() as u32 };
+        let items = Span {
+            start,
+            end: self.batch.items.len() as u32,
+        };
         let spelling = self.batch.keep(spelling.as_bytes());
         self.batch.put(column, Slot::List { items, spelling });
     }
@@ -159,7 +182,10 @@ impl<'a> RowWriter<'a> {
     /// Returns the columns and, unless a wrong guess kept some back, the number of rows.
     pub(super) fn finish(mut self) -> Result<(Vec<ColumnState>, Option<u64>)> {
         self.flush(true)?;
-        Ok((self.columns, (!matches!(self.stage, Stage::Surveying)).then_some(self.rows)))
+        Ok((
+            self.columns,
+            (!matches!(self.stage, Stage::Surveying)).then_some(self.rows),
+        ))
     }
 
     fn flush(&mut self, last: bool) -> Result<()> {
@@ -167,12 +193,18 @@ impl<'a> RowWriter<'a> {
             return Err(limits::too_large("a row"));
         }
         self.rows += self.batch.rows as u64;
-        self.job.report(self.label, self.batch.rows as u64, self.batch.bytes.len() as u64)?;
+        self.job.report(
+            self.label,
+            self.batch.rows as u64,
+            self.batch.bytes.len() as u64,
+        )?;
         let mut next = self.spent.try_recv().unwrap_or_default();
         next.clear();
         let batch = std::mem::replace(&mut self.batch, next);
         // A failed send means that DuckDB gave up; its error is the one reported.
-        let send = |sender: &SyncSender<Message>, message| sender.send(message).map_err(|_| Error::cancelled());
+        let send = |sender: &SyncSender<Message>, message| {
+            sender.send(message).map_err(|_| Error::cancelled())
+        };
         self.stage = match std::mem::replace(&mut self.stage, Stage::Surveying) {
             Stage::Sampling(mut sample, sender) => {
                 sample.push(batch);
@@ -181,7 +213,9 @@ impl<'a> RowWriter<'a> {
                 } else {
                     let types = schema_of(&self.columns);
                     send(&sender, Message::Schema(types.clone()))?;
-                    sample.into_iter().try_for_each(|batch| send(&sender, Message::Rows(batch)))?;
+                    sample
+                        .into_iter()
+                        .try_for_each(|batch| send(&sender, Message::Rows(batch)))?;
                     Stage::Guessed(types, sender)
                 }
             }
@@ -200,7 +234,15 @@ impl<'a> RowWriter<'a> {
 }
 
 pub(super) fn schema_of(columns: &[ColumnState]) -> Schema {
-    columns.iter().map(|column| (column.name.clone(), column.evidence.decide(column.declared.as_ref()))).collect()
+    columns
+        .iter()
+        .map(|column| {
+            (
+                column.name.clone(),
+                column.evidence.decide(column.declared.as_ref()),
+            )
+        })
+        .collect()
 }
 
 impl Batch {
@@ -208,7 +250,9 @@ impl Batch {
     fn store(&mut self, cell: Cell<'_>) -> Slot {
         match cell {
             Cell::Null => Slot::Null,
-            Cell::Blank(text) | Cell::Text(text) | Cell::Json(text) => Slot::Text(self.keep(text.as_bytes())),
+            Cell::Blank(text) | Cell::Text(text) | Cell::Json(text) => {
+                Slot::Text(self.keep(text.as_bytes()))
+            }
             Cell::Blob(bytes) => Slot::Blob(self.keep(bytes)),
             Cell::Value(scalar) => Slot::Value(scalar),
             Cell::Spelled(scalar, text) => Slot::Spelled(scalar, self.keep(text.as_bytes())),
@@ -219,7 +263,10 @@ impl Batch {
     fn keep(&mut self, bytes: &[u8]) -> Span {
         let start = self.bytes.len() as u32;
         self.bytes.extend_from_slice(bytes);
-        Span { start, end: self.bytes.len() as u32 }
+        Span {
+            start,
+            end: self.bytes.len() as u32,
+        }
     }
 
     #[inline]

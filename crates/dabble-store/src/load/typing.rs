@@ -27,7 +27,10 @@ pub enum ColumnType {
 
 impl ColumnType {
     /// An exact number of no declared size: the values give the scale.
-    pub const ANY_DECIMAL: Self = Self::Decimal { width: Decimal::DIGITS, scale: 0 };
+    pub const ANY_DECIMAL: Self = Self::Decimal {
+        width: Decimal::DIGITS,
+        scale: 0,
+    };
 }
 
 /// The type's name in DuckDB's SQL.
@@ -164,7 +167,9 @@ impl Evidence {
             JSON => ColumnType::Json,
             BLOB => ColumnType::Blob,
             LIST => ColumnType::List(Box::new(
-                self.items.as_ref().map_or(ColumnType::Text, |items| items.decide(item(declared))),
+                self.items
+                    .as_ref()
+                    .map_or(ColumnType::Text, |items| items.decide(item(declared))),
             )),
             _ => ColumnType::Text,
         }
@@ -193,16 +198,22 @@ impl Evidence {
             }
             None if !self.beyond_double && !self.stores_decimals => Double,
             _ => {
-                let largest_int = self.least_int.unsigned_abs().max(self.greatest_int.unsigned_abs());
+                let largest_int = self
+                    .least_int
+                    .unsigned_abs()
+                    .max(self.greatest_int.unsigned_abs());
                 let int_digits = largest_int.checked_ilog10().map_or(0, |log| log as u8 + 1);
                 let whole = self.whole_digits.max(int_digits);
                 match declared {
-                    Some(&ColumnType::Decimal { width, scale }) if self.scale <= scale && whole <= width - scale => {
+                    Some(&ColumnType::Decimal { width, scale })
+                        if self.scale <= scale && whole <= width - scale =>
+                    {
                         ColumnType::Decimal { width, scale }
                     }
-                    _ if whole + self.scale <= Decimal::DIGITS => {
-                        ColumnType::Decimal { width: Decimal::DIGITS, scale: self.scale }
-                    }
+                    _ if whole + self.scale <= Decimal::DIGITS => ColumnType::Decimal {
+                        width: Decimal::DIGITS,
+                        scale: self.scale,
+                    },
                     _ if !self.beyond_double => Double,
                     _ => Text,
                 }
@@ -215,9 +226,11 @@ impl Evidence {
         let chosen = self.decide(declared);
         let declared_decimal = matches!(declared, Some(ColumnType::Decimal { .. }));
         match chosen {
-            ColumnType::List(_) => {
-                self.items.as_ref()?.explain(item(declared)).map(|why| format!("has lists; their item {why}"))
-            }
+            ColumnType::List(_) => self
+                .items
+                .as_ref()?
+                .explain(item(declared))
+                .map(|why| format!("has lists; their item {why}")),
             ColumnType::Text if self.kinds == 0 => None,
             ColumnType::Text if self.kinds == TEXT => declared
                 .filter(|declared| **declared != ColumnType::Text)
@@ -227,20 +240,38 @@ impl Evidence {
             }
             ColumnType::Text => {
                 let seen = self.kinds | if self.blanks > 0 { TEXT } else { 0 };
-                let kinds: Vec<_> =
-                    KIND_NAMES.iter().filter(|(kind, _)| seen & kind != 0).map(|(_, name)| *name).collect();
-                let binary =
-                    if seen & BLOB == 0 { "" } else { "; bytes that are not UTF-8 are written as \\x and hex" };
+                let kinds: Vec<_> = KIND_NAMES
+                    .iter()
+                    .filter(|(kind, _)| seen & kind != 0)
+                    .map(|(_, name)| *name)
+                    .collect();
+                let binary = if seen & BLOB == 0 {
+                    ""
+                } else {
+                    "; bytes that are not UTF-8 are written as \\x and hex"
+                };
                 Some(format!("is text: it mixes {}{binary}", kinds.join(" and ")))
             }
-            _ if self.blanks > 0 => Some(format!("has {} read as NULL", count(self.blanks, "blank value"))),
+            _ if self.blanks > 0 => Some(format!(
+                "has {} read as NULL",
+                count(self.blanks, "blank value")
+            )),
             ColumnType::Double if self.kinds & NOT_FINITE != 0 && declared_decimal => {
-                let rounded = if self.beyond_double { ", and numbers of over 15 digits are rounded" } else { "" };
-                Some(format!("is DOUBLE: a DECIMAL cannot hold its NaN or infinity{rounded}"))
+                let rounded = if self.beyond_double {
+                    ", and numbers of over 15 digits are rounded"
+                } else {
+                    ""
+                };
+                Some(format!(
+                    "is DOUBLE: a DECIMAL cannot hold its NaN or infinity{rounded}"
+                ))
             }
-            ColumnType::Double if declared_decimal => Some("is DOUBLE: its numbers span over 38 digits".to_owned()),
+            ColumnType::Double if declared_decimal => {
+                Some("is DOUBLE: its numbers span over 38 digits".to_owned())
+            }
             ColumnType::Double
-                if self.kinds & (INT | FLOAT) == INT | FLOAT && declared != Some(&ColumnType::Double) =>
+                if self.kinds & (INT | FLOAT) == INT | FLOAT
+                    && declared != Some(&ColumnType::Double) =>
             {
                 Some("is DOUBLE: it mixes integers and fractions".to_owned())
             }
@@ -271,19 +302,31 @@ mod tests {
     const BIG: Cell<'_> = Cell::Value(Scalar::Int((1 << 53) + 1));
     const ONE: Cell<'_> = Cell::Value(Scalar::Int(1));
     const HALF: Cell<'_> = Cell::Value(Scalar::Float(0.5));
-    const CENT: Cell<'_> = Cell::Value(Scalar::Decimal(Decimal { unscaled: 1, scale: 2 }));
+    const CENT: Cell<'_> = Cell::Value(Scalar::Decimal(Decimal {
+        unscaled: 1,
+        scale: 2,
+    }));
 
     #[test]
     fn nothing_is_rounded_to_fit() {
         assert_eq!(decide(&[ONE, HALF]), ColumnType::Double);
         assert_eq!(decide(&[BIG, HALF]), ColumnType::Text);
-        assert_eq!(decide(&[BIG, CENT]), ColumnType::Decimal { width: 38, scale: 2 });
+        assert_eq!(
+            decide(&[BIG, CENT]),
+            ColumnType::Decimal {
+                width: 38,
+                scale: 2
+            }
+        );
     }
 
     #[test]
     fn a_blank_is_null_only_among_numbers_or_dates() {
         assert_eq!(decide(&[ONE, Cell::Blank("")]), ColumnType::BigInt);
-        assert_eq!(decide(&[Cell::Blob(b"x"), Cell::Blank("")]), ColumnType::Text);
+        assert_eq!(
+            decide(&[Cell::Blob(b"x"), Cell::Blank("")]),
+            ColumnType::Text
+        );
         assert_eq!(decide(&[Cell::Blank("")]), ColumnType::Text);
     }
 
@@ -301,9 +344,11 @@ mod tests {
 
     #[test]
     fn a_declared_integer_widens_to_hold_its_values() {
-        for (value, expected) in
-            [(-32_768, ColumnType::SmallInt), (32_768, ColumnType::Integer), (-2_147_483_649, ColumnType::BigInt)]
-        {
+        for (value, expected) in [
+            (-32_768, ColumnType::SmallInt),
+            (32_768, ColumnType::Integer),
+            (-2_147_483_649, ColumnType::BigInt),
+        ] {
             let mut evidence = Evidence::default();
             evidence.add(Cell::Value(Scalar::Int(value)));
             assert_eq!(evidence.decide(Some(&ColumnType::SmallInt)), expected);

@@ -14,20 +14,42 @@ use crate::{DatasetHandle, LoadOptions};
 
 impl Store {
     /// The newest copy, if it is young enough. A server that is down does not matter; one that refuses the login does.
-    pub(super) fn young_copy(&self, key: &str, plan: &Plan, options: &LoadOptions) -> Result<Option<DatasetHandle>> {
-        let is_young =
-            |at: u64| now_millis().checked_sub(at).is_some_and(|age| Duration::from_millis(age) < options.live.max_age);
+    pub(super) fn young_copy(
+        &self,
+        key: &str,
+        plan: &Plan,
+        options: &LoadOptions,
+    ) -> Result<Option<DatasetHandle>> {
+        let is_young = |at: u64| {
+            now_millis()
+                .checked_sub(at)
+                .is_some_and(|age| Duration::from_millis(age) < options.live.max_age)
+        };
         let may_reuse = !options.live.refresh && !options.live.needs_login;
-        let newest = self.copies(key).into_iter().filter(|(at, _)| is_young(*at) && may_reuse).max();
-        let Some(Ok(Some(copy))) = newest.map(|(_, id)| self.open(&id)) else { return Ok(None) };
-        let mut refusals =
-            plan.inputs.iter().filter_map(|input| Some(input.reader.refusal(&options.cancel)?.reading(input.shown())));
+        let newest = self
+            .copies(key)
+            .into_iter()
+            .filter(|(at, _)| is_young(*at) && may_reuse)
+            .max();
+        let Some(Ok(Some(copy))) = newest.map(|(_, id)| self.open(&id)) else {
+            return Ok(None);
+        };
+        let mut refusals = plan.inputs.iter().filter_map(|input| {
+            Some(
+                input
+                    .reader
+                    .refusal(&options.cancel)?
+                    .reading(input.shown()),
+            )
+        });
         refusals.next().map_or(Ok(Some(copy)), Err)
     }
 
     /// Removes the copies that have no name and are not in use.
     pub(super) fn discard_copies(&self, key: &str) {
-        self.copies(key).iter().for_each(|(_, id)| _ = self.discard(id));
+        self.copies(key)
+            .iter()
+            .for_each(|(_, id)| _ = self.discard(id));
     }
 
     /// The time and the id of each.
@@ -39,7 +61,8 @@ impl Store {
             .flatten()
             .flatten()
             .filter_map(|folder| folder.file_name().into_string().ok());
-        ids.filter_map(|id| Some((u64::from_str_radix(id.strip_prefix(key)?, 16).ok()?, id))).collect()
+        ids.filter_map(|id| Some((u64::from_str_radix(id.strip_prefix(key)?, 16).ok()?, id)))
+            .collect()
     }
 
     pub fn object_cache(&self) -> PathBuf {
@@ -48,8 +71,15 @@ impl Store {
 
     /// Removes fetched objects, the longest unused first, until they take at most `most` bytes. Returns those freed.
     pub(super) fn shrink_objects_to(&self, most: u64) -> u64 {
-        let files = self.object_cache().read_dir().into_iter().flatten().flatten();
-        let mut files: Vec<_> = files.filter_map(|file| Some((file.metadata().ok()?, file.path()))).collect();
+        let files = self
+            .object_cache()
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut files: Vec<_> = files
+            .filter_map(|file| Some((file.metadata().ok()?, file.path())))
+            .collect();
         files.sort_by_key(|(file, _)| std::cmp::Reverse(file.modified().ok()));
         let mut total = 0;
         files.retain(|(file, path)| {

@@ -12,10 +12,19 @@ use crate::{DatasetHandle, load};
 
 impl Store {
     /// Writes one fully compressed file, with descriptions as comments, that DuckDB 1.5 and later open.
-    pub fn export(&self, dataset: &DatasetHandle, out: &Path, cancel: &CancellationToken) -> Result<()> {
+    pub fn export(
+        &self,
+        dataset: &DatasetHandle,
+        out: &Path,
+        cancel: &CancellationToken,
+    ) -> Result<()> {
         if let Some(table) = dataset.links().keys().next() {
             let hint = "load it with --copy if it is in S3, or without `remote=true`; Trino's tables are never copied.";
-            return Err(Error::new(format!("the rows of {table} are not on this machine")).hint(hint).writing(out));
+            return Err(
+                Error::new(format!("the rows of {table} are not on this machine"))
+                    .hint(hint)
+                    .writing(out),
+            );
         }
         write_through_duckdb(self.work_dir()?.path(), out, cancel, |staged| {
             let mut sql = format!(
@@ -27,13 +36,23 @@ impl Store {
                 sql += "BEGIN;";
                 for table in group {
                     let name = ident(&table.name);
-                    _ = write!(sql, "CREATE TABLE copy.main.{name} AS FROM source.main.{name};");
-                    let columns =
-                        table.columns.iter().map(|c| ("COLUMN", format!(".{}", ident(&c.name)), &c.description));
-                    for (what, column, comment) in columns.chain([("TABLE", String::new(), &table.description)]) {
+                    _ = write!(
+                        sql,
+                        "CREATE TABLE copy.main.{name} AS FROM source.main.{name};"
+                    );
+                    let columns = table
+                        .columns
+                        .iter()
+                        .map(|c| ("COLUMN", format!(".{}", ident(&c.name)), &c.description));
+                    for (what, column, comment) in
+                        columns.chain([("TABLE", String::new(), &table.description)])
+                    {
                         if let Some(comment) = comment {
                             let comment = literal(&comment.replace('\0', ""));
-                            _ = write!(sql, "COMMENT ON {what} copy.main.{name}{column} IS {comment};");
+                            _ = write!(
+                                sql,
+                                "COMMENT ON {what} copy.main.{name}{column} IS {comment};"
+                            );
                         }
                     }
                 }
@@ -51,12 +70,18 @@ pub fn write_through_duckdb(
     cancel: &CancellationToken,
     sql: impl FnOnce(&Path) -> String,
 ) -> Result<()> {
-    let out_folder = std::path::absolute(out)?.parent().map(Path::to_owned).unwrap_or_default();
+    let out_folder = std::path::absolute(out)?
+        .parent()
+        .map(Path::to_owned)
+        .unwrap_or_default();
     out_folder.metadata().writing(out)?;
     let beside = WorkDir::create(&out_folder, ".dabble-out-").writing(out)?;
     let staged = beside.path().join("staged");
     let db = open_offline(load::MEMORY_BYTES, spill)?;
-    interruptible(&db, cancel, None, || db.execute_batch(&sql(&staged))).0.map_err(db::error).writing(out)?;
+    interruptible(&db, cancel, None, || db.execute_batch(&sql(&staged)))
+        .0
+        .map_err(db::error)
+        .writing(out)?;
     // A log left by an older database of that name would be replayed into the new one.
     _ = std::fs::remove_file(out.with_added_extension("wal"));
     std::fs::rename(&staged, out).writing(out)

@@ -17,7 +17,10 @@ pub(super) struct Fingerprint {
 impl Fingerprint {
     pub fn of(plan: &Plan, options: &LoadOptions) -> Self {
         let files: Vec<_> = plan.inputs.iter().map(files_of).collect();
-        let notes = plan.notes.iter().map(|note| Identity::of("note").with(&note.about, &note.text));
+        let notes = plan
+            .notes
+            .iter()
+            .map(|note| Identity::of("note").with(&note.about, &note.text));
         let whole = Identity::of("dataset")
             .with("readers", READERS_VERSION.to_string())
             .with("name", &plan.name)
@@ -26,7 +29,10 @@ impl Fingerprint {
             .with_each("note", notes)
             .with_each("input", plan.inputs.iter().map(identity_of))
             .with_each("files", &files);
-        Self { key: whole.digest(), files }
+        Self {
+            key: whole.digest(),
+            files,
+        }
     }
 
     /// The input whose files changed since this was taken, in a way that its reader could have seen.
@@ -48,11 +54,28 @@ fn identity_of(input: &Input) -> Identity {
 }
 
 fn files_of(input: &Input) -> Identity {
-    input.reader.files().into_iter().fold(Identity::of("files"), |identity, path| {
-        // The change time shows an edit that kept the size and put the modification time back.
-        let state = path.metadata().ok().filter(|file| file.len() > 0).map(|file| {
-            format!("{} {}.{} {}.{}", file.len(), file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec())
-        });
-        identity.with_path("path", &std::path::absolute(&path).unwrap_or(path)).with_each("state", state)
-    })
+    input
+        .reader
+        .files()
+        .into_iter()
+        .fold(Identity::of("files"), |identity, path| {
+            // The change time shows an edit that kept the size and put the modification time back.
+            let state = path
+                .metadata()
+                .ok()
+                .filter(|file| file.len() > 0)
+                .map(|file| {
+                    format!(
+                        "{} {}.{} {}.{}",
+                        file.len(),
+                        file.mtime(),
+                        file.mtime_nsec(),
+                        file.ctime(),
+                        file.ctime_nsec()
+                    )
+                });
+            identity
+                .with_path("path", &std::path::absolute(&path).unwrap_or(path))
+                .with_each("state", state)
+        })
 }

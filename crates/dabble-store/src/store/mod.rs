@@ -10,7 +10,9 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use dabble_core::files::{self, is_name};
-use dabble_core::{At, Error, ErrorKind, Result, WorkDir, check_name, read_versioned, write_atomically, write_json};
+use dabble_core::{
+    At, Error, ErrorKind, Result, WorkDir, check_name, read_versioned, write_atomically, write_json,
+};
 pub use export::write_through_duckdb;
 use key::Fingerprint;
 use serde::{Deserialize, Serialize};
@@ -55,26 +57,41 @@ impl Store {
 
     /// The dataset that the plan makes: from the store if its sources are unchanged, else read now. `sources` are how
     /// the user named them.
-    pub fn find_or_build(&self, plan: &Plan, sources: Vec<String>, options: &LoadOptions) -> Result<DatasetHandle> {
+    pub fn find_or_build(
+        &self,
+        plan: &Plan,
+        sources: Vec<String>,
+        options: &LoadOptions,
+    ) -> Result<DatasetHandle> {
         let fingerprint = Fingerprint::of(plan, options);
         let servers = plan.inputs.iter().filter(|input| input.reader.expires());
         let copied = Copied::now(servers.map(|input| input.alias.clone()).collect());
         let stored = match copied {
             Some(_) => self.young_copy(&fingerprint.key, plan, options)?,
             // A damaged dataset is built again.
-            None => {
-                self.open(&fingerprint.key).or_else(|e| if e.kind == ErrorKind::Newer { Err(e) } else { Ok(None) })?
-            }
+            None => self.open(&fingerprint.key).or_else(|e| {
+                if e.kind == ErrorKind::Newer {
+                    Err(e)
+                } else {
+                    Ok(None)
+                }
+            })?,
         };
         if let Some(dataset) = stored {
             return Ok(dataset);
         }
-        let dataset = self.build(plan, sources, &fingerprint, copied, options).map_err(|mut error| {
-            if error.kind != ErrorKind::Cancelled {
-                error.hint = Some(format!("{} Nothing was loaded.", error.hint.unwrap_or_default()).trim().to_owned());
-            }
-            error
-        })?;
+        let dataset = self
+            .build(plan, sources, &fingerprint, copied, options)
+            .map_err(|mut error| {
+                if error.kind != ErrorKind::Cancelled {
+                    error.hint = Some(
+                        format!("{} Nothing was loaded.", error.hint.unwrap_or_default())
+                            .trim()
+                            .to_owned(),
+                    );
+                }
+                error
+            })?;
         self.discard_copies(&fingerprint.key);
         self.shrink_objects_to(self.cache_bytes / 4);
         self.shrink_to(self.cache_bytes);
@@ -91,7 +108,9 @@ impl Store {
     ) -> Result<DatasetHandle> {
         let work = self.work_dir()?;
         let (staged, scratch) = (work.path().join("dataset"), work.path().join("scratch"));
-        [&staged, &scratch, &self.cache_root()].into_iter().try_for_each(|folder| files::create_private(folder))?;
+        [&staged, &scratch, &self.cache_root()]
+            .into_iter()
+            .try_for_each(|folder| files::create_private(folder))?;
         let database = staged.join(DATABASE_FILE);
         let (mut tables, notes, links) = load::build(plan, options, &database, &scratch)?;
         if let Some(input) = print.disturbed(plan) {
@@ -99,14 +118,31 @@ impl Store {
         }
 
         let (name, description) = (plan.name.clone(), plan.description.clone());
-        let id = copied.as_ref().map_or_else(|| print.key.clone(), |copied| copied.id(&print.key));
-        let remote_tables =
-            tables.extract_if(.., |table| matches!(links.get(&table.name), Some(Link::Remote { .. }))).collect();
+        let id = copied
+            .as_ref()
+            .map_or_else(|| print.key.clone(), |copied| copied.id(&print.key));
+        let remote_tables = tables
+            .extract_if(.., |table| {
+                matches!(links.get(&table.name), Some(Link::Remote { .. }))
+            })
+            .collect();
         let (version, kind) = (FORMAT_VERSION, plan.kind());
-        let manifest =
-            Manifest { version, name, kind, description, sources, tables, notes, remote_tables, links, copied };
+        let manifest = Manifest {
+            version,
+            name,
+            kind,
+            description,
+            sources,
+            tables,
+            notes,
+            remote_tables,
+            links,
+            copied,
+        };
         write_atomically(&staged.join(MANIFEST_FILE), &serde_json::to_vec(&manifest)?)?;
-        File::open(&database).and_then(|file| file.sync_data()).writing(&database)?;
+        File::open(&database)
+            .and_then(|file| file.sync_data())
+            .writing(&database)?;
         let in_use = File::open(staged.join(MANIFEST_FILE))?;
         in_use.lock_shared()?;
 
@@ -130,32 +166,42 @@ impl Store {
         }
         let folder = self.cache_root().join(id);
         let path = folder.join(MANIFEST_FILE);
-        let Ok(in_use) = File::open(&path) else { return Ok(None) };
+        let Ok(in_use) = File::open(&path) else {
+            return Ok(None);
+        };
         in_use.lock_shared().reading(&path)?;
         if !files::is_at(&in_use, &path) || !folder.join(DATABASE_FILE).is_file() {
             return Ok(None);
         }
         // The time of last use decides what the size cap removes first.
         _ = in_use.set_modified(SystemTime::now());
-        Ok(read_versioned(&path, FORMAT_VERSION)?.map(|manifest| DatasetHandle::new(folder, manifest, in_use, true)))
+        Ok(read_versioned(&path, FORMAT_VERSION)?
+            .map(|manifest| DatasetHandle::new(folder, manifest, in_use, true)))
     }
 
     /// Gives a dataset a name, in place of any that had it.
     pub fn save(&self, name: &str, dataset: &DatasetHandle) -> Result<DatasetHandle> {
         check_name(name, "a dataset")?;
-        let pointer = Pointer { version: FORMAT_VERSION, key: dataset.id().to_owned() };
+        let pointer = Pointer {
+            version: FORMAT_VERSION,
+            key: dataset.id().to_owned(),
+        };
         write_json(&self.pointer_path(name), &pointer)?;
         Ok(dataset.clone().named(name))
     }
 
     pub fn named(&self, name: &str) -> Result<Option<DatasetHandle>> {
-        let Some(key) = self.key_of(name)? else { return Ok(None) };
+        let Some(key) = self.key_of(name)? else {
+            return Ok(None);
+        };
         let lost = || {
             Error::new(format!(
                 "the files of the saved dataset {name} are missing from {}",
                 self.cache_root().display()
             ))
-            .hint(format!("load it again with `--name {name}`, or forget it with `dabble datasets rm {name}`."))
+            .hint(format!(
+                "load it again with `--name {name}`, or forget it with `dabble datasets rm {name}`."
+            ))
         };
         Ok(Some(self.open(&key)?.ok_or_else(lost)?.named(name)))
     }
@@ -164,20 +210,32 @@ impl Store {
         if !is_name(name) {
             return Ok(None);
         }
-        Ok(read_versioned::<Pointer>(&self.pointer_path(name), FORMAT_VERSION)?.map(|pointer| pointer.key))
+        Ok(
+            read_versioned::<Pointer>(&self.pointer_path(name), FORMAT_VERSION)?
+                .map(|pointer| pointer.key),
+        )
     }
 
     /// The names of the saved datasets, sorted.
     pub fn names(&self) -> Vec<String> {
-        let files = self.home.join("datasets/names").read_dir().into_iter().flatten().flatten();
-        let names = files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".json")?.to_owned()));
+        let files = self
+            .home
+            .join("datasets/names")
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten();
+        let names = files
+            .filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".json")?.to_owned()));
         let mut names: Vec<_> = names.filter(|name| is_name(name)).collect();
         names.sort();
         names
     }
 
     fn pointer_path(&self, name: &str) -> PathBuf {
-        self.home.join("datasets/names").join(format!("{name}.json"))
+        self.home
+            .join("datasets/names")
+            .join(format!("{name}.json"))
     }
 
     fn cache_root(&self) -> PathBuf {

@@ -54,16 +54,49 @@ impl Store {
     pub fn list(&self) -> Result<Vec<Entry>> {
         let pointers = self.pointers()?;
         let mut entries = Vec::new();
-        for Stored { key, bytes, last_used } in self.stored() {
+        for Stored {
+            key,
+            bytes,
+            last_used,
+        } in self.stored()
+        {
             let path = self.cache_root().join(&key).join(MANIFEST_FILE);
-            let Ok(Some(manifest)) = read_versioned::<Manifest>(&path, FORMAT_VERSION) else { continue };
-            let Manifest { name, kind, description, sources, tables, .. } = manifest;
+            let Ok(Some(manifest)) = read_versioned::<Manifest>(&path, FORMAT_VERSION) else {
+                continue;
+            };
+            let Manifest {
+                name,
+                kind,
+                description,
+                sources,
+                tables,
+                ..
+            } = manifest;
             let (rows, tables) = (tables.iter().map(|table| table.rows).sum(), tables.len());
-            let cached = Entry { name, saved: false, kind, description, sources, tables, rows, bytes, last_used };
+            let cached = Entry {
+                name,
+                saved: false,
+                kind,
+                description,
+                sources,
+                tables,
+                rows,
+                bytes,
+                last_used,
+            };
             let names = pointers.iter().filter(|(_, target)| *target == key);
-            let saved: Vec<_> =
-                names.map(|(name, _)| Entry { name: name.clone(), saved: true, ..cached.clone() }).collect();
-            entries.extend(if saved.is_empty() { vec![cached] } else { saved });
+            let saved: Vec<_> = names
+                .map(|(name, _)| Entry {
+                    name: name.clone(),
+                    saved: true,
+                    ..cached.clone()
+                })
+                .collect();
+            entries.extend(if saved.is_empty() {
+                vec![cached]
+            } else {
+                saved
+            });
         }
         entries.sort_by_key(|entry| (!entry.saved, entry.saved.then(|| entry.name.clone())));
         Ok(entries)
@@ -89,15 +122,24 @@ impl Store {
     pub fn prune(&self) -> Pruned {
         let litter = files::sweep(&self.work_root(), WORK_PREFIX) + self.shrink_objects_to(0);
         let pruned = self.shrink_to(0);
-        Pruned { bytes: pruned.bytes + litter, ..pruned }
+        Pruned {
+            bytes: pruned.bytes + litter,
+            ..pruned
+        }
     }
 
     /// Removes the oldest kept results of any process, until all take no more than the cache may. `newest` stays.
     pub fn make_room_for_result(&self, newest: &Path) {
         let entries = |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten();
         let files = entries(self.work_root()).flat_map(|work| entries(work.path()));
-        let results = files.filter(|file| file.file_name().to_string_lossy().starts_with(RESULT_PREFIX));
-        let mut results: Vec<_> = results.filter_map(|file| Some((file.metadata().ok()?, file.path()))).collect();
+        let results = files.filter(|file| {
+            file.file_name()
+                .to_string_lossy()
+                .starts_with(RESULT_PREFIX)
+        });
+        let mut results: Vec<_> = results
+            .filter_map(|file| Some((file.metadata().ok()?, file.path())))
+            .collect();
         results.sort_by_key(|(file, path)| Reverse((path == newest, file.modified().ok())));
         let mut total = 0;
         for (file, path) in results {
@@ -111,13 +153,18 @@ impl Store {
     /// Removes cached datasets, the longest unused first, until they take at most `most` bytes.
     pub(super) fn shrink_to(&self, most: u64) -> Pruned {
         let mut pruned = Pruned::default();
-        let Ok(pointers) = self.pointers() else { return pruned };
+        let Ok(pointers) = self.pointers() else {
+            return pruned;
+        };
         let mut cached = self.stored();
         cached.retain(|stored| pointers.iter().all(|(_, key)| *key != stored.key));
         let total: u64 = cached.iter().map(|stored| stored.bytes).sum();
         for stored in cached.iter().rev() {
             if total - pruned.bytes > most && self.discard(&stored.key).is_some() {
-                pruned = Pruned { datasets: pruned.datasets + 1, bytes: pruned.bytes + stored.bytes };
+                pruned = Pruned {
+                    datasets: pruned.datasets + 1,
+                    bytes: pruned.bytes + stored.bytes,
+                };
             }
         }
         pruned
@@ -129,7 +176,11 @@ impl Store {
         let held = File::open(folder.join(MANIFEST_FILE)).ok();
         held.as_ref().map_or(Ok(()), File::try_lock).ok()?;
         // Only now is it certain that nobody is about to name it.
-        self.pointers().ok()?.iter().all(|(_, named)| named != key).then_some(())?;
+        self.pointers()
+            .ok()?
+            .iter()
+            .all(|(_, named)| named != key)
+            .then_some(())?;
         // Renamed first, so that no reader finds half of it. That needs no free space.
         let trash = self.work_root().join(format!("{WORK_PREFIX}removed-{key}"));
         files::create_private(&self.work_root()).ok()?;
@@ -140,7 +191,10 @@ impl Store {
 
     /// Each name with the key that it points at.
     fn pointers(&self) -> Result<Vec<(String, String)>> {
-        let pointers = self.names().into_iter().map(|name| Ok(self.key_of(&name)?.map(|key| (name, key))));
+        let pointers = self
+            .names()
+            .into_iter()
+            .map(|name| Ok(self.key_of(&name)?.map(|key| (name, key))));
         pointers.filter_map(Result::transpose).collect()
     }
 
@@ -151,8 +205,12 @@ impl Store {
             .map(|folder| Stored {
                 key: folder.file_name().to_string_lossy().into_owned(),
                 bytes: files::size_of(&folder.path()),
-                last_used: (folder.path().join(MANIFEST_FILE).metadata().and_then(|file| file.modified()))
-                    .unwrap_or(SystemTime::UNIX_EPOCH),
+                last_used: (folder
+                    .path()
+                    .join(MANIFEST_FILE)
+                    .metadata()
+                    .and_then(|file| file.modified()))
+                .unwrap_or(SystemTime::UNIX_EPOCH),
             })
             .collect();
         stored.sort_by_key(|stored| Reverse(stored.last_used));

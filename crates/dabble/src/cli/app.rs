@@ -71,12 +71,21 @@ impl App {
         let cancel = CancellationToken::new();
         let armed = Arc::new(Mutex::new(cancel.clone()));
         let signalled = armed.clone();
-        _ = ctrlc::set_handler(move || match signalled.lock().unwrap_or_else(PoisonError::into_inner) {
-            cancel if cancel.is_cancelled() => std::process::exit(Status::Stopped as i32),
-            cancel => cancel.cancel(),
+        _ = ctrlc::set_handler(move || {
+            match signalled.lock().unwrap_or_else(PoisonError::into_inner) {
+                cancel if cancel.is_cancelled() => std::process::exit(Status::Stopped as i32),
+                cancel => cancel.cancel(),
+            }
         });
-        let home = Home::open(&Home::default_path()?, Isolation::Worker(std::env::current_exe()?))?;
-        Ok(Self { home, cancel, armed })
+        let home = Home::open(
+            &Home::default_path()?,
+            Isolation::Worker(std::env::current_exe()?),
+        )?;
+        Ok(Self {
+            home,
+            cancel,
+            armed,
+        })
     }
 
     /// Makes the next Ctrl-C a first one again, for a command that outlives the work which it stops.
@@ -86,15 +95,27 @@ impl App {
     }
 
     pub fn llm(&self, args: &LlmArgs) -> Result<Llm> {
-        let llm = self.home.llm(args.llm.as_deref(), args.effort, Some(Arc::new(terminal::note)))?;
+        let llm = self.home.llm(
+            args.llm.as_deref(),
+            args.effort,
+            Some(Arc::new(terminal::note)),
+        )?;
         if args.effort.is_some() && llm.model().is_none() {
-            terminal::note(&format!("--effort is for language models, and the planner is {}", llm.name()));
+            terminal::note(&format!(
+                "--effort is for language models, and the planner is {}",
+                llm.name()
+            ));
         }
         Ok(llm)
     }
 
     /// With a `session`, the conversation that is stored under that name.
-    pub fn conversation(&self, args: &DataArgs, llm: Llm, session: Option<&str>) -> Result<Conversation> {
+    pub fn conversation(
+        &self,
+        args: &DataArgs,
+        llm: Llm,
+        session: Option<&str>,
+    ) -> Result<Conversation> {
         let load = || self.load(&args.data, &args.how);
         let options = self.load_options(&args.how);
         let mut conversation = match session {
@@ -114,8 +135,17 @@ impl App {
     }
 
     pub fn load_options(&self, args: &LoadArgs) -> LoadOptions {
-        let live = LiveOptions { copy: args.copy, refresh: args.refresh, ..LiveOptions::default() };
-        LoadOptions { restore: args.restore, live, cancel: self.cancel.clone(), on_progress: None }
+        let live = LiveOptions {
+            copy: args.copy,
+            refresh: args.refresh,
+            ..LiveOptions::default()
+        };
+        LoadOptions {
+            restore: args.restore,
+            live,
+            cancel: self.cancel.clone(),
+            on_progress: None,
+        }
     }
 
     /// Shows progress, and what a fresh load has to say.
@@ -130,12 +160,21 @@ impl App {
     pub fn load_without_notes(&self, data: &[String], args: &LoadArgs) -> Result<DatasetHandle> {
         let started = Instant::now();
         let progress = ProgressLine::start();
-        let dataset =
-            self.home.load(data, &LoadOptions { on_progress: Some(progress.listener()), ..self.load_options(args) });
+        let dataset = self.home.load(
+            data,
+            &LoadOptions {
+                on_progress: Some(progress.listener()),
+                ..self.load_options(args)
+            },
+        );
         drop(progress);
         let dataset = dataset?;
         if !dataset.was_cached() {
-            terminal::status(&format!("Loaded {} in {:.1} s", summary(&dataset), started.elapsed().as_secs_f64()));
+            terminal::status(&format!(
+                "Loaded {} in {:.1} s",
+                summary(&dataset),
+                started.elapsed().as_secs_f64()
+            ));
         } else if let Some(age) = dataset.age_note() {
             terminal::note(&age.to_string());
         }
@@ -144,18 +183,29 @@ impl App {
 }
 
 pub fn effort() -> impl TypedValueParser<Value = Effort> {
-    let named = |name: String| Effort::ALL.into_iter().find(|effort| effort.name().eq_ignore_ascii_case(&name));
-    PossibleValuesParser::new(Effort::ALL.map(Effort::name)).try_map(move |name| named(name).ok_or("no such level"))
+    let named = |name: String| {
+        Effort::ALL
+            .into_iter()
+            .find(|effort| effort.name().eq_ignore_ascii_case(&name))
+    };
+    PossibleValuesParser::new(Effort::ALL.map(Effort::name))
+        .try_map(move |name| named(name).ok_or("no such level"))
 }
 
 /// As in `shop: 3 tables, 1,200 rows`.
 pub fn summary(dataset: &DatasetHandle) -> String {
     let rows = dataset.tables().iter().map(|table| table.rows).sum();
     let name = DatasetRef::of(dataset).label();
-    let local = format!("{}, {}", count(dataset.tables().len() as u64, "table"), count(rows, "row"));
+    let local = format!(
+        "{}, {}",
+        count(dataset.tables().len() as u64, "table"),
+        count(rows, "row")
+    );
     match dataset.remote_tables().len() as u64 {
         0 => format!("{name}: {local}"),
-        remote if dataset.tables().is_empty() => format!("{name}: {}", count(remote, "remote table")),
+        remote if dataset.tables().is_empty() => {
+            format!("{name}: {}", count(remote, "remote table"))
+        }
         remote => format!("{name}: {local}, {}", count(remote, "remote table")),
     }
 }
@@ -165,13 +215,27 @@ pub fn with_rows<'a>(
     local: impl IntoIterator<Item = &'a Table>,
     dataset: &'a DatasetHandle,
 ) -> impl Iterator<Item = (&'a Table, String)> {
-    let local = local.into_iter().map(|table| (table, thousands(table.rows)));
-    local.chain(dataset.remote_tables().iter().map(|table| (table, "remote".to_owned())))
+    let local = local
+        .into_iter()
+        .map(|table| (table, thousands(table.rows)));
+    local.chain(
+        dataset
+            .remote_tables()
+            .iter()
+            .map(|table| (table, "remote".to_owned())),
+    )
 }
 
 pub fn show_notes(dataset: &DatasetHandle) {
-    dataset.notes().iter().take(NOTES_SHOWN).for_each(|note| terminal::note(&note.to_string()));
+    dataset
+        .notes()
+        .iter()
+        .take(NOTES_SHOWN)
+        .for_each(|note| terminal::note(&note.to_string()));
     if let Some(rest @ 1..) = dataset.notes().len().checked_sub(NOTES_SHOWN) {
-        terminal::note(&format!("{} more; `dabble inspect` lists them all", count(rest as u64, "note")));
+        terminal::note(&format!(
+            "{} more; `dabble inspect` lists them all",
+            count(rest as u64, "note")
+        ));
     }
 }

@@ -49,8 +49,16 @@ impl Ask {
         } else {
             steps::show_answer(&answer, "--out FILE writes them all")?;
         }
-        if let Some(out) = self.out.as_ref().filter(|_| report.outcome == Outcome::Answered) {
-            let no_table = || Error::new("the answer has no result table").hint("ask for rows.").writing(out);
+        if let Some(out) = self
+            .out
+            .as_ref()
+            .filter(|_| report.outcome == Outcome::Answered)
+        {
+            let no_table = || {
+                Error::new("the answer has no result table")
+                    .hint("ask for rows.")
+                    .writing(out)
+            };
             sql::write_result(&app, &answer.result().ok_or_else(no_table)?.result, out)?;
         }
         Ok(steps::status_of(report.outcome))
@@ -65,11 +73,19 @@ impl Ask {
         limits.tokens = self.max_tokens.or(limits.tokens);
         limits.run_seconds = self.max_seconds.or(limits.run_seconds);
 
-        let mut conversation = app.conversation(&self.data, app.llm(&self.llm)?, self.session.session.as_deref())?;
+        let mut conversation = app.conversation(
+            &self.data,
+            app.llm(&self.llm)?,
+            self.session.session.as_deref(),
+        )?;
         if let Some(out) = &self.out {
             output::export::check_destination(&app.home, conversation.context().dataset(), out)?;
         }
-        let answer = conversation.ask(&Question::new(&self.question), &app.cancel, &mut steps::listener())?;
+        let answer = conversation.ask(
+            &Question::new(&self.question),
+            &app.cancel,
+            &mut steps::listener(),
+        )?;
         Ok((app, answer))
     }
 

@@ -49,27 +49,42 @@ struct Prompt {
 
 /// Where the lines come from.
 enum Input {
-    Typed { editor: Box<DefaultEditor>, history: PathBuf },
+    Typed {
+        editor: Box<DefaultEditor>,
+        history: PathBuf,
+    },
     Piped,
 }
 
 impl Chat {
     /// From a pipe, the status is that of the last line that did not succeed.
     pub fn run(self, app: App) -> Result<Status> {
-        let conversation = app.conversation(&self.data, app.llm(&self.llm)?, self.session.session.as_deref())?;
+        let conversation = app.conversation(
+            &self.data,
+            app.llm(&self.llm)?,
+            self.session.session.as_deref(),
+        )?;
         let mut input = Input::open(&app)?;
         let is_typed = matches!(input, Input::Typed { .. });
         if is_typed {
             let dataset = summary(conversation.context().dataset());
             let planner = conversation.context().llm().name();
-            terminal::status(&format!("{dataset}. The planner is {planner}. /help lists the commands."));
+            terminal::status(&format!(
+                "{dataset}. The planner is {planner}. /help lists the commands."
+            ));
         }
-        let mut chat = Prompt { app, how: self.data.how, conversation };
+        let mut chat = Prompt {
+            app,
+            how: self.data.how,
+            conversation,
+        };
         let mut status = Status::Done;
         loop {
             // With nothing to stop, a signal ends the program. At the prompt, Ctrl-C is a key and no signal.
             chat.app.cancel.cancel();
-            let Some(line) = input.next(chat.conversation.context().dataset().name())? else { break };
+            let Some(line) = input.next(chat.conversation.context().dataset().name())? else {
+                break;
+            };
             chat.app.rearm();
             match chat.hear(line.trim()) {
                 Ok(None) => break,
@@ -78,7 +93,11 @@ impl Chat {
                 Err(error) if error.kind == ErrorKind::ClosedPipe => return Err(error),
                 Err(error) => {
                     terminal::error(&error);
-                    status = if error.kind == ErrorKind::Cancelled { Status::Stopped } else { Status::Failed };
+                    status = if error.kind == ErrorKind::Cancelled {
+                        Status::Stopped
+                    } else {
+                        Status::Failed
+                    };
                 }
             }
         }
@@ -96,26 +115,47 @@ impl Prompt {
             Some(("tables", "")) => self.tables()?,
             Some(("tables", table)) => {
                 let arguments = serde_json::json!({"table": table});
-                let output = self.conversation.call("inspect_data", arguments, &self.app.cancel)?;
+                let output = self
+                    .conversation
+                    .call("inspect_data", arguments, &self.app.cancel)?;
                 terminal::print(PLAIN, &output.text)?;
             }
             Some(("sql", "")) => {
-                let last = self.conversation.history().exchanges()?.into_iter().rev().find_map(|exchange| exchange.sql);
-                let none = || Error::new("no answer has had a query yet").hint("to run one, write it after /sql.");
+                let last = self
+                    .conversation
+                    .history()
+                    .exchanges()?
+                    .into_iter()
+                    .rev()
+                    .find_map(|exchange| exchange.sql);
+                let none = || {
+                    Error::new("no answer has had a query yet")
+                        .hint("to run one, write it after /sql.")
+                };
                 terminal::print(PLAIN, &last.ok_or_else(none)?)?;
             }
-            Some(("sql", select)) => sql::show_table(&self.conversation.query(select, &self.app.cancel)?, WAY_OUT)?,
+            Some(("sql", select)) => {
+                sql::show_table(&self.conversation.query(select, &self.app.cancel)?, WAY_OUT)?
+            }
             Some(("export", rest)) => self.export(rest)?,
             Some(("new", _)) => self.conversation.start_over()?,
             Some(("help", _)) => terminal::print(PLAIN, HELP)?,
             Some(("quit" | "exit", _)) => return Ok(None),
-            Some((name, _)) => return Err(Error::new(format!("there is no command /{name}")).hint("/help lists them.")),
+            Some((name, _)) => {
+                return Err(
+                    Error::new(format!("there is no command /{name}")).hint("/help lists them.")
+                );
+            }
         }
         Ok(Some(Status::Done))
     }
 
     fn ask(&mut self, text: &str) -> Result<Status> {
-        let answer = self.conversation.ask(&Question::new(text), &self.app.cancel, &mut steps::listener())?;
+        let answer = self.conversation.ask(
+            &Question::new(text),
+            &self.app.cancel,
+            &mut steps::listener(),
+        )?;
         steps::show_answer(&answer, WAY_OUT)?;
         terminal::print(PLAIN, "")?;
         Ok(steps::status_of(answer.report.outcome))
@@ -124,12 +164,18 @@ impl Prompt {
     fn switch(&mut self, data: &str) -> Result<()> {
         let data = arguments(data);
         if data.is_empty() {
-            return Err(Error::new("/use needs data").hint("name a file, folder, URL or saved dataset, or pkdd."));
+            return Err(Error::new("/use needs data")
+                .hint("name a file, folder, URL or saved dataset, or pkdd."));
         }
         let displaced = self.conversation.switch(self.app.load(&data, &self.how)?)?;
         // These may hold passwords, which the dataset's own record of its sources lacks.
-        data.iter().flat_map(|data| data.parse()).for_each(|source| self.conversation.policy().permits.allow(source));
-        terminal::status(&format!("Now using {}", summary(self.conversation.context().dataset())));
+        data.iter()
+            .flat_map(|data| data.parse())
+            .for_each(|source| self.conversation.policy().permits.allow(source));
+        terminal::status(&format!(
+            "Now using {}",
+            summary(self.conversation.context().dataset())
+        ));
         if !displaced.is_empty() {
             terminal::note(&format!(
                 "the dataset has the names of these scratch tables, so they are gone: {}",
@@ -146,21 +192,33 @@ impl Prompt {
                     Error::new("there is no result to export")
                         .hint("ask a question or run /sql in this chat, or name a table too.")
                 };
-                sql::write_result(&self.app, self.conversation.last_result().ok_or_else(none)?, file.as_ref())
+                sql::write_result(
+                    &self.app,
+                    self.conversation.last_result().ok_or_else(none)?,
+                    file.as_ref(),
+                )
             }
             [file, table] => {
                 let (context, cancel) = (self.conversation.context(), &self.app.cancel);
                 let select = format!("FROM {}", ident(&context.table(table, cancel)?.name));
                 let format = Format::of_file(file.as_ref())?;
-                sql::write_file(&Export::new(&self.app.home, context.sandbox(), &select, format, cancel), file.as_ref())
+                sql::write_file(
+                    &Export::new(&self.app.home, context.sandbox(), &select, format, cancel),
+                    file.as_ref(),
+                )
             }
-            _ => Err(Error::new("/export takes a file, and perhaps a table").hint("quote a path that has spaces.")),
+            _ => Err(Error::new("/export takes a file, and perhaps a table")
+                .hint("quote a path that has spaces.")),
         }
     }
 
     fn tables(&self) -> Result<()> {
         inspect::show_tables(&self.app, self.conversation.context())?;
-        let scratch = self.conversation.context().sandbox().scratch_tables(&self.app.cancel)?;
+        let scratch = self
+            .conversation
+            .context()
+            .sandbox()
+            .scratch_tables(&self.app.cancel)?;
         let names: Vec<_> = scratch.iter().map(|table| &table.name).collect();
         if names.is_empty() {
             Ok(())
@@ -195,15 +253,23 @@ fn arguments(text: &str) -> Vec<String> {
             (_, word) => word.into_iter().for_each(|word| word.push(c)),
         }
     }
-    words.iter().filter(|word| !word.is_empty()).map(|word| expand(word)).collect()
+    words
+        .iter()
+        .filter(|word| !word.is_empty())
+        .map(|word| expand(word))
+        .collect()
 }
 
 /// The line as the history may keep it.
 fn without_secrets(line: &str) -> Option<String> {
     let hidden = hide_secrets(line);
-    let Some(("use", data)) = command(line) else { return Some(hidden) };
+    let Some(("use", data)) = command(line) else {
+        return Some(hidden);
+    };
     // In what is not even a source, there is no telling which part is the password.
-    let is_sound = |data: &String| data.parse::<Source>().is_ok() && (data.contains("://") || !data.contains('@'));
+    let is_sound = |data: &String| {
+        data.parse::<Source>().is_ok() && (data.contains("://") || !data.contains('@'))
+    };
     arguments(data).iter().all(is_sound).then_some(hidden)
 }
 
@@ -213,24 +279,44 @@ impl Input {
             return Ok(Self::Piped);
         }
         // The prompt stays out of redirected output.
-        let behavior = if std::io::stdout().is_terminal() { Behavior::Stdio } else { Behavior::PreferTerm };
-        let config = Config::builder().behavior(behavior).history_ignore_space(true).max_history_size(HISTORY_LINES);
-        let mut editor = config.and_then(|config| DefaultEditor::with_config(config.build())).map_err(unreadable)?;
+        let behavior = if std::io::stdout().is_terminal() {
+            Behavior::Stdio
+        } else {
+            Behavior::PreferTerm
+        };
+        let config = Config::builder()
+            .behavior(behavior)
+            .history_ignore_space(true)
+            .max_history_size(HISTORY_LINES);
+        let mut editor = config
+            .and_then(|config| DefaultEditor::with_config(config.build()))
+            .map_err(unreadable)?;
         create_private(app.home.path())?;
         let history = app.home.path().join("chat-history");
         _ = editor.load_history(&history);
-        Ok(Self::Typed { editor: Box::new(editor), history })
+        Ok(Self::Typed {
+            editor: Box::new(editor),
+            history,
+        })
     }
 
     /// None at the end of the input.
     fn next(&mut self, dataset: &str) -> Result<Option<String>> {
         let Self::Typed { editor, history } = self else {
-            return std::io::stdin().lines().next().transpose().map_err(|error| unreadable(error.into()));
+            return std::io::stdin()
+                .lines()
+                .next()
+                .transpose()
+                .map_err(|error| unreadable(error.into()));
         };
-        let prompt = format!("{}> ", dabble_core::text::visible(&dabble_core::text::shorten(dataset, 30), &[]));
+        let prompt = format!(
+            "{}> ",
+            dabble_core::text::visible(&dabble_core::text::shorten(dataset, 30), &[])
+        );
         match editor.readline(&prompt) {
             Ok(line) => {
-                let kept = without_secrets(&line).map_or(Ok(false), |line| editor.add_history_entry(line));
+                let kept =
+                    without_secrets(&line).map_or(Ok(false), |line| editor.add_history_entry(line));
                 if let Err(error) = kept.and_then(|_| editor.append_history(history)) {
                     terminal::warning(&format!("cannot write {}: {error}", history.display()));
                 }
@@ -244,5 +330,6 @@ impl Input {
 }
 
 fn unreadable(error: ReadlineError) -> Error {
-    Error::new(format!("cannot read the next line: {error}")).hint("the chat takes lines of UTF-8 text.")
+    Error::new(format!("cannot read the next line: {error}"))
+        .hint("the chat takes lines of UTF-8 text.")
 }

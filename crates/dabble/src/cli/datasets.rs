@@ -42,7 +42,9 @@ impl Datasets {
     pub fn run(self, app: &App) -> Result<Status> {
         let store = &app.home.store;
         match self.action {
-            None if self.json => terminal::print_json(&store.list()?.iter().map(as_json).collect())?,
+            None if self.json => {
+                terminal::print_json(&store.list()?.iter().map(as_json).collect())?
+            }
             None => list(&store.list()?)?,
             Some(Action::Rm { name }) => {
                 store.remove(&name)?;
@@ -75,18 +77,37 @@ fn list(entries: &[Entry]) -> Result<()> {
         return Ok(());
     }
     let rows = entries.iter().map(|entry| {
-        let synthetic = if entry.is_synthetic() { ", synthetic" } else { "" };
+        let synthetic = if entry.is_synthetic() {
+            ", synthetic"
+        } else {
+            ""
+        };
         vec![
             entry.name.clone(),
-            format!("{}, {}{synthetic}", if entry.saved { "saved" } else { "cached" }, entry.kind),
+            format!(
+                "{}, {}{synthetic}",
+                if entry.saved { "saved" } else { "cached" },
+                entry.kind
+            ),
             thousands(entry.tables as u64),
             thousands(entry.rows),
             bytes(entry.bytes),
-            last_used(entry).to_zoned(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string(),
+            last_used(entry)
+                .to_zoned(jiff::tz::TimeZone::system())
+                .strftime("%Y-%m-%d %H:%M")
+                .to_string(),
             shorten(&entry.sources.join(" "), 200),
         ]
     });
-    let header = ["name", "kind", ">tables", ">rows", ">size", "last used", "from"];
+    let header = [
+        "name",
+        "kind",
+        ">tables",
+        ">rows",
+        ">size",
+        "last used",
+        "from",
+    ];
     terminal::print(PLAIN, &table::listing(&header, rows, terminal::width()))
 }
 

@@ -54,15 +54,24 @@ impl Doctor {
             };
             is_well &= status != "failed";
             if !self.json {
-                let hint = hint.as_ref().map(|hint| format!("\n{:17}hint: {hint}", "")).unwrap_or_default();
+                let hint = hint
+                    .as_ref()
+                    .map(|hint| format!("\n{:17}hint: {hint}", ""))
+                    .unwrap_or_default();
                 terminal::print(PLAIN, &format!("{status:8}{name:9}{detail}{hint}"))?;
             }
             findings.push(json!({"name": name, "status": status, "detail": detail, "hint": hint}));
         }
         if self.json {
-            terminal::print_json(&json!({"ok": is_well, "version": version, "commit": COMMIT, "checks": findings}))?;
+            terminal::print_json(
+                &json!({"ok": is_well, "version": version, "commit": COMMIT, "checks": findings}),
+            )?;
         }
-        Ok(if is_well { Status::Done } else { Status::Failed })
+        Ok(if is_well {
+            Status::Done
+        } else {
+            Status::Failed
+        })
     }
 }
 
@@ -72,16 +81,34 @@ fn library() -> Result<String> {
     let path = home.path().join("probe.csv");
     std::fs::write(&path, "n\n1\n").writing(&path)?;
     let query = || {
-        let dataset = home.sources.load(&[Source::path(&path)], &LoadOptions::default())?;
-        Conversation::new(&home, dataset, Llm::STUB)?.query("SELECT version() FROM probe", &CancellationToken::new())
+        let dataset = home
+            .sources
+            .load(&[Source::path(&path)], &LoadOptions::default())?;
+        Conversation::new(&home, dataset, Llm::STUB)?
+            .query("SELECT version() FROM probe", &CancellationToken::new())
     };
-    let place = library_path().map(|path| format!(" at {path}")).unwrap_or_default();
-    let mend = "install dabble again, and see that LD_LIBRARY_PATH leads to no other DuckDB library.";
-    let rows = query().map_err(|error| Error::new(format!("DuckDB{place} cannot run a query: {error}")).hint(mend))?;
-    let version = rows.rows.iter().flatten().find_map(as_text).unwrap_or_default();
+    let place = library_path()
+        .map(|path| format!(" at {path}"))
+        .unwrap_or_default();
+    let mend =
+        "install dabble again, and see that LD_LIBRARY_PATH leads to no other DuckDB library.";
+    let rows = query().map_err(|error| {
+        Error::new(format!("DuckDB{place} cannot run a query: {error}")).hint(mend)
+    })?;
+    let version = rows
+        .rows
+        .iter()
+        .flatten()
+        .find_map(as_text)
+        .unwrap_or_default();
     match version.starts_with("v2.") {
-        true => Ok(format!("DuckDB {version}{place}; a query ran in the sandbox")),
-        false => Err(Error::new(format!("DuckDB{place} is {version}, and dabble needs version 2")).hint(mend)),
+        true => Ok(format!(
+            "DuckDB {version}{place}; a query ran in the sandbox"
+        )),
+        false => Err(Error::new(format!(
+            "DuckDB{place} is {version}, and dabble needs version 2"
+        ))
+        .hint(mend)),
     }
 }
 
@@ -97,34 +124,53 @@ fn store() -> Result<String> {
     // This store evicts nothing, so a broken config file need not be read for its size.
     let store = dabble_store::Store::new(&path, u64::MAX);
     let write = || dabble_core::write_atomically(&store.work_dir()?.path().join("probe"), b"probe");
-    write().map_err(|error| error.hint("set DABBLE_HOME to a folder that you may write to, on a disk with room."))?;
+    write().map_err(|error| {
+        error.hint("set DABBLE_HOME to a folder that you may write to, on a disk with room.")
+    })?;
     for name in store.names() {
         let mend = format!("`dabble datasets rm {name}` forgets it; then load it again.");
         let dataset = store.named(&name).map_err(|error| error.hint(&mend))?;
         if !dataset.is_some_and(|dataset| dataset.database().is_file()) {
-            return Err(Error::new(format!("the saved dataset {name} has lost its file")).hint(mend));
+            return Err(
+                Error::new(format!("the saved dataset {name} has lost its file")).hint(mend),
+            );
         }
     }
     let entries = store.list()?;
-    let (datasets, size) = (count(entries.len() as u64, "dataset"), entries.iter().map(|entry| entry.bytes).sum());
-    Ok(format!("{} is writable, and holds {datasets} ({})", store.home().display(), bytes(size)))
+    let (datasets, size) = (
+        count(entries.len() as u64, "dataset"),
+        entries.iter().map(|entry| entry.bytes).sum(),
+    );
+    Ok(format!(
+        "{} is writable, and holds {datasets} ({})",
+        store.home().display(),
+        bytes(size)
+    ))
 }
 
 fn config() -> Result<String> {
     let path = Home::default_path()?.join("config.toml");
     match path.exists() {
         true => Config::read(&path).map(|_| format!("{} is valid", path.display())),
-        false => Ok(format!("there is no {}, so the defaults hold", path.display())),
+        false => Ok(format!(
+            "there is no {}, so the defaults hold",
+            path.display()
+        )),
     }
 }
 
 /// Sends each model one short request, with none of the user's data in it.
 fn model(args: &LlmArgs) -> Result<String> {
     // The checks above have told of a home that cannot be opened.
-    let mut home = Home::default_path().and_then(|path| open(&path)).or_else(|_| empty_home().map(|(_, home)| home))?;
+    let mut home = Home::default_path()
+        .and_then(|path| open(&path))
+        .or_else(|_| empty_home().map(|(_, home)| home))?;
     home.config.model.retries = Some(0);
     let llm = home.llm(args.llm.as_deref(), args.effort, None)?;
-    let planner = llm.model().map_or_else(|| Ok(format!("{} needs no key and no network", llm.name())), try_model)?;
+    let planner = llm.model().map_or_else(
+        || Ok(format!("{} needs no key and no network", llm.name())),
+        try_model,
+    )?;
     match llm.label_model() {
         Some(model) => Ok(format!("{planner}; for labels, {}", try_model(model?)?)),
         None => Ok(planner),
@@ -134,12 +180,22 @@ fn model(args: &LlmArgs) -> Result<String> {
 fn try_model(model: &dyn Model) -> Result<String> {
     let started = Instant::now();
     let messages = [Message::User("Reply with one word: ready".to_owned())];
-    let request = Request { messages: &messages, deadline: Some(started + MODEL_TIME), ..Request::default() };
-    let replied =
-        model.complete(&request, &CancellationToken::new()).and_then(|reply| reply.ending.check(model.name()));
-    replied
-        .map_err(|error| Error::new(error.message).hint(error.hint.unwrap_or_else(|| "see docs/models.md.".into())))?;
-    Ok(format!("{} answered in {:.1} s", model.name(), started.elapsed().as_secs_f64()))
+    let request = Request {
+        messages: &messages,
+        deadline: Some(started + MODEL_TIME),
+        ..Request::default()
+    };
+    let replied = model
+        .complete(&request, &CancellationToken::new())
+        .and_then(|reply| reply.ending.check(model.name()));
+    replied.map_err(|error| {
+        Error::new(error.message).hint(error.hint.unwrap_or_else(|| "see docs/models.md.".into()))
+    })?;
+    Ok(format!(
+        "{} answered in {:.1} s",
+        model.name(),
+        started.elapsed().as_secs_f64()
+    ))
 }
 
 fn empty_home() -> Result<(WorkDir, Home)> {

@@ -21,7 +21,11 @@ pub struct DraftView {
 impl DraftView {
     pub fn new() -> Self {
         let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
-        Self { is_live: std::io::stderr().is_terminal() && !is_dumb, text: String::new(), lines_drawn: 0 }
+        Self {
+            is_live: std::io::stderr().is_terminal() && !is_dumb,
+            text: String::new(),
+            lines_drawn: 0,
+        }
     }
 
     pub fn extend(&mut self, more: &str) {
@@ -31,7 +35,11 @@ impl DraftView {
             return self.draw();
         }
         let indent = if self.text.is_empty() { INDENT } else { "" };
-        _ = write!(std::io::stderr(), "{indent}{}", more.replace('\n', &format!("\n{INDENT}")));
+        _ = write!(
+            std::io::stderr(),
+            "{indent}{}",
+            more.replace('\n', &format!("\n{INDENT}"))
+        );
         self.text += &more;
     }
 
@@ -54,7 +62,9 @@ impl DraftView {
 
     fn draw(&mut self) {
         let size = terminal_size::terminal_size_of(std::io::stderr());
-        let (width, height) = size.map_or((80, 24), |(width, height)| (width.0.into(), usize::from(height.0)));
+        let (width, height) = size.map_or((80, 24), |(width, height)| {
+            (width.0.into(), usize::from(height.0))
+        });
         let lines = wrapped(&self.text, usize::saturating_sub(width, INDENT.len() + 1));
         let lines = &lines[lines.len().saturating_sub(MOST_LINES.min(height / 2))..];
 
@@ -62,12 +72,17 @@ impl DraftView {
             0 => String::new(),
             up => format!("\r\x1b[{up}A\x1b[J"),
         };
-        let style = if anstream::AutoStream::choice(&std::io::stderr()) == anstream::ColorChoice::Never {
-            terminal::PLAIN
-        } else {
-            DIM
-        };
-        frame.extend(lines.iter().map(|line| format!("{style}{INDENT}{line}{style:#}\n")));
+        let style =
+            if anstream::AutoStream::choice(&std::io::stderr()) == anstream::ColorChoice::Never {
+                terminal::PLAIN
+            } else {
+                DIM
+            };
+        frame.extend(
+            lines
+                .iter()
+                .map(|line| format!("{style}{INDENT}{line}{style:#}\n")),
+        );
         _ = std::io::stderr().write_all(frame.as_bytes());
     }
 }
@@ -84,7 +99,11 @@ fn wrapped(text: &str, width: usize) -> Vec<&str> {
                 columns > width && *at > 0
             });
             let Some((overflow, _)) = overflow else { break };
-            let (line, more) = rest.split_at(rest[..overflow].rfind(' ').map_or(overflow, |space| space + 1));
+            let (line, more) = rest.split_at(
+                rest[..overflow]
+                    .rfind(' ')
+                    .map_or(overflow, |space| space + 1),
+            );
             lines.push(line);
             rest = more;
         }
@@ -97,7 +116,10 @@ fn wrapped(text: &str, width: usize) -> Vec<&str> {
 mod tests {
     #[test]
     fn lines_break_at_spaces_and_count_wide_characters_twice() {
-        assert_eq!(super::wrapped("one two three\n\n東京大阪京都", 8), ["one two ", "three", "", "東京大阪", "京都"]);
+        assert_eq!(
+            super::wrapped("one two three\n\n東京大阪京都", 8),
+            ["one two ", "three", "", "東京大阪", "京都"]
+        );
         assert_eq!(super::wrapped("ab", 0), ["a", "b"]);
     }
 }

@@ -32,18 +32,30 @@ pub struct Load {
 
 impl Load {
     pub fn run(mut self, app: &App) -> Result<Status> {
-        self.name.as_deref().map_or(Ok(()), |name| check_name(name, "a dataset"))?;
-        if let Some(out) = self.out.as_deref().filter(|out| Format::of_file(out).is_ok()) {
+        self.name
+            .as_deref()
+            .map_or(Ok(()), |name| check_name(name, "a dataset"))?;
+        if let Some(out) = self
+            .out
+            .as_deref()
+            .filter(|out| Format::of_file(out).is_ok())
+        {
             return Err(Error::of(
                 ErrorKind::Usage,
-                format!("--out writes a DuckDB file, and {} is not named as one", out.display()),
+                format!(
+                    "--out writes a DuckDB file, and {} is not named as one",
+                    out.display()
+                ),
             )
             .hint("end the name in .duckdb; `dabble sql --out` writes the other formats."));
         }
         self.how.copy |= self.out.is_some();
         let mut dataset = app.load(&self.data, &self.how)?;
         if dataset.was_cached() && dataset.age_note().is_none() {
-            terminal::status(&format!("Cached {}; its sources have not changed", summary(&dataset)));
+            terminal::status(&format!(
+                "Cached {}; its sources have not changed",
+                summary(&dataset)
+            ));
             show_notes(&dataset);
         }
         if let Some(out) = &self.out {
@@ -69,10 +81,20 @@ impl Load {
             return Ok(Status::Done);
         }
         let tables = with_rows(dataset.tables(), &dataset).take(TABLES_SHOWN);
-        let rows = tables.map(|(table, rows)| vec![table.name.clone(), rows, table.columns.len().to_string()]);
-        terminal::print(terminal::PLAIN, &table::listing(&["table", ">rows", ">columns"], rows, terminal::width()))?;
-        if let Some(rest @ 1..) = with_rows(dataset.tables(), &dataset).count().checked_sub(TABLES_SHOWN) {
-            terminal::status(&format!("{} more; `dabble inspect` lists them all", count(rest as u64, "table")));
+        let rows = tables
+            .map(|(table, rows)| vec![table.name.clone(), rows, table.columns.len().to_string()]);
+        terminal::print(
+            terminal::PLAIN,
+            &table::listing(&["table", ">rows", ">columns"], rows, terminal::width()),
+        )?;
+        if let Some(rest @ 1..) = with_rows(dataset.tables(), &dataset)
+            .count()
+            .checked_sub(TABLES_SHOWN)
+        {
+            terminal::status(&format!(
+                "{} more; `dabble inspect` lists them all",
+                count(rest as u64, "table")
+            ));
         }
         Ok(Status::Done)
     }

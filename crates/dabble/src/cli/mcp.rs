@@ -17,8 +17,7 @@ pub struct Mcp {
     allow_connect: bool,
 }
 
-const LLM_HELP: &str =
-    "PROVIDER:MODEL, for the tools that need a model of their own [default: DABBLE_LLM, config.toml, none]";
+const LLM_HELP: &str = "PROVIDER:MODEL, for the tools that need a model of their own [default: DABBLE_LLM, config.toml, none]";
 
 impl Mcp {
     pub fn run(self, app: App) -> Result<Status> {

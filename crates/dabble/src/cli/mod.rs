@@ -76,25 +76,32 @@ enum Status {
 }
 
 pub fn main() -> ExitCode {
-    let status = parse().and_then(|cli| run(cli.command)).unwrap_or_else(|error| {
-        if error.kind == ErrorKind::ClosedPipe {
-            return Status::Done;
-        }
-        terminal::error(&error);
-        match error.kind {
-            ErrorKind::Usage => Status::Usage,
-            ErrorKind::Cancelled => Status::Stopped,
-            _ => Status::Failed,
-        }
-    });
+    let status = parse()
+        .and_then(|cli| run(cli.command))
+        .unwrap_or_else(|error| {
+            if error.kind == ErrorKind::ClosedPipe {
+                return Status::Done;
+            }
+            terminal::error(&error);
+            match error.kind {
+                ErrorKind::Usage => Status::Usage,
+                ErrorKind::Cancelled => Status::Stopped,
+                _ => Status::Failed,
+            }
+        });
     ExitCode::from(status as u8)
 }
 
 fn parse() -> Result<Cli> {
-    let is_question = || std::env::args_os().nth(1).is_some_and(|first| first.to_string_lossy().contains(' '));
+    let is_question = || {
+        std::env::args_os()
+            .nth(1)
+            .is_some_and(|first| first.to_string_lossy().contains(' '))
+    };
     Cli::try_parse().map_err(|error| match error.kind() {
         clap::error::ErrorKind::InvalidSubcommand if is_question() => {
-            Error::of(ErrorKind::Usage, "a question is no command").hint("put `ask` before it: dabble ask \"...\"")
+            Error::of(ErrorKind::Usage, "a question is no command")
+                .hint("put `ask` before it: dabble ask \"...\"")
         }
         _ => error.exit(),
     })

@@ -34,8 +34,12 @@ impl ProgressLine {
             let pause = Duration::from_millis(if is_live { 200 } else { 3_000 });
             let mut drawn = false;
             while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-                let line = shown.lock().map(|latest| latest.line(started.elapsed())).unwrap_or_default();
-                let width = terminal_size::terminal_size_of(&stderr).map_or(80, |(width, _)| width.0.into());
+                let line = shown
+                    .lock()
+                    .map(|latest| latest.line(started.elapsed()))
+                    .unwrap_or_default();
+                let width = terminal_size::terminal_size_of(&stderr)
+                    .map_or(80, |(width, _)| width.0.into());
                 _ = if is_live {
                     write!(stderr, "{CLEAR_LINE}{}", shorten(&line, width - 1))
                 } else {
@@ -45,7 +49,10 @@ impl ProgressLine {
             }
             _ = drawn.then(|| write!(stderr, "{CLEAR_LINE}"));
         });
-        Self { latest, drawing: Some((stop, drawing)) }
+        Self {
+            latest,
+            drawing: Some((stop, drawing)),
+        }
     }
 
     pub fn listener(&self) -> OnProgress {
@@ -73,9 +80,23 @@ impl Drop for ProgressLine {
 impl Latest {
     fn line(&self, elapsed: Duration) -> String {
         let rate = |amount: u64| (amount as f64 / elapsed.as_secs_f64()) as u64;
-        let rows = (self.rows > 0).then(|| format!("{} ({}/s)", count(self.rows, "row"), thousands(rate(self.rows))));
-        let read = (self.bytes > 0).then(|| format!("{} ({}/s)", bytes(self.bytes), bytes(rate(self.bytes))));
-        let parts: Vec<_> = [rows, read, Some(format!("{} s", elapsed.as_secs()))].into_iter().flatten().collect();
-        format!("{}: {}", format!("Loading {}", visible(&shorten(&self.item, 30), &[])).trim(), parts.join(", "))
+        let rows = (self.rows > 0).then(|| {
+            format!(
+                "{} ({}/s)",
+                count(self.rows, "row"),
+                thousands(rate(self.rows))
+            )
+        });
+        let read = (self.bytes > 0)
+            .then(|| format!("{} ({}/s)", bytes(self.bytes), bytes(rate(self.bytes))));
+        let parts: Vec<_> = [rows, read, Some(format!("{} s", elapsed.as_secs()))]
+            .into_iter()
+            .flatten()
+            .collect();
+        format!(
+            "{}: {}",
+            format!("Loading {}", visible(&shorten(&self.item, 30), &[])).trim(),
+            parts.join(", ")
+        )
     }
 }

@@ -38,7 +38,10 @@ impl Serve {
     pub fn run(self, app: &App) -> Result<Status> {
         let access = Access::at(self.host, std::env::var("DABBLE_TOKEN").ok())?;
         let planner = app.llm(&self.llm)?.name().to_owned();
-        self.dab_root.as_ref().map(|root| root.read_dir().reading(root)).transpose()?;
+        self.dab_root
+            .as_ref()
+            .map(|root| root.read_dir().reading(root))
+            .transpose()?;
         let address = SocketAddr::new(self.host, self.port);
         let listener = TcpListener::bind(address).map_err(|error| {
             Error::new(format!("cannot listen on {address}: {error}"))
@@ -47,9 +50,14 @@ impl Serve {
         let first = app.load(&self.data.data, &self.data.how)?;
 
         terminal::print(terminal::PLAIN, &access.link(listener.local_addr()?))?;
-        terminal::status(&format!("Open that link to ask {planner} about {}. Ctrl-C stops the server.", first.name()));
+        terminal::status(&format!(
+            "Open that link to ask {planner} about {}. Ctrl-C stops the server.",
+            first.name()
+        ));
         if !self.host.is_loopback() {
-            terminal::warning("this is plain HTTP; on a network that you do not trust, put a TLS proxy in front");
+            terminal::warning(
+                "this is plain HTTP; on a network that you do not trust, put a TLS proxy in front",
+            );
         }
         let settings = web::Settings {
             home: app.home.clone(),
@@ -70,5 +78,6 @@ fn address(text: &str) -> Result<IpAddr, &'static str> {
     if text == "localhost" {
         return Ok(Ipv4Addr::LOCALHOST.into());
     }
-    text.parse().map_err(|_| "give an IP address, such as 127.0.0.1 or 0.0.0.0")
+    text.parse()
+        .map_err(|_| "give an IP address, such as 127.0.0.1 or 0.0.0.0")
 }

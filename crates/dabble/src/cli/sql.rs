@@ -37,16 +37,26 @@ pub struct Sql {
 impl Sql {
     pub fn run(self, app: &App) -> Result<Status> {
         let out = self.out.as_deref().filter(|out| *out != Path::new("-"));
-        let format =
-            self.format.map_or_else(|| out.map_or(Ok(Format::Table), Format::of_file), Ok).map_err(|error| {
+        let format = self
+            .format
+            .map_or_else(|| out.map_or(Ok(Format::Table), Format::of_file), Ok)
+            .map_err(|error| {
                 let hint = error.hint.clone().unwrap_or_default();
                 error.hint(format!("{hint} Or give --format."))
             })?;
         if self.escape_formulas && !matches!(format, Format::Csv | Format::Tsv | Format::Xlsx) {
-            return Err(Error::of(ErrorKind::Usage, "--escape-formulas is for CSV and TSV").hint("add --format csv."));
+            return Err(
+                Error::of(ErrorKind::Usage, "--escape-formulas is for CSV and TSV")
+                    .hint("add --format csv."),
+            );
         }
-        let select = if self.select == "-" { std::io::read_to_string(std::io::stdin())? } else { self.select };
-        let conversation = app.conversation(&self.data, Llm::BUILTIN, self.session.session.as_deref())?;
+        let select = if self.select == "-" {
+            std::io::read_to_string(std::io::stdin())?
+        } else {
+            self.select
+        };
+        let conversation =
+            app.conversation(&self.data, Llm::BUILTIN, self.session.session.as_deref())?;
         let sandbox = conversation.context().sandbox();
         if format == Format::Table && out.is_none() {
             let rows = sandbox.query(&select, Some(TABLE_ROWS as u64), &app.cancel)?;
@@ -60,7 +70,8 @@ impl Sql {
         match out {
             Some(out) => write_file(&export, out)?,
             None => {
-                let written = export.write_stream(std::io::stdout().lock(), terminal::width().is_some())?;
+                let written =
+                    export.write_stream(std::io::stdout().lock(), terminal::width().is_some())?;
                 written.notes.iter().for_each(|note| terminal::note(note));
             }
         }
@@ -70,17 +81,33 @@ impl Sql {
 
 /// `way_out` says how to get the rows that are not shown.
 pub fn show_table(rows: &Rows, way_out: &str) -> Result<()> {
-    terminal::print(terminal::PLAIN, &table::render(rows, TABLE_ROWS, terminal::width(), way_out))
+    terminal::print(
+        terminal::PLAIN,
+        &table::render(rows, TABLE_ROWS, terminal::width(), way_out),
+    )
 }
 
 pub fn write_file(export: &Export<'_>, out: &Path) -> Result<()> {
     let written = export.write_file(out)?;
     written.notes.iter().for_each(|note| terminal::note(note));
-    terminal::status(&format!("Wrote {} to {}", count(written.rows, "row"), out.display()));
+    terminal::status(&format!(
+        "Wrote {} to {}",
+        count(written.rows, "row"),
+        out.display()
+    ));
     Ok(())
 }
 
 /// In the format that the file's name tells.
 pub fn write_result(app: &App, result: &Kept, out: &Path) -> Result<()> {
-    write_file(&Export::new(&app.home, result.sandbox(), &result.select(), Format::of_file(out)?, &app.cancel), out)
+    write_file(
+        &Export::new(
+            &app.home,
+            result.sandbox(),
+            &result.select(),
+            Format::of_file(out)?,
+            &app.cancel,
+        ),
+        out,
+    )
 }

@@ -29,10 +29,16 @@ pub fn listener() -> impl FnMut(&Event) {
 
 pub fn show_event(event: &Event) {
     let line = match event {
-        Event::Started { planner, dataset, .. } => format!("Asking {planner} about {}", dataset.label()),
+        Event::Started {
+            planner, dataset, ..
+        } => format!("Asking {planner} about {}", dataset.label()),
         Event::Draft(_) => return,
         Event::Thought { text } => format!("   {text}"),
-        Event::Called { step, tool, arguments } => format!("{step:>2} {tool} {}", brief(arguments)),
+        Event::Called {
+            step,
+            tool,
+            arguments,
+        } => format!("{step:>2} {tool} {}", brief(arguments)),
         Event::Returned { text, data, .. } => match data["row_count"].as_u64() {
             Some(rows) => format!("   → {}", count(rows, "row")),
             None => format!("   → {}", text.lines().next().unwrap_or_default()),
@@ -41,12 +47,19 @@ pub fn show_event(event: &Event) {
         Event::Finished(_) => String::new(),
     };
     let indent = &line[..line.len() - line.trim_start().len()];
-    terminal::status(&shorten(&format!("{indent}{}", one_line(&line)), LINE_CHARACTERS));
+    terminal::status(&shorten(
+        &format!("{indent}{}", one_line(&line)),
+        LINE_CHARACTERS,
+    ));
 }
 
 fn brief(arguments: &Value) -> String {
     match arguments {
-        Value::Object(fields) => fields.values().filter_map(as_text).collect::<Vec<_>>().join(", "),
+        Value::Object(fields) => fields
+            .values()
+            .filter_map(as_text)
+            .collect::<Vec<_>>()
+            .join(", "),
         other => as_text(other).unwrap_or_default(),
     }
 }
@@ -56,7 +69,11 @@ pub fn show_answer(answer: &Answer, way_out: &str) -> Result<()> {
     if answer.report.outcome != Outcome::Answered {
         return show_no_answer(answer);
     }
-    show_report(&answer.report, answer.result().map(|query| &query.rows), way_out)
+    show_report(
+        &answer.report,
+        answer.result().map(|query| &query.rows),
+        way_out,
+    )
 }
 
 pub fn show_report(report: &Report, result: Option<&Rows>, way_out: &str) -> Result<()> {
@@ -70,19 +87,29 @@ pub fn show_report(report: &Report, result: Option<&Rows>, way_out: &str) -> Res
     }
     show_charts(&report.charts)?;
     // The result's own query, after those that made the scratch tables which it may build on.
-    for (index, query) in report.queries.iter().enumerate().take(report.result.map_or(0, |last| last + 1)) {
+    for (index, query) in report
+        .queries
+        .iter()
+        .enumerate()
+        .take(report.result.map_or(0, |last| last + 1))
+    {
         match &query.save_as {
             Some(name) => terminal::print(DIM, &format!("-- saved as {name}\n{}", query.sql))?,
             None if Some(index) == report.result => terminal::print(DIM, &query.sql)?,
             None => {}
         }
     }
-    report.warnings.iter().for_each(|warning| terminal::warning(warning));
+    report
+        .warnings
+        .iter()
+        .for_each(|warning| terminal::warning(warning));
     Ok(())
 }
 
 fn show_charts(charts: &[Chart]) -> Result<()> {
-    charts.iter().try_for_each(|chart| terminal::print(PLAIN, &format!("{}Chart: {}\n", chart.text, chart.path)))
+    charts.iter().try_for_each(|chart| {
+        terminal::print(PLAIN, &format!("{}Chart: {}\n", chart.text, chart.path))
+    })
 }
 
 fn show_no_answer(answer: &Answer) -> Result<()> {

@@ -13,11 +13,19 @@ pub const PLAIN: Style = Style::new();
 
 /// A line of standard output.
 pub fn print(style: Style, text: &str) -> Result<()> {
-    Ok(writeln!(anstream::stdout(), "{style}{}{style:#}", harmless(text))?)
+    Ok(writeln!(
+        anstream::stdout(),
+        "{style}{}{style:#}",
+        harmless(text)
+    )?)
 }
 
 pub fn print_json(value: &Value) -> Result<()> {
-    Ok(writeln!(std::io::stdout(), "{}", crate::output::json_text(value))?)
+    Ok(writeln!(
+        std::io::stdout(),
+        "{}",
+        crate::output::json_text(value)
+    )?)
 }
 
 /// A line on what is going on. Like the functions below, it goes to standard error.
@@ -44,7 +52,11 @@ pub fn error(error: &Error) {
 
 fn labelled(color: AnsiColor, label: &str, text: &str) {
     let style = color.on_default().bold();
-    _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", harmless(text));
+    _ = writeln!(
+        anstream::stderr(),
+        "{style}{label}:{style:#} {}",
+        harmless(text)
+    );
 }
 
 pub fn harmless(text: &str) -> String {
@@ -54,5 +66,7 @@ pub fn harmless(text: &str) -> String {
 /// The width of standard output, if it is a terminal.
 pub fn width() -> Option<usize> {
     let stdout = std::io::stdout();
-    stdout.is_terminal().then(|| terminal_size::terminal_size_of(stdout).map_or(80, |(width, _)| width.0.into()))
+    stdout
+        .is_terminal()
+        .then(|| terminal_size::terminal_size_of(stdout).map_or(80, |(width, _)| width.0.into()))
 }

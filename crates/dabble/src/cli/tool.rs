@@ -28,20 +28,35 @@ pub struct Tool {
 
 impl Tool {
     pub fn run(self, app: &App) -> Result<Status> {
-        let Some(name) = &self.name else { return self.list() };
+        let Some(name) = &self.name else {
+            return self.list();
+        };
         tools::check_name(name)?;
-        let text =
-            if self.arguments == "-" { std::io::read_to_string(std::io::stdin())? } else { self.arguments.clone() };
-        let arguments =
-            serde_json::from_str(&text).ok().filter(Value::is_object).ok_or_else(|| tools::malformed(&text))?;
-        let mut conversation = app.conversation(&self.data, app.llm(&self.llm)?, self.session.session.as_deref())?;
+        let text = if self.arguments == "-" {
+            std::io::read_to_string(std::io::stdin())?
+        } else {
+            self.arguments.clone()
+        };
+        let arguments = serde_json::from_str(&text)
+            .ok()
+            .filter(Value::is_object)
+            .ok_or_else(|| tools::malformed(&text))?;
+        let mut conversation = app.conversation(
+            &self.data,
+            app.llm(&self.llm)?,
+            self.session.session.as_deref(),
+        )?;
         // Here a person has typed the source.
         conversation.policy().permits.allow_anything();
         // A tool's failure is never wrong usage of the command.
         let output = conversation
             .call(name, arguments, &app.cancel)
             .map_err(|error| error.recast(ErrorKind::Usage, ErrorKind::Failed))?;
-        if self.json { terminal::print_json(&output.data) } else { terminal::print(PLAIN, &output.text) }?;
+        if self.json {
+            terminal::print_json(&output.data)
+        } else {
+            terminal::print(PLAIN, &output.text)
+        }?;
         Ok(Status::Done)
     }
 
@@ -57,9 +72,14 @@ impl Tool {
             terminal::print(BOLD, &tool.name)?;
             terminal::print(PLAIN, &format!("  {}", tool.description))?;
             for (name, field) in tool.schema["properties"].as_object().into_iter().flatten() {
-                let is_required = tool.schema["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
+                let is_required = tool.schema["required"]
+                    .as_array()
+                    .is_some_and(|all| all.contains(&json!(name)));
                 let about = field["description"].as_str().unwrap_or_default();
-                terminal::print(PLAIN, &format!("    {name}{}: {about}", if is_required { "" } else { "?" }))?;
+                terminal::print(
+                    PLAIN,
+                    &format!("    {name}{}: {about}", if is_required { "" } else { "?" }),
+                )?;
             }
         }
         Ok(Status::Done)

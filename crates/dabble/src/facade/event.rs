@@ -11,10 +11,17 @@ pub enum Event {
     /// What the planner said along with its calls.
     Thought(String),
     #[non_exhaustive]
-    Called { tool: String, arguments: serde_json::Value },
+    Called {
+        tool: String,
+        arguments: serde_json::Value,
+    },
     /// `text` is what a model reads, and `data` is null if the call failed.
     #[non_exhaustive]
-    Returned { tool: String, text: String, data: serde_json::Value },
+    Returned {
+        tool: String,
+        text: String,
+        data: serde_json::Value,
+    },
 }
 
 impl Event {
@@ -24,8 +31,12 @@ impl Event {
             Inner::Draft(Draft::More(text)) => Self::Draft(text),
             Inner::Draft(Draft::Withdrawn) => Self::Withdrawn,
             Inner::Thought { text } => Self::Thought(text),
-            Inner::Called { tool, arguments, .. } => Self::Called { tool, arguments },
-            Inner::Returned { tool, text, data, .. } => Self::Returned { tool, text, data },
+            Inner::Called {
+                tool, arguments, ..
+            } => Self::Called { tool, arguments },
+            Inner::Returned {
+                tool, text, data, ..
+            } => Self::Returned { tool, text, data },
             Inner::Started { .. } | Inner::Switched { .. } | Inner::Finished(_) => return None,
         })
     }

@@ -7,8 +7,9 @@ use dabble_agent::{Conversation, outside, tools};
 use dabble_core::{CancellationToken, Error, ErrorKind, Result};
 use dabble_llm::ToolSpec;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    ToolAnnotations,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -33,22 +34,42 @@ pub fn serve(
     open: impl FnOnce() -> Result<Conversation> + Send + 'static,
     stop: &CancellationToken,
 ) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let served = runtime.block_on(async {
-        let conversation: Shared = Arc::new(Mutex::new(Err(Error::new("the dataset could not be loaded"))));
+        let conversation: Shared = Arc::new(Mutex::new(Err(Error::new(
+            "the dataset could not be loaded",
+        ))));
         let instructions = load(&conversation, open, stop).await?;
-        let server =
-            Server { tools: specs.into_iter().map(tool).collect(), instructions, conversation: conversation.clone() };
-        let served = match server.serve_with_ct(rmcp::transport::stdio(), stop.child_token()).await {
-            Ok(service) => service.waiting().await.map(drop).map_err(|error| Error::new(error.to_string())),
-            Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => Ok(()),
+        let server = Server {
+            tools: specs.into_iter().map(tool).collect(),
+            instructions,
+            conversation: conversation.clone(),
+        };
+        let served = match server
+            .serve_with_ct(rmcp::transport::stdio(), stop.child_token())
+            .await
+        {
+            Ok(service) => service
+                .waiting()
+                .await
+                .map(drop)
+                .map_err(|error| Error::new(error.to_string())),
+            Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => {
+                Ok(())
+            }
             Err(error) => Err(Error::new(format!("the MCP handshake failed: {error}"))
                 .hint("an MCP client starts this command; docs/mcp.md has the lines to give it.")),
         };
         // Whatever still runs is stopped and waited for, so that no scratch table is left on disk.
         stop.cancel();
         let last = std::mem::replace(&mut *conversation.lock().await, Err(Error::cancelled()));
-        served.and(last.err().filter(|error| error.kind != ErrorKind::Cancelled).map_or(Ok(()), Err))
+        served.and(
+            last.err()
+                .filter(|error| error.kind != ErrorKind::Cancelled)
+                .map_or(Ok(()), Err),
+        )
     });
     // A read of standard input cannot be called off.
     runtime.shutdown_background();
@@ -79,7 +100,12 @@ fn tool(spec: ToolSpec) -> Tool {
         .read_only(!tools::has_effects(&spec.name))
         .destructive(false)
         .open_world(tools::reaches_outside(&spec.name));
-    Tool::new(spec.name, spec.description, spec.schema.as_object().cloned().unwrap_or_default()).annotate(annotations)
+    Tool::new(
+        spec.name,
+        spec.description,
+        spec.schema.as_object().cloned().unwrap_or_default(),
+    )
+    .annotate(annotations)
 }
 
 impl ServerHandler for Server {
@@ -106,30 +132,46 @@ impl ServerHandler for Server {
             .map_err(|error| ErrorData::invalid_params(tools::failure_text(&error), None))?;
         let arguments = Value::Object(request.arguments.unwrap_or_default());
         // A tool's failure is for the model to read, so it is a result and no error of the protocol.
-        Ok(match self.run(request.name.into_owned(), arguments, call.ct.child_token()).await {
+        Ok(match self
+            .run(request.name.into_owned(), arguments, call.ct.child_token())
+            .await
+        {
             Ok((text, data)) => {
                 let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
                 result.structured_content = Some(data);
                 result
             }
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(tools::failure_text(&error))]),
+            Err(error) => {
+                CallToolResult::error(vec![ContentBlock::text(tools::failure_text(&error))])
+            }
         }
         .into())
     }
 }
 
 impl Server {
-    async fn run(&self, name: String, arguments: Value, cancel: CancellationToken) -> Result<(String, Value)> {
+    async fn run(
+        &self,
+        name: String,
+        arguments: Value,
+        cancel: CancellationToken,
+    ) -> Result<(String, Value)> {
         let _stop_if_abandoned = cancel.clone().drop_guard();
-        let mut slot =
-            cancel.run_until_cancelled(self.conversation.clone().lock_owned()).await.ok_or_else(Error::cancelled)?;
+        let mut slot = cancel
+            .run_until_cancelled(self.conversation.clone().lock_owned())
+            .await
+            .ok_or_else(Error::cancelled)?;
         let running = tokio::task::spawn_blocking(move || {
             let conversation = slot.as_mut().map_err(|error| error.clone())?;
             match conversation.call(&name, arguments, &cancel) {
                 Ok(output) => Ok(outside::fit(output)),
                 Err(error) if error.kind == ErrorKind::Refused && name == "connect_datalake" => {
                     let sources = conversation.context().home().sources.clone();
-                    let known = conversation.policy().permits.known(sources.connections()).join(", ");
+                    let known = conversation
+                        .policy()
+                        .permits
+                        .known(sources.connections())
+                        .join(", ");
                     Err(error.hint(format!(
                         "these can be reached: {known}. The user can add one under [connections] in config.toml, or \
                          start `dabble mcp` with --allow-connect."
@@ -138,6 +180,8 @@ impl Server {
                 Err(error) => Err(error),
             }
         });
-        running.await.map_err(|error| Error::new(error.to_string()))?
+        running
+            .await
+            .map_err(|error| Error::new(error.to_string()))?
     }
 }

@@ -23,10 +23,20 @@ pub fn write_json(answer: &Answer, out: impl Write, cancel: &CancellationToken) 
     match answer.result() {
         None => write!(out, "null")?,
         Some(query) => {
-            write!(out, "{{\"columns\":{},\"rows\":[", json_text(&json!(query.rows.names())))?;
-            let mut list = RowList { out: &mut out, separator: "" };
+            write!(
+                out,
+                "{{\"columns\":{},\"rows\":[",
+                json_text(&json!(query.rows.names()))
+            )?;
+            let mut list = RowList {
+                out: &mut out,
+                separator: "",
+            };
             if query.rows.is_cut() {
-                query.result.sandbox().stream(&query.result.select(), None, cancel, &mut list)?;
+                query
+                    .result
+                    .sandbox()
+                    .stream(&query.result.select(), None, cancel, &mut list)?;
             } else {
                 list.rows(query.rows.rows.clone())?;
             }
@@ -60,7 +70,12 @@ impl<W: Write> Sink for RowList<W> {
 
     fn rows(&mut self, rows: Vec<Vec<Value>>) -> Result<()> {
         for row in rows {
-            write!(self.out, "{}{}", std::mem::replace(&mut self.separator, ","), json_text(&row.into()))?;
+            write!(
+                self.out,
+                "{}{}",
+                std::mem::replace(&mut self.separator, ","),
+                json_text(&row.into())
+            )?;
         }
         Ok(())
     }

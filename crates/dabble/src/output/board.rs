@@ -3,7 +3,14 @@
 use dabble_bench::{Row, Score};
 use dabble_core::text::count;
 
-pub const HEADER: [&str; 6] = ["planner", "commit", "DAB Pass@1", "DAB run", "PKDD-Curated Pass@1", "PKDD-Curated run"];
+pub const HEADER: [&str; 6] = [
+    "planner",
+    "commit",
+    "DAB Pass@1",
+    "DAB run",
+    "PKDD-Curated Pass@1",
+    "PKDD-Curated run",
+];
 
 /// More than one if a tier was run in several variants.
 pub fn lines(row: &Row) -> impl Iterator<Item = Vec<String>> {
@@ -14,14 +21,30 @@ pub fn lines(row: &Row) -> impl Iterator<Item = Vec<String>> {
 }
 
 fn cells(score: Option<&Score>) -> [String; 2] {
-    let Some(Score { summary, queries, iterations, variant, partial, partial_because, .. }) = score else {
+    let Some(Score {
+        summary,
+        queries,
+        iterations,
+        variant,
+        partial,
+        partial_because,
+        ..
+    }) = score
+    else {
         return ["not run".to_owned(), String::new()];
     };
     let ([low, high], mark) = (summary.interval, if *partial { " partial" } else { "" });
     let run = [
-        &[format!("{} × {}, {variant}", count(*queries as u64, "question"), count((*iterations).into(), "run"))],
+        &[format!(
+            "{} × {}, {variant}",
+            count(*queries as u64, "question"),
+            count((*iterations).into(), "run")
+        )],
         &partial_because[..],
     ]
     .concat();
-    [format!("{:.3} ({low:.2}–{high:.2}){mark}", summary.pass_at_1), run.join("; ")]
+    [
+        format!("{:.3} ({low:.2}–{high:.2}){mark}", summary.pass_at_1),
+        run.join("; "),
+    ]
 }

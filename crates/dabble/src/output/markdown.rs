@@ -31,13 +31,23 @@ fn tree(markdown: &str) -> Value {
         match event {
             // Values such as `__init__` and `2*3*4` are no emphasis.
             Event::Start(Tag::Emphasis | Tag::Strong) if is_literal(markdown, &span) => {
-                let mark = if matches!(event, Event::Start(Tag::Strong)) { 2 } else { 1 };
+                let mark = if matches!(event, Event::Start(Tag::Strong)) {
+                    2
+                } else {
+                    1
+                };
                 let mark = markdown[span.start..span.start + mark].to_owned();
-                let inner = Open { children: vec![mark.clone().into()], ending: Some(mark), ..Open::new("span") };
+                let inner = Open {
+                    children: vec![mark.clone().into()],
+                    ending: Some(mark),
+                    ..Open::new("span")
+                };
                 parents.push(std::mem::replace(&mut open, inner));
             }
             // The paragraphs of a loose list would part an item from its number.
-            Event::Start(Tag::Paragraph) if open.tag == "div" && !parents.is_empty() && open.children.len() == 1 => {
+            Event::Start(Tag::Paragraph)
+                if open.tag == "div" && !parents.is_empty() && open.children.len() == 1 =>
+            {
                 parents.push(std::mem::replace(&mut open, Open::new("span")));
             }
             Event::Start(tag) => {
@@ -45,8 +55,15 @@ fn tree(markdown: &str) -> Value {
                 parents.push(std::mem::replace(&mut open, inner));
             }
             Event::End(_) => {
-                let Some(parent) = parents.pop() else { continue };
-                let Open { tag, mut children, ending, .. } = std::mem::replace(&mut open, parent);
+                let Some(parent) = parents.pop() else {
+                    continue;
+                };
+                let Open {
+                    tag,
+                    mut children,
+                    ending,
+                    ..
+                } = std::mem::replace(&mut open, parent);
                 children.extend(ending.map(Value::from));
                 if parents.len() < DEEPEST {
                     children = vec![[tag.into()].into_iter().chain(children).collect()];
@@ -54,7 +71,9 @@ fn tree(markdown: &str) -> Value {
                 open.children.extend(children);
             }
             Event::Code(text) => open.children.push(json!(["code", &*text])),
-            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => open.children.push((&*text).into()),
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
+                open.children.push((&*text).into())
+            }
             Event::SoftBreak | Event::HardBreak => open.children.push(json!(["br"])),
             Event::Rule => open.children.push(json!(["hr"])),
             _ => {}
@@ -70,7 +89,12 @@ fn is_literal(markdown: &str, span: &std::ops::Range<usize>) -> bool {
 
 impl Open {
     fn new(tag: &'static str) -> Self {
-        Self { tag, children: Vec::new(), ending: None, is_numbered: false }
+        Self {
+            tag,
+            children: Vec::new(),
+            ending: None,
+            is_numbered: false,
+        }
     }
 
     fn child(&self, tag: Tag<'_>, source: &str) -> Self {
@@ -80,11 +104,19 @@ impl Open {
             Tag::BlockQuote(_) => "blockquote",
             Tag::CodeBlock(_) => "pre",
             // A browser would count the items itself, where the numbers may be years or tied ranks.
-            Tag::List(Some(_)) => return Self { is_numbered: true, ..Self::new("div") },
+            Tag::List(Some(_)) => {
+                return Self {
+                    is_numbered: true,
+                    ..Self::new("div")
+                };
+            }
             Tag::List(None) => "ul",
             Tag::Item if self.is_numbered => {
                 let marker = source.split_whitespace().next().unwrap_or_default();
-                return Self { children: vec![format!("{marker} ").into()], ..Self::new("div") };
+                return Self {
+                    children: vec![format!("{marker} ").into()],
+                    ..Self::new("div")
+                };
             }
             Tag::Item => "li",
             Tag::Table(_) => "table",
@@ -94,9 +126,15 @@ impl Open {
             Tag::TableCell => "td",
             Tag::Emphasis => "em",
             Tag::Strong => "strong",
-            Tag::Link { link_type: pulldown_cmark::LinkType::Autolink | pulldown_cmark::LinkType::Email, .. } => "span",
+            Tag::Link {
+                link_type: pulldown_cmark::LinkType::Autolink | pulldown_cmark::LinkType::Email,
+                ..
+            } => "span",
             Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
-                return Self { ending: Some(format!(" ({dest_url})")), ..Self::new("span") };
+                return Self {
+                    ending: Some(format!(" ({dest_url})")),
+                    ..Self::new("span")
+                };
             }
             _ => "span",
         })
@@ -116,23 +154,47 @@ mod tests {
 
     #[test]
     fn structure_is_kept() {
-        assert_eq!(tree("**5** `a`"), json!([["p", ["strong", "5"], " ", ["code", "a"]]]));
+        assert_eq!(
+            tree("**5** `a`"),
+            json!([["p", ["strong", "5"], " ", ["code", "a"]]])
+        );
         assert_eq!(tree("- a\n- b"), json!([["ul", ["li", "a"], ["li", "b"]]]));
-        assert_eq!(tree("|a|\n|-|\n|1|"), json!([["table", ["thead", ["th", "a"]], ["tr", ["td", "1"]]]]));
+        assert_eq!(
+            tree("|a|\n|-|\n|1|"),
+            json!([["table", ["thead", ["th", "a"]], ["tr", ["td", "1"]]]])
+        );
     }
 
     #[test]
     fn values_and_markup_stay_text() {
-        for plain in ["<img src=x onerror=y>", "a <b>c</b>", "__init__", "2*3*4", "1998. That year"] {
+        for plain in [
+            "<img src=x onerror=y>",
+            "a <b>c</b>",
+            "__init__",
+            "2*3*4",
+            "1998. That year",
+        ] {
             assert_eq!(text(&tree(plain)[0]), plain);
         }
-        assert_eq!(text(&tree("2019. a\n2023. b\n1. c\n1. d")[0]), "2019. a2023. b1. c1. d");
-        assert_eq!(tree("![a](b.png)"), json!([["p", ["span", "a", " (b.png)"]]]));
+        assert_eq!(
+            text(&tree("2019. a\n2023. b\n1. c\n1. d")[0]),
+            "2019. a2023. b1. c1. d"
+        );
+        assert_eq!(
+            tree("![a](b.png)"),
+            json!([["p", ["span", "a", " (b.png)"]]])
+        );
     }
 
     #[test]
     fn deep_nesting_is_flattened() {
         let nested = tree(&format!("{} deep", ">".repeat(5_000)));
-        assert_eq!((text(&nested[0]).as_str(), nested.to_string().matches('[').count()), ("deep", DEEPEST + 1));
+        assert_eq!(
+            (
+                text(&nested[0]).as_str(),
+                nested.to_string().matches('[').count()
+            ),
+            ("deep", DEEPEST + 1)
+        );
     }
 }

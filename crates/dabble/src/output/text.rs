@@ -23,19 +23,30 @@ pub struct TextWriter<W> {
 impl<W: Write> TextWriter<W> {
     /// Any format but CSV, TSV, JSON and JSON Lines is written as Markdown.
     pub fn new(out: W, format: Format, is_terminal: bool) -> Self {
-        Self { out, format, is_terminal, escapes_formulas: false, columns: Vec::new(), started: false }
+        Self {
+            out,
+            format,
+            is_terminal,
+            escapes_formulas: false,
+            columns: Vec::new(),
+            started: false,
+        }
     }
 
     /// In CSV and TSV, puts `'` before text that a spreadsheet would compute.
     pub fn escape_formulas(self, escapes_formulas: bool) -> Self {
-        Self { escapes_formulas, ..self }
+        Self {
+            escapes_formulas,
+            ..self
+        }
     }
 
     pub fn finish(mut self) -> Result<W> {
         let is_empty = !self.started;
         self.start()?;
         if self.format == Format::Json {
-            self.out.write_all(if is_empty { b"]\n" } else { b"\n]\n" })?;
+            self.out
+                .write_all(if is_empty { b"]\n" } else { b"\n]\n" })?;
         }
         Ok(self.out)
     }
@@ -45,13 +56,21 @@ impl<W: Write> TextWriter<W> {
         if std::mem::replace(&mut self.started, true) {
             return Ok(());
         }
-        let names: Vec<Value> = self.columns.iter().map(|column| column.name.as_str().into()).collect();
+        let names: Vec<Value> = self
+            .columns
+            .iter()
+            .map(|column| column.name.as_str().into())
+            .collect();
         match self.format {
             Format::Json => write!(self.out, "["),
             Format::Jsonl => Ok(()),
             Format::Csv | Format::Tsv => self.write_delimited(&names),
             _ => {
-                let rules: String = self.columns.iter().map(|c| if c.is_number() { "---:|" } else { "---|" }).collect();
+                let rules: String = self
+                    .columns
+                    .iter()
+                    .map(|c| if c.is_number() { "---:|" } else { "---|" })
+                    .collect();
                 writeln!(self.out, "{}\n|{rules}", markdown_line(&names))
             }
         }
@@ -59,7 +78,11 @@ impl<W: Write> TextWriter<W> {
 
     /// NULL is an empty field, and '' a quoted one.
     fn write_delimited(&mut self, row: &[Value]) -> io::Result<()> {
-        let separator = if self.format == Format::Tsv { b'\t' } else { b',' };
+        let separator = if self.format == Format::Tsv {
+            b'\t'
+        } else {
+            b','
+        };
         for (index, cell) in row.iter().enumerate() {
             if index > 0 {
                 self.out.write_all(&[separator])?;
@@ -82,8 +105,14 @@ impl<W: Write> TextWriter<W> {
             text = visible(&text, &['\n', '\t']).into();
         }
         // A spreadsheet may split at another separator than ours, and find a formula after it.
-        let splits = |byte| byte == separator || (self.escapes_formulas && matches!(byte, b',' | b';' | b'\t'));
-        if text.is_empty() || text.bytes().any(|byte| matches!(byte, b'"' | b'\n' | b'\r') || splits(byte)) {
+        let splits = |byte| {
+            byte == separator || (self.escapes_formulas && matches!(byte, b',' | b';' | b'\t'))
+        };
+        if text.is_empty()
+            || text
+                .bytes()
+                .any(|byte| matches!(byte, b'"' | b'\n' | b'\r') || splits(byte))
+        {
             write!(self.out, "\"{}\"", text.replace('"', "\"\""))
         } else {
             self.out.write_all(text.as_bytes())
@@ -91,7 +120,14 @@ impl<W: Write> TextWriter<W> {
     }
 
     fn object(&self, row: Vec<Value>) -> String {
-        json_text(&self.columns.iter().map(|column| column.name.clone()).zip(row).collect())
+        json_text(
+            &self
+                .columns
+                .iter()
+                .map(|column| column.name.clone())
+                .zip(row)
+                .collect(),
+        )
     }
 }
 
@@ -122,7 +158,9 @@ pub fn json_text(value: &Value) -> String {
 }
 
 fn markdown_line(row: &[Value]) -> String {
-    let cells = row.iter().map(|cell| markdown_cell(&as_text(cell).unwrap_or_default()));
+    let cells = row
+        .iter()
+        .map(|cell| markdown_cell(&as_text(cell).unwrap_or_default()));
     format!("| {} |", cells.collect::<Vec<_>>().join(" | "))
 }
 
@@ -133,8 +171,12 @@ fn markdown_cell(text: &str) -> String {
         let is_trimmed = c.is_whitespace() && (at == 0 || at + c.len_utf8() == text.len());
         match c {
             '\n' => cell += "<br>",
-            '\\' | '|' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '&' | '~' => cell.extend(['\\', c]),
-            _ if is_trimmed || dabble_core::text::steers(c) => cell += &format!("&#{};", u32::from(c)),
+            '\\' | '|' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '&' | '~' => {
+                cell.extend(['\\', c])
+            }
+            _ if is_trimmed || dabble_core::text::steers(c) => {
+                cell += &format!("&#{};", u32::from(c))
+            }
             _ => cell.push(c),
         }
     }

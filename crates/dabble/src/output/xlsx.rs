@@ -63,14 +63,24 @@ impl Xlsx {
         let mut workbook = Workbook::new();
         workbook.set_tempdir(spool).map_err(failure)?;
         let literal = Format::new().set_quote_prefix();
-        Ok(Self { workbook, columns: Vec::new(), sheets: 0, rows: 0, bytes: 0, literal, changes: BTreeMap::new() })
+        Ok(Self {
+            workbook,
+            columns: Vec::new(),
+            sheets: 0,
+            rows: 0,
+            bytes: 0,
+            literal,
+            changes: BTreeMap::new(),
+        })
     }
 
     /// Writes the workbook, and returns what a user should know about it.
     pub fn finish(mut self, out: impl Write + Send) -> Result<Vec<String>> {
         for sheet in self.workbook.worksheets_mut() {
             for (index, column) in (0..).zip(&self.columns) {
-                sheet.set_column_width(index, column.width.clamp(8, 60) as f64 + 2.0).map_err(failure)?;
+                sheet
+                    .set_column_width(index, column.width.clamp(8, 60) as f64 + 2.0)
+                    .map_err(failure)?;
             }
         }
         // Not every program reads ZIP64, so it is kept for the sheets that may need it.
@@ -78,10 +88,19 @@ impl Xlsx {
         spooling(|| self.workbook.save_to_writer(out).map_err(failure))?;
 
         let changes = self.changes.iter().map(|(&(column, change), &cells)| {
-            format!("column {} has {}", self.columns[column].name, change.describe(cells))
+            format!(
+                "column {} has {}",
+                self.columns[column].name,
+                change.describe(cells)
+            )
         });
-        let overflow = (self.sheets > 1)
-            .then(|| format!("a sheet holds {} rows, so they fill {} sheets", thousands(SHEET_ROWS), self.sheets));
+        let overflow = (self.sheets > 1).then(|| {
+            format!(
+                "a sheet holds {} rows, so they fill {} sheets",
+                thousands(SHEET_ROWS),
+                self.sheets
+            )
+        });
         Ok(overflow.into_iter().chain(changes).collect())
     }
 
@@ -101,7 +120,10 @@ impl Xlsx {
         }
         let row = (self.rows % SHEET_ROWS) as u32 + 1;
         self.rows += 1;
-        let sheet = self.workbook.worksheet_from_index(self.sheets - 1).map_err(failure)?;
+        let sheet = self
+            .workbook
+            .worksheet_from_index(self.sheets - 1)
+            .map_err(failure)?;
         for (index, (cell, column)) in cells.iter().zip(&mut self.columns).enumerate() {
             let Some(text) = as_text(cell) else { continue };
             if self.rows <= MEASURED_ROWS {
@@ -112,9 +134,13 @@ impl Xlsx {
             let at = index as u16;
             let written = match (cell, as_number(cell, &text, column.content, &mut note)) {
                 (Value::Bool(value), _) => sheet.write_boolean(row, at, *value),
-                (_, Some(number)) => sheet.write_number_with_format(row, at, number, &column.format),
+                (_, Some(number)) => {
+                    sheet.write_number_with_format(row, at, number, &column.format)
+                }
                 // The prefix keeps it text even after someone edits the cell.
-                _ if super::is_formula_like(&text) => sheet.write_string_with_format(row, at, text, &self.literal),
+                _ if super::is_formula_like(&text) => {
+                    sheet.write_string_with_format(row, at, text, &self.literal)
+                }
                 _ => sheet.write_string(row, at, text),
             };
             written.map_err(|error| match error {
@@ -129,9 +155,15 @@ impl Xlsx {
 impl Sink for Xlsx {
     fn columns(&mut self, columns: Vec<Column>) -> Result<()> {
         if columns.len() > MOST_COLUMNS {
-            let (found, most) = (count(columns.len() as u64, "column"), thousands(MOST_COLUMNS as u64));
-            return Err(Error::of(ErrorKind::Limit, format!("the result has {found}, and a sheet holds {most}"))
-                .hint("select fewer columns, or write .csv or .parquet."));
+            let (found, most) = (
+                count(columns.len() as u64, "column"),
+                thousands(MOST_COLUMNS as u64),
+            );
+            return Err(Error::of(
+                ErrorKind::Limit,
+                format!("the result has {found}, and a sheet holds {most}"),
+            )
+            .hint("select fewer columns, or write .csv or .parquet."));
         }
         self.columns = columns.into_iter().map(SheetColumn::new).collect();
         spooling(|| self.start_sheet().map_err(failure))
@@ -144,34 +176,64 @@ impl Sink for Xlsx {
 
 impl SheetColumn {
     fn new(column: Column) -> Self {
-        let scale = column.data_type.strip_suffix(')').and_then(|rest| rest.rsplit_once(',')?.1.parse().ok());
+        let scale = column
+            .data_type
+            .strip_suffix(')')
+            .and_then(|rest| rest.rsplit_once(',')?.1.parse().ok());
         let (content, pattern) = match (column.data_type.as_str(), scale) {
             ("FLOAT" | "DOUBLE", _) => (Content::Float, String::new()),
             ("DATE", _) => (Content::Moment, "yyyy-mm-dd".to_owned()),
             ("TIME" | "TIME_NS", _) => (Content::Time, "hh:mm:ss".to_owned()),
             _ if column.is_moment() => (Content::Moment, "yyyy-mm-dd hh:mm:ss".to_owned()),
-            (_, Some(scale @ 1..=30)) if column.is_number() => (Content::Other, format!("0.{}", "0".repeat(scale))),
+            (_, Some(scale @ 1..=30)) if column.is_number() => {
+                (Content::Other, format!("0.{}", "0".repeat(scale)))
+            }
             // Left to itself, Excel shows 12 digits or more with an exponent.
             _ if column.is_number() => (Content::Other, "0".to_owned()),
             _ => (Content::Other, String::new()),
         };
         // A date in too narrow a column shows as ####.
         let width = column.name.chars().count().max(pattern.len());
-        let format = if pattern.is_empty() { Format::new() } else { Format::new().set_num_format(pattern) };
-        Self { name: column.name, content, format, width }
+        let format = if pattern.is_empty() {
+            Format::new()
+        } else {
+            Format::new().set_num_format(pattern)
+        };
+        Self {
+            name: column.name,
+            content,
+            format,
+            width,
+        }
     }
 }
 
 /// The number that Excel keeps for the cell, or `None` if it has to be text.
-fn as_number(cell: &Value, text: &str, content: Content, note: &mut impl FnMut(Change)) -> Option<f64> {
-    let parsed = || text.parse().ok().filter(|number: &f64| number.is_normal() || *number == 0.0);
+fn as_number(
+    cell: &Value,
+    text: &str,
+    content: Content,
+    note: &mut impl FnMut(Change),
+) -> Option<f64> {
+    let parsed = || {
+        text.parse()
+            .ok()
+            .filter(|number: &f64| number.is_normal() || *number == 0.0)
+    };
     let (number, otherwise) = match content {
         Content::Float => (parsed(), Change::OddFloat),
         Content::Moment => (serial_of(text, note), Change::FarDate),
         Content::Time => return text.parse().ok().map(|time| fraction_of_day(time, note)),
         Content::Other if cell.is_number() => {
-            let digits = text.trim_matches(['-', '0', '.']).bytes().filter(u8::is_ascii_digit).count();
-            (parsed().filter(|_| digits <= EXACT_DIGITS), Change::LongNumber)
+            let digits = text
+                .trim_matches(['-', '0', '.'])
+                .bytes()
+                .filter(u8::is_ascii_digit)
+                .count();
+            (
+                parsed().filter(|_| digits <= EXACT_DIGITS),
+                Change::LongNumber,
+            )
         }
         Content::Other if text.is_empty() => (None, Change::EmptyText),
         Content::Other => return None,
@@ -185,7 +247,11 @@ fn as_number(cell: &Value, text: &str, content: Content, note: &mut impl FnMut(C
 /// Days as Excel counts them: 1 is 1 January 1900, and that year has a 29 February.
 fn serial_of(text: &str, note: &mut impl FnMut(Change)) -> Option<f64> {
     const FIRST: Date = date(1900, 1, 1);
-    let moment: DateTime = text.trim_end_matches('Z').parse().ok().filter(|at: &DateTime| at.date() >= FIRST)?;
+    let moment: DateTime = text
+        .trim_end_matches('Z')
+        .parse()
+        .ok()
+        .filter(|at: &DateTime| at.date() >= FIRST)?;
     let days = moment.date().duration_since(FIRST).as_hours() / 24 + 1;
     if text.ends_with('Z') {
         note(Change::Utc);
@@ -205,9 +271,18 @@ fn fraction_of_day(time: Time, note: &mut impl FnMut(Change)) -> f64 {
 impl Change {
     fn describe(self, cells: u64) -> String {
         let (noun, what) = match self {
-            Self::LongNumber => ("number", "of over 15 digits, written as text so that Excel does not round"),
-            Self::OddFloat => ("number", "that Excel lacks (NaN, infinite or below 1e-307), written as text"),
-            Self::FarDate => ("date", "outside Excel's years, 1900 to 9999, written as text"),
+            Self::LongNumber => (
+                "number",
+                "of over 15 digits, written as text so that Excel does not round",
+            ),
+            Self::OddFloat => (
+                "number",
+                "that Excel lacks (NaN, infinite or below 1e-307), written as text",
+            ),
+            Self::FarDate => (
+                "date",
+                "outside Excel's years, 1900 to 9999, written as text",
+            ),
             Self::Utc => ("time", "with a time zone, written in UTC"),
             Self::FineTime => ("time", "finer than the millisecond that Excel keeps"),
             Self::EmptyText => ("empty text", "written as NULL is, as an empty cell"),
@@ -217,19 +292,31 @@ impl Change {
 }
 
 fn too_long(column: &str, row: u64) -> Error {
-    let (column, row, most) = (shorten(column, 60), thousands(row), thousands(CELL_CHARACTERS as u64));
-    Error::of(ErrorKind::Limit, format!("column {column} of row {row} has more than the {most} characters of a cell"))
-        .hint("write .csv or .parquet, or cut the text with left(text, 32000).")
+    let (column, row, most) = (
+        shorten(column, 60),
+        thousands(row),
+        thousands(CELL_CHARACTERS as u64),
+    );
+    Error::of(
+        ErrorKind::Limit,
+        format!("column {column} of row {row} has more than the {most} characters of a cell"),
+    )
+    .hint("write .csv or .parquet, or cut the text with left(text, 32000).")
 }
 
 /// rust_xlsxwriter panics when it cannot write the files that rows wait in. That becomes an error, and is not printed.
 fn spooling(work: impl FnOnce() -> Result<()>) -> Result<()> {
-    let failed = || Error::new("the workbook's rows could not be written").hint("check that the disk has room.");
+    let failed = || {
+        Error::new("the workbook's rows could not be written").hint("check that the disk has room.")
+    };
     static QUIET: Once = Once::new();
     QUIET.call_once(|| {
         let report = take_hook();
         set_hook(Box::new(move |panic| {
-            if !panic.location().is_some_and(|place| place.file().contains("rust_xlsxwriter")) {
+            if !panic
+                .location()
+                .is_some_and(|place| place.file().contains("rust_xlsxwriter"))
+            {
                 report(panic);
             }
         }));

@@ -41,9 +41,16 @@ impl Access {
     pub fn at(address: IpAddr, token: Option<String>) -> Result<Self> {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.~+/=".contains(c);
         match token.filter(|token| !token.is_empty()) {
-            Some(token) if token.len() >= SHORTEST_TOKEN && token.chars().all(is_plain) => Ok(Self::Token(token)),
-            Some(_) => Err(Error::of(ErrorKind::Usage, "DABBLE_TOKEN is too short, or holds odd characters")
-                .hint(format!("use {SHORTEST_TOKEN} or more letters, digits and -_.~+/=, or leave it unset."))),
+            Some(token) if token.len() >= SHORTEST_TOKEN && token.chars().all(is_plain) => {
+                Ok(Self::Token(token))
+            }
+            Some(_) => Err(Error::of(
+                ErrorKind::Usage,
+                "DABBLE_TOKEN is too short, or holds odd characters",
+            )
+            .hint(format!(
+                "use {SHORTEST_TOKEN} or more letters, digits and -_.~+/=, or leave it unset."
+            ))),
             None if address.is_loopback() => Ok(Self::Local),
             None => super::secret().map(Self::Token),
         }
@@ -55,8 +62,11 @@ impl Access {
 
     /// A browser sends no fragment, so the token reaches no proxy's log.
     pub fn link(&self, address: SocketAddr) -> String {
-        let place =
-            if address.ip().is_unspecified() { format!("localhost:{}", address.port()) } else { address.to_string() };
+        let place = if address.ip().is_unspecified() {
+            format!("localhost:{}", address.port())
+        } else {
+            address.to_string()
+        };
         match self {
             Self::Local => format!("http://{place}/"),
             Self::Token(token) => format!("http://{place}/#token={token}"),
@@ -65,13 +75,19 @@ impl Access {
 }
 
 /// Refuses what another site's page may have sent.
-pub(super) async fn guard(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
+pub(super) async fn guard(
+    State(server): State<Arc<Server>>,
+    request: Request,
+    next: Next,
+) -> Response {
     let host = header(&request, "host").unwrap_or_default();
-    let origin = header(&request, "origin").map(|origin| origin.split_once("://").map(|(_, host)| host));
+    let origin =
+        header(&request, "origin").map(|origin| origin.split_once("://").map(|(_, host)| host));
     let is_link_to_page = request.method() == Method::GET && request.uri().path() == "/";
     let is_from_elsewhere = origin
         .is_some_and(|origin| !origin.is_some_and(|origin| origin.eq_ignore_ascii_case(host)))
-        || header(&request, "sec-fetch-site").is_some_and(|site| !["same-origin", "none"].contains(&site));
+        || header(&request, "sec-fetch-site")
+            .is_some_and(|site| !["same-origin", "none"].contains(&site));
 
     // A site that points its own name at this machine passes the origin check, but it has no token.
     let mut response = if server.settings.access.is_local() && !names_loopback(host) {
@@ -79,24 +95,33 @@ pub(super) async fn guard(State(server): State<Arc<Server>>, request: Request, n
             .hint("open it at 127.0.0.1, or set DABBLE_TOKEN to serve it under another name.");
         Failure(StatusCode::FORBIDDEN, error).into_response()
     } else if is_from_elsewhere && !is_link_to_page {
-        let error = Error::new("the request came from another site")
-            .hint("use dabble's own page. A proxy in front has to pass the Host header on unchanged.");
+        let error = Error::new("the request came from another site").hint(
+            "use dabble's own page. A proxy in front has to pass the Host header on unchanged.",
+        );
         Failure(StatusCode::FORBIDDEN, error).into_response()
     } else {
         next.run(request).await
     };
     for (name, value) in HEADERS {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response
+            .headers_mut()
+            .insert(name, HeaderValue::from_static(value));
     }
     response
 }
 
-pub(super) async fn require_token(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
-    let given = header(&request, "authorization").and_then(|value| value.strip_prefix("Bearer ")).unwrap_or_default();
+pub(super) async fn require_token(
+    State(server): State<Arc<Server>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let given = header(&request, "authorization")
+        .and_then(|value| value.strip_prefix("Bearer "))
+        .unwrap_or_default();
     match &server.settings.access {
         Access::Token(token) if !bool::from(token.as_bytes().ct_eq(given.as_bytes())) => {
-            let error =
-                Error::new("this server needs its token").hint("it is in the link that `dabble serve` printed.");
+            let error = Error::new("this server needs its token")
+                .hint("it is in the link that `dabble serve` printed.");
             Failure(StatusCode::UNAUTHORIZED, error).into_response()
         }
         _ => next.run(request).await,
@@ -105,13 +130,19 @@ pub(super) async fn require_token(State(server): State<Arc<Server>>, request: Re
 
 /// A header that is not text counts as empty, and not as absent.
 fn header<'a>(request: &'a Request, name: &str) -> Option<&'a str> {
-    request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
+    request
+        .headers()
+        .get(name)
+        .map(|value| value.to_str().unwrap_or_default())
 }
 
 /// Any port will do, since an SSH tunnel changes it.
 fn names_loopback(host: &str) -> bool {
     host.parse::<Authority>().is_ok_and(|authority| {
         let name = authority.host().trim_matches(['[', ']']);
-        name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+        name.eq_ignore_ascii_case("localhost")
+            || name
+                .parse()
+                .is_ok_and(|address: IpAddr| address.is_loopback())
     })
 }

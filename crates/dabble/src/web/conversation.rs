@@ -43,8 +43,11 @@ pub async fn ask(session: Visit, Given(ask): Given<Ask>) -> Response {
     stream(session.stoppable(), move |cancel, messages| {
         if ask.question.chars().count() > QUESTION_CHARACTERS {
             let most = thousands(QUESTION_CHARACTERS as u64);
-            return Err(Error::of(ErrorKind::Limit, format!("a question may hold {most} characters"))
-                .hint("upload long data as a file."));
+            return Err(Error::of(
+                ErrorKind::Limit,
+                format!("a question may hold {most} characters"),
+            )
+            .hint("upload long data as a file."));
         }
         let mut conversation = session.conversation(cancel)?;
         let mut telling = Telling::default();
@@ -54,11 +57,16 @@ pub async fn ask(session: Visit, Given(ask): Given<Ask>) -> Response {
                 session.state().runs.push(run.clone());
             }
             match event {
-                Event::Draft(Draft::More(text)) => messages.send(&json!({"is": "draft", "text": text})),
+                Event::Draft(Draft::More(text)) => {
+                    messages.send(&json!({"is": "draft", "text": text}))
+                }
                 Event::Draft(Draft::Withdrawn) => messages.send(&json!({"is": "withdrawn"})),
                 _ => {}
             }
-            telling.hear(event).into_iter().for_each(|message| messages.send(message));
+            telling
+                .hear(event)
+                .into_iter()
+                .for_each(|message| messages.send(message));
         });
         *lock(&session.listener) = None;
         let (answer, mut state) = (answer?, session.state());
@@ -67,7 +75,9 @@ pub async fn ask(session: Visit, Given(ask): Given<Ask>) -> Response {
         if context.dataset().id() != state.current.dataset.id() {
             let uploads = state.current.uploads.clone();
             state.follow(context, uploads);
-            messages.send(&json!({"is": "switched", "dataset": state.current.describe(), "displaced": []}));
+            messages.send(
+                &json!({"is": "switched", "dataset": state.current.describe(), "displaced": []}),
+            );
         }
         let table = answer.result().map(|query| {
             let id = state.results.keep(query.result.clone());
@@ -92,7 +102,11 @@ pub async fn clear(session: Visit) -> Reply {
 impl Transcript {
     pub fn add(&mut self, telling: Telling) {
         let runs = &mut self.0;
-        let size = telling.messages.iter().map(|message| message.to_string().len()).sum();
+        let size = telling
+            .messages
+            .iter()
+            .map(|message| message.to_string().len())
+            .sum();
         runs.push_back((telling.messages, size));
         while runs.iter().map(|(_, size)| size).sum::<usize>() > TRANSCRIPT_BYTES {
             runs.pop_front();
@@ -108,15 +122,33 @@ impl Telling {
     /// The end of a run is told by [`Self::finish`], along with its result. Drafts are not kept.
     pub fn hear(&mut self, event: &Event) -> Option<&Value> {
         let message = match event {
-            Event::Started { run, at, question, planner, dataset, .. } => json!({
+            Event::Started {
+                run,
+                at,
+                question,
+                planner,
+                dataset,
+                ..
+            } => json!({
                 "is": "started", "run": run, "at": at, "question": question, "planner": planner, "dataset": dataset.label(),
             }),
-            Event::Thought { text } => json!({"is": "thought", "text": shorten(text, STEP_CHARACTERS)}),
-            Event::Called { tool, arguments, .. } => {
+            Event::Thought { text } => {
+                json!({"is": "thought", "text": shorten(text, STEP_CHARACTERS)})
+            }
+            Event::Called {
+                tool, arguments, ..
+            } => {
                 json!({"is": "called", "tool": tool, "arguments": listed(arguments)})
             }
-            Event::Returned { step, text, data, millis, .. } => {
-                self.drawings.extend(data["svg"].as_str().map(|svg| (*step, svg.to_owned())));
+            Event::Returned {
+                step,
+                text,
+                data,
+                millis,
+                ..
+            } => {
+                self.drawings
+                    .extend(data["svg"].as_str().map(|svg| (*step, svg.to_owned())));
                 json!({
                     "is": "returned",
                     "failed": data.is_null(),
@@ -132,17 +164,30 @@ impl Telling {
     }
 
     pub fn finish(&mut self, report: &Report, table: Option<Value>) -> &Value {
-        let queries = report.result.and_then(|last| report.queries.get(..=last)).unwrap_or_default();
+        let queries = report
+            .result
+            .and_then(|last| report.queries.get(..=last))
+            .unwrap_or_default();
         // What a remote server ran cannot be run here, but its saved rows can be read.
         let (sql, before) = match queries {
-            [.., QuerySummary { on: Some(_), save_as: Some(name), .. }] => {
-                (Some(format!("FROM {}", sql::name(name))), queries)
-            }
+            [
+                ..,
+                QuerySummary {
+                    on: Some(_),
+                    save_as: Some(name),
+                    ..
+                },
+            ] => (Some(format!("FROM {}", sql::name(name))), queries),
             [before @ .., last] => (Some(last.sql.clone()), before),
             [] => (None, queries),
         };
-        let chart = |chart: &Chart| Some(json!({"title": chart.title, "svg": self.drawings.get(&chart.step)?}));
-        let markdown = markdown::answer(self.messages[0]["planner"].as_str().unwrap_or_default(), report);
+        let chart = |chart: &Chart| {
+            Some(json!({"title": chart.title, "svg": self.drawings.get(&chart.step)?}))
+        };
+        let markdown = markdown::answer(
+            self.messages[0]["planner"].as_str().unwrap_or_default(),
+            report,
+        );
         self.messages.push_mut(json!({
             "is": "finished",
             "outcome": report.outcome,
@@ -169,9 +214,13 @@ impl Telling {
 fn listed(arguments: &Value) -> Vec<(&str, String)> {
     let text = |value| as_text(value).map(|text| shorten(&text, STEP_CHARACTERS));
     match arguments {
-        Value::Object(fields) => {
-            fields.iter().filter_map(|(name, value)| Some((name.as_str(), text(value)?))).collect()
-        }
-        other => text(other).map(|text| ("arguments", text)).into_iter().collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .filter_map(|(name, value)| Some((name.as_str(), text(value)?)))
+            .collect(),
+        other => text(other)
+            .map(|text| ("arguments", text))
+            .into_iter()
+            .collect(),
     }
 }

@@ -37,7 +37,11 @@ pub struct Download {
     folder: WorkDir,
 }
 
-pub async fn prepare(State(server): State<Arc<Server>>, session: Visit, Given(wanted): Given<Prepare>) -> Reply {
+pub async fn prepare(
+    State(server): State<Arc<Server>>,
+    session: Visit,
+    Given(wanted): Given<Prepare>,
+) -> Reply {
     compute_until(session.stoppable(), move |cancel| {
         let home = &server.settings.home;
         let result = kept(&session, wanted.result)?;
@@ -58,24 +62,44 @@ pub async fn prepare(State(server): State<Arc<Server>>, session: Visit, Given(wa
     .await
 }
 
-pub async fn send(State(server): State<Arc<Server>>, Path(ticket): Path<String>) -> Reply<Response> {
+pub async fn send(
+    State(server): State<Arc<Server>>,
+    Path(ticket): Path<String>,
+) -> Reply<Response> {
     let download = server
         .sessions
-        .find_map(|session| session.state().downloads.extract_if(.., |download| download.ticket == ticket).next())
+        .find_map(|session| {
+            session
+                .state()
+                .downloads
+                .extract_if(.., |download| download.ticket == ticket)
+                .next()
+        })
         .ok_or_else(|| {
-            Failure(StatusCode::NOT_FOUND, Error::new("that link has been used").hint("download it again."))
+            Failure(
+                StatusCode::NOT_FOUND,
+                Error::new("that link has been used").hint("download it again."),
+            )
         })?;
     // The open file outlasts its folder.
     let file = File::open(download.folder.path().join(&download.name))?;
     let headers = [
         (CONTENT_TYPE, "application/octet-stream".to_owned()),
         (CONTENT_LENGTH, file.metadata()?.len().to_string()),
-        (CONTENT_DISPOSITION, format!("attachment; filename=\"{}\"", download.name)),
+        (
+            CONTENT_DISPOSITION,
+            format!("attachment; filename=\"{}\"", download.name),
+        ),
     ];
     let chunks = std::iter::from_fn(move || {
         let mut chunk = Vec::new();
-        let read = tokio::task::block_in_place(|| (&file).take(CHUNK_BYTES).read_to_end(&mut chunk));
+        let read =
+            tokio::task::block_in_place(|| (&file).take(CHUNK_BYTES).read_to_end(&mut chunk));
         read.map(|size| (size > 0).then_some(chunk)).transpose()
     });
-    Ok((headers, Body::from_stream(futures_util::stream::iter(chunks))).into_response())
+    Ok((
+        headers,
+        Body::from_stream(futures_util::stream::iter(chunks)),
+    )
+        .into_response())
 }

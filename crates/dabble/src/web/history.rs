@@ -45,23 +45,35 @@ pub async fn list(State(server): State<Arc<Server>>, session: Visit) -> Reply {
 }
 
 /// A run on the current dataset joins the conversation. Any other is only shown.
-pub async fn show(State(server): State<Arc<Server>>, session: Visit, Given(show): Given<Show>) -> Reply {
+pub async fn show(
+    State(server): State<Arc<Server>>,
+    session: Visit,
+    Given(show): Given<Show>,
+) -> Reply {
     compute(move |cancel| {
         let home = &server.settings.home;
         check_own(&server.settings, &session, &show.run)?;
         let mut telling = Telling::default();
-        record::read(home, &show.run)?.iter().for_each(|event| _ = telling.hear(event));
+        record::read(home, &show.run)?
+            .iter()
+            .for_each(|event| _ = telling.hear(event));
         let past = Past::read(home, &show.run)?;
         let sandbox = session.state().sandbox.clone();
         let is_current = is_open(&past.last_dataset, &sandbox);
         let Some(report) = &past.report else {
             return Ok(json!({"messages": telling.messages(), "is_current": is_current}));
         };
-        let table = match is_current.then(|| same_result(&past, &sandbox, cancel)).flatten() {
-            Some((result, rows)) => {
-                Some(Shown::of(&rows).finish(rows.total, Some(session.state().results.keep(result))))
-            }
-            None => past.result().and_then(PastStep::rows).map(|rows| Shown::of(&rows).finish(rows.total, None)),
+        let table = match is_current
+            .then(|| same_result(&past, &sandbox, cancel))
+            .flatten()
+        {
+            Some((result, rows)) => Some(
+                Shown::of(&rows).finish(rows.total, Some(session.state().results.keep(result))),
+            ),
+            None => past
+                .result()
+                .and_then(PastStep::rows)
+                .map(|rows| Shown::of(&rows).finish(rows.total, None)),
         };
         telling.finish(report, table);
         let reply = json!({"messages": telling.messages(), "is_current": is_current});
@@ -76,11 +88,21 @@ pub async fn show(State(server): State<Arc<Server>>, session: Visit, Given(show)
 }
 
 /// A record has only a result's first rows. Its query is run again for the rest, which count only if they are the same.
-fn same_result(past: &Past, sandbox: &Arc<Sandbox>, cancel: &CancellationToken) -> Option<(Kept, Rows)> {
+fn same_result(
+    past: &Past,
+    sandbox: &Arc<Sandbox>,
+    cancel: &CancellationToken,
+) -> Option<(Kept, Rows)> {
     let report = past.report.as_ref()?;
-    let query = report.queries.get(report.result?).filter(|query| query.on.is_none())?;
+    let query = report
+        .queries
+        .get(report.result?)
+        .filter(|query| query.on.is_none())?;
     let recorded = past.result()?.digest()?;
-    sandbox.keep(&query.sql, cancel).ok().filter(|(result, _)| result.digest().rounded == recorded.rounded)
+    sandbox
+        .keep(&query.sql, cancel)
+        .ok()
+        .filter(|(result, _)| result.digest().rounded == recorded.rounded)
 }
 
 fn is_open(dataset: &DatasetRef, sandbox: &Sandbox) -> bool {

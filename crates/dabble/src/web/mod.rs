@@ -51,11 +51,20 @@ struct Server {
 
 /// Serves until `stop` fires.
 pub fn serve(listener: TcpListener, settings: Settings, stop: &CancellationToken) -> Result<()> {
-    let server = Arc::new(Server { settings, sessions: Sessions::default() });
-    let runtime = tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_all().build()?;
+    let server = Arc::new(Server {
+        settings,
+        sessions: Sessions::default(),
+    });
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .thread_stack_size(STACK_BYTES)
+        .enable_all()
+        .build()?;
     listener.set_nonblocking(true)?;
     let served = runtime.block_on(async {
-        let serving = axum::serve(tokio::net::TcpListener::from_std(listener)?, routes(server.clone()));
+        let serving = axum::serve(
+            tokio::net::TcpListener::from_std(listener)?,
+            routes(server.clone()),
+        );
         tokio::select! {
             served = serving => served,
             () = sessions::free_idle(server) => Ok(()),
@@ -83,20 +92,27 @@ fn routes(server: Arc<Server>) -> Router {
         .route("/runs", post(history::list))
         .route("/run", post(history::show))
         .route("/board", post(board::show))
-        .layer(middleware::from_fn_with_state(server.clone(), access::require_token));
+        .layer(middleware::from_fn_with_state(
+            server.clone(),
+            access::require_token,
+        ));
     Router::new()
         .nest("/api", api)
         .route("/download/{ticket}", get(download::send))
         .route("/", get(assets::page))
         .route("/page/{name}", get(assets::file))
-        .layer(middleware::from_fn_with_state(server.clone(), access::guard))
+        .layer(middleware::from_fn_with_state(
+            server.clone(),
+            access::guard,
+        ))
         .with_state(server)
 }
 
 /// A name that nobody can guess.
 fn secret() -> Result<String> {
     let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(|error| dabble_core::Error::new(format!("no random numbers: {error}")))?;
+    getrandom::fill(&mut bytes)
+        .map_err(|error| dabble_core::Error::new(format!("no random numbers: {error}")))?;
     Ok(hex::encode(bytes))
 }
 

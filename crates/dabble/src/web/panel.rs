@@ -22,7 +22,9 @@ pub async fn inspect(session: Visit, Given(aspect): Given<Aspect>) -> Reply {
         let catalog = Catalog::new(&sandbox, &memo, cancel);
         Ok(match aspect {
             Aspect::Joins => spelled(&json!(catalog.joins(&[])?)),
-            Aspect::Profile(table) => spelled(&json!(catalog.profile(&catalog.table(&table)?)?.columns)),
+            Aspect::Profile(table) => {
+                spelled(&json!(catalog.profile(&catalog.table(&table)?)?.columns))
+            }
             Aspect::Scratch => json!(sandbox.scratch_tables(cancel)?),
             Aspect::Examples => json!(session.conversation(cancel)?.examples(cancel)),
         })

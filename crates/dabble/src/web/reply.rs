@@ -25,7 +25,9 @@ pub struct Given<T>(pub T);
 pub struct Messages(UnboundedSender<String>);
 
 /// Replies with what `work` returns.
-pub async fn compute(work: impl FnOnce(&CancellationToken) -> Result<Value> + Send + 'static) -> Reply {
+pub async fn compute(
+    work: impl FnOnce(&CancellationToken) -> Result<Value> + Send + 'static,
+) -> Reply {
     compute_until(CancellationToken::new(), work).await
 }
 
@@ -34,7 +36,11 @@ pub async fn compute_until(
     work: impl FnOnce(&CancellationToken) -> Result<Value> + Send + 'static,
 ) -> Reply {
     let _on_hang_up = cancel.clone().drop_guard();
-    Ok(Json(tokio::task::spawn_blocking(move || work(&cancel)).await.map_err(|_| crashed())??))
+    Ok(Json(
+        tokio::task::spawn_blocking(move || work(&cancel))
+            .await
+            .map_err(|_| crashed())??,
+    ))
 }
 
 /// Replies with a line of JSON for each message that `work` sends, and one for its failure.
@@ -52,9 +58,18 @@ pub fn stream(
         }
     });
     let body = futures_util::stream::unfold((lines, on_hang_up), |(mut lines, on_hang_up)| async {
-        Some((Ok::<_, Infallible>(lines.recv().await?), (lines, on_hang_up)))
+        Some((
+            Ok::<_, Infallible>(lines.recv().await?),
+            (lines, on_hang_up),
+        ))
     });
-    ([(CONTENT_TYPE.as_str(), "application/x-ndjson"), ("x-accel-buffering", "no")], Body::from_stream(body))
+    (
+        [
+            (CONTENT_TYPE.as_str(), "application/x-ndjson"),
+            ("x-accel-buffering", "no"),
+        ],
+        Body::from_stream(body),
+    )
         .into_response()
 }
 
@@ -63,7 +78,10 @@ pub fn spelled(value: &Value) -> Value {
     match value {
         Value::Number(number) => number.to_string().into(),
         Value::Array(items) => items.iter().map(spelled).collect(),
-        Value::Object(fields) => fields.iter().map(|(name, value)| (name.clone(), spelled(value))).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(name, value)| (name.clone(), spelled(value)))
+            .collect(),
         other => other.clone(),
     }
 }
@@ -95,14 +113,18 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Given<T> {
     type Rejection = Failure;
 
     async fn from_request(request: Request, state: &S) -> Reply<Self> {
-        Json::from_request(request, state).await.map(|Json(given)| Self(given)).map_err(|refusal| {
-            let error = match refusal.status() {
-                StatusCode::PAYLOAD_TOO_LARGE => {
-                    Error::new("the text is longer than the limit of 2 MiB").hint("upload long data as a file.")
-                }
-                _ => Error::new("the request is malformed").hint("reload the page."),
-            };
-            Failure(refusal.status(), error)
-        })
+        Json::from_request(request, state)
+            .await
+            .map(|Json(given)| Self(given))
+            .map_err(|refusal| {
+                let error = match refusal.status() {
+                    StatusCode::PAYLOAD_TOO_LARGE => {
+                        Error::new("the text is longer than the limit of 2 MiB")
+                            .hint("upload long data as a file.")
+                    }
+                    _ => Error::new("the request is malformed").hint("reload the page."),
+                };
+                Failure(refusal.status(), error)
+            })
     }
 }

@@ -67,8 +67,13 @@ pub async fn run(session: Visit, Given(run): Given<Run>) -> Reply {
         let started = Instant::now();
         let (result, rows) = sandbox.keep(&run.sql, cancel)?;
         // The checks that a planner's query gets.
-        let warnings = Catalog::new(&sandbox, &Memo::default(), cancel).check(&run.sql, &rows, started.elapsed());
-        let mut table = Shown::of(&rows).finish(rows.total, Some(session.state().results.keep(result)));
+        let warnings = Catalog::new(&sandbox, &Memo::default(), cancel).check(
+            &run.sql,
+            &rows,
+            started.elapsed(),
+        );
+        let mut table =
+            Shown::of(&rows).finish(rows.total, Some(session.state().results.keep(result)));
         table["warnings"] = warnings.into();
         Ok(table)
     })
@@ -80,15 +85,28 @@ pub async fn rows(session: Visit, Given(more): Given<More>) -> Reply {
         let result = kept(&session, more.result)?;
         let mut shown = Shown::default();
         let wanted = more.rows.clamp(FIRST_ROWS, MOST_ROWS);
-        let total = result.sandbox().stream(&select(&result, more.sort), Some(wanted), cancel, &mut shown)?;
+        let total = result.sandbox().stream(
+            &select(&result, more.sort),
+            Some(wanted),
+            cancel,
+            &mut shown,
+        )?;
         Ok(shown.finish(total, Some(more.result)))
     })
     .await
 }
 
 pub fn kept(session: &Session, number: u64) -> Result<Kept> {
-    let found = session.state().results.kept.iter().find(|(id, _)| *id == number).map(|(_, result)| result.clone());
-    found.ok_or_else(|| Error::new("that result is no longer kept").hint("ask again, or reopen the run."))
+    let found = session
+        .state()
+        .results
+        .kept
+        .iter()
+        .find(|(id, _)| *id == number)
+        .map(|(_, result)| result.clone());
+    found.ok_or_else(|| {
+        Error::new("that result is no longer kept").hint("ask again, or reopen the run.")
+    })
 }
 
 impl Results {
@@ -116,15 +134,17 @@ pub fn select(result: &Kept, sort: Option<Sort>) -> String {
 
 impl Shown {
     pub fn of(rows: &Rows) -> Self {
-        let mut shown = Self { columns: rows.columns.clone(), ..Self::default() };
+        let mut shown = Self {
+            columns: rows.columns.clone(),
+            ..Self::default()
+        };
         shown.add(&rows.rows);
         shown
     }
 
     /// `id` is absent for rows that come from a record, and cannot be had again.
     pub fn finish(self, total: u64, id: Option<u64>) -> Value {
-        let column =
-            |column: &Column| json!({"name": column.name, "type": column.data_type, "number": column.is_number()});
+        let column = |column: &Column| json!({"name": column.name, "type": column.data_type, "number": column.is_number()});
         json!({
             "id": id,
             "columns": self.columns.iter().map(column).collect::<Vec<_>>(),
@@ -145,7 +165,11 @@ impl Shown {
                 let shown = shorten(&text, CELL_CHARACTERS);
                 self.has_cut_cells |= shown != text;
                 self.bytes += size_of::<Value>() + shown.len();
-                if shown == text { cell.clone() } else { shown.into() }
+                if shown == text {
+                    cell.clone()
+                } else {
+                    shown.into()
+                }
             });
             let cells = cells.collect();
             self.rows.push(cells);

@@ -59,9 +59,15 @@ impl Session {
         let listener = Arc::new(Mutex::new(None::<Messages>));
         let told = listener.clone();
         let on_notice = move |text: &str| {
-            lock(&told).iter().for_each(|messages| messages.send(&json!({"is": "thought", "text": text})));
+            lock(&told)
+                .iter()
+                .for_each(|messages| messages.send(&json!({"is": "thought", "text": text})));
         };
-        let llm = settings.home.llm(Some(&settings.planner), settings.effort, Some(Arc::new(on_notice)))?;
+        let llm = settings.home.llm(
+            Some(&settings.planner),
+            settings.effort,
+            Some(Arc::new(on_notice)),
+        )?;
         let mut conversation = Conversation::new(&settings.home, settings.first.clone(), llm)?;
         conversation.policy().load_options = settings.load.clone();
         if !settings.access.is_local() {
@@ -79,7 +85,12 @@ impl Session {
             downloads: Vec::new(),
             stop: CancellationToken::new(),
         };
-        Ok(Self { conversation: conversation.into(), state: state.into(), listener, last_used: Instant::now().into() })
+        Ok(Self {
+            conversation: conversation.into(),
+            state: state.into(),
+            listener,
+            last_used: Instant::now().into(),
+        })
     }
 
     /// Waits for whatever is using the conversation.
@@ -106,16 +117,25 @@ impl Session {
     /// Ends the worker processes. The next query starts one again.
     pub fn rest(&self) {
         let state = self.state();
-        state.results.sandboxes().chain([&state.sandbox]).for_each(|sandbox| sandbox.rest());
+        state
+            .results
+            .sandboxes()
+            .chain([&state.sandbox])
+            .for_each(|sandbox| sandbox.rest());
     }
 }
 
 impl State {
     /// Takes note of the dataset that the context has now.
     pub fn follow(&mut self, context: &Context, uploads: Vec<Arc<WorkDir>>) {
-        let opened = Opened { dataset: context.dataset().clone(), uploads };
-        self.recent.insert(0, std::mem::replace(&mut self.current, opened));
-        self.recent.retain(|opened| opened.dataset.id() != context.dataset().id());
+        let opened = Opened {
+            dataset: context.dataset().clone(),
+            uploads,
+        };
+        self.recent
+            .insert(0, std::mem::replace(&mut self.current, opened));
+        self.recent
+            .retain(|opened| opened.dataset.id() != context.dataset().id());
         self.recent.truncate(RECENT_DATASETS);
         std::mem::replace(&mut self.sandbox, context.sandbox().clone()).rest();
     }
@@ -135,7 +155,10 @@ impl State {
 
 impl Opened {
     pub fn of(dataset: DatasetHandle) -> Self {
-        Self { dataset, uploads: Vec::new() }
+        Self {
+            dataset,
+            uploads: Vec::new(),
+        }
     }
 
     pub fn describe(&self) -> Value {

@@ -30,7 +30,10 @@ pub struct Visit(Arc<Session>);
 /// Resumes the session that the page names, or starts one.
 pub async fn enter(State(server): State<Arc<Server>>, headers: HeaderMap) -> Reply {
     compute(move |_| {
-        let (id, session) = server.sessions.find(&headers).map_or_else(|| start(&server), Ok)?;
+        let (id, session) = server
+            .sessions
+            .find(&headers)
+            .map_or_else(|| start(&server), Ok)?;
         let (settings, state) = (&server.settings, session.state());
         Ok(json!({
             "session": id,
@@ -50,13 +53,17 @@ fn start(server: &Server) -> Result<(String, Visit)> {
     let mut sessions = lock(&server.sessions.0);
     let mut evicted = None;
     if sessions.len() >= MOST_SESSIONS {
-        let (idlest, _) = (sessions.iter().map(|(id, session)| (id.clone(), idle_for(session))))
-            .filter(|(_, idle)| *idle > REST_AFTER)
-            .max_by_key(|(_, idle)| *idle)
-            .ok_or_else(|| {
-                Error::new(format!("the server has {MOST_SESSIONS} active sessions, which is its limit"))
-                    .hint("try again in a minute.")
-            })?;
+        let (idlest, _) = (sessions
+            .iter()
+            .map(|(id, session)| (id.clone(), idle_for(session))))
+        .filter(|(_, idle)| *idle > REST_AFTER)
+        .max_by_key(|(_, idle)| *idle)
+        .ok_or_else(|| {
+            Error::new(format!(
+                "the server has {MOST_SESSIONS} active sessions, which is its limit"
+            ))
+            .hint("try again in a minute.")
+        })?;
         evicted = sessions.remove(&idlest);
     }
     sessions.insert(id.clone(), session.clone());
@@ -70,8 +77,14 @@ pub async fn free_idle(server: Arc<Server>) {
     loop {
         tokio::time::sleep(limit.min(REST_AFTER) / 4).await;
         let mut sessions = lock(&server.sessions.0);
-        let freed: Vec<_> = sessions.extract_if(|_, session| idle_for(session) > limit).collect();
-        let resting: Vec<_> = sessions.values().filter(|session| idle_for(session) > REST_AFTER).cloned().collect();
+        let freed: Vec<_> = sessions
+            .extract_if(|_, session| idle_for(session) > limit)
+            .collect();
+        let resting: Vec<_> = sessions
+            .values()
+            .filter(|session| idle_for(session) > REST_AFTER)
+            .cloned()
+            .collect();
         tokio::task::spawn_blocking(move || {
             drop(freed);
             resting.iter().for_each(|session| session.rest());
@@ -80,7 +93,11 @@ pub async fn free_idle(server: Arc<Server>) {
 }
 
 fn idle_for(session: &Arc<Session>) -> Duration {
-    if Arc::strong_count(session) > 1 { Duration::ZERO } else { lock(&session.last_used).elapsed() }
+    if Arc::strong_count(session) > 1 {
+        Duration::ZERO
+    } else {
+        lock(&session.last_used).elapsed()
+    }
 }
 
 impl Sessions {
@@ -99,10 +116,15 @@ impl FromRequestParts<Arc<Server>> for Visit {
     type Rejection = Failure;
 
     async fn from_request_parts(request: &mut Parts, server: &Arc<Server>) -> Reply<Self> {
-        server.sessions.find(&request.headers).map(|(_, visit)| visit).ok_or_else(|| {
-            let error = Error::new("this session has ended").hint("it was idle for long, or the server was restarted.");
-            Failure(StatusCode::GONE, error)
-        })
+        server
+            .sessions
+            .find(&request.headers)
+            .map(|(_, visit)| visit)
+            .ok_or_else(|| {
+                let error = Error::new("this session has ended")
+                    .hint("it was idle for long, or the server was restarted.");
+                Failure(StatusCode::GONE, error)
+            })
     }
 }
 

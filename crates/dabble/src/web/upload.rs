@@ -51,7 +51,10 @@ pub async fn receive(
     let received = write(&server, &session, &upload, body).await;
     if received.is_err() {
         // Half of a drop must never load as if it were whole.
-        let _discarded = session.state().batch.take_if(|batch| batch.name == upload.batch);
+        let _discarded = session
+            .state()
+            .batch
+            .take_if(|batch| batch.name == upload.batch);
     }
     received.map(|()| Json(json!({})))
 }
@@ -61,11 +64,17 @@ async fn write(server: &Server, session: &Session, upload: &Upload, body: Body) 
     let (path, mut file) = block_in_place(|| create(server, session, upload, path))?;
     let mut chunks = body.into_data_stream();
     while let Some(chunk) = chunks.next().await {
-        let chunk = chunk.map_err(|_| Error::new("the upload was cut short").hint("upload it again."))?;
-        let total = session.state().batch.as_mut().filter(|batch| batch.name == upload.batch).map(|batch| {
-            batch.bytes += chunk.len() as u64;
-            batch.bytes
-        });
+        let chunk =
+            chunk.map_err(|_| Error::new("the upload was cut short").hint("upload it again."))?;
+        let total = session
+            .state()
+            .batch
+            .as_mut()
+            .filter(|batch| batch.name == upload.batch)
+            .map(|batch| {
+                batch.bytes += chunk.len() as u64;
+                batch.bytes
+            });
         if total.ok_or_else(Error::cancelled)? > limit {
             let error = Error::of(ErrorKind::Limit, format!("the upload is larger than the limit of {}", bytes(limit)))
                 .hint("compress it, load it with `dabble load DATA --name NAME`, or raise --max-upload-mb.");
@@ -76,9 +85,18 @@ async fn write(server: &Server, session: &Session, upload: &Upload, body: Body) 
     Ok(())
 }
 
-fn create(server: &Server, session: &Session, upload: &Upload, name: PathBuf) -> Result<(PathBuf, File)> {
+fn create(
+    server: &Server,
+    session: &Session,
+    upload: &Upload,
+    name: PathBuf,
+) -> Result<(PathBuf, File)> {
     let mut state = session.state();
-    let batch = match state.batch.take().filter(|batch| batch.name == upload.batch) {
+    let batch = match state
+        .batch
+        .take()
+        .filter(|batch| batch.name == upload.batch)
+    {
         Some(batch) => batch,
         None => Batch {
             name: upload.batch.clone(),
@@ -90,15 +108,26 @@ fn create(server: &Server, session: &Session, upload: &Upload, name: PathBuf) ->
     let batch = state.batch.insert(batch);
     batch.files += 1;
     if batch.files > MOST_FILES {
-        return Err(Error::of(ErrorKind::Limit, format!("an upload may hold {} files", thousands(MOST_FILES)))
-            .hint("load the folder with `dabble load DATA --name NAME`."));
+        return Err(Error::of(
+            ErrorKind::Limit,
+            format!("an upload may hold {} files", thousands(MOST_FILES)),
+        )
+        .hint("load the folder with `dabble load DATA --name NAME`."));
     }
     let path = batch.root().join(&name);
-    path.parent().map_or(Ok(()), create_private).map_err(|error| batch.in_own_names(error))?;
+    path.parent()
+        .map_or(Ok(()), create_private)
+        .map_err(|error| batch.in_own_names(error))?;
     if path.exists() {
-        return Err(Error::new(format!("two of the files would be called {}", name.display())).hint("rename one."));
+        return Err(Error::new(format!(
+            "two of the files would be called {}",
+            name.display()
+        ))
+        .hint("rename one."));
     }
-    File::create_new(&path).writing(&name).map(|file| (name, file))
+    File::create_new(&path)
+        .writing(&name)
+        .map(|file| (name, file))
 }
 
 /// A relative path that stays below its folder, and holds nothing that a reader could take for a pattern.
@@ -106,15 +135,34 @@ fn safe_path(name: &str) -> Result<PathBuf> {
     let parts: Vec<_> = name.split(['/', '\\']).collect();
     let is_odd = |part: &&str| part.is_empty() || part.starts_with('.') || part.len() > NAME_BYTES;
     if parts.len() > MOST_FOLDERS || parts.iter().any(is_odd) {
-        return Err(Error::of(ErrorKind::Usage, format!("{:?} cannot be the name of an upload", shorten(name, 80)))
-            .hint(format!("use a name of up to {NAME_BYTES} bytes that does not start with a dot.")));
+        return Err(Error::of(
+            ErrorKind::Usage,
+            format!("{:?} cannot be the name of an upload", shorten(name, 80)),
+        )
+        .hint(format!(
+            "use a name of up to {NAME_BYTES} bytes that does not start with a dot."
+        )));
     }
-    let plain = |c: char| if c.is_alphanumeric() || " ._-+=,()".contains(c) { c } else { '_' };
-    let path: PathBuf = parts.iter().map(|part| part.chars().map(plain).collect::<String>()).collect();
+    let plain = |c: char| {
+        if c.is_alphanumeric() || " ._-+=,()".contains(c) {
+            c
+        } else {
+            '_'
+        }
+    };
+    let path: PathBuf = parts
+        .iter()
+        .map(|part| part.chars().map(plain).collect::<String>())
+        .collect();
     // It names files by their paths, which could be any on the server.
-    if path.iter().any(|part| part.to_string_lossy().to_uppercase() == "DB_CONFIG.YAML") {
-        return Err(Error::of(ErrorKind::Refused, "a db_config.yaml cannot be uploaded")
-            .hint("upload the databases that it lists, or start the server with --dab-root."));
+    if path
+        .iter()
+        .any(|part| part.to_string_lossy().to_uppercase() == "DB_CONFIG.YAML")
+    {
+        return Err(
+            Error::of(ErrorKind::Refused, "a db_config.yaml cannot be uploaded")
+                .hint("upload the databases that it lists, or start the server with --dab-root."),
+        );
     }
     Ok(path)
 }
@@ -123,13 +171,20 @@ impl Batch {
     /// One file or folder is itself; several are a folder, so that a schema and its data make one database.
     pub fn source(&self) -> Result<Source> {
         let entries: Vec<_> = self.root().read_dir()?.take(2).collect::<Result<_, _>>()?;
-        Ok(Source::path(if let [only] = &entries[..] { only.path() } else { self.root() }))
+        Ok(Source::path(if let [only] = &entries[..] {
+            only.path()
+        } else {
+            self.root()
+        }))
     }
 
     /// Names the files as their owner knows them.
     pub fn in_own_names(&self, mut error: Error) -> Error {
         let root = self.root().display().to_string();
-        error.message = error.message.replace(&format!("{root}/"), "").replace(&root, "the upload");
+        error.message = error
+            .message
+            .replace(&format!("{root}/"), "")
+            .replace(&root, "the upload");
         error
     }
 

@@ -19,7 +19,13 @@ pub fn desk(server: &Server) -> Desk {
 }
 
 pub fn ask(desk: &Desk, more: &[&str]) -> Ran {
-    desk.run(&[&["ask", "How much was ordered?", "-d", "shop.db", "--json"], more].concat())
+    desk.run(
+        &[
+            &["ask", "How much was ordered?", "-d", "shop.db", "--json"],
+            more,
+        ]
+        .concat(),
+    )
 }
 
 pub fn sql(sql: &str) -> Response {
@@ -28,7 +34,9 @@ pub fn sql(sql: &str) -> Response {
 
 pub fn record(desk: &Desk) -> String {
     let files = desk.home().join("runs").read_dir().into_iter().flatten();
-    files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect()
+    files
+        .map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap())
+        .collect()
 }
 
 #[test]
@@ -43,28 +51,56 @@ fn an_answer_comes_with_its_rows_and_its_sql() {
         [&json!("answered"), &json!("102."), &json!(1)]
     );
     assert_eq!(report["result"], json!({"columns": ["t"], "rows": [[102]]}));
-    assert_eq!(report["queries"][0]["sql"], "SELECT sum(total) AS t FROM orders");
-    assert_eq!((&report["reading"], &report["warnings"]), (&json!("the sum of all totals."), &json!([])));
+    assert_eq!(
+        report["queries"][0]["sql"],
+        "SELECT sum(total) AS t FROM orders"
+    );
+    assert_eq!(
+        (&report["reading"], &report["warnings"]),
+        (&json!("the sum of all totals."), &json!([]))
+    );
     let requests = server.requests();
     assert!(requests[0].last_text().contains("orders") && requests[1].last_text().contains("102"));
 }
 
 #[test]
 fn the_result_is_uncut_and_may_be_an_earlier_query() {
-    let calls = [("run_sql", json!({"sql": "FROM range(5000)"})), ("run_sql", json!({"sql": "SELECT 1"}))];
-    let server = Server::scripted([Response::openai_calls(calls), Response::openai_text("Here they are.\nResult: q1")]);
+    let calls = [
+        ("run_sql", json!({"sql": "FROM range(5000)"})),
+        ("run_sql", json!({"sql": "SELECT 1"})),
+    ];
+    let server = Server::scripted([
+        Response::openai_calls(calls),
+        Response::openai_text("Here they are.\nResult: q1"),
+    ]);
     let report = ask(&desk(&server), &[]).json();
     assert_eq!(
-        (report["result"]["rows"].as_array().unwrap().len(), &report["answer"]),
+        (
+            report["result"]["rows"].as_array().unwrap().len(),
+            &report["answer"]
+        ),
         (5000, &json!("Here they are."))
     );
-    assert!(server.requests()[1].body.to_string().contains("Cut: only the first 100 of 5,000 rows"));
+    assert!(
+        server.requests()[1]
+            .body
+            .to_string()
+            .contains("Cut: only the first 100 of 5,000 rows")
+    );
 }
 
 #[test]
 fn a_figure_that_no_query_returned_is_flagged() {
-    let server = Server::scripted([sql("SELECT sum(total) FROM orders"), Response::openai_text("It was 1,020.")]);
-    assert!(ask(&desk(&server), &[]).json()["warnings"][0].as_str().unwrap().contains("no query returned 1,020"));
+    let server = Server::scripted([
+        sql("SELECT sum(total) FROM orders"),
+        Response::openai_text("It was 1,020."),
+    ]);
+    assert!(
+        ask(&desk(&server), &[]).json()["warnings"][0]
+            .as_str()
+            .unwrap()
+            .contains("no query returned 1,020")
+    );
 }
 
 #[test]
@@ -72,7 +108,10 @@ fn a_models_mistakes_go_back_to_it() {
     let call = json!([{"id": "c", "type": "function", "function": {"name": "run_sql", "arguments": "{\"sql\": "}}]);
     let server = Server::scripted([
         Response::openai_call("run_query", json!({})),
-        Response::openai_message(json!({"role": "assistant", "tool_calls": call}), "tool_calls"),
+        Response::openai_message(
+            json!({"role": "assistant", "tool_calls": call}),
+            "tool_calls",
+        ),
         Response::openai_call("run_sql", json!({"query": "SELECT 1"})),
         sql("SELECT totl FROM orders"),
         Response::openai_text(""),
@@ -80,9 +119,19 @@ fn a_models_mistakes_go_back_to_it() {
     ]);
     let ran = ask(&desk(&server), &[]).exits(3, &[]);
     assert_eq!(parse(&ran.stdout)["outcome"], "declined");
-    let told = ["no tool called run_query", "not a JSON object", "it takes sql (string)", "orders.total", "was empty"];
+    let told = [
+        "no tool called run_query",
+        "not a JSON object",
+        "it takes sql (string)",
+        "orders.total",
+        "was empty",
+    ];
     for (request, told) in server.requests()[1..].iter().zip(told) {
-        assert!(request.last_text().contains(told), "{}", request.last_text());
+        assert!(
+            request.last_text().contains(told),
+            "{}",
+            request.last_text()
+        );
     }
 }
 
@@ -101,7 +150,9 @@ fn passing_faults_are_retried_and_lasting_ones_reported_without_the_key() {
     let desk = desk(&server).env("OPENAI_API_KEY", "sk-secret-key-123");
     let ran = ask(&desk, &[]).fails(&["401"]);
     assert_eq!(parse(&ran.stdout)["outcome"], "error");
-    assert!(record(&desk).contains("401") && !format!("{ran:?}{}", record(&desk)).contains("sk-secret"));
+    assert!(
+        record(&desk).contains("401") && !format!("{ran:?}{}", record(&desk)).contains("sk-secret")
+    );
 }
 
 #[test]
@@ -122,41 +173,77 @@ fn each_budget_ends_an_endless_run() {
 fn ctrl_c_stops_the_query_and_the_record_says_so() {
     let server = Server::scripted([sql(ENDLESS)]);
     let desk = desk(&server);
-    let child = desk.command(&["ask", "Why?", "-d", "shop.db"]).spawn().unwrap();
+    let child = desk
+        .command(&["ask", "Why?", "-d", "shop.db"])
+        .spawn()
+        .unwrap();
     wait_until(|| record(&desk).contains("\"called\""));
-    assert!(Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success());
+    assert!(
+        Command::new("kill")
+            .args(["-INT", &child.id().to_string()])
+            .status()
+            .unwrap()
+            .success()
+    );
     Ran::from(child.wait_with_output().unwrap()).exits(130, &["stopped"]);
-    assert_eq!(parse(record(&desk).lines().last().unwrap())["outcome"], "stopped");
+    assert_eq!(
+        parse(record(&desk).lines().last().unwrap())["outcome"],
+        "stopped"
+    );
     assert_eq!(desk.home().join("tmp").read_dir().unwrap().count(), 0);
 }
 
 #[test]
 fn a_long_run_sheds_old_output_to_fit_the_window() {
     let server = Server::answering(|request| match request.messages().len() {
-        turns @ ..60 => sql(&format!("SELECT md5((range + {turns})::VARCHAR) FROM range(100)")),
+        turns @ ..60 => sql(&format!(
+            "SELECT md5((range + {turns})::VARCHAR) FROM range(100)"
+        )),
         _ => Response::openai_text("Done."),
     });
     let desk = desk(&server);
     desk.config("[model]\ncontext_tokens = 16000");
     assert_eq!(ask(&desk, &[]).json()["steps"], 29);
     let requests = server.requests();
-    assert!(requests.iter().all(|request| dabble_llm::estimate_tokens(&request.body["messages"].to_string()) < 16_000));
+    assert!(requests.iter().all(|request| dabble_llm::estimate_tokens(
+        &request.body["messages"].to_string()
+    ) < 16_000));
     let last = requests.last().unwrap();
-    assert!(last.body.to_string().contains("dropped to save room") && !last.last_text().contains("dropped"));
+    assert!(
+        last.body.to_string().contains("dropped to save room")
+            && !last.last_text().contains("dropped")
+    );
 }
 
 #[test]
 fn text_to_sql_repairs_a_bounded_number_of_times() {
     let server = Server::scripted(
-        ["SELECT sum(price) FROM orders", "```sql\nSELECT sum(total) FROM orders\n```"].map(Response::openai_text),
+        [
+            "SELECT sum(price) FROM orders",
+            "```sql\nSELECT sum(total) FROM orders\n```",
+        ]
+        .map(Response::openai_text),
     );
-    let data = desk(&server).tool("text_to_sql", json!({"question": "How much?"}), &["-d", "shop.db"]).json();
-    assert_eq!((&data["sql"], &data["rows"]), (&json!("SELECT sum(total) FROM orders"), &json!([[102]])));
+    let data = desk(&server)
+        .tool(
+            "text_to_sql",
+            json!({"question": "How much?"}),
+            &["-d", "shop.db"],
+        )
+        .json();
+    assert_eq!(
+        (&data["sql"], &data["rows"]),
+        (&json!("SELECT sum(total) FROM orders"), &json!([[102]]))
+    );
     assert!(server.requests()[1].last_text().contains("price"));
 
     let server = Server::answering(|_| Response::openai_text("DROP TABLE orders"));
     desk(&server)
-        .tool("text_to_sql", json!({"question": "How much?"}), &["-d", "shop.db"])
+        .tool(
+            "text_to_sql",
+            json!({"question": "How much?"}),
+            &["-d", "shop.db"],
+        )
         .fails(&["no query worked in 4 attempts"]);
     assert_eq!(server.requests().len(), 4);
 }
@@ -165,8 +252,20 @@ fn text_to_sql_repairs_a_bounded_number_of_times() {
 fn the_stub_says_what_it_is() {
     let server = Server::scripted([]);
     let report = ask(&desk(&server), &["--llm", "stub"]).json();
-    assert!(report["answer"].as_str().unwrap().contains("only a check of the wiring"));
-    assert_eq!((&report["steps"], &report["result"]["rows"], server.requests().len()), (&json!(2), &json!([[2]]), 0));
+    assert!(
+        report["answer"]
+            .as_str()
+            .unwrap()
+            .contains("only a check of the wiring")
+    );
+    assert_eq!(
+        (
+            &report["steps"],
+            &report["result"]["rows"],
+            server.requests().len()
+        ),
+        (&json!(2), &json!([[2]]), 0)
+    );
 }
 
 #[test]
@@ -174,28 +273,47 @@ fn notes_reach_later_questions() {
     let server = Server::answering(|_| Response::openai_text("Noted."));
     let desk = desk(&server);
     desk.run(&["load", "shop.db", "--name", "shop"]).ok();
-    desk.run(&["datasets", "note", "shop", "Totals are in cents."]).ok();
-    desk.sqlite("shop.db", "DELETE FROM orders").run(&["load", "shop.db", "--name", "shop"]).ok();
+    desk.run(&["datasets", "note", "shop", "Totals are in cents."])
+        .ok();
+    desk.sqlite("shop.db", "DELETE FROM orders")
+        .run(&["load", "shop.db", "--name", "shop"])
+        .ok();
     desk.run(&["ask", "Anything?", "-d", "shop"]).ok();
-    desk.run(&["datasets", "note", "shop", "--remove", "1"]).ok();
+    desk.run(&["datasets", "note", "shop", "--remove", "1"])
+        .ok();
     desk.run(&["ask", "Anything?", "-d", "shop"]).ok();
-    let told: Vec<_> = server.requests().iter().map(|request| request.last_text().contains("in cents")).collect();
+    let told: Vec<_> = server
+        .requests()
+        .iter()
+        .map(|request| request.last_text().contains("in cents"))
+        .collect();
     assert_eq!(told, [true, false]);
 }
 
 #[test]
 fn a_session_keeps_its_scratch_tables_across_a_switch() {
     let desk = desk(&Server::scripted([]));
-    desk.sqlite("other.db", "CREATE TABLE taken (x); INSERT INTO taken VALUES (7)");
+    desk.sqlite(
+        "other.db",
+        "CREATE TABLE taken (x); INSERT INTO taken VALUES (7)",
+    );
     let run = |sql: &str, save_as: Value, data: &[&str]| {
-        desk.tool("run_sql", json!({"sql": sql, "save_as": save_as}), &[&["--session", "s"], data].concat())
+        desk.tool(
+            "run_sql",
+            json!({"sql": sql, "save_as": save_as}),
+            &[&["--session", "s"], data].concat(),
+        )
     };
     run("SELECT 1 AS x", json!("kept"), &["-d", "shop.db"]).ok();
     run("SELECT x + 1 AS x FROM kept", json!("kept"), &[]).ok();
     run("SELECT 3 AS x", json!("taken"), &["-d", "shop.db"]).ok();
-    assert_eq!(run("FROM kept, taken", Value::Null, &["-d", "other.db"]).json()["rows"], json!([[2, 7]]));
+    assert_eq!(
+        run("FROM kept, taken", Value::Null, &["-d", "other.db"]).json()["rows"],
+        json!([[2, 7]])
+    );
     run("FROM taken", Value::Null, &["-d", "shop.db"]).fails(&["no table called taken"]);
-    desk.tool("run_sql", json!({"sql": "FROM kept"}), &["-d", "shop.db"]).fails(&["no table called kept"]);
+    desk.tool("run_sql", json!({"sql": "FROM kept"}), &["-d", "shop.db"])
+        .fails(&["no table called kept"]);
 }
 
 #[test]
@@ -203,57 +321,99 @@ fn labels_are_joined_by_key_counted_and_cached() {
     // Answers in reverse order, and never labels "odd" validly.
     let server = Server::answering(|request| {
         let label = |line: Value| {
-            let mood = line["row"]["text"].as_str().unwrap().split(' ').next().unwrap().to_uppercase();
+            let mood = line["row"]["text"]
+                .as_str()
+                .unwrap()
+                .split(' ')
+                .next()
+                .unwrap()
+                .to_uppercase();
             json!({"_key": line["_key"], "mood": mood}).to_string()
         };
-        Response::openai_text(&request.last_text().lines().rev().map(parse).map(label).collect::<Vec<_>>().join("\n"))
+        Response::openai_text(
+            &request
+                .last_text()
+                .lines()
+                .rev()
+                .map(parse)
+                .map(label)
+                .collect::<Vec<_>>()
+                .join("\n"),
+        )
     });
     let desk = desk(&server);
     let rows = "SELECT range AS id, CASE WHEN id = 0 THEN 'odd' WHEN id % 2 = 0 THEN 'good' ELSE 'bad' END || ' one' AS text FROM range(50)";
     let columns = json!([{"name": "mood", "values": ["good", "bad"]}]);
-    let arguments = json!({"sql": rows, "instruction": "The mood.", "columns": columns, "save_as": "moods"});
+    let arguments =
+        json!({"sql": rows, "instruction": "The mood.", "columns": columns, "save_as": "moods"});
     let session = ["-d", "shop.db", "--session", "s"];
     let data = desk.tool("label_rows", arguments.clone(), &session).json();
-    assert_eq!([&data["labelled"], &data["failed"], &data["cached"]], [49, 1, 0]);
+    assert_eq!(
+        [&data["labelled"], &data["failed"], &data["cached"]],
+        [49, 1, 0]
+    );
     let agreeing = desk.tool(
         "run_sql",
         json!({"sql": "SELECT count(*), count(*) FILTER (starts_with(text, mood)) FROM moods"}),
         &session,
     );
     assert_eq!(agreeing.json()["rows"], json!([[50, 49]]));
-    assert_eq!(desk.tool("label_rows", arguments.clone(), &session).json()["cached"], 49);
+    assert_eq!(
+        desk.tool("label_rows", arguments.clone(), &session).json()["cached"],
+        49
+    );
 
     desk.config("[limits]\nlabel_rows = 10");
-    desk.tool("label_rows", arguments, &session).fails(&["50 rows", "budget for labelling is 10"]);
+    desk.tool("label_rows", arguments, &session)
+        .fails(&["50 rows", "budget for labelling is 10"]);
 }
 
 #[test]
 fn settings_reach_the_planner_and_the_label_model_gets_only_those_that_suit_any() {
     let arguments = json!({"sql": "SELECT 'fine' AS text", "instruction": "The mood.", "columns": [{"name": "mood"}], "save_as": "m"});
-    let server = Server::answering(move |request| match (request.body["model"].as_str(), request.messages().len()) {
-        (Some("cheap"), _) => {
-            Response::openai_text(&json!({"_key": parse(request.last_text())["_key"], "mood": "good"}).to_string())
+    let server = Server::answering(move |request| {
+        match (request.body["model"].as_str(), request.messages().len()) {
+            (Some("cheap"), _) => Response::openai_text(
+                &json!({"_key": parse(request.last_text())["_key"], "mood": "good"}).to_string(),
+            ),
+            (_, 2) => Response::openai_call("label_rows", arguments.clone()),
+            _ => Response::openai_text("Good."),
         }
-        (_, 2) => Response::openai_call("label_rows", arguments.clone()),
-        _ => Response::openai_text("Good."),
     });
     let desk = desk(&server);
     desk.config(
         "[model]\neffort = 'low'\nmax_output_tokens = 900\nlabel_model = 'openai:cheap'\n\
          extra_body = { top_p = 0.5, provider = { sort = 'price' } }",
     );
-    assert_eq!(ask(&desk, &["--effort", "high"]).json()["result"]["rows"], json!([["fine", "good"]]));
-    let fields = |body: &Value| json!(["model", "reasoning_effort", "max_tokens", "top_p"].map(|name| &body[name]));
-    let sent: Vec<_> = server.requests().iter().map(|request| fields(&request.body)).collect();
-    assert_eq!(sent[..2], [json!(["scripted", "high", 900, 0.5]), json!(["cheap", null, null, 0.5])]);
+    assert_eq!(
+        ask(&desk, &["--effort", "high"]).json()["result"]["rows"],
+        json!([["fine", "good"]])
+    );
+    let fields = |body: &Value| {
+        json!(["model", "reasoning_effort", "max_tokens", "top_p"].map(|name| &body[name]))
+    };
+    let sent: Vec<_> = server
+        .requests()
+        .iter()
+        .map(|request| fields(&request.body))
+        .collect();
+    assert_eq!(
+        sent[..2],
+        [
+            json!(["scripted", "high", 900, 0.5]),
+            json!(["cheap", null, null, 0.5])
+        ]
+    );
 }
 
 #[test]
 fn wrong_usage_and_bad_settings_are_told_apart() {
     let desk = desk(&Server::scripted([]));
     ask(&desk, &["--llm", "opnai:x"]).exits(2, &["no model provider called"]);
-    desk.run(&["ask", " ", "-d", "shop.db"]).exits(2, &["the question is empty"]);
-    desk.run(&["tool", "run_sql", "{", "-d", "shop.db"]).exits(2, &["not a JSON object"]);
+    desk.run(&["ask", " ", "-d", "shop.db"])
+        .exits(2, &["the question is empty"]);
+    desk.run(&["tool", "run_sql", "{", "-d", "shop.db"])
+        .exits(2, &["not a JSON object"]);
     ask(&desk, &["--effort", "huge"]).exits(2, &["xhigh"]);
     desk.config("[model]\neffort = 'huge'");
     ask(&desk, &[]).fails(&["line 2", "xhigh"]);

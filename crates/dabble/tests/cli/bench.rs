@@ -11,7 +11,12 @@ use serde_json::{Value, json};
 
 /// The question that a request is about.
 fn question_of(request: &Received) -> &str {
-    request.messages()[1]["content"].as_str().unwrap().rsplit("# Question\n").next().unwrap()
+    request.messages()[1]["content"]
+        .as_str()
+        .unwrap()
+        .rsplit("# Question\n")
+        .next()
+        .unwrap()
 }
 
 /// Runs one query, and then answers with the rows that it is shown.
@@ -20,7 +25,10 @@ fn query_then_answer(request: &Received, sql: &str) -> Response {
         2 => Response::openai_call("run_sql", json!({"sql": sql})),
         _ => {
             let rows: Vec<_> = request.last_text().lines().skip(2).collect();
-            Response::openai_text(&format!("It is {}\nReading: as it was put.", rows.join(", ")))
+            Response::openai_text(&format!(
+                "It is {}\nReading: as it was put.",
+                rows.join(", ")
+            ))
         }
     }
 }
@@ -28,12 +36,18 @@ fn query_then_answer(request: &Received, sql: &str) -> Response {
 /// The verdicts in what `--json` printed, with spaces between.
 fn verdicts(report: &Value) -> String {
     let trials = report["trials"].as_array().unwrap().iter();
-    trials.map(|trial| trial["verdict"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+    trials
+        .map(|trial| trial["verdict"].as_str().unwrap())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[track_caller]
 fn assert_lines(printed: &str, lines: &[&str]) {
     for line in lines {
-        assert!(printed.lines().any(|printed| printed == *line), "{line:?} is not a line of\n{printed}");
+        assert!(
+            printed.lines().any(|printed| printed == *line),
+            "{line:?} is not a line of\n{printed}"
+        );
     }
 }

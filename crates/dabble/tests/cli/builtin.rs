@@ -89,7 +89,9 @@ fn ask(desk: &Desk, question: &str) -> (Option<i32>, Value) {
 }
 
 fn cases(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    text.trim().lines().map(|line| line.split_once(" | ").unwrap())
+    text.trim()
+        .lines()
+        .map(|line| line.split_once(" | ").unwrap())
 }
 
 #[test]
@@ -105,10 +107,16 @@ fn it_answers_what_it_can_account_for() {
             .last()
             .is_some_and(|query| !query["sql"].as_str().unwrap().contains("\nORDER BY"))
         {
-            report["result"]["rows"].as_array_mut().into_iter().for_each(|rows| rows.sort_by_key(Value::to_string));
+            report["result"]["rows"]
+                .as_array_mut()
+                .into_iter()
+                .for_each(|rows| rows.sort_by_key(Value::to_string));
         }
         if report["result"]["rows"] != parse(rows) || !report["reading"].is_string() {
-            wrong.push(format!("{question}: {} {}", report["answer"], report["reading"]));
+            wrong.push(format!(
+                "{question}: {} {}",
+                report["answer"], report["reading"]
+            ));
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
@@ -139,14 +147,26 @@ fn it_plots_and_models() {
     let (_, chart) = ask(&desk, "Plot price by area");
     assert_eq!(
         (&chart["answer"], &chart["result"]["columns"]),
-        (&parse(r#""Here is the bar chart.""#), &parse(r#"["area", "avg_price"]"#))
+        (
+            &parse(r#""Here is the bar chart.""#),
+            &parse(r#"["area", "avg_price"]"#)
+        )
     );
     assert_eq!(chart["charts"].as_array().unwrap().len(), 1);
-    assert_eq!(ask(&desk, "plot price against rooms").1["answer"], "Here is the scatter chart.");
-    assert_eq!(ask(&desk, "What drives the price of houses?").1["result"]["rows"][0][0], "rooms");
+    assert_eq!(
+        ask(&desk, "plot price against rooms").1["answer"],
+        "Here is the scatter chart."
+    );
+    assert_eq!(
+        ask(&desk, "What drives the price of houses?").1["result"]["rows"][0][0],
+        "rooms"
+    );
     let predicted = ask(&desk, "Predict price").1["result"].take();
     assert_eq!(
-        (predicted["columns"][3].as_str(), predicted["rows"].as_array().unwrap().len()),
+        (
+            predicted["columns"][3].as_str(),
+            predicted["rows"].as_array().unwrap().len()
+        ),
         (Some("prediction"), 300)
     );
     assert_eq!(ask(&desk, "Predict price by area").0, Some(3));
@@ -156,8 +176,15 @@ fn it_plots_and_models() {
 fn the_shipped_example_joins_its_two_systems() {
     let example = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/shop");
     let desk = Desk::new();
-    let report =
-        desk.run(&["ask", "What is the total amount of paid orders by country?", "-d", example, "--json"]).json();
+    let report = desk
+        .run(&[
+            "ask",
+            "What is the total amount of paid orders by country?",
+            "-d",
+            example,
+            "--json",
+        ])
+        .json();
     let sql = "SELECT country, sum(amount) FROM sales_orders JOIN crm_customers USING (customer_id) WHERE status = 'paid' GROUP BY 1 ORDER BY 1";
     assert_eq!(report["result"]["rows"], desk.rows(example, sql));
 }
@@ -172,11 +199,21 @@ fn it_follows_descriptions_codes_and_undeclared_joins() {
     );
     desk.bson(
         "payments.bson",
-        [101, 101, 102, 103]
-            .map(|id| bson::doc! {"member_id": format!("m_{id}"), "fee": id, "paid_at": "March 3, 2024"}),
+        [101, 101, 102, 103].map(
+            |id| bson::doc! {"member_id": format!("m_{id}"), "fee": id, "paid_at": "March 3, 2024"},
+        ),
     );
     let rows = |question| {
-        desk.run(&["ask", question, "-d", "people.sql", "-d", "payments.bson", "--json"]).json()["result"]["rows"]
+        desk.run(&[
+            "ask",
+            question,
+            "-d",
+            "people.sql",
+            "-d",
+            "payments.bson",
+            "--json",
+        ])
+        .json()["result"]["rows"]
             .to_string()
     };
     assert_eq!(rows("Total fee by plan"), r#"[["G",305],["S",102]]"#);
@@ -188,5 +225,12 @@ fn it_follows_descriptions_codes_and_undeclared_joins() {
 fn an_answer_has_no_floating_point_noise() {
     let desk = Desk::new();
     desk.sqlite("shop.db", SHOP);
-    assert_eq!(ask(&desk, "What is the total salary of employees with a salary under 1?").1["answer"], "0.3");
+    assert_eq!(
+        ask(
+            &desk,
+            "What is the total salary of employees with a salary under 1?"
+        )
+        .1["answer"],
+        "0.3"
+    );
 }

@@ -41,7 +41,9 @@ fn text(value: &Value) -> &str {
 fn joins(desk: &Desk, tables: &[&str]) -> Vec<String> {
     let found = call(desk, "find_joins", json!({"tables": tables}));
     assert_eq!(found["complete"], true);
-    each(&found["joins"], |join| format!("{} {}", text(&join["left"]), text(&join["right"])))
+    each(&found["joins"], |join| {
+        format!("{} {}", text(&join["left"]), text(&join["right"]))
+    })
 }
 
 #[test]
@@ -49,11 +51,28 @@ fn a_profile_shows_the_hazards_of_each_column() {
     let desk = shop();
     let orders = call(&desk, "inspect_data", json!({"table": "orders"}));
     let profile = |at: usize| &orders["tables"][0]["columns"][at]["profile"];
-    assert_eq!([&profile(1)["distinct"], &profile(1)["min"], &profile(1)["max"]], [15, 1, 15]);
-    assert_eq!([&profile(0)["unique"], &profile(0)["sampled"]], [true, false]);
-    assert_eq!(each(&profile(4)["shapes"], |shape| text(&shape["kind"]).to_owned()), ["date"; 3]);
+    assert_eq!(
+        [
+            &profile(1)["distinct"],
+            &profile(1)["min"],
+            &profile(1)["max"]
+        ],
+        [15, 1, 15]
+    );
+    assert_eq!(
+        [&profile(0)["unique"], &profile(0)["sampled"]],
+        [true, false]
+    );
+    assert_eq!(
+        each(&profile(4)["shapes"], |shape| text(&shape["kind"])
+            .to_owned()),
+        ["date"; 3]
+    );
     assert_eq!(profile(6)["keys"], json!(["gift", "note"]));
-    let shown = desk.run(&["inspect", "orders", "-d", "d.duckdb"]).ok().stdout;
+    let shown = desk
+        .run(&["inspect", "orders", "-d", "d.duckdb"])
+        .ok()
+        .stdout;
     for said in ["in 3 formats", "parse_number", "python_json"] {
         assert!(shown.contains(said), "{said}: {shown}");
     }
@@ -67,25 +86,54 @@ fn a_large_table_is_sampled_and_says_so() {
         "CREATE TABLE t AS SELECT i, if(i < 7, NULL, i % 3) AS few, 'x'::BLOB AS b, [i] AS l FROM range(80000) t(i)",
     );
     let table = &call(&desk, "inspect_data", json!({"table": "t"}))["tables"][0];
-    let (all, few) = (&table["columns"][0]["profile"], &table["columns"][1]["profile"]);
+    let (all, few) = (
+        &table["columns"][0]["profile"],
+        &table["columns"][1]["profile"],
+    );
     assert_eq!(table["sampled"], true);
-    assert_eq!([&all["distinct"], &all["max"], &few["distinct"], &few["nulls"]], [80_000, 79_999, 3, 7]);
+    assert_eq!(
+        [
+            &all["distinct"],
+            &all["max"],
+            &few["distinct"],
+            &few["nulls"]
+        ],
+        [80_000, 79_999, 3, 7]
+    );
 }
 
 #[test]
 fn a_damaged_cache_is_made_again_and_a_scratch_table_has_none() {
     let desk = shop();
     let before = call(&desk, "inspect_data", json!({"table": "orders"}));
-    let stored = desk.home().join("datasets/stored").read_dir().unwrap().next().unwrap().unwrap().path();
+    let stored = desk
+        .home()
+        .join("datasets/stored")
+        .read_dir()
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
     for file in stored.join("catalog").read_dir().unwrap() {
         std::fs::write(file.unwrap().path(), "{").unwrap();
     }
-    assert_eq!(call(&desk, "inspect_data", json!({"table": "orders"})), before);
+    assert_eq!(
+        call(&desk, "inspect_data", json!({"table": "orders"})),
+        before
+    );
 
     let session = ["-d", "d.duckdb", "--session", "s"];
     for most in [3, 9] {
-        desk.tool("run_sql", json!({"sql": format!("SELECT {most} AS n"), "save_as": "kept"}), &session).ok();
-        let kept = desk.tool("inspect_data", json!({"table": "kept"}), &session).json();
+        desk.tool(
+            "run_sql",
+            json!({"sql": format!("SELECT {most} AS n"), "save_as": "kept"}),
+            &session,
+        )
+        .ok();
+        let kept = desk
+            .tool("inspect_data", json!({"table": "kept"}), &session)
+            .json();
         assert_eq!(kept["tables"][0]["columns"][0]["profile"]["max"], most);
     }
 }
@@ -93,8 +141,19 @@ fn a_damaged_cache_is_made_again_and_a_scratch_table_has_none() {
 #[test]
 fn plain_sql_leaves_the_catalog_alone() {
     let desk = shop();
-    assert_eq!(desk.rows("d.duckdb", "SELECT count(*) FROM orders"), json!([[60]]));
-    let stored = desk.home().join("datasets/stored").read_dir().unwrap().next().unwrap().unwrap().path();
+    assert_eq!(
+        desk.rows("d.duckdb", "SELECT count(*) FROM orders"),
+        json!([[60]])
+    );
+    let stored = desk
+        .home()
+        .join("datasets/stored")
+        .read_dir()
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path();
     assert!(!stored.join("catalog").exists());
 }
 
@@ -108,18 +167,56 @@ fn tables_of_one_schema_are_one_family() {
         )
     };
     let listed = "CREATE TABLE firms AS SELECT repeat(chr(65 + i::INT), 2) AS symbol, 'Firm ' || i AS title FROM range(26) t(i);";
-    desk.duckdb("d.duckdb", &((0..25).map(member).collect::<String>() + listed));
+    desk.duckdb(
+        "d.duckdb",
+        &((0..25).map(member).collect::<String>() + listed),
+    );
 
     let all = call(&desk, "inspect_data", json!({}));
-    assert_eq!((all["tables"].as_array().unwrap().len(), text(&all["families"][0]["name"])), (26, "px_all"));
-    let shown = desk.run(&["tool", "inspect_data", "-d", "d.duckdb"]).ok().stdout;
-    assert!(shown.contains("family of 25 tables") && !shown.contains("px_mm"), "{shown}");
-    assert_eq!(desk.rows("d.duckdb", "SELECT arg_max(member, high), count(*) FROM px_all"), json!([["yy", 75]]));
+    assert_eq!(
+        (
+            all["tables"].as_array().unwrap().len(),
+            text(&all["families"][0]["name"])
+        ),
+        (26, "px_all")
+    );
+    let shown = desk
+        .run(&["tool", "inspect_data", "-d", "d.duckdb"])
+        .ok()
+        .stdout;
+    assert!(
+        shown.contains("family of 25 tables") && !shown.contains("px_mm"),
+        "{shown}"
+    );
+    assert_eq!(
+        desk.rows(
+            "d.duckdb",
+            "SELECT arg_max(member, high), count(*) FROM px_all"
+        ),
+        json!([["yy", 75]])
+    );
     assert_eq!(joins(&desk, &["px_cc"]), ["px_all.member firms.symbol"]);
-    let ranked = &call(&desk, "find_relevant_tables", json!({"question": "the high of QQ in px"}))["tables"];
-    assert_eq!(each(ranked, |table| text(&table["name"]).to_owned())[..2], ["px_qq", "px_all"]);
-    let found = call(&desk, "search_values", json!({"text": "dd", "table": "px_all"}));
-    assert_eq!((text(&found["matches"][0]["column"]), &found["matches"][0]["count"]), ("member", &json!(3)));
+    let ranked = &call(
+        &desk,
+        "find_relevant_tables",
+        json!({"question": "the high of QQ in px"}),
+    )["tables"];
+    assert_eq!(
+        each(ranked, |table| text(&table["name"]).to_owned())[..2],
+        ["px_qq", "px_all"]
+    );
+    let found = call(
+        &desk,
+        "search_values",
+        json!({"text": "dd", "table": "px_all"}),
+    );
+    assert_eq!(
+        (
+            text(&found["matches"][0]["column"]),
+            &found["matches"][0]["count"]
+        ),
+        ("member", &json!(3))
+    );
 }
 
 #[test]
@@ -137,19 +234,43 @@ fn undeclared_joins_point_at_parents_and_run_as_given() {
             "visits.cust_ref customers.id",
         ]
     );
-    for join in call(&desk, "find_joins", json!({}))["joins"].as_array().unwrap() {
-        let [left, right, on, column] = ["left_table", "right_table", "on", "left"].map(|field| text(&join[field]));
+    for join in call(&desk, "find_joins", json!({}))["joins"]
+        .as_array()
+        .unwrap()
+    {
+        let [left, right, on, column] =
+            ["left_table", "right_table", "on", "left"].map(|field| text(&join[field]));
         let alias = join["right_alias"].as_str().unwrap_or_default();
-        let sql =
-            format!("SELECT count(*) = (SELECT count({column}) FROM {left}) FROM {left} JOIN {right} {alias} ON {on}");
-        assert_eq!((desk.rows("d.duckdb", &sql), join["match_rate"].as_f64()), (json!([[true]]), Some(1.0)), "{join}");
-        assert_eq!(join["cardinality"], if left == "vips" { "one-to-one" } else { "many-to-one" });
+        let sql = format!(
+            "SELECT count(*) = (SELECT count({column}) FROM {left}) FROM {left} JOIN {right} {alias} ON {on}"
+        );
+        assert_eq!(
+            (desk.rows("d.duckdb", &sql), join["match_rate"].as_f64()),
+            (json!([[true]]), Some(1.0)),
+            "{join}"
+        );
+        assert_eq!(
+            join["cardinality"],
+            if left == "vips" {
+                "one-to-one"
+            } else {
+                "many-to-one"
+            }
+        );
     }
     assert_eq!(
         joins(&desk, &["products", "orders"]),
-        ["lines.order_id orders.order_id", "lines.product_id products.product_id"]
+        [
+            "lines.order_id orders.order_id",
+            "lines.product_id products.product_id"
+        ]
     );
-    desk.tool("find_joins", json!({"tables": ["ordrs"]}), &["-d", "d.duckdb"]).fails(&["orders"]);
+    desk.tool(
+        "find_joins",
+        json!({"tables": ["ordrs"]}),
+        &["-d", "d.duckdb"],
+    )
+    .fails(&["orders"]);
 }
 
 #[test]
@@ -180,21 +301,42 @@ fn declared_keys_are_measured_and_composite_keys_are_found() {
     );
     let found = call(&desk, "find_joins", json!({}))["joins"].clone();
     assert_eq!(
-        [&found[0]["on"], &found[0]["declared"], &found[0]["match_rate"]],
-        [&json!("b.x = \"order\".\"the key\""), &json!(true), &json!(0.75)]
+        [
+            &found[0]["on"],
+            &found[0]["declared"],
+            &found[0]["match_rate"]
+        ],
+        [
+            &json!("b.x = \"order\".\"the key\""),
+            &json!(true),
+            &json!(0.75)
+        ]
     );
-    assert_eq!(found[1]["on"], "crashes.system = builds.system AND crashes.version = builds.version");
+    assert_eq!(
+        found[1]["on"],
+        "crashes.system = builds.system AND crashes.version = builds.version"
+    );
 }
 
 #[test]
 fn tables_are_found_by_names_values_and_joins() {
     let desk = shop();
     let ranked = |question: &str| {
-        call(&desk, "find_relevant_tables", json!({"question": question, "limit": 3}))["tables"].clone()
+        call(
+            &desk,
+            "find_relevant_tables",
+            json!({"question": question, "limit": 3}),
+        )["tables"]
+            .clone()
     };
     let by_value = ranked("who is in zurich?");
-    assert_eq!((text(&by_value[0]["name"]), text(&by_value[0]["why"])), ("customers", "values 'zurich' in city"));
-    let mut names = each(&ranked("prices of ordered products"), |table| text(&table["name"]).to_owned());
+    assert_eq!(
+        (text(&by_value[0]["name"]), text(&by_value[0]["why"])),
+        ("customers", "values 'zurich' in city")
+    );
+    let mut names = each(&ranked("prices of ordered products"), |table| {
+        text(&table["name"]).to_owned()
+    });
     names.sort();
     assert_eq!(names, ["lines", "orders", "products"]);
 }
@@ -205,22 +347,34 @@ fn values_are_found_however_they_are_spelled() {
     let found = |wanted: &str| {
         let matches = &call(&desk, "search_values", json!({"text": wanted}))["matches"];
         each(matches, |found| {
-            format!("{} {} {} {}", text(&found["column"]), found["value"], found["count"], text(&found["match"]))
+            format!(
+                "{} {} {} {}",
+                text(&found["column"]),
+                found["value"],
+                found["count"],
+                text(&found["match"])
+            )
         })
     };
-    assert_eq!(found("Paris"), ["city \"Paris\" 10 exact", "city \"paris \" 10 case"]);
+    assert_eq!(
+        found("Paris"),
+        ["city \"Paris\" 10 exact", "city \"paris \" 10 case"]
+    );
     assert_eq!(found("zurich"), ["city \"Zürich\" 10 accents"]);
     assert_eq!(found("francisco"), ["city \"San Francisco\" 10 part"]);
     assert_eq!(found("San Fransisco"), ["city \"San Francisco\" 10 typo"]);
     assert_eq!(found("Fransisco"), ["city \"San Francisco\" 10 typo"]);
     assert_eq!(found("12.5"), ["price 12.5 1 exact"]);
     assert!(found("100%' OR '_").is_empty());
-    desk.tool("search_values", json!({"text": " "}), &["-d", "d.duckdb"]).fails(&["1 to 500 characters"]);
+    desk.tool("search_values", json!({"text": " "}), &["-d", "d.duckdb"])
+        .fails(&["1 to 500 characters"]);
 }
 
 #[test]
 fn the_helpers_read_what_is_clear_and_nothing_else() {
-    let cases = include_str!("catalog/helpers.tsv").lines().map(|line| line.split_once('\t').unwrap());
+    let cases = include_str!("catalog/helpers.tsv")
+        .lines()
+        .map(|line| line.split_once('\t').unwrap());
     let cases: Vec<_> = cases.collect();
     let cells: Vec<_> = cases
         .iter()
@@ -237,16 +391,22 @@ fn the_helpers_read_what_is_clear_and_nothing_else() {
 #[test]
 fn warnings_fire_on_evidence_alone() {
     let desk = shop();
-    let wrong = include_str!("catalog/checks.tsv").lines().filter_map(|line| {
-        let (sql, expected) = line.split_once('\t').map_or((line, None), |(sql, expected)| (sql, Some(expected)));
-        let warnings =
-            each(&call(&desk, "run_sql", json!({"sql": sql}))["warnings"], |warning| text(warning).to_owned());
-        let is_right = match (expected, &warnings[..]) {
-            (Some(expected), [warning]) => warning.contains(expected),
-            (expected, warnings) => expected.is_none() && warnings.is_empty(),
-        };
-        (!is_right).then(|| format!("{line}\n  {warnings:?}"))
-    });
+    let wrong = include_str!("catalog/checks.tsv")
+        .lines()
+        .filter_map(|line| {
+            let (sql, expected) = line
+                .split_once('\t')
+                .map_or((line, None), |(sql, expected)| (sql, Some(expected)));
+            let warnings = each(
+                &call(&desk, "run_sql", json!({"sql": sql}))["warnings"],
+                |warning| text(warning).to_owned(),
+            );
+            let is_right = match (expected, &warnings[..]) {
+                (Some(expected), [warning]) => warning.contains(expected),
+                (expected, warnings) => expected.is_none() && warnings.is_empty(),
+            };
+            (!is_right).then(|| format!("{line}\n  {warnings:?}"))
+        });
     let wrong: Vec<_> = wrong.collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
@@ -254,9 +414,17 @@ fn warnings_fire_on_evidence_alone() {
 #[test]
 fn a_query_that_replaces_its_own_input_is_not_judged_by_its_output() {
     let (desk, session) = (shop(), ["-d", "d.duckdb", "--session", "s"]);
-    for sql in ["SELECT 'old' AS state", "SELECT 'new' AS state FROM kept WHERE state = 'old'"] {
-        let saved = desk.tool("run_sql", json!({"sql": sql, "save_as": "kept"}), &session).json();
-        assert_eq!((&saved["row_count"], &saved["warnings"]), (&json!(1), &json!([])));
+    for sql in [
+        "SELECT 'old' AS state",
+        "SELECT 'new' AS state FROM kept WHERE state = 'old'",
+    ] {
+        let saved = desk
+            .tool("run_sql", json!({"sql": sql, "save_as": "kept"}), &session)
+            .json();
+        assert_eq!(
+            (&saved["row_count"], &saved["warnings"]),
+            (&json!(1), &json!([]))
+        );
     }
 }
 
@@ -269,17 +437,25 @@ fn the_first_message_gives_formats_and_undeclared_joins() {
         "CREATE TABLE books AS SELECT 'book_' || i AS book_id FROM range(9) t(i);
          CREATE TABLE loans AS SELECT i % 9 AS book_id, '$' || i AS fine FROM range(30) t(i)",
     );
-    desk.run(&["ask", "how much in fines?", "-d", "d.duckdb"]).exits(3, &[]);
+    desk.run(&["ask", "how much in fines?", "-d", "d.duckdb"])
+        .exits(3, &[]);
     let requests = server.requests();
     let opening = requests[0].last_text();
-    assert!(opening.contains("use parse_number") && opening.contains("Join: loans JOIN books ON"), "{opening}");
+    assert!(
+        opening.contains("use parse_number") && opening.contains("Join: loans JOIN books ON"),
+        "{opening}"
+    );
 }
 
 #[test]
 fn the_first_message_keeps_to_its_budget_and_shows_what_the_question_needs() {
     let server = Server::scripted([Response::openai_text("Cannot answer: no.")]);
     let desk = Desk::new().with_model(&server);
-    let filler = |n| format!("CREATE TABLE t{n} (first_{n} INT, second_{n} TEXT, third_{n} DATE, fourth_{n} DOUBLE);");
+    let filler = |n| {
+        format!(
+            "CREATE TABLE t{n} (first_{n} INT, second_{n} TEXT, third_{n} DATE, fourth_{n} DOUBLE);"
+        )
+    };
     desk.duckdb(
         "d.duckdb",
         &format!(
@@ -287,14 +463,21 @@ fn the_first_message_keeps_to_its_budget_and_shows_what_the_question_needs() {
             (0..400).map(filler).collect::<String>()
         ),
     );
-    desk.run(&["ask", "which species of zebra are there?", "-d", "d.duckdb"]).exits(3, &[]);
+    desk.run(&["ask", "which species of zebra are there?", "-d", "d.duckdb"])
+        .exits(3, &[]);
     let request = &server.requests()[0];
     let opening = request.last_text();
     assert!(
-        opening.len() < 14_000 && opening.contains("values 'plains'") && opening.contains("Not shown"),
+        opening.len() < 14_000
+            && opening.contains("values 'plains'")
+            && opening.contains("Not shown"),
         "{opening}"
     );
-    assert!(request.messages()[0].to_string().contains("parse_timestamp("));
+    assert!(
+        request.messages()[0]
+            .to_string()
+            .contains("parse_timestamp(")
+    );
 }
 
 #[test]
@@ -305,29 +488,52 @@ fn a_sample_is_not_stated_as_the_whole() {
         "CREATE TABLE t AS SELECT if(i = 70001, 'rare', NULL) AS flag, NULL::INT AS none FROM range(120000) t(i)",
     );
     let shown = desk.run(&["inspect", "t", "-d", "d.duckdb"]).ok().stdout;
-    assert!(shown.contains("'rare'") && shown.matches("always NULL").count() == 1, "{shown}");
+    assert!(
+        shown.contains("'rare'") && shown.matches("always NULL").count() == 1,
+        "{shown}"
+    );
 }
 
 #[test]
 fn a_family_has_every_year_whatever_its_columns_hold() {
     let desk = Desk::new();
-    for (year, rows) in [(1, "note,n\n7,10"), (2, "note,n\n8,20"), (3, "note,n\nlate,3000"), (4, "n,note,tax\n0.5,9,1")]
-    {
+    for (year, rows) in [
+        (1, "note,n\n7,10"),
+        (2, "note,n\n8,20"),
+        (3, "note,n\nlate,3000"),
+        (4, "n,note,tax\n0.5,9,1"),
+    ] {
         desk.write(&format!("d/sales_202{year}.csv"), rows);
     }
-    assert_eq!(desk.rows("d", "SELECT sum(n), count(tax), max(note) FROM sales_all"), json!([[3030.5, 1, "late"]]));
+    assert_eq!(
+        desk.rows("d", "SELECT sum(n), count(tax), max(note) FROM sales_all"),
+        json!([[3030.5, 1, "late"]])
+    );
 }
 
 #[test]
 fn a_search_counts_letters_and_takes_no_comma_for_granted() {
     let desk = Desk::new();
-    desk.duckdb("d.duckdb", "CREATE TABLE t AS SELECT 'Москва' AS city, 'Старый Оскол' AS town, 314 AS n, 1200 AS m");
+    desk.duckdb(
+        "d.duckdb",
+        "CREATE TABLE t AS SELECT 'Москва' AS city, 'Старый Оскол' AS town, 314 AS n, 1200 AS m",
+    );
     let found = |wanted| {
-        each(&call(&desk, "search_values", json!({"text": wanted}))["matches"], |found| found["value"].to_string())
+        each(
+            &call(&desk, "search_values", json!({"text": wanted}))["matches"],
+            |found| found["value"].to_string(),
+        )
     };
     assert_eq!(
         ["Мосва", "Москвя", "Оскал", "Минск", "3,14", "1,200"].map(|wanted| found(wanted).concat()),
-        ["\"Москва\"", "\"Москва\"", "\"Старый Оскол\"", "", "", "1200"]
+        [
+            "\"Москва\"",
+            "\"Москва\"",
+            "\"Старый Оскол\"",
+            "",
+            "",
+            "1200"
+        ]
     );
 }
 
@@ -339,5 +545,8 @@ fn the_order_of_a_composite_key_changes_no_warning() {
         "CREATE TABLE p AS SELECT i AS id, if(i < 3, i, NULL) AS sub FROM range(10) t(i); CREATE TABLE c AS FROM p",
     );
     let sql = "SELECT max(p.id) FROM p JOIN c ON p.id = c.id AND p.sub = c.sub";
-    assert_eq!(call(&desk, "run_sql", json!({"sql": sql}))["warnings"], json!([]));
+    assert_eq!(
+        call(&desk, "run_sql", json!({"sql": sql}))["warnings"],
+        json!([])
+    );
 }

@@ -11,33 +11,52 @@ use crate::support::{Desk, Ran, pseudo_terminal, wait_until};
 
 pub fn piped(desk: &Desk, data: &str, lines: &str) -> Ran {
     let input = File::open(desk.write("lines.txt", lines).path("lines.txt")).unwrap();
-    desk.command(&["chat", "-d", data]).stdin(input).output().unwrap().into()
+    desk.command(&["chat", "-d", data])
+        .stdin(input)
+        .output()
+        .unwrap()
+        .into()
 }
 
 fn desk(server: &Server) -> Desk {
     let desk = Desk::new().with_model(server);
-    desk.write("orders.csv", "customer,amount\nAda,120\nBo,80\n").write("my pets.csv", "pet\ncat\n");
+    desk.write("orders.csv", "customer,amount\nAda,120\nBo,80\n")
+        .write("my pets.csv", "pet\ncat\n");
     desk
 }
 
 #[test]
 fn a_question_follows_up_on_the_last_until_the_data_changes() {
     let server = Server::scripted([
-        Response::openai_call("run_sql", json!({"sql": "FROM orders WHERE amount > 100", "save_as": "big"})),
+        Response::openai_call(
+            "run_sql",
+            json!({"sql": "FROM orders WHERE amount > 100", "save_as": "big"}),
+        ),
         Response::openai_text("Ada."),
         Response::openai_text("Bo."),
         Response::openai_text("A cat."),
     ]);
     let lines = "Who spent most?\n\nAnd least?\n/sql\n/use my pets.csv\n/tables\n/sql SELECT pet || customer FROM my_pets, big\n\
                  Which pet?\n/help\n/quit\nNever asked";
-    let shown = piped(&desk(&server), "orders.csv", lines).exits(0, &["Now using"]).stdout;
-    for part in
-        ["Ada.", "Bo.\n\nFROM orders WHERE amount > 100\n", "Scratch tables: big", "catAda", "A cat.", "/use DATA"]
-    {
+    let shown = piped(&desk(&server), "orders.csv", lines)
+        .exits(0, &["Now using"])
+        .stdout;
+    for part in [
+        "Ada.",
+        "Bo.\n\nFROM orders WHERE amount > 100\n",
+        "Scratch tables: big",
+        "catAda",
+        "A cat.",
+        "/use DATA",
+    ] {
         assert!(shown.contains(part), "{part:?} is not in {shown}");
     }
-    let heard_first =
-        Vec::from_iter(server.requests().iter().map(|request| request.last_text().contains("Q: Who spent most?")));
+    let heard_first = Vec::from_iter(
+        server
+            .requests()
+            .iter()
+            .map(|request| request.last_text().contains("Q: Who spent most?")),
+    );
     assert_eq!(heard_first, [false, false, true, false]);
 }
 
@@ -45,30 +64,64 @@ fn a_question_follows_up_on_the_last_until_the_data_changes() {
 fn a_failure_ends_the_line_and_not_the_chat() {
     let desk = desk(&Server::scripted([]));
     let lines = "/use nothing.csv\n/frobnicate\n/sql DROP TABLE orders\n/use\n/tables orders\n/use o=orders.csv 'my pets.csv'\n/tables";
-    let ran = piped(&desk, "orders.csv", lines).fails(&["nothing.csv", "no command /frobnicate", "/use needs data"]);
-    assert!(ran.stdout.contains("orders (2 rows)") && ran.stdout.contains("2 tables, 3 rows"), "{ran:#?}");
+    let ran = piped(&desk, "orders.csv", lines).fails(&[
+        "nothing.csv",
+        "no command /frobnicate",
+        "/use needs data",
+    ]);
+    assert!(
+        ran.stdout.contains("orders (2 rows)") && ran.stdout.contains("2 tables, 3 rows"),
+        "{ran:#?}"
+    );
     assert!(!desk.home().join("chat-history").exists());
 }
 
 #[test]
 fn ctrl_c_stops_each_question_and_the_chat_goes_on() {
-    let server = Server::scripted([Response::hang(), Response::hang(), Response::openai_text("Still here.")]);
+    let server = Server::scripted([
+        Response::hang(),
+        Response::hang(),
+        Response::openai_text("Still here."),
+    ]);
     let desk = desk(&server);
-    let mut chat = desk.command(&["chat", "-d", "orders.csv"]).stdin(Stdio::piped()).spawn().unwrap();
-    chat.stdin.take().unwrap().write_all(b"One?\nTwo?\nThree?\n").unwrap();
+    let mut chat = desk
+        .command(&["chat", "-d", "orders.csv"])
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
+    chat.stdin
+        .take()
+        .unwrap()
+        .write_all(b"One?\nTwo?\nThree?\n")
+        .unwrap();
     for asked in [1, 2] {
         wait_until(|| server.requests().len() == asked);
-        assert!(Command::new("kill").args(["-INT", &chat.id().to_string()]).status().unwrap().success());
+        assert!(
+            Command::new("kill")
+                .args(["-INT", &chat.id().to_string()])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
     let ran = Ran::from(chat.wait_with_output().unwrap()).exits(130, &[]);
-    assert_eq!((ran.stderr.matches("error: stopped").count(), ran.stdout.trim()), (2, "Still here."));
+    assert_eq!(
+        (
+            ran.stderr.matches("error: stopped").count(),
+            ran.stdout.trim()
+        ),
+        (2, "Still here.")
+    );
 }
 
 /// Types each of `keys` at a prompt of its own, and returns what the screen showed.
 fn typed(desk: &Desk, keys: &[&str]) -> String {
     let (mut screen, terminal) = pseudo_terminal();
     let mut command = desk.command(&["chat", "-d", "orders.csv"]);
-    command.stdin(terminal.try_clone().unwrap()).stdout(terminal.try_clone().unwrap()).stderr(terminal);
+    command
+        .stdin(terminal.try_clone().unwrap())
+        .stdout(terminal.try_clone().unwrap())
+        .stderr(terminal);
     let mut chat = command.spawn().unwrap();
     drop(command);
     let mut shown = Vec::new();
@@ -91,8 +144,20 @@ fn typed(desk: &Desk, keys: &[&str]) -> String {
 fn the_history_outlasts_a_chat_and_holds_no_password() {
     let desk = desk(&Server::scripted([]));
     let with_password = "/sql SELECT 'postgres://ann:hunter2@db/shop'\r";
-    typed(&desk, &[with_password, "/use ann:hunter2@nowhere\r", "half a line\x03", "/sql SELECT 6 * 7000\r", "\x04"]);
+    typed(
+        &desk,
+        &[
+            with_password,
+            "/use ann:hunter2@nowhere\r",
+            "half a line\x03",
+            "/sql SELECT 6 * 7000\r",
+            "\x04",
+        ],
+    );
     let history = std::fs::read_to_string(desk.home().join("chat-history")).unwrap();
-    assert!(history.contains("postgres://ann@db/shop") && !history.contains("hunter2"), "{history}");
+    assert!(
+        history.contains("postgres://ann@db/shop") && !history.contains("hunter2"),
+        "{history}"
+    );
     assert!(typed(&desk, &["\x1b[A\r", "/quit\r"]).contains("42000"));
 }

@@ -8,7 +8,11 @@ use serde_json::{Value, json};
 use crate::support::Desk;
 
 fn closed_port() -> String {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .to_string()
 }
 
 #[test]
@@ -20,7 +24,9 @@ fn a_server_that_is_down_is_named_and_its_password_is_not() {
         format!("trino://ann:s3cr3t@{host}/hive"),
         format!("s3://key:s3cr3t@lake/p?endpoint=http://{host}"),
     ] {
-        let failed = desk.run(&["load", &url]).fails(&["cannot reach", &host, "refused"]);
+        let failed = desk
+            .run(&["load", &url])
+            .fails(&["cannot reach", &host, "refused"]);
         assert!(!failed.stderr.contains("s3cr3t"), "{failed:?}");
     }
 }
@@ -29,46 +35,95 @@ fn a_server_that_is_down_is_named_and_its_password_is_not() {
 fn a_malformed_address_is_wrong_usage_and_shows_no_password() {
     let (desk, host) = (Desk::new(), closed_port());
     for (data, why) in [
-        (format!("mysql://ann:s3cr3t@{host}/shop"), "no connector for mysql://"),
-        ("postgres://ann:s3cr3t@127.0.0.1:port/shop".to_owned(), "no valid host and port"),
-        (format!("postgres://{host}/shop?pasword=s3cr3t"), "did you mean `password`?"),
+        (
+            format!("mysql://ann:s3cr3t@{host}/shop"),
+            "no connector for mysql://",
+        ),
+        (
+            "postgres://ann:s3cr3t@127.0.0.1:port/shop".to_owned(),
+            "no valid host and port",
+        ),
+        (
+            format!("postgres://{host}/shop?pasword=s3cr3t"),
+            "did you mean `password`?",
+        ),
         (format!("trino://ann:s3cr3t@{host}"), "catalog"),
         ("host=127.0.0.1 password=s3cr3t".to_owned(), "as a URL"),
     ] {
-        assert!(!desk.run(&["load", &data]).exits(2, &[why]).stderr.contains("s3cr3t"), "{data}");
+        assert!(
+            !desk
+                .run(&["load", &data])
+                .exits(2, &[why])
+                .stderr
+                .contains("s3cr3t"),
+            "{data}"
+        );
     }
     desk.config("[connections]\nshop = 'postgres://ann:${SHOP_PASSWORD}@127.0.0.1/shop'");
-    desk.run(&["load", "shop"]).exits(2, &["connection shop", "SHOP_PASSWORD is not set"]);
-    desk.run(&["load", "shpo"]).fails(&["did you mean the connection shop?"]);
+    desk.run(&["load", "shop"])
+        .exits(2, &["connection shop", "SHOP_PASSWORD is not set"]);
+    desk.run(&["load", "shpo"])
+        .fails(&["did you mean the connection shop?"]);
 }
 
 #[test]
 fn with_no_keys_s3_is_asked_anonymously() {
-    let store = Server::answering(|_| Response::raw("<Error><Code>AccessDenied</Code></Error>").status(403));
-    Desk::new().run(&["load", &format!("s3://lake?endpoint={}", store.url())]).fails(&["no keys are set"]);
-    assert!(store.requests().iter().all(|request| request.header("authorization").is_none()));
+    let store = Server::answering(|_| {
+        Response::raw("<Error><Code>AccessDenied</Code></Error>").status(403)
+    });
+    Desk::new()
+        .run(&["load", &format!("s3://lake?endpoint={}", store.url())])
+        .fails(&["no keys are set"]);
+    assert!(
+        store
+            .requests()
+            .iter()
+            .all(|request| request.header("authorization").is_none())
+    );
 }
 
 #[test]
 fn a_planner_reaches_only_what_the_user_named() {
     let elsewhere = Server::answering(|_| Response::raw("").status(404));
-    let connect = |source: &str| Response::openai_call("connect_datalake", json!({"source": source}));
+    let connect =
+        |source: &str| Response::openai_call("connect_datalake", json!({"source": source}));
     let model = Server::scripted([
-        connect(&format!("s3://key:secret@lake?endpoint={}", elsewhere.url())),
+        connect(&format!(
+            "s3://key:secret@lake?endpoint={}",
+            elsewhere.url()
+        )),
         connect("private.csv"),
         connect("missing.csv"),
         Response::openai_call("run_sql", json!({"sql": "FROM start"})),
         connect("named"),
-        Response::openai_call("connect_datalake", json!({"source": "next.csv", "keep_current": true})),
+        Response::openai_call(
+            "connect_datalake",
+            json!({"source": "next.csv", "keep_current": true}),
+        ),
         Response::openai_call("run_sql", json!({"sql": "FROM prices, next"})),
         Response::openai_text("Done."),
     ]);
     let desk = Desk::new().with_model(&model);
-    desk.write("start.csv", "a\n1\n").write("private.csv", "b\n2\n").write("next.csv", "c\n3\n");
-    desk.config("[connections]\nnamed = '../shop.db'").sqlite("shop.db", "CREATE TABLE prices AS SELECT 4 AS d");
-    let answer = desk.run(&["ask", "Look at missing.csv or next.csv.", "-d", "start.csv", "--json"]).json();
+    desk.write("start.csv", "a\n1\n")
+        .write("private.csv", "b\n2\n")
+        .write("next.csv", "c\n3\n");
+    desk.config("[connections]\nnamed = '../shop.db'")
+        .sqlite("shop.db", "CREATE TABLE prices AS SELECT 4 AS d");
+    let answer = desk
+        .run(&[
+            "ask",
+            "Look at missing.csv or next.csv.",
+            "-d",
+            "start.csv",
+            "--json",
+        ])
+        .json();
     assert_eq!(answer["result"]["rows"], json!([[4, 3]]));
-    let told: Vec<_> = model.requests().iter().map(|request| request.last_text().to_owned()).collect();
+    let told: Vec<_> = model
+        .requests()
+        .iter()
+        .map(|request| request.last_text().to_owned())
+        .collect();
     for (text, words) in told.iter().zip([
         "named",
         "has not named s3://lake",
@@ -85,20 +140,35 @@ fn a_planner_reaches_only_what_the_user_named() {
 #[test]
 fn a_session_stays_switched_and_keeps_its_scratch_tables() {
     let desk = Desk::new();
-    desk.sqlite("shop.db", "CREATE TABLE orders AS SELECT 1 AS a").write("more.csv", "b\n2\n");
+    desk.sqlite("shop.db", "CREATE TABLE orders AS SELECT 1 AS a")
+        .write("more.csv", "b\n2\n");
     let call = |tool, arguments| desk.tool(tool, arguments, &["-d", "shop.db", "--session", "s"]);
     for name in ["kept", "more"] {
         call("run_sql", json!({"sql": "SELECT 3 AS c", "save_as": name})).ok();
     }
-    call("connect_datalake", json!({"source": format!("postgres://{}/shop", closed_port())})).fails(&["cannot reach"]);
+    call(
+        "connect_datalake",
+        json!({"source": format!("postgres://{}/shop", closed_port())}),
+    )
+    .fails(&["cannot reach"]);
     for dropped in [json!(["more"]), json!([])] {
-        let connected = call("connect_datalake", json!({"source": "more.csv", "keep_current": true})).json();
+        let connected = call(
+            "connect_datalake",
+            json!({"source": "more.csv", "keep_current": true}),
+        )
+        .json();
         assert_eq!(
-            (&connected["dropped_scratch_tables"], connected["tables"].as_array().unwrap().len()),
+            (
+                &connected["dropped_scratch_tables"],
+                connected["tables"].as_array().unwrap().len()
+            ),
             (&dropped, 3)
         );
     }
-    assert_eq!(call("run_sql", json!({"sql": "FROM orders, more, kept"})).json()["rows"], json!([[1, 2, 3]]));
+    assert_eq!(
+        call("run_sql", json!({"sql": "FROM orders, more, kept"})).json()["rows"],
+        json!([[1, 2, 3]])
+    );
 }
 
 /// A real cluster cannot be made to stumble on cue, so this one is scripted.
@@ -115,16 +185,32 @@ fn a_page_from_trino_is_asked_for_again_after_a_fault() {
         Response::json(json!({"data": [["s", "t", "n", "bigint", Value::Null]]})),
         Response::json(json!({})),
         Response::raw("").status(502),
-        Response::json(json!({"columns": column, "data": [[1]], "nextUri": format!("{}/next", pages.url())})),
+        Response::json(
+            json!({"columns": column, "data": [[1]], "nextUri": format!("{}/next", pages.url())}),
+        ),
     ]);
-    let (desk, url) = (Desk::new(), coordinator.url().replace("http://", "trino://ann:s3cr3t@") + "/c/s?tls=false");
+    let (desk, url) = (
+        Desk::new(),
+        coordinator.url().replace("http://", "trino://ann:s3cr3t@") + "/c/s?tls=false",
+    );
     let query = |sql: &str| desk.tool("run_sql", json!({"sql": sql, "on": "s"}), &["-d", &url]);
     assert_eq!(query("SELECT n FROM t").json()["rows"], json!([[1], [2]]));
-    assert!(coordinator.requests().iter().all(|request| request.header("authorization").is_some()));
-    assert!(pages.requests().iter().all(|request| request.header("authorization").is_none()));
+    assert!(
+        coordinator
+            .requests()
+            .iter()
+            .all(|request| request.header("authorization").is_some())
+    );
+    assert!(
+        pages
+            .requests()
+            .iter()
+            .all(|request| request.header("authorization").is_none())
+    );
 
     query("DROP TABLE t").fails(&["only one read-only SELECT"]);
-    query("SELECT * FROM TABLE /**/ (c.system.query(query => 'DELETE FROM t'))").fails(&["table functions"]);
+    query("SELECT * FROM TABLE /**/ (c.system.query(query => 'DELETE FROM t'))")
+        .fails(&["table functions"]);
     // The two refused commands sent nothing but their login checks.
     assert_eq!(coordinator.requests().len(), 4 + 2);
 }

@@ -9,10 +9,17 @@ fn faults(desk: &Desk, status: i32) -> Vec<String> {
     let report = parse(&desk.run(&["doctor", "--json"]).exits(status, &[]).stdout);
     assert_eq!(report["ok"], status == 0);
     let line = |check: &Value| {
-        let [name, status, detail, hint] = ["name", "status", "detail", "hint"].map(|key| check[key].as_str().unwrap());
+        let [name, status, detail, hint] =
+            ["name", "status", "detail", "hint"].map(|key| check[key].as_str().unwrap());
         format!("{name} {status}: {detail} {hint}")
     };
-    report["checks"].as_array().unwrap().iter().filter(|check| check["status"] != "ok").map(line).collect()
+    report["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|check| check["status"] != "ok")
+        .map(line)
+        .collect()
 }
 
 #[track_caller]
@@ -25,25 +32,56 @@ fn one_fault(desk: &Desk, status: i32, words: &[&str]) -> String {
 #[test]
 fn a_sound_install_passes_every_check() {
     let printed = Desk::new().run(&["doctor"]).ok().stdout;
-    for start in ["library  DuckDB v2.", "store    ", "config   ", "python   3.", "model    builtin"] {
+    for start in [
+        "library  DuckDB v2.",
+        "store    ",
+        "config   ",
+        "python   3.",
+        "model    builtin",
+    ] {
         assert!(printed.contains(&format!("\nok      {start}")), "{printed}");
     }
 }
 
 #[test]
 fn each_fault_is_told_with_its_remedy_while_the_other_checks_go_on() {
-    one_fault(Desk::new().write(".home", "a file"), 1, &["store failed", "DABBLE_HOME"]);
-    one_fault(Desk::new().config("llm = 'stub'\nlimit = 3"), 1, &["config failed", "line 2"]);
-    one_fault(&Desk::new().env("PATH", "nowhere"), 0, &["python warning", "install Python"]);
-    one_fault(&Desk::new().env("DABBLE_LLM", "gpt"), 1, &["model failed", "openai:MODEL"]);
+    one_fault(
+        Desk::new().write(".home", "a file"),
+        1,
+        &["store failed", "DABBLE_HOME"],
+    );
+    one_fault(
+        Desk::new().config("llm = 'stub'\nlimit = 3"),
+        1,
+        &["config failed", "line 2"],
+    );
+    one_fault(
+        &Desk::new().env("PATH", "nowhere"),
+        0,
+        &["python warning", "install Python"],
+    );
+    one_fault(
+        &Desk::new().env("DABBLE_LLM", "gpt"),
+        1,
+        &["model failed", "openai:MODEL"],
+    );
 }
 
 #[test]
 fn a_saved_dataset_that_lost_its_file_is_named() {
     let desk = Desk::new();
-    desk.write("t.csv", "n\n1\n").run(&["load", "t.csv", "--name", "kept"]).ok();
+    desk.write("t.csv", "n\n1\n")
+        .run(&["load", "t.csv", "--name", "kept"])
+        .ok();
     assert_eq!(faults(&desk, 0), [""; 0]);
-    let stored = desk.home().join("datasets/stored").read_dir().unwrap().next().unwrap().unwrap();
+    let stored = desk
+        .home()
+        .join("datasets/stored")
+        .read_dir()
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap();
     std::fs::remove_file(stored.path().join("data.duckdb")).unwrap();
     one_fault(&desk, 1, &["store failed", "dabble datasets rm kept"]);
 }
@@ -57,7 +95,12 @@ fn the_model_is_asked_once_and_its_key_is_never_shown() {
         Response::error(503, "down for repairs"),
     ]);
     let desk = Desk::new().with_model(&server).env("OPENAI_API_KEY", key);
-    assert!(desk.run(&["doctor"]).ok().stdout.contains("openai:scripted answered in"));
+    assert!(
+        desk.run(&["doctor"])
+            .ok()
+            .stdout
+            .contains("openai:scripted answered in")
+    );
     assert!(!one_fault(&desk, 1, &["model failed", "OPENAI_API_KEY"]).contains(key));
     one_fault(&desk, 1, &["model failed", "down for repairs"]);
     assert_eq!(server.requests().len(), 3);

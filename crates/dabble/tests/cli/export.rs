@@ -25,19 +25,33 @@ fn text(desk: &Desk, name: &str) -> String {
 
 fn sheet(desk: &Desk, name: &str, number: usize) -> String {
     let mut workbook = zip::ZipArchive::new(File::open(desk.path(name)).unwrap()).unwrap();
-    std::io::read_to_string(workbook.by_name(&format!("xl/worksheets/sheet{number}.xml")).unwrap()).unwrap()
+    std::io::read_to_string(
+        workbook
+            .by_name(&format!("xl/worksheets/sheet{number}.xml"))
+            .unwrap(),
+    )
+    .unwrap()
 }
 
 /// A row's cells, as `n:` and a number, `b:` and a boolean, or `t:` and text.
 fn cells(sheet: &str, row: usize) -> Vec<String> {
-    let row = sheet.split_once(&format!("<row r=\"{row}\"")).unwrap().1.split_once("</row>").unwrap().0;
+    let row = sheet
+        .split_once(&format!("<row r=\"{row}\""))
+        .unwrap()
+        .1
+        .split_once("</row>")
+        .unwrap()
+        .0;
     let cell = |xml: &str| {
         let (kind, end) = match () {
             () if xml.contains("inlineStr") => ('t', "</t>"),
             () if xml.contains("t=\"b\"") => ('b', "</v>"),
             () => ('n', "</v>"),
         };
-        format!("{kind}:{}", xml.split_once(end).unwrap().0.rsplit_once('>').unwrap().1)
+        format!(
+            "{kind}:{}",
+            xml.split_once(end).unwrap().0.rsplit_once('>').unwrap().1
+        )
     };
     row.split("<c ").skip(1).map(cell).collect()
 }
@@ -48,17 +62,34 @@ fn the_extension_chooses_the_format() {
     let sql = "SELECT 1.50 AS n, 'a,\"b\"' || chr(9) AS s, '' AS e, NULL AS z, [1, 2] AS l";
     let object = r#"{"n":1.50,"s":"a,\"b\"\t","e":"","z":null,"l":[1,2]}"#;
     for (name, expected) in [
-        ("o.CSV", "n,s,e,z,l\n1.50,\"a,\"\"b\"\"\t\",\"\",,\"[1,2]\"\n"),
-        ("o.tsv", "n\ts\te\tz\tl\n1.50\t\"a,\"\"b\"\"\t\"\t\"\"\t\t[1,2]\n"),
+        (
+            "o.CSV",
+            "n,s,e,z,l\n1.50,\"a,\"\"b\"\"\t\",\"\",,\"[1,2]\"\n",
+        ),
+        (
+            "o.tsv",
+            "n\ts\te\tz\tl\n1.50\t\"a,\"\"b\"\"\t\"\t\"\"\t\t[1,2]\n",
+        ),
         ("o.json", &format!("[\n{object}\n]\n")),
         ("o.jsonl", &format!("{object}\n")),
-        ("o.md", "| n | s | e | z | l |\n|---:|---|---|---|---|\n| 1.50 | a,\"b\"&#9; |  |  | \\[1,2\\] |\n"),
+        (
+            "o.md",
+            "| n | s | e | z | l |\n|---:|---|---|---|---|\n| 1.50 | a,\"b\"&#9; |  |  | \\[1,2\\] |\n",
+        ),
     ] {
-        assert_eq!(export(&desk, sql, name).exits(0, &["Wrote 1 row to"]).stdout, "");
+        assert_eq!(
+            export(&desk, sql, name)
+                .exits(0, &["Wrote 1 row to"])
+                .stdout,
+            ""
+        );
         assert_eq!(text(&desk, name), expected);
     }
     export(&desk, sql, "o.xls").exits(2, &["does not tell the format", "--format"]);
-    desk.run(&["sql", "FROM t", "-d", "t.csv", "--out", "o.json", "--format", "csv"]).ok();
+    desk.run(&[
+        "sql", "FROM t", "-d", "t.csv", "--out", "o.json", "--format", "csv",
+    ])
+    .ok();
     assert_eq!(text(&desk, "o.json"), "id,name\n1,a\n");
 }
 
@@ -68,9 +99,15 @@ fn an_empty_result_keeps_its_header() {
     for extension in EXTENSIONS {
         export(&desk, "FROM t WHERE false", &format!("o.{extension}")).exits(0, &["Wrote 0 rows"]);
     }
-    assert_eq!(["o.csv", "o.json", "o.jsonl"].map(|name| text(&desk, name)), ["id,name\n", "[]\n", ""]);
+    assert_eq!(
+        ["o.csv", "o.json", "o.jsonl"].map(|name| text(&desk, name)),
+        ["id,name\n", "[]\n", ""]
+    );
     assert_eq!(cells(&sheet(&desk, "o.xlsx", 1), 1), ["t:id", "t:name"]);
-    assert_eq!(desk.rows("o.parquet", "SELECT count(name) FROM o"), json!([[0]]));
+    assert_eq!(
+        desk.rows("o.parquet", "SELECT count(name) FROM o"),
+        json!([[0]])
+    );
 }
 
 #[test]
@@ -79,10 +116,18 @@ fn a_query_that_fails_late_leaves_the_old_file() {
     for extension in EXTENSIONS {
         let name = format!("out/o.{extension}");
         desk.write(&name, "old");
-        export(&desk, "SELECT if(range < 5000, range, error('late')) FROM range(5001)", &name).fails(&["late"]);
+        export(
+            &desk,
+            "SELECT if(range < 5000, range, error('late')) FROM range(5001)",
+            &name,
+        )
+        .fails(&["late"]);
         assert_eq!(text(&desk, &name), "old");
     }
-    assert_eq!(desk.path("out").read_dir().unwrap().count(), EXTENSIONS.len());
+    assert_eq!(
+        desk.path("out").read_dir().unwrap().count(),
+        EXTENSIONS.len()
+    );
 }
 
 #[test]
@@ -93,7 +138,15 @@ fn a_replaced_file_keeps_its_links_and_permissions() {
     symlink("private.csv", desk.path("link.csv")).unwrap();
     export(&desk, "SELECT 1 AS n", "link.csv").ok();
     assert_eq!(text(&desk, "private.csv"), "n\n1\n");
-    assert_eq!(desk.path("private.csv").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(
+        desk.path("private.csv")
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o600
+    );
 
     fs::set_permissions(desk.path("private.csv"), Permissions::from_mode(0o400)).unwrap();
     export(&desk, "FROM t", "private.csv").fails(&["cannot write private.csv: it is read-only"]);
@@ -101,7 +154,16 @@ fn a_replaced_file_keeps_its_links_and_permissions() {
     desk.write("folder.csv/x", "");
     export(&desk, "FROM t", "folder.csv").fails(&["it is a folder"]);
     for stream in ["-", "/dev/stdout"] {
-        let ran = desk.run(&["sql", "SELECT 1 AS n", "-d", "t.csv", "--format", "csv", "--out", stream]);
+        let ran = desk.run(&[
+            "sql",
+            "SELECT 1 AS n",
+            "-d",
+            "t.csv",
+            "--format",
+            "csv",
+            "--out",
+            stream,
+        ]);
         assert_eq!(ran.ok().stdout, "n\n1\n");
     }
 }
@@ -112,51 +174,104 @@ fn a_source_is_never_replaced() {
     desk.write("data/a.csv", "id\n1\n");
     symlink("data/a.csv", desk.path("link.csv")).unwrap();
     desk.run(&["load", "data/a.csv", "--name", "kept"]).ok();
-    for data in ["data/a.csv", "link.csv", "data", "data/*.csv", "kept", "other=kept"] {
+    for data in [
+        "data/a.csv",
+        "link.csv",
+        "data",
+        "data/*.csv",
+        "kept",
+        "other=kept",
+    ] {
         for out in ["data/a.csv", "link.csv"] {
-            desk.run(&["sql", "SELECT 2", "-d", data, "--out", out]).fails(&["it is one of the sources"]);
+            desk.run(&["sql", "SELECT 2", "-d", data, "--out", out])
+                .fails(&["it is one of the sources"]);
         }
     }
     assert_eq!(text(&desk, "data/a.csv"), "id\n1\n");
-    desk.run(&["sql", "SELECT 2", "-d", "data", "--out", "data/new.csv"]).ok();
+    desk.run(&["sql", "SELECT 2", "-d", "data", "--out", "data/new.csv"])
+        .ok();
 }
 
 #[test]
 fn formulas_are_escaped_on_request_and_numbers_never() {
     let desk = desk();
     let sql = "SELECT '=1+1' AS \"@a\", -5 AS b, ' +x' AS c, 'a;=B1' AS d, 'a-b' AS e";
-    let csv = |more: &[&str]| desk.run(&[&["sql", sql, "-d", "t.csv", "--format", "csv"], more].concat()).ok().stdout;
+    let csv = |more: &[&str]| {
+        desk.run(&[&["sql", sql, "-d", "t.csv", "--format", "csv"], more].concat())
+            .ok()
+            .stdout
+    };
     assert_eq!(csv(&[]), "@a,b,c,d,e\n=1+1,-5, +x,a;=B1,a-b\n");
-    assert_eq!(csv(&["--escape-formulas"]), "'@a,b,c,d,e\n'=1+1,-5,' +x,\"a;=B1\",a-b\n");
-    desk.run(&["sql", sql, "--escape-formulas"]).exits(2, &["is for CSV"]);
+    assert_eq!(
+        csv(&["--escape-formulas"]),
+        "'@a,b,c,d,e\n'=1+1,-5,' +x,\"a;=B1\",a-b\n"
+    );
+    desk.run(&["sql", sql, "--escape-formulas"])
+        .exits(2, &["is for CSV"]);
 }
 
 #[test]
 fn control_characters_reach_a_pipe_exactly_and_a_terminal_never() {
     let desk = desk();
-    let (sql, raw) = ("SELECT chr(27) || '[2J' || chr(155) || chr(13) AS s", "\x1b[2J\u{9b}\r");
-    let piped = |format| desk.run(&["sql", sql, "-d", "t.csv", "--format", format]).ok().stdout;
+    let (sql, raw) = (
+        "SELECT chr(27) || '[2J' || chr(155) || chr(13) AS s",
+        "\x1b[2J\u{9b}\r",
+    );
+    let piped = |format| {
+        desk.run(&["sql", sql, "-d", "t.csv", "--format", format])
+            .ok()
+            .stdout
+    };
     assert_eq!(piped("csv"), format!("s\n\"{raw}\"\n"));
     assert_eq!(parse(&piped("jsonl")), json!({"s": raw}));
     assert!(piped("markdown").ends_with("| &#27;\\[2J&#155;&#13; |\n"));
 
     for format in ["table", "csv", "tsv", "json", "jsonl", "markdown"] {
-        let shown = on_terminal(&desk, &["sql", sql, "-d", "t.csv", "--format", format]).ok().stdout;
-        assert!(shown.contains("2J") && !shown.replace("\r\n", "").contains(['\x1b', '\u{9b}', '\r']), "{shown:?}");
+        let shown = on_terminal(&desk, &["sql", sql, "-d", "t.csv", "--format", format])
+            .ok()
+            .stdout;
+        assert!(
+            shown.contains("2J") && !shown.replace("\r\n", "").contains(['\x1b', '\u{9b}', '\r']),
+            "{shown:?}"
+        );
     }
-    let named = on_terminal(&desk, &["sql", sql, "-d", "t.csv", "--format", "csv", "--out", "/dev/stdout"]);
+    let named = on_terminal(
+        &desk,
+        &[
+            "sql",
+            sql,
+            "-d",
+            "t.csv",
+            "--format",
+            "csv",
+            "--out",
+            "/dev/stdout",
+        ],
+    );
     assert!(named.ok().stdout.contains("\\u001b[2J"));
-    on_terminal(&desk, &["sql", sql, "-d", "t.csv", "--format", "parquet"]).exits(2, &["not for a terminal"]);
+    on_terminal(&desk, &["sql", sql, "-d", "t.csv", "--format", "parquet"])
+        .exits(2, &["not for a terminal"]);
 }
 
 /// Runs a command, whose output must be short, with a pseudo-terminal as its standard output.
 fn on_terminal(desk: &Desk, arguments: &[&str]) -> Ran {
     let (screen, mut terminal) = crate::support::pseudo_terminal();
-    let ran: Ran = desk.command(arguments).stdout(terminal.try_clone().unwrap()).output().unwrap().into();
+    let ran: Ran = desk
+        .command(arguments)
+        .stdout(terminal.try_clone().unwrap())
+        .output()
+        .unwrap()
+        .into();
     // A terminal has no end of file, so a NUL marks the end.
     std::io::Write::write_all(&mut terminal, b"\0").unwrap();
-    let shown = std::io::BufRead::split(std::io::BufReader::new(screen), 0).next().unwrap().unwrap();
-    Ran { stdout: String::from_utf8(shown).unwrap(), ..ran }
+    let shown = std::io::BufRead::split(std::io::BufReader::new(screen), 0)
+        .next()
+        .unwrap()
+        .unwrap();
+    Ran {
+        stdout: String::from_utf8(shown).unwrap(),
+        ..ran
+    }
 }
 
 #[test]
@@ -167,8 +282,17 @@ fn parquet_rounds_nothing() {
     export(&desk, sql, "o.parquet").exits(0, &["column span is written as text"]);
     let expected = r#"[[9223372036854775809, [9223372036854775809], "-00:00:01.000001", 0.10]]"#;
     assert_eq!(desk.rows("o.parquet", "FROM o"), parse(expected));
-    export(&desk, "SELECT (1::HUGEINT << 126) + (1::HUGEINT << 125)", "o.parquet").fails(&["up to 38 digits"]);
-    let piped = desk.command(&["sql", "FROM t", "-d", "t.csv", "--format", "parquet"]).output().unwrap().stdout;
+    export(
+        &desk,
+        "SELECT (1::HUGEINT << 126) + (1::HUGEINT << 125)",
+        "o.parquet",
+    )
+    .fails(&["up to 38 digits"]);
+    let piped = desk
+        .command(&["sql", "FROM t", "-d", "t.csv", "--format", "parquet"])
+        .output()
+        .unwrap()
+        .stdout;
     assert!(piped.starts_with(b"PAR1") && piped.ends_with(b"PAR1"));
 }
 
@@ -182,19 +306,39 @@ fn xlsx_keeps_what_excel_can_and_notes_the_rest() {
         ("-999999999999999", "n:-999999999999999", ""),
         ("12.5::DECIMAL(38, 20)", "n:12.5", ""),
         ("0.1::DOUBLE + 0.2::DOUBLE", "n:0.30000000000000004", ""),
-        ("1234567890123456", "t:1234567890123456", "1 number of over 15 digits"),
-        ("0.1234567890123456", "t:0.1234567890123456", "1 number of over 15 digits"),
+        (
+            "1234567890123456",
+            "t:1234567890123456",
+            "1 number of over 15 digits",
+        ),
+        (
+            "0.1234567890123456",
+            "t:0.1234567890123456",
+            "1 number of over 15 digits",
+        ),
         ("'nan'::DOUBLE", "t:NaN", "1 number that Excel lacks"),
         ("DATE '1900-01-01'", "n:1", ""),
         ("DATE '1900-03-01'", "n:61", ""),
         ("TIMESTAMP '2024-02-29 18:00'", "n:45351.75", ""),
         ("TIMESTAMPTZ '2024-02-29 20:00+02'", "n:45351.75", "in UTC"),
         ("TIME '06:00'", "n:0.25", ""),
-        ("DATE '1899-12-31'", "t:1899-12-31", "1 date outside Excel's years"),
-        ("DATE '10000-01-01'", "t:+010000-01-01", "1 date outside Excel's years"),
+        (
+            "DATE '1899-12-31'",
+            "t:1899-12-31",
+            "1 date outside Excel's years",
+        ),
+        (
+            "DATE '10000-01-01'",
+            "t:+010000-01-01",
+            "1 date outside Excel's years",
+        ),
     ] {
         let ran = export(&desk, &format!("SELECT {value} AS v"), "o.xlsx").exits(0, &[note]);
-        assert_eq!(ran.stderr.contains("note: column v"), !note.is_empty(), "{value}: {ran:?}");
+        assert_eq!(
+            ran.stderr.contains("note: column v"),
+            !note.is_empty(),
+            "{value}: {ran:?}"
+        );
         assert_eq!(cells(&sheet(&desk, "o.xlsx", 1), 2), [cell], "{value}");
     }
 }
@@ -204,8 +348,12 @@ fn xlsx_refuses_what_a_sheet_cannot_hold() {
     let desk = desk();
     export(&desk, "SELECT repeat('x', 32767) AS body", "o.xlsx").ok();
     // Excel counts a character outside the basic plane as two.
-    export(&desk, "SELECT repeat('😀', 16384) AS body", "o.xlsx").fails(&["column body of row 1", "32,767"]);
-    let wide = (0..16_385).map(|n| n.to_string()).collect::<Vec<_>>().join(",");
+    export(&desk, "SELECT repeat('😀', 16384) AS body", "o.xlsx")
+        .fails(&["column body of row 1", "32,767"]);
+    let wide = (0..16_385)
+        .map(|n| n.to_string())
+        .collect::<Vec<_>>()
+        .join(",");
     export(&desk, &format!("SELECT {wide}"), "o.xlsx").fails(&["16,385 columns"]);
 }
 
@@ -216,5 +364,8 @@ fn xlsx_goes_on_in_a_second_sheet() {
     export(&desk, sql, "o.xlsx").exits(0, &["they fill 2 sheets"]);
     assert_eq!(cells(&sheet(&desk, "o.xlsx", 1), 1_048_576), ["n:1048574"]);
     let second = sheet(&desk, "o.xlsx", 2);
-    assert_eq!([cells(&second, 1), cells(&second, 2)], [["t:n"], ["n:1048575"]]);
+    assert_eq!(
+        [cells(&second, 1), cells(&second, 2)],
+        [["t:n"], ["n:1048575"]]
+    );
 }

@@ -7,8 +7,14 @@ use crate::support::Desk;
 
 fn open(desk: &Desk) -> Session {
     desk.write("orders.csv", "city,amount\nBrno,120\nPraha,80\n");
-    let builder = Builder::new(Worker::InProcess).home(desk.home()).planner("builtin");
-    builder.file(desk.path("orders.csv")).name("mine").open().unwrap()
+    let builder = Builder::new(Worker::InProcess)
+        .home(desk.home())
+        .planner("builtin");
+    builder
+        .file(desk.path("orders.csv"))
+        .name("mine")
+        .open()
+        .unwrap()
 }
 
 #[test]
@@ -21,7 +27,13 @@ fn a_run_tells_its_steps_and_can_be_stopped() {
             tools.push(tool);
         }
     });
-    assert_eq!((answer.unwrap().text.as_str(), tools.last().unwrap().as_str()), ("200", "run_sql"));
+    assert_eq!(
+        (
+            answer.unwrap().text.as_str(),
+            tools.last().unwrap().as_str()
+        ),
+        ("200", "run_sql")
+    );
 
     let stop = Stop::new();
     let stopped = session.ask_with("What is the total amount?", &stop, |_| stop.stop());
@@ -32,10 +44,28 @@ fn a_run_tells_its_steps_and_can_be_stopped() {
 fn what_a_tool_saved_is_there_when_the_name_is_opened_again() {
     let desk = Desk::new();
     let arguments = json!({"sql": "FROM orders WHERE amount > 100", "save_as": "large"});
-    assert_eq!(open(&desk).call("run_sql", arguments, &Stop::new()).unwrap().data["row_count"], 1);
+    assert_eq!(
+        open(&desk)
+            .call("run_sql", arguments, &Stop::new())
+            .unwrap()
+            .data["row_count"],
+        1
+    );
 
     let mut session = open(&desk);
-    assert_eq!(session.sql("SELECT city FROM large").unwrap().rows, [[json!("Brno")]]);
-    assert_eq!(session.sql("DROP TABLE large").unwrap_err().kind(), ErrorKind::Query);
-    assert_eq!(session.call("run", json!({}), &Stop::new()).unwrap_err().kind(), ErrorKind::Usage);
+    assert_eq!(
+        session.sql("SELECT city FROM large").unwrap().rows,
+        [[json!("Brno")]]
+    );
+    assert_eq!(
+        session.sql("DROP TABLE large").unwrap_err().kind(),
+        ErrorKind::Query
+    );
+    assert_eq!(
+        session
+            .call("run", json!({}), &Stop::new())
+            .unwrap_err()
+            .kind(),
+        ErrorKind::Usage
+    );
 }

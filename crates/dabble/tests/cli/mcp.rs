@@ -19,22 +19,42 @@ struct Client {
 
 impl Client {
     async fn start(desk: &Desk, arguments: &[&str]) -> Self {
-        let mut server = desk.command(&[&["mcp"], arguments].concat()).stdin(Stdio::piped()).spawn().unwrap();
+        let mut server = desk
+            .command(&[&["mcp"], arguments].concat())
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
         let from = pipe::Receiver::from_owned_fd(server.stdout.take().unwrap().into()).unwrap();
         let to = pipe::Sender::from_owned_fd(server.stdin.take().unwrap().into()).unwrap();
-        Self { service: ().serve((from, to)).await.unwrap(), server }
+        Self {
+            service: ().serve((from, to)).await.unwrap(),
+            server,
+        }
     }
 
     async fn call(&self, tool: &'static str, arguments: Value) -> CallToolResult {
-        self.service.call_tool(params(tool, arguments)).await.unwrap()
+        self.service
+            .call_tool(params(tool, arguments))
+            .await
+            .unwrap()
     }
 
     async fn rows(&self, sql: &str) -> Value {
-        self.call("run_sql", json!({"sql": sql})).await.structured_content.unwrap()["rows"].take()
+        self.call("run_sql", json!({"sql": sql}))
+            .await
+            .structured_content
+            .unwrap()["rows"]
+            .take()
     }
 
     async fn tools(&self) -> Vec<String> {
-        self.service.list_all_tools().await.unwrap().into_iter().map(|tool| tool.name.into_owned()).collect()
+        self.service
+            .list_all_tools()
+            .await
+            .unwrap()
+            .into_iter()
+            .map(|tool| tool.name.into_owned())
+            .collect()
     }
 
     async fn leave(self) {
@@ -48,12 +68,16 @@ fn params(tool: &'static str, arguments: Value) -> CallToolRequestParams {
 }
 
 fn text(result: &CallToolResult) -> String {
-    json!(result.content)[0]["text"].as_str().unwrap().to_owned()
+    json!(result.content)[0]["text"]
+        .as_str()
+        .unwrap()
+        .to_owned()
 }
 
 fn desk() -> Desk {
     let desk = Desk::new();
-    desk.write("orders.csv", "customer,amount\nAda,120.5\nBo,80\nAda,30\n").write("pets.csv", "pet\ncat\n");
+    desk.write("orders.csv", "customer,amount\nAda,120.5\nBo,80\nAda,30\n")
+        .write("pets.csv", "pet\ncat\n");
     desk
 }
 
@@ -61,24 +85,54 @@ fn desk() -> Desk {
 async fn a_client_runs_queries_and_reads_failures() {
     let desk = desk();
     let client = Client::start(&desk, &["-d", "orders.csv"]).await;
-    let instructions = client.service.peer_info().unwrap().instructions.clone().unwrap();
+    let instructions = client
+        .service
+        .peer_info()
+        .unwrap()
+        .instructions
+        .clone()
+        .unwrap();
     // On a busy machine, even this load may outlast the handshake.
     assert!(
         instructions.contains("DuckDB")
             && (instructions.contains("customer") || instructions.contains("still loading"))
     );
     let tools = client.tools().await;
-    assert!(tools.contains(&"plot".to_owned()) && !tools.contains(&"label_rows".to_owned()), "{tools:?}");
+    assert!(
+        tools.contains(&"plot".to_owned()) && !tools.contains(&"label_rows".to_owned()),
+        "{tools:?}"
+    );
 
     let sql = "SELECT customer, sum(amount)::DOUBLE AS total FROM orders GROUP BY ALL ORDER BY 1";
-    let totals = client.call("run_sql", json!({"sql": sql, "save_as": "totals"})).await;
+    let totals = client
+        .call("run_sql", json!({"sql": sql, "save_as": "totals"}))
+        .await;
     assert!(text(&totals).contains("Ada | 150.5"), "{totals:?}");
-    assert_eq!(totals.structured_content.unwrap()["rows"][0], json!(["Ada", 150.5]));
-    assert_eq!(client.rows("SELECT count(*) FROM totals").await, json!([[2]]));
+    assert_eq!(
+        totals.structured_content.unwrap()["rows"][0],
+        json!(["Ada", 150.5])
+    );
+    assert_eq!(
+        client.rows("SELECT count(*) FROM totals").await,
+        json!([[2]])
+    );
 
-    let refused = client.call("run_sql", json!({"sql": "SELECT amont FROM orders"})).await;
-    assert!(refused.is_error == Some(true) && text(&refused).contains("orders.amount"), "{refused:?}");
-    assert!(client.service.call_tool(params("run_sq", json!({}))).await.unwrap_err().to_string().contains("run_sql"));
+    let refused = client
+        .call("run_sql", json!({"sql": "SELECT amont FROM orders"}))
+        .await;
+    assert!(
+        refused.is_error == Some(true) && text(&refused).contains("orders.amount"),
+        "{refused:?}"
+    );
+    assert!(
+        client
+            .service
+            .call_tool(params("run_sq", json!({})))
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("run_sql")
+    );
     client.leave().await;
     assert_eq!(desk.home().join("tmp").read_dir().unwrap().count(), 0);
 }
@@ -86,13 +140,26 @@ async fn a_client_runs_queries_and_reads_failures() {
 #[tokio::test]
 async fn instructions_fit_and_say_where_the_rest_is() {
     let desk = Desk::new();
-    let table =
-        |n| format!("CREATE TABLE shipments_of_warehouse_{n} (id_{n} INTEGER, größe_{n} TEXT, weight_{n} REAL);");
+    let table = |n| {
+        format!(
+            "CREATE TABLE shipments_of_warehouse_{n} (id_{n} INTEGER, größe_{n} TEXT, weight_{n} REAL);"
+        )
+    };
     desk.sqlite("many.db", &(0..300).map(table).collect::<String>());
-    desk.run(&["datasets", "note", "many.db", "Weights are in grams."]).ok();
+    desk.run(&["datasets", "note", "many.db", "Weights are in grams."])
+        .ok();
     let client = Client::start(&desk, &["-d", "many.db"]).await;
-    let instructions = client.service.peer_info().unwrap().instructions.clone().unwrap();
-    assert!(instructions.len() <= 2_048 && instructions.contains("inspect_data"), "{instructions}");
+    let instructions = client
+        .service
+        .peer_info()
+        .unwrap()
+        .instructions
+        .clone()
+        .unwrap();
+    assert!(
+        instructions.len() <= 2_048 && instructions.contains("inspect_data"),
+        "{instructions}"
+    );
 
     let listed = client.call("inspect_data", json!({})).await;
     let data = listed.structured_content.clone().unwrap();
@@ -101,8 +168,13 @@ async fn instructions_fit_and_say_where_the_rest_is() {
     assert!(data["warnings"][0].as_str().unwrap().starts_with("Cut:"));
 
     let tools = client.service.list_all_tools().await.unwrap();
-    let changes = tools.iter().filter(|tool| tool.annotations.as_ref().unwrap().read_only_hint != Some(true));
-    assert_eq!(changes.map(|tool| &tool.name).collect::<Vec<_>>(), ["connect_datalake", "train_model", "plot"]);
+    let changes = tools
+        .iter()
+        .filter(|tool| tool.annotations.as_ref().unwrap().read_only_hint != Some(true));
+    assert_eq!(
+        changes.map(|tool| &tool.name).collect::<Vec<_>>(),
+        ["connect_datalake", "train_model", "plot"]
+    );
     client.leave().await;
 }
 
@@ -110,7 +182,10 @@ async fn instructions_fit_and_say_where_the_rest_is() {
 async fn structured_content_holds_what_the_text_does_and_leads_with_the_warnings() {
     let desk = desk();
     let client = Client::start(&desk, &["-d", "orders.csv"]).await;
-    let wide = (0..900).map(|n| format!("'{n}' AS column_{n}")).collect::<Vec<_>>().join(", ");
+    let wide = (0..900)
+        .map(|n| format!("'{n}' AS column_{n}"))
+        .collect::<Vec<_>>()
+        .join(", ");
     for sql in [
         "SELECT range, repeat('long text ', 300) AS t FROM range(500)",
         "SELECT repeat('\"\\' || chr(10), 9000) AS t FROM range(3)",
@@ -121,22 +196,57 @@ async fn structured_content_holds_what_the_text_does_and_leads_with_the_warnings
         assert!(json!(result).to_string().len() < 25_000, "{sql}");
         let data = result.structured_content.clone().unwrap();
         let keys: Vec<_> = data.as_object().unwrap().keys().collect();
-        let released = desk.tool("run_sql", json!({"sql": sql}), &["-d", "orders.csv"]).json();
-        assert!(keys[0] == "warnings" && released.as_object().unwrap().keys().all(|key| keys.contains(&key)));
-        assert!(data["warnings"].to_string().contains("Cut:"), "{}", data["warnings"]);
-        let cells = data["rows"].as_array().unwrap().iter().flat_map(|row| row.as_array().unwrap());
-        assert!(cells.map(|cell| cell.as_str().map_or(1, str::len)).sum::<usize>() < text(&result).len());
+        let released = desk
+            .tool("run_sql", json!({"sql": sql}), &["-d", "orders.csv"])
+            .json();
+        assert!(
+            keys[0] == "warnings"
+                && released
+                    .as_object()
+                    .unwrap()
+                    .keys()
+                    .all(|key| keys.contains(&key))
+        );
+        assert!(
+            data["warnings"].to_string().contains("Cut:"),
+            "{}",
+            data["warnings"]
+        );
+        let cells = data["rows"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .flat_map(|row| row.as_array().unwrap());
+        assert!(
+            cells
+                .map(|cell| cell.as_str().map_or(1, str::len))
+                .sum::<usize>()
+                < text(&result).len()
+        );
     }
-    let wide = client.call("run_sql", json!({"sql": format!("SELECT {wide}"), "save_as": "wide"})).await;
+    let wide = client
+        .call(
+            "run_sql",
+            json!({"sql": format!("SELECT {wide}"), "save_as": "wide"}),
+        )
+        .await;
     assert_eq!(wide.is_error, Some(false));
     let profile = client.call("inspect_data", json!({"table": "wide"})).await;
     assert!(json!(profile).to_string().len() < 25_000);
-    assert!(profile.structured_content.unwrap()["warnings"].to_string().contains("more lines"));
+    assert!(
+        profile.structured_content.unwrap()["warnings"]
+            .to_string()
+            .contains("more lines")
+    );
 
-    let chart =
-        json!({"sql": "SELECT range AS x, range % 7 AS y FROM range(3000)", "kind": "scatter", "x": "x", "y": "y"});
+    let chart = json!({"sql": "SELECT range AS x, range % 7 AS y FROM range(3000)", "kind": "scatter", "x": "x", "y": "y"});
     let data = client.call("plot", chart).await.structured_content.unwrap();
-    assert!(data["svg"] == "" && std::fs::read_to_string(data["path"].as_str().unwrap()).unwrap().contains("<svg"));
+    assert!(
+        data["svg"] == ""
+            && std::fs::read_to_string(data["path"].as_str().unwrap())
+                .unwrap()
+                .contains("<svg")
+    );
     client.leave().await;
 }
 
@@ -144,12 +254,19 @@ async fn structured_content_holds_what_the_text_does_and_leads_with_the_warnings
 async fn other_data_is_reached_only_if_the_user_allows_it() {
     let desk = desk();
     let client = Client::start(&desk, &["-d", "orders.csv"]).await;
-    let refused = client.call("connect_datalake", json!({"source": "pets.csv"})).await;
-    assert!(refused.is_error == Some(true) && text(&refused).contains("--allow-connect"), "{refused:?}");
+    let refused = client
+        .call("connect_datalake", json!({"source": "pets.csv"}))
+        .await;
+    assert!(
+        refused.is_error == Some(true) && text(&refused).contains("--allow-connect"),
+        "{refused:?}"
+    );
     client.leave().await;
 
     let client = Client::start(&desk, &["-d", "orders.csv", "--allow-connect"]).await;
-    client.call("connect_datalake", json!({"source": "pets.csv"})).await;
+    client
+        .call("connect_datalake", json!({"source": "pets.csv"}))
+        .await;
     assert_eq!(client.rows("FROM pets").await, json!([["cat"]]));
     client.leave().await;
 }
@@ -160,12 +277,21 @@ async fn a_cancelled_call_stops_and_the_next_is_served() {
     let desk = desk().with_model(&model);
     let client = Client::start(&desk, &["-d", "orders.csv"]).await;
     assert!(client.tools().await.contains(&"text_to_sql".to_owned()));
-    let request =
-        ClientRequest::CallToolRequest(CallToolRequest::new(params("text_to_sql", json!({"question": "Who?"}))));
-    let running = client.service.send_cancellable_request(request, PeerRequestOptions::no_options()).await.unwrap();
+    let request = ClientRequest::CallToolRequest(CallToolRequest::new(params(
+        "text_to_sql",
+        json!({"question": "Who?"}),
+    )));
+    let running = client
+        .service
+        .send_cancellable_request(request, PeerRequestOptions::no_options())
+        .await
+        .unwrap();
     wait_until(|| model.requests().len() == 1);
     running.cancel(None).await.unwrap();
-    assert_eq!(client.rows("SELECT count(*) FROM orders").await, json!([[3]]));
+    assert_eq!(
+        client.rows("SELECT count(*) FROM orders").await,
+        json!([[3]])
+    );
     // Had the request timed out instead, it would have been tried again.
     assert_eq!(model.requests().len(), 1);
     client.leave().await;
@@ -175,17 +301,41 @@ async fn a_cancelled_call_stops_and_the_next_is_served() {
 fn the_handshake_does_not_wait_for_a_slow_load_and_only_protocol_is_printed() {
     let desk = desk();
     // The instructions wait for the user's notes, which cannot be read while that file is a pipe with no writer.
-    desk.run(&["datasets", "note", "orders.csv", "Amounts are in euros."]).ok();
-    let notes = desk.home().join("notes").read_dir().unwrap().map(|file| file.unwrap().path());
-    let notes = notes.filter(|path| path.extension().is_some_and(|extension| extension == "json")).last().unwrap();
+    desk.run(&["datasets", "note", "orders.csv", "Amounts are in euros."])
+        .ok();
+    let notes = desk
+        .home()
+        .join("notes")
+        .read_dir()
+        .unwrap()
+        .map(|file| file.unwrap().path());
+    let notes = notes
+        .filter(|path| {
+            path.extension()
+                .is_some_and(|extension| extension == "json")
+        })
+        .last()
+        .unwrap();
     let content = std::fs::read(&notes).unwrap();
     std::fs::remove_file(&notes).unwrap();
-    assert!(std::process::Command::new("mkfifo").arg(&notes).status().unwrap().success());
+    assert!(
+        std::process::Command::new("mkfifo")
+            .arg(&notes)
+            .status()
+            .unwrap()
+            .success()
+    );
 
-    let mut server = desk.command(&["mcp", "-d", "orders.csv"]).stdin(Stdio::piped()).spawn().unwrap();
-    let (mut to, mut from) = (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
-    let hello =
-        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+    let mut server = desk
+        .command(&["mcp", "-d", "orders.csv"])
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut to, mut from) = (
+        server.stdin.take().unwrap(),
+        BufReader::new(server.stdout.take().unwrap()).lines(),
+    );
+    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
     let call = json!({"name": "run_sql", "arguments": {"sql": "SELECT 1::HUGEINT << 100"}});
     for message in [
         json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}),
@@ -195,14 +345,28 @@ fn the_handshake_does_not_wait_for_a_slow_load_and_only_protocol_is_printed() {
         writeln!(to, "{message}").unwrap();
     }
     let mut reply = || parse(&from.next().unwrap().unwrap())["result"].take();
-    assert!(reply()["instructions"].as_str().unwrap().contains("still loading"));
+    assert!(
+        reply()["instructions"]
+            .as_str()
+            .unwrap()
+            .contains("still loading")
+    );
     std::fs::write(&notes, content).unwrap();
-    assert_eq!(reply()["structuredContent"]["rows"], parse("[[1267650600228229401496703205376]]"));
+    assert_eq!(
+        reply()["structuredContent"]["rows"],
+        parse("[[1267650600228229401496703205376]]")
+    );
     drop(to);
     assert!(from.next().is_none() && server.wait().unwrap().success());
 }
 
 #[test]
 fn data_that_is_not_there_ends_the_command() {
-    assert_eq!(desk().run(&["mcp", "-d", "absent.csv"]).fails(&["absent.csv"]).stdout, "");
+    assert_eq!(
+        desk()
+            .run(&["mcp", "-d", "absent.csv"])
+            .fails(&["absent.csv"])
+            .stdout,
+        ""
+    );
 }

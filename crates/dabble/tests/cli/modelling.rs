@@ -26,8 +26,12 @@ fn call(desk: &Desk, tool: &str, arguments: Value) -> Ran {
 
 /// Trains `churn`, with `more` over the usual arguments.
 fn train(desk: &Desk, more: Value) -> Ran {
-    let mut arguments = json!({"table": "customers", "target": "gone", "name": "churn", "exclude": ["refund"]});
-    arguments.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    let mut arguments =
+        json!({"table": "customers", "target": "gone", "name": "churn", "exclude": ["refund"]});
+    arguments
+        .as_object_mut()
+        .unwrap()
+        .extend(more.as_object().unwrap().clone());
     call(desk, "train_model", arguments)
 }
 
@@ -40,7 +44,11 @@ fn rows(desk: &Desk, sql: &str) -> Value {
 }
 
 fn predict(desk: &Desk, table: &str) -> Ran {
-    call(desk, "predict", json!({"model": "churn", "table": table, "save_as": "scored"}))
+    call(
+        desk,
+        "predict",
+        json!({"model": "churn", "table": table, "save_as": "scored"}),
+    )
 }
 
 fn number(value: &Value) -> f64 {
@@ -49,15 +57,24 @@ fn number(value: &Value) -> f64 {
 
 #[track_caller]
 fn assert_says(value: &Value, words: &str) {
-    assert!(value.to_string().contains(words), "{words:?} is not in {value}");
+    assert!(
+        value.to_string().contains(words),
+        "{words:?} is not in {value}"
+    );
 }
 
 #[test]
 fn a_model_beats_the_baseline_and_its_predictions_sit_beside_the_exact_input() {
     let desk = shop();
     let trained = train(&desk, json!({})).json();
-    assert_eq!((&trained["task"], &trained["warnings"]), (&json!("classification"), &json!([])));
-    assert!(number(&trained["metrics"]["accuracy"]) > number(&trained["baseline"]["accuracy"]) + 0.15, "{trained}");
+    assert_eq!(
+        (&trained["task"], &trained["warnings"]),
+        (&json!("classification"), &json!([]))
+    );
+    assert!(
+        number(&trained["metrics"]["accuracy"]) > number(&trained["baseline"]["accuracy"]) + 0.15,
+        "{trained}"
+    );
     assert_eq!(trained["left_out"][0]["column"], "customer_id");
     assert_says(&trained["notes"], "as dates (%d/%m/%Y)");
     assert_says(&trained["features"], "later dates raise");
@@ -69,25 +86,42 @@ fn a_model_beats_the_baseline_and_its_predictions_sit_beside_the_exact_input() {
         "SELECT c.*, n, 'mine' AS prediction FROM customers c, range(330) t(n) ORDER BY hash(n, customer_id)",
     );
     let scored = predict(&desk, "many").json();
-    assert_eq!(scored["columns"].as_array().unwrap()[9..], ["input_prediction", "prediction", "probability"]);
+    assert_eq!(
+        scored["columns"].as_array().unwrap()[9..],
+        ["input_prediction", "prediction", "probability"]
+    );
     let checks = "SELECT count(*), avg((prediction = gone)::INT) > 0.95, min(probability) >= 0.5,
         count(DISTINCT (customer_id, probability)), any_value(typeof(fee)), any_value(typeof(prediction)) FROM scored";
-    assert_eq!(rows(&desk, checks), json!([[132_000, true, true, 400, "DECIMAL(38,2)", "BOOLEAN"]]));
+    assert_eq!(
+        rows(&desk, checks),
+        json!([[132_000, true, true, 400, "DECIMAL(38,2)", "BOOLEAN"]])
+    );
 }
 
 #[test]
 fn new_rows_may_differ_from_the_training_rows() {
     let desk = shop();
     train(&desk, json!({})).ok();
-    save(&desk, "fresh", "SELECT NULL AS Fee, 'gold' AS plan, DATE '2022-09-01' AS joined, 1 AS branch, 1 AS noise");
+    save(
+        &desk,
+        "fresh",
+        "SELECT NULL AS Fee, 'gold' AS plan, DATE '2022-09-01' AS joined, 1 AS branch, 1 AS noise",
+    );
     let scored = predict(&desk, "fresh").json();
     assert_eq!(scored["rows"][0][5], true);
-    assert_says(&scored["warnings"], "a category that the model does not know");
+    assert_says(
+        &scored["warnings"],
+        "a category that the model does not know",
+    );
     save(&desk, "fresh", "FROM customers LIMIT 0");
     assert_eq!(predict(&desk, "fresh").json()["row_count"], 0);
     save(&desk, "fresh", "SELECT * EXCLUDE (plan) FROM customers");
     predict(&desk, "fresh").fails(&["fresh lacks the column plan"]);
-    save(&desk, "fresh", "SELECT * REPLACE ('soon' AS joined) FROM customers");
+    save(
+        &desk,
+        "fresh",
+        "SELECT * REPLACE ('soon' AS joined) FROM customers",
+    );
     predict(&desk, "fresh").fails(&["\"joined\" holds \"soon\", which is no date"]);
 }
 
@@ -95,15 +129,39 @@ fn new_rows_may_differ_from_the_training_rows() {
 fn predictions_have_the_type_of_the_target() {
     let desk = shop();
     for (target, task, expected) in [
-        ("9007199254740992 + gone::INT", None, json!(["BIGINT", 2, true])),
-        ("gone::INT + (fee > 60)::INT", None, json!(["INTEGER", 3, true])),
-        ("gone::VARCHAR::ENUM('true', 'false')", None, json!(["VARCHAR", 2, true])),
+        (
+            "9007199254740992 + gone::INT",
+            None,
+            json!(["BIGINT", 2, true]),
+        ),
+        (
+            "gone::INT + (fee > 60)::INT",
+            None,
+            json!(["INTEGER", 3, true]),
+        ),
+        (
+            "gone::VARCHAR::ENUM('true', 'false')",
+            None,
+            json!(["VARCHAR", 2, true]),
+        ),
         ("gone::INT", Some("regression"), json!(["DOUBLE", 2, true])),
     ] {
-        save(&desk, "cases", &format!("SELECT fee, plan, joined, {target} AS y FROM customers"));
-        train(&desk, json!({"table": "cases", "target": "y", "exclude": [], "task": task})).ok();
+        save(
+            &desk,
+            "cases",
+            &format!("SELECT fee, plan, joined, {target} AS y FROM customers"),
+        );
+        train(
+            &desk,
+            json!({"table": "cases", "target": "y", "exclude": [], "task": task}),
+        )
+        .ok();
         predict(&desk, "cases").ok();
-        let guess = if task.is_some() { "(prediction > 0.5)::INT" } else { "prediction" };
+        let guess = if task.is_some() {
+            "(prediction > 0.5)::INT"
+        } else {
+            "prediction"
+        };
         let checks = format!(
             "SELECT any_value(typeof(prediction)), count(DISTINCT {guess}), avg(({guess} = y)::INT) > 0.9 FROM scored"
         );
@@ -114,15 +172,28 @@ fn predictions_have_the_type_of_the_target() {
 #[test]
 fn rows_are_held_out_and_sampled_as_asked() {
     let desk = shop();
-    assert_says(&train(&desk, json!({"time_column": "JOINED"})).json()["notes"], "held out the latest");
-    let grouped = train(&desk, json!({"group_column": "branch", "keep": ["customer_id"]})).json();
+    assert_says(
+        &train(&desk, json!({"time_column": "JOINED"})).json()["notes"],
+        "held out the latest",
+    );
+    let grouped = train(
+        &desk,
+        json!({"group_column": "branch", "keep": ["customer_id"]}),
+    )
+    .json();
     assert_says(&grouped["notes"], "in whole groups");
     assert_says(&grouped["features"], "customer_id");
 
     desk.config("[limits]\ntraining_rows = 200");
     let sampled = train(&desk, json!({})).json();
-    assert_says(&sampled["notes"], "a random sample of about 200 rows, out of 400");
-    assert!((170.0..230.0).contains(&(number(&sampled["training_rows"]) + number(&sampled["held_out_rows"]))));
+    assert_says(
+        &sampled["notes"],
+        "a random sample of about 200 rows, out of 400",
+    );
+    assert!(
+        (170.0..230.0)
+            .contains(&(number(&sampled["training_rows"]) + number(&sampled["held_out_rows"])))
+    );
     assert_eq!(sampled, train(&desk, json!({})).json());
 }
 
@@ -135,7 +206,10 @@ fn what_cannot_be_trained_is_said_clearly() {
         (json!({"exclude": ["refnd"]}), "did you mean refund?"),
         (json!({"table": "same"}), "nothing to learn"),
         (json!({"name": "../churn"}), "cannot be the name of a model"),
-        (json!({"time_column": "joined", "group_column": "branch"}), "not both"),
+        (
+            json!({"time_column": "joined", "group_column": "branch"}),
+            "not both",
+        ),
     ] {
         train(&desk, more).fails(&[said]);
     }
@@ -146,20 +220,31 @@ fn what_cannot_be_trained_is_said_clearly() {
 fn a_row_is_found_by_number_key_or_condition_and_its_contributions_add_up() {
     let desk = shop();
     train(&desk, json!({})).ok();
-    let explain = |key: &str, row: Value| call(&desk, "explain_model", json!({"model": "churn", key: row}));
+    let explain =
+        |key: &str, row: Value| call(&desk, "explain_model", json!({"model": "churn", key: row}));
     let third = explain("row", json!(3)).json();
     assert_eq!(third["row"]["customer_id"], 1002);
     assert_eq!(explain("row", json!({"customer_id": 1002})).json(), third);
     assert_eq!(explain("where", json!("customer_id = 1002")).json(), third);
-    assert_eq!(explain("row", third["row"].clone()).json()["features"], third["features"]);
+    assert_eq!(
+        explain("row", third["row"].clone()).json()["features"],
+        third["features"]
+    );
 
-    let contributions = third["features"].as_array().unwrap().iter().map(|feature| number(&feature["contribution"]));
+    let contributions = third["features"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|feature| number(&feature["contribution"]));
     let log_odds = number(&third["base"]) + contributions.sum::<f64>();
     let scored = &predict(&desk, "customers").json()["rows"][2];
     assert_eq!(third["prediction"], scored[8]);
     assert!((1.0 / (1.0 + (-log_odds).exp()) - number(&scored[9])).abs() < 1e-6);
 
-    assert_says(&explain("row", json!(0)).json()["notes"], "rows count from 1");
+    assert_says(
+        &explain("row", json!(0)).json()["notes"],
+        "rows count from 1",
+    );
     explain("row", json!(1002)).fails(&["customers has 400 rows", "use `where`"]);
     explain("where", json!("plan = 'plus'")).fails(&["found 200 rows"]);
 }
@@ -167,15 +252,27 @@ fn a_row_is_found_by_number_key_or_condition_and_its_contributions_add_up() {
 #[test]
 fn only_a_saved_model_outlasts_its_session() {
     let desk = shop();
-    let elsewhere = || desk.tool("explain_model", json!({"model": "Churn", "row": 1}), &["-d", "shop.duckdb"]);
+    let elsewhere = || {
+        desk.tool(
+            "explain_model",
+            json!({"model": "Churn", "row": 1}),
+            &["-d", "shop.duckdb"],
+        )
+    };
     train(&desk, json!({})).ok();
     elsewhere().fails(&["there is no model called Churn"]);
     train(&desk, json!({"save": true})).ok();
-    assert_eq!(elsewhere().json(), call(&desk, "explain_model", json!({"model": "churn", "row": 1})).json());
+    assert_eq!(
+        elsewhere().json(),
+        call(&desk, "explain_model", json!({"model": "churn", "row": 1})).json()
+    );
 
     let saved = std::fs::read_to_string(desk.home().join("models/churn.model")).unwrap();
     for (content, said) in [
-        (saved.replacen("\"version\":1", "\"version\":2", 1), "a newer dabble"),
+        (
+            saved.replacen("\"version\":1", "\"version\":2", 1),
+            "a newer dabble",
+        ),
         (saved.replacen("BOOLEAN", "BOOLEAN, 1", 1), "damaged"),
         (saved[..saved.len() / 2].to_owned(), "cut short"),
     ] {
@@ -188,21 +285,49 @@ fn only_a_saved_model_outlasts_its_session() {
 fn each_kind_of_chart_is_written_to_a_file_and_shown_as_text() {
     let desk = shop();
     let sql = "SELECT *, '<b>' || plan AS tag FROM customers; -- all";
-    for (kind, x, y) in
-        [("bar", "tag", "fee"), ("line", "joined", "fee"), ("scatter", "fee", "gone"), ("histogram", "fee", "count")]
-    {
+    for (kind, x, y) in [
+        ("bar", "tag", "fee"),
+        ("line", "joined", "fee"),
+        ("scatter", "fee", "gone"),
+        ("histogram", "fee", "count"),
+    ] {
         let arguments = json!({"sql": sql, "kind": kind, "x": x, "y": y, "series": "tag", "title": "../Fees & <i>"});
         let chart = call(&desk, "plot", arguments.clone()).json();
-        let (svg, path) = (chart["svg"].as_str().unwrap(), chart["path"].as_str().unwrap());
-        assert!(svg.contains("&lt;b&gt;basic") && !svg.contains("<b>") && !svg.contains("<i>"), "{svg}");
+        let (svg, path) = (
+            chart["svg"].as_str().unwrap(),
+            chart["path"].as_str().unwrap(),
+        );
+        assert!(
+            svg.contains("&lt;b&gt;basic") && !svg.contains("<b>") && !svg.contains("<i>"),
+            "{svg}"
+        );
         assert_eq!(svg.contains("2021"), kind == "line");
-        assert_eq!(std::path::Path::new(path).parent().unwrap(), desk.home().join("charts"));
+        assert_eq!(
+            std::path::Path::new(path).parent().unwrap(),
+            desk.home().join("charts")
+        );
         assert_eq!(std::fs::read_to_string(path).unwrap(), svg);
-        let shown = desk.run(&["tool", "plot", &arguments.to_string(), "-d", "shop.duckdb"]).ok().stdout;
-        assert!(shown.starts_with("../Fees & <i>\n") && shown.contains(path), "{shown}");
+        let shown = desk
+            .run(&["tool", "plot", &arguments.to_string(), "-d", "shop.duckdb"])
+            .ok()
+            .stdout;
+        assert!(
+            shown.starts_with("../Fees & <i>\n") && shown.contains(path),
+            "{shown}"
+        );
     }
-    call(&desk, "plot", json!({"sql": sql, "kind": "bar", "x": "fee", "y": "plan"})).fails(&["plan is VARCHAR"]);
-    call(&desk, "plot", json!({"sql": sql, "kind": "bar", "x": "plan"})).fails(&["needs a y column"]);
+    call(
+        &desk,
+        "plot",
+        json!({"sql": sql, "kind": "bar", "x": "fee", "y": "plan"}),
+    )
+    .fails(&["plan is VARCHAR"]);
+    call(
+        &desk,
+        "plot",
+        json!({"sql": sql, "kind": "bar", "x": "plan"}),
+    )
+    .fails(&["needs a y column"]);
 }
 
 #[test]
@@ -223,10 +348,18 @@ fn an_answer_warns_of_a_leak_unless_the_model_was_trained_again_without_it() {
         Response::openai_text("Fees."),
     ]);
     let desk = shop().with_model(&server);
-    let leaky =
-        desk.run(&["ask", "Who leaves?", "-d", "shop.duckdb"]).exits(0, &["warning: model m: \"refund\" alone"]);
-    assert!(leaky.stdout.contains("Distribution of fee\n") && leaky.stdout.contains("charts/distribution-of-fee-"));
-    assert_eq!(desk.run(&["ask", "Who leaves?", "-d", "shop.duckdb", "--json"]).json()["warnings"], json!([]));
+    let leaky = desk
+        .run(&["ask", "Who leaves?", "-d", "shop.duckdb"])
+        .exits(0, &["warning: model m: \"refund\" alone"]);
+    assert!(
+        leaky.stdout.contains("Distribution of fee\n")
+            && leaky.stdout.contains("charts/distribution-of-fee-")
+    );
+    assert_eq!(
+        desk.run(&["ask", "Who leaves?", "-d", "shop.duckdb", "--json"])
+            .json()["warnings"],
+        json!([])
+    );
 }
 
 #[test]
@@ -238,28 +371,64 @@ fn a_run_on_pkdd_builds_features_trains_explains_and_plots() {
         GROUP BY loan_id, status, l.amount, duration, payments ORDER BY loan_id";
     let calls = [
         ("run_sql", json!({"sql": features, "save_as": "history"})),
-        ("train_model", json!({"table": "history", "target": "bad", "name": "risk"})),
-        ("explain_model", json!({"model": "risk", "where": "burden = (SELECT max(burden) FROM history)"})),
-        ("explain_model", json!({"model": "risk", "save_as": "drivers"})),
-        ("plot", json!({"sql": "FROM drivers", "kind": "bar", "x": "feature", "y": "contribution"})),
+        (
+            "train_model",
+            json!({"table": "history", "target": "bad", "name": "risk"}),
+        ),
+        (
+            "explain_model",
+            json!({"model": "risk", "where": "burden = (SELECT max(burden) FROM history)"}),
+        ),
+        (
+            "explain_model",
+            json!({"model": "risk", "save_as": "drivers"}),
+        ),
+        (
+            "plot",
+            json!({"sql": "FROM drivers", "kind": "bar", "x": "feature", "y": "contribution"}),
+        ),
     ];
     let replies = calls.map(|(tool, arguments)| Response::openai_call(tool, arguments));
-    let server = Server::scripted(replies.into_iter().chain([Response::openai_text("Those with a heavy burden.")]));
+    let server = Server::scripted(
+        replies
+            .into_iter()
+            .chain([Response::openai_text("Those with a heavy burden.")]),
+    );
     let desk = Desk::new().with_model(&server);
-    let answer = desk.run(&["ask", "Which loans are likely to default, and why?", "--json"]).json();
+    let answer = desk
+        .run(&[
+            "ask",
+            "Which loans are likely to default, and why?",
+            "--json",
+        ])
+        .json();
 
-    let record = desk.home().join(format!("runs/{}.jsonl", answer["run"].as_str().unwrap()));
-    let events = Vec::from_iter(std::fs::read_to_string(record).unwrap().lines().map(crate::support::parse));
-    let data =
-        |step: u32| &events.iter().find(|event| event["event"] == "returned" && event["step"] == step).unwrap()["data"];
+    let record = desk
+        .home()
+        .join(format!("runs/{}.jsonl", answer["run"].as_str().unwrap()));
+    let events = Vec::from_iter(
+        std::fs::read_to_string(record)
+            .unwrap()
+            .lines()
+            .map(crate::support::parse),
+    );
+    let data = |step: u32| {
+        &events
+            .iter()
+            .find(|event| event["event"] == "returned" && event["step"] == step)
+            .unwrap()["data"]
+    };
     let (model, baseline) = (&data(2)["metrics"], &data(2)["baseline"]);
     assert!(
-        number(&model["auc"]) > 0.75 && number(&model["log_loss"]) < 0.9 * number(&baseline["log_loss"]),
+        number(&model["auc"]) > 0.75
+            && number(&model["log_loss"]) < 0.9 * number(&baseline["log_loss"]),
         "{model}"
     );
     assert_eq!(data(3)["prediction"], true);
     // An overdraft and a heavy burden are what the rows were generated to punish most.
-    assert!(["lowest_balance", "burden"].contains(&data(3)["features"][0]["name"].as_str().unwrap()));
+    assert!(
+        ["lowest_balance", "burden"].contains(&data(3)["features"][0]["name"].as_str().unwrap())
+    );
     assert_eq!(answer["result"]["rows"].as_array().unwrap().len(), 7);
     let chart = std::fs::read_to_string(answer["charts"][0]["path"].as_str().unwrap()).unwrap();
     assert!(chart.contains("burden") && chart.contains("lowest_balance"));

@@ -11,22 +11,40 @@ const REGENERATE: &str = "DABBLE_REGENERATE=1 cargo test --test cli reference";
 
 #[test]
 fn the_command_reference_is_current() {
-    let (page, path) = (reference(&Desk::new()), Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/commands.md"));
+    let (page, path) = (
+        reference(&Desk::new()),
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/commands.md"),
+    );
     if std::env::var_os("DABBLE_REGENERATE").is_some_and(|value| value == "1") {
         std::fs::write(&path, &page).unwrap();
     }
     let kept = std::fs::read_to_string(&path).unwrap_or_default();
-    let line = kept.lines().zip(page.lines()).take_while(|(kept, new)| kept == new).count() + 1;
-    assert!(kept == page, "docs/commands.md is stale from line {line}; run `{REGENERATE}`");
+    let line = kept
+        .lines()
+        .zip(page.lines())
+        .take_while(|(kept, new)| kept == new)
+        .count()
+        + 1;
+    assert!(
+        kept == page,
+        "docs/commands.md is stale from line {line}; run `{REGENERATE}`"
+    );
 }
 
 #[test]
 fn bash_completes_commands_and_flags() {
     let desk = Desk::new();
-    desk.write("dabble.bash", desk.run(&["completions", "bash"]).ok().stdout);
+    desk.write(
+        "dabble.bash",
+        desk.run(&["completions", "bash"]).ok().stdout,
+    );
     let script = "source dabble.bash; COMP_WORDS=(dabble bench dab --dab-r); COMP_CWORD=3
                   _dabble dabble --dab-r dab; echo ${COMPREPLY[@]}";
-    let completed = Command::new("bash").args(["-c", script]).current_dir(desk.path("")).output().unwrap();
+    let completed = Command::new("bash")
+        .args(["-c", script])
+        .current_dir(desk.path(""))
+        .output()
+        .unwrap();
     assert_eq!(String::from_utf8_lossy(&completed.stdout), "--dab-root\n");
     desk.run(&["completions", "cmd"]).exits(2, &["zsh", "fish"]);
 }
@@ -36,13 +54,19 @@ fn every_command_has_a_man_page() {
     let desk = Desk::new();
     desk.run(&["man", "pages"]).ok();
     for (command, _) in commands(&desk, &[]) {
-        let page = std::fs::read_to_string(desk.path(&format!("pages/{}.1", command.replace(' ', "-")))).unwrap();
-        assert!(page.contains(".SH SYNOPSIS") && page.contains(r"\-\-help"), "{command}: {page}");
+        let page =
+            std::fs::read_to_string(desk.path(&format!("pages/{}.1", command.replace(' ', "-"))))
+                .unwrap();
+        assert!(
+            page.contains(".SH SYNOPSIS") && page.contains(r"\-\-help"),
+            "{command}: {page}"
+        );
     }
 }
 
 fn reference(desk: &Desk) -> String {
-    let mut page = format!("# Commands and tools\n\nGenerated from the program by `{REGENERATE}`.\n");
+    let mut page =
+        format!("# Commands and tools\n\nGenerated from the program by `{REGENERATE}`.\n");
     for (command, help) in commands(desk, &[]) {
         let lines: Vec<_> = help.lines().map(str::trim_end).collect();
         page += &format!("\n## {command}\n\n```text\n{}\n```\n", lines.join("\n"));
@@ -50,14 +74,32 @@ fn reference(desk: &Desk) -> String {
     page += "\n## Tools\n\nA planner calls these, and so does `dabble tool NAME JSON`.\n";
     let text = |value: &Value| value.as_str().unwrap_or_default().replace('<', "\\<");
     for tool in desk.run(&["tool", "--json"]).json().as_array().unwrap() {
-        page += &format!("\n### {}\n\n{}\n\n", text(&tool["name"]), text(&tool["description"]));
+        page += &format!(
+            "\n### {}\n\n{}\n\n",
+            text(&tool["name"]),
+            text(&tool["description"])
+        );
         page += "| argument | type | required | meaning |\n|---|---|---|---|\n";
-        for (name, field) in tool["schema"]["properties"].as_object().into_iter().flatten() {
-            let is_required = tool["schema"]["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
-            let choices = field["enum"].as_array().map(|all| all.iter().map(text).collect::<Vec<_>>().join(", "));
-            let (kind, meaning) = (choices.unwrap_or(text(&field["type"])), text(&field["description"]));
+        for (name, field) in tool["schema"]["properties"]
+            .as_object()
+            .into_iter()
+            .flatten()
+        {
+            let is_required = tool["schema"]["required"]
+                .as_array()
+                .is_some_and(|all| all.contains(&json!(name)));
+            let choices = field["enum"]
+                .as_array()
+                .map(|all| all.iter().map(text).collect::<Vec<_>>().join(", "));
+            let (kind, meaning) = (
+                choices.unwrap_or(text(&field["type"])),
+                text(&field["description"]),
+            );
             let required = if is_required { "yes" } else { "no" };
-            page += &format!("| `{name}` | {kind} | {required} | {} |\n", meaning.replace('|', "\\|"));
+            page += &format!(
+                "| `{name}` | {kind} | {required} | {} |\n",
+                meaning.replace('|', "\\|")
+            );
         }
     }
     page
@@ -66,10 +108,18 @@ fn reference(desk: &Desk) -> String {
 /// A command and all below it, each with its help.
 fn commands(desk: &Desk, words: &[&str]) -> Vec<(String, String)> {
     let help = desk.run(&[words, &["--help"]].concat()).ok().stdout;
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let listed = help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
     // A wrapped description is indented further, and so gives an empty name.
     let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-    let below =
-        names.filter(|name| !["", "help"].contains(name)).flat_map(|name| commands(desk, &[words, &[name]].concat()));
-    [([&["dabble"], words].concat().join(" "), help.clone())].into_iter().chain(below).collect()
+    let below = names
+        .filter(|name| !["", "help"].contains(name))
+        .flat_map(|name| commands(desk, &[words, &[name]].concat()));
+    [([&["dabble"], words].concat().join(" "), help.clone())]
+        .into_iter()
+        .chain(below)
+        .collect()
 }

@@ -12,7 +12,9 @@ use crate::support::{Desk, parse};
 const RELEASE: &str = "abb3a73";
 
 fn fixtures() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/release").join(RELEASE)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/release")
+        .join(RELEASE)
 }
 
 fn copy(from: &Path, to: &Path) {
@@ -53,7 +55,9 @@ fn breaks(released: &Value, now: &Value, place: &str) -> Vec<String> {
         }
         (Value::Array(released), Value::Array(now)) if released.len() == now.len() => {
             let pairs = released.iter().zip(now).enumerate();
-            return pairs.flat_map(|(index, (was, is))| breaks(was, is, &format!("{place}[{index}]"))).collect();
+            return pairs
+                .flat_map(|(index, (was, is))| breaks(was, is, &format!("{place}[{index}]")))
+                .collect();
         }
         (_, Value::String(_)) if released == "<string>" => true,
         (_, Value::Number(_)) if released == "<number>" => true,
@@ -69,10 +73,25 @@ fn breaks(released: &Value, now: &Value, place: &str) -> Vec<String> {
 fn the_released_home_opens_and_every_command_and_tool_prints_what_it_did() {
     let (desk, _server) = desk();
     let mut tools = Vec::new();
-    for case in std::fs::read_to_string(fixtures().join("commands.jsonl")).unwrap().lines().map(parse) {
-        let arguments: Vec<_> = case["arguments"].as_array().unwrap().iter().filter_map(Value::as_str).collect();
-        let ran = desk.run(&arguments).exits(case["status"].as_i64().unwrap() as i32, &[]);
-        assert_eq!(breaks(&case["prints"], &parse(&ran.stdout), ""), [""; 0], "{arguments:?}");
+    for case in std::fs::read_to_string(fixtures().join("commands.jsonl"))
+        .unwrap()
+        .lines()
+        .map(parse)
+    {
+        let arguments: Vec<_> = case["arguments"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter_map(Value::as_str)
+            .collect();
+        let ran = desk
+            .run(&arguments)
+            .exits(case["status"].as_i64().unwrap() as i32, &[]);
+        assert_eq!(
+            breaks(&case["prints"], &parse(&ran.stdout), ""),
+            [""; 0],
+            "{arguments:?}"
+        );
         tools.extend((arguments[0] == "tool").then(|| arguments[1].to_owned()));
     }
     tools.sort();
@@ -83,11 +102,19 @@ fn the_released_home_opens_and_every_command_and_tool_prints_what_it_did() {
 #[test]
 fn released_notes_reach_the_model_and_a_released_run_exports_with_its_chart() {
     let (desk, server) = desk();
-    let report = desk.run(&["runs", "export", "last", "--format", "html"]).ok().stdout;
+    let report = desk
+        .run(&["runs", "export", "last", "--format", "html"])
+        .ok()
+        .stdout;
     assert!(report.contains("image/svg+xml") && report.contains("refunded"));
 
-    desk.run(&["ask", "How much?", "-d", "shop", "--llm", "openai:scripted"]).ok();
-    assert!(server.requests()[0].last_text().contains("Amounts are in euros."));
+    desk.run(&["ask", "How much?", "-d", "shop", "--llm", "openai:scripted"])
+        .ok();
+    assert!(
+        server.requests()[0]
+            .last_text()
+            .contains("Amounts are in euros.")
+    );
 }
 
 #[test]
@@ -95,5 +122,12 @@ fn a_lost_key_a_changed_type_and_a_changed_value_are_each_a_break() {
     let released = json!({"gone": 1, "text": "<string>", "rows": [[1.5]], "same": "<number>"});
     let now = json!({"text": null, "rows": [[2.5]], "same": 7, "new": true});
     let found = breaks(&released, &now, "");
-    assert_eq!(found, [".gone is gone", ".text was \"<string>\", and is null", ".rows[0][0] was 1.5, and is 2.5"]);
+    assert_eq!(
+        found,
+        [
+            ".gone is gone",
+            ".text was \"<string>\", and is null",
+            ".rows[0][0] was 1.5, and is 2.5"
+        ]
+    );
 }

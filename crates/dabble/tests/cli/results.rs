@@ -13,12 +13,25 @@ use crate::support::{Desk, Ran, wait_until};
 const BY_CHANCE: &str = "SELECT uuid()::VARCHAR AS id FROM range(3000)";
 
 fn lines(desk: &Desk, file: &str) -> Vec<String> {
-    std::fs::read_to_string(desk.path(file)).unwrap().lines().map(str::to_owned).collect()
+    std::fs::read_to_string(desk.path(file))
+        .unwrap()
+        .lines()
+        .map(str::to_owned)
+        .collect()
 }
 
 fn chat(desk: &Desk, more: &[&str], typed: &str) -> Ran {
-    let mut child = desk.command(&[&["chat"], more].concat()).stdin(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(typed.as_bytes()).unwrap();
+    let mut child = desk
+        .command(&[&["chat"], more].concat())
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(typed.as_bytes())
+        .unwrap();
     child.wait_with_output().unwrap().into()
 }
 
@@ -27,13 +40,24 @@ fn the_user_and_the_file_get_the_rows_that_the_model_read() {
     let server = Server::scripted([sql(BY_CHANCE), Response::openai_text("Here.")]);
     let desk = desk(&server);
     let report = ask(&desk, &["--out", "ids.csv"]).json();
-    let ids: Vec<_> = report["result"]["rows"].as_array().unwrap().iter().map(|row| row[0].as_str().unwrap()).collect();
+    let ids: Vec<_> = report["result"]["rows"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row[0].as_str().unwrap())
+        .collect();
 
     let read = server.requests()[1].last_text().to_owned();
-    assert_eq!(read.lines().skip(2).take(100).collect::<Vec<_>>(), ids[..100]);
+    assert_eq!(
+        read.lines().skip(2).take(100).collect::<Vec<_>>(),
+        ids[..100]
+    );
     assert_eq!(
         (ids.len(), &lines(&desk, "ids.csv")[1..]),
-        (3000, &ids.iter().map(ToString::to_string).collect::<Vec<_>>()[..])
+        (
+            3000,
+            &ids.iter().map(ToString::to_string).collect::<Vec<_>>()[..]
+        )
     );
     assert_eq!(desk.home().join("tmp").read_dir().unwrap().count(), 0);
 }
@@ -45,14 +69,20 @@ fn every_type_is_kept_as_the_query_gave_it() {
                   TIMETZ '01:02:00+03' AS z, 'infinity'::TIMESTAMPTZ AS tz, '{}'::JSON AS j, '101'::BIT AS bit, \
                   5::VARIANT AS v, union_value(k := 1) AS u, [1, 2]::INT[2] AS arr, 'a' COLLATE NOCASE AS c, 1 AS n";
     let desk = desk(&Server::scripted([]));
-    let kept = desk.tool("run_sql", json!({"sql": select}), &["-d", "shop.db"]).json();
+    let kept = desk
+        .tool("run_sql", json!({"sql": select}), &["-d", "shop.db"])
+        .json();
     assert_eq!(kept["rows"], desk.rows("shop.db", select));
 }
 
 #[test]
 fn a_failure_part_way_does_not_quote_our_own_statement() {
     let desk = desk(&Server::scripted([]));
-    let ran = desk.tool("run_sql", json!({"sql": "SELECT ('x' || total)::INT FROM orders"}), &["-d", "shop.db"]);
+    let ran = desk.tool(
+        "run_sql",
+        json!({"sql": "SELECT ('x' || total)::INT FROM orders"}),
+        &["-d", "shop.db"],
+    );
     assert!(!ran.fails(&["x40"]).stderr.contains("CREATE TABLE"));
 }
 
@@ -72,8 +102,13 @@ fn large_cells_are_not_all_held_in_memory() {
     let desk = desk(&Server::scripted([]));
     desk.config("[limits]\nmemory_mb = 1024");
     let select = "SELECT repeat('x', 1000000) || range FROM range(60)";
-    let data = desk.tool("run_sql", json!({"sql": select}), &["-d", "shop.db"]).json();
-    assert_eq!((&data["row_count"], &data["truncated"]), (&json!(60), &json!(true)));
+    let data = desk
+        .tool("run_sql", json!({"sql": select}), &["-d", "shop.db"])
+        .json();
+    assert_eq!(
+        (&data["row_count"], &data["truncated"]),
+        (&json!(60), &json!(true))
+    );
 }
 
 #[test]
@@ -81,7 +116,11 @@ fn a_result_larger_than_the_memory_limit_is_kept() {
     let desk = desk(&Server::scripted([]));
     desk.config("[limits]\nmemory_mb = 512");
     let select = "SELECT repeat(md5(range::VARCHAR), 20) FROM range(900000)";
-    assert_eq!(desk.tool("run_sql", json!({"sql": select}), &["-d", "shop.db"]).json()["row_count"], 900_000);
+    assert_eq!(
+        desk.tool("run_sql", json!({"sql": select}), &["-d", "shop.db"])
+            .json()["row_count"],
+        900_000
+    );
 }
 
 #[test]
@@ -89,7 +128,9 @@ fn a_result_is_not_among_the_tables_that_it_lists() {
     let desk = desk(&Server::scripted([]));
     for listing in ["tables", "columns", "schemata"] {
         let select = format!("SELECT count(*) FROM information_schema.{listing}");
-        let kept = desk.tool("run_sql", json!({"sql": select}), &["-d", "shop.db"]).json();
+        let kept = desk
+            .tool("run_sql", json!({"sql": select}), &["-d", "shop.db"])
+            .json();
         assert_eq!(kept["rows"], desk.rows("shop.db", &select), "{listing}");
     }
 }
@@ -109,7 +150,8 @@ fn older_results_give_way_under_the_cap_and_say_so() {
     let server = Server::scripted([large(), large(), Response::openai_text("Here.\nResult: q1")]);
     let desk = desk(&server);
     desk.config("[limits]\ncache_mb = 1");
-    desk.run(&["ask", "Which?", "-d", "shop.db", "--out", "ids.csv"]).fails(&["no longer kept", "cache_mb"]);
+    desk.run(&["ask", "Which?", "-d", "shop.db", "--out", "ids.csv"])
+        .fails(&["no longer kept", "cache_mb"]);
 }
 
 #[test]
@@ -117,9 +159,9 @@ fn a_chat_exports_its_last_result_or_a_table() {
     let saving = Response::openai_call("run_sql", json!({"sql": BY_CHANCE, "save_as": "ids"}));
     let server = Server::scripted([saving, Response::openai_text("Here.")]);
     let desk = desk(&server);
-    let typed =
-        "/export none.csv\nWhich?\n/export answer.csv\n/export table.csv ids\n/sql SELECT 7 AS n\n/export own.tsv\n";
-    chat(&desk, &["-d", "shop.db"], typed).fails(&["no result to export", "Wrote 3,000 rows to answer.csv"]);
+    let typed = "/export none.csv\nWhich?\n/export answer.csv\n/export table.csv ids\n/sql SELECT 7 AS n\n/export own.tsv\n";
+    chat(&desk, &["-d", "shop.db"], typed)
+        .fails(&["no result to export", "Wrote 3,000 rows to answer.csv"]);
     assert_eq!(
         (lines(&desk, "answer.csv"), lines(&desk, "own.tsv")),
         (lines(&desk, "table.csv"), vec!["n".into(), "7".into()])
@@ -128,38 +170,68 @@ fn a_chat_exports_its_last_result_or_a_table() {
 
 #[test]
 fn a_named_conversation_is_resumed_by_any_command() {
-    let saving = Response::openai_call("run_sql", json!({"sql": "SELECT 7 AS n", "save_as": "kept"}));
+    let saving = Response::openai_call(
+        "run_sql",
+        json!({"sql": "SELECT 7 AS n", "save_as": "kept"}),
+    );
     let said = ["Marmalade.", "Yes.", "No."].map(Response::openai_text);
     let server = Server::scripted([saving].into_iter().chain(said));
     let desk = desk(&server);
-    let recalled = || server.requests().last().unwrap().last_text().contains("Marmalade");
+    let recalled = || {
+        server
+            .requests()
+            .last()
+            .unwrap()
+            .last_text()
+            .contains("Marmalade")
+    };
 
     ask(&desk, &["--session", "s"]).ok();
-    let rows: Value = desk.run(&["sql", "FROM kept, orders", "--session", "s", "--format", "json"]).json();
+    let rows: Value = desk
+        .run(&[
+            "sql",
+            "FROM kept, orders",
+            "--session",
+            "s",
+            "--format",
+            "json",
+        ])
+        .json();
     assert_eq!(rows[0], json!({"n": 7, "id": 1, "total": 40}));
     chat(&desk, &["--session", "s"], "And then?\n").ok();
     assert!(recalled());
 
-    desk.write("other.csv", "x\n1\n").run(&["ask", "And here?", "-d", "other.csv", "--session", "s"]).ok();
+    desk.write("other.csv", "x\n1\n")
+        .run(&["ask", "And here?", "-d", "other.csv", "--session", "s"])
+        .ok();
     assert!(!recalled());
 }
 
 #[test]
 fn commands_that_overlap_lose_nothing_of_a_conversation() {
-    let server = Server::scripted(["Apple.", "Banana.", "Cherry.", "Damson.", "Elder."].map(Response::openai_text));
+    let server = Server::scripted(
+        ["Apple.", "Banana.", "Cherry.", "Damson.", "Elder."].map(Response::openai_text),
+    );
     let desk = desk(&server);
     let recalled = || {
         let request = server.requests().last().unwrap().last_text().to_owned();
         ["Apple", "Banana", "Cherry", "Damson"].map(|word| request.contains(word))
     };
-    let history = || std::fs::read_to_string(desk.home().join("sessions/s/history.json")).unwrap_or_default();
+    let history =
+        || std::fs::read_to_string(desk.home().join("sessions/s/history.json")).unwrap_or_default();
 
-    let mut open = desk.command(&["chat", "-d", "shop.db", "--session", "s"]).stdin(Stdio::piped()).spawn().unwrap();
+    let mut open = desk
+        .command(&["chat", "-d", "shop.db", "--session", "s"])
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut typed = open.stdin.take().unwrap();
     writeln!(typed, "First?").unwrap();
     wait_until(|| history().contains("Apple"));
     ask(&desk, &["--session", "s"]).ok();
-    desk.write("other.csv", "x\n1\n").run(&["ask", "And here?", "-d", "other.csv", "--session", "s"]).ok();
+    desk.write("other.csv", "x\n1\n")
+        .run(&["ask", "And here?", "-d", "other.csv", "--session", "s"])
+        .ok();
     writeln!(typed, "Second?").unwrap();
     drop(typed);
     Ran::from(open.wait_with_output().unwrap()).ok();

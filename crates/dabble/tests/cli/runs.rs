@@ -11,7 +11,10 @@ fn sales(desk: &Desk, shuffle: u64, change: &str) {
     let rows = format!(
         "SELECT i * {shuffle} % 3000 AS id, 'city ' || id % 3 AS city, id % 3 + id / 7 AS amount FROM range(3000) t(i)"
     );
-    desk.duckdb("shop.duckdb", &format!("CREATE TABLE sales AS {rows}; {change}"));
+    desk.duckdb(
+        "shop.duckdb",
+        &format!("CREATE TABLE sales AS {rows}; {change}"),
+    );
 }
 
 fn sql(select: &str) -> (&'static str, Value) {
@@ -23,7 +26,9 @@ fn saving(name: &str, select: &str) -> (&'static str, Value) {
 }
 
 fn replies(calls: impl IntoIterator<Item = (&'static str, Value)>, answer: &str) -> Vec<Response> {
-    let calls = calls.into_iter().map(|(tool, arguments)| Response::openai_call(tool, arguments));
+    let calls = calls
+        .into_iter()
+        .map(|(tool, arguments)| Response::openai_call(tool, arguments));
     calls.chain([Response::openai_text(answer)]).collect()
 }
 
@@ -32,24 +37,41 @@ fn after(question: &str, replies: Vec<Response>) -> Desk {
     let server = Server::scripted(replies);
     let desk = Desk::new().with_model(&server);
     sales(&desk, 1, "");
-    desk.write("rates.csv", "city,rate\ncity 0,2\n").run(&["ask", question, "-d", "shop.duckdb"]).ok();
+    desk.write("rates.csv", "city,rate\ncity 0,2\n")
+        .run(&["ask", question, "-d", "shop.duckdb"])
+        .ok();
     desk
 }
 
 fn verdicts(desk: &Desk) -> Vec<String> {
     let replayed = parse(&desk.run(&["runs", "replay", "last", "--json"]).stdout);
-    replayed["steps"].as_array().unwrap().iter().map(|step| step["verdict"].as_str().unwrap().to_owned()).collect()
+    replayed["steps"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|step| step["verdict"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 /// Runs the exported script in plain DuckDB, after the `dabble load` lines in its comments.
 fn run_script(desk: &Desk) -> (String, duckdb::Connection) {
-    let script = desk.run(&["runs", "export", "last", "--format", "sql"]).ok().stdout;
-    for line in script.lines().filter_map(|line| line.strip_prefix("--   dabble ")) {
-        desk.run(&Vec::from_iter(line.split(' ').map(|word| word.trim_matches('\'')))).ok();
+    let script = desk
+        .run(&["runs", "export", "last", "--format", "sql"])
+        .ok()
+        .stdout;
+    for line in script
+        .lines()
+        .filter_map(|line| line.strip_prefix("--   dabble "))
+    {
+        desk.run(&Vec::from_iter(
+            line.split(' ').map(|word| word.trim_matches('\'')),
+        ))
+        .ok();
     }
     let db = duckdb::Connection::open(desk.path("data.duckdb")).unwrap();
     // The shell would find these files in its own folder.
-    db.execute_batch(&script.replace("ATTACH '", &format!("ATTACH '{}", desk.path("").display()))).unwrap();
+    db.execute_batch(&script.replace("ATTACH '", &format!("ATTACH '{}", desk.path("").display())))
+        .unwrap();
     (script, db)
 }
 
@@ -59,26 +81,56 @@ fn number(db: &duckdb::Connection, select: &str) -> i64 {
 
 #[test]
 fn runs_are_listed_and_shown() {
-    let desk = after("How many?", replies([sql("SELEC"), sql("SELECT count(*) AS n FROM sales")], "There are 3000."));
-    desk.run(&["ask", "Wired?", "-d", "shop.duckdb", "--llm", "stub"]).ok();
+    let desk = after(
+        "How many?",
+        replies(
+            [sql("SELEC"), sql("SELECT count(*) AS n FROM sales")],
+            "There are 3000.",
+        ),
+    );
+    desk.run(&["ask", "Wired?", "-d", "shop.duckdb", "--llm", "stub"])
+        .ok();
     let listed = desk.run(&["runs", "--json"]).json();
-    assert_eq!((&listed[0]["question"], &listed[1]["planner"]), (&json!("Wired?"), &json!("openai:scripted")));
-    assert!(!desk.run(&["runs", "--limit", "1"]).exits(0, &["--limit lists more"]).stdout.contains("How many?"));
+    assert_eq!(
+        (&listed[0]["question"], &listed[1]["planner"]),
+        (&json!("Wired?"), &json!("openai:scripted"))
+    );
+    assert!(
+        !desk
+            .run(&["runs", "--limit", "1"])
+            .exits(0, &["--limit lists more"])
+            .stdout
+            .contains("How many?")
+    );
 
     let id = listed[1]["run"].as_str().unwrap();
     let shown = desk.run(&["runs", "show", id]).ok().stdout;
     assert!(
-        ["How many?", "→ error:", "There are 3000.", "│ 3000 │"].iter().all(|part| shown.contains(part)),
+        ["How many?", "→ error:", "There are 3000.", "│ 3000 │"]
+            .iter()
+            .all(|part| shown.contains(part)),
         "{shown}"
     );
-    desk.run(&["runs", "show", "2"]).fails(&["2 runs start with 2"]);
+    desk.run(&["runs", "show", "2"])
+        .fails(&["2 runs start with 2"]);
 
     let record = format!(".home/runs/{id}.jsonl");
     let whole = std::fs::read_to_string(desk.path(&record)).unwrap();
     desk.write(&record, &whole[..whole.len() - 9]);
-    assert_eq!(desk.run(&["runs", "--json"]).json()[1]["outcome"], "unfinished");
-    assert!(desk.run(&["runs", "show", id]).ok().stdout.contains("it was killed"));
-    assert_eq!(desk.run(&["runs", "replay", id, "--json"]).json()["same"], 1);
+    assert_eq!(
+        desk.run(&["runs", "--json"]).json()[1]["outcome"],
+        "unfinished"
+    );
+    assert!(
+        desk.run(&["runs", "show", id])
+            .ok()
+            .stdout
+            .contains("it was killed")
+    );
+    assert_eq!(
+        desk.run(&["runs", "replay", id, "--json"]).json()["same"],
+        1
+    );
 }
 
 #[test]
@@ -95,28 +147,53 @@ fn a_replay_sees_a_change_in_any_row_and_none_in_a_shuffle() {
     assert_eq!(verdicts(&desk), ["same"; 5]);
 
     sales(&desk, 1, "UPDATE sales SET amount = 1e6 WHERE id = 2997");
-    assert_eq!(verdicts(&desk), ["changed", "same", "changed", "same", "reordered"]);
+    assert_eq!(
+        verdicts(&desk),
+        ["changed", "same", "changed", "same", "reordered"]
+    );
     let shown = desk.run(&["runs", "replay", "last"]).ok().stdout;
     assert!(
-        shown.contains("- [\"city 0\",") && shown.contains("+ [\"city 0\",1") && !shown.contains("city 1"),
+        shown.contains("- [\"city 0\",")
+            && shown.contains("+ [\"city 0\",1")
+            && !shown.contains("city 1"),
         "{shown}"
     );
-    assert!(shown.ends_with("Of 5 results: 2 same, 3 changed.\n"), "{shown}");
+    assert!(
+        shown.ends_with("Of 5 results: 2 same, 3 changed.\n"),
+        "{shown}"
+    );
 
-    sales(&desk, 1, "UPDATE sales SET city = NULL WHERE id = 2997; ALTER TABLE sales RENAME amount TO price");
-    assert_eq!(verdicts(&desk), ["changed", "changed", "failed", "changed", "failed"]);
+    sales(
+        &desk,
+        1,
+        "UPDATE sales SET city = NULL WHERE id = 2997; ALTER TABLE sales RENAME amount TO price",
+    );
+    assert_eq!(
+        verdicts(&desk),
+        ["changed", "changed", "failed", "changed", "failed"]
+    );
     desk.run(&["runs", "replay", "last"]).exits(1, &[]);
 
     std::fs::rename(desk.path("shop.duckdb"), desk.path("moved.duckdb")).unwrap();
-    desk.run(&["runs", "replay", "last"]).exits(0, &["replaying on the copy that the run used"]);
-    assert_eq!(parse(&desk.run(&["runs", "replay", "last", "-d", "moved.duckdb", "--json"]).stdout)["failed"], 2);
+    desk.run(&["runs", "replay", "last"])
+        .exits(0, &["replaying on the copy that the run used"]);
+    assert_eq!(
+        parse(
+            &desk
+                .run(&["runs", "replay", "last", "-d", "moved.duckdb", "--json"])
+                .stdout
+        )["failed"],
+        2
+    );
 }
 
 #[test]
 fn what_needs_a_language_model_is_skipped_and_training_is_not() {
     let label = json!({"sql": "FROM sales LIMIT 0", "instruction": "Mood?", "columns": [{"name": "mood", "type": "text"}], "save_as": "moods"});
-    let mut script =
-        vec![Response::openai_call("text_to_sql", json!({"question": "One?"})), Response::openai_text("SELECT 1")];
+    let mut script = vec![
+        Response::openai_call("text_to_sql", json!({"question": "One?"})),
+        Response::openai_text("SELECT 1"),
+    ];
     script.extend(replies(
         [
             ("label_rows", label),
@@ -134,10 +211,18 @@ fn what_needs_a_language_model_is_skipped_and_training_is_not() {
     let desk = after("Moods?", script);
     std::fs::remove_dir_all(desk.home().join("models")).unwrap();
     sales(&desk, 7, "");
-    assert_eq!(verdicts(&desk), ["same", "skipped", "skipped", "skipped", "same", "same", "same"]);
+    assert_eq!(
+        verdicts(&desk),
+        [
+            "same", "skipped", "skipped", "skipped", "same", "same", "same"
+        ]
+    );
     assert!(!desk.home().join("models").exists());
     let (script, db) = run_script(&desk);
-    assert!(script.contains("Left out, since it needs glad."), "{script}");
+    assert!(
+        script.contains("Left out, since it needs glad."),
+        "{script}"
+    );
     assert_eq!(number(&db, "SELECT count(*) FROM some_sales"), 300);
 
     sales(&desk, 1, "UPDATE sales SET amount = amount * 2");
@@ -147,22 +232,39 @@ fn what_needs_a_language_model_is_skipped_and_training_is_not() {
 #[test]
 fn a_replay_and_a_script_follow_a_switch() {
     let calls = [
-        saving("counts", "SELECT city, count(*) AS n FROM sales GROUP BY city"),
+        saving(
+            "counts",
+            "SELECT city, count(*) AS n FROM sales GROUP BY city",
+        ),
         ("connect_datalake", json!({"source": "rates.csv"})),
-        saving("due", "SELECT n * rate AS due FROM counts JOIN rates USING (city)"),
+        saving(
+            "due",
+            "SELECT n * rate AS due FROM counts JOIN rates USING (city)",
+        ),
     ];
     let desk = after("What is due, by rates.csv?", replies(calls, "Done."));
     assert_eq!(number(&run_script(&desk).1, "FROM due"), 2000);
     desk.write("rates.csv", "city,rate\ncity 0,30\n");
     let replayed = desk.run(&["runs", "replay", "last", "--json"]).json();
-    assert_eq!((&replayed["same"], &replayed["steps"][1]["new"]), (&json!(1), &json!([[30_000]])));
+    assert_eq!(
+        (&replayed["same"], &replayed["steps"][1]["new"]),
+        (&json!(1), &json!([[30_000]]))
+    );
 }
 
 #[test]
 fn a_follow_up_is_replayed_with_the_tables_of_earlier_questions() {
-    let first = replies([saving("big", "FROM sales WHERE id > 99"), saving("unused", "SELECT 1")], "Saved.");
-    let server =
-        Server::scripted(first.into_iter().chain(replies([saving("n", "SELECT count(*) FROM big")], "Counted.")));
+    let first = replies(
+        [
+            saving("big", "FROM sales WHERE id > 99"),
+            saving("unused", "SELECT 1"),
+        ],
+        "Saved.",
+    );
+    let server = Server::scripted(first.into_iter().chain(replies(
+        [saving("n", "SELECT count(*) FROM big")],
+        "Counted.",
+    )));
     let desk = Desk::new().with_model(&server);
     sales(&desk, 1, "");
     crate::chat::piped(&desk, "shop.duckdb", "Keep the big ones\nHow many?\n").ok();
@@ -172,11 +274,13 @@ fn a_follow_up_is_replayed_with_the_tables_of_earlier_questions() {
 
 #[test]
 fn text_stays_text_in_both_exports() {
-    let text =
-        "x\rDROP TABLE sales;\nDROP TABLE sales; */ </pre><script>alert(1)</script> ![i](http://127.0.0.1:1/i.png)";
+    let text = "x\rDROP TABLE sales;\nDROP TABLE sales; */ </pre><script>alert(1)</script> ![i](http://127.0.0.1:1/i.png)";
     let calls = [
         saving("a", "SELECT parse_number('$1,200')::INT AS n -- in dollars"),
-        saving("b", "SELECT length($$;\n.print hello\n$$) AS n; -- three lines"),
+        saving(
+            "b",
+            "SELECT length($$;\n.print hello\n$$) AS n; -- three lines",
+        ),
         saving("c", "DESCRIBE sales"),
         (
             "plot",
@@ -185,29 +289,65 @@ fn text_stays_text_in_both_exports() {
     ];
     let desk = after(text, replies(calls, &format!("**Bold** {text}")));
     let (script, db) = run_script(&desk);
-    let counts =
-        ["SELECT count(*) FROM sales", "FROM a", "FROM b", "SELECT count(*) FROM c"].map(|select| number(&db, select));
+    let counts = [
+        "SELECT count(*) FROM sales",
+        "FROM a",
+        "FROM b",
+        "SELECT count(*) FROM c",
+    ]
+    .map(|select| number(&db, select));
     assert_eq!(counts, [3000, 1200, 15, 3]);
-    assert!(!script.lines().any(|line| line.starts_with(['.', 'D'])), "{script}");
+    assert!(
+        !script.lines().any(|line| line.starts_with(['.', 'D'])),
+        "{script}"
+    );
 
     for _again in 0..2 {
-        desk.run(&["runs", "export", "last", "--out", "report.html"]).ok();
+        desk.run(&["runs", "export", "last", "--out", "report.html"])
+            .ok();
     }
     let html = std::fs::read_to_string(desk.path("report.html")).unwrap();
     assert!(
-        ["<strong>Bold</strong>", "&lt;script&gt;", "<th>&lt;u&gt;</th>"].iter().all(|part| html.contains(part)),
+        [
+            "<strong>Bold</strong>",
+            "&lt;script&gt;",
+            "<th>&lt;u&gt;</th>"
+        ]
+        .iter()
+        .all(|part| html.contains(part)),
         "{html}"
     );
-    assert!(!["<script", "<u>", "href", "\" onerror"].iter().any(|part| html.contains(part)), "{html}");
-    assert_eq!([html.matches("src=").count(), html.matches("src=\"data:image/svg+xml,").count()], [1, 1]);
-    desk.run(&["runs", "export", "last", "--out", "rates.csv"]).fails(&["is no export of a run"]);
+    assert!(
+        !["<script", "<u>", "href", "\" onerror"]
+            .iter()
+            .any(|part| html.contains(part)),
+        "{html}"
+    );
+    assert_eq!(
+        [
+            html.matches("src=").count(),
+            html.matches("src=\"data:image/svg+xml,").count()
+        ],
+        [1, 1]
+    );
+    desk.run(&["runs", "export", "last", "--out", "rates.csv"])
+        .fails(&["is no export of a run"]);
 }
 
 #[test]
 fn a_report_does_not_take_the_built_in_planners_values_for_markdown() {
     let desk = Desk::new();
     desk.write("parts.csv", "name,price\n*star* and `tick`,9\nnut,1\n");
-    desk.run(&["ask", "What is the name of the most expensive part?", "-d", "parts.csv"]).ok();
+    desk.run(&[
+        "ask",
+        "What is the name of the most expensive part?",
+        "-d",
+        "parts.csv",
+    ])
+    .ok();
     let html = desk.run(&["runs", "export", "last"]).ok().stdout;
-    assert!(html.contains("<p class=\"answer\">*star* and `tick`</p>"), "{html}");
+    assert!(
+        html.contains("<p class=\"answer\">*star* and `tick`</p>"),
+        "{html}"
+    );
 }

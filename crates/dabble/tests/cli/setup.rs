@@ -16,13 +16,29 @@ fn call() -> Response {
 }
 
 fn openai(responses: impl IntoIterator<Item = Response>) -> (Desk, Server) {
-    let server = Server::scripted(responses).telling(Response::json(json!({"data": [{"id": "big"}, {"id": "small"}]})));
-    (Desk::new().env("OPENAI_BASE_URL", &server.openai_base_url()).env("OPENAI_API_KEY", KEY), server)
+    let server = Server::scripted(responses).telling(Response::json(
+        json!({"data": [{"id": "big"}, {"id": "small"}]}),
+    ));
+    (
+        Desk::new()
+            .env("OPENAI_BASE_URL", &server.openai_base_url())
+            .env("OPENAI_API_KEY", KEY),
+        server,
+    )
 }
 
 fn typing(desk: &Desk, lines: &str) -> Ran {
-    let mut child = desk.command(&["setup"]).stdin(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(lines.as_bytes()).unwrap();
+    let mut child = desk
+        .command(&["setup"])
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(lines.as_bytes())
+        .unwrap();
     child.wait_with_output().unwrap().into()
 }
 
@@ -34,41 +50,65 @@ fn config(desk: &Desk) -> String {
 fn a_new_user_picks_from_menus_and_only_that_provider_is_contacted() {
     let (desk, server) = openai([call(), Response::openai_text("Hello.")]);
     let other = Server::scripted([]);
-    let desk = desk.env("OLLAMA_HOST", &other.url()).env("ANTHROPIC_BASE_URL", &other.url());
+    let desk = desk
+        .env("OLLAMA_HOST", &other.url())
+        .env("ANTHROPIC_BASE_URL", &other.url());
     let ran = typing(&desk, "1\n2\n").ok();
-    for offered in
-        ["1. openai, at", "2. anthropic, at", "3. ollama, at", "4. builtin", "GEMINI_API_KEY for", "2. small"]
-    {
+    for offered in [
+        "1. openai, at",
+        "2. anthropic, at",
+        "3. ollama, at",
+        "4. builtin",
+        "GEMINI_API_KEY for",
+        "2. small",
+    ] {
         assert!(ran.stdout.contains(offered), "{ran:#?}");
     }
     assert_eq!(config(&desk), "llm = \"openai:small\"\n");
-    assert!(!format!("{ran:?}").contains(KEY) && other.requests().is_empty() && other.look_ups().is_empty());
+    assert!(
+        !format!("{ran:?}").contains(KEY)
+            && other.requests().is_empty()
+            && other.look_ups().is_empty()
+    );
 
-    assert_eq!(desk.run(&["ask", "Anyone there?", "--json"]).json()["answer"], "Hello.");
+    assert_eq!(
+        desk.run(&["ask", "Anyone there?", "--json"]).json()["answer"],
+        "Hello."
+    );
     assert_eq!(server.requests()[1].body["model"], "small");
 }
 
 #[test]
 fn flags_alone_do_it_and_the_file_keeps_its_comments_link_and_mode() {
     let (desk, server) = openai([call()]);
-    let real = desk.write("dotfiles/dabble.toml", "# Mine.\n[limits]\nsteps = 3 # Few.\n").path("dotfiles/dabble.toml");
+    let real = desk
+        .write(
+            "dotfiles/dabble.toml",
+            "# Mine.\n[limits]\nsteps = 3 # Few.\n",
+        )
+        .path("dotfiles/dabble.toml");
     std::fs::set_permissions(&real, PermissionsExt::from_mode(0o640)).unwrap();
     std::fs::create_dir(desk.home()).unwrap();
     std::os::unix::fs::symlink(&real, desk.home().join("config.toml")).unwrap();
 
-    desk.run(&["setup", "--llm", "openai:big", "--effort", "low"]).ok();
+    desk.run(&["setup", "--llm", "openai:big", "--effort", "low"])
+        .ok();
     assert_eq!(server.requests()[0].body["reasoning_effort"], "low");
-    let saved = "llm = \"openai:big\"\n# Mine.\n[limits]\nsteps = 3 # Few.\n\n[model]\neffort = \"low\"\n";
+    let saved =
+        "llm = \"openai:big\"\n# Mine.\n[limits]\nsteps = 3 # Few.\n\n[model]\neffort = \"low\"\n";
     assert_eq!(std::fs::read_to_string(&real).unwrap(), saved);
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 
-    desk.env("DABBLE_LLM", "openai:big").run(&["setup", "--llm", "builtin"]).exits(0, &["DABBLE_LLM names openai:big"]);
+    desk.env("DABBLE_LLM", "openai:big")
+        .run(&["setup", "--llm", "builtin"])
+        .exits(0, &["DABBLE_LLM names openai:big"]);
 }
 
 #[test]
 fn tools_in_the_prompt_are_saved_for_the_model_that_needs_them() {
-    let written =
-        Response::openai_text(r#"<tool_call>{"name": "run_sql", "arguments": {"sql": "SELECT 1"}}</tool_call>"#);
+    let written = Response::openai_text(
+        r#"<tool_call>{"name": "run_sql", "arguments": {"sql": "SELECT 1"}}</tool_call>"#,
+    );
     let (desk, _server) = openai([Response::openai_text("1"), written, call()]);
     desk.run(&["setup", "--llm", "openai:small"]).ok();
     assert!(config(&desk).contains("text_tools = true"));
@@ -79,14 +119,30 @@ fn tools_in_the_prompt_are_saved_for_the_model_that_needs_them() {
 #[test]
 fn nothing_is_saved_unless_the_model_made_the_call() {
     let no_call = || Response::openai_text("I cannot.");
-    let (desk, _server) = openai([Response::error(401, &format!("{KEY} is wrong")), no_call(), no_call()]);
-    let refused = desk.run(&["setup", "--llm", "openai:big"]).fails(&["401", "OPENAI_API_KEY", "nothing is saved"]);
+    let (desk, _server) = openai([
+        Response::error(401, &format!("{KEY} is wrong")),
+        no_call(),
+        no_call(),
+    ]);
+    let refused = desk.run(&["setup", "--llm", "openai:big"]).fails(&[
+        "401",
+        "OPENAI_API_KEY",
+        "nothing is saved",
+    ]);
     assert!(!refused.stderr.contains(KEY));
-    desk.run(&["setup", "--llm", "openai:big"]).fails(&["makes no tool call", "I cannot."]);
-    desk.run(&["setup", "--llm", "gemini"]).fails(&["GEMINI_API_KEY"]);
-    desk.run(&["setup", "--llm", "gpt"]).exits(2, &["no model provider"]);
+    desk.run(&["setup", "--llm", "openai:big"])
+        .fails(&["makes no tool call", "I cannot."]);
+    desk.run(&["setup", "--llm", "gemini"])
+        .fails(&["GEMINI_API_KEY"]);
+    desk.run(&["setup", "--llm", "gpt"])
+        .exits(2, &["no model provider"]);
     desk.run(&["setup"]).exits(2, &["--llm PROVIDER:MODEL"]);
-    assert!(desk.run(&["setup", "--llm", "openai"]).exits(2, &["--llm openai:MODEL"]).stdout.contains("1. big"));
+    assert!(
+        desk.run(&["setup", "--llm", "openai"])
+            .exits(2, &["--llm openai:MODEL"])
+            .stdout
+            .contains("1. big")
+    );
     typing(&desk, "9\n").exits(2, &["none of the choices"]);
     assert_eq!(config(&desk), "");
 }
@@ -95,7 +151,9 @@ fn nothing_is_saved_unless_the_model_made_the_call() {
 fn extra_fields_go_to_no_other_provider() {
     let (desk, server) = openai([Response::openai_text("Hello.")]);
     desk.config("llm = 'ollama:m'\n[model]\nextra_body = { api_key = 'for-ollama-alone' }");
-    desk.run(&["setup", "--llm", "openai:big"]).fails(&["`extra_body` under [model] is for ollama"]);
-    desk.run(&["ask", "Anyone there?", "--llm", "openai:big"]).ok();
+    desk.run(&["setup", "--llm", "openai:big"])
+        .fails(&["`extra_body` under [model] is for ollama"]);
+    desk.run(&["ask", "Anyone there?", "--llm", "openai:big"])
+        .ok();
     assert_eq!(server.requests()[0].body.get("api_key"), None);
 }

@@ -25,24 +25,41 @@ fn endless(desk: &Desk) -> &'static str {
 }
 
 fn entries(desk: &Desk, folder: &str) -> usize {
-    desk.home().join(folder).read_dir().map_or(0, Iterator::count)
+    desk.home()
+        .join(folder)
+        .read_dir()
+        .map_or(0, Iterator::count)
 }
 
 fn listed(desk: &Desk) -> Vec<String> {
     let list = desk.run(&["datasets", "--json"]).json();
-    list.as_array().unwrap().iter().map(|entry| entry["name"].as_str().unwrap().to_owned()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|entry| entry["name"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
 fn unchanged_sources_are_a_hit_and_any_change_is_seen() {
     let desk = desk();
-    assert_eq!([desk.load("a.db")["cached"].clone(), desk.load("a.db")["cached"].clone()], [false, true]);
+    assert_eq!(
+        [
+            desk.load("a.db")["cached"].clone(),
+            desk.load("a.db")["cached"].clone()
+        ],
+        [false, true]
+    );
     let modified = desk.path("a.db").metadata().unwrap().modified().unwrap();
     desk.sqlite("a.db", "UPDATE t SET x = 2");
-    std::fs::File::open(desk.path("a.db")).unwrap().set_modified(modified).unwrap();
+    std::fs::File::open(desk.path("a.db"))
+        .unwrap()
+        .set_modified(modified)
+        .unwrap();
     assert_eq!(desk.rows("a.db", "FROM t"), json!([[2]]));
 
-    desk.bson("dump/db/one.bson", [bson::doc! {"x": 1}]).load("dump");
+    desk.bson("dump/db/one.bson", [bson::doc! {"x": 1}])
+        .load("dump");
     desk.bson("dump/db/two.bson", [bson::doc! {"x": 2}]);
     assert_eq!(desk.rows("dump", "FROM two"), json!([[2]]));
 }
@@ -53,8 +70,12 @@ fn a_saved_dataset_outlives_its_sources_and_pruning() {
     desk.run(&["load", "a.db", "--name", "kept"]).ok();
     desk.load("b.db");
     std::fs::remove_file(desk.path("a.db")).unwrap();
-    desk.run(&["datasets", "prune"]).exits(0, &["1 cached dataset"]);
-    assert_eq!((listed(&desk), desk.rows("kept", "FROM t")), (vec!["kept".to_owned()], json!([[1]])));
+    desk.run(&["datasets", "prune"])
+        .exits(0, &["1 cached dataset"]);
+    assert_eq!(
+        (listed(&desk), desk.rows("kept", "FROM t")),
+        (vec!["kept".to_owned()], json!([[1]]))
+    );
     let joined = desk.run(&[
         "sql",
         "-d",
@@ -67,10 +88,13 @@ fn a_saved_dataset_outlives_its_sources_and_pruning() {
     ]);
     assert_eq!(joined.ok().stdout, "n\n1\n");
 
-    desk.run(&["inspect", "-d", "kpet"]).fails(&["did you mean the saved dataset kept?"]);
-    desk.run(&["load", "b.db", "--name", "../x"]).exits(2, &["cannot be the name"]);
+    desk.run(&["inspect", "-d", "kpet"])
+        .fails(&["did you mean the saved dataset kept?"]);
+    desk.run(&["load", "b.db", "--name", "../x"])
+        .exits(2, &["cannot be the name"]);
     desk.run(&["datasets", "rm", "kept"]).ok();
-    desk.run(&["datasets", "rm", "kept"]).fails(&["no saved dataset"]);
+    desk.run(&["datasets", "rm", "kept"])
+        .fails(&["no saved dataset"]);
 }
 
 #[test]
@@ -89,7 +113,11 @@ fn a_killed_load_leaves_no_dataset_and_no_litter_for_good() {
     let mut child = desk.command(&["load", endless(&desk)]).spawn().unwrap();
     wait_until(|| entries(&desk, "tmp") == 1);
     desk.load("a.db");
-    assert_eq!(entries(&desk, "tmp"), 1, "a running load's folder must stay");
+    assert_eq!(
+        entries(&desk, "tmp"),
+        1,
+        "a running load's folder must stay"
+    );
     child.kill().unwrap();
     child.wait().unwrap();
     desk.load("b.db");
@@ -101,7 +129,13 @@ fn ctrl_c_stops_a_load() {
     let desk = desk();
     let child = desk.command(&["load", endless(&desk)]).spawn().unwrap();
     wait_until(|| entries(&desk, "tmp") == 1);
-    assert!(Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success());
+    assert!(
+        Command::new("kill")
+            .args(["-INT", &child.id().to_string()])
+            .status()
+            .unwrap()
+            .success()
+    );
     Ran::from(child.wait_with_output().unwrap()).exits(130, &["stopped"]);
     assert_eq!((entries(&desk, "tmp"), listed(&desk).len()), (0, 0));
 }
@@ -115,8 +149,19 @@ fn a_full_disk_changes_nothing() {
     // A limit on the size of files stands in for the disk.
     let dabble = desk.command(&[]);
     let mut limited = Command::new("sh");
-    limited.args(["-c", "trap '' XFSZ; ulimit -f 1000; exec \"$0\" load big.sql"]).arg(dabble.get_program());
-    limited.envs(dabble.get_envs().filter_map(|(name, value)| Some((name, value?)))).current_dir(desk.path(""));
+    limited
+        .args([
+            "-c",
+            "trap '' XFSZ; ulimit -f 1000; exec \"$0\" load big.sql",
+        ])
+        .arg(dabble.get_program());
+    limited
+        .envs(
+            dabble
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        )
+        .current_dir(desk.path(""));
     Ran::from(limited.output().unwrap()).fails(&["the disk is full", "Nothing was loaded"]);
     assert_eq!((entries(&desk, "tmp"), listed(&desk).len()), (0, 0));
 }
@@ -124,48 +169,82 @@ fn a_full_disk_changes_nothing() {
 #[test]
 fn loads_of_the_same_thing_at_once_all_succeed() {
     let desk = desk();
-    let children: Vec<_> =
-        (0..4).map(|_| desk.command(&["sql", "-d", "a.db", "--format", "csv", "FROM t"]).spawn().unwrap()).collect();
+    let children: Vec<_> = (0..4)
+        .map(|_| {
+            desk.command(&["sql", "-d", "a.db", "--format", "csv", "FROM t"])
+                .spawn()
+                .unwrap()
+        })
+        .collect();
     for child in children {
-        assert_eq!(Ran::from(child.wait_with_output().unwrap()).ok().stdout, "x\n1\n");
+        assert_eq!(
+            Ran::from(child.wait_with_output().unwrap()).ok().stdout,
+            "x\n1\n"
+        );
     }
-    assert_eq!((entries(&desk, "tmp"), entries(&desk, "datasets/stored")), (0, 1));
+    assert_eq!(
+        (entries(&desk, "tmp"), entries(&desk, "datasets/stored")),
+        (0, 1)
+    );
 }
 
 #[test]
 fn a_damaged_cache_is_rebuilt_but_a_newer_saved_dataset_is_left_alone() {
     let desk = desk();
-    let manifest =
-        |data| std::path::Path::new(desk.load(data)["path"].as_str().unwrap()).with_file_name("dataset.json");
+    let manifest = |data| {
+        std::path::Path::new(desk.load(data)["path"].as_str().unwrap())
+            .with_file_name("dataset.json")
+    };
     std::fs::write(manifest("a.db"), "{").unwrap();
     assert_eq!(desk.rows("a.db", "FROM t"), json!([[1]]));
     desk.run(&["load", "b.db", "--name", "later"]).ok();
     std::fs::write(manifest("later"), r#"{"version": 99}"#).unwrap();
-    desk.run(&["inspect", "-d", "later"]).fails(&["a newer dabble wrote it"]);
-    desk.run(&["load", "b.db"]).fails(&["a newer dabble wrote it"]);
+    desk.run(&["inspect", "-d", "later"])
+        .fails(&["a newer dabble wrote it"]);
+    desk.run(&["load", "b.db"])
+        .fails(&["a newer dabble wrote it"]);
 }
 
 #[test]
 fn load_out_writes_one_file_for_duckdb_1_5() {
     let desk = desk();
-    desk.write("s.sql", "CREATE TABLE t (x int); COMMENT ON COLUMN t.x IS 'it''s x'; INSERT INTO t VALUES (5);");
-    desk.run(&["load", "s.sql", "a.db", "--out", "all.duckdb"]).ok();
-    let db = duckdb::Connection::open(desk.path("all.duckdb")).unwrap();
-    let text = |sql| db.query_row(sql, [], |row| row.get::<_, String>(0)).unwrap();
-    assert_eq!(text("SELECT (s_t.x + a_t.x)::VARCHAR FROM s_t, a_t"), "6");
-    assert_eq!(text("SELECT comment FROM duckdb_columns() WHERE table_name = 's_t'"), "it's x");
-    assert!(
-        text("SELECT tags['storage_version'] FROM duckdb_databases() WHERE database_name = 'all'").starts_with("v1.5")
+    desk.write(
+        "s.sql",
+        "CREATE TABLE t (x int); COMMENT ON COLUMN t.x IS 'it''s x'; INSERT INTO t VALUES (5);",
     );
-    desk.run(&["load", "a.db", "--out", "a.db"]).fails(&["one of the sources"]);
+    desk.run(&["load", "s.sql", "a.db", "--out", "all.duckdb"])
+        .ok();
+    let db = duckdb::Connection::open(desk.path("all.duckdb")).unwrap();
+    let text = |sql| {
+        db.query_row(sql, [], |row| row.get::<_, String>(0))
+            .unwrap()
+    };
+    assert_eq!(text("SELECT (s_t.x + a_t.x)::VARCHAR FROM s_t, a_t"), "6");
+    assert_eq!(
+        text("SELECT comment FROM duckdb_columns() WHERE table_name = 's_t'"),
+        "it's x"
+    );
+    assert!(
+        text("SELECT tags['storage_version'] FROM duckdb_databases() WHERE database_name = 'all'")
+            .starts_with("v1.5")
+    );
+    desk.run(&["load", "a.db", "--out", "a.db"])
+        .fails(&["one of the sources"]);
 }
 
 #[test]
 fn no_output_replaces_a_source_that_a_config_leads_to() {
     let desk = desk();
-    desk.write("db_config.yaml", "db_clients: {shop: {db_type: sqlite, db_path: a.db}}").write("c.csv", "n\n1\n");
-    desk.run(&["load", "db_config.yaml", "--out", "a.db"]).fails(&["one of the sources"]);
+    desk.write(
+        "db_config.yaml",
+        "db_clients: {shop: {db_type: sqlite, db_path: a.db}}",
+    )
+    .write("c.csv", "n\n1\n");
+    desk.run(&["load", "db_config.yaml", "--out", "a.db"])
+        .fails(&["one of the sources"]);
     desk.config(&format!("[connections]\nc = {:?}\n", desk.path("c.csv")));
-    desk.run(&["sql", "SELECT 2", "-d", "c", "--out", "c.csv"]).fails(&["one of the sources"]);
-    desk.run(&["load", "a.db", "--out", "c.csv"]).exits(2, &["writes a DuckDB file"]);
+    desk.run(&["sql", "SELECT 2", "-d", "c", "--out", "c.csv"])
+        .fails(&["one of the sources"]);
+    desk.run(&["load", "a.db", "--out", "c.csv"])
+        .exits(2, &["writes a DuckDB file"]);
 }

@@ -38,10 +38,19 @@ fn a_log_gets_the_draft_and_standard_output_only_the_answer() {
     seen.wait();
     let ran = Ran::from(child.wait_with_output().unwrap()).ok();
 
-    assert!(early.contains("Half of\\u001b[2J an\n   (that text is withdrawn)\nnote: openai broke off"), "{early}");
-    assert_eq!((ran.stdout.as_str(), ran.stderr.trim()), ("All of it.\n", "it."));
+    assert!(
+        early.contains("Half of\\u001b[2J an\n   (that text is withdrawn)\nnote: openai broke off"),
+        "{early}"
+    );
+    assert_eq!(
+        (ran.stdout.as_str(), ran.stderr.trim()),
+        ("All of it.\n", "it.")
+    );
     let record = record(&desk);
-    assert!(record.lines().count() == 2 && !record.contains("Half"), "{record}");
+    assert!(
+        record.lines().count() == 2 && !record.contains("Half"),
+        "{record}"
+    );
 }
 
 #[test]
@@ -51,11 +60,22 @@ fn a_terminal_shows_the_draft_and_then_erases_it() {
     let server = broken_then_held(&seen);
     let desk = desk(&server).env("NO_COLOR", "1");
     let (mut screen, terminal) = pseudo_terminal();
-    let mut child = desk.command(&ASK).stdout(terminal.try_clone().unwrap()).stderr(terminal).spawn().unwrap();
+    let mut child = desk
+        .command(&ASK)
+        .stdout(terminal.try_clone().unwrap())
+        .stderr(terminal)
+        .spawn()
+        .unwrap();
 
     let early = read_until(&mut screen, "All of\r\n");
-    assert!(early.contains(&format!(" an\r\n{ERASE_A_LINE}note:")), "{early:?}");
+    assert!(
+        early.contains(&format!(" an\r\n{ERASE_A_LINE}note:")),
+        "{early:?}"
+    );
     seen.wait();
-    read_until(&mut screen, &format!("{ERASE_A_LINE}   All of it.\r\n{ERASE_A_LINE}\r\nAll of it."));
+    read_until(
+        &mut screen,
+        &format!("{ERASE_A_LINE}   All of it.\r\n{ERASE_A_LINE}\r\nAll of it."),
+    );
     assert!(child.wait().unwrap().success());
 }

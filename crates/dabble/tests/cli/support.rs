@@ -24,7 +24,10 @@ pub struct Ran {
 
 impl Desk {
     pub fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), variables: Vec::new() }
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            variables: Vec::new(),
+        }
     }
 
     pub fn env(mut self, name: &str, value: &str) -> Self {
@@ -34,7 +37,8 @@ impl Desk {
 
     /// Makes the scripted server the planner.
     pub fn with_model(self, server: &Server) -> Self {
-        self.env("DABBLE_LLM", "openai:scripted").env("OPENAI_BASE_URL", &server.openai_base_url())
+        self.env("DABBLE_LLM", "openai:scripted")
+            .env("OPENAI_BASE_URL", &server.openai_base_url())
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -56,28 +60,49 @@ impl Desk {
     }
 
     pub fn sqlite(&self, name: &str, script: &str) -> &Self {
-        rusqlite::Connection::open(self.path(name)).unwrap().execute_batch(script).unwrap();
+        rusqlite::Connection::open(self.path(name))
+            .unwrap()
+            .execute_batch(script)
+            .unwrap();
         self
     }
 
     pub fn duckdb(&self, name: &str, script: &str) -> &Self {
-        duckdb::Connection::open(self.path(name)).unwrap().execute_batch(script).unwrap();
+        duckdb::Connection::open(self.path(name))
+            .unwrap()
+            .execute_batch(script)
+            .unwrap();
         self
     }
 
     pub fn bson(&self, name: &str, documents: impl IntoIterator<Item = bson::Document>) -> &Self {
-        self.write(name, documents.into_iter().flat_map(|document| document.to_vec().unwrap()).collect::<Vec<_>>())
+        self.write(
+            name,
+            documents
+                .into_iter()
+                .flat_map(|document| document.to_vec().unwrap())
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// The command sees none of the variables of whoever runs the tests, so it finds no key and no server of theirs.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_dabble"));
-        let kept =
-            std::env::vars_os().filter(|(name, _)| name == "PATH" || name.to_string_lossy().ends_with("LIBRARY_PATH"));
-        command.env_clear().envs(kept).env("HOME", self.folder.path());
-        command.env("DABBLE_HOME", self.home()).env("DABBLE_OFFLINE", "1").envs(self.variables.iter().cloned());
+        let kept = std::env::vars_os()
+            .filter(|(name, _)| name == "PATH" || name.to_string_lossy().ends_with("LIBRARY_PATH"));
+        command
+            .env_clear()
+            .envs(kept)
+            .env("HOME", self.folder.path());
+        command
+            .env("DABBLE_HOME", self.home())
+            .env("DABBLE_OFFLINE", "1")
+            .envs(self.variables.iter().cloned());
         command.args(arguments).current_dir(self.folder.path());
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -88,7 +113,9 @@ impl Desk {
     /// A query's rows, as an array of arrays.
     #[track_caller]
     pub fn rows(&self, data: &str, sql: &str) -> Value {
-        let objects = self.run(&["sql", "-d", data, "--format", "json", sql]).json();
+        let objects = self
+            .run(&["sql", "-d", data, "--format", "json", sql])
+            .json();
         objects
             .as_array()
             .unwrap()
@@ -106,8 +133,19 @@ impl Desk {
     /// A load's notes, a line each.
     #[track_caller]
     pub fn notes(&self, data: &str) -> String {
-        let line = |note: &Value| format!("{}: {}\n", note["about"].as_str().unwrap(), note["text"].as_str().unwrap());
-        self.load(data)["notes"].as_array().unwrap().iter().map(line).collect()
+        let line = |note: &Value| {
+            format!(
+                "{}: {}\n",
+                note["about"].as_str().unwrap(),
+                note["text"].as_str().unwrap()
+            )
+        };
+        self.load(data)["notes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(line)
+            .collect()
     }
 
     /// Calls a tool for its structured data. `more` holds further arguments, such as `-d`.
@@ -119,7 +157,11 @@ impl Desk {
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            status: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 }
 
@@ -173,6 +215,7 @@ pub fn pseudo_terminal() -> (File, File) {
     let screen = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
     grantpt(&screen).and_then(|()| unlockpt(&screen)).unwrap();
     let flags = rustix::fs::OFlags::RDWR | rustix::fs::OFlags::NOCTTY | rustix::fs::OFlags::CLOEXEC;
-    let terminal = File::from(rustix::fs::open(ptsname(&screen, []).unwrap(), flags, 0.into()).unwrap());
+    let terminal =
+        File::from(rustix::fs::open(ptsname(&screen, []).unwrap(), flags, 0.into()).unwrap());
     (File::from(screen), terminal)
 }

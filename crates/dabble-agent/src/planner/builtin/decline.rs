@@ -14,29 +14,48 @@ pub(super) struct Decline {
 
 impl Decline {
     pub fn because(reason: impl Into<String>) -> Self {
-        Self { reason: reason.into(), lacks_join: false }
+        Self {
+            reason: reason.into(),
+            lacks_join: false,
+        }
     }
 
     pub fn unknown_words(words: &[String]) -> Self {
         if words.iter().any(|word| word == "/") {
-            return Self::because("it does not divide, and reads dates only in forms such as 2024-03-01 or March 2024");
+            return Self::because(
+                "it does not divide, and reads dates only in forms such as 2024-03-01 or March 2024",
+            );
         }
         let quoted: Vec<_> = words.iter().map(|word| format!("\"{word}\"")).collect();
-        Self::because(format!("it finds no table, column or value for {}", some_of(&quoted, 6)))
+        Self::because(format!(
+            "it finds no table, column or value for {}",
+            some_of(&quoted, 6)
+        ))
     }
 
     pub fn ambiguous(words: &str, meanings: impl IntoIterator<Item = String>) -> Self {
-        Self::because(format!("\"{words}\" could mean any of {}", some_of(&Vec::from_iter(meanings), 5)))
+        Self::because(format!(
+            "\"{words}\" could mean any of {}",
+            some_of(&Vec::from_iter(meanings), 5)
+        ))
     }
 
     pub fn misplaced(words: &str) -> Self {
-        Self::because(format!("it cannot tell what \"{words}\" does in the question"))
+        Self::because(format!(
+            "it cannot tell what \"{words}\" does in the question"
+        ))
     }
 
     pub fn unjoined(schema: &Schema, tables: &[TableId]) -> Self {
         let names = Vec::from_iter(std::collections::BTreeSet::from_iter(
             tables.iter().map(|table| &schema.tables[*table].name),
         ));
-        Self { lacks_join: true, ..Self::because(format!("it finds no sure way to join {}", some_of(&names, 5))) }
+        Self {
+            lacks_join: true,
+            ..Self::because(format!(
+                "it finds no sure way to join {}",
+                some_of(&names, 5)
+            ))
+        }
     }
 }

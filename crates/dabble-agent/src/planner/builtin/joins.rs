@@ -31,11 +31,26 @@ impl Joins {
         for (child, table) in schema.tables.iter().enumerate() {
             for key in &table.foreign_keys {
                 let equal = |(ours, theirs): (&String, &String)| {
-                    format!("{}.{} = {}.{}", name(&table.name), name(ours), name(&key.table), name(theirs))
+                    format!(
+                        "{}.{} = {}.{}",
+                        name(&table.name),
+                        name(ours),
+                        name(&key.table),
+                        name(theirs)
+                    )
                 };
-                let on = key.columns.iter().zip(&key.references).map(equal).collect::<Vec<_>>().join(" AND ");
-                let parent =
-                    schema.tables.iter().position(|table| table.name == key.table).filter(|parent| *parent != child);
+                let on = key
+                    .columns
+                    .iter()
+                    .zip(&key.references)
+                    .map(equal)
+                    .collect::<Vec<_>>()
+                    .join(" AND ");
+                let parent = schema
+                    .tables
+                    .iter()
+                    .position(|table| table.name == key.table)
+                    .filter(|parent| *parent != child);
                 edges.extend(parent.map(|parent| Edge { child, parent, on }));
             }
         }
@@ -45,19 +60,27 @@ impl Joins {
     /// Adds the undeclared joins in `find_joins`'s data that are sure enough to use unasked.
     pub fn add_found(&mut self, schema: &Schema, data: &Value) {
         let table = |end: &Value| {
-            schema
-                .tables
-                .iter()
-                .position(|table| end.as_str().is_some_and(|end| end.starts_with(&format!("{}.", table.name))))
+            schema.tables.iter().position(|table| {
+                end.as_str()
+                    .is_some_and(|end| end.starts_with(&format!("{}.", table.name)))
+            })
         };
         for join in data["joins"].as_array().into_iter().flatten() {
             let is_sure = join["declared"] != true && join["match_rate"].as_f64() >= Some(0.9);
-            let is_to_one =
-                join["cardinality"].as_str().is_some_and(|kind| kind.ends_with("one") || kind.ends_with('1'));
-            if let (true, Some(child), Some(parent), Some(on)) =
-                (is_sure && is_to_one, table(&join["left"]), table(&join["right"]), join["on"].as_str())
-            {
-                self.0.extend((child != parent).then(|| Edge { child, parent, on: on.to_owned() }));
+            let is_to_one = join["cardinality"]
+                .as_str()
+                .is_some_and(|kind| kind.ends_with("one") || kind.ends_with('1'));
+            if let (true, Some(child), Some(parent), Some(on)) = (
+                is_sure && is_to_one,
+                table(&join["left"]),
+                table(&join["right"]),
+                join["on"].as_str(),
+            ) {
+                self.0.extend((child != parent).then(|| Edge {
+                    child,
+                    parent,
+                    on: on.to_owned(),
+                }));
             }
         }
     }
@@ -71,26 +94,46 @@ impl Joins {
         to: TableId,
         may_descend: bool,
     ) -> Result<Option<Vec<Hop<'_>>>, Decline> {
-        let mut paths: Vec<(TableId, Vec<Hop<'_>>)> = from.iter().map(|table| (*table, Vec::new())).collect();
+        let mut paths: Vec<(TableId, Vec<Hop<'_>>)> =
+            from.iter().map(|table| (*table, Vec::new())).collect();
         for _ in 0..=LONGEST_PATH {
-            match paths.iter().filter(|(end, _)| *end == to).collect::<Vec<_>>()[..] {
+            match paths
+                .iter()
+                .filter(|(end, _)| *end == to)
+                .collect::<Vec<_>>()[..]
+            {
                 [] => {}
                 [(_, path)] => return Ok(Some(path.clone())),
                 ref several => {
-                    let ways = several
-                        .iter()
-                        .map(|(_, path)| path.iter().map(|hop| hop.edge.on.clone()).collect::<Vec<_>>().join(" and "));
-                    return Err(Decline::ambiguous(&format!("the join to {}", schema.tables[to].name), ways));
+                    let ways = several.iter().map(|(_, path)| {
+                        path.iter()
+                            .map(|hop| hop.edge.on.clone())
+                            .collect::<Vec<_>>()
+                            .join(" and ")
+                    });
+                    return Err(Decline::ambiguous(
+                        &format!("the join to {}", schema.tables[to].name),
+                        ways,
+                    ));
                 }
             }
             let longer = paths.iter().flat_map(|(end, path)| {
                 let descends = may_descend && path.iter().all(|hop| hop.to == hop.edge.child);
                 let hops = self.0.iter().filter_map(move |edge| match () {
-                    () if edge.child == *end => Some(Hop { edge, to: edge.parent }),
-                    () => (descends && edge.parent == *end).then_some(Hop { edge, to: edge.child }),
+                    () if edge.child == *end => Some(Hop {
+                        edge,
+                        to: edge.parent,
+                    }),
+                    () => (descends && edge.parent == *end).then_some(Hop {
+                        edge,
+                        to: edge.child,
+                    }),
                 });
-                let is_new = |hop: &Hop<'_>| !from.contains(&hop.to) && path.iter().all(|earlier| earlier.to != hop.to);
-                hops.filter(is_new).map(|hop| (hop.to, [&path[..], &[hop]].concat()))
+                let is_new = |hop: &Hop<'_>| {
+                    !from.contains(&hop.to) && path.iter().all(|earlier| earlier.to != hop.to)
+                };
+                hops.filter(is_new)
+                    .map(|hop| (hop.to, [&path[..], &[hop]].concat()))
             });
             paths = longer.take(10_000).collect();
         }
@@ -98,13 +141,21 @@ impl Joins {
     }
 
     /// The table from which all of `tables` are reached through parents in the fewest hops, with those hops.
-    pub fn tree(&self, schema: &Schema, tables: &[TableId]) -> Result<(TableId, Vec<Hop<'_>>), Decline> {
+    pub fn tree(
+        &self,
+        schema: &Schema,
+        tables: &[TableId],
+    ) -> Result<(TableId, Vec<Hop<'_>>), Decline> {
         let from = |root: TableId| {
             let mut hops: Vec<Hop<'_>> = Vec::new();
             for &table in tables {
-                let Some(path) = self.path(schema, &[root], table, false)? else { return Ok(None) };
+                let Some(path) = self.path(schema, &[root], table, false)? else {
+                    return Ok(None);
+                };
                 hops.extend(
-                    path.into_iter().filter(|hop| hops.iter().all(|known| known.to != hop.to)).collect::<Vec<_>>(),
+                    path.into_iter()
+                        .filter(|hop| hops.iter().all(|known| known.to != hop.to))
+                        .collect::<Vec<_>>(),
                 );
             }
             Ok(Some((root, hops)))
@@ -116,8 +167,10 @@ impl Joins {
         let mut children: Vec<_> = self.0.iter().map(|edge| edge.child).collect();
         children.sort();
         children.dedup();
-        let mut bridges: Vec<_> =
-            children.into_iter().filter_map(|root| from(root).transpose()).collect::<Result<_, Decline>>()?;
+        let mut bridges: Vec<_> = children
+            .into_iter()
+            .filter_map(|root| from(root).transpose())
+            .collect::<Result<_, Decline>>()?;
         let fewest = bridges.iter().map(|(_, hops)| hops.len()).min();
         bridges.retain(|(_, hops)| Some(hops.len()) == fewest);
         match bridges.len() {
@@ -125,7 +178,9 @@ impl Joins {
             1 => Ok(bridges.remove(0)),
             _ => Err(Decline::ambiguous(
                 "the table that links them",
-                bridges.iter().map(|(root, _)| schema.tables[*root].name.clone()),
+                bridges
+                    .iter()
+                    .map(|(root, _)| schema.tables[*root].name.clone()),
             )),
         }
     }

@@ -61,11 +61,22 @@ impl From<Decline> for Halt {
 }
 
 impl Planner for Builtin {
-    fn next(&mut self, situation: &Situation<'_>, _: &Turn, _: &mut dyn FnMut(&str)) -> Result<Move> {
-        match Attempt::new(situation.steps).and_then(|attempt| attempt.answer(&situation.question.text)) {
+    fn next(
+        &mut self,
+        situation: &Situation<'_>,
+        _: &Turn,
+        _: &mut dyn FnMut(&str),
+    ) -> Result<Move> {
+        match Attempt::new(situation.steps)
+            .and_then(|attempt| attempt.answer(&situation.question.text))
+        {
             Ok(mut conclusion) => {
-                let result = conclusion.result.and_then(|step| situation.steps.get(step as usize - 1)?.query());
-                if let Some(query) = result.filter(|query| situation.question.stands_alone && query.rows.total > 1) {
+                let result = conclusion
+                    .result
+                    .and_then(|step| situation.steps.get(step as usize - 1)?.query());
+                if let Some(query) =
+                    result.filter(|query| situation.question.stands_alone && query.rows.total > 1)
+                {
                     conclusion.text += &answer::every_row(&query.rows);
                 }
                 Ok(Move::Conclude(conclusion))
@@ -75,7 +86,9 @@ impl Planner for Builtin {
             Err(Halt::Decline(Decline { reason, .. })) => Ok(Move::Conclude(Conclusion {
                 declined: true,
                 text: format!("The built-in planner cannot answer this: {reason}."),
-                hint: Some(format!("reword it, with the names that `dabble inspect` shows, or {CHOOSE_A_MODEL}")),
+                hint: Some(format!(
+                    "reword it, with the names that `dabble inspect` shows, or {CHOOSE_A_MODEL}"
+                )),
                 ..Conclusion::default()
             })),
         }
@@ -84,14 +97,23 @@ impl Planner for Builtin {
 
 impl<'a> Attempt<'a> {
     fn new(steps: &'a [Step]) -> Result<Self, Halt> {
-        let mut attempt = Self { steps, schema: Schema::new(Vec::new()) };
+        let mut attempt = Self {
+            steps,
+            schema: Schema::new(Vec::new()),
+        };
         let (_, inspected) = attempt.call("inspect_data", json!({}))?;
         let all = inspected["tables"].as_array().into_iter().flatten();
-        let (local, remote): (Vec<_>, Vec<_>) = all.cloned().partition(|table| table["remote"].is_null());
+        let (local, remote): (Vec<_>, Vec<_>) =
+            all.cloned().partition(|table| table["remote"].is_null());
         if local.is_empty() && !remote.is_empty() {
-            return Err(Decline::because("the tables are remote, and it writes no query for their server").into());
+            return Err(Decline::because(
+                "the tables are remote, and it writes no query for their server",
+            )
+            .into());
         }
-        attempt.schema = Schema::new(serde_json::from_value(local.into()).map_err(|error| Halt::Failed(error.into()))?);
+        attempt.schema = Schema::new(
+            serde_json::from_value(local.into()).map_err(|error| Halt::Failed(error.into()))?,
+        );
         Ok(attempt)
     }
 
@@ -113,12 +135,25 @@ impl<'a> Attempt<'a> {
     fn tags(&self, question: &str) -> Result<Vec<Tag>, Halt> {
         let tokens = words::tokens(question);
         if tokens.len() > LONGEST_QUESTION {
-            return Err(Decline::because(format!("it reads questions of up to {LONGEST_QUESTION} words")).into());
+            return Err(Decline::because(format!(
+                "it reads questions of up to {LONGEST_QUESTION} words"
+            ))
+            .into());
         }
         let mut tags = tags::tags(question, &tokens, &self.schema, &Values::default());
-        let may_be_value = tokens.iter().any(|token| token.is_proper || vocabulary::is_light_verb(&token.word))
-            || tags.iter().any(|tag| matches!(tag.kind, Kind::Unknown | Kind::Value(_)));
-        if may_be_value && let Some(sql) = Values::query(question, &tokens, &self.schema, &self.tables_to_search(&tags))
+        let may_be_value = tokens
+            .iter()
+            .any(|token| token.is_proper || vocabulary::is_light_verb(&token.word))
+            || tags
+                .iter()
+                .any(|tag| matches!(tag.kind, Kind::Unknown | Kind::Value(_)));
+        if may_be_value
+            && let Some(sql) = Values::query(
+                question,
+                &tokens,
+                &self.schema,
+                &self.tables_to_search(&tags),
+            )
         {
             let values = Values::read(self.call("run_sql", json!({"sql": sql}))?.1);
             tags = tags::tags(question, &tokens, &self.schema, &values);
@@ -129,21 +164,38 @@ impl<'a> Attempt<'a> {
 
     fn tables_to_search(&self, tags: &[Tag]) -> Vec<TableId> {
         let all = 0..self.schema.tables.len();
-        let is_named =
-            |table: &TableId| tags.iter().any(|tag| tag.meanings.tables.iter().any(|(named, _)| named == table));
-        if all.len() <= MOST_TABLES { all.collect() } else { all.filter(is_named).take(MOST_TABLES).collect() }
+        let is_named = |table: &TableId| {
+            tags.iter()
+                .any(|tag| tag.meanings.tables.iter().any(|(named, _)| named == table))
+        };
+        if all.len() <= MOST_TABLES {
+            all.collect()
+        } else {
+            all.filter(is_named).take(MOST_TABLES).collect()
+        }
     }
 
     /// The SQL of a reading, and the sentence that says it.
     fn write(&self, reading: &Reading) -> Result<(String, String), Halt> {
         let (schema, mut joins) = (&self.schema, Joins::declared(&self.schema));
         if shape::shape(reading.clone(), schema, &joins).is_err_and(|decline| decline.lacks_join) {
-            let named: Vec<_> = reading.mentioned.iter().map(|table| &schema.tables[*table].name).collect();
-            let arguments = if schema.tables.len() <= MOST_TABLES { json!({}) } else { json!({"tables": named}) };
+            let named: Vec<_> = reading
+                .mentioned
+                .iter()
+                .map(|table| &schema.tables[*table].name)
+                .collect();
+            let arguments = if schema.tables.len() <= MOST_TABLES {
+                json!({})
+            } else {
+                json!({"tables": named})
+            };
             joins.add_found(schema, self.call("find_joins", arguments)?.1);
         }
         let shape = shape::shape(reading.clone(), schema, &joins)?;
-        let writer = Writer { schema, shape: &shape };
+        let writer = Writer {
+            schema,
+            shape: &shape,
+        };
         let sql = writer.sql()?;
         for (check, otherwise) in writer.assumptions(&sql) {
             if self.query(&check)?.1["rows"][0][0] != true {
@@ -155,20 +207,25 @@ impl<'a> Attempt<'a> {
 
     /// Runs a query that the answer rests on.
     fn query(&self, sql: &str) -> Result<(u32, &'a Value), Halt> {
-        self.call("run_sql", json!({"sql": sql})).map_err(|halt| match halt {
-            Halt::Failed(error) if error.kind == ErrorKind::Sql => {
-                let cause = shorten(error.message.lines().next().unwrap_or_default(), 200);
-                Decline::because(format!("the data does not fit its reading ({cause})")).into()
-            }
-            other => other,
-        })
+        self.call("run_sql", json!({"sql": sql}))
+            .map_err(|halt| match halt {
+                Halt::Failed(error) if error.kind == ErrorKind::Sql => {
+                    let cause = shorten(error.message.lines().next().unwrap_or_default(), 200);
+                    Decline::because(format!("the data does not fit its reading ({cause})")).into()
+                }
+                other => other,
+            })
     }
 
     /// The number and the structured data of the step that made this call, or else the request to make it.
     fn call(&self, tool: &'static str, arguments: Value) -> Result<(u32, &'a Value), Halt> {
         let call = Call::new(tool, arguments.clone());
-        let (step, number) =
-            self.steps.iter().zip(1..).find(|(step, _)| step.call == call).ok_or(Halt::Call(tool, arguments))?;
+        let (step, number) = self
+            .steps
+            .iter()
+            .zip(1..)
+            .find(|(step, _)| step.call == call)
+            .ok_or(Halt::Call(tool, arguments))?;
         Ok((number, step.data().map_err(Halt::Failed)?))
     }
 }

@@ -80,11 +80,17 @@ impl Term {
     pub fn table(self) -> TableId {
         match self {
             Self::Things(table) | Self::Everything(table) | Self::Count(table) => table,
-            Self::Column(id) | Self::Part(_, id) | Self::CountDistinct(id) | Self::Aggregate(_, id) => id.table,
+            Self::Column(id)
+            | Self::Part(_, id)
+            | Self::CountDistinct(id)
+            | Self::Aggregate(_, id) => id.table,
         }
     }
 
     pub fn is_aggregate(self) -> bool {
-        matches!(self, Self::Count(_) | Self::CountDistinct(_) | Self::Aggregate(..))
+        matches!(
+            self,
+            Self::Count(_) | Self::CountDistinct(_) | Self::Aggregate(..)
+        )
     }
 }

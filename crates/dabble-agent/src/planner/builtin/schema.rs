@@ -46,14 +46,20 @@ pub(super) struct Schema {
 /// Left out when names are compared.
 const SMALL_WORDS: [&str; 4] = ["of", "the", "in", "and"];
 /// Say what sort of table it is, not what it holds.
-const TABLE_WORDS: [&str; 9] = ["data", "list", "info", "table", "tbl", "dim", "fact", "ref", "export"];
+const TABLE_WORDS: [&str; 9] = [
+    "data", "list", "info", "table", "tbl", "dim", "fact", "ref", "export",
+];
 /// Say what sort of value a column holds, not of what.
-const UNIT_WORDS: [&str; 12] =
-    ["name", "address", "number", "count", "date", "year", "at", "on", "code", "is", "ha", "flag"];
+const UNIT_WORDS: [&str; 12] = [
+    "name", "address", "number", "count", "date", "year", "at", "on", "code", "is", "ha", "flag",
+];
 
 impl Schema {
     pub fn new(tables: Vec<Table>) -> Self {
-        let mut schema = Self { tables: Vec::new(), meanings: HashMap::new() };
+        let mut schema = Self {
+            tables: Vec::new(),
+            meanings: HashMap::new(),
+        };
         for (id, table) in tables.iter().enumerate() {
             let own = schema.add_table(id, table);
             for (index, column) in table.columns.iter().enumerate() {
@@ -67,24 +73,43 @@ impl Schema {
     fn add_table(&mut self, id: TableId, table: &Table) -> Vec<String> {
         let bare = bare_name(table);
         let mut own = significant(bare);
-        let mut names = vec![(significant(&table.name), Fit::Whole), (own.clone(), Fit::Whole)];
+        let mut names = vec![
+            (significant(&table.name), Fit::Whole),
+            (own.clone(), Fit::Whole),
+        ];
         if own.iter().any(|word| !is_table_word(word)) {
             own.retain(|word| !is_table_word(word));
         }
         names.push((own.clone(), Fit::Whole));
-        names.extend(table.description.as_deref().and_then(title).map(|title| (title, Fit::Whole)));
+        names.extend(
+            table
+                .description
+                .as_deref()
+                .and_then(title)
+                .map(|title| (title, Fit::Whole)),
+        );
         names.extend(heads(bare, &own).into_iter().map(|head| (head, Fit::Part)));
         for (words, fit) in names {
-            self.meanings.entry(words.concat()).or_default().tables.push((id, fit));
+            self.meanings
+                .entry(words.concat())
+                .or_default()
+                .tables
+                .push((id, fit));
         }
-        self.meanings.entry(rooted(&own)).or_default().tables.push((id, Fit::Loose));
+        self.meanings
+            .entry(rooted(&own))
+            .or_default()
+            .tables
+            .push((id, Fit::Loose));
         own
     }
 
     fn add_column(&mut self, id: ColumnId, column: &Column, table: &[String]) {
         let description = column.description.as_deref().unwrap_or_default();
-        let spellings =
-            [Some((column.name.as_str(), significant(&column.name))), title(description).map(|title| ("", title))];
+        let spellings = [
+            Some((column.name.as_str(), significant(&column.name))),
+            title(description).map(|title| ("", title)),
+        ];
         for (name, mut words) in spellings.into_iter().flatten() {
             if let [_, .., last] = &mut words[..]
                 && last == "no"
@@ -92,8 +117,18 @@ impl Schema {
                 *last = "number".to_owned();
             }
             let (whole, prefix) = (words.concat(), table.concat());
-            let bare = whole.strip_prefix(&prefix).filter(|bare| bare.len() > 1).map(str::to_owned);
-            let mut keys = vec![(whole.clone(), if bare.is_some() { Fit::Qualified } else { Fit::Whole })];
+            let bare = whole
+                .strip_prefix(&prefix)
+                .filter(|bare| bare.len() > 1)
+                .map(str::to_owned);
+            let mut keys = vec![(
+                whole.clone(),
+                if bare.is_some() {
+                    Fit::Qualified
+                } else {
+                    Fit::Whole
+                },
+            )];
             // In any order, "number of flights" would be the column flight_number.
             if bare.is_none() && words.last().is_none_or(|last| last != "number") {
                 keys.push((unordered(&words), keys[0].1));
@@ -103,20 +138,38 @@ impl Schema {
                 ((whole == prefix || table.last() == Some(&whole)) && column.is_text())
                     .then(|| ("name".to_owned(), Fit::Part)),
             );
-            keys.extend(heads(name, &words).iter().map(|head| (head.concat(), Fit::Part)));
+            keys.extend(
+                heads(name, &words)
+                    .iter()
+                    .map(|head| (head.concat(), Fit::Part)),
+            );
             for (dropped, word) in words.iter().enumerate().filter(|_| words.len() > 1) {
-                let fit =
-                    if UNIT_WORDS.contains(&&**word) { Some(Fit::Part) } else { (word == "id").then_some(Fit::Loose) };
+                let fit = if UNIT_WORDS.contains(&&**word) {
+                    Some(Fit::Part)
+                } else {
+                    (word == "id").then_some(Fit::Loose)
+                };
                 let rest = [&words[..dropped], &words[dropped + 1..]].concat();
-                keys.extend(fit.into_iter().flat_map(|fit| [(rest.concat(), fit), (rooted(&rest), Fit::Loose)]));
+                keys.extend(
+                    fit.into_iter()
+                        .flat_map(|fit| [(rest.concat(), fit), (rooted(&rest), Fit::Loose)]),
+                );
             }
             keys.push((rooted(&words), Fit::Loose));
             for (key, fit) in keys {
-                self.meanings.entry(key).or_default().columns.push((id, fit));
+                self.meanings
+                    .entry(key)
+                    .or_default()
+                    .columns
+                    .push((id, fit));
             }
         }
         for (code, meaning) in codes(description) {
-            self.meanings.entry(significant(meaning).concat()).or_default().codes.push((id, code.to_owned()));
+            self.meanings
+                .entry(significant(meaning).concat())
+                .or_default()
+                .codes
+                .push((id, code.to_owned()));
         }
     }
 
@@ -124,9 +177,19 @@ impl Schema {
     pub fn meanings(&self, phrase: &str) -> Option<Meanings> {
         let words = significant(phrase);
         let mut all = Meanings::default();
-        let may_reorder = !stems(phrase).iter().any(|word| word == "in" || word == "and");
-        let keys = [Some(words.concat()), may_reorder.then(|| unordered(&words)), may_reorder.then(|| rooted(&words))];
-        for found in keys.iter().flatten().filter_map(|key| self.meanings.get(key)) {
+        let may_reorder = !stems(phrase)
+            .iter()
+            .any(|word| word == "in" || word == "and");
+        let keys = [
+            Some(words.concat()),
+            may_reorder.then(|| unordered(&words)),
+            may_reorder.then(|| rooted(&words)),
+        ];
+        for found in keys
+            .iter()
+            .flatten()
+            .filter_map(|key| self.meanings.get(key))
+        {
             all.tables.extend(&found.tables);
             all.columns.extend(&found.columns);
             all.codes.extend(found.codes.iter().cloned());
@@ -148,10 +211,15 @@ impl Schema {
 
     /// For a column with a name such as `A3`, one made from its description.
     pub fn plain_name(&self, id: ColumnId) -> Option<String> {
-        let column = Some(self.column(id))
-            .filter(|column| column.name.len() <= 4 && column.name.ends_with(|c: char| c.is_ascii_digit()))?;
-        let opening =
-            column.description.as_deref().filter(|text| title(text).is_some())?.split(['.', ';', ':', '(']).next()?;
+        let column = Some(self.column(id)).filter(|column| {
+            column.name.len() <= 4 && column.name.ends_with(|c: char| c.is_ascii_digit())
+        })?;
+        let opening = column
+            .description
+            .as_deref()
+            .filter(|text| title(text).is_some())?
+            .split(['.', ';', ':', '('])
+            .next()?;
         Some(split(opening).join("_")).filter(|name| self.tables[id.table].column(name).is_none())
     }
 
@@ -161,7 +229,9 @@ impl Schema {
 
     /// Whether the column's name has one of these words.
     pub fn is_called(&self, id: ColumnId, words: &[&str]) -> bool {
-        stems(&self.column(id).name).iter().any(|word| words.contains(&word.as_str()))
+        stems(&self.column(id).name)
+            .iter()
+            .any(|word| words.contains(&word.as_str()))
     }
 
     /// Whether the table is named for who does `verb`, or for its doing.
@@ -190,13 +260,17 @@ impl Schema {
     /// Holds dates, as opposed to plain years or other numbers.
     pub fn is_date(&self, id: ColumnId) -> bool {
         let column = self.column(id);
-        column.is_moment() || (column.is_text() && self.is_called(id, &["date", "time", "timestamp", "at", "since"]))
+        column.is_moment()
+            || (column.is_text()
+                && self.is_called(id, &["date", "time", "timestamp", "at", "since"]))
     }
 
     /// The one column that tells a table's rows apart, as far as keys and names show.
     pub fn key(&self, table: TableId) -> Option<ColumnId> {
         match &self.tables[table].primary_key[..] {
-            [name] => self.columns(table).find(|id| self.column(*id).name == *name),
+            [name] => self
+                .columns(table)
+                .find(|id| self.column(*id).name == *name),
             [] => self.own_column(table, "id"),
             _ => None,
         }
@@ -208,12 +282,22 @@ impl Schema {
         let named = |noun| self.own_column(table, noun).filter(is_text);
         let namesake = self.columns(table).filter(is_text).find(|id| {
             let meanings = self.meanings(&self.column(*id).name).unwrap_or_default();
-            meanings.tables.iter().any(|(named, fit)| *named == table && *fit <= Fit::Part)
+            meanings
+                .tables
+                .iter()
+                .any(|(named, fit)| *named == table && *fit <= Fit::Part)
         });
-        let parts = named("first name").zip(named("last name")).map(|(first, last)| vec![first, last]);
+        let parts = named("first name")
+            .zip(named("last name"))
+            .map(|(first, last)| vec![first, last]);
         // A person's title is their job.
         let title = named("title").filter(|_| parts.is_none());
-        named("name").or(title).or(namesake).map(|column| vec![column]).or(parts).unwrap_or_default()
+        named("name")
+            .or(title)
+            .or(namesake)
+            .map(|column| vec![column])
+            .or(parts)
+            .unwrap_or_default()
     }
 
     fn own_column(&self, table: TableId, phrase: &str) -> Option<ColumnId> {
@@ -228,7 +312,10 @@ impl Schema {
 
 /// A table's name without its source's alias.
 pub(super) fn bare_name(table: &Table) -> &str {
-    table.name.strip_prefix(&format!("{}_", table.source.to_lowercase())).unwrap_or(&table.name)
+    table
+        .name
+        .strip_prefix(&format!("{}_", table.source.to_lowercase()))
+        .unwrap_or(&table.name)
 }
 
 fn is_table_word(word: &str) -> bool {
@@ -236,7 +323,10 @@ fn is_table_word(word: &str) -> bool {
 }
 
 fn significant(name: &str) -> Vec<String> {
-    stems(name).into_iter().filter(|word| !SMALL_WORDS.contains(&&**word)).collect()
+    stems(name)
+        .into_iter()
+        .filter(|word| !SMALL_WORDS.contains(&&**word))
+        .collect()
 }
 
 fn unordered(words: &[String]) -> String {
@@ -250,7 +340,11 @@ fn rooted(words: &[String]) -> String {
     let end = roots.len() - usize::from(roots.last() == Some(&"number"));
     roots[..end].sort_unstable();
     // Where "number" stands decides what it means.
-    format!("any form {}{}", roots.join(" "), if end < roots.len() { "." } else { "" })
+    format!(
+        "any form {}{}",
+        roots.join(" "),
+        if end < roots.len() { "." } else { "" }
+    )
 }
 
 /// The shorter names that keep the head noun: "area" of `surface_area`, "level" of `level_of_membership`.
@@ -258,17 +352,26 @@ fn heads(name: &str, words: &[String]) -> Vec<Vec<String>> {
     let all = stems(name);
     match all.iter().position(|word| SMALL_WORDS.contains(&&**word)) {
         Some(at) => vec![all[..at].to_vec()],
-        None => (1..words.len()).map(|start| words[start..].to_vec()).collect(),
+        None => (1..words.len())
+            .map(|start| words[start..].to_vec())
+            .collect(),
     }
 }
 
 /// A description's first sentence, if it is short enough to be a name.
 fn title(description: &str) -> Option<Vec<String>> {
-    Some(significant(description.split(['.', ';', ':', '(']).next()?)).filter(|words| (1..=5).contains(&words.len()))
+    Some(significant(description.split(['.', ';', ':', '(']).next()?))
+        .filter(|words| (1..=5).contains(&words.len()))
 }
 
 /// The pairs of `A = repaid; B = defaulted, in debt`.
 fn codes(description: &str) -> impl Iterator<Item = (&str, &str)> {
-    let pairs = description.split([';', '.']).filter_map(|part| part.split_once(" = "));
-    pairs.flat_map(|(code, meanings)| meanings.split(',').map(move |meaning| (code.trim(), meaning)))
+    let pairs = description
+        .split([';', '.'])
+        .filter_map(|part| part.split_once(" = "));
+    pairs.flat_map(|(code, meanings)| {
+        meanings
+            .split(',')
+            .map(move |meaning| (code.trim(), meaning))
+    })
 }

@@ -58,12 +58,21 @@ use Way::*;
 
 /// `Down` is the way that a ranking from the largest goes.
 const PHRASES: &[(&str, Keyword)] = &[
-    ("what|list|his|her|his or her|show|give|find|return|display|get|tell|compute|calculate|their|its", Show),
-    ("how many|number of|numbers of|total number of|count|count of|total count of|count the number of", Count),
+    (
+        "what|list|his|her|his or her|show|give|find|return|display|get|tell|compute|calculate|their|its",
+        Show,
+    ),
+    (
+        "how many|number of|numbers of|total number of|count|count of|total count of|count the number of",
+        Count,
+    ),
     ("total|sum|combined|total sum|sum of", Aggregate("sum")),
     ("average|mean|avg", Aggregate("avg")),
     ("median", Aggregate("median")),
-    ("maximum|max|highest|largest|biggest|greatest", Extreme(Down, None)),
+    (
+        "maximum|max|highest|largest|biggest|greatest",
+        Extreme(Down, None),
+    ),
     ("minimum|min|lowest|smallest", Extreme(Up, None)),
     ("oldest|eldest", Extreme(Down, Some(Age))),
     ("youngest", Extreme(Up, Some(Age))),
@@ -74,7 +83,10 @@ const PHRASES: &[(&str, Keyword)] = &[
     ("shortest", Extreme(Up, Some(Length))),
     ("most expensive|priciest", Extreme(Down, Some(Price))),
     ("cheapest|least expensive", Extreme(Up, Some(Price))),
-    ("latest|most recent|newest|most recently", Extreme(Down, Some(Time))),
+    (
+        "latest|most recent|newest|most recently",
+        Extreme(Down, Some(Time)),
+    ),
     ("earliest", Extreme(Up, Some(Time))),
     ("most", Most(Down)),
     ("fewest|least", Most(Up)),
@@ -82,10 +94,22 @@ const PHRASES: &[(&str, Keyword)] = &[
     ("least common|least frequent|rarest", Commonest(Up)),
     ("top", Top(Down)),
     ("bottom", Top(Up)),
-    ("more than|greater than|higher than|larger than|bigger than|over|above|exceeding|exceeds|>", Compare(">", None)),
-    ("less than|fewer than|lower than|smaller than|under|below|<", Compare("<", None)),
-    ("at least|no less than|no fewer than|greater than or equal to|>=", Compare(">=", None)),
-    ("at most|no more than|up to|less than or equal to|<=", Compare("<=", None)),
+    (
+        "more than|greater than|higher than|larger than|bigger than|over|above|exceeding|exceeds|>",
+        Compare(">", None),
+    ),
+    (
+        "less than|fewer than|lower than|smaller than|under|below|<",
+        Compare("<", None),
+    ),
+    (
+        "at least|no less than|no fewer than|greater than or equal to|>=",
+        Compare(">=", None),
+    ),
+    (
+        "at most|no more than|up to|less than or equal to|<=",
+        Compare("<=", None),
+    ),
     ("exactly|equal to|equals|equal|=|==", Compare("=", None)),
     ("!=|<>", Compare("<>", None)),
     ("older than", Compare(">", Some(Age))),
@@ -100,25 +124,46 @@ const PHRASES: &[(&str, Keyword)] = &[
     ("after|later than", Compare(">", Some(Time))),
     ("before|earlier than|prior to", Compare("<", Some(Time))),
     ("since", Compare(">=", Some(Time))),
-    ("or more|or higher|or above|or greater|or later|or after|or over|or older", OrBeyond(">=")),
-    ("or less|or fewer|or lower|or below|or earlier|or before|or under|or younger", OrBeyond("<=")),
+    (
+        "or more|or higher|or above|or greater|or later|or after|or over|or older",
+        OrBeyond(">="),
+    ),
+    (
+        "or less|or fewer|or lower|or below|or earlier|or before|or under|or younger",
+        OrBeyond("<="),
+    ),
     ("between", Between),
     (
         "contains|contain|containing|substring|contains the word|containing the word|contains the substring",
         Holds("contains"),
     ),
-    ("starts with|start with|starting with|begins with|begin with|beginning with", Holds("starts_with")),
-    ("ends with|end with|ending with|ending in|ends in", Holds("ends_with")),
+    (
+        "starts with|start with|starting with|begins with|begin with|beginning with",
+        Holds("starts_with"),
+    ),
+    (
+        "ends with|end with|ending with|ending in|ends in",
+        Holds("ends_with"),
+    ),
     ("named|called|titled", Named),
-    ("not|no|without|never|except|excluding|other than|outside|isn't|aren't|wasn't|weren't", Not),
+    (
+        "not|no|without|never|except|excluding|other than|outside|isn't|aren't|wasn't|weren't",
+        Not,
+    ),
     ("don't|doesn't|didn't|hasn't|haven't", Not),
     ("missing|null", Missing),
     ("and|,|, and|as well as|along with|together with|but|&", And),
     ("or|, or", Or),
     ("each|every|per|grouped by|group by|broken down by", Each),
     ("by", By),
-    ("ordered by|order by|sorted by|sort by|ranked by|sorted|ordered in|sort|in order of|in the order of", Sort),
-    ("sort the results by|order the results by|order them by|sort them by", Sort),
+    (
+        "ordered by|order by|sorted by|sort by|ranked by|sorted|ordered in|sort|in order of|in the order of",
+        Sort,
+    ),
+    (
+        "sort the results by|order the results by|order them by|sort them by",
+        Sort,
+    ),
     (
         "ascending|ascending order|increasing|increasing order|asc|from low to high|from lowest to highest",
         Direction(Up, None),
@@ -132,12 +177,24 @@ const PHRASES: &[(&str, Keyword)] = &[
         "descending|descending order|decreasing|decreasing order|desc|from high to low|highest first",
         Direction(Down, None),
     ),
-    ("from highest to lowest|from largest to smallest|descending alphabetical order", Direction(Down, None)),
-    ("from oldest to youngest|from the oldest to the youngest|from old to young", Direction(Down, Some(Age))),
-    ("from youngest to oldest|from the youngest to the oldest|from young to old", Direction(Up, Some(Age))),
+    (
+        "from highest to lowest|from largest to smallest|descending alphabetical order",
+        Direction(Down, None),
+    ),
+    (
+        "from oldest to youngest|from the oldest to the youngest|from old to young",
+        Direction(Down, Some(Age)),
+    ),
+    (
+        "from youngest to oldest|from the youngest to the oldest|from young to old",
+        Direction(Up, Some(Age)),
+    ),
     ("distinct|different|unique", Distinct),
     ("rows|records|entries", Rows),
-    ("everything|all information|all the information|all info|all details|all columns", Everything),
+    (
+        "everything|all information|all the information|all info|all details|all columns",
+        Everything,
+    ),
     ("year|years", DatePart("year")),
     ("quarter|quarters", DatePart("quarter")),
     ("month|months", DatePart("month")),
@@ -153,17 +210,28 @@ const GLUE: &str = "a an the all any some of in on at to for from with within am
 /// Verbs that say only that a row came to be. Where one also names a column, it means that column.
 const LIGHT_VERBS: &str = "made make makes created produced produce produces placed written posted issued granted given \
     added held occurred occur happened happen shared done live lives living";
-const GLUE_PHRASES: [&str; 7] = ["as their", "as its", "in total", "in all", "in the data", "can you", "could you"];
+const GLUE_PHRASES: [&str; 7] = [
+    "as their",
+    "as its",
+    "in total",
+    "in all",
+    "in the data",
+    "can you",
+    "could you",
+];
 
 /// The longest keyword that `words` start with, and its length. `None` in its place for a phrase that is only glue.
 pub(super) fn keyword(words: &[&str]) -> Option<(Option<Keyword>, usize)> {
-    let keywords =
-        PHRASES.iter().flat_map(|(phrases, keyword)| phrases.split('|').map(|phrase| (phrase, Some(*keyword))));
+    let keywords = PHRASES
+        .iter()
+        .flat_map(|(phrases, keyword)| phrases.split('|').map(|phrase| (phrase, Some(*keyword))));
     let all = keywords.chain(GLUE_PHRASES.map(|phrase| (phrase, None)));
     let found = all
         .map(|(phrase, keyword)| (keyword, phrase.split(' ').collect::<Vec<_>>()))
         .filter(|(_, phrase)| words.starts_with(phrase));
-    found.map(|(keyword, phrase)| (keyword, phrase.len())).max_by_key(|(_, length)| *length)
+    found
+        .map(|(keyword, phrase)| (keyword, phrase.len()))
+        .max_by_key(|(_, length)| *length)
 }
 
 pub(super) fn is_glue(word: &str) -> bool {

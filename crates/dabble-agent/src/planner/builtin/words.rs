@@ -23,7 +23,14 @@ pub(super) struct Period {
     pub last: Date,
 }
 
-const QUOTES: [(&str, &str); 6] = [("``", "''"), ("\"", "\""), ("“", "”"), ("‘", "’"), ("'", "'"), ("`", "`")];
+const QUOTES: [(&str, &str); 6] = [
+    ("``", "''"),
+    ("\"", "\""),
+    ("“", "”"),
+    ("‘", "’"),
+    ("'", "'"),
+    ("`", "`"),
+];
 
 pub(super) fn tokens(question: &str) -> Vec<Token> {
     let (mut tokens, mut at) = (Vec::<Token>::new(), 0);
@@ -36,7 +43,9 @@ pub(super) fn tokens(question: &str) -> Vec<Token> {
         };
         if !first.is_whitespace() {
             let text = inner.unwrap_or(&rest[..length]).trim();
-            let starts_sentence = tokens.last().is_none_or(|last| [".", "?", "!"].contains(&&*last.word));
+            let starts_sentence = tokens
+                .last()
+                .is_none_or(|last| [".", "?", "!"].contains(&&*last.word));
             tokens.push(Token {
                 text: text.to_owned(),
                 word: text.to_lowercase().replace('’', "'"),
@@ -54,14 +63,18 @@ pub(super) fn tokens(question: &str) -> Vec<Token> {
 fn quoted(text: &str) -> Option<(usize, &str)> {
     QUOTES.iter().find_map(|(open, close)| {
         let rest = text.strip_prefix(open)?;
-        let (end, _) =
-            rest.match_indices(close).find(|(at, _)| !rest[at + close.len()..].starts_with(char::is_alphanumeric))?;
+        let (end, _) = rest
+            .match_indices(close)
+            .find(|(at, _)| !rest[at + close.len()..].starts_with(char::is_alphanumeric))?;
         Some((open.len() + end + close.len(), &rest[..end]))
     })
 }
 
 fn word_length(text: &str, follows_word: bool) -> usize {
-    if let Some(whole) = ["'s", "’s", ">=", "<=", "!=", "<>", "=="].iter().find(|whole| text.starts_with(**whole)) {
+    if let Some(whole) = ["'s", "’s", ">=", "<=", "!=", "<>", "=="]
+        .iter()
+        .find(|whole| text.starts_with(**whole))
+    {
         return whole.len();
     }
     let (mut length, mut before) = (0, ' ');
@@ -71,7 +84,10 @@ fn word_length(text: &str, follows_word: bool) -> usize {
         let belongs = match c {
             '-' | '.' if at == 0 => before_digit && !follows_word,
             '.' | '-' => before.is_ascii_digit() && before_digit,
-            ',' => before.is_ascii_digit() && after.chars().take_while(char::is_ascii_digit).count() == 3,
+            ',' => {
+                before.is_ascii_digit()
+                    && after.chars().take_while(char::is_ascii_digit).count() == 3
+            }
             '\'' | '’' => before == 'n' && after.starts_with('t'),
             _ => c.is_alphanumeric() || c == '_',
         };
@@ -102,7 +118,11 @@ pub(super) fn split(name: &str) -> Vec<String> {
         }
         spaced.push(if c.is_alphanumeric() { c } else { ' ' });
     }
-    spaced.to_lowercase().split_whitespace().map(str::to_owned).collect()
+    spaced
+        .to_lowercase()
+        .split_whitespace()
+        .map(str::to_owned)
+        .collect()
 }
 
 pub(super) fn singular(word: &str) -> String {
@@ -113,9 +133,15 @@ pub(super) fn singular(word: &str) -> String {
         "amt" => "amount".to_owned(),
         "people" => "person".to_owned(),
         "children" => "child".to_owned(),
-        "movies" | "cookies" | "calories" | "houses" | "warehouses" | "causes" => word[..word.len() - 1].to_owned(),
+        "movies" | "cookies" | "calories" | "houses" | "warehouses" | "causes" => {
+            word[..word.len() - 1].to_owned()
+        }
         _ if let Some(stem) = without("ies") => format!("{stem}y"),
-        _ if ["sses", "xes", "ches", "shes", "uses"].iter().any(|end| word.ends_with(end)) && word.len() > 4 => {
+        _ if ["sses", "xes", "ches", "shes", "uses"]
+            .iter()
+            .any(|end| word.ends_with(end))
+            && word.len() > 4 =>
+        {
             word[..word.len() - 2].to_owned()
         }
         _ if ["ss", "us", "is"].iter().any(|end| word.ends_with(end)) => word.to_owned(),
@@ -125,11 +151,18 @@ pub(super) fn singular(word: &str) -> String {
 
 /// What `rate`, `rated` and `rating` have in common.
 pub(super) fn root(stem: &str) -> &str {
-    let root =
-        ["ing", "ed", "e"].iter().find_map(|end| stem.strip_suffix(end).filter(|root| root.len() > 1)).unwrap_or(stem);
-    let doubled =
-        root.len() > 3 && root.is_ascii() && root.as_bytes()[root.len() - 1] == root.as_bytes()[root.len() - 2];
-    if doubled { &root[..root.len() - 1] } else { root }
+    let root = ["ing", "ed", "e"]
+        .iter()
+        .find_map(|end| stem.strip_suffix(end).filter(|root| root.len() > 1))
+        .unwrap_or(stem);
+    let doubled = root.len() > 3
+        && root.is_ascii()
+        && root.as_bytes()[root.len() - 1] == root.as_bytes()[root.len() - 2];
+    if doubled {
+        &root[..root.len() - 1]
+    } else {
+        root
+    }
 }
 
 /// The number that `tokens` start with, as SQL writes it, and how many tokens it takes.
@@ -141,7 +174,11 @@ pub(super) fn number(tokens: &[Token]) -> Option<(String, usize)> {
         .split(' ')
         .position(|name| name == token.word)
         .map_or_else(|| token.word.replace(',', ""), |n| n.to_string());
-    digits.parse::<f64>().ok().filter(|_| digits.chars().all(|c| c.is_ascii_digit() || "-.".contains(c)))?;
+    digits.parse::<f64>().ok().filter(|_| {
+        digits
+            .chars()
+            .all(|c| c.is_ascii_digit() || "-.".contains(c))
+    })?;
     let zeros = match tokens.get(currency + 1).map(|token| &*token.word) {
         Some("thousand") => 3,
         Some("million") => 6,
@@ -155,32 +192,62 @@ pub(super) fn number(tokens: &[Token]) -> Option<(String, usize)> {
 /// The day or month that `tokens` start with: `2014-03-01`, `March 2014`, `March 1, 2014` or `1 March 2014`.
 pub(super) fn period(tokens: &[Token]) -> Option<(Period, usize)> {
     (1..=tokens.len().min(4)).rev().find_map(|length| {
-        let words: Vec<_> = tokens[..length].iter().map(|token| token.word.as_str()).collect();
-        words.iter().any(|word| word.get(..4).and_then(year).is_some()).then_some(())?;
+        let words: Vec<_> = tokens[..length]
+            .iter()
+            .map(|token| token.word.as_str())
+            .collect();
+        words
+            .iter()
+            .any(|word| word.get(..4).and_then(year).is_some())
+            .then_some(())?;
         let day_of_month = |word: &&str| {
             word.trim_end_matches(['s', 't', 'n', 'd', 'r', 'h'])
                 .parse::<u8>()
                 .map_or(word.to_string(), |n| n.to_string())
         };
-        let text = words.iter().filter(|word| **word != ",").map(day_of_month).collect::<Vec<_>>().join(" ");
+        let text = words
+            .iter()
+            .filter(|word| **word != ",")
+            .map(day_of_month)
+            .collect::<Vec<_>>()
+            .join(" ");
         let read = |text: &str, forms: &[&str]| {
             // Without this check, "March 2024" would be the 20th of March 24.
             let is_written = |date: &Date| text.contains(&format!("{:04}", date.year()));
-            forms.iter().find_map(|form| Date::strptime(form, text).ok().filter(is_written))
+            forms
+                .iter()
+                .find_map(|form| Date::strptime(form, text).ok().filter(is_written))
         };
-        let day = read(&text, &["%Y-%m-%d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y"]).map(|day| (day, day));
+        let day = read(
+            &text,
+            &["%Y-%m-%d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y"],
+        )
+        .map(|day| (day, day));
         let month = || {
             read(&format!("1 {text}"), &["%d %B %Y", "%d %b %Y", "%d %Y-%m"])
                 .map(|first| (first, first.last_of_month()))
         };
-        day.or_else(month).filter(|_| words[length - 1] != ",").map(|(first, last)| (Period { first, last }, length))
+        day.or_else(month)
+            .filter(|_| words[length - 1] != ",")
+            .map(|(first, last)| (Period { first, last }, length))
     })
 }
 
 /// The whole year that a number could name.
 pub(super) fn year(number: &str) -> Option<Period> {
-    let first = Date::new(number.parse().ok().filter(|year| (1000..=2200).contains(year))?, 1, 1).ok()?;
-    Some(Period { first, last: first + 1.year() - 1.day() })
+    let first = Date::new(
+        number
+            .parse()
+            .ok()
+            .filter(|year| (1000..=2200).contains(year))?,
+        1,
+        1,
+    )
+    .ok()?;
+    Some(Period {
+        first,
+        last: first + 1.year() - 1.day(),
+    })
 }
 
 #[cfg(test)]
@@ -189,23 +256,44 @@ mod tests {
 
     #[test]
     fn questions_keep_their_numbers_and_quotations_whole() {
-        let words: Vec<_> =
-            tokens("Who's 'O'Neil' >= -1,200.5, isn't it?").into_iter().map(|token| token.text).collect();
-        assert_eq!(words, ["Who", "'s", "O'Neil", ">=", "-1,200.5", ",", "isn't", "it", "?"]);
+        let words: Vec<_> = tokens("Who's 'O'Neil' >= -1,200.5, isn't it?")
+            .into_iter()
+            .map(|token| token.text)
+            .collect();
+        assert_eq!(
+            words,
+            [
+                "Who", "'s", "O'Neil", ">=", "-1,200.5", ",", "isn't", "it", "?"
+            ]
+        );
     }
 
     #[test]
     fn identifiers_and_plurals_meet() {
-        assert_eq!(stems("GNPOld_lifeExpectancies IDs"), ["gnp", "old", "life", "expectancy", "id"]);
-        assert_eq!(["rated", "rating", "rate", "shipped"].map(root), ["rat", "rat", "rat", "ship"]);
+        assert_eq!(
+            stems("GNPOld_lifeExpectancies IDs"),
+            ["gnp", "old", "life", "expectancy", "id"]
+        );
+        assert_eq!(
+            ["rated", "rating", "rate", "shipped"].map(root),
+            ["rat", "rat", "rat", "ship"]
+        );
     }
 
     #[test]
     fn numbers_and_dates() {
-        assert_eq!(number(&tokens("$1.5 million")), Some(("1500000".to_owned(), 3)));
-        let days =
-            |text| period(&tokens(text)).map(|(period, length)| format!("{} {} {length}", period.first, period.last));
-        assert_eq!(days("February 2024, or").unwrap(), "2024-02-01 2024-02-29 2");
+        assert_eq!(
+            number(&tokens("$1.5 million")),
+            Some(("1500000".to_owned(), 3))
+        );
+        let days = |text| {
+            period(&tokens(text))
+                .map(|(period, length)| format!("{} {} {length}", period.first, period.last))
+        };
+        assert_eq!(
+            days("February 2024, or").unwrap(),
+            "2024-02-01 2024-02-29 2"
+        );
         assert_eq!(days("March 3rd, 2014").unwrap(), "2014-03-03 2014-03-03 4");
         assert_eq!((days("2014"), days("may 3")), (None, None));
     }

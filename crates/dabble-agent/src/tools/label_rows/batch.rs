@@ -28,10 +28,25 @@ pub(super) struct Item {
 }
 
 impl<'a> Labeller<'a> {
-    pub fn new(model: &'a dyn Model, instruction: &str, fields: &'a [Field], batch_bytes: usize) -> Self {
+    pub fn new(
+        model: &'a dyn Model,
+        instruction: &str,
+        fields: &'a [Field],
+        batch_bytes: usize,
+    ) -> Self {
         let lines: Vec<_> = fields.iter().map(Field::line).collect();
-        let system = format!("{}\nFields:\n{}\n\nInstruction: {instruction}", prompt::LABEL_ROWS, lines.join("\n"));
-        Self { model, system, fields, batch_bytes, early_ending: OnceLock::new() }
+        let system = format!(
+            "{}\nFields:\n{}\n\nInstruction: {instruction}",
+            prompt::LABEL_ROWS,
+            lines.join("\n")
+        );
+        Self {
+            model,
+            system,
+            fields,
+            batch_bytes,
+            early_ending: OnceLock::new(),
+        }
     }
 
     /// Everything but the row that a label depends on.
@@ -44,26 +59,48 @@ impl<'a> Labeller<'a> {
     }
 
     pub fn item(&self, names: &[&str], row: &[Value]) -> Item {
-        let whole: Map<_, _> = names.iter().map(|name| (*name).to_owned()).zip(row.iter().cloned()).collect();
-        let long = row.iter().filter(|cell| cell.to_string().len() > 200).count().max(1);
+        let whole: Map<_, _> = names
+            .iter()
+            .map(|name| (*name).to_owned())
+            .zip(row.iter().cloned())
+            .collect();
+        let long = row
+            .iter()
+            .filter(|cell| cell.to_string().len() > 200)
+            .count()
+            .max(1);
         let mut shown = whole.clone();
         for cell in shown.values_mut() {
             let text = dabble_sandbox::as_text(cell).unwrap_or_default();
             let short = shorten(&text, self.batch_bytes / long);
-            *cell = if short == text { cell.take() } else { short.into() };
+            *cell = if short == text {
+                cell.take()
+            } else {
+                short.into()
+            };
         }
         let is_shortened = shown != whole;
         let row = Value::Object(shown);
-        Item { key: fingerprint(row.to_string(), 32), row, is_shortened }
+        Item {
+            key: fingerprint(row.to_string(), 32),
+            row,
+            is_shortened,
+        }
     }
 
-    pub fn batches<'i>(&self, items: impl Iterator<Item = &'i Item>, most_rows: usize) -> Vec<Vec<&'i Item>> {
+    pub fn batches<'i>(
+        &self,
+        items: impl Iterator<Item = &'i Item>,
+        most_rows: usize,
+    ) -> Vec<Vec<&'i Item>> {
         let (mut batches, mut bytes) = (Vec::<Vec<&Item>>::new(), 0);
         for item in items {
             let size = item.row.to_string().len();
             bytes += size;
             match batches.last_mut() {
-                Some(batch) if batch.len() < most_rows && bytes <= self.batch_bytes => batch.push(item),
+                Some(batch) if batch.len() < most_rows && bytes <= self.batch_bytes => {
+                    batch.push(item)
+                }
                 _ => {
                     batches.push(vec![item]);
                     bytes = size;
@@ -77,21 +114,39 @@ impl<'a> Labeller<'a> {
     pub fn label(&self, batch: &[&Item], turn: &Turn) -> Result<Labels> {
         // Not a running number, which a model could produce without looking at the row.
         let short_key = |item: &Item| item.key[..8].to_owned();
-        let lines: Vec<_> =
-            batch.iter().map(|item| json!({"_key": short_key(item), "row": item.row}).to_string()).collect();
+        let lines: Vec<_> = batch
+            .iter()
+            .map(|item| json!({"_key": short_key(item), "row": item.row}).to_string())
+            .collect();
         let messages = [Message::User(lines.join("\n"))];
-        let reply =
-            turn.complete(self.model, Request { system: &self.system, messages: &messages, ..Request::default() })?;
+        let reply = turn.complete(
+            self.model,
+            Request {
+                system: &self.system,
+                messages: &messages,
+                ..Request::default()
+            },
+        )?;
         if let Err(error) = reply.ending.check(self.model.name()) {
-            _ = self
-                .early_ending
-                .set(Error::new(error.message).hint("ask for less of each row, or use another model."));
+            _ = self.early_ending.set(
+                Error::new(error.message).hint("ask for less of each row, or use another model."),
+            );
         }
         let objects = keyed_objects(&reply.text);
         let labels = batch.iter().filter_map(|item| {
-            let mut replies = objects.iter().filter(|object| object["_key"] == short_key(item));
-            let object = replies.next().filter(|first| replies.all(|other| other == *first))?;
-            Some((item.key.clone(), self.fields.iter().map(|field| field.read(object)).collect::<Option<_>>()?))
+            let mut replies = objects
+                .iter()
+                .filter(|object| object["_key"] == short_key(item));
+            let object = replies
+                .next()
+                .filter(|first| replies.all(|other| other == *first))?;
+            Some((
+                item.key.clone(),
+                self.fields
+                    .iter()
+                    .map(|field| field.read(object))
+                    .collect::<Option<_>>()?,
+            ))
         });
         Ok(labels.collect())
     }
@@ -99,8 +154,12 @@ impl<'a> Labeller<'a> {
 
 /// The objects with a `_key`, however they are wrapped, and even if the reply was cut.
 fn keyed_objects(text: &str) -> Vec<Map<String, Value>> {
-    let object_at =
-        |start: usize| serde_json::Deserializer::from_str(&text[start..]).into_iter::<Map<_, _>>().next()?.ok();
+    let object_at = |start: usize| {
+        serde_json::Deserializer::from_str(&text[start..])
+            .into_iter::<Map<_, _>>()
+            .next()?
+            .ok()
+    };
     text.match_indices('{')
         .filter_map(|(start, _)| object_at(start))
         .filter(|object| object.contains_key("_key"))

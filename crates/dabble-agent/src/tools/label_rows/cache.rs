@@ -23,11 +23,16 @@ impl Cache {
     /// A line that a killed process left unfinished is only a label to ask for again.
     pub fn read(&self) -> Labels {
         let text = std::fs::read_to_string(&self.0).unwrap_or_default();
-        text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+        text.lines()
+            .filter_map(|line| serde_json::from_str(line).ok())
+            .collect()
     }
 
     pub fn append(&self, labels: &Labels) -> Result<()> {
-        let lines: String = labels.iter().map(|pair| format!("{}\n", json!(pair))).collect();
+        let lines: String = labels
+            .iter()
+            .map(|pair| format!("{}\n", json!(pair)))
+            .collect();
         File::options()
             .create(true)
             .append(true)

@@ -34,10 +34,15 @@ impl Fields {
                 .collect(),
             _ => Vec::new(),
         };
-        let wrong = |why: String| Error::new(why).hint(r#"write `columns` as in [{"name": "city", "type": "text"}]."#);
-        let mut fields: Vec<Field> =
-            serde_json::from_value(spelled.into()).map_err(|error| wrong(format!("wrong columns: {error}")))?;
-        let mut taken: Vec<_> = input.iter().map(|column| column.name.to_lowercase()).collect();
+        let wrong = |why: String| {
+            Error::new(why).hint(r#"write `columns` as in [{"name": "city", "type": "text"}]."#)
+        };
+        let mut fields: Vec<Field> = serde_json::from_value(spelled.into())
+            .map_err(|error| wrong(format!("wrong columns: {error}")))?;
+        let mut taken: Vec<_> = input
+            .iter()
+            .map(|column| column.name.to_lowercase())
+            .collect();
         for field in &mut fields {
             field.kind = match field.kind.to_lowercase().as_str() {
                 "" | "text" | "string" | "varchar" => "text",
@@ -46,16 +51,25 @@ impl Fields {
                 "boolean" | "bool" => "boolean",
                 "date" => "date",
                 other => {
-                    return Err(wrong(format!("the type {other:?} is not text, integer, number, boolean or date")));
+                    return Err(wrong(format!(
+                        "the type {other:?} is not text, integer, number, boolean or date"
+                    )));
                 }
             }
             .to_owned();
             if field.name.is_empty() || taken.contains(&field.name.to_lowercase()) {
-                return Err(wrong(format!("a new column needs a name of its own, and {:?} is none", field.name)));
+                return Err(wrong(format!(
+                    "a new column needs a name of its own, and {:?} is none",
+                    field.name
+                )));
             }
             taken.push(field.name.to_lowercase());
         }
-        if fields.is_empty() { Err(wrong("there is no column to fill".to_owned())) } else { Ok(fields) }
+        if fields.is_empty() {
+            Err(wrong("there is no column to fill".to_owned()))
+        } else {
+            Ok(fields)
+        }
     }
 }
 
@@ -78,12 +92,16 @@ impl Field {
             "date" => "a date as YYYY-MM-DD".to_owned(),
             kind => kind.to_owned(),
         };
-        format!("- {} ({rule}) {}", json!(self.name), self.description).trim_end().to_owned()
+        format!("- {} ({rule}) {}", json!(self.name), self.description)
+            .trim_end()
+            .to_owned()
     }
 
     /// This field of a model's object. `None` if it is missing or does not fit the type.
     pub fn read(&self, labels: &Map<String, Value>) -> Option<Value> {
-        let Some(text) = dabble_sandbox::as_text(labels.get(&self.name)?) else { return Some(Value::Null) };
+        let Some(text) = dabble_sandbox::as_text(labels.get(&self.name)?) else {
+            return Some(Value::Null);
+        };
         let text = text.trim();
         if !self.values.is_empty() && self.kind == "text" {
             return self
@@ -93,10 +111,22 @@ impl Field {
                 .map(|value| json!(value));
         }
         match self.kind.as_str() {
-            "integer" => text.strip_suffix(".0").unwrap_or(text).parse::<i64>().ok().map(Value::from),
-            "number" => text.parse::<f64>().ok().filter(|number| number.is_finite()).map(Value::from),
+            "integer" => text
+                .strip_suffix(".0")
+                .unwrap_or(text)
+                .parse::<i64>()
+                .ok()
+                .map(Value::from),
+            "number" => text
+                .parse::<f64>()
+                .ok()
+                .filter(|number| number.is_finite())
+                .map(Value::from),
             "boolean" => text.to_lowercase().parse::<bool>().ok().map(Value::from),
-            "date" => text.parse::<jiff::civil::Date>().ok().map(|date| date.to_string().into()),
+            "date" => text
+                .parse::<jiff::civil::Date>()
+                .ok()
+                .map(|date| date.to_string().into()),
             _ => Some(text.into()),
         }
     }

@@ -55,45 +55,98 @@ impl Tool for LabelRows {
             ));
         }
         let fields = self.columns.checked(&input.columns)?;
-        let labeller = Labeller::new(model, &self.instruction, &fields, view::bytes_for(model) * 2);
-        let items: Vec<_> = input.rows.iter().map(|row| labeller.item(&input.names(), row)).collect();
-        let (labels, cached, failure) =
-            label(&labeller, &items, &Cache::open(context.home(), &labeller.task())?, turn)?;
+        let labeller = Labeller::new(
+            model,
+            &self.instruction,
+            &fields,
+            view::bytes_for(model) * 2,
+        );
+        let items: Vec<_> = input
+            .rows
+            .iter()
+            .map(|row| labeller.item(&input.names(), row))
+            .collect();
+        let (labels, cached, failure) = label(
+            &labeller,
+            &items,
+            &Cache::open(context.home(), &labeller.task())?,
+            turn,
+        )?;
 
-        let failed = items.iter().filter(|item| !labels.contains_key(&item.key)).count();
-        if let Some(failure) = failure.clone().filter(|_| failed > 0 && failed == items.len()) {
+        let failed = items
+            .iter()
+            .filter(|item| !labels.contains_key(&item.key))
+            .count();
+        if let Some(failure) = failure
+            .clone()
+            .filter(|_| failed > 0 && failed == items.len())
+        {
             return Err(failure);
         }
-        let columns: Vec<Column> = input.columns.iter().cloned().chain(fields.iter().map(Field::column)).collect();
+        let columns: Vec<Column> = input
+            .columns
+            .iter()
+            .cloned()
+            .chain(fields.iter().map(Field::column))
+            .collect();
         let rows = input.rows.iter().zip(&items).map(|(row, item)| {
-            Ok([row.clone(), labels.get(&item.key).cloned().unwrap_or_else(|| vec![Value::Null; fields.len()])]
-                .concat())
+            Ok([
+                row.clone(),
+                labels
+                    .get(&item.key)
+                    .cloned()
+                    .unwrap_or_else(|| vec![Value::Null; fields.len()]),
+            ]
+            .concat())
         });
         sandbox.save_rows(&name, None, &columns, rows, &turn.cancel)?;
 
         let mut query = Query::of_table(context, &name, turn)?;
-        let why =
-            failure.map_or("the replies skipped them, or did not fit the columns".into(), |failure| failure.message);
+        let why = failure.map_or(
+            "the replies skipped them, or did not fit the columns".into(),
+            |failure| failure.message,
+        );
         let shortened = items.iter().filter(|item| item.is_shortened).count() as u64;
         query.warnings = Vec::from_iter(
             [
                 (failed > 0).then(|| {
-                    format!("{} could not be labelled ({why}); their new columns are NULL", count(failed as u64, "row"))
+                    format!(
+                        "{} could not be labelled ({why}); their new columns are NULL",
+                        count(failed as u64, "row")
+                    )
                 }),
-                (shortened > 0).then(|| format!("the model saw only the start of {}", count(shortened, "long row"))),
+                (shortened > 0).then(|| {
+                    format!(
+                        "the model saw only the start of {}",
+                        count(shortened, "long row")
+                    )
+                }),
             ]
             .into_iter()
             .flatten(),
         );
         query.save_as = Some(name.clone());
         let labelled = items.len() - failed;
-        let mut text = format!("Saved {name}: {labelled} model-labelled ({cached} from the cache), {failed} failed.");
-        text.extend(query.warnings.iter().map(|warning| format!("\nWarning: {warning}")));
-        text += &format!("\n{}", view::sample(&query.rows, context.view_bytes() / 3).text);
+        let mut text = format!(
+            "Saved {name}: {labelled} model-labelled ({cached} from the cache), {failed} failed."
+        );
+        text.extend(
+            query
+                .warnings
+                .iter()
+                .map(|warning| format!("\nWarning: {warning}")),
+        );
+        text += &format!(
+            "\n{}",
+            view::sample(&query.rows, context.view_bytes() / 3).text
+        );
         let data = json!({
             "labelled": labelled, "failed": failed, "cached": cached, "saved_as": name, "warnings": query.warnings,
         });
-        Ok(Output { query: Some(query), ..Output::new(text, data) })
+        Ok(Output {
+            query: Some(query),
+            ..Output::new(text, data)
+        })
     }
 }
 
@@ -107,17 +160,26 @@ fn label(
     turn: &Turn,
 ) -> Result<(Labels, usize, Option<Error>)> {
     let labels = Mutex::new(cache.read());
-    let known = |item: &Item| labels.lock().is_ok_and(|labels| labels.contains_key(&item.key));
+    let known = |item: &Item| {
+        labels
+            .lock()
+            .is_ok_and(|labels| labels.contains_key(&item.key))
+    };
     let cached = items.iter().filter(|item| known(item)).count();
     let mut failure = None;
     // Rows that a reply skipped or got wrong are asked for once more, in smaller batches.
     for batch_rows in [20, 5] {
-        let wanted: BTreeMap<_, _> = items.iter().filter(|item| !known(item)).map(|item| (&item.key, item)).collect();
+        let wanted: BTreeMap<_, _> = items
+            .iter()
+            .filter(|item| !known(item))
+            .map(|item| (&item.key, item))
+            .collect();
         let batches = Mutex::new(labeller.batches(wanted.into_values(), batch_rows));
         let work = || -> Result<()> {
             while let Some(batch) = batches.lock().ok().and_then(|mut batches| batches.pop()) {
-                let found =
-                    labeller.label(&batch, turn).inspect_err(|_| _ = batches.lock().map(|mut rest| rest.clear()))?;
+                let found = labeller
+                    .label(&batch, turn)
+                    .inspect_err(|_| _ = batches.lock().map(|mut rest| rest.clear()))?;
                 cache.append(&found)?;
                 _ = labels.lock().map(|mut labels| labels.extend(found));
             }
@@ -125,7 +187,10 @@ fn label(
         };
         failure = std::thread::scope(|scope| {
             let workers: Vec<_> = (0..CONCURRENCY).map(|_| scope.spawn(work)).collect();
-            workers.into_iter().filter_map(|worker| worker.join().ok()?.err()).last()
+            workers
+                .into_iter()
+                .filter_map(|worker| worker.join().ok()?.err())
+                .last()
         });
         if failure.is_some() {
             break;

@@ -39,7 +39,9 @@ impl Provider for Anthropic {
     };
 
     fn new(model: &str, env: Env<'_>, options: &Options) -> Result<Self, Error> {
-        let base = env.get(Self::SERVICE.url_variable).unwrap_or_else(|| format!("https://{HOST}"));
+        let base = env
+            .get(Self::SERVICE.url_variable)
+            .unwrap_or_else(|| format!("https://{HOST}"));
         let mut endpoint = Endpoint::new(Self::SERVICE, &base, options)?;
         if let Some(key) = env.get(Self::SERVICE.key_variable) {
             endpoint.add_key("x-api-key", "", &key)?;
@@ -47,7 +49,9 @@ impl Provider for Anthropic {
             endpoint.add_key("authorization", "Bearer ", &token)?;
         }
         endpoint.require_key_at(HOST)?;
-        endpoint.headers.push(("anthropic-version", "2023-06-01".to_owned()));
+        endpoint
+            .headers
+            .push(("anthropic-version", "2023-06-01".to_owned()));
         Ok(Self {
             endpoint,
             model: model.to_owned(),
@@ -67,12 +71,17 @@ impl Provider for Anthropic {
     }
 
     async fn look_up_window(&self) -> Result<Option<usize>, Fault> {
-        let about = self.endpoint.get(self.url(&format!("models/{}", self.model))).await?;
+        let about = self
+            .endpoint
+            .get(self.url(&format!("models/{}", self.model)))
+            .await?;
         if let Some(most) = limit(&about["max_tokens"]) {
             self.max_tokens.store(most, Ordering::Relaxed);
         }
-        let is_adaptive = about["capabilities"]["thinking"]["types"]["adaptive"]["supported"] == true;
-        self.can_think_adaptively.store(is_adaptive, Ordering::Relaxed);
+        let is_adaptive =
+            about["capabilities"]["thinking"]["types"]["adaptive"]["supported"] == true;
+        self.can_think_adaptively
+            .store(is_adaptive, Ordering::Relaxed);
         Ok(limit(&about["max_input_tokens"]).map(|tokens| tokens as usize))
     }
 
@@ -80,19 +89,28 @@ impl Provider for Anthropic {
         let mut url = self.url("models");
         url.query_pairs_mut().append_pair("limit", "1000");
         let listing = self.endpoint.get(url).await?;
-        let usable = listed(&listing, "data")?.iter().filter(|model| model["lifecycle"] != "retired");
+        let usable = listed(&listing, "data")?
+            .iter()
+            .filter(|model| model["lifecycle"] != "retired");
         Ok(usable.map(|model| text(&model["id"]).to_owned()).collect())
     }
 
     async fn attempt(&self, request: &Request<'_>, updates: &Updates) -> Result<Reply, Fault> {
         loop {
-            let max_tokens = self.max_output_tokens.unwrap_or_else(|| self.max_tokens.load(Ordering::Relaxed));
-            let post = self.endpoint.post(self.url("messages"), self.body(request, max_tokens));
+            let max_tokens = self
+                .max_output_tokens
+                .unwrap_or_else(|| self.max_tokens.load(Ordering::Relaxed));
+            let post = self
+                .endpoint
+                .post(self.url("messages"), self.body(request, max_tokens));
             match Events::send(post).await {
                 Ok(events) => return reply::read(events, updates).await,
                 Err(Fault::Server(error)) if self.lower_max_tokens(&error, max_tokens) => {}
                 Err(Fault::Server(error)) if request::give_up_thinking(&error, request) => {
-                    updates.notice("anthropic no longer takes some earlier thinking; going on without it".to_owned());
+                    updates.notice(
+                        "anthropic no longer takes some earlier thinking; going on without it"
+                            .to_owned(),
+                    );
                 }
                 Err(fault) => return Err(fault),
             }
@@ -102,13 +120,19 @@ impl Provider for Anthropic {
 
 impl Anthropic {
     fn url(&self, path: &str) -> Url {
-        let version = if self.endpoint.base_path().ends_with("/v1") { "" } else { "v1/" };
+        let version = if self.endpoint.base_path().ends_with("/v1") {
+            ""
+        } else {
+            "v1/"
+        };
         self.endpoint.url(&format!("{version}{path}"))
     }
 
     /// Halves a limit of our own that was `sent` and refused. Returns whether it did.
     fn lower_max_tokens(&self, error: &ServerError, sent: u32) -> bool {
-        let is_refused = ["max_tokens", "max_completion_tokens", "output"].iter().any(|word| error.refuses(word))
+        let is_refused = ["max_tokens", "max_completion_tokens", "output"]
+            .iter()
+            .any(|word| error.refuses(word))
             && error.says(&["tokens"]);
         let can_lower = is_refused && self.max_output_tokens.is_none() && sent > LEAST_MAX_TOKENS;
         if can_lower {

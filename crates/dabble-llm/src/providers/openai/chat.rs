@@ -9,9 +9,15 @@ use crate::{Message, Reply, Request, ToolSpec};
 
 impl OpenAi {
     pub(super) fn chat_body(&self, request: &Request<'_>, dialect: Dialect) -> Value {
-        let system = request.system().map(|system| json!({"role": "system", "content": system}));
-        let messages: Value = system.into_iter().chain(request.messages.iter().map(message)).collect();
-        let mut body = json!({"model": self.model, "messages": messages, "stream": dialect.streams});
+        let system = request
+            .system()
+            .map(|system| json!({"role": "system", "content": system}));
+        let messages: Value = system
+            .into_iter()
+            .chain(request.messages.iter().map(message))
+            .collect();
+        let mut body =
+            json!({"model": self.model, "messages": messages, "stream": dialect.streams});
         if dialect.streams && dialect.counts_streamed_tokens {
             body["stream_options"] = json!({"include_usage": true});
         }
@@ -32,7 +38,9 @@ fn message(message: &Message) -> Value {
     match message {
         Message::User(text) => json!({"role": "user", "content": text}),
         Message::Assistant(reply) => reply_message(reply),
-        Message::ToolResult { call_id, text, .. } => json!({"role": "tool", "tool_call_id": call_id, "content": text}),
+        Message::ToolResult { call_id, text, .. } => {
+            json!({"role": "tool", "tool_call_id": call_id, "content": text})
+        }
     }
 }
 

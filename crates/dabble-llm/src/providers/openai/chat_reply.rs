@@ -12,7 +12,10 @@ const LABELS: [&str; 4] = ["role", "type", "id", "format"];
 /// Fields of a piece that are no part of the message.
 const STREAM_MARKS: [&str; 3] = ["index", "channel", "token_id"];
 
-pub(in crate::providers) async fn read(mut events: Events, updates: &Updates) -> Result<Reply, Fault> {
+pub(in crate::providers) async fn read(
+    mut events: Events,
+    updates: &Updates,
+) -> Result<Reply, Fault> {
     let (mut streamed, mut usage, mut ending) = (Streamed::default(), Usage::default(), None);
     while let Some(event) = events.next().await? {
         let choice = &event["choices"][0];
@@ -24,30 +27,48 @@ pub(in crate::providers) async fn read(mut events: Events, updates: &Updates) ->
         }
         if let Some(told) = choice_ending(choice)? {
             // Some servers close every stream with "stop", also one that they have just said was cut.
-            ending = ending.filter(|earlier| *earlier != Ending::Complete).or(Some(told));
+            ending = ending
+                .filter(|earlier| *earlier != Ending::Complete)
+                .or(Some(told));
             events.mark_reply_whole();
         }
-        let delta = choice["delta"].as_object().filter(|delta| !delta.is_empty() || events.is_stream());
+        let delta = choice["delta"]
+            .as_object()
+            .filter(|delta| !delta.is_empty() || events.is_stream());
         if let Some(delta) = delta {
             updates.text(&content_text(&choice["delta"]["content"]));
             streamed.add(delta);
         } else if choice["message"].is_object() {
             // A server that does not stream sends the whole message.
-            return Ok(reply(choice["message"].clone(), usage, ending.unwrap_or_default()));
+            return Ok(reply(
+                choice["message"].clone(),
+                usage,
+                ending.unwrap_or_default(),
+            ));
         }
     }
-    let ending = ending.or(events.saw_done().then_some(Ending::Unconfirmed)).ok_or_else(|| events.unfinished())?;
+    let ending = ending
+        .or(events.saw_done().then_some(Ending::Unconfirmed))
+        .ok_or_else(|| events.unfinished())?;
     Ok(reply(streamed.into_message(), usage, ending))
 }
 
 /// Ollama's own messages have their calls in this form too.
 pub(in crate::providers) fn calls(message: &Value) -> Vec<ToolCall> {
-    let read =
-        |id: &Value, function: &Value| ToolCall::read(id.as_str(), function["name"].as_str(), &function["arguments"]);
+    let read = |id: &Value, function: &Value| {
+        ToolCall::read(
+            id.as_str(),
+            function["name"].as_str(),
+            &function["arguments"],
+        )
+    };
     match (items(&message["tool_calls"]), &message["function_call"]) {
         // The form from before parallel calls.
         ([], function) if function["name"].is_string() => vec![read(&Value::Null, function)],
-        (calls, _) => calls.iter().map(|call| read(&call["id"], call.get("function").unwrap_or(call))).collect(),
+        (calls, _) => calls
+            .iter()
+            .map(|call| read(&call["id"], call.get("function").unwrap_or(call)))
+            .collect(),
     }
 }
 
@@ -57,16 +78,26 @@ fn reply(message: Value, usage: Usage, ending: Ending) -> Reply {
         refusal => Ending::Refused(refusal.to_owned()),
     };
     let (text, calls) = (content_text(&message["content"]), calls(&message));
-    Reply { text, calls, usage, ending, original: Original::Chat(message) }
+    Reply {
+        text,
+        calls,
+        usage,
+        ending,
+        original: Original::Chat(message),
+    }
 }
 
 fn content_text(content: &Value) -> String {
-    let parts = items(content).iter().filter(|part| part["type"] == "text").map(|part| text(&part["text"]));
+    let parts = items(content)
+        .iter()
+        .filter(|part| part["type"] == "text")
+        .map(|part| text(&part["text"]));
     parts.chain([text(content)]).collect()
 }
 
 fn read_usage(usage: &Value) -> Usage {
-    let cached = count(&usage["prompt_tokens_details"]["cached_tokens"]).max(count(&usage["prompt_cache_hit_tokens"]));
+    let cached = count(&usage["prompt_tokens_details"]["cached_tokens"])
+        .max(count(&usage["prompt_cache_hit_tokens"]));
     Usage {
         input_tokens: count(&usage["prompt_tokens"]),
         output_tokens: count(&usage["completion_tokens"]),
@@ -79,15 +110,18 @@ fn choice_ending(choice: &Value) -> Result<Option<Ending>, Fault> {
     if let Ok(cut @ Ending::OutOfRoom(_)) = read_ending(text(&choice["native_finish_reason"])) {
         return Ok(Some(cut));
     }
-    choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()).map(read_ending).transpose()
+    choice["finish_reason"]
+        .as_str()
+        .filter(|reason| !reason.is_empty())
+        .map(read_ending)
+        .transpose()
 }
 
 /// Gateways pass on the reasons of the provider behind them, so any other reason is taken as an early end.
 fn read_ending(reason: &str) -> Result<Ending, Fault> {
     Ok(match reason.to_lowercase().as_str() {
-        "stop" | "eos" | "eos_token" | "end" | "end_turn" | "stop_sequence" | "complete" | "completed" | "normal" => {
-            Ending::Complete
-        }
+        "stop" | "eos" | "eos_token" | "end" | "end_turn" | "stop_sequence" | "complete"
+        | "completed" | "normal" => Ending::Complete,
         "tool_calls" | "tool_call" | "tool_use" | "function_call" => Ending::LostCall,
         lower if lower.contains("malformed_function_call") => Ending::LostCall,
         "length" | "model_length" | "max_tokens" => Ending::OutOfRoom(reason.to_owned()),
@@ -109,18 +143,28 @@ struct Streamed {
 
 impl Streamed {
     fn add(&mut self, delta: &Map<String, Value>) {
-        for (name, piece) in delta.iter().filter(|(name, _)| !STREAM_MARKS.contains(&name.as_str())) {
+        for (name, piece) in delta
+            .iter()
+            .filter(|(name, _)| !STREAM_MARKS.contains(&name.as_str()))
+        {
             match name.as_str() {
-                "tool_calls" => items(piece).iter().for_each(|piece| self.add_to_call(piece)),
+                "tool_calls" => items(piece)
+                    .iter()
+                    .for_each(|piece| self.add_to_call(piece)),
                 _ => merge_field(&mut self.fields, name, piece),
             }
         }
     }
 
     fn add_to_call(&mut self, piece: &Value) {
-        let Some(mut fields) = piece.as_object().cloned() else { return };
+        let Some(mut fields) = piece.as_object().cloned() else {
+            return;
+        };
         let index = fields.shift_remove("index").unwrap_or_default();
-        let earlier = self.calls.iter_mut().rfind(|(known, _)| *known == index || index.is_null());
+        let earlier = self
+            .calls
+            .iter_mut()
+            .rfind(|(known, _)| *known == index || index.is_null());
         match earlier.filter(|(_, call)| !starts_another_call(call, piece)) {
             Some((_, call)) => merge(call, &fields.into()),
             None => self.calls.push((index, fields.into())),
@@ -129,7 +173,10 @@ impl Streamed {
 
     fn into_message(mut self) -> Value {
         if !self.calls.is_empty() {
-            self.fields.insert("tool_calls".to_owned(), self.calls.into_iter().map(|(_, call)| call).collect());
+            self.fields.insert(
+                "tool_calls".to_owned(),
+                self.calls.into_iter().map(|(_, call)| call).collect(),
+            );
         }
         self.fields.into()
     }
@@ -148,19 +195,24 @@ fn starts_another_call(call: &Value, piece: &Value) -> bool {
 
 fn merge_field(fields: &mut Map<String, Value>, name: &str, piece: &Value) {
     let whole = fields.entry(name).or_insert(Value::Null);
-    let is_repeated = (LABELS.contains(&name) && !text(whole).is_empty()) || (name == "name" && whole == piece);
+    let is_repeated =
+        (LABELS.contains(&name) && !text(whole).is_empty()) || (name == "name" && whole == piece);
     if !is_repeated {
         merge(whole, piece);
     }
 }
 
 fn merge(whole: &mut Value, piece: &Value) {
-    let as_parts = |text: &str| Vec::from_iter((!text.is_empty()).then(|| json!({"type": "text", "text": text})));
+    let as_parts = |text: &str| {
+        Vec::from_iter((!text.is_empty()).then(|| json!({"type": "text", "text": text})))
+    };
     match (whole, piece) {
         (_, Value::Null) => {}
         (Value::String(whole), Value::String(piece)) => whole.push_str(piece),
         (Value::Object(whole), Value::Object(piece)) => {
-            piece.iter().for_each(|(name, piece)| merge_field(whole, name, piece));
+            piece
+                .iter()
+                .for_each(|(name, piece)| merge_field(whole, name, piece));
         }
         (Value::Array(whole), Value::Array(pieces)) => merge_items(whole, pieces),
         // Mistral sends reasoning as parts of the content, and the rest of the content as strings.

@@ -22,14 +22,25 @@ pub(super) struct Dialect {
 
 impl Dialect {
     pub fn new(host: Host, options: &Options) -> Self {
-        let usual_api = if matches!(host, Host::OpenAi | Host::Azure) { Api::Responses } else { Api::Chat };
+        let usual_api = if matches!(host, Host::OpenAi | Host::Azure) {
+            Api::Responses
+        } else {
+            Api::Chat
+        };
         Self {
             api: options.api.unwrap_or(usual_api),
             is_api_settled: options.api.is_some(),
-            streams: options.extra_body.get("stream").is_none_or(|stream| stream != false),
+            streams: options
+                .extra_body
+                .get("stream")
+                .is_none_or(|stream| stream != false),
             counts_streamed_tokens: true,
             encrypts_reasoning: true,
-            limit_field: if host == Host::Other { "max_tokens" } else { "max_completion_tokens" },
+            limit_field: if host == Host::Other {
+                "max_tokens"
+            } else {
+                "max_completion_tokens"
+            },
         }
     }
 
@@ -37,24 +48,47 @@ impl Dialect {
     pub fn after(self, error: &ServerError) -> Option<Self> {
         let is_refusal = matches!(error.status, 400 | 404 | 405 | 422 | 501);
         let names_responses = is_refusal && error.says(NAMES_OF_RESPONSES);
-        let rules_out_chat = is_refusal && error.says(&["chat/completions"]) && error.says_unsupported();
-        let lacks_path = matches!(error.status, 404 | 405 | 501) && !error.says(&["model", "deployment"]);
+        let rules_out_chat =
+            is_refusal && error.says(&["chat/completions"]) && error.says_unsupported();
+        let lacks_path =
+            matches!(error.status, 404 | 405 | 501) && !error.says(&["model", "deployment"]);
         let next = match self.api {
-            Api::Chat if !self.is_api_settled && (names_responses || rules_out_chat) => {
-                Self { api: Api::Responses, ..self }
-            }
+            Api::Chat if !self.is_api_settled && (names_responses || rules_out_chat) => Self {
+                api: Api::Responses,
+                ..self
+            },
             // A gateway may pass on the advice to use Responses, and not have it.
-            Api::Responses if !self.is_api_settled && (lacks_path || names_responses && error.says_unsupported()) => {
-                Self { api: Api::Chat, is_api_settled: true, ..self }
+            Api::Responses
+                if !self.is_api_settled
+                    && (lacks_path || names_responses && error.says_unsupported()) =>
+            {
+                Self {
+                    api: Api::Chat,
+                    is_api_settled: true,
+                    ..self
+                }
             }
-            Api::Chat if error.refuses("stream_options") => Self { counts_streamed_tokens: false, ..self },
-            Api::Chat if error.refuses("max_completion_tokens") => {
-                Self { limit_field: "max_completion_tokens", ..self }
+            Api::Chat if error.refuses("stream_options") => Self {
+                counts_streamed_tokens: false,
+                ..self
+            },
+            Api::Chat if error.refuses("max_completion_tokens") => Self {
+                limit_field: "max_completion_tokens",
+                ..self
+            },
+            Api::Responses
+                if error.refuses("include")
+                    || error.says(&["encrypted content is not supported"]) =>
+            {
+                Self {
+                    encrypts_reasoning: false,
+                    ..self
+                }
             }
-            Api::Responses if error.refuses("include") || error.says(&["encrypted content is not supported"]) => {
-                Self { encrypts_reasoning: false, ..self }
-            }
-            _ if error.refuses("stream") || error.refuses("streaming") => Self { streams: false, ..self },
+            _ if error.refuses("stream") || error.refuses("streaming") => Self {
+                streams: false,
+                ..self
+            },
             _ => self,
         };
         (next != self).then_some(next)

@@ -18,11 +18,28 @@ use crate::transport::{Endpoint, Events, Fault, Service, Updates};
 use crate::{Api, Effort, Options, Reply, Request};
 
 /// Where a listing has a model's window: OpenRouter, vLLM, Groq, Mistral, LiteLLM and llama.cpp, in this order.
-const WINDOW_PLACES: [&str; 6] =
-    ["/context_length", "/max_model_len", "/context_window", "/max_context_length", "/max_input_tokens", "/meta/n_ctx"];
+const WINDOW_PLACES: [&str; 6] = [
+    "/context_length",
+    "/max_model_len",
+    "/context_window",
+    "/max_context_length",
+    "/max_input_tokens",
+    "/meta/n_ctx",
+];
 /// A listing does not say what a model is for, so its name has to.
-const NOT_FOR_CHAT: [&str; 11] =
-    ["embed", "whisper", "tts", "transcribe", "audio", "realtime", "dall-e", "image", "sora", "moderation", "rerank"];
+const NOT_FOR_CHAT: [&str; 11] = [
+    "embed",
+    "whisper",
+    "tts",
+    "transcribe",
+    "audio",
+    "realtime",
+    "dall-e",
+    "image",
+    "sora",
+    "moderation",
+    "rerank",
+];
 
 pub(crate) struct OpenAi {
     endpoint: Endpoint,
@@ -59,7 +76,11 @@ impl Provider for OpenAi {
 
     /// OpenAI tells no model's window. This is the input that its current ones take; a smaller one says so in an error.
     fn assumed_window(&self) -> usize {
-        if self.host == Host::Other && self.dialect().api == Api::Chat { 128_000 } else { 922_000 }
+        if self.host == Host::Other && self.dialect().api == Api::Chat {
+            128_000
+        } else {
+            922_000
+        }
     }
 
     async fn look_up_window(&self) -> Result<Option<usize>, Fault> {
@@ -72,7 +93,9 @@ impl Provider for OpenAi {
             [only] if only["owned_by"] == "llamacpp" => Some(only),
             models => models.iter().find(|model| model["id"] == *self.model),
         };
-        let window = WINDOW_PLACES.iter().find_map(|place| limit(about?.pointer(place)?));
+        let window = WINDOW_PLACES
+            .iter()
+            .find_map(|place| limit(about?.pointer(place)?));
         Ok(window.map(|tokens| tokens as usize))
     }
 
@@ -80,25 +103,35 @@ impl Provider for OpenAi {
         let listing = self.endpoint.get(self.endpoint.url("models")).await?;
         let mut models: Vec<&Value> = listed(&listing, "data")?.iter().collect();
         models.sort_by_key(|model| std::cmp::Reverse(model["created"].as_u64()));
-        let names = models.into_iter().map(|model| text(&model["id"]).to_owned());
-        Ok(names.filter(|name| !NOT_FOR_CHAT.iter().any(|word| name.contains(word))).collect())
+        let names = models
+            .into_iter()
+            .map(|model| text(&model["id"]).to_owned());
+        Ok(names
+            .filter(|name| !NOT_FOR_CHAT.iter().any(|word| name.contains(word)))
+            .collect())
     }
 
     async fn attempt(&self, request: &Request<'_>, updates: &Updates) -> Result<Reply, Fault> {
         loop {
             let dialect = *self.dialect();
             let post = match dialect.api {
-                Api::Responses => {
-                    self.endpoint.post(address::responses_url(&self.endpoint), self.responses_body(request, dialect))
-                }
-                Api::Chat => {
-                    self.endpoint.post(self.endpoint.url("chat/completions"), self.chat_body(request, dialect))
-                }
+                Api::Responses => self.endpoint.post(
+                    address::responses_url(&self.endpoint),
+                    self.responses_body(request, dialect),
+                ),
+                Api::Chat => self.endpoint.post(
+                    self.endpoint.url("chat/completions"),
+                    self.chat_body(request, dialect),
+                ),
             };
             match Events::send(post).await {
-                Ok(events) if dialect.api == Api::Responses => return responses::read(events, updates).await,
+                Ok(events) if dialect.api == Api::Responses => {
+                    return responses::read(events, updates).await;
+                }
                 Ok(events) => return chat_reply::read(events, updates).await,
-                Err(Fault::Server(error)) => *self.dialect() = dialect.after(&error).ok_or(Fault::Server(error))?,
+                Err(Fault::Server(error)) => {
+                    *self.dialect() = dialect.after(&error).ok_or(Fault::Server(error))?
+                }
                 Err(fault) => return Err(fault),
             }
         }

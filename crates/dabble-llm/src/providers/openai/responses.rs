@@ -13,7 +13,8 @@ const BETWEEN_MESSAGES: &str = "\n\n";
 impl OpenAi {
     pub(super) fn responses_body(&self, request: &Request<'_>, dialect: Dialect) -> Value {
         let input: Value = request.messages.iter().flat_map(input_items).collect();
-        let mut body = json!({"model": self.model, "input": input, "store": false, "stream": dialect.streams});
+        let mut body =
+            json!({"model": self.model, "input": input, "store": false, "stream": dialect.streams});
         if let Some(system) = request.system() {
             body["instructions"] = system.into();
         }
@@ -49,17 +50,26 @@ fn input_items(message: &Message) -> Vec<Value> {
 }
 
 fn reply_items(reply: &Reply) -> Vec<Value> {
-    let mut items = if let Original::Responses(items) = &reply.original { items.clone() } else { Vec::new() };
+    let mut items = if let Original::Responses(items) = &reply.original {
+        items.clone()
+    } else {
+        Vec::new()
+    };
     if items.iter().filter(|item| is_call(item)).count() != reply.calls.len() || items.is_empty() {
         // The calls were read out of the text, or the reply is not from this API. Reasoning cannot stay, since it is
         // taken only along with the item that followed it.
         let message = json!({"type": "message", "role": "assistant", "content": reply.text});
-        items = Vec::from_iter((!reply.text.is_empty() || reply.calls.is_empty()).then_some(message));
+        items =
+            Vec::from_iter((!reply.text.is_empty() || reply.calls.is_empty()).then_some(message));
         items.extend(reply.calls.iter().map(|_| json!({"type": "function_call"})));
     }
     while items.pop_if(|last| last["type"] == "reasoning").is_some() {}
     // This changes nothing in a sound call.
-    for (item, call) in items.iter_mut().filter(|item| is_call(item)).zip(&reply.calls) {
+    for (item, call) in items
+        .iter_mut()
+        .filter(|item| is_call(item))
+        .zip(&reply.calls)
+    {
         item["call_id"] = call.id.as_str().into();
         item["name"] = call.name.as_str().into();
         item["arguments"] = call.arguments_text(&item["arguments"]).into();
@@ -79,7 +89,9 @@ pub(super) async fn read(mut events: Events, updates: &Updates) -> Result<Reply,
                 finished_items.push(event["item"].take());
             }
             "response.completed" => return reply(&event["response"], finished_items, "completed"),
-            "response.incomplete" => return reply(&event["response"], finished_items, "incomplete"),
+            "response.incomplete" => {
+                return reply(&event["response"], finished_items, "incomplete");
+            }
             "response.failed" => return reply(&event["response"], finished_items, "failed"),
             // A server that does not stream sends the whole response.
             _ if event["output"].is_array() => return reply(&event, finished_items, "completed"),
@@ -96,23 +108,42 @@ fn reply(response: &Value, finished_items: Vec<Value>, status: &str) -> Result<R
     }
     // Some servers leave the output out of the last event, and an item that was cut is nowhere else.
     let listed = items(&response["output"]);
-    let output = if listed.len() > finished_items.len() { listed.to_vec() } else { finished_items };
-    let refusal: String =
-        output.iter().flat_map(|item| items(&item["content"])).map(|part| text(&part["refusal"])).collect();
+    let output = if listed.len() > finished_items.len() {
+        listed.to_vec()
+    } else {
+        finished_items
+    };
+    let refusal: String = output
+        .iter()
+        .flat_map(|item| items(&item["content"]))
+        .map(|part| text(&part["refusal"]))
+        .collect();
     let reason = response["incomplete_details"]["reason"].as_str();
     let ending = match (response["status"].as_str().unwrap_or(status), reason) {
         _ if !refusal.is_empty() => Ending::Refused(refusal),
         (_, Some(reason @ "max_output_tokens")) => Ending::OutOfRoom(reason.to_owned()),
         (_, Some(reason)) => Ending::Stopped(reason.to_owned()),
-        ("completed", None) if !output.iter().any(|item| item["status"] == "incomplete") => Ending::Complete,
+        ("completed", None) if !output.iter().any(|item| item["status"] == "incomplete") => {
+            Ending::Complete
+        }
         ("completed" | "incomplete", None) => Ending::Stopped("incomplete".to_owned()),
         (status, None) => return Err(Fault::BrokeOff(format!("its status is {status}"))),
     };
-    let call = |item: &Value| ToolCall::read(item["call_id"].as_str(), item["name"].as_str(), &item["arguments"]);
+    let call = |item: &Value| {
+        ToolCall::read(
+            item["call_id"].as_str(),
+            item["name"].as_str(),
+            &item["arguments"],
+        )
+    };
     let usage = &response["usage"];
     Ok(Reply {
         text: output_text(&output),
-        calls: output.iter().filter(|item| is_call(item)).map(call).collect(),
+        calls: output
+            .iter()
+            .filter(|item| is_call(item))
+            .map(call)
+            .collect(),
         usage: Usage {
             input_tokens: count(&usage["input_tokens"]),
             output_tokens: count(&usage["output_tokens"]),
@@ -126,10 +157,19 @@ fn reply(response: &Value, finished_items: Vec<Value>, status: &str) -> Result<R
 /// Commentary says what the model is about to do. It goes with calls, and is no part of an answer.
 fn output_text(output: &[Value]) -> String {
     let has_calls = output.iter().any(is_call);
-    let messages =
-        output.iter().filter(|item| item["type"] == "message" && (has_calls || item["phase"] != "commentary"));
-    let message_text = |message: &Value| items(&message["content"]).iter().map(|part| text(&part["text"])).collect();
-    messages.map(message_text).collect::<Vec<String>>().join(BETWEEN_MESSAGES)
+    let messages = output
+        .iter()
+        .filter(|item| item["type"] == "message" && (has_calls || item["phase"] != "commentary"));
+    let message_text = |message: &Value| {
+        items(&message["content"])
+            .iter()
+            .map(|part| text(&part["text"]))
+            .collect()
+    };
+    messages
+        .map(message_text)
+        .collect::<Vec<String>>()
+        .join(BETWEEN_MESSAGES)
 }
 
 fn is_call(item: &Value) -> bool {

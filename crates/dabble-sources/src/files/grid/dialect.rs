@@ -15,45 +15,89 @@ const HEAD_BYTES: u64 = 1 << 18;
 const HEAD_ROWS: usize = 200;
 
 /// Also returns the first line after those that `skip` or a `sep=` line take.
-pub(super) fn sniff(path: &Path, settings: &Settings, notes: &mut Vec<String>) -> Result<(Dialect, u64)> {
+pub(super) fn sniff(
+    path: &Path,
+    settings: &Settings,
+    notes: &mut Vec<String>,
+) -> Result<(Dialect, u64)> {
     let mut bytes = Vec::new();
     File::open(path)?.take(HEAD_BYTES).read_to_end(&mut bytes)?;
     let text = String::from_utf8_lossy(&bytes);
     let announced = announced_separator(&text);
-    let first_line = settings.skip.unwrap_or(0).max(announced.is_some().into()).saturating_add(1);
-    let head = Head { text: &text, first_line };
+    let first_line = settings
+        .skip
+        .unwrap_or(0)
+        .max(announced.is_some().into())
+        .saturating_add(1);
+    let head = Head {
+        text: &text,
+        first_line,
+    };
 
     let quote = settings.quote.unwrap_or(Some(b'"'));
-    let base = Dialect { quote, backslash: settings.backslash == Some(true), ..Dialect::STANDARD };
-    let separator = settings.separator.or(announced).unwrap_or_else(|| head.separator(base, notes));
-    let mut dialect = Dialect { separator, trim: !settings.keep_spaces, ..base };
+    let base = Dialect {
+        quote,
+        backslash: settings.backslash == Some(true),
+        ..Dialect::STANDARD
+    };
+    let separator = settings
+        .separator
+        .or(announced)
+        .unwrap_or_else(|| head.separator(base, notes));
+    let mut dialect = Dialect {
+        separator,
+        trim: !settings.keep_spaces,
+        ..base
+    };
 
-    let escapes = [b'"', b'\'', separator].iter().any(|byte| text.contains(&format!("\\{}", char::from(*byte))));
+    let escapes = [b'"', b'\'', separator]
+        .iter()
+        .any(|byte| text.contains(&format!("\\{}", char::from(*byte))));
     if settings.quote.is_none() && head.has_single_quotes(dialect) {
         dialect.quote = Some(b'\'');
         notes.push("its values are in single quotes (`?quote=double` keeps them)".to_owned());
     }
-    let backslashed = Dialect { backslash: true, ..dialect };
+    let backslashed = Dialect {
+        backslash: true,
+        ..dialect
+    };
     if settings.backslash.is_none() && escapes && head.faults(backslashed) < head.faults(dialect) {
         dialect = backslashed;
-        notes.push("a backslash escapes its separators and quotes (`?escape=none` keeps backslashes)".to_owned());
+        notes.push(
+            "a backslash escapes its separators and quotes (`?escape=none` keeps backslashes)"
+                .to_owned(),
+        );
     }
     // Much software writes tab-separated text with no quoting at all.
-    let unquoted = Dialect { quote: None, ..dialect };
+    let unquoted = Dialect {
+        quote: None,
+        ..dialect
+    };
     let may_be_unquoted = settings.quote.is_none() && separator == b'\t' && text.contains('"');
     if may_be_unquoted && head.faults(unquoted) == 0 && head.faults(dialect) > 0 {
         dialect = unquoted;
-        notes.push("its quotes are taken as ordinary characters (`?quote=double` overrules)".to_owned());
+        notes.push(
+            "its quotes are taken as ordinary characters (`?quote=double` overrules)".to_owned(),
+        );
     }
     Ok((dialect, first_line))
 }
 
 /// Excel's `sep=;` on a line of its own.
 fn announced_separator(text: &str) -> Option<u8> {
-    let line = text.trim_start_matches('\u{feff}').split(['\r', '\n']).next()?.trim_matches('"');
+    let line = text
+        .trim_start_matches('\u{feff}')
+        .split(['\r', '\n'])
+        .next()?
+        .trim_matches('"');
     match line.as_bytes().split_at_checked(4)? {
-        (word, [separator, padding @ ..]) if word.eq_ignore_ascii_case(b"sep=") && separator.is_ascii() => {
-            padding.iter().all(|byte| byte == separator).then_some(*separator)
+        (word, [separator, padding @ ..])
+            if word.eq_ignore_ascii_case(b"sep=") && separator.is_ascii() =>
+        {
+            padding
+                .iter()
+                .all(|byte| byte == separator)
+                .then_some(*separator)
         }
         _ => None,
     }
@@ -63,7 +107,9 @@ fn announced_separator(text: &str) -> Option<u8> {
 pub(super) fn usual_length<'a>(rows: impl Iterator<Item = &'a Record> + Clone) -> Option<usize> {
     let lengths = rows.map(Record::len).filter(|length| *length > 1);
     let mut counts = HashMap::new();
-    lengths.clone().for_each(|length| *counts.entry(length).or_insert(0usize) += 1);
+    lengths
+        .clone()
+        .for_each(|length| *counts.entry(length).or_insert(0usize) += 1);
     lengths.min_by_key(|length| std::cmp::Reverse(counts[length]))
 }
 
@@ -88,9 +134,13 @@ impl Head<'_> {
     }
 
     fn separator(&self, base: Dialect, notes: &mut Vec<String>) -> u8 {
-        let present = b"\t;,|\x01\x1f".iter().copied().filter(|byte| self.text.as_bytes().contains(byte));
-        let mut scored: Vec<_> =
-            present.filter_map(|separator| Some((self.score(Dialect { separator, ..base })?, separator))).collect();
+        let present = b"\t;,|\x01\x1f"
+            .iter()
+            .copied()
+            .filter(|byte| self.text.as_bytes().contains(byte));
+        let mut scored: Vec<_> = present
+            .filter_map(|separator| Some((self.score(Dialect { separator, ..base })?, separator)))
+            .collect();
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
         let (separator, close_call) = match scored[..] {
             [(best, separator), (second, _), ..] => (separator, best - second < 0.01),
@@ -99,7 +149,10 @@ impl Head<'_> {
             [] => return self.lone_column_separator(base, notes),
         };
         if close_call {
-            notes.push(format!("its separator is taken to be {:?} (`?sep=` names another)", char::from(separator)));
+            notes.push(format!(
+                "its separator is taken to be {:?} (`?sep=` names another)",
+                char::from(separator)
+            ));
         }
         separator
     }
@@ -111,39 +164,79 @@ impl Head<'_> {
             rows.retain(|row| !row.get(0).starts_with('#') || row.len() > 1);
         }
         let length = usual_length(rows.iter())?;
-        let share =
-            |test: &dyn Fn(&Record) -> bool| rows.iter().filter(|row| test(row)).count() as f64 / rows.len() as f64;
+        let share = |test: &dyn Fn(&Record) -> bool| {
+            rows.iter().filter(|row| test(row)).count() as f64 / rows.len() as f64
+        };
         let starts_split = rows[0].len() > 1;
         let is_prose = |row: &Record| row.fields()[1..].iter().all(|field| field.trimmed);
-        if !starts_split && (share(&|row| row.len() > 1) < 0.5 || share(&is_prose) == 1.0 && !has_numbers(&rows)) {
+        if !starts_split
+            && (share(&|row| row.len() > 1) < 0.5 || share(&is_prose) == 1.0 && !has_numbers(&rows))
+        {
             return None;
         }
         let values = || rows.iter().take(20).flat_map(Record::values);
-        let typed: usize = values().filter(|value| Look::of(value).is_typed()).map(str::len).sum();
+        let typed: usize = values()
+            .filter(|value| Look::of(value).is_typed())
+            .map(str::len)
+            .sum();
         let typed = typed as f64 / values().map(str::len).sum::<usize>().max(1) as f64;
-        let start = if rows[0].len() == length { 0.3 } else { 0.2 * f64::from(u8::from(starts_split)) };
-        Some(share(&|row| row.len() == length) - share(&|row| row.strays > 0) / 2.0 + typed / 2.0 + start)
+        let start = if rows[0].len() == length {
+            0.3
+        } else {
+            0.2 * f64::from(u8::from(starts_split))
+        };
+        Some(
+            share(&|row| row.len() == length) - share(&|row| row.strays > 0) / 2.0
+                + typed / 2.0
+                + start,
+        )
     }
 
     /// Columns of numbers with only spaces between them.
     fn has_aligned_numbers(&self, base: Dialect) -> bool {
-        let (rows, _) = self.rows(Dialect { separator: b' ', ..base }, HEAD_ROWS);
-        let numbers = |row: &Record| row.values().filter(|value| Look::of(value) == Look::Number).count();
+        let (rows, _) = self.rows(
+            Dialect {
+                separator: b' ',
+                ..base
+            },
+            HEAD_ROWS,
+        );
+        let numbers = |row: &Record| {
+            row.values()
+                .filter(|value| Look::of(value) == Look::Number)
+                .count()
+        };
         rows.len() > 2
             && rows.iter().all(|row| row.len() == rows[0].len())
-            && rows[1..]
-                .iter()
-                .all(|row| numbers(row) >= 2 && Look::of(&row.values().collect::<Vec<_>>().join(" ")) == Look::Text)
+            && rows[1..].iter().all(|row| {
+                numbers(row) >= 2
+                    && Look::of(&row.values().collect::<Vec<_>>().join(" ")) == Look::Text
+            })
     }
 
     /// A separator that leaves each line of a one-column file whole.
     fn lone_column_separator(&self, base: Dialect, notes: &mut Vec<String>) -> u8 {
         let splits = |separator: &u8| {
-            self.rows(Dialect { separator: *separator, ..base }, usize::MAX).0.iter().any(|row| row.len() > 1)
+            self.rows(
+                Dialect {
+                    separator: *separator,
+                    ..base
+                },
+                usize::MAX,
+            )
+            .0
+            .iter()
+            .any(|row| row.len() > 1)
         };
-        let separator = b",\t\x1f".iter().copied().find(|separator| !splits(separator)).unwrap_or(b',');
+        let separator = b",\t\x1f"
+            .iter()
+            .copied()
+            .find(|separator| !splits(separator))
+            .unwrap_or(b',');
         if separator != b',' {
-            notes.push("it is read as one column, commas and all (`?sep=comma` splits it)".to_owned());
+            notes.push(
+                "it is read as one column, commas and all (`?sep=comma` splits it)".to_owned(),
+            );
         }
         separator
     }
@@ -151,10 +244,17 @@ impl Head<'_> {
     fn has_single_quotes(&self, dialect: Dialect) -> bool {
         let count = |dialect| {
             let (rows, _) = self.rows(dialect, HEAD_ROWS);
-            let quoted = rows.iter().filter(|row| row.fields().iter().any(|field| field.quoted)).count();
+            let quoted = rows
+                .iter()
+                .filter(|row| row.fields().iter().any(|field| field.quoted))
+                .count();
             (quoted, rows.iter().map(|row| row.strays).sum::<u64>())
         };
-        let single = Dialect { quote: Some(b'\''), backslash: true, ..dialect };
+        let single = Dialect {
+            quote: Some(b'\''),
+            backslash: true,
+            ..dialect
+        };
         self.text.contains('\'') && matches!((count(single), count(dialect)), ((2.., 0), (0, _)))
     }
 
@@ -164,10 +264,17 @@ impl Head<'_> {
         let is_cut = self.text.len() >= HEAD_BYTES as usize;
         rows.truncate(rows.len().saturating_sub(is_cut.into()));
         let length = usual_length(rows.iter()).unwrap_or(1);
-        rows.iter().filter(|row| row.strays > 0 || row.len() != length).count() + usize::from(is_open && !is_cut)
+        rows.iter()
+            .filter(|row| row.strays > 0 || row.len() != length)
+            .count()
+            + usize::from(is_open && !is_cut)
     }
 }
 
 fn has_numbers(rows: &[Record]) -> bool {
-    rows.iter().filter(|row| row.values().any(|value| Look::of(value) == Look::Number)).count() * 2 >= rows.len()
+    rows.iter()
+        .filter(|row| row.values().any(|value| Look::of(value) == Look::Number))
+        .count()
+        * 2
+        >= rows.len()
 }

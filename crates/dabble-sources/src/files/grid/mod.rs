@@ -45,10 +45,20 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    pub fn of_text(path: PathBuf, label: &str, settings: &Settings, notes: &mut Vec<String>) -> Result<Self> {
+    pub fn of_text(
+        path: PathBuf,
+        label: &str,
+        settings: &Settings,
+        notes: &mut Vec<String>,
+    ) -> Result<Self> {
         let (dialect, first_line) = dialect::sniff(&path, settings, notes)?;
         let layout = layout::find(&path, dialect, first_line, settings, notes)?;
-        Ok(Self { path, label: label.to_owned(), dialect, layout })
+        Ok(Self {
+            path,
+            label: label.to_owned(),
+            dialect,
+            layout,
+        })
     }
 
     /// `path` holds a line for each row of a sheet, in which only text is quoted.
@@ -59,25 +69,55 @@ impl Grid {
         settings: &Settings,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
-        let dialect = Dialect { sheet: true, trim: !settings.keep_spaces, ..Dialect::STANDARD };
-        let mut layout = layout::find(&path, dialect, settings.skip.unwrap_or(0).saturating_add(1), settings, notes)?;
+        let dialect = Dialect {
+            sheet: true,
+            trim: !settings.keep_spaces,
+            ..Dialect::STANDARD
+        };
+        let mut layout = layout::find(
+            &path,
+            dialect,
+            settings.skip.unwrap_or(0).saturating_add(1),
+            settings,
+            notes,
+        )?;
         layout.names.resize(width, String::new());
-        Ok(Self { path, label: label.to_owned(), dialect, layout })
+        Ok(Self {
+            path,
+            label: label.to_owned(),
+            dialect,
+            layout,
+        })
     }
 
     /// The names that its header gives, or else its width.
     pub fn shape(&self) -> Vec<String> {
         match self.layout.header {
-            Some(_) => self.layout.names.iter().filter(|name| !name.is_empty()).cloned().collect(),
+            Some(_) => self
+                .layout
+                .names
+                .iter()
+                .filter(|name| !name.is_empty())
+                .cloned()
+                .collect(),
             None => vec![self.layout.names.len().to_string()],
         }
     }
 
     /// Whether DuckDB can find the header and split the rows by itself.
     fn is_standard(&self) -> bool {
-        let Dialect { separator, backslash, sheet, .. } = self.dialect;
+        let Dialect {
+            separator,
+            backslash,
+            sheet,
+            ..
+        } = self.dialect;
         let starts_at_top = match &self.layout.header {
-            Some(header) => header.line == 1 && self.layout.data_line == 2 && header.len() == self.layout.names.len(),
+            Some(header) => {
+                header.line == 1
+                    && self.layout.data_line == 2
+                    && header.len() == self.layout.names.len()
+            }
             None => self.layout.data_line == 1,
         };
         starts_at_top && separator != b' ' && !backslash && !sheet
@@ -85,11 +125,18 @@ impl Grid {
 
     fn may_end_in_footer(&self) -> Result<bool> {
         let (mut file, mut tail) = (File::open(&self.path)?, Vec::new());
-        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(1 << 16)))?;
+        file.seek(SeekFrom::Start(
+            file.metadata()?.len().saturating_sub(1 << 16),
+        ))?;
         file.read_to_end(&mut tail)?;
-        let last = tail.trim_ascii_end().rsplit(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
+        let last = tail
+            .trim_ascii_end()
+            .rsplit(|byte| b"\r\n".contains(byte))
+            .next()
+            .unwrap_or_default();
         let mut record = Record::default();
-        Ok(Records::new(last, self.dialect)?.next(&mut record).is_err() || survey::may_be_footer(self, &record))
+        Ok(Records::new(last, self.dialect)?.next(&mut record).is_err()
+            || survey::may_be_footer(self, &record))
     }
 }
 
@@ -104,9 +151,16 @@ struct Columns {
 impl Columns {
     /// The field that fills a column, or else the text that does.
     fn origin(&self, column: usize) -> Result<usize, &str> {
-        let constant = || self.constants.iter().find(|(other, _)| *other == column).map_or("", |(_, text)| text);
+        let constant = || {
+            self.constants
+                .iter()
+                .find(|(other, _)| *other == column)
+                .map_or("", |(_, text)| text)
+        };
         let in_place = (self.fields.get(column) == Some(&column)).then_some(column);
-        in_place.or_else(|| self.fields.iter().position(|other| *other == column)).ok_or_else(constant)
+        in_place
+            .or_else(|| self.fields.iter().position(|other| *other == column))
+            .ok_or_else(constant)
     }
 }
 
@@ -118,7 +172,13 @@ pub(super) fn load(
     settings: &Settings,
 ) -> Result<()> {
     let (names, columns) = align(files);
-    let table = Table { path, files, names, columns, settings };
+    let table = Table {
+        path,
+        files,
+        names,
+        columns,
+        settings,
+    };
     let mut notes = Notes::default();
     if table.load_clean(loader, &mut notes)? {
         notes.give(loader.newest());
@@ -130,13 +190,22 @@ pub(super) fn load(
         return Ok(());
     }
     let rows = count(aside.len() as u64, "row");
-    notes.add(format!("{rows} with too many fields set aside, in the table of this name with _rejected"));
+    notes.add(format!(
+        "{rows} with too many fields set aside, in the table of this name with _rejected"
+    ));
     notes.give(loader.newest());
     let rejected = loader.add_rows(path.clone(), |rows: &mut RowWriter<'_>| {
         let columns = ["file", "line", "text"].map(|name| rows.column(name, None));
         aside.iter().try_for_each(|(file, line, text)| {
-            let cells = [Cell::Text(file), Cell::Value(Scalar::Int(*line as i64)), Cell::Text(text)];
-            columns.into_iter().zip(cells).for_each(|(column, cell)| rows.set(column, cell));
+            let cells = [
+                Cell::Text(file),
+                Cell::Value(Scalar::Int(*line as i64)),
+                Cell::Text(text),
+            ];
+            columns
+                .into_iter()
+                .zip(cells)
+                .for_each(|(column, cell)| rows.set(column, cell));
             rows.end_row()
         })
     })?;
@@ -155,16 +224,28 @@ fn align(files: &[(&Part, &Grid)]) -> (Vec<String>, Vec<Columns>) {
     let mut all = Vec::new();
     for (_, grid) in files {
         let mut uses = HashMap::new();
-        let fields = grid
-            .layout
-            .names
-            .iter()
-            .map(|name| column(name, *uses.entry(name.to_lowercase()).and_modify(|nth| *nth += 1).or_insert(0)));
-        all.push(Columns { fields: fields.collect(), constants: Vec::new() });
+        let fields = grid.layout.names.iter().map(|name| {
+            column(
+                name,
+                *uses
+                    .entry(name.to_lowercase())
+                    .and_modify(|nth| *nth += 1)
+                    .or_insert(0),
+            )
+        });
+        all.push(Columns {
+            fields: fields.collect(),
+            constants: Vec::new(),
+        });
     }
     for ((part, _), columns) in files.iter().zip(&mut all) {
-        let constants = part.constants.iter().map(|(name, value)| (column(name, 0), value.clone()));
-        columns.constants = constants.filter(|(column, _)| !columns.fields.contains(column)).collect();
+        let constants = part
+            .constants
+            .iter()
+            .map(|(name, value)| (column(name, 0), value.clone()));
+        columns.constants = constants
+            .filter(|(column, _)| !columns.fields.contains(column))
+            .collect();
     }
     (names, all)
 }
@@ -184,8 +265,11 @@ type Schema = (Vec<(usize, Reading)>, Vec<String>);
 impl Table<'_> {
     /// Has DuckDB load a large file on the evidence of its start. Says whether the rest bore that out.
     fn load_clean(&self, loader: &mut Loader<'_>, notes: &mut Notes) -> Result<bool> {
-        let Some(grid) = self.lone_standard_file() else { return Ok(false) };
-        let may_drop_rows = self.settings.footer.is_some_and(|rows| rows > 0) || self.settings.comment.is_some();
+        let Some(grid) = self.lone_standard_file() else {
+            return Ok(false);
+        };
+        let may_drop_rows =
+            self.settings.footer.is_some_and(|rows| rows > 0) || self.settings.comment.is_some();
         if grid.path.metadata()?.len() < 2 * SAMPLE_BYTES
             || !(2..=CHECKED_COLUMNS).contains(&self.names.len())
             || may_drop_rows
@@ -193,14 +277,27 @@ impl Table<'_> {
         {
             return Ok(false);
         }
-        let (mut survey, mut found) = (Survey::new(self.names.len(), self.settings), Notes::default());
-        let Ok(false) = survey.read(grid, &self.columns[0], SAMPLE_BYTES, loader.job()).map(|findings| findings.whole)
+        let (mut survey, mut found) = (
+            Survey::new(self.names.len(), self.settings),
+            Notes::default(),
+        );
+        let Ok(false) = survey
+            .read(grid, &self.columns[0], SAMPLE_BYTES, loader.job())
+            .map(|findings| findings.whole)
         else {
             return Ok(false);
         };
-        let Ok(schema) = self.schema(&survey, &mut found) else { return Ok(false) };
-        let Some(scan) = self.in_place(&survey, &schema) else { return Ok(false) };
-        let header = if scan.has_header { &self.names[..] } else { &[] };
+        let Ok(schema) = self.schema(&survey, &mut found) else {
+            return Ok(false);
+        };
+        let Some(scan) = self.in_place(&survey, &schema) else {
+            return Ok(false);
+        };
+        let header = if scan.has_header {
+            &self.names[..]
+        } else {
+            &[]
+        };
         let loaded = unless_refused(scan.load_sampled(loader, self.path, header))?;
         if loaded {
             *notes = found;
@@ -209,15 +306,23 @@ impl Table<'_> {
     }
 
     /// Surveys every row first. Returns the rows that were set aside.
-    fn load_with_care(&self, loader: &mut Loader<'_>, notes: &mut Notes) -> Result<Vec<(String, u64, String)>> {
+    fn load_with_care(
+        &self,
+        loader: &mut Loader<'_>,
+        notes: &mut Notes,
+    ) -> Result<Vec<(String, u64, String)>> {
         let job = loader.job();
         let (mut survey, mut ends) = (Survey::new(self.names.len(), self.settings), Vec::new());
         for ((part, grid), columns) in self.files.iter().zip(&self.columns) {
-            let findings = survey.read(grid, columns, u64::MAX, job).map_err(|error| part.blame(error))?;
+            let findings = survey
+                .read(grid, columns, u64::MAX, job)
+                .map_err(|error| part.blame(error))?;
             notes.add_of(part, self.files.len(), &findings.notes);
             ends.push(findings.end);
         }
-        let schema = self.schema(&survey, notes).map_err(|error| self.files[0].0.blame(error))?;
+        let schema = self
+            .schema(&survey, notes)
+            .map_err(|error| self.files[0].0.blame(error))?;
         if let Some(scan) = self.in_place(&survey, &schema)
             && unless_refused(scan.load_surveyed(loader, self.path, survey.rows))?
         {
@@ -225,11 +330,17 @@ impl Table<'_> {
         }
 
         let (copy, out) = job.temp_file()?;
-        let mut tidy = Tidy { out, readings: &schema.0, settings: self.settings, longest_row: 0 };
+        let mut tidy = Tidy {
+            out,
+            readings: &schema.0,
+            settings: self.settings,
+            longest_row: 0,
+        };
         // DuckDB takes the first line end that it meets for the file's, even one inside quotes.
         writeln!(tidy.out, "{}", vec!["c"; schema.0.len()].join(","))?;
         for (((part, grid), columns), end) in self.files.iter().zip(&self.columns).zip(ends) {
-            tidy.append(grid, columns, end, job).map_err(|error| part.blame(error))?;
+            tidy.append(grid, columns, end, job)
+                .map_err(|error| part.blame(error))?;
         }
         tidy.out.flush()?;
         let scan = scan_of(&copy, Dialect::STANDARD, true, tidy.longest_row, &schema);
@@ -242,16 +353,29 @@ impl Table<'_> {
 
     fn lone_standard_file(&self) -> Option<&Grid> {
         let [(_, grid)] = self.files else { return None };
-        let has_nulls = self.settings.nulls.iter().flatten().any(|word| !word.is_empty());
+        let has_nulls = self
+            .settings
+            .nulls
+            .iter()
+            .flatten()
+            .any(|word| !word.is_empty());
         (grid.is_standard() && self.columns[0].constants.is_empty() && !has_nulls).then_some(grid)
     }
 
     /// The scan of the file itself, if DuckDB would read it as the survey did.
     fn in_place<'s>(&'s self, survey: &Survey<'_>, schema: &'s Schema) -> Option<Scan<'s>> {
         let grid = self.lone_standard_file()?;
-        let is_plain = schema.0.len() == self.names.len() && schema.0.iter().all(|(_, reading)| reading.plain);
-        (is_plain && !survey.irregular)
-            .then(|| scan_of(&grid.path, grid.dialect, grid.layout.header.is_some(), survey.longest_row, schema))
+        let is_plain =
+            schema.0.len() == self.names.len() && schema.0.iter().all(|(_, reading)| reading.plain);
+        (is_plain && !survey.irregular).then(|| {
+            scan_of(
+                &grid.path,
+                grid.dialect,
+                grid.layout.header.is_some(),
+                survey.longest_row,
+                schema,
+            )
+        })
     }
 
     fn schema(&self, survey: &Survey<'_>, notes: &mut Notes) -> Result<Schema> {
@@ -259,19 +383,38 @@ impl Table<'_> {
         let is_kept = |column: &usize| survey.filled[*column] || !self.names[*column].is_empty();
         let mut kept: Vec<_> = (0..self.names.len()).filter(is_kept).collect();
         kept.extend(kept.is_empty().then_some(0));
-        let (names, renamed) =
-            names::columns(&kept.iter().map(|column| self.names[*column].clone()).collect::<Vec<_>>());
-        let has_header = self.files.iter().any(|(_, grid)| grid.layout.header.is_some());
-        renamed.into_iter().filter(|_| has_header).for_each(|note| notes.add(note));
+        let (names, renamed) = names::columns(
+            &kept
+                .iter()
+                .map(|column| self.names[*column].clone())
+                .collect::<Vec<_>>(),
+        );
+        let has_header = self
+            .files
+            .iter()
+            .any(|(_, grid)| grid.layout.header.is_some());
+        renamed
+            .into_iter()
+            .filter(|_| has_header)
+            .for_each(|note| notes.add(note));
         self.check_text_option(&names)?;
 
         let dialect = self.files[0].1.dialect;
-        let habits = Habits::of(survey.tallies.iter(), (!dialect.sheet).then_some(dialect.separator));
+        let habits = Habits::of(
+            survey.tallies.iter(),
+            (!dialect.sheet).then_some(dialect.separator),
+        );
         let (mut readings, mut trimmed) = (Vec::new(), Vec::new());
         for (column, name) in kept.into_iter().zip(&names) {
             let reading = survey.tallies[column].decide(name, habits, self.settings)?;
-            reading.notes.iter().for_each(|note| notes.add_on_column(name, note));
-            trimmed.extend((survey.trimmed[column] > 0 && reading.data_type == ColumnType::Text).then_some(name));
+            reading
+                .notes
+                .iter()
+                .for_each(|note| notes.add_on_column(name, note));
+            trimmed.extend(
+                (survey.trimmed[column] > 0 && reading.data_type == ColumnType::Text)
+                    .then_some(name),
+            );
             readings.push((column, reading));
         }
         if !trimmed.is_empty() {
@@ -285,18 +428,45 @@ impl Table<'_> {
 
     /// A file that was named by itself must have the columns that `text` lists.
     fn check_text_option(&self, names: &[String]) -> Result<()> {
-        let is_known = |wanted: &&String| *wanted == "*" || names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
-        match self.settings.text.iter().find(|wanted| self.path.is_empty() && !is_known(wanted)) {
-            Some(unknown) => Err(Error::of(ErrorKind::Usage, format!("it has no column {unknown:?} to keep as text"))
-                .hint(format!("its columns are {}.", some_of(names, 20)))),
+        let is_known = |wanted: &&String| {
+            *wanted == "*" || names.iter().any(|name| name.eq_ignore_ascii_case(wanted))
+        };
+        match self
+            .settings
+            .text
+            .iter()
+            .find(|wanted| self.path.is_empty() && !is_known(wanted))
+        {
+            Some(unknown) => Err(Error::of(
+                ErrorKind::Usage,
+                format!("it has no column {unknown:?} to keep as text"),
+            )
+            .hint(format!("its columns are {}.", some_of(names, 20)))),
             None => Ok(()),
         }
     }
 }
 
-fn scan_of<'a>(path: &'a Path, dialect: Dialect, has_header: bool, longest_row: usize, schema: &'a Schema) -> Scan<'a> {
-    let columns = schema.1.iter().zip(&schema.0).map(|(name, (_, reading))| (name.as_str(), reading)).collect();
-    Scan { path, dialect, has_header, longest_row, columns }
+fn scan_of<'a>(
+    path: &'a Path,
+    dialect: Dialect,
+    has_header: bool,
+    longest_row: usize,
+    schema: &'a Schema,
+) -> Scan<'a> {
+    let columns = schema
+        .1
+        .iter()
+        .zip(&schema.0)
+        .map(|(name, (_, reading))| (name.as_str(), reading))
+        .collect();
+    Scan {
+        path,
+        dialect,
+        has_header,
+        longest_row,
+        columns,
+    }
 }
 
 fn is_null(value: &str, settings: &Settings) -> bool {
@@ -304,8 +474,7 @@ fn is_null(value: &str, settings: &Settings) -> bool {
 }
 
 fn is_named_comment(record: &Record, settings: &Settings) -> bool {
-    settings
-        .comment
-        .flatten()
-        .is_some_and(|mark| record.get(0).as_bytes().first() == Some(&mark) && !record.fields()[0].quoted)
+    settings.comment.flatten().is_some_and(|mark| {
+        record.get(0).as_bytes().first() == Some(&mark) && !record.fields()[0].quoted
+    })
 }

@@ -20,7 +20,13 @@ pub(super) struct Dialect {
 }
 
 impl Dialect {
-    pub const STANDARD: Self = Self { separator: b',', quote: Some(b'"'), backslash: false, trim: true, sheet: false };
+    pub const STANDARD: Self = Self {
+        separator: b',',
+        quote: Some(b'"'),
+        backslash: false,
+        trim: true,
+        sheet: false,
+    };
 
     /// `line 12`, or `row 12` of a sheet.
     pub fn place(self, line: u64) -> String {
@@ -61,11 +67,15 @@ impl Record {
 
     /// Empty past the end.
     pub fn get(&self, index: usize) -> &str {
-        self.fields.get(index).map_or("", |field| &self.text[field.start..field.end])
+        self.fields
+            .get(index)
+            .map_or("", |field| &self.text[field.start..field.end])
     }
 
     pub fn values(&self) -> impl DoubleEndedIterator<Item = &str> + ExactSizeIterator {
-        self.fields.iter().map(|field| &self.text[field.start..field.end])
+        self.fields
+            .iter()
+            .map(|field| &self.text[field.start..field.end])
     }
 
     pub fn fields(&self) -> &[Field] {
@@ -74,13 +84,18 @@ impl Record {
 
     /// Whether it is empty, or only the rule that text tables draw under their header.
     pub fn is_blank(&self) -> bool {
-        let is_rule = || self.text.bytes().all(|byte| b"-+: ".contains(&byte)) && self.text.matches("---").count() > 1;
+        let is_rule = || {
+            self.text.bytes().all(|byte| b"-+: ".contains(&byte))
+                && self.text.matches("---").count() > 1
+        };
         self.text.trim_start().is_empty() || is_rule()
     }
 
     /// The number of fields up to the last one that has a value.
     pub fn extent(&self) -> usize {
-        self.values().rposition(|value| !value.is_empty()).map_or(0, |last| last + 1)
+        self.values()
+            .rposition(|value| !value.is_empty())
+            .map_or(0, |last| last + 1)
     }
 
     pub fn filled(&self) -> usize {
@@ -89,7 +104,11 @@ impl Record {
 
     /// Its fields in one line, for messages.
     pub fn shown(&self) -> String {
-        let values: Vec<_> = self.values().filter(|value| !value.is_empty()).take(20).collect();
+        let values: Vec<_> = self
+            .values()
+            .filter(|value| !value.is_empty())
+            .take(20)
+            .collect();
         format!("{:?}", dabble_core::text::shorten(&values.join(" | "), 60))
     }
 }
@@ -115,7 +134,14 @@ impl Records<File> {
 
 impl<R: Read> Records<R> {
     pub fn new(input: R, dialect: Dialect) -> Result<Self> {
-        let mut records = Self { input, dialect, buffer: Vec::new(), at: 0, ended: false, line: 1 };
+        let mut records = Self {
+            input,
+            dialect,
+            buffer: Vec::new(),
+            at: 0,
+            ended: false,
+            line: 1,
+        };
         records.refill()?;
         while records.buffer[records.at..].starts_with("\u{feff}".as_bytes()) {
             records.at += 3;
@@ -127,7 +153,11 @@ impl<R: Read> Records<R> {
     pub fn skip_to(&mut self, line: u64) -> Result<()> {
         let dialect = self.dialect;
         if !dialect.sheet {
-            self.dialect = Dialect { quote: None, backslash: false, ..dialect };
+            self.dialect = Dialect {
+                quote: None,
+                backslash: false,
+                ..dialect
+            };
         }
         let mut record = Record::default();
         while self.line < line && self.next(&mut record)? {}
@@ -143,25 +173,36 @@ impl<R: Read> Records<R> {
             }
             let mut text = std::mem::take(&mut record.text).into_bytes();
             text.clear();
-            let mut splitter =
-                Splitter { dialect: self.dialect, input: rest, ended: self.ended, at: 0, text, lines: 1 };
+            let mut splitter = Splitter {
+                dialect: self.dialect,
+                input: rest,
+                ended: self.ended,
+                at: 0,
+                text,
+                lines: 1,
+            };
             if splitter.record(record).is_ok() {
-                record.text = String::from_utf8(splitter.text).map_err(|_| dabble_store::load::changed_meanwhile())?;
+                record.text = String::from_utf8(splitter.text)
+                    .map_err(|_| dabble_store::load::changed_meanwhile())?;
                 (record.line, record.bytes) = (self.line, splitter.at);
                 self.at += splitter.at;
-                self.line += if self.dialect.sheet { 1 } else { splitter.lines };
+                self.line += if self.dialect.sheet {
+                    1
+                } else {
+                    splitter.lines
+                };
                 return Ok(true);
             }
-            let hint =
-                "the file may be cut short; if its quotes are ordinary characters, add `?quote=none` to the path.";
+            let hint = "the file may be cut short; if its quotes are ordinary characters, add `?quote=none` to the path.";
             if self.ended {
                 return Err(Error::new("a quote opens and is never closed")
                     .at(self.dialect.place(self.line))
                     .hint(hint));
             } else if rest.len() > limits::TEXT_ROW_BYTES {
                 let limit = bytes(limits::TEXT_ROW_BYTES as u64);
-                let error =
-                    Error::new(format!("a row is longer than the limit of {limit}, or a quote is never closed"));
+                let error = Error::new(format!(
+                    "a row is longer than the limit of {limit}, or a quote is never closed"
+                ));
                 return Err(error.at(self.dialect.place(self.line)).hint(hint));
             }
             self.refill()?;
@@ -175,14 +216,19 @@ impl<R: Read> Records<R> {
 
     /// The record that was just read, as the file has it.
     pub fn source_of(&self, record: &Record) -> String {
-        String::from_utf8_lossy(&self.buffer[self.at - record.bytes..self.at]).trim_end_matches(['\r', '\n']).to_owned()
+        String::from_utf8_lossy(&self.buffer[self.at - record.bytes..self.at])
+            .trim_end_matches(['\r', '\n'])
+            .to_owned()
     }
 
     fn refill(&mut self) -> Result<()> {
         self.buffer.drain(..self.at);
         self.at = 0;
         let wanted = self.buffer.len().clamp(1 << 18, limits::TEXT_ROW_BYTES / 8);
-        self.ended = (&mut self.input).take(wanted as u64).read_to_end(&mut self.buffer)? < wanted;
+        self.ended = (&mut self.input)
+            .take(wanted as u64)
+            .read_to_end(&mut self.buffer)?
+            < wanted;
         Ok(())
     }
 }
@@ -210,14 +256,27 @@ impl Splitter<'_> {
                 record.strays += u64::from(opens);
                 self.text.truncate(start);
                 self.lines = lines;
-                self.at = if self.dialect.separator == b' ' && !opens { self.at } else { from };
+                self.at = if self.dialect.separator == b' ' && !opens {
+                    self.at
+                } else {
+                    from
+                };
                 self.bare()?;
             }
-            let mut field = Field { start, end: self.text.len(), quoted, trimmed: false };
+            let mut field = Field {
+                start,
+                end: self.text.len(),
+                quoted,
+                trimmed: false,
+            };
             if self.dialect.trim && (!quoted || self.dialect.sheet) {
                 let value = &self.text[start..];
                 field.start += value.iter().take_while(|byte| **byte == b' ').count();
-                field.end -= self.text[field.start..].iter().rev().take_while(|byte| **byte == b' ').count();
+                field.end -= self.text[field.start..]
+                    .iter()
+                    .rev()
+                    .take_while(|byte| **byte == b' ')
+                    .count();
                 field.trimmed = field.end - field.start < value.len();
             }
             record.fields.push(field);
@@ -227,8 +286,14 @@ impl Splitter<'_> {
                     continue;
                 }
             }
-            let Some(end) = self.peek(0)? else { return Ok(()) };
-            self.at += if end == b'\r' && self.peek(1)? == Some(b'\n') { 2 } else { 1 };
+            let Some(end) = self.peek(0)? else {
+                return Ok(());
+            };
+            self.at += if end == b'\r' && self.peek(1)? == Some(b'\n') {
+                2
+            } else {
+                1
+            };
             if end != self.dialect.separator {
                 return Ok(());
             }
@@ -290,14 +355,19 @@ impl Splitter<'_> {
                     if self.dialect.separator != b' ' {
                         self.skip_spaces()?;
                     }
-                    return Ok(self.peek(0)?.is_none_or(|next| [self.dialect.separator, b'\r', b'\n'].contains(&next)));
+                    return Ok(self.peek(0)?.is_none_or(|next| {
+                        [self.dialect.separator, b'\r', b'\n'].contains(&next)
+                    }));
                 }
             }
         }
     }
 
     fn escaped(&mut self) -> Result<(), Incomplete> {
-        let special = |byte| [self.dialect.separator, b'\\', b'\n'].contains(&byte) || Some(byte) == self.dialect.quote;
+        let special = |byte| {
+            [self.dialect.separator, b'\\', b'\n'].contains(&byte)
+                || Some(byte) == self.dialect.quote
+        };
         self.at += usize::from(self.peek(1)?.is_some_and(special));
         self.take()
     }
@@ -318,7 +388,11 @@ mod tests {
     use super::*;
 
     fn split(text: &str, dialect: Dialect) -> Result<Vec<Vec<String>>> {
-        let (mut records, mut record, mut rows) = (Records::new(text.as_bytes(), dialect)?, Record::default(), vec![]);
+        let (mut records, mut record, mut rows) = (
+            Records::new(text.as_bytes(), dialect)?,
+            Record::default(),
+            vec![],
+        );
         while records.next(&mut record)? {
             rows.push(record.values().map(str::to_owned).collect());
         }

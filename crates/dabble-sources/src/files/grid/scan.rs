@@ -25,8 +25,17 @@ pub(super) struct Scan<'a> {
 
 impl Scan<'_> {
     /// Loads a file that was surveyed whole. Says whether DuckDB found the same number of rows.
-    pub fn load_surveyed(&self, loader: &mut Loader<'_>, table: &TablePath, rows: u64) -> Result<bool> {
-        let values = self.columns.iter().enumerate().map(|(index, (_, reading))| cast(&format!("c{index}"), reading));
+    pub fn load_surveyed(
+        &self,
+        loader: &mut Loader<'_>,
+        table: &TablePath,
+        rows: u64,
+    ) -> Result<bool> {
+        let values = self
+            .columns
+            .iter()
+            .enumerate()
+            .map(|(index, (_, reading))| cast(&format!("c{index}"), reading));
         let select = self.select(values, loader.job())?;
         if loader.add_query(table.clone(), &select, None)?.rows == rows {
             return Ok(true);
@@ -36,23 +45,48 @@ impl Scan<'_> {
 
     /// Loads a file of which only the start was surveyed, having DuckDB check that each value is of the same
     /// sort. Says whether all were, and whether every row and field arrived.
-    pub fn load_sampled(&self, loader: &mut Loader<'_>, table: &TablePath, header: &[String]) -> Result<bool> {
+    pub fn load_sampled(
+        &self,
+        loader: &mut Loader<'_>,
+        table: &TablePath,
+        header: &[String],
+    ) -> Result<bool> {
         let job = loader.job();
         let fields = || (0..self.columns.len()).map(|index| format!("c{index}"));
-        let mut is_data = format!("coalesce({}) IS NOT NULL", fields().collect::<Vec<_>>().join(", "));
+        let mut is_data = format!(
+            "coalesce({}) IS NOT NULL",
+            fields().collect::<Vec<_>>().join(", ")
+        );
         if let [_, second, ..] = header {
             is_data += &format!(" AND c1 IS DISTINCT FROM {}", literal(second));
         }
-        let values = fields().zip(&self.columns).enumerate().map(|(index, (field, (_, reading)))| {
-            let row = if index == 0 { is_data.as_str() } else { "true" };
-            let fits = format!("({field} IS NULL OR {}) AND {row}", guard(&field, reading, self.dialect));
-            format!("CASE WHEN {fits} THEN {} ELSE error('unlike the sample') END", cast(&field, reading))
-        });
+        let values =
+            fields()
+                .zip(&self.columns)
+                .enumerate()
+                .map(|(index, (field, (_, reading)))| {
+                    let row = if index == 0 { is_data.as_str() } else { "true" };
+                    let fits = format!(
+                        "({field} IS NULL OR {}) AND {row}",
+                        guard(&field, reading, self.dialect)
+                    );
+                    format!(
+                        "CASE WHEN {fits} THEN {} ELSE error('unlike the sample') END",
+                        cast(&field, reading)
+                    )
+                });
         let select = self.select(values, job)?;
         let (loaded, counted) = std::thread::scope(|scope| {
             let counter = scope.spawn(|| self.count_marks(job));
-            let loaded = loader.add_query(table.clone(), &select, None).map(|draft| draft.rows);
-            (loaded, counter.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            let loaded = loader
+                .add_query(table.clone(), &select, None)
+                .map(|draft| draft.rows);
+            (
+                loaded,
+                counter
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            )
         });
         let rows = loaded? + u64::from(self.has_header);
         if counted? == rows * (self.columns.len() as u64 - 1) {
@@ -62,10 +96,15 @@ impl Scan<'_> {
     }
 
     fn select(&self, values: impl Iterator<Item = String>, job: &Job<'_>) -> Result<String> {
-        let named: Vec<_> =
-            values.zip(&self.columns).map(|(value, (name, _))| format!("{value} AS {}", ident(name))).collect();
-        let fields: Vec<_> = (0..self.columns.len()).map(|index| format!("c{index}: 'VARCHAR'")).collect();
-        let character = |byte: Option<u8>| literal(&byte.map(char::from).map(String::from).unwrap_or_default());
+        let named: Vec<_> = values
+            .zip(&self.columns)
+            .map(|(value, (name, _))| format!("{value} AS {}", ident(name)))
+            .collect();
+        let fields: Vec<_> = (0..self.columns.len())
+            .map(|index| format!("c{index}: 'VARCHAR'"))
+            .collect();
+        let character =
+            |byte: Option<u8>| literal(&byte.map(char::from).map(String::from).unwrap_or_default());
         // Buffers are allocated whole, so a small file gets a small one.
         let size = usize::try_from(self.path.metadata()?.len()).unwrap_or(usize::MAX);
         let row_bytes = self.longest_row.max(ROW_BYTES).min(size) + 1024;
@@ -94,10 +133,16 @@ impl Scan<'_> {
             }
             let mut rest = &chunk[..length];
             while !rest.is_empty() {
-                let quote = self.dialect.quote.and_then(|quote| memchr::memchr(quote, rest));
+                let quote = self
+                    .dialect
+                    .quote
+                    .and_then(|quote| memchr::memchr(quote, rest));
                 if !inside {
-                    marks += memchr::memchr_iter(self.dialect.separator, &rest[..quote.unwrap_or(rest.len())]).count()
-                        as u64;
+                    marks += memchr::memchr_iter(
+                        self.dialect.separator,
+                        &rest[..quote.unwrap_or(rest.len())],
+                    )
+                    .count() as u64;
                 }
                 inside ^= quote.is_some();
                 rest = &rest[quote.map_or(rest.len(), |at| at + 1)..];
@@ -109,7 +154,13 @@ impl Scan<'_> {
 
 /// Turns DuckDB's refusal of a file into `false`, so that a more careful reading can follow.
 pub(super) fn unless_refused(loaded: Result<bool>) -> Result<bool> {
-    loaded.or_else(|error| if error.kind == ErrorKind::Sql { Ok(false) } else { Err(error) })
+    loaded.or_else(|error| {
+        if error.kind == ErrorKind::Sql {
+            Ok(false)
+        } else {
+            Err(error)
+        }
+    })
 }
 
 fn is_missing(field: &str, reading: &Reading) -> Option<String> {
@@ -119,14 +170,19 @@ fn is_missing(field: &str, reading: &Reading) -> Option<String> {
 
 fn cast(field: &str, reading: &Reading) -> String {
     let cast = format!("CAST({field} AS {})", reading.data_type);
-    is_missing(field, reading).map_or(cast.clone(), |missing| format!("CASE WHEN {missing} THEN NULL ELSE {cast} END"))
+    is_missing(field, reading).map_or(cast.clone(), |missing| {
+        format!("CASE WHEN {missing} THEN NULL ELSE {cast} END")
+    })
 }
 
 /// SQL that is true only for text that a survey would read as `cast` does, and that would leave the type as it is.
 fn guard(field: &str, reading: &Reading, dialect: Dialect) -> String {
     const DAY_AND_TIME: &str = r"[1-9]\d{3}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,6})?";
     let matches = |pattern: &str| format!("regexp_full_match({field}, '{pattern}')");
-    let round_trips = format!("CAST(TRY_CAST({field} AS {}) AS VARCHAR) = {field}", reading.data_type);
+    let round_trips = format!(
+        "CAST(TRY_CAST({field} AS {}) AS VARCHAR) = {field}",
+        reading.data_type
+    );
     let fits = match reading.data_type {
         ColumnType::Text if !reading.settled => "false".to_owned(),
         ColumnType::Text if !dialect.trim => "true".to_owned(),
@@ -137,13 +193,24 @@ fn guard(field: &str, reading: &Reading, dialect: Dialect) -> String {
             matches(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d\d?)?"),
         ),
         ColumnType::Decimal { width, scale } if scale < width => {
-            let fraction = if scale == 0 { String::new() } else { format!(r"(\.\d{{1,{scale}}})?") };
-            matches(&format!(r"-?(0|[1-9]\d{{0,{}}}){fraction}", width - scale - 1))
+            let fraction = if scale == 0 {
+                String::new()
+            } else {
+                format!(r"(\.\d{{1,{scale}}})?")
+            };
+            matches(&format!(
+                r"-?(0|[1-9]\d{{0,{}}}){fraction}",
+                width - scale - 1
+            ))
         }
-        ColumnType::Boolean => format!("{field} IN ('true', 'false', 'True', 'False', 'TRUE', 'FALSE')"),
+        ColumnType::Boolean => {
+            format!("{field} IN ('true', 'false', 'True', 'False', 'TRUE', 'FALSE')")
+        }
         ColumnType::Date => format!("strlen({field}) = 10 AND {round_trips}"),
         ColumnType::Timestamp => matches(DAY_AND_TIME),
-        ColumnType::TimestampTz => matches(&format!(r"{DAY_AND_TIME}(Z|[-+](0\d|1[0-5])(:[0-5]\d)?)")),
+        ColumnType::TimestampTz => {
+            matches(&format!(r"{DAY_AND_TIME}(Z|[-+](0\d|1[0-5])(:[0-5]\d)?)"))
+        }
         ColumnType::Time => matches(r"\d\d:\d\d:\d\d(\.\d{1,6})?"),
         _ => "false".to_owned(),
     };

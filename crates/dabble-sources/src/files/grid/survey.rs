@@ -48,7 +48,8 @@ pub(super) enum Role {
 
 pub(super) fn role(grid: &Grid, record: &Record, settings: &Settings) -> Role {
     let width = grid.layout.names.len();
-    let is_remark = || settings.comment.is_none() && width > 1 && record.len() == 1 && !grid.dialect.sheet;
+    let is_remark =
+        || settings.comment.is_none() && width > 1 && record.len() == 1 && !grid.dialect.sheet;
     let repeats = |header: &Record| {
         record.get(0).trim_start_matches('\u{feff}') == header.get(0)
             && header.filled() > 1
@@ -56,7 +57,11 @@ pub(super) fn role(grid: &Grid, record: &Record, settings: &Settings) -> Role {
     };
     match () {
         () if record.is_blank() => Role::Blank,
-        () if is_named_comment(record, settings) || (is_remark() && record.get(0).starts_with('#')) => Role::Comment,
+        () if is_named_comment(record, settings)
+            || (is_remark() && record.get(0).starts_with('#')) =>
+        {
+            Role::Comment
+        }
         () if record.len() > width => Role::TooLong,
         () if grid.layout.header.as_ref().is_some_and(repeats) => Role::Header,
         () => Role::Data,
@@ -111,8 +116,15 @@ impl<'a> Survey<'a> {
     }
 
     /// Reads the file to its end, or about `most_bytes` of it.
-    pub fn read(&mut self, grid: &Grid, columns: &Columns, most_bytes: u64, job: &Job<'_>) -> Result<Findings> {
-        let (mut records, mut record) = (Records::open(&grid.path, grid.dialect)?, Record::default());
+    pub fn read(
+        &mut self,
+        grid: &Grid,
+        columns: &Columns,
+        most_bytes: u64,
+        job: &Job<'_>,
+    ) -> Result<Findings> {
+        let (mut records, mut record) =
+            (Records::open(&grid.path, grid.dialect)?, Record::default());
         records.skip_to(grid.layout.data_line)?;
         let (mut odd, mut held, mut after_blank) = (Oddities::default(), VecDeque::new(), false);
         let (rows_before, mut bytes, mut reported) = (self.rows, 0, 0);
@@ -122,18 +134,38 @@ impl<'a> Survey<'a> {
             if bytes > most_bytes {
                 return Ok(Findings::default());
             } else if bytes - reported > 1 << 20 {
-                job.report(&grid.label, 0, bytes - std::mem::replace(&mut reported, bytes))?;
+                job.report(
+                    &grid.label,
+                    0,
+                    bytes - std::mem::replace(&mut reported, bytes),
+                )?;
             }
             match role(grid, &record, self.settings) {
-                Role::Blank if record.filled() > 1 && self.rows > rows_before => odd.rules.add(record.line),
-                Role::Blank => self.irregular |= record.bytes > 2 || record.len() > 1 || columns.fields.len() == 1,
+                Role::Blank if record.filled() > 1 && self.rows > rows_before => {
+                    odd.rules.add(record.line)
+                }
+                Role::Blank => {
+                    self.irregular |=
+                        record.bytes > 2 || record.len() > 1 || columns.fields.len() == 1
+                }
                 Role::Comment => odd.comments.add(record.line),
                 Role::Header => odd.headers.add(record.line),
                 role => {
                     let too_long = (role == Role::TooLong).then(|| records.source_of(&record));
-                    let may_end = self.settings.footer.map_or_else(|| may_be_footer(grid, &record), |rows| rows > 0);
-                    let keep = if may_end { self.settings.footer.unwrap_or(FOOTER_ROWS) } else { 0 };
-                    held.push_back(Held { record, after_blank, too_long });
+                    let may_end = self
+                        .settings
+                        .footer
+                        .map_or_else(|| may_be_footer(grid, &record), |rows| rows > 0);
+                    let keep = if may_end {
+                        self.settings.footer.unwrap_or(FOOTER_ROWS)
+                    } else {
+                        0
+                    };
+                    held.push_back(Held {
+                        record,
+                        after_blank,
+                        too_long,
+                    });
                     record = Record::default();
                     while held.len() > keep
                         && let Some(row) = held.pop_front()
@@ -147,7 +179,9 @@ impl<'a> Survey<'a> {
             after_blank = true;
         }
         while self.settings.footer.is_none()
-            && held.front().is_some_and(|row| !self.starts_footer(row, grid, columns))
+            && held
+                .front()
+                .is_some_and(|row| !self.starts_footer(row, grid, columns))
             && let Some(row) = held.pop_front()
         {
             self.admit(row, grid, columns, &mut odd)?;
@@ -161,19 +195,43 @@ impl<'a> Survey<'a> {
         let mut notes = odd.notes(grid);
         self.irregular |= !notes.is_empty() || !held.is_empty();
         if let Some(first) = held.front().filter(|_| self.settings.footer.is_none()) {
-            let (rows, place) = (count(held.len() as u64, "footer row"), grid.dialect.place(first.record.line));
-            notes.push(format!("left out {rows} from {place}, {} (`?footer=0` keeps all)", first.record.shown()));
+            let (rows, place) = (
+                count(held.len() as u64, "footer row"),
+                grid.dialect.place(first.record.line),
+            );
+            notes.push(format!(
+                "left out {rows} from {place}, {} (`?footer=0` keeps all)",
+                first.record.shown()
+            ));
         }
-        Ok(Findings { end: held.front().map(|row| row.record.line), notes, whole: true })
+        Ok(Findings {
+            end: held.front().map(|row| row.record.line),
+            notes,
+            whole: true,
+        })
     }
 
     /// Counts a row as data, and hands its storage back.
-    fn admit(&mut self, row: Held, grid: &Grid, columns: &Columns, odd: &mut Oddities) -> Result<Record> {
-        let Held { record, after_blank, too_long } = row;
+    fn admit(
+        &mut self,
+        row: Held,
+        grid: &Grid,
+        columns: &Columns,
+        odd: &mut Oddities,
+    ) -> Result<Record> {
+        let Held {
+            record,
+            after_blank,
+            too_long,
+        } = row;
         let width = columns.fields.len();
         if let Some(text) = too_long {
             if !self.settings.set_aside {
-                let expected = if grid.layout.header.is_some() { "the header has" } else { "the rows before it have" };
+                let expected = if grid.layout.header.is_some() {
+                    "the header has"
+                } else {
+                    "the rows before it have"
+                };
                 let place = grid.dialect.place(record.line);
                 return Err(Error::new(format!("{place} has {} fields, but {expected} {width}", record.len())).hint(
                     "mend that line, or add `?bad_rows=aside` to the path to load such rows into a table of their own. \
@@ -185,9 +243,15 @@ impl<'a> Survey<'a> {
             return Ok(record);
         }
         for (seen, applies) in [
-            (&mut odd.short, record.len() < grid.layout.needed && !grid.dialect.sheet),
+            (
+                &mut odd.short,
+                record.len() < grid.layout.needed && !grid.dialect.sheet,
+            ),
             (&mut odd.strays, record.strays > 0),
-            (&mut odd.totals, self.settings.footer.is_none() && is_total(&record)),
+            (
+                &mut odd.totals,
+                self.settings.footer.is_none() && is_total(&record),
+            ),
             (&mut odd.gaps, after_blank && width == 1),
         ] {
             if applies {
@@ -195,7 +259,12 @@ impl<'a> Survey<'a> {
             }
         }
         self.irregular |= record.len() != width || record.has_padded_quote;
-        for ((field, value), column) in record.fields().iter().zip(record.values()).zip(&columns.fields) {
+        for ((field, value), column) in record
+            .fields()
+            .iter()
+            .zip(record.values())
+            .zip(&columns.fields)
+        {
             self.irregular |= field.trimmed;
             self.trimmed[*column] += u64::from(field.trimmed);
             self.add(*column, value, grid.dialect.sheet && !field.quoted);
@@ -214,11 +283,23 @@ impl<'a> Survey<'a> {
     /// Whether one of the last rows is no data, judged by all the rows above it.
     fn starts_footer(&self, row: &Held, grid: &Grid, columns: &Columns) -> bool {
         let record = &row.record;
-        let cells = || record.values().zip(&columns.fields).map(|(value, column)| (value, &self.tallies[*column]));
-        let Some((label, tally)) = cells().find(|(value, _)| !value.is_empty()) else { return true };
+        let cells = || {
+            record
+                .values()
+                .zip(&columns.fields)
+                .map(|(value, column)| (value, &self.tallies[*column]))
+        };
+        let Some((label, tally)) = cells().find(|(value, _)| !value.is_empty()) else {
+            return true;
+        };
         if is_total(record) && record.filled() > 1 {
-            let numbers = || cells().filter(|(value, tally)| Look::of(value) == Look::Number && tally.has_numbers());
-            let sums = numbers().filter(|(value, tally)| tally.sums_to(value)).count();
+            let numbers = || {
+                cells()
+                    .filter(|(value, tally)| Look::of(value) == Look::Number && tally.has_numbers())
+            };
+            let sums = numbers()
+                .filter(|(value, tally)| tally.sums_to(value))
+                .count();
             return tally.is_typed() || (sums > 0 && sums * 2 >= numbers().count());
         }
         // Each of these signs alone could be a row of data with gaps.
@@ -226,10 +307,14 @@ impl<'a> Survey<'a> {
         let signs = [
             record.len() == 1 && !grid.dialect.sheet,
             tally.is_typed(),
-            words > 2 || (words > 1 && tally.is_typed()) || !label.starts_with(char::is_alphanumeric),
+            words > 2
+                || (words > 1 && tally.is_typed())
+                || !label.starts_with(char::is_alphanumeric),
             words > 5 && self.tallies.iter().any(Tally::is_typed),
         ];
-        row.after_blank || starts_as_remark(label) || signs.into_iter().filter(|sign| *sign).count() > 1
+        row.after_blank
+            || starts_as_remark(label)
+            || signs.into_iter().filter(|sign| *sign).count() > 1
     }
 }
 
@@ -237,16 +322,37 @@ impl Oddities {
     fn notes(&self, grid: &Grid) -> Vec<String> {
         let kinds = [
             (self.short, "short row", "filled up with NULL"),
-            (self.strays, "row", "with quotes that do not enclose a whole value, kept as text (`?quote=`, `?escape=`)"),
-            (self.comments, "comment", "skipped (`?comment=none` keeps them)"),
-            (self.headers, "repeated header", "skipped (`?header=0` keeps them)"),
-            (self.totals, "row", "labelled as a total, kept; mind them in sums (`?footer=N` drops the last rows)"),
+            (
+                self.strays,
+                "row",
+                "with quotes that do not enclose a whole value, kept as text (`?quote=`, `?escape=`)",
+            ),
+            (
+                self.comments,
+                "comment",
+                "skipped (`?comment=none` keeps them)",
+            ),
+            (
+                self.headers,
+                "repeated header",
+                "skipped (`?header=0` keeps them)",
+            ),
+            (
+                self.totals,
+                "row",
+                "labelled as a total, kept; mind them in sums (`?footer=N` drops the last rows)",
+            ),
             (self.rules, "row", "of nothing but dashes skipped"),
             (self.gaps, "gap", "of empty rows skipped"),
         ];
         let note = |(seen, noun, fate): (Seen, &str, &str)| {
-            (seen.times > 0)
-                .then(|| format!("from {}, {} {fate}", grid.dialect.place(seen.line), count(seen.times, noun)))
+            (seen.times > 0).then(|| {
+                format!(
+                    "from {}, {} {fate}",
+                    grid.dialect.place(seen.line),
+                    count(seen.times, noun)
+                )
+            })
         };
         kinds.into_iter().filter_map(note).collect()
     }
@@ -254,7 +360,9 @@ impl Oddities {
 
 /// Whether the row is a total or a remark, by its look alone.
 pub(super) fn may_be_footer(grid: &Grid, record: &Record) -> bool {
-    let Some(first) = record.values().position(|value| !value.is_empty()) else { return true };
+    let Some(first) = record.values().position(|value| !value.is_empty()) else {
+        return true;
+    };
     let (label, names) = (record.get(first), &grid.layout.names);
     if names.len() == 1 {
         return label.starts_with("```");
@@ -263,14 +371,20 @@ pub(super) fn may_be_footer(grid: &Grid, record: &Record) -> bool {
     let is_alone = starts_row && record.extent() == first + 1 && Look::of(label) == Look::Text;
     let is_unlike_data = || {
         record.len() != names.len()
-            || (record.filled() < names.len().max(3) && !record.values().any(|value| Look::of(value).is_typed()))
+            || (record.filled() < names.len().max(3)
+                && !record.values().any(|value| Look::of(value).is_typed()))
     };
     is_alone || is_total(record) || (starts_as_remark(label) && is_unlike_data())
 }
 
 fn starts_as_remark(text: &str) -> bool {
-    const STARTS: [&str; 9] = ["# ", "##", "* ", "©", "source:", "sources:", "note:", "notes:", "quelle:"];
-    STARTS.iter().any(|start| text.get(..start.len()).is_some_and(|text| text.eq_ignore_ascii_case(start)))
+    const STARTS: [&str; 9] = [
+        "# ", "##", "* ", "©", "source:", "sources:", "note:", "notes:", "quelle:",
+    ];
+    STARTS.iter().any(|start| {
+        text.get(..start.len())
+            .is_some_and(|text| text.eq_ignore_ascii_case(start))
+    })
 }
 
 fn is_total(record: &Record) -> bool {
@@ -293,6 +407,10 @@ fn is_total(record: &Record) -> bool {
         "总计",
     ];
     let mut values = record.values().filter(|value| !value.is_empty());
-    let label = values.next().unwrap_or_default().trim_end_matches([':', ' ']);
-    WORDS.iter().any(|word| word.eq_ignore_ascii_case(label)) && values.all(|value| Look::of(value) != Look::Text)
+    let label = values
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches([':', ' ']);
+    WORDS.iter().any(|word| word.eq_ignore_ascii_case(label))
+        && values.all(|value| Look::of(value) != Look::Text)
 }

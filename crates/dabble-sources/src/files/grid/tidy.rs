@@ -21,10 +21,21 @@ pub(super) struct Tidy<'a, W> {
 
 impl<W: Write> Tidy<'_, W> {
     /// Appends the rows of data above the line `end`.
-    pub fn append(&mut self, grid: &Grid, columns: &Columns, end: Option<u64>, job: &Job<'_>) -> Result<()> {
-        let (mut records, mut record) = (Records::open(&grid.path, grid.dialect)?, Record::default());
+    pub fn append(
+        &mut self,
+        grid: &Grid,
+        columns: &Columns,
+        end: Option<u64>,
+        job: &Job<'_>,
+    ) -> Result<()> {
+        let (mut records, mut record) =
+            (Records::open(&grid.path, grid.dialect)?, Record::default());
         records.skip_to(grid.layout.data_line)?;
-        let origins: Vec<_> = self.readings.iter().map(|(column, _)| columns.origin(*column)).collect();
+        let origins: Vec<_> = self
+            .readings
+            .iter()
+            .map(|(column, _)| columns.origin(*column))
+            .collect();
         let mut row = Vec::new();
         while end.is_none_or(|end| records.line() < end) && records.next(&mut record)? {
             if role(grid, &record, self.settings) != Role::Data {
@@ -33,16 +44,23 @@ impl<W: Write> Tidy<'_, W> {
             row.clear();
             for ((_, reading), origin) in self.readings.iter().zip(&origins) {
                 let (text, native) = match *origin {
-                    Ok(field) => {
-                        (record.get(field), grid.dialect.sheet && record.fields().get(field).is_some_and(|f| !f.quoted))
-                    }
+                    Ok(field) => (
+                        record.get(field),
+                        grid.dialect.sheet && record.fields().get(field).is_some_and(|f| !f.quoted),
+                    ),
                     Err(constant) => (constant, false),
                 };
                 match reading.data_type {
                     // Quotes keep a row of one NULL from being a blank line.
                     _ if is_null(text, self.settings) => row.extend_from_slice(b"\"\""),
                     ColumnType::Text => quote(text, &mut row),
-                    _ => quote(&reading.value(text, native).map(|value| value.spell()).unwrap_or_default(), &mut row),
+                    _ => quote(
+                        &reading
+                            .value(text, native)
+                            .map(|value| value.spell())
+                            .unwrap_or_default(),
+                        &mut row,
+                    ),
                 }
                 row.push(b',');
             }

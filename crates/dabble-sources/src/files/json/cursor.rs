@@ -31,7 +31,10 @@ impl Cursor {
     pub fn open(path: &Path, at: Position) -> Result<Self> {
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(at.offset))?;
-        let mut cursor = Self { input: BufReader::with_capacity(1 << 16, file), at };
+        let mut cursor = Self {
+            input: BufReader::with_capacity(1 << 16, file),
+            at,
+        };
         if cursor.input.fill_buf()?.starts_with("\u{feff}".as_bytes()) {
             cursor.advance(3);
         }
@@ -50,7 +53,12 @@ impl Cursor {
                     self.at.line += u64::from(byte == b'\n');
                     self.advance(1);
                 }
-                Some(b'/' | b'`') if matches!(self.input.buffer(), [b'/', b'/', ..] | [b'`', b'`', ..] | [_]) => {
+                Some(b'/' | b'`')
+                    if matches!(
+                        self.input.buffer(),
+                        [b'/', b'/', ..] | [b'`', b'`', ..] | [_]
+                    ) =>
+                {
                     self.at.offset += self.input.skip_until(b'\n')? as u64;
                     self.at.line += 1;
                 }
@@ -72,7 +80,9 @@ impl Cursor {
         }
         Err(match self.peek()? {
             None => self.cut_short(),
-            Some(_) => self.at.blame(invalid(&format!("expected `{}`", char::from(byte)))),
+            Some(_) => self
+                .at
+                .blame(invalid(&format!("expected `{}`", char::from(byte)))),
         })
     }
 
@@ -90,11 +100,21 @@ impl Cursor {
         if b",:]}".contains(&first) {
             return Err(self.at.blame(invalid("expected a value")));
         }
-        let (start, mut extent) = (self.at, Extent { is_word: !b"\"[{".contains(&first), ..Extent::default() });
+        let (start, mut extent) = (
+            self.at,
+            Extent {
+                is_word: !b"\"[{".contains(&first),
+                ..Extent::default()
+            },
+        );
         loop {
             let chunk = self.input.fill_buf()?;
             if chunk.is_empty() {
-                return if extent.is_word { Ok(()) } else { Err(start.blame(cut_short())) };
+                return if extent.is_word {
+                    Ok(())
+                } else {
+                    Err(start.blame(cut_short()))
+                };
             }
             let end = extent.end_in(chunk).map_err(|error| start.blame(error))?;
             let taken = &chunk[..end.unwrap_or(chunk.len())];
@@ -145,7 +165,9 @@ struct Extent {
 impl Extent {
     fn end_in(&mut self, chunk: &[u8]) -> Result<Option<usize>> {
         if self.is_word {
-            return Ok(chunk.iter().position(|byte| b",:]}".contains(byte) || byte.is_ascii_whitespace()));
+            return Ok(chunk
+                .iter()
+                .position(|byte| b",:]}".contains(byte) || byte.is_ascii_whitespace()));
         }
         for (index, &byte) in chunk.iter().enumerate() {
             match byte {

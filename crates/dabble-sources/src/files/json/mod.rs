@@ -58,7 +58,10 @@ pub(super) fn open(path: &Path, settings: &Settings, job: &Job<'_>) -> Result<Fo
             keys = members.iter().map(|(key, _)| key.to_string()).collect();
             let is_marked = record::is_extended(text) && !json.has_infinity.load(Relaxed);
             extended = is_marked || keys.first().is_some_and(|key| key == "_id");
-            header = serde_json::from_str(text).ok().filter(|_| settings.header != Some(0)).unwrap_or_default();
+            header = serde_json::from_str(text)
+                .ok()
+                .filter(|_| settings.header != Some(0))
+                .unwrap_or_default();
             Ok(false)
         })?;
         if !header.is_empty() && settings.header.is_none() {
@@ -73,7 +76,11 @@ pub(super) fn open(path: &Path, settings: &Settings, job: &Job<'_>) -> Result<Fo
 impl Json {
     /// Gives `take` each record's text and fields, for as long as it returns true.
     fn each_record(&self, mut take: impl FnMut(&str, &Members<'_>) -> Result<bool>) -> Result<()> {
-        let start = if let Form::Inner(at) = self.form { at } else { Position::START };
+        let start = if let Form::Inner(at) = self.form {
+            at
+        } else {
+            Position::START
+        };
         let (mut cursor, mut bytes) = (Cursor::open(&self.path, start)?, Vec::new());
         let mut is_header = !self.header.is_empty();
         let mut read = |cursor: &mut Cursor| {
@@ -84,15 +91,18 @@ impl Json {
             if std::mem::take(&mut is_header) {
                 return Ok(true);
             }
-            let text = simdutf8::basic::from_utf8(&bytes).map_err(|_| dabble_store::load::changed_meanwhile())?;
+            let text = simdutf8::basic::from_utf8(&bytes)
+                .map_err(|_| dabble_store::load::changed_meanwhile())?;
             let taken = match record::members(text, &self.header) {
                 Ok(members) => take(text, &members),
                 Err(error) => {
-                    let mended = record::without_python_words(text).ok_or_else(|| record::placed(&error, start))?;
-                    let members =
-                        record::members(&mended, &self.header).map_err(|error| record::placed(&error, start))?;
+                    let mended = record::without_python_words(text)
+                        .ok_or_else(|| record::placed(&error, start))?;
+                    let members = record::members(&mended, &self.header)
+                        .map_err(|error| record::placed(&error, start))?;
                     self.has_nan.fetch_or(text.contains("NaN"), Relaxed);
-                    self.has_infinity.fetch_or(text.contains("Infinity"), Relaxed);
+                    self.has_infinity
+                        .fetch_or(text.contains("Infinity"), Relaxed);
                     take(&mended, &members)
                 }
             };
@@ -127,12 +137,25 @@ pub(super) fn load(
     files: &[(&Part, &Json)],
     settings: &Settings,
 ) -> Result<()> {
-    let constants = typed_constants(&files.iter().map(|(part, _)| *part).collect::<Vec<_>>(), settings)?;
-    let mut table = Table { files, constants, strings: HashMap::new(), settings };
+    let constants = typed_constants(
+        &files.iter().map(|(part, _)| *part).collect::<Vec<_>>(),
+        settings,
+    )?;
+    let mut table = Table {
+        files,
+        constants,
+        strings: HashMap::new(),
+        settings,
+    };
     let mut notes = Notes::default();
-    table.constants.iter().for_each(|constant| constant.explain(&mut notes));
+    table
+        .constants
+        .iter()
+        .for_each(|constant| constant.explain(&mut notes));
     let mut strings = table.read_strings(SAMPLE_RECORDS, loader.job());
-    if strings.as_ref().map_or(true, |strings| strings.iter().any(|(_, r)| is_moment(r) && !r.plain)) {
+    if strings.as_ref().map_or(true, |strings| {
+        strings.iter().any(|(_, r)| is_moment(r) && !r.plain)
+    }) {
         strings = table.read_strings(u64::MAX, loader.job());
     }
     for (key, reading) in strings? {
@@ -172,11 +195,14 @@ struct Table<'a> {
 impl Table<'_> {
     /// JSON has no type for dates, so they are told from the strings of the first `most` records.
     fn read_strings(&self, most: u64, job: &Job<'_>) -> Result<Vec<(String, Reading)>> {
-        let (mut tallies, mut places, mut records) = (Vec::<(String, Tally)>::new(), HashMap::new(), 0);
+        let (mut tallies, mut places, mut records) =
+            (Vec::<(String, Tally)>::new(), HashMap::new(), 0);
         for (part, json) in self.files.iter().filter(|(_, json)| !json.extended) {
             let read = json.each_record(|_, members| {
                 for (key, value) in members {
-                    let Some(text) = record::string(value)? else { continue };
+                    let Some(text) = record::string(value)? else {
+                        continue;
+                    };
                     if !places.contains_key(key.as_ref()) && places.len() < limits::KEY_COLUMNS {
                         places.insert(key.to_string(), tallies.len());
                         tallies.push((key.to_string(), Tally::default()));
@@ -194,7 +220,10 @@ impl Table<'_> {
             }
         }
         let habits = Habits::of(tallies.iter().map(|(_, tally)| tally), Some(b','));
-        tallies.into_iter().map(|(key, tally)| Ok((key.clone(), tally.decide(&key, habits, self.settings)?))).collect()
+        tallies
+            .into_iter()
+            .map(|(key, tally)| Ok((key.clone(), tally.decide(&key, habits, self.settings)?)))
+            .collect()
     }
 
     fn string_cell<'t>(&self, key: &str, text: &'t str) -> Cell<'t> {
@@ -208,7 +237,9 @@ impl Table<'_> {
         };
         match moment {
             Some(moment) => Cell::Spelled(moment, text),
-            None if text.is_empty() || (self.settings.nulls.is_none() && means_missing(text)) => Cell::Blank(text),
+            None if text.is_empty() || (self.settings.nulls.is_none() && means_missing(text)) => {
+                Cell::Blank(text)
+            }
             None => Cell::Text(text),
         }
     }
@@ -217,20 +248,36 @@ impl Table<'_> {
         let extended = self.files[file].1.extended;
         for (key, json) in members {
             match record::string(json)? {
-                Some(text) if self.settings.nulls.iter().flatten().any(|word| *word == text) => {
+                Some(text)
+                    if self
+                        .settings
+                        .nulls
+                        .iter()
+                        .flatten()
+                        .any(|word| *word == text) =>
+                {
                     out.field(key, Cell::Null)?
                 }
                 Some(text) if extended => out.field(key, Cell::Text(&text))?,
                 Some(text) => out.field(key, self.string_cell(key, &text))?,
-                None if *json != "null" && self.settings.keeps_as_text(key) => out.field(key, Cell::Text(json))?,
+                None if *json != "null" && self.settings.keeps_as_text(key) => {
+                    out.field(key, Cell::Text(json))?
+                }
                 None => record::with_cell(json, extended, |cell| out.field(key, cell))?,
             }
         }
-        for Constant { name, reading, values } in &self.constants {
+        for Constant {
+            name,
+            reading,
+            values,
+        } in &self.constants
+        {
             let cell = match reading.value(values[file], false) {
                 _ if members.iter().any(|(key, _)| key == name) => continue,
                 Some(value) => Cell::Spelled(value, values[file]),
-                None if values[file].is_empty() || reading.data_type != ColumnType::Text => Cell::Null,
+                None if values[file].is_empty() || reading.data_type != ColumnType::Text => {
+                    Cell::Null
+                }
                 None => Cell::Text(values[file]),
             };
             out.field(name, cell)?;
@@ -241,9 +288,12 @@ impl Table<'_> {
 
 impl Records for Table<'_> {
     fn read(&self, out: &mut dyn Fields) -> Result<()> {
-        self.files.iter().enumerate().try_for_each(|(file, (part, json))| {
-            json.each_record(|_, members| self.write(file, members, out).map(|()| true))
-                .map_err(|error| part.blame(error))
-        })
+        self.files
+            .iter()
+            .enumerate()
+            .try_for_each(|(file, (part, json))| {
+                json.each_record(|_, members| self.write(file, members, out).map(|()| true))
+                    .map_err(|error| part.blame(error))
+            })
     }
 }

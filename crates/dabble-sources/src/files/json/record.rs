@@ -21,11 +21,22 @@ pub(super) fn members<'a>(text: &'a str, names: &'a [String]) -> serde_json::Res
     Ok(match text.as_bytes().first() {
         Some(b'{') => serde_json::from_str::<Object<'_>>(text)?.0,
         Some(b'[') => {
-            let name = |index: usize| names.get(index).map_or_else(|| format!("column{}", index + 1).into(), Cow::from);
+            let name = |index: usize| {
+                names
+                    .get(index)
+                    .map_or_else(|| format!("column{}", index + 1).into(), Cow::from)
+            };
             let items: Vec<&RawValue> = serde_json::from_str(text)?;
-            items.into_iter().enumerate().map(|(index, item)| (name(index), item.get())).collect()
+            items
+                .into_iter()
+                .enumerate()
+                .map(|(index, item)| (name(index), item.get()))
+                .collect()
         }
-        _ => vec![("value".into(), serde_json::from_str::<&RawValue>(text)?.get())],
+        _ => vec![(
+            "value".into(),
+            serde_json::from_str::<&RawValue>(text)?.get(),
+        )],
     })
 }
 
@@ -47,7 +58,10 @@ pub(super) fn without_python_words(text: &str) -> Option<String> {
     ];
     let (mut mended, mut copied) = (String::new(), 0);
     for (at, _) in outside_strings(text) {
-        if let Some((word, json)) = WORDS.iter().find(|(word, _)| at >= copied && text[at..].starts_with(word)) {
+        if let Some((word, json)) = WORDS
+            .iter()
+            .find(|(word, _)| at >= copied && text[at..].starts_with(word))
+        {
             mended.extend([&text[copied..at], json]);
             copied = at + word.len();
         }
@@ -66,11 +80,17 @@ fn outside_strings(text: &str) -> impl Iterator<Item = (usize, char)> {
 
 /// The text of a JSON string, if the value is one.
 pub(super) fn string(json: &str) -> Result<Option<Cow<'_, str>>> {
-    let Some(inner) = json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else { return Ok(None) };
+    let Some(inner) = json
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'))
+    else {
+        return Ok(None);
+    };
     if !inner.contains('\\') {
         return Ok(Some(inner.into()));
     }
-    let text: String = serde_json::from_str(json).map_err(|_| invalid("a string has half of a \\u surrogate pair"))?;
+    let text: String = serde_json::from_str(json)
+        .map_err(|_| invalid("a string has half of a \\u surrogate pair"))?;
     Ok(Some(text.into()))
 }
 
@@ -85,7 +105,11 @@ pub(super) fn is_extended(json: &str) -> bool {
 }
 
 /// Hands `take` the cell of any value but a string. In an `extended` file, values read as they would from BSON.
-pub(super) fn with_cell(json: &str, extended: bool, take: impl FnOnce(Cell<'_>) -> Result<()>) -> Result<()> {
+pub(super) fn with_cell(
+    json: &str,
+    extended: bool,
+    take: impl FnOnce(Cell<'_>) -> Result<()>,
+) -> Result<()> {
     let is_nested = json.starts_with(['{', '[']);
     if is_nested
         && (extended || is_extended(json))
@@ -100,8 +124,11 @@ pub(super) fn with_cell(json: &str, extended: bool, take: impl FnOnce(Cell<'_>) 
         "null" => Cell::Null,
         "true" | "false" => Cell::Value(Scalar::Bool(json == "true")),
         _ => match exact(json) {
-            Some(Scalar::Decimal(_)) if extended && json.contains(['.', 'e', 'E']) && fits_bson(json) => {
-                json.parse().map_or(Cell::Text(json), |float| Cell::Value(Scalar::Float(float)))
+            Some(Scalar::Decimal(_))
+                if extended && json.contains(['.', 'e', 'E']) && fits_bson(json) =>
+            {
+                json.parse()
+                    .map_or(Cell::Text(json), |float| Cell::Value(Scalar::Float(float)))
             }
             Some(number) => Cell::Spelled(number, json),
             None => Cell::Text(json),
@@ -112,15 +139,18 @@ pub(super) fn with_cell(json: &str, extended: bool, take: impl FnOnce(Cell<'_>) 
 /// The numbers in a JSON text.
 fn numbers(json: &str) -> impl Iterator<Item = &str> {
     let is_in_number = |c: char| c.is_ascii_digit() || "+-.eE".contains(c);
-    let starts = outside_strings(json)
-        .filter(move |&(at, c)| (c == '-' || c.is_ascii_digit()) && !json[..at].ends_with(is_in_number));
+    let starts = outside_strings(json).filter(move |&(at, c)| {
+        (c == '-' || c.is_ascii_digit()) && !json[..at].ends_with(is_in_number)
+    });
     starts.filter_map(move |(at, _)| json[at..].split(|c| !is_in_number(c)).next())
 }
 
 /// Whether a 64-bit integer or a double holds the number exactly.
 fn fits_bson(number: &str) -> bool {
     match exact(number) {
-        Some(Scalar::Decimal(decimal)) => number.contains(['.', 'e', 'E']) && decimal.survives_as_double(),
+        Some(Scalar::Decimal(decimal)) => {
+            number.contains(['.', 'e', 'E']) && decimal.survives_as_double()
+        }
         other => other.is_some(),
     }
 }
@@ -130,7 +160,10 @@ fn as_bson(json: &str) -> Option<bson::RawBson> {
         let mut parser = serde_json::Deserializer::from_str(json);
         // The cursor has checked the depth.
         parser.disable_recursion_limit();
-        bson::Bson::try_from(Value::deserialize(&mut parser).ok()?).ok()?.try_into().ok()
+        bson::Bson::try_from(Value::deserialize(&mut parser).ok()?)
+            .ok()?
+            .try_into()
+            .ok()
     };
     let mut depth = 0;
     let is_deep = outside_strings(json).any(|(_, c)| {
@@ -152,7 +185,11 @@ fn compact(json: &str) -> Cow<'_, str> {
         compacted.push_str(&json[copied..at]);
         copied = at + 1;
     }
-    if copied == 0 { json.into() } else { (compacted + &json[copied..]).into() }
+    if copied == 0 {
+        json.into()
+    } else {
+        (compacted + &json[copied..]).into()
+    }
 }
 
 /// An object's members in their order, repeated keys included.

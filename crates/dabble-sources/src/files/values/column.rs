@@ -55,14 +55,28 @@ pub(in crate::files) struct Habits {
 impl Habits {
     pub fn of<'a>(tallies: impl Iterator<Item = &'a Tally> + Clone, separator: Option<u8>) -> Self {
         fn agreed<T: PartialEq>(mut shown: impl Iterator<Item = Vec<T>>) -> Option<T> {
-            let mut proven = shown.by_ref().filter(|choices| choices.len() == 1).flatten();
-            proven.next().filter(|first| proven.all(|other| other == *first))
+            let mut proven = shown
+                .by_ref()
+                .filter(|choices| choices.len() == 1)
+                .flatten();
+            proven
+                .next()
+                .filter(|first| proven.all(|other| other == *first))
         }
-        let of_kind = |kind| tallies.clone().filter(move |tally| tally.only_kind() == Some(kind));
+        let of_kind = |kind| {
+            tallies
+                .clone()
+                .filter(move |tally| tally.only_kind() == Some(kind))
+        };
         // In a comma-separated file, "1,2" may be a list; it proves nothing.
-        let marks =
-            of_kind(NUMBER).map(Tally::marks).filter(|marks| separator != Some(b',') || marks != &[Mark::Comma]);
-        Self { separator, mark: agreed(marks), order: agreed(of_kind(MOMENT).map(Tally::orders)) }
+        let marks = of_kind(NUMBER)
+            .map(Tally::marks)
+            .filter(|marks| separator != Some(b',') || marks != &[Mark::Comma]);
+        Self {
+            separator,
+            mark: agreed(marks),
+            order: agreed(of_kind(MOMENT).map(Tally::orders)),
+        }
     }
 }
 
@@ -79,7 +93,10 @@ impl Tally {
             }
             return;
         }
-        let plain = if let Some(plain) = self.add_moment(text, settings).or_else(|| self.add_number(text, native)) {
+        let plain = if let Some(plain) = self
+            .add_moment(text, settings)
+            .or_else(|| self.add_number(text, native))
+        {
             plain
         } else if boolean(text).is_some() {
             self.kinds[BOOLEAN] += 1;
@@ -100,7 +117,11 @@ impl Tally {
     fn add_number(&mut self, text: &str, native: bool) -> Option<bool> {
         let number = number::Written::parse(text)?;
         let point = number.value(Mark::Point);
-        let comma = if native || number.is_unmarked() { point } else { number.value(Mark::Comma) };
+        let comma = if native || number.is_unmarked() {
+            point
+        } else {
+            number.value(Mark::Comma)
+        };
         point.or(comma)?;
         for (mark, value) in Mark::BOTH.into_iter().zip([point, comma]) {
             let candidate = &mut self.numbers[mark as usize];
@@ -125,7 +146,10 @@ impl Tally {
             false => [moment.value(Order::Dmy); 3],
         };
         values.iter().flatten().next()?;
-        self.moments.iter_mut().zip(values).for_each(|(candidate, value)| candidate.add(value));
+        self.moments
+            .iter_mut()
+            .zip(values)
+            .for_each(|(candidate, value)| candidate.add(value));
         if values[0] != values[1] && self.doubtful.is_none() {
             self.doubtful = Some(text.to_owned());
         }
@@ -143,7 +167,10 @@ impl Tally {
 
     fn only_kind(&self) -> Option<usize> {
         let all: u64 = self.kinds.iter().sum();
-        self.kinds.iter().position(|count| *count == all).filter(|_| all > 0 && self.misfits == 0 && !self.has_code)
+        self.kinds
+            .iter()
+            .position(|count| *count == all)
+            .filter(|_| all > 0 && self.misfits == 0 && !self.has_code)
     }
 
     /// Whether every value so far is a number, or every one a date, or a boolean.
@@ -157,21 +184,32 @@ impl Tally {
 
     /// Whether `text` is the sum of the values so far, give or take the rounding of a report.
     pub fn sums_to(&self, text: &str) -> bool {
-        let Some(number) = number::Written::parse(text.trim()) else { return false };
-        Mark::BOTH.into_iter().zip(&self.numbers).any(|(mark, candidate)| {
-            let near = |value| (as_float(value) - candidate.sum).abs() <= candidate.sum.abs() / 500.0;
-            self.has_numbers() && !candidate.refuted && number.value(mark).is_some_and(near)
-        })
+        let Some(number) = number::Written::parse(text.trim()) else {
+            return false;
+        };
+        Mark::BOTH
+            .into_iter()
+            .zip(&self.numbers)
+            .any(|(mark, candidate)| {
+                let near =
+                    |value| (as_float(value) - candidate.sum).abs() <= candidate.sum.abs() / 500.0;
+                self.has_numbers() && !candidate.refuted && number.value(mark).is_some_and(near)
+            })
     }
 
     fn marks(&self) -> Vec<Mark> {
-        Mark::BOTH.into_iter().filter(|mark| !self.numbers[*mark as usize].refuted).collect()
+        Mark::BOTH
+            .into_iter()
+            .filter(|mark| !self.numbers[*mark as usize].refuted)
+            .collect()
     }
 
     /// The orders that fit, without those that nobody would mean while a likelier one does.
     fn orders(&self) -> Vec<Order> {
-        let mut orders: Vec<_> =
-            Order::ALL.into_iter().filter(|order| !self.moments[*order as usize].refuted).collect();
+        let mut orders: Vec<_> = Order::ALL
+            .into_iter()
+            .filter(|order| !self.moments[*order as usize].refuted)
+            .collect();
         if self.has_open_date && !self.has_undotted_date {
             orders.retain(|order| *order != Order::Mdy);
         }
@@ -202,24 +240,46 @@ impl Tally {
             None => self.why_not_typed(),
         };
         if reading.data_type == ColumnType::Text {
-            reading.notes = why_text.map(|why| format!("is text: {why}")).into_iter().collect();
+            reading.notes = why_text
+                .map(|why| format!("is text: {why}"))
+                .into_iter()
+                .collect();
         } else {
             reading.plain = self.unusual.is_none() && reading.mark == Mark::Point;
             reading.missing = self.missing.clone();
-            let words: Vec<_> = self.missing.iter().filter(|word| !word.is_empty()).map(|w| format!("{w:?}")).collect();
+            let words: Vec<_> = self
+                .missing
+                .iter()
+                .filter(|word| !word.is_empty())
+                .map(|w| format!("{w:?}"))
+                .collect();
             if !words.is_empty() {
-                reading.notes.push(format!("has {} read as NULL (`?null=` keeps it)", words.join(" and ")));
+                reading.notes.push(format!(
+                    "has {} read as NULL (`?null=` keeps it)",
+                    words.join(" and ")
+                ));
             }
         }
         Ok(reading)
     }
 
     fn why_not_typed(&self) -> Option<String> {
-        let kinds = self.kinds.iter().zip(["numbers", "dates", "booleans"]).filter(|(count, _)| **count > 0);
-        let kinds = kinds.map(|(_, name)| name).collect::<Vec<_>>().join(" and ");
+        let kinds = self
+            .kinds
+            .iter()
+            .zip(["numbers", "dates", "booleans"])
+            .filter(|(count, _)| **count > 0);
+        let kinds = kinds
+            .map(|(_, name)| name)
+            .collect::<Vec<_>>()
+            .join(" and ");
         match &self.first_misfit {
-            _ if self.has_code || self.kinds.iter().sum::<u64>() < (2 * self.misfits).max(1) => None,
-            Some(misfit) => Some(format!("it has {misfit:?} among its {kinds} (`?null=A,B` reads such words as NULL)")),
+            _ if self.has_code || self.kinds.iter().sum::<u64>() < (2 * self.misfits).max(1) => {
+                None
+            }
+            Some(misfit) => Some(format!(
+                "it has {misfit:?} among its {kinds} (`?null=A,B` reads such words as NULL)"
+            )),
             None => Some(format!("it mixes {kinds}")),
         }
     }
@@ -232,23 +292,40 @@ impl Tally {
         habits: Habits,
         settings: &Settings,
     ) -> Result<Option<String>> {
-        let units: Vec<_> = self.units.iter().copied().filter(|unit| !unit.is_empty()).collect();
+        let units: Vec<_> = self
+            .units
+            .iter()
+            .copied()
+            .filter(|unit| !unit.is_empty())
+            .collect();
         if units.len() > 1 || (units == ["%"] && self.units.len() > 1) {
             return Ok(Some(format!("not all of its numbers are in {}", units[0])));
         }
-        let example = self.doubtful.as_ref().or(self.unusual.as_ref()).map_or("", String::as_str);
+        let example = self
+            .doubtful
+            .as_ref()
+            .or(self.unusual.as_ref())
+            .map_or("", String::as_str);
         let mut marks = self.marks();
         marks.retain(|mark| settings.decimal.is_none_or(|named| named == *mark));
         let commas_separate = habits.separator == Some(b',');
         let mark = match (&marks[..], habits.mark) {
-            ([], _) => return Ok(Some("no one decimal mark fits all of its numbers (`?decimal=`)".to_owned())),
+            ([], _) => {
+                return Ok(Some(
+                    "no one decimal mark fits all of its numbers (`?decimal=`)".to_owned(),
+                ));
+            }
             ([Mark::Comma], Some(Mark::Point)) if commas_separate && settings.decimal.is_none() => {
-                return Ok(Some(format!("other columns have decimal points, unlike {example:?} (`?decimal=comma`)")));
+                return Ok(Some(format!(
+                    "other columns have decimal points, unlike {example:?} (`?decimal=comma`)"
+                )));
             }
             (&[mark], _) => mark,
             _ if self.doubtful.is_none() => Mark::Point,
             (_, Some(mark)) => mark,
-            _ if commas_separate || ["£", "$", "¥"].iter().any(|sign| units == [*sign]) => Mark::Point,
+            _ if commas_separate || ["£", "$", "¥"].iter().any(|sign| units == [*sign]) => {
+                Mark::Point
+            }
             _ if habits.separator != Some(b';') && self.unusual.is_none() => Mark::Point,
             _ => {
                 return Err(Error::new(format!(
@@ -261,29 +338,56 @@ impl Tally {
         reading.data_type = candidate.evidence.decide(None);
         reading.mark = mark;
         if reading.data_type == ColumnType::Text {
-            return Ok(Some("no numeric type holds all of its numbers exactly".to_owned()));
+            return Ok(Some(
+                "no numeric type holds all of its numbers exactly".to_owned(),
+            ));
         }
         // Telephone, tax and network numbers are grouped too, but all have one length.
-        let one_length = self.lengths.is_some_and(|(shortest, longest)| shortest == longest && shortest >= 11);
+        let one_length = self
+            .lengths
+            .is_some_and(|(shortest, longest)| shortest == longest && shortest >= 11);
         let is_whole = reading.data_type == ColumnType::BigInt && units.is_empty();
-        if one_length && is_whole && candidate.grouped && !example.contains(',') && settings.decimal.is_none() {
+        if one_length
+            && is_whole
+            && candidate.grouped
+            && !example.contains(',')
+            && settings.decimal.is_none()
+        {
             reading.data_type = ColumnType::Text;
-            return Ok(Some(format!("values such as {example:?} look like codes (`?decimal=` reads numbers)")));
+            return Ok(Some(format!(
+                "values such as {example:?} look like codes (`?decimal=` reads numbers)"
+            )));
         }
 
         let reinterpreted = candidate.grouped || (mark == Mark::Comma && self.doubtful.is_some());
-        let example = if mark == Mark::Point { self.unusual.as_deref().unwrap_or(example) } else { example };
-        let shown = reading.value(example, false).map(Scalar::spell).unwrap_or_default();
+        let example = if mark == Mark::Point {
+            self.unusual.as_deref().unwrap_or(example)
+        } else {
+            example
+        };
+        let shown = reading
+            .value(example, false)
+            .map(Scalar::spell)
+            .unwrap_or_default();
         if let [unit] = units[..] {
             let example = format!("{example:?} is {shown}");
-            reading.notes.push(format!("is in {unit}: {example} (`?text=COLUMN` keeps it as written)"));
+            reading.notes.push(format!(
+                "is in {unit}: {example} (`?text=COLUMN` keeps it as written)"
+            ));
         } else if reinterpreted && settings.decimal.is_none() {
-            let (what, other) = [("thousands marks", "comma"), ("decimal commas", "point")][mark as usize];
-            reading.notes.push(format!("is read with {what} (`?decimal={other}` overrules)"));
+            let (what, other) =
+                [("thousands marks", "comma"), ("decimal commas", "point")][mark as usize];
+            reading.notes.push(format!(
+                "is read with {what} (`?decimal={other}` overrules)"
+            ));
         } else if !reinterpreted && (example.starts_with('(') || example.ends_with('-')) {
-            reading.notes.push(format!("has {example:?} read as {shown} (`?text=COLUMN` keeps it as written)"));
+            reading.notes.push(format!(
+                "has {example:?} read as {shown} (`?text=COLUMN` keeps it as written)"
+            ));
         } else if self.may_be_serial_dates(name, candidate) {
-            reading.notes.push("may hold a spreadsheet's day numbers, which count from 1899-12-30".to_owned());
+            reading.notes.push(
+                "may hold a spreadsheet's day numbers, which count from 1899-12-30".to_owned(),
+            );
         }
         Ok(None)
     }
@@ -292,7 +396,10 @@ impl Tally {
         let mean = candidate.sum / self.kinds[NUMBER] as f64;
         (30_000.0..55_000.0).contains(&mean)
             && self.lengths.is_some_and(|(shortest, _)| shortest >= 5)
-            && name.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| ["date", "day"].contains(&word))
+            && name
+                .to_lowercase()
+                .split(|c: char| !c.is_alphabetic())
+                .any(|word| ["date", "day"].contains(&word))
     }
 
     fn decide_moment(
@@ -307,7 +414,11 @@ impl Tally {
             None => self.orders(),
         };
         reading.order = match (&orders[..], &self.doubtful, habits.order) {
-            ([], ..) => return Ok(Some("no one order of day and month fits all of its dates (`?dates=`)".to_owned())),
+            ([], ..) => {
+                return Ok(Some(
+                    "no one order of day and month fits all of its dates (`?dates=`)".to_owned(),
+                ));
+            }
             (&[order], ..) | (&[order, ..], None, _) => order,
             (.., Some(order)) if orders.contains(&order) => order,
             (_, Some(example), _) => {
@@ -319,12 +430,19 @@ impl Tally {
         };
         reading.data_type = self.moments[reading.order as usize].evidence.decide(None);
         let order = (self.has_open_date && settings.dates.is_none()).then(|| reading.order.words());
-        let century = self.has_short_year.then_some("two-digit years from 1969 to 2068");
+        let century = self
+            .has_short_year
+            .then_some("two-digit years from 1969 to 2068");
         let guesses: Vec<_> = order.into_iter().chain(century).collect();
         if !guesses.is_empty() {
-            reading.notes.push(format!("is read as {} (`?dates=dmy|mdy|ymd|text` overrules)", guesses.join(", with ")));
+            reading.notes.push(format!(
+                "is read as {} (`?dates=dmy|mdy|ymd|text` overrules)",
+                guesses.join(", with ")
+            ));
         }
-        Ok(Some("it mixes dates with a time zone, dates without one, or times of day".to_owned()))
+        Ok(Some(
+            "it mixes dates with a time zone, dates without one, or times of day".to_owned(),
+        ))
     }
 }
 

@@ -27,7 +27,9 @@ impl Look {
             "" => Self::Empty,
             text if means_missing(text) => Self::Missing,
             text if moment::Written::parse(text).is_some() => Self::Moment,
-            text if number::Written::parse(text).is_some_and(|number| number.has_a_reading()) => Self::Number,
+            text if number::Written::parse(text).is_some_and(|number| number.has_a_reading()) => {
+                Self::Number
+            }
             text if boolean(text).is_some() => Self::Boolean,
             _ => Self::Text,
         }
@@ -73,9 +75,13 @@ pub(super) fn means_missing(text: &str) -> bool {
         "#SPILL!",
         "#CALC!",
     ];
-    !matches!(text.as_bytes(), [b'1'..=b'9', ..]) && WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
+    !matches!(text.as_bytes(), [b'1'..=b'9', ..])
+        && WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
 fn boolean(text: &str) -> Option<bool> {
-    [("true", true), ("false", false)].iter().find(|(word, _)| word.eq_ignore_ascii_case(text)).map(|(_, value)| *value)
+    [("true", true), ("false", false)]
+        .iter()
+        .find(|(word, _)| word.eq_ignore_ascii_case(text))
+        .map(|(_, value)| *value)
 }

@@ -44,17 +44,32 @@ impl Written {
         }
         let Some((date, rest)) = numeric_date(text).or_else(|| named_date(text)) else {
             // 3:45 may as well be a score, or minutes and seconds.
-            let clock = clock(text).filter(|clock| text.len() > 4 && clock.offset_seconds.is_none())?;
-            let plain = text.as_bytes().get(5) == Some(&b':') && text.ends_with(|c: char| c.is_ascii_digit());
-            return Some(Self { date: None, clock: Some(clock), plain });
+            let clock =
+                clock(text).filter(|clock| text.len() > 4 && clock.offset_seconds.is_none())?;
+            let plain = text.as_bytes().get(5) == Some(&b':')
+                && text.ends_with(|c: char| c.is_ascii_digit());
+            return Some(Self {
+                date: None,
+                clock: Some(clock),
+                plain,
+            });
         };
         let clock = match rest {
             "" => None,
-            _ => Some(clock(rest.strip_prefix([' ', 'T', ','])?.trim_start().trim_start_matches("at "))?),
+            _ => Some(clock(
+                rest.strip_prefix([' ', 'T', ','])?
+                    .trim_start()
+                    .trim_start_matches("at "),
+            )?),
         };
         let has_seconds = text.len() == 10 || text.as_bytes().get(16) == Some(&b':');
-        let plain = has_seconds && !text.ends_with(['M', 'm']) && calendar::parse_iso(text).is_some();
-        Some(Self { date: Some(date), clock, plain })
+        let plain =
+            has_seconds && !text.ends_with(['M', 'm']) && calendar::parse_iso(text).is_some();
+        Some(Self {
+            date: Some(date),
+            clock,
+            plain,
+        })
     }
 
     pub fn is_open(&self) -> bool {
@@ -71,7 +86,9 @@ impl Written {
     }
 
     pub fn value(&self, order: Order) -> Option<Scalar> {
-        let Some(date) = self.date else { return self.clock.map(|clock| Scalar::Time(clock.nanos / 1000)) };
+        let Some(date) = self.date else {
+            return self.clock.map(|clock| Scalar::Time(clock.nanos / 1000));
+        };
         let [a, b, c] = date.numbers;
         let [year, month, day] = match order {
             _ if !date.open => [a, b, c],
@@ -85,10 +102,18 @@ impl Written {
             69.. => 1900,
             _ => 2000,
         };
-        let days = calendar::days_since_epoch(century + year, month, day).filter(|_| century + year > 0)?;
-        let Some(clock) = self.clock else { return Some(Scalar::Date(days)) };
-        let micros = calendar::timestamp(days, clock.nanos / 1000, clock.offset_seconds.unwrap_or(0))?;
-        Some(if clock.offset_seconds.is_some() { Scalar::TimestampTz(micros) } else { Scalar::Timestamp(micros) })
+        let days = calendar::days_since_epoch(century + year, month, day)
+            .filter(|_| century + year > 0)?;
+        let Some(clock) = self.clock else {
+            return Some(Scalar::Date(days));
+        };
+        let micros =
+            calendar::timestamp(days, clock.nanos / 1000, clock.offset_seconds.unwrap_or(0))?;
+        Some(if clock.offset_seconds.is_some() {
+            Scalar::TimestampTz(micros)
+        } else {
+            Scalar::Timestamp(micros)
+        })
     }
 }
 
@@ -99,9 +124,13 @@ fn take_digits(text: &str) -> Option<(i64, usize, &str)> {
 
 fn numeric_date(text: &str) -> Option<(Date, &str)> {
     let (a, a_length, rest) = take_digits(text)?;
-    let mark = rest.chars().next().filter(|mark| matches!(mark, '-' | '/' | '.' | '年'))?;
-    let after =
-        |rest, mark| str::strip_prefix(rest, mark).map(|rest| if mark == '.' { rest.trim_start() } else { rest });
+    let mark = rest
+        .chars()
+        .next()
+        .filter(|mark| matches!(mark, '-' | '/' | '.' | '年'))?;
+    let after = |rest, mark| {
+        str::strip_prefix(rest, mark).map(|rest| if mark == '.' { rest.trim_start() } else { rest })
+    };
     let (b, b_length, rest) = take_digits(after(rest, mark)?)?;
     let (c, c_length, rest) = take_digits(after(rest, if mark == '年' { '月' } else { mark })?)?;
     let (open, short_year) = match (a_length, b_length, c_length) {
@@ -112,22 +141,46 @@ fn numeric_date(text: &str) -> Option<(Date, &str)> {
         (1..=2, 1..=2, 2) if mark == '/' => (true, true),
         _ => return None,
     };
-    Some((Date { numbers: [a, b, c], open, short_year, dotted: mark == '.' }, rest.strip_prefix('日').unwrap_or(rest)))
+    Some((
+        Date {
+            numbers: [a, b, c],
+            open,
+            short_year,
+            dotted: mark == '.',
+        },
+        rest.strip_prefix('日').unwrap_or(rest),
+    ))
 }
 
 /// `31 Jan 2024`, `31-JAN-24`, `31JAN2024`, `2024-Jan-31` and `Wed, January 31st, 2024`.
 fn named_date(text: &str) -> Option<(Date, &str)> {
-    const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+    const WEEKDAYS: [&str; 7] = [
+        "monday",
+        "tuesday",
+        "wednesday",
+        "thursday",
+        "friday",
+        "saturday",
+        "sunday",
+    ];
     let (mut rest, mut month, mut numbers) = (text, None, Vec::new());
     while month.is_none() || numbers.len() < 2 {
         rest = rest.trim_start_matches([' ', ',', '-', '/', '.']);
         if let Some((value, length, after)) = take_digits(rest) {
             numbers.push((value, length));
-            rest = ["st", "nd", "rd", "th"].iter().find_map(|suffix| after.strip_prefix(suffix)).unwrap_or(after);
+            rest = ["st", "nd", "rd", "th"]
+                .iter()
+                .find_map(|suffix| after.strip_prefix(suffix))
+                .unwrap_or(after);
             continue;
         }
         let (word, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_alphabetic())?);
-        let is_weekday = || word.len() >= 3 && WEEKDAYS.iter().any(|day| day.starts_with(&word.to_ascii_lowercase()));
+        let is_weekday = || {
+            word.len() >= 3
+                && WEEKDAYS
+                    .iter()
+                    .any(|day| day.starts_with(&word.to_ascii_lowercase()))
+        };
         if month.is_none() && !is_weekday() {
             month = Some(calendar::month_named(word)?);
         } else if month.is_some() || !numbers.is_empty() {
@@ -140,7 +193,15 @@ fn named_date(text: &str) -> Option<(Date, &str)> {
         [(day, 1..=2), (year, 2)] => (year, day, true),
         _ => return None,
     };
-    Some((Date { numbers: [year, month?, day], open: false, short_year, dotted: false }, rest))
+    Some((
+        Date {
+            numbers: [year, month?, day],
+            open: false,
+            short_year,
+            dotted: false,
+        },
+        rest,
+    ))
 }
 
 /// A time of day with AM or PM and a zone, if microseconds hold it.
@@ -148,7 +209,9 @@ fn clock(text: &str) -> Option<Clock> {
     const NOON: i64 = DAY_MICROS * 500;
     let (mut clock, rest) = calendar::take_clock(text)?;
     let mut rest = rest.trim_start();
-    if let Some(half) = ["am", "pm"].iter().position(|half| rest.get(..2).is_some_and(|s| s.eq_ignore_ascii_case(half)))
+    if let Some(half) = ["am", "pm"]
+        .iter()
+        .position(|half| rest.get(..2).is_some_and(|s| s.eq_ignore_ascii_case(half)))
     {
         if clock.nanos >= NOON + NOON / 12 {
             return None;
@@ -157,8 +220,15 @@ fn clock(text: &str) -> Option<Clock> {
         rest = rest[2..].trim_start();
     }
     if !rest.is_empty() {
-        let offset = rest.strip_prefix("UTC").or_else(|| rest.strip_prefix("GMT")).unwrap_or(rest);
-        let (seconds, after) = if offset.is_empty() { (0, "") } else { calendar::take_offset(offset)? };
+        let offset = rest
+            .strip_prefix("UTC")
+            .or_else(|| rest.strip_prefix("GMT"))
+            .unwrap_or(rest);
+        let (seconds, after) = if offset.is_empty() {
+            (0, "")
+        } else {
+            calendar::take_offset(offset)?
+        };
         if !after.is_empty() || clock.offset_seconds.replace(seconds).is_some() {
             return None;
         }
@@ -171,7 +241,10 @@ mod tests {
     use super::*;
 
     fn read(text: &str, order: Order) -> String {
-        Written::parse(text).and_then(|moment| moment.value(order)).map(Scalar::spell).unwrap_or_default()
+        Written::parse(text)
+            .and_then(|moment| moment.value(order))
+            .map(Scalar::spell)
+            .unwrap_or_default()
     }
 
     #[test]
@@ -186,15 +259,32 @@ mod tests {
     #[test]
     fn clocks_and_zones() {
         assert_eq!(read("1/2/2024 12:05 AM", Order::Mdy), "2024-01-02T00:05:00");
-        assert_eq!(read("1/2/2024, 12:05:06 pm", Order::Mdy), "2024-01-02T12:05:06");
-        assert_eq!(read("Wed, 31 Jan 2024 10:00:00 +0100", Order::Dmy), "2024-01-31T09:00:00Z");
-        assert_eq!(read("2024-01-31 10:00:00 UTC", Order::Dmy), "2024-01-31T10:00:00Z");
+        assert_eq!(
+            read("1/2/2024, 12:05:06 pm", Order::Mdy),
+            "2024-01-02T12:05:06"
+        );
+        assert_eq!(
+            read("Wed, 31 Jan 2024 10:00:00 +0100", Order::Dmy),
+            "2024-01-31T09:00:00Z"
+        );
+        assert_eq!(
+            read("2024-01-31 10:00:00 UTC", Order::Dmy),
+            "2024-01-31T10:00:00Z"
+        );
         assert_eq!(read("1:30 PM", Order::Dmy), "13:30:00");
     }
 
     #[test]
     fn lookalikes_are_no_dates() {
-        for text in ["1.2.10", "3:45", "30/02/2024", "May 2024", "Jan-15", "10.10.10.10", "1/2/2024 10:00 EST"] {
+        for text in [
+            "1.2.10",
+            "3:45",
+            "30/02/2024",
+            "May 2024",
+            "Jan-15",
+            "10.10.10.10",
+            "1/2/2024 10:00 EST",
+        ] {
             assert_eq!(read(text, Order::Dmy), "", "{text}");
         }
     }

@@ -23,8 +23,9 @@ pub(super) struct Written<'a> {
 }
 
 const UNITS: &[&str] = &[
-    "%", "US$", "R$", "$", "€", "£", "¥", "￥", "₹", "₩", "₽", "₺", "₪", "₫", "₱", "₦", "฿", "Kč", "zł", "kr.", "kr",
-    "USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD", "CZK", "PLN", "SEK", "NOK", "DKK", "BRL",
+    "%", "US$", "R$", "$", "€", "£", "¥", "￥", "₹", "₩", "₽", "₺", "₪", "₫", "₱", "₦", "฿", "Kč",
+    "zł", "kr.", "kr", "USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD", "CZK", "PLN",
+    "SEK", "NOK", "DKK", "BRL",
 ];
 
 /// Marks that only ever group thousands.
@@ -42,11 +43,19 @@ impl<'a> Written<'a> {
         let plain = bare && (digits.bytes().all(is_plain) || is_infinity(digits));
         let is_phone = text.starts_with('+') && digits.len() >= 8 && !digits.contains(['.', ',']);
         let is_code = is_phone || matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..]);
-        Some(Self { negative, digits, unit, plain, is_code })
+        Some(Self {
+            negative,
+            digits,
+            unit,
+            plain,
+            is_code,
+        })
     }
 
     pub fn has_a_reading(&self) -> bool {
-        self.value(Mark::Point).or_else(|| self.value(Mark::Comma)).is_some()
+        self.value(Mark::Point)
+            .or_else(|| self.value(Mark::Comma))
+            .is_some()
     }
 
     /// Whether its value does not depend on the decimal mark.
@@ -63,8 +72,12 @@ impl<'a> Written<'a> {
         if !self.negative && self.plain && mark == Mark::Point {
             return exact(self.digits);
         }
-        let (mantissa, exponent) = self.digits.split_at(self.digits.find(['e', 'E']).unwrap_or(self.digits.len()));
-        let (whole, fraction) = mantissa.split_once(mark.decimal()).map_or((mantissa, None), |(w, f)| (w, Some(f)));
+        let (mantissa, exponent) = self
+            .digits
+            .split_at(self.digits.find(['e', 'E']).unwrap_or(self.digits.len()));
+        let (whole, fraction) = mantissa
+            .split_once(mark.decimal())
+            .map_or((mantissa, None), |(w, f)| (w, Some(f)));
         let mut number = String::with_capacity(self.digits.len() + 1);
         number.extend(self.negative.then_some('-'));
         match whole.chars().find(|c| !c.is_ascii_digit()) {
@@ -103,7 +116,10 @@ pub(in crate::files) fn exact(text: &str) -> Option<Scalar> {
     Decimal::parse(text).map(Scalar::Decimal).or_else(|| {
         let float: f64 = fast_float2::parse(text).ok()?;
         let significant = |text: &str| {
-            let digits = text.chars().take_while(|c| !matches!(c, 'e' | 'E')).filter(char::is_ascii_digit);
+            let digits = text
+                .chars()
+                .take_while(|c| !matches!(c, 'e' | 'E'))
+                .filter(char::is_ascii_digit);
             digits.collect::<String>().trim_matches('0').to_owned()
         };
         let survives = match float.is_infinite() {
@@ -121,16 +137,24 @@ fn is_infinity(text: &str) -> bool {
 fn is_digits(text: &str) -> bool {
     let is_edge = |byte: &u8| byte.is_ascii_digit() || *byte == b'.';
     let bytes = text.as_bytes();
-    (bytes.first().is_some_and(is_edge) && bytes.last().is_some_and(u8::is_ascii_digit)) || is_infinity(text)
+    (bytes.first().is_some_and(is_edge) && bytes.last().is_some_and(u8::is_ascii_digit))
+        || is_infinity(text)
 }
 
 /// Takes the sign and the unit off `-$5`, `$-5`, `($5)`, `5 €` or `5.00-`.
 fn undress(text: &str) -> Option<(bool, &str, &'static str)> {
     let (mut rest, mut sign, mut unit) = (text, None, "");
     while !is_digits(rest) {
-        let bracketed = rest.strip_prefix('(').and_then(|inner| inner.strip_suffix(')'));
-        let trailing = rest.strip_suffix('-').filter(|digits| digits.contains(['.', ',']));
-        let minus = bracketed.or(trailing).or_else(|| rest.strip_prefix(['-', '−'])).map(|rest| (rest, true));
+        let bracketed = rest
+            .strip_prefix('(')
+            .and_then(|inner| inner.strip_suffix(')'));
+        let trailing = rest
+            .strip_suffix('-')
+            .filter(|digits| digits.contains(['.', ',']));
+        let minus = bracketed
+            .or(trailing)
+            .or_else(|| rest.strip_prefix(['-', '−']))
+            .map(|rest| (rest, true));
         if let Some((inner, negative)) = minus.or_else(|| Some((rest.strip_prefix('+')?, false))) {
             if sign.replace(negative).is_some() {
                 return None;
@@ -139,7 +163,9 @@ fn undress(text: &str) -> Option<(bool, &str, &'static str)> {
         } else if unit.is_empty() {
             (unit, rest) = UNITS.iter().find_map(|unit| {
                 // INR001 and CAD12 are codes.
-                let glued = |rest: &&str| unit.ends_with(char::is_alphabetic) && !rest.starts_with(char::is_whitespace);
+                let glued = |rest: &&str| {
+                    unit.ends_with(char::is_alphabetic) && !rest.starts_with(char::is_whitespace)
+                };
                 let after = rest.strip_prefix(unit).filter(|rest| !glued(rest));
                 Some((*unit, after.or_else(|| rest.strip_suffix(unit))?.trim()))
             })?;
@@ -153,9 +179,13 @@ fn undress(text: &str) -> Option<(bool, &str, &'static str)> {
 /// Groups of three, or India's groups of two before the last three.
 fn is_grouping(whole: &str, spacer: char) -> bool {
     let groups: Vec<_> = whole.split(spacer).collect();
-    let [first, middle @ .., last] = &groups[..] else { return false };
+    let [first, middle @ .., last] = &groups[..] else {
+        return false;
+    };
     let all_of = |length| middle.iter().all(|group| group.len() == length);
-    groups.iter().all(|group| group.bytes().all(|byte| byte.is_ascii_digit()))
+    groups
+        .iter()
+        .all(|group| group.bytes().all(|byte| byte.is_ascii_digit()))
         && !first.starts_with('0')
         && (1..=3).contains(&first.len())
         && last.len() == 3
@@ -190,7 +220,12 @@ mod tests {
             ("--5", "", ""),
             ("CAD12", "", ""),
         ] {
-            let read = |mark| Written::parse(text).and_then(|n| n.value(mark)).map(Scalar::spell).unwrap_or_default();
+            let read = |mark| {
+                Written::parse(text)
+                    .and_then(|n| n.value(mark))
+                    .map(Scalar::spell)
+                    .unwrap_or_default()
+            };
             assert_eq!(Mark::BOTH.map(read), [point, comma], "{text}");
         }
     }

@@ -26,12 +26,17 @@ impl Reading {
         match self.data_type {
             ColumnType::Text => None,
             ColumnType::Boolean => boolean(text).map(Scalar::Bool),
-            _ if self.is_number() => number::Written::parse(text)?.value(if native { Mark::Point } else { self.mark }),
+            _ if self.is_number() => {
+                number::Written::parse(text)?.value(if native { Mark::Point } else { self.mark })
+            }
             _ => moment::Written::parse(text)?.value(self.order),
         }
     }
 
     pub fn is_number(&self) -> bool {
-        matches!(self.data_type, ColumnType::BigInt | ColumnType::Double | ColumnType::Decimal { .. })
+        matches!(
+            self.data_type,
+            ColumnType::BigInt | ColumnType::Double | ColumnType::Decimal { .. }
+        )
     }
 }

@@ -66,16 +66,35 @@ pub(super) enum Purpose {
 }
 
 pub(super) fn invent(districts: &[District], random: &mut Random) -> Vec<Account> {
-    let sizes: Vec<_> = districts.iter().map(|district| district.inhabitants).collect();
+    let sizes: Vec<_> = districts
+        .iter()
+        .map(|district| district.inhabitants)
+        .collect();
     let ids = random.choose(ACCOUNTS, 1..12_000);
-    let mut accounts: Vec<_> = ids.into_iter().map(|id| open(id, districts, &sizes, random)).collect();
+    let mut accounts: Vec<_> = ids
+        .into_iter()
+        .map(|id| open(id, districts, &sizes, random))
+        .collect();
 
     for account in random.choose(CLIENTS - ACCOUNTS, accounts.iter_mut()) {
-        let Person { is_woman, born, district } = account.owner;
+        let Person {
+            is_woman,
+            born,
+            district,
+        } = account.owner;
         let month = (born.month + random.around(-90, 90)).min(account.opened.month - 15 * 12);
-        account.disponent = Some(Person { is_woman: !is_woman, born: Date::any_in(month, random), district });
+        account.disponent = Some(Person {
+            is_woman: !is_woman,
+            born: Date::any_in(month, random),
+            district,
+        });
     }
-    for account in random.choose(CARDS, accounts.iter_mut().filter(|account| !account.income.is_pension)) {
+    for account in random.choose(
+        CARDS,
+        accounts
+            .iter_mut()
+            .filter(|account| !account.income.is_pension),
+    ) {
         account.card = Some(card(account, random));
     }
     let may_borrow = |account: &&mut Account| (18..60).contains(&account.owner.age(account.opened));
@@ -84,11 +103,14 @@ pub(super) fn invent(districts: &[District], random: &mut Random) -> Vec<Account
     }
     // Each account has three places for an order, and the first is the one that most fill.
     for account in random.choose(3_500, accounts.iter_mut()) {
-        account.orders.push(order(account, Purpose::Household, random));
+        account
+            .orders
+            .push(order(account, Purpose::Household, random));
     }
     let places = (0..ACCOUNTS).flat_map(|index| [index; 3]);
     for index in random.choose(ORDERS - LOANS - 3_500, places) {
-        let purpose = [Purpose::Unstated, Purpose::Insurance, Purpose::Leasing][random.weighted(&[60, 25, 15])];
+        let purpose = [Purpose::Unstated, Purpose::Insurance, Purpose::Leasing]
+            [random.weighted(&[60, 25, 15])];
         let order = order(&accounts[index], purpose, random);
         accounts[index].orders.push(order);
     }
@@ -99,11 +121,22 @@ fn open(id: i64, districts: &[District], sizes: &[i64], random: &mut Random) -> 
     let district = random.weighted(sizes);
     let year = random.weighted(&[25, 10, 15, 30, 20]) as i64;
     let opened = Date::any_in(year * 12 + random.between(0, 11), random);
-    let years_old = if random.chance(17) { random.between(60, 78) } else { random.between(15, 59) };
+    let years_old = if random.chance(17) {
+        random.between(60, 78)
+    } else {
+        random.between(15, 59)
+    };
     let owner = Person {
         is_woman: random.chance(49),
-        born: Date::any_in(opened.month - years_old * 12 - random.between(1, 11), random),
-        district: if random.chance(90) { district } else { random.weighted(sizes) },
+        born: Date::any_in(
+            opened.month - years_old * 12 - random.between(1, 11),
+            random,
+        ),
+        district: if random.chance(90) {
+            district
+        } else {
+            random.weighted(sizes)
+        },
     };
     let is_pension = years_old >= 60;
     let crowns = if is_pension {
@@ -112,9 +145,22 @@ fn open(id: i64, districts: &[District], sizes: &[i64], random: &mut Random) -> 
         districts[district].salary * random.skewed(80, 620) / 100
     };
     let payer = (is_pension || random.chance(22)).then(|| Partner::new(random));
-    let income = Income { monthly: crowns * CROWN, day: random.between(5, 14), payer, is_pension };
-    let statements = [("POPLATEK MESICNE", 1_460), ("POPLATEK TYDNE", 3_000), ("POPLATEK PO OBRATU", 10_000)];
-    let recklessness = if random.chance(20) { random.between(5, 35) } else { 0 };
+    let income = Income {
+        monthly: crowns * CROWN,
+        day: random.between(5, 14),
+        payer,
+        is_pension,
+    };
+    let statements = [
+        ("POPLATEK MESICNE", 1_460),
+        ("POPLATEK TYDNE", 3_000),
+        ("POPLATEK PO OBRATU", 10_000),
+    ];
+    let recklessness = if random.chance(20) {
+        random.between(5, 35)
+    } else {
+        0
+    };
     let cushion = random.share(income.monthly, 40, 130) + random.between(2_000, 22_000) * CROWN;
     Account {
         id,
@@ -134,7 +180,10 @@ fn open(id: i64, districts: &[District], sizes: &[i64], random: &mut Random) -> 
 
 fn card(account: &Account, random: &mut Random) -> Card {
     // Cards caught on late.
-    let issued = Date::any_in(MONTHS - 1 - random.skewed(0, MONTHS - 7 - account.opened.month), random);
+    let issued = Date::any_in(
+        MONTHS - 1 - random.skewed(0, MONTHS - 7 - account.opened.month),
+        random,
+    );
     let class = match () {
         () if account.owner.age(issued) < 24 => "junior",
         () if account.income.monthly > 25_000 * CROWN && random.chance(40) => "gold",
@@ -145,7 +194,10 @@ fn card(account: &Account, random: &mut Random) -> Card {
 
 fn loan(account: &Account, random: &mut Random) -> Loan {
     // At least one payment falls due before the data ends.
-    let month = random.between(account.opened.month + 5, (account.opened.month + 23).min(MONTHS - 2));
+    let month = random.between(
+        account.opened.month + 5,
+        (account.opened.month + 23).min(MONTHS - 2),
+    );
     let payment = random.share(account.income.monthly.min(30_000 * CROWN), 4, 33);
     Loan {
         granted: Date::any_in(month, random),
@@ -163,8 +215,16 @@ fn order(account: &Account, purpose: Purpose, random: &mut Random) -> Order {
         Purpose::Unstated => (1, 12),
     };
     let amount = in_steps(random.share(account.income.monthly, low, high), 1);
-    let first = Date { month: account.opened.month + random.between(3, 8), day: random.between(5, 14) };
-    Order { purpose, amount, payee: Partner::new(random), first }
+    let first = Date {
+        month: account.opened.month + random.between(3, 8),
+        day: random.between(5, 14),
+    };
+    Order {
+        purpose,
+        amount,
+        payee: Partner::new(random),
+        first,
+    }
 }
 
 impl Person {

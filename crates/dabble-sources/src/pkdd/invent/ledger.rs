@@ -33,11 +33,19 @@ struct Kind {
 }
 
 const fn credit(how: &'static str, symbol: &'static str) -> Kind {
-    Kind { sign: 1, how, symbol }
+    Kind {
+        sign: 1,
+        how,
+        symbol,
+    }
 }
 
 const fn debit(how: &'static str, symbol: &'static str) -> Kind {
-    Kind { sign: -1, how, symbol }
+    Kind {
+        sign: -1,
+        how,
+        symbol,
+    }
 }
 
 static DEPOSIT: Kind = credit("PRIJEM,VKLAD", "");
@@ -83,7 +91,9 @@ struct Life<'a> {
 
 impl Ledger {
     pub fn new() -> Self {
-        Self { days: vec![Vec::new(); MONTHS as usize * 31] }
+        Self {
+            days: vec![Vec::new(); MONTHS as usize * 31],
+        }
     }
 
     /// Books the account's whole history, and says whether it failed to repay a loan.
@@ -118,16 +128,37 @@ impl Ledger {
     /// Writes exactly `rows` rows, numbered in order of date. Lives yield a few less than that, so
     /// some cash withdrawals, evenly spread, are made in two goes.
     pub fn write(&self, rows: usize, out: &mut dyn Write) -> io::Result<()> {
-        let divisible = |entry: &Entry| std::ptr::eq(entry.kind, &CASH) && entry.amount >= 200 * CROWN;
+        let divisible =
+            |entry: &Entry| std::ptr::eq(entry.kind, &CASH) && entry.amount >= 200 * CROWN;
         let missing = rows.saturating_sub(self.days.iter().map(Vec::len).sum());
-        let candidates = self.days.iter().flatten().filter(|entry| divisible(entry)).count();
+        let candidates = self
+            .days
+            .iter()
+            .flatten()
+            .filter(|entry| divisible(entry))
+            .count();
         let (mut id, mut owed) = (0, 0);
         for (index, entries) in (0..).zip(&self.days) {
-            let date = Date { month: index / 31, day: index % 31 + 1 }.to_string();
+            let date = Date {
+                month: index / 31,
+                day: index % 31 + 1,
+            }
+            .to_string();
             let mut row = |entry: &Entry, amount, balance| {
                 id += 1;
-                let (Entry { account, kind: Kind { how, symbol, .. }, .. }, amount) = (entry, Hundredths(amount));
-                write!(out, "{id},{account},{date},{how},{amount},{},{symbol},", Hundredths(balance))?;
+                let (
+                    Entry {
+                        account,
+                        kind: Kind { how, symbol, .. },
+                        ..
+                    },
+                    amount,
+                ) = (entry, Hundredths(amount));
+                write!(
+                    out,
+                    "{id},{account},{date},{how},{amount},{},{symbol},",
+                    Hundredths(balance)
+                )?;
                 match entry.partner {
                     Some(partner) => writeln!(out, "{partner}"),
                     None => out.write_all(b",\n"),
@@ -165,18 +196,30 @@ impl Life<'_> {
         events.push((income.day, Event::Fixed(kind, amount, income.payer)));
         if random.chance(18) {
             let windfall = in_steps(random.skewed(0, income.monthly), 100);
-            events.push((random.between(1, last_day), Event::Fixed(&DEPOSIT, windfall, None)));
+            events.push((
+                random.between(1, last_day),
+                Event::Fixed(&DEPOSIT, windfall, None),
+            ));
         }
-        for order in account.orders.iter().filter(|order| order.first.month <= month) {
+        for order in account
+            .orders
+            .iter()
+            .filter(|order| order.first.month <= month)
+        {
             let kind = match order.purpose {
                 Purpose::Household => &HOUSEHOLD,
                 Purpose::Insurance => &INSURANCE,
                 Purpose::Leasing | Purpose::Unstated => &TRANSFER,
             };
-            events.push((order.first.day, Event::Fixed(kind, order.amount, Some(order.payee))));
+            events.push((
+                order.first.day,
+                Event::Fixed(kind, order.amount, Some(order.payee)),
+            ));
         }
         match &account.loan {
-            Some(loan) if month == loan.granted.month => events.insert(0, (loan.granted.day, Event::LoanGranted)),
+            Some(loan) if month == loan.granted.month => {
+                events.insert(0, (loan.granted.day, Event::LoanGranted))
+            }
             Some(loan) if month > loan.granted.month && month <= loan.last_month() => {
                 events.push((LOAN_DAY, Event::LoanDue));
             }
@@ -186,7 +229,12 @@ impl Life<'_> {
             let kind = if random.chance(6) { &LARGE_CASH } else { &CASH };
             events.push((random.between(1, last_day), Event::Spend(kind)));
         }
-        if account.card.as_ref().is_some_and(|card| card.issued.month < month) && random.chance(65) {
+        if account
+            .card
+            .as_ref()
+            .is_some_and(|card| card.issued.month < month)
+            && random.chance(65)
+        {
             events.push((random.between(1, last_day), Event::Spend(&CARD)));
         }
         if random.chance(account.recklessness + if in_trouble { 25 } else { 0 }) {
@@ -200,9 +248,14 @@ impl Life<'_> {
         match (event, &self.account.loan) {
             (Event::Fixed(kind, amount, partner), _) => self.book(kind, amount, partner),
             (Event::Spend(kind), _) if self.balance > income / 2 + 2_000 * CROWN => {
-                let spare = self.random.share(self.balance - self.account.cushion, 15, 85);
-                let amount =
-                    if std::ptr::eq(kind, &CARD) { spare.min(self.random.skewed(500, 8_000) * CROWN) } else { spare };
+                let spare = self
+                    .random
+                    .share(self.balance - self.account.cushion, 15, 85);
+                let amount = if std::ptr::eq(kind, &CARD) {
+                    spare.min(self.random.skewed(500, 8_000) * CROWN)
+                } else {
+                    spare
+                };
                 let pocket_money = self.random.between(100, 1_500) * CROWN;
                 self.book(kind, in_steps(amount.max(pocket_money), 100), None);
             }
@@ -210,11 +263,17 @@ impl Life<'_> {
                 let amount = self.balance + self.random.share(income, -45, 15);
                 self.book(&CASH, in_steps(amount, 100), None);
             }
-            (Event::LoanGranted, Some(loan)) if self.risk(loan) + self.random.around(-42, 42) > TOO_RISKY => {
+            (Event::LoanGranted, Some(loan))
+                if self.risk(loan) + self.random.around(-42, 42) > TOO_RISKY =>
+            {
                 let last_due = loan.last_month().min(MONTHS - 1);
                 self.stops_paying = Some(self.random.between(loan.granted.month + 1, last_due));
             }
-            (Event::LoanDue, Some(loan)) if self.stops_paying.is_none_or(|first| self.today.month < first) => {
+            (Event::LoanDue, Some(loan))
+                if self
+                    .stops_paying
+                    .is_none_or(|first| self.today.month < first) =>
+            {
                 self.book(&REPAYMENT, loan.payment, Some(loan.lender));
             }
             _ => {}
@@ -226,13 +285,20 @@ impl Life<'_> {
         let usual_balance = (self.balances / self.entries).max(CROWN);
         let burden = (loan.payment * 200 / usual_balance).min(50);
         let overdraft = if self.was_overdrawn { 24 } else { 0 };
-        let alone = if self.account.disponent.is_none() { 8 } else { 0 };
+        let alone = if self.account.disponent.is_none() {
+            8
+        } else {
+            0
+        };
         burden + overdraft + alone + self.district.unemployment / 50 + loan.months / 12
     }
 
     /// Interest and fees, on the month's last day.
     fn close(&mut self, month: i64) {
-        self.today = Date { month, day: days_in(month) };
+        self.today = Date {
+            month,
+            day: days_in(month),
+        };
         let interest = (self.balance + self.lowest_this_month) / 2 * 45 / 12_000 / 10 * 10;
         if interest > 0 {
             self.book(&INTEREST, interest, None);
@@ -252,7 +318,13 @@ impl Life<'_> {
         self.was_overdrawn |= self.balance < 0;
         self.balances += self.balance;
         self.entries += 1;
-        let entry = Entry { account: self.account.id, kind, amount, balance: self.balance, partner };
+        let entry = Entry {
+            account: self.account.id,
+            kind,
+            amount,
+            balance: self.balance,
+            partner,
+        };
         self.ledger.days[(self.today.month * 31 + self.today.day - 1) as usize].push(entry);
     }
 }

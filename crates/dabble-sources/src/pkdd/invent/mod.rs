@@ -38,18 +38,34 @@ impl Bank {
         let districts = districts::invent(&mut random);
         let accounts = accounts::invent(&districts, &mut random);
         let mut ledger = Ledger::new();
-        let lives = accounts.iter().map(|account| ledger.live(account, &districts[account.district], &mut random));
-        Self { defaulted: lives.collect(), districts, accounts, ledger }
+        let lives = accounts
+            .iter()
+            .map(|account| ledger.live(account, &districts[account.district], &mut random));
+        Self {
+            defaulted: lives.collect(),
+            districts,
+            accounts,
+            ledger,
+        }
     }
 
     /// Writes a table as CSV with no header, in the layout's order of columns.
     pub fn write(&self, table: &str, out: &mut dyn Write) -> io::Result<()> {
         match table {
             "account" => self.accounts.iter().try_for_each(|account| {
-                writeln!(out, "{},{},{},{}", account.id, account.district + 1, account.statements.0, account.opened)
+                writeln!(
+                    out,
+                    "{},{},{},{}",
+                    account.id,
+                    account.district + 1,
+                    account.statements.0,
+                    account.opened
+                )
             }),
             "card" | "client" | "disp" => self.write_holders(table, out),
-            "district" => (1..).zip(&self.districts).try_for_each(|(id, place)| writeln!(out, "{id},{}", place.row)),
+            "district" => (1..)
+                .zip(&self.districts)
+                .try_for_each(|(id, place)| writeln!(out, "{id},{}", place.row)),
             "loan" => self.write_loans(out),
             "order" => self.write_orders(out),
             _ => self.ledger.write(TRANSACTIONS, out),
@@ -58,8 +74,13 @@ impl Bank {
 
     fn write_holders(&self, table: &str, out: &mut dyn Write) -> io::Result<()> {
         let holders = self.accounts.iter().flat_map(|account| {
-            let disponent = account.disponent.iter().map(move |person| (account, person, "DISPONENT", None));
-            [(account, &account.owner, "OWNER", account.card.as_ref())].into_iter().chain(disponent)
+            let disponent = account
+                .disponent
+                .iter()
+                .map(move |person| (account, person, "DISPONENT", None));
+            [(account, &account.owner, "OWNER", account.card.as_ref())]
+                .into_iter()
+                .chain(disponent)
         });
         let mut cards = 0;
         for (disp, (account, person, role, card)) in (1..).zip(holders) {
@@ -68,7 +89,12 @@ impl Bank {
             match (table, card) {
                 ("client", _) => {
                     let gender = if person.is_woman { 'F' } else { 'M' };
-                    writeln!(out, "{client},{gender},{},{}", person.born, person.district + 1)?;
+                    writeln!(
+                        out,
+                        "{client},{gender},{},{}",
+                        person.born,
+                        person.district + 1
+                    )?;
                 }
                 ("disp", _) => writeln!(out, "{disp},{client},{},{role}", account.id)?,
                 (_, Some(card)) => {
@@ -83,7 +109,9 @@ impl Bank {
 
     fn write_loans(&self, out: &mut dyn Write) -> io::Result<()> {
         let accounts = self.accounts.iter().zip(&self.defaulted);
-        let loans = accounts.filter_map(|(account, defaulted)| Some((account.id, account.loan.as_ref()?, defaulted)));
+        let loans = accounts.filter_map(|(account, defaulted)| {
+            Some((account.id, account.loan.as_ref()?, defaulted))
+        });
         for (id, (account, loan, defaulted)) in (5_001..).zip(loans) {
             let status = match (loan.last_month() < MONTHS, defaulted) {
                 (true, false) => 'A',
@@ -91,8 +119,15 @@ impl Bank {
                 (false, false) => 'C',
                 (false, true) => 'D',
             };
-            let (amount, payment) = (Hundredths(loan.payment * loan.months), Hundredths(loan.payment));
-            writeln!(out, "{id},{account},{},{amount},{},{payment},{status}", loan.granted, loan.months)?;
+            let (amount, payment) = (
+                Hundredths(loan.payment * loan.months),
+                Hundredths(loan.payment),
+            );
+            writeln!(
+                out,
+                "{id},{account},{},{amount},{},{payment},{status}",
+                loan.granted, loan.months
+            )?;
         }
         Ok(())
     }
@@ -109,9 +144,16 @@ impl Bank {
                 };
                 (order.payee, order.amount, symbol)
             });
-            for (payee, amount, symbol) in orders.chain(account.loan.iter().map(|l| (l.lender, l.payment, "UVER"))) {
+            for (payee, amount, symbol) in
+                orders.chain(account.loan.iter().map(|l| (l.lender, l.payment, "UVER")))
+            {
                 id += 1;
-                writeln!(out, "{id},{},{payee},{},{symbol}", account.id, Hundredths(amount))?;
+                writeln!(
+                    out,
+                    "{id},{},{payee},{},{symbol}",
+                    account.id,
+                    Hundredths(amount)
+                )?;
             }
         }
         Ok(())

@@ -29,7 +29,10 @@ pub(super) struct Partner {
 
 impl Date {
     pub fn any_in(month: i64, random: &mut Random) -> Self {
-        Self { month, day: random.between(1, days_in(month)) }
+        Self {
+            month,
+            day: random.between(1, days_in(month)),
+        }
     }
 }
 
@@ -52,14 +55,25 @@ pub(super) fn in_steps(amount: i64, crowns: i64) -> i64 {
 
 impl Partner {
     pub fn new(random: &mut Random) -> Self {
-        const BANKS: [&str; 13] = ["AB", "CD", "EF", "GH", "IJ", "KL", "MN", "OP", "QR", "ST", "UV", "WX", "YZ"];
-        Self { bank: BANKS[random.between(0, 12) as usize], number: random.between(1_000_000, 99_999_999) }
+        const BANKS: [&str; 13] = [
+            "AB", "CD", "EF", "GH", "IJ", "KL", "MN", "OP", "QR", "ST", "UV", "WX", "YZ",
+        ];
+        Self {
+            bank: BANKS[random.between(0, 12) as usize],
+            number: random.between(1_000_000, 99_999_999),
+        }
     }
 }
 
 impl Display for Date {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{:02}-{:02}", year_of(self.month), self.month.rem_euclid(12) + 1, self.day)
+        write!(
+            f,
+            "{}-{:02}-{:02}",
+            year_of(self.month),
+            self.month.rem_euclid(12) + 1,
+            self.day
+        )
     }
 }
 

@@ -68,11 +68,23 @@ pub(super) struct Relation {
 }
 
 impl Listing {
-    pub fn of(session: &Session, database: &str, schema: Option<&str>, filter: &Filter) -> Result<Self> {
+    pub fn of(
+        session: &Session,
+        database: &str,
+        schema: Option<&str>,
+        filter: &Filter,
+    ) -> Result<Self> {
         // With no search path, every name that the server spells has its schema.
         session.execute("SET LOCAL search_path = ''")?;
-        let catalog = Catalog { database: database.to_owned(), ..Catalog::default() };
-        let mut listing = Self { catalog, relations: Vec::new(), sizes: Vec::new() };
+        let catalog = Catalog {
+            database: database.to_owned(),
+            ..Catalog::default()
+        };
+        let mut listing = Self {
+            catalog,
+            relations: Vec::new(),
+            sizes: Vec::new(),
+        };
         listing.read_domains(session)?;
         let places = listing.read_relations(session)?;
         let tables = &listing.catalog.tables;
@@ -80,8 +92,11 @@ impl Listing {
             let table = &tables[relation.index];
             !table.is_partition && schema.is_none_or(|schema| schema == table.key.schema)
         });
-        let mut chosen: Vec<_> =
-            listing.relations.drain(..).map(|relation| (&tables[relation.index].key, relation)).collect();
+        let mut chosen: Vec<_> = listing
+            .relations
+            .drain(..)
+            .map(|relation| (&tables[relation.index].key, relation))
+            .collect();
         filter.apply(&mut chosen, |(key, _)| (&key.schema, &key.name))?;
         listing.relations = chosen.into_iter().map(|(_, relation)| relation).collect();
         listing.read_columns(session)?;
@@ -93,9 +108,18 @@ impl Listing {
 
     fn read_domains(&mut self, session: &Session) -> Result<()> {
         for row in session.query(DOMAINS, &[])? {
-            let key = self.catalog.key(&Name { schema: Some(field(&row, 0)?), name: field(&row, 1)? });
+            let key = self.catalog.key(&Name {
+                schema: Some(field(&row, 0)?),
+                name: field(&row, 1)?,
+            });
             let kind = kind_of(field(&row, 2)?, &self.catalog);
-            self.catalog.domains.insert(key, Domain { kind, default: None });
+            self.catalog.domains.insert(
+                key,
+                Domain {
+                    kind,
+                    default: None,
+                },
+            );
         }
         Ok(())
     }
@@ -103,14 +127,23 @@ impl Listing {
     /// Returns each relation's place in the catalog, by its id.
     fn read_relations(&mut self, session: &Session) -> Result<HashMap<u32, usize>> {
         let rows = session.query(RELATIONS, &[])?;
-        let places = rows.iter().zip(0..).map(|(row, index)| Ok((field(row, "oid")?, index)));
+        let places = rows
+            .iter()
+            .zip(0..)
+            .map(|(row, index)| Ok((field(row, "oid")?, index)));
         let places = places.collect::<Result<HashMap<u32, usize>>>()?;
         for row in &rows {
-            let name = Name { schema: Some(field(row, "schema")?), name: field(row, "name")? };
+            let name = Name {
+                schema: Some(field(row, "schema")?),
+                name: field(row, "name")?,
+            };
             let mut table = Table::new(self.catalog.key(&name));
-            (table.is_partition, table.comment) = (field(row, "relispartition")?, field(row, "comment")?);
-            table.parents =
-                field::<Vec<u32>>(row, "parents")?.iter().filter_map(|id| places.get(id).copied()).collect();
+            (table.is_partition, table.comment) =
+                (field(row, "relispartition")?, field(row, "comment")?);
+            table.parents = field::<Vec<u32>>(row, "parents")?
+                .iter()
+                .filter_map(|id| places.get(id).copied())
+                .collect();
             self.sizes.push(field::<i64>(row, "bytes")? as u64);
             self.relations.push(Relation {
                 index: self.catalog.add(table),
@@ -135,11 +168,20 @@ impl Listing {
     fn read_columns(&mut self, session: &Session) -> Result<()> {
         let ids = self.ids();
         for row in session.query(COLUMNS, &[&ids])? {
-            let Ok(at) = ids.binary_search(&field(&row, "attrelid")?) else { continue };
-            let (relation, name, type_name) = (&mut self.relations[at], field(&row, "name")?, field(&row, "type")?);
+            let Ok(at) = ids.binary_search(&field(&row, "attrelid")?) else {
+                continue;
+            };
+            let (relation, name, type_name) = (
+                &mut self.relations[at],
+                field(&row, "name")?,
+                field(&row, "type")?,
+            );
             if relation.is_reachable && field::<Option<bool>>(&row, "is_readable")? == Some(true) {
                 let column = Column::new(name, kind_of(type_name, &self.catalog));
-                self.catalog.tables[relation.index].columns.push(Column { comment: field(&row, "comment")?, ..column });
+                self.catalog.tables[relation.index].columns.push(Column {
+                    comment: field(&row, "comment")?,
+                    ..column
+                });
                 relation.type_names.push(type_name.to_owned());
             } else {
                 relation.forbidden_columns.push(name);
@@ -150,15 +192,33 @@ impl Listing {
 
     fn read_keys(&mut self, session: &Session, places: &HashMap<u32, usize>) -> Result<()> {
         let tables = &mut self.catalog.tables;
-        for row in session.query(KEYS, &[&self.relations.iter().map(|relation| relation.oid).collect::<Vec<_>>()])? {
-            let Some(&own) = places.get(&field(&row, "conrelid")?) else { continue };
+        for row in session.query(
+            KEYS,
+            &[&self
+                .relations
+                .iter()
+                .map(|relation| relation.oid)
+                .collect::<Vec<_>>()],
+        )? {
+            let Some(&own) = places.get(&field(&row, "conrelid")?) else {
+                continue;
+            };
             let (columns, parent): (_, u32) = (field(&row, "columns")?, field(&row, "confrelid")?);
             if parent == 0 {
                 tables[own].primary_key = columns;
-            } else if let Some(Key { schema, name, .. }) = places.get(&parent).map(|parent| tables[*parent].key.clone())
+            } else if let Some(Key { schema, name, .. }) = places
+                .get(&parent)
+                .map(|parent| tables[*parent].key.clone())
             {
-                let table = Name { schema: Some(schema), name };
-                tables[own].foreign_keys.push(ForeignKey { columns, table, references: field(&row, "targets")? });
+                let table = Name {
+                    schema: Some(schema),
+                    name,
+                };
+                tables[own].foreign_keys.push(ForeignKey {
+                    columns,
+                    table,
+                    references: field(&row, "targets")?,
+                });
             }
         }
         Ok(())
@@ -166,29 +226,47 @@ impl Listing {
 
     /// The chosen relations that have a column to read. The others become notes.
     pub fn readable(&self, loader: &mut Loader<'_>) -> Vec<&Relation> {
-        let (readable, others): (Vec<_>, Vec<_>) =
-            self.relations.iter().partition(|relation| !relation.type_names.is_empty());
-        let (bare, forbidden): (Vec<_>, Vec<_>) =
-            others.into_iter().partition(|relation| relation.forbidden_columns.is_empty());
+        let (readable, others): (Vec<_>, Vec<_>) = self
+            .relations
+            .iter()
+            .partition(|relation| !relation.type_names.is_empty());
+        let (bare, forbidden): (Vec<_>, Vec<_>) = others
+            .into_iter()
+            .partition(|relation| relation.forbidden_columns.is_empty());
         let name = |relation: &Relation| self.catalog.tables[relation.index].key.to_string();
-        bare.into_iter()
-            .for_each(|relation| loader.note(format!("table {} is left out: it has no columns", name(relation))));
+        bare.into_iter().for_each(|relation| {
+            loader.note(format!(
+                "table {} is left out: it has no columns",
+                name(relation)
+            ))
+        });
         if !forbidden.is_empty() {
             let names: Vec<_> = forbidden.into_iter().map(name).collect();
-            loader.note(format!("left out, as this user may not read them: {}", some_of(&names, 20)));
+            loader.note(format!(
+                "left out, as this user may not read them: {}",
+                some_of(&names, 20)
+            ));
         }
         readable
     }
 
     /// Roughly what a copy would take.
     pub fn bytes(&self) -> u64 {
-        let readable = self.relations.iter().filter(|relation| !relation.type_names.is_empty());
-        readable.flat_map(|relation| self.catalog.family(relation.index)).map(|index| self.sizes[index]).sum()
+        let readable = self
+            .relations
+            .iter()
+            .filter(|relation| !relation.type_names.is_empty());
+        readable
+            .flat_map(|relation| self.catalog.family(relation.index))
+            .map(|index| self.sizes[index])
+            .sum()
     }
 }
 
 /// The type that `format_type` spelled.
 pub(super) fn kind_of(type_name: &str, catalog: &Catalog) -> PgType {
-    let written = types::parse(&mut Tokens::new(type_name, false), |name| Some(catalog.domain(name)?.kind.clone()));
+    let written = types::parse(&mut Tokens::new(type_name, false), |name| {
+        Some(catalog.domain(name)?.kind.clone())
+    });
     written.map_or(PgType::Text(None), |written| written.kind)
 }

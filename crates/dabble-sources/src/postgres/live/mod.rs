@@ -27,7 +27,8 @@ use crate::kind::{Connected, Field, ServerKind};
 use crate::live::{Address, Filter, Login};
 use crate::postgres::failure::failure;
 
-const COPY_LESS: &str = "choose tables with `?tables=a,b`, or leave them on the server with `?remote=true`.";
+const COPY_LESS: &str =
+    "choose tables with `?tables=a,b`, or leave them on the server with `?remote=true`.";
 
 pub(crate) const SERVER: ServerKind = ServerKind {
     name: "Postgres",
@@ -45,9 +46,17 @@ pub(crate) const SERVER: ServerKind = ServerKind {
     tls_option: Some(("sslmode", "require")),
     open: |address, _, _| {
         let server = Server::new(address)?;
-        Ok(Connected { name: server.database().to_owned(), reader: Box::new(server) })
+        Ok(Connected {
+            name: server.database().to_owned(),
+            reader: Box::new(server),
+        })
     },
-    query: Some(|address, sql| Ok(Box::new(Query { address: address.clone(), sql: sql.to_owned() }))),
+    query: Some(|address, sql| {
+        Ok(Box::new(Query {
+            address: address.clone(),
+            sql: sql.to_owned(),
+        }))
+    }),
 };
 
 pub(crate) struct Server {
@@ -57,7 +66,10 @@ pub(crate) struct Server {
 
 impl Server {
     pub fn new(address: &Address) -> Result<Self> {
-        Ok(Self { address: address.clone(), settings: Settings::of(address)? })
+        Ok(Self {
+            address: address.clone(),
+            settings: Settings::of(address)?,
+        })
     }
 
     pub fn database(&self) -> &str {
@@ -104,7 +116,10 @@ impl Reader for Server {
 }
 
 /// Copies whole databases, each given by its name in table names and the way to it.
-pub(super) fn copy_databases(databases: &[(&str, tokio_postgres::Config)], loader: &mut Loader<'_>) -> Result<()> {
+pub(super) fn copy_databases(
+    databases: &[(&str, tokio_postgres::Config)],
+    loader: &mut Loader<'_>,
+) -> Result<()> {
     let mut described = Vec::new();
     for (name, config) in databases {
         let session = Session::open_plain(config, loader.job().cancel())?;
@@ -112,7 +127,9 @@ pub(super) fn copy_databases(databases: &[(&str, tokio_postgres::Config)], loade
         described.extend((!listing.relations.is_empty()).then_some((session, listing)));
     }
     let several = described.len() > 1;
-    described.iter().try_for_each(|(session, listing)| copy(session, listing, several, true, loader))
+    described
+        .iter()
+        .try_for_each(|(session, listing)| copy(session, listing, several, true, loader))
 }
 
 fn copy(
@@ -124,34 +141,57 @@ fn copy(
 ) -> Result<()> {
     let catalog = &listing.catalog;
     let path = |key: &Key| key.path(with_database);
-    let (foreign, own): (Vec<_>, Vec<_>) =
-        listing.readable(loader).into_iter().partition(|r| r.kind == "f" && hurry_views);
+    let (foreign, own): (Vec<_>, Vec<_>) = listing
+        .readable(loader)
+        .into_iter()
+        .partition(|r| r.kind == "f" && hurry_views);
     if !foreign.is_empty() {
-        let names: Vec<_> = foreign.iter().map(|relation| catalog.tables[relation.index].key.to_string()).collect();
-        loader.note(format!("foreign tables are left out unless `tables` lists them: {}", some_of(&names, 10)));
+        let names: Vec<_> = foreign
+            .iter()
+            .map(|relation| catalog.tables[relation.index].key.to_string())
+            .collect();
+        loader.note(format!(
+            "foreign tables are left out unless `tables` lists them: {}",
+            some_of(&names, 10)
+        ));
     }
     // TRUNCATE would empty a table even for an older snapshot.
-    let lockable = own.iter().filter(|relation| relation.is_lockable).map(|relation| relation.sql.as_str());
+    let lockable = own
+        .iter()
+        .filter(|relation| relation.is_lockable)
+        .map(|relation| relation.sql.as_str());
     let lockable = lockable.collect::<Vec<_>>().join(", ");
     if !lockable.is_empty() {
         session.execute(&format!("LOCK TABLE {lockable} IN ACCESS SHARE MODE"))?;
     }
     for relation in own {
         let table = &catalog.tables[relation.index];
-        let columns: Vec<_> = table.columns.iter().map(|column| (column.name.as_str(), &column.kind)).collect();
+        let columns: Vec<_> = table
+            .columns
+            .iter()
+            .map(|column| (column.name.as_str(), &column.kind))
+            .collect();
         let names: Vec<_> = columns.iter().map(|(name, _)| ident(name)).collect();
         let select = format!("SELECT {} FROM {}", names.join(", "), relation.sql);
         let is_view = matches!(relation.kind.as_str(), "v" | "m");
         if is_view {
-            let patience = if hurry_views && relation.kind == "v" { limits::VIEW_TIME.as_millis() } else { 0 };
-            session.execute(&format!("SAVEPOINT trial; SET LOCAL statement_timeout = {patience}"))?;
+            let patience = if hurry_views && relation.kind == "v" {
+                limits::VIEW_TIME.as_millis()
+            } else {
+                0
+            };
+            session.execute(&format!(
+                "SAVEPOINT trial; SET LOCAL statement_timeout = {patience}"
+            ))?;
         }
         let live = &loader.job().options.live;
         let rows = |out: &mut RowWriter<'_>| scan(session, &select, &columns, live, out);
         let added = loader.add_rows(path(&table.key), rows);
         let added = added.map(|draft| {
             draft.declared = tables::declared(catalog, relation.index, &path);
-            draft.notes.extend(tables::notes(catalog, &catalog.family(relation.index)));
+            draft
+                .notes
+                .extend(tables::notes(catalog, &catalog.family(relation.index)));
             draft.notes.extend(withheld(relation));
         });
         // A view's failure is only a note, unless it was the connection that failed.
@@ -167,10 +207,15 @@ fn copy(
 /// What the server keeps from this user without saying so.
 fn withheld(relation: &Relation) -> impl Iterator<Item = String> {
     let columns = &relation.forbidden_columns;
-    let columns = (!columns.is_empty())
-        .then(|| format!("columns that this user may not read are left out: {}", some_of(columns, 10)));
-    let rows =
-        relation.has_row_security.then(|| "it has only the rows that row-level security shows this user".to_owned());
+    let columns = (!columns.is_empty()).then(|| {
+        format!(
+            "columns that this user may not read are left out: {}",
+            some_of(columns, 10)
+        )
+    });
+    let rows = relation
+        .has_row_security
+        .then(|| "it has only the rows that row-level security shows this user".to_owned());
     columns.into_iter().chain(rows)
 }
 
@@ -187,19 +232,31 @@ fn scan(
     }
     let (format, mut decoder, mut scratch) = (Format::default(), Decoder::default(), Vec::new());
     session.run(async {
-        let mut rows =
-            std::pin::pin!(session.client().copy_out(&format!("COPY ({select}) TO STDOUT")).await.map_err(failure)?);
+        let mut rows = std::pin::pin!(
+            session
+                .client()
+                .copy_out(&format!("COPY ({select}) TO STDOUT"))
+                .await
+                .map_err(failure)?
+        );
         let mut size = 0;
         while let Some(row) = rows.try_next().await.map_err(failure)? {
             // The server has no estimate for a view, or for a table that was never analysed.
             size += row.len() as u64;
             live.check_size(size, COPY_LESS)?;
-            let row = simdutf8::basic::from_utf8(&row).map_err(|_| Error::new("the server sent invalid UTF-8"))?;
-            format.each_field(row.strip_suffix('\n').unwrap_or(row), columns.len(), &mut scratch, |index, value| {
-                let (name, kind) = columns[index];
-                let written = value.map_or(Ok(()), |text| decoder.write(kind, text, out, index));
-                written.map_err(|error| error.at(format_args!("column {name}")))
-            })?;
+            let row = simdutf8::basic::from_utf8(&row)
+                .map_err(|_| Error::new("the server sent invalid UTF-8"))?;
+            format.each_field(
+                row.strip_suffix('\n').unwrap_or(row),
+                columns.len(),
+                &mut scratch,
+                |index, value| {
+                    let (name, kind) = columns[index];
+                    let written =
+                        value.map_or(Ok(()), |text| decoder.write(kind, text, out, index));
+                    written.map_err(|error| error.at(format_args!("column {name}")))
+                },
+            )?;
             out.end_row()?;
         }
         Ok(())

@@ -42,9 +42,17 @@ pub(super) fn link(address: &Address, listing: &Listing, loader: &mut Loader<'_>
             .iter()
             .zip(&relation.type_names)
             .map(|(column, type_name)| Column::new(&column.name, type_name));
-        let link =
-            Link::Remote { address: address.to_string(), engine: "Postgres".to_owned(), name: relation.sql.clone() };
-        let draft = loader.keep(Draft::linked(path(&table.key), link, columns.collect(), relation.estimated_rows));
+        let link = Link::Remote {
+            address: address.to_string(),
+            engine: "Postgres".to_owned(),
+            name: relation.sql.clone(),
+        };
+        let draft = loader.keep(Draft::linked(
+            path(&table.key),
+            link,
+            columns.collect(),
+            relation.estimated_rows,
+        ));
         draft.declared = tables::declared(&listing.catalog, relation.index, &path);
         draft.notes.extend(withheld(relation));
     }
@@ -70,24 +78,38 @@ impl Reader for Query {
         let session = Session::open(&Settings::of(&self.address)?, loader.job().cancel())?;
         check_names(&session, &select.tokens)?;
         if let Some(schema) = self.address.option("schema") {
-            session.execute(&format!("SET LOCAL search_path = {}, public", ident(schema)))?;
+            session.execute(&format!(
+                "SET LOCAL search_path = {}, public",
+                ident(schema)
+            ))?;
         }
         // What prepares on its own cannot reach out of the brackets that COPY puts around it.
         let statement = session
             .run(async { session.client().prepare(&select.sql).await.map_err(failure) })
             .map_err(as_sql_error)?;
-        let (ids, sizes): (Vec<_>, Vec<_>) =
-            statement.columns().iter().map(|column| (column.type_().oid(), column.type_modifier())).unzip();
+        let (ids, sizes): (Vec<_>, Vec<_>) = statement
+            .columns()
+            .iter()
+            .map(|column| (column.type_().oid(), column.type_modifier()))
+            .unzip();
         if ids.is_empty() {
             return Err(only_select());
         }
         let type_names = session.query(TYPE_NAMES, &[&ids, &sizes])?;
-        let kinds = type_names.iter().map(|row| Ok(kind_of(field(row, 0)?, &Catalog::default())));
+        let kinds = type_names
+            .iter()
+            .map(|row| Ok(kind_of(field(row, 0)?, &Catalog::default())));
         let kinds = kinds.collect::<Result<Vec<_>>>()?;
-        let columns: Vec<_> = statement.columns().iter().map(|column| column.name()).zip(&kinds).collect();
+        let columns: Vec<_> = statement
+            .columns()
+            .iter()
+            .map(|column| column.name())
+            .zip(&kinds)
+            .collect();
         let live = &loader.job().options.live;
-        let added =
-            loader.add_rows(Vec::new(), |out: &mut RowWriter<'_>| scan(&session, &select.sql, &columns, live, out));
+        let added = loader.add_rows(Vec::new(), |out: &mut RowWriter<'_>| {
+            scan(&session, &select.sql, &columns, live, out)
+        });
         added.map(drop).map_err(as_sql_error)
     }
 }
@@ -97,14 +119,19 @@ fn check_names(session: &Session, tokens: &[Token]) -> Result<()> {
     for (at, token) in tokens.iter().enumerate() {
         let Token::Name(name) = token else { continue };
         // `(x).f` is another way to write `f(x)`.
-        if tokens.get(at + 1) == Some(&Token::Symbol('(')) || tokens[..at].last() == Some(&Token::Symbol('.')) {
+        if tokens.get(at + 1) == Some(&Token::Symbol('('))
+            || tokens[..at].last() == Some(&Token::Symbol('.'))
+        {
             called.push(name);
         }
         named.push(name);
     }
     match session.query(FORBIDDEN, &[&called, &named])?.first() {
         Some(row) => Err(refused(
-            format!("{} is not allowed in a remote query", field::<&str>(row, 0)?),
+            format!(
+                "{} is not allowed in a remote query",
+                field::<&str>(row, 0)?
+            ),
             "a remote query reads only the data, and calls no function that is marked VOLATILE.",
         )),
         None => Ok(()),
@@ -114,7 +141,9 @@ fn check_names(session: &Session, tokens: &[Token]) -> Result<()> {
 fn as_sql_error(mut error: Error) -> Error {
     if error.kind == ErrorKind::Failed && error.message.starts_with("Postgres says") {
         error.kind = ErrorKind::Sql;
-        error.hint.get_or_insert_with(|| "write Postgres's dialect, with the tables' names on the server.".to_owned());
+        error.hint.get_or_insert_with(|| {
+            "write Postgres's dialect, with the tables' names on the server.".to_owned()
+        });
     }
     error
 }

@@ -40,7 +40,10 @@ struct Line {
 impl Session {
     pub fn open(settings: &Settings, cancel: &CancellationToken) -> Result<Self> {
         let config = settings.config()?;
-        let patience = config.get_connect_timeout().copied().unwrap_or(net::CONNECT_TIME);
+        let patience = config
+            .get_connect_timeout()
+            .copied()
+            .unwrap_or(net::CONNECT_TIME);
         let patience = patience * config.get_hosts().len().max(1) as u32;
         Self::connect(&config, tls::connector(settings)?, patience, cancel)?
             .map_err(|error| match error {
@@ -52,16 +55,28 @@ impl Session {
 
     /// For a server on a private socket.
     pub fn open_plain(config: &Config, cancel: &CancellationToken) -> Result<Self> {
-        let connected = Self::connect(config, tls::connector(&Settings::default())?, net::CONNECT_TIME, cancel)?;
-        connected.map_err(|error| error.map_or_else(|| Error::new("Postgres does not answer"), failure))?.begin()
+        let connected = Self::connect(
+            config,
+            tls::connector(&Settings::default())?,
+            net::CONNECT_TIME,
+            cancel,
+        )?;
+        connected
+            .map_err(|error| error.map_or_else(|| Error::new("Postgres does not answer"), failure))?
+            .begin()
     }
 
     /// The error, if the server is there and turns this login down.
     pub fn refusal(settings: &Settings, cancel: &CancellationToken) -> Option<Error> {
-        let connected =
-            Self::connect(&settings.config().ok()?, tls::connector(settings).ok()?, limits::LOGIN_CHECK_TIME, cancel);
+        let connected = Self::connect(
+            &settings.config().ok()?,
+            tls::connector(settings).ok()?,
+            limits::LOGIN_CHECK_TIME,
+            cancel,
+        );
         let error = connected.ok()?.err()??;
-        (lacks_password(&error) || error.code().is_some_and(is_bad_login)).then(|| explain_login(&error, settings))
+        (lacks_password(&error) || error.code().is_some_and(is_bad_login))
+            .then(|| explain_login(&error, settings))
     }
 
     /// The inner error is `None` for a server that did not answer in time.
@@ -74,10 +89,17 @@ impl Session {
         let net = Net::new(cancel)?;
         let connected = net.run(async {
             let connected = tokio::time::timeout(patience, config.connect(tls.clone())).await;
-            let connected = connected.map_err(|_| None).and_then(|connected| connected.map_err(Some));
-            Ok(connected.map(|(client, connection)| (client, tokio::spawn(async { _ = connection.await }))))
+            let connected = connected
+                .map_err(|_| None)
+                .and_then(|connected| connected.map_err(Some));
+            Ok(connected
+                .map(|(client, connection)| (client, tokio::spawn(async { _ = connection.await }))))
         })?;
-        Ok(connected.map(|(client, connection)| Self { client, line: Line { net, connection }, tls }))
+        Ok(connected.map(|(client, connection)| Self {
+            client,
+            line: Line { net, connection },
+            tls,
+        }))
     }
 
     fn begin(self) -> Result<Self> {
@@ -100,7 +122,9 @@ impl Session {
     pub fn run<T: Send>(&self, work: impl Future<Output = Result<T>> + Send) -> Result<T> {
         self.line.net.run(work).inspect_err(|error| {
             if error.kind == ErrorKind::Cancelled {
-                self.line.net.part(self.client.cancel_token().cancel_query(self.tls.clone()));
+                self.line
+                    .net
+                    .part(self.client.cancel_token().cancel_query(self.tls.clone()));
             }
         })
     }
@@ -113,7 +137,11 @@ impl Drop for Line {
 }
 
 fn is_bad_login(code: &SqlState) -> bool {
-    [SqlState::INVALID_PASSWORD, SqlState::INVALID_AUTHORIZATION_SPECIFICATION].contains(code)
+    [
+        SqlState::INVALID_PASSWORD,
+        SqlState::INVALID_AUTHORIZATION_SPECIFICATION,
+    ]
+    .contains(code)
 }
 
 fn lacks_password(error: &tokio_postgres::Error) -> bool {
@@ -139,6 +167,9 @@ fn explain_login(error: &tokio_postgres::Error, settings: &Settings) -> Error {
 }
 
 /// One value of a row, by its column's name or place.
-pub(super) fn field<'a, T: FromSql<'a>>(row: &'a Row, column: impl RowIndex + Display) -> Result<T> {
+pub(super) fn field<'a, T: FromSql<'a>>(
+    row: &'a Row,
+    column: impl RowIndex + Display,
+) -> Result<T> {
     row.try_get(column).map_err(failure)
 }

@@ -42,13 +42,20 @@ impl Settings {
     /// Which database is read, and as whom. The environment and a service file may say so where the address does not.
     pub fn identity(&self) -> Identity {
         let names = ["host", "hostaddr", "port", "dbname", "user", "options"];
-        names.into_iter().fold(Identity::of("postgres"), |identity, name| identity.with_each(name, self.get(name)))
+        names
+            .into_iter()
+            .fold(Identity::of("postgres"), |identity, name| {
+                identity.with_each(name, self.get(name))
+            })
     }
 
     pub fn of(address: &Address) -> Result<Self> {
         let parameters = || DRIVER.into_iter().chain(OURS);
-        let known: Vec<_> =
-            parameters().map(|(name, _)| name).chain(Filter::OPTIONS).chain(["schema", "remote"]).collect();
+        let known: Vec<_> = parameters()
+            .map(|(name, _)| name)
+            .chain(Filter::OPTIONS)
+            .chain(["schema", "remote"])
+            .collect();
         address.other_options(&[]).allow(&known, "Postgres")?;
         let mut settings = Self::default();
         for (name, _) in parameters() {
@@ -57,33 +64,54 @@ impl Settings {
         let (hosts, ports): (Vec<_>, Vec<_>) = address.hosts_and_ports().unzip();
         settings.or("host", Some(&hosts.join(",")));
         if ports.iter().any(Option::is_some) {
-            let ports: Vec<_> = ports.iter().map(|port| port.unwrap_or(5432).to_string()).collect();
+            let ports: Vec<_> = ports
+                .iter()
+                .map(|port| port.unwrap_or(5432).to_string())
+                .collect();
             settings.or("port", Some(&ports.join(",")));
         }
         settings.or("user", address.user());
         settings.or("dbname", Some(&address.segments().join("/")));
 
-        if let Some(service) = settings.get("service").map(str::to_owned).or(variable("PGSERVICE")) {
+        if let Some(service) = settings
+            .get("service")
+            .map(str::to_owned)
+            .or(variable("PGSERVICE"))
+        {
             let file = ini::user_file("PGSERVICEFILE", ".pg_service.conf");
             let section = ini::section(file, &service).ok_or_else(|| {
-                Error::new(format!("there is no service called {service}")).hint("add it to ~/.pg_service.conf.")
+                Error::new(format!("there is no service called {service}"))
+                    .hint("add it to ~/.pg_service.conf.")
             })?;
-            section.iter().for_each(|(name, value)| settings.or(name, Some(value)));
+            section
+                .iter()
+                .for_each(|(name, value)| settings.or(name, Some(value)));
         }
         parameters().for_each(|(name, from)| settings.or(name, variable(from).as_deref()));
         settings.or("port", Some("5432"));
         settings.or("host", Some(&settings.default_host()));
-        settings.or("user", variable("USER").or(variable("LOGNAME")).as_deref().or(Some("postgres")));
+        settings.or(
+            "user",
+            variable("USER")
+                .or(variable("LOGNAME"))
+                .as_deref()
+                .or(Some("postgres")),
+        );
         settings.or("dbname", settings.0.get("user").cloned().as_deref());
         settings.or("application_name", Some("dabble"));
-        settings.or("connect_timeout", Some(&net::CONNECT_TIME.as_secs().to_string()));
+        settings.or(
+            "connect_timeout",
+            Some(&net::CONNECT_TIME.as_secs().to_string()),
+        );
         settings.or("password", settings.stored_password().as_deref());
         Ok(settings)
     }
 
     fn or(&mut self, name: &str, value: Option<&str>) {
         if let Some(value) = value.filter(|value| !value.is_empty()) {
-            self.0.entry(name.to_owned()).or_insert_with(|| value.to_owned());
+            self.0
+                .entry(name.to_owned())
+                .or_insert_with(|| value.to_owned());
         }
     }
 
@@ -92,7 +120,11 @@ impl Settings {
     }
 
     pub fn server(&self) -> String {
-        format!("{}:{}", self.get("host").unwrap_or_default(), self.get("port").unwrap_or_default())
+        format!(
+            "{}:{}",
+            self.get("host").unwrap_or_default(),
+            self.get("port").unwrap_or_default()
+        )
     }
 
     fn default_host(&self) -> String {
@@ -100,17 +132,36 @@ impl Settings {
         let local = ["/var/run/postgresql", "/tmp"]
             .into_iter()
             .find(|folder| std::path::Path::new(folder).join(&socket).exists());
-        self.get("hostaddr").or(local).unwrap_or("localhost").to_owned()
+        self.get("hostaddr")
+            .or(local)
+            .unwrap_or("localhost")
+            .to_owned()
     }
 
     /// Like libpq, this passes over a file that others can read.
     fn stored_password(&self) -> Option<String> {
-        let file = self.get("passfile").map(Into::into).or_else(|| ini::user_file("PGPASSFILE", ".pgpass"))?;
+        let file = self
+            .get("passfile")
+            .map(Into::into)
+            .or_else(|| ini::user_file("PGPASSFILE", ".pgpass"))?;
         let is_private = file.metadata().ok()?.permissions().mode() & 0o077 == 0;
         let text = std::fs::read_to_string(file).ok().filter(|_| is_private)?;
-        let first = |name| self.get(name).unwrap_or_default().split(',').next().unwrap_or_default();
-        let host = if first("host").starts_with('/') { "localhost" } else { first("host") };
-        password_in(&text, [host, first("port"), self.get("dbname")?, self.get("user")?])
+        let first = |name| {
+            self.get(name)
+                .unwrap_or_default()
+                .split(',')
+                .next()
+                .unwrap_or_default()
+        };
+        let host = if first("host").starts_with('/') {
+            "localhost"
+        } else {
+            first("host")
+        };
+        password_in(
+            &text,
+            [host, first("port"), self.get("dbname")?, self.get("user")?],
+        )
     }
 
     pub fn config(&self) -> Result<Config> {
@@ -122,32 +173,46 @@ impl Settings {
             "allow" | "prefer" => "prefer",
             "require" | "verify-ca" | "verify-full" => "require",
             other => {
-                return Err(usage(format!("there is no sslmode {other:?}"))
-                    .hint("the modes are disable, allow, prefer, require, verify-ca and verify-full."));
+                return Err(usage(format!("there is no sslmode {other:?}")).hint(
+                    "the modes are disable, allow, prefer, require, verify-ca and verify-full.",
+                ));
             }
         };
         let quoted = |(name, _): &(&str, &str)| {
-            Some(format!(" {name}='{}'", self.get(name)?.replace('\\', "\\\\").replace('\'', "\\'")))
+            Some(format!(
+                " {name}='{}'",
+                self.get(name)?.replace('\\', "\\\\").replace('\'', "\\'")
+            ))
         };
-        let text = format!("{KEEPALIVE} sslmode={mode}{}", DRIVER.iter().filter_map(quoted).collect::<String>());
-        text.parse().map_err(|error| usage(net::root_cause(&error)).hint("check the URL and the PG* variables."))
+        let text = format!(
+            "{KEEPALIVE} sslmode={mode}{}",
+            DRIVER.iter().filter_map(quoted).collect::<String>()
+        );
+        text.parse().map_err(|error| {
+            usage(net::root_cause(&error)).hint("check the URL and the PG* variables.")
+        })
     }
 }
 
 /// The password on the first `host:port:database:user:password` line that fits.
 fn password_in(text: &str, wanted: [&str; 4]) -> Option<String> {
-    text.lines().filter(|line| !line.starts_with('#')).find_map(|line| {
-        let (mut fields, mut characters) = (vec![String::new()], line.chars());
-        while let Some(c) = characters.next() {
-            match c {
-                ':' => fields.push(String::new()),
-                '\\' => fields.last_mut()?.extend(characters.next()),
-                _ => fields.last_mut()?.push(c),
+    text.lines()
+        .filter(|line| !line.starts_with('#'))
+        .find_map(|line| {
+            let (mut fields, mut characters) = (vec![String::new()], line.chars());
+            while let Some(c) = characters.next() {
+                match c {
+                    ':' => fields.push(String::new()),
+                    '\\' => fields.last_mut()?.extend(characters.next()),
+                    _ => fields.last_mut()?.push(c),
+                }
             }
-        }
-        let fits = fields.iter().zip(wanted).all(|(field, wanted)| field == "*" || field == wanted);
-        fields.into_iter().nth(4).filter(|_| fits)
-    })
+            let fits = fields
+                .iter()
+                .zip(wanted)
+                .all(|(field, wanted)| field == "*" || field == wanted);
+            fields.into_iter().nth(4).filter(|_| fits)
+        })
 }
 
 #[cfg(test)]
@@ -156,7 +221,11 @@ mod tests {
 
     #[test]
     fn the_first_fitting_line_gives_the_password() {
-        let text = "# db:*:*:*:no\ndb:5432:hr:ann:other\ndb:*:shop\n*:5432:*:ann:a\\:b\\\\c\n*:*:*:*:last";
-        assert_eq!(password_in(text, ["db", "5432", "shop", "ann"]).as_deref(), Some("a:b\\c"));
+        let text =
+            "# db:*:*:*:no\ndb:5432:hr:ann:other\ndb:*:shop\n*:5432:*:ann:a\\:b\\\\c\n*:*:*:*:last";
+        assert_eq!(
+            password_in(text, ["db", "5432", "shop", "ann"]).as_deref(),
+            Some("a:b\\c")
+        );
     }
 }

@@ -9,7 +9,9 @@ use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, Server
 use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::settings::Settings;
@@ -18,8 +20,12 @@ use crate::live::{net, variable};
 pub(super) fn connector(settings: &Settings) -> Result<MakeRustlsConnect> {
     let crypto = Arc::new(net::crypto());
     let file = |parameter, default: &str| {
-        let default = variable("HOME").map(|home| Path::new(&home).join(".postgresql").join(default));
-        settings.get(parameter).map(PathBuf::from).or(default.filter(|file| file.exists()))
+        let default =
+            variable("HOME").map(|home| Path::new(&home).join(".postgresql").join(default));
+        settings
+            .get(parameter)
+            .map(PathBuf::from)
+            .or(default.filter(|file| file.exists()))
     };
     let trusts_system = settings.get("sslrootcert") == Some("system");
     let mode = settings.get("sslmode").unwrap_or("prefer");
@@ -29,22 +35,33 @@ pub(super) fn connector(settings: &Settings) -> Result<MakeRustlsConnect> {
         Some(file) if !trusts_system && (mode == "require" || mode.starts_with("verify")) => {
             let mut roots = RootCertStore::empty();
             roots.add_parsable_certificates(certificates(&file)?);
-            let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), crypto.clone()).build();
+            let verifier =
+                WebPkiServerVerifier::builder_with_provider(roots.into(), crypto.clone()).build();
             Some(verifier.map_err(|error| unusable(error).reading(&file))?)
         }
-        _ if trusts_system || mode.starts_with("verify") => {
-            Some(Arc::new(rustls_platform_verifier::Verifier::new(crypto.clone()).map_err(unusable)?))
-        }
+        _ if trusts_system || mode.starts_with("verify") => Some(Arc::new(
+            rustls_platform_verifier::Verifier::new(crypto.clone()).map_err(unusable)?,
+        )),
         _ => None,
     };
-    let verifier = Verifier { chain, checks_name: trusts_system || mode == "verify-full", crypto: crypto.clone() };
-    let builder =
-        ClientConfig::builder_with_provider(crypto).with_safe_default_protocol_versions().map_err(unusable)?;
-    let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
+    let verifier = Verifier {
+        chain,
+        checks_name: trusts_system || mode == "verify-full",
+        crypto: crypto.clone(),
+    };
+    let builder = ClientConfig::builder_with_provider(crypto)
+        .with_safe_default_protocol_versions()
+        .map_err(unusable)?;
+    let builder = builder
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier));
     let mut config = match file("sslcert", "postgresql.crt").zip(file("sslkey", "postgresql.key")) {
         Some((certificate, key)) if mode != "disable" => {
-            let private = PrivateKeyDer::from_pem_file(&key).map_err(|error| unusable(error).reading(&key))?;
-            builder.with_client_auth_cert(certificates(&certificate)?, private).map_err(unusable)?
+            let private = PrivateKeyDer::from_pem_file(&key)
+                .map_err(|error| unusable(error).reading(&key))?;
+            builder
+                .with_client_auth_cert(certificates(&certificate)?, private)
+                .map_err(unusable)?
         }
         _ => builder.with_no_client_auth(),
     };
@@ -53,11 +70,14 @@ pub(super) fn connector(settings: &Settings) -> Result<MakeRustlsConnect> {
 }
 
 fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    CertificateDer::pem_file_iter(file).and_then(Iterator::collect).map_err(|error| unusable(error).reading(file))
+    CertificateDer::pem_file_iter(file)
+        .and_then(Iterator::collect)
+        .map_err(|error| unusable(error).reading(file))
 }
 
 fn unusable(cause: impl std::fmt::Display) -> Error {
-    Error::new(format!("cannot set up TLS: {cause}")).hint("`sslrootcert`, `sslcert` and `sslkey` name PEM files.")
+    Error::new(format!("cannot set up TLS: {cause}"))
+        .hint("`sslrootcert`, `sslcert` and `sslkey` name PEM files.")
 }
 
 #[derive(Debug)]
@@ -78,14 +98,14 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
         use CertificateError::{NotValidForName, NotValidForNameContext};
-        let Some(chain) = &self.chain else { return Ok(ServerCertVerified::assertion()) };
+        let Some(chain) = &self.chain else {
+            return Ok(ServerCertVerified::assertion());
+        };
         // The name is checked last, so that this error means that the chain was good.
         match chain.verify_server_cert(own, intermediates, name, ocsp, now) {
-            Err(rustls::Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }))
-                if !self.checks_name =>
-            {
-                Ok(ServerCertVerified::assertion())
-            }
+            Err(rustls::Error::InvalidCertificate(
+                NotValidForName | NotValidForNameContext { .. },
+            )) if !self.checks_name => Ok(ServerCertVerified::assertion()),
             verdict => verdict,
         }
     }
@@ -96,7 +116,12 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls12_signature(message, certificate, signed, &self.crypto.signature_verification_algorithms)
+        verify_tls12_signature(
+            message,
+            certificate,
+            signed,
+            &self.crypto.signature_verification_algorithms,
+        )
     }
 
     fn verify_tls13_signature(
@@ -105,10 +130,17 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(message, certificate, signed, &self.crypto.signature_verification_algorithms)
+        verify_tls13_signature(
+            message,
+            certificate,
+            signed,
+            &self.crypto.signature_verification_algorithms,
+        )
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.crypto.signature_verification_algorithms.supported_schemes()
+        self.crypto
+            .signature_verification_algorithms
+            .supported_schemes()
     }
 }

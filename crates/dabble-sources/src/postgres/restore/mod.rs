@@ -78,21 +78,35 @@ pub(super) fn run(scripts: &[ScriptFile], loader: &mut Loader<'_>) -> Result<()>
         None,
         || server.halt(),
         || {
-            let mut restore =
-                Restore { server: &server, job, databases: Vec::new(), current: String::new(), failures: Vec::new() };
+            let mut restore = Restore {
+                server: &server,
+                job,
+                databases: Vec::new(),
+                current: String::new(),
+                failures: Vec::new(),
+            };
             for script in scripts {
                 restore.script(script).reading(&script.shown)?;
             }
             if let Some(first) = restore.failures.first() {
                 let failures = count(restore.failures.len() as u64, "statement");
-                loader.note(format!("Postgres refused {failures} that bring no rows; the first at {first}"));
+                loader.note(format!(
+                    "Postgres refused {failures} that bring no rows; the first at {first}"
+                ));
             }
             let databases = restore.databases.iter().enumerate();
-            let databases = databases.map(|(index, name)| (name.as_str(), server.config(&database(index))));
+            let databases =
+                databases.map(|(index, name)| (name.as_str(), server.config(&database(index))));
             live::copy_databases(&databases.collect::<Vec<_>>(), loader)
         },
     );
-    restored.map_err(|error| if job.cancel().is_cancelled() { Error::cancelled() } else { error })
+    restored.map_err(|error| {
+        if job.cancel().is_cancelled() {
+            Error::cancelled()
+        } else {
+            error
+        }
+    })
 }
 
 fn database(index: usize) -> String {
@@ -136,8 +150,12 @@ impl Restore<'_> {
             {
                 let is_lost = client.is_closed();
                 let error = placed(failure(error));
-                if is_lost || (tokens.clone().any_word(ESSENTIAL).is_some() && !drops_something(tokens.clone())) {
-                    return Err(error.hint("correct the statement, or install the extension that it needs."));
+                if is_lost
+                    || (tokens.clone().any_word(ESSENTIAL).is_some()
+                        && !drops_something(tokens.clone()))
+                {
+                    return Err(error
+                        .hint("correct the statement, or install the extension that it needs."));
                 } else if !drops_something(tokens) {
                     self.failures.push(error.message);
                 }
@@ -157,7 +175,12 @@ impl Restore<'_> {
     }
 }
 
-fn copy_rows(statement: &str, tokens: &mut Tokens<'_>, script: &mut Script, client: &mut Client) -> Result<()> {
+fn copy_rows(
+    statement: &str,
+    tokens: &mut Tokens<'_>,
+    script: &mut Script,
+    client: &mut Client,
+) -> Result<()> {
     if !has_words(tokens.clone(), "from stdin") {
         return copy::parse(tokens).map(drop);
     }
@@ -174,12 +197,15 @@ fn copy_rows(statement: &str, tokens: &mut Tokens<'_>, script: &mut Script, clie
 
 fn is_skipped(mut tokens: Tokens<'_>) -> bool {
     tokens.any_word(SKIPPED).is_some()
-        || (tokens.word("alter") && (has_words(tokens.clone(), "owner to") || has_words(tokens, "trigger all")))
+        || (tokens.word("alter")
+            && (has_words(tokens.clone(), "owner to") || has_words(tokens, "trigger all")))
 }
 
 /// `pg_dump --clean` drops what an empty database does not have.
 fn drops_something(tokens: Tokens<'_>) -> bool {
-    tokens.is_word("drop") || has_words(tokens.clone(), "drop constraint") || has_words(tokens, "drop default")
+    tokens.is_word("drop")
+        || has_words(tokens.clone(), "drop constraint")
+        || has_words(tokens, "drop default")
 }
 
 fn has_words(mut tokens: Tokens<'_>, words: &str) -> bool {

@@ -30,20 +30,42 @@ impl Server {
         // Not in the store: a socket's path must be short, and `nobody` must be able to reach it.
         let work = WorkDir::create(&std::env::temp_dir(), "dabble-postgres-")?;
         let folder = work.path().join("pg");
-        std::os::unix::fs::DirBuilderExt::mode(&mut std::fs::DirBuilder::new(), 0o700).create(&folder)?;
+        std::os::unix::fs::DirBuilderExt::mode(&mut std::fs::DirBuilder::new(), 0o700)
+            .create(&folder)?;
         if is_root() {
             std::os::unix::fs::chown(&folder, Some(NOBODY), Some(NOBODY))?;
-            std::fs::set_permissions(work.path(), std::os::unix::fs::PermissionsExt::from_mode(0o711))?;
+            std::fs::set_permissions(
+                work.path(),
+                std::os::unix::fs::PermissionsExt::from_mode(0o711),
+            )?;
         }
         let initdb = command(&programs.join("initdb"), &folder)
-            .args(["-D", "data", "-U", ADMIN, "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"])
+            .args([
+                "-D",
+                "data",
+                "-U",
+                ADMIN,
+                "--auth=trust",
+                "--encoding=UTF8",
+                "--locale=C",
+                "--no-sync",
+            ])
             .output()
             .map_err(|error| cannot_start(&programs, &error.to_string()))?;
         if !initdb.status.success() {
-            return Err(cannot_start(&programs, &String::from_utf8_lossy(&initdb.stderr)));
+            return Err(cannot_start(
+                &programs,
+                &String::from_utf8_lossy(&initdb.stderr),
+            ));
         }
         let log = work.path().join("log");
-        let settings = ["listen_addresses=", "fsync=off", "full_page_writes=off", "autovacuum=off", "timezone=UTC"];
+        let settings = [
+            "listen_addresses=",
+            "fsync=off",
+            "full_page_writes=off",
+            "autovacuum=off",
+            "timezone=UTC",
+        ];
         let process = command(&programs.join("postgres"), &folder)
             .args(["-D", "data", "-k"])
             .arg(&folder)
@@ -51,16 +73,25 @@ impl Server {
             .stdout(Stdio::null())
             .stderr(std::fs::File::create(&log)?)
             .spawn()?;
-        let mut server = Self { process, folder, _work: work };
+        let mut server = Self {
+            process,
+            folder,
+            _work: work,
+        };
         let started = Instant::now();
         loop {
             if let Ok(mut admin) = server.connect_as(ADMIN, "postgres") {
-                admin.batch_execute(&format!("CREATE ROLE {OWNER} LOGIN")).map_err(failure)?;
+                admin
+                    .batch_execute(&format!("CREATE ROLE {OWNER} LOGIN"))
+                    .map_err(failure)?;
                 return Ok(server);
             } else if cancel.is_cancelled() {
                 return Err(Error::cancelled());
             } else if server.process.try_wait()?.is_some() || started.elapsed() > START_TIME {
-                return Err(cannot_start(&programs, &std::fs::read_to_string(log).unwrap_or_default()));
+                return Err(cannot_start(
+                    &programs,
+                    &std::fs::read_to_string(log).unwrap_or_default(),
+                ));
             }
             std::thread::sleep(POLL);
         }
@@ -77,11 +108,20 @@ impl Server {
     }
 
     pub fn config(&self, database: &str) -> tokio_postgres::Config {
-        tokio_postgres::Config::new().host_path(&self.folder).user(OWNER).dbname(database).clone()
+        tokio_postgres::Config::new()
+            .host_path(&self.folder)
+            .user(OWNER)
+            .dbname(database)
+            .clone()
     }
 
     fn connect_as(&self, user: &str, database: &str) -> Result<Client> {
-        Config::new().host_path(&self.folder).user(user).dbname(database).connect(NoTls).map_err(failure)
+        Config::new()
+            .host_path(&self.folder)
+            .user(user)
+            .dbname(database)
+            .connect(NoTls)
+            .map_err(failure)
     }
 
     /// Postgres's immediate shutdown, which also ends its other processes.
@@ -108,8 +148,13 @@ fn is_root() -> bool {
 fn command(program: &Path, folder: &Path) -> Command {
     let mut command = Command::new(program);
     // No PG* variable, and no key, reaches the server.
-    command.current_dir(folder).env_clear().stdin(Stdio::null()).process_group(0);
-    command.envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "LD_LIBRARY_PATH"));
+    command
+        .current_dir(folder)
+        .env_clear()
+        .stdin(Stdio::null())
+        .process_group(0);
+    command
+        .envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "LD_LIBRARY_PATH"));
     if is_root() {
         command.uid(NOBODY).gid(NOBODY);
     }
@@ -127,18 +172,32 @@ fn command(program: &Path, folder: &Path) -> Command {
 
 /// The first folder on PATH that has the server's programs. Debian keeps them off PATH, so its folders follow.
 fn find_programs() -> Result<PathBuf> {
-    let mut debian: Vec<_> = glob::glob("/usr/lib/postgresql/*/bin").into_iter().flatten().flatten().collect();
+    let mut debian: Vec<_> = glob::glob("/usr/lib/postgresql/*/bin")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .collect();
     debian.reverse();
     let path = std::env::var_os("PATH").unwrap_or_default();
     let mut folders = std::env::split_paths(&path).chain(debian);
-    folders.find(|folder| folder.join("initdb").is_file() && folder.join("postgres").is_file()).ok_or_else(|| {
-        Error::new("--restore needs Postgres's programs `initdb` and `postgres`, and PATH has neither")
+    folders
+        .find(|folder| folder.join("initdb").is_file() && folder.join("postgres").is_file())
+        .ok_or_else(|| {
+            Error::new(
+                "--restore needs Postgres's programs `initdb` and `postgres`, and PATH has neither",
+            )
             .hint("install the Postgres server, and add its bin folder to PATH.")
-    })
+        })
 }
 
 fn cannot_start(programs: &Path, said: &str) -> Error {
-    let cause = said.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("no message");
-    Error::new(format!("the Postgres in {} does not start ({cause})", programs.display()))
-        .hint("put another version first on PATH. As root, the user `nobody` must be able to run it.")
+    let cause = said
+        .lines()
+        .rfind(|line| !line.trim().is_empty())
+        .unwrap_or("no message");
+    Error::new(format!(
+        "the Postgres in {} does not start ({cause})",
+        programs.display()
+    ))
+    .hint("put another version first on PATH. As root, the user `nobody` must be able to run it.")
 }

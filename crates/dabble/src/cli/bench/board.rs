@@ -30,16 +30,27 @@ enum Shape {
 impl Board {
     pub fn run(self, app: &App) -> Result<Status> {
         let board = dabble_bench::board(&app.home);
-        board.unreadable.iter().for_each(|why| terminal::warning(why));
+        board
+            .unreadable
+            .iter()
+            .for_each(|why| terminal::warning(why));
         let lines = board.rows.iter().flat_map(lines);
         match if self.json { Shape::Json } else { self.format } {
             Shape::Json => terminal::print_json(&json!(board))?,
-            _ if board.rows.is_empty() => terminal::status("Nothing is measured yet. `dabble bench pkdd` is a start."),
-            Shape::Table => terminal::print(PLAIN, &table::listing(&HEADER, lines, terminal::width()))?,
+            _ if board.rows.is_empty() => {
+                terminal::status("Nothing is measured yet. `dabble bench pkdd` is a start.")
+            }
+            Shape::Table => {
+                terminal::print(PLAIN, &table::listing(&HEADER, lines, terminal::width()))?
+            }
             Shape::Markdown => {
                 let mut writer = TextWriter::new(std::io::stdout(), Format::Markdown, false);
                 writer.columns(HEADER.map(|name| Column::new(name, "VARCHAR")).into())?;
-                writer.rows(lines.map(|line| line.into_iter().map(Value::from).collect()).collect())?;
+                writer.rows(
+                    lines
+                        .map(|line| line.into_iter().map(Value::from).collect())
+                        .collect(),
+                )?;
                 writer.finish()?;
             }
         }

@@ -32,10 +32,25 @@ pub struct Dab {
 
 impl Dab {
     pub fn run(self, app: &App) -> Result<Status> {
-        let selection = Selection { datasets: self.datasets, all: self.all, queries: self.queries };
-        let load = |config: &Path| app.load(&[config.to_string_lossy().into_owned()], &LoadArgs::default());
+        let selection = Selection {
+            datasets: self.datasets,
+            all: self.all,
+            queries: self.queries,
+        };
+        let load = |config: &Path| {
+            app.load(
+                &[config.to_string_lossy().into_owned()],
+                &LoadArgs::default(),
+            )
+        };
         self.how.run(app, Tier::Dab, |bench| {
-            dab::run(bench, &self.checkout.validator(app)?, &selection, !self.no_hints, &load)
+            dab::run(
+                bench,
+                &self.checkout.validator(app)?,
+                &selection,
+                !self.no_hints,
+                &load,
+            )
         })
     }
 }

@@ -73,7 +73,12 @@ impl Bench {
 
 impl RunArgs {
     /// Runs a tier, and reports on it as it goes and at the end.
-    fn run(&self, app: &App, tier: Tier, run: impl FnOnce(&dabble_bench::Bench<'_>) -> Result<Run>) -> Result<Status> {
+    fn run(
+        &self,
+        app: &App,
+        tier: Tier,
+        run: impl FnOnce(&dabble_bench::Bench<'_>) -> Result<Run>,
+    ) -> Result<Status> {
         let run = run(&dabble_bench::Bench {
             home: &app.home,
             llm: app.llm(&self.llm)?,
@@ -84,7 +89,11 @@ impl RunArgs {
             cancel: &app.cancel,
             on_progress: &|progress: Progress<'_>| report::progress(tier, progress, self.json),
         })?;
-        if self.json { report::print_json(&run) } else { report::print(&run) }?;
+        if self.json {
+            report::print_json(&run)
+        } else {
+            report::print(&run)
+        }?;
         report::ending(&run, app.cancel.is_cancelled())
     }
 }

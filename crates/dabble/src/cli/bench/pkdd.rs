@@ -30,7 +30,11 @@ impl Pkdd {
             return list(self.how.json).map(|()| Status::Done);
         }
         self.how.run(app, Tier::Pkdd, |bench| {
-            pkdd::run(bench, &app.load(self.data.as_slice(), &LoadArgs::default())?, &self.queries)
+            pkdd::run(
+                bench,
+                &app.load(self.data.as_slice(), &LoadArgs::default())?,
+                &self.queries,
+            )
         })
     }
 }
@@ -39,13 +43,30 @@ fn list(as_json: bool) -> Result<()> {
     let questions = pkdd::questions()?;
     if as_json {
         let object = |curated: pkdd::Curated| {
-            let pkdd::Curated { number, level, topic, text, sql, ordered, .. } = curated;
+            let pkdd::Curated {
+                number,
+                level,
+                topic,
+                text,
+                sql,
+                ordered,
+                ..
+            } = curated;
             json!({"query": number, "level": level, "topic": topic, "question": text, "sql": sql, "ordered": ordered})
         };
         return terminal::print_json(&questions.into_iter().map(object).collect());
     }
-    questions.into_iter().try_for_each(|pkdd::Curated { number, level, topic, text, sql, .. }| {
-        terminal::print(PLAIN, &format!("{number}. [{level}, {topic}] {text}"))?;
-        terminal::print(DIM, &format!("{sql}\n"))
-    })
+    questions.into_iter().try_for_each(
+        |pkdd::Curated {
+             number,
+             level,
+             topic,
+             text,
+             sql,
+             ..
+         }| {
+            terminal::print(PLAIN, &format!("{number}. [{level}, {topic}] {text}"))?;
+            terminal::print(DIM, &format!("{sql}\n"))
+        },
+    )
 }

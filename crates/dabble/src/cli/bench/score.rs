@@ -27,8 +27,16 @@ pub struct Score {
 
 impl Score {
     pub fn run(self, app: &App) -> Result<Status> {
-        let dab::Scored { iterations, trials, summary, notes } =
-            dab::score(&self.checkout.validator(app)?, &self.answers, self.iterations)?;
+        let dab::Scored {
+            iterations,
+            trials,
+            summary,
+            notes,
+        } = dab::score(
+            &self.checkout.validator(app)?,
+            &self.answers,
+            self.iterations,
+        )?;
         notes.iter().for_each(|note| terminal::note(note));
         if self.json {
             let verdicts = trials.iter().map(

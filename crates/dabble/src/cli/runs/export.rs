@@ -30,18 +30,32 @@ enum Format {
 
 impl Export {
     pub fn run(self, app: &App) -> Result<()> {
-        let (past, out) = (self.run.read(app)?, self.out.as_deref().filter(|out| *out != Path::new("-")));
-        let is_sql = out.and_then(Path::extension).is_some_and(|extension| extension.eq_ignore_ascii_case("sql"));
-        let text = match self.format.unwrap_or(if is_sql { Format::Sql } else { Format::Html }) {
+        let (past, out) = (
+            self.run.read(app)?,
+            self.out.as_deref().filter(|out| *out != Path::new("-")),
+        );
+        let is_sql = out
+            .and_then(Path::extension)
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("sql"));
+        let text = match self
+            .format
+            .unwrap_or(if is_sql { Format::Sql } else { Format::Html })
+        {
             Format::Html => run::html::report(&past),
             Format::Sql => run::script::script(&past, &|dataset| {
                 let kept = app.home.store.open(&dataset.id).ok().flatten();
-                kept.or_else(|| dataset.load(&app.home, &app.load_options(&LoadArgs::default())).ok())
+                kept.or_else(|| {
+                    dataset
+                        .load(&app.home, &app.load_options(&LoadArgs::default()))
+                        .ok()
+                })
             }),
         };
         match out {
             Some(out) => {
-                check_replaceable(out).and_then(|()| Ok(std::fs::write(out, text)?)).writing(out)?;
+                check_replaceable(out)
+                    .and_then(|()| Ok(std::fs::write(out, text)?))
+                    .writing(out)?;
                 terminal::status(&format!("Wrote {}", out.display()));
                 Ok(())
             }
@@ -55,10 +69,13 @@ impl Export {
 fn check_replaceable(out: &Path) -> Result<()> {
     let mut start = Vec::new();
     if out.is_file() && !out.starts_with("/dev") {
-        std::fs::File::open(out)?.take(200).read_to_end(&mut start)?;
+        std::fs::File::open(out)?
+            .take(200)
+            .read_to_end(&mut start)?;
     }
     if start.is_empty() || String::from_utf8_lossy(&start).contains(run::MARK) {
         return Ok(());
     }
-    Err(Error::new("it exists, and is no export of a run").hint("name another file, or remove this one first."))
+    Err(Error::new("it exists, and is no export of a run")
+        .hint("name another file, or remove this one first."))
 }

@@ -52,7 +52,9 @@ impl Runs {
         match self.action {
             None => self.list(app)?,
             Some(Action::Show { run, json: false }) => show(&run.read(app)?)?,
-            Some(Action::Show { run, .. }) => terminal::print_json(&json!(record::read(&app.home, &run.id(app)?)?))?,
+            Some(Action::Show { run, .. }) => {
+                terminal::print_json(&json!(record::read(&app.home, &run.id(app)?)?))?
+            }
             Some(Action::Replay(replay)) => return replay.run(app),
             Some(Action::Export(export)) => export.run(app)?,
         }
@@ -74,14 +76,23 @@ impl Runs {
         } else {
             let rows = runs.iter().map(|run| {
                 let question = shorten(&one_line(&run.question), 100);
-                vec![run.run.clone(), question, run.dataset.label(), run.planner.clone(), outcome_name(run.outcome)]
+                vec![
+                    run.run.clone(),
+                    question,
+                    run.dataset.label(),
+                    run.planner.clone(),
+                    outcome_name(run.outcome),
+                ]
             });
             // Aligned right, an ID is never wrapped.
             let header = [">run", "question", "dataset", "planner", ">outcome"];
             terminal::print(PLAIN, &table::listing(&header, rows, terminal::width()))?;
         }
         if has_more {
-            terminal::note(&format!("only the latest {} shown; --limit lists more", self.limit));
+            terminal::note(&format!(
+                "only the latest {} shown; --limit lists more",
+                self.limit
+            ));
         }
         Ok(())
     }
@@ -89,7 +100,11 @@ impl Runs {
 
 impl RunArgs {
     fn id(&self, app: &App) -> Result<String> {
-        let last = if self.id == "last" { record::list(&app.home, 1)?.pop() } else { None };
+        let last = if self.id == "last" {
+            record::list(&app.home, 1)?.pop()
+        } else {
+            None
+        };
         Ok(last.map_or_else(|| self.id.clone(), |last| last.run))
     }
 
@@ -102,12 +117,21 @@ fn show(past: &Past) -> Result<()> {
     terminal::print(BOLD, &past.question)?;
     terminal::print(DIM, &format!("{}\n", run::about(past)))?;
     for step in &past.steps {
-        let call = step.sql().map_or_else(|| step.arguments.to_string(), str::to_owned).replace('\n', "\n   ");
+        let call = step
+            .sql()
+            .map_or_else(|| step.arguments.to_string(), str::to_owned)
+            .replace('\n', "\n   ");
         terminal::print(PLAIN, &format!("{:>2} {} {call}", step.step, step.tool))?;
         terminal::print(DIM, &format!("   → {}", run::gist(step)))?;
     }
-    let Some(report) = &past.report else { return terminal::print(PLAIN, &format!("\n{}", run::UNFINISHED)) };
+    let Some(report) = &past.report else {
+        return terminal::print(PLAIN, &format!("\n{}", run::UNFINISHED));
+    };
     terminal::print(PLAIN, "")?;
     let rows = past.result().and_then(|step| step.rows());
-    steps::show_report(report, rows.as_ref(), "`dabble runs export --format sql` has the query for them all")
+    steps::show_report(
+        report,
+        rows.as_ref(),
+        "`dabble runs export --format sql` has the query for them all",
+    )
 }

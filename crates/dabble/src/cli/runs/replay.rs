@@ -34,16 +34,25 @@ pub struct Replay {
 impl Replay {
     pub fn run(self, app: &App) -> Result<Status> {
         let (past, mut all) = (self.run.read(app)?, Vec::new());
-        let mut open = |dataset: &DatasetRef| match dataset.id == past.dataset.id && !self.data.is_empty() {
-            true => app.load(&self.data, &self.how),
-            false => self.reopen(app, dataset),
-        };
+        let mut open =
+            |dataset: &DatasetRef| match dataset.id == past.dataset.id && !self.data.is_empty() {
+                true => app.load(&self.data, &self.how),
+                false => self.reopen(app, dataset),
+            };
         record::replay(&app.home, &past, &app.turn(), &mut open, &mut |step| {
-            let shown = if self.json { Ok(()) } else { show_replayed(&past, &step) };
+            let shown = if self.json {
+                Ok(())
+            } else {
+                show_replayed(&past, &step)
+            };
             all.push(step);
             shown
         })?;
-        let among = |verdicts: &[Verdict]| all.iter().filter(|step| verdicts.contains(&step.verdict)).count();
+        let among = |verdicts: &[Verdict]| {
+            all.iter()
+                .filter(|step| verdicts.contains(&step.verdict))
+                .count()
+        };
         let changed = among(&[Verdict::Changed, Verdict::Reordered]);
         let [same, failed, skipped] =
             [Verdict::Same, Verdict::Failed, Verdict::Skipped].map(|verdict| among(&[verdict]));
@@ -54,30 +63,60 @@ impl Replay {
         } else if all.is_empty() {
             terminal::print(PLAIN, "The run has no query to replay.")?;
         } else {
-            let counts = [(same, "same"), (changed, "changed"), (failed, "failed"), (skipped, "skipped")];
-            let counts = counts.iter().filter(|(steps, _)| *steps > 0).map(|(steps, what)| format!("{steps} {what}"));
+            let counts = [
+                (same, "same"),
+                (changed, "changed"),
+                (failed, "failed"),
+                (skipped, "skipped"),
+            ];
+            let counts = counts
+                .iter()
+                .filter(|(steps, _)| *steps > 0)
+                .map(|(steps, what)| format!("{steps} {what}"));
             let counts = counts.collect::<Vec<_>>().join(", ");
-            terminal::print(BOLD, &format!("Of {}: {counts}.", count(all.len() as u64, "result")))?;
+            terminal::print(
+                BOLD,
+                &format!("Of {}: {counts}.", count(all.len() as u64, "result")),
+            )?;
         }
-        Ok(if failed > 0 { Status::Failed } else { Status::Done })
+        Ok(if failed > 0 {
+            Status::Failed
+        } else {
+            Status::Done
+        })
     }
 
     /// Whatever is not the sources as they are now is said, since it would hide a change.
     fn reopen(&self, app: &App, recorded: &DatasetRef) -> Result<DatasetHandle> {
         let progress = ProgressLine::start();
-        let options = LoadOptions { on_progress: Some(progress.listener()), ..app.load_options(&self.how) };
+        let options = LoadOptions {
+            on_progress: Some(progress.listener()),
+            ..app.load_options(&self.how)
+        };
         let loaded = recorded.load(&app.home, &options);
         drop(progress);
         let dataset = loaded.or_else(|error| {
-            let Some(copy) = app.home.store.open(&recorded.id)?.filter(|_| !app.cancel.is_cancelled()) else {
+            let Some(copy) = app
+                .home
+                .store
+                .open(&recorded.id)?
+                .filter(|_| !app.cancel.is_cancelled())
+            else {
                 return Err(error.hint("if the data has moved, name it with -d."));
             };
-            terminal::warning(&format!("{error}; replaying on the copy that the run used, which can show no change"));
+            terminal::warning(&format!(
+                "{error}; replaying on the copy that the run used, which can show no change"
+            ));
             Ok(copy)
         })?;
-        terminal::status(&format!("Replaying on {}", DatasetRef::of(&dataset).label()));
+        terminal::status(&format!(
+            "Replaying on {}",
+            DatasetRef::of(&dataset).label()
+        ));
         if let Some(name) = dataset.saved_as() {
-            terminal::note(&format!("{name} is a saved dataset, which changes only when it is loaded again"));
+            terminal::note(&format!(
+                "{name} is a saved dataset, which changes only when it is loaded again"
+            ));
         } else if let Some(age) = dataset.age_note().filter(|_| dataset.was_cached()) {
             terminal::note(&age.to_string());
         }
@@ -88,14 +127,29 @@ impl Replay {
 fn show_replayed(past: &Past, step: &Replayed) -> Result<()> {
     let role = run::role(past, &step.run, step.is_result);
     let verdict = json!(step.verdict);
-    let (verdict, detail) = (verdict.as_str().unwrap_or_default(), step.detail.lines().next().unwrap_or_default());
-    terminal::print(PLAIN, &format!("{:>2} {}{role}: {verdict}, {detail}", step.step, step.tool))?;
+    let (verdict, detail) = (
+        verdict.as_str().unwrap_or_default(),
+        step.detail.lines().next().unwrap_or_default(),
+    );
+    terminal::print(
+        PLAIN,
+        &format!("{:>2} {}{role}: {verdict}, {detail}", step.step, step.tool),
+    )?;
     for (sign, rows) in [('-', &step.gone), ('+', &step.new)] {
         for row in rows.iter().take(ROWS_SHOWN) {
-            terminal::print(DIM, &format!("   {sign} {}", shorten(&Value::from(row.clone()).to_string(), 200)))?;
+            terminal::print(
+                DIM,
+                &format!(
+                    "   {sign} {}",
+                    shorten(&Value::from(row.clone()).to_string(), 200)
+                ),
+            )?;
         }
         if let Some(rest @ 1..) = rows.len().checked_sub(ROWS_SHOWN) {
-            terminal::print(DIM, &format!("   {sign} and {rest} more; --json gives them all"))?;
+            terminal::print(
+                DIM,
+                &format!("   {sign} and {rest} more; --json gives them all"),
+            )?;
         }
     }
     Ok(())

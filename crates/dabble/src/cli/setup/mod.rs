@@ -45,31 +45,60 @@ impl Setup {
             Some(named) => named.trim().to_owned(),
             None => choose_provider(&offers)?,
         };
-        let llm = match offers.iter().find(|offer| offer.provider == named.trim_end_matches(':')) {
+        let llm = match offers
+            .iter()
+            .find(|offer| offer.provider == named.trim_end_matches(':'))
+        {
             Some(offer) => choose_model(offer, &options)?,
             None => named,
         };
-        if let Some(before) =
-            app.home.config.extra_body_provider().filter(|before| ![*before, BUILTIN].contains(&provider(&llm)))
+        if let Some(before) = app
+            .home
+            .config
+            .extra_body_provider()
+            .filter(|before| ![*before, BUILTIN].contains(&provider(&llm)))
         {
             return Err(Error::new(format!(
                 "`extra_body` under [model] is for {before}, and would now be sent with {llm}"
             ))
-            .hint(format!("take it out of {}, and start again.", app.home.config_path().display())));
+            .hint(format!(
+                "take it out of {}, and start again.",
+                app.home.config_path().display()
+            )));
         }
         // What one model needed says nothing of another.
-        let keeps_text_tools = options.text_tools && app.home.config.llm.as_ref().is_none_or(|before| *before == llm);
+        let keeps_text_tools = options.text_tools
+            && app
+                .home
+                .config
+                .llm
+                .as_ref()
+                .is_none_or(|before| *before == llm);
         let text_tools = match llm.as_str() {
             BUILTIN => None,
-            model => {
-                Some(trial::needs_text_tools(model, &Options { text_tools: keeps_text_tools, ..options.clone() })?)
-            }
+            model => Some(trial::needs_text_tools(
+                model,
+                &Options {
+                    text_tools: keeps_text_tools,
+                    ..options.clone()
+                },
+            )?),
         };
         let text_tools = text_tools.filter(|is_needed| *is_needed != options.text_tools);
 
         let path = app.home.config_path();
-        Config::save_choice(&path, &Choice { llm: &llm, effort: self.effort, text_tools })?;
-        terminal::print(PLAIN, &format!("Saved {llm} as the planner, in {}.", path.display()))?;
+        Config::save_choice(
+            &path,
+            &Choice {
+                llm: &llm,
+                effort: self.effort,
+                text_tools,
+            },
+        )?;
+        terminal::print(
+            PLAIN,
+            &format!("Saved {llm} as the planner, in {}.", path.display()),
+        )?;
         say_what_else_counts(app, &llm, &offers);
         Ok(Status::Done)
     }
@@ -79,7 +108,12 @@ impl Setup {
 fn choose_provider(offers: &[Offer]) -> Result<String> {
     let mut choices = Vec::new();
     let mut others = Vec::new();
-    for Offer { provider, key_variable, address } in offers {
+    for Offer {
+        provider,
+        key_variable,
+        address,
+    } in offers
+    {
         match address {
             Ok(address) => choices.push((*provider, format!("{provider}, at {address}"))),
             Err(error) if std::env::var_os(key_variable).is_some_and(|key| !key.is_empty()) => {
@@ -88,11 +122,23 @@ fn choose_provider(offers: &[Offer]) -> Result<String> {
             Err(_) => others.push(format!("{key_variable} for {provider}")),
         }
     }
-    choices.push((BUILTIN, format!("{BUILTIN}: no model, for plain questions only")));
+    choices.push((
+        BUILTIN,
+        format!("{BUILTIN}: no model, for plain questions only"),
+    ));
     let lines: Vec<_> = choices.iter().map(|(_, line)| line.as_str()).collect();
-    menu::show("Who should answer? A model is sent your questions, table names and some rows.", &lines)?;
+    menu::show(
+        "Who should answer? A model is sent your questions, table names and some rows.",
+        &lines,
+    )?;
     if !others.is_empty() {
-        terminal::print(PLAIN, &format!("For another provider, set its key and start again: {}.", others.join(", ")))?;
+        terminal::print(
+            PLAIN,
+            &format!(
+                "For another provider, set its key and start again: {}.",
+                others.join(", ")
+            ),
+        )?;
     }
     let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
     let is_known = |typed: &str| offers.iter().any(|offer| provider(typed) == offer.provider);
@@ -105,7 +151,10 @@ fn choose_model(offer: &Offer, options: &Options) -> Result<String> {
     let models = match dabble_llm::list_models(provider, options, &Default::default()) {
         Ok(models) => models,
         // Many gateways have no list, and serve a model all the same.
-        Err(error) if offer.address.is_ok() && matches!(error.kind, ErrorKind::Config | ErrorKind::Failed) => {
+        Err(error)
+            if offer.address.is_ok()
+                && matches!(error.kind, ErrorKind::Config | ErrorKind::Failed) =>
+        {
             terminal::warning(&format!("cannot list the models: {error}"));
             Vec::new()
         }
@@ -113,26 +162,46 @@ fn choose_model(offer: &Offer, options: &Options) -> Result<String> {
     };
     let names: Vec<_> = models.iter().map(String::as_str).collect();
     if names.is_empty() {
-        let way = if provider == "ollama" { "fetch one with `ollama pull MODEL`, and " } else { "" };
-        terminal::print(PLAIN, &format!("{provider} lists no model; {way}type its name."))?;
+        let way = if provider == "ollama" {
+            "fetch one with `ollama pull MODEL`, and "
+        } else {
+            ""
+        };
+        terminal::print(
+            PLAIN,
+            &format!("{provider} lists no model; {way}type its name."),
+        )?;
     } else {
         menu::show(&format!("The models of {provider}:"), &names)?;
     }
     let model = menu::ask("Model", &names, |_| true)?.ok_or_else(|| nothing_chosen(provider))?;
-    Ok(format!("{provider}:{}", model.strip_prefix(&format!("{provider}:")).unwrap_or(&model)))
+    Ok(format!(
+        "{provider}:{}",
+        model
+            .strip_prefix(&format!("{provider}:"))
+            .unwrap_or(&model)
+    ))
 }
 
 fn nothing_chosen(provider: &str) -> Error {
-    Error::of(ErrorKind::Usage, "nothing was chosen, so nothing is saved")
-        .hint(format!("to be asked nothing, run `dabble setup --llm {provider}:MODEL`."))
+    Error::of(ErrorKind::Usage, "nothing was chosen, so nothing is saved").hint(format!(
+        "to be asked nothing, run `dabble setup --llm {provider}:MODEL`."
+    ))
 }
 
 /// What would make the next question go otherwise than the trial did.
 fn say_what_else_counts(app: &App, llm: &str, offers: &[Offer]) {
-    if let Some(other) = std::env::var("DABBLE_LLM").ok().filter(|other| !["", llm].contains(&other.trim())) {
-        terminal::warning(&format!("DABBLE_LLM names {other}, and counts for more than this choice; unset it"));
+    if let Some(other) = std::env::var("DABBLE_LLM")
+        .ok()
+        .filter(|other| !["", llm].contains(&other.trim()))
+    {
+        terminal::warning(&format!(
+            "DABBLE_LLM names {other}, and counts for more than this choice; unset it"
+        ));
     }
-    let Some(offer) = offers.iter().find(|offer| provider(llm) == offer.provider) else { return };
+    let Some(offer) = offers.iter().find(|offer| provider(llm) == offer.provider) else {
+        return;
+    };
     terminal::note(&format!(
         "no key or address is saved, so keep any that you set for {} in your environment",
         offer.provider

@@ -24,13 +24,21 @@ enum Tried {
 pub fn needs_text_tools(llm: &str, options: &Options) -> Result<bool> {
     match try_call(llm, options)? {
         Tried::Called => Ok(options.text_tools),
-        Tried::Said(said) if options.text_tools => {
-            Err(Error::new(format!("{llm} makes no tool call, so nothing is saved; it said {said:?}"))
-                .hint("choose a model that can call tools; small ones often cannot."))
-        }
+        Tried::Said(said) if options.text_tools => Err(Error::new(format!(
+            "{llm} makes no tool call, so nothing is saved; it said {said:?}"
+        ))
+        .hint("choose a model that can call tools; small ones often cannot.")),
         Tried::Said(_) => {
-            terminal::note(&format!("{llm} made no tool call; trying again with the tool in the prompt"));
-            needs_text_tools(llm, &Options { text_tools: true, ..options.clone() })
+            terminal::note(&format!(
+                "{llm} made no tool call; trying again with the tool in the prompt"
+            ));
+            needs_text_tools(
+                llm,
+                &Options {
+                    text_tools: true,
+                    ..options.clone()
+                },
+            )
         }
     }
 }
@@ -38,25 +46,47 @@ pub fn needs_text_tools(llm: &str, options: &Options) -> Result<bool> {
 fn try_call(llm: &str, options: &Options) -> Result<Tried> {
     let model = dabble_llm::connect(llm, options)?;
     terminal::status(&format!("Trying a tool call with {llm}"));
-    let schema = json!({"type": "object", "properties": {"sql": {"type": "string"}}, "required": ["sql"]});
+    let schema =
+        json!({"type": "object", "properties": {"sql": {"type": "string"}}, "required": ["sql"]});
     let started = Instant::now();
     let request = Request {
         system: "You answer questions about data through tools.",
-        messages: &[Message::User(format!("Call {TOOL} with the query SELECT 1."))],
-        tools: &[ToolSpec { name: TOOL.to_owned(), description: "Runs one SELECT.".to_owned(), schema }],
+        messages: &[Message::User(format!(
+            "Call {TOOL} with the query SELECT 1."
+        ))],
+        tools: &[ToolSpec {
+            name: TOOL.to_owned(),
+            description: "Runs one SELECT.".to_owned(),
+            schema,
+        }],
         deadline: Some(started + MOST_TIME),
     };
     let failed = |error: Error| {
         Error::new(format!("{error}; nothing is saved"))
             .hint(error.hint.unwrap_or_else(|| "choose another model.".into()))
     };
-    let reply = model.complete(&request, &CancellationToken::new()).map_err(failed)?;
+    let reply = model
+        .complete(&request, &CancellationToken::new())
+        .map_err(failed)?;
     if reply.ending != Ending::LostCall {
         reply.ending.check(llm).map_err(failed)?;
     }
-    if !reply.calls.iter().any(|call| call.name == TOOL && call.arguments.is_ok()) {
-        return Ok(Tried::Said(shorten(&one_line(&reply.text), QUOTE_CHARACTERS)));
+    if !reply
+        .calls
+        .iter()
+        .any(|call| call.name == TOOL && call.arguments.is_ok())
+    {
+        return Ok(Tried::Said(shorten(
+            &one_line(&reply.text),
+            QUOTE_CHARACTERS,
+        )));
     }
-    terminal::print(PLAIN, &format!("{llm} made the call in {:.1} s.", started.elapsed().as_secs_f64()))?;
+    terminal::print(
+        PLAIN,
+        &format!(
+            "{llm} made the call in {:.1} s.",
+            started.elapsed().as_secs_f64()
+        ),
+    )?;
     Ok(Tried::Called)
 }

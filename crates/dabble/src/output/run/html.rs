@@ -14,7 +14,10 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src dat
 const STYLE: &str = include_str!("report.css");
 
 pub fn report(past: &Past) -> String {
-    let mut body = vec![text("h1", &past.question), text("p class=\"quiet\"", &about(past))];
+    let mut body = vec![
+        text("h1", &past.question),
+        text("p class=\"quiet\"", &about(past)),
+    ];
     match &past.report {
         Some(report) => body.extend(answer(past, report)),
         None => body.push(text("p class=\"warning\"", UNFINISHED)),
@@ -35,25 +38,61 @@ pub fn report(past: &Past) -> String {
 
 fn answer(past: &Past, report: &Report) -> Vec<String> {
     let mut parts = vec![match markdown::answer(&past.planner, report) {
-        Some(blocks) => element("div class=\"answer\"", &nodes(blocks.as_array().map_or(&[], Vec::as_slice))),
+        Some(blocks) => element(
+            "div class=\"answer\"",
+            &nodes(blocks.as_array().map_or(&[], Vec::as_slice)),
+        ),
         None => text("p class=\"answer\"", &report.answer),
     }];
-    parts.extend(report.reading.iter().map(|reading| text("p", &format!("Reading: {reading}"))));
-    parts.extend(report.hint.iter().map(|hint| text("p class=\"quiet\"", hint)));
-    parts.extend(report.warnings.iter().map(|warning| text("p class=\"warning\"", &format!("Warning: {warning}"))));
+    parts.extend(
+        report
+            .reading
+            .iter()
+            .map(|reading| text("p", &format!("Reading: {reading}"))),
+    );
+    parts.extend(
+        report
+            .hint
+            .iter()
+            .map(|hint| text("p class=\"quiet\"", hint)),
+    );
+    parts.extend(
+        report
+            .warnings
+            .iter()
+            .map(|warning| text("p class=\"warning\"", &format!("Warning: {warning}"))),
+    );
     parts.extend(report.charts.iter().filter_map(|chart| {
         let svg = past.steps.iter().find(|step| step.step == chart.step)?.data["svg"].as_str()?;
         // As an image, an SVG can run and load nothing, whoever wrote the record.
         let source = utf8_percent_encode(svg, NON_ALPHANUMERIC);
-        Some(format!("<img alt=\"{}\" src=\"data:image/svg+xml,{source}\">", escape(&chart.title)))
+        Some(format!(
+            "<img alt=\"{}\" src=\"data:image/svg+xml,{source}\">",
+            escape(&chart.title)
+        ))
     }));
-    parts.extend(past.result().and_then(PastStep::rows).map(|rows| table(&rows)));
-    let queries = past.succeeded().filter(|step| step.made().is_some() || past.is_result(step)).filter_map(|step| {
-        let saved = step.made().map(|name| format!("-- saved as {name}\n")).unwrap_or_default();
-        Some(text("pre", &format!("{saved}{}", step.sql()?)))
-    });
+    parts.extend(
+        past.result()
+            .and_then(PastStep::rows)
+            .map(|rows| table(&rows)),
+    );
+    let queries = past
+        .succeeded()
+        .filter(|step| step.made().is_some() || past.is_result(step))
+        .filter_map(|step| {
+            let saved = step
+                .made()
+                .map(|name| format!("-- saved as {name}\n"))
+                .unwrap_or_default();
+            Some(text("pre", &format!("{saved}{}", step.sql()?)))
+        });
     let queries: Vec<_> = queries.collect();
-    parts.extend((!queries.is_empty()).then(|| text("h2", "SQL")).into_iter().chain(queries));
+    parts.extend(
+        (!queries.is_empty())
+            .then(|| text("h2", "SQL"))
+            .into_iter()
+            .chain(queries),
+    );
     parts
 }
 
@@ -72,28 +111,52 @@ fn table(result: &Rows) -> String {
         Some(column) if column.is_number() => " class=\"number\"",
         _ => "",
     };
-    let header =
-        result.columns.iter().enumerate().map(|(index, column)| text(&format!("th{}", class(index)), &column.name));
+    let header = result
+        .columns
+        .iter()
+        .enumerate()
+        .map(|(index, column)| text(&format!("th{}", class(index)), &column.name));
     let cell = |(index, cell)| match as_text(cell) {
         Some(cell) => text(&format!("td{}", class(index)), &cell),
-        None => element(&format!("td{}", class(index)), "<i class=\"quiet\">NULL</i>"),
+        None => element(
+            &format!("td{}", class(index)),
+            "<i class=\"quiet\">NULL</i>",
+        ),
     };
-    let rows =
-        result.rows.iter().map(|row| element("tr", &row.iter().enumerate().map(cell).collect::<String>()) + "\n");
-    let table = element("table", &(element("tr", &header.collect::<String>()) + &rows.collect::<String>()));
-    let first = if result.is_cut() { format!("The first {} of ", result.rows.len()) } else { String::new() };
-    element("div class=\"rows\"", &table) + &text("p class=\"quiet\"", &(first + &count(result.total, "row")))
+    let rows = result
+        .rows
+        .iter()
+        .map(|row| element("tr", &row.iter().enumerate().map(cell).collect::<String>()) + "\n");
+    let table = element(
+        "table",
+        &(element("tr", &header.collect::<String>()) + &rows.collect::<String>()),
+    );
+    let first = if result.is_cut() {
+        format!("The first {} of ", result.rows.len())
+    } else {
+        String::new()
+    };
+    element("div class=\"rows\"", &table)
+        + &text("p class=\"quiet\"", &(first + &count(result.total, "row")))
 }
 
 fn step(step: &PastStep) -> String {
-    let call = step.sql().map_or_else(|| format!("{:#}", step.arguments), str::to_owned);
+    let call = step
+        .sql()
+        .map_or_else(|| format!("{:#}", step.arguments), str::to_owned);
     let summary = text("b", &format!("{} {}", step.step, step.tool)) + " " + &escape(&gist(step));
-    element("details", &(element("summary", &summary) + &text("pre", &call) + &text("pre", &step.text)))
+    element(
+        "details",
+        &(element("summary", &summary) + &text("pre", &call) + &text("pre", &step.text)),
+    )
 }
 
 /// `opening` is a tag with its attributes.
 fn element(opening: &str, html: &str) -> String {
-    format!("<{opening}>{html}</{}>", opening.split(' ').next().unwrap_or_default())
+    format!(
+        "<{opening}>{html}</{}>",
+        opening.split(' ').next().unwrap_or_default()
+    )
 }
 
 fn text(opening: &str, text: &str) -> String {
@@ -102,5 +165,8 @@ fn text(opening: &str, text: &str) -> String {
 
 fn escape(text: &str) -> String {
     let text = visible(&text.replace("\r\n", "\n"), &['\n', '\t']);
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
 }

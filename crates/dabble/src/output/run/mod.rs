@@ -12,12 +12,21 @@ pub const MARK: &str = "Exported by dabble runs";
 pub const UNFINISHED: &str = "The run has no end: it was killed, or is still going.";
 
 pub fn outcome_name(outcome: Option<Outcome>) -> String {
-    serde_json::json!(outcome).as_str().unwrap_or("unfinished").to_owned()
+    serde_json::json!(outcome)
+        .as_str()
+        .unwrap_or("unfinished")
+        .to_owned()
 }
 
 pub fn about(past: &Past) -> String {
     let outcome = outcome_name(past.report.as_ref().map(|report| report.outcome));
-    format!("Run {} at {}, by {} on {}: {outcome}", past.run, past.at, past.planner, past.dataset.label())
+    format!(
+        "Run {} at {}, by {} on {}: {outcome}",
+        past.run,
+        past.at,
+        past.planner,
+        past.dataset.label()
+    )
 }
 
 /// What came of a step, in a line.

@@ -10,19 +10,38 @@ use super::{MARK, about, gist, role};
 
 /// `open` gives a dataset, if it still can, for the families of tables that queries name.
 pub fn script(past: &Past, open: &dyn Fn(&DatasetRef) -> Option<DatasetHandle>) -> String {
-    let mut current = past.succeeded().next().map_or(&past.dataset, |step| &step.dataset);
-    let answer = past.report.as_ref().map(|report| format!("\nAnswer: {}", report.answer)).unwrap_or_default();
+    let mut current = past
+        .succeeded()
+        .next()
+        .map_or(&past.dataset, |step| &step.dataset);
+    let answer = past
+        .report
+        .as_ref()
+        .map(|report| format!("\nAnswer: {}", report.answer))
+        .unwrap_or_default();
     let mut parts = vec![
-        comment(&format!("{MARK} export\n{}\nQuestion: {}{answer}", about(past), past.question)),
-        comment(&format!("To run it:\n  {}\n  duckdb data.duckdb < this.sql", loading(current, "data"))),
+        comment(&format!(
+            "{MARK} export\n{}\nQuestion: {}{answer}",
+            about(past),
+            past.question
+        )),
+        comment(&format!(
+            "To run it:\n  {}\n  duckdb data.duckdb < this.sql",
+            loading(current, "data")
+        )),
         "SET TimeZone = 'UTC';".to_owned(),
     ];
     let (mut dataset, mut switches) = (open(current), 0);
     let (mut defined, mut missing) = (Vec::new(), Vec::<&str>::new());
     for step in past.succeeded() {
-        let displaced =
-            step.data["dropped_scratch_tables"].as_array().into_iter().flatten().filter_map(|name| name.as_str());
-        parts.extend(displaced.map(|name| format!("DROP TABLE IF EXISTS temp.{};", sql::name(name))));
+        let displaced = step.data["dropped_scratch_tables"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|name| name.as_str());
+        parts.extend(
+            displaced.map(|name| format!("DROP TABLE IF EXISTS temp.{};", sql::name(name))),
+        );
         if step.sql().is_none() && step.made().is_none() {
             continue;
         }
@@ -30,8 +49,14 @@ pub fn script(past: &Past, open: &dyn Fn(&DatasetRef) -> Option<DatasetHandle>) 
             (current, dataset, switches) = (&step.dataset, open(&step.dataset), switches + 1);
             defined.clear();
             let name = format!("data{}", switches + 1);
-            let how = comment(&format!("The run switched to {}:\n  {}", current.label(), loading(current, &name)));
-            parts.push(format!("{how}\nATTACH '{name}.duckdb' AS {name} (READ_ONLY);\nUSE {name};"));
+            let how = comment(&format!(
+                "The run switched to {}:\n  {}",
+                current.label(),
+                loading(current, &name)
+            ));
+            parts.push(format!(
+                "{how}\nATTACH '{name}.duckdb' AS {name} (READ_ONLY);\nUSE {name};"
+            ));
         }
         let heading = heading(past, step);
         let query = runnable(step, &missing);
@@ -42,11 +67,18 @@ pub fn script(past: &Past, open: &dyn Fn(&DatasetRef) -> Option<DatasetHandle>) 
                 needed.retain(|definition| !defined.contains(definition));
                 parts.extend(needed.iter().map(|definition| format!("{definition};")));
                 defined.extend(needed);
-                parts.push(format!("{}\n{}", comment(&heading), statement(query, step.made())));
+                parts.push(format!(
+                    "{}\n{}",
+                    comment(&heading),
+                    statement(query, step.made())
+                ));
             }
             Err(why) => {
                 missing.extend(step.made());
-                parts.push(comment(&format!("{heading}\nLeft out, since {why}.\n{}", step.sql().unwrap_or_default())));
+                parts.push(comment(&format!(
+                    "{heading}\nLeft out, since {why}.\n{}",
+                    step.sql().unwrap_or_default()
+                )));
             }
         }
     }
@@ -60,7 +92,11 @@ fn heading(past: &Past, step: &PastStep) -> String {
 
 /// The step's query, or why plain DuckDB cannot run it.
 fn runnable<'a>(step: &'a PastStep, missing: &[&str]) -> Result<&'a str, String> {
-    match (step.sql(), step.on(), missing.iter().find(|name| step.uses(name))) {
+    match (
+        step.sql(),
+        step.on(),
+        missing.iter().find(|name| step.uses(name)),
+    ) {
         (None, ..) => Err("it needs a model".to_owned()),
         (_, Some(source), _) => Err(format!("it ran on {source}")),
         (.., Some(name)) => Err(format!("it needs {name}")),
@@ -72,25 +108,46 @@ fn statement(query: &str, save_as: Option<&str>) -> String {
     let query = query.trim_end_matches(|c: char| c == ';' || c.is_whitespace());
     // DuckDB's shell has its own idea of where a statement ends, and takes a line after that which starts with a dot
     // for a command. And not every query can follow CREATE TABLE. On one line and in quotes, any query is safe.
-    let is_listing = ["desc", "show", "summarize"].iter().any(|word| query.to_lowercase().starts_with(word));
-    let is_plain = !query.contains(';') && !query.lines().any(|line| line.trim_start().starts_with(['.', '#']));
+    let is_listing = ["desc", "show", "summarize"]
+        .iter()
+        .any(|word| query.to_lowercase().starts_with(word));
+    let is_plain = !query.contains(';')
+        && !query
+            .lines()
+            .any(|line| line.trim_start().starts_with(['.', '#']));
     let query = if is_plain && !(is_listing && save_as.is_some()) {
         // The semicolon must not land in a comment.
-        format!("{query}{}", if query.lines().last().is_some_and(|line| line.contains("--")) { "\n" } else { "" })
+        format!(
+            "{query}{}",
+            if query.lines().last().is_some_and(|line| line.contains("--")) {
+                "\n"
+            } else {
+                ""
+            }
+        )
     } else {
         let lines: Vec<_> = query.split('\n').map(sql::literal).collect();
         format!("FROM query(concat_ws(chr(10), {}))", lines.join(", "))
     };
     match save_as {
-        Some(name) => format!("CREATE OR REPLACE TEMP TABLE {} AS\n{query};", sql::name(name)),
+        Some(name) => format!(
+            "CREATE OR REPLACE TEMP TABLE {} AS\n{query};",
+            sql::name(name)
+        ),
         None => format!("{query};"),
     }
 }
 
 /// The command that writes the dataset to `STEM.duckdb`.
 fn loading(dataset: &DatasetRef, stem: &str) -> String {
-    let quoted = dataset.origin.iter().map(|source| format!("'{}'", source.replace('\'', r"'\''")));
-    format!("dabble load {} --out {stem}.duckdb", quoted.collect::<Vec<_>>().join(" "))
+    let quoted = dataset
+        .origin
+        .iter()
+        .map(|source| format!("'{}'", source.replace('\'', r"'\''")));
+    format!(
+        "dabble load {} --out {stem}.duckdb",
+        quoted.collect::<Vec<_>>().join(" ")
+    )
 }
 
 /// Every character that could end a line either starts a new comment or is spelled out.

@@ -36,8 +36,20 @@ const QUERIES: [(&str, u32, &str, &str, &str); 6] = [
         r#"SELECT "Case", body FROM orders_order JOIN filings_filing ON id = filingid WHERE id = 1"#,
         "Žluť\nlines; C:\\new",
     ),
-    ("stockmarket", 1, "What did T59 close at?", r#"SELECT "Adj Close" FROM prices_t59"#, "59.5"),
-    ("yelp", 1, "How many visits are there?", "SELECT count(*) FROM log_visit", "3"),
+    (
+        "stockmarket",
+        1,
+        "What did T59 close at?",
+        r#"SELECT "Adj Close" FROM prices_t59"#,
+        "59.5",
+    ),
+    (
+        "yelp",
+        1,
+        "How many visits are there?",
+        "SELECT count(*) FROM log_visit",
+        "3",
+    ),
     (
         "yelp",
         2,
@@ -45,20 +57,38 @@ const QUERIES: [(&str, u32, &str, &str, &str); 6] = [
         "SELECT name FROM places_shop JOIN log_visit ON shop = id GROUP BY name ORDER BY count(*) DESC LIMIT 1",
         "Oak + Ash",
     ),
-    ("yelp", 10, "Who is first?", r#"SELECT "user" FROM log_visit ORDER BY "Index" LIMIT 1"#, "u7"),
-    ("cve", 1, "How many flaws?", "SELECT count(*) FROM main_flaw", "2"),
+    (
+        "yelp",
+        10,
+        "Who is first?",
+        r#"SELECT "user" FROM log_visit ORDER BY "Index" LIMIT 1"#,
+        "u7",
+    ),
+    (
+        "cve",
+        1,
+        "How many flaws?",
+        "SELECT count(*) FROM main_flaw",
+        "2",
+    ),
 ];
 
 /// With the one dataset `yelp`: MongoDB documents without `_id`, and a DuckDB file that ends in `.db`.
 pub fn small(desk: Desk) -> Desk {
-    desk.write("dab/common_scaffold/validate/levenshtein.py", "def contains(text, value):\n    return value in text\n");
+    desk.write(
+        "dab/common_scaffold/validate/levenshtein.py",
+        "def contains(text, value):\n    return value in text\n",
+    );
     dataset(
         &desk,
         "yelp",
         "  places:\n    db_type: mongo  # A comment\n    db_name: town\n    dump_folder: query_dataset/dump\n\n  \
          log:\n    db_type: duckdb\n    db_path: query_dataset/log.db\n",
     );
-    let shops = [doc! {"id": 1, "name": "Elm"}, doc! {"id": 2, "name": "Oak + Ash"}];
+    let shops = [
+        doc! {"id": 1, "name": "Elm"},
+        doc! {"id": 2, "name": "Oak + Ash"},
+    ];
     desk.bson("dab/query_yelp/query_dataset/dump/town/shop.bson", shops).duckdb(
         "dab/query_yelp/query_dataset/log.db",
         r#"CREATE TABLE visit AS FROM (VALUES (0, 'u7', 2), (1, 'u8', 2), (2, 'u9', 1)) t("Index", "user", shop)"#,
@@ -69,39 +99,84 @@ pub fn small(desk: Desk) -> Desk {
 /// Adds both kinds of Postgres file, many tables of one schema, and SQLite in a dataset that is not scored.
 pub fn whole(desk: Desk) -> Desk {
     let desk = small(desk);
-    let postgres =
-        |name| format!("  {name}: {{db_type: postgres, db_name: {name}, sql_file: query_dataset/{name}.sql}}\n");
-    dataset(&desk, "PATENTS", &(postgres("orders") + &postgres("filings")));
+    let postgres = |name| {
+        format!(
+            "  {name}: {{db_type: postgres, db_name: {name}, sql_file: query_dataset/{name}.sql}}\n"
+        )
+    };
+    dataset(
+        &desk,
+        "PATENTS",
+        &(postgres("orders") + &postgres("filings")),
+    );
     desk.write("dab/query_PATENTS/query_dataset/orders.sql", PG_DUMP);
     desk.write("dab/query_PATENTS/query_dataset/filings.sql", PG_SCRIPT);
-    dataset(&desk, "stockmarket", "  prices: {db_type: duckdb, db_path: query_dataset/prices.duckdb}\n");
-    let tickers: String = (0..60).map(|n| format!(r#"CREATE TABLE T{n} AS SELECT {n}.5 AS "Adj Close";"#)).collect();
-    desk.duckdb("dab/query_stockmarket/query_dataset/prices.duckdb", &format!("BEGIN; {tickers} COMMIT"));
-    dataset(&desk, "cve", "  main: {db_type: sqlite, db_path: query_dataset/flaws.db}\n");
-    desk.sqlite("dab/query_cve/query_dataset/flaws.db", "CREATE TABLE flaw (id); INSERT INTO flaw VALUES (1), (2)");
+    dataset(
+        &desk,
+        "stockmarket",
+        "  prices: {db_type: duckdb, db_path: query_dataset/prices.duckdb}\n",
+    );
+    let tickers: String = (0..60)
+        .map(|n| format!(r#"CREATE TABLE T{n} AS SELECT {n}.5 AS "Adj Close";"#))
+        .collect();
+    desk.duckdb(
+        "dab/query_stockmarket/query_dataset/prices.duckdb",
+        &format!("BEGIN; {tickers} COMMIT"),
+    );
+    dataset(
+        &desk,
+        "cve",
+        "  main: {db_type: sqlite, db_path: query_dataset/flaws.db}\n",
+    );
+    desk.sqlite(
+        "dab/query_cve/query_dataset/flaws.db",
+        "CREATE TABLE flaw (id); INSERT INTO flaw VALUES (1), (2)",
+    );
     desk
 }
 
 pub fn dataset(desk: &Desk, name: &str, clients: &str) {
     std::fs::create_dir_all(desk.path(&format!("dab/query_{name}/query_dataset"))).unwrap();
-    desk.write(&format!("dab/query_{name}/db_config.yaml"), format!("# Made up\ndb_clients:\n{clients}"));
-    desk.write(&format!("dab/query_{name}/db_description.txt"), format!("All about {name}."));
-    desk.write(&format!("dab/query_{name}/db_description_withhint.txt"), "HINTS:\n- Mind the gap.");
+    desk.write(
+        &format!("dab/query_{name}/db_config.yaml"),
+        format!("# Made up\ndb_clients:\n{clients}"),
+    );
+    desk.write(
+        &format!("dab/query_{name}/db_description.txt"),
+        format!("All about {name}."),
+    );
+    desk.write(
+        &format!("dab/query_{name}/db_description_withhint.txt"),
+        "HINTS:\n- Mind the gap.",
+    );
     for (_, number, question, _, truth) in QUERIES.iter().filter(|(dataset, ..)| *dataset == name) {
         query(desk, name, *number, question, truth, VALIDATOR);
     }
 }
 
-pub fn query(desk: &Desk, dataset: &str, number: u32, question: &str, truth: &str, validator: &str) {
+pub fn query(
+    desk: &Desk,
+    dataset: &str,
+    number: u32,
+    question: &str,
+    truth: &str,
+    validator: &str,
+) {
     let folder = format!("dab/query_{dataset}/query{number}");
     desk.write(&format!("{folder}/query.json"), json!(question).to_string());
-    desk.write(&format!("{folder}/ground_truth.csv"), truth).write(&format!("{folder}/validate.py"), validator);
+    desk.write(&format!("{folder}/ground_truth.csv"), truth)
+        .write(&format!("{folder}/validate.py"), validator);
 }
 
 /// Answers each of the checkout's questions rightly.
 pub fn expert(request: &Received) -> Response {
-    let known = QUERIES.iter().find(|(_, _, question, ..)| *question == question_of(request));
-    query_then_answer(request, known.map_or("SELECT 'anything'", |(.., sql, _)| sql))
+    let known = QUERIES
+        .iter()
+        .find(|(_, _, question, ..)| *question == question_of(request));
+    query_then_answer(
+        request,
+        known.map_or("SELECT 'anything'", |(.., sql, _)| sql),
+    )
 }
 
 pub fn small_with(model: impl Fn(&Received) -> Response + Send + Sync + 'static) -> (Desk, Server) {

@@ -11,17 +11,29 @@ fn tiny_bank(desk: Desk, third_salary: u32) -> Desk {
         "CREATE TABLE client (client_id); INSERT INTO client VALUES (1), (2); CREATE TABLE district (A2, A11);
          INSERT INTO district VALUES ('a', 9), ('b', 8), ('c', {third_salary}), ('d', 5)"
     );
-    desk.sqlite("bank.db", &script).run(&["load", "bank.db", "--name", "pkdd"]).ok();
+    desk.sqlite("bank.db", &script)
+        .run(&["load", "bank.db", "--name", "pkdd"])
+        .ok();
     desk
 }
 
 #[test]
 fn the_references_pass_on_the_bundled_data_and_near_misses_fail() {
-    let listed = Desk::new().run(&["bench", "pkdd", "--list", "--json"]).json();
+    let listed = Desk::new()
+        .run(&["bench", "pkdd", "--list", "--json"])
+        .json();
     let questions = listed.as_array().unwrap().clone();
-    assert!(questions.iter().map(|question| question["query"].as_u64().unwrap()).eq(1..=40));
+    assert!(
+        questions
+            .iter()
+            .map(|question| question["query"].as_u64().unwrap())
+            .eq(1..=40)
+    );
     let server = Server::answering(move |request| {
-        let asked = questions.iter().find(|question| question["question"] == question_of(request)).unwrap();
+        let asked = questions
+            .iter()
+            .find(|question| question["question"] == question_of(request))
+            .unwrap();
         let sql = asked["sql"].as_str().unwrap();
         let slip = match asked["query"].as_u64().unwrap() {
             _ if request.body["model"] == "scripted" => ("", ""),
@@ -35,34 +47,85 @@ fn the_references_pass_on_the_bundled_data_and_near_misses_fail() {
     });
     let desk = Desk::new().with_model(&server);
     let printed = desk.run(&["bench", "pkdd", "--jobs", "2"]).ok().stdout;
-    assert_lines(&printed, &["=== PKDD results ===", "  total: 40/40 passed", "  hard    1.000  (14 of 14)"]);
+    assert_lines(
+        &printed,
+        &[
+            "=== PKDD results ===",
+            "  total: 40/40 passed",
+            "  hard    1.000  (14 of 14)",
+        ],
+    );
     assert!(!printed.contains("partial"), "{printed}");
-    let openings = server.requests().into_iter().filter(|request| request.messages().len() == 2);
-    assert!(openings.map(|request| request.body.to_string()).all(|sent| !sent.contains("regr_slope")));
+    let openings = server
+        .requests()
+        .into_iter()
+        .filter(|request| request.messages().len() == 2);
+    assert!(
+        openings
+            .map(|request| request.body.to_string())
+            .all(|sent| !sent.contains("regr_slope"))
+    );
 
-    let careless = ["--query=1", "--query=4", "--query=11", "--query=16", "--query=20", "--llm=openai:careless"];
-    let report = desk.run(&[&["bench", "pkdd", "--json"], &careless[..]].concat()).json();
+    let careless = [
+        "--query=1",
+        "--query=4",
+        "--query=11",
+        "--query=16",
+        "--query=20",
+        "--llm=openai:careless",
+    ];
+    let report = desk
+        .run(&[&["bench", "pkdd", "--json"], &careless[..]].concat())
+        .json();
     assert_eq!(verdicts(&report), "wrong wrong wrong wrong wrong");
-    for (index, why) in ["no result table", "no column", "wrong order", "no column", "no column"].iter().enumerate() {
-        assert!(report["trials"][index]["reason"].as_str().unwrap().contains(why), "{}", report["trials"][index]);
+    for (index, why) in [
+        "no result table",
+        "no column",
+        "wrong order",
+        "no column",
+        "no column",
+    ]
+    .iter()
+    .enumerate()
+    {
+        assert!(
+            report["trials"][index]["reason"]
+                .as_str()
+                .unwrap()
+                .contains(why),
+            "{}",
+            report["trials"][index]
+        );
     }
 
     // A later, smaller run does not take the place of the whole one.
     desk.run(&["bench", "pkdd", "--query=1"]).ok();
     let board = desk.run(&["bench", "board", "--json"]).json();
-    let score =
-        |row: usize| ["queries", "partial", "variant"].map(|key| board["rows"][row]["pkdd"][0][key].to_string());
-    assert_eq!([score(0), score(1)], [["40", "false", "\"synthetic\""], ["5", "true", "\"synthetic\""]]);
+    let score = |row: usize| {
+        ["queries", "partial", "variant"].map(|key| board["rows"][row]["pkdd"][0][key].to_string())
+    };
+    assert_eq!(
+        [score(0), score(1)],
+        [
+            ["40", "false", "\"synthetic\""],
+            ["5", "true", "\"synthetic\""]
+        ]
+    );
 }
 
 #[test]
 fn data_that_gives_a_question_no_single_answer_is_told_apart() {
-    let run = |desk: &Desk| desk.run(&["bench", "pkdd", "--llm=stub", "--query=11", "--json"]).json();
+    let run = |desk: &Desk| {
+        desk.run(&["bench", "pkdd", "--llm=stub", "--query=11", "--json"])
+            .json()
+    };
     assert_eq!(verdicts(&run(&tiny_bank(Desk::new(), 7))), "wrong");
     let tied = tiny_bank(Desk::new(), 5);
     assert_eq!(verdicts(&run(&tied)), "no_reference");
-    tied.run(&["bench", "pkdd", "--llm=stub"]).fails(&["question 2", "tables and columns"]);
-    tied.run(&["bench", "pkdd", "--query=41"]).fails(&["from 1 to 40"]);
+    tied.run(&["bench", "pkdd", "--llm=stub"])
+        .fails(&["question 2", "tables and columns"]);
+    tied.run(&["bench", "pkdd", "--query=41"])
+        .fails(&["from 1 to 40"]);
 }
 
 #[test]
@@ -73,20 +136,40 @@ fn the_board_shows_both_tiers_side_by_side() {
     desk.run(&["bench", "pkdd", "--query=1"]).ok();
     desk.run(&command(&["--query=1", "--no-hints"])).ok();
     // Of two runs that are alike, the later is shown though it scored less.
-    desk.write("dab/query_yelp/query1/ground_truth.csv", "4").run(&command(&["--query=1", "--no-hints"])).ok();
+    desk.write("dab/query_yelp/query1/ground_truth.csv", "4")
+        .run(&command(&["--query=1", "--no-hints"]))
+        .ok();
     desk.write(".home/bench/later/run.json", r#"{"version": 2}"#);
 
-    let commit = desk.run(&["doctor", "--llm=stub", "--json"]).json()["commit"].as_str().unwrap().to_owned();
-    let (who, why) = (format!("| openai:scripted | {commit} |"), "1 of the 12 scored datasets");
+    let commit = desk.run(&["doctor", "--llm=stub", "--json"]).json()["commit"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    let (who, why) = (
+        format!("| openai:scripted | {commit} |"),
+        "1 of the 12 scored datasets",
+    );
     let pkdd = "0.000 (0.00–0.79) partial | 1 question × 1 run, files, 0 transactions; 1 of the 40 questions |";
     assert_lines(
-        &desk.run(&["bench", "board", "--format", "markdown"]).exits(0, &["a newer dabble wrote it"]).stdout,
+        &desk
+            .run(&["bench", "board", "--format", "markdown"])
+            .exits(0, &["a newer dabble wrote it"])
+            .stdout,
         &[
-            &format!("{who} 0.000 (0.00–0.79) partial | 1 question × 1 run, no hints; {why} | {pkdd}"),
-            &format!("{who} 1.000 (0.21–1.00) partial | 1 question × 1 run, hints; {why} | not run |  |"),
+            &format!(
+                "{who} 0.000 (0.00–0.79) partial | 1 question × 1 run, no hints; {why} | {pkdd}"
+            ),
+            &format!(
+                "{who} 1.000 (0.21–1.00) partial | 1 question × 1 run, hints; {why} | not run |  |"
+            ),
         ],
     );
-    assert!(desk.run(&["bench", "board"]).ok().stdout.contains("│ 1.000 (0.21–1.00) partial │"));
+    assert!(
+        desk.run(&["bench", "board"])
+            .ok()
+            .stdout
+            .contains("│ 1.000 (0.21–1.00) partial │")
+    );
     let board: Value = desk.run(&["bench", "board", "--format", "json"]).json();
     assert_eq!(board["rows"][0]["dab"][1]["partial_because"][0], why);
 }

@@ -26,7 +26,10 @@ fn stuck() -> (Desk, Server, Child) {
     let child = desk.command(&command(&[])).spawn().unwrap();
     wait_until(|| server.requests().len() == 3);
     // The request is recorded a moment before it is met, and another command takes longer than that.
-    assert_eq!(desk.run(&["bench", "board", "--json"]).json()["rows"][0]["dab"][0]["passed"], 1);
+    assert_eq!(
+        desk.run(&["bench", "board", "--json"]).json()["rows"][0]["dab"][0]["passed"],
+        1
+    );
     flag.store(false, Ordering::SeqCst);
     (desk, server, child)
 }
@@ -35,19 +38,48 @@ fn stuck() -> (Desk, Server, Child) {
 fn asks(desk: &Desk, server: &Server, flags: &[&str], words: &[&str]) -> usize {
     let before = server.requests().len();
     desk.run(&command(flags)).exits(0, words);
-    server.requests()[before..].iter().filter(|request| request.messages().len() == 2).count()
+    server.requests()[before..]
+        .iter()
+        .filter(|request| request.messages().len() == 2)
+        .count()
 }
 
 #[test]
 fn a_stopped_run_resumes_and_a_finished_one_does_not() {
     let (desk, server, child) = stuck();
-    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
-    let stopped = Ran::from(child.wait_with_output().unwrap()).exits(130, &["the same command resumes"]);
-    assert_lines(&stopped.stdout, &["  total: 1/3 passed", "  verdicts: 1 passed, 2 missing run"]);
-    assert!(desk.run(&["bench", "board"]).ok().stdout.contains("missing run: 2 of 3 runs"));
+    assert!(
+        Command::new("sh")
+            .args(["-c", &format!("kill -INT {}", child.id())])
+            .status()
+            .unwrap()
+            .success()
+    );
+    let stopped =
+        Ran::from(child.wait_with_output().unwrap()).exits(130, &["the same command resumes"]);
+    assert_lines(
+        &stopped.stdout,
+        &["  total: 1/3 passed", "  verdicts: 1 passed, 2 missing run"],
+    );
+    assert!(
+        desk.run(&["bench", "board"])
+            .ok()
+            .stdout
+            .contains("missing run: 2 of 3 runs")
+    );
 
-    assert_eq!(asks(&desk, &server, &["--jobs=2"], &["resuming", "1 of 3 runs done"]), 2);
-    assert_eq!(desk.run(&["bench", "board", "--json"]).json()["rows"][0]["dab"][0]["passed"], 3);
+    assert_eq!(
+        asks(
+            &desk,
+            &server,
+            &["--jobs=2"],
+            &["resuming", "1 of 3 runs done"]
+        ),
+        2
+    );
+    assert_eq!(
+        desk.run(&["bench", "board", "--json"]).json()["rows"][0]["dab"][0]["passed"],
+        3
+    );
     assert_eq!(asks(&desk, &server, &[], &[]), 3);
 }
 
@@ -56,10 +88,26 @@ fn a_killed_run_resumes_past_a_torn_line() {
     let (desk, server, mut child) = stuck();
     child.kill().unwrap();
     child.wait().unwrap();
-    let trials = desk.home().join("bench").read_dir().unwrap().next().unwrap().unwrap().path().join("trials.jsonl");
-    std::fs::write(&trials, std::fs::read_to_string(&trials).unwrap() + "{\"task\":{\"gro").unwrap();
+    let trials = desk
+        .home()
+        .join("bench")
+        .read_dir()
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path()
+        .join("trials.jsonl");
+    std::fs::write(
+        &trials,
+        std::fs::read_to_string(&trials).unwrap() + "{\"task\":{\"gro",
+    )
+    .unwrap();
     assert_eq!(asks(&desk, &server, &[], &["resuming"]), 2);
-    assert_eq!(desk.run(&["bench", "board", "--json"]).json()["rows"][0]["dab"][0]["passed"], 3);
+    assert_eq!(
+        desk.run(&["bench", "board", "--json"]).json()["rows"][0]["dab"][0]["passed"],
+        3
+    );
 }
 
 #[test]
@@ -77,7 +125,9 @@ fn a_run_that_is_still_going_on_is_left_alone() {
 fn a_different_run_starts_anew() {
     let (desk, server, _) = faulty(Response::error(503, "down"));
     let differs = |desk: &Desk, flags: &[&str], part: &str| {
-        let ran = desk.run(&command(&[&["--query=2"], flags].concat())).fails(&[part]);
+        let ran = desk
+            .run(&command(&[&["--query=2"], flags].concat()))
+            .fails(&[part]);
         assert!(!ran.stderr.contains("resuming"), "{ran:#?}");
     };
     differs(&desk, &[], "outage");
@@ -88,17 +138,39 @@ fn a_different_run_starts_anew() {
     differs(&desk, &["--effort=high"], "effort");
     differs(&desk, &["--query=1"], "choice of queries");
     differs(&desk, &["--llm=openai:other"], "outage");
-    differs(desk.write("dab/query_yelp/query2/ground_truth.csv", "Elm"), &[], "checkout");
-    differs(desk.duckdb("dab/query_yelp/query_dataset/log.db", "DELETE FROM visit"), &[], "differs in its checkout");
-    differs(desk.config("[model]\nretries = 0\n[limits]\nsteps = 9"), &[], "differs in its settings");
-    differs(&desk.env("OPENAI_BASE_URL", &format!("{}/v2", server.url())), &[], "differs in its model server");
+    differs(
+        desk.write("dab/query_yelp/query2/ground_truth.csv", "Elm"),
+        &[],
+        "checkout",
+    );
+    differs(
+        desk.duckdb("dab/query_yelp/query_dataset/log.db", "DELETE FROM visit"),
+        &[],
+        "differs in its checkout",
+    );
+    differs(
+        desk.config("[model]\nretries = 0\n[limits]\nsteps = 9"),
+        &[],
+        "differs in its settings",
+    );
+    differs(
+        &desk.env("OPENAI_BASE_URL", &format!("{}/v2", server.url())),
+        &[],
+        "differs in its model server",
+    );
 }
 
 #[test]
 fn an_outage_is_no_wrong_answer_and_is_tried_again() {
     let (desk, server, flag) = faulty(Response::error(503, "down for repairs"));
-    let printed = desk.run(&command(&[])).fails(&["provider outage", "down for repairs"]).stdout;
-    assert!(printed.contains("  [FAIL] yelp/query2  steps=0  provider outage: "), "{printed}");
+    let printed = desk
+        .run(&command(&[]))
+        .fails(&["provider outage", "down for repairs"])
+        .stdout;
+    assert!(
+        printed.contains("  [FAIL] yelp/query2  steps=0  provider outage: "),
+        "{printed}"
+    );
     assert_lines(&printed, &["  verdicts: 2 passed, 1 provider outage"]);
     flag.store(false, Ordering::SeqCst);
     assert_eq!(asks(&desk, &server, &[], &["2 of 3 runs done"]), 1);
@@ -109,18 +181,32 @@ fn a_provider_that_stays_down_ends_the_run_and_scores_nothing() {
     for (status, said) in [(401, "wrong key"), (404, "no such model")] {
         let server = Server::answering(move |_| Response::error(status, said));
         let desk = checkout::small(Desk::new().with_model(&server));
-        let ran = desk.run(&command(&["--iterations=2", "--json"])).fails(&["provider outage"]);
-        assert_eq!(verdicts(&crate::support::parse(&ran.stdout)), "outage outage outage not_run not_run not_run");
-        desk.run(&["bench", "board"]).exits(0, &["Nothing is measured yet"]);
+        let ran = desk
+            .run(&command(&["--iterations=2", "--json"]))
+            .fails(&["provider outage"]);
+        assert_eq!(
+            verdicts(&crate::support::parse(&ran.stdout)),
+            "outage outage outage not_run not_run not_run"
+        );
+        desk.run(&["bench", "board"])
+            .exits(0, &["Nothing is measured yet"]);
     }
 }
 
 #[test]
 fn a_used_up_quota_stops_the_run_at_once_and_it_resumes() {
-    let (desk, server, flag) = faulty(Response::error(400, "You have reached your specified API usage limits"));
-    let ran = desk.run(&command(&["--json"])).fails(&["quota is used up", "the same command"]);
+    let (desk, server, flag) = faulty(Response::error(
+        400,
+        "You have reached your specified API usage limits",
+    ));
+    let ran = desk
+        .run(&command(&["--json"]))
+        .fails(&["quota is used up", "the same command"]);
     let report = crate::support::parse(&ran.stdout);
-    assert_eq!((verdicts(&report).as_str(), report["finished"].as_bool()), ("passed outage not_run", Some(false)));
+    assert_eq!(
+        (verdicts(&report).as_str(), report["finished"].as_bool()),
+        ("passed outage not_run", Some(false))
+    );
     flag.store(false, Ordering::SeqCst);
     assert_eq!(asks(&desk, &server, &[], &["1 of 3 runs done"]), 2);
 }

@@ -9,14 +9,27 @@ fn queries_only() -> Desk {
     let desk = checkout::small(Desk::new());
     std::fs::remove_dir_all(desk.path("dab/query_yelp/query_dataset")).unwrap();
     std::fs::remove_file(desk.path("dab/query_yelp/db_config.yaml")).unwrap();
-    checkout::query(&desk, "PATENTS", 1, "Well?", "", "def validate(a):\n    return True, 'anything goes'");
+    checkout::query(
+        &desk,
+        "PATENTS",
+        1,
+        "Well?",
+        "",
+        "def validate(a):\n    return True, 'anything goes'",
+    );
     checkout::query(&desk, "cve", 1, "Well?", "2", VALIDATOR);
     desk
 }
 
 fn score(desk: &Desk, answers: Value, more: &[&str]) -> Ran {
     desk.write("answers.json", answers.to_string());
-    desk.run(&[&["bench", "score", "--dab-root", "dab", "answers.json"], more].concat())
+    desk.run(
+        &[
+            &["bench", "score", "--dab-root", "dab", "answers.json"],
+            more,
+        ]
+        .concat(),
+    )
 }
 
 fn entry(dataset: &str, query: &str, run: &str, answer: &str) -> Value {
@@ -35,25 +48,62 @@ fn the_score_is_the_mean_over_scored_datasets_and_a_missing_run_fails() {
         entry("cve", "1", "4", "2"),
     ]);
     let desk = queries_only();
-    let notes = ["left out 2 answers", "cve, yelp/query7", "over 2 runs", "2 of the 12"];
-    let report = score(&desk, answers.clone(), &["--json"]).exits(0, &notes).json();
-    assert_eq!(verdicts(&report), "passed wrong passed passed not_run wrong not_run not_run");
-    assert_eq!(report["pass_at_1"].as_f64(), Some((1.0 / 2.0 + 2.0 / 6.0) / 2.0));
+    let notes = [
+        "left out 2 answers",
+        "cve, yelp/query7",
+        "over 2 runs",
+        "2 of the 12",
+    ];
+    let report = score(&desk, answers.clone(), &["--json"])
+        .exits(0, &notes)
+        .json();
+    assert_eq!(
+        verdicts(&report),
+        "passed wrong passed passed not_run wrong not_run not_run"
+    );
+    assert_eq!(
+        report["pass_at_1"].as_f64(),
+        Some((1.0 / 2.0 + 2.0 / 6.0) / 2.0)
+    );
 
     let printed = score(&desk, answers, &["--iterations", "5"]).ok().stdout;
-    assert_lines(&printed, &["DAB PATENTS/query1: pass@1=1/5  (the answer is empty)", "  total: 3/20 passed"]);
-    assert_eq!(score(&desk, json!([]), &["--json"]).json()["pass_at_1"].to_string(), "0.0");
-    assert_eq!(desk.run(&["bench", "board", "--json"]).json()["rows"], json!([]));
+    assert_lines(
+        &printed,
+        &[
+            "DAB PATENTS/query1: pass@1=1/5  (the answer is empty)",
+            "  total: 3/20 passed",
+        ],
+    );
+    assert_eq!(
+        score(&desk, json!([]), &["--json"]).json()["pass_at_1"].to_string(),
+        "0.0"
+    );
+    assert_eq!(
+        desk.run(&["bench", "board", "--json"]).json()["rows"],
+        json!([])
+    );
 }
 
 #[test]
 fn a_malformed_file_is_refused_with_the_place() {
     let (desk, good) = (queries_only(), entry("yelp", "1", "0", "3"));
     for (second, cause) in [
-        (entry("YELP", "1", "0", "4"), "entry 2 answers run 0 of yelp/query1 a second time"),
-        (entry("yelp", "one", "0", "3"), "entry 2 has no query number"),
-        (entry("yelp", "1", "4000000000", "3"), "entry 2 has no run number"),
-        (json!({"dataset": "yelp", "query": "2", "run": "0"}), "entry 2 has no answer"),
+        (
+            entry("YELP", "1", "0", "4"),
+            "entry 2 answers run 0 of yelp/query1 a second time",
+        ),
+        (
+            entry("yelp", "one", "0", "3"),
+            "entry 2 has no query number",
+        ),
+        (
+            entry("yelp", "1", "4000000000", "3"),
+            "entry 2 has no run number",
+        ),
+        (
+            json!({"dataset": "yelp", "query": "2", "run": "0"}),
+            "entry 2 has no answer",
+        ),
         (json!(7), "entry 2 has no dataset"),
     ] {
         score(&desk, json!([good, second]), &[]).fails(&["answers.json", cause]);

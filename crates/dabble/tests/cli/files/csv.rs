@@ -13,7 +13,11 @@ fn a_file_gives_the_table_of_its_clean_twin() {
         {"city": "Köln", "day": "2024-04-13", "amount": 1234.5},
         {"city": "Rome, RM", "day": "2024-05-01", "amount": 10.25},
     ]);
-    let with = |separator: &str| CLEAN.replace(',', separator).replace(&format!("{separator} "), ", ");
+    let with = |separator: &str| {
+        CLEAN
+            .replace(',', separator)
+            .replace(&format!("{separator} "), ", ")
+    };
     let (header, rows) = CLEAN.split_once('\n').unwrap();
     for (content, note) in [
         (CLEAN.to_owned(), ""),
@@ -31,17 +35,38 @@ fn a_file_gives_the_table_of_its_clean_twin() {
         (with(", ").replace("\n\"", "\n \""), ""),
         (CLEAN.replace("Köln", " Köln "), "trim=false"),
         (CLEAN.replace("\"Rome, RM\"", "Rome\\, RM"), "escape=none"),
-        (CLEAN.replace('"', "'").replace("Köln", "'Köln'"), "quote=double"),
+        (
+            CLEAN.replace('"', "'").replace("Köln", "'Köln'"),
+            "quote=double",
+        ),
         (format!("Sales,,\n,,\n{CLEAN}"), "skipped 2 lines"),
-        (format!(",Sales in all our shops,\n{CLEAN}"), "skipped 1 line"),
+        (
+            format!(",Sales in all our shops,\n{CLEAN}"),
+            "skipped 1 line",
+        ),
         (format!("Sales, by city\n{CLEAN}"), "skipped 1 line"),
-        (format!("Exported:,2024-06-01,\nBy:,shop 4,\n\n{CLEAN}"), "skipped 3 lines"),
-        (format!("# one, two, three\n# four\n{CLEAN}"), "skipped 2 lines"),
+        (
+            format!("Exported:,2024-06-01,\nBy:,shop 4,\n\n{CLEAN}"),
+            "skipped 3 lines",
+        ),
+        (
+            format!("# one, two, three\n# four\n{CLEAN}"),
+            "skipped 2 lines",
+        ),
         (format!("```csv\n{CLEAN}```\n"), "footer=0"),
-        (format!("{CLEAN}Total,,1244.75\n\nSource: the tills, 2024\n"), "2 footer rows from line 4"),
-        (CLEAN.replace("5\n\"", &format!("5\n{header}\n\"")), "1 repeated header"),
+        (
+            format!("{CLEAN}Total,,1244.75\n\nSource: the tills, 2024\n"),
+            "2 footer rows from line 4",
+        ),
+        (
+            CLEAN.replace("5\n\"", &format!("5\n{header}\n\"")),
+            "1 repeated header",
+        ),
         (CLEAN.replace("5\n\"", "5\n# checked\n\""), "1 comment"),
-        ("city;day;amount\nKöln;13.04.2024;1.234,50 €\nRome, RM;01.05.2024;10,25 €\n".to_owned(), "is in €"),
+        (
+            "city;day;amount\nKöln;13.04.2024;1.234,50 €\nRome, RM;01.05.2024;10,25 €\n".to_owned(),
+            "is in €",
+        ),
     ] {
         assert_eq!(noted(read(&content, ""), note), twin, "{content}");
     }
@@ -50,35 +75,88 @@ fn a_file_gives_the_table_of_its_clean_twin() {
 #[test]
 fn encodings_and_compression() {
     let twin = read(CLEAN, "").json();
-    let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect::<Vec<_>>();
+    let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| {
+        text.encode_utf16().flat_map(order).collect::<Vec<_>>()
+    };
     let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    packed.write_all(&CLEAN.chars().map(|c| c as u8).collect::<Vec<_>>()).unwrap();
-    assert_eq!(noted(read(utf16(&format!("\u{feff}{CLEAN}"), u16::to_le_bytes), ""), ""), twin);
-    assert_eq!(noted(read(utf16(CLEAN, u16::to_be_bytes), ""), "UTF-16BE"), twin);
-    assert_eq!(noted(read(packed.finish().unwrap(), ""), "windows-1252"), twin);
-    assert_eq!(noted(read(b"a,n\nsuppl\x8ement,1\n", ""), "macintosh")[0]["a"], "supplément");
-    assert_eq!(noted(read(b"a,n\n\xb3\xf3d\x9f,1\n", "?encoding=cp1250"), "")[0]["a"], "łódź");
+    packed
+        .write_all(&CLEAN.chars().map(|c| c as u8).collect::<Vec<_>>())
+        .unwrap();
+    assert_eq!(
+        noted(
+            read(utf16(&format!("\u{feff}{CLEAN}"), u16::to_le_bytes), ""),
+            ""
+        ),
+        twin
+    );
+    assert_eq!(
+        noted(read(utf16(CLEAN, u16::to_be_bytes), ""), "UTF-16BE"),
+        twin
+    );
+    assert_eq!(
+        noted(read(packed.finish().unwrap(), ""), "windows-1252"),
+        twin
+    );
+    assert_eq!(
+        noted(read(b"a,n\nsuppl\x8ement,1\n", ""), "macintosh")[0]["a"],
+        "supplément"
+    );
+    assert_eq!(
+        noted(read(b"a,n\n\xb3\xf3d\x9f,1\n", "?encoding=cp1250"), "")[0]["a"],
+        "łódź"
+    );
 
     let damaged = ["a,n\nKöln,1\nZürich,2\nMálaga,3\n".as_bytes(), b"x\xff,4\n"].concat();
     read(&damaged, "").fails(&["line 5", "encoding=utf-8"]);
-    assert_eq!(noted(read(&damaged, "?encoding=utf-8"), "replaced in 1 line")[3]["a"], "x\u{fffd}");
+    assert_eq!(
+        noted(read(&damaged, "?encoding=utf-8"), "replaced in 1 line")[3]["a"],
+        "x\u{fffd}"
+    );
 }
 
 #[test]
 fn headers_of_every_kind() {
     for (content, options, table) in [
-        ("a,A,,a\n1,2,3,4\n", "", "t(a BIGINT, A_2 BIGINT, column3 BIGINT, a_3 BIGINT)"),
-        (",value\n0,1.5\n1,2.5\n", "", "t(column1 BIGINT, value DOUBLE)"),
-        ("country,2019,2020\nPeru,1,2\n", "", "t(country VARCHAR, 2019 BIGINT, 2020 BIGINT)"),
-        ("id,2024-01-01,2024-01-02\nx,1,2\n", "", "t(id VARCHAR, 2024-01-01 BIGINT, 2024-01-02 BIGINT)"),
-        ("1,2,3\n4,5,6\n", "", "t(column1 BIGINT, column2 BIGINT, column3 BIGINT)"),
+        (
+            "a,A,,a\n1,2,3,4\n",
+            "",
+            "t(a BIGINT, A_2 BIGINT, column3 BIGINT, a_3 BIGINT)",
+        ),
+        (
+            ",value\n0,1.5\n1,2.5\n",
+            "",
+            "t(column1 BIGINT, value DOUBLE)",
+        ),
+        (
+            "country,2019,2020\nPeru,1,2\n",
+            "",
+            "t(country VARCHAR, 2019 BIGINT, 2020 BIGINT)",
+        ),
+        (
+            "id,2024-01-01,2024-01-02\nx,1,2\n",
+            "",
+            "t(id VARCHAR, 2024-01-01 BIGINT, 2024-01-02 BIGINT)",
+        ),
+        (
+            "1,2,3\n4,5,6\n",
+            "",
+            "t(column1 BIGINT, column2 BIGINT, column3 BIGINT)",
+        ),
         ("1,2\n4,5\n", "?header=1", "t(1 BIGINT, 2 BIGINT)"),
-        ("a,b\nc,d\n", "?header=0", "t(column1 VARCHAR, column2 VARCHAR)"),
+        (
+            "a,b\nc,d\n",
+            "?header=0",
+            "t(column1 VARCHAR, column2 VARCHAR)",
+        ),
         ("a,b\nc,d\ne,1\n", "?skip=1", "t(c VARCHAR, d BIGINT)"),
         ("a,b\n", "", "t(a VARCHAR, b VARCHAR)"),
         ("x y\n1 2.5\n3  4\n", "", "t(x BIGINT, y DOUBLE)"),
         ("name\nSmith, A\nJones, B\n", "", "t(name VARCHAR)"),
-        ("id,mass\n,(kg)\nx,2\n", "", "t(id VARCHAR, mass (kg) BIGINT)"),
+        (
+            "id,mass\n,(kg)\nx,2\n",
+            "",
+            "t(id VARCHAR, mass (kg) BIGINT)",
+        ),
         (
             ",Men,,Women,\ntown,old,young,old,young\nA,1,2,3,4\n",
             "",
@@ -90,7 +168,14 @@ fn headers_of_every_kind() {
             "t(town VARCHAR, Sales 2019 BIGINT, Sales 2020 BIGINT, Cost 2019 BIGINT, Cost 2020 BIGINT)",
         ),
     ] {
-        assert_eq!(tables(Desk::new().write("t.csv", content), &format!("t.csv{options}")), [table], "{content}");
+        assert_eq!(
+            tables(
+                Desk::new().write("t.csv", content),
+                &format!("t.csv{options}")
+            ),
+            [table],
+            "{content}"
+        );
     }
 }
 
@@ -101,7 +186,10 @@ fn rows_that_only_look_odd_are_kept() {
         ("colour,n\n#ff0000,1\n#00ff00,2\n", 2),
         ("firm,staff\nEsso,10\nShell,20\nTotal,70\n", 3),
         ("name,age,town\nAda,3,York\nBo,,\n", 2),
-        ("name,age,town\nBo,,\nCy,unknown,Hull\nAda,3,York\nDi,4,York\nEd,5,York\n", 5),
+        (
+            "name,age,town\nBo,,\nCy,unknown,Hull\nAda,3,York\nDi,4,York\nEd,5,York\n",
+            5,
+        ),
         ("a,b,c\n1,2,3\n4\n", 2),
         ("name,age\nAda,3\nBo\n", 2),
         ("id,name\n1,a\n2,b\nx9,\n", 3),
@@ -110,14 +198,33 @@ fn rows_that_only_look_odd_are_kept() {
         ("| a | b |\n|---|---|\n| 1 | 2 |\n", 1),
         ("size\tn\n\"5 inch\t1\n6\" nail\t2\n", 2),
     ] {
-        assert_eq!(read(content, "").json().as_array().unwrap().len(), rows, "{content}");
+        assert_eq!(
+            read(content, "").json().as_array().unwrap().len(),
+            rows,
+            "{content}"
+        );
     }
-    assert_eq!(noted(read("a,b\n1,2\nTotal,2\n", "?footer=0"), "")[1]["a"], "Total");
-    assert_eq!(noted(read("a,b\n\"x \\\"y\\\", z\",1\n", ""), "backslash")[0]["a"], "x \"y\", z");
+    assert_eq!(
+        noted(read("a,b\n1,2\nTotal,2\n", "?footer=0"), "")[1]["a"],
+        "Total"
+    );
+    assert_eq!(
+        noted(read("a,b\n\"x \\\"y\\\", z\",1\n", ""), "backslash")[0]["a"],
+        "x \"y\", z"
+    );
     assert_eq!(read("a,b\n1,x\0\n", "").json()[0]["b"], "x\0");
-    assert_eq!(read("a,b\n1,2\n3,4\n", "?footer=1").json(), json!([{"a": 1, "b": 2}]));
-    assert_eq!(noted(read("a,b\n1\n2,3\n", ""), "line 2, 1 short row")[0], json!({"a": 1, "b": null}));
-    assert_eq!(read("a,b\n\" x\r\n\"\"y\"\" \",1\n", "").json()[0]["a"], " x\r\n\"y\" ");
+    assert_eq!(
+        read("a,b\n1,2\n3,4\n", "?footer=1").json(),
+        json!([{"a": 1, "b": 2}])
+    );
+    assert_eq!(
+        noted(read("a,b\n1\n2,3\n", ""), "line 2, 1 short row")[0],
+        json!({"a": 1, "b": null})
+    );
+    assert_eq!(
+        read("a,b\n\" x\r\n\"\"y\"\" \",1\n", "").json()[0]["a"],
+        " x\r\n\"y\" "
+    );
 }
 
 #[test]
@@ -127,8 +234,14 @@ fn a_row_with_too_many_fields_is_refused_or_set_aside() {
     read("n\n1,5\n2,5\n", "").fails(&["line 2", "sep"]);
     let desk = Desk::new();
     desk.write("t.csv", content);
-    assert_eq!(desk.rows("t.csv?bad_rows=aside", "SELECT sum(b) FROM t"), json!([[6]]));
-    assert_eq!(desk.rows("t.csv?bad_rows=aside", "FROM t_rejected"), json!([["t.csv", 5, "Smith, J,"]]));
+    assert_eq!(
+        desk.rows("t.csv?bad_rows=aside", "SELECT sum(b) FROM t"),
+        json!([[6]])
+    );
+    assert_eq!(
+        desk.rows("t.csv?bad_rows=aside", "FROM t_rejected"),
+        json!([["t.csv", 5, "Smith, J,"]])
+    );
 }
 
 #[test]
@@ -145,20 +258,39 @@ fn bad_input_names_its_cause() {
 #[test]
 fn a_name_is_no_pattern_and_says_nothing_of_the_content() {
     let desk = Desk::new();
-    desk.write("k=1/a[1]*.gz", "n,m\n1,2\n").write("k=1/a1x.gz", "n,m\n3,4\n");
+    desk.write("k=1/a[1]*.gz", "n,m\n1,2\n")
+        .write("k=1/a1x.gz", "n,m\n3,4\n");
     assert_eq!(desk.rows("t=./k=1/a[1]*.gz", "FROM t"), json!([[1, 2]]));
 }
 
 #[test]
 fn padded_quotes_rows_of_dashes_and_trailing_signs_are_not_misread_in_silence() {
-    assert_eq!(noted(read("n,s\n1,  \"x\"\n", ""), ""), json!([{"n": 1, "s": "x"}]));
-    assert_eq!(noted(read("a,b,c\n1,2,3\n--,--,--\n4,5,6\n", ""), "1 row of nothing but dashes")[1]["a"], 4);
-    assert_eq!(noted(read("k,n\na,12.50-\nb,3.25\n", ""), "read as -12.5")[0]["n"], -12.5);
+    assert_eq!(
+        noted(read("n,s\n1,  \"x\"\n", ""), ""),
+        json!([{"n": 1, "s": "x"}])
+    );
+    assert_eq!(
+        noted(
+            read("a,b,c\n1,2,3\n--,--,--\n4,5,6\n", ""),
+            "1 row of nothing but dashes"
+        )[1]["a"],
+        4
+    );
+    assert_eq!(
+        noted(read("k,n\na,12.50-\nb,3.25\n", ""), "read as -12.5")[0]["n"],
+        -12.5
+    );
 }
 
 #[test]
 fn inspect_says_a_note_once() {
     let desk = Desk::new();
-    let ran = desk.write("t.csv", "k,n\na,12.50-\nb,3.25\n").run(&["inspect", "-d", "t.csv"]).ok();
-    assert_eq!([&ran.stdout, &ran.stderr].map(|text| text.matches("read as -12.5").count()), [1, 0]);
+    let ran = desk
+        .write("t.csv", "k,n\na,12.50-\nb,3.25\n")
+        .run(&["inspect", "-d", "t.csv"])
+        .ok();
+    assert_eq!(
+        [&ran.stdout, &ran.stderr].map(|text| text.matches("read as -12.5").count()),
+        [1, 0]
+    );
 }

@@ -5,34 +5,78 @@ use crate::support::Desk;
 
 fn parquet(desk: &Desk, name: &str, select: &str) {
     desk.write(name, "");
-    let copy = format!("COPY ({select}) TO '{}' (FORMAT parquet)", desk.path(name).display());
-    duckdb::Connection::open_in_memory().unwrap().execute_batch(&copy).unwrap();
+    let copy = format!(
+        "COPY ({select}) TO '{}' (FORMAT parquet)",
+        desk.path(name).display()
+    );
+    duckdb::Connection::open_in_memory()
+        .unwrap()
+        .execute_batch(&copy)
+        .unwrap();
 }
 
 #[test]
 fn files_of_one_shape_under_a_glob_are_one_table() {
     let desk = Desk::new();
-    desk.write("sales-1.csv", "day,n\n01/02/2024,1\n").write("sales-2.csv", "Title;\nN;day\n2.5;13/02/2024\n");
-    assert_eq!(desk.rows("sales-*.csv", "FROM sales"), json!([["2024-02-01", 1.0], ["2024-02-13", 2.5]]));
-    assert_eq!(desk.rows("sales-*.csv?filename=true", "SELECT max(filename) FROM sales"), json!([["sales-2.csv"]]));
-    assert!(desk.notes("sales-*.csv").contains("in sales-2.csv: skipped 1 line"));
+    desk.write("sales-1.csv", "day,n\n01/02/2024,1\n")
+        .write("sales-2.csv", "Title;\nN;day\n2.5;13/02/2024\n");
+    assert_eq!(
+        desk.rows("sales-*.csv", "FROM sales"),
+        json!([["2024-02-01", 1.0], ["2024-02-13", 2.5]])
+    );
+    assert_eq!(
+        desk.rows(
+            "sales-*.csv?filename=true",
+            "SELECT max(filename) FROM sales"
+        ),
+        json!([["sales-2.csv"]])
+    );
+    assert!(
+        desk.notes("sales-*.csv")
+            .contains("in sales-2.csv: skipped 1 line")
+    );
 
     desk.write("sales-3.csv", "n,tax\n4,5\n");
-    assert_eq!(tables(&desk, "sales-*.csv"), ["sales_1(day DATE, n DOUBLE)", "sales_3(n BIGINT, tax BIGINT)"]);
-    assert_eq!(tables(&desk, "sales-*.csv?combine=true"), ["sales(day DATE, n DOUBLE, tax BIGINT)"]);
-    desk.write("sales-4.csv", "n,tax\n4,5\n4,5\n4,5,6\n").run(&["load", "sales-*.csv"]).fails(&["sales-4.csv: line 4"]);
+    assert_eq!(
+        tables(&desk, "sales-*.csv"),
+        [
+            "sales_1(day DATE, n DOUBLE)",
+            "sales_3(n BIGINT, tax BIGINT)"
+        ]
+    );
+    assert_eq!(
+        tables(&desk, "sales-*.csv?combine=true"),
+        ["sales(day DATE, n DOUBLE, tax BIGINT)"]
+    );
+    desk.write("sales-4.csv", "n,tax\n4,5\n4,5\n4,5,6\n")
+        .run(&["load", "sales-*.csv"])
+        .fails(&["sales-4.csv: line 4"]);
 }
 
 #[test]
 fn a_partitioned_folder_is_one_table_in_any_format() {
     let desk = Desk::new();
-    for (n, folder) in [(1, "year=2023/city=New%20York"), (2, "year=2024/city=__HIVE_DEFAULT_PARTITION__")] {
+    for (n, folder) in [
+        (1, "year=2023/city=New%20York"),
+        (2, "year=2024/city=__HIVE_DEFAULT_PARTITION__"),
+    ] {
         desk.write(&format!("csv/{folder}/part-0.csv"), format!("n\n{n}\n"));
-        desk.write(&format!("json/{folder}/part-0.json"), format!("{{\"n\": {n}}}\n"));
-        parquet(&desk, &format!("parquet/{folder}/part-0.parquet"), &format!("SELECT {n} AS n"));
+        desk.write(
+            &format!("json/{folder}/part-0.json"),
+            format!("{{\"n\": {n}}}\n"),
+        );
+        parquet(
+            &desk,
+            &format!("parquet/{folder}/part-0.parquet"),
+            &format!("SELECT {n} AS n"),
+        );
     }
     for data in ["t=csv", "t=json", "t=parquet", "t=parquet/**/*.parquet"] {
-        assert_eq!(desk.rows(data, "FROM t"), json!([[1, 2023, "New York"], [2, 2024, null]]), "{data}");
+        assert_eq!(
+            desk.rows(data, "FROM t"),
+            json!([[1, 2023, "New York"], [2, 2024, null]]),
+            "{data}"
+        );
     }
 }
 
@@ -43,8 +87,11 @@ fn in_a_folder_each_file_or_subfolder_is_a_table() {
         .write("d/b.csv", "n\n2\n")
         .write("d/README.md", "# Notes\n")
         .write("d/none.csv", "");
-    desk.write("d/logs/part-0.json", "{\"n\": 1}").write("d/logs/part-1.json", "{\"n\": 2, \"m\": 3}");
-    desk.write("d/raw/x.csv", "x\n1\n").write("d/raw/y.csv", "y\n1\n").write("d/sales/k=1/0.csv", "n\n1\n");
+    desk.write("d/logs/part-0.json", "{\"n\": 1}")
+        .write("d/logs/part-1.json", "{\"n\": 2, \"m\": 3}");
+    desk.write("d/raw/x.csv", "x\n1\n")
+        .write("d/raw/y.csv", "y\n1\n")
+        .write("d/sales/k=1/0.csv", "n\n1\n");
     desk.sqlite("d/shop.db", "CREATE TABLE t (n INTEGER)");
     let expected = "shop_t(n BIGINT)|d_a(n BIGINT)|d_b(n BIGINT)|d_logs(n BIGINT, m BIGINT)|d_raw_x(x BIGINT)|\
                     d_raw_y(y BIGINT)|d_sales(n BIGINT, k BIGINT)";
@@ -57,8 +104,15 @@ fn in_a_folder_each_file_or_subfolder_is_a_table() {
 fn parquet_files_that_disagree_on_a_type_lose_no_digit() {
     let desk = Desk::new();
     parquet(&desk, "p1.parquet", "SELECT 9007199254740993 AS id, 1 AS n");
-    parquet(&desk, "p2.parquet", "SELECT 0.5::DOUBLE AS id, 0.5::DOUBLE AS n");
-    assert_eq!(desk.rows("p*.parquet", "FROM p"), json!([["9007199254740993", 1.0], ["0.5", 0.5]]));
+    parquet(
+        &desk,
+        "p2.parquet",
+        "SELECT 0.5::DOUBLE AS id, 0.5::DOUBLE AS n",
+    );
+    assert_eq!(
+        desk.rows("p*.parquet", "FROM p"),
+        json!([["9007199254740993", 1.0], ["0.5", 0.5]])
+    );
 
     let whole = std::fs::read(desk.path("p1.parquet")).unwrap();
     desk.write("cut.parquet", &whole[..whole.len() - 9])
@@ -69,8 +123,13 @@ fn parquet_files_that_disagree_on_a_type_lose_no_digit() {
 #[test]
 fn data_is_not_passed_over_for_its_name() {
     let desk = Desk::new();
-    desk.write("d/licenses.csv", "n\n1\n").write("d/sales-journal/a.csv", "n\n1\n").write("d/LICENSE-MIT", "Free\n");
-    assert_eq!(tables(&desk, "d"), ["licenses(n BIGINT)", "sales_journal(n BIGINT)"]);
+    desk.write("d/licenses.csv", "n\n1\n")
+        .write("d/sales-journal/a.csv", "n\n1\n")
+        .write("d/LICENSE-MIT", "Free\n");
+    assert_eq!(
+        tables(&desk, "d"),
+        ["licenses(n BIGINT)", "sales_journal(n BIGINT)"]
+    );
 }
 
 #[test]
@@ -78,16 +137,23 @@ fn a_table_whose_log_says_which_files_count_is_not_read_as_plain_files() {
     let desk = Desk::new();
     parquet(&desk, "lake/delta/part-0.parquet", "SELECT 1 AS n");
     parquet(&desk, "lake/hudi/part-0.parquet", "SELECT 1 AS n");
-    desk.write("lake/delta/_delta_log/0.json", "{\"remove\": {}}").write("lake/hudi/.hoodie/hoodie.properties", "");
-    desk.write("lake/plain.csv", "n\n1\n").run(&["load", "lake/delta"]).fails(&["may hold deleted rows"]);
+    desk.write("lake/delta/_delta_log/0.json", "{\"remove\": {}}")
+        .write("lake/hudi/.hoodie/hoodie.properties", "");
+    desk.write("lake/plain.csv", "n\n1\n")
+        .run(&["load", "lake/delta"])
+        .fails(&["may hold deleted rows"]);
     assert_eq!(tables(&desk, "lake"), ["plain(n BIGINT)"]);
-    assert!(desk.notes("lake").contains("may hold deleted rows: delta, hudi"));
+    assert!(
+        desk.notes("lake")
+            .contains("may hold deleted rows: delta, hudi")
+    );
     assert_eq!(desk.rows("t=lake/delta/*.parquet", "FROM t"), json!([[1]]));
 }
 
 #[test]
 fn a_partition_value_that_becomes_null_is_noted() {
     let desk = Desk::new();
-    desk.write("t/r=1/a.json", "{\"n\": 1}").write("t/r=NA/a.json", "{\"n\": 2}");
+    desk.write("t/r=1/a.json", "{\"n\": 1}")
+        .write("t/r=NA/a.json", "{\"n\": 2}");
     assert!(desk.notes("t").contains("column r "));
 }

@@ -6,7 +6,10 @@ use crate::support::{Desk, parse};
 
 #[test]
 fn every_layout_gives_the_same_table() {
-    let (a, b) = (r#"{"id": 1, "day": "2024-01-31"}"#, r#"{"id": 2, "day": "2024-02-01"}"#);
+    let (a, b) = (
+        r#"{"id": 1, "day": "2024-01-31"}"#,
+        r#"{"id": 2, "day": "2024-02-01"}"#,
+    );
     let twin = json!([{"id": 1, "day": "2024-01-31"}, {"id": 2, "day": "2024-02-01"}]);
     for (content, note) in [
         (format!("[{a}, {b}]"), ""),
@@ -14,12 +17,33 @@ fn every_layout_gives_the_same_table() {
         (format!("{a}\r\n\r\n{b}"), ""),
         (format!("{a}{b}"), ""),
         (format!("[{a}]\n[{b}]"), ""),
-        (format!(r#"{{"total": 2, "page": {{"items": [{a}, {b}]}}}}"#), "page.items, without total"),
-        (format!("[{a}, {b}]").replace("2024-01-31", "31/01/2024").replace("2024-02-01", "01/02/2024"), "day/month"),
-        (r#"[["id", "day"], [1, "2024-01-31"], [2, "2024-02-01"]]"#.to_owned(), "header=0"),
-        (r#"{"id": {"0": 1, "1": 2}, "day": {"0": "2024-01-31", "1": "2024-02-01"}}"#.to_owned(), "is a column"),
-        (r#"{"id": [1, 2], "day": ["2024-01-31", "2024-02-01"]}"#.to_owned(), "is a column"),
-        (r#"{"columns": ["id", "day"], "data": [[1, "2024-01-31"], [2, "2024-02-01"]]}"#.to_owned(), "`columns`"),
+        (
+            format!(r#"{{"total": 2, "page": {{"items": [{a}, {b}]}}}}"#),
+            "page.items, without total",
+        ),
+        (
+            format!("[{a}, {b}]")
+                .replace("2024-01-31", "31/01/2024")
+                .replace("2024-02-01", "01/02/2024"),
+            "day/month",
+        ),
+        (
+            r#"[["id", "day"], [1, "2024-01-31"], [2, "2024-02-01"]]"#.to_owned(),
+            "header=0",
+        ),
+        (
+            r#"{"id": {"0": 1, "1": 2}, "day": {"0": "2024-01-31", "1": "2024-02-01"}}"#.to_owned(),
+            "is a column",
+        ),
+        (
+            r#"{"id": [1, 2], "day": ["2024-01-31", "2024-02-01"]}"#.to_owned(),
+            "is a column",
+        ),
+        (
+            r#"{"columns": ["id", "day"], "data": [[1, "2024-01-31"], [2, "2024-02-01"]]}"#
+                .to_owned(),
+            "`columns`",
+        ),
     ] {
         assert_eq!(noted(read(&content, ""), note), twin, "{content}");
     }
@@ -28,11 +52,27 @@ fn every_layout_gives_the_same_table() {
 #[test]
 fn an_object_of_several_arrays_is_a_database() {
     let desk = Desk::new();
-    desk.write("shop.json", r#"{"users": [{"id": 1}], "orders": [{"at": "2024-01-31T10:00:00Z"}]}"#);
-    assert_eq!(tables(&desk, "s=shop.json"), ["s_users(id BIGINT)", "s_orders(at TIMESTAMP WITH TIME ZONE)"]);
-    assert_eq!(tables(&desk, "shop.json?records=users"), ["shop(id BIGINT)"]);
-    assert_eq!(tables(&desk, "shop.json?records=."), ["shop(users JSON, orders JSON)"]);
-    desk.run(&["load", "shop.json?records=user"]).exits(2, &["users, orders"]);
+    desk.write(
+        "shop.json",
+        r#"{"users": [{"id": 1}], "orders": [{"at": "2024-01-31T10:00:00Z"}]}"#,
+    );
+    assert_eq!(
+        tables(&desk, "s=shop.json"),
+        [
+            "s_users(id BIGINT)",
+            "s_orders(at TIMESTAMP WITH TIME ZONE)"
+        ]
+    );
+    assert_eq!(
+        tables(&desk, "shop.json?records=users"),
+        ["shop(id BIGINT)"]
+    );
+    assert_eq!(
+        tables(&desk, "shop.json?records=."),
+        ["shop(users JSON, orders JSON)"]
+    );
+    desk.run(&["load", "shop.json?records=user"])
+        .exits(2, &["users, orders"]);
 }
 
 #[test]
@@ -41,11 +81,21 @@ fn numbers_are_exact_and_strings_stay_strings() {
                      {"id": 1, "x": 2, "zip": "7", "n": 3, "late": "NaN"}"#;
     let desk = Desk::new();
     desk.write("t.json", content);
-    let rows = r#"[[9007199254740993, "0.12345678901234567891", "12", null, "{\"a b\":[1e400]}", null]]"#;
-    assert_eq!(desk.rows("t.json", "SELECT id, x::VARCHAR, zip, n, deep::VARCHAR, late FROM t LIMIT 1"), parse(rows));
+    let rows =
+        r#"[[9007199254740993, "0.12345678901234567891", "12", null, "{\"a b\":[1e400]}", null]]"#;
+    assert_eq!(
+        desk.rows(
+            "t.json",
+            "SELECT id, x::VARCHAR, zip, n, deep::VARCHAR, late FROM t LIMIT 1"
+        ),
+        parse(rows)
+    );
     assert!(desk.notes("t.json").contains("NaN"));
     desk.write("t.json", r#"{"n": -Infinity, "day": "2024-01-31"}"#);
-    assert_eq!(desk.rows("t.json", "SELECT n, typeof(day) FROM t"), json!([["-Infinity", "DATE"]]));
+    assert_eq!(
+        desk.rows("t.json", "SELECT n, typeof(day) FROM t"),
+        json!([["-Infinity", "DATE"]])
+    );
 }
 
 #[test]
@@ -56,10 +106,19 @@ fn damage_is_refused_with_its_line() {
     read("{\"a\": 1}\n{\"a\": 1, \"a\": 2}", "").fails(&["line 2", "twice"]);
     read("{'a': 1, 'b': 2}\n", "").fails(&["line 1", "invalid JSON"]);
     let nested = |depth| {
-        format!(r#"[{{"_id": {{"$numberInt": "1"}}, "a": {}1{}}}]"#, r#"{"a":"#.repeat(depth), "}".repeat(depth))
+        format!(
+            r#"[{{"_id": {{"$numberInt": "1"}}, "a": {}1{}}}]"#,
+            r#"{"a":"#.repeat(depth),
+            "}".repeat(depth)
+        )
     };
     read(nested(100_000), "").fails(&["256 levels"]);
-    assert_eq!(Desk::new().write("t.json", nested(250)).rows("t.json", "SELECT _id FROM t"), json!([[1]]));
+    assert_eq!(
+        Desk::new()
+            .write("t.json", nested(250))
+            .rows("t.json", "SELECT _id FROM t"),
+        json!([[1]])
+    );
 }
 
 #[test]
@@ -84,7 +143,8 @@ fn mongoexport_gives_the_table_of_the_dump() {
     let dumped = table("t.bson");
     for export in [Bson::into_canonical_extjson, Bson::into_relaxed_extjson] {
         let [a, b] = [1, 2].map(|n| export(document(n).into()));
-        desk.write("lines/t.json", format!("{a}\n{b}\n")).write("array/t.json", format!("{:#}", Value::from([a, b])));
+        desk.write("lines/t.json", format!("{a}\n{b}\n"))
+            .write("array/t.json", format!("{:#}", Value::from([a, b])));
         assert_eq!(table("lines/t.json"), dumped);
         assert_eq!(table("array/t.json"), dumped);
     }
@@ -94,12 +154,24 @@ fn mongoexport_gives_the_table_of_the_dump() {
 fn a_first_key_of_id_costs_no_digit() {
     let record = r#"{"_id":1,"x":0.12345678901234567891,"n":{"k":123456789012345678901234}}"#;
     let printed = read(record, "").ok().stdout;
-    assert!(printed.contains("0.12345678901234567891") && printed.contains("123456789012345678901234"), "{printed}");
+    assert!(
+        printed.contains("0.12345678901234567891") && printed.contains("123456789012345678901234"),
+        "{printed}"
+    );
 }
 
 #[test]
 fn the_index_of_a_split_frame_is_kept_unless_it_counts_the_rows() {
-    let frame = |index| read(format!(r#"{{"columns": ["n"], "index": {index}, "data": [[5], [6]]}}"#), "").json();
-    assert_eq!(frame(r#"["a", "b"]"#), json!([{"index": "a", "n": 5}, {"index": "b", "n": 6}]));
+    let frame = |index| {
+        read(
+            format!(r#"{{"columns": ["n"], "index": {index}, "data": [[5], [6]]}}"#),
+            "",
+        )
+        .json()
+    };
+    assert_eq!(
+        frame(r#"["a", "b"]"#),
+        json!([{"index": "a", "n": 5}, {"index": "b", "n": 6}])
+    );
     assert_eq!(frame("[0, 1]"), json!([{"n": 5}, {"n": 6}]));
 }

@@ -9,18 +9,29 @@ const ROWS: usize = 2_400;
 
 fn rows() -> String {
     let padding = "p".repeat(450);
-    (0..ROWS).map(|id| format!("{id},{id}.25,2024-01-31,2024-01-31 10:00:00,true,,\"a,\n{padding}\"\n")).collect()
+    (0..ROWS)
+        .map(|id| format!("{id},{id}.25,2024-01-31,2024-01-31 10:00:00,true,,\"a,\n{padding}\"\n"))
+        .collect()
 }
 
 /// Puts `late` far down, where neither the first rows nor the last one show it.
 fn desk_with(late: &str) -> Desk {
     let desk = Desk::new();
-    desk.write("t.csv", format!("{HEADER}{}{late}\n-1,1,2024-01-31,2024-01-31 10:00:00,true,,z\n", rows()));
+    desk.write(
+        "t.csv",
+        format!(
+            "{HEADER}{}{late}\n-1,1,2024-01-31,2024-01-31 10:00:00,true,,z\n",
+            rows()
+        ),
+    );
     desk
 }
 
 fn late_value(late: &str, column: &str) -> Value {
-    desk_with(late).rows("t.csv", &format!("SELECT typeof({column}), {column}::VARCHAR FROM t LIMIT 1 OFFSET {ROWS}"))
+    desk_with(late).rows(
+        "t.csv",
+        &format!("SELECT typeof({column}), {column}::VARCHAR FROM t LIMIT 1 OFFSET {ROWS}"),
+    )
 }
 
 #[test]
@@ -29,8 +40,19 @@ fn a_clean_file_is_typed_and_keeps_its_order() {
     let table = "t(id BIGINT, price DOUBLE, day DATE, seen TIMESTAMP, ok BOOLEAN, spare VARCHAR, note VARCHAR)";
     assert_eq!(super::tables(&desk, "t.csv"), [table]);
     assert_eq!(desk.notes("t.csv"), "");
-    let late = json!([[7, 0.001, "2024-02-29", "2024-02-29T10:00:00.5", false, null, "x"]]);
-    assert_eq!(desk.rows("t.csv", &format!("FROM t LIMIT 1 OFFSET {ROWS}")), late);
+    let late = json!([[
+        7,
+        0.001,
+        "2024-02-29",
+        "2024-02-29T10:00:00.5",
+        false,
+        null,
+        "x"
+    ]]);
+    assert_eq!(
+        desk.rows("t.csv", &format!("FROM t LIMIT 1 OFFSET {ROWS}")),
+        late
+    );
 }
 
 #[test]
@@ -38,22 +60,46 @@ fn a_late_value_changes_the_type_where_a_cast_would_change_the_value() {
     for (late, column, data_type, value) in [
         ("1.5,,,,,,", "id", "DOUBLE", "1.5"),
         ("007,,,,,,", "id", "VARCHAR", "007"),
-        ("1,0.12345678901234567891,,,,,", "price", "DECIMAL(38,20)", "0.12345678901234567891"),
+        (
+            "1,0.12345678901234567891,,,,,",
+            "price",
+            "DECIMAL(38,20)",
+            "0.12345678901234567891",
+        ),
         ("1,1_0,,,,,", "price", "VARCHAR", "1_0"),
-        ("1,,2024-01-31 10:00:00,,,,", "day", "TIMESTAMP", "2024-01-31 10:00:00"),
-        ("1,,,2024-01-31 10:00:00+02,,,", "seen", "VARCHAR", "2024-01-31 10:00:00+02"),
+        (
+            "1,,2024-01-31 10:00:00,,,,",
+            "day",
+            "TIMESTAMP",
+            "2024-01-31 10:00:00",
+        ),
+        (
+            "1,,,2024-01-31 10:00:00+02,,,",
+            "seen",
+            "VARCHAR",
+            "2024-01-31 10:00:00+02",
+        ),
         ("1,,,,yes,,", "ok", "VARCHAR", "yes"),
         ("1,,,,,5,", "spare", "BIGINT", "5"),
     ] {
-        assert_eq!(late_value(late, column), json!([[data_type, value]]), "{late}");
+        assert_eq!(
+            late_value(late, column),
+            json!([[data_type, value]]),
+            "{late}"
+        );
     }
 }
 
 #[test]
 fn late_rows_that_are_no_data_are_seen() {
     for late in [",,,,,,", HEADER.trim_end()] {
-        assert_eq!(desk_with(late).rows("t.csv", "SELECT count(*), min(id) FROM t"), json!([[ROWS + 1, -1]]));
+        assert_eq!(
+            desk_with(late).rows("t.csv", "SELECT count(*), min(id) FROM t"),
+            json!([[ROWS + 1, -1]])
+        );
     }
     // DuckDB's reader drops a surplus field that is empty.
-    desk_with("1,,,,,,x,").run(&["load", "t.csv"]).fails(&["line 4,802 has 8 fields"]);
+    desk_with("1,,,,,,x,")
+        .run(&["load", "t.csv"])
+        .fails(&["line 4,802 has 8 fields"]);
 }

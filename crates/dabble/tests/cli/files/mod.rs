@@ -17,22 +17,40 @@ fn tables(desk: &Desk, data: &str) -> Vec<String> {
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     let table = |table: &Value| {
         let columns = table["columns"].as_array().unwrap().iter();
-        let columns: Vec<_> = columns.map(|column| text(&column["name"]) + " " + &text(&column["type"])).collect();
+        let columns: Vec<_> = columns
+            .map(|column| text(&column["name"]) + " " + &text(&column["type"]))
+            .collect();
         format!("{}({})", text(&table["name"]), columns.join(", "))
     };
-    desk.load(data)["tables"].as_array().unwrap().iter().map(table).collect()
+    desk.load(data)["tables"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(table)
+        .collect()
 }
 
 /// Saves a file and prints its table as JSON. The notes go to standard error.
 fn read(content: impl AsRef<[u8]>, options: &str) -> Ran {
-    Desk::new().write("t.txt", content).run(&["sql", "-d", &format!("t.txt{options}"), "--format", "json", "FROM t"])
+    Desk::new().write("t.txt", content).run(&[
+        "sql",
+        "-d",
+        &format!("t.txt{options}"),
+        "--format",
+        "json",
+        "FROM t",
+    ])
 }
 
 /// Checks the one note that is expected, or that there is none.
 #[track_caller]
 fn noted(ran: Ran, words: &str) -> Value {
     assert!(
-        if words.is_empty() { !ran.stderr.contains("note") } else { ran.stderr.contains(words) },
+        if words.is_empty() {
+            !ran.stderr.contains("note")
+        } else {
+            ran.stderr.contains(words)
+        },
         "{words}: {ran:#?}"
     );
     ran.json()

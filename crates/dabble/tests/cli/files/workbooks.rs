@@ -9,37 +9,92 @@ fn a_sheet_is_read_as_its_author_sees_it() {
     let mut book = Workbook::new();
     let (sheet, plain) = (book.add_worksheet(), Format::new());
     let format = |code| Format::new().set_num_format(code);
-    sheet.merge_range(0, 1, 0, 6, "Sales in 2024", &plain).unwrap();
+    sheet
+        .merge_range(0, 1, 0, 6, "Sales in 2024", &plain)
+        .unwrap();
     sheet.merge_range(2, 1, 3, 1, "region", &plain).unwrap();
-    sheet.merge_range(2, 2, 2, 3, "sold", &plain).unwrap().write_row(3, 2, ["kg", "on"]).unwrap();
-    sheet.write_row(2, 4, ["zip", "at", "share"]).unwrap().merge_range(4, 1, 5, 1, "North", &plain).unwrap();
+    sheet
+        .merge_range(2, 2, 2, 3, "sold", &plain)
+        .unwrap()
+        .write_row(3, 2, ["kg", "on"])
+        .unwrap();
+    sheet
+        .write_row(2, 4, ["zip", "at", "share"])
+        .unwrap()
+        .merge_range(4, 1, 5, 1, "North", &plain)
+        .unwrap();
     for (row, kg) in [(4, 1.234), (5, 2.0)] {
-        sheet.write(row, 2, kg).unwrap().write_with_format(row, 4, 1234, &format("00000")).unwrap();
         sheet
-            .write_with_format(row, 3, ExcelDateTime::from_ymd(2024, 2, row as u8).unwrap(), &format("m/d/yy"))
+            .write(row, 2, kg)
+            .unwrap()
+            .write_with_format(row, 4, 1234, &format("00000"))
             .unwrap();
-        sheet.write_with_format(row, 5, ExcelDateTime::from_hms(9, 30, 0).unwrap(), &format("h:mm")).unwrap();
+        sheet
+            .write_with_format(
+                row,
+                3,
+                ExcelDateTime::from_ymd(2024, 2, row as u8).unwrap(),
+                &format("m/d/yy"),
+            )
+            .unwrap();
+        sheet
+            .write_with_format(
+                row,
+                5,
+                ExcelDateTime::from_hms(9, 30, 0).unwrap(),
+                &format("h:mm"),
+            )
+            .unwrap();
     }
-    sheet.write(4, 6, Formula::new("1/0").set_result("#DIV/0!")).unwrap().write(5, 6, 0.5).unwrap();
-    sheet.write(6, 1, "Total").unwrap().write(6, 2, 3.234).unwrap();
-    let ran = read(book.save_to_buffer().unwrap(), "").exits(0, &["skipped 2 rows", "row 7", "#DIV/0!", "merged"]);
+    sheet
+        .write(4, 6, Formula::new("1/0").set_result("#DIV/0!"))
+        .unwrap()
+        .write(5, 6, 0.5)
+        .unwrap();
+    sheet
+        .write(6, 1, "Total")
+        .unwrap()
+        .write(6, 2, 3.234)
+        .unwrap();
+    let ran = read(book.save_to_buffer().unwrap(), "")
+        .exits(0, &["skipped 2 rows", "row 7", "#DIV/0!", "merged"]);
     let row = |kg, on, share| json!({"region": "North", "sold kg": kg, "sold on": on, "zip": "01234", "at": "09:30:00", "share": share});
-    assert_eq!(ran.json(), json!([row(1.234, "2024-02-04", None), row(2.0, "2024-02-05", Some(0.5))]));
+    assert_eq!(
+        ran.json(),
+        json!([
+            row(1.234, "2024-02-04", None),
+            row(2.0, "2024-02-05", Some(0.5))
+        ])
+    );
 }
 
 #[test]
 fn each_visible_sheet_with_cells_is_a_table() {
     let mut book = Workbook::new();
     for name in ["Sales 2024", "Costs", "Secret"] {
-        let sheet = book.add_worksheet().set_name(name).unwrap().set_hidden(name == "Secret");
-        sheet.write(0, 0, "n").unwrap().write(1, 0, name.len() as u32).unwrap();
+        let sheet = book
+            .add_worksheet()
+            .set_name(name)
+            .unwrap()
+            .set_hidden(name == "Secret");
+        sheet
+            .write(0, 0, "n")
+            .unwrap()
+            .write(1, 0, name.len() as u32)
+            .unwrap();
     }
     book.add_worksheet().set_name("Spare").unwrap();
     let (desk, bytes) = (Desk::new(), book.save_to_buffer().unwrap());
     desk.write("b.xlsx", &bytes);
-    assert_eq!(tables(&desk, "s=b.xlsx"), ["s_sales_2024(n BIGINT)", "s_costs(n BIGINT)"]);
+    assert_eq!(
+        tables(&desk, "s=b.xlsx"),
+        ["s_sales_2024(n BIGINT)", "s_costs(n BIGINT)"]
+    );
     let notes = desk.notes("b.xlsx");
-    assert!(notes.contains("left out: Secret") && notes.contains("\"Spare\" of b.xlsx is empty"), "{notes}");
+    assert!(
+        notes.contains("left out: Secret") && notes.contains("\"Spare\" of b.xlsx is empty"),
+        "{notes}"
+    );
     assert_eq!(noted(read(&bytes, "?sheet=secret"), ""), json!([{"n": 6}]));
     read(&bytes, "?sheet=Tax").exits(2, &["Costs"]);
     read(&bytes[..bytes.len() / 2], "").fails(&["cut short"]);

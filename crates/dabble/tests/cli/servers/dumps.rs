@@ -13,35 +13,75 @@ type Column = (&'static str, &'static str, &'static str);
 const COLUMNS: &[Column] = &[
     ("smallint", "random(-32768, 32767)", "@"),
     ("integer", "random(-2147483648, 2147483647)", "@"),
-    ("bigint", "random(-9223372036854775807, 9223372036854775807)", "@"),
-    ("numeric(30, 10)", "random(-1e19, 9999999999999999999.9999999999)", "@"),
-    ("numeric", "round(random(-1e20, 99999999999999999999.999999), random(0, 6))", "@"),
+    (
+        "bigint",
+        "random(-9223372036854775807, 9223372036854775807)",
+        "@",
+    ),
+    (
+        "numeric(30, 10)",
+        "random(-1e19, 9999999999999999999.9999999999)",
+        "@",
+    ),
+    (
+        "numeric",
+        "round(random(-1e20, 99999999999999999999.999999), random(0, 6))",
+        "@",
+    ),
     ("real", "(random() - 0.5) * 10 ^ random(-30, 30)", "@"),
-    ("double precision", "(ARRAY[random_normal() * 10 ^ random(-300, 300), 'NaN', '-Infinity'])[random(1, 3)]", "@"),
+    (
+        "double precision",
+        "(ARRAY[random_normal() * 10 ^ random(-300, 300), 'NaN', '-Infinity'])[random(1, 3)]",
+        "@",
+    ),
     ("money", "random(-1e12, 1000000000000.00)", "@::numeric"),
     ("boolean", "random() < 0.5", "@"),
     ("text", "words()", "@"),
     ("varchar(300)", "words()", "@"),
     ("char(40)", "md5(words())", "@::text"),
-    ("bytea", "substr(sha256(convert_to(words(), 'UTF8')), random(1, 33))", "encode(@, 'base64')"),
+    (
+        "bytea",
+        "substr(sha256(convert_to(words(), 'UTF8')), random(1, 33))",
+        "encode(@, 'base64')",
+    ),
     ("date", "DATE '0001-01-01' + random(0, 3650000)", "@"),
     ("time", "TIME '00:00' + random() * INTERVAL '1 day'", "@"),
-    ("timestamp", "TIMESTAMP '0001-01-02' + random() * INTERVAL '3600000 days'", "@"),
+    (
+        "timestamp",
+        "TIMESTAMP '0001-01-02' + random() * INTERVAL '3600000 days'",
+        "@",
+    ),
     (
         "timestamptz",
         "TIMESTAMPTZ '1850-01-01 UTC' + random() * INTERVAL '90000 days'",
         "to_json(@ AT TIME ZONE 'UTC') #>> '{}' || 'Z'",
     ),
-    ("interval", "make_interval(0, random(-99, 99), 0, random(-99, 99), 0, 0, random(-1e6, 1000000.000))", "@"),
+    (
+        "interval",
+        "make_interval(0, random(-99, 99), 0, random(-99, 99), 0, 0, random(-1e6, 1000000.000))",
+        "@",
+    ),
     ("uuid", "md5(words())::uuid", "@"),
-    ("json", "json_build_object('a', words(), 'b', json_build_array(1.50, null))", "@::text"),
-    ("jsonb", "jsonb_build_object(words(), random(0, 9))", "@::text"),
+    (
+        "json",
+        "json_build_object('a', words(), 'b', json_build_array(1.50, null))",
+        "@::text",
+    ),
+    (
+        "jsonb",
+        "jsonb_build_object(words(), random(0, 9))",
+        "@::text",
+    ),
     ("inet", "'10.0.0.0'::inet + random(0, 9999)", "@"),
     ("int4range", "int4range(0, random(0, 9))", "@"),
     ("point", "point(random(0, 9), 0.5)", "@"),
     ("mood", "(ARRAY['ok', 'so, so'])[random(1, 2)]::mood", "@"),
     ("cents", "random(0, 99999)", "@"),
-    ("integer[]", "(ARRAY[random(-9, 9), NULL, 3])[:random(0, 3)]", "@"),
+    (
+        "integer[]",
+        "(ARRAY[random(-9, 9), NULL, 3])[:random(0, 3)]",
+        "@",
+    ),
     ("text[]", "ARRAY[words(), 'NULL', NULL, '']", "@"),
     ("date[]", "ARRAY[DATE '2000-01-01' + random(0, 999)]", "@"),
     ("numeric(6, 2)[]", "ARRAY[random(-99, 99.99)]", "@"),
@@ -60,11 +100,15 @@ fn normal(value: &Value) -> Value {
     match value {
         Value::Array(items) => items.iter().map(normal).collect(),
         Value::Number(number) => {
-            let (digits, exponent) = number.as_str().split_once(['e', 'E']).unwrap_or((number.as_str(), "0"));
+            let (digits, exponent) = number
+                .as_str()
+                .split_once(['e', 'E'])
+                .unwrap_or((number.as_str(), "0"));
             let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
             let all = format!("{}{fraction}", whole.trim_start_matches('-'));
             let kept = all.trim_end_matches('0');
-            let exponent = exponent.parse::<i64>().unwrap() - fraction.len() as i64 + (all.len() - kept.len()) as i64;
+            let exponent = exponent.parse::<i64>().unwrap() - fraction.len() as i64
+                + (all.len() - kept.len()) as i64;
             let sign = if whole.starts_with('-') { "-" } else { "" };
             if kept.is_empty() {
                 "number 0".into()
@@ -80,14 +124,21 @@ fn normal(value: &Value) -> Value {
 #[ignore = "needs Postgres"]
 fn every_cell_of_every_kind_of_dump_is_what_the_server_holds() {
     let each = |write: &dyn Fn(usize, &Column) -> String| {
-        COLUMNS.iter().enumerate().map(|(index, column)| write(index, column)).collect::<Vec<_>>().join(", ")
+        COLUMNS
+            .iter()
+            .enumerate()
+            .map(|(index, column)| write(index, column))
+            .collect::<Vec<_>>()
+            .join(", ")
     };
     let server = Postgres::create(
         "truth",
         &format!(
             "{SETUP} CREATE TABLE t (id integer, {}); INSERT INTO t SELECT id, {} FROM generate_series(1, 400) AS id",
             each(&|index, (kind, ..)| format!("c{index} {kind}")),
-            each(&|_, (kind, value, _)| format!("CASE WHEN random() > 0.1 THEN ({value})::{kind} END")),
+            each(&|_, (kind, value, _)| format!(
+                "CASE WHEN random() > 0.1 THEN ({value})::{kind} END"
+            )),
         ),
     );
     let cells = each(&|index, (.., said)| said.replace('@', &format!("c{index}")));
@@ -102,7 +153,12 @@ fn every_cell_of_every_kind_of_dump_is_what_the_server_holds() {
         &["-Fp", "-Z", "gzip"],
         &["-Fp", "-Z", "zstd"],
         &["--inserts"],
-        &["--column-inserts", "--rows-per-insert", "7", "--quote-all-identifiers"],
+        &[
+            "--column-inserts",
+            "--rows-per-insert",
+            "7",
+            "--quote-all-identifiers",
+        ],
         &["--clean", "--create", "--if-exists"],
         &["-Fc"],
         &["-Fc", "-Z", "0", "--inserts"],
@@ -129,7 +185,11 @@ fn every_cell_of_every_kind_of_dump_is_what_the_server_holds() {
                 ("double precision", Some(number)) => number.to_bits().into(),
                 _ => normal(cell),
             };
-            assert_eq!(read(&ours[row][column]), read(&truth[row][column]), "{flags:?}, row {row}, {kind}");
+            assert_eq!(
+                read(&ours[row][column]),
+                read(&truth[row][column]),
+                "{flags:?}, row {row}, {kind}"
+            );
         }
     }
 }
@@ -139,19 +199,40 @@ fn every_cell_of_every_kind_of_dump_is_what_the_server_holds() {
 fn restore_evaluates_what_the_reader_cannot_and_cleans_up() {
     let desk = Desk::new();
     let temporary = tempfile::tempdir().unwrap();
-    std::fs::set_permissions(temporary.path(), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    std::fs::set_permissions(
+        temporary.path(),
+        std::os::unix::fs::PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
     let desk = desk.env("TMPDIR", temporary.path().to_str().unwrap());
     let script = "CREATE TABLE t (a int);\nINSERT INTO t SELECT generate_series(1, 3);\nUPDATE t SET a = a * 10;\n";
-    desk.write("s.sql", script).run(&["load", "s.sql"]).fails(&["line 2", "--restore"]);
+    desk.write("s.sql", script)
+        .run(&["load", "s.sql"])
+        .fails(&["line 2", "--restore"]);
     assert_eq!(
-        desk.run(&["sql", "-d", "s.sql", "--restore", "--format", "csv", "SELECT sum(a) AS s FROM t"]).ok().stdout,
+        desk.run(&[
+            "sql",
+            "-d",
+            "s.sql",
+            "--restore",
+            "--format",
+            "csv",
+            "SELECT sum(a) AS s FROM t"
+        ])
+        .ok()
+        .stdout,
         "s\n60\n"
     );
 
     desk.write("bad.sql", format!("{script}UPDATE nothing SET a = 1;\n"))
         .run(&["load", "bad.sql", "--restore"])
         .fails(&["line 4", "nothing"]);
-    let command = format!("COPY t FROM PROGRAM 'touch {}/ran';\n", temporary.path().display());
-    desk.write("runs.sql", format!("{script}{command}")).run(&["load", "runs.sql", "--restore"]).fails(&["line 4"]);
+    let command = format!(
+        "COPY t FROM PROGRAM 'touch {}/ran';\n",
+        temporary.path().display()
+    );
+    desk.write("runs.sql", format!("{script}{command}"))
+        .run(&["load", "runs.sql", "--restore"])
+        .fails(&["line 4"]);
     assert_eq!(temporary.path().read_dir().unwrap().count(), 0);
 }

@@ -33,7 +33,9 @@ fn a_server_and_its_dump_give_the_same_tables() {
         ],
     );
     let desk = Desk::new();
-    run(Command::new("mongodump").args(["--uri", &database.url, "--out"]).arg(desk.path("dump")));
+    run(Command::new("mongodump")
+        .args(["--uri", &database.url, "--out"])
+        .arg(desk.path("dump")));
     let live = desk.load(&database.url);
     assert_eq!(live["tables"], desk.load("dump/same")["tables"]);
     assert_eq!(live["tables"][1]["rows"], 30_000);
@@ -60,8 +62,14 @@ fn views_filters_rights_and_age() {
         ],
     );
     let desk = Desk::new();
-    assert!(desk.notes(&database.url).contains("view broken is left out"));
-    assert_eq!(desk.rows(&database.url, "SELECT a FROM \"some\""), json!([[1]]));
+    assert!(
+        desk.notes(&database.url)
+            .contains("view broken is left out")
+    );
+    assert_eq!(
+        desk.rows(&database.url, "SELECT a FROM \"some\""),
+        json!([[1]])
+    );
     let everywhere = format!("{}&tables=rights.c*", variable("DABBLE_TEST_MONGODB"));
     assert_eq!(desk.rows(&everywhere, "SHOW TABLES"), json!([["closed"]]));
 
@@ -69,35 +77,65 @@ fn views_filters_rights_and_age() {
     assert!(desk.notes(&narrow).contains("may not read them: closed"));
     database.run([doc! {"insert": "open", "documents": [{"a": 5}]}]);
     assert!(desk.notes(&narrow).contains("this is a copy from"));
-    assert_eq!(desk.rows(&narrow, "SELECT count(*) FROM open"), json!([[2]]));
-    assert_eq!(desk.run(&["load", &narrow, "--refresh", "--json"]).json()["tables"][0]["rows"], 3);
+    assert_eq!(
+        desk.rows(&narrow, "SELECT count(*) FROM open"),
+        json!([[2]])
+    );
+    assert_eq!(
+        desk.run(&["load", &narrow, "--refresh", "--json"]).json()["tables"][0]["rows"],
+        3
+    );
 
-    let encrypted = format!("{}&tls=true", database.url.replace("127.0.0.1", "localhost"));
-    desk.load(&format!("{encrypted}&tlsCAFile={}", variable("DABBLE_TEST_CA")));
-    desk.run(&["load", &format!("{encrypted}&serverSelectionTimeoutMS=2000")]).fails(&["certificate", "tlsCAFile"]);
+    let encrypted = format!(
+        "{}&tls=true",
+        database.url.replace("127.0.0.1", "localhost")
+    );
+    desk.load(&format!(
+        "{encrypted}&tlsCAFile={}",
+        variable("DABBLE_TEST_CA")
+    ));
+    desk.run(&[
+        "load",
+        &format!("{encrypted}&serverSelectionTimeoutMS=2000"),
+    ])
+    .fails(&["certificate", "tlsCAFile"]);
 }
 
 #[test]
 #[ignore = "needs MongoDB"]
 fn a_failure_is_clear_and_loses_nothing() {
-    let documents: Vec<_> = (0..5_000).map(|n| doc! {"n": n, "text": "x".repeat(300)}).collect();
+    let documents: Vec<_> = (0..5_000)
+        .map(|n| doc! {"n": n, "text": "x".repeat(300)})
+        .collect();
     let database = Mongo::create("faults", [doc! {"insert": "big", "documents": documents}]);
     let (desk, line) = (Desk::new(), Line::to(&database.host));
     let url = database.url.replace(&database.host, &line.host);
     let wrong = url.replace(&database.password, "wrong-password");
     assert_kept_secret(
         &desk,
-        &desk.run(&["load", &wrong]).fails(&["refused the user or the password"]),
+        &desk
+            .run(&["load", &wrong])
+            .fails(&["refused the user or the password"]),
         "wrong-password",
     );
-    desk.run(&["load", &format!("mongodb://{}/faults", line.host)]).fails(&["requires authentication"]);
-    desk.run(&["load", &url.replace("/faults", "/falts")]).fails(&["no database falts", "did you mean faults?"]);
-    desk.run(&["load", &format!("{url}&tabels=big")]).exits(2, &["tabels"]);
+    desk.run(&["load", &format!("mongodb://{}/faults", line.host)])
+        .fails(&["requires authentication"]);
+    desk.run(&["load", &url.replace("/faults", "/falts")])
+        .fails(&["no database falts", "did you mean faults?"]);
+    desk.run(&["load", &format!("{url}&tabels=big")])
+        .exits(2, &["tabels"]);
     assert_kept_secret(&desk, &desk.run(&["load", &url]).ok(), &database.password);
-    desk.run(&["load", &wrong]).fails(&["refused the user or the password"]);
+    desk.run(&["load", &wrong])
+        .fails(&["refused the user or the password"]);
 
     line.break_after(500_000);
-    desk.run(&["load", &url, "--refresh"]).fails(&["collection big", "connection was lost", "Nothing was loaded"]);
+    desk.run(&["load", &url, "--refresh"]).fails(&[
+        "collection big",
+        "connection was lost",
+        "Nothing was loaded",
+    ]);
     assert_eq!(desk.rows(&url, "SELECT count(*) FROM big"), json!([[5000]]));
-    desk.config("[limits]\ncopy_mb = 1").run(&["load", &database.url]).fails(&["limit of 1.0 MiB"]);
+    desk.config("[limits]\ncopy_mb = 1")
+        .run(&["load", &database.url])
+        .fails(&["limit of 1.0 MiB"]);
 }

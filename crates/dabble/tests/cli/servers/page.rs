@@ -9,7 +9,9 @@ use crate::support::{Desk, Ran};
 
 /// As a guest, who has to bring the whole login.
 fn connects_and_keeps_the_secret(form: &Value) {
-    let desk = Desk::new().env("DABBLE_TOKEN", "a-token-for-this-test").env("DABBLE_LLM", "stub");
+    let desk = Desk::new()
+        .env("DABBLE_TOKEN", "a-token-for-this-test")
+        .env("DABBLE_LLM", "stub");
     let site = Site::start(&desk, &[]);
     let (tab, other, secret) = (site.tab(), site.tab(), form["password"].as_str().unwrap());
     let with_password = |password: &str| {
@@ -18,19 +20,38 @@ fn connects_and_keeps_the_secret(form: &Value) {
         json!({"connection": form})
     };
     let mut replies = vec![tab.open(with_password(secret)), tab.sql("FROM orders")];
-    assert_eq!(replies[1]["rows"][0].as_array().and_then(|row| row.last()), Some(&json!("7")), "{replies:?}");
+    assert_eq!(
+        replies[1]["rows"][0].as_array().and_then(|row| row.last()),
+        Some(&json!("7")),
+        "{replies:?}"
+    );
     for wrong in ["", &format!("{secret}-mistyped")] {
-        assert_eq!(replies.push_mut(other.open(with_password(wrong)))["is"], "failed");
+        assert_eq!(
+            replies.push_mut(other.open(with_password(wrong)))["is"],
+            "failed"
+        );
     }
     replies.push(tab.call("ask", json!({"question": "Anything"})));
     replies.extend(["session", "datasets", "runs"].map(|route| tab.call(route, json!({}))));
-    assert_kept_secret(&desk, &Ran { status: None, stdout: json!(replies).to_string(), stderr: site.stop() }, secret);
+    assert_kept_secret(
+        &desk,
+        &Ran {
+            status: None,
+            stdout: json!(replies).to_string(),
+            stderr: site.stop(),
+        },
+        secret,
+    );
 }
 
 #[test]
 #[ignore = "needs Postgres"]
 fn the_form_reaches_postgres() {
-    let Postgres { url, password, host } = Postgres::create("page", "CREATE TABLE orders AS SELECT 7 AS n");
+    let Postgres {
+        url,
+        password,
+        host,
+    } = Postgres::create("page", "CREATE TABLE orders AS SELECT 7 AS n");
     connects_and_keeps_the_secret(&json!({
         "service": "postgres", "host": host, "path": "page", "user": user_of(&url), "password": password,
     }));
@@ -39,7 +60,12 @@ fn the_form_reaches_postgres() {
 #[test]
 #[ignore = "needs MongoDB"]
 fn the_form_reaches_mongodb() {
-    let Mongo { url, password, host, .. } = Mongo::create("page", [doc! {"insert": "orders", "documents": [{"n": 7}]}]);
+    let Mongo {
+        url,
+        password,
+        host,
+        ..
+    } = Mongo::create("page", [doc! {"insert": "orders", "documents": [{"n": 7}]}]);
     connects_and_keeps_the_secret(&json!({
         "service": "mongodb", "host": host, "path": "page", "user": user_of(&url), "password": password,
         "auth_source": "admin", "tables": "orders",

@@ -7,10 +7,16 @@ use serde_json::{Value, json};
 use super::support::{Line, Postgres, assert_kept_secret, run, variable};
 use crate::support::{Desk, parse, wait_until};
 
-const ORDERS: &str = "CREATE TABLE orders AS SELECT n AS id, n * 1.5 AS total FROM generate_series(1, 3) n;";
+const ORDERS: &str =
+    "CREATE TABLE orders AS SELECT n AS id, n * 1.5 AS total FROM generate_series(1, 3) n;";
 
 fn names(loaded: &Value) -> Vec<&str> {
-    loaded["tables"].as_array().unwrap().iter().map(|table| table["name"].as_str().unwrap()).collect()
+    loaded["tables"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|table| table["name"].as_str().unwrap())
+        .collect()
 }
 
 #[test]
@@ -35,7 +41,9 @@ fn a_server_its_dump_and_its_restored_dump_give_the_same_tables() {
         CREATE TABLE nothing (a int);"#,
     );
     let desk = Desk::new();
-    run(Command::new("pg_dump").args(["-d", &database.url, "-f"]).arg(desk.path("same.sql")));
+    run(Command::new("pg_dump")
+        .args(["-d", &database.url, "-f"])
+        .arg(desk.path("same.sql")));
     let live = desk.load(&database.url);
     assert_eq!(live["kind"], "connector");
     let mut tables = names(&live);
@@ -46,13 +54,25 @@ fn a_server_its_dump_and_its_restored_dump_give_the_same_tables() {
         parse(r#"[[449985000.125, "DECIMAL(38,3)"]]"#)
     );
     for flags in [&[][..], &["--restore"]] {
-        let dumped = desk.run(&[&["load", "same.sql", "--json"], flags].concat()).json();
+        let dumped = desk
+            .run(&[&["load", "same.sql", "--json"], flags].concat())
+            .json();
         assert_eq!(dumped["tables"].as_array().unwrap().len(), tables.len());
         for table in live["tables"].as_array().unwrap() {
-            assert!(dumped["tables"].as_array().unwrap().contains(table), "{table:#} is not in {dumped:#}");
+            assert!(
+                dumped["tables"].as_array().unwrap().contains(table),
+                "{table:#} is not in {dumped:#}"
+            );
             let sql = format!("FROM {} ORDER BY 1", table["name"].as_str().unwrap());
-            let rows = |data: &[&str]| desk.run(&[&["sql", &sql, "--format", "json", "-d"], data].concat()).ok().stdout;
-            assert_eq!(rows(&[&database.url]), rows(&[&["same.sql"], flags].concat()));
+            let rows = |data: &[&str]| {
+                desk.run(&[&["sql", &sql, "--format", "json", "-d"], data].concat())
+                    .ok()
+                    .stdout
+            };
+            assert_eq!(
+                rows(&[&database.url]),
+                rows(&[&["same.sql"], flags].concat())
+            );
         }
     }
 }
@@ -62,22 +82,61 @@ fn a_server_its_dump_and_its_restored_dump_give_the_same_tables() {
 fn a_copy_says_its_age_and_is_renewed() {
     let (database, desk) = (Postgres::create("ages", ORDERS), Desk::new());
     let count = |more: &[&str]| {
-        desk.run(&[&["sql", "SELECT count(*) FROM orders", "--format", "csv", "-d", &database.url], more].concat())
+        desk.run(
+            &[
+                &[
+                    "sql",
+                    "SELECT count(*) FROM orders",
+                    "--format",
+                    "csv",
+                    "-d",
+                    &database.url,
+                ],
+                more,
+            ]
+            .concat(),
+        )
     };
     assert!(count(&[]).ok().stdout.ends_with("3\n"));
     desk.run(&["load", &database.url, "--name", "before"]).ok();
     database.sql("INSERT INTO orders VALUES (4, 1)");
-    assert!(count(&[]).exits(0, &["ages: this is a copy from", " ago; --refresh"]).stdout.ends_with("3\n"));
-    assert!(count(&["--refresh"]).exits(0, &["Loaded"]).stdout.ends_with("4\n"));
-    assert!(count(&[]).exits(0, &["a copy from"]).stdout.ends_with("4\n"));
+    assert!(
+        count(&[])
+            .exits(0, &["ages: this is a copy from", " ago; --refresh"])
+            .stdout
+            .ends_with("3\n")
+    );
+    assert!(
+        count(&["--refresh"])
+            .exits(0, &["Loaded"])
+            .stdout
+            .ends_with("4\n")
+    );
+    assert!(
+        count(&[])
+            .exits(0, &["a copy from"])
+            .stdout
+            .ends_with("4\n")
+    );
 
     database.sql("INSERT INTO orders VALUES (5, 1)");
     desk.config("[limits]\ncopy_minutes = 0");
     let expired = count(&[]).ok();
     assert!(expired.stdout.ends_with("5\n"));
-    assert_eq!(desk.rows("before", "SELECT count(*) FROM orders"), json!([[3]]));
-    desk.run(&["inspect", "-d", "before", "--refresh"]).exits(2, &["--refresh --name before"]);
-    assert_eq!(desk.home().join("datasets/stored").read_dir().unwrap().count(), 2);
+    assert_eq!(
+        desk.rows("before", "SELECT count(*) FROM orders"),
+        json!([[3]])
+    );
+    desk.run(&["inspect", "-d", "before", "--refresh"])
+        .exits(2, &["--refresh --name before"]);
+    assert_eq!(
+        desk.home()
+            .join("datasets/stored")
+            .read_dir()
+            .unwrap()
+            .count(),
+        2
+    );
     assert_kept_secret(&desk, &expired, &database.password);
 }
 
@@ -94,31 +153,54 @@ fn each_user_gets_what_that_user_may_read() {
         GRANT SELECT (a) ON half TO reader;",
     );
     let url = format!("postgres://{}/rights", database.host);
-    let desk = Desk::new().env("PGUSER", "postgres").env("PGPASSWORD", &database.password);
-    assert_eq!(names(&desk.load(&url)), ["open", "closed", "half", "own", "later"]);
+    let desk = Desk::new()
+        .env("PGUSER", "postgres")
+        .env("PGPASSWORD", &database.password);
+    assert_eq!(
+        names(&desk.load(&url)),
+        ["open", "closed", "half", "own", "later"]
+    );
 
     let desk = desk.env("PGUSER", "reader").env("PGPASSWORD", "p@ss/w:rd");
     assert_eq!(names(&desk.load(&url)), ["open", "half", "own", "later"]);
     assert_eq!(desk.rows(&url, "FROM half, own"), json!([[3, "reader"]]));
     let notes = desk.notes(&url);
-    for note in ["may not read them: public.closed", "are left out: pay", "row-level security", "broken is left out"] {
+    for note in [
+        "may not read them: public.closed",
+        "are left out: pay",
+        "row-level security",
+        "broken is left out",
+    ] {
         assert!(notes.contains(note), "{notes}");
     }
-    assert_eq!(names(&desk.load(&format!("{url}?tables=o*,public.HALF&exclude=own"))), ["open", "half"]);
-    desk.run(&["load", &format!("{url}?tables=opem")]).fails(&["no table that matches opem", "open"]);
+    assert_eq!(
+        names(&desk.load(&format!("{url}?tables=o*,public.HALF&exclude=own"))),
+        ["open", "half"]
+    );
+    desk.run(&["load", &format!("{url}?tables=opem")])
+        .fails(&["no table that matches opem", "open"]);
 
     let desk = Desk::new();
     assert_eq!(
-        names(&desk.load(&format!("postgres://reader:p@ss/w:rd@{}/rights?tables=open", database.host))),
+        names(&desk.load(&format!(
+            "postgres://reader:p@ss/w:rd@{}/rights?tables=open",
+            database.host
+        ))),
         ["open"]
     );
     desk.write(".pgpass", "*:*:rights:reader:p@ss/w\\:rd\n");
     std::fs::set_permissions(desk.path(".pgpass"), PermissionsExt::from_mode(0o600)).unwrap();
     desk.write(
         ".pg_service.conf",
-        format!("[hr]\nhost={}\nuser=reader\ndbname=rights", database.host.replace(':', "\nport=")),
+        format!(
+            "[hr]\nhost={}\nuser=reader\ndbname=rights",
+            database.host.replace(':', "\nport=")
+        ),
     );
-    assert_eq!(names(&desk.load("postgres://?service=hr&tables=own")), ["own"]);
+    assert_eq!(
+        names(&desk.load("postgres://?service=hr&tables=own")),
+        ["own"]
+    );
 }
 
 #[test]
@@ -134,37 +216,63 @@ fn all_tables_come_from_one_snapshot() {
         .stderr(std::process::Stdio::null())
         .spawn()
         .unwrap();
-    let locks = |count: &str| database.sql("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'") == count;
+    let locks = |count: &str| {
+        database.sql("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'") == count
+    };
     wait_until(|| locks("1"));
     let desk = Desk::new();
     let loading = desk.command(&["load", &database.url]).spawn().unwrap();
     wait_until(|| locks("2"));
     database.sql("INSERT INTO later VALUES (2)");
-    database.sql("SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory' AND granted");
-    assert!(loading.wait_with_output().unwrap().status.success() && !holder.wait().unwrap().success());
+    database.sql(
+        "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory' AND granted",
+    );
+    assert!(
+        loading.wait_with_output().unwrap().status.success() && !holder.wait().unwrap().success()
+    );
     assert_eq!(desk.rows(&database.url, "FROM later"), json!([[1]]));
 }
 
 #[test]
 #[ignore = "needs Postgres"]
 fn sslmode_decides_what_is_checked() {
-    let database =
-        Postgres::create("tls", "CREATE VIEW line AS SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()");
+    let database = Postgres::create(
+        "tls",
+        "CREATE VIEW line AS SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()",
+    );
     let (desk, ca) = (Desk::new(), variable("DABBLE_TEST_CA"));
     let named = database.url.replace("127.0.0.1", "localhost");
     for (url, is_encrypted) in [
         (format!("{named}?sslmode=disable"), false),
         (named.clone(), true),
-        (format!("{named}?sslmode=require&channel_binding=require"), true),
-        (format!("{}?sslmode=verify-ca&sslrootcert={ca}", database.url), true),
-        (format!("{named}?sslmode=verify-full&sslrootcert={ca}"), true),
+        (
+            format!("{named}?sslmode=require&channel_binding=require"),
+            true,
+        ),
+        (
+            format!("{}?sslmode=verify-ca&sslrootcert={ca}", database.url),
+            true,
+        ),
+        (
+            format!("{named}?sslmode=verify-full&sslrootcert={ca}"),
+            true,
+        ),
     ] {
-        assert_eq!(desk.rows(&url, "FROM line"), json!([[is_encrypted]]), "{url}");
+        assert_eq!(
+            desk.rows(&url, "FROM line"),
+            json!([[is_encrypted]]),
+            "{url}"
+        );
     }
-    desk.run(&["load", &format!("{}?sslmode=verify-full&sslrootcert={ca}", database.url)])
-        .fails(&["TLS", "not valid for"]);
-    desk.run(&["load", &format!("{named}?sslmode=verify-ca")]).fails(&["TLS", "sslrootcert"]);
-    desk.run(&["load", &format!("{named}?sslmode=yes")]).exits(2, &["verify-full"]);
+    desk.run(&[
+        "load",
+        &format!("{}?sslmode=verify-full&sslrootcert={ca}", database.url),
+    ])
+    .fails(&["TLS", "not valid for"]);
+    desk.run(&["load", &format!("{named}?sslmode=verify-ca")])
+        .fails(&["TLS", "sslrootcert"]);
+    desk.run(&["load", &format!("{named}?sslmode=yes")])
+        .exits(2, &["verify-full"]);
 }
 
 #[test]
@@ -179,18 +287,32 @@ fn a_failure_is_clear_and_loses_nothing() {
     let wrong = url.replace(&database.password, "wrong-password");
     assert_kept_secret(
         &desk,
-        &desk.run(&["load", &wrong]).fails(&["authentication failed", "PGPASSWORD"]),
+        &desk
+            .run(&["load", &wrong])
+            .fails(&["authentication failed", "PGPASSWORD"]),
         "wrong-password",
     );
-    desk.run(&["load", &url.replace(&format!(":{}", database.password), "")]).fails(&["wants a password"]);
-    desk.run(&["load", &url.replace("/faults", "/absent")]).fails(&["\"absent\" does not exist"]);
+    desk.run(&["load", &url.replace(&format!(":{}", database.password), "")])
+        .fails(&["wants a password"]);
+    desk.run(&["load", &url.replace("/faults", "/absent")])
+        .fails(&["\"absent\" does not exist"]);
     desk.load(&url);
-    desk.run(&["load", &wrong]).fails(&["authentication failed"]);
+    desk.run(&["load", &wrong])
+        .fails(&["authentication failed"]);
 
     line.break_after(500_000);
-    desk.run(&["load", &url, "--refresh"]).fails(&["public.big", "connection was lost", "Nothing was loaded"]);
-    assert_eq!(desk.rows(&url, "SELECT count(*) FROM big"), json!([[50000]]));
-    desk.config("[limits]\ncopy_mb = 1").run(&["load", &database.url]).fails(&["limit of 1.0 MiB", "remote=true"]);
+    desk.run(&["load", &url, "--refresh"]).fails(&[
+        "public.big",
+        "connection was lost",
+        "Nothing was loaded",
+    ]);
+    assert_eq!(
+        desk.rows(&url, "SELECT count(*) FROM big"),
+        json!([[50000]])
+    );
+    desk.config("[limits]\ncopy_mb = 1")
+        .run(&["load", &database.url])
+        .fails(&["limit of 1.0 MiB", "remote=true"]);
 }
 
 #[test]
@@ -199,29 +321,55 @@ fn a_remote_query_lands_as_a_scratch_table() {
     let (database, desk) = (Postgres::create("far", ORDERS), Desk::new());
     desk.write("names.csv", "id,name\n2,two\n");
     let url = format!("pg={}?remote=true", database.url);
-    let call = |tool, arguments| desk.tool(tool, arguments, &["-d", &url, "-d", "names.csv", "--session", "s"]);
+    let call = |tool, arguments| {
+        desk.tool(
+            tool,
+            arguments,
+            &["-d", &url, "-d", "names.csv", "--session", "s"],
+        )
+    };
     let table = &call("inspect_data", json!({})).json()["tables"][1];
-    assert_eq!((&table["name"], &table["rows"]), (&json!("pg_orders"), &Value::Null));
-    assert_eq!(table["remote"], json!({"on": "pg", "engine": "Postgres", "name": "public.orders"}));
+    assert_eq!(
+        (&table["name"], &table["rows"]),
+        (&json!("pg_orders"), &Value::Null)
+    );
+    assert_eq!(
+        table["remote"],
+        json!({"on": "pg", "engine": "Postgres", "name": "public.orders"})
+    );
     assert_eq!(
         call("find_relevant_tables", json!({"question": "order totals"})).json()["tables"][0]["name"],
         "pg_orders"
     );
-    call("run_sql", json!({"sql": "FROM pg_orders"})).fails(&["remote table", "public.orders", "\"pg\""]);
+    call("run_sql", json!({"sql": "FROM pg_orders"})).fails(&[
+        "remote table",
+        "public.orders",
+        "\"pg\"",
+    ]);
 
     let sql = "SELECT id, total::numeric(9, 2), ARRAY[id] AS ids FROM orders WHERE id > 1 AND random() < 2; -- two";
     let landed = call("run_sql", json!({"sql": sql, "on": "pg"})).json();
     assert_eq!(
         (&landed["saved_as"], &landed["types"]),
-        (&json!("remote_1"), &json!(["INTEGER", "DECIMAL(9,2)", "INTEGER[]"]))
+        (
+            &json!("remote_1"),
+            &json!(["INTEGER", "DECIMAL(9,2)", "INTEGER[]"])
+        )
     );
-    let joined = call("run_sql", json!({"sql": "SELECT name, total FROM remote_1 JOIN names USING (id)"}));
+    let joined = call(
+        "run_sql",
+        json!({"sql": "SELECT name, total FROM remote_1 JOIN names USING (id)"}),
+    );
     assert_kept_secret(&desk, &joined, &database.password);
     assert_eq!(joined.json()["rows"], parse(r#"[["two", 3.00]]"#));
-    call("run_sql", json!({"sql": "SELECT totl FROM orders", "on": "pg"}))
-        .fails(&["\"totl\" does not exist", "orders.total"]);
+    call(
+        "run_sql",
+        json!({"sql": "SELECT totl FROM orders", "on": "pg"}),
+    )
+    .fails(&["\"totl\" does not exist", "orders.total"]);
     call("run_sql", json!({"sql": "SELECT 1", "on": "gp"})).fails(&["no remote source called gp"]);
-    desk.run(&["load", &url, "--out", "all.duckdb"]).fails(&["not on this machine"]);
+    desk.run(&["load", &url, "--out", "all.duckdb"])
+        .fails(&["not on this machine"]);
 }
 
 #[test]
@@ -229,22 +377,49 @@ fn a_remote_query_lands_as_a_scratch_table() {
 fn a_remote_query_only_reads_and_only_for_so_long() {
     let sly = "CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'DELETE FROM orders RETURNING 1';
         CREATE FUNCTION sly() RETURNS int STABLE LANGUAGE sql AS 'SELECT wipe()';";
-    let (database, desk) = (Postgres::create("guarded", &format!("{ORDERS} {sly}")), Desk::new());
-    desk.config(&format!("[connections]\npg = '{}?remote=true'\n[limits]\nquery_seconds = 3", database.url));
+    let (database, desk) = (
+        Postgres::create("guarded", &format!("{ORDERS} {sly}")),
+        Desk::new(),
+    );
+    desk.config(&format!(
+        "[connections]\npg = '{}?remote=true'\n[limits]\nquery_seconds = 3",
+        database.url
+    ));
     let query = |sql: &str| desk.tool("run_sql", json!({"sql": sql, "on": "pg"}), &["-d", "pg"]);
     for (sql, why) in [
         ("DELETE FROM orders", "only one read-only SELECT"),
         ("SELECT 1; COMMIT; DELETE FROM orders", "one statement"),
-        ("WITH gone AS (DELETE FROM orders RETURNING *) SELECT * FROM gone", "only one read-only SELECT"),
-        ("SELECT * INTO copied FROM orders", "only one read-only SELECT"),
-        ("SELECT * FROM orders FOR UPDATE", "only one read-only SELECT"),
+        (
+            "WITH gone AS (DELETE FROM orders RETURNING *) SELECT * FROM gone",
+            "only one read-only SELECT",
+        ),
+        (
+            "SELECT * INTO copied FROM orders",
+            "only one read-only SELECT",
+        ),
+        (
+            "SELECT * FROM orders FOR UPDATE",
+            "only one read-only SELECT",
+        ),
         ("SELECT sly()", "only one read-only SELECT"),
         ("SELECT 1) TO STDOUT --", "syntax error"),
         ("SELECT wipe()", "function wipe is not allowed"),
-        ("SELECT \"set_config\"/**/('work_mem', '1MB', false)", "function set_config is not allowed"),
-        ("SELECT ('PG_VERSION'::text).PG_READ_FILE", "function pg_read_file is not allowed"),
-        ("SELECT query_to_xml('SELECT 1', true, true, '')", "function query_to_xml is not allowed"),
-        ("SELECT count(*) FROM pg_catalog.pg_authid", "table pg_authid is not allowed"),
+        (
+            "SELECT \"set_config\"/**/('work_mem', '1MB', false)",
+            "function set_config is not allowed",
+        ),
+        (
+            "SELECT ('PG_VERSION'::text).PG_READ_FILE",
+            "function pg_read_file is not allowed",
+        ),
+        (
+            "SELECT query_to_xml('SELECT 1', true, true, '')",
+            "function query_to_xml is not allowed",
+        ),
+        (
+            "SELECT count(*) FROM pg_catalog.pg_authid",
+            "table pg_authid is not allowed",
+        ),
     ] {
         query(sql).fails(&[why]);
     }
@@ -263,14 +438,22 @@ fn a_remote_query_only_reads_and_only_for_so_long() {
 fn a_remote_query_is_replayed_on_the_server_and_is_not_for_the_built_in_planner() {
     let database = Postgres::create("again", ORDERS);
     let model = Server::scripted([
-        Response::openai_call("run_sql", json!({"sql": "SELECT count(*) FROM orders", "on": "pg"})),
+        Response::openai_call(
+            "run_sql",
+            json!({"sql": "SELECT count(*) FROM orders", "on": "pg"}),
+        ),
         Response::openai_text("Three."),
     ]);
     let desk = Desk::new().with_model(&model);
-    desk.config(&format!("[connections]\npg = '{}?remote=true'", database.url));
-    desk.run(&["ask", "How many orders?", "-d", "pg", "--llm", "builtin"]).exits(3, &[]);
+    desk.config(&format!(
+        "[connections]\npg = '{}?remote=true'",
+        database.url
+    ));
+    desk.run(&["ask", "How many orders?", "-d", "pg", "--llm", "builtin"])
+        .exits(3, &[]);
     desk.run(&["ask", "How many orders?", "-d", "pg"]).ok();
-    let verdict = || desk.run(&["runs", "replay", "last", "--json"]).json()["steps"][0]["verdict"].clone();
+    let verdict =
+        || desk.run(&["runs", "replay", "last", "--json"]).json()["steps"][0]["verdict"].clone();
     assert_eq!(verdict(), "same");
     database.sql("DELETE FROM orders WHERE id = 1");
     assert_eq!(verdict(), "changed");

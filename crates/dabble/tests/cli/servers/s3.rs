@@ -3,11 +3,15 @@ use serde_json::json;
 use super::support::{Bucket, Line, assert_kept_secret, variable};
 use crate::support::Desk;
 
-const USERS: &str = "COPY (SELECT n AS id, 'user ' || n AS name FROM range(3) t(n)) TO '@/users.parquet';";
+const USERS: &str =
+    "COPY (SELECT n AS id, 'user ' || n AS name FROM range(3) t(n)) TO '@/users.parquet';";
 
 /// Each with a word of the note that says how it reads Parquet.
 fn both_ways() -> [(Desk, &'static str); 2] {
-    [(Bucket::desk(), "copied from S3, as DABBLE_OFFLINE"), (Bucket::with_views(Bucket::desk()), "read in place")]
+    [
+        (Bucket::desk(), "copied from S3, as DABBLE_OFFLINE"),
+        (Bucket::with_views(Bucket::desk()), "read in place"),
+    ]
 }
 
 #[test]
@@ -26,16 +30,40 @@ fn an_object_a_prefix_and_a_glob_read_the_same_both_ways() {
         .put("events/_SUCCESS", "")
         .put("README.md", "About the data");
     for (desk, way) in both_ways() {
-        assert!(desk.notes("s3://shapes").contains(way), "{}", desk.notes("s3://shapes"));
+        assert!(
+            desk.notes("s3://shapes").contains(way),
+            "{}",
+            desk.notes("s3://shapes")
+        );
         let sql = "SELECT name, price, (FROM unnamed) FROM lake_users JOIN lake_prices USING (id)"
             .replace("unnamed", "lake_unnamed");
-        assert_eq!(desk.rows("lake=s3://shapes/", &sql), json!([["user 1", 2.5, 7]]));
-        assert_eq!(desk.rows("s3://shapes/users.parquet", "SELECT count(*) FROM users"), json!([[3]]));
-        assert_eq!(desk.rows("s3://shapes/log *.parquet", "FROM log ORDER BY a"), json!([[1, null], [2, "new"]]));
-        assert_eq!(desk.rows("s3://shapes?tables=e*,users", "SHOW TABLES"), json!([["events"], ["users"]]));
-        assert_eq!(desk.rows("s3://shapes/spark", "SELECT sum(a) FROM spark"), json!([[3]]));
-        for data in ["s3://shapes", "s3://shapes/events", "s3://shapes/events/**/*.parquet"] {
-            let sql = "SELECT year, zip, sum(n) FROM events WHERE year = 2021 GROUP BY ALL ORDER BY zip";
+        assert_eq!(
+            desk.rows("lake=s3://shapes/", &sql),
+            json!([["user 1", 2.5, 7]])
+        );
+        assert_eq!(
+            desk.rows("s3://shapes/users.parquet", "SELECT count(*) FROM users"),
+            json!([[3]])
+        );
+        assert_eq!(
+            desk.rows("s3://shapes/log *.parquet", "FROM log ORDER BY a"),
+            json!([[1, null], [2, "new"]])
+        );
+        assert_eq!(
+            desk.rows("s3://shapes?tables=e*,users", "SHOW TABLES"),
+            json!([["events"], ["users"]])
+        );
+        assert_eq!(
+            desk.rows("s3://shapes/spark", "SELECT sum(a) FROM spark"),
+            json!([[3]])
+        );
+        for data in [
+            "s3://shapes",
+            "s3://shapes/events",
+            "s3://shapes/events/**/*.parquet",
+        ] {
+            let sql =
+                "SELECT year, zip, sum(n) FROM events WHERE year = 2021 GROUP BY ALL ORDER BY zip";
             assert_eq!(
                 desk.rows(data, sql),
                 json!([[2021, "00", 12], [2021, "01", 8], [2021, "02", 16]]),
@@ -52,7 +80,10 @@ fn a_listing_goes_past_a_thousand_objects() {
         "COPY (SELECT n, n AS part FROM range(1100) t(n)) TO '@/t' (FORMAT parquet, PARTITION_BY part)",
     );
     for (desk, _) in both_ways() {
-        assert_eq!(desk.rows("s3://many", "SELECT count(*), sum(n), max(part) FROM t"), json!([[1100, 604_450, 1099]]));
+        assert_eq!(
+            desk.rows("s3://many", "SELECT count(*), sum(n), max(part) FROM t"),
+            json!([[1100, 604_450, 1099]])
+        );
     }
 }
 
@@ -69,12 +100,21 @@ fn objects_are_fetched_once_for_each_etag_and_within_a_limit() {
     line.break_after(200_000);
     load().fails(&["object ", "connection was lost", "Nothing was loaded"]);
     line.break_after(i64::MAX);
-    assert_eq!(load().exits(0, &["2 objects", "as asked"]).json()["cached"], false);
+    assert_eq!(
+        load().exits(0, &["2 objects", "as asked"]).json()["cached"],
+        false
+    );
 
     line.break_after(200_000);
     assert_eq!(load().json()["cached"], true);
     bucket.put("small.csv", "a\n2\n");
-    assert_eq!(desk.rows("s3://etags", "SELECT a, count(*) FROM small, big GROUP BY a"), json!([[2, 60_000]]));
+    assert_eq!(
+        desk.rows(
+            "s3://etags",
+            "SELECT a, count(*) FROM small, big GROUP BY a"
+        ),
+        json!([[2, 60_000]])
+    );
     desk.run(&["datasets", "prune"]).ok();
     assert_eq!(desk.home().join("objects").read_dir().unwrap().count(), 0);
     desk.config("[limits]\ncopy_mb = 1");
@@ -88,23 +128,38 @@ fn views_copy_nothing_and_let_no_query_name_a_path() {
     bucket.put_with_duckdb(USERS);
     let desk = Bucket::with_views(Bucket::desk());
     let loaded = desk.run(&["load", "s3://locked", "--name", "lake"]).ok();
-    assert_eq!(desk.rows("lake", "SELECT count(*) FROM users"), json!([[3]]));
-    assert_eq!(desk.rows("again=lake", "SELECT count(*) FROM again_users"), json!([[3]]));
+    assert_eq!(
+        desk.rows("lake", "SELECT count(*) FROM users"),
+        json!([[3]])
+    );
+    assert_eq!(
+        desk.rows("again=lake", "SELECT count(*) FROM again_users"),
+        json!([[3]])
+    );
     assert!(!desk.home().join("objects").exists());
     for (sql, why) in [
         ("FROM 's3://locked/users.parquet'", "cannot read files"),
-        ("FROM read_parquet('s3://locked/users.parquet')", "not allowed"),
+        (
+            "FROM read_parquet('s3://locked/users.parquet')",
+            "not allowed",
+        ),
         ("FROM glob('s3://locked/*')", "not allowed"),
         ("COPY users TO 's3://locked/new.parquet'", "SELECT"),
         ("FROM duckdb_secrets()", "not allowed"),
-        ("SELECT current_setting('s3_secret_access_key')", "not allowed"),
+        (
+            "SELECT current_setting('s3_secret_access_key')",
+            "not allowed",
+        ),
     ] {
         desk.run(&["sql", "-d", "lake", sql]).fails(&[why]);
     }
-    desk.run(&["load", "s3://locked", "--out", "whole.duckdb"]).exits(0, &["copied from S3"]);
+    desk.run(&["load", "s3://locked", "--out", "whole.duckdb"])
+        .exits(0, &["copied from S3"]);
 
     bucket.delete("users.parquet");
-    let failed = desk.run(&["sql", "-d", "lake", "FROM users"]).fails(&["cannot read S3", "load it again"]);
+    let failed = desk
+        .run(&["sql", "-d", "lake", "FROM users"])
+        .fails(&["cannot read S3", "load it again"]);
     for secret in ["DABBLE_TEST_S3_KEY", "DABBLE_TEST_S3_SECRET"].map(variable) {
         assert_kept_secret(&desk, &loaded, &secret);
         assert_kept_secret(&desk, &failed, &secret);
@@ -125,11 +180,21 @@ fn a_key_that_reads_as_an_option_is_never_given_to_duckdb() {
 #[ignore = "needs MinIO"]
 fn a_table_with_a_log_of_deleted_files_is_not_misread() {
     let bucket = Bucket::create("versioned");
-    bucket.put_with_duckdb(USERS).put("delta/part.csv", "a\n1\n").put("delta/_delta_log/0.json", "{}");
+    bucket
+        .put_with_duckdb(USERS)
+        .put("delta/part.csv", "a\n1\n")
+        .put("delta/_delta_log/0.json", "{}");
     let desk = Bucket::desk();
-    assert_eq!(desk.rows("s3://versioned", "SHOW TABLES"), json!([["users"]]));
-    assert!(desk.notes("s3://versioned").contains("deleted rows: delta/"));
-    desk.run(&["load", "s3://versioned/delta"]).fails(&["Delta", "glob"]);
+    assert_eq!(
+        desk.rows("s3://versioned", "SHOW TABLES"),
+        json!([["users"]])
+    );
+    assert!(
+        desk.notes("s3://versioned")
+            .contains("deleted rows: delta/")
+    );
+    desk.run(&["load", "s3://versioned/delta"])
+        .fails(&["Delta", "glob"]);
 }
 
 #[test]
@@ -137,18 +202,45 @@ fn a_table_with_a_log_of_deleted_files_is_not_misread() {
 fn keys_come_from_the_url_a_profile_a_program_or_nowhere() {
     let bucket = Bucket::create("logins");
     bucket.put_with_duckdb(USERS).publish();
-    let [endpoint, key, secret] = ["DABBLE_TEST_S3", "DABBLE_TEST_S3_KEY", "DABBLE_TEST_S3_SECRET"].map(variable);
+    let [endpoint, key, secret] = [
+        "DABBLE_TEST_S3",
+        "DABBLE_TEST_S3_KEY",
+        "DABBLE_TEST_S3_SECRET",
+    ]
+    .map(variable);
     for desk in [Desk::new(), Bucket::with_views(Desk::new())] {
-        let count = |data: &str| assert_eq!(desk.rows(data, "SELECT count(*) FROM users"), json!([[3]]), "{data}");
-        count(&format!("s3://logins/users.parquet?endpoint={endpoint}&anonymous=true"));
-        desk.run(&["load", &format!("s3://logins?endpoint={endpoint}&anonymous=true")]).fails(&["no keys are set"]);
+        let count = |data: &str| {
+            assert_eq!(
+                desk.rows(data, "SELECT count(*) FROM users"),
+                json!([[3]]),
+                "{data}"
+            )
+        };
+        count(&format!(
+            "s3://logins/users.parquet?endpoint={endpoint}&anonymous=true"
+        ));
+        desk.run(&[
+            "load",
+            &format!("s3://logins?endpoint={endpoint}&anonymous=true"),
+        ])
+        .fails(&["no keys are set"]);
         // No region is named here, so the one that the store asks for is taken.
         let with_keys = format!("s3://{key}:{secret}@logins?endpoint={endpoint}");
         count(&with_keys);
-        assert_kept_secret(&desk, &desk.run(&["inspect", "-d", &with_keys]).ok(), &secret);
+        assert_kept_secret(
+            &desk,
+            &desk.run(&["inspect", "-d", &with_keys]).ok(),
+            &secret,
+        );
 
-        desk.write("keys.json", json!({"Version": 1, "AccessKeyId": key, "SecretAccessKey": secret}).to_string());
-        desk.write(".aws/credentials", format!("[default]\naws_access_key_id = {key}\naws_secret_access_key={secret}"));
+        desk.write(
+            "keys.json",
+            json!({"Version": 1, "AccessKeyId": key, "SecretAccessKey": secret}).to_string(),
+        );
+        desk.write(
+            ".aws/credentials",
+            format!("[default]\naws_access_key_id = {key}\naws_secret_access_key={secret}"),
+        );
         desk.write(
             ".aws/config",
             format!("[default]\nendpoint_url = {endpoint}\n[profile p]\nendpoint_url={endpoint}\ncredential_process = cat keys.json"),
@@ -161,24 +253,42 @@ fn keys_come_from_the_url_a_profile_a_program_or_nowhere() {
 #[test]
 #[ignore = "needs MinIO"]
 fn a_failure_is_clear() {
-    Bucket::create("faults").put("t.csv", "a\n1\n").put("cut/a.parquet", "PAR1\x01");
+    Bucket::create("faults")
+        .put("t.csv", "a\n1\n")
+        .put("cut/a.parquet", "PAR1\x01");
     for (data, words) in [
         ("s3://absent/t.csv", &["no bucket called absent"][..]),
         ("s3://faults/u.csv", &["s3://faults/u.csv", "no data there"]),
         ("s3://faults/*.json", &["no data there"]),
-        ("s3://faults?region=us-west-2", &["not in the region us-west-2 but in eu-west-1", "region=eu-west-1"]),
-        ("s3://unknown-key:wrong-secret@faults", &["does not know this access key"]),
+        (
+            "s3://faults?region=us-west-2",
+            &[
+                "not in the region us-west-2 but in eu-west-1",
+                "region=eu-west-1",
+            ],
+        ),
+        (
+            "s3://unknown-key:wrong-secret@faults",
+            &["does not know this access key"],
+        ),
     ] {
         let desk = Bucket::desk();
-        assert_kept_secret(&desk, &desk.run(&["load", data]).fails(words), "unknown-key");
+        assert_kept_secret(
+            &desk,
+            &desk.run(&["load", data]).fails(words),
+            "unknown-key",
+        );
     }
     let desk = Bucket::desk().env("AWS_SECRET_ACCESS_KEY", "wrong-secret");
     assert_kept_secret(
         &desk,
-        &desk.run(&["load", "s3://faults"]).fails(&["secret access key is wrong"]),
+        &desk
+            .run(&["load", "s3://faults"])
+            .fails(&["secret access key is wrong"]),
         "wrong-secret",
     );
     for (desk, _) in both_ways() {
-        desk.run(&["load", "s3://faults/cut"]).fails(&["s3://faults/cut/a.parquet"]);
+        desk.run(&["load", "s3://faults/cut"])
+            .fails(&["s3://faults/cut/a.parquet"]);
     }
 }

@@ -12,13 +12,17 @@ use bson::Document;
 use crate::support::{Desk, Ran};
 
 pub fn variable(name: &str) -> String {
-    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run these tests with scripts/test-servers"))
+    std::env::var(name)
+        .unwrap_or_else(|_| panic!("{name} is not set; run these tests with scripts/test-servers"))
 }
 
 /// The password and the `host:port` of a URL.
 pub fn login_of(url: &str) -> (String, String) {
     let (login, rest) = url.split_once('@').unwrap();
-    (login.rsplit(':').next().unwrap().to_owned(), rest.split('/').next().unwrap().to_owned())
+    (
+        login.rsplit(':').next().unwrap().to_owned(),
+        rest.split('/').next().unwrap().to_owned(),
+    )
 }
 
 #[track_caller]
@@ -37,18 +41,33 @@ impl Postgres {
     pub fn create(name: &str, script: &str) -> Self {
         let url = variable("DABBLE_TEST_POSTGRES");
         let (password, host) = login_of(&url);
-        let server = Self { url, password, host };
+        let server = Self {
+            url,
+            password,
+            host,
+        };
         server.sql(&format!("CREATE DATABASE {name}"));
-        let database = Self { url: format!("{}/{name}", server.url.rsplit_once('/').unwrap().0), ..server };
+        let database = Self {
+            url: format!("{}/{name}", server.url.rsplit_once('/').unwrap().0),
+            ..server
+        };
         database.sql(script);
         database
     }
 
     #[track_caller]
     pub fn sql(&self, script: &str) -> String {
-        run(Command::new("psql").args(["-XqAt", "-v", "ON_ERROR_STOP=1", "-d", &self.url, "-c", script]))
-            .trim()
-            .to_owned()
+        run(Command::new("psql").args([
+            "-XqAt",
+            "-v",
+            "ON_ERROR_STOP=1",
+            "-d",
+            &self.url,
+            "-c",
+            script,
+        ]))
+        .trim()
+        .to_owned()
     }
 }
 
@@ -64,19 +83,31 @@ impl Mongo {
     pub fn create(name: &str, commands: impl IntoIterator<Item = Document>) -> Self {
         let server = variable("DABBLE_TEST_MONGODB");
         let (password, host) = login_of(&server);
-        let database = Self { url: server.replace("/?", &format!("/{name}?")), password, host, name: name.to_owned() };
+        let database = Self {
+            url: server.replace("/?", &format!("/{name}?")),
+            password,
+            host,
+            name: name.to_owned(),
+        };
         database.run(commands);
         database
     }
 
     pub fn run(&self, commands: impl IntoIterator<Item = Document>) {
-        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
-            let database = ::mongodb::Client::with_uri_str(&self.url).await.unwrap().database(&self.name);
-            for command in commands {
-                let reply = database.run_command(command).await.unwrap();
-                assert!(!reply.contains_key("writeErrors"), "{reply}");
-            }
-        });
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap()
+            .block_on(async {
+                let database = ::mongodb::Client::with_uri_str(&self.url)
+                    .await
+                    .unwrap()
+                    .database(&self.name);
+                for command in commands {
+                    let reply = database.run_command(command).await.unwrap();
+                    assert!(!reply.contains_key("writeErrors"), "{reply}");
+                }
+            });
     }
 }
 
@@ -108,10 +139,15 @@ impl Bucket {
     pub fn put_with_duckdb(&self, script: &str) -> &Self {
         let folder = tempfile::tempdir().unwrap();
         let script = script.replace("@/", &format!("{}/", folder.path().display()));
-        duckdb::Connection::open_in_memory().unwrap().execute_batch(&script).unwrap();
+        duckdb::Connection::open_in_memory()
+            .unwrap()
+            .execute_batch(&script)
+            .unwrap();
         let mut curl = Self::curl();
         for file in files_below(folder.path()) {
-            curl.arg("-T").arg(&file).arg(self.url(file.strip_prefix(folder.path()).unwrap().to_str().unwrap()));
+            curl.arg("-T")
+                .arg(&file)
+                .arg(self.url(file.strip_prefix(folder.path()).unwrap().to_str().unwrap()));
         }
         run(&mut curl);
         self
@@ -129,40 +165,82 @@ impl Bucket {
     /// Lets anyone fetch its objects, but not list them.
     pub fn publish(&self) {
         let resource = format!("arn:aws:s3:::{}/*", self.0);
-        let rule =
-            serde_json::json!({"Effect": "Allow", "Principal": "*", "Action": "s3:GetObject", "Resource": resource});
+        let rule = serde_json::json!({"Effect": "Allow", "Principal": "*", "Action": "s3:GetObject", "Resource": resource});
         let policy = serde_json::json!({"Version": "2012-10-17", "Statement": [rule]}).to_string();
-        run(Self::curl().args(["-X", "PUT", "--data-binary", &policy, &format!("{}?policy=", self.url(""))]));
+        run(Self::curl().args([
+            "-X",
+            "PUT",
+            "--data-binary",
+            &policy,
+            &format!("{}?policy=", self.url("")),
+        ]));
     }
 
     fn url(&self, key: &str) -> String {
         let escape = |byte: u8| match byte {
-            b'/' | b'.' | b'-' | b'_' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
+            b'/' | b'.' | b'-' | b'_' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => {
+                char::from(byte).to_string()
+            }
             _ => format!("%{byte:02X}"),
         };
-        format!("{}/{}/{}", variable("DABBLE_TEST_S3"), self.0, key.bytes().map(escape).collect::<String>())
+        format!(
+            "{}/{}/{}",
+            variable("DABBLE_TEST_S3"),
+            self.0,
+            key.bytes().map(escape).collect::<String>()
+        )
     }
 
     fn curl() -> Command {
         let mut curl = Command::new("curl");
-        curl.args(["-sSg", "--fail-with-body", "--noproxy", "*", "-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]);
-        curl.arg("--aws-sigv4").arg(format!("aws:amz:{}:s3", variable("DABBLE_TEST_S3_REGION")));
-        curl.arg("--user").arg(format!("{}:{}", variable("DABBLE_TEST_S3_KEY"), variable("DABBLE_TEST_S3_SECRET")));
+        curl.args([
+            "-sSg",
+            "--fail-with-body",
+            "--noproxy",
+            "*",
+            "-H",
+            "x-amz-content-sha256: UNSIGNED-PAYLOAD",
+        ]);
+        curl.arg("--aws-sigv4")
+            .arg(format!("aws:amz:{}:s3", variable("DABBLE_TEST_S3_REGION")));
+        curl.arg("--user").arg(format!(
+            "{}:{}",
+            variable("DABBLE_TEST_S3_KEY"),
+            variable("DABBLE_TEST_S3_SECRET")
+        ));
         curl
     }
 }
 
 fn files_below(folder: &Path) -> Vec<std::path::PathBuf> {
-    let paths = folder.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path());
-    paths.flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] }).collect()
+    let paths = folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path());
+    paths
+        .flat_map(|path| {
+            if path.is_dir() {
+                files_below(&path)
+            } else {
+                vec![path]
+            }
+        })
+        .collect()
 }
 
 /// Checks that neither a command's output nor anything that dabble has stored holds `secret`.
 #[track_caller]
 pub fn assert_kept_secret(desk: &Desk, ran: &Ran, secret: &str) {
     assert!(!format!("{ran:?}").contains(secret), "{ran:#?}");
-    for file in files_below(&desk.home()).into_iter().filter(|file| !file.ends_with("config.toml")) {
-        assert!(!String::from_utf8_lossy(&std::fs::read(&file).unwrap()).contains(secret), "{file:?}");
+    for file in files_below(&desk.home())
+        .into_iter()
+        .filter(|file| !file.ends_with("config.toml"))
+    {
+        assert!(
+            !String::from_utf8_lossy(&std::fs::read(&file).unwrap()).contains(secret),
+            "{file:?}"
+        );
     }
 }
 
@@ -175,12 +253,16 @@ pub struct Line {
 impl Line {
     pub fn to(server: &str) -> Self {
         let (listener, server) = (TcpListener::bind("127.0.0.1:0").unwrap(), server.to_owned());
-        let line = Self { host: listener.local_addr().unwrap().to_string(), left: Arc::new(i64::MAX.into()) };
+        let line = Self {
+            host: listener.local_addr().unwrap().to_string(),
+            left: Arc::new(i64::MAX.into()),
+        };
         let left = line.left.clone();
         std::thread::spawn(move || {
             for client in listener.incoming().flatten() {
                 let (server, left) = (TcpStream::connect(&server).unwrap(), left.clone());
-                let (mut requests, mut forwarded) = (client.try_clone().unwrap(), server.try_clone().unwrap());
+                let (mut requests, mut forwarded) =
+                    (client.try_clone().unwrap(), server.try_clone().unwrap());
                 std::thread::spawn(move || {
                     _ = std::io::copy(&mut requests, &mut forwarded);
                     forwarded.shutdown(Shutdown::Write)
@@ -190,7 +272,8 @@ impl Line {
                     while let Ok(length @ 1..) = (&server).read(&mut buffer)
                         && left.fetch_sub(length as i64, Relaxed) > 0
                         && std::io::Write::write_all(&mut &client, &buffer[..length]).is_ok()
-                    {}
+                    {
+                    }
                     client.shutdown(Shutdown::Both)
                 });
             }

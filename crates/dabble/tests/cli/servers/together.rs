@@ -6,17 +6,24 @@ use super::support::{Bucket, Mongo, Postgres, assert_kept_secret, variable};
 use crate::support::Desk;
 
 const CLICKS: &str = "COPY (SELECT n % 2 + 1 AS customer FROM range(5) t(n)) TO '@/clicks.parquet'";
-const CUSTOMERS: &str = "CREATE TABLE customers (id, name) AS VALUES (1, 'Ash Ltd'), (2, 'Birch Ltd')";
+const CUSTOMERS: &str =
+    "CREATE TABLE customers (id, name) AS VALUES (1, 'Ash Ltd'), (2, 'Birch Ltd')";
 
 #[test]
 #[ignore = "needs Postgres, MongoDB and MinIO"]
 fn one_query_joins_three_servers_and_a_file() {
     let postgres = Postgres::create("joined", CUSTOMERS);
-    let mongo = Mongo::create("joined", [doc! {"insert": "reviews", "documents": [{"customer": 1, "stars": 4}]}]);
+    let mongo = Mongo::create(
+        "joined",
+        [doc! {"insert": "reviews", "documents": [{"customer": 1, "stars": 4}]}],
+    );
     Bucket::create("joined").put_with_duckdb(CLICKS);
     for desk in [Bucket::desk(), Bucket::with_views(Bucket::desk())] {
         let desk = desk.env("MONGO_PASSWORD", &mongo.password);
-        desk.config(&format!("[connections]\napp = '{}'", mongo.url.replace(&mongo.password, "${MONGO_PASSWORD}")));
+        desk.config(&format!(
+            "[connections]\napp = '{}'",
+            mongo.url.replace(&mongo.password, "${MONGO_PASSWORD}")
+        ));
         desk.write("tiers.csv", "stars,tier\n4,good\n");
         let sql = "SELECT name, tier, count(*) AS clicks FROM crm_customers c JOIN app_reviews r ON r.customer = c.id \
                    JOIN lake_clicks k ON k.customer = c.id JOIN tiers USING (stars) GROUP BY ALL";
@@ -36,7 +43,10 @@ fn one_query_joins_three_servers_and_a_file() {
             "tiers.csv",
         ]);
         assert_kept_secret(&desk, &ran, &postgres.password);
-        assert_eq!(ran.json(), json!([{"name": "Ash Ltd", "tier": "good", "clicks": 3}]));
+        assert_eq!(
+            ran.json(),
+            json!([{"name": "Ash Ltd", "tier": "good", "clicks": 3}])
+        );
     }
 }
 
@@ -44,25 +54,47 @@ fn one_query_joins_three_servers_and_a_file() {
 #[ignore = "needs MinIO"]
 fn a_run_switches_from_pkdd_to_s3() {
     Bucket::create("switch").put_with_duckdb(CLICKS);
-    let [endpoint, key, secret] = ["DABBLE_TEST_S3", "DABBLE_TEST_S3_KEY", "DABBLE_TEST_S3_SECRET"].map(variable);
+    let [endpoint, key, secret] = [
+        "DABBLE_TEST_S3",
+        "DABBLE_TEST_S3_KEY",
+        "DABBLE_TEST_S3_SECRET",
+    ]
+    .map(variable);
     let model = Server::scripted([
-        Response::openai_call("run_sql", json!({"sql": "SELECT count(*) AS loans FROM loan", "save_as": "before"})),
-        Response::openai_call("connect_datalake", json!({"source": format!("s3://switch/?endpoint={endpoint}")})),
+        Response::openai_call(
+            "run_sql",
+            json!({"sql": "SELECT count(*) AS loans FROM loan", "save_as": "before"}),
+        ),
+        Response::openai_call(
+            "connect_datalake",
+            json!({"source": format!("s3://switch/?endpoint={endpoint}")}),
+        ),
         Response::openai_call("run_sql", json!({"sql": "FROM loan"})),
-        Response::openai_call("run_sql", json!({"sql": "SELECT count(*), (FROM before) FROM clicks"})),
+        Response::openai_call(
+            "run_sql",
+            json!({"sql": "SELECT count(*), (FROM before) FROM clicks"}),
+        ),
         Response::openai_text("There are 5 clicks and 682 loans."),
     ]);
     let desk = Desk::new().with_model(&model);
-    let question = format!("Count the loans, then the clicks in s3://{key}:{secret}@switch?endpoint={endpoint}.");
+    let question = format!(
+        "Count the loans, then the clicks in s3://{key}:{secret}@switch?endpoint={endpoint}."
+    );
     let ran = desk.run(&["ask", &question, "--json"]);
     assert_kept_secret(&desk, &ran, &secret);
     assert_eq!(ran.json()["result"]["rows"], json!([[5, 682]]));
     let requests = model.requests();
-    assert!(requests[2].last_text().contains("clicks"), "{}", requests[2].last_text());
-    assert!(requests[3].last_text().contains("no table called loan"));
     assert!(
-        requests.iter().all(|request| [&key, &secret].iter().all(|part| !request.body.to_string().contains(*part)))
+        requests[2].last_text().contains("clicks"),
+        "{}",
+        requests[2].last_text()
     );
+    assert!(requests[3].last_text().contains("no table called loan"));
+    assert!(requests.iter().all(|request| {
+        [&key, &secret]
+            .iter()
+            .all(|part| !request.body.to_string().contains(*part))
+    }));
 }
 
 #[test]
@@ -71,24 +103,49 @@ fn a_run_adds_a_server_whose_password_the_model_never_sees() {
     let postgres = Postgres::create("added", CUSTOMERS);
     let shown = format!("postgres://postgres@{}/added?remote=true", postgres.host);
     let model = Server::scripted([
-        Response::openai_call("connect_datalake", json!({"source": format!("crm={shown}"), "keep_current": true})),
-        Response::openai_call("run_sql", json!({"sql": "SELECT * FROM public.customers", "on": "crm", "save_as": "c"})),
-        Response::openai_call("run_sql", json!({"sql": "SELECT name FROM c JOIN orders USING (id)"})),
+        Response::openai_call(
+            "connect_datalake",
+            json!({"source": format!("crm={shown}"), "keep_current": true}),
+        ),
+        Response::openai_call(
+            "run_sql",
+            json!({"sql": "SELECT * FROM public.customers", "on": "crm", "save_as": "c"}),
+        ),
+        Response::openai_call(
+            "run_sql",
+            json!({"sql": "SELECT name FROM c JOIN orders USING (id)"}),
+        ),
         Response::openai_text("Birch Ltd."),
     ]);
     let desk = Desk::new().with_model(&model);
     desk.sqlite("shop.db", "CREATE TABLE orders AS SELECT 2 AS id");
     let ran = desk.run(&[
         "ask",
-        &format!("Who ordered? See {shown} with password {}", postgres.password),
+        &format!(
+            "Who ordered? See {shown} with password {}",
+            postgres.password
+        ),
         "-d",
         "shop.db",
         "--json",
     ]);
     assert_kept_secret(&desk, &ran, &postgres.password);
     let answer = ran.json();
-    assert_eq!((&answer["result"]["rows"], &answer["queries"][0]["on"]), (&json!([["Birch Ltd"]]), &json!("crm")));
+    assert_eq!(
+        (&answer["result"]["rows"], &answer["queries"][0]["on"]),
+        (&json!([["Birch Ltd"]]), &json!("crm"))
+    );
     let requests = model.requests();
-    assert!(requests[1].last_text().contains("remote on crm as public.customers"), "{}", requests[1].last_text());
-    assert!(requests.iter().all(|request| !request.body.to_string().contains(&postgres.password)));
+    assert!(
+        requests[1]
+            .last_text()
+            .contains("remote on crm as public.customers"),
+        "{}",
+        requests[1].last_text()
+    );
+    assert!(
+        requests
+            .iter()
+            .all(|request| !request.body.to_string().contains(&postgres.password))
+    );
 }

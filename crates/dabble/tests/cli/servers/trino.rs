@@ -12,15 +12,25 @@ fn tiny() -> String {
 }
 
 fn on_cluster(desk: &Desk, sql: &str) -> Ran {
-    desk.tool("run_sql", json!({"sql": sql, "on": "tiny"}), &["-d", &tiny()])
+    desk.tool(
+        "run_sql",
+        json!({"sql": sql, "on": "tiny"}),
+        &["-d", &tiny()],
+    )
 }
 
 /// Runs a statement that dabble would refuse.
 fn administer(sql: &str) {
     let request = |arguments: &[&str]| {
-        parse(&run(Command::new("curl").args(["-sS", "--noproxy", "*", "-H", "X-Trino-User: ann"]).args(arguments)))
+        parse(&run(Command::new("curl")
+            .args(["-sS", "--noproxy", "*", "-H", "X-Trino-User: ann"])
+            .args(arguments)))
     };
-    let mut page = request(&["-d", sql, &format!("http://{}/v1/statement", login_of(&tiny()).1)]);
+    let mut page = request(&[
+        "-d",
+        sql,
+        &format!("http://{}/v1/statement", login_of(&tiny()).1),
+    ]);
     while let Some(next) = page["nextUri"].as_str() {
         page = request(&[next]);
     }
@@ -33,26 +43,66 @@ fn tables_are_listed_and_a_paged_result_joins_with_local_data() {
     let desk = Desk::new();
     desk.write("flags.csv", "returnflag,meaning\nR,returned\n");
     let call = |tool, arguments| {
-        desk.tool(tool, arguments, &["-d", &format!("t={}", tiny()), "-d", "flags.csv", "--session", "s"])
+        desk.tool(
+            tool,
+            arguments,
+            &[
+                "-d",
+                &format!("t={}", tiny()),
+                "-d",
+                "flags.csv",
+                "--session",
+                "s",
+            ],
+        )
     };
-    assert_eq!(call("inspect_data", json!({})).json()["tables"].as_array().unwrap().len(), 9);
+    assert_eq!(
+        call("inspect_data", json!({})).json()["tables"]
+            .as_array()
+            .unwrap()
+            .len(),
+        9
+    );
     let nation = &call("inspect_data", json!({"table": "t_nation"})).json()["tables"][0];
-    assert_eq!(nation["remote"], json!({"on": "t", "engine": "Trino", "name": "tpch.tiny.nation"}));
-    assert_eq!(nation["columns"][1], json!({"name": "name", "type": "varchar(25)"}));
+    assert_eq!(
+        nation["remote"],
+        json!({"on": "t", "engine": "Trino", "name": "tpch.tiny.nation"})
+    );
+    assert_eq!(
+        nation["columns"][1],
+        json!({"name": "name", "type": "varchar(25)"})
+    );
 
     assert_eq!(
-        call("run_sql", json!({"sql": "SELECT * FROM lineitem", "on": "t", "save_as": "items"})).json()["row_count"],
+        call(
+            "run_sql",
+            json!({"sql": "SELECT * FROM lineitem", "on": "t", "save_as": "items"})
+        )
+        .json()["row_count"],
         60_175
     );
-    let there =
-        call("run_sql", json!({"sql": "SELECT count(*) FROM lineitem WHERE returnflag = 'R'", "on": "t"})).json();
+    let there = call(
+        "run_sql",
+        json!({"sql": "SELECT count(*) FROM lineitem WHERE returnflag = 'R'", "on": "t"}),
+    )
+    .json();
     assert_eq!(
-        call("run_sql", json!({"sql": "SELECT count(*) FROM items JOIN flags USING (returnflag)"})).json()["rows"],
+        call(
+            "run_sql",
+            json!({"sql": "SELECT count(*) FROM items JOIN flags USING (returnflag)"})
+        )
+        .json()["rows"],
         there["rows"]
     );
-    call("run_sql", json!({"sql": "SELECT nope FROM nation", "on": "t"})).fails(&["Trino says", "nope"]);
-    desk.run(&["load", &tiny().replace("/tiny", "/tinny")]).fails(&["no schema tinny", "sf1"]);
-    desk.run(&["load", &tiny().replace("/tpch", "/absent")]).fails(&["Catalog 'absent'"]);
+    call(
+        "run_sql",
+        json!({"sql": "SELECT nope FROM nation", "on": "t"}),
+    )
+    .fails(&["Trino says", "nope"]);
+    desk.run(&["load", &tiny().replace("/tiny", "/tinny")])
+        .fails(&["no schema tinny", "sf1"]);
+    desk.run(&["load", &tiny().replace("/tpch", "/absent")])
+        .fails(&["Catalog 'absent'"]);
 }
 
 #[test]
@@ -60,26 +110,60 @@ fn tables_are_listed_and_a_paged_result_joins_with_local_data() {
 fn values_arrive_exactly() {
     let cases = [
         ("9223372036854775807", "BIGINT", "9223372036854775807"),
-        ("DECIMAL '12345678901234567890.123456789'", "DECIMAL(29,9)", "12345678901234567890.123456789"),
+        (
+            "DECIMAL '12345678901234567890.123456789'",
+            "DECIMAL(29,9)",
+            "12345678901234567890.123456789",
+        ),
         ("REAL '0.1'", "FLOAT", "0.1"),
         ("-infinity()", "DOUBLE", r#""-Infinity""#),
         ("DATE '2024-02-29'", "DATE", r#""2024-02-29""#),
         ("TIME '01:02:03.000004'", "TIME", r#""01:02:03.000004""#),
-        ("TIMESTAMP '2024-03-01 12:00:00.123456000000'", "TIMESTAMP", r#""2024-03-01T12:00:00.123456""#),
-        ("TIMESTAMP '2024-03-01 12:00:00.123456789'", "VARCHAR", r#""2024-03-01 12:00:00.123456789""#),
-        ("TIMESTAMP '2024-03-01 12:00:00 Europe/Prague'", "TIMESTAMP WITH TIME ZONE", r#""2024-03-01T11:00:00Z""#),
-        ("TIMESTAMP '2024-03-01 12:00:00.5 -02:00'", "TIMESTAMP WITH TIME ZONE", r#""2024-03-01T14:00:00.5Z""#),
+        (
+            "TIMESTAMP '2024-03-01 12:00:00.123456000000'",
+            "TIMESTAMP",
+            r#""2024-03-01T12:00:00.123456""#,
+        ),
+        (
+            "TIMESTAMP '2024-03-01 12:00:00.123456789'",
+            "VARCHAR",
+            r#""2024-03-01 12:00:00.123456789""#,
+        ),
+        (
+            "TIMESTAMP '2024-03-01 12:00:00 Europe/Prague'",
+            "TIMESTAMP WITH TIME ZONE",
+            r#""2024-03-01T11:00:00Z""#,
+        ),
+        (
+            "TIMESTAMP '2024-03-01 12:00:00.5 -02:00'",
+            "TIMESTAMP WITH TIME ZONE",
+            r#""2024-03-01T14:00:00.5Z""#,
+        ),
         ("INTERVAL '14' MONTH", "INTERVAL", r#""P1Y2M""#),
         ("INTERVAL '26' HOUR", "INTERVAL", r#""P1DT2H""#),
         ("X'00ff'", "BLOB", r#""AP8=""#),
         ("CAST('é' AS char(3))", "VARCHAR", r#""é""#),
         ("ARRAY[1, NULL]", "INTEGER[]", "[1, null]"),
-        ("MAP(ARRAY['k'], ARRAY[CAST(ROW(1) AS ROW(a int))])", "JSON", r#""{\"k\":{\"a\":1}}""#),
+        (
+            "MAP(ARRAY['k'], ARRAY[CAST(ROW(1) AS ROW(a int))])",
+            "JSON",
+            r#""{\"k\":{\"a\":1}}""#,
+        ),
         ("CAST(NULL AS uuid)", "UUID", "null"),
     ];
-    let result = on_cluster(&Desk::new(), &format!("SELECT {}", cases.map(|(sql, ..)| sql).join(", "))).json();
-    assert_eq!(result["types"], json!(cases.map(|(_, data_type, _)| data_type)));
-    assert_eq!(result["rows"][0], json!(cases.map(|(.., value)| parse(value))));
+    let result = on_cluster(
+        &Desk::new(),
+        &format!("SELECT {}", cases.map(|(sql, ..)| sql).join(", ")),
+    )
+    .json();
+    assert_eq!(
+        result["types"],
+        json!(cases.map(|(_, data_type, _)| data_type))
+    );
+    assert_eq!(
+        result["rows"][0],
+        json!(cases.map(|(.., value)| parse(value)))
+    );
     assert_eq!(result["warnings"].as_array().unwrap().len(), 1, "{result}");
 }
 
@@ -89,19 +173,30 @@ fn comments_are_kept_and_nothing_is_changed() {
     administer("CREATE TABLE memory.default.kept (a int COMMENT 'a count') COMMENT 'stays empty'");
     let desk = Desk::new();
     let listed = desk
-        .tool("inspect_data", json!({"table": "default_kept"}), &["-d", &tiny().replace("tpch/tiny", "memory")])
+        .tool(
+            "inspect_data",
+            json!({"table": "default_kept"}),
+            &["-d", &tiny().replace("tpch/tiny", "memory")],
+        )
         .json();
     assert_eq!(
-        (&listed["tables"][0]["description"], &listed["tables"][0]["columns"][0]["description"]),
+        (
+            &listed["tables"][0]["description"],
+            &listed["tables"][0]["columns"][0]["description"]
+        ),
         (&json!("stays empty"), &json!("a count"))
     );
-    for sql in
-        ["INSERT INTO memory.default.kept VALUES 1", "WITH x AS (SELECT 1) INSERT INTO memory.default.kept TABLE x"]
-    {
+    for sql in [
+        "INSERT INTO memory.default.kept VALUES 1",
+        "WITH x AS (SELECT 1) INSERT INTO memory.default.kept TABLE x",
+    ] {
         on_cluster(&desk, sql).fails(&[]);
     }
     let empty = on_cluster(&desk, "SELECT * FROM memory.default.kept").json();
-    assert_eq!((&empty["row_count"], &empty["types"]), (&json!(0), &json!(["INTEGER"])));
+    assert_eq!(
+        (&empty["row_count"], &empty["types"]),
+        (&json!(0), &json!(["INTEGER"]))
+    );
 }
 
 #[test]
@@ -109,8 +204,13 @@ fn comments_are_kept_and_nothing_is_changed() {
 fn a_late_query_is_cancelled_on_the_cluster() {
     let desk = Desk::new();
     desk.config("[limits]\nquery_seconds = 5");
-    on_cluster(&desk, "SELECT max(comment) AS endless FROM tpch.sf1000.lineitem").fails(&["time limit of 5 s"]);
-    let ending = "SELECT error_code FROM system.runtime.queries WHERE query LIKE 'SELECT max(comment)%'";
+    on_cluster(
+        &desk,
+        "SELECT max(comment) AS endless FROM tpch.sf1000.lineitem",
+    )
+    .fails(&["time limit of 5 s"]);
+    let ending =
+        "SELECT error_code FROM system.runtime.queries WHERE query LIKE 'SELECT max(comment)%'";
     wait_until(|| on_cluster(&Desk::new(), ending).json()["rows"] == json!([["USER_CANCELED"]]));
 }
 
@@ -118,31 +218,59 @@ fn a_late_query_is_cancelled_on_the_cluster() {
 #[ignore = "needs Trino"]
 fn a_password_goes_over_tls() {
     let (desk, server) = (Desk::new(), variable("DABBLE_TEST_TRINO_TLS"));
-    let (url, password) =
-        (format!("{server}/tpch/tiny?sslrootcert={}", variable("DABBLE_TEST_CA")), login_of(&server).0);
-    desk.run(&["load", &url.replace(&password, "wrong-password")]).fails(&["401", "TRINO_PASSWORD"]);
-    desk.run(&["load", &format!("{server}/tpch/tiny")]).fails(&["certificate", "sslrootcert"]);
-    let ran = desk.tool("run_sql", json!({"sql": "SELECT current_user", "on": "tiny"}), &["-d", &url]);
+    let (url, password) = (
+        format!(
+            "{server}/tpch/tiny?sslrootcert={}",
+            variable("DABBLE_TEST_CA")
+        ),
+        login_of(&server).0,
+    );
+    desk.run(&["load", &url.replace(&password, "wrong-password")])
+        .fails(&["401", "TRINO_PASSWORD"]);
+    desk.run(&["load", &format!("{server}/tpch/tiny")])
+        .fails(&["certificate", "sslrootcert"]);
+    let ran = desk.tool(
+        "run_sql",
+        json!({"sql": "SELECT current_user", "on": "tiny"}),
+        &["-d", &url],
+    );
     assert_kept_secret(&desk, &ran, &password);
     assert_eq!(ran.json()["rows"], json!([["ann"]]));
     // The list of tables is stored by now, and is still not for a wrong password.
-    desk.run(&["load", &url.replace(&password, "wrong-password")]).fails(&["401"]);
+    desk.run(&["load", &url.replace(&password, "wrong-password")])
+        .fails(&["401"]);
 }
 
 #[test]
 #[ignore = "needs Trino"]
 fn the_web_page_connects_and_sorts_a_remote_result() {
     let model = Server::scripted([
-        Response::openai_call("run_sql", json!({"sql": "SELECT name FROM tpch.tiny.region", "on": "tiny"})),
+        Response::openai_call(
+            "run_sql",
+            json!({"sql": "SELECT name FROM tpch.tiny.region", "on": "tiny"}),
+        ),
         Response::openai_text("Five."),
     ]);
     let desk = Desk::new().with_model(&model);
     let site = Site::start(&desk, &[]);
     let tab = site.tab();
     let form = json!({"service": "trino", "host": login_of(&tiny()).1, "path": "tpch/tiny", "user": "ann"});
-    assert_eq!(tab.open(json!({"connection": form}))["dataset"]["remote_tables"].as_array().unwrap().len(), 8);
+    assert_eq!(
+        tab.open(json!({"connection": form}))["dataset"]["remote_tables"]
+            .as_array()
+            .unwrap()
+            .len(),
+        8
+    );
     let answer = tab.call("ask", json!({"question": "Which regions are there?"}));
-    assert_eq!((&answer["saved"][0]["on"], &answer["sql"]), (&json!("tiny"), &json!("FROM remote_1")), "{answer}");
+    assert_eq!(
+        (&answer["saved"][0]["on"], &answer["sql"]),
+        (&json!("tiny"), &json!("FROM remote_1")),
+        "{answer}"
+    );
     let last_first = json!({"result": answer["table"]["id"], "sort": {"column": 0, "descending": true}, "rows": 5});
-    assert_eq!(tab.call("rows", last_first)["rows"][0], json!(["MIDDLE EAST"]));
+    assert_eq!(
+        tab.call("rows", last_first)["rows"][0],
+        json!(["MIDDLE EAST"])
+    );
 }

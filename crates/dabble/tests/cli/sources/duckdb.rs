@@ -22,7 +22,10 @@ fn schemas_views_and_comments_come_along_but_nothing_that_acts() {
         (names(&loaded), &loaded["tables"][0]["description"]),
         (vec!["s_t", "s_sales_t", "s_v"], &json!("Things"))
     );
-    assert_eq!(types(&desk, "s=d.db", "s_t"), "x INTEGER, m ENUM('ok'), s STRUCT(a INTEGER[])");
+    assert_eq!(
+        types(&desk, "s=d.db", "s_t"),
+        "x INTEGER, m ENUM('ok'), s STRUCT(a INTEGER[])"
+    );
     assert_eq!(desk.rows("s=d.db", "SELECT sum(y) FROM s_v"), json!([[3]]));
     assert!(desk.notes("s=d.db").contains("view leak is left out"));
 }
@@ -39,7 +42,12 @@ fn a_file_of_bare_tables_takes_other_sources_beside_it() {
     assert_eq!(names(&loaded), ["a_a_b_t", "a_b_t", "b_t"]);
     assert_eq!(loaded["tables"][1]["rows"], 4);
     let counts = "SELECT (FROM a_a_b_t) AS a, (SELECT count(*) FROM a_b_t) AS b, (FROM b_t) AS c";
-    assert_eq!(desk.run(&["sql", "-d", "a.db", "-d", "b.db", "--format", "csv", counts]).ok().stdout, "a,b,c\n7,4,1\n");
+    assert_eq!(
+        desk.run(&["sql", "-d", "a.db", "-d", "b.db", "--format", "csv", counts])
+            .ok()
+            .stdout,
+        "a,b,c\n7,4,1\n"
+    );
 }
 
 #[test]
@@ -48,9 +56,12 @@ fn a_locked_or_ancient_file_gets_a_way_out() {
     desk.duckdb("d.db", "CREATE TABLE t AS SELECT 1");
     let mut ancient = std::fs::read(desk.path("d.db")).unwrap();
     ancient[12..20].copy_from_slice(&39u64.to_le_bytes());
-    desk.write("old.db", ancient).run(&["load", "old.db"]).fails(&["older than 0.9", "EXPORT DATABASE"]);
+    desk.write("old.db", ancient)
+        .run(&["load", "old.db"])
+        .fails(&["older than 0.9", "EXPORT DATABASE"]);
     let _writer = duckdb::Connection::open(desk.path("d.db")).unwrap();
-    desk.run(&["load", "d.db"]).fails(&["another program has it open", "load a copy"]);
+    desk.run(&["load", "d.db"])
+        .fails(&["another program has it open", "load a copy"]);
 }
 
 #[test]
@@ -58,6 +69,15 @@ fn files_with_names_that_look_alike_stay_apart() {
     let desk = Desk::new();
     desk.duckdb("a.b.duckdb", "CREATE TABLE t AS SELECT 1 AS x")
         .duckdb("a_b.duckdb", "CREATE TABLE t AS SELECT 2 AS y");
-    let both = desk.run(&["sql", "-d", "p=a.b.duckdb", "-d", "q=a_b.duckdb", "--format", "csv", "FROM p_t, q_t"]);
+    let both = desk.run(&[
+        "sql",
+        "-d",
+        "p=a.b.duckdb",
+        "-d",
+        "q=a_b.duckdb",
+        "--format",
+        "csv",
+        "FROM p_t, q_t",
+    ]);
     assert_eq!(both.ok().stdout, "x,y\n1,2\n");
 }

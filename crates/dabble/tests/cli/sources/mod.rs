@@ -50,21 +50,46 @@ pub fn gzip(content: impl AsRef<[u8]>) -> Vec<u8> {
 
 /// A table's columns, as `name TYPE, ...`.
 pub fn types(desk: &Desk, data: &str, table: &str) -> String {
-    let columns = desk.rows(data, &format!("SELECT column_name || ' ' || column_type FROM (DESCRIBE {table})"));
-    columns.as_array().unwrap().iter().map(|row| row[0].as_str().unwrap()).collect::<Vec<_>>().join(", ")
+    let columns = desk.rows(
+        data,
+        &format!("SELECT column_name || ' ' || column_type FROM (DESCRIBE {table})"),
+    );
+    columns
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row[0].as_str().unwrap())
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 pub fn names(loaded: &Value) -> Vec<&str> {
-    loaded["tables"].as_array().unwrap().iter().map(|table| table["name"].as_str().unwrap()).collect()
+    loaded["tables"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|table| table["name"].as_str().unwrap())
+        .collect()
 }
 
 #[test]
 fn every_system_gives_the_same_table() {
     let desk = four_systems();
-    let rows = parse(&format!(r#"[[9007199254740993, 0.1, {}], [-1, null, ""], [null, 1e300, null]]"#, json!(AWKWARD)));
+    let rows = parse(&format!(
+        r#"[[9007199254740993, 0.1, {}], [-1, null, ""], [null, 1e300, null]]"#,
+        json!(AWKWARD)
+    ));
     for table in ["lite_order", "duck_order", "pg_order", "mongo_order"] {
-        assert_eq!(desk.rows("query_four", &format!("FROM {table}")), rows, "{table}");
-        assert_eq!(types(&desk, "query_four", table), "id BIGINT, Adj Close DOUBLE, note VARCHAR", "{table}");
+        assert_eq!(
+            desk.rows("query_four", &format!("FROM {table}")),
+            rows,
+            "{table}"
+        );
+        assert_eq!(
+            types(&desk, "query_four", table),
+            "id BIGINT, Adj Close DOUBLE, note VARCHAR",
+            "{table}"
+        );
     }
 }
 
@@ -73,13 +98,28 @@ fn names_follow_the_contract() {
     let desk = four_systems();
     assert_eq!(names(&desk.load("query_four/data/lite.bin")), ["Order"]);
     assert_eq!(names(&desk.load("S=query_four/data/lite.bin")), ["s_order"]);
-    assert_eq!(names(&desk.load("query_four/data/dump/shop/Order.bson")), ["order"]);
     assert_eq!(
-        names(&desk.run(&["load", "query_four/data/pg.sql", "query_four/data/duck.db", "--json"]).json()),
+        names(&desk.load("query_four/data/dump/shop/Order.bson")),
+        ["order"]
+    );
+    assert_eq!(
+        names(
+            &desk
+                .run(&[
+                    "load",
+                    "query_four/data/pg.sql",
+                    "query_four/data/duck.db",
+                    "--json"
+                ])
+                .json()
+        ),
         ["pg_order", "duck_order"]
     );
 
-    desk.sqlite("c.db", r#"CREATE TABLE "a b" (x); CREATE TABLE a_b (y); CREATE TABLE a_b_2 (z)"#);
+    desk.sqlite(
+        "c.db",
+        r#"CREATE TABLE "a b" (x); CREATE TABLE a_b (y); CREATE TABLE a_b_2 (z)"#,
+    );
     assert_eq!(types(&desk, "s=c.db", "s_a_b_3"), "x VARCHAR");
     assert!(desk.notes("s=c.db").contains("s_a_b_3: this is a b of s"));
 }
@@ -87,15 +127,24 @@ fn names_follow_the_contract() {
 #[test]
 fn what_is_missing_or_no_database_is_named() {
     let desk = four_systems();
-    desk.write("query_four/data/lite.bin", "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n");
-    desk.run(&["load", "query_four"]).fails(&["lite.bin", "Git LFS pointer"]);
+    desk.write(
+        "query_four/data/lite.bin",
+        "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n",
+    );
+    desk.run(&["load", "query_four"])
+        .fails(&["lite.bin", "Git LFS pointer"]);
     desk.write("query_four/data/lite.bin", "");
-    desk.run(&["load", "query_four"]).fails(&["lite.bin", "empty"]);
+    desk.run(&["load", "query_four"])
+        .fails(&["lite.bin", "empty"]);
     std::fs::remove_file(desk.path("query_four/data/lite.bin")).unwrap();
-    desk.run(&["load", "query_four"]).fails(&["lite.bin", "missing"]);
-    desk.write("noise", (0..4000).map(|n| (n * 7 % 11) as u8).collect::<Vec<_>>())
-        .run(&["load", "noise"])
-        .fails(&["noise", "no format"]);
+    desk.run(&["load", "query_four"])
+        .fails(&["lite.bin", "missing"]);
+    desk.write(
+        "noise",
+        (0..4000).map(|n| (n * 7 % 11) as u8).collect::<Vec<_>>(),
+    )
+    .run(&["load", "noise"])
+    .fails(&["noise", "no format"]);
 }
 
 #[test]

@@ -17,7 +17,11 @@ const CASES: &[(&str, &str, &str)] = &[
         "CREATE TABLE t (a int, b text);\nCOPY t FROM stdin WITH (FORMAT csv, HEADER, DELIMITER ';', NULL 'NA');\na;b\nNA;\"x;\n\"\"y\"\n1;\"NA\"\n\\.\n",
         r#"[[null, "x;\n\"y"], [1, "NA"]]"#,
     ),
-    ("CRLF", "CREATE TABLE t (a text);\r\nCOPY t FROM stdin;\r\nx\r\n\\.\r\n", r#"[["x"]]"#),
+    (
+        "CRLF",
+        "CREATE TABLE t (a text);\r\nCOPY t FROM stdin;\r\nx\r\n\\.\r\n",
+        r#"[["x"]]"#,
+    ),
     (
         "kinds of string",
         r"CREATE TABLE t (a text); INSERT INTO t VALUES ('a\n'';'), (E'a\n\''), ($q$ $$; $q$), (U&'\00e9'), ('x' || 'y');",
@@ -89,7 +93,11 @@ const CASES: &[(&str, &str, &str)] = &[
 fn scripts_read_as_postgres_reads_them() {
     let desk = Desk::new();
     for (what, script, rows) in CASES {
-        assert_eq!(desk.write("s.sql", script).rows("s.sql", "FROM t"), parse(rows), "{what}");
+        assert_eq!(
+            desk.write("s.sql", script).rows("s.sql", "FROM t"),
+            parse(rows),
+            "{what}"
+        );
     }
 }
 
@@ -110,8 +118,12 @@ fn what_changes_data_and_cannot_be_evaluated_stops_the_load() {
         "WITH gone AS (DELETE FROM t RETURNING *) SELECT 1;",
         "CREATE FUNCTION fill() RETURNS void AS 'INSERT INTO t VALUES (2)' LANGUAGE sql; SELECT fill();",
     ] {
-        desk.write("s.sql", format!("CREATE TABLE t (a int);\nINSERT INTO t VALUES (1);\n{statement}\n"));
-        desk.run(&["load", "s.sql"]).fails(&["line 3", "--restore", "Nothing was loaded"]);
+        desk.write(
+            "s.sql",
+            format!("CREATE TABLE t (a int);\nINSERT INTO t VALUES (1);\n{statement}\n"),
+        );
+        desk.run(&["load", "s.sql"])
+            .fails(&["line 3", "--restore", "Nothing was loaded"]);
     }
 }
 
@@ -123,9 +135,12 @@ fn psql_commands_are_never_executed() {
         "\\restrict key\n\\connect shop\nCREATE TABLE t (a int);\n\\! touch ran\nINSERT INTO t VALUES (1);\n",
     );
     desk.run(&["load", "s.sql"]);
-    desk.write("s.sql", "CREATE TABLE t (a int);\nCOPY t FROM PROGRAM 'touch ran';\n")
-        .run(&["load", "s.sql"])
-        .fails(&["line 2"]);
+    desk.write(
+        "s.sql",
+        "CREATE TABLE t (a int);\nCOPY t FROM PROGRAM 'touch ran';\n",
+    )
+    .run(&["load", "s.sql"])
+    .fails(&["line 2"]);
     assert!(!desk.path("ran").exists());
 }
 
@@ -136,26 +151,43 @@ fn damage_is_refused_with_its_line() {
         ("COPY t FROM stdin;\n1\tx\n2\ty", "inside the rows of"),
         ("COPY t FROM stdin;\n1\tx\n2\n\\.\n", "line 4"),
         ("COPY t FROM stdin;\n1\tx\nten\ty\n\\.\n", "line 4"),
-        ("INSERT INTO t VALUES (1, 'x');\nINSERT INTO t VALUES (2, 'y", "line 3"),
+        (
+            "INSERT INTO t VALUES (1, 'x');\nINSERT INTO t VALUES (2, 'y",
+            "line 3",
+        ),
         ("INSERT INTO u VALUES (1);", "line 2"),
     ] {
         desk.write("s.sql", format!("CREATE TABLE t (a int, b text);\n{rest}"))
             .run(&["load", "s.sql"])
             .fails(&["s.sql", said]);
     }
-    let packed = gzip(format!("CREATE TABLE t (a int);\n{}", "INSERT INTO t VALUES (1);\n".repeat(9_000)));
-    desk.write("s.sql.gz", &packed[..packed.len() - 9]).run(&["load", "s.sql.gz"]).fails(&["cut short"]);
+    let packed = gzip(format!(
+        "CREATE TABLE t (a int);\n{}",
+        "INSERT INTO t VALUES (1);\n".repeat(9_000)
+    ));
+    desk.write("s.sql.gz", &packed[..packed.len() - 9])
+        .run(&["load", "s.sql.gz"])
+        .fails(&["cut short"]);
 }
 
 #[test]
 fn encodings_compression_and_folders() {
     let desk = Desk::new();
     let latin = b"SET client_encoding = 'LATIN1';\nCREATE TABLE t (a text); INSERT INTO t VALUES ('caf\xe9');";
-    assert_eq!(desk.write("packed", gzip(latin)).rows("packed", "FROM t"), json!([["café"]]));
-    desk.write("db/data.sql", "INSERT INTO hr.t VALUES (1);")
-        .write("db/schema.sql", "CREATE SCHEMA hr; CREATE TABLE hr.t (a smallint);");
     assert_eq!(
-        (desk.rows("s=db", "FROM s_hr_t"), types(&desk, "s=db", "s_hr_t")),
+        desk.write("packed", gzip(latin)).rows("packed", "FROM t"),
+        json!([["café"]])
+    );
+    desk.write("db/data.sql", "INSERT INTO hr.t VALUES (1);")
+        .write(
+            "db/schema.sql",
+            "CREATE SCHEMA hr; CREATE TABLE hr.t (a smallint);",
+        );
+    assert_eq!(
+        (
+            desk.rows("s=db", "FROM s_hr_t"),
+            types(&desk, "s=db", "s_hr_t")
+        ),
         (json!([[1]]), "a SMALLINT".to_owned())
     );
 }
@@ -169,15 +201,28 @@ fn keys_and_comments_are_kept_as_metadata() {
          ALTER TABLE ONLY public.b ADD CONSTRAINT k FOREIGN KEY (a_id) REFERENCES public.a(id); COMMENT ON COLUMN b.a_id IS 'Owner';",
     );
     let b = &desk.load("s=s.sql")["tables"][1];
-    assert_eq!(b["foreign_keys"], json!([{"columns": ["a_id"], "table": "s_a", "references": ["id"]}]));
-    assert_eq!((&b["columns"][0]["description"], &b["rows"]), (&json!("Owner"), &json!(1)));
+    assert_eq!(
+        b["foreign_keys"],
+        json!([{"columns": ["a_id"], "table": "s_a", "references": ["id"]}])
+    );
+    assert_eq!(
+        (&b["columns"][0]["description"], &b["rows"]),
+        (&json!("Owner"), &json!(1))
+    );
 }
 
 #[test]
 fn a_folder_runs_every_script_that_adds_rows_as_far_as_psql_would() {
     let desk = Desk::new();
-    desk.write("db/01.sql", "CREATE TABLE t (a int); INSERT INTO t VALUES (1);\n\\q\nINSERT INTO t VALUES (9);\n");
-    desk.write("db/02.sql", "LOCK TABLE t; INSERT INTO t VALUES (2);\n").write("db/notes.md", "Read me\n");
+    desk.write(
+        "db/01.sql",
+        "CREATE TABLE t (a int); INSERT INTO t VALUES (1);\n\\q\nINSERT INTO t VALUES (9);\n",
+    );
+    desk.write("db/02.sql", "LOCK TABLE t; INSERT INTO t VALUES (2);\n")
+        .write("db/notes.md", "Read me\n");
     assert_eq!(desk.rows("db", "FROM t"), json!([[1], [2]]));
-    assert!(desk.notes("db").contains("left out as empty or no data: notes.md"));
+    assert!(
+        desk.notes("db")
+            .contains("left out as empty or no data: notes.md")
+    );
 }

@@ -49,38 +49,62 @@ fn every_sort_of_table_loads_and_a_broken_view_is_a_note() {
     let mut tables = names(&loaded);
     tables.sort_unstable();
     assert_eq!(tables, ["child", "good", "keyed", "search"]);
-    assert_eq!(desk.rows("s.db", "FROM keyed, search, good"), json!([["a", 2, 4, "hello", 5]]));
+    assert_eq!(
+        desk.rows("s.db", "FROM keyed, search, good"),
+        json!([["a", 2, 4, "hello", 5]])
+    );
     assert!(desk.notes("s.db").contains("view broken is left out"));
-    let child = loaded["tables"].as_array().unwrap().iter().find(|table| table["name"] == "child").unwrap();
-    assert_eq!(child["foreign_keys"], parse(r#"[{"columns": ["k"], "table": "keyed", "references": ["k"]}]"#));
+    let child = loaded["tables"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|table| table["name"] == "child")
+        .unwrap();
+    assert_eq!(
+        child["foreign_keys"],
+        parse(r#"[{"columns": ["k"], "table": "keyed", "references": ["k"]}]"#)
+    );
 }
 
 #[test]
 fn rows_in_the_wal_are_read_and_the_source_is_left_as_it_was() {
     let desk = Desk::new();
     let writer = rusqlite::Connection::open(desk.path("live.db")).unwrap();
-    writer.execute_batch("PRAGMA journal_mode = WAL; CREATE TABLE t (x); INSERT INTO t VALUES (1)").unwrap();
+    writer
+        .execute_batch("PRAGMA journal_mode = WAL; CREATE TABLE t (x); INSERT INTO t VALUES (1)")
+        .unwrap();
     assert_eq!(desk.rows("live.db", "FROM t"), json!([[1]]));
     writer.execute_batch("INSERT INTO t VALUES (2)").unwrap();
     assert_eq!(desk.rows("live.db", "FROM t"), json!([[1], [2]]));
 
     for file in ["live.db", "live.db-wal"] {
-        desk.write(&format!("backup/{file}"), std::fs::read(desk.path(file)).unwrap());
+        desk.write(
+            &format!("backup/{file}"),
+            std::fs::read(desk.path(file)).unwrap(),
+        );
     }
-    let permit = |mode| std::fs::set_permissions(desk.path("backup"), PermissionsExt::from_mode(mode)).unwrap();
+    let permit = |mode| {
+        std::fs::set_permissions(desk.path("backup"), PermissionsExt::from_mode(mode)).unwrap()
+    };
     permit(0o555);
     let rows = desk.rows("backup/live.db", "FROM t");
     permit(0o755);
-    assert_eq!((rows, desk.path("backup").read_dir().unwrap().count()), (json!([[1], [2]]), 2));
+    assert_eq!(
+        (rows, desk.path("backup").read_dir().unwrap().count()),
+        (json!([[1], [2]]), 2)
+    );
 }
 
 #[test]
 fn a_cut_file_is_refused() {
     let desk = Desk::new();
     desk.sqlite("s.db", "CREATE TABLE t AS SELECT zeroblob(100000) AS x");
-    desk.write("cut.db", &std::fs::read(desk.path("s.db")).unwrap()[..50_000])
-        .run(&["load", "cut.db"])
-        .fails(&["cut.db", "50,000"]);
+    desk.write(
+        "cut.db",
+        &std::fs::read(desk.path("s.db")).unwrap()[..50_000],
+    )
+    .run(&["load", "cut.db"])
+    .fails(&["cut.db", "50,000"]);
 }
 
 #[test]
@@ -91,16 +115,26 @@ fn no_row_is_lost_when_a_guessed_type_fails_and_then_holds_again() {
         "CREATE TABLE t (i, v); WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 30000)
          INSERT INTO t SELECT i, CASE WHEN i > 25000 THEN 'text' WHEN i > 20000 THEN i END FROM n",
     );
-    assert_eq!(desk.rows("s.db", "SELECT count(*), count(v) FROM t"), json!([[30_000, 10_000]]));
+    assert_eq!(
+        desk.rows("s.db", "SELECT count(*), count(v) FROM t"),
+        json!([[30_000, 10_000]])
+    );
 }
 
 #[test]
 fn a_column_name_that_is_not_utf8_is_repaired_and_noted() {
     let desk = Desk::new();
-    desk.sqlite("s.db", "CREATE TABLE t (caXe INTEGER PRIMARY KEY); INSERT INTO t VALUES (1)");
+    desk.sqlite(
+        "s.db",
+        "CREATE TABLE t (caXe INTEGER PRIMARY KEY); INSERT INTO t VALUES (1)",
+    );
     let mut file = std::fs::read(desk.path("s.db")).unwrap();
     let at = file.windows(4).position(|bytes| bytes == b"caXe").unwrap();
     file[at + 2] = 0xe9;
-    assert!(desk.write("s.db", file).notes("s.db").contains("column ca\u{fffd}e has a character"));
+    assert!(
+        desk.write("s.db", file)
+            .notes("s.db")
+            .contains("column ca\u{fffd}e has a character")
+    );
     assert_eq!(desk.rows("s.db", "FROM t"), json!([[1]]));
 }

@@ -55,10 +55,14 @@ pub(super) fn parse(tags: &[Tag], schema: &Schema) -> Result<Reading, Decline> {
     let opening = tags.first().and_then(|tag| tag.glue.first());
     if opening.is_some_and(|word| word == "who") && parser.reading.mentioned.is_empty() {
         parser.ask_who()?;
-    } else if opening
-        .is_some_and(|word| "is are was were do does did has have had where when who".split(' ').any(|aux| aux == word))
-    {
-        return Err(Decline::because("it answers questions that ask how many, what or which"));
+    } else if opening.is_some_and(|word| {
+        "is are was were do does did has have had where when who"
+            .split(' ')
+            .any(|aux| aux == word)
+    }) {
+        return Err(Decline::because(
+            "it answers questions that ask how many, what or which",
+        ));
     }
     let rules = [
         Parser::link,
@@ -74,14 +78,17 @@ pub(super) fn parse(tags: &[Tag], schema: &Schema) -> Result<Reading, Decline> {
         let starts_anew = parser.last == Phrase::None
             || parser.conjunction.is_some()
             || tag.glue.iter().any(|word| ".?".contains(word));
-        parser.wants_output |=
-            starts_anew && tag.glue.iter().any(|word| word == "which") && parser.reading.outputs.is_empty();
+        parser.wants_output |= starts_anew
+            && tag.glue.iter().any(|word| word == "which")
+            && parser.reading.outputs.is_empty();
         let start = parser.at;
         let mut applied = rules.iter().map(|rule| {
             parser.at = start;
             rule(&mut parser)
         });
-        applied.find_map(Result::transpose).unwrap_or_else(|| Err(Decline::misplaced(&tag.text)))?;
+        applied
+            .find_map(Result::transpose)
+            .unwrap_or_else(|| Err(Decline::misplaced(&tag.text)))?;
     }
     parser.finish()
 }
@@ -100,8 +107,15 @@ impl<'a> Parser<'a> {
             schema,
             tags,
             at: 0,
-            scope: if mentioned.is_empty() { scope::holding_most(tags, schema) } else { mentioned.clone() },
-            reading: Reading { mentioned, ..Reading::default() },
+            scope: if mentioned.is_empty() {
+                scope::holding_most(tags, schema)
+            } else {
+                mentioned.clone()
+            },
+            reading: Reading {
+                mentioned,
+                ..Reading::default()
+            },
             wants_output: true,
             last: Phrase::None,
             conjunction: None,
@@ -114,21 +128,35 @@ impl<'a> Parser<'a> {
     fn ask_who(&mut self) -> Result<(), Decline> {
         let schema = self.schema;
         match self.scope[..] {
-            [table] if schema.label(table).iter().any(|id| schema.is_called(*id, &["name"])) => {
+            [table]
+                if schema
+                    .label(table)
+                    .iter()
+                    .any(|id| schema.is_called(*id, &["name"])) =>
+            {
                 self.reading.mentioned.push(table);
                 self.reading.outputs.push(Term::Things(table));
                 self.ended(Phrase::Other).map(drop)
             }
-            _ => Err(Decline::because("it cannot tell whom \"who\" asks for; say \"which customer\" or the like")),
+            _ => Err(Decline::because(
+                "it cannot tell whom \"who\" asks for; say \"which customer\" or the like",
+            )),
         }
     }
 
     /// The words between phrases.
     fn link(&mut self) -> Parsed<()> {
-        let Some(keyword) = self.word() else { return Ok(None) };
+        let Some(keyword) = self.word() else {
+            return Ok(None);
+        };
         match keyword {
             // "the size of their dog" asks for no dog.
-            Keyword::Show => self.wants_output |= self.tags[self.at - 1].glue.last().is_none_or(|word| word != "of"),
+            Keyword::Show => {
+                self.wants_output |= self.tags[self.at - 1]
+                    .glue
+                    .last()
+                    .is_none_or(|word| word != "of")
+            }
             Keyword::And => {
                 self.wants_output |= matches!(self.last, Phrase::Output | Phrase::Owner);
                 self.conjunction = Some(keyword);
@@ -144,7 +172,9 @@ impl<'a> Parser<'a> {
 
     /// A table that is no output: "of singers", or "with orders", which keeps only the rows that have some.
     fn owner(&mut self) -> Parsed<()> {
-        let Some(&Kind::Table(_)) = self.next() else { return Ok(None) };
+        let Some(&Kind::Table(_)) = self.next() else {
+            return Ok(None);
+        };
         let owns_next = self.peek_adjacent() == Some(&Kind::Column);
         if !owns_next {
             self.ended(if matches!(self.last, Phrase::Output | Phrase::Owner) {
@@ -170,17 +200,26 @@ impl<'a> Parser<'a> {
     fn finish(mut self) -> Result<Reading, Decline> {
         self.ended(Phrase::Other)?;
         if self.top.is_some() {
-            return Err(Decline::because("it needs to know by what to rank, as in \"top 5 ... by price\""));
+            return Err(Decline::because(
+                "it needs to know by what to rank, as in \"top 5 ... by price\"",
+            ));
         }
         let reading = &mut self.reading;
         match (&reading.outputs[..], reading.mentioned.first()) {
-            ([], None) => return Err(Decline::because("the question names no table and no column to show")),
+            ([], None) => {
+                return Err(Decline::because(
+                    "the question names no table and no column to show",
+                ));
+            }
             ([], Some(&table)) => reading.outputs.push(Term::Things(table)),
             _ => {}
         }
         // In "average salary by region", the column may itself be called the average salary.
         if let ([Term::Column(id)], [_, ..]) = (&reading.outputs[..], &reading.groups[..])
-            && let Some(tag) = self.tags.iter().find(|tag| tag.meanings.columns.iter().any(|(named, _)| named == id))
+            && let Some(tag) = self
+                .tags
+                .iter()
+                .find(|tag| tag.meanings.columns.iter().any(|(named, _)| named == id))
             && let [first, _, ..] = tag.text.to_lowercase().split(' ').collect::<Vec<_>>()[..]
             && let Some((Some(Keyword::Aggregate(function)), _)) = keyword(&[first])
         {
@@ -188,9 +227,15 @@ impl<'a> Parser<'a> {
         }
         // "Which country ...? List its name." shows the name once.
         let shown = reading.outputs.clone();
-        let is_named =
-            |table| self.schema.label(table).first().is_some_and(|label| shown.contains(&Term::Column(*label)));
-        reading.outputs.retain(|term| !matches!(term, Term::Things(table) if is_named(*table)));
+        let is_named = |table| {
+            self.schema
+                .label(table)
+                .first()
+                .is_some_and(|label| shown.contains(&Term::Column(*label)))
+        };
+        reading
+            .outputs
+            .retain(|term| !matches!(term, Term::Things(table) if is_named(*table)));
         Ok(self.reading)
     }
 
@@ -200,7 +245,8 @@ impl<'a> Parser<'a> {
 
     /// The next tag, if nothing but a possessive stands before it.
     fn peek_adjacent(&self) -> Option<&'a Kind> {
-        self.peek().filter(|_| self.glue().iter().all(|word| word == "'s" || word == "'"))
+        self.peek()
+            .filter(|_| self.glue().iter().all(|word| word == "'s" || word == "'"))
     }
 
     /// The glue before the next tag.
@@ -209,7 +255,9 @@ impl<'a> Parser<'a> {
     }
 
     fn follows(&self, words: &[&str]) -> bool {
-        self.glue().iter().any(|word| words.contains(&word.as_str()))
+        self.glue()
+            .iter()
+            .any(|word| words.contains(&word.as_str()))
     }
 
     fn next(&mut self) -> Option<&'a Kind> {
@@ -217,15 +265,28 @@ impl<'a> Parser<'a> {
     }
 
     fn word(&mut self) -> Option<Keyword> {
-        self.take(|kind| if let Kind::Word(keyword) = kind { Some(*keyword) } else { None })
+        self.take(|kind| {
+            if let Kind::Word(keyword) = kind {
+                Some(*keyword)
+            } else {
+                None
+            }
+        })
     }
 
     fn skip(&mut self, keyword: Keyword) -> bool {
-        self.take(|kind| (*kind == Kind::Word(keyword)).then_some(())).is_some()
+        self.take(|kind| (*kind == Kind::Word(keyword)).then_some(()))
+            .is_some()
     }
 
     fn number(&mut self) -> Option<&'a str> {
-        self.take(|kind| if let Kind::Number(number) = kind { Some(number.as_str()) } else { None })
+        self.take(|kind| {
+            if let Kind::Number(number) = kind {
+                Some(number.as_str())
+            } else {
+                None
+            }
+        })
     }
 
     /// Moves past the next tag if `read` makes something of it.
