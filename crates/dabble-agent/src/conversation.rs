@@ -19,11 +19,7 @@ pub struct Conversation {
 impl Conversation {
     /// One whose history and scratch tables end with it.
     pub fn new(home: &Home, dataset: DatasetHandle, llm: Llm) -> Result<Self> {
-        Ok(Self {
-            context: Context::new(home, dataset, llm)?,
-            history: History::default(),
-            last_result: None,
-        })
+        Self::open(home, dataset, llm, Session::temporary(home)?)
     }
 
     /// Starts or resumes the one that is stored under `name`. `given` is the dataset that the user named, if any.
@@ -35,10 +31,13 @@ impl Conversation {
         load: &LoadOptions,
     ) -> Result<Self> {
         let (session, dataset) = Session::named(home, name, given, load)?;
-        let history = session.history();
+        Self::open(home, dataset, llm, session)
+    }
+
+    fn open(home: &Home, dataset: DatasetHandle, llm: Llm, session: Session) -> Result<Self> {
         Ok(Self {
+            history: session.history(),
             context: Context::open(home, dataset, llm, session)?,
-            history,
             last_result: None,
         })
     }
