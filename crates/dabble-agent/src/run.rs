@@ -45,11 +45,13 @@ pub(crate) fn run(
         context.home().config.budget(),
     );
     let turn = Turn::new(budget, cancel.child_token());
+    // Read first, so that a damaged history leaves no empty record behind.
+    let (earlier, builds_on) = (history.exchanges()?, history.builders()?);
     let recorder = Recorder::create(context.home(), now)?;
     let mut run = Run {
         context,
         history,
-        earlier: history.exchanges()?,
+        earlier,
         question,
         turn: &turn,
         recorder,
@@ -64,7 +66,7 @@ pub(crate) fn run(
         question: question.text.clone(),
         planner: run.context.llm().name().to_owned(),
         dataset: DatasetRef::of(run.context.dataset()),
-        builds_on: history.builders()?,
+        builds_on,
     })?;
 
     // At the deadline the running query or request is stopped, just as Ctrl-C would stop it.
