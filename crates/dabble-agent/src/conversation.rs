@@ -90,7 +90,7 @@ impl Conversation {
         arguments: Value,
         cancel: &CancellationToken,
     ) -> Result<Output> {
-        let turn = self.turn(cancel);
+        let turn = Turn::new(self.context.home().config.budget(), cancel.clone());
         tools::call(&mut self.context, tool, arguments, &turn)
     }
 
@@ -124,10 +124,10 @@ impl Conversation {
 
     /// Questions that the built-in planner can answer on the dataset.
     pub fn examples(&self, cancel: &CancellationToken) -> Vec<String> {
-        crate::planner::examples(&self.context, &self.turn(cancel))
-    }
-
-    fn turn(&self, cancel: &CancellationToken) -> Turn {
-        Turn::new(self.context.home().config.budget(), cancel.clone())
+        let counts = |sql: &str| {
+            let mut found = self.context.sandbox().query(sql, None, cancel).ok()?;
+            Some(found.rows.pop()?.iter().filter_map(Value::as_u64).collect())
+        };
+        dabble_builtin::examples(self.context.dataset().tables().to_vec(), &counts)
     }
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Home;
+use crate::tools::Artifacts;
 
 pub(crate) const VERSION: u32 = 1;
 
@@ -45,6 +46,9 @@ pub enum Event {
         /// The tool's structured data; null if it failed.
         data: Value,
         millis: u64,
+        /// Not recorded, since it is read from the data.
+        #[serde(skip)]
+        artifacts: Box<Artifacts>,
     },
     Switched {
         dataset: DatasetRef,

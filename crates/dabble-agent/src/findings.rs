@@ -1,22 +1,22 @@
 //! What a run's report takes from its steps with charts and models.
 
-use serde_json::Value;
-
 use crate::Chart;
 use crate::planner::Step;
+use crate::tools::Artifacts;
 
 /// The charts of a run. One that a later chart of the same title replaced was a draft.
 pub(crate) fn charts(steps: &[Step]) -> Vec<Chart> {
     let mut charts: Vec<Chart> = Vec::new();
-    for (step, _, data) in succeeded(steps).filter(|(_, tool, _)| *tool == "plot") {
-        let [title, path, text] =
-            ["title", "path", "text"].map(|key| data[key].as_str().unwrap_or_default().to_owned());
-        charts.retain(|chart| chart.title != title);
+    for (step, artifacts) in succeeded(steps) {
+        let Some(drawing) = &artifacts.chart else {
+            continue;
+        };
+        charts.retain(|chart| chart.title != drawing.title);
         charts.push(Chart {
             step,
-            title,
-            path,
-            text,
+            title: drawing.title.clone(),
+            path: drawing.path.clone(),
+            text: drawing.text.clone(),
         });
     }
     charts
@@ -26,28 +26,30 @@ pub(crate) fn charts(steps: &[Step]) -> Vec<Chart> {
 /// trained and then given up, say for a leak, has no bearing on the answer.
 pub(crate) fn warnings(steps: &[Step]) -> Vec<String> {
     let charts = charts(steps);
-    let mut bearing: Vec<(&str, &Value)> = Vec::new();
-    for (step, tool, data) in succeeded(steps) {
-        if tool == "train_model" {
-            bearing.retain(|(earlier, of)| *earlier != tool && of["model"] != data["model"]);
-        }
-        if ["train_model", "predict", "explain_model"].contains(&tool)
-            || charts.iter().any(|chart| chart.step == step)
+    let mut relevant: Vec<&Artifacts> = Vec::new();
+    for (step, artifacts) in succeeded(steps) {
+        if let Some(new) = &artifacts.model
+            && new.was_trained
         {
-            bearing.push((tool, data));
+            relevant.retain(|earlier| {
+                earlier
+                    .model
+                    .as_ref()
+                    .is_none_or(|old| !old.was_trained && old.name != new.name)
+            });
+        }
+        if artifacts.model.is_some() || charts.iter().any(|chart| chart.step == step) {
+            relevant.push(artifacts);
         }
     }
-    let warnings = bearing
+    relevant
         .into_iter()
-        .flat_map(|(_, data)| data["warnings"].as_array().into_iter().flatten());
-    warnings
-        .filter_map(Value::as_str)
-        .map(str::to_owned)
+        .flat_map(|artifacts| artifacts.warnings.clone())
         .collect()
 }
 
-fn succeeded(steps: &[Step]) -> impl Iterator<Item = (u32, &str, &Value)> {
-    steps.iter().zip(1..).filter_map(|(step, n)| {
-        Some((n, step.call.tool.as_str(), &step.output.as_ref().ok()?.data))
-    })
+fn succeeded(steps: &[Step]) -> impl Iterator<Item = (u32, &Artifacts)> {
+    (1..)
+        .zip(steps)
+        .filter_map(|(n, step)| Some((n, step.artifacts()?)))
 }

@@ -6,7 +6,6 @@ use dabble_catalog::Catalog;
 use dabble_core::text::count;
 use dabble_core::{Table, sql};
 use dabble_store::{DatasetHandle, Link};
-use serde_json::{Value, json};
 
 use crate::view;
 
@@ -97,15 +96,7 @@ fn heading(dataset: &DatasetHandle, table: &Table) -> String {
     )
 }
 
-/// A table's structured data. Its `rows` is null, as nobody has counted them.
-pub(crate) fn data(dataset: &DatasetHandle, table: &Table) -> Value {
-    let (mut data, (engine, name)) = (json!(table), engine_and_name(dataset, table));
-    data["rows"] = Value::Null;
-    data["remote"] = json!({"on": table.source, "engine": engine, "name": name});
-    data
-}
-
-fn engine_and_name<'a>(dataset: &'a DatasetHandle, table: &Table) -> (&'a str, &'a str) {
+pub(crate) fn engine_and_name<'a>(dataset: &'a DatasetHandle, table: &Table) -> (&'a str, &'a str) {
     match dataset.link(&table.name) {
         Some(Link::Remote { engine, name, .. }) => (engine, name),
         _ => Default::default(),

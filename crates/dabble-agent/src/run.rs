@@ -9,7 +9,7 @@ use dabble_sandbox::Rows;
 use dabble_sources::hide_secrets;
 
 use crate::planner::{self, Call, Conclusion, Move, Planner, Situation, Step};
-use crate::record::{Recorder, made_by};
+use crate::record::Recorder;
 use crate::tools::{self, Query};
 use crate::turn::out_of;
 use crate::{
@@ -176,7 +176,8 @@ impl Run<'_> {
             .as_ref()
             .map(|output| output.data.clone())
             .unwrap_or_default();
-        if made_by(&tool, &data).is_some() {
+        let artifacts = Box::new(done.artifacts().cloned().unwrap_or_default());
+        if artifacts.made().is_some() {
             self.history.add_builder(&self.recorder.run)?;
         }
         self.emit(Event::Returned {
@@ -184,6 +185,7 @@ impl Run<'_> {
             tool,
             text: done.text(),
             data,
+            artifacts,
             millis: started.elapsed().as_millis() as u64,
         })?;
         self.steps.push(done);

@@ -42,7 +42,7 @@ pub(crate) fn rows(result: &Rows, bytes: usize) -> Excerpt {
             &format!(
                 "{} {}",
                 sql::name(&shorten(&column.name, 100)),
-                shorten(&column.data_type, 100)
+                shorten(&column.data_type.to_string(), 100)
             ),
             &[],
         )

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use dabble_core::sql::{ident, literal};
-use dabble_core::{Column, Table};
+use dabble_core::value::Decimal;
+use dabble_core::{Column, DataType, Table};
 
 /// Tables whose names differ only in their digits are a family from this many on.
 const NUMBERED: usize = 3;
@@ -212,38 +213,25 @@ fn common_columns(tables: &[&Table]) -> (Vec<Column>, Vec<String>) {
 }
 
 /// Members differ where a loader has chosen each one's types by its values.
-fn common_type(columns: &[&Column]) -> String {
-    let all = |test: &dyn Fn(&Column) -> bool| columns.iter().all(|column| test(column));
-    let is_among = |types: &[&str]| all(&|column| types.contains(&column.data_type.as_str()));
-    let scale = |column: &Column| {
-        column
-            .data_type
-            .strip_suffix(')')?
-            .rsplit_once(',')?
-            .1
-            .trim()
-            .parse::<u8>()
-            .ok()
-    };
-    match () {
-        () if is_among(&[&columns[0].data_type]) => columns[0].data_type.clone(),
-        () if is_among(&["TINYINT", "SMALLINT", "INTEGER", "BIGINT"]) => "BIGINT".to_owned(),
-        () if all(&|column| {
-            column.is_integer() || (column.is_number() && scale(column).is_some())
-        }) =>
-        {
-            format!(
-                "DECIMAL(38,{})",
-                columns
-                    .iter()
-                    .filter_map(|column| scale(column))
-                    .max()
-                    .unwrap_or(0)
-            )
+fn common_type(columns: &[&Column]) -> DataType {
+    let types = || columns.iter().map(|column| &column.data_type);
+    let first = &columns[0].data_type;
+    let scales: Option<Vec<u8>> = types().map(DataType::scale).collect();
+    if types().all(|other| other == first) {
+        first.clone()
+    } else if types().all(DataType::fits_bigint) {
+        DataType::BigInt
+    } else if let Some(scales) = scales {
+        DataType::Decimal {
+            width: Decimal::DIGITS,
+            scale: scales.into_iter().max().unwrap_or(0),
         }
-        () if all(&Column::is_number) => "DOUBLE".to_owned(),
-        () if is_among(&["DATE", "TIMESTAMP"]) => "TIMESTAMP".to_owned(),
-        () => "VARCHAR".to_owned(),
+    } else if types().all(DataType::is_number) {
+        DataType::Double
+    } else if types().all(|other| matches!(other, DataType::Date | DataType::Timestamp)) {
+        DataType::Timestamp
+    } else {
+        DataType::Varchar
     }
 }
 
@@ -379,7 +367,7 @@ mod tests {
             .table
             .columns
             .iter()
-            .map(|column| &column.data_type)
+            .map(|column| column.data_type.to_string())
             .collect();
         assert_eq!(types, ["VARCHAR", "DOUBLE", "VARCHAR", "DATE"]);
         assert_eq!(

@@ -135,6 +135,10 @@ impl<'a> Catalog<'a> {
     }
 }
 
+fn text(cell: &serde_json::Value) -> &str {
+    cell.as_str().unwrap_or_default()
+}
+
 /// A count in a result of our own; NULL is none.
 fn number(cell: &serde_json::Value) -> u64 {
     cell.as_u64().unwrap_or_default()

@@ -201,7 +201,7 @@ fn typed(column: &Column) -> String {
         &format!(
             "{} {}",
             sql::name(&column.name),
-            shorten(&column.data_type, 200)
+            shorten(&column.data_type.to_string(), 200)
         ),
         usize::MAX,
     )

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use dabble_core::sql::{ident, literal};
-use dabble_core::{Column, Error, ErrorKind, Result, Table};
+use dabble_core::{Column, DataType, Error, ErrorKind, Result, Table};
 use dabble_sandbox::as_text;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::budget::Budget;
@@ -23,7 +23,7 @@ const LARGE_ROWS: u64 = 100_000;
 /// Opening this many tables takes seconds.
 const LARGE_FAMILY: usize = 200;
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Matches {
     /// The closest first.
     pub matches: Vec<Match>,
@@ -33,7 +33,7 @@ pub struct Matches {
     pub unsearched: Vec<String>,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Match {
     pub table: String,
     pub column: String,
@@ -49,7 +49,7 @@ pub struct Match {
 }
 
 /// The closest first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Likeness {
     Exact,
@@ -257,7 +257,7 @@ impl Needle<'_> {
             // A cast to the column's type would round, and one to DOUBLE would blur long integers.
             let (digits, data_type) = (literal(&digits), &column.data_type);
             let is_same = format!("v = try_cast({digits} AS {data_type})");
-            equal(if data_type == "FLOAT" {
+            equal(if *data_type == DataType::Float {
                 is_same
             } else {
                 format!("{is_same} AND v::DOUBLE = try_cast({digits} AS DOUBLE)")
@@ -273,11 +273,10 @@ impl Needle<'_> {
                 ))
             })?
         } else {
-            let holds_text = column.is_text()
-                || ["VARCHAR", "JSON", "UUID"]
-                    .iter()
-                    .any(|name| column.data_type.contains(name));
-            holds_text.then(|| self.scan_text(counted))
+            column
+                .data_type
+                .holds_text()
+                .then(|| self.scan_text(counted))
         }
     }
 

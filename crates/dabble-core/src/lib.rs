@@ -2,6 +2,7 @@
 //!
 //! Internal to dabble: the `dabble` crate is the only stable API.
 
+mod data_type;
 mod error;
 pub mod files;
 pub mod sql;
@@ -10,6 +11,7 @@ pub mod text;
 pub mod value;
 pub mod watchdog;
 
+pub use data_type::DataType;
 pub use error::{At, Error, ErrorKind, Result, conceal, stop_if_cancelled};
 pub use files::{
     WorkDir, check_name, create_private, read_versioned, write_atomically, write_json,

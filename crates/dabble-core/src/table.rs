@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::DataType;
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Table {
     pub name: String,
@@ -22,9 +24,8 @@ pub struct Table {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Column {
     pub name: String,
-    /// DuckDB's name for the type.
     #[serde(rename = "type")]
-    pub data_type: String,
+    pub data_type: DataType,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
 }
@@ -53,7 +54,7 @@ impl Table {
 }
 
 impl Column {
-    pub fn new(name: impl Into<String>, data_type: impl Into<String>) -> Self {
+    pub fn new(name: impl Into<String>, data_type: impl Into<DataType>) -> Self {
         Self {
             name: name.into(),
             data_type: data_type.into(),
@@ -62,32 +63,23 @@ impl Column {
     }
 
     pub fn is_integer(&self) -> bool {
-        let signed = self.data_type.strip_prefix('U').unwrap_or(&self.data_type);
-        matches!(
-            signed,
-            "TINYINT" | "SMALLINT" | "INTEGER" | "BIGINT" | "HUGEINT" | "BIGNUM"
-        )
+        self.data_type.is_integer()
     }
 
     pub fn is_number(&self) -> bool {
-        let decimal = self.data_type.starts_with("DECIMAL") && self.data_type.ends_with(')');
-        self.is_integer() || decimal || matches!(self.data_type.as_str(), "FLOAT" | "DOUBLE")
+        self.data_type.is_number()
     }
 
-    /// A date, with or without a time of day.
     pub fn is_moment(&self) -> bool {
-        self.data_type == "DATE"
-            || (self.data_type.starts_with("TIMESTAMP") && !self.data_type.ends_with(']'))
+        self.data_type.is_moment()
     }
 
-    /// A time of day or an interval.
     pub fn is_duration(&self) -> bool {
-        matches!(self.data_type.as_str(), "TIME" | "INTERVAL")
+        self.data_type.is_duration()
     }
 
     pub fn is_text(&self) -> bool {
-        self.data_type == "VARCHAR"
-            || (self.data_type.starts_with("ENUM(") && self.data_type.ends_with(')'))
+        self.data_type.is_text()
     }
 }
 

@@ -16,7 +16,7 @@ use duckdb::{Connection, InterruptHandle};
 
 use crate::digest::Digester;
 use crate::limits::{too_large, too_much_disk};
-use crate::protocol::{DATASET, Given, Reply, Request, Setup};
+use crate::protocol::{DATASET, Given, RemoteTable, Reply, Request, Setup};
 use crate::rows::size_of_all;
 use crate::{Wanted, columns, kept, scratch, values};
 
@@ -371,6 +371,18 @@ impl Engine {
     }
 
     fn no_such_table(&self, table: &str) -> Error {
+        let is_meant = |remote: &&RemoteTable| {
+            remote.name.eq_ignore_ascii_case(table)
+                || remote.name_on_server.eq_ignore_ascii_case(table)
+        };
+        if let Some(remote) = self.setup.remote_tables.iter().find(is_meant) {
+            let message = format!("{} is a remote table", remote.name);
+            return Error::of(ErrorKind::Sql, message).hint(format!(
+                "query it as {} through run_sql with `on` set to \"{}\"; the result becomes a \
+                 scratch table.",
+                remote.name_on_server, remote.source
+            ));
+        }
         let known = self
             .setup
             .tables

@@ -13,6 +13,7 @@ mod protocol;
 mod remote;
 mod rows;
 mod scratch;
+pub mod tree;
 mod values;
 mod worker;
 
@@ -36,6 +37,7 @@ use protocol::{Given, Reply, Request, Setup};
 use rows::Held;
 pub use rows::{Rows, Sink};
 use serde_json::Value;
+use tree::Tree;
 pub use values::as_text;
 pub use worker::{WORKER_ARGUMENT, run_worker};
 
@@ -105,6 +107,7 @@ impl Sandbox {
                 .iter()
                 .map(|table| table.name.clone())
                 .collect(),
+            remote_tables: remote::tables(&dataset),
             scratch: scratch.to_owned(),
             work: work.path().to_owned(),
             memory_bytes: options.memory_bytes,
@@ -173,9 +176,9 @@ impl Sandbox {
             .count())
     }
 
-    /// DuckDB's parse tree of one SELECT: the node under `statements[0].node` of `json_serialize_sql`.
+    /// DuckDB's parse tree of one SELECT.
     /// The query is held to the allow-lists, except that of tables.
-    pub fn parse(&self, sql: &str, cancel: &CancellationToken) -> Result<Value> {
+    pub fn parse(&self, sql: &str, cancel: &CancellationToken) -> Result<Tree> {
         let tree = self
             .call(
                 &Request::Parse { sql: bounded(sql)? },
@@ -183,7 +186,7 @@ impl Sandbox {
                 &mut Rows::default(),
             )?
             .text();
-        serde_json::from_str(&tree).map_err(|_| {
+        serde_json::from_str(&tree).map(Tree).map_err(|_| {
             Error::of(
                 ErrorKind::Limit,
                 "the query is nested too deeply to examine",
@@ -191,12 +194,11 @@ impl Sandbox {
         })
     }
 
-    /// The SQL of a node such as [`Self::parse`] returns.
-    pub fn unparse(&self, node: &Value, cancel: &CancellationToken) -> Result<String> {
+    pub fn unparse(&self, tree: &Tree, cancel: &CancellationToken) -> Result<String> {
         Ok(self
             .call(
                 &Request::Unparse {
-                    node: node.to_string(),
+                    node: tree.0.to_string(),
                 },
                 cancel,
                 &mut Rows::default(),
@@ -374,7 +376,7 @@ impl Sandbox {
             *slot = Some(link);
         }
         match reply {
-            Reply::Failed(error) => Err(self.suggest_columns(self.point_to_remote(error))),
+            Reply::Failed(error) => Err(self.suggest_columns(error)),
             reply => Ok(reply),
         }
     }

@@ -27,6 +27,7 @@ pub(super) fn write(
         name, data_type, ..
     } in columns(&attach, spill)?
     {
+        let data_type = data_type.to_string();
         let exact = replace_types(&data_type, &AS_DECIMAL, "DECIMAL(38, 0)");
         let written = replace_types(&exact, &AS_TEXT, "VARCHAR");
         if written != exact {

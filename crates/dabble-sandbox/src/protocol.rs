@@ -26,6 +26,8 @@ pub struct Extras {
 pub(super) struct Setup {
     pub database: PathBuf,
     pub tables: Vec<String>,
+    /// The worker cannot read these, but says where they are.
+    pub remote_tables: Vec<RemoteTable>,
     pub scratch: PathBuf,
     /// For spilling, and for files on their way in and out.
     pub work: PathBuf,
@@ -35,6 +37,13 @@ pub(super) struct Setup {
     /// The SELECTs of the dataset's tables that are in S3, and the means to read them.
     pub lake_views: Vec<(String, String)>,
     pub lakes: Option<LakeAccess>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct RemoteTable {
+    pub name: String,
+    pub name_on_server: String,
+    pub source: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

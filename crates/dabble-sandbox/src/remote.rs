@@ -7,10 +7,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use dabble_core::text::{some_of, unknown};
 use dabble_core::watchdog::supervise;
-use dabble_core::{CancellationToken, Error, ErrorKind, Result, WorkDir};
-use dabble_store::{Link, LiveOptions, LoadOptions, Progress, load};
+use dabble_core::{CancellationToken, Error, ErrorKind, Result, Table, WorkDir};
+use dabble_store::{DatasetHandle, Link, LiveOptions, LoadOptions, Progress, load};
 
 use crate::limits::{too_much_disk, too_slow};
+use crate::protocol::RemoteTable;
 use crate::{Sandbox, scratch};
 
 impl Sandbox {
@@ -117,30 +118,16 @@ impl Sandbox {
             .hint("set `on` to the name of one of the remote tables.")),
         }
     }
+}
 
-    /// A remote table is not in the worker, which can only say that it has no such table.
-    pub(super) fn point_to_remote(&self, error: Error) -> Error {
-        let Some(wanted) = error.message.strip_prefix("there is no table called ") else {
-            return error;
-        };
-        let remote = self.dataset.remote_tables().iter().find_map(|table| {
-            match self.dataset.link(&table.name)? {
-                Link::Remote { name, .. }
-                    if [&table.name, name]
-                        .iter()
-                        .any(|name| name.eq_ignore_ascii_case(wanted)) =>
-                {
-                    Some((table, name))
-                }
-                _ => None,
-            }
-        });
-        let Some((table, there)) = remote else {
-            return error;
-        };
-        Error::of(ErrorKind::Sql, format!("{} is a remote table", table.name)).hint(format!(
-            "query it as {there} through run_sql with `on` set to \"{}\"; the result becomes a scratch table.",
-            table.source
-        ))
-    }
+pub(super) fn tables(dataset: &DatasetHandle) -> Vec<RemoteTable> {
+    let remote = |table: &Table| match dataset.link(&table.name)? {
+        Link::Remote { name, .. } => Some(RemoteTable {
+            name: table.name.clone(),
+            name_on_server: name.clone(),
+            source: table.source.clone(),
+        }),
+        Link::Lake { .. } => None,
+    };
+    dataset.remote_tables().iter().filter_map(remote).collect()
 }

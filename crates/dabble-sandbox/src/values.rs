@@ -3,9 +3,9 @@
 use base64::Engine;
 use dabble_core::sql::{ident, literal};
 use dabble_core::value::{Decimal, calendar, spell_float};
-use dabble_core::{Column, Error, Result};
+use dabble_core::{Column, DataType, Error, Result};
 use duckdb::arrow::array::{Array, AsArray, StructArray};
-use duckdb::arrow::datatypes::{self as arrow, DataType, TimeUnit};
+use duckdb::arrow::datatypes::{self as arrow, DataType as ArrowType, TimeUnit};
 use serde_json::Value;
 
 /// The types that Arrow would carry wrongly or not at all. They travel as text.
@@ -24,31 +24,42 @@ const INTERVAL_FIELD: &str = "dabble interval";
 
 /// The query itself, or one around it that casts what Arrow cannot carry.
 pub(super) fn readable(sql: &str, columns: &[Column]) -> String {
-    let types: Vec<_> = columns
+    let casts: Vec<_> = columns
         .iter()
-        .map(|column| carried_type(&column.data_type))
+        .zip(1..)
+        .map(|(column, n)| cast_for_arrow(column, n))
         .collect();
-    if columns
-        .iter()
-        .zip(&types)
-        .all(|(column, carried)| column.data_type == *carried && carried != "INTERVAL")
-    {
+    if casts.iter().all(Option::is_none) {
         return sql.to_owned();
     }
-    let cells = columns.iter().zip(types).zip(1..).map(|((column, carried), n)| match column.data_type.as_str() {
-        "UHUGEINT" | "BIGNUM" => format!("{{{}: #{n}::VARCHAR}}", ident(INTEGER_FIELD)),
-        "INTERVAL" => format!(
-            "{{{}: [year(#{n}) * 12 + month(#{n}), day(#{n}), (hour(#{n}) * 60 + minute(#{n})) * 60000000 + microsecond(#{n})]}}",
-            ident(INTERVAL_FIELD)
-        ),
-        same if same == carried => format!("#{n}"),
-        _ => format!("#{n}::{carried}"),
-    });
+    let cells = casts
+        .into_iter()
+        .zip(1..)
+        .map(|(cast, n)| cast.unwrap_or_else(|| format!("#{n}")));
     format!(
         "SELECT {} FROM query({})",
         cells.collect::<Vec<_>>().join(", "),
         literal(sql)
     )
+}
+
+/// The select item for the `n`th column, if Arrow cannot carry it as it is.
+fn cast_for_arrow(column: &Column, n: usize) -> Option<String> {
+    match &column.data_type {
+        DataType::UHugeInt | DataType::BigNum => {
+            Some(format!("{{{}: #{n}::VARCHAR}}", ident(INTEGER_FIELD)))
+        }
+        DataType::Interval => Some(format!(
+            "{{{}: [year(#{n}) * 12 + month(#{n}), day(#{n}), \
+             (hour(#{n}) * 60 + minute(#{n})) * 60000000 + microsecond(#{n})]}}",
+            ident(INTERVAL_FIELD)
+        )),
+        other => {
+            let name = other.to_string();
+            let carried = carried_type(&name);
+            (carried != name).then(|| format!("#{n}::{carried}"))
+        }
+    }
 }
 
 fn carried_type(data_type: &str) -> String {
@@ -108,38 +119,38 @@ pub(super) fn cell(array: &dyn Array, row: usize) -> Result<Value> {
         return Ok(Value::Null);
     }
     Ok(match array.data_type() {
-        DataType::Null => Value::Null,
-        DataType::Boolean => array.as_boolean().value(row).into(),
-        DataType::Int8 => get!(Int8Type).into(),
-        DataType::Int16 => get!(Int16Type).into(),
-        DataType::Int32 => get!(Int32Type).into(),
-        DataType::Int64 => get!(Int64Type).into(),
-        DataType::UInt8 => get!(UInt8Type).into(),
-        DataType::UInt16 => get!(UInt16Type).into(),
-        DataType::UInt32 => get!(UInt32Type).into(),
-        DataType::UInt64 => get!(UInt64Type).into(),
-        DataType::Float32 => number(spell_float(get!(Float32Type))),
-        DataType::Float64 => number(spell_float(get!(Float64Type))),
-        DataType::Decimal128(_, scale) => number(
+        ArrowType::Null => Value::Null,
+        ArrowType::Boolean => array.as_boolean().value(row).into(),
+        ArrowType::Int8 => get!(Int8Type).into(),
+        ArrowType::Int16 => get!(Int16Type).into(),
+        ArrowType::Int32 => get!(Int32Type).into(),
+        ArrowType::Int64 => get!(Int64Type).into(),
+        ArrowType::UInt8 => get!(UInt8Type).into(),
+        ArrowType::UInt16 => get!(UInt16Type).into(),
+        ArrowType::UInt32 => get!(UInt32Type).into(),
+        ArrowType::UInt64 => get!(UInt64Type).into(),
+        ArrowType::Float32 => number(spell_float(get!(Float32Type))),
+        ArrowType::Float64 => number(spell_float(get!(Float64Type))),
+        ArrowType::Decimal128(_, scale) => number(
             Decimal {
                 unscaled: get!(Decimal128Type),
                 scale: *scale as u8,
             }
             .to_string(),
         ),
-        DataType::Utf8 => array.as_string::<i32>().value(row).into(),
-        DataType::LargeUtf8 => array.as_string::<i64>().value(row).into(),
-        DataType::Binary => base64::engine::general_purpose::STANDARD
+        ArrowType::Utf8 => array.as_string::<i32>().value(row).into(),
+        ArrowType::LargeUtf8 => array.as_string::<i64>().value(row).into(),
+        ArrowType::Binary => base64::engine::general_purpose::STANDARD
             .encode(array.as_binary::<i32>().value(row))
             .into(),
-        DataType::Date32 => calendar::format_date(get!(Date32Type)).into(),
-        DataType::Time64(TimeUnit::Nanosecond) => {
+        ArrowType::Date32 => calendar::format_date(get!(Date32Type)).into(),
+        ArrowType::Time64(TimeUnit::Nanosecond) => {
             calendar::format_time(get!(Time64NanosecondType).into()).into()
         }
-        DataType::Time64(_) => {
+        ArrowType::Time64(_) => {
             calendar::format_time(i128::from(get!(Time64MicrosecondType)) * 1000).into()
         }
-        DataType::Timestamp(unit, zone) => {
+        ArrowType::Timestamp(unit, zone) => {
             let (ticks, tick_nanos) = match unit {
                 TimeUnit::Second => (get!(TimestampSecondType), 1_000_000_000),
                 TimeUnit::Millisecond => (get!(TimestampMillisecondType), 1_000_000),
@@ -149,7 +160,7 @@ pub(super) fn cell(array: &dyn Array, row: usize) -> Result<Value> {
             calendar::format_timestamp(ticks, tick_nanos, if zone.is_some() { "Z" } else { "" })
                 .into()
         }
-        DataType::Interval(arrow::IntervalUnit::MonthDayNano) => {
+        ArrowType::Interval(arrow::IntervalUnit::MonthDayNano) => {
             let span = get!(IntervalMonthDayNanoType);
             calendar::Interval {
                 months: span.months,
@@ -159,9 +170,9 @@ pub(super) fn cell(array: &dyn Array, row: usize) -> Result<Value> {
             .to_string()
             .into()
         }
-        DataType::List(_) => list(&array.as_list::<i32>().value(row))?,
-        DataType::FixedSizeList(..) => list(&array.as_fixed_size_list().value(row))?,
-        DataType::Struct(fields) => {
+        ArrowType::List(_) => list(&array.as_list::<i32>().value(row))?,
+        ArrowType::FixedSizeList(..) => list(&array.as_fixed_size_list().value(row))?,
+        ArrowType::Struct(fields) => {
             let cells = array
                 .as_struct()
                 .columns()
@@ -183,7 +194,7 @@ pub(super) fn cell(array: &dyn Array, row: usize) -> Result<Value> {
                     .collect(),
             }
         }
-        DataType::Map(..) => {
+        ArrowType::Map(..) => {
             let entries = array.as_map().value(row);
             let key = |entry| {
                 Ok::<_, Error>(as_text(&cell(entries.column(0), entry)?).unwrap_or_default())
@@ -192,8 +203,8 @@ pub(super) fn cell(array: &dyn Array, row: usize) -> Result<Value> {
                 .map(|entry| Ok((key(entry)?, cell(entries.column(1), entry)?)))
                 .collect::<Result<_>>()?
         }
-        DataType::Union(..) => cell(&array.as_union().value(row), 0)?,
-        DataType::Dictionary(..) => {
+        ArrowType::Union(..) => cell(&array.as_union().value(row), 0)?,
+        ArrowType::Dictionary(..) => {
             let dictionary = array.as_any_dictionary();
             cell(
                 dictionary.values(),
@@ -242,15 +253,9 @@ pub fn as_text(cell: &Value) -> Option<String> {
 /// The select item that turns [`as_text`] of a cell back into a value of the column.
 pub(super) fn cast_text(text: &str, column: &Column) -> String {
     let (name, data_type) = (ident(&column.name), &column.data_type);
-    match data_type.as_str() {
-        "BLOB" => format!("from_base64({text}) AS {name}"),
-        nested
-            if nested.ends_with(']')
-                || nested.starts_with("STRUCT")
-                || nested.starts_with("MAP") =>
-        {
-            format!("{text}::JSON::{data_type} AS {name}")
-        }
+    match data_type {
+        DataType::Blob => format!("from_base64({text}) AS {name}"),
+        DataType::Nested(_) => format!("{text}::JSON::{data_type} AS {name}"),
         _ => format!("{text}::{data_type} AS {name}"),
     }
 }

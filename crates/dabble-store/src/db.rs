@@ -65,7 +65,7 @@ pub fn describe(db: &Connection, sql: &str) -> Result<Vec<Column>> {
     let columns = statement.query_map([], |row| {
         Ok(Column {
             name: row.get(0)?,
-            data_type: row.get(1)?,
+            data_type: row.get::<_, String>(1)?.into(),
             description: None,
         })
     });

@@ -1,7 +1,7 @@
 //! A query's rows as the plain columns that models and charts take.
 
 use dabble_core::text::shorten;
-use dabble_core::{CancellationToken, Column, Error, Result};
+use dabble_core::{CancellationToken, Column, DataType, Error, Result};
 use dabble_ml::{Text, Values};
 use dabble_sandbox::{Cells, Sandbox, Wanted};
 
@@ -18,8 +18,8 @@ impl Field {
     /// The column as what its type says.
     pub fn of(columns: &[Column], index: usize) -> Self {
         let column = &columns[index];
-        let values = match column.data_type.as_str() {
-            "BOOLEAN" => Values::Booleans(Vec::new()),
+        let values = match column.data_type {
+            DataType::Boolean => Values::Booleans(Vec::new()),
             _ if column.is_moment() => Values::Times(Vec::new()),
             _ if column.is_number() || column.is_duration() => Values::Numbers(Vec::new()),
             _ => return Self::text(columns, index),

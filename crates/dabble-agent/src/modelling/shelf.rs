@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use dabble_core::text::{some_of, unknown};
-use dabble_core::{At, Column, Error, Result, check_name, write_atomically};
+use dabble_core::{At, Column, DataType, Error, Result, check_name, write_atomically};
 use dabble_ml::Model;
 use serde::{Deserialize, Serialize};
 
@@ -27,8 +27,7 @@ pub(crate) struct About {
     pub version: u32,
     /// The table that it was trained on.
     pub table: String,
-    /// DuckDB's type for a prediction.
-    pub prediction_type: String,
+    pub prediction_type: DataType,
     /// The columns that held text, other than dates.
     pub text: Vec<String>,
     /// The columns that held dates, each with the format for a table that has them as text.
@@ -176,18 +175,8 @@ impl Trained {
                 .hint("upgrade dabble, or train the model again."));
         }
         // The type goes into SQL, and the file may have come from anyone.
-        let is_plain = |data_type: &str| {
-            let digits = data_type
-                .strip_prefix("DECIMAL(")
-                .and_then(|rest| rest.strip_suffix(')'));
-            digits.map_or(
-                data_type.bytes().all(|byte| byte.is_ascii_uppercase()),
-                |digits| {
-                    digits
-                        .bytes()
-                        .all(|byte| byte.is_ascii_digit() || byte == b',')
-                },
-            )
+        let is_plain = |data_type: &DataType| {
+            data_type.is_number() || matches!(data_type, DataType::Boolean | DataType::Varchar)
         };
         let about = serde_json::from_value::<About>(first)
             .ok()

@@ -6,12 +6,12 @@ mod history;
 mod model;
 mod stub;
 
-pub(crate) use builtin::examples;
 use dabble_core::{Error, Result};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::llm::Kind;
-use crate::tools::{self, Output, Query};
+use crate::tools::{self, Artifacts, Output, Query, Tool};
 use crate::{Context, Exchange, Llm, Question, Turn, view};
 
 /// A planner lives for one run.
@@ -72,19 +72,19 @@ pub(crate) fn start(llm: &Llm) -> Box<dyn Planner> {
     }
 }
 
-impl Move {
-    fn call(tool: &str, arguments: Value) -> Self {
+impl From<Call> for Move {
+    fn from(call: Call) -> Self {
         Self::Call {
             thought: String::new(),
-            calls: vec![Call::new(tool, arguments)],
+            calls: vec![call],
         }
     }
 }
 
 impl Call {
-    fn new(tool: &str, arguments: Value) -> Self {
+    fn to<T: Tool>(arguments: Value) -> Self {
         Self {
-            tool: tool.to_owned(),
+            tool: T::NAME.to_owned(),
             arguments: Ok(arguments),
             is_cut: false,
         }
@@ -112,15 +112,17 @@ impl Step {
             .map_or_else(view::error, |output| output.text.clone())
     }
 
+    pub fn artifacts(&self) -> Option<&Artifacts> {
+        Some(&self.output.as_ref().ok()?.artifacts)
+    }
+
     pub fn query(&self) -> Option<&Query> {
         self.output.as_ref().ok()?.query.as_ref()
     }
 
-    /// The structured data, for a planner that cannot go on after a failure.
-    fn data(&self) -> Result<&Value> {
-        self.output
-            .as_ref()
-            .map(|output| &output.data)
-            .map_err(Clone::clone)
+    /// The data of a call to `T`, for a planner that cannot go on after a failure.
+    fn data<T: Tool>(&self) -> Result<T::Data> {
+        let output = self.output.as_ref().map_err(Clone::clone)?;
+        Ok(T::Data::deserialize(&output.data)?)
     }
 }

@@ -3,8 +3,9 @@
 use dabble_core::{Result, sql};
 use serde_json::json;
 
-use super::{Conclusion, Move, Planner, Situation};
+use super::{Call, Conclusion, Move, Planner, Situation};
 use crate::Turn;
+use crate::tools::{InspectData, RunSql};
 
 pub(super) struct Stub;
 
@@ -16,20 +17,17 @@ impl Planner for Stub {
         _: &mut dyn FnMut(&str),
     ) -> Result<Move> {
         Ok(match situation.steps {
-            [] => Move::call("inspect_data", json!({})),
+            [] => Call::to::<InspectData>(json!({})).into(),
             [inspected] => {
-                let first = &inspected.data()?["tables"][0];
-                let first = first["name"].as_str().filter(|_| first["remote"].is_null());
-                let from = first
-                    .map(|table| format!(" FROM {}", sql::name(table)))
-                    .unwrap_or_default();
-                Move::call(
-                    "run_sql",
-                    json!({"sql": format!("SELECT count(*) AS row_count{from}")}),
-                )
+                let tables = inspected.data::<InspectData>()?.into_local_tables();
+                let from = tables
+                    .first()
+                    .map(|table| format!(" FROM {}", sql::name(&table.name)));
+                let sql = format!("SELECT count(*) AS row_count{}", from.unwrap_or_default());
+                Call::to::<RunSql>(json!({"sql": sql})).into()
             }
             [.., counted] => {
-                counted.data()?;
+                counted.data::<RunSql>()?;
                 let text = "This is the stub planner. It is only a check of the wiring, and did not read the question: \
                             inspect_data and run_sql both work.";
                 Move::Conclude(Conclusion {

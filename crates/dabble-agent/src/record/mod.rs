@@ -10,7 +10,6 @@ use std::path::PathBuf;
 
 use dabble_core::text::shorten;
 use dabble_core::{At, Result, create_private};
-pub(crate) use past::made_by;
 pub use past::{Past, PastStep};
 pub use reading::{Summary, list, read};
 pub use replay::{Replayed, Verdict, replay};

@@ -1,10 +1,11 @@
 //! A run's events folded into steps, for those who show, replay or export it.
 
+use dabble_core::Result;
 use dabble_core::text::mentions;
-use dabble_core::{Column, Result};
-use dabble_sandbox::{Digest, Rows};
+use dabble_sandbox::Rows;
 use serde_json::Value;
 
+use crate::tools::{Artifacts, QueryResult};
 use crate::{DatasetRef, Event, Home, Report};
 
 #[derive(Debug, Clone)]
@@ -34,8 +35,8 @@ pub struct PastStep {
     pub arguments: Value,
     /// What the planner read. Empty if the call never returned.
     pub text: String,
-    /// Null unless the call succeeded.
-    pub data: Value,
+    /// None unless the call succeeded.
+    pub artifacts: Option<Artifacts>,
 }
 
 impl Past {
@@ -53,7 +54,7 @@ impl Past {
                 .groundwork
                 .iter()
                 .chain(&past.steps)
-                .filter(|later| !later.data.is_null());
+                .filter(|later| later.artifacts.is_some());
             if later
                 .find(|later| later.uses(made) || later.made() == Some(made))
                 .is_some_and(|later| later.uses(made))
@@ -97,11 +98,20 @@ impl Past {
                         tool,
                         arguments,
                         text: String::new(),
-                        data: Value::Null,
+                        artifacts: None,
                     });
                 }
-                (Event::Returned { text, data, .. }, Some(last)) => {
-                    (last.text, last.data) = (text, data)
+                (
+                    Event::Returned {
+                        text,
+                        data,
+                        artifacts,
+                        ..
+                    },
+                    Some(last),
+                ) => {
+                    last.text = text;
+                    last.artifacts = (!data.is_null()).then_some(*artifacts);
                 }
                 (Event::Switched { dataset }, _) => current = dataset,
                 (Event::Finished(finished), _) => report = Some(finished),
@@ -141,21 +151,18 @@ impl Past {
         self.groundwork
             .iter()
             .chain(&self.steps)
-            .filter(|step| !step.data.is_null())
+            .filter(|step| step.artifacts.is_some())
     }
 }
 
 impl PastStep {
-    /// Of all the rows of its query.
-    pub fn digest(&self) -> Option<Digest> {
-        serde_json::from_value(self.data["digest"].clone()).ok()
+    pub fn result(&self) -> Option<&QueryResult> {
+        self.artifacts.as_ref()?.result.as_ref()
     }
 
     /// The query that a planner or a tool wrote, if the step was no more than running it.
     pub fn sql(&self) -> Option<&str> {
-        self.data["sql"]
-            .as_str()
-            .filter(|_| ["run_sql", "text_to_sql", "plot"].contains(&self.tool.as_str()))
+        self.result()?.sql.as_deref()
     }
 
     /// The remote source that ran the query.
@@ -164,13 +171,13 @@ impl PastStep {
     }
 
     /// The first rows of its result.
-    pub fn rows(&self) -> Option<Rows> {
-        rows_in(&self.data)
+    pub fn rows(&self) -> Option<&Rows> {
+        Some(&self.result()?.rows)
     }
 
     /// The scratch table or model that it made.
     pub fn made(&self) -> Option<&str> {
-        made_by(&self.tool, &self.data)
+        self.artifacts.as_ref()?.made()
     }
 
     /// Whether it names this scratch table or model.
@@ -182,35 +189,4 @@ impl PastStep {
             .flatten()
             .any(|text| mentions(text, name))
     }
-}
-
-pub(crate) fn made_by<'a>(tool: &str, data: &'a Value) -> Option<&'a str> {
-    data[if tool == "train_model" {
-        "model"
-    } else {
-        "saved_as"
-    }]
-    .as_str()
-}
-
-/// The rows in a tool's structured data.
-pub(super) fn rows_in(data: &Value) -> Option<Rows> {
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let column = |(index, name)| Column::new(text(name), text(&data["types"][index]));
-    let columns = data["columns"]
-        .as_array()?
-        .iter()
-        .enumerate()
-        .map(column)
-        .collect();
-    let rows = data["rows"]
-        .as_array()?
-        .iter()
-        .filter_map(|row| row.as_array().cloned())
-        .collect();
-    Some(Rows {
-        columns,
-        rows,
-        total: data["row_count"].as_u64()?,
-    })
 }

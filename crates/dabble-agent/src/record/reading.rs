@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{folder, path_of};
 use crate::event::VERSION;
-use crate::{DatasetRef, Event, Home, Outcome};
+use crate::{DatasetRef, Event, Home, Outcome, tools};
 
 /// A run as a list shows it.
 #[derive(Debug, Clone, Serialize)]
@@ -102,7 +102,7 @@ fn events(record: &[u8]) -> Result<Vec<Event>> {
         Error::new(why).hint("the record is damaged; remove it, and ask the question again.")
     };
     let parse = |(line, number): (&&[u8], usize)| {
-        serde_json::from_slice(line).map_err(|_| damaged(format!("line {number} is not an event")))
+        event(line).map_err(|_| damaged(format!("line {number} is not an event")))
     };
     let events = lines
         .iter()
@@ -115,6 +115,21 @@ fn events(record: &[u8]) -> Result<Vec<Event>> {
             "it does not begin with the start of a run".to_owned(),
         )),
     }
+}
+
+fn event(line: &[u8]) -> Result<Event> {
+    let mut event = serde_json::from_slice(line)?;
+    if let Event::Returned {
+        tool,
+        data,
+        artifacts,
+        ..
+    } = &mut event
+        && !data.is_null()
+    {
+        **artifacts = tools::artifacts(tool, data)?;
+    }
+    Ok(event)
 }
 
 fn summary(path: &Path, run: String) -> Option<Summary> {
@@ -171,7 +186,13 @@ mod tests {
 
     use super::*;
 
-    const RETURNED: &str = r#"{"event":"returned","step":1,"tool":"run_sql","text":"","data":{"rows":[[0.10,170141183460469231731687303715884105727]]},"millis":1}"#;
+    const RETURNED: &str = concat!(
+        r#"{"event":"returned","step":1,"tool":"run_sql","text":"","data":{"sql":"","#,
+        r#""columns":["a","b"],"types":["DECIMAL(2,2)","HUGEINT"],"row_count":1,"#,
+        r#""rows":[[0.10,170141183460469231731687303715884105727]],"truncated":false,"#,
+        r#""text_is_cut":false,"warnings":[],"digest":{"exact":"","rounded":"","ordered":""}},"#,
+        r#""millis":1}"#,
+    );
 
     fn started(version: u32) -> String {
         let dataset = json!({"name": "shop", "kind": "upload", "id": "1", "origin": []});

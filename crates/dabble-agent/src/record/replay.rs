@@ -2,15 +2,16 @@
 
 use dabble_core::text::{count, thousands};
 use dabble_core::{Error, ErrorKind, Result};
-use dabble_sandbox::{Digest, Rows};
+use dabble_sandbox::Rows;
+use dabble_sandbox::tree::{Expr, ExprKind};
 use dabble_store::DatasetHandle;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::past::rows_in;
 use super::{Past, PastStep, shorten_cells};
 use crate::modelling::figure;
-use crate::{Context, DatasetRef, Home, Llm, Turn, tools};
+use crate::tools::{self, Artifacts, QueryResult, RunSql, Tool};
+use crate::{Context, DatasetRef, Home, Llm, Turn};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -63,9 +64,7 @@ pub fn replay(
         context: None,
         missing: Vec::new(),
     };
-    for step in past.succeeded().filter(|step| {
-        step.sql().is_some() || step.made().is_some() || step.tool == "explain_model"
-    }) {
+    for step in past.succeeded().filter(|step| computes(step)) {
         let replayed = Replayed {
             is_result: past.is_result(step),
             ..replay.step(step)?
@@ -79,6 +78,12 @@ pub fn replay(
     Ok(())
 }
 
+fn computes(step: &PastStep) -> bool {
+    step.artifacts.as_ref().is_some_and(|made| {
+        made.result.is_some() || made.model.is_some() || made.scratch_table.is_some()
+    })
+}
+
 impl Replay<'_> {
     fn step(&mut self, step: &PastStep) -> Result<Replayed> {
         if let Some(name) = self.missing.iter().find(|name| step.uses(name)) {
@@ -90,7 +95,7 @@ impl Replay<'_> {
         }
         let (tool, mut arguments) = match step.sql() {
             Some(sql) => (
-                "run_sql",
+                RunSql::NAME,
                 json!({"sql": sql, "save_as": step.made(), "on": step.on()}),
             ),
             None if tools::needs_model(&step.tool) => {
@@ -109,11 +114,11 @@ impl Replay<'_> {
         let turn = self.turn;
         let context = self.context_on(&step.dataset)?;
         match tools::call(context, tool, arguments, turn) {
-            Ok(output) => Ok(match (step.rows(), rows_in(&output.data)) {
-                (Some(before), Some(now)) => compare_rows(step, &before, now, &output.data, || {
-                    order_counts(context, step, turn)
-                }),
-                _ => compare_figures(step, &output.data),
+            Ok(output) => Ok(match (step.result(), &output.artifacts.result) {
+                (Some(before), Some(now)) => {
+                    compare_rows(step, before, now, || order_counts(context, step, turn))
+                }
+                _ => compare_figures(step, &output.artifacts),
             }),
             Err(error) if error.kind == ErrorKind::Cancelled => Err(error),
             Err(Error { message, .. }) => Ok(Replayed::of(step, Verdict::Failed, message)),
@@ -148,27 +153,27 @@ impl Replayed {
 
 fn compare_rows(
     step: &PastStep,
-    before: &Rows,
-    now: Rows,
-    data: &Value,
+    before: &QueryResult,
+    now: &QueryResult,
     order_counts: impl Fn() -> bool,
 ) -> Replayed {
-    let [old, new] = [&step.data, data]
-        .map(|data| serde_json::from_value::<Digest>(data["digest"].clone()).unwrap_or_default());
-    let (rows, columns) = (count(now.total, "row"), |rows: &Rows| {
+    let (old, new) = (&before.digest, &now.digest);
+    let (before, now) = (&before.rows, &now.rows);
+    let rows = count(now.total, "row");
+    let columns = |rows: &Rows| {
         rows.columns
             .iter()
             .map(|column| format!("{} {}", column.name, column.data_type))
             .collect::<Vec<_>>()
             .join(", ")
-    });
+    };
     let (verdict, detail) = if before.columns != now.columns {
         (
             Verdict::Changed,
             format!(
                 "the columns were {}, and are {}",
                 columns(before),
-                columns(&now)
+                columns(now)
             ),
         )
     } else if before.total != now.total {
@@ -199,7 +204,7 @@ fn compare_rows(
     let mut replayed = Replayed::of(step, verdict, detail);
     if verdict == Verdict::Changed && !before.is_cut() && !now.is_cut() {
         replayed.gone = before.rows.clone();
-        for mut row in now.rows {
+        for mut row in now.rows.clone() {
             row.iter_mut().for_each(shorten_cells);
             match replayed.gone.iter().position(|old| *old == row) {
                 Some(index) => _ = replayed.gone.remove(index),
@@ -219,65 +224,29 @@ fn order_counts(context: &Context, step: &PastStep, turn: &Turn) -> bool {
     else {
         return false;
     };
-    let each = |list: &Value| list.as_array().cloned().unwrap_or_default();
-    let is_shown = |key: &Value| {
-        let name = key["column_names"]
-            .as_array()
-            .and_then(|parts| parts.last()?.as_str());
-        let is_column = |column: &Value| {
-            column
-                .as_str()
-                .zip(name)
-                .is_some_and(|(a, b)| a.eq_ignore_ascii_case(b))
-        };
-        ["CONSTANT", "STAR", "POSITIONAL_REFERENCE"]
-            .contains(&key["class"].as_str().unwrap_or_default())
-            || each(&step.data["columns"]).iter().any(is_column)
-            || each(&tree["select_list"])
-                .iter()
-                .any(|item| is_same_expression(item, key))
+    let select = tree.root();
+    let shown = step.rows().map(Rows::names).unwrap_or_default();
+    let is_shown = |key: Expr<'_>| {
+        matches!(
+            key.kind(),
+            ExprKind::Constant | ExprKind::Star | ExprKind::Position
+        ) || key
+            .column_name()
+            .is_some_and(|name| shown.iter().any(|column| column.eq_ignore_ascii_case(name)))
+            || select.items().iter().any(|item| item.reads_as(key))
     };
-    each(&tree["modifiers"])
-        .iter()
-        .flat_map(|modifier| each(&modifier["orders"]))
-        .any(|order| !is_shown(&order["expression"]))
-}
-
-fn is_same_expression(a: &Value, b: &Value) -> bool {
-    match (a, b) {
-        (Value::Object(a), Value::Object(_)) => a.iter().all(|(key, value)| {
-            key == "alias"
-                || key.starts_with("query_location")
-                || is_same_expression(value, &b[key])
-        }),
-        (Value::Array(a), Value::Array(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same_expression(a, b))
-        }
-        _ => a == b,
-    }
+    !select.order_by().into_iter().all(is_shown)
 }
 
 /// A model's metrics, or its features' contributions, to the digits that a planner reads.
-fn compare_figures(step: &PastStep, data: &Value) -> Replayed {
-    let figures = |data: &Value| -> Vec<(String, String)> {
-        let metrics = data["metrics"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, value)| (name.as_str(), value));
-        let features = data["features"].as_array().into_iter().flatten();
-        let features = features.map(|feature| {
-            (
-                feature["name"].as_str().unwrap_or_default(),
-                &feature["contribution"],
-            )
-        });
-        metrics
-            .chain(features)
-            .map(|(name, value)| (name.to_owned(), figure(value.as_f64().unwrap_or_default())))
+fn compare_figures(step: &PastStep, now: &Artifacts) -> Replayed {
+    let figures = |artifacts: &Artifacts| -> Vec<(String, String)> {
+        let all = artifacts.model.iter().flat_map(|model| &model.figures);
+        all.map(|(name, value)| (name.clone(), figure(*value)))
             .collect()
     };
-    let (before, now) = (figures(&step.data), figures(data));
+    let before = step.artifacts.as_ref().map(figures).unwrap_or_default();
+    let now = figures(now);
     match before.iter().find(|figure| !now.contains(figure)) {
         None if before.len() == now.len() => {
             Replayed::of(step, Verdict::Same, count(now.len() as u64, "figure"))

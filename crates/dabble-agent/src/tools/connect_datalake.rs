@@ -3,11 +3,11 @@ use dabble_core::{Error, ErrorKind, Result};
 use dabble_sources::Source;
 use dabble_store::LoadOptions;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::inspect_data::InspectData;
-use super::{Output, Tool};
+use super::inspect_data::{InspectData, InspectionData};
+use super::{Artifacts, Output, Tool};
 use crate::{Context, Turn};
 
 /// Switches to other data: S3, Postgres, MongoDB, Trino, a file or a saved dataset. It reaches only what the user's
@@ -21,11 +21,18 @@ pub(super) struct ConnectDatalake {
     keep_current: Option<bool>,
 }
 
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ConnectionData {
+    #[serde(flatten)]
+    dataset: InspectionData,
+    dropped_scratch_tables: Vec<String>,
+}
+
 impl ConnectDatalake {
     pub const NAME: &'static str = "connect_datalake";
 
     /// Not a [`Tool`], since a tool is only lent the context. Any failure leaves the current dataset in place.
-    pub fn call(self, context: &mut Context, turn: &Turn) -> Result<Output> {
+    pub fn call(self, context: &mut Context, turn: &Turn) -> Result<Output<ConnectionData>> {
         if !context.policy.may_connect {
             return Err(
                 Error::of(ErrorKind::Refused, "this run cannot connect to other data")
@@ -60,7 +67,16 @@ impl ConnectDatalake {
                 "\nThese scratch tables are gone, as the dataset has their names: {names}."
             );
         }
-        output.data["dropped_scratch_tables"] = json!(displaced);
-        Ok(output)
+        Ok(output.map(|dataset| ConnectionData {
+            dataset,
+            dropped_scratch_tables: displaced,
+        }))
+    }
+
+    pub fn artifacts(data: &Value) -> Result<Artifacts> {
+        Ok(Artifacts {
+            dropped_tables: ConnectionData::deserialize(data)?.dropped_scratch_tables,
+            ..Artifacts::default()
+        })
     }
 }

@@ -1,13 +1,13 @@
 use dabble_core::text::{count, shorten};
-use dabble_core::{Column, Error, Result, Table, sql};
+use dabble_core::{Column, DataType, Error, Result, Table, sql};
 use dabble_ml::Explanation;
 use dabble_sandbox::{Rows, as_text};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::arguments::given;
-use super::{Output, Query, Tool};
+use super::{Artifacts, ModelUse, Output, Query, Tool};
 use crate::modelling::shelf::Trained;
 use crate::modelling::{figure, frame};
 use crate::view::{self, labelled};
@@ -16,7 +16,7 @@ use crate::{Context, Turn};
 /// Says what drives a trained model, as Shapley contributions of its features: overall, or for one row's prediction.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct ExplainModel {
+pub(crate) struct ExplainModel {
     /// The name that train_model was given.
     model: String,
     /// The row to explain, by its place in the table, from 1.
@@ -31,80 +31,147 @@ pub(super) struct ExplainModel {
     save_as: Option<String>,
 }
 
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ExplanationData {
+    target: String,
+    units: String,
+    /// None for the model overall.
+    #[serde(flatten)]
+    one_row: Option<RowPrediction>,
+    pub features: Vec<Feature>,
+    model: String,
+    warnings: Vec<String>,
+    notes: Vec<String>,
+    saved_as: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct RowPrediction {
+    row: Map<String, Value>,
+    prediction: Value,
+    probability: Option<f64>,
+    base: f64,
+    score: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Feature {
+    pub name: String,
+    pub contribution: f64,
+    #[serde(flatten)]
+    detail: Detail,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Detail {
+    /// Overall: which way the feature moves the prediction, if it is one way.
+    Direction(Option<String>),
+    /// For one row: its value of the feature.
+    Value(Option<String>),
+}
+
 /// What is said of the features, overall or for one row.
 struct Account {
     /// The lines above the features.
     heading: Vec<String>,
-    /// What the last column of `features` holds.
-    detail: &'static str,
-    /// Name, contribution and detail.
-    features: Vec<(String, f64, Option<String>)>,
-    data: Value,
+    features: Vec<Feature>,
+    one_row: Option<RowPrediction>,
 }
 
 impl Tool for ExplainModel {
+    type Data = ExplanationData;
+
     const NAME: &'static str = "explain_model";
 
-    fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
-        let (trained, mut notes) = (Trained::find(context, &self.model)?, Vec::new());
-        let Account {
-            heading,
-            detail,
-            features,
-            mut data,
-        } = match self.choose(context, &trained, &mut notes, turn)? {
+    fn call(self, context: &Context, turn: &Turn) -> Result<Output<ExplanationData>> {
+        let trained = Trained::find(context, &self.model)?;
+        let mut notes = Vec::new();
+        let account = match self.choose(context, &trained, &mut notes, turn)? {
             Some((place, select)) => one_row(context, &trained, &place, &select, turn)?,
             None => overall(&trained),
         };
-        let save_as = given(&self.save_as).map(str::to_lowercase);
-        let query = save_as.as_ref().map(|name| {
+        let warnings = trained.warnings();
+        let mut lines: Vec<_> = labelled("Warning", &warnings).collect();
+        lines.extend(labelled("Note", &notes));
+        lines.extend(account.heading);
+        lines.extend(account.features.iter().map(Feature::line));
+        let mut text = view::lines(lines, context.view_bytes(), "save_as keeps them all");
+
+        let saved_as = given(&self.save_as).map(str::to_lowercase);
+        let mut query = None;
+        if let Some(name) = &saved_as {
+            let detail = if account.one_row.is_some() {
+                "value"
+            } else {
+                "direction"
+            };
             let columns = [
-                Column::new("feature", "VARCHAR"),
-                Column::new("contribution", "DOUBLE"),
-                Column::new(detail, "VARCHAR"),
+                Column::new("feature", DataType::Varchar),
+                Column::new("contribution", DataType::Double),
+                Column::new(detail, DataType::Varchar),
             ];
-            let rows = features
-                .iter()
-                .map(|(name, size, said)| Ok(vec![json!(name), json!(size), json!(said)]));
+            let rows = account.features.iter().map(|feature| Ok(feature.cells()));
             context
                 .sandbox()
                 .save_rows(name, None, &columns, rows, &turn.cancel)?;
-            Query::of_table(context, name, turn)
-        });
-
-        let (mut lines, warnings) = (heading, trained.warnings());
-        lines.splice(
-            0..0,
-            labelled("Warning", &warnings).chain(labelled("Note", &notes)),
-        );
-        lines.extend(
-            features
-                .iter()
-                .map(|(name, size, said)| match (detail, said.as_deref()) {
-                    ("value", value) => {
-                        let sign = if *size > 0.0 { "+" } else { "" };
-                        format!(
-                            "  {name} = {}: {sign}{}",
-                            shorten(value.unwrap_or("NULL"), 60),
-                            figure(*size)
-                        )
-                    }
-                    (_, Some(direction)) => format!("  {name}: {} ({direction})", figure(*size)),
-                    (_, None) => format!("  {name}: {}", figure(*size)),
-                }),
-        );
-        let mut text = view::lines(lines, context.view_bytes(), "save_as keeps them all");
-        text.extend(save_as.iter().map(|name| {
-            format!("\nSaved as the scratch table {name} (feature, contribution, {detail}).")
-        }));
-        data["model"] = trained.name.into();
-        data["warnings"] = warnings.into();
-        data["notes"] = notes.into();
-        data["saved_as"] = save_as.into();
+            query = Some(Query::of_table(context, name, turn)?);
+            text +=
+                &format!("\nSaved as the scratch table {name} (feature, contribution, {detail}).");
+        }
+        let data = ExplanationData {
+            target: trained.model.report().target.clone(),
+            units: units(&trained),
+            one_row: account.one_row,
+            features: account.features,
+            model: trained.name,
+            warnings,
+            notes,
+            saved_as,
+        };
         Ok(Output {
-            query: query.transpose()?,
+            query,
             ..Output::new(text, data)
         })
+    }
+
+    fn artifacts(data: &Value) -> Result<Artifacts> {
+        let data = ExplanationData::deserialize(data)?;
+        let features = data
+            .features
+            .into_iter()
+            .map(|feature| (feature.name, feature.contribution));
+        Ok(Artifacts {
+            model: Some(ModelUse {
+                name: data.model,
+                was_trained: false,
+                figures: features.collect(),
+            }),
+            scratch_table: data.saved_as,
+            warnings: data.warnings,
+            ..Artifacts::default()
+        })
+    }
+}
+
+impl Feature {
+    fn line(&self) -> String {
+        let name = &self.name;
+        let size = figure(self.contribution);
+        match &self.detail {
+            Detail::Value(value) => {
+                let value = shorten(value.as_deref().unwrap_or("NULL"), 60);
+                let sign = if self.contribution > 0.0 { "+" } else { "" };
+                format!("  {name} = {value}: {sign}{size}")
+            }
+            Detail::Direction(Some(direction)) => format!("  {name}: {size} ({direction})"),
+            Detail::Direction(None) => format!("  {name}: {size}"),
+        }
+    }
+
+    fn cells(&self) -> Vec<Value> {
+        let (Detail::Value(detail) | Detail::Direction(detail)) = &self.detail;
+        vec![json!(self.name), json!(self.contribution), json!(detail)]
     }
 }
 
@@ -220,12 +287,15 @@ fn overall(trained: &Trained) -> Account {
             "What drives {}: the mean size of each feature's contribution, in {units}.",
             trained.name
         )],
-        detail: "direction",
         features: importances
             .iter()
-            .map(|of| (of.name.clone(), of.contribution, of.direction.clone()))
+            .map(|of| Feature {
+                name: of.name.clone(),
+                contribution: of.contribution,
+                detail: Detail::Direction(of.direction.clone()),
+            })
             .collect(),
-        data: json!({"target": trained.model.report().target, "units": units, "features": importances}),
+        one_row: None,
     }
 }
 
@@ -274,7 +344,7 @@ fn one_row(
         figure(score)
     ));
     let prediction = match class {
-        Some(class) if trained.about.prediction_type != "VARCHAR" => {
+        Some(class) if trained.about.prediction_type != DataType::Varchar => {
             class.parse().unwrap_or_else(|_| json!(class))
         }
         Some(class) => json!(class),
@@ -286,25 +356,21 @@ fn one_row(
         .map(str::to_owned)
         .zip(found.rows[0].iter().cloned())
         .collect();
-    let data = json!({
-        "target": target,
-        "units": units,
-        "row": row,
-        "prediction": prediction,
-        "probability": probability,
-        "base": base,
-        "score": score,
-        "features": features,
+    let features = features.into_iter().map(|feature| Feature {
+        name: feature.name,
+        contribution: feature.contribution,
+        detail: Detail::Value(feature.value),
     });
-    let features = features
-        .into_iter()
-        .map(|feature| (feature.name, feature.contribution, feature.value))
-        .collect();
     Ok(Account {
         heading,
-        detail: "value",
-        features,
-        data,
+        features: features.collect(),
+        one_row: Some(RowPrediction {
+            row,
+            prediction,
+            probability,
+            base,
+            score,
+        }),
     })
 }
 

@@ -1,7 +1,7 @@
+use dabble_catalog::Joins;
 use dabble_core::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 
 use super::{Output, Tool};
 use crate::{Context, Turn, view};
@@ -10,15 +10,17 @@ use crate::{Context, Turn, view};
 /// keys that match, and whether the join repeats rows.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct FindJoins {
+pub(crate) struct FindJoins {
     /// One table, for its joins; or several, for the joins that connect them. Leave it out for all.
     tables: Option<Vec<String>>,
 }
 
 impl Tool for FindJoins {
+    type Data = Joins;
+
     const NAME: &'static str = "find_joins";
 
-    fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
+    fn call(self, context: &Context, turn: &Turn) -> Result<Output<Joins>> {
         let found = context
             .catalog(&turn.cancel)
             .joins(&self.tables.unwrap_or_default())?;
@@ -36,6 +38,6 @@ impl Tool for FindJoins {
         if !found.complete {
             text += "\nCut: the time ran out, so there may be more joins; name the tables that you need.";
         }
-        Ok(Output::new(text, json!(found)))
+        Ok(Output::new(text, found))
     }
 }

@@ -1,7 +1,7 @@
+use dabble_catalog::Ranked;
 use dabble_core::Result;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
 use super::{Output, Tool};
 use crate::{Context, Turn, remote, view};
@@ -19,10 +19,18 @@ pub(super) struct FindRelevantTables {
     limit: Option<usize>,
 }
 
+#[derive(Serialize, Deserialize)]
+pub(crate) struct RankingData {
+    tables: Vec<Ranked>,
+    search_ms: f64,
+}
+
 impl Tool for FindRelevantTables {
+    type Data = RankingData;
+
     const NAME: &'static str = "find_relevant_tables";
 
-    fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
+    fn call(self, context: &Context, turn: &Turn) -> Result<Output<RankingData>> {
         let catalog = context.catalog(&turn.cancel);
         let limit = self.limit.unwrap_or(DEFAULT_LIMIT);
         let mut ranking = catalog.relevant_tables(&self.question, limit)?;
@@ -57,7 +65,10 @@ impl Tool for FindRelevantTables {
         };
         Ok(Output::new(
             text,
-            json!({"tables": ranking.tables, "search_ms": ranking.time.as_secs_f64() * 1e3}),
+            RankingData {
+                tables: ranking.tables,
+                search_ms: ranking.time.as_secs_f64() * 1e3,
+            },
         ))
     }
 }

@@ -1,12 +1,14 @@
 //! The one list of tools, which serves the loop, `dabble tool` and MCP.
 
 mod arguments;
+mod artifacts;
 mod connect_datalake;
 mod explain_model;
 mod find_joins;
 mod find_relevant_tables;
 mod inspect_data;
 mod label_rows;
+mod output;
 mod plot;
 mod predict;
 mod query;
@@ -17,25 +19,34 @@ mod train_model;
 
 pub use arguments::malformed;
 use arguments::{parse, schema};
+pub use artifacts::{Artifacts, Drawing, ModelUse, QueryResult};
 use dabble_core::text::unknown;
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_llm::{Model, ToolSpec};
+pub(crate) use explain_model::ExplainModel;
+pub(crate) use find_joins::FindJoins;
+pub(crate) use inspect_data::InspectData;
+pub use output::Output;
+pub(crate) use plot::Plot;
+pub(crate) use predict::Predict;
 pub use query::Query;
+pub(crate) use run_sql::RunSql;
 use schemars::JsonSchema;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::{Value, json};
+pub(crate) use train_model::TrainModel;
 
 use self::connect_datalake::ConnectDatalake;
 use crate::llm::CHOOSE_A_MODEL;
-use crate::view::Excerpt;
 use crate::{Context, Llm, Turn};
 
 const TOOLS: &[Entry] = &[
-    Entry::of::<inspect_data::InspectData>(),
-    Entry::of::<run_sql::RunSql>(),
+    Entry::of::<InspectData>(),
+    Entry::of::<RunSql>(),
     Entry::of::<text_to_sql::TextToSql>(),
     Entry::of::<find_relevant_tables::FindRelevantTables>(),
-    Entry::of::<find_joins::FindJoins>(),
+    Entry::of::<FindJoins>(),
     Entry::of::<search_values::SearchValues>(),
     Entry::of::<label_rows::LabelRows>(),
     Entry {
@@ -44,36 +55,34 @@ const TOOLS: &[Entry] = &[
         has_effects: true,
         schema: schema::<ConnectDatalake>,
         call: |context, arguments, turn| {
-            parse::<ConnectDatalake>(ConnectDatalake::NAME, arguments)?.call(context, turn)
+            let tool: ConnectDatalake = parse(ConnectDatalake::NAME, arguments)?;
+            Ok(tool.call(context, turn)?.map(|data| json!(data)))
         },
+        artifacts: ConnectDatalake::artifacts,
     },
-    Entry::of::<train_model::TrainModel>(),
-    Entry::of::<predict::Predict>(),
-    Entry::of::<explain_model::ExplainModel>(),
-    Entry::of::<plot::Plot>(),
+    Entry::of::<TrainModel>(),
+    Entry::of::<Predict>(),
+    Entry::of::<ExplainModel>(),
+    Entry::of::<Plot>(),
 ];
 
 /// A tool is the type of its arguments. Its doc comments, and those of its fields, are what a model reads of it.
-trait Tool: DeserializeOwned + JsonSchema {
+pub(crate) trait Tool: DeserializeOwned + JsonSchema {
+    /// Its structured data. Programs read this as JSON and run records keep it, so fields can only be added.
+    type Data: Serialize + DeserializeOwned;
+
     const NAME: &'static str;
     const NEEDS_MODEL: bool = false;
     /// Whether it can leave something behind that outlasts the session, or reach beyond the dataset.
     const HAS_EFFECTS: bool = false;
 
     /// The context is only lent, so a tool cannot switch datasets.
-    fn call(self, context: &Context, turn: &Turn) -> Result<Output>;
-}
+    fn call(self, context: &Context, turn: &Turn) -> Result<Output<Self::Data>>;
 
-#[derive(Debug, Clone)]
-pub struct Output {
-    /// For the model.
-    pub text: String,
-    /// For people and programs.
-    pub data: Value,
-    /// The fields of the data that the text shows only in part, as it shows them.
-    pub(crate) as_shown: Map<String, Value>,
-    /// The query that the tool ran on the planner's behalf.
-    pub query: Option<Query>,
+    /// What a call made, going by its data. A tool that only looks around makes nothing.
+    fn artifacts(_: &Value) -> Result<Artifacts> {
+        Ok(Artifacts::default())
+    }
 }
 
 struct Entry {
@@ -82,6 +91,7 @@ struct Entry {
     has_effects: bool,
     schema: fn() -> Value,
     call: fn(&mut Context, Value, &Turn) -> Result<Output>,
+    artifacts: fn(&Value) -> Result<Artifacts>,
 }
 
 /// The tools that work with this planner.
@@ -110,7 +120,15 @@ pub(crate) fn call(
     arguments: Value,
     turn: &Turn,
 ) -> Result<Output> {
-    (find(name)?.call)(context, arguments, turn)
+    let tool = find(name)?;
+    let mut output = (tool.call)(context, arguments, turn)?;
+    output.artifacts = (tool.artifacts)(&output.data)?;
+    Ok(output)
+}
+
+/// Of a recorded call. One to a tool that only a later dabble has made nothing that this one could use.
+pub(crate) fn artifacts(name: &str, data: &Value) -> Result<Artifacts> {
+    find(name).map_or_else(|_| Ok(Artifacts::default()), |tool| (tool.artifacts)(data))
 }
 
 /// Refuses an unknown name, before any data is loaded for it.
@@ -164,48 +182,6 @@ pub fn failure_text(error: &Error) -> String {
     crate::view::error(error)
 }
 
-impl Output {
-    fn new(text: String, data: Value) -> Self {
-        Self {
-            text,
-            data,
-            as_shown: Map::new(),
-            query: None,
-        }
-    }
-
-    fn showing(mut self, field: &str, shown: impl Into<Value>) -> Self {
-        self.as_shown.insert(field.to_owned(), shown.into());
-        self
-    }
-
-    /// For the data of a query.
-    fn showing_rows(self, excerpt: Excerpt) -> Self {
-        let first = |field: &str| {
-            Value::from_iter(
-                self.data[field]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .take(excerpt.columns)
-                    .cloned(),
-            )
-        };
-        let (columns, types) = (first("columns"), first("types"));
-        let is_truncated = self.data["row_count"] != excerpt.rows.len();
-        self.showing("columns", columns)
-            .showing("types", types)
-            .showing("rows", excerpt.rows)
-            .showing("truncated", is_truncated)
-    }
-
-    /// In place of the query's own. `cuts` are those of the text.
-    fn with_warnings(mut self, warnings: Vec<String>, cuts: &[String]) -> Self {
-        self.data["warnings"] = warnings.clone().into();
-        self.showing("warnings", [&warnings, cuts].concat())
-    }
-}
-
 impl Entry {
     const fn of<T: Tool>() -> Self {
         Self {
@@ -213,7 +189,11 @@ impl Entry {
             needs_model: T::NEEDS_MODEL,
             has_effects: T::HAS_EFFECTS,
             schema: schema::<T>,
-            call: |context, arguments, turn| parse::<T>(T::NAME, arguments)?.call(context, turn),
+            call: |context, arguments, turn| {
+                let tool: T = parse(T::NAME, arguments)?;
+                Ok(tool.call(context, turn)?.map(|data| json!(data)))
+            },
+            artifacts: T::artifacts,
         }
     }
 

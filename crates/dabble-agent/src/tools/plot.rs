@@ -2,14 +2,15 @@ use std::path::PathBuf;
 
 use dabble_chart::{Chart, X};
 use dabble_core::text::{count, fingerprint, thousands};
-use dabble_core::{Column, Error, Result, write_atomically};
+use dabble_core::{Column, DataType, Error, Result, write_atomically};
 use dabble_ml::Values;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::arguments::{given, position};
-use super::{Output, Query, Tool};
+use super::query::QueryData;
+use super::{Artifacts, Drawing, Output, Query, Tool};
 use crate::modelling::frame::{self, Field};
 use crate::view::{Excerpt, labelled};
 use crate::{Context, Turn};
@@ -21,7 +22,7 @@ const TEXT_WIDTH: usize = 76;
 /// Draws a chart from a query, and shows it to the user. Aggregate and order in SQL; a histogram takes the raw values.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Plot {
+pub(crate) struct Plot {
     /// One SELECT.
     sql: String,
     /// The kind of chart.
@@ -45,11 +46,25 @@ enum Kind {
     Histogram,
 }
 
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ChartData {
+    #[serde(flatten)]
+    query: QueryData,
+    title: String,
+    path: String,
+    /// The chart in characters.
+    text: String,
+    svg: String,
+    notes: Vec<String>,
+}
+
 impl Tool for Plot {
+    type Data = ChartData;
+
     const NAME: &'static str = "plot";
     const HAS_EFFECTS: bool = true;
 
-    fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
+    fn call(self, context: &Context, turn: &Turn) -> Result<Output<ChartData>> {
         let query = Query::run(context, &self.sql, None, turn)?;
         if query.rows.total > MOST_ROWS {
             let (rows, most) = (count(query.rows.total, "row"), thousands(MOST_ROWS));
@@ -83,18 +98,30 @@ impl Tool for Plot {
             .into_output(context)
             .showing_rows(no_rows)
             .showing("svg", "")
-            .with_warnings(warnings, &[]);
+            .showing("warnings", &warnings);
         output.text = lines.join("\n");
-        for (key, value) in [
-            ("title", chart.title().to_owned()),
-            ("path", path),
-            ("text", text),
-            ("svg", svg),
-        ] {
-            output.data[key] = value.into();
-        }
-        output.data["notes"] = notes.into();
-        Ok(output)
+        output.data.warnings = warnings;
+        Ok(output.map(|query| ChartData {
+            query,
+            title: chart.title().to_owned(),
+            path,
+            text,
+            svg,
+            notes,
+        }))
+    }
+
+    fn artifacts(data: &Value) -> Result<Artifacts> {
+        let data = ChartData::deserialize(data)?;
+        Ok(Artifacts {
+            chart: Some(Drawing {
+                title: data.title,
+                path: data.path,
+                text: data.text,
+                svg: data.svg,
+            }),
+            ..data.query.into_artifacts()
+        })
     }
 }
 
@@ -175,7 +202,7 @@ fn heights(columns: &[Column], y: &str) -> Result<Field> {
     let Column {
         name, data_type, ..
     } = &columns[index];
-    if columns[index].is_number() || data_type == "BOOLEAN" {
+    if columns[index].is_number() || *data_type == DataType::Boolean {
         return Ok(Field::of(columns, index));
     }
     Err(Error::new(format!(

@@ -1,13 +1,14 @@
 use std::collections::BTreeMap;
 
 use dabble_core::text::count;
-use dabble_core::{Column, Result, Table, sql};
+use dabble_core::{Column, DataType, Result, Table, sql};
 use dabble_ml::{Predictions, Task, Values};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Output, Query, Tool};
+use super::query::QueryData;
+use super::{Artifacts, ModelUse, Output, Query, Tool};
 use crate::modelling::frame;
 use crate::modelling::shelf::Trained;
 use crate::view::{self, labelled};
@@ -17,7 +18,7 @@ use crate::{Context, Turn};
 /// `probability` of the predicted class.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Predict {
+pub(crate) struct Predict {
     /// The name that train_model was given.
     model: String,
     /// A table or scratch table with the model's features.
@@ -26,10 +27,20 @@ pub(super) struct Predict {
     save_as: String,
 }
 
+#[derive(Serialize, Deserialize)]
+pub(crate) struct PredictionData {
+    #[serde(flatten)]
+    query: QueryData,
+    model: String,
+    notes: Vec<String>,
+}
+
 impl Tool for Predict {
+    type Data = PredictionData;
+
     const NAME: &'static str = "predict";
 
-    fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
+    fn call(self, context: &Context, turn: &Turn) -> Result<Output<PredictionData>> {
         let (sandbox, name) = (context.sandbox(), self.save_as.to_lowercase());
         sandbox.check_scratch_name(&name)?;
         let (trained, table) = (
@@ -52,10 +63,13 @@ impl Tool for Predict {
             },
         )?;
 
-        let mut added = vec![Column::new("prediction", &trained.about.prediction_type)];
+        let mut added = vec![Column::new(
+            "prediction",
+            trained.about.prediction_type.clone(),
+        )];
         added.extend(
             (trained.model.report().task == Task::Classification)
-                .then(|| Column::new("probability", "DOUBLE")),
+                .then(|| Column::new("probability", DataType::Double)),
         );
         let (mut notes, warnings) = (Vec::new(), [trained.warnings(), unseen(&batches)].concat());
         let beside = format!("SELECT {} {from}", making_room(&table, &added, &mut notes));
@@ -85,13 +99,31 @@ impl Tool for Predict {
         lines.push(sample.text.clone());
         let mut output = query
             .into_output(context)
-            .with_warnings(warnings, &sample.cuts)
+            .showing("warnings", [&warnings[..], &sample.cuts].concat())
             .showing_rows(sample);
         output.text = lines.join("\n");
-        output.data["model"] = trained.name.into();
-        output.data["saved_as"] = name.into();
-        output.data["notes"] = notes.into();
-        Ok(output)
+        output.data.warnings = warnings;
+        output.data.saved_as = Some(name);
+        Ok(output.map(|query| PredictionData {
+            query,
+            model: trained.name,
+            notes,
+        }))
+    }
+
+    fn artifacts(data: &Value) -> Result<Artifacts> {
+        let data = PredictionData::deserialize(data)?;
+        let mut artifacts = data.query.into_artifacts();
+        // Its query only shows the table, which it takes the model to make.
+        if let Some(result) = &mut artifacts.result {
+            result.sql = None;
+        }
+        artifacts.model = Some(ModelUse {
+            name: data.model,
+            was_trained: false,
+            figures: Vec::new(),
+        });
+        Ok(artifacts)
     }
 }
 

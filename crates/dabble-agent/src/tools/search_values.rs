@@ -1,9 +1,8 @@
-use dabble_catalog::{Likeness, Match};
+use dabble_catalog::{Likeness, Match, Matches};
 use dabble_core::text::{count, some_of};
 use dabble_core::{Result, sql};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 
 use super::arguments::given;
 use super::{Output, Tool};
@@ -23,9 +22,11 @@ pub(super) struct SearchValues {
 }
 
 impl Tool for SearchValues {
+    type Data = Matches;
+
     const NAME: &'static str = "search_values";
 
-    fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
+    fn call(self, context: &Context, turn: &Turn) -> Result<Output<Matches>> {
         let found =
             context
                 .catalog(&turn.cancel)
@@ -45,7 +46,7 @@ impl Tool for SearchValues {
                 some_of(&found.unsearched, 10)
             );
         }
-        Ok(Output::new(text, json!(found)))
+        Ok(Output::new(text, found))
     }
 }
 

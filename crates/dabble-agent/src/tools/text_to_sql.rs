@@ -2,8 +2,10 @@ use dabble_core::{Error, ErrorKind, Result};
 use dabble_llm::{Message, Request};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::{Output, Query, Tool};
+use super::query::QueryData;
+use super::{Artifacts, Output, Query, Tool};
 use crate::{Context, Question, Turn, prompt, view};
 
 /// The first try, and the repairs.
@@ -19,10 +21,12 @@ pub(super) struct TextToSql {
 }
 
 impl Tool for TextToSql {
+    type Data = QueryData;
+
     const NAME: &'static str = "text_to_sql";
     const NEEDS_MODEL: bool = true;
 
-    fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
+    fn call(self, context: &Context, turn: &Turn) -> Result<Output<QueryData>> {
         let model = super::model(Self::NAME, context, turn)?;
         let question = Question::new(self.question);
         let system = prompt::text_to_sql();
@@ -73,5 +77,9 @@ impl Tool for TextToSql {
             reply.calls.clear();
             messages.extend([Message::Assistant(reply), Message::User(repair)]);
         }
+    }
+
+    fn artifacts(data: &Value) -> Result<Artifacts> {
+        Ok(QueryData::deserialize(data)?.into_artifacts())
     }
 }

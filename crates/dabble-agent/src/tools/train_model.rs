@@ -1,14 +1,15 @@
 use std::collections::BTreeMap;
 
 use dabble_core::text::{count, some_of, thousands};
-use dabble_core::{Column, Error, Result, Table, sql};
-use dabble_ml::{HoldOut, Metric, Options, Values};
+use dabble_core::{Column, DataType, Error, Result, Table, sql};
+use dabble_ml::{HoldOut, Importance, LeftOut, Metric, Options, Values};
+use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::arguments::{given, position};
-use super::{Output, Tool};
+use super::{Artifacts, ModelUse, Output, Tool};
 use crate::modelling::frame::{self, Field};
 use crate::modelling::shelf::{self, About, Trained};
 use crate::modelling::{dates, figure};
@@ -19,7 +20,7 @@ use crate::{Context, Turn};
 /// beside a baseline. First build one row per case with run_sql's save_as, from what was known before the outcome.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct TrainModel {
+pub(crate) struct TrainModel {
     /// A table or scratch table.
     table: String,
     /// The column to predict.
@@ -53,11 +54,35 @@ enum Task {
     Regression,
 }
 
+#[derive(Serialize, Deserialize)]
+pub(crate) struct TrainingData {
+    model: String,
+    table: String,
+    target: String,
+    pub task: dabble_ml::Task,
+    classes: Vec<String>,
+    pub metrics: Metrics,
+    pub baseline: Metrics,
+    training_rows: usize,
+    held_out_rows: usize,
+    features: Vec<Importance>,
+    left_out: Vec<LeftOut>,
+    warnings: Vec<String>,
+    notes: Vec<String>,
+    /// Where the model was saved, if it was.
+    path: Option<String>,
+}
+
+/// By name. One that the rows leave undefined is null.
+type Metrics = IndexMap<String, Option<f64>>;
+
 impl Tool for TrainModel {
+    type Data = TrainingData;
+
     const NAME: &'static str = "train_model";
     const HAS_EFFECTS: bool = true;
 
-    fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
+    fn call(self, context: &Context, turn: &Turn) -> Result<Output<TrainingData>> {
         let (name, table) = (
             shelf::name(&self.name)?,
             context.table(&self.table, &turn.cancel)?,
@@ -77,13 +102,14 @@ impl Tool for TrainModel {
 
         let model = dabble_ml::train(&frame::table(fields)?, &target.name, &options, &turn.cancel)?;
         let prediction_type = match model.report().task {
-            dabble_ml::Task::Regression => "DOUBLE",
-            _ if target.is_number() || target.data_type == "BOOLEAN" => &target.data_type,
-            _ if target.is_duration() => "DOUBLE",
-            _ => "VARCHAR",
+            dabble_ml::Task::Regression => DataType::Double,
+            _ if target.is_number() || target.data_type == DataType::Boolean => {
+                target.data_type.clone()
+            }
+            _ if target.is_duration() => DataType::Double,
+            _ => DataType::Varchar,
         };
         notes.extend(model.report().notes.iter().cloned());
-        let prediction_type = prediction_type.to_owned();
         let about = About {
             version: shelf::VERSION,
             table: table.name.clone(),
@@ -110,6 +136,27 @@ impl Tool for TrainModel {
             &notes,
             saved.map(|(path, _)| path.display().to_string()),
         ))
+    }
+
+    fn artifacts(data: &Value) -> Result<Artifacts> {
+        let data = TrainingData::deserialize(data)?;
+        let metrics = data
+            .metrics
+            .into_iter()
+            .map(|(name, value)| (name, value.unwrap_or_default()));
+        let features = data
+            .features
+            .into_iter()
+            .map(|feature| (feature.name, feature.contribution));
+        Ok(Artifacts {
+            model: Some(ModelUse {
+                name: data.model,
+                was_trained: true,
+                figures: metrics.chain(features).collect(),
+            }),
+            warnings: data.warnings,
+            ..Artifacts::default()
+        })
     }
 }
 
@@ -265,14 +312,19 @@ fn find_dates(
     Ok((text, dates))
 }
 
-fn output(context: &Context, trained: &Trained, notes: &[String], path: Option<String>) -> Output {
+fn output(
+    context: &Context,
+    trained: &Trained,
+    notes: &[String],
+    path: Option<String>,
+) -> Output<TrainingData> {
     let (Trained { name, about, model }, report, warnings) =
         (trained, trained.model.report(), trained.warnings());
-    let by_name = |value: fn(&Metric) -> f64| -> Map<String, Value> {
+    let by_name = |value: fn(&Metric) -> f64| -> Metrics {
         report
             .metrics
             .iter()
-            .map(|metric| (metric.name.clone(), value(metric).into()))
+            .map(|metric| (metric.name.clone(), Some(value(metric))))
             .collect()
     };
     let (task, baseline) = match report.task {
@@ -316,22 +368,22 @@ fn output(context: &Context, trained: &Trained, notes: &[String], path: Option<S
             .map(|left| format!("Left out {}: {}", left.column, left.reason)),
     );
     lines.extend(labelled("Note", notes));
-    let data = json!({
-        "model": name,
-        "table": about.table,
-        "target": report.target,
-        "task": report.task,
-        "classes": report.classes,
-        "metrics": by_name(|metric| metric.model),
-        "baseline": by_name(|metric| metric.baseline),
-        "training_rows": report.training_rows,
-        "held_out_rows": report.held_out_rows,
-        "features": model.importances(),
-        "left_out": report.left_out,
-        "warnings": warnings,
-        "notes": notes,
-        "path": path,
-    });
+    let data = TrainingData {
+        model: name.clone(),
+        table: about.table.clone(),
+        target: report.target.clone(),
+        task: report.task,
+        classes: report.classes.clone(),
+        metrics: by_name(|metric| metric.model),
+        baseline: by_name(|metric| metric.baseline),
+        training_rows: report.training_rows,
+        held_out_rows: report.held_out_rows,
+        features: model.importances().to_vec(),
+        left_out: report.left_out.clone(),
+        warnings,
+        notes: notes.to_vec(),
+        path,
+    };
     Output::new(
         view::lines(
             lines,

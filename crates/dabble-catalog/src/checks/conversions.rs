@@ -1,11 +1,10 @@
 //! A cast, parse or regular expression that turns many values into NULL or ''.
 
 use dabble_core::text::thousands;
-use serde_json::Value;
+use dabble_sandbox::tree::{Expr, ExprKind};
 
 use super::scope::Scope;
-use super::tree::{self, items, text};
-use crate::{number, percent, quoted, share};
+use crate::{number, percent, quoted, share, text};
 
 const FUNCTIONS: [&str; 6] = [
     "try_strptime",
@@ -22,22 +21,22 @@ const ROWS: u64 = 100_000;
 
 pub(super) fn check(scope: &Scope<'_>) -> Vec<String> {
     let mut found = Vec::new();
-    scope
-        .expressions()
-        .into_iter()
-        .for_each(|expression| unguarded(expression, &mut found));
+    for expression in scope.expressions() {
+        unguarded(expression, &mut found);
+    }
     found.extend(
         scope
-            .expressions()
-            .into_iter()
-            .flat_map(tree::within)
-            .filter(|inner| is_lookup(inner)),
+            .nested_expressions()
+            .filter(|inner| inner.calls_any(&LOOKUPS)),
     );
-    let filters = tree::conjuncts(&scope.node["where_clause"]);
+    let filters = scope
+        .node
+        .where_clause()
+        .map_or(Vec::new(), Expr::conjuncts);
     // A query that asks for the failures knows of them.
     let seeks_failures = filters
         .iter()
-        .any(|filter| filter["type"] == "OPERATOR_IS_NULL" && converts(filter));
+        .any(|filter| matches!(filter.kind(), ExprKind::IsNull) && converts(*filter));
     if found.is_empty() || seeks_failures {
         return Vec::new();
     }
@@ -54,23 +53,28 @@ pub(super) fn check(scope: &Scope<'_>) -> Vec<String> {
 
 fn failures(
     scope: &Scope<'_>,
-    conversion: &Value,
+    conversion: Expr<'_>,
     sql: &str,
-    filters: &[&Value],
+    filters: &[Expr<'_>],
 ) -> Option<String> {
-    let (filters, many) = if is_lookup(conversion) {
+    let (filters, many) = if conversion.calls_any(&LOOKUPS) {
         (&[][..], 1.0)
     } else {
         (filters, MANY)
     };
-    let input = input(conversion).filter(|input| !tree::columns(input).is_empty())?;
+    let input = input(conversion).filter(|input| !input.columns().is_empty())?;
     // A join on the conversion would hide the rows on which it fails.
-    let source = scope
-        .source_of(input)
-        .filter(|_| scope.joins.iter().any(|join| converts(&join["condition"])));
-    let from =
-        scope.table_sql(source.map_or(&scope.node["from_table"], |at| scope.sources[at].node))?;
-    let kept = filters.iter().filter(|filter| {
+    let joins_on_it = scope
+        .joins
+        .iter()
+        .any(|join| join.condition().is_some_and(converts));
+    let source = scope.source_of(input).filter(|_| joins_on_it);
+    let from = match source {
+        Some(at) => scope.sources[at].node,
+        None => scope.node.from()?,
+    };
+    let from = scope.table_sql(from)?;
+    let kept = filters.iter().copied().filter(|&filter| {
         !converts(filter) && source.is_none_or(|at| scope.source_of(filter) == Some(at))
     });
     let kept = kept
@@ -89,7 +93,7 @@ fn failures(
         format!(
             "{} gives {} for {} of {}{} values ({}), such as {}",
             scope.shown(conversion),
-            if tree::function(conversion) == "regexp_extract" {
+            if conversion.calls_any(&["regexp_extract"]) {
                 "''"
             } else {
                 "NULL"
@@ -108,56 +112,47 @@ fn failures(
 }
 
 /// Collects the outermost conversions, except where the query tests them or chooses between them itself.
-fn unguarded<'a>(expression: &'a Value, found: &mut Vec<&'a Value>) {
-    let is_test = matches!(
-        text(&expression["type"]),
-        "OPERATOR_IS_NULL" | "OPERATOR_IS_NOT_NULL"
-    ) || tree::string(&expression["right"]) == Some("");
-    let is_filtered = !expression["filter"].is_null();
+fn unguarded<'a>(expression: Expr<'a>, found: &mut Vec<Expr<'a>>) {
+    let is_guard = match expression.kind() {
+        ExprKind::IsNull | ExprKind::IsNotNull | ExprKind::Case(_) => true,
+        ExprKind::Compare(_, _, right) => right.as_string() == Some(""),
+        ExprKind::Function { filter, .. } => filter.is_some() || expression.calls_any(&["count"]),
+        _ => false,
+    };
     if is_conversion(expression) {
         found.push(expression);
-    } else if !is_test
-        && !is_filtered
-        && expression["class"] != "CASE"
-        && tree::function(expression) != "count"
-    {
-        tree::parts(expression)
-            .into_iter()
-            .for_each(|part| unguarded(part, found));
+    } else if !is_guard {
+        for part in expression.parts() {
+            unguarded(part, found);
+        }
     }
 }
 
-/// A COALESCE of attempts is one conversion. One that ends in a constant only hides the failures of the others.
-fn is_conversion(expression: &Value) -> bool {
-    let attempts = items(&expression["children"]);
-    expression["try_cast"] == true
-        || expression["type"] == "OPERATOR_TRY"
-        || FUNCTIONS.contains(&tree::function(expression).as_str())
-        || (expression["type"] == "OPERATOR_COALESCE"
-            && attempts
-                .iter()
-                .filter(|attempt| !tree::columns(attempt).is_empty())
-                .count()
-                > 1
-            && converts(&attempts[0]))
+fn is_conversion(expression: Expr<'_>) -> bool {
+    match expression.kind() {
+        ExprKind::TryCast | ExprKind::Try => true,
+        // A COALESCE of attempts is one conversion. One that ends in a constant only hides the failures of the others.
+        ExprKind::Coalesce(attempts) => {
+            let on_columns = attempts.iter().filter(|one| !one.columns().is_empty());
+            on_columns.count() > 1 && converts(attempts[0])
+        }
+        _ => expression.calls_any(&FUNCTIONS),
+    }
 }
 
-fn is_lookup(expression: &Value) -> bool {
-    LOOKUPS.contains(&tree::function(expression).as_str())
-}
-
-fn converts(expression: &Value) -> bool {
-    is_conversion(expression) || tree::parts(expression).into_iter().any(converts)
+fn converts(expression: Expr<'_>) -> bool {
+    expression.with_nested().into_iter().any(is_conversion)
 }
 
 /// What the innermost conversion is given.
-fn input(conversion: &Value) -> Option<&Value> {
-    let mut given = *tree::parts(conversion).first()?;
-    if conversion["type"] == "OPERATOR_TRY" && !converts(given) {
-        given = tree::parts(given).first()?;
+fn input(conversion: Expr<'_>) -> Option<Expr<'_>> {
+    let mut given = *conversion.parts().first()?;
+    if matches!(conversion.kind(), ExprKind::Try) && !converts(given) {
+        given = *given.parts().first()?;
     }
-    tree::within(given)
+    let inner = given
+        .with_nested()
         .into_iter()
-        .find(|inner| is_conversion(inner))
-        .map_or(Some(given), input)
+        .find(|inner| is_conversion(*inner));
+    inner.map_or(Some(given), input)
 }

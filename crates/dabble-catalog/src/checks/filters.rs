@@ -2,37 +2,38 @@
 
 use dabble_core::sql::literal;
 use dabble_core::text::count;
-use serde_json::Value;
+use dabble_sandbox::tree::{Comparison, Expr, ExprKind};
 
 use super::scope::Scope;
-use super::tree::{self, items, text};
 use crate::values::{counted, folded, nearest_values};
-use crate::{number, quoted};
+use crate::{number, quoted, text};
 
 const MOST_VALUES: usize = 50;
+/// DuckDB's name for the operator.
+const LIKE: &str = "~~";
 
 /// The values that a query compares one expression with.
 struct Filter<'a> {
-    subject: &'a Value,
+    subject: Expr<'a>,
     shown: String,
     /// Each with whether rows must have it to be kept; elsewhere, a value that is absent does no harm.
-    values: Vec<(&'a Value, bool)>,
+    values: Vec<(Expr<'a>, bool)>,
 }
 
 pub(super) fn check(scope: &Scope<'_>, found_nothing: bool) -> Vec<String> {
     let (mut filters, mut warnings) = (Vec::<Filter<'_>>::new(), Vec::new());
-    let required = selecting(&scope.node["where_clause"]);
-    for condition in scope.expressions().into_iter().flat_map(tree::within) {
-        if tree::function(condition) == "~~" {
+    let required = scope.node.where_clause().map_or(Vec::new(), selecting);
+    for condition in scope.nested_expressions() {
+        if condition.calls_any(&[LIKE]) {
             warnings.extend(like(scope, condition));
         }
         let Some((subject, values)) = comparison(condition) else {
             continue;
         };
         let values = values.into_iter().filter(|value| {
-            tree::string(value).is_some() || (found_nothing && tree::integer(value).is_some())
+            value.as_string().is_some() || (found_nothing && value.as_integer().is_some())
         });
-        let is_required = required.iter().any(|other| std::ptr::eq(*other, condition));
+        let is_required = required.contains(&condition);
         let values: Vec<_> = values.map(|value| (value, is_required)).collect();
         if values.is_empty() {
             continue;
@@ -58,33 +59,37 @@ pub(super) fn check(scope: &Scope<'_>, found_nothing: bool) -> Vec<String> {
 }
 
 /// The comparisons of a WHERE that pick rows by a value.
-fn selecting(condition: &Value) -> Vec<&Value> {
-    match text(&condition["type"]) {
-        "CONJUNCTION_AND" | "CONJUNCTION_OR" => items(&condition["children"])
-            .iter()
-            .flat_map(selecting)
-            .collect(),
-        "COMPARE_EQUAL" | "COMPARE_IN" => vec![condition],
+fn selecting(condition: Expr<'_>) -> Vec<Expr<'_>> {
+    match condition.kind() {
+        ExprKind::And(parts) | ExprKind::Or(parts) => {
+            parts.into_iter().flat_map(selecting).collect()
+        }
+        ExprKind::Compare(_, Comparison::Equal, _)
+        | ExprKind::In {
+            is_negated: false, ..
+        } => vec![condition],
         _ => Vec::new(),
     }
 }
 
-fn comparison(condition: &Value) -> Option<(&Value, Vec<&Value>)> {
-    let (left, right) = (&condition["left"], &condition["right"]);
-    match text(&condition["type"]) {
-        "COMPARE_EQUAL" | "COMPARE_NOTEQUAL" if left["class"] == "CONSTANT" => {
-            Some((right, vec![left]))
+/// What a condition tests, and the values that it is tested against.
+fn comparison(condition: Expr<'_>) -> Option<(Expr<'_>, Vec<Expr<'_>>)> {
+    match condition.kind() {
+        ExprKind::Compare(left, Comparison::Equal | Comparison::NotEqual, right) => {
+            Some(match left.kind() {
+                ExprKind::Constant => (right, vec![left]),
+                _ => (left, vec![right]),
+            })
         }
-        "COMPARE_EQUAL" | "COMPARE_NOTEQUAL" => Some((left, vec![right])),
-        "COMPARE_IN" | "COMPARE_NOT_IN" => items(&condition["children"])
-            .split_first()
-            .map(|(subject, values)| (subject, values.iter().collect())),
+        ExprKind::In {
+            subject, values, ..
+        } => Some((subject, values)),
         _ => None,
     }
 }
 
 /// The SQL of an expression over one stored table, and of that table.
-fn over_table(scope: &Scope<'_>, subject: &Value) -> Option<(String, String)> {
+fn over_table(scope: &Scope<'_>, subject: Expr<'_>) -> Option<(String, String)> {
     let source = &scope.sources[scope.source_of(subject)?];
     let has_rows = source.table.is_none_or(|table| table.rows > 0);
     (source.is_stored && has_rows).then(|| scope.sql(subject).zip(scope.table_sql(source.node)))?
@@ -92,7 +97,7 @@ fn over_table(scope: &Scope<'_>, subject: &Value) -> Option<(String, String)> {
 
 fn spellings(scope: &Scope<'_>, filter: &Filter<'_>) -> Option<Vec<String>> {
     let (subject, table) = over_table(scope, filter.subject)?;
-    let said = |value: &Value| text(&value["literal"]["text"]).to_owned();
+    let said = |value: &Expr<'_>| value.literal().unwrap_or_default().to_owned();
     let is_text = match scope.resolve(filter.subject) {
         Some((_, column)) => column.is_text(),
         None => scope
@@ -132,7 +137,7 @@ fn spellings(scope: &Scope<'_>, filter: &Filter<'_>) -> Option<Vec<String>> {
         .iter()
         .enumerate()
         .filter_map(|(at, (value, is_required))| {
-            let (value, is_string) = (said(value), tree::string(value).is_some());
+            let (value, is_string) = (said(value), value.as_string().is_some());
             let (matched, missed): (Vec<_>, Vec<_>) = rows
                 .rows
                 .iter()
@@ -181,12 +186,13 @@ fn spellings(scope: &Scope<'_>, filter: &Filter<'_>) -> Option<Vec<String>> {
 }
 
 /// LIKE heeds case, unlike in several other databases.
-fn like(scope: &Scope<'_>, condition: &Value) -> Option<String> {
-    let [subject, pattern] = tree::arguments(condition)[..] else {
+fn like(scope: &Scope<'_>, condition: Expr<'_>) -> Option<String> {
+    let [subject, pattern] = condition.arguments()[..] else {
         return None;
     };
     // A single letter's case is mostly meant.
-    let pattern = tree::string(pattern)
+    let pattern = pattern
+        .as_string()
         .filter(|pattern| pattern.chars().filter(|c| c.is_alphabetic()).count() > 1)?;
     let (sql, table) = over_table(scope, subject)?;
     let like = literal(pattern);

@@ -1,11 +1,8 @@
 //! The keys on which a SELECT joins its sources.
 
-use serde_json::Value;
+use dabble_sandbox::tree::{Comparison, Expr, ExprKind, Join};
 
 use super::scope::Scope;
-use super::tree::{self, items, text};
-
-const EQUAL: [&str; 2] = ["COMPARE_EQUAL", "COMPARE_NOT_DISTINCT_FROM"];
 
 /// The equalities between two sources, each as the SQL of its two sides.
 pub(super) struct Link {
@@ -16,81 +13,104 @@ pub(super) struct Link {
     pub keeps_unmatched: bool,
 }
 
+/// One side of an equality.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct End {
+    source: usize,
+    sql: String,
+    columns: Vec<String>,
+}
+
 pub(super) fn equalities(scope: &Scope<'_>) -> Vec<Link> {
-    let mut links = Vec::<Link>::new();
-    let mut add = |mut ends: [(usize, String, Vec<String>); 2], keeps_unmatched: bool| {
-        ends.sort();
-        let [(a, ours, our_columns), (b, theirs, their_columns)] = ends;
-        match links.iter_mut().find(|link| link.sources == [a, b]) {
-            Some(link) => {
-                link.keys.push([ours, theirs]);
-                link.columns
-                    .iter_mut()
-                    .zip([our_columns, their_columns])
-                    .for_each(|(all, more)| all.extend(more));
-            }
-            None => links.push(Link {
-                sources: [a, b],
-                keys: vec![[ours, theirs]],
-                columns: [our_columns, their_columns],
-                keeps_unmatched,
-            }),
+    let mut links = Vec::new();
+    for join in scope.joins.iter().filter(|join| !join.is_asof()) {
+        for ends in stated(scope, join.condition()) {
+            add(&mut links, ends, !join.is_inner());
         }
-    };
-    let end = |side: &Value| {
-        let columns = tree::columns(side)
-            .into_iter()
-            .filter_map(|column| Some(scope.resolve(column)?.1.name.clone()));
-        Some((scope.source_of(side)?, scope.sql(side)?, columns.collect()))
-    };
-    let conditions = scope
-        .joins
-        .iter()
-        .filter(|join| join["ref_type"] != "ASOF")
-        .map(|join| (&join["condition"], join["join_type"] != "INNER"));
-    let filter = (scope.sources.len() > 1).then_some((&scope.node["where_clause"], false));
-    for (condition, keeps_unmatched) in conditions
-        .chain(filter.filter(|_| scope.joins.iter().any(|join| join["ref_type"] == "CROSS")))
-    {
-        for equal in tree::conjuncts(condition).into_iter().filter(|part| {
-            EQUAL.contains(&text(&part["type"])) && part["right"]["class"] != "CONSTANT"
-        }) {
-            if let Some(ends) = end(&equal["left"])
-                .zip(end(&equal["right"]))
-                .filter(|(a, b)| a.0 != b.0)
-            {
-                add(ends.into(), keeps_unmatched);
-            }
+    }
+    if scope.joins.iter().any(|join| join.is_cross()) {
+        for ends in stated(scope, scope.node.where_clause()) {
+            add(&mut links, ends, false);
         }
     }
     for join in &scope.joins {
-        let Some(right) = scope
-            .sources
-            .iter()
-            .position(|source| std::ptr::eq(source.node, &join["right"]))
-        else {
-            continue;
-        };
-        let natural = if join["ref_type"] == "NATURAL" {
-            scope.columns_of(&scope.sources[right])
-        } else {
-            &[]
-        };
-        for name in items(&join["using_columns"])
-            .iter()
-            .map(text)
-            .chain(natural.iter().map(|column| &*column.name))
-        {
-            if let Some(left) =
-                (0..right).find(|&at| scope.column_of(&scope.sources[at], name).is_some())
-            {
-                add(
-                    [left, right]
-                        .map(|at| (at, scope.sources[at].qualified(name), vec![name.to_owned()])),
-                    join["join_type"] != "INNER",
-                );
-            }
+        for ends in implied(scope, *join) {
+            add(&mut links, ends, !join.is_inner());
         }
     }
     links
+}
+
+/// The equalities between two sources that a condition requires.
+fn stated(scope: &Scope<'_>, condition: Option<Expr<'_>>) -> Vec<[End; 2]> {
+    let end = |side: Expr<'_>| {
+        let columns = side.columns().into_iter();
+        let columns = columns.filter_map(|column| Some(scope.resolve(column)?.1.name.clone()));
+        Some(End {
+            source: scope.source_of(side)?,
+            sql: scope.sql(side)?,
+            columns: columns.collect(),
+        })
+    };
+    let ends = |part: Expr<'_>| match part.kind() {
+        ExprKind::Compare(left, Comparison::Equal | Comparison::NotDistinct, right)
+            if !right.columns().is_empty() =>
+        {
+            Some([end(left)?, end(right)?])
+        }
+        _ => None,
+    };
+    let parts = condition.into_iter().flat_map(Expr::conjuncts);
+    parts
+        .filter_map(ends)
+        .filter(|[a, b]| a.source != b.source)
+        .collect()
+}
+
+/// The equalities of USING, or of a NATURAL join.
+fn implied(scope: &Scope<'_>, join: Join<'_>) -> Vec<[End; 2]> {
+    let sources = &scope.sources;
+    let Some(right) = sources
+        .iter()
+        .position(|source| source.node == join.right())
+    else {
+        return Vec::new();
+    };
+    let mut names = join.using();
+    if join.is_natural() {
+        names.extend(
+            scope
+                .columns_of(&sources[right])
+                .iter()
+                .map(|column| &*column.name),
+        );
+    }
+    let ends = |name: &str| {
+        let left = (0..right).find(|&at| scope.column_of(&sources[at], name).is_some())?;
+        Some([left, right].map(|source| End {
+            source,
+            sql: sources[source].qualified(name),
+            columns: vec![name.to_owned()],
+        }))
+    };
+    names.into_iter().filter_map(ends).collect()
+}
+
+fn add(links: &mut Vec<Link>, mut ends: [End; 2], keeps_unmatched: bool) {
+    ends.sort();
+    let [a, b] = ends;
+    let sources = [a.source, b.source];
+    match links.iter_mut().find(|link| link.sources == sources) {
+        Some(link) => {
+            link.keys.push([a.sql, b.sql]);
+            link.columns[0].extend(a.columns);
+            link.columns[1].extend(b.columns);
+        }
+        None => links.push(Link {
+            sources,
+            keys: vec![[a.sql, b.sql]],
+            columns: [a.columns, b.columns],
+            keeps_unmatched,
+        }),
+    }
 }

@@ -9,7 +9,6 @@ mod repeats;
 mod scope;
 mod text_order;
 mod ties;
-mod tree;
 
 use std::time::Duration;
 
@@ -50,7 +49,7 @@ impl Catalog<'_> {
                 (2 * took).clamp(LEAST_TIME, MOST_TIME)
             },
         );
-        let scopes = Scope::all(*self, budget, &tree);
+        let scopes = Scope::all(*self, budget, tree.root());
         let is_nothing =
             |row: &Vec<serde_json::Value>| row.iter().all(|cell| cell.is_null() || *cell == 0);
         let found_nothing = result.total <= 1 && result.rows.iter().all(is_nothing);
@@ -60,12 +59,8 @@ impl Catalog<'_> {
             &|scope| repeats::check(scope, &scopes),
             &lost_rows::check,
             &|scope| {
-                ties::check(
-                    scope,
-                    std::ptr::eq(scope.node, &tree).then_some(result.total),
-                )
-                .into_iter()
-                .collect()
+                let total = (scope.node == tree.root()).then_some(result.total);
+                Vec::from_iter(ties::check(scope, total))
             },
             &text_order::check,
         ];

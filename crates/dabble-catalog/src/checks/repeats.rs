@@ -4,11 +4,10 @@ use std::cell::LazyCell;
 
 use dabble_core::sql::ident;
 use dabble_core::text::{count, thousands};
-use serde_json::{Value, json};
+use dabble_sandbox::tree::{Expr, ExprKind, Tree};
 
 use super::links::equalities;
 use super::scope::{Scope, Source};
-use super::tree::{self, items};
 use crate::number;
 
 const SUMS: [&str; 5] = ["sum", "avg", "mean", "fsum", "median"];
@@ -24,42 +23,65 @@ struct Summed {
 
 /// `scopes` are all those of the query.
 pub(super) fn check(scope: &Scope<'_>, scopes: &[Scope<'_>]) -> Vec<String> {
-    let calls = scope
-        .expressions()
-        .into_iter()
-        .flat_map(tree::within)
-        .filter(|call| call["distinct"] == false);
-    let (mut checked, joins) = (Vec::new(), LazyCell::new(|| may_repeat(scope)));
-    let warnings = calls.filter_map(|call| {
-        let sources = summed(scope, scopes, call).filter(|all| all.iter().all(|of| of.inside.is_some()) || *joins)?;
-        let kind = (sources.clone(), tree::function(call));
-        if checked.contains(&kind) {
-            return None;
+    let may_repeat_here = LazyCell::new(|| may_repeat(scope));
+    let mut checked = Vec::new();
+    let mut warnings = Vec::new();
+    for call in scope.nested_expressions() {
+        let Some(sources) = summed(scope, scopes, call) else {
+            continue;
+        };
+        let is_joined = sources.iter().all(|of| of.inside.is_some()) || *may_repeat_here;
+        let kind = (sources.clone(), call.function());
+        if is_joined && !checked.contains(&kind) {
+            checked.push(kind);
+            warnings.extend(warning(scope, scopes, &sources, call));
         }
-        checked.push(kind);
-        // A product of a line's quantity and its item's price is sound, as long as the lines are not repeated.
-        let counts = sources.iter().map(|of| repeats(scope, scopes, *of, call)).collect::<Option<Vec<_>>>()?;
-        let (of, (joined, distinct)) = sources.iter().zip(counts).max_by_key(|(_, (_, distinct))| *distinct)?;
-        Some(format!(
-            "the join repeats rows of {}, so {} takes in {} where it has {}; if each should count once, aggregate before joining, or filter with IN or EXISTS",
-            of.inside.map_or(&scope.sources[of.source], |(inner, at)| &scopes[inner].sources[at]).name(),
-            scope.shown(call).replace("count_star()", "count(*)"),
-            count(joined, "row"),
-            thousands(distinct),
-        ))
-    });
-    warnings.collect()
+    }
+    warnings
+}
+
+fn warning(
+    scope: &Scope<'_>,
+    scopes: &[Scope<'_>],
+    sources: &[Summed],
+    call: Expr<'_>,
+) -> Option<String> {
+    // A product of a line's quantity and its item's price is sound, as long as the lines are not repeated.
+    let counts = sources.iter().map(|of| repeats(scope, scopes, *of, call));
+    let counts = counts.collect::<Option<Vec<_>>>()?;
+    let (of, (joined, distinct)) = sources
+        .iter()
+        .zip(counts)
+        .max_by_key(|(_, (_, distinct))| *distinct)?;
+    let source = match of.inside {
+        Some((inner, at)) => &scopes[inner].sources[at],
+        None => &scope.sources[of.source],
+    };
+    Some(format!(
+        "the join repeats rows of {}, so {} takes in {} where it has {}; if each should count \
+         once, aggregate before joining, or filter with IN or EXISTS",
+        source.name(),
+        scope.shown(call).replace("count_star()", "count(*)"),
+        count(joined, "row"),
+        thousands(distinct),
+    ))
 }
 
 fn may_repeat(scope: &Scope<'_>) -> bool {
-    let is_inner = |join: &&Value| !["SEMI", "ANTI"].contains(&tree::text(&join["join_type"]));
     // Without an equality, pairing every row with many is the point.
-    scope.joins.iter().any(is_inner) && !equalities(scope).is_empty()
+    scope.joins.iter().any(|join| !join.only_filters()) && !equalities(scope).is_empty()
 }
 
-fn summed(scope: &Scope<'_>, scopes: &[Scope<'_>], call: &Value) -> Option<Vec<Summed>> {
-    let function = tree::function(call);
-    if function == "count_star" {
+fn summed(scope: &Scope<'_>, scopes: &[Scope<'_>], call: Expr<'_>) -> Option<Vec<Summed>> {
+    let ExprKind::Function {
+        arguments,
+        is_distinct: false,
+        ..
+    } = call.kind()
+    else {
+        return None;
+    };
+    if call.calls_any(&["count_star"]) {
         // Counting joined rows is suspect only where both sides repeat. Pairs within one table are meant.
         let [a, b] = &scope.sources[..] else {
             return None;
@@ -73,9 +95,7 @@ fn summed(scope: &Scope<'_>, scopes: &[Scope<'_>], call: &Value) -> Option<Vec<S
                 .into()
         });
     }
-    let argument = *tree::arguments(call)
-        .first()
-        .filter(|_| SUMS.contains(&function.as_str()))?;
+    let argument = *arguments.first().filter(|_| call.calls_any(&SUMS))?;
     let mut all = Vec::new();
     for reference in amounts(argument) {
         let (source, column) = scope.resolve(reference)?;
@@ -96,28 +116,25 @@ fn traced(
     column: &str,
 ) -> Option<Vec<(usize, usize)>> {
     let body = scope.body_of(source)?;
-    let place = scopes
-        .iter()
-        .position(|inner| std::ptr::eq(inner.node, body))?;
-    let (inner, list) = (&scopes[place], items(&body["select_list"]));
-    let merges_rows = !items(&body["group_expressions"]).is_empty()
-        || body["aggregate_handling"] != "STANDARD_HANDLING"
-        || tree::modifier(body, "DISTINCT_MODIFIER").is_some();
-    let is_called_so = |item: &&Value| {
-        let own = items(&item["column_names"])
-            .last()
-            .filter(|_| tree::text(&item["alias"]).is_empty());
-        tree::text(own.unwrap_or(&item["alias"])).eq_ignore_ascii_case(column)
+    let place = scopes.iter().position(|inner| inner.node == body)?;
+    let inner = &scopes[place];
+    if body.merges_rows() || !may_repeat(inner) {
+        return None;
+    }
+    let is_called_so = |item: &Expr<'_>| {
+        let name = match item.alias() {
+            "" => item.column_name(),
+            alias => Some(alias),
+        };
+        name.is_some_and(|name| name.eq_ignore_ascii_case(column))
     };
-    let through_star = json!({"class": "COLUMN_REF", "column_names": [column]});
-    let item = list.iter().find(is_called_so).unwrap_or(&through_star);
+    let Some(item) = body.items().into_iter().find(is_called_so) else {
+        // The column comes through a star.
+        return Some(vec![(place, inner.find_column(None, column)?.0)]);
+    };
     // A window may be there to undo the repeats.
-    if merges_rows
-        || tree::within(item)
-            .iter()
-            .any(|part| part["class"] == "WINDOW")
-        || !may_repeat(inner)
-    {
+    let is_window = |part: &Expr<'_>| matches!(part.kind(), ExprKind::Window);
+    if item.with_nested().iter().any(is_window) {
         return None;
     }
     amounts(item)
@@ -127,7 +144,7 @@ fn traced(
 }
 
 /// Returns the SQL that tells a source's rows apart, having changed `node` to give it if need be.
-fn identify(scope: &Scope<'_>, source: &Source<'_>, node: &mut Value) -> Option<String> {
+fn identify(scope: &Scope<'_>, source: &Source<'_>, node: &mut Tree) -> Option<String> {
     let is_view =
         |name| scope.catalog.family(name).is_some() || scope.catalog.dataset().link(name).is_some();
     if source
@@ -153,43 +170,35 @@ fn substitute(
     scope: &Scope<'_>,
     source: &Source<'_>,
     select: &str,
-    node: &mut Value,
+    node: &mut Tree,
 ) -> Option<String> {
     let alias = ident(if source.alias.is_empty() {
         ROW
     } else {
         source.alias
     });
-    replace(
-        &mut node["from_table"],
-        source.node,
-        &scope.parse(&format!("FROM ({select}) AS {alias}"))?["from_table"],
-    );
+    let substitute = scope.parse(&format!("FROM ({select}) AS {alias}"))?;
+    node.replace_table(source.node, substitute.root().from()?);
     Some(format!("{alias}.{}", ident(ROW)))
 }
 
 /// The columns that give an expression its size, as opposed to those that it only tests.
-fn amounts(expression: &Value) -> Vec<&Value> {
-    match tree::text(&expression["class"]) {
-        "COLUMN_REF" => vec![expression],
-        "COMPARISON" | "CONJUNCTION" | "BETWEEN" => Vec::new(),
-        "CASE" => items(&expression["case_checks"])
-            .iter()
-            .map(|case| &case["then_expr"])
-            .chain([&expression["else_expr"]])
-            .flat_map(amounts)
-            .collect(),
-        "OPERATOR"
-            if expression["type"] != "OPERATOR_COALESCE"
-                && expression["type"] != "OPERATOR_TRY" =>
-        {
-            Vec::new()
-        }
-        _ => tree::parts(expression)
-            .into_iter()
-            .flat_map(amounts)
-            .collect(),
-    }
+fn amounts(expression: Expr<'_>) -> Vec<Expr<'_>> {
+    use ExprKind::*;
+    let parts = match expression.kind() {
+        Column(_) => return vec![expression],
+        Compare(..)
+        | And(_)
+        | Or(_)
+        | Between { .. }
+        | In { .. }
+        | IsNull
+        | IsNotNull
+        | OtherOperator => Vec::new(),
+        Case(results) => results,
+        _ => expression.parts(),
+    };
+    parts.into_iter().flat_map(amounts).collect()
 }
 
 /// The rows of a source that go into an aggregate, with and without their repeats within a group, if it has any.
@@ -197,63 +206,57 @@ fn repeats(
     scope: &Scope<'_>,
     scopes: &[Scope<'_>],
     of: Summed,
-    call: &Value,
+    call: Expr<'_>,
 ) -> Option<(u64, u64)> {
-    let (mut node, source) = (scope.node.clone(), &scope.sources[of.source]);
+    let mut node = scope.node.to_tree();
+    let source = &scope.sources[of.source];
     let row = match of.inside.map(|(inner, at)| (&scopes[inner], at)) {
         None => identify(scope, source, &mut node)?,
         Some((inner, at)) => {
-            let mut body = inner.node.clone();
+            let mut body = inner.node.to_tree();
             let row = identify(inner, &inner.sources[at], &mut body)?;
             let added = scope.parse(&format!("SELECT {row} AS {}", ident(ROW)))?;
-            body["select_list"]
-                .as_array_mut()?
-                .extend_from_slice(items(&added["select_list"]));
+            body.add_items_of(&added);
             substitute(scope, source, &inner.variant(body)?, &mut node)?
         }
     };
-    // Rows that add nothing, such as those that a CASE leaves out, do no harm by being repeated.
-    let adds = tree::arguments(call).first().map(|argument| {
-        Some(format!(
-            "coalesce(({})::VARCHAR, '0') NOT SIMILAR TO '0(\\.0*)?'",
-            scope.sql(argument)?
-        ))
-    });
-    let adds = adds.filter(|_| {
-        tree::within(call)
-            .iter()
-            .any(|inner| inner["class"] == "CASE")
-    });
-    let filter = (!call["filter"].is_null()).then(|| scope.sql(&call["filter"]));
-    let kept = adds
-        .into_iter()
-        .chain(filter)
-        .chain([Some("true".to_owned())])
-        .collect::<Option<Vec<_>>>()?
-        .join(" AND ");
+    let kept = rows_that_count(scope, call)?;
     let counts = scope.parse(&format!(
         "SELECT count({row}) FILTER ({kept}) AS dabble_joined, count(DISTINCT {row}) FILTER ({kept}) AS dabble_distinct"
     ))?;
-    node["select_list"]
-        .as_array_mut()?
-        .extend_from_slice(items(&counts["select_list"]));
-    node["modifiers"] = json!([]);
+    node.add_items_of(&counts);
+    node.remove_modifiers();
     let sql = format!(
         "SELECT sum(dabble_joined), sum(dabble_distinct), max(dabble_distinct) FROM ({})",
         scope.variant(node)?
     );
     let [joined, distinct, most_in_a_group] = scope.budget.row(&sql)?.map(|cell| number(&cell));
     // The average of one row is the same however often it is repeated.
-    let is_harmless =
-        most_in_a_group == 1 && ["avg", "mean", "median"].contains(&tree::function(call).as_str());
+    let is_harmless = most_in_a_group == 1 && call.calls_any(&["avg", "mean", "median"]);
     (joined > distinct && !is_harmless).then_some((joined, distinct))
 }
 
-fn replace(from: &mut Value, old: &Value, new: &Value) {
-    if from == old {
-        from.clone_from(new);
-    } else if from["type"] == "JOIN" {
-        replace(&mut from["left"], old, new);
-        replace(&mut from["right"], old, new);
+/// The condition on the rows that add to an aggregate. The others, such as those that a CASE leaves out, do no harm
+/// by being repeated.
+fn rows_that_count(scope: &Scope<'_>, call: Expr<'_>) -> Option<String> {
+    let ExprKind::Function {
+        arguments, filter, ..
+    } = call.kind()
+    else {
+        return None;
+    };
+    let mut conditions = vec!["true".to_owned()];
+    let is_case = |inner: &Expr<'_>| matches!(inner.kind(), ExprKind::Case(_));
+    if let Some(argument) = arguments.first()
+        && call.with_nested().iter().any(is_case)
+    {
+        let argument = scope.sql(*argument)?;
+        conditions.push(format!(
+            r"coalesce(({argument})::VARCHAR, '0') NOT SIMILAR TO '0(\.0*)?'"
+        ));
     }
+    if let Some(filter) = filter {
+        conditions.push(scope.sql(filter)?);
+    }
+    Some(conditions.join(" AND "))
 }

@@ -1,25 +1,22 @@
 //! Numbers or dates that are stored as text, and so are ordered by their spelling.
 
-use serde_json::Value;
+use dabble_sandbox::tree::{Comparison, Expr, ExprKind};
 
 use super::scope::Scope;
-use super::tree::{self, text};
-use crate::quoted;
+use crate::{quoted, text};
 
 const ROWS: u64 = 500;
 
 pub(super) fn check(scope: &Scope<'_>) -> Vec<String> {
     // Without a LIMIT, an order changes how a result looks, but not what it holds.
-    let is_cut = tree::modifier(scope.node, "LIMIT_MODIFIER").is_some();
-    let sorted = tree::orders(scope.node)
+    let is_cut = scope.node.limit().is_some();
+    let sorted = scope
+        .node
+        .order_by()
         .into_iter()
         .take(usize::from(is_cut))
         .map(|order| scope.selected(order));
-    let compared = scope
-        .expressions()
-        .into_iter()
-        .flat_map(tree::within)
-        .filter_map(ordered_by);
+    let compared = scope.nested_expressions().filter_map(ordered_by);
     let mut seen = Vec::new();
     let columns = sorted.chain(compared).filter_map(|reference| {
         let (at, column) = scope
@@ -32,21 +29,22 @@ pub(super) fn check(scope: &Scope<'_>) -> Vec<String> {
 }
 
 /// The operand whose order decides an expression.
-fn ordered_by(expression: &Value) -> Option<&Value> {
-    match text(&expression["type"]) {
-        "COMPARE_BETWEEN" => tree::string(&expression["lower"]).map(|_| &expression["input"]),
-        kind if kind.contains("LESSTHAN") || kind.contains("GREATERTHAN") => {
-            tree::string(&expression["right"]).map(|_| &expression["left"])
+fn ordered_by(expression: Expr<'_>) -> Option<Expr<'_>> {
+    match expression.kind() {
+        ExprKind::Between {
+            subject,
+            lower: bound,
         }
-        _ if ["min", "max"].contains(&tree::function(expression).as_str()) => {
-            tree::arguments(expression).first().copied()
+        | ExprKind::Compare(subject, Comparison::Order, bound) => {
+            bound.as_string().map(|_| subject)
         }
+        _ if expression.calls_any(&["min", "max"]) => expression.arguments().first().copied(),
         _ => None,
     }
 }
 
 /// Looks for two values that text and meaning put in opposite orders.
-fn misordered(scope: &Scope<'_>, reference: &Value, source: usize) -> Option<String> {
+fn misordered(scope: &Scope<'_>, reference: Expr<'_>, source: usize) -> Option<String> {
     let (column, table) = (
         scope.sql(reference)?,
         scope.table_sql(scope.sources[source].node)?,

@@ -2,68 +2,63 @@
 
 use dabble_core::text::{count, shorten};
 use dabble_sandbox::as_text;
-use serde_json::{Value, json};
+use dabble_sandbox::tree::{Expr, ExprKind};
+use serde_json::Value;
 
 use super::scope::Scope;
-use super::tree::{self, items};
 
 /// How far past the limit to count.
 const BEYOND: u64 = 50;
 
 /// `total` is the number of rows that the scope gave, where that is known.
 pub(super) fn check(scope: &Scope<'_>, total: Option<u64>) -> Option<String> {
-    let cut = tree::modifier(scope.node, "LIMIT_MODIFIER")
-        .filter(|cut| cut["limit_type"] == "ROW_COUNT")?;
-    let limit = tree::integer(&cut["limit"])
+    let cut = scope.node.limit()?;
+    let limit = cut
+        .rows()
         .filter(|limit| *limit > 0 && total.is_none_or(|total| total == *limit))?;
-    let offset = if cut["offset"].is_null() {
-        0
-    } else {
-        tree::integer(&cut["offset"])?
-    };
-    let orders = tree::orders(scope.node);
-    let is_random = |order: &&Value| {
-        order["class"] == "STAR"
-            || tree::within(order)
+    let offset = cut.offset()?;
+    let orders = scope.node.order_by();
+    let is_random = |order: &Expr<'_>| {
+        matches!(order.kind(), ExprKind::Star)
+            || order
+                .with_nested()
                 .iter()
-                .any(|inner| tree::function(inner) == "random")
+                .any(|inner| inner.calls_any(&["random"]))
     };
     if orders.is_empty() || orders.iter().any(is_random) {
         return None;
     }
 
-    let mut node = scope.node.clone();
+    let mut node = scope.node.to_tree();
     let window = scope.parse(&format!(
         "SELECT 1 LIMIT {} OFFSET {}",
         BEYOND + 1,
         offset.checked_add(limit - 1)?
     ))?;
-    *node["modifiers"]
-        .as_array_mut()?
-        .iter_mut()
-        .find(|modifier| *modifier == cut)? = window["modifiers"][0].clone();
+    node.replace_limit(window.root().limit()?);
     // A position stays one; any other key of a plain SELECT is added to its columns.
-    let is_select = scope.node["type"] == "SELECT_NODE";
+    let is_select = !scope.node.is_set_operation();
     let added: Vec<_> = orders
         .iter()
-        .filter(|order| is_select && tree::integer(order).is_none())
+        .filter(|order| is_select && order.as_integer().is_none())
         .collect();
     for (at, order) in added.iter().enumerate() {
-        let mut key = scope.selected(order).clone();
-        key["alias"] = json!(format!("dabble key {at}"));
-        node["select_list"].as_array_mut()?.push(key);
+        node.add_item(scope.selected(**order), &format!("dabble key {at}"));
     }
     let found = scope.budget.rows(&scope.variant(node)?)?;
     let shown = found.columns.len().checked_sub(added.len())?;
-    let positions = orders.iter().filter_map(|order| {
-        match (tree::integer(order), items(&order["column_names"]).last()) {
-            (Some(position), _) => Some((position as usize).checked_sub(1)),
-            _ if is_select => None,
-            (None, name) => Some(found.names().iter().position(|column| {
-                name.is_some_and(|name| tree::text(name).eq_ignore_ascii_case(column))
-            })),
-        }
-    });
+    let positions =
+        orders
+            .iter()
+            .filter_map(|order| match (order.as_integer(), order.column_name()) {
+                (Some(position), _) => Some((position as usize).checked_sub(1)),
+                _ if is_select => None,
+                (None, name) => {
+                    Some(found.names().iter().position(|column| {
+                        name.is_some_and(|name| name.eq_ignore_ascii_case(column))
+                    }))
+                }
+            });
     let keys: Vec<_> = positions
         .chain((shown..found.columns.len()).map(Some))
         .collect::<Option<_>>()?;

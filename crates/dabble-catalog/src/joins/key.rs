@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use dabble_core::{Column, Table};
+use dabble_core::{Column, DataType, Table};
 
 use crate::words::{self, split, stem};
 use crate::{ColumnProfile, ShapeKind, TableProfile, share};
@@ -246,12 +246,12 @@ fn could_be_key(
             .split_once('.')
             .is_none_or(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'))
     };
-    let fits = match () {
-        () if column.is_text() => {
-            profile.share_of(&[ShapeKind::Prose, ShapeKind::Json, ShapeKind::PythonLiteral]) < 0.3
-        }
-        () if column.is_number() => values.iter().all(is_whole),
-        () => matches!(column.data_type.as_str(), "UUID" | "DATE"),
+    let fits = if column.is_text() {
+        profile.share_of(&[ShapeKind::Prose, ShapeKind::Json, ShapeKind::PythonLiteral]) < 0.3
+    } else if column.is_number() {
+        values.iter().all(is_whole)
+    } else {
+        matches!(column.data_type, DataType::Uuid | DataType::Date)
     };
     fits && (table.rows == 0 || !values.is_empty())
 }

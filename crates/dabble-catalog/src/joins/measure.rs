@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use dabble_core::sql::{self, ident};
-use dabble_core::{Column, Table};
+use dabble_core::{Column, DataType, Table};
 use dabble_sandbox::as_text;
 
 use super::spelling::Spelling;
@@ -207,7 +207,7 @@ impl End<'_> {
             format!(
                 "t.{} {}",
                 ident(&column.name),
-                if column.data_type == "VARCHAR" {
+                if column.data_type == DataType::Varchar {
                     "<> ''"
                 } else {
                     "IS NOT NULL"

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use dabble_core::sql::ident;
 use dabble_core::text::shorten;
-use dabble_core::{Column, Result, Table};
+use dabble_core::{Column, DataType, Result, Table};
 use dabble_sandbox::Rows;
 use serde_json::Value;
 
@@ -117,8 +117,8 @@ fn sample(source: &str, rows: u64, width: usize) -> String {
 
 /// A row for each column. The values that it lists are those of the smallest hashes: a fair choice, and always the same.
 fn counts(table: &Table, source: &str) -> String {
-    let text = |column: &Column| match (ident(&column.name), column.data_type.as_str()) {
-        (name, "BLOB") => format!("md5({name})"),
+    let text = |column: &Column| match (ident(&column.name), &column.data_type) {
+        (name, DataType::Blob) => format!("md5({name})"),
         (name, _) if column.is_number() || column.is_moment() => format!("{name}::VARCHAR"),
         (name, _) => format!(
             "CASE WHEN strlen({name}::VARCHAR) > {LONGEST_CHARS} THEN left({name}::VARCHAR, {LONGEST_CHARS}) || hash({name}) \
@@ -167,7 +167,7 @@ fn from_counts(table: &Table, counted: &Rows) -> TableProfile {
         let row = counted.rows.get(at);
         let cell = |at: usize| row.map_or(&Value::Null, |row| &row[at]);
         let [distinct, nulls, seen_once, blanks] = [1, 2, 3, 4].map(|at| number(cell(at)));
-        let is_readable = column.data_type != "BLOB";
+        let is_readable = column.data_type != DataType::Blob;
         let [frequent, some] = [5, 6].map(|at| {
             if is_readable {
                 pairs(cell(at))
@@ -199,7 +199,7 @@ fn from_counts(table: &Table, counted: &Rows) -> TableProfile {
                 .collect(),
             ..ColumnProfile::default()
         };
-        if column.is_text() || column.data_type == "JSON" {
+        if column.is_text() || column.data_type == DataType::Json {
             shape::describe(&some, &mut measured);
         }
         profile.columns.push(measured);

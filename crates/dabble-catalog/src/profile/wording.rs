@@ -1,7 +1,7 @@
 //! A column's profile in words.
 
-use dabble_core::Column;
 use dabble_core::text::{some_of, thousands};
+use dabble_core::{Column, DataType};
 use dabble_sandbox::as_text;
 
 use super::{ColumnProfile, Shape, ShapeKind};
@@ -67,7 +67,7 @@ pub(crate) fn describe_column(
         .filter(|frequent| lists_all || !frequent.value.is_empty())
         .take(listed)
         .map(|frequent| {
-            let is_bare = column.is_number() || column.data_type == "BOOLEAN";
+            let is_bare = column.is_number() || column.data_type == DataType::Boolean;
             let value = if is_bare {
                 frequent.value.clone()
             } else {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use dabble_core::Result;
 pub(crate) use index::Index;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Catalog;
 use crate::family::Families;
@@ -22,7 +22,7 @@ pub struct Ranking {
     pub time: Duration,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Ranked {
     pub name: String,
     pub why: String,

@@ -213,7 +213,7 @@ fn lookup(constant: &Constant<'_>, files: &[(&Part, &Parquet)]) -> String {
 fn describe(loader: &Loader<'_>, select: &str) -> Result<Vec<(String, String)>> {
     Ok(db::describe(loader.db(), select)?
         .into_iter()
-        .map(|column| (column.name, column.data_type))
+        .map(|column| (column.name, column.data_type.to_string()))
         .collect())
 }
 

@@ -1,6 +1,6 @@
 //! What the Postgres driver reports, as our error.
 
-use dabble_core::Error;
+use dabble_core::{Error, ErrorKind};
 use tokio_postgres::error::SqlState;
 
 use crate::live::net;
@@ -16,7 +16,7 @@ pub(super) fn failure(error: tokio_postgres::Error) -> Error {
             Error::new(format!("{error}: {cause}"))
         };
     };
-    let told = Error::new(format!("Postgres says: {}", said.message()));
+    let told = Error::of(ErrorKind::Sql, format!("Postgres says: {}", said.message()));
     match *said.code() {
         SqlState::READ_ONLY_SQL_TRANSACTION => only_select(),
         SqlState::ADMIN_SHUTDOWN | SqlState::CRASH_SHUTDOWN => net::dropped(said.message()),

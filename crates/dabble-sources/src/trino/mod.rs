@@ -115,7 +115,7 @@ impl Cluster {
             };
             let column = Column {
                 name: column,
-                data_type,
+                data_type: data_type.into(),
                 description: description.filter(|text| !text.is_empty()),
             };
             match tables

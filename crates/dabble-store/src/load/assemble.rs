@@ -92,7 +92,7 @@ fn stored_columns(db: &Connection) -> duckdb::Result<HashMap<String, Vec<Column>
     while let Some(row) = rows.next()? {
         let column = Column {
             name: row.get(1)?,
-            data_type: row.get(2)?,
+            data_type: row.get::<_, String>(2)?.into(),
             description: None,
         };
         columns.entry(row.get(0)?).or_default().push(column);

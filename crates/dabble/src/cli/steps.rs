@@ -39,7 +39,9 @@ pub fn show_event(event: &Event) {
             tool,
             arguments,
         } => format!("{step:>2} {tool} {}", brief(arguments)),
-        Event::Returned { text, data, .. } => match data["row_count"].as_u64() {
+        Event::Returned {
+            text, artifacts, ..
+        } => match artifacts.row_count() {
             Some(rows) => format!("   → {}", count(rows, "row")),
             None => format!("   → {}", text.lines().next().unwrap_or_default()),
         },

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Once;
 
 use dabble_core::text::{count, shorten, thousands};
-use dabble_core::{Column, Error, ErrorKind, Result};
+use dabble_core::{Column, DataType, Error, ErrorKind, Result};
 use dabble_sandbox::{Sink, as_text};
 use jiff::civil::{Date, DateTime, Time, date};
 use rust_xlsxwriter::{Format, Workbook, XlsxError};
@@ -176,18 +176,15 @@ impl Sink for Xlsx {
 
 impl SheetColumn {
     fn new(column: Column) -> Self {
-        let scale = column
-            .data_type
-            .strip_suffix(')')
-            .and_then(|rest| rest.rsplit_once(',')?.1.parse().ok());
-        let (content, pattern) = match (column.data_type.as_str(), scale) {
-            ("FLOAT" | "DOUBLE", _) => (Content::Float, String::new()),
-            ("DATE", _) => (Content::Moment, "yyyy-mm-dd".to_owned()),
-            ("TIME" | "TIME_NS", _) => (Content::Time, "hh:mm:ss".to_owned()),
+        let (content, pattern) = match column.data_type {
+            DataType::Float | DataType::Double => (Content::Float, String::new()),
+            DataType::Date => (Content::Moment, "yyyy-mm-dd".to_owned()),
+            DataType::Time | DataType::TimeNs => (Content::Time, "hh:mm:ss".to_owned()),
             _ if column.is_moment() => (Content::Moment, "yyyy-mm-dd hh:mm:ss".to_owned()),
-            (_, Some(scale @ 1..=30)) if column.is_number() => {
-                (Content::Other, format!("0.{}", "0".repeat(scale)))
-            }
+            DataType::Decimal {
+                scale: scale @ 1..=30,
+                ..
+            } => (Content::Other, format!("0.{}", "0".repeat(scale.into()))),
             // Left to itself, Excel shows 12 digits or more with an exponent.
             _ if column.is_number() => (Content::Other, "0".to_owned()),
             _ => (Content::Other, String::new()),

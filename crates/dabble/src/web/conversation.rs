@@ -145,14 +145,19 @@ impl Telling {
                 text,
                 data,
                 millis,
+                artifacts,
                 ..
             } => {
-                self.drawings
-                    .extend(data["svg"].as_str().map(|svg| (*step, svg.to_owned())));
+                self.drawings.extend(
+                    artifacts
+                        .chart
+                        .as_ref()
+                        .map(|chart| (*step, chart.svg.clone())),
+                );
                 json!({
                     "is": "returned",
                     "failed": data.is_null(),
-                    "summary": data["row_count"].as_u64().map(|rows| count(rows, "row")),
+                    "summary": artifacts.row_count().map(|rows| count(rows, "row")),
                     "text": shorten(text, STEP_CHARACTERS),
                     "millis": millis,
                 })

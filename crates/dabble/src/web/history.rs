@@ -73,7 +73,7 @@ pub async fn show(
             None => past
                 .result()
                 .and_then(PastStep::rows)
-                .map(|rows| Shown::of(&rows).finish(rows.total, None)),
+                .map(|rows| Shown::of(rows).finish(rows.total, None)),
         };
         telling.finish(report, table);
         let reply = json!({"messages": telling.messages(), "is_current": is_current});
@@ -98,7 +98,7 @@ fn same_result(
         .queries
         .get(report.result?)
         .filter(|query| query.on.is_none())?;
-    let recorded = past.result()?.digest()?;
+    let recorded = &past.result()?.result()?.digest;
     sandbox
         .keep(&query.sql, cancel)
         .ok()

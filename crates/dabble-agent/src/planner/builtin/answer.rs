@@ -1,64 +1,56 @@
 //! A result as an answer that stands without its table. The table has every digit.
 
 use dabble_core::text::{count, shorten};
+use dabble_core::{Column, DataType};
 use dabble_sandbox::{Rows, as_text};
 use serde_json::Value;
 
 const ROWS_IN_ANSWER: usize = 10;
+/// With more columns than this, the rows are left to the table.
+const COLUMNS_IN_ANSWER: usize = 3;
 
-/// From the structured data of `run_sql`.
-pub(super) fn in_words(data: &Value) -> String {
-    let (names, total) = (
-        items(&data["columns"]),
-        data["row_count"].as_u64().unwrap_or_default(),
-    );
-    let rows: Vec<_> = items(&data["rows"])
-        .iter()
-        .take(ROWS_IN_ANSWER)
-        .map(items)
-        .collect();
-    let cells = |row: &[Value], spell: fn(f64) -> Option<String>| -> Vec<String> {
-        let cell = |(cell, data_type): (&Value, &Value)| {
-            let spelled = cell
-                .as_f64()
-                .filter(|_| data_type == "DOUBLE")
-                .and_then(spell);
-            spelled.unwrap_or_else(|| plain(cell))
-        };
-        row.iter().zip(items(&data["types"])).map(cell).collect()
-    };
-    match (&rows[..], names) {
+pub(super) fn in_words(result: &Rows) -> String {
+    let columns = &result.columns;
+    let rows = &result.rows[..result.rows.len().min(ROWS_IN_ANSWER)];
+    let total = count(result.total, "row");
+    match (rows, &columns[..]) {
         ([], _) => "No rows match.".to_owned(),
-        ([[Value::Null]], [name]) => format!("There is no value: {} is NULL.", plain(name)),
-        ([row], [_]) => cells(row, without_noise).concat(),
+        ([row], [column]) if row[0].is_null() => {
+            format!("There is no value: {} is NULL.", shorten(&column.name, 200))
+        }
+        ([row], [_]) => cells(row, columns, without_noise).concat(),
         ([row], _) => {
-            let named = names
-                .iter()
-                .zip(cells(row, without_noise))
-                .map(|(name, cell)| format!("{}: {cell}", plain(name)));
+            let named = columns.iter().zip(cells(row, columns, without_noise));
+            let named =
+                named.map(|(column, cell)| format!("{}: {cell}", shorten(&column.name, 200)));
             named.collect::<Vec<_>>().join(", ")
         }
-        (_, [_, _, _, _, ..]) => format!("{}.", count(total, "row")),
+        _ if columns.len() > COLUMNS_IN_ANSWER => format!("{total}."),
         _ => {
-            let line = |row: &&[Value]| {
-                cells(row, rounded).join(if matches!(row, [_, Value::Number(_)]) {
-                    ": "
-                } else {
-                    ", "
-                })
+            let line = |row: &Vec<Value>| {
+                let is_labelled_number = matches!(row[..], [_, Value::Number(_)]);
+                cells(row, columns, rounded).join(if is_labelled_number { ": " } else { ", " })
             };
-            let first = if total > rows.len() as u64 {
+            let lines: Vec<_> = rows.iter().map(line).collect();
+            let first = if result.total > rows.len() as u64 {
                 ", the first being"
             } else {
                 ""
             };
-            format!(
-                "{}{first}: {}",
-                count(total, "row"),
-                rows.iter().map(line).collect::<Vec<_>>().join("; ")
-            )
+            format!("{total}{first}: {}", lines.join("; "))
         }
     }
+}
+
+/// `spell` may give a shorter spelling of a double.
+fn cells(row: &[Value], columns: &[Column], spell: fn(f64) -> Option<String>) -> Vec<String> {
+    let cell = |(cell, column): (&Value, &Column)| {
+        let double = cell
+            .as_f64()
+            .filter(|_| column.data_type == DataType::Double);
+        double.and_then(spell).unwrap_or_else(|| plain(cell))
+    };
+    row.iter().zip(columns).map(cell).collect()
 }
 
 /// A line for each row, for a reader who is not shown the table.
@@ -82,10 +74,6 @@ pub(super) fn every_row(result: &Rows) -> String {
         .chain(rest)
         .map(|line| format!("\n{line}"))
         .collect()
-}
-
-fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
 }
 
 fn plain(cell: &Value) -> String {

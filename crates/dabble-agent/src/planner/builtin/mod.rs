@@ -1,62 +1,45 @@
-//! The planner that needs no key. It matches a question's words to the schema and the values, and declines when
-//! any is left over.
-//!
-//! `words` → `tags` → `grammar` → a `reading` → its `shape` over the `joins` → the `writer`'s SQL, and a `sentence`.
+//! The planner that needs no key. `dabble-builtin` reads the question, and this module carries out its plan with the
+//! tools.
 
 mod answer;
-mod decline;
-mod examples;
-mod grammar;
-mod joins;
 mod modelling;
-mod reading;
-mod schema;
-mod sentence;
-mod shape;
-mod tags;
-mod values;
-mod vocabulary;
-mod words;
-mod writer;
 
+use dabble_builtin::{ChartKind, Decline, FoundJoin, Lookup, Plan, Query};
+use dabble_catalog::Cardinality;
 use dabble_core::text::shorten;
-use dabble_core::{Error, ErrorKind, Result};
-use decline::Decline;
-pub use examples::examples;
-use joins::Joins;
-use reading::Reading;
-use schema::{Schema, TableId};
+use dabble_core::{Error, ErrorKind, Result, Table};
+use dabble_sandbox::Rows;
 use serde_json::{Value, json};
-use tags::{Kind, Tag};
-use values::Values;
-use writer::Writer;
 
 use super::{Call, Conclusion, Move, Planner, Situation, Step};
 use crate::Turn;
 use crate::llm::CHOOSE_A_MODEL;
-
-const LONGEST_QUESTION: usize = 60;
-/// With more tables than this, values and joins are looked for only in those that the question names.
-const MOST_TABLES: usize = 60;
+use crate::tools::{FindJoins, InspectData, Plot, RunSql, Tool};
 
 pub(super) struct Builtin;
 
 /// One pass over the question. It starts anew after each tool call, and finds the earlier results among the steps.
 struct Attempt<'a> {
     steps: &'a [Step],
-    schema: Schema,
 }
 
 /// What ends a pass early.
-enum Halt {
-    Call(&'static str, Value),
+enum Stop {
+    /// This call has yet to be made.
+    Call(Call),
     Decline(Decline),
     Failed(Error),
 }
 
-impl From<Decline> for Halt {
+impl From<Decline> for Stop {
     fn from(decline: Decline) -> Self {
         Self::Decline(decline)
+    }
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
     }
 }
 
@@ -67,23 +50,25 @@ impl Planner for Builtin {
         _: &Turn,
         _: &mut dyn FnMut(&str),
     ) -> Result<Move> {
-        match Attempt::new(situation.steps)
-            .and_then(|attempt| attempt.answer(&situation.question.text))
-        {
+        let attempt = Attempt {
+            steps: situation.steps,
+        };
+        match attempt.answer(&situation.question.text) {
             Ok(mut conclusion) => {
                 let result = conclusion
                     .result
                     .and_then(|step| situation.steps.get(step as usize - 1)?.query());
-                if let Some(query) =
-                    result.filter(|query| situation.question.stands_alone && query.rows.total > 1)
+                if let Some(query) = result
+                    && situation.question.stands_alone
+                    && query.rows.total > 1
                 {
                     conclusion.text += &answer::every_row(&query.rows);
                 }
                 Ok(Move::Conclude(conclusion))
             }
-            Err(Halt::Call(tool, arguments)) => Ok(Move::call(tool, arguments)),
-            Err(Halt::Failed(error)) => Err(error),
-            Err(Halt::Decline(Decline { reason, .. })) => Ok(Move::Conclude(Conclusion {
+            Err(Stop::Call(call)) => Ok(call.into()),
+            Err(Stop::Failed(error)) => Err(error),
+            Err(Stop::Decline(Decline { reason, .. })) => Ok(Move::Conclude(Conclusion {
                 declined: true,
                 text: format!("The built-in planner cannot answer this: {reason}."),
                 hint: Some(format!(
@@ -95,137 +80,115 @@ impl Planner for Builtin {
     }
 }
 
-impl<'a> Attempt<'a> {
-    fn new(steps: &'a [Step]) -> Result<Self, Halt> {
-        let mut attempt = Self {
-            steps,
-            schema: Schema::new(Vec::new()),
-        };
-        let (_, inspected) = attempt.call("inspect_data", json!({}))?;
-        let all = inspected["tables"].as_array().into_iter().flatten();
-        let (local, remote): (Vec<_>, Vec<_>) =
-            all.cloned().partition(|table| table["remote"].is_null());
-        if local.is_empty() && !remote.is_empty() {
-            return Err(Decline::because(
-                "the tables are remote, and it writes no query for their server",
-            )
-            .into());
-        }
-        attempt.schema = Schema::new(
-            serde_json::from_value(local.into()).map_err(|error| Halt::Failed(error.into()))?,
-        );
-        Ok(attempt)
-    }
-
-    fn answer(&self, question: &str) -> Result<Conclusion, Halt> {
-        if let Some((task, rest)) = modelling::task(question) {
-            return self.carry_out(task, rest);
-        }
-        let reading = grammar::parse(&self.tags(question)?, &self.schema)?;
-        let (sql, sentence) = self.write(&reading)?;
-        let (step, data) = self.query(&sql)?;
-        Ok(Conclusion {
-            text: answer::in_words(data),
-            reading: Some(sentence),
-            result: Some(step),
-            ..Conclusion::default()
-        })
-    }
-
-    fn tags(&self, question: &str) -> Result<Vec<Tag>, Halt> {
-        let tokens = words::tokens(question);
-        if tokens.len() > LONGEST_QUESTION {
-            return Err(Decline::because(format!(
-                "it reads questions of up to {LONGEST_QUESTION} words"
-            ))
-            .into());
-        }
-        let mut tags = tags::tags(question, &tokens, &self.schema, &Values::default());
-        let may_be_value = tokens
-            .iter()
-            .any(|token| token.is_proper || vocabulary::is_light_verb(&token.word))
-            || tags
-                .iter()
-                .any(|tag| matches!(tag.kind, Kind::Unknown | Kind::Value(_)));
-        if may_be_value
-            && let Some(sql) = Values::query(
-                question,
-                &tokens,
-                &self.schema,
-                &self.tables_to_search(&tags),
-            )
-        {
-            let values = Values::read(self.call("run_sql", json!({"sql": sql}))?.1);
-            tags = tags::tags(question, &tokens, &self.schema, &values);
-        }
-        tags::settle(&mut tags, &self.schema)?;
-        Ok(tags)
-    }
-
-    fn tables_to_search(&self, tags: &[Tag]) -> Vec<TableId> {
-        let all = 0..self.schema.tables.len();
-        let is_named = |table: &TableId| {
-            tags.iter()
-                .any(|tag| tag.meanings.tables.iter().any(|(named, _)| named == table))
-        };
-        if all.len() <= MOST_TABLES {
-            all.collect()
-        } else {
-            all.filter(is_named).take(MOST_TABLES).collect()
-        }
-    }
-
-    /// The SQL of a reading, and the sentence that says it.
-    fn write(&self, reading: &Reading) -> Result<(String, String), Halt> {
-        let (schema, mut joins) = (&self.schema, Joins::declared(&self.schema));
-        if shape::shape(reading.clone(), schema, &joins).is_err_and(|decline| decline.lacks_join) {
-            let named: Vec<_> = reading
-                .mentioned
-                .iter()
-                .map(|table| &schema.tables[*table].name)
-                .collect();
-            let arguments = if schema.tables.len() <= MOST_TABLES {
-                json!({})
-            } else {
-                json!({"tables": named})
-            };
-            joins.add_found(schema, self.call("find_joins", arguments)?.1);
-        }
-        let shape = shape::shape(reading.clone(), schema, &joins)?;
-        let writer = Writer {
-            schema,
-            shape: &shape,
-        };
-        let sql = writer.sql()?;
-        for (check, otherwise) in writer.assumptions(&sql) {
-            if self.query(&check)?.1["rows"][0][0] != true {
-                return Err(otherwise.into());
+impl Attempt<'_> {
+    fn answer(&self, question: &str) -> Result<Conclusion, Stop> {
+        match dabble_builtin::plan(question, self.tables()?, self)? {
+            Plan::Query(query) => {
+                let (step, rows) = self.query(&query.sql)?;
+                Ok(conclusion(answer::in_words(&rows), query.sentence, step))
             }
+            Plan::Chart {
+                query,
+                kind,
+                has_series,
+            } => self.plot(query, kind, has_series),
+            Plan::Predict(target) => self.predict(&target),
+            Plan::Explain(target) => self.explain(&target),
         }
-        Ok((sql, writer.sentence()?))
     }
 
-    /// Runs a query that the answer rests on.
-    fn query(&self, sql: &str) -> Result<(u32, &'a Value), Halt> {
-        self.call("run_sql", json!({"sql": sql}))
-            .map_err(|halt| match halt {
-                Halt::Failed(error) if error.kind == ErrorKind::Sql => {
-                    let cause = shorten(error.message.lines().next().unwrap_or_default(), 200);
-                    Decline::because(format!("the data does not fit its reading ({cause})")).into()
-                }
-                other => other,
-            })
+    fn tables(&self) -> Result<Vec<Table>, Stop> {
+        let (_, inspected) = self.call::<InspectData>(json!({}))?;
+        let has_tables = !inspected.tables.is_empty();
+        let local = inspected.into_local_tables();
+        if has_tables && local.is_empty() {
+            let reason = "the tables are remote, and it writes no query for their server";
+            return Err(Decline::because(reason).into());
+        }
+        Ok(local)
     }
 
-    /// The number and the structured data of the step that made this call, or else the request to make it.
-    fn call(&self, tool: &'static str, arguments: Value) -> Result<(u32, &'a Value), Halt> {
-        let call = Call::new(tool, arguments.clone());
-        let (step, number) = self
-            .steps
-            .iter()
-            .zip(1..)
-            .find(|(step, _)| step.call == call)
-            .ok_or(Halt::Call(tool, arguments))?;
-        Ok((number, step.data().map_err(Halt::Failed)?))
+    fn plot(&self, query: Query, kind: ChartKind, has_series: bool) -> Result<Conclusion, Stop> {
+        let (step, rows) = self.query(&query.sql)?;
+        let columns = rows.names();
+        let is_histogram = kind == ChartKind::Histogram;
+        self.call::<Plot>(json!({
+            "sql": query.sql,
+            "kind": kind.name(),
+            "x": columns.first(),
+            "y": columns.last().filter(|_| !is_histogram),
+            "series": columns.get(1).filter(|_| has_series),
+        }))?;
+        let noun = if is_histogram { "" } else { " chart" };
+        let text = format!("Here is the {}{noun}.", kind.name());
+        Ok(conclusion(text, query.sentence, step))
+    }
+
+    /// Runs a query that the answer rests on. Returns the number of its step, and its first rows.
+    fn query(&self, sql: &str) -> Result<(u32, Rows), Stop> {
+        match self.call::<RunSql>(json!({"sql": sql})) {
+            Ok((step, data)) => Ok((step, data.into_rows())),
+            Err(Stop::Failed(error)) if error.kind == ErrorKind::Sql => {
+                let cause = shorten(error.message.lines().next().unwrap_or_default(), 200);
+                Err(Decline::because(format!("the data does not fit its reading ({cause})")).into())
+            }
+            Err(other) => Err(other),
+        }
+    }
+
+    /// The number and the data of the step that made this call, or else the request to make it.
+    fn call<T: Tool>(&self, arguments: Value) -> Result<(u32, T::Data), Stop> {
+        let call = Call::to::<T>(arguments);
+        let mut numbered = self.steps.iter().zip(1..);
+        match numbered.find(|(step, _)| step.call == call) {
+            Some((step, number)) => Ok((number, step.data::<T>()?)),
+            None => Err(Stop::Call(call)),
+        }
+    }
+}
+
+impl Lookup for Attempt<'_> {
+    type Stop = Stop;
+
+    fn lists(&self, sql: &str) -> Result<Vec<Vec<String>>, Stop> {
+        let (_, data) = self.call::<RunSql>(json!({"sql": sql}))?;
+        Ok(serde_json::from_value(only_cell(data.into_rows())).unwrap_or_default())
+    }
+
+    fn is_true(&self, sql: &str) -> Result<bool, Stop> {
+        let (_, rows) = self.query(sql)?;
+        Ok(only_cell(rows) == true)
+    }
+
+    fn joins(&self, tables: Option<Vec<&str>>) -> Result<Vec<FoundJoin>, Stop> {
+        let arguments = tables.map_or(json!({}), |tables| json!({"tables": tables}));
+        let (_, mut found) = self.call::<FindJoins>(arguments)?;
+        found.joins.retain(|join| {
+            !join.declared
+                && matches!(
+                    join.cardinality,
+                    Cardinality::OneToOne | Cardinality::ManyToOne
+                )
+        });
+        let joins = found.joins.into_iter().map(|join| FoundJoin {
+            child: join.left_table,
+            parent: join.right_table,
+            on: join.on,
+            match_rate: join.match_rate.unwrap_or_default(),
+        });
+        Ok(joins.collect())
+    }
+}
+
+fn only_cell(rows: Rows) -> Value {
+    rows.rows.into_iter().flatten().next().unwrap_or_default()
+}
+
+fn conclusion(text: String, reading: String, result: u32) -> Conclusion {
+    Conclusion {
+        text,
+        reading: Some(reading),
+        result: Some(result),
+        ..Conclusion::default()
     }
 }

@@ -1,6 +1,6 @@
 //! The columns that a model is asked to fill, and the check of what it puts in them.
 
-use dabble_core::{Column, Error, Result};
+use dabble_core::{Column, DataType, Error, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -76,11 +76,11 @@ impl Fields {
 impl Field {
     pub fn column(&self) -> Column {
         let data_type = match self.kind.as_str() {
-            "integer" => "BIGINT",
-            "number" => "DOUBLE",
-            "boolean" => "BOOLEAN",
-            "date" => "DATE",
-            _ => "VARCHAR",
+            "integer" => DataType::BigInt,
+            "number" => DataType::Double,
+            "boolean" => DataType::Boolean,
+            "date" => DataType::Date,
+            _ => DataType::Varchar,
         };
         Column::new(&self.name, data_type)
     }

@@ -11,10 +11,10 @@ use dabble_core::text::{count, thousands};
 use dabble_core::{Column, Error, Result, stop_if_cancelled};
 use field::{Field, Fields};
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::{Output, Query, Tool};
+use super::{Artifacts, Output, Query, Tool};
 use crate::{Context, Turn, view};
 
 /// Requests in flight at once.
@@ -37,11 +37,22 @@ pub(super) struct LabelRows {
     save_as: String,
 }
 
+#[derive(Serialize, Deserialize)]
+pub(crate) struct LabelData {
+    labelled: usize,
+    failed: usize,
+    cached: usize,
+    saved_as: String,
+    warnings: Vec<String>,
+}
+
 impl Tool for LabelRows {
+    type Data = LabelData;
+
     const NAME: &'static str = "label_rows";
     const NEEDS_MODEL: bool = true;
 
-    fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
+    fn call(self, context: &Context, turn: &Turn) -> Result<Output<LabelData>> {
         let model = super::model(Self::NAME, context, turn)?;
         let sandbox = context.sandbox();
         let name = self.save_as.to_lowercase();
@@ -140,12 +151,25 @@ impl Tool for LabelRows {
             "\n{}",
             view::sample(&query.rows, context.view_bytes() / 3).text
         );
-        let data = json!({
-            "labelled": labelled, "failed": failed, "cached": cached, "saved_as": name, "warnings": query.warnings,
-        });
+        let data = LabelData {
+            labelled,
+            failed,
+            cached,
+            saved_as: name,
+            warnings: query.warnings.clone(),
+        };
         Ok(Output {
             query: Some(query),
             ..Output::new(text, data)
+        })
+    }
+
+    fn artifacts(data: &Value) -> Result<Artifacts> {
+        let data = LabelData::deserialize(data)?;
+        Ok(Artifacts {
+            scratch_table: Some(data.saved_as),
+            warnings: data.warnings,
+            ..Artifacts::default()
         })
     }
 }

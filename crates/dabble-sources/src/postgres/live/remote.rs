@@ -41,7 +41,7 @@ pub(super) fn link(address: &Address, listing: &Listing, loader: &mut Loader<'_>
             .columns
             .iter()
             .zip(&relation.type_names)
-            .map(|(column, type_name)| Column::new(&column.name, type_name));
+            .map(|(column, type_name)| Column::new(&column.name, type_name.as_str()));
         let link = Link::Remote {
             address: address.to_string(),
             engine: "Postgres".to_owned(),
@@ -86,7 +86,7 @@ impl Reader for Query {
         // What prepares on its own cannot reach out of the brackets that COPY puts around it.
         let statement = session
             .run(async { session.client().prepare(&select.sql).await.map_err(failure) })
-            .map_err(as_sql_error)?;
+            .map_err(with_dialect_hint)?;
         let (ids, sizes): (Vec<_>, Vec<_>) = statement
             .columns()
             .iter()
@@ -110,7 +110,7 @@ impl Reader for Query {
         let added = loader.add_rows(Vec::new(), |out: &mut RowWriter<'_>| {
             scan(&session, &select.sql, &columns, live, out)
         });
-        added.map(drop).map_err(as_sql_error)
+        added.map(drop).map_err(with_dialect_hint)
     }
 }
 
@@ -138,9 +138,8 @@ fn check_names(session: &Session, tokens: &[Token]) -> Result<()> {
     }
 }
 
-fn as_sql_error(mut error: Error) -> Error {
-    if error.kind == ErrorKind::Failed && error.message.starts_with("Postgres says") {
-        error.kind = ErrorKind::Sql;
+fn with_dialect_hint(mut error: Error) -> Error {
+    if error.kind == ErrorKind::Sql {
         error.hint.get_or_insert_with(|| {
             "write Postgres's dialect, with the tables' names on the server.".to_owned()
         });

@@ -131,7 +131,7 @@ fn show(past: &Past) -> Result<()> {
     let rows = past.result().and_then(|step| step.rows());
     steps::show_report(
         report,
-        rows.as_ref(),
+        rows,
         "`dabble runs export --format sql` has the query for them all",
     )
 }

@@ -63,7 +63,8 @@ fn answer(past: &Past, report: &Report) -> Vec<String> {
             .map(|warning| text("p class=\"warning\"", &format!("Warning: {warning}"))),
     );
     parts.extend(report.charts.iter().filter_map(|chart| {
-        let svg = past.steps.iter().find(|step| step.step == chart.step)?.data["svg"].as_str()?;
+        let step = past.steps.iter().find(|step| step.step == chart.step)?;
+        let svg = &step.artifacts.as_ref()?.chart.as_ref()?.svg;
         // As an image, an SVG can run and load nothing, whoever wrote the record.
         let source = utf8_percent_encode(svg, NON_ALPHANUMERIC);
         Some(format!(
@@ -71,11 +72,7 @@ fn answer(past: &Past, report: &Report) -> Vec<String> {
             escape(&chart.title)
         ))
     }));
-    parts.extend(
-        past.result()
-            .and_then(PastStep::rows)
-            .map(|rows| table(&rows)),
-    );
+    parts.extend(past.result().and_then(PastStep::rows).map(table));
     let queries = past
         .succeeded()
         .filter(|step| step.made().is_some() || past.is_result(step))

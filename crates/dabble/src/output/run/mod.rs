@@ -31,7 +31,7 @@ pub fn about(past: &Past) -> String {
 
 /// What came of a step, in a line.
 pub fn gist(step: &PastStep) -> String {
-    match (step.data["row_count"].as_u64(), step.made()) {
+    match (step.rows().map(|rows| rows.total), step.made()) {
         (Some(rows), Some(name)) => format!("{}, saved as {name}", count(rows, "row")),
         (Some(rows), None) => count(rows, "row"),
         _ => shorten(step.text.lines().next().unwrap_or("it never returned"), 200),

@@ -34,11 +34,7 @@ pub fn script(past: &Past, open: &dyn Fn(&DatasetRef) -> Option<DatasetHandle>) 
     let (mut dataset, mut switches) = (open(current), 0);
     let (mut defined, mut missing) = (Vec::new(), Vec::<&str>::new());
     for step in past.succeeded() {
-        let displaced = step.data["dropped_scratch_tables"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|name| name.as_str());
+        let displaced = step.artifacts.iter().flat_map(|made| &made.dropped_tables);
         parts.extend(
             displaced.map(|name| format!("DROP TABLE IF EXISTS temp.{};", sql::name(name))),
         );

@@ -2,18 +2,18 @@
 
 use dabble_core::{Table, sql};
 
-use super::schema::{ColumnId, Schema, bare_name};
-use super::values::Values;
-use super::{grammar, joins, shape, tags, words};
-use crate::{Context, Turn};
+use crate::schema::{ColumnId, Schema, bare_name};
+use crate::values::Values;
+use crate::{grammar, joins, shape, tags, words};
 
 const MOST: usize = 4;
 /// A column with more distinct values makes a poor grouping.
 const MOST_GROUPS: u64 = 25;
 
 /// Each was read by the planner's own grammar, so none is declined for its words.
-pub fn examples(context: &Context, turn: &Turn) -> Vec<String> {
-    let schema = Schema::new(context.dataset().tables().to_vec());
+/// `counts` runs a query whose one row holds whole numbers.
+pub fn examples(tables: Vec<Table>, counts: &dyn Fn(&str) -> Option<Vec<u64>>) -> Vec<String> {
+    let schema = Schema::new(tables);
     let mut tables: Vec<_> = (0..schema.tables.len())
         .filter(|table| schema.tables[*table].rows > 1)
         .collect();
@@ -39,7 +39,7 @@ pub fn examples(context: &Context, turn: &Turn) -> Vec<String> {
         });
         let (measure, group) = (
             measures(table).first().copied().map(called),
-            grouping(context, &schema, table, turn).map(called),
+            grouping(&schema, table, counts).map(called),
         );
         let date = schema
             .columns(table)
@@ -118,7 +118,11 @@ fn is_worth_showing(schema: &Schema, id: ColumnId) -> bool {
 }
 
 /// The first text column with a handful of values, going by the table's first rows.
-fn grouping(context: &Context, schema: &Schema, table: usize, turn: &Turn) -> Option<ColumnId> {
+fn grouping(
+    schema: &Schema,
+    table: usize,
+    run: &dyn Fn(&str) -> Option<Vec<u64>>,
+) -> Option<ColumnId> {
     let texts: Vec<_> = schema
         .columns(table)
         .filter(|id| schema.column(*id).is_text())
@@ -133,15 +137,7 @@ fn grouping(context: &Context, schema: &Schema, table: usize, turn: &Turn) -> Op
         counts.join(", "),
         sql::name(&schema.tables[table].name)
     );
-    let counts: Vec<_> = context
-        .sandbox()
-        .query(&sql, None, &turn.cancel)
-        .ok()?
-        .rows
-        .pop()?
-        .iter()
-        .filter_map(|cell| cell.as_u64())
-        .collect();
+    let counts = run(&sql)?;
     let most = MOST_GROUPS.min(counts.last()? / 2);
     texts
         .into_iter()

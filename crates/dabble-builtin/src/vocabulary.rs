@@ -1,7 +1,7 @@
 //! The English that the grammar knows. Nothing here names a table or a column of any dataset.
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Keyword {
+pub(crate) enum Keyword {
     /// Starts a request for columns.
     Show,
     Count,
@@ -36,14 +36,14 @@ pub(super) enum Keyword {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Way {
+pub(crate) enum Way {
     Up,
     Down,
 }
 
 /// What an adjective measures.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Quality {
+pub(crate) enum Quality {
     Age,
     Weight,
     Height,
@@ -221,7 +221,7 @@ const GLUE_PHRASES: [&str; 7] = [
 ];
 
 /// The longest keyword that `words` start with, and its length. `None` in its place for a phrase that is only glue.
-pub(super) fn keyword(words: &[&str]) -> Option<(Option<Keyword>, usize)> {
+pub(crate) fn keyword(words: &[&str]) -> Option<(Option<Keyword>, usize)> {
     let keywords = PHRASES
         .iter()
         .flat_map(|(phrases, keyword)| phrases.split('|').map(|phrase| (phrase, Some(*keyword))));
@@ -234,11 +234,11 @@ pub(super) fn keyword(words: &[&str]) -> Option<(Option<Keyword>, usize)> {
         .max_by_key(|(_, length)| *length)
 }
 
-pub(super) fn is_glue(word: &str) -> bool {
+pub(crate) fn is_glue(word: &str) -> bool {
     GLUE.split_whitespace().any(|glue| glue == word)
 }
 
-pub(super) fn is_light_verb(word: &str) -> bool {
+pub(crate) fn is_light_verb(word: &str) -> bool {
     LIGHT_VERBS.split_whitespace().any(|verb| verb == word)
 }
 

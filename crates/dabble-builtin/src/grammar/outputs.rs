@@ -1,10 +1,10 @@
 //! What a question wants shown, and what it wants it for each of.
 
 use super::{Parsed, Parser, Phrase};
-use crate::planner::builtin::Decline;
-use crate::planner::builtin::reading::Term;
-use crate::planner::builtin::tags::{Kind, Tag};
-use crate::planner::builtin::vocabulary::{Keyword, Quality, Way};
+use crate::Decline;
+use crate::reading::Term;
+use crate::tags::{Kind, Tag};
+use crate::vocabulary::{Keyword, Quality, Way};
 
 impl Parser<'_> {
     pub(super) fn output(&mut self) -> Parsed<()> {

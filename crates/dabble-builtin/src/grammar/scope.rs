@@ -1,10 +1,10 @@
 //! Decides which column a word means. Where two fit equally, the question is declined.
 
 use super::{Parsed, Parser};
-use crate::planner::builtin::Decline;
-use crate::planner::builtin::schema::{ColumnId, Fit, Schema, TableId};
-use crate::planner::builtin::tags::{Kind, Tag};
-use crate::planner::builtin::vocabulary::{Keyword, Quality};
+use crate::Decline;
+use crate::schema::{ColumnId, Fit, Schema, TableId};
+use crate::tags::{Kind, Tag};
+use crate::vocabulary::{Keyword, Quality};
 
 /// For a question that names no table: those that hold the most of its columns and values, and those best.
 pub(super) fn holding_most(tags: &[Tag], schema: &Schema) -> Vec<TableId> {

@@ -1,10 +1,10 @@
 //! What a question asks for, once each of its words has been tied to the schema.
 
-use super::schema::{ColumnId, TableId};
-use super::vocabulary::Way;
+use crate::schema::{ColumnId, TableId};
+use crate::vocabulary::Way;
 
 #[derive(Debug, Clone, Default)]
-pub(super) struct Reading {
+pub(crate) struct Reading {
     /// The tables that the question names, in its order.
     pub mentioned: Vec<TableId>,
     pub outputs: Vec<Term>,
@@ -21,7 +21,7 @@ pub(super) struct Reading {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Term {
+pub(crate) enum Term {
     Column(ColumnId),
     /// The year, quarter, month or day of a date.
     Part(&'static str, ColumnId),
@@ -35,14 +35,14 @@ pub(super) enum Term {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Condition {
+pub(crate) struct Condition {
     pub term: Term,
     pub test: Test,
     pub negated: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Test {
+pub(crate) enum Test {
     /// Stored values, as they are spelled.
     Among(Vec<String>),
     /// An operator and a number.
@@ -62,14 +62,14 @@ pub(super) enum Test {
 
 /// A demand on how many rows of another table belong to a row.
 #[derive(Debug, Clone)]
-pub(super) struct Related {
+pub(crate) struct Related {
     pub table: TableId,
     /// An operator and a number.
     pub count: (&'static str, String),
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Rank {
+pub(crate) struct Rank {
     pub term: Term,
     pub way: Way,
     /// "top 5 by price" shows the price as well.

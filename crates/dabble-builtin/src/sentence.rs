@@ -1,10 +1,10 @@
 //! Tells the user how the question was read.
 
-use super::Decline;
-use super::reading::{Condition, Term, Test};
-use super::shape::Shape;
-use super::vocabulary::Way;
-use super::writer::Writer;
+use crate::Decline;
+use crate::reading::{Condition, Term, Test};
+use crate::shape::Shape;
+use crate::vocabulary::Way;
+use crate::writer::Writer;
 
 impl Writer<'_> {
     pub fn sentence(&self) -> Result<String, Decline> {

@@ -1,10 +1,10 @@
 //! Superlatives, "top N", and the order of rows.
 
 use super::{Parsed, Parser, Phrase};
-use crate::planner::builtin::Decline;
-use crate::planner::builtin::reading::{Rank, Term};
-use crate::planner::builtin::tags::Kind;
-use crate::planner::builtin::vocabulary::{Keyword, Quality, Way};
+use crate::Decline;
+use crate::reading::{Rank, Term};
+use crate::tags::Kind;
+use crate::vocabulary::{Keyword, Quality, Way};
 
 impl Parser<'_> {
     pub(super) fn ranking(&mut self) -> Parsed<()> {

@@ -1,12 +1,12 @@
 //! The phrases that keep some rows and drop others.
 
 use super::{Parsed, Parser, Phrase};
-use crate::planner::builtin::Decline;
-use crate::planner::builtin::reading::{Condition, Related, Term, Test};
-use crate::planner::builtin::schema::{ColumnId, Fit, TableId};
-use crate::planner::builtin::tags::Kind;
-use crate::planner::builtin::vocabulary::{Keyword, Quality};
-use crate::planner::builtin::words::{self, Period};
+use crate::Decline;
+use crate::reading::{Condition, Related, Term, Test};
+use crate::schema::{ColumnId, Fit, TableId};
+use crate::tags::Kind;
+use crate::vocabulary::{Keyword, Quality};
+use crate::words::{self, Period};
 
 /// What a column is compared with.
 #[derive(Clone, Copy)]

@@ -1,9 +1,11 @@
-use dabble_catalog::Family;
+mod data;
+
 use dabble_core::text::count;
 use dabble_core::{Result, Table, sql};
+pub(super) use data::InspectionData;
+use data::{DatasetData, Details, FamilyData, TableData};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::arguments::given;
 use super::{Output, Tool};
@@ -13,15 +15,17 @@ use crate::{Context, Turn, notes, overview, remote, view};
 /// NULLs, range, frequent values and formats, and sample rows.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct InspectData {
+pub(crate) struct InspectData {
     /// The table to show in full. Leave it out for the list.
     table: Option<String>,
 }
 
 impl Tool for InspectData {
+    type Data = InspectionData;
+
     const NAME: &'static str = "inspect_data";
 
-    fn call(self, context: &Context, turn: &Turn) -> Result<Output> {
+    fn call(self, context: &Context, turn: &Turn) -> Result<Output<InspectionData>> {
         match given(&self.table) {
             Some(name) => match context.dataset().remote_table(name) {
                 Some(table) => Ok(one_remote(context, table)),
@@ -32,17 +36,13 @@ impl Tool for InspectData {
     }
 }
 
-fn all(context: &Context, turn: &Turn) -> Result<Output> {
+fn all(context: &Context, turn: &Turn) -> Result<Output<InspectionData>> {
     let (dataset, tables) = (context.dataset(), context.tables(&turn.cancel)?);
     let remote = dataset
         .remote_tables()
         .iter()
-        .map(|table| remote::data(dataset, table));
-    let tables: Vec<_> = tables
-        .iter()
-        .map(|table| json!(table))
-        .chain(remote)
-        .collect();
+        .map(|table| TableData::remote(dataset, table));
+    let tables: Vec<_> = tables.iter().map(TableData::local).chain(remote).collect();
     let heading = format!(
         "Dataset {} ({}), {}",
         dataset.name(),
@@ -60,14 +60,18 @@ fn all(context: &Context, turn: &Turn) -> Result<Output> {
         "{heading}\n{briefing}{}",
         overview::schema(context, "", bytes - briefing.len(), turn)?
     );
-    let data = json!({
-        "name": dataset.name(),
-        "kind": dataset.kind(),
-        "description": dataset.description(),
-        "tables": tables,
-        "families": context.catalog(&turn.cancel).families().iter().map(family).collect::<Vec<_>>(),
-        "notes": dataset.notes(),
-    });
+    let catalog = context.catalog(&turn.cancel);
+    let data = InspectionData {
+        dataset: Some(DatasetData {
+            name: dataset.name().to_owned(),
+            kind: dataset.kind(),
+            description: dataset.description().to_owned(),
+        }),
+        tables,
+        families: Some(catalog.families().iter().map(FamilyData::from).collect()),
+        notes: Some(dataset.notes().to_vec()),
+        sample: None,
+    };
     // Only the text has the user's notes, and what the columns hold.
     Ok(Output::new(text.clone(), data).showing("summary", text))
 }
@@ -96,20 +100,21 @@ fn briefing(context: &Context, bytes: usize) -> Result<String> {
     ))
 }
 
-fn one_remote(context: &Context, table: &Table) -> Output {
-    let (lines, data) = (
-        remote::details(context.dataset(), table),
-        remote::data(context.dataset(), table),
-    );
+fn one_remote(context: &Context, table: &Table) -> Output<InspectionData> {
+    let lines = remote::details(context.dataset(), table);
     let text = view::lines(
         lines,
         context.view_bytes(),
         "the server's information_schema.columns lists every column",
     );
-    Output::new(text, json!({"tables": [data]}))
+    let data = InspectionData {
+        tables: vec![TableData::remote(context.dataset(), table)],
+        ..InspectionData::default()
+    };
+    Output::new(text, data)
 }
 
-fn one(context: &Context, table: &Table, turn: &Turn) -> Result<Output> {
+fn one(context: &Context, table: &Table, turn: &Turn) -> Result<Output<InspectionData>> {
     let name = sql::name(&table.name);
     let catalog = context.catalog(&turn.cancel);
     let profile = catalog.profile(table)?;
@@ -144,29 +149,18 @@ fn one(context: &Context, table: &Table, turn: &Turn) -> Result<Output> {
     );
     let excerpt = view::sample(&sample, bytes / 3);
     let text = format!("{about}\n{}", excerpt.text);
-    let mut profiled = json!(table);
-    for (column, measured) in profiled["columns"]
-        .as_array_mut()
-        .into_iter()
-        .flatten()
-        .zip(&profile.columns)
-    {
-        column["profile"] = json!(measured);
-    }
-    (profiled["sampled"], profiled["family"]) =
-        (json!(profile.rows_read < table.rows), json!(member_of));
-    let families = Vec::from_iter(catalog.family(&table.name).map(family));
-    let data =
-        json!({"tables": [profiled], "families": families, "notes": notes, "sample": sample.rows});
+    let details = Details {
+        sampled: profile.rows_read < table.rows,
+        family: member_of.cloned(),
+    };
+    let data = InspectionData {
+        dataset: None,
+        tables: vec![TableData::in_full(table, &profile.columns, details)],
+        families: Some(Vec::from_iter(
+            catalog.family(&table.name).map(FamilyData::from),
+        )),
+        notes: Some(notes.into_iter().cloned().collect()),
+        sample: Some(sample.rows),
+    };
     Ok(Output::new(text, data).showing("sample", excerpt.rows))
-}
-
-fn family(family: &Family) -> Value {
-    json!({
-        "name": family.table.name,
-        "rows": family.table.rows,
-        "columns": family.table.columns,
-        "member_column": family.member_column(),
-        "members": family.members.iter().map(|member| &member.table).collect::<Vec<_>>(),
-    })
 }

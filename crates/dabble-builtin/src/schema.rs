@@ -2,22 +2,22 @@
 
 use std::collections::HashMap;
 
-use dabble_core::{Column, Table};
+use dabble_core::{Column, DataType, Table};
 
-use super::words::{root, split, stems};
+use crate::words::{root, split, stems};
 
 /// A table's index.
-pub(super) type TableId = usize;
+pub(crate) type TableId = usize;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) struct ColumnId {
+pub(crate) struct ColumnId {
     pub table: TableId,
     pub index: usize,
 }
 
 /// How well words name a thing; the first is the best.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Fit {
+pub(crate) enum Fit {
     /// The column's whole name, which holds its table's.
     Qualified,
     Whole,
@@ -31,14 +31,14 @@ pub(super) enum Fit {
 
 /// Everything that some words can name.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(super) struct Meanings {
+pub(crate) struct Meanings {
     pub tables: Vec<(TableId, Fit)>,
     pub columns: Vec<(ColumnId, Fit)>,
     /// The codes that a column's description explains in these words.
     pub codes: Vec<(ColumnId, String)>,
 }
 
-pub(super) struct Schema {
+pub(crate) struct Schema {
     pub tables: Vec<Table>,
     meanings: HashMap<String, Meanings>,
 }
@@ -254,7 +254,8 @@ impl Schema {
     /// Says yes or no, going by its type and name. A text column may, too.
     pub fn is_flag(&self, id: ColumnId) -> bool {
         let column = self.column(id);
-        column.data_type == "BOOLEAN" || (column.is_integer() && self.is_called(id, &["is", "ha"]))
+        column.data_type == DataType::Boolean
+            || (column.is_integer() && self.is_called(id, &["is", "ha"]))
     }
 
     /// Holds dates, as opposed to plain years or other numbers.
@@ -311,7 +312,7 @@ impl Schema {
 }
 
 /// A table's name without its source's alias.
-pub(super) fn bare_name(table: &Table) -> &str {
+pub(crate) fn bare_name(table: &Table) -> &str {
     table
         .name
         .strip_prefix(&format!("{}_", table.source.to_lowercase()))

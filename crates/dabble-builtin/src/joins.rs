@@ -1,16 +1,25 @@
 //! How tables connect. A path counts only if it is the one shortest, and cannot multiply rows by accident.
 
 use dabble_core::sql::name;
-use serde_json::Value;
 
-use super::Decline;
-use super::schema::{Schema, TableId};
+use crate::Decline;
+use crate::schema::{Schema, TableId};
 
 const LONGEST_PATH: usize = 4;
+/// A join that nobody declared is used only if this share of the child's rows find a parent.
+const SURE_MATCH_RATE: f64 = 0.9;
+
+/// A join that the values suggest.
+pub struct FoundJoin {
+    pub child: String,
+    pub parent: String,
+    pub on: String,
+    pub match_rate: f64,
+}
 
 /// Many rows of `child` may refer to one of `parent`.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Edge {
+pub(crate) struct Edge {
     pub child: TableId,
     pub parent: TableId,
     pub on: String,
@@ -18,12 +27,12 @@ pub(super) struct Edge {
 
 /// An edge, walked to `to`.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Hop<'a> {
+pub(crate) struct Hop<'a> {
     pub edge: &'a Edge,
     pub to: TableId,
 }
 
-pub(super) struct Joins(Vec<Edge>);
+pub(crate) struct Joins(Vec<Edge>);
 
 impl Joins {
     pub fn declared(schema: &Schema) -> Self {
@@ -57,30 +66,20 @@ impl Joins {
         Self(edges)
     }
 
-    /// Adds the undeclared joins in `find_joins`'s data that are sure enough to use unasked.
-    pub fn add_found(&mut self, schema: &Schema, data: &Value) {
-        let table = |end: &Value| {
-            schema.tables.iter().position(|table| {
-                end.as_str()
-                    .is_some_and(|end| end.starts_with(&format!("{}.", table.name)))
-            })
-        };
-        for join in data["joins"].as_array().into_iter().flatten() {
-            let is_sure = join["declared"] != true && join["match_rate"].as_f64() >= Some(0.9);
-            let is_to_one = join["cardinality"]
-                .as_str()
-                .is_some_and(|kind| kind.ends_with("one") || kind.ends_with('1'));
-            if let (true, Some(child), Some(parent), Some(on)) = (
-                is_sure && is_to_one,
-                table(&join["left"]),
-                table(&join["right"]),
-                join["on"].as_str(),
-            ) {
-                self.0.extend((child != parent).then(|| Edge {
+    /// Adds those that are sure enough to use unasked.
+    pub fn add_found(&mut self, schema: &Schema, found: Vec<FoundJoin>) {
+        let table = |name: &str| schema.tables.iter().position(|table| table.name == name);
+        for join in found {
+            if let Some(child) = table(&join.child)
+                && let Some(parent) = table(&join.parent)
+                && child != parent
+                && join.match_rate >= SURE_MATCH_RATE
+            {
+                self.0.push(Edge {
                     child,
                     parent,
-                    on: on.to_owned(),
-                }));
+                    on: join.on,
+                });
             }
         }
     }

@@ -3,18 +3,17 @@
 use std::collections::BTreeSet;
 
 use dabble_core::sql::{literal, name};
-use serde_json::Value;
 
-use super::schema::{ColumnId, Schema, TableId};
-use super::vocabulary::is_glue;
-use super::words::{Token, singular};
+use crate::schema::{ColumnId, Schema, TableId};
+use crate::vocabulary::is_glue;
+use crate::words::{Token, singular};
 
 /// In words.
-pub(super) const LONGEST_VALUE: usize = 8;
+pub(crate) const LONGEST_VALUE: usize = 8;
 
 /// The stored values that the question spells, case aside.
 #[derive(Default)]
-pub(super) struct Values(Vec<(ColumnId, String)>);
+pub(crate) struct Values(Vec<(ColumnId, String)>);
 
 impl Values {
     /// `None` if there is nothing to look for, or nowhere to look.
@@ -68,22 +67,18 @@ impl Values {
         })
     }
 
-    /// From the structured data of that query.
-    pub fn read(data: &Value) -> Self {
-        let found = data["rows"][0][0]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|found| {
-                let number = |at: usize| found[at].as_str()?.parse().ok();
-                Some((
-                    ColumnId {
-                        table: number(0)?,
-                        index: number(1)?,
-                    },
-                    found[2].as_str()?.to_owned(),
-                ))
-            });
+    /// From the result of that query.
+    pub fn read(found: Vec<Vec<String>>) -> Self {
+        let found = found.into_iter().filter_map(|found| {
+            let [table, index, value] = found.try_into().ok()?;
+            Some((
+                ColumnId {
+                    table: table.parse().ok()?,
+                    index: index.parse().ok()?,
+                },
+                value,
+            ))
+        });
         Self(BTreeSet::from_iter(found).into_iter().collect())
     }
 

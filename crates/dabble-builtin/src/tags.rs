@@ -1,16 +1,16 @@
 //! Accounts for every word of a question: as a keyword, a table, a column, a value, or glue.
 
-use super::Decline;
-use super::schema::{ColumnId, Fit, Meanings, Schema, TableId};
-use super::values::{LONGEST_VALUE, Values};
-use super::vocabulary::{Keyword, is_glue, is_light_verb, keyword};
-use super::words::{self, Period, Token};
+use crate::Decline;
+use crate::schema::{ColumnId, Fit, Meanings, Schema, TableId};
+use crate::values::{LONGEST_VALUE, Values};
+use crate::vocabulary::{Keyword, is_glue, is_light_verb, keyword};
+use crate::words::{self, Period, Token};
 
 /// In words.
 const LONGEST_NAME: usize = 6;
 
 #[derive(Debug, Clone)]
-pub(super) struct Tag {
+pub(crate) struct Tag {
     pub kind: Kind,
     /// As written.
     pub text: String,
@@ -21,7 +21,7 @@ pub(super) struct Tag {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Word(Keyword),
     Table(TableId),
     /// The candidates are in [`Tag::meanings`].
@@ -33,7 +33,7 @@ pub(super) enum Kind {
     Unknown,
 }
 
-pub(super) fn tags(question: &str, tokens: &[Token], schema: &Schema, values: &Values) -> Vec<Tag> {
+pub(crate) fn tags(question: &str, tokens: &[Token], schema: &Schema, values: &Values) -> Vec<Tag> {
     let (mut tags, mut glue, mut at) = (Vec::<Tag>::new(), Vec::new(), 0);
     while at < tokens.len() {
         let (kind, length, meanings) = longest(question, &tokens[at..], schema, values);
@@ -169,7 +169,7 @@ impl Meanings {
 }
 
 /// Decides from their neighbours whether words that could be either name a keyword, a table or a column.
-pub(super) fn settle(tags: &mut Vec<Tag>, schema: &Schema) -> Result<(), Decline> {
+pub(crate) fn settle(tags: &mut Vec<Tag>, schema: &Schema) -> Result<(), Decline> {
     let named: Vec<_> = tags
         .iter()
         .flat_map(|tag| &tag.meanings.tables)

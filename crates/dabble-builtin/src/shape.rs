@@ -1,12 +1,12 @@
 //! Gives a reading the shape of a query: what it groups by, what it joins, and what it only checks for.
 
-use super::Decline;
-use super::joins::{Hop, Joins};
-use super::reading::{Condition, Reading, Term, Test};
-use super::schema::{ColumnId, Schema, TableId};
-use super::vocabulary::Way;
+use crate::Decline;
+use crate::joins::{Hop, Joins};
+use crate::reading::{Condition, Reading, Term, Test};
+use crate::schema::{ColumnId, Schema, TableId};
+use crate::vocabulary::Way;
 
-pub(super) struct Shape<'a> {
+pub(crate) struct Shape<'a> {
     pub reading: Reading,
     /// Each row of the join is one row of this table, so that nothing is counted twice.
     pub root: TableId,
@@ -19,14 +19,14 @@ pub(super) struct Shape<'a> {
 }
 
 /// Children that are looked for or counted in a subquery, and never joined.
-pub(super) struct Branch<'a> {
+pub(crate) struct Branch<'a> {
     pub hops: Vec<Hop<'a>>,
     pub conditions: Vec<Condition>,
     /// An operator and a number; `None` asks for any.
     pub count: Option<(&'static str, String)>,
 }
 
-pub(super) fn shape<'a>(
+pub(crate) fn shape<'a>(
     mut reading: Reading,
     schema: &Schema,
     joins: &'a Joins,

@@ -4,7 +4,7 @@ use jiff::ToSpan;
 use jiff::civil::Date;
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Token {
+pub(crate) struct Token {
     /// As written, without any quotes.
     pub text: String,
     /// In lower case.
@@ -18,7 +18,7 @@ pub(super) struct Token {
 
 /// The days from `first` to `last`, both included.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Period {
+pub(crate) struct Period {
     pub first: Date,
     pub last: Date,
 }
@@ -32,7 +32,7 @@ const QUOTES: [(&str, &str); 6] = [
     ("`", "`"),
 ];
 
-pub(super) fn tokens(question: &str) -> Vec<Token> {
+pub(crate) fn tokens(question: &str) -> Vec<Token> {
     let (mut tokens, mut at) = (Vec::<Token>::new(), 0);
     while let Some(first) = question[at..].chars().next() {
         let rest = &question[at..];
@@ -100,12 +100,12 @@ fn word_length(text: &str, follows_word: bool) -> usize {
 }
 
 /// `LifeExpectancy`, `life_expectancy` and `life expectancies` all give `life`, `expectancy`.
-pub(super) fn stems(name: &str) -> Vec<String> {
+pub(crate) fn stems(name: &str) -> Vec<String> {
     split(name).iter().map(|word| singular(word)).collect()
 }
 
 /// An identifier's words, in lower case.
-pub(super) fn split(name: &str) -> Vec<String> {
+pub(crate) fn split(name: &str) -> Vec<String> {
     let letters: Vec<char> = name.chars().collect();
     let mut spaced = String::new();
     for (index, &c) in letters.iter().enumerate() {
@@ -125,7 +125,7 @@ pub(super) fn split(name: &str) -> Vec<String> {
         .collect()
 }
 
-pub(super) fn singular(word: &str) -> String {
+pub(crate) fn singular(word: &str) -> String {
     let without = |suffix: &str| word.strip_suffix(suffix).filter(|stem| stem.len() > 1);
     match word {
         "num" | "nbr" => "number".to_owned(),
@@ -150,7 +150,7 @@ pub(super) fn singular(word: &str) -> String {
 }
 
 /// What `rate`, `rated` and `rating` have in common.
-pub(super) fn root(stem: &str) -> &str {
+pub(crate) fn root(stem: &str) -> &str {
     let root = ["ing", "ed", "e"]
         .iter()
         .find_map(|end| stem.strip_suffix(end).filter(|root| root.len() > 1))
@@ -166,7 +166,7 @@ pub(super) fn root(stem: &str) -> &str {
 }
 
 /// The number that `tokens` start with, as SQL writes it, and how many tokens it takes.
-pub(super) fn number(tokens: &[Token]) -> Option<(String, usize)> {
+pub(crate) fn number(tokens: &[Token]) -> Option<(String, usize)> {
     const NAMES: &str = "zero one two three four five six seven eight nine ten eleven twelve";
     let currency = usize::from(["$", "€", "£"].contains(&&*tokens.first()?.word));
     let token = tokens.get(currency).filter(|token| !token.is_quoted)?;
@@ -190,7 +190,7 @@ pub(super) fn number(tokens: &[Token]) -> Option<(String, usize)> {
 }
 
 /// The day or month that `tokens` start with: `2014-03-01`, `March 2014`, `March 1, 2014` or `1 March 2014`.
-pub(super) fn period(tokens: &[Token]) -> Option<(Period, usize)> {
+pub(crate) fn period(tokens: &[Token]) -> Option<(Period, usize)> {
     (1..=tokens.len().min(4)).rev().find_map(|length| {
         let words: Vec<_> = tokens[..length]
             .iter()
@@ -234,7 +234,7 @@ pub(super) fn period(tokens: &[Token]) -> Option<(Period, usize)> {
 }
 
 /// The whole year that a number could name.
-pub(super) fn year(number: &str) -> Option<Period> {
+pub(crate) fn year(number: &str) -> Option<Period> {
     let first = Date::new(
         number
             .parse()

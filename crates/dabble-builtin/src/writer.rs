@@ -1,15 +1,16 @@
 //! Writes a shaped reading as SQL.
 
+use dabble_core::DataType;
 use dabble_core::sql::{literal, name};
 
-use super::Decline;
-use super::joins::Hop;
-use super::reading::{Condition, Term, Test};
-use super::schema::{ColumnId, Schema, TableId};
-use super::shape::{Branch, Shape};
-use super::vocabulary::Way;
+use crate::Decline;
+use crate::joins::Hop;
+use crate::reading::{Condition, Term, Test};
+use crate::schema::{ColumnId, Schema, TableId};
+use crate::shape::{Branch, Shape};
+use crate::vocabulary::Way;
 
-pub(super) struct Writer<'a> {
+pub(crate) struct Writer<'a> {
     pub schema: &'a Schema,
     pub shape: &'a Shape<'a>,
 }
@@ -257,7 +258,7 @@ impl Writer<'_> {
         }
     }
 
-    pub(super) fn condition(
+    pub(crate) fn condition(
         &self,
         Condition {
             term,
@@ -272,7 +273,7 @@ impl Writer<'_> {
             None
         };
         let day = column.map(|(id, column)| {
-            if column.data_type == "DATE" {
+            if column.data_type == DataType::Date {
                 plain.clone()
             } else {
                 format!("{}::DATE", self.moment(id))
@@ -374,7 +375,7 @@ impl Writer<'_> {
             .collect()
     }
 
-    pub(super) fn is_joined(&self) -> bool {
+    pub(crate) fn is_joined(&self) -> bool {
         !self.shape.hops.is_empty() || !self.shape.branches.is_empty()
     }
 

@@ -2,14 +2,14 @@
 
 use dabble_core::text::some_of;
 
-use super::schema::{Schema, TableId};
+use crate::schema::{Schema, TableId};
 
 #[derive(Debug, Clone)]
-pub(super) struct Decline {
+pub struct Decline {
     /// Follows "The built-in planner cannot answer this: ".
     pub reason: String,
     /// Whether a join that nobody declared might help.
-    pub lacks_join: bool,
+    pub(crate) lacks_join: bool,
 }
 
 impl Decline {
@@ -20,7 +20,7 @@ impl Decline {
         }
     }
 
-    pub fn unknown_words(words: &[String]) -> Self {
+    pub(crate) fn unknown_words(words: &[String]) -> Self {
         if words.iter().any(|word| word == "/") {
             return Self::because(
                 "it does not divide, and reads dates only in forms such as 2024-03-01 or March 2024",
@@ -33,20 +33,20 @@ impl Decline {
         ))
     }
 
-    pub fn ambiguous(words: &str, meanings: impl IntoIterator<Item = String>) -> Self {
+    pub(crate) fn ambiguous(words: &str, meanings: impl IntoIterator<Item = String>) -> Self {
         Self::because(format!(
             "\"{words}\" could mean any of {}",
             some_of(&Vec::from_iter(meanings), 5)
         ))
     }
 
-    pub fn misplaced(words: &str) -> Self {
+    pub(crate) fn misplaced(words: &str) -> Self {
         Self::because(format!(
             "it cannot tell what \"{words}\" does in the question"
         ))
     }
 
-    pub fn unjoined(schema: &Schema, tables: &[TableId]) -> Self {
+    pub(crate) fn unjoined(schema: &Schema, tables: &[TableId]) -> Self {
         let names = Vec::from_iter(std::collections::BTreeSet::from_iter(
             tables.iter().map(|table| &schema.tables[*table].name),
         ));

@@ -1,0 +1,112 @@
+//! A typed view of DuckDB's parse tree, which arrives as the JSON of `json_serialize_sql`.
+//!
+//! The views borrow that JSON, so what they do not model survives when a changed tree is turned back into SQL.
+//! The guard does not use them, since it has to see every field, also those that a later DuckDB adds.
+
+mod expression;
+mod select;
+
+pub use expression::{Comparison, Expr, ExprKind};
+pub use select::{Cte, Join, Limit, Select, TableRef};
+use serde_json::{Value, json};
+
+/// One SELECT, which can be changed and then given to [`crate::Sandbox::unparse`].
+#[derive(Debug, Clone)]
+pub struct Tree(pub(crate) Value);
+
+impl Tree {
+    /// `SELECT 1`.
+    pub fn one() -> Self {
+        let one = json!({
+            "class": "CONSTANT", "type": "VALUE_CONSTANT", "alias": "",
+            "literal": {"kind": "INTEGER", "text": "1"},
+        });
+        Self(json!({
+            "type": "SELECT_NODE", "modifiers": [], "cte_map": {"map": []}, "select_list": [one],
+            "from_table": {"type": "EMPTY", "alias": "", "sample": null},
+            "where_clause": null, "group_expressions": [], "group_sets": [],
+            "aggregate_handling": "STANDARD_HANDLING",
+            "having": null, "sample": null, "qualify": null,
+        }))
+    }
+
+    /// `SELECT expression`, without the expression's alias.
+    pub fn of_expression(expression: Expr<'_>) -> Self {
+        let mut tree = Self::one();
+        tree.0["select_list"] = json!([]);
+        tree.add_item(expression, "");
+        tree
+    }
+
+    /// `SELECT 1 FROM table`.
+    pub fn of_table(table: TableRef<'_>) -> Self {
+        let mut tree = Self::one();
+        tree.0["from_table"] = table.0.clone();
+        tree
+    }
+
+    pub fn root(&self) -> Select<'_> {
+        Select(&self.0)
+    }
+
+    #[must_use]
+    pub fn with_ctes(mut self, ctes: &[Cte<'_>]) -> Self {
+        self.0["cte_map"] = json!({"map": Vec::from_iter(ctes.iter().map(|cte| cte.0))});
+        self
+    }
+
+    /// Adds to the select list. A UNION or the like has none, and stays as it is.
+    pub fn add_item(&mut self, expression: Expr<'_>, alias: &str) {
+        let mut item = expression.0.clone();
+        item["alias"] = alias.into();
+        if let Some(Value::Array(list)) = self.0.get_mut("select_list") {
+            list.push(item);
+        }
+    }
+
+    pub fn add_items_of(&mut self, other: &Self) {
+        for item in other.root().items() {
+            self.add_item(item, item.alias());
+        }
+    }
+
+    pub fn replace_table(&mut self, old: TableRef<'_>, new: TableRef<'_>) {
+        fn replace(table: &mut Value, old: &Value, new: &Value) {
+            if table == old {
+                table.clone_from(new);
+            } else if table["type"] == "JOIN" {
+                replace(&mut table["left"], old, new);
+                replace(&mut table["right"], old, new);
+            }
+        }
+        replace(&mut self.0["from_table"], old.0, new.0);
+    }
+
+    pub fn replace_limit(&mut self, new: Limit<'_>) {
+        let modifiers = self.0["modifiers"].as_array_mut().into_iter().flatten();
+        for modifier in modifiers.filter(|modifier| modifier["type"] == "LIMIT_MODIFIER") {
+            modifier.clone_from(new.0);
+        }
+    }
+
+    /// Removes DISTINCT, ORDER BY and LIMIT.
+    pub fn remove_modifiers(&mut self) {
+        self.0["modifiers"] = json!([]);
+    }
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn expressions(list: &Value) -> Vec<Expr<'_>> {
+    items(list).iter().map(Expr).collect()
+}
+
+fn optional(expression: &Value) -> Option<Expr<'_>> {
+    expression.is_object().then_some(Expr(expression))
+}
