@@ -1,5 +1,6 @@
 //! Questions that the built-in planner can answer on a dataset, to offer to someone new to it.
 
+use dabble_core::words::split_name;
 use dabble_core::{Table, sql};
 
 use crate::schema::{ColumnId, Schema, bare_name};
@@ -166,7 +167,7 @@ fn phrase(description: Option<&str>, name: &str) -> String {
     let title = description
         .and_then(|text| text.split('.').next())
         .filter(|title| (1..=3).contains(&title.split_whitespace().count()));
-    title.map_or_else(|| words::split(name).join(" "), str::to_lowercase)
+    title.map_or_else(|| split_name(name).join(" "), str::to_lowercase)
 }
 
 fn plural(noun: &str) -> String {

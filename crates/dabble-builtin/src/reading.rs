@@ -48,8 +48,8 @@ pub(crate) enum Test {
     /// An operator and a number.
     Number(&'static str, String),
     NumberBetween(String, String),
-    /// The first and the last day; `None` leaves that end open.
-    Days(Option<jiff::civil::Date>, Option<jiff::civil::Date>),
+    /// The first and the last day, counted from 1970; `None` leaves that end open.
+    Days(Option<i32>, Option<i32>),
     /// An operator, against the column's average.
     Average(&'static str),
     /// A function such as `contains`, and its text.

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
+use dabble_core::words::split_name;
 use dabble_core::{Column, DataType, Table};
 
-use crate::words::{root, split, stems};
+use crate::words::{root, stems};
 
 /// A table's index.
 pub(crate) type TableId = usize;
@@ -220,7 +221,8 @@ impl Schema {
             .filter(|text| title(text).is_some())?
             .split(['.', ';', ':', '('])
             .next()?;
-        Some(split(opening).join("_")).filter(|name| self.tables[id.table].column(name).is_none())
+        Some(split_name(opening).join("_"))
+            .filter(|name| self.tables[id.table].column(name).is_none())
     }
 
     pub fn full_name(&self, id: ColumnId) -> String {

@@ -1,7 +1,9 @@
 //! Cuts questions and identifiers into words, and reduces words to forms that can be compared.
 
-use jiff::ToSpan;
-use jiff::civil::Date;
+use dabble_core::value::Scalar;
+use dabble_core::value::calendar::{days_since_epoch, year_month_day};
+use dabble_core::words::split_name;
+use dabble_core::written::{Order, WrittenDate};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Token {
@@ -16,11 +18,11 @@ pub(crate) struct Token {
     pub span: (usize, usize),
 }
 
-/// The days from `first` to `last`, both included.
+/// The days from `first` to `last`, both included, counted from 1970.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Period {
-    pub first: Date,
-    pub last: Date,
+    pub first: i32,
+    pub last: i32,
 }
 
 const QUOTES: [(&str, &str); 6] = [
@@ -101,28 +103,7 @@ fn word_length(text: &str, follows_word: bool) -> usize {
 
 /// `LifeExpectancy`, `life_expectancy` and `life expectancies` all give `life`, `expectancy`.
 pub(crate) fn stems(name: &str) -> Vec<String> {
-    split(name).iter().map(|word| singular(word)).collect()
-}
-
-/// An identifier's words, in lower case.
-pub(crate) fn split(name: &str) -> Vec<String> {
-    let letters: Vec<char> = name.chars().collect();
-    let mut spaced = String::new();
-    for (index, &c) in letters.iter().enumerate() {
-        let before = if index == 0 { ' ' } else { letters[index - 1] };
-        let starts_word = letters
-            .get(index + 1)
-            .is_some_and(|next| next.is_lowercase() && (*next != 's' || index + 2 < letters.len()));
-        if c.is_uppercase() && (before.is_lowercase() || (before.is_uppercase() && starts_word)) {
-            spaced.push(' ');
-        }
-        spaced.push(if c.is_alphanumeric() { c } else { ' ' });
-    }
-    spaced
-        .to_lowercase()
-        .split_whitespace()
-        .map(str::to_owned)
-        .collect()
+    split_name(name).iter().map(|word| singular(word)).collect()
 }
 
 pub(crate) fn singular(word: &str) -> String {
@@ -191,67 +172,70 @@ pub(crate) fn number(tokens: &[Token]) -> Option<(String, usize)> {
 
 /// The day or month that `tokens` start with: `2014-03-01`, `March 2014`, `March 1, 2014` or `1 March 2014`.
 pub(crate) fn period(tokens: &[Token]) -> Option<(Period, usize)> {
-    (1..=tokens.len().min(4)).rev().find_map(|length| {
-        let words: Vec<_> = tokens[..length]
-            .iter()
-            .map(|token| token.word.as_str())
-            .collect();
-        words
-            .iter()
-            .any(|word| word.get(..4).and_then(year).is_some())
-            .then_some(())?;
-        let day_of_month = |word: &&str| {
-            word.trim_end_matches(['s', 't', 'n', 'd', 'r', 'h'])
-                .parse::<u8>()
-                .map_or(word.to_string(), |n| n.to_string())
-        };
-        let text = words
-            .iter()
-            .filter(|word| **word != ",")
-            .map(day_of_month)
-            .collect::<Vec<_>>()
-            .join(" ");
-        let read = |text: &str, forms: &[&str]| {
-            // Without this check, "March 2024" would be the 20th of March 24.
-            let is_written = |date: &Date| text.contains(&format!("{:04}", date.year()));
-            forms
+    const MOST_TOKENS: usize = 4;
+    (1..=tokens.len().min(MOST_TOKENS))
+        .rev()
+        .find_map(|length| {
+            let words: Vec<_> = tokens[..length]
                 .iter()
-                .find_map(|form| Date::strptime(form, text).ok().filter(is_written))
-        };
-        let day = read(
-            &text,
-            &["%Y-%m-%d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y"],
-        )
-        .map(|day| (day, day));
-        let month = || {
-            read(&format!("1 {text}"), &["%d %B %Y", "%d %b %Y", "%d %Y-%m"])
-                .map(|first| (first, first.last_of_month()))
-        };
-        day.or_else(month)
-            .filter(|_| words[length - 1] != ",")
-            .map(|(first, last)| (Period { first, last }, length))
+                .map(|token| token.word.as_str())
+                .collect();
+            let is_word = |word: &str| word.starts_with(char::is_alphanumeric);
+            let has_year = words
+                .iter()
+                .any(|word| word.get(..4).and_then(year).is_some());
+            if !has_year || !is_word(words[0]) || !is_word(words[length - 1]) {
+                return None;
+            }
+            let text = words.join(" ");
+            let period = match day(&text) {
+                Some(day) => Period {
+                    first: day,
+                    last: day,
+                },
+                None => {
+                    month_from(day(&format!("1 {text}")).or_else(|| day(&format!("{text}-01")))?)?
+                }
+            };
+            Some((period, length))
+        })
+}
+
+/// `None` for a date that could be read in two ways.
+fn day(text: &str) -> Option<i32> {
+    let written =
+        WrittenDate::parse(text).filter(|date| !date.needs_order() && !date.has_short_year())?;
+    match written.value(Order::Ymd)? {
+        Scalar::Date(day) => Some(day),
+        _ => None,
+    }
+}
+
+fn month_from(first: i32) -> Option<Period> {
+    let (year, month, _) = year_month_day(first.into());
+    let next = days_since_epoch(year + month / 12, month % 12 + 1, 1)?;
+    Some(Period {
+        first,
+        last: next - 1,
     })
 }
 
 /// The whole year that a number could name.
 pub(crate) fn year(number: &str) -> Option<Period> {
-    let first = Date::new(
-        number
-            .parse()
-            .ok()
-            .filter(|year| (1000..=2200).contains(year))?,
-        1,
-        1,
-    )
-    .ok()?;
+    let year = number
+        .parse()
+        .ok()
+        .filter(|year| (1000..=2200).contains(year))?;
     Some(Period {
-        first,
-        last: first + 1.year() - 1.day(),
+        first: days_since_epoch(year, 1, 1)?,
+        last: days_since_epoch(year, 12, 31)?,
     })
 }
 
 #[cfg(test)]
 mod tests {
+    use dabble_core::value::calendar::format_date;
+
     use super::*;
 
     #[test]
@@ -287,14 +271,21 @@ mod tests {
             Some(("1500000".to_owned(), 3))
         );
         let days = |text| {
-            period(&tokens(text))
-                .map(|(period, length)| format!("{} {} {length}", period.first, period.last))
+            period(&tokens(text)).map(|(period, length)| {
+                format!(
+                    "{} {} {length}",
+                    format_date(period.first),
+                    format_date(period.last)
+                )
+            })
         };
         assert_eq!(
             days("February 2024, or").unwrap(),
             "2024-02-01 2024-02-29 2"
         );
         assert_eq!(days("March 3rd, 2014").unwrap(), "2014-03-03 2014-03-03 4");
+        assert_eq!(days("2023-12").unwrap(), "2023-12-01 2023-12-31 1");
+        assert_eq!(days("03.04.2021"), None);
         assert_eq!((days("2014"), days("may 3")), (None, None));
     }
 }

@@ -2,6 +2,7 @@
 
 use dabble_core::DataType;
 use dabble_core::sql::{literal, name};
+use dabble_core::value::calendar::format_date;
 
 use crate::Decline;
 use crate::joins::Hop;
@@ -298,10 +299,12 @@ impl Writer<'_> {
             }
             Test::Number(operator, number) => format!("{measure} {operator} {number}"),
             Test::NumberBetween(low, high) => format!("{measure} BETWEEN {low} AND {high}"),
-            Test::Days(Some(first), Some(last)) if first == last => format!("{day} = '{first}'"),
-            Test::Days(Some(first), Some(last)) => format!("{day} BETWEEN '{first}' AND '{last}'"),
-            Test::Days(Some(first), None) => format!("{day} >= '{first}'"),
-            Test::Days(None, last) => format!("{day} <= '{}'", last.unwrap_or_default()),
+            Test::Days(first, last) => match (first.map(format_date), last.map(format_date)) {
+                (Some(first), Some(last)) if first == last => format!("{day} = '{first}'"),
+                (Some(first), Some(last)) => format!("{day} BETWEEN '{first}' AND '{last}'"),
+                (Some(first), None) => format!("{day} >= '{first}'"),
+                (None, last) => format!("{day} <= '{}'", last.unwrap_or_default()),
+            },
             Test::Average(operator) => {
                 format!(
                     "{measure} {operator} (SELECT avg({measure}) FROM {})",

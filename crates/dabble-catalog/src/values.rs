@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use dabble_core::sql::{ident, literal};
+use dabble_core::written::{Mark, WrittenNumber};
 use dabble_core::{Column, DataType, Error, ErrorKind, Result, Table};
 use dabble_sandbox::as_text;
 use serde::{Deserialize, Serialize};
@@ -246,14 +247,7 @@ impl Needle<'_> {
             })
         };
         if column.is_number() {
-            let mut groups = text.split('.').next()?.split(',').skip(1);
-            let digits = groups
-                .all(|group| group.len() == 3)
-                .then(|| text.replace(',', ""))?;
-            digits
-                .parse::<f64>()
-                .ok()
-                .filter(|number| number.is_finite())?;
+            let digits = WrittenNumber::parse(text)?.value(Mark::Point)?.spell();
             // A cast to the column's type would round, and one to DOUBLE would blur long integers.
             let (digits, data_type) = (literal(&digits), &column.data_type);
             let is_same = format!("v = try_cast({digits} AS {data_type})");

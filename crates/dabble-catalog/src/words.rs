@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use dabble_core::Table;
+use dabble_core::words::split_name;
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
@@ -13,28 +14,16 @@ const FILLER: &str = "a about all also an and any are as at be been both but by 
     return s show some tell than that the their them there these they this those to us was we were what when where \
     whether which who whom whose with without you";
 
-/// `HTTPStatus_code2` is `http`, `status`, `code` and `2`.
+/// A name's words as a search compares them: without accents, and with digits apart, so that `code2` meets `code`.
 pub(crate) fn split(text: &str) -> Vec<String> {
-    let chars: Vec<char> = unaccented(text).collect();
-    let mut words = vec![String::new()];
-    for (at, &c) in chars.iter().enumerate() {
-        let before = at.checked_sub(1).map_or(' ', |at| chars[at]);
-        let lower_after = |skip: usize| chars.get(at + skip).is_some_and(|c| c.is_lowercase());
-        // The `s` of `IDs` starts no word.
-        let ends_acronym =
-            before.is_uppercase() && lower_after(1) && (chars[at + 1] != 's' || lower_after(2));
-        let starts = !before.is_alphanumeric()
-            || before.is_numeric() != c.is_numeric()
-            || (c.is_uppercase() && (before.is_lowercase() || ends_acronym));
-        if starts {
-            words.push(String::new());
+    let mut spaced = String::new();
+    for c in unaccented(text) {
+        if spaced.ends_with(char::is_numeric) != c.is_numeric() {
+            spaced.push(' ');
         }
-        if let Some(word) = words.last_mut().filter(|_| c.is_alphanumeric()) {
-            word.extend(c.to_lowercase());
-        }
+        spaced.push(c);
     }
-    words.retain(|word| !word.is_empty());
-    words
+    split_name(&spaced)
 }
 
 /// The words of a value, which has no camel case: `McDonald's` is `mcdonald` and `s`.

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use chrono::Datelike;
+use dabble_core::value::calendar::DateTime;
 
 use crate::rows::{Row, Rows, are_periods, largest};
-use crate::ticks::{DAY, Scale, Tick, time};
+use crate::ticks::{self, DAY, Scale, Tick, time};
 use crate::{Kind, label};
 
 /// Of bars that each need their label.
@@ -149,16 +149,19 @@ fn bars(
             .map(|index| groups[index].clone())
             .collect();
     }
-    let all_dates = |test: fn(chrono::NaiveDateTime) -> bool| {
-        *scale == Scale::Dates && groups.iter().all(|group| test(time(group.0)))
+    let all_dates = |test: fn(DateTime) -> bool| {
+        *scale == Scale::Dates && groups.len() > 1 && groups.iter().all(|group| test(time(group.0)))
     };
-    let format = [
-        (all_dates(|at| at.ordinal() == 1), "%Y"),
-        (all_dates(|at| at.day() == 1), "%b %Y"),
-    ];
-    let write = |x: f64| match format.iter().find(|format| format.0 && groups.len() > 1) {
-        Some((_, format)) => time(x).format(format).to_string(),
-        None => scale.write(x),
+    let are_months = all_dates(|at| at.day == 1);
+    let are_years = are_months && all_dates(|at| at.month == 1);
+    let write = |x: f64| {
+        if are_years {
+            ticks::year(time(x))
+        } else if are_months {
+            ticks::month_and_year(time(x))
+        } else {
+            scale.write(x)
+        }
     };
     let labels = groups.iter().map(|group| write(group.0)).collect();
     Shape::Bars(Bars {

@@ -1,6 +1,6 @@
 //! Round places on an axis, and what to write at them.
 
-use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, Timelike};
+use dabble_core::value::calendar::{self, DateTime};
 
 use crate::label::fixed;
 
@@ -99,11 +99,11 @@ impl Scale {
     pub fn write(&self, value: f64) -> String {
         match self {
             Self::Labels(labels) => labels[value as usize].clone(),
-            Self::Dates => time(value).date().to_string(),
+            Self::Dates => calendar::format_date(value.div_euclid(DAY) as i32),
             Self::Times if value % MINUTE == 0.0 => {
-                time(value).format("%Y-%m-%d %H:%M").to_string()
+                format!("{} {}", Self::Dates.write(value), minute(time(value)))
             }
-            Self::Times => time(value).to_string(),
+            Self::Times => calendar::format_for_people(value as i64),
             _ if value != 0.0 && !(1e-6..1e16).contains(&value.abs()) => format!("{value:e}"),
             // Without thousands marks: a number that names a bar is often a code.
             _ => value.to_string(),
@@ -111,10 +111,35 @@ impl Scale {
     }
 }
 
-pub fn time(micros: f64) -> NaiveDateTime {
-    DateTime::from_timestamp_micros(micros as i64)
-        .unwrap_or_default()
-        .naive_utc()
+pub fn time(micros: f64) -> DateTime {
+    DateTime::from_micros(micros as i64)
+}
+
+/// Writes one part of a moment.
+pub type TimeLabel = fn(DateTime) -> String;
+
+pub fn year(at: DateTime) -> String {
+    at.year.to_string()
+}
+
+pub fn month_and_year(at: DateTime) -> String {
+    format!("{} {}", at.short_month(), at.year)
+}
+
+fn day(at: DateTime) -> String {
+    format!("{} {}", at.day, at.short_month())
+}
+
+fn day_and_year(at: DateTime) -> String {
+    format!("{} {}", day(at), at.year)
+}
+
+fn minute(at: DateTime) -> String {
+    format!("{:02}:{:02}", at.hour, at.minute)
+}
+
+fn second(at: DateTime) -> String {
+    format!("{}:{:02}", minute(at), at.second)
 }
 
 /// The next of 1, 2 and 5 times a power of ten.
@@ -161,16 +186,16 @@ fn number(value: f64, step: f64, largest: f64) -> String {
 }
 
 fn times(low: f64, high: f64, rough: f64) -> Vec<Tick> {
-    let tick = |at: f64, label: &str, context: &str| Tick {
+    let tick = |at: f64, label: TimeLabel, context: TimeLabel| Tick {
         at,
-        label: time(at).format(label).to_string(),
-        context: time(at).format(context).to_string(),
+        label: label(time(at)),
+        context: context(time(at)),
     };
-    let units = [
-        (SECOND, &[1, 2, 5, 10, 15, 30][..], "%H:%M:%S", "%-d %b %Y"),
-        (MINUTE, &[1, 2, 5, 10, 15, 30], "%H:%M", "%-d %b %Y"),
-        (HOUR, &[1, 2, 3, 6, 12], "%H:%M", "%-d %b %Y"),
-        (DAY, &[1, 2, 7, 14], "%-d %b", "%Y"),
+    let units: [(f64, &[i32], TimeLabel, TimeLabel); 4] = [
+        (SECOND, &[1, 2, 5, 10, 15, 30], second, day_and_year),
+        (MINUTE, &[1, 2, 5, 10, 15, 30], minute, day_and_year),
+        (HOUR, &[1, 2, 3, 6, 12], minute, day_and_year),
+        (DAY, &[1, 2, 7, 14], day, year),
     ];
     for (unit, counts, label, context) in units {
         if let Some(step) = counts
@@ -186,24 +211,20 @@ fn times(low: f64, high: f64, rough: f64) -> Vec<Tick> {
     let step = [1.0, 2.0, 3.0, 6.0]
         .into_iter()
         .find(|months| months * MONTH >= rough);
-    let (label, context) = if step.is_some() {
-        ("%b", "%Y")
-    } else {
-        ("%Y", "")
+    let (label, context): (TimeLabel, TimeLabel) = match step {
+        Some(_) => (|at| at.short_month().to_owned(), year),
+        None => (year, |_| String::new()),
     };
     let step = step.unwrap_or_else(|| 12.0 * round_step((rough / MONTH / 12.0).max(1.0)));
     let month_of = |micros: f64| {
         let at = time(micros);
-        let is_later = at.day() > 1 || at.num_seconds_from_midnight() > 0;
-        f64::from(at.year()) * 12.0 + f64::from(at.month0()) + if is_later { 0.5 } else { 0.0 }
+        let is_later = at.day > 1 || micros.rem_euclid(DAY) >= SECOND;
+        (at.year * 12 + at.month - 1) as f64 + if is_later { 0.5 } else { 0.0 }
     };
     let start_of = |month: f64| {
-        let date = NaiveDate::from_ymd_opt(
-            month.div_euclid(12.0) as i32,
-            month.rem_euclid(12.0) as u32 + 1,
-            1,
-        );
-        f64::from(date.unwrap_or_default().to_epoch_days()) * DAY
+        let month = month as i64;
+        let days = calendar::days_since_epoch(month.div_euclid(12), month.rem_euclid(12) + 1, 1);
+        f64::from(days.unwrap_or_default()) * DAY
     };
     multiples(month_of(low), month_of(high), step)
         .map(|month| tick(start_of(month), label, context))

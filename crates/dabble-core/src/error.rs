@@ -12,6 +12,8 @@ pub struct Error {
     pub kind: ErrorKind,
     pub message: String,
     pub hint: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next_step: Option<Box<NextStep>>,
     /// Whether the message already names its file.
     #[serde(skip)]
     placed: bool,
@@ -39,12 +41,33 @@ pub enum ErrorKind {
     Budget,
     /// A model's provider cannot be reached, or stays busy for longer than the retries last.
     Outage,
-    /// A model's provider refuses the key.
+    /// A provider or a server refuses the key or the login.
     Auth,
     /// A model's setting is missing or wrong: an address, a variable, a model that the provider lacks.
     Config,
     /// The account at a model's provider has no credit left.
     Quota,
+}
+
+/// What a hint advises, for the client to name its own flag or command for it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum NextStep {
+    /// Fetch objects, instead of reading them in place.
+    Copy,
+    /// Run a dump in a throwaway server.
+    Restore,
+    /// Load the sources again, and save them under the name.
+    SaveAgain {
+        name: String,
+        sources: Vec<String>,
+    },
+    ForgetDataset {
+        name: String,
+    },
+    ListDatasets,
+    EmptyCache,
+    WriteResultToFile,
+    CheckInstallation,
 }
 
 impl Error {
@@ -57,6 +80,7 @@ impl Error {
             kind,
             message: message.into(),
             hint: None,
+            next_step: None,
             placed: false,
         }
     }
@@ -68,6 +92,19 @@ impl Error {
     #[must_use]
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
+        self
+    }
+
+    #[must_use]
+    pub fn next_step(mut self, step: NextStep) -> Self {
+        self.next_step = Some(Box::new(step));
+        self
+    }
+
+    /// Keeps [`Self::reading`] and [`Self::at`] from adding a place, for a cause that is clear without one.
+    #[must_use]
+    pub fn needing_no_place(mut self) -> Self {
+        self.placed = true;
         self
     }
 
@@ -109,7 +146,8 @@ impl Error {
 
     pub fn disk_full() -> Self {
         Self::of(ErrorKind::DiskFull, "the disk is full")
-            .hint("free some space (`dabble datasets prune` empties the cache), or point DABBLE_HOME at a larger disk.")
+            .hint("free some space, empty dabble's cache, or point DABBLE_HOME at a larger disk.")
+            .next_step(NextStep::EmptyCache)
     }
 }
 

@@ -71,6 +71,14 @@ pub fn sweep(parent: &Path, prefix: &str) -> u64 {
     freed
 }
 
+/// A small text file that a person may have saved: UTF-8, or what its byte order mark says.
+pub fn read_text(path: &Path) -> std::io::Result<String> {
+    Ok(encoding_rs::UTF_8
+        .decode(&std::fs::read(path)?)
+        .0
+        .into_owned())
+}
+
 /// The store holds copies of private data, so its folders are for their owner alone.
 pub fn create_private(folder: &Path) -> Result<()> {
     fs::DirBuilder::new()

@@ -1,4 +1,5 @@
-//! What the other crates share: the one `Error`, names and quoting, values, and files that are written whole.
+//! What the other crates share: the one `Error`, names and quoting, values, words, the reading of people's dates and
+//! numbers, and files that are written whole.
 //!
 //! Internal to dabble: the `dabble` crate is the only stable API.
 
@@ -10,9 +11,11 @@ mod table;
 pub mod text;
 pub mod value;
 pub mod watchdog;
+pub mod words;
+pub mod written;
 
 pub use data_type::DataType;
-pub use error::{At, Error, ErrorKind, Result, conceal, stop_if_cancelled};
+pub use error::{At, Error, ErrorKind, NextStep, Result, conceal, stop_if_cancelled};
 pub use files::{
     WorkDir, check_name, create_private, read_versioned, write_atomically, write_json,
 };

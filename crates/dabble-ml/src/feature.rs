@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use chrono::{DateTime, Datelike, Timelike};
 use dabble_core::Error;
+use dabble_core::value::calendar::DateTime;
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
@@ -243,20 +243,12 @@ impl Reader<'_> {
             Self::Time(values) => {
                 let micros = values.key(row);
                 slots.push(micros);
-                slots.extend(
-                    match DateTime::from_timestamp_micros(micros as i64)
-                        .filter(|_| !micros.is_nan())
-                    {
-                        Some(at) => [
-                            at.month(),
-                            at.day(),
-                            at.weekday().number_from_monday(),
-                            at.hour(),
-                        ]
-                        .map(f64::from),
-                        None => [f64::NAN; TIME_SLOTS - 1],
-                    },
-                );
+                if micros.is_nan() {
+                    slots.extend([f64::NAN; TIME_SLOTS - 1]);
+                } else {
+                    let at = DateTime::from_micros(micros as i64);
+                    slots.extend([at.month, at.day, at.weekday, at.hour].map(|part| part as f64));
+                }
             }
             Self::Category { categories, .. } => {
                 let level = self.level(row);

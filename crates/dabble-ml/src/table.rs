@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use dabble_core::Error;
+use dabble_core::value::calendar;
 
 use crate::words::{rows_in_words, some_of};
 
@@ -127,12 +128,7 @@ impl Values {
             Self::Numbers(_) => (!self.is_missing(row)).then(|| self.key(row).to_string()),
             Self::Booleans(values) => values[row].map(|value| value.to_string()),
             Self::Text(text) => text.get(row).map(str::to_owned),
-            Self::Times(values) => {
-                let time = chrono::DateTime::from_timestamp_micros(values[row]?)?
-                    .naive_utc()
-                    .to_string();
-                Some(time.trim_end_matches(" 00:00:00").to_owned())
-            }
+            Self::Times(values) => values[row].map(calendar::format_for_people),
         }
     }
 

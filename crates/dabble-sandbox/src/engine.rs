@@ -8,7 +8,7 @@ use std::time::Duration;
 use dabble_core::sql::{ident, literal, path_literal};
 use dabble_core::text::{shorten, unknown};
 use dabble_core::watchdog::supervise;
-use dabble_core::{CancellationToken, Column, Error, ErrorKind, Result};
+use dabble_core::{CancellationToken, Column, Error, ErrorKind, NextStep, Result};
 use dabble_store::db::{self, describe, open_offline};
 use dabble_store::{guard, limits};
 use duckdb::arrow::array::{Array, StructArray};
@@ -86,8 +86,12 @@ impl Engine {
             path_literal(&setup.database)
         );
         db.execute_batch(&attach).map_err(|error| {
-            let hint = "run `dabble datasets prune`, or `dabble datasets rm NAME` for a saved one, and load it again.";
-            db::error(error).hint(hint).reading(&setup.database)
+            let hint =
+                "empty the cache, or forget the dataset if it is a saved one, and load it again.";
+            db::error(error)
+                .hint(hint)
+                .next_step(NextStep::EmptyCache)
+                .reading(&setup.database)
         })?;
         scratch::set_search_path(&db, [])?;
         // Compressing a result takes several times as long as computing it, and buffering it crowds out the query.

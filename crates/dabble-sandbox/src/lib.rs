@@ -22,6 +22,7 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
+use std::time::Instant;
 
 pub use columns::{Cells, Wanted};
 use dabble_core::sql::{self, is_identifier};
@@ -349,7 +350,7 @@ impl Sandbox {
         Ok((rows, parquet::write(&file, staged.path(), out, cancel)?))
     }
 
-    /// Returns the request's last reply. Whatever leaves the worker in doubt costs it its life.
+    /// Returns the request's last reply. A worker is not used again after a timeout, a limit or a broken pipe.
     fn call(
         &self,
         request: &Request,
@@ -360,6 +361,7 @@ impl Sandbox {
         let mut link = match slot.take() {
             Some(link) => link,
             None => {
+                tracing::debug!("starting a query worker");
                 let lakes = self.remotes.lake_access(&self.dataset, cancel)?;
                 Link::start(
                     &Setup {
@@ -371,7 +373,11 @@ impl Sandbox {
                 )?
             }
         };
-        let reply = link.call(request, &self.options, cancel, sink)?;
+        let started = Instant::now();
+        let reply = link
+            .call(request, &self.options, cancel, sink)
+            .inspect_err(|error| tracing::info!(why = ?error.kind, "ended the query worker"))?;
+        tracing::debug!(took = ?started.elapsed(), "the query worker replied");
         if !matches!(&reply, Reply::Failed(error) if error.kind == ErrorKind::Limit) {
             *slot = Some(link);
         }

@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use dabble_core::watchdog::POLL;
-use dabble_core::{CancellationToken, Error, ErrorKind, Result};
+use dabble_core::{CancellationToken, Error, ErrorKind, NextStep, Result};
 
 use crate::limits::{too_large, too_slow};
 use crate::protocol::{Reply, Request, Setup, send};
@@ -50,8 +50,11 @@ impl Link {
         };
         match link.wait(&patient, cancel, &mut Rows::default()) {
             Ok(Reply::Failed(error)) => Err(error),
-            Err(error) if error.kind == ErrorKind::Limit => Err(Error::new("the query worker did not start")
-                .hint("raise `memory_mb` under [limits] in config.toml; `dabble doctor` checks the installation.")),
+            Err(error) if error.kind == ErrorKind::Limit => Err(Error::new(
+                "the query worker did not start",
+            )
+            .hint("raise `memory_mb` under [limits] in config.toml, or check the installation.")
+            .next_step(NextStep::CheckInstallation)),
             started => started.map(|_| link),
         }
     }

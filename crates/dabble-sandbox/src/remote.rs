@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use dabble_core::text::{some_of, unknown};
 use dabble_core::watchdog::supervise;
-use dabble_core::{CancellationToken, Error, ErrorKind, Result, Table, WorkDir};
+use dabble_core::{CancellationToken, Error, Result, Table, WorkDir};
 use dabble_store::{DatasetHandle, Link, LiveOptions, LoadOptions, Progress, load};
 
 use crate::limits::{too_much_disk, too_slow};
@@ -57,15 +57,7 @@ impl Sandbox {
             (Ok((_, notes, _)), _) => notes,
             (Err(_), true) => return Err(too_slow(self.options.time)),
             (Err(_), _) if outgrown.load(Relaxed) => return Err(too_much_disk(cap)),
-            (Err(mut error), _) => {
-                if matches!(error.kind, ErrorKind::Sql | ErrorKind::Refused) {
-                    error.message =
-                        error
-                            .message
-                            .replacen(&format!("cannot read {address}: "), "", 1);
-                }
-                return Err(error);
-            }
+            (Err(error), _) => return Err(error),
         };
         scratch::publish(&file, &self.setup.scratch, name)?;
         Ok(notes.into_iter().map(|note| note.text).collect())

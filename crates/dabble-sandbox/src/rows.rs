@@ -1,7 +1,7 @@
 //! A query's result, whole or as it comes.
 
 use dabble_core::text::bytes;
-use dabble_core::{Column, Error, ErrorKind, Result};
+use dabble_core::{Column, Error, ErrorKind, NextStep, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -75,9 +75,7 @@ impl Sink for Held {
                 bytes(self.most)
             );
             return Err(Error::of(ErrorKind::Limit, message).hint(
-                "`dabble sql --out FILE` writes a result of any size. The limit is `memory_mb` under [limits] in \
-                 config.toml.",
-            ));
+                "a result of any size can be written to a file. The limit is `memory_mb` under [limits] in config.toml.").next_step(NextStep::WriteResultToFile));
         }
         self.rows.rows(rows)
     }

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use dabble_core::files::read_text;
 use dabble_core::{At, Error, Result};
 use dabble_store::load::{Input, Reader};
 use serde::Deserialize;
 
 use crate::detect::detect;
-use crate::{Options, members, mongo, one_file};
+use crate::{Options, local, mongo, tree};
 
 const CONFIG: &str = "db_config.yaml";
 
@@ -68,7 +69,7 @@ pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
         Error::new(error.to_string())
             .hint("each of `db_clients` needs a db_type, and a db_path, sql_file or dump_folder.")
     };
-    let text = std::fs::read_to_string(config).reading(config)?;
+    let text = read_text(config).reading(config)?;
     let clients = serde_norway::from_str::<Config>(&text)
         .map_err(invalid)
         .reading(config)?
@@ -128,19 +129,19 @@ pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
         .and_then(Path::file_name)
         .unwrap_or_default()
         .to_string_lossy();
-    let description = std::fs::read(folder.join("db_description.txt")).unwrap_or_default();
+    let description = read_text(&folder.join("db_description.txt")).unwrap_or_default();
     Ok(Dataset {
         name: name.strip_prefix("query_").unwrap_or(&name).to_owned(),
-        description: String::from_utf8_lossy(&description).trim().to_owned(),
+        description: description.trim().to_owned(),
         inputs,
     })
 }
 
 fn reader(path: &Path) -> Result<Box<dyn Reader>> {
     if !path.is_dir() {
-        return one_file::reader(path, detect(path)?, &Options::default());
+        return local::file_reader(path, detect(path)?, &Options::default());
     }
-    let files = members::walk(path)?;
+    let files = tree::disk::walk(path)?;
     if !mongo::is_dump(&files) {
         return Err(Error::new("it holds no .bson file")
             .hint("download the dump, or correct `dump_folder`."));

@@ -5,7 +5,7 @@ use std::path::Path;
 use dabble_core::{Error, Result};
 
 use crate::kind::FileKind;
-use crate::{file_kinds, postgres, unpack};
+use crate::{encoding, file_kinds, postgres, unpack};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Format {
@@ -18,6 +18,16 @@ pub(super) enum Format {
     /// Text that is nothing else: CSV, TSV and the like.
     Delimited,
     Empty,
+}
+
+impl Format {
+    /// Whether files of this format hold plain tables, which `files/` reads.
+    pub fn is_plain(self) -> bool {
+        matches!(
+            self,
+            Self::Json | Self::Parquet | Self::Workbook | Self::Delimited
+        )
+    }
 }
 
 const HEAD_BYTES: u64 = 1 << 16;
@@ -46,10 +56,9 @@ pub(super) fn detect(path: &Path) -> Result<Format> {
 }
 
 fn detect_text(head: &[u8]) -> Result<Format> {
-    let encoding = encoding_rs::Encoding::for_bom(head)
-        .map(|(encoding, _)| encoding)
-        .or_else(|| unmarked_utf16(head));
-    let (text, ..) = encoding.unwrap_or(encoding_rs::UTF_8).decode(head);
+    let (text, ..) = encoding::evident(head, None)
+        .unwrap_or(encoding_rs::UTF_8)
+        .decode(head);
     // Hive separates fields with byte 1, and a NUL or two may pad the values of a small file.
     let controls = text.bytes().filter(|byte| *byte < 9 && *byte != 1).count();
     if controls * 100 > text.len() + 200 * usize::from(text.ends_with('\n'))
@@ -93,22 +102,6 @@ fn detect_text(head: &[u8]) -> Result<Format> {
             Format::Delimited
         },
     )
-}
-
-/// UTF-16 with no byte order mark shows as a zero in every other byte of mostly Latin text.
-pub(super) fn unmarked_utf16(head: &[u8]) -> Option<&'static encoding_rs::Encoding> {
-    let zeros = |offset: usize| {
-        head.iter()
-            .skip(offset)
-            .step_by(2)
-            .filter(|byte| **byte == 0)
-            .count()
-    };
-    match (zeros(0), zeros(1)) {
-        (even, odd) if odd * 4 > head.len() && even * 20 < odd => Some(encoding_rs::UTF_16LE),
-        (even, odd) if even * 4 > head.len() && odd * 20 < even => Some(encoding_rs::UTF_16BE),
-        _ => None,
-    }
 }
 
 /// Whether the text starts as JSON does; a header such as `[id],[name]` does not.

@@ -5,14 +5,14 @@ use std::path::Path;
 
 use dabble_core::files::is_name;
 use dabble_core::text::nearest;
-use dabble_core::{CancellationToken, Error, ErrorKind, Result};
+use dabble_core::{CancellationToken, Error, ErrorKind, NextStep, Result};
 use dabble_store::load::{Input, Plan};
 use dabble_store::{DatasetHandle, LakeAccess, LoadOptions, Remotes, Store};
 
 use crate::dab::listed_at;
-use crate::members::walk;
 use crate::resolve::resolve;
 use crate::spec::BUNDLED;
+use crate::tree::disk::walk;
 use crate::{Connections, Source, s3, server_kinds};
 
 /// Reads sources into a store. A source may also be one of its saved datasets, or a named connection.
@@ -37,19 +37,19 @@ impl Sources {
             .iter()
             .map(|source| self.saved_as(source))
             .collect::<Result<Vec<_>>>()?;
-        if let Some(name) = saved
+        if let Some(dataset) = saved
             .iter()
             .flatten()
             .find(|dataset| options.live.refresh && dataset.age_note().is_some())
         {
-            let (name, sources) = (name.name(), name.sources().join(" "));
+            let name = dataset.name().to_owned();
+            let sources = dataset.sources().to_vec();
             return Err(Error::of(
                 ErrorKind::Usage,
                 format!("{name} is a saved dataset, and those never change"),
             )
-            .hint(format!(
-                "save a new copy with `dabble load {sources} --refresh --name {name}`."
-            )));
+            .hint("save a new copy under its name.")
+            .next_step(NextStep::SaveAgain { name, sources }));
         }
         if let ([source], [Some(dataset)]) = (sources, &saved[..])
             && source.alias.is_none()
@@ -142,18 +142,18 @@ impl Sources {
             .into_iter()
             .chain(self.connections.names().map(str::to_owned))
             .collect();
-        let hint = match nearest(word, names.iter().map(String::as_str).chain([BUNDLED]), 1).first()
-        {
-            Some(near) if self.connections.names().any(|name| name == *near) => {
-                format!("did you mean the connection {near}?")
-            }
-            Some(near) => format!("did you mean the saved dataset {near}?"),
-            None => "check the path; `dabble datasets` lists the saved datasets.".to_owned(),
-        };
-        Error::new(format!(
+        let error = Error::new(format!(
             "there is no file, folder or saved dataset called {word}"
-        ))
-        .hint(hint)
+        ));
+        match nearest(word, names.iter().map(String::as_str).chain([BUNDLED]), 1).first() {
+            Some(near) if self.connections.names().any(|name| name == *near) => {
+                error.hint(format!("did you mean the connection {near}?"))
+            }
+            Some(near) => error.hint(format!("did you mean the saved dataset {near}?")),
+            None => error
+                .hint("check the path, or the names of the saved datasets.")
+                .next_step(NextStep::ListDatasets),
+        }
     }
 }
 

@@ -74,7 +74,7 @@ impl FromStr for Source {
         } else if location.is_empty() {
             return Err(
                 Error::of(ErrorKind::Usage, format!("{text:?} names no data")).hint(
-                    "give a file, a folder or a saved dataset's name, as in `-d sales=orders.csv`.",
+                    "give a file, a folder or a saved dataset's name, as in `sales=orders.csv`.",
                 ),
             );
         }

@@ -1,4 +1,4 @@
-//! Undoes compression and UTF-16, so that readers get a plain file that they can seek in.
+//! Undoes compression, so that readers get a plain file that they can seek in.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
@@ -91,13 +91,13 @@ pub(super) fn plain(path: &Path, job: &Job<'_>) -> Result<PathBuf> {
         return Ok(path.to_owned());
     }
     let (copy, mut out) = job.temp_file()?;
-    pour(&mut open(path)?, &mut out, path, job)?;
+    copy_with_progress(&mut open(path)?, &mut out, path, job)?;
     out.flush()?;
     Ok(copy)
 }
 
 /// Copies a stream to its end, and returns its length. `from` is the name that progress shows.
-pub(super) fn pour(
+pub(super) fn copy_with_progress(
     stream: &mut dyn Read,
     out: &mut dyn Write,
     from: &Path,
@@ -127,39 +127,6 @@ pub(super) fn damaged(error: &std::io::Error, unpacked: u64) -> Error {
     .hint("copy or export the file again.")
 }
 
-/// A UTF-8 copy of a text file. A byte order mark overrules `encoding`.
-pub(super) fn to_utf8(
-    path: &Path,
-    encoding: &'static encoding_rs::Encoding,
-    job: &Job<'_>,
-) -> Result<PathBuf> {
-    let (copy, mut out) = job.temp_file()?;
-    let mut decoder = encoding.new_decoder();
-    let (mut file, mut input, mut output) = (File::open(path)?, vec![0; 1 << 16], vec![0; 1 << 18]);
-    let mut line = 1;
-    loop {
-        let length = file.read(&mut input)?;
-        // The output buffer holds the worst case, so one call takes all of the input.
-        let (result, _, written) =
-            decoder.decode_to_utf8_without_replacement(&input[..length], &mut output, length == 0);
-        line += memchr::memchr_iter(b'\n', &output[..written]).count() as u64;
-        if result != encoding_rs::DecoderResult::InputEmpty {
-            return Err(Error::new(format!(
-                "line {} is not valid {}",
-                thousands(line),
-                decoder.encoding().name()
-            ))
-            .hint("name the file's encoding after its path, as in `?encoding=windows-1252`."));
-        }
-        out.write_all(&output[..written])?;
-        job.report("", 0, 0)?;
-        if length == 0 {
-            out.flush()?;
-            return Ok(copy);
-        }
-    }
-}
-
 /// The first `most` bytes of the content. Damage further on is the reader's to report.
 pub(super) fn head(path: &Path, most: u64) -> Result<Vec<u8>> {
     let mut head = Vec::new();
@@ -169,20 +136,6 @@ pub(super) fn head(path: &Path, most: u64) -> Result<Vec<u8>> {
         }
         Err(error) if head.is_empty() => Err(error.into()),
         _ => Ok(head),
-    }
-}
-
-/// A UTF-8 version of a text file that is compressed, or in `encoding`, or in UTF-16 by its byte order mark.
-pub(super) fn text(
-    path: &Path,
-    encoding: Option<&'static encoding_rs::Encoding>,
-    job: &Job<'_>,
-) -> Result<PathBuf> {
-    let plain = plain(path, job)?;
-    let marked = encoding_rs::Encoding::for_bom(&head(&plain, 3)?).map(|(encoding, _)| encoding);
-    match marked.or(encoding) {
-        Some(encoding) if encoding != encoding_rs::UTF_8 => to_utf8(&plain, encoding, job),
-        _ => Ok(plain),
     }
 }
 

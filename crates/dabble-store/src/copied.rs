@@ -37,7 +37,7 @@ impl Copied {
         };
         Note {
             about: self.sources.join(", "),
-            text: format!("this is a copy from {age} ago; --refresh renews it"),
+            text: format!("this is a copy from {age} ago"),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use dabble_core::text::shorten;
-use dabble_core::{Error, ErrorKind, Result};
+use dabble_core::{Error, ErrorKind, NextStep, Result};
 use duckdb::Connection;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -93,10 +93,11 @@ fn unparsed(tree: &Value, sql: &str) -> Error {
             .to_lowercase()
             .split(|c: char| !c.is_alphanumeric())
             .any(|word| word == "pivot");
-        return refused("only one SELECT is allowed").hint(match is_pivot {
-            true => "PIVOT needs its values listed, as in `ON year IN (2023, 2024)`.",
-            false => "the dataset never changes; to keep a result, use run_sql's `save_as` or `dabble sql --out`.",
-        });
+        let error = refused("only one SELECT is allowed");
+        if is_pivot {
+            return error.hint("PIVOT needs its values listed, as in `ON year IN (2023, 2024)`.");
+        }
+        return error.hint("the dataset never changes; to keep a result, use run_sql's `save_as`, or write it to a file.").next_step(NextStep::WriteResultToFile);
     }
     let place = text(&tree["position"])
         .parse::<usize>()

@@ -17,8 +17,8 @@ pub const TEXT_ROW_BYTES: usize = 64 << 20;
 pub const TEXT_COLUMNS: usize = 16_384;
 /// Evaluating one view of a source.
 pub const VIEW_TIME: Duration = Duration::from_secs(60);
-/// The objects that one S3 address names.
-pub const OBJECTS: usize = 200_000;
+/// In one folder, glob or prefix.
+pub const FILES: usize = 200_000;
 /// Asking a server whether a login still holds, before its copy is used.
 pub const LOGIN_CHECK_TIME: Duration = Duration::from_secs(2);
 /// The text of one query.

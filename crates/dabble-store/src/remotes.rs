@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use dabble_core::sql::path_literal;
-use dabble_core::{CancellationToken, Error, Result, conceal};
+use dabble_core::{CancellationToken, Error, NextStep, Result, conceal};
 use duckdb::Connection;
 use serde::{Deserialize, Serialize};
 
@@ -43,12 +43,14 @@ impl LakeAccess {
         db.execute_batch(&format!("LOAD {}", path_literal(&self.extension)))
             .map_err(|error| {
                 Error::new(format!("cannot load DuckDB's httpfs extension: {error}"))
-                    .hint("use --copy, which needs none.")
+                    .hint("load a copy of the objects, which needs no extension.")
+                    .next_step(NextStep::Copy)
             })?;
         // DuckDB's own message would quote the statement, keys and all.
         let refused = |_| {
             Error::new("DuckDB refuses the settings for S3")
-                .hint("check the endpoint, or use --copy.")
+                .hint("check the endpoint, or load a copy of the objects.")
+                .next_step(NextStep::Copy)
         };
         self.statements
             .iter()

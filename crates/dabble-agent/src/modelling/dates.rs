@@ -1,31 +1,17 @@
 //! Dates that a table keeps as text.
 
-use jiff::fmt::strtime;
-use jiff::tz::Offset;
-use jiff::{Timestamp, civil};
+use dabble_core::value::Scalar;
+use dabble_core::value::calendar::DAY_MICROS;
+use dabble_core::written::{Order, WrittenDate};
 
-/// Stands for ISO 8601, with or without a time and an offset. Other formats are strftime's.
+/// The format of dates that need no order of day and month. Saved models keep a format for each column of dates.
 pub(crate) const ISO: &str = "ISO 8601";
-const DATES: [&str; 13] = [
-    "%Y/%m/%d",
-    "%m/%d/%Y",
-    "%d/%m/%Y",
-    "%d.%m.%Y",
-    "%d-%m-%Y",
-    "%m-%d-%Y",
-    "%d-%b-%Y",
-    "%d %b %Y",
-    "%d %B %Y",
-    "%b %d, %Y",
-    "%B %d, %Y",
-    "%b %d %Y",
-    "%B %d %Y",
-];
-const TIMES: [&str; 5] = ["", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p"];
+const DAY_FIRST: &str = "%d/%m/%Y";
+const MONTH_FIRST: &str = "%m/%d/%Y";
 
 pub(crate) enum Found {
     Nothing,
-    Format(String),
+    Format(&'static str),
     /// Day first and month first both fit.
     Ambiguous,
 }
@@ -33,49 +19,66 @@ pub(crate) enum Found {
 /// The format that every value fits, blanks aside.
 pub(crate) fn detect<'a>(values: impl Iterator<Item = &'a str> + Clone) -> Found {
     let values = values.filter(|text| !text.trim().is_empty());
-    let others = DATES
-        .iter()
-        .flat_map(|date| TIMES.map(|time| format!("{date}{time}")));
-    let formats = std::iter::once(ISO.to_owned()).chain(others);
-    let mut fitting =
-        formats.filter(|format| values.clone().all(|text| parse(text, format).is_some()));
-    let Some(first) = values.clone().next().and_then(|_| fitting.next()) else {
+    if values.clone().next().is_none() {
         return Found::Nothing;
-    };
-    let differs = |other: String| {
-        values
-            .clone()
-            .any(|text| parse(text, &other) != parse(text, &first))
-    };
-    if fitting.any(differs) {
-        Found::Ambiguous
-    } else {
-        Found::Format(first)
+    }
+    let fits = |format| values.clone().all(|text| parse(text, format).is_some());
+    if fits(ISO) {
+        return Found::Format(ISO);
+    }
+    let orders_differ = |text| parse(text, DAY_FIRST) != parse(text, MONTH_FIRST);
+    match (fits(DAY_FIRST), fits(MONTH_FIRST)) {
+        (true, true) if values.clone().any(orders_differ) => Found::Ambiguous,
+        (true, _) => Found::Format(DAY_FIRST),
+        (false, true) => Found::Format(MONTH_FIRST),
+        (false, false) => Found::Nothing,
     }
 }
 
 /// Microseconds since 1970. A time with no offset is taken as UTC, as the sandbox takes it.
 pub(crate) fn parse(text: &str, format: &str) -> Option<i64> {
     let text = text.trim();
-    let civil = if format == ISO {
-        // Eight bare digits are more often a code.
-        text.get(4..)?.strip_prefix('-')?;
-        if let Ok(moment) = text.parse::<Timestamp>() {
-            return Some(moment.as_microsecond());
-        }
-        text.parse::<civil::DateTime>().ok()?
-    } else {
-        // A year of two digits could be of any century.
-        strtime::parse(format, text)
-            .ok()?
-            .to_datetime()
-            .ok()
-            .filter(|moment| moment.year() >= 1000)?
+    let Some(written) = WrittenDate::parse(text) else {
+        return parse_finer_than_microseconds(text, format);
     };
-    Offset::UTC
-        .to_timestamp(civil)
-        .ok()
-        .map(Timestamp::as_microsecond)
+    // A year of two digits could be of any century.
+    if written.has_short_year() {
+        return None;
+    }
+    let order = if written.needs_order() {
+        order_of(format).filter(|order| *order == Order::Dmy || !written.is_dotted())?
+    } else {
+        Order::Ymd
+    };
+    match written.value(order)? {
+        Scalar::Date(days) => Some(i64::from(days) * DAY_MICROS),
+        Scalar::Timestamp(micros) | Scalar::TimestampTz(micros) => Some(micros),
+        _ => None,
+    }
+}
+
+/// Only the start of a format matters, and earlier releases saved many, such as `%d.%m.%Y %H:%M`.
+fn order_of(format: &str) -> Option<Order> {
+    match (format.get(..2)?, format.get(3..5)?) {
+        ("%d", "%m") => Some(Order::Dmy),
+        ("%m", "%d") => Some(Order::Mdy),
+        _ => None,
+    }
+}
+
+/// A load keeps such times as text, to lose no digit. A model has no use for those digits.
+fn parse_finer_than_microseconds(text: &str, format: &str) -> Option<i64> {
+    const MICROSECOND_DIGITS: usize = 6;
+    let (seconds, rest) = text.rsplit_once('.')?;
+    let zone = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+    let fraction = &rest[..rest.len() - zone.len()];
+    if fraction.len() <= MICROSECOND_DIGITS {
+        return None;
+    }
+    parse(
+        &format!("{seconds}.{}{zone}", &fraction[..MICROSECOND_DIGITS]),
+        format,
+    )
 }
 
 #[cfg(test)]
@@ -86,12 +89,20 @@ mod tests {
         match detect(values.iter().copied()) {
             Found::Nothing => "nothing".to_owned(),
             Found::Ambiguous => "ambiguous".to_owned(),
-            Found::Format(format) => {
-                Timestamp::from_microsecond(parse(values[0], &format).unwrap())
-                    .unwrap()
-                    .to_string()
-            }
+            Found::Format(format) => Scalar::TimestampTz(parse(values[0], format).unwrap()).spell(),
         }
+    }
+
+    #[test]
+    fn a_format_that_an_earlier_release_saved_keeps_its_order() {
+        let read = |text, format| Scalar::Timestamp(parse(text, format).unwrap()).spell();
+        assert_eq!(
+            read("03-01-2024 08:00", "%d-%m-%Y %H:%M"),
+            "2024-01-03T08:00:00"
+        );
+        assert_eq!(read("03-01-2024", "%m-%d-%Y"), "2024-03-01T00:00:00");
+        assert_eq!(read("3 May 2024", "%d %B %Y"), "2024-05-03T00:00:00");
+        assert_eq!(parse("03/01/2024", "%d %B %Y"), None);
     }
 
     #[test]
@@ -111,6 +122,12 @@ mod tests {
                 &["3/1/2024 1:30 PM", "13/1/2024 9:00 AM"],
                 "2024-01-03T13:30:00Z",
             ),
+            (&["3.1.2024", "4.1.2024"], "2024-01-03T00:00:00Z"),
+            (
+                &["2024-03-01T12:00:00.123456789Z"],
+                "2024-03-01T12:00:00.123456Z",
+            ),
+            (&["12:30:00"], "nothing"),
             (&["May 3, 2024"], "2024-05-03T00:00:00Z"),
             (&["3/1/2024", "4/1/2024"], "ambiguous"),
             (&["2024-03-01", "soon"], "nothing"),

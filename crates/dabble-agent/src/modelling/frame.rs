@@ -51,8 +51,9 @@ impl Field {
                 self.name
             )),
             Found::Format(format) => {
-                notes.push(format!("read the text of {:?} as dates ({format})", self.name));
-                return self.read_dates(&format).map(|()| Some(format));
+                let order = if format == dates::ISO { String::new() } else { format!(" ({format})") };
+                notes.push(format!("read the text of {:?} as dates{order}", self.name));
+                return self.read_dates(format).map(|()| Some(format.to_owned()));
             }
         }
         Ok(None)
@@ -64,16 +65,14 @@ impl Field {
             return Ok(());
         };
         let read = |text: &str| {
-            dates::parse(text, format)
-                .or_else(|| dates::parse(text, dates::ISO))
-                .ok_or_else(|| {
-                    Error::new(format!(
-                        "{:?} holds {:?}, which is no date ({format})",
-                        self.name,
-                        shorten(text, 60)
-                    ))
-                    .hint("make the column a date with try_strptime or TRY_CAST.")
-                })
+            dates::parse(text, format).ok_or_else(|| {
+                Error::new(format!(
+                    "{:?} holds {:?}, which is no date ({format})",
+                    self.name,
+                    shorten(text, 60)
+                ))
+                .hint("make the column a date with try_strptime or TRY_CAST.")
+            })
         };
         let times = text.iter().map(|cell| {
             cell.filter(|text| !text.trim().is_empty())

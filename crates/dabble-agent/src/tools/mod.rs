@@ -18,6 +18,8 @@ mod text_to_sql;
 mod train_model;
 
 pub use arguments::malformed;
+use std::time::Instant;
+
 use arguments::{parse, schema};
 pub use artifacts::{Artifacts, Drawing, ModelUse, QueryResult};
 use dabble_core::text::unknown;
@@ -40,6 +42,9 @@ pub(crate) use train_model::TrainModel;
 use self::connect_datalake::ConnectDatalake;
 use crate::llm::CHOOSE_A_MODEL;
 use crate::{Context, Llm, Turn};
+
+/// The name of the one tool that can switch datasets.
+pub const CONNECT: &str = ConnectDatalake::NAME;
 
 const TOOLS: &[Entry] = &[
     Entry::of::<InspectData>(),
@@ -121,7 +126,11 @@ pub(crate) fn call(
     turn: &Turn,
 ) -> Result<Output> {
     let tool = find(name)?;
-    let mut output = (tool.call)(context, arguments, turn)?;
+    let started = Instant::now();
+    let called = (tool.call)(context, arguments, turn);
+    let failure = called.as_ref().err().map(|error| error.kind);
+    tracing::info!(tool = tool.name, ?failure, took = ?started.elapsed(), "called a tool");
+    let mut output = called?;
     output.artifacts = (tool.artifacts)(&output.data)?;
     Ok(output)
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use dabble_core::files::read_text;
 use dabble_core::text::{some_of, unknown};
 use dabble_core::{At, Error, Result};
 
@@ -173,11 +174,9 @@ impl Dataset {
 
     pub fn hints(&self) -> Result<String> {
         let path = self.folder.join("db_description_withhint.txt");
-        match std::fs::read(&path) {
+        match read_text(&path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),
-            hints => Ok(String::from_utf8_lossy(&hints.reading(&path)?)
-                .trim()
-                .to_owned()),
+            hints => Ok(hints.reading(&path)?.trim().to_owned()),
         }
     }
 
@@ -219,8 +218,8 @@ fn list_files(folder: &Path, depth: u32, files: &mut Vec<PathBuf>) {
 impl Query {
     pub fn text(&self) -> Result<String> {
         let path = self.folder.join("query.json");
-        let json = std::fs::read_to_string(&path).reading(&path)?;
-        let text = serde_json::from_str::<String>(json.trim_start_matches('\u{feff}')).ok();
+        let json = read_text(&path).reading(&path)?;
+        let text = serde_json::from_str::<String>(&json).ok();
         text.filter(|text| !text.trim().is_empty()).ok_or_else(|| {
             Error::new("it does not hold a question")
                 .hint("write the question as one JSON string.")

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
+use dabble_core::files::read_text;
 use dabble_core::text::{count, some_of};
 use dabble_core::{At, Error, Result};
 use dabble_sandbox::as_text;
@@ -106,8 +107,8 @@ pub(super) fn entries(trials: &[Trial]) -> Value {
 }
 
 fn read(file: &Path) -> Result<Vec<Entry>> {
-    let text = std::fs::read_to_string(file)?;
-    let entries: Vec<Value> = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+    let text = read_text(file)?;
+    let entries: Vec<Value> = serde_json::from_str(&text)
         .map_err(|error| Error::new(format!("it is not a JSON array: {error}")).hint(SHAPE))?;
     let entry = |(entry, number): (&Value, usize)| {
         let lacks = |what: &str| Error::new(format!("entry {number} has no {what}")).hint(SHAPE);

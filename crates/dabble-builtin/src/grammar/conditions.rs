@@ -484,15 +484,15 @@ impl<'a> Parser<'a> {
             return match (*operator, &periods[..]) {
                 _ if self.schema.column(id).is_number() || !(is_time || quality.is_none()) => None,
                 ("in" | "=", [period]) => Some(Test::Days(Some(period.first), Some(period.last))),
-                ("in", [first, second]) if first.last.tomorrow().ok()? == second.first => {
+                ("in", [first, second]) if first.last + 1 == second.first => {
                     Some(Test::Days(Some(first.first), Some(second.last)))
                 }
                 ("between", [first, last]) if first.first <= last.last => {
                     Some(Test::Days(Some(first.first), Some(last.last)))
                 }
-                (">", [period]) => Some(Test::Days(period.last.tomorrow().ok(), None)),
+                (">", [period]) => Some(Test::Days(Some(period.last + 1), None)),
                 (">=", [period]) => Some(Test::Days(Some(period.first), None)),
-                ("<", [period]) => Some(Test::Days(None, period.first.yesterday().ok())),
+                ("<", [period]) => Some(Test::Days(None, Some(period.first - 1))),
                 ("<=", [period]) => Some(Test::Days(None, Some(period.last))),
                 _ => None,
             };

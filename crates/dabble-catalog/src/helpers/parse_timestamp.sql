@@ -4,10 +4,10 @@ CREATE OR REPLACE MACRO parse_timestamp(value, day_first := NULL) AS list_transf
     'clock': regexp_extract(_text,
       '(?:^|[\st,])(\d\d?)(?::(\d\d)(?::(\d\d(?:\.\d+)?))?\s*([ap]\.?m\.?)?|\s*([ap]\.?m\.?))\s*(?:z|utc|gmt)?\s*(?:([+-])(\d\d):?(\d\d)?)?(?:\s|,|$)',
       ['hour', 'minute', 'second', 'half', 'bare_half', 'sign', 'zone_hours', 'zone_minutes']),
-    'day': trim(regexp_replace(regexp_replace(regexp_replace(regexp_replace(_text,
+    'day': trim(regexp_replace(regexp_replace(regexp_replace(regexp_replace(regexp_replace(_text,
       '(?:^|[\st,])\d\d?(?::\d\d(?::\d\d(?:\.\d+)?)?\s*(?:[ap]\.?m\.?)?|\s*[ap]\.?m\.?)\s*(?:z|utc|gmt)?\s*(?:[+-]\d\d:?(?:\d\d)?)?(?:\s|,|$)', ' '),
       '(\d)(?:st|nd|rd|th)\b|\b(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?|at|on|of|the)\b', '\1', 'g'),
-      '\bsept\b', 'sep'), '[\s,./-]+', ' ', 'g'))
+      '\bsept\b', 'sep'), '^(\d\d?)([a-z]{3})(\d)', '\1 \2 \3'), '[\s,./年月日-]+', ' ', 'g'))
   }),
   lambda _part: CASE
     WHEN regexp_full_match(_part.whole, '[12]\d{9}(\.\d+)?')
@@ -20,11 +20,18 @@ CREATE OR REPLACE MACRO parse_timestamp(value, day_first := NULL) AS list_transf
       WHEN regexp_full_match(_part.day, '\d{4} \w+ \d\d?') THEN try_strptime(_part.day, ['%Y %m %d', '%Y %b %d', '%Y %B %d'])
       WHEN regexp_full_match(_part.day, '(\d\d? [a-z]+|[a-z]+ \d\d?) \d{4}')
         THEN try_strptime(_part.day, ['%d %b %Y', '%d %B %Y', '%b %d %Y', '%B %d %Y'])
-      WHEN NOT regexp_full_match(_part.day, '\d\d? \d\d? \d{4}') THEN NULL
-      WHEN day_first THEN try_strptime(_part.day, '%d %m %Y')
-      WHEN NOT day_first THEN try_strptime(_part.day, '%m %d %Y')
-      WHEN try_strptime(_part.day, '%d %m %Y') <> try_strptime(_part.day, '%m %d %Y') THEN NULL
-      ELSE try_strptime(_part.day, ['%d %m %Y', '%m %d %Y'])
+      WHEN regexp_full_match(_part.day, '\d\d? [a-z]+ \d\d') THEN try_strptime(_part.day, ['%d %b %y', '%d %B %y'])
+      WHEN regexp_full_match(_part.day, '\d\d? \d\d? \d{4}')
+        OR (regexp_full_match(_part.day, '\d\d? \d\d? \d\d') AND regexp_matches(_part.whole, '\d/\d|\d\d[.-]\d\d[.-]'))
+      THEN list_transform([{
+        'day_first': try_strptime(_part.day, ['%d %m %y', '%d %m %Y']),
+        'month_first': try_strptime(_part.day, ['%m %d %y', '%m %d %Y'])
+      }], lambda _read: CASE
+        WHEN day_first THEN _read.day_first
+        WHEN NOT day_first THEN _read.month_first
+        WHEN _read.day_first <> _read.month_first AND NOT regexp_matches(_part.whole, '^\d\d?\.') THEN NULL
+        ELSE coalesce(_read.day_first, _read.month_first)
+      END)[1]
     END + CASE WHEN _part.clock.hour = '' THEN INTERVAL 0 SECOND ELSE to_microseconds(epoch_us(try_cast(
       CASE
         WHEN _part.clock.half || _part.clock.bare_half = '' THEN try_cast(_part.clock.hour AS INTEGER)

@@ -1,5 +1,7 @@
 //! The shapes that text takes: dates in some spelling, numbers, keys, JSON, prose.
 
+use dabble_core::value::calendar;
+use dabble_core::written::WrittenNumber;
 use serde::{Deserialize, Serialize};
 
 use super::ColumnProfile;
@@ -7,9 +9,6 @@ use crate::share;
 
 const MOST_SHAPES: usize = 8;
 const MOST_KEYS: usize = 60;
-const MONTHS: &str =
-    "january february march april may june july august september october november december";
-const WEEKDAYS: &str = "monday tuesday wednesday thursday friday saturday sunday";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Shape {
@@ -189,9 +188,6 @@ fn outer_keys(value: &str) -> Vec<&str> {
 }
 
 fn date_pattern(value: &str) -> Option<String> {
-    let names = |names: &str, word: &str| {
-        word.len() >= 3 && names.split(' ').any(|name| name.starts_with(word))
-    };
     let (mut pattern, mut rest) = (String::new(), value);
     while let Some(first) = rest.chars().next() {
         let same = |c: char| {
@@ -206,8 +202,8 @@ fn date_pattern(value: &str) -> Option<String> {
         pattern += match run.to_lowercase().as_str() {
             _ if first.is_ascii_digit() && run.len() == 4 => "9999",
             _ if first.is_ascii_digit() && (run.len() <= 2 || pattern.ends_with(":9.")) => "9",
-            word if names(MONTHS, word) => "Mon",
-            word if names(WEEKDAYS, word) => "Day",
+            word if calendar::month_named(word).is_some() => "Mon",
+            word if calendar::is_weekday(word) => "Day",
             "am" | "pm" => "AM",
             "st" | "nd" | "rd" | "th" => "th",
             "t" | "z" | "at" | "of" | "utc" | "gmt" => run,
@@ -224,20 +220,16 @@ fn date_pattern(value: &str) -> Option<String> {
     (is_named || numeric.iter().any(|start| pattern.starts_with(start))).then_some(pattern)
 }
 
+/// As a load would read it, or with a scale such as the `M` of `$1.2M`.
 fn is_formatted_number(value: &str) -> bool {
-    let digits = value
-        .trim_matches(|c: char| "$€£¥₹%()+- ".contains(c))
-        .trim_end_matches(['k', 'K', 'M', 'B']);
-    let is_marked =
-        value.contains(['$', '€', '£', '¥', '₹', '%']) || value.ends_with(['k', 'K', 'M', 'B']);
-    let is_grouped = digits
-        .split_once(',')
-        .is_some_and(|(first, _)| first.len() <= 3);
-    (is_marked || is_grouped)
-        && digits.matches('.').count() <= 1 + usize::from(is_grouped)
-        && digits
-            .chars()
-            .all(|c| c.is_ascii_digit() || ",.".contains(c))
+    let unscaled = value.strip_suffix(['k', 'K', 'M', 'B']).unwrap_or(value);
+    // `2010,2011` could have a decimal comma, but is more often a list.
+    let is_list = value.split_once(',').is_some_and(|(first, rest)| {
+        first.len() > 3 && first.len() == rest.len() && first.parse::<u64>().is_ok()
+    });
+    !is_list
+        && WrittenNumber::parse(unscaled)
+            .is_some_and(|number| number.has_a_reading() && !number.is_code)
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
-//! ISO 8601 in and out. The calendar crates stop far short of the years that Postgres and DuckDB store.
+//! The calendar, and ISO 8601 in and out. The calendar crates stop far short of the years that Postgres and DuckDB
+//! store, so jiff serves only for the clock and time zones.
 
 use std::fmt::{self, Write};
 
@@ -10,6 +11,67 @@ const SECOND_NANOS: i64 = 1_000_000_000;
 /// DuckDB's marks for `infinity`; their negatives are `-infinity`.
 pub const INFINITE_DATE: i32 = i32::MAX;
 pub const INFINITE_TIMESTAMP: i64 = i64::MAX;
+
+const MONTHS: [&str; 12] = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+];
+const WEEKDAYS: [&str; 7] = [
+    "Monday",
+    "Tuesday",
+    "Wednesday",
+    "Thursday",
+    "Friday",
+    "Saturday",
+    "Sunday",
+];
+
+/// A moment as a calendar and a clock show it, in UTC.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct DateTime {
+    pub year: i64,
+    pub month: i64,
+    pub day: i64,
+    /// From 1 for Monday to 7 for Sunday.
+    pub weekday: i64,
+    pub hour: i64,
+    pub minute: i64,
+    pub second: i64,
+}
+
+impl DateTime {
+    pub fn from_micros(micros: i64) -> Self {
+        // 1 January 1970 was a Thursday.
+        const DAYS_AFTER_MONDAY: i64 = 3;
+        let days = micros.div_euclid(DAY_MICROS);
+        let seconds = micros.rem_euclid(DAY_MICROS) / 1_000_000;
+        let (year, month, day) = year_month_day(days);
+        Self {
+            year,
+            month,
+            day,
+            weekday: (days + DAYS_AFTER_MONDAY).rem_euclid(7) + 1,
+            hour: seconds / 3600,
+            minute: seconds / 60 % 60,
+            second: seconds % 60,
+        }
+    }
+
+    /// As in `Jan`.
+    pub fn short_month(&self) -> &'static str {
+        &MONTHS[self.month as usize - 1][..3]
+    }
+}
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Interval {
@@ -106,14 +168,19 @@ pub fn take_offset(text: &str) -> Option<(i32, &str)> {
 
 /// The number of a month in English, whole or cut to three letters or more.
 pub fn month_named(word: &str) -> Option<i64> {
-    const MONTHS: &str =
-        "january february march april may june july august september october november december";
-    let word = word.to_ascii_lowercase();
-    MONTHS
-        .split(' ')
-        .zip(1..)
-        .find(|(name, _)| word.len() >= 3 && name.starts_with(&word))
-        .map(|(_, number)| number)
+    let index = MONTHS.iter().position(|month| abbreviates(word, month))?;
+    Some(index as i64 + 1)
+}
+
+pub fn is_weekday(word: &str) -> bool {
+    WEEKDAYS.iter().any(|day| abbreviates(word, day))
+}
+
+fn abbreviates(word: &str, name: &str) -> bool {
+    word.len() >= 3
+        && name
+            .get(..word.len())
+            .is_some_and(|start| start.eq_ignore_ascii_case(word))
 }
 
 /// Takes between `least` and `most` digits off the front.
@@ -231,6 +298,12 @@ pub fn format_timestamp(ticks: i64, tick_nanos: i64, zone: &str) -> String {
     )
 }
 
+/// As in `2024-01-31 09:30:00`, or the date alone at midnight.
+pub fn format_for_people(micros: i64) -> String {
+    let text = format_timestamp(micros, 1000, "").replacen('T', " ", 1);
+    text.trim_end_matches(" 00:00:00").to_owned()
+}
+
 pub fn format_offset(seconds: i32) -> String {
     let clock = format_time(i128::from(seconds.abs()) * i128::from(SECOND_NANOS));
     format!(
@@ -336,6 +409,13 @@ mod tests {
         #[test]
         fn agrees_with_jiff(seconds in -60_000_000_000i64..250_000_000_000) {
             let text = jiff::Timestamp::from_second(seconds).unwrap().to_string();
+            let ours = DateTime::from_micros(seconds * 1_000_000);
+            let theirs = jiff::tz::Offset::UTC.to_datetime(text.parse().unwrap());
+            prop_assert_eq!(
+                [ours.month, ours.day, ours.weekday, ours.hour, ours.second],
+                [theirs.month(), theirs.day(), theirs.weekday().to_monday_one_offset(), theirs.hour(), theirs.second()]
+                    .map(i64::from)
+            );
             prop_assert_eq!(parse_iso(&text), Some(Scalar::TimestampTz(seconds * 1_000_000)));
             prop_assert_eq!(format_timestamp(seconds, 1_000_000_000, "Z"), text);
         }

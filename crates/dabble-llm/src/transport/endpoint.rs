@@ -1,7 +1,6 @@
 //! Where a provider is, the credentials that go there, and the HTTP client that takes them.
 
 use std::fmt;
-use std::net::IpAddr;
 use std::time::Duration;
 
 use base64::Engine;
@@ -11,7 +10,6 @@ use percent_encoding::percent_decode_str;
 use reqwest::{Client, Method, RequestBuilder, StatusCode, Url, redirect};
 use serde_json::{Map, Value};
 
-use super::fault::root_cause;
 use super::secrets::Secrets;
 use super::{Events, Fault};
 use crate::Options;
@@ -207,43 +205,14 @@ fn take_login(url: &mut Url, secrets: &Secrets) -> Option<String> {
     Some(format!("Basic {encoded}"))
 }
 
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    host == "localhost"
-        || host
-            .trim_matches(['[', ']'])
-            .parse::<IpAddr>()
-            .is_ok_and(|ip| ip.is_loopback())
-}
-
 fn build_client(base: &Url, timeout: Duration) -> Result<Client, Error> {
-    // This fails only when the process already has a provider, and that one will do.
-    #[allow(
-        deprecated,
-        reason = "ring lacks post-quantum key exchange, but the alternative is a long C build"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = Client::builder()
-        .user_agent(concat!("dabble/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECT_TIMEOUT)
-        .read_timeout(timeout)
-        .redirect(redirects_within(base));
-    if is_loopback(base) {
-        builder = builder.no_proxy();
-    }
-    if base.scheme() == "http" {
-        // Plain HTTP must work on a machine that has no root certificates to load.
-        builder = builder.tls_certs_only([]);
-    }
-    builder.build().map_err(|error| {
-        let hint =
-            "install the system's root certificates, or name a file of them in SSL_CERT_FILE";
-        Error::of(
-            ErrorKind::Config,
-            format!("cannot set up HTTPS: {}", root_cause(&error)),
-        )
-        .hint(hint)
-    })
+    let client = dabble_net::http::client(base, |builder| {
+        builder
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(timeout)
+            .redirect(redirects_within(base))
+    });
+    client.map_err(|error| error.recast(ErrorKind::Failed, ErrorKind::Config))
 }
 
 /// Keys travel in custom headers and in bodies, which reqwest would carry to another host. Redirects other than 307

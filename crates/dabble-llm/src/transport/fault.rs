@@ -1,6 +1,7 @@
 //! What went wrong with one attempt, as it came off the wire.
 
 use dabble_core::Error;
+use dabble_net::root_cause;
 
 use super::ServerError;
 
@@ -42,12 +43,4 @@ impl From<Error> for Fault {
     fn from(error: Error) -> Self {
         Self::Final(error)
     }
-}
-
-/// The outer layers of an HTTP error only say that a request failed.
-pub(super) fn root_cause(mut error: &dyn std::error::Error) -> String {
-    while let Some(source) = error.source() {
-        error = source;
-    }
-    error.to_string()
 }

@@ -57,9 +57,18 @@ pub(crate) async fn with_retries<T, F: Future<Output = Result<T, Fault>>>(
 ) -> Result<T, Failure> {
     let mut retries = 0;
     loop {
-        let mut failure = match attempt().await {
-            Ok(outcome) => return Ok(outcome),
-            Err(fault) => diagnose(fault, endpoint),
+        let started = Instant::now();
+        let outcome = attempt().await.map_err(|fault| diagnose(fault, endpoint));
+        tracing::info!(
+            provider = endpoint.service.name,
+            retries,
+            failure = ?outcome.as_ref().err().map(|failure| failure.error.kind),
+            took = ?started.elapsed(),
+            "sent a request"
+        );
+        let mut failure = match outcome {
+            Ok(reply) => return Ok(reply),
+            Err(failure) => failure,
         };
         let Remedy::Retry {
             trouble,

@@ -1,21 +1,14 @@
-//! The one async runtime behind all providers, and the channel from a request back to its caller.
+//! The runtime that all providers share, and the channel from a request back to its caller.
 
 use std::sync::LazyLock;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Instant;
-use std::{io, panic, thread};
 
-use dabble_core::{Error, ErrorKind};
-use tokio::runtime::{Builder, Runtime};
+use dabble_core::Error;
+use dabble_net::Runtime;
 
 /// Each request is polled by a thread of its own, so a single worker is enough to drive sockets and timers.
-static RUNTIME: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
-    Builder::new_multi_thread()
-        .worker_threads(1)
-        .thread_name("dabble-llm")
-        .enable_all()
-        .build()
-});
+static RUNTIME: LazyLock<Result<Runtime, Error>> = LazyLock::new(|| Runtime::with_workers(1));
 
 /// What a request reports before it ends.
 pub(crate) enum Update {
@@ -50,22 +43,8 @@ pub(crate) fn run_beside<T: Send>(
     future: impl Future<Output = T> + Send,
     meanwhile: impl FnOnce(),
 ) -> Result<T, Error> {
-    let no_thread = |error: &io::Error| {
-        Error::of(
-            ErrorKind::Outage,
-            format!("cannot start the network thread: {error}"),
-        )
-    };
-    let runtime = RUNTIME.as_ref().map_err(no_thread)?;
-    thread::scope(|scope| {
-        let thread = thread::Builder::new()
-            .spawn_scoped(scope, || runtime.block_on(future))
-            .map_err(|error| no_thread(&error))?;
-        meanwhile();
-        Ok(thread
-            .join()
-            .unwrap_or_else(|payload| panic::resume_unwind(payload)))
-    })
+    let runtime = RUNTIME.as_ref().map_err(Error::clone)?;
+    Ok(runtime.block_on_beside(future, meanwhile))
 }
 
 /// Ends at the deadline, or never.

@@ -1,7 +1,6 @@
 //! Plain files: CSV, JSON, Parquet and workbooks, singly, by glob or as a folder.
 
-mod arrange;
-mod encoding;
+pub(crate) mod constants;
 mod grid;
 mod json;
 mod parquet;
@@ -18,71 +17,60 @@ use dabble_core::{At, Result};
 use dabble_store::DatasetKind;
 use dabble_store::load::{Identity, Loader, Reader, TablePath};
 use grid::Grid;
-use part::{Content, Found, Notes, Part};
-use settings::Settings;
+pub(crate) use part::Notes;
+use part::{Content, Found, Part};
+pub(crate) use settings::Settings;
 
-use crate::Options;
 use crate::detect::Format;
-
-#[derive(Debug)]
-pub(super) enum Grouping {
-    Folder,
-    /// With the folder above the first wildcard.
-    Glob(PathBuf),
-}
+use crate::tree::{Grouping, Piece, Scope, disk};
+use crate::{Options, encoding};
 
 pub(super) struct Files {
+    /// The file, the folder or the glob, as it was named.
+    named: PathBuf,
+    scope: Scope,
+    /// The folder that the files' paths are taken from.
     root: PathBuf,
-    /// `None` for a file that was named by itself.
-    grouping: Option<Grouping>,
+    /// For copies of objects, the prefix in their bucket that `root` stands for.
+    prefix: Option<PathBuf>,
     files: Vec<(PathBuf, Format)>,
     options: Options,
-    /// The options, understood.
+    /// The options, parsed.
     settings: Settings,
 }
 
 impl Files {
-    pub fn single(path: &Path, format: Format, options: &Options) -> Result<Self> {
-        let files = Self::several(
-            path,
-            Grouping::Folder,
-            vec![(path.to_owned(), format)],
-            options,
-        )?;
+    pub fn on_disk(named: &Path, files: Vec<(PathBuf, Format)>, options: &Options) -> Result<Self> {
         Ok(Self {
-            grouping: None,
-            ..files
-        })
-    }
-
-    pub fn several(
-        root: &Path,
-        grouping: Grouping,
-        files: Vec<(PathBuf, Format)>,
-        options: &Options,
-    ) -> Result<Self> {
-        Ok(Self {
-            root: root.to_owned(),
-            grouping: Some(grouping),
+            named: named.to_owned(),
+            scope: disk::scope_of(named),
+            root: disk::root_of(named).to_owned(),
+            prefix: None,
             files,
             options: options.clone(),
             settings: Settings::new(options)?,
         })
     }
 
-    fn relative(&self, file: &Path) -> PathBuf {
-        arrange::relative(
-            file,
-            if let Some(Grouping::Glob(folder)) = &self.grouping {
-                folder
-            } else {
-                &self.root
-            },
-        )
+    /// Objects from below `prefix`, whose copies are in a folder that is laid out as the `bucket` is.
+    pub fn copied(
+        bucket: &Path,
+        prefix: &Path,
+        scope: Scope,
+        files: Vec<(PathBuf, Format)>,
+        options: &Options,
+    ) -> Result<Self> {
+        Ok(Self {
+            scope,
+            prefix: Some(prefix.to_owned()),
+            ..Self::on_disk(&bucket.join(prefix), files, options)?
+        })
     }
 
     fn open(&self, file: &Path, format: Format, loader: &mut Loader<'_>) -> Result<Vec<Part>> {
-        let (settings, relative, job) = (&self.settings, self.relative(file), loader.job());
+        let (settings, job) = (&self.settings, loader.job());
+        let relative = disk::relative(file, &self.root);
+        let key = self.prefix.clone().unwrap_or_default().join(&relative);
         let (label, mut notes) = (relative.display().to_string(), Vec::new());
         job.report(&label, 0, 0)?;
         let found: Found = match format {
@@ -111,7 +99,7 @@ impl Files {
             relative: relative.clone(),
             name,
             content,
-            constants: arrange::constants(&relative, settings),
+            constants: constants::of_path(&key, settings),
             notes: notes.iter().cloned().chain(own).collect(),
         };
         Ok(found.into_iter().map(part).collect())
@@ -155,10 +143,11 @@ impl Files {
 
 impl Reader for Files {
     fn identity(&self) -> Identity {
-        let grouping = self.grouping.as_ref().map(|grouping| match grouping {
-            Grouping::Folder => Identity::of("folder"),
-            Grouping::Glob(folder) => Identity::of("glob").with_path("below", folder),
-        });
+        let grouping = match self.scope {
+            Scope::File => None,
+            Scope::Folder => Some(Identity::of("folder")),
+            Scope::Glob => Some(Identity::of("glob").with_path("below", &self.root)),
+        };
         let options = self
             .options
             .iter()
@@ -169,7 +158,7 @@ impl Reader for Files {
     }
 
     fn path(&self) -> &Path {
-        &self.root
+        &self.named
     }
 
     fn files(&self) -> Vec<PathBuf> {
@@ -191,13 +180,13 @@ impl Reader for Files {
         for (file, format) in &self.files {
             parts.extend(self.open(file, *format, loader).reading(file)?);
         }
-        let tables = match self.grouping {
-            None => arrange::of_file(parts),
-            Some(Grouping::Folder) => arrange::of_folder(parts, self.settings.combine),
-            Some(Grouping::Glob(_)) => arrange::of_glob(parts, self.settings.combine),
+        let grouping = Grouping {
+            scope: self.scope,
+            combine: self.settings.combine,
+            in_object_store: self.prefix.is_some(),
         };
-        let by_shape =
-            matches!(self.grouping, Some(Grouping::Glob(_))) && self.settings.combine.is_none();
+        let tables = grouping.tables(parts);
+        let by_shape = self.scope == Scope::Glob && self.settings.combine.is_none();
         if by_shape && tables.len() > 1 && self.files.len() > 1 {
             let tables = count(tables.len() as u64, "table");
             loader

@@ -6,9 +6,9 @@ use dabble_core::sql::{ident, literal};
 use dabble_core::text::shorten;
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::db;
-use dabble_store::load::{ColumnType, Loader, TablePath};
+use dabble_store::load::{Loader, TablePath};
 
-use super::arrange::{Constant, typed_constants};
+use super::constants::{self, Constant};
 use super::link;
 use super::part::{Notes, Part};
 use super::settings::Settings;
@@ -51,10 +51,7 @@ pub(super) fn load(
     files: &[(&Part, &Parquet)],
     settings: &Settings,
 ) -> Result<()> {
-    let mut constants = typed_constants(
-        &files.iter().map(|(part, _)| *part).collect::<Vec<_>>(),
-        settings,
-    )?;
+    let mut constants = constants::typed(files.iter().map(|(part, _)| &part.constants), settings)?;
     let is_stored = |name: &str| {
         files
             .iter()
@@ -189,13 +186,11 @@ fn reconcile(loader: &Loader<'_>, runs: &[Run<'_>], notes: &mut Notes) -> Result
 
 /// SQL for a column whose value depends on the row's file.
 fn lookup(constant: &Constant<'_>, files: &[(&Part, &Parquet)]) -> String {
-    let reading = &constant.reading;
-    let value = |text: &&str| match reading.value(text, false) {
-        Some(value) => literal(&value.spell()),
-        None if text.is_empty() || reading.data_type != ColumnType::Text => "NULL".to_owned(),
-        None => literal(text),
-    };
-    let values: Vec<_> = constant.values.iter().map(value).collect();
+    let values: Vec<_> = constant
+        .values
+        .iter()
+        .map(|text| constant.sql_for(text))
+        .collect();
     let links: Vec<_> = files
         .iter()
         .map(|(_, file)| literal(&file.link_name))
@@ -205,7 +200,7 @@ fn lookup(constant: &Constant<'_>, files: &[(&Part, &Parquet)]) -> String {
         values.join(", "),
         links.join(", "),
         ident(ORIGIN),
-        reading.data_type,
+        constant.data_type(),
         ident(constant.name),
     )
 }

@@ -1,15 +1,16 @@
 //! One file or sheet that has been opened, and the notes that a table gathers from several.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use dabble_core::Error;
 use dabble_core::text::some_of;
 use dabble_store::load::Draft;
 
+use super::constants::PathValues;
 use super::grid::Grid;
 use super::json::Json;
 use super::parquet::Parquet;
+use crate::tree::{Entry, Piece, Shape, Storage};
 
 pub(super) struct Part {
     pub file: PathBuf,
@@ -18,8 +19,7 @@ pub(super) struct Part {
     /// The sheet or member, where a file holds several tables.
     pub name: Option<String>,
     pub content: Content,
-    /// Columns whose values come from the path. An empty value is NULL.
-    pub constants: Vec<(String, String)>,
+    pub constants: PathValues,
     pub notes: Vec<String>,
 }
 
@@ -32,34 +32,28 @@ pub(super) enum Content {
 /// What a reader finds in a file: for each table its name there, its content and its notes.
 pub(super) type Found = Vec<(Option<String>, Content, Vec<String>)>;
 
-/// What decides whether files make one table.
-pub(super) struct Shape {
-    format: std::mem::Discriminant<Content>,
-    name: Option<String>,
-    columns: BTreeSet<String>,
-    /// Records may lack keys, so the first one shows only some of the columns.
-    partial: bool,
+impl Entry for Part {
+    fn relative(&self) -> &Path {
+        &self.relative
+    }
+}
+
+impl Piece for Part {
+    fn shape(&self) -> Shape {
+        let name = self.name.clone();
+        match &self.content {
+            Content::Grid(grid) => Shape::new(Storage::Grid, name, &grid.shape()),
+            Content::Json(json) => Shape::new(Storage::Json, name, &json.keys),
+            Content::Parquet(parquet) => Shape::new(
+                Storage::Parquet,
+                name,
+                parquet.columns.iter().map(|(name, _)| name),
+            ),
+        }
+    }
 }
 
 impl Part {
-    pub fn shape(&self) -> Shape {
-        let columns = match &self.content {
-            Content::Grid(grid) => grid.shape(),
-            Content::Json(json) => json.keys.clone(),
-            Content::Parquet(parquet) => parquet
-                .columns
-                .iter()
-                .map(|(name, _)| name.clone())
-                .collect(),
-        };
-        Shape {
-            format: std::mem::discriminant(&self.content),
-            name: self.name.clone(),
-            columns: columns.iter().map(|name| name.to_lowercase()).collect(),
-            partial: matches!(self.content, Content::Json(_)),
-        }
-    }
-
     /// Names the file, and the sheet, in an error.
     pub fn blame(&self, error: Error) -> Error {
         match &self.name {
@@ -69,24 +63,9 @@ impl Part {
     }
 }
 
-impl Shape {
-    pub fn same_format(&self, other: &Self) -> bool {
-        self.format == other.format && self.name == other.name
-    }
-
-    pub fn same_columns(&self, other: &Self) -> bool {
-        if !self.partial {
-            return self.columns == other.columns;
-        }
-        let shared = self.columns.intersection(&other.columns).count();
-        shared == self.columns.len().min(other.columns.len())
-            || shared * 3 > self.columns.union(&other.columns).count() * 2
-    }
-}
-
 /// A table's notes. What holds for many columns or many files is said once.
 #[derive(Default)]
-pub(super) struct Notes(Vec<(About, String, Vec<String>)>);
+pub(crate) struct Notes(Vec<(About, String, Vec<String>)>);
 
 #[derive(PartialEq, Clone, Copy)]
 enum About {
@@ -108,7 +87,7 @@ impl Notes {
     }
 
     /// Notes on one of a table's `parts`.
-    pub fn add_of(&mut self, part: &Part, parts: usize, notes: &[String]) {
+    pub(super) fn add_of(&mut self, part: &Part, parts: usize, notes: &[String]) {
         for text in notes {
             match parts {
                 1 => self.add(text.clone()),

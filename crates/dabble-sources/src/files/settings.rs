@@ -1,9 +1,9 @@
 //! The options that overrule what is guessed about a file.
 
+use dabble_core::written::{Mark, Order};
 use dabble_core::{Error, ErrorKind, Result};
 use encoding_rs::Encoding;
 
-use super::values::{Mark, Order};
 use crate::Options;
 
 const NAMES: &str = "bad_rows combine comment dates decimal encoding escape filename footer header null quote \
@@ -11,7 +11,7 @@ const NAMES: &str = "bad_rows combine comment dates decimal encoding escape file
 
 /// `None` leaves the choice to the file's content. `docs/files.md` describes each option.
 #[derive(Debug, Default)]
-pub(super) struct Settings {
+pub(crate) struct Settings {
     pub encoding: Option<&'static Encoding>,
     pub separator: Option<u8>,
     pub quote: Option<Option<u8>>,

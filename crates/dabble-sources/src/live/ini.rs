@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use dabble_core::files::read_text;
+
 use super::variable;
 
 /// The file that an environment variable names, or else the one under the user's home.
@@ -14,7 +16,7 @@ pub(crate) fn user_file(named_by: &str, below_home: &str) -> Option<PathBuf> {
 
 /// The `name = value` lines under `[header]`. `None` if there is no such file or section.
 pub(crate) fn section(file: Option<PathBuf>, header: &str) -> Option<BTreeMap<String, String>> {
-    let text = std::fs::read_to_string(file?).ok()?;
+    let text = read_text(&file?).ok()?;
     let mut lines = text
         .lines()
         .map(str::trim)

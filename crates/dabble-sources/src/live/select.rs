@@ -159,6 +159,14 @@ pub(crate) fn only_select() -> Error {
     )
 }
 
+/// A fault of the query itself is not a failure to read the server, and is not reported as one.
+pub(crate) fn blame_query(error: Error) -> Error {
+    match error.kind {
+        ErrorKind::Sql | ErrorKind::Refused => error.needing_no_place(),
+        _ => error,
+    }
+}
+
 pub(crate) fn refused(why: impl Into<String>, hint: &str) -> Error {
     Error::of(ErrorKind::Refused, why).hint(hint)
 }

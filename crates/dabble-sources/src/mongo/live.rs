@@ -197,7 +197,7 @@ async fn knock(hosts: &[ServerAddress], patience: Duration) -> Result<()> {
                 connected.map_err(|_| net::unreachable(server, "it does not answer"))?;
             connected
                 .map(drop)
-                .map_err(|error| net::unreachable(server, &net::root_cause(&error)))
+                .map_err(|error| net::unreachable(server, &dabble_net::root_cause(&error)))
         })
     });
     if hosts.is_empty() {
@@ -341,7 +341,7 @@ fn failure(error: mongodb::error::Error) -> Error {
             Error::new(format!("no MongoDB server is ready: {cause}"))
                 .hint("check `tls` and `tlsCAFile`. Through a tunnel to a replica set, add `directConnection=true`.")
         }
-        Cause::Io(cause) => net::dropped(&net::root_cause(&**cause)),
+        Cause::Io(cause) => net::dropped(&dabble_net::root_cause(&**cause)),
         // This is how the driver reports a reply that breaks off.
         Cause::Bson(_) => net::dropped("a reply is incomplete"),
         Cause::ConnectionPoolCleared { .. } => net::dropped("the server went away"),

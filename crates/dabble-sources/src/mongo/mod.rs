@@ -16,7 +16,7 @@ pub(super) use values::cell_of;
 use self::documents::Documents;
 use crate::fields::{self, Records};
 use crate::kind::FileKind;
-use crate::{members, unpack};
+use crate::{tree, unpack};
 
 pub(super) const ARCHIVE: FileKind = FileKind {
     plural: "MongoDB dumps",
@@ -123,7 +123,7 @@ impl Dump {
                         file: None,
                     });
                 }
-            } else if members::stem(file) != "prelude" {
+            } else if tree::names::stem(file) != "prelude" {
                 others.push(
                     file.strip_prefix(&self.path)
                         .unwrap_or(file)

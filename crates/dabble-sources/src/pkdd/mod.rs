@@ -70,7 +70,7 @@ impl Reader for StandIn {
                 .add_query(vec![table.name.to_owned()], &select, None)?
                 .declared = table.declared(" Synthetic rows.");
         }
-        loader.note("the rows are synthetic; `dabble load FOLDER --name pkdd` puts the PKDD'99 files in their place");
+        loader.note("the rows are synthetic; the PKDD'99 files take their place once they are saved as pkdd");
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ use dabble_store::DatasetKind;
 use dabble_store::load::{ColumnType, Identity, Loader, Reader, RowWriter};
 
 use super::layout::{Field, Holds, Layout, TABLES};
-use crate::members::stem;
+use crate::tree::names::stem;
 use crate::unpack;
 
 /// The published lines are under 200 bytes.

@@ -84,7 +84,7 @@ pub(super) fn to_script(path: &Path, form: Form, job: &Job<'_>) -> Result<PathBu
                 archive
                     .stream
                     .seek(SeekFrom::Start(*blocks.get(&entry.id).ok_or_else(missing)?))?;
-                let poured = unpack::pour(
+                let poured = unpack::copy_with_progress(
                     &mut archive.block()?,
                     &mut rows,
                     Path::new(&entry.name),
@@ -95,7 +95,7 @@ pub(super) fn to_script(path: &Path, form: Form, job: &Job<'_>) -> Result<PathBu
             Form::Tar => {
                 let &(start, size) = members.get(&entry.member).ok_or_else(missing)?;
                 archive.stream.seek(SeekFrom::Start(start))?;
-                if unpack::pour(
+                if unpack::copy_with_progress(
                     &mut archive.stream.by_ref().take(size),
                     &mut rows,
                     Path::new(&entry.name),
@@ -116,7 +116,7 @@ pub(super) fn to_script(path: &Path, form: Form, job: &Job<'_>) -> Result<PathBu
                     .iter()
                     .find(|file| file.is_file())
                     .unwrap_or(&files[0]);
-                unpack::pour(
+                unpack::copy_with_progress(
                     &mut unpack::open(member).reading(member)?,
                     &mut rows,
                     Path::new(&entry.name),

@@ -56,8 +56,9 @@ impl Session<'_, '_> {
         match kind {
             "table" if self.catalog.names.contains_key(&key) && if_absent => {}
             "table" if self.catalog.names.contains_key(&key) => {
-                return Err(Error::new(format!("it creates {key} a second time"))
-                    .hint("if these are dumps of two databases, load each with a -d of its own."));
+                return Err(Error::new(format!("it creates {key} a second time")).hint(
+                    "if these are dumps of two databases, name each as a source of its own.",
+                ));
             }
             "table" => {
                 let index = self.catalog.add(Table {

@@ -1,4 +1,4 @@
-//! Evaluates the expressions that stand in INSERTs and defaults. Whatever else is left to `--restore`.
+//! Evaluates the expressions that stand in INSERTs and defaults. Whatever else needs a restore.
 
 use std::borrow::Cow;
 

@@ -9,7 +9,7 @@ use crate::live::select::only_select;
 pub(super) fn failure(error: tokio_postgres::Error) -> Error {
     let is_io = std::error::Error::source(&error).is_some_and(|cause| cause.is::<std::io::Error>());
     let Some(said) = error.as_db_error() else {
-        let cause = net::root_cause(&error);
+        let cause = dabble_net::root_cause(&error);
         return if error.is_closed() || is_io {
             net::dropped(&cause)
         } else {

@@ -24,7 +24,7 @@ mod views;
 
 use std::path::{Path, PathBuf};
 
-use dabble_core::{At, Error, Result};
+use dabble_core::{At, Error, NextStep, Result};
 use dabble_store::load::{Identity, Job, Loader, Reader};
 pub(super) use live::SERVER;
 
@@ -32,7 +32,7 @@ use self::interpreter::Interpreter;
 use self::script::ScriptFile;
 use self::tokens::Tokens;
 use crate::kind::{FileKind, Opened};
-use crate::{Options, members, unpack};
+use crate::{Options, encoding, tree, unpack};
 
 pub(super) const CUSTOM_ARCHIVE: FileKind = FileKind {
     plural: "Postgres dumps",
@@ -109,25 +109,29 @@ impl Dump {
     }
 
     fn script(&self, path: &Path, form: Form, job: &Job<'_>) -> Result<ScriptFile> {
-        let (file, is_original) = match form {
-            Form::Script => (unpack::text(path, self.encoding, job)?, true),
-            _ => (archive::to_script(path, form, job)?, false),
-        };
-        let was_utf16 =
-            || unpack::head(path, 2).is_ok_and(|mark| mark == b"\xff\xfe" || mark == b"\xfe\xff");
-        let is_utf8 = is_original && (self.encoding.is_some() || was_utf16());
-        Ok(ScriptFile {
+        let script = |file, is_original, is_utf8| ScriptFile {
             file,
             shown: path.to_owned(),
             is_original,
             is_utf8,
-        })
+        };
+        if !matches!(form, Form::Script) {
+            return Ok(script(archive::to_script(path, form, job)?, false, false));
+        }
+        // Unless the encoding is evident, the script's own `client_encoding` says how its lines are read.
+        let plain = unpack::plain(path, job)?;
+        match encoding::evident(&unpack::head(&plain, encoding::HEAD_BYTES)?, self.encoding) {
+            Some(other) if other != encoding_rs::UTF_8 => {
+                Ok(script(encoding::transcode(&plain, other, job)?, true, true))
+            }
+            _ => Ok(script(plain, true, self.encoding.is_some())),
+        }
     }
 }
 
 /// Numbered files run by number. Among others, those that create things run first.
 fn running_order(file: &Path) -> (u64, bool) {
-    let digits: String = members::stem(file)
+    let digits: String = tree::names::stem(file)
         .trim_start_matches(['V', 'v'])
         .chars()
         .take_while(char::is_ascii_digit)
@@ -160,7 +164,7 @@ impl Reader for Dump {
 
     fn files(&self) -> Vec<PathBuf> {
         let members = |(path, form): &(PathBuf, Form)| match form {
-            Form::Directory => members::walk(path).unwrap_or_default(),
+            Form::Directory => tree::disk::walk(path).unwrap_or_default(),
             _ => vec![path.clone()],
         };
         self.parts.iter().flat_map(members).collect()
@@ -188,6 +192,5 @@ impl Reader for Dump {
 /// The error for a statement whose effect on the data only Postgres can work out.
 fn needs_postgres(what: impl std::fmt::Display) -> Error {
     Error::new(format!("dabble cannot evaluate {what} without Postgres")).hint(
-        "load it with --restore, which runs the dump in a throwaway Postgres server (its programs must be on PATH).",
-    )
+        "have the dump restored in a throwaway Postgres server, whose programs must be on PATH.").next_step(NextStep::Restore)
 }

@@ -144,7 +144,7 @@ pub(super) fn notes(catalog: &Catalog, family: &[usize]) -> Vec<String> {
         .collect();
     if !triggers.is_empty() {
         notes.push(format!(
-            "its rows are as the dump gives them; {} did not run on them, but would with --restore",
+            "its rows are as the dump gives them; {} did not run on them, but would if the dump were restored",
             some_of(&triggers, 3)
         ));
     }

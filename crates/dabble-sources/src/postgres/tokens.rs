@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use dabble_core::text::shorten;
-use dabble_core::{Error, Result};
+use dabble_core::{Error, NextStep, Result};
 use dabble_store::limits;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -130,13 +130,13 @@ impl<'a> Tokens<'a> {
                 shorten(&self.text[self.start..self.end], 40)
             ),
         };
-        let hint = match self.current {
+        let error = Error::new(format!("{wanted} should come next, but {found}"));
+        match self.current {
             Token::Symbol("`" | "[") => {
-                "this looks like SQL for MySQL, SQLite or SQL Server; dabble reads Postgres dumps."
+                error.hint("this looks like SQL for MySQL, SQLite or SQL Server; dabble reads Postgres dumps.")
             }
-            _ => "if Postgres takes this statement, load the dump with --restore.",
-        };
-        Error::new(format!("{wanted} should come next, but {found}")).hint(hint)
+            _ => error.hint("if Postgres takes this statement, have the dump restored in a throwaway server.").next_step(NextStep::Restore),
+        }
     }
 
     /// An identifier, folded to lower case unless it is quoted.

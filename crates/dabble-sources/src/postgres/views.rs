@@ -128,7 +128,7 @@ impl Generated {
                 loader.execute(&format!("ALTER TABLE {table} DROP {}", ident(column)))?;
                 let cause = shorten(error.message.lines().next().unwrap_or_default(), 120);
                 format!(
-                    "generated column {column} is left out, unless loaded with --restore: {cause}"
+                    "generated column {column} is left out, unless the dump is restored: {cause}"
                 )
             }
         };

@@ -5,9 +5,8 @@ use std::io::Write;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use dabble_core::text::{fingerprint, shorten, thousands};
+use dabble_core::text::{fingerprint, shorten};
 use dabble_core::{At, CancellationToken, Error, ErrorKind, Result, conceal, create_private};
-use dabble_store::limits;
 use dabble_store::load::{Identity, Job, changed_meanwhile};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::aws::{AmazonS3, AmazonS3Builder};
@@ -19,6 +18,7 @@ use object_store::{
 
 use super::settings::{Keys, Login, Settings, is_region};
 use crate::live::net::{self, Net};
+use crate::tree;
 
 const FETCHES_AT_ONCE: usize = 16;
 
@@ -107,7 +107,7 @@ impl<'a> Bucket<'a> {
         };
         let store = builder
             .build()
-            .map_err(|error| Error::new(net::root_cause(&error)))?;
+            .map_err(|error| Error::new(dabble_net::root_cause(&error)))?;
         Ok(Self {
             settings,
             store,
@@ -147,16 +147,7 @@ impl<'a> Bucket<'a> {
                     }
                     Err(error) => return Ok(Err(self.diagnose(&error).await)),
                 }
-                if objects.len() > limits::OBJECTS {
-                    return Err(Error::of(
-                        ErrorKind::Limit,
-                        format!(
-                            "it holds over {} objects",
-                            thousands(limits::OBJECTS as u64)
-                        ),
-                    )
-                    .hint("name a narrower prefix, or a glob."));
-                }
+                tree::check_count(objects.len())?;
             }
             objects.sort_by(|a, b| a.key.cmp(&b.key));
             Ok(Ok(objects))
@@ -287,7 +278,11 @@ impl<'a> Bucket<'a> {
     fn error(&self, error: &object_store::Error) -> Error {
         const KEYS: &str = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE. On EC2, \
                             AWS_EC2_METADATA_DISABLED=false uses the machine's role.";
-        let (said, cause, settings) = (error.to_string(), net::root_cause(error), self.settings);
+        let (said, cause, settings) = (
+            error.to_string(),
+            dabble_net::root_cause(error),
+            self.settings,
+        );
         let told = |message: &str, hint: &str| Error::new(message).hint(hint);
         let explained = match element(&said, "Code") {
             Some("NoSuchBucket") => told(

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use dabble_core::sql::{literal, path_literal};
 use dabble_core::text::percent_decoded;
-use dabble_core::{At, CancellationToken, Error, Result, create_private, write_atomically};
+use dabble_core::{
+    At, CancellationToken, Error, NextStep, Result, create_private, write_atomically,
+};
 use dabble_store::db::{self, interruptible, open_offline};
 use dabble_store::{DatasetHandle, LakeAccess, Link, Store};
 use reqwest::Url;
@@ -99,7 +101,8 @@ pub(crate) fn access_for(
     }
     let extension = find(store, cancel)?.map_err(|why| {
         Error::new(format!("the tables in S3 cannot be read in place, {why}"))
-            .hint("load them again with --copy.")
+            .hint("load a copy of them.")
+            .next_step(NextStep::Copy)
     })?;
     let (mut access, mut endpoints) = (access_through(&extension), Vec::<(&String, _)>::new());
     for (address, region, scope) in lakes {
@@ -114,7 +117,8 @@ pub(crate) fn access_for(
             .any(|(other, endpoint)| overlaps(other) && *endpoint != settings.endpoint)
         {
             return Err(Error::new(format!("two different stores have {scope}"))
-                .hint("load them with --copy."));
+                .hint("load a copy of them.")
+                .next_step(NextStep::Copy));
         }
         grant(
             &mut access,
@@ -205,6 +209,7 @@ fn proxy_for(server: &Url) -> Option<Url> {
     let covers = |domain: &str| {
         domain == "*" || host.ends_with(&format!(".{}", domain.trim_start_matches('.')))
     };
-    let is_direct = net::is_loopback(server) || exceptions.split(',').map(str::trim).any(covers);
+    let is_direct =
+        dabble_net::http::is_loopback(server) || exceptions.split(',').map(str::trim).any(covers);
     Url::parse(&either(&format!("{}_proxy", server.scheme())).filter(|_| !is_direct)?).ok()
 }

@@ -2,26 +2,27 @@
 
 mod bucket;
 mod httpfs;
-mod layout;
+mod selection;
 mod settings;
 mod views;
 
 use std::path::{Path, PathBuf};
 
-use dabble_core::text::{bytes, count, some_of};
+use dabble_core::text::{bytes, count};
 use dabble_core::{At, Result};
 use dabble_store::load::{Identity, Loader, Reader};
 use dabble_store::{DatasetKind, LoadOptions, Store};
 pub(crate) use httpfs::access_for;
 
 use self::bucket::{Bucket, Object};
-use self::layout::{Group, Selection, Shape};
+use self::selection::{Branch, Selection};
 use self::settings::Settings;
-use crate::detect::{Format, detect};
-use crate::files::{Files, Grouping};
+use crate::detect::detect;
+use crate::files::Files;
 use crate::kind::{Connected, Field, ServerKind};
 use crate::live::{Address, Filter, Login};
-use crate::{Options, members, one_file};
+use crate::tree::{self, Entry, Scope};
+use crate::{Options, local};
 
 const NOT_PARQUET: &str = "as only plain Parquet is read in place";
 
@@ -74,7 +75,7 @@ impl Lake {
         let selection = Selection::list(&mut settings, address, &options.cancel)?;
         let httpfs = if options.live.copy {
             Err("as asked".to_owned())
-        } else if !selection.groups.iter().any(Group::may_be_parquet) {
+        } else if !selection.branches.iter().any(Branch::may_be_parquet) {
             Err(NOT_PARQUET.to_owned())
         } else {
             httpfs::find(store, &options.cancel)?
@@ -90,8 +91,11 @@ impl Lake {
     }
 
     /// Fetches objects into a folder that is laid out as the bucket is, and reads them as files.
-    fn copy(&self, bucket: &Bucket, groups: &[&Group], loader: &mut Loader<'_>) -> Result<()> {
-        let objects: Vec<_> = groups.iter().flat_map(|group| &group.objects).collect();
+    fn copy(&self, bucket: &Bucket, branches: &[&Branch], loader: &mut Loader<'_>) -> Result<()> {
+        let objects: Vec<_> = branches
+            .iter()
+            .flat_map(|branch| branch.objects())
+            .collect();
         let (job, size) = (loader.job(), objects.iter().map(|object| object.size).sum());
         let why = self
             .httpfs
@@ -110,9 +114,7 @@ impl Lake {
             bytes(size)
         ));
 
-        groups
-            .iter()
-            .try_for_each(|group| self.read_copy(group, &folder, loader))
+        self.read_copies(branches, &folder, loader)
             .map_err(|mut error| {
                 error.message = error.message.replace(
                     &*folder.to_string_lossy(),
@@ -122,51 +124,46 @@ impl Lake {
             })
     }
 
-    /// Reads one table's files, under the name that its view would have.
-    fn read_copy(&self, group: &Group, folder: &Path, loader: &mut Loader<'_>) -> Result<()> {
-        let (mut plain, mut skipped) = (Vec::new(), Vec::new());
-        for file in group.objects.iter().map(|object| folder.join(&object.key)) {
-            match detect(&file).reading(&file) {
-                Ok(
-                    format
-                    @ (Format::Json | Format::Parquet | Format::Workbook | Format::Delimited),
-                ) => plain.push((file, format)),
-                format if self.selection.shape == Shape::Object => {
-                    return one_file::reader(&file, format?, &self.file_options)?
-                        .read(loader)
-                        .reading(&file);
+    fn read_copies(
+        &self,
+        branches: &[&Branch],
+        folder: &Path,
+        loader: &mut Loader<'_>,
+    ) -> Result<()> {
+        let Selection { scope, root, .. } = &self.selection;
+        let mut plain = Vec::new();
+        let mut skipped = Vec::new();
+        for branch in branches {
+            for member in &branch.members {
+                let file = folder.join(&member.object.key);
+                match detect(&file).reading(&file) {
+                    Ok(format) if format.is_plain() => plain.push((file, format)),
+                    format if *scope == Scope::File => {
+                        let reader = local::file_reader(&file, format?, &self.file_options)?;
+                        return reader.read(loader).reading(&file);
+                    }
+                    Err(error) if branch.may_be_parquet() => return Err(error),
+                    _ => skipped.push(member.relative().to_owned()),
                 }
-                Err(error) if group.may_be_parquet() => return Err(error),
-                _ => skipped.push(file),
             }
         }
         if !skipped.is_empty() {
-            loader.note(members::skipped_note(folder, &skipped));
+            loader.note(format!(
+                "left out as no plain table (a database is read when it is named alone): {}",
+                tree::listed(&skipped)
+            ));
         }
-        let before = loader.tables().len();
-        let options = self.file_options.clone().or("combine", "true");
-        Files::several(folder, Grouping::Glob(folder.to_owned()), plain, &options)?.read(loader)?;
-        loader.tables()[before..]
-            .iter_mut()
-            .for_each(|table| _ = table.path.splice(..0, group.path.clone()));
-        Ok(())
+        Files::copied(folder, Path::new(root), *scope, plain, &self.file_options)?.read(loader)
     }
 }
 
 impl Reader for Lake {
     fn identity(&self) -> Identity {
-        let objects = self
-            .selection
-            .groups
-            .iter()
-            .flat_map(|group| &group.objects);
         Identity::of("s3")
             .with("server", self.settings.server().as_str())
-            .with_each("object", objects.map(Object::identity))
-            .with_each(
-                "left out",
-                self.selection.left_out.iter().flat_map(|(_, names)| names),
-            )
+            .with_each("object", self.selection.objects().map(Object::identity))
+            .with("root", &self.selection.root)
+            .with_each("note", &self.selection.notes)
             .with_each("why it is copied", self.httpfs.as_ref().err())
     }
 
@@ -180,28 +177,15 @@ impl Reader for Lake {
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
         let bucket = Bucket::open(&self.settings, loader.job().cancel())?;
-        for (why, names) in self
-            .selection
-            .left_out
-            .iter()
-            .filter(|(_, names)| !names.is_empty())
-        {
-            loader.note(format!("left out, {why}: {}", some_of(names, 10)));
+        for note in &self.selection.notes {
+            loader.note(note);
         }
-        let (mut viewed, mut copied) = (Vec::new(), Vec::new());
-        for group in &self.selection.groups {
-            if self.httpfs.is_ok()
-                && self.file_options.is_empty()
-                && views::is_possible(group, &bucket)?
-            {
-                viewed.push(group);
-            } else {
-                copied.push(group);
+        let copied = match &self.httpfs {
+            Ok(httpfs) if self.file_options.is_empty() => {
+                views::add(self, httpfs, &bucket, loader)?
             }
-        }
-        if let (Ok(httpfs), false) = (&self.httpfs, viewed.is_empty()) {
-            views::add(self, httpfs, &bucket, &viewed, loader)?;
-        }
+            _ => self.selection.branches.iter().collect(),
+        };
         if copied.is_empty() {
             Ok(())
         } else {

@@ -14,8 +14,6 @@ use crate::live::net::{self, Net};
 use crate::live::{Address, Filter, variable};
 
 const OPTIONS: [&str; 5] = ["user", "password", "token", "tls", "sslrootcert"];
-pub(super) const BAD_LOGIN: &str =
-    "give the right user and password in the URL or in TRINO_PASSWORD, or a `token`.";
 /// How long one request is tried again, while a gateway or the cluster is busy.
 const RETRY_TIME: Duration = Duration::from_secs(20);
 
@@ -142,7 +140,7 @@ impl Client {
             }
         });
         if let Some(uri) = &next {
-            net.part(async { self.request(&http, Method::DELETE, uri).send().await });
+            net.run_briefly(async { self.request(&http, Method::DELETE, uri).send().await });
         }
         ran.map_err(|error| {
             conceal(
@@ -215,10 +213,12 @@ impl Client {
                 Ok((status, _, body)) => return Err(refusal(status, &body)),
                 Err(error) if is_running && breaks < 5 => {
                     breaks += 1;
-                    (net::dropped(&net::root_cause(&error)), None)
+                    (net::dropped(&dabble_net::root_cause(&error)), None)
                 }
-                Err(error) if is_running => return Err(net::dropped(&net::root_cause(&error))),
-                Err(error) => return Err(self.unreachable(&net::root_cause(&error))),
+                Err(error) if is_running => {
+                    return Err(net::dropped(&dabble_net::root_cause(&error)));
+                }
+                Err(error) => return Err(self.unreachable(&dabble_net::root_cause(&error))),
             };
             let wait = wait.unwrap_or(pause).min(RETRY_TIME);
             if started.elapsed() + wait > RETRY_TIME {
@@ -252,11 +252,14 @@ fn refusal(status: StatusCode, body: &[u8]) -> Error {
     let said = said
         .map(|line| format!(": {}", shorten(line, 200)))
         .unwrap_or_default();
-    Error::new(format!("the server answers {status}{said}")).hint(match status.as_u16() {
-        401 | 403 => BAD_LOGIN,
-        429 | 500.. => "the cluster is busy or down; try again later.",
-        _ => "check that the host and the port are those of Trino's coordinator.",
-    })
+    let error = Error::new(format!("the server answers {status}{said}"));
+    match status.as_u16() {
+        401 | 403 => error
+            .hint("give the right user and password in the URL or in TRINO_PASSWORD, or a `token`.")
+            .recast(ErrorKind::Failed, ErrorKind::Auth),
+        429 | 500.. => error.hint("the cluster is busy or down; try again later."),
+        _ => error.hint("check that the host and the port are those of Trino's coordinator."),
+    }
 }
 
 fn not_trino() -> Error {

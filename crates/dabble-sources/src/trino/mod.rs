@@ -10,13 +10,14 @@ use std::path::Path;
 use dabble_core::sql::{self, ident, literal};
 use dabble_core::text::some_of;
 use dabble_core::watchdog::supervise;
-use dabble_core::{CancellationToken, Column, Error, Result};
+use dabble_core::{CancellationToken, Column, Error, ErrorKind, Result};
 use dabble_store::load::{Draft, Identity, Job, Loader, Reader, RowWriter, names};
 use dabble_store::{DatasetKind, Link, limits};
 use serde_json::Value;
 
 use self::client::{Client, Page};
 use crate::kind::{Connected, Field, ServerKind};
+use crate::live::select::blame_query;
 use crate::live::select::{Select, Token, refused};
 use crate::live::{Address, Filter, Login};
 
@@ -194,9 +195,7 @@ impl Reader for Cluster {
             || stop.cancel(),
             probe,
         );
-        answered
-            .err()
-            .filter(|error| error.hint.as_deref() == Some(client::BAD_LOGIN))
+        answered.err().filter(|error| error.kind == ErrorKind::Auth)
     }
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
@@ -244,6 +243,12 @@ impl Reader for Query {
     }
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
+        self.run(loader).map_err(blame_query)
+    }
+}
+
+impl Query {
+    fn run(&self, loader: &mut Loader<'_>) -> Result<()> {
         let select = Select::check(&self.sql)?;
         check_parts(&select.tokens)?;
         // Kept in a file, since choosing the types may take a second look at the rows.

@@ -294,6 +294,7 @@ impl<'a> Loader<'a> {
     }
 
     pub fn keep(&mut self, draft: Draft) -> &mut Draft {
+        tracing::debug!(table = ?draft.path, rows = draft.rows, "loaded a table");
         self.tables.push(draft);
         self.newest()
     }

@@ -1,6 +1,7 @@
 //! What a load reads, and the trait that each kind of source implements.
 
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use dabble_core::{CancellationToken, Error, Note, Result};
 
@@ -109,8 +110,11 @@ impl Input {
     }
 
     pub fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
+        let started = Instant::now();
         self.reader
             .read(loader)
-            .map_err(|error| error.reading(self.shown()))
+            .map_err(|error| error.reading(self.shown()))?;
+        tracing::info!(alias = self.alias, took = ?started.elapsed(), "read a source");
+        Ok(())
     }
 }

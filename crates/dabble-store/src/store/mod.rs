@@ -11,7 +11,8 @@ use std::time::SystemTime;
 
 use dabble_core::files::{self, is_name};
 use dabble_core::{
-    At, Error, ErrorKind, Result, WorkDir, check_name, read_versioned, write_atomically, write_json,
+    At, Error, ErrorKind, NextStep, Result, WorkDir, check_name, read_versioned, write_atomically,
+    write_json,
 };
 pub use export::write_through_duckdb;
 use key::Fingerprint;
@@ -69,14 +70,18 @@ impl Store {
         let stored = match copied {
             Some(_) => self.young_copy(&fingerprint.key, plan, options)?,
             // A damaged dataset is built again.
-            None => self.open(&fingerprint.key).or_else(|e| {
-                if e.kind == ErrorKind::Newer {
-                    Err(e)
-                } else {
-                    Ok(None)
-                }
-            })?,
+            None => self
+                .open(&fingerprint.key)
+                .or_else(|error| match error.kind {
+                    ErrorKind::Newer => Err(error),
+                    _ => Ok(None),
+                })?,
         };
+        tracing::info!(
+            key = fingerprint.key,
+            found = stored.is_some(),
+            "looked in the store"
+        );
         if let Some(dataset) = stored {
             return Ok(dataset);
         }
@@ -199,9 +204,10 @@ impl Store {
                 "the files of the saved dataset {name} are missing from {}",
                 self.cache_root().display()
             ))
-            .hint(format!(
-                "load it again with `--name {name}`, or forget it with `dabble datasets rm {name}`."
-            ))
+            .hint("load it again under that name, or forget it.")
+            .next_step(NextStep::ForgetDataset {
+                name: name.to_owned(),
+            })
         };
         Ok(Some(self.open(&key)?.ok_or_else(lost)?.named(name)))
     }

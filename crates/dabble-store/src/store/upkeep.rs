@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use dabble_core::text::nearest;
-use dabble_core::{At, Error, Result, files, read_versioned};
+use dabble_core::{At, Error, NextStep, Result, files, read_versioned};
 
 use super::{FORMAT_VERSION, MANIFEST_FILE, Store, WORK_PREFIX};
 use crate::DatasetKind;
@@ -106,11 +106,11 @@ impl Store {
     pub fn remove(&self, name: &str) -> Result<()> {
         let (names, path) = (self.names(), self.pointer_path(name));
         if !names.iter().any(|known| known == name) {
-            let hint = match nearest(name, names.iter().map(String::as_str), 1).first() {
-                Some(near) => format!("did you mean {near}?"),
-                None => "`dabble datasets` lists them, and `dabble datasets prune` removes the cached ones.".to_owned(),
-            };
-            return Err(Error::new(format!("there is no saved dataset called {name}")).hint(hint));
+            let error = Error::new(format!("there is no saved dataset called {name}"));
+            return Err(match nearest(name, names.iter().map(String::as_str), 1).first() {
+                Some(near) => error.hint(format!("did you mean {near}?")),
+                None => error.hint("a dataset that is only cached has no name; emptying the cache removes it.").next_step(NextStep::ListDatasets),
+            });
         }
         let key = self.key_of(name).ok().flatten();
         fs::remove_file(&path).writing(&path)?;

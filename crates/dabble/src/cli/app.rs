@@ -7,7 +7,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use dabble_agent::{Conversation, DatasetRef, Home, Llm, Turn};
 use dabble_core::text::{count, thousands};
-use dabble_core::{CancellationToken, Result, Table};
+use dabble_core::{CancellationToken, Note, Result, Table};
 use dabble_llm::Effort;
 use dabble_sandbox::Isolation;
 use dabble_store::{DatasetHandle, LiveOptions, LoadOptions};
@@ -176,7 +176,7 @@ impl App {
                 started.elapsed().as_secs_f64()
             ));
         } else if let Some(age) = dataset.age_note() {
-            terminal::note(&age.to_string());
+            show_age(age);
         }
         Ok(dataset)
     }
@@ -226,12 +226,19 @@ pub fn with_rows<'a>(
     )
 }
 
+pub fn show_age(age: &Note) {
+    terminal::note(&format!("{age}; --refresh renews it"));
+}
+
 pub fn show_notes(dataset: &DatasetHandle) {
     dataset
         .notes()
         .iter()
         .take(NOTES_SHOWN)
         .for_each(|note| terminal::note(&note.to_string()));
+    if dataset.is_synthetic() {
+        terminal::suggest("dabble load FOLDER --name pkdd");
+    }
     if let Some(rest @ 1..) = dataset.notes().len().checked_sub(NOTES_SHOWN) {
         terminal::note(&format!(
             "{} more; `dabble inspect` lists them all",

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::app::{App, DataArgs, LlmArgs, SessionArgs};
 use super::{Status, sql, steps, terminal};
+use crate::output::advice::with_command;
 use crate::output::{self, Format};
 
 /// Answer a question, and show the SQL behind the answer
@@ -94,7 +95,7 @@ impl Ask {
         if self.json && error.kind != ErrorKind::Usage {
             terminal::print_json(&json!({
                 "outcome": "error", "answer": error.message, "result": null, "queries": [], "steps": 0, "run": null,
-                "reading": null, "warnings": [], "charts": [], "hint": error.hint, "usage": dabble_llm::Usage::default(),
+                "reading": null, "warnings": [], "charts": [], "hint": with_command(error.clone()).hint, "usage": dabble_llm::Usage::default(),
             }))?;
         }
         Err(error)

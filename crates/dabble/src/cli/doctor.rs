@@ -16,6 +16,7 @@ use serde_json::json;
 use super::app::LlmArgs;
 use super::terminal::{self, PLAIN};
 use super::{COMMIT, Status};
+use crate::output::advice::with_command;
 
 /// Long enough for a local server to read its model from disk.
 const MODEL_TIME: Duration = Duration::from_secs(60);
@@ -50,7 +51,7 @@ impl Doctor {
         for (name, failure, check) in checks {
             let (status, detail, hint) = match check() {
                 Ok(detail) => ("ok", detail, None),
-                Err(error) => (failure, error.message, error.hint),
+                Err(error) => (failure, error.to_string(), with_command(error).hint),
             };
             is_well &= status != "failed";
             if !self.json {

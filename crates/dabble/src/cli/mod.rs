@@ -9,6 +9,7 @@ mod doctor;
 mod draft;
 mod inspect;
 mod load;
+mod log;
 mod manual;
 mod mcp;
 mod progress;
@@ -108,6 +109,7 @@ fn parse() -> Result<Cli> {
 }
 
 fn run(command: Command) -> Result<Status> {
+    log::start()?;
     match command {
         Command::Ask(command) => command.run(),
         Command::Chat(command) => command.run(App::open()?),

@@ -7,6 +7,8 @@ use dabble_core::text::visible;
 use dabble_core::{Error, Result};
 use serde_json::Value;
 
+use crate::output::advice;
+
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 pub const PLAIN: Style = Style::new();
@@ -48,6 +50,14 @@ pub fn hint(text: &str) {
 pub fn error(error: &Error) {
     labelled(AnsiColor::Red, "error", &error.message);
     error.hint.as_deref().map(hint);
+    if let Some(step) = &error.next_step {
+        suggest(&advice::command_for(step));
+    }
+}
+
+/// A flag or a command for what the line before advised.
+pub fn suggest(command: &str) {
+    labelled(AnsiColor::Cyan, "  try", command);
 }
 
 fn labelled(color: AnsiColor, label: &str, text: &str) {

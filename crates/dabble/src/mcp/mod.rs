@@ -6,6 +6,7 @@ use std::time::Duration;
 use dabble_agent::{Conversation, outside, tools};
 use dabble_core::{CancellationToken, Error, ErrorKind, Result};
 use dabble_llm::ToolSpec;
+use dabble_net::Runtime;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
@@ -34,10 +35,8 @@ pub fn serve(
     open: impl FnOnce() -> Result<Conversation> + Send + 'static,
     stop: &CancellationToken,
 ) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
-    let served = runtime.block_on(async {
+    // With no workers, calls that a client sends together run in the order sent.
+    Runtime::without_workers()?.block_on(async {
         let conversation: Shared = Arc::new(Mutex::new(Err(Error::new(
             "the dataset could not be loaded",
         ))));
@@ -70,10 +69,7 @@ pub fn serve(
                 .filter(|error| error.kind != ErrorKind::Cancelled)
                 .map_or(Ok(()), Err),
         )
-    });
-    // A read of standard input cannot be called off.
-    runtime.shutdown_background();
-    served
+    })
 }
 
 /// Starts the load, and returns the instructions that can be given in time. A quick failure ends the command.
@@ -165,7 +161,7 @@ impl Server {
             let conversation = slot.as_mut().map_err(|error| error.clone())?;
             match conversation.call(&name, arguments, &cancel) {
                 Ok(output) => Ok(outside::fit(output)),
-                Err(error) if error.kind == ErrorKind::Refused && name == "connect_datalake" => {
+                Err(error) if error.kind == ErrorKind::Refused && name == tools::CONNECT => {
                     let sources = conversation.context().home().sources.clone();
                     let known = conversation
                         .policy()

@@ -1,5 +1,6 @@
 //! Rows, answers and runs as people and other programs read them.
 
+pub mod advice;
 pub mod answer;
 pub mod board;
 pub mod export;

@@ -24,11 +24,12 @@ use axum::routing::{get, post};
 use axum::{Router, middleware};
 use dabble_agent::Home;
 use dabble_core::{CancellationToken, Result};
+use dabble_net::Runtime;
 use dabble_store::{DatasetHandle, LoadOptions};
 use sessions::Sessions;
 
-/// Loads and tools run on the runtime's threads, and expect the stack of a main thread.
-const STACK_BYTES: usize = 8 << 20;
+/// They only move bytes: loads and tools run on threads of their own.
+const WORKERS: usize = 2;
 
 pub struct Settings {
     pub home: Home,
@@ -55,10 +56,7 @@ pub fn serve(listener: TcpListener, settings: Settings, stop: &CancellationToken
         settings,
         sessions: Sessions::default(),
     });
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .thread_stack_size(STACK_BYTES)
-        .enable_all()
-        .build()?;
+    let runtime = Runtime::with_workers(WORKERS)?;
     listener.set_nonblocking(true)?;
     let served = runtime.block_on(async {
         let serving = axum::serve(
@@ -72,7 +70,7 @@ pub fn serve(listener: TcpListener, settings: Settings, stop: &CancellationToken
         }
     });
     // Dropping the connections stops their work, which then ends its workers and removes its files.
-    runtime.shutdown_timeout(Duration::from_secs(10));
+    runtime.shut_down(Duration::from_secs(10));
     Ok(served?)
 }
 

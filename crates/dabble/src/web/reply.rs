@@ -13,6 +13,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{self, UnboundedSender};
 
+use crate::output::advice::with_command;
+
 pub type Reply<T = Json<Value>> = Result<T, Failure>;
 
 pub struct Failure(pub StatusCode, pub Error);
@@ -54,7 +56,7 @@ pub fn stream(
         let lent = messages.clone();
         let ended = tokio::task::spawn_blocking(move || work(&cancel, &lent)).await;
         if let Err(error) = ended.unwrap_or_else(|_| Err(crashed())) {
-            messages.send(&json!({"is": "failed", "error": error}));
+            messages.send(&json!({"is": "failed", "error": with_command(error)}));
         }
     });
     let body = futures_util::stream::unfold((lines, on_hang_up), |(mut lines, on_hang_up)| async {
@@ -105,7 +107,7 @@ impl<E: Into<Error>> From<E> for Failure {
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        (self.0, Json(self.1)).into_response()
+        (self.0, Json(with_command(self.1))).into_response()
     }
 }
 

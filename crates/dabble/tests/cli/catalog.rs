@@ -1,5 +1,7 @@
 //! Profiles, families, table and value search, joins, the SQL helpers and the checks on results.
 
+use dabble_core::sql::literal;
+use dabble_core::written::UNITS;
 use dabble_llm::testing::{Response, Server};
 use serde_json::{Value, json};
 
@@ -385,6 +387,39 @@ fn the_helpers_read_what_is_clear_and_nothing_else() {
     for (at, (call, expected)) in cases.iter().enumerate() {
         assert_eq!(row[at], *expected, "{call}");
     }
+}
+
+#[test]
+fn the_helpers_read_each_spelling_as_a_load_does() {
+    let dates = "2024/1/31|31.1.2024|03.04.2021|31. 01. 2024|31/01/24|1/31/99|31-JAN-24|31JAN2024|Jan. 31, 2024|\
+                 Wed, January 31st, 2024|2024-Jan-31|2024年1月31日|1/13/2024, 12:05:06 pm|31.01.24 08:30";
+    let numbers =
+        "1.234,50 €|($1,234.50)|$-5|5.00-|12,50-|−1\u{a0}234,5|1'234.5|1’234.5|12,34,567|1.5e3";
+    let amounts = UNITS.iter().map(|unit| format!("12 {unit}"));
+    let cases: Vec<_> = dates
+        .split('|')
+        .map(|text| ("parse_timestamp", text.to_owned()))
+        .chain(
+            numbers
+                .split('|')
+                .map(str::to_owned)
+                .chain(amounts)
+                .map(|text| ("parse_number", text)),
+        )
+        .collect();
+    let desk = Desk::new();
+    for (index, (_, text)) in cases.iter().enumerate() {
+        desk.write(
+            &format!("d/t{index}.tsv"),
+            format!("id\tloaded\n1\t{text}\n"),
+        );
+    }
+    let disagreements = cases.iter().enumerate().map(|(index, (helper, text))| {
+        let text = literal(text);
+        format!("SELECT {text} FROM t{index} WHERE {helper}({text}) IS DISTINCT FROM loaded")
+    });
+    let sql = disagreements.collect::<Vec<_>>().join(" UNION ALL ");
+    assert_eq!(desk.rows("d", &sql), json!([]));
 }
 
 /// Each line is a query, a tab, and a part of its one warning; or a query alone, which must get none.

@@ -67,6 +67,18 @@ impl Desk {
         self
     }
 
+    pub fn parquet(&self, name: &str, select: &str) {
+        self.write(name, "");
+        let copy = format!(
+            "COPY ({select}) TO '{}' (FORMAT parquet)",
+            self.path(name).display()
+        );
+        duckdb::Connection::open_in_memory()
+            .unwrap()
+            .execute_batch(&copy)
+            .unwrap();
+    }
+
     pub fn duckdb(&self, name: &str, script: &str) -> &Self {
         duckdb::Connection::open(self.path(name))
             .unwrap()

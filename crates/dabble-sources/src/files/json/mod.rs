@@ -17,7 +17,7 @@ use dabble_store::load::{ColumnType, Job, Loader, TablePath};
 use locate::Form;
 use record::Members;
 
-use super::arrange::{Constant, typed_constants};
+use super::constants::{self, Constant};
 use super::part::{Content, Found, Notes, Part};
 use super::settings::Settings;
 use super::values::{Habits, Reading, Tally, means_missing};
@@ -137,10 +137,7 @@ pub(super) fn load(
     files: &[(&Part, &Json)],
     settings: &Settings,
 ) -> Result<()> {
-    let constants = typed_constants(
-        &files.iter().map(|(part, _)| *part).collect::<Vec<_>>(),
-        settings,
-    )?;
+    let constants = constants::typed(files.iter().map(|(part, _)| &part.constants), settings)?;
     let mut table = Table {
         files,
         constants,

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use dabble_core::value::{Cell, Scalar};
+use dabble_core::written::exact_number;
 use dabble_core::{Error, Result};
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
@@ -11,7 +12,6 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::cursor::{Position, invalid};
-use crate::files::values::exact;
 use crate::mongo::cell_of;
 
 pub(super) type Members<'a> = Vec<(Cow<'a, str>, &'a str)>;
@@ -123,7 +123,7 @@ pub(super) fn with_cell(
     take(match json {
         "null" => Cell::Null,
         "true" | "false" => Cell::Value(Scalar::Bool(json == "true")),
-        _ => match exact(json) {
+        _ => match exact_number(json) {
             Some(Scalar::Decimal(_))
                 if extended && json.contains(['.', 'e', 'E']) && fits_bson(json) =>
             {
@@ -147,7 +147,7 @@ fn numbers(json: &str) -> impl Iterator<Item = &str> {
 
 /// Whether a 64-bit integer or a double holds the number exactly.
 fn fits_bson(number: &str) -> bool {
-    match exact(number) {
+    match exact_number(number) {
         Some(Scalar::Decimal(decimal)) => {
             number.contains(['.', 'e', 'E']) && decimal.survives_as_double()
         }

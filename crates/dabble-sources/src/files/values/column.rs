@@ -2,10 +2,11 @@
 
 use dabble_core::text::shorten;
 use dabble_core::value::{Cell, Scalar};
+use dabble_core::written::{Mark, Order, WrittenDate, WrittenNumber};
 use dabble_core::{Error, Result};
 use dabble_store::load::{ColumnType, Evidence};
 
-use super::{Mark, Order, Reading, boolean, means_missing, moment, number};
+use super::{Reading, boolean, means_missing};
 use crate::files::settings::Settings;
 
 /// What a column's values have been so far.
@@ -28,7 +29,7 @@ pub(in crate::files) struct Tally {
     lengths: Option<(usize, usize)>,
     has_code: bool,
     has_short_year: bool,
-    has_open_date: bool,
+    needs_order: bool,
     has_undotted_date: bool,
 }
 
@@ -115,7 +116,7 @@ impl Tally {
 
     /// Says whether the value is plain, if it is a number.
     fn add_number(&mut self, text: &str, native: bool) -> Option<bool> {
-        let number = number::Written::parse(text)?;
+        let number = WrittenNumber::parse(text)?;
         let point = number.value(Mark::Point);
         let comma = if native || number.is_unmarked() {
             point
@@ -140,8 +141,8 @@ impl Tally {
     }
 
     fn add_moment(&mut self, text: &str, settings: &Settings) -> Option<bool> {
-        let moment = moment::Written::parse(text).filter(|_| !settings.dates_as_text)?;
-        let values = match moment.is_open() {
+        let moment = WrittenDate::parse(text).filter(|_| !settings.dates_as_text)?;
+        let values = match moment.needs_order() {
             true => Order::ALL.map(|order| moment.value(order)),
             false => [moment.value(Order::Dmy); 3],
         };
@@ -154,8 +155,8 @@ impl Tally {
             self.doubtful = Some(text.to_owned());
         }
         self.has_short_year |= moment.has_short_year();
-        self.has_open_date |= moment.is_open();
-        self.has_undotted_date |= moment.is_open() && !moment.is_dotted();
+        self.needs_order |= moment.needs_order();
+        self.has_undotted_date |= moment.needs_order() && !moment.is_dotted();
         self.kinds[MOMENT] += 1;
         Some(moment.plain)
     }
@@ -184,7 +185,7 @@ impl Tally {
 
     /// Whether `text` is the sum of the values so far, give or take the rounding of a report.
     pub fn sums_to(&self, text: &str) -> bool {
-        let Some(number) = number::Written::parse(text.trim()) else {
+        let Some(number) = WrittenNumber::parse(text.trim()) else {
             return false;
         };
         Mark::BOTH
@@ -210,7 +211,7 @@ impl Tally {
             .into_iter()
             .filter(|order| !self.moments[*order as usize].refuted)
             .collect();
-        if self.has_open_date && !self.has_undotted_date {
+        if self.needs_order && !self.has_undotted_date {
             orders.retain(|order| *order != Order::Mdy);
         }
         if orders.len() > 1 {
@@ -429,7 +430,7 @@ impl Tally {
             }
         };
         reading.data_type = self.moments[reading.order as usize].evidence.decide(None);
-        let order = (self.has_open_date && settings.dates.is_none()).then(|| reading.order.words());
+        let order = (self.needs_order && settings.dates.is_none()).then(|| reading.order.words());
         let century = self
             .has_short_year
             .then_some("two-digit years from 1969 to 2068");

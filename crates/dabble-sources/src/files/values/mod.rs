@@ -1,13 +1,10 @@
-//! Reads numbers, dates and missing values from text, as people write them.
+//! Chooses a type for each column of text, from all of its values.
 
 mod column;
-mod moment;
-mod number;
 mod reading;
 
 pub(super) use column::{Habits, Tally};
-pub(super) use moment::Order;
-pub(super) use number::{Mark, exact};
+use dabble_core::written::{WrittenDate, WrittenNumber};
 pub(super) use reading::Reading;
 
 /// What a value looks like on its own.
@@ -26,8 +23,8 @@ impl Look {
         match text.trim() {
             "" => Self::Empty,
             text if means_missing(text) => Self::Missing,
-            text if moment::Written::parse(text).is_some() => Self::Moment,
-            text if number::Written::parse(text).is_some_and(|number| number.has_a_reading()) => {
+            text if WrittenDate::parse(text).is_some() => Self::Moment,
+            text if WrittenNumber::parse(text).is_some_and(|number| number.has_a_reading()) => {
                 Self::Number
             }
             text if boolean(text).is_some() => Self::Boolean,

@@ -1,9 +1,10 @@
 //! How one column's text becomes values.
 
 use dabble_core::value::Scalar;
+use dabble_core::written::{Mark, Order, WrittenDate, WrittenNumber};
 use dabble_store::load::ColumnType;
 
-use super::{Mark, Order, boolean, moment, number};
+use super::boolean;
 
 #[derive(Debug, Clone)]
 pub(in crate::files) struct Reading {
@@ -27,9 +28,9 @@ impl Reading {
             ColumnType::Text => None,
             ColumnType::Boolean => boolean(text).map(Scalar::Bool),
             _ if self.is_number() => {
-                number::Written::parse(text)?.value(if native { Mark::Point } else { self.mark })
+                WrittenNumber::parse(text)?.value(if native { Mark::Point } else { self.mark })
             }
-            _ => moment::Written::parse(text)?.value(self.order),
+            _ => WrittenDate::parse(text)?.value(self.order),
         }
     }
 

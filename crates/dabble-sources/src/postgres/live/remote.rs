@@ -12,6 +12,7 @@ use super::session::{Session, field};
 use super::settings::Settings;
 use super::{scan, withheld};
 use crate::live::Address;
+use crate::live::select::blame_query;
 use crate::live::select::{Select, Token, only_select, refused};
 use crate::postgres::catalog::{Catalog, Key};
 use crate::postgres::failure::failure;
@@ -74,6 +75,12 @@ impl Reader for Query {
     }
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
+        self.run(loader).map_err(blame_query)
+    }
+}
+
+impl Query {
+    fn run(&self, loader: &mut Loader<'_>) -> Result<()> {
         let select = Select::check(&self.sql)?;
         let session = Session::open(&Settings::of(&self.address)?, loader.job().cancel())?;
         check_names(&session, &select.tokens)?;

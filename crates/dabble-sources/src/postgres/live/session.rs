@@ -124,7 +124,7 @@ impl Session {
             if error.kind == ErrorKind::Cancelled {
                 self.line
                     .net
-                    .part(self.client.cancel_token().cancel_query(self.tls.clone()));
+                    .run_briefly(self.client.cancel_token().cancel_query(self.tls.clone()));
             }
         })
     }
@@ -132,7 +132,7 @@ impl Session {
 
 impl Drop for Line {
     fn drop(&mut self) {
-        self.net.part(&mut self.connection);
+        self.net.run_briefly(&mut self.connection);
     }
 }
 
@@ -145,12 +145,12 @@ fn is_bad_login(code: &SqlState) -> bool {
 }
 
 fn lacks_password(error: &tokio_postgres::Error) -> bool {
-    net::root_cause(error) == "password missing"
+    dabble_net::root_cause(error) == "password missing"
 }
 
 fn explain_login(error: &tokio_postgres::Error, settings: &Settings) -> Error {
     const PASSWORD: &str = "give the right password in the URL, in PGPASSWORD or in ~/.pgpass.";
-    let cause = net::root_cause(error);
+    let cause = dabble_net::root_cause(error);
     match error.as_db_error() {
         Some(said) => Error::new(format!("Postgres says: {}", said.message())).hint(match *said.code() {
             SqlState::INVALID_PASSWORD => PASSWORD,

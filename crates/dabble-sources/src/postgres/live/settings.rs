@@ -189,7 +189,7 @@ impl Settings {
             DRIVER.iter().filter_map(quoted).collect::<String>()
         );
         text.parse().map_err(|error| {
-            usage(net::root_cause(&error)).hint("check the URL and the PG* variables.")
+            usage(dabble_net::root_cause(&error)).hint("check the URL and the PG* variables.")
         })
     }
 }

@@ -18,7 +18,7 @@ use super::settings::Settings;
 use crate::live::{net, variable};
 
 pub(super) fn connector(settings: &Settings) -> Result<MakeRustlsConnect> {
-    let crypto = Arc::new(net::crypto());
+    let crypto = Arc::new(dabble_net::http::crypto());
     let file = |parameter, default: &str| {
         let default =
             variable("HOME").map(|home| Path::new(&home).join(".postgresql").join(default));

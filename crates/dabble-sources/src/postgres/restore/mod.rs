@@ -1,4 +1,4 @@
-//! `--restore`: runs scripts in a throwaway Postgres, and copies the result from there.
+//! A restore: runs scripts in a throwaway Postgres, and copies the result from there.
 //!
 //! The statements go over the wire as an ordinary user, not through psql, so a dump can run no program and
 //! open no file.

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::RunArgs;
 use crate::cli::Status;
+use crate::cli::app::show_age;
 use crate::cli::app::{App, LoadArgs};
 use crate::cli::progress::ProgressLine;
 use crate::cli::terminal::{self, BOLD, DIM, PLAIN};
@@ -118,7 +119,7 @@ impl Replay {
                 "{name} is a saved dataset, which changes only when it is loaded again"
             ));
         } else if let Some(age) = dataset.age_note().filter(|_| dataset.was_cached()) {
-            terminal::note(&age.to_string());
+            show_age(age);
         }
         Ok(dataset)
     }

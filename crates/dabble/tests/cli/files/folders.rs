@@ -3,18 +3,6 @@ use serde_json::json;
 use super::tables;
 use crate::support::Desk;
 
-fn parquet(desk: &Desk, name: &str, select: &str) {
-    desk.write(name, "");
-    let copy = format!(
-        "COPY ({select}) TO '{}' (FORMAT parquet)",
-        desk.path(name).display()
-    );
-    duckdb::Connection::open_in_memory()
-        .unwrap()
-        .execute_batch(&copy)
-        .unwrap();
-}
-
 #[test]
 fn files_of_one_shape_under_a_glob_are_one_table() {
     let desk = Desk::new();
@@ -65,8 +53,7 @@ fn a_partitioned_folder_is_one_table_in_any_format() {
             &format!("json/{folder}/part-0.json"),
             format!("{{\"n\": {n}}}\n"),
         );
-        parquet(
-            &desk,
+        desk.parquet(
             &format!("parquet/{folder}/part-0.parquet"),
             &format!("SELECT {n} AS n"),
         );
@@ -103,12 +90,8 @@ fn in_a_folder_each_file_or_subfolder_is_a_table() {
 #[test]
 fn parquet_files_that_disagree_on_a_type_lose_no_digit() {
     let desk = Desk::new();
-    parquet(&desk, "p1.parquet", "SELECT 9007199254740993 AS id, 1 AS n");
-    parquet(
-        &desk,
-        "p2.parquet",
-        "SELECT 0.5::DOUBLE AS id, 0.5::DOUBLE AS n",
-    );
+    desk.parquet("p1.parquet", "SELECT 9007199254740993 AS id, 1 AS n");
+    desk.parquet("p2.parquet", "SELECT 0.5::DOUBLE AS id, 0.5::DOUBLE AS n");
     assert_eq!(
         desk.rows("p*.parquet", "FROM p"),
         json!([["9007199254740993", 1.0], ["0.5", 0.5]])
@@ -135,8 +118,8 @@ fn data_is_not_passed_over_for_its_name() {
 #[test]
 fn a_table_whose_log_says_which_files_count_is_not_read_as_plain_files() {
     let desk = Desk::new();
-    parquet(&desk, "lake/delta/part-0.parquet", "SELECT 1 AS n");
-    parquet(&desk, "lake/hudi/part-0.parquet", "SELECT 1 AS n");
+    desk.parquet("lake/delta/part-0.parquet", "SELECT 1 AS n");
+    desk.parquet("lake/hudi/part-0.parquet", "SELECT 1 AS n");
     desk.write("lake/delta/_delta_log/0.json", "{\"remove\": {}}")
         .write("lake/hudi/.hoodie/hoodie.properties", "");
     desk.write("lake/plain.csv", "n\n1\n")

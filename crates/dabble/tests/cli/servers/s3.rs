@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use serde_json::json;
 
 use super::support::{Bucket, Line, assert_kept_secret, variable};
@@ -70,6 +72,59 @@ fn an_object_a_prefix_and_a_glob_read_the_same_both_ways() {
                 "{data} {way}"
             );
         }
+    }
+}
+
+#[test]
+#[ignore = "needs MinIO"]
+fn a_folder_has_the_same_tables_and_types_on_disk_and_in_a_bucket() {
+    let files = [
+        (
+            "raw/orders/zip=01234/rate=1.5/on=13.01.2024/open=true/city=New%20York/0.parquet",
+            "1 AS id, 9.5 AS total",
+        ),
+        (
+            "raw/orders/zip=99999/rate=NA/on=01.02.2024/open=false/city=NULL/0.parquet",
+            "2 AS id, 0.5 AS total",
+        ),
+        (
+            "raw/users/year=2024/0.parquet",
+            "1 AS id, 'Ann' AS name, 2024 AS year",
+        ),
+        ("raw/rates.parquet", "'EUR' AS currency"),
+        ("part-0.parquet", "1 AS n"),
+        ("part-1.parquet", "2 AS n"),
+    ];
+    let bucket = Bucket::create("mirror");
+    let disk = Desk::new();
+    for (path, row) in files {
+        disk.parquet(&format!("mirror/{path}"), &format!("SELECT {row}"));
+        bucket.put(
+            path,
+            std::fs::read(disk.path(&format!("mirror/{path}"))).unwrap(),
+        );
+    }
+    let everything = |desk: &Desk, data: &str| {
+        let loaded = desk.load(data);
+        let tables = loaded["tables"].as_array().unwrap().iter().map(|table| {
+            let name = table["name"].as_str().unwrap().to_owned();
+            let rows = desk.rows(data, &format!("FROM {name} ORDER BY ALL"));
+            (name, (table["columns"].clone(), rows))
+        });
+        tables.collect::<BTreeMap<_, _>>()
+    };
+    let expected = everything(&disk, "mirror");
+    assert_eq!(
+        Vec::from_iter(expected.keys()),
+        ["mirror", "raw_orders", "raw_rates", "raw_users"]
+    );
+    assert_eq!(
+        expected["raw_orders"].1[0],
+        json!([1, 9.5, "01234", 1.5, "2024-01-13", true, "New York"])
+    );
+    for (desk, way) in both_ways() {
+        assert!(desk.notes("s3://mirror").contains(way));
+        assert_eq!(everything(&desk, "s3://mirror"), expected, "{way}");
     }
 }
 
@@ -189,10 +244,7 @@ fn a_table_with_a_log_of_deleted_files_is_not_misread() {
         desk.rows("s3://versioned", "SHOW TABLES"),
         json!([["users"]])
     );
-    assert!(
-        desk.notes("s3://versioned")
-            .contains("deleted rows: delta/")
-    );
+    assert!(desk.notes("s3://versioned").contains("deleted rows: delta"));
     desk.run(&["load", "s3://versioned/delta"])
         .fails(&["Delta", "glob"]);
 }

@@ -1,11 +1,11 @@
 //! Dates and times in their common spellings.
 
-use dabble_core::value::Scalar;
-use dabble_core::value::calendar::{self, Clock, DAY_MICROS, take_number};
+use crate::value::Scalar;
+use crate::value::calendar::{self, Clock, DAY_MICROS, take_number};
 
 /// The order of day, month and year in a date that is all numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::files) enum Order {
+pub enum Order {
     Dmy,
     Mdy,
     Ymd,
@@ -21,7 +21,7 @@ impl Order {
 
 /// A date or time, before the order of its numbers is known.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Written {
+pub struct WrittenDate {
     date: Option<Date>,
     clock: Option<Clock>,
     /// It is ISO 8601 to the second or finer, which every reader takes the same way.
@@ -30,14 +30,14 @@ pub(super) struct Written {
 
 #[derive(Debug, Clone, Copy)]
 struct Date {
-    /// Year, month and day, unless the order is open.
+    /// Year, month and day, unless it needs an order.
     numbers: [i64; 3],
-    open: bool,
+    needs_order: bool,
     short_year: bool,
     dotted: bool,
 }
 
-impl Written {
+impl WrittenDate {
     pub fn parse(text: &str) -> Option<Self> {
         if !(4..=48).contains(&text.len()) {
             return None;
@@ -72,8 +72,9 @@ impl Written {
         })
     }
 
-    pub fn is_open(&self) -> bool {
-        self.date.is_some_and(|date| date.open)
+    /// Whether its value depends on the order of day and month.
+    pub fn needs_order(&self) -> bool {
+        self.date.is_some_and(|date| date.needs_order)
     }
 
     /// Nobody writes the month first with dots.
@@ -91,7 +92,7 @@ impl Written {
         };
         let [a, b, c] = date.numbers;
         let [year, month, day] = match order {
-            _ if !date.open => [a, b, c],
+            _ if !date.needs_order => [a, b, c],
             Order::Dmy => [c, b, a],
             Order::Mdy => [c, a, b],
             Order::Ymd => date.short_year.then_some([a, b, c])?,
@@ -133,7 +134,7 @@ fn numeric_date(text: &str) -> Option<(Date, &str)> {
     };
     let (b, b_length, rest) = take_digits(after(rest, mark)?)?;
     let (c, c_length, rest) = take_digits(after(rest, if mark == '年' { '月' } else { mark })?)?;
-    let (open, short_year) = match (a_length, b_length, c_length) {
+    let (needs_order, short_year) = match (a_length, b_length, c_length) {
         (4, 1..=2, 1..=2) => (false, false),
         (1..=2, 1..=2, 4) => (true, false),
         (2, 2, 2) if mark != '年' => (true, true),
@@ -144,7 +145,7 @@ fn numeric_date(text: &str) -> Option<(Date, &str)> {
     Some((
         Date {
             numbers: [a, b, c],
-            open,
+            needs_order,
             short_year,
             dotted: mark == '.',
         },
@@ -154,15 +155,6 @@ fn numeric_date(text: &str) -> Option<(Date, &str)> {
 
 /// `31 Jan 2024`, `31-JAN-24`, `31JAN2024`, `2024-Jan-31` and `Wed, January 31st, 2024`.
 fn named_date(text: &str) -> Option<(Date, &str)> {
-    const WEEKDAYS: [&str; 7] = [
-        "monday",
-        "tuesday",
-        "wednesday",
-        "thursday",
-        "friday",
-        "saturday",
-        "sunday",
-    ];
     let (mut rest, mut month, mut numbers) = (text, None, Vec::new());
     while month.is_none() || numbers.len() < 2 {
         rest = rest.trim_start_matches([' ', ',', '-', '/', '.']);
@@ -175,13 +167,7 @@ fn named_date(text: &str) -> Option<(Date, &str)> {
             continue;
         }
         let (word, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_alphabetic())?);
-        let is_weekday = || {
-            word.len() >= 3
-                && WEEKDAYS
-                    .iter()
-                    .any(|day| day.starts_with(&word.to_ascii_lowercase()))
-        };
-        if month.is_none() && !is_weekday() {
+        if month.is_none() && !calendar::is_weekday(word) {
             month = Some(calendar::month_named(word)?);
         } else if month.is_some() || !numbers.is_empty() {
             return None;
@@ -196,7 +182,7 @@ fn named_date(text: &str) -> Option<(Date, &str)> {
     Some((
         Date {
             numbers: [year, month?, day],
-            open: false,
+            needs_order: false,
             short_year,
             dotted: false,
         },
@@ -241,7 +227,7 @@ mod tests {
     use super::*;
 
     fn read(text: &str, order: Order) -> String {
-        Written::parse(text)
+        WrittenDate::parse(text)
             .and_then(|moment| moment.value(order))
             .map(Scalar::spell)
             .unwrap_or_default()

@@ -10,8 +10,9 @@ use dabble_core::{Error, Result};
 use dabble_store::load::Job;
 use encoding_rs::{Encoding, MACINTOSH, UTF_8, WINDOWS_1252};
 
-use crate::{detect, unpack};
+use crate::unpack;
 
+pub(crate) const HEAD_BYTES: u64 = 4096;
 const CHUNK_BYTES: u64 = 1 << 18;
 
 /// The file itself if it is plain UTF-8, or else a copy that is. Every byte is checked.
@@ -22,13 +23,14 @@ pub(super) fn utf8(
     notes: &mut Vec<String>,
 ) -> Result<PathBuf> {
     let plain = unpack::plain(path, job)?;
-    let head = unpack::head(&plain, 4096)?;
-    let marked = Encoding::for_bom(&head).map(|(encoding, _)| encoding);
-    let known = marked.or(named).or_else(|| {
-        detect::unmarked_utf16(&head).inspect(|encoding| notes.push(guessed(encoding)))
-    });
+    let head = unpack::head(&plain, HEAD_BYTES)?;
+    let is_marked = Encoding::for_bom(&head).is_some();
+    let known = evident(&head, named);
+    if !is_marked && named.is_none() {
+        notes.extend(known.map(guessed));
+    }
     if let Some(encoding) = known.filter(|encoding| *encoding != UTF_8) {
-        return unpack::to_utf8(&plain, encoding, job);
+        return transcode(&plain, encoding, job);
     }
     let Some(offset) = first_invalid(&plain, job)? else {
         return Ok(plain);
@@ -43,14 +45,69 @@ pub(super) fn utf8(
         valid += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
         invalid += chunk.invalid().len();
     }
-    if marked.is_some() || valid > 2 * invalid {
+    if is_marked || valid > 2 * invalid {
         return Err(Error::new(format!("it is UTF-8, but line {} is not", thousands(line_at(&plain, offset)?))).hint(
             "add `?encoding=utf-8` to replace the invalid bytes, or name another encoding, such as windows-1252.",
         ));
     }
     let encoding = guess(&sample);
     notes.push(guessed(encoding));
-    unpack::to_utf8(&plain, encoding, job)
+    transcode(&plain, encoding, job)
+}
+
+/// The encoding that a byte order mark gives, or else the `named` one, or else UTF-16 if the bytes show it.
+pub(crate) fn evident(head: &[u8], named: Option<&'static Encoding>) -> Option<&'static Encoding> {
+    let marked = Encoding::for_bom(head).map(|(encoding, _)| encoding);
+    marked.or(named).or_else(|| unmarked_utf16(head))
+}
+
+/// UTF-16 with no byte order mark shows as a zero in every other byte of mostly Latin text.
+fn unmarked_utf16(head: &[u8]) -> Option<&'static Encoding> {
+    let zeros = |offset: usize| {
+        head.iter()
+            .skip(offset)
+            .step_by(2)
+            .filter(|byte| **byte == 0)
+            .count()
+    };
+    match (zeros(0), zeros(1)) {
+        (even, odd) if odd * 4 > head.len() && even * 20 < odd => Some(encoding_rs::UTF_16LE),
+        (even, odd) if even * 4 > head.len() && odd * 20 < even => Some(encoding_rs::UTF_16BE),
+        _ => None,
+    }
+}
+
+/// A UTF-8 copy of a text file. A byte order mark overrules `encoding`.
+pub(crate) fn transcode(
+    path: &Path,
+    encoding: &'static Encoding,
+    job: &Job<'_>,
+) -> Result<PathBuf> {
+    let (copy, mut out) = job.temp_file()?;
+    let mut decoder = encoding.new_decoder();
+    let (mut file, mut input, mut output) = (File::open(path)?, vec![0; 1 << 16], vec![0; 1 << 18]);
+    let mut line = 1;
+    loop {
+        let length = file.read(&mut input)?;
+        // The output buffer holds the worst case, so one call takes all of the input.
+        let (result, _, written) =
+            decoder.decode_to_utf8_without_replacement(&input[..length], &mut output, length == 0);
+        line += memchr::memchr_iter(b'\n', &output[..written]).count() as u64;
+        if result != encoding_rs::DecoderResult::InputEmpty {
+            return Err(Error::new(format!(
+                "line {} is not valid {}",
+                thousands(line),
+                decoder.encoding().name()
+            ))
+            .hint("name the file's encoding after its path, as in `?encoding=windows-1252`."));
+        }
+        out.write_all(&output[..written])?;
+        job.report("", 0, 0)?;
+        if length == 0 {
+            out.flush()?;
+            return Ok(copy);
+        }
+    }
 }
 
 fn guessed(encoding: &'static Encoding) -> String {

@@ -1,17 +1,17 @@
 //! Numbers with decimal commas, thousands marks, and currency or percent signs.
 
-use dabble_core::value::{Decimal, Scalar};
+use crate::value::{Decimal, Scalar};
 
 /// What stands between the whole part and the fraction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::files) enum Mark {
+pub enum Mark {
     Point,
     Comma,
 }
 
 /// A number's parts, before it is known what its points and commas mean.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Written<'a> {
+pub struct WrittenNumber<'a> {
     negative: bool,
     digits: &'a str,
     /// A currency or `%`, or empty.
@@ -22,7 +22,7 @@ pub(super) struct Written<'a> {
     pub is_code: bool,
 }
 
-const UNITS: &[&str] = &[
+pub const UNITS: &[&str] = &[
     "%", "US$", "R$", "$", "€", "£", "¥", "￥", "₹", "₩", "₽", "₺", "₪", "₫", "₱", "₦", "฿", "Kč",
     "zł", "kr.", "kr", "USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD", "CZK", "PLN",
     "SEK", "NOK", "DKK", "BRL",
@@ -31,12 +31,13 @@ const UNITS: &[&str] = &[
 /// Marks that only ever group thousands.
 const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 
-impl<'a> Written<'a> {
+impl<'a> WrittenNumber<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         let unsigned = text.strip_prefix('-').unwrap_or(text);
-        let (negative, digits, unit) = match is_digits(unsigned) {
-            true => (unsigned.len() < text.len(), unsigned, ""),
-            false => undress(text)?,
+        let (negative, digits, unit) = if is_digits(unsigned) {
+            (unsigned.len() < text.len(), unsigned, "")
+        } else {
+            strip_sign_and_unit(text)?
         };
         let bare = digits.len() == unsigned.len();
         let is_plain = |byte| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-');
@@ -70,7 +71,7 @@ impl<'a> Written<'a> {
 
     pub fn value(&self, mark: Mark) -> Option<Scalar> {
         if !self.negative && self.plain && mark == Mark::Point {
-            return exact(self.digits);
+            return exact_number(self.digits);
         }
         let (mantissa, exponent) = self
             .digits
@@ -92,7 +93,7 @@ impl<'a> Written<'a> {
             number.extend([".", fraction]);
         }
         number.push_str(exponent);
-        exact(&number)
+        exact_number(&number)
     }
 }
 
@@ -109,7 +110,7 @@ impl Mark {
 }
 
 /// The value of a number as programs write it. `None` if no numeric type holds it exactly.
-pub(in crate::files) fn exact(text: &str) -> Option<Scalar> {
+pub fn exact_number(text: &str) -> Option<Scalar> {
     if let Ok(integer) = text.parse() {
         return Some(Scalar::Int(integer));
     }
@@ -142,7 +143,7 @@ fn is_digits(text: &str) -> bool {
 }
 
 /// Takes the sign and the unit off `-$5`, `$-5`, `($5)`, `5 €` or `5.00-`.
-fn undress(text: &str) -> Option<(bool, &str, &'static str)> {
+fn strip_sign_and_unit(text: &str) -> Option<(bool, &str, &'static str)> {
     let (mut rest, mut sign, mut unit) = (text, None, "");
     while !is_digits(rest) {
         let bracketed = rest
@@ -221,7 +222,7 @@ mod tests {
             ("CAD12", "", ""),
         ] {
             let read = |mark| {
-                Written::parse(text)
+                WrittenNumber::parse(text)
                     .and_then(|n| n.value(mark))
                     .map(Scalar::spell)
                     .unwrap_or_default()

@@ -1,0 +1,48 @@
+//! The words in a name.
+
+/// In lower case: `HTTPStatus_code2` is `http`, `status` and `code2`.
+pub fn split_name(name: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    for run in name.split(|c: char| !c.is_alphanumeric()) {
+        let mut start = 0;
+        for (at, _) in run.char_indices().skip(1) {
+            if starts_word(&run[..at], &run[at..]) {
+                words.push(run[start..at].to_lowercase());
+                start = at;
+            }
+        }
+        if !run.is_empty() {
+            words.push(run[start..].to_lowercase());
+        }
+    }
+    words
+}
+
+/// Whether camel case starts a word between the two.
+fn starts_word(before: &str, from: &str) -> bool {
+    let Some(after) = from.strip_prefix(char::is_uppercase) else {
+        return false;
+    };
+    // The `s` of `IDs` belongs to the acronym.
+    let goes_on = after
+        .strip_prefix('s')
+        .unwrap_or(after)
+        .starts_with(char::is_lowercase);
+    before.ends_with(char::is_lowercase) || (before.ends_with(char::is_uppercase) && goes_on)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_split_at_case_and_punctuation() {
+        assert_eq!(split_name("HTTPStatus_code2"), ["http", "status", "code2"]);
+        assert_eq!(
+            split_name("CustomerIDs, Město"),
+            ["customer", "ids", "město"]
+        );
+        assert_eq!(split_name("__GNPOld"), ["gnp", "old"]);
+        assert!(split_name(" - ").is_empty());
+    }
+}

@@ -1,0 +1,90 @@
+//! Columns whose values come from a file's path.
+
+use std::path::Path;
+
+use dabble_core::Result;
+use dabble_core::sql::literal;
+use dabble_store::load::ColumnType;
+
+use super::part::Notes;
+use super::settings::Settings;
+use super::values::{Habits, Reading, Tally};
+use crate::tree::names::{folders, partition};
+
+/// The names and values that one path gives. An empty value is NULL.
+pub(crate) type PathValues = Vec<(String, String)>;
+
+/// One such column, over all the files of a table.
+pub(crate) struct Constant<'a> {
+    pub name: &'a str,
+    pub(super) reading: Reading,
+    /// One for each file; empty for NULL.
+    pub values: Vec<&'a str>,
+}
+
+/// The columns that `key=value` folders give a file, and the one for its name if that was asked for.
+pub(crate) fn of_path(file: &Path, settings: &Settings) -> PathValues {
+    let name = settings
+        .filename
+        .then(|| ("filename".to_owned(), file.display().to_string()));
+    let mut values = PathValues::new();
+    for (key, value) in folders(file)
+        .filter_map(|folder| partition(&folder))
+        .chain(name)
+    {
+        values.retain(|(other, _)| !other.eq_ignore_ascii_case(&key));
+        values.push((key, value));
+    }
+    values
+}
+
+/// Types the columns that come from paths, as those of a CSV file would be.
+pub(crate) fn typed<'a>(
+    files: impl Iterator<Item = &'a PathValues> + Clone,
+    settings: &Settings,
+) -> Result<Vec<Constant<'a>>> {
+    let mut constants: Vec<Constant<'_>> = Vec::new();
+    for (name, _) in files.clone().flatten() {
+        if constants.iter().any(|known| known.name == name) {
+            continue;
+        }
+        let value_in = |file: &'a PathValues| {
+            file.iter()
+                .find(|(key, _)| key == name)
+                .map_or("", |(_, value)| value)
+        };
+        let values: Vec<&str> = files.clone().map(value_in).collect();
+        let mut tally = Tally::default();
+        for value in values.iter().filter(|value| !value.is_empty()) {
+            tally.add(value, false, settings);
+        }
+        let reading = tally.decide(name, Habits::of([].iter(), Some(b',')), settings)?;
+        constants.push(Constant {
+            name,
+            reading,
+            values,
+        });
+    }
+    Ok(constants)
+}
+
+impl Constant<'_> {
+    pub fn data_type(&self) -> &ColumnType {
+        &self.reading.data_type
+    }
+
+    /// SQL that gives one of its values once it is cast to the column's type.
+    pub fn sql_for(&self, text: &str) -> String {
+        match self.reading.value(text, false) {
+            Some(value) => literal(&value.spell()),
+            None if text.is_empty() || *self.data_type() != ColumnType::Text => "NULL".to_owned(),
+            None => literal(text),
+        }
+    }
+
+    pub fn explain(&self, notes: &mut Notes) {
+        for note in &self.reading.notes {
+            notes.add_on_column(self.name, note);
+        }
+    }
+}

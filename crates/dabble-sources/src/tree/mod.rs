@@ -1,0 +1,175 @@
+//! The files of a folder, a glob or an object store, by one set of rules: which of them are data (here), and which
+//! tables they make (`tables.rs`).
+
+pub(crate) mod disk;
+pub(crate) mod names;
+mod shape;
+mod tables;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use dabble_core::text::{some_of, thousands};
+use dabble_core::{Error, ErrorKind, Result};
+use dabble_store::limits;
+pub(crate) use shape::{Shape, Storage};
+pub(crate) use tables::{Grouping, Piece};
+
+/// How the user named the files.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Scope {
+    File,
+    Folder,
+    Glob,
+}
+
+/// A file on disk, or an object in a store.
+pub(crate) trait Entry {
+    /// Its path below the folder, or below the last folder before a glob's first wildcard.
+    fn relative(&self) -> &Path;
+}
+
+pub(crate) struct Tree<F> {
+    /// The files that may be data, in order.
+    pub files: Vec<F>,
+    no_data: Vec<PathBuf>,
+    /// The folders of the tables that keep a log of which of their files count.
+    logged_tables: BTreeSet<PathBuf>,
+    scope: Scope,
+}
+
+impl<F: Entry> Tree<F> {
+    /// Passes over litter, unless `named`, the path as the user gave it, spells out its name.
+    pub fn new(mut files: Vec<F>, scope: Scope, named: &Path) -> Self {
+        let logged_tables: BTreeSet<_> = files
+            .iter()
+            .filter_map(|file| names::logged_table(file.relative()))
+            .map(Path::to_owned)
+            .collect();
+        let is_litter = |file: &Path| {
+            let mut unnamed = file
+                .iter()
+                .filter(|name| named.iter().all(|given| given != *name));
+            unnamed.any(|name| names::is_litter(&name.to_string_lossy())) || names::is_journal(file)
+        };
+        let is_logged = |file: &Path| {
+            file.ancestors()
+                .any(|folder| logged_tables.contains(folder))
+        };
+        files.retain(|file| match scope {
+            Scope::File => true,
+            Scope::Glob => !is_litter(file.relative()),
+            Scope::Folder => !is_litter(file.relative()) && !is_logged(file.relative()),
+        });
+        Self {
+            files,
+            no_data: Vec::new(),
+            logged_tables,
+            scope,
+        }
+    }
+
+    /// Sets aside the files that turn out to be empty, or documents.
+    pub fn leave_out(&mut self, is_no_data: impl Fn(&F) -> bool) {
+        let left_out = self.files.extract_if(.., |file| is_no_data(file));
+        self.no_data
+            .extend(left_out.map(|file| file.relative().to_owned()));
+    }
+
+    /// `nothing` is the error for a tree that has no file left, unless there is a better explanation.
+    pub fn check_has_data(&self, nothing: impl FnOnce() -> Error) -> Result<()> {
+        if !self.files.is_empty() {
+            return Ok(());
+        }
+        if self.logged_tables.is_empty() {
+            return Err(nothing());
+        }
+        Err(
+            Error::new("it is a Delta, Iceberg or Hudi table, whose files may hold deleted rows")
+                .hint(
+                    "query it through Trino. To read its files as they are, name them with a glob.",
+                ),
+        )
+    }
+
+    /// What was left out, and why.
+    pub fn notes(&self) -> Vec<String> {
+        const RISK: &str = "the files of a Delta, Iceberg or Hudi table may hold deleted rows";
+        let mut notes = Vec::new();
+        if !self.logged_tables.is_empty() {
+            notes.push(match self.scope {
+                Scope::Folder => format!("left out as {RISK}: {}", listed(&self.logged_tables)),
+                Scope::File | Scope::Glob => format!("read as they are, though {RISK}"),
+            });
+        }
+        if !self.no_data.is_empty() {
+            notes.push(format!(
+                "left out as empty or no data: {}",
+                listed(&self.no_data)
+            ));
+        }
+        notes
+    }
+}
+
+/// Called while listing, so that a huge tree is refused early.
+pub(crate) fn check_count(files: usize) -> Result<()> {
+    if files <= limits::FILES {
+        return Ok(());
+    }
+    let message = format!("it holds over {} files", thousands(limits::FILES as u64));
+    Err(Error::of(ErrorKind::Limit, message).hint("name a subfolder, or a narrower glob."))
+}
+
+/// The first few, for a note.
+pub(crate) fn listed<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
+    const SHOWN: usize = 5;
+    let names: Vec<_> = paths
+        .into_iter()
+        .map(|path| path.display().to_string())
+        .collect();
+    some_of(&names, SHOWN)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    impl Entry for &str {
+        fn relative(&self) -> &Path {
+            Path::new(self)
+        }
+    }
+
+    fn tree(listing: &'static str, scope: Scope, named: &str) -> Tree<&'static str> {
+        Tree::new(listing.split(' ').collect(), scope, Path::new(named))
+    }
+
+    #[test]
+    fn litter_is_passed_over_at_any_depth_unless_it_is_named() {
+        let listing =
+            "a.csv .git/b.csv t/_SUCCESS t/_temporary/0/part-0.csv shop.db-wal x/.old/c.csv";
+        assert_eq!(tree(listing, Scope::Folder, "d").files, ["a.csv"]);
+        assert_eq!(tree(listing, Scope::Glob, "d/**/*").files, ["a.csv"]);
+        assert_eq!(
+            tree("x/.old/c.csv", Scope::Glob, "d/*/.old/*").files,
+            ["x/.old/c.csv"]
+        );
+    }
+
+    #[test]
+    fn a_folder_leaves_out_a_logged_table_and_a_glob_warns_of_it() {
+        let listing = "a.csv d/p.parquet d/_delta_log/0.json d2/q.csv i/data/p.parquet i/metadata/1.metadata.json";
+        let folder = tree(listing, Scope::Folder, "lake");
+        assert_eq!(folder.files, ["a.csv", "d2/q.csv"]);
+        assert!(folder.notes()[0].ends_with("deleted rows: d, i"));
+
+        let glob = tree(
+            "p.parquet _delta_log/9.checkpoint.parquet",
+            Scope::Glob,
+            "d/**/*.parquet",
+        );
+        assert_eq!(glob.files, ["p.parquet"]);
+        assert!(glob.notes()[0].contains("may hold deleted rows"));
+    }
+}

@@ -1,0 +1,125 @@
+//! What the name of a file or a folder tells.
+
+use std::path::Path;
+
+use dabble_core::text::percent_decoded;
+
+pub(crate) const WILDCARDS: [char; 3] = ['*', '?', '['];
+/// How Hive and DuckDB write NULL in a `key=value` folder.
+pub(crate) const NULL_PARTITIONS: [&str; 2] = ["__HIVE_DEFAULT_PARTITION__", "NULL"];
+
+/// The file's name without its extension, nor that of its compression.
+pub(crate) fn stem(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let unpacked = [".gz", ".zst", ".zstd", ".lz4"]
+        .iter()
+        .find_map(|suffix| name.strip_suffix(suffix));
+    Path::new(unpacked.unwrap_or(&name))
+        .file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
+}
+
+pub(crate) fn extension(path: impl AsRef<Path>) -> String {
+    path.as_ref()
+        .extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
+}
+
+/// What the names that a glob matches start with, if anything.
+pub(crate) fn fixed_start(pattern: &Path) -> Option<String> {
+    let stem = stem(pattern);
+    let fixed = stem
+        .split(WILDCARDS)
+        .next()?
+        .trim_end_matches(['-', '_', '.', ' ']);
+    (!fixed.is_empty()).then(|| fixed.to_owned())
+}
+
+/// What lies beside data without being any. Only its name tells prose or code from a one-column CSV.
+pub(crate) fn is_document(path: &Path) -> bool {
+    const EXTENSIONS: &str = "md rst html htm xml pdf doc docx pptx odt zip png jpg jpeg gif svg py r sh js rs sql yaml yml toml ini log lock";
+    const NAMES: [&str; 6] = [
+        "readme",
+        "license",
+        "licence",
+        "copying",
+        "changelog",
+        "makefile",
+    ];
+    let (stem, extension) = (stem(path).to_lowercase(), extension(path));
+    let first_word = stem
+        .split(|c: char| !c.is_alphabetic())
+        .next()
+        .unwrap_or_default();
+    let is_table = [
+        "csv", "tsv", "xlsx", "xls", "ods", "json", "jsonl", "parquet", "gz", "zst",
+    ]
+    .contains(&&*extension);
+    EXTENSIONS.split(' ').any(|known| known == extension)
+        || (NAMES.contains(&first_word) && !is_table)
+}
+
+/// Hidden files and folders, editors' locks, and what jobs leave beside their output.
+pub(super) fn is_litter(name: &str) -> bool {
+    const STARTS: [&str; 4] = [".", "~$", "_committed_", "_started_"];
+    const NAMES: [&str; 8] = [
+        "_SUCCESS",
+        "_metadata",
+        "_common_metadata",
+        "_temporary",
+        "_spark_metadata",
+        "_delta_log",
+        "__MACOSX",
+        "Thumbs.db",
+    ];
+    STARTS.iter().any(|start| name.starts_with(start)) || NAMES.contains(&name)
+}
+
+/// A file that belongs to the database file beside it.
+pub(super) fn is_journal(file: &Path) -> bool {
+    ["-wal", "-shm", "-journal", ".wal"]
+        .iter()
+        .any(|suffix| file.to_string_lossy().ends_with(suffix))
+}
+
+/// The number of a file such as `part-00003-...`, as Spark and others name the pieces of one table.
+pub(crate) fn part_number(file: &Path) -> Option<u64> {
+    let name = file.file_name()?.to_str()?;
+    let rest = name.strip_prefix("part")?.strip_prefix(['-', '.', '_'])?;
+    rest.split(|c: char| !c.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
+}
+
+/// The names of the folders that a file is in, from the top.
+pub(crate) fn folders(file: &Path) -> impl Iterator<Item = String> {
+    let names = file.parent().into_iter().flatten();
+    names.map(|name| name.to_string_lossy().into_owned())
+}
+
+/// The key and the value of a `key=value` folder. The value is empty for NULL.
+pub(crate) fn partition(folder: &str) -> Option<(String, String)> {
+    let (key, value) = folder.split_once('=').filter(|(key, _)| !key.is_empty())?;
+    let value = if NULL_PARTITIONS.contains(&value) {
+        ""
+    } else {
+        value
+    };
+    Some((percent_decoded(key), percent_decoded(value)))
+}
+
+/// The folder of the Delta, Iceberg or Hudi table whose log this file belongs to.
+pub(super) fn logged_table(file: &Path) -> Option<&Path> {
+    let is_iceberg = file.to_string_lossy().ends_with(".metadata.json");
+    let is_log = |path: &&Path| {
+        path.ends_with("_delta_log")
+            || path.ends_with(".hoodie")
+            || (is_iceberg && path.ends_with("metadata"))
+    };
+    file.ancestors().find(is_log)?.parent()
+}
