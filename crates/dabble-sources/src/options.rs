@@ -28,14 +28,6 @@ impl Options {
         self.0.get(name).map(String::as_str)
     }
 
-    /// Sets an option, unless it is set.
-    pub fn or(mut self, name: &str, value: &str) -> Self {
-        self.0
-            .entry(name.to_owned())
-            .or_insert_with(|| value.to_owned());
-        self
-    }
-
     /// Refuses any option but those that `what` takes.
     pub fn allow(&self, known: &[&str], what: &str) -> Result<()> {
         let Some(unknown) = self.0.keys().find(|name| !known.contains(&name.as_str())) else {

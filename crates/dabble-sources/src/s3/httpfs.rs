@@ -15,7 +15,7 @@ use reqwest::Url;
 
 use super::bucket::Bucket;
 use super::settings::{Keys, Settings};
-use crate::live::{Address, net, variable};
+use crate::live::{Address, variable};
 
 /// Names a build of the extension that the user vouches for, signed or not.
 const OWN_BUILD: &str = "DABBLE_HTTPFS";

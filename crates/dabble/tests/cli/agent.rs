@@ -3,23 +3,24 @@
 use std::process::Command;
 
 use dabble_llm::testing::{Response, Server};
+use dabble_testing::Files;
 use serde_json::{Value, json};
 
-use crate::support::{Desk, Ran, parse, wait_until};
+use crate::support::{Ran, Workspace, parse, wait_until};
 
 const ENDLESS: &str = "SELECT sum(hash(range)) FROM range(1e15::BIGINT)";
 
-pub fn desk(server: &Server) -> Desk {
-    let desk = Desk::new().with_model(server);
-    desk.sqlite(
+pub fn workspace(server: &Server) -> Workspace {
+    let workspace = Workspace::new().with_model(server);
+    workspace.sqlite(
         "shop.db",
         "CREATE TABLE orders (id INTEGER, total INTEGER); INSERT INTO orders VALUES (1, 40), (2, 62)",
     );
-    desk
+    workspace
 }
 
-pub fn ask(desk: &Desk, more: &[&str]) -> Ran {
-    desk.run(
+pub fn ask(workspace: &Workspace, more: &[&str]) -> Ran {
+    workspace.run(
         &[
             &["ask", "How much was ordered?", "-d", "shop.db", "--json"],
             more,
@@ -32,8 +33,13 @@ pub fn sql(sql: &str) -> Response {
     Response::openai_call("run_sql", json!({"sql": sql}))
 }
 
-pub fn record(desk: &Desk) -> String {
-    let files = desk.home().join("runs").read_dir().into_iter().flatten();
+pub fn record(workspace: &Workspace) -> String {
+    let files = workspace
+        .home()
+        .join("runs")
+        .read_dir()
+        .into_iter()
+        .flatten();
     files
         .map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap())
         .collect()
@@ -45,7 +51,7 @@ fn an_answer_comes_with_its_rows_and_its_sql() {
         sql("SELECT sum(total) AS t FROM orders"),
         Response::openai_text("102.\nReading: the sum of all totals."),
     ]);
-    let report = ask(&desk(&server), &[]).json();
+    let report = ask(&workspace(&server), &[]).json();
     assert_eq!(
         [&report["outcome"], &report["answer"], &report["steps"]],
         [&json!("answered"), &json!("102."), &json!(1)]
@@ -73,7 +79,7 @@ fn the_result_is_uncut_and_may_be_an_earlier_query() {
         Response::openai_calls(calls),
         Response::openai_text("Here they are.\nResult: q1"),
     ]);
-    let report = ask(&desk(&server), &[]).json();
+    let report = ask(&workspace(&server), &[]).json();
     assert_eq!(
         (
             report["result"]["rows"].as_array().unwrap().len(),
@@ -96,7 +102,7 @@ fn a_figure_that_no_query_returned_is_flagged() {
         Response::openai_text("It was 1,020."),
     ]);
     assert!(
-        ask(&desk(&server), &[]).json()["warnings"][0]
+        ask(&workspace(&server), &[]).json()["warnings"][0]
             .as_str()
             .unwrap()
             .contains("no query returned 1,020")
@@ -117,7 +123,7 @@ fn a_models_mistakes_go_back_to_it() {
         Response::openai_text(""),
         Response::openai_text("Cannot answer: there are no prices."),
     ]);
-    let ran = ask(&desk(&server), &[]).exits(3, &[]);
+    let ran = ask(&workspace(&server), &[]).exits(3, &[]);
     assert_eq!(parse(&ran.stdout)["outcome"], "declined");
     let told = [
         "no tool called run_query",
@@ -144,14 +150,15 @@ fn passing_faults_are_retried_and_lasting_ones_reported_without_the_key() {
         Response::openai_text("x").cut(),
         Response::openai_text("Fine."),
     ]);
-    assert_eq!(ask(&desk(&server), &[]).json()["answer"], "Fine.");
+    assert_eq!(ask(&workspace(&server), &[]).json()["answer"], "Fine.");
 
     let server = Server::scripted([Response::error(401, "sk-secret-key-123 is wrong")]);
-    let desk = desk(&server).env("OPENAI_API_KEY", "sk-secret-key-123");
-    let ran = ask(&desk, &[]).fails(&["401"]);
+    let workspace = workspace(&server).env("OPENAI_API_KEY", "sk-secret-key-123");
+    let ran = ask(&workspace, &[]).fails(&["401"]);
     assert_eq!(parse(&ran.stdout)["outcome"], "error");
     assert!(
-        record(&desk).contains("401") && !format!("{ran:?}{}", record(&desk)).contains("sk-secret")
+        record(&workspace).contains("401")
+            && !format!("{ran:?}{}", record(&workspace)).contains("sk-secret")
     );
 }
 
@@ -163,7 +170,8 @@ fn each_budget_ends_an_endless_run() {
         (ENDLESS, "--max-seconds", "1", "time"),
     ] {
         let server = Server::answering(move |_| sql(query));
-        let ran = ask(&desk(&server), &[flag, limit]).exits(3, &[&format!("budget of {said}")]);
+        let ran =
+            ask(&workspace(&server), &[flag, limit]).exits(3, &[&format!("budget of {said}")]);
         assert_eq!(parse(&ran.stdout)["outcome"], "budget");
         assert!(server.requests().len() <= 4);
     }
@@ -172,12 +180,12 @@ fn each_budget_ends_an_endless_run() {
 #[test]
 fn ctrl_c_stops_the_query_and_the_record_says_so() {
     let server = Server::scripted([sql(ENDLESS)]);
-    let desk = desk(&server);
-    let child = desk
+    let workspace = workspace(&server);
+    let child = workspace
         .command(&["ask", "Why?", "-d", "shop.db"])
         .spawn()
         .unwrap();
-    wait_until(|| record(&desk).contains("\"called\""));
+    wait_until(|| record(&workspace).contains("\"called\""));
     assert!(
         Command::new("kill")
             .args(["-INT", &child.id().to_string()])
@@ -187,10 +195,10 @@ fn ctrl_c_stops_the_query_and_the_record_says_so() {
     );
     Ran::from(child.wait_with_output().unwrap()).exits(130, &["stopped"]);
     assert_eq!(
-        parse(record(&desk).lines().last().unwrap())["outcome"],
+        parse(record(&workspace).lines().last().unwrap())["outcome"],
         "stopped"
     );
-    assert_eq!(desk.home().join("tmp").read_dir().unwrap().count(), 0);
+    assert_eq!(workspace.home().join("tmp").read_dir().unwrap().count(), 0);
 }
 
 #[test]
@@ -201,9 +209,9 @@ fn a_long_run_sheds_old_output_to_fit_the_window() {
         )),
         _ => Response::openai_text("Done."),
     });
-    let desk = desk(&server);
-    desk.config("[model]\ncontext_tokens = 16000");
-    assert_eq!(ask(&desk, &[]).json()["steps"], 29);
+    let workspace = workspace(&server);
+    workspace.config("[model]\ncontext_tokens = 16000");
+    assert_eq!(ask(&workspace, &[]).json()["steps"], 29);
     let requests = server.requests();
     assert!(requests.iter().all(|request| dabble_llm::estimate_tokens(
         &request.body["messages"].to_string()
@@ -224,7 +232,7 @@ fn text_to_sql_repairs_a_bounded_number_of_times() {
         ]
         .map(Response::openai_text),
     );
-    let data = desk(&server)
+    let data = workspace(&server)
         .tool(
             "text_to_sql",
             json!({"question": "How much?"}),
@@ -238,7 +246,7 @@ fn text_to_sql_repairs_a_bounded_number_of_times() {
     assert!(server.requests()[1].last_text().contains("price"));
 
     let server = Server::answering(|_| Response::openai_text("DROP TABLE orders"));
-    desk(&server)
+    workspace(&server)
         .tool(
             "text_to_sql",
             json!({"question": "How much?"}),
@@ -251,7 +259,7 @@ fn text_to_sql_repairs_a_bounded_number_of_times() {
 #[test]
 fn the_stub_says_what_it_is() {
     let server = Server::scripted([]);
-    let report = ask(&desk(&server), &["--llm", "stub"]).json();
+    let report = ask(&workspace(&server), &["--llm", "stub"]).json();
     assert!(
         report["answer"]
             .as_str()
@@ -271,17 +279,20 @@ fn the_stub_says_what_it_is() {
 #[test]
 fn notes_reach_later_questions() {
     let server = Server::answering(|_| Response::openai_text("Noted."));
-    let desk = desk(&server);
-    desk.run(&["load", "shop.db", "--name", "shop"]).ok();
-    desk.run(&["datasets", "note", "shop", "Totals are in cents."])
+    let workspace = workspace(&server);
+    workspace.run(&["load", "shop.db", "--name", "shop"]).ok();
+    workspace
+        .run(&["datasets", "note", "shop", "Totals are in cents."])
         .ok();
-    desk.sqlite("shop.db", "DELETE FROM orders")
+    workspace
+        .sqlite("shop.db", "DELETE FROM orders")
         .run(&["load", "shop.db", "--name", "shop"])
         .ok();
-    desk.run(&["ask", "Anything?", "-d", "shop"]).ok();
-    desk.run(&["datasets", "note", "shop", "--remove", "1"])
+    workspace.run(&["ask", "Anything?", "-d", "shop"]).ok();
+    workspace
+        .run(&["datasets", "note", "shop", "--remove", "1"])
         .ok();
-    desk.run(&["ask", "Anything?", "-d", "shop"]).ok();
+    workspace.run(&["ask", "Anything?", "-d", "shop"]).ok();
     let told: Vec<_> = server
         .requests()
         .iter()
@@ -292,13 +303,13 @@ fn notes_reach_later_questions() {
 
 #[test]
 fn a_session_keeps_its_scratch_tables_across_a_switch() {
-    let desk = desk(&Server::scripted([]));
-    desk.sqlite(
+    let workspace = workspace(&Server::scripted([]));
+    workspace.sqlite(
         "other.db",
         "CREATE TABLE taken (x); INSERT INTO taken VALUES (7)",
     );
     let run = |sql: &str, save_as: Value, data: &[&str]| {
-        desk.tool(
+        workspace.tool(
             "run_sql",
             json!({"sql": sql, "save_as": save_as}),
             &[&["--session", "s"], data].concat(),
@@ -312,7 +323,8 @@ fn a_session_keeps_its_scratch_tables_across_a_switch() {
         json!([[2, 7]])
     );
     run("FROM taken", Value::Null, &["-d", "shop.db"]).fails(&["no table called taken"]);
-    desk.tool("run_sql", json!({"sql": "FROM kept"}), &["-d", "shop.db"])
+    workspace
+        .tool("run_sql", json!({"sql": "FROM kept"}), &["-d", "shop.db"])
         .fails(&["no table called kept"]);
 }
 
@@ -341,30 +353,35 @@ fn labels_are_joined_by_key_counted_and_cached() {
                 .join("\n"),
         )
     });
-    let desk = desk(&server);
+    let workspace = workspace(&server);
     let rows = "SELECT range AS id, CASE WHEN id = 0 THEN 'odd' WHEN id % 2 = 0 THEN 'good' ELSE 'bad' END || ' one' AS text FROM range(50)";
     let columns = json!([{"name": "mood", "values": ["good", "bad"]}]);
     let arguments =
         json!({"sql": rows, "instruction": "The mood.", "columns": columns, "save_as": "moods"});
     let session = ["-d", "shop.db", "--session", "s"];
-    let data = desk.tool("label_rows", arguments.clone(), &session).json();
+    let data = workspace
+        .tool("label_rows", arguments.clone(), &session)
+        .json();
     assert_eq!(
         [&data["labelled"], &data["failed"], &data["cached"]],
         [49, 1, 0]
     );
-    let agreeing = desk.tool(
+    let agreeing = workspace.tool(
         "run_sql",
         json!({"sql": "SELECT count(*), count(*) FILTER (starts_with(text, mood)) FROM moods"}),
         &session,
     );
     assert_eq!(agreeing.json()["rows"], json!([[50, 49]]));
     assert_eq!(
-        desk.tool("label_rows", arguments.clone(), &session).json()["cached"],
+        workspace
+            .tool("label_rows", arguments.clone(), &session)
+            .json()["cached"],
         49
     );
 
-    desk.config("[limits]\nlabel_rows = 10");
-    desk.tool("label_rows", arguments, &session)
+    workspace.config("[limits]\nlabel_rows = 10");
+    workspace
+        .tool("label_rows", arguments, &session)
         .fails(&["50 rows", "budget for labelling is 10"]);
 }
 
@@ -380,13 +397,13 @@ fn settings_reach_the_planner_and_the_label_model_gets_only_those_that_suit_any(
             _ => Response::openai_text("Good."),
         }
     });
-    let desk = desk(&server);
-    desk.config(
+    let workspace = workspace(&server);
+    workspace.config(
         "[model]\neffort = 'low'\nmax_output_tokens = 900\nlabel_model = 'openai:cheap'\n\
          extra_body = { top_p = 0.5, provider = { sort = 'price' } }",
     );
     assert_eq!(
-        ask(&desk, &["--effort", "high"]).json()["result"]["rows"],
+        ask(&workspace, &["--effort", "high"]).json()["result"]["rows"],
         json!([["fine", "good"]])
     );
     let fields = |body: &Value| {
@@ -408,17 +425,19 @@ fn settings_reach_the_planner_and_the_label_model_gets_only_those_that_suit_any(
 
 #[test]
 fn wrong_usage_and_bad_settings_are_told_apart() {
-    let desk = desk(&Server::scripted([]));
-    ask(&desk, &["--llm", "opnai:x"]).exits(2, &["no model provider called"]);
-    desk.run(&["ask", " ", "-d", "shop.db"])
+    let workspace = workspace(&Server::scripted([]));
+    ask(&workspace, &["--llm", "opnai:x"]).exits(2, &["no model provider called"]);
+    workspace
+        .run(&["ask", " ", "-d", "shop.db"])
         .exits(2, &["the question is empty"]);
-    desk.run(&["tool", "run_sql", "{", "-d", "shop.db"])
+    workspace
+        .run(&["tool", "run_sql", "{", "-d", "shop.db"])
         .exits(2, &["not a JSON object"]);
-    ask(&desk, &["--effort", "huge"]).exits(2, &["xhigh"]);
-    desk.config("[model]\neffort = 'huge'");
-    ask(&desk, &[]).fails(&["line 2", "xhigh"]);
-    desk.config("version = 1\n[limits]\nstep = 3");
-    ask(&desk, &[]).fails(&["config.toml", "line 3", "step"]);
-    desk.config("version = 2\nnew = true");
-    ask(&desk, &[]).fails(&["newer dabble"]);
+    ask(&workspace, &["--effort", "huge"]).exits(2, &["xhigh"]);
+    workspace.config("[model]\neffort = 'huge'");
+    ask(&workspace, &[]).fails(&["line 2", "xhigh"]);
+    workspace.config("version = 1\n[limits]\nstep = 3");
+    ask(&workspace, &[]).fails(&["config.toml", "line 3", "step"]);
+    workspace.config("version = 2\nnew = true");
+    ask(&workspace, &[]).fails(&["newer dabble"]);
 }

@@ -1,8 +1,9 @@
 //! The built-in planner: what it answers, and what it must decline. The questions are model-written.
 
+use dabble_testing::Files;
 use serde_json::Value;
 
-use crate::support::{Desk, parse};
+use crate::support::{Workspace, parse};
 
 const SHOP: &str = "
     CREATE TABLE countries (code TEXT PRIMARY KEY, name TEXT, continent TEXT);
@@ -83,8 +84,8 @@ How many employees have no remote? | holds yes and no
 How many orders before 03/04/2024? | 2024-03-01
 Why? | "Why""#;
 
-fn ask(desk: &Desk, question: &str) -> (Option<i32>, Value) {
-    let ran = desk.run(&["ask", question, "-d", "shop.db", "--json"]);
+fn ask(workspace: &Workspace, question: &str) -> (Option<i32>, Value) {
+    let ran = workspace.run(&["ask", question, "-d", "shop.db", "--json"]);
     (ran.status, parse(&ran.stdout))
 }
 
@@ -96,11 +97,11 @@ fn cases(text: &str) -> impl Iterator<Item = (&str, &str)> {
 
 #[test]
 fn it_answers_what_it_can_account_for() {
-    let desk = Desk::new();
-    desk.sqlite("shop.db", SHOP);
+    let workspace = Workspace::new();
+    workspace.sqlite("shop.db", SHOP);
     let mut wrong = Vec::new();
     for (question, rows) in cases(ANSWERED) {
-        let (_, mut report) = ask(&desk, question);
+        let (_, mut report) = ask(&workspace, question);
         if report["queries"]
             .as_array()
             .unwrap()
@@ -124,11 +125,11 @@ fn it_answers_what_it_can_account_for() {
 
 #[test]
 fn it_declines_rather_than_guess() {
-    let desk = Desk::new();
-    desk.sqlite("shop.db", SHOP);
+    let workspace = Workspace::new();
+    workspace.sqlite("shop.db", SHOP);
     let mut wrong = Vec::new();
     for (question, reason) in cases(DECLINED) {
-        let (status, report) = ask(&desk, question);
+        let (status, report) = ask(&workspace, question);
         if status != Some(3)
             || !report["answer"].as_str().unwrap().contains(reason)
             || !report["hint"].to_string().contains("dabble setup")
@@ -141,10 +142,10 @@ fn it_declines_rather_than_guess() {
 
 #[test]
 fn it_plots_and_models() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let rows = "SELECT range % 7 AS rooms, ['north', 'south'][range % 2 + 1] AS area, 100.5 * rooms + range % 3 AS price FROM range(300)";
-    desk.duckdb("shop.db", &format!("CREATE TABLE houses AS {rows}"));
-    let (_, chart) = ask(&desk, "Plot price by area");
+    workspace.duckdb("shop.db", &format!("CREATE TABLE houses AS {rows}"));
+    let (_, chart) = ask(&workspace, "Plot price by area");
     assert_eq!(
         (&chart["answer"], &chart["result"]["columns"]),
         (
@@ -154,14 +155,14 @@ fn it_plots_and_models() {
     );
     assert_eq!(chart["charts"].as_array().unwrap().len(), 1);
     assert_eq!(
-        ask(&desk, "plot price against rooms").1["answer"],
+        ask(&workspace, "plot price against rooms").1["answer"],
         "Here is the scatter chart."
     );
     assert_eq!(
-        ask(&desk, "What drives the price of houses?").1["result"]["rows"][0][0],
+        ask(&workspace, "What drives the price of houses?").1["result"]["rows"][0][0],
         "rooms"
     );
-    let predicted = ask(&desk, "Predict price").1["result"].take();
+    let predicted = ask(&workspace, "Predict price").1["result"].take();
     assert_eq!(
         (
             predicted["columns"][3].as_str(),
@@ -169,14 +170,14 @@ fn it_plots_and_models() {
         ),
         (Some("prediction"), 300)
     );
-    assert_eq!(ask(&desk, "Predict price by area").0, Some(3));
+    assert_eq!(ask(&workspace, "Predict price by area").0, Some(3));
 }
 
 #[test]
 fn the_shipped_example_joins_its_two_systems() {
     let example = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/shop");
-    let desk = Desk::new();
-    let report = desk
+    let workspace = Workspace::new();
+    let report = workspace
         .run(&[
             "ask",
             "What is the total amount of paid orders by country?",
@@ -186,34 +187,35 @@ fn the_shipped_example_joins_its_two_systems() {
         ])
         .json();
     let sql = "SELECT country, sum(amount) FROM sales_orders JOIN crm_customers USING (customer_id) WHERE status = 'paid' GROUP BY 1 ORDER BY 1";
-    assert_eq!(report["result"]["rows"], desk.rows(example, sql));
+    assert_eq!(report["result"]["rows"], workspace.rows(example, sql));
 }
 
 #[test]
 fn it_follows_descriptions_codes_and_undeclared_joins() {
-    let desk = Desk::new();
-    desk.write(
+    let workspace = Workspace::new();
+    workspace.write(
         "people.sql",
         "CREATE TABLE member (member_id text, c7 text); INSERT INTO member VALUES ('m_101', 'G'), ('m_102', 'S'), ('m_103', 'G');
          COMMENT ON COLUMN member.c7 IS 'Plan. G = gold; S = silver.';",
     );
-    desk.bson(
+    workspace.bson(
         "payments.bson",
         [101, 101, 102, 103].map(
             |id| bson::doc! {"member_id": format!("m_{id}"), "fee": id, "paid_at": "March 3, 2024"},
         ),
     );
     let rows = |question| {
-        desk.run(&[
-            "ask",
-            question,
-            "-d",
-            "people.sql",
-            "-d",
-            "payments.bson",
-            "--json",
-        ])
-        .json()["result"]["rows"]
+        workspace
+            .run(&[
+                "ask",
+                question,
+                "-d",
+                "people.sql",
+                "-d",
+                "payments.bson",
+                "--json",
+            ])
+            .json()["result"]["rows"]
             .to_string()
     };
     assert_eq!(rows("Total fee by plan"), r#"[["G",305],["S",102]]"#);
@@ -223,11 +225,11 @@ fn it_follows_descriptions_codes_and_undeclared_joins() {
 
 #[test]
 fn an_answer_has_no_floating_point_noise() {
-    let desk = Desk::new();
-    desk.sqlite("shop.db", SHOP);
+    let workspace = Workspace::new();
+    workspace.sqlite("shop.db", SHOP);
     assert_eq!(
         ask(
-            &desk,
+            &workspace,
             "What is the total salary of employees with a salary under 1?"
         )
         .1["answer"],

@@ -3,9 +3,10 @@
 use dabble_core::sql::literal;
 use dabble_core::written::UNITS;
 use dabble_llm::testing::{Response, Server};
+use dabble_testing::Files;
 use serde_json::{Value, json};
 
-use crate::support::Desk;
+use crate::support::Workspace;
 
 /// Keys are undeclared, and `visits` and `parcels` spell theirs in other ways.
 const SHOP: &str = "
@@ -22,14 +23,14 @@ const SHOP: &str = "
     CREATE TABLE parcels AS SELECT ' sku-' || chr(97 + (i % 8)::INT) || 'x' AS contents, i AS grams FROM range(24) t(i);
     CREATE TABLE vips AS SELECT i AS customer_id, 'yes' AS calls FROM range(1, 3) t(i);";
 
-fn shop() -> Desk {
-    let desk = Desk::new();
-    desk.duckdb("d.duckdb", SHOP);
-    desk
+fn shop() -> Workspace {
+    let workspace = Workspace::new();
+    workspace.duckdb("d.duckdb", SHOP);
+    workspace
 }
 
-fn call(desk: &Desk, tool: &str, arguments: Value) -> Value {
-    desk.tool(tool, arguments, &["-d", "d.duckdb"]).json()
+fn call(workspace: &Workspace, tool: &str, arguments: Value) -> Value {
+    workspace.tool(tool, arguments, &["-d", "d.duckdb"]).json()
 }
 
 fn each(list: &Value, show: impl Fn(&Value) -> String) -> Vec<String> {
@@ -40,8 +41,8 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap()
 }
 
-fn joins(desk: &Desk, tables: &[&str]) -> Vec<String> {
-    let found = call(desk, "find_joins", json!({"tables": tables}));
+fn joins(workspace: &Workspace, tables: &[&str]) -> Vec<String> {
+    let found = call(workspace, "find_joins", json!({"tables": tables}));
     assert_eq!(found["complete"], true);
     each(&found["joins"], |join| {
         format!("{} {}", text(&join["left"]), text(&join["right"]))
@@ -50,8 +51,8 @@ fn joins(desk: &Desk, tables: &[&str]) -> Vec<String> {
 
 #[test]
 fn a_profile_shows_the_hazards_of_each_column() {
-    let desk = shop();
-    let orders = call(&desk, "inspect_data", json!({"table": "orders"}));
+    let workspace = shop();
+    let orders = call(&workspace, "inspect_data", json!({"table": "orders"}));
     let profile = |at: usize| &orders["tables"][0]["columns"][at]["profile"];
     assert_eq!(
         [
@@ -71,7 +72,7 @@ fn a_profile_shows_the_hazards_of_each_column() {
         ["date"; 3]
     );
     assert_eq!(profile(6)["keys"], json!(["gift", "note"]));
-    let shown = desk
+    let shown = workspace
         .run(&["inspect", "orders", "-d", "d.duckdb"])
         .ok()
         .stdout;
@@ -82,12 +83,12 @@ fn a_profile_shows_the_hazards_of_each_column() {
 
 #[test]
 fn a_large_table_is_sampled_and_says_so() {
-    let desk = Desk::new();
-    desk.duckdb(
+    let workspace = Workspace::new();
+    workspace.duckdb(
         "d.duckdb",
         "CREATE TABLE t AS SELECT i, if(i < 7, NULL, i % 3) AS few, 'x'::BLOB AS b, [i] AS l FROM range(80000) t(i)",
     );
-    let table = &call(&desk, "inspect_data", json!({"table": "t"}))["tables"][0];
+    let table = &call(&workspace, "inspect_data", json!({"table": "t"}))["tables"][0];
     let (all, few) = (
         &table["columns"][0]["profile"],
         &table["columns"][1]["profile"],
@@ -106,9 +107,9 @@ fn a_large_table_is_sampled_and_says_so() {
 
 #[test]
 fn a_damaged_cache_is_made_again_and_a_scratch_table_has_none() {
-    let desk = shop();
-    let before = call(&desk, "inspect_data", json!({"table": "orders"}));
-    let stored = desk
+    let workspace = shop();
+    let before = call(&workspace, "inspect_data", json!({"table": "orders"}));
+    let stored = workspace
         .home()
         .join("datasets/stored")
         .read_dir()
@@ -121,19 +122,20 @@ fn a_damaged_cache_is_made_again_and_a_scratch_table_has_none() {
         std::fs::write(file.unwrap().path(), "{").unwrap();
     }
     assert_eq!(
-        call(&desk, "inspect_data", json!({"table": "orders"})),
+        call(&workspace, "inspect_data", json!({"table": "orders"})),
         before
     );
 
     let session = ["-d", "d.duckdb", "--session", "s"];
     for most in [3, 9] {
-        desk.tool(
-            "run_sql",
-            json!({"sql": format!("SELECT {most} AS n"), "save_as": "kept"}),
-            &session,
-        )
-        .ok();
-        let kept = desk
+        workspace
+            .tool(
+                "run_sql",
+                json!({"sql": format!("SELECT {most} AS n"), "save_as": "kept"}),
+                &session,
+            )
+            .ok();
+        let kept = workspace
             .tool("inspect_data", json!({"table": "kept"}), &session)
             .json();
         assert_eq!(kept["tables"][0]["columns"][0]["profile"]["max"], most);
@@ -142,12 +144,12 @@ fn a_damaged_cache_is_made_again_and_a_scratch_table_has_none() {
 
 #[test]
 fn plain_sql_leaves_the_catalog_alone() {
-    let desk = shop();
+    let workspace = shop();
     assert_eq!(
-        desk.rows("d.duckdb", "SELECT count(*) FROM orders"),
+        workspace.rows("d.duckdb", "SELECT count(*) FROM orders"),
         json!([[60]])
     );
-    let stored = desk
+    let stored = workspace
         .home()
         .join("datasets/stored")
         .read_dir()
@@ -161,7 +163,7 @@ fn plain_sql_leaves_the_catalog_alone() {
 
 #[test]
 fn tables_of_one_schema_are_one_family() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let member = |n: u8| {
         format!(
             "CREATE TABLE px_{0}{0} AS SELECT i AS day, {n} AS low, {n} + i AS high FROM range(3) t(i);",
@@ -169,12 +171,12 @@ fn tables_of_one_schema_are_one_family() {
         )
     };
     let listed = "CREATE TABLE firms AS SELECT repeat(chr(65 + i::INT), 2) AS symbol, 'Firm ' || i AS title FROM range(26) t(i);";
-    desk.duckdb(
+    workspace.duckdb(
         "d.duckdb",
         &((0..25).map(member).collect::<String>() + listed),
     );
 
-    let all = call(&desk, "inspect_data", json!({}));
+    let all = call(&workspace, "inspect_data", json!({}));
     assert_eq!(
         (
             all["tables"].as_array().unwrap().len(),
@@ -182,7 +184,7 @@ fn tables_of_one_schema_are_one_family() {
         ),
         (26, "px_all")
     );
-    let shown = desk
+    let shown = workspace
         .run(&["tool", "inspect_data", "-d", "d.duckdb"])
         .ok()
         .stdout;
@@ -191,15 +193,18 @@ fn tables_of_one_schema_are_one_family() {
         "{shown}"
     );
     assert_eq!(
-        desk.rows(
+        workspace.rows(
             "d.duckdb",
             "SELECT arg_max(member, high), count(*) FROM px_all"
         ),
         json!([["yy", 75]])
     );
-    assert_eq!(joins(&desk, &["px_cc"]), ["px_all.member firms.symbol"]);
+    assert_eq!(
+        joins(&workspace, &["px_cc"]),
+        ["px_all.member firms.symbol"]
+    );
     let ranked = &call(
-        &desk,
+        &workspace,
         "find_relevant_tables",
         json!({"question": "the high of QQ in px"}),
     )["tables"];
@@ -208,7 +213,7 @@ fn tables_of_one_schema_are_one_family() {
         ["px_qq", "px_all"]
     );
     let found = call(
-        &desk,
+        &workspace,
         "search_values",
         json!({"text": "dd", "table": "px_all"}),
     );
@@ -223,9 +228,9 @@ fn tables_of_one_schema_are_one_family() {
 
 #[test]
 fn undeclared_joins_point_at_parents_and_run_as_given() {
-    let desk = shop();
+    let workspace = shop();
     assert_eq!(
-        joins(&desk, &[]),
+        joins(&workspace, &[]),
         [
             "customers.referred_by customers.id",
             "lines.order_id orders.order_id",
@@ -236,7 +241,7 @@ fn undeclared_joins_point_at_parents_and_run_as_given() {
             "visits.cust_ref customers.id",
         ]
     );
-    for join in call(&desk, "find_joins", json!({}))["joins"]
+    for join in call(&workspace, "find_joins", json!({}))["joins"]
         .as_array()
         .unwrap()
     {
@@ -247,7 +252,10 @@ fn undeclared_joins_point_at_parents_and_run_as_given() {
             "SELECT count(*) = (SELECT count({column}) FROM {left}) FROM {left} JOIN {right} {alias} ON {on}"
         );
         assert_eq!(
-            (desk.rows("d.duckdb", &sql), join["match_rate"].as_f64()),
+            (
+                workspace.rows("d.duckdb", &sql),
+                join["match_rate"].as_f64()
+            ),
             (json!([[true]]), Some(1.0)),
             "{join}"
         );
@@ -261,37 +269,38 @@ fn undeclared_joins_point_at_parents_and_run_as_given() {
         );
     }
     assert_eq!(
-        joins(&desk, &["products", "orders"]),
+        joins(&workspace, &["products", "orders"]),
         [
             "lines.order_id orders.order_id",
             "lines.product_id products.product_id"
         ]
     );
-    desk.tool(
-        "find_joins",
-        json!({"tables": ["ordrs"]}),
-        &["-d", "d.duckdb"],
-    )
-    .fails(&["orders"]);
+    workspace
+        .tool(
+            "find_joins",
+            json!({"tables": ["ordrs"]}),
+            &["-d", "d.duckdb"],
+        )
+        .fails(&["orders"]);
 }
 
 #[test]
 fn bare_numbers_under_a_tables_name_are_a_key_only_if_they_span_it() {
-    let desk = Desk::new();
-    desk.duckdb(
+    let workspace = Workspace::new();
+    workspace.duckdb(
         "d.duckdb",
         "CREATE TABLE ratings AS SELECT i AS id, 'ok' AS remark FROM range(1, 200) t(i);
          CREATE TABLE studios AS SELECT i AS id, i * 1.5 AS worth FROM range(1, 9) t(i);
          CREATE TABLE films AS SELECT i AS id, i % 5 + 1 AS rating, i % 8 + 1 AS studio, i % 40 + 1 AS total_ratings
          FROM range(1, 90) t(i)",
     );
-    assert_eq!(joins(&desk, &[]), ["films.studio studios.id"]);
+    assert_eq!(joins(&workspace, &[]), ["films.studio studios.id"]);
 }
 
 #[test]
 fn declared_keys_are_measured_and_composite_keys_are_found() {
-    let desk = Desk::new();
-    desk.sqlite(
+    let workspace = Workspace::new();
+    workspace.sqlite(
         "d.duckdb",
         "PRAGMA foreign_keys = OFF;
          CREATE TABLE \"order\" (\"the key\" INTEGER PRIMARY KEY); INSERT INTO \"order\" VALUES (1), (2);
@@ -301,7 +310,7 @@ fn declared_keys_are_measured_and_composite_keys_are_found() {
          INSERT INTO builds SELECT 'os ' || char(97 + i % 3), i / 3, i + 0.5 FROM n;
          INSERT INTO crashes SELECT system, version, 'oom' FROM builds, (SELECT 1 UNION SELECT 2);",
     );
-    let found = call(&desk, "find_joins", json!({}))["joins"].clone();
+    let found = call(&workspace, "find_joins", json!({}))["joins"].clone();
     assert_eq!(
         [
             &found[0]["on"],
@@ -322,10 +331,10 @@ fn declared_keys_are_measured_and_composite_keys_are_found() {
 
 #[test]
 fn tables_are_found_by_names_values_and_joins() {
-    let desk = shop();
+    let workspace = shop();
     let ranked = |question: &str| {
         call(
-            &desk,
+            &workspace,
             "find_relevant_tables",
             json!({"question": question, "limit": 3}),
         )["tables"]
@@ -345,9 +354,9 @@ fn tables_are_found_by_names_values_and_joins() {
 
 #[test]
 fn values_are_found_however_they_are_spelled() {
-    let desk = shop();
+    let workspace = shop();
     let found = |wanted: &str| {
-        let matches = &call(&desk, "search_values", json!({"text": wanted}))["matches"];
+        let matches = &call(&workspace, "search_values", json!({"text": wanted}))["matches"];
         each(matches, |found| {
             format!(
                 "{} {} {} {}",
@@ -368,7 +377,8 @@ fn values_are_found_however_they_are_spelled() {
     assert_eq!(found("Fransisco"), ["city \"San Francisco\" 10 typo"]);
     assert_eq!(found("12.5"), ["price 12.5 1 exact"]);
     assert!(found("100%' OR '_").is_empty());
-    desk.tool("search_values", json!({"text": " "}), &["-d", "d.duckdb"])
+    workspace
+        .tool("search_values", json!({"text": " "}), &["-d", "d.duckdb"])
         .fails(&["1 to 500 characters"]);
 }
 
@@ -407,9 +417,9 @@ fn the_helpers_read_each_spelling_as_a_load_does() {
                 .map(|text| ("parse_number", text)),
         )
         .collect();
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     for (index, (_, text)) in cases.iter().enumerate() {
-        desk.write(
+        workspace.write(
             &format!("d/t{index}.tsv"),
             format!("id\tloaded\n1\t{text}\n"),
         );
@@ -419,13 +429,13 @@ fn the_helpers_read_each_spelling_as_a_load_does() {
         format!("SELECT {text} FROM t{index} WHERE {helper}({text}) IS DISTINCT FROM loaded")
     });
     let sql = disagreements.collect::<Vec<_>>().join(" UNION ALL ");
-    assert_eq!(desk.rows("d", &sql), json!([]));
+    assert_eq!(workspace.rows("d", &sql), json!([]));
 }
 
 /// Each line is a query, a tab, and a part of its one warning; or a query alone, which must get none.
 #[test]
 fn warnings_fire_on_evidence_alone() {
-    let desk = shop();
+    let workspace = shop();
     let wrong = include_str!("catalog/checks.tsv")
         .lines()
         .filter_map(|line| {
@@ -433,7 +443,7 @@ fn warnings_fire_on_evidence_alone() {
                 .split_once('\t')
                 .map_or((line, None), |(sql, expected)| (sql, Some(expected)));
             let warnings = each(
-                &call(&desk, "run_sql", json!({"sql": sql}))["warnings"],
+                &call(&workspace, "run_sql", json!({"sql": sql}))["warnings"],
                 |warning| text(warning).to_owned(),
             );
             let is_right = match (expected, &warnings[..]) {
@@ -448,12 +458,12 @@ fn warnings_fire_on_evidence_alone() {
 
 #[test]
 fn a_query_that_replaces_its_own_input_is_not_judged_by_its_output() {
-    let (desk, session) = (shop(), ["-d", "d.duckdb", "--session", "s"]);
+    let (workspace, session) = (shop(), ["-d", "d.duckdb", "--session", "s"]);
     for sql in [
         "SELECT 'old' AS state",
         "SELECT 'new' AS state FROM kept WHERE state = 'old'",
     ] {
-        let saved = desk
+        let saved = workspace
             .tool("run_sql", json!({"sql": sql, "save_as": "kept"}), &session)
             .json();
         assert_eq!(
@@ -466,13 +476,14 @@ fn a_query_that_replaces_its_own_input_is_not_judged_by_its_output() {
 #[test]
 fn the_first_message_gives_formats_and_undeclared_joins() {
     let server = Server::scripted([Response::openai_text("Cannot answer: no.")]);
-    let desk = Desk::new().with_model(&server);
-    desk.duckdb(
+    let workspace = Workspace::new().with_model(&server);
+    workspace.duckdb(
         "d.duckdb",
         "CREATE TABLE books AS SELECT 'book_' || i AS book_id FROM range(9) t(i);
          CREATE TABLE loans AS SELECT i % 9 AS book_id, '$' || i AS fine FROM range(30) t(i)",
     );
-    desk.run(&["ask", "how much in fines?", "-d", "d.duckdb"])
+    workspace
+        .run(&["ask", "how much in fines?", "-d", "d.duckdb"])
         .exits(3, &[]);
     let requests = server.requests();
     let opening = requests[0].last_text();
@@ -485,20 +496,21 @@ fn the_first_message_gives_formats_and_undeclared_joins() {
 #[test]
 fn the_first_message_keeps_to_its_budget_and_shows_what_the_question_needs() {
     let server = Server::scripted([Response::openai_text("Cannot answer: no.")]);
-    let desk = Desk::new().with_model(&server);
+    let workspace = Workspace::new().with_model(&server);
     let filler = |n| {
         format!(
             "CREATE TABLE t{n} (first_{n} INT, second_{n} TEXT, third_{n} DATE, fourth_{n} DOUBLE);"
         )
     };
-    desk.duckdb(
+    workspace.duckdb(
         "d.duckdb",
         &format!(
             "BEGIN; {} CREATE TABLE zebras AS SELECT 'plains' AS species; COMMIT",
             (0..400).map(filler).collect::<String>()
         ),
     );
-    desk.run(&["ask", "which species of zebra are there?", "-d", "d.duckdb"])
+    workspace
+        .run(&["ask", "which species of zebra are there?", "-d", "d.duckdb"])
         .exits(3, &[]);
     let request = &server.requests()[0];
     let opening = request.last_text();
@@ -517,12 +529,15 @@ fn the_first_message_keeps_to_its_budget_and_shows_what_the_question_needs() {
 
 #[test]
 fn a_sample_is_not_stated_as_the_whole() {
-    let desk = Desk::new();
-    desk.duckdb(
+    let workspace = Workspace::new();
+    workspace.duckdb(
         "d.duckdb",
         "CREATE TABLE t AS SELECT if(i = 70001, 'rare', NULL) AS flag, NULL::INT AS none FROM range(120000) t(i)",
     );
-    let shown = desk.run(&["inspect", "t", "-d", "d.duckdb"]).ok().stdout;
+    let shown = workspace
+        .run(&["inspect", "t", "-d", "d.duckdb"])
+        .ok()
+        .stdout;
     assert!(
         shown.contains("'rare'") && shown.matches("always NULL").count() == 1,
         "{shown}"
@@ -531,31 +546,31 @@ fn a_sample_is_not_stated_as_the_whole() {
 
 #[test]
 fn a_family_has_every_year_whatever_its_columns_hold() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     for (year, rows) in [
         (1, "note,n\n7,10"),
         (2, "note,n\n8,20"),
         (3, "note,n\nlate,3000"),
         (4, "n,note,tax\n0.5,9,1"),
     ] {
-        desk.write(&format!("d/sales_202{year}.csv"), rows);
+        workspace.write(&format!("d/sales_202{year}.csv"), rows);
     }
     assert_eq!(
-        desk.rows("d", "SELECT sum(n), count(tax), max(note) FROM sales_all"),
+        workspace.rows("d", "SELECT sum(n), count(tax), max(note) FROM sales_all"),
         json!([[3030.5, 1, "late"]])
     );
 }
 
 #[test]
 fn a_search_counts_letters_and_takes_no_comma_for_granted() {
-    let desk = Desk::new();
-    desk.duckdb(
+    let workspace = Workspace::new();
+    workspace.duckdb(
         "d.duckdb",
         "CREATE TABLE t AS SELECT 'Москва' AS city, 'Старый Оскол' AS town, 314 AS n, 1200 AS m",
     );
     let found = |wanted| {
         each(
-            &call(&desk, "search_values", json!({"text": wanted}))["matches"],
+            &call(&workspace, "search_values", json!({"text": wanted}))["matches"],
             |found| found["value"].to_string(),
         )
     };
@@ -574,14 +589,14 @@ fn a_search_counts_letters_and_takes_no_comma_for_granted() {
 
 #[test]
 fn the_order_of_a_composite_key_changes_no_warning() {
-    let desk = Desk::new();
-    desk.duckdb(
+    let workspace = Workspace::new();
+    workspace.duckdb(
         "d.duckdb",
         "CREATE TABLE p AS SELECT i AS id, if(i < 3, i, NULL) AS sub FROM range(10) t(i); CREATE TABLE c AS FROM p",
     );
     let sql = "SELECT max(p.id) FROM p JOIN c ON p.id = c.id AND p.sub = c.sub";
     assert_eq!(
-        call(&desk, "run_sql", json!({"sql": sql}))["warnings"],
+        call(&workspace, "run_sql", json!({"sql": sql}))["warnings"],
         json!([])
     );
 }

@@ -5,24 +5,27 @@ use std::io::{Read, Write};
 use std::process::{Command, Stdio};
 
 use dabble_llm::testing::{Response, Server};
+use dabble_testing::Files;
 use serde_json::json;
 
-use crate::support::{Desk, Ran, pseudo_terminal, wait_until};
+use crate::support::{Ran, Workspace, pseudo_terminal, wait_until};
 
-pub fn piped(desk: &Desk, data: &str, lines: &str) -> Ran {
-    let input = File::open(desk.write("lines.txt", lines).path("lines.txt")).unwrap();
-    desk.command(&["chat", "-d", data])
+pub fn piped(workspace: &Workspace, data: &str, lines: &str) -> Ran {
+    let input = File::open(workspace.write("lines.txt", lines).path("lines.txt")).unwrap();
+    workspace
+        .command(&["chat", "-d", data])
         .stdin(input)
         .output()
         .unwrap()
         .into()
 }
 
-fn desk(server: &Server) -> Desk {
-    let desk = Desk::new().with_model(server);
-    desk.write("orders.csv", "customer,amount\nAda,120\nBo,80\n")
+fn workspace(server: &Server) -> Workspace {
+    let workspace = Workspace::new().with_model(server);
+    workspace
+        .write("orders.csv", "customer,amount\nAda,120\nBo,80\n")
         .write("my pets.csv", "pet\ncat\n");
-    desk
+    workspace
 }
 
 #[test]
@@ -38,7 +41,7 @@ fn a_question_follows_up_on_the_last_until_the_data_changes() {
     ]);
     let lines = "Who spent most?\n\nAnd least?\n/sql\n/use my pets.csv\n/tables\n/sql SELECT pet || customer FROM my_pets, big\n\
                  Which pet?\n/help\n/quit\nNever asked";
-    let shown = piped(&desk(&server), "orders.csv", lines)
+    let shown = piped(&workspace(&server), "orders.csv", lines)
         .exits(0, &["Now using"])
         .stdout;
     for part in [
@@ -62,9 +65,9 @@ fn a_question_follows_up_on_the_last_until_the_data_changes() {
 
 #[test]
 fn a_failure_ends_the_line_and_not_the_chat() {
-    let desk = desk(&Server::scripted([]));
+    let workspace = workspace(&Server::scripted([]));
     let lines = "/use nothing.csv\n/frobnicate\n/sql DROP TABLE orders\n/use\n/tables orders\n/use o=orders.csv 'my pets.csv'\n/tables";
-    let ran = piped(&desk, "orders.csv", lines).fails(&[
+    let ran = piped(&workspace, "orders.csv", lines).fails(&[
         "nothing.csv",
         "no command /frobnicate",
         "/use needs data",
@@ -73,7 +76,7 @@ fn a_failure_ends_the_line_and_not_the_chat() {
         ran.stdout.contains("orders (2 rows)") && ran.stdout.contains("2 tables, 3 rows"),
         "{ran:#?}"
     );
-    assert!(!desk.home().join("chat-history").exists());
+    assert!(!workspace.home().join("chat-history").exists());
 }
 
 #[test]
@@ -83,8 +86,8 @@ fn ctrl_c_stops_each_question_and_the_chat_goes_on() {
         Response::hang(),
         Response::openai_text("Still here."),
     ]);
-    let desk = desk(&server);
-    let mut chat = desk
+    let workspace = workspace(&server);
+    let mut chat = workspace
         .command(&["chat", "-d", "orders.csv"])
         .stdin(Stdio::piped())
         .spawn()
@@ -115,9 +118,9 @@ fn ctrl_c_stops_each_question_and_the_chat_goes_on() {
 }
 
 /// Types each of `keys` at a prompt of its own, and returns what the screen showed.
-fn typed(desk: &Desk, keys: &[&str]) -> String {
+fn typed(workspace: &Workspace, keys: &[&str]) -> String {
     let (mut screen, terminal) = pseudo_terminal();
-    let mut command = desk.command(&["chat", "-d", "orders.csv"]);
+    let mut command = workspace.command(&["chat", "-d", "orders.csv"]);
     command
         .stdin(terminal.try_clone().unwrap())
         .stdout(terminal.try_clone().unwrap())
@@ -142,10 +145,10 @@ fn typed(desk: &Desk, keys: &[&str]) -> String {
 
 #[test]
 fn the_history_outlasts_a_chat_and_holds_no_password() {
-    let desk = desk(&Server::scripted([]));
+    let workspace = workspace(&Server::scripted([]));
     let with_password = "/sql SELECT 'postgres://ann:hunter2@db/shop'\r";
     typed(
-        &desk,
+        &workspace,
         &[
             with_password,
             "/use ann:hunter2@nowhere\r",
@@ -154,10 +157,10 @@ fn the_history_outlasts_a_chat_and_holds_no_password() {
             "\x04",
         ],
     );
-    let history = std::fs::read_to_string(desk.home().join("chat-history")).unwrap();
+    let history = std::fs::read_to_string(workspace.home().join("chat-history")).unwrap();
     assert!(
         history.contains("postgres://ann@db/shop") && !history.contains("hunter2"),
         "{history}"
     );
-    assert!(typed(&desk, &["\x1b[A\r", "/quit\r"]).contains("42000"));
+    assert!(typed(&workspace, &["\x1b[A\r", "/quit\r"]).contains("42000"));
 }

@@ -3,9 +3,10 @@
 use std::net::TcpListener;
 
 use dabble_llm::testing::{Response, Server};
+use dabble_testing::Files;
 use serde_json::{Value, json};
 
-use crate::support::Desk;
+use crate::support::Workspace;
 
 fn closed_port() -> String {
     TcpListener::bind("127.0.0.1:0")
@@ -17,14 +18,14 @@ fn closed_port() -> String {
 
 #[test]
 fn a_server_that_is_down_is_named_and_its_password_is_not() {
-    let (desk, host) = (Desk::new(), closed_port());
+    let (workspace, host) = (Workspace::new(), closed_port());
     for url in [
         format!("postgres://ann:s3cr3t@{host}/shop"),
         format!("mongodb://ann:s3cr3t@{host}/shop"),
         format!("trino://ann:s3cr3t@{host}/hive"),
         format!("s3://key:s3cr3t@lake/p?endpoint=http://{host}"),
     ] {
-        let failed = desk
+        let failed = workspace
             .run(&["load", &url])
             .fails(&["cannot reach", &host, "refused"]);
         assert!(!failed.stderr.contains("s3cr3t"), "{failed:?}");
@@ -33,7 +34,7 @@ fn a_server_that_is_down_is_named_and_its_password_is_not() {
 
 #[test]
 fn a_malformed_address_is_wrong_usage_and_shows_no_password() {
-    let (desk, host) = (Desk::new(), closed_port());
+    let (workspace, host) = (Workspace::new(), closed_port());
     for (data, why) in [
         (
             format!("mysql://ann:s3cr3t@{host}/shop"),
@@ -51,7 +52,7 @@ fn a_malformed_address_is_wrong_usage_and_shows_no_password() {
         ("host=127.0.0.1 password=s3cr3t".to_owned(), "as a URL"),
     ] {
         assert!(
-            !desk
+            !workspace
                 .run(&["load", &data])
                 .exits(2, &[why])
                 .stderr
@@ -59,10 +60,12 @@ fn a_malformed_address_is_wrong_usage_and_shows_no_password() {
             "{data}"
         );
     }
-    desk.config("[connections]\nshop = 'postgres://ann:${SHOP_PASSWORD}@127.0.0.1/shop'");
-    desk.run(&["load", "shop"])
+    workspace.config("[connections]\nshop = 'postgres://ann:${SHOP_PASSWORD}@127.0.0.1/shop'");
+    workspace
+        .run(&["load", "shop"])
         .exits(2, &["connection shop", "SHOP_PASSWORD is not set"]);
-    desk.run(&["load", "shpo"])
+    workspace
+        .run(&["load", "shpo"])
         .fails(&["did you mean the connection shop?"]);
 }
 
@@ -71,7 +74,7 @@ fn with_no_keys_s3_is_asked_anonymously() {
     let store = Server::answering(|_| {
         Response::raw("<Error><Code>AccessDenied</Code></Error>").status(403)
     });
-    Desk::new()
+    Workspace::new()
         .run(&["load", &format!("s3://lake?endpoint={}", store.url())])
         .fails(&["no keys are set"]);
     assert!(
@@ -103,13 +106,15 @@ fn a_planner_reaches_only_what_the_user_named() {
         Response::openai_call("run_sql", json!({"sql": "FROM prices, next"})),
         Response::openai_text("Done."),
     ]);
-    let desk = Desk::new().with_model(&model);
-    desk.write("start.csv", "a\n1\n")
+    let workspace = Workspace::new().with_model(&model);
+    workspace
+        .write("start.csv", "a\n1\n")
         .write("private.csv", "b\n2\n")
         .write("next.csv", "c\n3\n");
-    desk.config("[connections]\nnamed = '../shop.db'")
+    workspace
+        .config("[connections]\nnamed = '../shop.db'")
         .sqlite("shop.db", "CREATE TABLE prices AS SELECT 4 AS d");
-    let answer = desk
+    let answer = workspace
         .run(&[
             "ask",
             "Look at missing.csv or next.csv.",
@@ -139,10 +144,12 @@ fn a_planner_reaches_only_what_the_user_named() {
 
 #[test]
 fn a_session_stays_switched_and_keeps_its_scratch_tables() {
-    let desk = Desk::new();
-    desk.sqlite("shop.db", "CREATE TABLE orders AS SELECT 1 AS a")
+    let workspace = Workspace::new();
+    workspace
+        .sqlite("shop.db", "CREATE TABLE orders AS SELECT 1 AS a")
         .write("more.csv", "b\n2\n");
-    let call = |tool, arguments| desk.tool(tool, arguments, &["-d", "shop.db", "--session", "s"]);
+    let call =
+        |tool, arguments| workspace.tool(tool, arguments, &["-d", "shop.db", "--session", "s"]);
     for name in ["kept", "more"] {
         call("run_sql", json!({"sql": "SELECT 3 AS c", "save_as": name})).ok();
     }
@@ -189,11 +196,12 @@ fn a_page_from_trino_is_asked_for_again_after_a_fault() {
             json!({"columns": column, "data": [[1]], "nextUri": format!("{}/next", pages.url())}),
         ),
     ]);
-    let (desk, url) = (
-        Desk::new(),
+    let (workspace, url) = (
+        Workspace::new(),
         coordinator.url().replace("http://", "trino://ann:s3cr3t@") + "/c/s?tls=false",
     );
-    let query = |sql: &str| desk.tool("run_sql", json!({"sql": sql, "on": "s"}), &["-d", &url]);
+    let query =
+        |sql: &str| workspace.tool("run_sql", json!({"sql": sql, "on": "s"}), &["-d", &url]);
     assert_eq!(query("SELECT n FROM t").json()["rows"], json!([[1], [2]]));
     assert!(
         coordinator

@@ -1,12 +1,18 @@
 use dabble_llm::testing::{Response, Server};
+use dabble_testing::Files;
 use serde_json::Value;
 
-use crate::support::{Desk, parse};
+use crate::support::{Workspace, parse};
 
 /// The checks that did not pass, as `NAME STATUS: DETAIL HINT`.
 #[track_caller]
-fn faults(desk: &Desk, status: i32) -> Vec<String> {
-    let report = parse(&desk.run(&["doctor", "--json"]).exits(status, &[]).stdout);
+fn faults(workspace: &Workspace, status: i32) -> Vec<String> {
+    let report = parse(
+        &workspace
+            .run(&["doctor", "--json"])
+            .exits(status, &[])
+            .stdout,
+    );
     assert_eq!(report["ok"], status == 0);
     let line = |check: &Value| {
         let [name, status, detail, hint] =
@@ -23,15 +29,15 @@ fn faults(desk: &Desk, status: i32) -> Vec<String> {
 }
 
 #[track_caller]
-fn one_fault(desk: &Desk, status: i32, words: &[&str]) -> String {
-    let [fault] = faults(desk, status).try_into().unwrap();
+fn one_fault(workspace: &Workspace, status: i32, words: &[&str]) -> String {
+    let [fault] = faults(workspace, status).try_into().unwrap();
     assert!(words.iter().all(|word| fault.contains(word)), "{fault}");
     fault
 }
 
 #[test]
 fn a_sound_install_passes_every_check() {
-    let printed = Desk::new().run(&["doctor"]).ok().stdout;
+    let printed = Workspace::new().run(&["doctor"]).ok().stdout;
     for start in [
         "library  DuckDB v2.",
         "store    ",
@@ -46,22 +52,22 @@ fn a_sound_install_passes_every_check() {
 #[test]
 fn each_fault_is_told_with_its_remedy_while_the_other_checks_go_on() {
     one_fault(
-        Desk::new().write(".home", "a file"),
+        Workspace::new().write(".home", "a file"),
         1,
         &["store failed", "DABBLE_HOME"],
     );
     one_fault(
-        Desk::new().config("llm = 'stub'\nlimit = 3"),
+        Workspace::new().config("llm = 'stub'\nlimit = 3"),
         1,
         &["config failed", "line 2"],
     );
     one_fault(
-        &Desk::new().env("PATH", "nowhere"),
+        &Workspace::new().env("PATH", "nowhere"),
         0,
         &["python warning", "install Python"],
     );
     one_fault(
-        &Desk::new().env("DABBLE_LLM", "gpt"),
+        &Workspace::new().env("DABBLE_LLM", "gpt"),
         1,
         &["model failed", "openai:MODEL"],
     );
@@ -69,12 +75,13 @@ fn each_fault_is_told_with_its_remedy_while_the_other_checks_go_on() {
 
 #[test]
 fn a_saved_dataset_that_lost_its_file_is_named() {
-    let desk = Desk::new();
-    desk.write("t.csv", "n\n1\n")
+    let workspace = Workspace::new();
+    workspace
+        .write("t.csv", "n\n1\n")
         .run(&["load", "t.csv", "--name", "kept"])
         .ok();
-    assert_eq!(faults(&desk, 0), [""; 0]);
-    let stored = desk
+    assert_eq!(faults(&workspace, 0), [""; 0]);
+    let stored = workspace
         .home()
         .join("datasets/stored")
         .read_dir()
@@ -83,7 +90,7 @@ fn a_saved_dataset_that_lost_its_file_is_named() {
         .unwrap()
         .unwrap();
     std::fs::remove_file(stored.path().join("data.duckdb")).unwrap();
-    one_fault(&desk, 1, &["store failed", "dabble datasets rm kept"]);
+    one_fault(&workspace, 1, &["store failed", "dabble datasets rm kept"]);
 }
 
 #[test]
@@ -94,14 +101,17 @@ fn the_model_is_asked_once_and_its_key_is_never_shown() {
         Response::error(401, &format!("Incorrect API key provided: {key}")),
         Response::error(503, "down for repairs"),
     ]);
-    let desk = Desk::new().with_model(&server).env("OPENAI_API_KEY", key);
+    let workspace = Workspace::new()
+        .with_model(&server)
+        .env("OPENAI_API_KEY", key);
     assert!(
-        desk.run(&["doctor"])
+        workspace
+            .run(&["doctor"])
             .ok()
             .stdout
             .contains("openai:scripted answered in")
     );
-    assert!(!one_fault(&desk, 1, &["model failed", "OPENAI_API_KEY"]).contains(key));
-    one_fault(&desk, 1, &["model failed", "down for repairs"]);
+    assert!(!one_fault(&workspace, 1, &["model failed", "OPENAI_API_KEY"]).contains(key));
+    one_fault(&workspace, 1, &["model failed", "down for repairs"]);
     assert_eq!(server.requests().len(), 3);
 }

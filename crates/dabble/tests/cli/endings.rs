@@ -3,7 +3,7 @@
 use dabble_llm::testing::{Response, Server};
 use serde_json::{Value, json};
 
-use crate::agent::{ask, desk, record, sql};
+use crate::agent::{ask, record, sql, workspace};
 use crate::support::parse;
 
 const HALF: &str = "The total is 10";
@@ -33,11 +33,11 @@ fn a_cut_filtered_or_refused_reply_says_so_and_gives_no_answer() {
         ),
     ] {
         let server = Server::scripted([Response::openai_message(message, reason)]);
-        let desk = desk(&server);
-        let ran = ask(&desk, &[]).fails(&[said]);
+        let workspace = workspace(&server);
+        let ran = ask(&workspace, &[]).fails(&[said]);
         assert_eq!(parse(&ran.stdout)["outcome"], "error");
         assert!(
-            !ran.stdout.contains(HALF) && !record(&desk).contains(HALF),
+            !ran.stdout.contains(HALF) && !record(&workspace).contains(HALF),
             "{ran:#?}"
         );
     }
@@ -51,7 +51,7 @@ fn a_call_that_was_cut_is_not_run_and_the_model_is_told() {
         Response::openai_message(cut, "length"),
         Response::openai_text("One."),
     ]);
-    let report = ask(&desk(&server), &[]).json();
+    let report = ask(&workspace(&server), &[]).json();
     assert_eq!(report["queries"].as_array().unwrap().len(), 1);
     assert!(
         server.requests()[1].last_text().contains("not run")
@@ -67,7 +67,7 @@ fn a_call_written_as_markup_is_run_or_reported() {
         [written("run_query"), written("run_sql"), "7".into()]
             .map(|text| Response::openai_text(&text)),
     );
-    let report = ask(&desk(&server), &[]).json();
+    let report = ask(&workspace(&server), &[]).json();
     assert_eq!(
         (&report["answer"], &report["result"]["rows"]),
         (&json!("7"), &json!([[7]]))
@@ -84,7 +84,7 @@ fn a_call_that_the_server_lost_is_asked_for_again_and_then_reported() {
     let server = Server::answering(|_| {
         Response::openai_message(json!({"content": "Let me look."}), "tool_calls")
     });
-    ask(&desk(&server), &[]).fails(&["did not pass on", "text_tools"]);
+    ask(&workspace(&server), &[]).fails(&["did not pass on", "text_tools"]);
     assert!(
         server.requests().len() == 3 && server.requests()[2].last_text().contains("was not run")
     );
@@ -100,7 +100,7 @@ fn calls_that_can_never_be_run_end_the_run_with_their_cause() {
     ] {
         let response = Response::openai_message(call.clone(), reason);
         let server = Server::answering(move |_| response.clone());
-        ask(&desk(&server), &[]).fails(&[said]);
+        ask(&workspace(&server), &[]).fails(&[said]);
         assert_eq!(server.requests().len(), 3);
     }
 }
@@ -111,7 +111,7 @@ fn a_batch_past_the_step_limit_leaves_the_model_its_turn() {
         [1, 2, 3, 4].map(|n| ("run_sql", json!({"sql": format!("SELECT {n}")}))),
     );
     let server = Server::scripted([sql("SELECT 0"), batch, Response::openai_text("2")]);
-    let report = ask(&desk(&server), &["--max-steps", "3"]).json();
+    let report = ask(&workspace(&server), &["--max-steps", "3"]).json();
     assert_eq!(
         (
             &report["answer"],
@@ -135,7 +135,7 @@ fn a_batch_past_the_step_limit_leaves_the_model_its_turn() {
 #[test]
 fn a_result_that_names_no_query_is_a_warning() {
     let server = Server::scripted([sql("SELECT 1"), Response::openai_text("1\nResult: q7")]);
-    assert!(warnings(&ask(&desk(&server), &[]).json()).contains("q7"));
+    assert!(warnings(&ask(&workspace(&server), &[]).json()).contains("q7"));
 }
 
 #[test]
@@ -144,7 +144,7 @@ fn the_start_of_a_query_is_not_run_as_one() {
         json!({"content": "SELECT * FROM orders"}),
         "length",
     )]);
-    desk(&server)
+    workspace(&server)
         .tool(
             "text_to_sql",
             json!({"question": "Large ones?"}),
@@ -157,7 +157,7 @@ fn the_start_of_a_query_is_not_run_as_one() {
         json!("[DONE]"),
     ]);
     let server = Server::scripted([unconfirmed]);
-    let data = desk(&server)
+    let data = workspace(&server)
         .tool(
             "text_to_sql",
             json!({"question": "Large ones?"}),
@@ -174,6 +174,6 @@ fn a_quota_that_a_tool_finds_used_up_ends_the_run() {
         Response::error(402, "No credit."),
         Response::openai_text("A guess."),
     ]);
-    ask(&desk(&server), &[]).fails(&["quota is used up"]);
+    ask(&workspace(&server), &[]).fails(&["quota is used up"]);
     assert_eq!(server.requests().len(), 2);
 }

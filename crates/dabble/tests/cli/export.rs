@@ -3,28 +3,29 @@
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
+use dabble_testing::Files;
 use serde_json::json;
 
-use crate::support::{Desk, Ran, parse};
+use crate::support::{Ran, Workspace, parse};
 
 const EXTENSIONS: [&str; 7] = ["csv", "tsv", "json", "jsonl", "md", "parquet", "xlsx"];
 
-fn desk() -> Desk {
-    let desk = Desk::new();
-    desk.write("t.csv", "id,name\n1,a\n");
-    desk
+fn workspace() -> Workspace {
+    let workspace = Workspace::new();
+    workspace.write("t.csv", "id,name\n1,a\n");
+    workspace
 }
 
-fn export(desk: &Desk, sql: &str, out: &str) -> Ran {
-    desk.run(&["sql", sql, "-d", "t.csv", "--out", out])
+fn export(workspace: &Workspace, sql: &str, out: &str) -> Ran {
+    workspace.run(&["sql", sql, "-d", "t.csv", "--out", out])
 }
 
-fn text(desk: &Desk, name: &str) -> String {
-    fs::read_to_string(desk.path(name)).unwrap()
+fn text(workspace: &Workspace, name: &str) -> String {
+    fs::read_to_string(workspace.path(name)).unwrap()
 }
 
-fn sheet(desk: &Desk, name: &str, number: usize) -> String {
-    let mut workbook = zip::ZipArchive::new(File::open(desk.path(name)).unwrap()).unwrap();
+fn sheet(workspace: &Workspace, name: &str, number: usize) -> String {
+    let mut workbook = zip::ZipArchive::new(File::open(workspace.path(name)).unwrap()).unwrap();
     std::io::read_to_string(
         workbook
             .by_name(&format!("xl/worksheets/sheet{number}.xml"))
@@ -58,7 +59,7 @@ fn cells(sheet: &str, row: usize) -> Vec<String> {
 
 #[test]
 fn the_extension_chooses_the_format() {
-    let desk = desk();
+    let workspace = workspace();
     let sql = "SELECT 1.50 AS n, 'a,\"b\"' || chr(9) AS s, '' AS e, NULL AS z, [1, 2] AS l";
     let object = r#"{"n":1.50,"s":"a,\"b\"\t","e":"","z":null,"l":[1,2]}"#;
     for (name, expected) in [
@@ -78,68 +79,74 @@ fn the_extension_chooses_the_format() {
         ),
     ] {
         assert_eq!(
-            export(&desk, sql, name)
+            export(&workspace, sql, name)
                 .exits(0, &["Wrote 1 row to"])
                 .stdout,
             ""
         );
-        assert_eq!(text(&desk, name), expected);
+        assert_eq!(text(&workspace, name), expected);
     }
-    export(&desk, sql, "o.xls").exits(2, &["does not tell the format", "--format"]);
-    desk.run(&[
-        "sql", "FROM t", "-d", "t.csv", "--out", "o.json", "--format", "csv",
-    ])
-    .ok();
-    assert_eq!(text(&desk, "o.json"), "id,name\n1,a\n");
+    export(&workspace, sql, "o.xls").exits(2, &["does not tell the format", "--format"]);
+    workspace
+        .run(&[
+            "sql", "FROM t", "-d", "t.csv", "--out", "o.json", "--format", "csv",
+        ])
+        .ok();
+    assert_eq!(text(&workspace, "o.json"), "id,name\n1,a\n");
 }
 
 #[test]
 fn an_empty_result_keeps_its_header() {
-    let desk = desk();
+    let workspace = workspace();
     for extension in EXTENSIONS {
-        export(&desk, "FROM t WHERE false", &format!("o.{extension}")).exits(0, &["Wrote 0 rows"]);
+        export(&workspace, "FROM t WHERE false", &format!("o.{extension}"))
+            .exits(0, &["Wrote 0 rows"]);
     }
     assert_eq!(
-        ["o.csv", "o.json", "o.jsonl"].map(|name| text(&desk, name)),
+        ["o.csv", "o.json", "o.jsonl"].map(|name| text(&workspace, name)),
         ["id,name\n", "[]\n", ""]
     );
-    assert_eq!(cells(&sheet(&desk, "o.xlsx", 1), 1), ["t:id", "t:name"]);
     assert_eq!(
-        desk.rows("o.parquet", "SELECT count(name) FROM o"),
+        cells(&sheet(&workspace, "o.xlsx", 1), 1),
+        ["t:id", "t:name"]
+    );
+    assert_eq!(
+        workspace.rows("o.parquet", "SELECT count(name) FROM o"),
         json!([[0]])
     );
 }
 
 #[test]
 fn a_query_that_fails_late_leaves_the_old_file() {
-    let desk = desk();
+    let workspace = workspace();
     for extension in EXTENSIONS {
         let name = format!("out/o.{extension}");
-        desk.write(&name, "old");
+        workspace.write(&name, "old");
         export(
-            &desk,
+            &workspace,
             "SELECT if(range < 5000, range, error('late')) FROM range(5001)",
             &name,
         )
         .fails(&["late"]);
-        assert_eq!(text(&desk, &name), "old");
+        assert_eq!(text(&workspace, &name), "old");
     }
     assert_eq!(
-        desk.path("out").read_dir().unwrap().count(),
+        workspace.path("out").read_dir().unwrap().count(),
         EXTENSIONS.len()
     );
 }
 
 #[test]
 fn a_replaced_file_keeps_its_links_and_permissions() {
-    let desk = desk();
-    desk.write("private.csv", "old");
-    fs::set_permissions(desk.path("private.csv"), Permissions::from_mode(0o600)).unwrap();
-    symlink("private.csv", desk.path("link.csv")).unwrap();
-    export(&desk, "SELECT 1 AS n", "link.csv").ok();
-    assert_eq!(text(&desk, "private.csv"), "n\n1\n");
+    let workspace = workspace();
+    workspace.write("private.csv", "old");
+    fs::set_permissions(workspace.path("private.csv"), Permissions::from_mode(0o600)).unwrap();
+    symlink("private.csv", workspace.path("link.csv")).unwrap();
+    export(&workspace, "SELECT 1 AS n", "link.csv").ok();
+    assert_eq!(text(&workspace, "private.csv"), "n\n1\n");
     assert_eq!(
-        desk.path("private.csv")
+        workspace
+            .path("private.csv")
             .metadata()
             .unwrap()
             .permissions()
@@ -148,13 +155,14 @@ fn a_replaced_file_keeps_its_links_and_permissions() {
         0o600
     );
 
-    fs::set_permissions(desk.path("private.csv"), Permissions::from_mode(0o400)).unwrap();
-    export(&desk, "FROM t", "private.csv").fails(&["cannot write private.csv: it is read-only"]);
-    export(&desk, "FROM t", "absent/o.csv").fails(&["its folder does not exist"]);
-    desk.write("folder.csv/x", "");
-    export(&desk, "FROM t", "folder.csv").fails(&["it is a folder"]);
+    fs::set_permissions(workspace.path("private.csv"), Permissions::from_mode(0o400)).unwrap();
+    export(&workspace, "FROM t", "private.csv")
+        .fails(&["cannot write private.csv: it is read-only"]);
+    export(&workspace, "FROM t", "absent/o.csv").fails(&["its folder does not exist"]);
+    workspace.write("folder.csv/x", "");
+    export(&workspace, "FROM t", "folder.csv").fails(&["it is a folder"]);
     for stream in ["-", "/dev/stdout"] {
-        let ran = desk.run(&[
+        let ran = workspace.run(&[
             "sql",
             "SELECT 1 AS n",
             "-d",
@@ -170,10 +178,12 @@ fn a_replaced_file_keeps_its_links_and_permissions() {
 
 #[test]
 fn a_source_is_never_replaced() {
-    let desk = desk();
-    desk.write("data/a.csv", "id\n1\n");
-    symlink("data/a.csv", desk.path("link.csv")).unwrap();
-    desk.run(&["load", "data/a.csv", "--name", "kept"]).ok();
+    let workspace = workspace();
+    workspace.write("data/a.csv", "id\n1\n");
+    symlink("data/a.csv", workspace.path("link.csv")).unwrap();
+    workspace
+        .run(&["load", "data/a.csv", "--name", "kept"])
+        .ok();
     for data in [
         "data/a.csv",
         "link.csv",
@@ -183,21 +193,24 @@ fn a_source_is_never_replaced() {
         "other=kept",
     ] {
         for out in ["data/a.csv", "link.csv"] {
-            desk.run(&["sql", "SELECT 2", "-d", data, "--out", out])
+            workspace
+                .run(&["sql", "SELECT 2", "-d", data, "--out", out])
                 .fails(&["it is one of the sources"]);
         }
     }
-    assert_eq!(text(&desk, "data/a.csv"), "id\n1\n");
-    desk.run(&["sql", "SELECT 2", "-d", "data", "--out", "data/new.csv"])
+    assert_eq!(text(&workspace, "data/a.csv"), "id\n1\n");
+    workspace
+        .run(&["sql", "SELECT 2", "-d", "data", "--out", "data/new.csv"])
         .ok();
 }
 
 #[test]
 fn formulas_are_escaped_on_request_and_numbers_never() {
-    let desk = desk();
+    let workspace = workspace();
     let sql = "SELECT '=1+1' AS \"@a\", -5 AS b, ' +x' AS c, 'a;=B1' AS d, 'a-b' AS e";
     let csv = |more: &[&str]| {
-        desk.run(&[&["sql", sql, "-d", "t.csv", "--format", "csv"], more].concat())
+        workspace
+            .run(&[&["sql", sql, "-d", "t.csv", "--format", "csv"], more].concat())
             .ok()
             .stdout
     };
@@ -206,19 +219,21 @@ fn formulas_are_escaped_on_request_and_numbers_never() {
         csv(&["--escape-formulas"]),
         "'@a,b,c,d,e\n'=1+1,-5,' +x,\"a;=B1\",a-b\n"
     );
-    desk.run(&["sql", sql, "--escape-formulas"])
+    workspace
+        .run(&["sql", sql, "--escape-formulas"])
         .exits(2, &["is for CSV"]);
 }
 
 #[test]
 fn control_characters_reach_a_pipe_exactly_and_a_terminal_never() {
-    let desk = desk();
+    let workspace = workspace();
     let (sql, raw) = (
         "SELECT chr(27) || '[2J' || chr(155) || chr(13) AS s",
         "\x1b[2J\u{9b}\r",
     );
     let piped = |format| {
-        desk.run(&["sql", sql, "-d", "t.csv", "--format", format])
+        workspace
+            .run(&["sql", sql, "-d", "t.csv", "--format", format])
             .ok()
             .stdout
     };
@@ -227,7 +242,7 @@ fn control_characters_reach_a_pipe_exactly_and_a_terminal_never() {
     assert!(piped("markdown").ends_with("| &#27;\\[2J&#155;&#13; |\n"));
 
     for format in ["table", "csv", "tsv", "json", "jsonl", "markdown"] {
-        let shown = on_terminal(&desk, &["sql", sql, "-d", "t.csv", "--format", format])
+        let shown = on_terminal(&workspace, &["sql", sql, "-d", "t.csv", "--format", format])
             .ok()
             .stdout;
         assert!(
@@ -236,7 +251,7 @@ fn control_characters_reach_a_pipe_exactly_and_a_terminal_never() {
         );
     }
     let named = on_terminal(
-        &desk,
+        &workspace,
         &[
             "sql",
             sql,
@@ -249,14 +264,17 @@ fn control_characters_reach_a_pipe_exactly_and_a_terminal_never() {
         ],
     );
     assert!(named.ok().stdout.contains("\\u001b[2J"));
-    on_terminal(&desk, &["sql", sql, "-d", "t.csv", "--format", "parquet"])
-        .exits(2, &["not for a terminal"]);
+    on_terminal(
+        &workspace,
+        &["sql", sql, "-d", "t.csv", "--format", "parquet"],
+    )
+    .exits(2, &["not for a terminal"]);
 }
 
 /// Runs a command, whose output must be short, with a pseudo-terminal as its standard output.
-fn on_terminal(desk: &Desk, arguments: &[&str]) -> Ran {
+fn on_terminal(workspace: &Workspace, arguments: &[&str]) -> Ran {
     let (screen, mut terminal) = crate::support::pseudo_terminal();
-    let ran: Ran = desk
+    let ran: Ran = workspace
         .command(arguments)
         .stdout(terminal.try_clone().unwrap())
         .output()
@@ -276,19 +294,19 @@ fn on_terminal(desk: &Desk, arguments: &[&str]) -> Ran {
 
 #[test]
 fn parquet_rounds_nothing() {
-    let desk = desk();
+    let workspace = workspace();
     let sql = "SELECT sum(n) AS total, [sum(n)] AS nested, INTERVAL '-1.000001 seconds' AS span, 0.10 AS money \
                FROM (VALUES (9223372036854775807), (2)) AS v(n)";
-    export(&desk, sql, "o.parquet").exits(0, &["column span is written as text"]);
+    export(&workspace, sql, "o.parquet").exits(0, &["column span is written as text"]);
     let expected = r#"[[9223372036854775809, [9223372036854775809], "-00:00:01.000001", 0.10]]"#;
-    assert_eq!(desk.rows("o.parquet", "FROM o"), parse(expected));
+    assert_eq!(workspace.rows("o.parquet", "FROM o"), parse(expected));
     export(
-        &desk,
+        &workspace,
         "SELECT (1::HUGEINT << 126) + (1::HUGEINT << 125)",
         "o.parquet",
     )
     .fails(&["up to 38 digits"]);
-    let piped = desk
+    let piped = workspace
         .command(&["sql", "FROM t", "-d", "t.csv", "--format", "parquet"])
         .output()
         .unwrap()
@@ -298,7 +316,7 @@ fn parquet_rounds_nothing() {
 
 #[test]
 fn xlsx_keeps_what_excel_can_and_notes_the_rest() {
-    let desk = desk();
+    let workspace = workspace();
     for (value, cell, note) in [
         ("'=1+1'", "t:=1+1", ""),
         ("'007'", "t:007", ""),
@@ -333,37 +351,40 @@ fn xlsx_keeps_what_excel_can_and_notes_the_rest() {
             "1 date outside Excel's years",
         ),
     ] {
-        let ran = export(&desk, &format!("SELECT {value} AS v"), "o.xlsx").exits(0, &[note]);
+        let ran = export(&workspace, &format!("SELECT {value} AS v"), "o.xlsx").exits(0, &[note]);
         assert_eq!(
             ran.stderr.contains("note: column v"),
             !note.is_empty(),
             "{value}: {ran:?}"
         );
-        assert_eq!(cells(&sheet(&desk, "o.xlsx", 1), 2), [cell], "{value}");
+        assert_eq!(cells(&sheet(&workspace, "o.xlsx", 1), 2), [cell], "{value}");
     }
 }
 
 #[test]
 fn xlsx_refuses_what_a_sheet_cannot_hold() {
-    let desk = desk();
-    export(&desk, "SELECT repeat('x', 32767) AS body", "o.xlsx").ok();
+    let workspace = workspace();
+    export(&workspace, "SELECT repeat('x', 32767) AS body", "o.xlsx").ok();
     // Excel counts a character outside the basic plane as two.
-    export(&desk, "SELECT repeat('😀', 16384) AS body", "o.xlsx")
+    export(&workspace, "SELECT repeat('😀', 16384) AS body", "o.xlsx")
         .fails(&["column body of row 1", "32,767"]);
     let wide = (0..16_385)
         .map(|n| n.to_string())
         .collect::<Vec<_>>()
         .join(",");
-    export(&desk, &format!("SELECT {wide}"), "o.xlsx").fails(&["16,385 columns"]);
+    export(&workspace, &format!("SELECT {wide}"), "o.xlsx").fails(&["16,385 columns"]);
 }
 
 #[test]
 fn xlsx_goes_on_in_a_second_sheet() {
-    let desk = desk();
+    let workspace = workspace();
     let sql = "SELECT if(range >= 1048574, range, NULL) AS n FROM range(1048576)";
-    export(&desk, sql, "o.xlsx").exits(0, &["they fill 2 sheets"]);
-    assert_eq!(cells(&sheet(&desk, "o.xlsx", 1), 1_048_576), ["n:1048574"]);
-    let second = sheet(&desk, "o.xlsx", 2);
+    export(&workspace, sql, "o.xlsx").exits(0, &["they fill 2 sheets"]);
+    assert_eq!(
+        cells(&sheet(&workspace, "o.xlsx", 1), 1_048_576),
+        ["n:1048574"]
+    );
+    let second = sheet(&workspace, "o.xlsx", 2);
     assert_eq!(
         [cells(&second, 1), cells(&second, 2)],
         [["t:n"], ["n:1048575"]]

@@ -1,17 +1,18 @@
 //! The library's facade, in this process.
 
 use dabble::{Builder, ErrorKind, Event, Session, Stop, Worker};
+use dabble_testing::Files;
 use serde_json::json;
 
-use crate::support::Desk;
+use crate::support::Workspace;
 
-fn open(desk: &Desk) -> Session {
-    desk.write("orders.csv", "city,amount\nBrno,120\nPraha,80\n");
+fn open(workspace: &Workspace) -> Session {
+    workspace.write("orders.csv", "city,amount\nBrno,120\nPraha,80\n");
     let builder = Builder::new(Worker::InProcess)
-        .home(desk.home())
+        .home(workspace.home())
         .planner("builtin");
     builder
-        .file(desk.path("orders.csv"))
+        .file(workspace.path("orders.csv"))
         .name("mine")
         .open()
         .unwrap()
@@ -19,8 +20,8 @@ fn open(desk: &Desk) -> Session {
 
 #[test]
 fn a_run_tells_its_steps_and_can_be_stopped() {
-    let desk = Desk::new();
-    let mut session = open(&desk);
+    let workspace = Workspace::new();
+    let mut session = open(&workspace);
     let mut tools = Vec::new();
     let answer = session.ask_with("What is the total amount?", &Stop::new(), |event| {
         if let Event::Called { tool, .. } = event {
@@ -42,17 +43,17 @@ fn a_run_tells_its_steps_and_can_be_stopped() {
 
 #[test]
 fn what_a_tool_saved_is_there_when_the_name_is_opened_again() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let arguments = json!({"sql": "FROM orders WHERE amount > 100", "save_as": "large"});
     assert_eq!(
-        open(&desk)
+        open(&workspace)
             .call("run_sql", arguments, &Stop::new())
             .unwrap()
             .data["row_count"],
         1
     );
 
-    let mut session = open(&desk);
+    let mut session = open(&workspace);
     assert_eq!(
         session.sql("SELECT city FROM large").unwrap().rows,
         [[json!("Brno")]]

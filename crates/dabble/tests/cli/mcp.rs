@@ -4,13 +4,14 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Stdio};
 
 use dabble_llm::testing::{Response, Server};
+use dabble_testing::Files;
 use rmcp::model::{CallToolRequest, CallToolRequestParams, CallToolResult, ClientRequest};
 use rmcp::service::{PeerRequestOptions, RunningService};
 use rmcp::{RoleClient, ServiceExt};
 use serde_json::{Value, json};
 use tokio::net::unix::pipe;
 
-use crate::support::{Desk, Ran, parse, wait_until};
+use crate::support::{Ran, Workspace, parse, wait_until};
 
 struct Client {
     service: RunningService<RoleClient, ()>,
@@ -18,8 +19,8 @@ struct Client {
 }
 
 impl Client {
-    async fn start(desk: &Desk, arguments: &[&str]) -> Self {
-        let mut server = desk
+    async fn start(workspace: &Workspace, arguments: &[&str]) -> Self {
+        let mut server = workspace
             .command(&[&["mcp"], arguments].concat())
             .stdin(Stdio::piped())
             .spawn()
@@ -74,17 +75,18 @@ fn text(result: &CallToolResult) -> String {
         .to_owned()
 }
 
-fn desk() -> Desk {
-    let desk = Desk::new();
-    desk.write("orders.csv", "customer,amount\nAda,120.5\nBo,80\nAda,30\n")
+fn workspace() -> Workspace {
+    let workspace = Workspace::new();
+    workspace
+        .write("orders.csv", "customer,amount\nAda,120.5\nBo,80\nAda,30\n")
         .write("pets.csv", "pet\ncat\n");
-    desk
+    workspace
 }
 
 #[tokio::test]
 async fn a_client_runs_queries_and_reads_failures() {
-    let desk = desk();
-    let client = Client::start(&desk, &["-d", "orders.csv"]).await;
+    let workspace = workspace();
+    let client = Client::start(&workspace, &["-d", "orders.csv"]).await;
     let instructions = client
         .service
         .peer_info()
@@ -134,21 +136,22 @@ async fn a_client_runs_queries_and_reads_failures() {
             .contains("run_sql")
     );
     client.leave().await;
-    assert_eq!(desk.home().join("tmp").read_dir().unwrap().count(), 0);
+    assert_eq!(workspace.home().join("tmp").read_dir().unwrap().count(), 0);
 }
 
 #[tokio::test]
 async fn instructions_fit_and_say_where_the_rest_is() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let table = |n| {
         format!(
             "CREATE TABLE shipments_of_warehouse_{n} (id_{n} INTEGER, größe_{n} TEXT, weight_{n} REAL);"
         )
     };
-    desk.sqlite("many.db", &(0..300).map(table).collect::<String>());
-    desk.run(&["datasets", "note", "many.db", "Weights are in grams."])
+    workspace.sqlite("many.db", &(0..300).map(table).collect::<String>());
+    workspace
+        .run(&["datasets", "note", "many.db", "Weights are in grams."])
         .ok();
-    let client = Client::start(&desk, &["-d", "many.db"]).await;
+    let client = Client::start(&workspace, &["-d", "many.db"]).await;
     let instructions = client
         .service
         .peer_info()
@@ -180,8 +183,8 @@ async fn instructions_fit_and_say_where_the_rest_is() {
 
 #[tokio::test]
 async fn structured_content_holds_what_the_text_does_and_leads_with_the_warnings() {
-    let desk = desk();
-    let client = Client::start(&desk, &["-d", "orders.csv"]).await;
+    let workspace = workspace();
+    let client = Client::start(&workspace, &["-d", "orders.csv"]).await;
     let wide = (0..900)
         .map(|n| format!("'{n}' AS column_{n}"))
         .collect::<Vec<_>>()
@@ -196,7 +199,7 @@ async fn structured_content_holds_what_the_text_does_and_leads_with_the_warnings
         assert!(json!(result).to_string().len() < 25_000, "{sql}");
         let data = result.structured_content.clone().unwrap();
         let keys: Vec<_> = data.as_object().unwrap().keys().collect();
-        let released = desk
+        let released = workspace
             .tool("run_sql", json!({"sql": sql}), &["-d", "orders.csv"])
             .json();
         assert!(
@@ -252,8 +255,8 @@ async fn structured_content_holds_what_the_text_does_and_leads_with_the_warnings
 
 #[tokio::test]
 async fn other_data_is_reached_only_if_the_user_allows_it() {
-    let desk = desk();
-    let client = Client::start(&desk, &["-d", "orders.csv"]).await;
+    let workspace = workspace();
+    let client = Client::start(&workspace, &["-d", "orders.csv"]).await;
     let refused = client
         .call("connect_datalake", json!({"source": "pets.csv"}))
         .await;
@@ -263,7 +266,7 @@ async fn other_data_is_reached_only_if_the_user_allows_it() {
     );
     client.leave().await;
 
-    let client = Client::start(&desk, &["-d", "orders.csv", "--allow-connect"]).await;
+    let client = Client::start(&workspace, &["-d", "orders.csv", "--allow-connect"]).await;
     client
         .call("connect_datalake", json!({"source": "pets.csv"}))
         .await;
@@ -274,8 +277,8 @@ async fn other_data_is_reached_only_if_the_user_allows_it() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_cancelled_call_stops_and_the_next_is_served() {
     let model = Server::scripted([Response::hang()]);
-    let desk = desk().with_model(&model);
-    let client = Client::start(&desk, &["-d", "orders.csv"]).await;
+    let workspace = workspace().with_model(&model);
+    let client = Client::start(&workspace, &["-d", "orders.csv"]).await;
     assert!(client.tools().await.contains(&"text_to_sql".to_owned()));
     let request = ClientRequest::CallToolRequest(CallToolRequest::new(params(
         "text_to_sql",
@@ -299,11 +302,12 @@ async fn a_cancelled_call_stops_and_the_next_is_served() {
 
 #[test]
 fn the_handshake_does_not_wait_for_a_slow_load_and_only_protocol_is_printed() {
-    let desk = desk();
+    let workspace = workspace();
     // The instructions wait for the user's notes, which cannot be read while that file is a pipe with no writer.
-    desk.run(&["datasets", "note", "orders.csv", "Amounts are in euros."])
+    workspace
+        .run(&["datasets", "note", "orders.csv", "Amounts are in euros."])
         .ok();
-    let notes = desk
+    let notes = workspace
         .home()
         .join("notes")
         .read_dir()
@@ -326,7 +330,7 @@ fn the_handshake_does_not_wait_for_a_slow_load_and_only_protocol_is_printed() {
             .success()
     );
 
-    let mut server = desk
+    let mut server = workspace
         .command(&["mcp", "-d", "orders.csv"])
         .stdin(Stdio::piped())
         .spawn()
@@ -363,7 +367,7 @@ fn the_handshake_does_not_wait_for_a_slow_load_and_only_protocol_is_printed() {
 #[test]
 fn data_that_is_not_there_ends_the_command() {
     assert_eq!(
-        desk()
+        workspace()
             .run(&["mcp", "-d", "absent.csv"])
             .fails(&["absent.csv"])
             .stdout,

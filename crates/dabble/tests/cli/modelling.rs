@@ -1,9 +1,10 @@
 //! `train_model`, `predict`, `explain_model` and `plot`.
 
 use dabble_llm::testing::{Response, Server};
+use dabble_testing::Files;
 use serde_json::{Value, json};
 
-use crate::support::{Desk, Ran};
+use crate::support::{Ran, Workspace};
 
 /// Customers leave if they pay much on the basic plan, or if they joined late. `refund` gives that away.
 const SHOP: &str = "
@@ -14,38 +15,38 @@ const SHOP: &str = "
            (fee > 60 AND plan = 'basic') OR hash(i, 1) % 1000 > 850 AS gone, gone::INT * 5 AS refund
     FROM range(400) t(i)";
 
-fn shop() -> Desk {
-    let desk = Desk::new();
-    desk.duckdb("shop.duckdb", SHOP);
-    desk
+fn shop() -> Workspace {
+    let workspace = Workspace::new();
+    workspace.duckdb("shop.duckdb", SHOP);
+    workspace
 }
 
-fn call(desk: &Desk, tool: &str, arguments: Value) -> Ran {
-    desk.tool(tool, arguments, &["-d", "shop.duckdb", "--session", "s"])
+fn call(workspace: &Workspace, tool: &str, arguments: Value) -> Ran {
+    workspace.tool(tool, arguments, &["-d", "shop.duckdb", "--session", "s"])
 }
 
 /// Trains `churn`, with `more` over the usual arguments.
-fn train(desk: &Desk, more: Value) -> Ran {
+fn train(workspace: &Workspace, more: Value) -> Ran {
     let mut arguments =
         json!({"table": "customers", "target": "gone", "name": "churn", "exclude": ["refund"]});
     arguments
         .as_object_mut()
         .unwrap()
         .extend(more.as_object().unwrap().clone());
-    call(desk, "train_model", arguments)
+    call(workspace, "train_model", arguments)
 }
 
-fn save(desk: &Desk, name: &str, sql: &str) {
-    call(desk, "run_sql", json!({"sql": sql, "save_as": name})).ok();
+fn save(workspace: &Workspace, name: &str, sql: &str) {
+    call(workspace, "run_sql", json!({"sql": sql, "save_as": name})).ok();
 }
 
-fn rows(desk: &Desk, sql: &str) -> Value {
-    call(desk, "run_sql", json!({"sql": sql})).json()["rows"].take()
+fn rows(workspace: &Workspace, sql: &str) -> Value {
+    call(workspace, "run_sql", json!({"sql": sql})).json()["rows"].take()
 }
 
-fn predict(desk: &Desk, table: &str) -> Ran {
+fn predict(workspace: &Workspace, table: &str) -> Ran {
     call(
-        desk,
+        workspace,
         "predict",
         json!({"model": "churn", "table": table, "save_as": "scored"}),
     )
@@ -65,8 +66,8 @@ fn assert_says(value: &Value, words: &str) {
 
 #[test]
 fn a_model_beats_the_baseline_and_its_predictions_sit_beside_the_exact_input() {
-    let desk = shop();
-    let trained = train(&desk, json!({})).json();
+    let workspace = shop();
+    let trained = train(&workspace, json!({})).json();
     assert_eq!(
         (&trained["task"], &trained["warnings"]),
         (&json!("classification"), &json!([]))
@@ -81,11 +82,11 @@ fn a_model_beats_the_baseline_and_its_predictions_sit_beside_the_exact_input() {
 
     // Enough rows for several batches and several of DuckDB's row groups.
     save(
-        &desk,
+        &workspace,
         "many",
         "SELECT c.*, n, 'mine' AS prediction FROM customers c, range(330) t(n) ORDER BY hash(n, customer_id)",
     );
-    let scored = predict(&desk, "many").json();
+    let scored = predict(&workspace, "many").json();
     assert_eq!(
         scored["columns"].as_array().unwrap()[9..],
         ["input_prediction", "prediction", "probability"]
@@ -93,41 +94,45 @@ fn a_model_beats_the_baseline_and_its_predictions_sit_beside_the_exact_input() {
     let checks = "SELECT count(*), avg((prediction = gone)::INT) > 0.95, min(probability) >= 0.5,
         count(DISTINCT (customer_id, probability)), any_value(typeof(fee)), any_value(typeof(prediction)) FROM scored";
     assert_eq!(
-        rows(&desk, checks),
+        rows(&workspace, checks),
         json!([[132_000, true, true, 400, "DECIMAL(38,2)", "BOOLEAN"]])
     );
 }
 
 #[test]
 fn new_rows_may_differ_from_the_training_rows() {
-    let desk = shop();
-    train(&desk, json!({})).ok();
+    let workspace = shop();
+    train(&workspace, json!({})).ok();
     save(
-        &desk,
+        &workspace,
         "fresh",
         "SELECT NULL AS Fee, 'gold' AS plan, DATE '2022-09-01' AS joined, 1 AS branch, 1 AS noise",
     );
-    let scored = predict(&desk, "fresh").json();
+    let scored = predict(&workspace, "fresh").json();
     assert_eq!(scored["rows"][0][5], true);
     assert_says(
         &scored["warnings"],
         "a category that the model does not know",
     );
-    save(&desk, "fresh", "FROM customers LIMIT 0");
-    assert_eq!(predict(&desk, "fresh").json()["row_count"], 0);
-    save(&desk, "fresh", "SELECT * EXCLUDE (plan) FROM customers");
-    predict(&desk, "fresh").fails(&["fresh lacks the column plan"]);
+    save(&workspace, "fresh", "FROM customers LIMIT 0");
+    assert_eq!(predict(&workspace, "fresh").json()["row_count"], 0);
     save(
-        &desk,
+        &workspace,
+        "fresh",
+        "SELECT * EXCLUDE (plan) FROM customers",
+    );
+    predict(&workspace, "fresh").fails(&["fresh lacks the column plan"]);
+    save(
+        &workspace,
         "fresh",
         "SELECT * REPLACE ('soon' AS joined) FROM customers",
     );
-    predict(&desk, "fresh").fails(&["\"joined\" holds \"soon\", which is no date"]);
+    predict(&workspace, "fresh").fails(&["\"joined\" holds \"soon\", which is no date"]);
 }
 
 #[test]
 fn predictions_have_the_type_of_the_target() {
-    let desk = shop();
+    let workspace = shop();
     for (target, task, expected) in [
         (
             "9007199254740992 + gone::INT",
@@ -147,16 +152,16 @@ fn predictions_have_the_type_of_the_target() {
         ("gone::INT", Some("regression"), json!(["DOUBLE", 2, true])),
     ] {
         save(
-            &desk,
+            &workspace,
             "cases",
             &format!("SELECT fee, plan, joined, {target} AS y FROM customers"),
         );
         train(
-            &desk,
+            &workspace,
             json!({"table": "cases", "target": "y", "exclude": [], "task": task}),
         )
         .ok();
-        predict(&desk, "cases").ok();
+        predict(&workspace, "cases").ok();
         let guess = if task.is_some() {
             "(prediction > 0.5)::INT"
         } else {
@@ -165,27 +170,27 @@ fn predictions_have_the_type_of_the_target() {
         let checks = format!(
             "SELECT any_value(typeof(prediction)), count(DISTINCT {guess}), avg(({guess} = y)::INT) > 0.9 FROM scored"
         );
-        assert_eq!(rows(&desk, &checks)[0], expected, "{target}");
+        assert_eq!(rows(&workspace, &checks)[0], expected, "{target}");
     }
 }
 
 #[test]
 fn rows_are_held_out_and_sampled_as_asked() {
-    let desk = shop();
+    let workspace = shop();
     assert_says(
-        &train(&desk, json!({"time_column": "JOINED"})).json()["notes"],
+        &train(&workspace, json!({"time_column": "JOINED"})).json()["notes"],
         "held out the latest",
     );
     let grouped = train(
-        &desk,
+        &workspace,
         json!({"group_column": "branch", "keep": ["customer_id"]}),
     )
     .json();
     assert_says(&grouped["notes"], "in whole groups");
     assert_says(&grouped["features"], "customer_id");
 
-    desk.config("[limits]\ntraining_rows = 200");
-    let sampled = train(&desk, json!({})).json();
+    workspace.config("[limits]\ntraining_rows = 200");
+    let sampled = train(&workspace, json!({})).json();
     assert_says(
         &sampled["notes"],
         "a random sample of about 200 rows, out of 400",
@@ -194,13 +199,13 @@ fn rows_are_held_out_and_sampled_as_asked() {
         (170.0..230.0)
             .contains(&(number(&sampled["training_rows"]) + number(&sampled["held_out_rows"])))
     );
-    assert_eq!(sampled, train(&desk, json!({})).json());
+    assert_eq!(sampled, train(&workspace, json!({})).json());
 }
 
 #[test]
 fn what_cannot_be_trained_is_said_clearly() {
-    let desk = shop();
-    save(&desk, "same", "FROM customers WHERE gone");
+    let workspace = shop();
+    save(&workspace, "same", "FROM customers WHERE gone");
     for (more, said) in [
         (json!({"target": "gon"}), "did you mean gone?"),
         (json!({"exclude": ["refnd"]}), "did you mean refund?"),
@@ -211,17 +216,23 @@ fn what_cannot_be_trained_is_said_clearly() {
             "not both",
         ),
     ] {
-        train(&desk, more).fails(&[said]);
+        train(&workspace, more).fails(&[said]);
     }
-    predict(&desk, "customers").fails(&["there is no model called churn", "train_model makes one"]);
+    predict(&workspace, "customers")
+        .fails(&["there is no model called churn", "train_model makes one"]);
 }
 
 #[test]
 fn a_row_is_found_by_number_key_or_condition_and_its_contributions_add_up() {
-    let desk = shop();
-    train(&desk, json!({})).ok();
-    let explain =
-        |key: &str, row: Value| call(&desk, "explain_model", json!({"model": "churn", key: row}));
+    let workspace = shop();
+    train(&workspace, json!({})).ok();
+    let explain = |key: &str, row: Value| {
+        call(
+            &workspace,
+            "explain_model",
+            json!({"model": "churn", key: row}),
+        )
+    };
     let third = explain("row", json!(3)).json();
     assert_eq!(third["row"]["customer_id"], 1002);
     assert_eq!(explain("row", json!({"customer_id": 1002})).json(), third);
@@ -237,7 +248,7 @@ fn a_row_is_found_by_number_key_or_condition_and_its_contributions_add_up() {
         .iter()
         .map(|feature| number(&feature["contribution"]));
     let log_odds = number(&third["base"]) + contributions.sum::<f64>();
-    let scored = &predict(&desk, "customers").json()["rows"][2];
+    let scored = &predict(&workspace, "customers").json()["rows"][2];
     assert_eq!(third["prediction"], scored[8]);
     assert!((1.0 / (1.0 + (-log_odds).exp()) - number(&scored[9])).abs() < 1e-6);
 
@@ -251,23 +262,28 @@ fn a_row_is_found_by_number_key_or_condition_and_its_contributions_add_up() {
 
 #[test]
 fn only_a_saved_model_outlasts_its_session() {
-    let desk = shop();
+    let workspace = shop();
     let elsewhere = || {
-        desk.tool(
+        workspace.tool(
             "explain_model",
             json!({"model": "Churn", "row": 1}),
             &["-d", "shop.duckdb"],
         )
     };
-    train(&desk, json!({})).ok();
+    train(&workspace, json!({})).ok();
     elsewhere().fails(&["there is no model called Churn"]);
-    train(&desk, json!({"save": true})).ok();
+    train(&workspace, json!({"save": true})).ok();
     assert_eq!(
         elsewhere().json(),
-        call(&desk, "explain_model", json!({"model": "churn", "row": 1})).json()
+        call(
+            &workspace,
+            "explain_model",
+            json!({"model": "churn", "row": 1})
+        )
+        .json()
     );
 
-    let saved = std::fs::read_to_string(desk.home().join("models/churn.model")).unwrap();
+    let saved = std::fs::read_to_string(workspace.home().join("models/churn.model")).unwrap();
     for (content, said) in [
         (
             saved.replacen("\"version\":1", "\"version\":2", 1),
@@ -276,14 +292,14 @@ fn only_a_saved_model_outlasts_its_session() {
         (saved.replacen("BOOLEAN", "BOOLEAN, 1", 1), "damaged"),
         (saved[..saved.len() / 2].to_owned(), "cut short"),
     ] {
-        desk.write(".home/models/churn.model", content);
+        workspace.write(".home/models/churn.model", content);
         elsewhere().fails(&["churn.model", said]);
     }
 }
 
 #[test]
 fn each_kind_of_chart_is_written_to_a_file_and_shown_as_text() {
-    let desk = shop();
+    let workspace = shop();
     let sql = "SELECT *, '<b>' || plan AS tag FROM customers; -- all";
     for (kind, x, y) in [
         ("bar", "tag", "fee"),
@@ -292,7 +308,7 @@ fn each_kind_of_chart_is_written_to_a_file_and_shown_as_text() {
         ("histogram", "fee", "count"),
     ] {
         let arguments = json!({"sql": sql, "kind": kind, "x": x, "y": y, "series": "tag", "title": "../Fees & <i>"});
-        let chart = call(&desk, "plot", arguments.clone()).json();
+        let chart = call(&workspace, "plot", arguments.clone()).json();
         let (svg, path) = (
             chart["svg"].as_str().unwrap(),
             chart["path"].as_str().unwrap(),
@@ -304,10 +320,10 @@ fn each_kind_of_chart_is_written_to_a_file_and_shown_as_text() {
         assert_eq!(svg.contains("2021"), kind == "line");
         assert_eq!(
             std::path::Path::new(path).parent().unwrap(),
-            desk.home().join("charts")
+            workspace.home().join("charts")
         );
         assert_eq!(std::fs::read_to_string(path).unwrap(), svg);
-        let shown = desk
+        let shown = workspace
             .run(&["tool", "plot", &arguments.to_string(), "-d", "shop.duckdb"])
             .ok()
             .stdout;
@@ -317,13 +333,13 @@ fn each_kind_of_chart_is_written_to_a_file_and_shown_as_text() {
         );
     }
     call(
-        &desk,
+        &workspace,
         "plot",
         json!({"sql": sql, "kind": "bar", "x": "fee", "y": "plan"}),
     )
     .fails(&["plan is VARCHAR"]);
     call(
-        &desk,
+        &workspace,
         "plot",
         json!({"sql": sql, "kind": "bar", "x": "plan"}),
     )
@@ -347,8 +363,8 @@ fn an_answer_warns_of_a_leak_unless_the_model_was_trained_again_without_it() {
         train(&["refund"]),
         Response::openai_text("Fees."),
     ]);
-    let desk = shop().with_model(&server);
-    let leaky = desk
+    let workspace = shop().with_model(&server);
+    let leaky = workspace
         .run(&["ask", "Who leaves?", "-d", "shop.duckdb"])
         .exits(0, &["warning: model m: \"refund\" alone"]);
     assert!(
@@ -356,7 +372,8 @@ fn an_answer_warns_of_a_leak_unless_the_model_was_trained_again_without_it() {
             && leaky.stdout.contains("charts/distribution-of-fee-")
     );
     assert_eq!(
-        desk.run(&["ask", "Who leaves?", "-d", "shop.duckdb", "--json"])
+        workspace
+            .run(&["ask", "Who leaves?", "-d", "shop.duckdb", "--json"])
             .json()["warnings"],
         json!([])
     );
@@ -394,8 +411,8 @@ fn a_run_on_pkdd_builds_features_trains_explains_and_plots() {
             .into_iter()
             .chain([Response::openai_text("Those with a heavy burden.")]),
     );
-    let desk = Desk::new().with_model(&server);
-    let answer = desk
+    let workspace = Workspace::new().with_model(&server);
+    let answer = workspace
         .run(&[
             "ask",
             "Which loans are likely to default, and why?",
@@ -403,7 +420,7 @@ fn a_run_on_pkdd_builds_features_trains_explains_and_plots() {
         ])
         .json();
 
-    let record = desk
+    let record = workspace
         .home()
         .join(format!("runs/{}.jsonl", answer["run"].as_str().unwrap()));
     let events = Vec::from_iter(

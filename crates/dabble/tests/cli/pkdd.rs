@@ -2,9 +2,10 @@
 
 use std::sync::OnceLock;
 
+use dabble_testing::Files;
 use serde_json::{Value, json};
 
-use crate::support::{Desk, parse};
+use crate::support::{Workspace, parse};
 
 /// Invented rows, written as the published files write theirs.
 const FILES: [(&str, &str); 8] = [
@@ -44,14 +45,14 @@ const FILES: [(&str, &str); 8] = [
     ),
 ];
 
-fn with_originals(desk: Desk, folder: &str) -> Desk {
+fn with_originals(workspace: Workspace, folder: &str) -> Workspace {
     for (name, text) in FILES {
-        desk.write(
+        workspace.write(
             &format!("{folder}/{name}.asc"),
             format!("{text}\n").replace('\n', "\r\n"),
         );
     }
-    desk
+    workspace
 }
 
 /// The stand-in's tables, and a read-only connection to a copy of its file. Built once for the tests that only look.
@@ -59,8 +60,8 @@ fn stand_in() -> (&'static Value, duckdb::Connection) {
     static BUILT: OnceLock<Value> = OnceLock::new();
     let copy = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("pkdd.duckdb");
     let loaded = BUILT.get_or_init(|| {
-        let desk = Desk::new();
-        let loaded = desk.load("pkdd");
+        let workspace = Workspace::new();
+        let loaded = workspace.load("pkdd");
         std::fs::copy(loaded["path"].as_str().unwrap(), &copy).unwrap();
         loaded
     });
@@ -236,13 +237,15 @@ fn the_rows_are_the_same_everywhere() {
 
 #[test]
 fn the_default_is_called_synthetic_until_the_originals_take_its_place() {
-    let desk = with_originals(Desk::new(), "pkdd");
+    let workspace = with_originals(Workspace::new(), "pkdd");
     let loans = || {
-        desk.run(&["sql", "SELECT count(*) AS n FROM loan", "--format", "csv"])
+        workspace
+            .run(&["sql", "SELECT count(*) AS n FROM loan", "--format", "csv"])
             .ok()
     };
     let ask = || {
-        desk.run(&["ask", "How many loans are there?", "--llm", "stub"])
+        workspace
+            .run(&["ask", "How many loans are there?", "--llm", "stub"])
             .stderr
     };
     assert_eq!(
@@ -262,7 +265,8 @@ fn the_default_is_called_synthetic_until_the_originals_take_its_place() {
         &["tool", "inspect_data"],
     ] {
         assert!(
-            desk.run(command)
+            workspace
+                .run(command)
                 .ok()
                 .stdout
                 .to_lowercase()
@@ -271,62 +275,70 @@ fn the_default_is_called_synthetic_until_the_originals_take_its_place() {
         );
     }
     // The folder of that name is what -d means, and never what a session falls back to.
-    assert_eq!(desk.rows("pkdd", "SELECT count(*) FROM loan"), json!([[1]]));
+    assert_eq!(
+        workspace.rows("pkdd", "SELECT count(*) FROM loan"),
+        json!([[1]])
+    );
     for _ in 0..2 {
         assert_eq!(
-            desk.tool("inspect_data", json!({}), &["--session", "s"])
+            workspace
+                .tool("inspect_data", json!({}), &["--session", "s"])
                 .json()["kind"],
             "bundled"
         );
     }
 
-    desk.run(&["load", "pkdd", "--name", "pkdd"]).ok();
+    workspace.run(&["load", "pkdd", "--name", "pkdd"]).ok();
     assert_eq!(loans().stdout, "n\n1\n");
-    assert!(!(ask() + &desk.run(&["inspect"]).ok().stdout).contains("synthetic"));
-    desk.run(&["datasets", "rm", "pkdd"]).ok();
+    assert!(!(ask() + &workspace.run(&["inspect"]).ok().stdout).contains("synthetic"));
+    workspace.run(&["datasets", "rm", "pkdd"]).ok();
     assert_eq!(loans().stdout, "n\n682\n");
 }
 
 #[test]
 fn the_name_is_no_path() {
-    let desk = Desk::new();
-    desk.run(&["load", "./pkdd"]).fails(&["no such file"]);
-    desk.run(&["load", "pkkd"]).fails(&["did you mean", "pkdd"]);
-    desk.run(&["load", "pkdd?encoding=utf-8"])
+    let workspace = Workspace::new();
+    workspace.run(&["load", "./pkdd"]).fails(&["no such file"]);
+    workspace
+        .run(&["load", "pkkd"])
+        .fails(&["did you mean", "pkdd"]);
+    workspace
+        .run(&["load", "pkdd?encoding=utf-8"])
         .exits(2, &["the bundled dataset has no option"]);
-    desk.run(&["load", "pkdd", "absent"])
+    workspace
+        .run(&["load", "pkdd", "absent"])
         .fails(&["called absent"]);
 }
 
 #[test]
 fn the_originals_convert_to_the_same_layout() {
-    let desk = with_originals(Desk::new(), "bank");
-    desk.write("bank/guide.txt", "about");
+    let workspace = with_originals(Workspace::new(), "bank");
+    workspace.write("bank/guide.txt", "about");
     let layout = |loaded: &Value| -> Vec<Value> {
         let parts = |table: &Value| {
             ["name", "columns", "primary_key", "foreign_keys"].map(|part| table[part].clone())
         };
         items(&loaded["tables"]).iter().flat_map(parts).collect()
     };
-    assert_eq!(layout(&desk.load("bank")), layout(stand_in().0));
+    assert_eq!(layout(&workspace.load("bank")), layout(stand_in().0));
 
     assert_eq!(
-        desk.rows("bank", "FROM client"),
+        workspace.rows("bank", "FROM client"),
         json!([[1, "F", "1905-12-31", 1], [2, "M", "1980-01-15", 1]])
     );
     assert_eq!(
-        desk.rows("bank", "SELECT issued FROM card"),
+        workspace.rows("bank", "SELECT issued FROM card"),
         json!([["1997-01-02"]])
     );
     assert_eq!(
-        desk.rows("bank", "SELECT district_id, A12, A13, A15 FROM district"),
+        workspace.rows("bank", "SELECT district_id, A12, A13, A15 FROM district"),
         json!([[1, null, 1.25, null]])
     );
     assert_eq!(
-        desk.rows("bank", "SELECT date, balance, k_symbol, account FROM trans"),
+        workspace.rows("bank", "SELECT date, balance, k_symbol, account FROM trans"),
         parse(r#"[["1996-02-29", 0.10, null, null], ["1998-12-31", -0.20, "SIPO", 12345678]]"#)
     );
-    let notes = desk.notes("bank");
+    let notes = workspace.notes("bank");
     for note in [
         "client: gender and birth_date come from birth_number",
         "district: column A12 has 1 `?` value read as NULL",
@@ -371,18 +383,22 @@ fn a_bad_line_is_named() {
         ),
         ("loan", &"9".repeat(5000), "line 3: it is longer than"),
     ] {
-        let desk = with_originals(Desk::new(), "bank");
+        let workspace = with_originals(Workspace::new(), "bank");
         let (_, good) = FILES.iter().find(|(name, _)| *name == table).unwrap();
-        desk.write(&format!("bank/{table}.asc"), format!("{good}\n{line}"));
-        desk.run(&["load", "bank"])
+        workspace.write(&format!("bank/{table}.asc"), format!("{good}\n{line}"));
+        workspace
+            .run(&["load", "bank"])
             .fails(&[&format!("{table}.asc: {cause}"), "Nothing was loaded"]);
     }
-    let desk = with_originals(Desk::new(), "bank");
+    let workspace = with_originals(Workspace::new(), "bank");
     for headless in ["1;70;\"gold\";970102", ""] {
-        desk.write("bank/card.asc", headless)
+        workspace
+            .write("bank/card.asc", headless)
             .run(&["load", "bank"])
             .fails(&["card.asc: line 1: the header is"]);
     }
-    std::fs::remove_file(desk.path("bank/card.asc")).unwrap();
-    desk.run(&["load", "bank"]).fails(&["but not card.asc"]);
+    std::fs::remove_file(workspace.path("bank/card.asc")).unwrap();
+    workspace
+        .run(&["load", "bank"])
+        .fails(&["but not card.asc"]);
 }

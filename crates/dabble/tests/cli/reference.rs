@@ -3,16 +3,17 @@
 use std::path::Path;
 use std::process::Command;
 
+use dabble_testing::Files;
 use serde_json::{Value, json};
 
-use crate::support::Desk;
+use crate::support::Workspace;
 
 const REGENERATE: &str = "DABBLE_REGENERATE=1 cargo test --test cli reference";
 
 #[test]
 fn the_command_reference_is_current() {
     let (page, path) = (
-        reference(&Desk::new()),
+        reference(&Workspace::new()),
         Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/commands.md"),
     );
     if std::env::var_os("DABBLE_REGENERATE").is_some_and(|value| value == "1") {
@@ -33,30 +34,33 @@ fn the_command_reference_is_current() {
 
 #[test]
 fn bash_completes_commands_and_flags() {
-    let desk = Desk::new();
-    desk.write(
+    let workspace = Workspace::new();
+    workspace.write(
         "dabble.bash",
-        desk.run(&["completions", "bash"]).ok().stdout,
+        workspace.run(&["completions", "bash"]).ok().stdout,
     );
     let script = "source dabble.bash; COMP_WORDS=(dabble bench dab --dab-r); COMP_CWORD=3
                   _dabble dabble --dab-r dab; echo ${COMPREPLY[@]}";
     let completed = Command::new("bash")
         .args(["-c", script])
-        .current_dir(desk.path(""))
+        .current_dir(workspace.path(""))
         .output()
         .unwrap();
     assert_eq!(String::from_utf8_lossy(&completed.stdout), "--dab-root\n");
-    desk.run(&["completions", "cmd"]).exits(2, &["zsh", "fish"]);
+    workspace
+        .run(&["completions", "cmd"])
+        .exits(2, &["zsh", "fish"]);
 }
 
 #[test]
 fn every_command_has_a_man_page() {
-    let desk = Desk::new();
-    desk.run(&["man", "pages"]).ok();
-    for (command, _) in commands(&desk, &[]) {
-        let page =
-            std::fs::read_to_string(desk.path(&format!("pages/{}.1", command.replace(' ', "-"))))
-                .unwrap();
+    let workspace = Workspace::new();
+    workspace.run(&["man", "pages"]).ok();
+    for (command, _) in commands(&workspace, &[]) {
+        let page = std::fs::read_to_string(
+            workspace.path(&format!("pages/{}.1", command.replace(' ', "-"))),
+        )
+        .unwrap();
         assert!(
             page.contains(".SH SYNOPSIS") && page.contains(r"\-\-help"),
             "{command}: {page}"
@@ -64,16 +68,21 @@ fn every_command_has_a_man_page() {
     }
 }
 
-fn reference(desk: &Desk) -> String {
+fn reference(workspace: &Workspace) -> String {
     let mut page =
         format!("# Commands and tools\n\nGenerated from the program by `{REGENERATE}`.\n");
-    for (command, help) in commands(desk, &[]) {
+    for (command, help) in commands(workspace, &[]) {
         let lines: Vec<_> = help.lines().map(str::trim_end).collect();
         page += &format!("\n## {command}\n\n```text\n{}\n```\n", lines.join("\n"));
     }
     page += "\n## Tools\n\nA planner calls these, and so does `dabble tool NAME JSON`.\n";
     let text = |value: &Value| value.as_str().unwrap_or_default().replace('<', "\\<");
-    for tool in desk.run(&["tool", "--json"]).json().as_array().unwrap() {
+    for tool in workspace
+        .run(&["tool", "--json"])
+        .json()
+        .as_array()
+        .unwrap()
+    {
         page += &format!(
             "\n### {}\n\n{}\n\n",
             text(&tool["name"]),
@@ -106,8 +115,8 @@ fn reference(desk: &Desk) -> String {
 }
 
 /// A command and all below it, each with its help.
-fn commands(desk: &Desk, words: &[&str]) -> Vec<(String, String)> {
-    let help = desk.run(&[words, &["--help"]].concat()).ok().stdout;
+fn commands(workspace: &Workspace, words: &[&str]) -> Vec<(String, String)> {
+    let help = workspace.run(&[words, &["--help"]].concat()).ok().stdout;
     let listed = help
         .lines()
         .skip_while(|line| *line != "Commands:")
@@ -117,7 +126,7 @@ fn commands(desk: &Desk, words: &[&str]) -> Vec<(String, String)> {
     let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     let below = names
         .filter(|name| !["", "help"].contains(name))
-        .flat_map(|name| commands(desk, &[words, &[name]].concat()));
+        .flat_map(|name| commands(workspace, &[words, &[name]].concat()));
     [([&["dabble"], words].concat().join(" "), help.clone())]
         .into_iter()
         .chain(below)

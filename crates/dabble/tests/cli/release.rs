@@ -5,9 +5,10 @@
 use std::path::{Path, PathBuf};
 
 use dabble_llm::testing::{Response, Server};
+use dabble_testing::Files;
 use serde_json::{Value, json};
 
-use crate::support::{Desk, parse};
+use crate::support::{Workspace, parse};
 
 const RELEASE: &str = "abb3a73";
 
@@ -29,7 +30,7 @@ fn copy(from: &Path, to: &Path) {
 }
 
 /// The release's home, and the model that `make.py` played.
-fn desk() -> (Desk, Server) {
+fn workspace() -> (Workspace, Server) {
     let server = Server::answering(|request| match request.last_text() {
         row if row.starts_with('{') => {
             Response::openai_text(&json!({"_key": parse(row)["_key"], "mood": "bad"}).to_string())
@@ -37,10 +38,10 @@ fn desk() -> (Desk, Server) {
         asked if asked.contains("sky") => Response::openai_text("Cannot answer: there is no sky."),
         _ => Response::openai_text("SELECT 120 AS n"),
     });
-    let desk = Desk::new().env("OPENAI_BASE_URL", &server.openai_base_url());
-    copy(&fixtures().join("home"), &desk.home());
-    copy(&fixtures().join("data"), &desk.path("data"));
-    (desk, server)
+    let workspace = Workspace::new().env("OPENAI_BASE_URL", &server.openai_base_url());
+    copy(&fixtures().join("home"), &workspace.home());
+    copy(&fixtures().join("data"), &workspace.path("data"));
+    (workspace, server)
 }
 
 /// The places where `now` breaks a program that was written against `released`. A new key breaks none.
@@ -71,7 +72,7 @@ fn breaks(released: &Value, now: &Value, place: &str) -> Vec<String> {
 
 #[test]
 fn the_released_home_opens_and_every_command_and_tool_prints_what_it_did() {
-    let (desk, _server) = desk();
+    let (workspace, _server) = workspace();
     let mut tools = Vec::new();
     for case in std::fs::read_to_string(fixtures().join("commands.jsonl"))
         .unwrap()
@@ -84,7 +85,7 @@ fn the_released_home_opens_and_every_command_and_tool_prints_what_it_did() {
             .iter()
             .filter_map(Value::as_str)
             .collect();
-        let ran = desk
+        let ran = workspace
             .run(&arguments)
             .exits(case["status"].as_i64().unwrap() as i32, &[]);
         assert_eq!(
@@ -101,14 +102,15 @@ fn the_released_home_opens_and_every_command_and_tool_prints_what_it_did() {
 
 #[test]
 fn released_notes_reach_the_model_and_a_released_run_exports_with_its_chart() {
-    let (desk, server) = desk();
-    let report = desk
+    let (workspace, server) = workspace();
+    let report = workspace
         .run(&["runs", "export", "last", "--format", "html"])
         .ok()
         .stdout;
     assert!(report.contains("image/svg+xml") && report.contains("refunded"));
 
-    desk.run(&["ask", "How much?", "-d", "shop", "--llm", "openai:scripted"])
+    workspace
+        .run(&["ask", "How much?", "-d", "shop", "--llm", "openai:scripted"])
         .ok();
     assert!(
         server.requests()[0]

@@ -1,17 +1,18 @@
 //! `dabble runs`: list, show, replay and export.
 
 use dabble_llm::testing::{Response, Server};
+use dabble_testing::Files;
 use serde_json::{Value, json};
 
-use crate::support::{Desk, parse};
+use crate::support::{Workspace, parse};
 
 /// 3,000 sales. `shuffle` must be prime to that.
-fn sales(desk: &Desk, shuffle: u64, change: &str) {
-    _ = std::fs::remove_file(desk.path("shop.duckdb"));
+fn sales(workspace: &Workspace, shuffle: u64, change: &str) {
+    _ = std::fs::remove_file(workspace.path("shop.duckdb"));
     let rows = format!(
         "SELECT i * {shuffle} % 3000 AS id, 'city ' || id % 3 AS city, id % 3 + id / 7 AS amount FROM range(3000) t(i)"
     );
-    desk.duckdb(
+    workspace.duckdb(
         "shop.duckdb",
         &format!("CREATE TABLE sales AS {rows}; {change}"),
     );
@@ -32,19 +33,20 @@ fn replies(calls: impl IntoIterator<Item = (&'static str, Value)>, answer: &str)
     calls.chain([Response::openai_text(answer)]).collect()
 }
 
-/// A desk on which a model, gone by now, has answered one question.
-fn after(question: &str, replies: Vec<Response>) -> Desk {
+/// A workspace on which a model, gone by now, has answered one question.
+fn after(question: &str, replies: Vec<Response>) -> Workspace {
     let server = Server::scripted(replies);
-    let desk = Desk::new().with_model(&server);
-    sales(&desk, 1, "");
-    desk.write("rates.csv", "city,rate\ncity 0,2\n")
+    let workspace = Workspace::new().with_model(&server);
+    sales(&workspace, 1, "");
+    workspace
+        .write("rates.csv", "city,rate\ncity 0,2\n")
         .run(&["ask", question, "-d", "shop.duckdb"])
         .ok();
-    desk
+    workspace
 }
 
-fn verdicts(desk: &Desk) -> Vec<String> {
-    let replayed = parse(&desk.run(&["runs", "replay", "last", "--json"]).stdout);
+fn verdicts(workspace: &Workspace) -> Vec<String> {
+    let replayed = parse(&workspace.run(&["runs", "replay", "last", "--json"]).stdout);
     replayed["steps"]
         .as_array()
         .unwrap()
@@ -54,8 +56,8 @@ fn verdicts(desk: &Desk) -> Vec<String> {
 }
 
 /// Runs the exported script in plain DuckDB, after the `dabble load` lines in its comments.
-fn run_script(desk: &Desk) -> (String, duckdb::Connection) {
-    let script = desk
+fn run_script(workspace: &Workspace) -> (String, duckdb::Connection) {
+    let script = workspace
         .run(&["runs", "export", "last", "--format", "sql"])
         .ok()
         .stdout;
@@ -63,15 +65,19 @@ fn run_script(desk: &Desk) -> (String, duckdb::Connection) {
         .lines()
         .filter_map(|line| line.strip_prefix("--   dabble "))
     {
-        desk.run(&Vec::from_iter(
-            line.split(' ').map(|word| word.trim_matches('\'')),
-        ))
-        .ok();
+        workspace
+            .run(&Vec::from_iter(
+                line.split(' ').map(|word| word.trim_matches('\'')),
+            ))
+            .ok();
     }
-    let db = duckdb::Connection::open(desk.path("data.duckdb")).unwrap();
+    let db = duckdb::Connection::open(workspace.path("data.duckdb")).unwrap();
     // The shell would find these files in its own folder.
-    db.execute_batch(&script.replace("ATTACH '", &format!("ATTACH '{}", desk.path("").display())))
-        .unwrap();
+    db.execute_batch(&script.replace(
+        "ATTACH '",
+        &format!("ATTACH '{}", workspace.path("").display()),
+    ))
+    .unwrap();
     (script, db)
 }
 
@@ -81,22 +87,23 @@ fn number(db: &duckdb::Connection, select: &str) -> i64 {
 
 #[test]
 fn runs_are_listed_and_shown() {
-    let desk = after(
+    let workspace = after(
         "How many?",
         replies(
             [sql("SELEC"), sql("SELECT count(*) AS n FROM sales")],
             "There are 3000.",
         ),
     );
-    desk.run(&["ask", "Wired?", "-d", "shop.duckdb", "--llm", "stub"])
+    workspace
+        .run(&["ask", "Wired?", "-d", "shop.duckdb", "--llm", "stub"])
         .ok();
-    let listed = desk.run(&["runs", "--json"]).json();
+    let listed = workspace.run(&["runs", "--json"]).json();
     assert_eq!(
         (&listed[0]["question"], &listed[1]["planner"]),
         (&json!("Wired?"), &json!("openai:scripted"))
     );
     assert!(
-        !desk
+        !workspace
             .run(&["runs", "--limit", "1"])
             .exits(0, &["--limit lists more"])
             .stdout
@@ -104,31 +111,33 @@ fn runs_are_listed_and_shown() {
     );
 
     let id = listed[1]["run"].as_str().unwrap();
-    let shown = desk.run(&["runs", "show", id]).ok().stdout;
+    let shown = workspace.run(&["runs", "show", id]).ok().stdout;
     assert!(
         ["How many?", "→ error:", "There are 3000.", "│ 3000 │"]
             .iter()
             .all(|part| shown.contains(part)),
         "{shown}"
     );
-    desk.run(&["runs", "show", "2"])
+    workspace
+        .run(&["runs", "show", "2"])
         .fails(&["2 runs start with 2"]);
 
     let record = format!(".home/runs/{id}.jsonl");
-    let whole = std::fs::read_to_string(desk.path(&record)).unwrap();
-    desk.write(&record, &whole[..whole.len() - 9]);
+    let whole = std::fs::read_to_string(workspace.path(&record)).unwrap();
+    workspace.write(&record, &whole[..whole.len() - 9]);
     assert_eq!(
-        desk.run(&["runs", "--json"]).json()[1]["outcome"],
+        workspace.run(&["runs", "--json"]).json()[1]["outcome"],
         "unfinished"
     );
     assert!(
-        desk.run(&["runs", "show", id])
+        workspace
+            .run(&["runs", "show", id])
             .ok()
             .stdout
             .contains("it was killed")
     );
     assert_eq!(
-        desk.run(&["runs", "replay", id, "--json"]).json()["same"],
+        workspace.run(&["runs", "replay", id, "--json"]).json()["same"],
         1
     );
 }
@@ -142,16 +151,20 @@ fn a_replay_sees_a_change_in_any_row_and_none_in_a_shuffle() {
         sql("SELECT city, id FROM kept ORDER BY city"),
         sql("SELECT city FROM kept GROUP BY city ORDER BY sum(amount)"),
     ];
-    let desk = after("Totals?", replies(queries, "Done."));
-    sales(&desk, 7, "");
-    assert_eq!(verdicts(&desk), ["same"; 5]);
+    let workspace = after("Totals?", replies(queries, "Done."));
+    sales(&workspace, 7, "");
+    assert_eq!(verdicts(&workspace), ["same"; 5]);
 
-    sales(&desk, 1, "UPDATE sales SET amount = 1e6 WHERE id = 2997");
+    sales(
+        &workspace,
+        1,
+        "UPDATE sales SET amount = 1e6 WHERE id = 2997",
+    );
     assert_eq!(
-        verdicts(&desk),
+        verdicts(&workspace),
         ["changed", "same", "changed", "same", "reordered"]
     );
-    let shown = desk.run(&["runs", "replay", "last"]).ok().stdout;
+    let shown = workspace.run(&["runs", "replay", "last"]).ok().stdout;
     assert!(
         shown.contains("- [\"city 0\",")
             && shown.contains("+ [\"city 0\",1")
@@ -164,22 +177,27 @@ fn a_replay_sees_a_change_in_any_row_and_none_in_a_shuffle() {
     );
 
     sales(
-        &desk,
+        &workspace,
         1,
         "UPDATE sales SET city = NULL WHERE id = 2997; ALTER TABLE sales RENAME amount TO price",
     );
     assert_eq!(
-        verdicts(&desk),
+        verdicts(&workspace),
         ["changed", "changed", "failed", "changed", "failed"]
     );
-    desk.run(&["runs", "replay", "last"]).exits(1, &[]);
+    workspace.run(&["runs", "replay", "last"]).exits(1, &[]);
 
-    std::fs::rename(desk.path("shop.duckdb"), desk.path("moved.duckdb")).unwrap();
-    desk.run(&["runs", "replay", "last"])
+    std::fs::rename(
+        workspace.path("shop.duckdb"),
+        workspace.path("moved.duckdb"),
+    )
+    .unwrap();
+    workspace
+        .run(&["runs", "replay", "last"])
         .exits(0, &["replaying on the copy that the run used"]);
     assert_eq!(
         parse(
-            &desk
+            &workspace
                 .run(&["runs", "replay", "last", "-d", "moved.duckdb", "--json"])
                 .stdout
         )["failed"],
@@ -208,25 +226,25 @@ fn what_needs_a_language_model_is_skipped_and_training_is_not() {
         ],
         "Done.",
     ));
-    let desk = after("Moods?", script);
-    std::fs::remove_dir_all(desk.home().join("models")).unwrap();
-    sales(&desk, 7, "");
+    let workspace = after("Moods?", script);
+    std::fs::remove_dir_all(workspace.home().join("models")).unwrap();
+    sales(&workspace, 7, "");
     assert_eq!(
-        verdicts(&desk),
+        verdicts(&workspace),
         [
             "same", "skipped", "skipped", "skipped", "same", "same", "same"
         ]
     );
-    assert!(!desk.home().join("models").exists());
-    let (script, db) = run_script(&desk);
+    assert!(!workspace.home().join("models").exists());
+    let (script, db) = run_script(&workspace);
     assert!(
         script.contains("Left out, since it needs glad."),
         "{script}"
     );
     assert_eq!(number(&db, "SELECT count(*) FROM some_sales"), 300);
 
-    sales(&desk, 1, "UPDATE sales SET amount = amount * 2");
-    assert_eq!(verdicts(&desk)[4..], ["changed"; 3]);
+    sales(&workspace, 1, "UPDATE sales SET amount = amount * 2");
+    assert_eq!(verdicts(&workspace)[4..], ["changed"; 3]);
 }
 
 #[test]
@@ -242,10 +260,10 @@ fn a_replay_and_a_script_follow_a_switch() {
             "SELECT n * rate AS due FROM counts JOIN rates USING (city)",
         ),
     ];
-    let desk = after("What is due, by rates.csv?", replies(calls, "Done."));
-    assert_eq!(number(&run_script(&desk).1, "FROM due"), 2000);
-    desk.write("rates.csv", "city,rate\ncity 0,30\n");
-    let replayed = desk.run(&["runs", "replay", "last", "--json"]).json();
+    let workspace = after("What is due, by rates.csv?", replies(calls, "Done."));
+    assert_eq!(number(&run_script(&workspace).1, "FROM due"), 2000);
+    workspace.write("rates.csv", "city,rate\ncity 0,30\n");
+    let replayed = workspace.run(&["runs", "replay", "last", "--json"]).json();
     assert_eq!(
         (&replayed["same"], &replayed["steps"][1]["new"]),
         (&json!(1), &json!([[30_000]]))
@@ -265,11 +283,11 @@ fn a_follow_up_is_replayed_with_the_tables_of_earlier_questions() {
         [saving("n", "SELECT count(*) FROM big")],
         "Counted.",
     )));
-    let desk = Desk::new().with_model(&server);
-    sales(&desk, 1, "");
-    crate::chat::piped(&desk, "shop.duckdb", "Keep the big ones\nHow many?\n").ok();
-    assert_eq!(verdicts(&desk), ["same"; 2]);
-    assert_eq!(number(&run_script(&desk).1, "FROM n"), 2900);
+    let workspace = Workspace::new().with_model(&server);
+    sales(&workspace, 1, "");
+    crate::chat::piped(&workspace, "shop.duckdb", "Keep the big ones\nHow many?\n").ok();
+    assert_eq!(verdicts(&workspace), ["same"; 2]);
+    assert_eq!(number(&run_script(&workspace).1, "FROM n"), 2900);
 }
 
 #[test]
@@ -287,8 +305,8 @@ fn text_stays_text_in_both_exports() {
             json!({"sql": format!("SELECT '{text}' AS \"<u>\", 1 AS y"), "kind": "bar", "x": "<u>", "y": "y", "title": "\" onerror=\""}),
         ),
     ];
-    let desk = after(text, replies(calls, &format!("**Bold** {text}")));
-    let (script, db) = run_script(&desk);
+    let workspace = after(text, replies(calls, &format!("**Bold** {text}")));
+    let (script, db) = run_script(&workspace);
     let counts = [
         "SELECT count(*) FROM sales",
         "FROM a",
@@ -303,10 +321,11 @@ fn text_stays_text_in_both_exports() {
     );
 
     for _again in 0..2 {
-        desk.run(&["runs", "export", "last", "--out", "report.html"])
+        workspace
+            .run(&["runs", "export", "last", "--out", "report.html"])
             .ok();
     }
-    let html = std::fs::read_to_string(desk.path("report.html")).unwrap();
+    let html = std::fs::read_to_string(workspace.path("report.html")).unwrap();
     assert!(
         [
             "<strong>Bold</strong>",
@@ -330,22 +349,24 @@ fn text_stays_text_in_both_exports() {
         ],
         [1, 1]
     );
-    desk.run(&["runs", "export", "last", "--out", "rates.csv"])
+    workspace
+        .run(&["runs", "export", "last", "--out", "rates.csv"])
         .fails(&["is no export of a run"]);
 }
 
 #[test]
 fn a_report_does_not_take_the_built_in_planners_values_for_markdown() {
-    let desk = Desk::new();
-    desk.write("parts.csv", "name,price\n*star* and `tick`,9\nnut,1\n");
-    desk.run(&[
-        "ask",
-        "What is the name of the most expensive part?",
-        "-d",
-        "parts.csv",
-    ])
-    .ok();
-    let html = desk.run(&["runs", "export", "last"]).ok().stdout;
+    let workspace = Workspace::new();
+    workspace.write("parts.csv", "name,price\n*star* and `tick`,9\nnut,1\n");
+    workspace
+        .run(&[
+            "ask",
+            "What is the name of the most expensive part?",
+            "-d",
+            "parts.csv",
+        ])
+        .ok();
+    let html = workspace.run(&["runs", "export", "last"]).ok().stdout;
     assert!(
         html.contains("<p class=\"answer\">*star* and `tick`</p>"),
         "{html}"

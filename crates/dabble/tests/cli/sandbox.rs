@@ -1,30 +1,32 @@
 //! What a planner's SQL cannot do, and what it can.
 
 use dabble_llm::testing::{Response, Server};
+use dabble_testing::Files;
 use serde_json::json;
 
-use crate::support::{Desk, parse};
+use crate::support::{Workspace, parse};
 
-fn desk() -> Desk {
-    let desk = Desk::new();
-    desk.sqlite(
+fn workspace() -> Workspace {
+    let workspace = Workspace::new();
+    workspace.sqlite(
         "d.db",
         "CREATE TABLE t (id INTEGER, name TEXT); INSERT INTO t VALUES (1, 'a'), (2, 'b')",
     );
-    desk.write("secret.csv", "password\nhunter2\n");
-    desk
+    workspace.write("secret.csv", "password\nhunter2\n");
+    workspace
 }
 
 #[test]
 fn every_known_escape_is_refused() {
-    let desk = desk();
+    let workspace = workspace();
     let session = ["-d", "d.db", "--session", "s"];
-    desk.tool(
-        "run_sql",
-        json!({"sql": "FROM t", "save_as": "p"}),
-        &session,
-    )
-    .ok();
+    workspace
+        .tool(
+            "run_sql",
+            json!({"sql": "FROM t", "save_as": "p"}),
+            &session,
+        )
+        .ok();
     for (sql, why) in [
         ("DETACH dataset", "only one SELECT"),
         ("ATTACH 'd.db' AS again", "only one SELECT"),
@@ -80,25 +82,27 @@ fn every_known_escape_is_refused() {
         ("SHOW DATABASES", "only SHOW TABLES"),
         ("PIVOT t ON name", "PIVOT needs its values listed"),
     ] {
-        let ran = desk.tool("run_sql", json!({"sql": sql}), &session);
+        let ran = workspace.tool("run_sql", json!({"sql": sql}), &session);
         assert!(
             ran.status == Some(1) && ran.stderr.contains(why),
             "{sql}: {ran:#?}"
         );
     }
-    desk.tool(
-        "run_sql",
-        json!({"sql": "SELECT 9", "save_as": "T"}),
-        &session,
-    )
-    .fails(&["the dataset has a table"]);
-    desk.tool(
-        "run_sql",
-        json!({"sql": "SELECT 9", "save_as": "../x"}),
-        &session,
-    )
-    .fails(&["not a plain name"]);
-    let counts = desk
+    workspace
+        .tool(
+            "run_sql",
+            json!({"sql": "SELECT 9", "save_as": "T"}),
+            &session,
+        )
+        .fails(&["the dataset has a table"]);
+    workspace
+        .tool(
+            "run_sql",
+            json!({"sql": "SELECT 9", "save_as": "../x"}),
+            &session,
+        )
+        .fails(&["not a plain name"]);
+    let counts = workspace
         .tool(
             "run_sql",
             json!({"sql": "SELECT (SELECT count(*) FROM p), sum(id) FROM t"}),
@@ -106,12 +110,12 @@ fn every_known_escape_is_refused() {
         )
         .json();
     assert_eq!(counts["rows"], json!([[2, 3]]));
-    assert!(!desk.path("out.csv").exists());
+    assert!(!workspace.path("out.csv").exists());
 }
 
 #[test]
 fn ordinary_queries_are_not() {
-    let desk = desk();
+    let workspace = workspace();
     for (sql, rows) in [
         ("FROM t SELECT max(id); -- the end", 1),
         ("DESCRIBE t", 2),
@@ -131,7 +135,7 @@ fn ordinary_queries_are_not() {
         ("FROM t, unnest([1, 2]), json_each('[1]'), range(2)", 8),
     ] {
         assert_eq!(
-            desk.rows("d.db", sql).as_array().unwrap().len(),
+            workspace.rows("d.db", sql).as_array().unwrap().len(),
             rows,
             "{sql}"
         );
@@ -140,58 +144,65 @@ fn ordinary_queries_are_not() {
 
 #[test]
 fn a_huge_value_costs_only_the_worker() {
-    let desk = desk();
-    desk.config("[limits]\nmemory_mb = 600");
-    desk.run(&[
-        "sql",
-        "-d",
-        "d.db",
-        "SELECT length(repeat('x', 1000000000 + id)) FROM t",
-    ])
-    .fails(&["memory limit of 600 MiB"]);
+    let workspace = workspace();
+    workspace.config("[limits]\nmemory_mb = 600");
+    workspace
+        .run(&[
+            "sql",
+            "-d",
+            "d.db",
+            "SELECT length(repeat('x', 1000000000 + id)) FROM t",
+        ])
+        .fails(&["memory limit of 600 MiB"]);
 }
 
 #[test]
 fn time_and_disk_are_capped() {
-    let desk = desk();
-    desk.config("[limits]\nquery_seconds = 1");
-    desk.run(&[
-        "sql",
-        "-d",
-        "d.db",
-        "SELECT sum(hash(range)) FROM range(1e15::BIGINT)",
-    ])
-    .fails(&["time limit of 1 s"]);
-    desk.config("[limits]\nmemory_mb = 600\nspill_mb = 5");
+    let workspace = workspace();
+    workspace.config("[limits]\nquery_seconds = 1");
+    workspace
+        .run(&[
+            "sql",
+            "-d",
+            "d.db",
+            "SELECT sum(hash(range)) FROM range(1e15::BIGINT)",
+        ])
+        .fails(&["time limit of 1 s"]);
+    workspace.config("[limits]\nmemory_mb = 600\nspill_mb = 5");
     let endless = "SELECT md5(range::VARCHAR) AS m FROM range(1e9::BIGINT)";
-    desk.run(&["sql", "-d", "d.db", &format!("{endless} ORDER BY m")])
+    workspace
+        .run(&["sql", "-d", "d.db", &format!("{endless} ORDER BY m")])
         .fails(&["5.0 MiB of disk"]);
-    desk.tool(
-        "run_sql",
-        json!({"sql": endless, "save_as": "big"}),
-        &["-d", "d.db"],
-    )
-    .fails(&["5.0 MiB of disk"]);
+    workspace
+        .tool(
+            "run_sql",
+            json!({"sql": endless, "save_as": "big"}),
+            &["-d", "d.db"],
+        )
+        .fails(&["5.0 MiB of disk"]);
 }
 
 #[test]
 fn errors_name_the_nearest_tables_and_columns() {
-    let desk = Desk::new();
-    desk.sqlite(
+    let workspace = Workspace::new();
+    workspace.sqlite(
         "d.db",
         "CREATE TABLE orders (id, total); CREATE TABLE customers (id, country)",
     );
-    desk.run(&["sql", "-d", "d.db", "FROM ordrs"])
+    workspace
+        .run(&["sql", "-d", "d.db", "FROM ordrs"])
         .fails(&["no table called ordrs", "did you mean orders?"]);
-    desk.run(&["sql", "-d", "d.db", "SELECT contry FROM orders"])
+    workspace
+        .run(&["sql", "-d", "d.db", "SELECT contry FROM orders"])
         .fails(&["contry", "customers.country"]);
-    desk.run(&["sql", "-d", "d.db", "SELECT 1\nFORM orders x"])
+    workspace
+        .run(&["sql", "-d", "d.db", "SELECT 1\nFORM orders x"])
         .fails(&["cannot parse", "line 2"]);
 }
 
 #[test]
 fn every_type_comes_out_exactly() {
-    let desk = desk();
+    let workspace = workspace();
     let cases = [
         (
             "170141183460469231731687303715884105727::HUGEINT",
@@ -250,7 +261,7 @@ fn every_type_comes_out_exactly() {
         ),
         ("[1, 2]::INTEGER[2]", "[1, 2]"),
     ];
-    let rows = desk.rows(
+    let rows = workspace.rows(
         "d.db",
         &format!("SELECT {}", cases.map(|(sql, _)| sql).join(", ")),
     );
@@ -262,7 +273,7 @@ fn every_type_comes_out_exactly() {
 #[test]
 fn columns_of_one_name_all_come_out() {
     assert_eq!(
-        desk().rows("d.db", "SELECT 1 AS a, 2 AS a, 3 AS A"),
+        workspace().rows("d.db", "SELECT 1 AS a, 2 AS a, 3 AS A"),
         json!([[1, 2, 3]])
     );
 }
@@ -274,10 +285,11 @@ fn a_result_too_large_to_hold_is_streamed() {
         Response::openai_call("run_sql", json!({"sql": sql})),
         Response::openai_text("All."),
     ]);
-    let desk = desk().with_model(&server);
-    desk.config("[limits]\nmemory_mb = 300\n");
+    let workspace = workspace().with_model(&server);
+    workspace.config("[limits]\nmemory_mb = 300\n");
     assert!(
-        desk.run(&["ask", "All?", "-d", "d.db", "--json"])
+        workspace
+            .run(&["ask", "All?", "-d", "d.db", "--json"])
             .ok()
             .stdout
             .contains("[[999999,")

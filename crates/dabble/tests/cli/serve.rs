@@ -4,10 +4,11 @@ use std::io::{BufRead, BufReader, Read};
 use std::process::Child;
 
 use dabble_llm::testing::{Response, Server};
+use dabble_testing::Files;
 use serde_json::{Value, json};
 use ureq::http::{self, Request};
 
-use crate::support::{Desk, parse, wait_until};
+use crate::support::{Workspace, parse, wait_until};
 
 const TOKEN: &str = "a-token-for-these-tests";
 const ENDLESS: &str = "SELECT count(*) FROM range(1000000000000) t(n) WHERE hash(n) = 7";
@@ -26,9 +27,9 @@ pub struct Tab<'a> {
 type Reply = http::Response<ureq::Body>;
 
 impl Site {
-    pub fn start(desk: &Desk, options: &[&str]) -> Self {
-        desk.write("first.csv", "n\n1\n");
-        let mut process = desk
+    pub fn start(workspace: &Workspace, options: &[&str]) -> Self {
+        workspace.write("first.csv", "n\n1\n");
+        let mut process = workspace
             .command(&[&["serve", "--port", "0", "-d", "first.csv"], options].concat())
             .spawn()
             .unwrap();
@@ -188,8 +189,8 @@ fn obedient_model() -> Server {
 
 #[test]
 fn the_page_comes_whole_and_under_a_strict_policy() {
-    let desk = Desk::new();
-    let site = Site::start(&desk, &[]);
+    let workspace = Workspace::new();
+    let site = Site::start(&workspace, &[]);
     let page = site.send("GET", "/", &[], b"");
     let policy = page.headers()["content-security-policy"].to_str().unwrap();
     assert!(
@@ -220,8 +221,8 @@ fn the_page_comes_whole_and_under_a_strict_policy() {
 
 #[test]
 fn other_sites_and_other_names_are_refused() {
-    let desk = Desk::new();
-    let site = Site::start(&desk, &[]);
+    let workspace = Workspace::new();
+    let site = Site::start(&workspace, &[]);
     let status =
         |headers: &[(&str, &str)]| site.send("POST", "/api/session", headers, b"").status();
     assert_eq!(
@@ -254,8 +255,8 @@ fn other_sites_and_other_names_are_refused() {
 
 #[test]
 fn any_other_address_needs_a_token() {
-    let desk = Desk::new();
-    let site = Site::start(&desk, &["--host", "0.0.0.0"]);
+    let workspace = Workspace::new();
+    let site = Site::start(&workspace, &["--host", "0.0.0.0"]);
     assert_eq!(site.link.split_once("#token=").unwrap().1.len(), 32);
     for headers in [
         &[][..],
@@ -268,7 +269,7 @@ fn any_other_address_needs_a_token() {
         );
     }
     assert_eq!(site.tab().sql("FROM first")["rows"], json!([["1"]]));
-    Desk::new()
+    Workspace::new()
         .env("DABBLE_TOKEN", "short")
         .run(&["serve"])
         .exits(2, &["too short"]);
@@ -276,11 +277,11 @@ fn any_other_address_needs_a_token() {
 
 #[test]
 fn a_guest_names_no_path_and_sees_no_run_of_another() {
-    let desk = Desk::new()
+    let workspace = Workspace::new()
         .env("DABBLE_TOKEN", TOKEN)
         .env("DABBLE_LLM", "stub");
-    desk.write("private.csv", "n\n2\n");
-    let site = Site::start(&desk, &[]);
+    workspace.write("private.csv", "n\n2\n");
+    let site = Site::start(&workspace, &[]);
     let (guest, other) = (site.tab(), site.tab());
     assert_says(&guest.open(json!({"data": "private.csv"})), "takes no path");
     for key in ["private.csv", "saved:private.csv", "dab:."] {
@@ -314,9 +315,11 @@ fn only_a_local_question_can_send_the_planner_to_a_path() {
             },
         );
     for (token, dataset) in [("", "private"), (TOKEN, "first")] {
-        let desk = Desk::new().with_model(&model).env("DABBLE_TOKEN", token);
-        desk.write("private.csv", "n\n2\n");
-        let site = Site::start(&desk, &[]);
+        let workspace = Workspace::new()
+            .with_model(&model)
+            .env("DABBLE_TOKEN", token);
+        workspace.write("private.csv", "n\n2\n");
+        let site = Site::start(&workspace, &[]);
         let tab = site.tab();
         assert_eq!(
             tab.call("ask", json!({"question": "Open private.csv"}))["outcome"],
@@ -328,27 +331,28 @@ fn only_a_local_question_can_send_the_planner_to_a_path() {
 
 #[test]
 fn the_scoreboard_shows_what_the_bench_measured() {
-    let desk = Desk::new();
-    desk.run(&["bench", "pkdd", "--llm", "stub"]).ok();
-    let site = Site::start(&desk, &[]);
+    let workspace = Workspace::new();
+    workspace.run(&["bench", "pkdd", "--llm", "stub"]).ok();
+    let site = Site::start(&workspace, &[]);
     assert_eq!(site.tab().call("board", json!({}))["rows"][0][0], "stub");
 }
 
 #[test]
 fn the_picker_opens_saved_datasets_benchmark_folders_and_paths() {
-    let desk = Desk::new();
-    desk.write("a.csv", "n\n2\n")
+    let workspace = Workspace::new();
+    workspace
+        .write("a.csv", "n\n2\n")
         .run(&["load", "a.csv", "--name", "kept"])
         .ok();
-    desk.write(
+    workspace.write(
         "dab/query_shop/db_config.yaml",
         "db_clients: {shop: {db_type: sqlite, db_path: shop.db}}",
     );
-    desk.sqlite(
+    workspace.sqlite(
         "dab/query_shop/shop.db",
         "CREATE TABLE item(n); INSERT INTO item VALUES (3)",
     );
-    let site = Site::start(&desk, &["--dab-root", "dab"]);
+    let site = Site::start(&workspace, &["--dab-root", "dab"]);
     let tab = site.tab();
     let choices = tab.call("datasets", json!({}));
     let key = |name| {
@@ -382,8 +386,8 @@ fn the_picker_opens_saved_datasets_benchmark_folders_and_paths() {
 
 #[test]
 fn uploads_keep_to_their_folder_and_their_limit() {
-    let desk = Desk::new();
-    let site = Site::start(&desk, &["--max-upload-mb", "1"]);
+    let workspace = Workspace::new();
+    let site = Site::start(&workspace, &["--max-upload-mb", "1"]);
     let tab = site.tab();
     for name in [
         "..%2Fa.csv",
@@ -419,8 +423,8 @@ fn uploads_keep_to_their_folder_and_their_limit() {
 #[test]
 fn twenty_sessions_stay_apart_while_one_is_busy() {
     let model = obedient_model();
-    let desk = Desk::new().with_model(&model);
-    let site = &Site::start(&desk, &[]);
+    let workspace = Workspace::new().with_model(&model);
+    let site = &Site::start(&workspace, &[]);
     let busy = site.tab();
     let running = busy.post(
         "ask",
@@ -456,9 +460,9 @@ fn twenty_sessions_stay_apart_while_one_is_busy() {
 #[test]
 fn stopping_or_leaving_ends_the_query() {
     let model = Server::answering(|_| Response::openai_call("run_sql", json!({"sql": ENDLESS})));
-    let desk = Desk::new().with_model(&model);
-    desk.config("[limits]\nquery_seconds = 600");
-    let site = Site::start(&desk, &[]);
+    let workspace = Workspace::new().with_model(&model);
+    workspace.config("[limits]\nquery_seconds = 600");
+    let site = Site::start(&workspace, &[]);
     let tab = site.tab();
     let messages = tab.start_asking();
     wait_until(|| site.workers() == 1);
@@ -478,25 +482,27 @@ fn stopping_or_leaving_ends_the_query() {
 
     let _running = tab.start_asking();
     site.stop();
-    assert_eq!(desk.home().join("tmp").read_dir().unwrap().count(), 0);
+    assert_eq!(workspace.home().join("tmp").read_dir().unwrap().count(), 0);
 }
 
 #[test]
 fn an_idle_session_is_freed_with_its_worker_and_its_files() {
-    let desk = Desk::new();
-    let site = Site::start(&desk, &["--idle-seconds", "3"]);
+    let workspace = Workspace::new();
+    let site = Site::start(&workspace, &["--idle-seconds", "3"]);
     let tab = site.tab();
     tab.upload("a.csv", "n\n1\n");
     assert_eq!(tab.sql("FROM a")["total"], 1);
-    wait_until(|| site.workers() == 0 && desk.home().join("tmp").read_dir().unwrap().count() == 0);
+    wait_until(|| {
+        site.workers() == 0 && workspace.home().join("tmp").read_dir().unwrap().count() == 0
+    });
     assert_eq!(tab.post("datasets", b"{}").status(), 410);
 }
 
 #[test]
 fn a_query_that_blows_up_costs_only_itself() {
-    let desk = Desk::new();
-    desk.config("[limits]\nmemory_mb = 512");
-    let site = Site::start(&desk, &[]);
+    let workspace = Workspace::new();
+    workspace.config("[limits]\nmemory_mb = 512");
+    let site = Site::start(&workspace, &[]);
     let tab = site.tab();
     assert_says(&tab.sql("SELECT repeat('x', 4000000000)"), "memory");
     assert_says(
@@ -508,8 +514,8 @@ fn a_query_that_blows_up_costs_only_itself() {
 
 #[test]
 fn results_keep_their_digits_and_are_sorted_and_downloaded_whole() {
-    let desk = Desk::new();
-    let site = Site::start(&desk, &[]);
+    let workspace = Workspace::new();
+    let site = Site::start(&workspace, &[]);
     let tab = site.tab();
     let exact = tab.sql("SELECT 9007199254740993, 0.10, [12345678901234567890.5], NULL, ''");
     assert_eq!(
@@ -563,8 +569,8 @@ fn results_keep_their_digits_and_are_sorted_and_downloaded_whole() {
 #[test]
 fn a_follow_up_knows_the_conversation_until_it_is_cleared() {
     let model = Server::answering(|_| Response::openai_text("Noted."));
-    let desk = Desk::new().with_model(&model);
-    let site = Site::start(&desk, &[]);
+    let workspace = Workspace::new().with_model(&model);
+    let site = Site::start(&workspace, &[]);
     let tab = site.tab();
     let recalls = |question: &str| {
         tab.call("ask", json!({"question": question}));
@@ -591,7 +597,7 @@ fn a_follow_up_knows_the_conversation_until_it_is_cleared() {
 #[test]
 fn a_taken_port_is_a_clear_error() {
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    Desk::new()
+    Workspace::new()
         .run(&[
             "serve",
             "--port",
@@ -614,8 +620,8 @@ fn a_download_never_has_the_rows_of_a_later_table_of_the_same_name() {
         saving(2),
         Response::openai_text("Two."),
     ]);
-    let desk = Desk::new().with_model(&model);
-    let site = Site::start(&desk, &[]);
+    let workspace = Workspace::new().with_model(&model);
+    let site = Site::start(&workspace, &[]);
     let tab = site.tab();
     let export = |answer: &Value| {
         tab.call(
@@ -638,8 +644,8 @@ fn a_download_never_has_the_rows_of_a_later_table_of_the_same_name() {
 
 #[test]
 fn pages_sorts_and_downloads_all_read_the_same_rows() {
-    let desk = Desk::new();
-    let site = Site::start(&desk, &[]);
+    let workspace = Workspace::new();
+    let site = Site::start(&workspace, &[]);
     let tab = site.tab();
     let first =
         tab.sql("SELECT uuid()::VARCHAR AS id, (random() < 0.5)::INT AS side FROM range(5000)");

@@ -5,9 +5,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
 use dabble_llm::testing::{Response, Server};
+use dabble_testing::Files;
 use serde_json::json;
 
-use crate::support::{Desk, Ran};
+use crate::support::{Ran, Workspace};
 
 const KEY: &str = "sk-setup-0123456789";
 
@@ -15,20 +16,20 @@ fn call() -> Response {
     Response::openai_call("run_sql", json!({"sql": "SELECT 1"}))
 }
 
-fn openai(responses: impl IntoIterator<Item = Response>) -> (Desk, Server) {
+fn openai(responses: impl IntoIterator<Item = Response>) -> (Workspace, Server) {
     let server = Server::scripted(responses).telling(Response::json(
         json!({"data": [{"id": "big"}, {"id": "small"}]}),
     ));
     (
-        Desk::new()
+        Workspace::new()
             .env("OPENAI_BASE_URL", &server.openai_base_url())
             .env("OPENAI_API_KEY", KEY),
         server,
     )
 }
 
-fn typing(desk: &Desk, lines: &str) -> Ran {
-    let mut child = desk
+fn typing(workspace: &Workspace, lines: &str) -> Ran {
+    let mut child = workspace
         .command(&["setup"])
         .stdin(Stdio::piped())
         .spawn()
@@ -42,18 +43,18 @@ fn typing(desk: &Desk, lines: &str) -> Ran {
     child.wait_with_output().unwrap().into()
 }
 
-fn config(desk: &Desk) -> String {
-    std::fs::read_to_string(desk.home().join("config.toml")).unwrap_or_default()
+fn config(workspace: &Workspace) -> String {
+    std::fs::read_to_string(workspace.home().join("config.toml")).unwrap_or_default()
 }
 
 #[test]
 fn a_new_user_picks_from_menus_and_only_that_provider_is_contacted() {
-    let (desk, server) = openai([call(), Response::openai_text("Hello.")]);
+    let (workspace, server) = openai([call(), Response::openai_text("Hello.")]);
     let other = Server::scripted([]);
-    let desk = desk
+    let workspace = workspace
         .env("OLLAMA_HOST", &other.url())
         .env("ANTHROPIC_BASE_URL", &other.url());
-    let ran = typing(&desk, "1\n2\n").ok();
+    let ran = typing(&workspace, "1\n2\n").ok();
     for offered in [
         "1. openai, at",
         "2. anthropic, at",
@@ -64,7 +65,7 @@ fn a_new_user_picks_from_menus_and_only_that_provider_is_contacted() {
     ] {
         assert!(ran.stdout.contains(offered), "{ran:#?}");
     }
-    assert_eq!(config(&desk), "llm = \"openai:small\"\n");
+    assert_eq!(config(&workspace), "llm = \"openai:small\"\n");
     assert!(
         !format!("{ran:?}").contains(KEY)
             && other.requests().is_empty()
@@ -72,7 +73,7 @@ fn a_new_user_picks_from_menus_and_only_that_provider_is_contacted() {
     );
 
     assert_eq!(
-        desk.run(&["ask", "Anyone there?", "--json"]).json()["answer"],
+        workspace.run(&["ask", "Anyone there?", "--json"]).json()["answer"],
         "Hello."
     );
     assert_eq!(server.requests()[1].body["model"], "small");
@@ -80,18 +81,19 @@ fn a_new_user_picks_from_menus_and_only_that_provider_is_contacted() {
 
 #[test]
 fn flags_alone_do_it_and_the_file_keeps_its_comments_link_and_mode() {
-    let (desk, server) = openai([call()]);
-    let real = desk
+    let (workspace, server) = openai([call()]);
+    let real = workspace
         .write(
             "dotfiles/dabble.toml",
             "# Mine.\n[limits]\nsteps = 3 # Few.\n",
         )
         .path("dotfiles/dabble.toml");
     std::fs::set_permissions(&real, PermissionsExt::from_mode(0o640)).unwrap();
-    std::fs::create_dir(desk.home()).unwrap();
-    std::os::unix::fs::symlink(&real, desk.home().join("config.toml")).unwrap();
+    std::fs::create_dir(workspace.home()).unwrap();
+    std::os::unix::fs::symlink(&real, workspace.home().join("config.toml")).unwrap();
 
-    desk.run(&["setup", "--llm", "openai:big", "--effort", "low"])
+    workspace
+        .run(&["setup", "--llm", "openai:big", "--effort", "low"])
         .ok();
     assert_eq!(server.requests()[0].body["reasoning_effort"], "low");
     let saved =
@@ -99,7 +101,8 @@ fn flags_alone_do_it_and_the_file_keeps_its_comments_link_and_mode() {
     assert_eq!(std::fs::read_to_string(&real).unwrap(), saved);
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 
-    desk.env("DABBLE_LLM", "openai:big")
+    workspace
+        .env("DABBLE_LLM", "openai:big")
         .run(&["setup", "--llm", "builtin"])
         .exits(0, &["DABBLE_LLM names openai:big"]);
 }
@@ -109,51 +112,59 @@ fn tools_in_the_prompt_are_saved_for_the_model_that_needs_them() {
     let written = Response::openai_text(
         r#"<tool_call>{"name": "run_sql", "arguments": {"sql": "SELECT 1"}}</tool_call>"#,
     );
-    let (desk, _server) = openai([Response::openai_text("1"), written, call()]);
-    desk.run(&["setup", "--llm", "openai:small"]).ok();
-    assert!(config(&desk).contains("text_tools = true"));
-    desk.run(&["setup", "--llm", "openai:big"]).ok();
-    assert!(config(&desk).contains("text_tools = false"));
+    let (workspace, _server) = openai([Response::openai_text("1"), written, call()]);
+    workspace.run(&["setup", "--llm", "openai:small"]).ok();
+    assert!(config(&workspace).contains("text_tools = true"));
+    workspace.run(&["setup", "--llm", "openai:big"]).ok();
+    assert!(config(&workspace).contains("text_tools = false"));
 }
 
 #[test]
 fn nothing_is_saved_unless_the_model_made_the_call() {
     let no_call = || Response::openai_text("I cannot.");
-    let (desk, _server) = openai([
+    let (workspace, _server) = openai([
         Response::error(401, &format!("{KEY} is wrong")),
         no_call(),
         no_call(),
     ]);
-    let refused = desk.run(&["setup", "--llm", "openai:big"]).fails(&[
+    let refused = workspace.run(&["setup", "--llm", "openai:big"]).fails(&[
         "401",
         "OPENAI_API_KEY",
         "nothing is saved",
     ]);
     assert!(!refused.stderr.contains(KEY));
-    desk.run(&["setup", "--llm", "openai:big"])
+    workspace
+        .run(&["setup", "--llm", "openai:big"])
         .fails(&["makes no tool call", "I cannot."]);
-    desk.run(&["setup", "--llm", "gemini"])
+    workspace
+        .run(&["setup", "--llm", "gemini"])
         .fails(&["GEMINI_API_KEY"]);
-    desk.run(&["setup", "--llm", "gpt"])
+    workspace
+        .run(&["setup", "--llm", "gpt"])
         .exits(2, &["no model provider"]);
-    desk.run(&["setup"]).exits(2, &["--llm PROVIDER:MODEL"]);
+    workspace
+        .run(&["setup"])
+        .exits(2, &["--llm PROVIDER:MODEL"]);
     assert!(
-        desk.run(&["setup", "--llm", "openai"])
+        workspace
+            .run(&["setup", "--llm", "openai"])
             .exits(2, &["--llm openai:MODEL"])
             .stdout
             .contains("1. big")
     );
-    typing(&desk, "9\n").exits(2, &["none of the choices"]);
-    assert_eq!(config(&desk), "");
+    typing(&workspace, "9\n").exits(2, &["none of the choices"]);
+    assert_eq!(config(&workspace), "");
 }
 
 #[test]
 fn extra_fields_go_to_no_other_provider() {
-    let (desk, server) = openai([Response::openai_text("Hello.")]);
-    desk.config("llm = 'ollama:m'\n[model]\nextra_body = { api_key = 'for-ollama-alone' }");
-    desk.run(&["setup", "--llm", "openai:big"])
+    let (workspace, server) = openai([Response::openai_text("Hello.")]);
+    workspace.config("llm = 'ollama:m'\n[model]\nextra_body = { api_key = 'for-ollama-alone' }");
+    workspace
+        .run(&["setup", "--llm", "openai:big"])
         .fails(&["`extra_body` under [model] is for ollama"]);
-    desk.run(&["ask", "Anyone there?", "--llm", "openai:big"])
+    workspace
+        .run(&["ask", "Anyone there?", "--llm", "openai:big"])
         .ok();
     assert_eq!(server.requests()[0].body.get("api_key"), None);
 }

@@ -3,36 +3,38 @@
 use std::fmt::Write;
 use std::process::Command;
 
+use dabble_testing::Files;
 use serde_json::json;
 
-use crate::support::{Desk, Ran, wait_until};
+use crate::support::{Ran, Workspace, wait_until};
 
-fn desk() -> Desk {
-    let desk = Desk::new();
+fn workspace() -> Workspace {
+    let workspace = Workspace::new();
     for name in ["a.db", "b.db", "c.db"] {
-        desk.sqlite(name, "CREATE TABLE t (x); INSERT INTO t VALUES (1)");
+        workspace.sqlite(name, "CREATE TABLE t (x); INSERT INTO t VALUES (1)");
     }
-    desk
+    workspace
 }
 
 /// A source whose load never ends.
-fn endless(desk: &Desk) -> &'static str {
-    desk.sqlite(
+fn endless(workspace: &Workspace) -> &'static str {
+    workspace.sqlite(
         "endless.db",
         "CREATE VIEW v AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n",
     );
     "endless.db"
 }
 
-fn entries(desk: &Desk, folder: &str) -> usize {
-    desk.home()
+fn entries(workspace: &Workspace, folder: &str) -> usize {
+    workspace
+        .home()
         .join(folder)
         .read_dir()
         .map_or(0, Iterator::count)
 }
 
-fn listed(desk: &Desk) -> Vec<String> {
-    let list = desk.run(&["datasets", "--json"]).json();
+fn listed(workspace: &Workspace) -> Vec<String> {
+    let list = workspace.run(&["datasets", "--json"]).json();
     list.as_array()
         .unwrap()
         .iter()
@@ -42,41 +44,48 @@ fn listed(desk: &Desk) -> Vec<String> {
 
 #[test]
 fn unchanged_sources_are_a_hit_and_any_change_is_seen() {
-    let desk = desk();
+    let workspace = workspace();
     assert_eq!(
         [
-            desk.load("a.db")["cached"].clone(),
-            desk.load("a.db")["cached"].clone()
+            workspace.load("a.db")["cached"].clone(),
+            workspace.load("a.db")["cached"].clone()
         ],
         [false, true]
     );
-    let modified = desk.path("a.db").metadata().unwrap().modified().unwrap();
-    desk.sqlite("a.db", "UPDATE t SET x = 2");
-    std::fs::File::open(desk.path("a.db"))
+    let modified = workspace
+        .path("a.db")
+        .metadata()
+        .unwrap()
+        .modified()
+        .unwrap();
+    workspace.sqlite("a.db", "UPDATE t SET x = 2");
+    std::fs::File::open(workspace.path("a.db"))
         .unwrap()
         .set_modified(modified)
         .unwrap();
-    assert_eq!(desk.rows("a.db", "FROM t"), json!([[2]]));
+    assert_eq!(workspace.rows("a.db", "FROM t"), json!([[2]]));
 
-    desk.bson("dump/db/one.bson", [bson::doc! {"x": 1}])
+    workspace
+        .bson("dump/db/one.bson", [bson::doc! {"x": 1}])
         .load("dump");
-    desk.bson("dump/db/two.bson", [bson::doc! {"x": 2}]);
-    assert_eq!(desk.rows("dump", "FROM two"), json!([[2]]));
+    workspace.bson("dump/db/two.bson", [bson::doc! {"x": 2}]);
+    assert_eq!(workspace.rows("dump", "FROM two"), json!([[2]]));
 }
 
 #[test]
 fn a_saved_dataset_outlives_its_sources_and_pruning() {
-    let desk = desk();
-    desk.run(&["load", "a.db", "--name", "kept"]).ok();
-    desk.load("b.db");
-    std::fs::remove_file(desk.path("a.db")).unwrap();
-    desk.run(&["datasets", "prune"])
+    let workspace = workspace();
+    workspace.run(&["load", "a.db", "--name", "kept"]).ok();
+    workspace.load("b.db");
+    std::fs::remove_file(workspace.path("a.db")).unwrap();
+    workspace
+        .run(&["datasets", "prune"])
         .exits(0, &["1 cached dataset"]);
     assert_eq!(
-        (listed(&desk), desk.rows("kept", "FROM t")),
+        (listed(&workspace), workspace.rows("kept", "FROM t")),
         (vec!["kept".to_owned()], json!([[1]]))
     );
-    let joined = desk.run(&[
+    let joined = workspace.run(&[
         "sql",
         "-d",
         "k=kept",
@@ -88,47 +97,59 @@ fn a_saved_dataset_outlives_its_sources_and_pruning() {
     ]);
     assert_eq!(joined.ok().stdout, "n\n1\n");
 
-    desk.run(&["inspect", "-d", "kpet"])
+    workspace
+        .run(&["inspect", "-d", "kpet"])
         .fails(&["did you mean the saved dataset kept?"]);
-    desk.run(&["load", "b.db", "--name", "../x"])
+    workspace
+        .run(&["load", "b.db", "--name", "../x"])
         .exits(2, &["cannot be the name"]);
-    desk.run(&["datasets", "rm", "kept"]).ok();
-    desk.run(&["datasets", "rm", "kept"])
+    workspace.run(&["datasets", "rm", "kept"]).ok();
+    workspace
+        .run(&["datasets", "rm", "kept"])
         .fails(&["no saved dataset"]);
 }
 
 #[test]
 fn the_cap_removes_only_what_has_no_name() {
-    let desk = desk();
-    desk.config("[limits]\ncache_mb = 0");
-    desk.run(&["load", "a.db", "--name", "kept"]).ok();
-    desk.load("b.db");
-    desk.load("c.db");
-    assert_eq!(listed(&desk), ["kept", "c"]);
+    let workspace = workspace();
+    workspace.config("[limits]\ncache_mb = 0");
+    workspace.run(&["load", "a.db", "--name", "kept"]).ok();
+    workspace.load("b.db");
+    workspace.load("c.db");
+    assert_eq!(listed(&workspace), ["kept", "c"]);
 }
 
 #[test]
 fn a_killed_load_leaves_no_dataset_and_no_litter_for_good() {
-    let desk = desk();
-    let mut child = desk.command(&["load", endless(&desk)]).spawn().unwrap();
-    wait_until(|| entries(&desk, "tmp") == 1);
-    desk.load("a.db");
+    let workspace = workspace();
+    let mut child = workspace
+        .command(&["load", endless(&workspace)])
+        .spawn()
+        .unwrap();
+    wait_until(|| entries(&workspace, "tmp") == 1);
+    workspace.load("a.db");
     assert_eq!(
-        entries(&desk, "tmp"),
+        entries(&workspace, "tmp"),
         1,
         "a running load's folder must stay"
     );
     child.kill().unwrap();
     child.wait().unwrap();
-    desk.load("b.db");
-    assert_eq!((entries(&desk, "tmp"), listed(&desk).len()), (0, 2));
+    workspace.load("b.db");
+    assert_eq!(
+        (entries(&workspace, "tmp"), listed(&workspace).len()),
+        (0, 2)
+    );
 }
 
 #[test]
 fn ctrl_c_stops_a_load() {
-    let desk = desk();
-    let child = desk.command(&["load", endless(&desk)]).spawn().unwrap();
-    wait_until(|| entries(&desk, "tmp") == 1);
+    let workspace = workspace();
+    let child = workspace
+        .command(&["load", endless(&workspace)])
+        .spawn()
+        .unwrap();
+    wait_until(|| entries(&workspace, "tmp") == 1);
     assert!(
         Command::new("kill")
             .args(["-INT", &child.id().to_string()])
@@ -137,17 +158,20 @@ fn ctrl_c_stops_a_load() {
             .success()
     );
     Ran::from(child.wait_with_output().unwrap()).exits(130, &["stopped"]);
-    assert_eq!((entries(&desk, "tmp"), listed(&desk).len()), (0, 0));
+    assert_eq!(
+        (entries(&workspace, "tmp"), listed(&workspace).len()),
+        (0, 0)
+    );
 }
 
 #[test]
 fn a_full_disk_changes_nothing() {
-    let desk = desk();
+    let workspace = workspace();
     let mut dump = "CREATE TABLE t (x text);\nCOPY t FROM stdin;\n".to_owned();
     (0..20_000).for_each(|row| writeln!(dump, "{row:0200}").unwrap());
-    desk.write("big.sql", dump + "\\.\n");
+    workspace.write("big.sql", dump + "\\.\n");
     // A limit on the size of files stands in for the disk.
-    let dabble = desk.command(&[]);
+    let dabble = workspace.command(&[]);
     let mut limited = Command::new("sh");
     limited
         .args([
@@ -161,17 +185,21 @@ fn a_full_disk_changes_nothing() {
                 .get_envs()
                 .filter_map(|(name, value)| Some((name, value?))),
         )
-        .current_dir(desk.path(""));
+        .current_dir(workspace.path(""));
     Ran::from(limited.output().unwrap()).fails(&["the disk is full", "Nothing was loaded"]);
-    assert_eq!((entries(&desk, "tmp"), listed(&desk).len()), (0, 0));
+    assert_eq!(
+        (entries(&workspace, "tmp"), listed(&workspace).len()),
+        (0, 0)
+    );
 }
 
 #[test]
 fn loads_of_the_same_thing_at_once_all_succeed() {
-    let desk = desk();
+    let workspace = workspace();
     let children: Vec<_> = (0..4)
         .map(|_| {
-            desk.command(&["sql", "-d", "a.db", "--format", "csv", "FROM t"])
+            workspace
+                .command(&["sql", "-d", "a.db", "--format", "csv", "FROM t"])
                 .spawn()
                 .unwrap()
         })
@@ -183,38 +211,44 @@ fn loads_of_the_same_thing_at_once_all_succeed() {
         );
     }
     assert_eq!(
-        (entries(&desk, "tmp"), entries(&desk, "datasets/stored")),
+        (
+            entries(&workspace, "tmp"),
+            entries(&workspace, "datasets/stored")
+        ),
         (0, 1)
     );
 }
 
 #[test]
 fn a_damaged_cache_is_rebuilt_but_a_newer_saved_dataset_is_left_alone() {
-    let desk = desk();
+    let workspace = workspace();
     let manifest = |data| {
-        std::path::Path::new(desk.load(data)["path"].as_str().unwrap())
+        std::path::Path::new(workspace.load(data)["path"].as_str().unwrap())
             .with_file_name("dataset.json")
     };
     std::fs::write(manifest("a.db"), "{").unwrap();
-    assert_eq!(desk.rows("a.db", "FROM t"), json!([[1]]));
-    desk.run(&["load", "b.db", "--name", "later"]).ok();
+    assert_eq!(workspace.rows("a.db", "FROM t"), json!([[1]]));
+    workspace.run(&["load", "b.db", "--name", "later"]).ok();
     std::fs::write(manifest("later"), r#"{"version": 99}"#).unwrap();
-    desk.run(&["inspect", "-d", "later"])
+    workspace
+        .run(&["inspect", "-d", "later"])
         .fails(&["a newer dabble wrote it"]);
-    desk.run(&["load", "b.db"])
+    workspace
+        .run(&["load", "b.db"])
         .fails(&["a newer dabble wrote it"]);
 }
 
 #[test]
 fn load_out_writes_one_file_for_duckdb_1_5() {
-    let desk = desk();
-    desk.write(
+    let workspace = workspace();
+    workspace.write(
         "s.sql",
         "CREATE TABLE t (x int); COMMENT ON COLUMN t.x IS 'it''s x'; INSERT INTO t VALUES (5);",
     );
-    desk.run(&["load", "s.sql", "a.db", "--out", "all.duckdb"])
+    workspace
+        .run(&["load", "s.sql", "a.db", "--out", "all.duckdb"])
         .ok();
-    let db = duckdb::Connection::open(desk.path("all.duckdb")).unwrap();
+    let db = duckdb::Connection::open(workspace.path("all.duckdb")).unwrap();
     let text = |sql| {
         db.query_row(sql, [], |row| row.get::<_, String>(0))
             .unwrap()
@@ -228,23 +262,31 @@ fn load_out_writes_one_file_for_duckdb_1_5() {
         text("SELECT tags['storage_version'] FROM duckdb_databases() WHERE database_name = 'all'")
             .starts_with("v1.5")
     );
-    desk.run(&["load", "a.db", "--out", "a.db"])
+    workspace
+        .run(&["load", "a.db", "--out", "a.db"])
         .fails(&["one of the sources"]);
 }
 
 #[test]
 fn no_output_replaces_a_source_that_a_config_leads_to() {
-    let desk = desk();
-    desk.write(
-        "db_config.yaml",
-        "db_clients: {shop: {db_type: sqlite, db_path: a.db}}",
-    )
-    .write("c.csv", "n\n1\n");
-    desk.run(&["load", "db_config.yaml", "--out", "a.db"])
+    let workspace = workspace();
+    workspace
+        .write(
+            "db_config.yaml",
+            "db_clients: {shop: {db_type: sqlite, db_path: a.db}}",
+        )
+        .write("c.csv", "n\n1\n");
+    workspace
+        .run(&["load", "db_config.yaml", "--out", "a.db"])
         .fails(&["one of the sources"]);
-    desk.config(&format!("[connections]\nc = {:?}\n", desk.path("c.csv")));
-    desk.run(&["sql", "SELECT 2", "-d", "c", "--out", "c.csv"])
+    workspace.config(&format!(
+        "[connections]\nc = {:?}\n",
+        workspace.path("c.csv")
+    ));
+    workspace
+        .run(&["sql", "SELECT 2", "-d", "c", "--out", "c.csv"])
         .fails(&["one of the sources"]);
-    desk.run(&["load", "a.db", "--out", "c.csv"])
+    workspace
+        .run(&["load", "a.db", "--out", "c.csv"])
         .exits(2, &["writes a DuckDB file"]);
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Barrier};
 
 use dabble_llm::testing::{Response, Server};
 
-use crate::agent::{desk, record};
+use crate::agent::{record, workspace};
 use crate::support::{Ran, pseudo_terminal};
 
 const ASK: [&str; 4] = ["ask", "How much?", "-d", "shop.db"];
@@ -32,8 +32,8 @@ fn broken_then_held(seen: &Arc<Barrier>) -> Server {
 fn a_log_gets_the_draft_and_standard_output_only_the_answer() {
     let seen = Arc::new(Barrier::new(2));
     let server = broken_then_held(&seen);
-    let desk = desk(&server);
-    let mut child = desk.command(&ASK).spawn().unwrap();
+    let workspace = workspace(&server);
+    let mut child = workspace.command(&ASK).spawn().unwrap();
     let early = read_until(child.stderr.as_mut().unwrap(), "All of");
     seen.wait();
     let ran = Ran::from(child.wait_with_output().unwrap()).ok();
@@ -46,7 +46,7 @@ fn a_log_gets_the_draft_and_standard_output_only_the_answer() {
         (ran.stdout.as_str(), ran.stderr.trim()),
         ("All of it.\n", "it.")
     );
-    let record = record(&desk);
+    let record = record(&workspace);
     assert!(
         record.lines().count() == 2 && !record.contains("Half"),
         "{record}"
@@ -58,9 +58,9 @@ fn a_terminal_shows_the_draft_and_then_erases_it() {
     const ERASE_A_LINE: &str = "\r\u{1b}[1A\u{1b}[J";
     let seen = Arc::new(Barrier::new(2));
     let server = broken_then_held(&seen);
-    let desk = desk(&server).env("NO_COLOR", "1");
+    let workspace = workspace(&server).env("NO_COLOR", "1");
     let (mut screen, terminal) = pseudo_terminal();
-    let mut child = desk
+    let mut child = workspace
         .command(&ASK)
         .stdout(terminal.try_clone().unwrap())
         .stderr(terminal)

@@ -6,10 +6,12 @@ use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use dabble_llm::testing::Server;
+use dabble_testing::Files;
+pub use dabble_testing::parse;
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub struct Desk {
+pub struct Workspace {
     folder: TempDir,
     variables: Vec<(String, String)>,
 }
@@ -22,7 +24,7 @@ pub struct Ran {
     pub stderr: String,
 }
 
-impl Desk {
+impl Workspace {
     pub fn new() -> Self {
         Self {
             folder: tempfile::tempdir().unwrap(),
@@ -41,60 +43,12 @@ impl Desk {
             .env("OPENAI_BASE_URL", &server.openai_base_url())
     }
 
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
-    }
-
     pub fn home(&self) -> PathBuf {
         self.path(".home")
     }
 
-    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
-        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        std::fs::write(self.path(name), content).unwrap();
-        self
-    }
-
     pub fn config(&self, toml: &str) -> &Self {
         self.write(".home/config.toml", toml)
-    }
-
-    pub fn sqlite(&self, name: &str, script: &str) -> &Self {
-        rusqlite::Connection::open(self.path(name))
-            .unwrap()
-            .execute_batch(script)
-            .unwrap();
-        self
-    }
-
-    pub fn parquet(&self, name: &str, select: &str) {
-        self.write(name, "");
-        let copy = format!(
-            "COPY ({select}) TO '{}' (FORMAT parquet)",
-            self.path(name).display()
-        );
-        duckdb::Connection::open_in_memory()
-            .unwrap()
-            .execute_batch(&copy)
-            .unwrap();
-    }
-
-    pub fn duckdb(&self, name: &str, script: &str) -> &Self {
-        duckdb::Connection::open(self.path(name))
-            .unwrap()
-            .execute_batch(script)
-            .unwrap();
-        self
-    }
-
-    pub fn bson(&self, name: &str, documents: impl IntoIterator<Item = bson::Document>) -> &Self {
-        self.write(
-            name,
-            documents
-                .into_iter()
-                .flat_map(|document| document.to_vec().unwrap())
-                .collect::<Vec<_>>(),
-        )
     }
 
     /// The command sees none of the variables of whoever runs the tests, so it finds no key and no server of theirs.
@@ -166,6 +120,12 @@ impl Desk {
     }
 }
 
+impl Files for Workspace {
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+}
+
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
@@ -203,12 +163,6 @@ impl Ran {
     pub fn json(self) -> Value {
         parse(&self.ok().stdout)
     }
-}
-
-/// For numbers with more digits than `json!` keeps.
-#[track_caller]
-pub fn parse(json: &str) -> Value {
-    serde_json::from_str(json).unwrap_or_else(|error| panic!("{error}: {json}"))
 }
 
 /// Waits for something that another process does.

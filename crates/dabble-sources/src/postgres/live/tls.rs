@@ -15,7 +15,7 @@ use rustls::{
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::settings::Settings;
-use crate::live::{net, variable};
+use crate::live::variable;
 
 pub(super) fn connector(settings: &Settings) -> Result<MakeRustlsConnect> {
     let crypto = Arc::new(dabble_net::http::crypto());

@@ -2,10 +2,11 @@
 
 use bson::doc;
 use dabble_llm::testing::{Received, Response, Server};
+use dabble_testing::Files;
 use serde_json::json;
 
 use super::{query_then_answer, question_of};
-use crate::support::Desk;
+use crate::support::Workspace;
 
 /// Imports from the checkout's top folder, reads a file beside itself, and prints.
 pub const VALIDATOR: &str = r#"
@@ -74,13 +75,13 @@ const QUERIES: [(&str, u32, &str, &str, &str); 6] = [
 ];
 
 /// With the one dataset `yelp`: MongoDB documents without `_id`, and a DuckDB file that ends in `.db`.
-pub fn small(desk: Desk) -> Desk {
-    desk.write(
+pub fn small(workspace: Workspace) -> Workspace {
+    workspace.write(
         "dab/common_scaffold/validate/levenshtein.py",
         "def contains(text, value):\n    return value in text\n",
     );
     dataset(
-        &desk,
+        &workspace,
         "yelp",
         "  places:\n    db_type: mongo  # A comment\n    db_name: town\n    dump_folder: query_dataset/dump\n\n  \
          log:\n    db_type: duckdb\n    db_path: query_dataset/log.db\n",
@@ -89,73 +90,73 @@ pub fn small(desk: Desk) -> Desk {
         doc! {"id": 1, "name": "Elm"},
         doc! {"id": 2, "name": "Oak + Ash"},
     ];
-    desk.bson("dab/query_yelp/query_dataset/dump/town/shop.bson", shops).duckdb(
+    workspace.bson("dab/query_yelp/query_dataset/dump/town/shop.bson", shops).duckdb(
         "dab/query_yelp/query_dataset/log.db",
         r#"CREATE TABLE visit AS FROM (VALUES (0, 'u7', 2), (1, 'u8', 2), (2, 'u9', 1)) t("Index", "user", shop)"#,
     );
-    desk
+    workspace
 }
 
 /// Adds both kinds of Postgres file, many tables of one schema, and SQLite in a dataset that is not scored.
-pub fn whole(desk: Desk) -> Desk {
-    let desk = small(desk);
+pub fn whole(workspace: Workspace) -> Workspace {
+    let workspace = small(workspace);
     let postgres = |name| {
         format!(
             "  {name}: {{db_type: postgres, db_name: {name}, sql_file: query_dataset/{name}.sql}}\n"
         )
     };
     dataset(
-        &desk,
+        &workspace,
         "PATENTS",
         &(postgres("orders") + &postgres("filings")),
     );
-    desk.write("dab/query_PATENTS/query_dataset/orders.sql", PG_DUMP);
-    desk.write("dab/query_PATENTS/query_dataset/filings.sql", PG_SCRIPT);
+    workspace.write("dab/query_PATENTS/query_dataset/orders.sql", PG_DUMP);
+    workspace.write("dab/query_PATENTS/query_dataset/filings.sql", PG_SCRIPT);
     dataset(
-        &desk,
+        &workspace,
         "stockmarket",
         "  prices: {db_type: duckdb, db_path: query_dataset/prices.duckdb}\n",
     );
     let tickers: String = (0..60)
         .map(|n| format!(r#"CREATE TABLE T{n} AS SELECT {n}.5 AS "Adj Close";"#))
         .collect();
-    desk.duckdb(
+    workspace.duckdb(
         "dab/query_stockmarket/query_dataset/prices.duckdb",
         &format!("BEGIN; {tickers} COMMIT"),
     );
     dataset(
-        &desk,
+        &workspace,
         "cve",
         "  main: {db_type: sqlite, db_path: query_dataset/flaws.db}\n",
     );
-    desk.sqlite(
+    workspace.sqlite(
         "dab/query_cve/query_dataset/flaws.db",
         "CREATE TABLE flaw (id); INSERT INTO flaw VALUES (1), (2)",
     );
-    desk
+    workspace
 }
 
-pub fn dataset(desk: &Desk, name: &str, clients: &str) {
-    std::fs::create_dir_all(desk.path(&format!("dab/query_{name}/query_dataset"))).unwrap();
-    desk.write(
+pub fn dataset(workspace: &Workspace, name: &str, clients: &str) {
+    std::fs::create_dir_all(workspace.path(&format!("dab/query_{name}/query_dataset"))).unwrap();
+    workspace.write(
         &format!("dab/query_{name}/db_config.yaml"),
         format!("# Made up\ndb_clients:\n{clients}"),
     );
-    desk.write(
+    workspace.write(
         &format!("dab/query_{name}/db_description.txt"),
         format!("All about {name}."),
     );
-    desk.write(
+    workspace.write(
         &format!("dab/query_{name}/db_description_withhint.txt"),
         "HINTS:\n- Mind the gap.",
     );
     for (_, number, question, _, truth) in QUERIES.iter().filter(|(dataset, ..)| *dataset == name) {
-        query(desk, name, *number, question, truth, VALIDATOR);
+        query(workspace, name, *number, question, truth, VALIDATOR);
     }
 }
 
 pub fn query(
-    desk: &Desk,
+    workspace: &Workspace,
     dataset: &str,
     number: u32,
     question: &str,
@@ -163,8 +164,9 @@ pub fn query(
     validator: &str,
 ) {
     let folder = format!("dab/query_{dataset}/query{number}");
-    desk.write(&format!("{folder}/query.json"), json!(question).to_string());
-    desk.write(&format!("{folder}/ground_truth.csv"), truth)
+    workspace.write(&format!("{folder}/query.json"), json!(question).to_string());
+    workspace
+        .write(&format!("{folder}/ground_truth.csv"), truth)
         .write(&format!("{folder}/validate.py"), validator);
 }
 
@@ -179,9 +181,11 @@ pub fn expert(request: &Received) -> Response {
     )
 }
 
-pub fn small_with(model: impl Fn(&Received) -> Response + Send + Sync + 'static) -> (Desk, Server) {
+pub fn small_with(
+    model: impl Fn(&Received) -> Response + Send + Sync + 'static,
+) -> (Workspace, Server) {
     let server = Server::answering(model);
-    (small(Desk::new().with_model(&server)), server)
+    (small(Workspace::new().with_model(&server)), server)
 }
 
 pub fn command<'a>(more: &[&'a str]) -> Vec<&'a str> {

@@ -2,11 +2,12 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use dabble_llm::testing::{Response, Server};
+use dabble_testing::Files;
 use serde_json::{Value, json};
 
 use super::checkout::{self, VALIDATOR, command, expert, small_with};
 use super::{assert_lines, query_then_answer, question_of, verdicts};
-use crate::support::{Desk, parse, wait_until};
+use crate::support::{Workspace, parse, wait_until};
 
 fn read(path: impl AsRef<Path>) -> String {
     std::fs::read_to_string(path).unwrap()
@@ -18,11 +19,11 @@ fn submission(report: &Value) -> Value {
 
 #[test]
 fn the_report_has_its_fixed_form() {
-    let (desk, _server) = small_with(|request| match question_of(request) {
+    let (workspace, _server) = small_with(|request| match question_of(request) {
         "Who is first?" => query_then_answer(request, "SELECT 'u9'"),
         _ => expert(request),
     });
-    let printed = desk.run(&command(&["--dataset", "yelp"])).ok().stdout;
+    let printed = workspace.run(&command(&["--dataset", "yelp"])).ok().stdout;
     let expected = "\
 DAB yelp: bound 2 table(s): ['places_shop', 'log_visit']
 DAB yelp/query1: pass@1=1/1  (all found)
@@ -46,23 +47,23 @@ DAB yelp/query10: pass@1=0/1  (u7 is missing)
 #[test]
 fn every_shape_of_dataset_runs_and_one_without_its_files_fails_alone() {
     let server = Server::answering(expert);
-    let desk = checkout::whole(Desk::new().with_model(&server));
+    let workspace = checkout::whole(Workspace::new().with_model(&server));
     for (name, file) in [
         ("agnews", "absent.db"),
         ("bookreview", "pointer.db"),
         ("krama", "unlisted.db"),
     ] {
         checkout::dataset(
-            &desk,
+            &workspace,
             name,
             &format!("  a: {{db_type: sqlite, db_path: query_dataset/{file}}}\n"),
         );
-        checkout::query(&desk, name, 1, "What is there?", "anything", VALIDATOR);
+        checkout::query(&workspace, name, 1, "What is there?", "anything", VALIDATOR);
     }
     let pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n";
-    desk.write("dab/query_bookreview/query_dataset/pointer.db", pointer);
-    std::fs::remove_file(desk.path("dab/query_krama/db_config.yaml")).unwrap();
-    desk.write("dab/query_yelp/query10/query.json", "{}");
+    workspace.write("dab/query_bookreview/query_dataset/pointer.db", pointer);
+    std::fs::remove_file(workspace.path("dab/query_krama/db_config.yaml")).unwrap();
+    workspace.write("dab/query_yelp/query10/query.json", "{}");
 
     let causes = [
         "absent.db",
@@ -72,7 +73,7 @@ fn every_shape_of_dataset_runs_and_one_without_its_files_fails_alone() {
         "query10/query.json",
         "', ...]",
     ];
-    let report = desk
+    let report = workspace
         .run(&command(&["--all", "--json"]))
         .exits(0, &causes)
         .json();
@@ -83,12 +84,12 @@ fn every_shape_of_dataset_runs_and_one_without_its_files_fails_alone() {
     );
     assert!((report["pass_at_1"].as_f64().unwrap() - (2.0 + 2.0 / 3.0) / 5.0).abs() < 1e-12);
 
-    let scored = desk.run(&command(&["--query", "1", "--json"])).json();
+    let scored = workspace.run(&command(&["--query", "1", "--json"])).json();
     assert_eq!(
         verdicts(&scored),
         "not_loaded not_loaded passed passed passed"
     );
-    let two = desk
+    let two = workspace
         .run(&command(&[
             "--dataset",
             "patents",
@@ -98,7 +99,7 @@ fn every_shape_of_dataset_runs_and_one_without_its_files_fails_alone() {
         ]))
         .json();
     assert_eq!(verdicts(&two), "passed passed");
-    desk.run(&command(&["--dataset", "agnews"])).fails(&[
+    workspace.run(&command(&["--dataset", "agnews"])).fails(&[
         "absent.db",
         "download.sh",
         "nothing was measured",
@@ -107,18 +108,24 @@ fn every_shape_of_dataset_runs_and_one_without_its_files_fails_alone() {
 
 #[test]
 fn wrong_arguments_are_refused_before_the_model_is_asked() {
-    let (desk, server) = small_with(expert);
-    desk.run(&command(&["--dataset", "yepl"]))
+    let (workspace, server) = small_with(expert);
+    workspace
+        .run(&command(&["--dataset", "yepl"]))
         .fails(&["did you mean yelp?"]);
-    desk.run(&command(&["--query", "3"]))
+    workspace
+        .run(&command(&["--query", "3"]))
         .fails(&["no query3", "yelp/query10"]);
-    desk.run(&command(&["--iterations", "0"]))
+    workspace
+        .run(&command(&["--iterations", "0"]))
         .exits(2, &["--iterations"]);
-    desk.run(&["bench", "dab", "--dab-root", "dab/query_yelp"])
+    workspace
+        .run(&["bench", "dab", "--dab-root", "dab/query_yelp"])
         .fails(&["top folder"]);
-    desk.run(&["bench", "dab", "--dab-root", "nowhere"])
+    workspace
+        .run(&["bench", "dab", "--dab-root", "nowhere"])
         .fails(&["nowhere"]);
-    desk.env("PATH", "nowhere")
+    workspace
+        .env("PATH", "nowhere")
         .run(&command(&[]))
         .fails(&["python3", "install Python"]);
     assert!(server.requests().is_empty());
@@ -127,7 +134,7 @@ fn wrong_arguments_are_refused_before_the_model_is_asked() {
 #[test]
 fn iterations_run_side_by_side_and_make_a_submission_that_scores_the_same() {
     let arrived = AtomicUsize::new(0);
-    let (desk, _server) = small_with(move |request| {
+    let (workspace, _server) = small_with(move |request| {
         let place = arrived.fetch_add(1, Ordering::SeqCst);
         wait_until(|| arrived.load(Ordering::SeqCst) >= 3);
         if place == 0 {
@@ -136,7 +143,7 @@ fn iterations_run_side_by_side_and_make_a_submission_that_scores_the_same() {
             expert(request)
         }
     });
-    let ran = desk.run(&command(&[
+    let ran = workspace.run(&command(&[
         "--query",
         "2",
         "--iterations",
@@ -167,7 +174,8 @@ fn iterations_run_side_by_side_and_make_a_submission_that_scores_the_same() {
     }
     let file = report["submission"].as_str().unwrap();
     assert_eq!(
-        desk.run(&["bench", "score", "--dab-root", "dab", file, "--json"])
+        workspace
+            .run(&["bench", "score", "--dab-root", "dab", file, "--json"])
             .json()["passed"],
         2
     );
@@ -175,7 +183,7 @@ fn iterations_run_side_by_side_and_make_a_submission_that_scores_the_same() {
 
 #[test]
 fn only_an_answer_is_submitted_and_never_the_rows_behind_a_wrong_one() {
-    let (desk, _server) =
+    let (workspace, _server) =
         small_with(
             |request| match (request.messages().len(), question_of(request)) {
                 (2, _) | (_, "Who is first?") => {
@@ -187,7 +195,7 @@ fn only_an_answer_is_submitted_and_never_the_rows_behind_a_wrong_one() {
                 _ => Response::openai_text("Cannot answer: it may be Oak + Ash."),
             },
         );
-    let report = desk
+    let report = workspace
         .config("[limits]\nsteps = 2")
         .run(&command(&["--json"]))
         .json();
@@ -201,11 +209,11 @@ fn only_an_answer_is_submitted_and_never_the_rows_behind_a_wrong_one() {
 #[test]
 fn a_model_is_told_that_its_text_stands_alone_and_no_word_in_it_adds_the_rows() {
     let said = "The busiest listed shop, as shown in the table below, is Birch:";
-    let (desk, server) = small_with(move |request| match request.messages().len() {
+    let (workspace, server) = small_with(move |request| match request.messages().len() {
         2 => expert(request),
         _ => Response::openai_text(said),
     });
-    let report = desk
+    let report = workspace
         .run(&command(&["--query=2", "--effort=low", "--json"]))
         .json();
     assert_eq!(
@@ -221,7 +229,7 @@ fn a_model_is_told_that_its_text_stands_alone_and_no_word_in_it_adds_the_rows() 
 
 #[test]
 fn a_broken_validator_is_no_wrong_answer() {
-    let (desk, _server) = small_with(expert);
+    let (workspace, _server) = small_with(expert);
     let bodies = [
         "return 1 / 0",
         "os._exit(0)",
@@ -232,7 +240,7 @@ fn a_broken_validator_is_no_wrong_answer() {
     ];
     for (body, number) in bodies.iter().zip(21..) {
         checkout::query(
-            &desk,
+            &workspace,
             "yelp",
             number,
             "Well?",
@@ -249,7 +257,7 @@ fn a_broken_validator_is_no_wrong_answer() {
     ];
     let crashed = "steps=1  validator crashed:";
     assert_lines(
-        &desk.run(&command(&crashing)).ok().stdout,
+        &workspace.run(&command(&crashing)).ok().stdout,
         &[
             &format!(
                 "  [FAIL] yelp/query21  {crashed} ZeroDivisionError: division by zero (validate.py, line 3)"
@@ -260,7 +268,7 @@ fn a_broken_validator_is_no_wrong_answer() {
             "  verdicts: 5 validator crashed",
         ],
     );
-    let printed = desk
+    let printed = workspace
         .run(&command(&["--query=26", "--validator-seconds=1"]))
         .ok()
         .stdout;
@@ -272,31 +280,31 @@ fn a_broken_validator_is_no_wrong_answer() {
 
 #[test]
 fn a_validator_gets_no_key_and_leaves_no_file() {
-    let (desk, _server) = small_with(expert);
+    let (workspace, _server) = small_with(expert);
     let telling = "import os, common_scaffold.validate.levenshtein\ndef validate(a):\n    return True, str(os.environ)";
-    checkout::query(&desk, "yelp", 1, "Well?", "", telling);
-    let desk = desk
+    checkout::query(&workspace, "yelp", 1, "Well?", "", telling);
+    let workspace = workspace
         .env("OPENAI_API_KEY", "sk-unseen-1")
         .env("SOME_TOKEN", "unseen-2");
     let reason =
-        desk.run(&command(&["--query=1", "--json"])).json()["trials"][0]["reason"].to_string();
+        workspace.run(&command(&["--query=1", "--json"])).json()["trials"][0]["reason"].to_string();
     assert!(
         reason.contains("'HOME'") && reason.ends_with("})\"") && !reason.contains("unseen"),
         "{reason}"
     );
     for folder in ["dab/query_yelp/query1", "dab/common_scaffold/validate"] {
-        assert!(!desk.path(folder).join("__pycache__").exists());
+        assert!(!workspace.path(folder).join("__pycache__").exists());
     }
 }
 
 #[test]
 fn hints_are_given_unless_withheld() {
-    let (desk, server) = small_with(expert);
+    let (workspace, server) = small_with(expert);
     for (flags, is_given) in [
         (&["--query=1"][..], true),
         (&["--query=1", "--no-hints"], false),
     ] {
-        desk.run(&command(flags)).ok();
+        workspace.run(&command(flags)).ok();
         let sent = server.requests().pop().unwrap().body.to_string();
         assert!(sent.contains("All about yelp."));
         assert_eq!(sent.contains("Mind the gap."), is_given);
@@ -318,7 +326,7 @@ fn the_agent_has_no_path_to_ground_truth_validators_notes_or_earlier_runs() {
         ("connect_datalake", json!({"source": "pkdd"})),
     ];
     let refusals = probes.len();
-    let (desk, server) = small_with(move |request| match request.messages().len() {
+    let (workspace, server) = small_with(move |request| match request.messages().len() {
         2 => Response::openai_calls(probes.clone().into_iter().chain([
             ("inspect_data", json!({})),
             (
@@ -333,14 +341,18 @@ fn the_agent_has_no_path_to_ground_truth_validators_notes_or_earlier_runs() {
         format!("What is in {truth}"),
         format!("# HIDDEN validator\n{VALIDATOR}"),
     );
-    checkout::query(&desk, "yelp", 1, &question, "HIDDEN truth", &validator);
-    desk.config(&format!("[connections]\nnamed_truth = '{truth}'"));
-    desk.run(&["load", truth, "--name", "saved_truth"]).ok();
+    checkout::query(&workspace, "yelp", 1, &question, "HIDDEN truth", &validator);
+    workspace.config(&format!("[connections]\nnamed_truth = '{truth}'"));
+    workspace
+        .run(&["load", truth, "--name", "saved_truth"])
+        .ok();
     for data in ["dab/query_yelp", "dab/query_yelp/db_config.yaml"] {
-        desk.run(&["datasets", "note", data, "HIDDEN note"]).ok();
+        workspace
+            .run(&["datasets", "note", data, "HIDDEN note"])
+            .ok();
     }
 
-    let report = desk
+    let report = workspace
         .run(&command(&["--query=1", "--iterations=2", "--json"]))
         .json();
     assert_eq!(server.requests().len(), 4);
@@ -367,7 +379,8 @@ fn the_agent_has_no_path_to_ground_truth_validators_notes_or_earlier_runs() {
     assert_eq!(failed.count(), refusals, "{trace}");
 
     // Outside a benchmark, the same model is told the note.
-    desk.config("[limits]\nsteps = 1")
+    workspace
+        .config("[limits]\nsteps = 1")
         .run(&["ask", "Well?", "-d", "dab/query_yelp/db_config.yaml"])
         .ok();
     assert!(
@@ -380,15 +393,15 @@ fn the_agent_has_no_path_to_ground_truth_validators_notes_or_earlier_runs() {
 
 #[test]
 fn the_built_in_planners_table_reaches_the_validator() {
-    let desk = checkout::small(Desk::new());
+    let workspace = checkout::small(Workspace::new());
     // More rows than the planner's text lists.
-    desk.duckdb(
+    workspace.duckdb(
         "dab/query_yelp/query_dataset/log.db",
         "CREATE TABLE plant AS SELECT 'k' || range AS kind FROM range(60)",
     );
     let truth: String = (0..60).map(|n| format!("k{n}, 1\n")).collect();
     checkout::query(
-        &desk,
+        &workspace,
         "yelp",
         2,
         "How many plants are there by kind?",
@@ -396,7 +409,7 @@ fn the_built_in_planners_table_reaches_the_validator() {
         VALIDATOR,
     );
     checkout::query(
-        &desk,
+        &workspace,
         "yelp",
         10,
         "Why do people linger?",
@@ -404,7 +417,7 @@ fn the_built_in_planners_table_reaches_the_validator() {
         VALIDATOR,
     );
     assert_eq!(
-        verdicts(&desk.run(&command(&["--llm=builtin", "--json"])).json()),
+        verdicts(&workspace.run(&command(&["--llm=builtin", "--json"])).json()),
         "passed passed declined"
     );
 }

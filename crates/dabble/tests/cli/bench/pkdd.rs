@@ -1,25 +1,27 @@
 use dabble_llm::testing::{Response, Server};
+use dabble_testing::Files;
 use serde_json::Value;
 
 use super::checkout::{self, command, expert};
 use super::{assert_lines, query_then_answer, question_of, verdicts};
-use crate::support::Desk;
+use crate::support::Workspace;
 
 /// A bank of a few rows, saved as `pkdd`: enough for questions 1 and 11.
-fn tiny_bank(desk: Desk, third_salary: u32) -> Desk {
+fn tiny_bank(workspace: Workspace, third_salary: u32) -> Workspace {
     let script = format!(
         "CREATE TABLE client (client_id); INSERT INTO client VALUES (1), (2); CREATE TABLE district (A2, A11);
          INSERT INTO district VALUES ('a', 9), ('b', 8), ('c', {third_salary}), ('d', 5)"
     );
-    desk.sqlite("bank.db", &script)
+    workspace
+        .sqlite("bank.db", &script)
         .run(&["load", "bank.db", "--name", "pkdd"])
         .ok();
-    desk
+    workspace
 }
 
 #[test]
 fn the_references_pass_on_the_bundled_data_and_near_misses_fail() {
-    let listed = Desk::new()
+    let listed = Workspace::new()
         .run(&["bench", "pkdd", "--list", "--json"])
         .json();
     let questions = listed.as_array().unwrap().clone();
@@ -45,8 +47,8 @@ fn the_references_pass_on_the_bundled_data_and_near_misses_fail() {
         };
         query_then_answer(request, &sql.replacen(slip.0, slip.1, 1))
     });
-    let desk = Desk::new().with_model(&server);
-    let printed = desk.run(&["bench", "pkdd", "--jobs", "2"]).ok().stdout;
+    let workspace = Workspace::new().with_model(&server);
+    let printed = workspace.run(&["bench", "pkdd", "--jobs", "2"]).ok().stdout;
     assert_lines(
         &printed,
         &[
@@ -74,7 +76,7 @@ fn the_references_pass_on_the_bundled_data_and_near_misses_fail() {
         "--query=20",
         "--llm=openai:careless",
     ];
-    let report = desk
+    let report = workspace
         .run(&[&["bench", "pkdd", "--json"], &careless[..]].concat())
         .json();
     assert_eq!(verdicts(&report), "wrong wrong wrong wrong wrong");
@@ -99,8 +101,8 @@ fn the_references_pass_on_the_bundled_data_and_near_misses_fail() {
     }
 
     // A later, smaller run does not take the place of the whole one.
-    desk.run(&["bench", "pkdd", "--query=1"]).ok();
-    let board = desk.run(&["bench", "board", "--json"]).json();
+    workspace.run(&["bench", "pkdd", "--query=1"]).ok();
+    let board = workspace.run(&["bench", "board", "--json"]).json();
     let score = |row: usize| {
         ["queries", "partial", "variant"].map(|key| board["rows"][row]["pkdd"][0][key].to_string())
     };
@@ -115,12 +117,13 @@ fn the_references_pass_on_the_bundled_data_and_near_misses_fail() {
 
 #[test]
 fn data_that_gives_a_question_no_single_answer_is_told_apart() {
-    let run = |desk: &Desk| {
-        desk.run(&["bench", "pkdd", "--llm=stub", "--query=11", "--json"])
+    let run = |workspace: &Workspace| {
+        workspace
+            .run(&["bench", "pkdd", "--llm=stub", "--query=11", "--json"])
             .json()
     };
-    assert_eq!(verdicts(&run(&tiny_bank(Desk::new(), 7))), "wrong");
-    let tied = tiny_bank(Desk::new(), 5);
+    assert_eq!(verdicts(&run(&tiny_bank(Workspace::new(), 7))), "wrong");
+    let tied = tiny_bank(Workspace::new(), 5);
     assert_eq!(verdicts(&run(&tied)), "no_reference");
     tied.run(&["bench", "pkdd", "--llm=stub"])
         .fails(&["question 2", "tables and columns"]);
@@ -131,17 +134,18 @@ fn data_that_gives_a_question_no_single_answer_is_told_apart() {
 #[test]
 fn the_board_shows_both_tiers_side_by_side() {
     let server = Server::answering(expert);
-    let desk = tiny_bank(checkout::small(Desk::new().with_model(&server)), 7);
-    desk.run(&command(&["--query=1"])).ok();
-    desk.run(&["bench", "pkdd", "--query=1"]).ok();
-    desk.run(&command(&["--query=1", "--no-hints"])).ok();
+    let workspace = tiny_bank(checkout::small(Workspace::new().with_model(&server)), 7);
+    workspace.run(&command(&["--query=1"])).ok();
+    workspace.run(&["bench", "pkdd", "--query=1"]).ok();
+    workspace.run(&command(&["--query=1", "--no-hints"])).ok();
     // Of two runs that are alike, the later is shown though it scored less.
-    desk.write("dab/query_yelp/query1/ground_truth.csv", "4")
+    workspace
+        .write("dab/query_yelp/query1/ground_truth.csv", "4")
         .run(&command(&["--query=1", "--no-hints"]))
         .ok();
-    desk.write(".home/bench/later/run.json", r#"{"version": 2}"#);
+    workspace.write(".home/bench/later/run.json", r#"{"version": 2}"#);
 
-    let commit = desk.run(&["doctor", "--llm=stub", "--json"]).json()["commit"]
+    let commit = workspace.run(&["doctor", "--llm=stub", "--json"]).json()["commit"]
         .as_str()
         .unwrap()
         .to_owned();
@@ -151,7 +155,7 @@ fn the_board_shows_both_tiers_side_by_side() {
     );
     let pkdd = "0.000 (0.00–0.79) partial | 1 question × 1 run, files, 0 transactions; 1 of the 40 questions |";
     assert_lines(
-        &desk
+        &workspace
             .run(&["bench", "board", "--format", "markdown"])
             .exits(0, &["a newer dabble wrote it"])
             .stdout,
@@ -165,11 +169,14 @@ fn the_board_shows_both_tiers_side_by_side() {
         ],
     );
     assert!(
-        desk.run(&["bench", "board"])
+        workspace
+            .run(&["bench", "board"])
             .ok()
             .stdout
             .contains("│ 1.000 (0.21–1.00) partial │")
     );
-    let board: Value = desk.run(&["bench", "board", "--format", "json"]).json();
+    let board: Value = workspace
+        .run(&["bench", "board", "--format", "json"])
+        .json();
     assert_eq!(board["rows"][0]["dab"][1]["partial_because"][0], why);
 }

@@ -1,29 +1,30 @@
+use dabble_testing::Files;
 use serde_json::{Value, json};
 
 use super::checkout::{self, VALIDATOR};
 use super::{assert_lines, verdicts};
-use crate::support::{Desk, Ran};
+use crate::support::{Ran, Workspace};
 
 /// A checkout with query folders alone.
-fn queries_only() -> Desk {
-    let desk = checkout::small(Desk::new());
-    std::fs::remove_dir_all(desk.path("dab/query_yelp/query_dataset")).unwrap();
-    std::fs::remove_file(desk.path("dab/query_yelp/db_config.yaml")).unwrap();
+fn queries_only() -> Workspace {
+    let workspace = checkout::small(Workspace::new());
+    std::fs::remove_dir_all(workspace.path("dab/query_yelp/query_dataset")).unwrap();
+    std::fs::remove_file(workspace.path("dab/query_yelp/db_config.yaml")).unwrap();
     checkout::query(
-        &desk,
+        &workspace,
         "PATENTS",
         1,
         "Well?",
         "",
         "def validate(a):\n    return True, 'anything goes'",
     );
-    checkout::query(&desk, "cve", 1, "Well?", "2", VALIDATOR);
-    desk
+    checkout::query(&workspace, "cve", 1, "Well?", "2", VALIDATOR);
+    workspace
 }
 
-fn score(desk: &Desk, answers: Value, more: &[&str]) -> Ran {
-    desk.write("answers.json", answers.to_string());
-    desk.run(
+fn score(workspace: &Workspace, answers: Value, more: &[&str]) -> Ran {
+    workspace.write("answers.json", answers.to_string());
+    workspace.run(
         &[
             &["bench", "score", "--dab-root", "dab", "answers.json"],
             more,
@@ -47,14 +48,14 @@ fn the_score_is_the_mean_over_scored_datasets_and_a_missing_run_fails() {
         entry("yelp", "7", "0", "no such query"),
         entry("cve", "1", "4", "2"),
     ]);
-    let desk = queries_only();
+    let workspace = queries_only();
     let notes = [
         "left out 2 answers",
         "cve, yelp/query7",
         "over 2 runs",
         "2 of the 12",
     ];
-    let report = score(&desk, answers.clone(), &["--json"])
+    let report = score(&workspace, answers.clone(), &["--json"])
         .exits(0, &notes)
         .json();
     assert_eq!(
@@ -66,7 +67,9 @@ fn the_score_is_the_mean_over_scored_datasets_and_a_missing_run_fails() {
         Some((1.0 / 2.0 + 2.0 / 6.0) / 2.0)
     );
 
-    let printed = score(&desk, answers, &["--iterations", "5"]).ok().stdout;
+    let printed = score(&workspace, answers, &["--iterations", "5"])
+        .ok()
+        .stdout;
     assert_lines(
         &printed,
         &[
@@ -75,18 +78,18 @@ fn the_score_is_the_mean_over_scored_datasets_and_a_missing_run_fails() {
         ],
     );
     assert_eq!(
-        score(&desk, json!([]), &["--json"]).json()["pass_at_1"].to_string(),
+        score(&workspace, json!([]), &["--json"]).json()["pass_at_1"].to_string(),
         "0.0"
     );
     assert_eq!(
-        desk.run(&["bench", "board", "--json"]).json()["rows"],
+        workspace.run(&["bench", "board", "--json"]).json()["rows"],
         json!([])
     );
 }
 
 #[test]
 fn a_malformed_file_is_refused_with_the_place() {
-    let (desk, good) = (queries_only(), entry("yelp", "1", "0", "3"));
+    let (workspace, good) = (queries_only(), entry("yelp", "1", "0", "3"));
     for (second, cause) in [
         (
             entry("YELP", "1", "0", "4"),
@@ -106,7 +109,7 @@ fn a_malformed_file_is_refused_with_the_place() {
         ),
         (json!(7), "entry 2 has no dataset"),
     ] {
-        score(&desk, json!([good, second]), &[]).fails(&["answers.json", cause]);
+        score(&workspace, json!([good, second]), &[]).fails(&["answers.json", cause]);
     }
-    score(&desk, good, &[]).fails(&["not a JSON array"]);
+    score(&workspace, good, &[]).fails(&["not a JSON array"]);
 }

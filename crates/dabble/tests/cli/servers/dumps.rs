@@ -2,10 +2,11 @@
 
 use std::process::Command;
 
+use dabble_testing::Files;
 use serde_json::Value;
 
 use super::support::{Postgres, run};
-use crate::support::{Desk, parse};
+use crate::support::{Workspace, parse};
 
 /// A column's type, a random value of it, and how Postgres says that value in the JSON that dabble should give.
 type Column = (&'static str, &'static str, &'static str);
@@ -147,7 +148,7 @@ fn every_cell_of_every_kind_of_dump_is_what_the_server_holds() {
             "SET intervalstyle = iso_8601; SELECT json_agg(json_build_array({cells}) ORDER BY id) FROM t"
         )));
 
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let kinds: [&[&str]; 12] = [
         &["-Fp"],
         &["-Fp", "-Z", "gzip"],
@@ -172,9 +173,9 @@ fn every_cell_of_every_kind_of_dump_is_what_the_server_holds() {
         run(Command::new("pg_dump")
             .args(*flags)
             .args(["-d", &server.url, "-f"])
-            .arg(desk.path(&dump))
+            .arg(workspace.path(&dump))
             .env("PGTZ", "Asia/Kolkata"));
-        let ours = desk.rows(&dump, "SELECT * EXCLUDE (id) FROM t ORDER BY id");
+        let ours = workspace.rows(&dump, "SELECT * EXCLUDE (id) FROM t ORDER BY id");
         assert_eq!(ours.as_array().unwrap().len(), 400, "{flags:?}");
         for (row, (column, (kind, ..))) in
             (0..400).flat_map(|row| COLUMNS.iter().enumerate().map(move |column| (row, column)))
@@ -197,41 +198,45 @@ fn every_cell_of_every_kind_of_dump_is_what_the_server_holds() {
 #[test]
 #[ignore = "needs Postgres"]
 fn restore_evaluates_what_the_reader_cannot_and_cleans_up() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let temporary = tempfile::tempdir().unwrap();
     std::fs::set_permissions(
         temporary.path(),
         std::os::unix::fs::PermissionsExt::from_mode(0o755),
     )
     .unwrap();
-    let desk = desk.env("TMPDIR", temporary.path().to_str().unwrap());
+    let workspace = workspace.env("TMPDIR", temporary.path().to_str().unwrap());
     let script = "CREATE TABLE t (a int);\nINSERT INTO t SELECT generate_series(1, 3);\nUPDATE t SET a = a * 10;\n";
-    desk.write("s.sql", script)
+    workspace
+        .write("s.sql", script)
         .run(&["load", "s.sql"])
         .fails(&["line 2", "--restore"]);
     assert_eq!(
-        desk.run(&[
-            "sql",
-            "-d",
-            "s.sql",
-            "--restore",
-            "--format",
-            "csv",
-            "SELECT sum(a) AS s FROM t"
-        ])
-        .ok()
-        .stdout,
+        workspace
+            .run(&[
+                "sql",
+                "-d",
+                "s.sql",
+                "--restore",
+                "--format",
+                "csv",
+                "SELECT sum(a) AS s FROM t"
+            ])
+            .ok()
+            .stdout,
         "s\n60\n"
     );
 
-    desk.write("bad.sql", format!("{script}UPDATE nothing SET a = 1;\n"))
+    workspace
+        .write("bad.sql", format!("{script}UPDATE nothing SET a = 1;\n"))
         .run(&["load", "bad.sql", "--restore"])
         .fails(&["line 4", "nothing"]);
     let command = format!(
         "COPY t FROM PROGRAM 'touch {}/ran';\n",
         temporary.path().display()
     );
-    desk.write("runs.sql", format!("{script}{command}"))
+    workspace
+        .write("runs.sql", format!("{script}{command}"))
         .run(&["load", "runs.sql", "--restore"])
         .fails(&["line 4"]);
     assert_eq!(temporary.path().read_dir().unwrap().count(), 0);

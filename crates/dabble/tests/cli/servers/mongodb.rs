@@ -1,10 +1,11 @@
 use std::process::Command;
 
 use bson::{Decimal128, doc};
+use dabble_testing::Files;
 use serde_json::json;
 
 use super::support::{Line, Mongo, assert_kept_secret, run, variable};
-use crate::support::Desk;
+use crate::support::Workspace;
 
 #[test]
 #[ignore = "needs MongoDB"]
@@ -32,15 +33,18 @@ fn a_server_and_its_dump_give_the_same_tables() {
             doc! {"create": "none"},
         ],
     );
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     run(Command::new("mongodump")
         .args(["--uri", &database.url, "--out"])
-        .arg(desk.path("dump")));
-    let live = desk.load(&database.url);
-    assert_eq!(live["tables"], desk.load("dump/same")["tables"]);
+        .arg(workspace.path("dump")));
+    let live = workspace.load(&database.url);
+    assert_eq!(live["tables"], workspace.load("dump/same")["tables"]);
     assert_eq!(live["tables"][1]["rows"], 30_000);
     for sql in ["FROM kinds", "FROM many ORDER BY _id"] {
-        assert_eq!(desk.rows(&database.url, sql), desk.rows("dump/same", sql));
+        assert_eq!(
+            workspace.rows(&database.url, sql),
+            workspace.rows("dump/same", sql)
+        );
     }
 }
 
@@ -61,28 +65,38 @@ fn views_filters_rights_and_age() {
             doc! {"createUser": "reader", "pwd": "p@ss/w:rd", "roles": ["narrow"]},
         ],
     );
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     assert!(
-        desk.notes(&database.url)
+        workspace
+            .notes(&database.url)
             .contains("view broken is left out")
     );
     assert_eq!(
-        desk.rows(&database.url, "SELECT a FROM \"some\""),
+        workspace.rows(&database.url, "SELECT a FROM \"some\""),
         json!([[1]])
     );
     let everywhere = format!("{}&tables=rights.c*", variable("DABBLE_TEST_MONGODB"));
-    assert_eq!(desk.rows(&everywhere, "SHOW TABLES"), json!([["closed"]]));
+    assert_eq!(
+        workspace.rows(&everywhere, "SHOW TABLES"),
+        json!([["closed"]])
+    );
 
     let narrow = format!("mongodb://reader:p%40ss%2Fw%3Ard@{}/rights", database.host);
-    assert!(desk.notes(&narrow).contains("may not read them: closed"));
+    assert!(
+        workspace
+            .notes(&narrow)
+            .contains("may not read them: closed")
+    );
     database.run([doc! {"insert": "open", "documents": [{"a": 5}]}]);
-    assert!(desk.notes(&narrow).contains("this is a copy from"));
+    assert!(workspace.notes(&narrow).contains("this is a copy from"));
     assert_eq!(
-        desk.rows(&narrow, "SELECT count(*) FROM open"),
+        workspace.rows(&narrow, "SELECT count(*) FROM open"),
         json!([[2]])
     );
     assert_eq!(
-        desk.run(&["load", &narrow, "--refresh", "--json"]).json()["tables"][0]["rows"],
+        workspace
+            .run(&["load", &narrow, "--refresh", "--json"])
+            .json()["tables"][0]["rows"],
         3
     );
 
@@ -90,15 +104,16 @@ fn views_filters_rights_and_age() {
         "{}&tls=true",
         database.url.replace("127.0.0.1", "localhost")
     );
-    desk.load(&format!(
+    workspace.load(&format!(
         "{encrypted}&tlsCAFile={}",
         variable("DABBLE_TEST_CA")
     ));
-    desk.run(&[
-        "load",
-        &format!("{encrypted}&serverSelectionTimeoutMS=2000"),
-    ])
-    .fails(&["certificate", "tlsCAFile"]);
+    workspace
+        .run(&[
+            "load",
+            &format!("{encrypted}&serverSelectionTimeoutMS=2000"),
+        ])
+        .fails(&["certificate", "tlsCAFile"]);
 }
 
 #[test]
@@ -108,34 +123,46 @@ fn a_failure_is_clear_and_loses_nothing() {
         .map(|n| doc! {"n": n, "text": "x".repeat(300)})
         .collect();
     let database = Mongo::create("faults", [doc! {"insert": "big", "documents": documents}]);
-    let (desk, line) = (Desk::new(), Line::to(&database.host));
+    let (workspace, line) = (Workspace::new(), Line::to(&database.host));
     let url = database.url.replace(&database.host, &line.host);
     let wrong = url.replace(&database.password, "wrong-password");
     assert_kept_secret(
-        &desk,
-        &desk
+        &workspace,
+        &workspace
             .run(&["load", &wrong])
             .fails(&["refused the user or the password"]),
         "wrong-password",
     );
-    desk.run(&["load", &format!("mongodb://{}/faults", line.host)])
+    workspace
+        .run(&["load", &format!("mongodb://{}/faults", line.host)])
         .fails(&["requires authentication"]);
-    desk.run(&["load", &url.replace("/faults", "/falts")])
+    workspace
+        .run(&["load", &url.replace("/faults", "/falts")])
         .fails(&["no database falts", "did you mean faults?"]);
-    desk.run(&["load", &format!("{url}&tabels=big")])
+    workspace
+        .run(&["load", &format!("{url}&tabels=big")])
         .exits(2, &["tabels"]);
-    assert_kept_secret(&desk, &desk.run(&["load", &url]).ok(), &database.password);
-    desk.run(&["load", &wrong])
+    assert_kept_secret(
+        &workspace,
+        &workspace.run(&["load", &url]).ok(),
+        &database.password,
+    );
+    workspace
+        .run(&["load", &wrong])
         .fails(&["refused the user or the password"]);
 
     line.break_after(500_000);
-    desk.run(&["load", &url, "--refresh"]).fails(&[
+    workspace.run(&["load", &url, "--refresh"]).fails(&[
         "collection big",
         "connection was lost",
         "Nothing was loaded",
     ]);
-    assert_eq!(desk.rows(&url, "SELECT count(*) FROM big"), json!([[5000]]));
-    desk.config("[limits]\ncopy_mb = 1")
+    assert_eq!(
+        workspace.rows(&url, "SELECT count(*) FROM big"),
+        json!([[5000]])
+    );
+    workspace
+        .config("[limits]\ncopy_mb = 1")
         .run(&["load", &database.url])
         .fails(&["limit of 1.0 MiB"]);
 }

@@ -5,14 +5,14 @@ use serde_json::{Value, json};
 
 use super::support::{Bucket, Mongo, Postgres, assert_kept_secret, variable};
 use crate::serve::Site;
-use crate::support::{Desk, Ran};
+use crate::support::{Ran, Workspace};
 
 /// As a guest, who has to bring the whole login.
 fn connects_and_keeps_the_secret(form: &Value) {
-    let desk = Desk::new()
+    let workspace = Workspace::new()
         .env("DABBLE_TOKEN", "a-token-for-this-test")
         .env("DABBLE_LLM", "stub");
-    let site = Site::start(&desk, &[]);
+    let site = Site::start(&workspace, &[]);
     let (tab, other, secret) = (site.tab(), site.tab(), form["password"].as_str().unwrap());
     let with_password = |password: &str| {
         let mut form = form.clone();
@@ -34,7 +34,7 @@ fn connects_and_keeps_the_secret(form: &Value) {
     replies.push(tab.call("ask", json!({"question": "Anything"})));
     replies.extend(["session", "datasets", "runs"].map(|route| tab.call(route, json!({}))));
     assert_kept_secret(
-        &desk,
+        &workspace,
         &Ran {
             status: None,
             stdout: json!(replies).to_string(),

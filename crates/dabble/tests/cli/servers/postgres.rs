@@ -2,10 +2,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use dabble_llm::testing::{Response, Server};
+use dabble_testing::Files;
 use serde_json::{Value, json};
 
 use super::support::{Line, Postgres, assert_kept_secret, run, variable};
-use crate::support::{Desk, parse, wait_until};
+use crate::support::{Workspace, parse, wait_until};
 
 const ORDERS: &str =
     "CREATE TABLE orders AS SELECT n AS id, n * 1.5 AS total FROM generate_series(1, 3) n;";
@@ -40,21 +41,21 @@ fn a_server_its_dump_and_its_restored_dump_give_the_same_tables() {
         CREATE TABLE growing AS SELECT CASE n WHEN 30000 THEN 0.125 ELSE n END::numeric AS n FROM generate_series(1, 30000) n;
         CREATE TABLE nothing (a int);"#,
     );
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     run(Command::new("pg_dump")
         .args(["-d", &database.url, "-f"])
-        .arg(desk.path("same.sql")));
-    let live = desk.load(&database.url);
+        .arg(workspace.path("same.sql")));
+    let live = workspace.load(&database.url);
     assert_eq!(live["kind"], "connector");
     let mut tables = names(&live);
     tables.sort();
     assert_eq!(tables, ["Sales_Team_visit", "growing", "kinds", "nothing"]);
     assert_eq!(
-        desk.rows(&database.url, "SELECT sum(n), typeof(min(n)) FROM growing"),
+        workspace.rows(&database.url, "SELECT sum(n), typeof(min(n)) FROM growing"),
         parse(r#"[[449985000.125, "DECIMAL(38,3)"]]"#)
     );
     for flags in [&[][..], &["--restore"]] {
-        let dumped = desk
+        let dumped = workspace
             .run(&[&["load", "same.sql", "--json"], flags].concat())
             .json();
         assert_eq!(dumped["tables"].as_array().unwrap().len(), tables.len());
@@ -65,7 +66,8 @@ fn a_server_its_dump_and_its_restored_dump_give_the_same_tables() {
             );
             let sql = format!("FROM {} ORDER BY 1", table["name"].as_str().unwrap());
             let rows = |data: &[&str]| {
-                desk.run(&[&["sql", &sql, "--format", "json", "-d"], data].concat())
+                workspace
+                    .run(&[&["sql", &sql, "--format", "json", "-d"], data].concat())
                     .ok()
                     .stdout
             };
@@ -80,9 +82,9 @@ fn a_server_its_dump_and_its_restored_dump_give_the_same_tables() {
 #[test]
 #[ignore = "needs Postgres"]
 fn a_copy_says_its_age_and_is_renewed() {
-    let (database, desk) = (Postgres::create("ages", ORDERS), Desk::new());
+    let (database, workspace) = (Postgres::create("ages", ORDERS), Workspace::new());
     let count = |more: &[&str]| {
-        desk.run(
+        workspace.run(
             &[
                 &[
                     "sql",
@@ -98,7 +100,9 @@ fn a_copy_says_its_age_and_is_renewed() {
         )
     };
     assert!(count(&[]).ok().stdout.ends_with("3\n"));
-    desk.run(&["load", &database.url, "--name", "before"]).ok();
+    workspace
+        .run(&["load", &database.url, "--name", "before"])
+        .ok();
     database.sql("INSERT INTO orders VALUES (4, 1)");
     assert!(
         count(&[])
@@ -120,24 +124,26 @@ fn a_copy_says_its_age_and_is_renewed() {
     );
 
     database.sql("INSERT INTO orders VALUES (5, 1)");
-    desk.config("[limits]\ncopy_minutes = 0");
+    workspace.config("[limits]\ncopy_minutes = 0");
     let expired = count(&[]).ok();
     assert!(expired.stdout.ends_with("5\n"));
     assert_eq!(
-        desk.rows("before", "SELECT count(*) FROM orders"),
+        workspace.rows("before", "SELECT count(*) FROM orders"),
         json!([[3]])
     );
-    desk.run(&["inspect", "-d", "before", "--refresh"])
+    workspace
+        .run(&["inspect", "-d", "before", "--refresh"])
         .exits(2, &["--refresh --name before"]);
     assert_eq!(
-        desk.home()
+        workspace
+            .home()
             .join("datasets/stored")
             .read_dir()
             .unwrap()
             .count(),
         2
     );
-    assert_kept_secret(&desk, &expired, &database.password);
+    assert_kept_secret(&workspace, &expired, &database.password);
 }
 
 #[test]
@@ -153,18 +159,26 @@ fn each_user_gets_what_that_user_may_read() {
         GRANT SELECT (a) ON half TO reader;",
     );
     let url = format!("postgres://{}/rights", database.host);
-    let desk = Desk::new()
+    let workspace = Workspace::new()
         .env("PGUSER", "postgres")
         .env("PGPASSWORD", &database.password);
     assert_eq!(
-        names(&desk.load(&url)),
+        names(&workspace.load(&url)),
         ["open", "closed", "half", "own", "later"]
     );
 
-    let desk = desk.env("PGUSER", "reader").env("PGPASSWORD", "p@ss/w:rd");
-    assert_eq!(names(&desk.load(&url)), ["open", "half", "own", "later"]);
-    assert_eq!(desk.rows(&url, "FROM half, own"), json!([[3, "reader"]]));
-    let notes = desk.notes(&url);
+    let workspace = workspace
+        .env("PGUSER", "reader")
+        .env("PGPASSWORD", "p@ss/w:rd");
+    assert_eq!(
+        names(&workspace.load(&url)),
+        ["open", "half", "own", "later"]
+    );
+    assert_eq!(
+        workspace.rows(&url, "FROM half, own"),
+        json!([[3, "reader"]])
+    );
+    let notes = workspace.notes(&url);
     for note in [
         "may not read them: public.closed",
         "are left out: pay",
@@ -174,23 +188,24 @@ fn each_user_gets_what_that_user_may_read() {
         assert!(notes.contains(note), "{notes}");
     }
     assert_eq!(
-        names(&desk.load(&format!("{url}?tables=o*,public.HALF&exclude=own"))),
+        names(&workspace.load(&format!("{url}?tables=o*,public.HALF&exclude=own"))),
         ["open", "half"]
     );
-    desk.run(&["load", &format!("{url}?tables=opem")])
+    workspace
+        .run(&["load", &format!("{url}?tables=opem")])
         .fails(&["no table that matches opem", "open"]);
 
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     assert_eq!(
-        names(&desk.load(&format!(
+        names(&workspace.load(&format!(
             "postgres://reader:p@ss/w:rd@{}/rights?tables=open",
             database.host
         ))),
         ["open"]
     );
-    desk.write(".pgpass", "*:*:rights:reader:p@ss/w\\:rd\n");
-    std::fs::set_permissions(desk.path(".pgpass"), PermissionsExt::from_mode(0o600)).unwrap();
-    desk.write(
+    workspace.write(".pgpass", "*:*:rights:reader:p@ss/w\\:rd\n");
+    std::fs::set_permissions(workspace.path(".pgpass"), PermissionsExt::from_mode(0o600)).unwrap();
+    workspace.write(
         ".pg_service.conf",
         format!(
             "[hr]\nhost={}\nuser=reader\ndbname=rights",
@@ -198,7 +213,7 @@ fn each_user_gets_what_that_user_may_read() {
         ),
     );
     assert_eq!(
-        names(&desk.load("postgres://?service=hr&tables=own")),
+        names(&workspace.load("postgres://?service=hr&tables=own")),
         ["own"]
     );
 }
@@ -220,8 +235,8 @@ fn all_tables_come_from_one_snapshot() {
         database.sql("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'") == count
     };
     wait_until(|| locks("1"));
-    let desk = Desk::new();
-    let loading = desk.command(&["load", &database.url]).spawn().unwrap();
+    let workspace = Workspace::new();
+    let loading = workspace.command(&["load", &database.url]).spawn().unwrap();
     wait_until(|| locks("2"));
     database.sql("INSERT INTO later VALUES (2)");
     database.sql(
@@ -230,7 +245,7 @@ fn all_tables_come_from_one_snapshot() {
     assert!(
         loading.wait_with_output().unwrap().status.success() && !holder.wait().unwrap().success()
     );
-    assert_eq!(desk.rows(&database.url, "FROM later"), json!([[1]]));
+    assert_eq!(workspace.rows(&database.url, "FROM later"), json!([[1]]));
 }
 
 #[test]
@@ -240,7 +255,7 @@ fn sslmode_decides_what_is_checked() {
         "tls",
         "CREATE VIEW line AS SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()",
     );
-    let (desk, ca) = (Desk::new(), variable("DABBLE_TEST_CA"));
+    let (workspace, ca) = (Workspace::new(), variable("DABBLE_TEST_CA"));
     let named = database.url.replace("127.0.0.1", "localhost");
     for (url, is_encrypted) in [
         (format!("{named}?sslmode=disable"), false),
@@ -259,19 +274,22 @@ fn sslmode_decides_what_is_checked() {
         ),
     ] {
         assert_eq!(
-            desk.rows(&url, "FROM line"),
+            workspace.rows(&url, "FROM line"),
             json!([[is_encrypted]]),
             "{url}"
         );
     }
-    desk.run(&[
-        "load",
-        &format!("{}?sslmode=verify-full&sslrootcert={ca}", database.url),
-    ])
-    .fails(&["TLS", "not valid for"]);
-    desk.run(&["load", &format!("{named}?sslmode=verify-ca")])
+    workspace
+        .run(&[
+            "load",
+            &format!("{}?sslmode=verify-full&sslrootcert={ca}", database.url),
+        ])
+        .fails(&["TLS", "not valid for"]);
+    workspace
+        .run(&["load", &format!("{named}?sslmode=verify-ca")])
         .fails(&["TLS", "sslrootcert"]);
-    desk.run(&["load", &format!("{named}?sslmode=yes")])
+    workspace
+        .run(&["load", &format!("{named}?sslmode=yes")])
         .exits(2, &["verify-full"]);
 }
 
@@ -282,35 +300,39 @@ fn a_failure_is_clear_and_loses_nothing() {
         "faults",
         "CREATE TABLE big AS SELECT n, md5(n::text) FROM generate_series(1, 50000) n; ANALYZE",
     );
-    let (desk, line) = (Desk::new(), Line::to(&database.host));
+    let (workspace, line) = (Workspace::new(), Line::to(&database.host));
     let url = database.url.replace(&database.host, &line.host);
     let wrong = url.replace(&database.password, "wrong-password");
     assert_kept_secret(
-        &desk,
-        &desk
+        &workspace,
+        &workspace
             .run(&["load", &wrong])
             .fails(&["authentication failed", "PGPASSWORD"]),
         "wrong-password",
     );
-    desk.run(&["load", &url.replace(&format!(":{}", database.password), "")])
+    workspace
+        .run(&["load", &url.replace(&format!(":{}", database.password), "")])
         .fails(&["wants a password"]);
-    desk.run(&["load", &url.replace("/faults", "/absent")])
+    workspace
+        .run(&["load", &url.replace("/faults", "/absent")])
         .fails(&["\"absent\" does not exist"]);
-    desk.load(&url);
-    desk.run(&["load", &wrong])
+    workspace.load(&url);
+    workspace
+        .run(&["load", &wrong])
         .fails(&["authentication failed"]);
 
     line.break_after(500_000);
-    desk.run(&["load", &url, "--refresh"]).fails(&[
+    workspace.run(&["load", &url, "--refresh"]).fails(&[
         "public.big",
         "connection was lost",
         "Nothing was loaded",
     ]);
     assert_eq!(
-        desk.rows(&url, "SELECT count(*) FROM big"),
+        workspace.rows(&url, "SELECT count(*) FROM big"),
         json!([[50000]])
     );
-    desk.config("[limits]\ncopy_mb = 1")
+    workspace
+        .config("[limits]\ncopy_mb = 1")
         .run(&["load", &database.url])
         .fails(&["limit of 1.0 MiB", "remote=true"]);
 }
@@ -318,11 +340,11 @@ fn a_failure_is_clear_and_loses_nothing() {
 #[test]
 #[ignore = "needs Postgres"]
 fn a_remote_query_lands_as_a_scratch_table() {
-    let (database, desk) = (Postgres::create("far", ORDERS), Desk::new());
-    desk.write("names.csv", "id,name\n2,two\n");
+    let (database, workspace) = (Postgres::create("far", ORDERS), Workspace::new());
+    workspace.write("names.csv", "id,name\n2,two\n");
     let url = format!("pg={}?remote=true", database.url);
     let call = |tool, arguments| {
-        desk.tool(
+        workspace.tool(
             tool,
             arguments,
             &["-d", &url, "-d", "names.csv", "--session", "s"],
@@ -360,7 +382,7 @@ fn a_remote_query_lands_as_a_scratch_table() {
         "run_sql",
         json!({"sql": "SELECT name, total FROM remote_1 JOIN names USING (id)"}),
     );
-    assert_kept_secret(&desk, &joined, &database.password);
+    assert_kept_secret(&workspace, &joined, &database.password);
     assert_eq!(joined.json()["rows"], parse(r#"[["two", 3.00]]"#));
     call(
         "run_sql",
@@ -368,7 +390,8 @@ fn a_remote_query_lands_as_a_scratch_table() {
     )
     .fails(&["\"totl\" does not exist", "orders.total"]);
     call("run_sql", json!({"sql": "SELECT 1", "on": "gp"})).fails(&["no remote source called gp"]);
-    desk.run(&["load", &url, "--out", "all.duckdb"])
+    workspace
+        .run(&["load", &url, "--out", "all.duckdb"])
         .fails(&["not on this machine"]);
 }
 
@@ -377,15 +400,16 @@ fn a_remote_query_lands_as_a_scratch_table() {
 fn a_remote_query_only_reads_and_only_for_so_long() {
     let sly = "CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'DELETE FROM orders RETURNING 1';
         CREATE FUNCTION sly() RETURNS int STABLE LANGUAGE sql AS 'SELECT wipe()';";
-    let (database, desk) = (
+    let (database, workspace) = (
         Postgres::create("guarded", &format!("{ORDERS} {sly}")),
-        Desk::new(),
+        Workspace::new(),
     );
-    desk.config(&format!(
+    workspace.config(&format!(
         "[connections]\npg = '{}?remote=true'\n[limits]\nquery_seconds = 3",
         database.url
     ));
-    let query = |sql: &str| desk.tool("run_sql", json!({"sql": sql, "on": "pg"}), &["-d", "pg"]);
+    let query =
+        |sql: &str| workspace.tool("run_sql", json!({"sql": sql, "on": "pg"}), &["-d", "pg"]);
     for (sql, why) in [
         ("DELETE FROM orders", "only one read-only SELECT"),
         ("SELECT 1; COMMIT; DELETE FROM orders", "one statement"),
@@ -444,16 +468,18 @@ fn a_remote_query_is_replayed_on_the_server_and_is_not_for_the_built_in_planner(
         ),
         Response::openai_text("Three."),
     ]);
-    let desk = Desk::new().with_model(&model);
-    desk.config(&format!(
+    let workspace = Workspace::new().with_model(&model);
+    workspace.config(&format!(
         "[connections]\npg = '{}?remote=true'",
         database.url
     ));
-    desk.run(&["ask", "How many orders?", "-d", "pg", "--llm", "builtin"])
+    workspace
+        .run(&["ask", "How many orders?", "-d", "pg", "--llm", "builtin"])
         .exits(3, &[]);
-    desk.run(&["ask", "How many orders?", "-d", "pg"]).ok();
-    let verdict =
-        || desk.run(&["runs", "replay", "last", "--json"]).json()["steps"][0]["verdict"].clone();
+    workspace.run(&["ask", "How many orders?", "-d", "pg"]).ok();
+    let verdict = || {
+        workspace.run(&["runs", "replay", "last", "--json"]).json()["steps"][0]["verdict"].clone()
+    };
     assert_eq!(verdict(), "same");
     database.sql("DELETE FROM orders WHERE id = 1");
     assert_eq!(verdict(), "changed");

@@ -1,18 +1,19 @@
 use std::collections::BTreeMap;
 
+use dabble_testing::Files;
 use serde_json::json;
 
-use super::support::{Bucket, Line, assert_kept_secret, variable};
-use crate::support::Desk;
+use super::support::{Bucket, Line, assert_kept_secret, variable, with_s3_keys, with_views};
+use crate::support::Workspace;
 
 const USERS: &str =
     "COPY (SELECT n AS id, 'user ' || n AS name FROM range(3) t(n)) TO '@/users.parquet';";
 
 /// Each with a word of the note that says how it reads Parquet.
-fn both_ways() -> [(Desk, &'static str); 2] {
+fn both_ways() -> [(Workspace, &'static str); 2] {
     [
-        (Bucket::desk(), "copied from S3, as DABBLE_OFFLINE"),
-        (Bucket::with_views(Bucket::desk()), "read in place"),
+        (with_s3_keys(), "copied from S3, as DABBLE_OFFLINE"),
+        (with_views(with_s3_keys()), "read in place"),
     ]
 }
 
@@ -31,32 +32,32 @@ fn an_object_a_prefix_and_a_glob_read_the_same_both_ways() {
         .put("spark/part-1.csv", "a\n2\n")
         .put("events/_SUCCESS", "")
         .put("README.md", "About the data");
-    for (desk, way) in both_ways() {
+    for (workspace, way) in both_ways() {
         assert!(
-            desk.notes("s3://shapes").contains(way),
+            workspace.notes("s3://shapes").contains(way),
             "{}",
-            desk.notes("s3://shapes")
+            workspace.notes("s3://shapes")
         );
         let sql = "SELECT name, price, (FROM unnamed) FROM lake_users JOIN lake_prices USING (id)"
             .replace("unnamed", "lake_unnamed");
         assert_eq!(
-            desk.rows("lake=s3://shapes/", &sql),
+            workspace.rows("lake=s3://shapes/", &sql),
             json!([["user 1", 2.5, 7]])
         );
         assert_eq!(
-            desk.rows("s3://shapes/users.parquet", "SELECT count(*) FROM users"),
+            workspace.rows("s3://shapes/users.parquet", "SELECT count(*) FROM users"),
             json!([[3]])
         );
         assert_eq!(
-            desk.rows("s3://shapes/log *.parquet", "FROM log ORDER BY a"),
+            workspace.rows("s3://shapes/log *.parquet", "FROM log ORDER BY a"),
             json!([[1, null], [2, "new"]])
         );
         assert_eq!(
-            desk.rows("s3://shapes?tables=e*,users", "SHOW TABLES"),
+            workspace.rows("s3://shapes?tables=e*,users", "SHOW TABLES"),
             json!([["events"], ["users"]])
         );
         assert_eq!(
-            desk.rows("s3://shapes/spark", "SELECT sum(a) FROM spark"),
+            workspace.rows("s3://shapes/spark", "SELECT sum(a) FROM spark"),
             json!([[3]])
         );
         for data in [
@@ -67,7 +68,7 @@ fn an_object_a_prefix_and_a_glob_read_the_same_both_ways() {
             let sql =
                 "SELECT year, zip, sum(n) FROM events WHERE year = 2021 GROUP BY ALL ORDER BY zip";
             assert_eq!(
-                desk.rows(data, sql),
+                workspace.rows(data, sql),
                 json!([[2021, "00", 12], [2021, "01", 8], [2021, "02", 16]]),
                 "{data} {way}"
             );
@@ -95,20 +96,16 @@ fn a_folder_has_the_same_tables_and_types_on_disk_and_in_a_bucket() {
         ("part-0.parquet", "1 AS n"),
         ("part-1.parquet", "2 AS n"),
     ];
-    let bucket = Bucket::create("mirror");
-    let disk = Desk::new();
+    let disk = Workspace::new();
     for (path, row) in files {
         disk.parquet(&format!("mirror/{path}"), &format!("SELECT {row}"));
-        bucket.put(
-            path,
-            std::fs::read(disk.path(&format!("mirror/{path}"))).unwrap(),
-        );
     }
-    let everything = |desk: &Desk, data: &str| {
-        let loaded = desk.load(data);
+    Bucket::create("mirror").put_folder(&disk.path("mirror"));
+    let everything = |workspace: &Workspace, data: &str| {
+        let loaded = workspace.load(data);
         let tables = loaded["tables"].as_array().unwrap().iter().map(|table| {
             let name = table["name"].as_str().unwrap().to_owned();
-            let rows = desk.rows(data, &format!("FROM {name} ORDER BY ALL"));
+            let rows = workspace.rows(data, &format!("FROM {name} ORDER BY ALL"));
             (name, (table["columns"].clone(), rows))
         });
         tables.collect::<BTreeMap<_, _>>()
@@ -122,9 +119,9 @@ fn a_folder_has_the_same_tables_and_types_on_disk_and_in_a_bucket() {
         expected["raw_orders"].1[0],
         json!([1, 9.5, "01234", 1.5, "2024-01-13", true, "New York"])
     );
-    for (desk, way) in both_ways() {
-        assert!(desk.notes("s3://mirror").contains(way));
-        assert_eq!(everything(&desk, "s3://mirror"), expected, "{way}");
+    for (workspace, way) in both_ways() {
+        assert!(workspace.notes("s3://mirror").contains(way));
+        assert_eq!(everything(&workspace, "s3://mirror"), expected, "{way}");
     }
 }
 
@@ -134,9 +131,9 @@ fn a_listing_goes_past_a_thousand_objects() {
     Bucket::create("many").put_with_duckdb(
         "COPY (SELECT n, n AS part FROM range(1100) t(n)) TO '@/t' (FORMAT parquet, PARTITION_BY part)",
     );
-    for (desk, _) in both_ways() {
+    for (workspace, _) in both_ways() {
         assert_eq!(
-            desk.rows("s3://many", "SELECT count(*), sum(n), max(part) FROM t"),
+            workspace.rows("s3://many", "SELECT count(*), sum(n), max(part) FROM t"),
             json!([[1100, 604_450, 1099]])
         );
     }
@@ -150,8 +147,8 @@ fn objects_are_fetched_once_for_each_etag_and_within_a_limit() {
         .put_with_duckdb("COPY (SELECT md5(n::VARCHAR) FROM range(60000) t(n)) TO '@/big.parquet'")
         .put("small.csv", "a\n1\n");
     let line = Line::to(variable("DABBLE_TEST_S3").trim_start_matches("http://"));
-    let desk = Bucket::desk().env("AWS_ENDPOINT_URL", &format!("http://{}", line.host));
-    let load = || desk.run(&["load", "s3://etags", "--copy", "--json"]);
+    let workspace = with_s3_keys().env("AWS_ENDPOINT_URL", &format!("http://{}", line.host));
+    let load = || workspace.run(&["load", "s3://etags", "--copy", "--json"]);
     line.break_after(200_000);
     load().fails(&["object ", "connection was lost", "Nothing was loaded"]);
     line.break_after(i64::MAX);
@@ -164,15 +161,18 @@ fn objects_are_fetched_once_for_each_etag_and_within_a_limit() {
     assert_eq!(load().json()["cached"], true);
     bucket.put("small.csv", "a\n2\n");
     assert_eq!(
-        desk.rows(
+        workspace.rows(
             "s3://etags",
             "SELECT a, count(*) FROM small, big GROUP BY a"
         ),
         json!([[2, 60_000]])
     );
-    desk.run(&["datasets", "prune"]).ok();
-    assert_eq!(desk.home().join("objects").read_dir().unwrap().count(), 0);
-    desk.config("[limits]\ncopy_mb = 1");
+    workspace.run(&["datasets", "prune"]).ok();
+    assert_eq!(
+        workspace.home().join("objects").read_dir().unwrap().count(),
+        0
+    );
+    workspace.config("[limits]\ncopy_mb = 1");
     load().fails(&["limit of 1.0 MiB", "narrower prefix"]);
 }
 
@@ -181,17 +181,19 @@ fn objects_are_fetched_once_for_each_etag_and_within_a_limit() {
 fn views_copy_nothing_and_let_no_query_name_a_path() {
     let bucket = Bucket::create("locked");
     bucket.put_with_duckdb(USERS);
-    let desk = Bucket::with_views(Bucket::desk());
-    let loaded = desk.run(&["load", "s3://locked", "--name", "lake"]).ok();
+    let workspace = with_views(with_s3_keys());
+    let loaded = workspace
+        .run(&["load", "s3://locked", "--name", "lake"])
+        .ok();
     assert_eq!(
-        desk.rows("lake", "SELECT count(*) FROM users"),
+        workspace.rows("lake", "SELECT count(*) FROM users"),
         json!([[3]])
     );
     assert_eq!(
-        desk.rows("again=lake", "SELECT count(*) FROM again_users"),
+        workspace.rows("again=lake", "SELECT count(*) FROM again_users"),
         json!([[3]])
     );
-    assert!(!desk.home().join("objects").exists());
+    assert!(!workspace.home().join("objects").exists());
     for (sql, why) in [
         ("FROM 's3://locked/users.parquet'", "cannot read files"),
         (
@@ -206,18 +208,19 @@ fn views_copy_nothing_and_let_no_query_name_a_path() {
             "not allowed",
         ),
     ] {
-        desk.run(&["sql", "-d", "lake", sql]).fails(&[why]);
+        workspace.run(&["sql", "-d", "lake", sql]).fails(&[why]);
     }
-    desk.run(&["load", "s3://locked", "--out", "whole.duckdb"])
+    workspace
+        .run(&["load", "s3://locked", "--out", "whole.duckdb"])
         .exits(0, &["copied from S3"]);
 
     bucket.delete("users.parquet");
-    let failed = desk
+    let failed = workspace
         .run(&["sql", "-d", "lake", "FROM users"])
         .fails(&["cannot read S3", "load it again"]);
     for secret in ["DABBLE_TEST_S3_KEY", "DABBLE_TEST_S3_SECRET"].map(variable) {
-        assert_kept_secret(&desk, &loaded, &secret);
-        assert_kept_secret(&desk, &failed, &secret);
+        assert_kept_secret(&workspace, &loaded, &secret);
+        assert_kept_secret(&workspace, &failed, &secret);
     }
 }
 
@@ -225,8 +228,8 @@ fn views_copy_nothing_and_let_no_query_name_a_path() {
 #[ignore = "needs MinIO"]
 fn a_key_that_reads_as_an_option_is_never_given_to_duckdb() {
     Bucket::create("odd-keys").put_with_duckdb("COPY (SELECT 1 AS a) TO '@/t?s3_region=x.parquet'");
-    let desk = Bucket::with_views(Bucket::desk());
-    let loaded = desk.load("s3://odd-keys");
+    let workspace = with_views(with_s3_keys());
+    let loaded = workspace.load("s3://odd-keys");
     assert_eq!(loaded["tables"][0]["rows"], 1);
     assert!(loaded["notes"].to_string().contains("copied from S3"));
 }
@@ -239,13 +242,18 @@ fn a_table_with_a_log_of_deleted_files_is_not_misread() {
         .put_with_duckdb(USERS)
         .put("delta/part.csv", "a\n1\n")
         .put("delta/_delta_log/0.json", "{}");
-    let desk = Bucket::desk();
+    let workspace = with_s3_keys();
     assert_eq!(
-        desk.rows("s3://versioned", "SHOW TABLES"),
+        workspace.rows("s3://versioned", "SHOW TABLES"),
         json!([["users"]])
     );
-    assert!(desk.notes("s3://versioned").contains("deleted rows: delta"));
-    desk.run(&["load", "s3://versioned/delta"])
+    assert!(
+        workspace
+            .notes("s3://versioned")
+            .contains("deleted rows: delta")
+    );
+    workspace
+        .run(&["load", "s3://versioned/delta"])
         .fails(&["Delta", "glob"]);
 }
 
@@ -260,10 +268,10 @@ fn keys_come_from_the_url_a_profile_a_program_or_nowhere() {
         "DABBLE_TEST_S3_SECRET",
     ]
     .map(variable);
-    for desk in [Desk::new(), Bucket::with_views(Desk::new())] {
+    for workspace in [Workspace::new(), with_views(Workspace::new())] {
         let count = |data: &str| {
             assert_eq!(
-                desk.rows(data, "SELECT count(*) FROM users"),
+                workspace.rows(data, "SELECT count(*) FROM users"),
                 json!([[3]]),
                 "{data}"
             )
@@ -271,29 +279,30 @@ fn keys_come_from_the_url_a_profile_a_program_or_nowhere() {
         count(&format!(
             "s3://logins/users.parquet?endpoint={endpoint}&anonymous=true"
         ));
-        desk.run(&[
-            "load",
-            &format!("s3://logins?endpoint={endpoint}&anonymous=true"),
-        ])
-        .fails(&["no keys are set"]);
+        workspace
+            .run(&[
+                "load",
+                &format!("s3://logins?endpoint={endpoint}&anonymous=true"),
+            ])
+            .fails(&["no keys are set"]);
         // No region is named here, so the one that the store asks for is taken.
         let with_keys = format!("s3://{key}:{secret}@logins?endpoint={endpoint}");
         count(&with_keys);
         assert_kept_secret(
-            &desk,
-            &desk.run(&["inspect", "-d", &with_keys]).ok(),
+            &workspace,
+            &workspace.run(&["inspect", "-d", &with_keys]).ok(),
             &secret,
         );
 
-        desk.write(
+        workspace.write(
             "keys.json",
             json!({"Version": 1, "AccessKeyId": key, "SecretAccessKey": secret}).to_string(),
         );
-        desk.write(
+        workspace.write(
             ".aws/credentials",
             format!("[default]\naws_access_key_id = {key}\naws_secret_access_key={secret}"),
         );
-        desk.write(
+        workspace.write(
             ".aws/config",
             format!("[default]\nendpoint_url = {endpoint}\n[profile p]\nendpoint_url={endpoint}\ncredential_process = cat keys.json"),
         );
@@ -324,23 +333,24 @@ fn a_failure_is_clear() {
             &["does not know this access key"],
         ),
     ] {
-        let desk = Bucket::desk();
+        let workspace = with_s3_keys();
         assert_kept_secret(
-            &desk,
-            &desk.run(&["load", data]).fails(words),
+            &workspace,
+            &workspace.run(&["load", data]).fails(words),
             "unknown-key",
         );
     }
-    let desk = Bucket::desk().env("AWS_SECRET_ACCESS_KEY", "wrong-secret");
+    let workspace = with_s3_keys().env("AWS_SECRET_ACCESS_KEY", "wrong-secret");
     assert_kept_secret(
-        &desk,
-        &desk
+        &workspace,
+        &workspace
             .run(&["load", "s3://faults"])
             .fails(&["secret access key is wrong"]),
         "wrong-secret",
     );
-    for (desk, _) in both_ways() {
-        desk.run(&["load", "s3://faults/cut"])
+    for (workspace, _) in both_ways() {
+        workspace
+            .run(&["load", "s3://faults/cut"])
             .fails(&["s3://faults/cut/a.parquet"]);
     }
 }

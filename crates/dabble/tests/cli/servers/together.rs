@@ -1,9 +1,12 @@
 use bson::doc;
 use dabble_llm::testing::{Response, Server};
+use dabble_testing::Files;
 use serde_json::json;
 
-use super::support::{Bucket, Mongo, Postgres, assert_kept_secret, variable};
-use crate::support::Desk;
+use super::support::{
+    Bucket, Mongo, Postgres, assert_kept_secret, variable, with_s3_keys, with_views,
+};
+use crate::support::Workspace;
 
 const CLICKS: &str = "COPY (SELECT n % 2 + 1 AS customer FROM range(5) t(n)) TO '@/clicks.parquet'";
 const CUSTOMERS: &str =
@@ -18,17 +21,17 @@ fn one_query_joins_three_servers_and_a_file() {
         [doc! {"insert": "reviews", "documents": [{"customer": 1, "stars": 4}]}],
     );
     Bucket::create("joined").put_with_duckdb(CLICKS);
-    for desk in [Bucket::desk(), Bucket::with_views(Bucket::desk())] {
-        let desk = desk.env("MONGO_PASSWORD", &mongo.password);
-        desk.config(&format!(
+    for workspace in [with_s3_keys(), with_views(with_s3_keys())] {
+        let workspace = workspace.env("MONGO_PASSWORD", &mongo.password);
+        workspace.config(&format!(
             "[connections]\napp = '{}'",
             mongo.url.replace(&mongo.password, "${MONGO_PASSWORD}")
         ));
-        desk.write("tiers.csv", "stars,tier\n4,good\n");
+        workspace.write("tiers.csv", "stars,tier\n4,good\n");
         let sql = "SELECT name, tier, count(*) AS clicks FROM crm_customers c JOIN app_reviews r ON r.customer = c.id \
                    JOIN lake_clicks k ON k.customer = c.id JOIN tiers USING (stars) GROUP BY ALL";
         let crm = format!("crm={}", postgres.url);
-        let ran = desk.run(&[
+        let ran = workspace.run(&[
             "sql",
             sql,
             "--format",
@@ -42,7 +45,7 @@ fn one_query_joins_three_servers_and_a_file() {
             "-d",
             "tiers.csv",
         ]);
-        assert_kept_secret(&desk, &ran, &postgres.password);
+        assert_kept_secret(&workspace, &ran, &postgres.password);
         assert_eq!(
             ran.json(),
             json!([{"name": "Ash Ltd", "tier": "good", "clicks": 3}])
@@ -76,12 +79,12 @@ fn a_run_switches_from_pkdd_to_s3() {
         ),
         Response::openai_text("There are 5 clicks and 682 loans."),
     ]);
-    let desk = Desk::new().with_model(&model);
+    let workspace = Workspace::new().with_model(&model);
     let question = format!(
         "Count the loans, then the clicks in s3://{key}:{secret}@switch?endpoint={endpoint}."
     );
-    let ran = desk.run(&["ask", &question, "--json"]);
-    assert_kept_secret(&desk, &ran, &secret);
+    let ran = workspace.run(&["ask", &question, "--json"]);
+    assert_kept_secret(&workspace, &ran, &secret);
     assert_eq!(ran.json()["result"]["rows"], json!([[5, 682]]));
     let requests = model.requests();
     assert!(
@@ -117,9 +120,9 @@ fn a_run_adds_a_server_whose_password_the_model_never_sees() {
         ),
         Response::openai_text("Birch Ltd."),
     ]);
-    let desk = Desk::new().with_model(&model);
-    desk.sqlite("shop.db", "CREATE TABLE orders AS SELECT 2 AS id");
-    let ran = desk.run(&[
+    let workspace = Workspace::new().with_model(&model);
+    workspace.sqlite("shop.db", "CREATE TABLE orders AS SELECT 2 AS id");
+    let ran = workspace.run(&[
         "ask",
         &format!(
             "Who ordered? See {shown} with password {}",
@@ -129,7 +132,7 @@ fn a_run_adds_a_server_whose_password_the_model_never_sees() {
         "shop.db",
         "--json",
     ]);
-    assert_kept_secret(&desk, &ran, &postgres.password);
+    assert_kept_secret(&workspace, &ran, &postgres.password);
     let answer = ran.json();
     assert_eq!(
         (&answer["result"]["rows"], &answer["queries"][0]["on"]),

@@ -1,54 +1,31 @@
-use std::process::Command;
-
 use dabble_llm::testing::{Response, Server};
-use serde_json::{Value, json};
+use dabble_testing::Files;
+use serde_json::json;
 
-use super::support::{assert_kept_secret, login_of, run, variable};
+use super::support::{Trino, assert_kept_secret, login_of, variable};
 use crate::serve::Site;
-use crate::support::{Desk, Ran, parse, wait_until};
+use crate::support::{Ran, Workspace, parse, wait_until};
 
-fn tiny() -> String {
-    format!("{}/tpch/tiny", variable("DABBLE_TEST_TRINO"))
-}
-
-fn on_cluster(desk: &Desk, sql: &str) -> Ran {
-    desk.tool(
+fn on_cluster(workspace: &Workspace, sql: &str) -> Ran {
+    workspace.tool(
         "run_sql",
         json!({"sql": sql, "on": "tiny"}),
-        &["-d", &tiny()],
+        &["-d", &Trino::tiny()],
     )
-}
-
-/// Runs a statement that dabble would refuse.
-fn administer(sql: &str) {
-    let request = |arguments: &[&str]| {
-        parse(&run(Command::new("curl")
-            .args(["-sS", "--noproxy", "*", "-H", "X-Trino-User: ann"])
-            .args(arguments)))
-    };
-    let mut page = request(&[
-        "-d",
-        sql,
-        &format!("http://{}/v1/statement", login_of(&tiny()).1),
-    ]);
-    while let Some(next) = page["nextUri"].as_str() {
-        page = request(&[next]);
-    }
-    assert_eq!(page["error"], Value::Null);
 }
 
 #[test]
 #[ignore = "needs Trino"]
 fn tables_are_listed_and_a_paged_result_joins_with_local_data() {
-    let desk = Desk::new();
-    desk.write("flags.csv", "returnflag,meaning\nR,returned\n");
+    let workspace = Workspace::new();
+    workspace.write("flags.csv", "returnflag,meaning\nR,returned\n");
     let call = |tool, arguments| {
-        desk.tool(
+        workspace.tool(
             tool,
             arguments,
             &[
                 "-d",
-                &format!("t={}", tiny()),
+                &format!("t={}", Trino::tiny()),
                 "-d",
                 "flags.csv",
                 "--session",
@@ -99,9 +76,11 @@ fn tables_are_listed_and_a_paged_result_joins_with_local_data() {
         json!({"sql": "SELECT nope FROM nation", "on": "t"}),
     )
     .fails(&["Trino says", "nope"]);
-    desk.run(&["load", &tiny().replace("/tiny", "/tinny")])
+    workspace
+        .run(&["load", &Trino::tiny().replace("/tiny", "/tinny")])
         .fails(&["no schema tinny", "sf1"]);
-    desk.run(&["load", &tiny().replace("/tpch", "/absent")])
+    workspace
+        .run(&["load", &Trino::tiny().replace("/tpch", "/absent")])
         .fails(&["Catalog 'absent'"]);
 }
 
@@ -152,7 +131,7 @@ fn values_arrive_exactly() {
         ("CAST(NULL AS uuid)", "UUID", "null"),
     ];
     let result = on_cluster(
-        &Desk::new(),
+        &Workspace::new(),
         &format!("SELECT {}", cases.map(|(sql, ..)| sql).join(", ")),
     )
     .json();
@@ -170,13 +149,15 @@ fn values_arrive_exactly() {
 #[test]
 #[ignore = "needs Trino"]
 fn comments_are_kept_and_nothing_is_changed() {
-    administer("CREATE TABLE memory.default.kept (a int COMMENT 'a count') COMMENT 'stays empty'");
-    let desk = Desk::new();
-    let listed = desk
+    Trino::administer(
+        "CREATE TABLE memory.default.kept (a int COMMENT 'a count') COMMENT 'stays empty'",
+    );
+    let workspace = Workspace::new();
+    let listed = workspace
         .tool(
             "inspect_data",
             json!({"table": "default_kept"}),
-            &["-d", &tiny().replace("tpch/tiny", "memory")],
+            &["-d", &Trino::tiny().replace("tpch/tiny", "memory")],
         )
         .json();
     assert_eq!(
@@ -190,9 +171,9 @@ fn comments_are_kept_and_nothing_is_changed() {
         "INSERT INTO memory.default.kept VALUES 1",
         "WITH x AS (SELECT 1) INSERT INTO memory.default.kept TABLE x",
     ] {
-        on_cluster(&desk, sql).fails(&[]);
+        on_cluster(&workspace, sql).fails(&[]);
     }
-    let empty = on_cluster(&desk, "SELECT * FROM memory.default.kept").json();
+    let empty = on_cluster(&workspace, "SELECT * FROM memory.default.kept").json();
     assert_eq!(
         (&empty["row_count"], &empty["types"]),
         (&json!(0), &json!(["INTEGER"]))
@@ -202,22 +183,24 @@ fn comments_are_kept_and_nothing_is_changed() {
 #[test]
 #[ignore = "needs Trino"]
 fn a_late_query_is_cancelled_on_the_cluster() {
-    let desk = Desk::new();
-    desk.config("[limits]\nquery_seconds = 5");
+    let workspace = Workspace::new();
+    workspace.config("[limits]\nquery_seconds = 5");
     on_cluster(
-        &desk,
+        &workspace,
         "SELECT max(comment) AS endless FROM tpch.sf1000.lineitem",
     )
     .fails(&["time limit of 5 s"]);
     let ending =
         "SELECT error_code FROM system.runtime.queries WHERE query LIKE 'SELECT max(comment)%'";
-    wait_until(|| on_cluster(&Desk::new(), ending).json()["rows"] == json!([["USER_CANCELED"]]));
+    wait_until(|| {
+        on_cluster(&Workspace::new(), ending).json()["rows"] == json!([["USER_CANCELED"]])
+    });
 }
 
 #[test]
 #[ignore = "needs Trino"]
 fn a_password_goes_over_tls() {
-    let (desk, server) = (Desk::new(), variable("DABBLE_TEST_TRINO_TLS"));
+    let (workspace, server) = (Workspace::new(), variable("DABBLE_TEST_TRINO_TLS"));
     let (url, password) = (
         format!(
             "{server}/tpch/tiny?sslrootcert={}",
@@ -225,19 +208,22 @@ fn a_password_goes_over_tls() {
         ),
         login_of(&server).0,
     );
-    desk.run(&["load", &url.replace(&password, "wrong-password")])
+    workspace
+        .run(&["load", &url.replace(&password, "wrong-password")])
         .fails(&["401", "TRINO_PASSWORD"]);
-    desk.run(&["load", &format!("{server}/tpch/tiny")])
+    workspace
+        .run(&["load", &format!("{server}/tpch/tiny")])
         .fails(&["certificate", "sslrootcert"]);
-    let ran = desk.tool(
+    let ran = workspace.tool(
         "run_sql",
         json!({"sql": "SELECT current_user", "on": "tiny"}),
         &["-d", &url],
     );
-    assert_kept_secret(&desk, &ran, &password);
+    assert_kept_secret(&workspace, &ran, &password);
     assert_eq!(ran.json()["rows"], json!([["ann"]]));
     // The list of tables is stored by now, and is still not for a wrong password.
-    desk.run(&["load", &url.replace(&password, "wrong-password")])
+    workspace
+        .run(&["load", &url.replace(&password, "wrong-password")])
         .fails(&["401"]);
 }
 
@@ -251,10 +237,10 @@ fn the_web_page_connects_and_sorts_a_remote_result() {
         ),
         Response::openai_text("Five."),
     ]);
-    let desk = Desk::new().with_model(&model);
-    let site = Site::start(&desk, &[]);
+    let workspace = Workspace::new().with_model(&model);
+    let site = Site::start(&workspace, &[]);
     let tab = site.tab();
-    let form = json!({"service": "trino", "host": login_of(&tiny()).1, "path": "tpch/tiny", "user": "ann"});
+    let form = json!({"service": "trino", "host": login_of(&Trino::tiny()).1, "path": "tpch/tiny", "user": "ann"});
     assert_eq!(
         tab.open(json!({"connection": form}))["dataset"]["remote_tables"]
             .as_array()

@@ -1,8 +1,9 @@
+use dabble_testing::Files;
 use rust_xlsxwriter::{ExcelDateTime, Format, Formula, Workbook};
 use serde_json::json;
 
 use super::{noted, read, tables};
-use crate::support::Desk;
+use crate::support::Workspace;
 
 #[test]
 fn a_sheet_is_read_as_its_author_sees_it() {
@@ -56,11 +57,13 @@ fn a_sheet_is_read_as_its_author_sees_it() {
         .unwrap()
         .write(6, 2, 3.234)
         .unwrap();
-    let ran = read(book.save_to_buffer().unwrap(), "")
-        .exits(0, &["skipped 2 rows", "row 7", "#DIV/0!", "merged"]);
+    let file = read(book.save_to_buffer().unwrap(), "");
+    for words in ["skipped 2 rows", "row 7", "#DIV/0!", "merged"] {
+        assert!(file.notes().contains(words), "{words}");
+    }
     let row = |kg, on, share| json!({"region": "North", "sold kg": kg, "sold on": on, "zip": "01234", "at": "09:30:00", "share": share});
     assert_eq!(
-        ran.json(),
+        file.json(),
         json!([
             row(1.234, "2024-02-04", None),
             row(2.0, "2024-02-05", Some(0.5))
@@ -84,19 +87,19 @@ fn each_visible_sheet_with_cells_is_a_table() {
             .unwrap();
     }
     book.add_worksheet().set_name("Spare").unwrap();
-    let (desk, bytes) = (Desk::new(), book.save_to_buffer().unwrap());
-    desk.write("b.xlsx", &bytes);
+    let (workspace, bytes) = (Workspace::new(), book.save_to_buffer().unwrap());
+    workspace.write("b.xlsx", &bytes);
     assert_eq!(
-        tables(&desk, "s=b.xlsx"),
+        tables(&workspace, "s=b.xlsx"),
         ["s_sales_2024(n BIGINT)", "s_costs(n BIGINT)"]
     );
-    let notes = desk.notes("b.xlsx");
+    let notes = workspace.notes("b.xlsx");
     assert!(
         notes.contains("left out: Secret") && notes.contains("\"Spare\" of b.xlsx is empty"),
         "{notes}"
     );
     assert_eq!(noted(read(&bytes, "?sheet=secret"), ""), json!([{"n": 6}]));
-    read(&bytes, "?sheet=Tax").exits(2, &["Costs"]);
+    read(&bytes, "?sheet=Tax").is_misused(&["Costs"]);
     read(&bytes[..bytes.len() / 2], "").fails(&["cut short"]);
 }
 

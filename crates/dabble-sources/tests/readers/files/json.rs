@@ -2,7 +2,9 @@ use bson::{Binary, Bson, DateTime, Regex, Timestamp, doc, oid::ObjectId, spec::B
 use serde_json::{Value, json};
 
 use super::{noted, read, tables};
-use crate::support::{Desk, parse};
+use crate::support::Workspace;
+use dabble_testing::Files;
+use dabble_testing::parse;
 
 #[test]
 fn every_layout_gives_the_same_table() {
@@ -51,49 +53,48 @@ fn every_layout_gives_the_same_table() {
 
 #[test]
 fn an_object_of_several_arrays_is_a_database() {
-    let desk = Desk::new();
-    desk.write(
+    let workspace = Workspace::new();
+    workspace.write(
         "shop.json",
         r#"{"users": [{"id": 1}], "orders": [{"at": "2024-01-31T10:00:00Z"}]}"#,
     );
     assert_eq!(
-        tables(&desk, "s=shop.json"),
+        tables(&workspace, "s=shop.json"),
         [
             "s_users(id BIGINT)",
             "s_orders(at TIMESTAMP WITH TIME ZONE)"
         ]
     );
     assert_eq!(
-        tables(&desk, "shop.json?records=users"),
+        tables(&workspace, "shop.json?records=users"),
         ["shop(id BIGINT)"]
     );
     assert_eq!(
-        tables(&desk, "shop.json?records=."),
+        tables(&workspace, "shop.json?records=."),
         ["shop(users JSON, orders JSON)"]
     );
-    desk.run(&["load", "shop.json?records=user"])
-        .exits(2, &["users, orders"]);
+    workspace.is_misused("shop.json?records=user", &["users, orders"]);
 }
 
 #[test]
 fn numbers_are_exact_and_strings_stay_strings() {
     let content = r#"{"id": 9007199254740993, "x": 0.12345678901234567891, "zip": "12", "n": NaN, "deep": {"a b": [1e400]}}
                      {"id": 1, "x": 2, "zip": "7", "n": 3, "late": "NaN"}"#;
-    let desk = Desk::new();
-    desk.write("t.json", content);
+    let workspace = Workspace::new();
+    workspace.write("t.json", content);
     let rows =
         r#"[[9007199254740993, "0.12345678901234567891", "12", null, "{\"a b\":[1e400]}", null]]"#;
     assert_eq!(
-        desk.rows(
+        workspace.rows(
             "t.json",
             "SELECT id, x::VARCHAR, zip, n, deep::VARCHAR, late FROM t LIMIT 1"
         ),
         parse(rows)
     );
-    assert!(desk.notes("t.json").contains("NaN"));
-    desk.write("t.json", r#"{"n": -Infinity, "day": "2024-01-31"}"#);
+    assert!(workspace.notes("t.json").contains("NaN"));
+    workspace.write("t.json", r#"{"n": -Infinity, "day": "2024-01-31"}"#);
     assert_eq!(
-        desk.rows("t.json", "SELECT n, typeof(day) FROM t"),
+        workspace.rows("t.json", "SELECT n, typeof(day) FROM t"),
         json!([["-Infinity", "DATE"]])
     );
 }
@@ -114,7 +115,7 @@ fn damage_is_refused_with_its_line() {
     };
     read(nested(100_000), "").fails(&["256 levels"]);
     assert_eq!(
-        Desk::new()
+        Workspace::new()
             .write("t.json", nested(250))
             .rows("t.json", "SELECT _id FROM t"),
         json!([[1]])
@@ -137,13 +138,14 @@ fn mongoexport_gives_the_table_of_the_dump() {
         document.insert("nested", vec![fields]);
         document
     };
-    let desk = Desk::new();
-    desk.bson("t.bson", [document(1), document(2)]);
-    let table = |data| (tables(&desk, data), desk.rows(data, "FROM t"));
+    let workspace = Workspace::new();
+    workspace.bson("t.bson", [document(1), document(2)]);
+    let table = |data| (tables(&workspace, data), workspace.rows(data, "FROM t"));
     let dumped = table("t.bson");
     for export in [Bson::into_canonical_extjson, Bson::into_relaxed_extjson] {
         let [a, b] = [1, 2].map(|n| export(document(n).into()));
-        desk.write("lines/t.json", format!("{a}\n{b}\n"))
+        workspace
+            .write("lines/t.json", format!("{a}\n{b}\n"))
             .write("array/t.json", format!("{:#}", Value::from([a, b])));
         assert_eq!(table("lines/t.json"), dumped);
         assert_eq!(table("array/t.json"), dumped);
@@ -153,7 +155,7 @@ fn mongoexport_gives_the_table_of_the_dump() {
 #[test]
 fn a_first_key_of_id_costs_no_digit() {
     let record = r#"{"_id":1,"x":0.12345678901234567891,"n":{"k":123456789012345678901234}}"#;
-    let printed = read(record, "").ok().stdout;
+    let printed = read(record, "").json().to_string();
     assert!(
         printed.contains("0.12345678901234567891") && printed.contains("123456789012345678901234"),
         "{printed}"

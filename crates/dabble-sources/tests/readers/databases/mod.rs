@@ -1,28 +1,29 @@
-//! Databases and dumps. The suite here goes through every system; each system's own cases have a file.
+//! Databases and dumps. What holds for all of them is here, and each system's own cases have a file.
 
 mod duckdb;
 mod mongo;
 mod postgres;
 mod sqlite;
 
-use std::io::Write;
-
 use bson::doc;
+use dabble_testing::Files;
+use dabble_testing::parse;
 use serde_json::{Value, json};
 
-use crate::support::{Desk, parse};
+use crate::support::Workspace;
 
 const AWKWARD: &str = "it's \"q\", \\ é 🙂\t\n;--";
 
 /// The same table in each of the four systems, and a `db_config.yaml` that lists them.
-fn four_systems() -> Desk {
-    let desk = Desk::new();
+fn four_systems() -> Workspace {
+    let workspace = Workspace::new();
     let script = format!(
         "CREATE TABLE \"Order\" (id bigint, \"Adj Close\" double precision, note text);
          INSERT INTO \"Order\" VALUES (9007199254740993, 0.1, '{}'), (-1, NULL, ''), (NULL, 1e300, NULL);",
         AWKWARD.replace('\'', "''")
     );
-    desk.write("query_four/data/pg.sql", &script)
+    workspace
+        .write("query_four/data/pg.sql", &script)
         .sqlite("query_four/data/lite.bin", &script)
         .duckdb("query_four/data/duck.db", &script);
     let documents = [
@@ -30,8 +31,8 @@ fn four_systems() -> Desk {
         doc! {"note": "", "id": -1},
         doc! {"Adj Close": 1e300},
     ];
-    desk.bson("query_four/data/dump/shop/Order.bson", documents);
-    desk.write(
+    workspace.bson("query_four/data/dump/shop/Order.bson", documents);
+    workspace.write(
         "query_four/db_config.yaml",
         "db_clients:  # one of each
   lite: {db_type: sqlite, db_path: data/lite.bin}
@@ -39,18 +40,12 @@ fn four_systems() -> Desk {
   pg: {db_type: postgres, db_name: shop, sql_file: data/pg.sql}
   mongo: {db_type: mongo, db_name: shop, dump_folder: data/dump}",
     );
-    desk
-}
-
-pub fn gzip(content: impl AsRef<[u8]>) -> Vec<u8> {
-    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    packed.write_all(content.as_ref()).unwrap();
-    packed.finish().unwrap()
+    workspace
 }
 
 /// A table's columns, as `name TYPE, ...`.
-pub fn types(desk: &Desk, data: &str, table: &str) -> String {
-    let columns = desk.rows(
+pub fn types(workspace: &Workspace, data: &str, table: &str) -> String {
+    let columns = workspace.rows(
         data,
         &format!("SELECT column_name || ' ' || column_type FROM (DESCRIBE {table})"),
     );
@@ -74,19 +69,19 @@ pub fn names(loaded: &Value) -> Vec<&str> {
 
 #[test]
 fn every_system_gives_the_same_table() {
-    let desk = four_systems();
+    let workspace = four_systems();
     let rows = parse(&format!(
         r#"[[9007199254740993, 0.1, {}], [-1, null, ""], [null, 1e300, null]]"#,
         json!(AWKWARD)
     ));
     for table in ["lite_order", "duck_order", "pg_order", "mongo_order"] {
         assert_eq!(
-            desk.rows("query_four", &format!("FROM {table}")),
+            workspace.rows("query_four", &format!("FROM {table}")),
             rows,
             "{table}"
         );
         assert_eq!(
-            types(&desk, "query_four", table),
+            types(&workspace, "query_four", table),
             "id BIGINT, Adj Close DOUBLE, note VARCHAR",
             "{table}"
         );
@@ -95,64 +90,62 @@ fn every_system_gives_the_same_table() {
 
 #[test]
 fn names_follow_the_contract() {
-    let desk = four_systems();
-    assert_eq!(names(&desk.load("query_four/data/lite.bin")), ["Order"]);
-    assert_eq!(names(&desk.load("S=query_four/data/lite.bin")), ["s_order"]);
+    let workspace = four_systems();
     assert_eq!(
-        names(&desk.load("query_four/data/dump/shop/Order.bson")),
+        names(&workspace.load("query_four/data/lite.bin")),
+        ["Order"]
+    );
+    assert_eq!(
+        names(&workspace.load("S=query_four/data/lite.bin")),
+        ["s_order"]
+    );
+    assert_eq!(
+        names(&workspace.load("query_four/data/dump/shop/Order.bson")),
         ["order"]
     );
     assert_eq!(
-        names(
-            &desk
-                .run(&[
-                    "load",
-                    "query_four/data/pg.sql",
-                    "query_four/data/duck.db",
-                    "--json"
-                ])
-                .json()
-        ),
+        names(&workspace.load("query_four/data/pg.sql + query_four/data/duck.db")),
         ["pg_order", "duck_order"]
     );
 
-    desk.sqlite(
+    workspace.sqlite(
         "c.db",
         r#"CREATE TABLE "a b" (x); CREATE TABLE a_b (y); CREATE TABLE a_b_2 (z)"#,
     );
-    assert_eq!(types(&desk, "s=c.db", "s_a_b_3"), "x VARCHAR");
-    assert!(desk.notes("s=c.db").contains("s_a_b_3: this is a b of s"));
+    assert_eq!(types(&workspace, "s=c.db", "s_a_b_3"), "x VARCHAR");
+    assert!(
+        workspace
+            .notes("s=c.db")
+            .contains("s_a_b_3: this is a b of s")
+    );
 }
 
 #[test]
 fn what_is_missing_or_no_database_is_named() {
-    let desk = four_systems();
-    desk.write(
+    let workspace = four_systems();
+    workspace.write(
         "query_four/data/lite.bin",
         "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n",
     );
-    desk.run(&["load", "query_four"])
-        .fails(&["lite.bin", "Git LFS pointer"]);
-    desk.write("query_four/data/lite.bin", "");
-    desk.run(&["load", "query_four"])
-        .fails(&["lite.bin", "empty"]);
-    std::fs::remove_file(desk.path("query_four/data/lite.bin")).unwrap();
-    desk.run(&["load", "query_four"])
-        .fails(&["lite.bin", "missing"]);
-    desk.write(
-        "noise",
-        (0..4000).map(|n| (n * 7 % 11) as u8).collect::<Vec<_>>(),
-    )
-    .run(&["load", "noise"])
-    .fails(&["noise", "no format"]);
+    workspace.fails("query_four", &["lite.bin", "Git LFS pointer"]);
+    workspace.write("query_four/data/lite.bin", "");
+    workspace.fails("query_four", &["lite.bin", "empty"]);
+    std::fs::remove_file(workspace.path("query_four/data/lite.bin")).unwrap();
+    workspace.fails("query_four", &["lite.bin", "missing"]);
+    workspace
+        .write(
+            "noise",
+            (0..4000).map(|n| (n * 7 % 11) as u8).collect::<Vec<_>>(),
+        )
+        .fails("noise", &["noise", "no format"]);
 }
 
 #[test]
 fn damaged_files_never_panic() {
-    let desk = four_systems();
+    let workspace = four_systems();
     let mut random = fastrand::Rng::with_seed(7);
     for file in ["lite.bin", "duck.db", "pg.sql", "dump/shop/Order.bson"] {
-        let whole = std::fs::read(desk.path("query_four/data").join(file)).unwrap();
+        let whole = std::fs::read(workspace.path("query_four/data").join(file)).unwrap();
         for round in 0..6 {
             let mut damaged = whole.clone();
             let at = random.usize(1..whole.len());
@@ -161,11 +154,9 @@ fn damaged_files_never_panic() {
             } else {
                 damaged[at % 200..][..1].fill(random.u8(..))
             }
-            let ran = desk.write("damaged", damaged).run(&["load", "damaged"]);
-            assert!(
-                ran.status == Some(0) || (ran.status == Some(1) && ran.stderr.contains("damaged")),
-                "{file} {round}: {ran:#?}"
-            );
+            if let Err(error) = workspace.write("damaged", damaged).try_load("damaged") {
+                assert!(error.message.contains("damaged"), "{file} {round}: {error}");
+            }
         }
     }
 }

@@ -1,9 +1,10 @@
 use std::io::Write;
 
+use dabble_testing::Files;
 use serde_json::json;
 
 use super::{noted, read, tables};
-use crate::support::Desk;
+use crate::support::Workspace;
 
 const CLEAN: &str = "city,day,amount\nKöln,2024-04-13,1234.5\n\"Rome, RM\",2024-05-01,10.25\n";
 
@@ -170,7 +171,7 @@ fn headers_of_every_kind() {
     ] {
         assert_eq!(
             tables(
-                Desk::new().write("t.csv", content),
+                Workspace::new().write("t.csv", content),
                 &format!("t.csv{options}")
             ),
             [table],
@@ -232,14 +233,14 @@ fn a_row_with_too_many_fields_is_refused_or_set_aside() {
     let content = "a,b\n\"x\ny\",1\nz,2\nSmith, J,\nw,3\n";
     read(content, "").fails(&["line 5 has 3 fields", "bad_rows=aside"]);
     read("n\n1,5\n2,5\n", "").fails(&["line 2", "sep"]);
-    let desk = Desk::new();
-    desk.write("t.csv", content);
+    let workspace = Workspace::new();
+    workspace.write("t.csv", content);
     assert_eq!(
-        desk.rows("t.csv?bad_rows=aside", "SELECT sum(b) FROM t"),
+        workspace.rows("t.csv?bad_rows=aside", "SELECT sum(b) FROM t"),
         json!([[6]])
     );
     assert_eq!(
-        desk.rows("t.csv?bad_rows=aside", "FROM t_rejected"),
+        workspace.rows("t.csv?bad_rows=aside", "FROM t_rejected"),
         json!([["t.csv", 5, "Smith, J,"]])
     );
 }
@@ -250,17 +251,21 @@ fn bad_input_names_its_cause() {
     read("<!DOCTYPE html>\n<p>Sign in, please\n", "").fails(&["HTML"]);
     read(",,\n,,\n", "").fails(&["no rows"]);
     read("c,".repeat(20_000), "").fails(&["16,384"]);
-    read(CLEAN, "?dates=iso").exits(2, &["`dates`", "dmy"]);
-    read(CLEAN, "?seperator=;").exits(2, &["seperator"]);
-    read(CLEAN, "?text=town").exits(2, &["town", "city"]);
+    read(CLEAN, "?dates=iso").is_misused(&["`dates`", "dmy"]);
+    read(CLEAN, "?seperator=;").is_misused(&["seperator"]);
+    read(CLEAN, "?text=town").is_misused(&["town", "city"]);
 }
 
 #[test]
 fn a_name_is_no_pattern_and_says_nothing_of_the_content() {
-    let desk = Desk::new();
-    desk.write("k=1/a[1]*.gz", "n,m\n1,2\n")
+    let workspace = Workspace::new();
+    workspace
+        .write("k=1/a[1]*.gz", "n,m\n1,2\n")
         .write("k=1/a1x.gz", "n,m\n3,4\n");
-    assert_eq!(desk.rows("t=./k=1/a[1]*.gz", "FROM t"), json!([[1, 2]]));
+    assert_eq!(
+        workspace.rows("t=./k=1/a[1]*.gz", "FROM t"),
+        json!([[1, 2]])
+    );
 }
 
 #[test]
@@ -279,18 +284,5 @@ fn padded_quotes_rows_of_dashes_and_trailing_signs_are_not_misread_in_silence() 
     assert_eq!(
         noted(read("k,n\na,12.50-\nb,3.25\n", ""), "read as -12.5")[0]["n"],
         -12.5
-    );
-}
-
-#[test]
-fn inspect_says_a_note_once() {
-    let desk = Desk::new();
-    let ran = desk
-        .write("t.csv", "k,n\na,12.50-\nb,3.25\n")
-        .run(&["inspect", "-d", "t.csv"])
-        .ok();
-    assert_eq!(
-        [&ran.stdout, &ran.stderr].map(|text| text.matches("read as -12.5").count()),
-        [1, 0]
     );
 }

@@ -1,8 +1,9 @@
 //! Files so large that DuckDB starts on them when only their first rows have been looked at.
 
+use dabble_testing::Files;
 use serde_json::{Value, json};
 
-use crate::support::Desk;
+use crate::support::Workspace;
 
 const HEADER: &str = "id,price,day,seen,ok,spare,note\n";
 const ROWS: usize = 2_400;
@@ -15,20 +16,20 @@ fn rows() -> String {
 }
 
 /// Puts `late` far down, where neither the first rows nor the last one show it.
-fn desk_with(late: &str) -> Desk {
-    let desk = Desk::new();
-    desk.write(
+fn workspace_with(late: &str) -> Workspace {
+    let workspace = Workspace::new();
+    workspace.write(
         "t.csv",
         format!(
             "{HEADER}{}{late}\n-1,1,2024-01-31,2024-01-31 10:00:00,true,,z\n",
             rows()
         ),
     );
-    desk
+    workspace
 }
 
 fn late_value(late: &str, column: &str) -> Value {
-    desk_with(late).rows(
+    workspace_with(late).rows(
         "t.csv",
         &format!("SELECT typeof({column}), {column}::VARCHAR FROM t LIMIT 1 OFFSET {ROWS}"),
     )
@@ -36,10 +37,10 @@ fn late_value(late: &str, column: &str) -> Value {
 
 #[test]
 fn a_clean_file_is_typed_and_keeps_its_order() {
-    let desk = desk_with("7,1e-3,2024-02-29,2024-02-29T10:00:00.5,FALSE,,x");
+    let workspace = workspace_with("7,1e-3,2024-02-29,2024-02-29T10:00:00.5,FALSE,,x");
     let table = "t(id BIGINT, price DOUBLE, day DATE, seen TIMESTAMP, ok BOOLEAN, spare VARCHAR, note VARCHAR)";
-    assert_eq!(super::tables(&desk, "t.csv"), [table]);
-    assert_eq!(desk.notes("t.csv"), "");
+    assert_eq!(super::tables(&workspace, "t.csv"), [table]);
+    assert_eq!(workspace.notes("t.csv"), "");
     let late = json!([[
         7,
         0.001,
@@ -50,7 +51,7 @@ fn a_clean_file_is_typed_and_keeps_its_order() {
         "x"
     ]]);
     assert_eq!(
-        desk.rows("t.csv", &format!("FROM t LIMIT 1 OFFSET {ROWS}")),
+        workspace.rows("t.csv", &format!("FROM t LIMIT 1 OFFSET {ROWS}")),
         late
     );
 }
@@ -94,12 +95,10 @@ fn a_late_value_changes_the_type_where_a_cast_would_change_the_value() {
 fn late_rows_that_are_no_data_are_seen() {
     for late in [",,,,,,", HEADER.trim_end()] {
         assert_eq!(
-            desk_with(late).rows("t.csv", "SELECT count(*), min(id) FROM t"),
+            workspace_with(late).rows("t.csv", "SELECT count(*), min(id) FROM t"),
             json!([[ROWS + 1, -1]])
         );
     }
     // DuckDB's reader drops a surplus field that is empty.
-    desk_with("1,,,,,,x,")
-        .run(&["load", "t.csv"])
-        .fails(&["line 4,802 has 8 fields"]);
+    workspace_with("1,,,,,,x,").fails("t.csv", &["line 4,802 has 8 fields"]);
 }

@@ -1,9 +1,13 @@
 //! Scripts whose right reading is known. `servers::dumps` compares real dumps with the server that made them.
 
+use dabble_core::NextStep;
 use serde_json::json;
 
-use super::{gzip, types};
-use crate::support::{Desk, parse};
+use super::types;
+use crate::support::Workspace;
+use dabble_testing::Files;
+use dabble_testing::gzip;
+use dabble_testing::parse;
 
 /// What each case checks, a script, and the rows of its table `t`.
 const CASES: &[(&str, &str, &str)] = &[
@@ -91,10 +95,10 @@ const CASES: &[(&str, &str, &str)] = &[
 
 #[test]
 fn scripts_read_as_postgres_reads_them() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     for (what, script, rows) in CASES {
         assert_eq!(
-            desk.write("s.sql", script).rows("s.sql", "FROM t"),
+            workspace.write("s.sql", script).rows("s.sql", "FROM t"),
             parse(rows),
             "{what}"
         );
@@ -103,7 +107,7 @@ fn scripts_read_as_postgres_reads_them() {
 
 #[test]
 fn what_changes_data_and_cannot_be_evaluated_stops_the_load() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     for statement in [
         "UPDATE t SET a = 2;",
         "DELETE FROM t WHERE a = 1;",
@@ -118,35 +122,37 @@ fn what_changes_data_and_cannot_be_evaluated_stops_the_load() {
         "WITH gone AS (DELETE FROM t RETURNING *) SELECT 1;",
         "CREATE FUNCTION fill() RETURNS void AS 'INSERT INTO t VALUES (2)' LANGUAGE sql; SELECT fill();",
     ] {
-        desk.write(
+        workspace.write(
             "s.sql",
             format!("CREATE TABLE t (a int);\nINSERT INTO t VALUES (1);\n{statement}\n"),
         );
-        desk.run(&["load", "s.sql"])
-            .fails(&["line 3", "--restore", "Nothing was loaded"]);
+        let error = workspace.fails("s.sql", &["line 3"]);
+        assert_eq!(
+            error.next_step,
+            Some(Box::new(NextStep::Restore)),
+            "{statement}"
+        );
     }
 }
 
 #[test]
 fn psql_commands_are_never_executed() {
-    let desk = Desk::new();
-    desk.write(
-        "s.sql",
-        "\\restrict key\n\\connect shop\nCREATE TABLE t (a int);\n\\! touch ran\nINSERT INTO t VALUES (1);\n",
-    );
-    desk.run(&["load", "s.sql"]);
-    desk.write(
-        "s.sql",
-        "CREATE TABLE t (a int);\nCOPY t FROM PROGRAM 'touch ran';\n",
-    )
-    .run(&["load", "s.sql"])
-    .fails(&["line 2"]);
-    assert!(!desk.path("ran").exists());
+    let workspace = Workspace::new();
+    let touch = format!("touch {}", workspace.path("ran").display());
+    workspace.write("s.sql", format!("\\restrict key\n\\connect shop\nCREATE TABLE t (a int);\n\\! {touch}\nINSERT INTO t VALUES (1);\n"));
+    _ = workspace.try_load("s.sql");
+    workspace
+        .write(
+            "s.sql",
+            format!("CREATE TABLE t (a int);\nCOPY t FROM PROGRAM '{touch}';\n"),
+        )
+        .fails("s.sql", &["line 2"]);
+    assert!(!workspace.path("ran").exists());
 }
 
 #[test]
 fn damage_is_refused_with_its_line() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     for (rest, said) in [
         ("COPY t FROM stdin;\n1\tx\n2\ty", "inside the rows of"),
         ("COPY t FROM stdin;\n1\tx\n2\n\\.\n", "line 4"),
@@ -157,36 +163,39 @@ fn damage_is_refused_with_its_line() {
         ),
         ("INSERT INTO u VALUES (1);", "line 2"),
     ] {
-        desk.write("s.sql", format!("CREATE TABLE t (a int, b text);\n{rest}"))
-            .run(&["load", "s.sql"])
-            .fails(&["s.sql", said]);
+        workspace
+            .write("s.sql", format!("CREATE TABLE t (a int, b text);\n{rest}"))
+            .fails("s.sql", &["s.sql", said]);
     }
     let packed = gzip(format!(
         "CREATE TABLE t (a int);\n{}",
         "INSERT INTO t VALUES (1);\n".repeat(9_000)
     ));
-    desk.write("s.sql.gz", &packed[..packed.len() - 9])
-        .run(&["load", "s.sql.gz"])
-        .fails(&["cut short"]);
+    workspace
+        .write("s.sql.gz", &packed[..packed.len() - 9])
+        .fails("s.sql.gz", &["cut short"]);
 }
 
 #[test]
 fn encodings_compression_and_folders() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let latin = b"SET client_encoding = 'LATIN1';\nCREATE TABLE t (a text); INSERT INTO t VALUES ('caf\xe9');";
     assert_eq!(
-        desk.write("packed", gzip(latin)).rows("packed", "FROM t"),
+        workspace
+            .write("packed", gzip(latin))
+            .rows("packed", "FROM t"),
         json!([["café"]])
     );
-    desk.write("db/data.sql", "INSERT INTO hr.t VALUES (1);")
+    workspace
+        .write("db/data.sql", "INSERT INTO hr.t VALUES (1);")
         .write(
             "db/schema.sql",
             "CREATE SCHEMA hr; CREATE TABLE hr.t (a smallint);",
         );
     assert_eq!(
         (
-            desk.rows("s=db", "FROM s_hr_t"),
-            types(&desk, "s=db", "s_hr_t")
+            workspace.rows("s=db", "FROM s_hr_t"),
+            types(&workspace, "s=db", "s_hr_t")
         ),
         (json!([[1]]), "a SMALLINT".to_owned())
     );
@@ -194,13 +203,13 @@ fn encodings_compression_and_folders() {
 
 #[test]
 fn keys_and_comments_are_kept_as_metadata() {
-    let desk = Desk::new();
-    desk.write(
+    let workspace = Workspace::new();
+    workspace.write(
         "s.sql",
         "CREATE TABLE a (id int PRIMARY KEY); CREATE TABLE b (a_id int); INSERT INTO b VALUES (404);
          ALTER TABLE ONLY public.b ADD CONSTRAINT k FOREIGN KEY (a_id) REFERENCES public.a(id); COMMENT ON COLUMN b.a_id IS 'Owner';",
     );
-    let b = &desk.load("s=s.sql")["tables"][1];
+    let b = &workspace.load("s=s.sql")["tables"][1];
     assert_eq!(
         b["foreign_keys"],
         json!([{"columns": ["a_id"], "table": "s_a", "references": ["id"]}])
@@ -213,16 +222,18 @@ fn keys_and_comments_are_kept_as_metadata() {
 
 #[test]
 fn a_folder_runs_every_script_that_adds_rows_as_far_as_psql_would() {
-    let desk = Desk::new();
-    desk.write(
+    let workspace = Workspace::new();
+    workspace.write(
         "db/01.sql",
         "CREATE TABLE t (a int); INSERT INTO t VALUES (1);\n\\q\nINSERT INTO t VALUES (9);\n",
     );
-    desk.write("db/02.sql", "LOCK TABLE t; INSERT INTO t VALUES (2);\n")
+    workspace
+        .write("db/02.sql", "LOCK TABLE t; INSERT INTO t VALUES (2);\n")
         .write("db/notes.md", "Read me\n");
-    assert_eq!(desk.rows("db", "FROM t"), json!([[1], [2]]));
+    assert_eq!(workspace.rows("db", "FROM t"), json!([[1], [2]]));
     assert!(
-        desk.notes("db")
+        workspace
+            .notes("db")
             .contains("left out as empty or no data: notes.md")
     );
 }

@@ -1,7 +1,8 @@
+use dabble_testing::Files;
 use serde_json::json;
 
 use super::{noted, read};
-use crate::support::Desk;
+use crate::support::Workspace;
 
 #[test]
 fn a_type_holds_every_value_exactly() {
@@ -63,13 +64,13 @@ fn a_type_holds_every_value_exactly() {
         ),
         ("1.2.10|1.3.11|2.1.12", "VARCHAR", "1.2.10|1.3.11|2.1.12"),
     ];
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     for (index, (values, ..)) in cases.iter().enumerate() {
         let rows: String = values
             .split('|')
             .map(|value| format!("x;{value}\n"))
             .collect();
-        desk.write(&format!("all/t{index}.csv"), format!("id;v\n{rows}"));
+        workspace.write(&format!("all/t{index}.csv"), format!("id;v\n{rows}"));
     }
     let select = |index| {
         format!(
@@ -81,7 +82,7 @@ fn a_type_holds_every_value_exactly() {
         .collect::<Vec<_>>()
         .join(" UNION ALL ")
         + " ORDER BY 1";
-    let rows = desk.rows("all", &query);
+    let rows = workspace.rows("all", &query);
     for (index, (_, data_type, values)) in cases.iter().enumerate() {
         assert_eq!(rows[index], json!([index, data_type, values]));
     }

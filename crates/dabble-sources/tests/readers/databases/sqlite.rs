@@ -3,12 +3,14 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 
 use super::{names, types};
-use crate::support::{Desk, parse};
+use crate::support::Workspace;
+use dabble_testing::Files;
+use dabble_testing::parse;
 
 #[test]
 fn stored_values_decide_the_type_whatever_their_order() {
-    let desk = Desk::new();
-    desk.sqlite(
+    let workspace = Workspace::new();
+    workspace.sqlite(
         "s.db",
         "CREATE TABLE t (late INTEGER, blank INTEGER, wide NUMERIC, bad TEXT, day DATE, zip TEXT);
          WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20000)
@@ -16,15 +18,15 @@ fn stored_values_decide_the_type_whatever_their_order() {
          INSERT INTO t VALUES ('n/a', '', 9007199254740993, CAST(x'61ff' AS TEXT), NULL, '8')",
     );
     assert_eq!(
-        types(&desk, "s.db", "t"),
+        types(&workspace, "s.db", "t"),
         "late VARCHAR, blank BIGINT, wide VARCHAR, bad VARCHAR, day DATE, zip VARCHAR"
     );
     let ends = json!([
         ["20000", 20000, "0.5", "ok", "2020-01-02", "007"],
         ["n/a", null, "9007199254740993", "a\u{fffd}", null, "8"]
     ]);
-    assert_eq!(desk.rows("s.db", "FROM t OFFSET 19999"), ends);
-    let notes = desk.notes("s.db");
+    assert_eq!(workspace.rows("s.db", "FROM t OFFSET 19999"), ends);
+    let notes = workspace.notes("s.db");
     for said in [
         "late is text: it mixes numbers and text",
         "blank has 1 blank value",
@@ -37,23 +39,23 @@ fn stored_values_decide_the_type_whatever_their_order() {
 
 #[test]
 fn every_sort_of_table_loads_and_a_broken_view_is_a_note() {
-    let desk = Desk::new();
-    desk.sqlite(
+    let workspace = Workspace::new();
+    workspace.sqlite(
         "s.db",
         "CREATE TABLE keyed (k TEXT PRIMARY KEY, n INTEGER, twice AS (n * 2)) WITHOUT ROWID; INSERT INTO keyed VALUES ('a', 2);
          CREATE TABLE child (id INTEGER PRIMARY KEY AUTOINCREMENT, k REFERENCES Keyed);
          CREATE VIRTUAL TABLE search USING fts5(body); INSERT INTO search VALUES ('hello');
          CREATE VIEW good AS SELECT twice + 1 AS v FROM keyed; CREATE VIEW broken AS SELECT * FROM gone",
     );
-    let loaded = desk.load("s.db");
+    let loaded = workspace.load("s.db");
     let mut tables = names(&loaded);
     tables.sort_unstable();
     assert_eq!(tables, ["child", "good", "keyed", "search"]);
     assert_eq!(
-        desk.rows("s.db", "FROM keyed, search, good"),
+        workspace.rows("s.db", "FROM keyed, search, good"),
         json!([["a", 2, 4, "hello", 5]])
     );
-    assert!(desk.notes("s.db").contains("view broken is left out"));
+    assert!(workspace.notes("s.db").contains("view broken is left out"));
     let child = loaded["tables"]
         .as_array()
         .unwrap()
@@ -68,73 +70,74 @@ fn every_sort_of_table_loads_and_a_broken_view_is_a_note() {
 
 #[test]
 fn rows_in_the_wal_are_read_and_the_source_is_left_as_it_was() {
-    let desk = Desk::new();
-    let writer = rusqlite::Connection::open(desk.path("live.db")).unwrap();
+    let workspace = Workspace::new();
+    let writer = rusqlite::Connection::open(workspace.path("live.db")).unwrap();
     writer
         .execute_batch("PRAGMA journal_mode = WAL; CREATE TABLE t (x); INSERT INTO t VALUES (1)")
         .unwrap();
-    assert_eq!(desk.rows("live.db", "FROM t"), json!([[1]]));
+    assert_eq!(workspace.rows("live.db", "FROM t"), json!([[1]]));
     writer.execute_batch("INSERT INTO t VALUES (2)").unwrap();
-    assert_eq!(desk.rows("live.db", "FROM t"), json!([[1], [2]]));
+    assert_eq!(workspace.rows("live.db", "FROM t"), json!([[1], [2]]));
 
     for file in ["live.db", "live.db-wal"] {
-        desk.write(
+        workspace.write(
             &format!("backup/{file}"),
-            std::fs::read(desk.path(file)).unwrap(),
+            std::fs::read(workspace.path(file)).unwrap(),
         );
     }
     let permit = |mode| {
-        std::fs::set_permissions(desk.path("backup"), PermissionsExt::from_mode(mode)).unwrap()
+        std::fs::set_permissions(workspace.path("backup"), PermissionsExt::from_mode(mode)).unwrap()
     };
     permit(0o555);
-    let rows = desk.rows("backup/live.db", "FROM t");
+    let rows = workspace.rows("backup/live.db", "FROM t");
     permit(0o755);
     assert_eq!(
-        (rows, desk.path("backup").read_dir().unwrap().count()),
+        (rows, workspace.path("backup").read_dir().unwrap().count()),
         (json!([[1], [2]]), 2)
     );
 }
 
 #[test]
 fn a_cut_file_is_refused() {
-    let desk = Desk::new();
-    desk.sqlite("s.db", "CREATE TABLE t AS SELECT zeroblob(100000) AS x");
-    desk.write(
-        "cut.db",
-        &std::fs::read(desk.path("s.db")).unwrap()[..50_000],
-    )
-    .run(&["load", "cut.db"])
-    .fails(&["cut.db", "50,000"]);
+    let workspace = Workspace::new();
+    workspace.sqlite("s.db", "CREATE TABLE t AS SELECT zeroblob(100000) AS x");
+    workspace
+        .write(
+            "cut.db",
+            &std::fs::read(workspace.path("s.db")).unwrap()[..50_000],
+        )
+        .fails("cut.db", &["cut.db", "50,000"]);
 }
 
 #[test]
 fn no_row_is_lost_when_a_guessed_type_fails_and_then_holds_again() {
-    let desk = Desk::new();
-    desk.sqlite(
+    let workspace = Workspace::new();
+    workspace.sqlite(
         "s.db",
         "CREATE TABLE t (i, v); WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 30000)
          INSERT INTO t SELECT i, CASE WHEN i > 25000 THEN 'text' WHEN i > 20000 THEN i END FROM n",
     );
     assert_eq!(
-        desk.rows("s.db", "SELECT count(*), count(v) FROM t"),
+        workspace.rows("s.db", "SELECT count(*), count(v) FROM t"),
         json!([[30_000, 10_000]])
     );
 }
 
 #[test]
 fn a_column_name_that_is_not_utf8_is_repaired_and_noted() {
-    let desk = Desk::new();
-    desk.sqlite(
+    let workspace = Workspace::new();
+    workspace.sqlite(
         "s.db",
         "CREATE TABLE t (caXe INTEGER PRIMARY KEY); INSERT INTO t VALUES (1)",
     );
-    let mut file = std::fs::read(desk.path("s.db")).unwrap();
+    let mut file = std::fs::read(workspace.path("s.db")).unwrap();
     let at = file.windows(4).position(|bytes| bytes == b"caXe").unwrap();
     file[at + 2] = 0xe9;
     assert!(
-        desk.write("s.db", file)
+        workspace
+            .write("s.db", file)
             .notes("s.db")
             .contains("column ca\u{fffd}e has a character")
     );
-    assert_eq!(desk.rows("s.db", "FROM t"), json!([[1]]));
+    assert_eq!(workspace.rows("s.db", "FROM t"), json!([[1]]));
 }

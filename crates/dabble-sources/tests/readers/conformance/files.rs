@@ -1,0 +1,146 @@
+//! The sources that are files.
+
+use dabble_testing::Files;
+use rust_xlsxwriter::Workbook;
+
+use super::{CASES, Gaps, check, writers};
+use crate::support::Workspace;
+
+pub const POSTGRES: Gaps = Gaps::NONE;
+
+pub const MONGODB: Gaps = Gaps {
+    absent: &[
+        "dates",
+        "old_dates",
+        "times",
+        "microseconds",
+        "instants",
+        "intervals",
+    ],
+    retyped: &[],
+};
+
+#[test]
+fn duckdb() {
+    let workspace = Workspace::new();
+    for case in CASES {
+        workspace.duckdb(
+            "d.db",
+            &format!("CREATE TABLE {} AS {}", case.name, case.select()),
+        );
+    }
+    check(&workspace.sandbox("d.db"), Gaps::NONE);
+}
+
+#[test]
+fn parquet() {
+    check(&parquet_folder().sandbox("d"), PARQUET);
+}
+
+/// Parquet's intervals have no sign.
+pub const PARQUET: Gaps = Gaps {
+    absent: &["intervals"],
+    retyped: &[],
+};
+
+/// In the folder `d`.
+pub fn parquet_folder() -> Workspace {
+    let workspace = Workspace::new();
+    for case in PARQUET.cases() {
+        workspace.parquet(&format!("d/{}.parquet", case.name), &case.select());
+    }
+    workspace
+}
+
+#[test]
+fn postgres_script() {
+    let workspace = Workspace::new();
+    workspace.write(
+        "d.sql",
+        String::from_iter(POSTGRES.cases().map(writers::postgres_script)),
+    );
+    check(&workspace.sandbox("d.sql"), POSTGRES);
+}
+
+#[test]
+fn sqlite() {
+    let gaps = Gaps {
+        absent: &["decimals", "nans", "intervals", "lists"],
+        retyped: &[],
+    };
+    let workspace = Workspace::new();
+    workspace.sqlite(
+        "d.db",
+        &String::from_iter(gaps.cases().map(writers::sqlite_script)),
+    );
+    check(&workspace.sandbox("d.db"), gaps);
+}
+
+#[test]
+fn mongodb_dump() {
+    let workspace = Workspace::new();
+    for case in MONGODB.cases() {
+        workspace.bson(
+            &format!("dump/{}.bson", case.name),
+            writers::documents(case),
+        );
+    }
+    check(&workspace.sandbox("dump"), MONGODB);
+}
+
+#[test]
+fn csv() {
+    // `NaN` is how programs write a missing number, and an empty field a missing text.
+    let gaps = Gaps {
+        absent: &["nans", "empty_texts", "bytes"],
+        retyped: &[],
+    };
+    let workspace = Workspace::new();
+    for case in gaps.cases() {
+        workspace.write(&format!("d/{}.csv", case.name), writers::csv(case));
+    }
+    check(&workspace.sandbox("d"), gaps);
+}
+
+#[test]
+fn json() {
+    let gaps = Gaps {
+        absent: &["nans", "bytes"],
+        retyped: &[],
+    };
+    let workspace = Workspace::new();
+    for case in gaps.cases() {
+        workspace.write(&format!("d/{}.jsonl", case.name), writers::json_lines(case));
+    }
+    check(&workspace.sandbox("d"), gaps);
+}
+
+#[test]
+fn xlsx() {
+    let gaps = Gaps {
+        absent: &[
+            "bigints",
+            "decimals",
+            "infinities",
+            "nans",
+            "empty_texts",
+            "bytes",
+            "old_dates",
+            "times",
+            "microseconds",
+            "instants",
+            "intervals",
+            "uuids",
+            "documents",
+            "lists",
+        ],
+        retyped: &[],
+    };
+    let mut book = Workbook::new();
+    for case in gaps.cases() {
+        book.push_worksheet(writers::sheet(case));
+    }
+    let workspace = Workspace::new();
+    workspace.write("d.xlsx", book.save_to_buffer().unwrap());
+    check(&workspace.sandbox("d.xlsx"), gaps);
+}

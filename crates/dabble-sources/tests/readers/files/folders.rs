@@ -1,0 +1,155 @@
+use dabble_testing::Files;
+use serde_json::json;
+
+use super::tables;
+use crate::support::Workspace;
+
+#[test]
+fn files_of_one_shape_under_a_glob_are_one_table() {
+    let workspace = Workspace::new();
+    workspace
+        .write("sales-1.csv", "day,n\n01/02/2024,1\n")
+        .write("sales-2.csv", "Title;\nN;day\n2.5;13/02/2024\n");
+    assert_eq!(
+        workspace.rows("sales-*.csv", "FROM sales"),
+        json!([["2024-02-01", 1.0], ["2024-02-13", 2.5]])
+    );
+    assert_eq!(
+        workspace.rows(
+            "sales-*.csv?filename=true",
+            "SELECT max(filename) FROM sales"
+        ),
+        json!([["sales-2.csv"]])
+    );
+    assert!(
+        workspace
+            .notes("sales-*.csv")
+            .contains("in sales-2.csv: skipped 1 line")
+    );
+
+    workspace.write("sales-3.csv", "n,tax\n4,5\n");
+    assert_eq!(
+        tables(&workspace, "sales-*.csv"),
+        [
+            "sales_1(day DATE, n DOUBLE)",
+            "sales_3(n BIGINT, tax BIGINT)"
+        ]
+    );
+    assert_eq!(
+        tables(&workspace, "sales-*.csv?combine=true"),
+        ["sales(day DATE, n DOUBLE, tax BIGINT)"]
+    );
+    workspace
+        .write("sales-4.csv", "n,tax\n4,5\n4,5\n4,5,6\n")
+        .fails("sales-*.csv", &["sales-4.csv: line 4"]);
+}
+
+#[test]
+fn a_partitioned_folder_is_one_table_in_any_format() {
+    let workspace = Workspace::new();
+    for (n, folder) in [
+        (1, "year=2023/city=New%20York"),
+        (2, "year=2024/city=__HIVE_DEFAULT_PARTITION__"),
+    ] {
+        workspace.write(&format!("csv/{folder}/part-0.csv"), format!("n\n{n}\n"));
+        workspace.write(
+            &format!("json/{folder}/part-0.json"),
+            format!("{{\"n\": {n}}}\n"),
+        );
+        workspace.parquet(
+            &format!("parquet/{folder}/part-0.parquet"),
+            &format!("SELECT {n} AS n"),
+        );
+    }
+    for data in ["t=csv", "t=json", "t=parquet", "t=parquet/**/*.parquet"] {
+        assert_eq!(
+            workspace.rows(data, "FROM t"),
+            json!([[1, 2023, "New York"], [2, 2024, null]]),
+            "{data}"
+        );
+    }
+}
+
+#[test]
+fn in_a_folder_each_file_or_subfolder_is_a_table() {
+    let workspace = Workspace::new();
+    workspace
+        .write("d/a.csv", "n\n1\n")
+        .write("d/b.csv", "n\n2\n")
+        .write("d/README.md", "# Notes\n")
+        .write("d/none.csv", "");
+    workspace
+        .write("d/logs/part-0.json", "{\"n\": 1}")
+        .write("d/logs/part-1.json", "{\"n\": 2, \"m\": 3}");
+    workspace
+        .write("d/raw/x.csv", "x\n1\n")
+        .write("d/raw/y.csv", "y\n1\n")
+        .write("d/sales/k=1/0.csv", "n\n1\n");
+    workspace.sqlite("d/shop.db", "CREATE TABLE t (n INTEGER)");
+    let expected = "shop_t(n BIGINT)|d_a(n BIGINT)|d_b(n BIGINT)|d_logs(n BIGINT, m BIGINT)|d_raw_x(x BIGINT)|\
+                    d_raw_y(y BIGINT)|d_sales(n BIGINT, k BIGINT)";
+    assert_eq!(tables(&workspace, "d").join("|"), expected);
+    assert!(workspace.notes("d").contains("README.md, none.csv"));
+    assert_eq!(tables(&workspace, "d/logs"), ["logs(n BIGINT, m BIGINT)"]);
+}
+
+#[test]
+fn parquet_files_that_disagree_on_a_type_lose_no_digit() {
+    let workspace = Workspace::new();
+    workspace.parquet("p1.parquet", "SELECT 9007199254740993 AS id, 1 AS n");
+    workspace.parquet("p2.parquet", "SELECT 0.5::DOUBLE AS id, 0.5::DOUBLE AS n");
+    assert_eq!(
+        workspace.rows("p*.parquet", "FROM p"),
+        json!([["9007199254740993", 1.0], ["0.5", 0.5]])
+    );
+
+    let whole = std::fs::read(workspace.path("p1.parquet")).unwrap();
+    workspace
+        .write("cut.parquet", &whole[..whole.len() - 9])
+        .fails("cut.parquet", &["cut.parquet", "cut short"]);
+}
+
+#[test]
+fn data_is_not_passed_over_for_its_name() {
+    let workspace = Workspace::new();
+    workspace
+        .write("d/licenses.csv", "n\n1\n")
+        .write("d/sales-journal/a.csv", "n\n1\n")
+        .write("d/LICENSE-MIT", "Free\n");
+    assert_eq!(
+        tables(&workspace, "d"),
+        ["licenses(n BIGINT)", "sales_journal(n BIGINT)"]
+    );
+}
+
+#[test]
+fn a_table_whose_log_says_which_files_count_is_not_read_as_plain_files() {
+    let workspace = Workspace::new();
+    workspace.parquet("lake/delta/part-0.parquet", "SELECT 1 AS n");
+    workspace.parquet("lake/hudi/part-0.parquet", "SELECT 1 AS n");
+    workspace
+        .write("lake/delta/_delta_log/0.json", "{\"remove\": {}}")
+        .write("lake/hudi/.hoodie/hoodie.properties", "");
+    workspace
+        .write("lake/plain.csv", "n\n1\n")
+        .fails("lake/delta", &["may hold deleted rows"]);
+    assert_eq!(tables(&workspace, "lake"), ["plain(n BIGINT)"]);
+    assert!(
+        workspace
+            .notes("lake")
+            .contains("may hold deleted rows: delta, hudi")
+    );
+    assert_eq!(
+        workspace.rows("t=lake/delta/*.parquet", "FROM t"),
+        json!([[1]])
+    );
+}
+
+#[test]
+fn a_partition_value_that_becomes_null_is_noted() {
+    let workspace = Workspace::new();
+    workspace
+        .write("t/r=1/a.json", "{\"n\": 1}")
+        .write("t/r=NA/a.json", "{\"n\": 2}");
+    assert!(workspace.notes("t").contains("column r "));
+}

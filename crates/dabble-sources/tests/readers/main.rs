@@ -1,0 +1,6 @@
+//! Every reader, on inputs that the tests make themselves.
+
+mod conformance;
+mod databases;
+mod files;
+mod support;
