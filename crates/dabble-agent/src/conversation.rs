@@ -64,7 +64,11 @@ impl Conversation {
         self.last_result = None;
         // From here on, no model and no record sees a password that the user typed.
         let question = Question {
-            text: self.context.policy.permits.hear(&question.text),
+            text: self
+                .context
+                .policy
+                .permits
+                .redact_and_permit(&question.text),
             ..question.clone()
         };
         let mut answer = run::run(

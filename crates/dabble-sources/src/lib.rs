@@ -2,6 +2,17 @@
 //!
 //! Internal to dabble: the `dabble` crate is the only stable API.
 
+// The helpers that only the drivers call stay in a build without them.
+#![cfg_attr(
+    not(all(
+        feature = "mongodb",
+        feature = "postgres",
+        feature = "s3",
+        feature = "sqlite"
+    )),
+    allow(unused)
+)]
+
 mod connections;
 mod dab;
 mod detect;
@@ -20,21 +31,25 @@ mod permits;
 mod pkdd;
 mod postgres;
 mod resolve;
+#[cfg(feature = "s3")]
 mod s3;
 mod secrets;
 mod server_kinds;
 mod sources;
 mod spec;
+#[cfg(feature = "sqlite")]
 mod sqlite;
 mod tree;
 mod trino;
 mod unpack;
 
 pub use connections::Connections;
+pub use file_kinds::readable_files;
 pub use form::{FilledForm, Form};
 use options::Options;
 pub use permits::Permits;
 pub use secrets::hide_secrets;
+pub use server_kinds::{server_names, server_schemes};
 pub use sources::Sources;
 pub use spec::Source;
 

@@ -36,7 +36,7 @@ impl Permits {
     }
 
     /// Allows what a message of the user's names. Returns it without its secrets, fit for a model or a record.
-    pub fn hear(&mut self, message: &str) -> String {
+    pub fn redact_and_permit(&mut self, message: &str) -> String {
         let (text, addresses) = secrets::take(message);
         if self.ignores_messages {
             return text;
@@ -145,7 +145,7 @@ mod tests {
     fn only_what_the_user_named_is_found() {
         let mut permits = Permits::default();
         permits
-            .hear("Compare src * /* with 'my data/a.csv', s3://lake/p/ and postgres://bob@db/crm; the password is pw!");
+            .redact_and_permit("Compare src * /* with 'my data/a.csv', s3://lake/p/ and postgres://bob@db/crm; the password is pw!");
         let found = |wanted| permits.find(wanted, &connections());
         assert_eq!(secrets(&found("c=postgres://bob@db/crm").unwrap()), ["pw!"]);
         assert_eq!(

@@ -158,7 +158,7 @@ mod tests {
 
     #[test]
     fn a_message_loses_its_secrets_and_nothing_else() {
-        for (message, heard) in [
+        for (message, hidden) in [
             (
                 "Use postgres://ann:s3cr3t@db/shop, please.",
                 "Use postgres://ann@db/shop, please.",
@@ -181,8 +181,8 @@ mod tests {
                 "AWS_SECRET_ACCESS_KEY='[hidden]' s3://lake",
             ),
         ] {
-            assert_eq!(hide_secrets(message), heard);
-            assert_eq!(hide_secrets(heard), heard);
+            assert_eq!(hide_secrets(message), hidden);
+            assert_eq!(hide_secrets(hidden), hidden);
         }
         for harmless in [
             "See https://example.org/a@b?q=1+2 and count users whose password is 'abc'",

@@ -4,14 +4,26 @@ use dabble_core::{Error, ErrorKind, Result};
 
 use crate::kind::ServerKind;
 use crate::live::Address;
-use crate::{mongo, postgres, s3, trino};
 
 pub(crate) const ALL: &[&ServerKind] = &[
-    &postgres::SERVER,
-    &mongo::SERVER,
-    &trino::SERVER,
-    &s3::STORE,
+    #[cfg(feature = "postgres")]
+    &crate::postgres::SERVER,
+    #[cfg(feature = "mongodb")]
+    &crate::mongo::SERVER,
+    &crate::trino::SERVER,
+    #[cfg(feature = "s3")]
+    &crate::s3::STORE,
 ];
+
+/// As in `Postgres, MongoDB`.
+pub fn server_names() -> String {
+    Vec::from_iter(ALL.iter().map(|kind| kind.name)).join(", ")
+}
+
+/// As in `postgres://, mongodb://`.
+pub fn server_schemes() -> String {
+    Vec::from_iter(ALL.iter().map(|kind| format!("{}://", kind.schemes[0]))).join(", ")
+}
 
 /// `None` for text that is no URL. An error never repeats the text.
 pub(crate) fn parse(text: &str) -> Option<Result<Address>> {
@@ -20,10 +32,6 @@ pub(crate) fn parse(text: &str) -> Option<Result<Address>> {
 
 pub(crate) fn of(address: &Address) -> Result<&'static ServerKind> {
     by_scheme(address.scheme()).ok_or_else(|| {
-        let schemes: Vec<_> = ALL
-            .iter()
-            .map(|kind| format!("{}://", kind.schemes[0]))
-            .collect();
         Error::of(
             ErrorKind::Usage,
             format!(
@@ -33,7 +41,7 @@ pub(crate) fn of(address: &Address) -> Result<&'static ServerKind> {
         )
         .hint(format!(
             "it connects to {}. Download or export anything else, and name the file.",
-            schemes.join(", ")
+            server_schemes()
         ))
     })
 }

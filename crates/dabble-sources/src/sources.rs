@@ -13,7 +13,7 @@ use crate::dab::listed_at;
 use crate::resolve::resolve;
 use crate::spec::BUNDLED;
 use crate::tree::disk::walk;
-use crate::{Connections, Source, s3, server_kinds};
+use crate::{Connections, Source, server_kinds};
 
 /// Reads sources into a store. A source may also be one of its saved datasets, or a named connection.
 #[derive(Debug, Clone)]
@@ -158,12 +158,18 @@ impl Sources {
 }
 
 impl Remotes for Sources {
+    #[cfg(not(feature = "s3"))]
+    fn lake_access(&self, _: &DatasetHandle, _: &CancellationToken) -> Result<Option<LakeAccess>> {
+        Ok(None)
+    }
+
+    #[cfg(feature = "s3")]
     fn lake_access(
         &self,
         dataset: &DatasetHandle,
         cancel: &CancellationToken,
     ) -> Result<Option<LakeAccess>> {
-        s3::access_for(
+        crate::s3::access_for(
             dataset,
             &self.store,
             |address| self.connections.unlock(address),

@@ -10,15 +10,22 @@ use super::inspect_data::{InspectData, InspectionData};
 use super::{Artifacts, Output, Tool};
 use crate::{Context, Turn};
 
-/// Switches to other data: S3, Postgres, MongoDB, Trino, a file or a saved dataset. It reaches only what the user's
-/// message or a named connection gives. Scratch tables stay. Lists the new tables.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(description = description())]
 pub(super) struct ConnectDatalake {
     /// A connection's name, or a URL or path just as the user wrote it. Its password is added for you.
     source: String,
     /// Keeps the current tables beside the new ones, so that one query can join them.
     keep_current: Option<bool>,
+}
+
+fn description() -> String {
+    format!(
+        "Switches to other data: {}, a file or a saved dataset. It reaches only what the user's message or a named \
+         connection gives. Scratch tables stay. Lists the new tables.",
+        dabble_sources::server_names()
+    )
 }
 
 #[derive(Serialize, Deserialize)]

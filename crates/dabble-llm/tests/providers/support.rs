@@ -174,11 +174,11 @@ pub fn retries(max_retries: u32) -> Options {
 /// `options`, with its notices collected.
 pub fn listening(options: Options) -> (Options, Arc<Mutex<Vec<String>>>) {
     let lines = Arc::new(Mutex::new(Vec::new()));
-    let heard = lines.clone();
+    let noticed = lines.clone();
     (
         Options {
             on_notice: Some(Arc::new(move |line| {
-                heard.lock().unwrap().push(line.to_owned())
+                noticed.lock().unwrap().push(line.to_owned())
             })),
             ..options
         },

@@ -2,6 +2,7 @@
 
 mod archive;
 mod documents;
+#[cfg(feature = "mongodb")]
 mod live;
 mod values;
 
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use dabble_core::text::{percent_decoded, some_of};
 use dabble_core::{At, Result};
 use dabble_store::load::{Identity, Loader, Reader};
+#[cfg(feature = "mongodb")]
 pub(super) use live::SERVER;
 pub(super) use values::cell_of;
 

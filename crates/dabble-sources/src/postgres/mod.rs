@@ -11,10 +11,13 @@ mod copy;
 mod create;
 mod dates;
 mod expression;
+#[cfg(feature = "postgres")]
 mod failure;
 mod insert;
 mod interpreter;
+#[cfg(feature = "postgres")]
 mod live;
+#[cfg(feature = "postgres")]
 mod restore;
 mod script;
 mod tables;
@@ -26,6 +29,7 @@ use std::path::{Path, PathBuf};
 
 use dabble_core::{At, Error, NextStep, Result};
 use dabble_store::load::{Identity, Job, Loader, Reader};
+#[cfg(feature = "postgres")]
 pub(super) use live::SERVER;
 
 use self::interpreter::Interpreter;
@@ -178,7 +182,12 @@ impl Reader for Dump {
             .map(|(path, form)| self.script(path, *form, job).reading(path));
         let scripts = scripts.collect::<Result<Vec<_>>>()?;
         if job.options.restore {
+            #[cfg(feature = "postgres")]
             return restore::run(&scripts, loader);
+            #[cfg(not(feature = "postgres"))]
+            return Err(Error::new(
+                "this build of dabble has no Postgres driver, which a restore needs",
+            ));
         }
         let mut interpreter = Interpreter::new(job)?;
         for script in scripts {

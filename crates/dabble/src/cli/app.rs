@@ -43,7 +43,7 @@ pub struct LoadArgs {
     /// Fetch S3 objects, instead of reading them in place
     #[arg(long)]
     pub copy: bool,
-    /// Copy Postgres and MongoDB again, and list remote tables again, however young the last copy is
+    /// Copy live databases again, and list remote tables again, however young the last copy is
     #[arg(long)]
     refresh: bool,
 }
@@ -180,6 +180,15 @@ impl App {
         }
         Ok(dataset)
     }
+}
+
+/// What `DATA` can be, for the end of a help text.
+pub fn kinds_of_data() -> String {
+    format!(
+        "DATA:\n  Files: {}\n  URLs: {}",
+        dabble_sources::readable_files(),
+        dabble_sources::server_schemes()
+    )
 }
 
 pub fn effort() -> impl TypedValueParser<Value = Effort> {

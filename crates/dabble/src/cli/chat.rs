@@ -86,7 +86,7 @@ impl Chat {
                 break;
             };
             chat.app.rearm();
-            match chat.hear(line.trim()) {
+            match chat.handle(line.trim()) {
                 Ok(None) => break,
                 Ok(Some(Status::Done)) => {}
                 Ok(Some(other)) => status = other,
@@ -107,7 +107,7 @@ impl Chat {
 
 impl Prompt {
     /// None ends the chat.
-    fn hear(&mut self, line: &str) -> Result<Option<Status>> {
+    fn handle(&mut self, line: &str) -> Result<Option<Status>> {
         match command(line) {
             None if line.is_empty() => {}
             None => return self.ask(line).map(Some),

@@ -5,7 +5,7 @@ use dabble_core::text::count;
 use dabble_core::{Error, ErrorKind, Result, check_name};
 use serde_json::json;
 
-use super::app::{App, LoadArgs, show_notes, summary, with_rows};
+use super::app::{App, LoadArgs, kinds_of_data, show_notes, summary, with_rows};
 use super::{Status, terminal};
 use crate::output::{Format, table};
 
@@ -13,6 +13,7 @@ const TABLES_SHOWN: usize = 50;
 
 /// Load sources into the store, to name the dataset or to write it as one DuckDB file
 #[derive(Args)]
+#[command(after_help = kinds_of_data())]
 pub struct Load {
     /// [ALIAS=] and a file, folder, glob, URL or saved dataset
     #[arg(required = true, value_name = "DATA")]

@@ -29,7 +29,7 @@ use dabble_core::{Error, ErrorKind, Result};
 
 /// Ask questions in plain language across databases and files, and see the SQL behind each answer.
 #[derive(Parser)]
-#[command(version, max_term_width = 100, after_help = EXAMPLES)]
+#[command(version, max_term_width = 100, after_help = format!("{EXAMPLES}\n\n{}", app::kinds_of_data()))]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -33,7 +33,7 @@ pub struct Transcript(VecDeque<(Vec<Value>, usize)>);
 
 /// Turns a run's events, live or recorded, into the page's messages.
 #[derive(Default)]
-pub struct Telling {
+pub struct RunMessages {
     messages: Vec<Value>,
     /// By step.
     drawings: HashMap<u32, String>,
@@ -50,7 +50,7 @@ pub async fn ask(session: Visit, Given(ask): Given<Ask>) -> Response {
             .hint("upload long data as a file."));
         }
         let mut conversation = session.conversation(cancel)?;
-        let mut telling = Telling::default();
+        let mut run_messages = RunMessages::default();
         *lock(&session.listener) = Some(messages.clone());
         let answer = conversation.ask(&Question::new(ask.question), cancel, &mut |event| {
             if let Event::Started { run, .. } = event {
@@ -63,8 +63,8 @@ pub async fn ask(session: Visit, Given(ask): Given<Ask>) -> Response {
                 Event::Draft(Draft::Withdrawn) => messages.send(&json!({"is": "withdrawn"})),
                 _ => {}
             }
-            telling
-                .hear(event)
+            run_messages
+                .add_event(event)
                 .into_iter()
                 .for_each(|message| messages.send(message));
         });
@@ -83,8 +83,8 @@ pub async fn ask(session: Visit, Given(ask): Given<Ask>) -> Response {
             let id = state.results.keep(query.result.clone());
             Shown::of(&query.rows).finish(query.rows.total, Some(id))
         });
-        messages.send(telling.finish(&answer.report, table));
-        state.transcript.add(telling);
+        messages.send(run_messages.finish(&answer.report, table));
+        state.transcript.add(run_messages);
         Ok(())
     })
 }
@@ -100,14 +100,14 @@ pub async fn clear(session: Visit) -> Reply {
 }
 
 impl Transcript {
-    pub fn add(&mut self, telling: Telling) {
+    pub fn add(&mut self, run_messages: RunMessages) {
         let runs = &mut self.0;
-        let size = telling
+        let size = run_messages
             .messages
             .iter()
             .map(|message| message.to_string().len())
             .sum();
-        runs.push_back((telling.messages, size));
+        runs.push_back((run_messages.messages, size));
         while runs.iter().map(|(_, size)| size).sum::<usize>() > TRANSCRIPT_BYTES {
             runs.pop_front();
         }
@@ -118,9 +118,9 @@ impl Transcript {
     }
 }
 
-impl Telling {
+impl RunMessages {
     /// The end of a run is told by [`Self::finish`], along with its result. Drafts are not kept.
-    pub fn hear(&mut self, event: &Event) -> Option<&Value> {
+    pub fn add_event(&mut self, event: &Event) -> Option<&Value> {
         let message = match event {
             Event::Started {
                 run,

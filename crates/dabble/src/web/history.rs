@@ -11,7 +11,7 @@ use dabble_sandbox::{Kept, Rows, Sandbox};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::conversation::Telling;
+use super::conversation::RunMessages;
 use super::reply::{Given, Reply, compute};
 use super::results::Shown;
 use super::session::Session;
@@ -53,15 +53,15 @@ pub async fn show(
     compute(move |cancel| {
         let home = &server.settings.home;
         check_own(&server.settings, &session, &show.run)?;
-        let mut telling = Telling::default();
+        let mut run_messages = RunMessages::default();
         record::read(home, &show.run)?
             .iter()
-            .for_each(|event| _ = telling.hear(event));
+            .for_each(|event| _ = run_messages.add_event(event));
         let past = Past::read(home, &show.run)?;
         let sandbox = session.state().sandbox.clone();
         let is_current = is_open(&past.last_dataset, &sandbox);
         let Some(report) = &past.report else {
-            return Ok(json!({"messages": telling.messages(), "is_current": is_current}));
+            return Ok(json!({"messages": run_messages.messages(), "is_current": is_current}));
         };
         let table = match is_current
             .then(|| same_result(&past, &sandbox, cancel))
@@ -75,12 +75,12 @@ pub async fn show(
                 .and_then(PastStep::rows)
                 .map(|rows| Shown::of(rows).finish(rows.total, None)),
         };
-        telling.finish(report, table);
-        let reply = json!({"messages": telling.messages(), "is_current": is_current});
+        run_messages.finish(report, table);
+        let reply = json!({"messages": run_messages.messages(), "is_current": is_current});
         if is_current {
             let mut state = session.state();
             state.history.add(&past.question, report)?;
-            state.transcript.add(telling);
+            state.transcript.add(run_messages);
         }
         Ok(reply)
     })

@@ -39,6 +39,7 @@ pub async fn enter(State(server): State<Arc<Server>>, headers: HeaderMap) -> Rep
             "session": id,
             "planner": settings.planner,
             "local": settings.access.is_local(),
+            "files": dabble_sources::readable_files(),
             "forms": dabble_sources::Form::all(),
             "upload_bytes": settings.upload_bytes,
             "dataset": state.current.describe(),

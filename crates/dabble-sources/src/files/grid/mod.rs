@@ -4,6 +4,7 @@
 //! file where it lies, and a tidied copy of any other.
 
 mod dialect;
+mod head;
 mod layout;
 mod records;
 mod scan;

@@ -54,7 +54,7 @@ watchDrops(async (dropped) => {
   await dropped.then(loadFiles, (error) => fill(problem, failure(error)));
 });
 
-on("entered", ({ local, upload_bytes, forms }) => {
+on("entered", ({ local, upload_bytes, files, forms }) => {
   drawConnectForm(
     forms,
     byId("connect", HTMLFormElement),
@@ -62,7 +62,7 @@ on("entered", ({ local, upload_bytes, forms }) => {
     () => fill(problem),
   );
   byId("path-form").hidden = !local;
-  byId("upload-limit").textContent = `Up to ${bytes(upload_bytes)} at a time.`;
+  byId("upload-help").textContent = `${files}. Up to ${bytes(upload_bytes)} at a time.`;
 });
 on("switched", ({ name, synthetic }) => {
   fill(byId("pick-name"), element("strong", "", name), synthetic && element("span", "tag", "synthetic"));

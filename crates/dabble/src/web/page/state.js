@@ -36,7 +36,7 @@
  * @typedef {{name: string, label: string, example: string}} Field
  * @typedef {{service: string, name: string, fields: Field[], has_tls: boolean}} Form
  * @typedef {{session: string, planner: string, local: boolean, upload_bytes: number, dataset: Dataset,
- *   forms: Form[], conversation: Message[][]}} Session
+ *   files: string, forms: Form[], conversation: Message[][]}} Session
  *
  * @typedef {object} Happenings
  * @property {Session} entered A session has started, or was resumed.
