@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Home;
-use crate::tools::Artifacts;
+use crate::artifacts::Artifacts;
 
 pub(crate) const VERSION: u32 = 1;
 

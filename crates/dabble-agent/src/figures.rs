@@ -35,7 +35,8 @@ pub(crate) fn unsupported(
         }
     }
     let missing = missing(answer, &texts);
-    let (count, list) = (missing.len(), some_of(&missing, 5));
+    let count = missing.len();
+    let list = some_of(&missing, 5);
     (count > 0).then(|| {
         format!(
             "no query returned {list}, which the answer states; check {}",
@@ -106,7 +107,8 @@ fn figures(text: &str) -> Vec<Figure<'_>> {
             .take_while(|byte| byte.is_ascii_digit())
             .count()
     };
-    let (mut found, mut at) = (Vec::new(), 0);
+    let mut found = Vec::new();
+    let mut at = 0;
     while let Some(offset) = bytes[at..].iter().position(u8::is_ascii_digit) {
         let start = at + offset;
         at = start + digits(start);

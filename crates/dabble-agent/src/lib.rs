@@ -1,5 +1,6 @@
 //! The loop, its tools and its planners. Internal to dabble: the `dabble` crate is the only stable API.
 
+mod artifacts;
 mod config;
 mod context;
 mod conversation;

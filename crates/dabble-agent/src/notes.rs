@@ -29,7 +29,8 @@ pub fn read(home: &Home, dataset: &DatasetHandle) -> Result<Vec<String>> {
 }
 
 pub fn add(home: &Home, dataset: &DatasetHandle, note: &str) -> Result<()> {
-    let (note, present) = (note.trim().to_owned(), read(home, dataset)?);
+    let note = note.trim().to_owned();
+    let present = read(home, dataset)?;
     if note.is_empty() {
         return Err(Error::of(ErrorKind::Usage, "the note is empty")
             .hint("write it in quotes after the dataset."));

@@ -31,7 +31,8 @@ pub(crate) fn opening(
     earlier: &[Exchange],
     turn: &Turn,
 ) -> Result<String> {
-    let (dataset, bytes) = (context.dataset(), context.view_bytes());
+    let dataset = context.dataset();
+    let bytes = context.view_bytes();
     let users_notes = if context.policy.uses_notes {
         notes::read(context.home(), dataset)?
     } else {

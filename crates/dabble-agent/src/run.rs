@@ -39,14 +39,13 @@ pub(crate) fn run(
         background: hide_secrets(&question.background),
         ..question.clone()
     };
-    let (started, now, budget) = (
-        Instant::now(),
-        jiff::Timestamp::now(),
-        context.home().config.budget(),
-    );
+    let started = Instant::now();
+    let now = jiff::Timestamp::now();
+    let budget = context.home().config.budget();
     let turn = Turn::new(budget, cancel.child_token());
     // Read first, so that a damaged history leaves no empty record behind.
-    let (earlier, builds_on) = (history.exchanges()?, history.builders()?);
+    let earlier = history.exchanges()?;
+    let builds_on = history.builders()?;
     let recorder = Recorder::create(context.home(), now)?;
     let mut run = Run {
         context,
@@ -154,11 +153,9 @@ impl Run<'_> {
     }
 
     fn step(&mut self, call: Call) -> Result<()> {
-        let (step, tool, started) = (
-            self.steps.len() as u32 + 1,
-            call.tool.clone(),
-            Instant::now(),
-        );
+        let step = self.steps.len() as u32 + 1;
+        let tool = call.tool.clone();
+        let started = Instant::now();
         let arguments = call.arguments.clone().unwrap_or_else(Into::into);
         self.emit(Event::Called {
             step,

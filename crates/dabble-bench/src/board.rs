@@ -40,7 +40,8 @@ pub struct Score {
 
 /// Of several runs of one kind, the fullest is shown, and of those the latest: never the one that scored best.
 pub fn board(home: &Home) -> Board {
-    let (mut board, mut runs) = (Board::default(), Vec::new());
+    let mut board = Board::default();
+    let mut runs = Vec::new();
     for folder in run::folders(home) {
         match Run::read(&folder) {
             Ok(run) => runs.extend(run),
@@ -49,7 +50,8 @@ pub fn board(home: &Home) -> Board {
     }
     runs.sort_by_key(|run| Reverse(run.header.started.clone()));
     for run in runs {
-        let (header, score) = (&run.header, Score::of(&run));
+        let header = &run.header;
+        let score = Score::of(&run);
         if score.summary.attempted() == 0 {
             continue;
         }
@@ -58,7 +60,8 @@ pub fn board(home: &Home) -> Board {
             .iter()
             .position(|row| row.planner == header.planner && row.commit == header.commit);
         let index = found.unwrap_or_else(|| {
-            let (planner, commit) = (header.planner.clone(), header.commit.clone());
+            let planner = header.planner.clone();
+            let commit = header.commit.clone();
             board.rows.push(Row {
                 planner,
                 commit,
@@ -87,7 +90,8 @@ pub fn board(home: &Home) -> Board {
 
 impl Score {
     pub fn of(run: &Run) -> Self {
-        let (header, partial_because) = (&run.header, run.partial());
+        let header = &run.header;
+        let partial_because = run.partial();
         Self {
             id: run.id(),
             variant: header.variant.clone(),

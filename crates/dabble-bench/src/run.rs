@@ -47,7 +47,8 @@ impl Run {
         let Some(header) = read_header(folder)? else {
             return Ok(None);
         };
-        let (path, mut recorded) = (folder.join(TRIALS_FILE), HashMap::new());
+        let path = folder.join(TRIALS_FILE);
+        let mut recorded = HashMap::new();
         for (line, number) in whole_lines(&path)?
             .split_inclusive(|byte| *byte == b'\n')
             .zip(1..)

@@ -171,7 +171,9 @@ fn attempt(
             Outcome::Outage => Verdict::Outage,
             Outcome::Error | Outcome::Stopped => Verdict::Error,
         };
-        let (steps, usage, millis) = (report.steps, report.usage, report.millis);
+        let steps = report.steps;
+        let usage = report.usage;
+        let millis = report.millis;
         let mut trial = Trial {
             steps,
             usage,
@@ -198,11 +200,14 @@ pub(crate) fn in_parallel<I: Sync, O: Send>(
     work: impl Fn(&I) -> Result<O> + Sync,
     mut take: impl FnMut(O) -> Result<bool>,
 ) -> Result<()> {
-    let (next, halted) = (AtomicUsize::new(0), AtomicBool::new(false));
+    let next = AtomicUsize::new(0);
+    let halted = AtomicBool::new(false);
     let (sender, results) = mpsc::channel();
     std::thread::scope(|scope| {
         for sender in vec![sender; jobs.clamp(1, items.len().max(1))] {
-            let (next, halted, work) = (&next, &halted, &work);
+            let next = &next;
+            let halted = &halted;
+            let work = &work;
             scope.spawn(move || {
                 while !halted.load(Ordering::SeqCst)
                     && let Some(item) = items.get(next.fetch_add(1, Ordering::SeqCst))

@@ -69,7 +69,8 @@ impl Summary {
         let effective_queries =
             1.0 / sum(&|group| (weight(group) / total).powi(2) / group.queries as f64);
 
-        let (mut verdicts, mut usage) = (BTreeMap::new(), Usage::default());
+        let mut verdicts = BTreeMap::new();
+        let mut usage = Usage::default();
         for trial in trials {
             *verdicts.entry(trial.verdict).or_default() += 1;
             usage += trial.usage;
@@ -99,7 +100,8 @@ impl Summary {
 
 impl Group {
     fn of(trials: &[Trial], scored: bool) -> Self {
-        let (passed, runs) = (passes(trials), trials.len() as u64);
+        let passed = passes(trials);
+        let runs = trials.len() as u64;
         let queries = trials.chunk_by(|a, b| a.task == b.task).count() as u64;
         Self {
             name: trials[0].task.group.clone(),

@@ -51,7 +51,8 @@ impl Trial {
         verdict: Verdict,
         reason: impl Into<String>,
     ) -> Self {
-        let (task, reason) = (task.clone(), reason.into());
+        let task = task.clone();
+        let reason = reason.into();
         Self {
             task,
             run,

@@ -35,13 +35,10 @@ pub fn examples(tables: Vec<Table>, counts: &dyn Fn(&str) -> Option<Vec<u64>>) -
 
     let mut examples = Vec::new();
     for &table in tables.iter().take(MOST) {
-        let (things, called) = (plural(&table_phrase(&schema.tables[table])), |id| {
-            column_phrase(&schema, id)
-        });
-        let (measure, group) = (
-            measures(table).first().copied().map(called),
-            grouping(&schema, table, counts).map(called),
-        );
+        let things = plural(&table_phrase(&schema.tables[table]));
+        let called = |id| column_phrase(&schema, id);
+        let measure = measures(table).first().copied().map(called);
+        let group = grouping(&schema, table, counts).map(called);
         let date = schema
             .columns(table)
             .find(|id| schema.column(*id).is_moment());
@@ -152,10 +149,8 @@ fn table_phrase(table: &Table) -> String {
 }
 
 fn column_phrase(schema: &Schema, id: ColumnId) -> String {
-    let (column, table) = (
-        schema.column(id),
-        words::stems(&table_phrase(&schema.tables[id.table])).join(" "),
-    );
+    let column = schema.column(id);
+    let table = words::stems(&table_phrase(&schema.tables[id.table])).join(" ");
     let whole = phrase(column.description.as_deref(), &column.name);
     whole
         .strip_prefix(&format!("{table} "))

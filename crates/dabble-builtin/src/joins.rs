@@ -118,15 +118,18 @@ impl Joins {
             }
             let longer = paths.iter().flat_map(|(end, path)| {
                 let descends = may_descend && path.iter().all(|hop| hop.to == hop.edge.child);
-                let hops = self.0.iter().filter_map(move |edge| match () {
-                    () if edge.child == *end => Some(Hop {
-                        edge,
-                        to: edge.parent,
-                    }),
-                    () => (descends && edge.parent == *end).then_some(Hop {
-                        edge,
-                        to: edge.child,
-                    }),
+                let hops = self.0.iter().filter_map(move |edge| {
+                    if edge.child == *end {
+                        Some(Hop {
+                            edge,
+                            to: edge.parent,
+                        })
+                    } else {
+                        (descends && edge.parent == *end).then_some(Hop {
+                            edge,
+                            to: edge.child,
+                        })
+                    }
                 });
                 let is_new = |hop: &Hop<'_>| {
                     !from.contains(&hop.to) && path.iter().all(|earlier| earlier.to != hop.to)

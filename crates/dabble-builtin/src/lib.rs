@@ -29,5 +29,5 @@ mod writer;
 pub use decline::Decline;
 pub use examples::examples;
 pub use joins::FoundJoin;
-pub use plan::{Lookup, Plan, Query, Target, plan};
-pub use task::ChartKind;
+pub use plan::{Lookup, Plan, Query, plan};
+pub use task::{ChartKind, Target};

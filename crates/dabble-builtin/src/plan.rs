@@ -6,7 +6,7 @@ use crate::joins::{FoundJoin, Joins};
 use crate::reading::Reading;
 use crate::schema::{Schema, TableId};
 use crate::tags::{self, Kind, Tag};
-use crate::task::{self, ChartKind, Task};
+use crate::task::{self, ChartKind, Target, Task};
 use crate::values::Values;
 use crate::writer::Writer;
 use crate::{Decline, grammar, shape, vocabulary, words};
@@ -49,13 +49,6 @@ pub struct Query {
     pub sql: String,
     /// How the question was read.
     pub sentence: String,
-}
-
-/// The column that a model is to learn.
-#[derive(Debug, PartialEq)]
-pub struct Target {
-    pub table: String,
-    pub column: String,
 }
 
 pub fn plan<L: Lookup>(question: &str, tables: Vec<Table>, lookup: &L) -> Result<Plan, L::Stop> {

@@ -117,7 +117,8 @@ impl Schema {
             {
                 *last = "number".to_owned();
             }
-            let (whole, prefix) = (words.concat(), table.concat());
+            let whole = words.concat();
+            let prefix = table.concat();
             let bare = whole
                 .strip_prefix(&prefix)
                 .filter(|bare| bare.len() > 1)
@@ -238,7 +239,8 @@ impl Schema {
 
     /// Whether the table is named for who does `verb`, or for its doing.
     pub fn is_verb_of(&self, table: TableId, verb: &str) -> bool {
-        let (verb, nouns) = (stems(verb).concat(), stems(&self.tables[table].name));
+        let verb = stems(verb).concat();
+        let nouns = stems(&self.tables[table].name);
         let noun = nouns.iter().rfind(|word| !is_table_word(word));
         noun.and_then(|noun| noun.strip_prefix(root(&verb)))
             .is_some_and(|end| ["er", "or", "ment", "ance"].contains(&end))

@@ -84,17 +84,15 @@ impl Writer<'_> {
             );
         }
         if let Some(rank) = reading.rank {
-            let (places, end) = (
-                reading
-                    .limit
-                    .map(|limit| format!("{limit} "))
-                    .unwrap_or_default(),
-                if rank.way == Way::Down {
-                    "highest"
-                } else {
-                    "lowest"
-                },
-            );
+            let places = reading
+                .limit
+                .map(|limit| format!("{limit} "))
+                .unwrap_or_default();
+            let end = if rank.way == Way::Down {
+                "highest"
+            } else {
+                "lowest"
+            };
             sentence += &format!(
                 ", keeping the {places}{end} by {}, ties included",
                 self.words(rank.term)

@@ -34,7 +34,9 @@ pub(crate) enum Kind {
 }
 
 pub(crate) fn tags(question: &str, tokens: &[Token], schema: &Schema, values: &Values) -> Vec<Tag> {
-    let (mut tags, mut glue, mut at) = (Vec::<Tag>::new(), Vec::new(), 0);
+    let mut tags = Vec::<Tag>::new();
+    let mut glue = Vec::new();
+    let mut at = 0;
     while at < tokens.len() {
         let (kind, length, meanings) = longest(question, &tokens[at..], schema, values);
         let run = &tokens[at..at + length];
@@ -136,7 +138,8 @@ fn longest(
 
 /// What a run of words names as a whole.
 fn named(question: &str, run: &[Token], schema: &Schema) -> Option<Meanings> {
-    let (first, last) = (run.first()?, run.last()?);
+    let first = run.first()?;
+    let last = run.last()?;
     let is_word = |token: &Token| {
         token.word.contains(char::is_alphanumeric) && !is_glue(&token.word) && token.word != "and"
     };

@@ -2,7 +2,7 @@
 
 use crate::reading::{Reading, Term};
 use crate::schema::{ColumnId, Schema};
-use crate::{Decline, Target, words};
+use crate::{Decline, words};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ChartKind {
@@ -21,6 +21,13 @@ impl ChartKind {
             Self::Histogram => "histogram",
         }
     }
+}
+
+/// The column that a model is to learn.
+#[derive(Debug, PartialEq)]
+pub struct Target {
+    pub table: String,
+    pub column: String,
 }
 
 #[derive(Clone, Copy)]

@@ -35,7 +35,8 @@ const QUOTES: [(&str, &str); 6] = [
 ];
 
 pub(crate) fn tokens(question: &str) -> Vec<Token> {
-    let (mut tokens, mut at) = (Vec::<Token>::new(), 0);
+    let mut tokens = Vec::<Token>::new();
+    let mut at = 0;
     while let Some(first) = question[at..].chars().next() {
         let rest = &question[at..];
         let follows_word = question[..at].ends_with(char::is_alphanumeric);
@@ -79,7 +80,8 @@ fn word_length(text: &str, follows_word: bool) -> usize {
     {
         return whole.len();
     }
-    let (mut length, mut before) = (0, ' ');
+    let mut length = 0;
+    let mut before = ' ';
     for (at, c) in text.char_indices() {
         let after = &text[at + c.len_utf8()..];
         let before_digit = after.starts_with(|c: char| c.is_ascii_digit());

@@ -122,7 +122,8 @@ impl Writer<'_> {
                 }
             }
             (_, Some(term)) => {
-                let (way, plain) = (down(reading.direction.unwrap_or(Way::Up)), self.term(term)?);
+                let way = down(reading.direction.unwrap_or(Way::Up));
+                let plain = self.term(term)?;
                 let as_number = matches!(term, Term::Column(id) if self.schema.column(id).is_text() && !self.schema.is_called(id, &["name", "title"]));
                 // Numbers that are stored as text sort as numbers.
                 let first = if as_number && !reading.distinct {
@@ -267,7 +268,8 @@ impl Writer<'_> {
             negated,
         }: &Condition,
     ) -> Result<String, Decline> {
-        let (plain, measure) = (self.term(*term)?, self.measure(*term)?);
+        let plain = self.term(*term)?;
+        let measure = self.measure(*term)?;
         let column = if let Term::Column(id) = term {
             Some((*id, self.schema.column(*id)))
         } else {
@@ -280,10 +282,8 @@ impl Writer<'_> {
                 format!("{}::DATE", self.moment(id))
             }
         });
-        let (day, is_text) = (
-            day.unwrap_or_default(),
-            column.is_some_and(|(_, column)| column.is_text()),
-        );
+        let day = day.unwrap_or_default();
+        let is_text = column.is_some_and(|(_, column)| column.is_text());
         let sql = match test {
             Test::Among(values) => match &values
                 .iter()
@@ -330,7 +330,8 @@ impl Writer<'_> {
     }
 
     fn branch(&self, branch: &Branch<'_>) -> Result<String, Decline> {
-        let (first, rest) = (branch.hops[0], &branch.hops[1..]);
+        let first = branch.hops[0];
+        let rest = &branch.hops[1..];
         let joins = self.joins(rest);
         let conditions = branch
             .conditions
@@ -399,7 +400,9 @@ impl Writer<'_> {
     pub fn assumptions(&self, sql: &str) -> Vec<(String, Decline)> {
         let unique = self.shape.assumed_unique.map(|id| {
             let joins = self.joins(&self.shape.hops);
-            let (column, root, name) = (self.column(id), self.table(self.shape.root), &self.schema.column(id).name);
+let column = self.column(id);
+let root = self.table(self.shape.root);
+let name = &self.schema.column(id).name;
             let why =
                 format!("each {name} has several rows, so say whether to rank by their total, average or maximum");
             (
@@ -456,10 +459,8 @@ impl Writer<'_> {
         let Term::Column(id) = condition.term else {
             return None;
         };
-        let (value, name) = (
-            format!("lower(trim({}::VARCHAR))", self.column(id)),
-            self.schema.full_name(id),
-        );
+        let value = format!("lower(trim({}::VARCHAR))", self.column(id));
+        let name = self.schema.full_name(id);
         let is_flag =
             format!("coalesce(bool_and({value} IN ({YES}, {NO})) FILTER ({value} <> ''), false)");
         let (holds, why) = match condition.test {

@@ -48,7 +48,8 @@ impl Families {
             .flat_map(|table| &table.foreign_keys)
             .map(|key| &key.table)
             .collect();
-        let (mut groups, mut by_schema) = (Vec::<Vec<&Table>>::new(), HashMap::new());
+        let mut groups = Vec::<Vec<&Table>>::new();
+        let mut by_schema = HashMap::new();
         for table in tables.iter().filter(|table| !parents.contains(&table.name)) {
             let columns: Vec<_> = table.columns.iter().map(|column| &column.name).collect();
             let keys: Vec<_> = table
@@ -60,7 +61,8 @@ impl Families {
             groups.resize_with(groups.len().max(group + 1), Vec::new);
             groups[group].push(table);
         }
-        let (mut all, mut by_member) = (Vec::<Family>::new(), HashMap::new());
+        let mut all = Vec::<Family>::new();
+        let mut by_member = HashMap::new();
         for at in 0..groups.len() {
             if groups[at].is_empty() || !is_family(&groups[at]) {
                 continue;
@@ -187,7 +189,8 @@ impl Family {
 
 /// Every column of any member, in a type that suits them all, and the names of those on which the members differ.
 fn common_columns(tables: &[&Table]) -> (Vec<Column>, Vec<String>) {
-    let (mut versions, mut places) = (Vec::<Vec<&Column>>::new(), HashMap::new());
+    let mut versions = Vec::<Vec<&Column>>::new();
+    let mut places = HashMap::new();
     for column in tables.iter().flat_map(|table| &table.columns) {
         let place = *places
             .entry(column.name.to_lowercase())

@@ -58,7 +58,8 @@ impl Catalog<'_> {
             .collect();
         let costs: Vec<_> = briefs.iter().map(|brief| cost(brief)).collect();
         let all: usize = costs.iter().sum();
-        let (mut shown, mut spent) = (Vec::new(), 0);
+        let mut shown = Vec::new();
+        let mut spent = 0;
         for (brief, cost) in briefs.into_iter().zip(&costs) {
             if all > budget && spent + cost > budget / 2 {
                 break;

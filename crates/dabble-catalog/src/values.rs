@@ -249,7 +249,8 @@ impl Needle<'_> {
         if column.is_number() {
             let digits = WrittenNumber::parse(text)?.value(Mark::Point)?.spell();
             // A cast to the column's type would round, and one to DOUBLE would blur long integers.
-            let (digits, data_type) = (literal(&digits), &column.data_type);
+            let digits = literal(&digits);
+            let data_type = &column.data_type;
             let is_same = format!("v = try_cast({digits} AS {data_type})");
             equal(if *data_type == DataType::Float {
                 is_same
@@ -282,7 +283,8 @@ impl Needle<'_> {
             0 => "false".to_owned(),
             _ if self.by_word => {
                 let near = |word: &String| {
-                    let (most, [w, word]) = (typos_allowed(word), by_letters("w", word));
+                    let most = typos_allowed(word);
+                    let [w, word] = by_letters("w", word);
                     format!(
                         "list_min([damerau_levenshtein({w}, {word}) FOR w IN regexp_split_to_array(f, '[^\\pL\\pN]+')]) <= {most}"
                     )

@@ -71,10 +71,8 @@ pub(crate) fn own_name(table: &Table) -> &str {
 
 /// The lines of a description such as `- price (float): in euros`: by their first word in lower case, the rest.
 pub(crate) fn glossary(description: &str) -> HashMap<String, Vec<&str>> {
-    let (in_name, mut glossary) = (
-        |c: char| c.is_alphanumeric() || c == '_',
-        HashMap::<_, Vec<_>>::new(),
-    );
+    let in_name = |c: char| c.is_alphanumeric() || c == '_';
+    let mut glossary = HashMap::<_, Vec<_>>::new();
     for line in description
         .lines()
         .map(|line| line.trim_start_matches(|c| !in_name(c)))

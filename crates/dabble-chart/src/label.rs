@@ -36,10 +36,8 @@ pub fn shorten(text: &str, room: usize, width: impl Fn(&str) -> usize) -> String
     }
     let characters: Vec<char> = text.chars().collect();
     let keeping = |count: usize| {
-        let (head, tail) = (
-            &characters[..count - count / 3],
-            &characters[characters.len() - count / 3..],
-        );
+        let head = &characters[..count - count / 3];
+        let tail = &characters[characters.len() - count / 3..];
         format!(
             "{}…{}",
             String::from_iter(head).trim_end(),

@@ -85,7 +85,8 @@ impl Rows {
                 return Err(Error::new(message)
                     .hint("choose another column, or check the query's casts and joins."));
             } else if count > 0 {
-                let (count, all) = (label::count(count), label::count(xs.len()));
+                let all = label::count(xs.len());
+                let count = label::count(count);
                 notes.push(format!(
                     "left out {count} of {all} rows, where {name:?} is missing or not finite"
                 ));
@@ -172,7 +173,8 @@ pub fn are_periods(labels: &[String]) -> bool {
 
 /// The distinct values in order of first appearance, and each row's place among them.
 fn index(values: &[Option<String>]) -> (Vec<String>, Vec<usize>) {
-    let (mut labels, mut places) = (Vec::new(), HashMap::new());
+    let mut labels = Vec::new();
+    let mut places = HashMap::new();
     let indexes = values.iter().map(|value| {
         *places.entry(value).or_insert_with(|| {
             labels.push(label::category(value.as_deref()));

@@ -203,7 +203,8 @@ fn lines(scale: Scale, series_count: usize, mut rows: Vec<Row>, notes: &mut Vec<
 
 /// The lowest and the highest point of each stretch of x, which looks the same as all of them.
 fn thin(points: &[(f64, f64)]) -> Vec<(f64, f64)> {
-    let (first, last) = (points[0], points[points.len() - 1]);
+    let first = points[0];
+    let last = points[points.len() - 1];
     let stretch_of =
         |x: f64| ((x - first.0) / (last.0 - first.0) * (MAX_LINE_POINTS / 2 - 2) as f64) as usize;
     let mut kept = vec![first, last];
@@ -233,14 +234,13 @@ fn scatter(
     const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
     let mut order: Vec<usize> = (0..rows.len()).collect();
     if rows.len() > MAX_SCATTER_POINTS {
-        let (shown, all) = (label::count(MAX_SCATTER_POINTS), label::count(rows.len()));
+        let shown = label::count(MAX_SCATTER_POINTS);
+        let all = label::count(rows.len());
         notes.push(format!(
             "shows an even sample of {shown} of {all} points, the outermost among them"
         ));
-        let (xs, ys) = (
-            extent(rows.iter().map(|row| row.x)),
-            extent(rows.iter().map(|row| row.y)),
-        );
+        let xs = extent(rows.iter().map(|row| row.x));
+        let ys = extent(rows.iter().map(|row| row.y));
         let finds = [xs.0, xs.1].map(|x| rows.iter().position(|row| row.x == x));
         let outermost = [
             finds,

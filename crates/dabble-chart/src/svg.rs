@@ -56,7 +56,8 @@ fn upright_bars(header: &Header, bars: &Bars) -> Option<String> {
         for (place, index, value) in each_bar(bars) {
             let start =
                 f64::from(frame.x(place as f64)) + (index as f64 - series / 2.0) * thickness;
-            let (left, end) = (start.round() as i32, frame.y(value));
+            let left = start.round() as i32;
+            let end = frame.y(value);
             let right =
                 left + thickness.round() as i32 - i32::from(series > 1.0 && thickness > 4.0);
             if value != 0.0 {
@@ -109,7 +110,8 @@ fn level_bars(header: &Header, bars: &Bars) -> String {
             .max()
             .unwrap_or(GAP * i32::from(!negative))
     };
-    let (top, right) = (header.height + LINE_HEIGHT, WIDTH - MARGIN);
+    let top = header.height + LINE_HEIGHT;
+    let right = WIDTH - MARGIN;
     let bottom = top + slot * labels.len() as i32;
     let (low, high) = extent(each_bar(bars).map(|bar| bar.2).chain([0.0]));
     let range = if low == high {
@@ -257,7 +259,9 @@ impl<'a> Header<'a> {
     const SWATCH: i32 = 10;
 
     fn new(chart: &'a Chart) -> Self {
-        let (mut legend, mut x, mut y) = (Vec::new(), MARGIN, MARGIN + GAP);
+        let mut legend = Vec::new();
+        let mut x = MARGIN;
+        let mut y = MARGIN + GAP;
         if let Some(series) = &chart.legend {
             y += LINE_HEIGHT + GAP + 4;
             let names = series
@@ -331,7 +335,8 @@ impl<'a> Frame<'a> {
                 .unwrap_or(0)
             + GAP;
         let y_range = extent(y_ticks.iter().map(|tick| tick.at));
-        let (right, bottom) = (WIDTH - MARGIN - GAP, header.height + PLOT_HEIGHT);
+        let right = WIDTH - MARGIN - GAP;
+        let bottom = header.height + PLOT_HEIGHT;
         Self {
             header,
             left,

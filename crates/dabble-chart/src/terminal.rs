@@ -87,10 +87,8 @@ fn bin_lines(bins: &Bins) -> Vec<BarLine> {
         .chunks(merged)
         .enumerate()
         .map(|(line, counts)| {
-            let (from, to) = (
-                &bins.edges[line * merged],
-                &bins.edges[line * merged + counts.len()],
-            );
+            let from = &bins.edges[line * merged];
+            let to = &bins.edges[line * merged + counts.len()];
             let label = match bins.scale {
                 _ if bins.single_values => from.label.clone(),
                 Scale::Dates | Scale::Times => format!("from {} {}", from.label, from.context)
@@ -146,7 +144,8 @@ fn draw_bars(mut lines: Vec<BarLine>, smooth: bool, width: usize) -> Vec<String>
     let left_width = cells(low).ceil() as usize;
 
     let drawn = lines.iter().zip(totals).map(|((name, pieces), total)| {
-        let (mut bar, mut reached) = (String::new(), 0.0);
+        let mut bar = String::new();
+        let mut reached = 0.0;
         for &(series, value) in pieces {
             reached += value;
             let length = if smooth && total > 0.0 {
@@ -209,14 +208,12 @@ fn draw_points(points: &Points, width: usize) -> Vec<String> {
     for (series, mark) in points.series.iter().zip(MARKS) {
         for run in series.split(|point| point.1.is_nan()) {
             for (index, &point) in run.iter().enumerate() {
-                let (from, to) = (
-                    cell(if points.joined {
-                        run[index.saturating_sub(1)]
-                    } else {
-                        point
-                    }),
-                    cell(point),
-                );
+                let from = cell(if points.joined {
+                    run[index.saturating_sub(1)]
+                } else {
+                    point
+                });
+                let to = cell(point);
                 let steps = (to.0 - from.0)
                     .abs()
                     .max((to.1 - from.1).abs())
@@ -246,7 +243,8 @@ fn draw_points(points: &Points, width: usize) -> Vec<String> {
         Scale::Numbers | Scale::WholeNumbers => label::number(x),
         _ => fit(&points.scale.write(x), columns / 2 - 1),
     };
-    let (start, end) = (write(first), write(last));
+    let start = write(first);
+    let end = write(last);
     let ends = if first == last {
         pad(&start, (columns + start.width()) / 2)
     } else {

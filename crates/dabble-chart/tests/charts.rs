@@ -77,7 +77,8 @@ fn bars_are_as_long_as_their_values_and_start_at_zero() {
         X::Text(texts(["a", "b", "c"])),
         &[4000.0, 2000.0, -1000.0],
     );
-    let (tops, heights) = (marks(&chart, "rect", "y"), marks(&chart, "rect", "height"));
+    let tops = marks(&chart, "rect", "y");
+    let heights = marks(&chart, "rect", "height");
     assert!(
         (heights[0] - 2.0 * heights[1]).abs() <= 2.0
             && (heights[0] - 4.0 * heights[2]).abs() <= 4.0,
@@ -296,7 +297,8 @@ fn odd_plot(rng: &mut Rng) -> Plot {
             f64::MAX,
             f64::NAN,
         ];
-        let (centre, spread) = (odd[rng.usize(..12)], odd[rng.usize(..12)]);
+        let centre = odd[rng.usize(..12)];
+        let spread = odd[rng.usize(..12)];
         let mut value = || {
             if rng.u8(..30) == 0 {
                 odd[rng.usize(..13)]
@@ -307,10 +309,8 @@ fn odd_plot(rng: &mut Rng) -> Plot {
         (0..rows).map(|_| value()).collect()
     };
     let words = |rng: &mut Rng| {
-        let (word, kinds) = (
-            ["", "a", "東京都", "Wide WORDS "][rng.usize(..4)].repeat(rng.usize(1..12)),
-            rng.u8(1..60),
-        );
+        let word = ["", "a", "東京都", "Wide WORDS "][rng.usize(..4)].repeat(rng.usize(1..12));
+        let kinds = rng.u8(1..60);
         (0..rows)
             .map(|_| (rng.u8(..20) > 0).then(|| format!("{word}{}", rng.u8(..kinds))))
             .collect::<Vec<_>>()
@@ -345,7 +345,8 @@ fn any_values_stay_on_the_page_and_within_the_terminal() {
             continue;
         };
         drawn += 1;
-        let (svg, width) = (chart.svg(), rng.usize(30..120));
+        let svg = chart.svg();
+        let width = rng.usize(30..120);
         let text = chart.text(width);
         assert!(
             text.lines().all(|line| line.width() <= width) && text.lines().count() <= 42,

@@ -61,7 +61,8 @@ pub fn one_line(text: &str) -> String {
 
 /// Whether `name` is the text or one of its words, case aside. In SQL, a column or a string of that name counts too.
 pub fn mentions(text: &str, name: &str) -> bool {
-    let (text, name) = (text.to_lowercase(), name.to_lowercase());
+    let text = text.to_lowercase();
+    let name = name.to_lowercase();
     text == name
         || text
             .split(|c: char| !c.is_alphanumeric() && c != '_')

@@ -70,7 +70,8 @@ pub(crate) fn parse_json(text: &str) -> Option<Value> {
 
 /// Each character with its offset, and whether it is inside a JSON string.
 pub(crate) fn json_chars(text: &str) -> impl Iterator<Item = (usize, char, bool)> {
-    let (mut in_string, mut after_backslash) = (false, false);
+    let mut in_string = false;
+    let mut after_backslash = false;
     text.char_indices().map(move |(at, c)| {
         if c == '"' && !after_backslash {
             in_string = !in_string;

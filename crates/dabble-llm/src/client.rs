@@ -53,7 +53,8 @@ impl<P: Provider> Model for Client<P> {
     }
 
     fn list_models(&self, cancel: &CancellationToken) -> Result<Vec<String>, Error> {
-        let (endpoint, most) = (self.provider.endpoint(), self.options.max_retries);
+        let endpoint = self.provider.endpoint();
+        let most = self.options.max_retries;
         let listed = self.run(None, cancel, &mut |_| {}, |updates| async move {
             with_retries(endpoint, most, None, &updates, || {
                 self.provider.list_models()

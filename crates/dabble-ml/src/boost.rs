@@ -112,7 +112,8 @@ impl Booster<'_> {
             })
             .collect();
         let first_loss = self.loss(validation, &checks);
-        let (mut best_loss, mut best_rounds) = (first_loss, 0);
+        let mut best_loss = first_loss;
+        let mut best_rounds = 0;
 
         for round in 1..=self.settings.max_rounds {
             let slots: Vec<Vec<usize>> = forests
@@ -367,7 +368,8 @@ impl<'a> Grower<'a> {
                     cover: node.hessian_sum,
                 };
             }
-            let (slot, left) = (node.split_feature, node.left_child);
+            let slot = node.split_feature;
+            let left = node.left_child;
             // A split at the smallest value parts missing from present; a yet smaller value is present too.
             let at_smallest = node.split_value == self.binned.cuts.get_col(slot)[0];
             let missing_left = if self.binned.has_missing[slot] {

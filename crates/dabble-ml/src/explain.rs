@@ -111,10 +111,8 @@ impl Model {
                     classes.label(if sizes.len() > 1 { output } else { 1 })
                 ),
             };
-            let (values, effects) = (
-                table.find(&feature.name).map(|at| &table.columns[at].1),
-                &by_output[output][index],
-            );
+            let values = table.find(&feature.name).map(|at| &table.columns[at].1);
+            let effects = &by_output[output][index];
             let direction =
                 values.and_then(|values| match feature.encoding {
                     Encoding::Number => trend(values, rows, effects)
@@ -214,7 +212,8 @@ fn extremes(values: &Values, rows: &[usize], effects: &[f64]) -> Option<(String,
         .map(|(level, effects)| (level, mean(effects)))
         .collect();
     levels.sort_by(|a, b| a.1.total_cmp(&b.1));
-    let (low, high) = (levels.first()?, levels.last()?);
+    let low = levels.first()?;
+    let high = levels.last()?;
     let quote = |level: &Option<String>| {
         level
             .as_ref()

@@ -187,7 +187,8 @@ pub(crate) fn encode(readers: &[Reader], row: usize) -> Vec<f64> {
 impl Reader<'_> {
     /// One column a slot. A row's target means come from other rows, or trees would read its answer from them.
     pub fn training_slots(&self, target: &Target, rows: &[usize], rng: &mut Rng) -> Vec<Vec<f64>> {
-        let (mut columns, mut slots) = (Vec::new(), Vec::new());
+        let mut columns = Vec::new();
+        let mut slots = Vec::new();
         for &row in rows {
             self.push_slots(row, &mut slots);
             columns.resize_with(slots.len(), || Vec::with_capacity(rows.len()));

@@ -42,7 +42,9 @@ pub(crate) fn gives_away(column: &Candidate, target: &Target, rows: &[usize]) ->
     };
     points.sort_by(|a, b| a.0.total_cmp(&b.0));
 
-    let (mut pairs, mut within, mut across) = (0, 0.0, 0.0);
+    let mut pairs = 0;
+    let mut within = 0.0;
+    let mut across = 0.0;
     for pair in points.windows(2) {
         let gap = pair[0].1 - pair[1].1;
         let disagreement = if target.classes.is_some() {

@@ -93,7 +93,8 @@ fn regression(truth: &[f64], predicted: impl Fn(usize) -> f64) -> Scores {
 
 fn classification<'a>(truth: &[usize], predicted: impl Fn(usize) -> &'a [f64]) -> Scores {
     let classes = predicted(0).len();
-    let (mut hits, mut mentions) = (vec![0.0; classes], vec![0.0; classes]);
+    let mut hits = vec![0.0; classes];
+    let mut mentions = vec![0.0; classes];
     for (at, &class) in truth.iter().enumerate() {
         let guess = largest(predicted(at));
         hits[class] += f64::from(guess == class);
@@ -129,7 +130,8 @@ fn classification<'a>(truth: &[usize], predicted: impl Fn(usize) -> &'a [f64]) -
 /// The chance that a positive row scores above a negative one, a tie counting half.
 fn auc(mut rows: Vec<(f64, bool)>) -> f64 {
     rows.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut wins, mut negatives_below) = (0.0, 0.0);
+    let mut wins = 0.0;
+    let mut negatives_below = 0.0;
     for tie in rows.chunk_by(|a, b| a.0 == b.0) {
         let positives = tie.iter().filter(|row| row.1).count() as f64;
         let negatives = tie.len() as f64 - positives;

@@ -46,7 +46,8 @@ impl Table {
         };
         for (index, (name, values)) in table.columns.iter().enumerate() {
             if values.len() != table.rows() {
-                let (has, wanted) = (rows_in_words(values.len()), rows_in_words(table.rows()));
+                let has = rows_in_words(values.len());
+                let wanted = rows_in_words(table.rows());
                 let message =
                     format!("column {name:?} has {has}, but the first column has {wanted}");
                 return Err(Error::new(message).hint("give every column a value for every row."));

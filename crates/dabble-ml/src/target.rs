@@ -81,7 +81,8 @@ impl Target {
                 });
             }
             _ if distinct.len() > MAX_CLASSES => {
-                let (count, rows) = (distinct.len(), rows_in_words(rows.len()));
+                let count = distinct.len();
+                let rows = rows_in_words(rows.len());
                 let message = format!(
                     "the target {name:?} has {count} classes in {rows}; the limit is {MAX_CLASSES}"
                 );

@@ -306,7 +306,8 @@ impl<'a> Run<'a> {
     }
 
     fn warnings(&mut self, columns: &[Candidate], rows: &[usize]) -> Vec<String> {
-        let (name, target) = (self.name, self.target);
+        let name = self.name;
+        let target = self.target;
         let shuffled = sample(rows, leak::ROWS_TO_CHECK, &mut self.rng);
         let leaks = columns
             .par_iter()
@@ -374,7 +375,8 @@ impl<'a> Run<'a> {
         validation: &[usize],
         settings: Settings,
     ) -> Result<(Vec<Feature>, Vec<Forest>), Error> {
-        let (target, cancel) = (self.target, self.cancel);
+        let target = self.target;
+        let cancel = self.cancel;
         let features: Vec<Feature> = columns
             .par_iter()
             .map(|column| Feature::fit(column, target, rows))

@@ -93,9 +93,10 @@ fn mix_each<B: AsRef<[u8]>>(
 ) -> Result<()> {
     let nulls = column.nulls();
     for (row, hash) in hashes.iter_mut().enumerate() {
-        *hash = match nulls.is_some_and(|nulls| nulls.is_null(row)) {
-            true => XxHash64::oneshot(!*hash, &[]),
-            false => XxHash64::oneshot(*hash, bytes(row)?.as_ref()),
+        *hash = if nulls.is_some_and(|nulls| nulls.is_null(row)) {
+            XxHash64::oneshot(!*hash, &[])
+        } else {
+            XxHash64::oneshot(*hash, bytes(row)?.as_ref())
         };
     }
     Ok(())

@@ -47,7 +47,8 @@ struct Room {
 impl Room {
     /// Sends those of a chunk's rows that there is room for.
     fn send(&mut self, chunk: &StructArray, emit: Emit<'_>) -> Result<()> {
-        let (mut rows, mut bytes) = (Vec::new(), 0);
+        let mut rows = Vec::new();
+        let mut bytes = 0;
         for index in 0..chunk.len() {
             if self.rows == 0 || self.bytes == 0 {
                 break;

@@ -27,8 +27,8 @@ impl Link {
         options: &SandboxOptions,
         cancel: &CancellationToken,
     ) -> Result<Self> {
-        let ((their_input, requests), (replies, their_output)) =
-            (std::io::pipe()?, std::io::pipe()?);
+        let (their_input, requests) = std::io::pipe()?;
+        let (replies, their_output) = std::io::pipe()?;
         let process = match &options.isolation {
             Isolation::Worker(program) => {
                 Some(spawn(program, their_input.into(), their_output.into())?)

@@ -22,7 +22,8 @@ pub(super) fn write(
     cancel: &CancellationToken,
 ) -> Result<Vec<String>> {
     let attach = format!("ATTACH {} AS saved (READ_ONLY)", path_literal(saved));
-    let (mut items, mut notes) = (Vec::new(), Vec::new());
+    let mut items = Vec::new();
+    let mut notes = Vec::new();
     for Column {
         name, data_type, ..
     } in columns(&attach, spill)?
@@ -43,7 +44,8 @@ pub(super) fn write(
         items.push(format!("{0}{cast} AS {0}", ident(&name)));
     }
     let copy = |parquet: &Path| {
-        let (items, to) = (items.join(", "), path_literal(parquet));
+        let items = items.join(", ");
+        let to = path_literal(parquet);
         format!(
             "{attach}; COPY (SELECT {items} FROM saved.result) TO {to} (FORMAT parquet, COMPRESSION zstd)"
         )

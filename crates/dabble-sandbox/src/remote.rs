@@ -27,12 +27,11 @@ impl Sandbox {
         let address = self.address_of(on)?;
         let plan = self.remotes.query_plan(address, sql, name)?;
 
-        let (stop, outgrown, cap) = (
-            cancel.child_token(),
-            Arc::new(AtomicBool::new(false)),
-            self.options.spill_bytes,
-        );
-        let (stopper, flag) = (stop.clone(), outgrown.clone());
+        let stop = cancel.child_token();
+        let outgrown = Arc::new(AtomicBool::new(false));
+        let cap = self.options.spill_bytes;
+        let stopper = stop.clone();
+        let flag = outgrown.clone();
         let watch_size = move |progress: Progress<'_>| {
             // A row of numbers alone reports no bytes.
             if progress.bytes.max(progress.rows * 8) > cap {

@@ -68,7 +68,9 @@ fn carried_type(data_type: &str) -> String {
 
 /// Replaces type names, at any depth, but not the fields or enum values that are spelled like them.
 pub(super) fn replace_types(data_type: &str, names: &[&str], by: &str) -> String {
-    let (mut carried, mut rest, mut quote) = (String::new(), data_type, None);
+    let mut carried = String::new();
+    let mut rest = data_type;
+    let mut quote = None;
     while let Some(next) = rest.chars().next() {
         let starts_word =
             quote.is_none() && !carried.ends_with(|c: char| c.is_alphanumeric() || c == '_');
@@ -252,7 +254,8 @@ pub fn as_text(cell: &Value) -> Option<String> {
 
 /// The select item that turns [`as_text`] of a cell back into a value of the column.
 pub(super) fn cast_text(text: &str, column: &Column) -> String {
-    let (name, data_type) = (ident(&column.name), &column.data_type);
+    let name = ident(&column.name);
+    let data_type = &column.data_type;
     match data_type {
         DataType::Blob => format!("from_base64({text}) AS {name}"),
         DataType::Nested(_) => format!("{text}::JSON::{data_type} AS {name}"),

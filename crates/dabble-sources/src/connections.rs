@@ -49,10 +49,8 @@ impl Connections {
         if named.address.is_none() {
             named.location = home.join(&named.location).to_string_lossy().into_owned();
         }
-        let (alias, connection) = (
-            source.alias.clone().or(named.alias.clone()),
-            Some(names::plain(&source.location)),
-        );
+        let alias = source.alias.clone().or(named.alias.clone());
+        let connection = Some(names::plain(&source.location));
         Ok(Source {
             alias,
             keeps_names: source.keeps_names,
@@ -114,7 +112,8 @@ impl fmt::Debug for Connections {
 
 /// A value that stands for a password or an option is encoded, so that it may hold any character.
 fn expand(text: &str) -> Result<String> {
-    let (mut expanded, mut rest) = (String::new(), text);
+    let mut expanded = String::new();
+    let mut rest = text;
     while let Some((before, after)) = rest.split_once("${")
         && let Some((name, after)) = after
             .split_once('}')

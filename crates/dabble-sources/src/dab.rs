@@ -75,7 +75,8 @@ pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
         .reading(config)?
         .db_clients;
 
-    let (mut inputs, mut missing) = (Vec::new(), Vec::new());
+    let mut inputs = Vec::new();
+    let mut missing = Vec::new();
     for (alias, client) in clients {
         let alias: String = serde_norway::from_value(alias)
             .map_err(invalid)

@@ -93,7 +93,8 @@ impl DuckDbFile {
     fn relations(&self, loader: &Loader<'_>, catalog: &str) -> Result<Vec<Relation>> {
         let mine = format!("database_name = {}", literal(catalog));
         let path = |schema: String, name: String| names::path_in(None, &schema, &name);
-        let (mut relations, mut index) = (Vec::new(), HashMap::new());
+        let mut relations = Vec::new();
+        let mut index = HashMap::new();
         let listing = format!(
             "SELECT schema_name, table_name, false, comment FROM duckdb_tables() WHERE {mine} UNION ALL \
              SELECT schema_name, view_name, true, comment FROM duckdb_views() WHERE {mine} AND NOT internal ORDER BY 1, 2"
@@ -123,14 +124,16 @@ impl DuckDbFile {
             let Some(&at) = index.get(&(schema.clone(), name)) else {
                 return Ok(());
             };
-            let (declared, columns) = (&mut relations[at].declared, strings(row.get(3)?));
+            let declared = &mut relations[at].declared;
+            let columns = strings(row.get(3)?);
             match row.get::<_, String>(2)?.as_str() {
                 "COMMENT" => declared
                     .column_descriptions
                     .push((columns.concat(), row.get(4)?)),
                 "PRIMARY KEY" => declared.primary_key = columns,
                 _ => {
-                    let (table, references) = (path(schema, row.get(4)?), strings(row.get(5)?));
+                    let table = path(schema, row.get(4)?);
+                    let references = strings(row.get(5)?);
                     declared.foreign_keys.push(DeclaredKey {
                         columns,
                         table,
@@ -342,32 +345,29 @@ fn explain(error: Error, file: &Path) -> Error {
     let version = unpack::head(file, 20)
         .ok()
         .and_then(|head| Some(u64::from_le_bytes(head.get(12..)?.try_into().ok()?)));
-    match () {
-        () if error.kind != ErrorKind::Sql => error,
-        () if said.contains("lock") && said.contains("Could not set") => Error::new(
-            "another program has it open for writing",
+    if error.kind != ErrorKind::Sql {
+        error
+    } else if said.contains("lock") && said.contains("Could not set") {
+        Error::new("another program has it open for writing").hint(
+            "close that program or have it open the file read-only, or load a copy of the file.",
         )
-        .hint("close that program or have it open the file read-only, or load a copy of the file."),
-        () if version.is_some_and(|version| version < 64) => Error::new(
+    } else if version.is_some_and(|version| version < 64) {
+        Error::new(
             "it was written by a DuckDB older than 0.9, whose files later versions cannot open",
         )
         .hint(
             "open it with the DuckDB that wrote it, run EXPORT DATABASE 'folder' (FORMAT parquet), \
                  and load the Parquet files in that folder.",
-        ),
-        () if said.contains("version") => Error::new(format!(
-            "it needs a newer DuckDB than dabble's ({said})"
-        ))
-        .hint(
+        )
+    } else if said.contains("version") {
+        Error::new(format!("it needs a newer DuckDB than dabble's ({said})")).hint(
             "copy it into a file attached with STORAGE_VERSION 'v1.5.0', or export it to Parquet.",
-        ),
-        () if said.contains("ncrypt") => {
-            Error::new("it is encrypted").hint("load a decrypted copy.")
-        }
-        () => {
-            let length = thousands(file.metadata().map_or(0, |file| file.len()));
-            Error::new(format!("DuckDB cannot read its {length} bytes ({said})"))
-                .hint("the file is probably cut short or damaged; copy it again.")
-        }
+        )
+    } else if said.contains("ncrypt") {
+        Error::new("it is encrypted").hint("load a decrypted copy.")
+    } else {
+        let length = thousands(file.metadata().map_or(0, |file| file.len()));
+        Error::new(format!("DuckDB cannot read its {length} bytes ({said})"))
+            .hint("the file is probably cut short or damaged; copy it again.")
     }
 }

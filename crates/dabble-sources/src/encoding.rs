@@ -40,7 +40,8 @@ pub(super) fn utf8(
     }
 
     let sample = foreign_lines(&plain, offset)?;
-    let (mut valid, mut invalid) = (0, 0);
+    let mut valid = 0;
+    let mut invalid = 0;
     for chunk in sample.utf8_chunks() {
         valid += chunk.valid().chars().filter(|c| !c.is_ascii()).count();
         invalid += chunk.invalid().len();
@@ -85,7 +86,9 @@ pub(crate) fn transcode(
 ) -> Result<PathBuf> {
     let (copy, mut out) = job.temp_file()?;
     let mut decoder = encoding.new_decoder();
-    let (mut file, mut input, mut output) = (File::open(path)?, vec![0; 1 << 16], vec![0; 1 << 18]);
+    let mut file = File::open(path)?;
+    let mut input = vec![0; 1 << 16];
+    let mut output = vec![0; 1 << 18];
     let mut line = 1;
     loop {
         let length = file.read(&mut input)?;
@@ -118,7 +121,9 @@ fn guessed(encoding: &'static Encoding) -> String {
 }
 
 fn first_invalid(path: &Path, job: &Job<'_>) -> Result<Option<u64>> {
-    let (mut file, mut chunk, mut offset) = (File::open(path)?, Vec::new(), 0);
+    let mut file = File::open(path)?;
+    let mut chunk = Vec::new();
+    let mut offset = 0;
     loop {
         let ended = (&mut file).take(CHUNK_BYTES).read_to_end(&mut chunk)? == 0;
         let valid = match simdutf8::compat::from_utf8(&chunk) {
@@ -135,7 +140,8 @@ fn first_invalid(path: &Path, job: &Job<'_>) -> Result<Option<u64>> {
 
 /// Lines that are not ASCII, from the file's start and from around its first invalid byte.
 fn foreign_lines(path: &Path, invalid_at: u64) -> Result<Vec<u8>> {
-    let (mut file, mut text) = (File::open(path)?, Vec::new());
+    let mut file = File::open(path)?;
+    let mut text = Vec::new();
     let near = invalid_at.saturating_sub(CHUNK_BYTES);
     (&mut file)
         .take(near.min(CHUNK_BYTES))
@@ -167,7 +173,8 @@ fn is_mac_roman(sample: &[u8]) -> bool {
     let inside_words = sample
         .windows(4)
         .filter(|w| w[..2].iter().all(u8::is_ascii_lowercase) && w[3].is_ascii());
-    let (mut mac, mut windows) = (0, 0);
+    let mut mac = 0;
+    let mut windows = 0;
     for byte in inside_words
         .map(|window| window[2])
         .filter(|byte| !byte.is_ascii())

@@ -39,7 +39,8 @@ pub(crate) fn take(message: &str) -> (String, Vec<Address>) {
 
 /// The text with each URL as it is shown, and the URLs themselves.
 fn take_addresses(mut rest: &str) -> (String, Vec<Address>) {
-    let (mut text, mut addresses) = (String::new(), Vec::new());
+    let mut text = String::new();
+    let mut addresses = Vec::new();
     while let Some(mark) = rest.find("://") {
         let before = rest[..mark].trim_end_matches(is_in_scheme);
         let from = &rest[before.len()..];
@@ -98,7 +99,8 @@ fn take_loose_secrets(message: &str, names_server: bool) -> (String, Vec<(&'stat
         .copied();
     for (label, option) in variables.chain(names_server.then_some(("password", "password"))) {
         for (start, _) in lower.match_indices(&label.to_ascii_lowercase()) {
-            let (before, end) = (&lower[..start], start + label.len());
+            let before = &lower[..start];
+            let end = start + label.len();
             let after = lower[end..].trim_start_matches(QUOTES).trim_start();
             let is_announced = ["with ", "and ", "the ", ", "]
                 .iter()
@@ -118,7 +120,9 @@ fn take_loose_secrets(message: &str, names_server: bool) -> (String, Vec<(&'stat
         }
     }
     found.sort_by_key(|(span, _)| span.start);
-    let (mut text, mut secrets, mut copied) = (String::new(), Vec::new(), 0);
+    let mut text = String::new();
+    let mut secrets = Vec::new();
+    let mut copied = 0;
     for (span, option) in found {
         if span.start >= copied {
             text = text + &message[copied..span.start] + HIDDEN;

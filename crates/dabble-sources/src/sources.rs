@@ -94,7 +94,8 @@ impl Sources {
             return Ok(());
         };
         let mut locations = vec![dataset.database().to_string_lossy().into_owned()];
-        let (mut pending, mut seen) = (dataset.sources().to_vec(), HashSet::new());
+        let mut pending = dataset.sources().to_vec();
+        let mut seen = HashSet::new();
         while let Some(source) = pending.pop() {
             let Ok(source) = source.parse::<Source>() else {
                 continue;

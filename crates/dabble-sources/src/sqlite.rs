@@ -73,7 +73,9 @@ impl Reader for SqliteFile {
              AND s.name NOT LIKE 'sqlite!_%' ESCAPE '!' ORDER BY s.rowid",
         )?;
         for (name, kind) in &listed {
-            let (job, stop, path) = (loader.job(), db.get_interrupt_handle(), vec![name.clone()]);
+            let job = loader.job();
+            let stop = db.get_interrupt_handle();
+            let path = vec![name.clone()];
             let limit = (kind == "view").then_some(limits::VIEW_TIME);
             let db = &mut db;
             let (added, late) = supervise(
@@ -192,7 +194,8 @@ fn check_length(path: &Path, header: &[u8]) -> Result<()> {
     let counted = field(28, 32)
         .filter(|_| field(24, 28) == field(92, 96))
         .unwrap_or(1);
-    let (length, expected) = (path.metadata()?.len(), (page * counted).max(512));
+    let length = path.metadata()?.len();
+    let expected = (page * counted).max(512);
     if length >= expected {
         return Ok(());
     }
@@ -272,14 +275,20 @@ fn as_date(bytes: &[u8]) -> Option<Cell<'_>> {
 fn hint(declared: &str) -> Option<ColumnType> {
     let declared = declared.to_ascii_uppercase();
     let has = |words: &[&str]| words.iter().any(|word| declared.contains(word));
-    match () {
-        () if has(&["INT", "BOOL"]) => Some(ColumnType::BigInt),
-        () if has(&["CHAR", "CLOB", "TEXT"]) => None,
-        () if has(&["BLOB"]) => Some(ColumnType::Blob),
-        () if has(&["REAL", "FLOA", "DOUB", "NUM", "DEC"]) => Some(ColumnType::Double),
-        () if has(&["DATETIME", "TIMESTAMP"]) => Some(ColumnType::Timestamp),
-        () if has(&["DATE"]) => Some(ColumnType::Date),
-        () => None,
+    if has(&["INT", "BOOL"]) {
+        Some(ColumnType::BigInt)
+    } else if has(&["CHAR", "CLOB", "TEXT"]) {
+        None
+    } else if has(&["BLOB"]) {
+        Some(ColumnType::Blob)
+    } else if has(&["REAL", "FLOA", "DOUB", "NUM", "DEC"]) {
+        Some(ColumnType::Double)
+    } else if has(&["DATETIME", "TIMESTAMP"]) {
+        Some(ColumnType::Timestamp)
+    } else if has(&["DATE"]) {
+        Some(ColumnType::Date)
+    } else {
+        None
     }
 }
 

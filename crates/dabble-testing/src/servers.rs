@@ -270,7 +270,8 @@ pub struct Line {
 
 impl Line {
     pub fn to(server: &str) -> Self {
-        let (listener, server) = (TcpListener::bind("127.0.0.1:0").unwrap(), server.to_owned());
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = server.to_owned();
         let line = Self {
             host: listener.local_addr().unwrap().to_string(),
             left: Arc::new(i64::MAX.into()),
@@ -278,9 +279,10 @@ impl Line {
         let left = line.left.clone();
         std::thread::spawn(move || {
             for client in listener.incoming().flatten() {
-                let (server, left) = (TcpStream::connect(&server).unwrap(), left.clone());
-                let (mut requests, mut forwarded) =
-                    (client.try_clone().unwrap(), server.try_clone().unwrap());
+                let server = TcpStream::connect(&server).unwrap();
+                let left = left.clone();
+                let mut requests = client.try_clone().unwrap();
+                let mut forwarded = server.try_clone().unwrap();
                 std::thread::spawn(move || {
                     _ = std::io::copy(&mut requests, &mut forwarded);
                     forwarded.shutdown(Shutdown::Write)

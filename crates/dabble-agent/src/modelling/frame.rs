@@ -116,7 +116,8 @@ pub(crate) fn read(
     fields: &mut [Field],
     cancel: &CancellationToken,
 ) -> Result<usize> {
-    let (wanted, mut rows) = (Vec::from_iter(fields.iter().map(|field| field.wanted)), 0);
+    let wanted = Vec::from_iter(fields.iter().map(|field| field.wanted));
+    let mut rows = 0;
     sandbox.stream_columns(sql, &wanted, cancel, &mut |chunk| {
         rows += fill(fields, chunk);
         Ok(())
@@ -134,7 +135,8 @@ pub(crate) fn read_batches(
     mut take: impl FnMut(Vec<Field>) -> Result<()>,
 ) -> Result<()> {
     const BATCH_ROWS: usize = 16_384;
-    let (mut fields, mut rows) = (fresh(), 0);
+    let mut fields = fresh();
+    let mut rows = 0;
     let wanted = Vec::from_iter(fields.iter().map(|field| field.wanted));
     sandbox.stream_columns(sql, &wanted, cancel, &mut |chunk| {
         rows += fill(&mut fields, chunk);

@@ -42,10 +42,8 @@ pub(crate) fn name(name: &str) -> Result<String> {
 impl Trained {
     /// The session's model of this name, or else the saved one.
     pub fn find(context: &Context, wanted: &str) -> Result<Self> {
-        let (name, folders) = (
-            name(wanted)?,
-            [context.session_folder("models")?, saved_folder(context)],
-        );
+        let name = name(wanted)?;
+        let folders = [context.session_folder("models")?, saved_folder(context)];
         let Some(path) = folders
             .iter()
             .map(|folder| path_of(folder, &name))

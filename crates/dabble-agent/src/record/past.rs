@@ -79,7 +79,9 @@ impl Past {
         else {
             unreachable!("a record is only read if it begins with a start")
         };
-        let (mut steps, mut current, mut report) = (Vec::new(), dataset.clone(), None);
+        let mut steps = Vec::new();
+        let mut current = dataset.clone();
+        let mut report = None;
         for event in events {
             match (event, steps.last_mut()) {
                 (
@@ -90,7 +92,8 @@ impl Past {
                     },
                     _,
                 ) => {
-                    let (run, dataset) = (run.clone(), current.clone());
+                    let run = run.clone();
+                    let dataset = current.clone();
                     steps.push(PastStep {
                         run,
                         step,

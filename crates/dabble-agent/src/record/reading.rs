@@ -137,7 +137,8 @@ fn summary(path: &Path, run: String) -> Option<Summary> {
     struct Ending {
         outcome: Outcome,
     }
-    let (file, mut first) = (File::open(path).ok()?, String::new());
+    let file = File::open(path).ok()?;
+    let mut first = String::new();
     BufReader::new(&file).read_line(&mut first).ok()?;
     let Event::Started {
         at,
@@ -162,7 +163,8 @@ fn summary(path: &Path, run: String) -> Option<Summary> {
 
 /// None unless it is whole, and follows another.
 fn last_line(file: &File) -> Option<Vec<u8>> {
-    let (size, mut wanted) = (file.metadata().ok()?.len(), 8 << 10);
+    let size = file.metadata().ok()?.len();
+    let mut wanted = 8 << 10;
     loop {
         let mut tail = vec![0; size.min(wanted) as usize];
         file.read_exact_at(&mut tail, size.saturating_sub(wanted))

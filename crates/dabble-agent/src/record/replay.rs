@@ -137,7 +137,8 @@ impl Replay<'_> {
 
 impl Replayed {
     fn of(step: &PastStep, verdict: Verdict, detail: String) -> Self {
-        let (run, tool) = (step.run.clone(), step.tool.clone());
+        let run = step.run.clone();
+        let tool = step.tool.clone();
         Self {
             run,
             step: step.step,
@@ -157,8 +158,10 @@ fn compare_rows(
     now: &QueryResult,
     order_counts: impl Fn() -> bool,
 ) -> Replayed {
-    let (old, new) = (&before.digest, &now.digest);
-    let (before, now) = (&before.rows, &now.rows);
+    let old = &before.digest;
+    let new = &now.digest;
+    let before = &before.rows;
+    let now = &now.rows;
     let rows = count(now.total, "row");
     let columns = |rows: &Rows| {
         rows.columns

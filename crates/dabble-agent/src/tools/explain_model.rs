@@ -281,7 +281,8 @@ fn numbered(table: &Table, row: &Value, notes: &mut Vec<String>) -> Result<(Stri
 }
 
 fn overall(trained: &Trained) -> Account {
-    let (importances, units) = (trained.model.importances(), units(trained));
+    let importances = trained.model.importances();
+    let units = units(trained);
     Account {
         heading: vec![format!(
             "What drives {}: the mean size of each feature's contribution, in {units}.",
@@ -324,7 +325,8 @@ fn one_row(
         features,
     } = trained.model.explain_row(&trained.table(fields)?, 0)?;
 
-    let (target, units) = (&trained.model.report().target, units(trained));
+    let target = &trained.model.report().target;
+    let units = units(trained);
     let predicted = class.clone().unwrap_or_else(|| figure(score));
     let chance = probability
         .map(|chance| format!(", with probability {}", figure(chance)))

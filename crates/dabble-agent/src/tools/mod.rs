@@ -1,7 +1,6 @@
 //! The one list of tools, which serves the loop, `dabble tool` and MCP.
 
 mod arguments;
-mod artifacts;
 mod connect_datalake;
 mod explain_model;
 mod find_joins;
@@ -21,7 +20,6 @@ pub use arguments::malformed;
 use std::time::Instant;
 
 use arguments::{parse, schema};
-pub use artifacts::{Artifacts, Drawing, ModelUse, QueryResult};
 use dabble_core::text::unknown;
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_llm::{Model, ToolSpec};
@@ -40,6 +38,7 @@ use serde_json::{Value, json};
 pub(crate) use train_model::TrainModel;
 
 use self::connect_datalake::ConnectDatalake;
+pub use crate::artifacts::{Artifacts, Drawing, ModelUse, QueryResult};
 use crate::llm::CHOOSE_A_MODEL;
 use crate::{Context, Llm, Turn};
 

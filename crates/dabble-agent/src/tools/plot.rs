@@ -67,7 +67,8 @@ impl Tool for Plot {
     fn call(self, context: &Context, turn: &Turn) -> Result<Output<ChartData>> {
         let query = Query::run(context, &self.sql, None, turn)?;
         if query.rows.total > MOST_ROWS {
-            let (rows, most) = (count(query.rows.total, "row"), thousands(MOST_ROWS));
+            let rows = count(query.rows.total, "row");
+            let most = thousands(MOST_ROWS);
             return Err(Error::new(format!(
                 "the query gives {rows}, and a chart takes up to {most}"
             ))
@@ -76,7 +77,8 @@ impl Tool for Plot {
         let mut notes = Vec::new();
         let plot = self.read(&query, &mut notes, turn)?;
         let chart = Chart::new(&plot)?;
-        let (svg, text) = (chart.svg(), chart.text(TEXT_WIDTH));
+        let svg = chart.svg();
+        let text = chart.text(TEXT_WIDTH);
         let path = write(context, chart.title(), &svg)?.display().to_string();
 
         let cuts = chart
@@ -175,10 +177,8 @@ impl Plot {
             Kind::Scatter => dabble_chart::Kind::Scatter,
             Kind::Histogram => dabble_chart::Kind::Histogram,
         };
-        let (x, title) = (
-            axis(fields.remove(0)),
-            given(&self.title).map(str::to_owned),
-        );
+        let x = axis(fields.remove(0));
+        let title = given(&self.title).map(str::to_owned);
         let mut plot = dabble_chart::Plot {
             kind,
             title,

@@ -41,13 +41,13 @@ impl Tool for Predict {
     const NAME: &'static str = "predict";
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output<PredictionData>> {
-        let (sandbox, name) = (context.sandbox(), self.save_as.to_lowercase());
+        let sandbox = context.sandbox();
+        let name = self.save_as.to_lowercase();
         sandbox.check_scratch_name(&name)?;
-        let (trained, table) = (
-            Trained::find(context, &self.model)?,
-            context.table(&self.table, &turn.cancel)?,
-        );
-        let (from, mut batches) = (format!("FROM {}", sql::ident(&table.name)), Vec::new());
+        let trained = Trained::find(context, &self.model)?;
+        let table = context.table(&self.table, &turn.cancel)?;
+        let from = format!("FROM {}", sql::ident(&table.name));
+        let mut batches = Vec::new();
         frame::read_batches(
             sandbox,
             &from,
@@ -71,7 +71,8 @@ impl Tool for Predict {
             (trained.model.report().task == Task::Classification)
                 .then(|| Column::new("probability", DataType::Double)),
         );
-        let (mut notes, warnings) = (Vec::new(), [trained.warnings(), unseen(&batches)].concat());
+        let mut notes = Vec::new();
+        let warnings = [trained.warnings(), unseen(&batches)].concat();
         let beside = format!("SELECT {} {from}", making_room(&table, &added, &mut notes));
         sandbox.save_rows(
             &name,

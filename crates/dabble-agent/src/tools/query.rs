@@ -71,7 +71,8 @@ impl QueryData {
 
 impl Query {
     pub fn run(context: &Context, sql: &str, save_as: Option<&str>, turn: &Turn) -> Result<Self> {
-        let (sandbox, sql) = (context.sandbox().clone(), sql.trim().to_owned());
+        let sandbox = context.sandbox().clone();
+        let sql = sql.trim().to_owned();
         let save_as = save_as.map(str::to_lowercase);
         // Checks would look at the new rows, where the query has read the old.
         let replaces_its_input = save_as
@@ -124,7 +125,8 @@ impl Query {
         save_as: Option<&str>,
         turn: &Turn,
     ) -> Result<Self> {
-        let (sandbox, sql) = (context.sandbox().clone(), sql.trim().to_owned());
+        let sandbox = context.sandbox().clone();
+        let sql = sql.trim().to_owned();
         let name = save_as.map_or_else(|| sandbox.unused_name("remote"), str::to_lowercase);
         let warnings = sandbox.save_remote(&name, on, &sql, &turn.cancel)?;
         let (result, rows) = sandbox.keep_table(&name, &turn.cancel)?;
@@ -202,7 +204,8 @@ impl Query {
         let Some((last, earlier)) = queries.split_last() else {
             return Vec::new();
         };
-        let (mut warnings, mut sql) = (last.warnings.clone(), last.sql.to_lowercase());
+        let mut warnings = last.warnings.clone();
+        let mut sql = last.sql.to_lowercase();
         let mut seen = Vec::new();
         for (query, name) in earlier
             .iter()

@@ -83,12 +83,11 @@ impl Tool for TrainModel {
     const HAS_EFFECTS: bool = true;
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output<TrainingData>> {
-        let (name, table) = (
-            shelf::name(&self.name)?,
-            context.table(&self.table, &turn.cancel)?,
-        );
+        let name = shelf::name(&self.name)?;
+        let table = context.table(&self.table, &turn.cancel)?;
         let target = &table.columns[position(&table.columns, &self.target)?];
-        let (mut options, mut notes) = (self.options(&table.columns)?, Vec::new());
+        let mut options = self.options(&table.columns)?;
+        let mut notes = Vec::new();
         let mut fields = self.fields(context, &table, target, &mut options, turn)?;
         let rows = rows_to_read(context, &table, target, fields.len(), &mut notes, turn)?;
         // A query may save the same rows in any order, and the order decides which are held out.
@@ -185,7 +184,8 @@ impl TrainModel {
             Task::Classification => dabble_ml::Task::Classification,
             Task::Regression => dabble_ml::Task::Regression,
         });
-        let (exclude, keep) = (all_spelled(&self.exclude)?, all_spelled(&self.keep)?);
+        let exclude = all_spelled(&self.exclude)?;
+        let keep = all_spelled(&self.keep)?;
         Ok(Options {
             task,
             hold_out,
@@ -240,7 +240,8 @@ fn has_long_labels(context: &Context, table: &Table, target: &Column, turn: &Tur
     if !target.is_integer() {
         return Ok(false);
     }
-    let (target, table) = (sql::ident(&target.name), sql::ident(&table.name));
+    let target = sql::ident(&target.name);
+    let table = sql::ident(&table.name);
     let select = format!(
         "SELECT max(abs({target}::DOUBLE)) >= 2 ** 53 AND approx_count_distinct({target}) <= 100 FROM {table}"
     );
@@ -256,10 +257,8 @@ fn rows_to_read(
     notes: &mut Vec<String>,
     turn: &Turn,
 ) -> Result<String> {
-    let (from, most) = (
-        format!("FROM {}", sql::ident(&table.name)),
-        context.home().config.training_rows(columns),
-    );
+    let from = format!("FROM {}", sql::ident(&table.name));
+    let most = context.home().config.training_rows(columns);
     let counts = format!(
         "SELECT count(*), count({}) {from}",
         sql::ident(&target.name)
@@ -279,7 +278,8 @@ fn rows_to_read(
     if usable <= most {
         return Ok(from);
     }
-    let (sample, all) = (count(most, "row"), thousands(usable));
+    let sample = count(most, "row");
+    let all = thousands(usable);
     notes.push(format!(
         "used a random sample of about {sample}, out of {all}; the limit is `training_rows` in config.toml"
     ));
@@ -295,7 +295,8 @@ fn find_dates(
     target: &Column,
     notes: &mut Vec<String>,
 ) -> Result<(Vec<String>, BTreeMap<String, String>)> {
-    let (mut text, mut dates) = (Vec::new(), BTreeMap::new());
+    let mut text = Vec::new();
+    let mut dates = BTreeMap::new();
     for field in fields.iter_mut().filter(|field| field.name != target.name) {
         let format = field.find_dates(notes)?;
         match field.values {
@@ -318,8 +319,9 @@ fn output(
     notes: &[String],
     path: Option<String>,
 ) -> Output<TrainingData> {
-    let (Trained { name, about, model }, report, warnings) =
-        (trained, trained.model.report(), trained.warnings());
+    let Trained { name, about, model } = trained;
+    let report = trained.model.report();
+    let warnings = trained.warnings();
     let by_name = |value: fn(&Metric) -> f64| -> Metrics {
         report
             .metrics
@@ -334,10 +336,8 @@ fn output(
         ),
         dabble_ml::Task::Regression => ("regression".to_owned(), "always the mean"),
     };
-    let (training, held_out) = (
-        count(report.training_rows as u64, "row"),
-        count(report.held_out_rows as u64, "held-out row"),
-    );
+    let training = count(report.training_rows as u64, "row");
+    let held_out = count(report.held_out_rows as u64, "held-out row");
     let mut lines = vec![format!(
         "Trained {name} to predict {} ({task}) on {training} of {}.",
         report.target, about.table

@@ -35,10 +35,8 @@ pub(super) struct Query {
 /// How the datasets fall short of what the leaderboard scores, if they do.
 pub(super) fn shortfall(datasets: &[Dataset]) -> Option<String> {
     let scored = || datasets.iter().filter(|dataset| is_scored(&dataset.name));
-    let (present, queries) = (
-        scored().count(),
-        scored().map(|dataset| dataset.queries.len()).sum::<usize>(),
-    );
+    let present = scored().count();
+    let queries = scored().map(|dataset| dataset.queries.len()).sum::<usize>();
     if present < SCORED.len() {
         return Some(format!("{present} of the {} scored datasets", SCORED.len()));
     }

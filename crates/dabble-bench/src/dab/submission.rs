@@ -96,7 +96,8 @@ pub(super) fn entries(trials: &[Trial]) -> Value {
     let entry = |Trial {
                      task, run, answer, ..
                  }: &Trial| {
-        let (query, run) = (task.query.to_string(), run.to_string());
+        let query = task.query.to_string();
+        let run = run.to_string();
         json!({"dataset": task.group, "query": query, "run": run, "answer": answer})
     };
     trials
@@ -138,7 +139,9 @@ fn assign(
     runs: Option<u32>,
     notes: &mut Vec<String>,
 ) -> Result<Answers> {
-    let (mut answers, mut strays, mut ignored) = (Answers::new(), BTreeSet::new(), 0);
+    let mut answers = Answers::new();
+    let mut strays = BTreeSet::new();
+    let mut ignored = 0;
     for (
         Entry {
             dataset,
@@ -170,10 +173,8 @@ fn assign(
         ignored += 1;
     }
     if ignored > 0 {
-        let (answers, strays) = (
-            count(ignored, "answer"),
-            some_of(&Vec::from_iter(strays), 10),
-        );
+        let answers = count(ignored, "answer");
+        let strays = some_of(&Vec::from_iter(strays), 10);
         notes.push(format!(
             "left out {answers} to what this checkout does not score: {strays}"
         ));

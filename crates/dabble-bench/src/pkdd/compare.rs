@@ -9,7 +9,8 @@ const EXTRA_COLUMNS: usize = 3;
 
 /// `Err` says how they differ.
 pub(super) fn tables(expected: &Rows, given: &Rows, ordered: bool) -> Result<(), String> {
-    let (wanted, width) = (expected.columns.len(), given.columns.len());
+    let wanted = expected.columns.len();
+    let width = given.columns.len();
     if given.total != expected.total {
         return Err(format!(
             "{}, where the reference has {}",

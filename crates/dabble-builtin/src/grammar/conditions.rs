@@ -89,7 +89,8 @@ impl<'a> Parser<'a> {
         if !tag.meanings.columns.is_empty() {
             let start = self.at;
             self.at += 1;
-            let (negated, candidates) = (self.skip(Keyword::Not), &tag.meanings.columns);
+            let negated = self.skip(Keyword::Not);
+            let candidates = &tag.meanings.columns;
             self.skip(Keyword::Compare("=", None));
             let is_output = self.wants_output && self.follows(&["in", "of", "for", "from"]);
             if !is_output
@@ -141,11 +142,14 @@ impl<'a> Parser<'a> {
 
     /// "that are open", "are not remote", "without an email".
     fn alone(&self, id: ColumnId) -> Option<(Term, Test, bool)> {
-        let (column, lacks) = (self.schema.column(id), self.negated && self.says_none());
-        let test = match () {
-            () if self.schema.is_flag(id) => Test::True,
-            () if lacks || (self.negated && column.is_moment()) => Test::Missing,
-            () => (column.is_text() || column.is_integer()).then_some(Test::Yes)?,
+        let column = self.schema.column(id);
+        let lacks = self.negated && self.says_none();
+        let test = if self.schema.is_flag(id) {
+            Test::True
+        } else if lacks || (self.negated && column.is_moment()) {
+            Test::Missing
+        } else {
+            (column.is_text() || column.is_integer()).then_some(Test::Yes)?
         };
         let negated = test == Test::Missing;
         (!(negated && column.is_number())).then_some((Term::Column(id), test, negated))
@@ -168,7 +172,8 @@ impl<'a> Parser<'a> {
 
     /// "customers with ... orders", where the customer is a column of orders, speaks of all of a customer's rows.
     fn speaks_of_groups(&self, table: TableId) -> bool {
-        let (noun, outputs) = (Kind::Table(table), &self.reading.outputs);
+        let noun = Kind::Table(table);
+        let outputs = &self.reading.outputs;
         self.peek_adjacent() == Some(&noun)
             && self.tags[..self.at].iter().all(|tag| tag.kind != noun)
             && !outputs.is_empty()
@@ -236,10 +241,8 @@ impl<'a> Parser<'a> {
         let Some(Kind::Value(first)) = self.peek() else {
             return Ok(None);
         };
-        let (text, near) = (
-            &self.tags[self.at].text,
-            beside.or_else(|| self.nearest_table()),
-        );
+        let text = &self.tags[self.at].text;
+        let near = beside.or_else(|| self.nearest_table());
         if first.is_empty() {
             return Err(Decline::because(format!(
                 "no column holds the value \"{text}\""
@@ -253,7 +256,8 @@ impl<'a> Parser<'a> {
         if holders.is_empty() {
             return Ok(None);
         }
-        let (mut all, mut wants_both) = (first.clone(), false);
+        let mut all = first.clone();
+        let mut wants_both = false;
         self.at += 1;
         while let [link, value, ..] = &self.tags[self.at..]
             && let (Kind::Word(Keyword::Or | Keyword::And), Kind::Value(next)) =

@@ -47,10 +47,8 @@ impl Parser<'_> {
             if next != Some(&Kind::Column) {
                 return Ok(None);
             }
-            let (tag, near) = (
-                &parser.tags[parser.at],
-                owner.or_else(|| parser.nearest_table()),
-            );
+            let tag = &parser.tags[parser.at];
+            let near = owner.or_else(|| parser.nearest_table());
             parser.at += 1;
             parser
                 .choose(&tag.text, &tag.meanings.columns, near)

@@ -88,7 +88,8 @@ fn failures(
         scope.sql(input)?,
         kept.join(" AND "),
     ))?)?;
-    let (all, failed) = (number(&all), number(&failed));
+    let all = number(&all);
+    let failed = number(&failed);
     (share(failed, all) >= many).then(|| {
         format!(
             "{} gives {} for {} of {}{} values ({}), such as {}",

@@ -21,7 +21,8 @@ struct Filter<'a> {
 }
 
 pub(super) fn check(scope: &Scope<'_>, found_nothing: bool) -> Vec<String> {
-    let (mut filters, mut warnings) = (Vec::<Filter<'_>>::new(), Vec::new());
+    let mut filters = Vec::<Filter<'_>>::new();
+    let mut warnings = Vec::new();
     let required = scope.node.where_clause().map_or(Vec::new(), selecting);
     for condition in scope.nested_expressions() {
         if condition.calls_any(&[LIKE]) {
@@ -120,9 +121,10 @@ fn spellings(scope: &Scope<'_>, filter: &Filter<'_>) -> Option<Vec<String>> {
         }
     };
     let likes: Vec<_> = wanted.iter().map(is_like).collect();
-    let values = match is_text {
-        true => counted(&format!("({subject})::VARCHAR"), &table),
-        false => format!("SELECT {subject} AS v, 1 AS n FROM {table}"),
+    let values = if is_text {
+        counted(&format!("({subject})::VARCHAR"), &table)
+    } else {
+        format!("SELECT {subject} AS v, 1 AS n FROM {table}")
     };
     let rows = scope.budget.rows(&format!(
         "SELECT v::VARCHAR, sum(n), v IN ({}), [{}] FROM ({values}) WHERE {} GROUP BY v ORDER BY 2 DESC, 1 LIMIT 1000",
@@ -137,7 +139,8 @@ fn spellings(scope: &Scope<'_>, filter: &Filter<'_>) -> Option<Vec<String>> {
         .iter()
         .enumerate()
         .filter_map(|(at, (value, is_required))| {
-            let (value, is_string) = (said(value), value.as_string().is_some());
+            let is_string = value.as_string().is_some();
+            let value = said(value);
             let (matched, missed): (Vec<_>, Vec<_>) = rows
                 .rows
                 .iter()
@@ -150,14 +153,12 @@ fn spellings(scope: &Scope<'_>, filter: &Filter<'_>) -> Option<Vec<String>> {
                     count(number(&row[1]), "row")
                 )
             });
-            let (listed, shown) = (
-                listed.collect::<Vec<_>>().join(", "),
-                if is_string {
-                    quoted(&value, 60)
-                } else {
-                    value.clone()
-                },
-            );
+            let listed = listed.collect::<Vec<_>>().join(", ");
+            let shown = if is_string {
+                quoted(&value, 60)
+            } else {
+                value.clone()
+            };
             match (matched.is_empty(), missed.is_empty()) {
                 _ if value.is_empty() => None,
                 (false, true) => None,

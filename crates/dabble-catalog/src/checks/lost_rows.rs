@@ -75,11 +75,13 @@ fn losses(scope: &Scope<'_>, link: &Link) -> Option<String> {
             && !sides[1 - at].repeats
             && is_own_key(sources[1 - at], &link.columns[1 - at])
     };
-    let lost = match () {
-        () if sides.iter().any(|side| side.rows == 0) => return None,
-        () if link.keeps_unmatched && sides[0].matched > 0 => return None,
-        () if loses_most(0) && loses_most(1) => usize::from(sides[1].repeats && !sides[0].repeats),
-        () => (0..2).find(|&at| loses_most(at) && is_orphaned(at))?,
+    if sides.iter().any(|side| side.rows == 0) || (link.keeps_unmatched && sides[0].matched > 0) {
+        return None;
+    }
+    let lost = if loses_most(0) && loses_most(1) {
+        usize::from(sides[1].repeats && !sides[0].repeats)
+    } else {
+        (0..2).find(|&at| loses_most(at) && is_orphaned(at))?
     };
     let examples = [lost, 1 - lost].into_iter().filter_map(|at| {
         Some(format!(

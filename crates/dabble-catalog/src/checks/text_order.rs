@@ -45,10 +45,8 @@ fn ordered_by(expression: Expr<'_>) -> Option<Expr<'_>> {
 
 /// Looks for two values that text and meaning put in opposite orders.
 fn misordered(scope: &Scope<'_>, reference: Expr<'_>, source: usize) -> Option<String> {
-    let (column, table) = (
-        scope.sql(reference)?,
-        scope.table_sql(scope.sources[source].node)?,
-    );
+    let column = scope.sql(reference)?;
+    let table = scope.table_sql(scope.sources[source].node)?;
     let all = format!("SELECT {column}::VARCHAR AS v FROM {table} WHERE {column} <> ''");
     let first = format!("(SELECT DISTINCT v FROM ({all} LIMIT {ROWS}))");
     let [with_digits] = scope.budget.row(&scope.query(&format!(
@@ -66,7 +64,9 @@ fn misordered(scope: &Scope<'_>, reference: Expr<'_>, source: usize) -> Option<S
                WHERE meant IS NOT NULL WINDOW spelled AS (ORDER BY v))
              WHERE earlier_meant > meant AND understood >= 0.6 ORDER BY v LIMIT 1"
         ))?)?;
-        let (name, first, second) = (scope.shown(reference), quoted(text(&first), 40), quoted(text(&second), 40));
+let name = scope.shown(reference);
+let first = quoted(text(&first), 40);
+let second = quoted(text(&second), 40);
         Some(format!("{name} holds {what} as text, so {first} sorts before {second}; compare {helper}({name}) instead"))
     })
 }

@@ -210,7 +210,8 @@ impl Search<'_> {
                 table: key.table,
                 columns: vec![(key.column, spelling.clone())],
             };
-            let (child, parent) = (end(child, ours), end(parent, theirs));
+            let child = end(child, ours);
+            let parent = end(parent, theirs);
             let measured =
                 self.note(measure::measure(self.catalog, &child, &parent, self.budget))?;
             Some(Found {
@@ -278,7 +279,8 @@ impl Search<'_> {
                 .filter(is_shared)
                 .map(|key| key.column.name.clone())
                 .collect();
-            let (a, b) = (a[0].table, b[0].table);
+            let a = a[0].table;
+            let b = b[0].table;
             let is_twin = a.columns.len() == b.columns.len()
                 && a.columns
                     .iter()
@@ -339,7 +341,8 @@ fn ends<'a>(
     references: &[String],
 ) -> Option<(End<'a>, End<'a>)> {
     let pairs = columns.iter().zip(references).map(|(ours, theirs)| {
-        let (ours, theirs) = (child.column(ours)?, parent.column(theirs)?);
+        let ours = child.column(ours)?;
+        let theirs = parent.column(theirs)?;
         let spelling = Spelling::strictest(ours, theirs);
         Some(((ours, spelling.clone()), (theirs, spelling)))
     });

@@ -91,7 +91,8 @@ impl<'a> Judge<'a> {
     }
 
     fn by_names(&self, child: &Key<'_>, parent: &Key<'_>) -> Option<Evidence> {
-        let (subject, table) = (&child.subject, &parent.table_name);
+        let subject = &child.subject;
+        let table = &parent.table_name;
         let identifies = parent.role > Role::Other;
         // A key that is called after something else does not stand for its table.
         let stands_for_table =
@@ -100,60 +101,58 @@ impl<'a> Judge<'a> {
         let is_plain_number = child.numbered.as_deref() == Some("");
         let may_point = child.points || !is_plain_number;
         let prefix = child.numbered.as_deref().unwrap_or_default();
-        Some(match () {
-            () if identifies && is_same && child.is_named_key && parent.is_named_key => {
-                Evidence::Name
-            }
-            () if stands_for_table && may_point && subject.is(table) => Evidence::Name,
-            () if self.is_described(child, parent) => Evidence::Described,
-            () if is_same && child.is_named_key && parent.is_named_key => Evidence::SameName,
-            () if identifies
-                && child.column.name.eq_ignore_ascii_case(&parent.column.name)
-                && (!is_plain_number || !child.is_unique && child.points)
-                && !(child.is_unique && subject.whole().is_empty()) =>
+        let has_same_key = is_same && child.is_named_key && parent.is_named_key;
+        let has_same_column = child.column.name.eq_ignore_ascii_case(&parent.column.name)
+            && (!is_plain_number || !child.is_unique && child.points)
+            && !(child.is_unique && subject.whole().is_empty());
+        let names_table_in_text =
+            !is_plain_number && parent.numbered.is_none() && subject.is(table);
+        Some(
+            if (identifies && has_same_key) || (stands_for_table && may_point && subject.is(table))
             {
+                Evidence::Name
+            } else if self.is_described(child, parent) {
+                Evidence::Described
+            } else if has_same_key {
+                Evidence::SameName
+            } else if (identifies && has_same_column) || names_table_in_text {
                 Evidence::PartOfName
-            }
-            () if !is_plain_number && parent.numbered.is_none() && subject.is(table) => {
-                Evidence::PartOfName
-            }
-            () if stands_for_table && (subject.ends_with(table) || table.ends_with(subject)) => {
-                match may_point {
-                    true => Evidence::PartOfName,
-                    false => (parent.role >= Role::Declared && !child.counts)
-                        .then_some(Evidence::Noun)?,
+            } else if stands_for_table && (subject.ends_with(table) || table.ends_with(subject)) {
+                if may_point {
+                    Evidence::PartOfName
+                } else {
+                    (parent.role >= Role::Declared && !child.counts).then_some(Evidence::Noun)?
                 }
-            }
-            () if child.points
+            } else if child.points
                 && identifies
                 && parent.is_named_key
-                && subject.ends_with(&parent.subject) =>
+                && subject.ends_with(&parent.subject)
             {
                 Evidence::PartOfName
-            }
-            () if !prefix.is_empty()
+            } else if !prefix.is_empty()
                 && parent.numbered.as_deref() == Some(prefix)
                 && self
                     .prefix_owners
                     .get(prefix)
-                    .is_none_or(|owners| *owners == 1 && parent.role == Role::Named) =>
+                    .is_none_or(|owners| *owners == 1 && parent.role == Role::Named)
             {
                 Evidence::Prefix
-            }
-            () if stands_for_table
+            } else if stands_for_table
                 && child.role < Role::Declared
                 && (child.points && table.is_shortened_to(subject.whole())
-                    || table.is_shortened_to(prefix)) =>
+                    || table.is_shortened_to(prefix))
             {
                 Evidence::ShortName
-            }
-            () => return None,
-        })
+            } else {
+                return None;
+            },
+        )
     }
 
     /// Whether the child's entry in a description names the parent, which is called something else.
     fn is_described(&self, child: &Key<'_>, parent: &Key<'_>) -> bool {
-        let (name, table) = (&parent.column.name, words::own_name(parent.table));
+        let name = &parent.column.name;
+        let table = words::own_name(parent.table);
         if !parent.is_named_key
             || parent.subject.whole().is_empty() && parent.role != Role::Named
             || name.eq_ignore_ascii_case(&child.column.name)
@@ -208,28 +207,29 @@ impl<'a> Judge<'a> {
                 .as_ref()
                 .is_some_and(|prefix| !prefix.is_empty())
         };
-        match () {
-            () if is_sparse && (child.points || parent.role > Role::First) => {
-                Some(Evidence::Values)
-            }
-            () if !child.points || child.is_unique || child.role == Role::Named => None,
-            () if first >= 10_000 => Some(Evidence::Values),
-            () => (is_prefixed(child) && is_prefixed(parent) && child.profile.distinct >= 20)
-                .then_some(Evidence::Range),
+        if is_sparse && (child.points || parent.role > Role::First) {
+            Some(Evidence::Values)
+        } else if !child.points || child.is_unique || child.role == Role::Named {
+            None
+        } else if first >= 10_000 {
+            Some(Evidence::Values)
+        } else {
+            (is_prefixed(child) && is_prefixed(parent) && child.profile.distinct >= 20)
+                .then_some(Evidence::Range)
         }
     }
 }
 
 fn own_table(child: &Key<'_>, parent: &Key<'_>) -> Option<Evidence> {
-    match () {
-        () if parent.role == Role::Other || !child.points => None,
-        () if child.subject.ends_with(&parent.table_name)
-            || child.subject.ends_with(&parent.subject) =>
-        {
-            Some(Evidence::PartOfName)
-        }
-        () => (child.profile.nulls + child.profile.blanks <= child.table.rows / 2)
-            .then_some(Evidence::Hierarchy),
+    if parent.role == Role::Other || !child.points {
+        None
+    } else if child.subject.ends_with(&parent.table_name)
+        || child.subject.ends_with(&parent.subject)
+    {
+        Some(Evidence::PartOfName)
+    } else {
+        (child.profile.nulls + child.profile.blanks <= child.table.rows / 2)
+            .then_some(Evidence::Hierarchy)
     }
 }
 
@@ -255,7 +255,8 @@ fn look_alike(a: &Key<'_>, b: &Key<'_>) -> bool {
 impl Evidence {
     /// The weaker the evidence, the more the values must say.
     pub fn is_borne_out(self, measured: &Measured) -> bool {
-        let (rate, keys) = (measured.rate(), share(measured.matched_keys, measured.keys));
+        let rate = measured.rate();
+        let keys = share(measured.matched_keys, measured.keys);
         match self {
             Self::Name | Self::Described => rate >= 0.1,
             Self::PartOfName | Self::SameName | Self::Prefix | Self::SharedKey => rate >= 0.5,

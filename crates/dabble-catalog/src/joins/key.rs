@@ -137,27 +137,25 @@ impl<'a> Key<'a> {
             let filled = table.rows.saturating_sub(profile.nulls + profile.blanks);
             let is_distinct = share(profile.distinct, filled) >= 0.95;
             let is_alone = is_distinct || (table.rows == 0 && Some(at) == first);
-            let role = match () {
-                () if is_named_key && table_name.is(&subject) => Role::Named,
-                () if table.primary_key == [column.name.as_str()] && !subject.0.is_empty() => {
-                    Role::Declared
-                }
-                () if is_named_key
-                    && subject.0.is_empty()
-                    && (table.rows == 0 || share(profile.distinct, filled) >= 0.7) =>
-                {
-                    Role::Named
-                }
-                () if is_alone && is_named_key && table_name.ends_with(&subject) => Role::Declared,
-                () if is_alone
-                    && is_named_key
-                    && Some(at) == first
-                    && table_name.is_shortened_to(subject.whole()) =>
-                {
-                    Role::Declared
-                }
-                () if is_alone && Some(at) == first => Role::First,
-                () => Role::Other,
+            let role = if is_named_key && table_name.is(&subject) {
+                Role::Named
+            } else if table.primary_key == [column.name.as_str()] && !subject.0.is_empty() {
+                Role::Declared
+            } else if is_named_key
+                && subject.0.is_empty()
+                && (table.rows == 0 || share(profile.distinct, filled) >= 0.7)
+            {
+                Role::Named
+            } else if is_alone
+                && is_named_key
+                && (table_name.ends_with(&subject)
+                    || (Some(at) == first && table_name.is_shortened_to(subject.whole())))
+            {
+                Role::Declared
+            } else if is_alone && Some(at) == first {
+                Role::First
+            } else {
+                Role::Other
             };
             let mut key = Self {
                 table,

@@ -104,7 +104,8 @@ pub(super) fn measure(
 /// Whether following the child from row to row always ends at a root, and never comes round.
 pub(super) fn is_tree(child: &End<'_>, parent: &End<'_>, budget: Budget<'_>) -> Option<bool> {
     let table = ident(&child.table.name);
-    let (id, up) = (parent.keys(&table).join(""), child.keys(&table).join(""));
+    let id = parent.keys(&table).join("");
+    let up = child.keys(&table).join("");
     let rows = budget
         .rows(&format!("SELECT {id}, {up} FROM {table} LIMIT {TREE_ROWS}"))?
         .rows;
@@ -115,7 +116,8 @@ pub(super) fn is_tree(child: &End<'_>, parent: &End<'_>, budget: Budget<'_>) -> 
         .collect();
     let mut rooted = HashSet::new();
     for start in up.keys() {
-        let (mut trail, mut row) = (HashSet::new(), start);
+        let mut trail = HashSet::new();
+        let mut row = start;
         while let Some(parent) = up.get(row).filter(|_| !rooted.contains(row)) {
             if !trail.insert(row) {
                 return Some(false);
@@ -140,10 +142,8 @@ pub(super) fn join(
             "parent"
         }
     });
-    let (left, right) = (
-        child.keys(&sql::name(&child.table.name)),
-        parent.keys(&sql::name(alias.unwrap_or(&parent.table.name))),
-    );
+    let left = child.keys(&sql::name(&child.table.name));
+    let right = parent.keys(&sql::name(alias.unwrap_or(&parent.table.name)));
     let names = |end: &End<'_>| {
         end.columns
             .iter()

@@ -142,7 +142,8 @@ fn connecting(mut joins: Vec<Join>, tables: &[&str]) -> Vec<Join> {
 
 /// The tables on the way from `start` to any of `goals` that passes the fewest tables outside `free`.
 fn path<'a>(joins: &'a [Join], start: &'a str, goals: &[&str], free: &[&str]) -> Vec<&'a str> {
-    let (mut came_from, mut queue) = (HashMap::from([(start, None)]), VecDeque::from([start]));
+    let mut came_from = HashMap::from([(start, None)]);
+    let mut queue = VecDeque::from([start]);
     while let Some(table) = queue.pop_front() {
         if goals.contains(&table) {
             return std::iter::successors(Some(table), |table| came_from[table]).collect();
@@ -177,7 +178,8 @@ impl fmt::Display for Join {
             .as_ref()
             .map(|alias| format!(" AS {alias}"))
             .unwrap_or_default();
-        let (left, right) = (sql::name(&self.left_table), sql::name(&self.right_table));
+        let left = sql::name(&self.left_table);
+        let right = sql::name(&self.right_table);
         write!(
             f,
             "{left} JOIN {right}{alias} ON {}",

@@ -57,17 +57,15 @@ impl Spelling {
 
     /// The strictest spelling in which DuckDB can compare two columns without failing on a value.
     pub fn strictest(a: &Column, b: &Column) -> Self {
-        match () {
-            () if a.data_type == b.data_type
-                || (a.is_number() && b.is_number())
-                || (a.is_moment() && b.is_moment()) =>
-            {
-                Self::Same
-            }
-            () if (a.is_integer() && b.is_text()) || (a.is_text() && b.is_integer()) => {
-                Self::Integer
-            }
-            () => Self::Text,
+        if a.data_type == b.data_type
+            || (a.is_number() && b.is_number())
+            || (a.is_moment() && b.is_moment())
+        {
+            Self::Same
+        } else if (a.is_integer() && b.is_text()) || (a.is_text() && b.is_integer()) {
+            Self::Integer
+        } else {
+            Self::Text
         }
     }
 

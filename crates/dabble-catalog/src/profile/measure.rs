@@ -59,7 +59,8 @@ pub(super) fn table(catalog: &Catalog<'_>, table: &Table) -> Result<TableProfile
         }
     }
     for (at, column) in table.columns.iter().enumerate() {
-        let (missed, name) = (&profile.columns[at], ident(&column.name));
+        let missed = &profile.columns[at];
+        let name = ident(&column.name);
         if missed.distinct > 0 || missed.nulls >= table.rows {
             continue;
         }
@@ -222,7 +223,8 @@ fn pairs(list: &Value) -> Vec<(&str, u64)> {
 
 /// Haas and Stokes's estimator, which Postgres uses too. It is exact when every row was read.
 fn estimate_distinct(read: u64, distinct: u64, seen_once: u64, scale: f64) -> u64 {
-    let (read, seen_once) = (read as f64, seen_once as f64);
+    let read = read as f64;
+    let seen_once = seen_once as f64;
     (read * distinct as f64 / (read - seen_once + seen_once / scale)).round() as u64
 }
 

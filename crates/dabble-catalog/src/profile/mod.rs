@@ -73,10 +73,8 @@ impl Catalog<'_> {
     pub(crate) fn known_profile(&self, table: &Table) -> Option<Arc<TableProfile>> {
         if table.rows == 0 {
             let width = table.columns.len();
-            let (columns, values) = (
-                vec![ColumnProfile::default(); width],
-                vec![Vec::new(); width],
-            );
+            let columns = vec![ColumnProfile::default(); width];
+            let values = vec![Vec::new(); width];
             return Some(Arc::new(TableProfile {
                 rows_read: 0,
                 columns,

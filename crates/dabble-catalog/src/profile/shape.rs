@@ -41,8 +41,10 @@ pub(super) fn describe(values: &[(&str, u64)], profile: &mut ColumnProfile) {
         .iter()
         .filter(|(value, _)| !value.trim().is_empty())
         .collect();
-    let (mut shapes, mut keys) = (Vec::<(Shape, u64)>::new(), Vec::<(&str, u64)>::new());
-    let (mut day_first, mut month_first) = (false, false);
+    let mut shapes = Vec::<(Shape, u64)>::new();
+    let mut keys = Vec::<(&str, u64)>::new();
+    let mut day_first = false;
+    let mut month_first = false;
     for &&(value, count) in &values {
         let (mut kind, mut pattern) = classify(value.trim());
         // Codes with many different prefixes are just text.
@@ -160,7 +162,9 @@ fn structured(value: &str) -> Option<ShapeKind> {
 
 /// The keys of an object, or of the objects in an array.
 fn outer_keys(value: &str) -> Vec<&str> {
-    let (mut keys, mut depth, mut chars) = (Vec::new(), 0, value.char_indices());
+    let mut keys = Vec::new();
+    let mut depth = 0;
+    let mut chars = value.char_indices();
     while let Some((start, c)) = chars.next() {
         match c {
             '{' => depth += 1,
@@ -188,7 +192,8 @@ fn outer_keys(value: &str) -> Vec<&str> {
 }
 
 fn date_pattern(value: &str) -> Option<String> {
-    let (mut pattern, mut rest) = (String::new(), value);
+    let mut pattern = String::new();
+    let mut rest = value;
     while let Some(first) = rest.chars().next() {
         let same = |c: char| {
             (first.is_ascii_digit() && c.is_ascii_digit())

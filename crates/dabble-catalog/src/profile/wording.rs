@@ -25,17 +25,16 @@ pub(crate) fn describe_column(
         }
         .to_owned();
     }
-    let (about, width) = (
-        if profile.sampled { "~" } else { "" },
-        if at_length { 100 } else { 40 },
-    );
+    let about = if profile.sampled { "~" } else { "" };
+    let width = if at_length { 100 } else { 40 };
     let mut facts = Vec::new();
     for (missing, what) in [(profile.nulls, "NULL"), (profile.blanks, "blank")] {
         facts.extend((missing > 0).then(|| format!("{} {what}", percent(share(missing, rows)))));
     }
-    facts.push(match profile.unique && rows > 1 {
-        true => format!("{about}unique"),
-        false => format!("{about}{} distinct", thousands(profile.distinct)),
+    facts.push(if profile.unique && rows > 1 {
+        format!("{about}unique")
+    } else {
+        format!("{about}{} distinct", thousands(profile.distinct))
     });
     let range = as_text(&profile.min).zip(as_text(&profile.max));
     facts.extend(range.iter().map(|(min, max)| {
@@ -51,15 +50,21 @@ pub(crate) fn describe_column(
         .frequent
         .iter()
         .all(|frequent| frequent.value.len() <= 2 * width);
-    let listed = match () {
-        () if !is_short => 0,
-        () if profile.share_of(&[ShapeKind::Prose]) > 0.5 => 0,
-        () if at_length && !lists_all && profile.distinct > rows / 2 => 3,
-        () if at_length => usize::MAX,
-        () if range.is_some() => 0,
-        () if lists_all && shapes.is_none() => usize::MAX,
-        () if shapes.is_none() => 3,
-        () => 0,
+    let is_prose = profile.share_of(&[ShapeKind::Prose]) > 0.5;
+    let listed = if !is_short || is_prose {
+        0
+    } else if at_length && !lists_all && profile.distinct > rows / 2 {
+        3
+    } else if at_length {
+        usize::MAX
+    } else if range.is_some() {
+        0
+    } else if lists_all && shapes.is_none() {
+        usize::MAX
+    } else if shapes.is_none() {
+        3
+    } else {
+        0
     };
     let spelled = profile
         .frequent
@@ -109,46 +114,42 @@ fn shapes(profile: &ColumnProfile, width: usize) -> Option<String> {
         .iter()
         .filter(|shape| shape.kind == ShapeKind::Date)
         .count();
-    let advice = match () {
-        () if is_mostly(&[ShapeKind::Date]) => {
-            let order = profile
-                .day_first
-                .map(|first| format!(" with day_first := {first}"))
-                .unwrap_or_default();
-            let spellings = if dates > 1 {
-                format!(" in {dates} formats")
-            } else {
-                String::new()
-            };
-            format!("dates as text{spellings} (use parse_timestamp{order})")
+    let advice = if is_mostly(&[ShapeKind::Date]) {
+        let order = profile
+            .day_first
+            .map(|first| format!(" with day_first := {first}"))
+            .unwrap_or_default();
+        let spellings = if dates > 1 {
+            format!(" in {dates} formats")
+        } else {
+            String::new()
+        };
+        format!("dates as text{spellings} (use parse_timestamp{order})")
+    } else if is_mostly(&[ShapeKind::Number, ShapeKind::FormattedNumber]) {
+        if profile.share_of(&[ShapeKind::FormattedNumber]) > 0.0 {
+            "numbers as text (use parse_number)".to_owned()
+        } else {
+            "numbers as text".to_owned()
         }
-        () if is_mostly(&[ShapeKind::Number, ShapeKind::FormattedNumber]) => {
-            match profile.share_of(&[ShapeKind::FormattedNumber]) > 0.0 {
-                true => "numbers as text (use parse_number)".to_owned(),
-                false => "numbers as text".to_owned(),
-            }
-        }
-        () if profile.share_of(&[ShapeKind::PythonLiteral]) >= 0.05 => {
-            "Python literals (use python_json)".to_owned()
-        }
-        () if profile.holds_python => {
-            "JSON, some of whose strings are Python literals (use python_json on those),".to_owned()
-        }
-        () if is_mostly(&[ShapeKind::Json]) => "JSON".to_owned(),
-        () if is_mostly(&[ShapeKind::Prose]) => {
-            return Some(format!(
-                "prose like {}",
-                example_of(profile, ShapeKind::Prose, 3 * width)
-            ));
-        }
-        () if profile
-            .shapes
-            .first()
-            .is_some_and(|shape| shape.kind == ShapeKind::Key && shape.share >= 0.3) =>
-        {
-            "keys".to_owned()
-        }
-        () => return None,
+    } else if profile.share_of(&[ShapeKind::PythonLiteral]) >= 0.05 {
+        "Python literals (use python_json)".to_owned()
+    } else if profile.holds_python {
+        "JSON, some of whose strings are Python literals (use python_json on those),".to_owned()
+    } else if is_mostly(&[ShapeKind::Json]) {
+        "JSON".to_owned()
+    } else if is_mostly(&[ShapeKind::Prose]) {
+        return Some(format!(
+            "prose like {}",
+            example_of(profile, ShapeKind::Prose, 3 * width)
+        ));
+    } else if profile
+        .shapes
+        .first()
+        .is_some_and(|shape| shape.kind == ShapeKind::Key && shape.share >= 0.3)
+    {
+        "keys".to_owned()
+    } else {
+        return None;
     };
     let example = |shape: &Shape| {
         let is_nested = matches!(shape.kind, ShapeKind::Json | ShapeKind::PythonLiteral);

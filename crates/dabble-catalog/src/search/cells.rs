@@ -56,7 +56,8 @@ impl Cells {
             .sum();
         let per_column = (MOST_VALUES / columns.max(1)).clamp(10, MOST_PER_COLUMN);
 
-        let (budget, mut lines) = (Budget::new(*catalog, PATIENCE), BTreeSet::new());
+        let budget = Budget::new(*catalog, PATIENCE);
+        let mut lines = BTreeSet::new();
         for batch in tables.chunks(BATCH) {
             let cells: Vec<_> = batch.iter().map(|(at, table)| cells(*at, table)).collect();
             let sql = format!(
@@ -94,14 +95,16 @@ impl Cells {
 
     /// The positions of the tables and columns that have a cell of exactly these words.
     pub fn holding(&self, phrase: &str) -> Vec<(usize, usize)> {
-        let (text, start) = (self.0.as_bytes(), format!("{phrase}\t"));
+        let text = self.0.as_bytes();
+        let start = format!("{phrase}\t");
         let line_start = |at: usize| {
             text[..at]
                 .iter()
                 .rposition(|byte| *byte == b'\n')
                 .map_or(0, |end| end + 1)
         };
-        let (mut low, mut high) = (0, text.len());
+        let mut low = 0;
+        let mut high = text.len();
         while low < high {
             let middle = low.midpoint(high);
             if &text[line_start(middle)..] < start.as_bytes() {
@@ -131,7 +134,9 @@ fn cells(at: usize, table: &Table) -> String {
     let (positions, cells): (Vec<_>, Vec<_>) = text
         .map(|(at, column)| (at.to_string(), format!("{}::VARCHAR", ident(&column.name))))
         .unzip();
-    let (positions, cells, table) = (positions.join(", "), cells.join(", "), ident(&table.name));
+    let positions = positions.join(", ");
+    let cells = cells.join(", ");
+    let table = ident(&table.name);
     format!(
         "SELECT {at} AS t, unnest([{positions}]) AS c, unnest([{cells}]) AS v FROM (FROM {table} LIMIT {ROWS})"
     )

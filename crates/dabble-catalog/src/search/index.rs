@@ -78,11 +78,9 @@ impl Index {
             .map(|(at, table)| (table.name.as_str(), at))
             .collect();
         let glossary = words::glossary(description);
-        let (mut stems, mut postings, mut entries) = (
-            Stems::default(),
-            HashMap::<String, Vec<Posting>>::new(),
-            Vec::new(),
-        );
+        let mut stems = Stems::default();
+        let mut postings = HashMap::<String, Vec<Posting>>::new();
+        let mut entries = Vec::new();
         for (entry, (table, (group, own))) in all.iter().zip(groups::assign(&all)).enumerate() {
             let family = families
                 .of(&table.name)

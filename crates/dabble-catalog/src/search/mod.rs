@@ -47,7 +47,8 @@ impl Catalog<'_> {
             None => {
                 let cells = cells::Cells::of(self)?;
                 let joins = self.known_joins().unwrap_or_default().joins;
-                let (tables, description) = (self.dataset().tables(), self.dataset().description());
+                let tables = self.dataset().tables();
+                let description = self.dataset().description();
                 self.memo
                     .index
                     .get_or_init(|| Index::new(tables, self.grouped(), description, &joins, cells))

@@ -25,7 +25,8 @@ struct Term {
 
 pub(super) fn rank(index: &Index, question: &str, limit: usize) -> Vec<Ranked> {
     let terms = terms(index, question);
-    let (mut own, mut of_group) = (vec![0.0; index.entries.len()], vec![0.0; index.groups]);
+    let mut own = vec![0.0; index.entries.len()];
+    let mut of_group = vec![0.0; index.groups];
     let units = index
         .entries
         .iter()
@@ -121,10 +122,12 @@ fn terms(index: &Index, question: &str) -> Vec<Term> {
             hits: HashMap::new(),
         };
         for (known, postings) in &index.postings {
-            let strength = match () {
-                () if known == stem || glued.iter().flatten().any(|glued| glued == known) => 1.0,
-                () if !is_number && is_part(stem, word, known) => PARTIAL,
-                () => continue,
+            let strength = if known == stem || glued.iter().flatten().any(|glued| glued == known) {
+                1.0
+            } else if !is_number && is_part(stem, word, known) {
+                PARTIAL
+            } else {
+                continue;
             };
             // A number in a question is mostly a quantity, and in a prefix mostly a serial.
             for posting in postings

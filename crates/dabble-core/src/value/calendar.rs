@@ -117,7 +117,8 @@ pub fn take_date(text: &str) -> Option<(i32, &str)> {
 pub fn take_clock(text: &str) -> Option<(Clock, &str)> {
     let (hour, rest) = take_number(text, 1, 2)?;
     let (minute, mut rest) = take_number(rest.strip_prefix(':')?, 2, 2)?;
-    let (mut second, mut fraction) = (0, 0);
+    let mut second = 0;
+    let mut fraction = 0;
     if let Some(after) = rest.strip_prefix(':') {
         (second, rest) = take_number(after, 2, 2)?;
         if let Some(after) = rest.strip_prefix('.') {
@@ -185,7 +186,8 @@ fn abbreviates(word: &str, name: &str) -> bool {
 
 /// Takes between `least` and `most` digits off the front.
 pub fn take_number(text: &str, least: usize, most: usize) -> Option<(i64, &str)> {
-    let (mut value, mut length) = (0, 0);
+    let mut value = 0;
+    let mut length = 0;
     for byte in text.bytes().take(most).take_while(u8::is_ascii_digit) {
         (value, length) = (value * 10 + i64::from(byte - b'0'), length + 1);
     }
@@ -222,7 +224,8 @@ const MARCH_YEAR_ZERO: i64 = 719_468;
 
 pub fn year_month_day(days: i64) -> (i64, i64, i64) {
     let days = days + MARCH_YEAR_ZERO;
-    let (cycles, in_cycle) = (days.div_euclid(146_097), days.rem_euclid(146_097));
+    let cycles = days.div_euclid(146_097);
+    let in_cycle = days.rem_euclid(146_097);
     let years = (in_cycle - in_cycle / 1460 + in_cycle / 36_524 - in_cycle / 146_096) / 365;
     let in_year = in_cycle - (years * 365 + years / 4 - years / 100);
     let month = (5 * in_year + 2) / 153;
@@ -287,10 +290,8 @@ pub fn format_timestamp(ticks: i64, tick_nanos: i64, zone: &str) -> String {
     if ticks.unsigned_abs() == INFINITE_TIMESTAMP as u64 {
         return if ticks > 0 { "infinity" } else { "-infinity" }.to_owned();
     }
-    let (nanos, day) = (
-        i128::from(ticks) * i128::from(tick_nanos),
-        i128::from(DAY_MICROS) * 1000,
-    );
+    let nanos = i128::from(ticks) * i128::from(tick_nanos);
+    let day = i128::from(DAY_MICROS) * 1000;
     format!(
         "{}T{}{zone}",
         format_days(nanos.div_euclid(day) as i64),
@@ -324,11 +325,9 @@ impl fmt::Display for Interval {
                     write!(text, "{n}{unit}").map(|()| text)
                 })
         };
-        let (months, minutes, rest) = (
-            i64::from(self.months),
-            self.micros / 60_000_000,
-            self.micros % 60_000_000,
-        );
+        let months = i64::from(self.months);
+        let minutes = self.micros / 60_000_000;
+        let rest = self.micros % 60_000_000;
         let date = parts(&[
             (months / 12, 'Y'),
             (months % 12, 'M'),

@@ -20,8 +20,11 @@ impl Decimal {
             all => (false, all),
         };
         // Zeros are held back, so that a long run of them at the end need not overflow.
-        let (mut unscaled, mut zeros, mut scale) = (0i128, 0i64, 0i64);
-        let (mut in_fraction, mut any_digit) = (false, false);
+        let mut unscaled = 0i128;
+        let mut zeros = 0i64;
+        let mut scale = 0i64;
+        let mut in_fraction = false;
+        let mut any_digit = false;
         for (index, &byte) in unsigned.iter().enumerate() {
             match byte {
                 b'0' => zeros += 1,

@@ -155,7 +155,9 @@ fn numeric_date(text: &str) -> Option<(Date, &str)> {
 
 /// `31 Jan 2024`, `31-JAN-24`, `31JAN2024`, `2024-Jan-31` and `Wed, January 31st, 2024`.
 fn named_date(text: &str) -> Option<(Date, &str)> {
-    let (mut rest, mut month, mut numbers) = (text, None, Vec::new());
+    let mut rest = text;
+    let mut month = None;
+    let mut numbers = Vec::new();
     while month.is_none() || numbers.len() < 2 {
         rest = rest.trim_start_matches([' ', ',', '-', '/', '.']);
         if let Some((value, length, after)) = take_digits(rest) {

@@ -123,9 +123,10 @@ pub fn exact_number(text: &str) -> Option<Scalar> {
                 .filter(char::is_ascii_digit);
             digits.collect::<String>().trim_matches('0').to_owned()
         };
-        let survives = match float.is_infinite() {
-            true => is_infinity(text.trim_start_matches('-')),
-            false => !float.is_nan() && significant(text) == significant(&format!("{float:e}")),
+        let survives = if float.is_infinite() {
+            is_infinity(text.trim_start_matches('-'))
+        } else {
+            !float.is_nan() && significant(text) == significant(&format!("{float:e}"))
         };
         survives.then_some(Scalar::Float(float))
     })
@@ -144,7 +145,9 @@ fn is_digits(text: &str) -> bool {
 
 /// Takes the sign and the unit off `-$5`, `$-5`, `($5)`, `5 €` or `5.00-`.
 fn strip_sign_and_unit(text: &str) -> Option<(bool, &str, &'static str)> {
-    let (mut rest, mut sign, mut unit) = (text, None, "");
+    let mut rest = text;
+    let mut sign = None;
+    let mut unit = "";
     while !is_digits(rest) {
         let bracketed = rest
             .strip_prefix('(')

@@ -216,7 +216,9 @@ impl Gemini {
 }
 
 async fn read(mut events: Events, tools: &[ToolSpec], updates: &Updates) -> Result<Reply, Fault> {
-    let (mut reply, mut parts, mut last) = (Reply::default(), Vec::new(), None);
+    let mut reply = Reply::default();
+    let mut parts = Vec::new();
+    let mut last = None;
     while let Some(event) = events.next().await? {
         if let Some(reason) = event["promptFeedback"]["blockReason"].as_str() {
             return Ok(Reply {

@@ -106,7 +106,8 @@ impl Provider for Ollama {
 impl Ollama {
     /// Older versions ignore `truncate`, and would drop the start of a long prompt without a word.
     fn check_fit(&self, request: &Request<'_>) -> Result<(), Error> {
-        let (needed, window) = (request.estimated_tokens(), self.assumed_window());
+        let needed = request.estimated_tokens();
+        let window = self.assumed_window();
         if needed <= window {
             return Ok(());
         }
@@ -186,7 +187,8 @@ fn reply_message(reply: &Reply) -> Value {
 }
 
 async fn read(mut events: Events, updates: &Updates) -> Result<Reply, Fault> {
-    let (mut message, mut tool_calls) = (json!({"role": "assistant", "content": ""}), Vec::new());
+    let mut message = json!({"role": "assistant", "content": ""});
+    let mut tool_calls = Vec::new();
     while let Some(event) = events.next().await? {
         let piece = &event["message"];
         for field in ["content", "thinking"]

@@ -11,7 +11,9 @@ const LONGEST_LINK_BYTES: usize = 80;
 
 /// The text before the line of the first call, and the calls, unless prose follows them.
 pub(super) fn split<'a>(text: &'a str, tools: &[ToolSpec]) -> Option<(&'a str, Vec<ToolCall>)> {
-    let (mut first, mut calls, mut end) = (None, Vec::new(), 0);
+    let mut first = None;
+    let mut calls = Vec::new();
+    let mut end = 0;
     for (at, _) in text.char_indices() {
         if at < end || text[..at].ends_with(is_in_name) {
             continue;

@@ -189,10 +189,8 @@ fn take_login(url: &mut Url, secrets: &Secrets) -> Option<String> {
         return None;
     }
     let decode = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
-    let (user, password) = (
-        decode(url.username()),
-        decode(url.password().unwrap_or_default()),
-    );
+    let user = decode(url.username());
+    let password = decode(url.password().unwrap_or_default());
     let encoded = STANDARD.encode(format!("{user}:{password}"));
     // A user without a password is a token.
     secrets.remember(if password.is_empty() {

@@ -38,7 +38,8 @@ impl Events {
     /// Fails unless the status is a success.
     pub(crate) async fn send(request: RequestBuilder) -> Result<Self, Fault> {
         let response = request.send().await?;
-        let (status, headers) = (response.status(), response.headers().clone());
+        let status = response.status();
+        let headers = response.headers().clone();
         if status.is_redirection() {
             let target = headers
                 .get(LOCATION)

@@ -65,7 +65,8 @@ fn every_provider_recovers_from_each_passing_fault() {
                     let model = connect(spec, &[(url_variable, &server.url())], &options).unwrap();
                     assert_eq!(ask(&model).unwrap().text, "Five.", "{spec} {trouble}");
 
-                    let (sent, lines) = (server.requests(), lines.lock().unwrap());
+                    let sent = server.requests();
+                    let lines = lines.lock().unwrap();
                     assert_eq!(sent[0].body, sent[1].body);
                     let start = format!(
                         "{} {trouble}; trying again in ",
@@ -186,7 +187,8 @@ fn retry_after_is_honoured_in_each_form() {
         ),
     ] {
         // Cancelling at the announcement spares the wait, and shows that a wait can be cancelled.
-        let (server, cancel) = (Server::scripted([response]), CancellationToken::new());
+        let server = Server::scripted([response]);
+        let cancel = CancellationToken::new();
         let announced = cancel.clone();
         let on_notice = move |line: &str| {
             assert_eq!(

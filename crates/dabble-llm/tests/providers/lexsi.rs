@@ -15,10 +15,8 @@ const CHAT: &str = "/gateway/v1/chat/completions";
 
 /// The service, with `chats` as its gateway's answers. The logins it gives are `login-number-1`, `login-number-2`...
 fn service(chats: impl IntoIterator<Item = Response>) -> Server {
-    let (chats, logins) = (
-        Mutex::new(chats.into_iter().collect::<Vec<_>>()),
-        Mutex::new(0),
-    );
+    let chats = Mutex::new(chats.into_iter().collect::<Vec<_>>());
+    let logins = Mutex::new(0);
     Server::answering(move |request| match request.path.as_str() {
         LOGIN => {
             let mut logins = logins.lock().unwrap();

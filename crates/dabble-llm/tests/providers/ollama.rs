@@ -39,7 +39,8 @@ fn calls_and_thinking_make_the_round_trip() {
         "Five."
     );
 
-    let (sent, id) = (&server.requests()[1], &reply.calls[0].id);
+    let sent = &server.requests()[1];
+    let id = &reply.calls[0].id;
     let expected = json!({
         "model": "hf.co/a/b:8b",
         "stream": true,

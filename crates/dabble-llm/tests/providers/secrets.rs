@@ -8,10 +8,8 @@ use crate::support::*;
 #[test]
 fn an_echoed_key_is_shown_nowhere() {
     // The padding puts the key across the point where a long message is cut.
-    let (echo, at_the_cut) = (
-        format!("bad key {KEY}"),
-        format!("{} {KEY}", "x".repeat(385)),
-    );
+    let echo = format!("bad key {KEY}");
+    let at_the_cut = format!("{} {KEY}", "x".repeat(385));
     for (spec, url_variable, key_variable) in PROVIDERS {
         for (response, max_retries) in [
             (Response::error(401, &echo), 1),

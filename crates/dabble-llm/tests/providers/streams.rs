@@ -141,7 +141,8 @@ fn an_endless_reply_is_refused_and_not_asked_for_again() {
 #[test]
 fn events_are_read_in_each_framing() {
     let piece = |text| json!({"choices": [{"delta": {"content": text}}]});
-    let (first, second) = (piece("Fü"), piece("nf."));
+    let first = piece("Fü");
+    let second = piece("nf.");
     let end = r#"{"choices": [{"delta": {}, "finish_reason": "stop"}]}"#;
     for body in [
         format!("\u{feff}data: {first}\r\n\r\ndata: {second}\r\n\r\ndata: {end}\r\n\r\n"),

@@ -6,7 +6,8 @@ use crate::support::*;
 fn contributions_sum_to_the_prediction() {
     for target in TARGETS {
         let columns = loans(250, target);
-        let (model, table) = (train(&columns), table(&columns));
+        let model = train(&columns);
+        let table = table(&columns);
         let predictions = predict(&model, &columns);
         for row in 0..8 {
             let explanation = model.explain_row(&table, row).unwrap();

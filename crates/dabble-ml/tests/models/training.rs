@@ -417,7 +417,8 @@ fn what_cannot_be_learned_says_why_and_what_to_do() {
 
 #[test]
 fn a_cancelled_token_stops_training_and_predicting() {
-    let (columns, cancel) = (loans(50, "cost"), CancellationToken::new());
+    let columns = loans(50, "cost");
+    let cancel = CancellationToken::new();
     cancel.cancel();
     let error =
         dabble_ml::train(&table(&columns), "cost", &Options::default(), &cancel).unwrap_err();
@@ -432,7 +433,9 @@ fn a_cancelled_token_stops_training_and_predicting() {
 }
 
 fn odd_column(rows: usize, rng: &mut Rng) -> Values {
-    let (kinds, gaps, kind) = (rng.usize(1..30), rng.u8(..4), rng.u8(..5));
+    let kinds = rng.usize(1..30);
+    let gaps = rng.u8(..4);
+    let kind = rng.u8(..5);
     let picks: Vec<Option<usize>> = (0..rows)
         .map(|_| (rng.u8(..8) >= gaps * gaps).then(|| rng.usize(..kinds)))
         .collect();

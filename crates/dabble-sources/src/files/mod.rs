@@ -68,10 +68,12 @@ impl Files {
     }
 
     fn open(&self, file: &Path, format: Format, loader: &mut Loader<'_>) -> Result<Vec<Part>> {
-        let (settings, job) = (&self.settings, loader.job());
+        let settings = &self.settings;
+        let job = loader.job();
         let relative = disk::relative(file, &self.root);
         let key = self.prefix.clone().unwrap_or_default().join(&relative);
-        let (label, mut notes) = (relative.display().to_string(), Vec::new());
+        let label = relative.display().to_string();
+        let mut notes = Vec::new();
         job.report(&label, 0, 0)?;
         let found: Found = match format {
             Format::Parquet => vec![(
@@ -107,7 +109,9 @@ impl Files {
 
     /// Loads parts of one format as one table.
     fn load(&self, path: &TablePath, parts: &[Part], loader: &mut Loader<'_>) -> Result<()> {
-        let (mut grids, mut jsons, mut parquets) = (Vec::new(), Vec::new(), Vec::new());
+        let mut grids = Vec::new();
+        let mut jsons = Vec::new();
+        let mut parquets = Vec::new();
         let mut notes = Notes::default();
         if parts.len() > 1 {
             let shape = parts[0].shape();

@@ -121,12 +121,12 @@ impl Run<'_> {
 
 fn union(runs: &[Run<'_>], as_text: &[String]) -> String {
     let select = |run: &Run<'_>| {
-        let value = |(name, _): &(String, String)| match as_text
-            .iter()
-            .any(|other| other.eq_ignore_ascii_case(name))
-        {
-            true => format!("CAST({0} AS VARCHAR) AS {0}", ident(name)),
-            false => ident(name),
+        let value = |(name, _): &(String, String)| {
+            if as_text.iter().any(|other| other.eq_ignore_ascii_case(name)) {
+                format!("CAST({0} AS VARCHAR) AS {0}", ident(name))
+            } else {
+                ident(name)
+            }
         };
         let values: Vec<_> = run.columns.iter().map(value).collect();
         format!(
@@ -155,12 +155,14 @@ fn reconcile(loader: &Loader<'_>, runs: &[Run<'_>], notes: &mut Notes) -> Result
                     .clone(),
             )
         };
-        let (mut differs, mut changes) = (false, false);
+        let mut differs = false;
+        let mut changes = false;
         for (run, own) in runs
             .iter()
             .filter_map(|run| Some((run, own_type(run).filter(|own| *own != common)?)))
         {
-            let (column, scan) = (ident(&name), run.scan());
+            let column = ident(&name);
+            let scan = run.scan();
             let lossy = format!(
                 "TRY_CAST(TRY_CAST({column} AS {common}) AS {own}) IS DISTINCT FROM {column}"
             );

@@ -83,7 +83,10 @@ fn open_any(path: &Path) -> Result<Workbook> {
     file()?.read_exact(&mut magic)?;
     let mut causes = Vec::new();
     let mut note = |error: &dyn std::fmt::Display| causes.push(error.to_string());
-    let (first, second, third, fourth) = (file()?, file()?, file()?, file()?);
+    let first = file()?;
+    let second = file()?;
+    let third = file()?;
+    let fourth = file()?;
     let workbook = Xlsx::new(first)
         .map(Sheets::Xlsx)
         .map_err(|error| note(&error))
@@ -211,8 +214,8 @@ fn stream(
     drop(cells);
 
     if has_empty_cells {
-        let (mut cells, mut unsaved) =
-            (xlsx.worksheet_cells_reader(copy.name).map_err(damaged)?, 0);
+        let mut cells = xlsx.worksheet_cells_reader(copy.name).map_err(damaged)?;
+        let mut unsaved = 0;
         while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(damaged)? {
             unsaved += u64::from(cell.formula.is_some() && cell.value == DataRef::Empty);
         }

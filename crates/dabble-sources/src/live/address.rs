@@ -97,7 +97,9 @@ impl Address {
                 percent_decoded(password),
             ));
         }
-        let (scheme, hosts, path) = (scheme.to_owned(), hosts.to_owned(), path.to_owned());
+        let scheme = scheme.to_owned();
+        let hosts = hosts.to_owned();
+        let path = path.to_owned();
         let mut address = Self {
             scheme,
             user,

@@ -38,7 +38,8 @@ impl Select {
             sql: String::new(),
             tokens: Vec::new(),
         };
-        let (mut rest, mut is_over) = (text, false);
+        let mut rest = text;
+        let mut is_over = false;
         while let Some(first) = rest.chars().next() {
             let blank = blank_length(rest)?;
             let length = match first {

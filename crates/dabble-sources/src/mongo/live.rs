@@ -103,22 +103,29 @@ impl Reader for Server {
                 matches!(*error.kind, Cause::Authentication { .. }) || is_forbidden(error)
             }))
         };
-        let tried = Net::new(cancel)
-            .ok()?
-            .run(async { Ok(tokio::time::timeout(limits::LOGIN_CHECK_TIME, login).await) });
-        let refusal: Result<_> = tried.ok()?.ok()?;
-        Some(conceal(failure(refusal.ok()??), self.0.secrets()))
+        // A server that is slow or down has refused nothing.
+        let in_time = async {
+            tokio::time::timeout(limits::LOGIN_CHECK_TIME, login)
+                .await
+                .unwrap_or(Ok(None))
+        };
+        match Net::new(cancel).and_then(|net| net.run(in_time)) {
+            Ok(Some(refusal)) => Some(conceal(failure(refusal), self.0.secrets())),
+            Ok(None) | Err(_) => None,
+        }
     }
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
-        let (job, filter) = (loader.job(), Filter::of(&self.0)?);
+        let job = loader.job();
+        let filter = Filter::of(&self.0)?;
         let fetched = Net::new(job.cancel())?.run(async {
             let (client, database) = self.connect().await?;
             let mut collections = list(&client, database).await?;
             filter.apply(&mut collections, |collection| {
                 (&collection.database, &collection.name)
             })?;
-            let (mut fetched, mut size) = (Vec::new(), 0);
+            let mut fetched = Vec::new();
+            let mut size = 0;
             for collection in collections {
                 let outcome = fetch(&client, &collection, &filter, &mut size, job).await;
                 let outcome = outcome
@@ -284,7 +291,9 @@ async fn fetch(
         Ok(documents) => documents,
         Err(error) => return failed(error),
     };
-    let ((file, mut out), mut count, mut reported) = (job.temp_file()?, 0, *size);
+    let (file, mut out) = job.temp_file()?;
+    let mut count = 0;
+    let mut reported = *size;
     loop {
         match documents.advance().await {
             Ok(true) => out.write_all(documents.current().as_bytes())?,

@@ -96,7 +96,8 @@ impl Dump {
     }
 
     fn list_folder(&self, files: &[PathBuf], loader: &mut Loader<'_>) -> Result<Vec<Collection>> {
-        let (mut collections, mut others) = (Vec::new(), Vec::new());
+        let mut collections = Vec::new();
+        let mut others = Vec::new();
         let database = |file: &Path| {
             let folder = file
                 .parent()

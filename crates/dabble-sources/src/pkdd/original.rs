@@ -42,7 +42,8 @@ impl Original {
         };
         let mut others: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
         others.sort();
-        let (mut files, mut missing) = (Vec::new(), Vec::new());
+        let mut files = Vec::new();
+        let mut missing = Vec::new();
         for table in &TABLES {
             let is_it = |path: &PathBuf| {
                 stem(path).eq_ignore_ascii_case(table.name)
@@ -154,7 +155,8 @@ fn convert(table: &Layout, file: &Path, rows: &mut RowWriter<'_>) -> Result<Vec<
     }
     let header = published_header(table);
     let mut nulls = vec![Nulls::default(); table.fields.len()];
-    let (mut input, mut bytes) = (BufReader::new(unpack::open(file)?), Vec::new());
+    let mut input = BufReader::new(unpack::open(file)?);
+    let mut bytes = Vec::new();
     for number in 1.. {
         bytes.clear();
         let ended = input
@@ -196,7 +198,8 @@ fn published_header(table: &Layout) -> Vec<&'static str> {
 }
 
 fn check_header(found: &[&str], wanted: &[&str]) -> Result<()> {
-    let (found, wanted) = (found.join(";"), wanted.join(";"));
+    let found = found.join(";");
+    let wanted = wanted.join(";");
     if found.eq_ignore_ascii_case(&wanted) {
         return Ok(());
     }

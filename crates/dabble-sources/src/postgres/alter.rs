@@ -183,11 +183,9 @@ impl Session<'_, '_> {
     ) -> Result<()> {
         self.flush(index)?;
         let table = &self.catalog.tables[index];
-        let (key, has_rows, mut column) = (
-            table.key.clone(),
-            table.has_own_rows(),
-            table.columns[position].clone(),
-        );
+        let key = table.key.clone();
+        let has_rows = table.has_own_rows();
+        let mut column = table.columns[position].clone();
         let changes = [
             "set default",
             "drop default",

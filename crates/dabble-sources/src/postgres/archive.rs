@@ -212,15 +212,18 @@ impl Archive {
         self.skip_strings(3)?;
         let mut entries = Vec::new();
         for _ in 0..self.int()? {
-            let (id, has_dumper) = (self.int()?, self.int()? != 0);
+            let id = self.int()?;
+            let has_dumper = self.int()? != 0;
             self.skip_strings(2)?;
-            let (name, kind) = (self.text()?, self.text()?);
+            let name = self.text()?;
+            let kind = self.text()?;
             if self.version >= (1, 11) {
                 self.int()?;
             }
             let mut definition = self.string()?.unwrap_or_default();
             self.skip_strings(1)?;
-            let (copy, schema) = (self.string()?.unwrap_or_default(), self.text()?);
+            let copy = self.string()?.unwrap_or_default();
+            let schema = self.text()?;
             self.skip_strings(1 + usize::from(self.version >= (1, 14)))?;
             if self.version >= (1, 16) {
                 self.int()?;
@@ -261,9 +264,11 @@ impl Archive {
 
     /// Finds each entry's block by walking over them all, since an archive written to a pipe lists no offsets.
     fn blocks(&mut self) -> io::Result<HashMap<i64, u64>> {
-        let (mut blocks, end) = (HashMap::new(), self.stream.get_ref().metadata()?.len());
+        let mut blocks = HashMap::new();
+        let end = self.stream.get_ref().metadata()?.len();
         while self.stream.stream_position()? < end {
-            let (kind, id) = (self.byte()?, self.int()?);
+            let kind = self.byte()?;
+            let id = self.int()?;
             blocks.insert(id, self.stream.stream_position()?);
             match kind {
                 1 => self.skip_chunks()?,
@@ -310,7 +315,8 @@ impl Archive {
 
     /// A sign, then the magnitude with its low byte first.
     fn int(&mut self) -> io::Result<i64> {
-        let (is_negative, mut magnitude) = (self.byte()? != 0, [0; 8]);
+        let is_negative = self.byte()? != 0;
+        let mut magnitude = [0; 8];
         self.stream.read_exact(&mut magnitude[..self.int_size])?;
         Ok(i64::from_le_bytes(magnitude) * if is_negative { -1 } else { 1 })
     }

@@ -33,7 +33,8 @@ pub(super) fn split(text: &str) -> Option<Vec<Option<Cow<'_, str>>>> {
 }
 
 fn take_quoted(text: &str) -> Option<(String, &str)> {
-    let (mut item, mut characters) = (String::new(), text.chars());
+    let mut item = String::new();
+    let mut characters = text.chars();
     loop {
         match characters.next()? {
             '"' => return Some((item, characters.as_str())),

@@ -65,7 +65,8 @@ pub(super) fn parse(tokens: &mut Tokens<'_>) -> Result<Option<Statement>> {
     if tokens.is_symbol("(") {
         return Ok(None);
     }
-    let (table, columns) = (tokens.qualified()?, tokens.name_list()?);
+    let table = tokens.qualified()?;
+    let columns = tokens.name_list()?;
     if tokens.word("to") {
         return Ok(None);
     } else if !tokens.words("from stdin") {
@@ -77,8 +78,12 @@ pub(super) fn parse(tokens: &mut Tokens<'_>) -> Result<Option<Statement>> {
             "load that file beside the dump with a second -d, or dump the database with pg_dump.",
         ));
     }
-    let (mut delimiter, mut null, mut quote, mut escape) = (None, None, None, None);
-    let (mut is_csv, mut has_header) = (false, false);
+    let mut delimiter = None;
+    let mut null = None;
+    let mut quote = None;
+    let mut escape = None;
+    let mut is_csv = false;
+    let mut has_header = false;
     while !tokens.at_end() {
         if ["(", ")", ","].iter().any(|symbol| tokens.symbol(symbol)) {
             continue;
@@ -158,7 +163,8 @@ impl Segment {
         };
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(self.range.start))?;
-        let (mut rows, mut block) = (file.take(self.range.end - self.range.start), Vec::new());
+        let mut rows = file.take(self.range.end - self.range.start);
+        let mut block = Vec::new();
         let placed = |error: Error, line| {
             error
                 .at(self.script.place(line))
@@ -211,9 +217,12 @@ impl Format {
         scratch: &mut Vec<u8>,
         mut visit: impl FnMut(usize, Option<&str>) -> Result<()>,
     ) -> Result<()> {
-        let (bytes, mut start, mut found) = (row.as_bytes(), 0, 0);
+        let bytes = row.as_bytes();
+        let mut start = 0;
+        let mut found = 0;
         while start <= bytes.len() {
-            let (mut end, mut has_escapes) = (start, false);
+            let mut end = start;
+            let mut has_escapes = false;
             loop {
                 end = find_special(bytes, end, self.delimiter);
                 if bytes.get(end) != Some(&b'\\') {
@@ -223,10 +232,12 @@ impl Format {
             }
             let raw = &row[start..end];
             if found < expected {
-                match has_escapes {
-                    _ if raw == self.null => visit(found, None)?,
-                    false => visit(found, Some(raw))?,
-                    true => visit(found, Some(unescape(raw, scratch)?))?,
+                if raw == self.null {
+                    visit(found, None)?;
+                } else if has_escapes {
+                    visit(found, Some(unescape(raw, scratch)?))?;
+                } else {
+                    visit(found, Some(raw))?;
                 }
             }
             (start, found) = (end + 1, found + 1);
@@ -323,8 +334,10 @@ impl Csv {
 
     /// The fields of a record, or `None` if it ends inside quotes and so goes on in the next line.
     pub fn split(&self, record: &str, format: &Format) -> Option<Vec<Option<String>>> {
-        let (mut fields, mut field) = (Vec::new(), String::new());
-        let (mut in_quotes, mut was_quoted) = (false, false);
+        let mut fields = Vec::new();
+        let mut field = String::new();
+        let mut in_quotes = false;
+        let mut was_quoted = false;
         let mut characters = record
             .trim_end_matches(['\r', '\n'])
             .chars()

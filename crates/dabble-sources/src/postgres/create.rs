@@ -388,7 +388,8 @@ impl Session<'_, '_> {
 
     /// Remembers a trigger or rule that acts on INSERT.
     fn trigger(&mut self, name: String, kind: &str, tokens: &mut Tokens<'_>) -> Result<()> {
-        let (before_table, mut on_insert) = (if kind == "rule" { "to" } else { "on" }, false);
+        let before_table = if kind == "rule" { "to" } else { "on" };
+        let mut on_insert = false;
         while !tokens.word(before_table) {
             on_insert |= tokens.is_word("insert");
             tokens.skip()?;
@@ -445,7 +446,8 @@ pub(super) fn default_expression(tokens: &mut Tokens<'_>) -> Result<String> {
 
 /// Applies a sequence's options.
 pub(super) fn sequence(mut sequence: Sequence, tokens: &mut Tokens<'_>) -> Result<Sequence> {
-    let (mut start, mut least) = (None, None);
+    let mut start = None;
+    let mut least = None;
     while !matches!(tokens.peek(), Token::End | Token::Symbol("," | ")")) {
         let option = tokens.any_word(&["start", "restart", "increment", "no minvalue", "minvalue"]);
         tokens.any_word(&["with", "by"]);

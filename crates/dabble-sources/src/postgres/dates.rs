@@ -133,7 +133,9 @@ fn clock_and_zone(text: &str) -> Option<(Clock, Option<TimeZone>)> {
 
 /// `1962/2/18`, `19990108`, `1/8/1999`, `Jan 8, 1999`, `08-Jan-1999`, and years of more than four digits.
 fn loose_date<'a>(text: &'a str, style: &Style, before_christ: bool) -> Option<(i32, &'a str)> {
-    let (mut numbers, mut named_month, mut rest) = (Vec::new(), None, text);
+    let mut numbers = Vec::new();
+    let mut named_month = None;
+    let mut rest = text;
     if let Some((packed, after)) = calendar::take_number(text, 8, 8) {
         (numbers, rest) = (
             vec![
@@ -187,7 +189,8 @@ pub(super) fn interval(text: &str) -> Option<Interval> {
     let (mut rest, is_iso) = text
         .strip_prefix('p')
         .map_or((text.trim_start_matches('@'), false), |rest| (rest, true));
-    let (mut parts, mut in_time) = ([0i128; 3], !is_iso);
+    let mut parts = [0i128; 3];
+    let mut in_time = !is_iso;
     while let remaining @ [_, ..] = rest.trim_ascii_start().as_bytes() {
         rest = rest.trim_ascii_start();
         if is_iso && remaining[0] == b't' {
@@ -214,10 +217,8 @@ pub(super) fn interval(text: &str) -> Option<Interval> {
             &after[..letters]
         })?;
         let amount = Decimal::parse(number)?;
-        let (scaled, divisor) = (
-            amount.unscaled.checked_mul(size)?,
-            10i128.pow(amount.scale.into()),
-        );
+        let scaled = amount.unscaled.checked_mul(size)?;
+        let divisor = 10i128.pow(amount.scale.into());
         // Postgres spills a fraction of a month or a day into the smaller parts; those stay text here.
         parts[part] =
             parts[part].checked_add((scaled % divisor == 0).then_some(scaled / divisor)?)?;

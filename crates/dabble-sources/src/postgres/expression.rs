@@ -147,7 +147,8 @@ impl Evaluator<'_> {
             return self.cast(value, &kind);
         }
         // `DATE '2020-01-01'`
-        let (source, mut ahead) = (tokens.rest(), tokens.clone());
+        let source = tokens.rest();
+        let mut ahead = tokens.clone();
         if let (Ok(kind), Some(text)) = (self.kind(&mut ahead), ahead.string()) {
             *tokens = ahead;
             return self.cast(Datum::Text(text), &kind);
@@ -342,11 +343,10 @@ fn binary<'a>(operator: &str, left: Datum<'a>, right: Datum<'a>) -> Option<Datum
         (_, Datum::Null, _) | (_, _, Datum::Null) => Datum::Null,
         ("||", left, right) => Datum::Text(left.text()? + right.text()?),
         (_, Datum::Number(left), Datum::Number(right)) => {
-            let (left, right) = (Decimal::parse(&left)?, Decimal::parse(&right)?);
-            let (scale, sign) = (
-                left.scale.max(right.scale),
-                if operator == "-" { -1 } else { 1 },
-            );
+            let left = Decimal::parse(&left)?;
+            let right = Decimal::parse(&right)?;
+            let scale = left.scale.max(right.scale);
+            let sign = if operator == "-" { -1 } else { 1 };
             Datum::number(Decimal {
                 unscaled: left
                     .at_scale(scale)?

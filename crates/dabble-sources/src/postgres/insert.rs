@@ -161,7 +161,8 @@ impl Session<'_, '_> {
         script: &mut Script,
         label: &str,
     ) -> Result<()> {
-        let (width, mut scratch) = (self.catalog.tables[table].columns.len(), Vec::new());
+        let width = self.catalog.tables[table].columns.len();
+        let mut scratch = Vec::new();
         while let Some(mut record) = script.row(label)? {
             let line = script.line_number;
             let mut row: Row<'_> = vec![None; width];
@@ -223,7 +224,8 @@ impl Session<'_, '_> {
                 (Some(value), _) => copy::write_field(value.as_deref(), &mut pending),
                 (None, None) => copy::write_field(None, &mut pending),
                 (None, Some(default)) => {
-                    let (default, kind) = (default.clone(), column.kind.clone());
+                    let default = default.clone();
+                    let kind = column.kind.clone();
                     copy::write_field(
                         self.evaluator()
                             .evaluate(&default)?

@@ -269,7 +269,8 @@ impl Session<'_, '_> {
 
     /// A SELECT matters only through what it calls.
     fn select(&mut self, tokens: &mut Tokens<'_>) -> Result<()> {
-        let (expression, mut ahead) = (tokens.rest(), tokens.clone());
+        let expression = tokens.rest();
+        let mut ahead = tokens.clone();
         match ahead.qualified().map(|function| function.name).as_deref() {
             Ok("set_config") if ahead.symbol("(") => {
                 let name = ahead.string().unwrap_or_default();

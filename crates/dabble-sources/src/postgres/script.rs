@@ -109,7 +109,9 @@ impl<R: Read> Script<R> {
 
     /// The next item, and the line that it starts on.
     pub fn next(&mut self) -> Result<Option<(Item, u64)>> {
-        let (mut text, mut open, mut first_line) = (String::new(), Open::default(), 0);
+        let mut text = String::new();
+        let mut open = Open::default();
+        let mut first_line = 0;
         loop {
             if self.used == self.line.len() && !self.next_line()? {
                 return self.finish(text, &open, first_line);
@@ -344,7 +346,8 @@ pub(super) fn wrong_encoding() -> Error {
 impl Open {
     /// Follows one line, and stops at a semicolon that ends the statement or a backslash that starts a command.
     fn scan(&mut self, line: &str, backslashes: bool) -> Option<usize> {
-        let (bytes, mut at) = (line.as_bytes(), 0);
+        let bytes = line.as_bytes();
+        let mut at = 0;
         while let rest @ [first, ..] = bytes.get(at..)? {
             at += match &mut self.inside {
                 Inside::Quote { mark, backslashes } => {

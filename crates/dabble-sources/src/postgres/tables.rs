@@ -61,7 +61,8 @@ fn scan(catalog: &Catalog, family: &[usize], spool: &Path, out: &mut RowWriter<'
     for column in &columns {
         out.column(&column.name, Some(column.kind.column_type()));
     }
-    let (mut decoder, mut scratch) = (Decoder::default(), Vec::new());
+    let mut decoder = Decoder::default();
+    let mut scratch = Vec::new();
     for member in family.iter().map(|index| &catalog.tables[*index]) {
         let target = |position: usize| {
             let own = Some(&member.columns[position]).filter(|column| !column.is_dropped)?;

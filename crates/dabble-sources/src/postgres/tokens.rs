@@ -314,7 +314,8 @@ fn operator_length(bytes: &[u8]) -> usize {
 
 /// The length of the white space and comments that `bytes` starts with.
 fn blank_length(bytes: &[u8]) -> usize {
-    let (mut at, mut depth) = (0, 0usize);
+    let mut at = 0;
+    let mut depth = 0usize;
     loop {
         at += match &bytes[at..] {
             [] => return at,
@@ -357,16 +358,16 @@ fn undouble<'a>(text: &'a str, quote: &str) -> Cow<'a, str> {
 }
 
 fn string(text: &str, backslashes: bool) -> (Token<'_>, usize) {
-    let (mut whole, mut at) = (Cow::Borrowed(""), 0);
+    let mut whole = Cow::Borrowed("");
+    let mut at = 0;
     loop {
         let Some(end) = closing_quote(&text.as_bytes()[at..], b'\'', backslashes) else {
             return (Token::Invalid("a string with no closing quote"), text.len());
         };
         let inner = &text[at + 1..at + end];
         at += end + 1;
-        whole += match backslashes && inner.contains('\\') {
-            false => undouble(inner, "'"),
-            true => match unescape(inner) {
+        whole += if backslashes && inner.contains('\\') {
+            match unescape(inner) {
                 Some(unescaped) => unescaped.into(),
                 None => {
                     return (
@@ -374,7 +375,9 @@ fn string(text: &str, backslashes: bool) -> (Token<'_>, usize) {
                         at,
                     );
                 }
-            },
+            }
+        } else {
+            undouble(inner, "'")
         };
         // Two strings with a line break between them are one.
         let gap = text[at..]
@@ -422,7 +425,8 @@ fn unicode_escapes(text: &str) -> Option<String> {
 }
 
 fn unescape(text: &str) -> Option<String> {
-    let (mut out, mut rest) = (Vec::new(), text.as_bytes());
+    let mut out = Vec::new();
+    let mut rest = text.as_bytes();
     let code = |digits: &[u8]| u32::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
     while let [first, after @ ..] = rest {
         rest = match (first, after) {

@@ -68,10 +68,8 @@ pub(super) fn parse(
     }
     let zoned = tokens.any_word(&["with time zone", "without time zone"]) == Some("with time zone");
     let first = sizes.first().copied();
-    let (digits, length) = (
-        first.map_or(6, |n| n.clamp(0, 6) as u32),
-        first.and_then(|n| usize::try_from(n).ok()),
-    );
+    let digits = first.map_or(6, |n| n.clamp(0, 6) as u32);
+    let length = first.and_then(|n| usize::try_from(n).ok());
     let mut kind = match name.name.as_str() {
         _ if name
             .schema

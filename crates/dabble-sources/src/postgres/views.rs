@@ -33,7 +33,8 @@ impl Derived {
         self.tables.push((table.key.clone(), draft.sql()));
         self.generated
             .extend(table.live_columns().filter_map(|(_, column)| {
-                let (expression, kind) = (column.generated.clone()?, column.kind.clone());
+                let expression = column.generated.clone()?;
+                let kind = column.kind.clone();
                 Some(Generated {
                     table: draft.sql(),
                     column: draft.column(&column.name).to_owned(),
@@ -65,10 +66,12 @@ impl Derived {
         for (key, table) in self.tables.iter().filter(|_| !self.views.is_empty()) {
             mirror.add(key, table, loader)?;
         }
-        let (mut waiting, mut computed) = (self.views, Vec::new());
+        let mut waiting = self.views;
+        let mut computed = Vec::new();
         // A view may stand before one that it reads, so those that miss a table get another turn.
         loop {
-            let (before, mut failed) = (computed.len(), Vec::new());
+            let before = computed.len();
+            let mut failed = Vec::new();
             for (key, path, view, declared) in waiting {
                 match mirror.compute(&key, path.clone(), &view, loader) {
                     Ok(()) => {
@@ -155,7 +158,8 @@ impl Mirror {
             ))?;
             self.0.insert(key.database.clone(), catalog);
         }
-        let (catalog, schema) = (&self.0[&key.database], ident(&key.schema));
+        let catalog = &self.0[&key.database];
+        let schema = ident(&key.schema);
         let path = literal(&format!("{catalog}.{schema},{catalog}.public"));
         loader.execute(&format!(
             "CREATE SCHEMA IF NOT EXISTS {catalog}.{schema}; SET search_path = {path}"
@@ -194,7 +198,8 @@ impl Mirror {
 
 /// Writes Postgres's SQL again for DuckDB: with its strings quoted anew, and its casts in DuckDB's types.
 fn translate(sql: &str) -> Result<String> {
-    let (mut tokens, mut pieces) = (Tokens::new(sql, false), Vec::new());
+    let mut tokens = Tokens::new(sql, false);
+    let mut pieces = Vec::new();
     // For each open bracket, whether it belongs to a CAST.
     let mut brackets = Vec::new();
     loop {

@@ -65,9 +65,10 @@ impl<'a> Bucket<'a> {
     pub fn open(settings: &'a Settings, cancel: &CancellationToken) -> Result<Self> {
         let server = settings.server();
         let http = net::http_client(&server, settings.ca_bundle.as_deref())?;
-        let endpoint = match settings.is_path_style() {
-            true => server.to_string(),
-            false => format!("https://{}.{}", settings.bucket, server.authority()),
+        let endpoint = if settings.is_path_style() {
+            server.to_string()
+        } else {
+            format!("https://{}.{}", settings.bucket, server.authority())
         };
         let builder = AmazonS3Builder::new()
             .with_bucket_name(&settings.bucket)
@@ -139,7 +140,8 @@ impl<'a> Bucket<'a> {
         keep: impl Fn(&str) -> bool + Sync,
     ) -> Result<Result<Vec<Object>, Failure>> {
         self.net.run(async {
-            let (mut listing, mut objects) = (self.store.list(Some(&key(prefix)?)), Vec::new());
+            let mut listing = self.store.list(Some(&key(prefix)?));
+            let mut objects = Vec::new();
             while let Some(listed) = listing.next().await {
                 match listed {
                     Ok(meta) => {
@@ -204,10 +206,8 @@ impl<'a> Bucket<'a> {
             self.settings.server(),
             self.settings.bucket
         );
-        let (cached, file) = (
-            cache.join(fingerprint(identity, 32)),
-            folder.join(&object.key),
-        );
+        let cached = cache.join(fingerprint(identity, 32));
+        let file = folder.join(&object.key);
         create_private(file.parent().unwrap_or(folder))?;
         if fs::hard_link(&cached, &file).is_ok() {
             // The time of last use decides what the cache drops first.
@@ -278,11 +278,9 @@ impl<'a> Bucket<'a> {
     fn error(&self, error: &object_store::Error) -> Error {
         const KEYS: &str = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE. On EC2, \
                             AWS_EC2_METADATA_DISABLED=false uses the machine's role.";
-        let (said, cause, settings) = (
-            error.to_string(),
-            dabble_net::root_cause(error),
-            self.settings,
-        );
+        let said = error.to_string();
+        let cause = dabble_net::root_cause(error);
+        let settings = self.settings;
         let told = |message: &str, hint: &str| Error::new(message).hint(hint);
         let explained = match element(&said, "Code") {
             Some("NoSuchBucket") => told(

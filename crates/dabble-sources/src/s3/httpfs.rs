@@ -28,7 +28,8 @@ pub(super) fn find(store: &Store, cancel: &CancellationToken) -> Result<Result<P
     if let Some(own) = variable(OWN_BUILD).map(PathBuf::from) {
         return Ok(Ok(own.canonicalize().reading(&own)?));
     }
-    let (folder, work) = (store.home().join("extensions"), store.work_dir()?);
+    let folder = store.home().join("extensions");
+    let work = store.work_dir()?;
     let db = open_offline(1 << 28, work.path())?;
     create_private(&folder)?;
     db.execute_batch(&format!(
@@ -104,7 +105,8 @@ pub(crate) fn access_for(
             .hint("load a copy of them.")
             .next_step(NextStep::Copy)
     })?;
-    let (mut access, mut endpoints) = (access_through(&extension), Vec::<(&String, _)>::new());
+    let mut access = access_through(&extension);
+    let mut endpoints = Vec::<(&String, _)>::new();
     for (address, region, scope) in lakes {
         let settings = Settings {
             region: Some(region.clone()),
@@ -202,10 +204,8 @@ pub(super) fn grant(access: &mut LakeAccess, scope: &str, settings: &Settings, k
 
 fn proxy_for(server: &Url) -> Option<Url> {
     let either = |name: &str| variable(name).or(variable(&name.to_uppercase()));
-    let (host, exceptions) = (
-        format!(".{}", server.host_str()?),
-        either("no_proxy").unwrap_or_default(),
-    );
+    let host = format!(".{}", server.host_str()?);
+    let exceptions = either("no_proxy").unwrap_or_default();
     let covers = |domain: &str| {
         domain == "*" || host.ends_with(&format!(".{}", domain.trim_start_matches('.')))
     };

@@ -96,7 +96,8 @@ impl Lake {
             .iter()
             .flat_map(|branch| branch.objects())
             .collect();
-        let (job, size) = (loader.job(), objects.iter().map(|object| object.size).sum());
+        let job = loader.job();
+        let size = objects.iter().map(|object| object.size).sum();
         let why = self
             .httpfs
             .as_ref()

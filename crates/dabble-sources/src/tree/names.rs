@@ -50,7 +50,8 @@ pub(crate) fn is_document(path: &Path) -> bool {
         "changelog",
         "makefile",
     ];
-    let (stem, extension) = (stem(path).to_lowercase(), extension(path));
+    let stem = stem(path).to_lowercase();
+    let extension = extension(path);
     let first_word = stem
         .split(|c: char| !c.is_alphabetic())
         .next()

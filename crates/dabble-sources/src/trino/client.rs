@@ -117,10 +117,8 @@ impl Client {
         cancel: &CancellationToken,
         take: &mut (dyn FnMut(Page) -> Result<()> + Send),
     ) -> Result<()> {
-        let (net, http) = (
-            Net::new(cancel)?,
-            net::http_client(&self.server, self.address.option("sslrootcert"))?,
-        );
+        let net = Net::new(cancel)?;
+        let http = net::http_client(&self.server, self.address.option("sslrootcert"))?;
         let mut next = None;
         let ran = net.run(async {
             let mut page = self.fetch(|| self.submit(&http, sql), false).await?;
@@ -189,7 +187,9 @@ impl Client {
 
     /// A page can be asked for twice, so once the query runs, a broken connection is tried again too.
     async fn fetch(&self, request: impl Fn() -> RequestBuilder, is_running: bool) -> Result<Page> {
-        let (started, mut pause, mut breaks) = (Instant::now(), Duration::from_millis(50), 0);
+        let started = Instant::now();
+        let mut pause = Duration::from_millis(50);
+        let mut breaks = 0;
         loop {
             let answered = async {
                 let response = request().send().await?;
@@ -231,14 +231,12 @@ impl Client {
 
     fn unreachable(&self, cause: &str) -> Error {
         let error = net::unreachable(self.server.origin().ascii_serialization(), cause);
-        match () {
-            () if cause.contains("certificate") => {
-                error.hint("name the certificate that signed the server's with `sslrootcert=FILE`.")
-            }
-            () if cause.contains("corrupt message") => {
-                error.hint("the server speaks plain HTTP; give no password, or add `tls=false`.")
-            }
-            () => error,
+        if cause.contains("certificate") {
+            error.hint("name the certificate that signed the server's with `sslrootcert=FILE`.")
+        } else if cause.contains("corrupt message") {
+            error.hint("the server speaks plain HTTP; give no password, or add `tls=false`.")
+        } else {
+            error
         }
     }
 }

@@ -253,7 +253,8 @@ impl Query {
         check_parts(&select.tokens)?;
         // Kept in a file, since choosing the types may take a second look at the rows.
         let job = loader.job();
-        let ((file, mut out), mut columns) = (job.temp_file()?, Vec::new());
+        let (file, mut out) = job.temp_file()?;
+        let mut columns = Vec::new();
         self.cluster.0.run(
             &select.sql,
             job.cancel(),

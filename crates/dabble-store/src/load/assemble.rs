@@ -160,7 +160,8 @@ fn link_keys(drafts: &[(usize, Draft)], tables: &mut [Table]) {
 fn rename(db: &Connection, drafts: &[(usize, Draft)], names: &[String]) -> Result<()> {
     let taken: std::collections::HashSet<_> =
         names.iter().map(|name| name.to_lowercase()).collect();
-    let (mut aside, mut finally) = (String::new(), String::new());
+    let mut aside = String::new();
+    let mut finally = String::new();
     let moves = |draft: &Draft, name: &String| draft.link.is_none() && draft.stored != *name;
     for (index, ((_, draft), name)) in drafts
         .iter()

@@ -59,10 +59,8 @@ impl<'a> Job<'a> {
     pub fn report(&self, item: &str, rows: u64, bytes: u64) -> Result<()> {
         stop_if_cancelled(self.cancel())?;
         if let Some(on_progress) = &self.options.on_progress {
-            let (rows, bytes) = (
-                self.rows.fetch_add(rows, Relaxed) + rows,
-                self.bytes.fetch_add(bytes, Relaxed) + bytes,
-            );
+            let rows = self.rows.fetch_add(rows, Relaxed) + rows;
+            let bytes = self.bytes.fetch_add(bytes, Relaxed) + bytes;
             on_progress(Progress { item, rows, bytes });
         }
         Ok(())

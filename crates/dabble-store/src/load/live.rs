@@ -37,7 +37,8 @@ impl LiveOptions {
         if size <= self.copy_bytes {
             return Ok(());
         }
-        let (size, limit) = (bytes(size), bytes(self.copy_bytes));
+        let size = bytes(size);
+        let limit = bytes(self.copy_bytes);
         Err(Error::of(
             ErrorKind::Limit,
             format!("a copy takes {size} or more, over the limit of {limit}"),

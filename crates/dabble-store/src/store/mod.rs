@@ -112,7 +112,8 @@ impl Store {
         options: &LoadOptions,
     ) -> Result<DatasetHandle> {
         let work = self.work_dir()?;
-        let (staged, scratch) = (work.path().join("dataset"), work.path().join("scratch"));
+        let staged = work.path().join("dataset");
+        let scratch = work.path().join("scratch");
         [&staged, &scratch, &self.cache_root()]
             .into_iter()
             .try_for_each(|folder| files::create_private(folder))?;
@@ -122,7 +123,8 @@ impl Store {
             return Err(load::changed_meanwhile().reading(input.shown()));
         }
 
-        let (name, description) = (plan.name.clone(), plan.description.clone());
+        let name = plan.name.clone();
+        let description = plan.description.clone();
         let id = copied
             .as_ref()
             .map_or_else(|| print.key.clone(), |copied| copied.id(&print.key));
@@ -131,7 +133,8 @@ impl Store {
                 matches!(links.get(&table.name), Some(Link::Remote { .. }))
             })
             .collect();
-        let (version, kind) = (FORMAT_VERSION, plan.kind());
+        let version = FORMAT_VERSION;
+        let kind = plan.kind();
         let manifest = Manifest {
             version,
             name,

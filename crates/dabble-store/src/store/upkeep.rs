@@ -72,7 +72,8 @@ impl Store {
                 tables,
                 ..
             } = manifest;
-            let (rows, tables) = (tables.iter().map(|table| table.rows).sum(), tables.len());
+            let rows = tables.iter().map(|table| table.rows).sum();
+            let tables = tables.len();
             let cached = Entry {
                 name,
                 saved: false,
@@ -104,7 +105,8 @@ impl Store {
 
     /// Forgets a name, and removes its dataset unless something else needs it.
     pub fn remove(&self, name: &str) -> Result<()> {
-        let (names, path) = (self.names(), self.pointer_path(name));
+        let names = self.names();
+        let path = self.pointer_path(name);
         if !names.iter().any(|known| known == name) {
             let error = Error::new(format!("there is no saved dataset called {name}"));
             return Err(match nearest(name, names.iter().map(String::as_str), 1).first() {

@@ -199,7 +199,8 @@ impl Prompt {
                 )
             }
             [file, table] => {
-                let (context, cancel) = (self.conversation.context(), &self.app.cancel);
+                let context = self.conversation.context();
+                let cancel = &self.app.cancel;
                 let select = format!("FROM {}", ident(&context.table(table, cancel)?.name));
                 let format = Format::of_file(file.as_ref())?;
                 sql::write_file(
@@ -244,7 +245,8 @@ fn arguments(text: &str) -> Vec<String> {
     if Path::new(&expand(text)).exists() {
         return vec![expand(text)];
     }
-    let (mut words, mut quote) = (vec![String::new()], None);
+    let mut words = vec![String::new()];
+    let mut quote = None;
     for c in text.chars() {
         match (quote, words.last_mut()) {
             (None, _) if c == '"' || c == '\'' => quote = Some(c),

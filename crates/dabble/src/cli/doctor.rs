@@ -47,7 +47,8 @@ impl Doctor {
             ("python", "warning", &dabble_bench::dab::python_version),
             ("model", "failed", &|| model(&self.llm)),
         ];
-        let (mut findings, mut is_well) = (Vec::new(), true);
+        let mut findings = Vec::new();
+        let mut is_well = true;
         for (name, failure, check) in checks {
             let (status, detail, hint) = match check() {
                 Ok(detail) => ("ok", detail, None),
@@ -102,14 +103,15 @@ fn library() -> Result<String> {
         .flatten()
         .find_map(as_text)
         .unwrap_or_default();
-    match version.starts_with("v2.") {
-        true => Ok(format!(
+    if version.starts_with("v2.") {
+        Ok(format!(
             "DuckDB {version}{place}; a query ran in the sandbox"
-        )),
-        false => Err(Error::new(format!(
+        ))
+    } else {
+        Err(Error::new(format!(
             "DuckDB{place} is {version}, and dabble needs version 2"
         ))
-        .hint(mend)),
+        .hint(mend))
     }
 }
 
@@ -138,10 +140,8 @@ fn store() -> Result<String> {
         }
     }
     let entries = store.list()?;
-    let (datasets, size) = (
-        count(entries.len() as u64, "dataset"),
-        entries.iter().map(|entry| entry.bytes).sum(),
-    );
+    let datasets = count(entries.len() as u64, "dataset");
+    let size = entries.iter().map(|entry| entry.bytes).sum();
     Ok(format!(
         "{} is writable, and holds {datasets} ({})",
         store.home().display(),
@@ -151,12 +151,13 @@ fn store() -> Result<String> {
 
 fn config() -> Result<String> {
     let path = Home::default_path()?.join("config.toml");
-    match path.exists() {
-        true => Config::read(&path).map(|_| format!("{} is valid", path.display())),
-        false => Ok(format!(
+    if path.exists() {
+        Config::read(&path).map(|_| format!("{} is valid", path.display()))
+    } else {
+        Ok(format!(
             "there is no {}, so the defaults hold",
             path.display()
-        )),
+        ))
     }
 }
 

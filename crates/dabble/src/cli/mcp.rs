@@ -21,7 +21,8 @@ const LLM_HELP: &str = "PROVIDER:MODEL, for the tools that need a model of their
 
 impl Mcp {
     pub fn run(self, app: App) -> Result<Status> {
-        let (llm, stop) = (app.llm(&self.llm)?, app.cancel.clone());
+        let llm = app.llm(&self.llm)?;
+        let stop = app.cancel.clone();
         let specs = dabble_agent::tools::specs(&llm);
         let open = move || {
             let mut conversation = app.conversation(&self.data, llm, None)?;

@@ -27,9 +27,11 @@ struct Latest {
 impl ProgressLine {
     pub fn start() -> Self {
         let latest = Arc::new(Mutex::new(Latest::default()));
-        let (shown, (stop, stopped)) = (latest.clone(), mpsc::channel());
+        let shown = latest.clone();
+        let (stop, stopped) = mpsc::channel();
         let drawing = std::thread::spawn(move || {
-            let (started, mut stderr) = (Instant::now(), std::io::stderr());
+            let started = Instant::now();
+            let mut stderr = std::io::stderr();
             let is_live = stderr.is_terminal();
             let pause = Duration::from_millis(if is_live { 200 } else { 3_000 });
             let mut drawn = false;

@@ -78,7 +78,8 @@ async fn load(
     open: impl FnOnce() -> Result<Conversation> + Send + 'static,
     stop: &CancellationToken,
 ) -> Result<String> {
-    let (mut slot, stop) = (conversation.clone().lock_owned().await, stop.clone());
+    let mut slot = conversation.clone().lock_owned().await;
+    let stop = stop.clone();
     let loading = tokio::task::spawn_blocking(move || {
         *slot = open();
         let conversation = slot.as_mut().map_err(|error| error.clone())?;

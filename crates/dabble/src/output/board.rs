@@ -33,7 +33,8 @@ fn cells(score: Option<&Score>) -> [String; 2] {
     else {
         return ["not run".to_owned(), String::new()];
     };
-    let ([low, high], mark) = (summary.interval, if *partial { " partial" } else { "" });
+    let [low, high] = summary.interval;
+    let mark = if *partial { " partial" } else { "" };
     let run = [
         &[format!(
             "{} × {}, {variant}",

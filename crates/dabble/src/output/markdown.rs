@@ -26,7 +26,8 @@ pub fn answer(planner: &str, report: &Report) -> Option<Value> {
 }
 
 fn tree(markdown: &str) -> Value {
-    let (mut parents, mut open) = (Vec::<Open>::new(), Open::new("div"));
+    let mut parents = Vec::<Open>::new();
+    let mut open = Open::new("div");
     for (event, span) in Parser::new_ext(markdown, Options::ENABLE_TABLES).into_offset_iter() {
         match event {
             // Values such as `__init__` and `2*3*4` are no emphasis.

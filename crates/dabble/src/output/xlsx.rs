@@ -155,10 +155,8 @@ impl Xlsx {
 impl Sink for Xlsx {
     fn columns(&mut self, columns: Vec<Column>) -> Result<()> {
         if columns.len() > MOST_COLUMNS {
-            let (found, most) = (
-                count(columns.len() as u64, "column"),
-                thousands(MOST_COLUMNS as u64),
-            );
+            let found = count(columns.len() as u64, "column");
+            let most = thousands(MOST_COLUMNS as u64);
             return Err(Error::of(
                 ErrorKind::Limit,
                 format!("the result has {found}, and a sheet holds {most}"),
@@ -289,11 +287,9 @@ impl Change {
 }
 
 fn too_long(column: &str, row: u64) -> Error {
-    let (column, row, most) = (
-        shorten(column, 60),
-        thousands(row),
-        thousands(CELL_CHARACTERS as u64),
-    );
+    let column = shorten(column, 60);
+    let row = thousands(row);
+    let most = thousands(CELL_CHARACTERS as u64);
     Error::of(
         ErrorKind::Limit,
         format!("column {column} of row {row} has more than the {most} characters of a cell"),

@@ -69,7 +69,8 @@ pub async fn ask(session: Visit, Given(ask): Given<Ask>) -> Response {
                 .for_each(|message| messages.send(message));
         });
         *lock(&session.listener) = None;
-        let (answer, mut state) = (answer?, session.state());
+        let answer = answer?;
+        let mut state = session.state();
 
         let context = conversation.context();
         if context.dataset().id() != state.current.dataset.id() {

@@ -36,7 +36,8 @@ pub async fn list(State(server): State<Arc<Server>>, session: Visit) -> Reply {
         let state = session.state();
         runs.retain(|run| is_local || state.runs.contains(&run.run));
         let shown = |run: record::Summary| {
-            let (question, dataset) = (shorten(&run.question, 300), run.dataset.label());
+let question = shorten(&run.question, 300);
+let dataset = run.dataset.label();
             json!({"run": run.run, "at": run.at, "question": question, "dataset": dataset, "outcome": run.outcome})
         };
         Ok(runs.into_iter().map(shown).collect())

@@ -18,7 +18,8 @@ pub enum Aspect {
 
 pub async fn inspect(session: Visit, Given(aspect): Given<Aspect>) -> Reply {
     compute(move |cancel| {
-        let (sandbox, memo) = (session.state().sandbox.clone(), Memo::default());
+        let sandbox = session.state().sandbox.clone();
+        let memo = Memo::default();
         let catalog = Catalog::new(&sandbox, &memo, cancel);
         Ok(match aspect {
             Aspect::Joins => spelled(&json!(catalog.joins(&[])?)),

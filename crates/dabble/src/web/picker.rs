@@ -181,13 +181,15 @@ fn choices(settings: &Settings, session: &Session) -> Result<Vec<Choice>> {
     };
     let first = Opened::of(settings.first.clone());
     let state = session.state();
-    let (mut choices, mut has_bundled) = (Vec::<Choice>::new(), false);
+    let mut choices = Vec::<Choice>::new();
+    let mut has_bundled = false;
     for opened in [&state.current]
         .into_iter()
         .chain(&state.recent)
         .chain([&first])
     {
-        let (dataset, tables) = (&opened.dataset, opened.dataset.tables());
+        let dataset = &opened.dataset;
+        let tables = opened.dataset.tables();
         has_bundled |= dataset.kind() == DatasetKind::Bundled;
         let shown = json!({
             "id": dataset.id(),
@@ -281,7 +283,8 @@ fn at_home(data: &str) -> String {
 }
 
 fn progress_to(messages: &Messages) -> OnProgress {
-    let (messages, last) = (messages.clone(), Mutex::new(None::<Instant>));
+    let messages = messages.clone();
+    let last = Mutex::new(None::<Instant>);
     Arc::new(move |progress| {
         let mut last = lock(&last);
         if last.is_none_or(|last| last.elapsed() > PROGRESS_PAUSE) {

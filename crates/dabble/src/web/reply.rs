@@ -51,7 +51,8 @@ pub fn stream(
     work: impl FnOnce(&CancellationToken, &Messages) -> Result<()> + Send + 'static,
 ) -> Response {
     let (sender, lines) = mpsc::unbounded_channel();
-    let (messages, on_hang_up) = (Messages(sender), cancel.clone().drop_guard());
+    let messages = Messages(sender);
+    let on_hang_up = cancel.clone().drop_guard();
     tokio::spawn(async move {
         let lent = messages.clone();
         let ended = tokio::task::spawn_blocking(move || work(&cancel, &lent)).await;

@@ -34,7 +34,8 @@ pub async fn enter(State(server): State<Arc<Server>>, headers: HeaderMap) -> Rep
             .sessions
             .find(&headers)
             .map_or_else(|| start(&server), Ok)?;
-        let (settings, state) = (&server.settings, session.state());
+        let settings = &server.settings;
+        let state = session.state();
         Ok(json!({
             "session": id,
             "planner": settings.planner,
@@ -50,7 +51,8 @@ pub async fn enter(State(server): State<Arc<Server>>, headers: HeaderMap) -> Rep
 }
 
 fn start(server: &Server) -> Result<(String, Visit)> {
-    let (id, session) = (secret()?, Arc::new(Session::new(&server.settings)?));
+    let id = secret()?;
+    let session = Arc::new(Session::new(&server.settings)?);
     let mut sessions = lock(&server.sessions.0);
     let mut evicted = None;
     if sessions.len() >= MOST_SESSIONS {

@@ -60,7 +60,8 @@ pub async fn receive(
 }
 
 async fn write(server: &Server, session: &Session, upload: &Upload, body: Body) -> Reply<()> {
-    let (path, limit) = (safe_path(&upload.name)?, server.settings.upload_bytes);
+    let path = safe_path(&upload.name)?;
+    let limit = server.settings.upload_bytes;
     let (path, mut file) = block_in_place(|| create(server, session, upload, path))?;
     let mut chunks = body.into_data_stream();
     while let Some(chunk) = chunks.next().await {

@@ -89,10 +89,8 @@ fn a_large_table_is_sampled_and_says_so() {
         "CREATE TABLE t AS SELECT i, if(i < 7, NULL, i % 3) AS few, 'x'::BLOB AS b, [i] AS l FROM range(80000) t(i)",
     );
     let table = &call(&workspace, "inspect_data", json!({"table": "t"}))["tables"][0];
-    let (all, few) = (
-        &table["columns"][0]["profile"],
-        &table["columns"][1]["profile"],
-    );
+    let all = &table["columns"][0]["profile"];
+    let few = &table["columns"][1]["profile"];
     assert_eq!(table["sampled"], true);
     assert_eq!(
         [
@@ -458,7 +456,8 @@ fn warnings_fire_on_evidence_alone() {
 
 #[test]
 fn a_query_that_replaces_its_own_input_is_not_judged_by_its_output() {
-    let (workspace, session) = (shop(), ["-d", "d.duckdb", "--session", "s"]);
+    let workspace = shop();
+    let session = ["-d", "d.duckdb", "--session", "s"];
     for sql in [
         "SELECT 'old' AS state",
         "SELECT 'new' AS state FROM kept WHERE state = 'old'",

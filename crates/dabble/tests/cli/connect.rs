@@ -18,7 +18,8 @@ fn closed_port() -> String {
 
 #[test]
 fn a_server_that_is_down_is_named_and_its_password_is_not() {
-    let (workspace, host) = (Workspace::new(), closed_port());
+    let workspace = Workspace::new();
+    let host = closed_port();
     for url in [
         format!("postgres://ann:s3cr3t@{host}/shop"),
         format!("mongodb://ann:s3cr3t@{host}/shop"),
@@ -34,7 +35,8 @@ fn a_server_that_is_down_is_named_and_its_password_is_not() {
 
 #[test]
 fn a_malformed_address_is_wrong_usage_and_shows_no_password() {
-    let (workspace, host) = (Workspace::new(), closed_port());
+    let workspace = Workspace::new();
+    let host = closed_port();
     for (data, why) in [
         (
             format!("mysql://ann:s3cr3t@{host}/shop"),
@@ -196,10 +198,8 @@ fn a_page_from_trino_is_asked_for_again_after_a_fault() {
             json!({"columns": column, "data": [[1]], "nextUri": format!("{}/next", pages.url())}),
         ),
     ]);
-    let (workspace, url) = (
-        Workspace::new(),
-        coordinator.url().replace("http://", "trino://ann:s3cr3t@") + "/c/s?tls=false",
-    );
+    let workspace = Workspace::new();
+    let url = coordinator.url().replace("http://", "trino://ann:s3cr3t@") + "/c/s?tls=false";
     let query =
         |sql: &str| workspace.tool("run_sql", json!({"sql": sql, "on": "s"}), &["-d", &url]);
     assert_eq!(query("SELECT n FROM t").json()["rows"], json!([[1], [2]]));

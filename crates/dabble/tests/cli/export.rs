@@ -44,10 +44,12 @@ fn cells(sheet: &str, row: usize) -> Vec<String> {
         .unwrap()
         .0;
     let cell = |xml: &str| {
-        let (kind, end) = match () {
-            () if xml.contains("inlineStr") => ('t', "</t>"),
-            () if xml.contains("t=\"b\"") => ('b', "</v>"),
-            () => ('n', "</v>"),
+        let (kind, end) = if xml.contains("inlineStr") {
+            ('t', "</t>")
+        } else if xml.contains("t=\"b\"") {
+            ('b', "</v>")
+        } else {
+            ('n', "</v>")
         };
         format!(
             "{kind}:{}",
@@ -227,10 +229,8 @@ fn formulas_are_escaped_on_request_and_numbers_never() {
 #[test]
 fn control_characters_reach_a_pipe_exactly_and_a_terminal_never() {
     let workspace = workspace();
-    let (sql, raw) = (
-        "SELECT chr(27) || '[2J' || chr(155) || chr(13) AS s",
-        "\x1b[2J\u{9b}\r",
-    );
+    let sql = "SELECT chr(27) || '[2J' || chr(155) || chr(13) AS s";
+    let raw = "\x1b[2J\u{9b}\r";
     let piped = |format| {
         workspace
             .run(&["sql", sql, "-d", "t.csv", "--format", format])

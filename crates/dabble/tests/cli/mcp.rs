@@ -335,10 +335,8 @@ fn the_handshake_does_not_wait_for_a_slow_load_and_only_protocol_is_printed() {
         .stdin(Stdio::piped())
         .spawn()
         .unwrap();
-    let (mut to, mut from) = (
-        server.stdin.take().unwrap(),
-        BufReader::new(server.stdout.take().unwrap()).lines(),
-    );
+    let mut to = server.stdin.take().unwrap();
+    let mut from = BufReader::new(server.stdout.take().unwrap()).lines();
     let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
     let call = json!({"name": "run_sql", "arguments": {"sql": "SELECT 1::HUGEINT << 100"}});
     for message in [

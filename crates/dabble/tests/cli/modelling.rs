@@ -309,10 +309,8 @@ fn each_kind_of_chart_is_written_to_a_file_and_shown_as_text() {
     ] {
         let arguments = json!({"sql": sql, "kind": kind, "x": x, "y": y, "series": "tag", "title": "../Fees & <i>"});
         let chart = call(&workspace, "plot", arguments.clone()).json();
-        let (svg, path) = (
-            chart["svg"].as_str().unwrap(),
-            chart["path"].as_str().unwrap(),
-        );
+        let svg = chart["svg"].as_str().unwrap();
+        let path = chart["path"].as_str().unwrap();
         assert!(
             svg.contains("&lt;b&gt;basic") && !svg.contains("<b>") && !svg.contains("<i>"),
             "{svg}"
@@ -435,7 +433,8 @@ fn a_run_on_pkdd_builds_features_trains_explains_and_plots() {
             .find(|event| event["event"] == "returned" && event["step"] == step)
             .unwrap()["data"]
     };
-    let (model, baseline) = (&data(2)["metrics"], &data(2)["baseline"]);
+    let model = &data(2)["metrics"];
+    let baseline = &data(2)["baseline"];
     assert!(
         number(&model["auc"]) > 0.75
             && number(&model["log_loss"]) < 0.9 * number(&baseline["log_loss"]),

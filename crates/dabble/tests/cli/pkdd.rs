@@ -105,13 +105,16 @@ fn the_stand_in_has_the_published_counts_and_sound_keys() {
     let mut references = 0;
     for table in items(&loaded["tables"]) {
         // A JSON string is also a quoted identifier.
-        let (name, key) = (&table["name"], &table["primary_key"][0]);
+        let name = &table["name"];
+        let key = &table["primary_key"][0];
         assert_none(
             &db,
             &format!("SELECT {key} FROM {name} GROUP BY 1 HAVING count({key}) <> 1"),
         );
         for key in items(&table["foreign_keys"]) {
-            let (from, parent, to) = (&key["columns"][0], &key["table"], &key["references"][0]);
+            let from = &key["columns"][0];
+            let parent = &key["table"];
+            let to = &key["references"][0];
             assert_none(
                 &db,
                 &format!("FROM {name} c ANTI JOIN {parent} p ON c.{from} = p.{to}"),
@@ -206,7 +209,8 @@ fn earlier_behaviour_predicts_a_bad_loan_without_giving_it_away() {
         );
         db.query_row(&sql, [], |row| row.get(0)).unwrap()
     };
-    let (burden, overdraft) = (auc("payments / avg(balance)"), auc("-min(balance)"));
+    let burden = auc("payments / avg(balance)");
+    let overdraft = auc("-min(balance)");
     let both = auc("8 * payments / avg(balance) + (min(balance) < 0)::INT");
     assert!(
         burden.min(overdraft) > 0.65 && burden.max(overdraft) < 0.85,

@@ -12,10 +12,8 @@ const REGENERATE: &str = "DABBLE_REGENERATE=1 cargo test --test cli reference";
 
 #[test]
 fn the_command_reference_is_current() {
-    let (page, path) = (
-        reference(&Workspace::new()),
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/commands.md"),
-    );
+    let page = reference(&Workspace::new());
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/commands.md");
     if std::env::var_os("DABBLE_REGENERATE").is_some_and(|value| value == "1") {
         std::fs::write(&path, &page).unwrap();
     }
@@ -100,10 +98,8 @@ fn reference(workspace: &Workspace) -> String {
             let choices = field["enum"]
                 .as_array()
                 .map(|all| all.iter().map(text).collect::<Vec<_>>().join(", "));
-            let (kind, meaning) = (
-                choices.unwrap_or(text(&field["type"])),
-                text(&field["description"]),
-            );
+            let kind = choices.unwrap_or(text(&field["type"]));
+            let meaning = text(&field["description"]);
             let required = if is_required { "yes" } else { "no" };
             page += &format!(
                 "| `{name}` | {kind} | {required} | {} |\n",

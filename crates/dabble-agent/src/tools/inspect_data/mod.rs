@@ -37,7 +37,8 @@ impl Tool for InspectData {
 }
 
 fn all(context: &Context, turn: &Turn) -> Result<Output<InspectionData>> {
-    let (dataset, tables) = (context.dataset(), context.tables(&turn.cancel)?);
+    let dataset = context.dataset();
+    let tables = context.tables(&turn.cancel)?;
     let remote = dataset
         .remote_tables()
         .iter()

@@ -93,7 +93,8 @@ impl<'a> Labeller<'a> {
         items: impl Iterator<Item = &'i Item>,
         most_rows: usize,
     ) -> Vec<Vec<&'i Item>> {
-        let (mut batches, mut bytes) = (Vec::<Vec<&Item>>::new(), 0);
+        let mut batches = Vec::<Vec<&Item>>::new();
+        let mut bytes = 0;
         for item in items {
             let size = item.row.to_string().len();
             bytes += size;

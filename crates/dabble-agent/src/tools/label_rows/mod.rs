@@ -60,7 +60,8 @@ impl Tool for LabelRows {
         let most = context.home().config.label_rows();
         let input = sandbox.query(&self.sql, Some(most), &turn.cancel)?;
         if input.is_cut() {
-            let (rows, most) = (count(input.total, "row"), thousands(most));
+            let rows = count(input.total, "row");
+            let most = thousands(most);
             return Err(Error::new(format!("the query gives {rows}, and the budget for labelling is {most}")).hint(
                 "filter first, or select DISTINCT text. The budget is `label_rows` under [limits] in config.toml.",
             ));

@@ -34,7 +34,8 @@ pub(super) enum Host {
 
 pub(super) fn find(env: Env<'_>, options: &Options) -> Result<(Endpoint, Host), Error> {
     let openai = OpenAi::SERVICE;
-    let (base, openai_key) = (env.get(openai.url_variable), env.get(openai.key_variable));
+    let base = env.get(openai.url_variable);
+    let openai_key = env.get(openai.key_variable);
     let azure_base = env
         .get(AZURE.url_variable)
         .filter(|_| base.is_none() && openai_key.is_none());

@@ -16,7 +16,9 @@ pub(in crate::providers) async fn read(
     mut events: Events,
     updates: &Updates,
 ) -> Result<Reply, Fault> {
-    let (mut streamed, mut usage, mut ending) = (Streamed::default(), Usage::default(), None);
+    let mut streamed = Streamed::default();
+    let mut usage = Usage::default();
+    let mut ending = None;
     while let Some(event) = events.next().await? {
         let choice = &event["choices"][0];
         if let Some(error) = ServerError::in_event(choice, true) {
@@ -77,7 +79,8 @@ fn reply(message: Value, usage: Usage, ending: Ending) -> Reply {
         "" => ending,
         refusal => Ending::Refused(refusal.to_owned()),
     };
-    let (text, calls) = (content_text(&message["content"]), calls(&message));
+    let text = content_text(&message["content"]);
+    let calls = calls(&message);
     Reply {
         text,
         calls,
@@ -184,7 +187,8 @@ impl Streamed {
 
 /// Some servers give all calls the same index, or none.
 fn starts_another_call(call: &Value, piece: &Value) -> bool {
-    let (id, next_id) = (text(&call["id"]), text(&piece["id"]));
+    let next_id = text(&piece["id"]);
+    let id = text(&call["id"]);
     let has_own_id = !id.is_empty() && !next_id.is_empty() && id != next_id;
     let follows_whole_arguments = || {
         text(&piece["function"]["arguments"]).starts_with('{')

@@ -40,13 +40,12 @@ pub(super) fn find(
         );
     }
     let header = header_rows(&head, settings, notes);
-    let (names, body) = (&head.rows[header.clone()], &head.rows[header.end..]);
+    let names = &head.rows[header.clone()];
+    let body = &head.rows[header.end..];
     if let Some(first) = head.rows.get(header.start).filter(|_| header.start > 0) {
-        let (skipped, unit, title) = (
-            first.record.line - 1,
-            dialect.unit(),
-            head.rows[0].record.shown(),
-        );
+        let skipped = first.record.line - 1;
+        let unit = dialect.unit();
+        let title = head.rows[0].record.shown();
         notes.push(format!(
             "skipped {} above the table, from {title} (`?skip=N` overrules)",
             count(skipped, unit)

@@ -125,7 +125,8 @@ impl Grid {
     }
 
     fn may_end_in_footer(&self) -> Result<bool> {
-        let (mut file, mut tail) = (File::open(&self.path)?, Vec::new());
+        let mut file = File::open(&self.path)?;
+        let mut tail = Vec::new();
         file.seek(SeekFrom::Start(
             file.metadata()?.len().saturating_sub(1 << 16),
         ))?;
@@ -215,7 +216,8 @@ pub(super) fn load(
 }
 
 fn align(files: &[(&Part, &Grid)]) -> (Vec<String>, Vec<Columns>) {
-    let (mut names, mut known) = (Vec::new(), HashMap::new());
+    let mut names = Vec::new();
+    let mut known = HashMap::new();
     let mut column = |name: &str, nth: usize| {
         *known.entry((name.to_lowercase(), nth)).or_insert_with(|| {
             names.push(name.to_owned());
@@ -278,10 +280,8 @@ impl Table<'_> {
         {
             return Ok(false);
         }
-        let (mut survey, mut found) = (
-            Survey::new(self.names.len(), self.settings),
-            Notes::default(),
-        );
+        let mut survey = Survey::new(self.names.len(), self.settings);
+        let mut found = Notes::default();
         let Ok(false) = survey
             .read(grid, &self.columns[0], SAMPLE_BYTES, loader.job())
             .map(|findings| findings.whole)
@@ -313,7 +313,8 @@ impl Table<'_> {
         notes: &mut Notes,
     ) -> Result<Vec<(String, u64, String)>> {
         let job = loader.job();
-        let (mut survey, mut ends) = (Survey::new(self.names.len(), self.settings), Vec::new());
+        let mut survey = Survey::new(self.names.len(), self.settings);
+        let mut ends = Vec::new();
         for ((part, grid), columns) in self.files.iter().zip(&self.columns) {
             let findings = survey
                 .read(grid, columns, u64::MAX, job)
@@ -405,7 +406,8 @@ impl Table<'_> {
             survey.tallies.iter(),
             (!dialect.sheet).then_some(dialect.separator),
         );
-        let (mut readings, mut trimmed) = (Vec::new(), Vec::new());
+        let mut readings = Vec::new();
+        let mut trimmed = Vec::new();
         for (column, name) in kept.into_iter().zip(&names) {
             let reading = survey.tallies[column].decide(name, habits, self.settings)?;
             reading

@@ -247,7 +247,9 @@ impl Splitter<'_> {
         record.fields.clear();
         (record.strays, record.has_padded_quote) = (0, false);
         loop {
-            let (from, start, lines) = (self.at, self.text.len(), self.lines);
+            let from = self.at;
+            let start = self.text.len();
+            let lines = self.lines;
             self.skip_spaces()?;
             let opens = self.dialect.quote.is_some() && self.peek(0)? == self.dialect.quote;
             record.has_padded_quote |= opens && self.at > from;
@@ -388,11 +390,9 @@ mod tests {
     use super::*;
 
     fn split(text: &str, dialect: Dialect) -> Result<Vec<Vec<String>>> {
-        let (mut records, mut record, mut rows) = (
-            Records::new(text.as_bytes(), dialect)?,
-            Record::default(),
-            vec![],
-        );
+        let mut records = Records::new(text.as_bytes(), dialect)?;
+        let mut record = Record::default();
+        let mut rows = vec![];
         while records.next(&mut record)? {
             rows.push(record.values().map(str::to_owned).collect());
         }

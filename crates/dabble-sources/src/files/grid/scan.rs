@@ -124,8 +124,10 @@ impl Scan<'_> {
 
     /// The separators outside quotes. DuckDB passes over surplus fields that are empty; this count does not.
     fn count_marks(&self, job: &Job<'_>) -> Result<u64> {
-        let (mut file, mut chunk) = (File::open(self.path)?, vec![0; 1 << 18]);
-        let (mut marks, mut inside) = (0, false);
+        let mut file = File::open(self.path)?;
+        let mut chunk = vec![0; 1 << 18];
+        let mut marks = 0;
+        let mut inside = false;
         loop {
             let length = file.read(&mut chunk)?;
             if length == 0 {

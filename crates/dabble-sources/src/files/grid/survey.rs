@@ -55,16 +55,17 @@ pub(super) fn role(grid: &Grid, record: &Record, settings: &Settings) -> Role {
             && header.filled() > 1
             && record.values().skip(1).eq(header.values().skip(1))
     };
-    match () {
-        () if record.is_blank() => Role::Blank,
-        () if is_named_comment(record, settings)
-            || (is_remark() && record.get(0).starts_with('#')) =>
-        {
-            Role::Comment
-        }
-        () if record.len() > width => Role::TooLong,
-        () if grid.layout.header.as_ref().is_some_and(repeats) => Role::Header,
-        () => Role::Data,
+    if record.is_blank() {
+        Role::Blank
+    } else if is_named_comment(record, settings) || (is_remark() && record.get(0).starts_with('#'))
+    {
+        Role::Comment
+    } else if record.len() > width {
+        Role::TooLong
+    } else if grid.layout.header.as_ref().is_some_and(repeats) {
+        Role::Header
+    } else {
+        Role::Data
     }
 }
 
@@ -123,11 +124,15 @@ impl<'a> Survey<'a> {
         most_bytes: u64,
         job: &Job<'_>,
     ) -> Result<Findings> {
-        let (mut records, mut record) =
-            (Records::open(&grid.path, grid.dialect)?, Record::default());
+        let mut records = Records::open(&grid.path, grid.dialect)?;
+        let mut record = Record::default();
         records.skip_to(grid.layout.data_line)?;
-        let (mut odd, mut held, mut after_blank) = (Oddities::default(), VecDeque::new(), false);
-        let (rows_before, mut bytes, mut reported) = (self.rows, 0, 0);
+        let mut odd = Oddities::default();
+        let mut held = VecDeque::new();
+        let mut after_blank = false;
+        let rows_before = self.rows;
+        let mut bytes = 0;
+        let mut reported = 0;
         while records.next(&mut record)? {
             bytes += record.bytes as u64;
             self.longest_row = self.longest_row.max(record.bytes);
@@ -195,10 +200,8 @@ impl<'a> Survey<'a> {
         let mut notes = odd.notes(grid);
         self.irregular |= !notes.is_empty() || !held.is_empty();
         if let Some(first) = held.front().filter(|_| self.settings.footer.is_none()) {
-            let (rows, place) = (
-                count(held.len() as u64, "footer row"),
-                grid.dialect.place(first.record.line),
-            );
+            let rows = count(held.len() as u64, "footer row");
+            let place = grid.dialect.place(first.record.line);
             notes.push(format!(
                 "left out {rows} from {place}, {} (`?footer=0` keeps all)",
                 first.record.shown()
@@ -363,7 +366,8 @@ pub(super) fn may_be_footer(grid: &Grid, record: &Record) -> bool {
     let Some(first) = record.values().position(|value| !value.is_empty()) else {
         return true;
     };
-    let (label, names) = (record.get(first), &grid.layout.names);
+    let label = record.get(first);
+    let names = &grid.layout.names;
     if names.len() == 1 {
         return label.starts_with("```");
     }

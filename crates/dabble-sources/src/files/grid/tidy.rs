@@ -28,8 +28,8 @@ impl<W: Write> Tidy<'_, W> {
         end: Option<u64>,
         job: &Job<'_>,
     ) -> Result<()> {
-        let (mut records, mut record) =
-            (Records::open(&grid.path, grid.dialect)?, Record::default());
+        let mut records = Records::open(&grid.path, grid.dialect)?;
+        let mut record = Record::default();
         records.skip_to(grid.layout.data_line)?;
         let origins: Vec<_> = self
             .readings

@@ -100,13 +100,11 @@ impl Cursor {
         if b",:]}".contains(&first) {
             return Err(self.at.blame(invalid("expected a value")));
         }
-        let (start, mut extent) = (
-            self.at,
-            Extent {
-                is_word: !b"\"[{".contains(&first),
-                ..Extent::default()
-            },
-        );
+        let start = self.at;
+        let mut extent = Extent {
+            is_word: !b"\"[{".contains(&first),
+            ..Extent::default()
+        };
         loop {
             let chunk = self.input.fill_buf()?;
             if chunk.is_empty() {

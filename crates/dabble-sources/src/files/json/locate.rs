@@ -154,14 +154,17 @@ fn list_members(
     members: &mut Vec<Member>,
 ) -> Result<()> {
     cursor.expect(b'{')?;
-    let (mut is_first, mut key) = (true, Vec::new());
+    let mut is_first = true;
+    let mut key = Vec::new();
     while cursor.next_item(std::mem::take(&mut is_first), b'}')? {
         key.clear();
         cursor.value(Some(&mut key))?;
         let key: String = serde_json::from_slice(&key)
             .map_err(|_| cursor.at.blame(invalid("a key must be a string")))?;
         cursor.expect(b':')?;
-        let (first, at, path) = (cursor.peek()?, cursor.at, format!("{prefix}{key}"));
+        let first = cursor.peek()?;
+        let at = cursor.at;
+        let path = format!("{prefix}{key}");
         let mut item = None;
         if first == Some(b'{') && depth > 1 && members.len() < 10_000 {
             list_members(cursor, &format!("{path}."), depth - 1, members)?;

@@ -43,7 +43,8 @@ pub(super) fn open(path: &Path, settings: &Settings, job: &Job<'_>) -> Result<Fo
     let mut found = Vec::new();
     for located in locate::locate(path, settings, job)? {
         let mut notes = Vec::from_iter(located.note);
-        let (path, form) = (located.path, located.form);
+        let path = located.path;
+        let form = located.form;
         let mut json = Json {
             path,
             form,
@@ -53,7 +54,9 @@ pub(super) fn open(path: &Path, settings: &Settings, job: &Job<'_>) -> Result<Fo
             has_nan: false.into(),
             has_infinity: false.into(),
         };
-        let (mut keys, mut header, mut extended) = (Vec::new(), Vec::new(), false);
+        let mut keys = Vec::new();
+        let mut header = Vec::new();
+        let mut extended = false;
         json.each_record(|text, members| {
             keys = members.iter().map(|(key, _)| key.to_string()).collect();
             let is_marked = record::is_extended(text) && !json.has_infinity.load(Relaxed);
@@ -81,7 +84,8 @@ impl Json {
         } else {
             Position::START
         };
-        let (mut cursor, mut bytes) = (Cursor::open(&self.path, start)?, Vec::new());
+        let mut cursor = Cursor::open(&self.path, start)?;
+        let mut bytes = Vec::new();
         let mut is_header = !self.header.is_empty();
         let mut read = |cursor: &mut Cursor| {
             bytes.clear();
@@ -192,8 +196,9 @@ struct Table<'a> {
 impl Table<'_> {
     /// JSON has no type for dates, so they are told from the strings of the first `most` records.
     fn read_strings(&self, most: u64, job: &Job<'_>) -> Result<Vec<(String, Reading)>> {
-        let (mut tallies, mut places, mut records) =
-            (Vec::<(String, Tally)>::new(), HashMap::new(), 0);
+        let mut tallies = Vec::<(String, Tally)>::new();
+        let mut places = HashMap::new();
+        let mut records = 0;
         for (part, json) in self.files.iter().filter(|(_, json)| !json.extended) {
             let read = json.each_record(|_, members| {
                 for (key, value) in members {

@@ -56,7 +56,8 @@ pub(super) fn without_python_words(text: &str) -> Option<String> {
         ("Infinity", r#"{"$numberDouble":"Infinity"}"#),
         ("-Infinity", r#"{"$numberDouble":"-Infinity"}"#),
     ];
-    let (mut mended, mut copied) = (String::new(), 0);
+    let mut mended = String::new();
+    let mut copied = 0;
     for (at, _) in outside_strings(text) {
         if let Some((word, json)) = WORDS
             .iter()
@@ -70,7 +71,8 @@ pub(super) fn without_python_words(text: &str) -> Option<String> {
 }
 
 fn outside_strings(text: &str) -> impl Iterator<Item = (usize, char)> {
-    let (mut inside, mut escaped) = (false, false);
+    let mut inside = false;
+    let mut escaped = false;
     text.char_indices().filter(move |(_, c)| {
         inside ^= *c == '"' && !escaped;
         escaped = inside && *c == '\\' && !escaped;
@@ -180,7 +182,8 @@ fn as_bson(json: &str) -> Option<bson::RawBson> {
 
 /// The same JSON with no layout, so that indentation does not change a value.
 fn compact(json: &str) -> Cow<'_, str> {
-    let (mut compacted, mut copied) = (String::new(), 0);
+    let mut compacted = String::new();
+    let mut copied = 0;
     for (at, _) in outside_strings(json).filter(|(_, c)| c.is_ascii_whitespace()) {
         compacted.push_str(&json[copied..at]);
         copied = at + 1;

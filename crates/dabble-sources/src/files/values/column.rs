@@ -142,9 +142,10 @@ impl Tally {
 
     fn add_moment(&mut self, text: &str, settings: &Settings) -> Option<bool> {
         let moment = WrittenDate::parse(text).filter(|_| !settings.dates_as_text)?;
-        let values = match moment.needs_order() {
-            true => Order::ALL.map(|order| moment.value(order)),
-            false => [moment.value(Order::Dmy); 3],
+        let values = if moment.needs_order() {
+            Order::ALL.map(|order| moment.value(order))
+        } else {
+            [moment.value(Order::Dmy); 3]
         };
         values.iter().flatten().next()?;
         self.moments

@@ -184,10 +184,12 @@ fn card(account: &Account, random: &mut Random) -> Card {
         MONTHS - 1 - random.skewed(0, MONTHS - 7 - account.opened.month),
         random,
     );
-    let class = match () {
-        () if account.owner.age(issued) < 24 => "junior",
-        () if account.income.monthly > 25_000 * CROWN && random.chance(40) => "gold",
-        () => "classic",
+    let class = if account.owner.age(issued) < 24 {
+        "junior"
+    } else if account.income.monthly > 25_000 * CROWN && random.chance(40) {
+        "gold"
+    } else {
+        "classic"
     };
     Card { class, issued }
 }

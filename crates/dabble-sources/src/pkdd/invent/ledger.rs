@@ -137,7 +137,8 @@ impl Ledger {
             .flatten()
             .filter(|entry| divisible(entry))
             .count();
-        let (mut id, mut owed) = (0, 0);
+        let mut id = 0;
+        let mut owed = 0;
         for (index, entries) in (0..).zip(&self.days) {
             let date = Date {
                 month: index / 31,
@@ -146,14 +147,12 @@ impl Ledger {
             .to_string();
             let mut row = |entry: &Entry, amount, balance| {
                 id += 1;
-                let (
-                    Entry {
-                        account,
-                        kind: Kind { how, symbol, .. },
-                        ..
-                    },
-                    amount,
-                ) = (entry, Hundredths(amount));
+                let Entry {
+                    account,
+                    kind: Kind { how, symbol, .. },
+                    ..
+                } = entry;
+                let amount = Hundredths(amount);
                 write!(
                     out,
                     "{id},{account},{date},{how},{amount},{},{symbol},",
@@ -182,7 +181,8 @@ impl Ledger {
 impl Life<'_> {
     /// Fills `events` with the month's, by day.
     fn plan(&mut self, month: i64, events: &mut Vec<(i64, Event)>) {
-        let (account, last_day) = (self.account, days_in(month));
+        let account = self.account;
+        let last_day = days_in(month);
         let in_trouble = self.stops_paying.is_some_and(|first| month >= first - 1);
         let random = &mut *self.random;
 

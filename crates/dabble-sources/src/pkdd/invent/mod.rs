@@ -119,10 +119,8 @@ impl Bank {
                 (false, false) => 'C',
                 (false, true) => 'D',
             };
-            let (amount, payment) = (
-                Hundredths(loan.payment * loan.months),
-                Hundredths(loan.payment),
-            );
+            let amount = Hundredths(loan.payment * loan.months);
+            let payment = Hundredths(loan.payment);
             writeln!(
                 out,
                 "{id},{account},{},{amount},{},{payment},{status}",

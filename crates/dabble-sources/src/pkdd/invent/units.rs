@@ -79,7 +79,8 @@ impl Display for Date {
 
 impl Display for Hundredths {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (sign, size) = (if self.0 < 0 { "-" } else { "" }, self.0.abs());
+        let sign = if self.0 < 0 { "-" } else { "" };
+        let size = self.0.abs();
         write!(f, "{sign}{}.{:02}", size / 100, size % 100)
     }
 }

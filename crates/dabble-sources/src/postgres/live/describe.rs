@@ -171,11 +171,9 @@ impl Listing {
             let Ok(at) = ids.binary_search(&field(&row, "attrelid")?) else {
                 continue;
             };
-            let (relation, name, type_name) = (
-                &mut self.relations[at],
-                field(&row, "name")?,
-                field(&row, "type")?,
-            );
+            let relation = &mut self.relations[at];
+            let name = field(&row, "name")?;
+            let type_name = field(&row, "type")?;
             if relation.is_reachable && field::<Option<bool>>(&row, "is_readable")? == Some(true) {
                 let column = Column::new(name, kind_of(type_name, &self.catalog));
                 self.catalog.tables[relation.index].columns.push(Column {

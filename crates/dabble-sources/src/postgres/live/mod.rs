@@ -103,7 +103,8 @@ impl Reader for Server {
     }
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
-        let (options, filter) = (loader.job().options, Filter::of(&self.address)?);
+        let options = loader.job().options;
+        let filter = Filter::of(&self.address)?;
         let session = Session::open(&self.settings, &options.cancel)?;
         let listing = Listing::of(&session, "", self.address.option("schema"), &filter)?;
         if self.address.switch("remote")? == Some(true) {
@@ -230,7 +231,9 @@ fn scan(
     for (name, kind) in columns {
         out.column(name, Some(kind.column_type()));
     }
-    let (format, mut decoder, mut scratch) = (Format::default(), Decoder::default(), Vec::new());
+    let format = Format::default();
+    let mut decoder = Decoder::default();
+    let mut scratch = Vec::new();
     session.run(async {
         let mut rows = std::pin::pin!(
             session

@@ -122,7 +122,8 @@ impl Query {
 }
 
 fn check_names(session: &Session, tokens: &[Token]) -> Result<()> {
-    let (mut called, mut named) = (Vec::new(), Vec::new());
+    let mut called = Vec::new();
+    let mut named = Vec::new();
     for (at, token) in tokens.iter().enumerate() {
         let Token::Name(name) = token else { continue };
         // `(x).f` is another way to write `f(x)`.

@@ -199,7 +199,8 @@ fn password_in(text: &str, wanted: [&str; 4]) -> Option<String> {
     text.lines()
         .filter(|line| !line.starts_with('#'))
         .find_map(|line| {
-            let (mut fields, mut characters) = (vec![String::new()], line.chars());
+            let mut fields = vec![String::new()];
+            let mut characters = line.chars();
             while let Some(c) = characters.next() {
                 match c {
                     ':' => fields.push(String::new()),

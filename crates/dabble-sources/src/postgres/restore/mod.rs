@@ -124,7 +124,8 @@ struct Restore<'a> {
 
 impl Restore<'_> {
     fn script(&mut self, file: &ScriptFile) -> Result<()> {
-        let (mut script, mut client) = (Script::open(file)?, self.connect()?);
+        let mut script = Script::open(file)?;
+        let mut client = self.connect()?;
         while let Some((item, line)) = script.next()? {
             self.job.report("restoring", 0, 0)?;
             let placed = |error: Error| error.at(file.place(line));

@@ -6,6 +6,10 @@ use rust_xlsxwriter::Workbook;
 use super::{CASES, Gaps, check, writers};
 use crate::support::Workspace;
 
+/// A type that is chosen from the values is the widest of its kind.
+const WIDE_INTEGERS: (&str, &str) = ("integers", "BIGINT");
+const WIDE_DECIMALS: (&str, &str) = ("decimals", "DECIMAL(38,10)");
+
 pub const POSTGRES: Gaps = Gaps::NONE;
 
 pub const MONGODB: Gaps = Gaps {
@@ -17,7 +21,7 @@ pub const MONGODB: Gaps = Gaps {
         "instants",
         "intervals",
     ],
-    retyped: &[],
+    retyped: &[WIDE_INTEGERS, WIDE_DECIMALS, ("lists", "JSON")],
 };
 
 #[test]
@@ -66,7 +70,13 @@ fn postgres_script() {
 fn sqlite() {
     let gaps = Gaps {
         absent: &["decimals", "nans", "intervals", "lists"],
-        retyped: &[],
+        retyped: &[
+            ("booleans", "BIGINT"),
+            WIDE_INTEGERS,
+            ("times", "VARCHAR"),
+            ("uuids", "VARCHAR"),
+            ("documents", "VARCHAR"),
+        ],
     };
     let workspace = Workspace::new();
     workspace.sqlite(
@@ -93,7 +103,14 @@ fn csv() {
     // `NaN` is how programs write a missing number, and an empty field a missing text.
     let gaps = Gaps {
         absent: &["nans", "empty_texts", "bytes"],
-        retyped: &[],
+        retyped: &[
+            WIDE_INTEGERS,
+            WIDE_DECIMALS,
+            ("intervals", "VARCHAR"),
+            ("uuids", "VARCHAR"),
+            ("documents", "VARCHAR"),
+            ("lists", "VARCHAR"),
+        ],
     };
     let workspace = Workspace::new();
     for case in gaps.cases() {
@@ -106,7 +123,13 @@ fn csv() {
 fn json() {
     let gaps = Gaps {
         absent: &["nans", "bytes"],
-        retyped: &[],
+        retyped: &[
+            WIDE_INTEGERS,
+            WIDE_DECIMALS,
+            ("intervals", "VARCHAR"),
+            ("uuids", "VARCHAR"),
+            ("lists", "JSON"),
+        ],
     };
     let workspace = Workspace::new();
     for case in gaps.cases() {
@@ -134,7 +157,7 @@ fn xlsx() {
             "documents",
             "lists",
         ],
-        retyped: &[],
+        retyped: &[WIDE_INTEGERS],
     };
     let mut book = Workbook::new();
     for case in gaps.cases() {
@@ -142,5 +165,7 @@ fn xlsx() {
     }
     let workspace = Workspace::new();
     workspace.write("d.xlsx", book.save_to_buffer().unwrap());
-    check(&workspace.sandbox("d.xlsx"), gaps);
+    // A cell has no quotes to say that its spaces are meant, so they are trimmed unless the user says so.
+    assert!(workspace.notes("d.xlsx").contains("trim=false"));
+    check(&workspace.sandbox("d.xlsx?trim=false"), gaps);
 }

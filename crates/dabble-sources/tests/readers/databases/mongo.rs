@@ -13,10 +13,8 @@ const ID: &str = "5ca4bbc7a2dd94ee5816238c";
 #[test]
 fn values_are_exact_and_nested_ones_plain() {
     let workspace = Workspace::new();
-    let (id, when) = (
-        ObjectId::parse_str(ID).unwrap(),
-        DateTime::from_millis(1_577_836_800_500),
-    );
+    let id = ObjectId::parse_str(ID).unwrap();
+    let when = DateTime::from_millis(1_577_836_800_500);
     let price: Decimal128 = "12345678901234567890.10".parse().unwrap();
     let bytes = Binary {
         subtype: BinarySubtype::Generic,

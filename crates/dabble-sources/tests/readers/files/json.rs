@@ -8,10 +8,8 @@ use dabble_testing::parse;
 
 #[test]
 fn every_layout_gives_the_same_table() {
-    let (a, b) = (
-        r#"{"id": 1, "day": "2024-01-31"}"#,
-        r#"{"id": 2, "day": "2024-02-01"}"#,
-    );
+    let a = r#"{"id": 1, "day": "2024-01-31"}"#;
+    let b = r#"{"id": 2, "day": "2024-02-01"}"#;
     let twin = json!([{"id": 1, "day": "2024-01-31"}, {"id": 2, "day": "2024-02-01"}]);
     for (content, note) in [
         (format!("[{a}, {b}]"), ""),

@@ -8,7 +8,8 @@ use crate::support::Workspace;
 #[test]
 fn a_sheet_is_read_as_its_author_sees_it() {
     let mut book = Workbook::new();
-    let (sheet, plain) = (book.add_worksheet(), Format::new());
+    let sheet = book.add_worksheet();
+    let plain = Format::new();
     let format = |code| Format::new().set_num_format(code);
     sheet
         .merge_range(0, 1, 0, 6, "Sales in 2024", &plain)
@@ -87,7 +88,8 @@ fn each_visible_sheet_with_cells_is_a_table() {
             .unwrap();
     }
     book.add_worksheet().set_name("Spare").unwrap();
-    let (workspace, bytes) = (Workspace::new(), book.save_to_buffer().unwrap());
+    let workspace = Workspace::new();
+    let bytes = book.save_to_buffer().unwrap();
     workspace.write("b.xlsx", &bytes);
     assert_eq!(
         tables(&workspace, "s=b.xlsx"),

@@ -15,7 +15,8 @@ const REASON_CHARACTERS: usize = 500;
 pub fn progress(tier: Tier, progress: Progress<'_>, is_json: bool) {
     let line = match progress {
         Progress::Resumed(run) => {
-            let (id, summary) = (run.id(), run.summary());
+            let id = run.id();
+            let summary = run.summary();
             let done = format!(
                 "{} of {} done",
                 summary.attempted(),
@@ -75,7 +76,8 @@ pub fn task_line(tier: Tier, trials: &[Trial]) -> String {
         .iter()
         .filter(|trial| trial.verdict != Verdict::Passed)
         .collect();
-    let (telling, runs) = (failed.first().copied().unwrap_or(&trials[0]), trials.len());
+    let telling = failed.first().copied().unwrap_or(&trials[0]);
+    let runs = trials.len();
     let reason = brief(&telling.explanation());
     format!(
         "{} {}: pass@1={}/{runs}  ({reason})",
@@ -86,7 +88,8 @@ pub fn task_line(tier: Tier, trials: &[Trial]) -> String {
 }
 
 pub fn print(run: &Run) -> Result<()> {
-    let (header, summary) = (&run.header, run.summary());
+    let header = &run.header;
+    let summary = run.summary();
     print_heading(header.tier)?;
     for trial in run
         .trials()
@@ -117,7 +120,8 @@ pub fn print(run: &Run) -> Result<()> {
     let each = |total: u64| total as f64 / summary.attempted().max(1) as f64;
     let [input, output] = [summary.usage.input_tokens, summary.usage.output_tokens]
         .map(|n| thousands(each(n) as u64));
-    let (steps, seconds) = (each(summary.steps), each(summary.millis) / 1000.0);
+    let steps = each(summary.steps);
+    let seconds = each(summary.millis) / 1000.0;
     let mut lines = vec![
         format!("mean of a run: {steps:.1} steps, {input} tokens in, {output} out, {seconds:.2} s"),
         format!(
@@ -174,7 +178,8 @@ pub fn print_score(summary: &Summary) -> Result<()> {
             &format!("  {name:width$}  {pass_at_1:.3}  ({passed} of {runs}{aside})"),
         )?;
     }
-    let (score, [low, high]) = (summary.pass_at_1, summary.interval);
+    let score = summary.pass_at_1;
+    let [low, high] = summary.interval;
     terminal::print(
         BOLD,
         &format!("  Pass@1: {score:.3}  (95% interval {low:.3} to {high:.3})"),
@@ -188,7 +193,8 @@ pub fn print_score(summary: &Summary) -> Result<()> {
 }
 
 pub fn print_json(run: &Run) -> Result<()> {
-    let (header, mut object) = (&run.header, json!(Score::of(run)));
+    let header = &run.header;
+    let mut object = json!(Score::of(run));
     object["planner"] = json!(header.planner);
     object["commit"] = json!(header.commit);
     object["finished"] = json!(header.finished);

@@ -30,10 +30,8 @@ enum Format {
 
 impl Export {
     pub fn run(self, app: &App) -> Result<()> {
-        let (past, out) = (
-            self.run.read(app)?,
-            self.out.as_deref().filter(|out| *out != Path::new("-")),
-        );
+        let past = self.run.read(app)?;
+        let out = self.out.as_deref().filter(|out| *out != Path::new("-"));
         let is_sql = out
             .and_then(Path::extension)
             .is_some_and(|extension| extension.eq_ignore_ascii_case("sql"));

@@ -34,12 +34,15 @@ pub struct Replay {
 
 impl Replay {
     pub fn run(self, app: &App) -> Result<Status> {
-        let (past, mut all) = (self.run.read(app)?, Vec::new());
-        let mut open =
-            |dataset: &DatasetRef| match dataset.id == past.dataset.id && !self.data.is_empty() {
-                true => app.load(&self.data, &self.how),
-                false => self.reopen(app, dataset),
-            };
+        let past = self.run.read(app)?;
+        let mut all = Vec::new();
+        let mut open = |dataset: &DatasetRef| {
+            if dataset.id == past.dataset.id && !self.data.is_empty() {
+                app.load(&self.data, &self.how)
+            } else {
+                self.reopen(app, dataset)
+            }
+        };
         record::replay(&app.home, &past, &app.turn(), &mut open, &mut |step| {
             let shown = if self.json {
                 Ok(())
@@ -128,10 +131,8 @@ impl Replay {
 fn show_replayed(past: &Past, step: &Replayed) -> Result<()> {
     let role = run::role(past, &step.run, step.is_result);
     let verdict = json!(step.verdict);
-    let (verdict, detail) = (
-        verdict.as_str().unwrap_or_default(),
-        step.detail.lines().next().unwrap_or_default(),
-    );
+    let verdict = verdict.as_str().unwrap_or_default();
+    let detail = step.detail.lines().next().unwrap_or_default();
     terminal::print(
         PLAIN,
         &format!("{:>2} {}{role}: {verdict}, {detail}", step.step, step.tool),

@@ -40,9 +40,11 @@ pub fn gist(step: &PastStep) -> String {
 
 /// What sets a step of `run` apart from the others, to follow its name.
 pub fn role(past: &Past, run: &str, is_result: bool) -> String {
-    match is_result {
-        true => " (the answer's result)".to_owned(),
-        false if run != past.run => format!(" (of the earlier run {run})"),
-        false => String::new(),
+    if is_result {
+        " (the answer's result)".to_owned()
+    } else if run != past.run {
+        format!(" (of the earlier run {run})")
+    } else {
+        String::new()
     }
 }

@@ -31,8 +31,10 @@ pub fn script(past: &Past, open: &dyn Fn(&DatasetRef) -> Option<DatasetHandle>) 
         )),
         "SET TimeZone = 'UTC';".to_owned(),
     ];
-    let (mut dataset, mut switches) = (open(current), 0);
-    let (mut defined, mut missing) = (Vec::new(), Vec::<&str>::new());
+    let mut dataset = open(current);
+    let mut switches = 0;
+    let mut defined = Vec::new();
+    let mut missing = Vec::<&str>::new();
     for step in past.succeeded() {
         let displaced = step.artifacts.iter().flat_map(|made| &made.dropped_tables);
         parts.extend(

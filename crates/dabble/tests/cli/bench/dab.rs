@@ -337,10 +337,8 @@ fn the_agent_has_no_path_to_ground_truth_validators_notes_or_earlier_runs() {
         _ => Response::openai_text("HIDDEN answer"),
     });
     // Outside a benchmark, a question that names a file opens it to the planner.
-    let (question, validator) = (
-        format!("What is in {truth}"),
-        format!("# HIDDEN validator\n{VALIDATOR}"),
-    );
+    let question = format!("What is in {truth}");
+    let validator = format!("# HIDDEN validator\n{VALIDATOR}");
     checkout::query(&workspace, "yelp", 1, &question, "HIDDEN truth", &validator);
     workspace.config(&format!("[connections]\nnamed_truth = '{truth}'"));
     workspace

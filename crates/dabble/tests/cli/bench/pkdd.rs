@@ -149,10 +149,8 @@ fn the_board_shows_both_tiers_side_by_side() {
         .as_str()
         .unwrap()
         .to_owned();
-    let (who, why) = (
-        format!("| openai:scripted | {commit} |"),
-        "1 of the 12 scored datasets",
-    );
+    let who = format!("| openai:scripted | {commit} |");
+    let why = "1 of the 12 scored datasets";
     let pkdd = "0.000 (0.00–0.79) partial | 1 question × 1 run, files, 0 transactions; 1 of the 40 questions |";
     assert_lines(
         &workspace

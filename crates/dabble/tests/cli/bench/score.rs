@@ -89,7 +89,8 @@ fn the_score_is_the_mean_over_scored_datasets_and_a_missing_run_fails() {
 
 #[test]
 fn a_malformed_file_is_refused_with_the_place() {
-    let (workspace, good) = (queries_only(), entry("yelp", "1", "0", "3"));
+    let workspace = queries_only();
+    let good = entry("yelp", "1", "0", "3");
     for (second, cause) in [
         (
             entry("YELP", "1", "0", "4"),

@@ -123,7 +123,8 @@ fn a_failure_is_clear_and_loses_nothing() {
         .map(|n| doc! {"n": n, "text": "x".repeat(300)})
         .collect();
     let database = Mongo::create("faults", [doc! {"insert": "big", "documents": documents}]);
-    let (workspace, line) = (Workspace::new(), Line::to(&database.host));
+    let workspace = Workspace::new();
+    let line = Line::to(&database.host);
     let url = database.url.replace(&database.host, &line.host);
     let wrong = url.replace(&database.password, "wrong-password");
     assert_kept_secret(

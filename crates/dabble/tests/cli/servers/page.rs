@@ -13,7 +13,9 @@ fn connects_and_keeps_the_secret(form: &Value) {
         .env("DABBLE_TOKEN", "a-token-for-this-test")
         .env("DABBLE_LLM", "stub");
     let site = Site::start(&workspace, &[]);
-    let (tab, other, secret) = (site.tab(), site.tab(), form["password"].as_str().unwrap());
+    let tab = site.tab();
+    let other = site.tab();
+    let secret = form["password"].as_str().unwrap();
     let with_password = |password: &str| {
         let mut form = form.clone();
         form["password"] = password.into();

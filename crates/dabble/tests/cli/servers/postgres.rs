@@ -82,7 +82,8 @@ fn a_server_its_dump_and_its_restored_dump_give_the_same_tables() {
 #[test]
 #[ignore = "needs Postgres"]
 fn a_copy_says_its_age_and_is_renewed() {
-    let (database, workspace) = (Postgres::create("ages", ORDERS), Workspace::new());
+    let database = Postgres::create("ages", ORDERS);
+    let workspace = Workspace::new();
     let count = |more: &[&str]| {
         workspace.run(
             &[
@@ -255,7 +256,8 @@ fn sslmode_decides_what_is_checked() {
         "tls",
         "CREATE VIEW line AS SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()",
     );
-    let (workspace, ca) = (Workspace::new(), variable("DABBLE_TEST_CA"));
+    let workspace = Workspace::new();
+    let ca = variable("DABBLE_TEST_CA");
     let named = database.url.replace("127.0.0.1", "localhost");
     for (url, is_encrypted) in [
         (format!("{named}?sslmode=disable"), false),
@@ -300,7 +302,8 @@ fn a_failure_is_clear_and_loses_nothing() {
         "faults",
         "CREATE TABLE big AS SELECT n, md5(n::text) FROM generate_series(1, 50000) n; ANALYZE",
     );
-    let (workspace, line) = (Workspace::new(), Line::to(&database.host));
+    let workspace = Workspace::new();
+    let line = Line::to(&database.host);
     let url = database.url.replace(&database.host, &line.host);
     let wrong = url.replace(&database.password, "wrong-password");
     assert_kept_secret(
@@ -340,7 +343,8 @@ fn a_failure_is_clear_and_loses_nothing() {
 #[test]
 #[ignore = "needs Postgres"]
 fn a_remote_query_lands_as_a_scratch_table() {
-    let (database, workspace) = (Postgres::create("far", ORDERS), Workspace::new());
+    let database = Postgres::create("far", ORDERS);
+    let workspace = Workspace::new();
     workspace.write("names.csv", "id,name\n2,two\n");
     let url = format!("pg={}?remote=true", database.url);
     let call = |tool, arguments| {
@@ -400,10 +404,8 @@ fn a_remote_query_lands_as_a_scratch_table() {
 fn a_remote_query_only_reads_and_only_for_so_long() {
     let sly = "CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'DELETE FROM orders RETURNING 1';
         CREATE FUNCTION sly() RETURNS int STABLE LANGUAGE sql AS 'SELECT wipe()';";
-    let (database, workspace) = (
-        Postgres::create("guarded", &format!("{ORDERS} {sly}")),
-        Workspace::new(),
-    );
+    let database = Postgres::create("guarded", &format!("{ORDERS} {sly}"));
+    let workspace = Workspace::new();
     workspace.config(&format!(
         "[connections]\npg = '{}?remote=true'\n[limits]\nquery_seconds = 3",
         database.url

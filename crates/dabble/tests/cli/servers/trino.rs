@@ -200,14 +200,13 @@ fn a_late_query_is_cancelled_on_the_cluster() {
 #[test]
 #[ignore = "needs Trino"]
 fn a_password_goes_over_tls() {
-    let (workspace, server) = (Workspace::new(), variable("DABBLE_TEST_TRINO_TLS"));
-    let (url, password) = (
-        format!(
-            "{server}/tpch/tiny?sslrootcert={}",
-            variable("DABBLE_TEST_CA")
-        ),
-        login_of(&server).0,
+    let workspace = Workspace::new();
+    let server = variable("DABBLE_TEST_TRINO_TLS");
+    let url = format!(
+        "{server}/tpch/tiny?sslrootcert={}",
+        variable("DABBLE_TEST_CA")
     );
+    let password = login_of(&server).0;
     workspace
         .run(&["load", &url.replace(&password, "wrong-password")])
         .fails(&["401", "TRINO_PASSWORD"]);
