@@ -120,7 +120,7 @@ impl Run<'_> {
             self.calls_not_run = calls.len().saturating_sub(steps_left as usize);
             calls.truncate(steps_left as usize);
             for call in calls {
-                self.turn.spent().map_or(Ok(()), Err)?;
+                self.turn.check_budget()?;
                 self.step(call)?;
             }
         }
@@ -204,56 +204,12 @@ impl Run<'_> {
         let is_out_of_quota = ending
             .as_ref()
             .is_err_and(|error| error.kind == ErrorKind::Quota);
-        let (
-            outcome,
-            Conclusion {
-                text,
-                hint,
-                reading,
-                result,
-                mut warnings,
-                ..
-            },
-        ) = match ending {
-            Ok(conclusion) if conclusion.declined => (Outcome::Declined, conclusion),
-            Ok(conclusion) => (Outcome::Answered, conclusion),
-            Err(error) => (
-                outcome_of(&error),
-                Conclusion {
-                    text: error.message,
-                    hint: error.hint,
-                    ..Conclusion::default()
-                },
-            ),
-        };
-        let result = result.and_then(|step| queries.iter().position(|(n, _)| *n == step));
-        if let Some(index) = result {
-            warnings.extend(Query::warnings_behind(
-                &queries[..=index]
-                    .iter()
-                    .map(|(_, query)| *query)
-                    .collect::<Vec<_>>(),
-            ));
-        }
-        if self.calls_not_run > 0 {
-            let calls = count(self.calls_not_run as u64, "tool call");
-            warnings.push(format!(
-                "the run reached its limit of steps, which left {calls} not run"
-            ));
-        }
-        for warning in findings::warnings(&self.steps) {
-            if !warnings.contains(&warning) {
-                warnings.push(warning);
-            }
-        }
-        if outcome == Outcome::Answered && self.context.llm().model().is_some() {
-            warnings.extend(figures::unsupported(
-                &text,
-                self.question,
-                &self.earlier,
-                &self.steps,
-            ));
-        }
+        let (outcome, conclusion) = outcome_and_conclusion(ending);
+        let result = conclusion
+            .result
+            .and_then(|step| queries.iter().position(|(number, _)| *number == step));
+        let behind_result = result.map_or(&[][..], |index| &queries[..=index]);
+        let warnings = self.warnings(outcome, &conclusion, behind_result);
         let summary = |&(step, query): &(u32, &Query)| QuerySummary {
             step,
             sql: query.sql.clone(),
@@ -264,9 +220,9 @@ impl Run<'_> {
         let report = Report {
             run: self.recorder.run.clone(),
             outcome,
-            answer: text,
-            hint,
-            reading,
+            answer: conclusion.text,
+            hint: conclusion.hint,
+            reading: conclusion.reading,
             queries: queries.iter().map(summary).collect(),
             result,
             warnings,
@@ -282,9 +238,57 @@ impl Run<'_> {
         }
     }
 
+    /// `queries` ends with the one whose result is the answer's.
+    fn warnings(
+        &self,
+        outcome: Outcome,
+        conclusion: &Conclusion,
+        queries: &[(u32, &Query)],
+    ) -> Vec<String> {
+        let mut warnings = conclusion.warnings.clone();
+        let queries: Vec<_> = queries.iter().map(|(_, query)| *query).collect();
+        warnings.extend(Query::warnings_behind(&queries));
+        if self.calls_not_run > 0 {
+            let calls = count(self.calls_not_run as u64, "tool call");
+            warnings.push(format!(
+                "the run reached its limit of steps, which left {calls} not run"
+            ));
+        }
+        for warning in findings::warnings(&self.steps) {
+            if !warnings.contains(&warning) {
+                warnings.push(warning);
+            }
+        }
+        if outcome == Outcome::Answered && self.context.llm().model().is_some() {
+            warnings.extend(figures::unsupported(
+                &conclusion.text,
+                self.question,
+                &self.earlier,
+                &self.steps,
+            ));
+        }
+        warnings
+    }
+
     fn emit(&mut self, event: Event) -> Result<()> {
         (self.on_event)(&event);
         self.recorder.write(&event)
+    }
+}
+
+/// A failure is reported as an answer would be, with its message as the text.
+fn outcome_and_conclusion(ending: Result<Conclusion>) -> (Outcome, Conclusion) {
+    match ending {
+        Ok(conclusion) if conclusion.declined => (Outcome::Declined, conclusion),
+        Ok(conclusion) => (Outcome::Answered, conclusion),
+        Err(error) => (
+            outcome_of(&error),
+            Conclusion {
+                text: error.message,
+                hint: error.hint,
+                ..Conclusion::default()
+            },
+        ),
     }
 }
 

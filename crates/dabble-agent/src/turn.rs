@@ -32,14 +32,16 @@ impl Turn {
         *self.usage.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The budget or quota that is used up, if one is.
-    pub(crate) fn spent(&self) -> Option<Error> {
+    /// Fails once the time, the tokens or the provider's quota is used up.
+    pub(crate) fn check_budget(&self) -> Result<()> {
         if let Some(error) = self.out_of_quota.get() {
-            Some(error.clone())
+            Err(error.clone())
         } else if Instant::now() >= self.deadline {
-            Some(out_of("time", "run_seconds"))
+            Err(out_of("time", "run_seconds"))
+        } else if self.usage().total() >= self.most_tokens {
+            Err(out_of("tokens", "tokens"))
         } else {
-            (self.usage().total() >= self.most_tokens).then(|| out_of("tokens", "tokens"))
+            Ok(())
         }
     }
 
@@ -55,9 +57,7 @@ impl Turn {
         request: Request<'_>,
         on_draft: &mut dyn FnMut(&str),
     ) -> Result<Reply> {
-        if let Some(spent) = self.spent() {
-            return Err(spent);
-        }
+        self.check_budget()?;
         let request = Request {
             deadline: Some(self.deadline),
             ..request

@@ -60,7 +60,7 @@ pub struct Predictions {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Importance {
     pub name: String,
-    /// The mean size of the column's contribution, in the units of [`crate::Explanation::score`].
+    /// The mean size of the column's contribution, in the units of an explanation's score.
     pub contribution: f64,
     /// Such as "higher values raise the prediction", where the effect goes one way.
     pub direction: Option<String>,

@@ -246,73 +246,75 @@ impl Engine {
         }
     }
 
-    /// Checks a query, defines the extras that it names, and returns its columns.
+    /// Checks a query, defines the views and macros that it names, and returns its columns.
     fn admit(&mut self, sql: &str) -> Result<Vec<Column>> {
         let (_, used) = guard::parse(&self.db, sql)?;
         for table in &used.tables {
-            let name = table.to_lowercase();
-            if self.lasting.contains(&name) {
-                continue;
-            }
-            if kept::Attached::is_result(&name) {
-                self.result.attach(&self.db, &self.setup.work, &name)?;
-            } else if self.scratch.names().all(|scratch| scratch != name) {
-                return Err(self.no_such_table(table));
-            }
+            self.check_table(table)?;
         }
-        // Defined on first use: most queries need none, and a view may span thousands of tables.
+        self.define_views(&used)?;
+        self.define_macros(&used)?;
+        // Preparing the query itself gives an error that points into the user's own text.
+        describe(&self.db, sql)
+            .map_err(|wrapped| self.db.prepare(sql).map_or_else(db::error, |_| wrapped))
+    }
+
+    /// A query may name the dataset's tables, scratch tables, and a stored result, which is attached now.
+    fn check_table(&mut self, table: &str) -> Result<()> {
+        let name = table.to_lowercase();
+        if self.lasting.contains(&name) {
+            Ok(())
+        } else if kept::Attached::is_result(&name) {
+            self.result.attach(&self.db, &self.setup.work, &name)
+        } else if self.scratch.names().any(|scratch| scratch == name) {
+            Ok(())
+        } else {
+            Err(self.no_such_table(table))
+        }
+    }
+
+    /// Views are defined on first use: most queries need none, and one may span thousands of tables.
+    fn define_views(&mut self, used: &guard::Used) -> Result<()> {
         let is_used = |name: &str| {
             used.tables
                 .iter()
                 .any(|table| table.eq_ignore_ascii_case(name))
         };
-        let needs_all = used.lists_tables
-            || self
-                .setup
-                .extras
-                .views
-                .iter()
-                .any(|(name, _)| is_used(name));
-        while let Some(at) = self
-            .setup
-            .lake_views
+        let define = |name: &str, select: &str| {
+            let create = format!("CREATE VIEW memory.main.{} AS {select}", ident(name));
+            self.db.execute_batch(&create).map_err(db::error)
+        };
+        let Setup {
+            lake_views, extras, ..
+        } = &mut self.setup;
+        // An extra view may read any of the tables in S3.
+        let needs_all = used.lists_tables || extras.views.iter().any(|(name, _)| is_used(name));
+        while let Some(at) = lake_views
             .iter()
             .position(|(name, _)| needs_all || is_used(name))
         {
-            let (name, select) = &self.setup.lake_views[at];
-            self.db
-                .execute_batch(&format!(
-                    "CREATE VIEW memory.main.{} AS {select}",
-                    ident(name)
-                ))
-                .map_err(db::error)?;
-            self.setup.lake_views.swap_remove(at);
+            // One that fails is kept for another try.
+            let (name, select) = &lake_views[at];
+            define(name, select)?;
+            lake_views.swap_remove(at);
         }
-        let extras = &mut self.setup.extras;
         for (name, select) in extras.views.extract_if(.., |(name, _)| is_used(name)) {
-            self.db
-                .execute_batch(&format!(
-                    "CREATE VIEW memory.main.{} AS {select}",
-                    ident(&name)
-                ))
-                .map_err(db::error)?;
+            define(&name, &select)?;
         }
-        if extras
-            .macros
-            .iter()
-            .any(|(name, _)| used.functions.contains(name))
-        {
-            self.db.execute_batch("USE memory").map_err(db::error)?;
-            let defined = extras
-                .macros
-                .drain(..)
-                .try_for_each(|(_, create)| self.db.execute_batch(&create));
-            scratch::set_search_path(&self.db, self.scratch.names())?;
-            defined.map_err(db::error)?;
+        Ok(())
+    }
+
+    fn define_macros(&mut self, used: &guard::Used) -> Result<()> {
+        let macros = &mut self.setup.extras.macros;
+        if !macros.iter().any(|(name, _)| used.functions.contains(name)) {
+            return Ok(());
         }
-        // Preparing the query itself gives an error that points into the user's own text.
-        describe(&self.db, sql)
-            .map_err(|wrapped| self.db.prepare(sql).map_or_else(db::error, |_| wrapped))
+        self.db.execute_batch("USE memory").map_err(db::error)?;
+        let defined = macros
+            .drain(..)
+            .try_for_each(|(_, create)| self.db.execute_batch(&create));
+        scratch::set_search_path(&self.db, self.scratch.names())?;
+        defined.map_err(db::error)
     }
 
     fn save(
@@ -396,7 +398,7 @@ impl Engine {
             .chain(self.scratch.names());
         let error = unknown("table", table, known).recast(ErrorKind::Failed, ErrorKind::Sql);
         if table.contains('/') {
-            error.hint("queries cannot read files; name them with -d.")
+            error.hint("queries cannot read files; load them as sources of the dataset.")
         } else {
             error
         }

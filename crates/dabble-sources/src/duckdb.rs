@@ -176,6 +176,11 @@ impl Reader for DuckDbFile {
             .map_or(DatasetKind::Attached, |(kind, _)| *kind)
     }
 
+    /// A saved copy of a server stays as it was saved.
+    fn expires(&self) -> bool {
+        false
+    }
+
     fn has_any_type(&self) -> bool {
         true
     }

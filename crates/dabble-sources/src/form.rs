@@ -202,7 +202,7 @@ mod tests {
 
     #[test]
     fn only_a_local_visitor_borrows_the_servers_logins() {
-        for service in ["postgres", "mongodb", "trino", "s3"] {
+        for service in crate::server_kinds::ALL.iter().map(|kind| kind.schemes[0]) {
             let form = json!({"service": service, "host": "db", "user": "ann"});
             assert!(
                 url(form.clone(), true).is_ok() && url(form, false).is_err(),

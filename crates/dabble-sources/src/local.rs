@@ -10,12 +10,20 @@ use crate::detect::{Format, detect};
 use crate::tree::{Entry, Scope, disk, names};
 use crate::{Options, file_kinds, files, mongo, postgres};
 
-/// The readers, and notes on what was left out.
-pub(super) type Found = (Vec<Box<dyn Reader>>, Vec<String>);
+pub(super) struct LocalReaders {
+    pub readers: Vec<Box<dyn Reader>>,
+    /// About skipped files.
+    pub notes: Vec<String>,
+}
 
-pub(super) fn readers(path: &Path, options: &Options) -> Result<Found> {
+pub(super) fn readers(path: &Path, options: &Options) -> Result<LocalReaders> {
     let scope = disk::scope_of(path);
-    let only = |reader| Ok((vec![reader], Vec::new()));
+    let only = |reader| {
+        Ok(LocalReaders {
+            readers: vec![reader],
+            notes: Vec::new(),
+        })
+    };
     if scope == Scope::File {
         return only(file_reader(path, detect(path)?, options)?);
     }
@@ -45,7 +53,10 @@ pub(super) fn readers(path: &Path, options: &Options) -> Result<Found> {
     tree.check_has_data(|| {
         Error::new("it holds no data that dabble reads").hint(file_kinds::what_is_read())
     })?;
-    Ok((member_readers(path, formats, options)?, tree.notes()))
+    Ok(LocalReaders {
+        readers: member_readers(path, formats, options)?,
+        notes: tree.notes(),
+    })
 }
 
 /// `None` for a file that is empty, or a document.

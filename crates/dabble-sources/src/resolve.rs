@@ -103,7 +103,8 @@ fn plan_of_one(
 fn plan_of_files(source: &Source, own_name: &str) -> Result<Plan> {
     let path = Path::new(&source.location);
     let alias = alias_of(source, own_name);
-    let (readers, notes) = local::readers(path, &source.options).reading(path)?;
+    let local::LocalReaders { readers, notes } =
+        local::readers(path, &source.options).reading(path)?;
     let is_alone = readers.len() == 1;
     let inputs = readers.into_iter().map(|reader| {
         if is_alone || reader.path() == path {

@@ -37,19 +37,8 @@ impl Sources {
             .iter()
             .map(|source| self.saved_as(source))
             .collect::<Result<Vec<_>>>()?;
-        if let Some(dataset) = saved
-            .iter()
-            .flatten()
-            .find(|dataset| options.live.refresh && dataset.age_note().is_some())
-        {
-            let name = dataset.name().to_owned();
-            let sources = dataset.sources().to_vec();
-            return Err(Error::of(
-                ErrorKind::Usage,
-                format!("{name} is a saved dataset, and those never change"),
-            )
-            .hint("save a new copy under its name.")
-            .next_step(NextStep::SaveAgain { name, sources }));
+        if options.live.refresh {
+            saved.iter().flatten().try_for_each(check_can_refresh)?;
         }
         if let ([source], [Some(dataset)]) = (sources, &saved[..])
             && source.alias.is_none()
@@ -57,34 +46,29 @@ impl Sources {
         {
             return Ok(dataset.clone());
         }
-        let meant = sources
-            .iter()
-            .zip(&saved)
-            .map(|(source, saved)| match saved {
-                Some(_) => Ok(source.clone()),
-                None => self.connections.complete(source, self.store.home()),
+
+        // `expanded` has each connection's name replaced by its URL, and `origins` is what can load the dataset again.
+        let mut expanded = Vec::new();
+        let mut origins = Vec::new();
+        for (source, saved) in sources.iter().zip(&saved) {
+            let full = match saved {
+                Some(_) => source.clone(),
+                None => self.connections.complete(source, self.store.home())?,
+            };
+            let is_a_name = saved.is_some() || full.connection.is_some();
+            origins.push(if is_a_name {
+                source.to_string()
+            } else {
+                source.anchored().to_string()
             });
-        let meant = meant.collect::<Result<Vec<_>>>()?;
-        let plan = resolve(&meant, &saved, &self.store, options)
-            .map_err(|error| self.suggest_names(error, &meant))?;
-        let origins = sources
-            .iter()
-            .zip(&meant)
-            .zip(&saved)
-            .map(|((source, meant), saved)| {
-                if saved.is_some() || meant.connection.is_some() {
-                    source.to_string()
-                } else {
-                    source.anchored().to_string()
-                }
-            });
-        let dataset = self
-            .store
-            .find_or_build(&plan, origins.collect(), options)?;
-        meant
-            .iter()
-            .flat_map(|source| &source.address)
-            .for_each(|address| self.connections.remember(address));
+            expanded.push(full);
+        }
+        let plan = resolve(&expanded, &saved, &self.store, options)
+            .map_err(|error| self.suggest_names(error, &expanded))?;
+        let dataset = self.store.find_or_build(&plan, origins, options)?;
+        for address in expanded.iter().flat_map(|source| &source.address) {
+            self.connections.remember(address);
+        }
         Ok(dataset)
     }
 
@@ -197,6 +181,21 @@ impl Remotes for Sources {
             notes: Vec::new(),
         })
     }
+}
+
+/// A saved copy of a server keeps its rows, so asking for newer ones is a mistake.
+fn check_can_refresh(saved: &DatasetHandle) -> Result<()> {
+    if saved.age_note().is_none() {
+        return Ok(());
+    }
+    let name = saved.name().to_owned();
+    let sources = saved.sources().to_vec();
+    Err(Error::of(
+        ErrorKind::Usage,
+        format!("{name} is a saved dataset, and those never change"),
+    )
+    .hint("save a new copy under its name.")
+    .next_step(NextStep::SaveAgain { name, sources }))
 }
 
 /// Whether a source's file, folder or glob takes in `file`, which is canonical.

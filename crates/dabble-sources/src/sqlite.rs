@@ -7,6 +7,7 @@ use dabble_core::text::thousands;
 use dabble_core::value::{Cell, Scalar, calendar};
 use dabble_core::watchdog::supervise;
 use dabble_core::{Error, Result};
+use dabble_store::DatasetKind;
 use dabble_store::limits;
 use dabble_store::load::{
     ColumnType, Declared, DeclaredKey, Identity, Job, Loader, Reader, RowWriter, too_slow,
@@ -45,6 +46,10 @@ impl Reader for SqliteFile {
 
     fn feeds_rows(&self) -> bool {
         true
+    }
+
+    fn kind(&self) -> DatasetKind {
+        DatasetKind::Attached
     }
 
     fn path(&self) -> &Path {

@@ -11,6 +11,7 @@ mod output;
 mod plot;
 mod predict;
 mod query;
+mod query_output;
 mod run_sql;
 mod search_values;
 mod text_to_sql;

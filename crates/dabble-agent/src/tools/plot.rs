@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::arguments::{given, position};
-use super::query::QueryData;
+use super::query_output::QueryData;
 use super::{Artifacts, Drawing, Output, Query, Tool};
 use crate::modelling::frame::{self, Field};
 use crate::view::{Excerpt, labelled};

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::query::QueryData;
+use super::query_output::QueryData;
 use super::{Artifacts, ModelUse, Output, Query, Tool};
 use crate::modelling::frame;
 use crate::modelling::shelf::Trained;

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::arguments::given;
-use super::query::QueryData;
+use super::query_output::QueryData;
 use super::{Artifacts, Output, Query, Tool};
 use crate::{Context, Turn};
 

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::query::QueryData;
+use super::query_output::QueryData;
 use super::{Artifacts, Output, Query, Tool};
 use crate::{Context, Question, Turn, prompt, view};
 

@@ -6,13 +6,10 @@ use dabble_core::Result;
 use dabble_core::sql::literal;
 use dabble_store::load::ColumnType;
 
-use super::part::Notes;
+use super::part::{Notes, PathValues};
 use super::settings::Settings;
 use super::values::{Habits, Reading, Tally};
 use crate::tree::names::{folders, partition};
-
-/// The names and values that one path gives. An empty value is NULL.
-pub(crate) type PathValues = Vec<(String, String)>;
 
 /// One such column, over all the files of a table.
 pub(crate) struct Constant<'a> {

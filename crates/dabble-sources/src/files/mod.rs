@@ -3,22 +3,24 @@
 pub(crate) mod constants;
 mod grid;
 mod json;
+mod opened;
 mod parquet;
 mod part;
 mod settings;
+mod symlink;
 mod values;
 mod workbook;
 
 use std::path::{Path, PathBuf};
 
-use dabble_core::sql::literal;
 use dabble_core::text::count;
 use dabble_core::{At, Result};
 use dabble_store::DatasetKind;
 use dabble_store::load::{Identity, Loader, Reader, TablePath};
 use grid::Grid;
-pub(crate) use part::Notes;
-use part::{Content, Found, Part};
+use opened::{Content, Opened};
+use part::{FileTable, Part};
+pub(crate) use part::{Notes, PathValues};
 pub(crate) use settings::Settings;
 
 use crate::detect::Format;
@@ -67,7 +69,7 @@ impl Files {
         })
     }
 
-    fn open(&self, file: &Path, format: Format, loader: &mut Loader<'_>) -> Result<Vec<Part>> {
+    fn open(&self, file: &Path, format: Format, loader: &mut Loader<'_>) -> Result<Vec<Opened>> {
         let settings = &self.settings;
         let job = loader.job();
         let relative = disk::relative(file, &self.root);
@@ -75,40 +77,36 @@ impl Files {
         let label = relative.display().to_string();
         let mut notes = Vec::new();
         job.report(&label, 0, 0)?;
-        let found: Found = match format {
-            Format::Parquet => vec![(
-                None,
-                Content::Parquet(parquet::open(file, loader)?),
-                Vec::new(),
-            )],
-            Format::Workbook => workbook::open(file, &label, settings, loader)?,
-            Format::Json => json::open(
-                &encoding::utf8(file, settings.encoding, job, &mut notes)?,
-                settings,
-                job,
-            )?,
+        let found = match format {
+            Format::Parquet => Content::Parquet(parquet::open(file, loader)?).alone(),
+            Format::Workbook => Content::wrap(
+                workbook::open(file, &label, settings, loader)?,
+                Content::Grid,
+            ),
+            Format::Json => {
+                let text = encoding::utf8(file, settings.encoding, job, &mut notes)?;
+                Content::wrap(json::open(&text, settings, job)?, Content::Json)
+            }
             _ => {
                 let text = encoding::utf8(file, settings.encoding, job, &mut notes)?;
-                vec![(
-                    None,
-                    Content::Grid(Grid::of_text(text, &label, settings, &mut notes)?),
-                    Vec::new(),
-                )]
+                Content::Grid(Grid::of_text(text, &label, settings, &mut notes)?).alone()
             }
         };
-        let part = |(name, content, own): (_, _, Vec<String>)| Part {
-            file: file.to_owned(),
-            relative: relative.clone(),
-            name,
-            content,
-            constants: constants::of_path(&key, settings),
-            notes: notes.iter().cloned().chain(own).collect(),
+        let part = |table: FileTable<Content>| Opened {
+            part: Part {
+                file: file.to_owned(),
+                relative: relative.clone(),
+                name: table.name,
+                constants: constants::of_path(&key, settings),
+                notes: notes.iter().cloned().chain(table.notes).collect(),
+            },
+            content: table.content,
         };
         Ok(found.into_iter().map(part).collect())
     }
 
     /// Loads parts of one format as one table.
-    fn load(&self, path: &TablePath, parts: &[Part], loader: &mut Loader<'_>) -> Result<()> {
+    fn load(&self, path: &TablePath, parts: &[Opened], loader: &mut Loader<'_>) -> Result<()> {
         let mut grids = Vec::new();
         let mut jsons = Vec::new();
         let mut parquets = Vec::new();
@@ -123,12 +121,12 @@ impl Files {
             };
             let files = count(parts.len() as u64, "file");
             notes.add(format!(
-                "it holds {files}{gaps} (`?filename=true` adds their names, `?combine=false` parts them)"
+                "it holds {files}{gaps} (`?filename=true` adds their names, `?combine=false` keeps them separate)"
             ));
         }
-        for part in parts {
+        for Opened { part, content } in parts {
             notes.add_of(part, parts.len(), &part.notes);
-            match &part.content {
+            match content {
                 Content::Grid(grid) => grids.push((part, grid)),
                 Content::Json(json) => jsons.push((part, json)),
                 Content::Parquet(parquet) => parquets.push((part, parquet)),
@@ -200,11 +198,4 @@ impl Reader for Files {
             .iter()
             .try_for_each(|(path, parts)| self.load(path, parts, loader))
     }
-}
-
-/// Links `file` as `name`, and returns that for SQL. DuckDB would take a file's own name for a pattern, and
-/// guess its compression from it.
-fn link(file: &Path, name: &Path) -> Result<String> {
-    std::os::unix::fs::symlink(std::path::absolute(file)?, name).writing(name)?;
-    Ok(literal(&glob::Pattern::escape(&name.to_string_lossy())))
 }

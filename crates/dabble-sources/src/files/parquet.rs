@@ -9,9 +9,9 @@ use dabble_store::db;
 use dabble_store::load::{Loader, TablePath};
 
 use super::constants::{self, Constant};
-use super::link;
 use super::part::{Notes, Part};
 use super::settings::Settings;
+use super::symlink::symlink_for_duckdb;
 use crate::unpack;
 
 /// What the column that tells a row's file is called while it is needed.
@@ -28,7 +28,7 @@ pub(super) struct Parquet {
 
 pub(super) fn open(file: &Path, loader: &Loader<'_>) -> Result<Parquet> {
     let name = loader.job().temp_path();
-    let link = link(&unpack::plain(file, loader.job())?, &name)?;
+    let link = symlink_for_duckdb(&unpack::plain(file, loader.job())?, &name)?;
     let columns = describe(
         loader,
         &format!("FROM read_parquet({link}, hive_partitioning = false)"),

@@ -1,16 +1,13 @@
-//! One file or sheet that has been opened, and the notes that a table gathers from several.
+//! Where one file or sheet of a table comes from, and the notes that a table gathers from several.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use dabble_core::Error;
 use dabble_core::text::some_of;
 use dabble_store::load::Draft;
 
-use super::constants::PathValues;
-use super::grid::Grid;
-use super::json::Json;
-use super::parquet::Parquet;
-use crate::tree::{Entry, Piece, Shape, Storage};
+/// The names and values of the columns that one path gives. An empty value is NULL.
+pub(crate) type PathValues = Vec<(String, String)>;
 
 pub(super) struct Part {
     pub file: PathBuf,
@@ -18,39 +15,16 @@ pub(super) struct Part {
     pub relative: PathBuf,
     /// The sheet or member, where a file holds several tables.
     pub name: Option<String>,
-    pub content: Content,
     pub constants: PathValues,
     pub notes: Vec<String>,
 }
 
-pub(super) enum Content {
-    Grid(Grid),
-    Json(Json),
-    Parquet(Parquet),
-}
-
-/// What a reader finds in a file: for each table its name there, its content and its notes.
-pub(super) type Found = Vec<(Option<String>, Content, Vec<String>)>;
-
-impl Entry for Part {
-    fn relative(&self) -> &Path {
-        &self.relative
-    }
-}
-
-impl Piece for Part {
-    fn shape(&self) -> Shape {
-        let name = self.name.clone();
-        match &self.content {
-            Content::Grid(grid) => Shape::new(Storage::Grid, name, &grid.shape()),
-            Content::Json(json) => Shape::new(Storage::Json, name, &json.keys),
-            Content::Parquet(parquet) => Shape::new(
-                Storage::Parquet,
-                name,
-                parquet.columns.iter().map(|(name, _)| name),
-            ),
-        }
-    }
+/// A table that a reader finds in a file.
+pub(super) struct FileTable<T> {
+    /// The sheet or member, where a file holds several tables.
+    pub name: Option<String>,
+    pub content: T,
+    pub notes: Vec<String>,
 }
 
 impl Part {

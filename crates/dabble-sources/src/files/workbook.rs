@@ -14,7 +14,7 @@ use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::load::{Job, Loader};
 
 use super::grid::{Grid, quote};
-use super::part::{Content, Found};
+use super::part::FileTable;
 use super::settings::Settings;
 use crate::unpack;
 
@@ -25,7 +25,7 @@ pub(super) fn open(
     label: &str,
     settings: &Settings,
     loader: &mut Loader<'_>,
-) -> Result<Found> {
+) -> Result<Vec<FileTable<Grid>>> {
     let job = loader.job();
     let mut workbook = open_any(&unpack::plain(file, job)?)?;
     let sheets = workbook
@@ -47,7 +47,8 @@ pub(super) fn open(
         sheets.push((name.clone(), true));
     }
 
-    let (mut found, mut hidden): (Found, _) = (Vec::new(), Vec::new());
+    let mut found = Vec::new();
+    let mut hidden = Vec::new();
     for (name, visible) in sheets {
         if !visible {
             hidden.push(name);
@@ -60,7 +61,11 @@ pub(super) fn open(
                 .transpose()
         });
         match grid.map_err(|error| error.at(format!("in {name:?}")))? {
-            Some(grid) => found.push((Some(name), Content::Grid(grid), notes)),
+            Some(grid) => found.push(FileTable {
+                name: Some(name),
+                content: grid,
+                notes,
+            }),
             None => loader.note(format!("sheet {name:?} of {label} is empty")),
         }
     }
@@ -70,7 +75,7 @@ pub(super) fn open(
             some_of(&hidden, 10)
         ));
     }
-    if let [(name, ..)] = &mut found[..] {
+    if let [FileTable { name, .. }] = &mut found[..] {
         *name = None;
     }
     Ok(found)

@@ -85,10 +85,6 @@ impl Reader for Server {
         DatasetKind::Connector
     }
 
-    fn expires(&self) -> bool {
-        true
-    }
-
     fn refusal(&self, cancel: &CancellationToken) -> Option<Error> {
         let login = async {
             let (client, database) = self.connect().await?;

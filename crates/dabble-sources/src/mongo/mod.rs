@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use dabble_core::text::{percent_decoded, some_of};
 use dabble_core::{At, Result};
+use dabble_store::DatasetKind;
 use dabble_store::load::{Identity, Loader, Reader};
 #[cfg(feature = "mongodb")]
 pub(super) use live::SERVER;
@@ -152,6 +153,10 @@ impl Reader for Dump {
 
     fn feeds_rows(&self) -> bool {
         true
+    }
+
+    fn kind(&self) -> DatasetKind {
+        DatasetKind::Attached
     }
 
     fn path(&self) -> &Path {

@@ -28,6 +28,7 @@ mod views;
 use std::path::{Path, PathBuf};
 
 use dabble_core::{At, Error, NextStep, Result};
+use dabble_store::DatasetKind;
 use dabble_store::load::{Identity, Job, Loader, Reader};
 #[cfg(feature = "postgres")]
 pub(super) use live::SERVER;
@@ -160,6 +161,10 @@ impl Reader for Dump {
 
     fn feeds_rows(&self) -> bool {
         true
+    }
+
+    fn kind(&self) -> DatasetKind {
+        DatasetKind::Attached
     }
 
     fn path(&self) -> &Path {

@@ -176,6 +176,11 @@ impl Reader for Lake {
         DatasetKind::Connector
     }
 
+    /// The identity has every object's ETag, so it changes when they do.
+    fn expires(&self) -> bool {
+        false
+    }
+
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
         let bucket = Bucket::open(&self.settings, loader.job().cancel())?;
         for note in &self.selection.notes {

@@ -16,8 +16,8 @@ use super::bucket::Bucket;
 use super::httpfs::{access_through, grant};
 use super::selection::{Branch, Member};
 use crate::Options;
-use crate::files::constants::{self, Constant, PathValues};
-use crate::files::{Notes, Settings};
+use crate::files::constants::{self, Constant};
+use crate::files::{Notes, PathValues, Settings};
 use crate::tree::names::{NULL_PARTITIONS, extension};
 use crate::tree::{Entry, Grouping, Piece, Shape, Storage};
 

@@ -182,10 +182,6 @@ impl Reader for Cluster {
         DatasetKind::Connector
     }
 
-    fn expires(&self) -> bool {
-        true
-    }
-
     fn refusal(&self, cancel: &CancellationToken) -> Option<Error> {
         let stop = cancel.child_token();
         let probe = || self.0.run("SELECT 1", &stop, &mut |_| Ok(()));
@@ -236,6 +232,10 @@ impl Reader for Cluster {
 impl Reader for Query {
     fn identity(&self) -> Identity {
         self.cluster.identity().with("sql", &self.sql)
+    }
+
+    fn kind(&self) -> DatasetKind {
+        DatasetKind::Connector
     }
 
     fn path(&self) -> &Path {

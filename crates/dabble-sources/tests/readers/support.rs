@@ -82,6 +82,7 @@ impl Workspace {
     #[track_caller]
     pub fn sandbox(&self, data: &str) -> Sandbox {
         let dataset = self.try_load(data).unwrap();
+        std::fs::create_dir_all(self.path(".scratch")).unwrap();
         let options = SandboxOptions::new(Isolation::None);
         let remotes = Arc::new(self.sources.clone());
         Sandbox::new(

@@ -51,6 +51,14 @@ pub struct Draft {
     pub(super) link: Option<(Link, Vec<Column>)>,
 }
 
+/// One reading of a table's rows.
+struct Pass {
+    /// What all the values showed.
+    columns: Vec<ColumnState>,
+    /// The schema that the table was written in. `None` if a value did not fit it.
+    written_as: Option<Schema>,
+}
+
 /// Keys and comments, under the source's own names.
 #[derive(Debug, Clone, Default)]
 pub struct Declared {
@@ -161,12 +169,13 @@ impl<'a> Loader<'a> {
     /// Adds the table whose rows `scan` writes. `scan` may be called twice, and must write the same both times.
     pub fn add_rows(&mut self, path: TablePath, mut scan: impl Scan) -> Result<&mut Draft> {
         let mut draft = self.draft(path);
-        let (used, mut columns) = self.pass(&mut draft, None, &mut scan)?;
-        let right = schema_of(&columns);
-        if used.as_ref() != Some(&right) {
+        let mut pass = self.pass(&mut draft, None, &mut scan)?;
+        let right = schema_of(&pass.columns);
+        if pass.written_as.as_ref() != Some(&right) {
+            // A late value proved the guess from the first rows wrong.
             self.discard(&draft)?;
-            columns = self.pass(&mut draft, Some(right.clone()), &mut scan)?.1;
-            if schema_of(&columns) != right {
+            pass = self.pass(&mut draft, Some(right.clone()), &mut scan)?;
+            if schema_of(&pass.columns) != right {
                 return Err(super::changed_meanwhile());
             }
         }
@@ -174,21 +183,8 @@ impl<'a> Loader<'a> {
         let (names, notes) =
             names::columns(&right.into_iter().map(|(name, _)| name).collect::<Vec<_>>());
         draft.notes = notes;
-        for (column, name) in columns.into_iter().zip(names) {
-            if let Some(why) = column.evidence.explain(column.declared.as_ref()) {
-                draft.notes.push(format!("column {name} {why}"));
-            }
-            if column.repaired > 0 {
-                let values = count(column.repaired, "value");
-                draft.notes.push(format!(
-                    "column {name} has {values} whose invalid UTF-8 was replaced"
-                ));
-            }
-            if name.contains(char::REPLACEMENT_CHARACTER) {
-                draft.notes.push(format!(
-                    "the name of column {name} has a character that was not valid UTF-8"
-                ));
-            }
+        for (column, name) in pass.columns.into_iter().zip(names) {
+            draft.notes.extend(column_notes(&column, &name));
             if column.name != name {
                 draft.renamed.push((column.name, name));
             }
@@ -196,13 +192,8 @@ impl<'a> Loader<'a> {
         Ok(self.keep(draft))
     }
 
-    /// Reads on one thread while DuckDB writes on this one. Returns the schema, if all rows were written in it.
-    fn pass(
-        &self,
-        draft: &mut Draft,
-        known: Option<Schema>,
-        scan: &mut impl Scan,
-    ) -> Result<(Option<Schema>, Vec<ColumnState>)> {
+    /// Reads on one thread while DuckDB writes on this one. With no `known` schema, the reader guesses one.
+    fn pass(&self, draft: &mut Draft, known: Option<Schema>, scan: &mut impl Scan) -> Result<Pass> {
         let (sender, batches) = mpsc::sync_channel(BATCHES_AHEAD);
         let (recycle, spent) = mpsc::channel();
         let label = draft.path.join(".");
@@ -215,32 +206,28 @@ impl<'a> Loader<'a> {
             });
             let written = schema.map(|schema| {
                 let (original, types): (Vec<_>, Vec<_>) = schema.iter().cloned().unzip();
-                let ticket = Ticket::new(
-                    names::columns(&original).0.into_iter().zip(types).collect(),
-                    batches,
-                    recycle,
-                );
-                self.execute(&format!(
-                    "CREATE TABLE {} AS FROM {}",
-                    draft.sql(),
-                    ticket.sql()
-                ))
-                .map(|()| schema)
+                let (names, _) = names::columns(&original);
+                let feed = Ticket::new(names.into_iter().zip(types).collect(), batches, recycle);
+                let create = format!("CREATE TABLE {} AS FROM {}", draft.sql(), feed.sql());
+                self.execute(&create).map(|()| schema)
             });
-            (
-                reader
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-                written,
-            )
+            let read = reader
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            (read, written)
         });
-        match (read, written.transpose()?) {
-            (Ok((columns, rows)), schema) => {
-                draft.rows = rows.unwrap_or_default();
-                Ok((rows.map(|_| schema.unwrap_or_default()), columns))
-            }
-            (Err(error), _) => self.discard(draft).and(Err(error)),
-        }
+        let schema = written.transpose()?;
+        let (columns, rows) = match read {
+            Ok(read) => read,
+            Err(error) => return self.discard(draft).and(Err(error)),
+        };
+        // There is no count of rows if the reader stopped writing them, and only went on to find the right types.
+        draft.rows = rows.unwrap_or_default();
+        let written_as = rows.map(|_| schema.unwrap_or_default());
+        Ok(Pass {
+            columns,
+            written_as,
+        })
     }
 
     /// Adds the table that a SELECT gives.
@@ -311,4 +298,23 @@ impl<'a> Loader<'a> {
         let last = self.tables.len() - 1;
         &mut self.tables[last]
     }
+}
+
+fn column_notes(column: &ColumnState, name: &str) -> Vec<String> {
+    let mut notes = Vec::new();
+    if let Some(why) = column.evidence.explain(column.declared.as_ref()) {
+        notes.push(format!("column {name} {why}"));
+    }
+    if column.repaired > 0 {
+        let values = count(column.repaired, "value");
+        notes.push(format!(
+            "column {name} has {values} whose invalid UTF-8 was replaced"
+        ));
+    }
+    if name.contains(char::REPLACEMENT_CHARACTER) {
+        notes.push(format!(
+            "the name of column {name} has a character that was not valid UTF-8"
+        ));
+    }
+    notes
 }

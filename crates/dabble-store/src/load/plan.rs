@@ -36,23 +36,21 @@ pub trait Reader: Sync {
     /// What errors name, when no single file is at fault.
     fn path(&self) -> &Path;
 
+    fn kind(&self) -> DatasetKind;
+
     /// The files whose change makes a load stale. They need not exist.
     fn files(&self) -> Vec<PathBuf> {
         Vec::from_iter((self.kind() != DatasetKind::Connector).then(|| self.path().to_owned()))
     }
 
-    /// Whether it is a server, of which nothing but time says that it has changed.
+    /// Whether its cached copy expires by age. True for servers, which have no files to check.
     fn expires(&self) -> bool {
-        false
+        self.kind() == DatasetKind::Connector
     }
 
     /// The error, if its server is there and turns the login down.
     fn refusal(&self, _cancel: &CancellationToken) -> Option<Error> {
         None
-    }
-
-    fn kind(&self) -> DatasetKind {
-        DatasetKind::Attached
     }
 
     /// Whether it reads a consistent snapshot even while the files change.
@@ -65,7 +63,7 @@ pub trait Reader: Sync {
         false
     }
 
-    /// Whether it may hold types that a file of an older DuckDB cannot.
+    /// Whether it is DuckDB or Parquet. Those have their text compressed, and may hold types that an older DuckDB cannot.
     fn has_any_type(&self) -> bool {
         false
     }

@@ -262,8 +262,12 @@ struct Table<'a> {
     settings: &'a Settings,
 }
 
-/// The columns that are kept, each with its place in the table and its reading, and then their names.
-type Schema = (Vec<(usize, Reading)>, Vec<String>);
+/// The columns that are kept.
+struct Schema {
+    /// Each one's place among the table's fields, and how its text is read.
+    readings: Vec<(usize, Reading)>,
+    names: Vec<String>,
+}
 
 impl Table<'_> {
     /// Has DuckDB load a large file on the evidence of its start. Says whether the rest bore that out.
@@ -334,12 +338,12 @@ impl Table<'_> {
         let (copy, out) = job.temp_file()?;
         let mut tidy = Tidy {
             out,
-            readings: &schema.0,
+            readings: &schema.readings,
             settings: self.settings,
             longest_row: 0,
         };
         // DuckDB takes the first line end that it meets for the file's, even one inside quotes.
-        writeln!(tidy.out, "{}", vec!["c"; schema.0.len()].join(","))?;
+        writeln!(tidy.out, "{}", vec!["c"; schema.readings.len()].join(","))?;
         for (((part, grid), columns), end) in self.files.iter().zip(&self.columns).zip(ends) {
             tidy.append(grid, columns, end, job)
                 .map_err(|error| part.blame(error))?;
@@ -367,8 +371,8 @@ impl Table<'_> {
     /// The scan of the file itself, if DuckDB would read it as the survey did.
     fn in_place<'s>(&'s self, survey: &Survey<'_>, schema: &'s Schema) -> Option<Scan<'s>> {
         let grid = self.lone_standard_file()?;
-        let is_plain =
-            schema.0.len() == self.names.len() && schema.0.iter().all(|(_, reading)| reading.plain);
+        let is_plain = schema.readings.len() == self.names.len()
+            && schema.readings.iter().all(|(_, reading)| reading.plain);
         (is_plain && !survey.irregular).then(|| {
             scan_of(
                 &grid.path,
@@ -426,7 +430,7 @@ impl Table<'_> {
                 some_of(&trimmed, 5)
             ));
         }
-        Ok((readings, names))
+        Ok(Schema { readings, names })
     }
 
     /// A file that was named by itself must have the columns that `text` lists.
@@ -458,9 +462,9 @@ fn scan_of<'a>(
     schema: &'a Schema,
 ) -> Scan<'a> {
     let columns = schema
-        .1
+        .names
         .iter()
-        .zip(&schema.0)
+        .zip(&schema.readings)
         .map(|(name, (_, reading))| (name.as_str(), reading))
         .collect();
     Scan {

@@ -9,7 +9,7 @@ use dabble_core::{ErrorKind, Result};
 use dabble_store::load::{ColumnType, Job, Loader, TablePath};
 
 use super::records::Dialect;
-use crate::files::link;
+use crate::files::symlink::symlink_for_duckdb;
 use crate::files::values::Reading;
 
 /// DuckDB's own default.
@@ -113,7 +113,7 @@ impl Scan<'_> {
              auto_detect = false, strict_mode = true, compression = 'none', hive_partitioning = false, \
              max_line_size = {row_bytes}, buffer_size = {})",
             named.join(", "),
-            link(self.path, &job.temp_path())?,
+            symlink_for_duckdb(self.path, &job.temp_path())?,
             fields.join(", "),
             self.has_header,
             character(Some(self.dialect.separator)),

@@ -13,6 +13,10 @@ use crate::files::values::{Look, Tally};
 
 /// The most rows that a guessed footer may have.
 const FOOTER_ROWS: usize = 100;
+const PROGRESS_BYTES: u64 = 1 << 20;
+/// A first cell of more words than these is a phrase, or a sentence, rather than a value.
+const PHRASE_WORDS: usize = 2;
+const SENTENCE_WORDS: usize = 5;
 
 pub(super) struct Survey<'a> {
     settings: &'a Settings,
@@ -138,51 +142,41 @@ impl<'a> Survey<'a> {
             self.longest_row = self.longest_row.max(record.bytes);
             if bytes > most_bytes {
                 return Ok(Findings::default());
-            } else if bytes - reported > 1 << 20 {
-                job.report(
-                    &grid.label,
-                    0,
-                    bytes - std::mem::replace(&mut reported, bytes),
-                )?;
             }
-            match role(grid, &record, self.settings) {
+            if bytes - reported > PROGRESS_BYTES {
+                job.report(&grid.label, 0, bytes - reported)?;
+                reported = bytes;
+            }
+            let role = role(grid, &record, self.settings);
+            let is_blank = matches!(role, Role::Blank | Role::Comment | Role::Header);
+            match role {
                 Role::Blank if record.filled() > 1 && self.rows > rows_before => {
                     odd.rules.add(record.line)
                 }
                 Role::Blank => {
                     self.irregular |=
-                        record.bytes > 2 || record.len() > 1 || columns.fields.len() == 1
+                        record.bytes > "\r\n".len() || record.len() > 1 || columns.fields.len() == 1
                 }
                 Role::Comment => odd.comments.add(record.line),
                 Role::Header => odd.headers.add(record.line),
-                role => {
+                Role::Data | Role::TooLong => {
                     let too_long = (role == Role::TooLong).then(|| records.source_of(&record));
-                    let may_end = self
-                        .settings
-                        .footer
-                        .map_or_else(|| may_be_footer(grid, &record), |rows| rows > 0);
-                    let keep = if may_end {
-                        self.settings.footer.unwrap_or(FOOTER_ROWS)
-                    } else {
-                        0
-                    };
+                    let hold_back = self.rows_to_hold_back(grid, &record);
                     held.push_back(Held {
-                        record,
+                        record: std::mem::take(&mut record),
                         after_blank,
                         too_long,
                     });
-                    record = Record::default();
-                    while held.len() > keep
+                    while held.len() > hold_back
                         && let Some(row) = held.pop_front()
                     {
                         record = self.admit(row, grid, columns, &mut odd)?;
                     }
-                    after_blank = false;
-                    continue;
                 }
             }
-            after_blank = true;
+            after_blank = is_blank;
         }
+        // Now that all the data has been seen, the rows that were held back can be judged against it.
         while self.settings.footer.is_none()
             && held
                 .front()
@@ -214,7 +208,16 @@ impl<'a> Survey<'a> {
         })
     }
 
-    /// Counts a row as data, and hands its storage back.
+    /// How many rows, up to and including `record`, may still turn out to be the footer.
+    fn rows_to_hold_back(&self, grid: &Grid, record: &Record) -> usize {
+        match self.settings.footer {
+            Some(rows) => rows,
+            None if may_be_footer(grid, record) => FOOTER_ROWS,
+            None => 0,
+        }
+    }
+
+    /// Counts a row as data, and returns its buffer for reuse.
     fn admit(
         &mut self,
         row: Held,
@@ -310,10 +313,10 @@ impl<'a> Survey<'a> {
         let signs = [
             record.len() == 1 && !grid.dialect.sheet,
             tally.is_typed(),
-            words > 2
+            words > PHRASE_WORDS
                 || (words > 1 && tally.is_typed())
                 || !label.starts_with(char::is_alphanumeric),
-            words > 5 && self.tallies.iter().any(Tally::is_typed),
+            words > SENTENCE_WORDS && self.tallies.iter().any(Tally::is_typed),
         ];
         row.after_blank
             || starts_as_remark(label)

@@ -18,7 +18,7 @@ use locate::Form;
 use record::Members;
 
 use super::constants::{self, Constant};
-use super::part::{Content, Found, Notes, Part};
+use super::part::{FileTable, Notes, Part};
 use super::settings::Settings;
 use super::values::{Habits, Reading, Tally, means_missing};
 use crate::fields::{self, Fields, Records};
@@ -39,7 +39,11 @@ pub(super) struct Json {
     has_infinity: AtomicBool,
 }
 
-pub(super) fn open(path: &Path, settings: &Settings, job: &Job<'_>) -> Result<Found> {
+pub(super) fn open(
+    path: &Path,
+    settings: &Settings,
+    job: &Job<'_>,
+) -> Result<Vec<FileTable<Json>>> {
     let mut found = Vec::new();
     for located in locate::locate(path, settings, job)? {
         let mut notes = Vec::from_iter(located.note);
@@ -71,7 +75,11 @@ pub(super) fn open(path: &Path, settings: &Settings, job: &Job<'_>) -> Result<Fo
             notes.push("its first array is taken as the header (`?header=0` overrules)".to_owned());
         }
         (json.keys, json.header, json.extended) = (keys, header, extended);
-        found.push((located.name, Content::Json(json), notes));
+        found.push(FileTable {
+            name: located.name,
+            content: json,
+            notes,
+        });
     }
     Ok(found)
 }

@@ -94,10 +94,6 @@ impl Reader for Server {
         DatasetKind::Connector
     }
 
-    fn expires(&self) -> bool {
-        true
-    }
-
     fn refusal(&self, cancel: &CancellationToken) -> Option<Error> {
         Session::refusal(&self.settings, cancel)
     }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use dabble_core::sql::ident;
 use dabble_core::{Column, Error, ErrorKind, Result};
+use dabble_store::DatasetKind;
 use dabble_store::Link;
 use dabble_store::load::{Draft, Identity, Loader, Reader, RowWriter};
 
@@ -68,6 +69,10 @@ pub(crate) struct Query {
 impl Reader for Query {
     fn identity(&self) -> Identity {
         Identity::of("postgres query").with("sql", &self.sql)
+    }
+
+    fn kind(&self) -> DatasetKind {
+        DatasetKind::Connector
     }
 
     fn path(&self) -> &Path {

@@ -184,7 +184,7 @@ fn find_programs() -> Result<PathBuf> {
         .find(|folder| folder.join("initdb").is_file() && folder.join("postgres").is_file())
         .ok_or_else(|| {
             Error::new(
-                "--restore needs Postgres's programs `initdb` and `postgres`, and PATH has neither",
+                "a restore needs Postgres's programs `initdb` and `postgres`, and PATH has neither",
             )
             .hint("install the Postgres server, and add its bin folder to PATH.")
         })
