@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use dabble_catalog::{Catalog, Memo};
+use dabble_catalog::{Catalog, CatalogCache};
 use dabble_core::{CancellationToken, Result, Table};
 use dabble_sandbox::Sandbox;
 use dabble_store::DatasetHandle;
@@ -16,7 +16,7 @@ pub struct Context {
     home: Home,
     llm: Llm,
     sandbox: Arc<Sandbox>,
-    memo: Memo,
+    memo: CatalogCache,
     session: Session,
     pub(crate) policy: Policy,
 }
@@ -39,17 +39,17 @@ impl Context {
             home: home.clone(),
             llm,
             sandbox,
-            memo: Memo::default(),
+            memo: CatalogCache::default(),
             session,
             policy,
         })
     }
 
     /// Switches datasets; there is no other way. Returns the scratch tables that the new one displaced.
-    pub(crate) fn assign(&mut self, dataset: DatasetHandle) -> Result<Vec<String>> {
+    pub(crate) fn switch_dataset(&mut self, dataset: DatasetHandle) -> Result<Vec<String>> {
         let (sandbox, displaced) = sandbox_for(&self.home, dataset, &self.session)?;
         self.session.remember(sandbox.dataset())?;
-        (self.sandbox, self.memo) = (sandbox, Memo::default());
+        (self.sandbox, self.memo) = (sandbox, CatalogCache::default());
         Ok(displaced)
     }
 
@@ -93,11 +93,11 @@ impl Context {
     }
 
     /// How much text one tool call may put before the planner.
-    pub(crate) fn view_bytes(&self) -> usize {
-        if self.policy.is_planned_outside {
+    pub(crate) fn max_tool_output_bytes(&self) -> usize {
+        if self.policy.has_external_planner {
             view::OUTSIDE_BYTES
         } else {
-            self.llm.model().map_or(view::MOST_BYTES, view::bytes_for)
+            self.llm.model().map_or(view::MAX_BYTES, view::bytes_for)
         }
     }
 }

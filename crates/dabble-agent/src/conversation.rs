@@ -1,7 +1,7 @@
 //! The one way in, for the terminal, the page, MCP, the benchmarks and the library.
 
 use dabble_core::{CancellationToken, Result};
-use dabble_sandbox::{Kept, Rows};
+use dabble_sandbox::{Rows, StoredResult};
 use dabble_store::{DatasetHandle, LoadOptions};
 use serde_json::Value;
 
@@ -13,11 +13,11 @@ use crate::{Answer, Context, Event, History, Home, Llm, Policy, Question, Turn, 
 pub struct Conversation {
     context: Context,
     history: History,
-    last_result: Option<Kept>,
+    last_result: Option<StoredResult>,
 }
 
 impl Conversation {
-    /// One whose history and scratch tables end with it.
+    /// Starts a temporary conversation, whose history and scratch tables are deleted on drop.
     pub fn new(home: &Home, dataset: DatasetHandle, llm: Llm) -> Result<Self> {
         Self::open(home, dataset, llm, Session::temporary(home)?)
     }
@@ -101,13 +101,13 @@ impl Conversation {
     /// Runs a SELECT of the user's own, and returns its first rows.
     pub fn query(&mut self, sql: &str, cancel: &CancellationToken) -> Result<Rows> {
         self.last_result = None;
-        let (result, first_rows) = self.context.sandbox().keep(sql, cancel)?;
+        let (result, first_rows) = self.context.sandbox().run_and_store(sql, cancel)?;
         self.last_result = Some(result);
         Ok(first_rows)
     }
 
-    /// Of the last question or [`Self::query`], unless that failed.
-    pub fn last_result(&self) -> Option<&Kept> {
+    /// The result of the last question or [`Self::query`]; `None` if it failed.
+    pub fn last_result(&self) -> Option<&StoredResult> {
         self.last_result.as_ref()
     }
 
@@ -120,7 +120,7 @@ impl Conversation {
     /// The user's own switch of datasets. Returns the scratch tables that the new one displaced.
     pub fn switch(&mut self, dataset: DatasetHandle) -> Result<Vec<String>> {
         self.context.policy.allow_return_to(&dataset);
-        let displaced = self.context.assign(dataset)?;
+        let displaced = self.context.switch_dataset(dataset)?;
         // What was said of other tables would mislead the planner.
         self.history.clear()?;
         Ok(displaced)

@@ -160,7 +160,7 @@ impl DatasetRef {
 
     /// The dataset as its sources are now.
     pub fn load(&self, home: &Home, options: &LoadOptions) -> Result<DatasetHandle> {
-        // Spelled out, the default dataset's name would yield to a file of that name.
+        // The default dataset gets no source, or a file called `pkdd` would be loaded instead.
         let is_default = self.origin == [dabble_sources::Source::bundled().to_string()];
         home.load(if is_default { &[] } else { &self.origin }, options)
     }

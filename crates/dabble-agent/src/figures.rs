@@ -15,7 +15,7 @@ struct Figure<'a> {
     after: &'a str,
 }
 
-pub(crate) fn unsupported(
+pub(crate) fn warn_of_unsourced_numbers(
     answer: &str,
     question: &Question,
     earlier: &[Exchange],

@@ -11,7 +11,7 @@ use crate::Home;
 
 const VERSION: u32 = 1;
 /// Of all the notes on one dataset: each question carries them.
-const MOST_CHARACTERS: usize = 20_000;
+const MAX_CHARACTERS: usize = 20_000;
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
@@ -41,9 +41,9 @@ pub fn add(home: &Home, dataset: &DatasetHandle, note: &str) -> Result<()> {
         .chain([&note])
         .map(|note| note.chars().count())
         .sum::<usize>()
-        > MOST_CHARACTERS
+        > MAX_CHARACTERS
     {
-        let most = thousands(MOST_CHARACTERS as u64);
+        let most = thousands(MAX_CHARACTERS as u64);
         return Err(
             Error::new(format!("a dataset's notes may hold {most} characters"))
                 .hint("shorten the note, or remove an old one with --remove."),

@@ -9,7 +9,7 @@ pub struct Policy {
     /// Whether planners are offered `connect_datalake`, and may call it.
     pub may_connect: bool,
     /// Whether the planner is outside dabble. It then gets no first message, and has less room for a result.
-    pub is_planned_outside: bool,
+    pub has_external_planner: bool,
     /// What `connect_datalake` may reach. Each question adds the sources that it names.
     pub permits: Permits,
     /// How `connect_datalake` loads.
@@ -22,7 +22,7 @@ impl Policy {
         let mut policy = Self {
             uses_notes: true,
             may_connect: true,
-            is_planned_outside: false,
+            has_external_planner: false,
             permits: Permits::default(),
             load_options: LoadOptions::default(),
         };

@@ -25,14 +25,14 @@ pub(crate) fn with_sql_guide(prompt: &str) -> String {
 }
 
 /// The first message: the dataset, then the question. What repeats between questions comes first, for the cache.
-pub(crate) fn opening(
+pub(crate) fn first_message(
     context: &Context,
     question: &Question,
     earlier: &[Exchange],
     turn: &Turn,
 ) -> Result<String> {
     let dataset = context.dataset();
-    let bytes = context.view_bytes();
+    let bytes = context.max_tool_output_bytes();
     let users_notes = if context.policy.uses_notes {
         notes::read(context.home(), dataset)?
     } else {

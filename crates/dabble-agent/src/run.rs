@@ -8,10 +8,10 @@ use dabble_core::{CancellationToken, Error, ErrorKind, Result, stop_if_cancelled
 use dabble_sandbox::Rows;
 use dabble_sources::hide_secrets;
 
-use crate::planner::{self, Call, Conclusion, Move, Planner, Situation, Step};
+use crate::planner::{self, Call, Conclusion, Decision, Planner, RunState, Step};
 use crate::record::Recorder;
 use crate::tools::{self, Query};
-use crate::turn::out_of;
+use crate::turn::budget_error;
 use crate::{
     Context, DatasetRef, Draft, Event, Exchange, History, Outcome, QuerySummary, Question, Report,
     Turn, event, figures, findings,
@@ -69,15 +69,15 @@ pub(crate) fn run(
     })?;
 
     // At the deadline the running query or request is stopped, just as Ctrl-C would stop it.
-    let (ending, late) = supervise(
+    let (ending, timed_out) = supervise(
         cancel,
         Some(budget.time),
         || turn.cancel.cancel(),
-        || run.plan(budget.steps),
+        || run.run_loop(budget.steps),
     );
     let ending = ending.map_err(|error| {
-        if late && !cancel.is_cancelled() {
-            out_of("time", "run_seconds")
+        if timed_out && !cancel.is_cancelled() {
+            budget_error("time", "run_seconds")
         } else {
             error
         }
@@ -98,24 +98,24 @@ struct Run<'a> {
     recorder: Recorder,
     on_event: &'a mut dyn FnMut(&Event),
     steps: Vec<Step>,
-    /// Those of the last batch that were past the limit on steps.
+    /// How many calls of the last batch were skipped at the step limit.
     calls_not_run: usize,
 }
 
 impl Run<'_> {
-    fn plan(&mut self, most_steps: u32) -> Result<Conclusion> {
+    fn run_loop(&mut self, max_steps: u32) -> Result<Conclusion> {
         let mut planner = planner::start(self.context.llm());
         loop {
-            let steps_left = most_steps - self.steps.len() as u32;
-            let (thought, mut calls) = match self.next_move(&mut *planner, steps_left)? {
-                Move::Conclude(conclusion) => return Ok(conclusion),
-                Move::Call { thought, calls } => (thought, calls),
+            let steps_left = max_steps - self.steps.len() as u32;
+            let (thought, mut calls) = match self.next_decision(&mut *planner, steps_left)? {
+                Decision::Conclude(conclusion) => return Ok(conclusion),
+                Decision::Call { thought, calls } => (thought, calls),
             };
             if !thought.trim().is_empty() {
                 self.emit(Event::Thought { text: thought })?;
             }
             if steps_left == 0 {
-                return Err(out_of("steps", "steps"));
+                return Err(budget_error("steps", "steps"));
             }
             self.calls_not_run = calls.len().saturating_sub(steps_left as usize);
             calls.truncate(steps_left as usize);
@@ -127,8 +127,8 @@ impl Run<'_> {
     }
 
     /// Reports the planner's draft as it changes, and withdraws it if no reply comes of it.
-    fn next_move(&mut self, planner: &mut dyn Planner, steps_left: u32) -> Result<Move> {
-        let situation = Situation {
+    fn next_decision(&mut self, planner: &mut dyn Planner, steps_left: u32) -> Result<Decision> {
+        let state = RunState {
             context: self.context,
             question: self.question,
             earlier: &self.earlier,
@@ -148,7 +148,7 @@ impl Run<'_> {
             }
         };
         planner
-            .next(&situation, self.turn, &mut on_draft)
+            .next(&state, self.turn, &mut on_draft)
             .inspect_err(|_| on_draft(""))
     }
 
@@ -247,7 +247,7 @@ impl Run<'_> {
     ) -> Vec<String> {
         let mut warnings = conclusion.warnings.clone();
         let queries: Vec<_> = queries.iter().map(|(_, query)| *query).collect();
-        warnings.extend(Query::warnings_behind(&queries));
+        warnings.extend(Query::warnings_with_dependencies(&queries));
         if self.calls_not_run > 0 {
             let calls = count(self.calls_not_run as u64, "tool call");
             warnings.push(format!(
@@ -260,7 +260,7 @@ impl Run<'_> {
             }
         }
         if outcome == Outcome::Answered && self.context.llm().model().is_some() {
-            warnings.extend(figures::unsupported(
+            warnings.extend(figures::warn_of_unsourced_numbers(
                 &conclusion.text,
                 self.question,
                 &self.earlier,

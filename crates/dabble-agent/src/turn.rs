@@ -1,4 +1,4 @@
-//! What one run lends to its planner and its tools: the means to stop, the clock, and the count of tokens.
+//! One run's cancellation token, deadline and count of tokens.
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Instant;
@@ -11,7 +11,7 @@ use crate::Budget;
 pub struct Turn {
     pub cancel: CancellationToken,
     deadline: Instant,
-    most_tokens: u64,
+    max_tokens: u64,
     usage: Mutex<Usage>,
     /// A tool's request may be the one to find the quota used up. That ends the run too.
     out_of_quota: OnceLock<Error>,
@@ -22,7 +22,7 @@ impl Turn {
         Self {
             cancel,
             deadline: Instant::now() + budget.time,
-            most_tokens: budget.tokens,
+            max_tokens: budget.tokens,
             usage: Mutex::default(),
             out_of_quota: OnceLock::new(),
         }
@@ -37,9 +37,9 @@ impl Turn {
         if let Some(error) = self.out_of_quota.get() {
             Err(error.clone())
         } else if Instant::now() >= self.deadline {
-            Err(out_of("time", "run_seconds"))
-        } else if self.usage().total() >= self.most_tokens {
-            Err(out_of("tokens", "tokens"))
+            Err(budget_error("time", "run_seconds"))
+        } else if self.usage().total() >= self.max_tokens {
+            Err(budget_error("tokens", "tokens"))
         } else {
             Ok(())
         }
@@ -71,15 +71,15 @@ impl Turn {
 
     fn failed(&self, error: Error) -> Error {
         match error.kind {
-            // The model knows the deadline, and not the setting behind it.
-            ErrorKind::Budget => out_of("time", "run_seconds"),
+            // Replaces the client's deadline error with one that names the setting.
+            ErrorKind::Budget => budget_error("time", "run_seconds"),
             ErrorKind::Quota => self.out_of_quota.get_or_init(|| error).clone(),
             _ => error,
         }
     }
 }
 
-pub(crate) fn out_of(what: &str, key: &str) -> Error {
+pub(crate) fn budget_error(what: &str, key: &str) -> Error {
     let flag = key.trim_start_matches("run_");
     Error::of(ErrorKind::Budget, format!("the run used up its budget of {what} before it had an answer")).hint(format!(
         "ask something narrower, or raise `{key}` under [limits] in config.toml, or --max-{flag} of `dabble ask`."

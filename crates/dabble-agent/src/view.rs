@@ -12,10 +12,10 @@ pub(crate) const SAMPLE_ROWS: usize = 5;
 /// A cell gets at least this many characters, and more where the result is small.
 const CELL_CHARACTERS: usize = 200;
 /// The most text of one tool call.
-pub(crate) const MOST_BYTES: usize = 12_000;
+pub(crate) const MAX_BYTES: usize = 12_000;
 /// The same for an outside planner, which is sent the data as well.
 pub(crate) const OUTSIDE_BYTES: usize = 9_000;
-const LEAST_BYTES: usize = 1_500;
+const MIN_BYTES: usize = 1_500;
 
 /// The part of a result that a model is shown.
 #[derive(Default)]
@@ -33,7 +33,7 @@ pub(crate) struct Excerpt {
 pub(crate) fn bytes_for(model: &dyn Model) -> usize {
     (model.context_tokens() / 10)
         .saturating_mul(3)
-        .clamp(LEAST_BYTES, MOST_BYTES)
+        .clamp(MIN_BYTES, MAX_BYTES)
 }
 
 pub(crate) fn rows(result: &Rows, bytes: usize) -> Excerpt {
@@ -148,7 +148,7 @@ fn cell(value: &Value) -> String {
 }
 
 /// As many lines as fit, and what to do about the rest.
-pub(crate) fn lines(mut lines: Vec<String>, bytes: usize, way_out: &str) -> String {
+pub(crate) fn lines(mut lines: Vec<String>, bytes: usize, truncation_hint: &str) -> String {
     let all = lines.len();
     let has_long = lines.iter().any(|line| line.len() > bytes / 2);
     lines
@@ -156,10 +156,10 @@ pub(crate) fn lines(mut lines: Vec<String>, bytes: usize, way_out: &str) -> Stri
         .for_each(|line| *line = visible(&shorten(line, bytes / 2), &[]));
     lines.truncate(fitting(&lines, bytes).max(1));
     match all - lines.len() {
-        0 if has_long => lines.push(format!("Cut: lines marked …; {way_out}.")),
+        0 if has_long => lines.push(format!("Cut: lines marked …; {truncation_hint}.")),
         0 => {}
         rest => lines.push(format!(
-            "Cut: {} more lines; {way_out}.",
+            "Cut: {} more lines; {truncation_hint}.",
             thousands(rest as u64)
         )),
     }

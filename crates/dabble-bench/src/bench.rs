@@ -44,7 +44,7 @@ pub enum Progress<'a> {
 }
 
 impl Bench<'_> {
-    pub const MOST_ITERATIONS: u32 = 1_000;
+    pub const MAX_ITERATIONS: u32 = 1_000;
 
     /// The parts of the setup that both tiers have.
     pub(crate) fn setup(&self) -> Setup {

@@ -9,7 +9,7 @@ use crate::{grammar, joins, shape, tags, words};
 
 const MOST: usize = 4;
 /// A column with more distinct values makes a poor grouping.
-const MOST_GROUPS: u64 = 25;
+const MAX_GROUPS: u64 = 25;
 
 /// Each was read by the planner's own grammar, so none is declined for its words.
 /// `counts` runs a query whose one row holds whole numbers.
@@ -136,7 +136,7 @@ fn grouping(
         sql::name(&schema.tables[table].name)
     );
     let counts = run(&sql)?;
-    let most = MOST_GROUPS.min(counts.last()? / 2);
+    let most = MAX_GROUPS.min(counts.last()? / 2);
     texts
         .into_iter()
         .zip(counts)

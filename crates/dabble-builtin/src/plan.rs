@@ -14,7 +14,7 @@ use crate::{Decline, grammar, shape, vocabulary, words};
 /// In words.
 const LONGEST_QUESTION: usize = 60;
 /// With more tables than this, values and joins are looked for only in those that the question names.
-const MOST_TABLES: usize = 60;
+const MAX_TABLES: usize = 60;
 
 /// What the grammar needs to find out from the data.
 pub trait Lookup {
@@ -116,10 +116,10 @@ impl<L: Lookup> Planning<'_, L> {
             tags.iter()
                 .any(|tag| tag.meanings.tables.iter().any(|(named, _)| named == table))
         };
-        if all.len() <= MOST_TABLES {
+        if all.len() <= MAX_TABLES {
             all.collect()
         } else {
-            all.filter(is_named).take(MOST_TABLES).collect()
+            all.filter(is_named).take(MAX_TABLES).collect()
         }
     }
 
@@ -131,7 +131,7 @@ impl<L: Lookup> Planning<'_, L> {
                 .mentioned
                 .iter()
                 .map(|table| &*schema.tables[*table].name);
-            let among = (schema.tables.len() > MOST_TABLES).then(|| named.collect());
+            let among = (schema.tables.len() > MAX_TABLES).then(|| named.collect());
             joins.add_found(schema, self.lookup.joins(among)?);
         }
         let shape = shape::shape(reading.clone(), schema, &joins)?;

@@ -99,7 +99,8 @@ impl Values {
     }
 }
 
-/// The run as it is written, then with its last word in the singular. Glue alone is no value, unless it is marked as one.
+/// The run as it is written, then with its last word in the singular. Glue alone is no value, unless it is marked as
+/// one.
 fn spellings(question: &str, run: &[Token]) -> Vec<String> {
     match run {
         [quotation] if quotation.is_quoted => vec![quotation.text.to_lowercase()],

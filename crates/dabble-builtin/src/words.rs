@@ -174,33 +174,29 @@ pub(crate) fn number(tokens: &[Token]) -> Option<(String, usize)> {
 
 /// The day or month that `tokens` start with: `2014-03-01`, `March 2014`, `March 1, 2014` or `1 March 2014`.
 pub(crate) fn period(tokens: &[Token]) -> Option<(Period, usize)> {
-    const MOST_TOKENS: usize = 4;
-    (1..=tokens.len().min(MOST_TOKENS))
-        .rev()
-        .find_map(|length| {
-            let words: Vec<_> = tokens[..length]
-                .iter()
-                .map(|token| token.word.as_str())
-                .collect();
-            let is_word = |word: &str| word.starts_with(char::is_alphanumeric);
-            let has_year = words
-                .iter()
-                .any(|word| word.get(..4).and_then(year).is_some());
-            if !has_year || !is_word(words[0]) || !is_word(words[length - 1]) {
-                return None;
-            }
-            let text = words.join(" ");
-            let period = match day(&text) {
-                Some(day) => Period {
-                    first: day,
-                    last: day,
-                },
-                None => {
-                    month_from(day(&format!("1 {text}")).or_else(|| day(&format!("{text}-01")))?)?
-                }
-            };
-            Some((period, length))
-        })
+    const MAX_TOKENS: usize = 4;
+    (1..=tokens.len().min(MAX_TOKENS)).rev().find_map(|length| {
+        let words: Vec<_> = tokens[..length]
+            .iter()
+            .map(|token| token.word.as_str())
+            .collect();
+        let is_word = |word: &str| word.starts_with(char::is_alphanumeric);
+        let has_year = words
+            .iter()
+            .any(|word| word.get(..4).and_then(year).is_some());
+        if !has_year || !is_word(words[0]) || !is_word(words[length - 1]) {
+            return None;
+        }
+        let text = words.join(" ");
+        let period = match day(&text) {
+            Some(day) => Period {
+                first: day,
+                last: day,
+            },
+            None => month_from(day(&format!("1 {text}")).or_else(|| day(&format!("{text}-01")))?)?,
+        };
+        Some((period, length))
+    })
 }
 
 /// `None` for a date that could be read in two ways.

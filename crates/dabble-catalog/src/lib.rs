@@ -33,20 +33,24 @@ const LAKE_ROWS: u64 = 10_000;
 #[derive(Clone, Copy)]
 pub struct Catalog<'a> {
     sandbox: &'a Sandbox,
-    memo: &'a Memo,
+    memo: &'a CatalogCache,
     cancel: &'a CancellationToken,
 }
 
 /// What a [`Catalog`] remembers between calls. It belongs to one dataset.
 #[derive(Default)]
-pub struct Memo {
+pub struct CatalogCache {
     families: OnceLock<family::Families>,
     profiles: Mutex<HashMap<String, Arc<TableProfile>>>,
     index: OnceLock<search::Index>,
 }
 
 impl<'a> Catalog<'a> {
-    pub fn new(sandbox: &'a Sandbox, memo: &'a Memo, cancel: &'a CancellationToken) -> Self {
+    pub fn new(
+        sandbox: &'a Sandbox,
+        memo: &'a CatalogCache,
+        cancel: &'a CancellationToken,
+    ) -> Self {
         Self {
             sandbox,
             memo,

@@ -19,14 +19,14 @@ pub fn supervise<T>(
     let (done, finished) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
         let watcher = scope.spawn(move || {
-            let mut late = false;
+            let mut timed_out = false;
             while finished.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
-                late = limit.is_some_and(|limit| started.elapsed() > limit);
-                if late || cancel.is_cancelled() {
+                timed_out = limit.is_some_and(|limit| started.elapsed() > limit);
+                if timed_out || cancel.is_cancelled() {
                     interrupt();
                 }
             }
-            late
+            timed_out
         });
         let result = work();
         drop(done);

@@ -13,7 +13,7 @@ use crate::text_tools::{self, Expect};
 use crate::transport::{self, Failure, Fault, Remedy, Update, Updates, quote, with_retries};
 use crate::{Ending, Model, Options, Reply, Request, calls, think};
 
-/// A provider that takes longer to tell a model's limits is taken not to tell them.
+/// The timeout for looking up a model's context window.
 const LOOK_UP_TIME: Duration = Duration::from_secs(5);
 
 pub(crate) struct Client<P> {
@@ -23,9 +23,9 @@ pub(crate) struct Client<P> {
     /// Whether tools go in the prompt.
     uses_text_tools: AtomicBool,
     /// The window as the provider tells it, once it has been asked.
-    told_window: OnceCell<Option<usize>>,
+    reported_context_tokens: OnceCell<Option<usize>>,
     /// The size of the smallest request that was too long.
-    refused_tokens: AtomicUsize,
+    smallest_rejected_tokens: AtomicUsize,
 }
 
 impl<P: Provider> Model for Client<P> {
@@ -34,7 +34,7 @@ impl<P: Provider> Model for Client<P> {
     }
 
     fn look_up_limits(&self, cancel: &CancellationToken) {
-        if !self.told_window.initialized() {
+        if !self.reported_context_tokens.initialized() {
             _ = self.run(None, cancel, &mut |_| {}, async |_| {
                 self.ask_for_limits().await;
                 Ok(())
@@ -43,13 +43,13 @@ impl<P: Provider> Model for Client<P> {
     }
 
     fn context_tokens(&self) -> usize {
-        let told = self.told_window.get().copied().flatten();
+        let told = self.reported_context_tokens.get().copied().flatten();
         let window = self
             .options
             .context_tokens
             .or(told)
             .unwrap_or_else(|| self.provider.assumed_window());
-        window.min(self.refused_tokens.load(Ordering::Relaxed))
+        window.min(self.smallest_rejected_tokens.load(Ordering::Relaxed))
     }
 
     fn list_models(&self, cancel: &CancellationToken) -> Result<Vec<String>, Error> {
@@ -78,7 +78,7 @@ impl<P: Provider> Model for Client<P> {
             .as_ref()
             .is_err_and(|error| error.kind == ErrorKind::Limit)
         {
-            self.refused_tokens
+            self.smallest_rejected_tokens
                 .fetch_min(request.estimated_tokens(), Ordering::Relaxed);
         }
         replied
@@ -92,8 +92,8 @@ impl<P: Provider> Client<P> {
             provider,
             options: options.clone(),
             uses_text_tools: AtomicBool::new(options.text_tools || !P::HAS_TOOLS),
-            told_window: OnceCell::new(),
-            refused_tokens: AtomicUsize::new(usize::MAX),
+            reported_context_tokens: OnceCell::new(),
+            smallest_rejected_tokens: AtomicUsize::new(usize::MAX),
         }
     }
 
@@ -113,7 +113,7 @@ impl<P: Provider> Client<P> {
                 () = cancel.cancelled() => {
                     Err(Error::cancelled())
                 }
-                () = transport::reach(deadline) => {
+                () = transport::sleep_until(deadline) => {
                     let endpoint = self.provider.endpoint();
                     Err(Error::of(ErrorKind::Budget, format!("time ran out while waiting for {endpoint}")))
                 }
@@ -121,7 +121,7 @@ impl<P: Provider> Client<P> {
             }
         };
         let mut draft = Draft::new(on_draft);
-        transport::run_beside(bounded, || {
+        transport::run_on_thread(bounded, || {
             for update in inbox {
                 match update {
                     Update::Text(text) => draft.extend(&text),
@@ -146,7 +146,7 @@ impl<P: Provider> Client<P> {
             Ok(Err(Fault::Unreachable(_))) => Err(()),
             Ok(Err(_)) | Err(_) => Ok(None),
         };
-        _ = self.told_window.get_or_try_init(ask).await;
+        _ = self.reported_context_tokens.get_or_try_init(ask).await;
     }
 
     /// Offers native tools for as long as the server takes them, and describes them in the prompt after that.
@@ -182,7 +182,7 @@ impl<P: Provider> Client<P> {
         Ok(with_calls(reply, request, Expect::TextCalls))
     }
 
-    /// A whole reply, with what servers leave out filled in, and without what is no part of its text.
+    /// Sends with retries, estimates missing token counts, and strips reasoning from the text.
     async fn fetch(&self, request: &Request<'_>, updates: &Updates) -> Result<Reply, Failure> {
         let endpoint = self.provider.endpoint();
         let attempt = || self.provider.attempt(request, updates);
@@ -200,7 +200,7 @@ impl<P: Provider> Client<P> {
         if reply.usage.output_tokens == 0 {
             reply.usage.output_tokens = reply.estimated_tokens() as u64;
         }
-        if let Ending::OutOfRoom(reason) | Ending::Stopped(reason) | Ending::Refused(reason) =
+        if let Ending::TokenLimit(reason) | Ending::Stopped(reason) | Ending::Refused(reason) =
             &mut reply.ending
         {
             *reason = quote(reason, endpoint);
@@ -219,7 +219,7 @@ fn with_calls(mut reply: Reply, request: &Request<'_>, expect: Expect) -> Reply 
     match (&reply.ending, reply.calls.last_mut()) {
         (Ending::LostCall, Some(_)) => reply.ending = Ending::Complete,
         // Servers close the brackets of a call that was cut, so valid arguments may still be half of them.
-        (Ending::OutOfRoom(_), Some(last)) => {
+        (Ending::TokenLimit(_), Some(last)) => {
             last.arguments = Err(last
                 .arguments
                 .as_ref()

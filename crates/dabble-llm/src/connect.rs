@@ -19,7 +19,7 @@ const PROVIDERS: [Entry; 5] = [
 ];
 
 /// A provider, as `dabble setup` shows it.
-pub struct Offer {
+pub struct ProviderInfo {
     pub provider: &'static str,
     pub key_variable: &'static str,
     /// Its address without credentials, or why it cannot be used as the environment is.
@@ -61,8 +61,8 @@ pub fn connect_with_env(
 }
 
 /// Every provider. Nothing is sent.
-pub fn offers() -> Vec<Offer> {
-    let offer = |entry: &Entry| Offer {
+pub fn offers() -> Vec<ProviderInfo> {
+    let offer = |entry: &Entry| ProviderInfo {
         provider: entry.service.name,
         key_variable: entry.service.key_variable,
         address: (entry.address)(Env(&variable)),

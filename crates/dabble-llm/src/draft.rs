@@ -3,7 +3,7 @@
 use crate::{text_tools, think};
 
 /// Nobody reads more than this while it is written, and each piece costs a pass over all the text.
-const MOST_BYTES: usize = 50_000;
+const MAX_BYTES: usize = 50_000;
 /// No tag that hides text is longer.
 const LONGEST_TAG_BYTES: usize = 32;
 
@@ -23,7 +23,7 @@ impl<'a> Draft<'a> {
     }
 
     pub(crate) fn extend(&mut self, piece: &str) {
-        let room = MOST_BYTES.saturating_sub(self.written.len());
+        let room = MAX_BYTES.saturating_sub(self.written.len());
         if room > 0 {
             self.written
                 .push_str(&piece[..piece.ceil_char_boundary(room)]);

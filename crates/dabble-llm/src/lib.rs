@@ -24,7 +24,7 @@ mod think;
 mod tokens;
 mod transport;
 
-pub use connect::{Offer, connect, connect_with_env, list_models, offers};
+pub use connect::{ProviderInfo, connect, connect_with_env, list_models, offers};
 pub use model::{Message, Model, Request, ToolSpec};
 pub use options::{Api, Effort, OnNotice, Options};
 pub use reply::{Ending, Reply, ToolCall, Usage};

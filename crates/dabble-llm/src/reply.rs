@@ -40,7 +40,7 @@ pub enum Ending {
     /// calls like this, and the client makes it `Complete` once it finds one.
     LostCall,
     /// It ran into the limit on output, or into the end of the window.
-    OutOfRoom(String),
+    TokenLimit(String),
     /// A content filter stopped it, or something else that we do not know to be harmless.
     Stopped(String),
     /// The model would not answer.
@@ -89,7 +89,7 @@ impl Ending {
                 format!("{model} made a tool call that its server did not pass on"),
                 "set `text_tools = true` under [model], or use another model",
             ),
-            Self::OutOfRoom(reason) => (
+            Self::TokenLimit(reason) => (
                 format!("the reply of {model} was cut at its output limit ({reason})"),
                 "raise `max_output_tokens` under [model], lower the effort, or ask for less; with a local model, \
                  a larger window may help",

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::protocol::Request;
-use crate::{Sandbox, Sink, bounded};
+use crate::{Sandbox, Sink, check_sql_length};
 
 /// Longer text is carried as its start and its checksum.
 const TEXT_CHARACTERS: usize = 200;
@@ -43,7 +43,7 @@ impl Sandbox {
         take: &mut dyn FnMut(Vec<Cells>) -> Result<()>,
     ) -> Result<()> {
         let request = Request::Columns {
-            sql: bounded(sql)?,
+            sql: check_sql_length(sql)?,
             wanted: wanted.to_vec(),
         };
         self.call(&request, cancel, &mut Unpacker(take)).map(drop)

@@ -16,9 +16,9 @@ use duckdb::{Connection, InterruptHandle};
 
 use crate::digest::Digester;
 use crate::limits::{too_large, too_much_disk};
-use crate::protocol::{DATASET, Given, RemoteTable, Reply, Request, Setup};
+use crate::protocol::{DATASET, InputRows, RemoteTable, Reply, Request, Setup};
 use crate::rows::size_of_all;
-use crate::{Wanted, columns, kept, scratch, values};
+use crate::{Wanted, columns, scratch, stored_result, values};
 
 /// Rows are sent once they take this much, so that neither end holds a whole chunk of large cells.
 const REPLY_BYTES: u64 = 4 << 20;
@@ -31,20 +31,20 @@ pub(super) struct Engine {
     db: Connection,
     setup: Setup,
     /// The dataset's tables and the extra views, in lower case.
-    lasting: HashSet<String>,
+    permanent_tables: HashSet<String>,
     scratch: scratch::Attached,
-    result: kept::Attached,
+    result: stored_result::Attached,
 }
 
 type Emit<'a> = &'a mut dyn FnMut(Reply) -> Result<()>;
 
 /// How much more of a result is wanted.
-struct Room {
+struct RowBudget {
     rows: u64,
     bytes: u64,
 }
 
-impl Room {
+impl RowBudget {
     /// Sends those of a chunk's rows that there is room for.
     fn send(&mut self, chunk: &StructArray, emit: Emit<'_>) -> Result<()> {
         let mut rows = Vec::new();
@@ -110,7 +110,7 @@ impl Engine {
         ))
         .map_err(db::error)?;
         let views = setup.extras.views.iter().map(|(name, _)| name);
-        let lasting = setup
+        let permanent_tables = setup
             .tables
             .iter()
             .chain(views)
@@ -119,9 +119,9 @@ impl Engine {
         Ok(Self {
             db,
             setup,
-            lasting,
+            permanent_tables,
             scratch: scratch::Attached::default(),
-            result: kept::Attached::default(),
+            result: stored_result::Attached::default(),
         })
     }
 
@@ -135,17 +135,26 @@ impl Engine {
         let answered = match request {
             Request::Query {
                 sql,
-                keep,
-                patience: None,
-            } => self.query(&sql, keep, emit),
+                max_rows,
+                timeout: None,
+            } => self.query(&sql, max_rows, emit),
             Request::Query {
                 sql,
-                keep,
-                patience: Some(time),
-            } => self.probe(&sql, keep, time, emit),
-            Request::Digested { sql, keep, bytes } => {
-                self.digested(&sql, Room { rows: keep, bytes }, emit)
-            }
+                max_rows,
+                timeout: Some(time),
+            } => self.probe(&sql, max_rows, time, emit),
+            Request::QueryWithDigest {
+                sql,
+                max_rows,
+                bytes,
+            } => self.digested(
+                &sql,
+                RowBudget {
+                    rows: max_rows,
+                    bytes,
+                },
+                emit,
+            ),
             Request::Columns { sql, wanted } => self.columns(&sql, &wanted, emit),
             Request::Parse { sql } => {
                 guard::parse(&self.db, &sql).map(|(node, _)| Reply::Text(node.to_string()))
@@ -154,22 +163,22 @@ impl Engine {
             Request::Save {
                 name,
                 sql,
-                given,
+                input_rows,
                 file,
-            } => self.save(&name, sql.as_deref(), given, &file),
+            } => self.save(&name, sql.as_deref(), input_rows, &file),
             Request::ScratchTables => self.scratch.tables(&self.db).map(Reply::Tables),
         };
         let detached = self.result.detach(&self.db);
         answered
             .and_then(|reply| detached.map(|()| reply))
-            .map_err(|error| self.explain(error))
+            .map_err(|error| self.translate_error(error))
     }
 
-    fn query(&mut self, sql: &str, keep: Option<u64>, emit: Emit<'_>) -> Result<Reply> {
+    fn query(&mut self, sql: &str, max_rows: Option<u64>, emit: Emit<'_>) -> Result<Reply> {
         self.rows(
             sql,
-            Room {
-                rows: keep.unwrap_or(u64::MAX),
+            RowBudget {
+                rows: max_rows.unwrap_or(u64::MAX),
                 bytes: u64::MAX,
             },
             None,
@@ -178,20 +187,20 @@ impl Engine {
         .map(Reply::Count)
     }
 
-    fn digested(&mut self, sql: &str, room: Room, emit: Emit<'_>) -> Result<Reply> {
+    fn digested(&mut self, sql: &str, room: RowBudget, emit: Emit<'_>) -> Result<Reply> {
         let mut digester = Digester::default();
         let total = self.rows(sql, room, Some(&mut digester), emit)?;
-        Ok(Reply::Digested(total, digester.finish()))
+        Ok(Reply::QueryWithDigest(total, digester.finish()))
     }
 
     fn rows(
         &mut self,
         sql: &str,
-        mut room: Room,
+        mut room: RowBudget,
         mut digester: Option<&mut Digester>,
         emit: Emit<'_>,
     ) -> Result<u64> {
-        let columns = self.admit(sql)?;
+        let columns = self.check_and_prepare(sql)?;
         let readable = values::readable(sql, &columns);
         emit(Reply::Columns(columns))?;
         let mut total = 0;
@@ -206,7 +215,7 @@ impl Engine {
     }
 
     fn columns(&mut self, sql: &str, wanted: &[Wanted], emit: Emit<'_>) -> Result<Reply> {
-        let select = columns::select(sql, &self.admit(sql)?, wanted)?;
+        let select = columns::select(sql, &self.check_and_prepare(sql)?, wanted)?;
         self.each_chunk(&select, |chunk| {
             emit(Reply::Rows(vec![columns::pack(chunk)?]))
         })?;
@@ -230,7 +239,7 @@ impl Engine {
     fn probe(
         &mut self,
         sql: &str,
-        keep: Option<u64>,
+        max_rows: Option<u64>,
         time: Duration,
         emit: Emit<'_>,
     ) -> Result<Reply> {
@@ -239,7 +248,7 @@ impl Engine {
             &CancellationToken::new(),
             Some(time),
             move || handle.interrupt(),
-            || self.query(sql, keep, emit),
+            || self.query(sql, max_rows, emit),
         ) {
             (Err(_), true) => Err(Error::new("the query took too long")),
             (answered, _) => answered,
@@ -247,7 +256,7 @@ impl Engine {
     }
 
     /// Checks a query, defines the views and macros that it names, and returns its columns.
-    fn admit(&mut self, sql: &str) -> Result<Vec<Column>> {
+    fn check_and_prepare(&mut self, sql: &str) -> Result<Vec<Column>> {
         let (_, used) = guard::parse(&self.db, sql)?;
         for table in &used.tables {
             self.check_table(table)?;
@@ -262,9 +271,9 @@ impl Engine {
     /// A query may name the dataset's tables, scratch tables, and a stored result, which is attached now.
     fn check_table(&mut self, table: &str) -> Result<()> {
         let name = table.to_lowercase();
-        if self.lasting.contains(&name) {
+        if self.permanent_tables.contains(&name) {
             Ok(())
-        } else if kept::Attached::is_result(&name) {
+        } else if stored_result::Attached::is_result(&name) {
             self.result.attach(&self.db, &self.setup.work, &name)
         } else if self.scratch.names().any(|scratch| scratch == name) {
             Ok(())
@@ -321,15 +330,15 @@ impl Engine {
         &mut self,
         name: &str,
         sql: Option<&str>,
-        given: Option<Given>,
+        input_rows: Option<InputRows>,
         file: &Path,
     ) -> Result<Reply> {
         let mut parts = Vec::new();
         if let Some(sql) = sql {
-            self.admit(sql)?;
+            self.check_and_prepare(sql)?;
             parts.push(format!("query({})", literal(sql)));
         }
-        parts.extend(given.map(|Given { file, columns }| {
+        parts.extend(input_rows.map(|InputRows { file, columns }| {
             let cells = columns.iter().zip(1..).map(|(column, n)| values::cast_text(&format!("cells[{n}]"), column));
             format!(
                 "(SELECT {} FROM read_json({}, format = 'newline_delimited', columns = {{cells: 'VARCHAR[]'}}, \
@@ -362,7 +371,7 @@ impl Engine {
         Ok(Reply::Count(
             rows.and_then(|rows| closed.map(|()| rows))
                 .map_err(db::error)
-                .map_err(without_place)?,
+                .map_err(strip_error_position)?,
         ))
     }
 
@@ -404,7 +413,7 @@ impl Engine {
         }
     }
 
-    fn explain(&self, error: Error) -> Error {
+    fn translate_error(&self, error: Error) -> Error {
         let says = |sign| error.message.contains(sign);
         match error.kind {
             ErrorKind::Limit | ErrorKind::Sql
@@ -416,7 +425,7 @@ impl Engine {
             ErrorKind::Sql if says("bad_alloc") || says("Failed to allocate") => {
                 too_large(self.setup.memory_bytes)
             }
-            // A Limit gets a new worker, and with it new keys.
+            // This gives a `Limit`, so that the worker restarts with fresh S3 credentials.
             ErrorKind::Sql
                 if self.setup.lakes.is_some()
                     && (error.message.starts_with("HTTP") || says("error for HTTP")) =>
@@ -436,7 +445,7 @@ impl Engine {
 }
 
 /// DuckDB would quote our own statement around the query, and point at the wrong part of it.
-fn without_place(mut error: Error) -> Error {
+fn strip_error_position(mut error: Error) -> Error {
     error.message.truncate(
         error
             .message

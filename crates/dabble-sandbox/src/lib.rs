@@ -2,17 +2,17 @@
 //!
 //! Internal to dabble: the `dabble` crate is the only stable API.
 
+mod client;
 mod columns;
 mod digest;
 mod engine;
-mod kept;
 mod limits;
-mod link;
 mod parquet;
 mod protocol;
 mod remote;
 mod rows;
 mod scratch;
+mod stored_result;
 pub mod tree;
 mod values;
 mod worker;
@@ -24,6 +24,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 use std::time::Instant;
 
+use client::WorkerClient;
 pub use columns::{Cells, Wanted};
 use dabble_core::sql::{self, is_identifier};
 use dabble_core::text::nearest;
@@ -31,13 +32,12 @@ use dabble_core::{At, CancellationToken, Column, Error, ErrorKind, Result, Table
 use dabble_store::limits::SQL_BYTES;
 use dabble_store::{DatasetHandle, Remotes, Store};
 pub use digest::Digest;
-pub use kept::Kept;
-use link::Link;
 pub use protocol::Extras;
-use protocol::{Given, Reply, Request, Setup};
-use rows::Held;
+use protocol::{InputRows, Reply, Request, Setup};
+use rows::CappedRows;
 pub use rows::{Rows, Sink};
 use serde_json::Value;
+pub use stored_result::StoredResult;
 use tree::Tree;
 pub use values::as_text;
 pub use worker::{WORKER_ARGUMENT, run_worker};
@@ -80,7 +80,7 @@ pub struct Sandbox {
     store: Store,
     remotes: Arc<dyn Remotes>,
     // Declared before the folder that the worker spills into, so that it is dropped first.
-    link: Mutex<Option<Link>>,
+    worker: Mutex<Option<WorkerClient>>,
     work: WorkDir,
 }
 
@@ -123,7 +123,7 @@ impl Sandbox {
             options,
             store: store.clone(),
             remotes,
-            link: Mutex::new(None),
+            worker: Mutex::new(None),
             work,
         })
     }
@@ -133,24 +133,29 @@ impl Sandbox {
     }
 
     /// Ends the worker, unless a query is using it. The next query starts another.
-    pub fn rest(&self) {
-        _ = self.link.try_lock().map(|mut link| link.take());
+    pub fn stop_idle_worker(&self) {
+        _ = self.worker.try_lock().map(|mut worker| worker.take());
     }
 
-    /// Runs a query to its end, and keeps the first `keep` rows.
-    pub fn query(&self, sql: &str, keep: Option<u64>, cancel: &CancellationToken) -> Result<Rows> {
-        let mut held = Held::within(self.options.memory_bytes);
-        let total = self.stream(sql, keep, cancel, &mut held)?;
+    /// Runs a query to its end, and keeps the first `max_rows` rows.
+    pub fn query(
+        &self,
+        sql: &str,
+        max_rows: Option<u64>,
+        cancel: &CancellationToken,
+    ) -> Result<Rows> {
+        let mut held = CappedRows::within(self.options.memory_bytes);
+        let total = self.stream(sql, max_rows, cancel, &mut held)?;
         Ok(Rows { total, ..held.rows })
     }
 
-    /// A query that is not worth waiting long for: past `time` it fails, and the worker stays.
+    /// Runs a query with a short timeout that does not kill the worker.
     pub fn probe(&self, sql: &str, time: Duration, cancel: &CancellationToken) -> Result<Rows> {
         let mut rows = Rows::default();
         let request = Request::Query {
-            sql: bounded(sql)?,
-            keep: None,
-            patience: Some(time),
+            sql: check_sql_length(sql)?,
+            max_rows: None,
+            timeout: Some(time),
         };
         rows.total = self.call(&request, cancel, &mut rows)?.count();
         Ok(rows)
@@ -160,16 +165,16 @@ impl Sandbox {
     pub fn stream(
         &self,
         sql: &str,
-        keep: Option<u64>,
+        max_rows: Option<u64>,
         cancel: &CancellationToken,
         sink: &mut dyn Sink,
     ) -> Result<u64> {
         Ok(self
             .call(
                 &Request::Query {
-                    sql: bounded(sql)?,
-                    keep,
-                    patience: None,
+                    sql: check_sql_length(sql)?,
+                    max_rows,
+                    timeout: None,
                 },
                 cancel,
                 sink,
@@ -182,7 +187,9 @@ impl Sandbox {
     pub fn parse(&self, sql: &str, cancel: &CancellationToken) -> Result<Tree> {
         let tree = self
             .call(
-                &Request::Parse { sql: bounded(sql)? },
+                &Request::Parse {
+                    sql: check_sql_length(sql)?,
+                },
                 cancel,
                 &mut Rows::default(),
             )?
@@ -235,7 +242,7 @@ impl Sandbox {
         self.publish(
             name,
             beside,
-            Some(Given {
+            Some(InputRows {
                 file: file.path().to_owned(),
                 columns: columns.to_vec(),
             }),
@@ -247,12 +254,12 @@ impl Sandbox {
         &self,
         name: &str,
         sql: Option<&str>,
-        given: Option<Given>,
+        input_rows: Option<InputRows>,
         cancel: &CancellationToken,
     ) -> Result<u64> {
         self.check_scratch_name(name)?;
         let staged = WorkDir::create(self.work.path(), "saving-")?;
-        let (file, rows) = self.write(name, sql, given, &staged, cancel)?;
+        let (file, rows) = self.write(name, sql, input_rows, &staged, cancel)?;
         scratch::publish(&file, &self.setup.scratch, name)?;
         Ok(rows)
     }
@@ -261,24 +268,25 @@ impl Sandbox {
         &self,
         name: &str,
         sql: Option<&str>,
-        given: Option<Given>,
+        input_rows: Option<InputRows>,
         folder: &WorkDir,
         cancel: &CancellationToken,
     ) -> Result<(PathBuf, u64)> {
         let file = folder.path().join("table.duckdb");
         let request = Request::Save {
             name: name.to_owned(),
-            sql: sql.map(bounded).transpose()?,
-            given,
+            sql: sql.map(check_sql_length).transpose()?,
+            input_rows,
             file: file.clone(),
         };
         let rows = self.call(&request, cancel, &mut Rows::default())?.count();
-        // What the worker's allocator keeps after a large write counts against its limit, and would fail the next query.
+        // What the worker's allocator keeps after a large write counts against its limit, and would fail the next
+        // query.
         if file
             .metadata()
             .is_ok_and(|found| found.len() > self.options.memory_bytes / 16)
         {
-            self.rest();
+            self.stop_idle_worker();
         }
         Ok((file, rows))
     }
@@ -293,7 +301,7 @@ impl Sandbox {
                 "it is not a plain name",
                 "use up to 100 letters, digits and `_`, and start with a letter.",
             )
-        } else if self.takes(name) {
+        } else if self.is_name_taken(name) {
             refuse(
                 "the dataset has a table of that name",
                 "choose another name; the dataset never changes.",
@@ -303,7 +311,7 @@ impl Sandbox {
         }
     }
 
-    fn takes(&self, name: &str) -> bool {
+    fn is_name_taken(&self, name: &str) -> bool {
         self.dataset.table(name).is_some()
             || self.dataset.remote_table(name).is_some()
             || self
@@ -327,7 +335,7 @@ impl Sandbox {
     /// Removes the scratch tables whose names the dataset takes, and returns those names.
     pub fn drop_shadowed(&self) -> Result<Vec<String>> {
         let mut shadowed = scratch::names(&self.setup.scratch);
-        shadowed.retain(|name| self.takes(name));
+        shadowed.retain(|name| self.is_name_taken(name));
         for path in shadowed
             .iter()
             .map(|name| scratch::path_of(&self.setup.scratch, name))
@@ -357,13 +365,13 @@ impl Sandbox {
         cancel: &CancellationToken,
         sink: &mut dyn Sink,
     ) -> Result<Reply> {
-        let mut slot = self.link.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut link = match slot.take() {
-            Some(link) => link,
+        let mut slot = self.worker.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut worker = match slot.take() {
+            Some(worker) => worker,
             None => {
                 tracing::debug!("starting a query worker");
                 let lakes = self.remotes.lake_access(&self.dataset, cancel)?;
-                Link::start(
+                WorkerClient::start(
                     &Setup {
                         lakes,
                         ..self.setup.clone()
@@ -374,12 +382,12 @@ impl Sandbox {
             }
         };
         let started = Instant::now();
-        let reply = link
+        let reply = worker
             .call(request, &self.options, cancel, sink)
             .inspect_err(|error| tracing::info!(why = ?error.kind, "ended the query worker"))?;
         tracing::debug!(took = ?started.elapsed(), "the query worker replied");
         if !matches!(&reply, Reply::Failed(error) if error.kind == ErrorKind::Limit) {
-            *slot = Some(link);
+            *slot = Some(worker);
         }
         match reply {
             Reply::Failed(error) => Err(self.suggest_columns(error)),
@@ -401,16 +409,17 @@ impl Sandbox {
             .flat_map(|table| &table.columns)
             .map(|column| &*column.name)
             .collect();
-        let homes = |column| {
-            let homes = tables
+        let qualified_names = |column| {
+            let qualified_names = tables
                 .iter()
                 .filter(move |table| table.column(column).is_some())
                 .take(3);
-            homes.map(move |table| format!("{}.{}", sql::name(&table.name), sql::name(column)))
+            qualified_names
+                .map(move |table| format!("{}.{}", sql::name(&table.name), sql::name(column)))
         };
         match nearest(wanted, names, 3)
             .into_iter()
-            .flat_map(homes)
+            .flat_map(qualified_names)
             .collect::<Vec<_>>()
         {
             near if near.is_empty() => {
@@ -421,7 +430,7 @@ impl Sandbox {
     }
 }
 
-fn bounded(sql: &str) -> Result<String> {
+fn check_sql_length(sql: &str) -> Result<String> {
     if sql.len() > SQL_BYTES {
         let limit = dabble_core::text::bytes(SQL_BYTES as u64);
         return Err(Error::of(

@@ -50,13 +50,13 @@ pub(super) struct RemoteTable {
 pub(super) enum Request {
     Query {
         sql: String,
-        keep: Option<u64>,
-        patience: Option<Duration>,
+        max_rows: Option<u64>,
+        timeout: Option<Duration>,
     },
-    /// At most `keep` rows come back, and fewer once they take `bytes`.
-    Digested {
+    /// At most `max_rows` rows come back, and fewer once they take `bytes`.
+    QueryWithDigest {
         sql: String,
-        keep: u64,
+        max_rows: u64,
         bytes: u64,
     },
     Columns {
@@ -72,7 +72,7 @@ pub(super) enum Request {
     Save {
         name: String,
         sql: Option<String>,
-        given: Option<Given>,
+        input_rows: Option<InputRows>,
         file: PathBuf,
     },
     ScratchTables,
@@ -80,7 +80,7 @@ pub(super) enum Request {
 
 /// Rows from outside: a line `{"cells": [...]}` each, with text or null for every column.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Given {
+pub(super) struct InputRows {
     pub file: PathBuf,
     pub columns: Vec<Column>,
 }
@@ -91,7 +91,7 @@ pub(super) enum Reply {
     Columns(Vec<Column>),
     Rows(Vec<Vec<Value>>),
     Count(u64),
-    Digested(u64, super::Digest),
+    QueryWithDigest(u64, super::Digest),
     Text(String),
     Tables(Vec<Table>),
     Failed(Error),

@@ -67,7 +67,7 @@ impl Sandbox {
         let scratch = scratch::names(&self.setup.scratch);
         (1..)
             .map(|n| format!("{stem}_{n}"))
-            .find(|name| !scratch.contains(name) && !self.takes(name))
+            .find(|name| !scratch.contains(name) && !self.is_name_taken(name))
             .unwrap_or_default()
     }
 

@@ -46,13 +46,13 @@ impl Sink for Rows {
 }
 
 /// Rows that are kept outside the worker, and so need a cap of their own.
-pub(super) struct Held {
+pub(super) struct CappedRows {
     pub rows: Rows,
     size: u64,
     most: u64,
 }
 
-impl Held {
+impl CappedRows {
     pub fn within(memory_bytes: u64) -> Self {
         Self {
             rows: Rows::default(),
@@ -62,7 +62,7 @@ impl Held {
     }
 }
 
-impl Sink for Held {
+impl Sink for CappedRows {
     fn columns(&mut self, columns: Vec<Column>) -> Result<()> {
         self.rows.columns(columns)
     }

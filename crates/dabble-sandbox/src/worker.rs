@@ -1,4 +1,4 @@
-//! The worker's end of the line.
+//! The worker process, which reads requests and writes replies.
 #![allow(unsafe_code)]
 
 use std::io::{BufRead, BufReader, Read, Write};

@@ -45,15 +45,15 @@ impl Connections {
         let Some(mut named) = named.transpose()? else {
             return Ok(source.clone());
         };
-        source.options.allow(&[], "a connection")?;
+        source.options.accept_only(&[], "a connection")?;
         if named.address.is_none() {
             named.location = home.join(&named.location).to_string_lossy().into_owned();
         }
         let alias = source.alias.clone().or(named.alias.clone());
-        let connection = Some(names::plain(&source.location));
+        let connection = Some(names::sanitize(&source.location));
         Ok(Source {
             alias,
-            keeps_names: source.keeps_names,
+            no_table_prefix: source.no_table_prefix,
             connection,
             ..named
         })

@@ -108,7 +108,7 @@ pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
         inputs.push(Input {
             alias,
             alias_given: true,
-            keeps_names: false,
+            no_table_prefix: false,
             reader: reader(&path).reading(&path)?,
         });
     }

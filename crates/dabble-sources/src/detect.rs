@@ -22,7 +22,7 @@ pub(super) enum Format {
 
 impl Format {
     /// Whether files of this format hold plain tables, which `files/` reads.
-    pub fn is_plain(self) -> bool {
+    pub fn is_table_file(self) -> bool {
         matches!(
             self,
             Self::Json | Self::Parquet | Self::Workbook | Self::Delimited
@@ -39,7 +39,7 @@ pub(super) fn detect(path: &Path) -> Result<Format> {
         return Err(Error::new("it is not a regular file").hint("save the stream to a file first."));
     }
     let head = unpack::head(path, HEAD_BYTES)?;
-    unpack::check_not_a_pointer(&head)?;
+    unpack::reject_git_lfs_pointer(&head)?;
     // Text may start with these letters too.
     let is_parquet = head.starts_with(b"PAR1") && head.iter().any(|&byte| byte < b'\t');
     if head.is_empty() {
@@ -48,7 +48,10 @@ pub(super) fn detect(path: &Path) -> Result<Format> {
         Ok(Format::Parquet)
     } else if WORKBOOK_MAGIC.iter().any(|magic| head.starts_with(magic)) {
         Ok(Format::Workbook)
-    } else if let Some(kind) = file_kinds::ALL.iter().find(|kind| (kind.claims)(&head)) {
+    } else if let Some(kind) = file_kinds::ALL
+        .iter()
+        .find(|kind| (kind.matches_header)(&head))
+    {
         Ok(Format::Database(kind))
     } else {
         detect_text(&head)
@@ -56,7 +59,7 @@ pub(super) fn detect(path: &Path) -> Result<Format> {
 }
 
 fn detect_text(head: &[u8]) -> Result<Format> {
-    let (text, ..) = encoding::evident(head, None)
+    let (text, ..) = encoding::from_bom_or_option(head, None)
         .unwrap_or(encoding_rs::UTF_8)
         .decode(head);
     // Hive separates fields with byte 1, and a NUL or two may pad the values of a small file.
@@ -74,7 +77,7 @@ fn detect_text(head: &[u8]) -> Result<Format> {
         } else {
             Error::new("it is in no format that dabble knows").hint(format!(
                 "{} An encrypted or damaged file looks like none of them.",
-                file_kinds::what_is_read()
+                file_kinds::supported_formats_hint()
             ))
         });
     }

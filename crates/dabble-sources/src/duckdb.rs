@@ -8,7 +8,7 @@ use dabble_core::sql::{ident, literal, path_literal};
 use dabble_core::text::{fingerprint, thousands};
 use dabble_core::{Error, ErrorKind, Result, Table};
 use dabble_store::load::{
-    Declared, DeclaredKey, Draft, Identity, Loader, Reader, TablePath, names,
+    Declared, DeclaredKey, Identity, Loader, Reader, StagedTable, TablePath, names,
 };
 use dabble_store::{DatasetHandle, DatasetKind, Link, db, limits};
 use duckdb::types::Value;
@@ -22,9 +22,9 @@ const TABLES_PER_COMMIT: usize = 100;
 /// A checksum comes first, and the magic is followed by a small version number.
 pub(super) const FILE: FileKind = FileKind {
     plural: "DuckDB files",
-    claims: |head| head.get(8..12) == Some(b"DUCK") && head.get(14..20) == Some(&[0; 6]),
+    matches_header: |head| head.get(8..12) == Some(b"DUCK") && head.get(14..20) == Some(&[0; 6]),
     open: |path, options| {
-        options.allow(&[], "a DuckDB file")?;
+        options.accept_only(&[], "a DuckDB file")?;
         Ok(Box::new(DuckDbFile::new(path)))
     },
 };
@@ -74,7 +74,7 @@ impl DuckDbFile {
 
     /// Attaches the file, once per load however often it is named, and returns its catalog's name.
     fn attach(&self, loader: &Loader<'_>) -> Result<String> {
-        let file = unpack::plain(&self.path, loader.job())?.canonicalize()?;
+        let file = unpack::decompressed(&self.path, loader.job())?.canonicalize()?;
         let catalog = format!(
             "source_{}",
             fingerprint(file.as_os_str().as_encoded_bytes(), 16)
@@ -181,12 +181,12 @@ impl Reader for DuckDbFile {
         false
     }
 
-    fn has_any_type(&self) -> bool {
+    fn has_native_duckdb_types(&self) -> bool {
         true
     }
 
     /// Only a file of bare tables will do: a macro, view, trigger or constraint would come along and act.
-    fn adopt(&self, database: &Path, loader: &mut Loader<'_>) -> Result<bool> {
+    fn copy_as_database(&self, database: &Path, loader: &mut Loader<'_>) -> Result<bool> {
         if self.wal().exists()
             || !self.linked.is_empty()
             || unpack::Compression::of(&self.path)?.is_some()
@@ -215,7 +215,7 @@ impl Reader for DuckDbFile {
         for (relation, rows) in relations.into_iter().zip(counts) {
             let stored = relation.path.concat();
             loader
-                .keep(Draft::new(relation.path, stored, rows))
+                .add_table(StagedTable::new(relation.path, stored, rows))
                 .declared = relation.declared;
         }
         Ok(true)
@@ -238,15 +238,15 @@ impl Reader for DuckDbFile {
             loader.execute("COMMIT")?;
         }
         for (table, link) in &self.linked {
-            let draft = Draft::linked(
+            let staged = StagedTable::linked(
                 vec![table.name.clone()],
                 link.clone(),
                 table.columns.clone(),
                 table.rows,
             );
-            loader.keep(draft).declared = table.into();
+            loader.add_table(staged).declared = table.into();
         }
-        loader.when_sealed(move |loader| {
+        loader.after_file_access_disabled(move |loader| {
             loader.execute(&format!("USE {}", ident(&catalog)))?;
             for view in views {
                 match loader.add_query(
@@ -254,7 +254,7 @@ impl Reader for DuckDbFile {
                     &format!("FROM {}", view.sql),
                     Some(limits::VIEW_TIME),
                 ) {
-                    Ok(draft) => draft.declared = view.declared,
+                    Ok(staged) => staged.declared = view.declared,
                     Err(error) => loader.skip_view(&view.path, error)?,
                 }
             }

@@ -22,10 +22,10 @@ pub(super) fn utf8(
     job: &Job<'_>,
     notes: &mut Vec<String>,
 ) -> Result<PathBuf> {
-    let plain = unpack::plain(path, job)?;
+    let plain = unpack::decompressed(path, job)?;
     let head = unpack::head(&plain, HEAD_BYTES)?;
     let is_marked = Encoding::for_bom(&head).is_some();
-    let known = evident(&head, named);
+    let known = from_bom_or_option(&head, named);
     if !is_marked && named.is_none() {
         notes.extend(known.map(guessed));
     }
@@ -39,7 +39,7 @@ pub(super) fn utf8(
         return repair(&plain, job, notes);
     }
 
-    let sample = foreign_lines(&plain, offset)?;
+    let sample = non_ascii_lines(&plain, offset)?;
     let mut valid = 0;
     let mut invalid = 0;
     for chunk in sample.utf8_chunks() {
@@ -57,7 +57,10 @@ pub(super) fn utf8(
 }
 
 /// The encoding that a byte order mark gives, or else the `named` one, or else UTF-16 if the bytes show it.
-pub(crate) fn evident(head: &[u8], named: Option<&'static Encoding>) -> Option<&'static Encoding> {
+pub(crate) fn from_bom_or_option(
+    head: &[u8],
+    named: Option<&'static Encoding>,
+) -> Option<&'static Encoding> {
     let marked = Encoding::for_bom(head).map(|(encoding, _)| encoding);
     marked.or(named).or_else(|| unmarked_utf16(head))
 }
@@ -139,7 +142,7 @@ fn first_invalid(path: &Path, job: &Job<'_>) -> Result<Option<u64>> {
 }
 
 /// Lines that are not ASCII, from the file's start and from around its first invalid byte.
-fn foreign_lines(path: &Path, invalid_at: u64) -> Result<Vec<u8>> {
+fn non_ascii_lines(path: &Path, invalid_at: u64) -> Result<Vec<u8>> {
     let mut file = File::open(path)?;
     let mut text = Vec::new();
     let near = invalid_at.saturating_sub(CHUNK_BYTES);

@@ -7,7 +7,7 @@ use dabble_core::text::{count, shorten, thousands};
 use dabble_core::value::{Cell, Scalar};
 use dabble_core::{Error, Result};
 use dabble_store::limits;
-use dabble_store::load::{Draft, Job, Loader, RowWriter, TablePath};
+use dabble_store::load::{Job, Loader, RowWriter, StagedTable, TablePath};
 
 /// The column for the fields that get none of their own.
 const REST: &str = "_rest";
@@ -30,7 +30,7 @@ pub(super) fn load<'a>(
     path: TablePath,
     records: &dyn Records,
     placeholder: &str,
-) -> Result<&'a mut Draft> {
+) -> Result<&'a mut StagedTable> {
     let mut too_wide = false;
     let added = loader.add_rows(path.clone(), |rows: &mut RowWriter<'_>| {
         let mut table = Table::new(rows, None);
@@ -56,7 +56,7 @@ fn load_wide<'a>(
     loader: &'a mut Loader<'_>,
     path: TablePath,
     records: &dyn Records,
-) -> Result<&'a mut Draft> {
+) -> Result<&'a mut StagedTable> {
     let mut census = Census {
         job: loader.job(),
         uses: HashMap::new(),
@@ -82,16 +82,16 @@ fn load_wide<'a>(
         .take(limits::KEY_COLUMNS - 1)
         .collect();
 
-    let draft = loader.add_rows(path, |rows: &mut RowWriter<'_>| {
+    let staged = loader.add_rows(path, |rows: &mut RowWriter<'_>| {
         records.read(&mut Table::new(rows, Some(&kept)))
     })?;
-    draft.notes.push(format!(
+    staged.notes.push(format!(
         "it has {} distinct keys, so only the {} that most records have became columns; \
          the others are in the JSON column {REST}, as in {REST}->>'key'",
         thousands(keys as u64),
         count(kept.len() as u64, "key"),
     ));
-    Ok(draft)
+    Ok(staged)
 }
 
 struct Table<'a, 'w> {

@@ -21,6 +21,6 @@ pub fn readable_files() -> String {
 }
 
 /// For a hint.
-pub(crate) fn what_is_read() -> String {
+pub(crate) fn supported_formats_hint() -> String {
     format!("dabble reads {}.", readable_files())
 }

@@ -12,12 +12,12 @@ use crate::live::{Address, Login};
 
 pub(crate) type Opened = Result<Box<dyn Reader>>;
 
-/// A file that is a database of its own, and is told by its first bytes.
+/// A file that is a database of its own, recognised by its first bytes.
 #[derive(Debug)]
 pub(crate) struct FileKind {
     /// As in "dabble reads SQLite files".
     pub plural: &'static str,
-    pub claims: fn(head: &[u8]) -> bool,
+    pub matches_header: fn(head: &[u8]) -> bool,
     pub open: fn(&Path, &Options) -> Opened,
 }
 
@@ -35,12 +35,12 @@ pub(crate) struct ServerKind {
     pub fields: &'static [Field],
     /// The option that requires TLS, with its value.
     pub tls_option: Option<(&'static str, &'static str)>,
-    pub open: fn(&Address, &Store, &LoadOptions) -> Result<Connected>,
+    pub open: fn(&Address, &Store, &LoadOptions) -> Result<NamedReader>,
     /// Reads the result of a SELECT as one table, if the server can run queries for us.
     pub query: Option<fn(&Address, &str) -> Opened>,
 }
 
-pub(crate) struct Connected {
+pub(crate) struct NamedReader {
     /// What the source is called unless the user gives an alias.
     pub name: String,
     pub reader: Box<dyn Reader>,
@@ -61,7 +61,7 @@ impl Field {
     pub(crate) const USER: Self = Self::new("user", "User", "");
     pub(crate) const PASSWORD: Self = Self::new("password", "Password", "");
     pub(crate) const TABLES: Self =
-        Self::new("tables", "Only these tables", "orders, customers").setting("tables");
+        Self::new("tables", "Only these tables", "orders, customers").with_option("tables");
 
     pub(crate) const fn new(
         name: &'static str,
@@ -76,7 +76,7 @@ impl Field {
         }
     }
 
-    pub(crate) const fn setting(self, option: &'static str) -> Self {
+    pub(crate) const fn with_option(self, option: &'static str) -> Self {
         Self {
             option: Some(option),
             ..self

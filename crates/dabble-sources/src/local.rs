@@ -37,7 +37,7 @@ pub(super) fn readers(path: &Path, options: &Options) -> Result<LocalReaders> {
     let mut tree = disk::tree(path)?;
     let paths: Vec<_> = tree.files.iter().map(|file| file.path.clone()).collect();
     if scope == Scope::Folder && mongo::is_dump(&paths) {
-        options.allow(&[], "a MongoDB dump")?;
+        options.accept_only(&[], "a MongoDB dump")?;
         return only(Box::new(mongo::Dump::folder(path, paths)));
     }
 
@@ -51,7 +51,7 @@ pub(super) fn readers(path: &Path, options: &Options) -> Result<LocalReaders> {
     }
     tree.leave_out(|file| no_data.contains(file.relative()));
     tree.check_has_data(|| {
-        Error::new("it holds no data that dabble reads").hint(file_kinds::what_is_read())
+        Error::new("it holds no data that dabble reads").hint(file_kinds::supported_formats_hint())
     })?;
     Ok(LocalReaders {
         readers: member_readers(path, formats, options)?,
@@ -69,7 +69,7 @@ fn member_format(file: &Path) -> Result<Option<Format>> {
     }
 }
 
-/// A `.sql` file that opens unlike any dump may still add rows.
+/// Whether a `.sql` file with no dump header has INSERT or COPY statements.
 fn is_script_with_rows(path: &Path) -> bool {
     if names::extension(path) != "sql" {
         return false;
@@ -78,9 +78,9 @@ fn is_script_with_rows(path: &Path) -> bool {
     head.contains("insert into") || head.contains("from stdin")
 }
 
-/// Scripts make one database, plain files another, and each database file its own.
+/// One reader for all SQL scripts, one for all table files, and one for each database file.
 fn member_readers(
-    named: &Path,
+    source_path: &Path,
     members: Vec<(PathBuf, Format)>,
     options: &Options,
 ) -> Result<Vec<Box<dyn Reader>>> {
@@ -91,7 +91,7 @@ fn member_readers(
     for (path, format) in members {
         match format {
             Format::PostgresScript => scripts.push((path, postgres::Form::Script)),
-            _ if format.is_plain() => plain.push((path, format)),
+            _ if format.is_table_file() => plain.push((path, format)),
             _ => readers.push(file_reader(&path, format, &no_options)?),
         }
     }
@@ -101,10 +101,18 @@ fn member_readers(
         } else {
             &no_options
         };
-        readers.push(Box::new(postgres::Dump::new(named, scripts, options)?));
+        readers.push(Box::new(postgres::Dump::new(
+            source_path,
+            scripts,
+            options,
+        )?));
     }
     if !plain.is_empty() {
-        readers.push(Box::new(files::Files::on_disk(named, plain, options)?));
+        readers.push(Box::new(files::Files::on_disk(
+            source_path,
+            plain,
+            options,
+        )?));
     }
     Ok(readers)
 }

@@ -29,7 +29,7 @@ impl Options {
     }
 
     /// Refuses any option but those that `what` takes.
-    pub fn allow(&self, known: &[&str], what: &str) -> Result<()> {
+    pub fn accept_only(&self, known: &[&str], what: &str) -> Result<()> {
         let Some(unknown) = self.0.keys().find(|name| !known.contains(&name.as_str())) else {
             return Ok(());
         };

@@ -6,7 +6,7 @@ use dabble_core::{At, Note, Result};
 use dabble_store::load::{Input, Plan, Reader};
 use dabble_store::{DatasetHandle, LoadOptions, Store, load};
 
-use crate::kind::Connected;
+use crate::kind::NamedReader;
 use crate::spec::BUNDLED;
 use crate::tree::{Scope, disk, names};
 use crate::{Source, dab, duckdb, local, pkdd, server_kinds};
@@ -45,17 +45,17 @@ fn plan_for(
     let path = Path::new(&source.location);
     if let Some(address) = &source.address {
         let open = server_kinds::of(address).reading(path)?.open;
-        let Connected { name, reader } = open(address, store, options).reading(path)?;
+        let NamedReader { name, reader } = open(address, store, options).reading(path)?;
         return Ok(plan_of_one(source, &name, "", reader));
     }
-    let name = own_name(path);
+    let name = default_name(path);
     if let Some(dataset) = saved {
-        source.options.allow(&[], "a saved dataset")?;
+        source.options.accept_only(&[], "a saved dataset")?;
         let reader = Box::new(duckdb::DuckDbFile::saved(dataset));
         return Ok(plan_of_one(source, &name, dataset.description(), reader));
     }
     if source.saved_name() == Some(BUNDLED) {
-        source.options.allow(&[], "the bundled dataset")?;
+        source.options.accept_only(&[], "the bundled dataset")?;
         return Ok(plan_of_one(
             source,
             &name,
@@ -64,7 +64,9 @@ fn plan_for(
         ));
     }
     if let Some(original) = pkdd::Original::at(path).reading(path)? {
-        source.options.allow(&[], "a folder of PKDD'99 files")?;
+        source
+            .options
+            .accept_only(&[], "a folder of PKDD'99 files")?;
         return Ok(plan_of_one(
             source,
             &name,
@@ -73,7 +75,7 @@ fn plan_for(
         ));
     }
     if let Some(config) = dab::config_at(path) {
-        source.options.allow(&[], "a DAB dataset")?;
+        source.options.accept_only(&[], "a DAB dataset")?;
         let dataset = dab::read(&config, source.alias.as_deref())?;
         return Ok(Plan {
             name: source.alias.clone().unwrap_or(dataset.name),
@@ -87,11 +89,11 @@ fn plan_for(
 
 fn plan_of_one(
     source: &Source,
-    own_name: &str,
+    default_name: &str,
     description: &str,
     reader: Box<dyn Reader>,
 ) -> Plan {
-    let alias = alias_of(source, own_name);
+    let alias = alias_of(source, default_name);
     Plan {
         inputs: vec![input(source, &alias, reader)],
         name: alias,
@@ -100,9 +102,9 @@ fn plan_of_one(
     }
 }
 
-fn plan_of_files(source: &Source, own_name: &str) -> Result<Plan> {
+fn plan_of_files(source: &Source, default_name: &str) -> Result<Plan> {
     let path = Path::new(&source.location);
-    let alias = alias_of(source, own_name);
+    let alias = alias_of(source, default_name);
     let local::LocalReaders { readers, notes } =
         local::readers(path, &source.options).reading(path)?;
     let is_alone = readers.len() == 1;
@@ -129,14 +131,14 @@ fn input(source: &Source, alias: &str, reader: Box<dyn Reader>) -> Input {
     Input {
         alias: alias.to_owned(),
         alias_given: source.alias.is_some(),
-        keeps_names: source.keeps_names,
+        no_table_prefix: source.no_table_prefix,
         reader,
     }
 }
 
 /// One of several databases in a folder goes by its own stem, after the folder's alias if one was given.
 fn member_input(folder: &Source, reader: Box<dyn Reader>) -> Input {
-    let stem = as_alias(&own_name(reader.path()));
+    let stem = as_alias(&default_name(reader.path()));
     let alias = match &folder.alias {
         Some(alias) => format!("{alias}_{stem}"),
         None => stem,
@@ -144,24 +146,26 @@ fn member_input(folder: &Source, reader: Box<dyn Reader>) -> Input {
     Input {
         alias,
         alias_given: true,
-        keeps_names: false,
+        no_table_prefix: false,
         reader,
     }
 }
 
-fn alias_of(source: &Source, own_name: &str) -> String {
+fn alias_of(source: &Source, default_name: &str) -> String {
     let given = source.alias.as_ref().or(source.connection.as_ref());
-    given.cloned().unwrap_or_else(|| as_alias(own_name))
+    given.cloned().unwrap_or_else(|| as_alias(default_name))
 }
 
 fn as_alias(name: &str) -> String {
-    load::names::plain(name).to_lowercase()
+    load::names::sanitize(name).to_lowercase()
 }
 
-fn own_name(path: &Path) -> String {
+fn default_name(path: &Path) -> String {
     match disk::scope_of(path) {
         Scope::File => names::stem(path),
-        Scope::Glob => names::fixed_start(path).unwrap_or_else(|| own_name(disk::root_of(path))),
+        Scope::Glob => {
+            names::fixed_start(path).unwrap_or_else(|| default_name(disk::root_of(path)))
+        }
         Scope::Folder => {
             // `.` and `..` have no name of their own.
             let whole = path.canonicalize().unwrap_or_default();

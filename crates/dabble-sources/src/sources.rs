@@ -35,7 +35,7 @@ impl Sources {
     pub fn load(&self, sources: &[Source], options: &LoadOptions) -> Result<DatasetHandle> {
         let saved = sources
             .iter()
-            .map(|source| self.saved_as(source))
+            .map(|source| self.find_saved(source))
             .collect::<Result<Vec<_>>>()?;
         if options.live.refresh {
             saved.iter().flatten().try_for_each(check_can_refresh)?;
@@ -59,7 +59,7 @@ impl Sources {
             origins.push(if is_a_name {
                 source.to_string()
             } else {
-                source.anchored().to_string()
+                source.with_absolute_path().to_string()
             });
             expanded.push(full);
         }
@@ -96,7 +96,10 @@ impl Sources {
                 ),
             }
         }
-        match locations.iter().find(|location| covers(location, &file)) {
+        match locations
+            .iter()
+            .find(|location| source_includes(location, &file))
+        {
             Some(location) => Err(Error::new(format!("it is one of the sources ({location})"))
                 .hint("name another file; dabble never changes its sources.")
                 .writing(out)),
@@ -104,7 +107,7 @@ impl Sources {
         }
     }
 
-    fn saved_as(&self, source: &Source) -> Result<Option<DatasetHandle>> {
+    fn find_saved(&self, source: &Source) -> Result<Option<DatasetHandle>> {
         source
             .saved_name()
             .map_or(Ok(None), |name| self.store.named(name))
@@ -171,7 +174,7 @@ impl Remotes for Sources {
         let input = Input {
             alias: name.to_owned(),
             alias_given: true,
-            keeps_names: false,
+            no_table_prefix: false,
             reader: query(&address, sql)?,
         };
         Ok(Plan {
@@ -199,7 +202,7 @@ fn check_can_refresh(saved: &DatasetHandle) -> Result<()> {
 }
 
 /// Whether a source's file, folder or glob takes in `file`, which is canonical.
-fn covers(location: &str, file: &Path) -> bool {
+fn source_includes(location: &str, file: &Path) -> bool {
     let is_file = |path: &Path| path.canonicalize().is_ok_and(|path| path == file);
     match Path::new(location) {
         // Paths are stored whole, so this is a name or a URL.

@@ -19,8 +19,8 @@ const NO_ALIAS: &str = "_";
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Source {
     pub(crate) alias: Option<String>,
-    pub(crate) keeps_names: bool,
-    /// Of a URL, all but its secrets.
+    pub(crate) no_table_prefix: bool,
+    /// A path, a name, or a URL with its secrets removed.
     pub(crate) location: String,
     pub(crate) options: Options,
     /// Whether the location is a dataset's name even where a file has it too.
@@ -41,12 +41,12 @@ impl FromStr for Source {
             }
             _ => (None, text),
         };
-        let keeps_names = alias.as_deref() == Some(NO_ALIAS);
-        let alias = alias.filter(|_| !keeps_names);
+        let no_table_prefix = alias.as_deref() == Some(NO_ALIAS);
+        let alias = alias.filter(|_| !no_table_prefix);
         if let Some(address) = server_kinds::parse(rest) {
             return Ok(Self {
                 alias,
-                keeps_names,
+                no_table_prefix,
                 ..address?.into()
             });
         } else if text
@@ -80,7 +80,7 @@ impl FromStr for Source {
         }
         Ok(Self {
             alias,
-            keeps_names,
+            no_table_prefix,
             options,
             ..Self::at(location.to_owned())
         })
@@ -131,7 +131,7 @@ impl Source {
     fn at(location: String) -> Self {
         Self {
             alias: None,
-            keeps_names: false,
+            no_table_prefix: false,
             location,
             options: Options::default(),
             address: None,
@@ -172,22 +172,23 @@ impl Source {
 
     /// Whether both name the same data, whatever their aliases.
     fn is_same_as(&self, other: &Self) -> bool {
-        self.anchored().location == other.anchored().location && self.options == other.options
+        self.with_absolute_path().location == other.with_absolute_path().location
+            && self.options == other.options
     }
 
-    /// Joins the sources of a dataset, unless it is one of them.
+    /// Appends this source to `sources`, unless it is already there.
     pub fn add_to(self, sources: &mut Vec<Self>) {
         if !sources.iter().any(|kept| kept.is_same_as(&self)) {
             // Alone, a database's tables had no prefix; the queries so far must go on working.
             if let [lone] = &mut sources[..] {
-                lone.keeps_names = lone.alias.is_none();
+                lone.no_table_prefix = lone.alias.is_none();
             }
             sources.push(self);
         }
     }
 
     /// The same source, named so that it is found from any folder.
-    pub(crate) fn anchored(&self) -> Self {
+    pub(crate) fn with_absolute_path(&self) -> Self {
         if self.address.is_some() || self.saved_name() == Some(BUNDLED) {
             return self.clone();
         }
@@ -205,7 +206,7 @@ impl fmt::Display for Source {
         if let Some(alias) = self
             .alias
             .as_deref()
-            .or(self.keeps_names.then_some(NO_ALIAS))
+            .or(self.no_table_prefix.then_some(NO_ALIAS))
         {
             write!(f, "{alias}=")?;
         }

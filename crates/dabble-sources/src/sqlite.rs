@@ -10,7 +10,7 @@ use dabble_core::{Error, Result};
 use dabble_store::DatasetKind;
 use dabble_store::limits;
 use dabble_store::load::{
-    ColumnType, Declared, DeclaredKey, Identity, Job, Loader, Reader, RowWriter, too_slow,
+    ColumnType, Declared, DeclaredKey, Identity, Job, Loader, Reader, RowWriter, view_timeout_error,
 };
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
@@ -20,9 +20,9 @@ use crate::unpack;
 
 pub(super) const FILE: FileKind = FileKind {
     plural: "SQLite files",
-    claims: |head| head.starts_with(b"SQLite format 3\0"),
+    matches_header: |head| head.starts_with(b"SQLite format 3\0"),
     open: |path, options| {
-        options.allow(&[], "a SQLite file")?;
+        options.accept_only(&[], "a SQLite file")?;
         Ok(Box::new(SqliteFile::new(path)))
     },
 };
@@ -44,7 +44,7 @@ impl Reader for SqliteFile {
         Identity::of("sqlite")
     }
 
-    fn feeds_rows(&self) -> bool {
+    fn uses_add_rows(&self) -> bool {
         true
     }
 
@@ -59,19 +59,22 @@ impl Reader for SqliteFile {
     fn files(&self) -> Vec<PathBuf> {
         vec![
             self.path.clone(),
-            beside(&self.path, "-wal"),
-            beside(&self.path, "-journal"),
+            sidecar_path(&self.path, "-wal"),
+            sidecar_path(&self.path, "-journal"),
         ]
     }
 
     fn reads_snapshot(&self) -> bool {
-        beside(&self.path, "-shm").exists()
+        sidecar_path(&self.path, "-shm").exists()
             || unpack::head(&self.path, 20).is_ok_and(|head| !is_wal_mode(&head))
     }
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
-        let mut db = open(&unpack::plain(&self.path, loader.job())?, loader.job())?;
-        let listed = pairs(
+        let mut db = open(
+            &unpack::decompressed(&self.path, loader.job())?,
+            loader.job(),
+        )?;
+        let listed = query_string_pairs(
             &db,
             "SELECT s.name, l.type FROM sqlite_schema s JOIN pragma_table_list l ON l.name = s.name \
              WHERE s.type IN ('table', 'view') AND l.schema = 'main' AND l.type <> 'shadow' \
@@ -83,24 +86,24 @@ impl Reader for SqliteFile {
             let path = vec![name.clone()];
             let limit = (kind == "view").then_some(limits::VIEW_TIME);
             let db = &mut db;
-            let (added, late) = supervise(
+            let (added, timed_out) = supervise(
                 job.cancel(),
                 limit,
                 move || stop.interrupt(),
                 || {
                     // Moves the unique reference in: a connection may change threads, but not be shared.
                     let scanned = &mut *db;
-                    let draft = loader
+                    let staged = loader
                         .add_rows(path.clone(), move |rows: &mut RowWriter<'_>| {
                             scan(scanned, name, rows)
                         })?;
-                    draft.declared = declared(db, name, &listed)?;
+                    staged.declared = read_keys(db, name, &listed)?;
                     Ok(())
                 },
             );
             match added {
                 Ok(()) => {}
-                Err(_) if late => loader.skip_view(&path, too_slow())?,
+                Err(_) if timed_out => loader.skip_view(&path, view_timeout_error())?,
                 Err(error) if kind == "view" => loader.skip_view(&path, error)?,
                 Err(Error { message, .. })
                     if message.starts_with("no such ") && kind == "virtual" =>
@@ -116,7 +119,7 @@ impl Reader for SqliteFile {
     }
 }
 
-fn beside(path: &Path, suffix: &str) -> PathBuf {
+fn sidecar_path(path: &Path, suffix: &str) -> PathBuf {
     // SQLite keeps its journals beside the file itself, not beside a link to it.
     let mut name = path
         .canonicalize()
@@ -136,7 +139,7 @@ fn open(path: &Path, job: &Job<'_>) -> Result<Connection> {
     let journals: Vec<_> = ["-wal", "-journal"]
         .into_iter()
         .filter(|suffix| {
-            beside(path, suffix)
+            sidecar_path(path, suffix)
                 .metadata()
                 .is_ok_and(|file| file.len() > 0)
         })
@@ -144,7 +147,7 @@ fn open(path: &Path, job: &Job<'_>) -> Result<Connection> {
     if journals.is_empty() {
         check_length(path, &header)?;
     }
-    let is_shared = beside(path, "-shm").exists() && beside(path, "-wal").exists();
+    let is_shared = sidecar_path(path, "-shm").exists() && sidecar_path(path, "-wal").exists();
     if is_shared || !is_wal_mode(&header) {
         match snapshot(path, "mode=ro") {
             Err(_) if !journals.is_empty() || is_shared => {}
@@ -159,8 +162,8 @@ fn open(path: &Path, job: &Job<'_>) -> Result<Connection> {
     std::fs::write(&copy, [])?;
     for suffix in journals.into_iter().chain([""]) {
         std::io::copy(
-            &mut std::fs::File::open(beside(path, suffix))?,
-            &mut std::fs::File::create(beside(&copy, suffix))?,
+            &mut std::fs::File::open(sidecar_path(path, suffix))?,
+            &mut std::fs::File::create(sidecar_path(&copy, suffix))?,
         )?;
     }
     snapshot(&copy, "mode=rw")
@@ -218,14 +221,14 @@ fn scan(db: &mut Connection, table: &str, out: &mut RowWriter<'_>) -> Result<()>
         .map_err(failure)?;
     let mut holds_dates = Vec::new();
     // The statement's own list of columns panics on a name that is not UTF-8.
-    for (name, declared) in pairs(
+    for (name, declared) in query_string_pairs(
         db,
         &format!(
             "SELECT name, type FROM pragma_table_xinfo({}) WHERE hidden <> 1",
             literal(table)
         ),
     )? {
-        let declared = hint(&declared);
+        let declared = type_from_declaration(&declared);
         holds_dates.push(matches!(
             declared,
             Some(ColumnType::Date | ColumnType::Timestamp)
@@ -277,7 +280,7 @@ fn as_date(bytes: &[u8]) -> Option<Cell<'_>> {
 }
 
 /// SQLite's own rules of affinity, and dates, which it stores as text.
-fn hint(declared: &str) -> Option<ColumnType> {
+fn type_from_declaration(declared: &str) -> Option<ColumnType> {
     let declared = declared.to_ascii_uppercase();
     let has = |words: &[&str]| words.iter().any(|word| declared.contains(word));
     if has(&["INT", "BOOL"]) {
@@ -297,9 +300,9 @@ fn hint(declared: &str) -> Option<ColumnType> {
     }
 }
 
-fn declared(db: &Connection, table: &str, tables: &[(String, String)]) -> Result<Declared> {
+fn read_keys(db: &Connection, table: &str, tables: &[(String, String)]) -> Result<Declared> {
     let table = literal(table);
-    let key = pairs(
+    let key = query_string_pairs(
         db,
         &format!("SELECT name, '' FROM pragma_table_info({table}) WHERE pk > 0 ORDER BY pk"),
     )?;
@@ -336,7 +339,7 @@ fn declared(db: &Connection, table: &str, tables: &[(String, String)]) -> Result
     })
 }
 
-fn pairs(db: &Connection, sql: &str) -> Result<Vec<(String, String)>> {
+fn query_string_pairs(db: &Connection, sql: &str) -> Result<Vec<(String, String)>> {
     let mut select = db.prepare(sql).map_err(failure)?;
     select
         .query_map([], |row| Ok((lossy(row, 0)?, lossy(row, 1)?)))

@@ -86,7 +86,7 @@ pub(super) fn open(path: &Path) -> Result<Box<dyn Read>> {
 }
 
 /// The file itself, or a decompressed copy.
-pub(super) fn plain(path: &Path, job: &Job<'_>) -> Result<PathBuf> {
+pub(super) fn decompressed(path: &Path, job: &Job<'_>) -> Result<PathBuf> {
     if Compression::of(path)?.is_none() {
         return Ok(path.to_owned());
     }
@@ -141,7 +141,7 @@ pub(super) fn head(path: &Path, most: u64) -> Result<Vec<u8>> {
 
 pub(crate) const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 
-pub(crate) fn check_not_a_pointer(head: &[u8]) -> Result<()> {
+pub(crate) fn reject_git_lfs_pointer(head: &[u8]) -> Result<()> {
     if head.starts_with(LFS_POINTER) {
         return Err(Error::new("it is a Git LFS pointer, not the data itself")
             .hint("run `git lfs pull` in its repository, or download the real file."));

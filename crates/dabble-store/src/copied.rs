@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 
 /// When a dataset's servers were read.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Copied {
+pub(crate) struct ServerSnapshot {
     /// Their aliases.
     pub sources: Vec<String>,
     /// Milliseconds since 1970.
     pub at: u64,
 }
 
-impl Copied {
+impl ServerSnapshot {
     /// `None` if there are no such servers.
     pub fn now(sources: Vec<String>) -> Option<Self> {
         (!sources.is_empty()).then(|| Self {

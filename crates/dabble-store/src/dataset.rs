@@ -7,7 +7,7 @@ use std::sync::Arc;
 use dabble_core::{Note, Table};
 use serde::{Deserialize, Serialize};
 
-use crate::copied::Copied;
+use crate::copied::ServerSnapshot;
 
 pub(crate) const DATABASE_FILE: &str = "data.duckdb";
 /// A description that holds these words marks the generated rows of the bundled dataset.
@@ -45,7 +45,7 @@ pub(crate) struct Manifest {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub links: BTreeMap<String, Link>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub copied: Option<Copied>,
+    pub copied: Option<ServerSnapshot>,
 }
 
 /// Where the rows are of a table that is not in the dataset's file. An address has no secrets.
@@ -80,7 +80,11 @@ impl DatasetHandle {
     pub(crate) fn new(folder: PathBuf, mut manifest: Manifest, in_use: File, reused: bool) -> Self {
         manifest.notes.splice(
             ..0,
-            manifest.copied.iter().filter(|_| reused).map(Copied::note),
+            manifest
+                .copied
+                .iter()
+                .filter(|_| reused)
+                .map(ServerSnapshot::note),
         );
         Self {
             saved_as: None,

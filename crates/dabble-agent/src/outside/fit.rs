@@ -14,7 +14,7 @@ const TEXT_BYTES: usize = 10_500;
 const JSON_FACTOR: usize = 3;
 const JSON_MARGIN_BYTES: usize = 2_000;
 /// The first try at cutting the data keeps this many items of each list.
-const MOST_ITEMS: usize = 256;
+const MAX_ITEMS: usize = 256;
 const CHARACTERS_PER_ITEM: usize = 40;
 /// An object with more fields than this is a map, and may be cut like a list.
 const RECORD_FIELDS: usize = 32;
@@ -29,7 +29,7 @@ pub fn fit(output: Output) -> (String, Value) {
     if whole.to_string().len() <= room.min(fair_share + summary_bytes) {
         return (text, whole);
     }
-    let mut items = MOST_ITEMS;
+    let mut items = MAX_ITEMS;
     loop {
         let mut data = cut(&whole, items);
         let warning = format!(

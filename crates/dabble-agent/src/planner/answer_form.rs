@@ -52,7 +52,7 @@ pub(super) fn read(reply: &str, queries: &[u32]) -> Conclusion {
 }
 
 /// A draft without its `Result:` line, which is not meant for people.
-pub(super) fn readable(draft: &str) -> String {
+pub(super) fn without_result_line(draft: &str) -> String {
     let mut lines: Vec<_> = draft
         .lines()
         .filter(|line| labelled(line, RESULT).is_none())
@@ -88,7 +88,7 @@ fn marker_at(line: &str, at: usize) -> Option<Marker<'_>> {
             .find(|c: char| !c.is_alphanumeric())
             .unwrap_or(named.len()),
     );
-    let is_bare = says_nothing(rest);
+    let is_bare = is_empty_or_aside(rest);
     let numbered = |letter| word.strip_prefix(letter)?.parse().ok();
     let query = match (numbered('q'), numbered('Q')) {
         (Some(number), _) if before.is_empty() || before.ends_with('.') && is_bare => Some(number),
@@ -103,7 +103,7 @@ fn marker_at(line: &str, at: usize) -> Option<Marker<'_>> {
 }
 
 /// Whether this is at most an aside such as "(the first)". One with a name or a figure may be the answer itself.
-fn says_nothing(text: &str) -> bool {
+fn is_empty_or_aside(text: &str) -> bool {
     let text = text.trim_matches(|c| EMPHASIS.contains(&c) || ".)]".contains(c));
     text.is_empty()
         || text
@@ -193,7 +193,9 @@ mod tests {
     #[test]
     fn a_draft_never_shows_the_result_line() {
         let text = "It is 5.\nReading: all.\n**Result:** q1";
-        let drafts: Vec<_> = (0..=text.len()).map(|end| readable(&text[..end])).collect();
+        let drafts: Vec<_> = (0..=text.len())
+            .map(|end| without_result_line(&text[..end]))
+            .collect();
         assert!(
             drafts.windows(2).all(|pair| pair[1].starts_with(&pair[0])),
             "{drafts:?}"

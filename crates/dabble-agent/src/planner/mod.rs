@@ -2,9 +2,9 @@
 
 mod answer_form;
 mod builtin;
-mod history;
 mod model;
 mod stub;
+mod trim;
 
 use dabble_core::{Error, Result};
 use serde::Deserialize;
@@ -19,13 +19,13 @@ pub(crate) trait Planner {
     /// `on_draft` gets all the text so far, while a model writes.
     fn next(
         &mut self,
-        situation: &Situation<'_>,
+        state: &RunState<'_>,
         turn: &Turn,
         on_draft: &mut dyn FnMut(&str),
-    ) -> Result<Move>;
+    ) -> Result<Decision>;
 }
 
-pub(crate) struct Situation<'a> {
+pub(crate) struct RunState<'a> {
     /// For the first message to a model. Planners reach the data through tools.
     pub context: &'a Context,
     pub question: &'a Question,
@@ -34,7 +34,7 @@ pub(crate) struct Situation<'a> {
     pub steps_left: u32,
 }
 
-pub(crate) enum Move {
+pub(crate) enum Decision {
     Call { thought: String, calls: Vec<Call> },
     Conclude(Conclusion),
 }
@@ -72,7 +72,7 @@ pub(crate) fn start(llm: &Llm) -> Box<dyn Planner> {
     }
 }
 
-impl From<Call> for Move {
+impl From<Call> for Decision {
     fn from(call: Call) -> Self {
         Self::Call {
             thought: String::new(),

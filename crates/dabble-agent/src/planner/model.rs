@@ -6,11 +6,11 @@ use dabble_core::text::shorten;
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_llm::{Ending, Message, Model, Reply, Request, ToolCall};
 
-use super::{Call, Conclusion, Move, Planner, Situation, Step, answer_form, history};
+use super::{Call, Conclusion, Decision, Planner, RunState, Step, answer_form, trim};
 use crate::{Turn, prompt, tools};
 
-/// So many replies in a row that hold neither an answer nor a call that can be run end the run.
-const MOST_FRUITLESS_REPLIES: usize = 3;
+/// The run fails after this many consecutive replies with no answer and no valid call.
+const MAX_FRUITLESS_REPLIES: usize = 3;
 const CAUSE_CHARACTERS: usize = 200;
 const EMPTY_REPLY: &str = "Your reply was empty. Call a tool, or give the answer.";
 const LOST_CALL: &str =
@@ -24,49 +24,49 @@ pub(super) struct ModelPlanner {
     /// The calls whose results the model has yet to get.
     pending: Vec<ToolCall>,
     /// How many steps there were before those calls.
-    steps_told: usize,
-    fruitless_replies: usize,
+    steps_sent: usize,
+    unusable_replies: usize,
 }
 
 impl Planner for ModelPlanner {
     fn next(
         &mut self,
-        situation: &Situation<'_>,
+        state: &RunState<'_>,
         turn: &Turn,
         on_draft: &mut dyn FnMut(&str),
-    ) -> Result<Move> {
+    ) -> Result<Decision> {
         if self.messages.is_empty() {
             self.model.look_up_limits(&turn.cancel);
-            self.messages.push(Message::User(prompt::opening(
-                situation.context,
-                situation.question,
-                situation.earlier,
+            self.messages.push(Message::User(prompt::first_message(
+                state.context,
+                state.question,
+                state.earlier,
                 turn,
             )?));
         }
-        let latest_steps = &situation.steps[self.steps_told..];
-        self.hand_back(situation);
+        let latest_steps = &state.steps[self.steps_sent..];
+        self.append_tool_results(state);
         loop {
-            let reply = self.complete(situation, turn, &mut |draft| {
-                on_draft(&answer_form::readable(draft))
+            let reply = self.complete(state, turn, &mut |draft| {
+                on_draft(&answer_form::without_result_line(draft))
             })?;
             let has_calls = !reply.calls.is_empty();
             match reply.ending {
-                // The calls before a cut are sound, and the model can be told of the one that is not.
-                Ending::Complete | Ending::Unconfirmed | Ending::OutOfRoom(_) if has_calls => {
+                // In a truncated reply only the last call is broken: the others are run, and that one is reported.
+                Ending::Complete | Ending::Unconfirmed | Ending::TokenLimit(_) if has_calls => {
                     return self.call(reply);
                 }
-                Ending::LostCall => self.nudge(LOST_CALL, &reply)?,
+                Ending::LostCall => self.ask_again(LOST_CALL, &reply)?,
                 _ => {
                     reply.ending.check(self.model.name())?;
                     if !reply.text.trim().is_empty() {
-                        return Ok(Move::Conclude(conclusion(
+                        return Ok(Decision::Conclude(conclusion(
                             &reply,
-                            situation.steps,
+                            state.steps,
                             latest_steps,
                         )));
                     }
-                    self.nudge(EMPTY_REPLY, &reply)?;
+                    self.ask_again(EMPTY_REPLY, &reply)?;
                 }
             }
             on_draft("");
@@ -80,14 +80,14 @@ impl ModelPlanner {
             model,
             messages: Vec::new(),
             pending: Vec::new(),
-            steps_told: 0,
-            fruitless_replies: 0,
+            steps_sent: 0,
+            unusable_replies: 0,
         }
     }
 
-    fn call(&mut self, reply: Reply) -> Result<Move> {
+    fn call(&mut self, reply: Reply) -> Result<Decision> {
         if reply.calls.iter().any(|call| call.arguments.is_ok()) {
-            self.fruitless_replies = 0;
+            self.unusable_replies = 0;
         } else {
             self.count_fruitless(&reply)?;
         }
@@ -98,23 +98,23 @@ impl ModelPlanner {
         };
         let mut calls: Vec<_> = reply.calls.iter().map(call).collect();
         if let Some(last) = calls.last_mut() {
-            last.is_cut = matches!(reply.ending, Ending::OutOfRoom(_));
+            last.is_cut = matches!(reply.ending, Ending::TokenLimit(_));
         }
         let thought = reply.text.clone();
         self.pending = reply.calls.clone();
         self.messages.push(Message::Assistant(reply));
-        Ok(Move::Call { thought, calls })
+        Ok(Decision::Call { thought, calls })
     }
 
-    fn nudge(&mut self, words: &str, reply: &Reply) -> Result<()> {
+    fn ask_again(&mut self, words: &str, reply: &Reply) -> Result<()> {
         self.messages.push(Message::User(words.to_owned()));
         self.count_fruitless(reply)
     }
 
     /// Fails with the cause, once there have been too many.
     fn count_fruitless(&mut self, reply: &Reply) -> Result<()> {
-        self.fruitless_replies += 1;
-        if self.fruitless_replies < MOST_FRUITLESS_REPLIES {
+        self.unusable_replies += 1;
+        if self.unusable_replies < MAX_FRUITLESS_REPLIES {
             return Ok(());
         }
         reply.ending.check(self.model.name())?;
@@ -124,15 +124,15 @@ impl ModelPlanner {
             "a tool call that cannot be read"
         };
         Err(Error::new(format!(
-            "{} replied with {what}, {MOST_FRUITLESS_REPLIES} times",
+            "{} replied with {what}, {MAX_FRUITLESS_REPLIES} times",
             self.model.name()
         ))
         .hint("try another model, or `text_tools = true` under [model] in config.toml."))
     }
 
-    fn hand_back(&mut self, situation: &Situation<'_>) {
-        let steps = situation.steps;
-        let first = std::mem::replace(&mut self.steps_told, steps.len());
+    fn append_tool_results(&mut self, state: &RunState<'_>) {
+        let steps = state.steps;
+        let first = std::mem::replace(&mut self.steps_sent, steps.len());
         for (index, call) in (first..).zip(self.pending.drain(..)) {
             if index >= steps.len() {
                 self.messages.push(Message::ToolResult {
@@ -154,7 +154,7 @@ impl ModelPlanner {
             }) {
                 text += "\n[You made this same call before. Try something else, or answer.]";
             }
-            match situation.steps_left {
+            match state.steps_left {
                 _ if index + 1 < steps.len() => {}
                 0 => text += "\n[No tool calls are left. Answer now, from what you have.]",
                 left @ 1..=3 => text += &format!("\n[Tool calls left: {left}.]"),
@@ -171,12 +171,12 @@ impl ModelPlanner {
     /// Drops old tool output in large steps, because each drop invalidates the provider's prompt cache.
     fn complete(
         &mut self,
-        situation: &Situation<'_>,
+        state: &RunState<'_>,
         turn: &Turn,
         on_draft: &mut dyn FnMut(&str),
     ) -> Result<Reply> {
         let system = prompt::system();
-        let tools = tools::offered(situation.context);
+        let tools = tools::offered(state.context);
         let window = self.model.context_tokens();
         let base = Request {
             system: &system,
@@ -185,7 +185,9 @@ impl ModelPlanner {
         };
         let size = |messages: &[Message]| Request { messages, ..base }.estimated_tokens();
         let mut tokens = size(&self.messages);
-        while tokens > window * 4 / 5 && history::shed(&mut self.messages, tokens - window / 2) {
+        while tokens > window * 4 / 5
+            && trim::drop_old_tool_results(&mut self.messages, tokens - window / 2)
+        {
             tokens = size(&self.messages);
         }
         loop {
@@ -200,7 +202,7 @@ impl ModelPlanner {
                 // The window is smaller than we took it to be.
                 Err(error) if error.kind == ErrorKind::Limit => {
                     let half = size(&self.messages) / 2;
-                    if !history::shed(&mut self.messages, half) {
+                    if !trim::drop_old_tool_results(&mut self.messages, half) {
                         return Err(error);
                     }
                 }

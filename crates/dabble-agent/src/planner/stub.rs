@@ -3,7 +3,7 @@
 use dabble_core::{Result, sql};
 use serde_json::json;
 
-use super::{Call, Conclusion, Move, Planner, Situation};
+use super::{Call, Conclusion, Decision, Planner, RunState};
 use crate::Turn;
 use crate::tools::{InspectData, RunSql};
 
@@ -12,11 +12,11 @@ pub(super) struct Stub;
 impl Planner for Stub {
     fn next(
         &mut self,
-        situation: &Situation<'_>,
+        state: &RunState<'_>,
         _: &Turn,
         _: &mut dyn FnMut(&str),
-    ) -> Result<Move> {
-        Ok(match situation.steps {
+    ) -> Result<Decision> {
+        Ok(match state.steps {
             [] => Call::to::<InspectData>(json!({})).into(),
             [inspected] => {
                 let tables = inspected.data::<InspectData>()?.into_local_tables();
@@ -30,7 +30,7 @@ impl Planner for Stub {
                 counted.data::<RunSql>()?;
                 let text = "This is the stub planner. It is only a check of the wiring, and did not read the question: \
                             inspect_data and run_sql both work.";
-                Move::Conclude(Conclusion {
+                Decision::Conclude(Conclusion {
                     text: text.to_owned(),
                     result: Some(2),
                     ..Conclusion::default()

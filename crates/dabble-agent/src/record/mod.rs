@@ -1,7 +1,7 @@
 //! The run record: a run's events as JSON Lines under `runs/`, written as they happen.
 
 mod past;
-mod reading;
+mod read;
 mod replay;
 
 use std::fs::File;
@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use dabble_core::text::shorten;
 use dabble_core::{At, Result, create_private};
 pub use past::{Past, PastStep};
-pub use reading::{Summary, list, read};
+pub use read::{Summary, list, read};
 pub use replay::{Replayed, Verdict, replay};
 use serde_json::Value;
 

@@ -128,7 +128,9 @@ impl Replay<'_> {
     fn context_on(&mut self, dataset: &DatasetRef) -> Result<&mut Context> {
         let context = match self.context.take() {
             Some((id, context)) if id == dataset.id => context,
-            Some((_, mut context)) => context.assign((self.open)(dataset)?).map(|_| context)?,
+            Some((_, mut context)) => context
+                .switch_dataset((self.open)(dataset)?)
+                .map(|_| context)?,
             None => Context::new(self.home, (self.open)(dataset)?, Llm::BUILTIN)?,
         };
         Ok(&mut self.context.insert((dataset.id.clone(), context)).1)

@@ -64,7 +64,7 @@ impl ConnectDatalake {
             cancel: turn.cancel.clone(),
             ..context.policy.load_options.clone()
         };
-        let displaced = context.assign(context.home().load_sources(&sources, &options)?)?;
+        let displaced = context.switch_dataset(context.home().load_sources(&sources, &options)?)?;
 
         let mut output = InspectData::default().call(context, turn)?;
         output.text.insert_str(0, "Connected. ");

@@ -96,7 +96,11 @@ impl Tool for ExplainModel {
         lines.extend(labelled("Note", &notes));
         lines.extend(account.heading);
         lines.extend(account.features.iter().map(Feature::line));
-        let mut text = view::lines(lines, context.view_bytes(), "save_as keeps them all");
+        let mut text = view::lines(
+            lines,
+            context.max_tool_output_bytes(),
+            "save_as keeps them all",
+        );
 
         let saved_as = given(&self.save_as).map(str::to_lowercase);
         let mut query = None;

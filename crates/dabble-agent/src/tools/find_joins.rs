@@ -33,7 +33,11 @@ impl Tool for FindJoins {
             lines if lines.is_empty() => {
                 "No join found. search_values shows where else a value occurs.".to_owned()
             }
-            lines => view::lines(lines, context.view_bytes(), "name the tables that you need"),
+            lines => view::lines(
+                lines,
+                context.max_tool_output_bytes(),
+                "name the tables that you need",
+            ),
         };
         if !found.complete {
             text += "\nCut: the time ran out, so there may be more joins; name the tables that you need.";

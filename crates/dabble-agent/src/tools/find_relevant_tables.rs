@@ -59,7 +59,7 @@ impl Tool for FindRelevantTables {
             }
             lines => view::lines(
                 lines,
-                context.view_bytes(),
+                context.max_tool_output_bytes(),
                 "inspect_data shows one table in full",
             ),
         };

@@ -71,7 +71,7 @@ const TOOLS: &[Entry] = &[
     Entry::of::<Plot>(),
 ];
 
-/// A tool is the type of its arguments. Its doc comments, and those of its fields, are what a model reads of it.
+/// Implemented by each tool's arguments. Its doc comments, and those of its fields, are what a model reads of it.
 pub(crate) trait Tool: DeserializeOwned + JsonSchema {
     /// Its structured data. Programs read this as JSON and run records keep it, so fields can only be added.
     type Data: Serialize + DeserializeOwned;
@@ -135,7 +135,7 @@ pub(crate) fn call(
     Ok(output)
 }
 
-/// Of a recorded call. One to a tool that only a later dabble has made nothing that this one could use.
+/// The artifacts of a recorded call. Empty for an unknown tool, as in a record from a newer dabble.
 pub(crate) fn artifacts(name: &str, data: &Value) -> Result<Artifacts> {
     find(name).map_or_else(|_| Ok(Artifacts::default()), |tool| (tool.artifacts)(data))
 }

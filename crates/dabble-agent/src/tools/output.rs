@@ -13,7 +13,7 @@ pub struct Output<Data = Value> {
     pub text: String,
     /// For people and programs.
     pub data: Data,
-    /// The fields of the data that the text shows only in part, as it shows them.
+    /// Truncated versions of fields of `data`, matching `text`.
     pub(crate) as_shown: Map<String, Value>,
     /// The query that the tool ran on the planner's behalf.
     pub query: Option<Query>,

@@ -15,7 +15,7 @@ use crate::modelling::frame::{self, Field};
 use crate::view::{Excerpt, labelled};
 use crate::{Context, Turn};
 
-const MOST_ROWS: u64 = 5_000_000;
+const MAX_ROWS: u64 = 5_000_000;
 /// Fits a terminal of 80 columns.
 const TEXT_WIDTH: usize = 76;
 
@@ -66,9 +66,9 @@ impl Tool for Plot {
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output<ChartData>> {
         let query = Query::run(context, &self.sql, None, turn)?;
-        if query.rows.total > MOST_ROWS {
+        if query.rows.total > MAX_ROWS {
             let rows = count(query.rows.total, "row");
-            let most = thousands(MOST_ROWS);
+            let most = thousands(MAX_ROWS);
             return Err(Error::new(format!(
                 "the query gives {rows}, and a chart takes up to {most}"
             ))

@@ -96,7 +96,7 @@ impl Tool for Predict {
             count(query.rows.total, "row")
         )];
         lines.extend(labelled("Warning", &warnings).chain(labelled("Note", &notes)));
-        let sample = view::sample(&query.rows, context.view_bytes() / 2);
+        let sample = view::sample(&query.rows, context.max_tool_output_bytes() / 2);
         lines.push(sample.text.clone());
         let mut output = query
             .into_output(context)

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use dabble_core::text::mentions;
 use dabble_core::{CancellationToken, Result, sql};
-use dabble_sandbox::{Kept, Rows};
+use dabble_sandbox::{Rows, StoredResult};
 
 use crate::{Context, Turn};
 
@@ -19,7 +19,7 @@ pub struct Query {
     pub rows: Rows,
     pub warnings: Vec<String>,
     /// All the rows.
-    pub result: Kept,
+    pub result: StoredResult,
 }
 
 impl Query {
@@ -27,7 +27,7 @@ impl Query {
         let sandbox = context.sandbox().clone();
         let sql = sql.trim().to_owned();
         let save_as = save_as.map(str::to_lowercase);
-        // Checks would look at the new rows, where the query has read the old.
+        // The checks are skipped if `save_as` overwrites a table that the query read: they would see the new rows.
         let replaces_its_input = save_as
             .as_ref()
             .is_some_and(|name| mentions(&sql, name) && context.table(name, &turn.cancel).is_ok());
@@ -35,9 +35,9 @@ impl Query {
         let (result, rows) = match &save_as {
             Some(name) => {
                 sandbox.save(name, &sql, &turn.cancel)?;
-                sandbox.keep_table(name, &turn.cancel)?
+                sandbox.store_table(name, &turn.cancel)?
             }
-            None => sandbox.keep(&sql, &turn.cancel)?,
+            None => sandbox.run_and_store(&sql, &turn.cancel)?,
         };
         let warnings = if replaces_its_input {
             Vec::new()
@@ -58,7 +58,7 @@ impl Query {
 
     /// Shows a scratch table that a tool has just made.
     pub fn of_table(context: &Context, name: &str, turn: &Turn) -> Result<Self> {
-        let (result, rows) = context.sandbox().keep_table(name, &turn.cancel)?;
+        let (result, rows) = context.sandbox().store_table(name, &turn.cancel)?;
         let sql = format!("SELECT * FROM {}", sql::name(name));
         Ok(Self {
             sql,
@@ -82,7 +82,7 @@ impl Query {
         let sql = sql.trim().to_owned();
         let name = save_as.map_or_else(|| sandbox.unused_name("remote"), str::to_lowercase);
         let warnings = sandbox.save_remote(&name, on, &sql, &turn.cancel)?;
-        let (result, rows) = sandbox.keep_table(&name, &turn.cancel)?;
+        let (result, rows) = sandbox.store_table(&name, &turn.cancel)?;
         Ok(Self {
             sql,
             on: Some(on.to_owned()),
@@ -105,7 +105,7 @@ impl Query {
     }
 
     /// The warnings on the last query, and on the earlier ones whose scratch tables it builds on.
-    pub(crate) fn warnings_behind(queries: &[&Self]) -> Vec<String> {
+    pub(crate) fn warnings_with_dependencies(queries: &[&Self]) -> Vec<String> {
         let Some((last, earlier)) = queries.split_last() else {
             return Vec::new();
         };

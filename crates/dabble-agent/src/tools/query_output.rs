@@ -55,7 +55,7 @@ impl QueryData {
 
 impl Query {
     pub(super) fn into_output(self, context: &Context) -> Output<QueryData> {
-        let excerpt = view::rows(&self.rows, context.view_bytes());
+        let excerpt = view::rows(&self.rows, context.max_tool_output_bytes());
         let mut text = excerpt.text.clone();
         if let Some(name) = &self.save_as {
             text += &format!(

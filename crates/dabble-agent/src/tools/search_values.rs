@@ -35,7 +35,7 @@ impl Tool for SearchValues {
             lines if lines.is_empty() => {
                 "No value is like that. Try a shorter part of it.".to_owned()
             }
-            lines => view::lines(lines, context.view_bytes(), "name a table"),
+            lines => view::lines(lines, context.max_tool_output_bytes(), "name a table"),
         };
         if found.truncated {
             text += "\nCut: more values match; give more of the text, or list them with run_sql.";

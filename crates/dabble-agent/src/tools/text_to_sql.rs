@@ -30,7 +30,7 @@ impl Tool for TextToSql {
         let model = super::model(Self::NAME, context, turn)?;
         let question = Question::new(self.question);
         let system = prompt::text_to_sql();
-        let mut messages = vec![Message::User(prompt::opening(
+        let mut messages = vec![Message::User(prompt::first_message(
             context,
             &question,
             &[],

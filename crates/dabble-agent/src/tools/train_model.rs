@@ -117,7 +117,7 @@ impl Tool for TrainModel {
             dates,
         };
         let trained = Trained { name, about, model };
-        trained.keep(context)?;
+        trained.run_and_store(context)?;
         let saved = self.save.then(|| trained.save(context)).transpose()?;
         notes.extend(saved.as_ref().map(|(_, replaced)| {
             format!(
@@ -387,7 +387,7 @@ fn output(
     Output::new(
         view::lines(
             lines,
-            context.view_bytes(),
+            context.max_tool_output_bytes(),
             "train on fewer columns to see them all",
         ),
         data,

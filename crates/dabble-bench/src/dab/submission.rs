@@ -40,7 +40,7 @@ pub fn score(validator: &Validator<'_>, file: &Path, iterations: Option<u32>) ->
     let datasets = Selection::default().datasets(&validator.root)?;
     let entries = read(file).reading(file)?;
     let mut notes = Vec::new();
-    let answers = assign(entries, &datasets, iterations, &mut notes).reading(file)?;
+    let answers = switch_dataset(entries, &datasets, iterations, &mut notes).reading(file)?;
     let runs = || answers.keys().map(|(_, run)| *run);
     let iterations = iterations.unwrap_or(runs().max().unwrap_or(0) + 1);
     if runs().min().is_some_and(|first| first > 0) {
@@ -114,7 +114,7 @@ fn read(file: &Path) -> Result<Vec<Entry>> {
     let entry = |(entry, number): (&Value, usize)| {
         let lacks = |what: &str| Error::new(format!("entry {number} has no {what}")).hint(SHAPE);
         let text = |field: &str| as_text(&entry[field]).unwrap_or_default();
-        let most = Bench::MOST_ITERATIONS;
+        let most = Bench::MAX_ITERATIONS;
         Ok(Entry {
             dataset: entry["dataset"]
                 .as_str()
@@ -133,7 +133,7 @@ fn read(file: &Path) -> Result<Vec<Entry>> {
 }
 
 /// Gives each answer to its task, and notes those that have none.
-fn assign(
+fn switch_dataset(
     entries: Vec<Entry>,
     datasets: &[Dataset],
     runs: Option<u32>,

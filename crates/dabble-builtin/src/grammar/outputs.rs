@@ -90,7 +90,8 @@ impl Parser<'_> {
         })
     }
 
-    /// `how many [distinct] (table | column | rows)`. Values before the noun, as in "how many gold cards", are left for later.
+    /// `how many [distinct] (table | column | rows)`. Values before the noun, as in "how many gold cards", are left for
+    /// later.
     pub(super) fn count(&mut self) -> Parsed<Term> {
         self.attempt(|parser| {
             if !parser.skip(Keyword::Count) {

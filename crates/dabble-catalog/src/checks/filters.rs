@@ -8,7 +8,7 @@ use super::scope::Scope;
 use crate::values::{counted, folded, nearest_values};
 use crate::{number, quoted, text};
 
-const MOST_VALUES: usize = 50;
+const MAX_VALUES: usize = 50;
 /// DuckDB's name for the operator.
 const LIKE: &str = "~~";
 
@@ -52,7 +52,7 @@ pub(super) fn check(scope: &Scope<'_>, found_nothing: bool) -> Vec<String> {
     warnings.extend(
         filters
             .iter()
-            .filter(|filter| filter.values.len() <= MOST_VALUES)
+            .filter(|filter| filter.values.len() <= MAX_VALUES)
             .filter_map(|filter| spellings(scope, filter))
             .flatten(),
     );

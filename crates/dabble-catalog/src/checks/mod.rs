@@ -1,5 +1,5 @@
-//! Looks for the silent ways in which a query goes wrong. Each check runs a query of its own, and speaks only on its
-//! evidence; one that fails or runs out of time says nothing.
+//! Looks for the silent ways in which a query goes wrong. Each check runs a query of its own, and warns only if that
+//! confirms the problem; one that fails or times out gives no warning.
 
 mod conversions;
 mod filters;
@@ -20,10 +20,10 @@ use crate::Catalog;
 use crate::budget::Budget;
 
 /// The checks of one query get twice its own time, within these bounds.
-const LEAST_TIME: Duration = Duration::from_secs(1);
-const MOST_TIME: Duration = Duration::from_secs(5);
+const MIN_TIME: Duration = Duration::from_secs(1);
+const MAX_TIME: Duration = Duration::from_secs(5);
 const SMALL_ROWS: u64 = 100_000;
-const MOST_WARNINGS: usize = 8;
+const MAX_WARNINGS: usize = 8;
 
 type Check<'a> = &'a dyn Fn(&Scope<'_>) -> Vec<String>;
 
@@ -44,9 +44,9 @@ impl Catalog<'_> {
         let budget = Budget::new(
             *self,
             if is_small {
-                MOST_TIME
+                MAX_TIME
             } else {
-                (2 * took).clamp(LEAST_TIME, MOST_TIME)
+                (2 * took).clamp(MIN_TIME, MAX_TIME)
             },
         );
         let scopes = Scope::all(*self, budget, tree.root());
@@ -72,7 +72,7 @@ impl Catalog<'_> {
                 .flat_map(check)
             {
                 let warning = visible(&warning, &[]);
-                if !warnings.contains(&warning) && warnings.len() < MOST_WARNINGS {
+                if !warnings.contains(&warning) && warnings.len() < MAX_WARNINGS {
                     warnings.push(warning);
                 }
             }

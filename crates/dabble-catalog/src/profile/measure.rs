@@ -116,7 +116,8 @@ fn sample(source: &str, rows: u64, width: usize) -> String {
     }
 }
 
-/// A row for each column. The values that it lists are those of the smallest hashes: a fair choice, and always the same.
+/// A row for each column. The values that it lists are those of the smallest hashes: a fair choice, and always the
+/// same.
 fn counts(table: &Table, source: &str) -> String {
     let text = |column: &Column| match (ident(&column.name), &column.data_type) {
         (name, DataType::Blob) => format!("md5({name})"),

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::ColumnProfile;
 use crate::share;
 
-const MOST_SHAPES: usize = 8;
-const MOST_KEYS: usize = 60;
+const MAX_SHAPES: usize = 8;
+const MAX_KEYS: usize = 60;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Shape {
@@ -49,7 +49,7 @@ pub(super) fn describe(values: &[(&str, u64)], profile: &mut ColumnProfile) {
         let (mut kind, mut pattern) = classify(value.trim());
         // Codes with many different prefixes are just text.
         if kind == ShapeKind::Key
-            && shapes.len() > 2 * MOST_SHAPES
+            && shapes.len() > 2 * MAX_SHAPES
             && shapes.iter().all(|(s, _)| s.pattern != pattern)
         {
             (kind, pattern) = (ShapeKind::Text, String::new());
@@ -62,7 +62,7 @@ pub(super) fn describe(values: &[(&str, u64)], profile: &mut ColumnProfile) {
             for key in outer_keys(value.trim()) {
                 match keys.iter().position(|(known, _)| *known == key) {
                     Some(at) => keys[at].1 += count,
-                    None if keys.len() < 10 * MOST_KEYS => keys.push((key, count)),
+                    None if keys.len() < 10 * MAX_KEYS => keys.push((key, count)),
                     None => {}
                 }
             }
@@ -99,7 +99,7 @@ pub(super) fn describe(values: &[(&str, u64)], profile: &mut ColumnProfile) {
     let total = values.iter().map(|(_, count)| count).sum();
     profile.shapes = shapes
         .into_iter()
-        .take(MOST_SHAPES)
+        .take(MAX_SHAPES)
         .map(|(shape, count)| Shape {
             share: share(count, total),
             ..shape
@@ -107,7 +107,7 @@ pub(super) fn describe(values: &[(&str, u64)], profile: &mut ColumnProfile) {
         .collect();
     profile.keys = keys
         .iter()
-        .take(MOST_KEYS)
+        .take(MAX_KEYS)
         .map(|(key, _)| (*key).to_owned())
         .collect();
     profile.day_first = (day_first != month_first).then_some(day_first);

@@ -13,8 +13,8 @@ use crate::{Catalog, cache, number, words};
 const CACHE: &str = "values";
 const PATIENCE: Duration = Duration::from_secs(10);
 const ROWS: usize = 10_000;
-const MOST_PER_COLUMN: usize = 2_000;
-const MOST_VALUES: usize = 300_000;
+const MAX_PER_COLUMN: usize = 2_000;
+const MAX_VALUES: usize = 300_000;
 const BATCH: usize = 50;
 pub(super) const LONGEST_PHRASE: usize = 5;
 
@@ -54,7 +54,7 @@ impl Cells {
                     .count()
             })
             .sum();
-        let per_column = (MOST_VALUES / columns.max(1)).clamp(10, MOST_PER_COLUMN);
+        let per_column = (MAX_VALUES / columns.max(1)).clamp(10, MAX_PER_COLUMN);
 
         let budget = Budget::new(*catalog, PATIENCE);
         let mut lines = BTreeSet::new();

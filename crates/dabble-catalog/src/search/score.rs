@@ -9,7 +9,7 @@ use super::cells::LONGEST_PHRASE;
 use super::index::{Index, Place, Posting};
 use crate::words;
 
-const MOST_WORDS: usize = 200;
+const MAX_WORDS: usize = 200;
 /// A word that is only a part of a name, as `language` is of `countrylanguage`.
 const PARTIAL: f64 = 0.6;
 /// How much of its group's score a table gets: a question is mostly about one database.
@@ -104,7 +104,7 @@ pub(super) fn rank(index: &Index, question: &str, limit: usize) -> Vec<Ranked> {
 
 fn terms(index: &Index, question: &str) -> Vec<Term> {
     let mut said = words::split(question);
-    said.truncate(MOST_WORDS);
+    said.truncate(MAX_WORDS);
     let stems: Vec<_> = said.iter().map(|word| words::stem(word)).collect();
     let mut terms = Vec::new();
     for (at, (word, stem)) in said.iter().zip(&stems).enumerate() {
@@ -140,10 +140,7 @@ fn terms(index: &Index, question: &str) -> Vec<Term> {
         terms.push(term);
     }
 
-    let plain: Vec<_> = words::plain(question)
-        .into_iter()
-        .take(MOST_WORDS)
-        .collect();
+    let plain: Vec<_> = words::plain(question).into_iter().take(MAX_WORDS).collect();
     for phrase in (1..=LONGEST_PHRASE)
         .flat_map(|length| plain.windows(length))
         .map(|words| words.join(" "))

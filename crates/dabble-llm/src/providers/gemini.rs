@@ -266,7 +266,7 @@ async fn read(mut events: Events, tools: &[ToolSpec], updates: &Updates) -> Resu
             return Err(Fault::Malformed(reason.to_owned()));
         }
         reason @ ("MAX_TOKENS" | "CONTINUATION") => {
-            reply.ending = Ending::OutOfRoom(reason.to_owned())
+            reply.ending = Ending::TokenLimit(reason.to_owned())
         }
         reason => reply.ending = Ending::Stopped(reason.to_owned()),
     }

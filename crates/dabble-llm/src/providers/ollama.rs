@@ -226,7 +226,7 @@ fn reply(message: Value, last_event: &Value) -> Reply {
         },
         ending: match text(&last_event["done_reason"]) {
             "" | "stop" | "tool_calls" => Ending::Complete,
-            reason @ "length" => Ending::OutOfRoom(reason.to_owned()),
+            reason @ "length" => Ending::TokenLimit(reason.to_owned()),
             reason => Ending::Stopped(reason.to_owned()),
         },
         original: Original::Ollama(message),

@@ -52,7 +52,8 @@ pub(crate) enum Expect {
 
 /// The text before the first call, and the calls. What follows them was written without their results, and is dropped.
 ///
-/// An attempt that fails is a call too, so that the model hears what was wrong and the user never takes it for an answer.
+/// An attempt that fails is a call too, so that the model hears what was wrong and the user never takes it for an
+/// answer.
 pub(crate) fn split<'a>(
     text: &'a str,
     tools: &[ToolSpec],

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use dabble_core::{Error, ErrorKind};
 
-use super::events::MOST_MIB;
-use super::retry::Patience;
+use super::events::MAX_MIB;
+use super::retry::RetryPolicy;
 use super::server_error::Cause;
 use super::{Endpoint, Fault, ServerError, Service};
 
@@ -25,7 +25,7 @@ pub(crate) enum Remedy {
     Retry {
         trouble: String,
         after: Option<Duration>,
-        patience: Patience,
+        policy: RetryPolicy,
     },
     TextTools,
 }
@@ -62,10 +62,10 @@ pub(super) fn diagnose(fault: Fault, endpoint: &Endpoint) -> Failure {
         }
         Fault::Unreachable(cause) => {
             let hint = format!("check the network, that the server is running, and {url_variable}");
-            report(&cause).retry(Patience::BRIEF, "cannot be reached", hint)
+            report(&cause).retry(RetryPolicy::BRIEF, "cannot be reached", hint)
         }
         Fault::BrokeOff(cause) => report(&cause).retry(
-            Patience::BRIEF,
+            RetryPolicy::BRIEF,
             "broke off its reply",
             "check the network, or try again later",
         ),
@@ -73,17 +73,21 @@ pub(super) fn diagnose(fault: Fault, endpoint: &Endpoint) -> Failure {
             let hint = format!(
                 "check that {url_variable} names the API itself, and that no proxy answers in its place"
             );
-            report(&body).retry(Patience::BRIEF, "sent something that is not a reply", hint)
+            report(&body).retry(
+                RetryPolicy::BRIEF,
+                "sent something that is not a reply",
+                hint,
+            )
         }
         Fault::Malformed(reason) => report(&reason).retry(
-            Patience::BRIEF,
+            RetryPolicy::BRIEF,
             "could not read what its model wrote",
             "use another model",
         ),
         Fault::Silent => {
             let hint = "if the model is just slow, raise `timeout_seconds` under [model]";
             report("").retry(
-                Patience::BRIEF,
+                RetryPolicy::BRIEF,
                 &format!("was silent for {}", seconds(endpoint.timeout)),
                 hint,
             )
@@ -95,7 +99,7 @@ pub(super) fn diagnose(fault: Fault, endpoint: &Endpoint) -> Failure {
             );
             report("").stop(
                 ErrorKind::Failed,
-                &format!("sent a reply larger than the limit of {MOST_MIB} MiB"),
+                &format!("sent a reply larger than the limit of {MAX_MIB} MiB"),
                 hint,
             )
         }
@@ -164,12 +168,12 @@ fn diagnose_server_error(error: &ServerError, endpoint: &Endpoint) -> Failure {
             *not_found_hint,
         ),
         Cause::Busy => report.retry(
-            Patience::BUSY,
+            RetryPolicy::BUSY,
             &with_status("is busy"),
             "try again later, or raise `retries` under [model]",
         ),
         Cause::Failed => report.retry(
-            Patience::BRIEF,
+            RetryPolicy::BRIEF,
             &with_status("failed"),
             "try again later, or use another model",
         ),
@@ -202,7 +206,7 @@ impl Report<'_> {
         .into()
     }
 
-    fn retry(&self, patience: Patience, trouble: &str, hint: impl Into<String>) -> Failure {
+    fn retry(&self, policy: RetryPolicy, trouble: &str, hint: impl Into<String>) -> Failure {
         if let Some(wait) = self.retry_after.filter(|wait| *wait > LONGEST_WAIT) {
             let trouble = format!("{trouble} and asks for a wait of {}", seconds(wait));
             let hint = format!(
@@ -214,7 +218,7 @@ impl Report<'_> {
         let remedy = Remedy::Retry {
             trouble: trouble.to_owned(),
             after: self.retry_after,
-            patience,
+            policy,
         };
         Failure {
             remedy,

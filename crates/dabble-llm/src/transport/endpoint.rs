@@ -15,7 +15,7 @@ use super::{Events, Fault};
 use crate::Options;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
-const MOST_REDIRECTS: usize = 5;
+const MAX_REDIRECTS: usize = 5;
 
 /// What errors need to know about a provider.
 pub(crate) struct Service {
@@ -224,7 +224,7 @@ fn redirects_within(base: &Url) -> redirect::Policy {
         );
         if keeps_body
             && attempt.url().origin() == origin
-            && attempt.previous().len() <= MOST_REDIRECTS
+            && attempt.previous().len() <= MAX_REDIRECTS
         {
             attempt.follow()
         } else {

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::{Fault, ServerError};
 
 /// As sent, with the framing. A reply of 128,000 tokens that comes a token at a time takes about 40 MiB.
-pub(super) const MOST_MIB: usize = 64;
+pub(super) const MAX_MIB: usize = 64;
 
 pub(crate) struct Events {
     response: Response,
@@ -212,7 +212,7 @@ impl Events {
                 break;
             };
             self.bytes_read += chunk.len();
-            if self.bytes_read > MOST_MIB << 20 {
+            if self.bytes_read > MAX_MIB << 20 {
                 return Err(Fault::TooLarge);
             }
             self.unread.extend(&chunk[..]);

@@ -14,5 +14,5 @@ pub(crate) use endpoint::{Endpoint, Service};
 pub(crate) use events::Events;
 pub(crate) use fault::Fault;
 pub(crate) use retry::with_retries;
-pub(crate) use runtime::{Update, Updates, reach, run_beside};
+pub(crate) use runtime::{Update, Updates, run_on_thread, sleep_until};
 pub(crate) use server_error::ServerError;

@@ -11,12 +11,12 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 
 /// How long one kind of trouble is waited out.
 #[derive(Clone, Copy)]
-pub(crate) struct Patience {
+pub(crate) struct RetryPolicy {
     retries: u32,
     first_wait: Duration,
 }
 
-impl Patience {
+impl RetryPolicy {
     /// A few seconds, so that a server which is not there is reported soon.
     pub(super) const BRIEF: Self = Self {
         retries: 4,
@@ -73,18 +73,18 @@ pub(crate) async fn with_retries<T, F: Future<Output = Result<T, Fault>>>(
         let Remedy::Retry {
             trouble,
             after,
-            patience,
+            policy,
         } = &failure.remedy
         else {
             return Err(failure);
         };
-        if retries >= max_retries.unwrap_or(patience.retries) {
+        if retries >= max_retries.unwrap_or(policy.retries) {
             if retries > 0 {
                 failure.error.message += &format!(" (tried {} times)", u64::from(retries) + 1);
             }
             return Err(failure);
         }
-        let wait = patience.wait(retries, *after);
+        let wait = policy.wait(retries, *after);
         if deadline.is_some_and(|deadline| Instant::now() + wait >= deadline) {
             failure.error.kind = ErrorKind::Budget;
             failure.error.message += " (no time is left to try again)";
@@ -107,7 +107,7 @@ mod tests {
     #[test]
     fn backoff_doubles_up_to_a_cap() {
         for (retries, most) in [(0, 0.5), (1, 1.0), (4, 8.0), (6, 30.0), (u32::MAX, 30.0)] {
-            let wait = Patience::BRIEF.wait(retries, None).as_secs_f64();
+            let wait = RetryPolicy::BRIEF.wait(retries, None).as_secs_f64();
             assert!(
                 (most * 0.75..=most).contains(&wait),
                 "retry {retries} waits {wait} s"
@@ -117,13 +117,14 @@ mod tests {
 
     #[test]
     fn a_busy_server_is_given_over_a_minute() {
-        let waits = (0..Patience::BUSY.retries).map(|retries| Patience::BUSY.wait(retries, None));
+        let waits =
+            (0..RetryPolicy::BUSY.retries).map(|retries| RetryPolicy::BUSY.wait(retries, None));
         assert!(waits.sum::<Duration>() > Duration::from_secs(65));
     }
 
     #[test]
     fn a_wait_that_was_asked_for_is_never_shortened() {
-        let wait = Patience::BUSY
+        let wait = RetryPolicy::BUSY
             .wait(0, Some(Duration::from_secs(60)))
             .as_secs_f64();
         assert!((60.0..=61.0).contains(&wait), "waits {wait} s");

@@ -39,7 +39,7 @@ impl Updates {
 }
 
 /// Runs `future` on another thread, and `meanwhile` on this one, which may belong to another runtime.
-pub(crate) fn run_beside<T: Send>(
+pub(crate) fn run_on_thread<T: Send>(
     future: impl Future<Output = T> + Send,
     meanwhile: impl FnOnce(),
 ) -> Result<T, Error> {
@@ -48,7 +48,7 @@ pub(crate) fn run_beside<T: Send>(
 }
 
 /// Ends at the deadline, or never.
-pub(crate) async fn reach(deadline: Option<Instant>) {
+pub(crate) async fn sleep_until(deadline: Option<Instant>) {
     match deadline {
         // A timer rounds up, which would let a request out after its deadline.
         Some(deadline) if deadline <= Instant::now() => {}

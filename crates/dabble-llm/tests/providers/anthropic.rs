@@ -147,10 +147,10 @@ fn an_empty_turn_is_not_sent_empty() {
 fn each_way_a_reply_can_end_is_told_apart() {
     for (reason, ending) in [
         ("end_turn", Ending::Complete),
-        ("max_tokens", Ending::OutOfRoom("max_tokens".into())),
+        ("max_tokens", Ending::TokenLimit("max_tokens".into())),
         (
             "model_context_window_exceeded",
-            Ending::OutOfRoom("model_context_window_exceeded".into()),
+            Ending::TokenLimit("model_context_window_exceeded".into()),
         ),
         ("refusal", Ending::Refused("refusal".into())),
         ("pause_turn", Ending::Stopped("pause_turn".into())),

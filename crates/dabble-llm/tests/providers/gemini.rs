@@ -99,7 +99,7 @@ fn thoughts_are_no_part_of_the_answer() {
     let reply = ask(&model).unwrap();
     assert_eq!(
         (reply.text.as_str(), reply.ending),
-        ("Fi", Ending::OutOfRoom("MAX_TOKENS".into()))
+        ("Fi", Ending::TokenLimit("MAX_TOKENS".into()))
     );
 }
 
@@ -117,7 +117,7 @@ fn a_reply_that_ends_early_names_its_reason() {
         ),
         (
             candidate(&part, "CONTINUATION"),
-            Ending::OutOfRoom("CONTINUATION".into()),
+            Ending::TokenLimit("CONTINUATION".into()),
         ),
     ] {
         let (_server, model) = gemini([response]);

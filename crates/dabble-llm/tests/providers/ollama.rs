@@ -85,7 +85,7 @@ fn an_unfinished_reply_is_told_from_one_at_the_output_limit() {
     let (_server, model) = ollama([reply(true), reply(false)], &retries(0));
     assert_eq!(
         ask(&model).unwrap().ending,
-        Ending::OutOfRoom("length".into())
+        Ending::TokenLimit("length".into())
     );
     assert_eq!(ask(&model).unwrap_err().kind, ErrorKind::Outage);
 }

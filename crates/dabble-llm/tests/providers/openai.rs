@@ -207,7 +207,7 @@ fn each_way_a_reply_can_end_is_told_apart() {
     for (response, ending) in [
         (
             Response::openai_message(text(), "length"),
-            Ending::OutOfRoom("length".into()),
+            Ending::TokenLimit("length".into()),
         ),
         (
             Response::openai_message(text(), "content_filter"),
@@ -232,11 +232,11 @@ fn each_way_a_reply_can_end_is_told_apart() {
         (unconfirmed, Ending::Unconfirmed),
         (
             Response::events([end("length"), end("stop")]),
-            Ending::OutOfRoom("length".into()),
+            Ending::TokenLimit("length".into()),
         ),
         (
             Response::events([hidden_cut]),
-            Ending::OutOfRoom("MAX_TOKENS".into()),
+            Ending::TokenLimit("MAX_TOKENS".into()),
         ),
     ] {
         let (_server, model) = openai([response]);

@@ -188,7 +188,7 @@ fn each_way_a_reply_can_end_is_told_apart() {
     for (response, ending) in [
         (
             incomplete("max_output_tokens"),
-            Ending::OutOfRoom("max_output_tokens".into()),
+            Ending::TokenLimit("max_output_tokens".into()),
         ),
         (
             incomplete("content_filter"),

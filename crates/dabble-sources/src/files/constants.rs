@@ -8,13 +8,13 @@ use dabble_store::load::ColumnType;
 
 use super::part::{Notes, PathValues};
 use super::settings::Settings;
-use super::values::{Habits, Reading, Tally};
+use super::values::{ColumnParser, ColumnStats, TableConventions};
 use crate::tree::names::{folders, partition};
 
 /// One such column, over all the files of a table.
 pub(crate) struct Constant<'a> {
     pub name: &'a str,
-    pub(super) reading: Reading,
+    pub(super) reading: ColumnParser,
     /// One for each file; empty for NULL.
     pub values: Vec<&'a str>,
 }
@@ -51,11 +51,11 @@ pub(crate) fn typed<'a>(
                 .map_or("", |(_, value)| value)
         };
         let values: Vec<&str> = files.clone().map(value_in).collect();
-        let mut tally = Tally::default();
+        let mut stats = ColumnStats::default();
         for value in values.iter().filter(|value| !value.is_empty()) {
-            tally.add(value, false, settings);
+            stats.add(value, false, settings);
         }
-        let reading = tally.decide(name, Habits::of([].iter(), Some(b',')), settings)?;
+        let reading = stats.decide(name, TableConventions::of([].iter(), Some(b',')), settings)?;
         constants.push(Constant {
             name,
             reading,

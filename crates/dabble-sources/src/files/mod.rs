@@ -29,7 +29,7 @@ use crate::{Options, encoding};
 
 pub(super) struct Files {
     /// The file, the folder or the glob, as it was named.
-    named: PathBuf,
+    source_path: PathBuf,
     scope: Scope,
     /// The folder that the files' paths are taken from.
     root: PathBuf,
@@ -42,11 +42,15 @@ pub(super) struct Files {
 }
 
 impl Files {
-    pub fn on_disk(named: &Path, files: Vec<(PathBuf, Format)>, options: &Options) -> Result<Self> {
+    pub fn on_disk(
+        source_path: &Path,
+        files: Vec<(PathBuf, Format)>,
+        options: &Options,
+    ) -> Result<Self> {
         Ok(Self {
-            named: named.to_owned(),
-            scope: disk::scope_of(named),
-            root: disk::root_of(named).to_owned(),
+            source_path: source_path.to_owned(),
+            scope: disk::scope_of(source_path),
+            root: disk::root_of(source_path).to_owned(),
             prefix: None,
             files,
             options: options.clone(),
@@ -125,7 +129,7 @@ impl Files {
             ));
         }
         for Opened { part, content } in parts {
-            notes.add_of(part, parts.len(), &part.notes);
+            notes.add_for_file(part, parts.len(), &part.notes);
             match content {
                 Content::Grid(grid) => grids.push((part, grid)),
                 Content::Json(json) => jsons.push((part, json)),
@@ -138,7 +142,7 @@ impl Files {
             Content::Json(_) => json::load(loader, path, &jsons, &self.settings)?,
             Content::Parquet(_) => parquet::load(loader, path, &parquets, &self.settings)?,
         }
-        notes.give(&mut loader.tables()[table]);
+        notes.attach_to(&mut loader.tables()[table]);
         Ok(())
     }
 }
@@ -160,7 +164,7 @@ impl Reader for Files {
     }
 
     fn path(&self) -> &Path {
-        &self.named
+        &self.source_path
     }
 
     fn files(&self) -> Vec<PathBuf> {
@@ -171,7 +175,7 @@ impl Reader for Files {
         DatasetKind::Upload
     }
 
-    fn has_any_type(&self) -> bool {
+    fn has_native_duckdb_types(&self) -> bool {
         self.files
             .iter()
             .any(|(_, format)| matches!(format, Format::Parquet))

@@ -28,7 +28,7 @@ pub(super) struct Parquet {
 
 pub(super) fn open(file: &Path, loader: &Loader<'_>) -> Result<Parquet> {
     let name = loader.job().temp_path();
-    let link = symlink_for_duckdb(&unpack::plain(file, loader.job())?, &name)?;
+    let link = symlink_for_duckdb(&unpack::decompressed(file, loader.job())?, &name)?;
     let columns = describe(
         loader,
         &format!("FROM read_parquet({link}, hive_partitioning = false)"),
@@ -91,12 +91,12 @@ pub(super) fn load(
     );
     let blame = |error| {
         if let [(part, _)] = files {
-            part.blame(damaged(error))
+            part.locate_error(damaged(error))
         } else {
             damaged(error)
         }
     };
-    notes.give(
+    notes.attach_to(
         loader
             .add_query(path.clone(), &select, None)
             .map_err(blame)?,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use dabble_core::Error;
 use dabble_core::text::some_of;
-use dabble_store::load::Draft;
+use dabble_store::load::StagedTable;
 
 /// The names and values of the columns that one path gives. An empty value is NULL.
 pub(crate) type PathValues = Vec<(String, String)>;
@@ -29,7 +29,7 @@ pub(super) struct FileTable<T> {
 
 impl Part {
     /// Names the file, and the sheet, in an error.
-    pub fn blame(&self, error: Error) -> Error {
+    pub fn locate_error(&self, error: Error) -> Error {
         match &self.name {
             Some(name) => error.at(format!("in {name:?}")).reading(&self.file),
             None => error.reading(&self.file),
@@ -50,7 +50,7 @@ enum About {
 
 impl Notes {
     /// More than this many notes on single files would bury the rest.
-    const MOST_ON_FILES: usize = 20;
+    const MAX_ON_FILES: usize = 20;
 
     pub fn add(&mut self, text: String) {
         self.0.push((About::Table, text, Vec::new()));
@@ -61,7 +61,7 @@ impl Notes {
     }
 
     /// Notes on one of a table's `parts`.
-    pub(super) fn add_of(&mut self, part: &Part, parts: usize, notes: &[String]) {
+    pub(super) fn add_for_file(&mut self, part: &Part, parts: usize, notes: &[String]) {
         for text in notes {
             match parts {
                 1 => self.add(text.clone()),
@@ -71,7 +71,7 @@ impl Notes {
     }
 
     fn gather(&mut self, about: About, text: &str, subject: String) {
-        let is_full = about == About::Files && self.0.len() >= Self::MOST_ON_FILES;
+        let is_full = about == About::Files && self.0.len() >= Self::MAX_ON_FILES;
         let is_known = self.0.iter().any(|(_, other, _)| other == text);
         let text = if is_full && !is_known {
             "there are more such notes; load a file alone to see its own"
@@ -89,7 +89,7 @@ impl Notes {
     }
 
     /// Puts them before the notes that the table has.
-    pub fn give(self, draft: &mut Draft) {
+    pub fn attach_to(self, staged: &mut StagedTable) {
         let lines = self
             .0
             .into_iter()
@@ -99,6 +99,6 @@ impl Notes {
                 About::Columns => format!("each of the columns {} {text}", some_of(&subjects, 5)),
                 About::Files => format!("in {}: {text}", some_of(&subjects, 3)),
             });
-        draft.notes.splice(..0, lines);
+        staged.notes.splice(..0, lines);
     }
 }

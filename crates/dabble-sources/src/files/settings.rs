@@ -35,7 +35,7 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub fn new(options: &Options) -> Result<Self> {
-        options.allow(&NAMES.split_whitespace().collect::<Vec<_>>(), "a file")?;
+        options.accept_only(&NAMES.split_whitespace().collect::<Vec<_>>(), "a file")?;
         let switch = |name| choice(options, name, &[("true", true), ("false", false)]);
         let list = |name| {
             options

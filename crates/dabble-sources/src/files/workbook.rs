@@ -27,7 +27,7 @@ pub(super) fn open(
     loader: &mut Loader<'_>,
 ) -> Result<Vec<FileTable<Grid>>> {
     let job = loader.job();
-    let mut workbook = open_any(&unpack::plain(file, job)?)?;
+    let mut workbook = open_any(&unpack::decompressed(file, job)?)?;
     let sheets = workbook
         .sheets_metadata()
         .iter()

@@ -15,7 +15,7 @@ use mongodb::error::ErrorKind as Cause;
 use mongodb::options::{ClientOptions, ServerAddress};
 
 use super::load_collection;
-use crate::kind::{Connected, Field, ServerKind};
+use crate::kind::{Field, NamedReader, ServerKind};
 use crate::live::net::{self, Net};
 use crate::live::{Address, Filter, Login};
 
@@ -37,7 +37,7 @@ pub(crate) const SERVER: ServerKind = ServerKind {
             label: "Only these collections",
             ..Field::TABLES
         },
-        Field::new("auth_source", "Authentication database", "admin").setting("authSource"),
+        Field::new("auth_source", "Authentication database", "admin").with_option("authSource"),
     ],
     tls_option: Some(("tls", "true")),
     open: |address, _, _| {
@@ -45,7 +45,7 @@ pub(crate) const SERVER: ServerKind = ServerKind {
             .segments()
             .pop()
             .unwrap_or_else(|| "mongodb".to_owned());
-        Ok(Connected {
+        Ok(NamedReader {
             name,
             reader: Box::new(Server(address.clone())),
         })
@@ -73,7 +73,7 @@ impl Reader for Server {
         Identity::of("mongodb")
     }
 
-    fn feeds_rows(&self) -> bool {
+    fn uses_add_rows(&self) -> bool {
         true
     }
 
@@ -85,7 +85,7 @@ impl Reader for Server {
         DatasetKind::Connector
     }
 
-    fn refusal(&self, cancel: &CancellationToken) -> Option<Error> {
+    fn login_error(&self, cancel: &CancellationToken) -> Option<Error> {
         let login = async {
             let (client, database) = self.connect().await?;
             let database = client.database(database.as_deref().unwrap_or("admin"));

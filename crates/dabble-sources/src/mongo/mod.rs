@@ -23,18 +23,18 @@ use crate::{tree, unpack};
 
 pub(super) const ARCHIVE: FileKind = FileKind {
     plural: "MongoDB dumps",
-    claims: |head| head.starts_with(&archive::MAGIC),
+    matches_header: |head| head.starts_with(&archive::MAGIC),
     open: |path, options| {
-        options.allow(&[], "a MongoDB archive")?;
+        options.accept_only(&[], "a MongoDB archive")?;
         Ok(Box::new(Dump::archive(path)))
     },
 };
 
 pub(super) const COLLECTION: FileKind = FileKind {
     plural: "MongoDB dumps",
-    claims: documents::looks_like_bson,
+    matches_header: documents::looks_like_bson,
     open: |path, options| {
-        options.allow(&[], "a BSON file")?;
+        options.accept_only(&[], "a BSON file")?;
         Ok(Box::new(Dump::collection(path)))
     },
 };
@@ -151,7 +151,7 @@ impl Reader for Dump {
         Identity::of("mongodb dump")
     }
 
-    fn feeds_rows(&self) -> bool {
+    fn uses_add_rows(&self) -> bool {
         true
     }
 
@@ -239,16 +239,16 @@ impl Collection {
 
 fn load_collection(loader: &mut Loader<'_>, path: Vec<String>, file: &Path) -> Result<()> {
     // Any other fault shows better in the documents themselves.
-    unpack::check_not_a_pointer(
+    unpack::reject_git_lfs_pointer(
         &unpack::head(file, unpack::LFS_POINTER.len() as u64).unwrap_or_default(),
     )?;
     let is_series = path
         .last()
         .is_some_and(|name| name.starts_with("system.buckets."));
-    let records = BsonFile(unpack::plain(file, loader.job())?);
-    let draft = fields::load(loader, path, &records, "_id")?;
+    let records = BsonFile(unpack::decompressed(file, loader.job())?);
+    let staged = fields::load(loader, path, &records, "_id")?;
     if is_series {
-        draft.notes.push(
+        staged.notes.push(
             "a time series, in MongoDB's buckets; mongoexport gives one row per measurement"
                 .to_owned(),
         );

@@ -103,11 +103,11 @@ impl Reader for Original {
             let mut nulls = Vec::new();
             let scan =
                 |rows: &mut RowWriter<'_>| convert(table, file, rows).map(|found| nulls = found);
-            let draft = loader
+            let staged = loader
                 .add_rows(vec![table.name.to_owned()], scan)
                 .reading(file)?;
-            draft.declared = table.declared("");
-            draft.notes.extend(notes(table, draft.rows, &nulls));
+            staged.declared = table.declared("");
+            staged.notes.extend(notes(table, staged.rows, &nulls));
         }
         loader.note(
             "these are the PKDD'99 files; dates written as YYMMDD are read as dates of the 1900s",

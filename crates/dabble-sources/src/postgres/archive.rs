@@ -43,7 +43,7 @@ pub(super) fn to_script(path: &Path, form: Form, job: &Job<'_>) -> Result<PathBu
     let file = if matches!(form, Form::Directory) {
         path.join("toc.dat")
     } else {
-        unpack::plain(path, job)?
+        unpack::decompressed(path, job)?
     };
     let members = if matches!(form, Form::Tar) {
         tar_members(&file)?

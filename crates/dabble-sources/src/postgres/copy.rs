@@ -176,7 +176,7 @@ impl Segment {
                 return if block.is_empty() && rows.limit() == 0 {
                     Ok(())
                 } else {
-                    Err(dabble_store::load::changed_meanwhile())
+                    Err(dabble_store::load::source_changed_error())
                 };
             }
             let Some(last) = memchr::memrchr(b'\n', &block[known..]) else {

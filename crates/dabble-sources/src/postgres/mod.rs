@@ -41,13 +41,13 @@ use crate::{Options, encoding, tree, unpack};
 
 pub(super) const CUSTOM_ARCHIVE: FileKind = FileKind {
     plural: "Postgres dumps",
-    claims: |head| head.starts_with(b"PGDMP\x01"),
+    matches_header: |head| head.starts_with(b"PGDMP\x01"),
     open: |path, options| Dump::file(path, Form::Custom, options),
 };
 
 pub(super) const TAR_ARCHIVE: FileKind = FileKind {
     plural: "Postgres dumps",
-    claims: |head| head.starts_with(b"toc.dat\0") && head.get(257..262) == Some(b"ustar"),
+    matches_header: |head| head.starts_with(b"toc.dat\0") && head.get(257..262) == Some(b"ustar"),
     open: |path, options| Dump::file(path, Form::Tar, options),
 };
 
@@ -102,7 +102,7 @@ impl Dump {
     }
 
     pub fn new(path: &Path, mut parts: Vec<(PathBuf, Form)>, options: &Options) -> Result<Self> {
-        options.allow(&["encoding"], "a Postgres dump")?;
+        options.accept_only(&["encoding"], "a Postgres dump")?;
         if parts.len() > 1 {
             parts.sort_by_cached_key(|(file, _)| running_order(file));
         }
@@ -124,8 +124,11 @@ impl Dump {
             return Ok(script(archive::to_script(path, form, job)?, false, false));
         }
         // Unless the encoding is evident, the script's own `client_encoding` says how its lines are read.
-        let plain = unpack::plain(path, job)?;
-        match encoding::evident(&unpack::head(&plain, encoding::HEAD_BYTES)?, self.encoding) {
+        let plain = unpack::decompressed(path, job)?;
+        match encoding::from_bom_or_option(
+            &unpack::head(&plain, encoding::HEAD_BYTES)?,
+            self.encoding,
+        ) {
             Some(other) if other != encoding_rs::UTF_8 => {
                 Ok(script(encoding::transcode(&plain, other, job)?, true, true))
             }
@@ -159,7 +162,7 @@ impl Reader for Dump {
             .with_each("encoding", self.encoding.map(encoding_rs::Encoding::name))
     }
 
-    fn feeds_rows(&self) -> bool {
+    fn uses_add_rows(&self) -> bool {
         true
     }
 

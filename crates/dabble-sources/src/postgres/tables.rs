@@ -39,16 +39,16 @@ pub(super) fn load((catalog, spool): (Catalog, PathBuf), loader: &mut Loader<'_>
             ));
         } else {
             let family = catalog.family(index);
-            let draft = loader.add_rows(path(&table.key), |rows: &mut RowWriter<'_>| {
+            let staged = loader.add_rows(path(&table.key), |rows: &mut RowWriter<'_>| {
                 scan(&catalog, &family, &spool, rows)
             })?;
-            draft.declared = declared;
-            draft.notes.extend(notes(&catalog, &family));
-            derived.add_table(table, draft);
+            staged.declared = declared;
+            staged.notes.extend(notes(&catalog, &family));
+            derived.add_table(table, staged);
             drop_conflicts(table, loader)?;
         }
     }
-    loader.when_sealed(move |loader| derived.evaluate(loader));
+    loader.after_file_access_disabled(move |loader| derived.evaluate(loader));
     Ok(())
 }
 
@@ -204,23 +204,23 @@ pub(super) fn declared(
 fn drop_conflicts(table: &Table, loader: &mut Loader<'_>) -> Result<()> {
     let mut keys_with_conflicts = 0;
     for key in &table.conflict_keys {
-        let draft = loader.newest();
+        let staged = loader.newest();
         let columns: Vec<_> = key
             .iter()
-            .map(|column| ident(draft.column(column)))
+            .map(|column| ident(staged.column(column)))
             .collect();
         let sql = format!(
             "DELETE FROM {0} WHERE {1} IS NOT NULL AND rowid NOT IN (SELECT min(rowid) FROM {0} GROUP BY {2})",
-            draft.sql(),
+            staged.sql(),
             columns.join(" IS NOT NULL AND "),
             columns.join(", "),
         );
         let dropped = loader.supervised(None, || loader.db().execute(&sql, []))? as u64;
         if dropped > 0 {
             keys_with_conflicts += 1;
-            let draft = loader.newest();
-            draft.rows -= dropped;
-            draft.notes.push(format!(
+            let staged = loader.newest();
+            staged.rows -= dropped;
+            staged.notes.push(format!(
                 "ON CONFLICT DO NOTHING left out {}",
                 count(dropped, "row")
             ));

@@ -6,7 +6,7 @@ use dabble_core::sql::{ident, literal};
 use dabble_core::text::{shorten, some_of};
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::guard::check_select;
-use dabble_store::load::{Declared, Draft, Loader, TablePath};
+use dabble_store::load::{Declared, Loader, StagedTable, TablePath};
 use dabble_store::{db, limits};
 
 use super::catalog::{Key, Table, View};
@@ -29,15 +29,15 @@ struct Generated {
 }
 
 impl Derived {
-    pub fn add_table(&mut self, table: &Table, draft: &Draft) {
-        self.tables.push((table.key.clone(), draft.sql()));
+    pub fn add_table(&mut self, table: &Table, staged: &StagedTable) {
+        self.tables.push((table.key.clone(), staged.sql()));
         self.generated
             .extend(table.live_columns().filter_map(|(_, column)| {
                 let expression = column.generated.clone()?;
                 let kind = column.kind.clone();
                 Some(Generated {
-                    table: draft.sql(),
-                    column: draft.column(&column.name).to_owned(),
+                    table: staged.sql(),
+                    column: staged.column(&column.name).to_owned(),
                     kind,
                     expression,
                 })
@@ -138,8 +138,8 @@ impl Generated {
         loader
             .tables()
             .iter_mut()
-            .filter(|draft| draft.sql() == *table)
-            .for_each(|draft| draft.notes.push(note.clone()));
+            .filter(|staged| staged.sql() == *table)
+            .for_each(|staged| staged.notes.push(note.clone()));
         Ok(())
     }
 }

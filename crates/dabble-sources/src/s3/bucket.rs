@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use dabble_core::text::{fingerprint, shorten};
 use dabble_core::{At, CancellationToken, Error, ErrorKind, Result, conceal, create_private};
-use dabble_store::load::{Identity, Job, changed_meanwhile};
+use dabble_store::load::{Identity, Job, source_changed_error};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::client::{HttpClient, HttpConnector};
@@ -231,7 +231,7 @@ impl<'a> Bucket<'a> {
             job.report(&object.key, 0, part.len() as u64)?;
         }
         if out.metadata()?.len() != object.size {
-            return Err(changed_meanwhile());
+            return Err(source_changed_error());
         }
         _ = fs::hard_link(&file, cached);
         Ok(())
@@ -300,7 +300,7 @@ impl<'a> Bucket<'a> {
                 "access is denied",
                 "the key needs s3:ListBucket and s3:GetObject there.",
             ),
-            Some("PreconditionFailed" | "NoSuchKey") => changed_meanwhile(),
+            Some("PreconditionFailed" | "NoSuchKey") => source_changed_error(),
             Some(code) => Error::new(format!(
                 "the store says {code}: {}",
                 shorten(element(&said, "Message").unwrap_or_default(), 200)

@@ -19,7 +19,7 @@ use self::selection::{Branch, Selection};
 use self::settings::Settings;
 use crate::detect::detect;
 use crate::files::Files;
-use crate::kind::{Connected, Field, ServerKind};
+use crate::kind::{Field, NamedReader, ServerKind};
 use crate::live::{Address, Filter, Login};
 use crate::tree::{self, Entry, Scope};
 use crate::{Options, local};
@@ -41,13 +41,14 @@ pub(crate) const STORE: ServerKind = ServerKind {
         Field::new("path", "Prefix", "exports/2024/"),
         Field::new("user", "Access key ID", ""),
         Field::new("password", "Secret access key", ""),
-        Field::new("region", "Region", "eu-west-1").setting("region"),
-        Field::new("endpoint", "Endpoint, if not AWS", "http://localhost:9000").setting("endpoint"),
+        Field::new("region", "Region", "eu-west-1").with_option("region"),
+        Field::new("endpoint", "Endpoint, if not AWS", "http://localhost:9000")
+            .with_option("endpoint"),
     ],
     tls_option: None,
     open: |address, store, options| {
         let lake = Lake::list(address, store, options)?;
-        Ok(Connected {
+        Ok(NamedReader {
             name: lake.selection.name.clone(),
             reader: Box::new(lake),
         })
@@ -138,7 +139,7 @@ impl Lake {
             for member in &branch.members {
                 let file = folder.join(&member.object.key);
                 match detect(&file).reading(&file) {
-                    Ok(format) if format.is_plain() => plain.push((file, format)),
+                    Ok(format) if format.is_table_file() => plain.push((file, format)),
                     format if *scope == Scope::File => {
                         let reader = local::file_reader(&file, format?, &self.file_options)?;
                         return reader.read(loader).reading(&file);

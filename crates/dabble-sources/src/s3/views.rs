@@ -8,7 +8,7 @@ use dabble_core::text::{bytes, count, shorten};
 use dabble_core::{Column, Error, ErrorKind, NextStep, Result};
 use dabble_store::Link;
 use dabble_store::db::{self, describe, interruptible};
-use dabble_store::load::{self, Draft, Loader, TablePath};
+use dabble_store::load::{self, Loader, StagedTable, TablePath};
 use duckdb::Connection;
 
 use super::Lake;
@@ -59,8 +59,12 @@ pub(super) fn add<'a>(
                 scope: scope.clone(),
                 select: view.select,
             };
-            view.notes
-                .give(loader.keep(Draft::linked(view.path, link, view.columns, view.rows)));
+            view.notes.attach_to(loader.add_table(StagedTable::linked(
+                view.path,
+                link,
+                view.columns,
+                view.rows,
+            )));
         }
     }
     Ok(to_copy)

@@ -41,28 +41,28 @@ pub(crate) fn relative(file: &Path, root: &Path) -> PathBuf {
 }
 
 /// The tree of a folder or a glob.
-pub(crate) fn tree(named: &Path) -> Result<Tree<File>> {
-    let scope = scope_of(named);
+pub(crate) fn tree(source_path: &Path) -> Result<Tree<File>> {
+    let scope = scope_of(source_path);
     let paths = match scope {
-        Scope::Glob => matching(named)?,
-        Scope::File | Scope::Folder => list(named)?,
+        Scope::Glob => matching(source_path)?,
+        Scope::File | Scope::Folder => list(source_path)?,
     };
-    let root = root_of(named);
+    let root = root_of(source_path);
     let files = paths.into_iter().map(|path| File {
         relative: relative(&path, root),
         path,
     });
-    Ok(Tree::new(files.collect(), scope, named))
+    Ok(Tree::new(files.collect(), scope, source_path))
 }
 
-/// The files below a folder, sorted and without litter.
+/// The files below a folder, sorted, without hidden files and job markers.
 pub(crate) fn walk(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut files = list(folder)?;
-    files.retain(|file| !is_litter(file) && !names::is_journal(file));
+    files.retain(|file| !is_ignored(file) && !names::is_journal(file));
     Ok(files)
 }
 
-/// A folder that is litter is listed as a file would be, and not entered: `.git` is large, and `.hoodie` is a sign.
+/// Lists ignored folders without entering them: `.git` is large, and `.hoodie` must be seen to detect a Hudi table.
 fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     let mut pending = vec![folder.to_owned()];
@@ -74,7 +74,7 @@ fn list(folder: &Path) -> Result<Vec<PathBuf>> {
         }
         for entry in folder.read_dir().reading(&folder)? {
             let path = entry.reading(&folder)?.path();
-            if path.is_dir() && !is_litter(&path) {
+            if path.is_dir() && !is_ignored(&path) {
                 pending.push(path);
             } else {
                 files.push(path);
@@ -108,6 +108,6 @@ fn matching(pattern: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn is_litter(path: &Path) -> bool {
-    names::is_litter(&path.file_name().unwrap_or_default().to_string_lossy())
+fn is_ignored(path: &Path) -> bool {
+    names::is_ignored(&path.file_name().unwrap_or_default().to_string_lossy())
 }

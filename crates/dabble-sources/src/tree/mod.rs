@@ -33,38 +33,41 @@ pub(crate) struct Tree<F> {
     /// The files that may be data, in order.
     pub files: Vec<F>,
     no_data: Vec<PathBuf>,
-    /// The folders of the tables that keep a log of which of their files count.
-    logged_tables: BTreeSet<PathBuf>,
+    /// The root folders of Delta, Iceberg and Hudi tables.
+    lakehouse_tables: BTreeSet<PathBuf>,
     scope: Scope,
 }
 
 impl<F: Entry> Tree<F> {
-    /// Passes over litter, unless `named`, the path as the user gave it, spells out its name.
-    pub fn new(mut files: Vec<F>, scope: Scope, named: &Path) -> Self {
-        let logged_tables: BTreeSet<_> = files
+    /// Skips hidden files and job markers, unless the user's path names them.
+    pub fn new(mut files: Vec<F>, scope: Scope, source_path: &Path) -> Self {
+        let lakehouse_tables: BTreeSet<_> = files
             .iter()
-            .filter_map(|file| names::logged_table(file.relative()))
+            .filter_map(|file| names::lakehouse_table_root(file.relative()))
             .map(Path::to_owned)
             .collect();
-        let is_litter = |file: &Path| {
+        let is_ignored = |file: &Path| {
             let mut unnamed = file
                 .iter()
-                .filter(|name| named.iter().all(|given| given != *name));
-            unnamed.any(|name| names::is_litter(&name.to_string_lossy())) || names::is_journal(file)
+                .filter(|name| source_path.iter().all(|given| given != *name));
+            unnamed.any(|name| names::is_ignored(&name.to_string_lossy()))
+                || names::is_journal(file)
         };
-        let is_logged = |file: &Path| {
+        let is_in_lakehouse_table = |file: &Path| {
             file.ancestors()
-                .any(|folder| logged_tables.contains(folder))
+                .any(|folder| lakehouse_tables.contains(folder))
         };
         files.retain(|file| match scope {
             Scope::File => true,
-            Scope::Glob => !is_litter(file.relative()),
-            Scope::Folder => !is_litter(file.relative()) && !is_logged(file.relative()),
+            Scope::Glob => !is_ignored(file.relative()),
+            Scope::Folder => {
+                !is_ignored(file.relative()) && !is_in_lakehouse_table(file.relative())
+            }
         });
         Self {
             files,
             no_data: Vec::new(),
-            logged_tables,
+            lakehouse_tables,
             scope,
         }
     }
@@ -81,7 +84,7 @@ impl<F: Entry> Tree<F> {
         if !self.files.is_empty() {
             return Ok(());
         }
-        if self.logged_tables.is_empty() {
+        if self.lakehouse_tables.is_empty() {
             return Err(nothing());
         }
         Err(
@@ -96,9 +99,9 @@ impl<F: Entry> Tree<F> {
     pub fn notes(&self) -> Vec<String> {
         const RISK: &str = "the files of a Delta, Iceberg or Hudi table may hold deleted rows";
         let mut notes = Vec::new();
-        if !self.logged_tables.is_empty() {
+        if !self.lakehouse_tables.is_empty() {
             notes.push(match self.scope {
-                Scope::Folder => format!("left out as {RISK}: {}", listed(&self.logged_tables)),
+                Scope::Folder => format!("left out as {RISK}: {}", listed(&self.lakehouse_tables)),
                 Scope::File | Scope::Glob => format!("read as they are, though {RISK}"),
             });
         }
@@ -141,8 +144,8 @@ mod tests {
         }
     }
 
-    fn tree(listing: &'static str, scope: Scope, named: &str) -> Tree<&'static str> {
-        Tree::new(listing.split(' ').collect(), scope, Path::new(named))
+    fn tree(listing: &'static str, scope: Scope, source_path: &str) -> Tree<&'static str> {
+        Tree::new(listing.split(' ').collect(), scope, Path::new(source_path))
     }
 
     #[test]

@@ -39,7 +39,7 @@ pub(crate) fn fixed_start(pattern: &Path) -> Option<String> {
     (!fixed.is_empty()).then(|| fixed.to_owned())
 }
 
-/// What lies beside data without being any. Only its name tells prose or code from a one-column CSV.
+/// Whether the name is that of a document, an image or source code. By content, text would pass for a one-column CSV.
 pub(crate) fn is_document(path: &Path) -> bool {
     const EXTENSIONS: &str = "md rst html htm xml pdf doc docx pptx odt zip png jpg jpeg gif svg py r sh js rs sql yaml yml toml ini log lock";
     const NAMES: [&str; 6] = [
@@ -65,7 +65,7 @@ pub(crate) fn is_document(path: &Path) -> bool {
 }
 
 /// Hidden files and folders, editors' locks, and what jobs leave beside their output.
-pub(super) fn is_litter(name: &str) -> bool {
+pub(super) fn is_ignored(name: &str) -> bool {
     const STARTS: [&str; 4] = [".", "~$", "_committed_", "_started_"];
     const NAMES: [&str; 8] = [
         "_SUCCESS",
@@ -115,7 +115,7 @@ pub(crate) fn partition(folder: &str) -> Option<(String, String)> {
 }
 
 /// The folder of the Delta, Iceberg or Hudi table whose log this file belongs to.
-pub(super) fn logged_table(file: &Path) -> Option<&Path> {
+pub(super) fn lakehouse_table_root(file: &Path) -> Option<&Path> {
     let is_iceberg = file.to_string_lossy().ends_with(".metadata.json");
     let is_log = |path: &&Path| {
         path.ends_with("_delta_log")

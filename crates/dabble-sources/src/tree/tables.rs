@@ -32,7 +32,7 @@ impl Grouping {
         match self.scope {
             Scope::File => pieces
                 .into_iter()
-                .map(|piece| (own_name(&piece), vec![piece]))
+                .map(|piece| (sheet_name(&piece), vec![piece]))
                 .collect(),
             Scope::Folder if self.combine.is_none() && !pieces.iter().all(is_top_level_part) => {
                 let mut tables = Vec::new();
@@ -55,11 +55,11 @@ impl Grouping {
             Some(true) => group(pieces, Shape::same_format),
             None => group(pieces, |a, b| self.are_alike(a, b)),
         };
-        let mut names: Vec<_> = groups.iter().map(|group| own_name(&group[0])).collect();
+        let mut names: Vec<_> = groups.iter().map(|group| sheet_name(&group[0])).collect();
         names.sort();
         names.dedup();
         let path = if names.len() == groups.len() {
-            own_name
+            sheet_name
         } else {
             path_of
         };
@@ -75,12 +75,17 @@ impl Grouping {
         let Some(first) = pieces.first() else { return };
         let folder: TablePath = folders(first.relative()).take(depth).collect();
         let named_by_folder =
-            |group: Vec<P>| ([folder.clone(), own_name(&group[0])].concat(), group);
+            |group: Vec<P>| ([folder.clone(), sheet_name(&group[0])].concat(), group);
         let subfolder_of = |piece: &P| folders(piece.relative()).nth(depth);
 
         // Subfolders such as `2024` and `year=2024` divide one table, where `orders` names one.
-        let divides = |name: String| name.contains(|c: char| c == '=' || c.is_ascii_digit());
-        let is_leaf = self.in_object_store || pieces.iter().filter_map(subfolder_of).all(divides);
+        let is_partition_name =
+            |name: String| name.contains(|c: char| c == '=' || c.is_ascii_digit());
+        let is_leaf = self.in_object_store
+            || pieces
+                .iter()
+                .filter_map(subfolder_of)
+                .all(is_partition_name);
         if depth > 0 && is_leaf && self.are_all_alike(&pieces) {
             tables.push(named_by_folder(pieces));
             return;
@@ -90,18 +95,18 @@ impl Grouping {
         let has_parts = pieces
             .iter()
             .any(|piece| subfolder_of(piece).is_none() && part_number(piece.relative()) == Some(0));
-        let mut divided = Vec::new();
+        let mut partition_files = Vec::new();
         let mut subfolders = BTreeMap::<String, Vec<P>>::new();
         for piece in pieces {
             match subfolder_of(&piece) {
-                None if has_parts && is_part(&piece) => divided.push(piece),
+                None if has_parts && is_part(&piece) => partition_files.push(piece),
                 None => tables.push((path_of(&piece), vec![piece])),
-                Some(name) if partition(&name).is_some() => divided.push(piece),
+                Some(name) if partition(&name).is_some() => partition_files.push(piece),
                 Some(name) => subfolders.entry(name).or_default().push(piece),
             }
         }
         tables.extend(
-            group(divided, Shape::same_format)
+            group(partition_files, Shape::same_format)
                 .into_iter()
                 .map(named_by_folder),
         );
@@ -140,7 +145,7 @@ fn is_part(piece: &impl Piece) -> bool {
 }
 
 /// The name of its sheet, if it is one.
-fn own_name<P: Piece>(piece: &P) -> TablePath {
+fn sheet_name<P: Piece>(piece: &P) -> TablePath {
     piece.shape().name.into_iter().collect()
 }
 
@@ -148,7 +153,7 @@ fn path_of<P: Piece>(piece: &P) -> TablePath {
     let file: &Path = piece.relative();
     folders(file)
         .chain([stem(file)])
-        .chain(own_name(piece))
+        .chain(sheet_name(piece))
         .collect()
 }
 

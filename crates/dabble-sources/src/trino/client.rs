@@ -60,7 +60,7 @@ impl Client {
     pub fn new(address: &Address) -> Result<Self> {
         address
             .other_options(&[])
-            .allow(&[&OPTIONS[..], &Filter::OPTIONS].concat(), "Trino")?;
+            .accept_only(&[&OPTIONS[..], &Filter::OPTIONS].concat(), "Trino")?;
         let malformed = || {
             Error::of(ErrorKind::Usage, "it names no host and catalog")
                 .hint("write trino://user@host:port/catalog/schema.")

@@ -11,12 +11,12 @@ use dabble_core::sql::{self, ident, literal};
 use dabble_core::text::some_of;
 use dabble_core::watchdog::supervise;
 use dabble_core::{CancellationToken, Column, Error, ErrorKind, Result};
-use dabble_store::load::{Draft, Identity, Job, Loader, Reader, RowWriter, names};
+use dabble_store::load::{Identity, Job, Loader, Reader, RowWriter, StagedTable, names};
 use dabble_store::{DatasetKind, Link, limits};
 use serde_json::Value;
 
 use self::client::{Client, Page};
-use crate::kind::{Connected, Field, ServerKind};
+use crate::kind::{Field, NamedReader, ServerKind};
 use crate::live::select::blame_query;
 use crate::live::select::{Select, Token, refused};
 use crate::live::{Address, Filter, Login};
@@ -40,7 +40,7 @@ pub(crate) const SERVER: ServerKind = ServerKind {
             .segments()
             .pop()
             .unwrap_or_else(|| "trino".to_owned());
-        Ok(Connected {
+        Ok(NamedReader {
             name,
             reader: Box::new(Cluster::new(address)?),
         })
@@ -182,7 +182,7 @@ impl Reader for Cluster {
         DatasetKind::Connector
     }
 
-    fn refusal(&self, cancel: &CancellationToken) -> Option<Error> {
+    fn login_error(&self, cancel: &CancellationToken) -> Option<Error> {
         let stop = cancel.child_token();
         let probe = || self.0.run("SELECT 1", &stop, &mut |_| Ok(()));
         let (answered, _) = supervise(
@@ -221,7 +221,7 @@ impl Reader for Cluster {
                 names::path_in(None, &schema, &name)
             };
             loader
-                .keep(Draft::linked(path, link, columns, 0))
+                .add_table(StagedTable::linked(path, link, columns, 0))
                 .declared
                 .description = description;
         }

@@ -7,7 +7,7 @@ use dabble_core::sql::{ident, literal};
 use dabble_core::{Column, ForeignKey, Note, Result, Table};
 use duckdb::Connection;
 
-use super::{CATALOG, Draft, Loaded, Loader, names};
+use super::{CATALOG, Loaded, Loader, StagedTable, names};
 use crate::db;
 use crate::load::{Input, Plan};
 
@@ -24,58 +24,60 @@ pub(super) fn finish(db: &Connection, plan: &Plan, loaders: Vec<Loader<'_>>) -> 
             about: about.clone(),
             text,
         }));
-        drafts.extend(loader.tables.into_iter().map(|draft| (source, draft)));
+        drafts.extend(loader.tables.into_iter().map(|staged| (source, staged)));
     }
 
-    let lone = plan.inputs.len() == 1;
+    let is_only_source = plan.inputs.len() == 1;
     let spelled: Vec<_> = drafts
         .iter()
-        .map(|(source, draft)| spelling(&plan.inputs[*source], draft, lone) + draft.suffix)
+        .map(|(source, staged)| {
+            raw_table_name(&plan.inputs[*source], staged, is_only_source) + staged.suffix
+        })
         .collect();
-    let wanted: Vec<_> = spelled.iter().map(|name| names::plain(name)).collect();
+    let wanted: Vec<_> = spelled.iter().map(|name| names::sanitize(name)).collect();
     let names = names::distinct(&wanted, |index| wanted[index] == spelled[index]);
 
     let mut columns = stored_columns(db).map_err(db::error)?;
     let mut tables = Vec::new();
-    for (((source, draft), name), wanted) in drafts.iter().zip(&names).zip(&wanted) {
+    for (((source, staged), name), wanted) in drafts.iter().zip(&names).zip(&wanted) {
         let input = &plan.inputs[*source];
         let collision = (name != wanted).then(|| {
-            let original = if draft.path.is_empty() {
-                input.shown().display().to_string()
+            let original = if staged.path.is_empty() {
+                input.display_path().display().to_string()
             } else {
-                draft.path.join(".")
+                staged.path.join(".")
             };
             format!(
                 "this is {original} of {}; another table has the name {wanted}",
                 input.alias
             )
         });
-        notes.extend(collision.iter().chain(&draft.notes).map(|text| Note {
+        notes.extend(collision.iter().chain(&staged.notes).map(|text| Note {
             about: name.clone(),
             text: text.clone(),
         }));
-        let own = draft
+        let own = staged
             .link
             .as_ref()
             .map(|(_, columns)| columns.clone())
-            .or_else(|| columns.remove(&draft.stored));
-        tables.push(describe(draft, name, input, own.unwrap_or_default()));
+            .or_else(|| columns.remove(&staged.stored));
+        tables.push(describe(staged, name, input, own.unwrap_or_default()));
     }
-    link_keys(&drafts, &mut tables);
+    resolve_foreign_keys(&drafts, &mut tables);
     rename(db, &drafts, &names)?;
     let links = drafts
         .into_iter()
         .zip(names)
-        .filter_map(|((_, draft), name)| Some((name, draft.link?.0)));
+        .filter_map(|((_, staged), name)| Some((name, staged.link?.0)));
     Ok((tables, notes, links.collect()))
 }
 
-fn spelling(input: &Input, draft: &Draft, lone: bool) -> String {
-    if (lone || input.keeps_names) && !input.alias_given && !draft.path.is_empty() {
-        return draft.path.join("_");
+fn raw_table_name(input: &Input, staged: &StagedTable, is_only_source: bool) -> String {
+    if (is_only_source || input.no_table_prefix) && !input.alias_given && !staged.path.is_empty() {
+        return staged.path.join("_");
     }
     std::iter::once(&input.alias)
-        .chain(&draft.path)
+        .chain(&staged.path)
         .map(|part| part.to_lowercase())
         .collect::<Vec<_>>()
         .join("_")
@@ -100,11 +102,11 @@ fn stored_columns(db: &Connection) -> duckdb::Result<HashMap<String, Vec<Column>
     Ok(columns)
 }
 
-fn describe(draft: &Draft, name: &str, input: &Input, mut columns: Vec<Column>) -> Table {
-    for (original, description) in &draft.declared.column_descriptions {
+fn describe(staged: &StagedTable, name: &str, input: &Input, mut columns: Vec<Column>) -> Table {
+    for (original, description) in &staged.declared.column_descriptions {
         if let Some(column) = columns
             .iter_mut()
-            .find(|column| column.name == draft.column(original))
+            .find(|column| column.name == staged.column(original))
         {
             column.description = Some(description.clone());
         }
@@ -112,37 +114,42 @@ fn describe(draft: &Draft, name: &str, input: &Input, mut columns: Vec<Column>) 
     let mut table = Table {
         name: name.to_owned(),
         source: input.alias.clone(),
-        rows: draft.rows,
+        rows: staged.rows,
         columns,
-        description: draft.declared.description.clone(),
+        description: staged.declared.description.clone(),
         ..Table::default()
     };
-    table.primary_key = existing(&draft.declared.primary_key, draft, &table).unwrap_or_default();
+    table.primary_key =
+        resolve_columns(&staged.declared.primary_key, staged, &table).unwrap_or_default();
     table
 }
 
 /// The columns under their stored names, if the table has them all.
-fn existing(originals: &[String], draft: &Draft, table: &Table) -> Option<Vec<String>> {
+fn resolve_columns(
+    originals: &[String],
+    staged: &StagedTable,
+    table: &Table,
+) -> Option<Vec<String>> {
     originals
         .iter()
-        .map(|original| Some(table.column(draft.column(original))?.name.clone()))
+        .map(|original| Some(table.column(staged.column(original))?.name.clone()))
         .collect()
 }
 
-fn link_keys(drafts: &[(usize, Draft)], tables: &mut [Table]) {
+fn resolve_foreign_keys(drafts: &[(usize, StagedTable)], tables: &mut [Table]) {
     let by_path: HashMap<_, _> = drafts
         .iter()
         .enumerate()
-        .map(|(index, (source, draft))| ((*source, &draft.path), index))
+        .map(|(index, (source, staged))| ((*source, &staged.path), index))
         .collect();
-    for (index, (source, draft)) in drafts.iter().enumerate() {
-        for key in &draft.declared.foreign_keys {
+    for (index, (source, staged)) in drafts.iter().enumerate() {
+        for key in &staged.declared.foreign_keys {
             let linked = by_path.get(&(*source, &key.table)).and_then(|&parent| {
                 let references = match key.references.as_slice() {
                     [] => tables[parent].primary_key.clone(),
-                    named => existing(named, &drafts[parent].1, &tables[parent])?,
+                    named => resolve_columns(named, &drafts[parent].1, &tables[parent])?,
                 };
-                let columns = existing(&key.columns, draft, &tables[index])?;
+                let columns = resolve_columns(&key.columns, staged, &tables[index])?;
                 let table = tables[parent].name.clone();
                 (columns.len() == references.len()).then_some(ForeignKey {
                     columns,
@@ -157,27 +164,32 @@ fn link_keys(drafts: &[(usize, Draft)], tables: &mut [Table]) {
     }
 }
 
-fn rename(db: &Connection, drafts: &[(usize, Draft)], names: &[String]) -> Result<()> {
+fn rename(db: &Connection, drafts: &[(usize, StagedTable)], names: &[String]) -> Result<()> {
     let taken: std::collections::HashSet<_> =
         names.iter().map(|name| name.to_lowercase()).collect();
-    let mut aside = String::new();
-    let mut finally = String::new();
-    let moves = |draft: &Draft, name: &String| draft.link.is_none() && draft.stored != *name;
-    for (index, ((_, draft), name)) in drafts
+    let mut temp_renames = String::new();
+    let mut final_renames = String::new();
+    let moves =
+        |staged: &StagedTable, name: &String| staged.link.is_none() && staged.stored != *name;
+    for (index, ((_, staged), name)) in drafts
         .iter()
         .zip(names)
         .enumerate()
         .filter(|(_, ((_, d), n))| moves(d, n))
     {
-        let mut from = draft.sql();
+        let mut from = staged.sql();
         // An adopted table may sit under the name that another is about to get.
-        if taken.contains(&draft.stored.to_lowercase()) {
+        if taken.contains(&staged.stored.to_lowercase()) {
             let parked = ident(&format!("dabble parked #{index}"));
-            _ = writeln!(aside, "ALTER TABLE {from} RENAME TO {parked};");
+            _ = writeln!(temp_renames, "ALTER TABLE {from} RENAME TO {parked};");
             from = format!("{CATALOG}.main.{parked}");
         }
-        _ = writeln!(finally, "ALTER TABLE {from} RENAME TO {};", ident(name));
+        _ = writeln!(
+            final_renames,
+            "ALTER TABLE {from} RENAME TO {};",
+            ident(name)
+        );
     }
-    db.execute_batch(&format!("BEGIN; {aside} {finally} COMMIT;"))
+    db.execute_batch(&format!("BEGIN; {temp_renames} {final_renames} COMMIT;"))
         .map_err(db::error)
 }

@@ -24,15 +24,15 @@ static FEEDS: Mutex<BTreeMap<i64, Arc<Feed>>> = Mutex::new(BTreeMap::new());
 pub(super) struct Feed {
     types: Schema,
     batches: Mutex<Option<Receiver<Message>>>,
-    spent: Sender<Batch>,
+    recycled: Sender<Batch>,
 }
 
 /// Keeps a feed open to SQL while it lives.
-pub(super) struct Ticket(i64);
+pub(super) struct FeedRegistration(i64);
 
-impl Ticket {
+impl FeedRegistration {
     /// The names in `types` must be distinct.
-    pub fn new(types: Schema, batches: Receiver<Message>, spent: Sender<Batch>) -> Self {
+    pub fn new(types: Schema, batches: Receiver<Message>, recycled: Sender<Batch>) -> Self {
         static NEXT: AtomicI64 = AtomicI64::new(0);
         let number = NEXT.fetch_add(1, Ordering::Relaxed);
         lock(&FEEDS).insert(
@@ -40,7 +40,7 @@ impl Ticket {
             Arc::new(Feed {
                 types,
                 batches: Mutex::new(Some(batches)),
-                spent,
+                recycled,
             }),
         );
         Self(number)
@@ -52,7 +52,7 @@ impl Ticket {
     }
 }
 
-impl Drop for Ticket {
+impl Drop for FeedRegistration {
     fn drop(&mut self) {
         // DuckDB may hold on to the feed after a failure; closing the channel frees the reader all the same.
         if let Some(feed) = lock(&FEEDS).remove(&self.0) {
@@ -114,7 +114,7 @@ impl VTab for Feed {
             }
         }
         output.set_len(batch.rows);
-        _ = feed.spent.send(batch);
+        _ = feed.recycled.send(batch);
         Ok(())
     }
 }
@@ -213,7 +213,7 @@ fn fill(
         Scalar::Decimal(value) => value.at_scale(scale),
         _ => None,
     };
-    let ticks = |scalar| match scalar {
+    let as_i64 = |scalar| match scalar {
         Scalar::Int(n) | Scalar::Time(n) | Scalar::Timestamp(n) | Scalar::TimestampTz(n) => Some(n),
         Scalar::Date(days) if days.abs() == INFINITE_DATE => {
             Some(INFINITE_TIMESTAMP * i64::from(days.signum()))
@@ -239,12 +239,12 @@ fn fill(
             ColumnType::Boolean => {
                 write(vector, slots, |s| Some(u8::from(s == Scalar::Bool(true))))
             }
-            ColumnType::SmallInt => write(vector, slots, |s| i16::try_from(ticks(s)?).ok()),
-            ColumnType::Integer => write(vector, slots, |s| i32::try_from(ticks(s)?).ok()),
+            ColumnType::SmallInt => write(vector, slots, |s| i16::try_from(as_i64(s)?).ok()),
+            ColumnType::Integer => write(vector, slots, |s| i32::try_from(as_i64(s)?).ok()),
             ColumnType::BigInt
             | ColumnType::Time
             | ColumnType::Timestamp
-            | ColumnType::TimestampTz => write(vector, slots, ticks),
+            | ColumnType::TimestampTz => write(vector, slots, as_i64),
             ColumnType::Float => write(vector, slots, |s| Some(float(s)? as f32)),
             ColumnType::Double => write(vector, slots, float),
             ColumnType::Decimal { width: ..=4, scale } => {

@@ -33,18 +33,18 @@ pub struct Progress<'a> {
 /// What the readers of one load share.
 pub struct Job<'a> {
     pub options: &'a LoadOptions,
-    scratch: &'a Path,
+    temp_dir: &'a Path,
     serial: AtomicU64,
     rows: AtomicU64,
     bytes: AtomicU64,
 }
 
 impl<'a> Job<'a> {
-    /// `scratch` is a folder for temporary files, which the caller removes.
-    pub fn new(options: &'a LoadOptions, scratch: &'a Path) -> Self {
+    /// `temp_dir` is a folder for temporary files, which the caller removes.
+    pub fn new(options: &'a LoadOptions, temp_dir: &'a Path) -> Self {
         Self {
             options,
-            scratch,
+            temp_dir,
             serial: 0.into(),
             rows: 0.into(),
             bytes: 0.into(),
@@ -68,7 +68,7 @@ impl<'a> Job<'a> {
 
     /// A path that nothing uses yet, and that is removed when the load ends.
     pub fn temp_path(&self) -> PathBuf {
-        self.scratch
+        self.temp_dir
             .join(self.serial.fetch_add(1, Relaxed).to_string())
     }
 

@@ -8,7 +8,7 @@ use dabble_core::text::{count, shorten};
 use dabble_core::{Column, Error, ErrorKind, ForeignKey, Result, Table};
 use duckdb::Connection;
 
-use super::feed::Ticket;
+use super::feed::FeedRegistration;
 use super::rows::{ColumnState, Message, RowWriter, Schema, schema_of};
 use super::{Job, names};
 use crate::Link;
@@ -21,26 +21,26 @@ pub type TablePath = Vec<String>;
 /// Lets the reader run on while DuckDB writes a row group.
 const BATCHES_AHEAD: usize = 32;
 
-pub trait Scan: FnMut(&mut RowWriter<'_>) -> Result<()> + Send {}
-impl<F: FnMut(&mut RowWriter<'_>) -> Result<()> + Send> Scan for F {}
+pub trait WriteRows: FnMut(&mut RowWriter<'_>) -> Result<()> + Send {}
+impl<F: FnMut(&mut RowWriter<'_>) -> Result<()> + Send> WriteRows for F {}
 
 pub struct Loader<'a> {
     job: &'a Job<'a>,
     db: Connection,
-    pub(super) tables: Vec<Draft>,
+    pub(super) tables: Vec<StagedTable>,
     pub(super) notes: Vec<String>,
-    pub(super) sealed_step: Option<SealedStep>,
+    pub(super) deferred_step: Option<DeferredStep>,
 }
 
-type SealedStep = Box<dyn FnOnce(&mut Loader<'_>) -> Result<()> + Send>;
+type DeferredStep = Box<dyn FnOnce(&mut Loader<'_>) -> Result<()> + Send>;
 
 /// A loaded table that has yet to get its final name.
 #[derive(Debug, Default)]
-pub struct Draft {
+pub struct StagedTable {
     pub path: TablePath,
     /// Follows the name that the path gives, for a table that accompanies another.
     pub suffix: &'static str,
-    /// Its name in the database until then.
+    /// Its temporary name, until `assemble::finish` renames it.
     pub stored: String,
     pub rows: u64,
     pub notes: Vec<String>,
@@ -96,7 +96,7 @@ impl From<&Table> for Declared {
     }
 }
 
-impl Draft {
+impl StagedTable {
     pub fn new(path: TablePath, stored: String, rows: u64) -> Self {
         Self {
             path,
@@ -136,7 +136,7 @@ impl<'a> Loader<'a> {
             db,
             tables: Vec::new(),
             notes: Vec::new(),
-            sealed_step: None,
+            deferred_step: None,
         }
     }
 
@@ -148,7 +148,7 @@ impl<'a> Loader<'a> {
         &self.db
     }
 
-    pub fn tables(&mut self) -> &mut Vec<Draft> {
+    pub fn tables(&mut self) -> &mut Vec<StagedTable> {
         &mut self.tables
     }
 
@@ -159,47 +159,62 @@ impl<'a> Loader<'a> {
 
     /// Runs `step` once every source is read and DuckDB can open no more files: the time for SQL that a
     /// source brought with it, such as its views.
-    pub fn when_sealed(
+    pub fn after_file_access_disabled(
         &mut self,
         step: impl FnOnce(&mut Loader<'_>) -> Result<()> + Send + 'static,
     ) {
-        self.sealed_step = Some(Box::new(step));
+        self.deferred_step = Some(Box::new(step));
     }
 
-    /// Adds the table whose rows `scan` writes. `scan` may be called twice, and must write the same both times.
-    pub fn add_rows(&mut self, path: TablePath, mut scan: impl Scan) -> Result<&mut Draft> {
-        let mut draft = self.draft(path);
-        let mut pass = self.pass(&mut draft, None, &mut scan)?;
-        let right = schema_of(&pass.columns);
-        if pass.written_as.as_ref() != Some(&right) {
+    /// Adds the table whose rows `write_rows` writes. `write_rows` may be called twice, and must write the same both
+    /// times.
+    pub fn add_rows(
+        &mut self,
+        path: TablePath,
+        mut write_rows: impl WriteRows,
+    ) -> Result<&mut StagedTable> {
+        let mut staged = self.new_table(path);
+        let mut pass = self.run_pass(&mut staged, None, &mut write_rows)?;
+        let final_schema = schema_of(&pass.columns);
+        if pass.written_as.as_ref() != Some(&final_schema) {
             // A late value proved the guess from the first rows wrong.
-            self.discard(&draft)?;
-            pass = self.pass(&mut draft, Some(right.clone()), &mut scan)?;
-            if schema_of(&pass.columns) != right {
-                return Err(super::changed_meanwhile());
+            self.discard(&staged)?;
+            pass = self.run_pass(&mut staged, Some(final_schema.clone()), &mut write_rows)?;
+            if schema_of(&pass.columns) != final_schema {
+                return Err(super::source_changed_error());
             }
         }
 
-        let (names, notes) =
-            names::columns(&right.into_iter().map(|(name, _)| name).collect::<Vec<_>>());
-        draft.notes = notes;
+        let (names, notes) = names::columns(
+            &final_schema
+                .into_iter()
+                .map(|(name, _)| name)
+                .collect::<Vec<_>>(),
+        );
+        staged.notes = notes;
         for (column, name) in pass.columns.into_iter().zip(names) {
-            draft.notes.extend(column_notes(&column, &name));
+            staged.notes.extend(column_notes(&column, &name));
             if column.name != name {
-                draft.renamed.push((column.name, name));
+                staged.renamed.push((column.name, name));
             }
         }
-        Ok(self.keep(draft))
+        Ok(self.add_table(staged))
     }
 
     /// Reads on one thread while DuckDB writes on this one. With no `known` schema, the reader guesses one.
-    fn pass(&self, draft: &mut Draft, known: Option<Schema>, scan: &mut impl Scan) -> Result<Pass> {
+    fn run_pass(
+        &self,
+        staged: &mut StagedTable,
+        known: Option<Schema>,
+        write_rows: &mut impl WriteRows,
+    ) -> Result<Pass> {
         let (sender, batches) = mpsc::sync_channel(BATCHES_AHEAD);
-        let (recycle, spent) = mpsc::channel();
-        let label = draft.path.join(".");
-        let mut writer = RowWriter::new(self.job, &label, known.is_some(), sender, spent);
+        let (recycle, recycled) = mpsc::channel();
+        let label = staged.path.join(".");
+        let mut writer = RowWriter::new(self.job, &label, known.is_some(), sender, recycled);
         let (read, written) = std::thread::scope(|scope| {
-            let reader = scope.spawn(move || scan(&mut writer).and_then(|()| writer.finish()));
+            let reader =
+                scope.spawn(move || write_rows(&mut writer).and_then(|()| writer.finish()));
             let schema = known.or_else(|| match batches.recv() {
                 Ok(Message::Schema(schema)) => Some(schema),
                 _ => None,
@@ -207,8 +222,9 @@ impl<'a> Loader<'a> {
             let written = schema.map(|schema| {
                 let (original, types): (Vec<_>, Vec<_>) = schema.iter().cloned().unzip();
                 let (names, _) = names::columns(&original);
-                let feed = Ticket::new(names.into_iter().zip(types).collect(), batches, recycle);
-                let create = format!("CREATE TABLE {} AS FROM {}", draft.sql(), feed.sql());
+                let feed =
+                    FeedRegistration::new(names.into_iter().zip(types).collect(), batches, recycle);
+                let create = format!("CREATE TABLE {} AS FROM {}", staged.sql(), feed.sql());
                 self.execute(&create).map(|()| schema)
             });
             let read = reader
@@ -219,10 +235,10 @@ impl<'a> Loader<'a> {
         let schema = written.transpose()?;
         let (columns, rows) = match read {
             Ok(read) => read,
-            Err(error) => return self.discard(draft).and(Err(error)),
+            Err(error) => return self.discard(staged).and(Err(error)),
         };
         // There is no count of rows if the reader stopped writing them, and only went on to find the right types.
-        draft.rows = rows.unwrap_or_default();
+        staged.rows = rows.unwrap_or_default();
         let written_as = rows.map(|_| schema.unwrap_or_default());
         Ok(Pass {
             columns,
@@ -236,14 +252,15 @@ impl<'a> Loader<'a> {
         path: TablePath,
         select: &str,
         limit: Option<Duration>,
-    ) -> Result<&mut Draft> {
-        let mut draft = self.draft(path);
-        let label = draft.path.join(".");
+    ) -> Result<&mut StagedTable> {
+        let mut staged = self.new_table(path);
+        let label = staged.path.join(".");
         self.job.report(&label, 0, 0)?;
-        let create = format!("CREATE TABLE {} AS {select}", draft.sql());
-        draft.rows = self.supervised(limit, || self.db.query_row(&create, [], |row| row.get(0)))?;
-        self.job.report(&label, draft.rows, 0)?;
-        Ok(self.keep(draft))
+        let create = format!("CREATE TABLE {} AS {select}", staged.sql());
+        staged.rows =
+            self.supervised(limit, || self.db.query_row(&create, [], |row| row.get(0)))?;
+        self.job.report(&label, staged.rows, 0)?;
+        Ok(self.add_table(staged))
     }
 
     pub fn execute(&self, sql: &str) -> Result<()> {
@@ -257,12 +274,12 @@ impl<'a> Loader<'a> {
         work: impl FnOnce() -> duckdb::Result<T>,
     ) -> Result<T> {
         match interruptible(&self.db, self.job.cancel(), limit, work) {
-            (Err(_), true) => Err(super::too_slow()),
+            (Err(_), true) => Err(super::view_timeout_error()),
             (result, _) => Ok(result.map_err(db::error)?),
         }
     }
 
-    /// Turns the failure of a view, which costs no stored row, into a note.
+    /// Skips a failed view with a note, since no stored data is lost.
     pub fn skip_view(&mut self, path: &[String], error: Error) -> Result<()> {
         if matches!(error.kind, ErrorKind::Cancelled | ErrorKind::DiskFull) {
             return Err(error);
@@ -272,17 +289,17 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    fn draft(&self, path: TablePath) -> Draft {
-        Draft::new(path, self.job.table_name(), 0)
+    fn new_table(&self, path: TablePath) -> StagedTable {
+        StagedTable::new(path, self.job.table_name(), 0)
     }
 
-    fn discard(&self, draft: &Draft) -> Result<()> {
-        self.execute(&format!("DROP TABLE IF EXISTS {}", draft.sql()))
+    fn discard(&self, staged: &StagedTable) -> Result<()> {
+        self.execute(&format!("DROP TABLE IF EXISTS {}", staged.sql()))
     }
 
-    pub fn keep(&mut self, draft: Draft) -> &mut Draft {
-        tracing::debug!(table = ?draft.path, rows = draft.rows, "loaded a table");
-        self.tables.push(draft);
+    pub fn add_table(&mut self, staged: StagedTable) -> &mut StagedTable {
+        tracing::debug!(table = ?staged.path, rows = staged.rows, "loaded a table");
+        self.tables.push(staged);
         self.newest()
     }
 
@@ -290,11 +307,11 @@ impl<'a> Loader<'a> {
     pub fn drop_newest(&mut self) -> Result<()> {
         self.tables
             .pop()
-            .map_or(Ok(()), |draft| self.discard(&draft))
+            .map_or(Ok(()), |staged| self.discard(&staged))
     }
 
     /// The table that was added last. There must be one.
-    pub fn newest(&mut self) -> &mut Draft {
+    pub fn newest(&mut self) -> &mut StagedTable {
         let last = self.tables.len() - 1;
         &mut self.tables[last]
     }

@@ -1,4 +1,4 @@
-//! Folds sources into one DuckDB file.
+//! Loads sources into one DuckDB file.
 
 mod assemble;
 mod feed;
@@ -21,7 +21,7 @@ use duckdb::Connection;
 pub use identity::Identity;
 pub use job::{Job, LoadOptions, OnProgress, Progress};
 pub use live::LiveOptions;
-pub use loader::{Declared, DeclaredKey, Draft, Loader, TablePath};
+pub use loader::{Declared, DeclaredKey, Loader, StagedTable, TablePath};
 pub use plan::{Input, Plan, Reader};
 pub use rows::RowWriter;
 pub use typing::{ColumnType, Evidence};
@@ -35,23 +35,23 @@ pub const CATALOG: &str = "dabble_dataset";
 /// DuckDB's share of the 1 GiB that a load may use. Past it, DuckDB spills to disk.
 pub const MEMORY_BYTES: u64 = 600 << 20;
 
-/// The tables, the notes, and by name the tables whose rows are elsewhere.
+/// The tables, the notes, and the S3 or remote tables, by name.
 pub type Loaded = (Vec<Table>, Vec<Note>, BTreeMap<String, Link>);
 
-/// Builds `database` from the plan's inputs. Temporary files go into `scratch`.
+/// Builds `database` from the plan's inputs. Temporary files go into `temp_dir`.
 pub fn build(
     plan: &Plan,
     options: &LoadOptions,
     database: &Path,
-    scratch: &Path,
+    temp_dir: &Path,
 ) -> Result<Loaded> {
     // A failing source stops the others, but must not cancel the caller's token.
     let options = LoadOptions {
         cancel: options.cancel.child_token(),
         ..options.clone()
     };
-    let job = Job::new(&options, scratch);
-    let db = open_offline(MEMORY_BYTES, scratch)?;
+    let job = Job::new(&options, temp_dir);
+    let db = open_offline(MEMORY_BYTES, temp_dir)?;
     db.register_table_function::<feed::Feed>(feed::FUNCTION)
         .map_err(db::error)?;
     let threads: i64 = db
@@ -63,7 +63,7 @@ pub fn build(
         .map(|_| Ok(Loader::new(&job, db.try_clone().map_err(db::error)?)))
         .collect::<Result<Vec<_>>>()?;
 
-    let adopted = plan.adopt_one(database, &mut loaders)?;
+    let copied_whole = plan.copy_one_as_database(database, &mut loaders)?;
     // The file is renamed into place only when whole, so a write-ahead log would protect nothing.
     db.execute_batch(&format!(
         "ATTACH {} AS {CATALOG} (RECOVERY_MODE 'no_wal_writes')",
@@ -75,7 +75,7 @@ pub fn build(
         .iter()
         .zip(&mut loaders)
         .enumerate()
-        .filter(|(index, _)| Some(*index) != adopted);
+        .filter(|(index, _)| Some(*index) != copied_whole);
     let pending: Vec<_> = pending.map(|(_, pair)| pair).collect();
     tune(&db, pending.iter().map(|(input, _)| *input))?;
     read_all(pending, &job)?;
@@ -85,8 +85,8 @@ pub fn build(
     ))
     .map_err(db::error)?;
     for (input, loader) in plan.inputs.iter().zip(&mut loaders) {
-        if let Some(step) = loader.sealed_step.take() {
-            step(loader).map_err(|error| error.reading(input.shown()))?;
+        if let Some(step) = loader.deferred_step.take() {
+            step(loader).map_err(|error| error.reading(input.display_path()))?;
         }
     }
     let loaded = assemble::finish(&db, plan, loaders)?;
@@ -100,12 +100,16 @@ fn tune<'a>(db: &Connection, mut inputs: impl Iterator<Item = &'a Input> + Clone
     db.execute_batch("SET write_buffer_row_group_count = 1; SET checkpoint_threshold = '1TB'")
         .map_err(db::error)?;
     // Parquet and DuckDB files have their text compressed, and a copy without that would be several times their size.
-    if !inputs.clone().any(|input| input.reader.has_any_type()) {
+    if !inputs
+        .clone()
+        .any(|input| input.reader.has_native_duckdb_types())
+    {
         db.execute_batch("SET disabled_compression_methods = 'dict_fsst,fsst,dictionary,zstd'")
             .map_err(db::error)?;
     }
-    // While one of DuckDB's own threads takes a feed's rows, the calling thread spins, on the core that the reader needs.
-    if inputs.all(|input| input.reader.feeds_rows()) {
+    // While one of DuckDB's own threads takes a feed's rows, the calling thread spins, on the core that the reader
+    // needs.
+    if inputs.all(|input| input.reader.uses_add_rows()) {
         db.execute_batch("SET threads = 1").map_err(db::error)?;
     }
     Ok(())
@@ -140,12 +144,12 @@ fn read_all(pending: Vec<(&Input, &mut Loader<'_>)>, job: &Job<'_>) -> Result<()
         .map_or(Ok(()), Err)
 }
 
-pub fn changed_meanwhile() -> Error {
+pub fn source_changed_error() -> Error {
     Error::new("it changed while it was being read")
         .hint("wait until it is written, then load it again.")
 }
 
-pub fn too_slow() -> Error {
+pub fn view_timeout_error() -> Error {
     Error::of(
         ErrorKind::Limit,
         format!("it ran for over {} seconds", limits::VIEW_TIME.as_secs()),

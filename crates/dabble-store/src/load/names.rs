@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::TablePath;
 
 /// Characters outside letters, digits and `_` become `_`.
-pub fn plain(name: &str) -> String {
+pub fn sanitize(name: &str) -> String {
     match name {
         "" => "_".to_owned(),
         _ => name
@@ -89,6 +89,6 @@ mod tests {
 
     #[test]
     fn letters_of_any_script_stay() {
-        assert_eq!(plain("cafés 2024-q1"), "cafés_2024_q1");
+        assert_eq!(sanitize("cafés 2024-q1"), "cafés_2024_q1");
     }
 }

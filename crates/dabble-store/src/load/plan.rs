@@ -14,7 +14,7 @@ pub struct Plan {
     pub name: String,
     pub description: String,
     pub inputs: Vec<Input>,
-    /// On the files that no input reads.
+    /// Notes about skipped files.
     pub notes: Vec<Note>,
 }
 
@@ -23,7 +23,7 @@ pub struct Input {
     /// Whether the user or a `db_config.yaml` chose the alias.
     pub alias_given: bool,
     /// Whether its tables go without the alias even beside other sources.
-    pub keeps_names: bool,
+    pub no_table_prefix: bool,
     pub reader: Box<dyn Reader>,
 }
 
@@ -48,8 +48,8 @@ pub trait Reader: Sync {
         self.kind() == DatasetKind::Connector
     }
 
-    /// The error, if its server is there and turns the login down.
-    fn refusal(&self, _cancel: &CancellationToken) -> Option<Error> {
+    /// The error, if the server is reachable and rejects the login.
+    fn login_error(&self, _cancel: &CancellationToken) -> Option<Error> {
         None
     }
 
@@ -59,17 +59,18 @@ pub trait Reader: Sync {
     }
 
     /// Whether it decodes its rows itself, leaving DuckDB nothing to do in parallel.
-    fn feeds_rows(&self) -> bool {
+    fn uses_add_rows(&self) -> bool {
         false
     }
 
-    /// Whether it is DuckDB or Parquet. Those have their text compressed, and may hold types that an older DuckDB cannot.
-    fn has_any_type(&self) -> bool {
+    /// Whether it is DuckDB or Parquet. Those have their text compressed, and may hold types that an older DuckDB
+    /// cannot.
+    fn has_native_duckdb_types(&self) -> bool {
         false
     }
 
     /// Makes `database` a copy of the source's own file, where that is the same as reading it.
-    fn adopt(&self, _database: &Path, _loader: &mut Loader<'_>) -> Result<bool> {
+    fn copy_as_database(&self, _database: &Path, _loader: &mut Loader<'_>) -> Result<bool> {
         Ok(false)
     }
 
@@ -86,24 +87,28 @@ impl Plan {
     }
 
     /// Starts `database` from the one source that is a DuckDB file, if it allows that, and says which it was.
-    pub fn adopt_one(&self, database: &Path, loaders: &mut [Loader<'_>]) -> Result<Option<usize>> {
+    pub fn copy_one_as_database(
+        &self,
+        database: &Path,
+        loaders: &mut [Loader<'_>],
+    ) -> Result<Option<usize>> {
         let mut candidates = self
             .inputs
             .iter()
             .enumerate()
-            .filter(|(_, input)| input.reader.has_any_type());
+            .filter(|(_, input)| input.reader.has_native_duckdb_types());
         let (Some((index, input)), None) = (candidates.next(), candidates.next()) else {
             return Ok(None);
         };
-        let adopted = input.reader.adopt(database, &mut loaders[index]);
-        Ok(adopted
-            .map_err(|error| error.reading(input.shown()))?
+        let copied_whole = input.reader.copy_as_database(database, &mut loaders[index]);
+        Ok(copied_whole
+            .map_err(|error| error.reading(input.display_path()))?
             .then_some(index))
     }
 }
 
 impl Input {
-    pub fn shown(&self) -> &Path {
+    pub fn display_path(&self) -> &Path {
         self.reader.path()
     }
 
@@ -111,7 +116,7 @@ impl Input {
         let started = Instant::now();
         self.reader
             .read(loader)
-            .map_err(|error| error.reading(self.shown()))?;
+            .map_err(|error| error.reading(self.display_path()))?;
         tracing::info!(alias = self.alias, took = ?started.elapsed(), "read a source");
         Ok(())
     }

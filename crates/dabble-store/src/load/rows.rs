@@ -26,7 +26,7 @@ pub struct RowWriter<'a> {
     batch: Batch,
     rows: u64,
     stage: Stage,
-    spent: Receiver<Batch>,
+    recycled: Receiver<Batch>,
 }
 
 pub(super) struct ColumnState {
@@ -41,7 +41,7 @@ enum Stage {
     Sampling(Vec<Batch>, SyncSender<Message>),
     Guessed(Schema, SyncSender<Message>),
     Known(SyncSender<Message>),
-    Surveying,
+    GuessFailed,
 }
 
 /// The columns' names in the source, and their types.
@@ -89,7 +89,7 @@ impl<'a> RowWriter<'a> {
         label: &'a str,
         types_known: bool,
         sender: SyncSender<Message>,
-        spent: Receiver<Batch>,
+        recycled: Receiver<Batch>,
     ) -> Self {
         let stage = if types_known {
             Stage::Known(sender)
@@ -103,7 +103,7 @@ impl<'a> RowWriter<'a> {
             batch: Batch::default(),
             rows: 0,
             stage,
-            spent,
+            recycled,
         }
     }
 
@@ -162,7 +162,7 @@ impl<'a> RowWriter<'a> {
             start,
             end: self.batch.items.len() as u32,
         };
-        let spelling = self.batch.keep(spelling.as_bytes());
+        let spelling = self.batch.push_bytes(spelling.as_bytes());
         self.batch.put(column, Slot::List { items, spelling });
     }
 
@@ -184,7 +184,7 @@ impl<'a> RowWriter<'a> {
         self.flush(true)?;
         Ok((
             self.columns,
-            (!matches!(self.stage, Stage::Surveying)).then_some(self.rows),
+            (!matches!(self.stage, Stage::GuessFailed)).then_some(self.rows),
         ))
     }
 
@@ -198,14 +198,14 @@ impl<'a> RowWriter<'a> {
             self.batch.rows as u64,
             self.batch.bytes.len() as u64,
         )?;
-        let mut next = self.spent.try_recv().unwrap_or_default();
+        let mut next = self.recycled.try_recv().unwrap_or_default();
         next.clear();
         let batch = std::mem::replace(&mut self.batch, next);
         // A failed send means that DuckDB gave up; its error is the one reported.
         let send = |sender: &SyncSender<Message>, message| {
             sender.send(message).map_err(|_| Error::cancelled())
         };
-        self.stage = match std::mem::replace(&mut self.stage, Stage::Surveying) {
+        self.stage = match std::mem::replace(&mut self.stage, Stage::GuessFailed) {
             Stage::Sampling(mut sample, sender) => {
                 sample.push(batch);
                 if (sample.len() < SAMPLE_BATCHES || self.columns.is_empty()) && !last {
@@ -227,7 +227,7 @@ impl<'a> RowWriter<'a> {
                 send(&sender, Message::Rows(batch))?;
                 Stage::Known(sender)
             }
-            Stage::Guessed(..) | Stage::Surveying => Stage::Surveying,
+            Stage::Guessed(..) | Stage::GuessFailed => Stage::GuessFailed,
         };
         Ok(())
     }
@@ -251,16 +251,16 @@ impl Batch {
         match cell {
             Cell::Null => Slot::Null,
             Cell::Blank(text) | Cell::Text(text) | Cell::Json(text) => {
-                Slot::Text(self.keep(text.as_bytes()))
+                Slot::Text(self.push_bytes(text.as_bytes()))
             }
-            Cell::Blob(bytes) => Slot::Blob(self.keep(bytes)),
+            Cell::Blob(bytes) => Slot::Blob(self.push_bytes(bytes)),
             Cell::Value(scalar) => Slot::Value(scalar),
-            Cell::Spelled(scalar, text) => Slot::Spelled(scalar, self.keep(text.as_bytes())),
+            Cell::Spelled(scalar, text) => Slot::Spelled(scalar, self.push_bytes(text.as_bytes())),
         }
     }
 
     #[inline]
-    fn keep(&mut self, bytes: &[u8]) -> Span {
+    fn push_bytes(&mut self, bytes: &[u8]) -> Span {
         let start = self.bytes.len() as u32;
         self.bytes.extend_from_slice(bytes);
         Span {

@@ -14,7 +14,7 @@ use crate::{DatasetHandle, LoadOptions};
 
 impl Store {
     /// The newest copy, if it is young enough. A server that is down does not matter; one that refuses the login does.
-    pub(super) fn young_copy(
+    pub(super) fn unexpired_copy(
         &self,
         key: &str,
         plan: &Plan,
@@ -38,8 +38,8 @@ impl Store {
             Some(
                 input
                     .reader
-                    .refusal(&options.cancel)?
-                    .reading(input.shown()),
+                    .login_error(&options.cancel)?
+                    .reading(input.display_path()),
             )
         });
         refusals.next().map_or(Ok(Some(copy)), Err)

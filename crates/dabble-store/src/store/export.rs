@@ -19,7 +19,7 @@ impl Store {
         cancel: &CancellationToken,
     ) -> Result<()> {
         if let Some(table) = dataset.links().keys().next() {
-            let hint = "load a copy if it is in S3, or load it without `remote=true`; Trino's tables are never copied.";
+            let hint = "load a copy of its objects, or load it without `remote=true`. A query engine's tables are never copied.";
             return Err(
                 Error::new(format!("the rows of {table} are not on this machine"))
                     .hint(hint)

@@ -36,7 +36,7 @@ impl Fingerprint {
     }
 
     /// The input whose files changed since this was taken, in a way that its reader could have seen.
-    pub fn disturbed<'a>(&self, plan: &'a Plan) -> Option<&'a Input> {
+    pub fn changed_input<'a>(&self, plan: &'a Plan) -> Option<&'a Input> {
         let mut inputs = plan.inputs.iter().zip(&self.files);
         inputs
             .find(|(input, before)| !input.reader.reads_snapshot() && files_of(input) != **before)
@@ -48,7 +48,7 @@ fn identity_of(input: &Input) -> Identity {
     Identity::of("input")
         .with("alias", &input.alias)
         .with("alias given", input.alias_given.to_string())
-        .with("keeps names", input.keeps_names.to_string())
+        .with("keeps names", input.no_table_prefix.to_string())
         .with_path("path", input.reader.path())
         .with("reader", input.reader.identity())
 }

@@ -19,7 +19,7 @@ use key::Fingerprint;
 use serde::{Deserialize, Serialize};
 pub use upkeep::{Entry, Pruned, RESULT_PREFIX};
 
-use crate::copied::Copied;
+use crate::copied::ServerSnapshot;
 use crate::dataset::{DATABASE_FILE, Manifest};
 use crate::load::{self, Plan};
 use crate::{DatasetHandle, Link, LoadOptions};
@@ -66,9 +66,9 @@ impl Store {
     ) -> Result<DatasetHandle> {
         let fingerprint = Fingerprint::of(plan, options);
         let servers = plan.inputs.iter().filter(|input| input.reader.expires());
-        let copied = Copied::now(servers.map(|input| input.alias.clone()).collect());
+        let copied = ServerSnapshot::now(servers.map(|input| input.alias.clone()).collect());
         let stored = match copied {
-            Some(_) => self.young_copy(&fingerprint.key, plan, options)?,
+            Some(_) => self.unexpired_copy(&fingerprint.key, plan, options)?,
             // A damaged dataset is built again.
             None => self
                 .open(&fingerprint.key)
@@ -107,27 +107,28 @@ impl Store {
         &self,
         plan: &Plan,
         sources: Vec<String>,
-        print: &Fingerprint,
-        copied: Option<Copied>,
+        fingerprint: &Fingerprint,
+        copied: Option<ServerSnapshot>,
         options: &LoadOptions,
     ) -> Result<DatasetHandle> {
         let work = self.work_dir()?;
         let staged = work.path().join("dataset");
-        let scratch = work.path().join("scratch");
-        [&staged, &scratch, &self.cache_root()]
+        let temp_dir = work.path().join("scratch");
+        [&staged, &temp_dir, &self.cache_root()]
             .into_iter()
             .try_for_each(|folder| files::create_private(folder))?;
         let database = staged.join(DATABASE_FILE);
-        let (mut tables, notes, links) = load::build(plan, options, &database, &scratch)?;
-        if let Some(input) = print.disturbed(plan) {
-            return Err(load::changed_meanwhile().reading(input.shown()));
+        let (mut tables, notes, links) = load::build(plan, options, &database, &temp_dir)?;
+        if let Some(input) = fingerprint.changed_input(plan) {
+            return Err(load::source_changed_error().reading(input.display_path()));
         }
 
         let name = plan.name.clone();
         let description = plan.description.clone();
-        let id = copied
-            .as_ref()
-            .map_or_else(|| print.key.clone(), |copied| copied.id(&print.key));
+        let id = copied.as_ref().map_or_else(
+            || fingerprint.key.clone(),
+            |copied| copied.id(&fingerprint.key),
+        );
         let remote_tables = tables
             .extract_if(.., |table| {
                 matches!(links.get(&table.name), Some(Link::Remote { .. }))

@@ -23,7 +23,7 @@ pub struct App {
     /// Fires on Ctrl-C.
     pub cancel: CancellationToken,
     /// The signal handler's copy of `cancel`.
-    armed: Arc<Mutex<CancellationToken>>,
+    handler_token: Arc<Mutex<CancellationToken>>,
 }
 
 #[derive(Args)]
@@ -32,7 +32,7 @@ pub struct DataArgs {
     #[arg(short = 'd', long = "data", value_name = "DATA")]
     pub data: Vec<String>,
     #[command(flatten)]
-    pub how: LoadArgs,
+    pub load_args: LoadArgs,
 }
 
 #[derive(Args, Default)]
@@ -43,7 +43,7 @@ pub struct LoadArgs {
     /// Fetch S3 objects, instead of reading them in place
     #[arg(long)]
     pub copy: bool,
-    /// Copy live databases again, and list remote tables again, however young the last copy is
+    /// Copy live databases again, and list remote tables again, even if the cached copy has not expired
     #[arg(long)]
     refresh: bool,
 }
@@ -66,11 +66,11 @@ pub struct SessionArgs {
 }
 
 impl App {
-    /// The first Ctrl-C stops the work in order; a second one does not wait for that.
+    /// The first Ctrl-C cancels cleanly; a second exits at once.
     pub fn open() -> Result<Self> {
         let cancel = CancellationToken::new();
-        let armed = Arc::new(Mutex::new(cancel.clone()));
-        let signalled = armed.clone();
+        let handler_token = Arc::new(Mutex::new(cancel.clone()));
+        let signalled = handler_token.clone();
         _ = ctrlc::set_handler(move || {
             match signalled.lock().unwrap_or_else(PoisonError::into_inner) {
                 cancel if cancel.is_cancelled() => std::process::exit(Status::Stopped as i32),
@@ -84,14 +84,17 @@ impl App {
         Ok(Self {
             home,
             cancel,
-            armed,
+            handler_token,
         })
     }
 
-    /// Makes the next Ctrl-C a first one again, for a command that outlives the work which it stops.
-    pub fn rearm(&mut self) {
+    /// Installs a fresh token, so that a command can go on after Ctrl-C.
+    pub fn reset_cancel(&mut self) {
         self.cancel = CancellationToken::new();
-        *self.armed.lock().unwrap_or_else(PoisonError::into_inner) = self.cancel.clone();
+        *self
+            .handler_token
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner) = self.cancel.clone();
     }
 
     pub fn llm(&self, args: &LlmArgs) -> Result<Llm> {
@@ -116,8 +119,8 @@ impl App {
         llm: Llm,
         session: Option<&str>,
     ) -> Result<Conversation> {
-        let load = || self.load(&args.data, &args.how);
-        let options = self.load_options(&args.how);
+        let load = || self.load(&args.data, &args.load_args);
+        let options = self.load_options(&args.load_args);
         let mut conversation = match session {
             None => Conversation::new(&self.home, load()?, llm)?,
             Some(name) => {
@@ -148,7 +151,7 @@ impl App {
         }
     }
 
-    /// Shows progress, and what a fresh load has to say.
+    /// Loads with a progress line, and prints the notes unless the dataset was cached.
     pub fn load(&self, data: &[String], args: &LoadArgs) -> Result<DatasetHandle> {
         self.load_without_notes(data, args).inspect(|dataset| {
             if !dataset.was_cached() {
@@ -220,7 +223,7 @@ pub fn summary(dataset: &DatasetHandle) -> String {
 }
 
 /// The local tables with their numbers of rows, then the dataset's remote ones.
-pub fn with_rows<'a>(
+pub fn tables_with_row_counts<'a>(
     local: impl IntoIterator<Item = &'a Table>,
     dataset: &'a DatasetHandle,
 ) -> impl Iterator<Item = (&'a Table, String)> {

@@ -66,7 +66,7 @@ impl Ask {
     }
 
     fn ask(&self) -> Result<(App, Answer)> {
-        // A name that tells no format is refused before a model is paid.
+        // Checks the extension of --out before any tokens are spent.
         self.out.as_deref().map(Format::of_file).transpose()?;
         let mut app = App::open()?;
         let limits = &mut app.home.config.limits;

@@ -43,7 +43,7 @@ pub struct Chat {
 /// A chat that is going on.
 struct Prompt {
     app: App,
-    how: LoadArgs,
+    load_args: LoadArgs,
     conversation: Conversation,
 }
 
@@ -75,7 +75,7 @@ impl Chat {
         }
         let mut chat = Prompt {
             app,
-            how: self.data.how,
+            load_args: self.data.load_args,
             conversation,
         };
         let mut status = Status::Done;
@@ -85,7 +85,7 @@ impl Chat {
             let Some(line) = input.next(chat.conversation.context().dataset().name())? else {
                 break;
             };
-            chat.app.rearm();
+            chat.app.reset_cancel();
             match chat.handle(line.trim()) {
                 Ok(None) => break,
                 Ok(Some(Status::Done)) => {}
@@ -167,7 +167,9 @@ impl Prompt {
             return Err(Error::new("/use needs data")
                 .hint("name a file, folder, URL or saved dataset, or pkdd."));
         }
-        let displaced = self.conversation.switch(self.app.load(&data, &self.how)?)?;
+        let displaced = self
+            .conversation
+            .switch(self.app.load(&data, &self.load_args)?)?;
         // These may hold passwords, which the dataset's own record of its sources lacks.
         data.iter()
             .flat_map(|data| data.parse())

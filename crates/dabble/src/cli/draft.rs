@@ -8,11 +8,11 @@ use super::terminal::{self, DIM};
 
 const INDENT: &str = "   ";
 /// Only the end of a long draft is shown, since lines that have scrolled away cannot be erased.
-const MOST_LINES: usize = 12;
+const MAX_LINES: usize = 12;
 
 pub struct DraftView {
     /// A terminal's draft is erased when it ends. In a log, it stays.
-    is_live: bool,
+    is_terminal: bool,
     text: String,
     /// How many lines of the terminal it takes. The cursor is below them.
     lines_drawn: usize,
@@ -22,15 +22,15 @@ impl DraftView {
     pub fn new() -> Self {
         let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
         Self {
-            is_live: std::io::stderr().is_terminal() && !is_dumb,
+            is_terminal: std::io::stderr().is_terminal() && !is_dumb,
             text: String::new(),
             lines_drawn: 0,
         }
     }
 
     pub fn extend(&mut self, more: &str) {
-        let more = terminal::harmless(more);
-        if self.is_live {
+        let more = terminal::escape_controls(more);
+        if self.is_terminal {
             self.text += &more.replace('\t', " ");
             return self.draw();
         }
@@ -49,10 +49,10 @@ impl DraftView {
         }
     }
 
-    /// Returns the text that stays.
+    /// Ends the draft. Returns its text if it was logged; on a terminal it is erased.
     pub fn end(&mut self) -> Option<String> {
         let text = Some(std::mem::take(&mut self.text)).filter(|text| !text.is_empty())?;
-        if self.is_live {
+        if self.is_terminal {
             self.draw();
             return None;
         }
@@ -66,7 +66,7 @@ impl DraftView {
             (width.0.into(), usize::from(height.0))
         });
         let lines = wrapped(&self.text, usize::saturating_sub(width, INDENT.len() + 1));
-        let lines = &lines[lines.len().saturating_sub(MOST_LINES.min(height / 2))..];
+        let lines = &lines[lines.len().saturating_sub(MAX_LINES.min(height / 2))..];
 
         let mut frame = match std::mem::replace(&mut self.lines_drawn, lines.len()) {
             0 => String::new(),

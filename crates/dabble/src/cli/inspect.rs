@@ -5,7 +5,7 @@ use dabble_core::text::some_of;
 use serde_json::json;
 
 use super::Status;
-use super::app::{App, DataArgs, summary, with_rows};
+use super::app::{App, DataArgs, summary, tables_with_row_counts};
 use super::terminal::{self, BOLD, PLAIN};
 use crate::output::table;
 
@@ -34,7 +34,7 @@ impl Inspect {
             return Ok(Status::Done);
         }
         // The listing has all the notes.
-        let dataset = app.load_without_notes(&self.data.data, &self.data.how)?;
+        let dataset = app.load_without_notes(&self.data.data, &self.data.load_args)?;
         show_tables(
             app,
             Conversation::new(&app.home, dataset, Llm::BUILTIN)?.context(),
@@ -52,7 +52,7 @@ pub fn show_tables(app: &App, context: &Context) -> Result<()> {
         .take(1)
         .try_for_each(|line| terminal::print(PLAIN, line))?;
     let catalog = context.catalog(&app.cancel);
-    let rows = with_rows(catalog.entries(), dataset).map(|(table, rows)| {
+    let rows = tables_with_row_counts(catalog.entries(), dataset).map(|(table, rows)| {
         let columns: Vec<_> = table.columns.iter().map(|column| &column.name).collect();
         vec![table.name.clone(), rows, some_of(&columns, 30)]
     });

@@ -5,7 +5,7 @@ use dabble_core::text::count;
 use dabble_core::{Error, ErrorKind, Result, check_name};
 use serde_json::json;
 
-use super::app::{App, LoadArgs, kinds_of_data, show_notes, summary, with_rows};
+use super::app::{App, LoadArgs, kinds_of_data, show_notes, summary, tables_with_row_counts};
 use super::{Status, terminal};
 use crate::output::{Format, table};
 
@@ -28,7 +28,7 @@ pub struct Load {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    how: LoadArgs,
+    load_args: LoadArgs,
 }
 
 impl Load {
@@ -50,8 +50,8 @@ impl Load {
             )
             .hint("end the name in .duckdb; `dabble sql --out` writes the other formats."));
         }
-        self.how.copy |= self.out.is_some();
-        let mut dataset = app.load(&self.data, &self.how)?;
+        self.load_args.copy |= self.out.is_some();
+        let mut dataset = app.load(&self.data, &self.load_args)?;
         if dataset.was_cached() && dataset.age_note().is_none() {
             terminal::status(&format!(
                 "Cached {}; its sources have not changed",
@@ -81,14 +81,14 @@ impl Load {
             }))?;
             return Ok(Status::Done);
         }
-        let tables = with_rows(dataset.tables(), &dataset).take(TABLES_SHOWN);
+        let tables = tables_with_row_counts(dataset.tables(), &dataset).take(TABLES_SHOWN);
         let rows = tables
             .map(|(table, rows)| vec![table.name.clone(), rows, table.columns.len().to_string()]);
         terminal::print(
             terminal::PLAIN,
             &table::listing(&["table", ">rows", ">columns"], rows, terminal::width()),
         )?;
-        if let Some(rest @ 1..) = with_rows(dataset.tables(), &dataset)
+        if let Some(rest @ 1..) = tables_with_row_counts(dataset.tables(), &dataset)
             .count()
             .checked_sub(TABLES_SHOWN)
         {

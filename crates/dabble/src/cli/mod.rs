@@ -65,7 +65,7 @@ enum Command {
     Serve(serve::Serve),
 }
 
-/// How a command ends, when it has said all there is to say.
+/// The process's exit code.
 #[derive(Clone, Copy, PartialEq)]
 enum Status {
     Done = 0,
@@ -100,10 +100,11 @@ fn parse() -> Result<Cli> {
             .is_some_and(|first| first.to_string_lossy().contains(' '))
     };
     Cli::try_parse().map_err(|error| match error.kind() {
-        clap::error::ErrorKind::InvalidSubcommand if is_question() => {
-            Error::of(ErrorKind::Usage, "a question is no command")
-                .hint("put `ask` before it: dabble ask \"...\"")
-        }
+        clap::error::ErrorKind::InvalidSubcommand if is_question() => Error::of(
+            ErrorKind::Usage,
+            "that looks like a question, not a command",
+        )
+        .hint("put `ask` before it: dabble ask \"...\""),
         _ => error.exit(),
     })
 }

@@ -32,8 +32,8 @@ impl ProgressLine {
         let drawing = std::thread::spawn(move || {
             let started = Instant::now();
             let mut stderr = std::io::stderr();
-            let is_live = stderr.is_terminal();
-            let pause = Duration::from_millis(if is_live { 200 } else { 3_000 });
+            let is_terminal = stderr.is_terminal();
+            let pause = Duration::from_millis(if is_terminal { 200 } else { 3_000 });
             let mut drawn = false;
             while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 let line = shown
@@ -42,12 +42,12 @@ impl ProgressLine {
                     .unwrap_or_default();
                 let width = terminal_size::terminal_size_of(&stderr)
                     .map_or(80, |(width, _)| width.0.into());
-                _ = if is_live {
+                _ = if is_terminal {
                     write!(stderr, "{CLEAR_LINE}{}", shorten(&line, width - 1))
                 } else {
                     writeln!(stderr, "{line}")
                 };
-                drawn = is_live;
+                drawn = is_terminal;
             }
             _ = drawn.then(|| write!(stderr, "{CLEAR_LINE}"));
         });

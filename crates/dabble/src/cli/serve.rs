@@ -47,7 +47,7 @@ impl Serve {
             Error::new(format!("cannot listen on {address}: {error}"))
                 .hint("choose another port with --port; 0 takes a free one.")
         })?;
-        let first = app.load(&self.data.data, &self.data.how)?;
+        let first = app.load(&self.data.data, &self.data.load_args)?;
 
         terminal::print(terminal::PLAIN, &access.link(listener.local_addr()?))?;
         terminal::status(&format!(
@@ -61,7 +61,7 @@ impl Serve {
         }
         let settings = web::Settings {
             home: app.home.clone(),
-            load: app.load_options(&self.data.how),
+            load: app.load_options(&self.data.load_args),
             access,
             planner,
             effort: self.llm.effort,

@@ -4,7 +4,7 @@ use clap::Args;
 use dabble_agent::Llm;
 use dabble_core::text::count;
 use dabble_core::{Error, ErrorKind, Result};
-use dabble_sandbox::{Kept, Rows};
+use dabble_sandbox::{Rows, StoredResult};
 
 use super::app::{App, DataArgs, SessionArgs};
 use super::{Status, terminal};
@@ -99,7 +99,7 @@ pub fn write_file(export: &Export<'_>, out: &Path) -> Result<()> {
 }
 
 /// In the format that the file's name tells.
-pub fn write_result(app: &App, result: &Kept, out: &Path) -> Result<()> {
+pub fn write_result(app: &App, result: &StoredResult, out: &Path) -> Result<()> {
     write_file(
         &Export::new(
             &app.home,

@@ -66,25 +66,25 @@ fn brief(arguments: &Value) -> String {
     }
 }
 
-/// `way_out` says how to get the rows that are not shown.
-pub fn show_answer(answer: &Answer, way_out: &str) -> Result<()> {
+/// `truncation_hint` says how to get the rows that are not shown.
+pub fn show_answer(answer: &Answer, truncation_hint: &str) -> Result<()> {
     if answer.report.outcome != Outcome::Answered {
         return show_no_answer(answer);
     }
     show_report(
         &answer.report,
         answer.result().map(|query| &query.rows),
-        way_out,
+        truncation_hint,
     )
 }
 
-pub fn show_report(report: &Report, result: Option<&Rows>, way_out: &str) -> Result<()> {
+pub fn show_report(report: &Report, result: Option<&Rows>, truncation_hint: &str) -> Result<()> {
     terminal::print(BOLD, &report.answer)?;
     if let Some(reading) = &report.reading {
         terminal::print(PLAIN, &format!("Reading: {reading}"))?;
     }
     if let Some(rows) = result {
-        let table = table::render(rows, RESULT_ROWS, terminal::width(), way_out);
+        let table = table::render(rows, RESULT_ROWS, terminal::width(), truncation_hint);
         terminal::print(PLAIN, &format!("\n{table}\n"))?;
     }
     show_charts(&report.charts)?;

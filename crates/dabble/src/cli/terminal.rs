@@ -18,7 +18,7 @@ pub fn print(style: Style, text: &str) -> Result<()> {
     Ok(writeln!(
         anstream::stdout(),
         "{style}{}{style:#}",
-        harmless(text)
+        escape_controls(text)
     )?)
 }
 
@@ -32,7 +32,7 @@ pub fn print_json(value: &Value) -> Result<()> {
 
 /// A line on what is going on. Like the functions below, it goes to standard error.
 pub fn status(text: &str) {
-    _ = writeln!(anstream::stderr(), "{DIM}{}{DIM:#}", harmless(text));
+    _ = writeln!(anstream::stderr(), "{DIM}{}{DIM:#}", escape_controls(text));
 }
 
 pub fn note(text: &str) {
@@ -65,11 +65,11 @@ fn labelled(color: AnsiColor, label: &str, text: &str) {
     _ = writeln!(
         anstream::stderr(),
         "{style}{label}:{style:#} {}",
-        harmless(text)
+        escape_controls(text)
     );
 }
 
-pub fn harmless(text: &str) -> String {
+pub fn escape_controls(text: &str) -> String {
     visible(&text.replace("\r\n", "\n"), &['\n', '\t'])
 }
 

@@ -83,7 +83,7 @@ async fn load(
     let loading = tokio::task::spawn_blocking(move || {
         *slot = open();
         let conversation = slot.as_mut().map_err(|error| error.clone())?;
-        conversation.policy().is_planned_outside = true;
+        conversation.policy().has_external_planner = true;
         outside::instructions(conversation.context(), &stop)
     });
     match tokio::time::timeout(PATIENCE, loading).await {

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 /// Below the header.
 const SHEET_ROWS: u64 = 1_048_575;
-const MOST_COLUMNS: usize = 16_384;
+const MAX_COLUMNS: usize = 16_384;
 const CELL_CHARACTERS: usize = 32_767;
 const EXACT_DIGITS: usize = 15;
 /// Columns are made wide enough for this many first rows.
@@ -154,9 +154,9 @@ impl Xlsx {
 
 impl Sink for Xlsx {
     fn columns(&mut self, columns: Vec<Column>) -> Result<()> {
-        if columns.len() > MOST_COLUMNS {
+        if columns.len() > MAX_COLUMNS {
             let found = count(columns.len() as u64, "column");
-            let most = thousands(MOST_COLUMNS as u64);
+            let most = thousands(MAX_COLUMNS as u64);
             return Err(Error::of(
                 ErrorKind::Limit,
                 format!("the result has {found}, and a sheet holds {most}"),

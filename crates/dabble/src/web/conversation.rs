@@ -81,7 +81,7 @@ pub async fn ask(session: Visit, Given(ask): Given<Ask>) -> Response {
             );
         }
         let table = answer.result().map(|query| {
-            let id = state.results.keep(query.result.clone());
+            let id = state.results.run_and_store(query.result.clone());
             Shown::of(&query.rows).finish(query.rows.total, Some(id))
         });
         messages.send(run_messages.finish(&answer.report, table));

@@ -7,7 +7,7 @@ use dabble_agent::DatasetRef;
 use dabble_agent::record::{self, Past, PastStep};
 use dabble_core::text::shorten;
 use dabble_core::{CancellationToken, Error, Result};
-use dabble_sandbox::{Kept, Rows, Sandbox};
+use dabble_sandbox::{Rows, Sandbox, StoredResult};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -68,9 +68,10 @@ pub async fn show(
             .then(|| same_result(&past, &sandbox, cancel))
             .flatten()
         {
-            Some((result, rows)) => Some(
-                Shown::of(&rows).finish(rows.total, Some(session.state().results.keep(result))),
-            ),
+            Some((result, rows)) => Some(Shown::of(&rows).finish(
+                rows.total,
+                Some(session.state().results.run_and_store(result)),
+            )),
             None => past
                 .result()
                 .and_then(PastStep::rows)
@@ -93,7 +94,7 @@ fn same_result(
     past: &Past,
     sandbox: &Arc<Sandbox>,
     cancel: &CancellationToken,
-) -> Option<(Kept, Rows)> {
+) -> Option<(StoredResult, Rows)> {
     let report = past.report.as_ref()?;
     let query = report
         .queries
@@ -101,7 +102,7 @@ fn same_result(
         .filter(|query| query.on.is_none())?;
     let recorded = &past.result()?.result()?.digest;
     sandbox
-        .keep(&query.sql, cancel)
+        .run_and_store(&query.sql, cancel)
         .ok()
         .filter(|(result, _)| result.digest().rounded == recorded.rounded)
 }

@@ -1,6 +1,6 @@
 //! What the page shows of a dataset beyond its tables. Only the examples have to wait for a run to end.
 
-use dabble_catalog::{Catalog, Memo};
+use dabble_catalog::{Catalog, CatalogCache};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -19,7 +19,7 @@ pub enum Aspect {
 pub async fn inspect(session: Visit, Given(aspect): Given<Aspect>) -> Reply {
     compute(move |cancel| {
         let sandbox = session.state().sandbox.clone();
-        let memo = Memo::default();
+        let memo = CatalogCache::default();
         let catalog = Catalog::new(&sandbox, &memo, cancel);
         Ok(match aspect {
             Aspect::Joins => spelled(&json!(catalog.joins(&[])?)),

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Instant;
 
-use dabble_catalog::{Catalog, Memo};
+use dabble_catalog::{Catalog, CatalogCache};
 use dabble_core::text::shorten;
 use dabble_core::{Column, Error, Result};
-use dabble_sandbox::{Kept, Rows, Sandbox, Sink, as_text};
+use dabble_sandbox::{Rows, Sandbox, Sink, StoredResult, as_text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -17,15 +17,15 @@ use super::sessions::Visit;
 
 const FIRST_ROWS: u64 = 1_000;
 /// What the page gets of a result, however large it is. A download has the rest.
-const MOST_ROWS: u64 = 100_000;
-const MOST_BYTES: usize = 32 << 20;
+const MAX_ROWS: u64 = 100_000;
+const MAX_BYTES: usize = 32 << 20;
 const CELL_CHARACTERS: usize = 2_000;
 const RESULTS_KEPT: usize = 500;
 
 /// A session's latest results, by number.
 #[derive(Default)]
 pub struct Results {
-    kept: VecDeque<(u64, Kept)>,
+    kept: VecDeque<(u64, StoredResult)>,
     count: u64,
 }
 
@@ -65,15 +65,17 @@ pub async fn run(session: Visit, Given(run): Given<Run>) -> Reply {
             None => session.state().sandbox.clone(),
         };
         let started = Instant::now();
-        let (result, rows) = sandbox.keep(&run.sql, cancel)?;
+        let (result, rows) = sandbox.run_and_store(&run.sql, cancel)?;
         // The checks that a planner's query gets.
-        let warnings = Catalog::new(&sandbox, &Memo::default(), cancel).check(
+        let warnings = Catalog::new(&sandbox, &CatalogCache::default(), cancel).check(
             &run.sql,
             &rows,
             started.elapsed(),
         );
-        let mut table =
-            Shown::of(&rows).finish(rows.total, Some(session.state().results.keep(result)));
+        let mut table = Shown::of(&rows).finish(
+            rows.total,
+            Some(session.state().results.run_and_store(result)),
+        );
         table["warnings"] = warnings.into();
         Ok(table)
     })
@@ -84,7 +86,7 @@ pub async fn rows(session: Visit, Given(more): Given<More>) -> Reply {
     compute_until(session.stoppable(), move |cancel| {
         let result = kept(&session, more.result)?;
         let mut shown = Shown::default();
-        let wanted = more.rows.clamp(FIRST_ROWS, MOST_ROWS);
+        let wanted = more.rows.clamp(FIRST_ROWS, MAX_ROWS);
         let total = result.sandbox().stream(
             &select(&result, more.sort),
             Some(wanted),
@@ -96,7 +98,7 @@ pub async fn rows(session: Visit, Given(more): Given<More>) -> Reply {
     .await
 }
 
-pub fn kept(session: &Session, number: u64) -> Result<Kept> {
+pub fn kept(session: &Session, number: u64) -> Result<StoredResult> {
     let found = session
         .state()
         .results
@@ -110,7 +112,7 @@ pub fn kept(session: &Session, number: u64) -> Result<Kept> {
 }
 
 impl Results {
-    pub fn keep(&mut self, result: Kept) -> u64 {
+    pub fn run_and_store(&mut self, result: StoredResult) -> u64 {
         self.count += 1;
         self.kept.push_front((self.count, result));
         self.kept.truncate(RESULTS_KEPT);
@@ -127,7 +129,7 @@ impl Results {
 }
 
 /// The query for a result's rows in that order.
-pub fn select(result: &Kept, sort: Option<Sort>) -> String {
+pub fn select(result: &StoredResult, sort: Option<Sort>) -> String {
     let sorted = |Sort { column, descending }| result.select_sorted(column.into(), descending);
     sort.map_or_else(|| result.select(), sorted)
 }
@@ -148,7 +150,7 @@ impl Shown {
         json!({
             "id": id,
             "columns": self.columns.iter().map(column).collect::<Vec<_>>(),
-            "more": id.is_some() && self.bytes < MOST_BYTES && (self.rows.len() as u64) < total.min(MOST_ROWS),
+            "more": id.is_some() && self.bytes < MAX_BYTES && (self.rows.len() as u64) < total.min(MAX_ROWS),
             "rows": self.rows.iter().map(|row| Value::from_iter(row.iter().map(as_text))).collect::<Value>(),
             "total": total,
             "has_cut_cells": self.has_cut_cells,
@@ -157,7 +159,7 @@ impl Shown {
 
     fn add(&mut self, rows: &[Vec<Value>]) {
         for row in rows {
-            if self.bytes >= MOST_BYTES {
+            if self.bytes >= MAX_BYTES {
                 return;
             }
             let cells = row.iter().map(|cell| {

@@ -115,13 +115,13 @@ impl Session {
     }
 
     /// Ends the worker processes. The next query starts one again.
-    pub fn rest(&self) {
+    pub fn stop_idle_worker(&self) {
         let state = self.state();
         state
             .results
             .sandboxes()
             .chain([&state.sandbox])
-            .for_each(|sandbox| sandbox.rest());
+            .for_each(|sandbox| sandbox.stop_idle_worker());
     }
 }
 
@@ -137,7 +137,7 @@ impl State {
         self.recent
             .retain(|opened| opened.dataset.id() != context.dataset().id());
         self.recent.truncate(RECENT_DATASETS);
-        std::mem::replace(&mut self.sandbox, context.sandbox().clone()).rest();
+        std::mem::replace(&mut self.sandbox, context.sandbox().clone()).stop_idle_worker();
     }
 
     /// Stops the user's own queries along with a run, which may be waiting for the worker that they hold.

@@ -17,7 +17,7 @@ use super::{Server, lock, secret};
 
 /// A header, and no cookie: it keeps tabs apart, and no other site can make a browser send it.
 const HEADER: &str = "dabble-session";
-const MOST_SESSIONS: usize = 100;
+const MAX_SESSIONS: usize = 100;
 /// A session that is idle for this long loses its worker processes, and nothing that its user would miss.
 const REST_AFTER: Duration = Duration::from_secs(60);
 
@@ -55,7 +55,7 @@ fn start(server: &Server) -> Result<(String, Visit)> {
     let session = Arc::new(Session::new(&server.settings)?);
     let mut sessions = lock(&server.sessions.0);
     let mut evicted = None;
-    if sessions.len() >= MOST_SESSIONS {
+    if sessions.len() >= MAX_SESSIONS {
         let (idlest, _) = (sessions
             .iter()
             .map(|(id, session)| (id.clone(), idle_for(session))))
@@ -63,7 +63,7 @@ fn start(server: &Server) -> Result<(String, Visit)> {
         .max_by_key(|(_, idle)| *idle)
         .ok_or_else(|| {
             Error::new(format!(
-                "the server has {MOST_SESSIONS} active sessions, which is its limit"
+                "the server has {MAX_SESSIONS} active sessions, which is its limit"
             ))
             .hint("try again in a minute.")
         })?;
@@ -90,7 +90,9 @@ pub async fn free_idle(server: Arc<Server>) {
             .collect();
         tokio::task::spawn_blocking(move || {
             drop(freed);
-            resting.iter().for_each(|session| session.rest());
+            resting
+                .iter()
+                .for_each(|session| session.stop_idle_worker());
         });
     }
 }

@@ -22,8 +22,8 @@ use super::reply::{Failure, Reply};
 use super::session::Session;
 use super::sessions::Visit;
 
-const MOST_FILES: u64 = 10_000;
-const MOST_FOLDERS: usize = 16;
+const MAX_FILES: u64 = 10_000;
+const MAX_FOLDERS: usize = 16;
 const NAME_BYTES: usize = 240;
 
 /// The files of one drop, which load together.
@@ -108,10 +108,10 @@ fn create(
     };
     let batch = state.batch.insert(batch);
     batch.files += 1;
-    if batch.files > MOST_FILES {
+    if batch.files > MAX_FILES {
         return Err(Error::of(
             ErrorKind::Limit,
-            format!("an upload may hold {} files", thousands(MOST_FILES)),
+            format!("an upload may hold {} files", thousands(MAX_FILES)),
         )
         .hint("load the folder with `dabble load DATA --name NAME`."));
     }
@@ -135,7 +135,7 @@ fn create(
 fn safe_path(name: &str) -> Result<PathBuf> {
     let parts: Vec<_> = name.split(['/', '\\']).collect();
     let is_odd = |part: &&str| part.is_empty() || part.starts_with('.') || part.len() > NAME_BYTES;
-    if parts.len() > MOST_FOLDERS || parts.iter().any(is_odd) {
+    if parts.len() > MAX_FOLDERS || parts.iter().any(is_odd) {
         return Err(Error::of(
             ErrorKind::Usage,
             format!("{:?} cannot be the name of an upload", shorten(name, 80)),

@@ -11,7 +11,7 @@ use dabble_core::{Error, ErrorKind, Result, Table};
 use dabble_sandbox::Rows;
 use serde_json::{Value, json};
 
-use super::{Call, Conclusion, Move, Planner, Situation, Step};
+use super::{Call, Conclusion, Decision, Planner, RunState, Step};
 use crate::Turn;
 use crate::llm::CHOOSE_A_MODEL;
 use crate::tools::{FindJoins, InspectData, Plot, RunSql, Tool};
@@ -46,29 +46,27 @@ impl From<Error> for Stop {
 impl Planner for Builtin {
     fn next(
         &mut self,
-        situation: &Situation<'_>,
+        state: &RunState<'_>,
         _: &Turn,
         _: &mut dyn FnMut(&str),
-    ) -> Result<Move> {
-        let attempt = Attempt {
-            steps: situation.steps,
-        };
-        match attempt.answer(&situation.question.text) {
+    ) -> Result<Decision> {
+        let attempt = Attempt { steps: state.steps };
+        match attempt.answer(&state.question.text) {
             Ok(mut conclusion) => {
                 let result = conclusion
                     .result
-                    .and_then(|step| situation.steps.get(step as usize - 1)?.query());
+                    .and_then(|step| state.steps.get(step as usize - 1)?.query());
                 if let Some(query) = result
-                    && situation.question.stands_alone
+                    && state.question.stands_alone
                     && query.rows.total > 1
                 {
                     conclusion.text += &answer::every_row(&query.rows);
                 }
-                Ok(Move::Conclude(conclusion))
+                Ok(Decision::Conclude(conclusion))
             }
             Err(Stop::Call(call)) => Ok(call.into()),
             Err(Stop::Failed(error)) => Err(error),
-            Err(Stop::Decline(Decline { reason, .. })) => Ok(Move::Conclude(Conclusion {
+            Err(Stop::Decline(Decline { reason, .. })) => Ok(Decision::Conclude(Conclusion {
                 declined: true,
                 text: format!("The built-in planner cannot answer this: {reason}."),
                 hint: Some(format!(

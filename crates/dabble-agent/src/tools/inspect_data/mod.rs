@@ -50,9 +50,9 @@ fn all(context: &Context, turn: &Turn) -> Result<Output<InspectionData>> {
         dataset.kind(),
         count(tables.len() as u64, "table")
     );
-    let bytes = context.view_bytes();
+    let bytes = context.max_tool_output_bytes();
     // Our own planners have this in their first message.
-    let briefing = if context.policy.is_planned_outside {
+    let briefing = if context.policy.has_external_planner {
         briefing(context, bytes * 2 / 3)?
     } else {
         String::new()
@@ -105,7 +105,7 @@ fn one_remote(context: &Context, table: &Table) -> Output<InspectionData> {
     let lines = remote::details(context.dataset(), table);
     let text = view::lines(
         lines,
-        context.view_bytes(),
+        context.max_tool_output_bytes(),
         "the server's information_schema.columns lists every column",
     );
     let data = InspectionData {
@@ -119,7 +119,7 @@ fn one(context: &Context, table: &Table, turn: &Turn) -> Result<Output<Inspectio
     let name = sql::name(&table.name);
     let catalog = context.catalog(&turn.cancel);
     let profile = catalog.profile(table)?;
-    let bytes = context.view_bytes();
+    let bytes = context.max_tool_output_bytes();
     let about =
         Some(catalog.describe(table, &profile, true)).filter(|about| about.len() <= bytes * 2 / 3);
     let about = about.unwrap_or_else(|| catalog.describe(table, &profile, false));

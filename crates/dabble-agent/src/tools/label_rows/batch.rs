@@ -91,7 +91,7 @@ impl<'a> Labeller<'a> {
     pub fn batches<'i>(
         &self,
         items: impl Iterator<Item = &'i Item>,
-        most_rows: usize,
+        max_rows: usize,
     ) -> Vec<Vec<&'i Item>> {
         let mut batches = Vec::<Vec<&Item>>::new();
         let mut bytes = 0;
@@ -99,7 +99,7 @@ impl<'a> Labeller<'a> {
             let size = item.row.to_string().len();
             bytes += size;
             match batches.last_mut() {
-                Some(batch) if batch.len() < most_rows && bytes <= self.batch_bytes => {
+                Some(batch) if batch.len() < max_rows && bytes <= self.batch_bytes => {
                     batch.push(item)
                 }
                 _ => {

@@ -150,7 +150,7 @@ impl Tool for LabelRows {
         );
         text += &format!(
             "\n{}",
-            view::sample(&query.rows, context.view_bytes() / 3).text
+            view::sample(&query.rows, context.max_tool_output_bytes() / 3).text
         );
         let data = LabelData {
             labelled,

@@ -16,7 +16,7 @@ const HOST: &str = "api.anthropic.com";
 /// The API demands a limit on output, and thinking counts towards it. This is what current models allow.
 const ASSUMED_MAX_TOKENS: u32 = 128_000;
 /// Every model allows this much.
-const LEAST_MAX_TOKENS: u32 = 4_000;
+const MIN_MAX_TOKENS: u32 = 4_000;
 
 pub(crate) struct Anthropic {
     endpoint: Endpoint,
@@ -134,7 +134,7 @@ impl Anthropic {
             .iter()
             .any(|word| error.refuses(word))
             && error.says(&["tokens"]);
-        let can_lower = is_refused && self.max_output_tokens.is_none() && sent > LEAST_MAX_TOKENS;
+        let can_lower = is_refused && self.max_output_tokens.is_none() && sent > MIN_MAX_TOKENS;
         if can_lower {
             self.max_tokens.fetch_min(sent / 2, Ordering::Relaxed);
         }

@@ -140,7 +140,7 @@ fn ending(message: &Value) -> Option<Ending> {
         "end_turn" | "stop_sequence" => Ending::Complete,
         "tool_use" => Ending::LostCall,
         reason @ ("max_tokens" | "model_context_window_exceeded") => {
-            Ending::OutOfRoom(reason.to_owned())
+            Ending::TokenLimit(reason.to_owned())
         }
         "refusal" => {
             let details = &message["stop_details"];

@@ -110,7 +110,7 @@ fn read_usage(usage: &Value) -> Usage {
 
 fn choice_ending(choice: &Value) -> Result<Option<Ending>, Fault> {
     // OpenRouter gives its provider's own reason too, which its summary may hide.
-    if let Ok(cut @ Ending::OutOfRoom(_)) = read_ending(text(&choice["native_finish_reason"])) {
+    if let Ok(cut @ Ending::TokenLimit(_)) = read_ending(text(&choice["native_finish_reason"])) {
         return Ok(Some(cut));
     }
     choice["finish_reason"]
@@ -127,7 +127,7 @@ fn read_ending(reason: &str) -> Result<Ending, Fault> {
         | "completed" | "normal" => Ending::Complete,
         "tool_calls" | "tool_call" | "tool_use" | "function_call" => Ending::LostCall,
         lower if lower.contains("malformed_function_call") => Ending::LostCall,
-        "length" | "model_length" | "max_tokens" => Ending::OutOfRoom(reason.to_owned()),
+        "length" | "model_length" | "max_tokens" => Ending::TokenLimit(reason.to_owned()),
         "refusal" => Ending::Refused(reason.to_owned()),
         "error" | "abort" | "network_error" | "insufficient_system_resource" => {
             return Err(Fault::BrokeOff(reason.to_owned()));

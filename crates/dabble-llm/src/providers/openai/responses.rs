@@ -121,7 +121,7 @@ fn reply(response: &Value, finished_items: Vec<Value>, status: &str) -> Result<R
     let reason = response["incomplete_details"]["reason"].as_str();
     let ending = match (response["status"].as_str().unwrap_or(status), reason) {
         _ if !refusal.is_empty() => Ending::Refused(refusal),
-        (_, Some(reason @ "max_output_tokens")) => Ending::OutOfRoom(reason.to_owned()),
+        (_, Some(reason @ "max_output_tokens")) => Ending::TokenLimit(reason.to_owned()),
         (_, Some(reason)) => Ending::Stopped(reason.to_owned()),
         ("completed", None) if !output.iter().any(|item| item["status"] == "incomplete") => {
             Ending::Complete

@@ -9,7 +9,7 @@ use dabble_core::Result;
 
 use super::records::{Dialect, Record, Records};
 use crate::files::settings::Settings;
-use crate::files::values::Look;
+use crate::files::values::ValueKind;
 
 const HEAD_BYTES: u64 = 1 << 18;
 const HEAD_ROWS: usize = 200;
@@ -176,7 +176,7 @@ impl Head<'_> {
         }
         let values = || rows.iter().take(20).flat_map(Record::values);
         let typed: usize = values()
-            .filter(|value| Look::of(value).is_typed())
+            .filter(|value| ValueKind::of(value).is_typed())
             .map(str::len)
             .sum();
         let typed = typed as f64 / values().map(str::len).sum::<usize>().max(1) as f64;
@@ -186,7 +186,7 @@ impl Head<'_> {
             0.2 * f64::from(u8::from(starts_split))
         };
         Some(
-            share(&|row| row.len() == length) - share(&|row| row.strays > 0) / 2.0
+            share(&|row| row.len() == length) - share(&|row| row.stray_quotes > 0) / 2.0
                 + typed / 2.0
                 + start,
         )
@@ -203,14 +203,14 @@ impl Head<'_> {
         );
         let numbers = |row: &Record| {
             row.values()
-                .filter(|value| Look::of(value) == Look::Number)
+                .filter(|value| ValueKind::of(value) == ValueKind::Number)
                 .count()
         };
         rows.len() > 2
             && rows.iter().all(|row| row.len() == rows[0].len())
             && rows[1..].iter().all(|row| {
                 numbers(row) >= 2
-                    && Look::of(&row.values().collect::<Vec<_>>().join(" ")) == Look::Text
+                    && ValueKind::of(&row.values().collect::<Vec<_>>().join(" ")) == ValueKind::Text
             })
     }
 
@@ -248,7 +248,7 @@ impl Head<'_> {
                 .iter()
                 .filter(|row| row.fields().iter().any(|field| field.quoted))
                 .count();
-            (quoted, rows.iter().map(|row| row.strays).sum::<u64>())
+            (quoted, rows.iter().map(|row| row.stray_quotes).sum::<u64>())
         };
         let single = Dialect {
             quote: Some(b'\''),
@@ -265,7 +265,7 @@ impl Head<'_> {
         rows.truncate(rows.len().saturating_sub(is_cut.into()));
         let length = usual_length(rows.iter()).unwrap_or(1);
         rows.iter()
-            .filter(|row| row.strays > 0 || row.len() != length)
+            .filter(|row| row.stray_quotes > 0 || row.len() != length)
             .count()
             + usize::from(is_open && !is_cut)
     }
@@ -273,7 +273,10 @@ impl Head<'_> {
 
 fn has_numbers(rows: &[Record]) -> bool {
     rows.iter()
-        .filter(|row| row.values().any(|value| Look::of(value) == Look::Number))
+        .filter(|row| {
+            row.values()
+                .any(|value| ValueKind::of(value) == ValueKind::Number)
+        })
         .count()
         * 2
         >= rows.len()

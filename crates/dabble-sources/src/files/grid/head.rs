@@ -11,28 +11,28 @@ use dabble_store::limits;
 use super::dialect::usual_length;
 use super::records::{Dialect, Record, Records};
 use crate::files::settings::Settings;
-use crate::files::values::Look;
+use crate::files::values::ValueKind;
 
 /// How much is read: this many rows or bytes, but always enough for a header and some data.
-const MOST_ROWS: usize = 200;
-const MOST_BYTES: usize = 4 << 20;
-const FEWEST_ROWS: usize = 3;
+const MAX_ROWS: usize = 200;
+const MAX_BYTES: usize = 4 << 20;
+const MIN_ROWS: usize = 3;
 /// The rows below a candidate header that show what its columns hold.
 const BODY_ROWS: usize = 40;
 /// A table is as wide as this percentile of its rows, so that titles and stray cells do not count.
 const SPAN_PERCENTILE: usize = 75;
 /// In a table this narrow, one cell is enough for a header.
 const NARROW_SPAN: usize = 2;
-const MOST_GROUP_ROWS: usize = 3;
-const MOST_UNIT_ROWS: usize = 2;
+const MAX_GROUP_ROWS: usize = 3;
+const MAX_UNIT_ROWS: usize = 2;
 /// A title may be centred, but it is longer than the name of a group.
-const MOST_WORDS_IN_GROUP_NAME: usize = 3;
+const MAX_WORDS_IN_GROUP_NAME: usize = 3;
 /// A header with this many plain rows of data below it is settled, and no later row replaces it.
 const ROWS_THAT_SETTLE_A_HEADER: usize = 3;
 /// A word that comes again this often in its column is a value, and not the column's name.
 const REPEATS_OF_A_VALUE: usize = 3;
 /// Names such as `0,1,2` take this many numbers to tell from data.
-const FEWEST_COUNTED_COLUMNS: usize = 3;
+const MIN_COUNTED_COLUMNS: usize = 3;
 /// The rows below that must have a first cell, for a row without one to stand out.
 const KEYED_ROWS: usize = 5;
 const YEARS: RangeInclusive<u16> = 1800..=2100;
@@ -52,7 +52,7 @@ pub(super) struct Row {
     pub record: Record,
     /// The number of cells that are not empty.
     pub filled: usize,
-    looks: Vec<Look>,
+    kinds: Vec<ValueKind>,
     after_blank: bool,
 }
 
@@ -69,8 +69,8 @@ impl Head {
         let mut rows = Vec::new();
         let mut after_blank = false;
         let mut bytes = 0;
-        while rows.len() < MOST_ROWS
-            && (bytes < MOST_BYTES || rows.len() < FEWEST_ROWS)
+        while rows.len() < MAX_ROWS
+            && (bytes < MAX_BYTES || rows.len() < MIN_ROWS)
             && records.next(&mut record)?
         {
             if !record.is_blank() && !super::is_named_comment(&record, settings) {
@@ -78,10 +78,10 @@ impl Head {
                 rows.push(Row {
                     record: record.clone(),
                     filled: record.filled(),
-                    looks: record
+                    kinds: record
                         .values()
                         .take(limits::TEXT_COLUMNS)
-                        .map(Look::of)
+                        .map(ValueKind::of)
                         .collect(),
                     after_blank,
                 });
@@ -120,9 +120,9 @@ impl Head {
                     .to_owned(),
             );
         }
-        let above = (0..main).rev().take(MOST_GROUP_ROWS);
+        let above = (0..main).rev().take(MAX_GROUP_ROWS);
         let groups = above.take_while(|index| self.names_groups(*index, main));
-        let below = (main + 1..self.rows.len()).take(MOST_UNIT_ROWS);
+        let below = (main + 1..self.rows.len()).take(MAX_UNIT_ROWS);
         let units = below.take_while(|index| self.continues_header(*index));
         let header = main - groups.count()..main + 1 + units.count();
         if header.len() > 1 {
@@ -184,7 +184,7 @@ impl Head {
         stands_out && (self.labels_typed_columns(index) || (row.is_all_text() && follows_comments))
     }
 
-    /// What stands right above the first row of data is its header, however little it names.
+    /// Whether the row just above the data is a header with mostly blank names.
     fn has_sparse_header(&self, data: usize) -> bool {
         let Some(above) = self.rows[..data].last() else {
             return false;
@@ -199,18 +199,18 @@ impl Head {
         let words = row.record.values().flat_map(str::split_whitespace).count();
         let has_gaps = row.record.extent() - row.indent().unwrap_or(0) > row.filled;
         let is_indented = row.indent() > self.rows[main].indent()
-            && (row.filled > 1 || words <= MOST_WORDS_IN_GROUP_NAME);
+            && (row.filled > 1 || words <= MAX_WORDS_IN_GROUP_NAME);
         (has_gaps || is_indented)
             && !self.rows[index + 1].after_blank
             && !row.is_comment()
-            && !row.looks.contains(&Look::Moment)
+            && !row.kinds.contains(&ValueKind::Moment)
     }
 
     /// Whether the row has names over most of the columns of numbers, dates and booleans below it.
     fn labels_typed_columns(&self, index: usize) -> bool {
         let row = &self.rows[index];
         let is_label =
-            |column: usize| row.look(column) == Look::Text || is_year(row.record.get(column));
+            |column: usize| row.kind(column) == ValueKind::Text || is_year(row.record.get(column));
         if !row.typed_cells().all(is_label) {
             return false;
         }
@@ -238,7 +238,7 @@ impl Head {
         let repeats = self.body(index).filter(|other| {
             other.record.get(column) == row.record.get(column) && !other.is_same_as(row)
         });
-        row.look(column) == Look::Text && repeats.count() >= REPEATS_OF_A_VALUE
+        row.kind(column) == ValueKind::Text && repeats.count() >= REPEATS_OF_A_VALUE
     }
 
     /// Whether a row that has numbers or dates is still of other types than the rows below it.
@@ -246,13 +246,13 @@ impl Head {
         let row = &self.rows[index];
         let typed = self.typed_columns(index);
         let is_typed_column = |column: usize| typed.iter().any(|(other, _)| *other == column);
-        let differs = |(column, kind): &&(usize, Look)| match row.look(*column) {
-            Look::Text => true,
-            look => look.is_typed() && look != *kind,
+        let differs = |(column, kind): &&(usize, ValueKind)| match row.kind(*column) {
+            ValueKind::Text => true,
+            found => found.is_typed() && found != *kind,
         };
         let differing = typed.iter().filter(differs).count();
         let numbers_stand_over_text = !row.typed_cells().any(is_typed_column);
-        let names_first_column = row.look(0) == Look::Text && is_typed_column(0);
+        let names_first_column = row.kind(0) == ValueKind::Text && is_typed_column(0);
         is_majority(differing, typed.len())
             || (differing > 0 && numbers_stand_over_text)
             || names_first_column
@@ -276,9 +276,9 @@ impl Head {
         let has_years_under_groups = above.is_spread()
             && row
                 .columns()
-                .any(|column| above.look(column) == Look::Empty && is_year(value(column)));
+                .any(|column| above.kind(column) == ValueKind::Empty && is_year(value(column)));
         let is_label = |column: usize| {
-            row.look(column) == Look::Text
+            row.kind(column) == ValueKind::Text
                 || (has_years_under_groups
                     && is_year(value(column))
                     && !self.holds_years(index, column))
@@ -290,7 +290,7 @@ impl Head {
             .filter(|column| is_label(*column))
             .collect();
         let has_data = !row.typed_cells().all(is_label);
-        let is_section_title = row.filled == 1 && row.look(0) != Look::Empty;
+        let is_section_title = row.filled == 1 && row.kind(0) != ValueKind::Empty;
         if labels.is_empty()
             || has_data
             || is_section_title
@@ -304,7 +304,7 @@ impl Head {
             && self
                 .body(index)
                 .take(KEYED_ROWS)
-                .all(|other| other.look(0) != Look::Empty);
+                .all(|other| other.kind(0) != ValueKind::Empty);
         let is_bracketed = labels
             .iter()
             .all(|column| value(*column).starts_with(['(', '[']));
@@ -319,19 +319,19 @@ impl Head {
     }
 
     /// The columns in which the rows below `index` hold numbers, dates or booleans, and which of these.
-    fn typed_columns(&self, index: usize) -> Vec<(usize, Look)> {
+    fn typed_columns(&self, index: usize) -> Vec<(usize, ValueKind)> {
         let typed = |column| {
-            let looks = self.body(index).map(|row| row.look(column));
-            let known: Vec<_> = looks
-                .filter(|look| !matches!(look, Look::Empty | Look::Missing))
+            let kinds = self.body(index).map(|row| row.kind(column));
+            let known: Vec<_> = kinds
+                .filter(|found| !matches!(found, ValueKind::Empty | ValueKind::Missing))
                 .collect();
-            let is_usual = |kind: &Look| {
+            let is_usual = |kind: &ValueKind| {
                 is_majority(
-                    known.iter().filter(|look| *look == kind).count(),
+                    known.iter().filter(|found| *found == kind).count(),
                     known.len(),
                 )
             };
-            let kind = [Look::Number, Look::Moment, Look::Boolean]
+            let kind = [ValueKind::Number, ValueKind::Moment, ValueKind::Boolean]
                 .into_iter()
                 .find(is_usual)?;
             Some((column, kind))
@@ -353,22 +353,24 @@ impl Head {
 
 impl Row {
     fn columns(&self) -> Range<usize> {
-        0..self.looks.len()
+        0..self.kinds.len()
     }
 
-    fn look(&self, column: usize) -> Look {
-        self.looks.get(column).copied().unwrap_or(Look::Empty)
+    fn kind(&self, column: usize) -> ValueKind {
+        self.kinds.get(column).copied().unwrap_or(ValueKind::Empty)
     }
 
     /// The columns in which it has a number, a date or a boolean.
     fn typed_cells(&self) -> impl Iterator<Item = usize> {
         self.columns()
-            .filter(|column| self.look(*column).is_typed())
+            .filter(|column| self.kind(*column).is_typed())
     }
 
     /// The column of its first value.
     fn indent(&self) -> Option<usize> {
-        self.looks.iter().position(|look| *look != Look::Empty)
+        self.kinds
+            .iter()
+            .position(|found| *found != ValueKind::Empty)
     }
 
     fn is_comment(&self) -> bool {
@@ -404,11 +406,11 @@ impl Row {
         let Ok(numbers) = parsed.collect::<Result<Vec<i64>, _>>() else {
             return false;
         };
-        numbers.len() >= FEWEST_COUNTED_COLUMNS
+        numbers.len() >= MIN_COUNTED_COLUMNS
             && numbers
                 .windows(2)
                 .all(|pair| pair[1].checked_sub(pair[0]) == Some(1))
-            && (!self.look(0).is_typed() || (numbers[0] == 0 && numbers.len() == self.filled))
+            && (!self.kind(0).is_typed() || (numbers[0] == 0 && numbers.len() == self.filled))
     }
 }
 

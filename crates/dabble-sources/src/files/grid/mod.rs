@@ -22,14 +22,14 @@ use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::load::{ColumnType, Loader, RowWriter, TablePath, names};
 use layout::Layout;
 use records::{Dialect, Record, Records};
-use scan::{Scan, unless_refused};
+use scan::{CsvScan, false_on_sql_error};
 use survey::Survey;
-use tidy::Tidy;
+use tidy::NormalizedCsvWriter;
 pub(super) use tidy::quote;
 
 use super::part::{Notes, Part};
 use super::settings::Settings;
-use super::values::{Habits, Reading};
+use super::values::{ColumnParser, TableConventions};
 
 /// How much of a large file is surveyed before DuckDB tries it whole.
 const SAMPLE_BYTES: u64 = 1 << 19;
@@ -159,8 +159,8 @@ impl Columns {
                 .find(|(other, _)| *other == column)
                 .map_or("", |(_, text)| text)
         };
-        let in_place = (self.fields.get(column) == Some(&column)).then_some(column);
-        in_place
+        let direct_scan = (self.fields.get(column) == Some(&column)).then_some(column);
+        direct_scan
             .or_else(|| self.fields.iter().position(|other| *other == column))
             .ok_or_else(constant)
     }
@@ -173,7 +173,7 @@ pub(super) fn load(
     files: &[(&Part, &Grid)],
     settings: &Settings,
 ) -> Result<()> {
-    let (names, columns) = align(files);
+    let (names, columns) = match_columns_by_name(files);
     let table = Table {
         path,
         files,
@@ -182,23 +182,23 @@ pub(super) fn load(
         settings,
     };
     let mut notes = Notes::default();
-    if table.load_clean(loader, &mut notes)? {
-        notes.give(loader.newest());
+    if table.try_load_from_sample(loader, &mut notes)? {
+        notes.attach_to(loader.newest());
         return Ok(());
     }
-    let aside = table.load_with_care(loader, &mut notes)?;
-    if aside.is_empty() {
-        notes.give(loader.newest());
+    let rejected_rows = table.load_after_full_scan(loader, &mut notes)?;
+    if rejected_rows.is_empty() {
+        notes.attach_to(loader.newest());
         return Ok(());
     }
-    let rows = count(aside.len() as u64, "row");
+    let rows = count(rejected_rows.len() as u64, "row");
     notes.add(format!(
         "{rows} with too many fields set aside, in the table of this name with _rejected"
     ));
-    notes.give(loader.newest());
+    notes.attach_to(loader.newest());
     let rejected = loader.add_rows(path.clone(), |rows: &mut RowWriter<'_>| {
         let columns = ["file", "line", "text"].map(|name| rows.column(name, None));
-        aside.iter().try_for_each(|(file, line, text)| {
+        rejected_rows.iter().try_for_each(|(file, line, text)| {
             let cells = [
                 Cell::Text(file),
                 Cell::Value(Scalar::Int(*line as i64)),
@@ -215,7 +215,7 @@ pub(super) fn load(
     Ok(())
 }
 
-fn align(files: &[(&Part, &Grid)]) -> (Vec<String>, Vec<Columns>) {
+fn match_columns_by_name(files: &[(&Part, &Grid)]) -> (Vec<String>, Vec<Columns>) {
     let mut names = Vec::new();
     let mut known = HashMap::new();
     let mut column = |name: &str, nth: usize| {
@@ -265,13 +265,14 @@ struct Table<'a> {
 /// The columns that are kept.
 struct Schema {
     /// Each one's place among the table's fields, and how its text is read.
-    readings: Vec<(usize, Reading)>,
+    readings: Vec<(usize, ColumnParser)>,
     names: Vec<String>,
 }
 
 impl Table<'_> {
-    /// Has DuckDB load a large file on the evidence of its start. Says whether the rest bore that out.
-    fn load_clean(&self, loader: &mut Loader<'_>, notes: &mut Notes) -> Result<bool> {
+    /// The fast path, which infers types from the start of a large file. Returns false, having loaded nothing, if it
+    /// does not apply or a later row does not fit.
+    fn try_load_from_sample(&self, loader: &mut Loader<'_>, notes: &mut Notes) -> Result<bool> {
         let Some(grid) = self.lone_standard_file() else {
             return Ok(false);
         };
@@ -288,14 +289,14 @@ impl Table<'_> {
         let mut found = Notes::default();
         let Ok(false) = survey
             .read(grid, &self.columns[0], SAMPLE_BYTES, loader.job())
-            .map(|findings| findings.whole)
+            .map(|findings| findings.reached_end)
         else {
             return Ok(false);
         };
         let Ok(schema) = self.schema(&survey, &mut found) else {
             return Ok(false);
         };
-        let Some(scan) = self.in_place(&survey, &schema) else {
+        let Some(scan) = self.direct_scan(&survey, &schema) else {
             return Ok(false);
         };
         let header = if scan.has_header {
@@ -303,7 +304,7 @@ impl Table<'_> {
         } else {
             &[]
         };
-        let loaded = unless_refused(scan.load_sampled(loader, self.path, header))?;
+        let loaded = false_on_sql_error(scan.load_sampled(loader, self.path, header))?;
         if loaded {
             *notes = found;
         }
@@ -311,7 +312,7 @@ impl Table<'_> {
     }
 
     /// Surveys every row first. Returns the rows that were set aside.
-    fn load_with_care(
+    fn load_after_full_scan(
         &self,
         loader: &mut Loader<'_>,
         notes: &mut Notes,
@@ -322,21 +323,21 @@ impl Table<'_> {
         for ((part, grid), columns) in self.files.iter().zip(&self.columns) {
             let findings = survey
                 .read(grid, columns, u64::MAX, job)
-                .map_err(|error| part.blame(error))?;
-            notes.add_of(part, self.files.len(), &findings.notes);
-            ends.push(findings.end);
+                .map_err(|error| part.locate_error(error))?;
+            notes.add_for_file(part, self.files.len(), &findings.notes);
+            ends.push(findings.footer_line);
         }
         let schema = self
             .schema(&survey, notes)
-            .map_err(|error| self.files[0].0.blame(error))?;
-        if let Some(scan) = self.in_place(&survey, &schema)
-            && unless_refused(scan.load_surveyed(loader, self.path, survey.rows))?
+            .map_err(|error| self.files[0].0.locate_error(error))?;
+        if let Some(scan) = self.direct_scan(&survey, &schema)
+            && false_on_sql_error(scan.load_surveyed(loader, self.path, survey.rows))?
         {
-            return Ok(survey.aside);
+            return Ok(survey.rejected_rows);
         }
 
         let (copy, out) = job.temp_file()?;
-        let mut tidy = Tidy {
+        let mut tidy = NormalizedCsvWriter {
             out,
             readings: &schema.readings,
             settings: self.settings,
@@ -346,15 +347,15 @@ impl Table<'_> {
         writeln!(tidy.out, "{}", vec!["c"; schema.readings.len()].join(","))?;
         for (((part, grid), columns), end) in self.files.iter().zip(&self.columns).zip(ends) {
             tidy.append(grid, columns, end, job)
-                .map_err(|error| part.blame(error))?;
+                .map_err(|error| part.locate_error(error))?;
         }
         tidy.out.flush()?;
         let scan = scan_of(&copy, Dialect::STANDARD, true, tidy.longest_row, &schema);
         if !scan.load_surveyed(loader, self.path, survey.rows)? {
-            return Err(dabble_store::load::changed_meanwhile());
+            return Err(dabble_store::load::source_changed_error());
         }
         std::fs::remove_file(&copy)?;
-        Ok(survey.aside)
+        Ok(survey.rejected_rows)
     }
 
     fn lone_standard_file(&self) -> Option<&Grid> {
@@ -369,7 +370,7 @@ impl Table<'_> {
     }
 
     /// The scan of the file itself, if DuckDB would read it as the survey did.
-    fn in_place<'s>(&'s self, survey: &Survey<'_>, schema: &'s Schema) -> Option<Scan<'s>> {
+    fn direct_scan<'s>(&'s self, survey: &Survey<'_>, schema: &'s Schema) -> Option<CsvScan<'s>> {
         let grid = self.lone_standard_file()?;
         let is_plain = schema.readings.len() == self.names.len()
             && schema.readings.iter().all(|(_, reading)| reading.plain);
@@ -406,14 +407,14 @@ impl Table<'_> {
         self.check_text_option(&names)?;
 
         let dialect = self.files[0].1.dialect;
-        let habits = Habits::of(
-            survey.tallies.iter(),
+        let conventions = TableConventions::of(
+            survey.column_stats.iter(),
             (!dialect.sheet).then_some(dialect.separator),
         );
         let mut readings = Vec::new();
         let mut trimmed = Vec::new();
         for (column, name) in kept.into_iter().zip(&names) {
-            let reading = survey.tallies[column].decide(name, habits, self.settings)?;
+            let reading = survey.column_stats[column].decide(name, conventions, self.settings)?;
             reading
                 .notes
                 .iter()
@@ -460,14 +461,14 @@ fn scan_of<'a>(
     has_header: bool,
     longest_row: usize,
     schema: &'a Schema,
-) -> Scan<'a> {
+) -> CsvScan<'a> {
     let columns = schema
         .names
         .iter()
         .zip(&schema.readings)
         .map(|(name, (_, reading))| (name.as_str(), reading))
         .collect();
-    Scan {
+    CsvScan {
         path,
         dialect,
         has_header,

@@ -47,7 +47,7 @@ pub(super) struct Record {
     /// Its length in the file.
     pub bytes: usize,
     /// Fields that start with a quote but do not end with its partner, and are taken as they stand.
-    pub strays: u64,
+    pub stray_quotes: u64,
     /// Whether spaces stand before an opening quote, which DuckDB would then take for text.
     pub has_padded_quote: bool,
 }
@@ -183,7 +183,7 @@ impl<R: Read> Records<R> {
             };
             if splitter.record(record).is_ok() {
                 record.text = String::from_utf8(splitter.text)
-                    .map_err(|_| dabble_store::load::changed_meanwhile())?;
+                    .map_err(|_| dabble_store::load::source_changed_error())?;
                 (record.line, record.bytes) = (self.line, splitter.at);
                 self.at += splitter.at;
                 self.line += if self.dialect.sheet {
@@ -245,7 +245,7 @@ struct Splitter<'a> {
 impl Splitter<'_> {
     fn record(&mut self, record: &mut Record) -> Result<(), Incomplete> {
         record.fields.clear();
-        (record.strays, record.has_padded_quote) = (0, false);
+        (record.stray_quotes, record.has_padded_quote) = (0, false);
         loop {
             let from = self.at;
             let start = self.text.len();
@@ -255,7 +255,7 @@ impl Splitter<'_> {
             record.has_padded_quote |= opens && self.at > from;
             let quoted = opens && self.quoted()?;
             if !quoted {
-                record.strays += u64::from(opens);
+                record.stray_quotes += u64::from(opens);
                 self.text.truncate(start);
                 self.lines = lines;
                 self.at = if self.dialect.separator == b' ' && !opens {

@@ -10,20 +10,20 @@ use dabble_store::load::{ColumnType, Job, Loader, TablePath};
 
 use super::records::Dialect;
 use crate::files::symlink::symlink_for_duckdb;
-use crate::files::values::Reading;
+use crate::files::values::ColumnParser;
 
 /// DuckDB's own default.
 const ROW_BYTES: usize = 2_000_000;
 
-pub(super) struct Scan<'a> {
+pub(super) struct CsvScan<'a> {
     pub path: &'a Path,
     pub dialect: Dialect,
     pub has_header: bool,
     pub longest_row: usize,
-    pub columns: Vec<(&'a str, &'a Reading)>,
+    pub columns: Vec<(&'a str, &'a ColumnParser)>,
 }
 
-impl Scan<'_> {
+impl CsvScan<'_> {
     /// Loads a file that was surveyed whole. Says whether DuckDB found the same number of rows.
     pub fn load_surveyed(
         &self,
@@ -68,7 +68,7 @@ impl Scan<'_> {
                     let row = if index == 0 { is_data.as_str() } else { "true" };
                     let fits = format!(
                         "({field} IS NULL OR {}) AND {row}",
-                        guard(&field, reading, self.dialect)
+                        matches_sample_sql(&field, reading, self.dialect)
                     );
                     format!(
                         "CASE WHEN {fits} THEN {} ELSE error('unlike the sample') END",
@@ -77,10 +77,10 @@ impl Scan<'_> {
                 });
         let select = self.select(values, job)?;
         let (loaded, counted) = std::thread::scope(|scope| {
-            let counter = scope.spawn(|| self.count_marks(job));
+            let counter = scope.spawn(|| self.count_separators(job));
             let loaded = loader
                 .add_query(table.clone(), &select, None)
-                .map(|draft| draft.rows);
+                .map(|staged| staged.rows);
             (
                 loaded,
                 counter
@@ -123,7 +123,7 @@ impl Scan<'_> {
     }
 
     /// The separators outside quotes. DuckDB passes over surplus fields that are empty; this count does not.
-    fn count_marks(&self, job: &Job<'_>) -> Result<u64> {
+    fn count_separators(&self, job: &Job<'_>) -> Result<u64> {
         let mut file = File::open(self.path)?;
         let mut chunk = vec![0; 1 << 18];
         let mut marks = 0;
@@ -155,7 +155,7 @@ impl Scan<'_> {
 }
 
 /// Turns DuckDB's refusal of a file into `false`, so that a more careful reading can follow.
-pub(super) fn unless_refused(loaded: Result<bool>) -> Result<bool> {
+pub(super) fn false_on_sql_error(loaded: Result<bool>) -> Result<bool> {
     loaded.or_else(|error| {
         if error.kind == ErrorKind::Sql {
             Ok(false)
@@ -165,12 +165,12 @@ pub(super) fn unless_refused(loaded: Result<bool>) -> Result<bool> {
     })
 }
 
-fn is_missing(field: &str, reading: &Reading) -> Option<String> {
+fn is_missing(field: &str, reading: &ColumnParser) -> Option<String> {
     let words: Vec<_> = reading.missing.iter().map(|word| literal(word)).collect();
     (!words.is_empty()).then(|| format!("{field} IN ({})", words.join(", ")))
 }
 
-fn cast(field: &str, reading: &Reading) -> String {
+fn cast(field: &str, reading: &ColumnParser) -> String {
     let cast = format!("CAST({field} AS {})", reading.data_type);
     is_missing(field, reading).map_or(cast.clone(), |missing| {
         format!("CASE WHEN {missing} THEN NULL ELSE {cast} END")
@@ -178,7 +178,7 @@ fn cast(field: &str, reading: &Reading) -> String {
 }
 
 /// SQL that is true only for text that a survey would read as `cast` does, and that would leave the type as it is.
-fn guard(field: &str, reading: &Reading, dialect: Dialect) -> String {
+fn matches_sample_sql(field: &str, reading: &ColumnParser, dialect: Dialect) -> String {
     const DAY_AND_TIME: &str = r"[1-9]\d{3}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,6})?";
     let matches = |pattern: &str| format!("regexp_full_match({field}, '{pattern}')");
     let round_trips = format!(

@@ -9,7 +9,7 @@ use dabble_store::load::Job;
 use super::records::{Record, Records};
 use super::{Columns, Grid, is_named_comment};
 use crate::files::settings::Settings;
-use crate::files::values::{Look, Tally};
+use crate::files::values::{ColumnStats, ValueKind};
 
 /// The most rows that a guessed footer may have.
 const FOOTER_ROWS: usize = 100;
@@ -20,7 +20,7 @@ const SENTENCE_WORDS: usize = 5;
 
 pub(super) struct Survey<'a> {
     settings: &'a Settings,
-    pub tallies: Vec<Tally>,
+    pub column_stats: Vec<ColumnStats>,
     pub filled: Vec<bool>,
     pub trimmed: Vec<u64>,
     pub rows: u64,
@@ -28,16 +28,16 @@ pub(super) struct Survey<'a> {
     /// Something was seen that DuckDB's reader would take differently.
     pub irregular: bool,
     /// The file, the line and the text of each row that was set aside.
-    pub aside: Vec<(String, u64, String)>,
+    pub rejected_rows: Vec<(String, u64, String)>,
 }
 
 /// What the survey of one file found.
 #[derive(Default)]
 pub(super) struct Findings {
     /// The line at which the footer starts.
-    pub end: Option<u64>,
+    pub footer_line: Option<u64>,
     pub notes: Vec<String>,
-    pub whole: bool,
+    pub reached_end: bool,
 }
 
 /// What a row below the header is.
@@ -88,18 +88,18 @@ impl Seen {
 }
 
 #[derive(Default)]
-struct Oddities {
+struct Anomalies {
     short: Seen,
-    strays: Seen,
+    stray_quotes: Seen,
     comments: Seen,
     headers: Seen,
     totals: Seen,
     gaps: Seen,
-    rules: Seen,
+    dash_rows: Seen,
 }
 
 /// A row that may turn out to be part of the footer.
-struct Held {
+struct FooterCandidate {
     record: Record,
     after_blank: bool,
     /// Its text, if it has too many fields.
@@ -110,28 +110,28 @@ impl<'a> Survey<'a> {
     pub fn new(width: usize, settings: &'a Settings) -> Self {
         Self {
             settings,
-            tallies: vec![Tally::default(); width],
+            column_stats: vec![ColumnStats::default(); width],
             filled: vec![false; width],
             trimmed: vec![0; width],
             rows: 0,
             longest_row: 0,
             irregular: false,
-            aside: Vec::new(),
+            rejected_rows: Vec::new(),
         }
     }
 
-    /// Reads the file to its end, or about `most_bytes` of it.
+    /// Reads the file to its end, or about `max_bytes` of it.
     pub fn read(
         &mut self,
         grid: &Grid,
         columns: &Columns,
-        most_bytes: u64,
+        max_bytes: u64,
         job: &Job<'_>,
     ) -> Result<Findings> {
         let mut records = Records::open(&grid.path, grid.dialect)?;
         let mut record = Record::default();
         records.skip_to(grid.layout.data_line)?;
-        let mut odd = Oddities::default();
+        let mut anomalies = Anomalies::default();
         let mut held = VecDeque::new();
         let mut after_blank = false;
         let rows_before = self.rows;
@@ -140,7 +140,7 @@ impl<'a> Survey<'a> {
         while records.next(&mut record)? {
             bytes += record.bytes as u64;
             self.longest_row = self.longest_row.max(record.bytes);
-            if bytes > most_bytes {
+            if bytes > max_bytes {
                 return Ok(Findings::default());
             }
             if bytes - reported > PROGRESS_BYTES {
@@ -151,18 +151,18 @@ impl<'a> Survey<'a> {
             let is_blank = matches!(role, Role::Blank | Role::Comment | Role::Header);
             match role {
                 Role::Blank if record.filled() > 1 && self.rows > rows_before => {
-                    odd.rules.add(record.line)
+                    anomalies.dash_rows.add(record.line)
                 }
                 Role::Blank => {
                     self.irregular |=
                         record.bytes > "\r\n".len() || record.len() > 1 || columns.fields.len() == 1
                 }
-                Role::Comment => odd.comments.add(record.line),
-                Role::Header => odd.headers.add(record.line),
+                Role::Comment => anomalies.comments.add(record.line),
+                Role::Header => anomalies.headers.add(record.line),
                 Role::Data | Role::TooLong => {
                     let too_long = (role == Role::TooLong).then(|| records.source_of(&record));
                     let hold_back = self.rows_to_hold_back(grid, &record);
-                    held.push_back(Held {
+                    held.push_back(FooterCandidate {
                         record: std::mem::take(&mut record),
                         after_blank,
                         too_long,
@@ -170,7 +170,7 @@ impl<'a> Survey<'a> {
                     while held.len() > hold_back
                         && let Some(row) = held.pop_front()
                     {
-                        record = self.admit(row, grid, columns, &mut odd)?;
+                        record = self.record_data_row(row, grid, columns, &mut anomalies)?;
                     }
                 }
             }
@@ -183,7 +183,7 @@ impl<'a> Survey<'a> {
                 .is_some_and(|row| !self.starts_footer(row, grid, columns))
             && let Some(row) = held.pop_front()
         {
-            self.admit(row, grid, columns, &mut odd)?;
+            self.record_data_row(row, grid, columns, &mut anomalies)?;
         }
 
         if self.rows > rows_before {
@@ -191,7 +191,7 @@ impl<'a> Survey<'a> {
                 self.add(*column, value, false);
             }
         }
-        let mut notes = odd.notes(grid);
+        let mut notes = anomalies.notes(grid);
         self.irregular |= !notes.is_empty() || !held.is_empty();
         if let Some(first) = held.front().filter(|_| self.settings.footer.is_none()) {
             let rows = count(held.len() as u64, "footer row");
@@ -202,9 +202,9 @@ impl<'a> Survey<'a> {
             ));
         }
         Ok(Findings {
-            end: held.front().map(|row| row.record.line),
+            footer_line: held.front().map(|row| row.record.line),
             notes,
-            whole: true,
+            reached_end: true,
         })
     }
 
@@ -218,14 +218,14 @@ impl<'a> Survey<'a> {
     }
 
     /// Counts a row as data, and returns its buffer for reuse.
-    fn admit(
+    fn record_data_row(
         &mut self,
-        row: Held,
+        row: FooterCandidate,
         grid: &Grid,
         columns: &Columns,
-        odd: &mut Oddities,
+        anomalies: &mut Anomalies,
     ) -> Result<Record> {
-        let Held {
+        let FooterCandidate {
             record,
             after_blank,
             too_long,
@@ -244,21 +244,22 @@ impl<'a> Survey<'a> {
                      If the whole file is misread, set `sep`, `quote`, `escape` or `skip`.",
                 ));
             }
-            self.aside.push((grid.label.clone(), record.line, text));
+            self.rejected_rows
+                .push((grid.label.clone(), record.line, text));
             self.irregular = true;
             return Ok(record);
         }
         for (seen, applies) in [
             (
-                &mut odd.short,
+                &mut anomalies.short,
                 record.len() < grid.layout.needed && !grid.dialect.sheet,
             ),
-            (&mut odd.strays, record.strays > 0),
+            (&mut anomalies.stray_quotes, record.stray_quotes > 0),
             (
-                &mut odd.totals,
+                &mut anomalies.totals,
                 self.settings.footer.is_none() && is_total(&record),
             ),
-            (&mut odd.gaps, after_blank && width == 1),
+            (&mut anomalies.gaps, after_blank && width == 1),
         ] {
             if applies {
                 seen.add(record.line);
@@ -279,44 +280,45 @@ impl<'a> Survey<'a> {
         Ok(record)
     }
 
-    fn add(&mut self, column: usize, value: &str, native: bool) {
+    fn add(&mut self, column: usize, value: &str, is_sheet_value: bool) {
         if !super::is_null(value, self.settings) {
             self.filled[column] = true;
-            self.tallies[column].add(value, native, self.settings);
+            self.column_stats[column].add(value, is_sheet_value, self.settings);
         }
     }
 
     /// Whether one of the last rows is no data, judged by all the rows above it.
-    fn starts_footer(&self, row: &Held, grid: &Grid, columns: &Columns) -> bool {
+    fn starts_footer(&self, row: &FooterCandidate, grid: &Grid, columns: &Columns) -> bool {
         let record = &row.record;
         let cells = || {
             record
                 .values()
                 .zip(&columns.fields)
-                .map(|(value, column)| (value, &self.tallies[*column]))
+                .map(|(value, column)| (value, &self.column_stats[*column]))
         };
-        let Some((label, tally)) = cells().find(|(value, _)| !value.is_empty()) else {
+        let Some((label, stats)) = cells().find(|(value, _)| !value.is_empty()) else {
             return true;
         };
         if is_total(record) && record.filled() > 1 {
             let numbers = || {
-                cells()
-                    .filter(|(value, tally)| Look::of(value) == Look::Number && tally.has_numbers())
+                cells().filter(|(value, stats)| {
+                    ValueKind::of(value) == ValueKind::Number && stats.has_numbers()
+                })
             };
             let sums = numbers()
-                .filter(|(value, tally)| tally.sums_to(value))
+                .filter(|(value, stats)| stats.sums_to(value))
                 .count();
-            return tally.is_typed() || (sums > 0 && sums * 2 >= numbers().count());
+            return stats.is_typed() || (sums > 0 && sums * 2 >= numbers().count());
         }
         // Each of these signs alone could be a row of data with gaps.
         let words = label.split_whitespace().count();
         let signs = [
             record.len() == 1 && !grid.dialect.sheet,
-            tally.is_typed(),
+            stats.is_typed(),
             words > PHRASE_WORDS
-                || (words > 1 && tally.is_typed())
+                || (words > 1 && stats.is_typed())
                 || !label.starts_with(char::is_alphanumeric),
-            words > SENTENCE_WORDS && self.tallies.iter().any(Tally::is_typed),
+            words > SENTENCE_WORDS && self.column_stats.iter().any(ColumnStats::is_typed),
         ];
         row.after_blank
             || starts_as_remark(label)
@@ -324,12 +326,12 @@ impl<'a> Survey<'a> {
     }
 }
 
-impl Oddities {
+impl Anomalies {
     fn notes(&self, grid: &Grid) -> Vec<String> {
         let kinds = [
             (self.short, "short row", "filled up with NULL"),
             (
-                self.strays,
+                self.stray_quotes,
                 "row",
                 "with quotes that do not enclose a whole value, kept as text (`?quote=`, `?escape=`)",
             ),
@@ -348,7 +350,7 @@ impl Oddities {
                 "row",
                 "labelled as a total, kept; mind them in sums (`?footer=N` drops the last rows)",
             ),
-            (self.rules, "row", "of nothing but dashes skipped"),
+            (self.dash_rows, "row", "of nothing but dashes skipped"),
             (self.gaps, "gap", "of empty rows skipped"),
         ];
         let note = |(seen, noun, fate): (Seen, &str, &str)| {
@@ -375,11 +377,12 @@ pub(super) fn may_be_footer(grid: &Grid, record: &Record) -> bool {
         return label.starts_with("```");
     }
     let starts_row = names.iter().take(first).all(String::is_empty);
-    let is_alone = starts_row && record.extent() == first + 1 && Look::of(label) == Look::Text;
+    let is_alone =
+        starts_row && record.extent() == first + 1 && ValueKind::of(label) == ValueKind::Text;
     let is_unlike_data = || {
         record.len() != names.len()
             || (record.filled() < names.len().max(3)
-                && !record.values().any(|value| Look::of(value).is_typed()))
+                && !record.values().any(|value| ValueKind::of(value).is_typed()))
     };
     is_alone || is_total(record) || (starts_as_remark(label) && is_unlike_data())
 }
@@ -419,5 +422,5 @@ fn is_total(record: &Record) -> bool {
         .unwrap_or_default()
         .trim_end_matches([':', ' ']);
     WORDS.iter().any(|word| word.eq_ignore_ascii_case(label))
-        && values.all(|value| Look::of(value) != Look::Text)
+        && values.all(|value| ValueKind::of(value) != ValueKind::Text)
 }

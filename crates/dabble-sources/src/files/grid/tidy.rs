@@ -1,4 +1,4 @@
-//! Writes the clean twin of a table's files: one standard CSV, with values as DuckDB spells them.
+//! Writes a normalized copy of a table's files: one standard CSV, with values as DuckDB spells them.
 
 use std::io::Write;
 
@@ -9,17 +9,17 @@ use super::records::{Record, Records};
 use super::survey::{Role, role};
 use super::{Columns, Grid, is_null};
 use crate::files::settings::Settings;
-use crate::files::values::Reading;
+use crate::files::values::ColumnParser;
 
-pub(super) struct Tidy<'a, W> {
+pub(super) struct NormalizedCsvWriter<'a, W> {
     pub out: W,
     /// The columns to write, by their place in the table.
-    pub readings: &'a [(usize, Reading)],
+    pub readings: &'a [(usize, ColumnParser)],
     pub settings: &'a Settings,
     pub longest_row: usize,
 }
 
-impl<W: Write> Tidy<'_, W> {
+impl<W: Write> NormalizedCsvWriter<'_, W> {
     /// Appends the rows of data above the line `end`.
     pub fn append(
         &mut self,
@@ -43,7 +43,7 @@ impl<W: Write> Tidy<'_, W> {
             }
             row.clear();
             for ((_, reading), origin) in self.readings.iter().zip(&origins) {
-                let (text, native) = match *origin {
+                let (text, is_sheet_value) = match *origin {
                     Ok(field) => (
                         record.get(field),
                         grid.dialect.sheet && record.fields().get(field).is_some_and(|f| !f.quoted),
@@ -56,7 +56,7 @@ impl<W: Write> Tidy<'_, W> {
                     ColumnType::Text => quote(text, &mut row),
                     _ => quote(
                         &reading
-                            .value(text, native)
+                            .value(text, is_sheet_value)
                             .map(|value| value.spell())
                             .unwrap_or_default(),
                         &mut row,

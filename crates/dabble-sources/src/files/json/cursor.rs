@@ -17,7 +17,7 @@ pub(super) struct Position {
 impl Position {
     pub const START: Self = Self { offset: 0, line: 1 };
 
-    pub fn blame(self, error: Error) -> Error {
+    pub fn locate_error(self, error: Error) -> Error {
         error.at(format!("line {}", thousands(self.line)))
     }
 }
@@ -82,7 +82,7 @@ impl Cursor {
             None => self.cut_short(),
             Some(_) => self
                 .at
-                .blame(invalid(&format!("expected `{}`", char::from(byte)))),
+                .locate_error(invalid(&format!("expected `{}`", char::from(byte)))),
         })
     }
 
@@ -98,7 +98,7 @@ impl Cursor {
     pub fn value(&mut self, mut out: Option<&mut Vec<u8>>) -> Result<()> {
         let first = self.peek()?.ok_or_else(|| self.cut_short())?;
         if b",:]}".contains(&first) {
-            return Err(self.at.blame(invalid("expected a value")));
+            return Err(self.at.locate_error(invalid("expected a value")));
         }
         let start = self.at;
         let mut extent = Extent {
@@ -111,14 +111,16 @@ impl Cursor {
                 return if extent.is_word {
                     Ok(())
                 } else {
-                    Err(start.blame(cut_short()))
+                    Err(start.locate_error(cut_short()))
                 };
             }
-            let end = extent.end_in(chunk).map_err(|error| start.blame(error))?;
+            let end = extent
+                .end_in(chunk)
+                .map_err(|error| start.locate_error(error))?;
             let taken = &chunk[..end.unwrap_or(chunk.len())];
             if let Some(out) = &mut out {
                 if out.len() + taken.len() > limits::VALUE_BYTES {
-                    return Err(start.blame(limits::too_large("a record")));
+                    return Err(start.locate_error(limits::too_large("a record")));
                 }
                 out.extend_from_slice(taken);
             }
@@ -137,7 +139,7 @@ impl Cursor {
     }
 
     fn cut_short(&self) -> Error {
-        self.at.blame(cut_short())
+        self.at.locate_error(cut_short())
     }
 }
 

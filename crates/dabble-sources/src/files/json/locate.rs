@@ -160,7 +160,7 @@ fn list_members(
         key.clear();
         cursor.value(Some(&mut key))?;
         let key: String = serde_json::from_slice(&key)
-            .map_err(|_| cursor.at.blame(invalid("a key must be a string")))?;
+            .map_err(|_| cursor.at.locate_error(invalid("a key must be a string")))?;
         cursor.expect(b':')?;
         let first = cursor.peek()?;
         let at = cursor.at;

@@ -20,7 +20,7 @@ use record::Members;
 use super::constants::{self, Constant};
 use super::part::{FileTable, Notes, Part};
 use super::settings::Settings;
-use super::values::{Habits, Reading, Tally, means_missing};
+use super::values::{ColumnParser, ColumnStats, TableConventions, means_missing};
 use crate::fields::{self, Fields, Records};
 
 /// The records that show whether any strings are dates in a spelling other than ISO's.
@@ -104,7 +104,7 @@ impl Json {
                 return Ok(true);
             }
             let text = simdutf8::basic::from_utf8(&bytes)
-                .map_err(|_| dabble_store::load::changed_meanwhile())?;
+                .map_err(|_| dabble_store::load::source_changed_error())?;
             let taken = match record::members(text, &self.header) {
                 Ok(members) => take(text, &members),
                 Err(error) => {
@@ -118,7 +118,7 @@ impl Json {
                     take(&mended, &members)
                 }
             };
-            taken.map_err(|error| start.blame(error))
+            taken.map_err(|error| start.locate_error(error))
         };
         while cursor.peek()?.is_some() {
             if self.form == Form::Sequence {
@@ -180,15 +180,15 @@ pub(super) fn load(
         table.strings.insert(key, reading);
     }
     let placeholder = if files[0].1.extended { "_id" } else { "value" };
-    let draft = fields::load(loader, path.clone(), &table, placeholder)?;
+    let staged = fields::load(loader, path.clone(), &table, placeholder)?;
     if files.iter().any(|(_, json)| json.has_nan.load(Relaxed)) {
         notes.add("NaN, which JSON does not allow, is read as NULL".to_owned());
     }
-    notes.give(draft);
+    notes.attach_to(staged);
     Ok(())
 }
 
-fn is_moment(reading: &Reading) -> bool {
+fn is_moment(reading: &ColumnParser) -> bool {
     use ColumnType::{Date, Time, Timestamp, TimestampTz};
     matches!(reading.data_type, Date | Time | Timestamp | TimestampTz)
 }
@@ -197,14 +197,14 @@ struct Table<'a> {
     files: &'a [(&'a Part, &'a Json)],
     constants: Vec<Constant<'a>>,
     /// What the strings under each key are.
-    strings: HashMap<String, Reading>,
+    strings: HashMap<String, ColumnParser>,
     settings: &'a Settings,
 }
 
 impl Table<'_> {
     /// JSON has no type for dates, so they are told from the strings of the first `most` records.
-    fn read_strings(&self, most: u64, job: &Job<'_>) -> Result<Vec<(String, Reading)>> {
-        let mut tallies = Vec::<(String, Tally)>::new();
+    fn read_strings(&self, most: u64, job: &Job<'_>) -> Result<Vec<(String, ColumnParser)>> {
+        let mut column_stats = Vec::<(String, ColumnStats)>::new();
         let mut places = HashMap::new();
         let mut records = 0;
         for (part, json) in self.files.iter().filter(|(_, json)| !json.extended) {
@@ -214,25 +214,26 @@ impl Table<'_> {
                         continue;
                     };
                     if !places.contains_key(key.as_ref()) && places.len() < limits::KEY_COLUMNS {
-                        places.insert(key.to_string(), tallies.len());
-                        tallies.push((key.to_string(), Tally::default()));
+                        places.insert(key.to_string(), column_stats.len());
+                        column_stats.push((key.to_string(), ColumnStats::default()));
                     }
                     if let Some(&place) = places.get(key.as_ref()) {
-                        tallies[place].1.add(&text, false, self.settings);
+                        column_stats[place].1.add(&text, false, self.settings);
                     }
                 }
                 records += 1;
                 job.report("", 0, 0).map(|()| records < most)
             });
-            read.map_err(|error| part.blame(error))?;
+            read.map_err(|error| part.locate_error(error))?;
             if records >= most {
                 break;
             }
         }
-        let habits = Habits::of(tallies.iter().map(|(_, tally)| tally), Some(b','));
-        tallies
+        let conventions =
+            TableConventions::of(column_stats.iter().map(|(_, stats)| stats), Some(b','));
+        column_stats
             .into_iter()
-            .map(|(key, tally)| Ok((key.clone(), tally.decide(&key, habits, self.settings)?)))
+            .map(|(key, stats)| Ok((key.clone(), stats.decide(&key, conventions, self.settings)?)))
             .collect()
     }
 
@@ -303,7 +304,7 @@ impl Records for Table<'_> {
             .enumerate()
             .try_for_each(|(file, (part, json))| {
                 json.each_record(|_, members| self.write(file, members, out).map(|()| true))
-                    .map_err(|error| part.blame(error))
+                    .map_err(|error| part.locate_error(error))
             })
     }
 }

@@ -45,7 +45,7 @@ pub(super) fn placed(error: &serde_json::Error, mut start: Position) -> Error {
     let message = error.to_string();
     let cause = message.split(" at line ").next().unwrap_or_default();
     start.line += (error.line() as u64).saturating_sub(1 + u64::from(error.column() == 0));
-    start.blame(invalid(cause))
+    start.locate_error(invalid(cause))
 }
 
 /// Python writes `NaN` and `Infinity`, which JSON has not. Returns the text with NULL for the first, and

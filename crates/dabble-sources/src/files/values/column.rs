@@ -1,4 +1,4 @@
-//! Weighs every reading of a column against all of its values, and picks the one that holds.
+//! Tries each number and date format on all of a column's values, and picks the one that parses them all.
 
 use dabble_core::text::shorten;
 use dabble_core::value::{Cell, Scalar};
@@ -6,12 +6,12 @@ use dabble_core::written::{Mark, Order, WrittenDate, WrittenNumber};
 use dabble_core::{Error, Result};
 use dabble_store::load::{ColumnType, Evidence};
 
-use super::{Reading, boolean, means_missing};
+use super::{ColumnParser, boolean, means_missing};
 use crate::files::settings::Settings;
 
 /// What a column's values have been so far.
 #[derive(Debug, Clone, Default)]
-pub(in crate::files) struct Tally {
+pub(in crate::files) struct ColumnStats {
     /// By `Mark`.
     numbers: [Candidate; 2],
     /// By `Order`.
@@ -47,14 +47,17 @@ struct Candidate {
 
 /// What the rest of a table shows, for the columns whose own values leave a choice.
 #[derive(Debug, Clone, Copy)]
-pub(in crate::files) struct Habits {
+pub(in crate::files) struct TableConventions {
     separator: Option<u8>,
     mark: Option<Mark>,
     order: Option<Order>,
 }
 
-impl Habits {
-    pub fn of<'a>(tallies: impl Iterator<Item = &'a Tally> + Clone, separator: Option<u8>) -> Self {
+impl TableConventions {
+    pub fn of<'a>(
+        column_stats: impl Iterator<Item = &'a ColumnStats> + Clone,
+        separator: Option<u8>,
+    ) -> Self {
         fn agreed<T: PartialEq>(mut shown: impl Iterator<Item = Vec<T>>) -> Option<T> {
             let mut proven = shown
                 .by_ref()
@@ -65,26 +68,26 @@ impl Habits {
                 .filter(|first| proven.all(|other| other == *first))
         }
         let of_kind = |kind| {
-            tallies
+            column_stats
                 .clone()
-                .filter(move |tally| tally.only_kind() == Some(kind))
+                .filter(move |stats| stats.only_kind() == Some(kind))
         };
         // In a comma-separated file, "1,2" may be a list; it proves nothing.
         let marks = of_kind(NUMBER)
-            .map(Tally::marks)
+            .map(ColumnStats::marks)
             .filter(|marks| separator != Some(b',') || marks != &[Mark::Comma]);
         Self {
             separator,
             mark: agreed(marks),
-            order: agreed(of_kind(MOMENT).map(Tally::orders)),
+            order: agreed(of_kind(MOMENT).map(ColumnStats::orders)),
         }
     }
 }
 
-impl Tally {
-    /// `text` is not empty. A `native` value is a spreadsheet's own number or date.
-    pub fn add(&mut self, text: &str, native: bool, settings: &Settings) {
-        if self.is_hopeless() {
+impl ColumnStats {
+    /// `text` is not empty. A `is_sheet_value` value is a spreadsheet's own number or date.
+    pub fn add(&mut self, text: &str, is_sheet_value: bool, settings: &Settings) {
+        if self.is_mostly_text() {
             return;
         }
         let text = text.trim();
@@ -96,7 +99,7 @@ impl Tally {
         }
         let plain = if let Some(plain) = self
             .add_moment(text, settings)
-            .or_else(|| self.add_number(text, native))
+            .or_else(|| self.add_number(text, is_sheet_value))
         {
             plain
         } else if boolean(text).is_some() {
@@ -115,10 +118,10 @@ impl Tally {
     }
 
     /// Says whether the value is plain, if it is a number.
-    fn add_number(&mut self, text: &str, native: bool) -> Option<bool> {
+    fn add_number(&mut self, text: &str, is_sheet_value: bool) -> Option<bool> {
         let number = WrittenNumber::parse(text)?;
         let point = number.value(Mark::Point);
-        let comma = if native || number.is_unmarked() {
+        let comma = if is_sheet_value || number.is_unmarked() {
             point
         } else {
             number.value(Mark::Comma)
@@ -127,7 +130,7 @@ impl Tally {
         for (mark, value) in Mark::BOTH.into_iter().zip([point, comma]) {
             let candidate = &mut self.numbers[mark as usize];
             candidate.add(value);
-            candidate.grouped |= !native && number.is_grouped(mark);
+            candidate.grouped |= !is_sheet_value && number.is_grouped(mark);
         }
         if point != comma && self.doubtful.is_none() {
             self.doubtful = Some(text.to_owned());
@@ -163,7 +166,7 @@ impl Tally {
     }
 
     /// So much of it is text that looking at more values is wasted.
-    fn is_hopeless(&self) -> bool {
+    fn is_mostly_text(&self) -> bool {
         self.misfits > 20 && self.misfits > self.kinds.iter().sum()
     }
 
@@ -221,8 +224,13 @@ impl Tally {
         orders
     }
 
-    pub fn decide(&self, name: &str, habits: Habits, settings: &Settings) -> Result<Reading> {
-        let mut reading = Reading {
+    pub fn decide(
+        &self,
+        name: &str,
+        conventions: TableConventions,
+        settings: &Settings,
+    ) -> Result<ColumnParser> {
+        let mut reading = ColumnParser {
             data_type: ColumnType::Text,
             mark: Mark::Point,
             order: Order::Dmy,
@@ -233,8 +241,8 @@ impl Tally {
         };
         let why_text = match self.only_kind() {
             _ if settings.keeps_as_text(name) => None,
-            Some(NUMBER) => self.decide_number(&mut reading, name, habits, settings)?,
-            Some(MOMENT) => self.decide_moment(&mut reading, name, habits, settings)?,
+            Some(NUMBER) => self.decide_number(&mut reading, name, conventions, settings)?,
+            Some(MOMENT) => self.decide_moment(&mut reading, name, conventions, settings)?,
             Some(_) => {
                 reading.data_type = ColumnType::Boolean;
                 None
@@ -289,9 +297,9 @@ impl Tally {
     /// Fills in the reading, or says why the column stays text.
     fn decide_number(
         &self,
-        reading: &mut Reading,
+        reading: &mut ColumnParser,
         name: &str,
-        habits: Habits,
+        conventions: TableConventions,
         settings: &Settings,
     ) -> Result<Option<String>> {
         let units: Vec<_> = self
@@ -310,8 +318,8 @@ impl Tally {
             .map_or("", String::as_str);
         let mut marks = self.marks();
         marks.retain(|mark| settings.decimal.is_none_or(|named| named == *mark));
-        let commas_separate = habits.separator == Some(b',');
-        let mark = match (&marks[..], habits.mark) {
+        let commas_separate = conventions.separator == Some(b',');
+        let mark = match (&marks[..], conventions.mark) {
             ([], _) => {
                 return Ok(Some(
                     "no one decimal mark fits all of its numbers (`?decimal=`)".to_owned(),
@@ -328,7 +336,7 @@ impl Tally {
             _ if commas_separate || ["£", "$", "¥"].iter().any(|sign| units == [*sign]) => {
                 Mark::Point
             }
-            _ if habits.separator != Some(b';') && self.unusual.is_none() => Mark::Point,
+            _ if conventions.separator != Some(b';') && self.unusual.is_none() => Mark::Point,
             _ => {
                 return Err(Error::new(format!(
                     "column {name} is ambiguous: the mark in {example:?} may be a decimal mark or a thousands separator"
@@ -406,16 +414,16 @@ impl Tally {
 
     fn decide_moment(
         &self,
-        reading: &mut Reading,
+        reading: &mut ColumnParser,
         name: &str,
-        habits: Habits,
+        conventions: TableConventions,
         settings: &Settings,
     ) -> Result<Option<String>> {
         let orders = match settings.dates {
             Some(named) => Vec::from_iter((!self.moments[named as usize].refuted).then_some(named)),
             None => self.orders(),
         };
-        reading.order = match (&orders[..], &self.doubtful, habits.order) {
+        reading.order = match (&orders[..], &self.doubtful, conventions.order) {
             ([], ..) => {
                 return Ok(Some(
                     "no one order of day and month fits all of its dates (`?dates=`)".to_owned(),

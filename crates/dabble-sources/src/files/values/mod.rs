@@ -3,13 +3,13 @@
 mod column;
 mod reading;
 
-pub(super) use column::{Habits, Tally};
+pub(super) use column::{ColumnStats, TableConventions};
 use dabble_core::written::{WrittenDate, WrittenNumber};
-pub(super) use reading::Reading;
+pub(super) use reading::ColumnParser;
 
 /// What a value looks like on its own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Look {
+pub(super) enum ValueKind {
     Empty,
     Missing,
     Number,
@@ -18,7 +18,7 @@ pub(super) enum Look {
     Text,
 }
 
-impl Look {
+impl ValueKind {
     pub fn of(text: &str) -> Self {
         match text.trim() {
             "" => Self::Empty,

@@ -7,7 +7,7 @@ use dabble_store::load::ColumnType;
 use super::boolean;
 
 #[derive(Debug, Clone)]
-pub(in crate::files) struct Reading {
+pub(in crate::files) struct ColumnParser {
     pub data_type: ColumnType,
     pub(super) mark: Mark,
     pub(super) order: Order,
@@ -20,16 +20,18 @@ pub(in crate::files) struct Reading {
     pub notes: Vec<String>,
 }
 
-impl Reading {
-    /// `None` for text that is not of the column's type. A `native` number always has a decimal point.
-    pub fn value(&self, text: &str, native: bool) -> Option<Scalar> {
+impl ColumnParser {
+    /// `None` for text that is not of the column's type. A `is_sheet_value` number always has a decimal point.
+    pub fn value(&self, text: &str, is_sheet_value: bool) -> Option<Scalar> {
         let text = text.trim();
         match self.data_type {
             ColumnType::Text => None,
             ColumnType::Boolean => boolean(text).map(Scalar::Bool),
-            _ if self.is_number() => {
-                WrittenNumber::parse(text)?.value(if native { Mark::Point } else { self.mark })
-            }
+            _ if self.is_number() => WrittenNumber::parse(text)?.value(if is_sheet_value {
+                Mark::Point
+            } else {
+                self.mark
+            }),
             _ => WrittenDate::parse(text)?.value(self.order),
         }
     }

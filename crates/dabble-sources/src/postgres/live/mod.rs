@@ -23,7 +23,7 @@ use super::catalog::Key;
 use super::copy::Format;
 use super::tables;
 use super::types::{Decoder, PgType};
-use crate::kind::{Connected, Field, ServerKind};
+use crate::kind::{Field, NamedReader, ServerKind};
 use crate::live::{Address, Filter, Login};
 use crate::postgres::failure::failure;
 
@@ -46,7 +46,7 @@ pub(crate) const SERVER: ServerKind = ServerKind {
     tls_option: Some(("sslmode", "require")),
     open: |address, _, _| {
         let server = Server::new(address)?;
-        Ok(Connected {
+        Ok(NamedReader {
             name: server.database().to_owned(),
             reader: Box::new(server),
         })
@@ -82,7 +82,7 @@ impl Reader for Server {
         self.settings.identity()
     }
 
-    fn feeds_rows(&self) -> bool {
+    fn uses_add_rows(&self) -> bool {
         true
     }
 
@@ -94,8 +94,8 @@ impl Reader for Server {
         DatasetKind::Connector
     }
 
-    fn refusal(&self, cancel: &CancellationToken) -> Option<Error> {
-        Session::refusal(&self.settings, cancel)
+    fn login_error(&self, cancel: &CancellationToken) -> Option<Error> {
+        Session::login_error(&self.settings, cancel)
     }
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
@@ -184,12 +184,12 @@ fn copy(
         let live = &loader.job().options.live;
         let rows = |out: &mut RowWriter<'_>| scan(session, &select, &columns, live, out);
         let added = loader.add_rows(path(&table.key), rows);
-        let added = added.map(|draft| {
-            draft.declared = tables::declared(catalog, relation.index, &path);
-            draft
+        let added = added.map(|staged| {
+            staged.declared = tables::declared(catalog, relation.index, &path);
+            staged
                 .notes
                 .extend(tables::notes(catalog, &catalog.family(relation.index)));
-            draft.notes.extend(withheld(relation));
+            staged.notes.extend(withheld(relation));
         });
         // A view's failure is only a note, unless it was the connection that failed.
         let is_recovered = is_view && session.execute("ROLLBACK TO trial; RELEASE trial").is_ok();

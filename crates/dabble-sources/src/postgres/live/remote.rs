@@ -6,7 +6,7 @@ use dabble_core::sql::ident;
 use dabble_core::{Column, Error, ErrorKind, Result};
 use dabble_store::DatasetKind;
 use dabble_store::Link;
-use dabble_store::load::{Draft, Identity, Loader, Reader, RowWriter};
+use dabble_store::load::{Identity, Loader, Reader, RowWriter, StagedTable};
 
 use super::describe::{Listing, kind_of};
 use super::session::{Session, field};
@@ -49,14 +49,14 @@ pub(super) fn link(address: &Address, listing: &Listing, loader: &mut Loader<'_>
             engine: "Postgres".to_owned(),
             name: relation.sql.clone(),
         };
-        let draft = loader.keep(Draft::linked(
+        let staged = loader.add_table(StagedTable::linked(
             path(&table.key),
             link,
             columns.collect(),
             relation.estimated_rows,
         ));
-        draft.declared = tables::declared(&listing.catalog, relation.index, &path);
-        draft.notes.extend(withheld(relation));
+        staged.declared = tables::declared(&listing.catalog, relation.index, &path);
+        staged.notes.extend(withheld(relation));
     }
 }
 

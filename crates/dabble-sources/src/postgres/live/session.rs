@@ -67,7 +67,7 @@ impl Session {
     }
 
     /// The error, if the server is there and turns this login down.
-    pub fn refusal(settings: &Settings, cancel: &CancellationToken) -> Option<Error> {
+    pub fn login_error(settings: &Settings, cancel: &CancellationToken) -> Option<Error> {
         let connected = Self::connect(
             &settings.config().ok()?,
             tls::connector(settings).ok()?,

@@ -56,7 +56,7 @@ impl Settings {
             .chain(Filter::OPTIONS)
             .chain(["schema", "remote"])
             .collect();
-        address.other_options(&[]).allow(&known, "Postgres")?;
+        address.other_options(&[]).accept_only(&known, "Postgres")?;
         let mut settings = Self::default();
         for (name, _) in parameters() {
             settings.or(name, address.option(name));

@@ -27,7 +27,7 @@ pub struct Dab {
     #[arg(long)]
     no_hints: bool,
     #[command(flatten)]
-    how: RunArgs,
+    load_args: RunArgs,
 }
 
 impl Dab {
@@ -43,7 +43,7 @@ impl Dab {
                 &LoadArgs::default(),
             )
         };
-        self.how.run(app, Tier::Dab, |bench| {
+        self.load_args.run(app, Tier::Dab, |bench| {
             dab::run(
                 bench,
                 &self.checkout.validator(app)?,

@@ -106,5 +106,5 @@ impl CheckoutArgs {
 }
 
 fn iterations() -> clap::builder::RangedI64ValueParser<u32> {
-    value_parser!(u32).range(1..=i64::from(dabble_bench::Bench::MOST_ITERATIONS))
+    value_parser!(u32).range(1..=i64::from(dabble_bench::Bench::MAX_ITERATIONS))
 }

@@ -21,15 +21,15 @@ pub struct Pkdd {
     #[arg(long, conflicts_with_all = ["data", "queries"])]
     list: bool,
     #[command(flatten)]
-    how: RunArgs,
+    load_args: RunArgs,
 }
 
 impl Pkdd {
     pub fn run(self, app: &App) -> Result<Status> {
         if self.list {
-            return list(self.how.json).map(|()| Status::Done);
+            return list(self.load_args.json).map(|()| Status::Done);
         }
-        self.how.run(app, Tier::Pkdd, |bench| {
+        self.load_args.run(app, Tier::Pkdd, |bench| {
             pkdd::run(
                 bench,
                 &app.load(self.data.as_slice(), &LoadArgs::default())?,

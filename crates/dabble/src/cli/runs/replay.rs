@@ -26,7 +26,7 @@ pub struct Replay {
     #[arg(short = 'd', long = "data", value_name = "DATA")]
     data: Vec<String>,
     #[command(flatten)]
-    how: LoadArgs,
+    load_args: LoadArgs,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -38,7 +38,7 @@ impl Replay {
         let mut all = Vec::new();
         let mut open = |dataset: &DatasetRef| {
             if dataset.id == past.dataset.id && !self.data.is_empty() {
-                app.load(&self.data, &self.how)
+                app.load(&self.data, &self.load_args)
             } else {
                 self.reopen(app, dataset)
             }
@@ -95,7 +95,7 @@ impl Replay {
         let progress = ProgressLine::start();
         let options = LoadOptions {
             on_progress: Some(progress.listener()),
-            ..app.load_options(&self.how)
+            ..app.load_options(&self.load_args)
         };
         let loaded = recorded.load(&app.home, &options);
         drop(progress);

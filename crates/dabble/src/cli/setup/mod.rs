@@ -8,7 +8,7 @@ use std::sync::Arc;
 use clap::Args;
 use dabble_agent::{Choice, Config, provider};
 use dabble_core::{Error, ErrorKind, Result};
-use dabble_llm::{Effort, Offer, Options};
+use dabble_llm::{Effort, Options, ProviderInfo};
 
 use super::Status;
 use super::app::{App, effort};
@@ -105,10 +105,10 @@ impl Setup {
 }
 
 /// Nothing is contacted to make this menu.
-fn choose_provider(offers: &[Offer]) -> Result<String> {
+fn choose_provider(offers: &[ProviderInfo]) -> Result<String> {
     let mut choices = Vec::new();
     let mut others = Vec::new();
-    for Offer {
+    for ProviderInfo {
         provider,
         key_variable,
         address,
@@ -146,7 +146,7 @@ fn choose_provider(offers: &[Offer]) -> Result<String> {
 }
 
 /// Returns `PROVIDER:MODEL`.
-fn choose_model(offer: &Offer, options: &Options) -> Result<String> {
+fn choose_model(offer: &ProviderInfo, options: &Options) -> Result<String> {
     let provider = offer.provider;
     let models = match dabble_llm::list_models(provider, options, &Default::default()) {
         Ok(models) => models,
@@ -190,7 +190,7 @@ fn nothing_chosen(provider: &str) -> Error {
 }
 
 /// What would make the next question go otherwise than the trial did.
-fn say_what_else_counts(app: &App, llm: &str, offers: &[Offer]) {
+fn say_what_else_counts(app: &App, llm: &str, offers: &[ProviderInfo]) {
     if let Some(other) = std::env::var("DABBLE_LLM")
         .ok()
         .filter(|other| !["", llm].contains(&other.trim()))

@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::cli::terminal::{self, PLAIN};
 
 /// Long enough for a local server to read its model from disk, and for that model to think.
-const MOST_TIME: Duration = Duration::from_secs(300);
+const MAX_TIME: Duration = Duration::from_secs(300);
 const TOOL: &str = "run_sql";
 const QUOTE_CHARACTERS: usize = 200;
 
@@ -59,7 +59,7 @@ fn try_call(llm: &str, options: &Options) -> Result<Tried> {
             description: "Runs one SELECT.".to_owned(),
             schema,
         }],
-        deadline: Some(started + MOST_TIME),
+        deadline: Some(started + MAX_TIME),
     };
     let failed = |error: Error| {
         Error::new(format!("{error}; nothing is saved"))

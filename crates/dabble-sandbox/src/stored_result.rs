@@ -10,20 +10,20 @@ use dabble_store::{RESULT_PREFIX, db};
 use duckdb::Connection;
 
 use crate::protocol::{Reply, Request};
-use crate::rows::Held;
+use crate::rows::CappedRows;
 use crate::{Digest, Rows, Sandbox, scratch};
 
 /// The most rows that are returned at once, and the most that they take, unless the first alone takes more.
 const FIRST_ROWS: u64 = 1_000;
 const FIRST_BYTES: u64 = 32 << 20;
 /// A result smaller than this does not make the store look for others to drop.
-const NOTABLE_BYTES: u64 = 1 << 20;
+const EVICTION_THRESHOLD_BYTES: u64 = 1 << 20;
 /// What a worker attaches a result's file as, while a query reads it.
 const CATALOG: &str = "kept";
 
 /// Its file is removed along with the last clone.
 #[derive(Clone)]
-pub struct Kept(Arc<Inner>);
+pub struct StoredResult(Arc<Inner>);
 
 struct Inner {
     sandbox: Arc<Sandbox>,
@@ -36,18 +36,22 @@ struct ResultFile(PathBuf);
 
 impl Sandbox {
     /// Runs a query, and keeps its rows. Also returns the first of them.
-    pub fn keep(self: &Arc<Self>, sql: &str, cancel: &CancellationToken) -> Result<(Kept, Rows)> {
+    pub fn run_and_store(
+        self: &Arc<Self>,
+        sql: &str,
+        cancel: &CancellationToken,
+    ) -> Result<(StoredResult, Rows)> {
         let staged = WorkDir::create(self.work.path(), "saving-")?;
         let (saved, _) = self.write("result", Some(sql), None, &staged, cancel)?;
         self.keep_file(&saved, cancel)
     }
 
     /// Keeps a scratch table's rows as they are now, whatever replaces the table later.
-    pub fn keep_table(
+    pub fn store_table(
         self: &Arc<Self>,
         name: &str,
         cancel: &CancellationToken,
-    ) -> Result<(Kept, Rows)> {
+    ) -> Result<(StoredResult, Rows)> {
         self.keep_file(&scratch::path_of(&self.setup.scratch, name), cancel)
     }
 
@@ -55,7 +59,7 @@ impl Sandbox {
         self: &Arc<Self>,
         saved: &Path,
         cancel: &CancellationToken,
-    ) -> Result<(Kept, Rows)> {
+    ) -> Result<(StoredResult, Rows)> {
         static NEXT: AtomicU64 = AtomicU64::new(1);
         let file = ResultFile(self.work.path().join(format!(
             "{RESULT_PREFIX}{}",
@@ -67,23 +71,23 @@ impl Sandbox {
         if file
             .0
             .metadata()
-            .is_ok_and(|found| found.len() > NOTABLE_BYTES)
+            .is_ok_and(|found| found.len() > EVICTION_THRESHOLD_BYTES)
         {
             self.store.make_room_for_result(&file.0);
         }
 
-        let mut held = Held::within(self.options.memory_bytes);
+        let mut held = CappedRows::within(self.options.memory_bytes);
         let bytes = FIRST_BYTES.min(self.options.memory_bytes / 8);
-        let request = Request::Digested {
+        let request = Request::QueryWithDigest {
             sql: file.select(),
-            keep: FIRST_ROWS,
+            max_rows: FIRST_ROWS,
             bytes,
         };
-        let Reply::Digested(total, digest) = self.call(&request, cancel, &mut held)? else {
+        let Reply::QueryWithDigest(total, digest) = self.call(&request, cancel, &mut held)? else {
             return Err(Error::new("the query worker gave no digest"));
         };
         Ok((
-            Kept(Arc::new(Inner {
+            StoredResult(Arc::new(Inner {
                 sandbox: self.clone(),
                 file,
                 digest,
@@ -93,7 +97,7 @@ impl Sandbox {
     }
 }
 
-impl Kept {
+impl StoredResult {
     /// Of all the rows.
     pub fn digest(&self) -> &Digest {
         &self.0.digest
@@ -109,7 +113,7 @@ impl Kept {
         self.0.file.select()
     }
 
-    /// The same, ordered by a column, counted from 0. Rows that tie stay in theirs.
+    /// The same, ordered by a column, counted from 0. Ties keep their original order.
     pub fn select_sorted(&self, column: usize, descending: bool) -> String {
         let direction = if descending { "DESC" } else { "ASC" };
         format!(

@@ -7,7 +7,7 @@ const DROPPED: &str = "[The rest was dropped to save room. Call the tool again i
 
 /// Drops the oldest tool results until about `excess` tokens are gone. Returns whether there was any to drop.
 /// The results that the model has yet to see go last.
-pub(super) fn shed(messages: &mut [Message], excess: usize) -> bool {
+pub(super) fn drop_old_tool_results(messages: &mut [Message], excess: usize) -> bool {
     let unseen = messages
         .iter()
         .rposition(|message| matches!(message, Message::Assistant(_)))

@@ -15,13 +15,13 @@ use crate::protocol::{Reply, Request, Setup, send};
 use crate::{Isolation, Rows, SandboxOptions, Sink, WORKER_ARGUMENT, worker};
 
 /// Dropping it stops the worker.
-pub(super) struct Link {
+pub(super) struct WorkerClient {
     requests: Box<dyn Write + Send>,
     replies: Receiver<String>,
     process: Option<Child>,
 }
 
-impl Link {
+impl WorkerClient {
     pub fn start(
         setup: &Setup,
         options: &SandboxOptions,
@@ -38,24 +38,24 @@ impl Link {
                 None
             }
         };
-        let mut link = Self {
+        let mut client = Self {
             requests: Box::new(requests),
             replies: lines_of(replies),
             process,
         };
-        _ = send(&mut link.requests, setup);
-        let patient = SandboxOptions {
+        _ = send(&mut client.requests, setup);
+        let startup_options = SandboxOptions {
             time: options.time.max(Duration::from_secs(60)),
             ..options.clone()
         };
-        match link.wait(&patient, cancel, &mut Rows::default()) {
+        match client.wait(&startup_options, cancel, &mut Rows::default()) {
             Ok(Reply::Failed(error)) => Err(error),
             Err(error) if error.kind == ErrorKind::Limit => Err(Error::new(
                 "the query worker did not start",
             )
             .hint("raise `memory_mb` under [limits] in config.toml, or check the installation.")
             .next_step(NextStep::CheckInstallation)),
-            started => started.map(|_| link),
+            started => started.map(|_| client),
         }
     }
 
@@ -120,7 +120,7 @@ impl Link {
     }
 }
 
-impl Drop for Link {
+impl Drop for WorkerClient {
     fn drop(&mut self) {
         if let Some(process) = &mut self.process {
             _ = process.kill();
