@@ -16,7 +16,9 @@ pub struct Context {
     home: Home,
     llm: Llm,
     sandbox: Arc<Sandbox>,
-    memo: CatalogCache,
+    catalog_cache: CatalogCache,
+    /// The scratch tables that gave way to the first dataset's tables, when a stored session was resumed.
+    pub(crate) displaced_at_start: Vec<String>,
     session: Session,
     pub(crate) policy: Policy,
 }
@@ -34,12 +36,13 @@ impl Context {
         session: Session,
     ) -> Result<Self> {
         let policy = Policy::starting_on(&dataset);
-        let (sandbox, _) = sandbox_for(home, dataset, &session)?;
+        let (sandbox, displaced_at_start) = sandbox_for(home, dataset, &session)?;
         Ok(Self {
             home: home.clone(),
             llm,
             sandbox,
-            memo: CatalogCache::default(),
+            catalog_cache: CatalogCache::default(),
+            displaced_at_start,
             session,
             policy,
         })
@@ -49,7 +52,8 @@ impl Context {
     pub(crate) fn switch_dataset(&mut self, dataset: DatasetHandle) -> Result<Vec<String>> {
         let (sandbox, displaced) = sandbox_for(&self.home, dataset, &self.session)?;
         self.session.remember(sandbox.dataset())?;
-        (self.sandbox, self.memo) = (sandbox, CatalogCache::default());
+        self.sandbox = sandbox;
+        self.catalog_cache = CatalogCache::default();
         Ok(displaced)
     }
 
@@ -70,7 +74,7 @@ impl Context {
     }
 
     pub fn catalog<'a>(&'a self, cancel: &'a CancellationToken) -> Catalog<'a> {
-        Catalog::new(&self.sandbox, &self.memo, cancel)
+        Catalog::new(&self.sandbox, &self.catalog_cache, cancel)
     }
 
     /// A folder that lasts as long as the scratch tables do.

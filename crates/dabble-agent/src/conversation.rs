@@ -22,7 +22,8 @@ impl Conversation {
         Self::open(home, dataset, llm, Session::temporary(home)?)
     }
 
-    /// Starts or resumes the one that is stored under `name`. `given` is the dataset that the user named, if any.
+    /// Starts or resumes the conversation that is stored under `name`. `given` is the dataset that the user named, if
+    /// any.
     pub fn named(
         home: &Home,
         name: &str,
@@ -44,6 +45,11 @@ impl Conversation {
 
     pub fn context(&self) -> &Context {
         &self.context
+    }
+
+    /// The scratch tables that were lost on resuming, because the dataset has tables of their names.
+    pub fn displaced_at_start(&self) -> &[String] {
+        &self.context.displaced_at_start
     }
 
     pub fn history(&self) -> &History {

@@ -1,4 +1,4 @@
-//! What a run tells as it goes. The terminal, the web page, the run record and the benchmark all read this.
+//! The events of a run. The terminal, the web page, the run record and the benchmark all read this.
 
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_llm::Usage;

@@ -10,7 +10,7 @@ use crate::{Exchange, Question};
 struct Figure<'a> {
     spelling: &'a str,
     value: f64,
-    /// The worth of its last digit.
+    /// The place value of its last digit: 0.01 for `1.25`.
     unit: f64,
     after: &'a str,
 }
@@ -46,7 +46,7 @@ pub(crate) fn warn_of_unsourced_numbers(
 }
 
 fn missing<'a>(answer: &'a str, texts: &[String]) -> Vec<&'a str> {
-    // A comma may group thousands or part a list, so known text is read both ways.
+    // A comma may group thousands or separate a list, so known text is read both ways.
     let readings = texts
         .iter()
         .flat_map(|text| std::iter::once(text.as_str()).chain(text.split(',')));

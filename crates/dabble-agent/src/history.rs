@@ -13,7 +13,7 @@ use crate::{Outcome, Report};
 const VERSION: u32 = 1;
 const EXCHANGES_KEPT: usize = 50;
 
-/// Its clones are one history, so it can be cleared or added to while a question runs.
+/// Clones share their state, so it can be cleared or added to while a question runs.
 #[derive(Clone)]
 pub struct History {
     place: Place,

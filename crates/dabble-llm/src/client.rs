@@ -1,4 +1,4 @@
-//! A provider's single attempts, made into a [`Model`].
+//! Implements [`Model`] around a provider, adding retries, deadlines and the fallback to tools in the prompt.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -177,7 +177,7 @@ impl<P: Provider> Client<P> {
                 updates,
             )
             .await?;
-        // Only success shows that the tools were the trouble.
+        // Remembered only after a success, which proves that native tools caused the failure.
         self.uses_text_tools.store(true, Ordering::Relaxed);
         Ok(with_calls(reply, request, Expect::TextCalls))
     }

@@ -1,4 +1,4 @@
-//! The sandbox's end of the line to a worker: starts it, waits for it, and ends it.
+//! Starts a worker, sends it requests, waits for its replies, and stops it.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -59,7 +59,7 @@ impl WorkerClient {
         }
     }
 
-    /// After an `Err` the link is of no more use; a query's own failure is a [`Reply::Failed`].
+    /// After an `Err` the worker cannot be used again; a query's own failure is a [`Reply::Failed`].
     pub fn call(
         &mut self,
         request: &Request,

@@ -183,7 +183,7 @@ impl Sandbox {
     }
 
     /// DuckDB's parse tree of one SELECT.
-    /// The query is held to the allow-lists, except that of tables.
+    /// The query is checked against the allow-lists, but may name any table.
     pub fn parse(&self, sql: &str, cancel: &CancellationToken) -> Result<Tree> {
         let tree = self
             .call(

@@ -56,7 +56,7 @@ pub(super) fn names(folder: &Path) -> Vec<String> {
 pub(super) struct Attached(BTreeMap<String, Edition>);
 
 impl Attached {
-    /// Catches up with the folder.
+    /// Attaches and detaches files, to match the tables that are in the folder now.
     pub fn sync(&mut self, db: &Connection, folder: &Path) -> Result<()> {
         let identity = |name: String| edition(folder, &name).map(|edition| (name, edition));
         let mut present: BTreeMap<_, _> = names(folder).into_iter().filter_map(identity).collect();

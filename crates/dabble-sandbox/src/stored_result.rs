@@ -13,7 +13,7 @@ use crate::protocol::{Reply, Request};
 use crate::rows::CappedRows;
 use crate::{Digest, Rows, Sandbox, scratch};
 
-/// The most rows that are returned at once, and the most that they take, unless the first alone takes more.
+/// Limits on the number and the bytes of the rows that are returned at once. The first row is always returned.
 const FIRST_ROWS: u64 = 1_000;
 const FIRST_BYTES: u64 = 32 << 20;
 /// A result smaller than this does not make the store look for others to drop.

@@ -28,7 +28,7 @@ impl Options {
         self.0.get(name).map(String::as_str)
     }
 
-    /// Refuses any option but those that `what` takes.
+    /// Fails on any option that is not listed. `what` names the kind of source in the error.
     pub fn accept_only(&self, known: &[&str], what: &str) -> Result<()> {
         let Some(unknown) = self.0.keys().find(|name| !known.contains(&name.as_str())) else {
             return Ok(());

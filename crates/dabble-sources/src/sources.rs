@@ -201,7 +201,7 @@ fn check_can_refresh(saved: &DatasetHandle) -> Result<()> {
     .next_step(NextStep::SaveAgain { name, sources }))
 }
 
-/// Whether a source's file, folder or glob takes in `file`, which is canonical.
+/// Whether a source's file, folder or glob includes `file`, which is canonical.
 fn source_includes(location: &str, file: &Path) -> bool {
     let is_file = |path: &Path| path.canonicalize().is_ok_and(|path| path == file);
     match Path::new(location) {

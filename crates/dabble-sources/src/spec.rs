@@ -26,7 +26,7 @@ pub struct Source {
     /// Whether the location is a dataset's name even where a file has it too.
     pub(crate) is_name: bool,
     pub(crate) address: Option<Address>,
-    /// The name in config.toml that stood for it.
+    /// The connection in config.toml that it was expanded from.
     pub(crate) connection: Option<String>,
 }
 
@@ -179,7 +179,8 @@ impl Source {
     /// Appends this source to `sources`, unless it is already there.
     pub fn add_to(self, sources: &mut Vec<Self>) {
         if !sources.iter().any(|kept| kept.is_same_as(&self)) {
-            // Alone, a database's tables had no prefix; the queries so far must go on working.
+            // A database that was the only source had no prefix to its tables. It keeps none, so that earlier queries
+            // still work.
             if let [lone] = &mut sources[..] {
                 lone.no_table_prefix = lone.alias.is_none();
             }
@@ -187,7 +188,7 @@ impl Source {
         }
     }
 
-    /// The same source, named so that it is found from any folder.
+    /// The same source with an absolute path, so that it is found from any folder.
     pub(crate) fn with_absolute_path(&self) -> Self {
         if self.address.is_some() || self.saved_name() == Some(BUNDLED) {
             return self.clone();

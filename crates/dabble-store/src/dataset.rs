@@ -48,7 +48,7 @@ pub(crate) struct Manifest {
     pub copied: Option<ServerSnapshot>,
 }
 
-/// Where the rows are of a table that is not in the dataset's file. An address has no secrets.
+/// The location of a table whose rows are outside the dataset's file. An address has no secrets.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Link {

@@ -72,7 +72,7 @@ pub fn describe(db: &Connection, sql: &str) -> Result<Vec<Column>> {
     columns.and_then(Iterator::collect).map_err(error)
 }
 
-/// DuckDB's failure as ours.
+/// Converts a DuckDB error, and gives it a kind.
 pub fn error(error: duckdb::Error) -> Error {
     let message = error.to_string();
     let is_io = message.starts_with("IO Error") || message.contains("Could not write");

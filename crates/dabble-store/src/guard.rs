@@ -1,4 +1,4 @@
-//! Holds a query to allow-lists, on DuckDB's own parse tree.
+//! Checks a query against allow-lists, using DuckDB's own parse tree.
 
 use std::collections::BTreeSet;
 
@@ -39,7 +39,7 @@ pub struct Used {
     pub lists_tables: bool,
 }
 
-/// For SQL that a source brought with it, and that runs where files are out of reach already.
+/// Checks SQL that comes from a source. It runs after file access is switched off.
 pub fn check_select(db: &Connection, sql: &str) -> Result<()> {
     parse(db, sql).map(drop)
 }
@@ -267,7 +267,7 @@ impl Walk {
 mod tests {
     use super::*;
 
-    /// A new DuckDB may bring new macros over its catalog.
+    /// A new version of DuckDB may add macros that read its catalog.
     #[test]
     fn every_macro_that_reads_engine_state_is_denied() {
         let db = Connection::open_in_memory().unwrap();

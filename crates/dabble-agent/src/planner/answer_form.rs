@@ -9,7 +9,7 @@ const RESULT: &str = "result";
 struct Marker<'a> {
     /// The query's number, from 1, unless it names none.
     query: Option<usize>,
-    /// What of the line belongs to the answer.
+    /// The rest of the line, which stays in the answer.
     kept: &'a str,
 }
 

@@ -111,7 +111,7 @@ impl ModelPlanner {
         self.count_fruitless(reply)
     }
 
-    /// Fails with the cause, once there have been too many.
+    /// Counts an unusable reply, and fails with its cause once there are too many in a row.
     fn count_fruitless(&mut self, reply: &Reply) -> Result<()> {
         self.unusable_replies += 1;
         if self.unusable_replies < MAX_FRUITLESS_REPLIES {

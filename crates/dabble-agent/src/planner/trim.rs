@@ -1,4 +1,4 @@
-//! A model's messages, and the shedding of old tool output that keeps them inside its window.
+//! Drops old tool output from a model's messages, to keep them inside its context window.
 
 use dabble_core::text::shorten;
 use dabble_llm::{Message, estimate_tokens};

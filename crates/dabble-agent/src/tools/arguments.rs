@@ -87,7 +87,7 @@ pub fn malformed(arguments: &str) -> Error {
     .hint(r#"write them as in {"sql": "SELECT 1"}."#)
 }
 
-/// The place of a column that a planner named, perhaps in SQL's quotes.
+/// The index of a column that a planner named, perhaps in SQL's quotes.
 pub(super) fn position(columns: &[Column], name: &str) -> Result<usize> {
     let find = |name: &str| {
         columns

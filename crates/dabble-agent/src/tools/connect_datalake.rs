@@ -38,7 +38,7 @@ pub(crate) struct ConnectionData {
 impl ConnectDatalake {
     pub const NAME: &'static str = "connect_datalake";
 
-    /// Not a [`Tool`], since a tool is only lent the context. Any failure leaves the current dataset in place.
+    /// Not a [`Tool`], since it needs a mutable context. Any failure leaves the current dataset in place.
     pub fn call(self, context: &mut Context, turn: &Turn) -> Result<Output<ConnectionData>> {
         if !context.policy.may_connect {
             return Err(

@@ -78,10 +78,10 @@ pub(crate) trait Tool: DeserializeOwned + JsonSchema {
 
     const NAME: &'static str;
     const NEEDS_MODEL: bool = false;
-    /// Whether it can leave something behind that outlasts the session, or reach beyond the dataset.
+    /// Whether it writes something that outlasts the session, or reaches beyond the dataset.
     const HAS_EFFECTS: bool = false;
 
-    /// The context is only lent, so a tool cannot switch datasets.
+    /// The context is not mutable, so a tool cannot switch datasets.
     fn call(self, context: &Context, turn: &Turn) -> Result<Output<Self::Data>>;
 
     /// What a call made, going by its data. A tool that only looks around makes nothing.

@@ -1,4 +1,4 @@
-//! A query that a tool ran for the planner: what `run_sql` and its kin share.
+//! A query that a tool ran for the planner: shared by `run_sql` and the other tools that return rows.
 
 use std::fmt;
 use std::time::Instant;

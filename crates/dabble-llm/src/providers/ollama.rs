@@ -171,7 +171,7 @@ fn reply_message(reply: &Reply) -> Value {
         message["content"] = reply.text.as_str().into();
         message["tool_calls"] = vec![json!({"function": {}}); reply.calls.len()].into();
     }
-    // This changes nothing in a sound call.
+    // A valid call is unchanged by this.
     for (sent, call) in message
         .get_mut("tool_calls")
         .and_then(Value::as_array_mut)

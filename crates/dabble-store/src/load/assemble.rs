@@ -178,7 +178,7 @@ fn rename(db: &Connection, drafts: &[(usize, StagedTable)], names: &[String]) ->
         .filter(|(_, ((_, d), n))| moves(d, n))
     {
         let mut from = staged.sql();
-        // An adopted table may sit under the name that another is about to get.
+        // A table of a copied DuckDB file may have the name that another is about to get.
         if taken.contains(&staged.stored.to_lowercase()) {
             let parked = ident(&format!("dabble parked #{index}"));
             _ = writeln!(temp_renames, "ALTER TABLE {from} RENAME TO {parked};");

@@ -54,7 +54,7 @@ impl FeedRegistration {
 
 impl Drop for FeedRegistration {
     fn drop(&mut self) {
-        // DuckDB may hold on to the feed after a failure; closing the channel frees the reader all the same.
+        // DuckDB may hold on to the feed after a failure, so the channel is closed here to unblock the reader.
         if let Some(feed) = lock(&FEEDS).remove(&self.0) {
             lock(&feed.batches).take();
         }
@@ -139,7 +139,7 @@ fn logical(column_type: &ColumnType) -> LogicalTypeHandle {
         ColumnType::Blob => LogicalTypeId::Blob.into(),
         ColumnType::List(item) => LogicalTypeHandle::list(&logical(item)),
         ColumnType::Json => {
-            // This is all that DuckDB's JSON type is; a cast would parse every value once more.
+            // DuckDB's JSON type is VARCHAR with this alias. A cast would parse every value again.
             let mut json = LogicalTypeHandle::from(LogicalTypeId::Varchar);
             json.set_alias("JSON");
             json

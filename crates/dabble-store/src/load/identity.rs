@@ -1,4 +1,4 @@
-//! What tells one load from another.
+//! The parts of a cache key.
 
 use std::path::Path;
 

@@ -9,7 +9,7 @@ use dabble_core::{At, CancellationToken, Result, stop_if_cancelled};
 
 use crate::LiveOptions;
 
-/// How to load, apart from what.
+/// The options of a load, and its progress.
 #[derive(Clone, Default)]
 pub struct LoadOptions {
     /// Run Postgres dumps through a throwaway Postgres server instead of reading them.

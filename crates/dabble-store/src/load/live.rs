@@ -9,9 +9,9 @@ use dabble_core::{Error, ErrorKind};
 pub struct LiveOptions {
     /// Fetch S3 objects instead of reading them in place.
     pub copy: bool,
-    /// Read servers again, however young their copies are.
+    /// Read servers again, even if their cached copies have not expired.
     pub refresh: bool,
-    /// Use no stored copy, since one is handed out unchecked while its server is down.
+    /// Never use a cached copy. While a server is down, a copy would be returned without checking the login.
     pub needs_login: bool,
     /// How long a copy of a server is used.
     pub max_age: Duration,

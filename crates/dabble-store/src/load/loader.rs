@@ -59,7 +59,7 @@ struct Pass {
     written_as: Option<Schema>,
 }
 
-/// Keys and comments, under the source's own names.
+/// The keys and comments that the source declares, with its own column names.
 #[derive(Debug, Clone, Default)]
 pub struct Declared {
     pub description: Option<String>,
@@ -157,8 +157,8 @@ impl<'a> Loader<'a> {
         self.notes.push(text.into());
     }
 
-    /// Runs `step` once every source is read and DuckDB can open no more files: the time for SQL that a
-    /// source brought with it, such as its views.
+    /// Runs `step` once every source is read and DuckDB can open no more files. SQL that comes from a source, such as
+    /// its views, must run then.
     pub fn after_file_access_disabled(
         &mut self,
         step: impl FnOnce(&mut Loader<'_>) -> Result<()> + Send + 'static,
@@ -303,7 +303,7 @@ impl<'a> Loader<'a> {
         self.newest()
     }
 
-    /// Takes back the table that was added last.
+    /// Removes the table that was added last.
     pub fn drop_newest(&mut self) -> Result<()> {
         self.tables
             .pop()

@@ -27,7 +27,7 @@ pub fn path_in(database: Option<&str>, schema: &str, table: &str) -> TablePath {
 }
 
 /// Makes names distinct whatever their case, by a suffix that collides with no other name.
-/// Among equals the first `preferred` one keeps its name, or else the first.
+/// Of several equal names, the first `preferred` one stays unchanged, or else the first.
 pub fn distinct(wanted: &[String], preferred: impl Fn(usize) -> bool) -> Vec<String> {
     let mut reserved: HashSet<String> = wanted.iter().map(|name| name.to_lowercase()).collect();
     let mut unclaimed = reserved.clone();

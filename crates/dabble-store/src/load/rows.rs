@@ -179,7 +179,7 @@ impl<'a> RowWriter<'a> {
         Ok(())
     }
 
-    /// Returns the columns and, unless a wrong guess kept some back, the number of rows.
+    /// Returns the columns, and the number of rows unless a wrong guess of types stopped the writing.
     pub(super) fn finish(mut self) -> Result<(Vec<ColumnState>, Option<u64>)> {
         self.flush(true)?;
         Ok((

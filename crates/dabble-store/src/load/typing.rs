@@ -148,7 +148,7 @@ impl Evidence {
         }
     }
 
-    /// The narrowest type that holds every value exactly. `declared` settles what the values leave open.
+    /// The narrowest type that holds every value exactly. `declared` decides where several types would fit.
     pub fn decide(&self, declared: Option<&ColumnType>) -> ColumnType {
         if self.blanks > 0 && (self.kinds == 0 || self.kinds & !(NUMBERS | MOMENTS) != 0) {
             return ColumnType::Text;

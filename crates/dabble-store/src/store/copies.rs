@@ -13,7 +13,8 @@ use crate::load::Plan;
 use crate::{DatasetHandle, LoadOptions};
 
 impl Store {
-    /// The newest copy, if it is young enough. A server that is down does not matter; one that refuses the login does.
+    /// The newest copy, unless it has expired. It is used if the server is down, but not if the server rejects the
+    /// login.
     pub(super) fn unexpired_copy(
         &self,
         key: &str,

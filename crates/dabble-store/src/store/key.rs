@@ -1,4 +1,4 @@
-//! What a stored dataset is found by: everything that it was made from.
+//! The cache key of a dataset: a hash of everything that it was made from.
 
 use std::os::unix::fs::MetadataExt;
 

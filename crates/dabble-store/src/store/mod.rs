@@ -157,7 +157,7 @@ impl Store {
 
         let folder = self.cache_root().join(&id);
         if fs::rename(&staged, &folder).is_err() {
-            // Either another process was quicker, or what is in the way is damaged.
+            // The folder exists: either another process finished the same load first, or the folder is damaged.
             if let Ok(Some(theirs)) = self.open(&id) {
                 return Ok(theirs);
             }

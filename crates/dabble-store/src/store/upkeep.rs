@@ -1,4 +1,4 @@
-//! Lists what the store holds, and removes what it need not.
+//! Lists the store's datasets, and evicts the unused ones.
 
 use std::cmp::Reverse;
 use std::fs::{self, File};
@@ -177,7 +177,7 @@ impl Store {
         let folder = self.cache_root().join(key);
         let held = File::open(folder.join(MANIFEST_FILE)).ok();
         held.as_ref().map_or(Ok(()), File::try_lock).ok()?;
-        // Only now is it certain that nobody is about to name it.
+        // Checked under the lock, since another process may be saving it under a name.
         self.pointers()
             .ok()?
             .iter()

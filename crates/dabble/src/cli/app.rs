@@ -128,6 +128,7 @@ impl App {
                 Conversation::named(&self.home, name, given, llm, &options)?
             }
         };
+        warn_of_displaced(conversation.displaced_at_start());
         conversation.policy().load_options = options;
         Ok(conversation)
     }
@@ -236,6 +237,14 @@ pub fn tables_with_row_counts<'a>(
             .iter()
             .map(|table| (table, "remote".to_owned())),
     )
+}
+
+pub fn warn_of_displaced(scratch_tables: &[String]) {
+    for name in scratch_tables {
+        terminal::warning(&format!(
+            "the scratch table {name} is gone: the dataset has a table of that name"
+        ));
+    }
 }
 
 pub fn show_age(age: &Note) {

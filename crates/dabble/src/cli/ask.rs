@@ -21,7 +21,7 @@ pub struct Ask {
     llm: LlmArgs,
     #[command(flatten)]
     session: SessionArgs,
-    /// Also write all the rows of the result to this file, in the format that its extension tells
+    /// Also write all the rows of the result to this file, in the format of its extension
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// Print one JSON object, with the whole result

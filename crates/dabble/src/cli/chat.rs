@@ -10,7 +10,7 @@ use dabble_sources::{Source, hide_secrets};
 use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Config, DefaultEditor};
 
-use super::app::{App, DataArgs, LlmArgs, LoadArgs, SessionArgs, summary};
+use super::app::{App, DataArgs, LlmArgs, LoadArgs, SessionArgs, summary, warn_of_displaced};
 use super::terminal::{self, PLAIN};
 use super::{Status, inspect, sql, steps};
 use crate::output::Format;
@@ -178,12 +178,7 @@ impl Prompt {
             "Now using {}",
             summary(self.conversation.context().dataset())
         ));
-        if !displaced.is_empty() {
-            terminal::note(&format!(
-                "the dataset has the names of these scratch tables, so they are gone: {}",
-                some_of(&displaced, 20)
-            ));
-        }
+        warn_of_displaced(&displaced);
         Ok(())
     }
 

@@ -256,3 +256,16 @@ fn commands_that_overlap_lose_nothing_of_a_conversation() {
         .ok();
     assert_eq!(recalled(), [false, false, true, false]);
 }
+
+#[test]
+fn a_scratch_table_that_gives_way_to_new_data_is_named() {
+    let workspace = Workspace::new();
+    workspace.write("a.csv", "n\n1\n").write("b.csv", "n\n2\n");
+    let save = json!({"sql": "FROM a", "save_as": "b"});
+    workspace
+        .tool("run_sql", save, &["-d", "a.csv", "--session", "s"])
+        .ok();
+    workspace
+        .run(&["sql", "FROM b", "-d", "b.csv", "--session", "s"])
+        .exits(0, &["the scratch table b is gone"]);
+}

@@ -1,4 +1,4 @@
-//! Reads a Chat Completions reply, with the liberties that its many imitators take.
+//! Reads a Chat Completions reply, allowing for the deviations of compatible servers.
 
 use serde_json::{Map, Value, json};
 

@@ -1,4 +1,4 @@
-//! What a server of OpenAI's protocols takes, as learnt from what it refuses.
+//! Which variant of OpenAI's protocols a server accepts, learnt from its errors.
 
 use super::address::Host;
 use crate::transport::ServerError;

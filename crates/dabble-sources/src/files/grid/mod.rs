@@ -1,7 +1,7 @@
-//! Tables of rows and fields: CSV and its kin, and the sheets of workbooks.
+//! Tables of rows and fields: CSV and other delimited text, and the sheets of workbooks.
 //!
-//! We decide the dialect, the layout and the types; DuckDB's reader then loads the rows. It reads a regular
-//! file where it lies, and a tidied copy of any other.
+//! We decide the dialect, the layout and the types; DuckDB's reader then loads the rows. It reads a standard CSV
+//! directly, and a normalized copy of any other file.
 
 mod dialect;
 mod head;
@@ -151,7 +151,7 @@ struct Columns {
 }
 
 impl Columns {
-    /// The field that fills a column, or else the text that does.
+    /// Where a column's value comes from: a field of the row, or a constant from the file's path.
     fn origin(&self, column: usize) -> Result<usize, &str> {
         let constant = || {
             self.constants

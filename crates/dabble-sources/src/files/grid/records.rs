@@ -82,7 +82,7 @@ impl Record {
         &self.fields
     }
 
-    /// Whether it is empty, or only the rule that text tables draw under their header.
+    /// Whether it is empty, or only dashes, as under the header of a Markdown table.
     pub fn is_blank(&self) -> bool {
         let is_rule = || {
             self.text.bytes().all(|byte| b"-+: ".contains(&byte))

@@ -1,4 +1,4 @@
-//! Loads a CSV file through DuckDB's reader, which is left nothing to guess, and checks what it read.
+//! Loads a CSV file through DuckDB's reader with auto-detection off, and checks what it read.
 
 use std::fs::File;
 use std::io::Read;

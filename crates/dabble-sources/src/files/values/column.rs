@@ -85,7 +85,7 @@ impl TableConventions {
 }
 
 impl ColumnStats {
-    /// `text` is not empty. A `is_sheet_value` value is a spreadsheet's own number or date.
+    /// `text` is not empty. `is_sheet_value` marks a spreadsheet's own number or date.
     pub fn add(&mut self, text: &str, is_sheet_value: bool, settings: &Settings) {
         if self.is_mostly_text() {
             return;
@@ -209,7 +209,7 @@ impl ColumnStats {
             .collect()
     }
 
-    /// The orders that fit, without those that nobody would mean while a likelier one does.
+    /// The orders of day and month that fit all values. An unlikely order is dropped if a likelier one fits.
     fn orders(&self) -> Vec<Order> {
         let mut orders: Vec<_> = Order::ALL
             .into_iter()

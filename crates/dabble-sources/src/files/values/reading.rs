@@ -21,7 +21,7 @@ pub(in crate::files) struct ColumnParser {
 }
 
 impl ColumnParser {
-    /// `None` for text that is not of the column's type. A `is_sheet_value` number always has a decimal point.
+    /// `None` for text that is not of the column's type. A sheet's own number always has a decimal point.
     pub fn value(&self, text: &str, is_sheet_value: bool) -> Option<Scalar> {
         let text = text.trim();
         match self.data_type {
