@@ -110,7 +110,11 @@ fn detect_text(head: &[u8]) -> Result<Format> {
 /// Whether the text starts as JSON does; a header such as `[id],[name]` does not.
 fn looks_like_json(text: &str) -> bool {
     let mut text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\x1e');
-    while text.starts_with("//") || text.starts_with("```") {
+    // Robo 3T numbers its documents in comments.
+    while ["//", "```", "/* 1 "]
+        .iter()
+        .any(|start| text.starts_with(start))
+    {
         text = text
             .split_once('\n')
             .map_or("", |(_, rest)| rest.trim_start());

@@ -6,6 +6,8 @@ use crate::kind::FileKind;
 pub(crate) const ALL: &[&FileKind] = &[
     #[cfg(feature = "sqlite")]
     &crate::sqlite::FILE,
+    #[cfg(feature = "sqlite")]
+    &crate::sqlite::SCRIPT,
     &crate::duckdb::FILE,
     &crate::postgres::CUSTOM_ARCHIVE,
     &crate::postgres::TAR_ARCHIVE,

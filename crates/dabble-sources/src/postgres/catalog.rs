@@ -38,6 +38,8 @@ pub(super) struct Table {
     pub parents: Vec<usize>,
     pub is_partition: bool,
     pub is_temporary: bool,
+    /// The script has its rows but no CREATE TABLE, so only its columns' names are known.
+    pub is_undefined: bool,
     pub view: Option<View>,
     pub comment: Option<String>,
     pub primary_key: Vec<String>,
@@ -174,6 +176,30 @@ impl Catalog {
         }
     }
 
+    /// The same for a statement that lists its `columns`. These stand in for a CREATE TABLE that the script lacks, as
+    /// in a data-only dump, and for the tables that belong to an extension.
+    pub fn target_with(&mut self, name: &Name, columns: &[String]) -> Result<usize> {
+        if self.table(name).is_none() && !columns.is_empty() {
+            let mut table = Table::new(self.key(name));
+            table.is_undefined = true;
+            table.columns = columns
+                .iter()
+                .map(|name| Column::new(name.clone(), PgType::Text(None)))
+                .collect();
+            self.add(table);
+        }
+        let index = self.target(name)?;
+        let table = &self.tables[index];
+        if table.is_undefined
+            && !columns.is_empty()
+            && columns.len() != table.live_columns().count()
+        {
+            return Err(Error::new(format!("its rows for {} have different columns, and it does not create that table", table.key))
+                .hint("the missing values are the table's defaults: put the schema's dump in one folder with it, and load the folder."));
+        }
+        Ok(index)
+    }
+
     pub fn domain(&self, name: &Name) -> Option<&Domain> {
         self.domains.get(&self.find(&self.domains, name)?)
     }
@@ -228,6 +254,7 @@ impl Table {
             parents: Vec::new(),
             is_partition: false,
             is_temporary: false,
+            is_undefined: false,
             view: None,
             comment: None,
             primary_key: Vec::new(),

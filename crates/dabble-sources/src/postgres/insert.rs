@@ -25,7 +25,7 @@ impl Session<'_, '_> {
         if !tokens.word("into") {
             return Err(tokens.unexpected("INTO"));
         }
-        let table = self.catalog.target(&tokens.qualified()?)?;
+        let name = tokens.qualified()?;
         if tokens.word("as") {
             tokens.name()?;
         }
@@ -36,6 +36,7 @@ impl Session<'_, '_> {
         } else {
             tokens.name_list()?
         };
+        let table = self.catalog.target_with(&name, &named)?;
         let columns = match named.as_slice() {
             [] => self.catalog.tables[table]
                 .live_columns()
@@ -121,7 +122,9 @@ impl Session<'_, '_> {
         let Some(statement) = copy::parse(tokens)? else {
             return Ok(());
         };
-        let index = self.catalog.target(&statement.table)?;
+        let index = self
+            .catalog
+            .target_with(&statement.table, &statement.columns)?;
         let table = &self.catalog.tables[index];
         let stored = || {
             table

@@ -88,6 +88,11 @@ impl<'j> Interpreter<'j> {
 
     pub fn run(&mut self, file: ScriptFile) -> Result<()> {
         let mut script = Script::open(&file)?;
+        if let skipped @ 1.. = script.skip_terminal_output()? {
+            let lines = dabble_core::text::count(skipped, "line");
+            self.catalog
+                .note(format!("skipped {lines} above the dump's opening comment"));
+        }
         self.catalog.search_path = Catalog::default().search_path;
         let mut session = Session {
             job: self.job,
@@ -107,6 +112,7 @@ impl<'j> Interpreter<'j> {
     /// Returns what the scripts created, and the spool file.
     pub fn finish(mut self) -> Result<(Catalog, PathBuf)> {
         self.spool.file.flush()?;
+        super::extensions::join_hypertables(&mut self.catalog)?;
         Ok((self.catalog, self.spool.path))
     }
 }
@@ -287,6 +293,10 @@ impl Session<'_, '_> {
                     self.catalog.sequences.retain(|key, _| !named(&key.name));
                 }
                 return Ok(());
+            }
+            Ok("addgeometrycolumn") if ahead.symbol("(") => {
+                self.flush_all()?;
+                return super::extensions::add_geometry_column(self.catalog, &mut ahead);
             }
             Ok("lo_create" | "lo_open" | "lowrite" | "lo_close" | "lo_unlink") => {
                 self.catalog

@@ -11,6 +11,7 @@ mod copy;
 mod create;
 mod dates;
 mod expression;
+mod extensions;
 #[cfg(feature = "postgres")]
 mod failure;
 mod insert;
@@ -72,6 +73,9 @@ pub(super) fn looks_like_script(head: &str) -> bool {
         "set", "create", "drop", "alter", "insert", "copy", "begin", "start", "select", "comment",
         "truncate", "update", "delete", "do",
     ];
+    if script::terminal_lines(head) > 0 {
+        return true;
+    }
     let mut tokens = Tokens::new(head, false);
     let is_command = tokens.symbol("\\") && tokens.name().is_ok();
     let ends_statement = head.lines().any(|line| {

@@ -85,6 +85,33 @@ enum Inside {
     Comment(usize),
 }
 
+/// The number of lines above pg_dump's opening comment, unless they are SQL too.
+pub(super) fn terminal_lines(head: &str) -> usize {
+    let lines: Vec<_> = head
+        .trim_start_matches('\u{feff}')
+        .lines()
+        .map(str::trim)
+        .collect();
+    let is_opening = |line: &&str| {
+        [
+            "-- PostgreSQL database dump",
+            "-- PostgreSQL database cluster dump",
+        ]
+        .contains(line)
+    };
+    let above = &lines[..lines.iter().position(is_opening).unwrap_or(0)];
+    if above
+        .iter()
+        .any(|line| line.ends_with(';') || line.starts_with(['\\', '/']))
+    {
+        return 0;
+    }
+    let last_text = above
+        .iter()
+        .rposition(|line| !line.is_empty() && !line.starts_with("--"));
+    last_text.map_or(0, |index| index + 1)
+}
+
 impl Script {
     pub fn open(script: &ScriptFile) -> Result<Self> {
         Ok(Self::new(File::open(&script.file)?, script.is_utf8))
@@ -107,6 +134,15 @@ impl<R: Read> Script<R> {
         }
     }
 
+    /// Passes over what a terminal or a login printed before the dump, and returns the number of its lines.
+    pub fn skip_terminal_output(&mut self) -> Result<u64> {
+        let lines = terminal_lines(&String::from_utf8_lossy(self.reader.fill_buf()?));
+        for _ in 0..lines {
+            self.read_raw()?;
+        }
+        Ok(lines as u64)
+    }
+
     /// The next item, and the line that it starts on.
     pub fn next(&mut self) -> Result<Option<(Item, u64)>> {
         let mut text = String::new();
@@ -120,7 +156,8 @@ impl<R: Read> Script<R> {
             if text.is_empty() && open.inside == Inside::Code {
                 first_line = self.line_number;
                 let code = rest.trim_start();
-                if code.is_empty() || code.starts_with("--") {
+                // With `2>&1`, pg_dump's own messages stand between the statements.
+                if code.is_empty() || code.starts_with("--") || code.starts_with("pg_dump: ") {
                     self.awaits_footer = code.starts_with("-- Dumped by pg_dump")
                         || (self.awaits_footer
                             && !code.starts_with("-- PostgreSQL database dump complete"));

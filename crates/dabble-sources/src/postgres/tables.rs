@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use dabble_core::Result;
 use dabble_core::sql::ident;
 use dabble_core::text::{count, some_of};
+use dabble_core::value::{Cell, Scalar, calendar};
+use dabble_core::written::{Mark, WrittenNumber};
 use dabble_store::load::{Declared, DeclaredKey, Loader, RowWriter, TablePath};
 
 use super::catalog::{Catalog, Key, Table};
@@ -26,12 +28,18 @@ pub(super) fn load((catalog, spool): (Catalog, PathBuf), loader: &mut Loader<'_>
         .any(|index| database(index) != database(&shown[0]));
     let path = |key: &Key| key.path(several_databases);
 
+    let is_data_only = shown
+        .iter()
+        .all(|index| catalog.tables[*index].is_undefined);
+    let mut empty = Vec::new();
     let mut derived = views::Derived::default();
     for index in shown {
         let table = &catalog.tables[index];
         let declared = declared(&catalog, index, &path);
         if let Some(view) = &table.view {
             derived.add_view(&table.key, path(&table.key), view, declared);
+        } else if table.is_undefined && !table.has_own_rows() && !is_data_only {
+            empty.push(table.key.to_string());
         } else if table.live_columns().next().is_none() {
             loader.note(format!(
                 "table {} is left out: it has no columns",
@@ -48,6 +56,12 @@ pub(super) fn load((catalog, spool): (Catalog, PathBuf), loader: &mut Loader<'_>
             drop_conflicts(table, loader)?;
         }
     }
+    if !empty.is_empty() {
+        loader.note(format!(
+            "left out, as the dump neither creates them nor has rows for them: {}",
+            some_of(&empty, 5)
+        ));
+    }
     loader.after_file_access_disabled(move |loader| derived.evaluate(loader));
     Ok(())
 }
@@ -58,8 +72,12 @@ fn scan(catalog: &Catalog, family: &[usize], spool: &Path, out: &mut RowWriter<'
         .live_columns()
         .map(|(_, column)| column)
         .collect();
+    let is_undefined = catalog.tables[family[0]].is_undefined;
     for column in &columns {
-        out.column(&column.name, Some(column.kind.column_type()));
+        out.column(
+            &column.name,
+            (!is_undefined).then(|| column.kind.column_type()),
+        );
     }
     let mut decoder = Decoder::default();
     let mut scratch = Vec::new();
@@ -85,6 +103,10 @@ fn scan(catalog: &Catalog, family: &[usize], spool: &Path, out: &mut RowWriter<'
                 .collect();
             segment.each_row(spool, |row| {
                 let mut write = |index: usize, text: &str| {
+                    if is_undefined {
+                        out.set(index, untyped_cell(text));
+                        return Ok(());
+                    }
                     let column = columns[index];
                     decoder
                         .write(&column.kind, text, out, index)
@@ -109,9 +131,32 @@ fn scan(catalog: &Catalog, family: &[usize], spool: &Path, out: &mut RowWriter<'
     Ok(())
 }
 
+/// A value of unknown type, by how Postgres prints each type. A column in which any is text stays as it was printed.
+fn untyped_cell(text: &str) -> Cell<'_> {
+    let number = || {
+        let written =
+            WrittenNumber::parse(text).filter(|number| number.plain && !number.is_code)?;
+        // Postgres writes an exponent as `e+20`, so `1E5` is a code.
+        let is_code = text.contains(['e', 'E']) && !text.contains("e+") && !text.contains("e-");
+        written.value(Mark::Point).filter(|_| !is_code)
+    };
+    let value = match text {
+        "t" | "true" => Some(Scalar::Bool(true)),
+        "f" | "false" => Some(Scalar::Bool(false)),
+        _ => calendar::parse_iso(text).or_else(number),
+    };
+    value.map_or(Cell::Text(text), |value| Cell::Spelled(value, text))
+}
+
 pub(super) fn notes(catalog: &Catalog, family: &[usize]) -> Vec<String> {
     let members = || family.iter().map(|index| &catalog.tables[*index]);
     let mut notes = Vec::new();
+    if catalog.tables[family[0]].is_undefined {
+        notes.push(
+            "the dump has its rows but does not create it, so its types come from its values"
+                .to_owned(),
+        );
+    }
     for (is_partition, what) in [
         (true, "its partitions, which are no tables of their own"),
         (false, "the tables that inherit from it"),

@@ -58,7 +58,7 @@ pub(crate) fn tree(source_path: &Path) -> Result<Tree<File>> {
 /// The files below a folder, sorted, without hidden files and job markers.
 pub(crate) fn walk(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut files = list(folder)?;
-    files.retain(|file| !is_ignored(file) && !names::is_journal(file));
+    files.retain(|file| !is_ignored(file) && !names::is_journal(file, Path::exists));
     Ok(files)
 }
 

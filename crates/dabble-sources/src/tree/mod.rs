@@ -46,12 +46,16 @@ impl<F: Entry> Tree<F> {
             .filter_map(|file| names::lakehouse_table_root(file.relative()))
             .map(Path::to_owned)
             .collect();
+        let all: BTreeSet<_> = files
+            .iter()
+            .map(|file| file.relative().to_owned())
+            .collect();
         let is_ignored = |file: &Path| {
             let mut unnamed = file
                 .iter()
                 .filter(|name| source_path.iter().all(|given| given != *name));
             unnamed.any(|name| names::is_ignored(&name.to_string_lossy()))
-                || names::is_journal(file)
+                || names::is_journal(file, |database| all.contains(database))
         };
         let is_in_lakehouse_table = |file: &Path| {
             file.ancestors()
@@ -149,7 +153,7 @@ mod tests {
     }
 
     #[test]
-    fn litter_is_passed_over_at_any_depth_unless_it_is_named() {
+    fn hidden_files_are_passed_over_at_any_depth_unless_they_are_named() {
         let listing =
             "a.csv .git/b.csv t/_SUCCESS t/_temporary/0/part-0.csv shop.db-wal x/.old/c.csv";
         assert_eq!(tree(listing, Scope::Folder, "d").files, ["a.csv"]);
@@ -157,6 +161,15 @@ mod tests {
         assert_eq!(
             tree("x/.old/c.csv", Scope::Glob, "d/*/.old/*").files,
             ["x/.old/c.csv"]
+        );
+    }
+
+    #[test]
+    fn a_name_that_only_looks_like_a_journal_or_a_log_is_data() {
+        let listing = "metadata/orders.metadata.json sales-journal shop shop-journal";
+        assert_eq!(
+            tree(listing, Scope::Folder, "d").files,
+            ["metadata/orders.metadata.json", "sales-journal", "shop"]
         );
     }
 

@@ -80,11 +80,15 @@ pub(super) fn is_ignored(name: &str) -> bool {
     STARTS.iter().any(|start| name.starts_with(start)) || NAMES.contains(&name)
 }
 
-/// A file that belongs to the database file beside it.
-pub(super) fn is_journal(file: &Path) -> bool {
-    ["-wal", "-shm", "-journal", ".wal"]
+/// Whether it is the journal of a database file. A name such as `sales-journal` is one only if `sales` `exists`.
+pub(super) fn is_journal(file: &Path, exists: impl Fn(&Path) -> bool) -> bool {
+    let name = file.to_string_lossy();
+    let database = ["-wal", "-shm", "-journal", ".wal"]
         .iter()
-        .any(|suffix| file.to_string_lossy().ends_with(suffix))
+        .find_map(|suffix| name.strip_suffix(suffix));
+    database
+        .map(Path::new)
+        .is_some_and(|database| database.extension().is_some() || exists(database))
 }
 
 /// The number of a file such as `part-00003-...`, as Spark and others name the pieces of one table.
@@ -116,7 +120,12 @@ pub(crate) fn partition(folder: &str) -> Option<(String, String)> {
 
 /// The folder of the Delta, Iceberg or Hudi table whose log this file belongs to.
 pub(super) fn lakehouse_table_root(file: &Path) -> Option<&Path> {
-    let is_iceberg = file.to_string_lossy().ends_with(".metadata.json");
+    // Iceberg numbers these files: `v3.metadata.json`, or `00003-UUID.metadata.json`.
+    let name = file.file_name()?.to_string_lossy();
+    let is_numbered = name
+        .trim_start_matches('v')
+        .starts_with(|c: char| c.is_ascii_digit());
+    let is_iceberg = is_numbered && name.ends_with(".metadata.json");
     let is_log = |path: &&Path| {
         path.ends_with("_delta_log")
             || path.ends_with(".hoodie")

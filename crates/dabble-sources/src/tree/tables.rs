@@ -53,6 +53,7 @@ impl Grouping {
                     .collect();
             }
             Some(true) => group(pieces, Shape::same_format),
+            None if are_parts_of_one_table(&pieces.iter().collect::<Vec<_>>()) => vec![pieces],
             None => group(pieces, |a, b| self.are_alike(a, b)),
         };
         let mut names: Vec<_> = groups.iter().map(|group| sheet_name(&group[0])).collect();
@@ -91,10 +92,9 @@ impl Grouping {
             return;
         }
 
-        // Programs number their parts from 0, and people from 1.
-        let has_parts = pieces
-            .iter()
-            .any(|piece| subfolder_of(piece).is_none() && part_number(piece.relative()) == Some(0));
+        let is_own_part = |piece: &&P| subfolder_of(piece).is_none() && is_part(*piece);
+        let has_parts =
+            are_parts_of_one_table(&pieces.iter().filter(is_own_part).collect::<Vec<_>>());
         let mut partition_files = Vec::new();
         let mut subfolders = BTreeMap::<String, Vec<P>>::new();
         for piece in pieces {
@@ -138,6 +138,21 @@ fn group<P: Piece>(pieces: Vec<P>, matches: impl Fn(&Shape, &Shape) -> bool) -> 
         }
     }
     groups.into_iter().map(|(_, group)| group).collect()
+}
+
+/// Programs number the parts of a table from 0, where people start at 1. A later part may have gained a column.
+fn are_parts_of_one_table<P: Piece>(pieces: &[&P]) -> bool {
+    let Some(first) = pieces
+        .iter()
+        .find(|piece| part_number(piece.relative()) == Some(0))
+    else {
+        return false;
+    };
+    let first = first.shape();
+    pieces.iter().all(|piece| {
+        let shape = piece.shape();
+        is_part(*piece) && first.same_format(&shape) && first.similar_columns(&shape)
+    })
 }
 
 fn is_part(piece: &impl Piece) -> bool {
@@ -201,6 +216,9 @@ mod tests {
     fn a_folder_makes_the_same_tables_on_disk_and_in_a_store() {
         for (folder, expected) in [
             ("a.csv:n b.csv:n", "a:1 b:1"),
+            ("part-0.csv:n part-1.csv:n,m", ":2"),
+            ("t/part-0.csv:n t/part-1.csv:n,m", "t:2"),
+            ("part-0.csv:n part-1.csv:m", "part-0:1 part-1:1"),
             ("y=1/a.csv:n y=2/a.csv:n,m", ":2"),
             ("logs/2024/a.csv:n logs/2025/a.csv:n", "logs:2"),
             (

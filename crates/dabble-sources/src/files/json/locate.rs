@@ -1,21 +1,34 @@
 //! Finds the records of a JSON file: in a sequence, in an array, or wrapped in an object.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use dabble_core::text::some_of;
+use dabble_core::text::{bytes, some_of};
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::load::Job;
 use serde_json::Value;
 
 use super::cursor::{Cursor, Position, invalid};
-use super::record::{self, Members};
+use super::pages;
+use super::rearrange::rearrange;
 use crate::files::settings::Settings;
 
 /// How far down an array of records is looked for, unless `records` names it.
 const WRAPPER_DEPTH: usize = 3;
 /// An object that holds its table by columns or by keys is rearranged in memory, up to this size.
 const REARRANGED_BYTES: u64 = 128 << 20;
+
+/// With more arrays of records than this, all nested, they may be the fields of one record.
+const FEW_TABLES: usize = 3;
+/// The keys under which query APIs list the columns, beside rows that are arrays.
+const COLUMN_LISTS: [&str; 6] = [
+    "columns",
+    "column_names",
+    "columnNames",
+    "fields",
+    "header",
+    "headers",
+];
+const KEEPS_WHOLE: &str = "(`?records=.` keeps the object whole)";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Form {
@@ -31,111 +44,214 @@ pub(super) struct Located {
     pub name: Option<String>,
     pub path: PathBuf,
     pub form: Form,
+    /// The names of the items of rows that are arrays, if the file lists them apart from the rows.
+    pub columns: Vec<String>,
     pub note: Option<String>,
 }
 
-pub(super) fn locate(path: &Path, settings: &Settings, job: &Job<'_>) -> Result<Vec<Located>> {
-    let whole = |form| {
-        Ok(vec![Located {
+impl Located {
+    fn new(path: &Path, form: Form) -> Self {
+        Self {
             name: None,
             path: path.to_owned(),
             form,
+            columns: Vec::new(),
             note: None,
-        }])
-    };
-    let wanted = settings.records.as_deref();
-    let mut cursor = Cursor::open(path, Position::START)?;
-    if wanted == Some(".") {
-        return whole(Form::Sequence);
-    } else if wanted.is_none() && cursor.eat(b'[')? {
-        if cursor.peek()? == Some(b'{') {
-            return whole(Form::Arrays);
         }
-        // Lines such as [1, "a"] are rows themselves.
-        let mut cursor = Cursor::open(path, Position::START)?;
-        cursor.value(None)?;
-        return whole(if cursor.peek()? == Some(b'[') {
-            Form::Sequence
-        } else {
-            Form::Arrays
-        });
     }
 
+    fn noted(self, note: String) -> Self {
+        Self {
+            note: Some(note),
+            ..self
+        }
+    }
+}
+
+pub(super) fn locate(path: &Path, settings: &Settings, job: &Job<'_>) -> Result<Vec<Located>> {
+    match settings.records.as_deref() {
+        Some(".") => return Ok(vec![Located::new(path, Form::Sequence)]),
+        Some(wanted) => return Ok(vec![named_array(path, wanted)?]),
+        None => {}
+    }
+    let mut cursor = Cursor::open(path, Position::START)?;
+    let form = if cursor.eat(b'[')? {
+        form_of_array(cursor, path)?
+    } else {
+        let members = members_of_lone_object(&mut cursor, WRAPPER_DEPTH)?;
+        let is_document = |member: &Member| member.path == "_id" || member.path.starts_with("_id.");
+        match members {
+            Some(members) if !members.iter().any(is_document) => {
+                return in_object(path, &members, cursor.bytes_since(Position::START), job);
+            }
+            _ => Form::Sequence,
+        }
+    };
+    Ok(vec![match pages::join(path, job)? {
+        Some((copy, note)) => Located::new(&copy, Form::Sequence).noted(note),
+        None => Located::new(path, form),
+    }])
+}
+
+/// `cursor` is just inside the file's first array.
+fn form_of_array(mut cursor: Cursor, path: &Path) -> Result<Form> {
+    if cursor.peek()? == Some(b'{') {
+        return Ok(Form::Arrays);
+    }
+    // Lines such as [1, "a"] are rows themselves.
+    let mut cursor = Cursor::open(path, Position::START)?;
+    cursor.value(None)?;
+    Ok(if cursor.peek()? == Some(b'[') {
+        Form::Sequence
+    } else {
+        Form::Arrays
+    })
+}
+
+/// `None` unless the file is one object.
+fn members_of_lone_object(cursor: &mut Cursor, depth: usize) -> Result<Option<Vec<Member>>> {
     let mut members = Vec::new();
     if cursor.peek()? == Some(b'{') {
-        let depth = wanted.map_or(WRAPPER_DEPTH, |wanted| wanted.split('.').count().min(32));
-        list_members(&mut cursor, "", depth, &mut members)?;
+        list_members(cursor, "", depth, &mut members)?;
     }
-    let inner = |member: &Member, name, note| Located {
-        name,
-        path: path.to_owned(),
-        form: Form::Inner(member.at),
-        note,
-    };
-    let is_alone = cursor.peek()?.is_none();
-    if let Some(wanted) = wanted {
-        let arrays: Vec<_> = members
-            .iter()
-            .filter(|member| member.item.is_some() && is_alone)
-            .collect();
-        let member = arrays
-            .iter()
-            .find(|member| member.path == wanted)
-            .ok_or_else(|| {
-                let paths: Vec<_> = arrays
-                    .iter()
-                    .map(|member| member.path.as_str())
-                    .chain(["`.` for whole values"])
-                    .collect();
-                Error::of(
-                    ErrorKind::Usage,
-                    format!("it is not one object with an array at {wanted:?}"),
-                )
-                .hint(format!("`records` can be {}.", some_of(&paths, 20)))
-            })?;
-        return Ok(vec![inner(member, None, None)]);
+    Ok(cursor.peek()?.is_none().then_some(members))
+}
+
+/// The array that the option `records` names.
+fn named_array(path: &Path, wanted: &str) -> Result<Located> {
+    const MAX_DEPTH: usize = 32;
+    let mut cursor = Cursor::open(path, Position::START)?;
+    let depth = wanted.split('.').count().min(MAX_DEPTH);
+    let mut arrays = members_of_lone_object(&mut cursor, depth)?.unwrap_or_default();
+    arrays.retain(|member| member.item.is_some());
+    if let Some(array) = arrays.iter().find(|member| member.path == wanted) {
+        return Ok(Located::new(path, Form::Inner(array.at)));
     }
-    if !is_alone
-        || members
-            .iter()
-            .any(|member| member.path == "_id" || member.path.starts_with("_id."))
+    let paths: Vec<_> = arrays
+        .iter()
+        .map(|member| member.path.as_str())
+        .chain(["`.` for whole values"])
+        .collect();
+    Err(Error::of(
+        ErrorKind::Usage,
+        format!("it is not one object with an array at {wanted:?}"),
+    )
+    .hint(format!("`records` can be {}.", some_of(&paths, 20))))
+}
+
+/// The tables of a file that is one object of `size` bytes.
+fn in_object(path: &Path, members: &[Member], size: u64, job: &Job<'_>) -> Result<Vec<Located>> {
+    let fits_in_memory = size <= REARRANGED_BYTES;
+    // The labels of a pandas frame's rows have to be put beside them, which takes rearranging.
+    let has_index = ["index", "columns", "data"]
+        .iter()
+        .all(|key| members.iter().any(|member| member.path == *key));
+    if !(has_index && fits_in_memory)
+        && let Some(located) = columns_and_rows(path, members)?
     {
-        return whole(Form::Sequence);
+        return Ok(vec![located]);
     }
 
     let (tables, others): (Vec<_>, Vec<_>) =
         members.iter().partition(|member| member.item == Some(b'{'));
-    // Arrays under many keys are the fields of records, not tables.
     let is_wrapper = !tables.is_empty()
-        && (tables.len() <= 3
+        && (tables.len() <= FEW_TABLES
             || tables.iter().any(|table| !table.path.contains('.'))
             || tables.len() * 2 > others.len());
-    if !is_wrapper {
-        let fits = cursor.bytes_since(Position::START) <= REARRANGED_BYTES;
-        return if fits && let Some(located) = rearrange(path, job)? {
-            Ok(vec![located])
-        } else {
-            whole(Form::Sequence)
+    if is_wrapper {
+        let left_out = without(others.into_iter());
+        let table = |member: &&Member| Located {
+            name: (tables.len() > 1).then(|| member.path.clone()),
+            ..Located::new(path, Form::Inner(member.at)).noted(format!(
+                "its rows are the array {}{left_out} {KEEPS_WHOLE}",
+                member.path
+            ))
         };
+        return Ok(tables.iter().map(table).collect());
     }
-    let others: Vec<_> = others.iter().map(|member| &member.path).collect();
-    let left_out = if others.is_empty() {
-        String::new()
-    } else {
-        format!(", without {}", some_of(&others, 5))
+
+    let one_row = Located::new(path, Form::Sequence);
+    if !fits_in_memory {
+        let limit = bytes(REARRANGED_BYTES);
+        return Ok(vec![one_row.noted(format!(
+            "it is one row: an object of over {limit} is not searched for a table, so save it with a record to a line"
+        ))]);
+    }
+    Ok(vec![match rearrange(path, job)? {
+        Some((copy, how)) => {
+            Located::new(&copy, Form::Sequence).noted(format!("{how} {KEEPS_WHOLE}"))
+        }
+        None => one_row,
+    }])
+}
+
+/// One array of arrays, with a list of as many names beside it.
+fn columns_and_rows(path: &Path, members: &[Member]) -> Result<Option<Located>> {
+    let mut grids = members.iter().filter(|member| member.item == Some(b'['));
+    let (Some(rows), None) = (grids.next(), grids.next()) else {
+        return Ok(None);
     };
-    let table = |member: &&Member| {
-        let note = format!(
-            "its rows are the array {}{left_out} (`?records=.` keeps the object whole)",
-            member.path
-        );
-        inner(
-            member,
-            (tables.len() > 1).then(|| member.path.clone()),
-            Some(note),
+    let is_list = |member: &&Member| {
+        member.item.is_some()
+            && COLUMN_LISTS.contains(&member.path.rsplit('.').next().unwrap_or_default())
+    };
+    let Some(list) = members.iter().find(is_list) else {
+        return Ok(None);
+    };
+    let mut first_row = Cursor::open(path, rows.at)?;
+    first_row.expect(b'[')?;
+    let width = items(&mut first_row)?.len();
+    // A column is its name, or an object that describes it.
+    let name = |column: &Value| {
+        Some(
+            column
+                .as_str()
+                .or(column["name"].as_str())
+                .or(column["id"].as_str())?
+                .to_owned(),
         )
     };
-    Ok(tables.iter().map(table).collect())
+    let names: Option<Vec<_>> = items(&mut Cursor::open(path, list.at)?)?
+        .iter()
+        .map(name)
+        .collect();
+    let Some(columns) = names.filter(|names| names.len() == width) else {
+        return Ok(None);
+    };
+    let left_out = without(
+        members
+            .iter()
+            .filter(|member| member.at != rows.at && member.at != list.at),
+    );
+    let note = format!(
+        "its rows are `{}`, under the names in `{}`{left_out} {KEEPS_WHOLE}",
+        rows.path, list.path
+    );
+    Ok(Some(Located {
+        columns,
+        ..Located::new(path, Form::Inner(rows.at)).noted(note)
+    }))
+}
+
+/// The items of the array that comes next. None if it is not valid JSON, which reading it as records will report.
+fn items(cursor: &mut Cursor) -> Result<Vec<Value>> {
+    let mut array = Vec::new();
+    cursor.value(Some(&mut array))?;
+    let text = String::from_utf8_lossy(&array);
+    let text = super::record::without_python_words(&text).map_or(text, Into::into);
+    Ok(serde_json::from_str(&text).unwrap_or_default())
+}
+
+/// For a note on the members that are not loaded.
+fn without<'a>(left_out: impl Iterator<Item = &'a Member>) -> String {
+    match left_out
+        .map(|member| &member.path)
+        .collect::<Vec<_>>()
+        .as_slice()
+    {
+        [] => String::new(),
+        paths => format!(", without {}", some_of(paths, 5)),
+    }
 }
 
 struct Member {
@@ -181,126 +297,4 @@ fn list_members(
         members.push(Member { path, at, item });
     }
     Ok(())
-}
-
-/// Writes the rows of an object that holds a table by columns or by keys, as pandas does, one to a line.
-fn rearrange(path: &Path, job: &Job<'_>) -> Result<Option<Located>> {
-    let mut bytes = Vec::new();
-    Cursor::open(path, Position::START)?.value(Some(&mut bytes))?;
-    let text = String::from_utf8_lossy(&bytes);
-    let text = record::without_python_words(&text).map_or(text, Into::into);
-    let Some((how, rows)) = record::members(&text, &[])
-        .ok()
-        .and_then(|top| rows_of(&top))
-    else {
-        return Ok(None);
-    };
-    let (copy, mut out) = job.temp_file()?;
-    for row in rows {
-        let fields: Vec<_> = row
-            .iter()
-            .map(|(key, json)| format!("{}:{json}", Value::from(key.as_str())))
-            .collect();
-        writeln!(out, "{{{}}}", fields.join(","))?;
-    }
-    out.flush()?;
-    let note = format!("{how} (`?records=.` keeps the object whole)");
-    Ok(Some(Located {
-        name: None,
-        path: copy,
-        form: Form::Sequence,
-        note: Some(note),
-    }))
-}
-
-/// Keys, and values as JSON.
-type Row = Vec<(String, String)>;
-
-fn rows_of(top: &Members<'_>) -> Option<(&'static str, Vec<Row>)> {
-    let inside = |json| {
-        record::members(json, &[])
-            .ok()
-            .filter(|_| json.starts_with(['[', '{']))
-    };
-    let find = |name: &str| {
-        top.iter()
-            .find(|(key, _)| key == name)
-            .map(|(_, json)| *json)
-    };
-    if let (Some(columns), Some(data)) = (find("columns"), find("data")) {
-        let names: Vec<String> = serde_json::from_str(columns).ok()?;
-        let row = |(_, json): &(_, &str)| {
-            Some(
-                record::members(json, &names)
-                    .ok()?
-                    .iter()
-                    .map(|(key, json)| (key.to_string(), json.to_string()))
-                    .collect(),
-            )
-        };
-        let mut rows: Vec<Row> = inside(data)?.iter().map(row).collect::<Option<_>>()?;
-        // An index that merely counts the rows is no data.
-        let index = find("index").and_then(inside).unwrap_or_default();
-        if index
-            .iter()
-            .enumerate()
-            .any(|(place, (_, label))| *label != place.to_string())
-        {
-            let name = ["index", "_index"]
-                .into_iter()
-                .find(|name| names.iter().all(|taken| taken != name))?;
-            rows.iter_mut()
-                .zip(&index)
-                .for_each(|(row, (_, label))| row.insert(0, (name.into(), (*label).into())));
-        }
-        return Some(("its rows are `data`, under the names in `columns`", rows));
-    }
-
-    let inner: Vec<_> = top
-        .iter()
-        .map(|(_, json)| inside(json))
-        .collect::<Option<_>>()?;
-    let first = inner.first().filter(|first| !first.is_empty())?;
-    let same_keys = inner.iter().all(|other| {
-        other
-            .iter()
-            .map(|(key, _)| key)
-            .eq(first.iter().map(|(key, _)| key))
-    });
-    let counts_up = first
-        .iter()
-        .enumerate()
-        .all(|(index, (key, _))| *key == index.to_string());
-    let are_objects = top.iter().all(|(_, json)| json.starts_with('{'));
-    if same_keys && (counts_up || !are_objects) {
-        let row = |index: usize| {
-            top.iter()
-                .zip(&inner)
-                .map(|((key, _), column)| (key.to_string(), column[index].1.to_owned()))
-                .collect()
-        };
-        return Some((
-            "each of its members is a column",
-            (0..first.len()).map(row).collect(),
-        ));
-    }
-    let is_alike = |other: &Members<'_>| other.iter().any(|(key, _)| *key == first[0].0);
-    let key_name = ["key", "_key"]
-        .into_iter()
-        .find(|name| inner.iter().flatten().all(|(key, _)| key != name))?;
-    let row = |((key, _), fields): (&(std::borrow::Cow<'_, str>, _), &Members<'_>)| {
-        let own = fields
-            .iter()
-            .map(|(key, json)| (key.to_string(), json.to_string()));
-        [(key_name.to_owned(), Value::from(key.as_ref()).to_string())]
-            .into_iter()
-            .chain(own)
-            .collect()
-    };
-    (are_objects && top.len() > 1 && inner.iter().all(is_alike)).then(|| {
-        (
-            "each of its members is a row, with its name as the first column",
-            top.iter().zip(&inner).map(row).collect(),
-        )
-    })
 }

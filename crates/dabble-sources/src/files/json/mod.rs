@@ -2,7 +2,10 @@
 
 mod cursor;
 mod locate;
+mod pages;
+mod rearrange;
 mod record;
+mod shell;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -31,8 +34,10 @@ pub(super) struct Json {
     form: Form,
     /// Those of its first record.
     pub keys: Vec<String>,
-    /// The names in its first record, if that is the header of rows that are arrays.
+    /// The names of the items of rows that are arrays.
     header: Vec<String>,
+    /// Whether those names are its first record.
+    starts_with_header: bool,
     /// It comes from mongoexport, so a string is a string whatever it looks like.
     extended: bool,
     has_nan: AtomicBool,
@@ -45,7 +50,8 @@ pub(super) fn open(
     job: &Job<'_>,
 ) -> Result<Vec<FileTable<Json>>> {
     let mut found = Vec::new();
-    for located in locate::locate(path, settings, job)? {
+    let translated = shell::translated(path, job)?;
+    for located in locate::locate(translated.as_deref().unwrap_or(path), settings, job)? {
         let mut notes = Vec::from_iter(located.note);
         let path = located.path;
         let form = located.form;
@@ -53,7 +59,8 @@ pub(super) fn open(
             path,
             form,
             keys: Vec::new(),
-            header: Vec::new(),
+            header: located.columns,
+            starts_with_header: false,
             extended: false,
             has_nan: false.into(),
             has_infinity: false.into(),
@@ -67,14 +74,19 @@ pub(super) fn open(
             extended = is_marked || keys.first().is_some_and(|key| key == "_id");
             header = serde_json::from_str(text)
                 .ok()
-                .filter(|_| settings.header != Some(0))
+                .filter(|_| settings.header != Some(0) && json.header.is_empty())
                 .unwrap_or_default();
             Ok(false)
         })?;
         if !header.is_empty() && settings.header.is_none() {
             notes.push("its first array is taken as the header (`?header=0` overrules)".to_owned());
         }
-        (json.keys, json.header, json.extended) = (keys, header, extended);
+        if !header.is_empty() {
+            json.header = header;
+            json.starts_with_header = true;
+        }
+        json.keys = keys;
+        json.extended = extended;
         found.push(FileTable {
             name: located.name,
             content: json,
@@ -94,7 +106,7 @@ impl Json {
         };
         let mut cursor = Cursor::open(&self.path, start)?;
         let mut bytes = Vec::new();
-        let mut is_header = !self.header.is_empty();
+        let mut is_header = self.starts_with_header;
         let mut read = |cursor: &mut Cursor| {
             bytes.clear();
             cursor.peek()?;

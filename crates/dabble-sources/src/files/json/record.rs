@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use dabble_core::value::{Cell, Scalar};
+use dabble_core::value::{Cell, Scalar, calendar};
 use dabble_core::written::exact_number;
 use dabble_core::{Error, Result};
 use serde::Deserialize;
@@ -162,10 +162,9 @@ fn as_bson(json: &str) -> Option<bson::RawBson> {
         let mut parser = serde_json::Deserializer::from_str(json);
         // The cursor has checked the depth.
         parser.disable_recursion_limit();
-        bson::Bson::try_from(Value::deserialize(&mut parser).ok()?)
-            .ok()?
-            .try_into()
-            .ok()
+        let mut value = Value::deserialize(&mut parser).ok()?;
+        spell_dates_canonically(&mut value);
+        bson::Bson::try_from(value).ok()?.try_into().ok()
     };
     let mut depth = 0;
     let is_deep = outside_strings(json).any(|(_, c)| {
@@ -178,6 +177,33 @@ fn as_bson(json: &str) -> Option<bson::RawBson> {
     // The conversion takes kilobytes of stack for each level.
     let roomy = std::thread::Builder::new().stack_size(32 << 20);
     std::thread::scope(|scope| roomy.spawn_scoped(scope, convert).ok()?.join().ok()?)
+}
+
+/// Older tools write a date as a bare number, with an offset such as `+0100`, or with no time. `bson` reads none of these.
+fn spell_dates_canonically(value: &mut Value) {
+    match value {
+        Value::Object(members) if members.len() == 1 && members.contains_key("$date") => {
+            if let Some(millis) = millis_of(&members["$date"]) {
+                members["$date"] = serde_json::json!({"$numberLong": millis.to_string()});
+            }
+        }
+        Value::Object(members) => members.values_mut().for_each(spell_dates_canonically),
+        Value::Array(items) => items.iter_mut().for_each(spell_dates_canonically),
+        _ => {}
+    }
+}
+
+fn millis_of(date: &Value) -> Option<i64> {
+    let Some(text) = date.as_str() else {
+        return date.as_i64();
+    };
+    match calendar::parse_iso(text)? {
+        Scalar::Date(days) => Some(i64::from(days) * (calendar::DAY_MICROS / 1000)),
+        Scalar::Timestamp(micros) | Scalar::TimestampTz(micros) if micros % 1000 == 0 => {
+            Some(micros / 1000)
+        }
+        _ => None,
+    }
 }
 
 /// The same JSON with no layout, so that indentation does not change a value.

@@ -237,3 +237,71 @@ fn a_folder_runs_every_script_that_adds_rows_as_far_as_psql_would() {
             .contains("left out as empty or no data: notes.md")
     );
 }
+
+#[test]
+fn rows_without_their_table_get_types_from_their_values() {
+    let workspace = Workspace::new();
+    workspace.write("s.sql", "COPY public.t (n, x, zip, code, ok, sex, at) FROM stdin;\n\
+        1\t1.50\t01234\t1E5\tt\tf\t2024-01-31 10:00:00+01\n\\N\t2\t99999\t2E5\tf\tm\t\\N\n\\.\n\
+        COPY public.u (a) FROM stdin;\n\\.\nINSERT INTO auth.users (id, on_call) VALUES (7, true);\n");
+    assert_eq!(
+        types(&workspace, "s.sql", "t"),
+        "n BIGINT, x DOUBLE, zip VARCHAR, code VARCHAR, ok BOOLEAN, sex VARCHAR, at TIMESTAMP WITH TIME ZONE"
+    );
+    assert_eq!(
+        workspace.rows("s.sql", "FROM t LIMIT 1"),
+        parse(r#"[[1, 1.5, "01234", "1E5", true, "f", "2024-01-31T09:00:00Z"]]"#)
+    );
+    assert_eq!(
+        workspace.rows(
+            "s.sql",
+            "SELECT *, (SELECT count(*) FROM u) FROM auth_users"
+        ),
+        parse("[[7, true, 0]]")
+    );
+    assert!(
+        workspace
+            .notes("s.sql")
+            .contains("t: the dump has its rows but does not create it")
+    );
+
+    workspace
+        .write(
+            "s.sql",
+            "INSERT INTO t (a, b) VALUES (1, 2);\nINSERT INTO t (a) VALUES (3);\n",
+        )
+        .fails("s.sql", &["line 2", "different columns"]);
+}
+
+#[test]
+fn postgis_and_timescale_leave_only_the_users_tables() {
+    let dump = "CREATE TABLE public.power (watts int);\nSELECT AddGeometryColumn('','power','geom','4326','POINT',2);\n\
+        CREATE TABLE _timescaledb_internal._hyper_1_1_chunk () INHERITS (public.power);\n\
+        COPY public.spatial_ref_sys (srid) FROM stdin;\n\\.\nCOPY _timescaledb_catalog.chunk (id) FROM stdin;\n1\n\\.\n\
+        COPY _timescaledb_internal._hyper_1_1_chunk (watts, geom) FROM stdin;\n5\t0101\n\\.\n";
+    let workspace = Workspace::new();
+    workspace.write("s.sql", dump);
+    assert_eq!(
+        workspace.rows("s.sql", "SHOW TABLES"),
+        parse(r#"[["power"]]"#)
+    );
+    assert_eq!(
+        workspace.rows("s.sql", "FROM power"),
+        parse(r#"[[5, "0101"]]"#)
+    );
+
+    let compressed = "CREATE TABLE _timescaledb_internal.compress_hyper_2_3_chunk (_ts_meta_count int, watts text);\n\
+        INSERT INTO _timescaledb_internal.compress_hyper_2_3_chunk VALUES (1000, 'BAAA');\n";
+    workspace
+        .write("s.sql", format!("{dump}{compressed}"))
+        .fails("s.sql", &["compressed", "decompress_chunk"]);
+}
+
+#[test]
+fn what_a_terminal_printed_is_no_part_of_the_dump() {
+    let workspace = Workspace::new();
+    workspace.write("s.sql", "Password: \nDefaulted container \"db\" out of: db, init\n--\n-- PostgreSQL database dump\n--\n\
+        CREATE TABLE t (n int);\npg_dump: dumping contents of table \"public.t\"\nCOPY t (n) FROM stdin;\n5\n\\.\n");
+    assert_eq!(workspace.rows("s.sql", "FROM t"), parse("[[5]]"));
+    assert!(workspace.notes("s.sql").contains("skipped 2 lines above"));
+}

@@ -141,3 +141,59 @@ fn a_column_name_that_is_not_utf8_is_repaired_and_noted() {
     );
     assert_eq!(workspace.rows("s.db", "FROM t"), json!([[1]]));
 }
+
+#[test]
+fn a_dump_gives_the_tables_of_its_database() {
+    let body = "CREATE TABLE t(id integer primary key autoincrement, x real, [a;b] text); -- it's; fine\n\
+        INSERT INTO \"t\" VALUES(1,1234567.89,replace('b;\\nc''','\\n',char(10)));\n\
+        CREATE TRIGGER g AFTER INSERT ON t BEGIN DELETE FROM t; SELECT CASE WHEN 1 THEN 2 END; END;\n\
+        CREATE VIEW v AS SELECT x * 2 AS y FROM t;\n";
+    let workspace = Workspace::new();
+    workspace.sqlite("s.db", body);
+    for dump in [
+        format!("PRAGMA foreign_keys=OFF;\nBEGIN TRANSACTION;\n{body}COMMIT;\n"),
+        format!("\u{feff}BEGIN TRANSACTION;\n{body}COMMIT;\n-- done").replace(";\n", ";\r\n"),
+        format!("PRAGMA defer_foreign_keys=TRUE;\n{body}"),
+    ] {
+        workspace.write("s.sql", &dump);
+        assert_eq!(workspace.load("s.sql"), workspace.load("s.db"), "{dump}");
+        assert_eq!(
+            workspace.rows("s.sql", "FROM t, v"),
+            json!([[1, 1234567.89, "b;\nc'", 2469135.78]])
+        );
+    }
+}
+
+#[test]
+fn a_dump_touches_no_file_and_must_be_whole() {
+    let workspace = Workspace::new();
+    let other = workspace.path("other.db");
+    for (rest, said) in [
+        (
+            format!("ATTACH '{}' AS o;", other.display()),
+            "line 3: SQLite cannot run",
+        ),
+        (
+            format!("VACUUM INTO '{}';", other.display()),
+            "line 3: SQLite cannot run",
+        ),
+        (
+            "INSERT INTO t VALUES(zeroblob(300000000));".to_owned(),
+            "in proportion",
+        ),
+        ("BEGIN;\nINSERT INTO t VALUES(1);\n".to_owned(), "cut short"),
+        ("INSERT INTO t VALUES('a;".to_owned(), "cut short"),
+        (
+            "BEGIN;\nROLLBACK; -- due to errors\n".to_owned(),
+            ".recover",
+        ),
+    ] {
+        workspace
+            .write(
+                "s.sql",
+                format!("PRAGMA foreign_keys=OFF;\nCREATE TABLE t(a);\n{rest}"),
+            )
+            .fails("s.sql", &[said]);
+    }
+    assert!(!other.exists());
+}

@@ -175,3 +175,44 @@ fn the_index_of_a_split_frame_is_kept_unless_it_counts_the_rows() {
     );
     assert_eq!(frame("[0, 1]"), json!([{"n": 5}, {"n": 6}]));
 }
+
+#[test]
+fn columns_and_rows_and_pages_are_one_table() {
+    let twin = json!([{"id": 1, "name": "a"}, {"id": 2, "name": "b"}]);
+    let [a, b] = [&twin[0], &twin[1]];
+    for (content, note) in [
+        (json!({"columns": ["id", "name"], "rows": [[1, "a"], [2, "b"]], "truncated": false}).to_string(), "without truncated"),
+        (json!({"result": {"values": [[1, "a"], [2, "b"]], "fields": [{"name": "id"}, {"name": "name"}]}}).to_string(), "`result.fields`"),
+        (json!([{"page": 1, "lastupdated": "2024"}, [a, b]]).to_string(), "1 page"),
+        (json!([{"nextPageToken": "x", "items": [a]}, {"items": [b], "nextPageToken": null}]).to_string(), "2 pages"),
+        ([json!({"data": [a], "has_more": true}), json!({"data": [b], "has_more": true}), json!({"data": [], "has_more": false})].map(|page| page.to_string()).join("\n"), "3 pages"),
+    ] {
+        assert_eq!(noted(read(&content, ""), note), twin, "{content}");
+    }
+}
+
+#[test]
+fn records_that_hold_lists_are_no_pages() {
+    for content in [
+        json!([{"id": 1, "page": 4, "lines": [{"n": 1}, {"n": 2}]}, {"id": 2, "page": 5, "lines": [{"n": 3}]}]),
+        json!([{"total": 3, "lines": [{"n": 1}, {"n": 2}]}, {"total": 3, "lines": [{"n": 3}]}]),
+        json!([{"page": 1, "lines": [{"n": 1}, {"n": 2}]}, {"page": 2, "lines": null}]),
+    ] {
+        assert_eq!(noted(read(content.to_string(), ""), ""), content);
+    }
+}
+
+#[test]
+fn the_mongo_shells_spellings_read_as_an_export_does() {
+    let id = "60f6d845caa1861dcf163100";
+    let twin = json!([{"_id": id, "at": "2024-03-01T09:00:00", "n": 9007199254740993i64, "say": "it's \"Long(1)\"", "in": {"k": 5}}]);
+    for content in [
+        format!("/* 1 */\n{{\n \"_id\" : ObjectId(\"{id}\"),\n \"at\" : ISODate(\"2024-03-01T10:00:00.000+0100\"),\n \"n\" : NumberLong(9007199254740993), \"say\" : \"it's \\\"Long(1)\\\"\", \"in\": {{\"k\": NumberInt(5)}}\n}}\n"),
+        format!("[\n {{ _id: ObjectId('{id}'), at: new Date(1709283600000), n: Long('9007199254740993'), say: 'it\\'s \"Long(1)\"', in: {{ k: 5 }} }}\n]"),
+        json!({"_id": {"$oid": id}, "at": {"$date": 1709283600000i64}, "n": twin[0]["n"], "say": twin[0]["say"], "in": {"k": 5}}).to_string(),
+    ] {
+        assert_eq!(read(&content, "").json(), twin, "{content}");
+    }
+    read(format!("{{ _id: ObjectId('{id}'),\n deep: [Object] }}"), "")
+        .fails(&["line 2", "invalid JSON"]);
+}

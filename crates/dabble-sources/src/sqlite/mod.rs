@@ -1,5 +1,7 @@
 //! SQLite files. Stored values decide a column's type; declared types only hint.
 
+mod script;
+
 use std::path::{Path, PathBuf};
 
 use dabble_core::sql::{ident, literal};
@@ -15,11 +17,12 @@ use dabble_store::load::{
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
 
+pub(super) use self::script::SCRIPT;
 use crate::kind::FileKind;
 use crate::unpack;
 
 pub(super) const FILE: FileKind = FileKind {
-    plural: "SQLite files",
+    plural: "SQLite files and dumps",
     matches_header: |head| head.starts_with(b"SQLite format 3\0"),
     open: |path, options| {
         options.accept_only(&[], "a SQLite file")?;
@@ -70,53 +73,51 @@ impl Reader for SqliteFile {
     }
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
-        let mut db = open(
-            &unpack::decompressed(&self.path, loader.job())?,
-            loader.job(),
-        )?;
-        let listed = query_string_pairs(
-            &db,
-            "SELECT s.name, l.type FROM sqlite_schema s JOIN pragma_table_list l ON l.name = s.name \
+        let file = unpack::decompressed(&self.path, loader.job())?;
+        read_tables(open(&file, loader.job())?, loader)
+    }
+}
+
+fn read_tables(mut db: Connection, loader: &mut Loader<'_>) -> Result<()> {
+    let listed = query_string_pairs(
+        &db,
+        "SELECT s.name, l.type FROM sqlite_schema s JOIN pragma_table_list l ON l.name = s.name \
              WHERE s.type IN ('table', 'view') AND l.schema = 'main' AND l.type <> 'shadow' \
              AND s.name NOT LIKE 'sqlite!_%' ESCAPE '!' ORDER BY s.rowid",
-        )?;
-        for (name, kind) in &listed {
-            let job = loader.job();
-            let stop = db.get_interrupt_handle();
-            let path = vec![name.clone()];
-            let limit = (kind == "view").then_some(limits::VIEW_TIME);
-            let db = &mut db;
-            let (added, timed_out) = supervise(
-                job.cancel(),
-                limit,
-                move || stop.interrupt(),
-                || {
-                    // Moves the unique reference in: a connection may change threads, but not be shared.
-                    let scanned = &mut *db;
-                    let staged = loader
-                        .add_rows(path.clone(), move |rows: &mut RowWriter<'_>| {
-                            scan(scanned, name, rows)
-                        })?;
-                    staged.declared = read_keys(db, name, &listed)?;
-                    Ok(())
-                },
-            );
-            match added {
-                Ok(()) => {}
-                Err(_) if timed_out => loader.skip_view(&path, view_timeout_error())?,
-                Err(error) if kind == "view" => loader.skip_view(&path, error)?,
-                Err(Error { message, .. })
-                    if message.starts_with("no such ") && kind == "virtual" =>
-                {
-                    loader.note(format!(
-                        "virtual table {name} is left out: it needs an extension ({message})"
-                    ));
-                }
-                Err(error) => return Err(error.at(format_args!("table {name}"))),
+    )?;
+    for (name, kind) in &listed {
+        let job = loader.job();
+        let stop = db.get_interrupt_handle();
+        let path = vec![name.clone()];
+        let limit = (kind == "view").then_some(limits::VIEW_TIME);
+        let db = &mut db;
+        let (added, timed_out) = supervise(
+            job.cancel(),
+            limit,
+            move || stop.interrupt(),
+            || {
+                // Moves the unique reference in: a connection may change threads, but not be shared.
+                let scanned = &mut *db;
+                let staged = loader.add_rows(path.clone(), move |rows: &mut RowWriter<'_>| {
+                    scan(scanned, name, rows)
+                })?;
+                staged.declared = read_keys(db, name, &listed)?;
+                Ok(())
+            },
+        );
+        match added {
+            Ok(()) => {}
+            Err(_) if timed_out => loader.skip_view(&path, view_timeout_error())?,
+            Err(error) if kind == "view" => loader.skip_view(&path, error)?,
+            Err(Error { message, .. }) if message.starts_with("no such ") && kind == "virtual" => {
+                loader.note(format!(
+                    "virtual table {name} is left out: it needs an extension ({message})"
+                ));
             }
+            Err(error) => return Err(error.at(format_args!("table {name}"))),
         }
-        Ok(())
     }
+    Ok(())
 }
 
 fn sidecar_path(path: &Path, suffix: &str) -> PathBuf {

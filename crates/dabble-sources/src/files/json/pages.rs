@@ -1,0 +1,146 @@
+//! Replies of a paged API, saved one after another or in an array. Their records are joined into one table.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use dabble_core::Result;
+use dabble_core::text::count;
+use dabble_core::words::split_name;
+use dabble_store::load::Job;
+
+use super::cursor::{Cursor, Position};
+use super::record::{self, Members};
+
+/// The keys beside a page's records are made of these words and of [`NEUTRAL_WORDS`], and have one of these.
+const PAGING_WORDS: &str =
+    "cursor incomplete limit more next offset page pages pagination paging prev previous";
+const NEUTRAL_WORDS: &str = "at context count current elements first from has is items kind last link links max meta \
+    number object odata of ok per records results size skip start status success to token total url";
+
+/// Writes the records of all pages to a file, and returns it with a note. `None` unless every value is a page.
+pub(super) fn join(path: &Path, job: &Job<'_>) -> Result<Option<(PathBuf, String)>> {
+    let mut pages = Pages::open(path)?;
+    let mut copy = None;
+    let mut keys = BTreeSet::new();
+    let mut page_count = 0;
+    while let Some(text) = pages.next()? {
+        let Some((key, records)) = records_of(&text) else {
+            return Ok(None);
+        };
+        let (_, out) = match &mut copy {
+            Some(copy) => copy,
+            None => copy.insert(job.temp_file()?),
+        };
+        for (_, json) in records {
+            writeln!(out, "{json}")?;
+        }
+        keys.insert(key);
+        page_count += 1;
+        job.report("", 0, 0)?;
+    }
+    let Some((copy, mut out)) = copy.filter(|_| keys.len() == 1) else {
+        return Ok(None);
+    };
+    out.flush()?;
+    let pages = count(page_count, "page");
+    Ok(Some((
+        copy,
+        format!(
+            "its rows are the records of {pages} of a reply (`?records=.` keeps each value whole)"
+        ),
+    )))
+}
+
+/// The values of a file that could be pages: those at its top, or those in its one array.
+struct Pages {
+    cursor: Cursor,
+    is_in_array: bool,
+    is_first: bool,
+}
+
+impl Pages {
+    fn open(path: &Path) -> Result<Self> {
+        // In `[{"page": 1}, [...]]` the array is itself a page, and no list of them.
+        let mut ahead = Cursor::open(path, Position::START)?;
+        let mut is_in_array = ahead.eat(b'[')?;
+        if is_in_array && ahead.peek()? == Some(b'{') {
+            ahead.value(None)?;
+            is_in_array = !(ahead.eat(b',')? && ahead.peek()? == Some(b'['));
+        }
+        let mut cursor = Cursor::open(path, Position::START)?;
+        if is_in_array {
+            cursor.expect(b'[')?;
+        }
+        Ok(Self {
+            cursor,
+            is_in_array,
+            is_first: true,
+        })
+    }
+
+    fn next(&mut self) -> Result<Option<String>> {
+        if self.is_in_array {
+            self.is_in_array = self
+                .cursor
+                .next_item(std::mem::take(&mut self.is_first), b']')?;
+        } else {
+            self.cursor.eat(b',')?;
+        }
+        if !self.is_in_array && self.cursor.peek()?.is_none() {
+            return Ok(None);
+        }
+        let mut value = Vec::new();
+        self.cursor.value(Some(&mut value))?;
+        Ok(Some(String::from_utf8_lossy(&value).into_owned()))
+    }
+}
+
+/// A page's records and the key that they are under, if all that stands beside them is about paging.
+fn records_of(page: &str) -> Option<(String, Members<'_>)> {
+    let members = record::members(page, &[]).ok()?;
+    if page.starts_with('[') {
+        let [(_, about), (_, records)] = members[..] else {
+            return None;
+        };
+        let about = record::members(about, &[]).ok()?;
+        let has_paging_key = about.iter().any(|(key, _)| {
+            split_name(key)
+                .iter()
+                .any(|word| is_among(PAGING_WORDS, word))
+        });
+        return has_paging_key.then_some((String::new(), objects(records)?));
+    }
+    members.iter().find_map(|(key, json)| {
+        let others = members
+            .iter()
+            .map(|(other, _)| &**other)
+            .filter(|other| other != key);
+        let is_links = key.trim_start_matches('_') == "links";
+        let records = objects(json).filter(|_| !is_links && is_about_paging(others))?;
+        Some((key.to_string(), records))
+    })
+}
+
+/// The items of an array that holds nothing but objects.
+fn objects(json: &str) -> Option<Members<'_>> {
+    let items = record::members(json, &[])
+        .ok()
+        .filter(|_| json.starts_with('['))?;
+    items
+        .iter()
+        .all(|(_, item)| item.starts_with('{'))
+        .then_some(items)
+}
+
+fn is_about_paging<'a>(keys: impl Iterator<Item = &'a str>) -> bool {
+    let words: Vec<_> = keys.flat_map(split_name).collect();
+    words.iter().any(|word| is_among(PAGING_WORDS, word))
+        && words
+            .iter()
+            .all(|word| is_among(PAGING_WORDS, word) || is_among(NEUTRAL_WORDS, word))
+}
+
+fn is_among(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == word)
+}
