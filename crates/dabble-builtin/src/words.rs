@@ -1,7 +1,7 @@
 //! Cuts questions and identifiers into words, and reduces words to forms that can be compared.
 
 use dabble_core::value::Scalar;
-use dabble_core::value::calendar::{days_since_epoch, year_month_day};
+use dabble_core::value::calendar::{days_since_epoch, is_whole_month, month_named, year_month_day};
 use dabble_core::words::split_name;
 use dabble_core::written::{Order, WrittenDate};
 
@@ -184,7 +184,18 @@ pub(crate) fn period(tokens: &[Token]) -> Option<(Period, usize)> {
         let has_year = words
             .iter()
             .any(|word| word.get(..4).and_then(year).is_some());
-        if !has_year || !is_word(words[0]) || !is_word(words[length - 1]) {
+        // A load reads any start of a month's name, but in a question `Marc` is a person.
+        let is_cut_month = |word: &&str| {
+            word.len() > 3
+                && *word != "sept"
+                && month_named(word).is_some()
+                && !is_whole_month(word)
+        };
+        if !has_year
+            || words.iter().any(is_cut_month)
+            || !is_word(words[0])
+            || !is_word(words[length - 1])
+        {
             return None;
         }
         let text = words.join(" ");
@@ -283,7 +294,7 @@ mod tests {
         );
         assert_eq!(days("March 3rd, 2014").unwrap(), "2014-03-03 2014-03-03 4");
         assert_eq!(days("2023-12").unwrap(), "2023-12-01 2023-12-31 1");
-        assert_eq!(days("03.04.2021"), None);
+        assert_eq!([days("03.04.2021"), days("Marc 2024")], [None, None]);
         assert_eq!((days("2014"), days("may 3")), (None, None));
     }
 }

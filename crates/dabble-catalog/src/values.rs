@@ -247,7 +247,11 @@ impl Needle<'_> {
             })
         };
         if column.is_number() {
-            let digits = WrittenNumber::parse(text)?.value(Mark::Point)?.spell();
+            // 50% may be stored as 50 or as 0.5, so it is not searched for as a number.
+            let digits = WrittenNumber::parse(text.trim_end_matches('.'))
+                .filter(|number| number.unit != "%")?
+                .value(Mark::Point)?
+                .spell();
             // A cast to the column's type would round, and one to DOUBLE would blur long integers.
             let digits = literal(&digits);
             let data_type = &column.data_type;

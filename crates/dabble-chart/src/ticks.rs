@@ -119,11 +119,11 @@ pub fn time(micros: f64) -> DateTime {
 pub type TimeLabel = fn(DateTime) -> String;
 
 pub fn year(at: DateTime) -> String {
-    at.year.to_string()
+    format!("{:04}", at.year)
 }
 
 pub fn month_and_year(at: DateTime) -> String {
-    format!("{} {}", at.short_month(), at.year)
+    format!("{} {}", at.short_month(), year(at))
 }
 
 fn day(at: DateTime) -> String {
@@ -131,7 +131,7 @@ fn day(at: DateTime) -> String {
 }
 
 fn day_and_year(at: DateTime) -> String {
-    format!("{} {}", day(at), at.year)
+    format!("{} {}", day(at), year(at))
 }
 
 fn minute(at: DateTime) -> String {

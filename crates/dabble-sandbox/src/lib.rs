@@ -385,7 +385,8 @@ impl Sandbox {
         let reply = worker
             .call(request, &self.options, cancel, sink)
             .inspect_err(|error| tracing::info!(why = ?error.kind, "ended the query worker"))?;
-        tracing::debug!(took = ?started.elapsed(), "the query worker replied");
+        let failed = matches!(reply, Reply::Failed(_));
+        tracing::debug!(failed, took = ?started.elapsed(), "the query worker replied");
         if !matches!(&reply, Reply::Failed(error) if error.kind == ErrorKind::Limit) {
             *slot = Some(worker);
         }

@@ -3,6 +3,8 @@
 use dabble_core::value::Scalar;
 use dabble_core::value::calendar::DAY_MICROS;
 use dabble_core::written::{Order, WrittenDate};
+use jiff::tz::Offset;
+use jiff::{Timestamp, civil};
 
 /// The format of dates that need no order of day and month. Saved models keep a format for each column of dates.
 pub(crate) const ISO: &str = "ISO 8601";
@@ -38,9 +40,11 @@ pub(crate) fn detect<'a>(values: impl Iterator<Item = &'a str> + Clone) -> Found
 /// Microseconds since 1970. A time with no offset is taken as UTC, as the sandbox takes it.
 pub(crate) fn parse(text: &str, format: &str) -> Option<i64> {
     let text = text.trim();
-    let Some(written) = WrittenDate::parse(text) else {
-        return parse_finer_than_microseconds(text, format);
-    };
+    parse_written(text, format).or_else(|| parse_exact(text, format))
+}
+
+fn parse_written(text: &str, format: &str) -> Option<i64> {
+    let written = WrittenDate::parse(text)?;
     // A year of two digits could be of any century.
     if written.has_short_year() {
         return None;
@@ -57,6 +61,13 @@ pub(crate) fn parse(text: &str, format: &str) -> Option<i64> {
     }
 }
 
+/// The order of day and month in a format, for a note. Empty if it has none.
+pub(crate) fn order_in_words(format: &str) -> String {
+    order_of(format)
+        .map(|order| format!(" ({})", order.words()))
+        .unwrap_or_default()
+}
+
 /// Only the start of a format matters, and earlier releases saved many, such as `%d.%m.%Y %H:%M`.
 fn order_of(format: &str) -> Option<Order> {
     match (format.get(..2)?, format.get(3..5)?) {
@@ -66,19 +77,24 @@ fn order_of(format: &str) -> Option<Order> {
     }
 }
 
-/// A load keeps such times as text, to lose no digit. A model has no use for those digits.
-fn parse_finer_than_microseconds(text: &str, format: &str) -> Option<i64> {
-    const MICROSECOND_DIGITS: usize = 6;
-    let (seconds, rest) = text.rsplit_once('.')?;
-    let zone = rest.trim_start_matches(|c: char| c.is_ascii_digit());
-    let fraction = &rest[..rest.len() - zone.len()];
-    if fraction.len() <= MICROSECOND_DIGITS {
-        return None;
+/// What a load keeps as text, such as nanoseconds and the rarer forms of ISO 8601, or what fits a saved format exactly.
+fn parse_exact(text: &str, format: &str) -> Option<i64> {
+    // Eight bare digits are more often a code than a date.
+    let may_be_iso = text.get(4..5) == Some("-");
+    if may_be_iso && let Ok(instant) = text.parse::<Timestamp>() {
+        return Some(instant.as_microsecond());
     }
-    parse(
-        &format!("{seconds}.{}{zone}", &fraction[..MICROSECOND_DIGITS]),
-        format,
-    )
+    let time = if may_be_iso {
+        text.parse().ok()?
+    } else {
+        civil::DateTime::strptime(format, text).ok()?
+    };
+    let has_whole_year = time.year() >= 1000;
+    let instant = Offset::UTC
+        .to_timestamp(time)
+        .ok()
+        .filter(|_| has_whole_year)?;
+    Some(instant.as_microsecond())
 }
 
 #[cfg(test)]
@@ -127,6 +143,7 @@ mod tests {
                 &["2024-03-01T12:00:00.123456789Z"],
                 "2024-03-01T12:00:00.123456Z",
             ),
+            (&["2021-01-01 00:00:00,123"], "2021-01-01T00:00:00.123Z"),
             (&["12:30:00"], "nothing"),
             (&["May 3, 2024"], "2024-05-03T00:00:00Z"),
             (&["3/1/2024", "4/1/2024"], "ambiguous"),

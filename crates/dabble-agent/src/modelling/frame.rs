@@ -51,8 +51,8 @@ impl Field {
                 self.name
             )),
             Found::Format(format) => {
-                let order = if format == dates::ISO { String::new() } else { format!(" ({format})") };
-                notes.push(format!("read the text of {:?} as dates{order}", self.name));
+                let order = dates::order_in_words(format);
+notes.push(format!("read the text of {:?} as dates{order}", self.name));
                 return self.read_dates(format).map(|()| Some(format.to_owned()));
             }
         }

@@ -7,7 +7,9 @@ CREATE OR REPLACE MACRO parse_number(value) AS list_transform(
       WHEN '' THEN '' WHEN '+' THEN '' WHEN '-' THEN '-' WHEN '()' THEN '-'
     END || CASE
       WHEN _part.closing = '-' AND NOT regexp_matches(_part.digits, '[.,]') THEN NULL
-      WHEN regexp_full_match(_part.digits, '[1-9]\d{0,2}\.\d{3}') AND _part.unit IN ('€', 'EUR') AND _part.scale = '' THEN NULL
+      WHEN regexp_full_match(_part.digits, '[1-9]\d{0,2}\.\d{3}') AND _part.scale = ''
+        AND (_part.unit IN ('€', 'EUR', 'R$') OR regexp_matches(_part.currency || _part.unit, 'Kč|zł|kr|CZK|PLN|SEK|NOK|DKK|BRL'))
+        THEN NULL
       WHEN regexp_full_match(_part.digits, '\d+|\d*\.\d+') THEN _part.digits
       WHEN regexp_full_match(_part.digits, '[1-9]\d{0,2}(([,'' ]\d{3})+|(,\d\d)+,\d{3})(\.\d+)?')
         AND NOT regexp_matches(_part.digits, '['' ].*,') THEN regexp_replace(_part.digits, '[,'' ]', '', 'g')

@@ -22,14 +22,14 @@ CREATE OR REPLACE MACRO parse_timestamp(value, day_first := NULL) AS list_transf
         THEN try_strptime(_part.day, ['%d %b %Y', '%d %B %Y', '%b %d %Y', '%B %d %Y'])
       WHEN regexp_full_match(_part.day, '\d\d? [a-z]+ \d\d') THEN try_strptime(_part.day, ['%d %b %y', '%d %B %y'])
       WHEN regexp_full_match(_part.day, '\d\d? \d\d? \d{4}')
-        OR (regexp_full_match(_part.day, '\d\d? \d\d? \d\d') AND regexp_matches(_part.whole, '\d/\d|\d\d[.-]\d\d[.-]'))
+        OR (regexp_full_match(_part.day, '\d\d? \d\d? \d\d') AND (regexp_matches(_part.whole, '\d/\d') OR day_first IS NOT NULL))
       THEN list_transform([{
         'day_first': try_strptime(_part.day, ['%d %m %y', '%d %m %Y']),
         'month_first': try_strptime(_part.day, ['%m %d %y', '%m %d %Y'])
       }], lambda _read: CASE
         WHEN day_first THEN _read.day_first
         WHEN NOT day_first THEN _read.month_first
-        WHEN _read.day_first <> _read.month_first AND NOT regexp_matches(_part.whole, '^\d\d?\.') THEN NULL
+        WHEN _read.day_first <> _read.month_first THEN NULL
         ELSE coalesce(_read.day_first, _read.month_first)
       END)[1]
     END + CASE WHEN _part.clock.hour = '' THEN INTERVAL 0 SECOND ELSE to_microseconds(epoch_us(try_cast(

@@ -173,6 +173,10 @@ pub fn month_named(word: &str) -> Option<i64> {
     Some(index as i64 + 1)
 }
 
+pub fn is_whole_month(word: &str) -> bool {
+    MONTHS.iter().any(|month| month.eq_ignore_ascii_case(word))
+}
+
 pub fn is_weekday(word: &str) -> bool {
     WEEKDAYS.iter().any(|day| abbreviates(word, day))
 }

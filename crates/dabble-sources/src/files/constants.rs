@@ -1,9 +1,10 @@
 //! Columns whose values come from a file's path.
 
+use std::collections::HashMap;
 use std::path::Path;
 
-use dabble_core::Result;
 use dabble_core::sql::literal;
+use dabble_core::value::Scalar;
 use dabble_store::load::ColumnType;
 
 use super::part::{Notes, PathValues};
@@ -39,7 +40,7 @@ pub(crate) fn of_path(file: &Path, settings: &Settings) -> PathValues {
 pub(crate) fn typed<'a>(
     files: impl Iterator<Item = &'a PathValues> + Clone,
     settings: &Settings,
-) -> Result<Vec<Constant<'a>>> {
+) -> Vec<Constant<'a>> {
     let mut constants: Vec<Constant<'_>> = Vec::new();
     for (name, _) in files.clone().flatten() {
         if constants.iter().any(|known| known.name == name) {
@@ -55,14 +56,35 @@ pub(crate) fn typed<'a>(
         for value in values.iter().filter(|value| !value.is_empty()) {
             stats.add(value, false, settings);
         }
-        let reading = stats.decide(name, TableConventions::of([].iter(), Some(b',')), settings)?;
+        let conventions = TableConventions::of([].iter(), Some(b','));
+        let reading = match stats.decide(name, conventions, settings) {
+            Ok(reading) if keeps_values_apart(&reading, &values) => reading,
+            Ok(_) => ColumnParser::text("as numbers, some of its values would be the same"),
+            Err(_) => ColumnParser::text(
+                "its values could be read in two ways (`?dates=` or `?decimal=` says which)",
+            ),
+        };
         constants.push(Constant {
             name,
             reading,
             values,
         });
     }
-    Ok(constants)
+    constants
+}
+
+/// `v=1.1` and `v=1.10` are two partitions, and must stay so.
+fn keeps_values_apart(reading: &ColumnParser, texts: &[&str]) -> bool {
+    let mut first_spellings = HashMap::new();
+    texts.iter().all(|text| match reading.value(text, false) {
+        Some(Scalar::Decimal(number)) => {
+            *first_spellings
+                .entry(number.to_f64().to_bits())
+                .or_insert(text)
+                == text
+        }
+        _ => true,
+    })
 }
 
 impl Constant<'_> {

@@ -51,7 +51,7 @@ pub(super) fn load(
     files: &[(&Part, &Parquet)],
     settings: &Settings,
 ) -> Result<()> {
-    let mut constants = constants::typed(files.iter().map(|(part, _)| &part.constants), settings)?;
+    let mut constants = constants::typed(files.iter().map(|(part, _)| &part.constants), settings);
     let is_stored = |name: &str| {
         files
             .iter()

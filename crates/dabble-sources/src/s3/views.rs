@@ -219,7 +219,7 @@ fn view(
     let mut hive_types = Vec::new();
     let mut excluded = Vec::new();
     let mut added = String::new();
-    for partition in constants::typed(objects.iter().map(|object| &object.partitions), settings)? {
+    for partition in constants::typed(objects.iter().map(|object| &object.partitions), settings) {
         let name = ident(partition.name);
         let mut stored = objects.iter().flat_map(|object| object.columns);
         if let Some(column) = stored.find(|column| column.name.eq_ignore_ascii_case(partition.name))

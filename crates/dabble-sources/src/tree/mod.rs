@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use dabble_core::text::{some_of, thousands};
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::limits;
+use glob::Pattern;
 pub(crate) use shape::{Shape, Storage};
 pub(crate) use tables::{Grouping, Piece};
 
@@ -39,7 +40,7 @@ pub(crate) struct Tree<F> {
 }
 
 impl<F: Entry> Tree<F> {
-    /// Skips hidden files and job markers, unless the user's path names them.
+    /// Skips hidden files and job markers, unless a glob asks for them.
     pub fn new(mut files: Vec<F>, scope: Scope, source_path: &Path) -> Self {
         let lakehouse_tables: BTreeSet<_> = files
             .iter()
@@ -50,11 +51,15 @@ impl<F: Entry> Tree<F> {
             .iter()
             .map(|file| file.relative().to_owned())
             .collect();
+        let asked_for = hidden_patterns(source_path);
         let is_ignored = |file: &Path| {
-            let mut unnamed = file
-                .iter()
-                .filter(|name| source_path.iter().all(|given| given != *name));
-            unnamed.any(|name| names::is_ignored(&name.to_string_lossy()))
+            let is_hidden = |name: &str| {
+                names::is_ignored(name)
+                    && !asked_for
+                        .iter()
+                        .any(|pattern| scope == Scope::Glob && pattern.matches(name))
+            };
+            file.iter().any(|name| is_hidden(&name.to_string_lossy()))
                 || names::is_journal(file, |database| all.contains(database))
         };
         let is_in_lakehouse_table = |file: &Path| {
@@ -119,6 +124,16 @@ impl<F: Entry> Tree<F> {
     }
 }
 
+/// The parts of a glob that ask for hidden names, such as `.old*`, from its first wildcard on.
+fn hidden_patterns(glob: &Path) -> Vec<Pattern> {
+    let parts = glob.iter().filter_map(|part| part.to_str());
+    parts
+        .skip_while(|part| !part.contains(names::WILDCARDS))
+        .filter(|part| part.starts_with(['.', '_']))
+        .filter_map(|part| Pattern::new(part).ok())
+        .collect()
+}
+
 /// Called while listing, so that a huge tree is refused early.
 pub(crate) fn check_count(files: usize) -> Result<()> {
     if files <= limits::FILES {
@@ -157,6 +172,11 @@ mod tests {
         let listing =
             "a.csv .git/b.csv t/_SUCCESS t/_temporary/0/part-0.csv shop.db-wal x/.old/c.csv";
         assert_eq!(tree(listing, Scope::Folder, "d").files, ["a.csv"]);
+        assert_eq!(tree(listing, Scope::Folder, ".git/d").files, ["a.csv"]);
+        assert_eq!(
+            tree(".old/c.csv", Scope::Glob, "d/.o*/*").files,
+            [".old/c.csv"]
+        );
         assert_eq!(tree(listing, Scope::Glob, "d/**/*").files, ["a.csv"]);
         assert_eq!(
             tree("x/.old/c.csv", Scope::Glob, "d/*/.old/*").files,

@@ -12,7 +12,7 @@ pub(crate) enum Storage {
     Parquet,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Shape {
     pub(super) storage: Storage,
     /// The sheet or member, where a file holds several tables.
@@ -39,6 +39,28 @@ impl Shape {
 
     pub(super) fn same_format(&self, other: &Self) -> bool {
         self.storage == other.storage && self.name == other.name
+    }
+
+    pub(super) fn same_table(&self, other: &Self) -> bool {
+        self.same_format(other) && self.same_columns(other)
+    }
+
+    /// Whether each can be reached from the first through files that share most of their columns, in any order.
+    pub(super) fn are_related(shapes: &[Self]) -> bool {
+        let mut unreached: Vec<_> = shapes.iter().collect();
+        unreached.dedup();
+        let mut reached = Vec::from_iter(unreached.pop());
+        while let Some(shape) = reached.pop() {
+            reached.extend(unreached.extract_if(.., |other| shape.shares_most_columns(other)));
+        }
+        unreached.is_empty()
+    }
+
+    /// Over half of those of the narrower one.
+    fn shares_most_columns(&self, other: &Self) -> bool {
+        let shared = self.columns.intersection(&other.columns).count();
+        let fewest = self.columns.len().min(other.columns.len());
+        self.same_format(other) && (shared * 2 > fewest || fewest == 0)
     }
 
     pub fn same_columns(&self, other: &Self) -> bool {

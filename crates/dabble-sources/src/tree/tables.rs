@@ -20,8 +20,8 @@ pub(crate) struct Grouping {
     pub scope: Scope,
     /// The option `combine`.
     pub combine: Option<bool>,
-    /// Programs write to object stores, a folder for each table, and the columns change over time. So there similar
-    /// columns are enough, and a subfolder is one table however its own subfolders are named.
+    /// Programs write to object stores, and their columns change over time. So there a glob is one table, and so are a
+    /// folder's numbered parts, and a subfolder whose files have related columns.
     pub in_object_store: bool,
 }
 
@@ -53,8 +53,9 @@ impl Grouping {
                     .collect();
             }
             Some(true) => group(pieces, Shape::same_format),
+            None if self.in_object_store => group(pieces, Shape::same_format),
             None if are_parts_of_one_table(&pieces.iter().collect::<Vec<_>>()) => vec![pieces],
-            None => group(pieces, |a, b| self.are_alike(a, b)),
+            None => group(pieces, Shape::same_table),
         };
         let mut names: Vec<_> = groups.iter().map(|group| sheet_name(&group[0])).collect();
         names.sort();
@@ -82,19 +83,25 @@ impl Grouping {
         // Subfolders such as `2024` and `year=2024` divide one table, where `orders` names one.
         let is_partition_name =
             |name: String| name.contains(|c: char| c == '=' || c.is_ascii_digit());
-        let is_leaf = self.in_object_store
-            || pieces
+        let is_one_table = || {
+            let shapes: Vec<_> = pieces.iter().map(Piece::shape).collect();
+            if self.in_object_store {
+                return Shape::are_related(&shapes);
+            }
+            pieces
                 .iter()
                 .filter_map(subfolder_of)
-                .all(is_partition_name);
-        if depth > 0 && is_leaf && self.are_all_alike(&pieces) {
+                .all(is_partition_name)
+                && shapes.iter().all(|shape| shapes[0].same_table(shape))
+        };
+        if depth > 0 && is_one_table() {
             tables.push(named_by_folder(pieces));
             return;
         }
 
         let is_own_part = |piece: &&P| subfolder_of(piece).is_none() && is_part(*piece);
-        let has_parts =
-            are_parts_of_one_table(&pieces.iter().filter(is_own_part).collect::<Vec<_>>());
+        let has_parts = self.in_object_store
+            || are_parts_of_one_table(&pieces.iter().filter(is_own_part).collect::<Vec<_>>());
         let mut partition_files = Vec::new();
         let mut subfolders = BTreeMap::<String, Vec<P>>::new();
         for piece in pieces {
@@ -113,17 +120,6 @@ impl Grouping {
         for pieces in subfolders.into_values() {
             self.add_folder(pieces, depth + 1, tables);
         }
-    }
-
-    fn are_all_alike<P: Piece>(self, pieces: &[P]) -> bool {
-        let first = pieces[0].shape();
-        pieces
-            .iter()
-            .all(|piece| self.are_alike(&first, &piece.shape()))
-    }
-
-    fn are_alike(self, a: &Shape, b: &Shape) -> bool {
-        a.same_format(b) && (a.same_columns(b) || (self.in_object_store && a.similar_columns(b)))
     }
 }
 
@@ -218,7 +214,6 @@ mod tests {
             ("a.csv:n b.csv:n", "a:1 b:1"),
             ("part-0.csv:n part-1.csv:n,m", ":2"),
             ("t/part-0.csv:n t/part-1.csv:n,m", "t:2"),
-            ("part-0.csv:n part-1.csv:m", "part-0:1 part-1:1"),
             ("y=1/a.csv:n y=2/a.csv:n,m", ":2"),
             ("logs/2024/a.csv:n logs/2025/a.csv:n", "logs:2"),
             (
@@ -230,10 +225,6 @@ mod tests {
                 "raw/a:1 raw/b:1",
             ),
             ("notes.csv:text part-0.csv:n part-1.csv:n", "notes:1 :2"),
-            (
-                "notes.csv:text part-1.csv:n part-2.csv:m",
-                "notes:1 part-1:1 part-2:1",
-            ),
         ] {
             assert_eq!(
                 [tables(folder, false), tables(folder, true)],
@@ -244,9 +235,29 @@ mod tests {
     }
 
     #[test]
-    fn in_a_store_a_subfolder_may_gain_columns_and_have_any_subfolders() {
-        let folder = "sales/eu/a.csv:n sales/us/a.csv:n,m";
-        assert_eq!(tables(folder, true), "sales:2");
-        assert_eq!(tables(folder, false), "sales/eu:1 sales/us:1");
+    fn in_a_store_columns_may_change_from_file_to_file() {
+        for (folder, in_store, on_disk) in [
+            (
+                "sales/eu/a.csv:n sales/us/a.csv:n,m",
+                "sales:2",
+                "sales/eu:1 sales/us:1",
+            ),
+            (
+                "e/a.csv:id,a,b e/b.csv:id,c,d e/c.csv:id,a,c",
+                "e:3",
+                "e/a:1 e/b:1 e/c:1",
+            ),
+            ("part-0.csv:n part-1.csv:m", ":2", "part-0:1 part-1:1"),
+            (
+                "notes.csv:text part-1.csv:n part-2.csv:n",
+                "notes:1 :2",
+                "notes:1 part-1:1 part-2:1",
+            ),
+        ] {
+            assert_eq!(
+                [tables(folder, true), tables(folder, false)],
+                [in_store, on_disk]
+            );
+        }
     }
 }

@@ -114,10 +114,9 @@ impl Input {
 
     pub fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
         let started = Instant::now();
-        self.reader
-            .read(loader)
-            .map_err(|error| error.reading(self.display_path()))?;
-        tracing::info!(alias = self.alias, took = ?started.elapsed(), "read a source");
-        Ok(())
+        let read = self.reader.read(loader);
+        let failure = read.as_ref().err().map(|error| error.kind);
+        tracing::info!(alias = self.alias, ?failure, took = ?started.elapsed(), "read a source");
+        read.map_err(|error| error.reading(self.display_path()))
     }
 }

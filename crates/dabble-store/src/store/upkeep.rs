@@ -111,7 +111,7 @@ impl Store {
             let error = Error::new(format!("there is no saved dataset called {name}"));
             return Err(match nearest(name, names.iter().map(String::as_str), 1).first() {
                 Some(near) => error.hint(format!("did you mean {near}?")),
-                None => error.hint("a dataset that is only cached has no name; emptying the cache removes it.").next_step(NextStep::ListDatasets),
+                None => error.hint("check the names of the saved datasets. Those that are only cached have none.").next_step(NextStep::ListDatasets),
             });
         }
         let key = self.key_of(name).ok().flatten();

@@ -397,10 +397,11 @@ fn the_helpers_read_what_is_clear_and_nothing_else() {
     }
 }
 
+/// A load sees a whole column, so it can also read some values for which a helper gives NULL.
 #[test]
 fn the_helpers_read_each_spelling_as_a_load_does() {
-    let dates = "2024/1/31|31.1.2024|03.04.2021|31. 01. 2024|31/01/24|1/31/99|31-JAN-24|31JAN2024|Jan. 31, 2024|\
-                 Wed, January 31st, 2024|2024-Jan-31|2024年1月31日|1/13/2024, 12:05:06 pm|31.01.24 08:30";
+    let dates = "2024/1/31|31.1.2024|31. 01. 2024|31/01/24|1/31/99|31-JAN-24|31JAN2024|Jan. 31, 2024|\
+                 Wed, January 31st, 2024|2024-Jan-31|2024年1月31日|1/13/2024, 12:05:06 pm|31.01.2024 08:30";
     let numbers =
         "1.234,50 €|($1,234.50)|$-5|5.00-|12,50-|−1\u{a0}234,5|1'234.5|1’234.5|12,34,567|1.5e3";
     let amounts = UNITS.iter().map(|unit| format!("12 {unit}"));

@@ -77,7 +77,7 @@ fn a_model_beats_the_baseline_and_its_predictions_sit_beside_the_exact_input() {
         "{trained}"
     );
     assert_eq!(trained["left_out"][0]["column"], "customer_id");
-    assert_says(&trained["notes"], "as dates (%d/%m/%Y)");
+    assert_says(&trained["notes"], "as dates (day/month/year)");
     assert_says(&trained["features"], "later dates raise");
 
     // Enough rows for several batches and several of DuckDB's row groups.

@@ -161,7 +161,7 @@ pub(super) fn load(
     files: &[(&Part, &Json)],
     settings: &Settings,
 ) -> Result<()> {
-    let constants = constants::typed(files.iter().map(|(part, _)| &part.constants), settings)?;
+    let constants = constants::typed(files.iter().map(|(part, _)| &part.constants), settings);
     let mut table = Table {
         files,
         constants,

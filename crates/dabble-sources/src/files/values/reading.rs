@@ -21,6 +21,19 @@ pub(in crate::files) struct ColumnParser {
 }
 
 impl ColumnParser {
+    /// Leaves a column as text, with a note that says `why`.
+    pub fn text(why: &str) -> Self {
+        Self {
+            data_type: ColumnType::Text,
+            mark: Mark::Point,
+            order: Order::Dmy,
+            missing: Vec::new(),
+            plain: true,
+            settled: true,
+            notes: vec![format!("is text: {why}")],
+        }
+    }
+
     /// `None` for text that is not of the column's type. A sheet's own number always has a decimal point.
     pub fn value(&self, text: &str, is_sheet_value: bool) -> Option<Scalar> {
         let text = text.trim();

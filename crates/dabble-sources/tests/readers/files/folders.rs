@@ -153,3 +153,15 @@ fn a_partition_value_that_becomes_null_is_noted() {
         .write("t/r=NA/a.json", "{\"n\": 2}");
     assert!(workspace.notes("t").contains("column r "));
 }
+
+#[test]
+fn a_partition_stays_text_where_a_type_would_be_a_guess() {
+    let workspace = Workspace::new();
+    workspace.parquet("t/v=1.1/on=01-02-2024/0.parquet", "SELECT 1 AS n");
+    workspace.parquet("t/v=1.10/on=03-04-2024/0.parquet", "SELECT 2 AS n");
+    assert_eq!(
+        workspace.rows("t", "FROM t"),
+        json!([[1, "1.1", "01-02-2024"], [2, "1.10", "03-04-2024"]])
+    );
+    assert!(workspace.notes("t").contains("column v is text"));
+}
