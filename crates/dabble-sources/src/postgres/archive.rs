@@ -84,13 +84,13 @@ pub(super) fn to_script(path: &Path, form: Form, job: &Job<'_>) -> Result<PathBu
                 archive
                     .stream
                     .seek(SeekFrom::Start(*blocks.get(&entry.id).ok_or_else(missing)?))?;
-                let poured = unpack::copy_with_progress(
+                let copied = unpack::copy_with_progress(
                     &mut archive.block()?,
                     &mut rows,
                     Path::new(&entry.name),
                     job,
                 );
-                poured.map_err(|error| error.at(format_args!("the rows of {}", entry.name)))?;
+                copied.map_err(|error| error.at(format_args!("the rows of {}", entry.name)))?;
             }
             Form::Tar => {
                 let &(start, size) = members.get(&entry.member).ok_or_else(missing)?;
@@ -268,6 +268,10 @@ impl Archive {
         let end = self.stream.get_ref().metadata()?.len();
         while self.stream.stream_position()? < end {
             let kind = self.byte()?;
+            if kind == 0 {
+                // pg_dump ends by writing its list of entries again. In a file opened for appending, that lands here.
+                break;
+            }
             let id = self.int()?;
             blocks.insert(id, self.stream.stream_position()?);
             match kind {

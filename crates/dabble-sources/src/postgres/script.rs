@@ -100,10 +100,10 @@ pub(super) fn terminal_lines(head: &str) -> usize {
         .contains(line)
     };
     let above = &lines[..lines.iter().position(is_opening).unwrap_or(0)];
-    if above
-        .iter()
-        .any(|line| line.ends_with(';') || line.starts_with(['\\', '/']))
-    {
+    let is_sql = |line: &&str| {
+        !line.starts_with("pg_dump: ") && (line.ends_with(';') || line.starts_with(['\\', '/']))
+    };
+    if above.iter().any(is_sql) {
         return 0;
     }
     let last_text = above

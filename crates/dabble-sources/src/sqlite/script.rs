@@ -9,8 +9,8 @@ use dabble_core::{Error, Result, stop_if_cancelled};
 use dabble_store::load::{Identity, Job, Loader, Reader};
 use dabble_store::{DatasetKind, limits};
 use encoding_rs::{Encoding, UTF_8};
-use rusqlite::Connection;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
+use rusqlite::{Connection, ErrorCode};
 
 use super::{failure, read_tables};
 use crate::encoding;
@@ -38,11 +38,19 @@ pub(crate) const SCRIPT: FileKind = FileKind {
 /// `.dump` and D1 start with a PRAGMA. Python's `iterdump` and DB Browser start as a Postgres script could, and are told
 /// by how they write the rest.
 fn is_sqlite_script(head: &[u8]) -> bool {
-    const SIGNS: [&str; 4] = [
-        "\" VALUES(",
-        "\"\tINTEGER",
-        "AUTOINCREMENT",
-        "sqlite_sequence",
+    const SIGNS: [&str; 3] = ["\"\tINTEGER", "AUTOINCREMENT", "sqlite_sequence"];
+    const POSTGRES_SIGNS: [&str; 11] = [
+        "serial",
+        "[]",
+        "jsonb",
+        "bytea",
+        "timestamptz",
+        "::",
+        "public.",
+        ",true",
+        ",false",
+        ",'t'",
+        ",'f'",
     ];
     let (text, ..) = encoding::from_bom_or_option(head, None)
         .unwrap_or(UTF_8)
@@ -51,8 +59,22 @@ fn is_sqlite_script(head: &[u8]) -> bool {
     let first = lines
         .find(|line| !line.is_empty() && !line.starts_with("--"))
         .unwrap_or_default();
-    (first.starts_with("PRAGMA ") && first.ends_with(';'))
-        || (first == "BEGIN TRANSACTION;" && SIGNS.iter().any(|sign| text.contains(sign)))
+    if first != "BEGIN TRANSACTION;" {
+        return first.starts_with("PRAGMA ") && first.ends_with(';');
+    }
+    let lowercase = text.to_lowercase();
+    let looks_like_postgres = POSTGRES_SIGNS.iter().any(|sign| has_sign(&lowercase, sign));
+    SIGNS.iter().any(|sign| text.contains(sign))
+        || (text.contains("\" VALUES(") && !looks_like_postgres)
+}
+
+/// Whether the text has `sign`, and not as the start of a longer word such as `serial_number`.
+fn has_sign(text: &str, sign: &str) -> bool {
+    let is_word = sign.ends_with(char::is_alphabetic);
+    let goes_on =
+        |at: usize| text[at + sign.len()..].starts_with(|c: char| c.is_alphanumeric() || c == '_');
+    text.match_indices(sign)
+        .any(|(at, _)| !(is_word && goes_on(at)))
 }
 
 struct Script {
@@ -182,8 +204,14 @@ fn execute(statement: &str, db: &Connection, job: &Job<'_>) -> Result<bool> {
     }
     // The rest of the message repeats the statement.
     let cause = shorten(said.split(" in ").next().unwrap_or_default(), 200);
-    Err(Error::new(format!("SQLite cannot run this statement: {cause}"))
-        .hint("a dump may open no other file, and must stay in proportion to its size. Load the database file instead."))
+    let hint = match error.sqlite_error_code() {
+        Some(ErrorCode::DiskFull) => {
+            "its database must stay in proportion to its size. Load the database file instead."
+        }
+        Some(ErrorCode::AuthorizationForStatementDenied) => "a dump may open no other file.",
+        _ => "load the database file instead, or dump it again with the sqlite3 shell's `.dump`.",
+    };
+    Err(Error::new(format!("SQLite cannot run this statement: {cause}")).hint(hint))
 }
 
 /// What the text so far leaves open. A semicolon inside any of these ends no statement.

@@ -8,7 +8,7 @@ use dabble_store::load::Job;
 use serde_json::Value;
 
 use super::cursor::{Cursor, Position, invalid};
-use super::pages;
+use super::pages::{self, RECORD_KEYS, is_among};
 use super::rearrange::rearrange;
 use crate::files::settings::Settings;
 
@@ -187,20 +187,23 @@ fn in_object(path: &Path, members: &[Member], size: u64, job: &Job<'_>) -> Resul
 
 /// One array of arrays, with a list of as many names beside it.
 fn columns_and_rows(path: &Path, members: &[Member]) -> Result<Option<Located>> {
-    let mut grids = members.iter().filter(|member| member.item == Some(b'['));
+    let mut grids = members.iter().filter(|member| {
+        matches!(member.item, Some(b'[' | b']')) && is_among(RECORD_KEYS, member.key())
+    });
     let (Some(rows), None) = (grids.next(), grids.next()) else {
         return Ok(None);
     };
-    let is_list = |member: &&Member| {
-        member.item.is_some()
-            && COLUMN_LISTS.contains(&member.path.rsplit('.').next().unwrap_or_default())
-    };
+    let is_list = |member: &&Member| member.item.is_some() && COLUMN_LISTS.contains(&member.key());
     let Some(list) = members.iter().find(is_list) else {
         return Ok(None);
     };
     let mut first_row = Cursor::open(path, rows.at)?;
     first_row.expect(b'[')?;
-    let width = items(&mut first_row)?.len();
+    let width = if first_row.eat(b']')? {
+        None
+    } else {
+        Some(items(&mut first_row)?.len())
+    };
     // A column is its name, or an object that describes it.
     let name = |column: &Value| {
         Some(
@@ -215,9 +218,11 @@ fn columns_and_rows(path: &Path, members: &[Member]) -> Result<Option<Located>> 
         .iter()
         .map(name)
         .collect();
-    let Some(columns) = names.filter(|names| names.len() == width) else {
+    let Some(names) = names.filter(|names| width.is_none_or(|width| width == names.len())) else {
         return Ok(None);
     };
+    // The result of a join may repeat a name.
+    let (columns, _) = dabble_store::load::names::columns(&names);
     let left_out = without(
         members
             .iter()
@@ -260,6 +265,12 @@ struct Member {
     at: Position,
     /// For an array, the first byte of its first item, or its closing bracket.
     item: Option<u8>,
+}
+
+impl Member {
+    fn key(&self) -> &str {
+        self.path.rsplit('.').next().unwrap_or_default()
+    }
 }
 
 /// Lists what an object holds, and what the objects in it hold, without keeping any value.

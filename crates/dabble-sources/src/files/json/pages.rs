@@ -12,9 +12,14 @@ use dabble_store::load::Job;
 use super::cursor::{Cursor, Position};
 use super::record::{self, Members};
 
-/// The keys beside a page's records are made of these words and of [`NEUTRAL_WORDS`], and have one of these.
-const PAGING_WORDS: &str =
-    "cursor incomplete limit more next offset page pages pagination paging prev previous";
+/// The usual keys of a reply's records.
+pub(super) const RECORD_KEYS: &str =
+    "content data data_array entries items records results rows value values";
+/// In the other keys of a page. These say that more is to come, which no ordinary record does.
+const CURSOR_WORDS: &str = "cursor incomplete more next pagination paging";
+/// An ordinary record may have these too, so they count only beside one of [`RECORD_KEYS`].
+const PAGING_WORDS: &str = "limit offset page pages prev previous";
+/// The other words that a page's keys may have.
 const NEUTRAL_WORDS: &str = "at context count current elements first from has is items kind last link links max meta \
     number object odata of ok per records results size skip start status success to token total url";
 
@@ -117,7 +122,7 @@ fn records_of(page: &str) -> Option<(String, Members<'_>)> {
             .map(|(other, _)| &**other)
             .filter(|other| other != key);
         let is_links = key.trim_start_matches('_') == "links";
-        let records = objects(json).filter(|_| !is_links && is_about_paging(others))?;
+        let records = objects(json).filter(|_| !is_links && is_about_paging(others, key))?;
         Some((key.to_string(), records))
     })
 }
@@ -133,14 +138,18 @@ fn objects(json: &str) -> Option<Members<'_>> {
         .then_some(items)
 }
 
-fn is_about_paging<'a>(keys: impl Iterator<Item = &'a str>) -> bool {
+fn is_about_paging<'a>(keys: impl Iterator<Item = &'a str>, records_key: &str) -> bool {
     let words: Vec<_> = keys.flat_map(split_name).collect();
-    words.iter().any(|word| is_among(PAGING_WORDS, word))
-        && words
+    let has = |list| words.iter().any(|word| is_among(list, word));
+    let is_known = |word: &String| {
+        [CURSOR_WORDS, PAGING_WORDS, NEUTRAL_WORDS]
             .iter()
-            .all(|word| is_among(PAGING_WORDS, word) || is_among(NEUTRAL_WORDS, word))
+            .any(|list| is_among(list, word))
+    };
+    words.iter().all(is_known)
+        && (has(CURSOR_WORDS) || (has(PAGING_WORDS) && is_among(RECORD_KEYS, records_key)))
 }
 
-fn is_among(list: &str, word: &str) -> bool {
+pub(super) fn is_among(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|listed| listed == word)
 }

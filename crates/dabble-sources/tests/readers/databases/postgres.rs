@@ -300,7 +300,7 @@ fn postgis_and_timescale_leave_only_the_users_tables() {
 #[test]
 fn what_a_terminal_printed_is_no_part_of_the_dump() {
     let workspace = Workspace::new();
-    workspace.write("s.sql", "Password: \nDefaulted container \"db\" out of: db, init\n--\n-- PostgreSQL database dump\n--\n\
+    workspace.write("s.sql", "pg_dump: executing SELECT 1;\nDefaulted container \"db\" out of: db, init\n--\n-- PostgreSQL database dump\n--\n\
         CREATE TABLE t (n int);\npg_dump: dumping contents of table \"public.t\"\nCOPY t (n) FROM stdin;\n5\n\\.\n");
     assert_eq!(workspace.rows("s.sql", "FROM t"), parse("[[5]]"));
     assert!(workspace.notes("s.sql").contains("skipped 2 lines above"));

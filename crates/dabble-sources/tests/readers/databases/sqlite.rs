@@ -197,3 +197,25 @@ fn a_dump_touches_no_file_and_must_be_whole() {
     }
     assert!(!other.exists());
 }
+
+#[test]
+fn a_script_that_starts_as_a_dump_does_may_be_for_postgres() {
+    let workspace = Workspace::new();
+    for (columns, row, read) in [
+        ("ok boolean, n integer", "true,1", "ok BOOLEAN, n INTEGER"),
+        (
+            "serial_no text, x real",
+            "'a',1234567.89",
+            "serial_no VARCHAR, x DOUBLE",
+        ),
+    ] {
+        let row = format!("0,{row}");
+        let script = format!(
+            "BEGIN TRANSACTION;\nCREATE TABLE t(id bigint, {columns});\nINSERT INTO \"t\" VALUES({row});\nCOMMIT;\n"
+        );
+        assert_eq!(
+            super::types(workspace.write("s.sql", script), "s.sql", "t"),
+            format!("id BIGINT, {read}")
+        );
+    }
+}

@@ -194,6 +194,7 @@ fn columns_and_rows_and_pages_are_one_table() {
 #[test]
 fn records_that_hold_lists_are_no_pages() {
     for content in [
+        json!([{"page": 1, "lines": [{"n": 1}]}, {"page": 2, "lines": [{"n": 3}]}]),
         json!([{"id": 1, "page": 4, "lines": [{"n": 1}, {"n": 2}]}, {"id": 2, "page": 5, "lines": [{"n": 3}]}]),
         json!([{"total": 3, "lines": [{"n": 1}, {"n": 2}]}, {"total": 3, "lines": [{"n": 3}]}]),
         json!([{"page": 1, "lines": [{"n": 1}, {"n": 2}]}, {"page": 2, "lines": null}]),
@@ -217,4 +218,21 @@ fn the_mongo_shells_spellings_read_as_an_export_does() {
     }
     read(format!("{{ _id: ObjectId('{id}'),\n deep: [Object] }}"), "")
         .fails(&["line 2", "invalid JSON"]);
+}
+
+#[test]
+fn a_list_of_columns_may_repeat_a_name_and_must_stand_beside_rows() {
+    let table = |content: Value| read(content.to_string(), "").json();
+    assert_eq!(
+        table(json!({"columns": ["id", "id"], "rows": [[1, 2]]})),
+        json!([{"id": 1, "id_2": 2}])
+    );
+    assert_eq!(
+        table(json!({"columns": [{"name": "id"}], "rows": []})),
+        json!([])
+    );
+    assert_eq!(
+        table(json!({"owner": "Ann", "fields": ["wheat", "corn"], "boundary": [[1, 2]]}))[0]["owner"],
+        "Ann"
+    );
 }

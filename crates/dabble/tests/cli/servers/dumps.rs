@@ -241,3 +241,18 @@ fn restore_evaluates_what_the_reader_cannot_and_cleans_up() {
         .fails(&["line 4"]);
     assert_eq!(temporary.path().read_dir().unwrap().count(), 0);
 }
+
+#[test]
+#[ignore = "needs Postgres"]
+fn an_archive_that_was_appended_to_an_empty_file_loads() {
+    let server = Postgres::create("appended", "CREATE TABLE t AS SELECT 7 AS n");
+    let workspace = Workspace::new();
+    let file = std::fs::File::options()
+        .create(true)
+        .append(true)
+        .open(workspace.path("t.dump"));
+    run(Command::new("pg_dump")
+        .args(["-Fc", "-d", &server.url])
+        .stdout(file.unwrap()));
+    assert_eq!(workspace.rows("t.dump", "FROM t")[0][0], 7);
+}
