@@ -1,0 +1,82 @@
+//! The search for tables and for values.
+
+use super::*;
+
+#[test]
+fn tables_are_found_by_names_values_and_joins() {
+    let workspace = shop();
+    let ranked = |question: &str| {
+        call(
+            &workspace,
+            "find_relevant_tables",
+            json!({"question": question, "limit": 3}),
+        )["tables"]
+            .clone()
+    };
+    let by_value = ranked("who is in zurich?");
+    assert_eq!(
+        (text(&by_value[0]["name"]), text(&by_value[0]["why"])),
+        ("customers", "values 'zurich' in city")
+    );
+    let mut names = each(&ranked("prices of ordered products"), |table| {
+        text(&table["name"]).to_owned()
+    });
+    names.sort();
+    assert_eq!(names, ["lines", "orders", "products"]);
+}
+
+#[test]
+fn values_are_found_however_they_are_spelled() {
+    let workspace = shop();
+    let found = |wanted: &str| {
+        let matches = &call(&workspace, "search_values", json!({"text": wanted}))["matches"];
+        each(matches, |found| {
+            format!(
+                "{} {} {} {}",
+                text(&found["column"]),
+                found["value"],
+                found["count"],
+                text(&found["match"])
+            )
+        })
+    };
+    assert_eq!(
+        found("Paris"),
+        ["city \"Paris\" 10 exact", "city \"paris \" 10 case"]
+    );
+    assert_eq!(found("zurich"), ["city \"Zürich\" 10 accents"]);
+    assert_eq!(found("francisco"), ["city \"San Francisco\" 10 part"]);
+    assert_eq!(found("San Fransisco"), ["city \"San Francisco\" 10 typo"]);
+    assert_eq!(found("Fransisco"), ["city \"San Francisco\" 10 typo"]);
+    assert_eq!(found("12.5"), ["price 12.5 1 exact"]);
+    assert!(found("100%' OR '_").is_empty());
+    workspace
+        .tool("search_values", json!({"text": " "}), &["-d", "d.duckdb"])
+        .fails(&["1 to 500 characters"]);
+}
+
+#[test]
+fn a_search_counts_letters_and_takes_no_comma_for_granted() {
+    let workspace = Workspace::new();
+    workspace.duckdb(
+        "d.duckdb",
+        "CREATE TABLE t AS SELECT 'Москва' AS city, 'Старый Оскол' AS town, 314 AS n, 1200 AS m",
+    );
+    let found = |wanted| {
+        each(
+            &call(&workspace, "search_values", json!({"text": wanted}))["matches"],
+            |found| found["value"].to_string(),
+        )
+    };
+    assert_eq!(
+        ["Мосва", "Москвя", "Оскал", "Минск", "3,14", "1,200"].map(|wanted| found(wanted).concat()),
+        [
+            "\"Москва\"",
+            "\"Москва\"",
+            "\"Старый Оскол\"",
+            "",
+            "",
+            "1200"
+        ]
+    );
+}
