@@ -59,9 +59,7 @@ pub(super) fn detect(path: &Path) -> Result<Format> {
 }
 
 fn detect_text(head: &[u8]) -> Result<Format> {
-    let (text, ..) = encoding::from_bom_or_option(head, None)
-        .unwrap_or(encoding_rs::UTF_8)
-        .decode(head);
+    let text = encoding::decode_head(head);
     // Hive separates fields with byte 1, and a NUL or two may pad the values of a small file.
     let controls = text.bytes().filter(|byte| *byte < 9 && *byte != 1).count();
     if controls * 100 > text.len() + 200 * usize::from(text.ends_with('\n'))

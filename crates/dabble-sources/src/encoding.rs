@@ -1,5 +1,6 @@
 //! Finds a text file's encoding, and gives readers UTF-8.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -63,6 +64,14 @@ pub(crate) fn from_bom_or_option(
 ) -> Option<&'static Encoding> {
     let marked = Encoding::for_bom(head).map(|(encoding, _)| encoding);
     marked.or(named).or_else(|| unmarked_utf16(head))
+}
+
+/// The start of a file as text, good enough to tell what the file is.
+pub(crate) fn decode_head(head: &[u8]) -> Cow<'_, str> {
+    from_bom_or_option(head, None)
+        .unwrap_or(UTF_8)
+        .decode(head)
+        .0
 }
 
 /// UTF-16 with no byte order mark shows as a zero in every other byte of mostly Latin text.

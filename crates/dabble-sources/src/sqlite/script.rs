@@ -8,7 +8,7 @@ use dabble_core::text::{shorten, thousands};
 use dabble_core::{Error, Result, stop_if_cancelled};
 use dabble_store::load::{Identity, Job, Loader, Reader};
 use dabble_store::{DatasetKind, limits};
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::Encoding;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::{Connection, ErrorCode};
 
@@ -52,9 +52,7 @@ fn is_sqlite_script(head: &[u8]) -> bool {
         ",'t'",
         ",'f'",
     ];
-    let (text, ..) = encoding::from_bom_or_option(head, None)
-        .unwrap_or(UTF_8)
-        .decode(head);
+    let text = encoding::decode_head(head);
     let mut lines = text.lines().map(str::trim);
     let first = lines
         .find(|line| !line.is_empty() && !line.starts_with("--"))

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::cursor::{Cursor, Position, invalid};
 use super::pages::{self, RECORD_KEYS, is_among};
 use super::rearrange::rearrange;
+use super::record;
 use crate::files::settings::Settings;
 
 /// How far down an array of records is looked for, unless `records` names it.
@@ -240,10 +241,7 @@ fn columns_and_rows(path: &Path, members: &[Member]) -> Result<Option<Located>> 
 
 /// The items of the array that comes next. None if it is not valid JSON, which reading it as records will report.
 fn items(cursor: &mut Cursor) -> Result<Vec<Value>> {
-    let mut array = Vec::new();
-    cursor.value(Some(&mut array))?;
-    let text = String::from_utf8_lossy(&array);
-    let text = super::record::without_python_words(&text).map_or(text, Into::into);
+    let text = record::next_mended(cursor)?;
     Ok(serde_json::from_str(&text).unwrap_or_default())
 }
 

@@ -122,8 +122,10 @@ fn records_of(page: &str) -> Option<(String, Members<'_>)> {
             .map(|(other, _)| &**other)
             .filter(|other| other != key);
         let is_links = key.trim_start_matches('_') == "links";
-        let records = objects(json).filter(|_| !is_links && is_about_paging(others, key))?;
-        Some((key.to_string(), records))
+        if is_links || !json.starts_with('[') || !is_about_paging(others, key) {
+            return None;
+        }
+        Some((key.to_string(), objects(json)?))
     })
 }
 

@@ -13,10 +13,7 @@ use super::record::{self, Members};
 /// Writes the rows of an object that holds a table by columns or by keys, as pandas does, one to a line.
 /// Returns that file, and how the object was read.
 pub(super) fn rearrange(path: &Path, job: &Job<'_>) -> Result<Option<(PathBuf, &'static str)>> {
-    let mut bytes = Vec::new();
-    Cursor::open(path, Position::START)?.value(Some(&mut bytes))?;
-    let text = String::from_utf8_lossy(&bytes);
-    let text = record::without_python_words(&text).map_or(text, Into::into);
+    let text = record::next_mended(&mut Cursor::open(path, Position::START)?)?;
     let Some((how, rows)) = record::members(&text, &[])
         .ok()
         .and_then(|top| rows_of(&top))

@@ -11,7 +11,7 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::cursor::{Position, invalid};
+use super::cursor::{Cursor, Position, invalid};
 use crate::mongo::cell_of;
 
 pub(super) type Members<'a> = Vec<(Cow<'a, str>, &'a str)>;
@@ -68,6 +68,14 @@ pub(super) fn without_python_words(text: &str) -> Option<String> {
         }
     }
     (copied > 0).then(|| mended + &text[copied..])
+}
+
+/// The cursor's next value as text, with Python's words mended. For values that are looked at whole.
+pub(super) fn next_mended(cursor: &mut Cursor) -> Result<String> {
+    let mut bytes = Vec::new();
+    cursor.value(Some(&mut bytes))?;
+    let text = String::from_utf8_lossy(&bytes);
+    Ok(without_python_words(&text).unwrap_or_else(|| text.into_owned()))
 }
 
 fn outside_strings(text: &str) -> impl Iterator<Item = (usize, char)> {

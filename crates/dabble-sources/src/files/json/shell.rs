@@ -1,5 +1,6 @@
 //! What MongoDB's shells and their GUIs print: JSON with `ObjectId("...")`, bare keys, single quotes and comments.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
@@ -16,10 +17,8 @@ const HEAD_BYTES: u64 = 1 << 16;
 /// A copy in Extended JSON with the same lines, if the start of the file calls one of the shell's constructors.
 pub(super) fn translated(path: &Path, job: &Job<'_>) -> Result<Option<PathBuf>> {
     let head = unpack::head(path, HEAD_BYTES)?;
-    if !String::from_utf8_lossy(&head)
-        .lines()
-        .any(|line| translate(line).has_call)
-    {
+    let has_call = |line: &str| line.contains('(') && translate(line).has_call;
+    if !String::from_utf8_lossy(&head).lines().any(has_call) {
         return Ok(None);
     }
     let (copy, mut out) = job.temp_file()?;
@@ -51,41 +50,43 @@ fn translate(line: &str) -> Translation {
     let mut json = String::new();
     let mut has_call = false;
     let mut rest = line;
-    while let Some(first) = rest.chars().next() {
-        let length = if first == '"' || first == '\'' {
+    while !rest.is_empty() && !rest.starts_with("//") {
+        if rest.starts_with(['"', '\'']) {
             let Some((text, after)) = string(rest) else {
                 break;
             };
             json += &text;
             rest = after;
-            continue;
-        } else if let Some((_, after)) = rest
-            .strip_prefix("/*")
-            .and_then(|comment| comment.split_once("*/"))
-        {
+        } else if let Some(after) = after_comment(rest) {
             rest = after;
-            continue;
-        } else if rest.starts_with("//") {
-            break;
         } else if let Some((value, after)) = call(rest) {
             json += &value.to_string();
             has_call = true;
             rest = after;
-            continue;
         } else {
-            rest.find(|c| !is_in_word(c)).unwrap_or(rest.len())
-        };
-        let (token, after) = rest.split_at(length.max(first.len_utf8()));
-        if length > 0 && after.trim_start().starts_with(':') {
-            json += &json!(token).to_string();
-        } else {
-            json += token;
+            let (text, after) = word_or_character(rest);
+            json += &text;
+            rest = after;
         }
-        rest = after;
     }
     Translation {
         json: json + rest,
         has_call,
+    }
+}
+
+fn after_comment(text: &str) -> Option<&str> {
+    Some(text.strip_prefix("/*")?.split_once("*/")?.1)
+}
+
+/// Takes a word off the front, in quotes if it is a key, or else one character.
+fn word_or_character(text: &str) -> (Cow<'_, str>, &str) {
+    let length = text.find(|c| !is_in_word(c)).unwrap_or(text.len());
+    let (token, after) = text.split_at(text.ceil_char_boundary(length.max(1)));
+    if length > 0 && after.trim_start().starts_with(':') {
+        (json!(token).to_string().into(), after)
+    } else {
+        (token.into(), after)
     }
 }
 

@@ -231,13 +231,8 @@ impl ColumnStats {
         settings: &Settings,
     ) -> Result<ColumnParser> {
         let mut reading = ColumnParser {
-            data_type: ColumnType::Text,
-            mark: Mark::Point,
-            order: Order::Dmy,
-            missing: Vec::new(),
-            plain: true,
             settled: self.misfits > 0 || self.has_code || settings.keeps_as_text(name),
-            notes: Vec::new(),
+            ..ColumnParser::TEXT
         };
         let why_text = match self.only_kind() {
             _ if settings.keeps_as_text(name) => None,

@@ -21,16 +21,22 @@ pub(in crate::files) struct ColumnParser {
 }
 
 impl ColumnParser {
-    /// Leaves a column as text, with a note that says `why`.
+    /// Leaves a column as it is written.
+    pub const TEXT: Self = Self {
+        data_type: ColumnType::Text,
+        mark: Mark::Point,
+        order: Order::Dmy,
+        missing: Vec::new(),
+        plain: true,
+        settled: true,
+        notes: Vec::new(),
+    };
+
+    /// The same, with a note that says `why`.
     pub fn text(why: &str) -> Self {
         Self {
-            data_type: ColumnType::Text,
-            mark: Mark::Point,
-            order: Order::Dmy,
-            missing: Vec::new(),
-            plain: true,
-            settled: true,
             notes: vec![format!("is text: {why}")],
+            ..Self::TEXT
         }
     }
 
