@@ -43,6 +43,39 @@ pub struct Note {
     /// The table, or else the source's alias.
     pub about: String,
     pub text: String,
+    /// Makes the note a warning, which comes back with each answer that may depend on this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub affects: Option<Affects>,
+}
+
+/// The part of what a note is about that may make an answer wrong.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Affects {
+    Column(String),
+    Table,
+    Source,
+}
+
+impl Note {
+    pub fn new(about: impl Into<String>, text: impl Into<String>) -> Self {
+        Self {
+            about: about.into(),
+            text: text.into(),
+            affects: None,
+        }
+    }
+
+    pub fn warning(about: impl Into<String>, text: impl Into<String>, affects: Affects) -> Self {
+        Self {
+            affects: Some(affects),
+            ..Self::new(about, text)
+        }
+    }
+
+    pub fn is_warning(&self) -> bool {
+        self.affects.is_some()
+    }
 }
 
 impl Table {

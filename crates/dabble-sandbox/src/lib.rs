@@ -104,8 +104,7 @@ impl Sandbox {
         let setup = Setup {
             database: dataset.database(),
             tables: dataset
-                .tables()
-                .iter()
+                .tables_and_companions()
                 .map(|table| table.name.clone())
                 .collect(),
             remote_tables: remote::tables(&dataset),

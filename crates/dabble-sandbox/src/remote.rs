@@ -47,13 +47,13 @@ impl Sandbox {
             cancel: stop.clone(),
             on_progress: Some(Arc::new(watch_size)),
             live,
-            restore: false,
+            ..LoadOptions::default()
         };
         let staged = WorkDir::create(self.work.path(), "saving-")?;
         let file = staged.path().join("table.duckdb");
         let build = || load::build(&plan, &options, &file, staged.path());
         let notes = match supervise(cancel, Some(self.options.time), || stop.cancel(), build) {
-            (Ok((_, notes, _)), _) => notes,
+            (Ok(loaded), _) => loaded.notes,
             (Err(_), true) => return Err(too_slow(self.options.time)),
             (Err(_), _) if outgrown.load(Relaxed) => return Err(too_much_disk(cap)),
             (Err(error), _) => return Err(error),

@@ -109,6 +109,7 @@ pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
             alias,
             alias_given: true,
             no_table_prefix: false,
+            is_member: false,
             reader: reader(&path).reading(&path)?,
         });
     }

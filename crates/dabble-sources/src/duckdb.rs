@@ -1,4 +1,4 @@
-//! DuckDB files, saved datasets among them.
+//! DuckDB files.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use dabble_core::sql::{ident, literal, path_literal};
 use dabble_core::text::{fingerprint, thousands};
-use dabble_core::{Error, ErrorKind, Result, Table};
+use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::load::{
     Declared, DeclaredKey, Identity, Loader, Reader, StagedTable, TablePath, names,
 };
-use dabble_store::{DatasetHandle, DatasetKind, Link, db, limits};
+use dabble_store::{DatasetKind, db, limits};
 use duckdb::types::Value;
 
 use crate::kind::FileKind;
@@ -31,10 +31,6 @@ pub(super) const FILE: FileKind = FileKind {
 
 pub(super) struct DuckDbFile {
     path: PathBuf,
-    /// For a saved dataset: its kind, and the keys and descriptions that its file lacks.
-    saved: Option<(DatasetKind, Vec<Table>)>,
-    /// A saved dataset's tables that are not in its file.
-    linked: Vec<(Table, Link)>,
 }
 
 /// A table or view of the attached source.
@@ -49,20 +45,6 @@ impl DuckDbFile {
     pub fn new(path: &Path) -> Self {
         Self {
             path: path.to_owned(),
-            saved: None,
-            linked: Vec::new(),
-        }
-    }
-
-    pub fn saved(dataset: &DatasetHandle) -> Self {
-        let tables = dataset.tables().iter().chain(dataset.remote_tables());
-        let linked = tables
-            .filter_map(|table| Some((table.clone(), dataset.link(&table.name)?.clone())))
-            .collect();
-        Self {
-            path: dataset.database(),
-            saved: Some((dataset.kind(), dataset.tables().to_vec())),
-            linked,
         }
     }
 
@@ -143,23 +125,13 @@ impl DuckDbFile {
             }
             Ok(())
         })?;
-        for table in self.saved.iter().flat_map(|(_, tables)| tables) {
-            if let Some(&at) = index.get(&("main".to_owned(), table.name.clone())) {
-                relations[at].declared = Declared::from(table);
-            }
-        }
         Ok(relations)
     }
 }
 
 impl Reader for DuckDbFile {
-    /// A saved dataset never changes, and its path holds its key.
     fn identity(&self) -> Identity {
-        Identity::of(if self.saved.is_some() {
-            "saved dataset"
-        } else {
-            "duckdb"
-        })
+        Identity::of("duckdb")
     }
 
     fn path(&self) -> &Path {
@@ -171,14 +143,11 @@ impl Reader for DuckDbFile {
     }
 
     fn kind(&self) -> DatasetKind {
-        self.saved
-            .as_ref()
-            .map_or(DatasetKind::Attached, |(kind, _)| *kind)
+        DatasetKind::Attached
     }
 
-    /// A saved copy of a server stays as it was saved.
-    fn expires(&self) -> bool {
-        false
+    fn may_be_left_out(&self) -> bool {
+        true
     }
 
     fn has_native_duckdb_types(&self) -> bool {
@@ -187,10 +156,7 @@ impl Reader for DuckDbFile {
 
     /// Only a file of bare tables will do: a macro, view, trigger or constraint would come along and act.
     fn copy_as_database(&self, database: &Path, loader: &mut Loader<'_>) -> Result<bool> {
-        if self.wal().exists()
-            || !self.linked.is_empty()
-            || unpack::Compression::of(&self.path)?.is_some()
-        {
+        if self.wal().exists() || unpack::Compression::of(&self.path)?.is_some() {
             return Ok(false);
         }
         let catalog = self.attach(loader)?;
@@ -236,15 +202,6 @@ impl Reader for DuckDbFile {
                     table.declared.clone();
             }
             loader.execute("COMMIT")?;
-        }
-        for (table, link) in &self.linked {
-            let staged = StagedTable::linked(
-                vec![table.name.clone()],
-                link.clone(),
-                table.columns.clone(),
-                table.rows,
-            );
-            loader.add_table(staged).declared = table.into();
         }
         loader.after_file_access_disabled(move |loader| {
             loader.execute(&format!("USE {}", ident(&catalog)))?;

@@ -33,6 +33,7 @@ mod postgres;
 mod resolve;
 #[cfg(feature = "s3")]
 mod s3;
+mod saved;
 mod secrets;
 mod server_kinds;
 mod sources;

@@ -1,9 +1,9 @@
 //! Gives readers to a file, a folder or a glob on this machine. Only the first bytes of files are read here.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use dabble_core::{At, Error, Result};
+use dabble_core::{Error, Result};
 use dabble_store::load::Reader;
 
 use crate::detect::{Format, detect};
@@ -41,11 +41,20 @@ pub(super) fn readers(path: &Path, options: &Options) -> Result<LocalReaders> {
         return only(Box::new(mongo::Dump::folder(path, paths)));
     }
 
-    let mut formats = Vec::new();
+    options.check_members(&tree.files.iter().map(Entry::relative).collect::<Vec<_>>())?;
+    let mut ignored = HashSet::new();
+    for file in &tree.files {
+        if files::is_ignored(&options.only_for(file.relative()))? {
+            ignored.insert(file.relative().to_owned());
+        }
+    }
+    tree.files.retain(|file| !ignored.contains(file.relative()));
+
+    let mut members = Vec::new();
     let mut no_data = HashSet::new();
     for file in &tree.files {
-        match member_format(&file.path).reading(&file.path)? {
-            Some(format) => formats.push((file.path.clone(), format)),
+        match member_format(&file.path).transpose() {
+            Some(format) => members.push((file.path.clone(), format)),
             None => _ = no_data.insert(file.relative().to_owned()),
         }
     }
@@ -54,7 +63,7 @@ pub(super) fn readers(path: &Path, options: &Options) -> Result<LocalReaders> {
         Error::new("it holds no data that dabble reads").hint(file_kinds::supported_formats_hint())
     })?;
     Ok(LocalReaders {
-        readers: member_readers(path, formats, options)?,
+        readers: member_readers(path, members, options)?,
         notes: tree.notes(),
     })
 }
@@ -78,34 +87,35 @@ fn is_script_with_rows(path: &Path) -> bool {
     head.contains("insert into") || head.contains("from stdin")
 }
 
-/// One reader for all SQL scripts, one for all table files, and one for each database file.
+/// One reader for all SQL scripts, one for each database file, and one for all other files, readable or not.
 fn member_readers(
     source_path: &Path,
-    members: Vec<(PathBuf, Format)>,
+    members: Vec<files::Member>,
     options: &Options,
 ) -> Result<Vec<Box<dyn Reader>>> {
-    let no_options = Options::default();
+    let root = disk::root_of(source_path);
+    let own_options = |path: &Path| options.only_for(&disk::relative(path, root));
     let mut readers = Vec::new();
     let mut scripts = Vec::new();
     let mut plain = Vec::new();
     for (path, format) in members {
         match format {
-            Format::PostgresScript => scripts.push((path, postgres::Form::Script)),
-            _ if format.is_table_file() => plain.push((path, format)),
-            _ => readers.push(file_reader(&path, format, &no_options)?),
+            Ok(Format::PostgresScript) => scripts.push((path, postgres::Form::Script)),
+            Ok(format) if !format.is_table_file() => {
+                readers.push(file_reader(&path, format, &own_options(&path))?)
+            }
+            format => plain.push((path, format)),
         }
     }
-    if !scripts.is_empty() {
-        let options = if plain.is_empty() {
-            options
+    if let Some((first, _)) = scripts.first() {
+        let mut dump_options = if plain.is_empty() {
+            options.general()
         } else {
-            &no_options
+            Options::default()
         };
-        readers.push(Box::new(postgres::Dump::new(
-            source_path,
-            scripts,
-            options,
-        )?));
+        dump_options.merge(own_options(first));
+        let dump = postgres::Dump::new(source_path, scripts, &dump_options)?;
+        readers.push(Box::new(dump));
     }
     if !plain.is_empty() {
         readers.push(Box::new(files::Files::on_disk(
@@ -131,7 +141,7 @@ pub(super) fn file_reader(
         Format::Empty => Err(Error::new("it is empty")
             .hint("the export or the copy probably failed; make it again.")),
         Format::Json | Format::Parquet | Format::Workbook | Format::Delimited => Ok(Box::new(
-            files::Files::on_disk(path, vec![(path.to_owned(), format)], options)?,
+            files::Files::on_disk(path, vec![(path.to_owned(), Ok(format))], options)?,
         )),
     }
 }

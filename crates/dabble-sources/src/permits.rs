@@ -82,10 +82,12 @@ impl Permits {
                 .chain(configured)
                 .find(is_same)
         {
-            return Ok(Source {
+            let mut source = Source {
                 alias: wanted.alias.or(source.alias.clone()),
                 ..source
-            });
+            };
+            source.options.merge(wanted.options);
+            return Ok(source);
         }
         // An everyday word may happen to be the name of a folder, too.
         let is_path = location.contains(['/', '.']) && location.contains(char::is_alphanumeric);

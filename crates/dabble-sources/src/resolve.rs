@@ -7,9 +7,10 @@ use dabble_store::load::{Input, Plan, Reader};
 use dabble_store::{DatasetHandle, LoadOptions, Store, load};
 
 use crate::kind::NamedReader;
+use crate::saved::SavedDataset;
 use crate::spec::BUNDLED;
 use crate::tree::{Scope, disk, names};
-use crate::{Source, dab, duckdb, local, pkdd, server_kinds};
+use crate::{Source, dab, local, pkdd, server_kinds};
 
 /// `saved[i]` is the stored dataset that `sources[i]` names, if it names one.
 pub(crate) fn resolve(
@@ -51,7 +52,7 @@ fn plan_for(
     let name = default_name(path);
     if let Some(dataset) = saved {
         source.options.accept_only(&[], "a saved dataset")?;
-        let reader = Box::new(duckdb::DuckDbFile::saved(dataset));
+        let reader = Box::new(SavedDataset::new(dataset));
         return Ok(plan_of_one(source, &name, dataset.description(), reader));
     }
     if source.saved_name() == Some(BUNDLED) {
@@ -110,15 +111,15 @@ fn plan_of_files(source: &Source, default_name: &str) -> Result<Plan> {
     let is_alone = readers.len() == 1;
     let inputs = readers.into_iter().map(|reader| {
         if is_alone || reader.path() == path {
-            input(source, &alias, reader)
+            Input {
+                is_member: !is_alone,
+                ..input(source, &alias, reader)
+            }
         } else {
             member_input(source, reader)
         }
     });
-    let notes = notes.into_iter().map(|text| Note {
-        about: alias.clone(),
-        text,
-    });
+    let notes = notes.into_iter().map(|text| Note::new(&alias, text));
     Ok(Plan {
         inputs: inputs.collect(),
         notes: notes.collect(),
@@ -132,13 +133,14 @@ fn input(source: &Source, alias: &str, reader: Box<dyn Reader>) -> Input {
         alias: alias.to_owned(),
         alias_given: source.alias.is_some(),
         no_table_prefix: source.no_table_prefix,
+        is_member: false,
         reader,
     }
 }
 
 /// One of several databases in a folder goes by its own stem, after the folder's alias if one was given.
 fn member_input(folder: &Source, reader: Box<dyn Reader>) -> Input {
-    let stem = as_alias(&default_name(reader.path()));
+    let stem = default_alias(reader.path());
     let alias = match &folder.alias {
         Some(alias) => format!("{alias}_{stem}"),
         None => stem,
@@ -147,6 +149,7 @@ fn member_input(folder: &Source, reader: Box<dyn Reader>) -> Input {
         alias,
         alias_given: true,
         no_table_prefix: false,
+        is_member: true,
         reader,
     }
 }
@@ -154,6 +157,11 @@ fn member_input(folder: &Source, reader: Box<dyn Reader>) -> Input {
 fn alias_of(source: &Source, default_name: &str) -> String {
     let given = source.alias.as_ref().or(source.connection.as_ref());
     given.cloned().unwrap_or_else(|| as_alias(default_name))
+}
+
+/// What files are called if the user gives them no alias.
+pub(crate) fn default_alias(path: &Path) -> String {
+    as_alias(&default_name(path))
 }
 
 fn as_alias(name: &str) -> String {

@@ -175,6 +175,7 @@ impl Remotes for Sources {
             alias: name.to_owned(),
             alias_given: true,
             no_table_prefix: false,
+            is_member: false,
             reader: query(&address, sql)?,
         };
         Ok(Plan {

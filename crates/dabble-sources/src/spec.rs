@@ -1,13 +1,15 @@
-//! The syntax of `DATA`: `[alias=]location[?option=value&...]`.
+//! The syntax of `DATA`: `[alias=]location[?[member:]option=value&...]`.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Component, Path};
 use std::str::FromStr;
 
 use dabble_core::text::percent_decoded;
 use dabble_core::{Error, ErrorKind, Result};
 
 use crate::live::Address;
+use crate::options::{escape_name, escape_value};
+use crate::tree::{Scope, disk};
 use crate::{Options, server_kinds};
 
 /// The name of the dataset that comes with dabble.
@@ -101,6 +103,10 @@ fn is_alias(text: &str) -> bool {
         && text.chars().all(|c| c.is_alphanumeric() || c == '_')
 }
 
+fn is_option(name: &str) -> bool {
+    !name.contains('?') && name.rsplit(':').next().is_some_and(is_alias)
+}
+
 fn starts_in_folder(text: &str) -> bool {
     Path::new(text)
         .components()
@@ -113,13 +119,13 @@ fn split_options(text: &str) -> (&str, Options) {
     for (at, _) in text.match_indices('?') {
         let pairs = text[at + 1..]
             .split('&')
-            .map(|pair| pair.split_once('=').filter(|(name, _)| is_alias(name)));
+            .map(|pair| pair.split_once('=').filter(|(name, _)| is_option(name)));
         if let Some(pairs) = pairs.collect::<Option<Vec<_>>>() {
             return (
                 &text[..at],
                 pairs
                     .into_iter()
-                    .map(|(name, value)| (name.into(), percent_decoded(value)))
+                    .map(|(name, value)| (percent_decoded(name), percent_decoded(value)))
                     .collect(),
             );
         }
@@ -188,6 +194,41 @@ impl Source {
         }
     }
 
+    /// `sources`, with this one's options given to the files that it names among them: by path, by alias, or as a
+    /// member of a folder. `None` if it has no options, or names none.
+    pub fn as_options_for(&self, sources: &[Self]) -> Option<Vec<Self>> {
+        let mut sources = sources.to_vec();
+        let (source, options) = sources.iter_mut().find_map(|source| {
+            let options = self.options_for(source)?;
+            Some((source, options))
+        })?;
+        source.options.merge(options);
+        Some(sources)
+    }
+
+    fn options_for(&self, source: &Self) -> Option<Options> {
+        let files = Path::new(&source.location);
+        // A source that is kept has a whole path, unless it is a name or a URL.
+        if self.options.is_empty() || files.is_relative() {
+            return None;
+        }
+        let named = Path::new(&self.location);
+        let is_its_name = source.alias.as_ref() == Some(&self.location)
+            || crate::resolve::default_alias(files) == self.location;
+        let whole = std::path::absolute(named).ok()?;
+        if is_its_name || whole == files || (!named.exists() && files.ends_with(named)) {
+            return Some(self.options.clone());
+        }
+        let root = disk::root_of(files);
+        let member = whole.strip_prefix(root).unwrap_or(named);
+        let is_member = disk::scope_of(files) != Scope::File
+            && member
+                .components()
+                .all(|part| matches!(part, Component::Normal(_)))
+            && root.join(member).exists();
+        is_member.then(|| self.options.limited_to(member))
+    }
+
     /// The same source with an absolute path, so that it is found from any folder.
     pub(crate) fn with_absolute_path(&self) -> Self {
         if self.address.is_some() || self.saved_name() == Some(BUNDLED) {
@@ -213,12 +254,8 @@ impl fmt::Display for Source {
         }
         f.write_str(&self.location)?;
         for (index, (name, value)) in self.options.iter().enumerate() {
-            write!(
-                f,
-                "{}{name}={}",
-                if index == 0 { '?' } else { '&' },
-                value.replace('%', "%25").replace('&', "%26")
-            )?;
+            let joint = if index == 0 { '?' } else { '&' };
+            write!(f, "{joint}{}={}", escape_name(name), escape_value(value))?;
         }
         Ok(())
     }
@@ -258,6 +295,10 @@ mod tests {
         assert_eq!(
             parts("s=log-??.csv?a=%26&b=;"),
             (Some("s".into()), "log-??.csv".into(), 2)
+        );
+        assert_eq!(
+            parts("log-?.csv?k%3D1/a b.csv:dates=dmy&sep=:"),
+            (None, "log-?.csv".into(), 2)
         );
     }
 }

@@ -35,10 +35,10 @@ impl ServerSnapshot {
             seconds @ ..172_800 => count(seconds / 3_600, "hour"),
             seconds => count(seconds / 86_400, "day"),
         };
-        Note {
-            about: self.sources.join(", "),
-            text: format!("this is a copy from {age} ago"),
-        }
+        Note::new(
+            self.sources.join(", "),
+            format!("this is a copy from {age} ago"),
+        )
     }
 }
 

@@ -38,6 +38,8 @@ pub(crate) struct Manifest {
     /// The `DATA` arguments that it was made from, with whole paths and no secrets.
     pub sources: Vec<String>,
     pub tables: Vec<Table>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub companions: Vec<Table>,
     pub notes: Vec<Note>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remote_tables: Vec<Table>,
@@ -149,9 +151,19 @@ impl DatasetHandle {
         &self.stored.manifest.tables
     }
 
+    /// Tables such as `sales_by_file`, which repeat or sum up the rows of others. They are not among [`Self::tables`].
+    pub fn companions(&self) -> &[Table] {
+        &self.stored.manifest.companions
+    }
+
+    /// All that a query can read.
+    pub fn tables_and_companions(&self) -> impl Iterator<Item = &Table> {
+        self.tables().iter().chain(self.companions())
+    }
+
+    /// A table or a companion.
     pub fn table(&self, name: &str) -> Option<&Table> {
-        self.tables()
-            .iter()
+        self.tables_and_companions()
             .find(|table| table.name.eq_ignore_ascii_case(name))
     }
 

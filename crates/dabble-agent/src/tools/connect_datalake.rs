@@ -14,7 +14,7 @@ use crate::{Context, Turn};
 #[serde(deny_unknown_fields)]
 #[schemars(description = description())]
 pub(super) struct ConnectDatalake {
-    /// A connection's name, or a URL or path just as the user wrote it. Its password is added for you.
+    /// A connection's name, or a URL or path just as the user wrote it. Its password is added for you. Or a current source with the `?options` that a note suggests, to read it again.
     source: String,
     /// Keeps the current tables beside the new ones, so that one query can join them.
     keep_current: Option<bool>,
@@ -46,20 +46,7 @@ impl ConnectDatalake {
                     .hint("use its own tables."),
             );
         }
-        let source = context
-            .policy
-            .permits
-            .find(&self.source, context.home().sources.connections())?;
-        let mut sources = Vec::new();
-        if self.keep_current == Some(true) {
-            sources = context
-                .dataset()
-                .origin()
-                .iter()
-                .map(|text| text.parse())
-                .collect::<Result<Vec<Source>>>()?;
-        }
-        source.add_to(&mut sources);
+        let sources = self.sources(context)?;
         let options = LoadOptions {
             cancel: turn.cancel.clone(),
             ..context.policy.load_options.clone()
@@ -78,6 +65,26 @@ impl ConnectDatalake {
             dataset,
             dropped_scratch_tables: displaced,
         }))
+    }
+
+    fn sources(&self, context: &Context) -> Result<Vec<Source>> {
+        let origin = context.dataset().origin();
+        let current: Result<Vec<Source>> = origin.iter().map(|text| text.parse()).collect();
+        // Options only change how files are read that the planner has already, so they need no permit.
+        if let (Ok(current), Ok(wanted)) = (&current, self.source.trim().parse::<Source>())
+            && let Some(sources) = wanted.as_options_for(current)
+        {
+            return Ok(sources);
+        }
+        let connections = context.home().sources.connections();
+        let source = context.policy.permits.find(&self.source, connections)?;
+        let mut sources = if self.keep_current == Some(true) {
+            current?
+        } else {
+            Vec::new()
+        };
+        source.add_to(&mut sources);
+        Ok(sources)
     }
 
     pub fn artifacts(data: &Value) -> Result<Artifacts> {

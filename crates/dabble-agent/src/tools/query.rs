@@ -39,12 +39,11 @@ impl Query {
             }
             None => sandbox.run_and_store(&sql, &turn.cancel)?,
         };
+        let catalog = context.catalog(&turn.cancel);
         let warnings = if replaces_its_input {
-            Vec::new()
+            catalog.load_warnings(&sql)
         } else {
-            context
-                .catalog(&turn.cancel)
-                .check(&sql, &rows, started.elapsed())
+            catalog.check(&sql, &rows, started.elapsed())
         };
         Ok(Self {
             sql,
@@ -122,6 +121,7 @@ impl Query {
                     query
                         .warnings
                         .iter()
+                        .filter(|warning| !last.warnings.contains(warning))
                         .map(|warning| format!("in {name}: {warning}")),
                 );
                 sql += &format!(" {}", query.sql.to_lowercase());

@@ -4,6 +4,7 @@
 mod conversions;
 mod filters;
 mod links;
+mod loading;
 mod lost_rows;
 mod repeats;
 mod scope;
@@ -30,6 +31,12 @@ type Check<'a> = &'a dyn Fn(&Scope<'_>) -> Vec<String>;
 impl Catalog<'_> {
     /// A sentence for each thing that is suspect about a query that gave `result` in the time `took`.
     pub fn check(&self, sql: &str, result: &Rows, took: Duration) -> Vec<String> {
+        let mut warnings = self.load_warnings(sql);
+        warnings.extend(self.check_query(sql, result, took));
+        warnings
+    }
+
+    fn check_query(&self, sql: &str, result: &Rows, took: Duration) -> Vec<String> {
         let Ok(tree) = self.sandbox.parse(sql, self.cancel) else {
             return Vec::new();
         };

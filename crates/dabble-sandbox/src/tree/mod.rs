@@ -49,6 +49,26 @@ impl Tree {
         Select(&self.0)
     }
 
+    /// Whether a column of this name may be read anywhere in it: by name, by place or through a star.
+    pub fn may_read_column(&self, name: &str) -> bool {
+        let name = name.to_lowercase();
+        let mut pending = vec![&self.0];
+        while let Some(value) = pending.pop() {
+            match value {
+                Value::String(word) if word.to_lowercase() == name => return true,
+                Value::Object(_)
+                    if ["STAR", "POSITIONAL_REFERENCE"].contains(&text(&value["class"])) =>
+                {
+                    return true;
+                }
+                Value::Object(fields) => pending.extend(fields.values()),
+                Value::Array(items) => pending.extend(items),
+                _ => {}
+            }
+        }
+        false
+    }
+
     #[must_use]
     pub fn with_ctes(mut self, ctes: &[Cte<'_>]) -> Self {
         self.0["cte_map"] = json!({"map": Vec::from_iter(ctes.iter().map(|cte| cte.0))});

@@ -76,7 +76,7 @@ pub(crate) fn typed<'a>(
 /// `v=1.1` and `v=1.10` are two partitions, and must stay so.
 fn keeps_values_apart(reading: &ColumnParser, texts: &[&str]) -> bool {
     let mut first_spellings = HashMap::new();
-    texts.iter().all(|text| match reading.value(text, false) {
+    texts.iter().all(|text| match reading.value(text) {
         Some(Scalar::Decimal(number)) => {
             *first_spellings
                 .entry(number.to_f64().to_bits())
@@ -94,7 +94,7 @@ impl Constant<'_> {
 
     /// SQL that gives one of its values once it is cast to the column's type.
     pub fn sql_for(&self, text: &str) -> String {
-        match self.reading.value(text, false) {
+        match self.reading.value(text) {
             Some(value) => literal(&value.spell()),
             None if text.is_empty() || *self.data_type() != ColumnType::Text => "NULL".to_owned(),
             None => literal(text),
@@ -102,8 +102,6 @@ impl Constant<'_> {
     }
 
     pub fn explain(&self, notes: &mut Notes) {
-        for note in &self.reading.notes {
-            notes.add_on_column(self.name, note);
-        }
+        notes.add_reading(self.name, &self.reading);
     }
 }

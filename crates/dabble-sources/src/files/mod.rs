@@ -12,20 +12,25 @@ mod values;
 mod workbook;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use dabble_core::text::count;
-use dabble_core::{At, Result};
+use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::DatasetKind;
-use dabble_store::load::{Identity, Loader, Reader, TablePath};
+use dabble_store::load::{Identity, Job, Loader, Reader, TablePath};
 use grid::Grid;
 use opened::{Content, Opened};
 use part::{FileTable, Part};
 pub(crate) use part::{Notes, PathValues};
-pub(crate) use settings::Settings;
+pub(crate) use settings::{Settings, is_ignored};
 
 use crate::detect::Format;
-use crate::tree::{Grouping, Piece, Scope, disk};
+use crate::options::advice_for;
+use crate::tree::{Entry, Grouping, Piece, Scope, disk};
 use crate::{Options, encoding};
+
+/// A file with its format, or with the reason why it has none.
+pub(super) type Member = (PathBuf, Result<Format>);
 
 pub(super) struct Files {
     /// The file, the folder or the glob, as it was named.
@@ -35,26 +40,36 @@ pub(super) struct Files {
     root: PathBuf,
     /// For copies of objects, the prefix in their bucket that `root` stands for.
     prefix: Option<PathBuf>,
-    files: Vec<(PathBuf, Format)>,
+    files: Vec<Member>,
     options: Options,
-    /// The options, parsed.
-    settings: Settings,
+    /// The options that name no member, parsed.
+    settings: Arc<Settings>,
 }
 
 impl Files {
-    pub fn on_disk(
-        source_path: &Path,
-        files: Vec<(PathBuf, Format)>,
-        options: &Options,
-    ) -> Result<Self> {
+    pub fn on_disk(source_path: &Path, files: Vec<Member>, options: &Options) -> Result<Self> {
+        let scope = disk::scope_of(source_path);
+        // A file that is named alone has no members.
+        let general = if scope == Scope::File {
+            options.clone()
+        } else {
+            options.general()
+        };
+        if general.get("ignore").is_some() {
+            return Err(Error::of(
+                ErrorKind::Usage,
+                "the option `ignore` is for a member of a folder",
+            )
+            .hint("name the member, as in `exports?old.csv:ignore=true`."));
+        }
         Ok(Self {
             source_path: source_path.to_owned(),
-            scope: disk::scope_of(source_path),
+            scope,
             root: disk::root_of(source_path).to_owned(),
             prefix: None,
             files,
             options: options.clone(),
-            settings: Settings::new(options)?,
+            settings: Arc::new(Settings::new(&general)?),
         })
     }
 
@@ -63,7 +78,7 @@ impl Files {
         bucket: &Path,
         prefix: &Path,
         scope: Scope,
-        files: Vec<(PathBuf, Format)>,
+        files: Vec<Member>,
         options: &Options,
     ) -> Result<Self> {
         Ok(Self {
@@ -73,40 +88,67 @@ impl Files {
         })
     }
 
-    fn open(&self, file: &Path, format: Format, loader: &mut Loader<'_>) -> Result<Vec<Opened>> {
-        let settings = &self.settings;
-        let job = loader.job();
+    /// Whether one odd file gives a warning, where it would otherwise stop the load.
+    fn is_lenient(&self, job: &Job<'_>) -> bool {
+        self.scope != Scope::File && !job.options.strict
+    }
+
+    fn part(&self, file: &Path, job: &Job<'_>) -> Result<Part> {
         let relative = disk::relative(file, &self.root);
+        let settings = if self.options.only_for(&relative).is_empty() {
+            self.settings.clone()
+        } else {
+            Arc::new(Settings::new(&self.options.for_file(&relative))?)
+        };
         let key = self.prefix.clone().unwrap_or_default().join(&relative);
-        let label = relative.display().to_string();
-        let mut notes = Vec::new();
-        job.report(&label, 0, 0)?;
-        let found = match format {
-            Format::Parquet => Content::Parquet(parquet::open(file, loader)?).alone(),
-            Format::Workbook => Content::wrap(
-                workbook::open(file, &label, settings, loader)?,
-                Content::Grid,
-            ),
-            Format::Json => {
-                let text = encoding::utf8(file, settings.encoding, job, &mut notes)?;
-                Content::wrap(json::open(&text, settings, job)?, Content::Json)
-            }
-            _ => {
-                let text = encoding::utf8(file, settings.encoding, job, &mut notes)?;
-                Content::Grid(Grid::of_text(text, &label, settings, &mut notes)?).alone()
-            }
+        // A warning is kept with the dataset, and read where the whole path means nothing.
+        let shown = if self.is_lenient(job) {
+            &relative
+        } else {
+            file
         };
-        let part = |table: FileTable<Content>| Opened {
-            part: Part {
-                file: file.to_owned(),
-                relative: relative.clone(),
-                name: table.name,
-                constants: constants::of_path(&key, settings),
-                notes: notes.iter().cloned().chain(table.notes).collect(),
-            },
-            content: table.content,
-        };
-        Ok(found.into_iter().map(part).collect())
+        Ok(Part {
+            shown: shown.to_owned(),
+            is_member: self.scope != Scope::File,
+            relative,
+            name: None,
+            constants: constants::of_path(&key, &settings),
+            settings,
+            notes: Vec::new(),
+        })
+    }
+
+    /// The tables of every file, and the errors of the files that are left out and are a part of no table.
+    fn open_all(&self, loader: &mut Loader<'_>) -> Result<(Vec<Opened>, Vec<Error>)> {
+        let job = loader.job();
+        let mut opened = Vec::new();
+        let mut unreadable = Vec::new();
+        for (file, format) in &self.files {
+            let part = self.part(file, job)?;
+            match format
+                .clone()
+                .and_then(|format| open(file, format, &part, loader))
+            {
+                Ok(tables) => opened.extend(tables),
+                Err(error) if self.is_lenient(job) && job.tolerates(&error) => {
+                    unreadable.push((part.locate_error(error), part))
+                }
+                Err(error) => return Err(part.locate_error(error)),
+            }
+        }
+        let mut stand_ins = Vec::new();
+        let mut errors = Vec::new();
+        for (error, part) in unreadable {
+            match Opened::stand_ins(&part, &error, &opened) {
+                none if none.is_empty() => errors.push(error),
+                some => stand_ins.extend(some),
+            }
+        }
+        if !stand_ins.is_empty() {
+            opened.extend(stand_ins);
+            opened.sort_by(|a, b| a.relative().cmp(b.relative()));
+        }
+        Ok((opened, errors))
     }
 
     /// Loads parts of one format as one table.
@@ -115,35 +157,99 @@ impl Files {
         let mut jsons = Vec::new();
         let mut parquets = Vec::new();
         let mut notes = Notes::default();
-        if parts.len() > 1 {
-            let shape = parts[0].shape();
-            let uneven = parts.iter().any(|part| !shape.same_columns(&part.shape()));
-            let gaps = if uneven {
-                "; a column that a file lacks is NULL"
-            } else {
-                ""
-            };
-            let files = count(parts.len() as u64, "file");
-            notes.add(format!(
-                "it holds {files}{gaps} (`?filename=true` adds their names, `?combine=false` keeps them separate)"
-            ));
-        }
         for Opened { part, content } in parts {
             notes.add_for_file(part, parts.len(), &part.notes);
             match content {
                 Content::Grid(grid) => grids.push((part, grid)),
                 Content::Json(json) => jsons.push((part, json)),
                 Content::Parquet(parquet) => parquets.push((part, parquet)),
+                Content::Unreadable(error, _) => return Err(error.clone()),
             }
         }
-        let table = loader.tables().len();
-        match parts[0].content {
-            Content::Grid(_) => grid::load(loader, path, &grids, &self.settings)?,
-            Content::Json(_) => json::load(loader, path, &jsons, &self.settings)?,
-            Content::Parquet(_) => parquet::load(loader, path, &parquets, &self.settings)?,
+        let settings = Settings {
+            lenient: self.is_lenient(loader.job()),
+            ..Settings::of_table(parts.iter().map(|opened| &*opened.part.settings))
+        };
+        let index = loader.tables().len();
+        if !grids.is_empty() {
+            grid::load(loader, path, &grids, &settings)?;
+        } else if !jsons.is_empty() {
+            json::load(loader, path, &jsons, &settings)?;
+        } else {
+            parquet::load(loader, path, &parquets, &settings)?;
         }
-        notes.attach_to(&mut loader.tables()[table]);
+
+        let table = &mut loader.tables()[index];
+        notes.attach_to(table);
+        if self.scope != Scope::File {
+            let member = common_path(parts);
+            let warnings = table.warnings.iter_mut().map(|(_, text)| text);
+            for text in table.notes.iter_mut().chain(warnings) {
+                *text = advice_for(member, text);
+            }
+        }
+        table.notes.splice(..0, combined_note(parts));
         Ok(())
+    }
+}
+
+fn open(file: &Path, format: Format, part: &Part, loader: &mut Loader<'_>) -> Result<Vec<Opened>> {
+    let settings = &part.settings;
+    let job = loader.job();
+    let mut notes = Vec::new();
+    job.report(&part.label(), 0, 0)?;
+    let found = match format {
+        Format::Parquet => Content::Parquet(parquet::open(file, loader)?).alone(),
+        Format::Workbook => Content::wrap(workbook::open(file, part, loader)?, Content::Grid),
+        Format::Json => {
+            let text = encoding::utf8(file, settings.encoding, job, &mut notes)?;
+            Content::wrap(json::open(&text, settings, job)?, Content::Json)
+        }
+        _ => {
+            let text = encoding::utf8(file, settings.encoding, job, &mut notes)?;
+            Content::Grid(Grid::of_text(text, part, &mut notes)?).alone()
+        }
+    };
+    let opened = |table: FileTable<Content>| Opened {
+        part: Part {
+            name: table.name,
+            notes: notes.iter().cloned().chain(table.notes).collect(),
+            ..part.clone()
+        },
+        content: table.content,
+    };
+    Ok(found.into_iter().map(opened).collect())
+}
+
+/// The one file of a table, or else the nearest folder that holds them all.
+fn common_path(parts: &[Opened]) -> &Path {
+    let holds_all = |path: &&Path| parts.iter().all(|part| part.relative().starts_with(path));
+    let mut paths = parts[0].relative().ancestors();
+    paths.find(holds_all).unwrap_or(Path::new(""))
+}
+
+fn combined_note(parts: &[Opened]) -> Option<String> {
+    let [first, _, ..] = parts else { return None };
+    let shape = first.shape();
+    let gaps = if parts.iter().all(|part| shape.same_columns(&part.shape())) {
+        ""
+    } else {
+        "; a column that a file lacks is NULL"
+    };
+    let files = count(parts.len() as u64, "file");
+    Some(format!(
+        "it holds {files}{gaps} (`?combine=false` keeps them separate)"
+    ))
+}
+
+/// What becomes of a table of so many files, when one of them cannot be read.
+fn fate_of_table(files: usize) -> String {
+    match files {
+        1 => "It is left out.".to_owned(),
+        _ => format!(
+            "Its table of {} is left out; `?FILE:ignore=true` loads the table without that file.",
+            count(files as u64, "file")
+        ),
     }
 }
 
@@ -178,14 +284,17 @@ impl Reader for Files {
     fn has_native_duckdb_types(&self) -> bool {
         self.files
             .iter()
-            .any(|(_, format)| matches!(format, Format::Parquet))
+            .any(|(_, format)| matches!(format, Ok(Format::Parquet)))
+    }
+
+    fn may_be_left_out(&self) -> bool {
+        true
     }
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
-        let mut parts = Vec::new();
-        for (file, format) in &self.files {
-            parts.extend(self.open(file, *format, loader).reading(file)?);
-        }
+        let job = loader.job();
+        let (parts, errors) = self.open_all(loader)?;
+        let mut failures: Vec<_> = errors.into_iter().map(|error| (error, 1)).collect();
         let grouping = Grouping {
             scope: self.scope,
             combine: self.settings.combine,
@@ -198,8 +307,25 @@ impl Reader for Files {
             loader
                 .note(format!("its files differ in shape, so they make {tables} (`?combine=true` joins them by name)"));
         }
-        tables
-            .iter()
-            .try_for_each(|(path, parts)| self.load(path, parts, loader))
+        for (path, parts) in &tables {
+            let before = loader.tables().len();
+            match self.load(path, parts, loader) {
+                Ok(()) => {}
+                Err(error) if self.is_lenient(job) && job.tolerates(&error) => {
+                    loader.keep_tables(before)?;
+                    failures.push((error.reading(common_path(parts)), parts.len()));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        // A workbook stands in for each sheet of its neighbour.
+        failures.dedup_by(|a, b| a.0.message == b.0.message);
+        for (error, files) in &failures {
+            loader.warn_of_failure(error, &fate_of_table(*files));
+        }
+        match failures.into_iter().next() {
+            Some((error, _)) if loader.tables().is_empty() => Err(error),
+            _ => Ok(()),
+        }
     }
 }

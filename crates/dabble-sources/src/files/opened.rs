@@ -2,10 +2,13 @@
 
 use std::path::Path;
 
+use dabble_core::Error;
+
 use super::grid::Grid;
 use super::json::Json;
 use super::parquet::Parquet;
 use super::part::{FileTable, Part};
+use crate::tree::names::extension;
 use crate::tree::{Entry, Piece, Shape, Storage};
 
 pub(super) struct Opened {
@@ -17,6 +20,8 @@ pub(super) enum Content {
     Grid(Grid),
     Json(Json),
     Parquet(Parquet),
+    /// With the shape that it is taken to have.
+    Unreadable(Error, Shape),
 }
 
 impl Content {
@@ -40,6 +45,31 @@ impl Content {
     }
 }
 
+impl Opened {
+    /// Stands in for an unreadable file, with the shapes of the nearest readable one of its extension, so that any table
+    /// that it would be a part of is found. `readable` is sorted by path.
+    pub fn stand_ins(part: &Part, error: &Error, readable: &[Self]) -> Vec<Self> {
+        let file = &part.relative;
+        let is_alike = |other: &&Self| extension(other.relative()) == extension(file);
+        let (before, after) =
+            readable.split_at(readable.partition_point(|other| other.relative() < file));
+        let neighbours = [after.iter().find(is_alike), before.iter().rfind(is_alike)];
+        let shared_folders = |other: &&Self| {
+            let names = other.relative().iter().zip(file);
+            names.take_while(|(theirs, ours)| theirs == ours).count()
+        };
+        let nearest = neighbours.into_iter().flatten().max_by_key(shared_folders);
+        readable
+            .iter()
+            .filter(|other| nearest.is_some_and(|nearest| nearest.relative() == other.relative()))
+            .map(|other| Self {
+                part: part.clone(),
+                content: Content::Unreadable(error.clone(), other.shape()),
+            })
+            .collect()
+    }
+}
+
 impl Entry for Opened {
     fn relative(&self) -> &Path {
         &self.part.relative
@@ -50,6 +80,7 @@ impl Piece for Opened {
     fn shape(&self) -> Shape {
         let name = self.part.name.clone();
         match &self.content {
+            Content::Unreadable(_, shape) => shape.clone(),
             Content::Grid(grid) => Shape::new(Storage::Grid, name, &grid.shape()),
             Content::Json(json) => Shape::new(Storage::Json, name, &json.keys),
             Content::Parquet(parquet) => Shape::new(

@@ -1,5 +1,6 @@
 //! Parquet files keep their own types.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use dabble_core::sql::{ident, literal};
@@ -62,12 +63,12 @@ pub(super) fn load(
 
     // Files of one schema are read together. DuckDB would force the others into the first one's types.
     let mut runs: Vec<Run<'_>> = Vec::new();
-    for (_, file) in files {
+    for &(part, file) in files {
         match runs.iter_mut().find(|run| run.columns == file.columns) {
-            Some(run) => run.links.push(&file.link),
+            Some(run) => run.files.push((part, file)),
             None => runs.push(Run {
                 columns: &file.columns,
-                links: vec![&file.link],
+                files: vec![(part, file)],
             }),
         }
     }
@@ -96,24 +97,54 @@ pub(super) fn load(
             damaged(error)
         }
     };
-    notes.attach_to(
-        loader
-            .add_query(path.clone(), &select, None)
-            .map_err(blame)?,
-    );
+    let rows_of_files = match files.len() {
+        1 => Vec::new(),
+        _ => rows_of_files(loader, &runs).map_err(blame)?,
+    };
+    let staged = loader
+        .add_query(path.clone(), &select, None)
+        .map_err(blame)?;
+    staged.files = rows_of_files;
+    notes.attach_to(staged);
     Ok(())
+}
+
+/// In the order in which the files are read.
+fn rows_of_files(loader: &Loader<'_>, runs: &[Run<'_>]) -> Result<Vec<(String, u64)>> {
+    let files: Vec<_> = runs.iter().flat_map(|run| &run.files).collect();
+    let links: Vec<_> = files.iter().map(|(_, file)| file.link.as_str()).collect();
+    let sql = format!(
+        "SELECT parse_filename(file_name), num_rows FROM parquet_file_metadata([{}])",
+        links.join(", ")
+    );
+    let rows: HashMap<String, u64> = loader.supervised(None, || {
+        let mut query = loader.db().prepare(&sql)?;
+        query
+            .query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?
+            .collect()
+    })?;
+    let rows_of = |file: &Parquet| rows.get(&file.link_name).copied().unwrap_or(0);
+    Ok(files
+        .iter()
+        .map(|(part, file)| (part.label(), rows_of(file)))
+        .collect())
 }
 
 struct Run<'a> {
     columns: &'a [(String, String)],
-    links: Vec<&'a str>,
+    files: Vec<(&'a Part, &'a Parquet)>,
 }
 
 impl Run<'_> {
     fn scan(&self) -> String {
+        let links: Vec<_> = self
+            .files
+            .iter()
+            .map(|(_, file)| file.link.as_str())
+            .collect();
         format!(
             "read_parquet([{}], hive_partitioning = false, filename = {})",
-            self.links.join(", "),
+            links.join(", "),
             literal(ORIGIN)
         )
     }

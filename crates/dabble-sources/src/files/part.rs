@@ -1,20 +1,30 @@
 //! Where one file or sheet of a table comes from, and the notes that a table gathers from several.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use dabble_core::Error;
 use dabble_core::text::some_of;
+use dabble_core::{Affects, Error};
 use dabble_store::load::StagedTable;
+
+use super::settings::Settings;
+use super::values::ColumnParser;
+use crate::options::advice_for;
 
 /// The names and values of the columns that one path gives. An empty value is NULL.
 pub(crate) type PathValues = Vec<(String, String)>;
 
+#[derive(Clone)]
 pub(super) struct Part {
-    pub file: PathBuf,
+    /// The file as errors name it.
+    pub shown: PathBuf,
+    /// Whether the file is one of a folder or a glob.
+    pub is_member: bool,
     /// The file's path below the source's folder.
     pub relative: PathBuf,
     /// The sheet or member, where a file holds several tables.
     pub name: Option<String>,
+    pub settings: Arc<Settings>,
     pub constants: PathValues,
     pub notes: Vec<String>,
 }
@@ -29,17 +39,35 @@ pub(super) struct FileTable<T> {
 
 impl Part {
     /// Names the file, and the sheet, in an error.
-    pub fn locate_error(&self, error: Error) -> Error {
+    pub fn locate_error(&self, mut error: Error) -> Error {
+        error.hint = error.hint.map(|hint| self.advice(&hint));
         match &self.name {
-            Some(name) => error.at(format!("in {name:?}")).reading(&self.file),
-            None => error.reading(&self.file),
+            Some(name) => error.at(format!("in {name:?}")).reading(&self.shown),
+            None => error.reading(&self.shown),
         }
+    }
+
+    /// Makes the options that `text` suggests apply to this file alone.
+    pub fn advice(&self, text: &str) -> String {
+        if self.is_member {
+            advice_for(&self.relative, text)
+        } else {
+            text.to_owned()
+        }
+    }
+
+    /// The file as notes and the column `file` name it.
+    pub fn label(&self) -> String {
+        self.relative.display().to_string()
     }
 }
 
 /// A table's notes. What holds for many columns or many files is said once.
 #[derive(Default)]
-pub(crate) struct Notes(Vec<(About, String, Vec<String>)>);
+pub(crate) struct Notes {
+    notes: Vec<(About, String, Vec<String>)>,
+    warnings: Vec<(Affects, String)>,
+}
 
 #[derive(PartialEq, Clone, Copy)]
 enum About {
@@ -53,11 +81,25 @@ impl Notes {
     const MAX_ON_FILES: usize = 20;
 
     pub fn add(&mut self, text: String) {
-        self.0.push((About::Table, text, Vec::new()));
+        self.notes.push((About::Table, text, Vec::new()));
     }
 
     pub fn add_on_column(&mut self, column: &str, text: &str) {
         self.gather(About::Columns, text, column.to_owned());
+    }
+
+    /// How a column was read.
+    pub(super) fn add_reading(&mut self, column: &str, reading: &ColumnParser) {
+        for note in &reading.notes {
+            self.add_on_column(column, note);
+        }
+        if let Some(warning) = &reading.warning {
+            self.warn(Affects::Column(column.to_owned()), warning.clone());
+        }
+    }
+
+    pub fn warn(&mut self, affects: Affects, text: String) {
+        self.warnings.push((affects, text));
     }
 
     /// Notes on one of a table's `parts`.
@@ -65,33 +107,33 @@ impl Notes {
         for text in notes {
             match parts {
                 1 => self.add(text.clone()),
-                _ => self.gather(About::Files, text, part.relative.display().to_string()),
+                _ => self.gather(About::Files, text, part.label()),
             }
         }
     }
 
     fn gather(&mut self, about: About, text: &str, subject: String) {
-        let is_full = about == About::Files && self.0.len() >= Self::MAX_ON_FILES;
-        let is_known = self.0.iter().any(|(_, other, _)| other == text);
+        let is_full = about == About::Files && self.notes.len() >= Self::MAX_ON_FILES;
+        let is_known = self.notes.iter().any(|(_, other, _)| other == text);
         let text = if is_full && !is_known {
             "there are more such notes; load a file alone to see its own"
         } else {
             text
         };
         match self
-            .0
+            .notes
             .iter_mut()
             .find(|(other, known, _)| *other == about && known == text)
         {
             Some((.., subjects)) => subjects.push(subject),
-            None => self.0.push((about, text.to_owned(), vec![subject])),
+            None => self.notes.push((about, text.to_owned(), vec![subject])),
         }
     }
 
     /// Puts them before the notes that the table has.
     pub fn attach_to(self, staged: &mut StagedTable) {
         let lines = self
-            .0
+            .notes
             .into_iter()
             .map(|(about, text, subjects)| match about {
                 About::Table => text,
@@ -100,5 +142,6 @@ impl Notes {
                 About::Files => format!("in {}: {text}", some_of(&subjects, 3)),
             });
         staged.notes.splice(..0, lines);
+        staged.warnings.extend(self.warnings);
     }
 }

@@ -6,11 +6,11 @@ use encoding_rs::Encoding;
 
 use crate::Options;
 
-const NAMES: &str = "bad_rows combine comment dates decimal encoding escape filename footer header null quote \
-                     records sep sheet skip text trim";
+const NAMES: &str = "bad_rows combine comment dates decimal encoding escape filename footer header ignore null \
+                     quote records sep sheet skip text trim";
 
 /// `None` leaves the choice to the file's content. `docs/files.md` describes each option.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Settings {
     pub encoding: Option<&'static Encoding>,
     pub separator: Option<u8>,
@@ -31,12 +31,14 @@ pub(crate) struct Settings {
     pub records: Option<String>,
     pub combine: Option<bool>,
     pub filename: bool,
+    /// An ambiguous column stays text, with a warning.
+    pub lenient: bool,
 }
 
 impl Settings {
     pub fn new(options: &Options) -> Result<Self> {
         options.accept_only(&NAMES.split_whitespace().collect::<Vec<_>>(), "a file")?;
-        let switch = |name| choice(options, name, &[("true", true), ("false", false)]);
+        let switch = |name| switch(options, name);
         let list = |name| {
             options
                 .get(name)
@@ -108,7 +110,21 @@ impl Settings {
             records: options.get("records").map(str::to_owned),
             combine: switch("combine")?,
             filename: switch("filename")?.unwrap_or(false),
+            lenient: false,
         })
+    }
+
+    /// What holds for a table whose files may each have options of their own.
+    pub fn of_table<'a>(mut files: impl Iterator<Item = &'a Self>) -> Self {
+        let mut table = files.next().cloned().unwrap_or_default();
+        for file in files {
+            table.decimal = table.decimal.filter(|_| table.decimal == file.decimal);
+            table.dates = table.dates.filter(|_| table.dates == file.dates);
+            if table.text != file.text {
+                table.text.extend_from_slice(&file.text);
+            }
+        }
+        table
     }
 
     pub fn keeps_as_text(&self, column: &str) -> bool {
@@ -116,6 +132,15 @@ impl Settings {
             .iter()
             .any(|name| name == "*" || name.eq_ignore_ascii_case(column))
     }
+}
+
+/// Whether a member's own options leave it out.
+pub(crate) fn is_ignored(options: &Options) -> Result<bool> {
+    Ok(switch(options, "ignore")? == Some(true))
+}
+
+fn switch(options: &Options, name: &str) -> Result<Option<bool>> {
+    choice(options, name, &[("true", true), ("false", false)])
 }
 
 fn separator(text: &str) -> Option<u8> {

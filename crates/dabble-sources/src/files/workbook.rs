@@ -14,18 +14,17 @@ use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::load::{Job, Loader};
 
 use super::grid::{Grid, quote};
-use super::part::FileTable;
-use super::settings::Settings;
+use super::part::{FileTable, Part};
 use crate::unpack;
 
 type Workbook = Sheets<BufReader<File>>;
 
 pub(super) fn open(
     file: &Path,
-    label: &str,
-    settings: &Settings,
+    part: &Part,
     loader: &mut Loader<'_>,
 ) -> Result<Vec<FileTable<Grid>>> {
+    let label = part.label();
     let job = loader.job();
     let mut workbook = open_any(&unpack::decompressed(file, job)?)?;
     let sheets = workbook
@@ -35,7 +34,7 @@ pub(super) fn open(
     let mut sheets: Vec<_> = sheets
         .map(|sheet| (sheet.name.clone(), sheet.visible == SheetVisible::Visible))
         .collect();
-    if let Some(wanted) = &settings.sheet {
+    if let Some(wanted) = &part.settings.sheet {
         let names: Vec<_> = sheets.drain(..).map(|(name, _)| name).collect();
         let name = names
             .iter()
@@ -57,7 +56,7 @@ pub(super) fn open(
         let mut notes = Vec::new();
         let grid = copy_sheet(&mut workbook, &name, job, &mut notes).and_then(|(path, width)| {
             (width > 0)
-                .then(|| Grid::of_sheet(path, width, label, settings, &mut notes))
+                .then(|| Grid::of_sheet(path, width, part, &mut notes))
                 .transpose()
         });
         match grid.map_err(|error| error.at(format!("in {name:?}")))? {
@@ -70,10 +69,10 @@ pub(super) fn open(
         }
     }
     if !hidden.is_empty() {
-        loader.note(format!(
+        loader.note(part.advice(&format!(
             "hidden sheets of {label} are left out: {} (`?sheet=NAME` loads one)",
             some_of(&hidden, 10)
-        ));
+        )));
     }
     if let [FileTable { name, .. }] = &mut found[..] {
         *name = None;

@@ -18,7 +18,7 @@ use self::bucket::{Bucket, Object};
 use self::selection::{Branch, Selection};
 use self::settings::Settings;
 use crate::detect::detect;
-use crate::files::Files;
+use crate::files::{self, Files};
 use crate::kind::{Field, NamedReader, ServerKind};
 use crate::live::{Address, Filter, Login};
 use crate::tree::{self, Entry, Scope};
@@ -133,18 +133,25 @@ impl Lake {
         loader: &mut Loader<'_>,
     ) -> Result<()> {
         let Selection { scope, root, .. } = &self.selection;
+        let members = branches.iter().flat_map(|branch| &branch.members);
+        let names: Vec<_> = members.map(Entry::relative).collect();
+        self.file_options.check_members(&names)?;
         let mut plain = Vec::new();
         let mut skipped = Vec::new();
         for branch in branches {
             for member in &branch.members {
                 let file = folder.join(&member.object.key);
-                match detect(&file).reading(&file) {
-                    Ok(format) if format.is_table_file() => plain.push((file, format)),
+                if files::is_ignored(&self.file_options.only_for(member.relative()))? {
+                    continue;
+                }
+                match detect(&file) {
+                    Ok(format) if format.is_table_file() => plain.push((file, Ok(format))),
                     format if *scope == Scope::File => {
-                        let reader = local::file_reader(&file, format?, &self.file_options)?;
+                        let reader =
+                            local::file_reader(&file, format.reading(&file)?, &self.file_options)?;
                         return reader.read(loader).reading(&file);
                     }
-                    Err(error) if branch.may_be_parquet() => return Err(error),
+                    Err(error) if branch.may_be_parquet() => plain.push((file, Err(error))),
                     _ => skipped.push(member.relative().to_owned()),
                 }
             }

@@ -67,6 +67,10 @@ impl Reader for SqliteFile {
         ]
     }
 
+    fn may_be_left_out(&self) -> bool {
+        true
+    }
+
     fn reads_snapshot(&self) -> bool {
         sidecar_path(&self.path, "-shm").exists()
             || unpack::head(&self.path, 20).is_ok_and(|head| !is_wal_mode(&head))

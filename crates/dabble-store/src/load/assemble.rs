@@ -4,72 +4,124 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use dabble_core::sql::{ident, literal};
-use dabble_core::{Column, ForeignKey, Note, Result, Table};
+use dabble_core::{Affects, Column, ForeignKey, Note, Result, Table};
 use duckdb::Connection;
 
-use super::{CATALOG, Loaded, Loader, StagedTable, names};
+use super::companion::by_file_query;
+use super::{CATALOG, Companion, Loaded, Loader, StagedTable, names};
 use crate::db;
 use crate::load::{Input, Plan};
 
+/// A table with the place of its source among the plan's inputs.
+type Draft = (usize, StagedTable);
+
 pub(super) fn finish(db: &Connection, plan: &Plan, loaders: Vec<Loader<'_>>) -> Result<Loaded> {
-    let mut notes = plan.notes.clone();
+    let mut loaded = Loaded {
+        notes: plan.notes.clone(),
+        ..Loaded::default()
+    };
     let mut drafts = Vec::new();
     for (source, loader) in loaders.into_iter().enumerate() {
-        let about = &plan.inputs[source].alias;
-        let empty = loader
-            .tables
-            .is_empty()
-            .then(|| "it holds no tables".to_owned());
-        notes.extend(loader.notes.into_iter().chain(empty).map(|text| Note {
-            about: about.clone(),
-            text,
-        }));
-        drafts.extend(loader.tables.into_iter().map(|staged| (source, staged)));
+        loaded
+            .notes
+            .extend(source_notes(&plan.inputs[source].alias, &loader));
+        for staged in loader.tables {
+            let by_file = (staged.files.len() > 1).then(|| StagedTable {
+                companion: Some(Companion::ByFile),
+                ..StagedTable::new(staged.path.clone(), String::new(), staged.rows)
+            });
+            drafts.push((source, staged));
+            drafts.extend(by_file.map(|view| (source, view)));
+        }
     }
 
+    let (wanted, names) = choose_names(plan, &drafts);
+    rename(db, &drafts, &names)?;
+    add_by_file_views(db, &drafts, &names)?;
+    let mut columns = stored_columns(db).map_err(db::error)?;
+    let mut tables = Vec::new();
+    for (index, (source, staged)) in drafts.iter().enumerate() {
+        let input = &plan.inputs[*source];
+        let name = &names[index];
+        if let Some(companion) = staged.companion {
+            let parent = &names[parent_of(&drafts, index)];
+            loaded.notes.push(Note::new(parent, companion.note(name)));
+        } else if *name != wanted[index] {
+            let text = collision_note(input, staged, &wanted[index]);
+            loaded.notes.push(Note::new(name, text));
+        }
+        loaded.notes.extend(table_notes(name, staged));
+        let own = match &staged.link {
+            Some((_, columns)) => columns.clone(),
+            None => columns.remove(name).unwrap_or_default(),
+        };
+        tables.push(describe(staged, name, input, own));
+    }
+    resolve_foreign_keys(&drafts, &mut tables);
+
+    for ((_, staged), table) in drafts.into_iter().zip(tables) {
+        let link = staged.link.map(|(link, _)| (table.name.clone(), link));
+        loaded.links.extend(link);
+        if staged.companion.is_none_or(Companion::is_listed) {
+            loaded.tables.push(table);
+        } else {
+            loaded.companions.push(table);
+        }
+    }
+    // Where notes are cut short, the warnings must not be.
+    loaded.notes.sort_by_key(|note| !note.is_warning());
+    Ok(loaded)
+}
+
+fn source_notes(alias: &str, loader: &Loader<'_>) -> Vec<Note> {
+    let warning = |text| Note::warning(alias, text, Affects::Source);
+    let mut notes: Vec<_> = loader.warnings.iter().map(warning).collect();
+    notes.extend(loader.notes.iter().map(|text| Note::new(alias, text)));
+    if loader.tables.is_empty() && loader.failure.is_none() {
+        notes.push(Note::new(alias, "it holds no tables"));
+    }
+    notes
+}
+
+fn table_notes(name: &str, staged: &StagedTable) -> impl Iterator<Item = Note> {
+    let warnings = staged.warnings.iter().map(move |(affects, text)| {
+        let affects = match affects {
+            Affects::Column(original) => Affects::Column(staged.column(original).to_owned()),
+            other => other.clone(),
+        };
+        Note::warning(name, text, affects)
+    });
+    warnings.chain(staged.notes.iter().map(move |text| Note::new(name, text)))
+}
+
+fn collision_note(input: &Input, staged: &StagedTable, wanted: &str) -> String {
+    let original = if staged.path.is_empty() {
+        input.display_path().display().to_string()
+    } else {
+        staged.path.join(".")
+    };
+    format!(
+        "this is {original} of {}; another table has the name {wanted}",
+        input.alias
+    )
+}
+
+/// The name that each table would like, and the one that it gets.
+fn choose_names(plan: &Plan, drafts: &[Draft]) -> (Vec<String>, Vec<String>) {
     let is_only_source = plan.inputs.len() == 1;
     let spelled: Vec<_> = drafts
         .iter()
         .map(|(source, staged)| {
-            raw_table_name(&plan.inputs[*source], staged, is_only_source) + staged.suffix
+            let suffix = staged.companion.map_or("", Companion::suffix);
+            raw_table_name(&plan.inputs[*source], staged, is_only_source) + suffix
         })
         .collect();
     let wanted: Vec<_> = spelled.iter().map(|name| names::sanitize(name)).collect();
-    let names = names::distinct(&wanted, |index| wanted[index] == spelled[index]);
-
-    let mut columns = stored_columns(db).map_err(db::error)?;
-    let mut tables = Vec::new();
-    for (((source, staged), name), wanted) in drafts.iter().zip(&names).zip(&wanted) {
-        let input = &plan.inputs[*source];
-        let collision = (name != wanted).then(|| {
-            let original = if staged.path.is_empty() {
-                input.display_path().display().to_string()
-            } else {
-                staged.path.join(".")
-            };
-            format!(
-                "this is {original} of {}; another table has the name {wanted}",
-                input.alias
-            )
-        });
-        notes.extend(collision.iter().chain(&staged.notes).map(|text| Note {
-            about: name.clone(),
-            text: text.clone(),
-        }));
-        let own = staged
-            .link
-            .as_ref()
-            .map(|(_, columns)| columns.clone())
-            .or_else(|| columns.remove(&staged.stored));
-        tables.push(describe(staged, name, input, own.unwrap_or_default()));
-    }
-    resolve_foreign_keys(&drafts, &mut tables);
-    rename(db, &drafts, &names)?;
-    let links = drafts
-        .into_iter()
-        .zip(names)
-        .filter_map(|((_, staged), name)| Some((name, staged.link?.0)));
-    Ok((tables, notes, links.collect()))
+    let names = names::distinct(&wanted, |index| {
+        let is_companion = drafts[index].1.companion.is_some();
+        (is_companion, wanted[index] != spelled[index])
+    });
+    (wanted, names)
 }
 
 fn raw_table_name(input: &Input, staged: &StagedTable, is_only_source: bool) -> String {
@@ -81,6 +133,36 @@ fn raw_table_name(input: &Input, staged: &StagedTable, is_only_source: bool) -> 
         .map(|part| part.to_lowercase())
         .collect::<Vec<_>>()
         .join("_")
+}
+
+/// The table that a companion accompanies.
+fn parent_of(drafts: &[Draft], companion: usize) -> usize {
+    let (source, staged) = &drafts[companion];
+    let is_parent = |(other_source, other): &Draft| {
+        other_source == source && other.path == staged.path && other.companion.is_none()
+    };
+    let before = drafts[..companion].iter().rposition(is_parent);
+    before.unwrap_or(companion)
+}
+
+/// Each view's draft follows that of its table.
+fn add_by_file_views(db: &Connection, drafts: &[Draft], names: &[String]) -> Result<()> {
+    for (index, (_, staged)) in drafts.iter().enumerate() {
+        if staged.files.len() < 2 {
+            continue;
+        }
+        let table = &names[index];
+        let hides_rowid = db::describe(db, &format!("FROM {CATALOG}.main.{}", ident(table)))?
+            .iter()
+            .any(|column| column.name.eq_ignore_ascii_case("rowid"));
+        db.execute_batch(&format!(
+            "CREATE VIEW {CATALOG}.main.{} AS {}",
+            ident(&names[index + 1]),
+            by_file_query(table, hides_rowid, &staged.files)
+        ))
+        .map_err(db::error)?;
+    }
+    Ok(())
 }
 
 fn stored_columns(db: &Connection) -> duckdb::Result<HashMap<String, Vec<Column>>> {
@@ -136,10 +218,11 @@ fn resolve_columns(
         .collect()
 }
 
-fn resolve_foreign_keys(drafts: &[(usize, StagedTable)], tables: &mut [Table]) {
+fn resolve_foreign_keys(drafts: &[Draft], tables: &mut [Table]) {
     let by_path: HashMap<_, _> = drafts
         .iter()
         .enumerate()
+        .filter(|(_, (_, staged))| staged.companion.is_none())
         .map(|(index, (source, staged))| ((*source, &staged.path), index))
         .collect();
     for (index, (source, staged)) in drafts.iter().enumerate() {
@@ -164,13 +247,13 @@ fn resolve_foreign_keys(drafts: &[(usize, StagedTable)], tables: &mut [Table]) {
     }
 }
 
-fn rename(db: &Connection, drafts: &[(usize, StagedTable)], names: &[String]) -> Result<()> {
+fn rename(db: &Connection, drafts: &[Draft], names: &[String]) -> Result<()> {
     let taken: std::collections::HashSet<_> =
         names.iter().map(|name| name.to_lowercase()).collect();
     let mut temp_renames = String::new();
     let mut final_renames = String::new();
     let moves =
-        |staged: &StagedTable, name: &String| staged.link.is_none() && staged.stored != *name;
+        |staged: &StagedTable, name: &String| !staged.stored.is_empty() && staged.stored != *name;
     for (index, ((_, staged), name)) in drafts
         .iter()
         .zip(names)

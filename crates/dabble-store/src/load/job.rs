@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use dabble_core::{At, CancellationToken, Result, stop_if_cancelled};
+use dabble_core::{At, CancellationToken, Error, ErrorKind, Result, stop_if_cancelled};
 
 use crate::LiveOptions;
 
@@ -14,6 +14,8 @@ use crate::LiveOptions;
 pub struct LoadOptions {
     /// Run Postgres dumps through a throwaway Postgres server instead of reading them.
     pub restore: bool,
+    /// Fail on a folder's unreadable file or ambiguous column, instead of warning.
+    pub strict: bool,
     pub live: LiveOptions,
     pub cancel: CancellationToken,
     pub on_progress: Option<OnProgress>,
@@ -53,6 +55,12 @@ impl<'a> Job<'a> {
 
     pub fn cancel(&self) -> &CancellationToken {
         &self.options.cancel
+    }
+
+    /// Whether a folder may load without the member that failed so. The fault must be the file's own.
+    pub fn tolerates(&self, error: &Error) -> bool {
+        use ErrorKind::{Failed, Limit, Sql};
+        !self.options.strict && matches!(error.kind, Failed | Limit | Sql)
     }
 
     /// Counts work done. This is also where a reader learns that it should stop.

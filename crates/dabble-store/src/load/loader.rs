@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use dabble_core::sql::ident;
 use dabble_core::text::{count, shorten};
-use dabble_core::{Column, Error, ErrorKind, ForeignKey, Result, Table};
+use dabble_core::{Affects, Column, Error, ErrorKind, ForeignKey, Result, Table};
 use duckdb::Connection;
 
 use super::feed::FeedRegistration;
 use super::rows::{ColumnState, Message, RowWriter, Schema, schema_of};
-use super::{Job, names};
+use super::{Companion, Job, names};
 use crate::Link;
 use crate::db::{self, interruptible};
 
@@ -29,7 +29,10 @@ pub struct Loader<'a> {
     db: Connection,
     pub(super) tables: Vec<StagedTable>,
     pub(super) notes: Vec<String>,
-    pub(super) deferred_step: Option<DeferredStep>,
+    pub(super) warnings: Vec<String>,
+    /// Why the source is left out, if it is.
+    pub(super) failure: Option<Error>,
+    pub(super) deferred_steps: Vec<DeferredStep>,
 }
 
 type DeferredStep = Box<dyn FnOnce(&mut Loader<'_>) -> Result<()> + Send>;
@@ -38,12 +41,15 @@ type DeferredStep = Box<dyn FnOnce(&mut Loader<'_>) -> Result<()> + Send>;
 #[derive(Debug, Default)]
 pub struct StagedTable {
     pub path: TablePath,
-    /// Follows the name that the path gives, for a table that accompanies another.
-    pub suffix: &'static str,
-    /// Its temporary name, until `assemble::finish` renames it.
+    /// What it holds, if it accompanies the table of the same path before it.
+    pub companion: Option<Companion>,
+    /// Its temporary name, until `assemble::finish` renames it. Empty if its rows are not in the database.
     pub stored: String,
     pub rows: u64,
+    /// The files that its rows come from, in order, with the number of rows of each.
+    pub files: Vec<(String, u64)>,
     pub notes: Vec<String>,
+    pub warnings: Vec<(Affects, String)>,
     pub declared: Declared,
     /// The columns that could not keep their names: the source's name, then ours.
     pub(super) renamed: Vec<(String, String)>,
@@ -136,7 +142,9 @@ impl<'a> Loader<'a> {
             db,
             tables: Vec::new(),
             notes: Vec::new(),
-            deferred_step: None,
+            warnings: Vec::new(),
+            failure: None,
+            deferred_steps: Vec::new(),
         }
     }
 
@@ -157,13 +165,38 @@ impl<'a> Loader<'a> {
         self.notes.push(text.into());
     }
 
+    /// A warning for every answer that reads the source.
+    pub fn warn(&mut self, text: impl Into<String>) {
+        self.warnings.push(text.into());
+    }
+
+    /// Warns that something is missing from the source. `fate` is a sentence that says what.
+    pub fn warn_of_failure(&mut self, error: &Error, fate: &str) {
+        let cause = error.message.lines().next().unwrap_or_default();
+        let hint = error.hint.as_ref().map(|hint| format!(" Hint: {hint}"));
+        self.warn(format!("{cause}. {fate}{}", hint.unwrap_or_default()));
+    }
+
+    /// Leaves the whole source out, with a warning.
+    pub(super) fn give_up(&mut self, error: Error) -> Result<()> {
+        // The reader may have stopped inside a transaction.
+        _ = self.execute("ROLLBACK");
+        self.keep_tables(0)?;
+        self.deferred_steps.clear();
+        if self.warnings.is_empty() {
+            self.warn_of_failure(&error, "It is left out.");
+        }
+        self.failure = Some(error);
+        Ok(())
+    }
+
     /// Runs `step` once every source is read and DuckDB can open no more files. SQL that comes from a source, such as
     /// its views, must run then.
     pub fn after_file_access_disabled(
         &mut self,
         step: impl FnOnce(&mut Loader<'_>) -> Result<()> + Send + 'static,
     ) {
-        self.deferred_step = Some(Box::new(step));
+        self.deferred_steps.push(Box::new(step));
     }
 
     /// Adds the table whose rows `write_rows` writes. `write_rows` may be called twice, and must write the same both
@@ -308,6 +341,11 @@ impl<'a> Loader<'a> {
         self.tables
             .pop()
             .map_or(Ok(()), |staged| self.discard(&staged))
+    }
+
+    /// Removes all but the first `count` tables.
+    pub fn keep_tables(&mut self, count: usize) -> Result<()> {
+        (count..self.tables.len()).try_for_each(|_| self.drop_newest())
     }
 
     /// The table that was added last. There must be one.

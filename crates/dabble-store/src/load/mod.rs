@@ -1,6 +1,7 @@
 //! Loads sources into one DuckDB file.
 
 mod assemble;
+mod companion;
 mod feed;
 mod identity;
 mod job;
@@ -15,6 +16,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Mutex;
 
+pub use companion::Companion;
 use dabble_core::sql::path_literal;
 use dabble_core::{Error, ErrorKind, Note, Result, Table};
 use duckdb::Connection;
@@ -35,8 +37,15 @@ pub const CATALOG: &str = "dabble_dataset";
 /// DuckDB's share of the 1 GiB that a load may use. Past it, DuckDB spills to disk.
 pub const MEMORY_BYTES: u64 = 600 << 20;
 
-/// The tables, the notes, and the S3 or remote tables, by name.
-pub type Loaded = (Vec<Table>, Vec<Note>, BTreeMap<String, Link>);
+/// What a load made.
+#[derive(Default)]
+pub struct Loaded {
+    pub tables: Vec<Table>,
+    pub companions: Vec<Table>,
+    pub notes: Vec<Note>,
+    /// The S3 and remote tables, by name.
+    pub links: BTreeMap<String, Link>,
+}
 
 /// Builds `database` from the plan's inputs. Temporary files go into `temp_dir`.
 pub fn build(
@@ -79,13 +88,20 @@ pub fn build(
     let pending: Vec<_> = pending.map(|(_, pair)| pair).collect();
     tune(&db, pending.iter().map(|(input, _)| *input))?;
     read_all(pending, &job)?;
+    let failures: Option<Vec<_>> = loaders
+        .iter()
+        .map(|loader| loader.failure.as_ref())
+        .collect();
+    if let Some(&first) = failures.as_ref().and_then(|all| all.first()) {
+        return Err(first.clone());
+    }
 
     db.execute_batch(&format!(
         "SET threads = {threads}; SET enable_external_access = false"
     ))
     .map_err(db::error)?;
     for (input, loader) in plan.inputs.iter().zip(&mut loaders) {
-        if let Some(step) = loader.deferred_step.take() {
+        for step in std::mem::take(&mut loader.deferred_steps) {
             step(loader).map_err(|error| error.reading(input.display_path()))?;
         }
     }

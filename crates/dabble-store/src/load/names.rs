@@ -27,13 +27,13 @@ pub fn path_in(database: Option<&str>, schema: &str, table: &str) -> TablePath {
 }
 
 /// Makes names distinct whatever their case, by a suffix that collides with no other name.
-/// Of several equal names, the first `preferred` one stays unchanged, or else the first.
-pub fn distinct(wanted: &[String], preferred: impl Fn(usize) -> bool) -> Vec<String> {
+/// Of several equal names, the first of the lowest `rank` stays unchanged.
+pub fn distinct<R: Ord>(wanted: &[String], rank: impl Fn(usize) -> R) -> Vec<String> {
     let mut reserved: HashSet<String> = wanted.iter().map(|name| name.to_lowercase()).collect();
     let mut unclaimed = reserved.clone();
     let mut names = wanted.to_vec();
     let mut order: Vec<usize> = (0..wanted.len()).collect();
-    order.sort_by_key(|&index| !preferred(index));
+    order.sort_by_key(|&index| rank(index));
     for index in order {
         if !unclaimed.remove(&wanted[index].to_lowercase()) {
             let mut suffixed = (2..).map(|n| format!("{}_{n}", wanted[index]));
@@ -58,7 +58,7 @@ pub fn columns(original: &[String]) -> (Vec<String>, Vec<String>) {
             }
         })
         .collect();
-    let names = distinct(&wanted, |index| wanted[index] == original[index]);
+    let names = distinct(&wanted, |index| wanted[index] != original[index]);
     let renamed = original
         .iter()
         .zip(&names)

@@ -24,6 +24,8 @@ pub struct Input {
     pub alias_given: bool,
     /// Whether its tables go without the alias even beside other sources.
     pub no_table_prefix: bool,
+    /// Whether it is one of several readers of a folder or a glob.
+    pub is_member: bool,
     pub reader: Box<dyn Reader>,
 }
 
@@ -69,6 +71,11 @@ pub trait Reader: Sync {
         false
     }
 
+    /// Whether the rest of its folder may load when it fails. A dump must not be left out: it is what was asked for.
+    fn may_be_left_out(&self) -> bool {
+        false
+    }
+
     /// Makes `database` a copy of the source's own file, where that is the same as reading it.
     fn copy_as_database(&self, _database: &Path, _loader: &mut Loader<'_>) -> Result<bool> {
         Ok(false)
@@ -100,10 +107,16 @@ impl Plan {
         let (Some((index, input)), None) = (candidates.next(), candidates.next()) else {
             return Ok(None);
         };
-        let copied_whole = input.reader.copy_as_database(database, &mut loaders[index]);
-        Ok(copied_whole
-            .map_err(|error| error.reading(input.display_path()))?
-            .then_some(index))
+        let loader = &mut loaders[index];
+        match input.reader.copy_as_database(database, loader) {
+            Ok(copied_whole) => Ok(copied_whole.then_some(index)),
+            // Reading it fails in the same way, and leaves it out.
+            Err(error) if input.is_left_out_for(&error, loader) => {
+                _ = std::fs::remove_file(database);
+                Ok(None)
+            }
+            Err(error) => Err(error.reading(input.display_path())),
+        }
     }
 }
 
@@ -117,6 +130,13 @@ impl Input {
         let read = self.reader.read(loader);
         let failure = read.as_ref().err().map(|error| error.kind);
         tracing::info!(alias = self.alias, ?failure, took = ?started.elapsed(), "read a source");
-        read.map_err(|error| error.reading(self.display_path()))
+        match read.map_err(|error| error.reading(self.display_path())) {
+            Err(error) if self.is_left_out_for(&error, loader) => loader.give_up(error),
+            read => read,
+        }
+    }
+
+    fn is_left_out_for(&self, error: &Error, loader: &Loader<'_>) -> bool {
+        self.is_member && self.reader.may_be_left_out() && loader.job().tolerates(error)
     }
 }

@@ -1,5 +1,6 @@
 //! Writes a dataset, or a query's result, to a file of the user's through DuckDB.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::Path;
 
@@ -26,13 +27,17 @@ impl Store {
                     .writing(out),
             );
         }
-        write_through_duckdb(self.work_dir()?.path(), out, cancel, |staged| {
+        let work = self.work_dir()?;
+        let views = views_of(dataset, work.path())?;
+        let mut tables: Vec<_> = dataset.tables_and_companions().collect();
+        tables.retain(|table| !views.contains_key(&table.name));
+        write_through_duckdb(work.path(), out, cancel, |staged| {
             let mut sql = format!(
                 "ATTACH {} AS source (READ_ONLY); ATTACH {} AS copy (STORAGE_VERSION 'v1.5.0');",
                 path_literal(&dataset.database()),
                 path_literal(staged),
             );
-            for group in dataset.tables().chunks(100) {
+            for group in tables.chunks(100) {
                 sql += "BEGIN;";
                 for table in group {
                     let name = ident(&table.name);
@@ -58,9 +63,24 @@ impl Store {
                 }
                 sql += "COMMIT;";
             }
-            sql + "CHECKPOINT copy; DETACH copy"
+            sql += "USE copy;";
+            sql.extend(views.into_values());
+            sql + "USE memory; CHECKPOINT copy; DETACH copy"
         })
     }
+}
+
+/// The statement that creates each of a dataset's views, by name.
+fn views_of(dataset: &DatasetHandle, spill: &Path) -> Result<BTreeMap<String, String>> {
+    let db = open_offline(load::MEMORY_BYTES, spill)?;
+    let read = || {
+        let path = path_literal(&dataset.database());
+        db.execute_batch(&format!("ATTACH {path} (READ_ONLY)"))?;
+        db.prepare("SELECT view_name, sql FROM duckdb_views() WHERE NOT internal")?
+            .query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?
+            .collect::<duckdb::Result<_>>()
+    };
+    read().map_err(db::error)
 }
 
 /// Runs the SQL that writes a staged file, and moves that into place.

@@ -26,6 +26,7 @@ impl Fingerprint {
             .with("name", &plan.name)
             .with("description", &plan.description)
             .with("restore", options.restore.to_string())
+            .with("strict", options.strict.to_string())
             .with_each("note", notes)
             .with_each("input", plan.inputs.iter().map(identity_of))
             .with_each("files", &files);

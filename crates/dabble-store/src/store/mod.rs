@@ -21,7 +21,7 @@ pub use upkeep::{Entry, Pruned, RESULT_PREFIX};
 
 use crate::copied::ServerSnapshot;
 use crate::dataset::{DATABASE_FILE, Manifest};
-use crate::load::{self, Plan};
+use crate::load::{self, Loaded, Plan};
 use crate::{DatasetHandle, Link, LoadOptions};
 
 const FORMAT_VERSION: u32 = 1;
@@ -118,7 +118,12 @@ impl Store {
             .into_iter()
             .try_for_each(|folder| files::create_private(folder))?;
         let database = staged.join(DATABASE_FILE);
-        let (mut tables, notes, links) = load::build(plan, options, &database, &temp_dir)?;
+        let Loaded {
+            mut tables,
+            companions,
+            notes,
+            links,
+        } = load::build(plan, options, &database, &temp_dir)?;
         if let Some(input) = fingerprint.changed_input(plan) {
             return Err(load::source_changed_error().reading(input.display_path()));
         }
@@ -143,6 +148,7 @@ impl Store {
             description,
             sources,
             tables,
+            companions,
             notes,
             remote_tables,
             links,

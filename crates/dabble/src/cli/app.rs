@@ -40,6 +40,9 @@ pub struct LoadArgs {
     /// Run Postgres dumps through a throwaway Postgres server, found on PATH
     #[arg(long)]
     restore: bool,
+    /// Fail on a folder's unreadable file or ambiguous column, instead of warning of it
+    #[arg(long)]
+    strict: bool,
     /// Fetch S3 objects, instead of reading them in place
     #[arg(long)]
     pub copy: bool,
@@ -146,6 +149,7 @@ impl App {
         };
         LoadOptions {
             restore: args.restore,
+            strict: args.strict,
             live,
             cancel: self.cancel.clone(),
             on_progress: None,
@@ -252,11 +256,14 @@ pub fn show_age(age: &Note) {
 }
 
 pub fn show_notes(dataset: &DatasetHandle) {
-    dataset
-        .notes()
-        .iter()
-        .take(NOTES_SHOWN)
-        .for_each(|note| terminal::note(&note.to_string()));
+    for note in dataset.notes().iter().take(NOTES_SHOWN) {
+        let show = if note.is_warning() {
+            terminal::warning
+        } else {
+            terminal::note
+        };
+        show(&note.to_string());
+    }
     if dataset.is_synthetic() {
         terminal::suggest("dabble load FOLDER --name pkdd");
     }

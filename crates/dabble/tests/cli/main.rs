@@ -9,6 +9,7 @@ mod connect;
 mod doctor;
 mod endings;
 mod export;
+mod folders;
 mod library;
 mod load;
 mod mcp;

@@ -15,11 +15,12 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use dabble_core::text::{count, some_of};
 use dabble_core::value::{Cell, Scalar};
 use dabble_core::{Error, ErrorKind, Result};
-use dabble_store::load::{ColumnType, Loader, RowWriter, TablePath, names};
+use dabble_store::load::{ColumnType, Companion, Loader, RowWriter, TablePath, names};
 use layout::Layout;
 use records::{Dialect, Record, Records};
 use scan::{CsvScan, false_on_sql_error};
@@ -41,22 +42,20 @@ const CHECKED_COLUMNS: usize = 500;
 pub(super) struct Grid {
     path: PathBuf,
     label: String,
+    settings: Arc<Settings>,
     dialect: Dialect,
     layout: Layout,
 }
 
 impl Grid {
-    pub fn of_text(
-        path: PathBuf,
-        label: &str,
-        settings: &Settings,
-        notes: &mut Vec<String>,
-    ) -> Result<Self> {
+    pub fn of_text(path: PathBuf, part: &Part, notes: &mut Vec<String>) -> Result<Self> {
+        let settings = &part.settings;
         let (dialect, first_line) = dialect::sniff(&path, settings, notes)?;
         let layout = layout::find(&path, dialect, first_line, settings, notes)?;
         Ok(Self {
             path,
-            label: label.to_owned(),
+            label: part.label(),
+            settings: settings.clone(),
             dialect,
             layout,
         })
@@ -66,10 +65,10 @@ impl Grid {
     pub fn of_sheet(
         path: PathBuf,
         width: usize,
-        label: &str,
-        settings: &Settings,
+        part: &Part,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
+        let settings = &part.settings;
         let dialect = Dialect {
             sheet: true,
             trim: !settings.keep_spaces,
@@ -85,7 +84,8 @@ impl Grid {
         layout.names.resize(width, String::new());
         Ok(Self {
             path,
-            label: label.to_owned(),
+            label: part.label(),
+            settings: settings.clone(),
             dialect,
             layout,
         })
@@ -192,9 +192,7 @@ pub(super) fn load(
         return Ok(());
     }
     let rows = count(rejected_rows.len() as u64, "row");
-    notes.add(format!(
-        "{rows} with too many fields set aside, in the table of this name with _rejected"
-    ));
+    notes.add(format!("{rows} with too many fields set aside"));
     notes.attach_to(loader.newest());
     let rejected = loader.add_rows(path.clone(), |rows: &mut RowWriter<'_>| {
         let columns = ["file", "line", "text"].map(|name| rows.column(name, None));
@@ -211,7 +209,7 @@ pub(super) fn load(
             rows.end_row()
         })
     })?;
-    rejected.suffix = "_rejected";
+    rejected.companion = Some(Companion::Rejected);
     Ok(())
 }
 
@@ -285,7 +283,7 @@ impl Table<'_> {
         {
             return Ok(false);
         }
-        let mut survey = Survey::new(self.names.len(), self.settings);
+        let mut survey = Survey::new(self.names.len());
         let mut found = Notes::default();
         let Ok(false) = survey
             .read(grid, &self.columns[0], SAMPLE_BYTES, loader.job())
@@ -318,14 +316,17 @@ impl Table<'_> {
         notes: &mut Notes,
     ) -> Result<Vec<(String, u64, String)>> {
         let job = loader.job();
-        let mut survey = Survey::new(self.names.len(), self.settings);
+        let mut survey = Survey::new(self.names.len());
         let mut ends = Vec::new();
+        let mut files = Vec::new();
         for ((part, grid), columns) in self.files.iter().zip(&self.columns) {
+            let rows_before = survey.rows;
             let findings = survey
                 .read(grid, columns, u64::MAX, job)
                 .map_err(|error| part.locate_error(error))?;
             notes.add_for_file(part, self.files.len(), &findings.notes);
             ends.push(findings.footer_line);
+            files.push((part.label(), survey.rows - rows_before));
         }
         let schema = self
             .schema(&survey, notes)
@@ -340,7 +341,6 @@ impl Table<'_> {
         let mut tidy = NormalizedCsvWriter {
             out,
             readings: &schema.readings,
-            settings: self.settings,
             longest_row: 0,
         };
         // DuckDB takes the first line end that it meets for the file's, even one inside quotes.
@@ -354,6 +354,7 @@ impl Table<'_> {
         if !scan.load_surveyed(loader, self.path, survey.rows)? {
             return Err(dabble_store::load::source_changed_error());
         }
+        loader.newest().files = files;
         std::fs::remove_file(&copy)?;
         Ok(survey.rejected_rows)
     }
@@ -370,7 +371,7 @@ impl Table<'_> {
     }
 
     /// The scan of the file itself, if DuckDB would read it as the survey did.
-    fn direct_scan<'s>(&'s self, survey: &Survey<'_>, schema: &'s Schema) -> Option<CsvScan<'s>> {
+    fn direct_scan<'s>(&'s self, survey: &Survey, schema: &'s Schema) -> Option<CsvScan<'s>> {
         let grid = self.lone_standard_file()?;
         let is_plain = schema.readings.len() == self.names.len()
             && schema.readings.iter().all(|(_, reading)| reading.plain);
@@ -385,7 +386,7 @@ impl Table<'_> {
         })
     }
 
-    fn schema(&self, survey: &Survey<'_>, notes: &mut Notes) -> Result<Schema> {
+    fn schema(&self, survey: &Survey, notes: &mut Notes) -> Result<Schema> {
         // A column with neither a name nor a value is a margin, or a separator at the end of each row.
         let is_kept = |column: &usize| survey.filled[*column] || !self.names[*column].is_empty();
         let mut kept: Vec<_> = (0..self.names.len()).filter(is_kept).collect();
@@ -415,10 +416,7 @@ impl Table<'_> {
         let mut trimmed = Vec::new();
         for (column, name) in kept.into_iter().zip(&names) {
             let reading = survey.column_stats[column].decide(name, conventions, self.settings)?;
-            reading
-                .notes
-                .iter()
-                .for_each(|note| notes.add_on_column(name, note));
+            notes.add_reading(name, &reading);
             trimmed.extend(
                 (survey.trimmed[column] > 0 && reading.data_type == ColumnType::Text)
                     .then_some(name),

@@ -18,8 +18,7 @@ const PROGRESS_BYTES: u64 = 1 << 20;
 const PHRASE_WORDS: usize = 2;
 const SENTENCE_WORDS: usize = 5;
 
-pub(super) struct Survey<'a> {
-    settings: &'a Settings,
+pub(super) struct Survey {
     pub column_stats: Vec<ColumnStats>,
     pub filled: Vec<bool>,
     pub trimmed: Vec<u64>,
@@ -50,7 +49,8 @@ pub(super) enum Role {
     TooLong,
 }
 
-pub(super) fn role(grid: &Grid, record: &Record, settings: &Settings) -> Role {
+pub(super) fn role(grid: &Grid, record: &Record) -> Role {
+    let settings = &grid.settings;
     let width = grid.layout.names.len();
     let is_remark =
         || settings.comment.is_none() && width > 1 && record.len() == 1 && !grid.dialect.sheet;
@@ -106,10 +106,9 @@ struct FooterCandidate {
     too_long: Option<String>,
 }
 
-impl<'a> Survey<'a> {
-    pub fn new(width: usize, settings: &'a Settings) -> Self {
+impl Survey {
+    pub fn new(width: usize) -> Self {
         Self {
-            settings,
             column_stats: vec![ColumnStats::default(); width],
             filled: vec![false; width],
             trimmed: vec![0; width],
@@ -147,7 +146,7 @@ impl<'a> Survey<'a> {
                 job.report(&grid.label, 0, bytes - reported)?;
                 reported = bytes;
             }
-            let role = role(grid, &record, self.settings);
+            let role = role(grid, &record);
             let is_blank = matches!(role, Role::Blank | Role::Comment | Role::Header);
             match role {
                 Role::Blank if record.filled() > 1 && self.rows > rows_before => {
@@ -177,7 +176,7 @@ impl<'a> Survey<'a> {
             after_blank = is_blank;
         }
         // Now that all the data has been seen, the rows that were held back can be judged against it.
-        while self.settings.footer.is_none()
+        while grid.settings.footer.is_none()
             && held
                 .front()
                 .is_some_and(|row| !self.starts_footer(row, grid, columns))
@@ -188,12 +187,12 @@ impl<'a> Survey<'a> {
 
         if self.rows > rows_before {
             for (column, value) in &columns.constants {
-                self.add(*column, value, false);
+                self.add(*column, value, false, &grid.settings);
             }
         }
         let mut notes = anomalies.notes(grid);
         self.irregular |= !notes.is_empty() || !held.is_empty();
-        if let Some(first) = held.front().filter(|_| self.settings.footer.is_none()) {
+        if let Some(first) = held.front().filter(|_| grid.settings.footer.is_none()) {
             let rows = count(held.len() as u64, "footer row");
             let place = grid.dialect.place(first.record.line);
             notes.push(format!(
@@ -210,7 +209,7 @@ impl<'a> Survey<'a> {
 
     /// How many rows, up to and including `record`, may still turn out to be the footer.
     fn rows_to_hold_back(&self, grid: &Grid, record: &Record) -> usize {
-        match self.settings.footer {
+        match grid.settings.footer {
             Some(rows) => rows,
             None if may_be_footer(grid, record) => FOOTER_ROWS,
             None => 0,
@@ -232,7 +231,7 @@ impl<'a> Survey<'a> {
         } = row;
         let width = columns.fields.len();
         if let Some(text) = too_long {
-            if !self.settings.set_aside {
+            if !grid.settings.set_aside {
                 let expected = if grid.layout.header.is_some() {
                     "the header has"
                 } else {
@@ -257,7 +256,7 @@ impl<'a> Survey<'a> {
             (&mut anomalies.stray_quotes, record.stray_quotes > 0),
             (
                 &mut anomalies.totals,
-                self.settings.footer.is_none() && is_total(&record),
+                grid.settings.footer.is_none() && is_total(&record),
             ),
             (&mut anomalies.gaps, after_blank && width == 1),
         ] {
@@ -274,16 +273,21 @@ impl<'a> Survey<'a> {
         {
             self.irregular |= field.trimmed;
             self.trimmed[*column] += u64::from(field.trimmed);
-            self.add(*column, value, grid.dialect.sheet && !field.quoted);
+            self.add(
+                *column,
+                value,
+                grid.dialect.sheet && !field.quoted,
+                &grid.settings,
+            );
         }
         self.rows += 1;
         Ok(record)
     }
 
-    fn add(&mut self, column: usize, value: &str, is_sheet_value: bool) {
-        if !super::is_null(value, self.settings) {
+    fn add(&mut self, column: usize, value: &str, is_sheet_value: bool, settings: &Settings) {
+        if !super::is_null(value, settings) {
             self.filled[column] = true;
-            self.column_stats[column].add(value, is_sheet_value, self.settings);
+            self.column_stats[column].add(value, is_sheet_value, settings);
         }
     }
 

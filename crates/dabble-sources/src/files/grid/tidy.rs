@@ -8,14 +8,12 @@ use dabble_store::load::{ColumnType, Job};
 use super::records::{Record, Records};
 use super::survey::{Role, role};
 use super::{Columns, Grid, is_null};
-use crate::files::settings::Settings;
 use crate::files::values::ColumnParser;
 
 pub(super) struct NormalizedCsvWriter<'a, W> {
     pub out: W,
     /// The columns to write, by their place in the table.
     pub readings: &'a [(usize, ColumnParser)],
-    pub settings: &'a Settings,
     pub longest_row: usize,
 }
 
@@ -38,7 +36,7 @@ impl<W: Write> NormalizedCsvWriter<'_, W> {
             .collect();
         let mut row = Vec::new();
         while end.is_none_or(|end| records.line() < end) && records.next(&mut record)? {
-            if role(grid, &record, self.settings) != Role::Data {
+            if role(grid, &record) != Role::Data {
                 continue;
             }
             row.clear();
@@ -52,11 +50,11 @@ impl<W: Write> NormalizedCsvWriter<'_, W> {
                 };
                 match reading.data_type {
                     // Quotes keep a row of one NULL from being a blank line.
-                    _ if is_null(text, self.settings) => row.extend_from_slice(b"\"\""),
+                    _ if is_null(text, &grid.settings) => row.extend_from_slice(b"\"\""),
                     ColumnType::Text => quote(text, &mut row),
                     _ => quote(
                         &reading
-                            .value(text, is_sheet_value)
+                            .value_in(&grid.settings, text, is_sheet_value)
                             .map(|value| value.spell())
                             .unwrap_or_default(),
                         &mut row,

@@ -9,8 +9,8 @@ mod shell;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use cursor::{Cursor, Position};
 use dabble_core::Result;
@@ -167,6 +167,7 @@ pub(super) fn load(
         constants,
         strings: HashMap::new(),
         settings,
+        rows: files.iter().map(|_| AtomicU64::new(0)).collect(),
     };
     let mut notes = Notes::default();
     table
@@ -175,13 +176,17 @@ pub(super) fn load(
         .for_each(|constant| constant.explain(&mut notes));
     let mut strings = table.read_strings(SAMPLE_RECORDS, loader.job());
     if strings.as_ref().map_or(true, |strings| {
-        strings.iter().any(|(_, r)| is_moment(r) && !r.plain)
+        strings
+            .iter()
+            .any(|(_, r)| (is_moment(r) && !r.plain) || r.warning.is_some())
     }) {
         strings = table.read_strings(u64::MAX, loader.job());
     }
     for (key, reading) in strings? {
         if reading.is_number() && reading.plain {
             notes.add_on_column(&key, "has numbers in quotes, which stay text");
+        } else if reading.warning.is_some() {
+            notes.add_reading(&key, &reading);
         } else if is_moment(&reading) {
             reading
                 .notes
@@ -196,6 +201,10 @@ pub(super) fn load(
     if files.iter().any(|(_, json)| json.has_nan.load(Relaxed)) {
         notes.add("NaN, which JSON does not allow, is read as NULL".to_owned());
     }
+    let rows = files.iter().zip(table.rows);
+    staged.files = rows
+        .map(|((part, _), rows)| (part.label(), rows.into_inner()))
+        .collect();
     notes.attach_to(staged);
     Ok(())
 }
@@ -211,6 +220,8 @@ struct Table<'a> {
     /// What the strings under each key are.
     strings: HashMap<String, ColumnParser>,
     settings: &'a Settings,
+    /// The records that each file was found to have.
+    rows: Vec<AtomicU64>,
 }
 
 impl Table<'_> {
@@ -230,7 +241,7 @@ impl Table<'_> {
                         column_stats.push((key.to_string(), ColumnStats::default()));
                     }
                     if let Some(&place) = places.get(key.as_ref()) {
-                        column_stats[place].1.add(&text, false, self.settings);
+                        column_stats[place].1.add(&text, false, &part.settings);
                     }
                 }
                 records += 1;
@@ -249,18 +260,20 @@ impl Table<'_> {
             .collect()
     }
 
-    fn string_cell<'t>(&self, key: &str, text: &'t str) -> Cell<'t> {
+    fn string_cell<'t>(&self, key: &str, text: &'t str, file: &Settings) -> Cell<'t> {
         let reading = self.strings.get(key);
         let moment = match reading {
             _ if self.settings.keeps_as_text(key) => return Cell::Text(text),
             Some(reading) if reading.settled => None,
-            Some(reading) if is_moment(reading) && !reading.plain => reading.value(text, false),
-            Some(reading) if reading.data_type == ColumnType::Time => reading.value(text, false),
-            _ => calendar::parse_iso(text).filter(|_| !self.settings.dates_as_text),
+            Some(reading) if is_moment(reading) && !reading.plain => {
+                reading.value_in(file, text, false)
+            }
+            Some(reading) if reading.data_type == ColumnType::Time => reading.value(text),
+            _ => calendar::parse_iso(text).filter(|_| !file.dates_as_text),
         };
         match moment {
             Some(moment) => Cell::Spelled(moment, text),
-            None if text.is_empty() || (self.settings.nulls.is_none() && means_missing(text)) => {
+            None if text.is_empty() || (file.nulls.is_none() && means_missing(text)) => {
                 Cell::Blank(text)
             }
             None => Cell::Text(text),
@@ -268,11 +281,12 @@ impl Table<'_> {
     }
 
     fn write(&self, file: usize, members: &Members<'_>, out: &mut dyn Fields) -> Result<()> {
-        let extended = self.files[file].1.extended;
+        let (part, Json { extended, .. }) = self.files[file];
+        let extended = *extended;
         for (key, json) in members {
             match record::string(json)? {
                 Some(text)
-                    if self
+                    if part
                         .settings
                         .nulls
                         .iter()
@@ -282,7 +296,7 @@ impl Table<'_> {
                     out.field(key, Cell::Null)?
                 }
                 Some(text) if extended => out.field(key, Cell::Text(&text))?,
-                Some(text) => out.field(key, self.string_cell(key, &text))?,
+                Some(text) => out.field(key, self.string_cell(key, &text, &part.settings))?,
                 None if *json != "null" && self.settings.keeps_as_text(key) => {
                     out.field(key, Cell::Text(json))?
                 }
@@ -295,7 +309,7 @@ impl Table<'_> {
             values,
         } in &self.constants
         {
-            let cell = match reading.value(values[file], false) {
+            let cell = match reading.value(values[file]) {
                 _ if members.iter().any(|(key, _)| key == name) => continue,
                 Some(value) => Cell::Spelled(value, values[file]),
                 None if values[file].is_empty() || reading.data_type != ColumnType::Text => {
@@ -315,8 +329,13 @@ impl Records for Table<'_> {
             .iter()
             .enumerate()
             .try_for_each(|(file, (part, json))| {
-                json.each_record(|_, members| self.write(file, members, out).map(|()| true))
-                    .map_err(|error| part.locate_error(error))
+                let mut rows = 0;
+                let read = json.each_record(|_, members| {
+                    rows += 1;
+                    self.write(file, members, out).map(|()| true)
+                });
+                self.rows[file].store(rows, Relaxed);
+                read.map_err(|error| part.locate_error(error))
             })
     }
 }

@@ -6,7 +6,7 @@ use dabble_core::written::{Mark, Order, WrittenDate, WrittenNumber};
 use dabble_core::{Error, Result};
 use dabble_store::load::{ColumnType, Evidence};
 
-use super::{ColumnParser, boolean, means_missing};
+use super::{ColumnParser, boolean, known_mark, means_missing};
 use crate::files::settings::Settings;
 
 /// What a column's values have been so far.
@@ -85,7 +85,7 @@ impl TableConventions {
 }
 
 impl ColumnStats {
-    /// `text` is not empty. `is_sheet_value` marks a spreadsheet's own number or date.
+    /// `text` is not empty. `is_sheet_value` marks a spreadsheet's own number or date. `settings` are its file's.
     pub fn add(&mut self, text: &str, is_sheet_value: bool, settings: &Settings) {
         if self.is_mostly_text() {
             return;
@@ -99,7 +99,7 @@ impl ColumnStats {
         }
         let plain = if let Some(plain) = self
             .add_moment(text, settings)
-            .or_else(|| self.add_number(text, is_sheet_value))
+            .or_else(|| self.add_number(text, known_mark(settings, is_sheet_value)))
         {
             plain
         } else if boolean(text).is_some() {
@@ -118,19 +118,21 @@ impl ColumnStats {
     }
 
     /// Says whether the value is plain, if it is a number.
-    fn add_number(&mut self, text: &str, is_sheet_value: bool) -> Option<bool> {
+    fn add_number(&mut self, text: &str, known: Option<Mark>) -> Option<bool> {
         let number = WrittenNumber::parse(text)?;
-        let point = number.value(Mark::Point);
-        let comma = if is_sheet_value || number.is_unmarked() {
+        let point = number.value(known.unwrap_or(Mark::Point));
+        let comma = if known.is_some() || number.is_unmarked() {
             point
         } else {
             number.value(Mark::Comma)
         };
-        point.or(comma)?;
+        if point.or(comma).is_none() && !number.has_a_reading() {
+            return None;
+        }
         for (mark, value) in Mark::BOTH.into_iter().zip([point, comma]) {
             let candidate = &mut self.numbers[mark as usize];
             candidate.add(value);
-            candidate.grouped |= !is_sheet_value && number.is_grouped(mark);
+            candidate.grouped |= known.is_none() && number.is_grouped(mark);
         }
         if point != comma && self.doubtful.is_none() {
             self.doubtful = Some(text.to_owned());
@@ -145,12 +147,16 @@ impl ColumnStats {
 
     fn add_moment(&mut self, text: &str, settings: &Settings) -> Option<bool> {
         let moment = WrittenDate::parse(text).filter(|_| !settings.dates_as_text)?;
-        let values = if moment.needs_order() {
+        let readings = if moment.needs_order() {
             Order::ALL.map(|order| moment.value(order))
         } else {
             [moment.value(Order::Dmy); 3]
         };
-        values.iter().flatten().next()?;
+        readings.iter().flatten().next()?;
+        let values = settings
+            .dates
+            .map_or(readings, |known| [readings[known as usize]; 3]);
+        let needs_order = moment.needs_order() && settings.dates.is_none();
         self.moments
             .iter_mut()
             .zip(values)
@@ -159,8 +165,8 @@ impl ColumnStats {
             self.doubtful = Some(text.to_owned());
         }
         self.has_short_year |= moment.has_short_year();
-        self.needs_order |= moment.needs_order();
-        self.has_undotted_date |= moment.needs_order() && !moment.is_dotted();
+        self.needs_order |= needs_order;
+        self.has_undotted_date |= needs_order && !moment.is_dotted();
         self.kinds[MOMENT] += 1;
         Some(moment.plain)
     }
@@ -224,7 +230,27 @@ impl ColumnStats {
         orders
     }
 
+    /// Fails if the values have two readings, unless the table's `settings` are lenient.
     pub fn decide(
+        &self,
+        name: &str,
+        conventions: TableConventions,
+        settings: &Settings,
+    ) -> Result<ColumnParser> {
+        match self.choose(name, conventions, settings) {
+            Err(ambiguous) if settings.lenient => {
+                let way_out = ambiguous.hint.as_deref().unwrap_or_default();
+                Ok(ColumnParser {
+                    warning: Some(format!("{ambiguous}. It stays text. Hint: {way_out}")),
+                    settled: false,
+                    ..ColumnParser::TEXT
+                })
+            }
+            chosen => chosen,
+        }
+    }
+
+    fn choose(
         &self,
         name: &str,
         conventions: TableConventions,
@@ -371,7 +397,7 @@ impl ColumnStats {
             example
         };
         let shown = reading
-            .value(example, false)
+            .value(example)
             .map(Scalar::spell)
             .unwrap_or_default();
         if let [unit] = units[..] {
@@ -414,10 +440,10 @@ impl ColumnStats {
         conventions: TableConventions,
         settings: &Settings,
     ) -> Result<Option<String>> {
-        let orders = match settings.dates {
-            Some(named) => Vec::from_iter((!self.moments[named as usize].refuted).then_some(named)),
-            None => self.orders(),
-        };
+        let mut orders = self.orders();
+        if let Some(named) = settings.dates.filter(|_| !orders.is_empty()) {
+            orders = vec![named];
+        }
         reading.order = match (&orders[..], &self.doubtful, conventions.order) {
             ([], ..) => {
                 return Ok(Some(
@@ -434,7 +460,7 @@ impl ColumnStats {
             }
         };
         reading.data_type = self.moments[reading.order as usize].evidence.decide(None);
-        let order = (self.needs_order && settings.dates.is_none()).then(|| reading.order.words());
+        let order = self.needs_order.then(|| reading.order.words());
         let century = self
             .has_short_year
             .then_some("two-digit years from 1969 to 2068");

@@ -4,8 +4,10 @@ mod column;
 mod reading;
 
 pub(super) use column::{ColumnStats, TableConventions};
-use dabble_core::written::{WrittenDate, WrittenNumber};
+use dabble_core::written::{Mark, WrittenDate, WrittenNumber};
 pub(super) use reading::ColumnParser;
+
+use super::settings::Settings;
 
 /// What a value looks like on its own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -74,6 +76,11 @@ pub(super) fn means_missing(text: &str) -> bool {
     ];
     !matches!(text.as_bytes(), [b'1'..=b'9', ..])
         && WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
+/// A sheet's own number always has a decimal point.
+fn known_mark(file: &Settings, is_sheet_value: bool) -> Option<Mark> {
+    is_sheet_value.then_some(Mark::Point).or(file.decimal)
 }
 
 fn boolean(text: &str) -> Option<bool> {

@@ -4,7 +4,8 @@ use dabble_core::value::Scalar;
 use dabble_core::written::{Mark, Order, WrittenDate, WrittenNumber};
 use dabble_store::load::ColumnType;
 
-use super::boolean;
+use super::{boolean, known_mark};
+use crate::files::settings::Settings;
 
 #[derive(Debug, Clone)]
 pub(in crate::files) struct ColumnParser {
@@ -18,6 +19,8 @@ pub(in crate::files) struct ColumnParser {
     /// No further value could change a text column's type.
     pub settled: bool,
     pub notes: Vec<String>,
+    /// Why it stays text, if its values have two readings.
+    pub warning: Option<String>,
 }
 
 impl ColumnParser {
@@ -30,6 +33,7 @@ impl ColumnParser {
         plain: true,
         settled: true,
         notes: Vec::new(),
+        warning: None,
     };
 
     /// The same, with a note that says `why`.
@@ -40,18 +44,24 @@ impl ColumnParser {
         }
     }
 
-    /// `None` for text that is not of the column's type. A sheet's own number always has a decimal point.
-    pub fn value(&self, text: &str, is_sheet_value: bool) -> Option<Scalar> {
+    /// `None` for text that is not of the column's type.
+    pub fn value(&self, text: &str) -> Option<Scalar> {
+        self.read(text, self.mark, self.order)
+    }
+
+    /// The same for a value of a file that has these settings.
+    pub fn value_in(&self, file: &Settings, text: &str, is_sheet_value: bool) -> Option<Scalar> {
+        let mark = known_mark(file, is_sheet_value).unwrap_or(self.mark);
+        self.read(text, mark, file.dates.unwrap_or(self.order))
+    }
+
+    fn read(&self, text: &str, mark: Mark, order: Order) -> Option<Scalar> {
         let text = text.trim();
         match self.data_type {
             ColumnType::Text => None,
             ColumnType::Boolean => boolean(text).map(Scalar::Bool),
-            _ if self.is_number() => WrittenNumber::parse(text)?.value(if is_sheet_value {
-                Mark::Point
-            } else {
-                self.mark
-            }),
-            _ => WrittenDate::parse(text)?.value(self.order),
+            _ if self.is_number() => WrittenNumber::parse(text)?.value(mark),
+            _ => WrittenDate::parse(text)?.value(order),
         }
     }
 

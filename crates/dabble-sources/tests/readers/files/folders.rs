@@ -41,7 +41,7 @@ fn files_of_one_shape_under_a_glob_are_one_table() {
     );
     workspace
         .write("sales-4.csv", "n,tax\n4,5\n4,5\n4,5,6\n")
-        .fails("sales-*.csv", &["sales-4.csv: line 4"]);
+        .fails("sales-*.csv?combine=true", &["sales-4.csv: line 4"]);
 }
 
 #[test]
@@ -164,4 +164,64 @@ fn a_partition_stays_text_where_a_type_would_be_a_guess() {
         json!([[1, "1.1", "01-02-2024"], [2, "1.10", "03-04-2024"]])
     );
     assert!(workspace.notes("t").contains("column v is text"));
+}
+
+#[test]
+fn combined_files_have_a_companion_that_names_each_rows_file() {
+    let workspace = Workspace::new();
+    for (name, rows) in [("a", 0..3), ("b'\"", 3..3), ("c", 3..4), ("d", 4..5000)] {
+        let lines = |line: fn(i32) -> String| rows.clone().map(line).collect::<String>();
+        workspace
+            .write(
+                &format!("d/csv/{name}.csv"),
+                format!("n,rowid\n{}", lines(|n| format!("{n},7\n"))),
+            )
+            .write(
+                &format!("d/json/{name}.json"),
+                format!("{{\"n\": -1}}\n{}", lines(|n| format!("{{\"n\": {n}}}\n"))),
+            );
+        // The types differ, so that the files are not read in the order of their names.
+        let cast = if name == "c" { "INTEGER" } else { "BIGINT" };
+        workspace.parquet(
+            &format!("d/parquet/{}.parquet", &name[..1]),
+            &format!(
+                "SELECT range::{cast} AS n FROM range({}, {})",
+                rows.start, rows.end
+            ),
+        );
+    }
+    for format in ["csv", "json", "parquet"] {
+        let sql = format!(
+            "SELECT file, min(n), max(n) FROM {format}_by_file WHERE n >= 0 GROUP BY 1 ORDER BY 1"
+        );
+        let file = |name| format!("{format}/{name}.{format}");
+        assert_eq!(
+            workspace.rows("d", &sql),
+            json!([[file("a"), 0, 2], [file("c"), 3, 3], [file("d"), 4, 4999]])
+        );
+    }
+    assert_eq!(
+        workspace.query("d", "FROM csv_by_file").names(),
+        ["file", "n", "rowid"]
+    );
+    assert_eq!(tables(&workspace, "d").len(), 3);
+    assert!(
+        workspace
+            .notes("d")
+            .contains("csv: csv_by_file has the same rows")
+    );
+}
+
+#[test]
+fn a_table_keeps_its_name_beside_a_companion_that_wants_it() {
+    let workspace = Workspace::new();
+    workspace
+        .write("d/t/a.csv", "file\nx\n")
+        .write("d/t/b.csv", "file\ny\n")
+        .write("d/t_by_file.csv", "own\n1\n");
+    assert_eq!(workspace.rows("d", "FROM t_by_file"), json!([[1]]));
+    assert_eq!(
+        workspace.rows("d", "FROM t_by_file_2"),
+        json!([["t/a.csv", "x"], ["t/b.csv", "y"]])
+    );
 }

@@ -4,6 +4,7 @@ mod csv;
 mod folders;
 mod json;
 mod large;
+mod members;
 mod values;
 mod workbooks;
 

@@ -1,0 +1,115 @@
+//! A saved dataset as one of several sources, or under an alias.
+
+use std::path::{Path, PathBuf};
+
+use dabble_core::{Affects, Result};
+use dabble_store::load::{Companion, Identity, Loader, Reader, StagedTable};
+use dabble_store::{DatasetHandle, DatasetKind};
+
+use crate::duckdb::DuckDbFile;
+
+pub(super) struct SavedDataset {
+    dataset: DatasetHandle,
+    file: DuckDbFile,
+}
+
+impl SavedDataset {
+    pub fn new(dataset: &DatasetHandle) -> Self {
+        Self {
+            dataset: dataset.clone(),
+            file: DuckDbFile::new(&dataset.database()),
+        }
+    }
+
+    /// The step comes after the one that reads the file's views.
+    fn add_what_the_file_lacks(&self, loader: &mut Loader<'_>) {
+        let dataset = self.dataset.clone();
+        loader.after_file_access_disabled(move |loader| {
+            add_linked_tables(&dataset, loader);
+            for staged in loader.tables() {
+                describe(&dataset, staged);
+            }
+            for note in dataset.notes() {
+                if note.affects == Some(Affects::Source) {
+                    loader.warn(&note.text);
+                }
+            }
+            Ok(())
+        });
+    }
+}
+
+impl Reader for SavedDataset {
+    /// A saved dataset never changes, and its path holds its key.
+    fn identity(&self) -> Identity {
+        Identity::of("saved dataset")
+    }
+
+    fn path(&self) -> &Path {
+        self.file.path()
+    }
+
+    fn files(&self) -> Vec<PathBuf> {
+        self.file.files()
+    }
+
+    fn kind(&self) -> DatasetKind {
+        self.dataset.kind()
+    }
+
+    /// A saved copy of a server stays as it was saved.
+    fn expires(&self) -> bool {
+        false
+    }
+
+    fn has_native_duckdb_types(&self) -> bool {
+        true
+    }
+
+    fn copy_as_database(&self, database: &Path, loader: &mut Loader<'_>) -> Result<bool> {
+        let copied_whole = self.file.copy_as_database(database, loader)?;
+        if copied_whole {
+            self.add_what_the_file_lacks(loader);
+        }
+        Ok(copied_whole)
+    }
+
+    fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
+        self.file.read(loader)?;
+        self.add_what_the_file_lacks(loader);
+        Ok(())
+    }
+}
+
+fn add_linked_tables(dataset: &DatasetHandle, loader: &mut Loader<'_>) {
+    for table in dataset.tables().iter().chain(dataset.remote_tables()) {
+        if let Some(link) = dataset.link(&table.name) {
+            loader.add_table(StagedTable::linked(
+                vec![table.name.clone()],
+                link.clone(),
+                table.columns.clone(),
+                table.rows,
+            ));
+        }
+    }
+}
+
+/// Gives a table the keys, descriptions and warnings that it was saved with.
+fn describe(dataset: &DatasetHandle, staged: &mut StagedTable) {
+    let name = staged.path.concat();
+    if let Some(table) = dataset.table(&name).or(dataset.remote_table(&name)) {
+        staged.declared = table.into();
+    }
+    for note in dataset.notes().iter().filter(|note| note.about == name) {
+        let affects = note.affects.clone().filter(|part| *part != Affects::Source);
+        staged
+            .warnings
+            .extend(affects.map(|affects| (affects, note.text.clone())));
+    }
+    if dataset.companions().iter().any(|table| table.name == name)
+        && let Some((parent, companion)) = Companion::of_name(&name)
+    {
+        staged.path = vec![parent.to_owned()];
+        staged.companion = Some(companion);
+    }
+}
