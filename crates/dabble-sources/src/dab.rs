@@ -141,7 +141,8 @@ pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
 
 fn reader(path: &Path) -> Result<Box<dyn Reader>> {
     if !path.is_dir() {
-        return local::file_reader(path, detect(path)?, &Options::default());
+        let options = Options::default();
+        return local::file_reader(path, detect(path, &options)?, &options);
     }
     let files = tree::disk::walk(path)?;
     if !mongo::is_dump(&files) {

@@ -25,7 +25,7 @@ pub(super) fn readers(path: &Path, options: &Options) -> Result<LocalReaders> {
         })
     };
     if scope == Scope::File {
-        return only(file_reader(path, detect(path)?, options)?);
+        return only(file_reader(path, detect(path, options)?, options)?);
     }
     if path.join("toc.dat").is_file() {
         return only(postgres::Dump::file(
@@ -53,7 +53,7 @@ pub(super) fn readers(path: &Path, options: &Options) -> Result<LocalReaders> {
     let mut members = Vec::new();
     let mut no_data = HashSet::new();
     for file in &tree.files {
-        match member_format(&file.path).transpose() {
+        match member_format(&file.path, &options.for_file(file.relative())).transpose() {
             Some(format) => members.push((file.path.clone(), format)),
             None => _ = no_data.insert(file.relative().to_owned()),
         }
@@ -69,9 +69,11 @@ pub(super) fn readers(path: &Path, options: &Options) -> Result<LocalReaders> {
 }
 
 /// `None` for a file that is empty, or a document.
-fn member_format(file: &Path) -> Result<Option<Format>> {
-    match detect(file) {
-        Ok(Format::Delimited) if is_script_with_rows(file) => Ok(Some(Format::PostgresScript)),
+fn member_format(file: &Path, options: &Options) -> Result<Option<Format>> {
+    match detect(file, options) {
+        Ok(Format::Delimited) | Err(_) if is_script_with_rows(file) => {
+            Ok(Some(Format::PostgresScript))
+        }
         Ok(Format::Empty) => Ok(None),
         Ok(Format::Delimited | Format::Workbook) | Err(_) if names::is_document(file) => Ok(None),
         format => format.map(Some),

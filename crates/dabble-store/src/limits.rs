@@ -15,6 +15,8 @@ pub const KEY_COLUMNS: usize = 1_000;
 pub const TEXT_ROW_BYTES: usize = 64 << 20;
 /// The columns of a CSV file or a sheet. Excel itself stops here.
 pub const TEXT_COLUMNS: usize = 16_384;
+/// The cells that an ods or xls workbook spans, empty ones included. These formats are held in memory.
+pub const SHEET_CELLS: usize = 10_000_000;
 /// Evaluating one view of a source.
 pub const VIEW_TIME: Duration = Duration::from_secs(60);
 /// In one folder, glob or prefix.

@@ -152,11 +152,8 @@ fn strip_sign_and_unit(text: &str) -> Option<(bool, &str, &'static str)> {
         let bracketed = rest
             .strip_prefix('(')
             .and_then(|inner| inner.strip_suffix(')'));
-        let trailing = rest
-            .strip_suffix('-')
-            .filter(|digits| digits.contains(['.', ',']));
         let minus = bracketed
-            .or(trailing)
+            .or_else(|| rest.strip_suffix('-'))
             .or_else(|| rest.strip_prefix(['-', '−']))
             .map(|rest| (rest, true));
         if let Some((inner, negative)) = minus.or_else(|| Some((rest.strip_prefix('+')?, false))) {
@@ -210,6 +207,7 @@ mod tests {
             ("($1,234.50)", "-1234.50", ""),
             ("$-5", "-5", "-5"),
             ("12,50-", "", "-12.50"),
+            ("5-", "-5", "-5"),
             ("−1\u{a0}234,5", "", "-1234.5"),
             ("1'234.5", "1234.5", ""),
             ("12,34,567", "1234567", ""),

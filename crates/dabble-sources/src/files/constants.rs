@@ -9,7 +9,7 @@ use dabble_store::load::ColumnType;
 
 use super::part::{Notes, PathValues};
 use super::settings::Settings;
-use super::values::{ColumnParser, ColumnStats, TableConventions};
+use super::values::{ColumnParser, ColumnStats, Origin, TableConventions};
 use crate::tree::names::{folders, partition};
 
 /// One such column, over all the files of a table.
@@ -54,7 +54,7 @@ pub(crate) fn typed<'a>(
         let values: Vec<&str> = files.clone().map(value_in).collect();
         let mut stats = ColumnStats::default();
         for value in values.iter().filter(|value| !value.is_empty()) {
-            stats.add(value, false, settings);
+            stats.add(value, Origin::Text, settings);
         }
         let conventions = TableConventions::of([].iter(), Some(b','));
         let reading = match stats.decide(name, conventions, settings) {

@@ -18,7 +18,6 @@ use dabble_core::text::count;
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::DatasetKind;
 use dabble_store::load::{Identity, Job, Loader, Reader, TablePath};
-use grid::Grid;
 use opened::{Content, Opened};
 use part::{FileTable, Part};
 pub(crate) use part::{Notes, PathValues};
@@ -207,7 +206,7 @@ fn open(file: &Path, format: Format, part: &Part, loader: &mut Loader<'_>) -> Re
         }
         _ => {
             let text = encoding::utf8(file, settings.encoding, job, &mut notes)?;
-            Content::Grid(Grid::of_text(text, part, &mut notes)?).alone()
+            Content::wrap(grid::of_text(text, part, job)?, Content::Grid)
         }
     };
     let opened = |table: FileTable<Content>| Opened {

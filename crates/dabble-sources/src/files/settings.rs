@@ -7,7 +7,7 @@ use encoding_rs::Encoding;
 use crate::Options;
 
 const NAMES: &str = "bad_rows combine comment dates decimal encoding escape filename footer header ignore null \
-                     quote records sep sheet skip text trim";
+                     quote records sep sheet skip split text trim";
 
 /// `None` leaves the choice to the file's content. `docs/files.md` describes each option.
 #[derive(Debug, Clone, Default)]
@@ -27,10 +27,14 @@ pub(crate) struct Settings {
     pub text: Vec<String>,
     pub keep_spaces: bool,
     pub set_aside: bool,
+    /// Whether a file or a sheet may hold several tables.
+    pub split: Option<bool>,
     pub sheet: Option<String>,
     pub records: Option<String>,
     pub combine: Option<bool>,
     pub filename: bool,
+    /// The workbook says where the table ends, so no row is a remark.
+    pub is_all_data: bool,
     /// An ambiguous column stays text, with a warning.
     pub lenient: bool,
 }
@@ -106,10 +110,12 @@ impl Settings {
             keep_spaces: switch("trim")? == Some(false),
             set_aside: choice(options, "bad_rows", &[("aside", true), ("error", false)])?
                 .unwrap_or(false),
+            split: switch("split")?,
             sheet: options.get("sheet").map(str::to_owned),
             records: options.get("records").map(str::to_owned),
             combine: switch("combine")?,
             filename: switch("filename")?.unwrap_or(false),
+            is_all_data: false,
             lenient: false,
         })
     }

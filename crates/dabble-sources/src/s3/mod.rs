@@ -144,7 +144,7 @@ impl Lake {
                 if files::is_ignored(&self.file_options.only_for(member.relative()))? {
                     continue;
                 }
-                match detect(&file) {
+                match detect(&file, &self.file_options.for_file(member.relative())) {
                     Ok(format) if format.is_table_file() => plain.push((file, Ok(format))),
                     format if *scope == Scope::File => {
                         let reader =

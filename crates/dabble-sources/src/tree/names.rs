@@ -64,6 +64,14 @@ pub(crate) fn is_document(path: &Path) -> bool {
         || (NAMES.contains(&first_word) && !is_table)
 }
 
+/// Whether a folder's name could be that of any data.
+pub(super) fn is_generic(folder: &str) -> bool {
+    const NAMES: &str = "seeds data raw input inputs files exports datasets sources tables";
+    NAMES
+        .split(' ')
+        .any(|name| name.eq_ignore_ascii_case(folder))
+}
+
 /// Hidden files and folders, editors' locks, and what jobs leave beside their output.
 pub(super) fn is_ignored(name: &str) -> bool {
     const STARTS: [&str; 4] = [".", "~$", "_committed_", "_started_"];

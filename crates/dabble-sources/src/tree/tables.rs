@@ -5,7 +5,7 @@ use std::path::Path;
 
 use dabble_store::load::TablePath;
 
-use super::names::{folders, part_number, partition, stem};
+use super::names::{folders, is_generic, part_number, partition, stem};
 use super::{Entry, Scope, Shape};
 
 /// A file whose columns are known, or one sheet of it.
@@ -94,7 +94,10 @@ impl Grouping {
                 .all(is_partition_name)
                 && shapes.iter().all(|shape| shapes[0].same_table(shape))
         };
-        if depth > 0 && is_one_table() {
+        // A folder such as dbt's `seeds` says nothing of its one file.
+        let keeps_own_name = matches!(&pieces[..], [only] if !is_part(only) && subfolder_of(only).is_none())
+            && folder.last().is_some_and(|name| is_generic(name));
+        if depth > 0 && !keeps_own_name && is_one_table() {
             tables.push(named_by_folder(pieces));
             return;
         }
@@ -212,6 +215,10 @@ mod tests {
     fn a_folder_makes_the_same_tables_on_disk_and_in_a_store() {
         for (folder, expected) in [
             ("a.csv:n b.csv:n", "a:1 b:1"),
+            (
+                "orders/export.csv:n seeds/orders.csv:n",
+                "orders:1 seeds/orders:1",
+            ),
             ("part-0.csv:n part-1.csv:n,m", ":2"),
             ("t/part-0.csv:n t/part-1.csv:n,m", "t:2"),
             ("y=1/a.csv:n y=2/a.csv:n,m", ":2"),

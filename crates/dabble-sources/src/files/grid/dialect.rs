@@ -1,4 +1,4 @@
-//! Decides a file's separator, quote and escape from its first lines.
+//! Decides a file's dialect from its first lines.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -8,11 +8,11 @@ use std::path::Path;
 use dabble_core::Result;
 
 use super::records::{Dialect, Record, Records};
+use super::separator;
 use crate::files::settings::Settings;
-use crate::files::values::ValueKind;
 
 const HEAD_BYTES: u64 = 1 << 18;
-const HEAD_ROWS: usize = 200;
+pub(super) const HEAD_ROWS: usize = 200;
 
 /// Also returns the first line after those that `skip` or a `sep=` line take.
 pub(super) fn sniff(
@@ -40,10 +40,10 @@ pub(super) fn sniff(
         backslash: settings.backslash == Some(true),
         ..Dialect::STANDARD
     };
-    let separator = settings
-        .separator
-        .or(announced)
-        .unwrap_or_else(|| head.separator(base, notes));
+    let separator = match settings.separator.or(announced) {
+        Some(separator) => separator,
+        None => separator::choose(&head, base, notes)?,
+    };
     let mut dialect = Dialect {
         separator,
         trim: !settings.keep_spaces,
@@ -113,14 +113,15 @@ pub(super) fn usual_length<'a>(rows: impl Iterator<Item = &'a Record> + Clone) -
     lengths.min_by_key(|length| std::cmp::Reverse(counts[length]))
 }
 
-struct Head<'a> {
-    text: &'a str,
-    first_line: u64,
+/// The start of a file.
+pub(super) struct Head<'a> {
+    pub text: &'a str,
+    pub first_line: u64,
 }
 
 impl Head<'_> {
     /// The rows that are not blank, and whether a quote was left open.
-    fn rows(&self, dialect: Dialect, most: usize) -> (Vec<Record>, bool) {
+    pub fn rows(&self, dialect: Dialect, most: usize) -> (Vec<Record>, bool) {
         let mut rows = Vec::new();
         let read = Records::new(self.text.as_bytes(), dialect).and_then(|mut records| {
             records.skip_to(self.first_line)?;
@@ -131,114 +132,6 @@ impl Head<'_> {
             Ok(())
         });
         (rows, read.is_err())
-    }
-
-    fn separator(&self, base: Dialect, notes: &mut Vec<String>) -> u8 {
-        let present = b"\t;,|\x01\x1f"
-            .iter()
-            .copied()
-            .filter(|byte| self.text.as_bytes().contains(byte));
-        let mut scored: Vec<_> = present
-            .filter_map(|separator| Some((self.score(Dialect { separator, ..base })?, separator)))
-            .collect();
-        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let (separator, close_call) = match scored[..] {
-            [(best, separator), (second, _), ..] => (separator, best - second < 0.01),
-            [(_, separator)] => (separator, false),
-            [] if self.has_aligned_numbers(base) => (b' ', true),
-            [] => return self.lone_column_separator(base, notes),
-        };
-        if close_call {
-            notes.push(format!(
-                "its separator is taken to be {:?} (`?sep=` names another)",
-                char::from(separator)
-            ));
-        }
-        separator
-    }
-
-    /// How well a separator explains the rows. `None` if it more likely stands inside the values of one column.
-    fn score(&self, dialect: Dialect) -> Option<f64> {
-        let (mut rows, _) = self.rows(dialect, HEAD_ROWS);
-        if rows.iter().any(|row| !row.get(0).starts_with('#')) {
-            rows.retain(|row| !row.get(0).starts_with('#') || row.len() > 1);
-        }
-        let length = usual_length(rows.iter())?;
-        let share = |test: &dyn Fn(&Record) -> bool| {
-            rows.iter().filter(|row| test(row)).count() as f64 / rows.len() as f64
-        };
-        let starts_split = rows[0].len() > 1;
-        let is_prose = |row: &Record| row.fields()[1..].iter().all(|field| field.trimmed);
-        if !starts_split
-            && (share(&|row| row.len() > 1) < 0.5 || share(&is_prose) == 1.0 && !has_numbers(&rows))
-        {
-            return None;
-        }
-        let values = || rows.iter().take(20).flat_map(Record::values);
-        let typed: usize = values()
-            .filter(|value| ValueKind::of(value).is_typed())
-            .map(str::len)
-            .sum();
-        let typed = typed as f64 / values().map(str::len).sum::<usize>().max(1) as f64;
-        let start = if rows[0].len() == length {
-            0.3
-        } else {
-            0.2 * f64::from(u8::from(starts_split))
-        };
-        Some(
-            share(&|row| row.len() == length) - share(&|row| row.stray_quotes > 0) / 2.0
-                + typed / 2.0
-                + start,
-        )
-    }
-
-    /// Columns of numbers with only spaces between them.
-    fn has_aligned_numbers(&self, base: Dialect) -> bool {
-        let (rows, _) = self.rows(
-            Dialect {
-                separator: b' ',
-                ..base
-            },
-            HEAD_ROWS,
-        );
-        let numbers = |row: &Record| {
-            row.values()
-                .filter(|value| ValueKind::of(value) == ValueKind::Number)
-                .count()
-        };
-        rows.len() > 2
-            && rows.iter().all(|row| row.len() == rows[0].len())
-            && rows[1..].iter().all(|row| {
-                numbers(row) >= 2
-                    && ValueKind::of(&row.values().collect::<Vec<_>>().join(" ")) == ValueKind::Text
-            })
-    }
-
-    /// A separator that leaves each line of a one-column file whole.
-    fn lone_column_separator(&self, base: Dialect, notes: &mut Vec<String>) -> u8 {
-        let splits = |separator: &u8| {
-            self.rows(
-                Dialect {
-                    separator: *separator,
-                    ..base
-                },
-                usize::MAX,
-            )
-            .0
-            .iter()
-            .any(|row| row.len() > 1)
-        };
-        let separator = b",\t\x1f"
-            .iter()
-            .copied()
-            .find(|separator| !splits(separator))
-            .unwrap_or(b',');
-        if separator != b',' {
-            notes.push(
-                "it is read as one column, commas and all (`?sep=comma` splits it)".to_owned(),
-            );
-        }
-        separator
     }
 
     fn has_single_quotes(&self, dialect: Dialect) -> bool {
@@ -269,15 +162,4 @@ impl Head<'_> {
             .count()
             + usize::from(is_open && !is_cut)
     }
-}
-
-fn has_numbers(rows: &[Record]) -> bool {
-    rows.iter()
-        .filter(|row| {
-            row.values()
-                .any(|value| ValueKind::of(value) == ValueKind::Number)
-        })
-        .count()
-        * 2
-        >= rows.len()
 }

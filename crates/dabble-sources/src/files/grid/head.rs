@@ -9,6 +9,7 @@ use dabble_core::Result;
 use dabble_store::limits;
 
 use super::dialect::usual_length;
+use super::list::{self, FirstLine};
 use super::records::{Dialect, Record, Records};
 use crate::files::settings::Settings;
 use crate::files::values::ValueKind;
@@ -75,16 +76,7 @@ impl Head {
         {
             if !record.is_blank() && !super::is_named_comment(&record, settings) {
                 bytes += record.bytes;
-                rows.push(Row {
-                    record: record.clone(),
-                    filled: record.filled(),
-                    kinds: record
-                        .values()
-                        .take(limits::TEXT_COLUMNS)
-                        .map(ValueKind::of)
-                        .collect(),
-                    after_blank,
-                });
+                rows.push(Row::new(record.clone(), after_blank));
             }
             after_blank = record.is_blank();
         }
@@ -104,7 +96,11 @@ impl Head {
     /// The rows of the header. If there is none, an empty range at the first row of data.
     pub fn guess_header(&self, may_skip: bool, notes: &mut Vec<String>) -> Range<usize> {
         let main = if may_skip { self.main_row() } else { 0 };
-        if !self.names_columns(main) {
+        let is_list =
+            self.span == 1 && self.rows[main].is_all_text() && self.typed_columns(main).is_empty();
+        let first_line =
+            is_list.then(|| list::first_line(&self.rows[main], &self.rows[main + 1..]));
+        if !self.names_columns(main) || first_line == Some(FirstLine::Value) {
             if self.has_sparse_header(main) {
                 return main - 1..main;
             }
@@ -120,10 +116,17 @@ impl Head {
                     .to_owned(),
             );
         }
+        if first_line == Some(FirstLine::Unsure) {
+            let first = self.rows[main].record.shown();
+            notes.push(format!(
+                "its first line, {first}, is taken as the header (`?header=0` keeps it as a value)"
+            ));
+        }
         let above = (0..main).rev().take(MAX_GROUP_ROWS);
         let groups = above.take_while(|index| self.names_groups(*index, main));
         let below = (main + 1..self.rows.len()).take(MAX_UNIT_ROWS);
-        let units = below.take_while(|index| self.continues_header(*index));
+        let has_labels = super::labels::count(self, main) > 0;
+        let units = below.take_while(|index| !has_labels && self.continues_header(*index));
         let header = main - groups.count()..main + 1 + units.count();
         if header.len() > 1 {
             let rows = header.len();
@@ -319,7 +322,7 @@ impl Head {
     }
 
     /// The columns in which the rows below `index` hold numbers, dates or booleans, and which of these.
-    fn typed_columns(&self, index: usize) -> Vec<(usize, ValueKind)> {
+    pub fn typed_columns(&self, index: usize) -> Vec<(usize, ValueKind)> {
         let typed = |column| {
             let kinds = self.body(index).map(|row| row.kind(column));
             let known: Vec<_> = kinds
@@ -346,17 +349,27 @@ impl Head {
         has_year(&self.rows[index]) && is_majority(years, self.body(index).count())
     }
 
-    fn body(&self, index: usize) -> impl Iterator<Item = &Row> {
+    pub fn body(&self, index: usize) -> impl Iterator<Item = &Row> {
         self.rows[index + 1..].iter().take(BODY_ROWS)
     }
 }
 
 impl Row {
-    fn columns(&self) -> Range<usize> {
+    pub fn new(record: Record, after_blank: bool) -> Self {
+        let values = record.values().take(limits::TEXT_COLUMNS);
+        Self {
+            filled: record.filled(),
+            kinds: values.map(ValueKind::of).collect(),
+            record,
+            after_blank,
+        }
+    }
+
+    pub fn columns(&self) -> Range<usize> {
         0..self.kinds.len()
     }
 
-    fn kind(&self, column: usize) -> ValueKind {
+    pub fn kind(&self, column: usize) -> ValueKind {
         self.kinds.get(column).copied().unwrap_or(ValueKind::Empty)
     }
 
@@ -379,7 +392,7 @@ impl Row {
         first.starts_with("//") || (first.starts_with('#') && (first != "#" || self.filled == 1))
     }
 
-    fn is_all_text(&self) -> bool {
+    pub fn is_all_text(&self) -> bool {
         self.typed_cells().next().is_none()
     }
 
@@ -388,11 +401,11 @@ impl Row {
         self.record.extent() > self.filled
     }
 
-    fn is_same_as(&self, other: &Self) -> bool {
+    pub fn is_same_as(&self, other: &Self) -> bool {
         self.record.values().eq(other.record.values())
     }
 
-    fn repeats_a_neighbour(&self) -> bool {
+    pub fn repeats_a_neighbour(&self) -> bool {
         self.columns()
             .skip(1)
             .any(|column| self.record.get(column) == self.record.get(column - 1))
@@ -418,6 +431,6 @@ fn is_majority(part: usize, whole: usize) -> bool {
     part * 2 > whole
 }
 
-fn is_year(text: &str) -> bool {
+pub(super) fn is_year(text: &str) -> bool {
     text.len() == 4 && text.parse().is_ok_and(|year| YEARS.contains(&year))
 }

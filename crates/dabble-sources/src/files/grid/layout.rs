@@ -10,6 +10,7 @@ use dabble_store::limits;
 use super::dialect::usual_length;
 use super::head::{Head, Row};
 use super::records::{Dialect, Record};
+use super::{labels, names};
 use crate::files::settings::Settings;
 
 /// If this share of the rows ends in a separator, the file was written that way.
@@ -19,6 +20,8 @@ const PADDED_PERCENT: usize = 90;
 pub(super) struct Layout {
     /// One for each field that a row may have; empty where the file names none.
     pub names: Vec<String>,
+    /// What rows below the header say of each column.
+    pub labels: Vec<String>,
     /// Rows that stop after this many fields lack nothing.
     pub needed: usize,
     /// The row of names, which files that were glued together repeat.
@@ -41,9 +44,19 @@ pub(super) fn find(
     }
     let header = header_rows(&head, settings, notes);
     let names = &head.rows[header.clone()];
-    let body = &head.rows[header.end..];
+    let label_rows = match header.end.checked_sub(1) {
+        Some(main) if !header.is_empty() && settings.header.is_none() => labels::count(&head, main),
+        _ => 0,
+    };
+    let (label_rows, body) = head.rows[header.end..].split_at(label_rows);
+    if !label_rows.is_empty() {
+        notes.push(format!(
+            "took {} below the header as descriptions of the columns (`?header=1` overrules)",
+            count(label_rows.len() as u64, "row")
+        ));
+    }
     if let Some(first) = head.rows.get(header.start).filter(|_| header.start > 0) {
-        let skipped = first.record.line - 1;
+        let skipped = first.record.line - dialect.first_line;
         let unit = dialect.unit();
         let title = head.rows[0].record.shown();
         notes.push(format!(
@@ -65,7 +78,8 @@ pub(super) fn find(
             .hint("check its separator and line ends; a table this wide is better saved with a row per value."));
     }
     Ok(Layout {
-        names: join_names(names, width),
+        names: names::join(names, body.first(), dialect.sheet, width),
+        labels: labels::join(label_rows, width),
         needed,
         header: names
             .iter()
@@ -108,28 +122,4 @@ fn width(names: &[Row], body: &[Row], usual: usize, named: usize) -> usize {
     } else {
         header
     }
-}
-
-/// Joins the rows of a header. A group's name stands over the columns up to the next one.
-fn join_names(rows: &[Row], width: usize) -> Vec<String> {
-    let mut groups = vec![""; rows.len()];
-    let name = |column: usize| {
-        let own: Vec<_> = rows
-            .iter()
-            .map(|row| row.record.get(column).trim())
-            .collect();
-        let Some(top) = own.iter().position(|part| !part.is_empty()) else {
-            return String::new();
-        };
-        groups[top..].copy_from_slice(&own[top..]);
-        let mut words: Vec<_> = groups.iter().filter(|part| !part.is_empty()).collect();
-        words.dedup();
-        words
-            .into_iter()
-            .flat_map(|part| part.lines())
-            .map(str::trim)
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
-    (0..width).map(name).collect()
 }

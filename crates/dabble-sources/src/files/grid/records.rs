@@ -8,6 +8,8 @@ use dabble_core::text::{bytes, thousands};
 use dabble_core::{Error, Result};
 use dabble_store::limits;
 
+use crate::files::values::Origin;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Dialect {
     pub separator: u8,
@@ -17,6 +19,8 @@ pub(super) struct Dialect {
     pub trim: bool,
     /// The file is our copy of a sheet: rows are counted, not lines, and only text is quoted.
     pub sheet: bool,
+    /// The number of its first line, which is not 1 in a copy of part of a file.
+    pub first_line: u64,
 }
 
 impl Dialect {
@@ -26,11 +30,20 @@ impl Dialect {
         backslash: false,
         trim: true,
         sheet: false,
+        first_line: 1,
     };
 
     /// `line 12`, or `row 12` of a sheet.
     pub fn place(self, line: u64) -> String {
         format!("{} {}", self.unit(), thousands(line))
+    }
+
+    pub fn origin(self, record: &Record, field: usize) -> Origin {
+        match record.fields.get(field) {
+            Some(field) if self.sheet && field.quoted => Origin::TextCell,
+            Some(_) if self.sheet => Origin::ValueCell,
+            _ => Origin::Text,
+        }
     }
 
     pub fn unit(self) -> &'static str {
@@ -102,6 +115,11 @@ impl Record {
         self.values().filter(|value| !value.is_empty()).count()
     }
 
+    /// In our copy of a sheet, an empty pair of quotes stands where the cell on the left is merged over this one.
+    pub fn continues_merge(&self, index: usize) -> bool {
+        self.get(index).is_empty() && self.fields.get(index).is_some_and(|field| field.quoted)
+    }
+
     /// Its fields in one line, for messages.
     pub fn shown(&self) -> String {
         let values: Vec<_> = self
@@ -140,7 +158,7 @@ impl<R: Read> Records<R> {
             buffer: Vec::new(),
             at: 0,
             ended: false,
-            line: 1,
+            line: dialect.first_line,
         };
         records.refill()?;
         while records.buffer[records.at..].starts_with("\u{feff}".as_bytes()) {

@@ -190,6 +190,9 @@ fn matches_sample_sql(field: &str, reading: &ColumnParser, dialect: Dialect) -> 
         ColumnType::Text if !dialect.trim => "true".to_owned(),
         ColumnType::Text => format!("NOT (prefix({field}, ' ') OR suffix({field}, ' '))"),
         ColumnType::BigInt => round_trips,
+        ColumnType::Double if reading.may_hold_codes => {
+            format!("{round_trips} OR {}", matches(r"0|[1-9]\d{0,14}"))
+        }
         ColumnType::Double => format!(
             "CASE WHEN strlen({field}) <= 15 AND {} THEN true ELSE {round_trips} AND NOT contains({field}, 'n') END",
             matches(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d\d?)?"),

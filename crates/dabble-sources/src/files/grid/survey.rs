@@ -6,10 +6,11 @@ use dabble_core::text::count;
 use dabble_core::{Error, Result};
 use dabble_store::load::Job;
 
-use super::records::{Record, Records};
+use super::aside::Rejected;
+use super::records::Record;
 use super::{Columns, Grid, is_named_comment};
 use crate::files::settings::Settings;
-use crate::files::values::{ColumnStats, ValueKind};
+use crate::files::values::{ColumnStats, Origin, ValueKind};
 
 /// The most rows that a guessed footer may have.
 const FOOTER_ROWS: usize = 100;
@@ -26,8 +27,7 @@ pub(super) struct Survey {
     pub longest_row: usize,
     /// Something was seen that DuckDB's reader would take differently.
     pub irregular: bool,
-    /// The file, the line and the text of each row that was set aside.
-    pub rejected_rows: Vec<(String, u64, String)>,
+    pub rejected_rows: Vec<Rejected>,
 }
 
 /// What the survey of one file found.
@@ -46,6 +46,7 @@ pub(super) enum Role {
     Blank,
     Comment,
     Header,
+    Summary,
     TooLong,
 }
 
@@ -64,6 +65,8 @@ pub(super) fn role(grid: &Grid, record: &Record) -> Role {
     } else if is_named_comment(record, settings) || (is_remark() && record.get(0).starts_with('#'))
     {
         Role::Comment
+    } else if grid.summaries.kind_at(record.line).is_some() {
+        Role::Summary
     } else if record.len() > width {
         Role::TooLong
     } else if grid.layout.header.as_ref().is_some_and(repeats) {
@@ -93,7 +96,6 @@ struct Anomalies {
     stray_quotes: Seen,
     comments: Seen,
     headers: Seen,
-    totals: Seen,
     gaps: Seen,
     dash_rows: Seen,
 }
@@ -127,9 +129,8 @@ impl Survey {
         max_bytes: u64,
         job: &Job<'_>,
     ) -> Result<Findings> {
-        let mut records = Records::open(&grid.path, grid.dialect)?;
+        let mut records = grid.rows()?;
         let mut record = Record::default();
-        records.skip_to(grid.layout.data_line)?;
         let mut anomalies = Anomalies::default();
         let mut held = VecDeque::new();
         let mut after_blank = false;
@@ -147,7 +148,10 @@ impl Survey {
                 reported = bytes;
             }
             let role = role(grid, &record);
-            let is_blank = matches!(role, Role::Blank | Role::Comment | Role::Header);
+            let is_blank = matches!(
+                role,
+                Role::Blank | Role::Comment | Role::Header | Role::Summary
+            );
             match role {
                 Role::Blank if record.filled() > 1 && self.rows > rows_before => {
                     anomalies.dash_rows.add(record.line)
@@ -158,6 +162,7 @@ impl Survey {
                 }
                 Role::Comment => anomalies.comments.add(record.line),
                 Role::Header => anomalies.headers.add(record.line),
+                Role::Summary => self.irregular = true,
                 Role::Data | Role::TooLong => {
                     let too_long = (role == Role::TooLong).then(|| records.source_of(&record));
                     let hold_back = self.rows_to_hold_back(grid, &record);
@@ -187,7 +192,7 @@ impl Survey {
 
         if self.rows > rows_before {
             for (column, value) in &columns.constants {
-                self.add(*column, value, false, &grid.settings);
+                self.add(*column, value, Origin::Text, &grid.settings);
             }
         }
         let mut notes = anomalies.notes(grid);
@@ -211,7 +216,7 @@ impl Survey {
     fn rows_to_hold_back(&self, grid: &Grid, record: &Record) -> usize {
         match grid.settings.footer {
             Some(rows) => rows,
-            None if may_be_footer(grid, record) => FOOTER_ROWS,
+            None if !grid.settings.is_all_data && may_be_footer(grid, record) => FOOTER_ROWS,
             None => 0,
         }
     }
@@ -243,8 +248,11 @@ impl Survey {
                      If the whole file is misread, set `sep`, `quote`, `escape` or `skip`.",
                 ));
             }
-            self.rejected_rows
-                .push((grid.label.clone(), record.line, text));
+            self.rejected_rows.push(Rejected {
+                file: grid.label.clone(),
+                line: record.line,
+                text,
+            });
             self.irregular = true;
             return Ok(record);
         }
@@ -254,10 +262,6 @@ impl Survey {
                 record.len() < grid.layout.needed && !grid.dialect.sheet,
             ),
             (&mut anomalies.stray_quotes, record.stray_quotes > 0),
-            (
-                &mut anomalies.totals,
-                grid.settings.footer.is_none() && is_total(&record),
-            ),
             (&mut anomalies.gaps, after_blank && width == 1),
         ] {
             if applies {
@@ -265,29 +269,20 @@ impl Survey {
             }
         }
         self.irregular |= record.len() != width || record.has_padded_quote;
-        for ((field, value), column) in record
-            .fields()
-            .iter()
-            .zip(record.values())
-            .zip(&columns.fields)
-        {
+        for (index, (field, column)) in record.fields().iter().zip(&columns.fields).enumerate() {
             self.irregular |= field.trimmed;
             self.trimmed[*column] += u64::from(field.trimmed);
-            self.add(
-                *column,
-                value,
-                grid.dialect.sheet && !field.quoted,
-                &grid.settings,
-            );
+            let origin = grid.dialect.origin(&record, index);
+            self.add(*column, record.get(index), origin, &grid.settings);
         }
         self.rows += 1;
         Ok(record)
     }
 
-    fn add(&mut self, column: usize, value: &str, is_sheet_value: bool, settings: &Settings) {
+    fn add(&mut self, column: usize, value: &str, origin: Origin, settings: &Settings) {
         if !super::is_null(value, settings) {
             self.filled[column] = true;
-            self.column_stats[column].add(value, is_sheet_value, settings);
+            self.column_stats[column].add(value, origin, settings);
         }
     }
 
@@ -303,17 +298,6 @@ impl Survey {
         let Some((label, stats)) = cells().find(|(value, _)| !value.is_empty()) else {
             return true;
         };
-        if is_total(record) && record.filled() > 1 {
-            let numbers = || {
-                cells().filter(|(value, stats)| {
-                    ValueKind::of(value) == ValueKind::Number && stats.has_numbers()
-                })
-            };
-            let sums = numbers()
-                .filter(|(value, stats)| stats.sums_to(value))
-                .count();
-            return stats.is_typed() || (sums > 0 && sums * 2 >= numbers().count());
-        }
         // Each of these signs alone could be a row of data with gaps.
         let words = label.split_whitespace().count();
         let signs = [
@@ -349,11 +333,6 @@ impl Anomalies {
                 "repeated header",
                 "skipped (`?header=0` keeps them)",
             ),
-            (
-                self.totals,
-                "row",
-                "labelled as a total, kept; mind them in sums (`?footer=N` drops the last rows)",
-            ),
             (self.dash_rows, "row", "of nothing but dashes skipped"),
             (self.gaps, "gap", "of empty rows skipped"),
         ];
@@ -370,7 +349,7 @@ impl Anomalies {
     }
 }
 
-/// Whether the row is a total or a remark, by its look alone.
+/// Whether the row is a remark, by its look alone.
 pub(super) fn may_be_footer(grid: &Grid, record: &Record) -> bool {
     let Some(first) = record.values().position(|value| !value.is_empty()) else {
         return true;
@@ -388,10 +367,10 @@ pub(super) fn may_be_footer(grid: &Grid, record: &Record) -> bool {
             || (record.filled() < names.len().max(3)
                 && !record.values().any(|value| ValueKind::of(value).is_typed()))
     };
-    is_alone || is_total(record) || (starts_as_remark(label) && is_unlike_data())
+    is_alone || (starts_as_remark(label) && is_unlike_data())
 }
 
-fn starts_as_remark(text: &str) -> bool {
+pub(super) fn starts_as_remark(text: &str) -> bool {
     const STARTS: [&str; 9] = [
         "# ", "##", "* ", "©", "source:", "sources:", "note:", "notes:", "quelle:",
     ];
@@ -399,32 +378,4 @@ fn starts_as_remark(text: &str) -> bool {
         text.get(..start.len())
             .is_some_and(|text| text.eq_ignore_ascii_case(start))
     })
-}
-
-fn is_total(record: &Record) -> bool {
-    const WORDS: [&str; 16] = [
-        "total",
-        "totals",
-        "grand total",
-        "subtotal",
-        "sum",
-        "summe",
-        "gesamt",
-        "insgesamt",
-        "totale",
-        "totaal",
-        "celkem",
-        "razem",
-        "Итого",
-        "合计",
-        "合計",
-        "总计",
-    ];
-    let mut values = record.values().filter(|value| !value.is_empty());
-    let label = values
-        .next()
-        .unwrap_or_default()
-        .trim_end_matches([':', ' ']);
-    WORDS.iter().any(|word| word.eq_ignore_ascii_case(label))
-        && values.all(|value| ValueKind::of(value) != ValueKind::Text)
 }

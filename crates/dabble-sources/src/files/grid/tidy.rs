@@ -3,12 +3,13 @@
 use std::io::Write;
 
 use dabble_core::Result;
+use dabble_core::value::Scalar;
 use dabble_store::load::{ColumnType, Job};
 
-use super::records::{Record, Records};
+use super::records::Record;
 use super::survey::{Role, role};
 use super::{Columns, Grid, is_null};
-use crate::files::values::ColumnParser;
+use crate::files::values::{ColumnParser, Origin};
 
 pub(super) struct NormalizedCsvWriter<'a, W> {
     pub out: W,
@@ -26,9 +27,8 @@ impl<W: Write> NormalizedCsvWriter<'_, W> {
         end: Option<u64>,
         job: &Job<'_>,
     ) -> Result<()> {
-        let mut records = Records::open(&grid.path, grid.dialect)?;
+        let mut records = grid.rows()?;
         let mut record = Record::default();
-        records.skip_to(grid.layout.data_line)?;
         let origins: Vec<_> = self
             .readings
             .iter()
@@ -41,12 +41,9 @@ impl<W: Write> NormalizedCsvWriter<'_, W> {
             }
             row.clear();
             for ((_, reading), origin) in self.readings.iter().zip(&origins) {
-                let (text, is_sheet_value) = match *origin {
-                    Ok(field) => (
-                        record.get(field),
-                        grid.dialect.sheet && record.fields().get(field).is_some_and(|f| !f.quoted),
-                    ),
-                    Err(constant) => (constant, false),
+                let (text, origin) = match *origin {
+                    Ok(field) => (record.get(field), grid.dialect.origin(&record, field)),
+                    Err(constant) => (constant, Origin::Text),
                 };
                 match reading.data_type {
                     // Quotes keep a row of one NULL from being a blank line.
@@ -54,8 +51,8 @@ impl<W: Write> NormalizedCsvWriter<'_, W> {
                     ColumnType::Text => quote(text, &mut row),
                     _ => quote(
                         &reading
-                            .value_in(&grid.settings, text, is_sheet_value)
-                            .map(|value| value.spell())
+                            .value_in(&grid.settings, text, origin)
+                            .map(spell)
                             .unwrap_or_default(),
                         &mut row,
                     ),
@@ -71,6 +68,14 @@ impl<W: Write> NormalizedCsvWriter<'_, W> {
             }
         }
         Ok(())
+    }
+}
+
+/// DuckDB does not read a duration in the spelling of ISO 8601.
+fn spell(value: Scalar) -> String {
+    match value {
+        Scalar::Interval(interval) => format!("{} microseconds", interval.micros),
+        other => other.spell(),
     }
 }
 

@@ -23,7 +23,7 @@ use record::Members;
 use super::constants::{self, Constant};
 use super::part::{FileTable, Notes, Part};
 use super::settings::Settings;
-use super::values::{ColumnParser, ColumnStats, TableConventions, means_missing};
+use super::values::{ColumnParser, ColumnStats, Origin, TableConventions, means_missing};
 use crate::fields::{self, Fields, Records};
 
 /// The records that show whether any strings are dates in a spelling other than ISO's.
@@ -210,8 +210,11 @@ pub(super) fn load(
 }
 
 fn is_moment(reading: &ColumnParser) -> bool {
-    use ColumnType::{Date, Time, Timestamp, TimestampTz};
-    matches!(reading.data_type, Date | Time | Timestamp | TimestampTz)
+    use ColumnType::{Date, Interval, Time, Timestamp, TimestampTz};
+    matches!(
+        reading.data_type,
+        Date | Interval | Time | Timestamp | TimestampTz
+    )
 }
 
 struct Table<'a> {
@@ -241,7 +244,9 @@ impl Table<'_> {
                         column_stats.push((key.to_string(), ColumnStats::default()));
                     }
                     if let Some(&place) = places.get(key.as_ref()) {
-                        column_stats[place].1.add(&text, false, &part.settings);
+                        column_stats[place]
+                            .1
+                            .add(&text, Origin::Text, &part.settings);
                     }
                 }
                 records += 1;
@@ -266,7 +271,7 @@ impl Table<'_> {
             _ if self.settings.keeps_as_text(key) => return Cell::Text(text),
             Some(reading) if reading.settled => None,
             Some(reading) if is_moment(reading) && !reading.plain => {
-                reading.value_in(file, text, false)
+                reading.value_in(file, text, Origin::Text)
             }
             Some(reading) if reading.data_type == ColumnType::Time => reading.value(text),
             _ => calendar::parse_iso(text).filter(|_| !file.dates_as_text),

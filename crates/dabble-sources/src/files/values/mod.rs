@@ -1,13 +1,26 @@
 //! Chooses a type for each column of text, from all of its values.
 
 mod column;
+mod decide;
 mod reading;
+mod spelling;
 
 pub(super) use column::{ColumnStats, TableConventions};
-use dabble_core::written::{Mark, WrittenDate, WrittenNumber};
+use dabble_core::written::{Mark, WrittenDate, WrittenNumber, duration_micros};
 pub(super) use reading::ColumnParser;
 
 use super::settings::Settings;
+
+/// Where a value's text comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    /// A format that has no types, or none for the value.
+    Text,
+    /// A sheet's cell that holds text.
+    TextCell,
+    /// A sheet's own number or date.
+    ValueCell,
+}
 
 /// What a value looks like on its own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -15,6 +28,7 @@ pub(super) enum ValueKind {
     Empty,
     Missing,
     Number,
+    /// A date, a time of day or a duration.
     Moment,
     Boolean,
     Text,
@@ -30,6 +44,7 @@ impl ValueKind {
                 Self::Number
             }
             text if boolean(text).is_some() => Self::Boolean,
+            text if duration_micros(text).is_some() => Self::Moment,
             _ => Self::Text,
         }
     }
@@ -79,8 +94,10 @@ pub(super) fn means_missing(text: &str) -> bool {
 }
 
 /// A sheet's own number always has a decimal point.
-fn known_mark(file: &Settings, is_sheet_value: bool) -> Option<Mark> {
-    is_sheet_value.then_some(Mark::Point).or(file.decimal)
+fn known_mark(file: &Settings, origin: Origin) -> Option<Mark> {
+    (origin == Origin::ValueCell)
+        .then_some(Mark::Point)
+        .or(file.decimal)
 }
 
 fn boolean(text: &str) -> Option<bool> {

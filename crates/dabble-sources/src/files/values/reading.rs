@@ -1,10 +1,11 @@
 //! How one column's text becomes values.
 
 use dabble_core::value::Scalar;
-use dabble_core::written::{Mark, Order, WrittenDate, WrittenNumber};
+use dabble_core::value::calendar::Interval;
+use dabble_core::written::{Mark, Order, WrittenDate, WrittenNumber, duration_micros};
 use dabble_store::load::ColumnType;
 
-use super::{boolean, known_mark};
+use super::{Origin, boolean, known_mark};
 use crate::files::settings::Settings;
 
 #[derive(Debug, Clone)]
@@ -18,6 +19,8 @@ pub(in crate::files) struct ColumnParser {
     pub plain: bool,
     /// No further value could change a text column's type.
     pub settled: bool,
+    /// By its name, a value that a number would not spell the same makes the column text.
+    pub may_hold_codes: bool,
     pub notes: Vec<String>,
     /// Why it stays text, if its values have two readings.
     pub warning: Option<String>,
@@ -32,6 +35,7 @@ impl ColumnParser {
         missing: Vec::new(),
         plain: true,
         settled: true,
+        may_hold_codes: false,
         notes: Vec::new(),
         warning: None,
     };
@@ -50,8 +54,8 @@ impl ColumnParser {
     }
 
     /// The same for a value of a file that has these settings.
-    pub fn value_in(&self, file: &Settings, text: &str, is_sheet_value: bool) -> Option<Scalar> {
-        let mark = known_mark(file, is_sheet_value).unwrap_or(self.mark);
+    pub fn value_in(&self, file: &Settings, text: &str, origin: Origin) -> Option<Scalar> {
+        let mark = known_mark(file, origin).unwrap_or(self.mark);
         self.read(text, mark, file.dates.unwrap_or(self.order))
     }
 
@@ -60,6 +64,11 @@ impl ColumnParser {
         match self.data_type {
             ColumnType::Text => None,
             ColumnType::Boolean => boolean(text).map(Scalar::Bool),
+            ColumnType::Interval => Some(Scalar::Interval(Interval {
+                months: 0,
+                days: 0,
+                micros: duration_micros(text)?,
+            })),
             _ if self.is_number() => WrittenNumber::parse(text)?.value(mark),
             _ => WrittenDate::parse(text)?.value(order),
         }

@@ -57,7 +57,7 @@ fn a_file_gives_the_table_of_its_clean_twin() {
         (format!("```csv\n{CLEAN}```\n"), "footer=0"),
         (
             format!("{CLEAN}Total,,1244.75\n\nSource: the tills, 2024\n"),
-            "2 footer rows from line 4",
+            "1 footer row from line 6",
         ),
         (
             CLEAN.replace("5\n\"", &format!("5\n{header}\n\"")),

@@ -2,9 +2,12 @@
 
 mod csv;
 mod folders;
+mod foreign;
 mod json;
 mod large;
 mod members;
+mod regions;
+mod summaries;
 mod values;
 mod workbooks;
 

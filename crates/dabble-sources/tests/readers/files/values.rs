@@ -143,3 +143,71 @@ fn options_name_the_nulls_and_the_text() {
     );
     assert_eq!(read("id,n\n1,5\n2,NA\n", "?null=").json()[1]["n"], "NA");
 }
+
+/// The type of the column `name`, which has these values.
+fn type_of(name: &str, values: &str) -> String {
+    let rows: String = values
+        .split(' ')
+        .map(|value| format!("x,\"{value}\"\n"))
+        .collect();
+    let file = read(format!("k,{name}\n{rows}"), "");
+    file.workspace.try_load(&file.data).unwrap().tables()[0].columns[1]
+        .data_type
+        .to_string()
+}
+
+#[test]
+fn versions_and_codes_stay_text_and_prices_do_not() {
+    for (name, values, expected) in [
+        ("appVersion", "1.1 1.2", "VARCHAR"),
+        ("version", "1 2", "BIGINT"),
+        ("section_no", "1.1 1.10", "VARCHAR"),
+        ("sku", "1e5 200", "VARCHAR"),
+        ("v", "2.10 2.8 2.9", "VARCHAR"),
+        ("v", "1E5 12E3 700", "VARCHAR"),
+        ("v", "1.5 1.50 2.25 3", "DOUBLE"),
+        ("v", "2.9 2.10 2.05", "DOUBLE"),
+        ("v", "1E5 1E-3", "DOUBLE"),
+        ("unit_price", "2.9 2.10", "DOUBLE"),
+        ("item_height", "1.1 1.10", "DOUBLE"),
+        ("customer_id", "10.0 20.0", "DOUBLE"),
+    ] {
+        assert_eq!(type_of(name, values), expected, "{name}: {values}");
+    }
+    assert!(
+        read("v\n1.1\n1.10\n", "")
+            .notes()
+            .contains("1.1 and 1.10, which are one number")
+    );
+    assert_eq!(
+        read("version\n1.10\n", "?decimal=point").json(),
+        json!([{"version": 1.1}])
+    );
+}
+
+#[test]
+fn durations_are_intervals() {
+    for (name, values, expected) in [
+        ("v", "9:30:00 26:00:00", "INTERVAL"),
+        ("v", "PT1H -PT5M", "INTERVAL"),
+        ("call_duration", "00:01:30 00:02:00", "INTERVAL"),
+        ("start", "00:01:30 00:02:00", "TIME"),
+        ("v", "9:30 26:00", "VARCHAR"),
+    ] {
+        assert_eq!(type_of(name, values), expected, "{name}: {values}");
+    }
+    let file = read("k,v\na,9:30:00.5\nb,1 days 02:00:00\n", "");
+    assert_eq!(
+        file.workspace.rows(&file.data, "SELECT epoch(v) FROM t"),
+        json!([[34_200.5], [93_600.0]])
+    );
+}
+
+#[test]
+fn amounts_with_commas_are_numbers_beside_points_and_lists_are_not() {
+    let first = |value: &str| read(format!("a,b\n\"{value}\",1.5\n"), "").json()[0]["a"].take();
+    assert_eq!(
+        [first("-3,5"), first("12,50"), first("1,2")],
+        [json!(-3.5), json!(12.5), json!("1,2")]
+    );
+}

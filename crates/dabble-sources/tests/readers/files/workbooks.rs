@@ -1,6 +1,10 @@
+use std::io::{Cursor, Read, Write};
+
 use dabble_testing::Files;
 use rust_xlsxwriter::{ExcelDateTime, Format, Formula, Workbook};
 use serde_json::json;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::{noted, read, tables};
 use crate::support::Workspace;
@@ -114,4 +118,90 @@ fn a_zip_that_is_no_workbook_is_refused() {
         }
     }
     read(bytes, "").fails(&["no workbook", "unpack"]);
+}
+
+#[test]
+fn a_cell_keeps_the_type_that_it_was_given() {
+    let mut book = Workbook::new();
+    let sheet = book.add_worksheet();
+    let hours = Format::new().set_num_format("[h]:mm");
+    sheet.write_row(0, 0, ["v", "paid", "shift"]).unwrap();
+    for (row, v, paid, days) in [(1, "1.1", "1.50", 0.25), (2, "1.10", "2.25", 0.5)] {
+        sheet.write_row(row, 0, [v, paid]).unwrap();
+        sheet.write_with_format(row, 2, days, &hours).unwrap();
+    }
+    let file = read(book.save_to_buffer().unwrap(), "");
+    assert_eq!(
+        file.workspace
+            .rows(&file.data, "SELECT v, paid, epoch(shift + shift) FROM t"),
+        json!([["1.1", 1.5, 43_200.0], ["1.10", 2.25, 86_400.0]])
+    );
+}
+
+/// A zip file whose parts are not compressed.
+fn stored(parts: impl IntoIterator<Item = (String, Vec<u8>)>) -> Vec<u8> {
+    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+    let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+    for (name, content) in parts {
+        zip.start_file(name, options).unwrap();
+        zip.write_all(&content).unwrap();
+    }
+    zip.finish().unwrap().into_inner()
+}
+
+#[test]
+fn a_changed_byte_is_found_by_its_checksum() {
+    let mut book = Workbook::new();
+    let sheet = book.add_worksheet();
+    sheet
+        .write(0, 0, "amount")
+        .unwrap()
+        .write(1, 0, 7654)
+        .unwrap();
+    let mut zip = ZipArchive::new(Cursor::new(book.save_to_buffer().unwrap())).unwrap();
+    let whole = stored((0..zip.len()).map(|index| {
+        let mut part = zip.by_index(index).unwrap();
+        let mut content = Vec::new();
+        part.read_to_end(&mut content).unwrap();
+        (part.name().unwrap().into_owned(), content)
+    }));
+    assert_eq!(read(&whole, "").json(), json!([{"amount": 7654}]));
+    for text in ["7654", "amount"] {
+        let mut changed = whole.clone();
+        let at = whole
+            .windows(text.len())
+            .position(|bytes| bytes == text.as_bytes());
+        changed[at.unwrap()] = b'1';
+        read(changed, "").fails(&["damaged", "checksum"]);
+    }
+}
+
+fn ods(rows: &str) -> Vec<u8> {
+    let table = format!(r#"<table:table table:name="S">{rows}</table:table>"#);
+    let content = format!(
+        "<office:document-content><office:body>{table}</office:body></office:document-content>"
+    );
+    let parts = [
+        ("mimetype", "application/vnd.oasis.opendocument.spreadsheet"),
+        ("META-INF/manifest.xml", "<manifest:manifest/>"),
+        ("content.xml", &content),
+    ];
+    stored(parts.map(|(name, content)| (name.to_owned(), content.into())))
+}
+
+#[test]
+fn repeats_in_an_ods_file_count_towards_its_limit_unless_they_are_empty() {
+    let row = |rows: u32, cell: &str| {
+        format!(
+            r#"<table:table-row table:number-rows-repeated="{rows}"><table:table-cell {cell}/></table:table-row>"#
+        )
+    };
+    let seven = r#"office:value-type="float" office:value="7""#;
+    let many = r#"table:number-columns-repeated="999""#;
+    let padded = ods(&(row(2, seven) + &row(1_000_000, many)));
+    assert_eq!(
+        read(padded, "").json(),
+        json!([{"column1": 7}, {"column1": 7}])
+    );
+    read(ods(&row(100_000, &format!("{seven} {many}"))), "").fails(&["limit of 10,000,000 cells"]);
 }

@@ -1,11 +1,13 @@
 //! Tells what a file is from its content.
 
+mod foreign;
+
 use std::path::Path;
 
 use dabble_core::{Error, Result};
 
 use crate::kind::FileKind;
-use crate::{encoding, file_kinds, postgres, unpack};
+use crate::{Options, encoding, file_kinds, postgres, unpack};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Format {
@@ -34,7 +36,8 @@ const HEAD_BYTES: u64 = 1 << 16;
 /// A zip file, as xlsx and ods are, and the container of xls.
 const WORKBOOK_MAGIC: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
 
-pub(super) fn detect(path: &Path) -> Result<Format> {
+/// `options` are those for this file.
+pub(super) fn detect(path: &Path, options: &Options) -> Result<Format> {
     if !path.metadata()?.is_file() {
         return Err(Error::new("it is not a regular file").hint("save the stream to a file first."));
     }
@@ -48,29 +51,25 @@ pub(super) fn detect(path: &Path) -> Result<Format> {
         Ok(Format::Parquet)
     } else if WORKBOOK_MAGIC.iter().any(|magic| head.starts_with(magic)) {
         Ok(Format::Workbook)
+    } else if let Some(refusal) = foreign::by_magic(&head) {
+        Err(refusal)
     } else if let Some(kind) = file_kinds::ALL
         .iter()
         .find(|kind| (kind.matches_header)(&head))
     {
         Ok(Format::Database(kind))
     } else {
-        detect_text(&head)
+        detect_text(&head, options)
     }
 }
 
-fn detect_text(head: &[u8]) -> Result<Format> {
+fn detect_text(head: &[u8], options: &Options) -> Result<Format> {
     let text = encoding::decode_head(head);
     // Hive separates fields with byte 1, and a NUL or two may pad the values of a small file.
     let controls = text.bytes().filter(|byte| *byte < 9 && *byte != 1).count();
-    if controls * 100 > text.len() + 200 * usize::from(text.ends_with('\n'))
-        || head.starts_with(b"BZh9")
-        || head.starts_with(b"%PDF-")
-    {
-        let packed = [&b"BZh"[..], b"\xfd7zXZ", b"7z\xbc\xaf"]
-            .iter()
-            .any(|magic| head.starts_with(magic));
-        return Err(if packed || head.get(257..262) == Some(b"ustar") {
-            Error::new("it is an archive of a kind that dabble does not open")
+    if controls * 100 > text.len() + 200 * usize::from(text.ends_with('\n')) {
+        return Err(if head.get(257..262) == Some(b"ustar") {
+            Error::new("it is a tar archive, which dabble does not read")
                 .hint("unpack it, and load what is inside.")
         } else {
             Error::new("it is in no format that dabble knows").hint(format!(
@@ -79,30 +78,17 @@ fn detect_text(head: &[u8]) -> Result<Format> {
             ))
         });
     }
-    let start = text
-        .trim_start()
-        .chars()
-        .take(20)
-        .collect::<String>()
-        .to_lowercase();
-    if ["<?xml", "<!doctype", "<html", "<table"]
-        .iter()
-        .any(|tag| start.starts_with(tag))
-    {
-        return Err(Error::new("it is HTML or XML, which dabble does not read")
-            .hint("if a download gave a web page, fetch the file itself; if it opens in Excel, save it as xlsx."));
+    if text.trim().is_empty() && head.len() < HEAD_BYTES as usize {
+        Ok(Format::Empty)
+    } else if looks_like_json(&text) {
+        Ok(Format::Json)
+    } else if postgres::looks_like_script(&text) {
+        Ok(Format::PostgresScript)
+    } else if options.get("sep").is_some() {
+        Ok(Format::Delimited)
+    } else {
+        foreign::by_text(&text).map_or(Ok(Format::Delimited), Err)
     }
-    Ok(
-        if text.trim().is_empty() && head.len() < HEAD_BYTES as usize {
-            Format::Empty
-        } else if looks_like_json(&text) {
-            Format::Json
-        } else if postgres::looks_like_script(&text) {
-            Format::PostgresScript
-        } else {
-            Format::Delimited
-        },
-    )
 }
 
 /// Whether the text starts as JSON does; a header such as `[id],[name]` does not.
