@@ -18,8 +18,10 @@ const LONGEST_TEXT: usize = 500;
 const LONGEST_VALUE: usize = 200;
 const PER_COLUMN: usize = 8;
 const PER_COLUMN_OF_PROSE: usize = 2;
-/// The columns that one query scans.
+/// The scans in one query.
 const BATCH: usize = 60;
+/// The columns of a wide table that one scan reads as one.
+const STACKED_COLUMNS: usize = 250;
 const LARGE_ROWS: u64 = 100_000;
 /// Opening this many tables takes seconds.
 const LARGE_FAMILY: usize = 200;
@@ -59,6 +61,13 @@ pub enum Likeness {
     Accents,
     Part,
     Typo,
+}
+
+/// A query for the matches in some of a table's columns.
+struct Scan<'a> {
+    table: &'a Table,
+    columns: Vec<&'a Column>,
+    sql: String,
 }
 
 /// What to look for.
@@ -135,40 +144,22 @@ impl Catalog<'_> {
     }
 
     fn scan_all(&self, tables: &[&Table], needle: &Needle<'_>, budget: Budget<'_>) -> Matches {
-        let mut scans = Vec::new();
-        for &table in tables {
-            let family = self.family(&table.name);
-            for (at, column) in table.columns.iter().enumerate() {
-                let counted = match family {
-                    Some(family) if at == 0 => members(family),
-                    _ if self.repeats_much(table, at) => {
-                        counted(&cell(column), &ident(&table.name))
-                    }
-                    _ => format!(
-                        "SELECT {} AS v, 1 AS n FROM {}",
-                        cell(column),
-                        ident(&table.name)
-                    ),
-                };
-                scans.extend(
-                    needle
-                        .scan(column, &counted)
-                        .map(|scan| (table, column, scan)),
-                );
-            }
-        }
+        let scans: Vec<_> = tables
+            .iter()
+            .flat_map(|table| self.scans_of(table, needle))
+            .collect();
         let mut found = Matches::default();
         // A large table gets queries of its own, so that running out of time on it loses nothing else.
-        let small = scans.partition_point(|(table, ..)| table.rows < LARGE_ROWS);
+        let small = scans.partition_point(|scan| scan.table.rows < LARGE_ROWS);
         for batch in scans[..small].chunks(BATCH).chain(scans[small..].chunks(1)) {
             let parts: Vec<_> = batch
                 .iter()
                 .enumerate()
-                .map(|(at, (.., scan))| format!("SELECT {at}, * FROM ({scan})"))
+                .map(|(at, scan)| format!("SELECT {at}, * FROM ({})", scan.sql))
                 .collect();
-            let is_slow = |(table, column, _): &(&Table, &Column, String)| {
+            let is_slow = |Scan { table, columns, .. }: &Scan<'_>| {
                 self.family(&table.name).is_some_and(|family| {
-                    family.members.len() > LARGE_FAMILY && family.member_column() != column.name
+                    family.members.len() > LARGE_FAMILY && family.member_column() != columns[0].name
                 })
             };
             let is_needless = batch.iter().all(is_slow)
@@ -177,17 +168,18 @@ impl Catalog<'_> {
                     .iter()
                     .any(|found| found.likeness <= Likeness::Accents);
             let sql = format!(
-                "FROM ({}) ORDER BY 1, 2, 4 DESC, 3",
+                "FROM ({}) ORDER BY 1, 8, 2, 4 DESC, 3",
                 parts.join(" UNION ALL ")
             );
             let Some(rows) = (!is_needless).then(|| budget.rows(&sql)).flatten() else {
                 found
                     .unsearched
-                    .extend(batch.iter().map(|(table, ..)| table.name.clone()));
+                    .extend(batch.iter().map(|scan| scan.table.name.clone()));
                 continue;
             };
-            for rows in rows.rows.chunk_by(|a, b| a[0] == b[0]) {
-                let (table, column, _) = &batch[number(&rows[0][0]) as usize];
+            for rows in rows.rows.chunk_by(|a, b| a[0] == b[0] && a[7] == b[7]) {
+                let Scan { table, columns, .. } = &batch[number(&rows[0][0]) as usize];
+                let column = columns[number(&rows[0][7]) as usize];
                 let mut matches: Vec<_> = rows
                     .iter()
                     .map(|row| read_match(table, column, &row[1..]))
@@ -203,6 +195,57 @@ impl Catalog<'_> {
         }
         found.unsearched.dedup();
         found
+    }
+
+    fn scans_of<'t>(&self, table: &'t Table, needle: &Needle<'_>) -> Vec<Scan<'t>> {
+        let family = self.family(&table.name);
+        let name = ident(&table.name);
+        // Planning a scan for each column takes longer than reading a small table does.
+        let is_stacked = |column: &Column| {
+            table.columns.len() > BATCH
+                && table.rows < LARGE_ROWS
+                && family.is_none()
+                && column.data_type.holds_text()
+        };
+        let mut scans = Vec::new();
+        for (at, column) in table
+            .columns
+            .iter()
+            .enumerate()
+            .filter(|(_, column)| !is_stacked(column))
+        {
+            let counted = match family {
+                Some(family) if at == 0 => members(family),
+                _ if self.repeats_much(table, at) => counted(&cell(column), &name),
+                _ => format!("SELECT {} AS v, 1 AS n FROM {name}", cell(column)),
+            };
+            let scan = needle.scan(column, &counted);
+            scans.extend(scan.map(|sql| Scan {
+                table,
+                columns: vec![column],
+                sql,
+            }));
+        }
+        let stacked: Vec<_> = table
+            .columns
+            .iter()
+            .filter(|column| is_stacked(column))
+            .collect();
+        for columns in stacked.chunks(STACKED_COLUMNS) {
+            let cells: Vec<_> = columns.iter().map(|column| cell(column)).collect();
+            let sql = needle.scan_texts(&format!(
+                "SELECT c, any_value(x) AS v, count(*) AS n \
+                 FROM (SELECT unnest(range({})) AS c, unnest([{}]) AS x FROM {name}) GROUP BY c, x",
+                cells.len(),
+                cells.join(", ")
+            ));
+            scans.push(Scan {
+                table,
+                columns: columns.to_vec(),
+                sql,
+            });
+        }
+        scans
     }
 
     /// Whether it pays to count a column's values before comparing them.
@@ -237,11 +280,12 @@ pub(crate) fn nearest_values(
 
 impl Needle<'_> {
     /// A query over `counted`, which has a value `v` and its weight `n`. Its columns are the likeness, the value, its
-    /// count, the count of its likeness, whether it is an excerpt, and the number of values that match.
+    /// count, the count of its likeness, whether it is an excerpt, the number of values that match, and the place of the
+    /// column among those scanned.
     fn scan(&self, column: &Column, counted: &str) -> Option<String> {
         let text = self.text.trim();
         let equal = |condition: String| {
-            let cells = "0, v::VARCHAR, sum(n), sum(sum(n)) OVER (), false, count(*) OVER ()";
+            let cells = "0, v::VARCHAR, sum(n), sum(sum(n)) OVER (), false, count(*) OVER (), 0";
             (!self.by_word).then(|| {
                 format!("SELECT {cells} FROM ({counted}) WHERE {condition} GROUP BY v ORDER BY v LIMIT {PER_COLUMN}")
             })
@@ -280,6 +324,11 @@ impl Needle<'_> {
     }
 
     fn scan_text(&self, counted: &str) -> String {
+        self.scan_texts(&format!("SELECT 0 AS c, * FROM ({counted})"))
+    }
+
+    /// The same for several columns, which `counted` tells apart by `c`.
+    fn scan_texts(&self, counted: &str) -> String {
         let text = literal(self.text.trim());
         let needle = folded(&text);
         let length = self.text.trim().chars().count();
@@ -331,15 +380,16 @@ impl Needle<'_> {
                 String::new()
             }
         );
+        let order = format!("likeness, {is_word} DESC, n DESC, length(v), v");
         format!(
             "SELECT likeness, CASE WHEN length(v) > {LONGEST_VALUE}
                  THEN substr(v, greatest(instr(f, {needle}) - 60, 1), {length} + 120) ELSE v END,
-               n, sum(n) OVER (PARTITION BY likeness), length(v) > {LONGEST_VALUE}, count(*) OVER ()
+               n, sum(n) OVER (PARTITION BY c, likeness), length(v) > {LONGEST_VALUE}, count(*) OVER (PARTITION BY c), c
              FROM (
-               SELECT v, f, sum(n) AS n, CASE WHEN v = {} THEN 0 WHEN lower(trim(v)) = lower({text}) THEN 1
+               SELECT c, v, f, sum(n) AS n, CASE WHEN v = {} THEN 0 WHEN lower(trim(v)) = lower({text}) THEN 1
                  WHEN trim(f) = {needle} THEN 2 WHEN {part} THEN 3 ELSE 4 END AS likeness
-               FROM (SELECT v, n, lower(strip_accents(v)) AS f FROM ({counted})) WHERE {part} OR {typo} GROUP BY v, f)
-             ORDER BY likeness, {is_word} DESC, n DESC, length(v), v LIMIT {PER_COLUMN}",
+               FROM (SELECT c, v, n, lower(strip_accents(v)) AS f FROM ({counted})) WHERE {part} OR {typo} GROUP BY c, v, f)
+             QUALIFY row_number() OVER (PARTITION BY c ORDER BY {order}) <= {PER_COLUMN} ORDER BY {order}",
             literal(self.text),
         )
     }

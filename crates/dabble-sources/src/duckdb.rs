@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use dabble_core::sql::{ident, literal, path_literal};
@@ -10,7 +11,7 @@ use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::load::{
     Declared, DeclaredKey, Identity, Loader, Reader, StagedTable, TablePath, names,
 };
-use dabble_store::{DatasetKind, db, limits};
+use dabble_store::{DatasetKind, EXPORT_MARK, db, limits};
 use duckdb::types::Value;
 
 use crate::kind::FileKind;
@@ -164,17 +165,31 @@ impl Reader for DuckDbFile {
             return Ok(false);
         }
         let relations = self.relations(loader, &catalog)?;
-        let (copied, counts) = std::thread::scope(|scope| {
+        let block_size = format!(
+            "SELECT block_size FROM pragma_database_size() WHERE database_name = {}",
+            literal(&catalog)
+        );
+        let block_size = loader.supervised(None, || {
+            loader.db().query_row(&block_size, [], |row| row.get(0))
+        })?;
+        let (copied, counts, is_whole) = std::thread::scope(|scope| {
             let copy = scope.spawn(|| {
                 std::io::copy(&mut File::open(&self.path)?, &mut File::create(database)?)
             });
             let counts = count_rows(loader, &relations);
+            let is_whole = has_right_checksums(&self.path, block_size);
             (
                 copy.join()
                     .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
                 counts,
+                is_whole,
             )
         });
+        // The block may be an unused one. Reading the tables tells, since DuckDB then checks those that they use.
+        if !is_whole? {
+            std::fs::remove_file(database)?;
+            return Ok(false);
+        }
         let counts = counts.map_err(|error| explain(error, &self.path))?;
         loader.job().report("", counts.iter().sum(), copied?)?;
         loader.execute(&format!("DETACH {}", ident(&catalog)))?;
@@ -189,6 +204,14 @@ impl Reader for DuckDbFile {
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
         let catalog = self.attach(loader)?;
+        let widest = format!(
+            "SELECT coalesce(max(column_index), 0) FROM duckdb_columns() WHERE database_name = {}",
+            literal(&catalog)
+        );
+        let widest = loader.supervised(None, || {
+            loader.db().query_row(&widest, [], |row| row.get(0))
+        })?;
+        loader.job().make_room_for(widest)?;
         let (views, tables): (Vec<_>, Vec<_>) = self
             .relations(loader, &catalog)?
             .into_iter()
@@ -221,13 +244,41 @@ impl Reader for DuckDbFile {
     }
 }
 
+/// Each block starts with the checksum of the rest.
+fn has_right_checksums(path: &Path, block_size: usize) -> Result<bool> {
+    const HEADER_BYTES: u64 = 3 * 4096;
+    let mut file = File::open(path)?;
+    let blocks = file.metadata()?.len().saturating_sub(HEADER_BYTES) / block_size.max(8) as u64;
+    file.seek(SeekFrom::Start(HEADER_BYTES))?;
+    let mut block = vec![0; block_size];
+    for _ in 0..blocks {
+        file.read_exact(&mut block)?;
+        let mut words = block
+            .as_chunks()
+            .0
+            .iter()
+            .map(|word| u64::from_le_bytes(*word));
+        let stored = words.next();
+        let computed = words.fold(5381, |sum, word| {
+            sum ^ word.wrapping_mul(0xbf58_476d_1ce4_e5b9)
+        });
+        if stored != Some(computed) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
 fn is_bare(loader: &Loader<'_>, catalog: &str) -> Result<bool> {
     let others = [
         "duckdb_schemas() WHERE schema_name <> 'main'",
         "duckdb_views() WHERE NOT internal",
         "duckdb_functions() WHERE NOT internal",
         "duckdb_types() WHERE NOT internal",
-        "duckdb_sequences() WHERE true",
+        &format!(
+            "duckdb_sequences() WHERE sequence_name <> {}",
+            literal(EXPORT_MARK)
+        ),
         "duckdb_indexes() WHERE true",
         "duckdb_triggers() WHERE true",
         "duckdb_constraints() WHERE constraint_type <> 'NOT NULL'",

@@ -19,11 +19,12 @@ const CHUNK_BYTES: u64 = 1 << 18;
 /// The file itself if it is plain UTF-8, or else a copy that is. Every byte is checked.
 pub(super) fn utf8(
     path: &Path,
+    piece: unpack::Piece,
     named: Option<&'static Encoding>,
     job: &Job<'_>,
     notes: &mut Vec<String>,
 ) -> Result<PathBuf> {
-    let plain = unpack::decompressed(path, job)?;
+    let plain = unpack::decompressed_within(path, Some(piece), job)?;
     let head = unpack::head(&plain, HEAD_BYTES)?;
     let is_marked = Encoding::for_bom(&head).is_some();
     let known = from_bom_or_option(&head, named);

@@ -40,9 +40,10 @@ impl SavedDataset {
 }
 
 impl Reader for SavedDataset {
-    /// A saved dataset never changes, and its path holds its key.
+    /// A saved dataset never changes, and its path holds its key. It gains a warning when its sources change.
     fn identity(&self) -> Identity {
-        Identity::of("saved dataset")
+        let warnings = self.dataset.notes().iter().filter(|note| note.is_warning());
+        Identity::of("saved dataset").with_each("warning", warnings.map(|note| &note.text))
     }
 
     fn path(&self) -> &Path {

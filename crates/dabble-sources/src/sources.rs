@@ -1,11 +1,11 @@
 //! From what a user names to a dataset.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use dabble_core::files::is_name;
 use dabble_core::text::nearest;
-use dabble_core::{CancellationToken, Error, ErrorKind, NextStep, Result};
+use dabble_core::{Affects, CancellationToken, Error, ErrorKind, NextStep, Note, Result};
 use dabble_store::load::{Input, Plan};
 use dabble_store::{DatasetHandle, LakeAccess, LoadOptions, Remotes, Store};
 
@@ -96,9 +96,11 @@ impl Sources {
                 ),
             }
         }
+        // A member may be a link to a file elsewhere.
+        let is_out = |member: &PathBuf| member.canonicalize().is_ok_and(|member| member == file);
         match locations
             .iter()
-            .find(|location| source_includes(location, &file))
+            .find(|location| files_at(location).iter().any(is_out))
         {
             Some(location) => Err(Error::new(format!("it is one of the sources ({location})"))
                 .hint("name another file; dabble never changes its sources.")
@@ -108,9 +110,13 @@ impl Sources {
     }
 
     fn find_saved(&self, source: &Source) -> Result<Option<DatasetHandle>> {
-        source
+        let saved = source
             .saved_name()
-            .map_or(Ok(None), |name| self.store.named(name))
+            .map_or(Ok(None), |name| self.store.named(name))?;
+        Ok(saved.map(|dataset| match staleness(&dataset) {
+            Some(warning) => dataset.noting(warning),
+            None => dataset,
+        }))
     }
 
     fn suggest_names(&self, error: Error, sources: &[Source]) -> Error {
@@ -187,9 +193,9 @@ impl Remotes for Sources {
     }
 }
 
-/// A saved copy of a server keeps its rows, so asking for newer ones is a mistake.
+/// A saved dataset keeps its rows, so asking for newer ones is a mistake.
 fn check_can_refresh(saved: &DatasetHandle) -> Result<()> {
-    if saved.age_note().is_none() {
+    if saved.age_note().is_none() && staleness(saved).is_none() {
         return Ok(());
     }
     let name = saved.name().to_owned();
@@ -202,19 +208,43 @@ fn check_can_refresh(saved: &DatasetHandle) -> Result<()> {
     .next_step(NextStep::SaveAgain { name, sources }))
 }
 
-/// Whether a source's file, folder or glob includes `file`, which is canonical.
-fn source_includes(location: &str, file: &Path) -> bool {
-    let is_file = |path: &Path| path.canonicalize().is_ok_and(|path| path == file);
-    match Path::new(location) {
-        // Paths are stored whole, so this is a name or a URL.
-        path if path.is_relative() => false,
-        path if listed_at(path).iter().any(|listed| is_file(listed)) => true,
-        // A member may be a link to a file elsewhere.
-        path if path.is_dir() => {
-            walk(path).is_ok_and(|members| members.iter().any(|member| is_file(member)))
-        }
-        path if path.exists() => is_file(path),
-        _ => glob::glob(location)
-            .is_ok_and(|members| members.flatten().any(|member| is_file(&member))),
+/// A warning, if one of the files that a saved dataset was made from has changed since.
+fn staleness(saved: &DatasetHandle) -> Option<Note> {
+    let made = saved.database().metadata().ok()?.modified().ok()?;
+    let is_newer = |file: &PathBuf| {
+        file.metadata()
+            .and_then(|file| file.modified())
+            .is_ok_and(|time| time > made)
+    };
+    let sources = saved
+        .sources()
+        .iter()
+        .filter_map(|text| text.parse::<Source>().ok());
+    let changed = sources
+        .flat_map(|source| files_at(&source.location))
+        .find(is_newer)?;
+    let day = jiff::Timestamp::try_from(made).ok()?.strftime("%Y-%m-%d");
+    let file = changed.file_name()?.display();
+    let text = format!(
+        "it was saved on {day}, and {file} has changed since; save it again for today's figures"
+    );
+    Some(Note::warning(saved.name(), text, Affects::Source))
+}
+
+/// The files of a stored source's file, folder or glob.
+fn files_at(location: &str) -> Vec<PathBuf> {
+    let path = Path::new(location);
+    // Paths are stored whole, so this is a name or a URL.
+    if path.is_relative() {
+        return Vec::new();
     }
+    let mut files = listed_at(path);
+    if path.is_dir() {
+        files.extend(walk(path).unwrap_or_default());
+    } else if path.exists() {
+        files.push(path.to_owned());
+    } else {
+        files.extend(glob::glob(location).into_iter().flatten().flatten());
+    }
+    files
 }

@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
-use dabble_core::text::thousands;
+use dabble_core::text::{bytes, thousands};
 use dabble_core::{Error, Result};
+use dabble_store::limits;
 use dabble_store::load::Job;
 use lz4_flex::frame::FrameDecoder;
 
@@ -76,6 +77,39 @@ impl<R: Read> Read for InsideFrame<R> {
     }
 }
 
+/// A part of a text whose length has a limit.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Piece {
+    Line,
+    Value,
+}
+
+impl Piece {
+    /// The length of the piece that is open after `chunk`, if it was `before` that.
+    fn length_after(self, before: usize, chunk: &[u8]) -> Result<usize> {
+        let (name, limit, end) = match self {
+            Self::Line => (
+                "a line",
+                limits::TEXT_ROW_BYTES,
+                memchr::memrchr2(b'\n', b'\r', chunk),
+            ),
+            Self::Value => (
+                "a value",
+                limits::VALUE_BYTES,
+                memchr::memrchr2(b'"', b',', chunk),
+            ),
+        };
+        let length = end.map_or(before + chunk.len(), |end| chunk.len() - end);
+        if length <= limit {
+            return Ok(length);
+        }
+        let message = format!("{name} is longer than the limit of {}", bytes(limit as u64));
+        Err(Error::new(message).hint(
+            "the file is probably damaged; if it is not, leave that value out of the export.",
+        ))
+    }
+}
+
 /// The file's content, decompressed as it is read.
 pub(super) fn open(path: &Path) -> Result<Box<dyn Read>> {
     let file = File::open(path)?;
@@ -87,11 +121,26 @@ pub(super) fn open(path: &Path) -> Result<Box<dyn Read>> {
 
 /// The file itself, or a decompressed copy.
 pub(super) fn decompressed(path: &Path, job: &Job<'_>) -> Result<PathBuf> {
+    decompressed_within(path, None, job)
+}
+
+/// The same, for text that is refused as soon as one of its pieces is too long, before that fills the disk.
+pub(super) fn decompressed_within(
+    path: &Path,
+    piece: Option<Piece>,
+    job: &Job<'_>,
+) -> Result<PathBuf> {
     if Compression::of(path)?.is_none() {
         return Ok(path.to_owned());
     }
     let (copy, mut out) = job.temp_file()?;
-    copy_with_progress(&mut open(path)?, &mut out, path, job)?;
+    let mut length = 0;
+    each_chunk(&mut open(path)?, path, job, |chunk| {
+        if let Some(piece) = piece {
+            length = piece.length_after(length, chunk)?;
+        }
+        Ok(out.write_all(chunk)?)
+    })?;
     out.flush()?;
     Ok(copy)
 }
@@ -103,6 +152,15 @@ pub(super) fn copy_with_progress(
     from: &Path,
     job: &Job<'_>,
 ) -> Result<u64> {
+    each_chunk(stream, from, job, |chunk| Ok(out.write_all(chunk)?))
+}
+
+fn each_chunk(
+    stream: &mut dyn Read,
+    from: &Path,
+    job: &Job<'_>,
+    mut take: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<u64> {
     let label = from.file_name().unwrap_or_default().to_string_lossy();
     let mut buffer = vec![0; 1 << 18];
     let mut total = 0;
@@ -113,7 +171,7 @@ pub(super) fn copy_with_progress(
             Err(error) if error.kind() == ErrorKind::Interrupted => continue,
             Err(error) => return Err(damaged(&error, total)),
         };
-        out.write_all(&buffer[..length])?;
+        take(&buffer[..length])?;
         total += length as u64;
         job.report(&label, 0, length as u64)?;
     }

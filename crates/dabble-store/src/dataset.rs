@@ -48,6 +48,18 @@ pub(crate) struct Manifest {
     pub links: BTreeMap<String, Link>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub copied: Option<ServerSnapshot>,
+    /// The size of the DuckDB file, which shows if that was cut.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub database_bytes: Option<u64>,
+}
+
+impl Manifest {
+    pub fn has_database_in(&self, folder: &Path) -> bool {
+        let file = folder.join(DATABASE_FILE).metadata();
+        file.is_ok_and(|file| {
+            file.is_file() && self.database_bytes.is_none_or(|bytes| bytes == file.len())
+        })
+    }
 }
 
 /// The location of a table whose rows are outside the dataset's file. An address has no secrets.
@@ -104,6 +116,16 @@ impl DatasetHandle {
             saved_as: Some(name.to_owned()),
             ..self
         }
+    }
+
+    /// With one more note, after any on its age. It must not have been cloned yet.
+    #[must_use]
+    pub fn noting(mut self, note: Note) -> Self {
+        let at = usize::from(self.age_note().is_some());
+        if let Some(stored) = Arc::get_mut(&mut self.stored) {
+            stored.manifest.notes.insert(at, note);
+        }
+        self
     }
 
     pub fn name(&self) -> &str {

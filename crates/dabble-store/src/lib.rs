@@ -14,7 +14,7 @@ mod store;
 pub use dataset::{DatasetHandle, DatasetKind, Link, SYNTHETIC};
 pub use load::{LiveOptions, LoadOptions, OnProgress, Progress};
 pub use remotes::{LakeAccess, Remotes};
-pub use store::{Entry, Pruned, RESULT_PREFIX, Store, write_through_duckdb};
+pub use store::{EXPORT_MARK, Entry, Pruned, RESULT_PREFIX, Store, write_through_duckdb};
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

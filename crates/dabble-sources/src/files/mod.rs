@@ -26,7 +26,7 @@ pub(crate) use settings::{Settings, is_ignored};
 use crate::detect::Format;
 use crate::options::advice_for;
 use crate::tree::{Entry, Grouping, Piece, Scope, disk};
-use crate::{Options, encoding};
+use crate::{Options, encoding, unpack};
 
 /// A file with its format, or with the reason why it has none.
 pub(super) type Member = (PathBuf, Result<Format>);
@@ -198,14 +198,26 @@ fn open(file: &Path, format: Format, part: &Part, loader: &mut Loader<'_>) -> Re
     let mut notes = Vec::new();
     job.report(&part.label(), 0, 0)?;
     let found = match format {
-        Format::Parquet => Content::Parquet(parquet::open(file, loader)?).alone(),
+        Format::Parquet => Content::wrap(vec![parquet::open(file, loader)?], Content::Parquet),
         Format::Workbook => Content::wrap(workbook::open(file, part, loader)?, Content::Grid),
         Format::Json => {
-            let text = encoding::utf8(file, settings.encoding, job, &mut notes)?;
+            let text = encoding::utf8(
+                file,
+                unpack::Piece::Value,
+                settings.encoding,
+                job,
+                &mut notes,
+            )?;
             Content::wrap(json::open(&text, settings, job)?, Content::Json)
         }
         _ => {
-            let text = encoding::utf8(file, settings.encoding, job, &mut notes)?;
+            let text = encoding::utf8(
+                file,
+                unpack::Piece::Line,
+                settings.encoding,
+                job,
+                &mut notes,
+            )?;
             Content::wrap(grid::of_text(text, part, job)?, Content::Grid)
         }
     };

@@ -34,15 +34,6 @@ impl Content {
         };
         tables.into_iter().map(wrapped).collect()
     }
-
-    /// As the one table of its file.
-    pub fn alone(self) -> Vec<FileTable<Self>> {
-        vec![FileTable {
-            name: None,
-            content: self,
-            notes: Vec::new(),
-        }]
-    }
 }
 
 impl Opened {

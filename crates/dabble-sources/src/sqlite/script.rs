@@ -13,8 +13,8 @@ use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::{Connection, ErrorCode};
 
 use super::{failure, read_tables};
-use crate::encoding;
 use crate::kind::FileKind;
+use crate::{encoding, unpack};
 
 /// A dump's database is about as large as the dump. One that computes its rows is stopped at this multiple.
 const MAX_GROWTH: u64 = 20;
@@ -100,7 +100,13 @@ impl Reader for Script {
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
         let job = loader.job();
         let mut notes = Vec::new();
-        let script = encoding::utf8(&self.path, self.encoding, job, &mut notes)?;
+        let script = encoding::utf8(
+            &self.path,
+            unpack::Piece::Value,
+            self.encoding,
+            job,
+            &mut notes,
+        )?;
         notes.into_iter().for_each(|note| loader.note(note));
         let database = job.temp_path();
         run(

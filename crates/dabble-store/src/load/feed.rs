@@ -209,6 +209,7 @@ fn fill(
 ) -> Result<(), String> {
     (slots.len()..rows).for_each(|row| vector.set_null(row));
     let decimal = |scalar, scale| match scalar {
+        Scalar::Float(0.0) => Some(0),
         Scalar::Int(value) => Decimal::from(value).at_scale(scale),
         Scalar::Decimal(value) => value.at_scale(scale),
         _ => None,

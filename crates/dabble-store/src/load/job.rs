@@ -2,11 +2,12 @@ use std::fs::File;
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use dabble_core::{At, CancellationToken, Error, ErrorKind, Result, stop_if_cancelled};
 
+use super::Storage;
 use crate::LiveOptions;
 
 /// The options of a load, and its progress.
@@ -36,6 +37,9 @@ pub struct Progress<'a> {
 pub struct Job<'a> {
     pub options: &'a LoadOptions,
     temp_dir: &'a Path,
+    pub(super) storage: Storage,
+    /// The columns of the widest table so far.
+    pub(super) widest: AtomicUsize,
     serial: AtomicU64,
     rows: AtomicU64,
     bytes: AtomicU64,
@@ -47,6 +51,8 @@ impl<'a> Job<'a> {
         Self {
             options,
             temp_dir,
+            storage: Storage::for_columns(0),
+            widest: 0.into(),
             serial: 0.into(),
             rows: 0.into(),
             bytes: 0.into(),
@@ -55,6 +61,21 @@ impl<'a> Job<'a> {
 
     pub fn cancel(&self) -> &CancellationToken {
         &self.options.cancel
+    }
+
+    pub(super) fn with_storage(self, storage: Storage) -> Self {
+        Self { storage, ..self }
+    }
+
+    /// To be called before a table is written, and the sooner the better: if the database is not laid out for so many
+    /// columns, this stops the load, which then starts again.
+    pub fn make_room_for(&self, columns: usize) -> Result<()> {
+        self.widest.fetch_max(columns, Relaxed);
+        if self.storage.holds(columns) {
+            Ok(())
+        } else {
+            Err(Error::cancelled())
+        }
     }
 
     /// Whether a folder may load without the member that failed so. The fault must be the file's own.

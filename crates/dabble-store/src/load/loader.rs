@@ -253,6 +253,7 @@ impl<'a> Loader<'a> {
                 _ => None,
             });
             let written = schema.map(|schema| {
+                self.job.make_room_for(schema.len())?;
                 let (original, types): (Vec<_>, Vec<_>) = schema.iter().cloned().unzip();
                 let (names, _) = names::columns(&original);
                 let feed =

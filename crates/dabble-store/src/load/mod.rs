@@ -10,6 +10,7 @@ mod loader;
 pub mod names;
 mod plan;
 mod rows;
+mod storage;
 mod typing;
 
 use std::collections::BTreeMap;
@@ -18,7 +19,7 @@ use std::sync::Mutex;
 
 pub use companion::Companion;
 use dabble_core::sql::path_literal;
-use dabble_core::{Error, ErrorKind, Note, Result, Table};
+use dabble_core::{At, Error, ErrorKind, Note, Result, Table, WorkDir};
 use duckdb::Connection;
 pub use identity::Identity;
 pub use job::{Job, LoadOptions, OnProgress, Progress};
@@ -26,6 +27,7 @@ pub use live::LiveOptions;
 pub use loader::{Declared, DeclaredKey, Loader, StagedTable, TablePath};
 pub use plan::{Input, Plan, Reader};
 pub use rows::RowWriter;
+pub(crate) use storage::Storage;
 pub use typing::{ColumnType, Evidence};
 
 use crate::db::{self, open_offline};
@@ -54,13 +56,29 @@ pub fn build(
     database: &Path,
     temp_dir: &Path,
 ) -> Result<Loaded> {
-    // A failing source stops the others, but must not cancel the caller's token.
-    let options = LoadOptions {
-        cancel: options.cancel.child_token(),
-        ..options.clone()
-    };
-    let job = Job::new(&options, temp_dir);
+    let mut storage = Storage::for_plan(plan);
+    loop {
+        // A failing source stops the others, but must not cancel the caller's token.
+        let own_options = LoadOptions {
+            cancel: options.cancel.child_token(),
+            ..options.clone()
+        };
+        let work = WorkDir::create(temp_dir, "load-")?;
+        let job = Job::new(&own_options, work.path()).with_storage(storage);
+        let built = build_once(plan, &job, database, work.path());
+        let widest = job.widest.into_inner();
+        if built.is_ok() || storage.holds(widest) {
+            return built;
+        }
+        storage = Storage::for_columns(widest);
+        std::fs::remove_file(database).writing(database)?;
+    }
+}
+
+fn build_once(plan: &Plan, job: &Job<'_>, database: &Path, temp_dir: &Path) -> Result<Loaded> {
     let db = open_offline(MEMORY_BYTES, temp_dir)?;
+    db.execute_batch(&job.storage.settings())
+        .map_err(db::error)?;
     db.register_table_function::<feed::Feed>(feed::FUNCTION)
         .map_err(db::error)?;
     let threads: i64 = db
@@ -69,14 +87,15 @@ pub fn build(
     let mut loaders = plan
         .inputs
         .iter()
-        .map(|_| Ok(Loader::new(&job, db.try_clone().map_err(db::error)?)))
+        .map(|_| Ok(Loader::new(job, db.try_clone().map_err(db::error)?)))
         .collect::<Result<Vec<_>>>()?;
 
     let copied_whole = plan.copy_one_as_database(database, &mut loaders)?;
     // The file is renamed into place only when whole, so a write-ahead log would protect nothing.
     db.execute_batch(&format!(
-        "ATTACH {} AS {CATALOG} (RECOVERY_MODE 'no_wal_writes')",
-        path_literal(database)
+        "ATTACH {} AS {CATALOG} (RECOVERY_MODE 'no_wal_writes'{})",
+        path_literal(database),
+        job.storage.options(copied_whole.is_some()),
     ))
     .map_err(db::error)?;
     let pending = plan
@@ -86,8 +105,8 @@ pub fn build(
         .enumerate()
         .filter(|(index, _)| Some(*index) != copied_whole);
     let pending: Vec<_> = pending.map(|(_, pair)| pair).collect();
-    tune(&db, pending.iter().map(|(input, _)| *input))?;
-    read_all(pending, &job)?;
+    tune(&db, job.storage, pending.iter().map(|(input, _)| *input))?;
+    read_all(pending, job)?;
     let failures: Option<Vec<_>> = loaders
         .iter()
         .map(|loader| loader.failure.as_ref())
@@ -112,13 +131,19 @@ pub fn build(
 }
 
 /// `docs/performance.md` has the reasons for each setting.
-fn tune<'a>(db: &Connection, mut inputs: impl Iterator<Item = &'a Input> + Clone) -> Result<()> {
+fn tune<'a>(
+    db: &Connection,
+    storage: Storage,
+    mut inputs: impl Iterator<Item = &'a Input> + Clone,
+) -> Result<()> {
     db.execute_batch("SET write_buffer_row_group_count = 1; SET checkpoint_threshold = '1TB'")
         .map_err(db::error)?;
     // Parquet and DuckDB files have their text compressed, and a copy without that would be several times their size.
-    if !inputs
-        .clone()
-        .any(|input| input.reader.has_native_duckdb_types())
+    // So would a wide table, whose columns are mostly empty.
+    if !storage.is_wide()
+        && !inputs
+            .clone()
+            .any(|input| input.reader.has_native_duckdb_types())
     {
         db.execute_batch("SET disabled_compression_methods = 'dict_fsst,fsst,dictionary,zstd'")
             .map_err(db::error)?;

@@ -110,6 +110,8 @@ impl Evidence {
                 self.stores_decimals |= matches!(scalar, Scalar::Decimal(_));
                 self.measure(scalar)
             }
+            // A negative zero fits any type that has fractions.
+            Cell::Spelled(Scalar::Float(0.0), _) => DECIMAL,
             Cell::Spelled(scalar, _) => self.measure(scalar),
         };
     }

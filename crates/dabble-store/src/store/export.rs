@@ -5,13 +5,54 @@ use std::fmt::Write;
 use std::path::Path;
 
 use dabble_core::sql::{ident, literal, path_literal};
+use dabble_core::text::some_of;
 use dabble_core::{At, CancellationToken, Error, Result, WorkDir};
 
 use super::Store;
 use crate::db::{self, interruptible, open_offline};
 use crate::{DatasetHandle, load};
 
+/// The name of an unused sequence, by which a file that [`Store::export`] wrote is known.
+pub const EXPORT_MARK: &str = "written by dabble";
+
 impl Store {
+    /// Refuses to replace a file that is neither an earlier export nor has mostly the dataset's tables.
+    pub fn check_replaceable(&self, dataset: &DatasetHandle, out: &Path) -> Result<()> {
+        if !out
+            .metadata()
+            .is_ok_and(|file| file.is_file() && file.len() > 0)
+        {
+            return Ok(());
+        }
+        let work = self.work_dir()?;
+        let db = open_offline(load::MEMORY_BYTES, work.path())?;
+        let read = || -> duckdb::Result<Vec<String>> {
+            db.execute_batch(&format!(
+                "ATTACH {} AS old (TYPE duckdb, READ_ONLY)",
+                path_literal(out)
+            ))?;
+            db.prepare("SELECT table_name FROM duckdb_tables() UNION ALL SELECT sequence_name FROM duckdb_sequences()")?
+                .query_map([], |row| row.get(0))?
+                .collect()
+        };
+        let cause = match read() {
+            Ok(names) => {
+                let lost: Vec<_> = names
+                    .iter()
+                    .filter(|name| dataset.table(name).is_none())
+                    .collect();
+                if names.iter().any(|name| name == EXPORT_MARK) || lost.len() * 2 <= names.len() {
+                    return Ok(());
+                }
+                format!("it is another database, with {}", some_of(&lost, 5))
+            }
+            Err(_) => "it exists, and is no database that can be opened".to_owned(),
+        };
+        Err(Error::new(cause)
+            .hint("name another file, or remove this one first.")
+            .writing(out))
+    }
+
     /// Writes one fully compressed file, with descriptions as comments, that DuckDB 1.5 and later open.
     pub fn export(
         &self,
@@ -32,10 +73,16 @@ impl Store {
         let mut tables: Vec<_> = dataset.tables_and_companions().collect();
         tables.retain(|table| !views.contains_key(&table.name));
         write_through_duckdb(work.path(), out, cancel, |staged| {
+            let widths = tables.iter().map(|table| table.columns.len());
+            let storage = load::Storage::for_columns(widths.max().unwrap_or(0));
             let mut sql = format!(
-                "ATTACH {} AS source (READ_ONLY); ATTACH {} AS copy (STORAGE_VERSION 'v1.5.0');",
+                "{} ATTACH {} AS source (READ_ONLY); ATTACH {} AS copy (STORAGE_VERSION 'v1.5.0'{});
+                 CREATE SEQUENCE copy.main.{};",
+                storage.settings(),
                 path_literal(&dataset.database()),
                 path_literal(staged),
+                storage.options(false),
+                ident(EXPORT_MARK),
             );
             for group in tables.chunks(100) {
                 sql += "BEGIN;";

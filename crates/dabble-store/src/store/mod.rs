@@ -14,7 +14,7 @@ use dabble_core::{
     At, Error, ErrorKind, NextStep, Result, WorkDir, check_name, read_versioned, write_atomically,
     write_json,
 };
-pub use export::write_through_duckdb;
+pub use export::{EXPORT_MARK, write_through_duckdb};
 use key::Fingerprint;
 use serde::{Deserialize, Serialize};
 pub use upkeep::{Entry, Pruned, RESULT_PREFIX};
@@ -153,6 +153,7 @@ impl Store {
             remote_tables,
             links,
             copied,
+            database_bytes: Some(database.metadata()?.len()),
         };
         write_atomically(&staged.join(MANIFEST_FILE), &serde_json::to_vec(&manifest)?)?;
         File::open(&database)
@@ -174,7 +175,7 @@ impl Store {
         Ok(DatasetHandle::new(folder, manifest, in_use, false))
     }
 
-    /// A stored dataset by its [`DatasetHandle::id`], if the store still has it.
+    /// A stored dataset by its [`DatasetHandle::id`], if the store still has all of it.
     pub fn open(&self, id: &str) -> Result<Option<DatasetHandle>> {
         if !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Ok(None);
@@ -185,12 +186,13 @@ impl Store {
             return Ok(None);
         };
         in_use.lock_shared().reading(&path)?;
-        if !files::is_at(&in_use, &path) || !folder.join(DATABASE_FILE).is_file() {
+        if !files::is_at(&in_use, &path) {
             return Ok(None);
         }
         // The time of last use decides what the size cap removes first.
         _ = in_use.set_modified(SystemTime::now());
         Ok(read_versioned(&path, FORMAT_VERSION)?
+            .filter(|manifest: &Manifest| manifest.has_database_in(&folder))
             .map(|manifest| DatasetHandle::new(folder, manifest, in_use, true)))
     }
 
@@ -211,7 +213,7 @@ impl Store {
         };
         let lost = || {
             Error::new(format!(
-                "the files of the saved dataset {name} are missing from {}",
+                "the files of the saved dataset {name} are missing or cut short in {}",
                 self.cache_root().display()
             ))
             .hint("load it again under that name, or forget it.")

@@ -103,6 +103,21 @@ impl Store {
         Ok(entries)
     }
 
+    /// The names of the saved datasets whose files are missing, cut short or unreadable.
+    pub fn damaged(&self) -> Vec<String> {
+        let is_damaged = |name: &String| self.peek(name).is_none();
+        self.names().into_iter().filter(is_damaged).collect()
+    }
+
+    /// Unlike opening it, this does not count as a use.
+    fn peek(&self, name: &str) -> Option<Manifest> {
+        let folder = self.cache_root().join(self.key_of(name).ok().flatten()?);
+        let manifest = read_versioned(&folder.join(MANIFEST_FILE), FORMAT_VERSION)
+            .ok()
+            .flatten();
+        manifest.filter(|manifest: &Manifest| manifest.has_database_in(&folder))
+    }
+
     /// Forgets a name, and removes its dataset unless something else needs it.
     pub fn remove(&self, name: &str) -> Result<()> {
         let names = self.names();

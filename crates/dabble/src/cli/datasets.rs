@@ -2,7 +2,7 @@ use clap::{Args, Subcommand};
 use dabble_agent::notes;
 use dabble_core::Result;
 use dabble_core::text::{bytes, count, shorten, thousands};
-use dabble_store::Entry;
+use dabble_store::{Entry, Store};
 use serde_json::json;
 
 use super::Status;
@@ -43,9 +43,10 @@ impl Datasets {
         let store = &app.home.store;
         match self.action {
             None if self.json => {
+                warn_of_damaged(store);
                 terminal::print_json(&store.list()?.iter().map(as_json).collect())?
             }
-            None => list(&store.list()?)?,
+            None => list(store)?,
             Some(Action::Rm { name }) => {
                 store.remove(&name)?;
                 terminal::status(&format!("Removed {name}"));
@@ -71,9 +72,24 @@ impl Datasets {
     }
 }
 
-fn list(entries: &[Entry]) -> Result<()> {
+/// Returns whether any saved dataset is damaged.
+fn warn_of_damaged(store: &Store) -> bool {
+    let damaged = store.damaged();
+    for name in &damaged {
+        terminal::warning(&format!(
+            "the saved dataset {name} is damaged; `dabble datasets rm {name}` forgets it, and it can then be loaded again"
+        ));
+    }
+    !damaged.is_empty()
+}
+
+fn list(store: &Store) -> Result<()> {
+    let entries = store.list()?;
+    let has_damaged = warn_of_damaged(store);
     if entries.is_empty() {
-        terminal::status("The store is empty. `dabble load DATA --name NAME` saves a dataset.");
+        if !has_damaged {
+            terminal::status("The store is empty. `dabble load DATA --name NAME` saves a dataset.");
+        }
         return Ok(());
     }
     let rows = entries.iter().map(|entry| {

@@ -132,12 +132,7 @@ fn store() -> Result<String> {
     })?;
     for name in store.names() {
         let mend = format!("`dabble datasets rm {name}` forgets it; then load it again.");
-        let dataset = store.named(&name).map_err(|error| error.hint(&mend))?;
-        if !dataset.is_some_and(|dataset| dataset.database().is_file()) {
-            return Err(
-                Error::new(format!("the saved dataset {name} has lost its file")).hint(mend),
-            );
-        }
+        store.named(&name).map_err(|error| error.hint(&mend))?;
     }
     let entries = store.list()?;
     let datasets = count(entries.len() as u64, "dataset");

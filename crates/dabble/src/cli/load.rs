@@ -21,7 +21,7 @@ pub struct Load {
     /// Save the dataset under this name, for -d
     #[arg(long)]
     name: Option<String>,
-    /// Write one self-contained file that DuckDB 1.5 and later open, in place of any of that name
+    /// Write one self-contained file that DuckDB 1.5 and later open, in place of an earlier one
     #[arg(long, value_name = "FILE.duckdb")]
     out: Option<PathBuf>,
     /// Print the tables and the notes as JSON
@@ -62,6 +62,7 @@ impl Load {
         if let Some(out) = &self.out {
             let verb = if out.exists() { "Replaced" } else { "Wrote" };
             app.home.sources.check_not_a_source(&dataset, out)?;
+            app.home.store.check_replaceable(&dataset, out)?;
             app.home.store.export(&dataset, out, &app.cancel)?;
             terminal::status(&format!("{verb} {}", out.display()));
         }

@@ -30,6 +30,7 @@ pub(in crate::files) fn load(
     settings: &Settings,
 ) -> Result<()> {
     let (names, columns) = match_columns_by_name(files);
+    loader.job().make_room_for(names.len())?;
     let table = Table {
         path,
         files,

@@ -75,6 +75,20 @@ fn rows_of(top: &Members<'_>) -> Option<(&'static str, Vec<Row>)> {
         return Some(("its rows are `data`, under the names in `columns`", rows));
     }
 
+    if is_lookup_table(top) {
+        let row = |(key, json): &(std::borrow::Cow<'_, str>, &str)| {
+            let key = Value::from(key.as_ref()).to_string();
+            vec![
+                ("key".to_owned(), key),
+                ("value".to_owned(), (*json).to_owned()),
+            ]
+        };
+        return Some((
+            "each of its members is a row of a key and a value",
+            top.iter().map(row).collect(),
+        ));
+    }
+
     let inner: Vec<_> = top
         .iter()
         .map(|(_, json)| inside(json))
@@ -122,4 +136,32 @@ fn rows_of(top: &Members<'_>) -> Option<(&'static str, Vec<Row>)> {
             top.iter().zip(&inner).map(row).collect(),
         )
     })
+}
+
+/// Whether the members are plain values of one kind, under keys that are too many or too odd to be names of columns.
+fn is_lookup_table(members: &Members<'_>) -> bool {
+    const MANY_KEYS: usize = 30;
+    const SEVERAL_KEYS: usize = 5;
+    let kind = |json: &str| match json.as_bytes().first() {
+        Some(b'"') => Some("text"),
+        Some(b't' | b'f') => Some("boolean"),
+        Some(b'-' | b'0'..=b'9') => Some("number"),
+        _ => None,
+    };
+    let mut kinds = members
+        .iter()
+        .filter(|(_, json)| *json != "null")
+        .map(|(_, json)| kind(json));
+    let is_plain = kinds
+        .next()
+        .flatten()
+        .is_some_and(|first| kinds.all(|other| other == Some(first)));
+    // Dates, numbers, and codes such as `DE`.
+    let is_datum = |key: &str| {
+        key.starts_with(|c: char| c.is_ascii_digit())
+            || (key.len() <= 3 && !key.contains(char::is_lowercase))
+    };
+    let keys_are_data =
+        members.len() >= SEVERAL_KEYS && members.iter().all(|(key, _)| is_datum(key));
+    is_plain && (members.len() >= MANY_KEYS || keys_are_data)
 }

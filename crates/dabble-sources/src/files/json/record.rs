@@ -140,6 +140,10 @@ pub(super) fn with_cell(
                 json.parse()
                     .map_or(Cell::Text(json), |float| Cell::Value(Scalar::Float(float)))
             }
+            // Only a float has a negative zero.
+            Some(Scalar::Decimal(zero)) if zero.unscaled == 0 && json.starts_with('-') => {
+                Cell::Spelled(Scalar::Float(-0.0), json)
+            }
             Some(number) => Cell::Spelled(number, json),
             None => Cell::Text(json),
         },

@@ -1,6 +1,10 @@
 //! Parquet files keep their own types.
 
+mod decimals;
+mod pandas;
+
 use std::collections::HashMap;
+use std::fs::File;
 use std::path::Path;
 
 use dabble_core::sql::{ident, literal};
@@ -9,8 +13,10 @@ use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::db;
 use dabble_store::load::{Loader, TablePath};
 
+use parquet::file::reader::{FileReader, SerializedFileReader};
+
 use super::constants::{self, Constant};
-use super::part::{Notes, Part};
+use super::part::{FileTable, Notes, Part};
 use super::settings::Settings;
 use super::symlink::symlink_for_duckdb;
 use crate::unpack;
@@ -23,26 +29,87 @@ pub(super) struct Parquet {
     link: String,
     /// The last part of that name.
     link_name: String,
+    corrections: Corrections,
     /// Names and types.
     pub columns: Vec<(String, String)>,
 }
 
-pub(super) fn open(file: &Path, loader: &Loader<'_>) -> Result<Parquet> {
-    let name = loader.job().temp_path();
-    let link = symlink_for_duckdb(&unpack::decompressed(file, loader.job())?, &name)?;
-    let columns = describe(
-        loader,
-        &format!("FROM read_parquet({link}, hive_partitioning = false)"),
-    )
-    .map_err(damaged)?;
-    Ok(Parquet {
-        link,
-        link_name: name
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned(),
-        columns,
+/// What makes DuckDB's reading of a file into what its writer meant.
+#[derive(Default, PartialEq)]
+struct Corrections {
+    /// Columns that come first, as items of a SELECT.
+    added: Vec<String>,
+    /// The same, in place of the columns of their names.
+    replaced: Vec<String>,
+    /// What follows the file in FROM.
+    joins: String,
+}
+
+impl Corrections {
+    /// `links` are files, as SQL names them.
+    fn scan(&self, links: &str) -> String {
+        let added: String = self.added.iter().map(|item| format!("{item}, ")).collect();
+        let replaced = match self.replaced.join(", ") {
+            none if none.is_empty() => none,
+            items => format!("REPLACE ({items})"),
+        };
+        format!(
+            "(SELECT {added}file.* {replaced} FROM read_parquet([{links}], hive_partitioning = false, filename = {}) file {})",
+            literal(ORIGIN),
+            self.joins
+        )
+    }
+}
+
+pub(super) fn open(file: &Path, loader: &Loader<'_>) -> Result<FileTable<Parquet>> {
+    let job = loader.job();
+    let name = job.temp_path();
+    let plain = unpack::decompressed(file, job)?;
+    let link = symlink_for_duckdb(&plain, &name)?;
+    let columns_with = |corrections: &Corrections| {
+        let select = format!(
+            "SELECT * EXCLUDE ({}) FROM {}",
+            ident(ORIGIN),
+            corrections.scan(&link)
+        );
+        describe(loader, &select).map_err(damaged)
+    };
+    let mut corrections = Corrections::default();
+    let mut columns = columns_with(&corrections)?;
+    job.make_room_for(columns.len())?;
+
+    let mut notes = Vec::new();
+    match SerializedFileReader::new(File::open(&plain)?) {
+        Ok(reader) => {
+            pandas::correct(
+                reader.metadata().file_metadata(),
+                &columns,
+                &mut corrections,
+                &mut notes,
+            );
+            decimals::correct(&reader, &columns, &mut corrections, &mut notes, job)?;
+        }
+        Err(error) => notes.push(format!(
+            "any durations, periods and very long decimals are read as plain numbers ({error})"
+        )),
+    }
+    if corrections != Corrections::default() {
+        columns = columns_with(&corrections)?;
+    }
+    let link_name = name
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned();
+    Ok(FileTable {
+        name: None,
+        content: Parquet {
+            link,
+            link_name,
+            corrections,
+            columns,
+        },
+        notes,
     })
 }
 
@@ -64,10 +131,14 @@ pub(super) fn load(
     // Files of one schema are read together. DuckDB would force the others into the first one's types.
     let mut runs: Vec<Run<'_>> = Vec::new();
     for &(part, file) in files {
-        match runs.iter_mut().find(|run| run.columns == file.columns) {
+        match runs
+            .iter_mut()
+            .find(|run| run.columns == file.columns && *run.corrections == file.corrections)
+        {
             Some(run) => run.files.push((part, file)),
             None => runs.push(Run {
                 columns: &file.columns,
+                corrections: &file.corrections,
                 files: vec![(part, file)],
             }),
         }
@@ -132,6 +203,7 @@ fn rows_of_files(loader: &Loader<'_>, runs: &[Run<'_>]) -> Result<Vec<(String, u
 
 struct Run<'a> {
     columns: &'a [(String, String)],
+    corrections: &'a Corrections,
     files: Vec<(&'a Part, &'a Parquet)>,
 }
 
@@ -142,11 +214,7 @@ impl Run<'_> {
             .iter()
             .map(|(_, file)| file.link.as_str())
             .collect();
-        format!(
-            "read_parquet([{}], hive_partitioning = false, filename = {})",
-            links.join(", "),
-            literal(ORIGIN)
-        )
+        self.corrections.scan(&links.join(", "))
     }
 }
 
@@ -257,7 +325,10 @@ fn damaged(error: Error) -> Error {
         .unwrap_or_default()
         .split(' ')
         .filter(|word| !word.contains('/'));
-    let cause = shorten(&words.collect::<Vec<_>>().join(" "), 200);
+    unreadable(shorten(&words.collect::<Vec<_>>().join(" "), 200))
+}
+
+fn unreadable(cause: impl std::fmt::Display) -> Error {
     Error::new(format!(
         "the Parquet data is cut short, damaged or encrypted ({cause})"
     ))

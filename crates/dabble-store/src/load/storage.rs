@@ -1,0 +1,88 @@
+//! How a database file is laid out. DuckDB fixes that when it is attached, and its defaults suit neither many tiny
+//! tables nor a very wide one.
+
+use super::{MEMORY_BYTES, Plan};
+
+/// The widths of table that a layout may be made for. A load starts with the first, and again with a later one when it
+/// meets a wider table.
+const WIDTHS: [usize; 6] = [256, 1024, 2048, 4096, 8192, 16_384];
+/// DuckDB holds a whole row group in memory, so a wide table's has about this many cells.
+const GROUP_CELLS: usize = 8 << 20;
+const VECTOR_ROWS: usize = 2048;
+/// DuckDB counts this much for the vectors of each column, though a table of few rows never touches most of it.
+const COLUMN_BYTES: u64 = 128 << 10;
+/// Sources up to this size, and this much more for each file, are small.
+const SMALL_BYTES: u64 = 2 << 20;
+const SMALL_BYTES_PER_FILE: u64 = 16 << 10;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Storage {
+    /// The most columns that a table may have.
+    columns: usize,
+    /// Each table takes at least a block. Small blocks compress worse, and are slower to read.
+    small_blocks: bool,
+}
+
+impl Storage {
+    pub(super) fn for_plan(plan: &Plan) -> Self {
+        let files: Vec<_> = plan
+            .inputs
+            .iter()
+            .flat_map(|input| input.reader.files())
+            .collect();
+        let bytes: u64 = files
+            .iter()
+            .flat_map(|file| file.metadata())
+            .map(|file| file.len())
+            .sum();
+        let has_sizes = plan
+            .inputs
+            .iter()
+            .all(|input| !input.reader.files().is_empty());
+        Self {
+            small_blocks: has_sizes
+                && bytes <= SMALL_BYTES + SMALL_BYTES_PER_FILE * files.len() as u64,
+            ..Self::for_columns(0)
+        }
+    }
+
+    pub fn for_columns(columns: usize) -> Self {
+        Self {
+            columns: WIDTHS
+                .into_iter()
+                .find(|width| columns <= *width)
+                .unwrap_or(columns),
+            small_blocks: false,
+        }
+    }
+
+    pub(super) fn holds(self, columns: usize) -> bool {
+        columns <= self.columns
+    }
+
+    pub(super) fn is_wide(self) -> bool {
+        self.columns > WIDTHS[0]
+    }
+
+    /// For the ATTACH of a file, each after a comma. One that `exists` has its blocks already.
+    pub fn options(self, exists: bool) -> String {
+        if self.is_wide() {
+            let rows = (GROUP_CELLS / self.columns / VECTOR_ROWS).max(1) * VECTOR_ROWS;
+            format!(", ROW_GROUP_SIZE {rows}")
+        } else if self.small_blocks && !exists {
+            ", BLOCK_SIZE 16384".to_owned()
+        } else {
+            String::new()
+        }
+    }
+
+    /// SQL that readies a connection for tables of this width.
+    pub fn settings(self) -> String {
+        if self.columns <= WIDTHS[1] {
+            return String::new();
+        }
+        // Each thread would have vectors of its own.
+        let memory = MEMORY_BYTES.max(MEMORY_BYTES / 2 + self.columns as u64 * COLUMN_BYTES);
+        format!("SET threads = 1; SET memory_limit = '{memory}B';")
+    }
+}
