@@ -6,7 +6,7 @@ use super::catalog::{Key, Table};
 use super::create::{default_expression, sequence};
 use super::interpreter::Session;
 use super::needs_postgres;
-use super::tokens::Tokens;
+use super::tokens::{Name, Tokens};
 use super::types::PgType;
 
 impl Session<'_, '_> {
@@ -31,13 +31,7 @@ impl Session<'_, '_> {
                 Ok(())
             };
         } else if kind == "type" {
-            let changes_rows =
-                tokens.words("rename value") && self.catalog.tables.iter().any(Table::has_own_rows);
-            return if changes_rows {
-                Err(needs_postgres("the renaming of an enum's value"))
-            } else {
-                Ok(())
-            };
+            return self.alter_enum(&name, tokens);
         } else if kind == "sequence" {
             if let Some(key) = self.catalog.find(&self.catalog.sequences, &name) {
                 let altered = sequence(self.catalog.sequences[&key], tokens)?;
@@ -56,6 +50,33 @@ impl Session<'_, '_> {
                 return Ok(());
             }
         }
+    }
+
+    fn alter_enum(&mut self, name: &Name, tokens: &mut Tokens<'_>) -> Result<()> {
+        let is_renamed = tokens.words("rename value");
+        if is_renamed && self.catalog.tables.iter().any(Table::has_own_rows) {
+            return Err(needs_postgres("the renaming of an enum's value"));
+        }
+        let is_added = tokens.words("add value");
+        tokens.words("if not exists");
+        let first = tokens.string().filter(|_| is_renamed || is_added);
+        let how = tokens.any_word(&["to", "before", "after"]);
+        let second = tokens.string().unwrap_or_default();
+        let key = self.catalog.find(&self.catalog.enums, name);
+        let (Some(first), Some(values)) =
+            (first, key.and_then(|key| self.catalog.enums.get_mut(&key)))
+        else {
+            return Ok(());
+        };
+        let place = |value: &str| values.iter().position(|known| known == value);
+        match (place(&first), how, place(&second)) {
+            (Some(old), Some("to"), _) => values[old] = second.into_owned(),
+            (Some(_), ..) => {}
+            (None, Some("before"), Some(at)) => values.insert(at, first.into_owned()),
+            (None, Some("after"), Some(at)) => values.insert(at + 1, first.into_owned()),
+            (None, ..) => values.push(first.into_owned()),
+        }
+        Ok(())
     }
 
     fn action(&mut self, index: usize, tokens: &mut Tokens<'_>) -> Result<()> {
@@ -222,8 +243,10 @@ impl Session<'_, '_> {
                 let kind = self.column_type(tokens)?.kind;
                 let widens = matches!(
                     (&column.kind, &kind),
-                    (PgType::Text(_), PgType::Text(_))
-                        | (PgType::SmallInt | PgType::Integer, PgType::BigInt)
+                    (
+                        PgType::Text(_) | PgType::Enum(_) | PgType::UnlikeText(_),
+                        PgType::Text(_) | PgType::Enum(_) | PgType::UnlikeText(_)
+                    ) | (PgType::SmallInt | PgType::Integer, PgType::BigInt)
                 );
                 if has_rows && (!widens || tokens.is_word("using")) {
                     return Err(needs_postgres("a change of a column's type"));

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 
-use dabble_core::text::shorten;
+use dabble_core::text::{shorten, some_of};
 use dabble_core::{Error, Result};
 use dabble_store::load::{TablePath, names};
 
@@ -26,6 +26,8 @@ pub(super) struct Catalog {
     pub tables: Vec<Table>,
     pub names: HashMap<Key, usize>,
     pub domains: HashMap<Key, Domain>,
+    /// Each enum's values, in their order.
+    pub enums: HashMap<Key, Vec<String>>,
     pub sequences: HashMap<Key, Sequence>,
     pub functions: HashSet<String>,
     pub notes: Vec<String>,
@@ -104,6 +106,7 @@ impl Default for Catalog {
             tables: Vec::new(),
             names: HashMap::new(),
             domains: HashMap::new(),
+            enums: HashMap::new(),
             sequences: HashMap::new(),
             functions: HashSet::new(),
             notes: Vec::new(),
@@ -202,6 +205,28 @@ impl Catalog {
 
     pub fn domain(&self, name: &Name) -> Option<&Domain> {
         self.domains.get(&self.find(&self.domains, name)?)
+    }
+
+    /// An enum, or the base type of a domain.
+    pub fn own_type(&self, name: &Name) -> Option<PgType> {
+        let base = self.domain(name).map(|domain| domain.kind.clone());
+        base.or_else(|| self.find(&self.enums, name).map(PgType::Enum))
+    }
+
+    /// A column's comment, and the order of its values if it is an enum, which text does not keep.
+    pub fn description(&self, column: &Column) -> Option<String> {
+        const SHOWN: usize = 50;
+        let PgType::Enum(key) = &column.kind else {
+            return column.comment.clone();
+        };
+        let order = format!(
+            "An enum, in this order: {}",
+            some_of(self.enums.get(key)?, SHOWN)
+        );
+        Some(match &column.comment {
+            Some(comment) => format!("{}. {order}", comment.trim_end_matches('.')),
+            None => order,
+        })
     }
 
     pub fn add(&mut self, table: Table) -> usize {

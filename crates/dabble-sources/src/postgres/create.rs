@@ -84,6 +84,15 @@ impl Session<'_, '_> {
                     },
                 );
             }
+            "type" if tokens.words("as enum") => {
+                tokens.expect("(")?;
+                let mut values = Vec::new();
+                while let Some(value) = tokens.string() {
+                    values.push(value.into_owned());
+                    tokens.symbol(",");
+                }
+                self.catalog.enums.insert(key, values);
+            }
             "sequence" => {
                 _ = self
                     .catalog
@@ -263,7 +272,7 @@ impl Session<'_, '_> {
     }
 
     pub fn column_type(&self, tokens: &mut Tokens<'_>) -> Result<types::Written> {
-        types::parse(tokens, |name| Some(self.catalog.domain(name)?.kind.clone()))
+        types::parse(tokens, |name| self.catalog.own_type(name))
     }
 
     fn column_after_name(

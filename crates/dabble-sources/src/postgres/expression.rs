@@ -201,7 +201,7 @@ impl Evaluator<'_> {
     }
 
     fn kind(&self, tokens: &mut Tokens<'_>) -> Result<PgType> {
-        Ok(types::parse(tokens, |name| Some(self.catalog.domain(name)?.kind.clone()))?.kind)
+        Ok(types::parse(tokens, |name| self.catalog.own_type(name))?.kind)
     }
 
     /// Applies what a cast does beyond naming a type: it rounds, cuts and drops a time of day.

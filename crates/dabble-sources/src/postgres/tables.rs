@@ -32,7 +32,7 @@ pub(super) fn load((catalog, spool): (Catalog, PathBuf), loader: &mut Loader<'_>
         .iter()
         .all(|index| catalog.tables[*index].is_undefined);
     let mut empty = Vec::new();
-    let mut derived = views::Derived::default();
+    let mut derived = views::Derived::new(&catalog);
     for index in shown {
         let table = &catalog.tables[index];
         let declared = declared(&catalog, index, &path);
@@ -205,7 +205,7 @@ pub(super) fn declared(
     let table = &catalog.tables[index];
     let comments = table
         .live_columns()
-        .filter_map(|(_, column)| Some((column.name.clone(), column.comment.clone()?)));
+        .filter_map(|(_, column)| Some((column.name.clone(), catalog.description(column)?)));
     // Older dumps declare a partitioned table's keys on its partitions.
     let holders = catalog
         .family(index)

@@ -5,6 +5,7 @@ use dabble_core::value::{Cell, Decimal, Scalar};
 use dabble_core::{Error, Result};
 use dabble_store::load::{ColumnType, RowWriter};
 
+use super::catalog::Key;
 use super::tokens::{Name, Token, Tokens};
 use super::{array, dates};
 
@@ -33,6 +34,10 @@ pub(super) enum PgType {
     Padded(Option<usize>),
     /// Text of at most so many characters, and every type that has no better match.
     Text(Option<usize>),
+    /// Stored as text. The catalog has its values, in their order.
+    Enum(Key),
+    /// Stored as text, which compares unlike it: `citext` ignores case, and `inet` sorts by address.
+    UnlikeText(String),
     Array(Box<PgType>),
 }
 
@@ -42,10 +47,10 @@ pub(super) struct Written {
     pub kind: PgType,
 }
 
-/// Reads a type's name. `domain` gives the base type of a name that is not built in.
+/// Reads a type's name. `own` gives the type of a name that is not built in.
 pub(super) fn parse(
     tokens: &mut Tokens<'_>,
-    domain: impl Fn(&Name) -> Option<PgType>,
+    own: impl Fn(&Name) -> Option<PgType>,
 ) -> Result<Written> {
     tokens.word("national");
     let name = tokens.qualified()?;
@@ -71,12 +76,13 @@ pub(super) fn parse(
     let digits = first.map_or(6, |n| n.clamp(0, 6) as u32);
     let length = first.and_then(|n| usize::try_from(n).ok());
     let mut kind = match name.name.as_str() {
+        "citext" | "inet" | "cidr" => PgType::UnlikeText(name.name.clone()),
         _ if name
             .schema
             .as_ref()
             .is_some_and(|schema| schema != "pg_catalog") =>
         {
-            domain(&name).unwrap_or(PgType::Text(None))
+            own(&name).unwrap_or(PgType::Text(None))
         }
         "bool" | "boolean" => PgType::Boolean,
         "int2" | "smallint" | "smallserial" | "serial2" => PgType::SmallInt,
@@ -104,7 +110,7 @@ pub(super) fn parse(
         "char" | "character" | "nchar" if !varying => PgType::Padded(length.or(Some(1))),
         "bpchar" => PgType::Padded(length),
         "char" | "character" | "nchar" | "varchar" => PgType::Text(length),
-        _ => domain(&name).unwrap_or(PgType::Text(None)),
+        _ => own(&name).unwrap_or(PgType::Text(None)),
     };
     let mut is_array = tokens.word("array");
     while *tokens.peek() == Token::Symbol("[") {
@@ -161,7 +167,9 @@ impl PgType {
             Self::Uuid => ColumnType::Uuid,
             Self::Json => ColumnType::Json,
             Self::Bytea => ColumnType::Blob,
-            Self::Padded(_) | Self::Text(_) => ColumnType::Text,
+            Self::Padded(_) | Self::Text(_) | Self::Enum(_) | Self::UnlikeText(_) => {
+                ColumnType::Text
+            }
             Self::Array(item) => ColumnType::List(Box::new(item.column_type())),
         }
     }
@@ -231,7 +239,7 @@ pub(super) fn cell<'a>(
             .ok_or_else(|| invalid(what))
     };
     let scalar = match kind {
-        PgType::Text(_) | PgType::Array(_) => None,
+        PgType::Text(_) | PgType::Enum(_) | PgType::UnlikeText(_) | PgType::Array(_) => None,
         PgType::Padded(_) => return Ok(Cell::Text(text.trim_end_matches(' '))),
         PgType::SmallInt => return integer(|n| i16::try_from(n).is_ok(), "a smallint"),
         PgType::Integer => return integer(|n| i32::try_from(n).is_ok(), "an integer"),

@@ -1,6 +1,7 @@
 //! The cache, saved datasets, and what a load that dies leaves behind.
 
 use std::fmt::Write;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use dabble_testing::Files;
@@ -289,4 +290,61 @@ fn no_output_replaces_a_source_that_a_config_leads_to() {
     workspace
         .run(&["load", "a.db", "--out", "c.csv"])
         .exits(2, &["writes a DuckDB file"]);
+}
+
+fn cut_in_half(path: &Path) {
+    let bytes = std::fs::read(path).unwrap();
+    std::fs::write(path, &bytes[..bytes.len() / 2]).unwrap();
+}
+
+#[test]
+fn a_cut_cache_is_built_again_and_a_cut_saved_dataset_says_so() {
+    let workspace = workspace();
+    let database = |data| PathBuf::from(workspace.load(data)["path"].as_str().unwrap());
+    cut_in_half(&database("a.db"));
+    assert_eq!(workspace.rows("a.db", "FROM t"), json!([[1]]));
+
+    for file in ["data.duckdb", "dataset.json"] {
+        workspace.run(&["load", "a.db", "--name", "kept"]).ok();
+        cut_in_half(&database("kept").with_file_name(file));
+        workspace
+            .run(&["datasets"])
+            .exits(0, &["the saved dataset kept is damaged"]);
+        assert_eq!(workspace.run(&["doctor"]).status, Some(1), "{file}");
+    }
+}
+
+#[test]
+fn a_saved_dataset_warns_once_its_sources_have_changed() {
+    let workspace = Workspace::new();
+    workspace
+        .write("d/t.csv", "n\n1\n")
+        .run(&["load", "d", "--name", "kept"])
+        .ok();
+    let ask = |more: &[&str]| workspace.run(&[&["sql", "FROM t", "-d", "kept"], more].concat());
+    assert!(!ask(&["--refresh"]).ok().stderr.contains("warning"));
+
+    workspace.write("d/t.csv", "n\n2\n");
+    ask(&[]).exits(
+        0,
+        &[
+            "warning: kept: it was saved on 20",
+            "t.csv has changed since",
+        ],
+    );
+    ask(&["--refresh"]).exits(2, &["--name kept"]);
+}
+
+#[test]
+fn an_export_replaces_only_an_export_or_a_file_of_the_same_tables() {
+    let workspace = workspace();
+    workspace
+        .write("other.csv", "n\n1\n")
+        .duckdb("same.duckdb", "CREATE TABLE t (old INTEGER)")
+        .duckdb("mine.duckdb", "CREATE TABLE diary (day DATE)");
+    let export = |data, out| workspace.run(&["load", data, "--out", out]);
+    export("a.db", "same.duckdb").ok();
+    export("other.csv", "same.duckdb").ok();
+    export("a.db", "mine.duckdb").fails(&["another database, with diary"]);
+    assert_eq!(workspace.rows("mine.duckdb", "FROM diary"), json!([]));
 }

@@ -15,6 +15,9 @@ use crate::postgres::types::{self, PgType};
 const DOMAINS: &str = "SELECT n.nspname::text, t.typname::text, format_type(t.typbasetype, t.typtypmod)
     FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace WHERE t.typtype = 'd' ORDER BY t.oid";
 
+const ENUMS: &str = "SELECT n.nspname::text, t.typname::text, array_agg(e.enumlabel::text ORDER BY e.enumsortorder)
+    FROM pg_enum e JOIN pg_type t ON t.oid = e.enumtypid JOIN pg_namespace n ON n.oid = t.typnamespace GROUP BY 1, 2";
+
 const RELATIONS: &str = "
     SELECT c.oid, n.nspname::text AS schema, c.relname::text AS name, format('%I.%I', n.nspname, c.relname) AS sql,
            c.relkind::text AS kind, c.relispartition, obj_description(c.oid, 'pg_class') AS comment,
@@ -85,6 +88,7 @@ impl Listing {
             relations: Vec::new(),
             sizes: Vec::new(),
         };
+        listing.read_enums(session)?;
         listing.read_domains(session)?;
         let places = listing.read_relations(session)?;
         let tables = &listing.catalog.tables;
@@ -104,6 +108,17 @@ impl Listing {
         // A view may call a function that counts on the usual one.
         session.execute("SET LOCAL search_path TO DEFAULT")?;
         Ok(listing)
+    }
+
+    fn read_enums(&mut self, session: &Session) -> Result<()> {
+        for row in session.query(ENUMS, &[])? {
+            let key = self.catalog.key(&Name {
+                schema: Some(field(&row, 0)?),
+                name: field(&row, 1)?,
+            });
+            self.catalog.enums.insert(key, field(&row, 2)?);
+        }
+        Ok(())
     }
 
     fn read_domains(&mut self, session: &Session) -> Result<()> {
@@ -264,7 +279,7 @@ impl Listing {
 /// The type that `format_type` spelled.
 pub(super) fn kind_of(type_name: &str, catalog: &Catalog) -> PgType {
     let written = types::parse(&mut Tokens::new(type_name, false), |name| {
-        Some(catalog.domain(name)?.kind.clone())
+        catalog.own_type(name)
     });
     written.map_or(PgType::Text(None), |written| written.kind)
 }

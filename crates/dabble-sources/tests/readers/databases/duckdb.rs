@@ -60,3 +60,23 @@ fn files_with_names_that_look_alike_stay_apart() {
         json!([[1, 2]])
     );
 }
+
+#[test]
+fn a_damaged_block_is_found_when_the_file_is_loaded() {
+    let workspace = Workspace::new();
+    workspace.duckdb(
+        "d.duckdb",
+        "CREATE TABLE t AS SELECT md5(range::VARCHAR) AS s FROM range(100000)",
+    );
+    let mut bytes = std::fs::read(workspace.path("d.duckdb")).unwrap();
+    // A whole file is copied as it is.
+    let copy = workspace.try_load("d.duckdb").unwrap().database();
+    assert_eq!(
+        std::fs::read(copy).unwrap()[20_000..400_000],
+        bytes[20_000..400_000]
+    );
+    bytes[300_000] ^= 1;
+    workspace
+        .write("d.duckdb", bytes)
+        .fails("d.duckdb", &["d.duckdb", "damaged"]);
+}

@@ -3,6 +3,7 @@
 mod duckdb;
 mod mongo;
 mod postgres;
+mod postgres_views;
 mod sqlite;
 
 use bson::doc;

@@ -236,3 +236,29 @@ fn a_list_of_columns_may_repeat_a_name_and_must_stand_beside_rows() {
         "Ann"
     );
 }
+
+#[test]
+fn an_object_of_many_like_values_is_a_lookup_table() {
+    let codes = r#"{"DE": "Germany", "FR": "France", "IT": "Italy", "ES": "Spain", "PL": null}"#;
+    assert_eq!(
+        noted(read(codes, ""), "a key and a value")[1],
+        json!({"key": "FR", "value": "France"})
+    );
+    let record = r#"{"name": "Ann", "city": "Oslo", "role": "cook", "team": "A", "mood": "fine"}"#;
+    assert_eq!(noted(read(record, ""), "")[0]["city"], "Oslo");
+}
+
+#[test]
+fn a_negative_zero_keeps_its_sign_and_changes_no_type() {
+    let file = read(
+        r#"[{"a": -0.0, "b": -0.0}, {"a": 1.5, "b": 0.12345678901234567890}]"#,
+        "",
+    );
+    assert_eq!(
+        file.workspace.rows(
+            &file.data,
+            "SELECT a::VARCHAR, typeof(b), b = 0 FROM t LIMIT 1"
+        ),
+        json!([["-0.0", "DECIMAL(38,20)", true]])
+    );
+}

@@ -80,3 +80,27 @@ fn a_search_counts_letters_and_takes_no_comma_for_granted() {
         ]
     );
 }
+
+#[test]
+fn values_are_found_in_their_columns_of_a_wide_table() {
+    let workspace = Workspace::new();
+    let columns: Vec<_> = (0..300)
+        .map(|n| format!("'w{n}x' || (range % 2) AS c{n}"))
+        .collect();
+    workspace.duckdb(
+        "d.duckdb",
+        &format!(
+            "CREATE TABLE t AS SELECT range AS id, {} FROM range(5)",
+            columns.join(", ")
+        ),
+    );
+    let found = call(&workspace, "search_values", json!({"text": "w270x0"}));
+    assert_eq!(
+        each(&found["matches"], |found| format!(
+            "{} {}",
+            text(&found["column"]),
+            found["count"]
+        )),
+        ["c270 3"]
+    );
+}

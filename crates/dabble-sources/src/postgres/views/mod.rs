@@ -1,27 +1,41 @@
 //! Generated columns and views, whose values a dump leaves out: DuckDB computes them where it can.
 
+mod translate;
+
 use std::collections::BTreeMap;
 
 use dabble_core::sql::{ident, literal};
 use dabble_core::text::{shorten, some_of};
-use dabble_core::{Error, ErrorKind, Result};
+use dabble_core::{ErrorKind, Result};
 use dabble_store::guard::check_select;
 use dabble_store::load::{Declared, Loader, StagedTable, TablePath};
 use dabble_store::{db, limits};
 
-use super::catalog::{Key, Table, View};
-use super::tokens::{Token, Tokens};
-use super::types::{self, PgType};
+use translate::{MACROS, Oddity, Translator};
 
-#[derive(Default)]
+use super::catalog::{Catalog, Key, Table, View};
+use super::types::PgType;
+
 pub(super) struct Derived {
-    /// Each table's key, and its name in SQL.
-    tables: Vec<(Key, String)>,
+    translator: Translator,
+    tables: Vec<Mirrored>,
     generated: Vec<Generated>,
     views: Vec<(Key, TablePath, View, Declared)>,
 }
 
+/// A loaded table, as views see it.
+struct Mirrored {
+    key: Key,
+    /// Its name in SQL.
+    stored: String,
+    /// The columns that are stored as text, and their types as enums of DuckDB.
+    enums: Vec<(String, String)>,
+    oddities: Vec<Oddity>,
+}
+
 struct Generated {
+    /// The columns of its table that it must not read.
+    oddities: Vec<Oddity>,
     table: String,
     column: String,
     kind: PgType,
@@ -29,13 +43,43 @@ struct Generated {
 }
 
 impl Derived {
+    pub fn new(catalog: &Catalog) -> Self {
+        Self {
+            translator: Translator::new(catalog),
+            tables: Vec::new(),
+            generated: Vec::new(),
+            views: Vec::new(),
+        }
+    }
+
     pub fn add_table(&mut self, table: &Table, staged: &StagedTable) {
-        self.tables.push((table.key.clone(), staged.sql()));
+        let mut enums = Vec::new();
+        let mut oddities = Vec::new();
+        for (_, column) in table.live_columns() {
+            let name = staged.column(&column.name).to_owned();
+            match &column.kind {
+                PgType::Enum(_) => enums.push((name, self.translator.type_name(&column.kind))),
+                PgType::UnlikeText(kind) => oddities.push(Oddity::new(name, kind)),
+                _ => {}
+            }
+        }
+        // A generated column is computed on the stored table, where an enum is text.
+        let as_stored = enums
+            .iter()
+            .map(|(name, _)| Oddity::new(name.clone(), "an enum"));
+        let as_stored: Vec<_> = as_stored.chain(oddities.clone()).collect();
+        self.tables.push(Mirrored {
+            key: table.key.clone(),
+            stored: staged.sql(),
+            enums,
+            oddities,
+        });
         self.generated
             .extend(table.live_columns().filter_map(|(_, column)| {
                 let expression = column.generated.clone()?;
                 let kind = column.kind.clone();
                 Some(Generated {
+                    oddities: as_stored.clone(),
                     table: staged.sql(),
                     column: staged.column(&column.name).to_owned(),
                     kind,
@@ -54,8 +98,9 @@ impl Derived {
         }
         loader
             .execute("SET SESSION integer_division = true; SET default_null_order = 'postgres'")?;
+        loader.execute(MACROS)?;
         for generated in &self.generated {
-            generated.fill(loader)?;
+            generated.fill(&self.translator, loader)?;
         }
         self.evaluate_views(loader)?;
         loader.execute("RESET default_null_order")
@@ -63,8 +108,8 @@ impl Derived {
 
     fn evaluate_views(self, loader: &mut Loader<'_>) -> Result<()> {
         let mut mirror = Mirror::default();
-        for (key, table) in self.tables.iter().filter(|_| !self.views.is_empty()) {
-            mirror.add(key, table, loader)?;
+        for table in self.tables.into_iter().filter(|_| !self.views.is_empty()) {
+            mirror.add(table, loader)?;
         }
         let mut waiting = self.views;
         let mut computed = Vec::new();
@@ -73,7 +118,7 @@ impl Derived {
             let before = computed.len();
             let mut failed = Vec::new();
             for (key, path, view, declared) in waiting {
-                match mirror.compute(&key, path.clone(), &view, loader) {
+                match mirror.compute(&key, path.clone(), &view, &self.translator, loader) {
                     Ok(()) => {
                         loader.newest().declared = declared;
                         computed.push(path.join("."));
@@ -102,26 +147,28 @@ impl Derived {
 }
 
 impl Generated {
-    fn fill(&self, loader: &mut Loader<'_>) -> Result<()> {
+    fn fill(&self, translator: &Translator, loader: &mut Loader<'_>) -> Result<()> {
         let Self { table, column, .. } = self;
-        let filled = translate(&self.expression).and_then(|expression| {
-            let select = format!("SELECT {expression} FROM {table}");
-            check_select(loader.db(), &select)?;
-            let kind = match self.kind {
-                PgType::Numeric(None) => loader
-                    .db()
-                    .query_row(&format!("DESCRIBE {select}"), [], |row| row.get(1))
-                    .map_err(db::error)?,
-                _ => self.kind.column_type().to_string(),
-            };
-            let alter = format!(
-                "ALTER TABLE {table} ALTER {} TYPE {kind} USING CAST({expression} AS {kind})",
-                ident(column)
-            );
-            loader.supervised(Some(limits::VIEW_TIME), || {
-                loader.db().execute_batch(&alter)
-            })
-        });
+        let filled = translator
+            .expression(&self.expression, &self.oddities)
+            .and_then(|expression| {
+                let select = format!("SELECT {expression} FROM {table}");
+                check_select(loader.db(), &select)?;
+                let kind = match self.kind {
+                    PgType::Numeric(None) => loader
+                        .db()
+                        .query_row(&format!("DESCRIBE {select}"), [], |row| row.get(1))
+                        .map_err(db::error)?,
+                    _ => self.kind.column_type().to_string(),
+                };
+                let alter = format!(
+                    "ALTER TABLE {table} ALTER {} TYPE {kind} USING CAST({expression} AS {kind})",
+                    ident(column)
+                );
+                loader.supervised(Some(limits::VIEW_TIME), || {
+                    loader.db().execute_batch(&alter)
+                })
+            });
         let note = match filled {
             Ok(()) => format!("generated column {column} was computed by DuckDB"),
             Err(error) if matches!(error.kind, ErrorKind::Cancelled | ErrorKind::DiskFull) => {
@@ -146,19 +193,24 @@ impl Generated {
 
 /// In-memory catalogs in which the loaded tables go by their Postgres names.
 #[derive(Default)]
-struct Mirror(BTreeMap<String, String>);
+struct Mirror {
+    /// By database.
+    catalogs: BTreeMap<String, String>,
+    /// The columns that compare unlike text, with the name of each one's table or view.
+    oddities: Vec<(String, Oddity)>,
+}
 
 impl Mirror {
     /// Makes the key's schema the current one.
     fn enter(&mut self, key: &Key, loader: &Loader<'_>) -> Result<()> {
-        if !self.0.contains_key(&key.database) {
+        if !self.catalogs.contains_key(&key.database) {
             let catalog = ident(&loader.job().table_name());
             loader.execute(&format!(
                 "ATTACH ':memory:' AS {catalog}; CREATE SCHEMA {catalog}.public"
             ))?;
-            self.0.insert(key.database.clone(), catalog);
+            self.catalogs.insert(key.database.clone(), catalog);
         }
-        let catalog = &self.0[&key.database];
+        let catalog = &self.catalogs[&key.database];
         let schema = ident(&key.schema);
         let path = literal(&format!("{catalog}.{schema},{catalog}.public"));
         loader.execute(&format!(
@@ -166,11 +218,27 @@ impl Mirror {
         ))
     }
 
-    fn add(&mut self, key: &Key, table: &str, loader: &Loader<'_>) -> Result<()> {
-        self.enter(key, loader)?;
+    fn add(&mut self, table: Mirrored, loader: &Loader<'_>) -> Result<()> {
+        let Mirrored {
+            key,
+            stored,
+            enums,
+            oddities,
+        } = table;
+        self.enter(&key, loader)?;
+        self.oddities.extend(
+            oddities
+                .into_iter()
+                .map(|oddity| (key.name.clone(), oddity)),
+        );
+        let cast = |(name, kind): &(String, String)| format!("{0}::{kind} AS {0}", ident(name));
+        let select = match enums.iter().map(cast).collect::<Vec<_>>().join(", ") {
+            none if none.is_empty() => format!("FROM {stored}"),
+            casts => format!("SELECT * REPLACE ({casts}) FROM {stored}"),
+        };
         // Names that differ only in case are one to DuckDB; a view that reads either must fail, not pick one.
         let name = ident(&key.name);
-        loader.execute(&format!("CREATE VIEW {name} AS FROM {table}")).or_else(|_| {
+        loader.execute(&format!("CREATE VIEW {name} AS {select}")).or_else(|_| {
             loader.execute(&format!("CREATE OR REPLACE VIEW {name} AS SELECT error('two tables differ only in case')"))
         })
     }
@@ -180,55 +248,54 @@ impl Mirror {
         key: &Key,
         path: TablePath,
         view: &View,
+        translator: &Translator,
         loader: &mut Loader<'_>,
     ) -> Result<()> {
         self.enter(key, loader)?;
-        let mut select = translate(&view.select)?;
+        let is_read = |(table, _): &&(String, Oddity)| {
+            view.select.to_lowercase().contains(&table.to_lowercase())
+        };
+        let mut oddities: Vec<_> = self
+            .oddities
+            .iter()
+            .filter(is_read)
+            .map(|(_, oddity)| oddity.clone())
+            .collect();
+        oddities.dedup();
+        let mut select = translator.query(&view.select, &mut oddities)?;
         if !view.column_names.is_empty() {
             let names: Vec<_> = view.column_names.iter().map(|name| ident(name)).collect();
             select = format!("FROM ({select}) renamed({})", names.join(", "));
         }
         check_select(loader.db(), &select)?;
-        let table = loader
+        let stored = loader
             .add_query(path, &select, Some(limits::VIEW_TIME))?
             .sql();
-        self.add(key, &table, loader)
-    }
-}
 
-/// Writes Postgres's SQL again for DuckDB: with its strings quoted anew, and its casts in DuckDB's types.
-fn translate(sql: &str) -> Result<String> {
-    let mut tokens = Tokens::new(sql, false);
-    let mut pieces = Vec::new();
-    // For each open bracket, whether it belongs to a CAST.
-    let mut brackets = Vec::new();
-    loop {
-        let follows_cast = pieces.last().is_some_and(|piece| piece == "cast");
-        let token = tokens.take();
-        let names_type = token == Token::Symbol("::")
-            || (brackets.last() == Some(&true)
-                && matches!(token, Token::Word(word) if word.eq_ignore_ascii_case("as")));
-        match token {
-            Token::Symbol("(") => brackets.push(follows_cast),
-            Token::Symbol(")") => _ = brackets.pop(),
-            _ => {}
-        }
-        pieces.push(match token {
-            Token::End => return Ok(pieces.join(" ")),
-            Token::Invalid(_) | Token::Symbol(";") => {
-                return Err(Error::new("its SQL is not valid"));
+        let mut enums = Vec::new();
+        for column in db::describe(loader.db(), &format!("FROM {stored}"))? {
+            let kind = column.data_type.to_string();
+            if kind.starts_with("ENUM") {
+                let text = if kind.ends_with("[]") {
+                    "VARCHAR[]"
+                } else {
+                    "VARCHAR"
+                };
+                loader.execute(&format!(
+                    "ALTER TABLE {stored} ALTER {} TYPE {text}",
+                    ident(&column.name)
+                ))?;
+                enums.push((column.name, kind));
             }
-            Token::Word(word) => word.to_ascii_lowercase(),
-            Token::Quoted(name) => ident(&name),
-            Token::String(text) => literal(&text),
-            Token::Number(text) | Token::Symbol(text) => text.to_owned(),
-        });
-        if names_type {
-            pieces.push(match types::parse(&mut tokens, |_| None)?.kind {
-                // DuckDB's bare NUMERIC keeps three decimals.
-                PgType::Numeric(None) => "DECIMAL(38, 10)".to_owned(),
-                kind => kind.column_type().to_string(),
-            });
         }
+        self.add(
+            Mirrored {
+                key: key.clone(),
+                stored,
+                enums,
+                oddities,
+            },
+            loader,
+        )
     }
 }
