@@ -248,6 +248,10 @@ impl Run<'_> {
         let mut warnings = conclusion.warnings.clone();
         let queries: Vec<_> = queries.iter().map(|(_, query)| *query).collect();
         warnings.extend(Query::warnings_with_dependencies(&queries));
+        if queries.is_empty() {
+            // What was asked for may be in a file that the load left out.
+            warnings.extend(self.context.catalog(&self.turn.cancel).load_warnings(""));
+        }
         if self.calls_not_run > 0 {
             let calls = count(self.calls_not_run as u64, "tool call");
             warnings.push(format!(

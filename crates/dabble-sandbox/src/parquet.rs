@@ -44,10 +44,13 @@ pub(super) fn write(
         items.push(format!("{0}{cast} AS {0}", ident(&name)));
     }
     let copy = |parquet: &Path| {
+        let storage = load::Storage::for_columns(items.len());
+        let settings = storage.settings();
+        let groups = storage.options(true);
         let items = items.join(", ");
         let to = path_literal(parquet);
         format!(
-            "{attach}; COPY (SELECT {items} FROM saved.result) TO {to} (FORMAT parquet, COMPRESSION zstd)"
+            "{settings} {attach}; COPY (SELECT {items} FROM saved.result) TO {to} (FORMAT parquet, COMPRESSION zstd{groups})"
         )
     };
     write_through_duckdb(spill, out, cancel, copy)

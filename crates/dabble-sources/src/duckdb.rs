@@ -197,7 +197,7 @@ impl Reader for DuckDbFile {
             let stored = relation.path.concat();
             loader
                 .add_table(StagedTable::new(relation.path, stored, rows))
-                .declared = relation.declared;
+                .declare(relation.declared);
         }
         Ok(true)
     }
@@ -221,8 +221,9 @@ impl Reader for DuckDbFile {
             for table in group {
                 let added =
                     loader.add_query(table.path.clone(), &format!("FROM {}", table.sql), None);
-                added.map_err(|error| explain(error, &self.path))?.declared =
-                    table.declared.clone();
+                added
+                    .map_err(|error| explain(error, &self.path))?
+                    .declare(table.declared.clone());
             }
             loader.execute("COMMIT")?;
         }
@@ -234,7 +235,7 @@ impl Reader for DuckDbFile {
                     &format!("FROM {}", view.sql),
                     Some(limits::VIEW_TIME),
                 ) {
-                    Ok(staged) => staged.declared = view.declared,
+                    Ok(staged) => staged.declare(view.declared),
                     Err(error) => loader.skip_view(&view.path, error)?,
                 }
             }

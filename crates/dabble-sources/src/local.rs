@@ -74,6 +74,10 @@ fn member_format(file: &Path, options: &Options) -> Result<Option<Format>> {
         Ok(Format::Delimited) | Err(_) if is_script_with_rows(file) => {
             Ok(Some(Format::PostgresScript))
         }
+        // Jobs write empty parts of text, but even an empty table takes some bytes in these formats.
+        Ok(Format::Empty) if ["parquet", "xlsx"].contains(&&*names::extension(file)) => {
+            Err(empty())
+        }
         Ok(Format::Empty) => Ok(None),
         Ok(Format::Delimited | Format::Workbook) | Err(_) if names::is_document(file) => Ok(None),
         format => format.map(Some),
@@ -96,7 +100,7 @@ fn member_readers(
     options: &Options,
 ) -> Result<Vec<Box<dyn Reader>>> {
     let root = disk::root_of(source_path);
-    let own_options = |path: &Path| options.only_for(&disk::relative(path, root));
+    let own_options = |path: &Path| options.naming_database(&disk::relative(path, root));
     let mut readers = Vec::new();
     let mut scripts = Vec::new();
     let mut plain = Vec::new();
@@ -140,10 +144,13 @@ pub(super) fn file_reader(
         Format::Empty if mongo::is_dump(&[path.to_owned()]) => {
             (mongo::COLLECTION.open)(path, options)
         }
-        Format::Empty => Err(Error::new("it is empty")
-            .hint("the export or the copy probably failed; make it again.")),
+        Format::Empty => Err(empty()),
         Format::Json | Format::Parquet | Format::Workbook | Format::Delimited => Ok(Box::new(
             files::Files::on_disk(path, vec![(path.to_owned(), Ok(format))], options)?,
         )),
     }
+}
+
+fn empty() -> Error {
+    Error::new("it is empty").hint("the export or the copy probably failed; make it again.")
 }

@@ -62,6 +62,28 @@ impl Options {
             .collect()
     }
 
+    /// Those that name `file` itself. What is said of a folder or a glob is meant for its plain files.
+    pub fn naming_database(&self, file: &Path) -> Self {
+        let own = self
+            .of_members()
+            .filter(|(member, name, _)| Path::new(member) == file && *name != "ignore");
+        own.map(|(_, name, value)| (name.to_owned(), value.clone()))
+            .collect()
+    }
+
+    /// Whether merging them into `current` could bring in a file or a sheet that those leave out.
+    pub fn may_widen(&self, current: &Self) -> bool {
+        let has = |options: &Self, wanted: &str| {
+            options
+                .0
+                .keys()
+                .any(|key| key.rsplit(':').next() == Some(wanted))
+        };
+        let takes_back =
+            |(_, name, value): (&str, &str, &String)| name == "ignore" && value != "true";
+        self.of_members().any(takes_back) || (has(self, "sheet") && has(current, "sheet"))
+    }
+
     /// The general ones, overruled by those for `file`.
     pub fn for_file(&self, file: &Path) -> Self {
         let mut options = self.general();

@@ -82,6 +82,13 @@ impl Permits {
                 .chain(configured)
                 .find(is_same)
         {
+            if wanted.options != source.options && wanted.options.may_widen(&source.options) {
+                return Err(Error::of(
+                    ErrorKind::Refused,
+                    "the user has left that file or sheet out",
+                )
+                .hint("ask the user to load it."));
+            }
             let mut source = Source {
                 alias: wanted.alias.or(source.alias.clone()),
                 ..source
@@ -141,6 +148,29 @@ mod tests {
 
     fn secrets(source: &Source) -> Vec<&str> {
         source.address.iter().flat_map(Address::secrets).collect()
+    }
+
+    #[test]
+    fn options_may_change_how_a_source_is_read_but_not_how_much_of_it() {
+        let mut permits = Permits::default();
+        let given: Source = "/d?pay.csv:ignore=true&sheet=Public".parse().unwrap();
+        permits.allow(given.clone());
+        for (wanted, is_allowed) in [
+            ("/d?dates=dmy", true),
+            ("/d?pay.csv:ignore=false", false),
+            ("/d?a.xlsx:sheet=Pay", false),
+        ] {
+            assert_eq!(
+                permits.find(wanted, &connections()).is_ok(),
+                is_allowed,
+                "{wanted}"
+            );
+            let merged = wanted
+                .parse::<Source>()
+                .unwrap()
+                .as_options_for(std::slice::from_ref(&given));
+            assert_eq!(merged.is_some(), is_allowed, "{wanted}");
+        }
     }
 
     #[test]

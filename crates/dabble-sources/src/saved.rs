@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use dabble_core::{Affects, Result};
-use dabble_store::load::{Companion, Identity, Loader, Reader, StagedTable};
+use dabble_store::load::{Identity, Loader, Reader, StagedTable};
 use dabble_store::{DatasetHandle, DatasetKind};
 
 use crate::duckdb::DuckDbFile;
@@ -99,18 +99,12 @@ fn add_linked_tables(dataset: &DatasetHandle, loader: &mut Loader<'_>) {
 fn describe(dataset: &DatasetHandle, staged: &mut StagedTable) {
     let name = staged.path.concat();
     if let Some(table) = dataset.table(&name).or(dataset.remote_table(&name)) {
-        staged.declared = table.into();
+        staged.declare(table.into());
     }
     for note in dataset.notes().iter().filter(|note| note.about == name) {
         let affects = note.affects.clone().filter(|part| *part != Affects::Source);
         staged
             .warnings
             .extend(affects.map(|affects| (affects, note.text.clone())));
-    }
-    if dataset.companions().iter().any(|table| table.name == name)
-        && let Some((parent, companion)) = Companion::of_name(&name)
-    {
-        staged.path = vec![parent.to_owned()];
-        staged.companion = Some(companion);
     }
 }

@@ -1,7 +1,10 @@
 //! From what a user names to a dataset.
 
 use std::collections::HashSet;
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use dabble_core::files::is_name;
 use dabble_core::text::nearest;
@@ -123,9 +126,11 @@ impl Sources {
         let is_unknown_word = |word: &&str| {
             is_name(word) && *word != BUNDLED && !word.contains('.') && !Path::new(word).exists()
         };
+        let saved = self.store.names();
         let Some(word) = sources
             .iter()
             .map(|source| source.location.as_str())
+            .filter(|location| !saved.iter().any(|name| name == location))
             .find(is_unknown_word)
         else {
             return error;
@@ -211,18 +216,26 @@ fn check_can_refresh(saved: &DatasetHandle) -> Result<()> {
 /// A warning, if one of the files that a saved dataset was made from has changed since.
 fn staleness(saved: &DatasetHandle) -> Option<Note> {
     let made = saved.database().metadata().ok()?.modified().ok()?;
-    let is_newer = |file: &PathBuf| {
-        file.metadata()
-            .and_then(|file| file.modified())
-            .is_ok_and(|time| time > made)
-    };
+    // A copy may keep its time of modification, but not its time of change.
+    let changed_at =
+        |file: Metadata| UNIX_EPOCH + Duration::new(file.ctime() as u64, file.ctime_nsec() as u32);
+    let is_newer = |file: &PathBuf| file.metadata().is_ok_and(|file| changed_at(file) > made);
     let sources = saved
         .sources()
         .iter()
         .filter_map(|text| text.parse::<Source>().ok());
-    let changed = sources
+    let files: Vec<_> = sources
         .flat_map(|source| files_at(&source.location))
-        .find(is_newer)?;
+        .collect();
+    let folders: HashSet<_> = files.iter().map(|file| file.parent()).collect();
+    // It is meant to outlive its sources, so a file is missed only while others are there.
+    let is_missed = |file: &PathBuf| !file.exists() && folders.contains(&file.parent());
+    let missed = || saved.member_files().into_iter().find(is_missed);
+    let changed = files
+        .iter()
+        .find(|file| is_newer(file))
+        .cloned()
+        .or_else(missed)?;
     let day = jiff::Timestamp::try_from(made).ok()?.strftime("%Y-%m-%d");
     let file = changed.file_name()?.display();
     let text = format!(

@@ -1,7 +1,7 @@
 //! The syntax of `DATA`: `[alias=]location[?[member:]option=value&...]`.
 
 use std::fmt;
-use std::path::{Component, Path};
+use std::path::Path;
 use std::str::FromStr;
 
 use dabble_core::text::percent_decoded;
@@ -9,7 +9,7 @@ use dabble_core::{Error, ErrorKind, Result};
 
 use crate::live::Address;
 use crate::options::{escape_name, escape_value};
-use crate::tree::{Scope, disk};
+use crate::tree::{Entry, Scope, disk};
 use crate::{Options, server_kinds};
 
 /// The name of the dataset that comes with dabble.
@@ -103,8 +103,17 @@ fn is_alias(text: &str) -> bool {
         && text.chars().all(|c| c.is_alphanumeric() || c == '_')
 }
 
-fn is_option(name: &str) -> bool {
-    !name.contains('?') && name.rsplit(':').next().is_some_and(is_alias)
+/// Into its name, with any member, and its value. A member such as `year=2024/a.csv` may have an `=` of its own.
+fn split_option(text: &str) -> Option<(&str, &str)> {
+    let is_name = |(name, _): &(&str, &str)| {
+        !name.contains('?') && name.rsplit(':').next().is_some_and(is_alias)
+    };
+    let in_partition = text
+        .rsplit_once('=')
+        .filter(|(name, _)| name.contains('=') && name.contains(':'));
+    in_partition
+        .filter(is_name)
+        .or(text.split_once('=').filter(is_name))
 }
 
 fn starts_in_folder(text: &str) -> bool {
@@ -117,9 +126,7 @@ fn starts_in_folder(text: &str) -> bool {
 /// Splits at the first `?` that a `name=` follows; any other is a glob's wildcard.
 fn split_options(text: &str) -> (&str, Options) {
     for (at, _) in text.match_indices('?') {
-        let pairs = text[at + 1..]
-            .split('&')
-            .map(|pair| pair.split_once('=').filter(|(name, _)| is_option(name)));
+        let pairs = text[at + 1..].split('&').map(split_option);
         if let Some(pairs) = pairs.collect::<Option<Vec<_>>>() {
             return (
                 &text[..at],
@@ -195,11 +202,13 @@ impl Source {
     }
 
     /// `sources`, with this one's options given to the files that it names among them: by path, by alias, or as a
-    /// member of a folder. `None` if it has no options, or names none.
+    /// member of a folder. `None` if it has no options, names none, or could read more of it than before.
     pub fn as_options_for(&self, sources: &[Self]) -> Option<Vec<Self>> {
         let mut sources = sources.to_vec();
         let (source, options) = sources.iter_mut().find_map(|source| {
-            let options = self.options_for(source)?;
+            let options = self
+                .options_for(source)
+                .filter(|options| !options.may_widen(&source.options))?;
             Some((source, options))
         })?;
         source.options.merge(options);
@@ -220,12 +229,17 @@ impl Source {
             return Some(self.options.clone());
         }
         let root = disk::root_of(files);
-        let member = whole.strip_prefix(root).unwrap_or(named);
+        let member = if named.exists() {
+            whole.strip_prefix(root).ok()?
+        } else {
+            named
+        };
         let is_member = disk::scope_of(files) != Scope::File
-            && member
-                .components()
-                .all(|part| matches!(part, Component::Normal(_)))
-            && root.join(member).exists();
+            && disk::tree(files)
+                .ok()?
+                .files
+                .iter()
+                .any(|file| file.relative().starts_with(member));
         is_member.then(|| self.options.limited_to(member))
     }
 

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::copied::ServerSnapshot;
 
 pub(crate) const DATABASE_FILE: &str = "data.duckdb";
+/// Lists the files that were read from folders and globs. No query needs it, so it is not in the manifest.
+pub(crate) const MEMBERS_FILE: &str = "members.json";
 /// A description that holds these words marks the generated rows of the bundled dataset.
 pub const SYNTHETIC: &str = "A synthetic Czech bank";
 
@@ -167,6 +169,12 @@ impl DatasetHandle {
 
     pub fn sources(&self) -> &[String] {
         &self.stored.manifest.sources
+    }
+
+    /// The files that its folders and globs had when it was made, if that is known.
+    pub fn member_files(&self) -> Vec<PathBuf> {
+        let listed = std::fs::read(self.stored.folder.join(MEMBERS_FILE)).unwrap_or_default();
+        serde_json::from_slice(&listed).unwrap_or_default()
     }
 
     pub fn tables(&self) -> &[Table] {

@@ -21,10 +21,14 @@ impl Catalog<'_> {
         if warnings.is_empty() {
             return Vec::new();
         }
+        // A scratch table may have been made from any table, and may have renamed its columns.
+        let scratch = self.sandbox.scratch_tables(self.cancel).unwrap_or_default();
+        let reads_scratch = scratch.iter().any(|table| mentions(sql, &table.name));
         let read = self.tables_behind(sql);
         let tree = self.sandbox.parse(sql, self.cancel).ok();
         let reads_table = |note: &Note| read.iter().any(|table| table.name == note.about);
         warnings.retain(|note| match &note.affects {
+            _ if reads_scratch => true,
             Some(Affects::Column(column)) => {
                 reads_table(note)
                     && tree
@@ -33,8 +37,10 @@ impl Catalog<'_> {
             }
             Some(Affects::Source) => {
                 let is_of_source = |table: &Table| table.source == note.about;
-                // With no table of that source, there is no telling which questions it would have answered.
-                read.iter().copied().any(is_of_source) || !dataset.tables().iter().any(is_of_source)
+                // The table that was meant may be the one that is missing, or its whole source may be.
+                read.is_empty()
+                    || read.iter().copied().any(is_of_source)
+                    || !dataset.tables().iter().any(is_of_source)
             }
             Some(Affects::Table) | None => reads_table(note),
         });
@@ -50,15 +56,12 @@ impl Catalog<'_> {
         lines
     }
 
-    /// The dataset's tables whose rows a query may read. A scratch table may have been made from any of them.
+    /// The dataset's tables whose rows a query may read.
     fn tables_behind(&self, sql: &str) -> Vec<&Table> {
-        let scratch = self.sandbox.scratch_tables(self.cancel).unwrap_or_default();
-        let reads_scratch = scratch.iter().any(|table| mentions(sql, &table.name));
         let is_read = |table: &&Table| {
             let by_file = format!("{}{}", table.name, Companion::ByFile.suffix());
             let family = self.family_of(&table.name);
-            reads_scratch
-                || mentions(sql, &table.name)
+            mentions(sql, &table.name)
                 || mentions(sql, &by_file)
                 || family.is_some_and(|family| mentions(sql, &family.table.name))
         };

@@ -69,7 +69,7 @@ static LANGUAGES: LazyLock<Vec<Language>> = LazyLock::new(|| {
         line: line.map(pattern),
     };
     let comments = r"(?:[ \t]*(?:#.*)?\r?\n)*";
-    let yaml_key = r#"(?:- +)?["']?[A-Za-z_][A-Za-z0-9_.-]*["']?:(?:[ \r\n]|$)"#;
+    let yaml_key = r#"(?:- +)?["']?[A-Z_]*[a-z][A-Za-z0-9_.-]*["']?:(?:[ \r\n]|$)"#;
     let toml_line = r"\[\[?[A-Za-z][^,;\t\]]*\]\]?[ \r]*(?:\n|$)|[A-Za-z_][A-Za-z0-9_.-]* *=";
     vec![
         language(
@@ -87,13 +87,19 @@ static LANGUAGES: LazyLock<Vec<Language>> = LazyLock::new(|| {
         language(
             "a program's source",
             NO_TABLE,
-            r"#!/|#include *<|(?:from [a-z_.]+ )?import [a-z_.]+(?: as [a-z_]+)?\r?\n",
+            r#"#!/|"{3}[A-Z\n][^,]*"{3}\r?\n|(?:def|class) \w+\(|#include *<|(?:from [a-z_.]+ )?import [a-z_.]+(?: as [a-z_]+)?\r?\n"#,
             None,
         ),
         language(
             "a table drawn for a terminal",
             AS_CSV,
             r"┌|╭|╔|┏|-\[ RECORD 1 \]|\*{3,} 1\. row \*",
+            None,
+        ),
+        language(
+            "a log",
+            AS_CSV,
+            r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3} ",
             None,
         ),
         language(

@@ -14,7 +14,7 @@ mod workbook;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use dabble_core::text::count;
+use dabble_core::text::{count, some_of};
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::DatasetKind;
 use dabble_store::load::{Identity, Job, Loader, Reader, TablePath};
@@ -94,8 +94,15 @@ impl Files {
 
     fn part(&self, file: &Path, job: &Job<'_>) -> Result<Part> {
         let relative = disk::relative(file, &self.root);
-        let settings = if self.options.only_for(&relative).is_empty() {
+        let own = self.options.only_for(&relative);
+        let settings = if own.is_empty() {
             self.settings.clone()
+        } else if own.get("combine").is_some() {
+            return Err(Error::of(
+                ErrorKind::Usage,
+                "the option `combine` is for a whole source",
+            )
+            .hint("give it without a member, or name that folder as a source of its own."));
         } else {
             Arc::new(Settings::new(&self.options.for_file(&relative))?)
         };
@@ -253,14 +260,39 @@ fn combined_note(parts: &[Opened]) -> Option<String> {
     ))
 }
 
-/// What becomes of a table of so many files, when one of them cannot be read.
-fn fate_of_table(files: usize) -> String {
-    match files {
-        1 => "It is left out.".to_owned(),
-        _ => format!(
-            "Its table of {} is left out; `?FILE:ignore=true` loads the table without that file.",
-            count(files as u64, "file")
-        ),
+/// A file that cannot be read, and what is left out with it.
+struct Failure {
+    error: Error,
+    fate: String,
+}
+
+impl Failure {
+    fn of_file(error: Error) -> Self {
+        Self {
+            error,
+            fate: "It is left out.".to_owned(),
+        }
+    }
+
+    fn of_table(error: Error, parts: &[Opened]) -> Self {
+        let mut error = error.reading(common_path(parts));
+        if parts.len() == 1 {
+            return Self::of_file(error);
+        }
+        let files: Vec<_> = parts.iter().map(|opened| opened.part.label()).collect();
+        let named = files.iter().filter(|file| error.message.contains(*file));
+        let file = named
+            .max_by_key(|file| file.len())
+            .map_or("FILE", String::as_str);
+        let way_out = advice_for(
+            Path::new(file),
+            "`?ignore=true` loads the table without that file.",
+        );
+        error.hint = Some(format!("{} {way_out}", error.hint.unwrap_or_default()));
+        Self {
+            error,
+            fate: format!("The table of {} is left out.", some_of(&files, 5)),
+        }
     }
 }
 
@@ -305,7 +337,7 @@ impl Reader for Files {
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
         let job = loader.job();
         let (parts, errors) = self.open_all(loader)?;
-        let mut failures: Vec<_> = errors.into_iter().map(|error| (error, 1)).collect();
+        let mut failures: Vec<_> = errors.into_iter().map(Failure::of_file).collect();
         let grouping = Grouping {
             scope: self.scope,
             combine: self.settings.combine,
@@ -324,18 +356,18 @@ impl Reader for Files {
                 Ok(()) => {}
                 Err(error) if self.is_lenient(job) && job.tolerates(&error) => {
                     loader.keep_tables(before)?;
-                    failures.push((error.reading(common_path(parts)), parts.len()));
+                    failures.push(Failure::of_table(error, parts));
                 }
                 Err(error) => return Err(error),
             }
         }
         // A workbook stands in for each sheet of its neighbour.
-        failures.dedup_by(|a, b| a.0.message == b.0.message);
-        for (error, files) in &failures {
-            loader.warn_of_failure(error, &fate_of_table(*files));
+        failures.dedup_by(|a, b| a.error.message == b.error.message);
+        for Failure { error, fate } in &failures {
+            loader.warn_of_failure(error, fate);
         }
         match failures.into_iter().next() {
-            Some((error, _)) if loader.tables().is_empty() => Err(error),
+            Some(first) if loader.tables().is_empty() => Err(first.error),
             _ => Ok(()),
         }
     }

@@ -8,7 +8,7 @@ use super::grid::Grid;
 use super::json::Json;
 use super::parquet::Parquet;
 use super::part::{FileTable, Part};
-use crate::tree::names::extension;
+use crate::tree::names::{extension, folders, is_generic, stem, unpacked};
 use crate::tree::{Entry, Piece, Shape, Storage};
 
 pub(super) struct Opened {
@@ -41,7 +41,16 @@ impl Opened {
     /// that it would be a part of is found. `readable` is sorted by path.
     pub fn stand_ins(part: &Part, error: &Error, readable: &[Self]) -> Vec<Self> {
         let file = &part.relative;
-        let is_alike = |other: &&Self| extension(other.relative()) == extension(file);
+        // A folder such as `data` holds several tables, whose parts differ only in their numbers.
+        let is_mixed = folders(file)
+            .last()
+            .is_some_and(|folder| is_generic(&folder));
+        let letters = |path: &Path| stem(path).replace(|c: char| c.is_ascii_digit(), "");
+        let is_alike = |other: &&Self| {
+            let other = other.relative();
+            extension(unpacked(other)) == extension(unpacked(file))
+                && (!is_mixed || letters(other) == letters(file))
+        };
         let (before, after) =
             readable.split_at(readable.partition_point(|other| other.relative() < file));
         let neighbours = [after.iter().find(is_alike), before.iter().rfind(is_alike)];

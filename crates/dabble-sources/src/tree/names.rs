@@ -8,13 +8,21 @@ pub(crate) const WILDCARDS: [char; 3] = ['*', '?', '['];
 /// How Hive and DuckDB write NULL in a `key=value` folder.
 pub(crate) const NULL_PARTITIONS: [&str; 2] = ["__HIVE_DEFAULT_PARTITION__", "NULL"];
 
+/// The file's name without the extension of its compression.
+pub(crate) fn unpacked(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let suffixes = [".gz", ".zst", ".zstd", ".lz4"];
+    suffixes
+        .iter()
+        .find_map(|suffix| name.strip_suffix(suffix))
+        .unwrap_or(&name)
+        .to_owned()
+}
+
 /// The file's name without its extension, nor that of its compression.
 pub(crate) fn stem(path: &Path) -> String {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let unpacked = [".gz", ".zst", ".zstd", ".lz4"]
-        .iter()
-        .find_map(|suffix| name.strip_suffix(suffix));
-    Path::new(unpacked.unwrap_or(&name))
+    let name = unpacked(path);
+    Path::new(&name)
         .file_stem()
         .unwrap_or_default()
         .to_string_lossy()
@@ -65,7 +73,7 @@ pub(crate) fn is_document(path: &Path) -> bool {
 }
 
 /// Whether a folder's name could be that of any data.
-pub(super) fn is_generic(folder: &str) -> bool {
+pub(crate) fn is_generic(folder: &str) -> bool {
     const NAMES: &str = "seeds data raw input inputs files exports datasets sources tables";
     NAMES
         .split(' ')

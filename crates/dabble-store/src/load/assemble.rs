@@ -65,7 +65,10 @@ pub(super) fn finish(db: &Connection, plan: &Plan, loaders: Vec<Loader<'_>>) -> 
         if staged.companion.is_none_or(Companion::is_listed) {
             loaded.tables.push(table);
         } else {
-            loaded.companions.push(table);
+            loaded.companions.push(Table {
+                description: Some(Companion::MARK.to_owned()),
+                ..table
+            });
         }
     }
     // Where notes are cut short, the warnings must not be.

@@ -14,6 +14,10 @@ pub enum Companion {
 }
 
 impl Companion {
+    /// The description by which one is known in a DuckDB file.
+    pub(crate) const MARK: &str =
+        "Accompanies the table whose name it starts with, and repeats or sums up its rows.";
+
     pub fn suffix(self) -> &'static str {
         match self {
             Self::ByFile => "_by_file",
@@ -23,7 +27,7 @@ impl Companion {
     }
 
     /// The name of the table that `name` accompanies, and how.
-    pub fn of_name(name: &str) -> Option<(&str, Self)> {
+    pub(super) fn of_name(name: &str) -> Option<(&str, Self)> {
         [Self::ByFile, Self::Totals]
             .into_iter()
             .find_map(|companion| Some((name.strip_suffix(companion.suffix())?, companion)))

@@ -121,6 +121,18 @@ impl StagedTable {
         }
     }
 
+    /// Takes the keys and comments of a table in a DuckDB file, which may mark it as a companion.
+    pub fn declare(&mut self, declared: Declared) {
+        if declared.description.as_deref() == Some(Companion::MARK)
+            && let Some(name) = self.path.last_mut()
+            && let Some((parent, companion)) = Companion::of_name(name)
+        {
+            self.companion = Some(companion);
+            name.truncate(parent.len());
+        }
+        self.declared = declared;
+    }
+
     /// What the source's column is called in the database.
     pub fn column<'a>(&'a self, original: &'a str) -> &'a str {
         self.renamed

@@ -27,7 +27,7 @@ pub use live::LiveOptions;
 pub use loader::{Declared, DeclaredKey, Loader, StagedTable, TablePath};
 pub use plan::{Input, Plan, Reader};
 pub use rows::RowWriter;
-pub(crate) use storage::Storage;
+pub use storage::Storage;
 pub use typing::{ColumnType, Evidence};
 
 use crate::db::{self, open_offline};

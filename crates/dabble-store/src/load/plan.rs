@@ -93,6 +93,21 @@ impl Plan {
             .unwrap_or(DatasetKind::Upload)
     }
 
+    /// The whole paths of the files that are read as members of a folder or a glob.
+    pub fn member_files(&self) -> Vec<String> {
+        let of_folders = self
+            .inputs
+            .iter()
+            .filter(|input| input.is_member || !input.reader.path().is_file());
+        let files = of_folders
+            .flat_map(|input| input.reader.files())
+            .filter(|file| file.is_file());
+        files
+            .flat_map(std::path::absolute)
+            .map(|file| file.to_string_lossy().into_owned())
+            .collect()
+    }
+
     /// Starts `database` from the one source that is a DuckDB file, if it allows that, and says which it was.
     pub fn copy_one_as_database(
         &self,

@@ -16,7 +16,7 @@ const SMALL_BYTES: u64 = 2 << 20;
 const SMALL_BYTES_PER_FILE: u64 = 16 << 10;
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Storage {
+pub struct Storage {
     /// The most columns that a table may have.
     columns: usize,
     /// Each table takes at least a block. Small blocks compress worse, and are slower to read.

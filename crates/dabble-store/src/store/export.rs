@@ -31,7 +31,7 @@ impl Store {
                 "ATTACH {} AS old (TYPE duckdb, READ_ONLY)",
                 path_literal(out)
             ))?;
-            db.prepare("SELECT table_name FROM duckdb_tables() UNION ALL SELECT sequence_name FROM duckdb_sequences()")?
+            db.prepare("SELECT table_name FROM information_schema.tables UNION ALL SELECT sequence_name FROM duckdb_sequences()")?
                 .query_map([], |row| row.get(0))?
                 .collect()
         };
@@ -41,7 +41,9 @@ impl Store {
                     .iter()
                     .filter(|name| dataset.table(name).is_none())
                     .collect();
-                if names.iter().any(|name| name == EXPORT_MARK) || lost.len() * 2 <= names.len() {
+                if names.iter().any(|name| name == EXPORT_MARK)
+                    || lost.len() * 2 < names.len().max(1)
+                {
                     return Ok(());
                 }
                 format!("it is another database, with {}", some_of(&lost, 5))
@@ -111,7 +113,10 @@ impl Store {
                 sql += "COMMIT;";
             }
             sql += "USE copy;";
-            sql.extend(views.into_values());
+            for (name, create) in views {
+                let mark = literal(load::Companion::MARK);
+                _ = write!(sql, "{create}; COMMENT ON VIEW {} IS {mark};", ident(&name));
+            }
             sql + "USE memory; CHECKPOINT copy; DETACH copy"
         })
     }

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use upkeep::{Entry, Pruned, RESULT_PREFIX};
 
 use crate::copied::ServerSnapshot;
-use crate::dataset::{DATABASE_FILE, Manifest};
+use crate::dataset::{DATABASE_FILE, MEMBERS_FILE, Manifest};
 use crate::load::{self, Loaded, Plan};
 use crate::{DatasetHandle, Link, LoadOptions};
 
@@ -156,6 +156,11 @@ impl Store {
             database_bytes: Some(database.metadata()?.len()),
         };
         write_atomically(&staged.join(MANIFEST_FILE), &serde_json::to_vec(&manifest)?)?;
+        let members = plan.member_files();
+        if !members.is_empty() {
+            let path = staged.join(MEMBERS_FILE);
+            fs::write(&path, serde_json::to_vec(&members)?).writing(&path)?;
+        }
         File::open(&database)
             .and_then(|file| file.sync_data())
             .writing(&database)?;

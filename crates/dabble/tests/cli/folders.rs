@@ -101,8 +101,21 @@ fn a_companion_lasts_through_saving_and_exporting() {
             json!([["towns/north.csv", 3], ["towns/south.csv", 4]])
         );
     }
-    assert_eq!(
-        workspace.load("s=kept")["tables"].as_array().unwrap().len(),
-        2
-    );
+    for data in ["s=kept", "s=out.duckdb"] {
+        assert_eq!(workspace.load(data)["tables"].as_array().unwrap().len(), 2);
+    }
+}
+
+#[test]
+fn a_question_about_a_table_that_is_left_out_is_told_why() {
+    let workspace = folder();
+    workspace
+        .write("d/sales.json", "[{\"a\": ")
+        .run(&["load", "d"])
+        .ok();
+    workspace
+        .run(&["sql", "FROM sales", "-d", "d"])
+        .fails(&["cannot read sales.json"]);
+    let declined = workspace.run(&["ask", "total of all sales", "-d", "d", "--json"]);
+    assert!(declined.stdout.contains("cannot read sales.json"));
 }

@@ -319,11 +319,14 @@ fn a_saved_dataset_warns_once_its_sources_have_changed() {
     let workspace = Workspace::new();
     workspace
         .write("d/t.csv", "n\n1\n")
+        .write("d/u.csv", "n\n1\n")
         .run(&["load", "d", "--name", "kept"])
         .ok();
     let ask = |more: &[&str]| workspace.run(&[&["sql", "FROM t", "-d", "kept"], more].concat());
     assert!(!ask(&["--refresh"]).ok().stderr.contains("warning"));
 
+    std::fs::remove_file(workspace.path("d/u.csv")).unwrap();
+    ask(&[]).exits(0, &["u.csv has changed since"]);
     workspace.write("d/t.csv", "n\n2\n");
     ask(&[]).exits(
         0,
@@ -341,7 +344,10 @@ fn an_export_replaces_only_an_export_or_a_file_of_the_same_tables() {
     workspace
         .write("other.csv", "n\n1\n")
         .duckdb("same.duckdb", "CREATE TABLE t (old INTEGER)")
-        .duckdb("mine.duckdb", "CREATE TABLE diary (day DATE)");
+        .duckdb(
+            "mine.duckdb",
+            "CREATE TABLE diary (day DATE); CREATE TABLE t (x INTEGER)",
+        );
     let export = |data, out| workspace.run(&["load", data, "--out", out]);
     export("a.db", "same.duckdb").ok();
     export("other.csv", "same.duckdb").ok();

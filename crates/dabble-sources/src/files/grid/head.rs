@@ -12,7 +12,7 @@ use super::dialect::usual_length;
 use super::list::{self, FirstLine};
 use super::records::{Dialect, Record, Records};
 use crate::files::settings::Settings;
-use crate::files::values::ValueKind;
+use crate::files::values::{ValueKind, is_placeholder};
 
 /// How much is read: this many rows or bytes, but always enough for a header and some data.
 const MAX_ROWS: usize = 200;
@@ -127,7 +127,8 @@ impl Head {
         let below = (main + 1..self.rows.len()).take(MAX_UNIT_ROWS);
         let has_labels = super::labels::count(self, main) > 0;
         let units = below.take_while(|index| !has_labels && self.continues_header(*index));
-        let header = main - groups.count()..main + 1 + units.count();
+        let mut header = main - groups.count()..main + 1 + units.count();
+        header.end += usize::from(self.names_index(&header));
         if header.len() > 1 {
             let rows = header.len();
             notes.push(format!("its header has {rows} rows, joined into one name each (`?skip=N&header=N` overrules)"));
@@ -165,7 +166,14 @@ impl Head {
         let has_other_length = self
             .length
             .is_some_and(|usual| row.record.len() != usual && header.record.len() == usual);
-        has_other_length || row.is_comment() || row.record.get(0).ends_with(':')
+        // As in `Sales report, March 2024`.
+        let is_prose = |row: &Row| {
+            row.record.len() > 1 && row.record.fields()[1..].iter().all(|field| field.trimmed)
+        };
+        has_other_length
+            || (is_prose(row) && !is_prose(header))
+            || row.is_comment()
+            || row.record.get(0).ends_with(':')
     }
 
     /// Whether the row `index` is the header, and the rows from `first` up to it are titles.
@@ -180,7 +188,13 @@ impl Head {
             above.iter().all(|other| row.filled > other.filled)
                 && (row.after_blank || !above[0].is_spread() || self.typed_columns(index).len() > 1)
         };
-        let stands_out = above.iter().all(|other| self.is_preamble(other, row)) || is_fuller();
+        let is_set_off = above.len() == 1
+            && row.after_blank
+            && row.is_all_text()
+            && !row.record.values().any(is_placeholder)
+            && !row.record.values().any(|name| name.starts_with(['(', '[']));
+        let stands_out =
+            is_set_off || above.iter().all(|other| self.is_preamble(other, row)) || is_fuller();
         let follows_comments = above
             .iter()
             .all(|other| other.is_comment() && other.record.len() != row.record.len());
@@ -196,13 +210,32 @@ impl Head {
         !is_title && !above.is_comment() && !self.rows[data].after_blank
     }
 
+    /// Whether the row below `header` names only the first columns, as pandas writes the names of an index.
+    fn names_index(&self, header: &Range<usize>) -> bool {
+        let Some(row) = self
+            .rows
+            .get(header.end)
+            .filter(|row| row.is_all_text() && !row.after_blank)
+        else {
+            return false;
+        };
+        let has_levels =
+            header.len() > 1 || (row.filled > 1 && self.rows[header.start].indent() > Some(0));
+        let is_like_it = |other: &Row| other.record.extent() <= row.filled;
+        let typed = self.typed_columns(header.end - 1);
+        has_levels
+            && !row.is_spread()
+            && (row.filled..self.span).all(|column| typed.iter().any(|(other, _)| *other == column))
+            && row.filled < self.span
+            && !self.body(header.end).any(is_like_it)
+    }
+
     /// Whether the row names groups of the columns that the row `main` names.
     fn names_groups(&self, index: usize, main: usize) -> bool {
         let row = &self.rows[index];
-        let words = row.record.values().flat_map(str::split_whitespace).count();
         let has_gaps = row.record.extent() - row.indent().unwrap_or(0) > row.filled;
         let is_indented = row.indent() > self.rows[main].indent()
-            && (row.filled > 1 || words <= MAX_WORDS_IN_GROUP_NAME);
+            && (row.filled > 1 || row.words() <= MAX_WORDS_IN_GROUP_NAME);
         (has_gaps || is_indented)
             && !self.rows[index + 1].after_blank
             && !row.is_comment()
@@ -294,7 +327,17 @@ impl Head {
             .collect();
         let has_data = !row.typed_cells().all(is_label);
         let is_section_title = row.filled == 1 && row.kind(0) != ValueKind::Empty;
-        if labels.is_empty()
+        // A survey has its questions over their choices, and nothing under the respondent's number.
+        let names_choices = above.is_spread()
+            && value(0).is_empty()
+            && row
+                .columns()
+                .filter(|column| value(*column).is_empty())
+                .all(|column| above.kind(column) != ValueKind::Empty)
+            && row
+                .columns()
+                .any(|column| above.kind(column) == ValueKind::Empty && !value(column).is_empty());
+        if (labels.is_empty() && !names_choices)
             || has_data
             || is_section_title
             || row.after_blank
@@ -308,9 +351,10 @@ impl Head {
                 .body(index)
                 .take(KEYED_ROWS)
                 .all(|other| other.kind(0) != ValueKind::Empty);
-        let is_bracketed = labels
-            .iter()
-            .all(|column| value(*column).starts_with(['(', '[']));
+        let is_bracketed = !labels.is_empty()
+            && labels
+                .iter()
+                .all(|column| value(*column).starts_with(['(', '[']));
         // Where the row fills a column of text as data would, the header must show that it has a second row.
         let expects_names =
             above.is_spread() || above.repeats_a_neighbour() || labels.len() == row.filled;
@@ -384,6 +428,10 @@ impl Row {
         self.kinds
             .iter()
             .position(|found| *found != ValueKind::Empty)
+    }
+
+    fn words(&self) -> usize {
+        self.record.values().flat_map(str::split_whitespace).count()
     }
 
     fn is_comment(&self) -> bool {

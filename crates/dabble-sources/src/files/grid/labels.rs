@@ -4,7 +4,8 @@
 use std::collections::HashSet;
 
 use super::head::{Head, Row};
-use crate::files::values::ValueKind;
+use super::list::has_signs;
+use crate::files::values::{ValueKind, is_placeholder};
 
 const MAX_ROWS: usize = 3;
 /// One word among numbers may be a row of data with a gap.
@@ -54,7 +55,13 @@ pub(super) fn count(head: &Head, main: usize) -> usize {
         texts.len() * 2 > columns.len()
             && texts.iter().collect::<HashSet<_>>().len() >= MIN_LABELLED_COLUMNS
     };
-    if typed.is_empty() || !has_phrases(first, names) {
+    let has_value = first.columns().any(|column| {
+        let is_code =
+            |row: &Row| has_signs(row.record.get(column)) && !row.record.get(column).contains(' ');
+        is_placeholder(first.record.get(column))
+            || (!typed.contains(&column) && is_code(first) && head.body(main + rows).all(is_code))
+    });
+    if typed.is_empty() || has_value || !has_phrases(first, names) {
         return 0;
     }
     head.rows[main + 1..=main + rows]

@@ -27,14 +27,18 @@ pub(super) fn first_line(first: &Row, rest: &[Row]) -> FirstLine {
             .split_whitespace()
             .any(|name| name.eq_ignore_ascii_case(word))
     };
-    let has_signs = |text: &str| !signs(text).is_empty() && signs(text) == signs(&first);
-    if most(&has_signs) {
+    let has_same_signs = |text: &str| has_signs(text) && signs(text) == signs(&first);
+    if most(&has_same_signs) {
         FirstLine::Value
     } else if !first.split([' ', '_']).any(is_usual) && most(&|text| style(text) == style(&first)) {
         FirstLine::Unsure
     } else {
         FirstLine::Name
     }
+}
+
+pub(super) fn has_signs(text: &str) -> bool {
+    !signs(text).is_empty()
 }
 
 /// What a column's name seldom has: digits, `@`, slashes and colons.

@@ -47,7 +47,7 @@ pub(super) struct Grid {
     dialect: Dialect,
     layout: Layout,
     summaries: Summaries,
-    /// That rows may be missing from it.
+    /// A doubt about where the table ends.
     warning: Option<String>,
 }
 
@@ -227,8 +227,8 @@ impl Columns {
                 .find(|(other, _)| *other == column)
                 .map_or("", |(_, text)| text)
         };
-        let direct_scan = (self.fields.get(column) == Some(&column)).then_some(column);
-        direct_scan
+        let in_place = (self.fields.get(column) == Some(&column)).then_some(column);
+        in_place
             .or_else(|| self.fields.iter().position(|other| *other == column))
             .ok_or_else(constant)
     }

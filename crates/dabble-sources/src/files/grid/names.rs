@@ -25,6 +25,18 @@ pub(super) fn join(rows: &[Row], data: Option<&Row>, is_sheet: bool, width: usiz
             }
         }
     }
+    // Above the names of an index, pandas writes those of the header's levels.
+    if let [.., upper, last] = rows
+        && last.record.extent() == last.filled
+        && last.filled + 1 < upper.record.extent()
+        && data.is_some_and(|data| {
+            (last.filled..upper.record.extent()).all(|column| data.kind(column) != ValueKind::Text)
+        })
+    {
+        for (name, own) in names.iter_mut().zip(last.record.values().take(last.filled)) {
+            *name = vec![own];
+        }
+    }
     let join = |mut parts: Vec<&str>| {
         parts.dedup();
         let lines: Vec<_> = parts

@@ -99,8 +99,15 @@ fn score(separator: u8, mut rows: Vec<Record>) -> Option<Score> {
         rows.iter().filter(|row| test(row)).count() as f64 / rows.len() as f64
     };
     let is_prose = |row: &Record| row.fields()[1..].iter().all(|field| field.trimmed);
+    let is_one_number = |row: &Record| {
+        ValueKind::of(&row.values().collect::<Vec<_>>().join(",")) == ValueKind::Number
+    };
+    let is_column_of_numbers =
+        separator == b',' && rows.len() > 2 && rows[1..].iter().all(is_one_number);
     if rows[0].len() == 1
-        && (share(&|row| row.len() > 1) < 0.5 || share(&is_prose) == 1.0 && !has_numbers(&rows))
+        && (is_column_of_numbers
+            || share(&|row| row.len() > 1) < 0.5
+            || share(&is_prose) == 1.0 && !has_numbers(&rows))
     {
         return None;
     }

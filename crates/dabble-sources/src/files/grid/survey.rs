@@ -8,6 +8,7 @@ use dabble_store::load::Job;
 
 use super::aside::Rejected;
 use super::records::Record;
+use super::summaries::labels_a_total;
 use super::{Columns, Grid, is_named_comment};
 use crate::files::settings::Settings;
 use crate::files::values::{ColumnStats, Origin, ValueKind};
@@ -310,6 +311,7 @@ impl Survey {
         ];
         row.after_blank
             || starts_as_remark(label)
+            || labels_a_total(label)
             || signs.into_iter().filter(|sign| *sign).count() > 1
     }
 }

@@ -5,9 +5,9 @@ use std::fs::File;
 use std::io::Write;
 
 use dabble_core::sql::{ident, path_literal};
-use dabble_core::value::{Cell, Decimal, Scalar};
+use dabble_core::value::Decimal;
 use dabble_core::{Error, Result};
-use dabble_store::load::{ColumnType, Evidence, Job};
+use dabble_store::load::{ColumnType, Job};
 use duckdb::arrow::datatypes::i256;
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{AsBytes, DataType};
@@ -41,12 +41,12 @@ pub(super) fn correct(
         }
 
         let (path, mut out) = job.temp_file()?;
-        let mut evidence = Evidence::default();
+        let mut digits = Digits::default();
         let mut take = |bytes: Option<&[u8]>| {
             let text = bytes
                 .map(|bytes| spell(bytes, column.type_scale()))
                 .transpose()?;
-            evidence.add(text.as_deref().map_or(Cell::Null, cell));
+            digits.add(text.as_deref().unwrap_or_default());
             // The first field keeps a NULL from being an empty line.
             Ok(writeln!(out, "0,{}", text.unwrap_or_default())?)
         };
@@ -65,7 +65,7 @@ pub(super) fn correct(
         }
         out.flush()?;
 
-        let data_type = evidence.decide(Some(&ColumnType::ANY_DECIMAL));
+        let data_type = digits.data_type();
         if data_type == ColumnType::Text {
             notes.push(format!(
                 "column {name} is text: no numeric type holds all of its numbers exactly"
@@ -130,8 +130,30 @@ fn spell(bytes: &[u8], scale: i32) -> Result<String> {
     Ok(number.trim_end_matches('.').to_owned())
 }
 
-fn cell(text: &str) -> Cell<'_> {
-    Decimal::parse(text).map_or(Cell::Text(text), |number| {
-        Cell::Value(Scalar::Decimal(number))
-    })
+/// The most that the values have had, before the point and after it.
+#[derive(Default)]
+struct Digits {
+    whole: usize,
+    scale: usize,
+}
+
+impl Digits {
+    fn add(&mut self, number: &str) {
+        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+        self.whole = self.whole.max(whole.trim_start_matches(['-', '0']).len());
+        self.scale = self.scale.max(fraction.len());
+    }
+
+    /// With room for sums, but not the widest type, which could not hold the longer fractions of another file.
+    fn data_type(&self) -> ColumnType {
+        const USUAL_WHOLE: usize = 18;
+        let most = usize::from(Decimal::DIGITS);
+        if self.whole + self.scale > most {
+            return ColumnType::Text;
+        }
+        ColumnType::Decimal {
+            width: (self.whole.max(USUAL_WHOLE) + self.scale).min(most) as u8,
+            scale: self.scale as u8,
+        }
+    }
 }

@@ -3,7 +3,7 @@
 
 use base64::Engine;
 use dabble_core::sql::ident;
-use duckdb::arrow::datatypes::{DataType, TimeUnit};
+use duckdb::arrow::datatypes::{DataType, Schema, TimeUnit};
 use parquet::file::metadata::FileMetaData;
 use serde::Deserialize;
 
@@ -56,13 +56,28 @@ pub(super) fn correct(
     types.retain(|(_, numpy_type)| {
         numpy_type.starts_with("timedelta") || numpy_type.starts_with("period")
     });
-    // Arrow knows the unit in which they were stored.
-    types.splice(
-        ..0,
-        entry("ARROW:schema")
-            .and_then(arrow_durations)
-            .unwrap_or_default(),
-    );
+    let schema = entry("ARROW:schema")
+        .and_then(arrow_schema)
+        .unwrap_or_else(Schema::empty);
+    for field in schema.fields() {
+        match field.data_type() {
+            // Arrow knows the unit in which they were stored, so it comes first.
+            DataType::Duration(unit) => types.insert(
+                0,
+                (
+                    field.name().clone(),
+                    format!("timedelta64[{}]", unit_name(*unit)),
+                ),
+            ),
+            nested if nested.to_string().contains("Duration(") => {
+                notes.push(format!(
+                    "column {} is {nested}, and its durations are read as counts",
+                    field.name()
+                ));
+            }
+            _ => {}
+        }
+    }
 
     for (name, stored) in columns {
         let Some((_, numpy_type)) = types.iter().find(|(field, _)| field == name) else {
@@ -86,7 +101,7 @@ pub(super) fn correct(
                 .replaced
                 .push(format!("{value} AS {}", ident(name))),
             None => notes.push(format!(
-                "column {name} is pandas' {numpy_type}, and is read as a count of those"
+                "column {name} is pandas' {numpy_type}, and is read as the number that it stores"
             )),
         }
     }
@@ -105,10 +120,12 @@ pub(super) fn correct(
             name, start, step, ..
         } = &index;
         // A program that dropped rows may have kept the footer.
-        if index.rows() == Some(footer.num_rows())
-            && !has_column(name)
-            && !has_column("file_row_number")
-        {
+        if index.rows() == Some(footer.num_rows()) && !has_column("file_row_number") {
+            let name = &if has_column(name) {
+                format!("{name}_index")
+            } else {
+                name.clone()
+            };
             corrections.added.push(format!(
                 "{start} + {step} * file.file_row_number AS {}",
                 ident(name)
@@ -124,23 +141,21 @@ impl RangeIndex {
     }
 }
 
-/// The columns of durations, with their types as NumPy names them.
-fn arrow_durations(encoded: &str) -> Option<Vec<(String, String)>> {
+fn arrow_schema(encoded: &str) -> Option<Schema> {
     let bytes = base64::engine::general_purpose::STANDARD
         .decode(encoded)
         .ok()?;
-    let schema = arrow_ipc::convert::try_schema_from_ipc_buffer(&bytes).ok()?;
-    let durations = schema.fields().iter().filter_map(|field| {
-        let unit = match field.data_type() {
-            DataType::Duration(TimeUnit::Second) => "s",
-            DataType::Duration(TimeUnit::Millisecond) => "ms",
-            DataType::Duration(TimeUnit::Microsecond) => "us",
-            DataType::Duration(TimeUnit::Nanosecond) => "ns",
-            _ => return None,
-        };
-        Some((field.name().clone(), format!("timedelta64[{unit}]")))
-    });
-    Some(durations.collect())
+    arrow_ipc::convert::try_schema_from_ipc_buffer(&bytes).ok()
+}
+
+/// As NumPy names it.
+fn unit_name(unit: TimeUnit) -> &'static str {
+    match unit {
+        TimeUnit::Second => "s",
+        TimeUnit::Millisecond => "ms",
+        TimeUnit::Microsecond => "us",
+        TimeUnit::Nanosecond => "ns",
+    }
 }
 
 /// An interval holds microseconds.
@@ -166,11 +181,19 @@ fn period_start(count: &str, frequency: &str) -> Option<String> {
         ))
     };
     let seconds = |length: u32| Some(format!("make_timestamp({count} * {length} * 1000000)"));
-    match step {
+    // A period of `2M` is stored as its first month.
+    match step.trim_start_matches(|c: char| c.is_ascii_digit()) {
         "Y" | "A" => months(12),
         "Q" => months(3),
         "M" => months(1),
-        "W" if end == "SUN" => Some(format!("DATE '1969-12-22' + ({count} * 7)::INTEGER")),
+        "W" => {
+            let late = "SUN MON TUE WED THU FRI SAT"
+                .split(' ')
+                .position(|day| day == end)?;
+            Some(format!(
+                "DATE '1969-12-22' + ({count} * 7 + {late})::INTEGER"
+            ))
+        }
         "D" => Some(format!("DATE '1970-01-01' + {count}::INTEGER")),
         "h" | "H" => seconds(3600),
         "min" | "T" => seconds(60),

@@ -67,6 +67,13 @@ impl ColumnStats {
                 .map(|why| format!("is text: {why}"))
                 .into_iter()
                 .collect();
+            // Files that disagree can each be given their own option.
+            if settings.lenient && self.has_rival_formats() {
+                reading.warning = reading
+                    .notes
+                    .pop()
+                    .map(|why| format!("column {name} {why}"));
+            }
         } else {
             reading.plain = self.unusual.is_none()
                 && reading.mark == Mark::Point
@@ -86,6 +93,14 @@ impl ColumnStats {
             }
         }
         Ok(reading)
+    }
+
+    fn has_rival_formats(&self) -> bool {
+        match self.only_kind() {
+            Some(NUMBER) => self.marks().is_empty(),
+            Some(MOMENT) => self.orders().is_empty(),
+            _ => false,
+        }
     }
 
     fn why_not_typed(&self) -> Option<String> {

@@ -93,6 +93,25 @@ pub(super) fn means_missing(text: &str) -> bool {
         && WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
+/// Whether the text is what people write where they have no figure, such as `unknown` or `not measured`.
+pub(super) fn is_placeholder(text: &str) -> bool {
+    const WORDS: &str = "unknown unlisted tbd tba tbc pending missing absent withheld redacted cancelled varies free";
+    const STARTS: [&str; 8] = [
+        "not ",
+        "no ",
+        "did not ",
+        "prefer not ",
+        "below ",
+        "above ",
+        "<",
+        ">",
+    ];
+    let text = text.to_lowercase();
+    means_missing(&text)
+        || WORDS.split(' ').any(|word| word == text)
+        || STARTS.iter().any(|start| text.starts_with(start))
+}
+
 /// A sheet's own number always has a decimal point.
 fn known_mark(file: &Settings, origin: Origin) -> Option<Mark> {
     (origin == Origin::ValueCell)

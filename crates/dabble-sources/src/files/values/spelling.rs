@@ -12,6 +12,7 @@ pub(super) enum Meaning {
     Unknown,
 }
 
+const AMOUNTS: &str = "price cost amount total sum fee rate value revenue sales tax balance salary weight score preis betrag prix";
 const MEANINGS: [(Meaning, &str); 4] = [
     (
         Meaning::Version,
@@ -22,10 +23,7 @@ const MEANINGS: [(Meaning, &str); 4] = [
         "code id key sku part ref reference release rev revision build section chapter clause paragraph article \
          question item wbs icd tariff",
     ),
-    (
-        Meaning::Amount,
-        "price cost amount total sum fee rate value revenue sales tax balance salary weight score preis betrag prix",
-    ),
+    (Meaning::Amount, AMOUNTS),
     (
         Meaning::Duration,
         "duration elapsed runtime length worked spent took dauer durée duración",
@@ -44,7 +42,9 @@ impl Meaning {
             let lists_it = |(_, list): &&(Self, &str)| list.split(' ').any(|known| known == word);
             Some((place, MEANINGS.iter().find(lists_it)?.0))
         });
+        let is_amount = |word: &String| AMOUNTS.split(' ').any(|known| known == word);
         match known {
+            Some((_, Self::Code)) if words.iter().any(is_amount) => Self::Amount,
             Some((0, meaning)) | Some((_, meaning @ (Self::Amount | Self::Duration))) => meaning,
             _ => Self::Unknown,
         }
@@ -88,8 +88,12 @@ pub(super) struct Spellings {
     fraction_lengths: u64,
     /// One has a sign, a mark for thousands or a signed exponent, or is a sheet's own number.
     has_quantity: bool,
+    /// One has a fraction past `.20`, which few versions reach.
+    has_high_fraction: bool,
     /// One is like `1.05`.
     has_hundredths: bool,
+    /// One is like `0.75`, as no section or part is numbered.
+    has_share: bool,
     has_text_cell: bool,
     /// One is like `1,2`, with a comma and no cents.
     has_list: bool,
@@ -130,6 +134,8 @@ impl Spellings {
         }
         let major = whole.parse::<usize>().ok().filter(|major| *major < MAJORS);
         let bit = major.map_or(0, |major| 1 << major);
+        self.has_high_fraction |= fraction.len() > 2 || (fraction.len() == 2 && fraction > "20");
+        self.has_share |= whole == "0";
         match *fraction.as_bytes() {
             [b'0', _, ..] => self.has_hundredths = true,
             [digit] => self.one_digit[usize::from(digit - b'0')] |= bit,
@@ -142,12 +148,14 @@ impl Spellings {
     pub fn code(&self, meaning: Meaning) -> Option<&str> {
         let exponent = self.bare_exponent.as_deref();
         let padded = self.padded.as_deref();
-        let counts_past_nine = self.one_digit[9] & self.two_digits[1] != 0 && !self.has_hundredths;
+        let counts_past_nine = (self.one_digit[8] | self.one_digit[9]) & self.two_digits[1] != 0
+            && !self.has_hundredths
+            && !self.has_high_fraction;
         // Amounts that were exported as text all have the same number of decimals, or drop their last zeros.
         let is_typed_as_text = self.has_text_cell && self.fraction_lengths.count_ones() > 1;
         match meaning {
             Meaning::Version => padded.or(exponent).or(self.fraction.as_deref()),
-            Meaning::Code => padded.or(exponent),
+            Meaning::Code => padded.filter(|_| !self.has_share).or(exponent),
             Meaning::Amount | Meaning::Duration => None,
             Meaning::Unknown if self.has_quantity => None,
             Meaning::Unknown if self.fraction.is_none() => {

@@ -6,12 +6,12 @@ use std::collections::BTreeMap;
 
 use dabble_core::sql::{ident, literal};
 use dabble_core::text::{shorten, some_of};
-use dabble_core::{ErrorKind, Result};
+use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::guard::check_select;
 use dabble_store::load::{Declared, Loader, StagedTable, TablePath};
 use dabble_store::{db, limits};
 
-use translate::{MACROS, Oddity, Translator};
+use translate::{MACROS, Translator, UnlikeText, may_divide_otherwise};
 
 use super::catalog::{Catalog, Key, Table, View};
 use super::types::PgType;
@@ -30,12 +30,12 @@ struct Mirrored {
     stored: String,
     /// The columns that are stored as text, and their types as enums of DuckDB.
     enums: Vec<(String, String)>,
-    oddities: Vec<Oddity>,
+    unlike_text: Vec<UnlikeText>,
 }
 
 struct Generated {
     /// The columns of its table that it must not read.
-    oddities: Vec<Oddity>,
+    unlike_text: Vec<UnlikeText>,
     table: String,
     column: String,
     kind: PgType,
@@ -54,32 +54,35 @@ impl Derived {
 
     pub fn add_table(&mut self, table: &Table, staged: &StagedTable) {
         let mut enums = Vec::new();
-        let mut oddities = Vec::new();
+        let mut unlike_text = Vec::new();
         for (_, column) in table.live_columns() {
             let name = staged.column(&column.name).to_owned();
             match &column.kind {
                 PgType::Enum(_) => enums.push((name, self.translator.type_name(&column.kind))),
-                PgType::UnlikeText(kind) => oddities.push(Oddity::new(name, kind)),
+                PgType::Array(item) if matches!(**item, PgType::Enum(_)) => {
+                    enums.push((name, self.translator.type_name(&column.kind)))
+                }
+                PgType::UnlikeText(kind) => unlike_text.push(UnlikeText::new(name, kind)),
                 _ => {}
             }
         }
         // A generated column is computed on the stored table, where an enum is text.
         let as_stored = enums
             .iter()
-            .map(|(name, _)| Oddity::new(name.clone(), "an enum"));
-        let as_stored: Vec<_> = as_stored.chain(oddities.clone()).collect();
+            .map(|(name, _)| UnlikeText::new(name.clone(), "an enum"));
+        let as_stored: Vec<_> = as_stored.chain(unlike_text.clone()).collect();
         self.tables.push(Mirrored {
             key: table.key.clone(),
             stored: staged.sql(),
             enums,
-            oddities,
+            unlike_text,
         });
         self.generated
             .extend(table.live_columns().filter_map(|(_, column)| {
                 let expression = column.generated.clone()?;
                 let kind = column.kind.clone();
                 Some(Generated {
-                    oddities: as_stored.clone(),
+                    unlike_text: as_stored.clone(),
                     table: staged.sql(),
                     column: staged.column(&column.name).to_owned(),
                     kind,
@@ -150,7 +153,7 @@ impl Generated {
     fn fill(&self, translator: &Translator, loader: &mut Loader<'_>) -> Result<()> {
         let Self { table, column, .. } = self;
         let filled = translator
-            .expression(&self.expression, &self.oddities)
+            .expression(&self.expression, &self.unlike_text)
             .and_then(|expression| {
                 let select = format!("SELECT {expression} FROM {table}");
                 check_select(loader.db(), &select)?;
@@ -197,7 +200,7 @@ struct Mirror {
     /// By database.
     catalogs: BTreeMap<String, String>,
     /// The columns that compare unlike text, with the name of each one's table or view.
-    oddities: Vec<(String, Oddity)>,
+    unlike_text: Vec<(String, UnlikeText)>,
 }
 
 impl Mirror {
@@ -223,13 +226,13 @@ impl Mirror {
             key,
             stored,
             enums,
-            oddities,
+            unlike_text,
         } = table;
         self.enter(&key, loader)?;
-        self.oddities.extend(
-            oddities
+        self.unlike_text.extend(
+            unlike_text
                 .into_iter()
-                .map(|oddity| (key.name.clone(), oddity)),
+                .map(|column| (key.name.clone(), column)),
         );
         let cast = |(name, kind): &(String, String)| format!("{0}::{kind} AS {0}", ident(name));
         let select = match enums.iter().map(cast).collect::<Vec<_>>().join(", ") {
@@ -252,25 +255,35 @@ impl Mirror {
         loader: &mut Loader<'_>,
     ) -> Result<()> {
         self.enter(key, loader)?;
-        let is_read = |(table, _): &&(String, Oddity)| {
+        let is_read = |(table, _): &&(String, UnlikeText)| {
             view.select.to_lowercase().contains(&table.to_lowercase())
         };
-        let mut oddities: Vec<_> = self
-            .oddities
+        let mut unlike_text: Vec<_> = self
+            .unlike_text
             .iter()
             .filter(is_read)
-            .map(|(_, oddity)| oddity.clone())
+            .map(|(_, column)| column.clone())
             .collect();
-        oddities.dedup();
-        let mut select = translator.query(&view.select, &mut oddities)?;
+        unlike_text.dedup();
+        let mut select = translator.query(&view.select, &mut unlike_text)?;
         if !view.column_names.is_empty() {
             let names: Vec<_> = view.column_names.iter().map(|name| ident(name)).collect();
+            // There is no telling which of the new names is whose.
+            if let Some(column) = unlike_text.first().cloned() {
+                unlike_text.extend(view.column_names.iter().map(|name| column.renamed(name)));
+            }
             select = format!("FROM ({select}) renamed({})", names.join(", "));
         }
         check_select(loader.db(), &select)?;
         let stored = loader
             .add_query(path, &select, Some(limits::VIEW_TIME))?
             .sql();
+        if may_divide_otherwise(&select) && depends_on_integer_division(&select, &stored, loader) {
+            loader.drop_newest()?;
+            return Err(Error::new(
+                "it divides a sum or a part of a date, which Postgres may not round down",
+            ));
+        }
 
         let mut enums = Vec::new();
         for column in db::describe(loader.db(), &format!("FROM {stored}"))? {
@@ -293,9 +306,22 @@ impl Mirror {
                 key: key.clone(),
                 stored,
                 enums,
-                oddities,
+                unlike_text,
             },
             loader,
         )
     }
+}
+
+/// Whether `select` gives other rows than it did for `stored` once `/` keeps its fractions. Taken to be so if that fails.
+fn depends_on_integer_division(select: &str, stored: &str, loader: &Loader<'_>) -> bool {
+    let compare = format!("SELECT count(*) > 0 FROM (FROM ({select}) EXCEPT ALL FROM {stored})");
+    let differs = loader.supervised(Some(limits::VIEW_TIME), || {
+        loader
+            .db()
+            .execute_batch("SET SESSION integer_division = false")?;
+        loader.db().query_row(&compare, [], |row| row.get(0))
+    });
+    let restored = loader.execute("SET SESSION integer_division = true");
+    restored.and(differs).unwrap_or(true)
 }

@@ -21,7 +21,8 @@ pub(super) const MACROS: &str = "
         ELSE date_part('microseconds', t) / 1e3 END;";
 
 /// DuckDB has these names too, with other meanings.
-const FALSE_FRIENDS: [&str; 5] = [
+const FALSE_FRIENDS: [&str; 6] = [
+    "to_hex",
     "format",
     "regexp_matches",
     "current_database",
@@ -31,12 +32,17 @@ const FALSE_FRIENDS: [&str; 5] = [
 
 /// A column that is stored as text, and that Postgres compares otherwise.
 #[derive(Clone, PartialEq)]
-pub(super) struct Oddity {
+pub(super) struct UnlikeText {
     column: String,
     kind: String,
 }
 
-impl Oddity {
+impl UnlikeText {
+    /// The same type under another name.
+    pub fn renamed(&self, column: &str) -> Self {
+        Self::new(column.to_owned(), &self.kind)
+    }
+
     fn is(&self, piece: &str) -> bool {
         piece == self.column || piece == ident(&self.column)
     }
@@ -77,8 +83,8 @@ impl Translator {
         }
     }
 
-    /// It may list the `oddities` among its columns, and do nothing else with them. Any new names that it gives them are added.
-    pub fn query(&self, sql: &str, oddities: &mut Vec<Oddity>) -> Result<String> {
+    /// It may list the `unlike_text` among its columns, and do nothing else with them. Any new names that it gives them are added.
+    pub fn query(&self, sql: &str, unlike_text: &mut Vec<UnlikeText>) -> Result<String> {
         let pieces = self.pieces(sql)?;
         let list_end = pieces.iter().position(|piece| piece == "from").unwrap_or(0);
         let merges_rows = ["distinct", "group", "union", "intersect", "except"]
@@ -102,21 +108,20 @@ impl Translator {
                 && ["select", ","].contains(&pieces[before].as_str())
                 && ["from", ",", "as"].contains(&pieces[at + 1].as_str())
         };
-        check_oddities(&pieces, oddities, is_listed)?;
+        check_uses(&pieces, unlike_text, is_listed)?;
         for renaming in pieces[..list_end]
             .windows(3)
             .filter(|three| three[1] == "as")
         {
-            let renamed = oddities.iter().find(|oddity| oddity.is(&renaming[0]));
-            let name = renaming[2].trim_matches('"').to_owned();
-            oddities.extend(renamed.map(|oddity| Oddity::new(name, &oddity.kind)));
+            let renamed = unlike_text.iter().find(|odd| odd.is(&renaming[0]));
+            unlike_text.extend(renamed.map(|odd| odd.renamed(renaming[2].trim_matches('"'))));
         }
         Ok(pieces.join(" "))
     }
 
-    pub fn expression(&self, sql: &str, oddities: &[Oddity]) -> Result<String> {
+    pub fn expression(&self, sql: &str, unlike_text: &[UnlikeText]) -> Result<String> {
         let pieces = self.pieces(sql)?;
-        check_oddities(&pieces, oddities, |_| false)?;
+        check_uses(&pieces, unlike_text, |_| false)?;
         Ok(pieces.join(" "))
     }
 
@@ -129,6 +134,7 @@ impl Translator {
                 let values: Vec<_> = self.enums[key].iter().map(|value| literal(value)).collect();
                 format!("ENUM({})", values.join(", "))
             }
+            PgType::Array(item) if matches!(**item, PgType::Enum(_)) => self.type_name(item) + "[]",
             kind => kind.column_type().to_string(),
         }
     }
@@ -197,14 +203,50 @@ impl Translator {
                     self.cast(&mut pieces, start, true, &mut tokens)?;
                     continue;
                 }
-                ("current_user" | "session_user" | "current_role" | "current_schema", _) => {
+                (
+                    "similar" | "current_user" | "session_user" | "current_role" | "current_schema",
+                    _,
+                ) => {
                     return Err(differs(&piece));
                 }
                 _ => {}
             }
             pieces.push(piece);
         }
+        self.cast_enum_literals(&mut pieces)?;
         escape_patterns(pieces)
+    }
+
+    /// DuckDB compares an enum with a plain string as text.
+    fn cast_enum_literals(&self, pieces: &mut [String]) -> Result<()> {
+        for at in 0..pieces.len() {
+            let near = |offset: isize| {
+                at.checked_add_signed(offset)
+                    .and_then(|at| pieces.get(at))
+                    .map_or("", String::as_str)
+            };
+            let orders = |piece: &str| ["<", "<=", ">", ">=", "between"].contains(&piece);
+            let is_ordered =
+                orders(near(-1)) || orders(near(1)) || (near(-1) == "and" && near(-3) == "between");
+            if !is_ordered || near(1) == "::" {
+                continue;
+            }
+            let has_it =
+                |values: &Vec<String>| values.iter().any(|value| literal(value) == pieces[at]);
+            let enums: Vec<_> = self
+                .enums
+                .iter()
+                .filter(|(_, values)| has_it(values))
+                .collect();
+            match enums[..] {
+                [] => {}
+                [(key, _)] => {
+                    pieces[at] += &format!("::{}", self.type_name(&PgType::Enum(key.clone())))
+                }
+                _ => return Err(differs("a value of several enums")),
+            }
+        }
+        Ok(())
     }
 
     /// Looks at the function that a bracket may belong to, which is the last piece.
@@ -263,6 +305,9 @@ impl Translator {
         }
         let (before, after) = match kind {
             PgType::UnlikeText(kind) => return Err(differs(&kind)),
+            PgType::Time(..6) | PgType::Timestamp(..6) | PgType::TimestampTz(..6) => {
+                return Err(differs("a cast that rounds a time"));
+            }
             PgType::Text(Some(length)) => (vec!["left", "("], format!(", {length} )")),
             PgType::Padded(Some(length)) => {
                 (vec!["rtrim", "(", "left", "("], format!(", {length} ) )"))
@@ -302,9 +347,10 @@ fn operand_start(pieces: &[String]) -> usize {
 
 /// In Postgres, a backslash in a LIKE pattern escapes unless another character is named. In DuckDB, nothing does.
 fn escape_patterns(mut pieces: Vec<String>) -> Result<Vec<String>> {
-    let has_backslash = |piece: &String| piece.starts_with('\'') && piece.contains('\\');
-    let any_backslash = pieces.iter().any(has_backslash);
-    for at in (0..pieces.len()).filter(|_| any_backslash) {
+    let any_backslash = pieces
+        .iter()
+        .any(|piece| piece.starts_with('\'') && piece.contains('\\'));
+    for at in 0..pieces.len() {
         let operator = match pieces[at].as_str() {
             "~~" | "like" => "like",
             "~~*" | "ilike" => "ilike",
@@ -312,30 +358,56 @@ fn escape_patterns(mut pieces: Vec<String>) -> Result<Vec<String>> {
             "!~~*" => "not ilike",
             _ => continue,
         };
-        let is_cast = pieces.get(at + 2).is_some_and(|piece| piece == "::");
-        let last = at + if is_cast { 3 } else { 1 };
-        let next = pieces.get(last + 1).map_or("", String::as_str);
-        if !pieces
-            .get(at + 1)
-            .is_some_and(|piece| piece.starts_with('\''))
-            || next == "||"
-        {
-            return Err(differs("a backslash in LIKE"));
-        } else if next != "escape" {
-            operator.clone_into(&mut pieces[at]);
-            pieces[last] += r" escape '\'";
+        match pattern_end(&pieces, at + 1) {
+            Some(end) if pieces.get(end).is_some_and(|next| next == "escape") => {}
+            Some(end) => {
+                operator.clone_into(&mut pieces[at]);
+                pieces[end - 1] += r" escape '\'";
+            }
+            None if any_backslash => return Err(differs("a backslash in LIKE ANY")),
+            None => {}
         }
     }
     Ok(pieces)
 }
 
-fn check_oddities(
+/// The place after the pattern that starts at `start`. `None` for a list of patterns.
+fn pattern_end(pieces: &[String], start: usize) -> Option<usize> {
+    const ENDS: &str = ") ] , and or then else end when as from where group order having limit union intersect except \
+                        escape is join left right inner full cross window";
+    let mut depth = 0usize;
+    let is_end = |piece: &String| {
+        let ends = depth == 0 && ENDS.split(' ').any(|end| end == piece);
+        match piece.as_str() {
+            "(" | "[" | "case" => depth += 1,
+            ")" | "]" | "end" => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        ends
+    };
+    let length = pieces[start..]
+        .iter()
+        .position(is_end)
+        .unwrap_or(pieces.len() - start);
+    (length > 0 && !["any", "all", "some"].contains(&pieces[start].as_str()))
+        .then_some(start + length)
+}
+
+/// Whether translated SQL divides, and has what is a whole number in DuckDB but may be none in Postgres.
+pub(super) fn may_divide_otherwise(sql: &str) -> bool {
+    sql.contains(" / ")
+        && [" sum (", " extract (", " date_part ("]
+            .iter()
+            .any(|call| sql.contains(call))
+}
+
+fn check_uses(
     pieces: &[String],
-    oddities: &[Oddity],
+    unlike_text: &[UnlikeText],
     is_allowed: impl Fn(usize) -> bool,
 ) -> Result<()> {
-    for oddity @ Oddity { column, kind } in oddities {
-        let is_it = |at: &usize| oddity.is(&pieces[*at]);
+    for odd @ UnlikeText { column, kind } in unlike_text {
+        let is_it = |at: &usize| odd.is(&pieces[*at]);
         if !(0..pieces.len()).filter(is_it).all(&is_allowed) {
             return Err(Error::new(format!(
                 "it computes with {column}, which as {kind} compares unlike text"

@@ -23,6 +23,10 @@ fn with_views(views: &str) -> Workspace {
 fn words_that_differ_in_duckdb_keep_their_meaning() {
     let cases = [
         ("p >= 'medium'::public.prio", json!([false, true])),
+        ("p BETWEEN 'low' AND 'medium'", json!([true, false])),
+        ("'medium' < p", json!([false, true])),
+        (r"s LIKE substr(s, 1, 3) || '\_%'", json!([true, false])),
+        ("id * 3 / 2", json!([1, 3])),
         ("max(p) OVER ()", json!(["high", "high"])),
         (r"s ~~ 'tmp\_%'::text", json!([true, false])),
         (r"s NOT ILIKE 'TMP\_%'", json!([false, true])),
@@ -68,7 +72,9 @@ fn a_view_that_cannot_agree_is_left_out() {
         ("SELECT DISTINCT mail FROM t", "citext"),
         ("SELECT id FROM t WHERE mail = 'a@x'", "citext"),
         ("SELECT format('%s', s) FROM t", "format"),
-        (r"SELECT s LIKE s || '\_' FROM t", "backslash"),
+        (r"SELECT s LIKE ANY (ARRAY['\_']) FROM t", "backslash"),
+        ("SELECT s SIMILAR TO 't%' FROM t", "similar"),
+        ("SELECT sum(id::bigint) / count(*) FROM t", "divides a sum"),
         (
             "SELECT public.greatest_of(id) FROM t",
             "greatest_of, a function of the database's own",

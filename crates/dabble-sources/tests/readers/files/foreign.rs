@@ -128,3 +128,17 @@ fn the_body_chooses_the_separator() {
         );
     }
 }
+
+#[test]
+fn a_comma_in_a_title_or_a_number_makes_no_column() {
+    for title in ["Sales report, March 2024\n", "Sales report,March 2024\n\n"] {
+        assert_eq!(
+            read(format!("{title}k,n\na,15\nb,35\n"), "").json()[0],
+            json!({"k": "a", "n": 15})
+        );
+    }
+    assert_eq!(
+        read("amount\n1,50\n13,20\n", "").json(),
+        json!([{"amount": 1.5}, {"amount": 13.2}])
+    );
+}

@@ -1,6 +1,6 @@
 //! One odd file in a folder, and options for single members.
 
-use dabble_testing::Files;
+use dabble_testing::{Files, gzip};
 use serde_json::json;
 
 use super::tables;
@@ -84,12 +84,13 @@ fn an_unreadable_file_is_left_out_with_its_table() {
     for words in [
         "cannot read cut.json",
         "cannot read junk.bin",
-        "cannot read towns/north.csv: line 1: a quote opens and is never closed. Its table of 3 files is left out",
+        "cannot read towns/north.csv: line 1: a quote opens and is never closed. The table of towns/east.csv, towns/north.csv",
+        "`?towns/north.csv:ignore=true`",
         "`?days/k%3D2/0.csv:bad_rows=aside`",
     ] {
         assert!(said.contains(words), "{words}: {said}");
     }
-    let mended = "d?towns/north.csv:ignore=true&days/k%3D2/0.csv:bad_rows=aside";
+    let mended = "d?towns/north.csv:ignore=true&days/k=2/0.csv:bad_rows=aside";
     assert_eq!(
         workspace.rows(
             mended,
@@ -128,4 +129,18 @@ fn an_option_for_no_member_is_a_mistake() {
     workspace.is_misused("d?visit.csv:dates=dmy", &["did you mean visits.csv?"]);
     workspace.is_misused("d?visits.csv:date=dmy", &["did you mean `dates`?"]);
     workspace.is_misused("d?ignore=true", &["for a member"]);
+}
+
+#[test]
+fn a_broken_file_takes_its_own_table_with_it_and_no_other() {
+    let workspace = Workspace::new();
+    workspace.parquet("d/events/part-0.parquet", "SELECT 1 AS n");
+    workspace
+        .write("d/events/part-1.parquet", "")
+        .write("d/sales/may.csv", "n\n1\n")
+        .write("d/sales/june.csv.gz", &gzip("n\n2\n")[..12])
+        .write("d/data/customers.csv", "name\nAnn\n")
+        .write("d/data/orders.csv", "<html>Not found</html>");
+    assert_eq!(tables(&workspace, "d"), ["data_customers(name VARCHAR)"]);
+    assert_eq!(warnings(&workspace, "d").len(), 3);
 }

@@ -57,6 +57,7 @@ fn durations_and_periods_are_no_plain_numbers() {
         ("timedelta64[ns]", 5_400_000_000_000i64, "01:30:00"),
         ("period[M]", 649, "2024-02-01"),
         ("period[Q-MAR]", 216, "2023-04-01"),
+        ("period[W-WED]", 2818, "2023-12-28"),
         ("period[W-SUN]", 2819, "2024-01-01"),
     ] {
         let footer = json!({"index_columns": [], "columns": [{"field_name": "v", "numpy_type": numpy_type}]});
@@ -125,7 +126,7 @@ fn decimals_past_38_digits_lose_none() {
     bignumeric(&workspace, &[&large]);
     assert_eq!(
         workspace.rows("t.parquet", select),
-        json!([[[null, "-12345678901234567890.12"], "DECIMAL(38,2)"]])
+        json!([[[null, "-12345678901234567890.12"], "DECIMAL(22,2)"]])
     );
 
     bignumeric(&workspace, &[&large, "1"]);

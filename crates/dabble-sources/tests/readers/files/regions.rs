@@ -73,6 +73,10 @@ fn stacked_tables_are_tables_of_their_own() {
             "Sales(region,units):2 Returns_2024(sku,why,n):1",
         ),
         (
+            "Staff / name,city / Ann,Rome / Bob,Oslo // Offices / office,land / HQ,Italy",
+            "Staff(name,city):2 Offices(office,land):1",
+        ),
+        (
             "region,units / N,1 // sku,n / a,3 / b,4",
             "table_1(region,units):1 t(sku,n):2",
         ),
@@ -122,6 +126,23 @@ fn gaps_and_details_leave_one_table() {
     for (rows, expected) in [
         ("k,n / a,1 // b,2 // k,n / c,3", "t(k,n):3"),
         ("k,n // a,1 / b,2", "t(k,n):2"),
+        (
+            "name,dept,pay / Ann,HR,5 // Cy,IT,soon / Di,IT,7 / Ed,IT,9",
+            "t(name,dept,pay):4",
+        ),
+        (
+            "Name,Pay / Ann,5 / Bob,6 // Cy,TBD / Di,7 / Ed,9",
+            "t(Name,Pay):5",
+        ),
+        (
+            "name,mail,city / Ann,a@x,Rome / Zed / Carl,c@x / Dan,d@x,Bern",
+            "t(name,mail,city):4",
+        ),
+        ("Year,(All) // k,n / a,1 / b,5", "t(k,n):2"),
+        (
+            "month,plan,,real,off / Jan,5,,4,1 / Feb,6 / Mar,7 / Apr,8 / May,4",
+            "t(month,plan,real,off):5",
+        ),
         (
             "name,city / Ann,Oslo // Bob,Rome / Cy,Bern",
             "t(name,city):3",
@@ -248,4 +269,54 @@ fn hidden_rows_are_read_with_a_note() {
             .notes("t.xlsx")
             .contains("it includes 1 row that the sheet hides")
     );
+}
+
+#[test]
+fn the_last_row_of_a_header_may_have_gaps() {
+    for (rows, expected) in [
+        (
+            ",v,v / ,sum,mean / region / N,5,2.5 / S,8,4",
+            "t(region,v sum,v mean):2",
+        ),
+        (
+            ",yr,2023,2024 / region,sku / N,a,5,6 / S,b,7,9",
+            "t(region,sku,2023,2024):2",
+        ),
+        (
+            "Price,Close,Open / Ticker,A,B / Date / 2024-01-02,5.5,6.5 / 2024-01-03,7.5,9.5",
+            "t(Date,Close A,Open B):2",
+        ),
+        (
+            "id,Contact by,,Why / ,Email,Phone,Response / 1,Email,,far / 2,,Phone,near",
+            "t(id,Contact by Email,Contact by Phone,Why Response):2",
+        ),
+    ] {
+        assert_outline(rows, expected);
+    }
+}
+
+#[test]
+fn a_first_row_without_figures_is_data() {
+    for rows in [
+        "S1,not measured,below limit",
+        "S1,sample was lost,still in the lab",
+    ] {
+        let file = read(
+            format!("id,ph,lead\n{rows}\nS2,7.1,0.2\nS3,7.0,0.3\nS4,6.9,0.1\n"),
+            "",
+        );
+        assert_eq!(file.json()[0]["id"], "S1");
+    }
+}
+
+#[test]
+fn too_many_sections_are_one_table_with_a_warning() {
+    let sections: String = (0..105)
+        .map(|n| format!("// Part {n} / k,n / a,1 "))
+        .collect();
+    let workspace = sheet_with(&format!(", / a,1 {sections}"), |sheet| {
+        sheet.add_table(0, 0, 1, 1, &Table::new()).unwrap();
+    });
+    assert!(workspace.notes("t.xlsx").contains("over 100 sections"));
+    assert_eq!(tables(&workspace, "t.xlsx").len(), 2);
 }

@@ -67,6 +67,20 @@ fn summaries_are_known_by_their_arithmetic() {
             "k,n / a,1 / b,2 / Subtotal,3 / c,4 / Subtotal,4 / Total A,7 / d,8 / Subtotal,8 / Total B,8 / Total,15",
             &[4, 6, 7, 9, 10, 11],
         ),
+        (
+            "day,hours / Mon,8:30 / Tue,7:45 / Wed,9:00 / Total,25:15",
+            &[5],
+        ),
+        (
+            "k,n / a,120 / b,300 / Total: Campaigns,420 / Total: Account,500",
+            &[4, 5],
+        ),
+        ("k,n / a,2 / b,4 / c,9 / Mean,5 / SD,3.6 / n,3", &[5, 6, 7]),
+        (
+            "k,n,m / Male,48211,15234 / Female,50102,14981 / Both,98313,30215",
+            &[4],
+        ),
+        ("state,n / ND,7 / SD,9 / Total,16", &[4]),
         // A pivot table has each group's sum above it.
         (
             "k,n / North,346 / a,112 / b,234 / South,1075 / a,504 / c,571 / Grand Total,1421",
@@ -96,6 +110,10 @@ fn a_row_that_may_be_a_sum_by_chance_is_data() {
         "k,n / a,10 / b,20 / ,30 / c,5 / ,7 / d,1",
         "n,m / 1,1 / 2,1 / 3,2 / 4,3 / 5,5 / 6,8 / 7,13",
         "k,n / a,0 / b,0 / c,0 / ,0",
+        "station,price / Shell,1.79 / Total,1.79 / Esso,1.82 / Aral,1.85",
+        "floor,task,hours / 1,Paint,4 / All,Inspection,2 / 2,Carpet,9",
+        "rating,points / Good,3 / Poor,1 / Average,2",
+        "stat,v / count,9 / mean,5.5 / std,2 / min,1 / 25%,3 / 50%,5 / 75%,7 / max,10",
         "name,score / Ann,7 / Bob,9 / Max,9",
         "film,year,gross / Heat,1995,187 / Alien,1979,104 / Total Recall,1990,261",
         "day,what,amount / 2024-01-01,rent,812.55 / 2024-01-02,gas,40.13 / 2024-01-03,tax,7.01 / 2024-01-04,paid,859.69",
@@ -114,6 +132,7 @@ fn a_row_that_may_be_a_sum_by_chance_is_data() {
 fn a_total_that_stays_is_a_warning() {
     for rows in [
         "firm,staff / Esso,10 / Shell,20 / Total,70",
+        "k,n / a,1200 / b,3100 / Total sales,5000",
         "k,n / a,120 / b,340 / c,57 / d,517",
     ] {
         let file = table(rows);

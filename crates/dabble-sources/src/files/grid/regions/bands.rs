@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use dabble_core::Result;
 
 use super::crop::Area;
+use super::header::Header;
 use super::{Cut, Text, Title, filled};
-use crate::files::grid::head::is_year;
 use crate::files::grid::records::Record;
 use crate::files::grid::survey::starts_as_remark;
 use crate::files::values::ValueKind;
@@ -24,10 +24,9 @@ struct Line {
 /// A table, as far as it is known from its first rows.
 struct Band {
     start: u64,
-    title: Option<Title>,
-    header: Vec<String>,
-    /// By column: whether it holds numbers, dates or booleans.
-    is_typed: Vec<bool>,
+    header: Header,
+    /// Whether a row with data has followed its header.
+    has_rows: bool,
 }
 
 #[derive(Default)]
@@ -82,7 +81,7 @@ pub(super) fn find(text: &Text, max_bytes: u64) -> Result<(Vec<Cut>, Vec<bool>)>
                 lines: if index == 0 { 0 } else { band.start }..end,
                 ..Area::ALL
             },
-            title: band.title.clone(),
+            title: band.header.title.clone(),
         });
     Ok((cuts.collect(), columns))
 }
@@ -109,75 +108,30 @@ impl Search {
         }
         let titles = std::mem::take(&mut self.titles);
         let touches_table = std::mem::take(&mut self.titles_touch_table);
-        if (line.after_blank || follows_title)
-            && let Some(band) = self.band_at(line, below, &titles, touches_table)
-        {
-            self.bands.push(band);
+        let header = (line.after_blank || follows_title)
+            .then(|| Header::new(&line.record, &body(below), best_title(&titles)))
+            .flatten();
+        let starts_table = |header: &Header| match self.bands.last() {
+            Some(above) => header.starts_table_below(&above.header, touches_table),
+            None => !header.heads_details,
+        };
+        match header.filter(starts_table) {
+            Some(header) => {
+                // What had no rows was a title, or the upper row of this header.
+                let upper = self.bands.pop_if(|above| !above.has_rows);
+                let start = titles.first().map_or(line.record.line, |title| title.line);
+                self.bands.push(Band {
+                    start: upper.map_or(start, |upper| upper.start),
+                    header,
+                    has_rows: false,
+                });
+            }
+            None => self
+                .bands
+                .last_mut()
+                .into_iter()
+                .for_each(|band| band.has_rows = true),
         }
-    }
-
-    fn band_at(
-        &self,
-        line: &Line,
-        below: &VecDeque<Line>,
-        titles: &[Title],
-        touches_table: bool,
-    ) -> Option<Band> {
-        let header = &line.record;
-        let is_name = |value: &str| !ValueKind::of(value).is_typed() || is_year(value);
-        let is_first = self.bands.is_empty();
-        let is_named = header.values().all(is_name);
-        if !is_named && !(is_first && header.filled() > 2) {
-            return None;
-        }
-        let body = body(below);
-        let kinds = |column| body.iter().map(move |row| ValueKind::of(row.get(column)));
-        let is_typed: Vec<_> = (0..header.len())
-            .map(|column| {
-                let texts = kinds(column)
-                    .filter(|kind| *kind == ValueKind::Text)
-                    .count();
-                kinds(column).filter(|kind| kind.is_typed()).count() > texts
-            })
-            .collect();
-        let band = Band {
-            start: titles.first().map_or(header.line, |title| title.line),
-            title: best_title(titles),
-            header: header
-                .values()
-                .take(header.extent())
-                .map(str::to_owned)
-                .collect(),
-            is_typed,
-        };
-        let Some(above) = self.bands.last() else {
-            return (!body.is_empty() && !are_details(header, &body)).then_some(band);
-        };
-
-        let texts_in = |is_typed: &[bool]| {
-            let is_text = |column: &usize| ValueKind::of(header.get(*column)) == ValueKind::Text;
-            let typed = (0..is_typed.len()).filter(|column| is_typed[*column]);
-            typed.filter(is_text).count()
-        };
-        let names_years = header.values().filter(|value| is_year(value)).count() > 1
-            && !body.iter().any(|row| row.values().skip(1).any(is_year));
-        let typed_columns = band.is_typed.iter().filter(|is_typed| **is_typed).count();
-        let has_other_columns = band.header.len() != above.header.len();
-        let names_typed_columns = texts_in(&band.is_typed) * 2 > typed_columns || names_years;
-        let is_header = if touches_table && !has_other_columns && typed_columns < 2 {
-            // This may be a row with one value, and then a row with a word for a number.
-            band.header.last() == above.header.last()
-        } else if typed_columns > 0 {
-            names_typed_columns
-        } else {
-            texts_in(&above.is_typed) > 0
-                || (band.title.is_some() && has_other_columns)
-                || band.header == above.header
-        };
-        let title_of = |band: &Band| band.title.as_ref().map(|title| title.text.clone());
-        let goes_on = band.header == above.header
-            && (band.title.is_none() || title_of(&band) == title_of(above));
-        (is_header && !goes_on && !body.is_empty() && !header.get(0).ends_with(':')).then_some(band)
     }
 }
 
@@ -200,26 +154,6 @@ fn body(below: &VecDeque<Line>) -> Vec<&Record> {
         .chain(rest)
         .map(|line| &line.record)
         .collect()
-}
-
-/// Whether the rows are the details of an export, such as `Account: 123` and `Period: 2024-01-31`.
-fn are_details(first: &Record, body: &[&Record]) -> bool {
-    let rows = || [first].into_iter().chain(body.iter().copied());
-    let key = |row: &Record| filled(row, 0..usize::MAX).next().unwrap_or(0);
-    let is_key =
-        |row: &Record| row.get(key(row)).ends_with(':') || row.get(key(row)).starts_with('#');
-    let kind = |row: &Record| ValueKind::of(row.get(key(first) + 1));
-    let kinds: Vec<_> = body
-        .iter()
-        .map(|row| kind(row))
-        .filter(|kind| !matches!(kind, ValueKind::Empty | ValueKind::Missing))
-        .collect();
-    let is_mixed = kinds.iter().any(|kind| *kind != kinds[0]);
-    let is_short_text =
-        body.len() < BODY_ROWS / 2 && kinds.iter().all(|kind| *kind == ValueKind::Text);
-    let are_pairs = rows().all(|row| row.filled() <= 2);
-    rows().filter(|row| is_key(row)).count() > 1
-        || (are_pairs && body.len() < BODY_ROWS && (is_mixed || is_short_text))
 }
 
 /// The last that is no remark, such as `(in thousands)` or `Source: the tills`.

@@ -42,6 +42,15 @@ impl Area {
 
 /// Each copy starts at its first row that has a value.
 pub(super) fn copy(text: &Text, areas: &[Area], job: &Job<'_>) -> Result<Vec<Region>> {
+    const OPEN_FILES: usize = 100;
+    let mut regions = Vec::new();
+    for areas in areas.chunks(OPEN_FILES) {
+        regions.extend(copy_at_once(text, areas, job)?);
+    }
+    Ok(regions)
+}
+
+fn copy_at_once(text: &Text, areas: &[Area], job: &Job<'_>) -> Result<Vec<Region>> {
     let dialect = Dialect {
         quote: Some(b'"'),
         backslash: false,

@@ -62,8 +62,8 @@ pub(super) fn regions(
     for (region, table) in regions.iter_mut().zip(defined) {
         region.title = Some(table.name.clone());
         region.defined = Some(table.clone());
-        region.warning = rows_below(&outside.text, table)?;
     }
+    warn_of_rows_below(&outside.text, defined, &mut regions)?;
     regions.retain(|region| region.size > 0);
 
     let mut left_out = Vec::new();
@@ -92,18 +92,22 @@ pub(super) fn regions(
     Ok(regions)
 }
 
-/// A warning, if someone has typed on below the table and it has not grown with that.
-fn rows_below(outside: &Text, table: &DefinedTable) -> Result<Option<String>> {
-    let mut found = None;
+/// Someone may have typed on below a table that has not grown with that.
+fn warn_of_rows_below(
+    outside: &Text,
+    defined: &[DefinedTable],
+    regions: &mut [Region],
+) -> Result<()> {
     outside.each_row(u64::MAX, |record, _| {
-        if record.line == table.lines.end && filled(record, table.columns.clone()).count() > 1 {
-            found = Some(format!(
-                "{}, {}, stands just below the table that the workbook defines, and is not in it \
-                 (`?split=false` reads the whole sheet)",
-                outside.dialect.place(record.line),
-                record.shown()
-            ));
+        for (table, region) in defined.iter().zip(&mut *regions) {
+            if record.line == table.lines.end && filled(record, table.columns.clone()).count() > 1 {
+                region.warning = Some(format!(
+                    "{}, {}, stands just below the table that the workbook defines, and is not in it \
+                     (`?split=false` reads the whole sheet)",
+                    outside.dialect.place(record.line),
+                    record.shown()
+                ));
+            }
         }
-    })?;
-    Ok(found)
+    })
 }

@@ -5,6 +5,7 @@
 mod bands;
 mod crop;
 mod defined;
+mod header;
 mod sides;
 
 use std::collections::HashSet;
@@ -38,6 +39,7 @@ pub(super) struct Text {
 }
 
 /// The text of one table.
+#[derive(Clone)]
 pub(super) struct Region {
     pub text: Text,
     /// `None` for the table that goes by the name of its sheet or file.
@@ -77,17 +79,10 @@ pub(super) fn split(
     let mut regions = if !defined.is_empty() {
         defined::regions(&text, defined, job)?
     } else if may_hold_several(&text)? {
-        divide(Region::of(text.clone()), job)?
+        divide(Region::of(text), job)?
     } else {
         return Ok(vec![Region::of(text)]);
     };
-    if regions.len() > MAX_TABLES && defined.is_empty() {
-        let mut whole = Region::of(text);
-        whole.warning = Some(format!(
-            "it has over {MAX_TABLES} sections with headers of their own, and is read as one table"
-        ));
-        return Ok(vec![whole]);
-    }
     if regions.len() > 1 {
         name(&mut regions);
     }
@@ -109,22 +104,23 @@ fn may_hold_several(text: &Text) -> Result<bool> {
     Ok(ends_in_sections || cuts(text, SAMPLE_BYTES)?.len() > 1)
 }
 
-/// Cuts at empty columns or between rows, and again within each part.
+/// Cuts at empty columns or between rows, and again within each part. Past the limit, it is left whole, with a warning.
 fn divide(whole: Region, job: &Job<'_>) -> Result<Vec<Region>> {
     let mut regions = Vec::new();
-    let mut pending = vec![whole];
+    let mut pending = vec![whole.clone()];
     while let Some(mut region) = pending.pop() {
         let cuts = cuts(&region.text, u64::MAX)?;
         if cuts.len() < 2 {
             regions.push(region);
             continue;
         } else if regions.len() + pending.len() + cuts.len() > MAX_TABLES {
-            return Ok(cuts
-                .iter()
-                .map(|_| Region::of(region.text.clone()))
-                .chain(regions)
-                .chain(pending)
-                .collect());
+            let warning = format!(
+                "it has over {MAX_TABLES} sections with headers of their own, and is read as one table"
+            );
+            return Ok(vec![Region {
+                warning: Some(warning),
+                ..whole
+            }]);
         }
         let areas: Vec<_> = cuts
             .iter()

@@ -12,7 +12,7 @@ use crate::files::values::ValueKind;
 
 /// The rows that show whether a side has labels.
 const SAMPLE_ROWS: u64 = 50;
-/// Columns of figures alone belong to the rows beside them, unless they end this many rows apart.
+/// A list beside a table ends at least this many rows apart from it.
 const ROWS_APART: u64 = 3;
 
 /// Neighbouring columns that have values.
@@ -106,35 +106,38 @@ impl Side {
 
     fn stands_apart_from(&self, left: &Self) -> bool {
         // Labels in one column, or a title, are no table without what stands beside them.
-        if left.rows < 2 || self.rows == 0 || (left.columns.len() == 1 && self.last <= left.last) {
+        let is_left_a_table = left.rows > 1 && (left.columns.len() > 1 || self.last > left.last);
+        if !is_left_a_table || self.rows == 0 {
             return false;
-        }
-        // Remarks in the margin would add empty rows to the table.
-        if self.columns.len() == 1 || self.rows == 1 {
-            return self.last > left.last + 1
-                || (self.last > left.last && self.first != left.first)
-                || self.is_list_beside(left);
+        } else if self.columns.len() == 1 || self.rows == 1 {
+            return self.runs_on_below(left) || self.is_list_beside(left);
         }
         let has_labels = self.labelled * 2 >= (self.rows - 1).min(SAMPLE_ROWS);
         let are_titled = self.title.is_some() && left.title.is_some();
         let is_far = self.columns.start - left.columns.end > 1;
         // Columns that only some rows fill have holes.
         let has_holes = self.rows < self.seen.end - self.seen.start && self.first == left.first;
-        let rows_apart = if has_holes {
-            0
+        let ends_elsewhere = self.last != left.last && !has_holes;
+        if self.first_name == left.first_name {
+            // Two groups of one table, such as `2023` and `2024`, may both start with `units`.
+            has_labels || ends_elsewhere || !are_titled
+        } else if has_labels {
+            are_titled || is_far || ends_elsewhere
         } else {
-            self.last.abs_diff(left.last)
-        };
-        let repeats_key =
-            self.first_name == left.first_name && (has_labels || rows_apart > 0 || !are_titled);
-        repeats_key
-            || rows_apart >= ROWS_APART
-            || (has_labels && (are_titled || is_far || rows_apart > 0))
+            // Figures alone belong to the rows beside them, as far as there are any.
+            self.last > left.last + 1 || (are_titled && ends_elsewhere)
+        }
+    }
+
+    /// Remarks in the margin that do so would add empty rows to the table.
+    fn runs_on_below(&self, left: &Self) -> bool {
+        self.last > left.last + u64::from(self.first == left.first)
     }
 
     /// A list of choices, with a name of its own and no holes, that ends elsewhere than the table.
     fn is_list_beside(&self, left: &Self) -> bool {
         self.rows > 2
+            && self.labelled > 0
             && self.rows == self.last - self.first + 1
             && self.last.abs_diff(left.last) >= ROWS_APART
     }

@@ -8,12 +8,14 @@ use super::tally::{Fit, Tally};
 
 /// Subtotals within subtotals, up to the total of all.
 const LEVELS: usize = 5;
+/// The most summaries that may end a table.
+const MAX_LAST_ROWS: usize = 8;
 /// The evidence that a row without a label needs, as [`evidence`] counts it.
 const FOR_A_SUM_WITH_A_GAP: u32 = 2;
 const FOR_A_MEAN_WITH_A_GAP: u32 = 4;
 const FOR_A_ROW_LIKE_ANY_OTHER: u32 = 6;
 /// With less than that but this much, a row stays and gets a warning.
-const FOR_A_DOUBT: u32 = 4;
+const FOR_A_DOUBT: u32 = 3;
 
 pub(super) struct Verdict {
     /// By row.
@@ -35,7 +37,8 @@ pub(super) fn judge(rows: &[Row]) -> Verdict {
     judge.ordinary_subtotals(&up);
     judge.rows_with_cues(&down, &up);
     judge.totals_at_the_ends();
-    judge.by_company();
+    judge.check_neighbours();
+    judge.extend_to_the_end();
     judge.doubt_labelled_totals();
     Verdict {
         kinds: judge.kinds,
@@ -81,16 +84,16 @@ impl Judge<'_> {
             let fit = tally.fit(&row.figures, Kind::Sum, false);
             (row.words <= 1 && fit.matches > 0 && fit.misses == 0).then_some((Kind::Sum, fit))
         });
-        let telling: Vec<_> = matches
+        let with_evidence: Vec<_> = matches
             .iter()
             .filter(|found| found.fit.digits > 0)
             .collect();
-        let evidence: u32 = telling.iter().map(|found| evidence(found.fit)).sum();
+        let evidence: u32 = with_evidence.iter().map(|found| evidence(found.fit)).sum();
         // In a long table, some rows are sums by chance, but not most groups.
         if matches.last().map(|found| found.row) == order.last().copied()
-            && telling.len() > 1
-            && telling.len() * 2 > matches.len()
-            && evidence >= FOR_A_ROW_LIKE_ANY_OTHER.max(2 * telling.len() as u32)
+            && with_evidence.len() > 1
+            && with_evidence.len() * 2 > matches.len()
+            && evidence >= FOR_A_ROW_LIKE_ANY_OTHER.max(2 * with_evidence.len() as u32)
         {
             self.accept(&matches);
         }
@@ -119,15 +122,20 @@ impl Judge<'_> {
         for (cue, matches) in families {
             let family = &members[&cue];
             let is_proven = match cue {
-                Cue::Label(..) => matches.len() * 2 >= family.len(),
+                // One row that repeats the one above it proves nothing.
+                Cue::Label(..) => {
+                    matches.len() * 2 >= family.len()
+                        && (matches.len() > 1 || matches[0].fit.digits > 0)
+                }
                 _ => {
                     matches.len() * 2 > family.len()
                         && matches.iter().filter(|found| found.fit.digits > 0).count() > 1
                 }
             };
-            if is_proven {
-                self.accept(&matches);
+            if !is_proven {
+                continue;
             }
+            self.accept(&matches);
             // One stale figure does not make a subtotal data.
             if let Cue::Label(label, _) = cue
                 && label.wording != Wording::Phrase
@@ -157,9 +165,14 @@ impl Judge<'_> {
             let mut rest = between.clone();
             self.rows[other].add_to(&mut rest);
             let sum = rest.fit(&row.figures, Kind::Sum, false);
-            let proof = if sum.misses == 0 { evidence(sum) } else { 0 };
+            let proof = match (sum.misses, rest.rows) {
+                (0, 3..) => evidence(sum),
+                // The difference of two rows is often a third, as a profit is.
+                (0, _) if sum.matches > 1 => evidence(sum).saturating_sub(FOR_A_DOUBT),
+                _ => 0,
+            };
             self.kinds[end] = match row.cue {
-                Cue::None if row.words > 1 || rest.rows < 3 => None,
+                Cue::None if row.words > 1 => None,
                 Cue::None => {
                     self.doubtful.extend(
                         (FOR_A_DOUBT..FOR_A_ROW_LIKE_ANY_OTHER)
@@ -184,10 +197,10 @@ impl Judge<'_> {
         }
     }
 
-    /// An extreme alone may be a row of data that ties the record. A median or a count has no arithmetic to check. Both
-    /// are summaries only beside another.
-    fn by_company(&mut self) {
-        let has_company = |kinds: &[Option<Kind>], row: usize| {
+    /// An extreme alone may be a row of data that ties the record. A median, a count or a weighted mean has no
+    /// arithmetic to check. All are summaries only beside another.
+    fn check_neighbours(&mut self) {
+        let is_beside_summary = |kinds: &[Option<Kind>], row: usize| {
             let neighbours = [row.checked_sub(1), Some(row + 1)];
             neighbours
                 .into_iter()
@@ -196,23 +209,56 @@ impl Judge<'_> {
         };
         let order = (0..self.rows.len()).chain((0..self.rows.len()).rev());
         for row in order {
-            if is_unchecked(&self.rows[row]) && has_company(&self.kinds, row) {
-                self.kinds[row] = Some(Kind::Other);
+            let needs_no_proof = |label: &Label| {
+                label.kind == Kind::Other
+                    || (label.kind == Kind::Mean && label.wording == Wording::Word)
+            };
+            if self.is_data(row) && self.rows[row].words == 1 && is_beside_summary(&self.kinds, row)
+            {
+                self.kinds[row] = self.rows[row]
+                    .label()
+                    .filter(needs_no_proof)
+                    .map(|label| label.kind);
             }
         }
         for row in 0..self.rows.len() {
             let is_extreme = matches!(self.kinds[row], Some(Kind::Max | Kind::Min));
-            if is_extreme && !self.rows[row].is_misplaced && !has_company(&self.kinds, row) {
+            if is_extreme && !self.rows[row].is_misplaced && !is_beside_summary(&self.kinds, row) {
                 self.kinds[row] = None;
             }
         }
     }
 
+    /// Below the summary of a whole table, the last few rows are more of them: any after a mean, and labelled ones after
+    /// a sum.
+    fn extend_to_the_end(&mut self) {
+        let Some(first) = self.kinds.iter().position(Option::is_some) else {
+            return;
+        };
+        let last_rows = &self.rows[first..];
+        let has_statistics = self.kinds.contains(&Some(Kind::Mean));
+        let may_be_summary =
+            |row: &Row| row.words <= 1 && (has_statistics || row.label().is_some());
+        if first > 1
+            && last_rows.len() <= MAX_LAST_ROWS
+            && last_rows[1..].iter().all(may_be_summary)
+        {
+            for (kind, row) in self.kinds[first..].iter_mut().zip(last_rows) {
+                kind.get_or_insert(row.label().map_or(Kind::Other, |label| label.kind));
+            }
+        }
+    }
+
+    /// A phrase such as `Total sales` is doubted only at an end, or where the table has other totals.
     fn doubt_labelled_totals(&mut self) {
+        let has_totals = self.kinds.contains(&Some(Kind::Sum));
         for (index, row) in self.rows.iter().enumerate() {
-            let is_plain =
-                |label: Label| label.kind == Kind::Sum && label.wording != Wording::Phrase;
-            if self.is_data(index) && row.words == 1 && row.label().is_some_and(is_plain) {
+            let is_at_an_end = index == 0 || index + 1 == self.rows.len();
+            let is_total = |label: Label| {
+                label.kind == Kind::Sum
+                    && (label.wording != Wording::Phrase || is_at_an_end || has_totals)
+            };
+            if self.is_data(index) && row.words == 1 && row.label().is_some_and(is_total) {
                 self.doubtful.push(index);
             }
         }
@@ -306,7 +352,10 @@ fn fits_its_cue(row: &Row, tally: &Tally) -> Option<(Kind, Fit)> {
     match row.cue {
         Cue::None => None,
         Cue::Label(label, _) => {
-            Some(fit_of(label.kind)).filter(|(_, fit)| fit.matches > 0 && fit.matches >= fit.misses)
+            Some(fit_of(label.kind))
+                .filter(|(_, fit)| fit.matches > 0 && fit.matches >= fit.misses)
+                // `Average` is also a rating, between `Good` and `Poor`.
+                .filter(|(kind, fit)| *kind != Kind::Mean || fit.rows > 2 || fit.digits > 1)
         }
         Cue::Gap(_) => [Kind::Sum, Kind::Mean, Kind::Max, Kind::Min]
             .into_iter()

@@ -44,7 +44,7 @@ const WORDS: [(Kind, &str); 5] = [
     (
         Kind::Sum,
         "total totals subtotal subtotals sum summe zwischensumme gesamtsumme gesamt insgesamt ergebnis somme totale \
-         totaux totales suma soma summa totaal subtotaal totalt yhteensä celkem razem toplam összesen итого всего 合计 合計 \
+         totaux totales suma soma summa totaal subtotaal totalt yhteensä tổng celkem razem toplam összesen итого всего 合计 合計 \
          总计 總計 総計 小计 小計 합계",
     ),
     (
@@ -55,7 +55,7 @@ const WORDS: [(Kind, &str); 5] = [
     (Kind::Min, "min minimum lowest mínimo"),
     (
         Kind::Other,
-        "median count std stdev stddev sd deviation variance anzahl",
+        "median count stdev stddev deviation variance anzahl",
     ),
 ];
 const GRAND: [&str; 4] = [
@@ -65,7 +65,7 @@ const GRAND: [&str; 4] = [
     "total general",
 ];
 /// These label a total only when they stand alone.
-const ALONE: [&str; 2] = ["all", "overall"];
+const ALONE: [&str; 3] = ["all", "overall", "i alt"];
 const MAX_BYTES: usize = 80;
 
 impl Label {

@@ -134,15 +134,15 @@ impl Summaries {
             None => return,
         };
         let text = format!(
-            "{file}{doubt}, which a sum would count twice (`?footer=N` drops the last N rows, or none)"
+            "{file}{doubt}, which a sum would count twice (`?footer=0` says that they are data)"
         );
         notes.warn(Affects::Table, text);
     }
 }
 
-/// Whether a cell says that its row is a total.
+/// Whether a cell says that its row is a total, and nothing else.
 pub(super) fn labels_a_total(text: &str) -> bool {
-    Label::of(text).is_some_and(|label| label.kind == Kind::Sum)
+    Label::of(text).is_some_and(|label| label.kind == Kind::Sum && label.wording != Wording::Phrase)
 }
 
 /// The first rows, and whether they are all.

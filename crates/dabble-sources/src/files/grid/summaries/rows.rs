@@ -112,7 +112,7 @@ impl<'a> RowReader<'a> {
             reader.measures.extend(is_measure.then_some(column));
             reader
                 .is_typed
-                .push(counts.texts == 0 && counts.numbers + counts.others > 0);
+                .push(counts.texts == 0 && counts.numbers + counts.others >= counts.labels.max(1));
             has_two_readings |= is_measure && counts.has_two_readings;
         }
         if reader.measures.is_empty() {
@@ -190,9 +190,10 @@ impl<'a> RowReader<'a> {
             .keys
             .iter()
             .find(|column| record.get(**column).is_empty());
-        let is_misplaced = label.is_some_and(|(label, column)| match self.is_typed.get(column) {
-            Some(is_typed) => *is_typed,
-            None => label.wording != Wording::Phrase,
+        let is_misplaced = label.is_some_and(|(label, column)| {
+            let is_typed = self.is_typed.get(column);
+            label.wording != Wording::Phrase
+                && is_typed.is_none_or(|is_typed| *is_typed && words.len() == 1)
         });
         Some(Row {
             line: record.line,
@@ -228,6 +229,10 @@ fn figure(text: &str, marks: [Mark; 2]) -> Option<Figure> {
         Some(Scalar::Int(value)) => (value as f64, 0),
         Some(Scalar::Decimal(value @ Decimal { scale, .. })) => (value.to_f64(), scale),
         Some(_) => return None,
+        // Hours and minutes add up as minutes and seconds do, so it does not matter which `8:30` is.
+        None if text.matches(':').count() == 1 => {
+            (duration_micros(&format!("{text}:00"))? as f64 / 1e6, 0)
+        }
         None => (duration_micros(text)? as f64 / 1e6, 0),
     };
     let is_significant = |c: char| matches!(c, '1'..='9');
@@ -246,6 +251,7 @@ struct ColumnCounts {
     others: usize,
     /// The others that are no dates or booleans either.
     texts: usize,
+    labels: usize,
     empty: usize,
     has_two_readings: bool,
 }
@@ -260,7 +266,7 @@ impl ColumnCounts {
         }
         match ValueKind::of(cell) {
             ValueKind::Empty | ValueKind::Missing => self.empty += 1,
-            ValueKind::Text if Label::of(cell).is_some() => {}
+            ValueKind::Text if Label::of(cell).is_some() => self.labels += 1,
             kind => {
                 self.others += 1;
                 self.texts += usize::from(kind == ValueKind::Text);

@@ -82,7 +82,7 @@ impl Column {
     }
 
     /// Row numbers from 0 have a fourth row that is the sum of the first three.
-    fn is_counted_on_by(&self, figure: Figure) -> bool {
+    fn is_continued_by(&self, figure: Figure) -> bool {
         self.count > 2
             && self.max - self.min + 1.0 == self.count as f64
             && figure.value == self.max + 1.0
@@ -137,12 +137,12 @@ impl Tally {
                 continue;
             };
             if column.agrees(figure, kind, is_labelled) {
-                let is_telling = match kind {
-                    Kind::Sum => column.terms > 1 && !column.is_counted_on_by(figure),
+                let is_evidence = match kind {
+                    Kind::Sum => column.terms > 1 && !column.is_continued_by(figure),
                     _ => column.min < column.max,
                 };
                 fit.matches += 1;
-                fit.digits += if is_telling { figure.digits.max(1) } else { 0 };
+                fit.digits += if is_evidence { figure.digits.max(1) } else { 0 };
             } else if kind != Kind::Sum || !(column.min..=column.max).contains(&figure.value) {
                 fit.misses += 1;
             }
