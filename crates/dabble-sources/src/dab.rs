@@ -7,8 +7,7 @@ use dabble_core::{At, Error, Result};
 use dabble_store::load::{Input, Reader};
 use serde::Deserialize;
 
-use crate::detect::detect;
-use crate::{Options, local, mongo, tree};
+use crate::{local, mongo, tree};
 
 const CONFIG: &str = "db_config.yaml";
 
@@ -141,8 +140,7 @@ pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
 
 fn reader(path: &Path) -> Result<Box<dyn Reader>> {
     if !path.is_dir() {
-        let options = Options::default();
-        return local::file_reader(path, detect(path, &options)?, &options);
+        return local::reader_of(path);
     }
     let files = tree::disk::walk(path)?;
     if !mongo::is_dump(&files) {

@@ -47,6 +47,7 @@ mod unpack;
 pub use connections::Connections;
 pub use file_kinds::readable_files;
 pub use form::{FilledForm, Form};
+pub use local::reader_of;
 use options::Options;
 pub use permits::Permits;
 pub use secrets::hide_secrets;

@@ -68,6 +68,12 @@ pub(super) fn readers(path: &Path, options: &Options) -> Result<LocalReaders> {
     })
 }
 
+/// The reader of one file, with no options.
+pub fn reader_of(path: &Path) -> Result<Box<dyn Reader>> {
+    let options = Options::default();
+    file_reader(path, detect(path, &options)?, &options)
+}
+
 /// `None` for a file that is empty, or a document.
 fn member_format(file: &Path, options: &Options) -> Result<Option<Format>> {
     match detect(file, options) {

@@ -1,9 +1,9 @@
 use std::fs::File;
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 
 use dabble_core::{At, CancellationToken, Error, ErrorKind, Result, stop_if_cancelled};
 
@@ -38,8 +38,8 @@ pub struct Job<'a> {
     pub options: &'a LoadOptions,
     temp_dir: &'a Path,
     pub(super) storage: Storage,
-    /// The columns of the widest table so far.
-    pub(super) widest: AtomicUsize,
+    /// Set once a table turns out to need another layout.
+    pub(super) restart_with: OnceLock<Storage>,
     serial: AtomicU64,
     rows: AtomicU64,
     bytes: AtomicU64,
@@ -52,7 +52,7 @@ impl<'a> Job<'a> {
             options,
             temp_dir,
             storage: Storage::for_columns(0),
-            widest: 0.into(),
+            restart_with: OnceLock::new(),
             serial: 0.into(),
             rows: 0.into(),
             bytes: 0.into(),
@@ -70,12 +70,21 @@ impl<'a> Job<'a> {
     /// To be called before a table is written, and the sooner the better: if the database is not laid out for so many
     /// columns, this stops the load, which then starts again.
     pub fn make_room_for(&self, columns: usize) -> Result<()> {
-        self.widest.fetch_max(columns, Relaxed);
-        if self.storage.holds(columns) {
-            Ok(())
-        } else {
-            Err(Error::cancelled())
+        self.require(self.storage.grown_for(columns, 0))
+    }
+
+    /// The same for a batch of rows.
+    pub(super) fn make_room_for_bytes(&self, bytes: usize) -> Result<()> {
+        self.require(self.storage.grown_for(0, bytes))
+    }
+
+    /// The error is that of cancelling, since no reader may take it for a fault of its file.
+    fn require(&self, storage: Storage) -> Result<()> {
+        if storage == self.storage {
+            return Ok(());
         }
+        _ = self.restart_with.set(storage);
+        Err(Error::cancelled())
     }
 
     /// Whether a folder may load without the member that failed so. The fault must be the file's own.

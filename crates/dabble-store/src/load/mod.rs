@@ -2,6 +2,7 @@
 
 mod assemble;
 mod companion;
+mod dry_run;
 mod feed;
 mod identity;
 mod job;
@@ -20,6 +21,7 @@ use std::sync::Mutex;
 pub use companion::Companion;
 use dabble_core::sql::path_literal;
 use dabble_core::{At, Error, ErrorKind, Note, Result, Table, WorkDir};
+pub use dry_run::DryRun;
 use duckdb::Connection;
 pub use identity::Identity;
 pub use job::{Job, LoadOptions, OnProgress, Progress};
@@ -66,11 +68,10 @@ pub fn build(
         let work = WorkDir::create(temp_dir, "load-")?;
         let job = Job::new(&own_options, work.path()).with_storage(storage);
         let built = build_once(plan, &job, database, work.path());
-        let widest = job.widest.into_inner();
-        if built.is_ok() || storage.holds(widest) {
-            return built;
+        match job.restart_with.into_inner() {
+            Some(needed) => storage = needed,
+            None => return built,
         }
-        storage = Storage::for_columns(widest);
         std::fs::remove_file(database).writing(database)?;
     }
 }

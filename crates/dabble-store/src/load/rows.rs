@@ -192,6 +192,7 @@ impl<'a> RowWriter<'a> {
         if self.batch.bytes.len() > 3 * limits::VALUE_BYTES {
             return Err(limits::too_large("a row"));
         }
+        self.job.make_room_for_bytes(self.batch.bytes.len())?;
         self.rows += self.batch.rows as u64;
         self.job.report(
             self.label,

@@ -2,6 +2,7 @@
 //! tables nor a very wide one.
 
 use super::{MEMORY_BYTES, Plan};
+use crate::limits;
 
 /// The widths of table that a layout may be made for. A load starts with the first, and again with a later one when it
 /// meets a wider table.
@@ -11,16 +12,20 @@ const GROUP_CELLS: usize = 8 << 20;
 const VECTOR_ROWS: usize = 2048;
 /// DuckDB counts this much for the vectors of each column, though a table of few rows never touches most of it.
 const COLUMN_BYTES: u64 = 128 << 10;
+/// A batch of rows past this size has a large value.
+const LARGE_BYTES: usize = 64 << 20;
 /// Sources up to this size, and this much more for each file, are small.
 const SMALL_BYTES: u64 = 2 << 20;
 const SMALL_BYTES_PER_FILE: u64 = 16 << 10;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Storage {
     /// The most columns that a table may have.
     columns: usize,
     /// Each table takes at least a block. Small blocks compress worse, and are slower to read.
     small_blocks: bool,
+    /// DuckDB holds a value several times over while it writes it.
+    large_values: bool,
 }
 
 impl Storage {
@@ -53,11 +58,21 @@ impl Storage {
                 .find(|width| columns <= *width)
                 .unwrap_or(columns),
             small_blocks: false,
+            large_values: false,
         }
     }
 
-    pub(super) fn holds(self, columns: usize) -> bool {
-        columns <= self.columns
+    /// This layout, or the next that holds such a table.
+    pub(super) fn grown_for(self, columns: usize, batch_bytes: usize) -> Self {
+        let wider = if columns <= self.columns {
+            self
+        } else {
+            Self::for_columns(columns)
+        };
+        Self {
+            large_values: self.large_values || batch_bytes > LARGE_BYTES,
+            ..wider
+        }
     }
 
     pub(super) fn is_wide(self) -> bool {
@@ -76,13 +91,19 @@ impl Storage {
         }
     }
 
-    /// SQL that readies a connection for tables of this width.
+    /// SQL that readies a connection for such tables.
     pub fn settings(self) -> String {
-        if self.columns <= WIDTHS[1] {
+        if self.columns <= WIDTHS[1] && !self.large_values {
             return String::new();
         }
         // Each thread would have vectors of its own.
-        let memory = MEMORY_BYTES.max(MEMORY_BYTES / 2 + self.columns as u64 * COLUMN_BYTES);
+        let for_values = if self.large_values {
+            4 * limits::VALUE_BYTES as u64
+        } else {
+            0
+        };
+        let memory =
+            MEMORY_BYTES.max(MEMORY_BYTES / 2 + self.columns as u64 * COLUMN_BYTES) + for_values;
         format!("SET threads = 1; SET memory_limit = '{memory}B';")
     }
 }

@@ -232,7 +232,7 @@ fn rows_that_only_look_odd_are_kept() {
 fn a_row_with_too_many_fields_is_refused_or_set_aside() {
     let content = "a,b\n\"x\ny\",1\nz,2\nSmith, J,\nw,3\n";
     read(content, "").fails(&["line 5 has 3 fields", "bad_rows=aside"]);
-    read("n\n1,5\n2,5\n", "").fails(&["line 2", "sep"]);
+    read("n\n1,5\n2,x\n", "").fails(&["line 2", "sep"]);
     let workspace = Workspace::new();
     workspace.write("t.csv", content);
     assert_eq!(

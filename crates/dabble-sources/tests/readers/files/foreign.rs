@@ -76,6 +76,10 @@ fn a_table_or_a_list_that_only_looks_like_something_else_loads() {
         ("title\nAlien: Covenant\nRogue One: A Story\n", 2),
         ("# Sales\n## May\nk,n\na,1\nb,2\n", 2),
         ("# Sales\n\n| k | n |\n|---|---|\n| **a** | 1 |\n", 1),
+        (
+            "Dear Ann, hello\nthe file, it seems, is fine\nI will check it\nBest, Bob\nPS none\n",
+            4,
+        ),
         ("import,export\n1,2\n", 1),
         ("name\nAnn  Lee\nBob\nCy\n", 3),
     ] {

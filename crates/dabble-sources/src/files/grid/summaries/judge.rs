@@ -82,7 +82,7 @@ impl Judge<'_> {
             .collect();
         let matches = self.sweep(&order, |row, tally| {
             let fit = tally.fit(&row.figures, Kind::Sum, false);
-            (row.words <= 1 && fit.matches > 0 && fit.misses == 0).then_some((Kind::Sum, fit))
+            (row.words <= 1 && fit.is_clean()).then_some((Kind::Sum, fit))
         });
         let with_evidence: Vec<_> = matches
             .iter()
@@ -133,6 +133,10 @@ impl Judge<'_> {
                 }
             };
             if !is_proven {
+                let is_sure = |found: &&Match| {
+                    evidence(found.fit) >= FOR_A_ROW_LIKE_ANY_OTHER && matches!(cue, Cue::Label(..))
+                };
+                self.accept(&matches.iter().filter(is_sure).copied().collect::<Vec<_>>());
                 continue;
             }
             self.accept(&matches);
@@ -165,10 +169,10 @@ impl Judge<'_> {
             let mut rest = between.clone();
             self.rows[other].add_to(&mut rest);
             let sum = rest.fit(&row.figures, Kind::Sum, false);
-            let proof = match (sum.misses, rest.rows) {
-                (0, 3..) => evidence(sum),
+            let proof = match (sum.is_clean(), rest.rows) {
+                (true, 3..) => evidence(sum),
                 // The difference of two rows is often a third, as a profit is.
-                (0, _) if sum.matches > 1 => evidence(sum).saturating_sub(FOR_A_DOUBT),
+                (true, _) if sum.matches > 1 => evidence(sum).saturating_sub(FOR_A_DOUBT),
                 _ => 0,
             };
             self.kinds[end] = match row.cue {
@@ -361,7 +365,7 @@ fn fits_its_cue(row: &Row, tally: &Tally) -> Option<(Kind, Fit)> {
             .into_iter()
             .map(fit_of)
             .find(|(kind, fit)| {
-                let is_plain = fit.matches > 0 && fit.misses == 0;
+                let is_plain = fit.is_clean();
                 match kind {
                     Kind::Sum => is_plain,
                     Kind::Mean => {

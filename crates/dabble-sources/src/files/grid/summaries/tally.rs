@@ -46,6 +46,13 @@ pub(super) struct Fit {
     pub digits: u32,
 }
 
+impl Fit {
+    /// Whether all columns agree, but for a key or two among very many.
+    pub fn is_clean(self) -> bool {
+        self.matches > 0 && self.misses * 10 <= self.matches
+    }
+}
+
 impl Column {
     const EMPTY: Self = Self {
         count: 0,
