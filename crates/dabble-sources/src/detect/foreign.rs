@@ -154,6 +154,11 @@ pub(super) fn by_text(head: &str) -> Option<Error> {
         .filter(|line| !line.trim().is_empty())
         .collect();
     let is_table = has_table(&lines);
+    // Most files end here, and are spared the building of the patterns.
+    let is_in_name = |c: char| c.is_alphanumeric() || " \t,;|\"_-.".contains(c);
+    if is_table && lines[0].chars().all(is_in_name) {
+        return None;
+    }
     let is_in = |language: &&Language| match &language.line {
         None => language.opening.is_match(head.as_bytes()),
         Some(pattern) => {

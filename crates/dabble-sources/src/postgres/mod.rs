@@ -206,7 +206,17 @@ impl Reader for Dump {
             let shown = script.shown.clone();
             interpreter.run(script).reading(&shown)?;
         }
-        tables::load(interpreter.finish()?, loader)
+        let (catalog, spool) = interpreter.finish()?;
+        // The dump of an empty database says what it is.
+        let is_script = matches!(self.parts[..], [(_, Form::Script)]) && self.path.is_file();
+        if catalog.tables.is_empty()
+            && is_script
+            && !lowercase_head(&self.path).contains("postgresql database")
+        {
+            return Err(Error::new("it is an SQL script that creates no table")
+                .hint("load the data that its queries are about, or a dump of it."));
+        }
+        tables::load((catalog, spool), loader)
     }
 }
 

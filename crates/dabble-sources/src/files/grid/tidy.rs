@@ -4,6 +4,7 @@ use std::io::Write;
 
 use dabble_core::Result;
 use dabble_core::value::Scalar;
+use dabble_core::written::Mark;
 use dabble_store::load::{ColumnType, Job};
 
 use super::records::Record;
@@ -49,6 +50,10 @@ impl<W: Write> NormalizedCsvWriter<'_, W> {
                     // Quotes keep a row of one NULL from being a blank line.
                     _ if is_null(text, &grid.settings) => row.extend_from_slice(b"\"\""),
                     ColumnType::Text => quote(text, &mut row),
+                    // DuckDB reads these as they are written.
+                    _ if reading.plain && grid.settings.decimal != Some(Mark::Comma) => {
+                        quote(text.trim(), &mut row)
+                    }
                     _ => quote(
                         &reading
                             .value_in(&grid.settings, text, origin)

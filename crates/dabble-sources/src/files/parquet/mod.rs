@@ -3,7 +3,6 @@
 mod decimals;
 mod pandas;
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::path::Path;
 
@@ -30,6 +29,7 @@ pub(super) struct Parquet {
     /// The last part of that name.
     link_name: String,
     corrections: Corrections,
+    rows: u64,
     /// Names and types.
     pub columns: Vec<(String, String)>,
 }
@@ -66,35 +66,45 @@ pub(super) fn open(file: &Path, loader: &Loader<'_>) -> Result<FileTable<Parquet
     let name = job.temp_path();
     let plain = unpack::decompressed(file, job)?;
     let link = symlink_for_duckdb(&plain, &name)?;
-    let columns_with = |corrections: &Corrections| {
-        let select = format!(
-            "SELECT * EXCLUDE ({}) FROM {}",
-            ident(ORIGIN),
-            corrections.scan(&link)
-        );
-        describe(loader, &select).map_err(damaged)
-    };
-    let mut corrections = Corrections::default();
-    let mut columns = columns_with(&corrections)?;
+    let stored = format!("FROM read_parquet({link}, hive_partitioning = false)");
+    let mut columns = describe(loader, &stored).map_err(damaged)?;
     job.make_room_for(columns.len())?;
 
+    let mut corrections = Corrections::default();
     let mut notes = Vec::new();
-    match SerializedFileReader::new(File::open(&plain)?) {
+    let rows = match SerializedFileReader::new(File::open(&plain)?) {
         Ok(reader) => {
+            let footer = reader.metadata();
             pandas::correct(
-                reader.metadata().file_metadata(),
+                footer.file_metadata(),
                 &columns,
                 &mut corrections,
                 &mut notes,
             );
             decimals::correct(&reader, &columns, &mut corrections, &mut notes, job)?;
+            footer
+                .row_groups()
+                .iter()
+                .map(|group| group.num_rows() as u64)
+                .sum()
         }
-        Err(error) => notes.push(format!(
-            "any durations, periods and very long decimals are read as plain numbers ({error})"
-        )),
-    }
+        Err(error) => {
+            notes.push(format!(
+                "any durations, periods and very long decimals are read as plain numbers ({error})"
+            ));
+            let count = format!("SELECT count(*) {stored}");
+            loader
+                .supervised(None, || loader.db().query_row(&count, [], |row| row.get(0)))
+                .map_err(damaged)?
+        }
+    };
     if corrections != Corrections::default() {
-        columns = columns_with(&corrections)?;
+        let corrected = format!(
+            "SELECT * EXCLUDE ({}) FROM {}",
+            ident(ORIGIN),
+            corrections.scan(&link)
+        );
+        columns = describe(loader, &corrected).map_err(damaged)?;
     }
     let link_name = name
         .file_name()
@@ -107,6 +117,7 @@ pub(super) fn open(file: &Path, loader: &Loader<'_>) -> Result<FileTable<Parquet
             link,
             link_name,
             corrections,
+            rows,
             columns,
         },
         notes,
@@ -168,37 +179,15 @@ pub(super) fn load(
             damaged(error)
         }
     };
-    let rows_of_files = match files.len() {
-        1 => Vec::new(),
-        _ => rows_of_files(loader, &runs).map_err(blame)?,
-    };
     let staged = loader
         .add_query(path.clone(), &select, None)
         .map_err(blame)?;
-    staged.files = rows_of_files;
+    let in_order_read = runs.iter().flat_map(|run| &run.files);
+    staged.files = in_order_read
+        .map(|(part, file)| (part.label(), file.rows))
+        .collect();
     notes.attach_to(staged);
     Ok(())
-}
-
-/// In the order in which the files are read.
-fn rows_of_files(loader: &Loader<'_>, runs: &[Run<'_>]) -> Result<Vec<(String, u64)>> {
-    let files: Vec<_> = runs.iter().flat_map(|run| &run.files).collect();
-    let links: Vec<_> = files.iter().map(|(_, file)| file.link.as_str()).collect();
-    let sql = format!(
-        "SELECT parse_filename(file_name), num_rows FROM parquet_file_metadata([{}])",
-        links.join(", ")
-    );
-    let rows: HashMap<String, u64> = loader.supervised(None, || {
-        let mut query = loader.db().prepare(&sql)?;
-        query
-            .query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?
-            .collect()
-    })?;
-    let rows_of = |file: &Parquet| rows.get(&file.link_name).copied().unwrap_or(0);
-    Ok(files
-        .iter()
-        .map(|(part, file)| (part.label(), rows_of(file)))
-        .collect())
 }
 
 struct Run<'a> {

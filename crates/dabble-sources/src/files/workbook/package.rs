@@ -61,6 +61,33 @@ impl Package {
         Ok(())
     }
 
+    /// Whether a part has any of `words`, which is much quicker to find out than its events are. If it has none, its
+    /// checksum has been checked.
+    pub fn mentions(&mut self, name: &str, words: &[&str], job: &Job<'_>) -> Result<bool> {
+        const CHUNK_BYTES: u64 = 1 << 18;
+        let Some(index) = self.index_of(name) else {
+            return Ok(false);
+        };
+        let mut part = self.0.by_index(index).map_err(damaged)?;
+        let overlap = words.iter().map(|word| word.len()).max().unwrap_or(0);
+        let mut text = Vec::new();
+        while (&mut part)
+            .take(CHUNK_BYTES)
+            .read_to_end(&mut text)
+            .map_err(damaged)?
+            > 0
+        {
+            // A chunk with no tag is inside a very long cell, which only the events hold to a limit.
+            let has = |word: &&str| memchr::memmem::find(&text, word.as_bytes()).is_some();
+            if words.iter().any(has) || !has(&"<") {
+                return Ok(true);
+            }
+            text.drain(..text.len().saturating_sub(overlap));
+            job.report("", 0, 0)?;
+        }
+        Ok(false)
+    }
+
     /// Reads an XML part to its end, where its checksum is checked. A part that is missing has no events.
     pub fn each_event(
         &mut self,

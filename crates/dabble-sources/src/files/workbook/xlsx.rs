@@ -19,20 +19,9 @@ struct Relation {
 pub(super) fn structure(package: &mut Package, sheet: &str, job: &Job<'_>) -> Result<Structure> {
     let part = part_of(package, sheet, job)?;
     let mut structure = Structure::default();
-    let mut row = 0u32;
-    package.each_element(&part, job, |name, tag| match name {
-        "row" => {
-            let number = attribute(tag, "r").and_then(|number| number.parse().ok());
-            row = number.unwrap_or(row.saturating_add(1));
-            if tag.attributes_raw().contains("hidden")
-                && matches!(attribute(tag, "hidden").as_deref(), Some("1" | "true"))
-            {
-                structure.hidden_rows.push(row.saturating_sub(1)..row);
-            }
-        }
-        "mergeCell" => structure.merges.extend(range(tag)),
-        _ => {}
-    })?;
+    if package.mentions(&part, &["mergeCell", "hidden"], job)? {
+        add_merges_and_hidden_rows(package, &part, &mut structure, job)?;
+    }
     for table in relations(package, &part, job)?
         .iter()
         .filter(|link| link.kind == "table")
@@ -47,6 +36,28 @@ pub(super) fn structure(package: &mut Package, sheet: &str, job: &Job<'_>) -> Re
         .tables
         .sort_by_key(|table| (table.lines.start, table.columns.start));
     Ok(structure)
+}
+
+fn add_merges_and_hidden_rows(
+    package: &mut Package,
+    part: &str,
+    structure: &mut Structure,
+    job: &Job<'_>,
+) -> Result<()> {
+    let mut row = 0u32;
+    package.each_element(part, job, |name, tag| match name {
+        "row" => {
+            let number = attribute(tag, "r").and_then(|number| number.parse().ok());
+            row = number.unwrap_or(row.saturating_add(1));
+            if tag.attributes_raw().contains("hidden")
+                && matches!(attribute(tag, "hidden").as_deref(), Some("1" | "true"))
+            {
+                structure.hidden_rows.push(row.saturating_sub(1)..row);
+            }
+        }
+        "mergeCell" => structure.merges.extend(range(tag)),
+        _ => {}
+    })
 }
 
 /// The name of the part that holds a sheet.

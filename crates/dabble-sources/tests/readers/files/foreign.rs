@@ -41,6 +41,7 @@ fn what_is_no_table_is_refused_by_its_name() {
             "WITH a AS (\n  SELECT 1, 2\n)\nSELECT * FROM a\n",
             "SQL script",
         ),
+        ("select a, b\nfrom t;\n", "SQL script"),
         ("-- sales\nSELECT a, b\nFROM t\n", "SQL script"),
         (
             "total 8\n-rw-r--r-- 1 ann ann 12 Jan  1 10:00 a.csv\n",

@@ -1,5 +1,8 @@
 //! The words with which people label a row that sums up others.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 /// What a row says of the rows that it covers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(in crate::files::grid) enum Kind {
@@ -58,6 +61,11 @@ const WORDS: [(Kind, &str); 5] = [
         "median count stdev stddev deviation variance anzahl",
     ),
 ];
+static KINDS: LazyLock<HashMap<&str, Kind>> = LazyLock::new(|| {
+    let each_word =
+        |(kind, list): (Kind, &'static str)| list.split(' ').map(move |word| (word, kind));
+    WORDS.into_iter().flat_map(each_word).collect()
+});
 const GRAND: [&str; 4] = [
     "grand total",
     "gesamtergebnis",
@@ -84,13 +92,13 @@ impl Label {
         // A word in the middle, as in `The Total Eclipse`, labels nothing.
         let mut words = text.split(|c: char| !c.is_alphabetic());
         let ends = [words.next(), words.next_back()];
-        let (kind, word) = ends.into_iter().flatten().find_map(|word| {
-            let lists_it = |(_, list): &&(Kind, &str)| list.split(' ').any(|known| known == word);
-            Some((WORDS.iter().find(lists_it)?.0, word))
-        })?;
+        let (word, &kind) = ends
+            .into_iter()
+            .flatten()
+            .find_map(|word| KINDS.get_key_value(word))?;
         label(
             kind,
-            if word == text {
+            if *word == text {
                 Wording::Word
             } else {
                 Wording::Phrase

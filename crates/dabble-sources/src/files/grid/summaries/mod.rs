@@ -22,7 +22,11 @@ use crate::files::part::{Notes, Part};
 
 /// The start of a table that shows what its columns hold. A longer table is read whole only if this or its end has a
 /// sign of summaries.
-const SAMPLE_BYTES: usize = 1 << 16;
+const SAMPLE_BYTES: usize = 1 << 12;
+/// Up to this size, the word `total` anywhere in it is such a sign.
+const SEARCHED_BYTES: u64 = 1 << 20;
+
+const MIN_ROWS: usize = 20;
 
 #[derive(Debug, Default)]
 pub(super) struct Summaries {
@@ -75,7 +79,9 @@ impl Summaries {
         job: &Job<'_>,
     ) -> Result<Self> {
         let in_head = Self::among(head);
-        if in_head.kinds.is_empty() && !may_have_summaries(head, &reader.rows(&last_records(grid)?))
+        if in_head.kinds.is_empty()
+            && !mentions_a_total(grid)?
+            && !may_have_summaries(head, &reader.rows(&last_records(grid)?))
         {
             return Ok(Self::default());
         }
@@ -147,7 +153,6 @@ pub(super) fn labels_a_total(text: &str) -> bool {
 
 /// The first rows, and whether they are all.
 fn sample(grid: &Grid) -> Result<(Vec<Record>, bool)> {
-    const MIN_ROWS: usize = 20;
     let mut records = grid.rows()?;
     let mut record = Record::default();
     let mut sample = Vec::new();
@@ -162,10 +167,23 @@ fn sample(grid: &Grid) -> Result<(Vec<Record>, bool)> {
     Ok((sample, true))
 }
 
+fn mentions_a_total(grid: &Grid) -> Result<bool> {
+    if grid.path.metadata()?.len() > SEARCHED_BYTES {
+        return Ok(false);
+    }
+    let mut text = std::fs::read(&grid.path)?;
+    text.make_ascii_lowercase();
+    let in_names = |name: &String| name.to_ascii_lowercase().matches("total").count();
+    Ok(memchr::memmem::find_iter(&text, "total").count()
+        > grid.layout.names.iter().map(in_names).sum())
+}
+
 /// As far as they can be read from the middle of a file, where a quote may be open.
 fn last_records(grid: &Grid) -> Result<Vec<Record>> {
     let tail = super::tail(&grid.path)?;
-    let mut records = Records::new(&tail[..], grid.dialect)?;
+    let mut line_ends = memchr::memrchr2_iter(b'\r', b'\n', &tail);
+    let start = line_ends.nth(2 * MIN_ROWS).unwrap_or(0);
+    let mut records = Records::new(&tail[start..], grid.dialect)?;
     let mut record = Record::default();
     let mut last = Vec::new();
     while let Ok(true) = next_data(grid, &mut records, &mut record) {
@@ -181,16 +199,13 @@ fn may_have_summaries(head: &[Row], tail: &[Row]) -> bool {
                 .label()
                 .is_some_and(|label| label.wording != Wording::Phrase)
     };
-    let Some((first, rest)) = head.split_first() else {
-        return false;
+    let stands_out = |(end, neighbours): (&Row, &[Row])| {
+        let mut tally = Tally::default();
+        neighbours.iter().for_each(|row| row.add_to(&mut tally));
+        end.label().is_some()
+            || (end.cue != Cue::None && end.words == 0)
+            || tally.is_dwarfed_by(&end.figures)
     };
-    let mut tally = Tally::default();
-    rest.iter().for_each(|row| row.add_to(&mut tally));
-    let stands_out = |row: &Row| {
-        row.label().is_some()
-            || (row.cue != Cue::None && row.words == 0)
-            || tally.is_dwarfed_by(&row.figures)
-    };
-    head.iter().chain(tail).any(is_labelled)
-        || [first].into_iter().chain(tail.last()).any(stands_out)
+    let mut ends = head.split_first().into_iter().chain(tail.split_last());
+    head.iter().chain(tail).any(is_labelled) || ends.any(stands_out)
 }
