@@ -188,7 +188,8 @@ impl Head {
             above.iter().all(|other| row.filled > other.filled)
                 && (row.after_blank || !above[0].is_spread() || self.typed_columns(index).len() > 1)
         };
-        let is_set_off = above.len() == 1
+        // As a title with a comma, or the filters of a pivot table.
+        let is_set_off = (above.len() == 1 || above.iter().all(Row::is_all_text))
             && row.after_blank
             && row.is_all_text()
             && !row.record.values().any(is_placeholder)
@@ -328,8 +329,7 @@ impl Head {
         let has_data = !row.typed_cells().all(is_label);
         let is_section_title = row.filled == 1 && row.kind(0) != ValueKind::Empty;
         // A survey has its questions over their choices, and nothing under the respondent's number.
-        let names_choices = above.is_spread()
-            && value(0).is_empty()
+        let names_choices = value(0).is_empty()
             && row
                 .columns()
                 .filter(|column| value(*column).is_empty())

@@ -288,6 +288,9 @@ impl ColumnStats {
             }
         };
         reading.data_type = self.moments[reading.order as usize].evidence.decide(None);
+        if reading.data_type == ColumnType::Time && Meaning::of(name) == Meaning::Duration {
+            reading.notes.push("is read as hours and minutes, though it may be minutes and seconds (`?text=COLUMN` keeps it as written)".to_owned());
+        }
         let order = self.needs_order.then(|| reading.order.words());
         let century = self
             .has_short_year

@@ -138,6 +138,11 @@ fn gaps_and_details_leave_one_table() {
             "name,mail,city / Ann,a@x,Rome / Zed / Carl,c@x / Dan,d@x,Bern",
             "t(name,mail,city):4",
         ),
+        ("Region,East / Owner,(All) // k,n / a,1 / b,5", "t(k,n):2"),
+        (
+            "id,Contact by / ,Email,Phone / 1,Email / 2,,Phone",
+            "t(id,Contact by Email,Contact by Phone):2",
+        ),
         ("Year,(All) // k,n / a,1 / b,5", "t(k,n):2"),
         (
             "month,plan,,real,off / Jan,5,,4,1 / Feb,6 / Mar,7 / Apr,8 / May,4",

@@ -86,6 +86,18 @@ fn summaries_are_known_by_their_arithmetic() {
             "k,n / North,346 / a,112 / b,234 / South,1075 / a,504 / c,571 / Grand Total,1421",
             &[2, 5, 8],
         ),
+        (
+            "k,n / East,460 / a,120 / b,340 / North,95 / c,95 / West,287 / d,210 / e,77",
+            &[2, 5, 7],
+        ),
+        (
+            "g,k,n / E,a,120 / E,b,340 / E Count,,2 / W,c,9 / W Count,,1 / Grand Count,,3",
+            &[4, 6, 7],
+        ),
+        (
+            "s,k,n / on,a,120 / on,b,341 / Total: Campaigns,--,461 / Total: Account,--,500",
+            &[4, 5],
+        ),
         // One of them is stale.
         (
             "k,n / a,1 / Subtotal,1 / b,2 / c,3 / Subtotal,4 / d,7 / Subtotal,7",

@@ -200,6 +200,11 @@ fn durations_are_intervals() {
     ] {
         assert_eq!(type_of(name, values), expected, "{name}: {values}");
     }
+    assert!(
+        read("duration\n03:45\n", "")
+            .notes()
+            .contains("may be minutes and seconds")
+    );
     let file = read("k,v\na,9:30:00.5\nb,1 days 02:00:00\n", "");
     assert_eq!(
         file.workspace.rows(&file.data, "SELECT epoch(v) FROM t"),

@@ -16,6 +16,8 @@ const FOR_A_MEAN_WITH_A_GAP: u32 = 4;
 const FOR_A_ROW_LIKE_ANY_OTHER: u32 = 6;
 /// With less than that but this much, a row stays and gets a warning.
 const FOR_A_DOUBT: u32 = 3;
+/// On average, among subtotals that cover all other rows.
+const FOR_EACH_SUBTOTAL: u32 = 2;
 
 pub(super) struct Verdict {
     /// By row.
@@ -93,7 +95,7 @@ impl Judge<'_> {
         if matches.last().map(|found| found.row) == order.last().copied()
             && with_evidence.len() > 1
             && with_evidence.len() * 2 > matches.len()
-            && evidence >= FOR_A_ROW_LIKE_ANY_OTHER.max(2 * with_evidence.len() as u32)
+            && evidence >= FOR_EACH_SUBTOTAL * with_evidence.len() as u32
         {
             self.accept(&matches);
         }

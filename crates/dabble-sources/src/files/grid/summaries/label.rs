@@ -10,7 +10,7 @@ pub(in crate::files::grid) enum Kind {
     Mean,
     Max,
     Min,
-    /// A median, a count or the like, whose arithmetic is not checked.
+    /// A count, or a median or the like, whose arithmetic is not checked.
     Other,
 }
 

@@ -12,7 +12,7 @@ use super::tally::{Figure, Tally};
 use crate::files::grid::Grid;
 use crate::files::grid::records::{Record, Records};
 use crate::files::grid::survey::{Role, role};
-use crate::files::values::{Origin, ValueKind};
+use crate::files::values::{Origin, ValueKind, means_missing};
 
 /// Past this many figures, runs of ordinary rows are kept as their tallies.
 const SEPARATE_FIGURES: usize = 250_000;
@@ -177,7 +177,10 @@ impl<'a> RowReader<'a> {
         figures.iter().flatten().next()?;
         let is_word = |column: &usize| {
             let measure = self.measures.binary_search(column);
-            !record.get(*column).is_empty() && !measure.is_ok_and(|at| figures[at].is_some())
+            let cell = record.get(*column);
+            !cell.is_empty()
+                && !means_missing(cell)
+                && !measure.is_ok_and(|at| figures[at].is_some())
         };
         let words: Vec<_> = (0..record.len()).filter(is_word).collect();
         let label = words

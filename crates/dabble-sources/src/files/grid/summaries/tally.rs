@@ -103,7 +103,7 @@ impl Column {
             Kind::Mean => (self.sum / count, 0.0),
             Kind::Max => (self.max, 0.0),
             Kind::Min => (self.min, 0.0),
-            Kind::Other => return false,
+            Kind::Other => return figure.value == count,
         };
         let share = if is_labelled {
             LABELLED_TOLERANCE
