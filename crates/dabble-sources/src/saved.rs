@@ -68,7 +68,8 @@ impl Reader for SavedDataset {
     }
 
     fn copy_as_database(&self, database: &Path, loader: &mut Loader<'_>) -> Result<bool> {
-        let copied_whole = self.file.copy_as_database(database, loader)?;
+        let copied_whole =
+            self.dataset.links().is_empty() && self.file.copy_as_database(database, loader)?;
         if copied_whole {
             self.add_what_the_file_lacks(loader);
         }

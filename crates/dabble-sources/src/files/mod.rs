@@ -92,7 +92,7 @@ impl Files {
         self.scope != Scope::File && !job.options.strict
     }
 
-    fn part(&self, file: &Path, job: &Job<'_>) -> Result<Part> {
+    fn part(&self, file: &Path) -> Result<Part> {
         let relative = disk::relative(file, &self.root);
         let own = self.options.only_for(&relative);
         let settings = if own.is_empty() {
@@ -107,14 +107,8 @@ impl Files {
             Arc::new(Settings::new(&self.options.for_file(&relative))?)
         };
         let key = self.prefix.clone().unwrap_or_default().join(&relative);
-        // A warning is kept with the dataset, and read where the whole path means nothing.
-        let shown = if self.is_lenient(job) {
-            &relative
-        } else {
-            file
-        };
         Ok(Part {
-            shown: shown.to_owned(),
+            file: file.to_owned(),
             is_member: self.scope != Scope::File,
             relative,
             name: None,
@@ -130,7 +124,7 @@ impl Files {
         let mut opened = Vec::new();
         let mut unreadable = Vec::new();
         for (file, format) in &self.files {
-            let part = self.part(file, job)?;
+            let part = self.part(file)?;
             match format
                 .clone()
                 .and_then(|format| open(file, format, &part, loader))
@@ -274,8 +268,7 @@ impl Failure {
         }
     }
 
-    fn of_table(error: Error, parts: &[Opened]) -> Self {
-        let mut error = error.reading(common_path(parts));
+    fn of_table(mut error: Error, parts: &[Opened]) -> Self {
         if parts.len() == 1 {
             return Self::of_file(error);
         }
@@ -356,7 +349,10 @@ impl Reader for Files {
                 Ok(()) => {}
                 Err(error) if self.is_lenient(job) && job.tolerates(&error) => {
                     loader.keep_tables(before)?;
-                    failures.push(Failure::of_table(error, parts));
+                    failures.push(Failure::of_table(
+                        error.reading(&self.root.join(common_path(parts))),
+                        parts,
+                    ));
                 }
                 Err(error) => return Err(error),
             }
@@ -364,7 +360,12 @@ impl Reader for Files {
         // A workbook stands in for each sheet of its neighbour.
         failures.dedup_by(|a, b| a.error.message == b.error.message);
         for Failure { error, fate } in &failures {
-            loader.warn_of_failure(error, fate);
+            // A warning is kept with the dataset, and read where the whole path means nothing.
+            let mut error = error.clone();
+            error.message = error
+                .message
+                .replacen(&*self.root.join("").to_string_lossy(), "", 1);
+            loader.warn_of_failure(&error, fate);
         }
         match failures.into_iter().next() {
             Some(first) if loader.tables().is_empty() => Err(first.error),

@@ -16,8 +16,7 @@ pub(crate) type PathValues = Vec<(String, String)>;
 
 #[derive(Clone)]
 pub(super) struct Part {
-    /// The file as errors name it.
-    pub shown: PathBuf,
+    pub file: PathBuf,
     /// Whether the file is one of a folder or a glob.
     pub is_member: bool,
     /// The file's path below the source's folder.
@@ -42,8 +41,8 @@ impl Part {
     pub fn locate_error(&self, mut error: Error) -> Error {
         error.hint = error.hint.map(|hint| self.advice(&hint));
         match &self.name {
-            Some(name) => error.at(format!("in {name:?}")).reading(&self.shown),
-            None => error.reading(&self.shown),
+            Some(name) => error.at(format!("in {name:?}")).reading(&self.file),
+            None => error.reading(&self.file),
         }
     }
 

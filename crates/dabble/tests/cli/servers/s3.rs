@@ -53,7 +53,10 @@ fn an_object_a_prefix_and_a_glob_read_the_same_both_ways() {
             json!([[1, null], [2, "new"]])
         );
         assert_eq!(
-            workspace.rows("s3://shapes?tables=e*,users", "SHOW TABLES"),
+            workspace.rows(
+                "s3://shapes?tables=e*,users",
+                "FROM (SHOW TABLES) WHERE name <> 'events_by_file'"
+            ),
             json!([["events"], ["users"]])
         );
         assert_eq!(
