@@ -147,7 +147,7 @@ pub(super) fn by_magic(head: &[u8]) -> Option<Error> {
 }
 
 /// The refusal of text that is no table. A sign that only its lines give counts for nothing above a table.
-pub(super) fn by_text(head: &str) -> Option<Error> {
+pub(super) fn by_text(head: &str, extension: &str) -> Option<Error> {
     let head = head.trim_start();
     let lines: Vec<_> = head
         .lines()
@@ -160,6 +160,8 @@ pub(super) fn by_text(head: &str) -> Option<Error> {
         return None;
     }
     let is_in = |language: &&Language| match &language.line {
+        // Plain prose is Markdown too, and only the file's name tells it from a list.
+        _ if language.name == "Markdown" && extension == "md" => !is_table,
         None => language.opening.is_match(head.as_bytes()),
         Some(pattern) => {
             let matching = || {

@@ -7,6 +7,7 @@ use std::path::Path;
 use dabble_core::{Error, Result};
 
 use crate::kind::FileKind;
+use crate::tree::names;
 use crate::{Options, encoding, file_kinds, postgres, unpack};
 
 #[derive(Debug, Clone, Copy)]
@@ -59,11 +60,11 @@ pub(super) fn detect(path: &Path, options: &Options) -> Result<Format> {
     {
         Ok(Format::Database(kind))
     } else {
-        detect_text(&head, options)
+        detect_text(&head, &names::extension(path), options)
     }
 }
 
-fn detect_text(head: &[u8], options: &Options) -> Result<Format> {
+fn detect_text(head: &[u8], extension: &str, options: &Options) -> Result<Format> {
     let text = encoding::decode_head(head);
     // Hive separates fields with byte 1, and a NUL or two may pad the values of a small file.
     let controls = text.bytes().filter(|byte| *byte < 9 && *byte != 1).count();
@@ -87,7 +88,7 @@ fn detect_text(head: &[u8], options: &Options) -> Result<Format> {
     } else if options.get("sep").is_some() {
         Ok(Format::Delimited)
     } else {
-        foreign::by_text(&text).map_or(Ok(Format::Delimited), Err)
+        foreign::by_text(&text, extension).map_or(Ok(Format::Delimited), Err)
     }
 }
 

@@ -1,8 +1,10 @@
 //! Nothing is a CSV by default.
 
+use dabble_testing::Files;
 use serde_json::json;
 
 use super::{noted, read};
+use crate::support::Workspace;
 
 #[test]
 fn what_is_no_table_is_refused_by_its_name() {
@@ -146,4 +148,12 @@ fn a_comma_in_a_title_or_a_number_makes_no_column() {
         read("amount\n1,50\n13,20\n", "").json(),
         json!([{"amount": 1.5}, {"amount": 13.2}])
     );
+}
+
+#[test]
+fn prose_is_markdown_if_its_name_says_so() {
+    let prose = "Copyright 2024\n\nYou may use this, as you like.\nThere is no warranty.\n";
+    Workspace::new()
+        .write("NOTICE.md", prose)
+        .fails("NOTICE.md", &["Markdown"]);
 }

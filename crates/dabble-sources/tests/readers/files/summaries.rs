@@ -197,3 +197,20 @@ fn a_long_table_has_its_totals_found_too() {
         );
     }
 }
+
+#[test]
+fn a_column_whose_figures_start_late_hides_no_subtotal() {
+    let north: String = (0..400)
+        .map(|n| format!("northern town {n},{},\n", 100 + n % 7))
+        .collect();
+    let sum: u64 = (0..400).map(|n| 100 + n % 7).sum();
+    let south = "a,512,31\nb,340,47\nSouth,852,78\n";
+    let file = read(
+        format!(
+            "k,n,m\n{north}North,{sum},\n{south}Country,{},78\n",
+            sum + 852
+        ),
+        "",
+    );
+    assert_eq!(set_aside(&file), [402, 405, 406]);
+}

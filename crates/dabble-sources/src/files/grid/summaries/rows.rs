@@ -104,8 +104,9 @@ impl<'a> RowReader<'a> {
                 .map(|row| row.get(column));
             let mut counts = ColumnCounts::default();
             cells.for_each(|cell| counts.add(cell));
-            let is_measure = counts.numbers > counts.others;
-            let is_key = !is_measure || (reader.keys.is_empty() && reader.measures.is_empty());
+            // A column that is empty so far may have its figures further down.
+            let is_measure = counts.numbers > counts.others || counts.others + counts.labels == 0;
+            let is_key = !is_measure || !reader.is_typed.contains(&true) && reader.keys.is_empty();
             reader.keys.extend(
                 (is_key && counts.numbers + counts.others > counts.empty).then_some(column),
             );

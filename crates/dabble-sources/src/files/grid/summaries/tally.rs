@@ -157,12 +157,12 @@ impl Tally {
         fit
     }
 
-    /// Whether a figure is larger than all of its column together, as a total of many more rows would be.
+    /// Whether a figure is at least half of its whole column, as a total is even where subtotals count rows twice.
     pub fn is_dwarfed_by(&self, figures: &[Option<Figure>]) -> bool {
         self.columns.iter().zip(figures).any(|(column, figure)| {
             figure.is_some_and(|figure| {
                 column.terms > 1
-                    && figure.value.abs() >= column.sum.abs()
+                    && 2.0 * figure.value.abs() >= column.sum.abs()
                     && !(column.min..=column.max).contains(&figure.value)
             })
         })
