@@ -7,7 +7,7 @@ use dabble_store::load::{ColumnType, Companion, Loader, RowWriter, TablePath};
 use super::records::Record;
 use super::table::{Schema, Table};
 use super::{Columns, Grid, is_null};
-use crate::files::values::{ColumnParser, Origin, means_missing};
+use crate::files::values::{ColumnParser, means_missing};
 
 /// A row with too many fields.
 pub(super) struct Rejected {
@@ -76,10 +76,7 @@ fn cell<'a>(
     column: usize,
     reading: &ColumnParser,
 ) -> Cell<'a> {
-    let (text, origin) = match columns.origin(column) {
-        Ok(field) => (record.get(field), grid.dialect.origin(record, field)),
-        Err(constant) => (constant, Origin::Text),
-    };
+    let (text, origin) = grid.dialect.cell(record, columns.origin(column));
     match reading.value_in(&grid.settings, text, origin) {
         _ if is_null(text, &grid.settings) => Cell::Null,
         Some(value) => Cell::Spelled(value, text),

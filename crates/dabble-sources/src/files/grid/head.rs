@@ -167,9 +167,7 @@ impl Head {
             .length
             .is_some_and(|usual| row.record.len() != usual && header.record.len() == usual);
         // As in `Sales report, March 2024`.
-        let is_prose = |row: &Row| {
-            row.record.len() > 1 && row.record.fields()[1..].iter().all(|field| field.trimmed)
-        };
+        let is_prose = |row: &Row| row.record.len() > 1 && row.record.is_prose();
         has_other_length
             || (is_prose(row) && !is_prose(header))
             || row.is_comment()

@@ -46,6 +46,14 @@ impl Dialect {
         }
     }
 
+    /// A column's text and its origin, from a field of `record` or from a constant.
+    pub fn cell<'a>(self, record: &'a Record, source: Result<usize, &'a str>) -> (&'a str, Origin) {
+        match source {
+            Ok(field) => (record.get(field), self.origin(record, field)),
+            Err(constant) => (constant, Origin::Text),
+        }
+    }
+
     pub fn unit(self) -> &'static str {
         if self.sheet { "row" } else { "line" }
     }
@@ -113,6 +121,11 @@ impl Record {
 
     pub fn filled(&self) -> usize {
         self.values().filter(|value| !value.is_empty()).count()
+    }
+
+    /// Whether a space follows each separator, as it does the commas of a sentence.
+    pub fn is_prose(&self) -> bool {
+        self.fields()[1..].iter().all(|field| field.trimmed)
     }
 
     /// In our copy of a sheet, an empty pair of quotes stands where the cell on the left is merged over this one.

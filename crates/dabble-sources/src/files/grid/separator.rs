@@ -98,8 +98,6 @@ fn score(separator: u8, mut rows: Vec<Record>) -> Option<Score> {
     let share = |test: &dyn Fn(&Record) -> bool| {
         rows.iter().filter(|row| test(row)).count() as f64 / rows.len() as f64
     };
-    // In sentences, a space follows each comma.
-    let is_prose = |row: &Record| row.fields()[1..].iter().all(|field| field.trimmed);
     let is_one_number = |row: &Record| {
         ValueKind::of(&row.values().collect::<Vec<_>>().join(",")) == ValueKind::Number
     };
@@ -108,11 +106,14 @@ fn score(separator: u8, mut rows: Vec<Record>) -> Option<Score> {
     if rows[0].len() == 1
         && (is_column_of_numbers
             || share(&|row| row.len() > 1) < 0.5
-            || share(&is_prose) == 1.0 && !has_numbers(&rows))
+            || share(&Record::is_prose) == 1.0 && !has_numbers(&rows))
     {
         return None;
     }
-    if share(&is_prose) > 0.9 && share(&|row| row.len() == length) < 0.6 && !has_numbers(&rows) {
+    if share(&Record::is_prose) > 0.9
+        && share(&|row| row.len() == length) < 0.6
+        && !has_numbers(&rows)
+    {
         return None;
     }
     let values = || rows.iter().take(20).flat_map(Record::values);

@@ -10,7 +10,7 @@ use dabble_store::load::{ColumnType, Job};
 use super::records::Record;
 use super::survey::{Role, role};
 use super::{Columns, Grid, is_null};
-use crate::files::values::{ColumnParser, Origin};
+use crate::files::values::ColumnParser;
 
 pub(super) struct NormalizedCsvWriter<'a, W> {
     pub out: W,
@@ -42,10 +42,7 @@ impl<W: Write> NormalizedCsvWriter<'_, W> {
             }
             row.clear();
             for ((_, reading), origin) in self.readings.iter().zip(&origins) {
-                let (text, origin) = match *origin {
-                    Ok(field) => (record.get(field), grid.dialect.origin(&record, field)),
-                    Err(constant) => (constant, Origin::Text),
-                };
+                let (text, origin) = grid.dialect.cell(&record, *origin);
                 match reading.data_type {
                     // Quotes keep a row of one NULL from being a blank line.
                     _ if is_null(text, &grid.settings) => row.extend_from_slice(b"\"\""),

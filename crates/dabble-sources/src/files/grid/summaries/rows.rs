@@ -97,11 +97,12 @@ impl<'a> RowReader<'a> {
             mark: grid.settings.decimal.unwrap_or(Mark::Point),
         };
         let mut has_two_readings = false;
+        let rows: Vec<_> = sample
+            .iter()
+            .filter(|row| row.filled() > 1 || row.len() == 1)
+            .collect();
         for column in 0..grid.layout.names.len() {
-            let cells = sample
-                .iter()
-                .filter(|row| row.filled() > 1 || row.len() == 1)
-                .map(|row| row.get(column));
+            let cells = rows.iter().map(|row| row.get(column));
             let mut counts = ColumnCounts::default();
             cells.for_each(|cell| counts.add(cell));
             // A column that is empty so far may have its figures further down.
