@@ -19,7 +19,7 @@ pub use error::{At, Error, ErrorKind, NextStep, Result, conceal, stop_if_cancell
 pub use files::{
     WorkDir, check_name, create_private, read_versioned, write_atomically, write_json,
 };
-pub use table::{Affects, Column, ForeignKey, Note, Table};
+pub use table::{Affects, Column, ForeignKey, Note, Original, Table};
 pub use tokio_util::sync::CancellationToken;
 
 #[cfg(test)]

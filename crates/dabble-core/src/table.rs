@@ -19,6 +19,9 @@ pub struct Table {
     pub primary_key: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub foreign_keys: Vec<ForeignKey>,
+    /// Whether it is a view, or holds rows that were set aside from another table.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub derived: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +31,18 @@ pub struct Column {
     pub data_type: DataType,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub original: Option<Original>,
+}
+
+/// What a column's source knew of its values, and its stored type does not keep.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Original {
+    /// The values of an enum, in its order.
+    Enum(Vec<String>),
+    /// The offsets from UTC that its times were written with, in seconds.
+    Offsets(Vec<i32>),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -92,6 +107,7 @@ impl Column {
             name: name.into(),
             data_type: data_type.into(),
             description: None,
+            original: None,
         }
     }
 

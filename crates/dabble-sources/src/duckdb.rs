@@ -38,7 +38,6 @@ pub(super) struct DuckDbFile {
 struct Relation {
     path: TablePath,
     sql: String,
-    is_view: bool,
     declared: Declared,
 }
 
@@ -87,12 +86,12 @@ impl DuckDbFile {
             index.insert((schema.clone(), name.clone()), relations.len());
             let declared = Declared {
                 description: row.get(3)?,
+                is_view: row.get(2)?,
                 ..Declared::default()
             };
             relations.push(Relation {
                 path: path(schema, name),
                 sql,
-                is_view: row.get(2)?,
                 declared,
             });
             Ok(())
@@ -215,7 +214,7 @@ impl Reader for DuckDbFile {
         let (views, tables): (Vec<_>, Vec<_>) = self
             .relations(loader, &catalog)?
             .into_iter()
-            .partition(|r| r.is_view);
+            .partition(|r| r.declared.is_view);
         for group in tables.chunks(TABLES_PER_COMMIT) {
             loader.execute("BEGIN")?;
             for table in group {

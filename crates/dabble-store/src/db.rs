@@ -63,11 +63,10 @@ pub fn describe(db: &Connection, sql: &str) -> Result<Vec<Column>> {
         .prepare(&format!("DESCRIBE FROM query({})", literal(sql)))
         .map_err(error)?;
     let columns = statement.query_map([], |row| {
-        Ok(Column {
-            name: row.get(0)?,
-            data_type: row.get::<_, String>(1)?.into(),
-            description: None,
-        })
+        Ok(Column::new(
+            row.get::<_, String>(0)?,
+            row.get::<_, String>(1)?,
+        ))
     });
     columns.and_then(Iterator::collect).map_err(error)
 }

@@ -86,6 +86,11 @@ impl WrittenDate {
         self.date.is_some_and(|date| date.short_year)
     }
 
+    /// In seconds east of UTC, if one is written.
+    pub fn offset(&self) -> Option<i32> {
+        self.clock?.offset_seconds
+    }
+
     pub fn value(&self, order: Order) -> Option<Scalar> {
         let Some(date) = self.date else {
             return self.clock.map(|clock| Scalar::Time(clock.nanos / 1000));

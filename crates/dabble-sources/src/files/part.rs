@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use dabble_core::Original;
 use dabble_core::text::some_of;
 use dabble_core::{Affects, Error};
 use dabble_store::load::StagedTable;
@@ -66,6 +67,7 @@ impl Part {
 pub(crate) struct Notes {
     notes: Vec<(About, String, Vec<String>)>,
     warnings: Vec<(Affects, String)>,
+    originals: Vec<(String, Original)>,
 }
 
 #[derive(PartialEq, Clone, Copy)]
@@ -94,6 +96,14 @@ impl Notes {
         }
         if let Some(warning) = &reading.warning {
             self.warn(Affects::Column(column.to_owned()), warning.clone());
+        }
+        self.add_offsets(column, reading);
+    }
+
+    pub(super) fn add_offsets(&mut self, column: &str, reading: &ColumnParser) {
+        if reading.offsets.iter().any(|offset| *offset != 0) {
+            let offsets = Original::Offsets(reading.offsets.clone());
+            self.originals.push((column.to_owned(), offsets));
         }
     }
 
@@ -142,5 +152,6 @@ impl Notes {
             });
         staged.notes.splice(..0, lines);
         staged.warnings.extend(self.warnings);
+        staged.declared.originals.extend(self.originals);
     }
 }

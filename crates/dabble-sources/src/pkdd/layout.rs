@@ -272,6 +272,7 @@ impl Layout {
                 .collect(),
             primary_key: vec![self.fields[0].0.into()],
             foreign_keys: self.fields.iter().filter_map(key).collect(),
+            ..Declared::default()
         }
     }
 }

@@ -213,16 +213,20 @@ impl Catalog {
         base.or_else(|| self.find(&self.enums, name).map(PgType::Enum))
     }
 
+    pub fn enum_values(&self, column: &Column) -> Option<&[String]> {
+        match &column.kind {
+            PgType::Enum(key) => self.enums.get(key).map(Vec::as_slice),
+            _ => None,
+        }
+    }
+
     /// A column's comment, and the order of its values if it is an enum, which text does not keep.
     pub fn description(&self, column: &Column) -> Option<String> {
         const SHOWN: usize = 50;
-        let PgType::Enum(key) = &column.kind else {
+        let Some(values) = self.enum_values(column) else {
             return column.comment.clone();
         };
-        let order = format!(
-            "An enum, in this order: {}",
-            some_of(self.enums.get(key)?, SHOWN)
-        );
+        let order = format!("An enum, in this order: {}", some_of(values, SHOWN));
         Some(match &column.comment {
             Some(comment) => format!("{}. {order}", comment.trim_end_matches('.')),
             None => order,

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use dabble_core::Original;
 use dabble_core::Result;
 use dabble_core::sql::ident;
 use dabble_core::text::{count, some_of};
@@ -206,6 +207,10 @@ pub(super) fn declared(
     let comments = table
         .live_columns()
         .filter_map(|(_, column)| Some((column.name.clone(), catalog.description(column)?)));
+    let enums = table.live_columns().filter_map(|(_, column)| {
+        let values = catalog.enum_values(column)?;
+        Some((column.name.clone(), Original::Enum(values.to_vec())))
+    });
     // Older dumps declare a partitioned table's keys on its partitions.
     let holders = catalog
         .family(index)
@@ -240,8 +245,10 @@ pub(super) fn declared(
                     .flat_map(|view| view.column_comments.clone()),
             )
             .collect(),
+        originals: enums.collect(),
         primary_key: table.primary_key.clone(),
         foreign_keys: foreign_keys.collect(),
+        is_view: table.view.is_some(),
     }
 }
 

@@ -106,6 +106,7 @@ fn read_tables(mut db: Connection, loader: &mut Loader<'_>) -> Result<()> {
                     scan(scanned, name, rows)
                 })?;
                 staged.declared = read_keys(db, name, &listed)?;
+                staged.declared.is_view = kind == "view";
                 Ok(())
             },
         );

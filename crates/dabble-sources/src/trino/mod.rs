@@ -115,9 +115,8 @@ impl Cluster {
                 continue;
             };
             let column = Column {
-                name: column,
-                data_type: data_type.into(),
                 description: description.filter(|text| !text.is_empty()),
+                ..Column::new(column, data_type)
             };
             match tables
                 .last_mut()

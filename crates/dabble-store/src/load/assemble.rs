@@ -177,23 +177,25 @@ fn stored_columns(db: &Connection) -> duckdb::Result<HashMap<String, Vec<Column>
     let mut columns: HashMap<String, Vec<Column>> = HashMap::new();
     let mut rows = query.query([])?;
     while let Some(row) = rows.next()? {
-        let column = Column {
-            name: row.get(1)?,
-            data_type: row.get::<_, String>(2)?.into(),
-            description: None,
-        };
+        let column = Column::new(row.get::<_, String>(1)?, row.get::<_, String>(2)?);
         columns.entry(row.get(0)?).or_default().push(column);
     }
     Ok(columns)
 }
 
 fn describe(staged: &StagedTable, name: &str, input: &Input, mut columns: Vec<Column>) -> Table {
-    for (original, description) in &staged.declared.column_descriptions {
-        if let Some(column) = columns
-            .iter_mut()
-            .find(|column| column.name == staged.column(original))
-        {
-            column.description = Some(description.clone());
+    let position = |columns: &[Column], declared: &str| {
+        let name = staged.column(declared);
+        columns.iter().position(|column| column.name == name)
+    };
+    for (declared, description) in &staged.declared.column_descriptions {
+        if let Some(at) = position(&columns, declared) {
+            columns[at].description = Some(description.clone());
+        }
+    }
+    for (declared, original) in &staged.declared.originals {
+        if let Some(at) = position(&columns, declared) {
+            columns[at].original = Some(original.clone());
         }
     }
     let mut table = Table {
@@ -202,6 +204,7 @@ fn describe(staged: &StagedTable, name: &str, input: &Input, mut columns: Vec<Co
         rows: staged.rows,
         columns,
         description: staged.declared.description.clone(),
+        derived: staged.declared.is_view || staged.companion.is_some(),
         ..Table::default()
     };
     table.primary_key =

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use dabble_core::sql::ident;
 use dabble_core::text::{count, shorten};
-use dabble_core::{Affects, Column, Error, ErrorKind, ForeignKey, Result, Table};
+use dabble_core::{Affects, Column, Error, ErrorKind, ForeignKey, Original, Result, Table};
 use duckdb::Connection;
 
 use super::feed::FeedRegistration;
@@ -70,8 +70,10 @@ struct Pass {
 pub struct Declared {
     pub description: Option<String>,
     pub column_descriptions: Vec<(String, String)>,
+    pub originals: Vec<(String, Original)>,
     pub primary_key: Vec<String>,
     pub foreign_keys: Vec<DeclaredKey>,
+    pub is_view: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -88,6 +90,10 @@ impl From<&Table> for Declared {
             .columns
             .iter()
             .filter_map(|column| Some((column.name.clone(), column.description.clone()?)));
+        let originals = table
+            .columns
+            .iter()
+            .filter_map(|column| Some((column.name.clone(), column.original.clone()?)));
         let key = |key: &ForeignKey| DeclaredKey {
             columns: key.columns.clone(),
             table: vec![key.table.clone()],
@@ -96,6 +102,8 @@ impl From<&Table> for Declared {
         Self {
             description: table.description.clone(),
             column_descriptions: described.collect(),
+            originals: originals.collect(),
+            is_view: table.derived,
             primary_key: table.primary_key.clone(),
             foreign_keys: table.foreign_keys.iter().map(key).collect(),
         }

@@ -6,7 +6,7 @@ use crate::LoadOptions;
 use crate::load::{Identity, Input, Plan};
 
 /// Raise this whenever a reader would load the same source differently.
-const READERS_VERSION: u32 = 3;
+const READERS_VERSION: u32 = 4;
 
 pub(super) struct Fingerprint {
     pub key: String,

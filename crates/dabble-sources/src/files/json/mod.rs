@@ -188,6 +188,7 @@ pub(super) fn load(
         } else if reading.warning.is_some() {
             notes.add_reading(&key, &reading);
         } else if is_moment(&reading) {
+            notes.add_offsets(&key, &reading);
             reading
                 .notes
                 .iter()

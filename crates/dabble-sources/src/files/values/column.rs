@@ -30,6 +30,8 @@ pub(in crate::files) struct ColumnStats {
     pub(super) units: Vec<&'static str>,
     /// The shortest and the longest value.
     pub(super) lengths: Option<(usize, usize)>,
+    /// The offsets from UTC that its times are written with.
+    pub(super) offsets: Vec<i32>,
     pub(super) has_code: bool,
     pub(super) has_short_year: bool,
     pub(super) needs_order: bool,
@@ -172,6 +174,11 @@ impl ColumnStats {
             .for_each(|(candidate, value)| candidate.add(value));
         if values[0] != values[1] && self.doubtful.is_none() {
             self.doubtful = Some(text.to_owned());
+        }
+        if let Some(offset) = moment.offset()
+            && !self.offsets.contains(&offset)
+        {
+            self.offsets.push(offset);
         }
         self.has_short_year |= moment.has_short_year();
         self.needs_order |= needs_order;

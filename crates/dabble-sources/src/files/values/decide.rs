@@ -79,6 +79,7 @@ impl ColumnStats {
                 && reading.mark == Mark::Point
                 && reading.data_type != ColumnType::Interval;
             reading.missing = self.missing.clone();
+            reading.offsets = self.offsets.clone();
             let words: Vec<_> = self
                 .missing
                 .iter()

@@ -21,6 +21,8 @@ pub(in crate::files) struct ColumnParser {
     pub settled: bool,
     /// By its name, a value that a number would not spell the same makes the column text.
     pub may_hold_codes: bool,
+    /// The offsets from UTC that were seen, which the stored times do not keep.
+    pub offsets: Vec<i32>,
     pub notes: Vec<String>,
     /// Why it stays text, if its values have two readings.
     pub warning: Option<String>,
@@ -36,6 +38,7 @@ impl ColumnParser {
         plain: true,
         settled: true,
         may_hold_codes: false,
+        offsets: Vec::new(),
         notes: Vec::new(),
         warning: None,
     };

@@ -186,6 +186,7 @@ fn copy(
         let added = loader.add_rows(path(&table.key), rows);
         let added = added.map(|staged| {
             staged.declared = tables::declared(catalog, relation.index, &path);
+            staged.declared.is_view = is_view;
             staged
                 .notes
                 .extend(tables::notes(catalog, &catalog.family(relation.index)));
