@@ -248,6 +248,11 @@ impl Run<'_> {
         let mut warnings = conclusion.warnings.clone();
         let queries: Vec<_> = queries.iter().map(|(_, query)| *query).collect();
         warnings.extend(Query::warnings_with_dependencies(&queries));
+        if let Some(tie) = queries.last().and_then(|query| query.tie.as_ref())
+            && !tie.bears_on(&self.question.text, &conclusion.text)
+        {
+            warnings.retain(|warning| *warning != tie.warning);
+        }
         if queries.is_empty() {
             // What was asked for may be in a file that the load left out.
             warnings.extend(self.context.catalog(&self.turn.cancel).load_warnings(""));

@@ -5,6 +5,7 @@ mod budget;
 mod cache;
 mod checks;
 mod family;
+mod grain;
 mod helpers;
 mod joins;
 mod overview;
@@ -16,11 +17,13 @@ mod words;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
+pub use checks::{Checked, Tie};
 use dabble_core::text::{shorten, unknown, visible};
 use dabble_core::{CancellationToken, Result, Table};
 use dabble_sandbox::Sandbox;
 use dabble_store::DatasetHandle;
 pub use family::{Family, Member};
+pub use grain::{Additivity, ColumnGrain, Flaw, Grain, Parent, Role, identified_noun};
 pub use helpers::{HELPERS_GUIDE, definitions, extras};
 pub use joins::{Cardinality, Join, Joins};
 pub use profile::{ColumnProfile, Frequent, Shape, ShapeKind, TableProfile};
@@ -42,6 +45,7 @@ pub struct Catalog<'a> {
 pub struct CatalogCache {
     families: OnceLock<family::Families>,
     profiles: Mutex<HashMap<String, Arc<TableProfile>>>,
+    grains: Mutex<HashMap<String, Arc<Grain>>>,
     index: OnceLock<search::Index>,
 }
 
@@ -112,6 +116,14 @@ impl<'a> Catalog<'a> {
         self.dataset()
             .table(name)
             .or_else(|| self.family(name).map(|family| &family.table))
+    }
+
+    /// Names by position, since a table's name may be too long for a file's. A scratch table has no file.
+    fn cache_file(&self, kind: &str, table: &Table) -> Option<String> {
+        let families = self.families().iter().map(|family| &family.table);
+        let mut lasting = self.dataset().tables().iter().chain(families);
+        let at = lasting.position(|other| other.name == table.name)?;
+        Some(format!("{kind}-{at}"))
     }
 
     fn dataset(&self) -> &'a DatasetHandle {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Instant;
 
+use dabble_catalog::{Checked, Tie};
 use dabble_core::text::mentions;
 use dabble_core::{CancellationToken, Result, sql};
 use dabble_sandbox::{Rows, StoredResult};
@@ -18,6 +19,8 @@ pub struct Query {
     /// The first rows.
     pub rows: Rows,
     pub warnings: Vec<String>,
+    /// The tie at its LIMIT, which is among the warnings.
+    pub(crate) tie: Option<Tie>,
     /// All the rows.
     pub result: StoredResult,
 }
@@ -40,8 +43,11 @@ impl Query {
             None => sandbox.run_and_store(&sql, &turn.cancel)?,
         };
         let catalog = context.catalog(&turn.cancel);
-        let warnings = if replaces_its_input {
-            catalog.load_warnings(&sql)
+        let Checked { warnings, tie } = if replaces_its_input {
+            Checked {
+                warnings: catalog.load_warnings(&sql),
+                tie: None,
+            }
         } else {
             catalog.check(&sql, &rows, started.elapsed())
         };
@@ -51,6 +57,7 @@ impl Query {
             save_as,
             rows,
             warnings,
+            tie,
             result,
         })
     }
@@ -65,6 +72,7 @@ impl Query {
             save_as: None,
             rows,
             warnings: Vec::new(),
+            tie: None,
             result,
         })
     }
@@ -88,6 +96,7 @@ impl Query {
             save_as: Some(name),
             rows,
             warnings,
+            tie: None,
             result,
         })
     }

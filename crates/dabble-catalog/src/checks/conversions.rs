@@ -3,6 +3,7 @@
 use dabble_core::text::thousands;
 use dabble_sandbox::tree::{Expr, ExprKind};
 
+use super::Query;
 use super::scope::Scope;
 use crate::{number, percent, quoted, share, text};
 
@@ -19,7 +20,7 @@ const LOOKUPS: [&str; 3] = ["->>", "json_extract", "json_extract_string"];
 const MANY: f64 = 0.05;
 const ROWS: u64 = 100_000;
 
-pub(super) fn check(scope: &Scope<'_>) -> Vec<String> {
+pub(super) fn check<'a>(_: &Query<'a>, scope: &Scope<'a>) -> Vec<String> {
     let mut found = Vec::new();
     for expression in scope.expressions() {
         unguarded(expression, &mut found);
@@ -29,10 +30,7 @@ pub(super) fn check(scope: &Scope<'_>) -> Vec<String> {
             .nested_expressions()
             .filter(|inner| inner.calls_any(&LOOKUPS)),
     );
-    let filters = scope
-        .node
-        .where_clause()
-        .map_or(Vec::new(), Expr::conjuncts);
+    let filters = scope.filters();
     // A query that asks for the failures knows of them.
     let seeks_failures = filters
         .iter()
@@ -51,11 +49,11 @@ pub(super) fn check(scope: &Scope<'_>) -> Vec<String> {
         .collect()
 }
 
-fn failures(
-    scope: &Scope<'_>,
+fn failures<'a>(
+    scope: &Scope<'a>,
     conversion: Expr<'_>,
     sql: &str,
-    filters: &[Expr<'_>],
+    filters: &[Expr<'a>],
 ) -> Option<String> {
     let (filters, many) = if conversion.calls_any(&LOOKUPS) {
         (&[][..], 1.0)
@@ -77,16 +75,12 @@ fn failures(
     let kept = filters.iter().copied().filter(|&filter| {
         !converts(filter) && source.is_none_or(|at| scope.source_of(filter) == Some(at))
     });
-    let kept = kept
-        .map(|filter| scope.sql(filter))
-        .chain([Some("true".to_owned())])
-        .collect::<Option<Vec<_>>>()?;
     let [read, all, failed, example] = scope.budget.row(&scope.query(&format!(
         "SELECT count(*), count(*) FILTER (trim(given) <> ''), count(*) FILTER (trim(given) <> '' AND failed),
            min(given) FILTER (trim(given) <> '' AND failed)
          FROM (SELECT ({})::VARCHAR AS given, coalesce(({sql})::VARCHAR, '') = '' AS failed FROM {from} WHERE {} LIMIT {ROWS})",
         scope.sql(input)?,
-        kept.join(" AND "),
+        scope.all_of(kept)?,
     ))?)?;
     let all = number(&all);
     let failed = number(&failed);
@@ -117,7 +111,7 @@ fn unguarded<'a>(expression: Expr<'a>, found: &mut Vec<Expr<'a>>) {
     let is_guard = match expression.kind() {
         ExprKind::IsNull | ExprKind::IsNotNull | ExprKind::Case(_) => true,
         ExprKind::Compare(_, _, right) => right.as_string() == Some(""),
-        ExprKind::Function { filter, .. } => filter.is_some() || expression.calls_any(&["count"]),
+        ExprKind::Function => expression.filter().is_some() || expression.calls_any(&["count"]),
         _ => false,
     };
     if is_conversion(expression) {

@@ -4,13 +4,12 @@ use dabble_core::sql::literal;
 use dabble_core::text::count;
 use dabble_sandbox::tree::{Comparison, Expr, ExprKind};
 
+use super::Query;
 use super::scope::Scope;
 use crate::values::{counted, folded, nearest_values};
 use crate::{number, quoted, text};
 
 const MAX_VALUES: usize = 50;
-/// DuckDB's name for the operator.
-const LIKE: &str = "~~";
 
 /// The values that a query compares one expression with.
 struct Filter<'a> {
@@ -20,14 +19,12 @@ struct Filter<'a> {
     values: Vec<(Expr<'a>, bool)>,
 }
 
-pub(super) fn check(scope: &Scope<'_>, found_nothing: bool) -> Vec<String> {
+pub(super) fn check<'a>(query: &Query<'a>, scope: &Scope<'a>) -> Vec<String> {
+    let mut cells = query.result.rows.iter().flatten();
+    let found_nothing = query.result.total <= 1 && cells.all(|cell| cell.is_null() || *cell == 0);
     let mut filters = Vec::<Filter<'_>>::new();
-    let mut warnings = Vec::new();
     let required = scope.node.where_clause().map_or(Vec::new(), selecting);
     for condition in scope.nested_expressions() {
-        if condition.calls_any(&[LIKE]) {
-            warnings.extend(like(scope, condition));
-        }
         let Some((subject, values)) = comparison(condition) else {
             continue;
         };
@@ -49,14 +46,12 @@ pub(super) fn check(scope: &Scope<'_>, found_nothing: bool) -> Vec<String> {
             }),
         }
     }
-    warnings.extend(
-        filters
-            .iter()
-            .filter(|filter| filter.values.len() <= MAX_VALUES)
-            .filter_map(|filter| spellings(scope, filter))
-            .flatten(),
-    );
-    warnings
+    filters.retain(|filter| filter.values.len() <= MAX_VALUES);
+    filters
+        .iter()
+        .filter_map(|filter| spellings(scope, filter))
+        .flatten()
+        .collect()
 }
 
 /// The comparisons of a WHERE that pick rows by a value.
@@ -184,29 +179,4 @@ fn spellings(scope: &Scope<'_>, filter: &Filter<'_>) -> Option<Vec<String>> {
             }
         });
     Some(warnings.collect())
-}
-
-/// LIKE heeds case, unlike in several other databases.
-fn like(scope: &Scope<'_>, condition: Expr<'_>) -> Option<String> {
-    let [subject, pattern] = condition.arguments()[..] else {
-        return None;
-    };
-    // A single letter's case is mostly meant.
-    let pattern = pattern
-        .as_string()
-        .filter(|pattern| pattern.chars().filter(|c| c.is_alphabetic()).count() > 1)?;
-    let (sql, table) = over_table(scope, subject)?;
-    let like = literal(pattern);
-    let [missed, example] = scope
-        .budget
-        .row(&format!("SELECT count(*), min({sql}) FROM {table} WHERE {sql} ILIKE {like} AND {sql} NOT LIKE {like}"))?;
-    (number(&missed) > 0).then(|| {
-        format!(
-            "{} LIKE {} misses {} in another case, such as {}; ILIKE ignores case",
-            scope.shown(subject),
-            quoted(pattern, 60),
-            count(number(&missed), "row"),
-            quoted(text(&example), 60),
-        )
-    })
 }

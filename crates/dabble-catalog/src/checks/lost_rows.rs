@@ -1,10 +1,12 @@
-//! A join whose keys mostly fail to match.
+//! A join whose keys mostly fail to match, or that drops rows from a total.
 
 use dabble_core::text::{count, thousands};
+use dabble_sandbox::tree::Expr;
 use serde_json::Value;
 
+use super::Query;
 use super::links::{Link, equalities};
-use super::scope::{Scope, Source};
+use super::scope::{COUNTS, Scope, Source, TOTALS};
 use crate::{number, quoted, words};
 
 /// What a join does to one of its tables.
@@ -15,11 +17,68 @@ struct Side {
     unmatched_key: Value,
 }
 
-pub(super) fn check(scope: &Scope<'_>) -> Vec<String> {
-    equalities(scope)
+pub(super) fn check<'a>(_: &Query<'a>, scope: &Scope<'a>) -> Vec<String> {
+    let warning =
+        |link| losses(scope, link).or_else(|| (0..2).find_map(|child| orphans(scope, link, child)));
+    equalities(scope).iter().filter_map(warning).collect()
+}
+
+/// The rows of the `child` side that an inner join keeps out of a count or a total, since they have no parent.
+fn orphans(scope: &Scope<'_>, link: &Link, child: usize) -> Option<String> {
+    let parent = 1 - child;
+    let [child_at, parent_at] = [child, parent].map(|side| link.sources[side]);
+    let [children, parents] = [child_at, parent_at].map(|at| &scope.sources[at]);
+    let is_lookup =
+        is_own_key(parents, &link.columns[parent]) && !is_own_key(children, &link.columns[child]);
+    let adds_children = scope.nested_expressions().any(|call| {
+        call.calls_any(&["count_star"])
+            || ((call.calls_any(&TOTALS) || call.calls_any(&COUNTS)) && scope.reads(call, child_at))
+    });
+    // A filter on the parent would drop them anyway.
+    let (own, others): (Vec<_>, Vec<_>) = scope
+        .filters()
+        .into_iter()
+        .partition(|filter| scope.source_of(*filter) == Some(child_at));
+    let joined_on = scope
+        .joins
         .iter()
-        .filter_map(|link| losses(scope, link))
-        .collect()
+        .filter_map(|join| join.condition())
+        .flat_map(Expr::conjuncts);
+    let filters_parent = others
+        .into_iter()
+        .chain(joined_on)
+        .any(|filter| scope.source_of(filter) == Some(parent_at));
+    if link.keeps_unmatched
+        || !is_lookup
+        || !adds_children
+        || filters_parent
+        || children.name() == parents.name()
+    {
+        return None;
+    }
+    let [key] = &link.keys[..] else {
+        return None;
+    };
+    let [rows, lost, example] = scope.budget.row(&scope.query(&format!(
+        "SELECT count(*), count(*) FILTER (is_lost), min(key::VARCHAR) FILTER (is_lost) FROM (
+           SELECT {0} AS key, ({0} IN (SELECT {1} FROM {2})) IS NOT TRUE AS is_lost FROM {3} WHERE {4})",
+        key[child],
+        key[parent],
+        scope.table_sql(parents.node)?,
+        scope.table_sql(children.node)?,
+        scope.all_of(own)?,
+    ))?)?;
+    (number(&lost) > 0).then(|| {
+        format!(
+            "the join drops {} of the {} of {}, whose {} matches nothing in {} (such as {}); a LEFT JOIN keeps them",
+            thousands(number(&lost)),
+            count(number(&rows), "row"),
+            children.name(),
+            link.columns[child].join(", "),
+            parents.name(),
+            example.as_str().map_or_else(|| "NULL".to_owned(), |key| quoted(key, 40)),
+        )
+    })
 }
 
 fn losses(scope: &Scope<'_>, link: &Link) -> Option<String> {

@@ -1,11 +1,19 @@
 //! Looks for the silent ways in which a query goes wrong. Each check runs a query of its own, and warns only if that
 //! confirms the problem; one that fails or times out gives no warning.
 
+mod averages;
+mod conditions;
 mod conversions;
 mod filters;
+mod flaws;
+mod leaders;
+mod lineage;
 mod links;
 mod loading;
 mod lost_rows;
+mod offsets;
+mod otherwise;
+mod outer_joins;
 mod repeats;
 mod scope;
 mod text_order;
@@ -15,7 +23,9 @@ use std::time::Duration;
 
 use dabble_core::text::visible;
 use dabble_sandbox::Rows;
+use dabble_sandbox::tree::Select;
 use scope::Scope;
+pub use ties::Tie;
 
 use crate::Catalog;
 use crate::budget::Budget;
@@ -26,64 +36,85 @@ const MAX_TIME: Duration = Duration::from_secs(5);
 const SMALL_ROWS: u64 = 100_000;
 const MAX_WARNINGS: usize = 8;
 
-type Check<'a> = &'a dyn Fn(&Scope<'_>) -> Vec<String>;
+type Check = for<'a> fn(&Query<'a>, &Scope<'a>) -> Vec<String>;
+
+/// Those that need a table's grain come last, since its first use may take what time there is.
+const CHECKS: [Check; 12] = [
+    filters::check,
+    conversions::check,
+    conditions::check,
+    lost_rows::check,
+    ties::check_nested,
+    text_order::check,
+    outer_joins::check,
+    averages::check,
+    leaders::check,
+    offsets::check,
+    repeats::check,
+    flaws::check,
+];
+
+/// What the checks found.
+#[derive(Debug, Clone, Default)]
+pub struct Checked {
+    /// A sentence for each thing that is suspect.
+    pub warnings: Vec<String>,
+    /// The tie at the result's own LIMIT, which is among the warnings.
+    pub tie: Option<Tie>,
+}
+
+/// The query that is being checked.
+struct Query<'a> {
+    catalog: Catalog<'a>,
+    budget: Budget<'a>,
+    sql: &'a str,
+    root: Select<'a>,
+    /// Every SELECT in it.
+    scopes: Vec<Scope<'a>>,
+    result: &'a Rows,
+}
 
 impl Catalog<'_> {
-    /// A sentence for each thing that is suspect about a query that gave `result` in the time `took`.
-    pub fn check(&self, sql: &str, result: &Rows, took: Duration) -> Vec<String> {
+    /// Checks a query that gave `result` in the time `took`.
+    pub fn check(&self, sql: &str, result: &Rows, took: Duration) -> Checked {
         let mut warnings = self.load_warnings(sql);
-        warnings.extend(self.check_query(sql, result, took));
-        warnings
-    }
-
-    fn check_query(&self, sql: &str, result: &Rows, took: Duration) -> Vec<String> {
         let Ok(tree) = self.sandbox.parse(sql, self.cancel) else {
-            return Vec::new();
+            return Checked {
+                warnings,
+                tie: None,
+            };
         };
-        // On little data the checks are quick, and a busy machine should not cost a warning.
-        let is_small = self
-            .dataset()
-            .tables()
-            .iter()
-            .map(|table| table.rows)
-            .sum::<u64>()
-            < SMALL_ROWS;
-        let budget = Budget::new(
-            *self,
-            if is_small {
-                MAX_TIME
-            } else {
-                (2 * took).clamp(MIN_TIME, MAX_TIME)
-            },
-        );
-        let scopes = Scope::all(*self, budget, tree.root());
-        let is_nothing =
-            |row: &Vec<serde_json::Value>| row.iter().all(|cell| cell.is_null() || *cell == 0);
-        let found_nothing = result.total <= 1 && result.rows.iter().all(is_nothing);
-        let checks: [Check<'_>; 6] = [
-            &|scope| filters::check(scope, found_nothing),
-            &conversions::check,
-            &|scope| repeats::check(scope, &scopes),
-            &lost_rows::check,
-            &|scope| {
-                let total = (scope.node == tree.root()).then_some(result.total);
-                Vec::from_iter(ties::check(scope, total))
-            },
-            &text_order::check,
-        ];
-        let mut warnings = Vec::new();
-        for check in checks {
-            for warning in scopes
-                .iter()
-                .take_while(|_| !budget.is_spent())
-                .flat_map(check)
-            {
+        let budget = Budget::new(*self, self.time_for_checks(took));
+        let query = Query {
+            catalog: *self,
+            budget,
+            sql,
+            root: tree.root(),
+            scopes: Scope::all(*self, budget, tree.root()),
+            result,
+        };
+        let tie = ties::at_result(&query);
+        let mut found = Vec::from_iter(tie.as_ref().map(|tie| tie.warning.clone()));
+        for check in CHECKS {
+            let scopes = query.scopes.iter().take_while(|_| !budget.is_spent());
+            for warning in scopes.flat_map(|scope| check(&query, scope)) {
                 let warning = visible(&warning, &[]);
-                if !warnings.contains(&warning) && warnings.len() < MAX_WARNINGS {
-                    warnings.push(warning);
+                if !found.contains(&warning) && found.len() < MAX_WARNINGS {
+                    found.push(warning);
                 }
             }
         }
-        warnings
+        warnings.extend(found);
+        Checked { warnings, tie }
+    }
+
+    fn time_for_checks(&self, took: Duration) -> Duration {
+        let rows: u64 = self.dataset().tables().iter().map(|table| table.rows).sum();
+        // On little data the checks are quick, and a busy machine should not cost a warning.
+        if rows < SMALL_ROWS {
+            MAX_TIME
+        } else {
+            (2 * took).clamp(MIN_TIME, MAX_TIME)
+        }
     }
 }

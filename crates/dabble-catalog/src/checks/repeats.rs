@@ -1,261 +1,228 @@
-//! A join that repeats the rows being summed.
+//! An aggregate that takes in the same row several times, because a join or the table itself repeats it.
 
-use std::cell::LazyCell;
-
-use dabble_core::sql::ident;
 use dabble_core::text::{count, thousands};
 use dabble_sandbox::tree::{Expr, ExprKind, Tree};
 
+use super::Query;
+use super::lineage::{Origin, Place};
 use super::links::equalities;
-use super::scope::{Scope, Source};
-use crate::number;
+use super::scope::{COUNTS, Scope, TOTALS};
+use crate::{Additivity, Role, number};
 
-const SUMS: [&str; 5] = ["sum", "avg", "mean", "fsum", "median"];
-const ROW: &str = "dabble row";
-
-/// A source whose rows an aggregate adds up.
-#[derive(Clone, Copy, PartialEq)]
-struct Summed {
-    source: usize,
-    /// Where that source is a CTE or subquery that joins: its scope, and the source in there.
-    inside: Option<(usize, usize)>,
+/// How often an aggregate takes in the rows of one origin.
+struct Repeats {
+    taken: u64,
+    distinct: u64,
 }
 
-/// `scopes` are all those of the query.
-pub(super) fn check(scope: &Scope<'_>, scopes: &[Scope<'_>]) -> Vec<String> {
-    let may_repeat_here = LazyCell::new(|| may_repeat(scope));
+pub(super) fn check<'a>(query: &Query<'a>, scope: &Scope<'a>) -> Vec<String> {
     let mut checked = Vec::new();
     let mut warnings = Vec::new();
-    for call in scope.nested_expressions() {
-        let Some(sources) = summed(scope, scopes, call) else {
+    for call in scope
+        .nested_expressions()
+        .filter(|call| !call.is_distinct())
+    {
+        // After a GROUP BY, a window reads groups, which nothing has repeated.
+        if call.is_window() && scope.aggregates() {
+            continue;
+        }
+        let Some(origins) = taken_in(query, scope, call).filter(|origins| !origins.is_empty())
+        else {
             continue;
         };
-        let is_joined = sources.iter().all(|of| of.inside.is_some()) || *may_repeat_here;
-        let kind = (sources.clone(), call.function());
-        if is_joined && !checked.contains(&kind) {
+        warnings.extend(within_table(query, scope, call, &origins));
+        let places = origins
+            .iter()
+            .map(|origin| std::ptr::from_ref(origin.place.source()));
+        let kind = (places.collect::<Vec<_>>(), call.function());
+        if !checked.contains(&kind) {
             checked.push(kind);
-            warnings.extend(warning(scope, scopes, &sources, call));
+            warnings.extend(by_join(scope, call, &origins));
         }
     }
     warnings
 }
 
-fn warning(
-    scope: &Scope<'_>,
-    scopes: &[Scope<'_>],
-    sources: &[Summed],
-    call: Expr<'_>,
-) -> Option<String> {
+/// The origins whose rows a call is meant to take in once each.
+fn taken_in<'q, 'a>(
+    query: &'q Query<'a>,
+    scope: &'q Scope<'a>,
+    call: Expr<'a>,
+) -> Option<Vec<Origin<'q, 'a>>> {
+    let argument = call.arguments().first().copied();
+    if call.calls_any(&TOTALS) {
+        return query.amounts(scope, argument?);
+    } else if !call.calls_any(&COUNTS) {
+        return None;
+    }
+    if let Some(column) = argument.filter(|argument| argument.column_name().is_some()) {
+        // To count a table's key is to count its rows. Any other column may only stand in for `*`.
+        let is_key = |origin: &Origin<'_, '_>| {
+            let grain = |(table, at)| {
+                Some(query.catalog.grain_within(table, query.budget).ok()?.key == [at])
+            };
+            is_joined(origin) && origin.stored().and_then(grain) == Some(true)
+        };
+        return query
+            .origins(scope, column)
+            .filter(|origins| origins.iter().all(is_key));
+    }
+    match call
+        .filter()
+        .or(argument)
+        .filter(|test| !test.columns().is_empty())
+    {
+        Some(test) => tested(query, scope, test),
+        None => both_sides(scope),
+    }
+}
+
+/// A count of the rows that pass a test is about the table that is tested, if that is the query's first, or if the
+/// test is of its amounts.
+fn tested<'q, 'a>(
+    query: &'q Query<'a>,
+    scope: &'q Scope<'a>,
+    test: Expr<'_>,
+) -> Option<Vec<Origin<'q, 'a>>> {
+    let origins = test
+        .columns()
+        .into_iter()
+        .map(|column| query.origins(scope, column));
+    let origins = origins.collect::<Option<Vec<_>>>()?.concat();
+    let is_subject = |origin: &Origin<'_, '_>| {
+        let role = |(table, at): (_, usize)| {
+            Some(
+                query
+                    .catalog
+                    .grain_within(table, query.budget)
+                    .ok()?
+                    .columns[at]
+                    .role,
+            )
+        };
+        is_joined(origin)
+            && (origin.places().all(|place| place.at == 0)
+                || origin.stored().and_then(role) == Some(Role::Measure(Additivity::Adds)))
+    };
+    origins.iter().all(is_subject).then_some(origins)
+}
+
+/// Counting joined rows is suspect only where both sides repeat. Pairs within one table are meant.
+fn both_sides<'q, 'a>(scope: &'q Scope<'a>) -> Option<Vec<Origin<'q, 'a>>> {
+    let [a, b] = &scope.sources[..] else {
+        return None;
+    };
+    let origin = |at| Origin {
+        through: Vec::new(),
+        place: Place { scope, at },
+        column: String::new(),
+    };
+    (a.name() != b.name()).then(|| vec![origin(0), origin(1)])
+}
+
+fn is_joined(origin: &Origin<'_, '_>) -> bool {
+    // Without an equality, pairing every row with many is the point.
+    origin.places().any(|Place { scope, .. }| {
+        scope.joins.iter().any(|join| !join.only_filters()) && !equalities(scope).is_empty()
+    })
+}
+
+fn by_join(scope: &Scope<'_>, call: Expr<'_>, origins: &[Origin<'_, '_>]) -> Option<String> {
     // A product of a line's quantity and its item's price is sound, as long as the lines are not repeated.
-    let counts = sources.iter().map(|of| repeats(scope, scopes, *of, call));
-    let counts = counts.collect::<Option<Vec<_>>>()?;
-    let (of, (joined, distinct)) = sources
+    let measure = |origin: &Origin<'_, '_>| {
+        let carried = is_joined(origin).then(|| origin.carry_row_number())??;
+        repeats(scope, call, carried)
+    };
+    let all = origins.iter().map(measure).collect::<Option<Vec<_>>>()?;
+    let (origin, repeats) = origins
         .iter()
-        .zip(counts)
-        .max_by_key(|(_, (_, distinct))| *distinct)?;
-    let source = match of.inside {
-        Some((inner, at)) => &scopes[inner].sources[at],
-        None => &scope.sources[of.source],
+        .zip(all)
+        .max_by_key(|(_, repeats)| repeats.distinct)?;
+    let way_out = if call.calls_any(&COUNTS) {
+        "count DISTINCT keys"
+    } else {
+        "aggregate before joining"
     };
     Some(format!(
-        "the join repeats rows of {}, so {} takes in {} where it has {}; if each should count \
-         once, aggregate before joining, or filter with IN or EXISTS",
-        source.name(),
-        scope.shown(call).replace("count_star()", "count(*)"),
-        count(joined, "row"),
-        thousands(distinct),
+        "the join repeats rows of {}, so {} takes in {} where it has {}; if each should count once, {way_out}, or filter with IN or EXISTS",
+        origin.place.source().name(),
+        scope.shown(call),
+        count(repeats.taken, "row"),
+        thousands(repeats.distinct),
     ))
 }
 
-fn may_repeat(scope: &Scope<'_>) -> bool {
-    // Without an equality, pairing every row with many is the point.
-    scope.joins.iter().any(|join| !join.only_filters()) && !equalities(scope).is_empty()
-}
-
-fn summed(scope: &Scope<'_>, scopes: &[Scope<'_>], call: Expr<'_>) -> Option<Vec<Summed>> {
-    let ExprKind::Function {
-        arguments,
-        is_distinct: false,
-        ..
-    } = call.kind()
-    else {
-        return None;
-    };
-    if call.calls_any(&["count_star"]) {
-        // Counting joined rows is suspect only where both sides repeat. Pairs within one table are meant.
-        let [a, b] = &scope.sources[..] else {
-            return None;
-        };
-        return (a.name() != b.name()).then(|| {
-            [0, 1]
-                .map(|source| Summed {
-                    source,
-                    inside: None,
-                })
-                .into()
-        });
-    }
-    let argument = *arguments.first().filter(|_| call.calls_any(&SUMS))?;
-    let mut all = Vec::new();
-    for reference in amounts(argument) {
-        let (source, column) = scope.resolve(reference)?;
-        let inside = traced(scope, scopes, &scope.sources[source], &column.name);
-        let places = inside.map_or(vec![None], |places| places.into_iter().map(Some).collect());
-        for found in places.into_iter().map(|inside| Summed { source, inside }) {
-            all.extend((!all.contains(&found)).then_some(found));
-        }
-    }
-    Some(all)
-}
-
-/// The sources behind a column of a CTE or subquery that hands on the rows of a join, one for one.
-fn traced(
+/// An order's shipping fee, in a table that has a row for each of the order's lines.
+fn within_table(
+    query: &Query<'_>,
     scope: &Scope<'_>,
-    scopes: &[Scope<'_>],
-    source: &Source<'_>,
-    column: &str,
-) -> Option<Vec<(usize, usize)>> {
-    let body = scope.body_of(source)?;
-    let place = scopes.iter().position(|inner| inner.node == body)?;
-    let inner = &scopes[place];
-    if body.merges_rows() || !may_repeat(inner) {
-        return None;
-    }
-    let is_called_so = |item: &Expr<'_>| {
-        let name = match item.alias() {
-            "" => item.column_name(),
-            alias => Some(alias),
-        };
-        name.is_some_and(|name| name.eq_ignore_ascii_case(column))
-    };
-    let Some(item) = body.items().into_iter().find(is_called_so) else {
-        // The column comes through a star.
-        return Some(vec![(place, inner.find_column(None, column)?.0)]);
-    };
-    // A window may be there to undo the repeats.
-    let is_window = |part: &Expr<'_>| matches!(part.kind(), ExprKind::Window);
-    if item.with_nested().iter().any(is_window) {
-        return None;
-    }
-    amounts(item)
-        .into_iter()
-        .map(|reference| Some((place, inner.resolve(reference)?.0)))
-        .collect()
-}
-
-/// Returns the SQL that tells a source's rows apart, having changed `node` to give it if need be.
-fn identify(scope: &Scope<'_>, source: &Source<'_>, node: &mut Tree) -> Option<String> {
-    let is_view =
-        |name| scope.catalog.family(name).is_some() || scope.catalog.dataset().link(name).is_some();
-    if source
-        .table
-        .is_some_and(|table| table.column("rowid").is_none() && !is_view(&table.name))
-    {
-        return Some(source.qualified("rowid"));
-    }
-    let table = scope.table_sql(source.node)?;
-    substitute(
-        scope,
-        source,
-        &format!(
-            "SELECT *, row_number() OVER () AS {} FROM {table}",
-            ident(ROW)
-        ),
-        node,
-    )
-}
-
-/// Puts `select`, which has the column [`ROW`], in a source's place, and returns the SQL of that column.
-fn substitute(
-    scope: &Scope<'_>,
-    source: &Source<'_>,
-    select: &str,
-    node: &mut Tree,
+    call: Expr<'_>,
+    origins: &[Origin<'_, '_>],
 ) -> Option<String> {
-    let alias = ident(if source.alias.is_empty() {
-        ROW
-    } else {
-        source.alias
-    });
-    let substitute = scope.parse(&format!("FROM ({select}) AS {alias}"))?;
-    node.replace_table(source.node, substitute.root().from()?);
-    Some(format!("{alias}.{}", ident(ROW)))
-}
-
-/// The columns that give an expression its size, as opposed to those that it only tests.
-fn amounts(expression: Expr<'_>) -> Vec<Expr<'_>> {
-    use ExprKind::*;
-    let parts = match expression.kind() {
-        Column(_) => return vec![expression],
-        Compare(..)
-        | And(_)
-        | Or(_)
-        | Between { .. }
-        | In { .. }
-        | IsNull
-        | IsNotNull
-        | OtherOperator => Vec::new(),
-        Case(results) => results,
-        _ => expression.parts(),
+    let [origin] = origins else {
+        return None;
     };
-    parts.into_iter().flat_map(amounts).collect()
+    let (table, column) = origin.stored().filter(|_| call.calls_any(&TOTALS))?;
+    let grain = query.catalog.grain_within(table, query.budget).ok()?;
+    let parent = grain
+        .parent_of(column)
+        .filter(|_| matches!(grain.columns[column].role, Role::Measure(_)))?;
+    let key = &table.columns[parent.key].name;
+    let repeats = repeats(scope, call, origin.carry_column(key)?)?;
+    Some(format!(
+        "{} repeats {} in every row of one {key}, so {} takes in {} for {} of them; if each should count once, keep one row for each {key} first",
+        table.name,
+        origin.column,
+        scope.shown(call),
+        count(repeats.taken, "row"),
+        thousands(repeats.distinct),
+    ))
 }
 
-/// The rows of a source that go into an aggregate, with and without their repeats within a group, if it has any.
+/// `None` unless `identity`, which `node` can read, comes twice within one of the call's groups.
 fn repeats(
     scope: &Scope<'_>,
-    scopes: &[Scope<'_>],
-    of: Summed,
     call: Expr<'_>,
-) -> Option<(u64, u64)> {
-    let mut node = scope.node.to_tree();
-    let source = &scope.sources[of.source];
-    let row = match of.inside.map(|(inner, at)| (&scopes[inner], at)) {
-        None => identify(scope, source, &mut node)?,
-        Some((inner, at)) => {
-            let mut body = inner.node.to_tree();
-            let row = identify(inner, &inner.sources[at], &mut body)?;
-            let added = scope.parse(&format!("SELECT {row} AS {}", ident(ROW)))?;
-            body.add_items_of(&added);
-            substitute(scope, source, &inner.variant(body)?, &mut node)?
-        }
-    };
+    (mut node, identity): (Tree, String),
+) -> Option<Repeats> {
     let kept = rows_that_count(scope, call)?;
-    let counts = scope.parse(&format!(
-        "SELECT count({row}) FILTER ({kept}) AS dabble_joined, count(DISTINCT {row}) FILTER ({kept}) AS dabble_distinct"
-    ))?;
-    node.add_items_of(&counts);
-    node.remove_modifiers();
+    let counts = format!(
+        "SELECT count({identity}) FILTER ({kept}) AS dabble_taken, count(DISTINCT {identity}) FILTER ({kept}) AS dabble_distinct"
+    );
+    if call.is_window() {
+        let partitions = call.partitions().into_iter().map(|key| scope.sql(key));
+        let partitions = partitions.collect::<Option<Vec<_>>>()?.join(", ");
+        node.replace_output(&scope.parse(&format!("{counts} GROUP BY ({partitions})"))?);
+    } else {
+        node.add_items_of(&scope.parse(&counts)?);
+        node.remove_modifiers();
+    }
     let sql = format!(
-        "SELECT sum(dabble_joined), sum(dabble_distinct), max(dabble_distinct) FROM ({})",
+        "SELECT sum(dabble_taken), sum(dabble_distinct), max(dabble_distinct) FROM ({})",
         scope.variant(node)?
     );
-    let [joined, distinct, most_in_a_group] = scope.budget.row(&sql)?.map(|cell| number(&cell));
-    // The average of one row is the same however often it is repeated.
-    let is_harmless = most_in_a_group == 1 && call.calls_any(&["avg", "mean", "median"]);
-    (joined > distinct && !is_harmless).then_some((joined, distinct))
+    let [taken, distinct, most_in_a_group] = scope.budget.row(&sql)?.map(|cell| number(&cell));
+    // With one row to a group, its average stays the same, and its count is the usual way to count its children.
+    let is_idiom = call.calls_any(&COUNTS) && scope.node.is_grouped();
+    let is_harmless =
+        most_in_a_group == 1 && (is_idiom || call.calls_any(&["avg", "mean", "median"]));
+    (taken > distinct && !is_harmless).then_some(Repeats { taken, distinct })
 }
 
 /// The condition on the rows that add to an aggregate. The others, such as those that a CASE leaves out, do no harm
 /// by being repeated.
 fn rows_that_count(scope: &Scope<'_>, call: Expr<'_>) -> Option<String> {
-    let ExprKind::Function {
-        arguments, filter, ..
-    } = call.kind()
-    else {
-        return None;
-    };
     let mut conditions = vec!["true".to_owned()];
     let is_case = |inner: &Expr<'_>| matches!(inner.kind(), ExprKind::Case(_));
-    if let Some(argument) = arguments.first()
-        && call.with_nested().iter().any(is_case)
+    if let Some(argument) = call.arguments().first()
+        && (call.calls_any(&["count_if", "countif"]) || call.with_nested().iter().any(is_case))
     {
         let argument = scope.sql(*argument)?;
         conditions.push(format!(
-            r"coalesce(({argument})::VARCHAR, '0') NOT SIMILAR TO '0(\.0*)?'"
+            r"coalesce(({argument})::VARCHAR, '0') NOT SIMILAR TO '0(\.0*)?|false'"
         ));
     }
-    if let Some(filter) = filter {
+    if let Some(filter) = call.filter() {
         conditions.push(scope.sql(filter)?);
     }
     Some(conditions.join(" AND "))

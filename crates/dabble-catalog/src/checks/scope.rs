@@ -10,6 +10,28 @@ use dabble_sandbox::tree::{Cte, Expr, ExprKind, Join, Select, TableRef, Tree};
 use crate::Catalog;
 use crate::budget::Budget;
 
+/// Those whose result changes when a row is there twice.
+pub(super) const TOTALS: [&str; 5] = ["sum", "avg", "mean", "fsum", "median"];
+pub(super) const COUNTS: [&str; 4] = ["count", "count_star", "count_if", "countif"];
+const OTHER_AGGREGATES: [&str; 16] = [
+    "min",
+    "max",
+    "any_value",
+    "first",
+    "last",
+    "arg_min",
+    "arg_max",
+    "min_by",
+    "max_by",
+    "list",
+    "string_agg",
+    "mode",
+    "stddev",
+    "stddev_samp",
+    "quantile_cont",
+    "quantile_disc",
+];
+
 pub(super) struct Scope<'a> {
     pub catalog: Catalog<'a>,
     pub budget: Budget<'a>,
@@ -97,6 +119,42 @@ impl<'a> Scope<'a> {
         self.expressions().into_iter().flat_map(Expr::with_nested)
     }
 
+    /// Whether it has GROUP BY or an aggregate.
+    pub fn aggregates(&self) -> bool {
+        self.node.is_grouped() || self.nested_expressions().any(is_aggregate)
+    }
+
+    /// What it groups by, with positions, aliases and ALL spelled out.
+    pub fn group_keys(&self) -> Vec<Expr<'a>> {
+        let stated = self.node.group_by();
+        if !stated.is_empty() || !self.node.is_grouped() {
+            return stated.into_iter().map(|key| self.selected(key)).collect();
+        }
+        let mut items = self.node.items();
+        items.retain(|item| !item.with_nested().into_iter().any(is_aggregate));
+        items
+    }
+
+    /// The conditions that AND connects in its WHERE.
+    pub fn filters(&self) -> Vec<Expr<'a>> {
+        self.node.where_clause().map_or(Vec::new(), Expr::conjuncts)
+    }
+
+    /// The conditions as one, which is true if there are none.
+    pub fn all_of(&self, conditions: impl IntoIterator<Item = Expr<'a>>) -> Option<String> {
+        let all = conditions.into_iter().map(|condition| self.sql(condition));
+        let all: Vec<_> = all
+            .chain([Some("true".to_owned())])
+            .collect::<Option<_>>()?;
+        Some(all.join(" AND "))
+    }
+
+    /// Whether an expression reads a column of the source at this position.
+    pub fn reads(&self, expression: Expr<'_>, source: usize) -> bool {
+        let mut columns = expression.columns().into_iter();
+        columns.any(|column| self.resolve(column).is_some_and(|(at, _)| at == source))
+    }
+
     /// The position of the source that a column comes from, and the column.
     pub fn resolve(&self, reference: Expr<'_>) -> Option<(usize, &Column)> {
         let ExprKind::Column(parts) = reference.kind() else {
@@ -181,7 +239,13 @@ impl<'a> Scope<'a> {
     pub fn shown(&self, expression: Expr<'_>) -> String {
         match expression.kind() {
             ExprKind::Column(parts) => parts.join("."),
-            _ => shorten(&self.sql(expression).unwrap_or_default(), 100),
+            _ => shorten(
+                &self
+                    .sql(expression)
+                    .unwrap_or_default()
+                    .replace("count_star()", "count(*)"),
+                100,
+            ),
         }
     }
 
@@ -215,6 +279,13 @@ impl<'a> Scope<'a> {
         }
         self.catalog.sandbox.unparse(tree, self.catalog.cancel).ok()
     }
+}
+
+pub(super) fn is_aggregate(call: Expr<'_>) -> bool {
+    !call.is_window()
+        && [&TOTALS[..], &COUNTS, &OTHER_AGGREGATES]
+            .iter()
+            .any(|names| call.calls_any(names))
 }
 
 impl Source<'_> {

@@ -1,13 +1,17 @@
-//! Numbers or dates that are stored as text, and so are ordered by their spelling.
+//! Numbers, dates or enums that are stored as text, and so are ordered by their spelling.
 
-use dabble_sandbox::tree::{Comparison, Expr, ExprKind};
+use dabble_core::Original;
+use dabble_core::text::some_of;
+use dabble_sandbox::tree::Expr;
 
+use super::Query;
+use super::conditions::bounds;
 use super::scope::Scope;
 use crate::{quoted, text};
 
 const ROWS: u64 = 500;
 
-pub(super) fn check(scope: &Scope<'_>) -> Vec<String> {
+pub(super) fn check<'a>(query: &Query<'a>, scope: &Scope<'a>) -> Vec<String> {
     // Without a LIMIT, an order changes how a result looks, but not what it holds.
     let is_cut = scope.node.limit().is_some();
     let sorted = scope
@@ -16,31 +20,49 @@ pub(super) fn check(scope: &Scope<'_>) -> Vec<String> {
         .into_iter()
         .take(usize::from(is_cut))
         .map(|order| scope.selected(order));
-    let compared = scope.nested_expressions().filter_map(ordered_by);
+    let extremes = scope
+        .nested_expressions()
+        .filter(|call| call.calls_any(&["min", "max"]));
+    let ranked: Vec<_> = sorted
+        .chain(extremes.filter_map(|call| call.arguments().first().copied()))
+        .collect();
+    let compared = scope.nested_expressions().filter_map(bounds);
+    let compared = compared
+        .filter(|(_, tests)| tests[0].0.orders())
+        .map(|(subject, _)| subject);
     let mut seen = Vec::new();
-    let columns = sorted.chain(compared).filter_map(|reference| {
-        let (at, column) = scope
-            .resolve(reference)
-            .filter(|(at, column)| column.is_text() && !seen.contains(&(*at, &column.name)))?;
-        seen.push((at, &column.name));
-        misordered(scope, reference, at)
-    });
-    columns.collect()
+    let columns = ranked
+        .iter()
+        .copied()
+        .chain(compared)
+        .filter_map(|reference| {
+            let (at, column) = scope
+                .resolve(reference)
+                .filter(|(at, column)| column.is_text() && !seen.contains(&(*at, &column.name)))?;
+            seen.push((at, &column.name));
+            misordered(scope, reference, at)
+        });
+    let enums = ranked
+        .iter()
+        .filter_map(|reference| misordered_enum(query, scope, *reference));
+    columns.chain(enums).collect()
 }
 
-/// The operand whose order decides an expression.
-fn ordered_by(expression: Expr<'_>) -> Option<Expr<'_>> {
-    match expression.kind() {
-        ExprKind::Between {
-            subject,
-            lower: bound,
-        }
-        | ExprKind::Compare(subject, Comparison::Order, bound) => {
-            bound.as_string().map(|_| subject)
-        }
-        _ if expression.calls_any(&["min", "max"]) => expression.arguments().first().copied(),
-        _ => None,
-    }
+fn misordered_enum<'a>(
+    query: &Query<'a>,
+    scope: &Scope<'a>,
+    reference: Expr<'_>,
+) -> Option<String> {
+    let Some(Original::Enum(values)) = &query.stored(scope, reference)?.1.original else {
+        return None;
+    };
+    (!values.is_sorted()).then(|| {
+        format!(
+            "{} was an enum ({}) but sorts by the alphabet here; rank it with list_position",
+            scope.shown(reference),
+            some_of(values, 12)
+        )
+    })
 }
 
 /// Looks for two values that text and meaning put in opposite orders.
@@ -56,17 +78,29 @@ fn misordered(scope: &Scope<'_>, reference: Expr<'_>, source: usize) -> Option<S
     // The first rows may all be of one length.
     let extremes = "[min(v), max(v), arg_min(v, strlen(v)), arg_max(v, strlen(v))]";
     let values = format!("({first} UNION SELECT unnest({extremes}) FROM ({all}))");
-    [("parse_number", "numbers"), ("parse_timestamp", "dates")].into_iter().find_map(|(helper, what)| {
-        let [first, second] = scope.budget.row(&scope.query(&format!(
-            "SELECT earlier, v FROM (
-               SELECT v, meant, lag(v) OVER spelled AS earlier, lag(meant) OVER spelled AS earlier_meant, understood
-               FROM (SELECT *, count(meant) OVER () / count(*) OVER () AS understood FROM (SELECT v, {helper}(v) AS meant FROM {values}))
-               WHERE meant IS NOT NULL WINDOW spelled AS (ORDER BY v))
-             WHERE earlier_meant > meant AND understood >= 0.6 ORDER BY v LIMIT 1"
-        ))?)?;
-let name = scope.shown(reference);
-let first = quoted(text(&first), 40);
-let second = quoted(text(&second), 40);
-        Some(format!("{name} holds {what} as text, so {first} sorts before {second}; compare {helper}({name}) instead"))
+    let readings = [("parse_number", "numbers"), ("parse_timestamp", "dates")];
+    readings.into_iter().find_map(|(helper, what)| {
+        let pair = first_swapped_pair(scope, &values, helper)?;
+        let [first, second] = pair.map(|value| quoted(text(&value), 40));
+        let name = scope.shown(reference);
+        Some(format!(
+            "{name} holds {what} as text, so {first} sorts before {second}; compare \
+             {helper}({name}) instead"
+        ))
     })
+}
+
+/// `None` too if `helper` cannot read most of the values.
+fn first_swapped_pair(
+    scope: &Scope<'_>,
+    values: &str,
+    helper: &str,
+) -> Option<[serde_json::Value; 2]> {
+    scope.budget.row(&scope.query(&format!(
+        "SELECT earlier, v FROM (
+           SELECT v, meant, lag(v) OVER spelled AS earlier, lag(meant) OVER spelled AS earlier_meant, understood
+           FROM (SELECT *, count(meant) OVER () / count(*) OVER () AS understood FROM (SELECT v, {helper}(v) AS meant FROM {values}))
+           WHERE meant IS NOT NULL WINDOW spelled AS (ORDER BY v))
+         WHERE earlier_meant > meant AND understood >= 0.6 ORDER BY v LIMIT 1"
+    ))?)
 }

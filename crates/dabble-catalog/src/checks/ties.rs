@@ -1,21 +1,58 @@
 //! A LIMIT that cuts through rows of equal rank.
 
-use dabble_core::text::{count, shorten};
-use dabble_sandbox::as_text;
+use dabble_core::text::{count, mentions, visible};
 use dabble_sandbox::tree::{Expr, ExprKind};
+use dabble_sandbox::{Rows, as_text};
 use serde_json::Value;
 
+use super::Query;
+use super::otherwise::in_words;
 use super::scope::Scope;
 
 /// How far past the limit to count.
 const BEYOND: u64 = 50;
+/// Past this many rows a LIMIT only cuts a list short.
+const MAX_LIMIT: u64 = 1_000;
 
-/// `total` is the number of rows that the scope gave, where that is known.
-pub(super) fn check(scope: &Scope<'_>, total: Option<u64>) -> Option<String> {
+#[derive(Debug, Clone)]
+pub struct Tie {
+    pub warning: String,
+    limit: u64,
+    /// The first cell of each tied row that was kept.
+    labels: Vec<String>,
+}
+
+impl Tie {
+    /// A planner often looks at more rows than it was asked for. A tie among those does not concern the user.
+    pub fn bears_on(&self, question: &str, answer: &str) -> bool {
+        self.labels.len() as u64 == self.limit
+            || mentions(question, &self.limit.to_string())
+            || self.labels.iter().any(|label| mentions(answer, label))
+    }
+}
+
+pub(super) fn at_result(query: &Query<'_>) -> Option<Tie> {
+    tie(
+        query.scopes.iter().find(|scope| scope.node == query.root)?,
+        Some(query.result),
+    )
+}
+
+pub(super) fn check_nested<'a>(query: &Query<'a>, scope: &Scope<'a>) -> Vec<String> {
+    let found = (scope.node != query.root)
+        .then(|| tie(scope, None))
+        .flatten();
+    Vec::from_iter(found.map(|tie| tie.warning))
+}
+
+/// `result` is what the scope gave, where that is known.
+fn tie(scope: &Scope<'_>, result: Option<&Rows>) -> Option<Tie> {
     let cut = scope.node.limit()?;
+    let is_reached = |limit: &u64| result.is_none_or(|result| result.total == *limit);
     let limit = cut
         .rows()
-        .filter(|limit| *limit > 0 && total.is_none_or(|total| total == *limit))?;
+        .filter(|limit| (1..=MAX_LIMIT).contains(limit))
+        .filter(is_reached)?;
     let offset = cut.offset()?;
     let orders = scope.node.order_by();
     let is_random = |order: &Expr<'_>| {
@@ -31,9 +68,8 @@ pub(super) fn check(scope: &Scope<'_>, total: Option<u64>) -> Option<String> {
 
     let mut node = scope.node.to_tree();
     let window = scope.parse(&format!(
-        "SELECT 1 LIMIT {} OFFSET {}",
-        BEYOND + 1,
-        offset.checked_add(limit - 1)?
+        "SELECT 1 LIMIT {} OFFSET {offset}",
+        limit + BEYOND
     ))?;
     node.replace_limit(window.root().limit()?);
     // A position stays one; any other key of a plain SELECT is added to its columns.
@@ -63,31 +99,39 @@ pub(super) fn check(scope: &Scope<'_>, total: Option<u64>) -> Option<String> {
         .chain((shown..found.columns.len()).map(Some))
         .collect::<Option<_>>()?;
 
-    let (last, beyond) = found.rows.split_first()?;
-    let tied: Vec<_> = beyond
+    let last = found.rows.get(limit as usize - 1)?;
+    let is_tied = |row: &&Vec<Value>| keys.iter().all(|&at| row.get(at) == last.get(at));
+    let tied: Vec<_> = found
+        .rows
         .iter()
-        .take_while(|row| keys.iter().all(|&at| row.get(at) == last.get(at)))
+        .filter(is_tied)
+        .map(|row| &row[..shown])
         .collect();
+    let left_out = found.rows[limit as usize..].iter().filter(is_tied).count() as u64;
     // Rows that look the same give the same result, whichever is kept.
-    let other = tied.iter().find(|row| row[..shown] != last[..shown])?;
-    let spell = |cell: &Value| shorten(&as_text(cell).unwrap_or_else(|| "NULL".to_owned()), 40);
-    Some(format!(
-        "LIMIT {limit} cuts through a tie at {}: it leaves out {}{} of the same rank, such as ({})",
-        keys.iter()
-            .filter_map(|&at| last.get(at))
-            .map(spell)
-            .collect::<Vec<_>>()
-            .join(", "),
-        if tied.len() as u64 == BEYOND {
-            "at least "
-        } else {
-            ""
-        },
-        count(tied.len() as u64, "row"),
-        other[..shown.min(4)]
-            .iter()
-            .map(spell)
-            .collect::<Vec<_>>()
-            .join(", "),
-    ))
+    if left_out == 0 || tied.iter().all(|row| *row == tied[0]) {
+        return None;
+    }
+    // This run may have kept other rows of the tie than the one that was shown.
+    let was_shown =
+        |row: &[Value]| result.is_none_or(|result| result.rows.iter().any(|kept| kept == row));
+    let example = tied.iter().find(|row| !was_shown(row));
+    let warning = format!(
+        "LIMIT {limit} cuts through a tie at {}: it leaves out {}{} of the same rank{}",
+        in_words(&Vec::from_iter(
+            keys.iter().filter_map(|&at| last.get(at).cloned())
+        )),
+        if left_out == BEYOND { "at least " } else { "" },
+        count(left_out, "row"),
+        example.map_or_else(String::new, |row| format!(
+            ", such as ({})",
+            in_words(&row[..shown.min(4)])
+        )),
+    );
+    let kept = tied.iter().filter(|row| was_shown(row));
+    Some(Tie {
+        warning: visible(&warning, &[]),
+        limit,
+        labels: kept.filter_map(|row| as_text(row.first()?)).collect(),
+    })
 }

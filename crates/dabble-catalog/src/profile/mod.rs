@@ -62,7 +62,7 @@ impl Catalog<'_> {
             return Ok(known);
         }
         let profile = Arc::new(measure::table(self, table)?);
-        if let Some(file) = self.profile_file(table) {
+        if let Some(file) = self.cache_file("profile", table) {
             cache::write(self.dataset(), &file, &*profile);
             self.remember(table, &profile);
         }
@@ -90,7 +90,8 @@ impl Catalog<'_> {
         {
             return Some(Arc::clone(known));
         }
-        let stored: TableProfile = cache::read(self.dataset(), &self.profile_file(table)?)?;
+        let stored: TableProfile =
+            cache::read(self.dataset(), &self.cache_file("profile", table)?)?;
         let fits = stored.columns.len() == table.columns.len()
             && stored.values.len() == table.columns.len();
         fits.then(|| Arc::new(stored))
@@ -103,18 +104,6 @@ impl Catalog<'_> {
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .insert(table.name.clone(), Arc::clone(profile));
-    }
-
-    /// By position, since a name may be too long for a file's. A scratch table has none.
-    fn profile_file(&self, table: &Table) -> Option<String> {
-        let mut lasting = self
-            .dataset()
-            .tables()
-            .iter()
-            .chain(self.families().iter().map(|family| &family.table));
-        lasting
-            .position(|other| other.name == table.name)
-            .map(|at| format!("profile-{at}"))
     }
 }
 

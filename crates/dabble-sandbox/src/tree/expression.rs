@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::{expressions, items, optional, text};
+use super::select::body;
+use super::{Select, expressions, items, optional, text};
 
 /// Equal only to itself. [`Self::reads_as`] compares two by what they say.
 #[derive(Debug, Clone, Copy)]
@@ -18,12 +19,10 @@ pub enum ExprKind<'a> {
     /// `#2`.
     Position,
     /// A call, or an operator that DuckDB treats as one, such as `+` or LIKE.
-    Function {
-        arguments: Vec<Expr<'a>>,
-        is_distinct: bool,
-        filter: Option<Expr<'a>>,
-    },
+    Function,
     Window,
+    /// With the name of its type.
+    Cast(Expr<'a>, &'a str),
     TryCast,
     Try,
     Coalesce(Vec<Expr<'a>>),
@@ -41,10 +40,17 @@ pub enum ExprKind<'a> {
     Between {
         subject: Expr<'a>,
         lower: Expr<'a>,
+        upper: Expr<'a>,
     },
+    /// IN a subquery. NOT IN is a [`Self::Not`] of it.
+    InQuery {
+        subject: Expr<'a>,
+        query: Select<'a>,
+    },
+    Not(Expr<'a>),
     IsNull,
     IsNotNull,
-    /// NOT, an index and the like.
+    /// An index and the like.
     OtherOperator,
     Other,
 }
@@ -55,8 +61,45 @@ pub enum Comparison {
     NotEqual,
     NotDistinct,
     Distinct,
-    /// `<`, `<=`, `>` or `>=`.
-    Order,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+}
+
+impl Comparison {
+    /// Whether it depends on the order of values.
+    pub fn orders(self) -> bool {
+        matches!(
+            self,
+            Self::Less | Self::AtMost | Self::Greater | Self::AtLeast
+        )
+    }
+
+    pub fn operator(self) -> &'static str {
+        match self {
+            Self::Equal => "=",
+            Self::NotEqual => "<>",
+            Self::NotDistinct => "IS NOT DISTINCT FROM",
+            Self::Distinct => "IS DISTINCT FROM",
+            Self::Less => "<",
+            Self::AtMost => "<=",
+            Self::Greater => ">",
+            Self::AtLeast => ">=",
+        }
+    }
+
+    /// The same test, with its sides swapped.
+    #[must_use]
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::Less => Self::Greater,
+            Self::AtMost => Self::AtLeast,
+            Self::Greater => Self::Less,
+            Self::AtLeast => Self::AtMost,
+            same => same,
+        }
+    }
 }
 
 impl<'a> Expr<'a> {
@@ -71,13 +114,18 @@ impl<'a> Expr<'a> {
             ("CONSTANT", _) => ExprKind::Constant,
             ("STAR", _) => ExprKind::Star,
             ("POSITIONAL_REFERENCE", _) => ExprKind::Position,
-            ("FUNCTION", _) => ExprKind::Function {
-                arguments: self.arguments(),
-                is_distinct: json["distinct"] == true,
-                filter: optional(&json["filter"]),
-            },
+            ("FUNCTION", _) => ExprKind::Function,
             ("WINDOW", _) => ExprKind::Window,
             ("CAST", _) if json["try_cast"] == true => ExprKind::TryCast,
+            ("CAST", _) => {
+                ExprKind::Cast(Expr(&json["child"]), text(&json["type_expr"]["type_name"]))
+            }
+            ("SUBQUERY", _) if json["comparison_type"] == "COMPARE_EQUAL" => {
+                body(&json["subquery"]).map_or(ExprKind::Other, |query| ExprKind::InQuery {
+                    subject: Expr(&json["child"]),
+                    query,
+                })
+            }
             ("CASE", _) => {
                 let thens = items(&json["case_checks"]).iter();
                 let thens = thens.map(|case| Expr(&case["then_expr"]));
@@ -86,6 +134,7 @@ impl<'a> Expr<'a> {
             ("BETWEEN", _) => ExprKind::Between {
                 subject: Expr(&json["input"]),
                 lower: Expr(&json["lower"]),
+                upper: Expr(&json["upper"]),
             },
             (_, "CONJUNCTION_AND") => ExprKind::And(children()),
             (_, "CONJUNCTION_OR") => ExprKind::Or(children()),
@@ -93,7 +142,11 @@ impl<'a> Expr<'a> {
             (_, "COMPARE_NOTEQUAL") => compare(Comparison::NotEqual),
             (_, "COMPARE_NOT_DISTINCT_FROM") => compare(Comparison::NotDistinct),
             (_, "COMPARE_DISTINCT_FROM") => compare(Comparison::Distinct),
-            ("COMPARISON", _) => compare(Comparison::Order),
+            (_, "COMPARE_LESSTHAN") => compare(Comparison::Less),
+            (_, "COMPARE_LESSTHANOREQUALTO") => compare(Comparison::AtMost),
+            (_, "COMPARE_GREATERTHAN") => compare(Comparison::Greater),
+            (_, "COMPARE_GREATERTHANOREQUALTO") => compare(Comparison::AtLeast),
+            (_, "OPERATOR_NOT") => ExprKind::Not(Expr(&json["children"][0])),
             (_, kind @ ("COMPARE_IN" | "COMPARE_NOT_IN")) => ExprKind::In {
                 subject: Expr(&json["children"][0]),
                 values: children().into_iter().skip(1).collect(),
@@ -113,9 +166,28 @@ impl<'a> Expr<'a> {
         text(&self.0["alias"])
     }
 
-    /// The name of the function or operator that it calls, in lower case.
+    /// The name of the function or operator that it calls, over a window or not, in lower case.
     pub fn function(self) -> Option<String> {
-        (self.0["class"] == "FUNCTION").then(|| text(&self.0["function_name"]).to_lowercase())
+        Some(self.0["function_name"].as_str()?.to_lowercase())
+    }
+
+    /// Whether it is a call with DISTINCT.
+    pub fn is_distinct(self) -> bool {
+        self.0["distinct"] == true
+    }
+
+    /// What follows a call's FILTER.
+    pub fn filter(self) -> Option<Self> {
+        optional(&self.0["filter"]).or(optional(&self.0["filter_expr"]))
+    }
+
+    /// What follows a window's PARTITION BY.
+    pub fn partitions(self) -> Vec<Self> {
+        expressions(&self.0["partitions"])
+    }
+
+    pub fn is_window(self) -> bool {
+        self.0["class"] == "WINDOW"
     }
 
     pub fn calls_any(self, functions: &[&str]) -> bool {
@@ -141,6 +213,14 @@ impl<'a> Expr<'a> {
     pub fn as_string(self) -> Option<&'a str> {
         self.literal()
             .filter(|_| self.0["literal"]["kind"] == "STRING")
+    }
+
+    /// A string, also under a cast, as in `DATE '2024-01-31'`.
+    pub fn as_written_value(self) -> Option<&'a str> {
+        match self.kind() {
+            ExprKind::Cast(inner, _) => inner.as_string(),
+            _ => self.as_string(),
+        }
     }
 
     pub fn as_integer(self) -> Option<u64> {

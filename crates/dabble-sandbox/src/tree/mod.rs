@@ -90,6 +90,21 @@ impl Tree {
         }
     }
 
+    /// Takes the select list and the GROUP BY of `other`, and drops all that may name the old ones.
+    pub fn replace_output(&mut self, other: &Self) {
+        for part in [
+            "select_list",
+            "group_expressions",
+            "group_sets",
+            "aggregate_handling",
+            "having",
+            "qualify",
+            "modifiers",
+        ] {
+            self.0[part] = other.0[part].clone();
+        }
+    }
+
     pub fn replace_table(&mut self, old: TableRef<'_>, new: TableRef<'_>) {
         fn replace(table: &mut Value, old: &Value, new: &Value) {
             if table == old {

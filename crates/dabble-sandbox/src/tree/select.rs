@@ -26,6 +26,26 @@ impl<'a> Select<'a> {
         Tree(self.0.clone())
     }
 
+    /// A copy in which `new` stands for `old`, which is one of its own expressions at any depth.
+    pub fn replacing(self, old: Expr<'_>, new: Expr<'_>) -> Tree {
+        fn copy(value: &Value, old: &Value, new: &Value) -> Value {
+            match value {
+                _ if std::ptr::eq(value, old) => {
+                    let mut new = new.clone();
+                    new["alias"] = old["alias"].clone();
+                    new
+                }
+                Value::Object(fields) => fields
+                    .iter()
+                    .map(|(name, inner)| (name.clone(), copy(inner, old, new)))
+                    .collect(),
+                Value::Array(items) => items.iter().map(|inner| copy(inner, old, new)).collect(),
+                plain => plain.clone(),
+            }
+        }
+        Tree(copy(self.0, old.0, new.0))
+    }
+
     /// This node and all inside it, each with the CTEs that it sees. The body of a recursive CTE is left out, since it
     /// reads rows that no other query can.
     pub fn with_nested(self) -> Vec<(Self, Vec<Cte<'a>>)> {
@@ -93,11 +113,13 @@ impl<'a> Select<'a> {
         self.modifier("LIMIT_MODIFIER").map(Limit)
     }
 
-    /// Whether it has GROUP BY or DISTINCT.
-    pub fn merges_rows(self) -> bool {
-        !self.group_by().is_empty()
-            || self.0["aggregate_handling"] != "STANDARD_HANDLING"
-            || self.modifier("DISTINCT_MODIFIER").is_some()
+    /// Whether it has GROUP BY, be it GROUP BY ALL.
+    pub fn is_grouped(self) -> bool {
+        !self.group_by().is_empty() || self.0["aggregate_handling"] == "FORCE_AGGREGATES"
+    }
+
+    pub fn is_distinct(self) -> bool {
+        self.modifier("DISTINCT_MODIFIER").is_some()
     }
 
     fn modifier(self, kind: &str) -> Option<&'a Value> {
@@ -161,6 +183,10 @@ impl<'a> Join<'a> {
         self.0["join_type"] == "INNER"
     }
 
+    pub fn is_left(self) -> bool {
+        self.0["join_type"] == "LEFT"
+    }
+
     /// Whether it is a SEMI or an ANTI join, which only picks rows of its left side.
     pub fn only_filters(self) -> bool {
         matches!(text(&self.0["join_type"]), "SEMI" | "ANTI")
@@ -209,7 +235,7 @@ impl Limit<'_> {
 }
 
 /// The query inside a subquery or a CTE, which keep it under different names.
-fn body(holder: &Value) -> Option<Select<'_>> {
+pub(super) fn body(holder: &Value) -> Option<Select<'_>> {
     let places = [
         &holder["node"],
         &holder["query_node"],

@@ -67,7 +67,7 @@ pub async fn run(session: Visit, Given(run): Given<Run>) -> Reply {
         let started = Instant::now();
         let (result, rows) = sandbox.run_and_store(&run.sql, cancel)?;
         // The checks that a planner's query gets.
-        let warnings = Catalog::new(&sandbox, &CatalogCache::default(), cancel).check(
+        let checked = Catalog::new(&sandbox, &CatalogCache::default(), cancel).check(
             &run.sql,
             &rows,
             started.elapsed(),
@@ -76,7 +76,7 @@ pub async fn run(session: Visit, Given(run): Given<Run>) -> Reply {
             rows.total,
             Some(session.state().results.run_and_store(result)),
         );
-        table["warnings"] = warnings.into();
+        table["warnings"] = checked.warnings.into();
         Ok(table)
     })
     .await

@@ -2,16 +2,64 @@
 
 use super::*;
 
-/// Each line is a query, a tab, and a part of its one warning; or a query alone, which must get none.
 #[test]
 fn warnings_fire_on_evidence_alone() {
-    let workspace = shop();
-    let wrong = include_str!("checks.tsv").lines().filter_map(|line| {
+    assert_warnings(&shop(), "d.duckdb", include_str!("checks.tsv"));
+}
+
+#[test]
+fn each_hazard_is_named_and_its_safe_twin_is_not() {
+    let workspace = Workspace::new();
+    workspace.write("shop.sql", include_str!("hazards.sql"));
+    assert_warnings(&workspace, "shop.sql", include_str!("hazards.tsv"));
+}
+
+#[test]
+fn an_offset_is_warned_of_where_it_moves_a_row_to_another_period() {
+    let workspace = Workspace::new();
+    workspace.write(
+        "paid.csv",
+        "at_,total\n2024-03-10 09:00:00-04:00,5\n2024-03-31 22:15:00-04:00,30\n",
+    );
+    workspace.write(
+        "paid.jsonl",
+        r#"{"at_": "2024-03-10T09:00:00-04:00", "total": 5} {"at_": "2024-03-31T22:15:00-04:00", "total": 30}"#,
+    );
+    let moved = "SELECT sum(total) FROM paid WHERE month(at_) = 3\toffset -04:00";
+    assert_warnings(&workspace, "paid.jsonl", moved);
+    let cases = [
+        moved,
+        "SELECT sum(total) FROM paid WHERE at_ < '2024-04-01'\tthe query gives 35",
+        "SELECT sum(total) FROM paid WHERE year(at_) = 2024",
+        "SELECT sum(total) FROM paid WHERE at_ < '2024-04-01 00:00:00-04:00'",
+    ];
+    assert_warnings(&workspace, "paid.csv", &cases.join("\n"));
+}
+
+#[test]
+fn a_tie_names_a_row_that_was_left_out() {
+    let sql = "SELECT customer_id FROM orders GROUP BY 1 ORDER BY count(*) DESC LIMIT 14";
+    let found = call(&shop(), "run_sql", json!({"sql": sql}));
+    let shown = each(&found["rows"], |row| row[0].to_string());
+    let left_out = (1..=15)
+        .find(|id| !shown.contains(&id.to_string()))
+        .unwrap();
+    assert!(
+        text(&found["warnings"][0]).ends_with(&format!("such as ({left_out})")),
+        "{found}"
+    );
+}
+
+/// Each line is a query, a tab, and a part of its one warning; or a query alone, which must get none.
+fn assert_warnings(workspace: &Workspace, data: &str, cases: &str) {
+    let wrong = cases.lines().filter_map(|line| {
         let (sql, expected) = line
             .split_once('\t')
             .map_or((line, None), |(sql, expected)| (sql, Some(expected)));
         let warnings = each(
-            &call(&workspace, "run_sql", json!({"sql": sql}))["warnings"],
+            &workspace
+                .tool("run_sql", json!({"sql": sql}), &["-d", data])
+                .json()["warnings"],
             |warning| text(warning).to_owned(),
         );
         let is_right = match (expected, &warnings[..]) {
