@@ -217,10 +217,15 @@ impl Query {
     pub fn text(&self) -> Result<String> {
         let path = self.folder.join("query.json");
         let json = read_text(&path).reading(&path)?;
-        let text = serde_json::from_str::<String>(&json).ok();
+        let json: serde_json::Value = serde_json::from_str(&json).unwrap_or_default();
+        let text = json
+            .get("query")
+            .unwrap_or(&json)
+            .as_str()
+            .map(str::to_owned);
         text.filter(|text| !text.trim().is_empty()).ok_or_else(|| {
             Error::new("it does not hold a question")
-                .hint("write the question as one JSON string.")
+                .hint(r#"write the question as one JSON string, or as {"query": "..."}."#)
                 .reading(&path)
         })
     }

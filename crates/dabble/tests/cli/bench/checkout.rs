@@ -164,7 +164,13 @@ pub fn query(
     validator: &str,
 ) {
     let folder = format!("dab/query_{dataset}/query{number}");
-    workspace.write(&format!("{folder}/query.json"), json!(question).to_string());
+    // The benchmark has both forms.
+    let question = if number.is_multiple_of(2) {
+        json!({"query": question})
+    } else {
+        json!(question)
+    };
+    workspace.write(&format!("{folder}/query.json"), question.to_string());
     workspace
         .write(&format!("{folder}/ground_truth.csv"), truth)
         .write(&format!("{folder}/validate.py"), validator);
