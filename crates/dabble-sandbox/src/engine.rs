@@ -438,6 +438,11 @@ impl Engine {
                 shorten(error.message.lines().next().unwrap_or_default(), 500),
             )
             .hint("this is a fault in DuckDB; write the query another way."),
+            // DuckDB's own advice is a SET, which a query cannot run.
+            ErrorKind::Sql if says("Deprecated lambda arrow") => {
+                Error::of(ErrorKind::Sql, "DuckDB no longer takes `->` in a lambda")
+                    .hint("write `lambda x: x + 1` for `x -> x + 1`.")
+            }
             ErrorKind::Sql if db::IS_BUNDLED => without_icu(error),
             _ => error,
         }

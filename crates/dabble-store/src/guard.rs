@@ -28,15 +28,27 @@ const TABLE_FUNCTIONS: [&str; 7] = [
 /// The scalar functions that read the engine's state, or change it.
 const DENIED_FUNCTIONS: &str = "current_setting getvariable getenv json_serialize_plan write_log sleep_ms pg_sleep \
     nextval currval setval get_block_size pg_get_viewdef pg_get_constraintdef format_type";
+const DIALECT_HINT: &str =
+    "the dialect is DuckDB's: \"double quotes\" for names, 'single quotes' for text.";
 
 /// What a query names, its own CTEs and `information_schema` aside.
 #[derive(Debug, Default)]
 pub struct Used {
     pub tables: BTreeSet<String>,
+    /// Each place where one of them is named with no schema.
+    pub references: Vec<TableReference>,
     /// In lower case.
     pub functions: BTreeSet<String>,
     /// Whether it reads `information_schema`, or is SHOW TABLES.
     pub lists_tables: bool,
+}
+
+#[derive(Debug)]
+pub struct TableReference {
+    pub name: String,
+    /// The byte of the query at which the name starts, if the parser kept it.
+    pub at: Option<usize>,
+    pub has_alias: bool,
 }
 
 /// Checks SQL that comes from a source. It runs after file access is switched off.
@@ -49,21 +61,9 @@ pub fn parse(db: &Connection, sql: &str) -> Result<(Value, Used)> {
     if sql.contains('\0') {
         return Err(refused("the query holds a NUL character").hint("write it as chr(0)."));
     }
-    let json: String = db
-        .query_row(
-            "SELECT json_serialize_sql(?::VARCHAR)::VARCHAR",
-            [sql],
-            |row| row.get(0),
-        )
-        .map_err(db::error)?;
-    let mut reader = serde_json::Deserializer::from_str(&json);
-    reader.disable_recursion_limit();
-    let mut tree = Value::deserialize(&mut reader).map_err(|_| {
-        refused("the query holds a number that is out of range")
-            .hint("write it as text, with a cast.")
-    })?;
+    let mut tree = serialize(db, sql)?;
     if tree["error"] == true {
-        return Err(unparsed(&tree, sql));
+        return Err(unparsed(db, &tree, sql));
     }
     let node = match tree["statements"].as_array_mut().map(Vec::as_mut_slice) {
         Some([statement]) => statement["node"].take(),
@@ -73,9 +73,31 @@ pub fn parse(db: &Connection, sql: &str) -> Result<(Value, Used)> {
                 .hint("send each SELECT on its own."));
         }
     };
+    let used = check_tree(&node)?;
+    Ok((node, used))
+}
+
+/// Checks the tree of one SELECT, and returns what it names.
+pub fn check_tree(node: &Value) -> Result<Used> {
     let mut walk = Walk::default();
-    walk.node(&node)?;
-    Ok((node, walk.used))
+    walk.node(node)?;
+    Ok(walk.used)
+}
+
+fn serialize(db: &Connection, sql: &str) -> Result<Value> {
+    let json: String = db
+        .query_row(
+            "SELECT json_serialize_sql(?::VARCHAR)::VARCHAR",
+            [sql],
+            |row| row.get(0),
+        )
+        .map_err(db::error)?;
+    let mut reader = serde_json::Deserializer::from_str(&json);
+    reader.disable_recursion_limit();
+    Value::deserialize(&mut reader).map_err(|_| {
+        refused("the query holds a number that is out of range")
+            .hint("write it as text, with a cast.")
+    })
 }
 
 pub fn unparse(db: &Connection, node: &str) -> Result<String> {
@@ -86,7 +108,7 @@ pub fn unparse(db: &Connection, node: &str) -> Result<String> {
     .map_err(db::error)
 }
 
-fn unparsed(tree: &Value, sql: &str) -> Error {
+fn unparsed(db: &Connection, tree: &Value, sql: &str) -> Error {
     let said = text(&tree["error_message"]);
     if said.contains("Only SELECT") {
         let is_pivot = sql
@@ -103,6 +125,9 @@ fn unparsed(tree: &Value, sql: &str) -> Error {
         .parse::<usize>()
         .ok()
         .and_then(|at| Some((sql.get(..at)?, sql.get(at..)?)));
+    let hint = place
+        .and_then(|(before, rest)| keyword_as_alias(db, before, rest))
+        .unwrap_or_else(|| DIALECT_HINT.to_owned());
     let place = place
         .filter(|(_, rest)| !rest.trim().is_empty())
         .map(|(before, rest)| {
@@ -119,7 +144,21 @@ fn unparsed(tree: &Value, sql: &str) -> Error {
             place.unwrap_or_default()
         ),
     )
-    .hint("the dialect is DuckDB's: \"double quotes\" for names, 'single quotes' for text.")
+    .hint(hint)
+}
+
+/// The hint for a keyword that names a column without AS, as in `count(*) years`. The parser confirms the cure.
+fn keyword_as_alias(db: &Connection, before: &str, rest: &str) -> Option<String> {
+    let word = rest.split(|c: char| !c.is_ascii_alphabetic()).next()?;
+    let tree = serialize(db, &format!("{before}AS {rest}")).ok()?;
+    // The query may have a second fault, well after this one.
+    let next_word = before.len() + "AS ".len() + word.len() + 1;
+    let gets_further = tree["error"] != true
+        || text(&tree["position"])
+            .parse::<usize>()
+            .is_ok_and(|at| at > next_word && rest[word.len()..].trim_start().starts_with(','));
+    (!word.is_empty() && gets_further)
+        .then(|| format!("{word} is a keyword; to use it as a name, write `AS {word}`."))
 }
 
 fn refused(why: impl Into<String>) -> Error {
@@ -228,6 +267,13 @@ impl Walk {
             .join(".")
             .to_ascii_lowercase();
         let is_cte = self.ctes.contains(&name.to_ascii_lowercase());
+        if qualifier.is_empty() && !is_cte {
+            self.used.references.push(TableReference {
+                name: name.to_owned(),
+                at: usize::deserialize(&table["query_location"]).ok(),
+                has_alias: !text(&table["alias"]).is_empty(),
+            });
+        }
         match qualifier.as_str() {
             "" | "recurring" if is_cte => {}
             "information_schema" if dabble_core::sql::is_identifier(name) => {

@@ -201,6 +201,17 @@ fn errors_name_the_nearest_tables_and_columns() {
 }
 
 #[test]
+fn hints_on_syntax_can_be_followed() {
+    let workspace = Workspace::new();
+    workspace.write("d.csv", "a,b\n1,2\n");
+    let run = |sql| workspace.run(&["sql", "-d", "d.csv", sql]);
+    run("SELECT list_transform([1], x -> x + 1)").fails(&["`lambda x: x + 1`"]);
+    run("SELECT count(*) years FROM range(3)").fails(&["`AS years`"]);
+    run("SELECT 1 years, 2 months").fails(&["`AS years`"]);
+    run("SELECT 1, order FROM range(3)").fails(&["double quotes"]);
+}
+
+#[test]
 fn every_type_comes_out_exactly() {
     let workspace = workspace();
     let cases = [
