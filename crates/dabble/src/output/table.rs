@@ -4,7 +4,7 @@ use comfy_table::{
     CellAlignment, ContentArrangement, ContentLineStyle, LineStyle, Table, TableStyle,
 };
 use dabble_core::text::{count, shorten, thousands, visible};
-use dabble_sandbox::{Rows, as_text};
+use dabble_sandbox::{Rows, as_text, for_reading};
 
 const STYLE: TableStyle = TableStyle::new()
     .top_border(LineStyle::new('╭', '─', '┬', '╮'))
@@ -25,11 +25,13 @@ pub fn render(result: &Rows, most: usize, width: Option<usize>, way_out: &str) -
     } else {
         usize::MAX
     };
-    let cell =
-        |cell| as_text(cell).map_or_else(|| "NULL".to_owned(), |text| shorten(&text, longest));
+    let cell = |(cell, column)| {
+        as_text(&for_reading(cell, column))
+            .map_or_else(|| "NULL".to_owned(), |text| shorten(&text, longest))
+    };
     let rows: Vec<Vec<_>> = shown
         .iter()
-        .map(|row| row.iter().map(cell).collect())
+        .map(|row| row.iter().zip(&result.columns).map(cell).collect())
         .collect();
     let header: Vec<_> = result
         .columns

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use dabble_core::text::visible;
 use dabble_core::{Column, Result};
-use dabble_sandbox::{Sink, as_text};
+use dabble_sandbox::{Sink, as_text, for_reading};
 use serde_json::Value;
 
 use super::{Format, is_formula_like};
@@ -145,7 +145,13 @@ impl<W: Write> Sink for TextWriter<W> {
                 Format::Json => write!(self.out, "{separator}\n{}", self.object(row)),
                 Format::Jsonl => writeln!(self.out, "{}", self.object(row)),
                 Format::Csv | Format::Tsv => self.write_delimited(&row),
-                _ => writeln!(self.out, "{}", markdown_line(&row)),
+                _ => {
+                    let cells = row.iter().zip(&self.columns);
+                    let cells: Vec<_> = cells
+                        .map(|(cell, column)| for_reading(cell, column).into_owned())
+                        .collect();
+                    writeln!(self.out, "{}", markdown_line(&cells))
+                }
             }?;
         }
         Ok(())

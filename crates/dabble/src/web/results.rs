@@ -7,7 +7,7 @@ use std::time::Instant;
 use dabble_catalog::{Catalog, CatalogCache};
 use dabble_core::text::shorten;
 use dabble_core::{Column, Error, Result};
-use dabble_sandbox::{Rows, Sandbox, Sink, StoredResult, as_text};
+use dabble_sandbox::{Rows, Sandbox, Sink, StoredResult, as_text, for_reading};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -162,13 +162,14 @@ impl Shown {
             if self.bytes >= MAX_BYTES {
                 return;
             }
-            let cells = row.iter().map(|cell| {
-                let text = as_text(cell).unwrap_or_default();
+            let cells = row.iter().zip(&self.columns).map(|(cell, column)| {
+                let cell = for_reading(cell, column);
+                let text = as_text(&cell).unwrap_or_default();
                 let shown = shorten(&text, CELL_CHARACTERS);
                 self.has_cut_cells |= shown != text;
                 self.bytes += size_of::<Value>() + shown.len();
                 if shown == text {
-                    cell.clone()
+                    cell.into_owned()
                 } else {
                     shown.into()
                 }

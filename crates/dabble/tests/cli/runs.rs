@@ -291,6 +291,33 @@ fn a_follow_up_is_replayed_with_the_tables_of_earlier_questions() {
 }
 
 #[test]
+fn a_report_has_no_float_noise_and_no_extension_of_another_format() {
+    let sum = "SELECT 1299375.6::DOUBLE + 0.0999999997 AS total";
+    let workspace = after("How much?", replies([sql(sum)], "That much."));
+    let printed = |arguments: &[&str]| workspace.run(arguments).ok().stdout;
+    let in_format = |format| printed(&["sql", "-d", "rates.csv", "--format", format, sum]);
+    for text in [
+        printed(&["runs", "export", "last"]),
+        in_format("table"),
+        in_format("markdown"),
+    ] {
+        assert!(
+            text.contains("1299375.7") && !text.contains("1299375.69"),
+            "{text}"
+        );
+    }
+    assert!(in_format("csv").contains("1299375.6999999997"));
+
+    workspace
+        .run(&["runs", "export", "last", "--out", "x.pdf"])
+        .exits(2, &[".pdf", ".html"]);
+    assert!(!workspace.path("x.pdf").exists());
+    printed(&[
+        "runs", "export", "last", "--out", "x.txt", "--format", "sql",
+    ]);
+}
+
+#[test]
 fn text_stays_text_in_both_exports() {
     let text = "x\rDROP TABLE sales;\nDROP TABLE sales; */ </pre><script>alert(1)</script> ![i](http://127.0.0.1:1/i.png)";
     let calls = [
@@ -350,7 +377,15 @@ fn text_stays_text_in_both_exports() {
         [1, 1]
     );
     workspace
-        .run(&["runs", "export", "last", "--out", "rates.csv"])
+        .run(&[
+            "runs",
+            "export",
+            "last",
+            "--out",
+            "rates.csv",
+            "--format",
+            "sql",
+        ])
         .fails(&["is no export of a run"]);
 }
 

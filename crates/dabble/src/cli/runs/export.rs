@@ -2,7 +2,7 @@ use std::io::{IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use dabble_core::{At, Error, Result};
+use dabble_core::{At, Error, ErrorKind, Result};
 
 use super::RunArgs;
 use crate::cli::app::{App, LoadArgs};
@@ -14,7 +14,7 @@ use crate::output::run;
 pub struct Export {
     #[command(flatten)]
     run: RunArgs,
-    /// What to write [default: sql if --out ends in .sql, or else html]
+    /// What to write [default: as --out ends, or else html]
     #[arg(long, value_enum)]
     format: Option<Format>,
     /// Write to this file, not to standard output
@@ -28,17 +28,24 @@ enum Format {
     Sql,
 }
 
+impl Format {
+    /// Refuses an extension that promises another format than the file would have.
+    fn of(out: Option<&Path>) -> Result<Self> {
+        let extension = out.and_then(Path::extension).unwrap_or_default();
+        match extension.to_string_lossy().to_lowercase().as_str() {
+            "" | "html" | "htm" => Ok(Self::Html),
+            "sql" => Ok(Self::Sql),
+            other => Err(Error::of(ErrorKind::Usage, format!("a run cannot be exported as .{other}"))
+                .hint("end --out in .html or .sql, or choose with --format. A browser prints the HTML report as a PDF.")),
+        }
+    }
+}
+
 impl Export {
     pub fn run(self, app: &App) -> Result<()> {
         let past = self.run.read(app)?;
         let out = self.out.as_deref().filter(|out| *out != Path::new("-"));
-        let is_sql = out
-            .and_then(Path::extension)
-            .is_some_and(|extension| extension.eq_ignore_ascii_case("sql"));
-        let text = match self
-            .format
-            .unwrap_or(if is_sql { Format::Sql } else { Format::Html })
-        {
+        let text = match self.format.map_or_else(|| Format::of(out), Ok)? {
             Format::Html => run::html::report(&past),
             Format::Sql => run::script::script(&past, &|dataset| {
                 let kept = app.home.store.open(&dataset.id).ok().flatten();

@@ -3,7 +3,7 @@
 use dabble_agent::Report;
 use dabble_agent::record::{Past, PastStep};
 use dabble_core::text::{count, shorten, visible};
-use dabble_sandbox::{Rows, as_text};
+use dabble_sandbox::{Rows, as_text, for_reading};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
@@ -113,17 +113,23 @@ fn table(result: &Rows) -> String {
         .iter()
         .enumerate()
         .map(|(index, column)| text(&format!("th{}", class(index)), &column.name));
-    let cell = |(index, cell)| match as_text(cell) {
+    let cell = |(index, (cell, column))| match as_text(&for_reading(cell, column)) {
         Some(cell) => text(&format!("td{}", class(index)), &cell),
         None => element(
             &format!("td{}", class(index)),
             "<i class=\"quiet\">NULL</i>",
         ),
     };
-    let rows = result
-        .rows
-        .iter()
-        .map(|row| element("tr", &row.iter().enumerate().map(cell).collect::<String>()) + "\n");
+    let rows = result.rows.iter().map(|row| {
+        element(
+            "tr",
+            &row.iter()
+                .zip(&result.columns)
+                .enumerate()
+                .map(cell)
+                .collect::<String>(),
+        ) + "\n"
+    });
     let table = element(
         "table",
         &(element("tr", &header.collect::<String>()) + &rows.collect::<String>()),
