@@ -8,6 +8,7 @@ use dabble_core::{Note, Table};
 use serde::{Deserialize, Serialize};
 
 use crate::copied::ServerSnapshot;
+use crate::load::Place;
 
 pub(crate) const DATABASE_FILE: &str = "data.duckdb";
 /// Lists the files that were read from folders and globs. No query needs it, so it is not in the manifest.
@@ -48,6 +49,9 @@ pub(crate) struct Manifest {
     /// By table name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub links: BTreeMap<String, Link>,
+    /// By table name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub places: BTreeMap<String, Place>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub copied: Option<ServerSnapshot>,
     /// The size of the DuckDB file, which shows if that was cut.
@@ -220,6 +224,11 @@ impl DatasetHandle {
 
     pub fn links(&self) -> &BTreeMap<String, Link> {
         &self.stored.manifest.links
+    }
+
+    /// `None` for a table that is not from a subfolder, or that an older dabble loaded.
+    pub fn place(&self, table: &str) -> Option<&Place> {
+        self.stored.manifest.places.get(table)
     }
 
     /// The note that says how old a cached copy of a server is.

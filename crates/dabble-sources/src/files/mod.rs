@@ -181,6 +181,9 @@ impl Files {
 
         let table = &mut loader.tables()[index];
         notes.attach_to(table);
+        if let [only] = parts {
+            table.files = vec![(only.part.label(), table.rows)];
+        }
         if self.scope != Scope::File {
             let member = common_path(parts);
             let warnings = table.warnings.iter_mut().map(|(_, text)| text);

@@ -8,7 +8,7 @@ use dabble_core::{Affects, Column, ForeignKey, Note, Result, Table};
 use duckdb::Connection;
 
 use super::companion::by_file_query;
-use super::{CATALOG, Companion, Loaded, Loader, StagedTable, names};
+use super::{CATALOG, Companion, Loaded, Loader, Place, StagedTable, names};
 use crate::db;
 use crate::load::{Input, Plan};
 
@@ -60,6 +60,8 @@ pub(super) fn finish(db: &Connection, plan: &Plan, loaders: Vec<Loader<'_>>) -> 
     resolve_foreign_keys(&drafts, &mut tables);
 
     for ((_, staged), table) in drafts.into_iter().zip(tables) {
+        let place = Place::of(&staged).map(|place| (table.name.clone(), place));
+        loaded.places.extend(place);
         let link = staged.link.map(|(link, _)| (table.name.clone(), link));
         loaded.links.extend(link);
         if staged.companion.is_none_or(Companion::is_listed) {

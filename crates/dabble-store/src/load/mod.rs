@@ -9,6 +9,7 @@ mod job;
 mod live;
 mod loader;
 pub mod names;
+mod place;
 mod plan;
 mod rows;
 mod storage;
@@ -27,6 +28,7 @@ pub use identity::Identity;
 pub use job::{Job, LoadOptions, OnProgress, Progress};
 pub use live::LiveOptions;
 pub use loader::{Declared, DeclaredKey, Loader, StagedTable, TablePath};
+pub use place::Place;
 pub use plan::{Input, Plan, Reader};
 pub use rows::RowWriter;
 pub use storage::Storage;
@@ -49,6 +51,7 @@ pub struct Loaded {
     pub notes: Vec<Note>,
     /// The S3 and remote tables, by name.
     pub links: BTreeMap<String, Link>,
+    pub places: BTreeMap<String, Place>,
 }
 
 /// Builds `database` from the plan's inputs. Temporary files go into `temp_dir`.

@@ -123,6 +123,7 @@ impl Store {
             companions,
             notes,
             links,
+            places,
         } = load::build(plan, options, &database, &temp_dir)?;
         if let Some(input) = fingerprint.changed_input(plan) {
             return Err(load::source_changed_error().reading(input.display_path()));
@@ -152,6 +153,7 @@ impl Store {
             notes,
             remote_tables,
             links,
+            places,
             copied,
             database_bytes: Some(database.metadata()?.len()),
         };
