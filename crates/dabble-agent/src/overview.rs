@@ -14,16 +14,14 @@ pub(crate) fn schema(
 ) -> Result<String> {
     let catalog = context.catalog(&turn.cancel);
     let scratch = context.sandbox().scratch_tables(&turn.cancel)?;
-    let scratch = scratch
-        .iter()
-        .map(|table| format!("Scratch table {}", catalog.brief(table)));
-    let notes = context
-        .dataset()
-        .notes()
-        .iter()
-        .map(|note| format!("Note on {note}"));
-    let rest = view::lines(
-        scratch.chain(notes).collect(),
+    let scratch = scratch.iter().map(|table| {
+        format!(
+            "Scratch table {}",
+            catalog.brief_for_question(table, question)
+        )
+    });
+    let scratch = view::lines(
+        scratch.collect(),
         bytes / 4,
         "inspect_data shows one table in full",
     );
@@ -32,16 +30,9 @@ pub(crate) fn schema(
     } else {
         bytes / 3
     };
-    let rest = format!(
-        "{}\n{rest}",
-        remote::overview(&catalog, context.dataset(), question, share)
-    )
-    .trim()
-    .to_owned();
+    let remote = remote::overview(&catalog, context.dataset(), question, share);
+    let rest = format!("{remote}\n{scratch}").trim().to_owned();
     let tokens = (bytes / 3).saturating_sub(estimate_tokens(&rest));
-    Ok(
-        (catalog.overview(question, tokens, &estimate_tokens)? + &rest)
-            .trim_end()
-            .to_owned(),
-    )
+    let local = catalog.overview(question, tokens, &estimate_tokens)?;
+    Ok((local + &rest).trim_end().to_owned())
 }

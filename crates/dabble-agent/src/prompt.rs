@@ -90,6 +90,7 @@ pub(crate) fn first_message(
             }
             .to_owned(),
         ),
+        ("Today".to_owned(), today()),
         ("Question".to_owned(), question.text.clone()),
     ];
     let filled = sections.iter().filter(|(_, text)| !text.trim().is_empty());
@@ -97,6 +98,11 @@ pub(crate) fn first_message(
         .map(|(heading, text)| format!("# {heading}\n{}", text.trim()))
         .collect::<Vec<_>>()
         .join("\n\n"))
+}
+
+/// In UTC, as `current_date` is in a query.
+fn today() -> String {
+    jiff::Timestamp::now().strftime("%A %Y-%m-%d").to_string()
 }
 
 /// The last fenced block of a reply, or else all of it.

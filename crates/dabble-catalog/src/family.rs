@@ -12,8 +12,6 @@ const NUMBERED: usize = 3;
 const NAMED: usize = 4;
 /// And lookup tables of a key and a name do so by the dozen.
 const NARROW: usize = 20;
-/// The members that stand for a larger family in profiles and joins.
-const SPECIMENS: usize = 20;
 
 #[derive(Debug, Clone)]
 pub struct Family {
@@ -144,11 +142,11 @@ impl Family {
         self.union(self.members.iter())
     }
 
-    pub(crate) fn specimen(&self) -> (String, u64) {
-        let some = self
-            .members
-            .iter()
-            .step_by(self.members.len().div_ceil(SPECIMENS));
+    /// At most `most` members, evenly spaced. Names often hold a time, so the first and the last are among them.
+    pub(crate) fn specimen(&self, most: usize) -> (String, u64) {
+        let taken = most.min(self.members.len());
+        let last = self.members.len() - 1;
+        let some = (0..taken).map(|at| &self.members[at * last / (taken - 1)]);
         (
             format!("({})", self.union(some.clone())),
             some.map(|member| member.rows).sum(),

@@ -5,12 +5,14 @@ mod budget;
 mod cache;
 mod checks;
 mod family;
+mod focus;
 mod grain;
 mod helpers;
 mod joins;
 mod overview;
 mod profile;
 mod search;
+mod short_names;
 mod values;
 mod words;
 
@@ -26,11 +28,15 @@ pub use family::{Family, Member};
 pub use grain::{Additivity, ColumnGrain, Flaw, Grain, Parent, Role, identified_noun};
 pub use helpers::{HELPERS_GUIDE, definitions, extras};
 pub use joins::{Cardinality, Join, Joins};
-pub use profile::{ColumnProfile, Frequent, Shape, ShapeKind, TableProfile};
+pub use overview::BRIEF_COLUMNS;
+pub use profile::{ColumnProfile, Frequent, Inner, Shape, ShapeKind, TableProfile};
 pub use search::{Ranked, Ranking};
+pub use short_names::ShortNames;
 pub use values::{Likeness, Match, Matches};
 
 const LAKE_ROWS: u64 = 10_000;
+/// The most columns that one query of ours reads. DuckDB's planning takes time by the square of their number.
+const STACKED_COLUMNS: usize = 250;
 
 /// A view of one sandbox's data. Making one costs nothing: each part is worked out when it is first asked for.
 #[derive(Clone, Copy)]
@@ -47,6 +53,7 @@ pub struct CatalogCache {
     profiles: Mutex<HashMap<String, Arc<TableProfile>>>,
     grains: Mutex<HashMap<String, Arc<Grain>>>,
     index: OnceLock<search::Index>,
+    short_names: OnceLock<ShortNames>,
 }
 
 impl<'a> Catalog<'a> {
@@ -89,7 +96,7 @@ impl<'a> Catalog<'a> {
             .collect()
     }
 
-    /// A table of the dataset, a family or a scratch table.
+    /// A table of the dataset, a family or a scratch table, by its name or its short name.
     pub fn table(&self, name: &str) -> Result<Table> {
         let name = name.trim().trim_matches('"');
         if let Some(table) = self.lasting(name) {
@@ -102,12 +109,16 @@ impl<'a> Catalog<'a> {
         {
             return Ok(table.clone());
         }
+        if let Some(table) = self.hidden_by(name).and_then(|stored| self.lasting(stored)) {
+            return Ok(table.clone());
+        }
         let families = self.families().iter().map(|family| &family.table);
         let known = families.chain(self.dataset().tables()).chain(&scratch);
+        let names = self.short_names()?;
         Err(unknown(
             "table",
             name,
-            known.map(|table| table.name.as_str()),
+            known.map(|table| names.of(&table.name)),
         ))
     }
 
@@ -136,12 +147,12 @@ impl<'a> Catalog<'a> {
             .get_or_init(|| family::Families::among(self.dataset().tables()))
     }
 
-    /// What to read to learn about a table, and its rows. Of a large family, that is some of its members; of a table in
+    /// What to read to learn about a table, and its rows. Of a family, that is at most `members` of them; of a table in
     /// a lake, where reading costs, its first rows.
-    fn specimen(&self, table: &Table) -> (String, u64) {
+    fn specimen(&self, table: &Table, members: usize) -> (String, u64) {
         let name = dabble_core::sql::ident(&table.name);
         match self.family(&table.name) {
-            Some(family) => family.specimen(),
+            Some(family) => family.specimen(members),
             None if self.dataset().link(&table.name).is_some() => (
                 format!("(FROM {name} LIMIT {LAKE_ROWS})"),
                 table.rows.min(LAKE_ROWS),

@@ -11,6 +11,7 @@ mod parquet;
 mod protocol;
 mod reading;
 mod remote;
+mod rename;
 mod rows;
 mod scratch;
 mod stored_result;

@@ -6,12 +6,11 @@ use serde::Deserialize;
 use super::{Output, Tool};
 use crate::{Context, Turn, view};
 
-/// Finds how tables join, also where keys are undeclared or spelled differently. Gives each ON clause, the share of
-/// keys that match, and whether the join repeats rows.
+/// Finds and measures joins, also where keys are undeclared or spelled differently.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct FindJoins {
-    /// One table, for its joins; or several, for the joins that connect them. Leave it out for all.
+    /// One table for its joins, or several to connect. All if left out.
     tables: Option<Vec<String>>,
 }
 
@@ -21,15 +20,15 @@ impl Tool for FindJoins {
     const NAME: &'static str = "find_joins";
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output<Joins>> {
-        let found = context
-            .catalog(&turn.cancel)
-            .joins(&self.tables.unwrap_or_default())?;
-        let mut text = match found
+        let catalog = context.catalog(&turn.cancel);
+        let found = catalog.joins(&self.tables.unwrap_or_default())?;
+        let names = catalog.short_names()?;
+        let lines = found
             .joins
             .iter()
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-        {
+            .map(|join| names.shorten(&join.to_string()));
+        let mut text = match lines.collect::<Vec<_>>() {
+            lines if lines.is_empty() && !found.complete => "The search did not finish.".to_owned(),
             lines if lines.is_empty() => {
                 "No join found. search_values shows where else a value occurs.".to_owned()
             }

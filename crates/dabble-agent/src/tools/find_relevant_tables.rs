@@ -8,8 +8,7 @@ use crate::{Context, Turn, remote, view};
 
 const DEFAULT_LIMIT: usize = 10;
 
-/// Ranks the tables for a question, by their names, columns, descriptions, values and joins. For datasets with more
-/// tables than you were shown.
+/// Ranks all tables for a question, by their names, columns, descriptions, values and joins.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct FindRelevantTables {
@@ -47,12 +46,14 @@ impl Tool for FindRelevantTables {
         ranking.tables.truncate(limit);
         let brief = |name| match context.dataset().remote_table(name) {
             Some(table) => Ok(remote::line(context.dataset(), table)),
-            None => catalog.table(name).map(|table| catalog.brief(&table)),
+            None => catalog
+                .table(name)
+                .map(|table| catalog.brief_for_question(&table, &self.question)),
         };
-        let lines = ranking
-            .tables
-            .iter()
-            .map(|ranked| Ok(format!("{} -- {}", brief(&ranked.name)?, ranked.why)));
+        let names = catalog.short_names()?;
+        let lines = ranking.tables.iter().map(|ranked| {
+            Ok(names.shorten(&format!("{} -- {}", brief(&ranked.name)?, ranked.why)))
+        });
         let text = match lines.collect::<Result<Vec<_>>>()? {
             lines if lines.is_empty() => {
                 "No table matches. Try other words, search_values or inspect_data.".to_owned()

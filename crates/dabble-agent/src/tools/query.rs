@@ -28,12 +28,14 @@ pub struct Query {
 impl Query {
     pub fn run(context: &Context, sql: &str, save_as: Option<&str>, turn: &Turn) -> Result<Self> {
         let sandbox = context.sandbox().clone();
-        let sql = sql.trim().to_owned();
+        let catalog = context.catalog(&turn.cancel);
+        let sql = catalog.with_stored_names(sql.trim())?;
         let save_as = save_as.map(str::to_lowercase);
         // The checks are skipped if `save_as` overwrites a table that the query read: they would see the new rows.
-        let replaces_its_input = save_as
-            .as_ref()
-            .is_some_and(|name| mentions(&sql, name) && context.table(name, &turn.cancel).is_ok());
+        let replaces_its_input = save_as.as_ref().is_some_and(|name| {
+            let table = context.table(name, &turn.cancel);
+            mentions(&sql, name) && table.is_ok_and(|table| table.name.eq_ignore_ascii_case(name))
+        });
         let started = Instant::now();
         let (result, rows) = match &save_as {
             Some(name) => {
@@ -42,7 +44,6 @@ impl Query {
             }
             None => sandbox.run_and_store(&sql, &turn.cancel)?,
         };
-        let catalog = context.catalog(&turn.cancel);
         let Checked { warnings, tie } = if replaces_its_input {
             Checked {
                 warnings: catalog.load_warnings(&sql),

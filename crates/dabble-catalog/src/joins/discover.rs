@@ -39,20 +39,18 @@ pub(super) fn joins(catalog: &Catalog<'_>, tables: &[&Table], budget: Budget<'_>
     };
     // Profiles are kept, so a second call gets further; half of the time is left for measuring.
     let profiling = budget.half();
-    let profile = |table| {
-        if profiling.is_spent() {
-            catalog.known_profile(table)
-        } else {
-            catalog.profile(table).ok()
-        }
-    };
     let profiles: Vec<_> = tables
         .iter()
-        .filter_map(|table| Some((*table, search.note(profile(table))?)))
+        .filter_map(|table| {
+            Some((
+                *table,
+                search.note(catalog.profile_within(table, profiling))?,
+            ))
+        })
         .collect();
     let by_table: Vec<_> = profiles
         .iter()
-        .map(|(table, profile)| Key::all_of(table, profile))
+        .map(|(table, profile)| Key::all_of(table, catalog.own_name(table), profile))
         .collect();
     let keys: Vec<_> = by_table.into_iter().flatten().collect();
 
@@ -69,11 +67,15 @@ pub(super) fn joins(catalog: &Catalog<'_>, tables: &[&Table], budget: Budget<'_>
             .iter()
             .all(|declared| !declared.columns.contains(&key.column.name))
     });
+    // Keys mostly lead their tables, so those columns are tried first, in case the time does not reach all.
+    let mut undeclared: Vec<_> = undeclared.enumerate().collect();
+    undeclared.sort_by_key(|(_, key)| key.place);
     let mut found: Vec<_> = undeclared
-        .filter_map(|child| search.parent_of(child, &keys, &judge))
+        .into_iter()
+        .filter_map(|(at, child)| Some((at, search.parent_of(child, &keys, &judge)?)))
         .collect();
-    found.sort_by_key(|(evidence, _)| Reverse(*evidence));
-    for (evidence, join) in found {
+    found.sort_by_key(|(at, (evidence, _))| (Reverse(*evidence), *at));
+    for (_, (evidence, join)) in found {
         // Between tables that a key joins, other columns that agree are copies, such as an address on an invoice.
         let is_copy = joins.iter().any(|known| {
             connects(known, &join.left_table, &join.right_table) && known.right != join.right
@@ -262,17 +264,22 @@ impl Search<'_> {
         let tables: Vec<_> = keys
             .chunk_by(|a, b| a.table.name == b.table.name)
             .filter(|keys| keys[0].table.rows > 0)
+            .map(|keys| {
+                let repeating = keys.iter().filter(|key| !key.is_unique);
+                let names: HashSet<_> = repeating
+                    .map(|key| key.column.name.to_ascii_lowercase())
+                    .collect();
+                (keys, names)
+            })
             .collect();
         let pairs = tables
             .iter()
             .enumerate()
-            .flat_map(|(at, a)| tables[..at].iter().map(move |b| (*a, *b)));
-        let shared = pairs.filter_map(|(a, b)| {
+            .flat_map(|(at, a)| tables[..at].iter().map(move |b| (a, b)))
+            .take_while(|_| self.note((!self.budget.is_spent()).then_some(())).is_some());
+        let shared = pairs.filter_map(|((a, _), (b, repeating))| {
             let is_shared = |key: &&Key<'_>| {
-                !key.is_unique
-                    && b.iter().any(|other| {
-                        !other.is_unique && other.column.name.eq_ignore_ascii_case(&key.column.name)
-                    })
+                !key.is_unique && repeating.contains(&key.column.name.to_ascii_lowercase())
             };
             let names: Vec<_> = a
                 .iter()
@@ -281,11 +288,13 @@ impl Search<'_> {
                 .collect();
             let a = a[0].table;
             let b = b[0].table;
-            let is_twin = a.columns.len() == b.columns.len()
-                && a.columns
-                    .iter()
-                    .all(|column| b.column(&column.name).is_some());
-            ((2..=4).contains(&names.len()) && !is_twin).then_some((a, b, names))
+            let is_twin = || {
+                a.columns.len() == b.columns.len()
+                    && a.columns
+                        .iter()
+                        .all(|column| b.column(&column.name).is_some())
+            };
+            ((2..=4).contains(&names.len()) && !is_twin()).then_some((a, b, names))
         });
         let is_keyed = |join: &Join| join.evidence != Evidence::SharedKey.describe();
         let unjoined: Vec<_> = shared

@@ -180,7 +180,7 @@ impl<'a> Judge<'a> {
         {
             return None;
         }
-        let (Some((least, most)), Some((first, last))) = (child.range(), parent.range()) else {
+        let (Some((least, most)), Some((first, last))) = (child.range, parent.range) else {
             let is_text = child.numbered.is_none() && parent.numbered.is_none();
             let is_likely = || {
                 parent.is_known_whole()

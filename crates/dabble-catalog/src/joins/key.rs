@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use dabble_core::{Column, DataType, Table};
 
-use crate::words::{self, split, stem};
+use crate::words::{split, stem};
 use crate::{ColumnProfile, ShapeKind, TableProfile, share};
 
 /// Words that mark a column as a key.
@@ -20,10 +20,13 @@ const AMOUNT_WORDS: [&str; 10] = [
 const TABLE_WORDS: [&str; 10] = [
     "all", "data", "dim", "info", "list", "master", "meta", "metadata", "table", "tbl",
 ];
+const PROBES: usize = 40;
 
 pub(super) struct Key<'a> {
     pub table: &'a Table,
     pub column: &'a Column,
+    /// Among its table's columns.
+    pub place: usize,
     pub profile: &'a ColumnProfile,
     pub values: &'a [String],
     /// The column's name without its key words.
@@ -39,7 +42,11 @@ pub(super) struct Key<'a> {
     pub numbered: Option<String>,
     /// The start that every value has, up to a separator.
     pub prefix: String,
+    /// The least and the greatest of the known values, if they are numbers.
+    pub range: Option<(u64, u64)>,
     forms: HashSet<String>,
+    /// The forms of each of some values. Every other key is tried against them.
+    probes: Vec<Vec<String>>,
 }
 
 /// How much a column looks like what identifies its table's rows.
@@ -92,8 +99,9 @@ impl Name {
 }
 
 impl<'a> Key<'a> {
-    pub fn all_of(table: &'a Table, profile: &'a TableProfile) -> Vec<Self> {
-        let mut table_words = split(words::own_name(table));
+    /// `own_name` is the part of the table's name that says what its rows are.
+    pub fn all_of(table: &'a Table, own_name: &str, profile: &'a TableProfile) -> Vec<Self> {
+        let mut table_words = split(own_name);
         if table_words
             .iter()
             .any(|word| !TABLE_WORDS.contains(&word.as_str()))
@@ -160,6 +168,7 @@ impl<'a> Key<'a> {
             let mut key = Self {
                 table,
                 column,
+                place: at,
                 profile,
                 values,
                 subject,
@@ -175,8 +184,13 @@ impl<'a> Key<'a> {
                     numbered(values)
                 },
                 prefix: shared_prefix(values),
+                range: None,
                 forms: HashSet::new(),
+                probes: Vec::new(),
             };
+            key.range = key.known_range();
+            let probes = values.iter().take(PROBES);
+            key.probes = probes.map(|value| key.forms_of(value).collect()).collect();
             key.forms = values
                 .iter()
                 .flat_map(|value| key.forms_of(value))
@@ -195,15 +209,14 @@ impl<'a> Key<'a> {
 
     /// The share of some of this column's values that are, in any spelling, among those known of `other`.
     pub fn overlap(&self, other: &Self) -> f64 {
-        let some = &self.values[..self.values.len().min(40)];
-        let found = some
-            .iter()
-            .filter(|value| self.forms_of(value).any(|form| other.forms.contains(&form)));
-        share(found.count() as u64, some.len() as u64)
+        let is_found = |forms: &&Vec<String>| forms.iter().any(|form| other.forms.contains(form));
+        share(
+            self.probes.iter().filter(is_found).count() as u64,
+            self.probes.len() as u64,
+        )
     }
 
-    /// The least and the greatest of the known values, if they are numbers.
-    pub fn range(&self) -> Option<(u64, u64)> {
+    fn known_range(&self) -> Option<(u64, u64)> {
         self.numbered.as_ref()?;
         let known = self
             .values
@@ -245,7 +258,12 @@ fn could_be_key(
             .is_none_or(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'))
     };
     let fits = if column.is_text() {
-        profile.share_of(&[ShapeKind::Prose, ShapeKind::Json, ShapeKind::PythonLiteral]) < 0.3
+        profile.share_of(&[
+            ShapeKind::Prose,
+            ShapeKind::Json,
+            ShapeKind::PythonLiteral,
+            ShapeKind::List,
+        ]) < 0.3
     } else if column.is_number() {
         values.iter().all(is_whole)
     } else {

@@ -15,6 +15,8 @@ use crate::{Catalog, number, share};
 const PATIENCE: Duration = Duration::from_secs(8);
 /// Of a larger child, about this many rows are measured.
 const CHILD_ROWS: u64 = 2_000_000;
+/// The members that stand for a larger family.
+const CHILD_MEMBERS: usize = 20;
 const TREE_ROWS: usize = 20_000;
 
 /// One side of a join.
@@ -62,7 +64,7 @@ pub(super) fn measure(
     let family = catalog.family(&child.table.name);
     let by_member =
         family.filter(|family| matches!(&child.columns[..], [(column, _)] if column.name == family.member_column()));
-    let (source, sampled) = match (by_member, catalog.specimen(child.table)) {
+    let (source, sampled) = match (by_member, catalog.specimen(child.table, CHILD_MEMBERS)) {
         (Some(family), _) => (family.labels(), false),
         (None, (source, rows)) if rows > 2 * CHILD_ROWS => (
             format!(

@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use dabble_core::text::visible;
 use dabble_core::{Result, Table, sql};
+use evidence::Evidence;
 use serde::{Deserialize, Serialize};
 
 use crate::budget::Budget;
@@ -111,6 +112,13 @@ impl Catalog<'_> {
         Ok(found)
     }
 
+    /// The joins of these tables with each other, whatever else the dataset has. They are not kept.
+    pub(crate) fn joins_among(&self, tables: &[&Table], time: Duration) -> Result<Joins> {
+        let budget = Budget::new(*self, time);
+        let found = discover::joins(self, tables, budget);
+        budget.finish().map(|()| found)
+    }
+
     pub(crate) fn known_joins(&self) -> Option<Joins> {
         cache::read(self.dataset(), CACHE)
     }
@@ -171,8 +179,17 @@ fn path<'a>(joins: &'a [Join], start: &'a str, goals: &[&str], free: &[&str]) ->
     vec![start]
 }
 
-impl fmt::Display for Join {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Join {
+    /// Without its evidence, where that leaves no doubt.
+    pub(crate) fn in_brief(&self) -> String {
+        if self.evidence == Evidence::Name.describe() {
+            self.measured()
+        } else {
+            self.to_string()
+        }
+    }
+
+    fn measured(&self) -> String {
         let alias = self
             .right_alias
             .as_ref()
@@ -180,11 +197,7 @@ impl fmt::Display for Join {
             .unwrap_or_default();
         let left = sql::name(&self.left_table);
         let right = sql::name(&self.right_table);
-        write!(
-            f,
-            "{left} JOIN {right}{alias} ON {}",
-            visible(&self.on, &[])
-        )?;
+        let on = visible(&self.on, &[]);
         let cardinality = match self.cardinality {
             Cardinality::OneToOne => "one-to-one",
             Cardinality::ManyToOne => "many-to-one",
@@ -200,6 +213,12 @@ impl fmt::Display for Join {
             ),
             None => "not measured".to_owned(),
         };
-        write!(f, " -- {cardinality}; {matched}; {}", self.evidence)
+        format!("{left} JOIN {right}{alias} ON {on} -- {cardinality}; {matched}")
+    }
+}
+
+impl fmt::Display for Join {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}; {}", self.measured(), self.evidence)
     }
 }

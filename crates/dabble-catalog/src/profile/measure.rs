@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use dabble_core::sql::ident;
 use dabble_core::text::shorten;
-use dabble_core::{Column, DataType, Result, Table};
+use dabble_core::{Column, DataType, Error, Result, Table};
 use dabble_sandbox::Rows;
 use serde_json::Value;
 
-use super::{ColumnProfile, Frequent, TableProfile, shape};
+use super::{ColumnProfile, Frequent, TableProfile, inner, shape};
 use crate::budget::Budget;
-use crate::{Catalog, Family, number, share};
+use crate::{Catalog, Family, STACKED_COLUMNS, number, share};
 
 /// A table is read whole up to this many rows, and this many cells.
 const WHOLE_ROWS: u64 = 50_000;
@@ -20,21 +20,65 @@ const SAMPLE_ROWS: u64 = 10_000;
 const BLOCKS_FROM: u64 = 2_000_000;
 /// What is read of a table that cannot be sampled in time.
 const FIRST_ROWS: u64 = 1_000;
+/// A family of up to this many members is read whole. Each takes about a millisecond to open.
+const MEMBERS: usize = 300;
 const PATIENCE: Duration = Duration::from_secs(5);
 const FREQUENT: usize = 12;
 /// The distinct values that are fetched of a table, to tell shapes and keys from.
 const LISTED_VALUES: usize = 20_000;
 const SHORT_BYTES: usize = 80;
-const LONGEST_CHARS: usize = 2_000;
+pub(super) const LONGEST_CHARS: usize = 2_000;
 
-pub(super) fn table(catalog: &Catalog<'_>, table: &Table) -> Result<TableProfile> {
-    let (source, rows) = catalog.specimen(table);
-    let counted = match Budget::new(*catalog, PATIENCE)
-        .rows(&counts(table, &sample(&source, rows, table.columns.len())))
-    {
+/// Fails once `time` is spent, if it is given.
+pub(super) fn table(
+    catalog: &Catalog<'_>,
+    table: &Table,
+    time: Option<Budget<'_>>,
+) -> Result<TableProfile> {
+    let (source, rows) = catalog.specimen(table, MEMBERS);
+    let mut profile = TableProfile {
+        rows_read: u64::MAX,
+        ..TableProfile::default()
+    };
+    for columns in table.columns.chunks(STACKED_COLUMNS) {
+        if time.is_some_and(|time| time.is_spent()) {
+            return Err(Error::new("the time for profiles ran out"));
+        }
+        let names: Vec<_> = columns.iter().map(|column| ident(&column.name)).collect();
+        let part = Table {
+            columns: columns.to_vec(),
+            rows: table.rows,
+            ..Table::default()
+        };
+        let source = if columns.len() < table.columns.len() {
+            format!("(SELECT {} FROM {source})", names.join(", "))
+        } else {
+            source.clone()
+        };
+        let measured = some_columns(catalog, &part, &source, rows, table.columns.len())?;
+        profile.rows_read = profile.rows_read.min(measured.rows_read);
+        profile.columns.extend(measured.columns);
+        profile.values.extend(measured.values);
+    }
+    if let Some(family) = catalog.family(&table.name) {
+        (profile.columns[0], profile.values[0]) = of_members(family);
+    }
+    Ok(profile)
+}
+
+/// `source` has `rows` of the table's rows, and the whole table has `width` columns.
+fn some_columns(
+    catalog: &Catalog<'_>,
+    table: &Table,
+    source: &str,
+    rows: u64,
+    width: usize,
+) -> Result<TableProfile> {
+    let drawn = sample(source, rows, width);
+    let counted = match Budget::new(*catalog, PATIENCE).rows(&counts(table, &drawn, width)) {
         Some(counted) => counted,
         None => catalog.sandbox.query(
-            &counts(table, &format!("(FROM {source} LIMIT {FIRST_ROWS})")),
+            &counts(table, &format!("(FROM {source} LIMIT {FIRST_ROWS})"), width),
             None,
             catalog.cancel,
         )?,
@@ -42,7 +86,7 @@ pub(super) fn table(catalog: &Catalog<'_>, table: &Table) -> Result<TableProfile
     let mut profile = from_counts(table, &counted);
     let budget = Budget::new(*catalog, PATIENCE);
     if let Some(whole) = budget
-        .rows(&ranges(table, &source))
+        .rows(&ranges(table, source))
         .and_then(|whole| whole.rows.into_iter().next())
     {
         for (column, cells) in profile.columns.iter_mut().zip(whole.chunks(3)) {
@@ -73,7 +117,7 @@ pub(super) fn table(catalog: &Catalog<'_>, table: &Table) -> Result<TableProfile
         let filled =
             format!("(SELECT {name} FROM {source} WHERE {name} IS NOT NULL LIMIT {SAMPLE_ROWS})");
         if let Some(mut seen) = budget
-            .rows(&counts(&alone, &filled))
+            .rows(&counts(&alone, &filled, 1))
             .map(|counted| from_counts(&alone, &counted))
         {
             let ColumnProfile {
@@ -88,10 +132,10 @@ pub(super) fn table(catalog: &Catalog<'_>, table: &Table) -> Result<TableProfile
             profile.values[at] = seen.values.remove(0);
         }
     }
-    budget.finish()?;
-    if let Some(family) = catalog.family(&table.name) {
-        (profile.columns[0], profile.values[0]) = of_members(family);
+    for (column, measured) in table.columns.iter().zip(&mut profile.columns) {
+        inner::measure(column, measured, &drawn, budget);
     }
+    budget.finish()?;
     Ok(profile)
 }
 
@@ -118,7 +162,7 @@ fn sample(source: &str, rows: u64, width: usize) -> String {
 
 /// A row for each column. The values that it lists are those of the smallest hashes: a fair choice, and always the
 /// same.
-fn counts(table: &Table, source: &str) -> String {
+fn counts(table: &Table, source: &str, width: usize) -> String {
     let text = |column: &Column| match (ident(&column.name), &column.data_type) {
         (name, DataType::Blob) => format!("md5({name})"),
         (name, _) if column.is_number() || column.is_moment() => format!("{name}::VARCHAR"),
@@ -128,7 +172,7 @@ fn counts(table: &Table, source: &str) -> String {
         ),
     };
     let cells: Vec<_> = table.columns.iter().map(text).collect();
-    let listed = (LISTED_VALUES / cells.len().max(1)).clamp(40, 1_000);
+    let listed = (LISTED_VALUES / width.max(1)).clamp(40, 1_000);
     format!(
         "SELECT sum(n), count(v), sum(n) FILTER (v IS NULL), count(v) FILTER (n = 1), sum(n) FILTER (ltrim(v) = ''),
            min_by([v, n::VARCHAR], (hash(v) >> 32)::BIGINT - (n << 32), {FREQUENT}) FILTER (v IS NOT NULL),

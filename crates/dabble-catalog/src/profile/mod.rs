@@ -1,5 +1,8 @@
 //! What each column of a table holds.
 
+mod inner;
+mod inner_wording;
+mod lists;
 mod measure;
 mod shape;
 mod wording;
@@ -7,12 +10,14 @@ mod wording;
 use std::sync::{Arc, PoisonError};
 
 use dabble_core::{Result, Table};
+pub use inner::Inner;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use shape::{Shape, ShapeKind};
 pub(crate) use wording::describe_column;
 
-use crate::{Catalog, cache};
+use crate::budget::Budget;
+use crate::{Catalog, STACKED_COLUMNS, cache};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct TableProfile {
@@ -48,6 +53,10 @@ pub struct ColumnProfile {
     pub holds_python: bool,
     /// For dates like 03/04/2021, which part is the day, if the values show it.
     pub day_first: Option<bool>,
+    /// For text that lists several items, what is between them.
+    pub separator: Option<String>,
+    /// What is under the keys of its objects and in its lists, the commonest place first.
+    pub inner: Vec<Inner>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -61,12 +70,65 @@ impl Catalog<'_> {
         if let Some(known) = self.known_profile(table) {
             return Ok(known);
         }
-        let profile = Arc::new(measure::table(self, table)?);
+        Ok(self.keep(table, measure::table(self, table, None)?))
+    }
+
+    /// `None` if it failed, or if `time` ran out first.
+    pub(crate) fn profile_within(
+        &self,
+        table: &Table,
+        time: Budget<'_>,
+    ) -> Option<Arc<TableProfile>> {
+        self.known_profile(table).or_else(|| {
+            let profile = measure::table(self, table, Some(time)).ok()?;
+            Some(self.keep(table, profile))
+        })
+    }
+
+    /// The table with only the columns at these places, and its profile. Of a very wide table, no others are read.
+    pub(crate) fn profile_columns(
+        &self,
+        table: &Table,
+        places: &[usize],
+    ) -> Result<(Table, TableProfile)> {
+        fn pick<T: Clone>(all: &[T], places: &[usize]) -> Vec<T> {
+            places.iter().map(|&at| all[at].clone()).collect()
+        }
+        let narrow = Table {
+            columns: pick(&table.columns, places),
+            ..table.clone()
+        };
+        if table.columns.len() > STACKED_COLUMNS && self.known_profile(table).is_none() {
+            let profile = measure::table(self, &narrow, None)?;
+            return Ok((narrow, profile));
+        }
+        let whole = self.profile(table)?;
+        let profile = TableProfile {
+            rows_read: whole.rows_read,
+            columns: pick(&whole.columns, places),
+            values: pick(&whole.values, places),
+        };
+        Ok((narrow, profile))
+    }
+
+    /// Whether any table that has been looked at has a column of prose.
+    pub fn has_seen_prose(&self) -> bool {
+        let profiles = self
+            .memo
+            .profiles
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let mut columns = profiles.values().flat_map(|profile| &profile.columns);
+        columns.any(|column| column.share_of(&[ShapeKind::Prose]) >= 0.3)
+    }
+
+    fn keep(&self, table: &Table, profile: TableProfile) -> Arc<TableProfile> {
+        let profile = Arc::new(profile);
         if let Some(file) = self.cache_file("profile", table) {
             cache::write(self.dataset(), &file, &*profile);
             self.remember(table, &profile);
         }
-        Ok(profile)
+        profile
     }
 
     /// The profile, if having it takes no query.

@@ -4,7 +4,7 @@ use dabble_core::value::calendar;
 use dabble_core::written::WrittenNumber;
 use serde::{Deserialize, Serialize};
 
-use super::ColumnProfile;
+use super::{ColumnProfile, lists};
 use crate::share;
 
 const MAX_SHAPES: usize = 8;
@@ -31,6 +31,8 @@ pub enum ShapeKind {
     Key,
     Json,
     PythonLiteral,
+    /// Several items, with a separator between them.
+    List,
     Prose,
     Text,
 }
@@ -39,14 +41,34 @@ pub enum ShapeKind {
 pub(super) fn describe(values: &[(&str, u64)], profile: &mut ColumnProfile) {
     let values: Vec<_> = values
         .iter()
+        .copied()
         .filter(|(value, _)| !value.trim().is_empty())
         .collect();
-    let mut shapes = Vec::<(Shape, u64)>::new();
+    let classes: Vec<_> = values
+        .iter()
+        .map(|(value, _)| classify(value.trim()))
+        .collect();
+    let is_plain = |kind| matches!(kind, ShapeKind::Text | ShapeKind::Prose);
+    let plain = values
+        .iter()
+        .zip(&classes)
+        .filter(|(_, (kind, _))| is_plain(*kind));
+    let plain: Vec<_> = plain.map(|((value, _), _)| *value).collect();
+    let separator = lists::separator(&plain, values.len());
+    if let Some(separator) = separator {
+        let sampled = profile.sampled
+            || (values.len() as u64 + u64::from(profile.blanks > 0)) < profile.distinct;
+        profile.inner = lists::inner(&values, separator, sampled);
+        profile.separator = Some(separator.to_owned());
+    }
+    let mut shapes = Vec::<(Shape, Vec<(&str, u64)>)>::new();
     let mut keys = Vec::<(&str, u64)>::new();
     let mut day_first = false;
     let mut month_first = false;
-    for &&(value, count) in &values {
-        let (mut kind, mut pattern) = classify(value.trim());
+    for (&(value, count), (mut kind, mut pattern)) in values.iter().zip(classes) {
+        if is_plain(kind) && separator.is_some_and(|separator| value.contains(separator)) {
+            kind = ShapeKind::List;
+        }
         // Codes with many different prefixes are just text.
         if kind == ShapeKind::Key
             && shapes.len() > 2 * MAX_SHAPES
@@ -82,26 +104,27 @@ pub(super) fn describe(values: &[(&str, u64)], profile: &mut ColumnProfile) {
             .iter_mut()
             .find(|(shape, _)| shape.kind == kind && shape.pattern == pattern)
         {
-            Some((_, total)) => *total += count,
+            Some((_, members)) => members.push((value, count)),
             None => shapes.push((
                 Shape {
                     kind,
                     pattern,
                     share: 0.0,
-                    example: dabble_core::text::shorten(value, 200),
+                    example: String::new(),
                 },
-                count,
+                vec![(value, count)],
             )),
         }
     }
-    shapes.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    shapes.sort_by_cached_key(|(_, members)| std::cmp::Reverse(rows(members)));
     keys.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-    let total = values.iter().map(|(_, count)| count).sum();
+    let total = rows(&values);
     profile.shapes = shapes
         .into_iter()
         .take(MAX_SHAPES)
-        .map(|(shape, count)| Shape {
-            share: share(count, total),
+        .map(|(shape, members)| Shape {
+            share: share(rows(&members), total),
+            example: dabble_core::text::shorten(example(shape.kind, &members), 200),
             ..shape
         })
         .collect();
@@ -113,7 +136,23 @@ pub(super) fn describe(values: &[(&str, u64)], profile: &mut ColumnProfile) {
     profile.day_first = (day_first != month_first).then_some(day_first);
 }
 
-fn classify(value: &str) -> (ShapeKind, String) {
+fn rows(values: &[(&str, u64)]) -> u64 {
+    values.iter().map(|(_, count)| count).sum()
+}
+
+/// For a number, one of the commonest length, so that a stray `22` does not stand for a column of years.
+fn example<'a>(kind: ShapeKind, values: &[(&'a str, u64)]) -> &'a str {
+    let mut by_length = std::collections::HashMap::<usize, u64>::new();
+    for (value, count) in values.iter().filter(|_| kind == ShapeKind::Number) {
+        *by_length.entry(value.len()).or_default() += count;
+    }
+    let typical = values
+        .iter()
+        .min_by_key(|(value, _)| std::cmp::Reverse(by_length.get(&value.len())));
+    typical.map_or("", |(value, _)| value)
+}
+
+pub(super) fn classify(value: &str) -> (ShapeKind, String) {
     if let Some(kind) = structured(value) {
         return (kind, String::new());
     }
@@ -278,6 +317,13 @@ mod tests {
             outer_keys(r#"[{"a": {"inner": 1}, "b": "x\": {'y': 1}"}, {"c": "cut he"#),
             ["a", "b", "c"]
         );
+    }
+
+    #[test]
+    fn a_stray_number_is_not_the_example() {
+        let mut profile = ColumnProfile::default();
+        describe(&[("22", 3), ("2021", 2), ("2019", 2)], &mut profile);
+        assert_eq!(profile.shapes[0].example, "2021");
     }
 
     #[test]

@@ -4,7 +4,9 @@ use dabble_core::text::{some_of, thousands};
 use dabble_core::{Column, DataType};
 use dabble_sandbox::as_text;
 
+use super::inner_wording::describe_inner;
 use super::{ColumnProfile, Shape, ShapeKind};
+use crate::focus::Focus;
 use crate::{displayed, percent, quoted, share};
 
 /// What a profile says of a column of `rows` rows, on one line.
@@ -12,6 +14,7 @@ pub(crate) fn describe_column(
     column: &Column,
     profile: &ColumnProfile,
     rows: u64,
+    focus: &Focus,
     at_length: bool,
 ) -> String {
     if profile.distinct == 0 {
@@ -34,6 +37,12 @@ pub(crate) fn describe_column(
     facts.push(if profile.unique && rows > 1 {
         format!("{about}unique")
     } else {
+        // Tables that were not read may hold any number of other values.
+        let about = if profile.range_sampled {
+            "at least ~"
+        } else {
+            about
+        };
         format!("{about}{} distinct", thousands(profile.distinct))
     });
     let range = as_text(&profile.min).zip(as_text(&profile.max));
@@ -51,7 +60,7 @@ pub(crate) fn describe_column(
         .iter()
         .all(|frequent| frequent.value.len() <= 2 * width);
     let is_prose = profile.share_of(&[ShapeKind::Prose]) > 0.5;
-    let listed = if !is_short || is_prose {
+    let listed = if !is_short || is_prose || (!at_length && !profile.inner.is_empty()) {
         0
     } else if at_length && !lists_all && profile.distinct > rows / 2 {
         3
@@ -59,7 +68,7 @@ pub(crate) fn describe_column(
         usize::MAX
     } else if range.is_some() {
         0
-    } else if lists_all && shapes.is_none() {
+    } else if lists_all && (shapes.is_none() || profile.share_of(&[ShapeKind::Number]) >= 0.3) {
         usize::MAX
     } else if shapes.is_none() {
         3
@@ -96,7 +105,8 @@ pub(crate) fn describe_column(
         facts.push(format!("like {}", quoted(&shape.example, width)));
     }
     facts.extend(shapes);
-    if !profile.keys.is_empty() {
+    facts.extend(describe_inner(profile, focus, at_length));
+    if !profile.keys.is_empty() && profile.inner.is_empty() {
         let keys: Vec<_> = profile.keys.iter().map(|key| displayed(key, 40)).collect();
         facts.push(format!(
             "keys {}",
@@ -114,7 +124,13 @@ fn shapes(profile: &ColumnProfile, width: usize) -> Option<String> {
         .iter()
         .filter(|shape| shape.kind == ShapeKind::Date)
         .count();
-    let advice = if is_mostly(&[ShapeKind::Date]) {
+    let advice = if let Some(separator) = &profile.separator {
+        let example = example_of(profile, ShapeKind::List, 3 * width / 2);
+        return Some(format!(
+            "lists (use string_split on {}) like {example}",
+            quoted(separator, width)
+        ));
+    } else if is_mostly(&[ShapeKind::Date]) {
         let order = profile
             .day_first
             .map(|first| format!(" with day_first := {first}"))
@@ -134,7 +150,7 @@ fn shapes(profile: &ColumnProfile, width: usize) -> Option<String> {
     } else if profile.share_of(&[ShapeKind::PythonLiteral]) >= 0.05 {
         "Python literals (use python_json)".to_owned()
     } else if profile.holds_python {
-        "JSON, some of whose strings are Python literals (use python_json on those),".to_owned()
+        "JSON, some of whose strings are Python literals (use python_json on those)".to_owned()
     } else if is_mostly(&[ShapeKind::Json]) {
         "JSON".to_owned()
     } else if is_mostly(&[ShapeKind::Prose]) {
@@ -151,6 +167,14 @@ fn shapes(profile: &ColumnProfile, width: usize) -> Option<String> {
     } else {
         return None;
     };
+    // The values under the keys say more than the start of one object would. In a list of lists, places matter too.
+    let has_tuples = profile
+        .inner
+        .iter()
+        .any(|inner| inner.path.contains("[*][*]"));
+    if !profile.inner.is_empty() && profile.shapes.len() == 1 && !has_tuples {
+        return Some(advice);
+    }
     let example = |shape: &Shape| {
         let is_nested = matches!(shape.kind, ShapeKind::Json | ShapeKind::PythonLiteral);
         let example = if is_nested {

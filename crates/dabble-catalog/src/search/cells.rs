@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use dabble_core::sql::ident;
-use dabble_core::{Result, Table};
+use dabble_core::{Column, DataType, Result, Table};
 use serde::{Deserialize, Serialize};
 
+use super::score::MAX_WORDS;
 use crate::budget::Budget;
-use crate::{Catalog, cache, number, words};
+use crate::{Catalog, STACKED_COLUMNS, cache, number, words};
 
 const CACHE: &str = "values";
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -16,7 +17,7 @@ const ROWS: usize = 10_000;
 const MAX_PER_COLUMN: usize = 2_000;
 const MAX_VALUES: usize = 300_000;
 const BATCH: usize = 50;
-pub(super) const LONGEST_PHRASE: usize = 5;
+const LONGEST_PHRASE: usize = 5;
 
 /// Sorted lines of a value's words, a tab, its table's position, a tab, and its column's. One string loads quickly.
 #[derive(Default, Serialize, Deserialize)]
@@ -35,7 +36,7 @@ impl Cells {
                     .take(20)
                     .all(|member| member.table != table.name)
             });
-            table.rows > 0 && !is_repeat && table.columns.iter().any(|column| column.is_text())
+            table.rows > 0 && !is_repeat && table.columns.iter().any(has_words)
         };
         let tables: Vec<_> = catalog
             .dataset()
@@ -50,7 +51,7 @@ impl Cells {
                 table
                     .columns
                     .iter()
-                    .filter(|column| column.is_text())
+                    .filter(|column| has_words(column))
                     .count()
             })
             .sum();
@@ -58,8 +59,19 @@ impl Cells {
 
         let budget = Budget::new(*catalog, PATIENCE);
         let mut lines = BTreeSet::new();
-        for batch in tables.chunks(BATCH) {
-            let cells: Vec<_> = batch.iter().map(|(at, table)| cells(*at, table)).collect();
+        let scans: Vec<_> = tables
+            .iter()
+            .flat_map(|(at, table)| scans(*at, table))
+            .collect();
+        let mut scans = scans.into_iter().peekable();
+        while scans.peek().is_some() {
+            let mut width = 0;
+            let batch = std::iter::from_fn(|| {
+                let (columns, scan) = scans.next_if(|_| width < STACKED_COLUMNS)?;
+                width += columns;
+                Some(scan)
+            });
+            let cells: Vec<_> = batch.take(BATCH).collect();
             let sql = format!(
                 "SELECT t, c, min_by(v, (hash(v) >> 32)::BIGINT - (n << 32), {per_column})
                  FROM (SELECT t, c, v, count(*) AS n FROM ({}) WHERE strlen(v) BETWEEN 2 AND 50 GROUP BY ALL)
@@ -93,8 +105,22 @@ impl Cells {
         Ok(cells)
     }
 
+    /// The words and phrases of a question that are whole cells, each with the tables and columns that hold it.
+    pub fn phrases_of(&self, question: &str) -> Vec<(String, Vec<(usize, usize)>)> {
+        let plain: Vec<_> = words::plain(question).into_iter().take(MAX_WORDS).collect();
+        let phrases = (1..=LONGEST_PHRASE).flat_map(|length| plain.windows(length));
+        let held = phrases.map(|words| words.join(" ")).map(|phrase| {
+            let singular = phrase
+                .strip_suffix('s')
+                .map(|singular| self.holding(singular));
+            let places = [self.holding(&phrase), singular.unwrap_or_default()].concat();
+            (phrase, places)
+        });
+        held.filter(|(_, places)| !places.is_empty()).collect()
+    }
+
     /// The positions of the tables and columns that have a cell of exactly these words.
-    pub fn holding(&self, phrase: &str) -> Vec<(usize, usize)> {
+    fn holding(&self, phrase: &str) -> Vec<(usize, usize)> {
         let text = self.0.as_bytes();
         let start = format!("{phrase}\t");
         let line_start = |at: usize| {
@@ -125,21 +151,55 @@ impl Cells {
     }
 }
 
-fn cells(at: usize, table: &Table) -> String {
-    let text = table
-        .columns
-        .iter()
-        .enumerate()
-        .filter(|(_, column)| column.is_text());
-    let (positions, cells): (Vec<_>, Vec<_>) = text
-        .map(|(at, column)| (at.to_string(), format!("{}::VARCHAR", ident(&column.name))))
-        .unzip();
-    let positions = positions.join(", ");
-    let cells = cells.join(", ");
-    let table = ident(&table.name);
-    format!(
-        "SELECT {at} AS t, unnest([{positions}]) AS c, unnest([{cells}]) AS v FROM (FROM {table} LIMIT {ROWS})"
-    )
+fn has_words(column: &Column) -> bool {
+    column.is_text() || is_structured(column)
+}
+
+fn is_structured(column: &Column) -> bool {
+    matches!(column.data_type, DataType::Json | DataType::Nested(_))
+}
+
+/// Queries for a table's position `t`, a column's `c` and a value `v`, each with the number of columns that it reads.
+/// The values of a list or an object are the strings inside it, keys too.
+fn scans(at: usize, table: &Table) -> Vec<(usize, String)> {
+    let name = ident(&table.name);
+    let columns = table.columns.iter().enumerate();
+    let (structured, plain): (Vec<_>, Vec<_>) = columns
+        .filter(|(_, column)| has_words(column))
+        .partition(|(_, column)| is_structured(column));
+    let stacked = |columns: &[(usize, &Column)], cell: &dyn Fn(String) -> String, rows: usize| {
+        let positions: Vec<_> = columns.iter().map(|(at, _)| at.to_string()).collect();
+        let names: Vec<_> = columns
+            .iter()
+            .map(|(_, column)| ident(&column.name))
+            .collect();
+        let cells: Vec<_> = names.iter().cloned().map(cell).collect();
+        format!(
+            "SELECT {at} AS t, unnest([{}]) AS c, unnest([{}]) AS v FROM (SELECT {} FROM {name} LIMIT {rows})",
+            positions.join(", "),
+            cells.join(", "),
+            names.join(", "),
+        )
+    };
+    let plain = plain.chunks(STACKED_COLUMNS).map(|columns| {
+        (
+            columns.len(),
+            stacked(columns, &|name| format!("{name}::VARCHAR"), ROWS),
+        )
+    });
+    let structured = structured.chunks(STACKED_COLUMNS).map(|columns| {
+        let cells = stacked(
+            columns,
+            &|name| format!("left(to_json({name})::VARCHAR, 2000)"),
+            ROWS / 10,
+        );
+        let strings = r#"unnest(regexp_extract_all(v, '"((?:[^"\\]|\\.)*)"', 1))"#;
+        (
+            columns.len(),
+            format!("SELECT t, c, {strings} AS v FROM ({cells})"),
+        )
+    });
+    plain.chain(structured).collect()
 }
 
 #[cfg(test)]

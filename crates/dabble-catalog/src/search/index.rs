@@ -61,11 +61,12 @@ impl<'a> Stems<'a> {
 }
 
 impl Index {
-    pub fn new(
+    pub fn new<'a>(
         tables: &[Table],
         families: &Families,
         description: &str,
         joins: &[Join],
+        file_name: &dyn Fn(&Table) -> Option<&'a str>,
         cells: Cells,
     ) -> Self {
         let all: Vec<_> = tables
@@ -89,6 +90,8 @@ impl Index {
                 (own, Place::Name),
                 (&table.name[..table.name.len() - own.len()], Place::Prefix),
             ];
+            // A folder's only file gives its table the folder's name.
+            texts.extend(file_name(table).map(|name| (name, Place::Name)));
             texts.extend(
                 table
                     .columns

@@ -5,9 +5,10 @@ mod groups;
 mod index;
 mod score;
 
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-use dabble_core::Result;
+use dabble_core::{Result, Table};
 pub(crate) use index::Index;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,12 @@ pub struct Ranking {
 pub struct Ranked {
     pub name: String,
     pub why: String,
+    /// What it scores by itself, without its group and its joins.
+    #[serde(skip)]
+    pub(crate) own_score: f64,
+    /// The words of the question that are in its name, its columns or its values.
+    #[serde(skip)]
+    pub(crate) words: Vec<String>,
 }
 
 impl Catalog<'_> {
@@ -36,29 +43,62 @@ impl Catalog<'_> {
             &Families::among(&[]),
             "",
             &[],
+            &|_| None,
             cells::Cells::default(),
         );
         score::rank(&index, question, limit)
     }
 
     pub fn relevant_tables(&self, question: &str, limit: usize) -> Result<Ranking> {
-        let index = match self.memo.index.get() {
-            Some(index) => index,
-            None => {
-                let cells = cells::Cells::of(self)?;
-                let joins = self.known_joins().unwrap_or_default().joins;
-                let tables = self.dataset().tables();
-                let description = self.dataset().description();
-                self.memo
-                    .index
-                    .get_or_init(|| Index::new(tables, self.grouped(), description, &joins, cells))
-            }
-        };
+        let index = self.index()?;
         let started = Instant::now();
         let tables = score::rank(index, question, limit);
         Ok(Ranking {
             tables,
             time: started.elapsed(),
         })
+    }
+
+    /// By table, the places of the columns that have a cell which the question spells out.
+    pub(crate) fn columns_with_values_of(
+        &self,
+        question: &str,
+    ) -> Result<HashMap<String, HashSet<usize>>> {
+        let index = self.index()?;
+        let mut columns = HashMap::<_, HashSet<_>>::new();
+        for (entry, column) in index
+            .cells
+            .phrases_of(question)
+            .into_iter()
+            .flat_map(|(_, places)| places)
+        {
+            if let Some(entry) = index.entries.get(entry) {
+                columns
+                    .entry(entry.name.clone())
+                    .or_default()
+                    .insert(column);
+            }
+        }
+        Ok(columns)
+    }
+
+    fn index(&self) -> Result<&Index> {
+        if let Some(index) = self.memo.index.get() {
+            return Ok(index);
+        }
+        let cells = cells::Cells::of(self)?;
+        let joins = self.known_joins().unwrap_or_default().joins;
+        let dataset = self.dataset();
+        let file_name = |table: &Table| dataset.place(&table.name).map(|place| place.name.as_str());
+        Ok(self.memo.index.get_or_init(|| {
+            Index::new(
+                dataset.tables(),
+                self.grouped(),
+                dataset.description(),
+                &joins,
+                &file_name,
+                cells,
+            )
+        }))
     }
 }

@@ -5,11 +5,10 @@ use std::collections::HashMap;
 use dabble_core::text::some_of;
 
 use super::Ranked;
-use super::cells::LONGEST_PHRASE;
 use super::index::{Index, Place, Posting};
 use crate::words;
 
-const MAX_WORDS: usize = 200;
+pub(super) const MAX_WORDS: usize = 200;
 /// A word that is only a part of a name, as `language` is of `countrylanguage`.
 const PARTIAL: f64 = 0.6;
 /// How much of its group's score a table gets: a question is mostly about one database.
@@ -98,6 +97,12 @@ pub(super) fn rank(index: &Index, question: &str, limit: usize) -> Vec<Ranked> {
     let ranked = |&(_, at): &(f64, usize)| Ranked {
         name: index.entries[at].name.clone(),
         why: why(index, &terms, at, &best_neighbours(at)),
+        own_score: own[at],
+        words: terms
+            .iter()
+            .filter(|term| term.hits.get(&at).is_some_and(|(weight, _)| *weight >= 1.0))
+            .map(|term| term.said.clone())
+            .collect(),
     };
     scored.iter().take(limit).map(ranked).collect()
 }
@@ -140,19 +145,7 @@ fn terms(index: &Index, question: &str) -> Vec<Term> {
         terms.push(term);
     }
 
-    let plain: Vec<_> = words::plain(question).into_iter().take(MAX_WORDS).collect();
-    for phrase in (1..=LONGEST_PHRASE)
-        .flat_map(|length| plain.windows(length))
-        .map(|words| words.join(" "))
-    {
-        let singular = phrase
-            .strip_suffix('s')
-            .map(|singular| index.cells.holding(singular))
-            .unwrap_or_default();
-        let places = [index.cells.holding(&phrase), singular].concat();
-        if places.is_empty() {
-            continue;
-        }
+    for (phrase, places) in index.cells.phrases_of(question) {
         let known = terms
             .iter()
             .position(|term| term.said == phrase)
@@ -287,6 +280,7 @@ mod tests {
             &Families::among(tables),
             "- wage: the yearly salary",
             &[],
+            &|_| None,
             Cells::default(),
         );
         rank(&index, question, 10)

@@ -2,22 +2,25 @@ mod data;
 
 use dabble_core::text::count;
 use dabble_core::{Result, Table, sql};
+use dabble_sandbox::Rows;
 pub(super) use data::InspectionData;
 use data::{DatasetData, Details, FamilyData, TableData};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::arguments::given;
 use super::{Output, Tool};
 use crate::{Context, Turn, notes, overview, remote, view};
 
-/// Lists the dataset's tables with their columns and row counts, or shows one table in full: each column's
-/// NULLs, range, frequent values and formats, and sample rows.
+/// Shows a table in full: each column's values and formats, and sample rows.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct InspectData {
-    /// The table to show in full. Leave it out for the list.
+    /// Leave it out to list all tables.
     table: Option<String>,
+    /// Of a wide table, shows the columns whose names have these words.
+    columns: Option<String>,
 }
 
 impl Tool for InspectData {
@@ -29,7 +32,12 @@ impl Tool for InspectData {
         match given(&self.table) {
             Some(name) => match context.dataset().remote_table(name) {
                 Some(table) => Ok(one_remote(context, table)),
-                None => one(context, &context.table(name, &turn.cancel)?, turn),
+                None => one(
+                    context,
+                    &context.table(name, &turn.cancel)?,
+                    given(&self.columns),
+                    turn,
+                ),
             },
             None => all(context, turn),
         }
@@ -115,15 +123,28 @@ fn one_remote(context: &Context, table: &Table) -> Output<InspectionData> {
     Output::new(text, data)
 }
 
-fn one(context: &Context, table: &Table, turn: &Turn) -> Result<Output<InspectionData>> {
+fn one(
+    context: &Context,
+    table: &Table,
+    words: Option<&str>,
+    turn: &Turn,
+) -> Result<Output<InspectionData>> {
     let name = sql::name(&table.name);
     let catalog = context.catalog(&turn.cancel);
     let profile = catalog.profile(table)?;
     let bytes = context.max_tool_output_bytes();
-    let about =
-        Some(catalog.describe(table, &profile, true)).filter(|about| about.len() <= bytes * 2 / 3);
-    let about = about.unwrap_or_else(|| catalog.describe(table, &profile, false));
-    let mut lines: Vec<_> = about.lines().map(str::to_owned).collect();
+    let chosen = words
+        .map(|words| catalog.columns_named(table, words))
+        .transpose()?;
+    let about = match &chosen {
+        Some(chosen) => catalog.describe_columns(table, chosen)?,
+        None => Some(catalog.describe(table, &profile, true))
+            .filter(|about| about.len() <= bytes * 2 / 3)
+            .unwrap_or_else(|| catalog.describe(table, &profile, false)),
+    };
+    let short = catalog.short_names()?.shorten(&name);
+    let mut lines =
+        Vec::from_iter((short != name).then(|| format!("Tools also know it as {short}.")));
     let member_of = catalog
         .family_of(&table.name)
         .map(|family| &family.table.name);
@@ -143,13 +164,20 @@ fn one(context: &Context, table: &Table, turn: &Turn) -> Result<Output<Inspectio
         None,
         &turn.cancel,
     )?;
+    // The notes have their own room, or a wide table would push them out.
+    let remarks = view::lines(lines, bytes / 3, "`dabble inspect` lists every note");
     let about = view::lines(
-        lines,
-        bytes * 2 / 3,
-        "information_schema.columns lists every column",
+        about.lines().map(str::to_owned).collect(),
+        bytes * 2 / 3 - remarks.len().min(bytes / 3),
+        "`columns` finds the others by name",
     );
-    let excerpt = view::sample(&sample, bytes / 3);
-    let text = format!("{about}\n{}", excerpt.text);
+    let mut excerpt = view::sample(&sample, bytes / 3);
+    let shown_sample = match &chosen {
+        Some(chosen) => view::sample(&only_columns(&sample, chosen), bytes / 3).text,
+        None => std::mem::take(&mut excerpt.text),
+    };
+    let parts = [about, remarks, shown_sample];
+    let text = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n");
     let details = Details {
         sampled: profile.rows_read < table.rows,
         family: member_of.cloned(),
@@ -164,4 +192,13 @@ fn one(context: &Context, table: &Table, turn: &Turn) -> Result<Output<Inspectio
         sample: Some(sample.rows),
     };
     Ok(Output::new(text, data).showing("sample", excerpt.rows))
+}
+
+fn only_columns(rows: &Rows, places: &[usize]) -> Rows {
+    let cells = |row: &Vec<_>| places.iter().map(|&at| Value::clone(&row[at])).collect();
+    Rows {
+        columns: places.iter().map(|&at| rows.columns[at].clone()).collect(),
+        rows: rows.rows.iter().map(cells).collect(),
+        total: rows.total,
+    }
 }

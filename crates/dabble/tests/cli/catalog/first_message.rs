@@ -55,3 +55,94 @@ fn the_first_message_keeps_to_its_budget_and_shows_what_the_question_needs() {
             .contains("parse_timestamp(")
     );
 }
+
+fn first_message(workspace: Workspace, data: &str, question: &str) -> String {
+    let server = Server::scripted([Response::openai_text("Cannot answer: no.")]);
+    workspace
+        .with_model(&server)
+        .run(&["ask", question, "-d", data])
+        .exits(3, &[]);
+    server.requests()[0].last_text().to_owned()
+}
+
+#[test]
+fn on_a_folder_of_many_files_the_needed_tables_come_first_with_their_notes_and_joins() {
+    let workspace = Workspace::new();
+    for n in 0..60 {
+        let name = format!("{}{}", (b'a' + n % 26) as char, (b'a' + n / 26) as char);
+        let header = (0..8)
+            .map(|at| format!("{name}{at}"))
+            .collect::<Vec<_>>()
+            .join(",");
+        workspace.write(
+            &format!("d/Shared Drive/Archive/old reports/{name}.csv"),
+            format!("{header}\n$1.50,2,3,4,5,6,7,8\n"),
+        );
+    }
+    let rows = |row: fn(u32) -> String| (1..30).map(row).collect::<String>();
+    workspace.write(
+        "d/Shared Drive/Webshop/exports/latest/refunds.csv",
+        "customer_id,paid,fee\n".to_owned() + &rows(|n| format!("{},${n}.50,$2.25\n", n % 9 + 1)),
+    );
+    workspace.write(
+        "d/Shared Drive/Webshop/relations/latest/customers.csv",
+        "customer_id,country\n".to_owned() + &rows(|n| format!("{n},Peru\n")),
+    );
+    let opening = first_message(workspace, "d", "refunds by country");
+    let start = opening.find("\naa (").unwrap_or(opening.len());
+    for said in [
+        "refunds (29 rows) in Webshop/exports/latest/\n",
+        "values 'Peru'",
+    ] {
+        assert!(opening[..start].contains(said), "{said}: {opening}");
+    }
+    assert!(
+        opening.contains("Join: refunds JOIN customers ON refunds.customer_id"),
+        "{opening}"
+    );
+    let notes: Vec<_> = opening
+        .lines()
+        .filter(|line| line.starts_with("Note on"))
+        .collect();
+    assert!(
+        matches!(notes[..], [note] if note.contains("refunds: column paid") && note.ends_with("likewise fee")),
+        "{opening}"
+    );
+    assert!(
+        !opening.contains("Shared_Drive") && opening.contains("# Today\n"),
+        "{opening}"
+    );
+}
+
+#[test]
+fn of_a_wide_table_the_columns_that_the_question_names_are_shown() {
+    let wide = || {
+        let workspace = Workspace::new();
+        let filler: String = (0..600).map(|n| format!("{n} AS q{n}, ")).collect();
+        workspace.duckdb(
+            "d.duckdb",
+            &format!("CREATE TABLE survey AS SELECT {filler} range AS commute_minutes, 'Leeds' AS site FROM range(9)"),
+        );
+        workspace
+    };
+    let opening = first_message(wide(), "d.duckdb", "How long is the commute in Leeds?");
+    for said in [
+        "commute_minutes BIGINT: unique; 0 to 8",
+        "site VARCHAR: 1 distinct",
+        "Other columns",
+    ] {
+        assert!(
+            opening.contains(said) && !opening.contains("q300"),
+            "{said}: {opening}"
+        );
+    }
+    let arguments = json!({"table": "survey", "columns": "commute"}).to_string();
+    let shown = wide()
+        .run(&["tool", "inspect_data", &arguments, "-d", "d.duckdb"])
+        .ok()
+        .stdout;
+    assert!(
+        shown.contains("commute_minutes BIGINT: unique") && shown.contains("| commute_minutes"),
+        "{shown}"
+    );
+}

@@ -210,3 +210,49 @@ fn a_family_has_every_year_whatever_its_columns_hold() {
         json!([[3030.5, 1, "late"]])
     );
 }
+
+#[test]
+fn a_family_is_profiled_from_all_its_members() {
+    let workspace = Workspace::new();
+    let member = |year| format!("CREATE TABLE sales_{year} AS SELECT {year} AS year, 1 AS n;");
+    workspace.duckdb("d.duckdb", &(2002..2024).map(member).collect::<String>());
+    let data = call(&workspace, "inspect_data", json!({"table": "sales_all"}));
+    let years = &data["tables"][0]["columns"][1]["profile"];
+    assert_eq!([&years["distinct"], &years["max"]], [22, 2023]);
+}
+
+#[test]
+fn the_values_under_keys_and_in_lists_are_shown() {
+    let workspace = Workspace::new();
+    workspace.duckdb(
+        "d.duckdb",
+        "CREATE TABLE t AS SELECT
+           to_json({channel: ['chat', 'mail'][i % 2 + 1], device: {'os name': 'ios'}, wait: i}) AS meta,
+           [{sku: 'A'}, {sku: 'B'}] AS items, '{''gift'': True}' AS extra, '[[\"Mon\", \"9-5\"]]' AS hours,
+           ['war|drama', 'drama|comedy', 'comedy|war|drama', 'drama|war'][i % 4 + 1] AS genres,
+           repeat('2020-01-02 10:00:00, ', 12) || '2021-01-02 10:00:00' AS visits
+         FROM range(20) t(i)",
+    );
+    let shown = workspace
+        .run(&["tool", "inspect_data", "-d", "d.duckdb"])
+        .ok()
+        .stdout;
+    for said in [
+        "$.channel = 'chat', 'mail'",
+        "$.device.\"os name\" = 'ios'",
+        "$.wait 0 to 19",
+        "$[*].sku = 'A', 'B'",
+        "$.gift = 'true'",
+        "like [[\"Mon\", \"9-5\"]]",
+        "items = 'comedy', 'drama', 'war'",
+        "lists (use string_split on ', ')",
+    ] {
+        assert!(shown.contains(said), "{said}: {shown}");
+    }
+    let ranked = call(
+        &workspace,
+        "find_relevant_tables",
+        json!({"question": "by chat"}),
+    );
+    assert_eq!(ranked["tables"][0]["why"], "values 'chat' in meta");
+}

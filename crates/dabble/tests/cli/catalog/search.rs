@@ -104,3 +104,22 @@ fn values_are_found_in_their_columns_of_a_wide_table() {
         ["c270 3"]
     );
 }
+
+#[test]
+fn a_typo_is_found_deep_in_a_long_cell_with_the_key_of_its_row() {
+    let workspace = Workspace::new();
+    workspace.duckdb(
+        "d.duckdb",
+        "CREATE TABLE t AS SELECT 1 AS shop, i AS id,
+           repeat('and so on ', 90) || if(i = 7, 'the Wolverhampton depot ', '') || repeat('and more ', 40) AS body
+         FROM range(20) t(i)",
+    );
+    for wanted in ["Wolverhamton", "wolverhamtpon depot"] {
+        let found = &call(&workspace, "search_values", json!({"text": wanted}))["matches"][0];
+        assert!(text(&found["value"]).contains("Wolverhampton"), "{found}");
+        assert_eq!(
+            (text(&found["match"]), &found["row"]),
+            ("typo", &json!({"id": 7}))
+        );
+    }
+}

@@ -1,5 +1,7 @@
 //! Finds how a value is really spelled, and where.
 
+mod row_key;
+
 use std::time::Duration;
 
 use dabble_core::sql::{ident, literal};
@@ -7,21 +9,23 @@ use dabble_core::written::{Mark, WrittenNumber};
 use dabble_core::{Column, DataType, Error, ErrorKind, Result, Table};
 use dabble_sandbox::as_text;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::budget::Budget;
-use crate::{Catalog, Family, number, words};
+use crate::{Catalog, Family, STACKED_COLUMNS, number, words};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 const LONGEST_TEXT: usize = 500;
 /// A longer cell is given as an excerpt around the match.
 const LONGEST_VALUE: usize = 200;
+/// In a longer cell, the words of a misspelled phrase are within this many characters of its longest.
+const NEARBY: usize = 120;
 const PER_COLUMN: usize = 8;
 const PER_COLUMN_OF_PROSE: usize = 2;
 /// The scans in one query.
 const BATCH: usize = 60;
-/// The columns of a wide table that one scan reads as one.
-const STACKED_COLUMNS: usize = 250;
+/// The cells that one scan of several small tables reads.
+const POOLED_CELLS: u64 = 1_000_000;
 const LARGE_ROWS: u64 = 100_000;
 /// Opening this many tables takes seconds.
 const LARGE_FAMILY: usize = 200;
@@ -49,6 +53,8 @@ pub struct Match {
     pub excerpt: bool,
     /// The rows of this column that match in the same way, whatever their value.
     pub column_count: u64,
+    /// The key of the row, by column, where only one row has the value and its table has a key.
+    pub row: Option<Map<String, Value>>,
 }
 
 /// The closest first.
@@ -63,10 +69,9 @@ pub enum Likeness {
     Typo,
 }
 
-/// A query for the matches in some of a table's columns.
+/// A query for the matches in some columns.
 struct Scan<'a> {
-    table: &'a Table,
-    columns: Vec<&'a Column>,
+    columns: Vec<(&'a Table, &'a Column)>,
     sql: String,
 }
 
@@ -112,18 +117,15 @@ impl Catalog<'_> {
             budget,
         );
         if found.matches.is_empty() && found.unsearched.is_empty() && typos_allowed(text) > 0 {
-            found.matches = self
-                .scan_all(
-                    &tables,
-                    &Needle {
-                        text,
-                        by_word: true,
-                    },
-                    budget.at_most(PATIENCE / 4),
-                )
-                .matches;
+            found = self.scan_all(
+                &tables,
+                &Needle {
+                    text,
+                    by_word: true,
+                },
+                budget.at_most(PATIENCE / 2),
+            );
         }
-        budget.finish()?;
         let length = |found: &Match| {
             found
                 .value
@@ -140,26 +142,34 @@ impl Catalog<'_> {
         });
         found.truncated |= found.matches.len() > limit;
         found.matches.truncate(limit);
+        self.add_row_keys(&mut found.matches, &tables);
+        budget.finish()?;
         Ok(found)
     }
 
     fn scan_all(&self, tables: &[&Table], needle: &Needle<'_>, budget: Budget<'_>) -> Matches {
+        let pooled = self.pooled_scans(tables, needle);
         let scans: Vec<_> = tables
             .iter()
             .flat_map(|table| self.scans_of(table, needle))
             .collect();
         let mut found = Matches::default();
         // A large table gets queries of its own, so that running out of time on it loses nothing else.
-        let small = scans.partition_point(|scan| scan.table.rows < LARGE_ROWS);
-        for batch in scans[..small].chunks(BATCH).chain(scans[small..].chunks(1)) {
+        let small = scans.partition_point(|scan| scan.columns[0].0.rows < LARGE_ROWS);
+        for batch in pooled
+            .chunks(1)
+            .chain(scans[..small].chunks(BATCH))
+            .chain(scans[small..].chunks(1))
+        {
             let parts: Vec<_> = batch
                 .iter()
                 .enumerate()
                 .map(|(at, scan)| format!("SELECT {at}, * FROM ({})", scan.sql))
                 .collect();
-            let is_slow = |Scan { table, columns, .. }: &Scan<'_>| {
+            let is_slow = |scan: &Scan<'_>| {
+                let (table, column) = scan.columns[0];
                 self.family(&table.name).is_some_and(|family| {
-                    family.members.len() > LARGE_FAMILY && family.member_column() != columns[0].name
+                    family.members.len() > LARGE_FAMILY && family.member_column() != column.name
                 })
             };
             let is_needless = batch.iter().all(is_slow)
@@ -172,14 +182,16 @@ impl Catalog<'_> {
                 parts.join(" UNION ALL ")
             );
             let Some(rows) = (!is_needless).then(|| budget.rows(&sql)).flatten() else {
-                found
-                    .unsearched
-                    .extend(batch.iter().map(|scan| scan.table.name.clone()));
+                for (table, _) in batch.iter().flat_map(|scan| &scan.columns) {
+                    if !found.unsearched.contains(&table.name) {
+                        found.unsearched.push(table.name.clone());
+                    }
+                }
                 continue;
             };
             for rows in rows.rows.chunk_by(|a, b| a[0] == b[0] && a[7] == b[7]) {
-                let Scan { table, columns, .. } = &batch[number(&rows[0][0]) as usize];
-                let column = columns[number(&rows[0][7]) as usize];
+                let scan = &batch[number(&rows[0][0]) as usize];
+                let (table, column) = scan.columns[number(&rows[0][7]) as usize];
                 let mut matches: Vec<_> = rows
                     .iter()
                     .map(|row| read_match(table, column, &row[1..]))
@@ -193,59 +205,72 @@ impl Catalog<'_> {
                 found.matches.extend(matches);
             }
         }
-        found.unsearched.dedup();
         found
     }
 
+    /// Planning a scan for each column takes longer than reading a small table does.
+    fn is_pooled(&self, table: &Table, column: &Column) -> bool {
+        table.rows < LARGE_ROWS
+            && column.data_type.holds_text()
+            && self.family(&table.name).is_none()
+    }
+
+    /// Scans that each read many text columns of small tables as one.
+    fn pooled_scans<'t>(&self, tables: &[&'t Table], needle: &Needle<'_>) -> Vec<Scan<'t>> {
+        let all = tables
+            .iter()
+            .flat_map(|table| table.columns.iter().map(move |column| (*table, column)));
+        let mut all = all
+            .filter(|(table, column)| self.is_pooled(table, column))
+            .peekable();
+        let mut scans = Vec::new();
+        while all.peek().is_some() {
+            let mut cells = 0;
+            let pool = std::iter::from_fn(|| {
+                let next = all.next_if(|_| cells < POOLED_CELLS)?;
+                cells += next.0.rows;
+                Some(next)
+            });
+            let columns: Vec<_> = pool.take(STACKED_COLUMNS).collect();
+            let mut end = 0;
+            let selects = columns.chunk_by(|a, b| a.0.name == b.0.name).map(|own| {
+                end += own.len();
+                let cells: Vec<_> = own.iter().map(|(_, column)| cell(column)).collect();
+                format!(
+                    "SELECT unnest(range({}, {end})) AS c, unnest([{}]) AS x FROM {}",
+                    end - own.len(),
+                    cells.join(", "),
+                    ident(&own[0].0.name)
+                )
+            });
+            let sql = needle.scan_texts(&format!(
+                "SELECT c, any_value(x) AS v, count(*) AS n FROM ({}) GROUP BY c, x",
+                selects.collect::<Vec<_>>().join(" UNION ALL ")
+            ));
+            scans.push(Scan { columns, sql });
+        }
+        scans
+    }
+
+    /// A scan for each column that is not pooled.
     fn scans_of<'t>(&self, table: &'t Table, needle: &Needle<'_>) -> Vec<Scan<'t>> {
         let family = self.family(&table.name);
         let name = ident(&table.name);
-        // Planning a scan for each column takes longer than reading a small table does.
-        let is_stacked = |column: &Column| {
-            table.columns.len() > BATCH
-                && table.rows < LARGE_ROWS
-                && family.is_none()
-                && column.data_type.holds_text()
-        };
-        let mut scans = Vec::new();
-        for (at, column) in table
-            .columns
-            .iter()
-            .enumerate()
-            .filter(|(_, column)| !is_stacked(column))
-        {
-            let counted = match family {
-                Some(family) if at == 0 => members(family),
-                _ if self.repeats_much(table, at) => counted(&cell(column), &name),
-                _ => format!("SELECT {} AS v, 1 AS n FROM {name}", cell(column)),
-            };
-            let scan = needle.scan(column, &counted);
-            scans.extend(scan.map(|sql| Scan {
-                table,
-                columns: vec![column],
-                sql,
-            }));
-        }
-        let stacked: Vec<_> = table
-            .columns
-            .iter()
-            .filter(|column| is_stacked(column))
-            .collect();
-        for columns in stacked.chunks(STACKED_COLUMNS) {
-            let cells: Vec<_> = columns.iter().map(|column| cell(column)).collect();
-            let sql = needle.scan_texts(&format!(
-                "SELECT c, any_value(x) AS v, count(*) AS n \
-                 FROM (SELECT unnest(range({})) AS c, unnest([{}]) AS x FROM {name}) GROUP BY c, x",
-                cells.len(),
-                cells.join(", ")
-            ));
-            scans.push(Scan {
-                table,
-                columns: columns.to_vec(),
-                sql,
+        let columns = table.columns.iter().enumerate();
+        let scans = columns
+            .filter(|(_, column)| !self.is_pooled(table, column))
+            .filter_map(|(at, column)| {
+                let counted = match family {
+                    Some(family) if at == 0 => members(family),
+                    _ if self.repeats_much(table, at) => counted(&cell(column), &name),
+                    _ => format!("SELECT {} AS v, 1 AS n FROM {name}", cell(column)),
+                };
+                Some(Scan {
+                    columns: vec![(table, column)],
+                    sql: needle.scan(column, &counted)?,
+                })
             });
-        }
-        scans
+        scans.collect()
     }
 
     /// Whether it pays to count a column's values before comparing them.
@@ -332,30 +357,32 @@ impl Needle<'_> {
         let text = literal(self.text.trim());
         let needle = folded(&text);
         let length = self.text.trim().chars().count();
+        let words = words::plain(self.text);
+        // Where the match is, in a long cell.
+        let mut hit = needle.clone();
         let typo = match typos_allowed(self.text) {
             0 => "false".to_owned(),
             _ if self.by_word => {
-                let near = |word: &String| {
-                    let most = typos_allowed(word);
-                    let [w, word] = by_letters("w", word);
-                    format!(
-                        "list_min([damerau_levenshtein({w}, {word}) FOR w IN regexp_split_to_array(f, '[^\\pL\\pN]+')]) <= {most}"
-                    )
-                };
-                let words = words::plain(self.text);
-                let each: Vec<_> = words.iter().take(8).map(near).collect();
-                // A typo seldom spoils both halves of a word, and looking for those is cheap.
-                let longest: Vec<_> = words
+                let longest = words
                     .iter()
                     .max_by_key(|word| word.len())
-                    .map(|word| word.chars().collect())
-                    .unwrap_or_default();
+                    .map_or("", String::as_str);
+                hit = format!("{}[1]", words_like("f", longest));
+                let around = format!(
+                    "substr(f, greatest(instr(f, {hit}) - {NEARBY}, 1), {length} + 2 * {NEARBY})"
+                );
+                let each = words
+                    .iter()
+                    .take(8)
+                    .map(|word| format!("len({}) > 0", words_like(&around, word)));
+                // A typo seldom spoils both halves of a word, and looking for those is cheap.
+                let longest: Vec<_> = longest.chars().collect();
                 let piece = longest.len().saturating_sub(1) / 2;
                 let [start, end] = [&longest[..piece], &longest[longest.len() - piece..]]
                     .map(|half| literal(&String::from_iter(half)));
                 format!(
-                    "CASE WHEN strlen(f) <= 120 AND (contains(f, {start}) OR contains(f, {end})) THEN {} END",
-                    each.join(" AND ")
+                    "CASE WHEN contains(f, {start}) OR contains(f, {end}) THEN {} END",
+                    each.collect::<Vec<_>>().join(" AND ")
                 )
             }
             most => {
@@ -383,7 +410,7 @@ impl Needle<'_> {
         let order = format!("likeness, {is_word} DESC, n DESC, length(v), v");
         format!(
             "SELECT likeness, CASE WHEN length(v) > {LONGEST_VALUE}
-                 THEN substr(v, greatest(instr(f, {needle}) - 60, 1), {length} + 120) ELSE v END,
+                 THEN substr(v, greatest(instr(f, {hit}) - 60, 1), {length} + 120) ELSE v END,
                n, sum(n) OVER (PARTITION BY c, likeness), length(v) > {LONGEST_VALUE}, count(*) OVER (PARTITION BY c), c
              FROM (
                SELECT c, v, f, sum(n) AS n, CASE WHEN v = {} THEN 0 WHEN lower(trim(v)) = lower({text}) THEN 1
@@ -405,6 +432,17 @@ pub(crate) fn counted(expression: &str, source: &str) -> String {
 /// SQL for text without its case, its accents and the spaces around it.
 pub(crate) fn folded(text: &str) -> String {
     format!("lower(strip_accents(trim({text})))")
+}
+
+/// SQL for the list of the words of a folded text that are `word`, or a typo of it.
+fn words_like(text: &str, word: &str) -> String {
+    let most = typos_allowed(word);
+    let length = word.chars().count();
+    let [w, word] = by_letters("w", word);
+    format!(
+        "[w FOR w IN regexp_split_to_array({text}, '[^\\pL\\pN]+') \
+         IF CASE WHEN abs(length(w) - {length}) <= {most} THEN damerau_levenshtein({w}, {word}) <= {most} END]"
+    )
 }
 
 /// SQL for a folded value and for `text`, with one byte to a letter, since DuckDB's edit distances count bytes.
@@ -476,5 +514,6 @@ fn read_match(table: &Table, column: &Column, row: &[Value]) -> Match {
             .unwrap_or(Likeness::Typo),
         excerpt: row[4] == true,
         column_count: number(&row[3]),
+        row: None,
     }
 }
