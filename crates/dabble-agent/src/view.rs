@@ -3,13 +3,13 @@
 use dabble_core::text::{count, shorten, thousands, visible};
 use dabble_core::{Error, sql};
 use dabble_llm::Model;
-use dabble_sandbox::{Rows, as_text};
+use dabble_sandbox::{Rows, as_text, for_reading};
 use serde_json::Value;
 
 /// The most rows that a model sees of one query.
 pub(crate) const ROWS: usize = 100;
 pub(crate) const SAMPLE_ROWS: usize = 5;
-/// A cell gets at least this many characters, and more where the result is small.
+/// A cell gets at least this many characters, and more where the others leave room.
 const CELL_CHARACTERS: usize = 200;
 /// The most text of one tool call.
 pub(crate) const MAX_BYTES: usize = 12_000;
@@ -36,7 +36,8 @@ pub(crate) fn bytes_for(model: &dyn Model) -> usize {
         .clamp(MIN_BYTES, MAX_BYTES)
 }
 
-pub(crate) fn rows(result: &Rows, bytes: usize) -> Excerpt {
+/// At most `most` of the first rows.
+pub(crate) fn rows(result: &Rows, most: usize, bytes: usize) -> Excerpt {
     let header = result.columns.iter().map(|column| {
         visible(
             &format!(
@@ -49,28 +50,29 @@ pub(crate) fn rows(result: &Rows, bytes: usize) -> Excerpt {
     });
     let header: Vec<_> = header.collect();
     let header = &header[..fitting(&header, bytes / 3).max(1).min(header.len())];
-    let candidates = &result.rows[..result.rows.len().min(ROWS)];
-    // A quarter, since a character may take four bytes: the first row always fits.
-    let narrowest = CELL_CHARACTERS.min(bytes / 6 / header.len().max(1)).max(8);
-    let width = (bytes / 2 / (candidates.len() * header.len()).max(1)).max(narrowest);
-
-    let shown = |row: &Vec<Value>| {
-        row.iter()
-            .take(header.len())
-            .map(|value| shortened(value, width))
+    let readable = |row: &Vec<Value>| {
+        let cells = row.iter().zip(&result.columns).take(header.len());
+        cells
+            .map(|(value, column)| for_reading(value, column).into_owned())
             .collect()
     };
-    let mut rows: Vec<Vec<Value>> = candidates.iter().map(shown).collect();
-    let mut lines: Vec<_> = rows
-        .iter()
-        .map(|row| row.iter().map(cell).collect::<Vec<_>>().join(" | "))
-        .collect();
+    let candidates: Vec<Vec<Value>> = result.rows.iter().take(most).map(readable).collect();
     let heading = header.join(" | ");
-    lines.truncate(fitting(&lines, bytes.saturating_sub(heading.len() + 400)).max(1));
+    let room = bytes.saturating_sub(heading.len() + 400);
+    // A sixth, since a character may take four bytes: the first row always fits.
+    let narrowest = CELL_CHARACTERS.min(bytes / 6 / header.len().max(1)).max(8);
+    let width = widest_fitting(&candidates, narrowest, room);
+
+    let mut rows: Vec<_> = candidates
+        .iter()
+        .map(|row| shortened_row(row, width))
+        .collect();
+    let mut lines: Vec<_> = rows.iter().map(|row| line(row)).collect();
+    lines.truncate(fitting(&lines, room).max(1));
     rows.truncate(lines.len());
     let pairs = rows
         .iter()
-        .zip(candidates)
+        .zip(&candidates)
         .flat_map(|(shown, whole)| shown.iter().zip(whole));
     let cut_cells = pairs.filter(|(shown, whole)| shown != whole).count();
 
@@ -118,9 +120,33 @@ pub(crate) fn sample(result: &Rows, bytes: usize) -> Excerpt {
         total: first.len() as u64,
         rows: first,
     };
-    let mut excerpt = rows(&first, bytes);
+    let mut excerpt = rows(&first, SAMPLE_ROWS, bytes);
     excerpt.text.insert_str(0, "Sample of ");
     excerpt
+}
+
+/// The greatest width at which all the rows fit in `bytes`. Short cells leave their room to the long ones.
+fn widest_fitting(rows: &[Vec<Value>], narrowest: usize, bytes: usize) -> usize {
+    let fits = |width: usize| {
+        let totals = rows.iter().scan(0, |total, row| {
+            *total += line(&shortened_row(row, width)).len() + 3;
+            Some(*total)
+        });
+        totals.take_while(|total| *total <= bytes).count() == rows.len()
+    };
+    let widths: Vec<_> = (narrowest..=bytes).collect();
+    narrowest
+        + widths
+            .partition_point(|width| fits(*width))
+            .saturating_sub(1)
+}
+
+fn shortened_row(row: &[Value], width: usize) -> Vec<Value> {
+    row.iter().map(|value| shortened(value, width)).collect()
+}
+
+fn line(row: &[Value]) -> String {
+    row.iter().map(cell).collect::<Vec<_>>().join(" | ")
 }
 
 fn shortened(value: &Value, width: usize) -> Value {
@@ -217,13 +243,22 @@ mod tests {
             (2_000, 2, &json!("a"), "of 2,000 columns"),
             (150, 2, &long, "cells at"),
         ] {
-            let Excerpt { text, cuts, .. } = rows(&result(columns, count, cell), 12_000);
+            let Excerpt { text, cuts, .. } = rows(&result(columns, count, cell), ROWS, 12_000);
             assert!(
                 !cuts.is_empty() && text.contains(said) && text.len() < 13_000,
                 "{said}: {}",
                 text.len()
             );
         }
+    }
+
+    #[test]
+    fn a_few_long_cells_arrive_whole_among_many_short_ones() {
+        let mut table = result(3, 100, &json!("a"));
+        table.rows[7][1] = json!("x".repeat(4_000));
+        table.rows[90][2] = json!("y".repeat(4_000));
+        let excerpt = rows(&table, ROWS, 12_000);
+        assert_eq!((excerpt.rows, excerpt.cuts), (table.rows, Vec::new()));
     }
 
     #[test]

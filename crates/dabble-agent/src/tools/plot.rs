@@ -12,7 +12,7 @@ use super::arguments::{given, position};
 use super::query_output::QueryData;
 use super::{Artifacts, Drawing, Output, Query, Tool};
 use crate::modelling::frame::{self, Field};
-use crate::view::{Excerpt, labelled};
+use crate::view::{self, Excerpt, labelled};
 use crate::{Context, Turn};
 
 const MAX_ROWS: u64 = 5_000_000;
@@ -97,7 +97,7 @@ impl Tool for Plot {
             ..Excerpt::default()
         };
         let mut output = query
-            .into_output(context)
+            .into_output(context, view::ROWS)
             .showing_rows(no_rows)
             .showing("svg", "")
             .showing("warnings", &warnings);

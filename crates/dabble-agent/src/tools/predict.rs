@@ -99,7 +99,7 @@ impl Tool for Predict {
         let sample = view::sample(&query.rows, context.max_tool_output_bytes() / 2);
         lines.push(sample.text.clone());
         let mut output = query
-            .into_output(context)
+            .into_output(context, view::ROWS)
             .showing("warnings", [&warnings[..], &sample.cuts].concat())
             .showing_rows(sample);
         output.text = lines.join("\n");

@@ -54,8 +54,9 @@ impl QueryData {
 }
 
 impl Query {
-    pub(super) fn into_output(self, context: &Context) -> Output<QueryData> {
-        let excerpt = view::rows(&self.rows, context.max_tool_output_bytes());
+    /// The text has at most `most_rows`.
+    pub(super) fn into_output(self, context: &Context, most_rows: usize) -> Output<QueryData> {
+        let excerpt = view::rows(&self.rows, most_rows, context.max_tool_output_bytes());
         let mut text = excerpt.text.clone();
         if let Some(name) = &self.save_as {
             text += &format!(

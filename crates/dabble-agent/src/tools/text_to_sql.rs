@@ -53,7 +53,8 @@ impl Tool for TextToSql {
             let error = match Query::run(context, &sql, None, turn) {
                 Ok(mut query) => {
                     query.warnings.extend(reply.ending.warning());
-                    let output = query.into_output(context);
+                    let sql = query.sql.clone();
+                    let output = query.into_output(context, view::ROWS);
                     return Ok(Output {
                         text: format!("{sql}\n\n{}", output.text),
                         ..output
