@@ -14,9 +14,9 @@ use crate::{Context, Turn};
 #[serde(deny_unknown_fields)]
 #[schemars(description = description())]
 pub(super) struct ConnectDatalake {
-    /// A connection's name, or a URL or path just as the user wrote it. Its password is added for you. Or a current source with the `?options` that a note suggests, to read it again.
+    /// A connection's name, or a URL or path as the user wrote it; its password is added. Or a current source with a note's `?options`.
     source: String,
-    /// Keeps the current tables beside the new ones, so that one query can join them.
+    /// Keeps the current tables too, to join them.
     keep_current: Option<bool>,
 }
 
@@ -70,14 +70,22 @@ impl ConnectDatalake {
     fn sources(&self, context: &Context) -> Result<Vec<Source>> {
         let origin = context.dataset().origin();
         let current: Result<Vec<Source>> = origin.iter().map(|text| text.parse()).collect();
+        // A note gives its options alone, which is clear enough where there is one source.
+        let wanted = match &origin[..] {
+            [only] if self.source.trim().starts_with('?') => {
+                let location = only.split('?').next().unwrap_or_default();
+                format!("{location}{}", self.source.trim())
+            }
+            _ => self.source.trim().to_owned(),
+        };
         // Options only change how files are read that the planner has already, so they need no permit.
-        if let (Ok(current), Ok(wanted)) = (&current, self.source.trim().parse::<Source>())
+        if let (Ok(current), Ok(wanted)) = (&current, wanted.parse::<Source>())
             && let Some(sources) = wanted.as_options_for(current)
         {
             return Ok(sources);
         }
         let connections = context.home().sources.connections();
-        let source = context.policy.permits.find(&self.source, connections)?;
+        let source = context.policy.permits.find(&wanted, connections)?;
         let mut sources = if self.keep_current == Some(true) {
             current?
         } else {

@@ -145,6 +145,18 @@ fn a_planner_reaches_only_what_the_user_named() {
 }
 
 #[test]
+fn a_reading_option_reads_the_current_source_again() {
+    let workspace = Workspace::new();
+    workspace.write("f/a.csv", "id,v\n1,2\n");
+    for source in ["f?filename=true", "?a.csv:filename=true"] {
+        let data = workspace
+            .tool("connect_datalake", json!({"source": source}), &["-d", "f"])
+            .json();
+        assert_eq!(data["tables"][0]["columns"][2]["name"], "filename");
+    }
+}
+
+#[test]
 fn a_session_stays_switched_and_keeps_its_scratch_tables() {
     let workspace = Workspace::new();
     workspace
