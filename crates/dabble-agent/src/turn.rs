@@ -8,10 +8,13 @@ use dabble_llm::{Model, Reply, Request, Usage};
 
 use crate::Budget;
 
+/// A tool that makes many requests leaves this part of the tokens and of the time: a tenth.
+const RESERVED_PART: u32 = 10;
+
 pub struct Turn {
     pub cancel: CancellationToken,
     deadline: Instant,
-    max_tokens: u64,
+    budget: Budget,
     usage: Mutex<Usage>,
     /// A tool's request may be the one to find the quota used up. That ends the run too.
     out_of_quota: OnceLock<Error>,
@@ -22,7 +25,7 @@ impl Turn {
         Self {
             cancel,
             deadline: Instant::now() + budget.time,
-            max_tokens: budget.tokens,
+            budget,
             usage: Mutex::default(),
             out_of_quota: OnceLock::new(),
         }
@@ -38,8 +41,26 @@ impl Turn {
             Err(error.clone())
         } else if Instant::now() >= self.deadline {
             Err(budget_error("time", "run_seconds"))
-        } else if self.usage().total() >= self.max_tokens {
+        } else if self.usage().total() >= self.budget.tokens {
             Err(budget_error("tokens", "tokens"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Fails unless a tool can spend `tokens` more, and leave the planner a part of the budget to answer with.
+    pub(crate) fn check_spare(&self, tokens: u64) -> Result<()> {
+        let lacks = |what: &str, key: &str| {
+            let mut error = budget_error(what, key);
+            error.message = format!("the run's budget of {what} is nearly used up");
+            error
+        };
+        if self.usage().total() + tokens
+            > self.budget.tokens - self.budget.tokens / u64::from(RESERVED_PART)
+        {
+            Err(lacks("tokens", "tokens"))
+        } else if Instant::now() + self.budget.time / RESERVED_PART >= self.deadline {
+            Err(lacks("time", "run_seconds"))
         } else {
             Ok(())
         }

@@ -153,7 +153,7 @@ impl Config {
     pub(crate) fn label_rows(&self) -> u64 {
         self.limits
             .label_rows
-            .map_or(2_000, |rows| rows.get().into())
+            .map_or(20_000, |rows| rows.get().into())
     }
 
     /// Unless it is set, a million rows or 50 million cells, whichever is less.

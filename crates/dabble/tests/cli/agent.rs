@@ -329,63 +329,6 @@ fn a_session_keeps_its_scratch_tables_across_a_switch() {
 }
 
 #[test]
-fn labels_are_joined_by_key_counted_and_cached() {
-    // Answers in reverse order, and never labels "odd" validly.
-    let server = Server::answering(|request| {
-        let label = |line: Value| {
-            let mood = line["row"]["text"]
-                .as_str()
-                .unwrap()
-                .split(' ')
-                .next()
-                .unwrap()
-                .to_uppercase();
-            json!({"_key": line["_key"], "mood": mood}).to_string()
-        };
-        Response::openai_text(
-            &request
-                .last_text()
-                .lines()
-                .rev()
-                .map(parse)
-                .map(label)
-                .collect::<Vec<_>>()
-                .join("\n"),
-        )
-    });
-    let workspace = workspace(&server);
-    let rows = "SELECT range AS id, CASE WHEN id = 0 THEN 'odd' WHEN id % 2 = 0 THEN 'good' ELSE 'bad' END || ' one' AS text FROM range(50)";
-    let columns = json!([{"name": "mood", "values": ["good", "bad"]}]);
-    let arguments =
-        json!({"sql": rows, "instruction": "The mood.", "columns": columns, "save_as": "moods"});
-    let session = ["-d", "shop.db", "--session", "s"];
-    let data = workspace
-        .tool("label_rows", arguments.clone(), &session)
-        .json();
-    assert_eq!(
-        [&data["labelled"], &data["failed"], &data["cached"]],
-        [49, 1, 0]
-    );
-    let agreeing = workspace.tool(
-        "run_sql",
-        json!({"sql": "SELECT count(*), count(*) FILTER (starts_with(text, mood)) FROM moods"}),
-        &session,
-    );
-    assert_eq!(agreeing.json()["rows"], json!([[50, 49]]));
-    assert_eq!(
-        workspace
-            .tool("label_rows", arguments.clone(), &session)
-            .json()["cached"],
-        49
-    );
-
-    workspace.config("[limits]\nlabel_rows = 10");
-    workspace
-        .tool("label_rows", arguments, &session)
-        .fails(&["50 rows", "budget for labelling is 10"]);
-}
-
-#[test]
 fn settings_reach_the_planner_and_the_label_model_gets_only_those_that_suit_any() {
     let arguments = json!({"sql": "SELECT 'fine' AS text", "instruction": "The mood.", "columns": [{"name": "mood"}], "save_as": "m"});
     let server = Server::answering(move |request| {

@@ -4,12 +4,16 @@ use std::sync::OnceLock;
 
 use dabble_core::text::{fingerprint, shorten};
 use dabble_core::{Error, Result};
-use dabble_llm::{Message, Model, Request};
+use dabble_llm::{Message, Model, Request, estimate_tokens};
 use serde_json::{Map, Value, json};
 
 use super::Labels;
 use super::field::Field;
 use crate::{Turn, prompt};
+
+/// For a row's key, sent and returned, and for each of its labels.
+const KEY_TOKENS: usize = 25;
+const FIELD_TOKENS: usize = 12;
 
 pub(super) struct Labeller<'a> {
     model: &'a dyn Model,
@@ -109,6 +113,15 @@ impl<'a> Labeller<'a> {
             }
         }
         batches
+    }
+
+    /// About what a request for these rows and its reply will take.
+    pub fn estimated_tokens(&self, batch: &[&Item]) -> u64 {
+        let per_row = KEY_TOKENS + FIELD_TOKENS * self.fields.len();
+        let rows = batch
+            .iter()
+            .map(|item| estimate_tokens(&item.row.to_string()) + per_row);
+        (estimate_tokens(&self.system) + rows.sum::<usize>()) as u64
     }
 
     /// The rows that the reply labels once, and validly.

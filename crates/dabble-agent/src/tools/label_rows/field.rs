@@ -8,13 +8,12 @@ use serde_json::{Map, Value, json};
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 pub(super) struct Field {
     pub name: String,
-    /// text (the default), integer, number, boolean or date.
+    /// text (the default), integer, number, boolean, date or list.
     #[serde(default, rename = "type")]
     kind: String,
-    /// The only values allowed, for a text column.
+    /// The only values allowed.
     #[serde(default, alias = "choices", alias = "enum")]
     values: Vec<String>,
-    /// What the column holds, if the instruction does not say.
     #[serde(default)]
     description: String,
 }
@@ -50,9 +49,10 @@ impl Fields {
                 "number" | "double" | "float" => "number",
                 "boolean" | "bool" => "boolean",
                 "date" => "date",
+                "list" | "array" | "text[]" | "varchar[]" => "list",
                 other => {
                     return Err(wrong(format!(
-                        "the type {other:?} is not text, integer, number, boolean or date"
+                        "the type {other:?} is not text, integer, number, boolean, date or list"
                     )));
                 }
             }
@@ -80,6 +80,7 @@ impl Field {
             "number" => DataType::Double,
             "boolean" => DataType::Boolean,
             "date" => DataType::Date,
+            "list" => "VARCHAR[]".into(),
             _ => DataType::Varchar,
         };
         Column::new(&self.name, data_type)
@@ -88,6 +89,13 @@ impl Field {
     /// The line that tells the model about it.
     pub fn line(&self) -> String {
         let rule = match self.kind.as_str() {
+            "list" if self.values.is_empty() => {
+                "a JSON list of text, which may be empty".to_owned()
+            }
+            "list" => format!(
+                "a JSON list of any of {}, which may be empty",
+                json!(self.values)
+            ),
             _ if !self.values.is_empty() => format!("one of {}", json!(self.values)),
             "date" => "a date as YYYY-MM-DD".to_owned(),
             kind => kind.to_owned(),
@@ -99,11 +107,32 @@ impl Field {
 
     /// This field of a model's object. `None` if it is missing or does not fit the type.
     pub fn read(&self, labels: &Map<String, Value>) -> Option<Value> {
-        let Some(text) = dabble_sandbox::as_text(labels.get(&self.name)?) else {
-            return Some(Value::Null);
-        };
+        match labels.get(&self.name)? {
+            Value::Null => Some(Value::Null),
+            Value::Array(items) if self.kind == "list" => {
+                let mut list = Vec::new();
+                for item in items {
+                    let item = self.read_one(item)?;
+                    if !list.contains(&item) {
+                        list.push(item);
+                    }
+                }
+                Some(list.into())
+            }
+            one if self.kind == "list" => Some(json!([self.read_one(one)?])),
+            one => self.read_one(one),
+        }
+    }
+
+    /// Whether its values are labels, whose counts say something, and not amounts or dates.
+    pub fn is_countable(&self) -> bool {
+        ["text", "list", "boolean"].contains(&self.kind.as_str()) || !self.values.is_empty()
+    }
+
+    fn read_one(&self, value: &Value) -> Option<Value> {
+        let text = dabble_sandbox::as_text(value)?;
         let text = text.trim();
-        if !self.values.is_empty() && self.kind == "text" {
+        if !self.values.is_empty() && ["text", "list"].contains(&self.kind.as_str()) {
             return self
                 .values
                 .iter()

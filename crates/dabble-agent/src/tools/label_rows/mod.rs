@@ -1,14 +1,16 @@
 mod batch;
 mod cache;
+mod counts;
 mod field;
+mod work;
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::Mutex;
+use std::collections::HashMap;
 
 use batch::{Item, Labeller};
 use cache::Cache;
+use counts::Counts;
 use dabble_core::text::{count, thousands};
-use dabble_core::{Column, Error, Result, stop_if_cancelled};
+use dabble_core::{Column, Error, ErrorKind, Result};
 use field::{Field, Fields};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,23 +19,19 @@ use serde_json::Value;
 use super::{Artifacts, Output, Query, Tool};
 use crate::{Context, Turn, view};
 
-/// Requests in flight at once.
-const CONCURRENCY: usize = 4;
-
-/// Has the language model read each row of a query and fill new typed columns: to classify prose, or to extract facts
-/// that SQL cannot. Saves the query's columns and the new ones as a scratch table. Slow and limited in rows: filter
-/// first, and select only a key and the text.
+/// Has a language model read each row and fill new columns: to classify prose, or extract facts that SQL cannot. Slow:
+/// filter first, and select only a key and the text.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct LabelRows {
-    /// A SELECT of the rows to read.
+    /// A SELECT of the rows.
     sql: String,
-    /// What to decide or extract for each row.
+    /// What to decide or extract.
     instruction: String,
     /// The new columns.
     #[schemars(with = "Vec<Field>")]
     columns: Fields,
-    /// The name of the scratch table.
+    /// The scratch table for the rows and their new columns.
     save_as: String,
 }
 
@@ -44,6 +42,8 @@ pub(crate) struct LabelData {
     cached: usize,
     saved_as: String,
     warnings: Vec<String>,
+    #[serde(default)]
+    counts: Vec<Counts>,
 }
 
 impl Tool for LabelRows {
@@ -58,7 +58,8 @@ impl Tool for LabelRows {
         let name = self.save_as.to_lowercase();
         sandbox.check_scratch_name(&name)?;
         let most = context.home().config.label_rows();
-        let input = sandbox.query(&self.sql, Some(most), &turn.cancel)?;
+        let sql = context.catalog(&turn.cancel).with_stored_names(&self.sql)?;
+        let input = sandbox.query(&sql, Some(most), &turn.cancel)?;
         if input.is_cut() {
             let rows = count(input.total, "row");
             let most = thousands(most);
@@ -78,7 +79,11 @@ impl Tool for LabelRows {
             .iter()
             .map(|row| labeller.item(&input.names(), row))
             .collect();
-        let (labels, cached, failure) = label(
+        let work::Done {
+            labels,
+            cached,
+            failure,
+        } = work::label(
             &labeller,
             &items,
             &Cache::open(context.home(), &labeller.task())?,
@@ -114,29 +119,7 @@ impl Tool for LabelRows {
         sandbox.save_rows(&name, None, &columns, rows, &turn.cancel)?;
 
         let mut query = Query::of_table(context, &name, turn)?;
-        let why = failure.map_or(
-            "the replies skipped them, or did not fit the columns".into(),
-            |failure| failure.message,
-        );
-        let shortened = items.iter().filter(|item| item.is_shortened).count() as u64;
-        query.warnings = Vec::from_iter(
-            [
-                (failed > 0).then(|| {
-                    format!(
-                        "{} could not be labelled ({why}); their new columns are NULL",
-                        count(failed as u64, "row")
-                    )
-                }),
-                (shortened > 0).then(|| {
-                    format!(
-                        "the model saw only the start of {}",
-                        count(shortened, "long row")
-                    )
-                }),
-            ]
-            .into_iter()
-            .flatten(),
-        );
+        query.warnings = warnings(&items, failed, failure);
         query.save_as = Some(name.clone());
         let labelled = items.len() - failed;
         let mut text = format!(
@@ -148,6 +131,15 @@ impl Tool for LabelRows {
                 .iter()
                 .map(|warning| format!("\nWarning: {warning}")),
         );
+        let given = || items.iter().filter_map(|item| labels.get(&item.key));
+        let countable = fields
+            .iter()
+            .enumerate()
+            .filter(|(_, field)| field.is_countable());
+        let counts: Vec<_> = countable
+            .map(|(at, field)| Counts::of(&field.name, given().filter_map(|row| row.get(at))))
+            .collect();
+        text.extend(counts.iter().map(|counts| format!("\n{}", counts.line())));
         text += &format!(
             "\n{}",
             view::sample(&query.rows, context.max_tool_output_bytes() / 3).text
@@ -158,6 +150,7 @@ impl Tool for LabelRows {
             cached,
             saved_as: name,
             warnings: query.warnings.clone(),
+            counts,
         };
         Ok(Output {
             query: Some(query),
@@ -177,51 +170,28 @@ impl Tool for LabelRows {
 
 type Labels = HashMap<String, Vec<Value>>;
 
-/// The labels by key, how many rows the cache had, and the failure that stopped the work, if one did.
-fn label(
-    labeller: &Labeller<'_>,
-    items: &[Item],
-    cache: &Cache,
-    turn: &Turn,
-) -> Result<(Labels, usize, Option<Error>)> {
-    let labels = Mutex::new(cache.read());
-    let known = |item: &Item| {
-        labels
-            .lock()
-            .is_ok_and(|labels| labels.contains_key(&item.key))
-    };
-    let cached = items.iter().filter(|item| known(item)).count();
-    let mut failure = None;
-    // Rows that a reply skipped or got wrong are asked for once more, in smaller batches.
-    for batch_rows in [20, 5] {
-        let wanted: BTreeMap<_, _> = items
-            .iter()
-            .filter(|item| !known(item))
-            .map(|item| (&item.key, item))
-            .collect();
-        let batches = Mutex::new(labeller.batches(wanted.into_values(), batch_rows));
-        let work = || -> Result<()> {
-            while let Some(batch) = batches.lock().ok().and_then(|mut batches| batches.pop()) {
-                let found = labeller
-                    .label(&batch, turn)
-                    .inspect_err(|_| _ = batches.lock().map(|mut rest| rest.clear()))?;
-                cache.append(&found)?;
-                _ = labels.lock().map(|mut labels| labels.extend(found));
-            }
-            Ok(())
-        };
-        failure = std::thread::scope(|scope| {
-            let workers: Vec<_> = (0..CONCURRENCY).map(|_| scope.spawn(work)).collect();
-            workers
-                .into_iter()
-                .filter_map(|worker| worker.join().ok()?.err())
-                .last()
-        });
-        if failure.is_some() {
-            break;
+fn warnings(items: &[Item], failed: usize, failure: Option<Error>) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if failed > 0 {
+        let rows = count(failed as u64, "row");
+        let why = failure.as_ref().map_or(
+            "the replies skipped them, or did not fit the columns",
+            |failure| &failure.message,
+        );
+        let mut warning =
+            format!("{rows} could not be labelled ({why}); their new columns are NULL");
+        if failure.is_some_and(|failure| failure.kind == ErrorKind::Budget) {
+            warning +=
+                ". The labels so far are cached, so the same call in a new run goes on from here";
         }
+        warnings.push(warning);
     }
-    let failure = failure.or_else(|| labeller.early_ending());
-    stop_if_cancelled(&turn.cancel)?;
-    Ok((labels.into_inner().unwrap_or_default(), cached, failure))
+    let shortened = items.iter().filter(|item| item.is_shortened).count() as u64;
+    if shortened > 0 {
+        warnings.push(format!(
+            "the model saw only the start of {}",
+            count(shortened, "long row")
+        ));
+    }
+    warnings
 }
