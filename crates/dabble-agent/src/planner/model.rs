@@ -21,6 +21,7 @@ const NOT_RUN: &str =
 pub(super) struct ModelPlanner {
     model: Arc<dyn Model>,
     messages: Vec<Message>,
+    tools: tools::Offered,
     /// The calls whose results the model has yet to get.
     pending: Vec<ToolCall>,
     /// How many steps there were before those calls.
@@ -79,6 +80,7 @@ impl ModelPlanner {
         Self {
             model,
             messages: Vec::new(),
+            tools: tools::Offered::default(),
             pending: Vec::new(),
             steps_sent: 0,
             unusable_replies: 0,
@@ -176,7 +178,7 @@ impl ModelPlanner {
         on_draft: &mut dyn FnMut(&str),
     ) -> Result<Reply> {
         let system = prompt::system();
-        let tools = tools::offered(state.context);
+        let tools = self.tools.specs(state, &turn.cancel);
         let window = self.model.context_tokens();
         let base = Request {
             system: &system,

@@ -7,6 +7,8 @@ mod find_joins;
 mod find_relevant_tables;
 mod inspect_data;
 mod label_rows;
+mod more_tools;
+mod offer;
 mod output;
 mod plot;
 mod predict;
@@ -27,6 +29,8 @@ use dabble_llm::{Model, ToolSpec};
 pub(crate) use explain_model::ExplainModel;
 pub(crate) use find_joins::FindJoins;
 pub(crate) use inspect_data::InspectData;
+pub(crate) use offer::Offered;
+use offer::{Occasion, Offer};
 pub use output::Output;
 pub(crate) use plot::Plot;
 pub(crate) use predict::Predict;
@@ -47,17 +51,18 @@ use crate::{Context, Llm, Turn};
 pub const CONNECT: &str = ConnectDatalake::NAME;
 
 const TOOLS: &[Entry] = &[
-    Entry::of::<InspectData>(),
-    Entry::of::<RunSql>(),
-    Entry::of::<text_to_sql::TextToSql>(),
-    Entry::of::<find_relevant_tables::FindRelevantTables>(),
-    Entry::of::<FindJoins>(),
-    Entry::of::<search_values::SearchValues>(),
-    Entry::of::<label_rows::LabelRows>(),
+    Entry::of::<InspectData>(offer::always),
+    Entry::of::<RunSql>(offer::always),
+    Entry::of::<text_to_sql::TextToSql>(offer::never),
+    Entry::of::<find_relevant_tables::FindRelevantTables>(offer::with_many_tables),
+    Entry::of::<FindJoins>(offer::with_several_tables),
+    Entry::of::<search_values::SearchValues>(offer::always),
+    Entry::of::<label_rows::LabelRows>(offer::with_prose),
     Entry {
         name: ConnectDatalake::NAME,
         needs_model: false,
         has_effects: true,
+        offer: offer::for_other_data,
         schema: schema::<ConnectDatalake>,
         call: |context, arguments, turn| {
             let tool: ConnectDatalake = parse(ConnectDatalake::NAME, arguments)?;
@@ -65,11 +70,14 @@ const TOOLS: &[Entry] = &[
         },
         artifacts: ConnectDatalake::artifacts,
     },
-    Entry::of::<TrainModel>(),
-    Entry::of::<Predict>(),
-    Entry::of::<ExplainModel>(),
-    Entry::of::<Plot>(),
+    Entry::of::<TrainModel>(offer::for_models),
+    Entry::of::<Predict>(offer::for_models),
+    Entry::of::<ExplainModel>(offer::for_models),
+    Entry::of::<Plot>(offer::for_charts),
 ];
+
+/// Only dabble's own loop holds tools back, so this is in no list.
+const MORE_TOOLS: &Entry = &Entry::of::<more_tools::MoreTools>(offer::never);
 
 /// Implemented by each tool's arguments. Its doc comments, and those of its fields, are what a model reads of it.
 pub(crate) trait Tool: DeserializeOwned + JsonSchema {
@@ -94,6 +102,7 @@ struct Entry {
     name: &'static str,
     needs_model: bool,
     has_effects: bool,
+    offer: fn(&Occasion<'_>) -> Offer,
     schema: fn() -> Value,
     call: fn(&mut Context, Value, &Turn) -> Result<Output>,
     artifacts: fn(&Value) -> Result<Artifacts>,
@@ -105,13 +114,6 @@ pub fn specs(llm: &Llm) -> Vec<ToolSpec> {
         .iter()
         .filter(|tool| !tool.needs_model || model_for(tool.name, llm).is_some());
     usable.map(Entry::spec).collect()
-}
-
-/// The tools that a planner in this context is offered.
-pub(crate) fn offered(context: &Context) -> Vec<ToolSpec> {
-    let mut tools = specs(context.llm());
-    tools.retain(|tool| context.policy.may_connect || tool.name != ConnectDatalake::NAME);
-    tools
 }
 
 /// Every tool, whether or not it needs a model.
@@ -130,9 +132,19 @@ pub(crate) fn call(
     let called = (tool.call)(context, arguments, turn);
     let failure = called.as_ref().err().map(|error| error.kind);
     tracing::info!(tool = tool.name, ?failure, took = ?started.elapsed(), "called a tool");
-    let mut output = called?;
+    let mut output = called.map_err(|error| with_short_names(error, context, turn))?;
     output.artifacts = (tool.artifacts)(&output.data)?;
     Ok(output)
+}
+
+/// A hint names tables as the planner knows them.
+fn with_short_names(mut error: Error, context: &Context, turn: &Turn) -> Error {
+    if error.kind == ErrorKind::Sql
+        && let Ok(names) = context.catalog(&turn.cancel).short_names()
+    {
+        error.hint = error.hint.map(|hint| names.shorten(&hint));
+    }
+    error
 }
 
 /// The artifacts of a recorded call. Empty for an unknown tool, as in a record from a newer dabble.
@@ -182,6 +194,7 @@ fn find(name: &str) -> Result<&'static Entry> {
     let unknown = || unknown("tool", name, TOOLS.iter().map(|tool| tool.name));
     TOOLS
         .iter()
+        .chain([MORE_TOOLS])
         .find(|tool| tool.name == name)
         .ok_or_else(|| unknown().recast(ErrorKind::Failed, ErrorKind::Usage))
 }
@@ -192,11 +205,12 @@ pub fn failure_text(error: &Error) -> String {
 }
 
 impl Entry {
-    const fn of<T: Tool>() -> Self {
+    const fn of<T: Tool>(offer: fn(&Occasion<'_>) -> Offer) -> Self {
         Self {
             name: T::NAME,
             needs_model: T::NEEDS_MODEL,
             has_effects: T::HAS_EFFECTS,
+            offer,
             schema: schema::<T>,
             call: |context, arguments, turn| {
                 let tool: T = parse(T::NAME, arguments)?;

@@ -6,6 +6,7 @@ mod helpers;
 mod joins;
 mod profiles;
 mod search;
+mod short_names;
 
 use dabble_core::sql::literal;
 use dabble_core::written::UNITS;

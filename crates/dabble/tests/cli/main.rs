@@ -15,6 +15,7 @@ mod library;
 mod load;
 mod mcp;
 mod modelling;
+mod offers;
 mod pkdd;
 mod reference;
 mod release;
