@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use dabble_catalog::{Catalog, CatalogCache};
+use dabble_core::value::calendar::days_since_epoch;
 use dabble_core::{CancellationToken, Result, Table};
 use dabble_sandbox::Sandbox;
 use dabble_store::DatasetHandle;
@@ -75,6 +76,25 @@ impl Context {
 
     pub fn catalog<'a>(&'a self, cancel: &'a CancellationToken) -> Catalog<'a> {
         Catalog::new(&self.sandbox, &self.catalog_cache, cancel)
+    }
+
+    /// What the built-in planner may look at. Its today is the user's.
+    pub(crate) fn for_builtin<'a>(
+        &'a self,
+        cancel: &'a CancellationToken,
+    ) -> dabble_builtin::Data<'a> {
+        let today = jiff::Zoned::now().date();
+        dabble_builtin::Data {
+            catalog: self.catalog(cancel),
+            sandbox: &self.sandbox,
+            cancel,
+            today: days_since_epoch(
+                today.year().into(),
+                today.month().into(),
+                today.day().into(),
+            )
+            .unwrap_or_default(),
+        }
     }
 
     /// A folder that lasts as long as the scratch tables do.

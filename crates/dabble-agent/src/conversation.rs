@@ -134,10 +134,6 @@ impl Conversation {
 
     /// Questions that the built-in planner can answer on the dataset.
     pub fn examples(&self, cancel: &CancellationToken) -> Vec<String> {
-        let counts = |sql: &str| {
-            let mut found = self.context.sandbox().query(sql, None, cancel).ok()?;
-            Some(found.rows.pop()?.iter().filter_map(Value::as_u64).collect())
-        };
-        dabble_builtin::examples(self.context.dataset().tables().to_vec(), &counts)
+        dabble_builtin::examples(self.context.for_builtin(cancel)).unwrap_or_default()
     }
 }

@@ -95,6 +95,9 @@ pub struct Report {
     /// The answer, or why there is none.
     pub answer: String,
     pub hint: Option<String>,
+    /// Questions that could be answered in place of one that was declined.
+    #[serde(default)]
+    pub suggestions: Vec<String>,
     /// How the planner read the question, where it says so apart from the answer.
     pub reading: Option<String>,
     /// The queries that ran, in order.

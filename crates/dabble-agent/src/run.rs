@@ -222,6 +222,7 @@ impl Run<'_> {
             outcome,
             answer: conclusion.text,
             hint: conclusion.hint,
+            suggestions: conclusion.suggestions,
             reading: conclusion.reading,
             queries: queries.iter().map(summary).collect(),
             result,

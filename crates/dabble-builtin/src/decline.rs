@@ -1,5 +1,9 @@
-//! Why the built-in planner gives no answer.
+//! Why the built-in planner gives no answer, and what it could answer in its place.
 
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use dabble_core::Error;
 use dabble_core::text::some_of;
 
 use crate::schema::{Schema, TableId};
@@ -8,32 +12,60 @@ use crate::schema::{Schema, TableId};
 pub struct Decline {
     /// Follows "The built-in planner cannot answer this: ".
     pub reason: String,
-    /// Whether a join that nobody declared might help.
-    pub(crate) lacks_join: bool,
+    /// Close questions, each of which has been planned and run.
+    pub suggestions: Vec<String>,
+    pub(crate) cause: Cause,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Cause {
+    /// These runs of words mean nothing.
+    Unknown(Vec<Range<usize>>),
+    /// Some words have several meanings. Each of the texts spells one out, in their place.
+    Ambiguous(Range<usize>, Vec<String>),
+    /// The same, where none of the texts is sure enough to be taken unasked.
+    Unsure(Range<usize>, Vec<String>),
+    /// The tables cannot be joined so, whatever the wording.
+    Joins,
+    /// It asks for nothing, as a follow-up may not.
+    NoSubject,
+    Other,
+}
+
+/// What ends planning early.
+pub(crate) enum Stop {
+    Decline(Decline),
+    Failed(Error),
 }
 
 impl Decline {
     pub fn because(reason: impl Into<String>) -> Self {
+        Self::of(Cause::Other, reason)
+    }
+
+    pub(crate) fn of(cause: Cause, reason: impl Into<String>) -> Self {
         Self {
             reason: reason.into(),
-            lacks_join: false,
+            suggestions: Vec::new(),
+            cause,
         }
     }
 
-    pub(crate) fn unknown_words(words: &[String]) -> Self {
-        if words.iter().any(|word| word == "/") {
-            return Self::because(
-                "it does not divide, and reads dates only in forms such as 2024-03-01 or March 2024",
-            );
-        }
-        let quoted: Vec<_> = words.iter().map(|word| format!("\"{word}\"")).collect();
-        Self::because(format!(
-            "it finds no table, column or value for {}",
-            some_of(&quoted, 6)
-        ))
+    /// `meanings` are each a name for the message, and the words to put at `span` to mean that.
+    pub(crate) fn ambiguous(
+        words: &str,
+        span: Range<usize>,
+        meanings: impl IntoIterator<Item = (String, String)>,
+    ) -> Self {
+        let (names, wordings): (Vec<_>, Vec<_>) = meanings.into_iter().unzip();
+        Self::of(
+            Cause::Ambiguous(span, wordings),
+            Self::could_mean(words, names).reason,
+        )
     }
 
-    pub(crate) fn ambiguous(words: &str, meanings: impl IntoIterator<Item = String>) -> Self {
+    /// The same, where no wording can tell the meanings apart.
+    pub(crate) fn could_mean(words: &str, meanings: impl IntoIterator<Item = String>) -> Self {
         Self::because(format!(
             "\"{words}\" could mean any of {}",
             some_of(&Vec::from_iter(meanings), 5)
@@ -47,15 +79,25 @@ impl Decline {
     }
 
     pub(crate) fn unjoined(schema: &Schema, tables: &[TableId]) -> Self {
-        let names = Vec::from_iter(std::collections::BTreeSet::from_iter(
-            tables.iter().map(|table| &schema.tables[*table].name),
-        ));
-        Self {
-            lacks_join: true,
-            ..Self::because(format!(
+        let names = BTreeSet::from_iter(tables.iter().map(|table| &schema.tables[*table].name));
+        Self::of(
+            Cause::Joins,
+            format!(
                 "it finds no sure way to join {}",
-                some_of(&names, 5)
-            ))
-        }
+                some_of(&Vec::from_iter(names), 5)
+            ),
+        )
+    }
+}
+
+impl From<Decline> for Stop {
+    fn from(decline: Decline) -> Self {
+        Self::Decline(decline)
+    }
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
     }
 }

@@ -1,5 +1,6 @@
 //! How tables connect. A path counts only if it is the one shortest, and cannot multiply rows by accident.
 
+use dabble_catalog::{Cardinality, Join};
 use dabble_core::sql::name;
 
 use crate::Decline;
@@ -9,20 +10,16 @@ const LONGEST_PATH: usize = 4;
 /// A join that nobody declared is used only if this share of the child's rows find a parent.
 const SURE_MATCH_RATE: f64 = 0.9;
 
-/// A join that the values suggest.
-pub struct FoundJoin {
-    pub child: String,
-    pub parent: String,
-    pub on: String,
-    pub match_rate: f64,
-}
-
 /// Many rows of `child` may refer to one of `parent`.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Edge {
     pub child: TableId,
     pub parent: TableId,
     pub on: String,
+    /// The child's columns that refer.
+    columns: Vec<String>,
+    /// Whether the child's rows hold the parent's columns, so that going up needs no join.
+    pub is_embedded: bool,
 }
 
 /// An edge, walked to `to`.
@@ -32,56 +29,124 @@ pub(crate) struct Hop<'a> {
     pub to: TableId,
 }
 
+#[derive(Default)]
 pub(crate) struct Joins(Vec<Edge>);
 
 impl Joins {
-    pub fn declared(schema: &Schema) -> Self {
+    /// The declared ones, and those of `found` that are sure enough to use unasked.
+    pub fn among(schema: &Schema, found: &[Join]) -> Self {
         let mut edges = Vec::new();
-        for (child, table) in schema.tables.iter().enumerate() {
-            for key in &table.foreign_keys {
-                let equal = |(ours, theirs): (&String, &String)| {
-                    format!(
-                        "{}.{} = {}.{}",
-                        name(&table.name),
-                        name(ours),
-                        name(&key.table),
-                        name(theirs)
-                    )
-                };
-                let on = key
-                    .columns
-                    .iter()
-                    .zip(&key.references)
-                    .map(equal)
-                    .collect::<Vec<_>>()
-                    .join(" AND ");
-                let parent = schema
-                    .tables
-                    .iter()
-                    .position(|table| table.name == key.table)
-                    .filter(|parent| *parent != child);
-                edges.extend(parent.map(|parent| Edge { child, parent, on }));
+        let mut add = |child: &str, parent: &str, columns: &[String], on: String| {
+            let [child, parent] = [child, parent]
+                .map(|name| schema.tables.iter().position(|table| table.name == name));
+            if let Some((child, parent)) =
+                child.zip(parent).filter(|(child, parent)| child != parent)
+            {
+                edges.push(Edge {
+                    child,
+                    parent,
+                    on,
+                    columns: columns.to_vec(),
+                    is_embedded: false,
+                });
             }
+        };
+        for table in &schema.tables {
+            for key in &table.foreign_keys {
+                let pairs = key.columns.iter().zip(&key.references);
+                let on: Vec<_> = pairs
+                    .map(|(ours, theirs)| equal(&table.name, ours, &key.table, theirs))
+                    .collect();
+                add(&table.name, &key.table, &key.columns, on.join(" AND "));
+            }
+        }
+        let is_declared = |join: &Join| {
+            let mut keys = schema
+                .tables
+                .iter()
+                .filter(|table| table.name == join.left_table)
+                .flat_map(|table| &table.foreign_keys);
+            keys.any(|key| key.table == join.right_table || key.columns == join.left_columns)
+        };
+        for join in found
+            .iter()
+            .filter(|join| is_sure(join) && !is_declared(join))
+        {
+            add(
+                &join.left_table,
+                &join.right_table,
+                &join.left_columns,
+                join.on.clone(),
+            );
         }
         Self(edges)
     }
 
-    /// Adds those that are sure enough to use unasked.
-    pub fn add_found(&mut self, schema: &Schema, found: Vec<FoundJoin>) {
-        let table = |name: &str| schema.tables.iter().position(|table| table.name == name);
-        for join in found {
-            if let Some(child) = table(&join.child)
-                && let Some(parent) = table(&join.parent)
-                && child != parent
-                && join.match_rate >= SURE_MATCH_RATE
-            {
-                self.0.push(Edge {
-                    child,
-                    parent,
-                    on: join.on,
-                });
+    /// Joins the `parents` that a table repeats to it, to each other, and to the stored tables that they refer to.
+    pub fn add_embedded(&mut self, schema: &Schema, host: TableId, parents: &[TableId]) {
+        let table = |id: TableId| &schema.tables[id];
+        let stored: Vec<_> = self
+            .0
+            .iter()
+            .filter(|edge| edge.child == host)
+            .cloned()
+            .collect();
+        for &parent in parents {
+            let key = &table(parent).columns[0].name;
+            let children = parents
+                .iter()
+                .copied()
+                .filter(|child| *child != parent && table(*child).column(key).is_some());
+            self.0.extend(children.chain([host]).map(|child| Edge {
+                child,
+                parent,
+                on: equal(&table(child).name, key, &table(parent).name, key),
+                columns: vec![key.clone()],
+                is_embedded: true,
+            }));
+            let own = stored.iter().filter(|edge| {
+                edge.columns
+                    .iter()
+                    .all(|column| table(parent).column(column).is_some())
+            });
+            let [old, new] = [host, parent].map(|id| format!("{}.", name(&table(id).name)));
+            self.0.extend(own.map(|edge| Edge {
+                child: parent,
+                on: edge.on.replace(&old, &new),
+                ..edge.clone()
+            }));
+        }
+    }
+
+    /// Whether a column refers to another table.
+    pub fn leads_from(&self, child: TableId, column: &str) -> bool {
+        self.0
+            .iter()
+            .any(|edge| edge.child == child && edge.columns == [column])
+    }
+
+    pub fn parents(&self, child: TableId) -> impl Iterator<Item = TableId> {
+        self.0
+            .iter()
+            .filter(move |edge| edge.child == child)
+            .map(|edge| edge.parent)
+    }
+
+    /// Whether each row of `child` has one of `ancestor`, at any distance.
+    pub fn descends(&self, child: TableId, ancestor: TableId) -> bool {
+        let mut reached = vec![child];
+        for _ in 0..LONGEST_PATH {
+            reached = reached
+                .into_iter()
+                .flat_map(|table| self.parents(table))
+                .collect();
+            reached.sort_unstable();
+            reached.dedup();
+            if reached.contains(&ancestor) {
+                return child != ancestor;
             }
         }
+        false
     }
 
     /// The path from any table of `from` to `to`. It goes up to parents, after going down to children if `may_descend`.
@@ -110,7 +175,7 @@ impl Joins {
                             .collect::<Vec<_>>()
                             .join(" and ")
                     });
-                    return Err(Decline::ambiguous(
+                    return Err(Decline::could_mean(
                         &format!("the join to {}", schema.tables[to].name),
                         ways,
                     ));
@@ -178,12 +243,44 @@ impl Joins {
         match bridges.len() {
             0 => Err(Decline::unjoined(schema, tables)),
             1 => Ok(bridges.remove(0)),
-            _ => Err(Decline::ambiguous(
+            _ => Err(Decline::could_mean(
                 "the table that links them",
                 bridges
                     .iter()
                     .map(|(root, _)| schema.tables[*root].name.clone()),
             )),
         }
+    }
+}
+
+fn equal(child: &str, ours: &str, parent: &str, theirs: &str) -> String {
+    format!(
+        "{}.{} = {}.{}",
+        name(child),
+        name(ours),
+        name(parent),
+        name(theirs)
+    )
+}
+
+fn is_sure(join: &Join) -> bool {
+    matches!(
+        join.cardinality,
+        Cardinality::OneToOne | Cardinality::ManyToOne
+    ) && join.match_rate.is_some_and(|rate| rate >= SURE_MATCH_RATE)
+}
+
+impl Hop<'_> {
+    pub fn from(self) -> TableId {
+        if self.to == self.edge.parent {
+            self.edge.child
+        } else {
+            self.edge.parent
+        }
+    }
+
+    /// Whether it stays within the same stored rows.
+    pub fn is_free(self) -> bool {
+        self.edge.is_embedded && self.to == self.edge.parent
     }
 }

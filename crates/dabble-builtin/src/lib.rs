@@ -4,30 +4,42 @@
 //! [`plan`] goes through these steps, a module each:
 //!
 //! 1. `words` splits the question, and `tags` finds what each run of words can mean in the `schema` and the `values`;
-//! 2. `grammar` parses the tags into a `reading`: outputs, conditions, groups and a rank;
-//! 3. `shape` chooses the tables and the `joins` that the reading needs;
-//! 4. `writer` makes the SQL, and `sentence` says it in words.
+//! 2. `grammar` parses the tags into a `reading`: what the words say. A `follow_up` changes the last reading;
+//! 3. `resolve` decides from the grain what is added up and over what, which gives a typed `query`;
+//! 4. `shape` chooses the tables and the `joins` that the query needs;
+//! 5. `sql` writes it, and `sentence` says it in words.
+//!
+//! Where words have several meanings, each is spelled out in a question of its own and planned in turn. Where they have
+//! none, `suggest` looks for questions nearby.
 //!
 //! Internal to dabble: the `dabble` crate is the only stable API.
 
+mod answer;
 mod decline;
 mod examples;
+mod follow_up;
 mod grammar;
 mod joins;
+mod periods;
 mod plan;
+mod planner;
+mod query;
 mod reading;
+mod resolve;
 mod schema;
 mod sentence;
 mod shape;
+mod spelling;
+mod sql;
+mod suggest;
 mod tags;
 mod task;
 mod values;
 mod vocabulary;
 mod words;
-mod writer;
 
+pub use answer::Answer;
 pub use decline::Decline;
 pub use examples::examples;
-pub use joins::FoundJoin;
-pub use plan::{Lookup, Plan, Query, plan};
+pub use plan::{Data, Earlier, Plan, Statement, plan};
 pub use task::{ChartKind, Target};

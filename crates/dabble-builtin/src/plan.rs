@@ -1,232 +1,244 @@
-//! From a question to what should be done for it.
+//! From a question to what should be done for it: the tables to consider, and the attempts to make on them.
 
-use dabble_core::Table;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use crate::joins::{FoundJoin, Joins};
-use crate::reading::Reading;
-use crate::schema::{Schema, TableId};
-use crate::tags::{self, Kind, Tag};
-use crate::task::{self, ChartKind, Target, Task};
+use dabble_catalog::{Catalog, Grain, Join};
+use dabble_core::text::mentions;
+use dabble_core::{CancellationToken, Result, Table};
+use dabble_sandbox::Sandbox;
+
+use crate::decline::{Cause, Stop};
+use crate::planner::Planner;
+use crate::schema::Schema;
+use crate::tags::Tagger;
+use crate::task::{self, ChartKind, Target};
 use crate::values::Values;
-use crate::writer::Writer;
-use crate::{Decline, grammar, shape, vocabulary, words};
+use crate::{Answer, Decline, suggest, words};
 
-/// In words.
-const LONGEST_QUESTION: usize = 60;
-/// With more tables than this, values and joins are looked for only in those that the question names.
+/// With more tables than this, the grain is measured only of those that the question's words touch.
+const MAX_MEASURED: usize = 15;
+/// With more than this, only those and their neighbours are considered at all.
 const MAX_TABLES: usize = 60;
+/// How far back a chain of follow-ups is followed.
+const MAX_EARLIER: usize = 12;
 
-/// What the grammar needs to find out from the data.
-pub trait Lookup {
-    /// What ends planning early.
-    type Stop: From<Decline>;
-
-    /// Runs a query whose one cell is a list of lists of text, or NULL for none.
-    fn lists(&self, sql: &str) -> Result<Vec<Vec<String>>, Self::Stop>;
-
-    /// Runs a query whose one cell is a boolean.
-    fn is_true(&self, sql: &str) -> Result<bool, Self::Stop>;
-
-    /// The undeclared joins that lead from many rows to one: those that connect some tables, or else all.
-    fn joins(&self, tables: Option<Vec<&str>>) -> Result<Vec<FoundJoin>, Self::Stop>;
+/// What planning may look at. The query that it plans is left to the caller to run.
+#[derive(Clone, Copy)]
+pub struct Data<'a> {
+    pub catalog: Catalog<'a>,
+    pub sandbox: &'a Sandbox,
+    pub cancel: &'a CancellationToken,
+    /// Counted from 1970.
+    pub today: i32,
 }
 
-#[derive(Debug, PartialEq)]
+/// A question that was answered before, and the query behind its answer.
+#[derive(Debug, Clone, Copy)]
+pub struct Earlier<'a> {
+    pub question: &'a str,
+    pub sql: &'a str,
+}
+
+#[derive(Debug, Clone)]
 pub enum Plan {
-    Query(Query),
-    /// The query gives x first, then the series if there is one, and y last. That of a histogram gives only x.
+    Query(Statement),
+    /// The query gives x first and y last. That of a histogram gives only x.
     Chart {
-        query: Query,
+        statement: Statement,
         kind: ChartKind,
-        has_series: bool,
+        /// The place of the column that splits it into series.
+        series: Option<usize>,
     },
     Predict(Target),
     Explain(Target),
 }
 
-#[derive(Debug, PartialEq)]
-pub struct Query {
+#[derive(Debug, Clone)]
+pub struct Statement {
     pub sql: String,
     /// How the question was read.
     pub sentence: String,
+    pub answer: Answer,
+    pub warnings: Vec<String>,
 }
 
-pub fn plan<L: Lookup>(question: &str, tables: Vec<Table>, lookup: &L) -> Result<Plan, L::Stop> {
-    let planning = Planning {
-        schema: Schema::new(tables),
-        lookup,
-    };
-    let Some((task, subject)) = task::opening(question) else {
-        return planning.write(&planning.read(question)?).map(Plan::Query);
-    };
-    let mut reading = planning.read(&subject)?;
-    let schema = &planning.schema;
-    Ok(match task {
-        Task::Predict => Plan::Predict(task::target(&reading, schema)?),
-        Task::Explain => Plan::Explain(task::target(&reading, schema)?),
-        Task::Plot(named) => {
-            let has_series = reading.groups.len() > 1;
-            let kind = match task::fit_to_chart(&mut reading, schema)? {
-                ChartKind::Histogram => ChartKind::Histogram,
-                suited => named.unwrap_or(suited),
-            };
-            Plan::Chart {
-                query: planning.write(&reading)?,
-                kind,
-                has_series,
-            }
+impl Plan {
+    pub(crate) fn statement(&self) -> Option<&Statement> {
+        match self {
+            Self::Query(statement) | Self::Chart { statement, .. } => Some(statement),
+            Self::Predict(_) | Self::Explain(_) => None,
         }
-    })
+    }
 }
 
-struct Planning<'a, L> {
-    schema: Schema,
-    lookup: &'a L,
+/// `earlier` has the oldest first. The outer error is a failure to look at the data.
+pub fn plan(
+    question: &str,
+    earlier: &[Earlier<'_>],
+    data: Data<'_>,
+) -> Result<Result<Plan, Decline>> {
+    match attempts(
+        question,
+        &earlier[earlier.len().saturating_sub(MAX_EARLIER)..],
+        data,
+    ) {
+        Ok(plan) => Ok(Ok(plan)),
+        Err(Stop::Decline(decline)) => Ok(Err(decline)),
+        Err(Stop::Failed(error)) => Err(error),
+    }
 }
 
-impl<L: Lookup> Planning<'_, L> {
-    fn read(&self, question: &str) -> Result<Reading, L::Stop> {
-        let schema = &self.schema;
-        let tokens = words::tokens(question);
-        if tokens.len() > LONGEST_QUESTION {
-            let reason = format!("it reads questions of up to {LONGEST_QUESTION} words");
-            return Err(Decline::because(reason).into());
+/// Tries the stored tables with their declared keys. Only if that fails does it look for other joins, and only for
+/// words that mean nothing there does it try views and scratch tables, whose columns would clash with the tables' own.
+fn attempts(question: &str, earlier: &[Earlier<'_>], data: Data<'_>) -> Result<Plan, Stop> {
+    let said = earlier
+        .iter()
+        .map(|one| one.question)
+        .chain([question])
+        .collect::<Vec<_>>()
+        .join(" . ");
+    let scratch = data.sandbox.scratch_tables(data.cancel)?;
+    let (stored, mut derived): (Vec<_>, Vec<_>) = data
+        .sandbox
+        .dataset()
+        .tables()
+        .iter()
+        .partition(|table| !table.derived);
+    derived.extend(&scratch);
+    derived.retain(|table| table.rows > 0 || mentions(&said, &table.name));
+    let is_spelled_out = |table: &&Table| {
+        stored.is_empty() || (table.name.contains('_') && mentions(&said, &table.name))
+    };
+    let first = [
+        stored.clone(),
+        derived.iter().copied().filter(is_spelled_out).collect(),
+    ]
+    .concat();
+
+    let mut known = Known::of(first, &said, data)?;
+    if let Some(statement) = task::about_schema(question, &known.schema()) {
+        return Ok(Plan::Query(statement));
+    }
+    let decline = match known.attempt(question, earlier, data) {
+        Err(Stop::Decline(decline)) => decline,
+        done => return done,
+    };
+    if matches!(decline.cause, Cause::Unknown(_)) && !derived.is_empty() {
+        match Known::of([stored, derived].concat(), &said, data)?.attempt(question, earlier, data) {
+            Err(Stop::Decline(_)) => {}
+            done => return done,
         }
-        let mut tags = tags::tags(question, &tokens, schema, &Values::default());
-        let may_name_a_value = tokens
+    }
+    let schema = known.schema();
+    let planner = Planner::new(&schema, data, earlier, true);
+    Err(suggest::with_suggestions(decline, question, &planner)?.into())
+}
+
+/// Some tables, and what has been learnt of them.
+pub(crate) struct Known<'a> {
+    tables: Vec<(&'a Table, Arc<Grain>)>,
+    /// The joins that nobody declared, once they have been looked for.
+    found: Option<Vec<Join>>,
+}
+
+impl<'a> Known<'a> {
+    pub fn of(tables: Vec<&'a Table>, said: &str, data: Data<'_>) -> Result<Self> {
+        let declared = tables
             .iter()
-            .any(|token| token.is_proper || vocabulary::is_light_verb(&token.word))
-            || tags
-                .iter()
-                .any(|tag| matches!(tag.kind, Kind::Unknown | Kind::Value(_)));
-        if may_name_a_value
-            && let Some(sql) =
-                Values::query(question, &tokens, schema, &self.tables_to_search(&tags))
-        {
-            let values = Values::read(self.lookup.lists(&sql)?);
-            tags = tags::tags(question, &tokens, schema, &values);
-        }
-        tags::settle(&mut tags, schema)?;
-        Ok(grammar::parse(&tags, schema)?)
-    }
-
-    fn tables_to_search(&self, tags: &[Tag]) -> Vec<TableId> {
-        let all = 0..self.schema.tables.len();
-        let is_named = |table: &TableId| {
-            tags.iter()
-                .any(|tag| tag.meanings.tables.iter().any(|(named, _)| named == table))
+            .map(|table| (*table, Arc::new(Grain::declared(table))));
+        let mut known = Self {
+            tables: declared.collect(),
+            found: (tables.len() < 2).then(Vec::new),
         };
-        if all.len() <= MAX_TABLES {
-            all.collect()
+        let touched = if tables.len() <= MAX_MEASURED {
+            (0..tables.len()).collect()
         } else {
-            all.filter(is_named).take(MAX_TABLES).collect()
+            known.touched(said, data)
+        };
+        for &at in &touched {
+            known.tables[at].1 = data.catalog.grain(tables[at])?;
         }
+        if tables.len() > MAX_TABLES {
+            let refers = |child: &Table, parent: &Table| {
+                child
+                    .foreign_keys
+                    .iter()
+                    .any(|key| key.table == parent.name)
+            };
+            let is_near = |table: &Table| {
+                touched.iter().map(|at| tables[*at]).any(|other| {
+                    other.name == table.name || refers(table, other) || refers(other, table)
+                })
+            };
+            known.tables.retain(|(table, _)| is_near(table));
+        }
+        Ok(known)
     }
 
-    fn write(&self, reading: &Reading) -> Result<Query, L::Stop> {
-        let schema = &self.schema;
-        let mut joins = Joins::declared(schema);
-        if shape::shape(reading.clone(), schema, &joins).is_err_and(|decline| decline.lacks_join) {
-            let named = reading
-                .mentioned
-                .iter()
-                .map(|table| &*schema.tables[*table].name);
-            let among = (schema.tables.len() > MAX_TABLES).then(|| named.collect());
-            joins.add_found(schema, self.lookup.joins(among)?);
-        }
-        let shape = shape::shape(reading.clone(), schema, &joins)?;
-        let writer = Writer {
-            schema,
-            shape: &shape,
+    /// The places of the tables that words of the text can name, or name a column of. Those named themselves come first.
+    fn touched(&self, text: &str, data: Data<'_>) -> Vec<usize> {
+        let schema = self.schema();
+        let tagger = Tagger {
+            question: text,
+            schema: &schema,
+            values: &Values::default(),
+            today: data.today,
         };
-        let sql = writer.sql()?;
-        for (check, otherwise) in writer.assumptions(&sql) {
-            if !self.lookup.is_true(&check)? {
-                return Err(otherwise.into());
+        let tags = tagger.tags(&words::tokens(text));
+        let meanings = || tags.iter().rev().map(|tag| &tag.meanings);
+        let named = meanings()
+            .flat_map(|meanings| &meanings.tables)
+            .map(|(table, _)| *table);
+        let holding = meanings()
+            .flat_map(|meanings| {
+                meanings
+                    .columns
+                    .iter()
+                    .map(|(id, _)| id)
+                    .chain(&meanings.events)
+            })
+            .map(|id| id.table);
+        let mut seen = BTreeSet::new();
+        named
+            .chain(holding)
+            .filter(|table| seen.insert(*table))
+            .take(MAX_TABLES / 2)
+            .collect()
+    }
+
+    pub fn schema(&self) -> Schema {
+        let tables: Vec<_> = self
+            .tables
+            .iter()
+            .map(|(table, grain)| (*table, &**grain))
+            .collect();
+        Schema::new(&tables, self.found.as_deref().unwrap_or_default())
+    }
+
+    fn attempt(
+        &mut self,
+        question: &str,
+        earlier: &[Earlier<'_>],
+        data: Data<'_>,
+    ) -> Result<Plan, Stop> {
+        let planned =
+            Planner::new(&self.schema(), data, earlier, self.found.is_some()).plan(question);
+        match &planned {
+            Err(Stop::Decline(decline))
+                if self.found.is_none() && !matches!(decline.cause, Cause::Unknown(_)) =>
+            {
+                let is_all = data.sandbox.dataset().tables().len() <= MAX_TABLES;
+                let names: Vec<_> = self
+                    .tables
+                    .iter()
+                    .filter(|_| !is_all)
+                    .map(|(table, _)| table.name.clone())
+                    .collect();
+                self.found = Some(data.catalog.joins(&names)?.joins);
+                self.attempt(question, earlier, data)
             }
+            _ => planned,
         }
-        Ok(Query {
-            sql,
-            sentence: writer.sentence()?,
-        })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use dabble_core::Column;
-
-    use super::*;
-
-    /// Data in which no word of a question is a value, and the buyer of an order is a customer.
-    struct Shop {
-        match_rate: f64,
-    }
-
-    impl Lookup for Shop {
-        type Stop = Decline;
-
-        fn lists(&self, _: &str) -> Result<Vec<Vec<String>>, Decline> {
-            Ok(Vec::new())
-        }
-
-        fn is_true(&self, _: &str) -> Result<bool, Decline> {
-            Ok(true)
-        }
-
-        fn joins(&self, _: Option<Vec<&str>>) -> Result<Vec<FoundJoin>, Decline> {
-            Ok(vec![FoundJoin {
-                child: "orders".into(),
-                parent: "customers".into(),
-                on: "orders.buyer = customers.id".into(),
-                match_rate: self.match_rate,
-            }])
-        }
-    }
-
-    fn planned(question: &str, match_rate: f64) -> Result<Plan, Decline> {
-        let table = |name: &str, columns: &[(&str, &str)]| Table {
-            name: name.to_owned(),
-            columns: columns
-                .iter()
-                .map(|&(name, kind)| Column::new(name, kind))
-                .collect(),
-            ..Table::default()
-        };
-        let tables = vec![
-            table("orders", &[("buyer", "BIGINT"), ("amount", "DOUBLE")]),
-            table("customers", &[("id", "BIGINT"), ("city", "VARCHAR")]),
-        ];
-        plan(question, tables, &Shop { match_rate })
-    }
-
-    #[test]
-    fn a_join_that_nobody_declared_is_used_only_if_it_is_sure() {
-        let question = "What is the total amount by city?";
-        let Ok(Plan::Query(query)) = planned(question, 1.0) else {
-            panic!("no query")
-        };
-        assert!(query.sql.contains("orders.buyer = customers.id"));
-        let reason = planned(question, 0.5).unwrap_err().reason;
-        assert!(reason.contains("no sure way to join"), "{reason}");
-    }
-
-    #[test]
-    fn the_opening_words_choose_the_task() {
-        let kind = |question| match planned(question, 1.0) {
-            Ok(Plan::Chart { kind, .. }) => Some(kind),
-            _ => None,
-        };
-        assert_eq!(kind("plot amount by city"), Some(ChartKind::Bar));
-        assert_eq!(kind("line chart of amount by city"), Some(ChartKind::Line));
-        assert_eq!(kind("bar chart of amount"), Some(ChartKind::Histogram));
-        let amount = Target {
-            table: "orders".into(),
-            column: "amount".into(),
-        };
-        assert_eq!(
-            planned("what drives amount", 1.0).unwrap(),
-            Plan::Explain(amount)
-        );
     }
 }

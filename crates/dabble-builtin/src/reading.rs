@@ -1,96 +1,80 @@
-//! What a question asks for, once each of its words has been tied to the schema.
+//! What a question says, once each of its words has been tied to the schema. A number such as "revenue" may still be a
+//! column here: `resolve` decides whether it is listed or added up.
 
+use std::ops::Range;
+
+use crate::periods::Unit;
+use crate::query::{Condition, Field, Term, Way};
 use crate::schema::{ColumnId, TableId};
-use crate::vocabulary::Way;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Reading {
-    /// The tables that the question names, in its order.
-    pub mentioned: Vec<TableId>,
+    pub topic: Topic,
     pub outputs: Vec<Term>,
     pub distinct: bool,
+    /// Whether it asks for rows one by one, as "list" does.
+    pub lists: bool,
+    /// A count of a table's rows is a term here like any other.
     pub conditions: Vec<Condition>,
     /// Whether "or" joins the conditions.
     pub any_condition: bool,
-    pub related: Vec<Related>,
-    pub groups: Vec<Term>,
+    /// The amounts that are said not to count, as in "revenue without shipping".
+    pub excluded: Vec<ColumnId>,
+    /// Whether it picks things by their parts, as in "orders that include tea".
+    pub includes: bool,
+    pub groups: Vec<Field>,
+    pub contrast: Option<Contrast>,
     pub rank: Option<Rank>,
     pub limit: Option<u64>,
     pub order: Option<Term>,
     pub direction: Option<Way>,
+    /// Where each column is named in the question.
+    pub spans: Vec<(ColumnId, Range<usize>)>,
+}
+
+/// What a question is about. A follow-up inherits it.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Topic {
+    /// The tables that it names, in its order.
+    pub mentioned: Vec<TableId>,
+    /// Those of them that it names for their own sake, and not only to say whose a column is.
+    pub nouns: Vec<TableId>,
+    /// The tables whose columns are meant before any others.
+    pub scope: Vec<TableId>,
+    /// The tables of its amounts, and of its values.
+    pub measured: Vec<TableId>,
+    pub filtered: Vec<TableId>,
+    /// The date that it names, as "hired" does.
+    pub time: Option<ColumnId>,
+    /// In a follow-up, the amount that was last asked for.
+    pub amount: Option<ColumnId>,
+    /// The year of a period that names none.
+    pub year: Option<i64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Term {
-    Column(ColumnId),
-    /// The year, quarter, month or day of a date.
-    Part(&'static str, ColumnId),
-    /// A table's rows, by their names.
-    Things(TableId),
-    Everything(TableId),
-    Count(TableId),
-    CountDistinct(ColumnId),
-    /// An SQL aggregate function of a column.
-    Aggregate(&'static str, ColumnId),
-}
-
-#[derive(Debug, Clone)]
-pub(crate) struct Condition {
-    pub term: Term,
-    pub test: Test,
-    pub negated: bool,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Test {
-    /// Stored values, as they are spelled.
-    Among(Vec<String>),
-    /// An operator and a number.
-    Number(&'static str, String),
-    NumberBetween(String, String),
-    /// The first and the last day, counted from 1970; `None` leaves that end open.
-    Days(Option<i32>, Option<i32>),
-    /// An operator, against the column's average.
-    Average(&'static str),
-    /// A function such as `contains`, and its text.
-    Holds(&'static str, String),
-    True,
-    /// Of a column that is taken to hold nothing but ways to say yes and no.
-    Yes,
-    Missing,
-}
-
-/// A demand on how many rows of another table belong to a row.
-#[derive(Debug, Clone)]
-pub(crate) struct Related {
-    pub table: TableId,
-    /// An operator and a number.
-    pub count: (&'static str, String),
+pub(crate) enum Contrast {
+    Share,
+    /// With the distance to the period that it is measured from, if that is said.
+    Growth(Option<Unit>),
 }
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Rank {
-    pub term: Term,
+    /// `None` for the figure that is asked for anyway, as in "the most common" or a follow-up's "top 3".
+    pub term: Option<Term>,
     pub way: Way,
-    /// "top 5 by price" shows the price as well.
-    pub is_shown: bool,
+    /// Whether it follows "by", and so is shown whatever else is.
+    pub is_stated: bool,
+    /// Whether the rows of the term's own table compete, as in "the city of the oldest customer".
+    pub is_of_rows: bool,
 }
 
-impl Term {
-    pub fn table(self) -> TableId {
-        match self {
-            Self::Things(table) | Self::Everything(table) | Self::Count(table) => table,
-            Self::Column(id)
-            | Self::Part(_, id)
-            | Self::CountDistinct(id)
-            | Self::Aggregate(_, id) => id.table,
-        }
-    }
-
-    pub fn is_aggregate(self) -> bool {
-        matches!(
-            self,
-            Self::Count(_) | Self::CountDistinct(_) | Self::Aggregate(..)
-        )
+impl Reading {
+    pub fn span_of(&self, column: ColumnId) -> Option<Range<usize>> {
+        self.spans
+            .iter()
+            .find(|(id, _)| *id == column)
+            .map(|(_, span)| span.clone())
     }
 }

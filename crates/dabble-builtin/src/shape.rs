@@ -1,348 +1,205 @@
-//! Gives a reading the shape of a query: what it groups by, what it joins, and what it only checks for.
+//! Gives a query the shape of SQL: the table whose rows it reads, what it joins, and what it only looks for.
 
 use crate::Decline;
-use crate::joins::{Hop, Joins};
-use crate::reading::{Condition, Reading, Term, Test};
-use crate::schema::{ColumnId, Schema, TableId};
-use crate::vocabulary::Way;
+use crate::decline::Cause;
+use crate::joins::Hop;
+use crate::query::{Condition, Field, Operand, Query, Related, Term, Test};
+use crate::schema::{Schema, TableId};
 
 pub(crate) struct Shape<'a> {
-    pub reading: Reading,
+    pub query: &'a Query,
     /// Each row of the join is one row of this table, so that nothing is counted twice.
     pub root: TableId,
     pub hops: Vec<Hop<'a>>,
-    /// `None` where rows are not aggregated at all.
-    pub keys: Option<Vec<Term>>,
+    /// Those of the query's filters that are in no branch.
+    pub filters: Vec<&'a Condition>,
     pub branches: Vec<Branch<'a>>,
-    /// A column whose values the reading takes to be one to a row.
-    pub assumed_unique: Option<ColumnId>,
 }
 
 /// Children that are looked for or counted in a subquery, and never joined.
 pub(crate) struct Branch<'a> {
     pub hops: Vec<Hop<'a>>,
-    pub conditions: Vec<Condition>,
-    /// An operator and a number; `None` asks for any.
-    pub count: Option<(&'static str, String)>,
+    pub filters: Vec<&'a Condition>,
+    /// `None` asks for any.
+    pub count: Option<&'a Related>,
 }
 
-pub(crate) fn shape<'a>(
-    mut reading: Reading,
-    schema: &Schema,
-    joins: &'a Joins,
-) -> Result<Shape<'a>, Decline> {
-    count_within_groups(&mut reading)?;
-    let keys = keys(&mut reading)?;
-    let assumed_unique = check_ranking(&mut reading, schema)?;
-
-    let mut needed: Vec<_> = aggregates(&reading)
-        .chain(terms(&reading))
-        .map(Term::table)
-        .collect();
+pub(crate) fn shape<'a>(query: &'a Query, schema: &'a Schema) -> Result<Shape<'a>, Decline> {
+    let terms = query.terms();
+    let measures = || terms.iter().filter_map(|term| term.measure());
+    let mut needed: Vec<_> = terms.iter().map(|term| term.table()).collect();
+    needed.extend(
+        measures()
+            .filter_map(|measure| measure.per())
+            .map(Field::table),
+    );
     needed.dedup();
-    let (root, mut hops) = joins.tree(schema, &needed)?;
-    if aggregates(&reading).any(
-        |term| matches!(term, Term::Aggregate("sum" | "avg" | "median", id) if id.table != root),
-    ) {
-        return Err(Decline::because(
+    let (root, hops) = schema.joins.tree(schema, &needed)?;
+    if measures().any(|measure| measure.minds_repeats() && measure.table() != root) {
+        return Err(Decline::of(
+            Cause::Joins,
             "the join would repeat the rows that it adds up",
         ));
     }
+    let mut shape = Shape {
+        query,
+        root,
+        hops,
+        filters: Vec::new(),
+        branches: Vec::new(),
+    };
+    let compared = |filter: &Condition| {
+        if let Test::Compare(_, Operand::Column(id)) = filter.test {
+            Some(id.table)
+        } else {
+            None
+        }
+    };
+    let filtered = query
+        .filters
+        .iter()
+        .flat_map(|filter| [Some(filter.term.table()), compared(filter)])
+        .flatten();
+    let counted = query.related.iter().map(|related| related.table);
+    let mut reached = Vec::new();
+    for table in query.tables.iter().copied().chain(counted).chain(filtered) {
+        if !reached.contains(&table) {
+            reached.push(table);
+            shape.reach(table, schema)?;
+        }
+    }
+    shape.place_filters()?;
+    Ok(shape)
+}
 
-    let mut branches: Vec<Branch<'a>> = Vec::new();
-    let wanted = reading.mentioned.iter().copied().chain(
-        reading
-            .conditions
-            .iter()
-            .map(|condition| condition.term.table()),
-    );
-    for table in wanted.collect::<Vec<_>>() {
-        let joined: Vec<_> = hops.iter().map(|hop| hop.to).chain([root]).collect();
-        let count = reading
+impl<'a> Shape<'a> {
+    pub fn is_joined(&self, table: TableId) -> bool {
+        table == self.root || self.hops.iter().any(|hop| hop.to == table)
+    }
+
+    /// Joins a parent, or adds a branch for children.
+    fn reach(&mut self, table: TableId, schema: &'a Schema) -> Result<(), Decline> {
+        let count = self
+            .query
             .related
             .iter()
-            .find(|related| related.table == table)
-            .map(|related| related.count.clone());
-        if count.is_none() && branches.iter().any(|branch| branch.holds(table)) {
-            continue;
-        }
-        if count.is_some() && joined.contains(&table) && keys.is_none() {
+            .find(|related| related.table == table);
+        if count.is_none()
+            && (self.is_joined(table) || self.branches.iter().any(|branch| branch.holds(table)))
+        {
+            return Ok(());
+        } else if count.is_some()
+            && self.is_joined(table)
+            && (self.query.keys.is_none() || schema.host(table).is_some())
+        {
             return Err(Decline::because("it cannot both list rows and count them"));
         }
-        let upwards = if count.is_some() {
-            None
-        } else {
-            joins.path(schema, &joined, table, false)?
-        };
-        if let Some(path) = upwards {
-            hops.extend(path);
-            continue;
-        }
+        let stored = self
+            .hops
+            .iter()
+            .filter(|hop| !hop.is_free())
+            .map(|hop| hop.to);
         // A table that is both shown and counted is counted afresh, from the rows that it belongs to.
-        let from: Vec<_> = joined
-            .into_iter()
+        let from: Vec<_> = stored
+            .chain([self.root])
             .filter(|joined| *joined != table)
             .collect();
-        let path = joins
+        if count.is_none()
+            && let Some(path) = schema.joins.path(schema, &from, table, false)?
+        {
+            self.hops.extend(
+                path.into_iter()
+                    .filter(|hop| !self.is_joined(hop.to))
+                    .collect::<Vec<_>>(),
+            );
+            return Ok(());
+        }
+        let path = schema
+            .joins
             .path(schema, &from, table, true)?
-            .ok_or_else(|| Decline::unjoined(schema, &[root, table]))?;
-        match branches
+            .filter(|path| path.first().is_some_and(|hop| !hop.is_free()));
+        let path = path.ok_or_else(|| Decline::unjoined(schema, &[self.root, table]))?;
+        match self
+            .branches
             .iter_mut()
             .find(|branch| branch.hops.first() == path.first())
         {
-            Some(branch) if branch.holds(table) && branch.count == count => {}
+            None => self.branches.push(Branch {
+                hops: path,
+                filters: Vec::new(),
+                count,
+            }),
             Some(branch)
-                if count.is_none()
-                    && path
-                        .iter()
-                        .all(|hop| branch.holds(hop.to) || hop.to == hop.edge.parent) =>
+                if branch.count.and(count).is_none()
+                    && path.iter().all(|hop| {
+                        branch.holds(hop.to)
+                            || hop.to == hop.edge.parent
+                            || count.is_none() && branch.hops.len() == 1
+                    }) =>
             {
+                branch.count = branch.count.or(count);
                 branch.hops.extend(
                     path.into_iter()
                         .filter(|hop| !branch.holds(hop.to))
                         .collect::<Vec<_>>(),
                 );
             }
-            Some(_) => {
-                return Err(Decline::because(
-                    "its conditions on related rows can be read in two ways",
-                ));
-            }
-            None => branches.push(Branch {
-                hops: path,
-                conditions: Vec::new(),
-                count,
-            }),
+            Some(_) => return Err(two_ways()),
         }
+        Ok(())
     }
-    place_conditions(&mut reading, &mut branches, root)?;
-    Ok(Shape {
-        reading,
-        root,
-        hops,
-        keys,
-        branches,
-        assumed_unique,
-    })
+
+    /// Moves the filters on children into the subqueries that look for them.
+    fn place_filters(&mut self) -> Result<(), Decline> {
+        let query = self.query;
+        let compares_with_average = query
+            .filters
+            .iter()
+            .any(|filter| matches!(filter.test, Test::Compare(_, Operand::Average)));
+        if compares_with_average
+            && (query.filters.len() > 1 || query.keys.as_ref().is_some_and(|keys| !keys.is_empty()))
+        {
+            return Err(Decline::because(
+                "\"the average\" could be of all rows, or of those that it selects",
+            ));
+        }
+        for filter in &query.filters {
+            let table = filter.term.table();
+            let is_inside = |branch: &&mut Branch<'_>| {
+                matches!(filter.term, Term::Field(_)) && table != self.root && branch.holds(table)
+            };
+            match self.branches.iter_mut().find(is_inside) {
+                None => self.filters.push(filter),
+                Some(branch) => {
+                    let is_exclusion = filter.negated
+                        && filter.test != Test::Missing
+                        && branch.count.is_none_or(|count| count.test == Test::none());
+                    let is_repeated = branch
+                        .filters
+                        .iter()
+                        .any(|other| other.term == filter.term && other.test != Test::Missing);
+                    if is_exclusion || is_repeated || query.any_filter {
+                        return Err(two_ways());
+                    }
+                    branch.filters.push(filter);
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Branch<'_> {
-    fn holds(&self, table: TableId) -> bool {
+    pub fn holds(&self, table: TableId) -> bool {
         self.hops.iter().any(|hop| hop.to == table)
     }
-}
 
-fn terms(reading: &Reading) -> impl Iterator<Item = Term> {
-    let ranked = reading
-        .rank
-        .map(|rank| rank.term)
-        .into_iter()
-        .chain(reading.order);
-    reading
-        .outputs
-        .iter()
-        .chain(&reading.groups)
-        .copied()
-        .chain(ranked)
-}
-
-fn aggregates(reading: &Reading) -> impl Iterator<Item = Term> {
-    terms(reading)
-        .chain(reading.conditions.iter().map(|condition| condition.term))
-        .filter(|term| term.is_aggregate())
-}
-
-/// "cities with at least 2 customers", where city is a column of customers, counts within groups of one table.
-fn count_within_groups(reading: &mut Reading) -> Result<(), Decline> {
-    let mut counted: Vec<_> = reading
-        .related
-        .iter()
-        .map(|related| related.table)
-        .collect();
-    counted.dedup();
-    let is_own = |table| {
-        reading
-            .outputs
-            .iter()
-            .chain(&reading.groups)
-            .all(|term| term.table() == table)
-    };
-    match reading
-        .related
-        .iter()
-        .position(|related| is_own(related.table))
-    {
-        _ if counted.len() < reading.related.len() => Err(Decline::because(
-            "it takes one condition on how many there are",
-        )),
-        Some(at)
-            if reading.related[at].count.1 != "0"
-                && reading.related.len() == 1
-                && reading
-                    .outputs
-                    .iter()
-                    .any(|term| matches!(term, Term::Column(_) | Term::Part(..))) =>
-        {
-            let related = reading.related.remove(at);
-            let test = Test::Number(related.count.0, related.count.1);
-            reading.conditions.push(Condition {
-                term: Term::Count(related.table),
-                test,
-                negated: false,
-            });
-            Ok(())
-        }
-        Some(_) => Err(Decline::because("it cannot tell what that number counts")),
-        None => Ok(()),
+    pub fn is_part(&self) -> bool {
+        self.count.is_some_and(|count| count.is_part)
+            || self.filters.iter().any(|filter| filter.is_part)
     }
 }
 
-/// What rows are grouped by, if any are aggregated.
-fn keys(reading: &mut Reading) -> Result<Option<Vec<Term>>, Decline> {
-    let measured: Vec<_> = aggregates(reading).collect();
-    if measured.is_empty() {
-        // "the name of each teacher" is every name; "sales by region" wants an aggregate that it does not name.
-        let is_plain = reading
-            .groups
-            .drain(..)
-            .all(|group| matches!(group, Term::Things(_)) && reading.rank.is_none());
-        return is_plain.then_some(None).ok_or_else(|| {
-            Decline::because(
-                "it needs to know what to give for each group: a count, a total, an average, a minimum or a maximum",
-            )
-        });
-    }
-    let plain: Vec<_> = reading
-        .outputs
-        .iter()
-        .copied()
-        .filter(|term| !term.is_aggregate())
-        .collect();
-    let mut keys = reading.groups.clone();
-    let in_groups = |term: &Term| keys.contains(term) || keys.contains(&Term::Things(term.table()));
-    let leads = reading
-        .outputs
-        .first()
-        .is_some_and(|first| !first.is_aggregate());
-    let is_own_group = |group: &Term| matches!(group, Term::Things(table) if measured.iter().any(|term| term.table() == *table));
-    if keys.iter().any(is_own_group)
-        || (keys.is_empty() && !plain.is_empty() && !leads)
-        || (!keys.is_empty() && !plain.iter().all(in_groups))
-    {
-        return Err(Decline::because("it cannot tell what to aggregate over"));
-    }
-    for term in &plain {
-        // The name of "the stadium with the most concerts" is one stadium's, even if two share it.
-        let is_of_a_thing = reading.mentioned.contains(&term.table())
-            && measured
-                .iter()
-                .all(|measure| measure.table() != term.table());
-        keys.extend(
-            is_of_a_thing
-                .then_some(Term::Things(term.table()))
-                .into_iter()
-                .chain([*term]),
-        );
-    }
-    let unshown = reading.groups.iter().filter(|group| match group {
-        Term::Things(table) => plain.iter().all(|term| term.table() != *table),
-        group => !plain.contains(group),
-    });
-    reading
-        .outputs
-        .splice(0..0, unshown.copied().collect::<Vec<_>>());
-    Ok(Some(keys))
-}
-
-/// Returns a column that has to be unique for the ranking to mean what it says.
-fn check_ranking(reading: &mut Reading, schema: &Schema) -> Result<Option<ColumnId>, Decline> {
-    let Some(rank) = reading.rank else {
-        if reading.direction.is_some() && reading.order.is_none() {
-            let measures: Vec<_> = reading
-                .outputs
-                .iter()
-                .filter(|term| term.is_aggregate())
-                .collect();
-            reading.order = match (&reading.outputs[..], &measures[..]) {
-                ([only], _) => Some(*only),
-                (_, [measure]) => Some(**measure),
-                _ => return Err(Decline::because("it needs to know what to sort by")),
-            };
-        }
-        return Ok(None);
-    };
-    let shows_plain = reading.outputs.iter().any(|term| !term.is_aggregate());
-    let shows_aggregate = reading.outputs.iter().any(|term| term.is_aggregate());
-    let is_within_groups = !reading.groups.is_empty();
-    if is_within_groups
-        || !shows_plain
-        || (shows_aggregate && !rank.term.is_aggregate())
-        || reading.order.is_some()
-    {
-        return Err(Decline::because(
-            "it cannot rank and then aggregate, group or sort",
-        ));
-    }
-    let counts_children = matches!(rank.term, Term::Count(table) if reading.outputs.iter().all(|term| term.table() != table || term.is_aggregate()));
-    if counts_children && rank.way == Way::Up {
-        return Err(Decline::because(
-            "\"fewest\" could count those that have none, or leave them out",
-        ));
-    }
-    if rank.is_shown
-        && !reading.outputs.contains(&rank.term)
-        && (reading.mentioned.is_empty() || matches!(reading.outputs[..], [Term::Things(_)]))
-    {
-        reading.outputs.push(rank.term);
-    }
-    // "Which region has the highest amount?" asks for one row's region only if each region is one row.
-    Ok(match (rank.term, reading.outputs[0]) {
-        (Term::Column(by), Term::Column(id))
-            if id != by
-                && !reading.mentioned.contains(&by.table)
-                && schema.label(by.table) != [id] =>
-        {
-            Some(id)
-        }
-        _ => None,
-    })
-}
-
-/// Moves the conditions on children into the subqueries that look for them.
-fn place_conditions(
-    reading: &mut Reading,
-    branches: &mut [Branch<'_>],
-    root: TableId,
-) -> Result<(), Decline> {
-    let compares_with_average = reading
-        .conditions
-        .iter()
-        .any(|condition| matches!(condition.test, Test::Average(_)));
-    if compares_with_average && (reading.conditions.len() > 1 || !reading.groups.is_empty()) {
-        return Err(Decline::because(
-            "\"the average\" could be of all rows, or of those that it selects",
-        ));
-    }
-    for branch in branches {
-        let is_inside = |condition: &mut Condition| {
-            condition.term.table() != root && branch.holds(condition.term.table())
-        };
-        branch.conditions = reading.conditions.extract_if(.., is_inside).collect();
-        let repeats = branch.conditions.iter().enumerate().any(|(at, one)| {
-            branch.conditions[..at]
-                .iter()
-                .any(|other| other.term == one.term)
-        });
-        if repeats
-            || branch
-                .conditions
-                .iter()
-                .any(|condition| condition.negated || reading.any_condition)
-        {
-            return Err(Decline::because(
-                "its conditions on related rows can be read in two ways",
-            ));
-        }
-    }
-    Ok(())
+fn two_ways() -> Decline {
+    Decline::because("its conditions on related rows can be read in two ways")
 }

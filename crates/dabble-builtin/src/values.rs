@@ -2,47 +2,50 @@
 
 use std::collections::BTreeSet;
 
+use dabble_catalog::Role;
 use dabble_core::sql::{literal, name};
+use dabble_sandbox::Rows;
 
-use crate::schema::{ColumnId, Schema, TableId};
-use crate::vocabulary::is_glue;
-use crate::words::{Token, singular};
+use crate::schema::{ColumnId, Schema};
+use crate::vocabulary::{is_glue, synonyms};
+use crate::words::{Token, root, singular, stems};
 
 /// In words.
 pub(crate) const LONGEST_VALUE: usize = 8;
 
-/// The stored values that the question spells, case aside.
+/// The stored values that questions spell, case aside.
 #[derive(Default)]
-pub(crate) struct Values(Vec<(ColumnId, String)>);
+pub(crate) struct Values {
+    found: BTreeSet<(ColumnId, String)>,
+    /// The phrases that have been looked for.
+    sought: BTreeSet<String>,
+}
 
 impl Values {
-    /// `None` if there is nothing to look for, or nowhere to look.
-    pub fn query(
-        question: &str,
-        tokens: &[Token],
-        schema: &Schema,
-        tables: &[TableId],
-    ) -> Option<String> {
+    /// `None` if there is nothing new to look for, or nowhere to look.
+    pub fn query(&mut self, question: &str, tokens: &[Token], schema: &Schema) -> Option<String> {
         let runs = (0..tokens.len()).flat_map(|start| {
             (start + 1..=tokens.len())
                 .take(LONGEST_VALUE)
                 .map(move |end| &tokens[start..end])
         });
-        let phrases: BTreeSet<_> = runs.flat_map(|run| spellings(question, run)).collect();
+        let phrases = runs.flat_map(|run| spellings(question, run));
+        let phrases: Vec<_> = phrases
+            .filter(|phrase| self.sought.insert(phrase.clone()))
+            .collect();
         let longest = phrases.iter().map(String::len).max()? + 16;
-        let select = |&table: &TableId| {
-            let columns = schema
-                .columns(table)
-                .filter(|id| schema.column(*id).is_text());
-            let cells: Vec<_> = columns
-                .map(|id| {
-                    format!(
-                        "{}::VARCHAR AS \"{}\"",
-                        name(&schema.column(id).name),
-                        id.index
-                    )
-                })
-                .collect();
+        let select = |table| {
+            let texts = schema
+                .stored_columns(table)
+                .filter(|id| schema.column(*id).is_text() && schema.role(*id) != Role::Time);
+            let cell = |id: ColumnId| {
+                format!(
+                    "{}::VARCHAR AS \"{}\"",
+                    name(&schema.column(id).name),
+                    id.index
+                )
+            };
+            let cells: Vec<_> = texts.map(cell).collect();
             let from = format!(
                 "(SELECT {} FROM {})",
                 cells.join(", "),
@@ -52,7 +55,7 @@ impl Values {
                 format!("SELECT {table} AS t, name, value FROM (UNPIVOT {from} ON COLUMNS(*))")
             })
         };
-        let selects: Vec<_> = tables.iter().filter_map(select).collect();
+        let selects: Vec<_> = schema.stored_tables().filter_map(select).collect();
         let list = phrases
             .iter()
             .map(|phrase| literal(phrase))
@@ -60,7 +63,7 @@ impl Values {
             .join(", ");
         (!selects.is_empty()).then(|| {
             format!(
-                "-- Which words of the question are values?\nSELECT list(DISTINCT [t::VARCHAR, name, value]) AS found FROM ({}) \
+                "SELECT DISTINCT t, name::INTEGER, value FROM ({}) \
                  WHERE strlen(value) <= {longest} AND lower(trim(value)) IN ({list})",
                 selects.join(" UNION ALL "),
             )
@@ -68,24 +71,25 @@ impl Values {
     }
 
     /// From the result of that query.
-    pub fn read(found: Vec<Vec<String>>) -> Self {
-        let found = found.into_iter().filter_map(|found| {
-            let [table, index, value] = found.try_into().ok()?;
+    pub fn add(&mut self, found: &Rows, schema: &Schema) {
+        let found = found.rows.iter().filter_map(|row| {
+            let [table, index] =
+                [&row[0], &row[1]].map(|cell| cell.as_u64().map(|number| number as usize));
             Some((
-                ColumnId {
-                    table: table.parse().ok()?,
-                    index: index.parse().ok()?,
-                },
-                value,
+                schema.home_of(ColumnId {
+                    table: table?,
+                    index: index?,
+                }),
+                row[2].as_str()?.to_owned(),
             ))
         });
-        Self(BTreeSet::from_iter(found).into_iter().collect())
+        self.found.extend(found);
     }
 
     pub fn matching(&self, question: &str, run: &[Token]) -> Vec<(ColumnId, String)> {
         let spelled = |phrase: String| {
             Vec::from_iter(
-                self.0
+                self.found
                     .iter()
                     .filter(|(_, value)| value.trim().to_lowercase() == phrase)
                     .cloned(),
@@ -97,6 +101,18 @@ impl Values {
             .find(|found| !found.is_empty())
             .unwrap_or_default()
     }
+}
+
+/// The values of categories that are other forms of these words: `refunded` for "refunds", `no_show` for "no shows".
+pub(crate) fn other_forms(words: &str, schema: &Schema) -> Vec<(ColumnId, String)> {
+    let form = |text: &str| Vec::from_iter(stems(text).iter().map(|word| root(word).to_owned()));
+    let wanted = form(words);
+    let others = synonyms(|known| form(known) == wanted).map(form);
+    let wanted: Vec<_> = others.chain([wanted.clone()]).collect();
+    let found = schema
+        .category_values()
+        .filter(|(_, value)| value.len() > 3 && wanted.contains(&form(value)));
+    found.map(|(id, value)| (id, value.to_owned())).collect()
 }
 
 /// The run as it is written, then with its last word in the singular. Glue alone is no value, unless it is marked as
@@ -112,7 +128,7 @@ fn spellings(question: &str, run: &[Token]) -> Vec<String> {
             Vec::new()
         }
         [first, .., last] | [first @ last] => {
-            let start = question[first.span.0..last.span.0].to_lowercase();
+            let start = question[first.span.start..last.span.start].to_lowercase();
             vec![
                 format!("{start}{}", last.text.to_lowercase()),
                 format!("{start}{}", singular(&last.word)),

@@ -1,9 +1,8 @@
 //! Cuts questions and identifiers into words, and reduces words to forms that can be compared.
 
-use dabble_core::value::Scalar;
-use dabble_core::value::calendar::{days_since_epoch, is_whole_month, month_named, year_month_day};
+use std::ops::Range;
+
 use dabble_core::words::split_name;
-use dabble_core::written::{Order, WrittenDate};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Token {
@@ -15,14 +14,7 @@ pub(crate) struct Token {
     /// Capitalised where no sentence starts, so probably a name.
     pub is_proper: bool,
     /// Its place in the question, in bytes.
-    pub span: (usize, usize),
-}
-
-/// The days from `first` to `last`, both included, counted from 1970.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Period {
-    pub first: i32,
-    pub last: i32,
+    pub span: Range<usize>,
 }
 
 const QUOTES: [(&str, &str); 6] = [
@@ -44,7 +36,8 @@ pub(crate) fn tokens(question: &str) -> Vec<Token> {
             Some((length, inner)) => (length, Some(inner)),
             None => (word_length(rest, follows_word).max(first.len_utf8()), None),
         };
-        if !first.is_whitespace() {
+        let is_hyphen = first == '-' && follows_word && rest[1..].starts_with(char::is_alphabetic);
+        if !first.is_whitespace() && !is_hyphen {
             let text = inner.unwrap_or(&rest[..length]).trim();
             let starts_sentence = tokens
                 .last()
@@ -54,7 +47,7 @@ pub(crate) fn tokens(question: &str) -> Vec<Token> {
                 word: text.to_lowercase().replace('’', "'"),
                 is_quoted: inner.is_some(),
                 is_proper: first.is_uppercase() && !starts_sentence && text != "I",
-                span: (at, at + length),
+                span: at..at + length,
             });
         }
         at += length;
@@ -113,6 +106,10 @@ pub(crate) fn singular(word: &str) -> String {
     match word {
         "num" | "nbr" => "number".to_owned(),
         "qty" => "quantity".to_owned(),
+        "pct" | "percentage" | "percentages" => "percent".to_owned(),
+        "dept" => "department".to_owned(),
+        "women" => "woman".to_owned(),
+        "men" => "man".to_owned(),
         "amt" => "amount".to_owned(),
         "people" => "person".to_owned(),
         "children" => "child".to_owned(),
@@ -132,12 +129,21 @@ pub(crate) fn singular(word: &str) -> String {
     }
 }
 
-/// What `rate`, `rated` and `rating` have in common.
+/// What `rate`, `rated` and `rating` have in common, and `cancelled` and `cancellation`.
 pub(crate) fn root(stem: &str) -> &str {
-    let root = ["ing", "ed", "e"]
-        .iter()
-        .find_map(|end| stem.strip_suffix(end).filter(|root| root.len() > 1))
-        .unwrap_or(stem);
+    const ENDINGS: [(&str, usize); 8] = [
+        ("ation", 4),
+        ("ating", 4),
+        ("ated", 4),
+        ("ate", 4),
+        ("ion", 5),
+        ("ing", 2),
+        ("ed", 2),
+        ("e", 2),
+    ];
+    let without =
+        |(end, least): &(&str, usize)| stem.strip_suffix(end).filter(|root| root.len() >= *least);
+    let root = ENDINGS.iter().find_map(without).unwrap_or(stem);
     let doubled = root.len() > 3
         && root.is_ascii()
         && root.as_bytes()[root.len() - 1] == root.as_bytes()[root.len() - 2];
@@ -153,98 +159,56 @@ pub(crate) fn number(tokens: &[Token]) -> Option<(String, usize)> {
     const NAMES: &str = "zero one two three four five six seven eight nine ten eleven twelve";
     let currency = usize::from(["$", "€", "£"].contains(&&*tokens.first()?.word));
     let token = tokens.get(currency).filter(|token| !token.is_quoted)?;
-    let digits = NAMES
-        .split(' ')
-        .position(|name| name == token.word)
-        .map_or_else(|| token.word.replace(',', ""), |n| n.to_string());
+    let (written, suffix) = token
+        .word
+        .split_at(token.word.find(['k', 'm']).unwrap_or(token.word.len()));
+    let named = NAMES.split(' ').position(|name| name == token.word);
+    let named = named.or(["once", "twice"]
+        .iter()
+        .position(|name| *name == token.word)
+        .map(|at| at + 1));
+    let digits = named.map_or_else(|| written.replace(',', ""), |n| n.to_string());
     digits.parse::<f64>().ok().filter(|_| {
         digits
             .chars()
             .all(|c| c.is_ascii_digit() || "-.".contains(c))
     })?;
-    let zeros = match tokens.get(currency + 1).map(|token| &*token.word) {
-        Some("thousand") => 3,
-        Some("million") => 6,
-        Some("billion") => 9,
-        _ => return Some((digits, currency + 1)),
+    let (zeros, length) = match (suffix, tokens.get(currency + 1).map(|token| &*token.word)) {
+        ("", Some("thousand")) => (3, 2),
+        ("", Some("million")) => (6, 2),
+        ("", Some("billion")) => (9, 2),
+        ("", _) => return Some((digits, currency + 1)),
+        ("k", _) => (3, 1),
+        // With no currency, `5m` may be metres or minutes.
+        ("m", _) if currency > 0 => (6, 1),
+        _ => return None,
     };
     let (whole, fraction) = digits.split_once('.').unwrap_or((&digits, ""));
-    (fraction.len() <= zeros).then(|| (format!("{whole}{fraction:0<zeros$}"), currency + 2))
+    (fraction.len() <= zeros).then(|| (format!("{whole}{fraction:0<zeros$}"), currency + length))
 }
 
-/// The day or month that `tokens` start with: `2014-03-01`, `March 2014`, `March 1, 2014` or `1 March 2014`.
-pub(crate) fn period(tokens: &[Token]) -> Option<(Period, usize)> {
-    const MAX_TOKENS: usize = 4;
-    (1..=tokens.len().min(MAX_TOKENS)).rev().find_map(|length| {
-        let words: Vec<_> = tokens[..length]
+pub(crate) fn plural(noun: &str) -> String {
+    let is_plural = |end: &&str| noun.ends_with(end);
+    match noun.strip_suffix('y') {
+        _ if ["ss", "x", "ch", "sh", "us"].iter().any(is_plural) => format!("{noun}es"),
+        _ if ["s", "data", "info", "people", "staff"]
             .iter()
-            .map(|token| token.word.as_str())
-            .collect();
-        let is_word = |word: &str| word.starts_with(char::is_alphanumeric);
-        let has_year = words
-            .iter()
-            .any(|word| word.get(..4).and_then(year).is_some());
-        // A load reads any start of a month's name, but in a question `Marc` is a person.
-        let is_cut_month = |word: &&str| {
-            word.len() > 3
-                && *word != "sept"
-                && month_named(word).is_some()
-                && !is_whole_month(word)
-        };
-        if !has_year
-            || words.iter().any(is_cut_month)
-            || !is_word(words[0])
-            || !is_word(words[length - 1])
+            .any(is_plural) =>
         {
-            return None;
+            noun.to_owned()
         }
-        let text = words.join(" ");
-        let period = match day(&text) {
-            Some(day) => Period {
-                first: day,
-                last: day,
-            },
-            None => month_from(day(&format!("1 {text}")).or_else(|| day(&format!("{text}-01")))?)?,
-        };
-        Some((period, length))
-    })
-}
-
-/// `None` for a date that could be read in two ways.
-fn day(text: &str) -> Option<i32> {
-    let written =
-        WrittenDate::parse(text).filter(|date| !date.needs_order() && !date.has_short_year())?;
-    match written.value(Order::Ymd)? {
-        Scalar::Date(day) => Some(day),
-        _ => None,
+        Some(stem) if !stem.ends_with(['a', 'e', 'o']) => format!("{stem}ies"),
+        _ => format!("{noun}s"),
     }
 }
 
-fn month_from(first: i32) -> Option<Period> {
-    let (year, month, _) = year_month_day(first.into());
-    let next = days_since_epoch(year + month / 12, month % 12 + 1, 1)?;
-    Some(Period {
-        first,
-        last: next - 1,
-    })
-}
-
-/// The whole year that a number could name.
-pub(crate) fn year(number: &str) -> Option<Period> {
-    let year = number
-        .parse()
-        .ok()
-        .filter(|year| (1000..=2200).contains(year))?;
-    Some(Period {
-        first: days_since_epoch(year, 1, 1)?,
-        last: days_since_epoch(year, 12, 31)?,
-    })
+/// Whether a list, with spaces between its words, has this one.
+pub(crate) fn is_among(word: &str, list: &str) -> bool {
+    list.split(' ').any(|known| known == word)
 }
 
 #[cfg(test)]
 mod tests {
-    use dabble_core::value::calendar::format_date;
-
     use super::*;
 
     #[test]
@@ -274,27 +238,10 @@ mod tests {
     }
 
     #[test]
-    fn numbers_and_dates() {
-        assert_eq!(
-            number(&tokens("$1.5 million")),
-            Some(("1500000".to_owned(), 3))
-        );
-        let days = |text| {
-            period(&tokens(text)).map(|(period, length)| {
-                format!(
-                    "{} {} {length}",
-                    format_date(period.first),
-                    format_date(period.last)
-                )
-            })
-        };
-        assert_eq!(
-            days("February 2024, or").unwrap(),
-            "2024-02-01 2024-02-29 2"
-        );
-        assert_eq!(days("March 3rd, 2014").unwrap(), "2014-03-03 2014-03-03 4");
-        assert_eq!(days("2023-12").unwrap(), "2023-12-01 2023-12-31 1");
-        assert_eq!([days("03.04.2021"), days("Marc 2024")], [None, None]);
-        assert_eq!((days("2014"), days("may 3")), (None, None));
+    fn numbers_take_their_scale() {
+        let read = |text| number(&tokens(text));
+        assert_eq!(read("$1.5 million"), Some(("1500000".to_owned(), 3)));
+        assert_eq!(read("120k"), Some(("120000".to_owned(), 1)));
+        assert_eq!([read("5m"), read("12kg")], [None, None]);
     }
 }

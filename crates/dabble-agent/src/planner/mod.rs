@@ -26,7 +26,7 @@ pub(crate) trait Planner {
 }
 
 pub(crate) struct RunState<'a> {
-    /// For the first message to a model. Planners reach the data through tools.
+    /// For looking around: a model's first message, the built-in planner's grain. An answer's rows come from tools.
     pub context: &'a Context,
     pub question: &'a Question,
     pub earlier: &'a [Exchange],
@@ -58,6 +58,8 @@ pub(crate) struct Conclusion {
     pub declined: bool,
     pub text: String,
     pub hint: Option<String>,
+    /// Questions that could be answered in place of one that was declined.
+    pub suggestions: Vec<String>,
     pub reading: Option<String>,
     /// The step, from 1, whose query's rows are the result.
     pub result: Option<u32>,
@@ -66,7 +68,7 @@ pub(crate) struct Conclusion {
 
 pub(crate) fn start(llm: &Llm) -> Box<dyn Planner> {
     match &llm.kind {
-        Kind::Builtin => Box::new(builtin::Builtin),
+        Kind::Builtin => Box::<builtin::Builtin>::default(),
         Kind::Stub => Box::new(stub::Stub),
         Kind::Model(model) => Box::new(model::ModelPlanner::new(model.clone())),
     }

@@ -1,556 +1,383 @@
-//! The phrases that keep some rows and drop others.
+//! The first pass, which takes out the phrases that keep some rows and drop others.
 
-use super::{Parsed, Parser, Phrase};
+use dabble_catalog::Role;
+
+use super::{Parsed, Parser};
 use crate::Decline;
-use crate::reading::{Condition, Related, Term, Test};
-use crate::schema::{ColumnId, Fit, TableId};
-use crate::tags::Kind;
-use crate::vocabulary::{Keyword, Quality};
-use crate::words::{self, Period};
+use crate::query::{Condition, Measure, Term, Test};
+use crate::schema::{ColumnId, Fit};
+use crate::tags::{Kind, Tag};
+use crate::vocabulary::Keyword;
 
-/// What a column is compared with.
-#[derive(Clone, Copy)]
-enum Operand<'a> {
-    Number(&'a str),
-    Period(Period),
-    Average,
+/// Where a condition stood.
+pub(super) struct Place {
+    /// The position of its first tag.
+    pub at: usize,
+    /// Whether it stood right before its noun, as in "refunded orders".
+    pub is_adjective: bool,
+    /// Whether "and" or "or" ties it to the condition before.
+    pub is_joined: bool,
 }
 
-/// A comparison that has yet to find its column.
-struct Comparison<'a> {
-    /// An SQL operator, `between`, or `in` for a number or a date that stands alone.
-    operator: &'static str,
-    operands: Vec<Operand<'a>>,
-    quality: Option<Quality>,
-    /// A column, or the count of a table, that the comparison names itself: "over 5 rooms", "above age 30".
-    own: Option<Term>,
-}
+impl Parser<'_> {
+    /// Returns the tags that are left.
+    pub(super) fn take_conditions(&mut self) -> Result<Vec<Tag>, Decline> {
+        let mut rest = Vec::<Tag>::new();
+        let mut places = Vec::new();
+        // The glue of an adjective belongs to its noun.
+        let mut glue = Vec::new();
+        self.wants_output = false;
+        while let Some(tag) = self.peek() {
+            let at = self.at;
+            let follows_condition = rest.last().is_some_and(|last| last.kind == Kind::Condition);
+            if self
+                .attempt(|parser| parser.linked_condition(follows_condition))?
+                .is_none()
+            {
+                self.at += 1;
+                rest.push(Tag {
+                    glue: [std::mem::take(&mut glue), tag.glue.clone()].concat(),
+                    ..tag.clone()
+                });
+                continue;
+            }
+            let is_adjective = self.peek().is_some_and(|next| {
+                next.glue.is_empty()
+                    && (next.is_noun()
+                        || matches!(next.kind, Kind::Value | Kind::Event)
+                        || next.is(Keyword::Rate))
+            });
+            self.reading.includes |= tag.follows("with had have has")
+                && rest
+                    .last()
+                    .is_some_and(|noun| noun.table().is_some() && noun.is_plural());
+            let is_joined = matches!(tag.word(), Some(Keyword::And | Keyword::Or));
+            places.resize_with(self.reading.conditions.len(), || Place {
+                at,
+                is_adjective,
+                is_joined,
+            });
+            if is_adjective {
+                glue.extend(tag.glue.iter().cloned());
+            } else {
+                let glue = [std::mem::take(&mut glue), tag.glue.clone()].concat();
+                rest.push(Tag {
+                    kind: Kind::Condition,
+                    glue,
+                    ..tag.clone()
+                });
+            }
+        }
+        self.mark_part(&places)?;
+        Ok(rest)
+    }
 
-impl<'a> Parser<'a> {
-    pub(super) fn condition(&mut self) -> Parsed<()> {
-        let was_negated = self.negated;
-        let rules = [
-            Self::on_a_column,
-            Self::on_a_value,
-            Self::on_a_comparison,
-            Self::on_absence,
-        ];
-        let Some(parsed) = rules
-            .into_iter()
-            .find_map(|rule| self.attempt(rule).transpose())
-        else {
-            return Ok(None);
+    /// `[and | or] [not] condition`.
+    fn linked_condition(&mut self, follows_condition: bool) -> Parsed<()> {
+        let is_alternative = follows_condition && self.skip(Keyword::Or);
+        let is_continued = is_alternative || (self.skip(Keyword::And) && follows_condition);
+        let negation = self.take(|tag| {
+            tag.word()
+                .filter(|word| matches!(word, Keyword::Not | Keyword::No | Keyword::Except))
+        });
+        if negation.is_some() {
+            // "that do not include tea" is about a thing's parts, like "with no tea".
+            self.reading.includes |=
+                self.skip(Keyword::Includes) || self.skip(Keyword::Holds("contains"));
+        }
+        let says_none = negation == Some(Keyword::No)
+            || (negation == Some(Keyword::Not)
+                && self.follows("have has had get got any place placed make made"));
+        let found = if let Some(absence) = self.absence(negation, says_none)? {
+            absence
+        } else if let Some(mut found) = self.condition(is_continued, says_none)? {
+            found.negated ^= negation.is_some();
+            found
+        } else {
+            return Ok(if matches!(negation, Some(Keyword::No | Keyword::Except)) {
+                self.exclusion()?
+            } else {
+                None
+            });
         };
-        let (term, test, negated) = parsed?;
-        let is_alternative = self.conjunction == Some(Keyword::Or);
         let reading = &mut self.reading;
         let mixes = if is_alternative {
             reading.conditions.len() > 1 && !reading.any_condition
         } else {
             reading.any_condition
         };
+        let is_plain = |condition: &Condition| {
+            !condition.negated && !matches!(condition.term, Term::Measure(Measure::Count(_)))
+        };
         if mixes
             || (is_alternative
-                && (!reading.related.is_empty()
-                    || reading.conditions.iter().any(|condition| condition.negated)))
+                && !(reading.conditions.iter().all(is_plain)
+                    && is_plain(&Condition {
+                        negated: false,
+                        ..found.clone()
+                    })))
         {
             return Err(Decline::because(
                 "\"or\" together with other conditions can be read in two ways",
             ));
         }
         reading.any_condition |= is_alternative;
-        match (term, test, negated != was_negated) {
-            (Term::Count(table), Test::Number(operator, number), false) if !is_alternative => {
-                reading.related.push(Related {
-                    table,
-                    count: (operator, number),
-                });
-            }
-            (Term::Count(_), ..) => return Ok(None),
-            (term, test, negated) => reading.conditions.push(Condition {
-                term,
-                test,
-                negated,
-            }),
+        // Every row has a date that is never missing.
+        let is_idle = found.test == Test::Missing
+            && found.negated
+            && found
+                .term
+                .column()
+                .is_some_and(|id| self.schema.is_date(id) && !self.schema.grain(id).has_nulls);
+        if !is_idle || is_alternative {
+            reading.conditions.push(found);
         }
-        self.negated = false;
-        self.ended(Phrase::Condition)
+        Ok(Some(()))
     }
 
-    /// `column [is] [not] (comparison | values | contains "x" | missing)`, or a yes-or-no column alone.
-    fn on_a_column(&mut self) -> Parsed<(Term, Test, bool)> {
+    fn condition(&mut self, is_continued: bool, says_none: bool) -> Parsed<Condition> {
+        let rules = [
+            Self::on_column_value,
+            Self::on_an_event,
+            Self::on_a_column,
+            Self::on_a_value,
+            Self::on_a_period,
+        ];
+        if let Some(found) = rules
+            .into_iter()
+            .find_map(|rule| self.attempt(rule).transpose())
+        {
+            return found.map(Some);
+        }
+        match self.attempt(|parser| parser.on_a_comparison(is_continued))? {
+            None => self.attempt(|parser| parser.on_a_column_alone(says_none)),
+            found => Ok(found),
+        }
+    }
+
+    /// "without any orders", "with no refunded orders". The adjectives are left to be conditions of their own, and so is
+    /// the noun.
+    fn absence(&mut self, negation: Option<Keyword>, says_none: bool) -> Parsed<Condition> {
+        let is_adjective =
+            |tag: &Tag| matches!(tag.kind, Kind::Value | Kind::Event) || tag.period().is_some();
+        let adjectives = self.tags[self.at..]
+            .iter()
+            .take_while(|tag| says_none && is_adjective(tag))
+            .count();
+        let noun = self
+            .tags
+            .get(self.at + adjectives)
+            .filter(|noun| adjectives == 0 || noun.glue.is_empty());
+        let owns_next = self
+            .tags
+            .get(self.at + adjectives + 1)
+            .is_some_and(|next| next.kind == Kind::Column && next.is_adjacent());
+        let absent = noun
+            .and_then(Tag::table)
+            .filter(|_| matches!(negation, Some(Keyword::No | Keyword::Not)) && !owns_next);
+        Ok(absent.map(|table| {
+            self.at += usize::from(adjectives == 0);
+            Condition::new(Term::Measure(Measure::Count(table)), Test::none())
+        }))
+    }
+
+    /// "revenue without shipping".
+    fn exclusion(&mut self) -> Parsed<()> {
+        let schema = self.schema;
+        let amount = self.column_where(|id| schema.adds_up(id))?;
+        Ok(amount.map(|id| self.reading.excluded.push(id)))
+    }
+
+    /// Whether the next tag stands where only a column can: after "by", "total" or the like.
+    pub(super) fn is_operand(&self) -> bool {
+        let before = self.tags[..self.at]
+            .iter()
+            .rev()
+            .find(|tag| !tag.is(Keyword::Their));
+        let is_adjective = self
+            .tags
+            .get(self.at + 1)
+            .is_some_and(|next| next.table().is_some() && next.glue.is_empty());
+        let takes_operand = |word| {
+            matches!(
+                word,
+                Keyword::By
+                    | Keyword::Each
+                    | Keyword::Sort
+                    | Keyword::Direction(..)
+                    | Keyword::Aggregate(_)
+                    | Keyword::Extreme(..)
+                    | Keyword::Most(_)
+            )
+        };
+        before.and_then(Tag::word).is_some_and(takes_operand)
+            && !is_adjective
+            && !self.follows("with where whose")
+    }
+
+    /// Whether the question has named something that a condition could be about.
+    pub(super) fn has_subject(&self) -> bool {
+        self.tags[..self.at]
+            .iter()
+            .any(|tag| tag.is_noun() || tag.follows("who"))
+            || self.follows("who with where")
+            || self.previous().is_some_and(|tag| tag.is(Keyword::Count))
+    }
+
+    /// `event [(date)] [when | comparison]`. Alone, it says that the row has that date.
+    fn on_an_event(&mut self) -> Parsed<Condition> {
+        let near = self
+            .tags
+            .get(self.at + 1)
+            .and_then(Tag::table)
+            .or_else(|| self.nearest_table());
+        let Some(tag) = self.take(|tag| (tag.kind == Kind::Event).then_some(tag)) else {
+            return Ok(None);
+        };
+        let named = if self.follows("(") {
+            self.column()?
+        } else {
+            None
+        };
+        let events: Vec<_> = tag
+            .meanings
+            .events
+            .iter()
+            .map(|id| (*id, Fit::Whole))
+            .collect();
+        let id = named.map_or_else(
+            || {
+                self.choose(tag, &events, near, |words| {
+                    format!("{} ({words})", tag.text)
+                })
+            },
+            Ok,
+        )?;
+        let happened = Condition {
+            negated: true,
+            ..Condition::new(Term::of(id), Test::Missing)
+        };
+        Ok(Some(
+            self.attempt(|parser| parser.test_of(Term::of(id)))?
+                .map_or(happened, |test| Condition::new(Term::of(id), test)),
+        ))
+    }
+
+    /// `measure [is] [not] (comparison | contains "x" | missing)`.
+    fn on_a_column(&mut self) -> Parsed<Condition> {
         if self.skip(Keyword::Missing) {
             return Ok(self
                 .column()?
-                .map(|id| (Term::Column(id), Test::Missing, false)));
+                .map(|id| Condition::new(Term::of(id), Test::Missing)));
         }
-        let tag = &self.tags[self.at];
-        // A value can tell which of several columns is meant, so that comes before any choice.
-        if !tag.meanings.columns.is_empty() {
-            let start = self.at;
-            self.at += 1;
-            let negated = self.skip(Keyword::Not);
-            let candidates = &tag.meanings.columns;
-            self.skip(Keyword::Compare("=", None));
-            let is_output = self.wants_output && self.follows(&["in", "of", "for", "from"]);
-            if !is_output
-                && let Some((id, test)) = self.values(
-                    |id| candidates.iter().any(|(column, _)| *column == id),
-                    None,
-                )?
-            {
-                return Ok(Some((Term::Column(id), test, negated)));
-            }
-            self.at = start;
+        let has_subject = self.has_subject();
+        if self.is_operand() {
+            return Ok(None);
         }
         let Ok(Some(term)) = self.measure() else {
             return Ok(None);
         };
+        // The first figure of a question is what it asks for.
+        if term.measure().is_some() && !has_subject {
+            return Ok(None);
+        }
         let negated = self.skip(Keyword::Not);
-        let is_linked = !self.follows(&[
-            "with", "that", "which", "who", "whose", "where", "have", "has", "had", "for",
-        ]);
-        let column = if let Term::Column(id) = term {
-            Some(id)
-        } else {
-            None
-        };
-        if self.wants_output || !is_linked {
-            return Ok(column
-                .filter(|_| !self.wants_output && !negated)
-                .and_then(|id| self.alone(id)));
+        if self.follows("with that which who whose where have has had for") {
+            return Ok(None);
         }
-        if let Some(id) = column {
-            if let Some((id, test)) = self.values(|holder| holder == id, None)? {
-                return Ok(Some((Term::Column(id), test, negated)));
-            } else if self.skip(Keyword::Missing) {
-                return Ok(Some((term, Test::Missing, negated)));
-            } else if let Some(test) = self.piece_of_text() {
-                return Ok(Some((term, test, negated)));
-            }
-        }
-        let compared = self.attempt(|parser| {
-            let comparison = parser
-                .comparison()?
-                .filter(|comparison| comparison.own.is_none_or(|own| own == term));
-            Ok(comparison.and_then(|comparison| parser.test(term, &comparison)))
-        })?;
-        Ok(compared
-            .map(|test| (term, test, negated))
-            .or_else(|| column.filter(|_| !negated).and_then(|id| self.alone(id))))
-    }
-
-    /// "that are open", "are not remote", "without an email".
-    fn alone(&self, id: ColumnId) -> Option<(Term, Test, bool)> {
-        let column = self.schema.column(id);
-        let lacks = self.negated && self.says_none();
-        let test = if self.schema.is_flag(id) {
-            Test::True
-        } else if lacks || (self.negated && column.is_moment()) {
-            Test::Missing
-        } else {
-            (column.is_text() || column.is_integer()).then_some(Test::Yes)?
+        let test = match term.column() {
+            Some(_) if self.skip(Keyword::Missing) => Some(Test::Missing),
+            Some(id) if let Some(test) = self.piece_of_text(id) => Some(test),
+            _ => self.test_of(term)?,
         };
-        let negated = test == Test::Missing;
-        (!(negated && column.is_number())).then_some((Term::Column(id), test, negated))
+        Ok(test.map(|test| Condition {
+            negated,
+            ..Condition::new(term, test)
+        }))
     }
 
-    /// Whether the last negation says that there is none of something, as "no" and "do not have" do.
-    fn says_none(&self) -> bool {
-        let Some(at) = self.tags[..self.at]
-            .iter()
-            .rposition(|tag| tag.kind == Kind::Word(Keyword::Not))
-        else {
-            return false;
-        };
-        let has = self
-            .tags
-            .get(at + 1)
-            .is_some_and(|next| next.glue.iter().any(|word| word.starts_with("ha")));
-        has || ["no", "without", "never"].contains(&self.tags[at].text.to_lowercase().as_str())
-    }
-
-    /// "customers with ... orders", where the customer is a column of orders, speaks of all of a customer's rows.
-    fn speaks_of_groups(&self, table: TableId) -> bool {
-        let noun = Kind::Table(table);
-        let outputs = &self.reading.outputs;
-        self.peek_adjacent() == Some(&noun)
-            && self.tags[..self.at].iter().all(|tag| tag.kind != noun)
-            && !outputs.is_empty()
-            && outputs
-                .iter()
-                .all(|term| matches!(term, Term::Column(id) | Term::CountDistinct(id) if id.table == table))
-    }
-
-    fn piece_of_text(&mut self) -> Option<Test> {
-        let (Kind::Word(Keyword::Holds(function)), Some(piece)) =
-            (self.peek()?, self.tags.get(self.at + 1))
+    fn piece_of_text(&mut self, id: ColumnId) -> Option<Test> {
+        let (Keyword::Holds(function), Some(piece)) =
+            (self.peek()?.word()?, self.tags.get(self.at + 1))
         else {
             return None;
         };
-        matches!(piece.kind, Kind::Value(_) | Kind::Number(_)).then(|| {
+        let is_piece =
+            matches!(piece.kind, Kind::Value | Kind::Number(_)) && !self.schema.is_measure(id);
+        is_piece.then(|| {
             self.at += 2;
             Test::Holds(function, piece.text.clone())
         })
     }
 
-    /// `[table] [named] values [column]`: the value finds its column.
-    fn on_a_value(&mut self) -> Parsed<(Term, Test, bool)> {
-        let is_named = self.skip(Keyword::Named);
-        let table = |at: Option<usize>| match self.tags.get(at?)?.kind {
-            Kind::Table(table) => Some(table),
-            _ => None,
-        };
-        let end = self.at
-            + self.tags[self.at..]
-                .iter()
-                .take_while(|tag| matches!(tag.kind, Kind::Value(_) | Kind::Word(Keyword::Or)))
-                .count();
-        let noun = self
-            .tags
-            .get(end)
-            .filter(|tag| tag.glue.first().is_none_or(|word| word == "as"));
-        let before = table(self.at.checked_sub(1 + usize::from(is_named)))
-            .filter(|_| self.glue().is_empty());
-        let beside = before.or(noun.and(table(Some(end))));
-        let kinds = noun
-            .map(|noun| &noun.meanings.columns[..])
-            .unwrap_or_default();
-        if let Some((id, test)) = self.attempt(|parser| {
-            parser.values(|id| kinds.iter().any(|(column, _)| *column == id), None)
-        })? {
-            self.at += usize::from(self.peek() == Some(&Kind::Column));
-            return Ok(Some((Term::Column(id), test, false)));
-        }
+    /// "that are open", "remote employees", "without an email", "with a coupon".
+    fn on_a_column_alone(&mut self, says_none: bool) -> Parsed<Condition> {
         let schema = self.schema;
-        let found = self.values(
-            |id| {
-                !is_named || schema.label(id.table).contains(&id) || schema.is_called(id, &["name"])
-            },
-            beside,
-        )?;
-        Ok(found.map(|(id, test)| (Term::Column(id), test, false)))
-    }
-
-    /// `value [(or | and) value]`, all in one of the `allowed` columns. `beside` is a table named right next to them.
-    fn values(
-        &mut self,
-        allowed: impl Fn(ColumnId) -> bool,
-        beside: Option<TableId>,
-    ) -> Parsed<(ColumnId, Test)> {
-        let Some(Kind::Value(first)) = self.peek() else {
-            return Ok(None);
-        };
-        let text = &self.tags[self.at].text;
-        let near = beside.or_else(|| self.nearest_table());
-        if first.is_empty() {
-            return Err(Decline::because(format!(
-                "no column holds the value \"{text}\""
-            )));
-        }
-        let mut holders: Vec<_> = first
-            .iter()
-            .map(|(id, _)| *id)
-            .filter(|id| allowed(*id))
-            .collect();
-        if holders.is_empty() {
-            return Ok(None);
-        }
-        let mut all = first.clone();
-        let mut wants_both = false;
-        self.at += 1;
-        while let [link, value, ..] = &self.tags[self.at..]
-            && let (Kind::Word(Keyword::Or | Keyword::And), Kind::Value(next)) =
-                (&link.kind, &value.kind)
-            && holders
-                .iter()
-                .any(|id| next.iter().any(|(same, _)| same == id))
-        {
-            // No row is in two places at once, but one may have two kinds of children.
-            if link.text.ends_with("and")
-                && self
-                    .reading
-                    .outputs
-                    .iter()
-                    .any(|output| holders.iter().all(|id| id.table != output.table()))
-            {
-                return Err(Decline::because(format!(
-                    "\"{text} and {}\" could mean both, or either",
-                    value.text
-                )));
-            }
-            holders.retain(|id| next.iter().any(|(same, _)| same == id));
-            wants_both |= link.text.ends_with("and");
-            all.extend(next.iter().cloned());
-            self.at += 2;
-        }
-        let are_names = holders
-            .iter()
-            .all(|id| self.schema.is_called(*id, &["name"]));
-        let fit = |id: ColumnId| {
-            if (are_names || beside == Some(id.table)) && self.schema.label(id.table).contains(&id)
-            {
-                Fit::Qualified
-            } else {
-                Fit::Whole
-            }
-        };
-        let id = self.choose(
-            text,
-            &holders.iter().map(|id| (*id, fit(*id))).collect::<Vec<_>>(),
-            near,
-        )?;
-        if self.speaks_of_groups(id.table) && (wants_both || (self.negated && self.says_none())) {
-            let table = &self.schema.tables[id.table].name;
-            return Err(Decline::because(format!(
-                "it tests the rows of {table} one by one, and this is about several at once"
-            )));
-        }
-        Ok(Some((
-            id,
-            Test::Among(
-                all.into_iter()
-                    .filter(|(holder, _)| *holder == id)
-                    .map(|(_, value)| value)
-                    .collect(),
-            ),
-        )))
-    }
-
-    /// A comparison with no column before it: "over 5 rooms", "older than 30", "in 2014", "order 17", "or under 3".
-    fn on_a_comparison(&mut self) -> Parsed<(Term, Test, bool)> {
-        let numbered = self
-            .at
-            .checked_sub(1)
-            .and_then(|before| match self.tags[before].kind {
-                Kind::Table(table) if self.glue().is_empty() => self.schema.key(table),
-                _ => None,
-            });
-        let says_when = self.follows(&["in", "on", "from", "for"]);
-        let Some(comparison) = self.comparison()? else {
-            return Ok(None);
-        };
-        let is_date = |operand: &Operand<'_>| operand.period().is_some();
-        let is_when = comparison.operands.iter().all(is_date)
-            && (says_when || comparison.operator == "between");
-        let previous = self
-            .reading
-            .conditions
-            .last()
-            .filter(|_| self.last == Phrase::Condition && self.conjunction.is_some());
-        let term = match (comparison.own, comparison.quality, previous, numbered) {
-            (Some(term), ..) => term,
-            (_, Some(Quality::Time), Some(previous), _)
-                if matches!(previous.test, Test::Days(..)) || self.is_year(previous.term) =>
-            {
-                previous.term
-            }
-            (_, Some(quality), ..) => Term::Column(self.measuring(quality)?),
-            _ if is_when => Term::Column(self.measuring(Quality::Time)?),
-            (_, _, Some(previous), _) if !matches!(previous.test, Test::Among(_)) => previous.term,
-            (.., Some(key)) if comparison.operator == "in" => Term::Column(key),
-            _ => return Ok(None),
-        };
-        Ok(self.test(term, &comparison).map(|test| (term, test, false)))
-    }
-
-    /// "without any orders". The "not" is used up by the count of none.
-    fn on_absence(&mut self) -> Parsed<(Term, Test, bool)> {
-        let absent = self.take(|kind| {
-            if let Kind::Table(table) = kind {
-                Some(*table)
-            } else {
-                None
-            }
+        let is_listed = self.previous().is_some_and(|tag| {
+            matches!(
+                tag.word(),
+                Some(Keyword::And | Keyword::Show | Keyword::List | Keyword::Their)
+            )
+        }) && !self.follows("is are was were");
+        let has_one = self.follows("have has had with use used")
+            && self.follows("a an any")
+            && self.has_subject();
+        let is_adjective = self.tags.get(self.at + 1).is_some_and(|next| {
+            next.glue.is_empty() && (next.table().is_some() || next.is(Keyword::Rate))
         });
-        let absent = absent.filter(|_| self.negated && self.peek_adjacent() != Some(&Kind::Column));
-        Ok(absent.map(|table| (Term::Count(table), Test::Number("=", "0".to_owned()), true)))
-    }
-
-    fn comparison(&mut self) -> Parsed<Comparison<'a>> {
-        let is_range = self.follows(&["from"])
-            && self
-                .tags
-                .get(self.at + 1)
-                .is_some_and(|tag| tag.glue == ["to"]);
-        let (mut operator, mut quality) = match self.peek() {
-            Some(Kind::Word(Keyword::Compare(operator, quality))) => (*operator, *quality),
-            Some(Kind::Word(Keyword::Between)) => ("between", None),
-            Some(Kind::Number(_) | Kind::Period(_)) if !self.follows(&["to"]) => {
-                (if is_range { "between" } else { "in" }, None)
-            }
-            _ => return Ok(None),
-        };
-        self.word();
-        if self.skip(Keyword::Aggregate("avg")) {
-            let own = if self.peek_adjacent().is_some() {
-                self.column()?.map(Term::Column)
-            } else {
-                None
-            };
-            return Ok(Some(Comparison {
-                operator,
-                operands: vec![Operand::Average],
-                quality,
-                own,
-            }));
-        }
-        self.skip(Keyword::DatePart("year"));
-        let mut own = self.column()?.map(Term::Column);
-        let mut operands = Vec::from_iter(self.operand());
-        let link = if operator == "between" {
-            Keyword::And
-        } else {
-            Keyword::Or
-        };
-        while matches!(
-            (operator, operands.len()),
-            ("between", 1) | ("in" | "=", 1..)
-        ) && let Some(next) = self.attempt(|parser| {
-            Ok((parser.skip(link) || is_range)
-                .then(|| parser.operand())
-                .flatten())
-        })? {
-            operands.push(next);
-        }
-        if operands.len() < if operator == "between" { 2 } else { 1 } {
+        if self.is_operand()
+            || (is_listed && !is_adjective)
+            || self.peek().is_none_or(|tag| tag.kind != Kind::Column)
+        {
             return Ok(None);
         }
-        for _ in 0..2 {
-            if let ("in", [_], Some(&Kind::Word(Keyword::OrBeyond(beyond)))) =
-                (operator, &operands[..], self.peek())
-            {
-                (operator, self.at) = (beyond, self.at + 1);
-            } else if self.skip(Keyword::YearsOld) {
-                quality = Some(Quality::Age);
-            } else if own.is_none()
-                && self.peek_adjacent().is_some()
-                && operands
-                    .iter()
-                    .all(|operand| operand.period().is_none() || operator != "in")
-            {
-                own = self.counted_noun()?;
-            }
+        if let Some(flag) = self.column_where(|id| schema.role(id) == Role::Flag)? {
+            return Ok(Some(Condition::new(Term::of(flag), Test::Yes)));
         }
-        Ok(Some(Comparison {
-            operator,
-            operands,
-            quality,
-            own,
+        // "no discount" could be none or zero, so an amount is left to be an exclusion.
+        let Some(id) = (says_none || has_one)
+            .then(|| self.column_where(|id| !schema.adds_up(id)))
+            .transpose()?
+            .flatten()
+        else {
+            return Ok(None);
+        };
+        Ok(Some(Condition {
+            negated: true,
+            ..Condition::new(Term::of(id), Test::Missing)
         }))
     }
 
-    /// The noun after a number.
-    fn counted_noun(&mut self) -> Parsed<Term> {
-        Ok(match self.column()? {
-            Some(id) => Some(Term::Column(id)),
-            None => self.take(|kind| {
-                if let Kind::Table(table) = kind {
-                    Some(Term::Count(*table))
-                } else {
-                    None
-                }
-            }),
-        })
-    }
-
-    fn operand(&mut self) -> Option<Operand<'a>> {
-        self.take(|kind| match kind {
-            Kind::Number(number) => Some(Operand::Number(number)),
-            Kind::Period(period) => Some(Operand::Period(*period)),
-            _ => None,
-        })
-    }
-
-    fn is_year(&self, term: Term) -> bool {
-        matches!(term, Term::Column(id) if self.schema.is_called(id, &["year"]))
-    }
-
-    /// `None` where the comparison makes no sense of the term, as a date does not of a price.
-    fn test(&self, term: Term, comparison: &Comparison<'_>) -> Option<Test> {
-        let Comparison {
-            operator,
-            operands,
-            quality,
-            ..
-        } = comparison;
-        let is_time = *quality == Some(Quality::Time);
-        if let Term::Column(id) = term
-            && (self.schema.is_date(id)
-                || operands
-                    .iter()
-                    .any(|operand| matches!(operand, Operand::Period(_))))
-        {
-            let periods = operands
-                .iter()
-                .map(|operand| operand.period())
-                .collect::<Option<Vec<_>>>()?;
-            return match (*operator, &periods[..]) {
-                _ if self.schema.column(id).is_number() || !(is_time || quality.is_none()) => None,
-                ("in" | "=", [period]) => Some(Test::Days(Some(period.first), Some(period.last))),
-                ("in", [first, second]) if first.last + 1 == second.first => {
-                    Some(Test::Days(Some(first.first), Some(second.last)))
-                }
-                ("between", [first, last]) if first.first <= last.last => {
-                    Some(Test::Days(Some(first.first), Some(last.last)))
-                }
-                (">", [period]) => Some(Test::Days(Some(period.last + 1), None)),
-                (">=", [period]) => Some(Test::Days(Some(period.first), None)),
-                ("<", [period]) => Some(Test::Days(None, Some(period.first - 1))),
-                ("<=", [period]) => Some(Test::Days(None, Some(period.last))),
-                _ => None,
-            };
-        }
-        // "the amount in 1995" and "the amount after 1995" say when, not how much.
-        let is_dated = operands.iter().all(|operand| operand.period().is_some());
-        let says_when = is_time
-            || (*operator == "in"
-                && is_dated
-                && self.tags[self.at - 1]
-                    .glue
-                    .iter()
-                    .any(|word| word == "in" || word == "from"));
-        let is_verb = self.tags[..self.at]
-            .iter()
-            .rev()
-            .take(3)
-            .any(|tag| tag.kind == Kind::Column && tag.text.ends_with("ed"));
-        if says_when && !(is_dated && (self.is_year(term) || is_verb)) {
-            return None;
-        }
-        let numbers: Vec<_> = operands
-            .iter()
-            .filter_map(|operand| {
-                if let Operand::Number(n) = operand {
-                    Some((*n).to_owned())
-                } else {
-                    None
-                }
-            })
-            .collect();
-        match (*operator, &numbers[..], &operands[..]) {
-            (">" | "<", _, [Operand::Average]) if !term.is_aggregate() => {
-                Some(Test::Average(operator))
-            }
-            ("between", [low, high], _) => Some(Test::NumberBetween(low.clone(), high.clone())),
-            ("in" | "=", [_, _, ..], _) => {
-                Some(Test::Number("IN", format!("({})", numbers.join(", "))))
-            }
-            (_, [number], _) => Some(Test::Number(
-                if *operator == "in" { "=" } else { operator },
-                number.clone(),
-            )),
-            _ => None,
-        }
-    }
-}
-
-impl Operand<'_> {
-    fn period(self) -> Option<Period> {
-        match self {
-            Self::Number(number) => words::year(number),
-            Self::Period(period) => Some(period),
-            Self::Average => None,
-        }
+    /// `when [(date)]`.
+    fn on_a_period(&mut self) -> Parsed<Condition> {
+        let is_numbered = self
+            .previous()
+            .is_some_and(|tag| tag.table().is_some() && !tag.is_plural())
+            && self
+                .peek()
+                .is_some_and(|tag| tag.glue.is_empty() && matches!(tag.kind, Kind::Number(_)));
+        let is_limit = self
+            .previous()
+            .is_some_and(|tag| matches!(tag.word(), Some(Keyword::Top(_))));
+        let is_plausible = |tag: &&Tag| {
+            !matches!(tag.kind, Kind::Number(_))
+                || tag.period().is_some_and(|year| year.first_year() >= 1800)
+        };
+        let Some(when) = self
+            .when()
+            .filter(|when| !is_numbered && !is_limit && when.tags.iter().all(is_plausible))
+        else {
+            return Ok(None);
+        };
+        let schema = self.schema;
+        let named = if self.follows("(") {
+            self.column_where(|id| schema.is_date(id) || schema.is_year(id))?
+        } else {
+            None
+        };
+        let id = named.map_or_else(|| self.time(when.tags[when.tags.len() - 1], false), Ok)?;
+        Ok(self
+            .test_of_time(id, &when)?
+            .map(|test| Condition::new(Term::of(id), test)))
     }
 }

@@ -1,170 +1,179 @@
-//! The grammar. A question is a run of phrases, and each tag must belong to one:
+//! The grammar. Conditions may stand anywhere in a question, so a first pass takes them out:
 //!
 //! ```text
-//! output     names of singers | average loan amount | how many [distinct] cities
-//! condition  age over 30 | from France | in 2014 | without any orders | at least 3 orders
-//! grouping   by region | for each customer | per month
+//! condition  age over 30 | from France | in Q1 2024 | refunded | without any orders | at least 3 orders
+//! ```
+//!
+//! Each tag that is left must then belong to one of these phrases:
+//!
+//! ```text
+//! output     names of singers | average loan amount | how many [distinct] cities | orders per customer on average
+//! grouping   by region | for each customer | monthly
+//! contrast   share of | refund rate | growth
 //! ranking    with the highest price | the most orders | top 5 ... by price | the most common city
 //! ordering   sorted by age | in descending order of age
 //! ```
 
+mod comparisons;
 mod conditions;
+mod measures;
 mod outputs;
 mod ranking;
 mod scope;
+mod shares;
+mod times;
+mod values;
 
-use super::Decline;
-use super::reading::{Reading, Term};
-use super::schema::{Schema, TableId};
-use super::tags::{Kind, Tag};
-use super::vocabulary::{Keyword, Way, keyword};
+pub(crate) use times::main_time;
 
-pub(super) struct Parser<'a> {
+use crate::Decline;
+use crate::decline::Cause;
+use crate::query::{Field, Term, Way};
+use crate::reading::{Contrast, Reading, Topic};
+use crate::schema::Schema;
+use crate::tags::{Kind, Tag};
+use crate::vocabulary::Keyword;
+use crate::words::is_among;
+
+struct Parser<'a> {
     schema: &'a Schema,
     tags: &'a [Tag],
     at: usize,
     reading: Reading,
-    /// The tables whose columns are meant before any others.
-    scope: Vec<TableId>,
     /// Whether a column here would be an output.
     wants_output: bool,
     last: Phrase,
-    /// The "and" or "or" since the last phrase.
-    conjunction: Option<Keyword>,
-    /// A "not" that waits for its condition.
-    negated: bool,
-    /// A "top" that waits for its "by".
-    top: Option<Way>,
+    /// A "top" that waits for its "by", and where it stands.
+    top: Option<(Way, &'a Tag)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phrase {
     None,
+    /// An output, or a table that says whose it is.
     Output,
-    /// A table that only says whose columns are meant.
-    Owner,
-    Condition,
+    And,
     Other,
 }
 
 /// `Ok(None)` where a rule does not apply; an `Err` declines the question.
 type Parsed<T> = Result<Option<T>, Decline>;
 
-pub(super) fn parse(tags: &[Tag], schema: &Schema) -> Result<Reading, Decline> {
-    let mut parser = Parser::new(tags, schema);
-    let opening = tags.first().and_then(|tag| tag.glue.first());
-    if opening.is_some_and(|word| word == "who") && parser.reading.mentioned.is_empty() {
-        parser.ask_who()?;
-    } else if opening.is_some_and(|word| {
-        "is are was were do does did has have had where when who"
-            .split(' ')
-            .any(|aux| aux == word)
-    }) {
+/// A follow-up has the topic of the question before it, and need not ask for anything itself.
+pub(crate) fn parse(
+    tags: &[Tag],
+    schema: &Schema,
+    earlier: Option<&Topic>,
+) -> Result<Reading, Decline> {
+    let opening = tags
+        .first()
+        .and_then(|tag| tag.glue.first())
+        .map_or("", String::as_str);
+    if is_among(opening, "is are was were do does did has have had where") {
         return Err(Decline::because(
             "it answers questions that ask how many, what or which",
         ));
     }
-    let rules = [
-        Parser::link,
-        Parser::ordering,
-        Parser::ranking,
-        Parser::grouping,
-        Parser::condition,
-        Parser::output,
-        Parser::owner,
-    ];
-    while let Some(tag) = tags.get(parser.at) {
-        // "which" asks only at the start of a sentence or after "and"; elsewhere it starts a clause.
-        let starts_anew = parser.last == Phrase::None
-            || parser.conjunction.is_some()
-            || tag.glue.iter().any(|word| ".?".contains(word));
-        parser.wants_output |= starts_anew
-            && tag.glue.iter().any(|word| word == "which")
-            && parser.reading.outputs.is_empty();
-        let start = parser.at;
-        let mut applied = rules.iter().map(|rule| {
-            parser.at = start;
-            rule(&mut parser)
-        });
-        applied
-            .find_map(Result::transpose)
-            .unwrap_or_else(|| Err(Decline::misplaced(&tag.text)))?;
+    let is_request = |tag: &&Tag| matches!(tag.word(), Some(Keyword::Show | Keyword::List));
+    let asks_who = tags
+        .iter()
+        .find(|tag| !is_request(tag))
+        .is_some_and(|tag| tag.follows("who"));
+    let opening = if asks_who { "who" } else { opening };
+    let reading = Reading {
+        topic: scope::topic(tags, schema, earlier),
+        ..Reading::default()
+    };
+    let mut first = Parser::new(tags, schema, reading);
+    let rest = first.take_conditions()?;
+    let mut parser = Parser::new(&rest, schema, first.reading);
+    parser.wants_output = opening != "who" || rest.iter().any(|tag| tag.follows("are is 's"));
+    parser.phrases()?;
+    if earlier.is_none() {
+        parser.default_output(opening)?;
     }
-    parser.finish()
+    parser.rank_by_default(earlier.is_some())?;
+    Ok(parser.reading)
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(tags: &'a [Tag], schema: &'a Schema) -> Self {
-        let mut mentioned = Vec::new();
-        for tag in tags {
-            if let Kind::Table(table) = tag.kind
-                && !mentioned.contains(&table)
-            {
-                mentioned.push(table);
-            }
-        }
+    fn new(tags: &'a [Tag], schema: &'a Schema, reading: Reading) -> Self {
         Self {
             schema,
             tags,
             at: 0,
-            scope: if mentioned.is_empty() {
-                scope::holding_most(tags, schema)
-            } else {
-                mentioned.clone()
-            },
-            reading: Reading {
-                mentioned,
-                ..Reading::default()
-            },
+            reading,
             wants_output: true,
             last: Phrase::None,
-            conjunction: None,
-            negated: false,
             top: None,
         }
     }
 
-    /// "Who has the highest salary?" asks for the names in the one table that it speaks of.
-    fn ask_who(&mut self) -> Result<(), Decline> {
-        let schema = self.schema;
-        match self.scope[..] {
-            [table]
-                if schema
-                    .label(table)
-                    .iter()
-                    .any(|id| schema.is_called(*id, &["name"])) =>
-            {
-                self.reading.mentioned.push(table);
-                self.reading.outputs.push(Term::Things(table));
-                self.ended(Phrase::Other).map(drop)
-            }
-            _ => Err(Decline::because(
-                "it cannot tell whom \"who\" asks for; say \"which customer\" or the like",
-            )),
+    fn phrases(&mut self) -> Result<(), Decline> {
+        let rules = [
+            Self::ordering,
+            Self::ranking,
+            Self::grouping,
+            Self::link,
+            Self::output,
+            Self::owner,
+        ];
+        while let Some(tag) = self.tags.get(self.at) {
+            // "which" asks only at the start of a sentence or after "and"; elsewhere it starts a clause.
+            let starts_anew = matches!(self.last, Phrase::None | Phrase::And) || tag.follows(". ?");
+            self.wants_output |=
+                starts_anew && tag.follows("which") && self.reading.outputs.is_empty();
+            let applied = rules
+                .into_iter()
+                .find_map(|rule| self.attempt(rule).transpose());
+            applied.unwrap_or_else(|| Err(Decline::misplaced(&tag.text)))?;
         }
+        Ok(())
     }
 
-    /// The words between phrases.
+    /// The words between phrases, and those that colour the whole question.
     fn link(&mut self) -> Parsed<()> {
-        let Some(keyword) = self.word() else {
+        let Some(tag) = self.next() else {
             return Ok(None);
         };
-        match keyword {
+        let reading = &mut self.reading;
+        match tag.kind {
+            Kind::Condition => {}
+            Kind::Word(Keyword::Show) => self.wants_output = true,
             // "the size of their dog" asks for no dog.
-            Keyword::Show => {
-                self.wants_output |= self.tags[self.at - 1]
-                    .glue
-                    .last()
-                    .is_none_or(|word| word != "of")
+            Kind::Word(Keyword::Their) => {
+                self.wants_output |= !tag.follows("of on for in to from at")
             }
-            Keyword::And => {
-                self.wants_output |= matches!(self.last, Phrase::Output | Phrase::Owner);
-                self.conjunction = Some(keyword);
+            Kind::Word(Keyword::List) => (reading.lists, self.wants_output) = (true, true),
+            Kind::Word(Keyword::And) => {
+                self.wants_output |= self.last == Phrase::Output;
+                self.last = Phrase::And;
             }
-            Keyword::Or if self.last == Phrase::Condition => self.conjunction = Some(keyword),
-            Keyword::Not if !self.negated => self.negated = true,
-            Keyword::Distinct if self.wants_output => self.reading.distinct = true,
-            Keyword::Rows if self.last != Phrase::None || self.reading.limit.is_some() => {}
+            Kind::Word(Keyword::Includes | Keyword::Holds("contains")) => reading.includes = true,
+            Kind::Word(Keyword::Distinct) if self.wants_output => reading.distinct = true,
+            Kind::Word(Keyword::Rows) if self.last != Phrase::None || reading.limit.is_some() => {}
+            Kind::Word(Keyword::Share) => _ = reading.contrast.get_or_insert(Contrast::Share),
+            Kind::Word(Keyword::Rate)
+                if reading.conditions.iter().any(|condition| condition.is_part) =>
+            {
+                reading.contrast = Some(Contrast::Share)
+            }
+            Kind::Word(Keyword::Growth(lag) | Keyword::Previous(lag)) => {
+                let said = reading.contrast.and_then(|contrast| {
+                    if let Contrast::Growth(lag) = contrast {
+                        lag
+                    } else {
+                        None
+                    }
+                });
+                reading.contrast = Some(Contrast::Growth(lag.or(said)));
+            }
+            // "2025 against the year before"
+            Kind::Word(Keyword::Versus | Keyword::Compare(_, None))
+                if matches!(
+                    self.tags.get(self.at).and_then(Tag::word),
+                    Some(Keyword::Previous(_))
+                ) => {}
             _ => return Ok(None),
         }
         Ok(Some(()))
@@ -172,125 +181,111 @@ impl<'a> Parser<'a> {
 
     /// A table that is no output: "of singers", or "with orders", which keeps only the rows that have some.
     fn owner(&mut self) -> Parsed<()> {
-        let Some(&Kind::Table(_)) = self.next() else {
+        if self.take(Tag::table).is_none() {
             return Ok(None);
-        };
-        let owns_next = self.peek_adjacent() == Some(&Kind::Column);
-        if !owns_next {
-            self.ended(if matches!(self.last, Phrase::Output | Phrase::Owner) {
-                Phrase::Owner
-            } else {
-                Phrase::Other
-            })?;
+        } else if self.peek_adjacent() == Some(&Kind::Column) {
+            return Ok(Some(()));
         }
-        Ok(Some(()))
+        self.ended(if self.last == Phrase::Output {
+            Phrase::Output
+        } else {
+            Phrase::Other
+        })
     }
 
     fn ended(&mut self, phrase: Phrase) -> Parsed<()> {
-        if self.negated {
-            return Err(Decline::misplaced("not"));
-        } else if self.conjunction == Some(Keyword::Or) && phrase != Phrase::Condition {
-            return Err(Decline::misplaced("or"));
-        }
         self.wants_output &= self.reading.outputs.is_empty();
-        (self.last, self.conjunction) = (phrase, None);
+        self.last = phrase;
         Ok(Some(()))
     }
 
-    fn finish(mut self) -> Result<Reading, Decline> {
-        self.ended(Phrase::Other)?;
-        if self.top.is_some() {
-            return Err(Decline::because(
-                "it needs to know by what to rank, as in \"top 5 ... by price\"",
-            ));
-        }
-        let reading = &mut self.reading;
-        match (&reading.outputs[..], reading.mentioned.first()) {
-            ([], None) => {
-                return Err(Decline::because(
-                    "the question names no table and no column to show",
-                ));
+    /// What a question asks for where it names nothing to show, or only "who" or "when".
+    fn default_output(&mut self, opening: &str) -> Result<(), Decline> {
+        let schema = self.schema;
+        let shows_field = self.reading.outputs.iter().any(|term| {
+            term.column().is_none_or(|id| !schema.is_measure(id)) && term.field().is_some()
+        });
+        let output = match opening {
+            "when" => {
+                let time = self.time(&self.tags[0], true)?;
+                self.reading
+                    .outputs
+                    .retain(|term| !matches!(term, Term::Field(Field::Things(_))));
+                Field::Column(time)
             }
-            ([], Some(&table)) => reading.outputs.push(Term::Things(table)),
-            _ => {}
-        }
-        // In "average salary by region", the column may itself be called the average salary.
-        if let ([Term::Column(id)], [_, ..]) = (&reading.outputs[..], &reading.groups[..])
-            && let Some(tag) = self
-                .tags
-                .iter()
-                .find(|tag| tag.meanings.columns.iter().any(|(named, _)| named == id))
-            && let [first, _, ..] = tag.text.to_lowercase().split(' ').collect::<Vec<_>>()[..]
-            && let Some((Some(Keyword::Aggregate(function)), _)) = keyword(&[first])
-        {
-            reading.outputs = vec![Term::Aggregate(function, *id)];
-        }
-        // "Which country ...? List its name." shows the name once.
-        let shown = reading.outputs.clone();
-        let is_named = |table| {
-            self.schema
-                .label(table)
-                .first()
-                .is_some_and(|label| shown.contains(&Term::Column(*label)))
+            "who" if !shows_field => {
+                let is_named = |table: &usize| {
+                    schema
+                        .label(*table)
+                        .iter()
+                        .any(|id| schema.is_called(*id, "name"))
+                };
+                let table = self.subject().ok().filter(is_named);
+                let table = table.ok_or_else(|| {
+                    Decline::because(
+                        "it cannot tell whom \"who\" asks for; say \"which customer\" or the like",
+                    )
+                })?;
+                self.reading.topic.mentioned.push(table);
+                self.reading.topic.nouns.push(table);
+                Field::Things(table)
+            }
+            _ if !self.reading.outputs.is_empty() => return Ok(()),
+            _ => {
+                let part = self
+                    .reading
+                    .conditions
+                    .iter()
+                    .find(|condition| condition.is_part);
+                let table = part.map(|part| part.term.table()).or(self
+                    .reading
+                    .topic
+                    .nouns
+                    .first()
+                    .copied());
+                Field::Things(table.ok_or_else(|| {
+                    Decline::of(
+                        Cause::NoSubject,
+                        "the question names no table and no column to show",
+                    )
+                })?)
+            }
         };
-        reading
-            .outputs
-            .retain(|term| !matches!(term, Term::Things(table) if is_named(*table)));
-        Ok(self.reading)
+        self.reading.outputs.insert(0, Term::Field(output));
+        Ok(())
     }
 
-    fn peek(&self) -> Option<&'a Kind> {
-        self.tags.get(self.at).map(|tag| &tag.kind)
+    fn peek(&self) -> Option<&'a Tag> {
+        self.tags.get(self.at)
     }
 
-    /// The next tag, if nothing but a possessive stands before it.
+    /// The next tag's kind, if nothing but a possessive stands before it.
     fn peek_adjacent(&self) -> Option<&'a Kind> {
         self.peek()
-            .filter(|_| self.glue().iter().all(|word| word == "'s" || word == "'"))
+            .filter(|tag| tag.is_adjacent())
+            .map(|tag| &tag.kind)
     }
 
-    /// The glue before the next tag.
-    fn glue(&self) -> &'a [String] {
-        self.tags.get(self.at).map_or(&[], |tag| &tag.glue)
+    /// The tag that was last moved past.
+    fn previous(&self) -> Option<&'a Tag> {
+        self.tags.get(self.at.checked_sub(1)?)
     }
 
-    fn follows(&self, words: &[&str]) -> bool {
-        self.glue()
-            .iter()
-            .any(|word| words.contains(&word.as_str()))
+    /// Whether the glue before the next tag has one of these words.
+    fn follows(&self, words: &str) -> bool {
+        self.peek().is_some_and(|tag| tag.follows(words))
     }
 
-    fn next(&mut self) -> Option<&'a Kind> {
-        self.peek().inspect(|_| self.at += 1)
-    }
-
-    fn word(&mut self) -> Option<Keyword> {
-        self.take(|kind| {
-            if let Kind::Word(keyword) = kind {
-                Some(*keyword)
-            } else {
-                None
-            }
-        })
+    fn next(&mut self) -> Option<&'a Tag> {
+        self.take(Some)
     }
 
     fn skip(&mut self, keyword: Keyword) -> bool {
-        self.take(|kind| (*kind == Kind::Word(keyword)).then_some(()))
-            .is_some()
-    }
-
-    fn number(&mut self) -> Option<&'a str> {
-        self.take(|kind| {
-            if let Kind::Number(number) = kind {
-                Some(number.as_str())
-            } else {
-                None
-            }
-        })
+        self.take(|tag| tag.is(keyword).then_some(())).is_some()
     }
 
     /// Moves past the next tag if `read` makes something of it.
-    fn take<T>(&mut self, read: impl FnOnce(&'a Kind) -> Option<T>) -> Option<T> {
+    fn take<T>(&mut self, read: impl FnOnce(&'a Tag) -> Option<T>) -> Option<T> {
         self.peek().and_then(read).inspect(|_| self.at += 1)
     }
 

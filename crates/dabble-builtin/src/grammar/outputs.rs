@@ -2,17 +2,22 @@
 
 use super::{Parsed, Parser, Phrase};
 use crate::Decline;
-use crate::reading::Term;
+use crate::periods::Unit;
+use crate::query::{Field, Function, Measure, Term};
 use crate::tags::{Kind, Tag};
-use crate::vocabulary::{Keyword, Quality, Way};
+use crate::vocabulary::{Keyword, keyword};
 
 impl Parser<'_> {
     pub(super) fn output(&mut self) -> Parsed<()> {
-        let asks_anew =
-            self.tags[self.at].text.eq_ignore_ascii_case("how many") || self.follows(&["with"]);
+        let Some(tag) = self.peek() else {
+            return Ok(None);
+        };
+        // "top 5 customers, with their cities", "suppliers in Japan, how many?"
+        let is_added = tag.follows("with") && self.last == Phrase::And;
+        let asks_anew = tag.text.eq_ignore_ascii_case("how many") || tag.follows("with");
         let terms = match self.count()? {
-            Some(count) if self.wants_output || asks_anew => vec![count],
-            None if self.wants_output => match self.aggregates()? {
+            Some(count) if self.wants_output || asks_anew => vec![Term::Measure(count)],
+            None if self.wants_output || is_added => match self.aggregates()? {
                 Some(aggregates) => aggregates,
                 None => Vec::from_iter(self.plain_output()?),
             },
@@ -21,175 +26,122 @@ impl Parser<'_> {
         if terms.is_empty() {
             return Ok(None);
         }
+        let reading = &mut self.reading;
         for term in terms {
-            if !self.reading.outputs.contains(&term) {
-                self.reading.outputs.push(term);
+            if let Term::Measure(Measure::Count(table)) = term {
+                reading
+                    .outputs
+                    .retain(|earlier| *earlier != Term::Field(Field::Things(table)));
+            }
+            if !reading.outputs.contains(&term) {
+                reading.outputs.push(term);
             }
         }
         self.ended(Phrase::Output)
     }
 
     fn plain_output(&mut self) -> Parsed<Term> {
+        let schema = self.schema;
         if self.skip(Keyword::Everything) || self.skip(Keyword::Rows) {
-            return Ok(Some(Term::Everything(self.subject()?)));
+            return Ok(Some(Term::Field(Field::Everything(self.subject()?))));
         }
+        let tag = &self.tags[self.at];
         // "names" of people who have a first and a last one.
-        if self.tags[self.at].text.to_lowercase().trim_end_matches('s') == "name"
+        if tag.text.to_lowercase().trim_end_matches('s') == "name"
             && let Some(table) = self
                 .nearest_table()
-                .filter(|table| self.schema.label(*table).len() > 1)
+                .filter(|table| schema.label(*table).len() > 1)
         {
             self.at += 1;
-            return Ok(Some(Term::Things(table)));
+            return Ok(Some(Term::Field(Field::Things(table))));
         }
-        let is_bare = self.glue().is_empty();
-        let term = self.attribute()?;
-        // "the average price and weight" asks for two averages.
-        Ok(match (self.reading.outputs.last(), term) {
-            (Some(&Term::Aggregate(function, _)), Some(Term::Column(id)))
-                if is_bare
-                    && self.last == Phrase::Output
-                    && self.schema.is_measure(id)
-                    && !self.schema.is_called(id, &["year"]) =>
-            {
-                Some(Term::Aggregate(function, id))
+        let Some(field) = self.attribute()? else {
+            return Ok(None);
+        };
+        let Field::Column(id) = field else {
+            return Ok(Some(Term::Field(field)));
+        };
+        // "the amounts of the orders" are listed, where "the amount" is their total.
+        let is_plural =
+            self.previous().is_some_and(Tag::is_plural) && !schema.words(id).ends_with('s');
+        self.reading.lists |= is_plural && self.reading.topic.nouns.contains(&id.table);
+        let said_after = self.take(|next| match next.word()? {
+            Keyword::Aggregate(function) if next.glue.is_empty() && schema.is_measure(id) => {
+                Some(function)
             }
-            _ => term,
-        })
+            _ => None,
+        });
+        // "the average price and weight" asks for two averages.
+        let said_before = match self.reading.outputs.last() {
+            Some(Term::Measure(Measure::Of(function, _)))
+                if tag.glue.is_empty() && self.last == Phrase::And && schema.is_measure(id) =>
+            {
+                Some(*function)
+            }
+            _ => None,
+        };
+        // In "average salary by region", the column may itself be called the average salary.
+        let first = tag.text.to_lowercase();
+        let is_grouped = self
+            .tags
+            .iter()
+            .any(|tag| tag.is(Keyword::By) || tag.is(Keyword::Each));
+        let said_within = match first
+            .split_once(' ')
+            .and_then(|(first, _)| keyword(&[first]))
+        {
+            Some((Some(Keyword::Aggregate(function)), _)) if is_grouped => Some(function),
+            _ => None,
+        };
+        Ok(Some(
+            said_after
+                .or(said_before)
+                .or(said_within)
+                .map_or(Term::of(id), |function| {
+                    Term::Measure(Measure::Of(function, id))
+                }),
+        ))
     }
 
     /// A column, a part of a date, or a table's rows.
-    pub fn attribute(&mut self) -> Parsed<Term> {
+    pub(super) fn attribute(&mut self) -> Parsed<Field> {
+        let schema = self.schema;
+        let unit = |tag: &Tag| {
+            if let Some(Keyword::DatePart(unit)) = tag.word() {
+                Some(unit)
+            } else {
+                None
+            }
+        };
         if let Some(id) = self.column()? {
-            let is_part = |kind: &Kind| {
-                if let Kind::Word(Keyword::DatePart(part)) = kind {
-                    Some(*part)
-                } else {
-                    None
-                }
-            };
-            let part = (self.schema.is_date(id) && self.peek_adjacent().is_some())
-                .then(|| self.take(is_part))
-                .flatten();
+            let part =
+                self.take(|tag| unit(tag).filter(|_| schema.is_date(id) && tag.is_adjacent()));
             return Ok(Some(
-                part.map_or(Term::Column(id), |part| Term::Part(part, id)),
+                part.map_or(Field::Column(id), |unit| Field::Part(unit, id)),
             ));
         }
-        self.attempt(|parser| match parser.next() {
-            Some(Kind::Table(table)) => Ok(Some(Term::Things(*table))),
-            Some(Kind::Word(Keyword::DatePart(part))) => {
-                let named = parser.attempt(|parser| {
-                    Ok(parser.column()?.filter(|id| parser.schema.is_date(*id)))
-                })?;
-                Ok(Some(Term::Part(
-                    part,
-                    named.map_or_else(|| parser.measuring(Quality::Time), Ok)?,
-                )))
-            }
-            _ => Ok(None),
-        })
-    }
-
-    /// `how many [distinct] (table | column | rows)`. Values before the noun, as in "how many gold cards", are left for
-    /// later.
-    pub(super) fn count(&mut self) -> Parsed<Term> {
-        self.attempt(|parser| {
-            if !parser.skip(Keyword::Count) {
-                return Ok(None);
-            }
-            let is_distinct = parser.skip(Keyword::Distinct);
-            // In "remote employees" the column only describes what is counted.
-            if let [
-                Tag {
-                    kind: Kind::Column, ..
-                },
-                Tag {
-                    kind: Kind::Table(table),
-                    glue,
-                    ..
-                },
-                ..,
-            ] = &parser.tags[parser.at..]
-                && glue.is_empty()
-                && !parser.tags[parser.at].text.ends_with('s')
-            {
-                return Ok(Some(Term::Count(*table)));
-            }
-            let modifiers = parser.tags[parser.at..]
-                .iter()
-                .take_while(|tag| matches!(tag.kind, Kind::Value(_) | Kind::Number(_)))
-                .count();
-            match parser.tags.get(parser.at + modifiers) {
-                Some(noun)
-                    if modifiers > 0
-                        && noun.glue.is_empty()
-                        && let Kind::Table(table) = noun.kind =>
-                {
-                    return Ok(Some(Term::Count(table)));
-                }
-                _ if modifiers > 0 => return Ok(None),
-                _ => {}
-            }
-            if parser.skip(Keyword::Rows) {
-                return Ok(Some(Term::Count(parser.subject()?)));
-            }
-            if parser.peek_adjacent().is_none() && !parser.follows(&["the", "all"])
-                || matches!(parser.peek(), Some(Kind::Word(_)))
-            {
-                return parser.counted_before();
-            }
-            match parser.attribute()? {
-                Some(Term::Things(table)) => Ok(Some(parser.count_of_things(table, is_distinct))),
-                // So it does in "how many users churned".
-                Some(Term::Column(id))
-                    if !is_distinct
-                        && (parser.schema.is_flag(id)
-                            || parser.tags[parser.at - 1].text.ends_with("ed")) =>
-                {
-                    parser.at -= 1;
-                    Ok(Some(Term::Count(id.table)))
-                }
-                Some(Term::Column(id)) if is_distinct || !parser.schema.is_measure(id) => {
-                    Ok(Some(Term::CountDistinct(id)))
-                }
-                Some(Term::Column(id)) => Err(Decline::because(format!(
-                    "\"how many\" of {} could be its total, or the number of its distinct values",
-                    parser.schema.full_name(id)
-                ))),
-                _ => Ok(None),
-            }
-        })
-    }
-
-    /// Rows that have no key may repeat, so distinct ones are told apart by their names.
-    fn count_of_things(&self, table: usize, is_distinct: bool) -> Term {
-        match self.schema.label(table)[..] {
-            [label] if is_distinct && self.schema.key(table).is_none() => {
-                Term::CountDistinct(label)
-            }
-            _ => Term::Count(table),
+        // "order month"
+        let owner = self.take(Tag::table);
+        match self.take(|tag| unit(tag).filter(|_| owner.is_none() || tag.glue.is_empty())) {
+            Some(unit) => self.part_of_date(unit).map(Some),
+            None => Ok(owner.map(Field::Things)),
         }
     }
 
-    /// A bare "how many" or "the count" speaks of what was counted before.
-    fn counted_before(&self) -> Parsed<Term> {
-        let earlier = self
-            .reading
-            .outputs
-            .iter()
-            .copied()
-            .chain(self.reading.rank.map(|rank| rank.term));
-        let counted = earlier.chain(
-            self.reading
-                .related
-                .iter()
-                .map(|related| Term::Count(related.table)),
-        );
-        let only = (self.scope.len() == 1).then(|| Term::Count(self.scope[0]));
-        Ok(counted
-            .into_iter()
-            .find(|term| matches!(term, Term::Count(_) | Term::CountDistinct(_)))
-            .or(only))
+    /// After the word for the unit, which may be followed by the date's name.
+    fn part_of_date(&mut self, unit: Unit) -> Result<Field, Decline> {
+        let schema = self.schema;
+        let tag = &self.tags[self.at - 1];
+        let named = self.column_where(|id| schema.is_date(id))?;
+        let id = named.map_or_else(|| self.time(tag, true), Ok)?;
+        match unit {
+            _ if schema.is_date(id) => Ok(Field::Part(unit, id)),
+            Unit::Year => Ok(Field::Column(id)),
+            _ => Err(Decline::because(format!(
+                "{} holds only years",
+                schema.full_name(id)
+            ))),
+        }
     }
 
     /// `average [, minimum and maximum] column`.
@@ -206,103 +158,102 @@ impl Parser<'_> {
             {
                 functions.push(next);
             }
-            let column = if functions.is_empty() {
-                None
-            } else {
-                parser.column()?
+            let Some(first) = functions.first() else {
+                return Ok(None);
             };
-            Ok(column.map(|id| {
-                functions
-                    .iter()
-                    .map(|function| Term::Aggregate(function, id))
-                    .collect()
-            }))
-        })
-    }
-
-    pub(super) fn function(&mut self) -> Option<&'static str> {
-        self.take(|kind| match kind {
-            Kind::Word(Keyword::Aggregate(function)) => Some(*function),
-            Kind::Word(Keyword::Extreme(way, None | Some(Quality::Time | Quality::Length))) => {
-                Some(if *way == Way::Down { "max" } else { "min" })
+            // "total monthly revenue"
+            if *first == Function::Sum {
+                parser.periodic()?;
             }
-            _ => None,
+            Ok(match (parser.aggregate(*first)?, functions.len()) {
+                (Some(Measure::Of(_, id)), 2..) => Some(
+                    functions
+                        .iter()
+                        .map(|function| Term::Measure(Measure::Of(*function, id)))
+                        .collect(),
+                ),
+                (Some(measure), 1) => Some(vec![Term::Measure(measure)]),
+                _ => None,
+            })
         })
     }
 
-    /// What rows can be compared, ranked or sorted by: a count, an aggregate or a column.
-    pub fn measure(&mut self) -> Parsed<Term> {
-        if let Some(count) = self.count()? {
-            return Ok(Some(count));
-        }
-        self.attempt(|parser| {
-            let function = parser.function();
-            Ok(parser.column()?.map(|id| {
-                function.map_or(Term::Column(id), |function| Term::Aggregate(function, id))
-            }))
-        })
+    /// "monthly".
+    pub(super) fn periodic(&mut self) -> Parsed<()> {
+        let Some(unit) = self.take(|tag| {
+            if let Some(Keyword::Periodic(unit)) = tag.word() {
+                Some(unit)
+            } else {
+                None
+            }
+        }) else {
+            return Ok(None);
+        };
+        let part = self.part_of_date(unit)?;
+        self.reading.groups.push(part);
+        Ok(Some(()))
     }
 
     /// `(by | each) attribute [and attribute]`.
     pub(super) fn grouping(&mut self) -> Parsed<()> {
-        let Some(keyword @ (Keyword::By | Keyword::Each)) = self.word() else {
-            return Ok(None);
-        };
-        // "albums by Queen", "songs by singers over 30": here "by" only links.
-        let is_plural = self
-            .tags
-            .get(self.at)
-            .is_some_and(|tag| tag.text.ends_with('s'))
-            && self.at + 1 < self.tags.len();
-        let names_value = self.tags[self.at..].iter().take(2).any(|tag| {
-            matches!(tag.kind, Kind::Value(_)) && tag.glue.iter().all(|word| word == "the")
-        });
-        let names_things = matches!(self.peek(), Some(Kind::Table(_)))
-            && (is_plural || self.follows(&["the", "a", "an"]));
-        let names_one = self.follows(&["the"])
-            && self.tags.get(self.at + 1).is_some_and(|next| {
-                next.glue
-                    .first()
-                    .is_some_and(|word| ["with", "whose", "that"].contains(&word.as_str()))
-            });
-        let goes_on = matches!(
-            self.peek(),
-            Some(Kind::Word(
-                Keyword::Each | Keyword::Compare(..) | Keyword::Extreme(_, Some(_))
-            ))
-        );
-        if keyword == Keyword::By && (names_value || names_things || goes_on || names_one) {
+        if self.periodic()?.is_some() {
             return Ok(Some(()));
         }
+        let is_listing = self
+            .previous()
+            .is_some_and(|tag| tag.is(Keyword::Show) || tag.is(Keyword::List))
+            && self.reading.outputs.is_empty();
+        let Some(keyword @ (Keyword::By | Keyword::Each)) = self.take(Tag::word) else {
+            return Ok(None);
+        };
         // "List each owner's name" asks for the names.
-        if self.at > 1
-            && self.tags[self.at - 2].kind == Kind::Word(Keyword::Show)
-            && self.reading.outputs.is_empty()
+        if (keyword == Keyword::By && self.only_links())
+            || (is_listing && !self.tags.iter().any(|tag| tag.is(Keyword::Share)))
         {
             return Ok(Some(()));
         }
         self.skip(Keyword::Distinct);
-        let Some(term) = self.attribute()? else {
+        self.skip(Keyword::Their);
+        let Some(field) = self.attribute()? else {
             return Ok(None);
         };
-        self.reading.groups.push(term);
-        let is_first = self.reading.outputs.is_empty();
-        while !is_first && let Some(term) = self.attempt(|parser| parser.further_group())? {
-            self.reading.groups.push(term);
+        self.reading.groups.push(field);
+        let is_first = self.reading.outputs.is_empty()
+            && self.reading.topic.amount.is_none()
+            && self.tags.len() > self.at + 2;
+        while !is_first && let Some(field) = self.attempt(Self::further_group)? {
+            self.reading.groups.push(field);
         }
         self.ended(Phrase::Other)
     }
 
-    fn further_group(&mut self) -> Parsed<Term> {
-        if !self.skip(Keyword::And) || !self.glue().is_empty() {
+    /// "songs by singers over 30", "by the singer with ...", "by what percentage".
+    fn only_links(&self) -> bool {
+        let [next, after @ ..] = &self.tags[self.at..] else {
+            return false;
+        };
+        let after = after.first();
+        let is_narrowed = after.is_some_and(|tag| {
+            (tag.kind == Kind::Condition && !tag.follows("in for during"))
+                || tag.follows("with whose that who")
+        });
+        let owns_next = after.is_some_and(|tag| tag.kind == Kind::Column && tag.is_adjacent());
+        let names_things = next.table().is_some()
+            && !owns_next
+            && ((next.is_plural() && is_narrowed) || next.follows("the a an"));
+        let goes_on = next.kind == Kind::Condition
+            || matches!(
+                next.word(),
+                Some(Keyword::Each | Keyword::Show | Keyword::Extreme(_, Some(_)))
+            );
+        names_things || goes_on || (next.follows("the") && is_narrowed)
+    }
+
+    fn further_group(&mut self) -> Parsed<Field> {
+        if !self.skip(Keyword::And) || self.peek().is_none_or(|tag| !tag.glue.is_empty()) {
             return Ok(None);
         }
         self.skip(Keyword::By);
-        let term = self.attribute()?;
-        let starts_condition = matches!(
-            self.peek_adjacent(),
-            Some(Kind::Word(Keyword::Compare(..)) | Kind::Value(_) | Kind::Number(_))
-        );
-        Ok(term.filter(|_| !starts_condition))
+        self.attribute()
     }
 }

@@ -52,18 +52,28 @@ pub struct Parent {
     pub count: u64,
 }
 
-impl Grain {
-    /// What names, types and declared keys show, with no look at the rows.
-    pub fn declared(table: &Table) -> Self {
-        let position = |name: &String| table.columns.iter().position(|column| column.name == *name);
-        let columns = table.columns.iter().map(|column| ColumnGrain {
-            role: roles::of(table, column, None),
+impl ColumnGrain {
+    /// Of a column whose values have not been looked at.
+    pub fn of(role: Role) -> Self {
+        Self {
+            role,
             distinct: 0,
             has_nulls: true,
             min: Value::Null,
             max: Value::Null,
             values: Vec::new(),
-        });
+        }
+    }
+}
+
+impl Grain {
+    /// What names, types and declared keys show, with no look at the rows.
+    pub fn declared(table: &Table) -> Self {
+        let position = |name: &String| table.columns.iter().position(|column| column.name == *name);
+        let columns = table
+            .columns
+            .iter()
+            .map(|column| ColumnGrain::of(roles::of(table, column, None)));
         Self {
             key: table.primary_key.iter().filter_map(position).collect(),
             columns: columns.collect(),
@@ -138,7 +148,9 @@ impl Catalog<'_> {
             ..Grain::declared(table)
         };
         // A key or a flaw is a claim about every row, so a table that is only sampled gets none.
-        if table.rows > 0 && self.specimen(table).1 == table.rows {
+        let is_whole =
+            self.family(&table.name).is_none() && self.dataset().link(&table.name).is_none();
+        if table.rows > 0 && is_whole {
             keys::find(table, &mut grain, budget);
             let flaws = flaws::of_columns(table, &profile, &grain, budget);
             grain.flaws.extend(flaws);

@@ -63,7 +63,7 @@ pub(super) fn of(table: &Table, column: &Column, profile: Option<&ColumnProfile>
         Role::Identifier
     } else if is_flag(column, &words, profile) {
         Role::Flag
-    } else if column.is_number() && !is_label(&words) {
+    } else if column.is_number() && !is_label(&words, profile) {
         Role::Measure(additivity(&words))
     } else if mostly(ShapeKind::Key) && profile.is_some_and(|profile| profile.distinct > FEW_VALUES)
     {
@@ -117,11 +117,14 @@ fn is_flag(column: &Column, words: &[String], profile: Option<&ColumnProfile>) -
     }
 }
 
-/// `order_year` is a label, and `cost_per_year` and `years` are not.
-fn is_label(words: &[String]) -> bool {
+/// `order_year` is a label, and `cost_per_year` and a `year_of_work` of 12 are not.
+fn is_label(words: &[String], profile: Option<&ColumnProfile>) -> bool {
     let is_rate = words.iter().any(|word| is_among(word, RATIOS));
     let head = words.iter().take_while(|word| *word != "of").last();
-    !is_rate && head.is_some_and(|word| is_among(word, LABELS))
+    let is_small = profile
+        .and_then(|profile| profile.max.as_f64())
+        .is_some_and(|max| max < 1000.0);
+    !is_rate && head.is_some_and(|word| is_among(word, LABELS) && !(word == "year" && is_small))
 }
 
 fn additivity(words: &[String]) -> Additivity {

@@ -1,5 +1,6 @@
 //! A dataset as text for a planner, within a budget that is spent by relevance to the question.
 
+mod grain;
 mod notes;
 mod relevance;
 mod table;
@@ -155,7 +156,10 @@ impl<'a> Catalog<'a> {
                 return None;
             }
             let described = focus.columns(table, most);
-            let text = self.describe_chosen(table, &described, focus, false).ok()?;
+            let mut text = self.describe_chosen(table, &described, focus, false).ok()?;
+            if is_whole && !is_out_of_time {
+                text += &self.describe_grain(table);
+            }
             (cost(&text) <= room).then_some(Entry {
                 table,
                 text,

@@ -51,6 +51,7 @@ pub fn write_json(answer: &Answer, out: impl Write, cancel: &CancellationToken) 
         "warnings": report.warnings,
         "charts": report.charts,
         "hint": report.hint,
+        "suggestions": report.suggestions,
         "usage": report.usage,
     });
     writeln!(out, ",{}}}", fields(&after))?;

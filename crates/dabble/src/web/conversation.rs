@@ -200,6 +200,7 @@ impl RunMessages {
             "text": report.answer,
             "markdown": markdown,
             "hint": report.hint,
+            "suggestions": report.suggestions,
             "reading": report.reading,
             "warnings": report.warnings,
             "sql": sql,

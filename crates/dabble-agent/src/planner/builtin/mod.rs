@@ -1,26 +1,31 @@
 //! The planner that needs no key. `dabble-builtin` reads the question, and this module carries out its plan with the
 //! tools.
 
-mod answer;
 mod modelling;
 
-use dabble_builtin::{ChartKind, Decline, FoundJoin, Lookup, Plan, Query};
-use dabble_catalog::Cardinality;
-use dabble_core::text::shorten;
-use dabble_core::{Error, ErrorKind, Result, Table};
-use dabble_sandbox::Rows;
+use dabble_builtin::{ChartKind, Decline, Earlier, Plan, Statement};
+use dabble_core::text::count;
+use dabble_core::{Error, Result};
+use dabble_sandbox::{Rows, as_text};
 use serde_json::{Value, json};
 
 use super::{Call, Conclusion, Decision, Planner, RunState, Step};
-use crate::Turn;
 use crate::llm::CHOOSE_A_MODEL;
-use crate::tools::{FindJoins, InspectData, Plot, RunSql, Tool};
+use crate::tools::{Plot, RunSql, Tool};
+use crate::{Context, Turn};
 
-pub(super) struct Builtin;
+#[derive(Default)]
+pub(super) struct Builtin {
+    /// Made at the first step.
+    plan: Option<Result<Plan, Decline>>,
+}
 
-/// One pass over the question. It starts anew after each tool call, and finds the earlier results among the steps.
+/// One pass over the plan. It starts anew after each tool call, and finds the earlier results among the steps.
 struct Attempt<'a> {
+    context: &'a Context,
     steps: &'a [Step],
+    /// Whether the asker gets only the answer's text.
+    stands_alone: bool,
 }
 
 /// What ends a pass early.
@@ -29,12 +34,6 @@ enum Stop {
     Call(Call),
     Decline(Decline),
     Failed(Error),
-}
-
-impl From<Decline> for Stop {
-    fn from(decline: Decline) -> Self {
-        Self::Decline(decline)
-    }
 }
 
 impl From<Error> for Stop {
@@ -47,91 +46,155 @@ impl Planner for Builtin {
     fn next(
         &mut self,
         state: &RunState<'_>,
-        _: &Turn,
+        turn: &Turn,
         _: &mut dyn FnMut(&str),
     ) -> Result<Decision> {
-        let attempt = Attempt { steps: state.steps };
-        match attempt.answer(&state.question.text) {
-            Ok(mut conclusion) => {
-                let result = conclusion
-                    .result
-                    .and_then(|step| state.steps.get(step as usize - 1)?.query());
-                if let Some(query) = result
-                    && state.question.stands_alone
-                    && query.rows.total > 1
-                {
-                    conclusion.text += &answer::every_row(&query.rows);
-                }
-                Ok(Decision::Conclude(conclusion))
-            }
+        let plan = match &self.plan {
+            Some(plan) => plan,
+            None => self.plan.insert(plan(state, turn)?),
+        };
+        let attempt = Attempt {
+            context: state.context,
+            steps: state.steps,
+            stands_alone: state.question.stands_alone,
+        };
+        match plan
+            .clone()
+            .map_err(Stop::Decline)
+            .and_then(|plan| attempt.carry_out(plan))
+        {
+            Ok(conclusion) => Ok(Decision::Conclude(conclusion)),
             Err(Stop::Call(call)) => Ok(call.into()),
             Err(Stop::Failed(error)) => Err(error),
-            Err(Stop::Decline(Decline { reason, .. })) => Ok(Decision::Conclude(Conclusion {
-                declined: true,
-                text: format!("The built-in planner cannot answer this: {reason}."),
-                hint: Some(format!(
-                    "reword it, with the names that `dabble inspect` shows, or {CHOOSE_A_MODEL}"
-                )),
-                ..Conclusion::default()
-            })),
+            Err(Stop::Decline(decline)) => Ok(Decision::Conclude(declined(decline))),
         }
     }
 }
 
+fn plan(state: &RunState<'_>, turn: &Turn) -> Result<Result<Plan, Decline>> {
+    let context = state.context;
+    if context.tables(&turn.cancel)?.is_empty() && !context.dataset().remote_tables().is_empty() {
+        return Ok(Err(Decline::because(
+            "the tables are remote, and it writes no query for their server",
+        )));
+    }
+    let answered = state.earlier.iter().filter_map(|exchange| {
+        Some(Earlier {
+            question: &exchange.question,
+            sql: exchange.sql.as_deref()?,
+        })
+    });
+    dabble_builtin::plan(
+        &state.question.text,
+        &Vec::from_iter(answered),
+        context.for_builtin(&turn.cancel),
+    )
+}
+
+fn declined(
+    Decline {
+        reason,
+        suggestions,
+        ..
+    }: Decline,
+) -> Conclusion {
+    let quoted: Vec<_> = suggestions
+        .iter()
+        .map(|question| format!("\"{question}\""))
+        .collect();
+    let hint = if quoted.is_empty() {
+        format!("reword it, with the names that `dabble inspect` shows, or {CHOOSE_A_MODEL}")
+    } else {
+        format!(
+            "it can answer {}. For other questions, {CHOOSE_A_MODEL}",
+            quoted.join(" or ")
+        )
+    };
+    Conclusion {
+        declined: true,
+        text: format!("The built-in planner cannot answer this: {reason}."),
+        hint: Some(hint),
+        suggestions,
+        ..Conclusion::default()
+    }
+}
+
 impl Attempt<'_> {
-    fn answer(&self, question: &str) -> Result<Conclusion, Stop> {
-        match dabble_builtin::plan(question, self.tables()?, self)? {
-            Plan::Query(query) => {
-                let (step, rows) = self.query(&query.sql)?;
-                Ok(conclusion(answer::in_words(&rows), query.sentence, step))
+    fn carry_out(&self, plan: Plan) -> Result<Conclusion, Stop> {
+        match plan {
+            Plan::Query(statement) => {
+                let (step, rows) = self.query(&statement.sql)?;
+                let text = statement.answer.in_words(rows);
+                Ok(self.concluded(text, statement, step, rows))
             }
             Plan::Chart {
-                query,
+                statement,
                 kind,
-                has_series,
-            } => self.plot(query, kind, has_series),
+                series,
+            } => self.plot(statement, kind, series),
             Plan::Predict(target) => self.predict(&target),
             Plan::Explain(target) => self.explain(&target),
         }
     }
 
-    fn tables(&self) -> Result<Vec<Table>, Stop> {
-        let (_, inspected) = self.call::<InspectData>(json!({}))?;
-        let has_tables = !inspected.tables.is_empty();
-        let local = inspected.into_local_tables();
-        if has_tables && local.is_empty() {
-            let reason = "the tables are remote, and it writes no query for their server";
-            return Err(Decline::because(reason).into());
-        }
-        Ok(local)
-    }
-
-    fn plot(&self, query: Query, kind: ChartKind, has_series: bool) -> Result<Conclusion, Stop> {
-        let (step, rows) = self.query(&query.sql)?;
+    fn plot(
+        &self,
+        statement: Statement,
+        kind: ChartKind,
+        series: Option<usize>,
+    ) -> Result<Conclusion, Stop> {
+        let (step, rows) = self.query(&statement.sql)?;
         let columns = rows.names();
         let is_histogram = kind == ChartKind::Histogram;
+        if rows.total == 0 {
+            return Ok(self.concluded(statement.answer.in_words(rows), statement, step, rows));
+        }
         self.call::<Plot>(json!({
-            "sql": query.sql,
+            "sql": statement.sql,
             "kind": kind.name(),
             "x": columns.first(),
             "y": columns.last().filter(|_| !is_histogram),
-            "series": columns.get(1).filter(|_| has_series),
+            "series": series.and_then(|at| columns.get(at)),
         }))?;
         let noun = if is_histogram { "" } else { " chart" };
-        let text = format!("Here is the {}{noun}.", kind.name());
-        Ok(conclusion(text, query.sentence, step))
+        Ok(self.concluded(
+            format!("Here is the {}{noun}.", kind.name()),
+            statement,
+            step,
+            rows,
+        ))
+    }
+
+    fn concluded(&self, text: String, statement: Statement, step: u32, rows: &Rows) -> Conclusion {
+        Conclusion {
+            warnings: statement.warnings,
+            ..conclusion(
+                if self.stands_alone {
+                    text + &every_row(rows)
+                } else {
+                    text
+                },
+                statement.sentence,
+                step,
+            )
+        }
     }
 
     /// Runs a query that the answer rests on. Returns the number of its step, and its first rows.
-    fn query(&self, sql: &str) -> Result<(u32, Rows), Stop> {
-        match self.call::<RunSql>(json!({"sql": sql})) {
-            Ok((step, data)) => Ok((step, data.into_rows())),
-            Err(Stop::Failed(error)) if error.kind == ErrorKind::Sql => {
-                let cause = shorten(error.message.lines().next().unwrap_or_default(), 200);
-                Err(Decline::because(format!("the data does not fit its reading ({cause})")).into())
+    fn query(&self, sql: &str) -> Result<(u32, &Rows), Stop> {
+        let step = match self.call::<RunSql>(json!({"sql": sql})) {
+            Err(Stop::Failed(error)) => {
+                return Err(Decline::of_failure(&error).map_or(Stop::Failed(error), Stop::Decline));
             }
-            Err(other) => Err(other),
-        }
+            called => called?.0,
+        };
+        let query = self.steps[step as usize - 1].query();
+        Ok((
+            step,
+            &query
+                .ok_or_else(|| Error::new("run_sql returned no rows"))?
+                .rows,
+        ))
     }
 
     /// The number and the data of the step that made this call, or else the request to make it.
@@ -145,41 +208,24 @@ impl Attempt<'_> {
     }
 }
 
-impl Lookup for Attempt<'_> {
-    type Stop = Stop;
-
-    fn lists(&self, sql: &str) -> Result<Vec<Vec<String>>, Stop> {
-        let (_, data) = self.call::<RunSql>(json!({"sql": sql}))?;
-        Ok(serde_json::from_value(only_cell(data.into_rows())).unwrap_or_default())
-    }
-
-    fn is_true(&self, sql: &str) -> Result<bool, Stop> {
-        let (_, rows) = self.query(sql)?;
-        Ok(only_cell(rows) == true)
-    }
-
-    fn joins(&self, tables: Option<Vec<&str>>) -> Result<Vec<FoundJoin>, Stop> {
-        let arguments = tables.map_or(json!({}), |tables| json!({"tables": tables}));
-        let (_, mut found) = self.call::<FindJoins>(arguments)?;
-        found.joins.retain(|join| {
-            !join.declared
-                && matches!(
-                    join.cardinality,
-                    Cardinality::OneToOne | Cardinality::ManyToOne
-                )
-        });
-        let joins = found.joins.into_iter().map(|join| FoundJoin {
-            child: join.left_table,
-            parent: join.right_table,
-            on: join.on,
-            match_rate: join.match_rate.unwrap_or_default(),
-        });
-        Ok(joins.collect())
-    }
-}
-
-fn only_cell(rows: Rows) -> Value {
-    rows.rows.into_iter().flatten().next().unwrap_or_default()
+/// A line for each row, with every digit, for a reader who is not shown the table.
+fn every_row(result: &Rows) -> String {
+    let line = |row: &Vec<Value>| {
+        Vec::from_iter(row.iter().map(|cell| as_text(cell).unwrap_or_default())).join(", ")
+    };
+    let rest = result.is_cut().then(|| {
+        format!(
+            "({} more)",
+            count(result.total - result.rows.len() as u64, "row")
+        )
+    });
+    result
+        .rows
+        .iter()
+        .map(line)
+        .chain(rest)
+        .map(|line| format!("\n{line}"))
+        .collect()
 }
 
 fn conclusion(text: String, reading: String, result: u32) -> Conclusion {

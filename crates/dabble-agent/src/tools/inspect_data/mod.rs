@@ -145,6 +145,13 @@ fn one(
     let short = catalog.short_names()?.shorten(&name);
     let mut lines =
         Vec::from_iter((short != name).then(|| format!("Tools also know it as {short}.")));
+    lines.extend(
+        chosen
+            .is_none()
+            .then(|| catalog.describe_grain(table))
+            .filter(|line| !line.is_empty())
+            .map(|line| line.trim().to_owned()),
+    );
     let member_of = catalog
         .family_of(&table.name)
         .map(|family| &family.table.name);

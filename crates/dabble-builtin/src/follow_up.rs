@@ -1,0 +1,247 @@
+//! A follow-up, such as "and by year?" or "only in Prague", changes the last reading.
+
+use crate::Decline;
+use crate::query::{Condition, Field, Function, Measure, Term};
+use crate::reading::{Contrast, Rank, Reading, Topic};
+use crate::schema::Schema;
+use crate::words::{is_among, tokens};
+
+const OPENINGS: &str = "and|but|now|then|ok|okay|also|only|just|instead|what about|how about|same|the same|same thing|do the same|,|\
+    break that down|break it down|split that|split it|show that|show it|make that|make it|limit it to|limit to|filter to";
+const ENDINGS: &str = "instead only too please then";
+
+/// How a question ties to the one before.
+pub(crate) struct Tie {
+    /// The question, with spaces in place of the words that tie it, so that the others stay where they are.
+    pub rest: String,
+    /// Whether it says that it follows on, by "and", "only" or the like.
+    pub is_stated: bool,
+    /// Whether it adds a grouping, as "also by" does, and does not replace one.
+    adds: bool,
+}
+
+pub(crate) fn tie(question: &str) -> Tie {
+    let tokens = tokens(question);
+    let words: Vec<_> = tokens.iter().map(|token| token.word.as_str()).collect();
+    let mut at = 0;
+    while let Some(length) = OPENINGS
+        .split('|')
+        .map(|opening| Vec::from_iter(opening.split(' ')))
+        .filter(|opening| words[at..].starts_with(opening))
+        .map(|opening| opening.len())
+        .max()
+    {
+        at += length;
+    }
+    let last = tokens[at..]
+        .iter()
+        .rfind(|token| token.word.contains(char::is_alphanumeric))
+        .filter(|token| is_among(&token.word, ENDINGS) && !token.is_quoted);
+    let mut rest = question.to_owned();
+    for token in tokens[..at].iter().chain(last) {
+        rest.replace_range(token.span.clone(), &" ".repeat(token.span.len()));
+    }
+    let said = || {
+        words[..at]
+            .iter()
+            .copied()
+            .chain(last.map(|token| &*token.word))
+    };
+    Tie {
+        rest,
+        is_stated: at > 0,
+        adds: said().any(|word| is_among(word, "also too split break")),
+    }
+}
+
+/// What a follow-up to this reading is about.
+pub(crate) fn topic(reading: &Reading, schema: &Schema) -> Topic {
+    let terms = reading
+        .outputs
+        .iter()
+        .copied()
+        .chain(reading.rank.and_then(|rank| rank.term));
+    let amount = terms.into_iter().find_map(|term| match term {
+        Term::Measure(Measure::Of(_, id) | Measure::SumPer(id, _)) => Some(id),
+        term => term.column().filter(|id| schema.is_measure(*id)),
+    });
+    let filtered = reading
+        .conditions
+        .iter()
+        .find(|condition| condition.is_on_time())
+        .and_then(|condition| condition.term.column());
+    let grouped = reading.groups.iter().find_map(|group| {
+        if let Field::Part(_, id) = group {
+            Some(*id)
+        } else {
+            None
+        }
+    });
+    Topic {
+        amount,
+        time: reading.topic.time.or(filtered).or(grouped),
+        ..reading.topic.clone()
+    }
+}
+
+/// `change` is the follow-up's own reading.
+pub(crate) fn apply(
+    earlier: &Reading,
+    change: Reading,
+    tie: &Tie,
+    schema: &Schema,
+) -> Result<Reading, Decline> {
+    let mut reading = Reading {
+        topic: change.topic,
+        spans: change.spans,
+        ..earlier.clone()
+    };
+    let mut groups = change.groups;
+    let is_figure = |term: &Term| {
+        term.field().is_none() || term.column().is_some_and(|id| schema.is_measure(id))
+    };
+    let (mut figures, fields): (Vec<_>, Vec<_>) =
+        change.outputs.iter().partition(|term| is_figure(term));
+    // After a ranking, "by quantity" ranks by it.
+    let ranks_by = |group: &mut Field| reading.rank.is_some() && is_figure(&Term::Field(*group));
+    figures.extend(groups.extract_if(.., ranks_by).map(Term::Field));
+    if !figures.is_empty() {
+        replace_figures(&mut reading, figures, &is_figure)?;
+    }
+    // "what about channel?" takes the place of what was grouped by or ranked.
+    match (
+        &fields[..],
+        reading.outputs.iter().position(|term| !is_figure(term)),
+    ) {
+        ([], _) => {}
+        (&[field], Some(at)) if reading.rank.is_some() => reading.outputs[at] = field,
+        (&[Term::Field(field)], _)
+            if !reading.groups.is_empty() && !matches!(field, Field::Things(_)) =>
+        {
+            groups.push(field)
+        }
+        (&[Term::Field(Field::Things(table))], None)
+            if matches!(reading.outputs[..], [Term::Measure(Measure::Count(_))]) =>
+        {
+            reading.outputs = vec![Term::Measure(Measure::Count(table))];
+        }
+        _ => {
+            return Err(Decline::because(
+                "it cannot tell what that changes in the question before",
+            ));
+        }
+    }
+    if !groups.is_empty() {
+        reading
+            .groups
+            .retain(|group| tie.adds && !groups.contains(group));
+        reading.groups.extend(groups);
+    }
+
+    if (reading.any_condition || change.any_condition)
+        && !reading.conditions.is_empty()
+        && !change.conditions.is_empty()
+    {
+        return Err(Decline::because(
+            "\"or\" together with other conditions can be read in two ways",
+        ));
+    }
+    reading.any_condition |= change.any_condition;
+    let mut conditions = change.conditions;
+    // "and in 2024?" replaces the year, and "without France" narrows what is there.
+    let replaces = |new: &Condition, old: &Condition| {
+        new.term == old.term && !new.negated && new.is_on_time() == old.is_on_time()
+    };
+    for new in &mut conditions {
+        new.is_part |= reading
+            .conditions
+            .iter()
+            .any(|old| old.is_part && replaces(new, old));
+    }
+    reading
+        .conditions
+        .retain(|old| !conditions.iter().any(|new| replaces(new, old)));
+    reading.conditions.extend(conditions);
+    reading.excluded.extend(change.excluded);
+
+    if let Some(rank) = change.rank {
+        let term = rank.term.or(reading.rank.and_then(|rank| rank.term));
+        reading.rank = Some(Rank {
+            term,
+            is_of_rows: reading.rank.is_some_and(|old| old.is_of_rows),
+            ..rank
+        });
+        (reading.order, reading.direction) = (None, None);
+    }
+    if change.direction.is_some() {
+        (reading.order, reading.direction) = (change.order, change.direction);
+    }
+    reading.limit = change.limit.or(reading.limit);
+    reading.contrast = change.contrast.or(reading.contrast);
+    if change
+        .contrast
+        .is_some_and(|contrast| contrast != Contrast::Share)
+    {
+        reading
+            .conditions
+            .iter_mut()
+            .for_each(|condition| condition.is_part = false);
+    }
+    forget_unused_tables(&mut reading, earlier);
+    Ok(reading)
+}
+
+/// "and quantity?" keeps the function, so that it follows an average with an average.
+fn replace_figures(
+    reading: &mut Reading,
+    figures: Vec<Term>,
+    is_figure: &dyn Fn(&Term) -> bool,
+) -> Result<(), Decline> {
+    let ranked = reading.rank.and_then(|rank| rank.term).filter(is_figure);
+    let old = reading.outputs.iter().copied().find(is_figure).or(ranked);
+    let function = match old {
+        Some(Term::Measure(Measure::Of(function, _))) if function != Function::Sum => {
+            Some(function)
+        }
+        _ => None,
+    };
+    let with_function = |term: Term| {
+        term.column().zip(function).map_or(term, |(id, function)| {
+            Term::Measure(Measure::Of(function, id))
+        })
+    };
+    let figures: Vec<_> = figures.into_iter().map(with_function).collect();
+    reading.outputs.retain(|term| !is_figure(term));
+    match (&mut reading.rank, ranked) {
+        (Some(rank), Some(_)) => (rank.term, rank.is_stated) = (figures.first().copied(), true),
+        (Some(_), None) => {
+            return Err(Decline::because(
+                "it cannot tell what that changes in the question before",
+            ));
+        }
+        // "list the gold customers", "how many?"
+        _ if old.is_none() => reading.outputs = figures,
+        _ => reading.outputs.extend(figures),
+    }
+    Ok(())
+}
+
+/// A table that was named only for an output or a group that is gone would still have to be joined.
+fn forget_unused_tables(reading: &mut Reading, earlier: &Reading) {
+    let used = |reading: &Reading| {
+        let terms = reading
+            .outputs
+            .iter()
+            .copied()
+            .chain(reading.rank.and_then(|rank| rank.term));
+        Vec::from_iter(
+            terms
+                .map(Term::table)
+                .chain(reading.groups.iter().map(|group| group.table())),
+        )
+    };
+    let (before, now) = (used(earlier), used(reading));
+    let is_kept = |table: &usize| now.contains(table) || !before.contains(table);
+    reading.topic.mentioned.retain(is_kept);
+    reading.topic.nouns.retain(is_kept);
+}

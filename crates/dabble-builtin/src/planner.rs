@@ -1,0 +1,414 @@
+//! Takes one question through every step, on one schema. Where its words have several meanings, it tries each.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use dabble_core::text::shorten;
+use dabble_core::{Error, ErrorKind};
+use dabble_sandbox::Rows;
+
+use crate::decline::{Cause, Stop};
+use crate::plan::{Data, Earlier, Plan, Statement};
+use crate::query::Term;
+use crate::reading::{Contrast, Reading};
+use crate::schema::Schema;
+use crate::sql::Writer;
+use crate::tags::{self, Kind, Tag, Tagger};
+use crate::task::{self, ChartKind, Task};
+use crate::values::Values;
+use crate::{Decline, follow_up, grammar, resolve, shape, spelling, vocabulary, words};
+
+/// In words.
+const LONGEST_QUESTION: usize = 60;
+/// How many ambiguities of one question are worked through, and how many meanings of each.
+const MAX_DEPTH: usize = 3;
+const MAX_MEANINGS: usize = 5;
+/// Larger results are not compared, so readings that give them count as different.
+const MAX_COMPARED_ROWS: u64 = 10_000;
+
+pub(crate) struct Planner<'a> {
+    pub schema: &'a Schema,
+    data: Data<'a>,
+    earlier: &'a [Earlier<'a>],
+    /// Whether tables that it cannot join are sure to have no join.
+    has_all_joins: bool,
+    /// The values of all wordings so far. Rewordings mostly repeat the words of the first.
+    values: RefCell<Values>,
+}
+
+/// A question that has been planned.
+struct Understood {
+    reading: Reading,
+    task: Option<Task>,
+    plan: Plan,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(
+        schema: &'a Schema,
+        data: Data<'a>,
+        earlier: &'a [Earlier<'a>],
+        has_all_joins: bool,
+    ) -> Self {
+        Self {
+            schema,
+            data,
+            earlier,
+            has_all_joins,
+            values: RefCell::default(),
+        }
+    }
+
+    pub fn plan(&self, question: &str) -> Result<Plan, Stop> {
+        Ok(self.understand(question, self.earlier, 0)?.plan)
+    }
+
+    /// Whether a question can be planned as it stands, and its query runs.
+    pub fn can_answer(&self, question: &str) -> Result<bool, Error> {
+        let tried = self.plan(question).and_then(|plan| {
+            plan.statement()
+                .map(|statement| self.rows(&statement.sql, 1))
+                .transpose()
+        });
+        match tried {
+            Ok(_) => Ok(true),
+            Err(Stop::Decline(_)) => Ok(false),
+            Err(Stop::Failed(error)) => Err(error),
+        }
+    }
+
+    fn understand(
+        &self,
+        question: &str,
+        earlier: &[Earlier<'_>],
+        depth: usize,
+    ) -> Result<Understood, Stop> {
+        let decline = match self.as_worded(question, earlier) {
+            Err(Stop::Decline(decline)) if depth < MAX_DEPTH => decline,
+            done => return done,
+        };
+        let (span, wordings, is_sure) = match &decline.cause {
+            Cause::Unknown(spans) => {
+                return self
+                    .respelled(question, spans, earlier, depth)
+                    .unwrap_or(Err(decline.into()));
+            }
+            Cause::Ambiguous(span, wordings) => (span, wordings, wordings.len() <= MAX_MEANINGS),
+            Cause::Unsure(span, wordings) => (span, wordings, false),
+            _ => return Err(decline.into()),
+        };
+        let mut fitting = Vec::new();
+        let mut suggestions = Vec::new();
+        let mut is_settled = is_sure;
+        for wording in wordings.iter().take(MAX_MEANINGS) {
+            let reworded = replaced(question, span, wording);
+            match self.understand(&reworded, earlier, depth + 1) {
+                Ok(understood) => {
+                    fitting.push(understood);
+                    suggestions.push(reworded);
+                }
+                Err(Stop::Decline(other)) => {
+                    is_settled &= other.cause == Cause::Joins && self.has_all_joins;
+                    suggestions.extend(other.suggestions);
+                }
+                Err(failed) => return Err(failed),
+            }
+        }
+        // Where one meaning alone fits the tables, or all give the same rows, there is nothing to guess.
+        if is_settled && !fitting.is_empty() && self.agree(&fitting)? {
+            return Ok(fitting.remove(0));
+        }
+        Err(Decline {
+            suggestions,
+            ..decline
+        }
+        .into())
+    }
+
+    /// `None` unless each of the unknown words can be mended.
+    fn respelled(
+        &self,
+        question: &str,
+        spans: &[Range<usize>],
+        earlier: &[Earlier<'_>],
+        depth: usize,
+    ) -> Option<Result<Understood, Stop>> {
+        let mut mended = question.to_owned();
+        let mut changes = Vec::new();
+        // One typo can hide a name of several words, so the others may need no mending.
+        for span in spans.iter().rev() {
+            if let Some(word) = spelling::mended(&question[span.clone()], self.schema) {
+                changes.insert(0, format!("\"{}\" as \"{word}\"", &question[span.clone()]));
+                mended.replace_range(span.clone(), &word);
+            }
+        }
+        let mut understood =
+            match (!changes.is_empty()).then(|| self.understand(&mended, earlier, depth + 1))? {
+                Err(Stop::Decline(Decline {
+                    cause: Cause::Unknown(_),
+                    ..
+                })) => return None,
+                understood => understood,
+            };
+        if let Ok(Understood {
+            plan: Plan::Query(statement) | Plan::Chart { statement, .. },
+            ..
+        }) = &mut understood
+        {
+            statement.sentence += &format!(" It took {}.", changes.join(" and "));
+        }
+        Some(understood)
+    }
+
+    fn agree(&self, readings: &[Understood]) -> Result<bool, Stop> {
+        if readings.len() == 1 {
+            return Ok(true);
+        }
+        let mut results = Vec::new();
+        for understood in readings {
+            let Some(statement) = understood.plan.statement() else {
+                return Ok(false);
+            };
+            let result = match self.rows(&statement.sql, MAX_COMPARED_ROWS) {
+                Err(Stop::Decline(_)) => return Ok(false),
+                result => result?,
+            };
+            // The last digits of a sum depend on its order.
+            let cell = |cell: &serde_json::Value| {
+                cell.as_f64()
+                    .map_or_else(|| cell.to_string(), |number| format!("{number:.11e}"))
+            };
+            let mut rows: Vec<Vec<_>> = result
+                .rows
+                .iter()
+                .map(|row| row.iter().map(cell).collect())
+                .collect();
+            rows.sort();
+            results.push(Some(rows).filter(|_| !result.is_cut()));
+        }
+        Ok(results[0].is_some() && results.iter().all(|rows| *rows == results[0]))
+    }
+
+    fn as_worded(&self, question: &str, earlier: &[Earlier<'_>]) -> Result<Understood, Stop> {
+        let (task, subject) = task::of(question);
+        let tie = follow_up::tie(&subject);
+        let tags = self.tags(&tie.rest)?;
+        let alone = grammar::parse(&tags, self.schema, None);
+        let is_whole = |reading: &Reading| {
+            !tie.is_stated
+                || (tags.len() > 1 && tags[0].text.contains(' ') && !reading.topic.nouns.is_empty())
+        };
+        let is_fragment = !tags
+            .iter()
+            .any(|tag| tag.is_noun() && !is_operand(&tags, tag))
+            && !earlier.is_empty();
+        let (reading, task) = match (alone, earlier.split_last()) {
+            (Ok(reading), Some(_)) if is_whole(&reading) && !is_fragment => (reading, task),
+            (Err(decline), Some(_))
+                if !tie.is_stated && !is_fragment && decline.cause != Cause::NoSubject =>
+            {
+                return Err(decline.into());
+            }
+            (_, Some((last, before))) => {
+                let last = self.recall(last, before)?;
+                let change = grammar::parse(
+                    &tags,
+                    self.schema,
+                    Some(&follow_up::topic(&last.reading, self.schema)),
+                )?;
+                (
+                    follow_up::apply(&last.reading, change, &tie, self.schema)?,
+                    task.or(last.task),
+                )
+            }
+            (
+                Err(Decline {
+                    cause: Cause::NoSubject,
+                    ..
+                }),
+                None,
+            ) if tie.is_stated || tags.is_empty() => {
+                return Err(
+                    Decline::because("there is no earlier answer for this to change").into(),
+                );
+            }
+            (alone, None) => (alone?, task),
+        };
+        let plan = self.carry_out(task, reading.clone())?;
+        Ok(Understood {
+            reading,
+            task,
+            plan,
+        })
+    }
+
+    /// Reads an earlier question again, so that nothing but the conversation has to be kept.
+    fn recall(&self, last: &Earlier<'_>, before: &[Earlier<'_>]) -> Result<Understood, Stop> {
+        let is_same = |understood: &Understood| {
+            understood
+                .plan
+                .statement()
+                .is_some_and(|statement| statement.sql == last.sql)
+        };
+        match self.understand(last.question, before, 0) {
+            Ok(understood) if is_same(&understood) => Ok(understood),
+            Err(Stop::Failed(error)) => Err(error.into()),
+            _ => Err(Decline::because(
+                "it can change only an answer that it gave itself; ask the whole question",
+            )
+            .into()),
+        }
+    }
+
+    pub fn tags(&self, question: &str) -> Result<Vec<Tag>, Stop> {
+        let mut tags = self.unsettled_tags(question)?;
+        tags::settle(&mut tags, self.schema)?;
+        Ok(tags)
+    }
+
+    pub fn unsettled_tags(&self, question: &str) -> Result<Vec<Tag>, Stop> {
+        let tokens = words::tokens(question);
+        if tokens.len() > LONGEST_QUESTION {
+            return Err(Decline::because(format!(
+                "it reads questions of up to {LONGEST_QUESTION} words"
+            ))
+            .into());
+        }
+        let mut values = self.values.borrow_mut();
+        let tag = |values: &Values| {
+            Tagger {
+                question,
+                schema: self.schema,
+                values,
+                today: self.data.today,
+            }
+            .tags(&tokens)
+        };
+        let is_open = |tag: &Tag| {
+            matches!(tag.kind, Kind::Unknown | Kind::Value)
+                || (tag.kind == Kind::Column && !tag.meanings.is_exact() && !tag.values.is_empty())
+        };
+        let may_name_a_value = tokens
+            .iter()
+            .any(|token| token.is_proper || vocabulary::is_light_verb(&token.word))
+            || tag(&values).iter().any(is_open);
+        if may_name_a_value && let Some(sql) = values.query(question, &tokens, self.schema) {
+            values.add(&self.rows(&sql, u64::MAX)?, self.schema);
+        }
+        Ok(tag(&values))
+    }
+
+    fn carry_out(&self, task: Option<Task>, mut reading: Reading) -> Result<Plan, Stop> {
+        let schema = self.schema;
+        let fitted = match task {
+            Some(Task::Predict) => return Ok(Plan::Predict(task::target(&reading, schema)?)),
+            Some(Task::Explain) => return Ok(Plan::Explain(task::target(&reading, schema)?)),
+            Some(Task::Plot(_)) => task::fit_to_chart(&mut reading, schema),
+            Some(Task::Tabulate) | None => None,
+        };
+        if matches!(reading.contrast, Some(Contrast::Growth(Some(_)))) {
+            reading.topic.time = reading
+                .topic
+                .time
+                .or(grammar::main_time(&reading.topic, schema));
+        }
+        let query = resolve::resolve(&reading, schema)?;
+        let shape = shape::shape(&query, schema)?;
+        let writer = Writer {
+            schema,
+            shape: &shape,
+            is_plain: false,
+        };
+        let sql = writer.sql()?;
+        for (check, otherwise) in writer.assumptions(&sql, &reading)? {
+            if self
+                .rows(&check, 1)?
+                .rows
+                .first()
+                .is_none_or(|row| row[0] != true)
+            {
+                return Err(otherwise.into());
+            }
+        }
+        let mut statement = Statement {
+            sql,
+            sentence: writer.sentence(),
+            answer: writer.answer()?,
+            warnings: Vec::from_iter(writer.partial_period()),
+        };
+        let Some(Task::Plot(named)) = task else {
+            return Ok(Plan::Query(statement));
+        };
+        let (kind, series) = match (
+            fitted,
+            reading.outputs.first().copied().and_then(Term::column),
+        ) {
+            (Some(ChartKind::Histogram), Some(x))
+                if let Some(bins) = task::binned(&statement.sql, x, schema) =>
+            {
+                statement.sql = bins;
+                statement.sentence += " Its values are counted in bins of one width.";
+                (ChartKind::Bar, None)
+            }
+            (Some(ChartKind::Histogram), _) => (ChartKind::Histogram, None),
+            (Some(kind), _) => (named.unwrap_or(kind), None),
+            (None, _) => {
+                let (suited, series) = task::chart_of(&query, writer.outputs()?.len(), schema)?;
+                (named.unwrap_or(suited), series)
+            }
+        };
+        Ok(Plan::Chart {
+            statement,
+            kind,
+            series,
+        })
+    }
+
+    fn rows(&self, sql: &str, most: u64) -> Result<Rows, Stop> {
+        let result = self.data.sandbox.query(sql, Some(most), self.data.cancel);
+        result
+            .map_err(|error| Decline::of_failure(&error).map_or(Stop::Failed(error), Stop::Decline))
+    }
+}
+
+impl Decline {
+    /// A query of the planner's own that DuckDB refuses was a wrong reading of the data.
+    pub fn of_failure(error: &Error) -> Option<Self> {
+        let line = error.message.lines().next().unwrap_or_default();
+        let cause = line
+            .strip_prefix("Conversion Error: ")
+            .map(|cause| shorten(cause, 200));
+        let cause =
+            cause.unwrap_or_else(|| "a column does not have the type that this needs".to_owned());
+        (error.kind == ErrorKind::Sql)
+            .then(|| Self::because(format!("the data does not fit its reading ({cause})")))
+    }
+}
+
+/// Whether a noun only completes "by" or the like, as in "by region", and so is nothing that is asked for.
+fn is_operand(tags: &[Tag], noun: &Tag) -> bool {
+    use vocabulary::Keyword::{By, Each, Sort};
+    let before = tags
+        .iter()
+        .take_while(|tag| tag.span.start < noun.span.start);
+    let before = before
+        .filter(|tag| !tag.is_noun() && !tag.is(vocabulary::Keyword::And))
+        .last();
+    before
+        .and_then(Tag::word)
+        .is_some_and(|word| matches!(word, By | Each | Sort))
+        && tags.first().is_some_and(|first| {
+            !first.is(Each) || !tags.iter().any(|tag| tag.is(vocabulary::Keyword::And))
+        })
+}
+
+/// The question with other words at `span`, and its spaces tidied.
+pub(crate) fn replaced(question: &str, span: &Range<usize>, words: &str) -> String {
+    let mut question = question.to_owned();
+    question.replace_range(span.clone(), words);
+    question
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+        .replace(" ?", "?")
+}

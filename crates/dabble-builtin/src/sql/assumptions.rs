@@ -1,0 +1,171 @@
+//! What a query takes for granted about the data. Each is tried before the query is run.
+
+use super::Writer;
+use crate::Decline;
+use crate::decline::Cause;
+use crate::query::{Field, Function, Measure, Term, Test, Way};
+use crate::reading::Reading;
+use crate::schema::ColumnId;
+
+/// A query that is true if something holds, and what to say if it does not.
+pub(crate) type Assumption = (String, Decline);
+
+impl Writer<'_> {
+    pub fn assumptions(&self, sql: &str, reading: &Reading) -> Result<Vec<Assumption>, Decline> {
+        let mut all = self.dates_are_readable(sql);
+        for measure in self
+            .shape
+            .query
+            .terms()
+            .into_iter()
+            .filter_map(Term::measure)
+        {
+            if let Measure::Of(Function::Only, id) = measure {
+                all.push((
+                    self.is_single(id, self.shape.query.keys.as_deref().unwrap_or_default())?,
+                    self.which_figure(id, reading),
+                ));
+            }
+        }
+        all.extend(self.exclusions_are_whole()?);
+        all.extend(self.none_is_left_out()?);
+        all.dedup_by(|a, b| a.0 == b.0);
+        Ok(all)
+    }
+
+    /// Whether a column has one value for each value of some fields.
+    fn is_single(&self, id: ColumnId, fields: &[Field]) -> Result<String, Decline> {
+        let keys: Vec<_> = fields.iter().flat_map(|field| self.key(*field)).collect();
+        let mut lines = self.grouped_rows()?;
+        let is_tested = self
+            .shape
+            .filters
+            .iter()
+            .any(|filter| filter.term == Term::of(id));
+        lines.retain(|line| {
+            !line.starts_with("GROUP BY")
+                && !line.starts_with("HAVING")
+                && !(is_tested && line.starts_with("WHERE"))
+        });
+        let groups = format!(
+            "SELECT count(DISTINCT {}) AS n {} GROUP BY ({})",
+            self.column(id),
+            lines.join(" "),
+            keys.join(", ")
+        );
+        Ok(self.with_parents(&format!("SELECT coalesce(max(n), 0) <= 1 FROM ({groups})")))
+    }
+
+    fn which_figure(&self, id: ColumnId, reading: &Reading) -> Decline {
+        let reason = format!(
+            "{} differs between the rows of one group, so say whether its average or its total is meant",
+            self.schema.full_name(id)
+        );
+        let words = self.schema.words(id);
+        let wordings = ["average", "total"]
+            .map(|function| format!("{function} {words}"))
+            .into();
+        Decline::of(
+            reading
+                .span_of(id)
+                .map_or(Cause::Other, |span| Cause::Unsure(span, wordings)),
+            reason,
+        )
+    }
+
+    /// Where a customer is only a column, "customers not in Paris" makes sense only if each is in one place.
+    fn exclusions_are_whole(&self) -> Result<Vec<Assumption>, Decline> {
+        let query = self.shape.query;
+        let subject = match (&query.dimensions[..], &query.measures[..]) {
+            (&[field @ Field::Column(_)], []) if query.distinct => field,
+            ([], &[Measure::Distinct(field)]) => field,
+            _ => return Ok(Vec::new()),
+        };
+        let exclusions =
+            self.shape.filters.iter().filter(|filter| {
+                filter.negated && matches!(filter.test, Test::Among(_) | Test::Yes)
+            });
+        let assumption = |id: ColumnId| {
+            let reason = format!(
+                "some have several values of {}, so \"not\" could mean in no row, or not in every row",
+                self.schema.full_name(id)
+            );
+            Ok((self.is_single(id, &[subject])?, Decline::because(reason)))
+        };
+        exclusions
+            .filter_map(|filter| filter.term.column())
+            .map(assumption)
+            .collect()
+    }
+
+    /// A join has no row for a customer with no orders, who would have the fewest, and would lower an average.
+    fn none_is_left_out(&self) -> Result<Option<Assumption>, Decline> {
+        let query = self.shape.query;
+        let fewest = query.ranking.as_ref().filter(|ranking| {
+            ranking.way == Way::Up && matches!(ranking.term, Term::Measure(Measure::Count(_)))
+        });
+        let per = query.measures.iter().find_map(|measure| {
+            if let Measure::CountPer(_, per) = measure {
+                Some(*per)
+            } else {
+                None
+            }
+        });
+        let per = per.filter(|_| query.filters.is_empty() && query.dimensions.is_empty());
+        let things = query
+            .keys
+            .iter()
+            .flatten()
+            .copied()
+            .filter(|_| fewest.is_some())
+            .chain(per);
+        let Some(table) = things
+            .filter(|field| matches!(field, Field::Things(_)))
+            .map(Field::table)
+            .find(|table| *table != self.shape.root)
+        else {
+            return Ok(None);
+        };
+        let mut lines = self.grouped_rows()?;
+        lines.retain(|line| !line.starts_with("GROUP BY") && !line.starts_with("HAVING"));
+        let found = self.measure(Measure::Count(table), None)?;
+        let sql = self.with_parents(&format!(
+            "SELECT {found} = {} {}",
+            self.schema.tables[table].rows,
+            lines.join(" ")
+        ));
+        let reason = format!(
+            "it could count the {} that have none, or leave them out",
+            self.schema.nouns(table)
+        );
+        Ok(Some((sql, Decline::because(reason))))
+    }
+
+    fn dates_are_readable(&self, sql: &str) -> Vec<Assumption> {
+        let schema = self.schema;
+        let tables = self.all_hops().map(|hop| hop.to).chain([self.shape.root]);
+        let texts = tables
+            .flat_map(|table| schema.columns(table))
+            .filter(|id| schema.is_date(*id) && !schema.column(*id).is_moment());
+        let assumption = |id: ColumnId| {
+            let table = self.table(self.holder(id.table));
+            let unread = format!(
+                "{} IS NULL AND trim({}) <> ''",
+                self.moment(id),
+                self.column(id)
+            );
+            let reason = format!(
+                "some values of {} are no dates that it can read for certain",
+                schema.full_name(id)
+            );
+            (
+                self.with_parents(&format!("SELECT count(*) = 0 FROM {table} WHERE {unread}")),
+                Decline::because(reason),
+            )
+        };
+        texts
+            .filter(|id| sql.contains(&self.moment(*id)))
+            .map(assumption)
+            .collect()
+    }
+}
