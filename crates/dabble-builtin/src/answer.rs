@@ -145,8 +145,27 @@ impl Writer<'_> {
         })
     }
 
+    /// What a reader should know beside the answer.
+    pub fn caveats(&self) -> Vec<String> {
+        let tested = self
+            .shape
+            .filters
+            .iter()
+            .filter(|filter| filter.is_part && filter.test != Test::Missing)
+            .filter_map(|filter| filter.term.column());
+        let unknown = tested
+            .filter(|id| self.schema.grain(*id).has_nulls && self.schema.grain(*id).distinct > 0);
+        let unknown = unknown.map(|id| {
+            format!(
+                "some rows have no {}, and the whole includes them",
+                self.schema.full_name(id)
+            )
+        });
+        unknown.chain(self.partial_period()).collect()
+    }
+
     /// A growth misleads if the data stops well before the end of a period, or starts well after its start.
-    pub fn partial_period(&self) -> Option<String> {
+    fn partial_period(&self) -> Option<String> {
         let (time, periods) = match self.shape.query.comparison? {
             Comparison::Change {
                 time,
@@ -175,6 +194,11 @@ impl Writer<'_> {
             Comparison::Share | Comparison::ShareOfTotal => return None,
         };
         let (first, last) = self.schema.days_of(time)?;
+        let last = if self.schema.grain(time).is_monthly {
+            Period::around(last, Unit::Month)?.last
+        } else {
+            last
+        };
         let is_partial = |period: &&Period| {
             (first - period.first).max(period.last - last) * 15
                 > (period.last - period.first).max(60)

@@ -1,12 +1,13 @@
 //! A follow-up, such as "and by year?" or "only in Prague", changes the last reading.
 
 use crate::Decline;
-use crate::query::{Condition, Field, Function, Measure, Term};
+use crate::query::{Condition, Field, Function, Measure, Term, Test};
 use crate::reading::{Contrast, Rank, Reading, Topic};
 use crate::schema::Schema;
-use crate::words::{is_among, tokens};
+use crate::tags::Tag;
+use crate::words::{Token, is_among, tokens};
 
-const OPENINGS: &str = "and|but|now|then|ok|okay|also|only|just|instead|what about|how about|same|the same|same thing|do the same|,|\
+const OPENINGS: &str = "compared to|compared with|vs|versus|and|but|now|then|ok|okay|also|only|just|instead|what about|how about|same|the same|same thing|do the same|,|\
     break that down|break it down|split that|split it|show that|show it|make that|make it|limit it to|limit to|filter to";
 const ENDINGS: &str = "instead only too please then";
 
@@ -18,6 +19,8 @@ pub(crate) struct Tie {
     pub is_stated: bool,
     /// Whether it adds a grouping, as "also by" does, and does not replace one.
     adds: bool,
+    /// Whether it sets a period against the one before, as "compared to 2023" does.
+    compares: bool,
 }
 
 pub(crate) fn tie(question: &str) -> Tie {
@@ -51,7 +54,49 @@ pub(crate) fn tie(question: &str) -> Tie {
         rest,
         is_stated: at > 0,
         adds: said().any(|word| is_among(word, "also too split break")),
+        compares: said().any(|word| is_among(word, "compared vs versus")),
     }
+}
+
+/// Whether a pronoun in the question can only stand for what the last answer was about.
+pub(crate) fn refers_back(question: &str, tags: &[Tag]) -> bool {
+    let nouns = tags.iter().filter(|tag| tag.is_noun()).count();
+    let is_pronoun = |token: &Token| {
+        !token.is_quoted
+            && is_among(
+                &token.word,
+                "they them those these he she his her their its ones",
+            )
+    };
+    let first_noun = tags
+        .iter()
+        .find(|tag| tag.is_noun())
+        .map_or(usize::MAX, |tag| tag.span.start);
+    let is_subject = |token: &Token| is_among(&token.word, "they he she") && nouns <= 1;
+    tokens(question)
+        .iter()
+        .any(|token| is_pronoun(token) && (token.span.start < first_noun || is_subject(token)))
+}
+
+/// Such a pronoun stands for the rows that the last reading's conditions pick. Those that a ranking or a grouping gave
+/// are beyond it, and so is what else they have.
+pub(crate) fn check_reference(earlier: &Reading, tags: &[Tag]) -> Result<(), Decline> {
+    let tests_totals = earlier
+        .conditions
+        .iter()
+        .any(|condition| condition.term.measure().is_some())
+        && earlier.topic.nouns.len() < 2;
+    if earlier.rank.is_some()
+        || !earlier.groups.is_empty()
+        || earlier.contrast.is_some()
+        || tests_totals
+        || tags.iter().any(|tag| tag.table().is_some())
+    {
+        return Err(Decline::because(
+            "it cannot tell whom the question refers to; name them",
+        ));
+    }
+    Ok(())
 }
 
 /// What a follow-up to this reading is about.
@@ -158,6 +203,30 @@ pub(crate) fn apply(
             .iter()
             .any(|old| old.is_part && replaces(new, old));
     }
+    if tie.compares {
+        let old = reading
+            .conditions
+            .iter()
+            .find(|old| old.is_on_time())
+            .map(|old| &old.test);
+        let (
+            Some(Test::During(old)),
+            [
+                Condition {
+                    test: Test::During(new),
+                    ..
+                },
+            ],
+        ) = (old, &mut conditions[..])
+        else {
+            return Err(Decline::because(
+                "a follow-up can compare one period with another, and nothing else",
+            ));
+        };
+        new.extend(old);
+        new.sort();
+        reading.contrast = Some(Contrast::Growth(None));
+    }
     reading
         .conditions
         .retain(|old| !conditions.iter().any(|new| replaces(new, old)));
@@ -214,7 +283,7 @@ fn replace_figures(
     reading.outputs.retain(|term| !is_figure(term));
     match (&mut reading.rank, ranked) {
         (Some(rank), Some(_)) => (rank.term, rank.is_stated) = (figures.first().copied(), true),
-        (Some(_), None) => {
+        (Some(Rank { term: Some(_), .. }), None) => {
             return Err(Decline::because(
                 "it cannot tell what that changes in the question before",
             ));

@@ -122,6 +122,18 @@ impl Period {
         Unit::ALL.into_iter().find(is_one)
     }
 
+    /// The largest unit that it is made of whole.
+    pub fn made_of(self) -> Unit {
+        let fits = |unit: &Unit| {
+            Self::around(self.first, *unit).is_some_and(|start| start.first == self.first)
+                && Self::around(self.last, *unit).is_some_and(|end| end.last == self.last)
+        };
+        [Unit::Year, Unit::Month]
+            .into_iter()
+            .find(fits)
+            .unwrap_or(Unit::Day)
+    }
+
     /// The day, week, month, quarter or year before this one.
     pub fn previous(self) -> Option<Self> {
         Self::around(self.first - 1, self.unit()?)

@@ -202,6 +202,8 @@ impl<'a> Planner<'a> {
             .iter()
             .any(|tag| tag.is_noun() && !is_operand(&tags, tag))
             && !earlier.is_empty();
+        let refers_back = follow_up::refers_back(&tie.rest, &tags);
+        let is_fragment = is_fragment || refers_back;
         let (reading, task) = match (alone, earlier.split_last()) {
             (Ok(reading), Some(_)) if is_whole(&reading) && !is_fragment => (reading, task),
             (Err(decline), Some(_))
@@ -211,6 +213,9 @@ impl<'a> Planner<'a> {
             }
             (_, Some((last, before))) => {
                 let last = self.recall(last, before)?;
+                if refers_back {
+                    follow_up::check_reference(&last.reading, &tags)?;
+                }
                 let change = grammar::parse(
                     &tags,
                     self.schema,
@@ -334,7 +339,7 @@ impl<'a> Planner<'a> {
             sql,
             sentence: writer.sentence(),
             answer: writer.answer()?,
-            warnings: Vec::from_iter(writer.partial_period()),
+            warnings: writer.caveats(),
         };
         let Some(Task::Plot(named)) = task else {
             return Ok(Plan::Query(statement));

@@ -46,6 +46,8 @@ pub(crate) enum Measure {
     CountPer(TableId, Field),
     /// The average of a column's totals for each value of a field.
     SumPer(ColumnId, Field),
+    /// One column's total over another's.
+    Ratio(ColumnId, ColumnId),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -85,6 +87,8 @@ pub(crate) enum Test {
     /// From this day on, or up to it, counted from 1970.
     Since(i32),
     Until(i32),
+    /// The last date that the column has.
+    Latest,
     /// A function such as `contains`, and its text.
     Holds(&'static str, String),
     Yes,
@@ -189,7 +193,7 @@ impl Measure {
         match self {
             Self::Count(table) | Self::CountPer(table, _) => table,
             Self::Distinct(field) => field.table(),
-            Self::Of(_, id) | Self::SumPer(id, _) => id.table,
+            Self::Of(_, id) | Self::SumPer(id, _) | Self::Ratio(id, _) => id.table,
         }
     }
 
@@ -197,7 +201,9 @@ impl Measure {
     pub fn minds_repeats(self) -> bool {
         matches!(
             self,
-            Self::Of(Function::Sum | Function::Average | Function::Median, _) | Self::SumPer(..)
+            Self::Of(Function::Sum | Function::Average | Function::Median, _)
+                | Self::SumPer(..)
+                | Self::Ratio(..)
         )
     }
 
@@ -254,7 +260,10 @@ impl Condition {
     }
 
     pub fn is_on_time(&self) -> bool {
-        matches!(self.test, Test::During(_) | Test::Since(_) | Test::Until(_))
+        matches!(
+            self.test,
+            Test::During(_) | Test::Since(_) | Test::Until(_) | Test::Latest
+        )
     }
 }
 

@@ -188,7 +188,7 @@ impl Resolver<'_> {
         let is_of_size = matches!(
             condition.test,
             Test::Compare(_, Operand::Number(_)) | Test::Between(..)
-        );
+        ) || matches!(condition.test, Test::Compare(_, Operand::Column(other)) if other.table == amount.table && self.schema.adds_up(other));
         let has_rows_of_its_own =
             self.reading.topic.nouns.contains(&amount.table) || self.shows_rows_of(amount.table);
         let is_above = |field: Field| {
@@ -376,8 +376,8 @@ impl Resolver<'_> {
         let is_by_name = term.column().is_some_and(|id| {
             !self.schema.is_measure(id) && !self.schema.is_date(id) && !self.schema.is_year(id)
         });
-        let has_subject =
-            !self.fields.is_empty() || (!self.amounts.is_empty() && term.field().is_some());
+        let has_subject = !self.fields.is_empty()
+            || (!self.amounts.is_empty() && term.field().is_some() && rank.is_of_rows);
         let mixes = term.field().is_some()
             && (!self.query.measures.is_empty()
                 || (is_by_name && !rank.is_of_rows && !self.shows_rows_of(term.table())));
@@ -522,12 +522,14 @@ impl Resolver<'_> {
         };
         let is_total = |id: ColumnId| {
             let has_own_rows = reading.topic.nouns.contains(&id.table) && !self.fields.is_empty();
+            // "the price of tea" is one price, or else in need of "average".
+            let is_bare = self.fields.is_empty() && !reading.topic.nouns.contains(&id.table);
             let is_listed = has_own_rows
                 || (reading.lists && self.fields.is_empty())
                 || reading.distinct
                 || is_one_row(id);
             !self.shows_rows_of(id.table)
-                && (!self.groups.is_empty() || (self.schema.adds_up(id) && !is_listed))
+                && (!self.groups.is_empty() || (!is_listed && (self.schema.adds_up(id) || is_bare)))
         };
         let are_totals = !is_ranked_by_row
             && !self.amounts.is_empty()
@@ -592,7 +594,8 @@ impl Resolver<'_> {
             };
         let is_row = |field, table| {
             field == Field::Things(table)
-                || Some(field) == self.schema.key(table).map(Field::Column)
+                || (self.groups.is_empty()
+                    && Some(field) == self.schema.key(table).map(Field::Column))
         };
         let counts_itself = measures.iter().any(|measure| matches!(measure, Measure::Count(table) if self.query.dimensions.iter().any(|field| is_row(*field, *table))));
         if is_loose || counts_itself {
@@ -689,7 +692,7 @@ impl Resolver<'_> {
                 && query
                     .filters
                     .iter()
-                    .any(|filter| is_part(filter.term.table()))
+                    .any(|filter| filter.term.field().is_some() && is_part(filter.term.table()))
         };
         if let Some(whole) = reading
             .topic

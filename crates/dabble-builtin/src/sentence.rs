@@ -10,7 +10,7 @@ use crate::query::{
 use crate::schema::{ColumnId, Formula};
 use crate::shape::Branch;
 use crate::sql::Writer;
-use crate::words::{is_among, plural};
+use crate::words::{is_among, plural, singular};
 
 impl Writer<'_> {
     pub fn sentence(&self) -> String {
@@ -148,6 +148,11 @@ impl Writer<'_> {
         let term = self.term_name(condition.term);
         let verb = match (&condition.test, condition.negated) {
             (Test::Missing, true) => return format!("{term} has a value"),
+            (test @ Test::Compare(_, Operand::Column(_)), false)
+                if condition.term.measure().is_some() =>
+            {
+                return format!("{term} is {} in total", self.test_words(test));
+            }
             (Test::Holds(..), true) => "never",
             (Test::Holds(..), false) => {
                 return format!("{term} {}", self.test_words(&condition.test));
@@ -209,6 +214,7 @@ impl Writer<'_> {
             Test::Holds(function, piece) => {
                 format!("{} {}", function.replace('_', " "), literal(piece))
             }
+            Test::Latest => "the latest".to_owned(),
             Test::Yes => "true".to_owned(),
             Test::Missing => "missing".to_owned(),
         }
@@ -318,6 +324,11 @@ impl Writer<'_> {
                 self.field_name(field)
             ),
             Measure::Of(function, id) => of(function, id),
+            Measure::Ratio(total, units) => format!(
+                "{} divided by {}",
+                of(Function::Sum, total),
+                of(Function::Sum, units)
+            ),
             Measure::CountPer(table, per) => {
                 format!("{} per {} that has any", count(table), self.field_name(per))
             }
@@ -337,6 +348,11 @@ impl Writer<'_> {
             Measure::Distinct(field) => {
                 format!("number of different {}", plural(&self.field_words(field)))
             }
+            Measure::Ratio(total, units) => format!(
+                "{} per {}",
+                schema.words(total),
+                singular(&schema.words(units))
+            ),
             Measure::Of(function, id) => {
                 let words = self.plain_name(id);
                 let adjective = match function {

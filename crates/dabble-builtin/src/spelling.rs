@@ -10,7 +10,8 @@ use crate::words::{is_among, plural, singular};
 
 /// A shorter word is one letter away from too many others.
 const SHORTEST: usize = 5;
-const SHORTHAND: [(&str, &str); 2] = [
+const SHORTHAND: [(&str, &str); 3] = [
+    ("current", "latest"),
     ("headcount", "number of employees"),
     ("aov", "average order value"),
 ];
@@ -50,7 +51,7 @@ pub(crate) fn mended(word: &str, schema: &Schema) -> Option<String> {
         .flat_map(split_name);
     let own = own.flat_map(|word| [plural(&singular(&word)), singular(&word), word]);
     let near: BTreeSet<_> = own
-        .chain(known_words().map(str::to_owned))
+        .chain(known_words().chain(["revenue"]).map(str::to_owned))
         .filter(|known| is_slip(&word, known))
         .collect();
     let meanings: BTreeSet<_> = near.iter().map(|word| singular(word)).collect();

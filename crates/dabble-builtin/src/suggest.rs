@@ -1,5 +1,6 @@
 //! What to offer with a decline: the nearest names, and close questions that the planner has checked it can answer.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use dabble_catalog::Role;
@@ -8,7 +9,7 @@ use dabble_core::text::nearest;
 use crate::decline::{Cause, Stop};
 use crate::planner::{Planner, replaced};
 use crate::schema::{Schema, TableId};
-use crate::tags::Tag;
+use crate::tags::{Kind, Tag};
 use crate::vocabulary::{Keyword, is_glue};
 use crate::words::{is_among, tokens};
 use crate::{Decline, examples};
@@ -112,7 +113,8 @@ fn tables_of(tags: &[Tag], schema: &Schema) -> Vec<TableId> {
         .flat_map(|table| [Some(table), schema.host(table)])
         .flatten()
         .collect();
-    tables.dedup();
+    let mut seen = BTreeSet::new();
+    tables.retain(|table| seen.insert(*table));
     if tables.is_empty() {
         examples::richest_tables(schema)
     } else {
@@ -134,7 +136,8 @@ fn nearest_names(words: &str, schema: &Schema) -> Vec<String> {
     // Half of a short word's letters agree with many others by chance.
     near.retain(|name| {
         let [name, words] = [*name, words].map(str::to_lowercase);
-        name.contains(&words)
+        name.starts_with(&words)
+            || name.contains(&format!(" {words}"))
             || words.contains(&name)
             || name
                 .chars()
@@ -162,6 +165,7 @@ fn stand_ins(
             .iter()
             .any(|named| schema.joins.descends(*table, *named))
     });
+    let below = below.filter(|table| !tables.contains(table));
     let columns: Vec<_> = tables
         .iter()
         .copied()
@@ -177,9 +181,8 @@ fn stand_ins(
             .filter(|(_, value)| !is_said(value))
             .map(|(_, value)| value.to_owned())
             .collect()
-    } else if tags
-        .get(at + 1)
-        .is_some_and(|next| next.is_noun() && next.glue.is_empty())
+    } else if tags.get(at + 1).is_some_and(|next| next.is_noun())
+        || (at > 0 && !matches!(tags[at - 1].kind, Kind::Word(_)) && !tags[at].follows("the our"))
     {
         Vec::new()
     } else if before == Some(Keyword::Count) {
@@ -200,10 +203,18 @@ fn stand_ins(
             .filter(|id| schema.is_measure(*id) && examples::is_worth_showing(schema, *id))
             .collect();
         amounts.sort_by_key(|id| (!schema.money(id.table).contains(id), !schema.adds_up(*id)));
-        amounts
-            .into_iter()
-            .take(2)
-            .map(|id| schema.words(id))
-            .collect()
+        let is_revenue = |id| {
+            schema
+                .meanings("revenue")
+                .is_some_and(|meanings| meanings.has_column(id))
+        };
+        let called = |id| {
+            if is_revenue(id) && schema.formula(id).is_none() {
+                "revenue".to_owned()
+            } else {
+                schema.words(id)
+            }
+        };
+        amounts.into_iter().take(2).map(called).collect()
     }
 }

@@ -301,7 +301,7 @@ const GLUE: &str = "a an the all any some of in on at to for from with within am
     whose whom where when yet ever either is are was were be been being do does did has have had having there we us me i you they \
     them it those these this please 's ' ’ ve re ? . ! : ( ) exist exists listed recorded belong belongs belonging located based \
     come comes correspond corresponds corresponding associated table dataset database overall altogether our my during \
-    via through only just still currently so combined individual something anything how into";
+    via through only just still currently so combined individual something anything how into ones he she";
 /// Verbs that say only that a row came to be, or that one row has to do with another. Where one also names a column, it
 /// means that column.
 const LIGHT_VERBS: &str = "made make makes created produced produce produces placed place written posted issued issue granted given \
@@ -313,7 +313,7 @@ const LIGHT_VERBS: &str = "made make makes created produced produce produces pla
 const TRADE_VERBS: &str = "sell sold sells buy bought buys purchased ship shipped sent send paid pay pays charge charged bill billed \
     invoiced booked book earn earned earns collect collected receive received supply supplied supplies processed process assigned";
 const GLUE_PHRASES: &str = "as their|as its|in total|in all|in the data|can you|could you|would you|so far|to date|all time|\
-    right now|i 'd like|i would like|at all|a single|bring in|brought in|brings in|on record|on file|in our catalog|in the catalog|in our catalogue|in the system|in our system|for us|from us|with us";
+    right now|i 'd like|i would like|at all|a single|bring in|brought in|brings in|on record|on file|in our catalog|in the catalog|in our catalogue|in the system|in our system|for us|from us|with us|of them|of those|of these";
 
 /// Words for one thing. One stands for another only where it names nothing itself.
 const SYNONYMS: [&str; 14] = [

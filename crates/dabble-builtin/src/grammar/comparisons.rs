@@ -16,6 +16,7 @@ struct Comparison<'a> {
     tag: &'a Tag,
     quality: Option<Quality>,
     is_percent: bool,
+    is_money: bool,
     /// A column, or the count of a table, that the comparison names itself: "over 5 rooms", "above age 30".
     own: Option<Term>,
 }
@@ -54,7 +55,12 @@ impl<'a> Parser<'a> {
         let Some(comparison) = self.comparison()? else {
             return Ok(None);
         };
-        let fits = comparison.own.is_none_or(|own| own == term)
+        let is_flag = term
+            .column()
+            .is_some_and(|id| schema.role(id) == Role::Flag)
+            && !matches!(comparison.test, Test::Compare(Operator::Equal, _));
+        let fits = !is_flag
+            && comparison.own.is_none_or(|own| own == term)
             && comparison.quality != Some(Quality::Time);
         Ok(fits.then(|| self.in_units_of(term, comparison)).flatten())
     }
@@ -110,9 +116,7 @@ impl<'a> Parser<'a> {
         let previous = self.reading.conditions.last().filter(|previous| {
             is_continued && !matches!(previous.test, Test::Among(_)) && !previous.is_on_time()
         });
-        let is_money = self
-            .previous()
-            .is_some_and(|tag| tag.text.starts_with(['$', '€', '£']));
+
         let term = match (comparison.own, comparison.quality, previous, noun) {
             (_, Some(Quality::Time), ..) => return Ok(None),
             (Some(term), ..) => term,
@@ -125,7 +129,10 @@ impl<'a> Parser<'a> {
             {
                 Term::of(key)
             }
-            (.., Some(table)) if is_money && let [money] = self.schema.money(table)[..] => {
+            (.., Some(table))
+                if comparison.is_money
+                    && let [money] = self.schema.money(table)[..] =>
+            {
                 Term::of(money)
             }
             _ => return Ok(None),
@@ -159,6 +166,7 @@ impl<'a> Parser<'a> {
                 tag,
                 quality,
                 is_percent: false,
+                is_money: false,
                 own,
             }));
         }
@@ -170,6 +178,9 @@ impl<'a> Parser<'a> {
         let Some(mut test) = self.numbers(operator, tag) else {
             return Ok(None);
         };
+        let is_money = self
+            .previous()
+            .is_some_and(|tag| tag.text.starts_with(['$', '€', '£']));
         let is_percent = self
             .take(|tag| (tag.is(Keyword::Share) && tag.glue.is_empty()).then_some(()))
             .is_some();
@@ -191,6 +202,7 @@ impl<'a> Parser<'a> {
             tag,
             quality,
             is_percent,
+            is_money,
             own,
         }))
     }
@@ -234,20 +246,16 @@ impl<'a> Parser<'a> {
     fn counted_noun(&mut self) -> Parsed<Term> {
         let adjectives = self.tags[self.at..]
             .iter()
-            .take_while(|tag| matches!(tag.kind, Kind::Value | Kind::Event))
+            .take_while(|tag| tag.is_adjective(self.schema))
             .count();
         let is_distinct = self.skip(Keyword::Distinct);
         let is_plural = self.peek().is_some_and(Tag::is_plural);
-        if let Some(id) = self.column()? {
+        if adjectives == 0
+            && let Some(id) = self.column()?
+        {
             let is_counted = (is_plural || is_distinct)
-                && !self.schema.column(id).is_number()
-                && self
-                    .schema
-                    .grain(id)
-                    .values
-                    .iter()
-                    .any(|value| value.parse::<f64>().is_err())
-                    | self.schema.grain(id).values.is_empty();
+                && self.schema.column(id).is_text()
+                && !self.schema.holds_numbers(id);
             return Ok(Some(if is_counted {
                 Term::Measure(Measure::Distinct(Field::Column(id)))
             } else {
@@ -263,7 +271,7 @@ impl<'a> Parser<'a> {
         Ok(table.map(|table| Term::Measure(Measure::Count(table))))
     }
 
-    /// Takes a unit that the column's name has too, and makes a percentage a fraction where the column holds those.
+    /// Takes a unit that the column's name has too, and makes a percentage a fraction, or dollars cents, where the column holds those.
     fn in_units_of(&mut self, term: Term, comparison: Comparison<'_>) -> Option<Test> {
         let schema = self.schema;
         let column = term.column().or(term.measure().and_then(|measure| {
@@ -278,19 +286,36 @@ impl<'a> Parser<'a> {
                 tag.glue.is_empty() && schema.is_called(*id, &singular(&tag.text.to_lowercase()))
             })
         });
+        let is_in_cents = column.is_some_and(|id| schema.is_called(id, "cent pence"));
         let is_fraction = column
             .and_then(|id| schema.grain(id).max.as_f64())
             .is_some_and(|max| max <= 1.0);
         match comparison.test {
             Test::Compare(_, Operand::Average) if term.measure().is_some() => None,
             Test::Compare(operator, Operand::Number(number))
+                if comparison.is_money && is_in_cents =>
+            {
+                Some(Test::compare(operator, &shifted(&number, 2)?))
+            }
+            _ if comparison.is_money && is_in_cents => None,
+            Test::Compare(operator, Operand::Number(number))
                 if comparison.is_percent && is_fraction =>
             {
-                Some(Test::compare(operator, &format!("{number}e-2")))
+                Some(Test::compare(operator, &shifted(&number, -2)?))
             }
             test => (!comparison.is_percent
                 || (!is_fraction && column.is_some_and(|id| schema.is_called(id, "percent"))))
             .then_some(test),
         }
     }
+}
+
+/// A number times a power of ten, with no float's noise.
+fn shifted(number: &str, places: i32) -> Option<String> {
+    Some(
+        format!("{number}e{places}")
+            .parse::<f64>()
+            .ok()?
+            .to_string(),
+    )
 }

@@ -4,10 +4,10 @@ use dabble_catalog::Role;
 
 use super::{Parsed, Parser};
 use crate::Decline;
-use crate::query::{Condition, Measure, Term, Test};
+use crate::query::{Condition, Measure, Term, Test, Way};
 use crate::schema::{ColumnId, Fit};
 use crate::tags::{Kind, Tag};
-use crate::vocabulary::Keyword;
+use crate::vocabulary::{Keyword, Quality};
 
 /// Where a condition stood.
 pub(super) struct Place {
@@ -142,6 +142,7 @@ impl Parser<'_> {
             Self::on_a_column,
             Self::on_a_value,
             Self::on_a_period,
+            Self::on_the_latest,
         ];
         if let Some(found) = rules
             .into_iter()
@@ -158,8 +159,7 @@ impl Parser<'_> {
     /// "without any orders", "with no refunded orders". The adjectives are left to be conditions of their own, and so is
     /// the noun.
     fn absence(&mut self, negation: Option<Keyword>, says_none: bool) -> Parsed<Condition> {
-        let is_adjective =
-            |tag: &Tag| matches!(tag.kind, Kind::Value | Kind::Event) || tag.period().is_some();
+        let is_adjective = |tag: &Tag| tag.is_adjective(self.schema) || tag.period().is_some();
         let adjectives = self.tags[self.at..]
             .iter()
             .take_while(|tag| says_none && is_adjective(tag))
@@ -346,6 +346,28 @@ impl Parser<'_> {
             negated: true,
             ..Condition::new(Term::of(id), Test::Missing)
         }))
+    }
+
+    /// "the latest revenue" is that of the last date, and so is the "current" stock.
+    fn on_the_latest(&mut self) -> Parsed<Condition> {
+        let schema = self.schema;
+        let Some(tag) = self.take(|tag| {
+            tag.is(Keyword::Extreme(Way::Down, Some(Quality::Time)))
+                .then_some(tag)
+        }) else {
+            return Ok(None);
+        };
+        if !self.is_amount_at(self.at) {
+            return Ok(None);
+        } else if self.tags.iter().any(|tag| tag.period().is_some()) {
+            return Err(Decline::because(
+                "it takes the latest date of all, or a period, but not both",
+            ));
+        }
+        let time = self.time(tag, false)?;
+        let is_periodic =
+            schema.grain(time).is_monthly || schema.is_year(time) || schema.has_stocks(time.table);
+        Ok(is_periodic.then(|| Condition::new(Term::of(time), Test::Latest)))
     }
 
     /// `when [(date)]`.

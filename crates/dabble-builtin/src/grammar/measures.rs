@@ -1,6 +1,6 @@
 //! Counts, totals and averages.
 
-use dabble_catalog::Role;
+use dabble_catalog::{Additivity, Role};
 
 use super::{Parsed, Parser};
 use crate::Decline;
@@ -17,13 +17,54 @@ const FEW_GROUPS: u64 = 25;
 impl Parser<'_> {
     /// What rows can be compared, ranked or sorted by: a count, an aggregate or a column.
     pub(super) fn measure(&mut self) -> Parsed<Term> {
-        if let Some(count) = self.count()? {
-            return Ok(Some(Term::Measure(count)));
+        if let Some(figure) = self
+            .count()?
+            .map_or_else(|| self.attempt(Self::ratio), |count| Ok(Some(count)))?
+        {
+            return Ok(Some(Term::Measure(figure)));
         }
         self.attempt(|parser| match parser.function() {
             Some(function) => Ok(parser.aggregate(function)?.map(Term::Measure)),
             None => Ok(parser.column()?.map(Term::of)),
         })
+    }
+
+    /// "cost per click": one total over another.
+    pub(super) fn ratio(&mut self) -> Parsed<Measure> {
+        let schema = self.schema;
+        let has_per = self.tags[self.at..]
+            .iter()
+            .take(4)
+            .any(|tag| tag.text.eq_ignore_ascii_case("per"));
+        let is_amount = |id| {
+            matches!(
+                schema.additivity(id),
+                Some(Additivity::Adds | Additivity::Unknown)
+            )
+        };
+        self.take(|tag| {
+            matches!(
+                tag.word(),
+                Some(Keyword::Aggregate(Function::Average | Function::Sum))
+            )
+            .then_some(())
+        });
+        let Some(total) = has_per
+            .then(|| self.column_where(is_amount))
+            .transpose()?
+            .flatten()
+        else {
+            return Ok(None);
+        };
+        if self
+            .take(|tag| tag.text.eq_ignore_ascii_case("per").then_some(()))
+            .is_none()
+        {
+            return Ok(None);
+        }
+        Ok(self
+            .column_where(|id| is_amount(id) && id.table == total.table)?
+            .map(|units| Measure::Ratio(total, units)))
     }
 
     /// `how many [distinct] noun`, `noun count` or `total table`.
@@ -48,7 +89,14 @@ impl Parser<'_> {
                     .get(parser.at + 1)
                     .is_some_and(|next| next.kind == Kind::Column && next.is_adjacent());
                 let is_counted = parser.peek().is_some_and(|tag| {
-                    tag.is_plural() && tag.is_adjacent() && !tag.may_measure(parser.schema)
+                    tag.is_plural()
+                        && tag.is_adjacent()
+                        && !tag.may_measure(parser.schema)
+                        && !tag
+                            .meanings
+                            .columns
+                            .iter()
+                            .any(|(id, _)| parser.schema.holds_numbers(*id))
                 });
                 return if is_counted && !owns_next {
                     parser.counted(false)
@@ -67,17 +115,54 @@ impl Parser<'_> {
                     && (tag.is_adjacent() || tag.follows("the all our my"))
             });
             if has_noun {
-                parser.counted(is_distinct)
-            } else {
-                Ok(parser.counted_before())
+                return parser.counted(is_distinct);
             }
+            parser.refuse_units()?;
+            Ok(parser.counted_before())
         })
+    }
+
+    /// "how many lamps" names a value where a noun should be. Where rows have a quantity, it does not count them.
+    fn refuse_units(&self) -> Result<(), Decline> {
+        let schema = self.schema;
+        let (Some(count), Some(value)) = (
+            self.previous(),
+            self.peek()
+                .filter(|tag| tag.glue.is_empty() && !tag.values.is_empty()),
+        ) else {
+            return Ok(());
+        };
+        let holds_it = |table: TableId| {
+            value
+                .values
+                .iter()
+                .any(|(id, _)| id.table == table || schema.joins.descends(table, id.table))
+        };
+        if !schema.every_column().any(|id| {
+            schema.is_measure(id)
+                && schema.is_called(id, "quantity unit stock hand")
+                && !schema.is_called(id, "price cost")
+                && holds_it(id.table)
+        }) {
+            return Ok(());
+        }
+        Err(Decline::of(
+            Cause::Ambiguous(count.span.clone(), vec![format!("{} units of", count.text)]),
+            format!("it cannot tell which amount counts \"{}\"", value.text),
+        ))
     }
 
     /// The count of the noun that comes next.
     pub(super) fn counted(&mut self, is_distinct: bool) -> Parsed<Measure> {
         let schema = self.schema;
-        Ok(match self.attribute()? {
+        let counted = self.attribute()?;
+        // In "title employees" the column is not what is counted.
+        let describes_noun = self
+            .peek()
+            .is_some_and(|next| next.table().is_some() && next.glue.is_empty())
+            && self.previous().is_some_and(|tag| !tag.is_plural());
+        Ok(match counted {
+            Some(Field::Column(_)) if describes_noun => None,
             Some(Field::Things(table)) => Some(self.count_of_things(table, is_distinct)),
             Some(Field::Column(id)) if !is_distinct && schema.adds_up(id) => {
                 Some(Measure::Of(Function::Sum, id))
@@ -93,7 +178,18 @@ impl Parser<'_> {
                     ),
                 ));
             }
-            Some(Field::Part(..)) if !is_distinct => None,
+            // "how many days" may ask for a duration, unless it tests each day's figures.
+            Some(Field::Part(..))
+                if !is_distinct
+                    && !self.reading.conditions.iter().any(|condition| {
+                        condition
+                            .term
+                            .column()
+                            .is_some_and(|id| schema.is_measure(id))
+                    }) =>
+            {
+                None
+            }
             field => field.map(Measure::Distinct),
         })
     }
@@ -123,15 +219,22 @@ impl Parser<'_> {
             .chain(conditions.filter(|_| !reading.outputs.is_empty()))
             .filter_map(Term::measure)
             .find(is_count);
-        counted.or(Some(&reading.topic.scope)
-            .filter(|scope| scope.len() == 1)
-            .map(|scope| Measure::Count(scope[0])))
+        let topic = &reading.topic;
+        // A follow-up that names no table has the one that was asked about.
+        let inherited = topic
+            .nouns
+            .first()
+            .filter(|_| self.tags.iter().all(|tag| tag.table().is_none()));
+        let only = topic.scope.first().filter(|_| topic.scope.len() == 1);
+        counted.or(only.or(inherited).map(|table| Measure::Count(*table)))
     }
 
     pub(super) fn function(&mut self) -> Option<Function> {
+        let is_of_amount = self.peek().is_some() && self.is_amount_at(self.at + 1);
         self.take(|tag| match tag.word()? {
             Keyword::Aggregate(function) => Some(function),
             Keyword::HowMuch => Some(Function::Sum),
+            Keyword::Extreme(_, Some(Quality::Time)) if is_of_amount => None,
             Keyword::Extreme(way, None | Some(Quality::Time | Quality::Length)) => {
                 Some(if way == Way::Down {
                     Function::Max
@@ -158,6 +261,17 @@ impl Parser<'_> {
             }),
             amount => amount,
         };
+        // The average of a snapshot's rows is that of one warehouse on one day.
+        if let Some(id) = column.filter(|id| {
+            function != Function::Sum && schema.additivity(*id) == Some(Additivity::AtOneTime)
+        }) && schema.stored_columns(id.table).any(|time| {
+            schema.is_date(time) && schema.grain(time).distinct < schema.tables[id.table].rows
+        }) {
+            return Err(Decline::because(format!(
+                "{} has several rows for each date, so this could be of the rows, or of the dates' totals",
+                schema.full_name(id)
+            )));
+        }
         // A follow-up's "and the average?" is of the amount before.
         let is_alone = self.peek().is_none_or(|next| !next.is_noun());
         Ok(column
@@ -199,7 +313,15 @@ impl Parser<'_> {
                     .all(|id| schema.is_beginning(*id))
         };
         let per = match (period, owner.filter(is_whole)) {
-            (Some((unit, tag)), _) => Some(Field::Part(unit, self.time(tag, true)?)),
+            (Some((unit, tag)), _) => {
+                let time = self.time(tag, true)?;
+                schema.check_detail(time, unit)?;
+                Some(if schema.is_year(time) {
+                    Field::Column(time)
+                } else {
+                    Field::Part(unit, time)
+                })
+            }
             (None, Some(table)) => Some(Field::Things(table)),
             (None, None) => self.per(total)?,
         };

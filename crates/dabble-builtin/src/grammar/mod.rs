@@ -136,6 +136,7 @@ impl<'a> Parser<'a> {
         let Some(tag) = self.next() else {
             return Ok(None);
         };
+        let is_before_amount = self.is_amount_at(self.at);
         let reading = &mut self.reading;
         match tag.kind {
             Kind::Condition => {}
@@ -145,6 +146,9 @@ impl<'a> Parser<'a> {
                 self.wants_output |= !tag.follows("of on for in to from at")
             }
             Kind::Word(Keyword::List) => (reading.lists, self.wants_output) = (true, true),
+            Kind::Word(Keyword::Versus) if self.last == Phrase::Output && is_before_amount => {
+                self.wants_output = true
+            }
             Kind::Word(Keyword::And) => {
                 self.wants_output |= self.last == Phrase::Output;
                 self.last = Phrase::And;
@@ -156,7 +160,9 @@ impl<'a> Parser<'a> {
             Kind::Word(Keyword::Rate)
                 if reading.conditions.iter().any(|condition| condition.is_part) =>
             {
-                reading.contrast = Some(Contrast::Share)
+                reading.contrast = Some(Contrast::Share);
+                // "the refund rate of gold customers" is a share of their orders, not of them.
+                self.wants_output = false;
             }
             Kind::Word(Keyword::Growth(lag) | Keyword::Previous(lag)) => {
                 let said = reading.contrast.and_then(|contrast| {

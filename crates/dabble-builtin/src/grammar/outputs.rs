@@ -17,6 +17,11 @@ impl Parser<'_> {
         let asks_anew = tag.text.eq_ignore_ascii_case("how many") || tag.follows("with");
         let terms = match self.count()? {
             Some(count) if self.wants_output || asks_anew => vec![Term::Measure(count)],
+            None if self.wants_output
+                && let Some(ratio) = self.attempt(Self::ratio)? =>
+            {
+                vec![Term::Measure(ratio)]
+            }
             None if self.wants_output || is_added => match self.aggregates()? {
                 Some(aggregates) => aggregates,
                 None => Vec::from_iter(self.plain_output()?),
@@ -116,6 +121,8 @@ impl Parser<'_> {
         if let Some(id) = self.column()? {
             let part =
                 self.take(|tag| unit(tag).filter(|_| schema.is_date(id) && tag.is_adjacent()));
+            let part = part.or(schema.grain(id).is_monthly.then_some(Unit::Month));
+            part.map(|unit| schema.check_detail(id, unit)).transpose()?;
             return Ok(Some(
                 part.map_or(Field::Column(id), |unit| Field::Part(unit, id)),
             ));
@@ -134,14 +141,12 @@ impl Parser<'_> {
         let tag = &self.tags[self.at - 1];
         let named = self.column_where(|id| schema.is_date(id))?;
         let id = named.map_or_else(|| self.time(tag, true), Ok)?;
-        match unit {
-            _ if schema.is_date(id) => Ok(Field::Part(unit, id)),
-            Unit::Year => Ok(Field::Column(id)),
-            _ => Err(Decline::because(format!(
-                "{} holds only years",
-                schema.full_name(id)
-            ))),
-        }
+        schema.check_detail(id, unit)?;
+        Ok(if schema.is_year(id) {
+            Field::Column(id)
+        } else {
+            Field::Part(unit, id)
+        })
     }
 
     /// `average [, minimum and maximum] column`.
@@ -214,7 +219,19 @@ impl Parser<'_> {
         }
         self.skip(Keyword::Distinct);
         self.skip(Keyword::Their);
-        let Some(field) = self.attribute()? else {
+        // "price per kg" divides.
+        let divides = self
+            .previous()
+            .is_some_and(|tag| tag.text.eq_ignore_ascii_case("per"))
+            && self.reading.outputs.iter().any(|term| {
+                !matches!(
+                    term,
+                    Term::Measure(Measure::Count(_)) | Term::Field(Field::Things(_))
+                )
+            });
+        let Some(field) = self.attribute()?.filter(|field| {
+            !(divides && matches!(field, Field::Column(id) if self.schema.is_measure(*id)))
+        }) else {
             return Ok(None);
         };
         self.reading.groups.push(field);

@@ -3,7 +3,7 @@
 use super::{Parsed, Parser, Phrase};
 use crate::Decline;
 use crate::decline::Cause;
-use crate::query::{Field, Measure, Term, Way};
+use crate::query::{Field, Function, Measure, Term, Way};
 use crate::reading::Rank;
 use crate::tags::{Kind, Tag};
 use crate::vocabulary::{Keyword, Quality};
@@ -48,6 +48,7 @@ impl<'a> Parser<'a> {
                         | Keyword::Commonest(_)
                         | Keyword::Top(_)
                         | Keyword::Selling(_)
+                        | Keyword::Popular
                 )
             )
         };
@@ -70,11 +71,14 @@ impl<'a> Parser<'a> {
                         .word()
                         .is_some_and(|word| word != Keyword::By && word != Keyword::And))
         });
-        let names_amount = matches!(&self.tags[self.at + 1..], [owner, amount, ..] if owner.table().is_some() && amount.kind == Kind::Column && amount.is_adjacent() && amount.may_measure(self.schema));
+        let names_amount = self.is_amount_at(self.at + 1);
+        let is_last = self.tags[self.at + 1..]
+            .iter()
+            .all(|tag| tag.kind == Kind::Condition);
         let top = self.take(|tag| match tag.word()? {
             Keyword::Top(way) | Keyword::Selling(way) => Some((way, tag)),
             Keyword::Rank | Keyword::Popular => Some((Way::Down, tag)),
-            Keyword::Most(way) if has_by || tag.follows("sold sell sells") => Some((way, tag)),
+            Keyword::Most(way) if has_by || is_last => Some((way, tag)),
             Keyword::Extreme(way, None)
                 if !is_maximum
                     && !names_amount
@@ -100,7 +104,12 @@ impl<'a> Parser<'a> {
     /// "... by price", after "top"; or with no "top", "products by revenue", which ranks them all.
     fn by_measure(&mut self) -> Parsed<Rank> {
         let schema = self.schema;
-        if !self.skip(Keyword::By) {
+        // "the best month for revenue"
+        let is_implied = self.top.is_some()
+            && !self.reading.outputs.is_empty()
+            && self.follows("for in")
+            && self.peek().is_some_and(|tag| tag.may_measure(schema));
+        if !is_implied && !self.skip(Keyword::By) {
             return Ok(None);
         }
         let Some(term) = self.ranked_by()? else {
@@ -195,8 +204,11 @@ impl<'a> Parser<'a> {
             !self.schema.money(term.table()).is_empty()
                 && matches!(term, Term::Field(Field::Things(_)))
         });
-        let is_sure =
-            !matches!(top.word(), Some(Keyword::Extreme(..) | Keyword::Rank)) || is_about_trade;
+        let is_sure = match top.word() {
+            Some(Keyword::Extreme(..)) => is_about_trade,
+            Some(Keyword::Most(_)) => top.follows("sold sell sells"),
+            word => matches!(word, Some(Keyword::Top(_) | Keyword::Selling(_))),
+        };
         let cause = if is_sure {
             Cause::Ambiguous(end..end, wordings)
         } else {
@@ -315,8 +327,19 @@ impl<'a> Parser<'a> {
     /// "the most orders" and "the most cities" count them.
     fn most(&mut self) -> Parsed<Term> {
         self.skip(Keyword::Distinct);
-        let is_plural = self.peek().is_some_and(Tag::is_plural);
+        let is_plural = self
+            .peek()
+            .is_some_and(|tag| tag.is_plural() || tag.text == "staff");
+        let is_bare_table = self.peek().is_some_and(|tag| tag.table().is_some());
         Ok(match self.ranked_by()? {
+            // "the most stock" is an amount of it, not a number of rows.
+            Some(Term::Measure(Measure::Count(_)))
+                if is_bare_table
+                    && !is_plural
+                    && self.previous().is_some_and(|tag| tag.table().is_some()) =>
+            {
+                None
+            }
             Some(Term::Field(field @ Field::Column(id))) if !self.schema.is_measure(id) => {
                 is_plural.then_some(Term::Measure(Measure::Distinct(field)))
             }
@@ -326,11 +349,18 @@ impl<'a> Parser<'a> {
 
     /// "the best average rating". Whether the best cost is the highest or the lowest, it does not know.
     fn something_good(&mut self) -> Parsed<Term> {
-        let term = if self.reading.outputs.is_empty() {
+        let is_adjective = self.peek().is_some_and(|tag| tag.text.ends_with("ed"));
+        let term = if self.reading.outputs.is_empty() && !is_adjective {
             None
         } else {
             self.measure()?
         };
+        // The best rated has the best ratings on average.
+        let term = term.map(|term| {
+            term.column()
+                .filter(|_| is_adjective)
+                .map_or(term, |id| Term::Measure(Measure::Of(Function::Average, id)))
+        });
         Ok(term.filter(|term| matches!(term, Term::Field(Field::Column(id)) | Term::Measure(Measure::Of(_, id)) if self.schema.is_called(*id, GOODS))))
     }
 
@@ -378,7 +408,10 @@ impl<'a> Parser<'a> {
                 Ok(None)
             }
             (Some(_), None) if is_thing && self.wants_output => Ok(None),
-            (Some(term), None | Some(Quality::Length | Quality::Time)) => {
+            (Some(term), None | Some(Quality::Length | Quality::Time))
+                if quality != Some(Quality::Time)
+                    || !term.column().is_some_and(|id| schema.is_measure(id)) =>
+            {
                 if self.wants_output && !names_things {
                     self.reading.outputs.push(term);
                     self.reading.lists = true;

@@ -3,6 +3,7 @@
 use super::{Parsed, Parser};
 use crate::Decline;
 use crate::decline::Cause;
+use crate::query::Function;
 use crate::reading::Topic;
 use crate::schema::{ColumnId, Fit, Schema, TableId};
 use crate::tags::{Kind, Tag};
@@ -167,6 +168,14 @@ impl Parser<'_> {
             parser.reading.spans.push((id, start..tag.span.end));
             Ok(Some(id))
         })
+    }
+
+    /// Whether `[total] [table] amount` stands at this place.
+    pub(super) fn is_amount_at(&self, at: usize) -> bool {
+        let mut run = self.tags[at..].iter().take_while(|tag| tag.is_adjacent());
+        let head =
+            run.find(|tag| tag.table().is_none() && !tag.is(Keyword::Aggregate(Function::Sum)));
+        head.is_some_and(|tag| tag.kind == Kind::Column && tag.may_measure(self.schema))
     }
 
     pub(super) fn nearest_table(&self) -> Option<TableId> {

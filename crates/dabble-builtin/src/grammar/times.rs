@@ -3,7 +3,7 @@
 use super::{Parsed, Parser};
 use crate::Decline;
 use crate::decline::Cause;
-use crate::periods::{Period, Unit};
+use crate::periods::Period;
 use crate::query::{Field, Function, Operator, Test};
 use crate::reading::Topic;
 use crate::schema::{ColumnId, Schema, TableId};
@@ -92,19 +92,27 @@ impl<'a> Parser<'a> {
             .iter()
             .map(|tag| self.with_year(tag, id))
             .collect::<Result<Vec<_>, _>>()?;
+        // "November to February 2024" starts in the year before.
+        if let ([first, last], [from, to]) = (&mut periods[..], &when.tags[..])
+            && first.first > last.first
+            && matches!(when.link, Link::Range)
+        {
+            let lacks_year = |tag: &Tag| tag.period().is_some_and(|period| period.lacks_year);
+            let (period, years) = if lacks_year(from) {
+                (first, -1)
+            } else {
+                (last, i64::from(lacks_year(to)))
+            };
+            *period = period
+                .in_year(period.first_year() + years)
+                .unwrap_or(*period);
+        }
         periods.sort();
         let first = periods[0];
         let last = periods[periods.len() - 1];
-        if self.schema.is_year(id)
-            && periods
-                .iter()
-                .any(|period| period.unit() != Some(Unit::Year))
-        {
-            return Err(Decline::because(format!(
-                "{} holds only years",
-                self.schema.full_name(id)
-            )));
-        }
+        periods
+            .iter()
+            .try_for_each(|period| self.schema.check_detail(id, period.made_of()))?;
         if let Link::Both(and) = when.link {
             self.refuse_both(and, |tag| {
                 matches!(

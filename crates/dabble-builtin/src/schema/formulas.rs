@@ -134,7 +134,9 @@ impl Schema {
         let has = |list: &str| table.iter().any(|word| is_among(word, list));
         if has(OUTGOING) {
             "spend spent spending value amount worth"
-        } else if has(DEALS) || self.is_called(id, "revenue sale turnover billed") {
+        } else if has(DEALS)
+            || self.is_called(id, "revenue sale turnover billed line order invoice")
+        {
             "revenue sale turnover spend spent spending value amount worth"
         } else {
             "value"

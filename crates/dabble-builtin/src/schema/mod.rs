@@ -283,7 +283,24 @@ impl Schema {
     }
 
     pub fn adds_up(&self, id: ColumnId) -> bool {
-        self.additivity(id) == Some(Additivity::Adds)
+        matches!(
+            self.additivity(id),
+            Some(Additivity::Adds | Additivity::AtOneTime)
+        )
+    }
+
+    /// Whether its rows are snapshots.
+    pub fn has_stocks(&self, table: TableId) -> bool {
+        self.columns(table)
+            .any(|id| self.additivity(id) == Some(Additivity::AtOneTime))
+    }
+
+    /// Whether a category has numbers among its values, as one that was loaded as text may.
+    pub fn holds_numbers(&self, id: ColumnId) -> bool {
+        self.grain(id)
+            .values
+            .iter()
+            .any(|value| value.trim().parse::<f64>().is_ok())
     }
 
     /// The one column that tells a table's rows apart.

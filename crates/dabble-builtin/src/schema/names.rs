@@ -44,7 +44,9 @@ const TABLE_WORDS: &str = "data list info table tbl dim fact ref export";
 /// Say what sort of value a column holds, not of what.
 const KIND_WORDS: &str = "name address number count year code is ha flag amount fee cost score";
 const TIME_UNITS: &str = "second sec minute min hour hr day";
-const OTHER_UNITS: &str = "kg km cm lb usd eur gbp percent";
+const OTHER_UNITS: &str = "kg km cm lb cent usd eur gbp percent";
+/// The usual codes, in a column that is called so.
+const SEXES: [(&str, &str); 2] = [("F", "female"), ("M", "male")];
 const DATE_WORDS: &str = "date at on time timestamp ts dt";
 
 impl Names {
@@ -118,7 +120,11 @@ impl Names {
                 self.entry(rooted(&event)).events.push(id);
             }
         }
-        for (code, meaning) in codes(description) {
+        let sexes = SEXES.into_iter().filter(|(code, _)| {
+            schema.is_called(id, "gender sex")
+                && schema.grain(id).values.iter().any(|value| value == code)
+        });
+        for (code, meaning) in codes(description).chain(sexes) {
             self.entry(significant(meaning).concat())
                 .codes
                 .push((id, code.to_owned()));

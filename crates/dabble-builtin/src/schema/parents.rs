@@ -33,7 +33,12 @@ impl Schema {
     fn add_parent(&mut self, host: TableId, parent: &Parent) -> Option<TableId> {
         let stored = |index| ColumnId { table: host, index };
         let key = &self.column(stored(parent.key)).name;
-        let noun = stems(&identified_noun(key)?.join(" "));
+        let noun = stems(&identified_noun(key).map_or_else(|| key.clone(), |noun| noun.join(" ")));
+        let noun = if noun.is_empty() {
+            stems(&self.noun(host))
+        } else {
+            noun
+        };
         if !self.is_a_thing(host, parent, &noun) {
             return None;
         }
@@ -75,9 +80,16 @@ impl Schema {
     fn is_a_thing(&self, host: TableId, parent: &Parent, noun: &[String]) -> bool {
         let stored = |index| ColumnId { table: host, index };
         let key = stored(parent.key);
+        // Its amounts would otherwise be added up once for each row.
+        if parent
+            .columns
+            .iter()
+            .any(|index| self.is_measure(stored(*index)))
+        {
+            return true;
+        }
         // A postcode identifies nothing that people count, and a real table is the better source.
-        if noun.is_empty()
-            || self.is_called(key, "code")
+        if self.is_called(key, "code")
             || self.joins.leads_from(host, &self.column(key).name)
             || self.has_table_for(noun, host)
         {

@@ -4,6 +4,8 @@ use dabble_catalog::Role;
 use dabble_core::value::calendar::take_date;
 
 use super::{ColumnId, Schema, TableId};
+use crate::Decline;
+use crate::periods::Unit;
 use crate::words::{is_among, root, stems};
 
 impl Schema {
@@ -15,6 +17,25 @@ impl Schema {
     /// Holds plain years, as numbers or as text.
     pub fn is_year(&self, id: ColumnId) -> bool {
         !self.is_date(id) && !self.is_measure(id) && self.is_called(id, "year")
+    }
+
+    /// Declines to tell days or weeks apart by a column that has only months, or months by one of years.
+    pub fn check_detail(&self, id: ColumnId, unit: Unit) -> Result<(), Decline> {
+        let finest = if self.is_year(id) {
+            Unit::Year
+        } else if self.grain(id).is_monthly {
+            Unit::Month
+        } else {
+            Unit::Day
+        };
+        if unit < finest {
+            return Err(Decline::because(format!(
+                "{} holds only {}s",
+                self.full_name(id),
+                finest.name()
+            )));
+        }
+        Ok(())
     }
 
     pub fn is_birth(&self, id: ColumnId) -> bool {
@@ -49,7 +70,7 @@ impl Schema {
         let is_own = |word: &String| {
             is_among(
                 word,
-                "date time timestamp at on created placed opened submitted issue issued",
+                "date time timestamp month period snapshot at on created placed opened submitted issue issued",
             ) || noun.iter().any(|own| root(own) == root(word))
         };
         let is_own = |id: &ColumnId| stems(&self.words(*id)).iter().all(is_own);

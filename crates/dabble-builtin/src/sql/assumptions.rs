@@ -1,9 +1,11 @@
 //! What a query takes for granted about the data. Each is tried before the query is run.
 
+use dabble_catalog::Additivity;
+
 use super::Writer;
 use crate::Decline;
 use crate::decline::Cause;
-use crate::query::{Field, Function, Measure, Term, Test, Way};
+use crate::query::{Comparison, Field, Function, Measure, Term, Test, Way};
 use crate::reading::Reading;
 use crate::schema::ColumnId;
 
@@ -20,11 +22,17 @@ impl Writer<'_> {
             .into_iter()
             .filter_map(Term::measure)
         {
-            if let Measure::Of(Function::Only, id) = measure {
-                all.push((
-                    self.is_single(id, self.shape.query.keys.as_deref().unwrap_or_default())?,
+            let keys = self.shape.query.keys.as_deref().unwrap_or_default();
+            match measure {
+                Measure::Of(Function::Only, id) => all.push((
+                    self.is_single(id, keys, true)?,
                     self.which_figure(id, reading),
-                ));
+                )),
+                Measure::Of(Function::Sum, id)
+                | Measure::SumPer(id, Field::Things(_) | Field::Column(_)) => {
+                    all.extend(self.is_at_one_time(id, keys, reading)?)
+                }
+                _ => {}
             }
         }
         all.extend(self.exclusions_are_whole()?);
@@ -33,19 +41,61 @@ impl Writer<'_> {
         Ok(all)
     }
 
-    /// Whether a column has one value for each value of some fields.
-    fn is_single(&self, id: ColumnId, fields: &[Field]) -> Result<String, Decline> {
+    /// A stock adds up over warehouses, but not over days.
+    fn is_at_one_time(
+        &self,
+        id: ColumnId,
+        keys: &[Field],
+        reading: &Reading,
+    ) -> Result<Option<Assumption>, Decline> {
+        let schema = self.schema;
+        let is_stock = schema.additivity(id) == Some(Additivity::AtOneTime);
+        let Some(time) = schema
+            .stored_columns(id.table)
+            .find(|time| is_stock && schema.is_date(*time))
+        else {
+            return Ok(None);
+        };
+        // A change has one figure for each of its periods.
+        let unit = if let Some(Comparison::Change { after, .. }) = self.shape.query.comparison {
+            after.unit()
+        } else {
+            None
+        };
+        let keys: Vec<_> = keys
+            .iter()
+            .copied()
+            .chain(unit.map(|unit| Field::Part(unit, time)))
+            .collect();
+        let reason = format!(
+            "{} is what there is at one {}, so it does not add up over several",
+            schema.full_name(id),
+            schema.words(time)
+        );
+        let words = schema.words(id);
+        let cause = reading.span_of(id).map_or(Cause::Other, |span| {
+            Cause::Unsure(span, vec![format!("latest {words}")])
+        });
+        Ok(Some((
+            self.is_single(time, &keys, true)?,
+            Decline::of(cause, reason),
+        )))
+    }
+
+    /// Whether a column has one value for each value of some fields, in the rows that are kept or else in all.
+    fn is_single(
+        &self,
+        id: ColumnId,
+        fields: &[Field],
+        is_filtered: bool,
+    ) -> Result<String, Decline> {
         let keys: Vec<_> = fields.iter().flat_map(|field| self.key(*field)).collect();
         let mut lines = self.grouped_rows()?;
-        let is_tested = self
-            .shape
-            .filters
-            .iter()
-            .any(|filter| filter.term == Term::of(id));
+
         lines.retain(|line| {
             !line.starts_with("GROUP BY")
                 && !line.starts_with("HAVING")
-                && !(is_tested && line.starts_with("WHERE"))
+                && (is_filtered || !line.starts_with("WHERE"))
         });
         let groups = format!(
             "SELECT count(DISTINCT {}) AS n {} GROUP BY ({})",
@@ -58,7 +108,7 @@ impl Writer<'_> {
 
     fn which_figure(&self, id: ColumnId, reading: &Reading) -> Decline {
         let reason = format!(
-            "{} differs between the rows of one group, so say whether its average or its total is meant",
+            "{} differs from row to row, so say whether its average or its total is meant",
             self.schema.full_name(id)
         );
         let words = self.schema.words(id);
@@ -90,7 +140,10 @@ impl Writer<'_> {
                 "some have several values of {}, so \"not\" could mean in no row, or not in every row",
                 self.schema.full_name(id)
             );
-            Ok((self.is_single(id, &[subject])?, Decline::because(reason)))
+            Ok((
+                self.is_single(id, &[subject], false)?,
+                Decline::because(reason),
+            ))
         };
         exclusions
             .filter_map(|filter| filter.term.column())

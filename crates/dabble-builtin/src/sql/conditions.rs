@@ -122,7 +122,12 @@ impl Writer<'_> {
     ) -> Result<String, Decline> {
         let plain = self.term(*term)?;
         let Some(id) = term.column() else {
-            let sql = self.on_number(&plain, test);
+            let sql = match test {
+                Test::Compare(operator, Operand::Column(other)) => {
+                    format!("{plain} {} sum({})", operator.sql(), self.quantity(*other))
+                }
+                _ => self.on_number(&plain, test),
+            };
             return Ok(if *negated {
                 format!("NOT ({sql})")
             } else {
@@ -158,6 +163,11 @@ impl Writer<'_> {
                     self.table(self.holder(id.table))
                 )
             }
+            Test::Latest => format!(
+                "{0} = (SELECT max({0}) FROM {1})",
+                self.quantity(id),
+                self.table(self.holder(id.table))
+            ),
             Test::During(_) | Test::Since(_) | Test::Until(_) => self.on_time(id, test),
             Test::Holds(function, piece) => format!(
                 "{function}(lower({plain}::VARCHAR), {})",

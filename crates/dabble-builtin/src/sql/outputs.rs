@@ -111,6 +111,11 @@ impl Writer<'_> {
             Measure::Of(Function::Only, id) => self.column_alias(id),
             Measure::Of(function, id) => format!("{}_{}", function.sql(), self.column_alias(id)),
             Measure::CountPer(_, per) => format!("count_per_{}", field(per)),
+            Measure::Ratio(total, units) => format!(
+                "{}_per_{}",
+                self.column_alias(total),
+                self.column_alias(units)
+            ),
             Measure::SumPer(id, per) => format!("{}_per_{}", self.column_alias(id), field(per)),
         }
     }

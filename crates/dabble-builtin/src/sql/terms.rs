@@ -45,6 +45,8 @@ impl Writer<'_> {
     pub(super) fn moment(&self, id: ColumnId) -> String {
         if self.schema.column(id).is_moment() {
             self.column(id)
+        } else if self.schema.grain(id).is_monthly {
+            format!("try_strptime({}, '%Y-%m')", self.column(id))
         } else {
             format!("{PARSE_DATE}({})", self.column(id))
         }
@@ -156,6 +158,11 @@ impl Writer<'_> {
                 "{} / nullif({}, 0)",
                 self.measure(Measure::Count(table), filter)?,
                 count(per)?
+            ),
+            Measure::Ratio(total, units) => format!(
+                "sum({}){filter_clause} / nullif(sum({}){filter_clause}, 0)",
+                self.quantity(total),
+                self.quantity(units)
             ),
             Measure::SumPer(id, per) => format!(
                 "sum({}){filter_clause} / nullif({}, 0)",

@@ -5,6 +5,7 @@ mod verbs;
 
 use std::ops::Range;
 
+use dabble_catalog::Role;
 pub(crate) use settle::settle;
 
 use crate::periods::{self, Period};
@@ -296,6 +297,18 @@ impl Tag {
     /// Whether nothing but a possessive stands before it.
     pub fn is_adjacent(&self) -> bool {
         self.glue.iter().all(|word| is_among(word, "'s ' ’ ("))
+    }
+
+    /// Whether it says what kind of row is meant: a value, an event, or a column of yes and no.
+    pub fn is_adjective(&self, schema: &Schema) -> bool {
+        let is_flag = self.kind == Kind::Column
+            && !self.meanings.columns.is_empty()
+            && self
+                .meanings
+                .columns
+                .iter()
+                .all(|(id, _)| schema.role(*id) == Role::Flag);
+        is_flag || matches!(self.kind, Kind::Value | Kind::Event)
     }
 
     /// Whether it can be an amount.

@@ -60,6 +60,21 @@ pub(crate) fn settle(tags: &mut Vec<Tag>, schema: &Schema) -> Result<(), Decline
         }
     }
     apply_discounts(tags, schema);
+    // In "customers spent over 100" the customers own no column: they are the subject.
+    for at in 1..tags.len().saturating_sub(1) {
+        let is_compared = matches!(
+            tags[at + 1].word(),
+            Some(Keyword::Compare(..) | Keyword::Between | Keyword::Most(_) | Keyword::Extreme(..))
+        );
+        if is_compared
+            && tags[at - 1].table().is_some()
+            && tags[at - 1].is_plural()
+            && tags[at].kind == Kind::Column
+            && tags[at].glue.is_empty()
+        {
+            tags[at].glue.push("that".to_owned());
+        }
+    }
     verbs::settle(tags, schema)?;
     refuse_unknown(tags)?;
     // In "product categories" the first noun only qualifies the second.

@@ -19,13 +19,14 @@ pub(super) fn settle(tags: &mut Vec<Tag>, schema: &Schema) -> Result<(), Decline
             tags[at].kind = Kind::Column;
         }
         if is_event(tags, at, schema)? {
-            make_event(tags, at);
+            tags[at].kind = Kind::Event;
         } else if is_idle(tags, at, schema) {
             let Tag { mut glue, text, .. } = tags.remove(at);
             glue.push(text.to_lowercase());
             tags.get_mut(at).map(|next| next.glue.splice(0..0, glue));
             continue;
         }
+        add_noun(tags, at, schema);
         at += 1;
     }
     Ok(())
@@ -166,22 +167,52 @@ fn is_event(tags: &[Tag], at: usize, schema: &Schema) -> Result<bool, Decline> {
     Err(Decline::ambiguous(&tag.text, tag.span.clone(), meanings))
 }
 
-/// "hires" are hired employees.
-fn make_event(tags: &mut Vec<Tag>, at: usize) {
-    tags[at].kind = Kind::Event;
+/// "hires" are hired employees, and "refunds" refunded orders.
+fn add_noun(tags: &mut Vec<Tag>, at: usize, schema: &Schema) -> Option<()> {
+    let tag = Some(&tags[at]).filter(|tag| tag.is_adjective(schema))?;
     let has_noun = tags
         .get(at + 1)
-        .is_some_and(|next| next.is_noun() && next.glue.is_empty());
-    let is_picked = at > 0 && matches!(tags[at - 1].word(), Some(Keyword::Extreme(..)));
-    if (tags[at].is_plural() || is_picked) && !has_noun {
-        let noun = Tag {
-            kind: Kind::Table(tags[at].meanings.events[0].table),
-            glue: Vec::new(),
-            meanings: Meanings::default(),
-            ..tags[at].clone()
-        };
-        tags.insert(at + 1, noun);
-    }
+        .is_some_and(|next| (next.is_noun() || next.is(Keyword::Rate)) && next.glue.is_empty());
+    let is_picked = at > 0
+        && matches!(
+            tags[at - 1].word(),
+            Some(Keyword::Extreme(..) | Keyword::Most(_))
+        );
+    let is_counted = at > 0 && matches!(tags[at - 1].kind, Kind::Number(_));
+    let table = match tag.kind {
+        Kind::Event => {
+            tag.meanings
+                .events
+                .first()
+                .filter(|_| tag.is_plural() || (is_picked && !tag.text.ends_with("ed")))?
+                .table
+        }
+        Kind::Column => {
+            tag.meanings
+                .columns
+                .first()
+                .filter(|_| tag.is_plural() || is_counted)?
+                .0
+                .table
+        }
+        _ => {
+            tag.values
+                .iter()
+                .find(|(id, _)| {
+                    tag.is_plural() && schema.is_called(*id, "status state outcome result")
+                })?
+                .0
+                .table
+        }
+    };
+    let noun = Tag {
+        kind: Kind::Table(table),
+        glue: Vec::new(),
+        meanings: Meanings::default(),
+        values: Vec::new(),
+        ..tag.clone()
+    };
+    (!has_noun).then(|| tags.insert(at + 1, noun))
 }
 
 /// Whether a verb says no more than the rest of the question does.

@@ -6,7 +6,7 @@ use dabble_sandbox::tree::Expr;
 use super::Query;
 use super::lineage::item_called;
 use super::otherwise::in_words;
-use super::scope::{Scope, is_aggregate};
+use super::scope::{COUNTS, Scope, is_aggregate};
 use crate::number;
 
 pub(super) fn check<'a>(query: &Query<'a>, scope: &Scope<'a>) -> Vec<String> {
@@ -31,13 +31,16 @@ fn warning<'a>(query: &Query<'a>, scope: &Scope<'a>, call: Expr<'a>) -> Option<S
     let inner = query.body(origin.place)?;
     let mut aggregates = item_called(inner, &origin.column)?.with_nested();
     aggregates.retain(|part| is_aggregate(*part));
-    let [average] = aggregates[..] else {
-        return None;
+    let averaged = match aggregates[..] {
+        [average] if is_average(average) => average,
+        [sum, count]
+            if sum.calls_any(&["sum"]) && count.calls_any(&COUNTS) && !count.is_distinct() =>
+        {
+            sum
+        }
+        _ => return None,
     };
-    let averaged = *average
-        .arguments()
-        .first()
-        .filter(|_| is_average(average))?;
+    let averaged = *averaged.arguments().first()?;
 
     let (mut node, size) =
         origin.carry_aggregate(inner, &format!("count({})", inner.sql(averaged)?))?;
@@ -48,15 +51,20 @@ fn warning<'a>(query: &Query<'a>, scope: &Scope<'a>, call: Expr<'a>) -> Option<S
     ))?);
     let [plain, weighted, least, most] = scope.budget.row(&format!(
         "SELECT dabble_plain, dabble_weighted, dabble_least, dabble_most FROM ({})
-         WHERE abs(dabble_plain - dabble_weighted) > 0.001 * abs(dabble_weighted) ORDER BY ALL LIMIT 1",
+         WHERE abs(dabble_plain - dabble_weighted) > 0.001 * abs(dabble_weighted) ORDER BY abs(dabble_plain - dabble_weighted) DESC LIMIT 1",
         scope.variant(node)?
     ))?;
     Some(format!(
-        "{} averages the averages of {} over groups of {} to {} rows, so each group counts alike; that gives {}, and the average of the rows themselves is {}",
+        "{} averages the averages of {} over groups of {} to {} rows, so each group counts alike; {}that gives {}, and the average of the rows themselves is {}",
         scope.shown(call),
         inner.shown(averaged),
         thousands(number(&least)),
         thousands(number(&most)),
+        if scope.node.is_grouped() {
+            "in one row of the result, "
+        } else {
+            ""
+        },
         in_words(&[plain]),
         in_words(&[weighted]),
     ))

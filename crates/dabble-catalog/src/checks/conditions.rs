@@ -1,11 +1,11 @@
 //! A condition that judges some rows otherwise than its writer would expect. Each rule gives the condition that was
 //! probably meant, and the rows on which the two disagree are the evidence.
 
-use dabble_core::Original;
 use dabble_core::sql::literal;
 use dabble_core::text::{count, some_of};
 use dabble_core::value::calendar::take_date;
 use dabble_core::written::WrittenDate;
+use dabble_core::{DataType, Original};
 use dabble_sandbox::tree::{Comparison, Expr, ExprKind};
 
 use super::Query;
@@ -29,11 +29,12 @@ struct Doubt<'a> {
 
 type Rule = for<'a> fn(&Query<'a>, &Scope<'a>, Expr<'a>) -> Option<Doubt<'a>>;
 
-const RULES: [Rule; 6] = [
+const RULES: [Rule; 7] = [
     null_in_subquery,
+    null_in_list,
     dropped_nulls,
-    last_day,
     text_dates,
+    last_day,
     enum_order,
     other_case,
 ];
@@ -110,6 +111,38 @@ fn null_in_subquery<'a>(
     })
 }
 
+/// The same for a NULL that is written in the list.
+fn null_in_list<'a>(_: &Query<'a>, scope: &Scope<'a>, condition: Expr<'a>) -> Option<Doubt<'a>> {
+    let ExprKind::Not(inner) = condition.kind() else {
+        return None;
+    };
+    let ExprKind::In {
+        subject,
+        values,
+        is_negated: false,
+    } = inner.kind()
+    else {
+        return None;
+    };
+    let written: Vec<_> = values
+        .iter()
+        .filter(|value| !value.is_null())
+        .map(|value| scope.sql(*value))
+        .collect::<Option<_>>()?;
+    (written.len() < values.len() && !written.is_empty()).then_some(())?;
+    Some(Doubt {
+        subject,
+        meant: format!("{} NOT IN ({})", scope.sql(subject)?, written.join(", ")),
+        says: Box::new({
+            let name = scope.shown(subject);
+            move |rows, _| {
+                format!("{name} NOT IN is never true with a NULL in its list, so it misses {rows}")
+            }
+        }),
+        mended: "without the NULL",
+    })
+}
+
 /// `x <> 'a'` is not true where `x` is NULL.
 fn dropped_nulls<'a>(_: &Query<'a>, scope: &Scope<'a>, condition: Expr<'a>) -> Option<Doubt<'a>> {
     let subject = excluded_by(condition).filter(|subject| !subject.columns().is_empty())?;
@@ -122,7 +155,16 @@ fn dropped_nulls<'a>(_: &Query<'a>, scope: &Scope<'a>, condition: Expr<'a>) -> O
                     .any(|own| own.column_name() == column.column_name())
             })
     };
-    if !scope.filters().contains(&condition) || scope.nested_expressions().any(tests_for_null) {
+    let of_calls = scope
+        .nested_expressions()
+        .filter_map(Expr::filter)
+        .flat_map(Expr::conjuncts);
+    let is_filter = scope
+        .filters()
+        .into_iter()
+        .chain(of_calls)
+        .any(|filter| filter == condition);
+    if !is_filter || scope.nested_expressions().any(tests_for_null) {
         return None;
     }
     let name = scope.shown(subject);
@@ -217,21 +259,56 @@ fn tests_of(subject: &str, tests: &[(Comparison, &str)], read: impl Fn(&str) -> 
 
 /// A date with no time is that day's midnight, so `<= '2024-01-31'` leaves out the rest of the day.
 fn last_day<'a>(_: &Query<'a>, scope: &Scope<'a>, condition: Expr<'a>) -> Option<Doubt<'a>> {
-    let (subject, tests) = bounds(condition)?;
-    let is_day = |value: &str| take_date(value).is_some_and(|(_, rest)| rest.is_empty());
-    let (_, day) = tests
-        .iter()
-        .find(|(how, _)| matches!(how, Comparison::AtMost | Comparison::Equal))?;
-    if !tests.iter().all(|(_, value)| is_day(value)) {
+    let (subject, lower, upper) = match condition.kind() {
+        ExprKind::Between {
+            subject,
+            lower,
+            upper,
+        } => (subject, Some(lower), upper),
+        ExprKind::Compare(left, Comparison::AtMost, right)
+        | ExprKind::Compare(right, Comparison::AtLeast, left) => (left, None, right),
+        ExprKind::Compare(left, Comparison::Equal, right) if right.as_written_value().is_some() => {
+            (left, None, right)
+        }
+        _ => return None,
+    };
+    let column = scope.resolve(subject)?.1;
+    let is_day = upper
+        .as_written_value()
+        .map(|value| take_date(value).is_some_and(|(_, rest)| rest.is_empty()));
+    let has_times = if column.is_text() {
+        is_day == Some(true)
+    } else {
+        column.is_moment() && column.data_type != DataType::Date
+    };
+    // Up to the first of a month is a way to say before it.
+    let is_month_start = upper
+        .as_written_value()
+        .is_some_and(|day| day.ends_with("-01"))
+        && !matches!(condition.kind(), ExprKind::Compare(_, Comparison::Equal, _));
+    let starts_at_month = || {
+        scope
+            .nested_expressions()
+            .filter_map(bounds)
+            .flat_map(|(_, tests)| tests)
+            .any(|(how, day)| how == Comparison::AtLeast && day.ends_with("-01"))
+    };
+    if !has_times || is_day == Some(false) || (is_month_start && starts_at_month()) {
         return None;
     }
+    let value = scope.sql(subject)?;
+    let from = lower.map_or(Some(String::new()), |lower| {
+        Some(format!(" AND {value} >= {}", scope.sql(lower)?))
+    })?;
     let name = scope.shown(subject);
-    let day = quoted(day, 20);
+    let day = scope.shown(upper);
     Some(Doubt {
         subject,
-        meant: tests_of(&scope.sql(subject)?, &tests, |value| {
-            format!("TRY_CAST({value} AS DATE)")
-        }),
+        meant: format!(
+            "({} OR (TRY_CAST({value} AS DATE) = {}{from}))",
+            scope.sql(condition)?,
+            scope.sql(upper)?
+        ),
         says: Box::new(move |rows, example| {
             format!(
                 "{day} is that day's midnight, so the condition misses {rows} with a later {name} that day, such as {example}; compare {name}::DATE"
@@ -242,7 +319,7 @@ fn last_day<'a>(_: &Query<'a>, scope: &Scope<'a>, condition: Expr<'a>) -> Option
 }
 
 /// Times that are stored as text compare by their spelling, so a `T` in place of a space matters.
-fn text_dates<'a>(_: &Query<'a>, scope: &Scope<'a>, condition: Expr<'a>) -> Option<Doubt<'a>> {
+fn text_dates<'a>(query: &Query<'a>, scope: &Scope<'a>, condition: Expr<'a>) -> Option<Doubt<'a>> {
     let (subject, tests) = bounds(condition)?;
     let is_text = scope
         .resolve(subject)
@@ -255,8 +332,13 @@ fn text_dates<'a>(_: &Query<'a>, scope: &Scope<'a>, condition: Expr<'a>) -> Opti
         return None;
     }
     let column = scope.sql(subject)?;
+    let day_first = query.stored(scope, subject).and_then(|(table, column)| {
+        let at = table.columns.iter().position(|other| other == column)?;
+        query.catalog.profile_within(table, query.budget)?.columns[at].day_first
+    });
+    let order = day_first.map_or_else(String::new, |first| format!(", day_first := {first}"));
     let by_time = tests_of(&column, &tests, |value| {
-        format!("TRY_CAST({value} AS TIMESTAMPTZ)")
+        format!("parse_timestamp({value}{order})")
     });
     let name = scope.shown(subject);
     let value = quoted(tests[0].1, 40);
@@ -265,7 +347,7 @@ fn text_dates<'a>(_: &Query<'a>, scope: &Scope<'a>, condition: Expr<'a>) -> Opti
         meant: format!("coalesce({by_time}, {})", scope.sql(condition)?),
         says: Box::new(move |rows, example| {
             format!(
-                "{name} is text that is spelled unlike {value}, so the condition misjudges {rows}, such as {example}; compare parse_timestamp({name})"
+                "{name} holds dates as text, spelled unlike {value}, so the condition misjudges {rows}, such as {example}; compare parse_timestamp({name}{order})"
             )
         }),
         mended: "with that",
@@ -347,6 +429,6 @@ fn other_case<'a>(_: &Query<'a>, scope: &Scope<'a>, condition: Expr<'a>) -> Opti
                 "the pattern {pattern} misses {rows} of {name} in another case, such as {example}; {way_out}"
             )
         }),
-        mended: "in any case",
+        mended: "ignoring case",
     })
 }

@@ -51,7 +51,7 @@ fn warning(query: &Query<'_>, table: &Table, flaw: &Flaw) -> Option<String> {
                 .with_table(table, "DISTINCT *", "true")
                 .ending("without them")?;
             Some(format!(
-                "{table_name} has {} that repeat another in every column, and each is counted{ending}",
+                "{table_name} has {} that repeat another in every column, and the query counts repeats{ending}",
                 count(*rows, "row")
             ))
         }
@@ -82,7 +82,7 @@ fn warning(query: &Query<'_>, table: &Table, flaw: &Flaw) -> Option<String> {
                 .with_table(table, &as_null, "true")
                 .ending("with that")?;
             Some(format!(
-                "{table_name}.{column} is {code} in {}, far from its other values, so that probably means missing; use nullif({}, {code}){ending}",
+                "{table_name}.{column} is {code} in {}, outside the range of its other values, so that probably means missing; use nullif({}, {code}){ending}",
                 count(*rows, "row"),
                 name(column),
             ))
@@ -91,20 +91,27 @@ fn warning(query: &Query<'_>, table: &Table, flaw: &Flaw) -> Option<String> {
     }
 }
 
-/// As `HAVING count(*) > 1` does.
+/// As `HAVING count(*) > 1` does, or counting both all rows and the distinct ones.
 fn seeks_repeats(scope: &Scope<'_>) -> bool {
-    scope.node.having().is_some_and(|having| {
-        matches!(having.kind(), ExprKind::Compare(rows, Comparison::Greater, least) if rows.calls_any(&COUNTS) && least.as_integer() == Some(1))
-    })
+    let items = scope.node.items();
+    let counts_both_ways = !scope.node.is_grouped()
+        && items.iter().any(|item| item.is_distinct())
+        && items.iter().all(|item| item.calls_any(&COUNTS));
+    let having = scope.node.having().map(Expr::kind);
+    counts_both_ways
+        || matches!(having, Some(ExprKind::Compare(rows, Comparison::Greater, least)) if rows.calls_any(&COUNTS) && least.as_integer() == Some(1))
 }
 
-/// Whether an aggregate or a ranking anywhere in the query takes in the column's values.
+/// Whether an aggregate, a ranking or a threshold anywhere in the query takes in the column's values.
 fn is_measured(query: &Query<'_>, table: &Table, column: usize) -> bool {
     query.scopes.iter().any(|scope| {
         let calls = scope
             .nested_expressions()
             .filter(|call| is_aggregate(*call) && !call.calls_any(&COUNTS));
-        let values = calls.flat_map(Expr::arguments).chain(ranked_by(scope));
+        let values = calls
+            .flat_map(Expr::arguments)
+            .chain(ranked_by(scope))
+            .chain(scope.nested_expressions().filter_map(compared));
         let mut origins = values
             .filter_map(|value| query.amounts(scope, value))
             .flatten();
@@ -114,6 +121,13 @@ fn is_measured(query: &Query<'_>, table: &Table, column: usize) -> bool {
                 .is_some_and(|(other, at)| other.name == table.name && at == column)
         })
     })
+}
+
+fn compared(condition: Expr<'_>) -> Option<Expr<'_>> {
+    match condition.kind() {
+        ExprKind::Compare(subject, how, _) if how.orders() => Some(subject),
+        _ => None,
+    }
 }
 
 /// What decides which rows a LIMIT or a QUALIFY keeps.

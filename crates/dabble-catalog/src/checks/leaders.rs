@@ -52,6 +52,6 @@ fn warning(scope: &Scope<'_>) -> Option<String> {
         .as_str()
         .map_or_else(|| "NULL".to_owned(), |value| quoted(value, 40));
     Some(format!(
-        "place {place} of the ranking goes to the rows where {name} is {value}, which stands for no {name}; filter them out to rank the real ones"
+        "place {place} of the ranking goes to the rows where {name} is {value}, which is no real value; filter them out to rank the real ones"
     ))
 }

@@ -59,10 +59,7 @@ impl<'a> Query<'a> {
                 column: column.to_owned(),
             }])
         };
-        let Some(inner) = self
-            .body(place)
-            .filter(|inner| !inner.aggregates() && !inner.node.is_distinct())
-        else {
+        let Some(inner) = self.body(place).filter(|inner| inner.hands_on_rows()) else {
             return here();
         };
         let mut origins = match item_called(inner, column) {

@@ -16,6 +16,7 @@ mod otherwise;
 mod outer_joins;
 mod repeats;
 mod scope;
+mod snapshots;
 mod text_order;
 mod ties;
 
@@ -39,7 +40,7 @@ const MAX_WARNINGS: usize = 8;
 type Check = for<'a> fn(&Query<'a>, &Scope<'a>) -> Vec<String>;
 
 /// Those that need a table's grain come last, since its first use may take what time there is.
-const CHECKS: [Check; 12] = [
+const CHECKS: [Check; 13] = [
     filters::check,
     conversions::check,
     conditions::check,
@@ -51,6 +52,7 @@ const CHECKS: [Check; 12] = [
     leaders::check,
     offsets::check,
     repeats::check,
+    snapshots::check,
     flaws::check,
 ];
 

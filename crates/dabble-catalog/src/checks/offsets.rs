@@ -1,7 +1,7 @@
 //! Times that were written with an offset are stored in UTC, which may be another day or month.
 
 use dabble_core::Original;
-use dabble_core::sql::ident;
+use dabble_core::sql::{self, ident};
 use dabble_core::text::mentions;
 use dabble_core::value::calendar::format_offset;
 use dabble_core::written::WrittenDate;
@@ -58,9 +58,8 @@ pub(super) fn check<'a>(query: &Query<'a>, scope: &Scope<'a>) -> Vec<String> {
             let shifted = format!("* REPLACE ({0} + to_seconds({offset}) AS {0})", ident(name));
             let otherwise = query.with_table(table, &shifted, "true");
             let ending = matches!(otherwise, Otherwise::Differs(_)).then(|| otherwise.ending("at that offset"))??;
-            Some(format!(
-                "{name} was written at the offset {} and is stored in UTC, which puts some rows in another period; use AT TIME ZONE for local dates{ending}",
-                format_offset(*offset)
+            let offset = format_offset(*offset);
+ Some(format!("{name} was written at the offset {offset} and is stored in UTC, which puts some rows in another period; for local dates, use {} + INTERVAL '{}', or AT TIME ZONE with the zone's name{ending}", sql::name(name), offset.trim_start_matches('+')
             ))
         })
     });

@@ -1,66 +1,98 @@
-//! `count(*)` after a LEFT JOIN, which gives 1 to a group that has no match.
+//! `count(*)` after an outer join, which gives 1 to a group that has no match.
 
 use dabble_core::text::count;
-use dabble_sandbox::tree::Expr;
+use dabble_sandbox::tree::{Expr, Join};
 
 use super::Query;
+use super::lineage::{Origin, Place};
 use super::links::{Link, equalities};
 use super::scope::{COUNTS, Scope, is_aggregate};
 use crate::number;
 
-pub(super) fn check<'a>(_: &Query<'a>, scope: &Scope<'a>) -> Vec<String> {
-    let counts_rows = |call: Expr<'_>| {
-        let is_of_rows = call.calls_any(&["count_star"])
-            || (call.calls_any(&["count"]) && call.columns().is_empty());
-        is_aggregate(call) && is_of_rows && call.filter().is_none()
-    };
-    if !scope.node.is_grouped()
-        || !scope.joins.iter().any(|join| join.is_left())
-        || !scope.nested_expressions().any(counts_rows)
+pub(super) fn check<'a>(query: &Query<'a>, scope: &Scope<'a>) -> Vec<String> {
+    if !scope.node.is_grouped() {
+        return Vec::new();
+    }
+    // The join may be in a CTE that hands on its rows.
+    let mut through = Vec::new();
+    let mut joining = scope;
+    while let [_] = joining.sources[..]
+        && let place = (Place {
+            scope: joining,
+            at: 0,
+        })
+        && let Some(inner) = query.body(place).filter(|inner| inner.hands_on_rows())
+    {
+        through.push(place);
+        joining = inner;
+    }
+    if joining
+        .joins
+        .iter()
+        .all(|join| join.optional_side().is_none())
     {
         return Vec::new();
     }
-    let is_optional = |link: &&Link| {
-        scope
-            .joins
-            .iter()
-            .any(|join| join.is_left() && join.right() == scope.sources[link.sources[1]].node)
+    let of_link = |link: Link| {
+        let is_optional = |join: &Join<'_>, side: usize| {
+            join.optional_side() == Some(joining.sources[link.sources[side]].node)
+        };
+        let side = (0..2).find(|side| joining.joins.iter().any(|join| is_optional(join, *side)))?;
+        let key = Origin {
+            through: through.clone(),
+            place: Place {
+                scope: joining,
+                at: link.sources[side],
+            },
+            column: link.columns[side].first()?.clone(),
+        };
+        (counts_unmatched(query, scope, &key) && has_many(joining, &link, side)?)
+            .then(|| warning(scope, &key, joining.sources[link.sources[1 - side]].name()))?
     };
-    equalities(scope)
-        .iter()
-        .filter(is_optional)
-        .filter_map(|link| warning(scope, link))
+    equalities(joining)
+        .into_iter()
+        .filter_map(of_link)
         .collect()
 }
 
-fn warning(scope: &Scope<'_>, link: &Link) -> Option<String> {
-    let right = link.sources[1];
-    // A query that groups by the right side, or counts it too, shows which rows had no match.
-    let counts_it = |call: Expr<'_>| call.calls_any(&COUNTS) && scope.reads(call, right);
-    if scope
-        .group_keys()
-        .into_iter()
-        .any(|key| scope.reads(key, right))
-        || scope.nested_expressions().any(counts_it)
-    {
-        return None;
-    }
-    // Where the right side is the parent, the rows that are counted are the left side's.
-    let key = &link.keys.first()?[1];
-    let table = scope.table_sql(scope.sources[right].node)?;
-    let keys: Vec<_> = link.keys.iter().map(|key| &*key[1]).collect();
-    let repeats = format!(
-        "SELECT count(*) > count(DISTINCT hash({})) FROM {table} WHERE {key} IS NOT NULL",
-        keys.join(", ")
+/// A query that groups by the optional side, or counts it too, shows which rows had no match.
+fn counts_unmatched<'a>(query: &Query<'a>, scope: &Scope<'a>, key: &Origin<'_, 'a>) -> bool {
+    let reads_it = |expression: Expr<'_>| {
+        let mut origins = expression
+            .columns()
+            .into_iter()
+            .filter_map(|column| query.origins(scope, column))
+            .flatten();
+        origins.any(|origin| std::ptr::eq(origin.place.source(), key.place.source()))
+    };
+    let counts: Vec<_> = scope
+        .nested_expressions()
+        .filter(|call| is_aggregate(*call) && call.calls_any(&COUNTS))
+        .collect();
+    counts.iter().any(|call| {
+        !call.is_distinct() && call.filter().is_none() && call.calls_any(&["count", "count_star"])
+    }) && !counts.into_iter().chain(scope.group_keys()).any(reads_it)
+}
+
+/// Where the optional side is the parent, the rows that are counted are the other side's.
+fn has_many(scope: &Scope<'_>, link: &Link, side: usize) -> Option<bool> {
+    let table = scope.table_sql(scope.sources[link.sources[side]].node)?;
+    let keys: Vec<_> = link.keys.iter().map(|key| &*key[side]).collect();
+    let sql = format!(
+        "SELECT count(*) > count(DISTINCT hash({})) FROM {table} WHERE {} IS NOT NULL",
+        keys.join(", "),
+        keys[0]
     );
     scope
         .budget
-        .row(&scope.query(&repeats)?)
-        .filter(|[repeats]| *repeats == true)?;
+        .row(&scope.query(&sql)?)
+        .map(|[repeats]| repeats == true)
+}
 
-    let mut node = scope.node.to_tree();
+fn warning(scope: &Scope<'_>, key: &Origin<'_, '_>, kept: &str) -> Option<String> {
+    let (mut node, carried) = key.carry_column(&key.column)?;
     node.add_items_of(&scope.parse(&format!(
-        "SELECT count(*) - count({key}) AS dabble_unmatched, count({key}) AS dabble_matched"
+        "SELECT count(*) - count({carried}) AS dabble_unmatched, count({carried}) AS dabble_matched"
     ))?);
     node.remove_modifiers();
     let sql = format!(
@@ -68,13 +100,12 @@ fn warning(scope: &Scope<'_>, link: &Link) -> Option<String> {
         scope.variant(node)?
     );
     let [unmatched, matched] = scope.budget.row(&sql)?.map(|cell| number(&cell));
+    let optional = key.place.source().name();
     // With no match at all, the query is looking for the rows that have none.
     (unmatched > 0 && matched > 0).then(|| {
         format!(
-            "the LEFT JOIN keeps {} of {} with no match in {}, and count(*) counts each as 1; count({key}) counts matches only",
+            "the outer join keeps {} of {kept} with no match in {optional}, and each is counted as 1; count a column of {optional} to count matches only",
             count(unmatched, "row"),
-            scope.sources[link.sources[0]].name(),
-            scope.sources[right].name(),
         )
     })
 }

@@ -26,35 +26,79 @@ pub(super) fn check<'a>(query: &Query<'a>, scope: &Scope<'a>) -> Vec<String> {
         if call.is_window() && scope.aggregates() {
             continue;
         }
-        let Some(origins) = taken_in(query, scope, call).filter(|origins| !origins.is_empty())
-        else {
-            continue;
-        };
-        warnings.extend(within_table(query, scope, call, &origins));
-        let places = origins
-            .iter()
-            .map(|origin| std::ptr::from_ref(origin.place.source()));
-        let kind = (places.collect::<Vec<_>>(), call.function());
-        if !checked.contains(&kind) {
-            checked.push(kind);
-            warnings.extend(by_join(scope, call, &origins));
+        for origins in taken_in(query, scope, call) {
+            warnings.extend(within_table(query, scope, call, &origins));
+            let places = origins
+                .iter()
+                .map(|origin| std::ptr::from_ref(origin.place.source()));
+            let kind = (places.collect::<Vec<_>>(), call.function());
+            if !checked.contains(&kind) {
+                checked.push(kind);
+                warnings.extend(by_join(scope, call, &origins));
+            }
         }
     }
     warnings
 }
 
-/// The origins whose rows a call is meant to take in once each.
+/// Sets of origins. A call is meant to take in each row once, of at least one origin of each set.
 fn taken_in<'q, 'a>(
+    query: &'q Query<'a>,
+    scope: &'q Scope<'a>,
+    call: Expr<'a>,
+) -> Vec<Vec<Origin<'q, 'a>>> {
+    let is_of_events =
+        |origins: &Vec<Origin<'_, '_>>| origins.iter().all(|origin| is_event(query, origin));
+    let mut sets = Vec::new();
+    if call.calls_any(&COUNTS) {
+        sets.extend(counted(query, scope, call));
+    } else if let Some(argument) = call.arguments().first().filter(|_| call.calls_any(&TOTALS)) {
+        let whole = query.amounts(scope, *argument);
+        // With no amount in it, the sum of a CASE is a count.
+        if whole.as_ref().is_some_and(Vec::is_empty) {
+            sets.extend(tested(query, scope, *argument).filter(is_of_events));
+        }
+        sets.extend(whole);
+        // An order's freight is wrongly added to each of its lines. A product's cost is rightly taken from each.
+        let addends = addends(*argument)
+            .into_iter()
+            .filter(|addend| addend != argument);
+        sets.extend(
+            addends
+                .filter_map(|addend| query.amounts(scope, addend))
+                .filter(is_of_events),
+        );
+    }
+    sets.retain(|origins| !origins.is_empty());
+    sets
+}
+
+fn addends(expression: Expr<'_>) -> Vec<Expr<'_>> {
+    if expression.calls_any(&["+", "-"]) {
+        expression
+            .arguments()
+            .into_iter()
+            .flat_map(addends)
+            .collect()
+    } else {
+        vec![expression]
+    }
+}
+
+/// Whether its rows are things that happened, going by their having a date.
+fn is_event(query: &Query<'_>, origin: &Origin<'_, '_>) -> bool {
+    let grain = origin
+        .stored()
+        .and_then(|(table, _)| query.catalog.grain_within(table, query.budget).ok());
+    grain.is_some_and(|grain| grain.time().is_some())
+}
+
+fn counted<'q, 'a>(
     query: &'q Query<'a>,
     scope: &'q Scope<'a>,
     call: Expr<'a>,
 ) -> Option<Vec<Origin<'q, 'a>>> {
     let argument = call.arguments().first().copied();
-    if call.calls_any(&TOTALS) {
-        return query.amounts(scope, argument?);
-    } else if !call.calls_any(&COUNTS) {
-        return None;
-    }
     if let Some(column) = argument.filter(|argument| argument.column_name().is_some()) {
         // To count a table's key is to count its rows. Any other column may only stand in for `*`.
         let is_key = |origin: &Origin<'_, '_>| {
@@ -138,13 +182,18 @@ fn by_join(scope: &Scope<'_>, call: Expr<'_>, origins: &[Origin<'_, '_>]) -> Opt
         .iter()
         .zip(all)
         .max_by_key(|(_, repeats)| repeats.distinct)?;
+    let within = if scope.node.is_grouped() {
+        ", counting within each group"
+    } else {
+        ""
+    };
     let way_out = if call.calls_any(&COUNTS) {
         "count DISTINCT keys"
     } else {
         "aggregate before joining"
     };
     Some(format!(
-        "the join repeats rows of {}, so {} takes in {} where it has {}; if each should count once, {way_out}, or filter with IN or EXISTS",
+        "the join repeats rows of {}, so {} takes in {} where it has {}{within}; if each should count once, {way_out}, or filter with IN or EXISTS",
         origin.place.source().name(),
         scope.shown(call),
         count(repeats.taken, "row"),

@@ -124,6 +124,11 @@ impl<'a> Scope<'a> {
         self.node.is_grouped() || self.nested_expressions().any(is_aggregate)
     }
 
+    /// Whether each of its rows is one of those after its FROM.
+    pub fn hands_on_rows(&self) -> bool {
+        !self.aggregates() && !self.node.is_distinct()
+    }
+
     /// What it groups by, with positions, aliases and ALL spelled out.
     pub fn group_keys(&self) -> Vec<Expr<'a>> {
         let stated = self.node.group_by();

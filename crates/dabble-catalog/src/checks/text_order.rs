@@ -2,6 +2,7 @@
 
 use dabble_core::Original;
 use dabble_core::text::some_of;
+use dabble_core::written::WrittenDate;
 use dabble_sandbox::tree::Expr;
 
 use super::Query;
@@ -26,9 +27,10 @@ pub(super) fn check<'a>(query: &Query<'a>, scope: &Scope<'a>) -> Vec<String> {
     let ranked: Vec<_> = sorted
         .chain(extremes.filter_map(|call| call.arguments().first().copied()))
         .collect();
+    // A comparison with a date has a check of its own, which counts the rows that it misjudges.
     let compared = scope.nested_expressions().filter_map(bounds);
     let compared = compared
-        .filter(|(_, tests)| tests[0].0.orders())
+        .filter(|(_, tests)| tests[0].0.orders() && WrittenDate::parse(tests[0].1).is_none())
         .map(|(subject, _)| subject);
     let mut seen = Vec::new();
     let columns = ranked

@@ -44,6 +44,8 @@ const CODE_DATES: [&str; 7] = [
     "2999-12-31",
     "9999-12-31",
 ];
+const NEVER_NEGATIVE: &str =
+    "age rating stars price weight height duration distance size days hours minutes seconds";
 const PLACEHOLDERS: &str = "|-|--|?|n/a|n.a.|#n/a|null|(null)|nan|none|(none)|unknown|(unknown)|undefined|unspecified|\
     not specified|(not set)|not set|not provided|missing|(blank)|unassigned|tbd";
 
@@ -56,7 +58,7 @@ pub(crate) fn is_placeholder(text: &str) -> bool {
 pub(crate) fn marks_deletion(name: &str) -> bool {
     let mut words = split_name(name);
     words.retain(|word| !is_among(word, "is at on date time ts utc flag soft fivetran"));
-    matches!(&words[..], [word] if is_among(word, "deleted delete removed discarded isdeleted"))
+    matches!(&words[..], [word] if is_among(word, "deleted delete del removed discarded isdeleted"))
 }
 
 pub(super) fn of_columns(
@@ -138,14 +140,14 @@ fn missing_code(
     let gap = (least - at).max(at - most);
     // -1 is no outlier, but it is no age or rating either.
     let is_out_of_range = if at == -1.0 {
-        least >= 0.0 && rows > 1
+        least >= 0.0 && most > 1.0 && rows > 1
     } else {
         gap > most - least
     };
     is_out_of_range.then_some(Flaw::MissingCode { column, code, rows })
 }
 
-/// Nines, such as -999 or 9999.9, and -1. Nines above zero are an ordinary price, and -1 an ordinary amount.
+/// Nines, such as -999 or 9999.9, and -1. Nines above zero are an ordinary price, and -1 an ordinary vote.
 fn is_code_number(value: f64, column: &Column, additivity: Additivity) -> bool {
     let spelled = value.abs().to_string();
     let nines = if spelled.bytes().all(|byte| b"9.".contains(&byte)) {
@@ -153,12 +155,17 @@ fn is_code_number(value: f64, column: &Column, additivity: Additivity) -> bool {
     } else {
         0
     };
-    let is_money = split_name(&column.name)
-        .iter()
-        .any(|word| is_among(word, "price cost fee"));
+    let is_called = |names: &str| {
+        split_name(&column.name)
+            .iter()
+            .any(|word| is_among(word, names))
+    };
     match value {
-        -1.0 => additivity != Additivity::Adds,
+        -1.0 => is_called(NEVER_NEGATIVE),
         ..0.0 => nines >= 2,
-        _ => nines >= 4 || (nines >= 2 && additivity != Additivity::Adds && !is_money),
+        _ => {
+            nines >= 4
+                || (nines >= 2 && additivity != Additivity::Adds && !is_called("price cost fee"))
+        }
     }
 }

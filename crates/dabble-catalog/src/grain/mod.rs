@@ -7,7 +7,8 @@ mod roles;
 use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
-use dabble_core::{Result, Table};
+use dabble_core::value::calendar::take_date;
+use dabble_core::{Column, Result, Table};
 pub use flaws::Flaw;
 pub(crate) use flaws::{is_placeholder, marks_deletion};
 pub use roles::{Additivity, Role, identified_noun};
@@ -15,9 +16,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::budget::Budget;
-use crate::{Catalog, cache};
+use crate::{Catalog, ColumnProfile, cache};
 
 const PATIENCE: Duration = Duration::from_secs(20);
+const MIN_MONTHS: usize = 4;
 
 /// Columns are given by their positions.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -41,6 +43,8 @@ pub struct ColumnGrain {
     pub max: Value,
     /// All of its values, if it is text and they are few.
     pub values: Vec<String>,
+    /// Whether it is a time that names only months: as their first days, or as text such as `2024-03`.
+    pub is_monthly: bool,
 }
 
 /// A thing that several rows belong to and repeat, as the lines of an order repeat its date.
@@ -53,6 +57,50 @@ pub struct Parent {
 }
 
 impl ColumnGrain {
+    /// `values` are some of the column's distinct values.
+    fn measured(
+        table: &Table,
+        column: &Column,
+        profile: &ColumnProfile,
+        values: &[String],
+    ) -> Self {
+        let mut grain = Self {
+            distinct: profile.distinct,
+            has_nulls: profile.nulls > 0,
+            min: profile.min.clone(),
+            max: profile.max.clone(),
+            ..Self::of(roles::of(table, column, Some(profile)))
+        };
+        let first_day = |value: &String| {
+            let date = if column.is_text() {
+                format!("{value}-01")
+            } else {
+                value.replace(" 00:00:00", "")
+            };
+            take_date(&date)
+                .is_some_and(|(_, rest)| rest.is_empty() && date.ends_with("-01"))
+                .then_some(date)
+        };
+        let months: Option<Vec<_>> = values.iter().map(first_day).collect();
+        // Fewer may be first days by chance, or years such as 2011-12.
+        match months.filter(|months| {
+            months.len() >= MIN_MONTHS
+                && (column.is_moment() || months.len() as u64 == profile.distinct)
+        }) {
+            Some(months) => {
+                (grain.role, grain.is_monthly) = (Role::Time, true);
+                (grain.min, grain.max) = (
+                    months.iter().min().cloned().into(),
+                    months.iter().max().cloned().into(),
+                );
+            }
+            None if column.is_text() && profile.distinct <= roles::FEW_VALUES => {
+                grain.values = values.to_vec()
+            }
+            None => {}
+        }
+        grain
+    }
     /// Of a column whose values have not been looked at.
     pub fn of(role: Role) -> Self {
         Self {
@@ -62,6 +110,7 @@ impl ColumnGrain {
             min: Value::Null,
             max: Value::Null,
             values: Vec::new(),
+            is_monthly: false,
         }
     }
 }
@@ -78,6 +127,41 @@ impl Grain {
             key: table.primary_key.iter().filter_map(position).collect(),
             columns: columns.collect(),
             ..Self::default()
+        }
+    }
+
+    /// The first column of times.
+    pub fn time(&self) -> Option<usize> {
+        self.columns
+            .iter()
+            .position(|column| column.role == Role::Time)
+    }
+
+    /// Where each row is one subscription, their MRR adds up. Where rows are snapshots, it does not.
+    fn mark_stocks(&mut self, table: &Table) {
+        let names_things = |key: &usize| {
+            self.columns[*key].role != Role::Time
+                && !table.columns[*key].name.eq_ignore_ascii_case("id")
+        };
+        let Some(time) = self
+            .time()
+            .filter(|_| !matches!(&self.key[..], [key] if names_things(key)))
+        else {
+            return;
+        };
+        // A bare `id` may number things or snapshots. Snapshots share their dates.
+        if self.key.len() == 1 && self.key != [time] && self.columns[time].distinct * 2 > table.rows
+        {
+            return;
+        }
+        for (facts, column) in self.columns.iter_mut().zip(&table.columns) {
+            if matches!(
+                facts.role,
+                Role::Measure(Additivity::Adds | Additivity::Unknown)
+            ) && roles::is_stock(column)
+            {
+                facts.role = Role::Measure(Additivity::AtOneTime);
+            }
         }
     }
 
@@ -131,17 +215,8 @@ impl Catalog<'_> {
             .iter()
             .zip(&profile.columns)
             .zip(&profile.values);
-        let columns = measured.map(|((column, profile), values)| ColumnGrain {
-            role: roles::of(table, column, Some(profile)),
-            distinct: profile.distinct,
-            has_nulls: profile.nulls > 0,
-            min: profile.min.clone(),
-            max: profile.max.clone(),
-            values: if column.is_text() && profile.distinct <= roles::FEW_VALUES {
-                values.clone()
-            } else {
-                Vec::new()
-            },
+        let columns = measured.map(|((column, profile), values)| {
+            ColumnGrain::measured(table, column, profile, values)
         });
         let mut grain = Grain {
             columns: columns.collect(),
@@ -155,6 +230,7 @@ impl Catalog<'_> {
             let flaws = flaws::of_columns(table, &profile, &grain, budget);
             grain.flaws.extend(flaws);
         }
+        grain.mark_stocks(table);
         Ok(grain)
     }
 }

@@ -27,6 +27,8 @@ pub enum Role {
 pub enum Additivity {
     /// An amount or a count.
     Adds,
+    /// What there is at one time, such as a stock or a balance, in a table that has it for many times.
+    AtOneTime,
     /// A price, a rate, a level.
     Averages,
     Unknown,
@@ -40,13 +42,16 @@ const LABELS: &str = "year quarter month week weekday day hour zip zipcode postc
 /// Any of these in a name makes a measure a ratio or a level, whatever else the name says.
 const RATIOS: &str = "avg average mean median per rate ratio pct percent percentage share score rating index max min \
     maximum minimum";
-const LEVELS: &str = "price age star temperature temp height speed level rank grade expectancy probability tenure nps csat \
+const LEVELS: &str = "price limit age star temperature temp height speed level rank grade expectancy probability tenure nps csat \
     satisfaction priority";
 const AMOUNTS: &str = "amount amt total subtotal sum count revenue sale turnover income earning profit loss cost expense \
     spend spent spending budget fee charge payment paid refund tax vat tip freight shipping commission bonus donation \
-    quantity qty unit volume sold population attendance headcount stock value mrr arr gmv cogs number num";
+    quantity qty unit volume sold population attendance headcount stock value mrr arr hand gmv cogs number num";
 /// Plurals that measure one thing's duration or size, where the average is as usual as the total.
 const SPANS: &str = "years months weeks days hours minutes seconds milliseconds";
+/// What is there at a moment, as opposed to what happened in a period.
+const STOCKS: &str = "stock inventory hand balance headcount mrr arr subscriber follower population outstanding backlog active \
+    cumulative aum employee staff member";
 const YES_OR_NO: &str = "yes no y n true false t f 1 0";
 
 pub(super) fn of(table: &Table, column: &Column, profile: Option<&ColumnProfile>) -> Role {
@@ -73,12 +78,30 @@ pub(super) fn of(table: &Table, column: &Column, profile: Option<&ColumnProfile>
     }
 }
 
-/// The words for what a name such as `order_no` identifies. Empty for a bare `id`, and `None` for other names.
+/// The words for what a name such as `order_no` or `Order #` identifies. Empty for a bare `id`, and `None` for other names.
 pub fn identified_noun(name: &str) -> Option<Vec<String>> {
     let mut words = split_name(name);
+    if name.trim_end().ends_with('#') {
+        return Some(words);
+    }
     let last = words.pop()?;
     (is_among(&last, IDENTIFIERS) && (!words.is_empty() || !["num", "number"].contains(&&*last)))
         .then_some(words)
+}
+
+/// Whether a measure's name is that of a stock. `new_subscribers` and `stock_sold` are not.
+pub(super) fn is_stock(column: &Column) -> bool {
+    let words = name_words(column);
+    has_any(&words, STOCKS) && !has_any(&words, "new lost churned added sold received change hired")
+}
+
+fn has_any(words: &[String], list: &str) -> bool {
+    words.iter().any(|word| {
+        is_among(word, list)
+            || word
+                .strip_suffix('s')
+                .is_some_and(|one| is_among(one, list))
+    })
 }
 
 /// A name such as `A11` says nothing, so the opening words of its description stand in for it.
@@ -128,12 +151,7 @@ fn is_label(words: &[String], profile: Option<&ColumnProfile>) -> bool {
 }
 
 fn additivity(words: &[String]) -> Additivity {
-    let has = |list: &str| {
-        words.iter().any(|word| {
-            list.split(' ')
-                .any(|known| known == word || format!("{known}s") == *word)
-        })
-    };
+    let has = |list| has_any(words, list);
     let is_plural = |word: &String| {
         word.len() > 3 && word.ends_with('s') && !word.ends_with("ss") && stem(word) != *word
     };

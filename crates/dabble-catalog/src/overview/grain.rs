@@ -6,7 +6,7 @@ use dabble_core::text::{count, some_of};
 use dabble_core::{Table, sql};
 
 use crate::budget::Budget;
-use crate::{Catalog, Flaw, Grain, Role, displayed, quoted};
+use crate::{Additivity, Catalog, Flaw, Grain, Role, displayed, quoted};
 
 const PATIENCE: Duration = Duration::from_secs(1);
 const MAX_COLUMNS: usize = 6;
@@ -47,6 +47,16 @@ fn facts(table: &Table, grain: &Grain) -> Vec<String> {
                 some_of(&measures, MAX_COLUMNS)
             ));
         }
+    }
+    let stocks = (0..grain.columns.len())
+        .filter(|at| grain.columns[*at].role == Role::Measure(Additivity::AtOneTime));
+    let stocks: Vec<_> = stocks.map(|at| name(&at)).collect();
+    if let Some(time) = grain.time().filter(|_| !stocks.is_empty()) {
+        facts.push(format!(
+            "add up {} only within one {}",
+            some_of(&stocks, MAX_COLUMNS),
+            name(&time)
+        ));
     }
     facts.extend(grain.flaws.iter().map(|flaw| match flaw {
         Flaw::DuplicateRows { rows } => format!("{} in every column", count(*rows, "duplicate")),

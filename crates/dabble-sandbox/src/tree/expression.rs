@@ -210,6 +210,10 @@ impl<'a> Expr<'a> {
         self.0["literal"]["text"].as_str()
     }
 
+    pub fn is_null(self) -> bool {
+        self.0["class"] == "CONSTANT" && text(&self.0["literal"]["kind"]).starts_with("NULL")
+    }
+
     pub fn as_string(self) -> Option<&'a str> {
         self.literal()
             .filter(|_| self.0["literal"]["kind"] == "STRING")

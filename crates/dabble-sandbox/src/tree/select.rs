@@ -183,8 +183,13 @@ impl<'a> Join<'a> {
         self.0["join_type"] == "INNER"
     }
 
-    pub fn is_left(self) -> bool {
-        self.0["join_type"] == "LEFT"
+    /// The side of a LEFT or RIGHT join that may have no match.
+    pub fn optional_side(self) -> Option<TableRef<'a>> {
+        match text(&self.0["join_type"]) {
+            "LEFT" => Some(self.right()),
+            "RIGHT" => Some(self.left()),
+            _ => None,
+        }
     }
 
     /// Whether it is a SEMI or an ANTI join, which only picks rows of its left side.

@@ -5,139 +5,151 @@ use serde_json::Value;
 
 use crate::support::{Workspace, parse};
 
-const SHOP: &str = "
-    CREATE TABLE countries (code TEXT PRIMARY KEY, name TEXT, continent TEXT);
-    INSERT INTO countries VALUES ('FR', 'France', 'Europe'), ('NZ', 'New Zealand', 'Oceania'), ('ES', 'Spain', 'Europe');
-    CREATE TABLE customers (id INTEGER PRIMARY KEY, name TEXT, age INTEGER, email TEXT, country_code TEXT REFERENCES countries);
-    INSERT INTO customers VALUES (1, 'C1', 30, 'c1@example.com', 'FR'), (2, 'C2', 45, NULL, 'FR'),
-        (3, 'C3', 21, '', 'NZ'), (4, 'C4', 60, 'c4@example.com', 'ES');
-    CREATE TABLE orders (id INTEGER PRIMARY KEY, customer_id INTEGER REFERENCES customers, order_date DATE, status TEXT, amount REAL);
-    INSERT INTO orders VALUES (1, 1, '2023-12-31', 'paid', 10), (2, 1, '2024-01-15', 'paid', 20), (3, 1, '2024-03-02', 'Refunded', 30),
-        (4, 2, '2024-03-20', 'paid', 100), (5, 3, '2025-01-01', 'refunded', 100);
-    CREATE TABLE employees (first_name TEXT, last_name TEXT, title TEXT, salary REAL, remote TEXT, is_retired INTEGER);
-    INSERT INTO employees VALUES ('E', 'One', 'Clerk', 0.1, 'Yes', 1), ('E', 'Two', 'Clerk', 0.2, 'Yes', 0),
-        ('E', 'Three', 'Clerk', 5, 'No', 0), ('E', 'Four', 'Clerk', 6, 'yes', 0);
-    CREATE TABLE purchases (buyer TEXT, state TEXT);
-    INSERT INTO purchases VALUES ('B1', 'kept'), ('B1', 'returned'), ('B2', 'kept');
-    CREATE TABLE flights (origin TEXT, destination TEXT, seats TEXT);
-    INSERT INTO flights VALUES ('CDG', 'MAD', '90'), ('MAD', 'CDG', '180'), ('MAD', 'AKL', 'many');";
-
-/// A question, and its rows.
-const ANSWERED: &str = r#"
-How many orders are there? | [[5]]
-how many customers are older than 30 | [[2]]
-What is the average, minimum and maximum age of customers? | [[39.0, 21, 60]]
-What is the total amount of paid orders? | [[130.0]]
-How many refunded orders are there? | [[2]]
-How many orders are not paid? | [[2]]
-How many orders have an amount between 20 and 30? | [[2]]
-Count the orders with an amount of $100 or more | [[2]]
-How many orders have an amount under 15 or over 50? | [[3]]
-How many orders were placed in 2024? | [[3]]
-How many orders in March 2024? | [[2]]
-How many orders after 2024? | [[1]]
-Number of orders per year | [[2023, 1], [2024, 3], [2025, 1]]
-How many distinct continents are there? | [[2]]
-List the names and ages of customers sorted by age in descending order | [["C4", 60], ["C2", 45], ["C1", 30], ["C3", 21]]
-Top 2 customers by age | [["C4", 60], ["C2", 45]]
-What is the name of the youngest customer? | [["C3"]]
-Which customers are above the average age? | [["C2"], ["C4"]]
-How many customers have no email? | [[2]]
-What is the amount of order 3? | [[30.0]]
-Total amount of orders by continent | [["Europe", 160.0], ["Oceania", 100.0]]
-How many customers are from New Zealand? | [[1]]
-How many customers are in France or Spain? | [[3]]
-Which customer has the most orders, and how many does it have? | [["C1", 3]]
-Which country has the highest total amount? | [["France"]]
-Which customers have no orders? | [["C4"]]
-How many customers have at least 2 orders? | [[1]]
-What is the average age of customers with paid orders? | [[37.5]]
-What are the ids of the orders with the highest amount? | [[4], [5]]
-Show the country whose total amount is the lowest? | [["New Zealand"]]
-List each customer's name and age with age over 50 | [["C4", 60]]
-List the orders and their amounts with an amount over 50 | [[4, 100.0], [5, 100.0]]
-How many remote employees are there? | [[3]]
-How many employees are not remote? | [[1]]
-How many employees retired? | [[1]]
-Which employee has the highest salary? | [["E", "Four"]]
-Who has the lowest salary? | [["E", "One"]]
-How many flights have origin MAD? | [[2]]
-Names of countries whose name starts with "new" | [["New Zealand"]]"#;
-
-/// A question, and a piece of the reason.
-const DECLINED: &str = r#"
-How many orders were cancelled? | "cancelled"
-How many customers like orders? | "like"
-How many flights from MAD? | could mean any of flights.origin, flights.destination
-What is the total seats of flights? | does not fit
-What is the amount by status? | what to give for each group
-Which status has the highest amount? | several rows
-Which customer has the fewest orders? | those that have none
-How many orders are paid and over 15 or refunded? | "
-How many flights do customers have? | no sure way to join
-Are there any orders in 2024? | how many, what or which
-What is the average number of orders per customer? | cannot
-Which buyers have no returned purchases? | several at once
-Which buyers have kept and returned purchases? | several at once
-How many title employees are there? | what employees.title does
-How many employees have no remote? | holds yes and no
-How many orders before 03/04/2024? | 2024-03-01
-Why? | "Why""#;
+const SHOP: &str = include_str!("builtin/shop.sql");
+const EXPORT: &str = include_str!("builtin/export.csv");
 
 fn ask(workspace: &Workspace, question: &str) -> (Option<i32>, Value) {
     let ran = workspace.run(&["ask", question, "-d", "shop.db", "--json"]);
     (ran.status, parse(&ran.stdout))
 }
 
-fn cases(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    text.trim()
-        .lines()
-        .map(|line| line.split_once(" | ").unwrap())
-}
-
-#[test]
-fn it_answers_what_it_can_account_for() {
-    let workspace = Workspace::new();
-    workspace.sqlite("shop.db", SHOP);
+/// A case is a question and, after a bar, one of: its rows; `declines` and a piece of the reason; `offers` and the first
+/// suggestions; `draws` and the kind of chart. One that starts with `+` follows on from the one before.
+fn assert_cases(workspace: &Workspace, data: &str, cases: &str) {
     let mut wrong = Vec::new();
-    for (question, rows) in cases(ANSWERED) {
-        let (_, mut report) = ask(&workspace, question);
-        if report["queries"]
-            .as_array()
-            .unwrap()
-            .last()
-            .is_some_and(|query| !query["sql"].as_str().unwrap().contains("\nORDER BY"))
-        {
-            report["result"]["rows"]
-                .as_array_mut()
-                .into_iter()
-                .for_each(|rows| rows.sort_by_key(Value::to_string));
-        }
-        if report["result"]["rows"] != parse(rows) || !report["reading"].is_string() {
+    let mut session = 0;
+    for line in cases
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+    {
+        let (question, expected) = line.split_once(" | ").unwrap();
+        session += usize::from(!question.starts_with('+'));
+        let question = question.trim_start_matches("+ ");
+        let ran = workspace.run(&[
+            "ask",
+            question,
+            "-d",
+            data,
+            "--json",
+            "--session",
+            &format!("s{session}"),
+        ]);
+        let report = parse(&ran.stdout);
+        let answer = report["answer"].as_str().unwrap();
+        let is_declined =
+            ran.status == Some(3) && report["hint"].to_string().contains("dabble setup");
+        let is_right = match expected.split_once(' ') {
+            Some(("declines", reason)) => is_declined && answer.contains(reason),
+            Some(("offers", all)) => {
+                is_declined
+                    && all
+                        .split(" | ")
+                        .enumerate()
+                        .all(|(at, one)| report["suggestions"][at] == one)
+            }
+            Some(("draws", kind)) => answer.contains(kind) && report["charts"][0].is_object(),
+            _ => rows_of(&report) == parse(expected) && report["reading"].is_string(),
+        };
+        if !is_right {
             wrong.push(format!(
-                "{question}: {} {}",
-                report["answer"], report["reading"]
+                "{line}\n  {answer} {} {} {}",
+                report["result"]["rows"], report["reading"], report["suggestions"]
             ));
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
+/// Sorted, where the query leaves their order open or they tie.
+fn rows_of(report: &Value) -> Value {
+    let mut rows = report["result"]["rows"]
+        .as_array()
+        .cloned()
+        .unwrap_or_default();
+    let is_ordered = report["queries"][0]["sql"]
+        .as_str()
+        .is_some_and(|sql| sql.contains("\nORDER BY"));
+    if !is_ordered || rows.iter().all(|row| row.get(1) == rows[0].get(1)) {
+        rows.sort_by_key(Value::to_string);
+    }
+    rows.into()
+}
+
 #[test]
-fn it_declines_rather_than_guess() {
+fn it_reads_questions_on_joined_tables() {
     let workspace = Workspace::new();
     workspace.sqlite("shop.db", SHOP);
-    let mut wrong = Vec::new();
-    for (question, reason) in cases(DECLINED) {
-        let (status, report) = ask(&workspace, question);
-        if status != Some(3)
-            || !report["answer"].as_str().unwrap().contains(reason)
-            || !report["hint"].to_string().contains("dabble setup")
-        {
-            wrong.push(format!("{question}: {}", report["answer"]));
-        }
+    assert_cases(&workspace, "shop.db", include_str!("builtin/shop.txt"));
+}
+
+#[test]
+fn it_finds_the_orders_in_an_export_of_their_lines() {
+    let workspace = Workspace::new();
+    workspace.write("export.csv", EXPORT);
+    assert_cases(&workspace, "export.csv", include_str!("builtin/export.txt"));
+}
+
+#[test]
+fn it_adds_up_a_stock_only_within_one_month() {
+    let workspace = Workspace::new();
+    workspace.write("figures.csv", include_str!("builtin/monthly.csv"));
+    assert_cases(
+        &workspace,
+        "figures.csv",
+        include_str!("builtin/monthly.txt"),
+    );
+}
+
+#[test]
+fn it_answers_in_a_sentence() {
+    let workspace = Workspace::new();
+    workspace.write("export.csv", EXPORT);
+    for (question, sentence) in [
+        (
+            "how many orders in the North",
+            "There are 2 orders where region is 'North'.",
+        ),
+        ("average shipping", "The average shipping is 6."),
+        (
+            "which customer placed the most orders",
+            "Alder Labs has the most orders: 3.",
+        ),
+        (
+            "qty by region",
+            "Across 2 regions, the total qty ranges from 6 (North) to 12 (South).",
+        ),
+        (
+            "what share of orders were refunded",
+            "The share of orders where status is 'refunded' is 20%: 1 of 5.",
+        ),
+        (
+            "order growth in 2025",
+            "The number of orders fell by 33.3%, from 3 in 2024 to 2 in 2025.",
+        ),
+        (
+            "qty in 2019",
+            "There is no value where order date is in 2019. The dates in export.Order Date run from 2024-01-10 to 2025-02-01.",
+        ),
+    ] {
+        let report = workspace
+            .run(&["ask", question, "-d", "export.csv", "--json"])
+            .json();
+        assert_eq!(report["answer"], sentence);
     }
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn a_join_that_nobody_declared_is_used_only_if_it_is_sure() {
+    let outcome = |known: u32| {
+        let workspace = Workspace::new();
+        workspace.duckdb("shop.db", &format!(
+            "CREATE TABLE customers AS SELECT i AS customer_id, 'town ' || i % 3 AS city FROM range({known}) t(i);
+             CREATE TABLE orders AS SELECT i % 20 AS customer_id, i AS amount FROM range(60) t(i)"
+        ));
+        ask(&workspace, "What is the total amount by city?").1["answer"].to_string()
+    };
+    assert!(outcome(20).contains("Across 3 cities"));
+    assert!(outcome(14).contains("no sure way to join"));
 }
 
 #[test]
@@ -233,6 +245,6 @@ fn an_answer_has_no_floating_point_noise() {
             "What is the total salary of employees with a salary under 1?"
         )
         .1["answer"],
-        "0.3"
+        "The total salary where salary is under 1 is 0.3."
     );
 }

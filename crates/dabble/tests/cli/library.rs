@@ -33,7 +33,7 @@ fn a_run_tells_its_steps_and_can_be_stopped() {
             answer.unwrap().text.as_str(),
             tools.last().unwrap().as_str()
         ),
-        ("200", "run_sql")
+        ("The total amount is 200.", "run_sql")
     );
 
     let stop = Stop::new();

@@ -403,7 +403,7 @@ fn a_report_does_not_take_the_built_in_planners_values_for_markdown() {
         .ok();
     let html = workspace.run(&["runs", "export", "last"]).ok().stdout;
     assert!(
-        html.contains("<p class=\"answer\">*star* and `tick`</p>"),
+        html.contains("<p class=\"answer\">The name is *star* and `tick`.</p>"),
         "{html}"
     );
 }

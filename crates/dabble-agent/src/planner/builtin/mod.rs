@@ -11,12 +11,12 @@ use serde_json::{Value, json};
 
 use super::{Call, Conclusion, Decision, Planner, RunState, Step};
 use crate::llm::CHOOSE_A_MODEL;
-use crate::tools::{Plot, RunSql, Tool};
+use crate::tools::{InspectData, Plot, RunSql, Tool};
 use crate::{Context, Turn};
 
 #[derive(Default)]
 pub(super) struct Builtin {
-    /// Made at the first step.
+    /// Made once, after the first step.
     plan: Option<Result<Plan, Decline>>,
 }
 
@@ -49,6 +49,10 @@ impl Planner for Builtin {
         turn: &Turn,
         _: &mut dyn FnMut(&str),
     ) -> Result<Decision> {
+        // The plan rests on the profiles that this call shows.
+        if state.steps.is_empty() {
+            return Ok(Call::to::<InspectData>(json!({})).into());
+        }
         let plan = match &self.plan {
             Some(plan) => plan,
             None => self.plan.insert(plan(state, turn)?),

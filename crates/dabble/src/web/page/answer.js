@@ -39,11 +39,9 @@ export function answer(finished, again) {
     return [notice("info", prose(finished), way)];
   }
   if (outcome !== "answered") return [failure({ message: text, hint }), element("div", "", again)];
-  // The built-in planner counts or recites the rows of a result. The table shows them better.
-  const recited = finished.markdown === null && table && reading && /^([\d,]+ rows)[:,.]/.exec(text)?.[1];
   return [
-    prose(recited ? { ...finished, text: `${recited}: ${reading}` } : finished),
-    reading !== null && !recited && element("p", "reading", element("strong", "", "Reading: "), reading),
+    prose(finished),
+    reading !== null && element("p", "reading", element("strong", "", "Reading: "), reading),
     ...warnings.map((warning) => notice("warning", ...worded(warning))),
     ...charts.map(chart),
     sql !== null && table !== null && result({ sql, table, saved }),

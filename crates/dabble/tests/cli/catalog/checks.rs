@@ -31,6 +31,7 @@ fn an_offset_is_warned_of_where_it_moves_a_row_to_another_period() {
         moved,
         "SELECT sum(total) FROM paid WHERE at_ < '2024-04-01'\tthe query gives 35",
         "SELECT sum(total) FROM paid WHERE year(at_) = 2024",
+        "SELECT sum(total) FROM paid WHERE day(at_ + INTERVAL '-04:00') = 31",
         "SELECT sum(total) FROM paid WHERE at_ < '2024-04-01 00:00:00-04:00'",
     ];
     assert_warnings(&workspace, "paid.csv", &cases.join("\n"));

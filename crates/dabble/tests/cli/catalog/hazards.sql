@@ -105,3 +105,13 @@ CREATE TABLE gadgets (gadget_id integer PRIMARY KEY, price integer, made date, i
 INSERT INTO gadgets VALUES
   (1, 999, '1900-01-01', false, 'N/A'), (2, 20, '2021-05-01', false, 'N/A'), (3, 35, '2022-06-01', NULL, 'red'),
   (4, 50, '2023-07-01', true, 'N/A');
+-- Stock is counted anew each day. A vote of -1 is a vote, and the due dates are American.
+CREATE TABLE counts (counted date, shelf text, stock integer);
+INSERT INTO counts VALUES ('2024-01-01', 'a', 5), ('2024-01-01', 'b', 7), ('2024-01-02', 'a', 4), ('2024-01-02', 'b', 7);
+CREATE TABLE votes (vote integer, due text);
+INSERT INTO votes VALUES (1, '01/20/2024'), (-1, '02/03/2024'), (-1, '06/15/2024'), (1, '11/02/2023');
+-- A visit has one bill or several.
+CREATE TABLE visits (visit_id integer PRIMARY KEY, seen date, fee integer, outcome text);
+INSERT INTO visits VALUES (1, '2024-01-01', 100, 'home'), (2, '2024-01-02', 60, 'ward');
+CREATE TABLE bills (bill_id integer PRIMARY KEY, visit_id integer REFERENCES visits, paid integer);
+INSERT INTO bills VALUES (1, 1, 30), (2, 1, 30), (3, 2, 60);
