@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use dabble_core::Error;
-use dabble_core::text::some_of;
+use dabble_core::text::{shorten, some_of};
+use dabble_core::{Error, ErrorKind};
 
 use crate::schema::{Schema, TableId};
 
@@ -41,6 +41,18 @@ pub(crate) enum Stop {
 impl Decline {
     pub fn because(reason: impl Into<String>) -> Self {
         Self::of(Cause::Other, reason)
+    }
+
+    /// A query of the planner's own that DuckDB refuses was a wrong reading of the data.
+    pub fn of_failure(error: &Error) -> Option<Self> {
+        let line = error.message.lines().next().unwrap_or_default();
+        let cause = line
+            .strip_prefix("Conversion Error: ")
+            .map(|cause| shorten(cause, 200));
+        let cause =
+            cause.unwrap_or_else(|| "a column does not have the type that this needs".to_owned());
+        (error.kind == ErrorKind::Sql)
+            .then(|| Self::because(format!("the data does not fit its reading ({cause})")))
     }
 
     pub(crate) fn of(cause: Cause, reason: impl Into<String>) -> Self {

@@ -1,11 +1,12 @@
 //! A follow-up, such as "and by year?" or "only in Prague", changes the last reading.
 
-use crate::Decline;
-use crate::query::{Condition, Field, Function, Measure, Term, Test};
+use crate::query::{Condition, Field, Function, Measure, Operator, Term, Test};
 use crate::reading::{Contrast, Rank, Reading, Topic};
 use crate::schema::Schema;
 use crate::tags::Tag;
+use crate::vocabulary::Keyword;
 use crate::words::{Token, is_among, tokens};
+use crate::{Decline, grammar};
 
 const OPENINGS: &str = "compared to|compared with|vs|versus|and|but|now|then|ok|okay|also|only|just|instead|what about|how about|same|the same|same thing|do the same|,|\
     break that down|break it down|split that|split it|show that|show it|make that|make it|limit it to|limit to|filter to";
@@ -58,8 +59,47 @@ pub(crate) fn tie(question: &str) -> Tie {
     }
 }
 
+impl Tie {
+    /// Whether the question changes the one before, going by its words and their `tags`.
+    pub fn follows_on(&self, tags: &[Tag]) -> bool {
+        // "and how many customers are there?" starts anew all the same.
+        let opens_anew = tags.len() > 1
+            && tags[0].text.contains(' ')
+            && tags.iter().any(|tag| tag.table().is_some());
+        let asks_for_something =
+            (0..tags.len()).any(|at| tags[at].is_noun() && !only_groups(tags, at));
+        (self.is_stated && !opens_anew) || !asks_for_something || refers_back(&self.rest, tags)
+    }
+}
+
+/// Whether the noun at this place only completes "by" or the like. "For each city, ..." opens a whole question.
+fn only_groups(tags: &[Tag], at: usize) -> bool {
+    let word = tags[..at]
+        .iter()
+        .rfind(|tag| !tag.is_noun() && !tag.is(Keyword::And))
+        .and_then(Tag::word);
+    let opens_with_each = tags[0].is(Keyword::Each) && tags.iter().any(|tag| tag.is(Keyword::And));
+    matches!(word, Some(Keyword::By | Keyword::Each | Keyword::Sort)) && !opens_with_each
+}
+
+/// The last reading, with the changes that a follow-up's `tags` make.
+pub(crate) fn read(
+    earlier: &Reading,
+    tags: &[Tag],
+    tie: &Tie,
+    schema: &Schema,
+) -> Result<Reading, Decline> {
+    if refers_back(&tie.rest, tags) {
+        check_reference(earlier, tags)?;
+    }
+    let mut change = grammar::parse(tags, schema, Some(&topic(earlier, schema)))?;
+    // "only with tea" picks things by their parts, though it does not name them again.
+    change.includes |= tags.first().is_some_and(|tag| tag.follows("with"));
+    apply(earlier, change, tie, schema)
+}
+
 /// Whether a pronoun in the question can only stand for what the last answer was about.
-pub(crate) fn refers_back(question: &str, tags: &[Tag]) -> bool {
+fn refers_back(question: &str, tags: &[Tag]) -> bool {
     let nouns = tags.iter().filter(|tag| tag.is_noun()).count();
     let is_pronoun = |token: &Token| {
         !token.is_quoted
@@ -80,7 +120,7 @@ pub(crate) fn refers_back(question: &str, tags: &[Tag]) -> bool {
 
 /// Such a pronoun stands for the rows that the last reading's conditions pick. Those that a ranking or a grouping gave
 /// are beyond it, and so is what else they have.
-pub(crate) fn check_reference(earlier: &Reading, tags: &[Tag]) -> Result<(), Decline> {
+fn check_reference(earlier: &Reading, tags: &[Tag]) -> Result<(), Decline> {
     let tests_totals = earlier
         .conditions
         .iter()
@@ -100,7 +140,7 @@ pub(crate) fn check_reference(earlier: &Reading, tags: &[Tag]) -> Result<(), Dec
 }
 
 /// What a follow-up to this reading is about.
-pub(crate) fn topic(reading: &Reading, schema: &Schema) -> Topic {
+fn topic(reading: &Reading, schema: &Schema) -> Topic {
     let terms = reading
         .outputs
         .iter()
@@ -130,7 +170,7 @@ pub(crate) fn topic(reading: &Reading, schema: &Schema) -> Topic {
 }
 
 /// `change` is the follow-up's own reading.
-pub(crate) fn apply(
+fn apply(
     earlier: &Reading,
     change: Reading,
     tie: &Tie,
@@ -139,6 +179,9 @@ pub(crate) fn apply(
     let mut reading = Reading {
         topic: change.topic,
         spans: change.spans,
+        includes: earlier.includes || change.includes,
+        lists: earlier.lists || change.lists,
+        distinct: earlier.distinct || change.distinct,
         ..earlier.clone()
     };
     let mut groups = change.groups;
@@ -183,54 +226,7 @@ pub(crate) fn apply(
         reading.groups.extend(groups);
     }
 
-    if (reading.any_condition || change.any_condition)
-        && !reading.conditions.is_empty()
-        && !change.conditions.is_empty()
-    {
-        return Err(Decline::because(
-            "\"or\" together with other conditions can be read in two ways",
-        ));
-    }
-    reading.any_condition |= change.any_condition;
-    let mut conditions = change.conditions;
-    // "and in 2024?" replaces the year, and "without France" narrows what is there.
-    let replaces = |new: &Condition, old: &Condition| {
-        new.term == old.term && !new.negated && new.is_on_time() == old.is_on_time()
-    };
-    for new in &mut conditions {
-        new.is_part |= reading
-            .conditions
-            .iter()
-            .any(|old| old.is_part && replaces(new, old));
-    }
-    if tie.compares {
-        let old = reading
-            .conditions
-            .iter()
-            .find(|old| old.is_on_time())
-            .map(|old| &old.test);
-        let (
-            Some(Test::During(old)),
-            [
-                Condition {
-                    test: Test::During(new),
-                    ..
-                },
-            ],
-        ) = (old, &mut conditions[..])
-        else {
-            return Err(Decline::because(
-                "a follow-up can compare one period with another, and nothing else",
-            ));
-        };
-        new.extend(old);
-        new.sort();
-        reading.contrast = Some(Contrast::Growth(None));
-    }
-    reading
-        .conditions
-        .retain(|old| !conditions.iter().any(|new| replaces(new, old)));
-    reading.conditions.extend(conditions);
+    change_conditions(&mut reading, change.conditions, change.any_condition, tie)?;
     reading.excluded.extend(change.excluded);
 
     if let Some(rank) = change.rank {
@@ -258,6 +254,64 @@ pub(crate) fn apply(
     }
     forget_unused_tables(&mut reading, earlier);
     Ok(reading)
+}
+
+fn change_conditions(
+    reading: &mut Reading,
+    mut conditions: Vec<Condition>,
+    any_condition: bool,
+    tie: &Tie,
+) -> Result<(), Decline> {
+    if (reading.any_condition || any_condition)
+        && !reading.conditions.is_empty()
+        && !conditions.is_empty()
+    {
+        return Err(Decline::because(
+            "\"or\" together with other conditions can be read in two ways",
+        ));
+    }
+    reading.any_condition |= any_condition;
+    let mut is_compared = false;
+    for new in &mut conditions {
+        let Some(at) = reading.conditions.iter().position(|old| replaces(new, old)) else {
+            continue;
+        };
+        let old = reading.conditions.remove(at);
+        new.is_part |= old.is_part;
+        match (&mut new.test, old.test) {
+            (Test::During(new), Test::During(old)) if tie.adds || tie.compares => {
+                new.extend(old);
+                new.sort();
+                is_compared = tie.compares;
+            }
+            (Test::Among(new), Test::Among(values)) if tie.adds && !old.negated => {
+                new.extend(values)
+            }
+            _ => {}
+        }
+    }
+    if tie.compares && !is_compared {
+        return Err(Decline::because(
+            "a follow-up can compare one period with another, and nothing else",
+        ));
+    } else if is_compared {
+        reading.contrast = Some(Contrast::Growth(None));
+    }
+    reading.conditions.extend(conditions);
+    Ok(())
+}
+
+/// "and in 2024?" replaces the year. "without France" narrows what is there, and so does a bound on its other side.
+fn replaces(new: &Condition, old: &Condition) -> bool {
+    let is_lower_bound = |test: &Test| match test {
+        Test::Since(_) | Test::Compare(Operator::Greater | Operator::AtLeast, _) => Some(true),
+        Test::Until(_) | Test::Compare(Operator::Less | Operator::AtMost, _) => Some(false),
+        _ => None,
+    };
+    let are_opposite = is_lower_bound(&new.test)
+        .zip(is_lower_bound(&old.test))
+        .is_some_and(|(new, old)| new != old);
+    new.term == old.term && !new.negated && new.is_on_time() == old.is_on_time() && !are_opposite
 }
 
 /// "and quantity?" keeps the function, so that it follows an average with an average.

@@ -109,10 +109,10 @@ impl Joins {
                     .iter()
                     .all(|column| table(parent).column(column).is_some())
             });
-            let [old, new] = [host, parent].map(|id| format!("{}.", name(&table(id).name)));
+
             self.0.extend(own.map(|edge| Edge {
                 child: parent,
-                on: edge.on.replace(&old, &new),
+                on: edge.on_with(&table(host).name, &table(parent).name),
                 ..edge.clone()
             }));
         }
@@ -268,6 +268,20 @@ fn is_sure(join: &Join) -> bool {
         join.cardinality,
         Cardinality::OneToOne | Cardinality::ManyToOne
     ) && join.match_rate.is_some_and(|rate| rate >= SURE_MATCH_RATE)
+}
+
+impl Edge {
+    /// Its condition, with another table's name before the columns of `table`.
+    pub fn on_with(&self, table: &str, other: &str) -> String {
+        let [old, new] = [table, other].map(|table| format!("{}.", name(table)));
+        let mut parts = self.on.split(&old);
+        let start = parts.next().unwrap_or_default().to_owned();
+        parts.fold(start, |done, part| {
+            // `orders.` is the end of `back_orders.` too.
+            let is_inside_name = done.ends_with(|c: char| c.is_alphanumeric() || c == '_');
+            format!("{done}{}{part}", if is_inside_name { &old } else { &new })
+        })
+    }
 }
 
 impl Hop<'_> {

@@ -20,9 +20,6 @@ use crate::{Answer, Decline, suggest, words};
 const MAX_MEASURED: usize = 15;
 /// With more than this, only those and their neighbours are considered at all.
 const MAX_TABLES: usize = 60;
-/// How far back a chain of follow-ups is followed.
-const MAX_EARLIER: usize = 12;
-
 /// What planning may look at. The query that it plans is left to the caller to run.
 #[derive(Clone, Copy)]
 pub struct Data<'a> {
@@ -78,11 +75,7 @@ pub fn plan(
     earlier: &[Earlier<'_>],
     data: Data<'_>,
 ) -> Result<Result<Plan, Decline>> {
-    match attempts(
-        question,
-        &earlier[earlier.len().saturating_sub(MAX_EARLIER)..],
-        data,
-    ) {
+    match attempts(question, earlier, data) {
         Ok(plan) => Ok(Ok(plan)),
         Err(Stop::Decline(decline)) => Ok(Err(decline)),
         Err(Stop::Failed(error)) => Err(error),

@@ -1,10 +1,10 @@
 //! Takes one question through every step, on one schema. Where its words have several meanings, it tries each.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ops::Range;
 
-use dabble_core::text::shorten;
-use dabble_core::{Error, ErrorKind};
+use dabble_core::Error;
 use dabble_sandbox::Rows;
 
 use crate::decline::{Cause, Stop};
@@ -34,9 +34,12 @@ pub(crate) struct Planner<'a> {
     has_all_joins: bool,
     /// The values of all wordings so far. Rewordings mostly repeat the words of the first.
     values: RefCell<Values>,
+    /// The earlier questions that have been read again, by their places.
+    recalled: RefCell<HashMap<usize, Option<Understood>>>,
 }
 
 /// A question that has been planned.
+#[derive(Clone)]
 struct Understood {
     reading: Reading,
     task: Option<Task>,
@@ -56,6 +59,7 @@ impl<'a> Planner<'a> {
             earlier,
             has_all_joins,
             values: RefCell::default(),
+            recalled: RefCell::default(),
         }
     }
 
@@ -166,78 +170,43 @@ impl<'a> Planner<'a> {
         }
         let mut results = Vec::new();
         for understood in readings {
-            let Some(statement) = understood.plan.statement() else {
-                return Ok(false);
-            };
-            let result = match self.rows(&statement.sql, MAX_COMPARED_ROWS) {
-                Err(Stop::Decline(_)) => return Ok(false),
-                result => result?,
-            };
-            // The last digits of a sum depend on its order.
-            let cell = |cell: &serde_json::Value| {
-                cell.as_f64()
-                    .map_or_else(|| cell.to_string(), |number| format!("{number:.11e}"))
-            };
-            let mut rows: Vec<Vec<_>> = result
-                .rows
-                .iter()
-                .map(|row| row.iter().map(cell).collect())
-                .collect();
-            rows.sort();
-            results.push(Some(rows).filter(|_| !result.is_cut()));
+            match understood
+                .plan
+                .statement()
+                .map(|statement| self.rows(&statement.sql, MAX_COMPARED_ROWS))
+            {
+                None | Some(Err(Stop::Decline(_))) => return Ok(false),
+                Some(result) => results.push(result?),
+            }
         }
-        Ok(results[0].is_some() && results.iter().all(|rows| *rows == results[0]))
+        Ok(results[1..]
+            .iter()
+            .all(|result| result.agrees_with(&results[0])))
     }
 
     fn as_worded(&self, question: &str, earlier: &[Earlier<'_>]) -> Result<Understood, Stop> {
-        let (task, subject) = task::of(question);
+        let (mut task, subject) = task::of(question);
         let tie = follow_up::tie(&subject);
-        let tags = self.tags(&tie.rest)?;
+        let mut tags = self.tags(&tie.rest)?;
+        if matches!(task, Some(Task::Plot(_))) {
+            task::read_axes(&mut tags);
+        }
         let alone = grammar::parse(&tags, self.schema, None);
-        let is_whole = |reading: &Reading| {
-            !tie.is_stated
-                || (tags.len() > 1 && tags[0].text.contains(' ') && !reading.topic.nouns.is_empty())
-        };
-        let is_fragment = !tags
-            .iter()
-            .any(|tag| tag.is_noun() && !is_operand(&tags, tag))
-            && !earlier.is_empty();
-        let refers_back = follow_up::refers_back(&tie.rest, &tags);
-        let is_fragment = is_fragment || refers_back;
-        let (reading, task) = match (alone, earlier.split_last()) {
-            (Ok(reading), Some(_)) if is_whole(&reading) && !is_fragment => (reading, task),
-            (Err(decline), Some(_))
-                if !tie.is_stated && !is_fragment && decline.cause != Cause::NoSubject =>
-            {
-                return Err(decline.into());
-            }
-            (_, Some((last, before))) => {
+        let lacks_subject = alone
+            .as_ref()
+            .is_err_and(|decline| decline.cause == Cause::NoSubject);
+        let reading = match earlier.split_last() {
+            Some((last, before)) if lacks_subject || tie.follows_on(&tags) => {
                 let last = self.recall(last, before)?;
-                if refers_back {
-                    follow_up::check_reference(&last.reading, &tags)?;
-                }
-                let change = grammar::parse(
-                    &tags,
-                    self.schema,
-                    Some(&follow_up::topic(&last.reading, self.schema)),
-                )?;
-                (
-                    follow_up::apply(&last.reading, change, &tie, self.schema)?,
-                    task.or(last.task),
-                )
+                task = task.or(last.task);
+                follow_up::read(&last.reading, &tags, &tie, self.schema)?
             }
-            (
-                Err(Decline {
-                    cause: Cause::NoSubject,
-                    ..
-                }),
-                None,
-            ) if tie.is_stated || tags.is_empty() => {
+            None if lacks_subject && (tie.is_stated || tags.is_empty()) => {
                 return Err(
                     Decline::because("there is no earlier answer for this to change").into(),
                 );
             }
-            (alone, None) => (alone?, task),
+            _ => alone?,
         };
         let plan = self.carry_out(task, reading.clone())?;
         Ok(Understood {
@@ -249,23 +218,29 @@ impl<'a> Planner<'a> {
 
     /// Reads an earlier question again, so that nothing but the conversation has to be kept.
     fn recall(&self, last: &Earlier<'_>, before: &[Earlier<'_>]) -> Result<Understood, Stop> {
-        let is_same = |understood: &Understood| {
-            understood
-                .plan
-                .statement()
-                .is_some_and(|statement| statement.sql == last.sql)
-        };
-        match self.understand(last.question, before, 0) {
-            Ok(understood) if is_same(&understood) => Ok(understood),
-            Err(Stop::Failed(error)) => Err(error.into()),
-            _ => Err(Decline::because(
+        if !self.recalled.borrow().contains_key(&before.len()) {
+            let is_same = |understood: &Understood| {
+                understood
+                    .plan
+                    .statement()
+                    .is_some_and(|statement| statement.sql == last.sql)
+            };
+            let understood = match self.understand(last.question, before, 0) {
+                Err(Stop::Failed(error)) => return Err(error.into()),
+                understood => understood.ok().filter(is_same),
+            };
+            self.recalled.borrow_mut().insert(before.len(), understood);
+        }
+        let recalled = self.recalled.borrow()[&before.len()].clone();
+        recalled.ok_or_else(|| {
+            Decline::because(
                 "it can change only an answer that it gave itself; ask the whole question",
             )
-            .into()),
-        }
+            .into()
+        })
     }
 
-    pub fn tags(&self, question: &str) -> Result<Vec<Tag>, Stop> {
+    fn tags(&self, question: &str) -> Result<Vec<Tag>, Stop> {
         let mut tags = self.unsettled_tags(question)?;
         tags::settle(&mut tags, self.schema)?;
         Ok(tags)
@@ -374,37 +349,6 @@ impl<'a> Planner<'a> {
         result
             .map_err(|error| Decline::of_failure(&error).map_or(Stop::Failed(error), Stop::Decline))
     }
-}
-
-impl Decline {
-    /// A query of the planner's own that DuckDB refuses was a wrong reading of the data.
-    pub fn of_failure(error: &Error) -> Option<Self> {
-        let line = error.message.lines().next().unwrap_or_default();
-        let cause = line
-            .strip_prefix("Conversion Error: ")
-            .map(|cause| shorten(cause, 200));
-        let cause =
-            cause.unwrap_or_else(|| "a column does not have the type that this needs".to_owned());
-        (error.kind == ErrorKind::Sql)
-            .then(|| Self::because(format!("the data does not fit its reading ({cause})")))
-    }
-}
-
-/// Whether a noun only completes "by" or the like, as in "by region", and so is nothing that is asked for.
-fn is_operand(tags: &[Tag], noun: &Tag) -> bool {
-    use vocabulary::Keyword::{By, Each, Sort};
-    let before = tags
-        .iter()
-        .take_while(|tag| tag.span.start < noun.span.start);
-    let before = before
-        .filter(|tag| !tag.is_noun() && !tag.is(vocabulary::Keyword::And))
-        .last();
-    before
-        .and_then(Tag::word)
-        .is_some_and(|word| matches!(word, By | Each | Sort))
-        && tags.first().is_some_and(|first| {
-            !first.is(Each) || !tags.iter().any(|tag| tag.is(vocabulary::Keyword::And))
-        })
 }
 
 /// The question with other words at `span`, and its spaces tidied.

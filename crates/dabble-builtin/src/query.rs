@@ -3,6 +3,9 @@
 use crate::periods::{Period, Unit};
 use crate::schema::{ColumnId, TableId};
 
+/// The places of a ranking that keeps every row.
+pub(crate) const ALL_PLACES: u64 = u64::MAX;
+
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Query {
     /// What is shown of each row or group.

@@ -5,7 +5,7 @@ use dabble_core::value::calendar::format_date;
 
 use crate::periods::Unit;
 use crate::query::{
-    Comparison, Condition, Field, Function, Measure, Operand, Operator, Term, Test, Way,
+    ALL_PLACES, Comparison, Condition, Field, Function, Measure, Operand, Operator, Term, Test, Way,
 };
 use crate::schema::{ColumnId, Formula};
 use crate::shape::Branch;
@@ -31,7 +31,9 @@ impl Writer<'_> {
             }
             None if measures.is_empty() => fields(&query.dimensions),
             None => measures,
-            Some(Comparison::Share) => format!("the share{} of {measures}", self.conditions(true)),
+            Some(Comparison::Share) => {
+                format!("the share{} of {measures}", self.conditions_in_words(true))
+            }
             Some(Comparison::ShareOfTotal) => format!("{measures}, and its share of the total,"),
             Some(Comparison::Change { before, after, .. }) => {
                 format!("the change from {before} to {after} in {measures}")
@@ -53,7 +55,7 @@ impl Writer<'_> {
         if !self.has_several_tables() && !names_table {
             sentence += &format!(" in {}", self.stored_name(self.shape.root));
         }
-        let whole = self.conditions(false);
+        let whole = self.conditions_in_words(false);
         sentence += if whole.is_empty() || query.comparison != Some(Comparison::Share) {
             ""
         } else {
@@ -77,7 +79,7 @@ impl Writer<'_> {
                 format!(" in each {}", fields(&ranking.within))
             };
             sentence += &match ranking.places {
-                u64::MAX => format!(", {end} first"),
+                ALL_PLACES => format!(", {end} first"),
                 1 => format!(", keeping the {end} by {by}{within}, ties included"),
                 places => format!(", keeping the {places} {end} by {by}{within}, ties included"),
             };
@@ -91,7 +93,7 @@ impl Writer<'_> {
     }
 
     /// Those that pick the part of a share, or else the others. Starts with a space, unless there are none.
-    pub fn conditions(&self, of_part: bool) -> String {
+    pub fn conditions_in_words(&self, of_part: bool) -> String {
         let link = if self.shape.query.any_filter {
             " or "
         } else {

@@ -6,7 +6,8 @@ use dabble_core::sql::{literal, name};
 use crate::query::{Field, Function, Measure, Query, Term};
 use crate::reading::Reading;
 use crate::schema::{ColumnId, Fit, Schema};
-use crate::vocabulary::is_glue;
+use crate::tags::{Kind, Tag};
+use crate::vocabulary::{Keyword, is_glue};
 use crate::words::{self, is_among};
 use crate::{Answer, Decline, Statement};
 
@@ -121,13 +122,21 @@ pub(crate) fn of(question: &str) -> (Option<Task>, String) {
             .iter()
             .take_while(|word| !is_among(word, "bar line scatter"))
             .count();
-        let mut rest = blank(from, from + at + 1 + after);
-        for word in [" against ", " versus ", " vs. ", " vs "] {
-            rest = rest.replace(word, &format!("{:<1$}", " by", word.len()));
-        }
-        return (Some(Task::Plot(kind)), rest);
+        return (Some(Task::Plot(kind)), blank(from, from + at + 1 + after));
     }
     (None, question.to_owned())
+}
+
+/// In "plot price against rooms", the second column is the x axis.
+pub(crate) fn read_axes(tags: &mut [Tag]) {
+    for at in 1..tags.len().saturating_sub(1) {
+        if tags[at].is(Keyword::Versus)
+            && tags[at - 1].is_noun()
+            && (tags[at + 1].is_noun() || matches!(tags[at + 1].word(), Some(Keyword::DatePart(_))))
+        {
+            tags[at].kind = Kind::Word(Keyword::By);
+        }
+    }
 }
 
 /// "What tables are there?", "which columns does orders have?"

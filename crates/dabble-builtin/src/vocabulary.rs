@@ -206,7 +206,7 @@ const PHRASES: &[(&str, Keyword)] = &[
     ("missing|null|blank|empty", Missing),
     ("and|,|, and|as well as|along with|together with|but|&", And),
     ("or|, or", Or),
-    ("vs|vs .|versus|compared to|compared with", Versus),
+    ("vs|vs .|versus|against|compared to|compared with", Versus),
     (
         "each|every|per|grouped by|group by|broken down by|split by|breakdown by",
         Each,

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+pub(crate) use dabble_core::words::is_among;
 use dabble_core::words::split_name;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -200,11 +201,6 @@ pub(crate) fn plural(noun: &str) -> String {
         Some(stem) if !stem.ends_with(['a', 'e', 'o']) => format!("{stem}ies"),
         _ => format!("{noun}s"),
     }
-}
-
-/// Whether a list, with spaces between its words, has this one.
-pub(crate) fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|known| known == word)
 }
 
 #[cfg(test)]

@@ -18,6 +18,11 @@ pub fn split_name(name: &str) -> Vec<String> {
     words
 }
 
+/// Whether a list, with spaces between its words, has this one.
+pub fn is_among(word: &str, list: &str) -> bool {
+    list.split_whitespace().any(|known| known == word)
+}
+
 /// Whether camel case starts a word between the two.
 fn starts_word(before: &str, from: &str) -> bool {
     let Some(after) = from.strip_prefix(char::is_uppercase) else {

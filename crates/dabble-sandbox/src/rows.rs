@@ -19,6 +19,25 @@ impl Rows {
         (self.rows.len() as u64) < self.total
     }
 
+    /// Whether two whole results agree, in any order, and apart from the last digits, which depend on the order of a sum.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let cell = |cell: &Value| match cell.as_f64() {
+            Some(number) if number.fract() != 0.0 => format!("{number:.10e}"),
+            Some(number) if !cell.is_i64() => number.to_string(),
+            _ => cell.to_string(),
+        };
+        let [ours, theirs] = [self, other].map(|result| {
+            let mut rows: Vec<Vec<_>> = result
+                .rows
+                .iter()
+                .map(|row| row.iter().map(cell).collect())
+                .collect();
+            rows.sort();
+            rows
+        });
+        !self.is_cut() && !other.is_cut() && ours == theirs
+    }
+
     pub fn names(&self) -> Vec<&str> {
         self.columns
             .iter()

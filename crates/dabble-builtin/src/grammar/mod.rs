@@ -295,7 +295,7 @@ impl<'a> Parser<'a> {
         self.peek().and_then(read).inspect(|_| self.at += 1)
     }
 
-    /// Runs a rule, and goes back if it does not apply.
+    /// Runs a rule, and goes back to the same tag if it does not apply. What it added to the reading stays.
     fn attempt<T>(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         let start = self.at;
         rule(self).inspect(|parsed| self.at = if parsed.is_some() { self.at } else { start })

@@ -3,7 +3,7 @@
 use super::{Parsed, Parser, Phrase};
 use crate::Decline;
 use crate::decline::Cause;
-use crate::query::{Field, Function, Measure, Term, Way};
+use crate::query::{ALL_PLACES, Field, Function, Measure, Term, Way};
 use crate::reading::Rank;
 use crate::tags::{Kind, Tag};
 use crate::vocabulary::{Keyword, Quality};
@@ -96,7 +96,7 @@ impl<'a> Parser<'a> {
         };
         self.top = top;
         if tag.is(Keyword::Rank) {
-            self.reading.limit = Some(u64::MAX);
+            self.reading.limit = Some(ALL_PLACES);
         }
         Ok(Some(()))
     }
@@ -123,7 +123,7 @@ impl<'a> Parser<'a> {
             // "the cheapest parts by list price"
             (None, Some(rank)) if rank.term == Some(term) || rank.term.is_none() => rank.way,
             (None, None) if self.lists_things_by(term) => {
-                self.reading.limit = Some(u64::MAX);
+                self.reading.limit = Some(ALL_PLACES);
                 Way::Down
             }
             (_, rank) => {
@@ -398,9 +398,9 @@ impl<'a> Parser<'a> {
             .is_some_and(|id| !schema.is_measure(id) && !schema.is_date(id) && !schema.is_year(id));
         match (named, quality) {
             // "the cheapest product", where the product is a column.
-            (Some(_), Some(_)) | (None, Some(_)) if named.is_none() || is_thing => {
+            (_, Some(quality)) if named.is_none() || is_thing => {
                 self.at = start;
-                let (term, way) = self.by_quality(tag, quality.unwrap_or(Quality::Time), way)?;
+                let (term, way) = self.by_quality(tag, quality, way)?;
                 Ok(rank(term, way, !is_thing))
             }
             // Where an output is expected, "the highest price" is a maximum.

@@ -75,12 +75,15 @@ impl<'a> Parser<'a> {
                     break;
                 }
             };
-            let Some(next) = self.take(period) else {
+            // In "January to March or June", the "or" starts a condition of its own.
+            let fits = when.tags.len() == 1
+                || !matches!((link, when.link), (Link::Range, _) | (_, Link::Range));
+            let Some(next) = self.take(period).filter(|_| fits) else {
                 self.at = start;
                 break;
             };
             when.tags.push(next);
-            when.link = if is_growth { Link::Either } else { link };
+            when.link = link;
         }
         (!is_between || when.tags.len() == 2).then_some(When { operator, ..when })
     }
@@ -121,7 +124,14 @@ impl<'a> Parser<'a> {
                 ) || tag.meanings.has_column(id)
             })?;
         }
-        if matches!(when.link, Link::Versus) {
+        // A growth is from one period to the other, unless it has a row for each of those between.
+        let says =
+            |is_word: fn(Keyword) -> bool| self.tags.iter().filter_map(Tag::word).any(is_word);
+        let is_series = says(|word| matches!(word, Keyword::DatePart(_) | Keyword::Periodic(_)))
+            || (says(|word| matches!(word, Keyword::Growth(Some(_))))
+                && last.previous() != Some(first));
+        let is_change = says(|word| matches!(word, Keyword::Growth(_))) && !is_series;
+        if matches!(when.link, Link::Versus) && !is_change {
             let Some(unit) = first
                 .unit()
                 .filter(|unit| periods.iter().all(|period| period.unit() == Some(*unit)))
@@ -139,7 +149,7 @@ impl<'a> Parser<'a> {
             Some(Operator::AtLeast) => Test::Since(first.first),
             Some(Operator::Less) => Test::Until(first.first - 1),
             Some(_) => Test::Until(first.last),
-            None if matches!(when.link, Link::Range) => Test::During(vec![Period {
+            None if matches!(when.link, Link::Range) && !is_change => Test::During(vec![Period {
                 last: last.last,
                 ..first
             }]),

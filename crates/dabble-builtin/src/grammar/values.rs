@@ -103,7 +103,9 @@ impl Parser<'_> {
             .values
             .iter()
             .map(|(id, _)| *id)
-            .filter(|id| allowed(*id) && !self.is_chance(first, *id))
+            .filter(|id| {
+                allowed(*id) && !self.is_chance(first, *id) && !self.is_other_end(first, *id)
+            })
             .collect();
         let mut tags = vec![first];
         let mut links = Vec::new();
@@ -150,6 +152,13 @@ impl Parser<'_> {
             Term::of(id),
             Test::Among(spellings.map(|(_, value)| value.clone()).collect()),
         )))
+    }
+
+    /// "to Paris" is no origin, and "from Paris" no destination.
+    fn is_other_end(&self, tag: &Tag, id: ColumnId) -> bool {
+        let is_called = |words| self.schema.is_called(id, words);
+        (tag.follows("to into") && is_called("origin source from departure"))
+            || (tag.follows("from") && is_called("destination dest to arrival"))
     }
 
     /// Among thousands of names, an everyday word is bound to be one. It counts only where the question points that way.

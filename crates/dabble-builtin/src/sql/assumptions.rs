@@ -2,7 +2,7 @@
 
 use dabble_catalog::Additivity;
 
-use super::Writer;
+use super::{Writer, clause};
 use crate::Decline;
 use crate::decline::Cause;
 use crate::query::{Comparison, Field, Function, Measure, Term, Test, Way};
@@ -90,20 +90,24 @@ impl Writer<'_> {
         is_filtered: bool,
     ) -> Result<String, Decline> {
         let keys: Vec<_> = fields.iter().flat_map(|field| self.key(*field)).collect();
-        let mut lines = self.grouped_rows()?;
-
-        lines.retain(|line| {
-            !line.starts_with("GROUP BY")
-                && !line.starts_with("HAVING")
-                && (is_filtered || !line.starts_with("WHERE"))
-        });
+        let rows = if is_filtered {
+            self.kept_rows()?
+        } else {
+            self.source().join(" ")
+        };
         let groups = format!(
-            "SELECT count(DISTINCT {}) AS n {} GROUP BY ({})",
+            "SELECT count(DISTINCT {}) AS n {rows} GROUP BY ({})",
             self.column(id),
-            lines.join(" "),
             keys.join(", ")
         );
         Ok(self.with_parents(&format!("SELECT coalesce(max(n), 0) <= 1 FROM ({groups})")))
+    }
+
+    /// From FROM to the end of WHERE.
+    fn kept_rows(&self) -> Result<String, Decline> {
+        let mut lines = self.source();
+        lines.extend(clause("WHERE", &self.row_filters()?, " AND "));
+        Ok(lines.join(" "))
     }
 
     fn which_figure(&self, id: ColumnId, reading: &Reading) -> Decline {
@@ -179,13 +183,11 @@ impl Writer<'_> {
         else {
             return Ok(None);
         };
-        let mut lines = self.grouped_rows()?;
-        lines.retain(|line| !line.starts_with("GROUP BY") && !line.starts_with("HAVING"));
         let found = self.measure(Measure::Count(table), None)?;
         let sql = self.with_parents(&format!(
             "SELECT {found} = {} {}",
             self.schema.tables[table].rows,
-            lines.join(" ")
+            self.kept_rows()?
         ));
         let reason = format!(
             "it could count the {} that have none, or leave them out",

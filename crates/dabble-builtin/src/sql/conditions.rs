@@ -7,7 +7,7 @@ use dabble_core::value::calendar::{format_date, year_month_day};
 use super::Writer;
 use crate::Decline;
 use crate::periods::Period;
-use crate::query::{Comparison, Condition, Field, Operand, Operator, Term, Test};
+use crate::query::{ALL_PLACES, Comparison, Condition, Field, Operand, Operator, Term, Test};
 use crate::schema::ColumnId;
 use crate::shape::Branch;
 use crate::words::is_among;
@@ -33,7 +33,7 @@ impl Writer<'_> {
         let ranked = query
             .ranking
             .as_ref()
-            .filter(|ranking| ranking.places < u64::MAX);
+            .filter(|ranking| ranking.places < ALL_PLACES);
         let named = query.dimensions.iter().filter(|_| {
             query.keys.is_some()
                 && query.comparison != Some(Comparison::ShareOfTotal)

@@ -5,13 +5,15 @@ mod conditions;
 mod outputs;
 mod terms;
 
+use std::collections::HashSet;
+
 use dabble_core::sql::name;
 use dabble_core::text::mentions;
 pub(crate) use outputs::Shown;
 
 use crate::Decline;
 use crate::joins::Hop;
-use crate::query::{Comparison, Field, Term, Way};
+use crate::query::{ALL_PLACES, Comparison, Field, Term, Way};
 use crate::schema::{Schema, TableId};
 use crate::shape::Shape;
 
@@ -50,7 +52,10 @@ impl Writer<'_> {
             ", "
         };
         let mut lines = vec![format!("SELECT {distinct}{}", items.join(link))];
-        lines.extend(self.grouped_rows()?);
+        lines.extend(self.source());
+        lines.extend(clause("WHERE", &self.row_filters()?, "\n  AND "));
+        lines.extend(clause("GROUP BY", &self.keys(), ", "));
+        lines.extend(clause("HAVING", &self.group_filters()?, " AND "));
         if query.counts.is_some() {
             return Ok(self.with_parents(&format!(
                 "SELECT count(*) AS count FROM (\n{})",
@@ -61,8 +66,8 @@ impl Writer<'_> {
         Ok(self.with_parents(&lines.join("\n")))
     }
 
-    /// From FROM to HAVING.
-    fn grouped_rows(&self) -> Result<Vec<String>, Decline> {
+    /// FROM, and a line for each join.
+    fn source(&self) -> Vec<String> {
         let Shape {
             query, root, hops, ..
         } = self.shape;
@@ -81,22 +86,19 @@ impl Writer<'_> {
                 && hops.iter().all(|hop| hop.is_free() || is_optional(hop)));
         lines.extend(self.joins(hops, if keeps_rows { "LEFT JOIN" } else { "JOIN" }));
 
-        let mut keys: Vec<_> = query
+        lines
+    }
+
+    fn keys(&self) -> Vec<String> {
+        let mut seen = HashSet::new();
+        let keys = self
+            .shape
+            .query
             .keys
             .iter()
             .flatten()
-            .flat_map(|key| self.key(*key))
-            .collect();
-        let mut seen = std::collections::HashSet::new();
-        keys.retain(|key| seen.insert(key.clone()));
-        let clauses = [
-            ("WHERE", self.row_filters()?, "\n  AND "),
-            ("GROUP BY", keys, ", "),
-            ("HAVING", self.group_filters()?, " AND "),
-        ];
-        let clauses = clauses.iter().filter(|(_, parts, _)| !parts.is_empty());
-        lines.extend(clauses.map(|(clause, parts, link)| format!("{clause} {}", parts.join(link))));
-        Ok(lines)
+            .flat_map(|key| self.key(*key));
+        keys.filter(|key| seen.insert(key.clone())).collect()
     }
 
     fn ordering(&self) -> Result<Vec<String>, Decline> {
@@ -122,7 +124,7 @@ impl Writer<'_> {
             let is_sorted = (ranking.places > 1 || !within.is_empty()) && !query.distinct;
             let order = format!("ORDER BY {}", [within, vec![by]].concat().join(", "));
             return Ok([
-                (ranking.places < u64::MAX).then_some(qualify),
+                (ranking.places < ALL_PLACES).then_some(qualify),
                 is_sorted.then_some(order),
             ]
             .into_iter()
@@ -165,11 +167,9 @@ impl Writer<'_> {
 
     /// A parent that was reached within its child's rows goes by the child's name.
     fn on(&self, hop: Hop<'_>) -> String {
-        let from = hop.from();
-        hop.edge.on.replace(
-            &format!("{}.", self.table(from)),
-            &format!("{}.", self.table(self.holder(from))),
-        )
+        let [from, holder] =
+            [hop.from(), self.holder(hop.from())].map(|table| &self.schema.tables[table].name);
+        hop.edge.on_with(from, holder)
     }
 
     fn all_hops(&self) -> impl Iterator<Item = Hop<'_>> {
@@ -244,4 +244,8 @@ impl Writer<'_> {
     fn table(&self, table: TableId) -> String {
         name(&self.schema.tables[table].name)
     }
+}
+
+fn clause(keyword: &str, parts: &[String], link: &str) -> Option<String> {
+    (!parts.is_empty()).then(|| format!("{keyword} {}", parts.join(link)))
 }

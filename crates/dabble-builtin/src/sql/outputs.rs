@@ -213,10 +213,11 @@ impl Writer<'_> {
         } else {
             format!("PARTITION BY {} ", others.join(", "))
         };
-        let distance = if unit == Unit::Year {
-            "1".to_owned()
-        } else {
-            format!("INTERVAL 1 {}", lag.name())
+        let distance = match (unit, lag) {
+            (Unit::Year, _) => "1".to_owned(),
+            // A year before a Monday is no Monday.
+            (Unit::Week, Unit::Year) => "INTERVAL 52 week".to_owned(),
+            _ => format!("INTERVAL 1 {}", lag.name()),
         };
         format!(
             "{partition}ORDER BY {} RANGE BETWEEN {distance} PRECEDING AND {distance} PRECEDING",

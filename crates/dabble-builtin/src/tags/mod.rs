@@ -95,7 +95,9 @@ impl Tagger<'_> {
         tags
     }
 
-    /// The longest reading of the first tokens; among equals, the one pushed last. No kind means glue.
+    /// The longest reading of the first tokens. No kind means glue. Among equals the one pushed last wins, so from the
+    /// weakest they are: another form of a value, a value, a name, a keyword, a bare month, a value with a capital or in
+    /// quotes, a number, a period.
     fn longest(&self, tokens: &[Token], previous: Option<&Token>) -> (Option<Kind>, usize) {
         let first = &tokens[0];
         let runs = |longest: usize| {

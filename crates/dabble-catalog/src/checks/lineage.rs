@@ -1,5 +1,7 @@
 //! Where a column comes from, through any depth of CTEs and subqueries, and how to bring a value up from there.
 
+use std::collections::BTreeSet;
+
 use dabble_core::sql::ident;
 use dabble_core::{Column, Table};
 use dabble_sandbox::tree::{Expr, ExprKind, Tree};
@@ -9,6 +11,8 @@ use super::scope::{Scope, Source};
 
 /// The start of the names of the columns that a check adds.
 const ADDED: &str = "dabble added";
+/// CTEs that each join the one before to itself double them at every step.
+const MAX_ORIGINS: usize = 64;
 
 /// A source of one SELECT.
 #[derive(Clone, Copy)]
@@ -35,10 +39,10 @@ impl<'a> Query<'a> {
         scope: &'q Scope<'a>,
         expression: Expr<'_>,
     ) -> Option<Vec<Origin<'q, 'a>>> {
-        let origins = amount_columns(expression)
+        let columns = amount_columns(expression)
             .into_iter()
-            .map(|column| self.origins(scope, column));
-        Some(origins.collect::<Option<Vec<_>>>()?.concat())
+            .map(|column| named(scope, column));
+        self.origins_of(scope, columns.collect::<Option<_>>()?)
     }
 
     /// Several, where a query on the way computes the column from several.
@@ -47,31 +51,47 @@ impl<'a> Query<'a> {
         scope: &'q Scope<'a>,
         reference: Expr<'_>,
     ) -> Option<Vec<Origin<'q, 'a>>> {
-        let (at, column) = scope.resolve(reference)?;
-        self.origins_in(Place { scope, at }, &column.name)
+        self.origins_of(scope, BTreeSet::from([named(scope, reference)?]))
     }
 
-    fn origins_in<'q>(&'q self, place: Place<'q, 'a>, column: &str) -> Option<Vec<Origin<'q, 'a>>> {
-        let here = || {
-            Some(vec![Origin {
-                through: Vec::new(),
-                place,
-                column: column.to_owned(),
-            }])
-        };
-        let Some(inner) = self.body(place).filter(|inner| inner.hands_on_rows()) else {
-            return here();
-        };
-        let mut origins = match item_called(inner, column) {
-            // A window may be there to undo the repeats of a join.
-            Some(item) if item.with_nested().into_iter().any(Expr::is_window) => return here(),
-            Some(item) => self.amounts(inner, item)?,
-            None => self.origins_in(through_star(inner, column)?, column)?,
-        };
-        for origin in &mut origins {
-            origin.through.insert(0, place);
+    /// Follows all the columns of one source together, since each may be computed from all of those before.
+    fn origins_of<'q>(
+        &'q self,
+        scope: &'q Scope<'a>,
+        columns: BTreeSet<(usize, String)>,
+    ) -> Option<Vec<Origin<'q, 'a>>> {
+        let mut origins = Vec::new();
+        for at in BTreeSet::from_iter(columns.iter().map(|(at, _)| *at)) {
+            let place = Place { scope, at };
+            let inner = self.body(place).filter(|inner| inner.hands_on_rows());
+            let mut further = BTreeSet::new();
+            for (_, column) in columns.iter().filter(|(source, _)| *source == at) {
+                match inner.map(|inner| (inner, item_called(inner, column))) {
+                    Some((inner, None)) => {
+                        _ = further.insert((through_star(inner, column)?.at, column.clone()))
+                    }
+                    // A window may be there to undo the repeats of a join, so the trail ends at it.
+                    Some((inner, Some(item)))
+                        if !item.with_nested().into_iter().any(Expr::is_window) =>
+                    {
+                        for amount in amount_columns(item) {
+                            further.insert(named(inner, amount)?);
+                        }
+                    }
+                    _ => origins.push(Origin {
+                        through: Vec::new(),
+                        place,
+                        column: column.clone(),
+                    }),
+                }
+            }
+            let deeper = inner.map_or(Some(Vec::new()), |inner| self.origins_of(inner, further))?;
+            origins.extend(deeper.into_iter().map(|origin| Origin {
+                through: [vec![place], origin.through].concat(),
+                ..origin
+            }));
         }
-        Some(origins)
+        (origins.len() <= MAX_ORIGINS && !self.budget.is_spent()).then_some(origins)
     }
 
     /// The dataset's column whose values a reference gives unchanged, also as the key of a group.
@@ -203,6 +223,13 @@ impl<'a> Origin<'_, 'a> {
         }
         Some(carried)
     }
+}
+
+/// The position of a column's source, and its name there.
+fn named(scope: &Scope<'_>, reference: Expr<'_>) -> Option<(usize, String)> {
+    scope
+        .resolve(reference)
+        .map(|(at, column)| (at, column.name.clone()))
 }
 
 /// The item of a select list that has this name.

@@ -34,11 +34,18 @@ fn orphans(scope: &Scope<'_>, link: &Link, child: usize) -> Option<String> {
         call.calls_any(&["count_star"])
             || ((call.calls_any(&TOTALS) || call.calls_any(&COUNTS)) && scope.reads(call, child_at))
     });
-    // A filter on the parent would drop them anyway.
+    // A filter on the parent, or on its own parent, would drop them anyway.
     let (own, others): (Vec<_>, Vec<_>) = scope
         .filters()
         .into_iter()
         .partition(|filter| scope.source_of(*filter) == Some(child_at));
+    let links = equalities(scope);
+    let is_behind_parent = |at: usize| {
+        at != child_at
+            && links
+                .iter()
+                .any(|link| link.sources.contains(&at) && link.sources.contains(&parent_at))
+    };
     let joined_on = scope
         .joins
         .iter()
@@ -47,7 +54,8 @@ fn orphans(scope: &Scope<'_>, link: &Link, child: usize) -> Option<String> {
     let filters_parent = others
         .into_iter()
         .chain(joined_on)
-        .any(|filter| scope.source_of(filter) == Some(parent_at));
+        .filter_map(|filter| scope.source_of(filter))
+        .any(is_behind_parent);
     if link.keeps_unmatched
         || !is_lookup
         || !adds_children

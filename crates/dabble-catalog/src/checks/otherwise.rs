@@ -3,8 +3,8 @@
 use dabble_core::Table;
 use dabble_core::sql::ident;
 use dabble_core::text::{count, shorten};
+use dabble_sandbox::as_text;
 use dabble_sandbox::tree::{Expr, Tree};
-use dabble_sandbox::{Rows, as_text};
 use serde_json::Value;
 
 use super::Query;
@@ -66,7 +66,7 @@ impl Query<'_> {
         else {
             return Otherwise::Unknown;
         };
-        if comparable(&other) == comparable(self.result) {
+        if other.agrees_with(self.result) {
             return Otherwise::Same;
         }
         Otherwise::Differs(match &other.rows[..] {
@@ -77,22 +77,6 @@ impl Query<'_> {
             _ => None,
         })
     }
-}
-
-/// In any order, and without the last digits, which depend on the order of a sum.
-fn comparable(result: &Rows) -> Vec<Vec<String>> {
-    let cell = |cell: &Value| match cell.as_f64() {
-        Some(number) if number.fract() != 0.0 => format!("{number:.10e}"),
-        Some(number) => number.to_string(),
-        None => cell.to_string(),
-    };
-    let mut rows: Vec<Vec<_>> = result
-        .rows
-        .iter()
-        .map(|row| row.iter().map(cell).collect())
-        .collect();
-    rows.sort();
-    rows
 }
 
 /// A row's cells, as a warning shows them.

@@ -1,12 +1,11 @@
 //! What is amiss in a table, so that a plain count, sum or average of it misleads.
 
 use dabble_core::sql::{ident, literal};
-use dabble_core::words::split_name;
+use dabble_core::words::{is_among, split_name};
 use dabble_core::{Column, Table};
 use dabble_sandbox::as_text;
 use serde::{Deserialize, Serialize};
 
-use super::roles::is_among;
 use super::{Additivity, ColumnGrain, Grain, Role};
 use crate::budget::Budget;
 use crate::{TableProfile, number};

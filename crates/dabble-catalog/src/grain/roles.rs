@@ -1,6 +1,6 @@
 //! What a column is for, going by its type, its name and its profile.
 
-use dabble_core::words::split_name;
+use dabble_core::words::{is_among, split_name};
 use dabble_core::{Column, DataType, Table};
 use serde::{Deserialize, Serialize};
 
@@ -164,10 +164,6 @@ fn additivity(words: &[String]) -> Additivity {
     } else {
         Additivity::Unknown
     }
-}
-
-pub(super) fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|known| known == word)
 }
 
 #[cfg(test)]

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use dabble_core::text::{bytes, some_of};
+use dabble_core::words::is_among;
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::load::Job;
 use serde_json::Value;
 
 use super::cursor::{Cursor, Position, invalid};
-use super::pages::{self, RECORD_KEYS, is_among};
+use super::pages::{self, RECORD_KEYS};
 use super::rearrange::rearrange;
 use super::record;
 use crate::files::settings::Settings;
@@ -189,7 +190,7 @@ fn in_object(path: &Path, members: &[Member], size: u64, job: &Job<'_>) -> Resul
 /// One array of arrays, with a list of as many names beside it.
 fn columns_and_rows(path: &Path, members: &[Member]) -> Result<Option<Located>> {
     let mut grids = members.iter().filter(|member| {
-        matches!(member.item, Some(b'[' | b']')) && is_among(RECORD_KEYS, member.key())
+        matches!(member.item, Some(b'[' | b']')) && is_among(member.key(), RECORD_KEYS)
     });
     let (Some(rows), None) = (grids.next(), grids.next()) else {
         return Ok(None);

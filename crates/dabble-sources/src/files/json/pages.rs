@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use dabble_core::Result;
 use dabble_core::text::count;
+use dabble_core::words::is_among;
 use dabble_core::words::split_name;
 use dabble_store::load::Job;
 
@@ -112,7 +113,7 @@ fn records_of(page: &str) -> Option<(String, Members<'_>)> {
         let has_paging_key = about.iter().any(|(key, _)| {
             split_name(key)
                 .iter()
-                .any(|word| is_among(PAGING_WORDS, word))
+                .any(|word| is_among(word, PAGING_WORDS))
         });
         return has_paging_key.then_some((String::new(), objects(records)?));
     }
@@ -142,16 +143,12 @@ fn objects(json: &str) -> Option<Members<'_>> {
 
 fn is_about_paging<'a>(keys: impl Iterator<Item = &'a str>, records_key: &str) -> bool {
     let words: Vec<_> = keys.flat_map(split_name).collect();
-    let has = |list| words.iter().any(|word| is_among(list, word));
+    let has = |list| words.iter().any(|word| is_among(word, list));
     let is_known = |word: &String| {
         [CURSOR_WORDS, PAGING_WORDS, NEUTRAL_WORDS]
             .iter()
-            .any(|list| is_among(list, word))
+            .any(|list| is_among(word, list))
     };
     words.iter().all(is_known)
-        && (has(CURSOR_WORDS) || (has(PAGING_WORDS) && is_among(RECORD_KEYS, records_key)))
-}
-
-pub(super) fn is_among(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|listed| listed == word)
+        && (has(CURSOR_WORDS) || (has(PAGING_WORDS) && is_among(records_key, RECORD_KEYS)))
 }

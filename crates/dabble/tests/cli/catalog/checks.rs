@@ -38,6 +38,24 @@ fn an_offset_is_warned_of_where_it_moves_a_row_to_another_period() {
 }
 
 #[test]
+fn lineage_is_followed_through_many_ctes_that_each_mix_their_columns() {
+    let steps = (1..=40).map(|at| {
+        format!(
+            "c{at} AS (SELECT (a + b) / 2 AS a, (a - b) / 2 AS b FROM c{})",
+            at - 1
+        )
+    });
+    let sql = format!(
+        "WITH c0 AS (SELECT total AS a, total AS b FROM orders), {} SELECT sum(a) FROM c40",
+        steps.collect::<Vec<_>>().join(", ")
+    );
+    assert_eq!(
+        call(&shop(), "run_sql", json!({"sql": sql}))["warnings"],
+        json!([])
+    );
+}
+
+#[test]
 fn a_tie_names_a_row_that_was_left_out() {
     let sql = "SELECT customer_id FROM orders GROUP BY 1 ORDER BY count(*) DESC LIMIT 14";
     let found = call(&shop(), "run_sql", json!({"sql": sql}));

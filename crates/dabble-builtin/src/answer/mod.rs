@@ -1,15 +1,18 @@
 //! A result in a sentence, with its numbers as people write them. The table has every row and every digit.
 
+mod form;
+mod numbers;
+
 use dabble_core::text::{shorten, thousands};
-use dabble_core::value::calendar::{format_date, take_date};
+use dabble_core::value::calendar::take_date;
 use dabble_sandbox::{Rows, as_text};
+use numbers::{movement, number, percent};
 use serde_json::Value;
 
-use crate::Decline;
 use crate::periods::{Period, Unit};
-use crate::query::{Comparison, Field, Measure, Term, Test, Way};
+use crate::query::Way;
 use crate::sentence::listed;
-use crate::sql::{Shown, Writer};
+use crate::sql::Shown;
 use crate::words::plural;
 
 /// The most names that a sentence lists.
@@ -50,169 +53,6 @@ enum Form {
     Growth(Unit),
 }
 
-impl Writer<'_> {
-    pub fn answer(&self) -> Result<Answer, Decline> {
-        let plain = Self {
-            is_plain: true,
-            ..*self
-        };
-        let query = self.shape.query;
-
-        let form = match (query.comparison, &query.measures[..], &query.dimensions[..]) {
-            _ if let Some(counted) = query.counts => Form::Count(self.field_words(counted)),
-            _ if let Some(ranking) = &query.ranking => {
-                let figure = match (query.comparison, ranking.term) {
-                    (Some(Comparison::Change { .. }), _) => "growth".to_owned(),
-                    (Some(_), _) => "share".to_owned(),
-                    (None, Term::Measure(measure)) => self.measure_words(measure),
-                    (None, Term::Field(field)) => self.field_words(field),
-                };
-                let within = listed(ranking.within.iter().map(|field| self.field_words(*field)));
-                if within.is_empty() {
-                    Form::Ranking {
-                        way: ranking.way,
-                        figure,
-                        places: ranking.places,
-                    }
-                } else {
-                    let end = if ranking.way == Way::Down {
-                        "highest"
-                    } else {
-                        "lowest"
-                    };
-                    Form::Leaders(format!("the {end} {figure} in each {within}"))
-                }
-            }
-            (Some(Comparison::Share), [measure], []) => Form::Share(format!(
-                "{}{}",
-                self.measure_words(*measure)
-                    .trim_start_matches("number of ")
-                    .trim_start_matches("total "),
-                plain.conditions(true)
-            )),
-            (Some(Comparison::Change { before, after, .. }), _, []) => Form::Change(before, after),
-            (Some(Comparison::Growth { lag, .. }), _, [_]) => Form::Growth(lag),
-            (None, [Measure::Count(table)], []) => Form::Count(self.schema.noun(*table)),
-            (None, [Measure::Distinct(field)], []) => {
-                Form::Count(format!("different {}", self.field_words(*field)))
-            }
-            (_, [_, ..], [_, ..]) => Form::Groups,
-            _ => Form::List,
-        };
-        let noun = match query.dimensions[..] {
-            [field]
-                if query.distinct || query.keys.is_some() || matches!(field, Field::Things(_)) =>
-            {
-                self.field_words(field)
-            }
-            _ if query.keys.is_some() => "group".to_owned(),
-            _ => self.schema.noun(self.shape.root),
-        };
-        Ok(Answer {
-            form,
-            columns: self
-                .outputs()?
-                .into_iter()
-                .map(|output| output.shown)
-                .collect(),
-            noun,
-            conditions: plain.conditions(false),
-            if_empty: self.missed_period().unwrap_or_default(),
-        })
-    }
-
-    /// "last month" finds nothing in an old export.
-    fn missed_period(&self) -> Option<String> {
-        self.shape.query.filters.iter().find_map(|filter| {
-            let id = filter.term.column()?;
-            let (first, last) = self.schema.days_of(id)?;
-            let is_outside = match &filter.test {
-                Test::During(periods) => periods
-                    .iter()
-                    .any(|period| period.first > last || period.last < first),
-                Test::Since(day) => *day > last,
-                Test::Until(day) => *day < first,
-                _ => false,
-            };
-            is_outside.then(|| {
-                format!(
-                    " The dates in {} run from {} to {}.",
-                    self.schema.full_name(id),
-                    format_date(first),
-                    format_date(last)
-                )
-            })
-        })
-    }
-
-    /// What a reader should know beside the answer.
-    pub fn caveats(&self) -> Vec<String> {
-        let tested = self
-            .shape
-            .filters
-            .iter()
-            .filter(|filter| filter.is_part && filter.test != Test::Missing)
-            .filter_map(|filter| filter.term.column());
-        let unknown = tested
-            .filter(|id| self.schema.grain(*id).has_nulls && self.schema.grain(*id).distinct > 0);
-        let unknown = unknown.map(|id| {
-            format!(
-                "some rows have no {}, and the whole includes them",
-                self.schema.full_name(id)
-            )
-        });
-        unknown.chain(self.partial_period()).collect()
-    }
-
-    /// A growth misleads if the data stops well before the end of a period, or starts well after its start.
-    fn partial_period(&self) -> Option<String> {
-        let (time, periods) = match self.shape.query.comparison? {
-            Comparison::Change {
-                time,
-                before,
-                after,
-            } => (time, vec![before, after]),
-            Comparison::Growth { time, unit, .. } => {
-                let (first, last) = self.schema.days_of(time)?;
-                let is_shown = |period: &Period| {
-                    let keeps = |test: &Test| !matches!(test, Test::During(all) if all.iter().all(|one| one.last < period.first || one.first > period.last));
-                    self.shape
-                        .query
-                        .filters
-                        .iter()
-                        .all(|filter| keeps(&filter.test))
-                };
-                (
-                    time,
-                    [first, last]
-                        .into_iter()
-                        .filter_map(|day| Period::around(day, unit))
-                        .filter(is_shown)
-                        .collect(),
-                )
-            }
-            Comparison::Share | Comparison::ShareOfTotal => return None,
-        };
-        let (first, last) = self.schema.days_of(time)?;
-        let last = if self.schema.grain(time).is_monthly {
-            Period::around(last, Unit::Month)?.last
-        } else {
-            last
-        };
-        let is_partial = |period: &&Period| {
-            (first - period.first).max(period.last - last) * 15
-                > (period.last - period.first).max(60)
-        };
-        let partial = periods.iter().rfind(is_partial)?;
-        Some(format!(
-            "{} runs from {} to {}, so {partial} may be incomplete",
-            self.schema.full_name(time),
-            format_date(first),
-            format_date(last)
-        ))
-    }
-}
-
 impl Answer {
     /// For a plain list of things with this name.
     pub(crate) fn list_of(noun: &str) -> Self {
@@ -247,6 +87,13 @@ impl Answer {
         let cell = |at: usize| self.cell(first, at);
         let last = first.len() - 1;
         let sentence = match &self.form {
+            // A `*` has no name for each of its columns.
+            _ if !self.columns.is_empty()
+                && self.columns.len() != first.len()
+                && !matches!(self.form, Form::Count(_)) =>
+            {
+                self.list(result)
+            }
             Form::Count(noun) if first[0] == 1 => format!("There is 1 {noun}{conditions}"),
             Form::Count(noun) => format!(
                 "There are {} {}{conditions}",
@@ -490,75 +337,4 @@ fn capitalised(text: &str) -> String {
         .flat_map(char::to_uppercase)
         .chain(letters)
         .collect()
-}
-
-fn movement(growth: &Value) -> String {
-    match growth.as_f64().unwrap_or_default() {
-        0.0 => "did not change".to_owned(),
-        growth => format!(
-            "{} by {}",
-            if growth > 0.0 { "rose" } else { "fell" },
-            percent(growth.abs())
-        ),
-    }
-}
-
-/// Never rounded to 0% or 100% unless it is that.
-fn percent(value: f64) -> String {
-    let is_near = |end: f64| value != end && (value - end).abs() < 0.05;
-    if is_near(0.0) || is_near(100.0) {
-        format!("{}%", (value * 1e4).round() / 1e4)
-    } else {
-        format!("{}%", (value * 10.0).round() / 10.0)
-    }
-}
-
-/// With thousands marks, and two decimals; or three significant digits where it is less than 1.
-fn number(cell: &Value) -> String {
-    let value = cell.as_f64().unwrap_or_default();
-    let sign = if value < 0.0 { "-" } else { "" };
-    match cell.as_i64() {
-        Some(whole) => format!("{sign}{}", thousands(whole.unsigned_abs())),
-        None if value.abs() >= 1e15 => cell.to_string(),
-        None if value.abs() < 1.0 => format!("{value:.2e}")
-            .parse::<f64>()
-            .unwrap_or(value)
-            .to_string(),
-        None => {
-            let cents = (value.abs() * 100.0).round() as u64;
-            let fraction = if value.fract() == 0.0 {
-                String::new()
-            } else {
-                format!(".{:02}", cents % 100)
-            };
-            format!("{sign}{}{fraction}", thousands(cents / 100))
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn numbers_are_written_for_people() {
-        let written = [
-            json!(1_299_375.699_999_999_7),
-            json!(-12_000),
-            json!(0.1 + 0.2),
-            json!(0.000_123_45),
-            json!(2500.0),
-        ]
-        .map(|cell| number(&cell));
-        assert_eq!(
-            written,
-            ["1,299,375.70", "-12,000", "0.3", "0.000123", "2,500"]
-        );
-        assert_eq!(
-            [12.345, 0.004, 99.99, 100.0].map(percent),
-            ["12.3%", "0.004%", "99.99%", "100%"]
-        );
-    }
 }
