@@ -1,11 +1,12 @@
 //! What every tool reaches data through.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use dabble_catalog::{Catalog, CatalogCache};
 use dabble_core::value::calendar::days_since_epoch;
-use dabble_core::{CancellationToken, Result, Table};
+use dabble_core::{CancellationToken, Note, Result, Table};
+use dabble_project::documents::Library;
 use dabble_sandbox::Sandbox;
 use dabble_store::DatasetHandle;
 
@@ -18,6 +19,7 @@ pub struct Context {
     llm: Llm,
     sandbox: Arc<Sandbox>,
     catalog_cache: CatalogCache,
+    library: OnceLock<Library>,
     /// The scratch tables that gave way to the first dataset's tables, when a stored session was resumed.
     pub(crate) displaced_at_start: Vec<String>,
     session: Session,
@@ -43,6 +45,7 @@ impl Context {
             llm,
             sandbox,
             catalog_cache: CatalogCache::default(),
+            library: OnceLock::new(),
             displaced_at_start,
             session,
             policy,
@@ -55,6 +58,7 @@ impl Context {
         self.session.remember(sandbox.dataset())?;
         self.sandbox = sandbox;
         self.catalog_cache = CatalogCache::default();
+        self.library = OnceLock::new();
         Ok(displaced)
     }
 
@@ -76,6 +80,20 @@ impl Context {
 
     pub fn catalog<'a>(&'a self, cancel: &'a CancellationToken) -> Catalog<'a> {
         Catalog::new(&self.sandbox, &self.catalog_cache, cancel)
+    }
+
+    /// The dataset's documents, which are read when they are first needed.
+    pub fn library(&self, cancel: &CancellationToken) -> Result<&Library> {
+        if let Some(library) = self.library.get() {
+            return Ok(library);
+        }
+        let library = Library::read(self.dataset(), &self.home.isolation, cancel)?;
+        Ok(self.library.get_or_init(|| library))
+    }
+
+    /// A warning on each document that cannot be read. There are none until something has needed the documents.
+    pub(crate) fn unread_documents(&self) -> &[Note] {
+        self.library.get().map_or(&[], |library| &library.warnings)
     }
 
     /// What the built-in planner may look at. Its today is the user's.
@@ -131,16 +149,7 @@ fn sandbox_for(
     dataset: DatasetHandle,
     session: &Session,
 ) -> Result<(Arc<Sandbox>, Vec<String>)> {
-    let options = home.config.sandbox(home.isolation.clone());
-    let extras = dabble_catalog::extras(&dataset);
-    let sandbox = Sandbox::new(
-        dataset,
-        &session.folder("tables")?,
-        extras,
-        options,
-        &home.store,
-        Arc::new(home.sources.clone()),
-    )?;
+    let sandbox = home.sandbox(dataset, &session.folder("tables")?)?;
     let displaced = sandbox.drop_shadowed()?;
     Ok((Arc::new(sandbox), displaced))
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::session::Session;
 use crate::tools::{self, Output};
-use crate::{Answer, Context, Event, History, Home, Llm, Policy, Question, Turn, run};
+use crate::{Answer, Context, DatasetRef, Event, History, Home, Llm, Policy, Question, Turn, run};
 
 /// A dataset, a planner, and all that has been said and made so far.
 pub struct Conversation {
@@ -130,6 +130,12 @@ impl Conversation {
         // What was said of other tables would mislead the planner.
         self.history.clear()?;
         Ok(displaced)
+    }
+
+    /// Loads the dataset again, after its project has changed. What was said is kept.
+    pub fn reload(&mut self, options: &LoadOptions) -> Result<()> {
+        let dataset = DatasetRef::of(self.context.dataset()).load(self.context.home(), options)?;
+        self.context.switch_dataset(dataset).map(drop)
     }
 
     /// Questions that the built-in planner can answer on the dataset.

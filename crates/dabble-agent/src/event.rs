@@ -25,6 +25,9 @@ pub enum Event {
         /// The earlier runs of the conversation that made scratch tables or models.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         builds_on: Vec<String>,
+        /// The run that answered the conversation's question before this one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        follows: Option<String>,
     },
     /// A model is writing. The next event of another kind replaces the draft, so drafts are never recorded.
     #[serde(skip)]
@@ -100,6 +103,12 @@ pub struct Report {
     pub suggestions: Vec<String>,
     /// How the planner read the question, where it says so apart from the answer.
     pub reading: Option<String>,
+    /// Whether a checked question's SQL gave the result, and no planner was asked.
+    #[serde(default)]
+    pub checked: bool,
+    /// What the project defines, and the answer rests on.
+    #[serde(default)]
+    pub definitions: Vec<Definition>,
     /// The queries that ran, in order.
     pub queries: Vec<QuerySummary>,
     /// The index of the query whose rows are the result.
@@ -123,6 +132,12 @@ pub struct QuerySummary {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub save_as: Option<String>,
     pub row_count: u64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Definition {
+    pub name: String,
+    pub text: String,
 }
 
 /// A chart that `plot` drew. Its SVG is in the file, and in the data that its step returned.
@@ -163,9 +178,12 @@ impl DatasetRef {
 
     /// The dataset as its sources are now.
     pub fn load(&self, home: &Home, options: &LoadOptions) -> Result<DatasetHandle> {
-        // The default dataset gets no source, or a file called `pkdd` would be loaded instead.
-        let is_default = self.origin == [dabble_sources::Source::bundled().to_string()];
-        home.load(if is_default { &[] } else { &self.origin }, options)
+        // A file called `pkdd` must not be loaded in place of the bundled dataset.
+        let bundled = dabble_sources::Source::bundled();
+        if self.origin == [bundled.to_string()] {
+            return home.load_sources(&[bundled], options);
+        }
+        home.load(&self.origin, options)
     }
 }
 

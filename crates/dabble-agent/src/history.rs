@@ -41,6 +41,8 @@ pub struct Exchange {
     pub question: String,
     pub answer: String,
     pub sql: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
     about: Vec<String>,
 }
 
@@ -85,6 +87,7 @@ impl History {
                 question: hide_secrets(question),
                 answer: report.answer.clone(),
                 sql,
+                run: Some(report.run.clone()),
                 about: self.about.clone(),
             });
             exchanges.drain(..exchanges.len().saturating_sub(EXCHANGES_KEPT));

@@ -1,10 +1,11 @@
 //! `DABBLE_HOME`: the settings and the store that every command starts from.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use dabble_core::{Error, Result};
 use dabble_llm::{Effort, OnNotice};
-use dabble_sandbox::Isolation;
+use dabble_sandbox::{Isolation, Sandbox};
 use dabble_sources::{Source, Sources};
 use dabble_store::{DatasetHandle, LoadOptions, Store};
 
@@ -18,6 +19,8 @@ pub struct Home {
     pub sources: Sources,
     pub config: Config,
     pub isolation: Isolation,
+    /// What is loaded when no data is named.
+    pub default_data: Source,
 }
 
 impl Home {
@@ -45,6 +48,7 @@ impl Home {
             sources,
             config,
             isolation,
+            default_data: Source::bundled(),
         })
     }
 
@@ -56,25 +60,46 @@ impl Home {
         self.path().join(CONFIG_FILE)
     }
 
-    /// The dataset that `DATA` arguments name; with none, the bundled one.
+    /// The dataset that `DATA` arguments name; with none, the default one.
     pub fn load(&self, data: &[String], options: &LoadOptions) -> Result<DatasetHandle> {
         let mut sources = data
             .iter()
             .map(|data| data.parse())
             .collect::<Result<Vec<Source>>>()?;
         if sources.is_empty() {
-            sources.push(Source::bundled());
+            sources.push(self.default_data.clone());
         }
         self.load_sources(&sources, options)
     }
 
     pub fn load_sources(&self, sources: &[Source], options: &LoadOptions) -> Result<DatasetHandle> {
-        self.sources.load(
-            sources,
-            &LoadOptions {
-                live: self.config.live(&options.live),
-                ..options.clone()
-            },
+        let options = self.with_limits(options);
+        let scratch = std::cell::OnceCell::new();
+        dabble_project::load(&self.sources, sources, &options, &|dataset| {
+            let folder = self.store.work_dir()?;
+            self.sandbox(dataset.clone(), scratch.get_or_init(|| folder).path())
+        })
+    }
+
+    /// With the limits on copies that the config file sets.
+    pub fn with_limits(&self, options: &LoadOptions) -> LoadOptions {
+        LoadOptions {
+            live: self.config.live(&options.live),
+            ..options.clone()
+        }
+    }
+
+    /// `scratch` is the folder of its scratch tables.
+    pub(crate) fn sandbox(&self, dataset: DatasetHandle, scratch: &Path) -> Result<Sandbox> {
+        let options = self.config.sandbox(self.isolation.clone());
+        let extras = dabble_catalog::extras(&dataset);
+        Sandbox::new(
+            dataset,
+            scratch,
+            extras,
+            options,
+            &self.store,
+            Arc::new(self.sources.clone()),
         )
     }
 

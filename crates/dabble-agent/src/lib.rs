@@ -1,9 +1,11 @@
 //! The loop, its tools and its planners. Internal to dabble: the `dabble` crate is the only stable API.
 
 mod artifacts;
+mod briefing;
 mod config;
 mod context;
 mod conversation;
+mod definitions;
 mod event;
 mod figures;
 mod findings;
@@ -29,7 +31,7 @@ mod view;
 pub use config::{Budget, Choice, Config, provider};
 pub use context::Context;
 pub use conversation::Conversation;
-pub use event::{Chart, DatasetRef, Draft, Event, Outcome, QuerySummary, Report};
+pub use event::{Chart, DatasetRef, Definition, Draft, Event, Outcome, QuerySummary, Report};
 pub use history::{Exchange, History};
 pub use home::Home;
 pub use llm::Llm;

@@ -1,9 +1,11 @@
 //! Definitions and corrections that users attach to a dataset, for later questions.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use dabble_core::text::{fingerprint, thousands};
 use dabble_core::{Error, ErrorKind, Result, read_versioned, write_json};
+use dabble_sources::{Part, Source, hide_secrets};
 use dabble_store::DatasetHandle;
 use serde::{Deserialize, Serialize};
 
@@ -19,17 +21,27 @@ struct Stored {
     notes: Vec<String>,
 }
 
-/// Those kept under the dataset's sources, then those under its name.
+/// A file of notes.
+struct Shelf {
+    path: PathBuf,
+    /// The source that they are on, if the dataset has others.
+    about: Option<String>,
+}
+
+/// Those kept under the dataset's sources, together or one by one, and then those under its name.
 pub fn read(home: &Home, dataset: &DatasetHandle) -> Result<Vec<String>> {
-    Ok(paths(home, dataset)
-        .iter()
-        .map(read_file)
-        .collect::<Result<Vec<_>>>()?
-        .concat())
+    let mut notes = Vec::new();
+    for Shelf { path, about } in shelves(home, dataset) {
+        let label = about
+            .map(|source| format!("On {source}: "))
+            .unwrap_or_default();
+        notes.extend(read_file(path)?.iter().map(|note| format!("{label}{note}")));
+    }
+    Ok(notes)
 }
 
 pub fn add(home: &Home, dataset: &DatasetHandle, note: &str) -> Result<()> {
-    let note = note.trim().to_owned();
+    let note = hide_secrets(note.trim());
     let present = read(home, dataset)?;
     if note.is_empty() {
         return Err(Error::of(ErrorKind::Usage, "the note is empty")
@@ -49,14 +61,14 @@ pub fn add(home: &Home, dataset: &DatasetHandle, note: &str) -> Result<()> {
                 .hint("shorten the note, or remove an old one with --remove."),
         );
     }
-    let path = paths(home, dataset).pop().unwrap_or_default();
+    let path = path_of(home, &own_key(dataset));
     write_file(&path, [read_file(&path)?, vec![note]].concat())
 }
 
 /// `number` counts from 1, in the order of [`read`].
 pub fn remove(home: &Home, dataset: &DatasetHandle, number: usize) -> Result<()> {
     let mut before = 0;
-    for path in paths(home, dataset) {
+    for Shelf { path, .. } in shelves(home, dataset) {
         let mut notes = read_file(&path)?;
         if (before + 1..=before + notes.len()).contains(&number) {
             notes.remove(number - before - 1);
@@ -69,13 +81,56 @@ pub fn remove(home: &Home, dataset: &DatasetHandle, number: usize) -> Result<()>
         .hint("the same command without --remove lists them."))
 }
 
-/// Notes outlast a reload: a saved dataset keeps them by its name, any other by where it comes from.
-fn paths(home: &Home, dataset: &DatasetHandle) -> Vec<PathBuf> {
-    let by_sources = format!("sources-{}", fingerprint(dataset.sources().join("\n"), 24));
-    let keys =
-        std::iter::once(by_sources).chain(dataset.saved_as().map(|name| format!("name-{name}")));
-    keys.map(|key| home.path().join("notes").join(key + ".json"))
+/// Notes outlast a reload, and follow their source into any dataset that has it, under any alias and options.
+fn shelves(home: &Home, dataset: &DatasetHandle) -> Vec<Shelf> {
+    let projects = dataset.projects().iter().map(|folder| Part {
+        source: Source::path(folder),
+        is_saved: false,
+    });
+    let parts: Vec<_> = projects.chain(home.sources.parts_of(dataset)).collect();
+    let is_alone = dataset.origin().len() == 1
+        && (dataset.sources().len() == 1 || !dataset.projects().is_empty());
+    let mut keys = vec![(sources_key(&dataset.sources().join("\n")), None)];
+    for Part { source, is_saved } in parts {
+        let about = (!is_alone).then(|| source.name());
+        let place = source.location().trim_end_matches('/');
+        let spellings = [
+            source.to_string(),
+            source.unaliased().to_string(),
+            format!("{place}/"),
+            place.to_owned(),
+        ];
+        keys.extend(spellings.map(|spelling| (sources_key(&spelling), about.clone())));
+        keys.extend(is_saved.then(|| (format!("name-{place}"), about)));
+    }
+    keys.push((own_key(dataset), None));
+    let mut seen = HashSet::new();
+    keys.retain(|(key, _)| seen.insert(key.clone()));
+    keys.into_iter()
+        .map(|(key, about)| Shelf {
+            path: path_of(home, &key),
+            about,
+        })
         .collect()
+}
+
+/// Where new notes go: a saved dataset keeps them by its name, and any other by where it comes from.
+fn own_key(dataset: &DatasetHandle) -> String {
+    match (dataset.saved_as(), &dataset.origin()[..]) {
+        (Some(name), _) => format!("name-{name}"),
+        (_, [only]) if let Ok(source) = only.parse::<Source>() => {
+            sources_key(source.location().trim_end_matches('/'))
+        }
+        _ => sources_key(&dataset.sources().join("\n")),
+    }
+}
+
+fn sources_key(sources: &str) -> String {
+    format!("sources-{}", fingerprint(sources, 24))
+}
+
+fn path_of(home: &Home, key: &str) -> PathBuf {
+    home.path().join(format!("notes/{key}.json"))
 }
 
 fn read_file(path: impl AsRef<std::path::Path>) -> Result<Vec<String>> {

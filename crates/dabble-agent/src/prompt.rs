@@ -4,7 +4,7 @@ use dabble_catalog::HELPERS_GUIDE;
 use dabble_core::Result;
 use dabble_core::text::shorten;
 
-use crate::{Context, Exchange, Question, Turn, notes, overview};
+use crate::{Context, Exchange, Question, Turn, overview};
 
 pub(crate) const LABEL_ROWS: &str = include_str!("prompts/label_rows.txt");
 const STANDS_ALONE: &str = include_str!("prompts/stands_alone.txt");
@@ -28,16 +28,12 @@ pub(crate) fn with_sql_guide(prompt: &str) -> String {
 pub(crate) fn first_message(
     context: &Context,
     question: &Question,
+    briefing: &str,
     earlier: &[Exchange],
     turn: &Turn,
 ) -> Result<String> {
     let dataset = context.dataset();
     let bytes = context.max_tool_output_bytes();
-    let users_notes = if context.policy.uses_notes {
-        notes::read(context.home(), dataset)?
-    } else {
-        Vec::new()
-    };
     let earlier = earlier.iter().rev().take(EXCHANGES).rev().map(|exchange| {
         let sql = exchange
             .sql
@@ -56,13 +52,7 @@ pub(crate) fn first_message(
             shorten(dataset.description(), bytes * 2),
         ),
         ("Background".to_owned(), question.background.clone()),
-        (
-            "The user's notes on this dataset".to_owned(),
-            users_notes
-                .iter()
-                .map(|note| format!("- {note}\n"))
-                .collect(),
-        ),
+        (String::new(), briefing.to_owned()),
         (
             "Tables".to_owned(),
             overview::schema(context, &question.text, bytes, turn)?,
@@ -93,11 +83,17 @@ pub(crate) fn first_message(
         ("Today".to_owned(), today()),
         ("Question".to_owned(), question.text.clone()),
     ];
+    Ok(under_headings(&sections))
+}
+
+/// Leaves out the sections that are empty. One with no heading has its own.
+pub(crate) fn under_headings(sections: &[(impl AsRef<str>, String)]) -> String {
     let filled = sections.iter().filter(|(_, text)| !text.trim().is_empty());
-    Ok(filled
-        .map(|(heading, text)| format!("# {heading}\n{}", text.trim()))
-        .collect::<Vec<_>>()
-        .join("\n\n"))
+    let section = |(heading, text): &(_, String)| match AsRef::<str>::as_ref(heading) {
+        "" => text.trim().to_owned(),
+        heading => format!("# {heading}\n{}", text.trim()),
+    };
+    filled.map(section).collect::<Vec<_>>().join("\n\n")
 }
 
 /// In UTC, as `current_date` is in a query.

@@ -14,7 +14,7 @@ use crate::tools::{self, Query};
 use crate::turn::budget_error;
 use crate::{
     Context, DatasetRef, Draft, Event, Exchange, History, Outcome, QuerySummary, Question, Report,
-    Turn, event, figures, findings,
+    Turn, definitions, event, figures, findings,
 };
 
 pub struct Answer {
@@ -66,6 +66,7 @@ pub(crate) fn run(
         planner: run.context.llm().name().to_owned(),
         dataset: DatasetRef::of(run.context.dataset()),
         builds_on,
+        follows: run.earlier.last().and_then(|exchange| exchange.run.clone()),
     })?;
 
     // At the deadline the running query or request is stopped, just as Ctrl-C would stop it.
@@ -104,7 +105,7 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn run_loop(&mut self, max_steps: u32) -> Result<Conclusion> {
-        let mut planner = planner::start(self.context.llm());
+        let mut planner = planner::start(self.context, self.question);
         loop {
             let steps_left = max_steps - self.steps.len() as u32;
             let (thought, mut calls) = match self.next_decision(&mut *planner, steps_left)? {
@@ -209,7 +210,19 @@ impl Run<'_> {
             .result
             .and_then(|step| queries.iter().position(|(number, _)| *number == step));
         let behind_result = result.map_or(&[][..], |index| &queries[..=index]);
-        let warnings = self.warnings(outcome, &conclusion, behind_result);
+        let mut warnings = self.warnings(outcome, &conclusion, behind_result);
+        let sql = Query::dependencies(&Vec::from_iter(
+            behind_result.iter().map(|(_, query)| *query),
+        ));
+        let sql: Vec<_> = sql.iter().map(|query| &*query.sql).collect();
+        let used = definitions::used(
+            self.context,
+            &self.question.text,
+            &conclusion,
+            &sql,
+            &self.turn.cancel,
+        );
+        warnings.extend(used.warnings);
         let summary = |&(step, query): &(u32, &Query)| QuerySummary {
             step,
             sql: query.sql.clone(),
@@ -224,6 +237,8 @@ impl Run<'_> {
             hint: conclusion.hint,
             suggestions: conclusion.suggestions,
             reading: conclusion.reading,
+            checked: conclusion.checked,
+            definitions: used.definitions,
             queries: queries.iter().map(summary).collect(),
             result,
             warnings,
@@ -256,7 +271,11 @@ impl Run<'_> {
         }
         if queries.is_empty() {
             // What was asked for may be in a file that the load left out.
-            warnings.extend(self.context.catalog(&self.turn.cancel).load_warnings(""));
+            warnings.extend(
+                self.context
+                    .catalog(&self.turn.cancel)
+                    .standing_warnings(""),
+            );
         }
         if self.calls_not_run > 0 {
             let calls = count(self.calls_not_run as u64, "tool call");
@@ -269,10 +288,22 @@ impl Run<'_> {
                 warnings.push(warning);
             }
         }
-        if outcome == Outcome::Answered && self.context.llm().model().is_some() {
+        if outcome == Outcome::Answered
+            && self.context.llm().model().is_some()
+            && !conclusion.checked
+        {
+            warnings.extend(
+                self.context
+                    .unread_documents()
+                    .iter()
+                    .map(ToString::to_string),
+            );
             warnings.extend(figures::warn_of_unsourced_numbers(
                 &conclusion.text,
-                self.question,
+                &Question {
+                    background: format!("{}\n{}", self.question.background, conclusion.briefing),
+                    ..self.question.clone()
+                },
                 &self.earlier,
                 &self.steps,
             ));

@@ -52,7 +52,7 @@ pub fn board(home: &Home) -> Board {
     for run in runs {
         let header = &run.header;
         let score = Score::of(&run);
-        if score.summary.attempted() == 0 {
+        if score.summary.attempted() == 0 || header.tier == Tier::Project {
             continue;
         }
         let found = board

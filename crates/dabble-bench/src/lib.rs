@@ -2,9 +2,11 @@
 
 mod bench;
 mod board;
+mod compare;
 pub mod dab;
 mod journal;
 pub mod pkdd;
+pub mod project;
 mod run;
 mod runner;
 mod setup;

@@ -20,6 +20,11 @@ const OUTAGES_IN_A_ROW: u32 = 3;
 pub(crate) trait Task: Sync {
     fn id(&self) -> &TaskId;
     fn question(&self) -> Result<&Question, &Error>;
+    /// The dataset as this task's planner gets it.
+    fn dataset(&self, shared: &DatasetHandle) -> DatasetHandle {
+        shared.clone()
+    }
+
     /// Fills in the verdict, the reason and the answer. Called only if the planner gave an answer.
     fn judge(&self, answer: &Answer, trial: &mut Trial) -> Result<()>;
 }
@@ -162,7 +167,7 @@ fn attempt(
         }
     };
     let trace = traces.join(format!("{}/run{run}.jsonl", task.id()));
-    let trial = solver::solve(bench, dataset, question, &trace, |answer| {
+    let trial = solver::solve(bench, &task.dataset(dataset), question, &trace, |answer| {
         let report = &answer.report;
         let verdict = match report.outcome {
             Outcome::Answered => Verdict::Wrong,

@@ -24,6 +24,8 @@ pub(crate) const SCORED_QUERIES: usize = 54;
 pub enum Tier {
     Dab,
     Pkdd,
+    /// A project's own checked questions. It is on no scoreboard.
+    Project,
 }
 
 pub(crate) fn is_scored(dataset: &str) -> bool {

@@ -20,7 +20,7 @@ pub fn examples(data: Data<'_>) -> Result<Vec<String>> {
         .dataset()
         .tables()
         .iter()
-        .filter(|table| !table.derived && table.rows > 1);
+        .filter(|table| !table.derived && table.avoid.is_none() && table.rows > 1);
     let schema = Known::of(tables.take(MAX_TABLES).collect(), "", data)?.schema();
     let planner = Planner::new(&schema, data, &[], true);
     let mut examples = Vec::new();

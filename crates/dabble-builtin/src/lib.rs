@@ -17,6 +17,7 @@
 mod answer;
 mod decline;
 mod examples;
+mod fiscal;
 mod follow_up;
 mod grammar;
 mod joins;

@@ -4,28 +4,15 @@ use std::fmt;
 
 use dabble_core::value::Scalar;
 use dabble_core::value::calendar::{
-    days_since_epoch, format_date, is_whole_month, month_named, year_month_day,
+    MONTHS, days_since_epoch, format_date, is_whole_month, month_named, year_month_day,
 };
 use dabble_core::written::{Order, WrittenDate};
 
+use crate::fiscal::{self, FiscalName};
 use crate::words::{self, Token, singular};
 
 /// In tokens.
 const LONGEST_DATE: usize = 4;
-const MONTHS: [&str; 12] = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-];
 /// Stands in until a period's year is known.
 const ANY_YEAR: i64 = 2000;
 
@@ -45,6 +32,7 @@ pub(crate) struct Period {
     pub last: i32,
     /// As in a bare `Q1` or `March`.
     pub lacks_year: bool,
+    pub fiscal: Option<FiscalName>,
 }
 
 impl Unit {
@@ -69,11 +57,12 @@ impl Unit {
 }
 
 impl Period {
-    fn days(first: i32, last: i32) -> Self {
+    pub fn days(first: i32, last: i32) -> Self {
         Self {
             first,
             last,
             lacks_year: false,
+            fiscal: None,
         }
     }
 
@@ -136,7 +125,10 @@ impl Period {
 
     /// The day, week, month, quarter or year before this one.
     pub fn previous(self) -> Option<Self> {
-        Self::around(self.first - 1, self.unit()?)
+        match self.unit() {
+            Some(unit) if self.fiscal.is_none() => Self::around(self.first - 1, unit),
+            _ => fiscal::before(self),
+        }
     }
 
     pub fn first_year(self) -> i64 {
@@ -159,6 +151,9 @@ impl Period {
 impl fmt::Display for Period {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (year, month, _) = year_month_day(self.first.into());
+        if let Some(name) = self.fiscal {
+            return name.fmt(f);
+        }
         match self.unit() {
             Some(Unit::Year) => write!(f, "{year}"),
             Some(Unit::Quarter) => write!(f, "Q{} {year}", (month + 2) / 3),

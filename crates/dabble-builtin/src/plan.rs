@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use dabble_catalog::{Catalog, Grain, Join};
+use dabble_core::knowledge::Knowledge;
 use dabble_core::text::mentions;
 use dabble_core::{CancellationToken, Result, Table};
 use dabble_sandbox::Sandbox;
@@ -58,6 +59,8 @@ pub struct Statement {
     pub sentence: String,
     pub answer: Answer,
     pub warnings: Vec<String>,
+    /// The names of the project's metrics that it uses.
+    pub metrics: Vec<String>,
 }
 
 impl Plan {
@@ -97,12 +100,11 @@ fn attempts(question: &str, earlier: &[Earlier<'_>], data: Data<'_>) -> Result<P
         .dataset()
         .tables()
         .iter()
+        .filter(|table| table.avoid.is_none() || is_spelled_in(&said, table))
         .partition(|table| !table.derived);
     derived.extend(&scratch);
     derived.retain(|table| table.rows > 0 || mentions(&said, &table.name));
-    let is_spelled_out = |table: &&Table| {
-        stored.is_empty() || (table.name.contains('_') && mentions(&said, &table.name))
-    };
+    let is_spelled_out = |table: &&Table| stored.is_empty() || is_spelled_in(&said, table);
     let first = [
         stored.clone(),
         derived.iter().copied().filter(is_spelled_out).collect(),
@@ -128,21 +130,28 @@ fn attempts(question: &str, earlier: &[Earlier<'_>], data: Data<'_>) -> Result<P
     Err(suggest::with_suggestions(decline, question, &planner)?.into())
 }
 
+/// Whether a text has a table's name as only the schema would spell it.
+fn is_spelled_in(text: &str, table: &Table) -> bool {
+    table.name.contains('_') && mentions(text, &table.name)
+}
+
 /// Some tables, and what has been learnt of them.
 pub(crate) struct Known<'a> {
     tables: Vec<(&'a Table, Arc<Grain>)>,
     /// The joins that nobody declared, once they have been looked for.
     found: Option<Vec<Join>>,
+    knowledge: &'a Knowledge,
 }
 
 impl<'a> Known<'a> {
-    pub fn of(tables: Vec<&'a Table>, said: &str, data: Data<'_>) -> Result<Self> {
+    pub fn of(tables: Vec<&'a Table>, said: &str, data: Data<'a>) -> Result<Self> {
         let declared = tables
             .iter()
             .map(|table| (*table, Arc::new(Grain::declared(table))));
         let mut known = Self {
             tables: declared.collect(),
             found: (tables.len() < 2).then(Vec::new),
+            knowledge: data.sandbox.dataset().knowledge(),
         };
         let touched = if tables.len() <= MAX_MEASURED {
             (0..tables.len()).collect()
@@ -206,7 +215,11 @@ impl<'a> Known<'a> {
             .iter()
             .map(|(table, grain)| (*table, &**grain))
             .collect();
-        Schema::new(&tables, self.found.as_deref().unwrap_or_default())
+        Schema::new(
+            &tables,
+            self.found.as_deref().unwrap_or_default(),
+            self.knowledge,
+        )
     }
 
     fn attempt(

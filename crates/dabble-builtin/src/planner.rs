@@ -298,6 +298,12 @@ impl<'a> Planner<'a> {
             schema,
             shape: &shape,
             is_plain: false,
+            metrics: &[],
+        };
+        let metrics = writer.spell_metrics(self.data.catalog)?;
+        let writer = Writer {
+            metrics: &metrics,
+            ..writer
         };
         let sql = writer.sql()?;
         for (check, otherwise) in writer.assumptions(&sql, &reading)? {
@@ -315,6 +321,10 @@ impl<'a> Planner<'a> {
             sentence: writer.sentence(),
             answer: writer.answer()?,
             warnings: writer.caveats(),
+            metrics: metrics
+                .iter()
+                .map(|(id, _)| schema.column(*id).name.clone())
+                .collect(),
         };
         let Some(Task::Plot(named)) = task else {
             return Ok(Plan::Query(statement));

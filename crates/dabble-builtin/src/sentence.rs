@@ -89,7 +89,12 @@ impl Writer<'_> {
                 .order
                 .map(|(term, _)| format!(", sorted by {}", self.term_name(term))),
         );
-        sentence.trim_end_matches(',').to_owned() + "."
+        let calendar = if self.uses_calendar_quarters() {
+            " Quarters are the calendar's, unless called fiscal."
+        } else {
+            ""
+        };
+        format!("{}.{calendar}", sentence.trim_end_matches(','))
     }
 
     /// Those that pick the part of a share, or else the others. Starts with a space, unless there are none.
@@ -203,6 +208,14 @@ impl Writer<'_> {
                     .iter()
                     .map(|period| {
                         let preposition = match period.unit() {
+                            _ if period.fiscal.is_some() && !self.is_plain => {
+                                return format!(
+                                    "in {period} ({} to {})",
+                                    format_date(period.first),
+                                    format_date(period.last)
+                                );
+                            }
+                            _ if period.fiscal.is_some() => "in",
                             Some(Unit::Day) => "on",
                             Some(Unit::Week) | None => "from",
                             Some(_) => "in",
@@ -250,6 +263,10 @@ impl Writer<'_> {
                 self.column_name(from),
                 self.column_name(to)
             ),
+            Some(Formula::Metric(_)) => format!("the metric {}", schema.column(id).name),
+            Some(Formula::Fiscal { date, unit }) => {
+                format!("fiscal {} of {}", unit.name(), self.column_name(date))
+            }
             None => {
                 let name = if self.has_several_tables() {
                     schema.full_name(id)
@@ -313,8 +330,11 @@ impl Writer<'_> {
                 .filter(|_| measure.minds_repeats())
                 .map(|key| format!(" (once for each {key})"));
             let name = self.column_name(id) + &once.unwrap_or_default();
-            if function == Function::Only {
+            let is_metric = self.schema.metric(id).is_some();
+            if function == Function::Only || (is_metric && function == Function::Sum) {
                 name
+            } else if is_metric {
+                format!("{name} per row")
             } else {
                 format!("the {}of {name}", function.noun())
             }
@@ -360,6 +380,7 @@ impl Writer<'_> {
                 let adjective = match function {
                     Function::Min if schema.is_date(id) => "earliest ",
                     Function::Max if schema.is_date(id) => "latest ",
+                    Function::Sum if schema.metric(id).is_some() => "",
                     _ => function.adjective(),
                 };
                 if words.split(' ').any(|word| word == adjective.trim()) {

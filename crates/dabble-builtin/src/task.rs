@@ -166,6 +166,7 @@ pub(crate) fn about_schema(question: &str, schema: &Schema) -> Option<Statement>
             Answer::list_of(noun)
         },
         warnings: Vec::new(),
+        metrics: Vec::new(),
     };
     let names_data = words.is_empty() && spoken().any(|word| is_among(word, "dataset database"));
     if names_data || matches!(words[..], [word @ ("tables" | "data" | "sheets")] if !is_own(word)) {

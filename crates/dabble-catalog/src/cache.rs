@@ -31,8 +31,8 @@ pub(crate) fn write<T: Serialize>(dataset: &DatasetHandle, name: &str, content: 
 }
 
 fn path(dataset: &DatasetHandle, name: &str) -> PathBuf {
+    // Keys and descriptions change the grain, the joins and the families, and all of those are kept here.
     dataset
         .folder()
-        .join("catalog")
-        .join(format!("{name}.json"))
+        .join(format!("catalog{}/{name}.json", dataset.variant()))
 }

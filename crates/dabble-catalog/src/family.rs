@@ -48,7 +48,10 @@ impl Families {
             .collect();
         let mut groups = Vec::<Vec<&Table>>::new();
         let mut by_schema = HashMap::new();
-        for table in tables.iter().filter(|table| !parents.contains(&table.name)) {
+        for table in tables
+            .iter()
+            .filter(|table| table.avoid.is_none() && !parents.contains(&table.name))
+        {
             let columns: Vec<_> = table.columns.iter().map(|column| &column.name).collect();
             let keys: Vec<_> = table
                 .foreign_keys

@@ -86,7 +86,11 @@ impl Focus {
     fn scores(&self, table: &Table) -> Vec<f64> {
         let shared = table.columns.iter().map(|column| {
             let description = column.description.as_deref().unwrap_or_default();
-            self.shared_with(&format!("{} {description}", column.name))
+            self.shared_with(&format!(
+                "{} {description} {}",
+                column.name,
+                column.synonyms.join(" ")
+            ))
         });
         let shared: Vec<_> = shared.collect();
         let mut holders = HashMap::<&str, f64>::new();

@@ -9,6 +9,7 @@ mod focus;
 mod grain;
 mod helpers;
 mod joins;
+mod metrics;
 mod overview;
 mod profile;
 mod search;
@@ -28,11 +29,13 @@ pub use family::{Family, Member};
 pub use grain::{Additivity, ColumnGrain, Flaw, Grain, Parent, Role, identified_noun};
 pub use helpers::{HELPERS_GUIDE, definitions, extras};
 pub use joins::{Cardinality, Join, Joins};
+pub use metrics::{MetricSql, is_named_in};
 pub use overview::BRIEF_COLUMNS;
 pub use profile::{ColumnProfile, Frequent, Inner, Shape, ShapeKind, TableProfile};
 pub use search::{Ranked, Ranking};
 pub use short_names::ShortNames;
 pub use values::{Likeness, Match, Matches};
+pub use words::SearchTerms;
 
 const LAKE_ROWS: u64 = 10_000;
 /// The most columns that one query of ours reads. DuckDB's planning takes time by the square of their number.
@@ -84,15 +87,24 @@ impl<'a> Catalog<'a> {
         self.grouped().of(member)
     }
 
-    /// The dataset's tables, with each family in place of its members.
+    /// The dataset's tables, with each family in place of its members, and without those that are avoided.
     pub fn entries(&self) -> Vec<&'a Table> {
         let alone = self
             .dataset()
             .tables()
             .iter()
-            .filter(|table| self.family_of(&table.name).is_none());
+            .filter(|table| table.avoid.is_none() && self.family_of(&table.name).is_none());
         alone
             .chain(self.families().iter().map(|family| &family.table))
+            .collect()
+    }
+
+    /// The dataset's own tables, without those that are avoided.
+    pub fn stored_tables(&self) -> Vec<&'a Table> {
+        self.dataset()
+            .tables()
+            .iter()
+            .filter(|table| table.avoid.is_none())
             .collect()
     }
 
@@ -113,7 +125,7 @@ impl<'a> Catalog<'a> {
             return Ok(table.clone());
         }
         let families = self.families().iter().map(|family| &family.table);
-        let known = families.chain(self.dataset().tables()).chain(&scratch);
+        let known = families.chain(self.stored_tables()).chain(&scratch);
         let names = self.short_names()?;
         Err(unknown(
             "table",

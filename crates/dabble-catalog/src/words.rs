@@ -14,6 +14,36 @@ const FILLER: &str = "a about all also an and any are as at be been both but by 
     return s show some tell than that the their them there these they this those to us was we were what when where \
     whether which who whom whose with without you";
 
+/// Chinese and Japanese start here, and have no spaces between words.
+const UNSPACED: std::ops::Range<char> = '\u{2e80}'..'\u{a000}';
+
+/// Turns prose into the terms that a search compares. It remembers its stems, which are slow to make.
+#[derive(Default)]
+pub struct SearchTerms(HashMap<String, String>);
+
+impl SearchTerms {
+    pub fn of(&mut self, text: &str) -> Vec<String> {
+        let mut terms = Vec::new();
+        for word in split(text).into_iter().filter(|word| !is_filler(word)) {
+            if word.chars().nth(1).is_some() && word.contains(|c| UNSPACED.contains(&c)) {
+                terms.extend(
+                    Vec::from_iter(word.chars())
+                        .windows(2)
+                        .map(String::from_iter),
+                );
+            } else {
+                terms.push(
+                    self.0
+                        .entry(word)
+                        .or_insert_with_key(|word| stem(word))
+                        .clone(),
+                );
+            }
+        }
+        terms
+    }
+}
+
 /// A name's words as a search compares them: without accents, and with digits apart, so that `code2` meets `code`.
 pub(crate) fn split(text: &str) -> Vec<String> {
     let mut spaced = String::new();

@@ -124,6 +124,16 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
         .writing(path)
 }
 
+/// Replaces a file of the user's, behind any link and with the permissions that it had.
+pub fn replace_text(path: &Path, text: &str) -> Result<()> {
+    let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let permissions = path.metadata().map(|found| found.permissions());
+    write_atomically(path, text.as_bytes())?;
+    permissions
+        .map_or(Ok(()), |permissions| fs::set_permissions(path, permissions))
+        .writing(path)
+}
+
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     write_atomically(path, &serde_json::to_vec_pretty(value)?)
 }

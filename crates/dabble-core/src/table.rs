@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::DataType;
+use crate::words::{is_among, split_name};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Table {
@@ -22,6 +23,11 @@ pub struct Table {
     /// Whether it is a view, or holds rows that were set aside from another table.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub derived: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub synonyms: Vec<String>,
+    /// Why it should not be used. Planners are then not shown it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub avoid: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -33,6 +39,8 @@ pub struct Column {
     pub description: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub original: Option<Original>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub synonyms: Vec<String>,
 }
 
 /// What a column's source knew of its values, and its stored type does not keep.
@@ -106,8 +114,7 @@ impl Column {
         Self {
             name: name.into(),
             data_type: data_type.into(),
-            description: None,
-            original: None,
+            ..Self::default()
         }
     }
 
@@ -117,6 +124,19 @@ impl Column {
 
     pub fn is_number(&self) -> bool {
         self.data_type.is_number()
+    }
+
+    /// Whether its name says that its numbers are years, identifiers or codes, which get no thousands marks.
+    pub fn holds_labels(&self) -> bool {
+        const ENDINGS: &str = "id no number nr code key zip postcode year yr fy month week quarter sku ref account phone";
+        let words = split_name(&self.name);
+        let is_figure = |word: &String| {
+            is_among(
+                word,
+                "per of this last previous prior next count sum total avg",
+            )
+        };
+        !words.iter().any(is_figure) && words.last().is_some_and(|last| is_among(last, ENDINGS))
     }
 
     pub fn is_moment(&self) -> bool {

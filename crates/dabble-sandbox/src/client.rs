@@ -30,9 +30,12 @@ impl WorkerClient {
         let (their_input, requests) = std::io::pipe()?;
         let (replies, their_output) = std::io::pipe()?;
         let process = match &options.isolation {
-            Isolation::Worker(program) => {
-                Some(spawn(program, their_input.into(), their_output.into())?)
-            }
+            Isolation::Worker(program) => Some(spawn(
+                program,
+                WORKER_ARGUMENT,
+                their_input.into(),
+                their_output.into(),
+            )?),
             Isolation::None => {
                 std::thread::spawn(move || worker::serve(their_input, their_output, false));
                 None
@@ -129,13 +132,13 @@ impl Drop for WorkerClient {
     }
 }
 
-fn spawn(program: &Path, input: Stdio, output: Stdio) -> Result<Child> {
+pub(super) fn spawn(program: &Path, argument: &str, input: Stdio, output: Stdio) -> Result<Child> {
     let mut command = Command::new(program);
     // Keys stay out of its environment, and Ctrl-C out of its process group: the parent decides what stops.
     let for_the_linker =
         std::env::vars_os().filter(|(name, _)| name.to_string_lossy().ends_with("LD_LIBRARY_PATH"));
     command
-        .arg(WORKER_ARGUMENT)
+        .arg(argument)
         .env_clear()
         .envs(for_the_linker)
         .process_group(0);

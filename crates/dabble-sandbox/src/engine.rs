@@ -258,6 +258,7 @@ impl Engine {
     /// Checks a query, defines the views and macros that it names, and returns its columns.
     fn check_and_prepare(&mut self, sql: &str) -> Result<Vec<Column>> {
         let (_, used) = guard::parse(&self.db, sql)?;
+        used.check_is_bound()?;
         for table in &used.tables {
             self.check_table(table)?;
         }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use dabble_core::Column;
+use dabble_core::text::thousands;
 use dabble_core::value::spell_float;
 use serde_json::Value;
 
@@ -21,6 +22,29 @@ pub fn for_reading<'a>(cell: &'a Value, column: &Column) -> Cow<'a, Value> {
     tidied.map_or(Cow::Borrowed(cell), |number| {
         Cow::Owned(Value::Number(number))
     })
+}
+
+/// With thousands marks, and two decimals; or three significant digits where it is less than 1.
+pub fn number_for_people(cell: &Value) -> String {
+    let value = cell.as_f64().unwrap_or_default();
+    let sign = if value < 0.0 { "-" } else { "" };
+    match cell.as_i64() {
+        Some(whole) => format!("{sign}{}", thousands(whole.unsigned_abs())),
+        None if value.abs() >= 1e15 => cell.to_string(),
+        None if value.abs() < 1.0 => format!("{value:.2e}")
+            .parse::<f64>()
+            .unwrap_or(value)
+            .to_string(),
+        None => {
+            let cents = (value.abs() * 100.0).round() as u64;
+            let fraction = if value.fract() == 0.0 {
+                String::new()
+            } else {
+                format!(".{:02}", cents % 100)
+            };
+            format!("{sign}{}{fraction}", thousands(cents / 100))
+        }
+    }
 }
 
 /// `None` unless the number is a much shorter one, but for its last digits.

@@ -64,7 +64,7 @@ pub(super) fn serve(
 }
 
 /// DuckDB's own limit does not cover single values, so the operating system keeps the real one.
-fn limit_process(memory_bytes: u64) {
+pub(super) fn limit_process(memory_bytes: u64) {
     for (resource, most) in [(libc::RLIMIT_DATA, memory_bytes), (libc::RLIMIT_CORE, 0)] {
         // SAFETY: the pointer is to a live rlimit. The call fails only if a stricter limit is set already.
         unsafe {

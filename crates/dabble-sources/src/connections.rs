@@ -28,6 +28,15 @@ impl Connections {
         self.named.keys().map(String::as_str)
     }
 
+    /// What a connection says, with its variables and its secrets as they were written.
+    pub fn text_of(&self, name: &str) -> Option<&str> {
+        self.named.get(name).map(String::as_str)
+    }
+
+    pub fn insert(&mut self, name: &str, text: &str) {
+        self.named.insert(name.to_owned(), text.to_owned());
+    }
+
     /// What a source stands for: a connection for its name, and a URL with any secrets that are known for it.
     /// A file of the same name comes first, and a connection's relative path starts at `home`.
     pub(crate) fn complete(&self, source: &Source, home: &Path) -> Result<Source> {
@@ -55,6 +64,7 @@ impl Connections {
             alias,
             no_table_prefix: source.no_table_prefix,
             connection,
+            project: source.project.clone(),
             ..named
         })
     }

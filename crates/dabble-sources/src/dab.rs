@@ -10,6 +10,7 @@ use serde::Deserialize;
 use crate::{local, mongo, tree};
 
 const CONFIG: &str = "db_config.yaml";
+const DESCRIPTION: &str = "db_description.txt";
 
 pub(super) struct Dataset {
     pub name: String,
@@ -62,7 +63,14 @@ pub(crate) fn listed_at(path: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
+/// Every path that a config would have read, before any is opened.
+pub(crate) fn paths_in(config: &Path) -> Result<Vec<PathBuf>> {
+    let paths = databases(config)?.into_iter().map(|(_, path)| path);
+    Ok(paths.chain([config.with_file_name(DESCRIPTION)]).collect())
+}
+
+/// Each alias, with its file or folder.
+fn databases(config: &Path) -> Result<Vec<(String, PathBuf)>> {
     let folder = config.parent().unwrap_or(Path::new("."));
     let invalid = |error: serde_norway::Error| {
         Error::new(error.to_string())
@@ -73,9 +81,7 @@ pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
         .map_err(invalid)
         .reading(config)?
         .db_clients;
-
-    let mut inputs = Vec::new();
-    let mut missing = Vec::new();
+    let mut databases = Vec::new();
     for (alias, client) in clients {
         let alias: String = serde_norway::from_value(alias)
             .map_err(invalid)
@@ -99,6 +105,15 @@ pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
                     .unwrap_or(dump)
             }
         };
+        databases.push((alias, path));
+    }
+    Ok(databases)
+}
+
+pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
+    let mut inputs = Vec::new();
+    let mut missing = Vec::new();
+    for (alias, path) in databases(config)? {
         if !path.exists() {
             missing.push(format!("{} (for {alias})", path.display()));
             continue;
@@ -109,6 +124,7 @@ pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
             alias_given: true,
             no_table_prefix: false,
             is_member: false,
+            projects: Vec::new(),
             reader: reader(&path).reading(&path)?,
         });
     }
@@ -130,7 +146,7 @@ pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
         .and_then(Path::file_name)
         .unwrap_or_default()
         .to_string_lossy();
-    let description = read_text(&folder.join("db_description.txt")).unwrap_or_default();
+    let description = read_text(&config.with_file_name(DESCRIPTION)).unwrap_or_default();
     Ok(Dataset {
         name: name.strip_prefix("query_").unwrap_or(&name).to_owned(),
         description: description.trim().to_owned(),

@@ -27,9 +27,11 @@ mod live;
 mod local;
 mod mongo;
 mod options;
+mod parts;
 mod permits;
 mod pkdd;
 mod postgres;
+mod project;
 mod resolve;
 #[cfg(feature = "s3")]
 mod s3;
@@ -47,13 +49,16 @@ mod unpack;
 pub use connections::Connections;
 pub use file_kinds::readable_files;
 pub use form::{FilledForm, Form};
-pub use local::reader_of;
+pub use local::{holds_data, reader_of};
 use options::Options;
+pub use parts::{Folder, Part};
 pub use permits::Permits;
+pub use project::ProjectFolder;
 pub use secrets::hide_secrets;
 pub use server_kinds::{server_names, server_schemes};
 pub use sources::Sources;
 pub use spec::Source;
+pub use tree::names::is_generic as is_generic_folder;
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

@@ -58,6 +58,10 @@ pub(super) fn readers(path: &Path, options: &Options) -> Result<LocalReaders> {
             None => _ = no_data.insert(file.relative().to_owned()),
         }
     }
+    if scope == Scope::Folder {
+        tree.files
+            .retain(|file| !no_data.contains(file.relative()) || !names::is_writing(&file.path));
+    }
     tree.leave_out(|file| no_data.contains(file.relative()));
     tree.check_has_data(|| {
         Error::new("it holds no data that dabble reads").hint(file_kinds::supported_formats_hint())
@@ -72,6 +76,11 @@ pub(super) fn readers(path: &Path, options: &Options) -> Result<LocalReaders> {
 pub fn reader_of(path: &Path) -> Result<Box<dyn Reader>> {
     let options = Options::default();
     file_reader(path, detect(path, &options)?, &options)
+}
+
+/// Whether a folder's load would read this file, or warn that it cannot.
+pub fn holds_data(file: &Path) -> bool {
+    !matches!(member_format(file, &Options::default()), Ok(None))
 }
 
 /// `None` for a file that is empty, or a document.

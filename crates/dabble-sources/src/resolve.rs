@@ -21,9 +21,18 @@ pub(crate) fn resolve(
 ) -> Result<Plan> {
     let mut plans = Vec::new();
     for (source, saved) in sources.iter().zip(saved) {
-        plans.push(plan_for(source, saved.as_ref(), store, options)?);
+        let mut plan = plan_for(source, saved.as_ref(), store, options)?;
+        if let Some(project) = &source.project {
+            plan.name.clone_from(&project.name);
+            plan.inputs
+                .iter_mut()
+                .for_each(|input| input.projects = vec![project.path.clone()]);
+        }
+        plans.push(plan);
     }
-    let names: Vec<_> = plans.iter().map(|plan| plan.name.as_str()).collect();
+    let mut named: Vec<_> = plans.iter().zip(sources).collect();
+    named.dedup_by(|(_, a), (_, b)| a.project.is_some() && a.project == b.project);
+    let names: Vec<_> = named.iter().map(|(plan, _)| plan.name.as_str()).collect();
     let descriptions: Vec<_> = plans
         .iter()
         .map(|plan| plan.description.as_str())
@@ -34,6 +43,7 @@ pub(crate) fn resolve(
         description: descriptions.join("\n\n"),
         notes: plans.iter().flat_map(|plan| plan.notes.clone()).collect(),
         inputs: plans.into_iter().flat_map(|plan| plan.inputs).collect(),
+        origin: Vec::new(),
     })
 }
 
@@ -49,11 +59,15 @@ fn plan_for(
         let NamedReader { name, reader } = open(address, store, options).reading(path)?;
         return Ok(plan_of_one(source, &name, "", reader));
     }
-    let name = default_name(path);
+    // A clone of a project may have any folder name, and its tables must not change with that.
+    let project = source
+        .project
+        .as_ref()
+        .filter(|project| project.path == path);
+    let name = project.map_or_else(|| default_name(path), |project| project.name.clone());
     if let Some(dataset) = saved {
         source.options.accept_only(&[], "a saved dataset")?;
-        let reader = Box::new(SavedDataset::new(dataset));
-        return Ok(plan_of_one(source, &name, dataset.description(), reader));
+        return Ok(plan_of_saved(source, &name, dataset));
     }
     if source.saved_name() == Some(BUNDLED) {
         source.options.accept_only(&[], "the bundled dataset")?;
@@ -82,10 +96,32 @@ fn plan_for(
             name: source.alias.clone().unwrap_or(dataset.name),
             description: dataset.description,
             inputs: dataset.inputs,
-            notes: Vec::new(),
+            ..Plan::default()
         });
     }
     plan_of_files(source, &name)
+}
+
+/// The tables of a saved project keep their names, as the project's do, unless an alias asks for others.
+fn plan_of_saved(source: &Source, name: &str, dataset: &DatasetHandle) -> Plan {
+    let mut plan = plan_of_one(
+        source,
+        name,
+        dataset.description(),
+        Box::new(SavedDataset::new(dataset)),
+    );
+    match (dataset.projects(), &source.alias) {
+        ([], _) => {}
+        (_, Some(alias)) => plan.notes.push(Note::new(
+            alias,
+            "under an alias, its project's definitions are not used",
+        )),
+        (projects, None) => {
+            plan.inputs[0].no_table_prefix = true;
+            plan.inputs[0].projects = projects.to_vec();
+        }
+    }
+    plan
 }
 
 fn plan_of_one(
@@ -99,7 +135,7 @@ fn plan_of_one(
         inputs: vec![input(source, &alias, reader)],
         name: alias,
         description: description.to_owned(),
-        notes: Vec::new(),
+        ..Plan::default()
     }
 }
 
@@ -124,7 +160,7 @@ fn plan_of_files(source: &Source, default_name: &str) -> Result<Plan> {
         inputs: inputs.collect(),
         notes: notes.collect(),
         name: alias,
-        description: String::new(),
+        ..Plan::default()
     })
 }
 
@@ -134,6 +170,7 @@ fn input(source: &Source, alias: &str, reader: Box<dyn Reader>) -> Input {
         alias_given: source.alias.is_some(),
         no_table_prefix: source.no_table_prefix,
         is_member: false,
+        projects: Vec::new(),
         reader,
     }
 }
@@ -150,6 +187,7 @@ fn member_input(folder: &Source, reader: Box<dyn Reader>) -> Input {
         alias_given: true,
         no_table_prefix: false,
         is_member: true,
+        projects: Vec::new(),
         reader,
     }
 }

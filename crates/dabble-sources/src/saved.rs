@@ -29,6 +29,9 @@ impl SavedDataset {
             for staged in loader.tables() {
                 describe(&dataset, staged);
             }
+            for sheet in dataset.readme_sheets() {
+                loader.add_readme_sheet(sheet.clone());
+            }
             for note in dataset.notes() {
                 if note.affects == Some(Affects::Source) {
                     loader.warn(&note.text);

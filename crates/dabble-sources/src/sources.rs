@@ -12,17 +12,17 @@ use dabble_core::{Affects, CancellationToken, Error, ErrorKind, NextStep, Note, 
 use dabble_store::load::{Input, Plan};
 use dabble_store::{DatasetHandle, LakeAccess, LoadOptions, Remotes, Store};
 
-use crate::dab::listed_at;
+use crate::parts::data_files_at;
 use crate::resolve::resolve;
 use crate::spec::BUNDLED;
-use crate::tree::disk::walk;
+
 use crate::{Connections, Source, server_kinds};
 
 /// Reads sources into a store. A source may also be one of its saved datasets, or a named connection.
 #[derive(Debug, Clone)]
 pub struct Sources {
-    store: Store,
-    connections: Connections,
+    pub(crate) store: Store,
+    pub(crate) connections: Connections,
 }
 
 impl Sources {
@@ -44,8 +44,7 @@ impl Sources {
             saved.iter().flatten().try_for_each(check_can_refresh)?;
         }
         if let ([source], [Some(dataset)]) = (sources, &saved[..])
-            && source.alias.is_none()
-            && source.options.is_empty()
+            && source.is_bare()
         {
             return Ok(dataset.clone());
         }
@@ -66,8 +65,16 @@ impl Sources {
             });
             expanded.push(full);
         }
-        let plan = resolve(&expanded, &saved, &self.store, options)
+        let mut plan = resolve(&expanded, &saved, &self.store, options)
             .map_err(|error| self.suggest_names(error, &expanded))?;
+        if sources.iter().any(|source| source.project.is_some()) {
+            let given = |(source, origin): (&Source, &String)| match &source.project {
+                Some(project) => project.path.to_string_lossy().into_owned(),
+                None => origin.clone(),
+            };
+            plan.origin = sources.iter().zip(&origins).map(given).collect();
+            plan.origin.dedup();
+        }
         let dataset = self.store.find_or_build(&plan, origins, options)?;
         for address in expanded.iter().flat_map(|source| &source.address) {
             self.connections.remember(address);
@@ -75,46 +82,11 @@ impl Sources {
         Ok(dataset)
     }
 
-    /// Refuses to replace a file that the dataset was made from.
-    pub fn check_not_a_source(&self, dataset: &DatasetHandle, out: &Path) -> Result<()> {
-        let Some(file) = out.canonicalize().ok().filter(|file| file.is_file()) else {
-            return Ok(());
-        };
-        let mut locations = vec![dataset.database().to_string_lossy().into_owned()];
-        let mut pending = dataset.sources().to_vec();
-        let mut seen = HashSet::new();
-        while let Some(source) = pending.pop() {
-            let Ok(source) = source.parse::<Source>() else {
-                continue;
-            };
-            match self.store.named(&source.location) {
-                Ok(Some(saved)) if seen.insert(source.location.clone()) => {
-                    pending.extend_from_slice(saved.sources())
-                }
-                _ => locations.push(
-                    self.connections
-                        .complete(&source, self.store.home())
-                        .unwrap_or(source)
-                        .location,
-                ),
-            }
-        }
-        // A member may be a link to a file elsewhere.
-        let is_out = |member: &PathBuf| member.canonicalize().is_ok_and(|member| member == file);
-        match locations
-            .iter()
-            .find(|location| files_at(location).iter().any(is_out))
-        {
-            Some(location) => Err(Error::new(format!("it is one of the sources ({location})"))
-                .hint("name another file; dabble never changes its sources.")
-                .writing(out)),
-            None => Ok(()),
-        }
-    }
-
     fn find_saved(&self, source: &Source) -> Result<Option<DatasetHandle>> {
+        // A project can name a connection, but no saved dataset.
         let saved = source
             .saved_name()
+            .filter(|_| source.project.is_none())
             .map_or(Ok(None), |name| self.store.named(name))?;
         Ok(saved.map(|dataset| match staleness(&dataset) {
             Some(warning) => dataset.noting(warning),
@@ -187,13 +159,13 @@ impl Remotes for Sources {
             alias_given: true,
             no_table_prefix: false,
             is_member: false,
+            projects: Vec::new(),
             reader: query(&address, sql)?,
         };
         Ok(Plan {
             name: name.to_owned(),
-            description: String::new(),
             inputs: vec![input],
-            notes: Vec::new(),
+            ..Plan::default()
         })
     }
 }
@@ -225,7 +197,7 @@ fn staleness(saved: &DatasetHandle) -> Option<Note> {
         .iter()
         .filter_map(|text| text.parse::<Source>().ok());
     let files: Vec<_> = sources
-        .flat_map(|source| files_at(&source.location))
+        .flat_map(|source| data_files_at(&source.location))
         .collect();
     let folders: HashSet<_> = files.iter().map(|file| file.parent()).collect();
     // It is meant to outlive its sources, so a file is missed only while others are there.
@@ -242,22 +214,4 @@ fn staleness(saved: &DatasetHandle) -> Option<Note> {
         "it was saved on {day}, and {file} has changed since; save it again for today's figures"
     );
     Some(Note::warning(saved.name(), text, Affects::Source))
-}
-
-/// The files of a stored source's file, folder or glob.
-fn files_at(location: &str) -> Vec<PathBuf> {
-    let path = Path::new(location);
-    // Paths are stored whole, so this is a name or a URL.
-    if path.is_relative() {
-        return Vec::new();
-    }
-    let mut files = listed_at(path);
-    if path.is_dir() {
-        files.extend(walk(path).unwrap_or_default());
-    } else if path.exists() {
-        files.push(path.to_owned());
-    } else {
-        files.extend(glob::glob(location).into_iter().flatten().flatten());
-    }
-    files
 }

@@ -10,12 +10,12 @@ use dabble_core::{Error, ErrorKind, Result};
 use crate::live::Address;
 use crate::options::{escape_name, escape_value};
 use crate::tree::{Entry, Scope, disk};
-use crate::{Options, server_kinds};
+use crate::{Options, ProjectFolder, server_kinds};
 
 /// The name of the dataset that comes with dabble.
 pub(crate) const BUNDLED: &str = "pkdd";
 /// The alias that asks for no prefix to table names.
-const NO_ALIAS: &str = "_";
+pub(crate) const NO_ALIAS: &str = "_";
 
 /// A file, a folder, a glob, a URL, or the name of a saved dataset or a connection, with an optional alias and options.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -30,6 +30,8 @@ pub struct Source {
     pub(crate) address: Option<Address>,
     /// The connection in config.toml that it was expanded from.
     pub(crate) connection: Option<String>,
+    /// The project that names it.
+    pub(crate) project: Option<ProjectFolder>,
 }
 
 impl FromStr for Source {
@@ -98,7 +100,7 @@ impl From<Address> for Source {
     }
 }
 
-fn is_alias(text: &str) -> bool {
+pub(crate) fn is_alias(text: &str) -> bool {
     text.starts_with(|c: char| c.is_alphabetic() || c == '_')
         && text.chars().all(|c| c.is_alphanumeric() || c == '_')
 }
@@ -149,6 +151,7 @@ impl Source {
             options: Options::default(),
             address: None,
             connection: None,
+            project: None,
             is_name: false,
         }
     }
@@ -176,6 +179,36 @@ impl Source {
             is_name: true,
             ..Self::at(name.to_owned())
         }
+    }
+
+    /// Whether it has neither an alias nor options.
+    pub fn is_bare(&self) -> bool {
+        self.alias.is_none() && self.options.is_empty()
+    }
+
+    /// Its alias, or else what it is called after its path or its URL.
+    pub fn name(&self) -> String {
+        let location = self
+            .location
+            .split('?')
+            .next()
+            .filter(|_| self.address.is_some());
+        let given = self.alias.as_ref().or(self.connection.as_ref());
+        given.cloned().unwrap_or_else(|| {
+            crate::resolve::default_alias(Path::new(location.unwrap_or(&self.location)))
+        })
+    }
+
+    pub fn unaliased(&self) -> Self {
+        Self {
+            alias: None,
+            no_table_prefix: false,
+            ..self.clone()
+        }
+    }
+
+    pub fn location(&self) -> &str {
+        &self.location
     }
 
     /// The dataset's name that this may be. A file or folder of the same name comes first.
@@ -244,7 +277,7 @@ impl Source {
     }
 
     /// The same source with an absolute path, so that it is found from any folder.
-    pub(crate) fn with_absolute_path(&self) -> Self {
+    pub fn with_absolute_path(&self) -> Self {
         if self.address.is_some() || self.saved_name() == Some(BUNDLED) {
             return self.clone();
         }

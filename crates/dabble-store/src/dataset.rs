@@ -4,6 +4,8 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use dabble_core::knowledge::{Document, Knowledge};
+use dabble_core::text::fingerprint;
 use dabble_core::{Note, Table};
 use serde::{Deserialize, Serialize};
 
@@ -21,13 +23,15 @@ pub const SYNTHETIC: &str = "A synthetic Czech bank";
 pub struct DatasetHandle {
     saved_as: Option<String>,
     reused: bool,
+    manifest: Arc<Manifest>,
+    knowledge: Arc<Knowledge>,
+    variant: String,
     stored: Arc<Stored>,
 }
 
 #[derive(Debug)]
 struct Stored {
     folder: PathBuf,
-    manifest: Manifest,
     _in_use: File,
 }
 
@@ -40,6 +44,14 @@ pub(crate) struct Manifest {
     pub description: String,
     /// The `DATA` arguments that it was made from, with whole paths and no secrets.
     pub sources: Vec<String>,
+    /// The same, with each project in place of its sources. Empty if there is no project.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub origin: Vec<String>,
+    /// The folders of the projects that its tables come from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub projects: Vec<PathBuf>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub readme_sheets: Vec<Document>,
     pub tables: Vec<Table>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub companions: Vec<Table>,
@@ -109,9 +121,11 @@ impl DatasetHandle {
         Self {
             saved_as: None,
             reused,
+            manifest: Arc::new(manifest),
+            knowledge: Arc::default(),
+            variant: String::new(),
             stored: Arc::new(Stored {
                 folder,
-                manifest,
                 _in_use: in_use,
             }),
         }
@@ -124,18 +138,59 @@ impl DatasetHandle {
         }
     }
 
-    /// With one more note, after any on its age. It must not have been cloned yet.
+    /// With one more note, after any on its age.
     #[must_use]
     pub fn noting(mut self, note: Note) -> Self {
         let at = usize::from(self.age_note().is_some());
-        if let Some(stored) = Arc::get_mut(&mut self.stored) {
-            stored.manifest.notes.insert(at, note);
-        }
+        Arc::make_mut(&mut self.manifest).notes.insert(at, note);
         self
     }
 
+    /// With what people have written about it. `tables` are its own, and then its remote ones, as they describe them.
+    #[must_use]
+    pub fn taught(
+        mut self,
+        mut tables: Vec<Table>,
+        knowledge: Knowledge,
+        notes: Vec<Note>,
+    ) -> Self {
+        let manifest = Arc::make_mut(&mut self.manifest);
+        manifest.remote_tables = tables.split_off(manifest.tables.len());
+        if tables != manifest.tables {
+            self.variant = fingerprint(format!("{tables:?}"), 12);
+        }
+        manifest.tables = tables;
+        manifest.notes.extend(notes);
+        self.knowing(knowledge)
+    }
+
+    #[must_use]
+    pub fn knowing(self, knowledge: Knowledge) -> Self {
+        Self {
+            knowledge: Arc::new(knowledge),
+            ..self
+        }
+    }
+
+    pub fn knowledge(&self) -> &Knowledge {
+        &self.knowledge
+    }
+
+    /// Tells apart the ways in which one dataset's tables have been described, for caches. Empty for the stored way.
+    pub fn variant(&self) -> &str {
+        &self.variant
+    }
+
+    pub fn projects(&self) -> &[PathBuf] {
+        &self.manifest.projects
+    }
+
+    pub fn readme_sheets(&self) -> &[Document] {
+        &self.manifest.readme_sheets
+    }
+
     pub fn name(&self) -> &str {
-        self.saved_as().unwrap_or(&self.stored.manifest.name)
+        self.saved_as().unwrap_or(&self.manifest.name)
     }
 
     pub fn saved_as(&self) -> Option<&str> {
@@ -144,9 +199,11 @@ impl DatasetHandle {
 
     /// The `DATA` arguments that give this dataset again, from any folder.
     pub fn origin(&self) -> Vec<String> {
-        self.saved_as
-            .clone()
-            .map_or_else(|| self.sources().to_vec(), |name| vec![name])
+        match &self.saved_as {
+            Some(name) => vec![name.clone()],
+            None if self.manifest.origin.is_empty() => self.sources().to_vec(),
+            None => self.manifest.origin.clone(),
+        }
     }
 
     /// Equal for two handles exactly when they hold the same load of the same sources.
@@ -159,11 +216,11 @@ impl DatasetHandle {
     }
 
     pub fn kind(&self) -> DatasetKind {
-        self.stored.manifest.kind
+        self.manifest.kind
     }
 
     pub fn description(&self) -> &str {
-        &self.stored.manifest.description
+        &self.manifest.description
     }
 
     /// Whether it holds the generated rows of the bundled dataset.
@@ -172,7 +229,7 @@ impl DatasetHandle {
     }
 
     pub fn sources(&self) -> &[String] {
-        &self.stored.manifest.sources
+        &self.manifest.sources
     }
 
     /// The files that its folders and globs had when it was made, if that is known.
@@ -182,12 +239,12 @@ impl DatasetHandle {
     }
 
     pub fn tables(&self) -> &[Table] {
-        &self.stored.manifest.tables
+        &self.manifest.tables
     }
 
     /// Tables such as `sales_by_file`, which repeat or sum up the rows of others. They are not among [`Self::tables`].
     pub fn companions(&self) -> &[Table] {
-        &self.stored.manifest.companions
+        &self.manifest.companions
     }
 
     /// All that a query can read.
@@ -202,13 +259,13 @@ impl DatasetHandle {
     }
 
     pub fn notes(&self) -> &[Note] {
-        &self.stored.manifest.notes
+        &self.manifest.notes
     }
 
     /// The tables that only their own server can query. They are not among [`Self::tables`]. Their types are the
     /// server's, and `rows` is its estimate, or 0.
     pub fn remote_tables(&self) -> &[Table] {
-        &self.stored.manifest.remote_tables
+        &self.manifest.remote_tables
     }
 
     pub fn remote_table(&self, name: &str) -> Option<&Table> {
@@ -223,19 +280,19 @@ impl DatasetHandle {
     }
 
     pub fn links(&self) -> &BTreeMap<String, Link> {
-        &self.stored.manifest.links
+        &self.manifest.links
     }
 
     /// `None` for a table that is not from a subfolder, or that an older dabble loaded.
     pub fn place(&self, table: &str) -> Option<&Place> {
-        self.stored.manifest.places.get(table)
+        self.manifest.places.get(table)
     }
 
     /// The note that says how old a cached copy of a server is.
     pub fn age_note(&self) -> Option<&Note> {
         self.notes()
             .first()
-            .filter(|_| self.reused && self.stored.manifest.copied.is_some())
+            .filter(|_| self.reused && self.manifest.copied.is_some())
     }
 
     /// Whether the store had it already, so that no source was read.

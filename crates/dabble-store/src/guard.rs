@@ -41,6 +41,7 @@ pub struct Used {
     pub functions: BTreeSet<String>,
     /// Whether it reads `information_schema`, or is SHOW TABLES.
     pub lists_tables: bool,
+    pub has_parameters: bool,
 }
 
 #[derive(Debug)]
@@ -51,9 +52,20 @@ pub struct TableReference {
     pub has_alias: bool,
 }
 
+impl Used {
+    /// A query with parameters can be parsed, but not run.
+    pub fn check_is_bound(&self) -> Result<()> {
+        if self.has_parameters {
+            return Err(refused("the query has a parameter with no value")
+                .hint("write the value into the query."));
+        }
+        Ok(())
+    }
+}
+
 /// Checks SQL that comes from a source. It runs after file access is switched off.
 pub fn check_select(db: &Connection, sql: &str) -> Result<()> {
-    parse(db, sql).map(drop)
+    parse(db, sql)?.1.check_is_bound()
 }
 
 /// The tree of exactly one SELECT. The caller decides whether its tables are allowed.
@@ -293,8 +305,7 @@ impl Walk {
         } else if text(&value["type"]).ends_with("_NODE") {
             return self.node(value);
         } else if value["class"] == "PARAMETER" {
-            return Err(refused("the query has a parameter with no value")
-                .hint("write the value into the query."));
+            self.used.has_parameters = true;
         } else if let Some(function) = value["function_name"].as_str().map(str::to_lowercase) {
             if DENIED_FUNCTIONS
                 .split_whitespace()

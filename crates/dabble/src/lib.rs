@@ -31,6 +31,7 @@ use std::path::{Path, PathBuf};
 
 use dabble_agent::{Conversation, Home, Question};
 use dabble_core::CancellationToken;
+use dabble_project::documents;
 use dabble_sandbox::Isolation;
 use dabble_sources::Source;
 use dabble_store::LoadOptions;
@@ -51,11 +52,12 @@ pub enum Worker {
 
 /// Call this first in `main`, and [`Worker::Program`] can name your own program. In a worker it never returns.
 pub fn serve_if_worker() {
-    if std::env::args_os()
-        .nth(1)
-        .is_some_and(|argument| argument == dabble_sandbox::WORKER_ARGUMENT)
-    {
-        dabble_sandbox::run_worker();
+    match std::env::args_os().nth(1) {
+        Some(argument) if argument == dabble_sandbox::WORKER_ARGUMENT => {
+            dabble_sandbox::run_worker()
+        }
+        Some(argument) if argument == documents::CONVERTER_ARGUMENT => documents::run_converter(),
+        _ => {}
     }
 }
 

@@ -3,6 +3,7 @@
 mod cli;
 mod mcp;
 mod output;
+mod report;
 mod web;
 
 fn main() -> std::process::ExitCode {

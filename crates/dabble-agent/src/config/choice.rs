@@ -1,10 +1,11 @@
-//! Writes the choice of a model into `config.toml`, and leaves the rest of the file as the user wrote it.
+//! Writes the choice of a model, or a connection, into `config.toml`, and leaves the rest of the file as the user wrote it.
 
 use std::path::Path;
 
-use dabble_core::{At, Error, Result, write_atomically};
+use dabble_core::files::replace_text;
+use dabble_core::{Error, Result};
 use dabble_llm::Effort;
-use toml_edit::{DocumentMut, Item, TableLike, Value};
+use dabble_project::toml_text::{edit_toml, set_value};
 
 use super::Config;
 
@@ -17,61 +18,51 @@ pub struct Choice<'a> {
 
 impl Config {
     pub fn save_choice(path: &Path, choice: &Choice<'_>) -> Result<()> {
-        // The file may be a link into a folder of dotfiles.
-        let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let before = super::read_text(path)?.unwrap_or_default();
-        let after = with_choice(&before, choice).ok_or_else(|| {
-            Error::new("it is no longer valid")
-                .hint("`dabble doctor` tells what is wrong with it.")
-                .reading(path)
-        })?;
-        let permissions = path.metadata().map(|found| found.permissions());
-        write_atomically(path, after.as_bytes())?;
-        permissions
-            .map_or(Ok(()), |permissions| {
-                std::fs::set_permissions(path, permissions)
-            })
-            .writing(path)
+        edit(path, |text| with_choice(text, choice))
     }
+
+    pub fn save_connection(path: &Path, name: &str, source: &str) -> Result<()> {
+        edit(path, |text| {
+            edit_toml(text, |document| {
+                let connections = document
+                    .entry("connections")
+                    .or_insert_with(toml_edit::table);
+                set_value(connections.as_table_like_mut()?, name, source.into());
+                Some(())
+            })
+        })
+    }
+}
+
+fn edit(path: &Path, change: impl FnOnce(&str) -> Option<String>) -> Result<()> {
+    let before = super::read_text(path)?.unwrap_or_default();
+    let after = change(&before).ok_or_else(|| {
+        Error::new("it is no longer valid")
+            .hint("`dabble doctor` tells what is wrong with it.")
+            .reading(path)
+    })?;
+    replace_text(path, &after)
 }
 
 fn with_choice(text: &str, choice: &Choice<'_>) -> Option<String> {
-    let mut document: DocumentMut = text.parse().ok()?;
-    set(document.as_table_mut(), "llm", choice.llm.into());
-    let effort = choice.effort.map(|effort| ("effort", effort.name().into()));
-    for (key, value) in effort
-        .into_iter()
-        .chain(choice.text_tools.map(|is_on| ("text_tools", is_on.into())))
-    {
-        set(
-            document
-                .entry("model")
-                .or_insert_with(toml_edit::table)
-                .as_table_like_mut()?,
-            key,
-            value,
-        );
-    }
-    // The crate writes every line end as LF.
-    let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    Some(
-        document
-            .to_string()
-            .lines()
-            .flat_map(|line| [line, line_end])
-            .collect(),
-    )
-}
-
-/// Keeps the comments around a value that is there.
-fn set(table: &mut dyn TableLike, key: &str, mut value: Value) {
-    match table.get_mut(key).and_then(Item::as_value_mut) {
-        Some(old) => {
-            *value.decor_mut() = old.decor().clone();
-            *old = value;
+    edit_toml(text, |document| {
+        set_value(document.as_table_mut(), "llm", choice.llm.into());
+        let effort = choice.effort.map(|effort| ("effort", effort.name().into()));
+        for (key, value) in effort
+            .into_iter()
+            .chain(choice.text_tools.map(|is_on| ("text_tools", is_on.into())))
+        {
+            set_value(
+                document
+                    .entry("model")
+                    .or_insert_with(toml_edit::table)
+                    .as_table_like_mut()?,
+                key,
+                value,
+            );
         }
-        None => _ = table.insert(key, value.into()),
-    }
+        Some(())
+    })
 }
 
 #[cfg(test)]

@@ -22,8 +22,11 @@ pub fn instructions(context: &Context, cancel: &CancellationToken) -> Result<Str
         (dataset.tables().len() + dataset.remote_tables().len()) as u64,
         "table",
     );
+    let knowledge = dataset.knowledge();
     let has_notes = !notes::read(context.home(), dataset)?.is_empty();
-    let heed = if has_notes {
+    let heed = if !dataset.projects().is_empty() || !knowledge.documents.is_empty() {
+        ", and definitions or documents that answers must follow"
+    } else if has_notes {
         ", and notes by the user that bear on answers"
     } else {
         ""
@@ -31,14 +34,10 @@ pub fn instructions(context: &Context, cancel: &CancellationToken) -> Result<Str
     let mut text = format!("{}\n{THE_REST}\nIt has {tables}{heed}.", guide());
 
     let catalog = context.catalog(cancel);
-    let briefs: Vec<_> = dataset
-        .tables()
-        .iter()
-        .map(|table| catalog.brief(table))
-        .collect();
-    let names = dataset
-        .tables()
-        .iter()
+    let shown = catalog.stored_tables();
+    let briefs: Vec<_> = shown.iter().map(|table| catalog.brief(table)).collect();
+    let names = shown
+        .into_iter()
         .chain(dataset.remote_tables())
         .map(|table| table.name.clone())
         .collect();

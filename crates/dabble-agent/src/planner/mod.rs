@@ -2,6 +2,7 @@
 
 mod answer_form;
 mod builtin;
+mod checked;
 mod model;
 mod stub;
 mod trim;
@@ -12,7 +13,7 @@ use serde_json::Value;
 
 use crate::llm::Kind;
 use crate::tools::{self, Artifacts, Output, Query, Tool};
-use crate::{Context, Exchange, Llm, Question, Turn, view};
+use crate::{Context, Exchange, Question, Turn, view};
 
 /// A planner lives for one run.
 pub(crate) trait Planner {
@@ -64,10 +65,21 @@ pub(crate) struct Conclusion {
     /// The step, from 1, whose query's rows are the result.
     pub result: Option<u32>,
     pub warnings: Vec<String>,
+    /// Whether a checked question's SQL gave the result.
+    pub checked: bool,
+    /// The project's metrics that it used, where the planner knows them. Otherwise its SQL tells.
+    pub metrics: Option<Vec<String>>,
+    /// What a model was told that people wrote. Its answer may quote figures from there.
+    pub briefing: String,
 }
 
-pub(crate) fn start(llm: &Llm) -> Box<dyn Planner> {
-    match &llm.kind {
+pub(crate) fn start(context: &Context, question: &Question) -> Box<dyn Planner> {
+    if let Some(checked) =
+        dabble_project::checked::matching(context.dataset().knowledge(), &question.text)
+    {
+        return Box::new(checked::Checked(checked.clone()));
+    }
+    match &context.llm().kind {
         Kind::Builtin => Box::<builtin::Builtin>::default(),
         Kind::Stub => Box::new(stub::Stub),
         Kind::Model(model) => Box::new(model::ModelPlanner::new(model.clone())),

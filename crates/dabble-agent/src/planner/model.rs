@@ -7,7 +7,7 @@ use dabble_core::{Error, ErrorKind, Result};
 use dabble_llm::{Ending, Message, Model, Reply, Request, ToolCall};
 
 use super::{Call, Conclusion, Decision, Planner, RunState, Step, answer_form, trim};
-use crate::{Turn, prompt, tools};
+use crate::{Turn, briefing, prompt, tools};
 
 /// The run fails after this many consecutive replies with no answer and no valid call.
 const MAX_FRUITLESS_REPLIES: usize = 3;
@@ -27,6 +27,7 @@ pub(super) struct ModelPlanner {
     /// How many steps there were before those calls.
     steps_sent: usize,
     unusable_replies: usize,
+    briefing: String,
 }
 
 impl Planner for ModelPlanner {
@@ -38,12 +39,16 @@ impl Planner for ModelPlanner {
     ) -> Result<Decision> {
         if self.messages.is_empty() {
             self.model.look_up_limits(&turn.cancel);
-            self.messages.push(Message::User(prompt::first_message(
+            self.briefing =
+                briefing::for_question(state.context, &state.question.text, &turn.cancel)?;
+            let message = prompt::first_message(
                 state.context,
                 state.question,
+                &self.briefing,
                 state.earlier,
                 turn,
-            )?));
+            )?;
+            self.messages.push(Message::User(message));
         }
         let latest_steps = &state.steps[self.steps_sent..];
         self.append_tool_results(state);
@@ -61,11 +66,10 @@ impl Planner for ModelPlanner {
                 _ => {
                     reply.ending.check(self.model.name())?;
                     if !reply.text.trim().is_empty() {
-                        return Ok(Decision::Conclude(conclusion(
-                            &reply,
-                            state.steps,
-                            latest_steps,
-                        )));
+                        return Ok(Decision::Conclude(Conclusion {
+                            briefing: std::mem::take(&mut self.briefing),
+                            ..conclusion(&reply, state.steps, latest_steps)
+                        }));
                     }
                     self.ask_again(EMPTY_REPLY, &reply)?;
                 }
@@ -84,6 +88,7 @@ impl ModelPlanner {
             pending: Vec::new(),
             steps_sent: 0,
             unusable_replies: 0,
+            briefing: String::new(),
         }
     }
 

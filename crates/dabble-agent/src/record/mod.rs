@@ -1,5 +1,6 @@
 //! The run record: a run's events as JSON Lines under `runs/`, written as they happen.
 
+mod keep;
 mod past;
 mod read;
 mod replay;
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 
 use dabble_core::text::shorten;
 use dabble_core::{At, Result, create_private};
+pub use keep::{Keeping, Kept, keep};
 pub use past::{Past, PastStep};
 pub use read::{Summary, list, read};
 pub use replay::{Replayed, Verdict, replay};

@@ -1,7 +1,7 @@
 //! A run's events folded into steps, for those who show, replay or export it.
 
-use dabble_core::Result;
 use dabble_core::text::mentions;
+use dabble_core::{Result, sql};
 use dabble_sandbox::Rows;
 use serde_json::Value;
 
@@ -18,6 +18,8 @@ pub struct Past {
     /// The one that it started on.
     pub dataset: DatasetRef,
     pub last_dataset: DatasetRef,
+    /// The run before it in its conversation.
+    pub follows: Option<String>,
     /// The steps of earlier runs in the conversation that made the scratch tables and models which it uses.
     pub groundwork: Vec<PastStep>,
     pub steps: Vec<PastStep>,
@@ -74,6 +76,7 @@ impl Past {
             planner,
             dataset,
             builds_on,
+            follows,
             ..
         }) = events.next()
         else {
@@ -129,12 +132,61 @@ impl Past {
                 planner,
                 dataset,
                 last_dataset: current,
+                follows,
                 groundwork: Vec::new(),
                 steps,
                 report,
             },
             builds_on,
         )
+    }
+
+    /// This run and those before it in its conversation, oldest first, as far as their records are there.
+    pub fn with_earlier(self, home: &Home) -> Vec<Self> {
+        let mut runs = vec![self];
+        while let Some(id) = runs.last().and_then(|run| run.follows.clone())
+            && runs.iter().all(|run| run.run != id)
+            && let Ok(earlier) = Self::read(home, &id)
+        {
+            runs.push(earlier);
+        }
+        runs.reverse();
+        runs
+    }
+
+    /// A step's query as one that needs no scratch table: each that it reads becomes a CTE. `None` if a model or a
+    /// remote source made any of the rows.
+    pub fn standalone_sql(&self, step: &PastStep) -> Option<String> {
+        let sql = step.sql().filter(|_| step.on().is_none())?;
+        let sql = sql.trim_end_matches(|c: char| c == ';' || c.is_whitespace());
+        let before: Vec<_> = self
+            .succeeded()
+            .take_while(|other| !std::ptr::eq(*other, step))
+            .collect();
+        let mut ctes = Vec::new();
+        for (at, earlier) in before.iter().enumerate() {
+            let is_latest = before[at + 1..]
+                .iter()
+                .all(|later| later.made() != earlier.made());
+            if let Some(name) = earlier
+                .made()
+                .filter(|name| is_latest && mentions(sql, name))
+            {
+                ctes.push(format!(
+                    "{} AS (\n{}\n)",
+                    sql::name(name),
+                    self.standalone_sql(earlier)?
+                ));
+            }
+        }
+        let has_ctes = sql
+            .lines()
+            .any(|line| line.trim_start().to_lowercase().starts_with("with"));
+        Some(match (ctes.join(",\n"), has_ctes) {
+            (ctes, _) if ctes.is_empty() => sql.to_owned(),
+            (ctes, true) => format!("WITH {ctes}\nFROM (\n{sql}\n)"),
+            (ctes, false) => format!("WITH {ctes}\n{sql}"),
+        })
     }
 
     /// The step whose rows are the answer's result.

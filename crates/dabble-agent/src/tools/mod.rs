@@ -15,6 +15,7 @@ mod predict;
 mod query;
 mod query_output;
 mod run_sql;
+mod search_docs;
 mod search_values;
 mod text_to_sql;
 mod train_model;
@@ -57,6 +58,7 @@ const TOOLS: &[Entry] = &[
     Entry::of::<find_relevant_tables::FindRelevantTables>(offer::with_many_tables),
     Entry::of::<FindJoins>(offer::with_several_tables),
     Entry::of::<search_values::SearchValues>(offer::always),
+    Entry::of::<search_docs::SearchDocs>(offer::with_writing),
     Entry::of::<label_rows::LabelRows>(offer::with_prose),
     Entry {
         name: ConnectDatalake::NAME,

@@ -162,6 +162,17 @@ pub(super) fn with_prose(occasion: &Occasion<'_>) -> Offer {
     now_if(occasion.says(LABEL_WORDS) || occasion.context.catalog(occasion.cancel).has_seen_prose())
 }
 
+pub(super) fn with_writing(occasion: &Occasion<'_>) -> Offer {
+    let knowledge = occasion.context.dataset().knowledge();
+    if !knowledge.documents.is_empty() {
+        Offer::Now
+    } else if knowledge.metrics.is_empty() && knowledge.questions.is_empty() {
+        Offer::Never
+    } else {
+        Offer::OnRequest
+    }
+}
+
 pub(super) fn for_other_data(occasion: &Occasion<'_>) -> Offer {
     let has_connections = occasion
         .context

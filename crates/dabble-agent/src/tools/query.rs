@@ -46,7 +46,7 @@ impl Query {
         };
         let Checked { warnings, tie } = if replaces_its_input {
             Checked {
-                warnings: catalog.load_warnings(&sql),
+                warnings: catalog.standing_warnings(&sql),
                 tie: None,
             }
         } else {
@@ -113,30 +113,37 @@ impl Query {
         }
     }
 
-    /// The warnings on the last query, and on the earlier ones whose scratch tables it builds on.
+    /// The last query, and then the earlier ones whose scratch tables it builds on.
+    pub(crate) fn dependencies<'a>(queries: &[&'a Self]) -> Vec<&'a Self> {
+        let mut needed = Vec::from_iter(queries.last().copied());
+        for query in queries.iter().rev().skip(1) {
+            let is_read = |name: &String| {
+                needed[1..]
+                    .iter()
+                    .all(|later| later.save_as != query.save_as)
+                    && needed.iter().any(|later| mentions(&later.sql, name))
+            };
+            if query.save_as.as_ref().is_some_and(is_read) {
+                needed.push(query);
+            }
+        }
+        needed
+    }
+
+    /// The warnings on the last query and on its dependencies.
     pub(crate) fn warnings_with_dependencies(queries: &[&Self]) -> Vec<String> {
-        let Some((last, earlier)) = queries.split_last() else {
+        let needed = Self::dependencies(queries);
+        let Some((last, earlier)) = needed.split_first() else {
             return Vec::new();
         };
         let mut warnings = last.warnings.clone();
-        let mut sql = last.sql.to_lowercase();
-        let mut seen = Vec::new();
-        for (query, name) in earlier
-            .iter()
-            .rev()
-            .filter_map(|query| Some((query, query.save_as.as_ref()?)))
-        {
-            if !seen.contains(&name) && mentions(&sql, name) {
-                warnings.extend(
-                    query
-                        .warnings
-                        .iter()
-                        .filter(|warning| !last.warnings.contains(warning))
-                        .map(|warning| format!("in {name}: {warning}")),
-                );
-                sql += &format!(" {}", query.sql.to_lowercase());
-                seen.push(name);
-            }
+        for query in earlier {
+            let name = query.save_as.as_deref().unwrap_or_default();
+            let own = query
+                .warnings
+                .iter()
+                .filter(|warning| !last.warnings.contains(warning));
+            warnings.extend(own.map(|warning| format!("in {name}: {warning}")));
         }
         warnings
     }

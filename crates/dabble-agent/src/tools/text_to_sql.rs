@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::query_output::QueryData;
 use super::{Artifacts, Output, Query, Tool};
-use crate::{Context, Question, Turn, prompt, view};
+use crate::{Context, Question, Turn, briefing, prompt, view};
 
 /// The first try, and the repairs.
 const ATTEMPTS: usize = 4;
@@ -33,6 +33,7 @@ impl Tool for TextToSql {
         let mut messages = vec![Message::User(prompt::first_message(
             context,
             &question,
+            &briefing::for_question(context, &question.text, &turn.cancel)?,
             &[],
             turn,
         )?)];

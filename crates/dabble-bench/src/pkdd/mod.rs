@@ -1,7 +1,5 @@
 //! PKDD-Curated: model-written questions on the PKDD'99 layout, each judged by its reference query's rows.
 
-mod compare;
-
 use dabble_agent::{Answer, Context, Conversation, Llm, Question};
 use dabble_core::text::count;
 use dabble_core::{Error, ErrorKind, Result};
@@ -10,7 +8,7 @@ use dabble_store::{DatasetHandle, DatasetKind};
 use serde::Deserialize;
 
 use crate::runner::{Plan, Runner, Task};
-use crate::{Bench, Run, TaskId, Tier, Trial, Verdict};
+use crate::{Bench, Run, TaskId, Tier, Trial, Verdict, compare};
 
 const LEVELS: [(&str, &str); 3] = [
     ("easy", include_str!("questions/easy.toml")),

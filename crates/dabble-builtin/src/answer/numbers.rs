@@ -1,6 +1,6 @@
 //! Numbers as people write them.
 
-use dabble_core::text::thousands;
+pub(super) use dabble_sandbox::number_for_people as number;
 use serde_json::Value;
 
 pub(super) fn movement(growth: &Value) -> String {
@@ -21,29 +21,6 @@ pub(super) fn percent(value: f64) -> String {
         format!("{}%", (value * 1e4).round() / 1e4)
     } else {
         format!("{}%", (value * 10.0).round() / 10.0)
-    }
-}
-
-/// With thousands marks, and two decimals; or three significant digits where it is less than 1.
-pub(super) fn number(cell: &Value) -> String {
-    let value = cell.as_f64().unwrap_or_default();
-    let sign = if value < 0.0 { "-" } else { "" };
-    match cell.as_i64() {
-        Some(whole) => format!("{sign}{}", thousands(whole.unsigned_abs())),
-        None if value.abs() >= 1e15 => cell.to_string(),
-        None if value.abs() < 1.0 => format!("{value:.2e}")
-            .parse::<f64>()
-            .unwrap_or(value)
-            .to_string(),
-        None => {
-            let cents = (value.abs() * 100.0).round() as u64;
-            let fraction = if value.fract() == 0.0 {
-                String::new()
-            } else {
-                format!(".{:02}", cents % 100)
-            };
-            format!("{sign}{}{fraction}", thousands(cents / 100))
-        }
     }
 }
 

@@ -362,6 +362,7 @@ impl Parser<'_> {
         let groups = match per {
             Field::Things(table)
                 if table == amount.table
+                    || schema.metric(amount).is_some()
                     || !schema
                         .main_times(table)
                         .iter()

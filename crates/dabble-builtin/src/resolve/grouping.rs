@@ -112,7 +112,11 @@ impl Resolver<'_> {
             .filter_map(Term::measure)
             .collect();
         let is_shown = |group: &Field| match group {
-            Field::Things(table) => self.fields.iter().any(|field| field.table() == *table),
+            // "the price of each plan" is no use without the plans' names.
+            Field::Things(table) => self.fields.iter().any(|field| {
+                field.table() == *table
+                    && !matches!(field, Field::Column(id) if self.schema.is_measure(*id))
+            }),
             group => self.fields.contains(group),
         };
         let unshown: Vec<_> = self

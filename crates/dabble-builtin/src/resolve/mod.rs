@@ -4,6 +4,7 @@
 mod conditions;
 mod contrasts;
 mod grouping;
+mod metrics;
 mod ranking;
 mod refusals;
 
@@ -35,6 +36,7 @@ pub(crate) fn resolve(reading: &Reading, schema: &Schema) -> Result<Query, Decli
     resolver.order()?;
     resolver.add_up();
     resolver.group()?;
+    resolver.use_metrics()?;
     resolver.check()?;
     Ok(resolver.query)
 }
@@ -62,6 +64,9 @@ impl Resolver<'_> {
         for output in outputs {
             match *output {
                 Term::Measure(measure) => self.query.measures.push(measure),
+                Term::Field(Field::Column(id)) if self.schema.metric(id).is_some() => {
+                    self.query.measures.push(self.summary(id))
+                }
                 Term::Field(Field::Column(id))
                     if self.schema.is_measure(id) && !self.groups.contains(&Field::Column(id)) =>
                 {

@@ -97,7 +97,9 @@ impl Resolver<'_> {
             Some(id)
                 if self.schema.is_measure(id)
                     && !self.groups.contains(&Field::Column(id))
-                    && (!is_per_row(id) || self.query.comparison.is_some()) =>
+                    && (!is_per_row(id)
+                        || self.query.comparison.is_some()
+                        || self.schema.metric(id).is_some()) =>
             {
                 Term::Measure(shown(id).unwrap_or_else(|| self.summary(id)))
             }

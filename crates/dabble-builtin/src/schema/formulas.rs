@@ -4,6 +4,7 @@ use dabble_catalog::{Additivity, ColumnGrain, Role};
 use dabble_core::Column;
 
 use super::{ColumnFacts, ColumnId, Schema, TableId};
+use crate::periods::Unit;
 use crate::words::{is_among, stems};
 
 /// A table with more dates gets no differences, since their number grows with its square.
@@ -27,6 +28,13 @@ pub(crate) enum Formula {
         from: ColumnId,
         to: ColumnId,
     },
+    /// Its place among the schema's metrics. It has a value only for a group of rows.
+    Metric(usize),
+    /// The fiscal year or quarter of a date.
+    Fiscal {
+        date: ColumnId,
+        unit: Unit,
+    },
 }
 
 impl Schema {
@@ -42,7 +50,7 @@ impl Schema {
                 .flat_map(|from| dates.iter().map(move |to| (*from, *to)));
             for (from, to) in pairs.filter(|(from, to)| from != to && dates.len() <= MAX_DATES) {
                 let name = format!("days from {} to {}", self.words(from), self.words(to));
-                self.add_formula(
+                self.add_amount(
                     table,
                     &name,
                     Formula::Days { from, to },
@@ -55,6 +63,7 @@ impl Schema {
     fn add_sale(&mut self, table: TableId) -> Option<()> {
         let only = |words: &str| match self
             .columns(table)
+            .filter(|id| self.metric(*id).is_none())
             .filter(|id| self.is_measure(*id) && self.is_called(*id, words))
             .collect::<Vec<_>>()[..]
         {
@@ -73,14 +82,14 @@ impl Schema {
         };
         let discounts: Vec<_> = self
             .columns(table)
-            .filter(|id| self.is_called(*id, "discount"))
+            .filter(|id| self.metric(*id).is_none() && self.is_called(*id, "discount"))
             .collect();
         let is_fraction = |id| self.grain(id).max.as_f64().is_some_and(|max| max <= 1.0);
         match discounts[..] {
-            [] => self.add_formula(table, "revenue", sale(None), Additivity::Adds),
+            [] => self.add_amount(table, "revenue", sale(None), Additivity::Adds),
             [discount] if is_fraction(discount) => {
-                self.add_formula(table, "net revenue", sale(Some(discount)), Additivity::Adds);
-                self.add_formula(table, "gross revenue", sale(None), Additivity::Adds);
+                self.add_amount(table, "net revenue", sale(Some(discount)), Additivity::Adds);
+                self.add_amount(table, "gross revenue", sale(None), Additivity::Adds);
             }
             // A discount may be a percentage or money, and for a unit or a line.
             _ => {}
@@ -88,26 +97,46 @@ impl Schema {
         Some(())
     }
 
-    fn add_formula(
+    fn add_amount(&mut self, table: TableId, name: &str, formula: Formula, additivity: Additivity) {
+        self.add_formula(
+            table,
+            Column::new(name, "DOUBLE"),
+            formula,
+            Role::Measure(additivity),
+        );
+    }
+
+    pub(super) fn add_formula(
         &mut self,
         table: TableId,
-        name: &str,
+        column: Column,
         formula: Formula,
-        additivity: Additivity,
+        role: Role,
     ) {
         let index = self.tables[table].columns.len();
-        self.tables[table].columns.push(Column::new(name, "DOUBLE"));
+        self.tables[table].columns.push(column);
         self.facts[table].columns.push(ColumnFacts {
-            grain: ColumnGrain::of(Role::Measure(additivity)),
+            grain: ColumnGrain::of(role),
             formula: Some(formula),
             home: ColumnId { table, index },
         });
     }
 
-    /// The columns that may be what a row is worth: those called revenue or sales, or else a plain amount or total.
+    /// The columns that may be what a row is worth: a metric or a column called revenue or sales, or else a plain amount
+    /// or total.
     pub fn money(&self, table: TableId) -> Vec<ColumnId> {
         let noun = stems(&self.noun(table));
-        let amounts = || self.columns(table).filter(|id| self.adds_up(*id));
+        let defined: Vec<_> = self
+            .columns(table)
+            .filter(|id| self.is_revenue_metric(*id))
+            .collect();
+        if !defined.is_empty() {
+            return defined;
+        }
+        let amounts = || {
+            self.columns(table)
+                .filter(|id| self.adds_up(*id) && self.metric(*id).is_none())
+        };
         let is_revenue = |id: &ColumnId| {
             self.is_called(*id, "revenue sale turnover")
                 && !self.is_called(*id, "tax count number quantity unit target")
@@ -132,7 +161,9 @@ impl Schema {
         let mut table = self.own_words(id.table);
         table.extend(stems(&self.noun(id.table)));
         let has = |list: &str| table.iter().any(|word| is_among(word, list));
-        if has(OUTGOING) {
+        if self.metric(id).is_some() {
+            "revenue sale turnover spend spent spending value worth"
+        } else if has(OUTGOING) {
             "spend spent spending value amount worth"
         } else if has(DEALS)
             || self.is_called(id, "revenue sale turnover billed line order invoice")

@@ -1,12 +1,14 @@
 //! The dataset as the grammar sees it: its tables with their grain, the things that their rows repeat, and the words
 //! that can name each.
 
+mod definitions;
 mod formulas;
 mod names;
 mod parents;
 mod times;
 
 use dabble_catalog::{Additivity, ColumnGrain, Grain, Join, Role, identified_noun};
+use dabble_core::knowledge::{FiscalYear, Knowledge, Metric};
 use dabble_core::words::split_name;
 use dabble_core::{Column, Table};
 pub(crate) use formulas::Formula;
@@ -32,6 +34,8 @@ pub(crate) struct Schema {
     facts: Vec<TableFacts>,
     pub joins: Joins,
     names: Names,
+    metrics: Vec<Metric>,
+    pub fiscal_year: Option<FiscalYear>,
 }
 
 struct TableFacts {
@@ -53,12 +57,14 @@ struct ColumnFacts {
 
 impl Schema {
     /// `found` are joins that nobody declared.
-    pub fn new(tables: &[(&Table, &Grain)], found: &[Join]) -> Self {
+    pub fn new(tables: &[(&Table, &Grain)], found: &[Join], knowledge: &Knowledge) -> Self {
         let mut schema = Self {
             tables: Vec::new(),
             facts: Vec::new(),
             joins: Joins::default(),
             names: Names::default(),
+            metrics: Vec::new(),
+            fiscal_year: knowledge.fiscal_year,
         };
         for (table, grain) in tables {
             let key = Some(&grain.key)
@@ -70,7 +76,9 @@ impl Schema {
         for (host, (_, grain)) in tables.iter().enumerate() {
             schema.add_parents(host, grain);
         }
+        schema.add_metrics(&knowledge.metrics);
         schema.add_formulas();
+        schema.add_fiscal_periods();
         schema.names = Names::of(&schema);
         schema
     }
@@ -317,7 +325,10 @@ impl Schema {
     pub fn label(&self, table: TableId) -> Vec<ColumnId> {
         // An order's `customer_name` is another thing's name, and is told by how often it repeats.
         let is_own = |id: &ColumnId| self.grain(*id).distinct * 10 >= self.tables[table].rows * 9;
-        let texts = || self.columns(table).filter(|id| self.column(*id).is_text());
+        let texts = || {
+            self.columns(table)
+                .filter(|id| self.column(*id).is_text() && self.formula(*id).is_none())
+        };
         let noun = stems(&self.noun(table));
         let called = |wanted: &str| {
             texts().find(|id| {

@@ -35,7 +35,11 @@ pub(crate) struct Meanings {
 }
 
 #[derive(Default)]
-pub(super) struct Names(HashMap<String, Meanings>);
+pub(super) struct Names {
+    by_key: HashMap<String, Meanings>,
+    /// A metric is the one thing that its name means, whatever the columns are called.
+    metrics: HashMap<String, ColumnId>,
+}
 
 /// Left out when names are compared.
 const SMALL_WORDS: &str = "of the in and";
@@ -63,7 +67,7 @@ impl Names {
     }
 
     fn entry(&mut self, key: String) -> &mut Meanings {
-        self.0.entry(key).or_default()
+        self.by_key.entry(key).or_default()
     }
 
     fn add_table(&mut self, schema: &Schema, id: TableId) {
@@ -86,6 +90,12 @@ impl Names {
                 .and_then(title)
                 .map(|title| (significant(title), Fit::Whole)),
         );
+        names.extend(
+            table
+                .synonyms
+                .iter()
+                .map(|word| (significant(word), Fit::Whole)),
+        );
         names.extend(schema.key_noun(id).map(|noun| (noun, Fit::Whole)));
         names.extend(
             heads(bare_name(table), &own)
@@ -106,11 +116,23 @@ impl Names {
 
     fn add_column(&mut self, schema: &Schema, id: ColumnId) {
         let column = schema.column(id);
+        let synonyms = column.synonyms.iter().map(String::as_str);
+        if matches!(
+            schema.formula(id),
+            Some(Formula::Metric(_) | Formula::Fiscal { .. })
+        ) {
+            for key in synonyms
+                .chain([&*column.name])
+                .map(|name| significant(name).concat())
+            {
+                self.metrics
+                    .extend(schema.metric(id).map(|_| (key.clone(), id)));
+                self.entry(key).columns.push((id, Fit::Whole));
+            }
+            return;
+        }
         let description = column.description.as_deref().unwrap_or_default();
-        for name in [Some(column.name.as_str()), title(description)]
-            .into_iter()
-            .flatten()
-        {
+        for name in synonyms.chain([&*column.name]).chain(title(description)) {
             for (key, fit) in keys(schema, id, name) {
                 self.entry(key).columns.push((id, fit));
             }
@@ -140,9 +162,10 @@ impl Names {
                 .split(' ')
                 .map(move |word| (word, id))
         });
-        let is_stored = |id: &ColumnId| schema.formula(*id).is_none();
+        let is_stored =
+            |id: &ColumnId| schema.formula(*id).is_none() || schema.metric(*id).is_some();
         let is_taken = |word: &str| {
-            self.0.get(word).is_some_and(|known| {
+            self.by_key.get(word).is_some_and(|known| {
                 known
                     .columns
                     .iter()
@@ -195,8 +218,16 @@ impl Names {
             may_reorder.then(|| rooted(&words)),
         ];
         let mut all = Meanings::default();
-        for found in keys.iter().flatten().filter_map(|key| self.0.get(key)) {
+        for found in keys.iter().flatten().filter_map(|key| self.by_key.get(key)) {
             all.add(found);
+        }
+        if let Some(metric) = self.metrics.get(&words.concat()) {
+            all = Meanings {
+                tables: all.tables,
+                columns: vec![(*metric, Fit::Whole)],
+                ..Meanings::default()
+            };
+            all.tables.retain(|(_, fit)| *fit == Fit::Whole);
         }
         (!words.is_empty() && all != Meanings::default()).then_some(all)
     }
@@ -243,7 +274,7 @@ fn keys(schema: &Schema, id: ColumnId, name: &str) -> Vec<(String, Fit)> {
         }
         Some(Formula::Sale { .. }) if name == "revenue" => return Vec::new(),
         Some(Formula::Sale { .. }) => return vec![(significant(name).concat(), Fit::Whole)],
-        None => {}
+        _ => {}
     }
     let mut words = significant(name);
     if let [_, .., last] = &mut words[..]
@@ -343,7 +374,11 @@ fn rooted(words: &[String]) -> String {
 fn heads(name: &str, words: &[String]) -> Vec<Vec<String>> {
     let all = stems(name);
     let tails = (1..words.len()).map(|start| words[start..].to_vec());
-    match all.iter().position(|word| is_among(word, SMALL_WORDS)) {
+    // A price per seat is a price, and no number of seats.
+    match all
+        .iter()
+        .position(|word| is_among(word, SMALL_WORDS) || word == "per")
+    {
         Some(at) if !all.last().is_some_and(|last| is_among(last, DATE_WORDS)) => {
             vec![all[..at].to_vec()]
         }

@@ -16,7 +16,10 @@ impl Schema {
 
     /// Holds plain years, as numbers or as text.
     pub fn is_year(&self, id: ColumnId) -> bool {
-        !self.is_date(id) && !self.is_measure(id) && self.is_called(id, "year")
+        !self.is_date(id)
+            && !self.is_measure(id)
+            && self.formula(id).is_none()
+            && self.is_called(id, "year")
     }
 
     /// Declines to tell days or weeks apart by a column that has only months, or months by one of years.

@@ -21,6 +21,7 @@ impl Writer<'_> {
         let mut filters = self.filters(|filter| {
             filter.term.field().is_some() && !filter.is_part && !self.picks_periods(filter)
         })?;
+        filters.extend(self.shared_filter().map(str::to_owned));
         for branch in self
             .shape
             .branches

@@ -2,11 +2,13 @@
 
 mod assumptions;
 mod conditions;
+mod metrics;
 mod outputs;
 mod terms;
 
 use std::collections::HashSet;
 
+use dabble_catalog::MetricSql;
 use dabble_core::sql::name;
 use dabble_core::text::mentions;
 pub(crate) use outputs::Shown;
@@ -14,7 +16,7 @@ pub(crate) use outputs::Shown;
 use crate::Decline;
 use crate::joins::Hop;
 use crate::query::{ALL_PLACES, Comparison, Field, Term, Way};
-use crate::schema::{Schema, TableId};
+use crate::schema::{ColumnId, Schema, TableId};
 use crate::shape::Shape;
 
 #[derive(Clone, Copy)]
@@ -23,6 +25,7 @@ pub(crate) struct Writer<'a> {
     pub shape: &'a Shape<'a>,
     /// Whether its sentences use everyday words, and not the names as the schema spells them.
     pub is_plain: bool,
+    pub metrics: &'a [(ColumnId, MetricSql)],
 }
 
 impl Writer<'_> {

@@ -109,6 +109,9 @@ impl Writer<'_> {
             Measure::Count(_) => "count".to_owned(),
             Measure::Distinct(counted) => format!("distinct_{}", field(counted)),
             Measure::Of(Function::Only, id) => self.column_alias(id),
+            Measure::Of(Function::Sum, id) if self.schema.metric(id).is_some() => {
+                self.column_alias(id)
+            }
             Measure::Of(function, id) => format!("{}_{}", function.sql(), self.column_alias(id)),
             Measure::CountPer(_, per) => format!("count_per_{}", field(per)),
             Measure::Ratio(total, units) => format!(

@@ -6,7 +6,7 @@ use dabble_core::sql::name;
 use super::Writer;
 use crate::Decline;
 use crate::periods::Unit;
-use crate::query::{Field, Measure, Term};
+use crate::query::{Field, Function, Measure, Term};
 use crate::schema::{ColumnId, Formula, TableId};
 
 /// The catalog's macro that reads a date in any common spelling.
@@ -33,12 +33,13 @@ impl Writer<'_> {
                 self.column(from),
                 self.column(to)
             ),
-            None if self.has_several_tables() => format!(
+            Some(Formula::Fiscal { date, unit }) => self.fiscal_period(date, unit),
+            _ if self.has_several_tables() => format!(
                 "{}.{}",
                 self.table(self.holder(id.table)),
                 name(&self.schema.column(id).name)
             ),
-            None => name(&self.schema.column(id).name),
+            _ => name(&self.schema.column(id).name),
         }
     }
 
@@ -151,6 +152,15 @@ impl Writer<'_> {
                 "count(DISTINCT {}){filter_clause}",
                 self.field(field).join(", ")
             ),
+            Measure::Of(Function::Sum, id) => self.total(id, filter)?,
+            Measure::Of(_, id) if self.schema.metric(id).is_some() => format!(
+                "{} / nullif({}, 0)",
+                self.total(id, filter)?,
+                self.measure(
+                    Measure::Count(id.table),
+                    self.rows_of(id, filter).as_deref()
+                )?
+            ),
             Measure::Of(function, id) => {
                 format!("{}({}){filter_clause}", function.sql(), self.quantity(id))
             }
@@ -160,14 +170,14 @@ impl Writer<'_> {
                 count(per)?
             ),
             Measure::Ratio(total, units) => format!(
-                "sum({}){filter_clause} / nullif(sum({}){filter_clause}, 0)",
-                self.quantity(total),
-                self.quantity(units)
+                "{} / nullif({}, 0)",
+                self.total(total, filter)?,
+                self.total(units, filter)?
             ),
             Measure::SumPer(id, per) => format!(
-                "sum({}){filter_clause} / nullif({}, 0)",
-                self.quantity(id),
-                count(per)?
+                "{} / nullif({}, 0)",
+                self.total(id, filter)?,
+                self.measure(Measure::Distinct(per), self.rows_of(id, filter).as_deref())?
             ),
         })
     }

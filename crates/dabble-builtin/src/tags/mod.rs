@@ -8,6 +8,7 @@ use std::ops::Range;
 use dabble_catalog::Role;
 pub(crate) use settle::settle;
 
+use crate::fiscal;
 use crate::periods::{self, Period};
 use crate::schema::{ColumnId, Fit, Meanings, Schema, TableId};
 use crate::values::{LONGEST_VALUE, Values, other_forms};
@@ -96,7 +97,7 @@ impl Tagger<'_> {
     }
 
     /// The longest reading of the first tokens. No kind means glue. Among equals the one pushed last wins, so from the
-    /// weakest they are: another form of a value, a value, a name, a keyword, a bare month, a value with a capital or in
+    /// weakest they are: another form of a value, a value, a name, a keyword, a metric, a bare month, a value with a capital or in
     /// quotes, a number, a period.
     fn longest(&self, tokens: &[Token], previous: Option<&Token>) -> (Option<Kind>, usize) {
         let first = &tokens[0];
@@ -179,7 +180,22 @@ impl Tagger<'_> {
         };
         let marked =
             value.filter(|(_, length)| first.is_quoted || (first.is_proper && !is_name(*length)));
-        let period = periods::period(tokens, self.today);
+        let is_metric = |(meanings, _): &&(Meanings, usize)| {
+            meanings
+                .columns
+                .iter()
+                .any(|(id, _)| self.schema.metric(*id).is_some())
+        };
+        readings.extend(
+            name.iter()
+                .filter(is_metric)
+                .map(|(_, length)| (Some(Kind::Column), *length)),
+        );
+        let fiscal = self
+            .schema
+            .fiscal_year
+            .and_then(|year| fiscal::period(tokens, self.today, year));
+        let period = fiscal.or_else(|| periods::period(tokens, self.today));
         readings.extend(period.map(|(period, length)| (Some(Kind::Period(period)), length)));
         readings.extend(marked.map(|(_, length)| (Some(Kind::Value), length)));
         readings.extend(

@@ -224,7 +224,12 @@ fn table_named(
     let owns_next = after
         .first()
         .is_some_and(|next| next.kind == Kind::Column && next.glue.is_empty());
-    let is_measured = before.is_some_and(wants_amount) && exact().any(|id| schema.is_measure(id));
+    // A table that was only inferred, from a key such as rating_number, gives way to an amount called rating.
+    let is_inferred = tables
+        .iter()
+        .all(|(table, _)| schema.host(*table).is_some());
+    let is_measured = (before.is_some_and(wants_amount) || is_inferred)
+        && exact().any(|id| schema.is_measure(id) && !schema.counts_rows(id));
     // "sales" are money, unless they are counted, listed, or said to have something.
     let is_counted = before.is_some_and(|before| {
         matches!(
@@ -239,7 +244,11 @@ fn table_named(
         ) || matches!(before.kind, Kind::Number(_))
     }) || (before.is_some_and(Tag::is_noun) && tag.follows("of in from"))
         || after.first().is_some_and(|next| next.is(Keyword::Count));
-    let is_money = is_among(&tag.text.to_lowercase(), "sales revenue spending spend")
+    let is_metric = columns
+        .iter()
+        .any(|(id, _)| schema.metric(*id).is_some() && !schema.counts_rows(*id));
+    let is_money = (is_metric
+        || is_among(&tag.text.to_lowercase(), "sales revenue spending spend"))
         && tag.may_measure(schema)
         && !is_counted;
     if ((is_measured || is_money) && !owns_next)

@@ -104,7 +104,7 @@ impl<'a> Query<'a> {
         self.stored_in(Place { scope, at }, &column.name)
     }
 
-    fn stored_in(&self, place: Place<'_, 'a>, column: &str) -> Option<(&'a Table, &'a Column)> {
+    pub fn stored_in(&self, place: Place<'_, 'a>, column: &str) -> Option<(&'a Table, &'a Column)> {
         if let Some(table) = place.source().table {
             return Some((table, table.column(column)?));
         }

@@ -11,7 +11,7 @@ const MAX_WARNINGS: usize = 5;
 
 impl Catalog<'_> {
     /// What the load left out or could not decide, where the result of `sql` may depend on it.
-    pub fn load_warnings(&self, sql: &str) -> Vec<String> {
+    pub(super) fn load_warnings(&self, sql: &str) -> Vec<String> {
         let dataset = self.dataset();
         let mut warnings: Vec<_> = dataset
             .notes()

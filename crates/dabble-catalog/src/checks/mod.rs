@@ -15,7 +15,8 @@ mod offsets;
 mod otherwise;
 mod outer_joins;
 mod repeats;
-mod scope;
+mod rules;
+pub(crate) mod scope;
 mod snapshots;
 mod text_order;
 mod ties;
@@ -79,7 +80,7 @@ struct Query<'a> {
 impl Catalog<'_> {
     /// Checks a query that gave `result` in the time `took`.
     pub fn check(&self, sql: &str, result: &Rows, took: Duration) -> Checked {
-        let mut warnings = self.load_warnings(sql);
+        let mut warnings = self.standing_warnings(sql);
         let Ok(tree) = self.sandbox.parse(sql, self.cancel) else {
             return Checked {
                 warnings,
@@ -108,6 +109,11 @@ impl Catalog<'_> {
         }
         warnings.extend(found);
         Checked { warnings, tie }
+    }
+
+    /// The warnings that need no look at the rows: a project's rules, and what the load left out.
+    pub fn standing_warnings(&self, sql: &str) -> Vec<String> {
+        [self.broken_rules(sql), self.load_warnings(sql)].concat()
     }
 
     fn time_for_checks(&self, took: Duration) -> Duration {

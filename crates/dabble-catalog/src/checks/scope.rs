@@ -286,7 +286,7 @@ impl<'a> Scope<'a> {
     }
 }
 
-pub(super) fn is_aggregate(call: Expr<'_>) -> bool {
+pub(crate) fn is_aggregate(call: Expr<'_>) -> bool {
     !call.is_window()
         && [&TOTALS[..], &COUNTS, &OTHER_AGGREGATES]
             .iter()

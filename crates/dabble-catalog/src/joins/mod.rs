@@ -103,7 +103,7 @@ impl Catalog<'_> {
             }
         };
         found.joins = connecting(
-            found.joins,
+            self.allowed(found.joins),
             &wanted
                 .iter()
                 .map(|table| table.name.as_str())
@@ -116,11 +116,45 @@ impl Catalog<'_> {
     pub(crate) fn joins_among(&self, tables: &[&Table], time: Duration) -> Result<Joins> {
         let budget = Budget::new(*self, time);
         let found = discover::joins(self, tables, budget);
-        budget.finish().map(|()| found)
+        budget.finish().map(|()| Joins {
+            joins: self.allowed(found.joins),
+            ..found
+        })
     }
 
     pub(crate) fn known_joins(&self) -> Option<Joins> {
-        cache::read(self.dataset(), CACHE)
+        let known: Joins = cache::read(self.dataset(), CACHE)?;
+        Some(Joins {
+            joins: self.allowed(known.joins),
+            ..known
+        })
+    }
+
+    /// Without those that are banned, or lead to an avoided table.
+    fn allowed(&self, mut joins: Vec<Join>) -> Vec<Join> {
+        let dataset = self.dataset();
+        let is_avoided = |name: &str| {
+            dataset
+                .table(name)
+                .is_some_and(|table| table.avoid.is_some())
+        };
+        let is_banned = |join: &Join| {
+            let mut bans = dataset
+                .knowledge()
+                .joins
+                .iter()
+                .filter(|rule| rule.banned.is_some());
+            bans.any(|ban| {
+                let mut pairs = join.left_columns.iter().zip(&join.right_columns);
+                pairs.any(|(left, right)| {
+                    ban.pairs((&join.left_table, left), (&join.right_table, right))
+                })
+            })
+        };
+        joins.retain(|join| {
+            !is_avoided(&join.left_table) && !is_avoided(&join.right_table) && !is_banned(join)
+        });
+        joins
     }
 
     /// The parts of one whole join as their family; tables that only look alike join one by one.
@@ -180,6 +214,16 @@ fn path<'a>(joins: &'a [Join], start: &'a str, goals: &[&str], free: &[&str]) ->
 }
 
 impl Join {
+    /// Whether it is one column equal to another, with nothing to mend in either.
+    pub fn is_plain(&self) -> bool {
+        let ([left], [right]) = (&self.left_columns[..], &self.right_columns[..]) else {
+            return false;
+        };
+        let [left_table, left, right_table, right] =
+            [&self.left_table, left, &self.right_table, right].map(|name| sql::name(name));
+        self.on == format!("{left_table}.{left} = {right_table}.{right}")
+    }
+
     /// Without its evidence, where that leaves no doubt.
     pub(crate) fn in_brief(&self) -> String {
         if self.evidence == Evidence::Name.describe() {

@@ -92,8 +92,9 @@ impl Catalog<'_> {
                 column
                     .description
                     .iter()
-                    .map(|said| displayed(said, if at_length { 1000 } else { 160 })),
+                    .map(|said| displayed(said, if at_length { 1000 } else { 400 })),
             );
+            facts.extend(synonyms(&column.synonyms));
             let colon = if facts.is_empty() { "" } else { ": " };
             _ = writeln!(text, "  {}{colon}{}", typed(column), facts.join("; "));
         }
@@ -157,10 +158,24 @@ impl Catalog<'_> {
             }
         }
         if let Some(said) = &table.description {
-            _ = write!(text, ", {}", displayed(said, 300));
+            _ = write!(text, ", {}", displayed(said, 400));
         }
+        let avoid = table
+            .avoid
+            .as_ref()
+            .map(|reason| format!("avoid it: {}", displayed(reason, 400)));
+        text.extend(
+            synonyms(&table.synonyms)
+                .into_iter()
+                .chain(avoid)
+                .map(|said| format!("; {said}")),
+        );
         text
     }
+}
+
+fn synonyms(words: &[String]) -> Option<String> {
+    (!words.is_empty()).then(|| displayed(&format!("also called {}", words.join(", ")), 200))
 }
 
 fn typed(column: &Column) -> String {

@@ -121,6 +121,20 @@ impl Index {
                     .chain(glossed)
                     .map(|said| (said, Place::Description)),
             );
+            texts.extend(
+                table
+                    .synonyms
+                    .iter()
+                    .map(|word| (word.as_str(), Place::Name)),
+            );
+            for (at, column) in table.columns.iter().enumerate() {
+                texts.extend(
+                    column
+                        .synonyms
+                        .iter()
+                        .map(|word| (word.as_str(), Place::Column(at))),
+                );
+            }
             for (text, place) in texts {
                 for stem in stems.of(text) {
                     match postings.get_mut(stem) {

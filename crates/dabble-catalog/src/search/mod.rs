@@ -12,8 +12,8 @@ use dabble_core::{Result, Table};
 pub(crate) use index::Index;
 use serde::{Deserialize, Serialize};
 
-use crate::Catalog;
 use crate::family::Families;
+use crate::{Catalog, is_named_in};
 
 #[derive(Debug, Clone)]
 pub struct Ranking {
@@ -52,7 +52,34 @@ impl Catalog<'_> {
     pub fn relevant_tables(&self, question: &str, limit: usize) -> Result<Ranking> {
         let index = self.index()?;
         let started = Instant::now();
-        let tables = score::rank(index, question, limit);
+        // A metric's name leads to its table and its columns.
+        let metrics = self
+            .dataset()
+            .knowledge()
+            .metrics
+            .iter()
+            .filter(|metric| is_named_in(metric, question));
+        let formulas: String = metrics
+            .map(|metric| format!(" {} {}", metric.table, metric.sql))
+            .collect();
+        let is_avoided = |name: &str| {
+            self.dataset()
+                .table(name)
+                .is_some_and(|table| table.avoid.is_some())
+        };
+        let avoided = self
+            .dataset()
+            .tables()
+            .iter()
+            .filter(|table| table.avoid.is_some())
+            .count();
+        let mut tables = score::rank(
+            index,
+            &format!("{question}{formulas}"),
+            limit.saturating_add(avoided),
+        );
+        tables.retain(|ranked| !is_avoided(&ranked.name));
+        tables.truncate(limit);
         Ok(Ranking {
             tables,
             time: started.elapsed(),

@@ -12,7 +12,7 @@ const SECOND_NANOS: i64 = 1_000_000_000;
 pub const INFINITE_DATE: i32 = i32::MAX;
 pub const INFINITE_TIMESTAMP: i64 = i64::MAX;
 
-const MONTHS: [&str; 12] = [
+pub const MONTHS: [&str; 12] = [
     "January",
     "February",
     "March",

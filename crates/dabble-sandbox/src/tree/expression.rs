@@ -282,18 +282,34 @@ impl<'a> Expr<'a> {
 
     /// Whether two say the same, whatever their aliases and places.
     pub fn reads_as(self, other: Expr<'_>) -> bool {
-        fn same(a: &Value, b: &Value) -> bool {
-            match (a, b) {
-                (Value::Object(fields), Value::Object(_)) => fields.iter().all(|(key, value)| {
-                    key == "alias" || key.starts_with("query_location") || same(value, &b[key])
-                }),
-                (Value::Array(a), Value::Array(b)) => {
-                    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
+        same(self.0, other.0, |a, b| a == b)
+    }
+
+    /// The same, whatever table names stand before their columns.
+    pub fn reads_like(self, other: Expr<'_>) -> bool {
+        same(self.0, other.0, |a, b| {
+            let [a, b] = [a, b].map(|names| items(names).last().map(text).unwrap_or_default());
+            a.eq_ignore_ascii_case(b)
+        })
+    }
+}
+
+fn same(a: &Value, b: &Value, same_column: fn(&Value, &Value) -> bool) -> bool {
+    match (a, b) {
+        (Value::Object(fields), Value::Object(_)) => {
+            fields.iter().all(|(key, value)| match key.as_str() {
+                "column_names" => same_column(value, &b[key]),
+                _ => {
+                    key == "alias"
+                        || key.starts_with("query_location")
+                        || same(value, &b[key], same_column)
                 }
-                _ => a == b,
-            }
+            })
         }
-        same(self.0, other.0)
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b, same_column))
+        }
+        _ => a == b,
     }
 }
 

@@ -69,6 +69,83 @@ impl Tree {
         false
     }
 
+    /// The byte at which each `$name` starts, and its name.
+    pub(crate) fn parameters(&self) -> Vec<(usize, &str)> {
+        let parameters = self
+            .expressions()
+            .into_iter()
+            .filter(|found| found.0["class"] == "PARAMETER");
+        let at = |found: &Value| {
+            found["query_location"]
+                .as_u64()
+                .map_or(usize::MAX, |at| at as usize)
+        };
+        parameters
+            .map(|found| (at(found.0), text(&found.0["identifier"])))
+            .collect()
+    }
+
+    /// Every expression in it, at any depth.
+    pub fn expressions(&self) -> Vec<Expr<'_>> {
+        let mut found = Vec::new();
+        let mut pending = vec![&self.0];
+        while let Some(value) = pending.pop() {
+            found.extend(value.get("class").map(|_| Expr(value)));
+            pending.extend(
+                value
+                    .as_object()
+                    .into_iter()
+                    .flat_map(|fields| fields.values()),
+            );
+            pending.extend(items(value));
+        }
+        found
+    }
+
+    /// `SELECT expression`, with a table's name before each of its columns that `has_column` knows.
+    pub fn qualified(expression: Expr<'_>, table: &str, has_column: impl Fn(&str) -> bool) -> Self {
+        Self::changing(expression, &expression.columns(), |column| {
+            if let [name] = items(&column["column_names"])
+                && has_column(text(name))
+            {
+                column["column_names"] = json!([table, name]);
+            }
+        })
+    }
+
+    /// `SELECT expression`, where the aggregates `calls` take in only the rows that also meet `condition`.
+    pub fn filtered(expression: Expr<'_>, calls: &[Expr<'_>], condition: Expr<'_>) -> Self {
+        Self::changing(expression, calls, |call| {
+            call["filter"] = match call["filter"].take() {
+                Value::Null => condition.0.clone(),
+                own => {
+                    json!({"class": "CONJUNCTION", "type": "CONJUNCTION_AND", "alias": "", "children": [own, condition.0]})
+                }
+            }
+        })
+    }
+
+    fn changing(expression: Expr<'_>, parts: &[Expr<'_>], change: impl Fn(&mut Value)) -> Self {
+        fn copy(value: &Value, parts: &[Expr<'_>], change: &dyn Fn(&mut Value)) -> Value {
+            let mut copied = match value {
+                Value::Object(fields) => fields
+                    .iter()
+                    .map(|(key, inner)| (key.clone(), copy(inner, parts, change)))
+                    .collect(),
+                Value::Array(items) => items
+                    .iter()
+                    .map(|inner| copy(inner, parts, change))
+                    .collect(),
+                other => other.clone(),
+            };
+            if parts.contains(&Expr(value)) {
+                change(&mut copied);
+            }
+            copied
+        }
+        Self::of_expression(Expr(&copy(expression.0, parts, &change)))
+    }
+
     #[must_use]
     pub fn with_ctes(mut self, ctes: &[Cte<'_>]) -> Self {
         self.0["cte_map"] = json!({"map": Vec::from_iter(ctes.iter().map(|cte| cte.0))});

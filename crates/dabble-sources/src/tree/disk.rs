@@ -62,6 +62,15 @@ pub(crate) fn walk(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// The files of a file, a folder or a glob, as far as they can be listed.
+pub(crate) fn files_at(path: &Path) -> Vec<PathBuf> {
+    match scope_of(path) {
+        Scope::Folder => walk(path).unwrap_or_default(),
+        Scope::Glob => matching(path).unwrap_or_default(),
+        Scope::File => Vec::from_iter(path.exists().then(|| path.to_owned())),
+    }
+}
+
 /// Lists ignored folders without entering them: `.git` is large, and `.hoodie` must be seen to detect a Hudi table.
 fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();

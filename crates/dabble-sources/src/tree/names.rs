@@ -49,7 +49,7 @@ pub(crate) fn fixed_start(pattern: &Path) -> Option<String> {
 
 /// Whether the name is that of a document, an image or source code. By content, text would pass for a one-column CSV.
 pub(crate) fn is_document(path: &Path) -> bool {
-    const EXTENSIONS: &str = "md rst html htm xml pdf doc docx pptx odt zip png jpg jpeg gif svg py r sh js rs sql yaml yml toml ini log lock";
+    const EXTENSIONS: &str = "md markdown rst html htm xml pdf doc docx pptx odt zip png jpg jpeg gif svg py r sh js rs sql yaml yml toml ini log lock";
     const NAMES: [&str; 6] = [
         "readme",
         "license",
@@ -72,8 +72,16 @@ pub(crate) fn is_document(path: &Path) -> bool {
         || (NAMES.contains(&first_word) && !is_table)
 }
 
+/// Whether it is the kind of document that people explain their data in. Those are read as text, and not as tables.
+pub(crate) fn is_writing(path: &Path) -> bool {
+    const EXTENSIONS: &str = "md markdown rst html htm pdf docx yaml yml toml";
+    let extension = extension(path);
+    EXTENSIONS.split(' ').any(|known| known == extension)
+        || (stem(path).eq_ignore_ascii_case("readme") && ["", "txt"].contains(&&*extension))
+}
+
 /// Whether a folder's name could be that of any data.
-pub(crate) fn is_generic(folder: &str) -> bool {
+pub fn is_generic(folder: &str) -> bool {
     const NAMES: &str = "seeds data raw input inputs files exports datasets sources tables";
     NAMES
         .split(' ')

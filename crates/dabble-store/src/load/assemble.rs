@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use dabble_core::sql::{ident, literal};
-use dabble_core::{Affects, Column, ForeignKey, Note, Result, Table};
+use dabble_core::{Affects, Column, Error, ForeignKey, Note, Result, Table};
 use duckdb::Connection;
 
 use super::companion::by_file_query;
@@ -25,6 +25,7 @@ pub(super) fn finish(db: &Connection, plan: &Plan, loaders: Vec<Loader<'_>>) -> 
         loaded
             .notes
             .extend(source_notes(&plan.inputs[source].alias, &loader));
+        loaded.readme_sheets.extend(loader.readme_sheets);
         for staged in loader.tables {
             let by_file = (staged.files.len() > 1).then(|| StagedTable {
                 companion: Some(Companion::ByFile),
@@ -36,6 +37,7 @@ pub(super) fn finish(db: &Connection, plan: &Plan, loaders: Vec<Loader<'_>>) -> 
     }
 
     let (wanted, names) = choose_names(plan, &drafts);
+    check_projects_keep_names(plan, &drafts, &wanted)?;
     rename(db, &drafts, &names)?;
     add_by_file_views(db, &drafts, &names)?;
     let mut columns = stored_columns(db).map_err(db::error)?;
@@ -124,9 +126,35 @@ fn choose_names(plan: &Plan, drafts: &[Draft]) -> (Vec<String>, Vec<String>) {
     let wanted: Vec<_> = spelled.iter().map(|name| names::sanitize(name)).collect();
     let names = names::distinct(&wanted, |index| {
         let is_companion = drafts[index].1.companion.is_some();
-        (is_companion, wanted[index] != spelled[index])
+        let is_of_project = !plan.inputs[drafts[index].0].projects.is_empty();
+        (
+            !is_of_project,
+            is_companion,
+            wanted[index] != spelled[index],
+        )
     });
     (wanted, names)
+}
+
+/// One of the two would get a suffix, and its project's definitions would then read the other.
+fn check_projects_keep_names(plan: &Plan, drafts: &[Draft], wanted: &[String]) -> Result<()> {
+    let mut owners = HashMap::new();
+    for ((source, _), name) in drafts.iter().zip(wanted) {
+        let Some(project) = plan.inputs[*source].projects.first() else {
+            continue;
+        };
+        if let Some(other) = owners
+            .insert(name.to_lowercase(), project)
+            .filter(|other| *other != project)
+        {
+            let (one, other) = (project.display(), other.display());
+            return Err(Error::new(format!(
+                "the projects {other} and {one} both have a table called {name}"
+            ))
+            .hint("use one at a time, or change an alias under [sources] in one of them."));
+        }
+    }
+    Ok(())
 }
 
 fn raw_table_name(input: &Input, staged: &StagedTable, is_only_source: bool) -> String {

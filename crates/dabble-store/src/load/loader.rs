@@ -3,6 +3,7 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
+use dabble_core::knowledge::Document;
 use dabble_core::sql::ident;
 use dabble_core::text::{count, shorten};
 use dabble_core::{Affects, Column, Error, ErrorKind, ForeignKey, Original, Result, Table};
@@ -30,6 +31,7 @@ pub struct Loader<'a> {
     pub(super) tables: Vec<StagedTable>,
     pub(super) notes: Vec<String>,
     pub(super) warnings: Vec<String>,
+    pub(super) readme_sheets: Vec<Document>,
     /// Why the source is left out, if it is.
     pub(super) failure: Option<Error>,
     pub(super) deferred_steps: Vec<DeferredStep>,
@@ -163,6 +165,7 @@ impl<'a> Loader<'a> {
             tables: Vec::new(),
             notes: Vec::new(),
             warnings: Vec::new(),
+            readme_sheets: Vec::new(),
             failure: None,
             deferred_steps: Vec::new(),
         }
@@ -183,6 +186,10 @@ impl<'a> Loader<'a> {
     /// A note on the source as a whole.
     pub fn note(&mut self, text: impl Into<String>) {
         self.notes.push(text.into());
+    }
+
+    pub fn add_readme_sheet(&mut self, sheet: Document) {
+        self.readme_sheets.push(sheet);
     }
 
     /// A warning for every answer that reads the source.

@@ -20,6 +20,7 @@ use std::path::Path;
 use std::sync::Mutex;
 
 pub use companion::Companion;
+use dabble_core::knowledge::Document;
 use dabble_core::sql::path_literal;
 use dabble_core::{At, Error, ErrorKind, Note, Result, Table, WorkDir};
 pub use dry_run::DryRun;
@@ -52,6 +53,7 @@ pub struct Loaded {
     /// The S3 and remote tables, by name.
     pub links: BTreeMap<String, Link>,
     pub places: BTreeMap<String, Place>,
+    pub readme_sheets: Vec<Document>,
 }
 
 /// Builds `database` from the plan's inputs. Temporary files go into `temp_dir`.

@@ -10,12 +10,15 @@ use super::loader::Loader;
 use crate::DatasetKind;
 
 /// What one load reads.
+#[derive(Default)]
 pub struct Plan {
     pub name: String,
     pub description: String,
     pub inputs: Vec<Input>,
     /// Notes about skipped files.
     pub notes: Vec<Note>,
+    /// The `DATA` arguments as they were given, if a project is among them.
+    pub origin: Vec<String>,
 }
 
 pub struct Input {
@@ -26,6 +29,8 @@ pub struct Input {
     pub no_table_prefix: bool,
     /// Whether it is one of several readers of a folder or a glob.
     pub is_member: bool,
+    /// The folders of the projects that know its tables by name. Those names come before any others.
+    pub projects: Vec<PathBuf>,
     pub reader: Box<dyn Reader>,
 }
 
@@ -91,6 +96,13 @@ impl Plan {
             .map(|input| input.reader.kind())
             .max()
             .unwrap_or(DatasetKind::Upload)
+    }
+
+    pub fn projects(&self) -> Vec<PathBuf> {
+        let all = self.inputs.iter().flat_map(|input| input.projects.clone());
+        std::collections::BTreeSet::from_iter(all)
+            .into_iter()
+            .collect()
     }
 
     /// The whole paths of the files that are read as members of a folder or a glob.

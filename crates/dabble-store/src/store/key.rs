@@ -6,7 +6,7 @@ use crate::LoadOptions;
 use crate::load::{Identity, Input, Plan};
 
 /// Raise this whenever a reader would load the same source differently.
-const READERS_VERSION: u32 = 4;
+const READERS_VERSION: u32 = 5;
 
 pub(super) struct Fingerprint {
     pub key: String,
@@ -28,6 +28,7 @@ impl Fingerprint {
             .with("restore", options.restore.to_string())
             .with("strict", options.strict.to_string())
             .with_each("note", notes)
+            .with_each("origin", &plan.origin)
             .with_each("input", plan.inputs.iter().map(identity_of))
             .with_each("files", &files);
         Self {

@@ -124,6 +124,7 @@ impl Store {
             notes,
             links,
             places,
+            readme_sheets,
         } = load::build(plan, options, &database, &temp_dir)?;
         if let Some(input) = fingerprint.changed_input(plan) {
             return Err(load::source_changed_error().reading(input.display_path()));
@@ -148,6 +149,9 @@ impl Store {
             kind,
             description,
             sources,
+            origin: plan.origin.clone(),
+            projects: plan.projects(),
+            readme_sheets,
             tables,
             companions,
             notes,

@@ -1,5 +1,6 @@
 //! What the commands share: the home, Ctrl-C, and the arguments that name data and a planner.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
@@ -7,9 +8,12 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use dabble_agent::{Conversation, DatasetRef, Home, Llm, Turn};
 use dabble_core::text::{count, thousands};
-use dabble_core::{CancellationToken, Note, Result, Table};
+use dabble_core::{CancellationToken, Error, Note, Result, Table};
 use dabble_llm::Effort;
+use dabble_project::documents::Library;
+use dabble_project::{FILE_NAME, Project};
 use dabble_sandbox::Isolation;
+use dabble_sources::Source;
 use dabble_store::{DatasetHandle, LiveOptions, LoadOptions};
 
 use super::progress::ProgressLine;
@@ -28,7 +32,7 @@ pub struct App {
 
 #[derive(Args)]
 pub struct DataArgs {
-    /// [ALIAS=] and a file, folder, glob, URL or saved dataset. Repeat it to join several [default: pkdd]
+    /// [ALIAS=] and a file, folder, project, glob, URL or saved dataset. Repeat it to join several [default: this folder's project, or pkdd]
     #[arg(short = 'd', long = "data", value_name = "DATA")]
     pub data: Vec<String>,
     #[command(flatten)]
@@ -80,10 +84,13 @@ impl App {
                 cancel => cancel.cancel(),
             }
         });
-        let home = Home::open(
+        let mut home = Home::open(
             &Home::default_path()?,
             Isolation::Worker(std::env::current_exe()?),
         )?;
+        if let Some(project) = current_project() {
+            home.default_data = Source::path(project);
+        }
         Ok(Self {
             home,
             cancel,
@@ -188,6 +195,36 @@ impl App {
         }
         Ok(dataset)
     }
+}
+
+/// The current folder, if it is a project.
+pub fn current_project() -> Option<PathBuf> {
+    Project::folder_at(Path::new("."))
+}
+
+/// The project that `-d` names, or else the one that `dataset` was made from, or else the current one.
+pub fn project_to_change(named: Option<&Path>, dataset: Option<&DatasetHandle>) -> Result<PathBuf> {
+    let start = "`dabble init` starts one.";
+    match (named, dataset.map_or(&[][..], DatasetHandle::projects)) {
+        (Some(path), _) => Project::folder_at(path).ok_or_else(|| {
+            Error::new(format!(
+                "{} is no project: it has no {FILE_NAME}",
+                path.display()
+            ))
+            .hint(start)
+        }),
+        (None, [project]) => Ok(project.clone()),
+        (None, []) => current_project().ok_or_else(|| {
+            Error::new("there is no project here")
+                .hint(format!("name one with -d, or go to its folder. {start}"))
+        }),
+        (None, _) => Err(Error::new("the dataset has several projects").hint("name one with -d.")),
+    }
+}
+
+/// A note on each document that cannot be read. It reads them all.
+pub fn document_warnings(app: &App, dataset: &DatasetHandle) -> Result<Vec<Note>> {
+    Ok(Library::read(dataset, &app.home.isolation, &app.cancel)?.warnings)
 }
 
 /// What `DATA` can be, for the end of a help text.

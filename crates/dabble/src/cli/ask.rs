@@ -95,7 +95,7 @@ impl Ask {
         if self.json && error.kind != ErrorKind::Usage {
             terminal::print_json(&json!({
                 "outcome": "error", "answer": error.message, "result": null, "queries": [], "steps": 0, "run": null,
-                "reading": null, "warnings": [], "charts": [], "suggestions": [], "hint": with_command(error.clone()).hint, "usage": dabble_llm::Usage::default(),
+                "reading": null, "checked": false, "definitions": [], "warnings": [], "charts": [], "suggestions": [], "hint": with_command(error.clone()).hint, "usage": dabble_llm::Usage::default(),
             }))?;
         }
         Err(error)

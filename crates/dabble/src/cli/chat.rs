@@ -2,15 +2,21 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use dabble_agent::{Conversation, Question};
+use dabble_agent::record::{Keeping, Past};
+use dabble_agent::{Conversation, Question, notes};
 use dabble_core::sql::ident;
 use dabble_core::text::some_of;
 use dabble_core::{Error, ErrorKind, Result, create_private};
+use dabble_project::Project;
 use dabble_sources::{Source, hide_secrets};
 use rustyline::error::ReadlineError;
 use rustyline::{Behavior, Config, DefaultEditor};
 
-use super::app::{App, DataArgs, LlmArgs, LoadArgs, SessionArgs, summary, warn_of_displaced};
+use super::app::{
+    App, DataArgs, LlmArgs, LoadArgs, SessionArgs, project_to_change, summary, warn_of_displaced,
+};
+use super::runs::export::write_template;
+use super::runs::keep::keep;
 use super::terminal::{self, PLAIN};
 use super::{Status, inspect, sql, steps};
 use crate::output::Format;
@@ -22,6 +28,9 @@ Type a question; a later one may follow up on it. Or:
   /tables [TABLE]        list the tables, or show one in full
   /sql [SELECT]          run a query, or show the last answer's
   /export FILE [TABLE]   write the last result, or a table, to a file
+  /keep [QUESTION]       add the last answer to the project, as a checked question
+  /note TEXT             add a note to the project, or else to your own notes on the data
+  /report FILE.md        write the conversation as a file for `dabble report`
   /new                   forget the conversation so far
   /help                  show this
   /quit                  leave, as Ctrl-D does
@@ -138,6 +147,15 @@ impl Prompt {
                 sql::show_table(&self.conversation.query(select, &self.app.cancel)?, WAY_OUT)?
             }
             Some(("export", rest)) => self.export(rest)?,
+            Some(("keep", ask)) => self.keep(ask)?,
+            Some(("note", note)) => self.note(note)?,
+            Some(("report", file)) => match &arguments(file)[..] {
+                [file] if file.ends_with(".md") => write_template(
+                    &self.last_run()?.with_earlier(&self.app.home),
+                    Some(file.as_ref()),
+                )?,
+                _ => return Err(Error::new("/report takes one file, which ends in .md")),
+            },
             Some(("new", _)) => self.conversation.start_over()?,
             Some(("help", _)) => terminal::print(PLAIN, HELP)?,
             Some(("quit" | "exit", _)) => return Ok(None),
@@ -180,6 +198,54 @@ impl Prompt {
         ));
         warn_of_displaced(&displaced);
         Ok(())
+    }
+
+    fn last_run(&self) -> Result<Past> {
+        let last = self
+            .conversation
+            .history()
+            .exchanges()?
+            .pop()
+            .and_then(|exchange| exchange.run);
+        Past::read(
+            &self.app.home,
+            &last.ok_or_else(|| {
+                Error::new("no question has been answered yet").hint("ask one first.")
+            })?,
+        )
+    }
+
+    fn keep(&mut self, ask: &str) -> Result<()> {
+        let project = project_to_change(None, Some(self.conversation.context().dataset()))?;
+        let keeping = Keeping {
+            project: &project,
+            ask: Some(ask).filter(|ask| !ask.is_empty()),
+            expects_rows: true,
+        };
+        keep(&self.app, &self.last_run()?, &keeping, &LoadArgs::default())?;
+        self.reload()
+    }
+
+    fn note(&mut self, note: &str) -> Result<()> {
+        let dataset = self.conversation.context().dataset();
+        if dataset.projects().is_empty() {
+            notes::add(&self.app.home, dataset, note)?;
+            terminal::status(&format!(
+                "Added to your own notes on {}, which is no project",
+                dataset.name()
+            ));
+            return Ok(());
+        }
+        let project = Project::open(&project_to_change(None, Some(dataset))?)?;
+        project.add_note(&hide_secrets(note))?;
+        terminal::status(&format!("Added to {}", project.path().display()));
+        self.reload()
+    }
+
+    fn reload(&mut self) -> Result<()> {
+        let mut options = self.app.load_options(&self.load_args);
+        options.live.refresh = false;
+        self.conversation.reload(&options)
     }
 
     fn export(&self, rest: &str) -> Result<()> {

@@ -1,7 +1,8 @@
 use clap::Args;
 use dabble_agent::{Context, Conversation, Llm, notes};
 use dabble_core::Result;
-use dabble_core::text::some_of;
+use dabble_core::text::{count, some_of};
+use dabble_store::DatasetHandle;
 use serde_json::json;
 
 use super::Status;
@@ -24,6 +25,10 @@ impl Inspect {
     pub fn run(self, app: &App) -> Result<Status> {
         if self.json || self.table.is_some() {
             let mut conversation = app.conversation(&self.data, Llm::BUILTIN, None)?;
+            if self.table.is_none() {
+                // So that its notes say which documents cannot be read.
+                conversation.context().library(&app.cancel)?;
+            }
             let output =
                 conversation.call("inspect_data", json!({"table": self.table}), &app.cancel)?;
             if self.json {
@@ -72,8 +77,51 @@ pub fn show_tables(app: &App, context: &Context) -> Result<()> {
         )?;
     }
     let users_notes = notes::read(&app.home, dataset)?;
-    let notes = dataset.notes().iter().map(|note| format!("Note on {note}"));
-    notes
+    let unread = &context.library(&app.cancel)?.warnings;
+    let notes = dataset
+        .notes()
+        .iter()
+        .chain(unread)
+        .map(|note| format!("Note on {note}"));
+    knowledge(dataset)
+        .into_iter()
+        .chain(notes)
         .chain(users_notes.iter().map(|note| format!("Your note: {note}")))
         .try_for_each(|note| terminal::print(PLAIN, &note))
+}
+
+/// A line for each thing that a project says.
+fn knowledge(dataset: &DatasetHandle) -> Vec<String> {
+    let known = dataset.knowledge();
+    let metrics = known
+        .metrics
+        .iter()
+        .map(|metric| format!("Metric {}: {}", metric.name, metric.formula()));
+    let year = known
+        .fiscal_year
+        .map(|year| format!("The fiscal year {year}"));
+    let tables = dataset.tables().iter();
+    let avoided = tables.filter_map(|table| {
+        Some(format!(
+            "Avoided: {}. {}",
+            table.name,
+            table.avoid.as_ref()?
+        ))
+    });
+    let questions = (!known.questions.is_empty()).then(|| {
+        format!(
+            "Checked: {}",
+            count(known.questions.len() as u64, "question")
+        )
+    });
+    let notes = known
+        .notes
+        .iter()
+        .map(|note| format!("The project's note: {note}"));
+    metrics
+        .chain(year)
+        .chain(avoided)
+        .chain(questions)
+        .chain(notes)
+        .collect()
 }

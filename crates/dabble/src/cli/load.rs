@@ -5,7 +5,9 @@ use dabble_core::text::count;
 use dabble_core::{Error, ErrorKind, Result, check_name};
 use serde_json::json;
 
-use super::app::{App, LoadArgs, kinds_of_data, show_notes, summary, tables_with_row_counts};
+use super::app::{
+    App, LoadArgs, document_warnings, kinds_of_data, show_notes, summary, tables_with_row_counts,
+};
 use super::{Status, terminal};
 use crate::output::{Format, table};
 
@@ -59,6 +61,10 @@ impl Load {
             ));
             show_notes(&dataset);
         }
+        let unread = document_warnings(app, &dataset)?;
+        unread
+            .iter()
+            .for_each(|warning| terminal::warning(&warning.to_string()));
         if let Some(out) = &self.out {
             let verb = if out.exists() { "Replaced" } else { "Wrote" };
             app.home.sources.check_not_a_source(&dataset, out)?;
@@ -78,7 +84,7 @@ impl Load {
                 "path": dataset.database().to_string_lossy(),
                 "tables": dataset.tables(),
                 "remote_tables": dataset.remote_tables().iter().map(|table| &table.name).collect::<Vec<_>>(),
-                "notes": dataset.notes(),
+                "notes": ([dataset.notes(), &unread].concat()),
             }))?;
             return Ok(Status::Done);
         }

@@ -7,18 +7,21 @@ mod chat;
 mod datasets;
 mod doctor;
 mod draft;
+mod init;
 mod inspect;
 mod load;
 mod log;
 mod manual;
 mod mcp;
 mod progress;
+mod report;
 mod runs;
 mod serve;
 mod setup;
 mod sql;
 mod steps;
 mod terminal;
+mod test;
 mod tool;
 
 use std::process::ExitCode;
@@ -52,6 +55,9 @@ enum Command {
     Setup(setup::Setup),
     Sql(sql::Sql),
     Inspect(inspect::Inspect),
+    Init(init::Init),
+    Test(test::Test),
+    Report(report::Report),
     Tool(tool::Tool),
     Load(load::Load),
     Datasets(datasets::Datasets),
@@ -117,6 +123,9 @@ fn run(command: Command) -> Result<Status> {
         Command::Setup(command) => command.run(&App::open()?),
         Command::Sql(command) => command.run(&App::open()?),
         Command::Inspect(command) => command.run(&App::open()?),
+        Command::Init(command) => command.run(App::open()?),
+        Command::Test(command) => command.run(&App::open()?),
+        Command::Report(command) => command.run(App::open()?),
         Command::Tool(command) => command.run(&App::open()?),
         Command::Load(command) => command.run(&App::open()?),
         Command::Datasets(command) => command.run(&App::open()?),

@@ -58,13 +58,16 @@ impl Sql {
         let conversation =
             app.conversation(&self.data, Llm::BUILTIN, self.session.session.as_deref())?;
         let sandbox = conversation.context().sandbox();
-        // A fresh load has just shown them.
-        if sandbox.dataset().was_cached() {
-            let catalog = conversation.context().catalog(&app.cancel);
-            for warning in catalog.load_warnings(&select) {
-                terminal::warning(&warning);
-            }
-        }
+        let catalog = conversation.context().catalog(&app.cancel);
+        // A fresh load has just shown its own warnings.
+        let warnings = if sandbox.dataset().was_cached() {
+            catalog.standing_warnings(&select)
+        } else {
+            catalog.broken_rules(&select)
+        };
+        warnings
+            .iter()
+            .for_each(|warning| terminal::warning(warning));
         if format == Format::Table && out.is_none() {
             let rows = sandbox.query(&select, Some(TABLE_ROWS as u64), &app.cancel)?;
             return show_table(&rows, "--format csv gives them all").map(|()| Status::Done);

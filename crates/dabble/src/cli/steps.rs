@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::Status;
 use super::draft::DraftView;
 use super::terminal::{self, BOLD, DIM, PLAIN};
-use crate::output::table;
+use crate::output::{self, table};
 
 const LINE_CHARACTERS: usize = 110;
 const RESULT_ROWS: usize = 40;
@@ -82,6 +82,9 @@ pub fn show_report(report: &Report, result: Option<&Rows>, truncation_hint: &str
     terminal::print(BOLD, &report.answer)?;
     if let Some(reading) = &report.reading {
         terminal::print(PLAIN, &format!("Reading: {reading}"))?;
+    }
+    for line in output::answer::grounds(report) {
+        terminal::print(PLAIN, &line)?;
     }
     if let Some(rows) = result {
         let table = table::render(rows, RESULT_ROWS, terminal::width(), truncation_hint);

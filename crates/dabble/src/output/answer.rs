@@ -2,7 +2,7 @@
 
 use std::io::{BufWriter, Write};
 
-use dabble_agent::Answer;
+use dabble_agent::{Answer, Report};
 use dabble_core::{CancellationToken, Column, Result};
 use dabble_sandbox::Sink;
 use serde_json::{Value, json};
@@ -48,6 +48,8 @@ pub fn write_json(answer: &Answer, out: impl Write, cancel: &CancellationToken) 
         "steps": report.steps,
         "run": report.run,
         "reading": report.reading,
+        "checked": report.checked,
+        "definitions": report.definitions,
         "warnings": report.warnings,
         "charts": report.charts,
         "hint": report.hint,
@@ -56,6 +58,18 @@ pub fn write_json(answer: &Answer, out: impl Write, cancel: &CancellationToken) 
     });
     writeln!(out, ",{}}}", fields(&after))?;
     Ok(out.flush()?)
+}
+
+/// What of a project an answer rests on, a line for each.
+pub fn grounds(report: &Report) -> Vec<String> {
+    let checked = report
+        .checked
+        .then(|| "Checked: the project has approved SQL for this question.".to_owned());
+    let definitions = report
+        .definitions
+        .iter()
+        .map(|used| format!("Definition of {}: {}", used.name, used.text));
+    checked.into_iter().chain(definitions).collect()
 }
 
 /// An object's text without its braces.

@@ -89,6 +89,33 @@ fn prepare(home: &Home, dataset: &DatasetHandle, out: &Path) -> Result<(PathBuf,
     Ok((target, beside))
 }
 
+/// Replaces `out` in one step, once `write` has made the new file. That gets its path, and a folder for its own use.
+pub fn replace_file<T>(
+    home: &Home,
+    dataset: &DatasetHandle,
+    out: &Path,
+    cancel: &CancellationToken,
+    write: impl FnOnce(&Path, &Path) -> Result<T>,
+) -> Result<T> {
+    let (target, beside) = prepare(home, dataset, out)?;
+    let staged = beside.path().join("staged");
+    let written = write(&staged, beside.path()).map_err(|error| match error.kind {
+        ErrorKind::DiskFull => Error::new("the disk is full")
+            .hint("free some space, there or in DABBLE_HOME.")
+            .writing(out),
+        _ => error,
+    })?;
+    stop_if_cancelled(cancel)?;
+    let publish = || {
+        File::open(&staged)?.sync_data()?;
+        target.metadata().map_or(Ok(()), |old| {
+            fs::set_permissions(&staged, old.permissions())
+        })?;
+        fs::rename(&staged, &target)
+    };
+    publish().writing(out).map(|()| written)
+}
+
 impl<'a> Export<'a> {
     pub fn new(
         home: &'a Home,
@@ -112,25 +139,13 @@ impl<'a> Export<'a> {
             let stream = File::options().append(true).open(out).writing(out)?;
             return self.write_stream(&stream, stream.is_terminal());
         }
-        let (target, beside) = prepare(self.home, self.sandbox.dataset(), out)?;
-        let staged = beside.path().join("staged");
-        let written = self
-            .stage(&staged, beside.path())
-            .map_err(|error| match error.kind {
-                ErrorKind::DiskFull => Error::new("the disk is full")
-                    .hint("free some space, there or in DABBLE_HOME.")
-                    .writing(out),
-                _ => error,
-            })?;
-        stop_if_cancelled(self.cancel)?;
-        let publish = || {
-            File::open(&staged)?.sync_data()?;
-            target.metadata().map_or(Ok(()), |old| {
-                fs::set_permissions(&staged, old.permissions())
-            })?;
-            fs::rename(&staged, &target)
-        };
-        publish().writing(out).map(|()| written)
+        replace_file(
+            self.home,
+            self.sandbox.dataset(),
+            out,
+            self.cancel,
+            |file, folder| self.stage(file, folder),
+        )
     }
 
     pub fn write_stream(&self, mut out: impl Write, is_terminal: bool) -> Result<Written> {

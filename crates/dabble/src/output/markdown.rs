@@ -4,6 +4,7 @@
 //! leads anywhere: HTML stays text, and a link or an image shows its words and its address.
 
 use dabble_agent::{Outcome, Report};
+use dabble_core::text::{one_line, visible};
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde_json::{Value, json};
 
@@ -22,7 +23,38 @@ struct Open {
 /// None unless a model wrote it: the built-in planner's answers and our own errors hold values as they are.
 pub fn answer(planner: &str, report: &Report) -> Option<Value> {
     let is_prose = matches!(report.outcome, Outcome::Answered | Outcome::Declined);
-    (is_prose && !["builtin", "stub"].contains(&planner)).then(|| tree(&report.answer))
+    (is_prose && !report.checked && !["builtin", "stub"].contains(&planner))
+        .then(|| tree(&report.answer))
+}
+
+/// Text that stays text wherever it is put into Markdown, on one line.
+pub fn escape(text: &str) -> String {
+    let text = visible(&one_line(text), &[]);
+    let mut escaped = String::new();
+    for (at, c) in text.char_indices() {
+        let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
+        // These start a list or a heading, but only at the start of a line.
+        let starts_block = match c {
+            '-' | '+' | '=' => at == 0 && !after.starts_with(|c: char| c.is_ascii_digit()),
+            '.' | ')' => {
+                before.bytes().all(|byte| byte.is_ascii_digit())
+                    && !after.starts_with(|c: char| c != ' ')
+            }
+            _ => false,
+        };
+        if starts_block || "\\`*_[]<>|&#~{".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
+
+/// A fenced block that its content cannot close.
+pub fn fenced(info: &str, content: &str) -> String {
+    let longest = content.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{info}\n{}\n{fence}", content.trim_end())
 }
 
 fn tree(markdown: &str) -> Value {

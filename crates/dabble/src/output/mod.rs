@@ -4,11 +4,12 @@ pub mod advice;
 pub mod answer;
 pub mod board;
 pub mod export;
+pub mod html;
 pub mod markdown;
 pub mod run;
 pub mod table;
 mod text;
-mod xlsx;
+pub mod xlsx;
 
 pub use text::{TextWriter, json_text};
 

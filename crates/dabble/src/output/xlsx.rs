@@ -1,4 +1,4 @@
-//! A result as an Excel workbook. What Excel would change is written as text, and noted.
+//! Results as an Excel workbook. What Excel would change is written as text, and noted.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -18,18 +18,23 @@ const SHEET_ROWS: u64 = 1_048_575;
 const MAX_COLUMNS: usize = 16_384;
 const CELL_CHARACTERS: usize = 32_767;
 const EXACT_DIGITS: usize = 15;
+const NAME_CHARACTERS: usize = 31;
 /// Columns are made wide enough for this many first rows.
 const MEASURED_ROWS: u64 = 200;
 
 pub struct Xlsx {
     workbook: Workbook,
+    /// The fields from here to `changes` are about the result that is being written.
+    name: Option<String>,
     columns: Vec<SheetColumn>,
+    first_sheet: usize,
     sheets: usize,
     rows: u64,
+    changes: BTreeMap<(usize, Change), u64>,
     /// About how much XML has been written.
     bytes: u64,
     literal: Format,
-    changes: BTreeMap<(usize, Change), u64>,
+    notes: Vec<String>,
 }
 
 struct SheetColumn {
@@ -65,7 +70,10 @@ impl Xlsx {
         let literal = Format::new().set_quote_prefix();
         Ok(Self {
             workbook,
+            name: None,
             columns: Vec::new(),
+            first_sheet: 0,
+            notes: Vec::new(),
             sheets: 0,
             rows: 0,
             bytes: 0,
@@ -74,19 +82,30 @@ impl Xlsx {
         })
     }
 
+    /// Gives the next result sheets of its own, under this name.
+    pub fn start_result(&mut self, name: &str) -> Result<()> {
+        self.end_result()?;
+        self.name = Some(name.to_owned());
+        Ok(())
+    }
+
     /// Writes the workbook, and returns what a user should know about it.
     pub fn finish(mut self, out: impl Write + Send) -> Result<Vec<String>> {
-        for sheet in self.workbook.worksheets_mut() {
+        self.end_result()?;
+        // Not every program reads ZIP64, so it is kept for the sheets that may need it.
+        self.workbook.use_zip_large_file(self.bytes > 1 << 30);
+        spooling(|| self.workbook.save_to_writer(out).map_err(failure))?;
+        Ok(self.notes)
+    }
+
+    fn end_result(&mut self) -> Result<()> {
+        for sheet in &mut self.workbook.worksheets_mut()[self.first_sheet..] {
             for (index, column) in (0..).zip(&self.columns) {
                 sheet
                     .set_column_width(index, column.width.clamp(8, 60) as f64 + 2.0)
                     .map_err(failure)?;
             }
         }
-        // Not every program reads ZIP64, so it is kept for the sheets that may need it.
-        self.workbook.use_zip_large_file(self.bytes > 1 << 30);
-        spooling(|| self.workbook.save_to_writer(out).map_err(failure))?;
-
         let changes = self.changes.iter().map(|(&(column, change), &cells)| {
             format!(
                 "column {} has {}",
@@ -101,11 +120,42 @@ impl Xlsx {
                 self.sheets
             )
         });
-        Ok(overflow.into_iter().chain(changes).collect())
+        let about = self
+            .name
+            .as_ref()
+            .map(|name| format!("{name}: "))
+            .unwrap_or_default();
+        self.notes.extend(
+            overflow
+                .into_iter()
+                .chain(changes)
+                .map(|note| format!("{about}{note}")),
+        );
+        self.first_sheet += std::mem::take(&mut self.sheets);
+        self.rows = 0;
+        self.changes.clear();
+        Ok(())
+    }
+
+    /// A name that Excel would refuse, or that is taken, is cut and numbered.
+    fn sheet_name(&mut self) -> Option<String> {
+        let name = self.name.clone()?;
+        let is_usable = name.len() <= NAME_CHARACTERS
+            && !name.eq_ignore_ascii_case("history")
+            && self.workbook.worksheet_from_name(&name).is_err();
+        let number = self.first_sheet + self.sheets + 1;
+        Some(if is_usable {
+            name
+        } else {
+            format!("{name:.23} ({number})")
+        })
     }
 
     fn start_sheet(&mut self) -> Result<(), XlsxError> {
+        let name = self.sheet_name();
         let sheet = self.workbook.add_worksheet_with_constant_memory()?;
+        name.map(|name| sheet.set_name(name).map(drop))
+            .transpose()?;
         self.sheets += 1;
         let bold = Format::new().set_bold();
         for (index, column) in (0..).zip(&self.columns) {
@@ -122,7 +172,7 @@ impl Xlsx {
         self.rows += 1;
         let sheet = self
             .workbook
-            .worksheet_from_index(self.sheets - 1)
+            .worksheet_from_index(self.first_sheet + self.sheets - 1)
             .map_err(failure)?;
         for (index, (cell, column)) in cells.iter().zip(&mut self.columns).enumerate() {
             let Some(text) = as_text(cell) else { continue };

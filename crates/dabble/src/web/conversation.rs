@@ -202,6 +202,7 @@ impl RunMessages {
             "hint": report.hint,
             "suggestions": report.suggestions,
             "reading": report.reading,
+            "grounds": crate::output::answer::grounds(report),
             "warnings": report.warnings,
             "sql": sql,
             "saved": before.iter().filter(|query| query.save_as.is_some()).collect::<Vec<_>>(),

@@ -165,6 +165,17 @@ fn safe_path(name: &str) -> Result<PathBuf> {
                 .hint("upload the databases that it lists, or start the server with --dab-root."),
         );
     }
+    // It could name the server's connections.
+    if path
+        .iter()
+        .any(|part| part.eq_ignore_ascii_case(dabble_project::FILE_NAME))
+    {
+        return Err(
+            Error::of(ErrorKind::Refused, "a dabble.toml cannot be uploaded").hint(
+                "upload its data alone, or start the server with -d and the project's folder.",
+            ),
+        );
+    }
     Ok(path)
 }
 

@@ -172,6 +172,7 @@ impl Attempt<'_> {
     fn concluded(&self, text: String, statement: Statement, step: u32, rows: &Rows) -> Conclusion {
         Conclusion {
             warnings: statement.warnings,
+            metrics: Some(statement.metrics),
             ..conclusion(
                 if self.stands_alone {
                     text + &every_row(rows)
@@ -213,7 +214,7 @@ impl Attempt<'_> {
 }
 
 /// A line for each row, with every digit, for a reader who is not shown the table.
-fn every_row(result: &Rows) -> String {
+pub(super) fn every_row(result: &Rows) -> String {
     let line = |row: &Vec<Value>| {
         Vec::from_iter(row.iter().map(|cell| as_text(cell).unwrap_or_default())).join(", ")
     };

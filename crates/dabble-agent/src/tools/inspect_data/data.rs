@@ -145,7 +145,7 @@ impl TableData {
             description: self.description,
             primary_key: self.primary_key,
             foreign_keys: self.foreign_keys,
-            derived: false,
+            ..Table::default()
         }
     }
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::arguments::given;
 use super::{Output, Tool};
-use crate::{Context, Turn, notes, overview, remote, view};
+use crate::{Context, Turn, briefing, overview, remote, view};
 
 /// Shows a table in full: each column's values and formats, and sample rows.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -61,7 +61,7 @@ fn all(context: &Context, turn: &Turn) -> Result<Output<InspectionData>> {
     let bytes = context.max_tool_output_bytes();
     // Our own planners have this in their first message.
     let briefing = if context.policy.has_external_planner {
-        briefing(context, bytes * 2 / 3)?
+        introduction(context, bytes * 2 / 3, turn)?
     } else {
         String::new()
     };
@@ -78,19 +78,18 @@ fn all(context: &Context, turn: &Turn) -> Result<Output<InspectionData>> {
         }),
         tables,
         families: Some(catalog.families().iter().map(FamilyData::from).collect()),
-        notes: Some(dataset.notes().to_vec()),
+        notes: Some([dataset.notes(), context.unread_documents()].concat()),
         sample: None,
     };
     // Only the text has the user's notes, and what the columns hold.
     Ok(Output::new(text.clone(), data).showing("summary", text))
 }
 
-/// The user's notes, the named connections and the description, in at most `bytes`.
-fn briefing(context: &Context, bytes: usize) -> Result<String> {
+/// What people wrote, the named connections and the description, in at most `bytes`.
+fn introduction(context: &Context, bytes: usize, turn: &Turn) -> Result<String> {
     const CUT: &str =
         "…\nCut: the rest of the description, which `dabble inspect --json` prints.\n";
-    let notes = notes::read(context.home(), context.dataset())?;
-    let mut lines: Vec<_> = view::labelled("The user's note", &notes).collect();
+    let mut lines = briefing::for_outside(context, bytes, &turn.cancel)?;
     let connections: Vec<_> = context.home().sources.connections().names().collect();
     if !connections.is_empty() {
         lines.push(format!(

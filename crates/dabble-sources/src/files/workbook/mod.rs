@@ -4,6 +4,7 @@ mod cells;
 mod copy;
 mod ods;
 mod package;
+mod readme;
 mod xlsx;
 
 use std::collections::HashMap;
@@ -55,7 +56,7 @@ pub(super) fn open(
     let mut sheets = Vec::new();
     for name in names {
         let tables = workbook
-            .tables_of(&name, part, job)
+            .tables_of(&name, part, loader)
             .map_err(|error| error.at(format!("in {name:?}")))?;
         if tables.is_empty() {
             loader.note(format!("sheet {name:?} of {label} is empty"));
@@ -180,8 +181,9 @@ impl Workbook {
         &mut self,
         sheet: &str,
         part: &Part,
-        job: &Job<'_>,
+        loader: &mut Loader<'_>,
     ) -> Result<Vec<FileTable<Grid>>> {
+        let job = loader.job();
         let Structure {
             merges,
             hidden_rows,
@@ -194,6 +196,9 @@ impl Workbook {
         let width = copy.finish(&mut notes)?;
         if width == 0 {
             return Ok(Vec::new());
+        }
+        if let Some(document) = readme::of_sheet(&part.label(), sheet, &path) {
+            loader.add_readme_sheet(document);
         }
         let mut tables = grid::of_sheet(
             Sheet {

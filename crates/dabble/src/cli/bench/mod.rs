@@ -3,7 +3,7 @@
 mod board;
 mod dab;
 mod pkdd;
-mod report;
+pub mod report;
 mod score;
 
 use std::path::PathBuf;
@@ -33,9 +33,9 @@ enum Action {
 }
 
 #[derive(Args)]
-struct RunArgs {
+pub struct RunArgs {
     #[command(flatten)]
-    llm: LlmArgs,
+    pub llm: LlmArgs,
     /// Runs of each question, each in a fresh context
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = iterations())]
     iterations: u32,
@@ -47,7 +47,7 @@ struct RunArgs {
     fresh: bool,
     /// Print the results as one JSON object
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
 #[derive(Args)]
@@ -72,14 +72,12 @@ impl Bench {
 }
 
 impl RunArgs {
-    /// Runs a tier, and reports on it as it goes and at the end.
-    fn run(
+    pub fn bench<'a>(
         &self,
-        app: &App,
-        tier: Tier,
-        run: impl FnOnce(&dabble_bench::Bench<'_>) -> Result<Run>,
-    ) -> Result<Status> {
-        let run = run(&dabble_bench::Bench {
+        app: &'a App,
+        on_progress: &'a (dyn Fn(Progress<'_>) + Sync),
+    ) -> Result<dabble_bench::Bench<'a>> {
+        Ok(dabble_bench::Bench {
             home: &app.home,
             llm: app.llm(&self.llm)?,
             commit: COMMIT,
@@ -87,8 +85,19 @@ impl RunArgs {
             jobs: self.jobs.into(),
             fresh: self.fresh,
             cancel: &app.cancel,
-            on_progress: &|progress: Progress<'_>| report::progress(tier, progress, self.json),
-        })?;
+            on_progress,
+        })
+    }
+
+    /// Runs a tier, and reports on it as it goes and at the end.
+    fn run(
+        &self,
+        app: &App,
+        tier: Tier,
+        run: impl FnOnce(&dabble_bench::Bench<'_>) -> Result<Run>,
+    ) -> Result<Status> {
+        let on_progress = |progress: Progress<'_>| report::progress(tier, progress, self.json);
+        let run = run(&self.bench(app, &on_progress)?)?;
         if self.json {
             report::print_json(&run)
         } else {

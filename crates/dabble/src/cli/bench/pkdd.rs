@@ -1,6 +1,7 @@
 use clap::Args;
 use dabble_bench::{Tier, pkdd};
 use dabble_core::Result;
+use dabble_sources::Source;
 use serde_json::json;
 
 use super::RunArgs;
@@ -32,7 +33,13 @@ impl Pkdd {
         self.load_args.run(app, Tier::Pkdd, |bench| {
             pkdd::run(
                 bench,
-                &app.load(self.data.as_slice(), &LoadArgs::default())?,
+                &match &self.data {
+                    Some(data) => app.load(std::slice::from_ref(data), &LoadArgs::default())?,
+                    None => app.home.load_sources(
+                        &[Source::bundled()],
+                        &app.load_options(&LoadArgs::default()),
+                    )?,
+                },
                 &self.queries,
             )
         })

@@ -229,6 +229,7 @@ fn label(tier: Tier) -> &'static str {
     match tier {
         Tier::Dab => "DAB",
         Tier::Pkdd => "PKDD",
+        Tier::Project => "Project",
     }
 }
 

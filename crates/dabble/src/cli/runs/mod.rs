@@ -1,4 +1,5 @@
-mod export;
+pub mod export;
+pub mod keep;
 mod replay;
 
 use clap::{Args, Subcommand};
@@ -13,7 +14,7 @@ use super::{Status, steps};
 use crate::output::run::{self, outcome_name};
 use crate::output::table;
 
-/// List past runs, or show, replay or export one
+/// List past runs, or show, replay, export or keep one
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true)]
 pub struct Runs {
@@ -39,6 +40,7 @@ enum Action {
     },
     Replay(replay::Replay),
     Export(export::Export),
+    Keep(keep::Keep),
 }
 
 #[derive(Args)]
@@ -57,6 +59,7 @@ impl Runs {
             }
             Some(Action::Replay(replay)) => return replay.run(app),
             Some(Action::Export(export)) => export.run(app)?,
+            Some(Action::Keep(keep)) => keep.run(app)?,
         }
         Ok(Status::Done)
     }

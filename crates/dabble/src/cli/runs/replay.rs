@@ -27,6 +27,9 @@ pub struct Replay {
     data: Vec<String>,
     #[command(flatten)]
     load_args: LoadArgs,
+    /// Exit with 1 if a result changed
+    #[arg(long)]
+    check: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -83,7 +86,7 @@ impl Replay {
                 &format!("Of {}: {counts}.", count(all.len() as u64, "result")),
             )?;
         }
-        Ok(if failed > 0 {
+        Ok(if failed > 0 || (self.check && changed > 0) {
             Status::Failed
         } else {
             Status::Done

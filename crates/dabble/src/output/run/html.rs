@@ -1,16 +1,16 @@
-//! A run as one HTML file, which has no script and loads nothing. All text goes through `escape`.
+//! A run as one HTML file.
 
 use dabble_agent::Report;
 use dabble_agent::record::{Past, PastStep};
-use dabble_core::text::{count, shorten, visible};
+use dabble_core::text::count;
 use dabble_sandbox::{Rows, as_text, for_reading};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 use super::{MARK, UNFINISHED, about, gist};
-use crate::output::markdown;
+use crate::output::html::{element, escape, page, text};
+use crate::output::{answer, markdown};
 
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 const STYLE: &str = include_str!("report.css");
 
 pub fn report(past: &Past) -> String {
@@ -26,13 +26,11 @@ pub fn report(past: &Past) -> String {
         body.push(text("h2", "Steps"));
         body.extend(past.steps.iter().map(step));
     }
-    format!(
-        "<!doctype html>\n<!-- {MARK} export -->\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
-         <meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n{}\n<style>\n{STYLE}</style>\n\
-         </head>\n<body>\n{}\n</body>\n</html>\n",
-        text("title", &shorten(&past.question, 100)),
-        body.join("\n"),
+    page(
+        &format!("{MARK} export"),
+        &past.question,
+        STYLE,
+        &body.join("\n"),
     )
 }
 
@@ -50,6 +48,7 @@ fn answer(past: &Past, report: &Report) -> Vec<String> {
             .iter()
             .map(|reading| text("p", &format!("Reading: {reading}"))),
     );
+    parts.extend(answer::grounds(report).iter().map(|line| text("p", line)));
     parts.extend(
         report
             .hint
@@ -152,24 +151,4 @@ fn step(step: &PastStep) -> String {
         "details",
         &(element("summary", &summary) + &text("pre", &call) + &text("pre", &step.text)),
     )
-}
-
-/// `opening` is a tag with its attributes.
-fn element(opening: &str, html: &str) -> String {
-    format!(
-        "<{opening}>{html}</{}>",
-        opening.split(' ').next().unwrap_or_default()
-    )
-}
-
-fn text(opening: &str, text: &str) -> String {
-    element(opening, &escape(text))
-}
-
-fn escape(text: &str) -> String {
-    let text = visible(&text.replace("\r\n", "\n"), &['\n', '\t']);
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;")
 }

@@ -1,6 +1,7 @@
 //! A past run as a document.
 
 pub mod html;
+pub mod report;
 pub mod script;
 
 use dabble_agent::Outcome;

@@ -32,7 +32,7 @@ const TAGS = /** @type {const} */ ([
  * @returns {HTMLElement[]}
  */
 export function answer(finished, again) {
-  const { outcome, text, hint, reading, warnings, sql, table, saved, charts } = finished;
+  const { outcome, text, hint, reading, grounds, warnings, sql, table, saved, charts } = finished;
   if (outcome === "stopped") return [element("div", "stopped", icon("stop"), "Stopped", again)];
   if (outcome === "declined") {
     const way = hint !== null && element("p", "", ...advice(hint));
@@ -42,6 +42,7 @@ export function answer(finished, again) {
   return [
     prose(finished),
     reading !== null && element("p", "reading", element("strong", "", "Reading: "), reading),
+    ...grounds.map((line) => element("p", "reading", line)),
     ...warnings.map((warning) => notice("warning", ...worded(warning))),
     ...charts.map(chart),
     sql !== null && table !== null && result({ sql, table, saved }),

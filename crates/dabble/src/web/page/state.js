@@ -19,7 +19,8 @@
  * @typedef {string | [string, ...unknown[]]} Markup
  * @typedef {"answered" | "declined" | "budget" | "stopped" | "outage" | "error"} Outcome
  * @typedef {{is: "finished", outcome: Outcome, text: string, markdown: Markup[] | null, hint: string | null,
- *   reading: string | null, warnings: string[], sql: string | null, saved: {sql: string, save_as: string, on?: string}[],
+ *   reading: string | null, grounds: string[], warnings: string[], sql: string | null,
+ *   saved: {sql: string, save_as: string, on?: string}[],
  *   table: Rows | null, charts: {svg: string, title: string}[], millis: number, tokens: number}} Finished
  * @typedef {{is: "started", run: string, at: string, question: string, planner: string, dataset: string}} Started
  * @typedef {{is: "called", tool: string, arguments: [string, string][]}} Called

@@ -8,7 +8,7 @@ use serde_json::Value;
 const EXTRA_COLUMNS: usize = 3;
 
 /// `Err` says how they differ.
-pub(super) fn tables(expected: &Rows, given: &Rows, ordered: bool) -> Result<(), String> {
+pub(crate) fn tables(expected: &Rows, given: &Rows, ordered: bool) -> Result<(), String> {
     let wanted = expected.columns.len();
     let width = given.columns.len();
     if given.total != expected.total {

@@ -1,0 +1,114 @@
+//! Loads sources, any of which may be a project, and gives the dataset what is known about it.
+
+use std::cell::OnceCell;
+use std::path::Path;
+
+use dabble_core::text::fingerprint;
+use dabble_core::{Affects, CancellationToken, Error, ErrorKind, Note, Result, write_json};
+use dabble_sandbox::{Rows, Sandbox};
+use dabble_sources::{Source, Sources};
+use dabble_store::{DatasetHandle, LoadOptions};
+
+use crate::teach::Lesson;
+use crate::{Project, dictionary, documents};
+
+pub type OpenSandbox<'a> = &'a dyn Fn(&DatasetHandle) -> Result<Sandbox>;
+
+/// Answers the few queries that knowledge needs. They are kept beside the dataset, so that a later load starts no worker.
+pub(crate) struct Lookup<'a> {
+    dataset: &'a DatasetHandle,
+    open: OpenSandbox<'a>,
+    sandbox: OnceCell<Result<Sandbox>>,
+    cancel: &'a CancellationToken,
+}
+
+pub fn load(
+    sources: &Sources,
+    given: &[Source],
+    options: &LoadOptions,
+    open: OpenSandbox<'_>,
+) -> Result<DatasetHandle> {
+    let mut projects = Vec::<Project>::new();
+    let mut expanded = Vec::new();
+    for source in given {
+        match sources
+            .path_of(source)
+            .and_then(|path| Project::folder_at(&path))
+        {
+            None => expanded.push(source.clone()),
+            Some(folder) if projects.iter().any(|known| known.folder.path == folder) => {}
+            Some(folder) => {
+                check_is_bare(source, &folder)?;
+                let project = Project::open(&folder)?;
+                expanded.extend(project.sources(sources.connections())?);
+                projects.push(project);
+            }
+        }
+    }
+    let dataset = sources.load(&expanded, options)?;
+    let lookup = Lookup {
+        dataset: &dataset,
+        open,
+        sandbox: OnceCell::new(),
+        cancel: &options.cancel,
+    };
+    let mut lesson = Lesson::new(&dataset, &lookup);
+
+    // A saved dataset must open whatever has become of the project that it was made from.
+    let named = projects.len();
+    for folder in dataset.projects() {
+        if !projects.iter().any(|known| known.folder.path == *folder) {
+            let opened = Project::open(folder)
+                .and_then(|project| lesson.clone().learn(&project).map(|()| project));
+            match opened {
+                Ok(project) => projects.insert(projects.len() - named, project),
+                Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
+                Err(error) => lesson.notes.push(Note::warning(
+                    dataset.name(),
+                    format!("its project's definitions are not used: {error}"),
+                    Affects::Source,
+                )),
+            }
+        }
+    }
+
+    // What a project says comes last, and so overrules a dictionary.
+    let files = documents::find(sources, &dataset, &projects, &mut lesson)?;
+    dictionary::read_all(&files, &mut lesson)?;
+    for project in &projects {
+        lesson.learn(project)?;
+    }
+    Ok(lesson.finish())
+}
+
+fn check_is_bare(source: &Source, folder: &Path) -> Result<()> {
+    if source.is_bare() {
+        return Ok(());
+    }
+    let message = format!(
+        "{} is a project, so it takes no alias and no options",
+        folder.display()
+    );
+    Err(Error::of(ErrorKind::Usage, message)
+        .hint("its tables keep their names. Give an option after its source's path, under [sources] in dabble.toml."))
+}
+
+impl Lookup<'_> {
+    pub fn rows(&self, sql: &str) -> Result<Rows> {
+        let file = self
+            .dataset
+            .folder()
+            .join(format!("lookups/{}.json", fingerprint(sql, 24)));
+        let kept = std::fs::read(&file).ok();
+        if let Some(rows) = kept.and_then(|json| serde_json::from_slice(&json).ok()) {
+            return Ok(rows);
+        }
+        let sandbox = self.sandbox.get_or_init(|| (self.open)(self.dataset));
+        let rows = sandbox
+            .as_ref()
+            .map_err(Clone::clone)?
+            .query(sql, None, self.cancel)?;
+        _ = write_json(&file, &rows);
+        Ok(rows)
+    }
+}

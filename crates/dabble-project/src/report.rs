@@ -1,0 +1,288 @@
+//! A report file: Markdown with queries, charts and `{{ NAME.column }}` values. This reads it, and runs nothing.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+
+use dabble_core::files::read_text;
+use dabble_core::knowledge::Line;
+use dabble_core::text::{bytes, shorten};
+use dabble_core::{At, Error, ErrorKind, Result, sql};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+use serde::Deserialize;
+use serde_json::Value;
+
+/// Near the start of every rendered report, so that none is taken for a document.
+pub const MARK: &str = "Made by dabble report";
+pub const MARKDOWN: Options = Options::ENABLE_TABLES
+    .union(Options::ENABLE_STRIKETHROUGH)
+    .union(Options::ENABLE_YAML_STYLE_METADATA_BLOCKS);
+const MAX_BYTES: u64 = 8 << 20;
+
+#[derive(Debug)]
+pub struct Template {
+    pub text: String,
+    /// The defaults of its parameters. `None` is NULL.
+    pub params: BTreeMap<String, Option<String>>,
+    /// In the order of the text.
+    pub parts: Vec<Part>,
+}
+
+/// A stretch of the text that something else takes the place of.
+#[derive(Debug)]
+pub struct Part {
+    pub span: Range<usize>,
+    pub line: Line,
+    pub kind: PartKind,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum PartKind {
+    FrontMatter,
+    Query {
+        name: String,
+        sql: String,
+        is_hidden: bool,
+    },
+    /// The arguments of `plot`.
+    Chart(Value),
+    Cell {
+        query: String,
+        column: String,
+    },
+    Param(String),
+}
+
+#[derive(Default, Deserialize)]
+struct FrontMatter {
+    #[serde(default)]
+    params: BTreeMap<String, Option<String>>,
+}
+
+/// Whether some text is a report: one to be run, or one that dabble wrote.
+pub(crate) fn is_report(text: &str) -> bool {
+    let opens_block = |line: &str| {
+        let info = line
+            .trim_start()
+            .strip_prefix("```")
+            .map(|rest| rest.trim_start_matches('`'));
+        matches!(
+            Vec::from_iter(info.unwrap_or_default().split_whitespace())[..],
+            ["sql", _, ..] | ["chart"]
+        )
+    };
+    text.contains(MARK) || text.contains("<!-- Exported by dabble") || text.lines().any(opens_block)
+}
+
+impl Template {
+    pub fn read(path: &Path) -> Result<Self> {
+        if path.metadata().reading(path)?.len() > MAX_BYTES {
+            let message = format!("it is larger than the limit of {}", bytes(MAX_BYTES));
+            return Err(Error::of(ErrorKind::Limit, message)
+                .hint("a report is Markdown; data is named with -d.")
+                .reading(path));
+        }
+        Self::parse(&read_text(path).reading(path)?, path)
+    }
+
+    fn parse(text: &str, path: &Path) -> Result<Self> {
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let line_ends: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
+        let line_of = |at: usize| Line {
+            file: path.to_owned(),
+            number: line_ends.partition_point(|end| *end < at) + 1,
+        };
+        let mut params = BTreeMap::new();
+        let mut parts = Vec::new();
+        // Code and comments hold no values.
+        let mut verbatim = Vec::new();
+        let mut events = Parser::new_ext(&text, MARKDOWN).into_offset_iter();
+        while let Some((event, span)) = events.next() {
+            let line = line_of(span.start);
+            let mut content = || {
+                let inside = events.by_ref().take_while(|(event, _)| {
+                    !matches!(
+                        event,
+                        Event::End(TagEnd::CodeBlock | TagEnd::MetadataBlock(_))
+                    )
+                });
+                inside
+                    .filter_map(|(event, _)| {
+                        if let Event::Text(text) = event {
+                            Some(text.into_string())
+                        } else {
+                            None
+                        }
+                    })
+                    .collect::<String>()
+            };
+            let kind = match event {
+                Event::Start(Tag::MetadataBlock(_)) => {
+                    params = front_matter(&content())
+                        .map_err(|error| line.blame(error))?
+                        .params;
+                    Some(PartKind::FrontMatter)
+                }
+                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))) => {
+                    block(&info, &content()).map_err(|error| line.blame(error))?
+                }
+                Event::Start(Tag::CodeBlock(_)) | Event::Code(_) => None,
+                Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_)
+                    if text[span.clone()].trim_start().starts_with("<!--") =>
+                {
+                    None
+                }
+                _ => continue,
+            };
+            verbatim.push(span.clone());
+            parts.extend(kind.map(|kind| Part { span, line, kind }));
+        }
+        for span in placeholders(&text)
+            .filter(|found| !verbatim.iter().any(|span| span.contains(&found.start)))
+        {
+            let line = line_of(span.start);
+            let kind = placeholder(&text[span.clone()]).map_err(|error| line.blame(error))?;
+            parts.push(Part { span, line, kind });
+        }
+        parts.sort_by_key(|part| part.span.start);
+        check_names(&parts)?;
+        Ok(Self {
+            text,
+            params,
+            parts,
+        })
+    }
+}
+
+fn front_matter(yaml: &str) -> Result<FrontMatter> {
+    serde_norway::from_str::<Option<FrontMatter>>(yaml)
+        .map(Option::unwrap_or_default)
+        .map_err(|error| {
+            Error::new(format!("the front matter cannot be read: {error}"))
+                .hint("under `params:`, write a line such as `  month: 2025-01` for each default.")
+        })
+}
+
+/// `None` for a block that is only code to show.
+fn block(info: &str, content: &str) -> Result<Option<PartKind>> {
+    let info = info.to_lowercase();
+    match Vec::from_iter(info.split_whitespace())[..] {
+        ["chart"] => match serde_json::from_str::<Value>(content) {
+            Ok(arguments) if arguments.is_object() => Ok(Some(PartKind::Chart(arguments))),
+            other => {
+                let cause = other.err().map_or("it is no object".to_owned(), |error| error.to_string());
+                Err(Error::new(format!("the chart is not valid JSON: {cause}"))
+                    .hint(r#"write it as {"sql": "FROM NAME", "kind": "bar", "x": "COLUMN", "y": "COLUMN"}."#))
+            }
+        },
+        ["sql", name] | ["sql", name, "hide"] if sql::is_identifier(name) && name != "hide" => Ok(Some(PartKind::Query {
+            name: name.to_owned(),
+            sql: content.trim().to_owned(),
+            is_hidden: info.split_whitespace().count() == 3,
+        })),
+        ["sql" | "chart", _, ..] => Err(Error::new(format!("a block cannot start with `{}`", shorten(&info, 100)))
+            .hint("write `sql NAME`, `sql NAME hide` or `chart`, with only letters, digits and `_` in the name.")),
+        _ => Ok(None),
+    }
+}
+
+/// Each `{{ ... }}`, to the end of its line if it is never closed. A backslash before it makes it text.
+pub fn placeholders(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut from = 0;
+    text.match_indices("{{").filter_map(move |(start, _)| {
+        if start < from || text[..start].ends_with('\\') {
+            return None;
+        }
+        let line = text[start..].lines().next().unwrap_or_default();
+        from = start + line.find("}}").map_or(line.len(), |end| end + 2);
+        Some(start..from)
+    })
+}
+
+pub fn placeholder(written: &str) -> Result<PartKind> {
+    let inner = written[2..].strip_suffix("}}").unwrap_or_default().trim();
+    match (inner.strip_prefix('$'), inner.split_once('.')) {
+        (Some(name), _) => Ok(PartKind::Param(name.to_owned())),
+        (_, Some((query, column))) => Ok(PartKind::Cell { query: query.to_lowercase(), column: column.trim_matches('"').to_owned() }),
+        _ => Err(Error::new(format!("{} names no value", shorten(written, 100)))
+            .hint("write {{ NAME.column }} or {{ $param }}, or put a backslash before the braces to show them.")),
+    }
+}
+
+fn check_names(parts: &[Part]) -> Result<()> {
+    let mut lines = BTreeMap::new();
+    for part in parts {
+        if let PartKind::Query { name, .. } = &part.kind
+            && let Some(other) = lines.insert(name, part.line.number)
+        {
+            let error = Error::new(format!("the query at line {other} is called {name} too"))
+                .hint("give each query a name of its own.");
+            return Err(part.line.blame(error));
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Template> {
+        Template::parse(text, Path::new("r.md"))
+    }
+
+    #[test]
+    fn values_are_found_in_prose_but_not_in_code_or_comments() {
+        let text = "---\r\nparams:\r\n  zip: 01234\r\n  month:\r\n---\r\n# {{ $zip }} `{{ a.b }}` \\{{ c }}\r\n\r\n<!-- {{ d }} -->\r\n\r\n\
+            ```SQL Top hide\r\nSELECT '{{ e }}'\r\n```\r\n```sql\r\nSELECT 2\r\n```\r\n*{{top.\"Net total\"}}*";
+        let template = parse(text).unwrap();
+        assert_eq!(
+            Vec::from_iter(template.params),
+            [("month".into(), None), ("zip".into(), Some("01234".into()))]
+        );
+        let query = PartKind::Query {
+            name: "top".into(),
+            sql: "SELECT '{{ e }}'".into(),
+            is_hidden: true,
+        };
+        let cell = PartKind::Cell {
+            query: "top".into(),
+            column: "Net total".into(),
+        };
+        assert_eq!(
+            Vec::from_iter(
+                template
+                    .parts
+                    .into_iter()
+                    .map(|part| (part.line.number, part.kind))
+            ),
+            [
+                (1, PartKind::FrontMatter),
+                (6, PartKind::Param("zip".into())),
+                (10, query),
+                (16, cell)
+            ]
+        );
+    }
+
+    #[test]
+    fn a_mistake_names_its_line() {
+        for (text, said) in [
+            ("\n{{ total }}", "r.md, line 2: {{ total }} names no value"),
+            ("{{ a.b", "r.md, line 1: {{ a.b names no value"),
+            ("```sql a-b\n```", "r.md, line 1: a block cannot start"),
+            ("```sql hide\n```", "r.md, line 1: a block cannot start"),
+            (
+                "\n\n```chart\n{x}\n```",
+                "r.md, line 3: the chart is not valid JSON",
+            ),
+            (
+                "```sql a\n```\n```sql A\n```",
+                "r.md, line 3: the query at line 1",
+            ),
+        ] {
+            let error = parse(text).unwrap_err();
+            assert!(error.message.starts_with(said), "{error}");
+        }
+    }
+}

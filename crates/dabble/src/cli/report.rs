@@ -1,0 +1,115 @@
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use dabble_agent::Llm;
+use dabble_core::{Error, ErrorKind, Result};
+use dabble_project::Project;
+use dabble_project::report::Template;
+use dabble_sources::Source;
+
+use super::app::{App, DataArgs, current_project};
+use super::{Status, terminal};
+use crate::output::export::{check_destination, replace_file};
+use crate::report::{self, Params};
+
+/// Run a Markdown file's queries and charts, and write it as a page, as Markdown or as a workbook
+#[derive(Args)]
+pub struct Report {
+    #[arg(value_name = "FILE.md")]
+    file: PathBuf,
+    #[command(flatten)]
+    data: DataArgs,
+    /// A value for $NAME in the queries; may be repeated
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = param)]
+    params: Vec<(String, String)>,
+    /// The file to write: .html, .md or .xlsx. It stays as it was if a query fails
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+}
+
+enum Format {
+    Html,
+    Markdown,
+    Workbook,
+}
+
+impl Report {
+    pub fn run(self, mut app: App) -> Result<Status> {
+        let format = Format::of(&self.out)?;
+        let template = Template::read(&self.file)?;
+        let file = self.file.canonicalize()?;
+        if self.out.canonicalize().is_ok_and(|out| out == file) {
+            return Err(Error::of(ErrorKind::Usage, "it is the report's own file")
+                .hint("name another.")
+                .writing(&self.out));
+        }
+        if let Some(project) =
+            current_project().or_else(|| file.ancestors().find_map(Project::folder_at))
+        {
+            app.home.default_data = Source::path(project);
+        }
+        let mut conversation = app.conversation(&self.data, Llm::BUILTIN, None)?;
+        let dataset = conversation.context().dataset().clone();
+        check_destination(&app.home, &dataset, &self.out)?;
+
+        let params: Params = self
+            .params
+            .into_iter()
+            .map(|(name, value)| (name, Some(value)))
+            .collect();
+        let filled = report::fill(&template, &params, &mut conversation, &app.cancel)?;
+        let name = file.file_stem().unwrap_or_default().to_string_lossy();
+        let notes = replace_file(
+            &app.home,
+            &dataset,
+            &self.out,
+            &app.cancel,
+            |staged, folder| {
+                let text = match format {
+                    Format::Html => report::html::write(&filled, &name),
+                    Format::Markdown => report::markdown::write(&filled),
+                    Format::Workbook => {
+                        return report::workbook::write(&filled, staged, folder, &app.cancel);
+                    }
+                };
+                Ok(std::fs::write(staged, text).map(|()| Vec::new())?)
+            },
+        )?;
+        filled
+            .all_warnings()
+            .into_iter()
+            .for_each(|warning| terminal::warning(warning));
+        notes.iter().for_each(|note| terminal::note(note));
+        terminal::status(&format!("Wrote {}", self.out.display()));
+        Ok(Status::Done)
+    }
+}
+
+impl Format {
+    fn of(out: &Path) -> Result<Self> {
+        match out
+            .extension()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase()
+            .as_str()
+        {
+            "html" | "htm" => Ok(Self::Html),
+            "md" | "markdown" => Ok(Self::Markdown),
+            "xlsx" => Ok(Self::Workbook),
+            _ => Err(Error::of(
+                ErrorKind::Usage,
+                format!("the name {} does not tell the format", out.display()),
+            )
+            .hint("end it in .html, .md or .xlsx. A browser prints the page as a PDF.")),
+        }
+    }
+}
+
+fn param(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((
+        name.trim().trim_start_matches('$').to_owned(),
+        value.to_owned(),
+    ))
+}

@@ -1,0 +1,64 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use dabble_agent::record::{self, Keeping, Past};
+use dabble_core::Result;
+use dabble_core::text::count;
+use dabble_project::{FILE_NAME, Project};
+
+use super::RunArgs;
+use crate::cli::app::{App, LoadArgs, project_to_change};
+use crate::cli::terminal;
+
+/// Add a run to a project, as a checked question with its SQL and its rows
+#[derive(Args)]
+pub struct Keep {
+    #[command(flatten)]
+    run: RunArgs,
+    /// The project's folder [default: the run's own project, or this folder]
+    #[arg(short = 'd', long = "data", value_name = "PROJECT")]
+    project: Option<PathBuf>,
+    /// The question to keep it under [default: the run's own]
+    #[arg(long, value_name = "QUESTION")]
+    ask: Option<String>,
+    /// Leave out `expect`, for a question whose rows change with the data
+    #[arg(long)]
+    no_expect: bool,
+}
+
+impl Keep {
+    pub fn run(self, app: &App) -> Result<()> {
+        let past = self.run.read(app)?;
+        let own = past.last_dataset.origin.iter().find_map(|data| {
+            app.home
+                .sources
+                .path_of(&data.parse().ok()?)
+                .and_then(|path| Project::folder_at(&path))
+        });
+        let project = project_to_change(self.project.as_deref().or(own.as_deref()), None)?;
+        let keeping = Keeping {
+            project: &project,
+            ask: self.ask.as_deref(),
+            expects_rows: !self.no_expect,
+        };
+        keep(app, &past, &keeping, &LoadArgs::default())
+    }
+}
+
+pub fn keep(app: &App, past: &Past, keeping: &Keeping<'_>, load: &LoadArgs) -> Result<()> {
+    let kept = record::keep(&app.home, past, keeping, &app.load_options(load))?;
+    let verb = if kept.replaced { "Replaced" } else { "Added" };
+    let rows = kept
+        .expected
+        .map(|rows| format!(", expecting {}", count(rows, "row")))
+        .unwrap_or_default();
+    terminal::status(&format!(
+        "{verb} {:?} in {}{rows}",
+        kept.ask,
+        keeping.project.join(FILE_NAME).display()
+    ));
+    kept.warnings
+        .iter()
+        .for_each(|warning| terminal::note(warning));
+    Ok(())
+}

@@ -1,0 +1,61 @@
+//! A report as a workbook: a sheet for each query, with all its rows and digits.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use dabble_core::{CancellationToken, Column, Error, Result};
+use dabble_sandbox::Sink;
+use serde_json::Value;
+
+use super::{Content, Filled};
+use crate::output::xlsx::Xlsx;
+
+/// No query can have this name.
+const WARNINGS_SHEET: &str = "Data warnings";
+
+/// Rows wait in `folder`. Returns what a workbook could not hold as it was.
+pub fn write(
+    report: &Filled<'_>,
+    file: &Path,
+    folder: &Path,
+    cancel: &CancellationToken,
+) -> Result<Vec<String>> {
+    if !report
+        .contents
+        .iter()
+        .any(|content| matches!(content, Content::Table { .. }))
+    {
+        return Err(
+            Error::new("the report has no query, so a workbook would have no sheet")
+                .hint("start a block with `sql NAME`."),
+        );
+    }
+    let mut workbook = Xlsx::new(folder)?;
+    for content in &report.contents {
+        if let Content::Table { name, query, .. } = content {
+            workbook.start_result(name)?;
+            let streamed =
+                query
+                    .result
+                    .sandbox()
+                    .stream(&query.result.select(), None, cancel, &mut workbook);
+            streamed.map_err(|error| error.at(format_args!("the query {name}")))?;
+        }
+    }
+    let warnings = report.all_warnings();
+    if !warnings.is_empty() {
+        workbook.start_result(WARNINGS_SHEET)?;
+        workbook.columns(vec![Column::new("Warnings", "VARCHAR")])?;
+        workbook.rows(
+            warnings
+                .into_iter()
+                .map(|warning| vec![Value::from(warning.as_str())])
+                .collect(),
+        )?;
+    }
+    let mut out = BufWriter::new(File::create(file)?);
+    let notes = workbook.finish(&mut out)?;
+    out.flush()?;
+    Ok(notes)
+}
