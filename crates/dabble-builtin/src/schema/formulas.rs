@@ -12,6 +12,9 @@ const MAX_DATES: usize = 5;
 /// The last word of a table whose rows are deals, so that their amount is what was earned or spent.
 const DEALS: &str = "order invoice sale purchase transaction payment booking line item detail receipt bill rental expense deal";
 const OUTGOING: &str = "purchase expense po supplier vendor";
+/// Nouns for a sum of money, as much as for the row that records it.
+const SUMS: &str =
+    "expense donation payment refund fee charge cost grant tip bonus deposit withdrawal";
 /// What a name is made of if it says no more than "the money of this row".
 const PLAIN_AMOUNT: &str =
     "amount total subtotal value line net gross grand extended price billed charged usd eur gbp";
@@ -154,6 +157,17 @@ impl Schema {
         } else {
             revenues
         }
+    }
+
+    /// The one amount of a table such as `expenses`, which "total expenses" asks for.
+    pub fn namesake_amount(&self, table: TableId) -> Option<ColumnId> {
+        let mut amounts = self.stored_columns(table).filter(|id| self.adds_up(*id));
+        let only = amounts.next().filter(|_| amounts.next().is_none());
+        only.filter(|_| {
+            self.own_words(table)
+                .last()
+                .is_some_and(|noun| is_among(noun, SUMS))
+        })
     }
 
     /// The words for a column of [`Self::money`]. What a firm pays its suppliers is not its revenue.

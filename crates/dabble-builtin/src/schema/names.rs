@@ -325,6 +325,13 @@ fn keys(schema: &Schema, id: ColumnId, name: &str) -> Vec<(String, Fit)> {
             keys.push((rest.concat() + "time", Fit::Part));
         }
     }
+    // "hours" are the hours worked.
+    if let [noun, done] = &words[..]
+        && done.ends_with("ed")
+        && is_among(noun, TIME_UNITS)
+    {
+        keys.push((noun.clone(), Fit::Part));
+    }
     // "units sold" is the quantity, and "units rejected" the quantity rejected.
     if words.len() > 1 && words[0] == "quantity" {
         keys.push((format!("unit{}", words[1..].concat()), Fit::Part));

@@ -49,8 +49,9 @@ impl Writer<'_> {
         Ok(outputs)
     }
 
-    fn dimension(&self, field: Field) -> Vec<Output> { let schema = self.schema;
-let query = self.shape.query;
+    fn dimension(&self, field: Field) -> Vec<Output> {
+        let schema = self.schema;
+        let query = self.shape.query;
         let column = |id: ColumnId| {
             let is_named = schema.described_name(id).is_none() && schema.formula(id).is_none();
             Output {
@@ -60,7 +61,9 @@ let query = self.shape.query;
                     aliased(&self.column(id), &self.column_alias(id))
                 },
                 // In "reviews by rating", the rating names the group.
-shown: if schema.is_measure(id) && !(query.keys.is_some() && query.dimensions.len() == 1) {
+                shown: if schema.is_measure(id)
+                    && !(query.keys.is_some() && query.dimensions.len() == 1)
+                {
                     Shown::Figure(self.plain_name(id))
                 } else {
                     Shown::Label(schema.words(id), None)

@@ -54,6 +54,18 @@ pub(crate) fn settle(tags: &mut Vec<Tag>, schema: &Schema) -> Result<(), Decline
             Kind::Column => true,
             _ => false,
         };
+        let is_summed = before
+            .last()
+            .is_some_and(|before| matches!(before.word(), Some(Keyword::Aggregate(_))))
+            && tag.is_adjacent();
+        if let [(table, Fit::Whole)] = tag.meanings.tables[..]
+            && is_summed
+            && !tag.may_measure(schema)
+        {
+            tag.meanings
+                .columns
+                .extend(schema.namesake_amount(table).map(|id| (id, Fit::Whole)));
+        }
         if is_name {
             tag.kind =
                 table_named(tag, before.last(), after, schema)?.map_or(Kind::Column, Kind::Table);

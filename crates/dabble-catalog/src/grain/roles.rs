@@ -46,7 +46,7 @@ const LEVELS: &str = "price limit age star temperature temp height speed level r
     satisfaction priority";
 const AMOUNTS: &str = "amount amt total subtotal sum count revenue sale turnover income earning profit loss cost expense \
     spend spent spending budget fee charge payment paid refund tax vat tip freight shipping commission bonus donation \
-    quantity qty unit volume sold population attendance headcount stock value mrr arr hand gmv cogs number num";
+    quantity qty unit volume sold population attendance headcount stock value mrr arr hand gmv cogs number num worked";
 /// Plurals that measure one thing's duration or size, where the average is as usual as the total.
 const SPANS: &str = "years months weeks days hours minutes seconds milliseconds";
 /// What is there at a moment, as opposed to what happened in a period.

@@ -15,7 +15,7 @@ fn ask(workspace: &Workspace, question: &str) -> (Option<i32>, Value) {
 
 /// A case is a question and, after a bar, one of: its rows; `declines` and a piece of the reason; `offers` and the first
 /// suggestions; `draws` and the kind of chart. One that starts with `+` follows on from the one before.
-fn assert_cases(workspace: &Workspace, data: &str, cases: &str) {
+pub fn assert_cases(workspace: &Workspace, data: &str, cases: &str) {
     let mut wrong = Vec::new();
     let mut session = 0;
     for line in cases
@@ -247,4 +247,11 @@ fn an_answer_has_no_floating_point_noise() {
         .1["answer"],
         "The total salary where salary is under 1 is 0.3."
     );
+}
+
+#[test]
+fn a_word_means_its_own_column_and_not_a_part_of_another_name() {
+    let workspace = Workspace::new();
+    workspace.sqlite("shop.db", include_str!("builtin/namesakes.sql"));
+    assert_cases(&workspace, "shop.db", include_str!("builtin/namesakes.txt"));
 }

@@ -17,6 +17,7 @@ mod mcp;
 mod modelling;
 mod offers;
 mod pkdd;
+mod project;
 mod reference;
 mod release;
 mod results;

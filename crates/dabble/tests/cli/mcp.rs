@@ -372,3 +372,33 @@ fn data_that_is_not_there_ends_the_command() {
         ""
     );
 }
+
+#[tokio::test]
+async fn a_client_gets_what_a_project_says() {
+    let example = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/shop");
+    let workspace = Workspace::new();
+    let client = Client::start(&workspace, &["-d", example]).await;
+    let listing = client
+        .call("inspect_data", json!({}))
+        .await
+        .structured_content
+        .unwrap();
+    for told in [
+        "sum(amount) from sales_orders where status = 'paid'",
+        "1 April",
+        "Who has stopped ordering?",
+        "180 days",
+        "without VAT",
+    ] {
+        assert!(
+            listing["summary"].as_str().unwrap().contains(told),
+            "{told} is not in {listing}"
+        );
+    }
+    let found = client
+        .call("search_docs", json!({"text": "refunded"}))
+        .await
+        .structured_content
+        .unwrap();
+    assert_eq!(found["passages"][0]["document"], "knowledge/terms.md");
+}
