@@ -1,5 +1,7 @@
 //! What people have written about a dataset, as a model reads it: notes, definitions, documents and checked examples.
 
+use std::collections::BTreeSet;
+
 use dabble_catalog::is_named_in;
 use dabble_core::knowledge::{CheckedQuestion, Knowledge, Metric};
 use dabble_core::text::{one_line, shorten, some_of};
@@ -131,66 +133,50 @@ fn example(checked: &CheckedQuestion) -> String {
 
 /// The passages that bear on the question, and then short documents whole, as far as `bytes` go.
 fn documents(library: &Library, question: &str, bytes: usize) -> String {
-    let size = |passages: &[Passage]| {
-        passages
-            .iter()
-            .map(|passage| passage.heading.len() + passage.text.len() + passage.document.len())
-            .sum::<usize>()
-    };
-    let all: Vec<_> = library
-        .passages
-        .chunk_by(|a, b| a.document == b.document)
+    let all = &library.passages;
+    let size = |at: usize| all[at].document.len() + all[at].heading.len() + all[at].text.len();
+    let size_of = |places: &[usize]| places.iter().copied().map(size).sum::<usize>();
+    let places = Vec::from_iter(0..all.len());
+    let documents: Vec<_> = places
+        .chunk_by(|a, b| all[*a].document == all[*b].document)
         .collect();
-    let has_room_for_all = size(&library.passages) <= bytes / 2;
-    let short = all
-        .iter()
-        .copied()
-        .filter(|document| has_room_for_all || size(document) <= SHORT_BYTES);
-    // Among very many short documents, the first few are no better than any others.
-    let short: Vec<_> = Some(short.collect::<Vec<_>>())
-        .filter(|short| short.iter().map(|document| size(document)).sum::<usize>() <= bytes)
-        .unwrap_or_default();
-    let found = library
-        .search(question, PASSAGES)
-        .into_iter()
-        .map(std::slice::from_ref);
-
-    let mut shown = Vec::<&Passage>::new();
-    let mut left = bytes;
-    let is_among = |shown: &[&Passage], passage: &Passage| {
-        shown.iter().any(|other| std::ptr::eq(*other, passage))
+    let most = if size_of(&places) <= bytes / 2 {
+        usize::MAX
+    } else {
+        SHORT_BYTES
     };
-    for passages in found.chain(short) {
-        let new: Vec<_> = passages
+    let mut short = documents.clone();
+    short.retain(|document| size_of(document) <= most);
+    // Among very many short documents, the first few are no better than any others.
+    if size_of(&short.concat()) > bytes {
+        short.clear();
+    }
+
+    let found = library.search(question, PASSAGES);
+    let mut shown = BTreeSet::new();
+    let mut left = bytes;
+    for wanted in found.chunks(1).chain(short) {
+        let new: Vec<_> = wanted
             .iter()
-            .filter(|passage| !is_among(&shown, passage))
+            .copied()
+            .filter(|at| !shown.contains(at))
             .collect();
-        if let Some(rest) = left.checked_sub(
-            new.iter()
-                .map(|passage| size(std::slice::from_ref(passage)))
-                .sum(),
-        ) {
+        if let Some(rest) = left.checked_sub(size_of(&new)) {
             shown.extend(new);
             left = rest;
         }
     }
-    shown.sort_by_key(|passage| std::ptr::from_ref(*passage));
-    let unseen = all
+    let unseen = documents
         .iter()
-        .filter(|document| !document.iter().all(|passage| is_among(&shown, passage)));
-    let unseen: Vec<_> = unseen.map(|document| &document[0].document).collect();
+        .filter(|document| !document.iter().all(|at| shown.contains(at)));
+    let unseen: Vec<_> = unseen.map(|document| &all[document[0]].document).collect();
     let rest = (!unseen.is_empty()).then(|| {
         format!(
             "search_docs searches the rest of: {}",
             some_of(&unseen, NAMES_SHOWN)
         )
     });
-    shown
-        .into_iter()
-        .map(quoted)
-        .chain(rest)
-        .collect::<Vec<_>>()
-        .join("\n")
+    Vec::from_iter(shown.iter().map(|at| quoted(&all[*at])).chain(rest)).join("\n")
 }
 
 /// Each line is marked, so that no document can pass for a part of the message.

@@ -9,6 +9,8 @@ use crate::session::Session;
 use crate::tools::{self, Output};
 use crate::{Answer, Context, DatasetRef, Event, History, Home, Llm, Policy, Question, Turn, run};
 
+const CHECKED_EXAMPLES: usize = 3;
+
 /// A dataset, a planner, and all that has been said and made so far.
 pub struct Conversation {
     context: Context,
@@ -138,8 +140,20 @@ impl Conversation {
         self.context.switch_dataset(dataset).map(drop)
     }
 
-    /// Questions that the built-in planner can answer on the dataset.
+    /// Questions that need no model: a few checked ones, and some that the built-in planner can answer.
     pub fn examples(&self, cancel: &CancellationToken) -> Vec<String> {
-        dabble_builtin::examples(self.context.for_builtin(cancel)).unwrap_or_default()
+        let checked = self
+            .context
+            .dataset()
+            .knowledge()
+            .questions
+            .iter()
+            .take(CHECKED_EXAMPLES);
+        let planned =
+            dabble_builtin::examples(self.context.for_builtin(cancel)).unwrap_or_default();
+        checked
+            .map(|question| question.ask.clone())
+            .chain(planned)
+            .collect()
     }
 }

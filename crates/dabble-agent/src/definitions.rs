@@ -2,7 +2,7 @@
 
 use dabble_catalog::is_named_in;
 use dabble_core::CancellationToken;
-use dabble_core::knowledge::Metric;
+
 use dabble_core::words::{is_among, split_name};
 
 use crate::planner::Conclusion;
@@ -28,17 +28,13 @@ pub(crate) fn used(
     }
     let catalog = context.catalog(cancel);
     let all = knowledge.metrics.iter();
-    let (followed, ignored): (Vec<_>, Vec<_>) = match &conclusion.metrics {
+    let (followed, warnings) = match &conclusion.metrics {
         Some(names) => (
             all.filter(|metric| names.contains(&metric.name)).collect(),
             Vec::new(),
         ),
         None if all.clone().any(|metric| is_named_in(metric, question)) => {
-            let named = all.filter(|metric| {
-                is_named_in(metric, question)
-                    && !is_part_of_another(metric, &knowledge.metrics, question)
-            });
-            named.partition(|metric| catalog.follow_metric(queries, metric))
+            catalog.metrics_named(question, queries)
         }
         // Unasked for, a plain sum or count is no sign that a definition was used.
         None => (
@@ -65,27 +61,8 @@ pub(crate) fn used(
         name: "fiscal year".to_owned(),
         text: year.to_string(),
     });
-    // A metric with its table's name, such as `orders`, may be named only to speak of the rows.
-    let ignored = ignored
-        .into_iter()
-        .filter(|metric| !conclusion.checked && !is_named_in(metric, &metric.table));
-    let warning = |metric: &Metric| {
-        format!(
-            "the project defines {} as {}, and the query does not seem to follow that",
-            metric.name,
-            metric.formula()
-        )
-    };
     Used {
         definitions: metrics.chain(year).collect(),
-        warnings: ignored.map(warning).collect(),
+        warnings,
     }
-}
-
-/// "net revenue" does not name the metric `revenue` too.
-fn is_part_of_another(metric: &Metric, all: &[Metric], question: &str) -> bool {
-    let mut others = all
-        .iter()
-        .filter(|other| other.name != metric.name && is_named_in(other, question));
-    others.any(|other| other.names().any(|name| is_named_in(metric, name)))
 }

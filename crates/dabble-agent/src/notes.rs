@@ -21,8 +21,7 @@ struct Stored {
     notes: Vec<String>,
 }
 
-/// A file of notes.
-struct Shelf {
+struct NotesFile {
     path: PathBuf,
     /// The source that they are on, if the dataset has others.
     about: Option<String>,
@@ -31,7 +30,7 @@ struct Shelf {
 /// Those kept under the dataset's sources, together or one by one, and then those under its name.
 pub fn read(home: &Home, dataset: &DatasetHandle) -> Result<Vec<String>> {
     let mut notes = Vec::new();
-    for Shelf { path, about } in shelves(home, dataset) {
+    for NotesFile { path, about } in files_of(home, dataset) {
         let label = about
             .map(|source| format!("On {source}: "))
             .unwrap_or_default();
@@ -68,7 +67,7 @@ pub fn add(home: &Home, dataset: &DatasetHandle, note: &str) -> Result<()> {
 /// `number` counts from 1, in the order of [`read`].
 pub fn remove(home: &Home, dataset: &DatasetHandle, number: usize) -> Result<()> {
     let mut before = 0;
-    for Shelf { path, .. } in shelves(home, dataset) {
+    for NotesFile { path, .. } in files_of(home, dataset) {
         let mut notes = read_file(&path)?;
         if (before + 1..=before + notes.len()).contains(&number) {
             notes.remove(number - before - 1);
@@ -82,7 +81,7 @@ pub fn remove(home: &Home, dataset: &DatasetHandle, number: usize) -> Result<()>
 }
 
 /// Notes outlast a reload, and follow their source into any dataset that has it, under any alias and options.
-fn shelves(home: &Home, dataset: &DatasetHandle) -> Vec<Shelf> {
+fn files_of(home: &Home, dataset: &DatasetHandle) -> Vec<NotesFile> {
     let projects = dataset.projects().iter().map(|folder| Part {
         source: Source::path(folder),
         is_saved: false,
@@ -107,7 +106,7 @@ fn shelves(home: &Home, dataset: &DatasetHandle) -> Vec<Shelf> {
     let mut seen = HashSet::new();
     keys.retain(|(key, _)| seen.insert(key.clone()));
     keys.into_iter()
-        .map(|(key, about)| Shelf {
+        .map(|(key, about)| NotesFile {
             path: path_of(home, &key),
             about,
         })

@@ -83,7 +83,7 @@ impl Task for ProjectTask {
     fn dataset(&self, shared: &DatasetHandle) -> DatasetHandle {
         let mut knowledge = shared.knowledge().clone();
         knowledge.questions.remove(self.id.query as usize - 1);
-        shared.clone().knowing(knowledge)
+        shared.clone().with_knowledge(knowledge)
     }
 
     fn judge(&self, answer: &Answer, trial: &mut Trial) -> Result<()> {

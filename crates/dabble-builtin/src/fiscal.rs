@@ -6,7 +6,7 @@ use std::fmt;
 use dabble_core::knowledge::FiscalYear;
 use dabble_core::value::calendar::{days_since_epoch, year_month_day};
 
-use crate::periods::Period;
+use crate::periods::{Period, Unit};
 use crate::words::{Token, is_among};
 
 const FISCAL: &str = "fiscal financial";
@@ -16,6 +16,12 @@ pub(crate) struct FiscalName {
     year: i64,
     /// From 0.
     quarter: Option<i64>,
+}
+
+impl FiscalName {
+    pub fn unit(self) -> Unit {
+        self.quarter.map_or(Unit::Year, |_| Unit::Quarter)
+    }
 }
 
 impl fmt::Display for FiscalName {

@@ -300,7 +300,7 @@ impl<'a> Planner<'a> {
             is_plain: false,
             metrics: &[],
         };
-        let metrics = writer.spell_metrics(self.data.catalog)?;
+        let metrics = writer.metrics_as_sql(self.data.catalog)?;
         let writer = Writer {
             metrics: &metrics,
             ..writer
@@ -320,7 +320,7 @@ impl<'a> Planner<'a> {
             sql,
             sentence: writer.sentence(),
             answer: writer.answer()?,
-            warnings: writer.caveats(),
+            warnings: [writer.caveats(), writer.metric_caveats()].concat(),
             metrics: metrics
                 .iter()
                 .map(|(id, _)| schema.column(*id).name.clone())

@@ -32,11 +32,11 @@ impl MetricSql {
 impl Catalog<'_> {
     /// With `is_qualified`, each column has its table's name, as a join needs. Fails on a metric that cannot run.
     pub fn metric_sql(&self, metric: &Metric, is_qualified: bool) -> Result<MetricSql> {
-        self.spell(metric, is_qualified)
+        self.prepare(metric, is_qualified)
             .map_err(|error| metric.blame(error))
     }
 
-    fn spell(&self, metric: &Metric, is_qualified: bool) -> Result<MetricSql> {
+    fn prepare(&self, metric: &Metric, is_qualified: bool) -> Result<MetricSql> {
         let tree = self.sandbox.parse(&metric.select(), self.cancel)?;
         let root = tree.root();
         let not_one_figure = || {
@@ -96,6 +96,40 @@ impl Catalog<'_> {
             adds_up: adds_up(value),
             filtered: filtered.transpose()?,
         })
+    }
+
+    /// The metrics that a question names: those that its queries follow, and a warning for each that they compute in
+    /// another way.
+    pub fn metrics_named(&self, question: &str, queries: &[&str]) -> (Vec<&Metric>, Vec<String>) {
+        let all = self.dataset().knowledge().metrics.iter();
+        let named: Vec<_> = all.filter(|metric| is_named_in(metric, question)).collect();
+        // "net revenue" does not name the metric `revenue` too.
+        let is_part_of_another = |metric: &Metric| {
+            let mut others = named.iter().filter(|other| other.name != metric.name);
+            others.any(|other| other.names().any(|name| is_named_in(metric, name)))
+        };
+        let meant = named
+            .iter()
+            .copied()
+            .filter(|metric| !is_part_of_another(metric));
+        let (followed, mut others): (Vec<_>, Vec<_>) =
+            meant.partition(|metric| self.follow_metric(queries, metric));
+        let aggregates = |sql: &&str| {
+            self.sandbox
+                .parse(sql, self.cancel)
+                .is_ok_and(|tree| tree.expressions().into_iter().any(is_aggregate))
+        };
+        // A metric with its table's name, such as `orders`, may be named only to speak of the rows.
+        others
+            .retain(|metric| !is_named_in(metric, &metric.table) && queries.iter().any(aggregates));
+        let warning = |metric: &&Metric| {
+            format!(
+                "the project defines {} as {}, and the query does not seem to follow that",
+                metric.name,
+                metric.formula()
+            )
+        };
+        (followed, others.iter().map(warning).collect())
     }
 
     /// Whether some queries, taken together, have all of a metric: its table, its aggregates, its constants and its

@@ -79,6 +79,21 @@ pub fn read_text(path: &Path) -> std::io::Result<String> {
         .into_owned())
 }
 
+/// The same, for a file in which no character may be lost.
+pub fn read_exact_text(path: &Path) -> Result<String> {
+    let bytes = std::fs::read(path)?;
+    let (text, _, has_errors) = encoding_rs::UTF_8.decode(&bytes);
+    match text
+        .lines()
+        .position(|line| has_errors && line.contains(char::REPLACEMENT_CHARACTER))
+    {
+        Some(at) => {
+            Err(Error::new(format!("line {} is not UTF-8", at + 1)).hint("save the file as UTF-8."))
+        }
+        None => Ok(text.into_owned()),
+    }
+}
+
 /// The store holds copies of private data, so its folders are for their owner alone.
 pub fn create_private(folder: &Path) -> Result<()> {
     fs::DirBuilder::new()

@@ -110,12 +110,15 @@ impl Metric {
 
     /// On one line, as in `sum(amount) from orders where status = 'paid'`.
     pub fn formula(&self) -> String {
-        let filter = self.filter.iter();
-        let filter: String = filter.map(|filter| format!(" where {filter}")).collect();
+        let filter = self
+            .filter
+            .iter()
+            .map(|filter| format!(" where {}", without_comments(filter)));
+        let table = sql::name(&self.table);
         one_line(&format!(
-            "{} from {}{filter}",
-            self.sql,
-            sql::name(&self.table)
+            "{} from {table}{}",
+            without_comments(&self.sql),
+            filter.collect::<String>()
         ))
     }
 
@@ -124,6 +127,19 @@ impl Metric {
         self.line
             .blame(error.at(format_args!("the metric {}", self.name)))
     }
+}
+
+/// On one line, a comment would swallow all that follows it.
+fn without_comments(sql: &str) -> String {
+    let code = sql.lines().map(|line| {
+        let is_outside_quotes = |at: &usize| line[..*at].matches('\'').count().is_multiple_of(2);
+        let start = line
+            .match_indices("--")
+            .map(|(at, _)| at)
+            .find(is_outside_quotes);
+        &line[..start.unwrap_or(line.len())]
+    });
+    code.collect::<Vec<_>>().join(" ")
 }
 
 impl JoinRule {

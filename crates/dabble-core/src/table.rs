@@ -128,7 +128,7 @@ impl Column {
 
     /// Whether its name says that its numbers are years, identifiers or codes, which get no thousands marks.
     pub fn holds_labels(&self) -> bool {
-        const ENDINGS: &str = "id no number nr code key zip postcode year yr fy month week quarter sku ref account phone";
+        const ENDINGS: &str = "id no number nr code key zip postcode year yr fy period month week quarter sku ref account phone";
         let words = split_name(&self.name);
         let is_figure = |word: &String| {
             is_among(
@@ -136,7 +136,11 @@ impl Column {
                 "per of this last previous prior next count sum total avg",
             )
         };
-        !words.iter().any(is_figure) && words.last().is_some_and(|last| is_among(last, ENDINGS))
+        !words.iter().any(is_figure)
+            && words.last().is_some_and(|last| {
+                is_among(last, ENDINGS)
+                    || (last.ends_with("id") && !last.ends_with("paid") && last.len() > 5)
+            })
     }
 
     pub fn is_moment(&self) -> bool {

@@ -122,8 +122,10 @@ fn same(expected: &Json, given: &Json) -> bool {
         _ if wanted == text => true,
         // Two long identifiers may be one float.
         _ if wanted.parse::<i128>().is_ok() && text.parse::<i128>().is_ok() => false,
+        // Amounts that cancel out leave noise in place of zero.
+        (Ok(0.0), Some(number)) => number.abs() <= RELATIVE_ERROR,
         (Ok(wanted), Some(number)) => {
-            (wanted - number).abs() <= wanted.abs().max(1.0) * RELATIVE_ERROR
+            wanted.is_finite() && (wanted - number).abs() <= wanted.abs() * RELATIVE_ERROR
         }
         _ => is_moment && moment(&wanted) == moment(&text),
     }
@@ -180,6 +182,8 @@ mod tests {
             ),
             ("[[1]]", "[[1, 2]]", "expected"),
             ("[[0]]", "[[null]]", "expected"),
+            ("[['Infinity']]", "[[5]]", "expected"),
+            ("[[1e-15]]", "[[9e-13]]", "expected"),
             ("[['007']]", r#"[["7"]]"#, "expected"),
         ] {
             assert!(

@@ -1,10 +1,11 @@
 //! What people write about their data: `dabble.toml`, documents, checked questions and report files.
 //!
-//! [`load`] is the way in. It puts a project's sources in its place, loads them, and `teach`es the dataset what the
+//! [`load`] is the way in. It puts a project's sources in its place, loads them, and annotates the dataset with what the
 //! `file`, the dictionaries and the documents say. From then on the knowledge travels with the `DatasetHandle`.
 //!
 //! Internal to dabble: the `dabble` crate is the only stable API.
 
+mod annotations;
 pub mod checked;
 mod dictionary;
 pub mod documents;
@@ -14,7 +15,6 @@ pub mod init;
 mod load;
 mod ranking;
 pub mod report;
-mod teach;
 pub mod toml_text;
 pub mod verify;
 

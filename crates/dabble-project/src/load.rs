@@ -9,7 +9,7 @@ use dabble_sandbox::{Rows, Sandbox};
 use dabble_sources::{Source, Sources};
 use dabble_store::{DatasetHandle, LoadOptions};
 
-use crate::teach::Lesson;
+use crate::annotations::Annotations;
 use crate::{Project, dictionary, documents};
 
 pub type OpenSandbox<'a> = &'a dyn Fn(&DatasetHandle) -> Result<Sandbox>;
@@ -52,18 +52,18 @@ pub fn load(
         sandbox: OnceCell::new(),
         cancel: &options.cancel,
     };
-    let mut lesson = Lesson::new(&dataset, &lookup);
+    let mut annotations = Annotations::new(&dataset, &lookup);
 
     // A saved dataset must open whatever has become of the project that it was made from.
     let named = projects.len();
     for folder in dataset.projects() {
         if !projects.iter().any(|known| known.folder.path == *folder) {
             let opened = Project::open(folder)
-                .and_then(|project| lesson.clone().learn(&project).map(|()| project));
+                .and_then(|project| annotations.clone().add_project(&project).map(|()| project));
             match opened {
                 Ok(project) => projects.insert(projects.len() - named, project),
                 Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
-                Err(error) => lesson.notes.push(Note::warning(
+                Err(error) => annotations.notes.push(Note::warning(
                     dataset.name(),
                     format!("its project's definitions are not used: {error}"),
                     Affects::Source,
@@ -73,12 +73,12 @@ pub fn load(
     }
 
     // What a project says comes last, and so overrules a dictionary.
-    let files = documents::find(sources, &dataset, &projects, &mut lesson)?;
-    dictionary::read_all(&files, &mut lesson)?;
+    let files = documents::find(sources, &dataset, &projects, &mut annotations)?;
+    dictionary::read_all(&files, &mut annotations)?;
     for project in &projects {
-        lesson.learn(project)?;
+        annotations.add_project(project)?;
     }
-    Ok(lesson.finish())
+    Ok(annotations.finish())
 }
 
 fn check_is_bare(source: &Source, folder: &Path) -> Result<()> {

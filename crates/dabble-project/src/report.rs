@@ -4,19 +4,17 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
-use dabble_core::files::read_text;
+use dabble_core::files::read_exact_text;
 use dabble_core::knowledge::Line;
 use dabble_core::text::{bytes, shorten};
 use dabble_core::{At, Error, ErrorKind, Result, sql};
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 use serde::Deserialize;
 use serde_json::Value;
 
 /// Near the start of every rendered report, so that none is taken for a document.
 pub const MARK: &str = "Made by dabble report";
-pub const MARKDOWN: Options = Options::ENABLE_TABLES
-    .union(Options::ENABLE_STRIKETHROUGH)
-    .union(Options::ENABLE_YAML_STYLE_METADATA_BLOCKS);
+pub const MARKDOWN: Options = Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH);
 const MAX_BYTES: u64 = 8 << 20;
 
 #[derive(Debug)]
@@ -38,7 +36,8 @@ pub struct Part {
 
 #[derive(Debug, PartialEq)]
 pub enum PartKind {
-    FrontMatter,
+    /// The front matter, or a comment.
+    Hidden,
     Query {
         name: String,
         sql: String,
@@ -60,7 +59,7 @@ struct FrontMatter {
 }
 
 /// Whether some text is a report: one to be run, or one that dabble wrote.
-pub(crate) fn is_report(text: &str) -> bool {
+pub fn is_report(text: &str) -> bool {
     let opens_block = |line: &str| {
         let info = line
             .trim_start()
@@ -82,7 +81,7 @@ impl Template {
                 .hint("a report is Markdown; data is named with -d.")
                 .reading(path));
         }
-        Self::parse(&read_text(path).reading(path)?, path)
+        Self::parse(&read_exact_text(path).reading(path)?, path)
     }
 
     fn parse(text: &str, path: &Path) -> Result<Self> {
@@ -92,45 +91,38 @@ impl Template {
             file: path.to_owned(),
             number: line_ends.partition_point(|end| *end < at) + 1,
         };
-        let mut params = BTreeMap::new();
-        let mut parts = Vec::new();
+        let (start, params) = front_matter(&text).map_err(|error| line_of(0).blame(error))?;
+        let mut parts = Vec::from_iter((start > 0).then(|| Part {
+            span: 0..start,
+            line: line_of(0),
+            kind: PartKind::Hidden,
+        }));
         // Code and comments hold no values.
-        let mut verbatim = Vec::new();
-        let mut events = Parser::new_ext(&text, MARKDOWN).into_offset_iter();
+        let mut verbatim = Vec::from_iter(parts.iter().map(|part| part.span.clone()));
+        let mut events = Parser::new_ext(&text[start..], MARKDOWN).into_offset_iter();
         while let Some((event, span)) = events.next() {
+            let mut span = start + span.start..start + span.end;
             let line = line_of(span.start);
-            let mut content = || {
-                let inside = events.by_ref().take_while(|(event, _)| {
-                    !matches!(
-                        event,
-                        Event::End(TagEnd::CodeBlock | TagEnd::MetadataBlock(_))
-                    )
-                });
-                inside
-                    .filter_map(|(event, _)| {
-                        if let Event::Text(text) = event {
-                            Some(text.into_string())
-                        } else {
-                            None
-                        }
-                    })
-                    .collect::<String>()
-            };
             let kind = match event {
-                Event::Start(Tag::MetadataBlock(_)) => {
-                    params = front_matter(&content())
-                        .map_err(|error| line.blame(error))?
-                        .params;
-                    Some(PartKind::FrontMatter)
-                }
                 Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))) => {
-                    block(&info, &content()).map_err(|error| line.blame(error))?
+                    let inside = events.by_ref().map_while(|(event, _)| match event {
+                        Event::Text(text) => Some(text.into_string()),
+                        _ => None,
+                    });
+                    block(&info, &inside.collect::<String>()).map_err(|error| line.blame(error))?
                 }
                 Event::Start(Tag::CodeBlock(_)) | Event::Code(_) => None,
                 Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_)
                     if text[span.clone()].trim_start().starts_with("<!--") =>
                 {
-                    None
+                    let end = text[span.clone()].find("-->");
+                    let end = end.ok_or_else(|| {
+                        line.blame(
+                            Error::new("the comment is never closed").hint("end it with -->."),
+                        )
+                    })?;
+                    span.end = span.start + end + "-->".len();
+                    Some(PartKind::Hidden)
                 }
                 _ => continue,
             };
@@ -154,13 +146,19 @@ impl Template {
     }
 }
 
-fn front_matter(yaml: &str) -> Result<FrontMatter> {
-    serde_norway::from_str::<Option<FrontMatter>>(yaml)
-        .map(Option::unwrap_or_default)
-        .map_err(|error| {
-            Error::new(format!("the front matter cannot be read: {error}"))
-                .hint("under `params:`, write a line such as `  month: 2025-01` for each default.")
-        })
+/// Its length, and its parameters. Further down, a line of dashes is only a rule.
+fn front_matter(text: &str) -> Result<(usize, BTreeMap<String, Option<String>>)> {
+    let Some((yaml, rest)) = text
+        .strip_prefix("---\n")
+        .and_then(|rest| rest.split_once("\n---"))
+    else {
+        return Ok((0, BTreeMap::new()));
+    };
+    let read = serde_norway::from_str::<Option<FrontMatter>>(yaml).map_err(|error| {
+        Error::new(format!("the front matter cannot be read: {error}"))
+            .hint("under `params:`, write a line such as `  month: 2025-01` for each default. A parameter is one value.")
+    })?;
+    Ok((text.len() - rest.len(), read.unwrap_or_default().params))
 }
 
 /// `None` for a block that is only code to show.
@@ -257,8 +255,9 @@ mod tests {
                     .map(|part| (part.line.number, part.kind))
             ),
             [
-                (1, PartKind::FrontMatter),
+                (1, PartKind::Hidden),
                 (6, PartKind::Param("zip".into())),
+                (8, PartKind::Hidden),
                 (10, query),
                 (16, cell)
             ]

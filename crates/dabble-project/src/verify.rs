@@ -1,5 +1,7 @@
 //! Runs a project's metrics and checked questions, and holds them to what they expect.
 
+use std::time::Instant;
+
 use dabble_catalog::Catalog;
 use dabble_core::knowledge::Line;
 use dabble_core::{CancellationToken, Result, stop_if_cancelled};
@@ -41,11 +43,13 @@ pub fn verify<'a>(
         let difference = sql.and_then(|sql| {
             let sql = catalog.with_stored_names(&sql)?;
             // Enough to show the rows that are too many.
-            let most = expected
-                .as_ref()
-                .map_or(0, |rows| 2 * rows.len() as u64 + 100);
+            let most = expected.as_ref().map_or(0, |rows| 2 * rows.len() as u64) + 100;
+            let started = Instant::now();
             let rows = sandbox.query(&sql, Some(most), cancel)?;
-            warnings = catalog.standing_warnings(&sql);
+            warnings = catalog.check(&sql, &rows, started.elapsed()).warnings;
+            if subject == Subject::Question {
+                warnings.extend(catalog.metrics_named(name, &[&sql]).1);
+            }
             Ok(expected
                 .as_ref()
                 .and_then(|expected| expect::difference(expected, &rows)))

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::{local, mongo, tree};
 
-const CONFIG: &str = "db_config.yaml";
+pub const CONFIG: &str = "db_config.yaml";
 const DESCRIPTION: &str = "db_description.txt";
 
 pub(super) struct Dataset {

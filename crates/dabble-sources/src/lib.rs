@@ -47,6 +47,7 @@ mod trino;
 mod unpack;
 
 pub use connections::Connections;
+pub use dab::CONFIG as DAB_CONFIG;
 pub use file_kinds::readable_files;
 pub use form::{FilledForm, Form};
 pub use local::{holds_data, reader_of};
@@ -57,7 +58,7 @@ pub use project::ProjectFolder;
 pub use secrets::hide_secrets;
 pub use server_kinds::{server_names, server_schemes};
 pub use sources::Sources;
-pub use spec::Source;
+pub use spec::{NO_ALIAS, Source};
 pub use tree::names::is_generic as is_generic_folder;
 
 #[cfg(test)]

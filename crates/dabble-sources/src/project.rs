@@ -6,9 +6,9 @@ use dabble_core::files::is_name;
 use dabble_core::text::{nearest, shorten};
 use dabble_core::{Error, ErrorKind, Result};
 
-use crate::spec::{NO_ALIAS, is_alias};
+use crate::spec::{NO_ALIAS, is_alias, split_options};
 use crate::tree::{Scope, disk, names};
-use crate::{Connections, Source, dab};
+use crate::{Connections, Options, Source, dab};
 
 const ELSEWHERE: &str = "keep the data in the project's folder, or name a connection of your own config.toml; `dabble init -d DATA` sets one up.";
 
@@ -34,26 +34,30 @@ impl ProjectFolder {
             return Err(Error::new(format!("{alias:?} cannot be an alias"))
                 .hint("use letters, digits and `_`, and start with a letter."));
         }
-        let whole = self.path_to(data)?;
-        let mut source = if !whole.exists() && connections.names().any(|name| name == data) {
-            Source::named(data)
-        } else {
-            let mut source: Source = whole.to_string_lossy().parse()?;
-            let location = self.path_to(
-                source
-                    .location
-                    .strip_prefix(&*self.path.to_string_lossy())
-                    .unwrap_or_default()
-                    .trim_start_matches('/'),
-            )?;
-            source.location = self.as_pattern(&location).to_string_lossy().into_owned();
-            self.check_source(Path::new(&source.location), data, connections)?;
-            source
-        };
+        let mut source =
+            if !self.path_to(data)?.exists() && connections.names().any(|name| name == data) {
+                Source::named(data)
+            } else {
+                self.files_source(data, connections)?
+            };
         source.no_table_prefix = alias == NO_ALIAS;
         source.alias = (alias != NO_ALIAS).then(|| alias.to_owned());
         source.project = Some(self.clone());
         Ok(source)
+    }
+
+    fn files_source(&self, data: &str, connections: &Connections) -> Result<Source> {
+        let (written, options) = if self.path_to(data)?.exists() {
+            (data, Options::default())
+        } else {
+            split_options(data)
+        };
+        let path = self.as_pattern(&self.path_to(written)?);
+        self.check_source(&path, written, connections)?;
+        Ok(Source {
+            options,
+            ..Source::path(path)
+        })
     }
 
     /// The files of a file, folder or glob inside it.
@@ -121,6 +125,11 @@ impl ProjectFolder {
 
     fn check_source(&self, path: &Path, written: &str, connections: &Connections) -> Result<()> {
         self.check_inside(path)?;
+        // A dump's table of contents may name any file in its folder, hidden ones too.
+        if path.join("toc.dat").exists() {
+            path.read_dir()?
+                .try_for_each(|entry| self.check_inside(&entry?.path()))?;
+        }
         if let Some(config) = dab::config_at(path) {
             self.check_inside(&config)?;
             dab::paths_in(&config)?.iter().try_for_each(|listed| {

@@ -23,6 +23,13 @@ pub(crate) fn resolve(
     for (source, saved) in sources.iter().zip(saved) {
         let mut plan = plan_for(source, saved.as_ref(), store, options)?;
         if let Some(project) = &source.project {
+            // A database reads files beside its own, such as its write-ahead log.
+            let mut files = plan
+                .inputs
+                .iter()
+                .flat_map(|input| input.reader.files())
+                .filter(|_| source.connection.is_none());
+            files.try_for_each(|file| project.check_inside(&file))?;
             plan.name.clone_from(&project.name);
             plan.inputs
                 .iter_mut()

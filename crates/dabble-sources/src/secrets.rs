@@ -9,7 +9,44 @@ pub(crate) const CLOSERS: &[char] = &['.', ',', ';', ':', '!', '?', ')', '>', '"
 
 /// The text without the passwords and keys of any connection that it names.
 pub fn hide_secrets(text: &str) -> String {
-    take(text).0
+    hide_variables(&take(text).0)
+}
+
+/// Hides the value in `API_KEY=...` and the like, as a README sets it.
+fn hide_variables(mut rest: &str) -> String {
+    const ENDINGS: [&str; 8] = [
+        "PASSWORD",
+        "PASSWD",
+        "SECRET",
+        "TOKEN",
+        "API_KEY",
+        "ACCESS_KEY",
+        "SECRET_KEY",
+        "PRIVATE_KEY",
+    ];
+    let mut text = String::new();
+    while let Some((before, after)) = rest.split_once('=') {
+        text += before;
+        text.push('=');
+        let length = match after.chars().next() {
+            _ if !ENDINGS.iter().any(|ending| before.ends_with(ending))
+                || after.trim_start_matches(QUOTES).starts_with(HIDDEN) =>
+            {
+                0
+            }
+            Some(quote @ ('"' | '\''))
+                if let Some(end) = after[1..].lines().next().and_then(|line| line.find(quote)) =>
+            {
+                end + 2
+            }
+            _ => after
+                .find(|c: char| c.is_whitespace() || c == '`')
+                .unwrap_or(after.len()),
+        };
+        text += if length > 0 { HIDDEN } else { "" };
+        rest = &after[length..];
+    }
+    text + rest
 }
 
 /// The message without its secrets, and the addresses in it with theirs.

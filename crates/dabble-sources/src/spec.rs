@@ -15,7 +15,7 @@ use crate::{Options, ProjectFolder, server_kinds};
 /// The name of the dataset that comes with dabble.
 pub(crate) const BUNDLED: &str = "pkdd";
 /// The alias that asks for no prefix to table names.
-pub(crate) const NO_ALIAS: &str = "_";
+pub const NO_ALIAS: &str = "_";
 
 /// A file, a folder, a glob, a URL, or the name of a saved dataset or a connection, with an optional alias and options.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -126,7 +126,7 @@ fn starts_in_folder(text: &str) -> bool {
 }
 
 /// Splits at the first `?` that a `name=` follows; any other is a glob's wildcard.
-fn split_options(text: &str) -> (&str, Options) {
+pub(crate) fn split_options(text: &str) -> (&str, Options) {
     for (at, _) in text.match_indices('?') {
         let pairs = text[at + 1..].split('&').map(split_option);
         if let Some(pairs) = pairs.collect::<Option<Vec<_>>>() {

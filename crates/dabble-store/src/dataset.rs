@@ -148,7 +148,7 @@ impl DatasetHandle {
 
     /// With what people have written about it. `tables` are its own, and then its remote ones, as they describe them.
     #[must_use]
-    pub fn taught(
+    pub fn annotated(
         mut self,
         mut tables: Vec<Table>,
         knowledge: Knowledge,
@@ -161,11 +161,11 @@ impl DatasetHandle {
         }
         manifest.tables = tables;
         manifest.notes.extend(notes);
-        self.knowing(knowledge)
+        self.with_knowledge(knowledge)
     }
 
     #[must_use]
-    pub fn knowing(self, knowledge: Knowledge) -> Self {
+    pub fn with_knowledge(self, knowledge: Knowledge) -> Self {
         Self {
             knowledge: Arc::new(knowledge),
             ..self

@@ -46,12 +46,9 @@ impl Tool for SearchDocs {
             .iter()
             .filter(|metric| is_named_in(metric, &self.text));
         let questions = checked::similar(knowledge, &self.text).into_iter();
-        let mut passages: Vec<_> = context
-            .library(&turn.cancel)?
-            .search(&self.text, PASSAGES)
-            .into_iter()
-            .cloned()
-            .collect();
+        let library = context.library(&turn.cancel)?;
+        let found = library.search(&self.text, PASSAGES).into_iter();
+        let mut passages: Vec<_> = found.map(|at| library.passages[at].clone()).collect();
         passages
             .extend(metrics.map(|metric| of_project(&metric.name, briefing::definition(metric))));
         passages.extend(questions.map(|checked| of_project(&checked.ask, checked.sql.clone())));

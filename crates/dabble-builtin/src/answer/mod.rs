@@ -3,7 +3,7 @@
 mod form;
 mod numbers;
 
-use dabble_core::text::{shorten, thousands};
+use dabble_core::text::{capitalised, shorten, thousands};
 use dabble_core::value::calendar::take_date;
 use dabble_sandbox::{Rows, as_text};
 use numbers::{movement, number, percent};
@@ -327,14 +327,4 @@ impl Answer {
             _ => shorten(text.strip_suffix("T00:00:00").unwrap_or(&text), 100),
         }
     }
-}
-
-fn capitalised(text: &str) -> String {
-    let mut letters = text.chars();
-    letters
-        .next()
-        .into_iter()
-        .flat_map(char::to_uppercase)
-        .chain(letters)
-        .collect()
 }

@@ -6,7 +6,7 @@ use super::{Parsed, Parser};
 use crate::Decline;
 use crate::decline::Cause;
 use crate::query::{Field, Function, Measure, Term, Way};
-use crate::schema::{ColumnId, TableId};
+use crate::schema::{ColumnId, Formula, TableId};
 use crate::tags::{Kind, Tag};
 use crate::vocabulary::{Keyword, Quality};
 use crate::words::is_among;
@@ -164,6 +164,12 @@ impl Parser<'_> {
         Ok(match counted {
             Some(Field::Column(_)) if describes_noun => None,
             Some(Field::Things(table)) => Some(self.count_of_things(table, is_distinct)),
+            Some(Field::Column(id)) if !schema.is_a_number_of_things(id) => {
+                return Err(Decline::because(format!(
+                    "the metric {} is an amount, and no number of things",
+                    schema.column(id).name
+                )));
+            }
             Some(Field::Column(id)) if !is_distinct && schema.adds_up(id) => {
                 Some(Measure::Of(Function::Sum, id))
             }
@@ -371,6 +377,9 @@ impl Parser<'_> {
                 return Ok(true);
             }
             Field::Things(table) | Field::Everything(table) => schema.tables[table].rows,
+            Field::Column(id) if matches!(schema.formula(id), Some(Formula::Fiscal { .. })) => {
+                return Ok(true);
+            }
             Field::Column(id) => schema.grain(id).distinct,
             Field::Part(..) => u64::MAX,
         };

@@ -95,7 +95,11 @@ impl Parser<'_> {
             .split_once(' ')
             .and_then(|(first, _)| keyword(&[first]))
         {
-            Some((Some(Keyword::Aggregate(function)), _)) if is_grouped => Some(function),
+            Some((Some(Keyword::Aggregate(function)), _))
+                if is_grouped && schema.metric(id).is_none() =>
+            {
+                Some(function)
+            }
             _ => None,
         };
         Ok(Some(

@@ -39,11 +39,13 @@ impl<'a> Parser<'a> {
             | Keyword::Compare(operator @ Operator::AtMost, None) => Some(operator),
             _ => None,
         });
+        // In "by year in FY2025", the year is what is grouped by.
+        let is_grouped_by = self
+            .previous()
+            .is_some_and(|tag| tag.is(Keyword::By) || tag.is(Keyword::Each));
         self.take(|tag| {
-            tag.text
-                .eq_ignore_ascii_case("year")
-                .then_some(())
-                .filter(|()| operator.is_some() || tag.word().is_some())
+            let is_noun = operator.is_some() || (tag.word().is_some() && !is_grouped_by);
+            (is_noun && tag.text.eq_ignore_ascii_case("year")).then_some(())
         });
         let period = |tag: &'a Tag| tag.period().map(|_| tag);
         let mut when = When {
@@ -131,7 +133,24 @@ impl<'a> Parser<'a> {
             || (says(|word| matches!(word, Keyword::Growth(Some(_))))
                 && last.previous() != Some(first));
         let is_change = says(|word| matches!(word, Keyword::Growth(_))) && !is_series;
-        if matches!(when.link, Link::Versus) && !is_change {
+        if matches!(when.link, Link::Versus)
+            && !is_change
+            && let Some(name) = first.fiscal
+        {
+            let is_alike = periods.iter().all(|period| {
+                period
+                    .fiscal
+                    .is_some_and(|other| other.unit() == name.unit())
+            });
+            let Some(column) = self
+                .schema
+                .fiscal_column(id, name.unit())
+                .filter(|_| is_alike)
+            else {
+                return Ok(None);
+            };
+            self.reading.groups.push(Field::Column(column));
+        } else if matches!(when.link, Link::Versus) && !is_change {
             let Some(unit) = first
                 .unit()
                 .filter(|unit| periods.iter().all(|period| period.unit() == Some(*unit)))
@@ -151,6 +170,7 @@ impl<'a> Parser<'a> {
             Some(_) => Test::Until(first.last),
             None if matches!(when.link, Link::Range) && !is_change => Test::During(vec![Period {
                 last: last.last,
+                fiscal: None,
                 ..first
             }]),
             None => Test::During(periods),

@@ -30,6 +30,14 @@ impl Resolver<'_> {
             }
         }
 
+        if let Some(Field::Things(table)) = query.counts
+            && let Some(id) = schema.count_metric(table)
+        {
+            return Err(Decline::because(format!(
+                "it cannot both follow the metric {} and test totals",
+                schema.column(id).name
+            )));
+        }
         let compared = query.filters.iter().filter_map(|filter| match filter.test {
             Test::Compare(_, Operand::Column(id)) => Some(Term::of(id)),
             _ => None,

@@ -94,6 +94,27 @@ impl Resolver<'_> {
                 schema.nouns(*whole)
             )));
         }
+        // "revenue from toys" is a part of each order, and only whole orders have an amount.
+        for (measure, filter) in
+            sums().flat_map(|measure| query.filters.iter().map(move |filter| (measure, filter)))
+        {
+            let (whole, part) = (measure.table(), filter.term.table());
+            let is_below = part != whole && !schema.joins.descends(whole, part);
+            if filter.term.field().is_some()
+                && is_below
+                && !reading
+                    .topic
+                    .nouns
+                    .iter()
+                    .any(|noun| *noun == whole || schema.joins.descends(whole, *noun))
+            {
+                return Err(Decline::because(format!(
+                    "it has the amount only of whole {}, and the condition is on their {}",
+                    schema.nouns(whole),
+                    schema.nouns(part)
+                )));
+            }
+        }
         let is_fewest_in_groups = query.ranking.as_ref().is_some_and(|ranking| {
             ranking.way == Way::Up
                 && !ranking.within.is_empty()

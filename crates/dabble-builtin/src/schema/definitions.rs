@@ -68,6 +68,11 @@ impl Schema {
         }
     }
 
+    pub fn fiscal_column(&self, date: ColumnId, unit: Unit) -> Option<ColumnId> {
+        self.columns(date.table)
+            .find(|id| self.formula(*id) == Some(Formula::Fiscal { date, unit }))
+    }
+
     pub fn metric(&self, id: ColumnId) -> Option<&Metric> {
         match self.formula(id)? {
             Formula::Metric(at) => Some(&self.metrics[at]),
@@ -89,6 +94,18 @@ impl Schema {
     pub fn counts_rows(&self, id: ColumnId) -> bool {
         self.metric(id)
             .is_some_and(|metric| metric.sql.to_lowercase().starts_with("count"))
+    }
+
+    /// Whether "how many" can ask for it. "How many sales" are not what they were worth.
+    pub fn is_a_number_of_things(&self, id: ColumnId) -> bool {
+        let sums_units = |metric: &Metric| {
+            let words = stems(&metric.sql);
+            words
+                .iter()
+                .any(|word| is_among(word, "quantity qty unit count"))
+                && !metric.sql.contains('*')
+        };
+        self.counts_rows(id) || self.metric(id).is_none_or(sums_units)
     }
 
     pub(super) fn is_revenue_metric(&self, id: ColumnId) -> bool {

@@ -37,6 +37,7 @@ impl Writer<'_> {
         }
         all.extend(self.exclusions_are_whole()?);
         all.extend(self.none_is_left_out()?);
+        all.extend(self.every_group_is_counted()?);
         all.dedup_by(|a, b| a.0 == b.0);
         Ok(all)
     }
@@ -104,7 +105,7 @@ impl Writer<'_> {
     }
 
     /// From FROM to the end of WHERE.
-    fn kept_rows(&self) -> Result<String, Decline> {
+    pub(super) fn kept_rows(&self) -> Result<String, Decline> {
         let mut lines = self.source();
         lines.extend(clause("WHERE", &self.row_filters()?, " AND "));
         Ok(lines.join(" "))

@@ -2,22 +2,27 @@
 
 use dabble_catalog::{Catalog, MetricSql};
 
+use dabble_core::text::mentions;
+
 use super::Writer;
+use super::assumptions::Assumption;
 use crate::Decline;
 use crate::decline::Stop;
 use crate::periods::Unit;
-use crate::query::{Comparison, Field, Function, Measure, Term, Test};
+use crate::query::{
+    Comparison, Condition, Field, Function, Measure, Operand, Operator, Term, Test, Way,
+};
 use crate::schema::ColumnId;
 
 impl Writer<'_> {
     /// The SQL of each metric that the query uses, for [`Self::metrics`].
-    pub fn spell_metrics(&self, catalog: Catalog<'_>) -> Result<Vec<(ColumnId, MetricSql)>, Stop> {
+    pub fn metrics_as_sql(&self, catalog: Catalog<'_>) -> Result<Vec<(ColumnId, MetricSql)>, Stop> {
         let query = self.shape.query;
         let is_share = matches!(
             query.comparison,
             Some(Comparison::Share | Comparison::ShareOfTotal)
         );
-        let mut spelled = Vec::new();
+        let mut found = Vec::new();
         for measure in query.terms().into_iter().filter_map(Term::measure) {
             for (id, metric) in amounts(measure)
                 .into_iter()
@@ -31,15 +36,15 @@ impl Writer<'_> {
                     );
                     return Err(Decline::because(reason).into());
                 }
-                spelled.extend(
-                    spelled
+                found.extend(
+                    found
                         .iter()
                         .all(|(known, _)| *known != id)
                         .then_some((id, sql)),
                 );
             }
         }
-        Ok(spelled)
+        Ok(found)
     }
 
     fn metric_sql(&self, id: ColumnId) -> Option<&MetricSql> {
@@ -89,6 +94,100 @@ impl Writer<'_> {
                 ))
             }),
         }
+    }
+
+    /// The metric whose lowest values matter, and what it is taken for each of. A group with no row that counts is not in
+    /// the result, though it is the lowest of all.
+    fn lowest_groups(&self) -> Option<(ColumnId, Field)> {
+        let query = self.shape.query;
+        let holds_of_zero = |filter: &&Condition| match &filter.test {
+            Test::Compare(Operator::Greater | Operator::AtLeast, _) => filter.negated,
+            Test::Compare(Operator::Equal, Operand::Number(number)) => {
+                filter.negated || number == "0"
+            }
+            _ => true,
+        };
+        let tested = query
+            .filters
+            .iter()
+            .filter(holds_of_zero)
+            .map(|filter| filter.term);
+        let ranked = query
+            .ranking
+            .iter()
+            .filter(|ranking| ranking.way == Way::Up)
+            .map(|ranking| ranking.term);
+        let group = query.keys.iter().flatten().next();
+        let low = tested
+            .chain(ranked)
+            .filter_map(|term| Some((*amounts(term.measure()?).first()?, *group?)));
+        let averaged = query.measures.iter().filter_map(|measure| match *measure {
+            Measure::SumPer(id, per) => Some((id, per)),
+            _ => None,
+        });
+        low.chain(averaged).find(|(id, group)| {
+            self.metric_sql(*id).is_some() && matches!(group, Field::Things(_) | Field::Column(_))
+        })
+    }
+
+    /// Nobody means "the fewest, apart from none".
+    pub(super) fn every_group_is_counted(&self) -> Result<Option<Assumption>, Decline> {
+        let Some((id, group)) = self
+            .lowest_groups()
+            .filter(|(id, _)| self.schema.counts_rows(*id))
+        else {
+            return Ok(None);
+        };
+        let all = match group {
+            Field::Column(column) => self.schema.grain(column).distinct,
+            _ => self.schema.tables[group.table()].rows,
+        };
+        let found = self.measure(Measure::Distinct(group), self.rows_of(id, None).as_deref())?;
+        let sql = self.with_parents(&format!("SELECT {found} >= {all} {}", self.kept_rows()?));
+        let reason = format!(
+            "it could count each {} that has none, or leave it out",
+            self.field_words(group)
+        );
+        Ok(Some((sql, Decline::because(reason))))
+    }
+
+    /// Where a metric's own condition may surprise the reader.
+    pub fn metric_caveats(&self) -> Vec<String> {
+        let schema = self.schema;
+        let low = self.lowest_groups().filter(|(id, _)| {
+            !schema.counts_rows(*id)
+                && self
+                    .shape
+                    .query
+                    .keys
+                    .as_ref()
+                    .is_some_and(|keys| !keys.is_empty())
+        });
+        let low = low.map(|(id, group)| {
+            format!(
+                "any {} with no {} at all is left out",
+                self.field_words(group),
+                schema.words(id)
+            )
+        });
+        let overlaps = self.metrics.iter().filter_map(|(id, _)| {
+            let filter = schema.metric(*id)?.filter.as_ref()?;
+            let mut tested = self
+                .shape
+                .filters
+                .iter()
+                .filter(|other| !other.is_on_time())
+                .filter_map(|other| other.term.column());
+            let shared = tested.find(|other| {
+                other.table == id.table && mentions(filter, &schema.column(*other).name)
+            })?;
+            Some(format!(
+                "the question tests {}, and {} counts only rows where {filter}",
+                schema.column(shared).name,
+                schema.words(*id)
+            ))
+        });
+        low.into_iter().chain(overlaps).collect()
     }
 
     /// As in `FY2025` and `FY2025 Q1`.

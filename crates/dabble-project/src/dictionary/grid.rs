@@ -11,6 +11,7 @@ const COLUMN: &str =
     "column columnname field fieldname variable variablename attribute attributename name";
 const DESCRIPTION: &str = "description columndescription fielddescription definition businessdefinition meaning \
     explanation desc comment comments notes note label";
+const VAGUE: &str = "name comment comments notes note label";
 const REFERENCES: &str = "references reference referencedcolumn foreignkey fk joinsto joins refersto linksto relationship";
 /// After these words, a `table.column` in a description is a key that the column refers to.
 const POINTERS: &str = "references refers fk foreign joins links";
@@ -21,6 +22,8 @@ pub(super) struct Layout {
     column: usize,
     description: usize,
     references: Option<usize>,
+    /// Whether its headings are those of a dictionary, and not those of any table with names or comments.
+    pub is_clear: bool,
 }
 
 impl Layout {
@@ -30,10 +33,14 @@ impl Layout {
             let mut names = names.split_whitespace();
             names.find_map(|name| headings.iter().position(|heading| heading == name))
         };
+        let (column, description) = (find(COLUMN)?, find(DESCRIPTION)?);
         Some(Self {
+            is_clear: ![column, description]
+                .iter()
+                .any(|at| is_among(&headings[*at], VAGUE)),
             table: find(TABLE),
-            column: find(COLUMN)?,
-            description: find(DESCRIPTION)?,
+            column,
+            description,
             references: find(REFERENCES),
         })
     }

@@ -5,20 +5,23 @@
 mod dbt;
 mod grid;
 
-use std::collections::HashMap;
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
 
 use dabble_core::files::read_text;
 use dabble_core::knowledge::JoinKey;
-use dabble_core::text::count;
-use dabble_core::{Error, Note, Result, Table, sql};
+use dabble_core::text::{count, some_of};
+use dabble_core::words::{is_among, split_name};
+use dabble_core::{Affects, Error, ErrorKind, Note, Result, Table, sql};
 use dabble_sandbox::as_text;
 use grid::Layout;
 
+use crate::annotations::{Annotations, describe};
 use crate::documents::{Found, Kind};
-use crate::teach::{Lesson, describe};
 
 /// A table with more rows is data.
 const MAX_ROWS: u64 = 50_000;
+const DICTIONARY_WORDS: &str = "dictionary dict schema columns fields variables metadata glossary codebook readme legend definitions";
 
 /// What a dictionary says of a column, or of a whole table.
 #[derive(Debug, Default, PartialEq)]
@@ -31,39 +34,59 @@ struct Entry {
     references: Option<(String, String)>,
 }
 
-/// The dataset's tables by the names that a dictionary may know them by: with their source's alias, and without.
-struct Tables(HashMap<String, Vec<usize>>);
+/// The places of the dataset's tables and columns, by the [`spelling`] of each name that a dictionary may use.
+#[derive(Default)]
+struct Names {
+    /// With their source's alias, and without.
+    tables: HashMap<String, Vec<usize>>,
+    /// By their last words alone, as a sheet is known in its workbook.
+    table_endings: HashMap<String, Vec<usize>>,
+    columns: HashMap<String, Vec<(usize, usize)>>,
+}
 
-pub(crate) fn read_all(files: &[Found], lesson: &mut Lesson<'_>) -> Result<()> {
-    let tables = Tables::of(&lesson.tables);
-    for (at, table) in lesson.dataset.tables().iter().enumerate() {
+pub(crate) fn read_all(files: &[Found], annotations: &mut Annotations<'_>) -> Result<()> {
+    let dataset = annotations.dataset;
+    // Most datasets have no dictionary, and a wide one has many names.
+    let tables = LazyCell::new(|| Names::of(&[dataset.tables(), dataset.remote_tables()].concat()));
+    for (at, table) in annotations.dataset.tables().iter().enumerate() {
         let headings: Vec<_> = table
             .columns
             .iter()
             .map(|column| column.name.clone())
             .collect();
-        let is_small = table.rows <= MAX_ROWS && lesson.dataset.link(&table.name).is_none();
-        let Some(layout) = Layout::of(&headings).filter(|_| is_small) else {
+        let is_small = table.rows <= MAX_ROWS && annotations.dataset.link(&table.name).is_none();
+        let is_called_so = split_name(&table.name)
+            .iter()
+            .any(|word| is_among(word, DICTIONARY_WORDS));
+        let Some(layout) =
+            Layout::of(&headings).filter(|layout| is_small && (is_called_so || layout.is_clear))
+        else {
             continue;
         };
-        let rows = lesson
-            .lookup
-            .rows(&format!("FROM {}", sql::ident(&table.name)))?
-            .rows;
+        let Some(rows) = tolerated(
+            annotations
+                .lookup
+                .rows(&format!("FROM {}", sql::ident(&table.name))),
+            &table.name,
+            annotations,
+        )?
+        else {
+            continue;
+        };
         let text = |row: &Vec<_>| {
             row.iter()
                 .map(|cell| as_text(cell).unwrap_or_default())
                 .collect()
         };
-        let entries = layout.entries(rows.iter().map(text));
+        let entries = layout.entries(rows.rows.iter().map(text));
         let scope = Scope {
-            tables: &tables,
+            names: &tables,
             source: Some(&table.source),
             dictionary: Some(at),
         };
-        if scope.fits(&entries, lesson) {
-            lesson.tables[at].derived = true;
-            scope.apply(&table.name, &entries, lesson)?;
+        if scope.fits(&entries, annotations) {
+            annotations.tables[at].derived = true;
+            scope.apply(&table.name, &entries, annotations)?;
         }
     }
     for file in files
@@ -71,7 +94,7 @@ pub(crate) fn read_all(files: &[Found], lesson: &mut Lesson<'_>) -> Result<()> {
         .filter(|file| matches!(file.kind, Kind::Markdown | Kind::Yaml) && file.is_small())
     {
         let scope = Scope {
-            tables: &tables,
+            names: &tables,
             source: file.source.as_deref(),
             dictionary: None,
         };
@@ -80,25 +103,44 @@ pub(crate) fn read_all(files: &[Found], lesson: &mut Lesson<'_>) -> Result<()> {
             Kind::Yaml if file.is_listed || dbt::is_schema(&text) => dbt::entries(&text),
             Kind::Yaml => Ok(Vec::new()),
             _ => {
-                let is_table = |name: &str| !scope.named(name, lesson).is_empty();
+                let is_table = |name: &str| !scope.named(name, annotations).is_empty();
                 let grids = grid::in_markdown(&text, is_table).into_iter();
                 Ok(grids
-                    .filter(|entries| scope.fits(entries, lesson))
+                    .filter(|entries| scope.fits(entries, annotations))
                     .flatten()
                     .collect())
             }
         });
         match entries {
-            Ok(entries) => scope.apply(&file.name, &entries, lesson)?,
-            Err(error) => lesson.notes.push(file.left_out(&error)),
+            Ok(entries) => scope.apply(&file.name, &entries, annotations)?,
+            Err(error) => annotations.notes.push(file.left_out(&error)),
         }
     }
     Ok(())
 }
 
+/// A dictionary is only a help, so a query on it that fails is a warning, and the data still loads.
+fn tolerated<T>(
+    result: Result<T>,
+    name: &str,
+    annotations: &mut Annotations<'_>,
+) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.kind != ErrorKind::Cancelled => {
+            annotations.notes.push(Note::warning(
+                name,
+                format!("a part of it is not used: {error}"),
+                Affects::Table,
+            ));
+            Ok(None)
+        }
+        result => result.map(Some),
+    }
+}
+
 /// Where one dictionary's names are looked up.
 struct Scope<'a> {
-    tables: &'a Tables,
+    names: &'a Names,
     /// The alias of the source that it is beside.
     source: Option<&'a str>,
     /// Its own place among the tables, if it is one.
@@ -106,31 +148,42 @@ struct Scope<'a> {
 }
 
 impl Scope<'_> {
-    /// A product list has names and descriptions too, but its names are no columns.
-    fn fits(&self, entries: &[Entry], lesson: &Lesson<'_>) -> bool {
-        let known = entries
+    /// A product list has names and descriptions too, but its names are no columns. A log of changes names columns, but
+    /// again and again.
+    fn fits(&self, entries: &[Entry], annotations: &Annotations<'_>) -> bool {
+        let known: Vec<_> = entries
             .iter()
-            .filter(|entry| !self.places(entry, lesson).is_empty());
-        let known: Vec<_> = known.collect();
+            .filter(|entry| !self.places(entry, annotations).is_empty())
+            .collect();
+        let distinct: HashSet<_> = known
+            .iter()
+            .map(|entry| (&entry.table, &entry.column))
+            .collect();
         // One that says which table each column is in may be of a far larger database.
-        known.iter().any(|entry| entry.table.is_some())
-            || (!known.is_empty() && known.len() * 2 >= entries.len())
+        let is_about_the_data =
+            known.iter().any(|entry| entry.table.is_some()) || known.len() * 2 >= entries.len();
+        !known.is_empty() && is_about_the_data && distinct.len() * 4 >= known.len() * 3
     }
 
-    fn apply(&self, name: &str, entries: &[Entry], lesson: &mut Lesson<'_>) -> Result<()> {
+    fn apply(
+        &self,
+        name: &str,
+        entries: &[Entry],
+        annotations: &mut Annotations<'_>,
+    ) -> Result<()> {
         let mut described = 0;
         let mut joins = 0;
         for entry in entries {
-            for (table, column) in self.places(entry, lesson) {
+            for (table, column) in self.places(entry, annotations) {
                 let Some(column) = column else {
                     describe(
-                        &mut lesson.tables[table].description,
+                        &mut annotations.tables[table].description,
                         Some(&entry.description),
                     );
                     continue;
                 };
                 describe(
-                    &mut lesson.tables[table].columns[column].description,
+                    &mut annotations.tables[table].columns[column].description,
                     Some(&entry.description),
                 );
                 described += u64::from(!entry.description.trim().is_empty());
@@ -139,15 +192,16 @@ impl Scope<'_> {
                     column: Some(column),
                     ..Entry::default()
                 });
-                if let Some(&[(parent, Some(key))]) =
-                    parent.map(|parent| self.places(&parent, lesson)).as_deref()
+                if let Some(&[(parent, Some(key))]) = parent
+                    .map(|parent| self.places(&parent, annotations))
+                    .as_deref()
                     && (parent, key) != (table, column)
                 {
-                    lesson.declare_join(
-                        key_at(&lesson.tables[table], column),
-                        key_at(&lesson.tables[parent], key),
-                    )?;
-                    joins += 1;
+                    let declared = annotations.declare_join(
+                        key_at(&annotations.tables[table], column),
+                        key_at(&annotations.tables[parent], key),
+                    );
+                    joins += u64::from(tolerated(declared, name, annotations)?.is_some());
                 }
             }
         }
@@ -157,45 +211,73 @@ impl Scope<'_> {
             } else {
                 String::new()
             };
+            let unknown = entries
+                .iter()
+                .filter(|entry| self.places(entry, annotations).is_empty());
+            let unknown = unknown.map(|entry| {
+                Vec::from_iter(entry.table.iter().chain(&entry.column).cloned()).join(".")
+            });
+            let unknown =
+                Some(some_of(&unknown.collect::<Vec<_>>(), 5)).filter(|all| !all.is_empty());
+            let unknown = unknown
+                .map(|all| format!("; the data has no {all}"))
+                .unwrap_or_default();
             let text = format!(
-                "read as a data dictionary, of {}{joins}",
+                "read as a data dictionary, of {}{joins}{unknown}",
                 count(described, "column")
             );
-            lesson.notes.push(Note::new(name, text));
+            annotations.notes.push(Note::new(name, text));
         }
         Ok(())
     }
 
     /// The tables that an entry is about, each with its column.
-    fn places(&self, entry: &Entry, lesson: &Lesson<'_>) -> Vec<(usize, Option<usize>)> {
-        let tables = match &entry.table {
-            Some(name) => self.named(name, lesson),
-            None => self.nearest((0..lesson.tables.len()).collect(), lesson),
+    fn places(&self, entry: &Entry, annotations: &Annotations<'_>) -> Vec<(usize, Option<usize>)> {
+        let named = entry
+            .table
+            .as_ref()
+            .map(|name| self.named(name, annotations));
+        let Some(column) = &entry.column else {
+            return named
+                .into_iter()
+                .flatten()
+                .map(|table| (table, None))
+                .collect();
         };
-        let Some(wanted) = entry.column.as_deref().map(spelling) else {
-            return tables.into_iter().map(|table| (table, None)).collect();
-        };
-        let place = |table: usize| {
-            let mut columns = lesson.tables[table].columns.iter();
-            Some((
-                table,
-                Some(columns.position(|column| spelling(&column.name) == wanted)?),
-            ))
-        };
-        tables.into_iter().filter_map(place).collect()
+        let holders = self
+            .names
+            .columns
+            .get(&spelling(column))
+            .map_or(&[][..], Vec::as_slice);
+        let tables = named.unwrap_or_else(|| {
+            self.nearest(
+                holders.iter().map(|(table, _)| *table).collect(),
+                annotations,
+            )
+        });
+        let places = holders.iter().filter(|(table, _)| tables.contains(table));
+        places
+            .map(|&(table, column)| (table, Some(column)))
+            .collect()
     }
 
     /// `name` may be `orders`, `public.orders` or `orders.csv`.
-    fn named(&self, name: &str, lesson: &Lesson<'_>) -> Vec<usize> {
-        let mut spellings = std::iter::once(name).chain(name.rsplit('.')).map(spelling);
-        let found = spellings.find_map(|name| self.tables.0.get(&name));
-        self.nearest(found.cloned().unwrap_or_default(), lesson)
+    fn named(&self, name: &str, annotations: &Annotations<'_>) -> Vec<usize> {
+        let spellings = || std::iter::once(name).chain(name.rsplit('.')).map(spelling);
+        let find = |known: &HashMap<String, Vec<usize>>| {
+            let found = spellings().find_map(|name| known.get(&name));
+            Some(self.nearest(found?.clone(), annotations))
+        };
+        let by_ending = || find(&self.names.table_endings).filter(|tables| tables.len() == 1);
+        find(&self.names.tables)
+            .or_else(by_ending)
+            .unwrap_or_default()
     }
 
     /// Those of the dictionary's own source, if it has any.
-    fn nearest(&self, mut tables: Vec<usize>, lesson: &Lesson<'_>) -> Vec<usize> {
+    fn nearest(&self, mut tables: Vec<usize>, annotations: &Annotations<'_>) -> Vec<usize> {
         tables.retain(|table| Some(*table) != self.dictionary);
-        let is_own = |table: &usize| Some(&*lesson.tables[*table].source) == self.source;
+        let is_own = |table: &usize| Some(&*annotations.tables[*table].source) == self.source;
         if tables.iter().any(is_own) {
             tables.retain(is_own);
         }
@@ -203,26 +285,31 @@ impl Scope<'_> {
     }
 }
 
-impl Tables {
+impl Names {
     fn of(tables: &[Table]) -> Self {
-        let mut by_name = HashMap::<_, Vec<_>>::new();
+        let mut names = Self::default();
         for (at, table) in tables.iter().enumerate() {
             let name = table.name.to_lowercase();
             let own = name.strip_prefix(&format!("{}_", table.source.to_lowercase()));
-            // dbt keeps its tables in `seeds`, and others in `data`.
-            let in_folder = own
-                .unwrap_or(&name)
-                .split_once('_')
-                .filter(|(folder, _)| dabble_sources::is_generic_folder(folder));
-            for name in [Some(&*name), own, in_folder.map(|(_, rest)| rest)]
-                .into_iter()
-                .flatten()
-            {
-                let places = by_name.entry(spelling(name)).or_default();
-                places.extend(Some(at).filter(|at| !places.contains(at)));
+            for name in own.into_iter().chain([&*name]) {
+                names.tables.entry(spelling(name)).or_default().push(at);
+            }
+            for (start, _) in name.match_indices('_') {
+                names
+                    .table_endings
+                    .entry(spelling(&name[start..]))
+                    .or_default()
+                    .push(at);
+            }
+            for (index, column) in table.columns.iter().enumerate() {
+                names
+                    .columns
+                    .entry(spelling(&column.name))
+                    .or_default()
+                    .push((at, index));
             }
         }
-        Self(by_name)
+        names
     }
 }
 

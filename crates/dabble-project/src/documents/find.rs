@@ -10,10 +10,9 @@ use dabble_core::words::is_among;
 use dabble_core::{Affects, Error, Note, Result};
 use dabble_sources::Sources;
 use dabble_store::DatasetHandle;
-use dabble_store::load::names;
 
 use super::{Kind, MAX_TEXT_BYTES};
-use crate::teach::Lesson;
+use crate::annotations::Annotations;
 use crate::{Project, report};
 
 const MAX_DOCUMENTS: usize = 1_000;
@@ -32,33 +31,41 @@ pub(crate) struct Found {
     pub is_listed: bool,
 }
 
-/// Adds the documents to the lesson. Also returns the YAML files, which only a dictionary reads.
+/// Adds the documents to the annotations. Also returns the YAML files, which only a dictionary reads.
 pub(crate) fn find(
     sources: &Sources,
     dataset: &DatasetHandle,
     projects: &[Project],
-    lesson: &mut Lesson<'_>,
+    annotations: &mut Annotations<'_>,
 ) -> Result<Vec<Found>> {
     let mut found = Vec::new();
     for project in projects {
-        found.extend(of_project(project)?);
+        found.extend(of_project(project, &mut annotations.notes)?);
     }
     for folder in sources.folders_of(dataset) {
-        let project = projects
-            .iter()
-            .find(|project| folder.path.starts_with(&project.folder.path));
-        let root = project.map_or(&folder.path, |project| &project.folder.path);
         found.retain(|file| file.is_listed || !folder.ignored.contains(&file.path));
-        if project.is_some_and(|project| project.folder.path == folder.path) {
+        if projects
+            .iter()
+            .any(|project| project.folder.path == folder.path)
+        {
             continue;
         }
-        let is_inside = |file: &PathBuf| {
-            project.is_none_or(|project| project.folder.check_inside(file).is_ok())
+        // Nobody named what a link leads to, and a model is about to be sent it.
+        let project = dataset
+            .projects()
+            .iter()
+            .find(|project| folder.path.starts_with(project));
+        let bounds = project.cloned().or_else(|| folder.path.canonicalize().ok());
+        let is_inside = |file: &Path| {
+            file.canonicalize()
+                .ok()
+                .zip(bounds.as_ref())
+                .is_some_and(|(real, bounds)| real.starts_with(bounds))
         };
         let files = folder
             .files
             .into_iter()
-            .filter_map(|file| Found::beside(file, root));
+            .filter_map(|file| Found::beside(file, project.unwrap_or(&folder.path)));
         let files = files.filter(|file| is_inside(&file.path));
         found.extend(files.map(|file| Found {
             source: Some(folder.alias.clone()),
@@ -71,7 +78,7 @@ pub(crate) fn find(
     found
         .iter()
         .filter(|file| file.kind == Kind::Text)
-        .for_each(|file| file.avoid_its_table(lesson));
+        .for_each(|file| file.set_its_table_aside(annotations));
     let files = found
         .iter()
         .filter(|file| file.kind != Kind::Yaml)
@@ -91,7 +98,7 @@ pub(crate) fn find(
             "only its first {} documents are kept; a project's `docs` chooses which",
             thousands(MAX_DOCUMENTS as u64)
         );
-        lesson.notes.push(Note::new(dataset.name(), text));
+        annotations.notes.push(Note::new(dataset.name(), text));
     }
     if !documents.is_empty() {
         let names: Vec<_> = documents.iter().map(|document| &document.name).collect();
@@ -99,14 +106,14 @@ pub(crate) fn find(
             "kept as documents, for a model to read: {}",
             some_of(&names, 5)
         );
-        lesson.notes.push(Note::new(dataset.name(), text));
+        annotations.notes.push(Note::new(dataset.name(), text));
     }
-    lesson.knowledge.documents = documents;
+    annotations.knowledge.documents = documents;
     Ok(found)
 }
 
 /// Those that its `docs` lists, or with no such key, all in its folder.
-fn of_project(project: &Project) -> Result<Vec<Found>> {
+fn of_project(project: &Project, notes: &mut Vec<Note>) -> Result<Vec<Found>> {
     let folder = &project.folder;
     let Some(patterns) = &project.format.docs else {
         let files = folder
@@ -130,7 +137,15 @@ fn of_project(project: &Project) -> Result<Vec<Found>> {
             }
             Ok(listed)
         });
-        found.extend(project.at(pattern, files)?);
+        let files = project.at(pattern, files)?;
+        if files.is_empty() {
+            notes.push(Note::warning(
+                project.line_of(pattern).to_string(),
+                format!("{written} matches no document"),
+                Affects::Table,
+            ));
+        }
+        found.extend(files);
     }
     Ok(found)
 }
@@ -214,21 +229,23 @@ impl Found {
             Kind::Text => stem == "readme" || is_prose(&file.head()),
             Kind::Markdown | Kind::Html => !report::is_report(&file.head()),
             Kind::Word | Kind::Pdf | Kind::Yaml => true,
+            Kind::Table => false,
         };
         is_document.then_some(file)
     }
 
-    /// A folder's load reads any `.txt` file as a table too. Queries can still name it.
-    fn avoid_its_table(&self, lesson: &mut Lesson<'_>) {
-        let stem = names::sanitize(&self.path.file_stem().unwrap_or_default().to_string_lossy())
-            .to_lowercase();
-        for table in &mut lesson.tables {
-            let name = table.name.to_lowercase();
-            if matches!(&table.columns[..], [only] if only.is_text())
-                && (name == stem || name.ends_with(&format!("_{stem}")))
-            {
-                table.avoid = Some(format!("it is the document {}, and not data.", self.name));
-            }
+    /// A folder's load reads any `.txt` file as a table too, with its first line as the header.
+    fn set_its_table_aside(&self, annotations: &mut Annotations<'_>) {
+        let head = self.head();
+        let first_line = head
+            .trim_start_matches('\u{feff}')
+            .trim()
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .trim();
+        for table in &mut annotations.tables {
+            table.derived |= matches!(&table.columns[..], [only] if only.name == first_line);
         }
     }
 

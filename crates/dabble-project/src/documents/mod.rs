@@ -34,6 +34,8 @@ pub(crate) enum Kind {
     Word,
     Pdf,
     Yaml,
+    /// Read as plain text, and only if a project lists it.
+    Table,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -48,7 +50,7 @@ pub struct Passage {
 pub struct Library {
     /// In the order of their documents.
     pub passages: Vec<Passage>,
-    /// One for each document that could not be read.
+    /// One for each document that could not be read, or not in full.
     pub warnings: Vec<Note>,
     ranking: Ranking,
 }
@@ -59,6 +61,7 @@ impl Kind {
         match name.rsplit('.').next()? {
             "md" | "markdown" => Some(Self::Markdown),
             "txt" | "rst" | "readme" => Some(Self::Text),
+            "csv" | "tsv" => Some(Self::Table),
             "html" | "htm" => Some(Self::Html),
             "docx" => Some(Self::Word),
             "pdf" => Some(Self::Pdf),
@@ -81,13 +84,24 @@ impl Library {
             let sections = sections(document, dataset, isolation, cancel);
             stop_if_cancelled(cancel)?;
             match sections {
-                Ok(sections) => passages.extend(sections.iter().flat_map(Section::split).map(
-                    |(heading, text)| Passage {
-                        document: document.name.clone(),
-                        heading: visible(&hide_secrets(heading), &[]),
-                        text: visible(&hide_secrets(&text), &['\n', '\t']),
-                    },
-                )),
+                Ok(sections) => {
+                    if sections
+                        .iter()
+                        .any(|section| section.text.contains(char::REPLACEMENT_CHARACTER))
+                    {
+                        let text = "some of its characters cannot be read; if it is text, save it as UTF-8";
+                        warnings.push(Note::warning(&document.name, text, Affects::Table));
+                    }
+                    for Section { heading, text } in sections {
+                        let heading = visible(&hide_secrets(&heading), &[]);
+                        let text = visible(&hide_secrets(&text), &['\n', '\t']);
+                        passages.extend(passages::split(&text).into_iter().map(|text| Passage {
+                            document: document.name.clone(),
+                            heading: heading.clone(),
+                            text: text.to_owned(),
+                        }));
+                    }
+                }
                 Err(error) => {
                     let text = format!("this document is left out, since {error}");
                     warnings.push(Note::warning(&document.name, text, Affects::Table));
@@ -109,10 +123,9 @@ impl Library {
         })
     }
 
-    /// The best first.
-    pub fn search(&self, text: &str, most: usize) -> Vec<&Passage> {
-        let best = self.ranking.best(text, most, LEAST_SHARE).into_iter();
-        best.map(|at| &self.passages[at]).collect()
+    /// The places of some passages, the best first.
+    pub fn search(&self, text: &str, most: usize) -> Vec<usize> {
+        self.ranking.best(text, most, LEAST_SHARE)
     }
 }
 

@@ -21,28 +21,26 @@ impl Section {
             text: text.replace("\r\n", "\n").trim().to_owned(),
         }
     }
+}
 
-    /// Its passages, each with the heading.
-    pub fn split(&self) -> Vec<(&str, String)> {
-        let mut passages = Vec::new();
-        let mut rest = self.text.as_str();
-        while !rest.is_empty() {
-            let most = &rest[..rest.floor_char_boundary(PASSAGE_BYTES)];
-            let late_break = |mark: &&str| {
-                most.rfind(mark)
-                    .filter(|at| *at > PASSAGE_BYTES / 3)
-                    .map(|at| at + mark.len())
-            };
-            let cut = BREAKS
-                .iter()
-                .find_map(late_break)
-                .filter(|_| most.len() < rest.len());
-            let (passage, after) = rest.split_at(cut.unwrap_or(most.len()));
-            passages.push((self.heading.as_str(), passage.trim().to_owned()));
-            rest = after.trim_start();
-        }
-        passages
+pub(super) fn split(mut rest: &str) -> Vec<&str> {
+    let mut passages = Vec::new();
+    while !rest.is_empty() {
+        let most = &rest[..rest.floor_char_boundary(PASSAGE_BYTES)];
+        let late_break = |mark: &&str| {
+            most.rfind(mark)
+                .filter(|at| *at > PASSAGE_BYTES / 3)
+                .map(|at| at + mark.len())
+        };
+        let cut = BREAKS
+            .iter()
+            .find_map(late_break)
+            .filter(|_| most.len() < rest.len());
+        let (passage, after) = rest.split_at(cut.unwrap_or(most.len()));
+        passages.push(passage.trim());
+        rest = after.trim_start();
     }
+    passages
 }
 
 pub(super) fn of_markdown(markdown: &str) -> Vec<Section> {
@@ -87,7 +85,14 @@ mod tests {
             "é".repeat(2_000)
         );
         let sections = of_markdown(&text);
-        let passages: Vec<_> = sections.iter().flat_map(Section::split).collect();
+        let passages: Vec<_> = sections
+            .iter()
+            .flat_map(|section| {
+                split(&section.text)
+                    .into_iter()
+                    .map(|text| (&*section.heading, text.to_owned()))
+            })
+            .collect();
         assert_eq!(passages[0], ("", "Intro".to_owned()));
         assert_eq!(
             passages[1],

@@ -5,12 +5,12 @@ pub(crate) mod format;
 
 use std::path::{Path, PathBuf};
 
-use dabble_core::files::read_text;
+use dabble_core::files::read_exact_text;
 use dabble_core::knowledge::Line;
 use dabble_core::text::{bytes, nearest};
 use dabble_core::{At, Error, ErrorKind, Result, check_name};
 use dabble_sources::{Connections, ProjectFolder, Source};
-use format::{Format, in_order};
+use format::{Format, Text, in_order};
 use toml::Spanned;
 
 pub const FILE_NAME: &str = "dabble.toml";
@@ -55,7 +55,7 @@ impl Project {
                 .hint("move long text into documents, and long results out of `expect`.")
                 .reading(&file));
         }
-        let text = read_text(&file).reading(&file)?;
+        let text = read_exact_text(&file).reading(&file)?;
         let format = parse(&text).reading(&file)?;
         if let Some(name) = &format.name {
             folder.name.clone_from(name.get_ref());
@@ -82,15 +82,23 @@ impl Project {
             return Ok(vec![self.folder.source("_", ".", connections)?]);
         }
         let entries = in_order(&self.format.sources).into_iter();
-        entries
-            .map(|(alias, data)| {
-                self.at(
-                    data,
-                    self.folder
-                        .source(alias.get_ref(), data.get_ref(), connections),
-                )
-            })
-            .collect()
+        let source = |(alias, data): (&Text, &Text)| {
+            let source = self
+                .folder
+                .source(alias.get_ref(), data.get_ref(), connections);
+            let is_misplaced = alias.get_ref().starts_with("fiscal_year_");
+            self.at(
+                data,
+                source.map_err(|error| {
+                    if is_misplaced {
+                        error.hint("put this key above the first [heading].")
+                    } else {
+                        error
+                    }
+                }),
+            )
+        };
+        entries.map(source).collect()
     }
 
     pub(crate) fn line_of<T>(&self, item: &Spanned<T>) -> Line {

@@ -7,14 +7,12 @@ use std::path::{Path, PathBuf};
 
 use dabble_core::files::read_text;
 use dabble_core::{Error, ErrorKind, Result};
-use dabble_sources::{Connections, ProjectFolder, Source, holds_data, is_generic_folder};
+use dabble_sources::{
+    Connections, DAB_CONFIG, NO_ALIAS, ProjectFolder, Source, holds_data, is_generic_folder,
+};
 use dabble_store::load::names::sanitize;
 
 use crate::documents::is_prose;
-
-/// The alias that adds nothing to table names.
-const NO_PREFIX: &str = "_";
-const DAB_CONFIG: &str = "db_config.yaml";
 
 /// A project that has yet to be written.
 pub struct Draft {
@@ -66,7 +64,7 @@ impl Draft {
     fn add_own_files(&mut self) {
         let root = self.folder.path.clone();
         if root.join(DAB_CONFIG).is_file() {
-            return self.add(NO_PREFIX, DAB_CONFIG);
+            return self.add(NO_ALIAS, DAB_CONFIG);
         }
         let is_data = |file: &PathBuf| {
             let is_text = file.extension().is_some_and(|extension| extension == "txt");
@@ -74,16 +72,27 @@ impl Draft {
         };
         let mut series = BTreeMap::<String, Vec<String>>::new();
         for file in self.folder.files().into_iter().filter(is_data) {
-            let top = file
+            let mut parts = file
                 .strip_prefix(&root)
-                .ok()
-                .and_then(|below| below.iter().next());
-            let top = top.unwrap_or_default().to_string_lossy().into_owned();
-            let pattern = if root.join(&top).is_dir() {
+                .unwrap_or(&file)
+                .iter()
+                .map(|part| part.to_string_lossy());
+            let mut top = parts.next().unwrap_or_default().into_owned();
+            let mut folder = String::new();
+            // A folder such as `data` only holds the sources, unless they are a dump.
+            if is_generic_folder(&top)
+                && !root.join(&top).join("toc.dat").exists()
+                && let Some(inner) = parts.next()
+            {
+                folder = format!("{top}/");
+                top = inner.into_owned();
+            }
+            let pattern = if parts.next().is_some() {
                 top.clone()
             } else {
                 series_of(&top)
             };
+            let (pattern, top) = (format!("{folder}{pattern}"), format!("{folder}{top}"));
             let names = series.entry(pattern).or_default();
             names.extend(Some(top).filter(|top| !names.contains(top)));
         }
@@ -91,7 +100,7 @@ impl Draft {
         let is_of_a_dump =
             |name: &String| name == "toc.dat" || name.contains(".bson") || name.ends_with(".asc");
         if series.values().flatten().any(is_of_a_dump) {
-            return self.add(NO_PREFIX, ".");
+            return self.add(NO_ALIAS, ".");
         }
         for (pattern, names) in series {
             let data = if let [only] = &names[..] {
@@ -145,9 +154,9 @@ impl Draft {
         let is_plain = path == self.folder.path || (path.is_dir() && is_generic_folder(&name));
         if is_plain
             && source.unaliased() == *source
-            && self.sources.iter().all(|(alias, _)| alias != NO_PREFIX)
+            && self.sources.iter().all(|(alias, _)| alias != NO_ALIAS)
         {
-            NO_PREFIX.to_owned()
+            NO_ALIAS.to_owned()
         } else if name.starts_with(char::is_alphabetic) {
             name
         } else {
@@ -164,7 +173,7 @@ impl Draft {
 
     /// Connections are shared by all of a user's projects, so one that is there already is never changed.
     fn add_connection(&mut self, alias: &str, text: &str) {
-        let wanted = if alias == NO_PREFIX {
+        let wanted = if alias == NO_ALIAS {
             &self.folder.name
         } else {
             alias

@@ -4,9 +4,10 @@ use dabble_catalog::{Additivity, Catalog, Role};
 use dabble_core::text::count;
 use dabble_core::words::split_name;
 use dabble_core::{Result, Table, sql};
+use dabble_sources::NO_ALIAS;
 use toml_edit::{Key, Value};
 
-use super::{Draft, NO_PREFIX};
+use super::Draft;
 
 const JOINS_SHOWN: usize = 3;
 /// The largest tables are looked through for an amount.
@@ -44,7 +45,7 @@ impl Draft {
         let mut text =
             "# alias = a path inside this folder, or a connection in your own config.toml.\n"
                 .to_owned();
-        if self.sources.iter().any(|(alias, _)| alias == NO_PREFIX) {
+        if self.sources.iter().any(|(alias, _)| alias == NO_ALIAS) {
             text += "# A table's name starts with its alias, unless that is _.\n";
         }
         let entries = self

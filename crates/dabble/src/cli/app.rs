@@ -197,9 +197,12 @@ impl App {
     }
 }
 
-/// The current folder, if it is a project.
+/// The project that the current folder is, or is in.
 pub fn current_project() -> Option<PathBuf> {
-    Project::folder_at(Path::new("."))
+    std::env::current_dir()
+        .ok()?
+        .ancestors()
+        .find_map(Project::folder_at)
 }
 
 /// The project that `-d` names, or else the one that `dataset` was made from, or else the current one.

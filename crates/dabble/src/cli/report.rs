@@ -2,10 +2,12 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use dabble_agent::Llm;
-use dabble_core::{Error, ErrorKind, Result};
+use dabble_core::files::read_text;
+use dabble_core::{At, Error, ErrorKind, Result};
 use dabble_project::Project;
-use dabble_project::report::Template;
-use dabble_sources::Source;
+use dabble_project::report::{MARK, Template, is_report};
+use dabble_sources::{Folder, Source};
+use dabble_store::DatasetHandle;
 
 use super::app::{App, DataArgs, current_project};
 use super::{Status, terminal};
@@ -47,14 +49,18 @@ impl Report {
             current_project().or_else(|| file.ancestors().find_map(Project::folder_at))
         {
             app.home.default_data = Source::path(project);
+        } else if self.data.data.is_empty() {
+            terminal::note("there is no -d and no project, so the data is the bundled pkdd");
         }
         let mut conversation = app.conversation(&self.data, Llm::BUILTIN, None)?;
         let dataset = conversation.context().dataset().clone();
         check_destination(&app.home, &dataset, &self.out)?;
+        self.check_out(&format, &app, &dataset).writing(&self.out)?;
 
         let params: Params = self
             .params
-            .into_iter()
+            .iter()
+            .cloned()
             .map(|(name, value)| (name, Some(value)))
             .collect();
         let filled = report::fill(&template, &params, &mut conversation, &app.cancel)?;
@@ -82,6 +88,33 @@ impl Report {
         notes.iter().for_each(|note| terminal::note(note));
         terminal::status(&format!("Wrote {}", self.out.display()));
         Ok(Status::Done)
+    }
+
+    /// Refuses to replace what people wrote, and to leave a workbook where the next load would take it for data.
+    fn check_out(&self, format: &Format, app: &App, dataset: &DatasetHandle) -> Result<()> {
+        let out = std::path::absolute(&self.out)?;
+        let folder = out
+            .parent()
+            .and_then(|folder| folder.canonicalize().ok())
+            .unwrap_or_default();
+        let is_source = |source: &Folder| {
+            source
+                .path
+                .canonicalize()
+                .is_ok_and(|source| folder.starts_with(source))
+        };
+        match format {
+            Format::Workbook if app.home.sources.folders_of(dataset).iter().any(is_source) => Err(
+                Error::new("its folder is a source, so it would be loaded as data")
+                    .hint("write it elsewhere."),
+            ),
+            Format::Markdown
+                if read_text(&out).is_ok_and(|old| is_report(&old) && !old.contains(MARK)) =>
+            {
+                Err(Error::new("it is another report's own file").hint("name another."))
+            }
+            _ => Ok(()),
+        }
     }
 }
 

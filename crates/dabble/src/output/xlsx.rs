@@ -19,6 +19,8 @@ const MAX_COLUMNS: usize = 16_384;
 const CELL_CHARACTERS: usize = 32_767;
 const EXACT_DIGITS: usize = 15;
 const NAME_CHARACTERS: usize = 31;
+/// Leaves room for thousands marks and the names of months.
+const FORMATTED_WIDTH: usize = 15;
 /// Columns are made wide enough for this many first rows.
 const MEASURED_ROWS: u64 = 200;
 
@@ -26,6 +28,8 @@ pub struct Xlsx {
     workbook: Workbook,
     /// The fields from here to `changes` are about the result that is being written.
     name: Option<String>,
+    /// Number formats, in place of those that the columns' types give.
+    patterns: Vec<Option<String>>,
     columns: Vec<SheetColumn>,
     first_sheet: usize,
     sheets: usize,
@@ -71,6 +75,7 @@ impl Xlsx {
         Ok(Self {
             workbook,
             name: None,
+            patterns: Vec::new(),
             columns: Vec::new(),
             first_sheet: 0,
             notes: Vec::new(),
@@ -83,9 +88,10 @@ impl Xlsx {
     }
 
     /// Gives the next result sheets of its own, under this name.
-    pub fn start_result(&mut self, name: &str) -> Result<()> {
+    pub fn start_result(&mut self, name: &str, patterns: Vec<Option<String>>) -> Result<()> {
         self.end_result()?;
         self.name = Some(name.to_owned());
+        self.patterns = patterns;
         Ok(())
     }
 
@@ -214,6 +220,12 @@ impl Sink for Xlsx {
             .hint("select fewer columns, or write .csv or .parquet."));
         }
         self.columns = columns.into_iter().map(SheetColumn::new).collect();
+        for (column, pattern) in self.columns.iter_mut().zip(&self.patterns) {
+            if let Some(pattern) = pattern {
+                column.format = Format::new().set_num_format(pattern);
+                column.width = column.width.max(FORMATTED_WIDTH);
+            }
+        }
         spooling(|| self.start_sheet().map_err(failure))
     }
 

@@ -1,6 +1,6 @@
 //! Values and headings as the reader of a report expects them.
 
-use dabble_core::text::{count, thousands};
+use dabble_core::text::{capitalised, count, thousands};
 use dabble_core::value::calendar::MONTHS;
 use dabble_core::words::{is_among, split_name};
 use dabble_core::{Column, DataType};
@@ -11,6 +11,8 @@ pub(super) const NO_VALUE: &str = "–";
 /// Those of a float are two, unless small values need more to show three digits.
 const MAX_DECIMALS: usize = 8;
 const SIGNIFICANT_DIGITS: i32 = 3;
+/// A DECIMAL with more places got them from a division, or from a float that was written out in full.
+const MAX_SCALE: u8 = 8;
 
 /// How all the cells of one column are written.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -18,6 +20,8 @@ pub(super) enum Style {
     Number { decimals: usize },
     Month,
     Date,
+    Time,
+    Duration,
     AsItIs,
 }
 
@@ -32,10 +36,8 @@ pub(super) struct Grid {
 
 impl Grid {
     pub fn of(result: &Rows) -> Self {
-        let columns = result.columns.iter().enumerate();
-        let styles: Vec<_> = columns
-            .map(|(at, column)| Style::of(column, result.rows.iter().map(|row| &row[at])))
-            .collect();
+        let styles =
+            Vec::from_iter((0..result.columns.len()).map(|at| Style::of_column(result, at)));
         let row = |row: &Vec<Value>| {
             row.iter()
                 .zip(&styles)
@@ -62,10 +64,45 @@ impl Grid {
             },
         }
     }
+
+    /// About how many characters wide it is, once headings and long texts have wrapped.
+    pub fn width(&self) -> usize {
+        const WRAPPED: usize = 22;
+        const PADDING: usize = 3;
+        let column = |(at, heading): (usize, &String)| {
+            let cells = self
+                .rows
+                .iter()
+                .map(|row| row[at].as_str())
+                .chain(heading.split(' '));
+            cells
+                .map(|cell| cell.chars().count())
+                .max()
+                .unwrap_or(0)
+                .min(WRAPPED)
+                + PADDING
+        };
+        self.headings.iter().enumerate().map(column).sum()
+    }
 }
 
 impl Style {
-    pub fn of<'a>(column: &Column, cells: impl Iterator<Item = &'a Value> + Clone) -> Self {
+    pub fn of_column(result: &Rows, at: usize) -> Self {
+        Self::of(&result.columns[at], result.rows.iter().map(|row| &row[at]))
+    }
+
+    /// The same, as Excel's number format.
+    pub fn pattern(self) -> Option<String> {
+        match self {
+            Self::Number { decimals: 0 } => Some("#,##0".to_owned()),
+            Self::Number { decimals } => Some(format!("#,##0.{}", "0".repeat(decimals))),
+            Self::Month => Some("mmmm yyyy".to_owned()),
+            Self::Date => Some("yyyy-mm-dd".to_owned()),
+            Self::Time | Self::Duration | Self::AsItIs => None,
+        }
+    }
+
+    fn of<'a>(column: &Column, cells: impl Iterator<Item = &'a Value> + Clone) -> Self {
         let name = split_name(&column.name);
         let texts = || cells.clone().filter_map(Value::as_str);
         if column.is_number()
@@ -84,8 +121,12 @@ impl Style {
             Self::Number {
                 decimals: decimals(&column.data_type, &numbers, is_percent),
             }
-        } else if !column.is_moment() || texts().any(|text| day_of(text).is_none()) {
+        } else if column.is_duration() {
+            Self::Duration
+        } else if !column.is_moment() {
             Self::AsItIs
+        } else if texts().any(|text| day_of(text).is_none()) {
+            Self::Time
         } else if name.iter().any(|word| word == "month")
             && texts().filter_map(day_of).all(|(.., day)| day == 1)
         {
@@ -103,6 +144,15 @@ impl Style {
             (Self::Number { decimals }, _) if cell.is_number() => number(&text, decimals),
             (Self::Month, Some((year, month, _))) => format!("{month} {year}"),
             (Self::Date, Some((year, month, day))) => format!("{day} {month:.3} {year}"),
+            (Self::Time, _)
+                if let Ok(time) = text.trim_end_matches('Z').parse::<jiff::civil::DateTime>() =>
+            {
+                let seconds = if time.second() == 0 { "" } else { ":%S" };
+                let zone = if text.ends_with('Z') { " UTC" } else { "" };
+                time.strftime(&format!("%-d %b %Y, %H:%M{seconds}{zone}"))
+                    .to_string()
+            }
+            (Self::Duration, _) if let Ok(span) = text.parse::<jiff::Span>() => format!("{span:#}"),
             _ if cell.is_boolean() => if *cell == true { "yes" } else { "no" }.to_owned(),
             _ => text,
         }
@@ -125,14 +175,7 @@ pub(super) fn heading(name: &str) -> String {
             _ if is_among(word, "id sku usd eur gbp vat yoy ytd mrr arr") => word.to_uppercase(),
             _ => word.to_owned(),
         });
-    let words = words.collect::<Vec<_>>().join(" ");
-    let mut letters = words.chars();
-    letters
-        .next()
-        .into_iter()
-        .flat_map(char::to_uppercase)
-        .chain(letters)
-        .collect()
+    capitalised(&words.collect::<Vec<_>>().join(" "))
 }
 
 fn decimals(data_type: &DataType, numbers: &[f64], is_percent: bool) -> usize {
@@ -147,7 +190,7 @@ fn decimals(data_type: &DataType, numbers: &[f64], is_percent: bool) -> usize {
     let usual = if is_percent { 1 } else { 2 };
     match data_type {
         DataType::Decimal {
-            scale: scale @ ..=4,
+            scale: scale @ ..=MAX_SCALE,
             ..
         } => usize::from(*scale),
         _ if is_exact(&0) => 0,
@@ -230,6 +273,13 @@ mod tests {
             ("growth_pct", "DOUBLE", "[12.345, -3]", "12.3|-3.0"),
             ("rate", "DOUBLE", "[0.012345, 1e-7]", "0.0123|0.0000"),
             ("share", "DOUBLE", "[0.5, 0.25]", "0.50|0.25"),
+            (
+                "rate",
+                "DECIMAL(10,6)",
+                "[1.234567, 0.000412]",
+                "1.234567|0.000412",
+            ),
+            ("wait", "INTERVAL", r#"["PT36H"]"#, "36h"),
             ("year", "BIGINT", "[2025]", "2025"),
             ("order_id", "BIGINT", "[10248]", "10248"),
             ("orders_per_year", "BIGINT", "[10248]", "10,248"),
@@ -244,7 +294,7 @@ mod tests {
                 "at",
                 "TIMESTAMP",
                 r#"["2025-03-01T09:30:00"]"#,
-                "2025-03-01T09:30:00",
+                "1 Mar 2025, 09:30",
             ),
             (
                 "code",

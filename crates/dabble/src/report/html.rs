@@ -10,6 +10,10 @@ use crate::output::html::{element, page, text};
 const STYLE: &str = include_str!("page.css");
 /// Marks the place of a table or a chart.
 const BLOCK: &str = "dabble-block-";
+/// In characters of a table: the text's column on a screen, and a sheet of paper each way.
+const TEXT_WIDTH: usize = 80;
+const PORTRAIT_WIDTH: usize = 82;
+const LANDSCAPE_WIDTH: usize = 120;
 const LINK_SCHEMES: [&str; 4] = ["https://", "http://", "mailto:", "#"];
 
 /// `name` is its title if it has no heading.
@@ -71,15 +75,9 @@ fn safe_events<'a>(markdown: &'a str, blocks: &'a [String]) -> Vec<Event<'a>> {
             }
             Event::Start(Tag::HtmlBlock) => {
                 events.find(|(event, _)| matches!(event, Event::End(TagEnd::HtmlBlock)));
-                let comment_end = source
-                    .find("-->")
-                    .filter(|_| source.trim_start().starts_with("<!--"));
-                let shown = comment_end
-                    .map_or(source, |end| &source[end + "-->".len()..])
-                    .trim();
-                safe.extend((!shown.is_empty()).then(|| Event::Html(text("p", shown).into())));
+                safe.push(Event::Html(text("p", source.trim()).into()));
             }
-            Event::InlineHtml(html) if html.starts_with("<!--") => {}
+
             Event::InlineHtml(html) if ["<br>", "<br/>", "<br />"].contains(&&*html) => {
                 safe.push(Event::HardBreak)
             }
@@ -145,7 +143,18 @@ fn table(grid: &Grid) -> String {
         .remark
         .iter()
         .map(|remark| text("p class=\"remark\"", remark));
-    element("div class=\"rows\"", &table) + &remark.collect::<String>()
+    // Paper does not scroll, so a wide table is made smaller, and a very wide one is turned on its side.
+    let width = grid.width();
+    let (class, room) = match width {
+        ..=TEXT_WIDTH => ("rows", PORTRAIT_WIDTH),
+        _ if width * 4 <= PORTRAIT_WIDTH * 5 => ("rows wide", PORTRAIT_WIDTH),
+        _ => ("rows wide landscape", LANDSCAPE_WIDTH),
+    };
+    let fit = (room as f64 / width.max(room) as f64 * 100.0).floor() / 100.0;
+    element(
+        &format!("div class=\"{class}\" style=\"--fit: {fit}; --width: {width}ch\""),
+        &table,
+    ) + &remark.collect::<String>()
 }
 
 fn warnings(warnings: &[String]) -> String {

@@ -9,8 +9,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use dabble_agent::Conversation;
 use dabble_agent::tools::{Drawing, Query};
+use dabble_core::sql::ident;
 use dabble_core::text::unknown;
-use dabble_core::{CancellationToken, Error, ErrorKind, Result};
+use dabble_core::{CancellationToken, Column, Error, ErrorKind, Result};
 use dabble_project::report::{Part, PartKind, Template, placeholder, placeholders};
 use serde_json::{Value, json};
 
@@ -91,7 +92,7 @@ pub fn fill<'a>(
     Ok(Filled {
         template,
         contents,
-        about: filler.about(),
+        about: filler.about(given),
         warnings: filler.warnings,
     })
 }
@@ -99,7 +100,7 @@ pub fn fill<'a>(
 impl Filler<'_> {
     fn content(&mut self, part: &Part) -> Result<Content> {
         match &part.kind {
-            PartKind::FrontMatter => Ok(Content::Nothing),
+            PartKind::Hidden => Ok(Content::Nothing),
             PartKind::Query {
                 name,
                 sql,
@@ -128,8 +129,8 @@ impl Filler<'_> {
         }
     }
 
-    fn run(&mut self, name: &str, sql: &str) -> Result<Query> {
-        let sql = self.bind(sql)?;
+    fn run(&mut self, name: &str, written: &str) -> Result<Query> {
+        let sql = self.bind(written)?;
         if self
             .conversation
             .context()
@@ -141,13 +142,26 @@ impl Filler<'_> {
                 Error::new("the data has a table of that name").hint("give the query another.")
             );
         }
-        let output =
-            self.conversation
-                .call("run_sql", json!({"sql": sql, "save_as": name}), self.cancel)?;
+        let output = self
+            .conversation
+            .call("run_sql", json!({"sql": sql, "save_as": name}), self.cancel)
+            .map_err(|error| with_param_hint(error, written))?;
         let mut query = output
             .query
             .ok_or_else(|| Error::new("run_sql returned no rows"))?;
         self.keep_new(&mut query.warnings);
+        let is_no_number =
+            |(cell, column): (&Value, &Column)| column.is_number() && cell.is_string();
+        if query
+            .rows
+            .rows
+            .iter()
+            .any(|row| row.iter().zip(&query.rows.columns).any(is_no_number))
+        {
+            query.warnings.push(format!(
+                "{name} has a figure that is infinite or no number, as after a division by zero"
+            ));
+        }
         Ok(query)
     }
 
@@ -163,17 +177,15 @@ impl Filler<'_> {
             arguments["title"] = title.into();
         }
         // A quiet month is no failure.
-        if self
-            .conversation
-            .query(&sql, self.cancel)
-            .is_ok_and(|rows| rows.total == 0)
-        {
+        let rows = self.conversation.query(&sql, self.cancel)?;
+        if rows.total == 0 {
             return Ok(Content::Chart {
                 drawing: None,
                 sql,
                 warnings: Vec::new(),
             });
         }
+        with_headings(&mut arguments, &rows.names());
         let mut artifacts = self
             .conversation
             .call("plot", arguments, self.cancel)?
@@ -199,7 +211,7 @@ impl Filler<'_> {
         let query = self
             .results
             .get(name)
-            .ok_or_else(|| unknown("query", name, self.results.keys().map(String::as_str)))?;
+            .ok_or_else(|| unknown("result", name, self.results.keys().map(String::as_str)))?;
         let rows = &query.rows;
         let at = rows
             .columns
@@ -217,13 +229,32 @@ impl Filler<'_> {
             ));
             return Ok(cells::NO_VALUE.to_owned());
         };
-        Ok(cells::Style::of(&rows.columns[at], [cell].into_iter()).show(cell))
+        Ok(cells::Style::of_column(rows, at).show(cell))
     }
 
     fn bind(&mut self, sql: &str) -> Result<String> {
         let sandbox = self.conversation.context().sandbox().clone();
         let cancel = self.cancel;
-        sandbox.bind(sql, |name| self.param(name), cancel)
+        let bound = sandbox
+            .bind(sql, |name| self.param(name), cancel)
+            .map_err(|error| with_param_hint(error, sql))?;
+        let tree = sandbox.parse(sql, cancel)?;
+        for text in tree
+            .expressions()
+            .into_iter()
+            .filter_map(|found| found.as_string())
+        {
+            if let Some(name) = self
+                .params
+                .keys()
+                .find(|name| text.to_lowercase().contains(&format!("${name}")))
+            {
+                self.warn(format!(
+                    "in '{text}', ${name} is text and no parameter; join the two with ||"
+                ));
+            }
+        }
+        Ok(bound)
     }
 
     fn param(&mut self, name: &str) -> Result<Option<String>> {
@@ -240,11 +271,15 @@ impl Filler<'_> {
 
     /// A warning of the load comes with every query, and is worth reading once.
     fn keep_new(&self, warnings: &mut Vec<String>) {
-        warnings.retain(|warning| {
+        let notes = self.conversation.context().dataset().notes();
+        let is_of_the_load =
+            |warning: &String| notes.iter().any(|note| note.to_string() == *warning);
+        let was_given = |warning: &String| {
             self.results
                 .values()
-                .all(|earlier| !earlier.warnings.contains(warning))
-        });
+                .any(|earlier| earlier.warnings.contains(warning))
+        };
+        warnings.retain(|warning| !(is_of_the_load(warning) && was_given(warning)));
     }
 
     fn warn(&mut self, warning: String) {
@@ -253,7 +288,7 @@ impl Filler<'_> {
         }
     }
 
-    fn about(&self) -> String {
+    fn about(&self, given: &Params) -> String {
         let context = self.conversation.context();
         let dataset = context.dataset();
         let date = context
@@ -266,7 +301,7 @@ impl Filler<'_> {
                 .strftime(", as of %-d %B %Y")
                 .to_string()
         });
-        let params = self.params.iter().filter_map(|(name, value)| {
+        let params = given.iter().filter_map(|(name, value)| {
             Some(format!(" · {}: {}", cells::heading(name), value.as_ref()?))
         });
         let name = dabble_agent::DatasetRef::of(dataset).label();
@@ -276,6 +311,54 @@ impl Filler<'_> {
             params.collect::<String>()
         )
     }
+}
+
+/// Gives a chart's axes the headings that a table would have. A name that is no column is left for `plot` to refuse.
+fn with_headings(arguments: &mut Value, columns: &[&str]) {
+    let mut named = BTreeMap::new();
+    for key in ["x", "y", "series"] {
+        let Some(wanted) = arguments[key].as_str() else {
+            continue;
+        };
+        let Some(column) = columns
+            .iter()
+            .find(|column| column.eq_ignore_ascii_case(wanted))
+        else {
+            return;
+        };
+        named.insert(key, (*column, cells::heading(column)));
+    }
+    let items: BTreeSet<_> = named
+        .values()
+        .map(|(column, heading)| format!("{} AS {}", ident(column), ident(heading)))
+        .collect();
+    if let (Some((_, x)), Some((_, y)), true) =
+        (named.get("x"), named.get("y"), arguments["title"].is_null())
+    {
+        arguments["title"] = format!("{y} by {}", x.to_lowercase()).into();
+    }
+    if let Some(sql) = arguments["sql"].as_str().filter(|_| !items.is_empty()) {
+        let sql = sql.trim_end_matches(|c: char| c == ';' || c.is_whitespace());
+        arguments["sql"] = format!(
+            "SELECT {} FROM (\n{sql}\n)",
+            Vec::from_iter(items).join(", ")
+        )
+        .into();
+    }
+    for (key, (_, heading)) in named {
+        arguments[key] = heading.into();
+    }
+}
+
+/// DuckDB's own advice does not know that a value came from a parameter.
+fn with_param_hint(error: Error, sql: &str) -> Error {
+    let is_about_types = ["near \"$\"", "candidate function", "No function matches"]
+        .iter()
+        .any(|sign| error.message.contains(sign));
+    if is_about_types && sql.contains('$') {
+        return error.hint("a parameter is text or a number: write $day::DATE for a date, and INTERVAL ($n) DAY for a span.");
+    }
+    error
 }
 
 impl Filled<'_> {

@@ -8,6 +8,7 @@ use dabble_core::{CancellationToken, Column, Error, Result};
 use dabble_sandbox::Sink;
 use serde_json::Value;
 
+use super::cells::Style;
 use super::{Content, Filled};
 use crate::output::xlsx::Xlsx;
 
@@ -34,7 +35,9 @@ pub fn write(
     let mut workbook = Xlsx::new(folder)?;
     for content in &report.contents {
         if let Content::Table { name, query, .. } = content {
-            workbook.start_result(name)?;
+            let patterns =
+                (0..query.rows.columns.len()).map(|at| Style::of_column(&query.rows, at).pattern());
+            workbook.start_result(name, patterns.collect())?;
             let streamed =
                 query
                     .result
@@ -45,7 +48,7 @@ pub fn write(
     }
     let warnings = report.all_warnings();
     if !warnings.is_empty() {
-        workbook.start_result(WARNINGS_SHEET)?;
+        workbook.start_result(WARNINGS_SHEET, Vec::new())?;
         workbook.columns(vec![Column::new("Warnings", "VARCHAR")])?;
         workbook.rows(
             warnings

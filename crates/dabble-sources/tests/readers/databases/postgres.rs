@@ -231,11 +231,7 @@ fn a_folder_runs_every_script_that_adds_rows_as_far_as_psql_would() {
         .write("db/02.sql", "LOCK TABLE t; INSERT INTO t VALUES (2);\n")
         .write("db/notes.md", "Read me\n");
     assert_eq!(workspace.rows("db", "FROM t"), json!([[1], [2]]));
-    assert!(
-        workspace
-            .notes("db")
-            .contains("left out as empty or no data: notes.md")
-    );
+    assert!(!workspace.notes("db").contains("notes.md"));
 }
 
 #[test]

@@ -89,7 +89,7 @@ fn in_a_folder_each_file_or_subfolder_is_a_table() {
     let expected = "shop_t(n BIGINT)|d_a(n BIGINT)|d_b(n BIGINT)|d_logs(n BIGINT, m BIGINT)|d_raw_x(x BIGINT)|\
                     d_raw_y(y BIGINT)|d_sales(n BIGINT, k BIGINT)";
     assert_eq!(tables(&workspace, "d").join("|"), expected);
-    assert!(workspace.notes("d").contains("README.md, none.csv"));
+    assert!(workspace.notes("d").contains("no data: none.csv"));
     assert_eq!(tables(&workspace, "d/logs"), ["logs(n BIGINT, m BIGINT)"]);
 }
 

@@ -4,7 +4,7 @@ use clap::Args;
 use dabble_agent::record::{self, Keeping, Past};
 use dabble_core::Result;
 use dabble_core::text::count;
-use dabble_project::{FILE_NAME, Project};
+use dabble_project::FILE_NAME;
 
 use super::RunArgs;
 use crate::cli::app::{App, LoadArgs, project_to_change};
@@ -29,13 +29,13 @@ pub struct Keep {
 impl Keep {
     pub fn run(self, app: &App) -> Result<()> {
         let past = self.run.read(app)?;
-        let own = past.last_dataset.origin.iter().find_map(|data| {
-            app.home
-                .sources
-                .path_of(&data.parse().ok()?)
-                .and_then(|path| Project::folder_at(&path))
-        });
-        let project = project_to_change(self.project.as_deref().or(own.as_deref()), None)?;
+        let load = app.load_options(&LoadArgs::default());
+        let dataset = self
+            .project
+            .is_none()
+            .then(|| past.last_dataset.reopen(&app.home, &load))
+            .transpose()?;
+        let project = project_to_change(self.project.as_deref(), dataset.as_ref())?;
         let keeping = Keeping {
             project: &project,
             ask: self.ask.as_deref(),

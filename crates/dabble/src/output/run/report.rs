@@ -1,7 +1,7 @@
 //! Runs as a report file, which `dabble report` runs again on later data.
 
 use dabble_agent::record::Past;
-use dabble_core::text::{one_line, visible};
+use dabble_core::text::{capitalised, one_line, visible};
 use dabble_core::words::{is_among, split_name};
 use serde_json::Value;
 
@@ -16,11 +16,19 @@ const IDLE_WORDS: &str = "what which who how many much is are was were the a an 
 /// Also returns why each run that is left out is.
 pub fn template(runs: &[Past]) -> (String, Vec<String>) {
     let mut left_out = Vec::new();
+    let origin = runs
+        .last()
+        .into_iter()
+        .flat_map(|last| &last.last_dataset.origin);
+    let data: String = origin.map(|source| format!(" -d '{source}'")).collect();
     let mut blocks = vec![comment(&format!(
-        "{MARK} export. `dabble report FILE.md --out FILE.html` runs it."
+        "{MARK} export. To run it: dabble report FILE.md{data} --out FILE.html"
     ))];
     if let [_, .., last] = runs {
-        blocks.push(format!("# {}", escape(&last.dataset.name)));
+        blocks.push(format!(
+            "# {}",
+            escape(&format!("Questions on {}", last.dataset.name))
+        ));
     }
     let level = if runs.len() > 1 { "##" } else { "#" };
     for (past, number) in runs.iter().zip(1..) {
@@ -40,7 +48,7 @@ pub fn template(runs: &[Past]) -> (String, Vec<String>) {
         };
         let name = name_of(&past.question, number);
         blocks.extend([
-            format!("{level} {}", escape(&past.question)),
+            format!("{level} {}", escape(&capitalised(&past.question))),
             said,
             fenced(&format!("sql {name}"), &sql),
         ]);

@@ -48,7 +48,7 @@ fn a_test_and_a_replay_fail_once_the_rows_change() {
     let workspace = shop(Workspace::new());
     assert_eq!(
         workspace.run(&["test", "-d", "p", "--json"]).json()["passed"],
-        5
+        6
     );
     ask(&workspace, "revenue", &[]);
     workspace.run(&["runs", "replay", "last", "--check"]).ok();
@@ -196,7 +196,7 @@ fn a_chat_adds_to_its_project_and_uses_what_it_added() {
         .ok();
     let report = read(&workspace, "out.md");
     assert!(
-        report.contains("## revenue by country")
+        report.contains("## Revenue by country")
             && report.contains("| France | 1,100.50 |")
             && report.contains("| Spain | 820 |"),
         "{report}"

@@ -72,7 +72,7 @@ fn each_kind_is_searched_and_a_damaged_one_is_a_warning() {
     book.add_worksheet()
         .set_name("Read me")
         .unwrap()
-        .write(1, 1, "Targets, in \"thousands\", are set yearly.")
+        .write(1, 1, "Targets, in \"thousands\", are yearly.")
         .unwrap();
     let heading =
         "<w:p><w:pPr><w:pStyle w:val=\"Heading1\"/></w:pPr><w:r><w:t>Credit</w:t></w:r></w:p>";
@@ -96,7 +96,11 @@ fn each_kind_is_searched_and_a_damaged_one_is_a_warning() {
         )
         .write("d/cut.docx", &docx(paragraph)[..60])
         .write("d/loop.pdf", pdf("/F Do"))
-        .write("d/pay.md", "Salaries are private.");
+        .write("d/pay.md", "Salaries are private.")
+        .write(
+            "d/keys.md",
+            "Set OPENAI_API_KEY=sk-abc123 and `DB_PASSWORD='two words'`, with ORDER_KEY=7.",
+        );
     let data = "d?pay.md:ignore=true";
     for (text, expected) in [
         (
@@ -104,10 +108,18 @@ fn each_kind_is_searched_and_a_damaged_one_is_a_warning() {
             ["a.md", "Returns", "A refund is at postgres://ann@db/x now."],
         ),
         (
+            "set",
+            [
+                "keys.md",
+                "",
+                "Set OPENAI_API_KEY=[hidden] and `DB_PASSWORD=[hidden]`, with ORDER_KEY=7.",
+            ],
+        ),
+        (
             "churn",
             ["b.txt", "", "Churn is ninety days with no order at all."],
         ),
-        ("shipping", ["c.html", "Post", "Shipping is free."]),
+        ("shipping", ["c.html", "Post", "Shipping is **free**."]),
         ("voucher", ["d.docx", "Credit", "Vouchers & gifts"]),
         ("rebates", ["e.pdf", "page 1", "Wholesale gets a rebate."]),
         (
@@ -115,7 +127,7 @@ fn each_kind_is_searched_and_a_damaged_one_is_a_warning() {
             [
                 "plan.xlsx, sheet Read me",
                 "",
-                "Targets, in \"thousands\", are set yearly.",
+                "Targets, in \"thousands\", are yearly.",
             ],
         ),
     ] {
@@ -213,11 +225,19 @@ fn each_kind_of_dictionary_gives_descriptions_and_joins() {
 }
 
 #[test]
-fn a_table_with_names_and_descriptions_is_no_dictionary() {
+fn a_list_of_products_or_of_changes_is_no_dictionary() {
     let workspace = Workspace::new();
     workspace.write("d/orders.csv", ORDERS).write(
         "d/products.csv",
         "name,description\nLamp,Bright.\nBuyer,A game.\nDesk,Flat.\n",
     );
-    assert!(!workspace.load("d").to_string().contains("A game"));
+    workspace.write(
+        "d/changes.csv",
+        "table_name,column_name,description\norders,amt,A typo.\norders,amt,A refund.\n",
+    );
+    let loaded = workspace.load("d").to_string();
+    assert!(
+        !loaded.contains("A game") && !loaded.contains("A refund"),
+        "{loaded}"
+    );
 }

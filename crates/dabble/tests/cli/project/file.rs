@@ -120,6 +120,16 @@ fn a_project_reaches_nothing_outside_its_folder() {
     }
 
     std::fs::remove_file(workspace.path("p/up")).unwrap();
+    workspace.write("p/dabble.toml", PROJECT);
+    symlink(
+        workspace.path("outside.csv"),
+        workspace.path("p/data/shop.db-wal"),
+    )
+    .unwrap();
+    workspace
+        .run(&["inspect", "-d", "p"])
+        .fails(&["shop.db-wal leads outside"]);
+    std::fs::remove_file(workspace.path("p/data/shop.db-wal")).unwrap();
     let reads_a_file = format!(
         "SELECT * FROM read_csv({:?})",
         workspace.path("outside.csv")

@@ -11,17 +11,14 @@ fn the_examples_that_it_writes_hold_once_they_are_uncommented() {
     let workspace = Workspace::new();
     workspace
         .write(
-            "p/sales-2025-01.csv",
+            "p/data/sales-2025-01.csv",
             "Order No,customer_id,Net Amount\n1,1,5\n2,2,7\n",
         )
         .write(
-            "p/sales-2025-02.csv",
+            "p/data/sales-2025-02.csv",
             "Order No,customer_id,Net Amount\n3,2,1\n",
         )
-        .write(
-            "p/data/customers.csv",
-            "customer_id,name\n1,Amber\n2,Birch\n",
-        )
+        .write("p/customers.csv", "customer_id,name\n1,Amber\n2,Birch\n")
         .write(
             "p/about.txt",
             "These are the sales of the first two months.",
@@ -47,7 +44,7 @@ fn the_examples_that_it_writes_hold_once_they_are_uncommented() {
     );
 
     workspace.write(
-        "p/sales-2025-03.csv",
+        "p/data/sales-2025-03.csv",
         "Order No,customer_id,Net Amount\n4,1,10\n",
     );
     assert_eq!(

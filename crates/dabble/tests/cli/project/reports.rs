@@ -13,7 +13,7 @@ params:
 ---
 # Year {{ $year }}
 
-We took €{{ total.revenue }}.
+We took €{{ total.revenue }}. <!-- unseen -->
 
 ## Buyers
 
@@ -41,7 +41,7 @@ fn report(workspace: &Workspace, out: &str, more: &[&str]) -> Ran {
 fn a_page_has_each_part_in_its_place() {
     let workspace = shop(Workspace::new());
     workspace.write("p/r.md", REPORT);
-    report(&workspace, "p/r.html", &[]).exits(0, &["Replaced by shop_orders."]);
+    report(&workspace, "p/r.html", &[]).exits(0, &["Replaced by shop_orders.", "$year is text"]);
     let page = read(&workspace, "p/r.html");
     let mut rest = page.as_str();
     for part in [
@@ -121,6 +121,8 @@ fn a_failure_names_its_line_and_leaves_the_old_output() {
     workspace.write("p/r.md", REPORT);
     report(&workspace, "r.html", &["--param", "yaer=1"]).exits(2, &["did you mean year"]);
     report(&workspace, "p/r.md", &[]).exits(2, &["own file"]);
+    workspace.write("other.md", REPORT);
+    report(&workspace, "other.md", &[]).fails(&["another report"]);
 }
 
 #[test]
@@ -198,4 +200,14 @@ fn the_example_passes_its_tests_and_its_reports_render() {
         .run(&["report", "manual.md", "-d", EXAMPLE, "--out", "r.md"])
         .ok();
     assert!(read(&workspace, "r.md").contains("Revenue was €28,930."));
+}
+
+#[test]
+fn text_between_two_rules_is_no_front_matter() {
+    let workspace = shop(Workspace::new());
+    workspace.write("p/r.md", "Above\n\n---\nNote: without VAT\n\n---\n");
+    report(&workspace, "r.html", &[]).ok();
+    assert!(read(&workspace, "r.html").contains("Note: without VAT"));
+    workspace.write("p/r.md", b"Fine\nCaf\xe9");
+    report(&workspace, "r.html", &[]).fails(&["line 2 is not UTF-8"]);
 }

@@ -18,9 +18,9 @@ use crate::{Project, checked, expect};
 /// Has no 29 February, on which no fiscal year can start.
 const COMMON_YEAR: i64 = 2025;
 
-/// What has been learnt about a dataset so far.
+/// What is known about a dataset so far.
 #[derive(Clone)]
-pub(crate) struct Lesson<'a> {
+pub(crate) struct Annotations<'a> {
     pub dataset: &'a DatasetHandle,
     pub lookup: &'a Lookup<'a>,
     /// The local tables, and then the remote ones.
@@ -29,7 +29,7 @@ pub(crate) struct Lesson<'a> {
     pub notes: Vec<Note>,
 }
 
-impl<'a> Lesson<'a> {
+impl<'a> Annotations<'a> {
     pub fn new(dataset: &'a DatasetHandle, lookup: &'a Lookup<'a>) -> Self {
         Self {
             dataset,
@@ -43,22 +43,22 @@ impl<'a> Lesson<'a> {
     pub fn finish(self) -> DatasetHandle {
         self.dataset
             .clone()
-            .taught(self.tables, self.knowledge, self.notes)
+            .annotated(self.tables, self.knowledge, self.notes)
     }
 
-    pub fn learn(&mut self, project: &Project) -> Result<()> {
+    pub fn add_project(&mut self, project: &Project) -> Result<()> {
         let format = &project.format;
         for (name, entry) in in_order(&format.tables) {
-            self.learn_table(project, name, entry)?;
+            self.add_table(project, name, entry)?;
         }
         for (name, entry) in in_order(&format.metrics) {
-            self.learn_metric(project, name, entry)?;
+            self.add_metric(project, name, entry)?;
         }
         // A ban overrules a declaration, wherever each is written.
         let (banned, declared): (Vec<_>, Vec<_>) =
             format.joins.iter().partition(|join| join.banned.is_some());
         for entry in declared.into_iter().chain(banned) {
-            self.learn_join(project, entry)?;
+            self.add_join(project, entry)?;
         }
         if let Some(start) = &format.fiscal_year_starts {
             let year = fiscal_year(
@@ -74,19 +74,19 @@ impl<'a> Lesson<'a> {
             });
             self.knowledge.fiscal_year = Some(project.at(start, year)?);
         }
-        self.learn_questions(project)?;
+        self.add_questions(project)?;
         self.knowledge
             .notes
             .extend(format.notes.iter().map(|note| hide_secrets(note)));
         Ok(())
     }
 
-    fn learn_table(&mut self, project: &Project, name: &Text, entry: &TableEntry) -> Result<()> {
+    fn add_table(&mut self, project: &Project, name: &Text, entry: &TableEntry) -> Result<()> {
         let at = project.at(name, self.position(name.get_ref()))?;
         let table = &mut self.tables[at];
         describe(&mut table.description, entry.description.as_deref());
         table.synonyms.clone_from(&entry.synonyms);
-        table.avoid.clone_from(&entry.avoid);
+        table.avoid = entry.avoid.as_deref().map(hide_secrets);
         for (name, entry) in in_order(&entry.columns) {
             let column = project.at(name, column_of(table, name.get_ref()))?;
             describe(&mut column.description, entry.description.as_deref());
@@ -95,7 +95,7 @@ impl<'a> Lesson<'a> {
         Ok(())
     }
 
-    fn learn_metric(&mut self, project: &Project, name: &Text, entry: &MetricEntry) -> Result<()> {
+    fn add_metric(&mut self, project: &Project, name: &Text, entry: &MetricEntry) -> Result<()> {
         let table = project.at(&entry.table, self.position(entry.table.get_ref()))?;
         let metric = Metric {
             name: name.get_ref().clone(),
@@ -127,7 +127,7 @@ impl<'a> Lesson<'a> {
         Ok(())
     }
 
-    fn learn_questions(&mut self, project: &Project) -> Result<()> {
+    fn add_questions(&mut self, project: &Project) -> Result<()> {
         let known = self.knowledge.questions.iter();
         let mut asked: HashMap<_, _> = known
             .map(|known| (checked::wording(&known.ask), known.line.clone()))
@@ -149,7 +149,7 @@ impl<'a> Lesson<'a> {
         Ok(())
     }
 
-    fn learn_join(&mut self, project: &Project, entry: &JoinEntry) -> Result<()> {
+    fn add_join(&mut self, project: &Project, entry: &JoinEntry) -> Result<()> {
         let left = project.at(&entry.left, self.key(entry.left.get_ref()))?;
         let right = project.at(&entry.right, self.key(entry.right.get_ref()))?;
         if left.columns.len() != right.columns.len() {
@@ -163,7 +163,7 @@ impl<'a> Lesson<'a> {
         let rule = JoinRule {
             left,
             right,
-            banned: entry.banned.clone(),
+            banned: entry.banned.as_deref().map(hide_secrets),
         };
         for table in &mut self.tables {
             table.foreign_keys.retain(|key| {
@@ -248,7 +248,13 @@ impl<'a> Lesson<'a> {
         let mut tables = self.tables.iter();
         let found =
             tables.position(|table| table.name.eq_ignore_ascii_case(name.trim_matches('"')));
-        found.ok_or_else(|| unknown("table", name, self.tables.iter().map(|table| &*table.name)))
+        found.ok_or_else(|| {
+            let error = unknown("table", name, self.tables.iter().map(|table| &*table.name));
+            if name.ends_with("_all") {
+                return error.hint("a family is several tables. A glob under [sources], such as \"sales-*.csv\", makes its files one.");
+            }
+            error
+        })
     }
 }
 
