@@ -149,8 +149,9 @@ impl Template {
 /// Its length, and its parameters. Further down, a line of dashes is only a rule.
 fn front_matter(text: &str) -> Result<(usize, BTreeMap<String, Option<String>>)> {
     let Some((yaml, rest)) = text
-        .strip_prefix("---\n")
-        .and_then(|rest| rest.split_once("\n---"))
+        .split_once('\n')
+        .filter(|(first, _)| first.trim_end() == "---")
+        .and_then(|(_, rest)| rest.split_once("\n---"))
     else {
         return Ok((0, BTreeMap::new()));
     };
@@ -231,7 +232,7 @@ mod tests {
 
     #[test]
     fn values_are_found_in_prose_but_not_in_code_or_comments() {
-        let text = "---\r\nparams:\r\n  zip: 01234\r\n  month:\r\n---\r\n# {{ $zip }} `{{ a.b }}` \\{{ c }}\r\n\r\n<!-- {{ d }} -->\r\n\r\n\
+        let text = "---  \r\nparams:\r\n  zip: 01234\r\n  month:\r\n---\r\n# {{ $zip }} `{{ a.b }}` \\{{ c }}\r\n\r\n<!-- {{ d }} -->\r\n\r\n\
             ```SQL Top hide\r\nSELECT '{{ e }}'\r\n```\r\n```sql\r\nSELECT 2\r\n```\r\n*{{top.\"Net total\"}}*";
         let template = parse(text).unwrap();
         assert_eq!(

@@ -77,6 +77,26 @@ struct Query<'a> {
     result: &'a Rows,
 }
 
+impl<'a> Query<'a> {
+    fn new(
+        catalog: Catalog<'a>,
+        budget: Budget<'a>,
+        sql: &'a str,
+        root: Select<'a>,
+        result: &'a Rows,
+    ) -> Self {
+        let scopes = Scope::all(catalog, budget, root);
+        Self {
+            catalog,
+            budget,
+            sql,
+            root,
+            scopes,
+            result,
+        }
+    }
+}
+
 impl Catalog<'_> {
     /// Checks a query that gave `result` in the time `took`.
     pub fn check(&self, sql: &str, result: &Rows, took: Duration) -> Checked {
@@ -88,14 +108,7 @@ impl Catalog<'_> {
             };
         };
         let budget = Budget::new(*self, self.time_for_checks(took));
-        let query = Query {
-            catalog: *self,
-            budget,
-            sql,
-            root: tree.root(),
-            scopes: Scope::all(*self, budget, tree.root()),
-            result,
-        };
+        let query = Query::new(*self, budget, sql, tree.root(), result);
         let tie = ties::at_result(&query);
         let mut found = Vec::from_iter(tie.as_ref().map(|tie| tie.warning.clone()));
         for check in CHECKS {

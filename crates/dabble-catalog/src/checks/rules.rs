@@ -26,14 +26,8 @@ impl Catalog<'_> {
             return Vec::new();
         };
         let budget = Budget::new(*self, MAX_TIME);
-        let query = Query {
-            catalog: *self,
-            budget,
-            sql,
-            root: tree.root(),
-            scopes: Scope::all(*self, budget, tree.root()),
-            result: &Rows::default(),
-        };
+        let no_rows = Rows::default();
+        let query = Query::new(*self, budget, sql, tree.root(), &no_rows);
         let read = query
             .scopes
             .iter()

@@ -158,7 +158,7 @@ impl Catalog<'_> {
             }
         }
         if let Some(said) = &table.description {
-            _ = write!(text, ", {}", displayed(said, 400));
+            _ = write!(text, ", {}", displayed(said.trim_end_matches('.'), 400));
         }
         let avoid = table
             .avoid
