@@ -303,8 +303,10 @@ fn keys(schema: &Schema, id: ColumnId, name: &str) -> Vec<(String, Fit)> {
     if (whole == table.concat() || table.last() == Some(&whole)) && schema.column(id).is_text() {
         keys.push(("name".to_owned(), Fit::Part));
     }
+    // A quantity per unit is "quantity" only where no column is called just that.
+    let is_rate = words.iter().any(|word| word == "per");
     for head in heads(name, &words) {
-        keys.push((head.concat(), Fit::Part));
+        keys.push((head.concat(), if is_rate { Fit::Loose } else { Fit::Part }));
         // "rated" is about a performance rating.
         keys.extend(
             head.last()

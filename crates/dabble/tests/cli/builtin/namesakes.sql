@@ -11,3 +11,7 @@ WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 200)
 INSERT INTO books SELECT i, i % 50, 10 + i % 50 FROM n;
 CREATE TABLE reviews (book_id INTEGER REFERENCES books, rating INTEGER);
 INSERT INTO reviews VALUES (1, 5), (2, 5), (5, 3);
+CREATE TABLE teas (id INTEGER PRIMARY KEY, name TEXT, quantity_per_box INTEGER, caffeine_per_cup INTEGER);
+INSERT INTO teas VALUES (1, 'Assam', 50, 80), (2, 'Sencha', 20, 30);
+CREATE TABLE deliveries (id INTEGER PRIMARY KEY, tea_id INTEGER REFERENCES teas, quantity INTEGER);
+INSERT INTO deliveries VALUES (1, 1, 3), (2, 2, 4), (3, 2, 5);
