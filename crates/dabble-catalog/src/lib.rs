@@ -90,10 +90,9 @@ impl<'a> Catalog<'a> {
     /// The dataset's tables, with each family in place of its members, and without those that are avoided.
     pub fn entries(&self) -> Vec<&'a Table> {
         let alone = self
-            .dataset()
-            .tables()
-            .iter()
-            .filter(|table| table.avoid.is_none() && self.family_of(&table.name).is_none());
+            .stored_tables()
+            .into_iter()
+            .filter(|table| self.family_of(&table.name).is_none());
         alone
             .chain(self.families().iter().map(|family| &family.table))
             .collect()
@@ -106,6 +105,12 @@ impl<'a> Catalog<'a> {
             .iter()
             .filter(|table| table.avoid.is_none())
             .collect()
+    }
+
+    fn is_avoided(&self, name: &str) -> bool {
+        self.dataset()
+            .table(name)
+            .is_some_and(|table| table.avoid.is_some())
     }
 
     /// A table of the dataset, a family or a scratch table, by its name or its short name.

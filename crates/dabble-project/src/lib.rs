@@ -6,12 +6,14 @@
 //! Internal to dabble: the `dabble` crate is the only stable API.
 
 mod annotations;
+mod cache;
 pub mod checked;
 mod dictionary;
 pub mod documents;
 pub mod expect;
 mod file;
 pub mod init;
+mod lines;
 mod load;
 mod ranking;
 pub mod report;

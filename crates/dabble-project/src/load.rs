@@ -3,13 +3,13 @@
 use std::cell::OnceCell;
 use std::path::Path;
 
-use dabble_core::text::fingerprint;
-use dabble_core::{Affects, CancellationToken, Error, ErrorKind, Note, Result, write_json};
+use dabble_core::{Affects, CancellationToken, Error, ErrorKind, Note, Result};
 use dabble_sandbox::{Rows, Sandbox};
 use dabble_sources::{Source, Sources};
 use dabble_store::{DatasetHandle, LoadOptions};
 
 use crate::annotations::Annotations;
+use crate::cache::cached;
 use crate::{Project, dictionary, documents};
 
 pub type OpenSandbox<'a> = &'a dyn Fn(&DatasetHandle) -> Result<Sandbox>;
@@ -95,20 +95,12 @@ fn check_is_bare(source: &Source, folder: &Path) -> Result<()> {
 
 impl Lookup<'_> {
     pub fn rows(&self, sql: &str) -> Result<Rows> {
-        let file = self
-            .dataset
-            .folder()
-            .join(format!("lookups/{}.json", fingerprint(sql, 24)));
-        let kept = std::fs::read(&file).ok();
-        if let Some(rows) = kept.and_then(|json| serde_json::from_slice(&json).ok()) {
-            return Ok(rows);
-        }
-        let sandbox = self.sandbox.get_or_init(|| (self.open)(self.dataset));
-        let rows = sandbox
-            .as_ref()
-            .map_err(Clone::clone)?
-            .query(sql, None, self.cancel)?;
-        _ = write_json(&file, &rows);
-        Ok(rows)
+        cached(self.dataset, "lookups", sql, || {
+            let sandbox = self.sandbox.get_or_init(|| (self.open)(self.dataset));
+            sandbox
+                .as_ref()
+                .map_err(Clone::clone)?
+                .query(sql, None, self.cancel)
+        })
     }
 }

@@ -12,8 +12,12 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::lines::Lines;
+
 /// Near the start of every rendered report, so that none is taken for a document.
 pub const MARK: &str = "Made by dabble report";
+/// Near the start of every exported run, and before any text of a user's.
+pub const EXPORT_MARK: &str = "Exported by dabble runs";
 pub const MARKDOWN: Options = Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH);
 const MAX_BYTES: u64 = 8 << 20;
 
@@ -70,7 +74,9 @@ pub fn is_report(text: &str) -> bool {
             ["sql", _, ..] | ["chart"]
         )
     };
-    text.contains(MARK) || text.contains("<!-- Exported by dabble") || text.lines().any(opens_block)
+    text.contains(MARK)
+        || text.contains(&format!("<!-- {EXPORT_MARK}"))
+        || text.lines().any(opens_block)
 }
 
 impl Template {
@@ -86,15 +92,11 @@ impl Template {
 
     fn parse(text: &str, path: &Path) -> Result<Self> {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        let line_ends: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
-        let line_of = |at: usize| Line {
-            file: path.to_owned(),
-            number: line_ends.partition_point(|end| *end < at) + 1,
-        };
-        let (start, params) = front_matter(&text).map_err(|error| line_of(0).blame(error))?;
+        let lines = Lines::of(path, &text);
+        let (start, params) = front_matter(&text).map_err(|error| lines.at(0).blame(error))?;
         let mut parts = Vec::from_iter((start > 0).then(|| Part {
             span: 0..start,
-            line: line_of(0),
+            line: lines.at(0),
             kind: PartKind::Hidden,
         }));
         // Code and comments hold no values.
@@ -102,7 +104,7 @@ impl Template {
         let mut events = Parser::new_ext(&text[start..], MARKDOWN).into_offset_iter();
         while let Some((event, span)) = events.next() {
             let mut span = start + span.start..start + span.end;
-            let line = line_of(span.start);
+            let line = lines.at(span.start);
             let kind = match event {
                 Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))) => {
                     let inside = events.by_ref().map_while(|(event, _)| match event {
@@ -132,7 +134,7 @@ impl Template {
         for span in placeholders(&text)
             .filter(|found| !verbatim.iter().any(|span| span.contains(&found.start)))
         {
-            let line = line_of(span.start);
+            let line = lines.at(span.start);
             let kind = placeholder(&text[span.clone()]).map_err(|error| line.blame(error))?;
             parts.push(Part { span, line, kind });
         }

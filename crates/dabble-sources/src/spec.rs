@@ -277,7 +277,7 @@ impl Source {
     }
 
     /// The same source with an absolute path, so that it is found from any folder.
-    pub fn with_absolute_path(&self) -> Self {
+    pub(crate) fn with_absolute_path(&self) -> Self {
         if self.address.is_some() || self.saved_name() == Some(BUNDLED) {
             return self.clone();
         }

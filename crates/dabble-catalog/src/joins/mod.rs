@@ -133,11 +133,6 @@ impl Catalog<'_> {
     /// Without those that are banned, or lead to an avoided table.
     fn allowed(&self, mut joins: Vec<Join>) -> Vec<Join> {
         let dataset = self.dataset();
-        let is_avoided = |name: &str| {
-            dataset
-                .table(name)
-                .is_some_and(|table| table.avoid.is_some())
-        };
         let is_banned = |join: &Join| {
             let mut bans = dataset
                 .knowledge()
@@ -152,7 +147,9 @@ impl Catalog<'_> {
             })
         };
         joins.retain(|join| {
-            !is_avoided(&join.left_table) && !is_avoided(&join.right_table) && !is_banned(join)
+            !self.is_avoided(&join.left_table)
+                && !self.is_avoided(&join.right_table)
+                && !is_banned(join)
         });
         joins
     }

@@ -62,11 +62,6 @@ impl Catalog<'_> {
         let formulas: String = metrics
             .map(|metric| format!(" {} {}", metric.table, metric.sql))
             .collect();
-        let is_avoided = |name: &str| {
-            self.dataset()
-                .table(name)
-                .is_some_and(|table| table.avoid.is_some())
-        };
         let avoided = self
             .dataset()
             .tables()
@@ -78,7 +73,7 @@ impl Catalog<'_> {
             &format!("{question}{formulas}"),
             limit.saturating_add(avoided),
         );
-        tables.retain(|ranked| !is_avoided(&ranked.name));
+        tables.retain(|ranked| !self.is_avoided(&ranked.name));
         tables.truncate(limit);
         Ok(Ranking {
             tables,

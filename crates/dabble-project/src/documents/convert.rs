@@ -7,14 +7,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use dabble_core::files::read_text;
-use dabble_core::text::fingerprint;
-use dabble_core::{CancellationToken, Error, Result, write_json};
+
+use dabble_core::{CancellationToken, Error, Result};
 use dabble_sandbox::{Isolation, errand};
 use dabble_store::DatasetHandle;
 use quick_xml::events::Event;
 
 use super::passages::{Section, of_markdown};
 use super::{Kind, MAX_FILE_BYTES};
+use crate::cache::cached;
 
 /// The one argument that a converting process is started with.
 pub const CONVERTER_ARGUMENT: &str = "--dabble-document-worker";
@@ -37,26 +38,11 @@ pub(super) fn sections(
         file.ctime(),
         file.ctime_nsec()
     );
-    let kept = dataset
-        .folder()
-        .join(format!("documents/{}.json", fingerprint(state, 24)));
-    if let Some(outcome) = std::fs::read(&kept)
-        .ok()
-        .and_then(|json| serde_json::from_slice(&json).ok())
-    {
-        return outcome;
-    }
-    let outcome = errand::run(
-        isolation,
-        CONVERTER_ARGUMENT,
-        convert,
-        (path.to_owned(), kind),
-        TIME,
-        cancel,
-    )?;
-    let outcome = outcome.unwrap_or_else(|| Err(damaged(kind)));
-    _ = write_json(&kept, &outcome);
-    outcome
+    cached(dataset, "documents", &state, || {
+        let input = (path.to_owned(), kind);
+        let outcome = errand::run(isolation, CONVERTER_ARGUMENT, convert, input, TIME, cancel)?;
+        Ok(outcome.unwrap_or_else(|| Err(damaged(kind))))
+    })?
 }
 
 /// Converts one document, and ends the process.

@@ -13,6 +13,8 @@ use dabble_sources::{Connections, ProjectFolder, Source};
 use format::{Format, Text, in_order};
 use toml::Spanned;
 
+use crate::lines::Lines;
+
 pub const FILE_NAME: &str = "dabble.toml";
 const VERSION: i64 = 1;
 const MAX_BYTES: u64 = 16 << 20;
@@ -24,8 +26,7 @@ const USERS_KEYS: [&str; 4] = ["llm", "model", "connections", "limits"];
 pub struct Project {
     pub(crate) folder: ProjectFolder,
     text: String,
-    /// The byte at which each line ends.
-    line_ends: Vec<usize>,
+    lines: Lines,
     pub(crate) format: Format,
 }
 
@@ -62,7 +63,7 @@ impl Project {
         }
         let project = Self {
             folder,
-            line_ends: text.match_indices('\n').map(|(at, _)| at).collect(),
+            lines: Lines::of(&file, &text),
             text,
             format,
         };
@@ -102,13 +103,7 @@ impl Project {
     }
 
     pub(crate) fn line_of<T>(&self, item: &Spanned<T>) -> Line {
-        Line {
-            file: self.path(),
-            number: self
-                .line_ends
-                .partition_point(|end| *end < item.span().start)
-                + 1,
-        }
+        self.lines.at(item.span().start)
     }
 
     /// Gives a failure the line of the item that caused it. A mistake in the file is no misuse of the command.

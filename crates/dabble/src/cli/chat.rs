@@ -222,7 +222,7 @@ impl Prompt {
             ask: Some(ask).filter(|ask| !ask.is_empty()),
             expects_rows: true,
         };
-        keep(&self.app, &self.last_run()?, &keeping, &LoadArgs::default())?;
+        keep(&self.app, &self.last_run()?, &keeping)?;
         self.reload()
     }
 

@@ -4,7 +4,7 @@ use dabble_project::report::{MARK, MARKDOWN};
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Parser, Tag, TagEnd};
 
 use super::cells::Grid;
-use super::{Content, Filled};
+use super::{Body, Figure, Filled};
 use crate::output::html::{element, page, text};
 
 const STYLE: &str = include_str!("page.css");
@@ -19,8 +19,8 @@ const LINK_SCHEMES: [&str; 4] = ["https://", "http://", "mailto:", "#"];
 /// `name` is its title if it has no heading.
 pub fn write(report: &Filled<'_>, name: &str) -> String {
     let mut blocks = Vec::new();
-    let markdown = report.text(|content| {
-        blocks.push(block(content));
+    let markdown = report.text(|figure| {
+        blocks.push(block(figure));
         format!("```{BLOCK}{}\n```", blocks.len() - 1)
     });
     let mut events = safe_events(&markdown, &blocks);
@@ -102,26 +102,18 @@ fn safe_events<'a>(markdown: &'a str, blocks: &'a [String]) -> Vec<Event<'a>> {
     safe
 }
 
-fn block(content: &Content) -> String {
-    let (shown, sql, warned) = match content {
-        Content::Table { query, .. } => {
-            (table(&Grid::of(&query.rows)), &query.sql, &query.warnings)
-        }
+fn block(figure: Figure<'_>) -> String {
+    let shown = match figure.body {
+        Body::Table(rows) => table(&Grid::of(rows)),
         // The drawing is our own, and has its text escaped.
-        Content::Chart {
-            drawing: Some(drawing),
-            sql,
-            warnings,
-        } => (element("div class=\"chart\"", &drawing.svg), sql, warnings),
-        Content::Chart { sql, warnings, .. } => (
-            text("p class=\"remark\"", "No rows to draw."),
-            sql,
-            warnings,
-        ),
-        Content::Nothing | Content::Text(_) => return String::new(),
+        Body::Chart(drawing) => element("div class=\"chart\"", &drawing.svg),
+        Body::Remark(remark) => text("p class=\"remark\"", remark),
     };
-    let folded = element("details", &(text("summary", "SQL") + &text("pre", sql)));
-    element("figure", &(shown + &warnings(warned) + &folded)) + "\n"
+    let folded = element(
+        "details",
+        &(text("summary", "SQL") + &text("pre", figure.sql)),
+    );
+    element("figure", &(shown + &warnings(figure.warnings) + &folded)) + "\n"
 }
 
 fn table(grid: &Grid) -> String {

@@ -3,7 +3,7 @@
 use dabble_project::report::MARK;
 
 use super::cells::Grid;
-use super::{Content, Filled};
+use super::{Body, Figure, Filled};
 use crate::output::markdown::{escape, fenced};
 
 pub fn write(report: &Filled<'_>) -> String {
@@ -24,26 +24,19 @@ pub fn write(report: &Filled<'_>) -> String {
     parts.join("\n\n") + "\n"
 }
 
-fn block(content: &Content) -> String {
-    let (shown, sql, warned) = match content {
-        Content::Table { query, .. } => {
-            (table(&Grid::of(&query.rows)), &query.sql, &query.warnings)
-        }
-        Content::Chart {
-            drawing: Some(drawing),
-            sql,
-            warnings,
-        } => (fenced("text", &drawing.text), sql, warnings),
-        Content::Chart { sql, warnings, .. } => ("No rows to draw.".to_owned(), sql, warnings),
-        Content::Nothing | Content::Text(_) => return String::new(),
+fn block(figure: Figure<'_>) -> String {
+    let shown = match figure.body {
+        Body::Table(rows) => table(&Grid::of(rows)),
+        Body::Chart(drawing) => fenced("text", &drawing.text),
+        Body::Remark(remark) => remark.to_owned(),
     };
     let folded = format!(
         "<details><summary>SQL</summary>\n\n{}\n\n</details>",
-        fenced("sql", sql)
+        fenced("sql", figure.sql)
     );
     let parts: Vec<_> = [shown]
         .into_iter()
-        .chain(warnings(warned))
+        .chain(warnings(figure.warnings))
         .chain([folded])
         .collect();
     // A fence needs no empty line around it, and a table does.

@@ -13,6 +13,7 @@ use dabble_core::sql::ident;
 use dabble_core::text::unknown;
 use dabble_core::{CancellationToken, Column, Error, ErrorKind, Result};
 use dabble_project::report::{Part, PartKind, Template, placeholder, placeholders};
+use dabble_sandbox::Rows;
 use serde_json::{Value, json};
 
 /// `None` is NULL.
@@ -42,6 +43,19 @@ enum Content {
         sql: String,
         warnings: Vec<String>,
     },
+}
+
+/// A table or a chart, as every format shows it.
+struct Figure<'a> {
+    body: Body<'a>,
+    sql: &'a str,
+    warnings: &'a [String],
+}
+
+enum Body<'a> {
+    Table(&'a Rows),
+    Chart(&'a Drawing),
+    Remark(&'static str),
 }
 
 struct Filler<'a> {
@@ -361,43 +375,57 @@ fn with_param_hint(error: Error, sql: &str) -> Error {
     error
 }
 
-impl Filled<'_> {
-    pub fn all_warnings(&self) -> Vec<&String> {
-        let of_parts = self.contents.iter().flat_map(|content| match content {
-            Content::Table {
+impl Content {
+    fn figure(&self) -> Option<Figure<'_>> {
+        let (body, sql, warnings) = match self {
+            Self::Table {
                 query,
                 is_hidden: false,
                 ..
-            } => &query.warnings[..],
-            Content::Chart { warnings, .. } => warnings,
-            _ => &[],
-        });
+            } => (Body::Table(&query.rows), &query.sql, &query.warnings),
+            Self::Chart {
+                drawing,
+                sql,
+                warnings,
+            } => {
+                let body = drawing
+                    .as_ref()
+                    .map_or(Body::Remark("No rows to draw."), Body::Chart);
+                (body, sql, warnings)
+            }
+            _ => return None,
+        };
+        Some(Figure {
+            body,
+            sql,
+            warnings,
+        })
+    }
+}
+
+impl Filled<'_> {
+    pub fn all_warnings(&self) -> Vec<&String> {
+        let figures = self.contents.iter().filter_map(Content::figure);
+        let of_parts = figures.flat_map(|figure| figure.warnings);
         self.warnings.iter().chain(of_parts).collect()
     }
 
     /// The template's text with its values, and with what `block` writes for each table and chart that is shown.
-    fn text(&self, mut block: impl FnMut(&Content) -> String) -> String {
+    fn text(&self, mut block: impl FnMut(Figure<'_>) -> String) -> String {
         let source = &self.template.text;
         let mut text = String::new();
         let mut done = 0;
         for (part, content) in self.template.parts.iter().zip(&self.contents) {
             text += &source[done..part.span.start];
             done = part.span.end;
-            match content {
-                Content::Nothing
-                | Content::Table {
-                    is_hidden: true, ..
-                } => {}
-                Content::Text(value) => text += &crate::output::markdown::escape(value),
-                shown => {
-                    // In a list or a quotation, every line needs the indent of the first.
-                    let line = &source[source[..part.span.start]
-                        .rfind('\n')
-                        .map_or(0, |end| end + 1)
-                        ..part.span.start];
-                    let indent = line.replace(|c| c != '>', " ");
-                    text += &block(shown).replace('\n', &format!("\n{indent}"));
-                }
+            if let Content::Text(value) = content {
+                text += &crate::output::markdown::escape(value);
+            } else if let Some(figure) = content.figure() {
+                // In a list or a quotation, every line needs the indent of the first.
+                let before = &source[..part.span.start];
+                let line = before.rsplit('\n').next().unwrap_or_default();
+                let indent = line.replace(|c| c != '>', " ");
+                text += &block(figure).replace('\n', &format!("\n{indent}"));
             }
         }
         text + &source[done..]

@@ -41,12 +41,17 @@ impl Keep {
             ask: self.ask.as_deref(),
             expects_rows: !self.no_expect,
         };
-        keep(app, &past, &keeping, &LoadArgs::default())
+        keep(app, &past, &keeping)
     }
 }
 
-pub fn keep(app: &App, past: &Past, keeping: &Keeping<'_>, load: &LoadArgs) -> Result<()> {
-    let kept = record::keep(&app.home, past, keeping, &app.load_options(load))?;
+pub fn keep(app: &App, past: &Past, keeping: &Keeping<'_>) -> Result<()> {
+    let kept = record::keep(
+        &app.home,
+        past,
+        keeping,
+        &app.load_options(&LoadArgs::default()),
+    )?;
     let verb = if kept.replaced { "Replaced" } else { "Added" };
     let rows = kept
         .expected

@@ -7,9 +7,8 @@ pub mod script;
 use dabble_agent::Outcome;
 use dabble_agent::record::{Past, PastStep};
 use dabble_core::text::{count, shorten};
+pub use dabble_project::report::EXPORT_MARK as MARK;
 
-/// Near the start of every export, and before any text of a user's.
-pub const MARK: &str = "Exported by dabble runs";
 pub const UNFINISHED: &str = "The run has no end: it was killed, or is still going.";
 
 pub fn outcome_name(outcome: Option<Outcome>) -> String {
