@@ -14,37 +14,14 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
+from timing import MIB, Cost, measure
 
 HERE = Path(__file__).parent
 WORKLOADS = ["sqlite", "pgdump", "bson", "many", "mixed"]
-MIB = 1 << 20
-
-
-@dataclass
-class Cost:
-    seconds: float
-    peak_mib: float
-
-
-def measure(command: list[str], home: Path) -> Cost:
-    """Runs a command that must succeed. The peak is that of its largest process."""
-    os.sync()
-    started = time.perf_counter()
-    with tempfile.TemporaryFile() as said:
-        child = subprocess.Popen(command, stdout=said, stderr=said, env=os.environ | {"DABBLE_HOME": str(home)})
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - started
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode != 0:
-            said.seek(0)
-            sys.exit(f"{' '.join(command)} failed:\n{said.read().decode()[-2000:]}")
-    return Cost(seconds, usage.ru_maxrss / (MIB if sys.platform == "darwin" else 1024))
 
 
 def digests(database: Path, json_columns: set[tuple[str, str]]) -> dict[str, object]:

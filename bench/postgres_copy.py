@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
-"""Copy one Postgres database with dabble and with DuckDB's own scanner, in turns, and compare the times.
+"""Copy one Postgres database with dabble, DuckDB's own scanner and connector-x, in turn, and compare the times.
 
     scripts/test-servers -- python bench/postgres_copy.py target/release/dabble
 
-It needs `psql`, and the Python packages duckdb and duckdb-extension-postgres-scanner of one version.
-dabble is timed as a whole process; DuckDB only from ATTACH until its file is closed.
+It needs `psql`, and the packages of requirements.txt. dabble is timed as a whole process, and the scanner from ATTACH
+until its file is closed. connector-x only fills Arrow tables in memory, from one range of ids for each core.
 """
 
 import argparse
@@ -18,7 +18,9 @@ import tempfile
 import time
 from pathlib import Path
 
+import connectorx
 import duckdb
+from timing import measure
 
 ORDERS = """
 CREATE TABLE {name} AS SELECT n AS id, ('C-' || n % 90000)::varchar(40) AS customer,
@@ -45,13 +47,8 @@ def psql(url: str, script: str) -> None:
 
 
 def with_dabble(binary: Path, url: str, folder: Path) -> tuple[float, int]:
-    environment = os.environ | {"DABBLE_HOME": str(folder)}
-    started = time.perf_counter()
-    done = subprocess.run([binary, "load", url, "--json"], env=environment, capture_output=True, text=True, check=False)
-    seconds = time.perf_counter() - started
-    if done.returncode != 0:
-        sys.exit(done.stderr)
-    return seconds, sum(table["rows"] for table in json.loads(done.stdout)["tables"])
+    run = measure([str(binary), "load", url, "--json"], folder)
+    return run.seconds, sum(table["rows"] for table in json.loads(run.output)["tables"])
 
 
 def with_scanner(url: str, folder: Path) -> tuple[float, int]:
@@ -69,17 +66,29 @@ def with_scanner(url: str, folder: Path) -> tuple[float, int]:
     return time.perf_counter() - started, rows
 
 
-def compare(binary: Path, url: str, turns: int) -> tuple[int, float, float]:
-    """The rows, and the median seconds of dabble and of the scanner."""
-    ours, theirs = [], []
+def with_connectorx(url: str) -> tuple[float, int]:
+    """In ranges or whole, whichever is faster."""
+    listing = "SELECT tablename::text FROM pg_tables WHERE schemaname = 'public'"
+    tables = connectorx.read_sql(url, listing, return_type="arrow")[0].to_pylist()
+
+    def copy(**ranges: object) -> tuple[float, int]:
+        started = time.perf_counter()
+        copies = [connectorx.read_sql(url, f"SELECT * FROM {table}", return_type="arrow", **ranges) for table in tables]
+        return time.perf_counter() - started, sum(map(len, copies))
+
+    return min(copy(), copy(partition_on="id", partition_num=os.cpu_count()))
+
+
+def compare(binary: Path, url: str, turns: int) -> tuple[int, list[float]]:
+    """The rows, and the median seconds of dabble and of each peer."""
+    runs = []
     for _ in range(turns):
         with tempfile.TemporaryDirectory() as folder:
-            ours.append(with_dabble(binary, url, Path(folder)))
-            theirs.append(with_scanner(url, Path(folder)))
-    counts = {rows for _, rows in ours + theirs}
+            runs.append((with_dabble(binary, url, Path(folder)), with_scanner(url, Path(folder)), with_connectorx(url)))
+    counts = {rows for turn in runs for _, rows in turn}
     if len(counts) != 1:
         sys.exit(f"the copies differ in their rows: {counts}")
-    return counts.pop(), statistics.median(s for s, _ in ours), statistics.median(s for s, _ in theirs)
+    return counts.pop(), [statistics.median(seconds for seconds, _ in side) for side in zip(*runs, strict=True)]
 
 
 def main() -> None:
@@ -92,15 +101,17 @@ def main() -> None:
     if not arguments.server:
         parser.error("run this under scripts/test-servers, or give --server")
 
-    print("| workload | rows | dabble | DuckDB's scanner | scanner / dabble |\n|---|---|---|---|---|")
+    print("| workload | rows | dabble | DuckDB's scanner | ratio | connector-x | ratio |")
+    print("|---|" + "---:|" * 6)
     for name, script in workloads(arguments.rows).items():
         database = f"bench_{name}_{os.getpid()}"
         url = f"{arguments.server.rsplit('/', 1)[0]}/{database}?sslmode=disable"
         psql(arguments.server, f"CREATE DATABASE {database}")
         try:
             psql(url, f"{script} VACUUM ANALYZE;")
-            rows, ours, theirs = compare(arguments.dabble, url, arguments.turns)
-            print(f"| {name} | {rows:,} | {ours:.2f} s | {theirs:.2f} s | {theirs / ours:.2f} |", flush=True)
+            rows, (ours, *theirs) = compare(arguments.dabble, url, arguments.turns)
+            peers = " | ".join(f"{seconds:.2f} s | {ours / seconds:.2f}" for seconds in theirs)
+            print(f"| {name} | {rows:,} | {ours:.2f} s | {peers} |", flush=True)
         finally:
             psql(arguments.server, f"DROP DATABASE {database} WITH (FORCE)")
 

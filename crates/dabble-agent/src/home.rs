@@ -81,10 +81,11 @@ impl Home {
         })
     }
 
-    /// With the limits on copies that the config file sets.
+    /// With the limits on copies and on memory that the config file sets.
     pub fn with_limits(&self, options: &LoadOptions) -> LoadOptions {
         LoadOptions {
             live: self.config.live(&options.live),
+            memory_bytes: Some(self.config.sandbox(self.isolation.clone()).memory_bytes),
             ..options.clone()
         }
     }

@@ -10,6 +10,7 @@ pub mod knowledge;
 pub mod sql;
 mod table;
 pub mod text;
+pub mod threads;
 pub mod value;
 pub mod watchdog;
 pub mod words;

@@ -1,7 +1,7 @@
 //! The locked-down DuckDB inside a worker.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use dabble_core::text::{shorten, unknown};
 use dabble_core::watchdog::supervise;
 use dabble_core::{CancellationToken, Column, Error, ErrorKind, NextStep, Result};
 use dabble_store::db::{self, describe, open_offline};
-use dabble_store::{guard, limits};
+use dabble_store::{allow_paths, guard, limits};
 use duckdb::arrow::array::{Array, StructArray};
 use duckdb::{Connection, InterruptHandle};
 
@@ -101,12 +101,13 @@ impl Engine {
         )
         .map_err(db::error)?;
         db.execute_batch(&format!(
-            "SET max_temp_directory_size = '{}B'; SET allowed_directories = [{}, {}{}];
+            "SET max_temp_directory_size = '{}B'; SET allowed_directories = [{}, {}{}]; {};
              SET enable_external_access = false; SET lock_configuration = true",
             setup.spill_bytes,
             path_literal(&setup.scratch),
             path_literal(&setup.work),
             scopes.collect::<String>(),
+            allow_paths(setup.files.iter().map(PathBuf::as_path)),
         ))
         .map_err(db::error)?;
         let views = setup.extras.views.iter().map(|(name, _)| name);

@@ -112,6 +112,10 @@ impl Sandbox {
                 .tables_and_companions()
                 .map(|table| table.name.clone())
                 .collect(),
+            files: dataset
+                .files_in_place()
+                .map(|file| file.path().to_owned())
+                .collect(),
             remote_tables: remote::tables(&dataset),
             scratch: scratch.to_owned(),
             work: work.path().to_owned(),
@@ -369,6 +373,7 @@ impl Sandbox {
         cancel: &CancellationToken,
         sink: &mut dyn Sink,
     ) -> Result<Reply> {
+        self.dataset.check_unchanged()?;
         let mut slot = self.worker.lock().unwrap_or_else(PoisonError::into_inner);
         let mut worker = match slot.take() {
             Some(worker) => worker,
@@ -394,8 +399,13 @@ impl Sandbox {
         if !matches!(&reply, Reply::Failed(error) if error.kind == ErrorKind::Limit) {
             *slot = Some(worker);
         }
+        // A file that was written meanwhile may have given a mix of old and new rows.
+        self.dataset.check_unchanged()?;
         match reply {
-            Reply::Failed(error) => Err(self.suggest_columns(error)),
+            Reply::Failed(error) => {
+                let error = dabble_store::explain_damage(self.dataset.files_in_place(), error);
+                Err(self.suggest_columns(error))
+            }
             reply => Ok(reply),
         }
     }

@@ -26,6 +26,8 @@ pub struct Extras {
 pub(super) struct Setup {
     pub database: PathBuf,
     pub tables: Vec<String>,
+    /// The files that the dataset's views read.
+    pub files: Vec<PathBuf>,
     /// The worker cannot read these, but says where they are.
     pub remote_tables: Vec<RemoteTable>,
     pub scratch: PathBuf,

@@ -51,7 +51,7 @@ impl Sandbox {
         };
         let staged = WorkDir::create(self.work.path(), "saving-")?;
         let file = staged.path().join("table.duckdb");
-        let build = || load::build(&plan, &options, &file, staged.path());
+        let build = || load::build(&plan, &options, &file, staged.path(), None);
         let notes = match supervise(cancel, Some(self.options.time), || stop.cancel(), build) {
             (Ok(loaded), _) => loaded.notes,
             (Err(_), true) => return Err(too_slow(self.options.time)),

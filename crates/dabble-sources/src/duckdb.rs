@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 
 use dabble_core::sql::{ident, literal, path_literal};
 use dabble_core::text::{fingerprint, thousands};
-use dabble_core::{Error, ErrorKind, Result};
+use dabble_core::{Error, ErrorKind, Result, threads};
 use dabble_store::load::{
-    Declared, DeclaredKey, Identity, Loader, Reader, StagedTable, TablePath, names,
+    CATALOG, Declared, DeclaredKey, Identity, Loader, Reader, StagedTable, TablePath, names,
 };
-use dabble_store::{DatasetKind, EXPORT_MARK, db, limits};
+use dabble_store::{DatasetKind, db, limits};
 use duckdb::types::Value;
 
 use crate::kind::FileKind;
@@ -72,7 +72,11 @@ impl DuckDbFile {
         Ok(catalog)
     }
 
-    fn relations(&self, loader: &Loader<'_>, catalog: &str) -> Result<Vec<Relation>> {
+    fn views_and_tables(
+        &self,
+        loader: &Loader<'_>,
+        catalog: &str,
+    ) -> Result<(Vec<Relation>, Vec<Relation>)> {
         let mine = format!("database_name = {}", literal(catalog));
         let path = |schema: String, name: String| names::path_in(None, &schema, &name);
         let mut relations = Vec::new();
@@ -125,7 +129,9 @@ impl DuckDbFile {
             }
             Ok(())
         })?;
-        Ok(relations)
+        Ok(relations
+            .into_iter()
+            .partition(|relation| relation.declared.is_view))
     }
 }
 
@@ -154,16 +160,34 @@ impl Reader for DuckDbFile {
         true
     }
 
-    /// Only a file of bare tables will do: a macro, view, trigger or constraint would come along and act.
-    fn copy_as_database(&self, database: &Path, loader: &mut Loader<'_>) -> Result<bool> {
+    /// A view or an index is dropped from the copy, and a constraint does nothing there, since nobody writes to it.
+    fn copy_as_database(
+        &self,
+        database: &Path,
+        keeps_names: bool,
+        loader: &mut Loader<'_>,
+    ) -> Result<bool> {
         if self.wal().exists() || unpack::Compression::of(&self.path)?.is_some() {
             return Ok(false);
         }
         let catalog = self.attach(loader)?;
-        if !is_bare(loader, &catalog)? {
+        if !is_inert(loader, &catalog)? {
             return Ok(false);
         }
-        let relations = self.relations(loader, &catalog)?;
+        let (views, tables) = self.views_and_tables(loader, &catalog)?;
+        // DuckDB can neither rename a table that a foreign key refers to, nor drop the key.
+        let has_foreign_keys = tables
+            .iter()
+            .any(|table| !table.declared.foreign_keys.is_empty());
+        let is_plain = |relation: &Relation| {
+            relation
+                .path
+                .iter()
+                .all(|name| names::sanitize(name) == *name)
+        };
+        if has_foreign_keys && !(keeps_names && tables.iter().chain(&views).all(is_plain)) {
+            return Ok(false);
+        }
         let block_size = format!(
             "SELECT block_size FROM pragma_database_size() WHERE database_name = {}",
             literal(&catalog)
@@ -171,19 +195,15 @@ impl Reader for DuckDbFile {
         let block_size = loader.supervised(None, || {
             loader.db().query_row(&block_size, [], |row| row.get(0))
         })?;
-        let (copied, counts, is_whole) = std::thread::scope(|scope| {
-            let copy = scope.spawn(|| {
-                std::io::copy(&mut File::open(&self.path)?, &mut File::create(database)?)
-            });
-            let counts = count_rows(loader, &relations);
-            let is_whole = has_right_checksums(&self.path, block_size);
-            (
-                copy.join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-                counts,
-                is_whole,
-            )
-        });
+        let (copied, (counts, is_whole)) = threads::both(
+            || std::io::copy(&mut File::open(&self.path)?, &mut File::create(database)?),
+            || {
+                (
+                    count_rows(loader, &tables),
+                    has_right_checksums(&self.path, block_size),
+                )
+            },
+        );
         // The block may be an unused one. Reading the tables tells, since DuckDB then checks those that they use.
         if !is_whole? {
             std::fs::remove_file(database)?;
@@ -191,13 +211,16 @@ impl Reader for DuckDbFile {
         }
         let counts = counts.map_err(|error| explain(error, &self.path))?;
         loader.job().report("", counts.iter().sum(), copied?)?;
-        loader.execute(&format!("DETACH {}", ident(&catalog)))?;
-        for (relation, rows) in relations.into_iter().zip(counts) {
+        for (relation, rows) in tables.into_iter().zip(counts) {
             let stored = relation.path.concat();
             loader
                 .add_table(StagedTable::new(relation.path, stored, rows))
                 .declare(relation.declared);
         }
+        loader.after_file_access_disabled(move |loader| {
+            drop_views_and_indexes(loader)?;
+            read_views(loader, &catalog, views)
+        });
         Ok(true)
     }
 
@@ -211,10 +234,7 @@ impl Reader for DuckDbFile {
             loader.db().query_row(&widest, [], |row| row.get(0))
         })?;
         loader.job().make_room_for(widest)?;
-        let (views, tables): (Vec<_>, Vec<_>) = self
-            .relations(loader, &catalog)?
-            .into_iter()
-            .partition(|r| r.declared.is_view);
+        let (views, tables) = self.views_and_tables(loader, &catalog)?;
         for group in tables.chunks(TABLES_PER_COMMIT) {
             loader.execute("BEGIN")?;
             for table in group {
@@ -226,22 +246,39 @@ impl Reader for DuckDbFile {
             }
             loader.execute("COMMIT")?;
         }
-        loader.after_file_access_disabled(move |loader| {
-            loader.execute(&format!("USE {}", ident(&catalog)))?;
-            for view in views {
-                match loader.add_query(
-                    view.path.clone(),
-                    &format!("FROM {}", view.sql),
-                    Some(limits::VIEW_TIME),
-                ) {
-                    Ok(staged) => staged.declare(view.declared),
-                    Err(error) => loader.skip_view(&view.path, error)?,
-                }
-            }
-            Ok(())
-        });
+        loader.after_file_access_disabled(move |loader| read_views(loader, &catalog, views));
         Ok(())
     }
+}
+
+fn read_views(loader: &mut Loader<'_>, catalog: &str, views: Vec<Relation>) -> Result<()> {
+    loader.execute(&format!("USE {}", ident(catalog)))?;
+    for view in views {
+        match loader.add_query(
+            view.path.clone(),
+            &format!("FROM {}", view.sql),
+            Some(limits::VIEW_TIME),
+        ) {
+            Ok(staged) => staged.declare(view.declared),
+            Err(error) => loader.skip_view(&view.path, error)?,
+        }
+    }
+    Ok(())
+}
+
+/// Those that came along with a copied file. An index would keep its table from being renamed.
+fn drop_views_and_indexes(loader: &Loader<'_>) -> Result<()> {
+    let mine = format!("database_name = {}", literal(CATALOG));
+    let listing = format!(
+        "SELECT 'VIEW', view_name FROM duckdb_views() WHERE {mine} AND NOT internal UNION ALL \
+         SELECT 'INDEX', index_name FROM duckdb_indexes() WHERE {mine}"
+    );
+    let mut drops = String::new();
+    each_row(loader, &listing, |kind, name, _| {
+        drops += &format!("DROP {kind} {CATALOG}.main.{};", ident(&name));
+        Ok(())
+    })?;
+    loader.execute(&drops)
 }
 
 /// Each block starts with the checksum of the rest.
@@ -269,20 +306,14 @@ fn has_right_checksums(path: &Path, block_size: usize) -> Result<bool> {
     Ok(true)
 }
 
-fn is_bare(loader: &Loader<'_>, catalog: &str) -> Result<bool> {
+/// Whether nothing would come along with a copy that acts when its tables are read.
+fn is_inert(loader: &Loader<'_>, catalog: &str) -> Result<bool> {
     let others = [
         "duckdb_schemas() WHERE schema_name <> 'main'",
-        "duckdb_views() WHERE NOT internal",
         "duckdb_functions() WHERE NOT internal",
         "duckdb_types() WHERE NOT internal",
-        &format!(
-            "duckdb_sequences() WHERE sequence_name <> {}",
-            literal(EXPORT_MARK)
-        ),
-        "duckdb_indexes() WHERE true",
         "duckdb_triggers() WHERE true",
-        "duckdb_constraints() WHERE constraint_type <> 'NOT NULL'",
-        "duckdb_columns() WHERE column_default IS NOT NULL",
+        "duckdb_columns() WHERE is_generated",
     ]
     .map(|listing| {
         format!(
@@ -318,7 +349,7 @@ fn count_rows(loader: &Loader<'_>, tables: &[Relation]) -> Result<Vec<u64>> {
     Ok(counts)
 }
 
-/// Calls `visit` with each row, whose first two columns are a schema and a name.
+/// Calls `visit` with each row, whose first two columns are text.
 fn each_row(
     loader: &Loader<'_>,
     sql: &str,

@@ -1,6 +1,7 @@
 //! Turns records with named fields, such as documents, into a table. The schema comes from all of them.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::{Mutex, PoisonError};
 
 use base64::Engine;
 use dabble_core::text::{count, shorten, thousands};
@@ -13,14 +14,20 @@ use dabble_store::load::{Job, Loader, RowWriter, StagedTable, TablePath};
 const REST: &str = "_rest";
 
 pub(super) trait Records: Sync {
-    /// Gives each record's fields to `out`. May be called several times.
-    fn read(&self, out: &mut dyn Fields) -> Result<()>;
+    /// A run of records.
+    type Piece: Send;
+    /// Gives `take` all pieces, in order. May be called several times.
+    fn split(&self, take: &mut dyn FnMut(Self::Piece) -> Result<()>) -> Result<()>;
+    /// Gives each record's fields to `out`.
+    fn read(&self, piece: Self::Piece, out: &mut impl Fields) -> Result<()>;
 }
 
 pub(super) trait Fields {
     fn field(&mut self, key: &str, cell: Cell<'_>) -> Result<()>;
     /// Says that the field just given had invalid UTF-8.
-    fn count_repair(&mut self, _key: &str) {}
+    fn count_repair(&mut self, _key: &str) -> Result<()> {
+        Ok(())
+    }
     fn end_record(&mut self) -> Result<()>;
 }
 
@@ -28,41 +35,50 @@ pub(super) trait Fields {
 pub(super) fn load<'a>(
     loader: &'a mut Loader<'_>,
     path: TablePath,
-    records: &dyn Records,
+    records: &impl Records,
     placeholder: &str,
 ) -> Result<&'a mut StagedTable> {
-    let mut too_wide = false;
-    let added = loader.add_rows(path.clone(), |rows: &mut RowWriter<'_>| {
-        let mut table = Table::new(rows, None);
-        let read = records.read(&mut table);
-        too_wide = table.keys.len() > limits::KEY_COLUMNS;
-        if table.keys.is_empty() {
-            table.rows.column(placeholder, None);
-        }
-        read
-    });
-    if let Err(error) = added {
-        return if too_wide {
+    let all = Mutex::default();
+    match write(loader, path.clone(), records, Keys::All(&all), placeholder) {
+        Err(_)
+            if all
+                .into_inner()
+                .is_ok_and(|keys| keys.len() > limits::KEY_COLUMNS) =>
+        {
             load_wide(loader, path, records)
-        } else {
-            Err(error)
-        };
+        }
+        written => written.map(|()| loader.newest()),
     }
-    Ok(loader.newest())
+}
+
+fn write(
+    loader: &mut Loader<'_>,
+    path: TablePath,
+    records: &impl Records,
+    keys: Keys<'_>,
+    placeholder: &str,
+) -> Result<()> {
+    let added = loader.add_pieces(path, |pieces| {
+        records.split(&mut |piece| {
+            pieces.spawn(move |rows| records.read(piece, &mut Table::new(rows, keys)))
+        })?;
+        pieces.add_placeholder(placeholder)
+    });
+    added.map(|_| ())
 }
 
 /// With thousands of keys, such as one per user or day, only the common ones make useful columns.
 fn load_wide<'a>(
     loader: &'a mut Loader<'_>,
     path: TablePath,
-    records: &dyn Records,
+    records: &impl Records,
 ) -> Result<&'a mut StagedTable> {
     let mut census = Census {
         job: loader.job(),
         uses: HashMap::new(),
         records: 0,
     };
-    records.read(&mut census)?;
+    records.split(&mut |piece| records.read(piece, &mut census))?;
     let keys = census.uses.len();
     let least = (census.records / 100).max(2).min(census.records);
     let mut common: Vec<_> = census
@@ -82,9 +98,8 @@ fn load_wide<'a>(
         .take(limits::KEY_COLUMNS - 1)
         .collect();
 
-    let staged = loader.add_rows(path, |rows: &mut RowWriter<'_>| {
-        records.read(&mut Table::new(rows, Some(&kept)))
-    })?;
+    write(loader, path, records, Keys::Only(&kept), REST)?;
+    let staged = loader.newest();
     staged.notes.push(format!(
         "it has {} distinct keys, so only the {} that most records have became columns; \
          the others are in the JSON column {REST}, as in {REST}->>'key'",
@@ -94,10 +109,17 @@ fn load_wide<'a>(
     Ok(staged)
 }
 
+/// The keys that get columns.
+#[derive(Clone, Copy)]
+enum Keys<'a> {
+    /// With those that any piece has met so far.
+    All(&'a Mutex<HashSet<String>>),
+    Only(&'a HashSet<String>),
+}
+
 struct Table<'a, 'w> {
     rows: &'a mut RowWriter<'w>,
-    /// The keys that get columns, if not all do.
-    kept: Option<&'a HashSet<String>>,
+    kept: Keys<'a>,
     keys: Vec<String>,
     columns: HashMap<String, usize>,
     /// Records mostly repeat one order of keys, so the column after the last one is tried first.
@@ -106,7 +128,7 @@ struct Table<'a, 'w> {
 }
 
 impl<'a, 'w> Table<'a, 'w> {
-    fn new(rows: &'a mut RowWriter<'w>, kept: Option<&'a HashSet<String>>) -> Self {
+    fn new(rows: &'a mut RowWriter<'w>, kept: Keys<'a>) -> Self {
         Self {
             rows,
             kept,
@@ -117,20 +139,27 @@ impl<'a, 'w> Table<'a, 'w> {
         }
     }
 
-    fn column(&mut self, key: &str) -> usize {
+    fn column(&mut self, key: &str) -> Result<usize> {
         if let Some(&column) = self.columns.get(key) {
-            return column;
+            return Ok(column);
+        } else if let Keys::All(all) = self.kept {
+            let mut all = all.lock().unwrap_or_else(PoisonError::into_inner);
+            all.insert(key.to_owned());
+            if all.len() > limits::KEY_COLUMNS {
+                return Err(Error::new("too many keys"));
+            }
         }
         let column = self.rows.column(key, None);
         self.keys.push(key.to_owned());
         self.columns.insert(key.to_owned(), column);
-        column
+        Ok(column)
     }
 }
 
 impl Fields for Table<'_, '_> {
+    #[inline]
     fn field(&mut self, key: &str, cell: Cell<'_>) -> Result<()> {
-        if self.kept.is_some_and(|kept| !kept.contains(key)) {
+        if matches!(self.kept, Keys::Only(kept) if !kept.contains(key)) {
             self.rest.push(if self.rest.is_empty() { '{' } else { ',' });
             self.rest += &format!("{}:{}", serde_json::Value::from(key), as_json(cell));
             return Ok(());
@@ -142,11 +171,9 @@ impl Fields for Table<'_, '_> {
         let column = if is_expected {
             self.expected
         } else {
-            self.column(key)
+            self.column(key)?
         };
-        if self.keys.len() > limits::KEY_COLUMNS {
-            return Err(Error::new("too many keys"));
-        } else if self.rows.is_set(column) {
+        if self.rows.is_set(column) {
             return Err(
                 Error::new(format!("it has the key {:?} twice", shorten(key, 60)))
                     .hint("a column holds one value a row; remove one of the two."),
@@ -157,18 +184,19 @@ impl Fields for Table<'_, '_> {
         Ok(())
     }
 
-    fn count_repair(&mut self, key: &str) {
-        let column = self
-            .columns
-            .get(key)
-            .copied()
-            .unwrap_or_else(|| self.column(REST));
+    fn count_repair(&mut self, key: &str) -> Result<()> {
+        let column = self.column(if self.columns.contains_key(key) {
+            key
+        } else {
+            REST
+        })?;
         self.rows.count_repair(column);
+        Ok(())
     }
 
     fn end_record(&mut self) -> Result<()> {
         if !self.rest.is_empty() {
-            let column = self.column(REST);
+            let column = self.column(REST)?;
             self.rest.push('}');
             self.rows.set(column, Cell::Json(&self.rest));
             self.rest.clear();

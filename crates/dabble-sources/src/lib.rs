@@ -30,6 +30,8 @@ mod options;
 mod parts;
 mod permits;
 mod pkdd;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+mod pool;
 mod postgres;
 mod project;
 mod resolve;

@@ -70,9 +70,14 @@ impl Reader for SavedDataset {
         true
     }
 
-    fn copy_as_database(&self, database: &Path, loader: &mut Loader<'_>) -> Result<bool> {
-        let copied_whole =
-            self.dataset.links().is_empty() && self.file.copy_as_database(database, loader)?;
+    fn copy_as_database(
+        &self,
+        database: &Path,
+        keeps_names: bool,
+        loader: &mut Loader<'_>,
+    ) -> Result<bool> {
+        let copied_whole = self.dataset.links().is_empty()
+            && self.file.copy_as_database(database, keeps_names, loader)?;
         if copied_whole {
             self.add_what_the_file_lacks(loader);
         }

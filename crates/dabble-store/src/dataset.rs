@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use dabble_core::knowledge::{Document, Knowledge};
 use dabble_core::text::fingerprint;
-use dabble_core::{Note, Table};
+use dabble_core::{Error, NextStep, Note, Result, Table};
 use serde::{Deserialize, Serialize};
 
+use crate::FileInPlace;
 use crate::copied::ServerSnapshot;
 use crate::load::Place;
 
@@ -61,6 +62,9 @@ pub(crate) struct Manifest {
     /// By table name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub links: BTreeMap<String, Link>,
+    /// By table name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub in_place: BTreeMap<String, Vec<FileInPlace>>,
     /// By table name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub places: BTreeMap<String, Place>,
@@ -281,6 +285,32 @@ impl DatasetHandle {
 
     pub fn links(&self) -> &BTreeMap<String, Link> {
         &self.manifest.links
+    }
+
+    /// Whether the table has no rows of its own, but reads them from files or from S3.
+    pub fn is_view(&self, table: &str) -> bool {
+        self.link(table).is_some() || self.manifest.in_place.contains_key(table)
+    }
+
+    pub fn files_in_place(&self) -> impl Iterator<Item = &FileInPlace> {
+        self.manifest.in_place.values().flatten()
+    }
+
+    /// Fails if its tables no longer have the rows that were loaded.
+    pub fn check_unchanged(&self) -> Result<()> {
+        self.files_in_place()
+            .try_for_each(FileInPlace::check_unchanged)
+    }
+
+    /// For those who keep it.
+    pub(crate) fn check_is_copy(&self) -> Result<()> {
+        self.files_in_place().next().map_or(Ok(()), |file| {
+            let error = Error::new("it was read in place, so the dataset cannot stand alone");
+            Err(error
+                .hint("load a copy.")
+                .next_step(NextStep::Copy)
+                .reading(file.path()))
+        })
     }
 
     /// `None` for a table that is not from a subfolder, or that an older dabble loaded.

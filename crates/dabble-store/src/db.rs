@@ -17,7 +17,7 @@ pub fn open_offline(memory_bytes: u64, spill: &Path) -> Result<Connection> {
 }
 
 pub fn open_with(memory_bytes: u64, spill: &Path, allow_unsigned: bool) -> Result<Connection> {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from) as u64;
+    let cores = dabble_core::threads::cores() as u64;
     let settings = [
         ("memory_limit", format!("{memory_bytes}B")),
         // Each thread needs working memory of its own.

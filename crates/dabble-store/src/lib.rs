@@ -6,12 +6,14 @@ mod copied;
 mod dataset;
 pub mod db;
 pub mod guard;
+mod in_place;
 pub mod limits;
 pub mod load;
 mod remotes;
 mod store;
 
 pub use dataset::{DatasetHandle, DatasetKind, Link, SYNTHETIC};
+pub use in_place::{FileInPlace, allow_paths, explain_damage};
 pub use load::{LiveOptions, LoadOptions, OnProgress, Progress};
 pub use remotes::{LakeAccess, Remotes};
 pub use store::{EXPORT_MARK, Entry, Pruned, RESULT_PREFIX, Store, write_through_duckdb};

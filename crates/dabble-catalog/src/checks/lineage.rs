@@ -181,9 +181,8 @@ impl<'a> Origin<'_, 'a> {
     pub fn carry_row_number(&self) -> Option<(Tree, String)> {
         let Place { scope, .. } = self.place;
         let source = self.place.source();
-        let is_view = |name| {
-            scope.catalog.family(name).is_some() || scope.catalog.dataset().link(name).is_some()
-        };
+        let is_view =
+            |name| scope.catalog.family(name).is_some() || scope.catalog.dataset().is_view(name);
         if source
             .table
             .is_some_and(|table| table.column("rowid").is_none() && !is_view(&table.name))

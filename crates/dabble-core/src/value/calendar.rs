@@ -88,6 +88,7 @@ pub struct Clock {
 }
 
 /// Reads an ISO date or timestamp, unless that would lose digits.
+#[inline(always)]
 pub fn parse_iso(text: &str) -> Option<Scalar> {
     let (days, rest) = take_date(text)?;
     if rest.is_empty() {

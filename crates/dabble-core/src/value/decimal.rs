@@ -64,6 +64,7 @@ impl Decimal {
         with_scale(scale.max(0)).or_else(|| with_scale((scale - zeros).max(0)))
     }
 
+    #[inline(always)]
     fn digits(self) -> u8 {
         let magnitude = self.unscaled.unsigned_abs();
         match u64::try_from(magnitude) {
@@ -74,6 +75,7 @@ impl Decimal {
     }
 
     /// Digits before the point.
+    #[inline(always)]
     pub fn whole_digits(self) -> u8 {
         self.digits().saturating_sub(self.scale)
     }
@@ -99,19 +101,28 @@ impl Decimal {
         }
     }
 
+    #[inline(always)]
     pub fn to_f64(self) -> f64 {
         // Both operands are exact here, so the one division rounds correctly.
         if self.unscaled.unsigned_abs() < 1 << 53 && self.scale <= 22 {
-            return self.unscaled as i64 as f64 / POWERS[usize::from(self.scale)] as f64;
+            return self.unscaled as i64 as f64 / FLOAT_POWERS[usize::from(self.scale)];
         }
+        self.to_f64_by_text()
+    }
+
+    fn to_f64_by_text(self) -> f64 {
         self.to_string().parse().unwrap_or(f64::NAN)
     }
 
     /// Whether a DOUBLE would show the same number again.
+    #[inline(always)]
     pub fn survives_as_double(self) -> bool {
-        self.digits() <= 15
-            || Self::parse(&format!("{:e}", self.to_f64()))
-                .is_some_and(|back| back.at_scale(self.scale) == Some(self.unscaled))
+        self.digits() <= 15 || self.round_trips()
+    }
+
+    fn round_trips(self) -> bool {
+        Self::parse(&format!("{:e}", self.to_f64()))
+            .is_some_and(|back| back.at_scale(self.scale) == Some(self.unscaled))
     }
 }
 
@@ -124,6 +135,12 @@ const POWERS: [i128; 39] = {
     }
     powers
 };
+
+/// Those that a float holds exactly.
+const FLOAT_POWERS: [f64; 23] = [
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
+    1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
+];
 
 fn shift(value: i128, places: i64) -> Option<i128> {
     match (value, places) {

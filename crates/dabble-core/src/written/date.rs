@@ -123,6 +123,16 @@ impl WrittenDate {
     }
 }
 
+/// Reads only a date, or a date and a time to the second, as programs write them. Most are, and this is much quicker.
+#[inline(always)]
+pub fn simple_moment(text: &str) -> Option<Scalar> {
+    let has_seconds = text.len() == 10 || text.as_bytes().get(16) == Some(&b':');
+    if !has_seconds || text.starts_with("0000") {
+        return None;
+    }
+    calendar::parse_iso(text).filter(|moment| !matches!(moment, Scalar::TimestampTz(_)))
+}
+
 /// Takes a run of digits off the front, and says how long it was.
 fn take_digits(text: &str) -> Option<(i64, usize, &str)> {
     take_number(text, 1, 5).map(|(value, rest)| (value, text.len() - rest.len(), rest))
@@ -231,7 +241,24 @@ fn clock(text: &str) -> Option<Clock> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 5000, ..crate::seeded() })]
+
+        #[test]
+        fn a_simple_moment_is_read_as_any_other(
+            text in r"[02]0[02][04]-[01][12]-[023][019]([ T][012]?[04]:[05]9(:[05]9(\.[05]{1,7})?)?(Z|\+02)?)?",
+        ) {
+            if let Some(simple) = simple_moment(&text) {
+                let any = WrittenDate::parse(&text).unwrap();
+                prop_assert!(any.plain && !any.needs_order() && any.offset().is_none());
+                prop_assert_eq!(any.value(Order::Dmy), Some(simple));
+            }
+        }
+    }
 
     fn read(text: &str, order: Order) -> String {
         WrittenDate::parse(text)

@@ -6,6 +6,6 @@ mod date;
 mod duration;
 mod number;
 
-pub use date::{Order, WrittenDate};
+pub use date::{Order, WrittenDate, simple_moment};
 pub use duration::duration_micros;
 pub use number::{Mark, UNITS, WrittenNumber, exact_number};

@@ -20,7 +20,20 @@ pub struct WrittenNumber<'a> {
     pub plain: bool,
     /// A leading zero, or the plus of a telephone number, says that it is no quantity.
     pub is_code: bool,
+    simple: Option<Simple>,
 }
+
+/// A few digits with at most one mark among them, as nearly all numbers are. They are read in one pass.
+#[derive(Debug, Clone, Copy)]
+struct Simple {
+    /// Without the mark and the sign.
+    digits: i64,
+    /// With the number of digits after it.
+    mark: Option<(Mark, u8)>,
+}
+
+/// An `i64` holds this many digits.
+const SIMPLE_BYTES: usize = 18;
 
 pub const UNITS: &[&str] = &[
     "%", "US$", "R$", "$", "€", "£", "¥", "￥", "₹", "₩", "₽", "₺", "₪", "₫", "₱", "₦", "฿", "Kč",
@@ -33,6 +46,41 @@ const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 
 impl<'a> WrittenNumber<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
+        Self::simple(text).or_else(|| Self::any(text))
+    }
+
+    /// Reads only such as `12`, `-1.5` and `1,50`, which can be nothing but numbers.
+    #[inline(always)]
+    pub fn simple(text: &'a str) -> Option<Self> {
+        let unsigned = text.strip_prefix('-').unwrap_or(text);
+        if !(1..=SIMPLE_BYTES).contains(&unsigned.len()) {
+            return None;
+        }
+        let mut simple = Simple {
+            digits: 0,
+            mark: None,
+        };
+        for (at, byte) in unsigned.bytes().enumerate() {
+            let after = (unsigned.len() - at - 1) as u8;
+            match byte {
+                b'0'..=b'9' => simple.digits = simple.digits * 10 + i64::from(byte - b'0'),
+                _ if at == 0 || after == 0 || simple.mark.is_some() => return None,
+                b'.' => simple.mark = Some((Mark::Point, after)),
+                b',' => simple.mark = Some((Mark::Comma, after)),
+                _ => return None,
+            }
+        }
+        Some(Self {
+            negative: unsigned.len() < text.len(),
+            digits: unsigned,
+            unit: "",
+            plain: !matches!(simple.mark, Some((Mark::Comma, _))),
+            is_code: has_leading_zero(unsigned),
+            simple: Some(simple),
+        })
+    }
+
+    fn any(text: &'a str) -> Option<Self> {
         let unsigned = text.strip_prefix('-').unwrap_or(text);
         let (negative, digits, unit) = if is_digits(unsigned) {
             (unsigned.len() < text.len(), unsigned, "")
@@ -43,13 +91,14 @@ impl<'a> WrittenNumber<'a> {
         let is_plain = |byte| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-');
         let plain = bare && (digits.bytes().all(is_plain) || is_infinity(digits));
         let is_phone = text.starts_with('+') && digits.len() >= 8 && !digits.contains(['.', ',']);
-        let is_code = is_phone || matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..]);
+        let is_code = is_phone || has_leading_zero(digits);
         Some(Self {
             negative,
             digits,
             unit,
             plain,
             is_code,
+            simple: None,
         })
     }
 
@@ -60,18 +109,62 @@ impl<'a> WrittenNumber<'a> {
     }
 
     /// Whether its value does not depend on the decimal mark.
+    #[inline(always)]
     pub fn is_unmarked(&self) -> bool {
-        !self.digits.bytes().any(|byte| byte == b'.' || byte == b',')
+        match self.simple {
+            Some(simple) => simple.mark.is_none(),
+            None => !self.digits.contains(['.', ',']),
+        }
     }
 
+    #[inline(always)]
     pub fn is_grouped(&self, mark: Mark) -> bool {
-        !(self.plain && mark == Mark::Point)
-            && (self.digits.contains(SPACERS) || self.digits.contains(mark.thousands()))
+        match self.simple {
+            Some(simple) => simple.mark.is_some_and(|(written, _)| written != mark),
+            None => {
+                !(self.plain && mark == Mark::Point)
+                    && (self.digits.contains(SPACERS) || self.digits.contains(mark.thousands()))
+            }
+        }
     }
 
+    /// Whether it is a zero with a minus, as only a float has.
+    #[inline(always)]
+    pub fn is_negative_zero(&self) -> bool {
+        self.negative
+            && self.plain
+            && self.digits.starts_with("0.")
+            && self.digits[2..].bytes().all(|byte| byte == b'0')
+    }
+
+    #[inline(always)]
     pub fn value(&self, mark: Mark) -> Option<Scalar> {
+        let Some(simple) = self.simple else {
+            return self.any_value(mark);
+        };
+        let signed = if self.negative {
+            -simple.digits
+        } else {
+            simple.digits
+        };
+        match simple.mark {
+            None => Some(Scalar::Int(signed)),
+            Some((written, scale)) if written == mark => Some(Scalar::Decimal(Decimal {
+                unscaled: signed.into(),
+                scale,
+            })),
+            Some((_, 3))
+                if self.digits.len() <= "999,999".len() && !self.digits.starts_with('0') =>
+            {
+                Some(Scalar::Int(signed))
+            }
+            Some(_) => None,
+        }
+    }
+
+    fn any_value(&self, mark: Mark) -> Option<Scalar> {
         if !self.negative && self.plain && mark == Mark::Point {
-            return exact_number(self.digits);
+            return any_exact_number(self.digits);
         }
         let (mantissa, exponent) = self
             .digits
@@ -93,7 +186,7 @@ impl<'a> WrittenNumber<'a> {
             number.extend([".", fraction]);
         }
         number.push_str(exponent);
-        exact_number(&number)
+        any_exact_number(&number)
     }
 }
 
@@ -110,7 +203,15 @@ impl Mark {
 }
 
 /// The value of a number as programs write it. `None` if no numeric type holds it exactly.
+#[inline(always)]
 pub fn exact_number(text: &str) -> Option<Scalar> {
+    match WrittenNumber::simple(text) {
+        Some(number) if number.plain => number.value(Mark::Point),
+        _ => any_exact_number(text),
+    }
+}
+
+fn any_exact_number(text: &str) -> Option<Scalar> {
     if let Ok(integer) = text.parse() {
         return Some(Scalar::Int(integer));
     }
@@ -130,6 +231,10 @@ pub fn exact_number(text: &str) -> Option<Scalar> {
         };
         survives.then_some(Scalar::Float(float))
     })
+}
+
+fn has_leading_zero(digits: &str) -> bool {
+    matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..])
 }
 
 fn is_infinity(text: &str) -> bool {
@@ -195,7 +300,22 @@ fn is_grouping(whole: &str, spacer: char) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 5000, ..crate::seeded() })]
+
+        #[test]
+        fn a_simple_number_is_read_as_any_other(text in "-?[0019]{1,9}([.,][0019]{1,4}|[.,][0019]{1,8})?") {
+            let facts = |number: WrittenNumber<'_>| {
+                let readings = Mark::BOTH.map(|mark| number.value(mark).map(|value| (value.spell(), number.is_grouped(mark))));
+                (readings, number.plain, number.is_code, number.is_unmarked())
+            };
+            prop_assert_eq!(WrittenNumber::simple(&text).map(facts), WrittenNumber::any(&text).map(facts));
+        }
+    }
 
     #[test]
     fn each_spelling_has_its_readings() {

@@ -7,7 +7,7 @@ mod opened;
 mod parquet;
 mod part;
 mod settings;
-mod symlink;
+
 mod values;
 mod workbook;
 
@@ -321,6 +321,10 @@ impl Reader for Files {
     }
 
     fn has_native_duckdb_types(&self) -> bool {
+        self.can_read_in_place()
+    }
+
+    fn can_read_in_place(&self) -> bool {
         self.files
             .iter()
             .any(|(_, format)| matches!(format, Ok(Format::Parquet)))

@@ -26,6 +26,10 @@ impl Net {
         })
     }
 
+    pub fn cancel(&self) -> &CancellationToken {
+        &self.cancel
+    }
+
     /// Runs `work` until it ends or is cancelled.
     pub fn run<T: Send>(&self, work: impl Future<Output = Result<T>> + Send) -> Result<T> {
         self.runtime

@@ -1,6 +1,6 @@
 //! Cuts a stream into BSON documents.
 
-use std::io::Read;
+use std::io::{Empty, Read};
 
 use bson::RawDocument;
 use dabble_core::text::thousands;
@@ -8,6 +8,8 @@ use dabble_core::{Error, Result};
 use dabble_store::limits;
 
 const CHUNK: usize = 1 << 18;
+/// The length of a document without fields.
+const EMPTY_BYTES: usize = 5;
 
 pub(super) struct Documents<R> {
     stream: R,
@@ -30,7 +32,7 @@ pub(crate) fn looks_like_bson(head: &[u8]) -> bool {
             .is_none_or(|byte| *byte == 0)
     };
     match rest.first() {
-        Some(0) => length == 5,
+        Some(0) => length == EMPTY_BYTES,
         // The last byte of a length under 128 MiB is none that text has.
         Some(0x01..=0x13 | 0x7f | 0xff) => {
             (7..1 << 27).contains(&length) && key_ends() && rest.get(1..3) != Some(&[0, b'\n'])
@@ -59,7 +61,7 @@ impl<R: Read> Documents<R> {
         let Some(length) = self.peek_word()?.map(|word| word as usize) else {
             return Ok(None);
         };
-        if length < 5 || length > i32::MAX as usize {
+        if length < EMPTY_BYTES || length > i32::MAX as usize {
             return Err(in_document(damaged("its length is impossible"), start));
         } else if length > limits::VALUE_BYTES {
             return Err(in_document(limits::too_large("it"), start));
@@ -71,6 +73,36 @@ impl<R: Read> Documents<R> {
         RawDocument::from_bytes(&self.buffer[from..from + length])
             .map(Some)
             .map_err(|e| in_document(damaged(e), start))
+    }
+
+    /// Takes out the next document, and those after it that end within `bytes`.
+    pub fn split_off(&mut self, bytes: usize) -> Result<Option<Documents<Empty>>> {
+        let offset = self.offset;
+        let Some(first) = self.next()? else {
+            return Ok(None);
+        };
+        let mut buffer = Vec::with_capacity(bytes);
+        buffer.extend_from_slice(first.as_bytes());
+        self.fill(bytes)?;
+        let unread = &self.buffer[self.unread.clone()];
+        let room = unread.len().min(bytes.saturating_sub(buffer.len()));
+        let mut end = 0;
+        // A damaged length is left for `next` to explain.
+        while let Some(length) = unread[end..]
+            .first_chunk()
+            .map(|word| u32::from_le_bytes(*word) as usize)
+            && (EMPTY_BYTES..=room - end).contains(&length)
+        {
+            end += length;
+        }
+        buffer.extend_from_slice(&unread[..end]);
+        self.skip(end);
+        Ok(Some(Documents {
+            stream: std::io::empty(),
+            unread: 0..buffer.len(),
+            buffer,
+            offset,
+        }))
     }
 
     /// The next four bytes as a number, or `None` at the end.

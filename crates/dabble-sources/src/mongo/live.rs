@@ -73,10 +73,6 @@ impl Reader for Server {
         Identity::of("mongodb")
     }
 
-    fn uses_add_rows(&self) -> bool {
-        true
-    }
-
     fn path(&self) -> &Path {
         self.0.as_path()
     }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use dabble_core::text::{percent_decoded, some_of};
 use dabble_core::{At, Result};
 use dabble_store::DatasetKind;
-use dabble_store::load::{Identity, Loader, Reader};
+use dabble_store::load::{Identity, Loader, PIECE_BYTES, Reader};
 #[cfg(feature = "mongodb")]
 pub(super) use live::SERVER;
 pub(super) use values::cell_of;
@@ -151,10 +151,6 @@ impl Reader for Dump {
         Identity::of("mongodb dump")
     }
 
-    fn uses_add_rows(&self) -> bool {
-        true
-    }
-
     fn kind(&self) -> DatasetKind {
         DatasetKind::Attached
     }
@@ -259,8 +255,17 @@ fn load_collection(loader: &mut Loader<'_>, path: Vec<String>, file: &Path) -> R
 struct BsonFile(PathBuf);
 
 impl Records for BsonFile {
-    fn read(&self, out: &mut dyn fields::Fields) -> Result<()> {
+    type Piece = Documents<std::io::Empty>;
+
+    fn split(&self, take: &mut dyn FnMut(Self::Piece) -> Result<()>) -> Result<()> {
         let mut documents = Documents::new(std::fs::File::open(&self.0)?);
+        while let Some(piece) = documents.split_off(PIECE_BYTES)? {
+            take(piece)?;
+        }
+        Ok(())
+    }
+
+    fn read(&self, mut documents: Self::Piece, out: &mut impl fields::Fields) -> Result<()> {
         let mut scratch = Vec::new();
         loop {
             let start = documents.offset();

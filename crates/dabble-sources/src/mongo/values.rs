@@ -13,7 +13,7 @@ use crate::fields::Fields;
 pub(super) fn read_fields(
     document: &RawDocument,
     scratch: &mut Vec<u8>,
-    out: &mut dyn Fields,
+    out: &mut impl Fields,
 ) -> Result<()> {
     for element in document.iter_elements() {
         let element = element.map_err(damaged)?;
@@ -23,7 +23,7 @@ pub(super) fn read_fields(
             Err(_) => {
                 let repaired = element.value_utf8_lossy().map_err(damaged)?;
                 out.field(key, cell_of(repaired.as_raw_bson_ref(), scratch)?)?;
-                out.count_repair(key);
+                out.count_repair(key)?;
             }
         }
     }

@@ -7,12 +7,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use dabble_core::{Error, Result};
+use dabble_store::load::PIECE_BYTES;
 
 use super::script::{ScriptFile, wrong_encoding};
 use super::tokens::{Name, Token, Tokens};
 use super::{dates, needs_postgres};
-
-const BLOCK: u64 = 1 << 18;
 
 /// A run of one table's rows.
 pub(super) struct Segment {
@@ -23,6 +22,13 @@ pub(super) struct Segment {
     pub columns: Vec<usize>,
     pub format: Format,
     pub style: dates::Style,
+}
+
+/// Some whole rows of a segment.
+pub(super) struct Block {
+    pub bytes: Vec<u8>,
+    /// That of the first.
+    line: u64,
 }
 
 pub(super) enum Place {
@@ -155,8 +161,12 @@ fn switch(tokens: &mut Tokens<'_>) -> bool {
 }
 
 impl Segment {
-    /// Calls `visit` with each row. An error gets the line of the script that the row came from.
-    pub fn each_row(&self, spool: &Path, mut visit: impl FnMut(&str) -> Result<()>) -> Result<()> {
+    /// Cuts it into blocks of whole rows.
+    pub fn each_block(
+        &self,
+        spool: &Path,
+        mut take: impl FnMut(Block) -> Result<()>,
+    ) -> Result<()> {
         let (path, mut line) = match self.place {
             Place::Script(first_line) => (&*self.script.file, first_line),
             Place::Spool => (spool, 0),
@@ -164,47 +174,60 @@ impl Segment {
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(self.range.start))?;
         let mut rows = file.take(self.range.end - self.range.start);
-        let mut block = Vec::new();
-        let placed = |error: Error, line| {
-            error
-                .at(self.script.place(line))
-                .reading(&self.script.shown)
-        };
+        let mut bytes = Vec::new();
         loop {
-            let known = block.len();
-            if rows.by_ref().take(BLOCK).read_to_end(&mut block)? == 0 {
-                return if block.is_empty() && rows.limit() == 0 {
+            let known = bytes.len();
+            let wanted = rows.limit().min(PIECE_BYTES as u64);
+            bytes.reserve(wanted as usize);
+            if rows.by_ref().take(wanted).read_to_end(&mut bytes)? == 0 {
+                return if bytes.is_empty() && rows.limit() == 0 {
                     Ok(())
                 } else {
                     Err(dabble_store::load::source_changed_error())
                 };
             }
-            let Some(last) = memchr::memrchr(b'\n', &block[known..]) else {
-                continue;
-            };
-            let whole = known + last + 1;
-            let text = simdutf8::compat::from_utf8(&block[..whole]).map_err(|error| {
-                placed(
-                    wrong_encoding(),
-                    line + memchr::memchr_iter(b'\n', &block[..error.valid_up_to()]).count() as u64,
-                )
-            })?;
-            let mut start = 0;
-            for end in memchr::memchr_iter(b'\n', text.as_bytes()) {
-                let mut row = text[start..end]
-                    .strip_suffix('\r')
-                    .unwrap_or(&text[start..end]);
-                if let Place::Spool = self.place
-                    && let Some((number, fields)) = row.split_once(' ')
-                {
-                    (line, row) = (number.parse().unwrap_or(0), fields);
-                }
-                visit(row).map_err(|error| placed(error, line))?;
-                (start, line) = (end + 1, line + 1);
+            if let Some(last) = memchr::memrchr(b'\n', &bytes[known..]) {
+                let rest = bytes.split_off(known + last + 1);
+                let lines = count_lines(&bytes);
+                take(Block { bytes, line })?;
+                (bytes, line) = (rest, line + lines);
             }
-            block.drain(..whole);
         }
     }
+
+    /// Calls `visit` with each row. An error gets the line of the script that the row came from.
+    pub fn each_row(&self, block: &Block, mut visit: impl FnMut(&str) -> Result<()>) -> Result<()> {
+        let mut line = block.line;
+        let placed = |error: Error, line| {
+            error
+                .at(self.script.place(line))
+                .reading(&self.script.shown)
+        };
+        let text = simdutf8::compat::from_utf8(&block.bytes).map_err(|error| {
+            placed(
+                wrong_encoding(),
+                line + count_lines(&block.bytes[..error.valid_up_to()]),
+            )
+        })?;
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', text.as_bytes()) {
+            let mut row = text[start..end]
+                .strip_suffix('\r')
+                .unwrap_or(&text[start..end]);
+            if let Place::Spool = self.place
+                && let Some((number, fields)) = row.split_once(' ')
+            {
+                (line, row) = (number.parse().unwrap_or(0), fields);
+            }
+            visit(row).map_err(|error| placed(error, line))?;
+            (start, line) = (end + 1, line + 1);
+        }
+        Ok(())
+    }
+}
+
+fn count_lines(text: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', text).count() as u64
 }
 
 impl Format {

@@ -20,6 +20,7 @@ mod interpreter;
 mod live;
 #[cfg(feature = "postgres")]
 mod restore;
+mod rows;
 mod script;
 mod tables;
 mod tokens;
@@ -164,10 +165,6 @@ impl Reader for Dump {
     fn identity(&self) -> Identity {
         Identity::of("postgres dump")
             .with_each("encoding", self.encoding.map(encoding_rs::Encoding::name))
-    }
-
-    fn uses_add_rows(&self) -> bool {
-        true
     }
 
     fn kind(&self) -> DatasetKind {

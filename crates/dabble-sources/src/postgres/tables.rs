@@ -1,18 +1,17 @@
 //! Loads the tables that a script has created.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use dabble_core::Original;
 use dabble_core::Result;
 use dabble_core::sql::ident;
 use dabble_core::text::{count, some_of};
-use dabble_core::value::{Cell, Scalar, calendar};
-use dabble_core::written::{Mark, WrittenNumber};
-use dabble_store::load::{Declared, DeclaredKey, Loader, RowWriter, TablePath};
+
+use dabble_store::load::{Declared, DeclaredKey, Loader, TablePath};
 
 use super::catalog::{Catalog, Key, Table};
-use super::types::{Decoder, PgType};
-use super::{needs_postgres, views};
+use super::types::PgType;
+use super::{needs_postgres, rows, views};
 
 pub(super) fn load((catalog, spool): (Catalog, PathBuf), loader: &mut Loader<'_>) -> Result<()> {
     catalog.notes.iter().for_each(|note| loader.note(note));
@@ -48,9 +47,10 @@ pub(super) fn load((catalog, spool): (Catalog, PathBuf), loader: &mut Loader<'_>
             ));
         } else {
             let family = catalog.family(index);
-            let staged = loader.add_rows(path(&table.key), |rows: &mut RowWriter<'_>| {
-                scan(&catalog, &family, &spool, rows)
+            loader.add_pieces(path(&table.key), |pieces| {
+                rows::split(&catalog, &family, &spool, pieces)
             })?;
+            let staged = loader.newest();
             staged.declared = declared;
             staged.notes.extend(notes(&catalog, &family));
             derived.add_table(table, staged);
@@ -65,88 +65,6 @@ pub(super) fn load((catalog, spool): (Catalog, PathBuf), loader: &mut Loader<'_>
     }
     loader.after_file_access_disabled(move |loader| derived.evaluate(loader));
     Ok(())
-}
-
-/// Writes the rows of a table and of its descendants, under the table's columns.
-fn scan(catalog: &Catalog, family: &[usize], spool: &Path, out: &mut RowWriter<'_>) -> Result<()> {
-    let columns: Vec<_> = catalog.tables[family[0]]
-        .live_columns()
-        .map(|(_, column)| column)
-        .collect();
-    let is_undefined = catalog.tables[family[0]].is_undefined;
-    for column in &columns {
-        out.column(
-            &column.name,
-            (!is_undefined).then(|| column.kind.column_type()),
-        );
-    }
-    let mut decoder = Decoder::default();
-    let mut scratch = Vec::new();
-    for member in family.iter().map(|index| &catalog.tables[*index]) {
-        let target = |position: usize| {
-            let own = Some(&member.columns[position]).filter(|column| !column.is_dropped)?;
-            columns.iter().position(|column| column.name == own.name)
-        };
-        for segment in &member.segments {
-            decoder.style = segment.style.clone();
-            let targets: Vec<_> = segment
-                .columns
-                .iter()
-                .map(|position| target(*position))
-                .collect();
-            let older = member
-                .live_columns()
-                .filter(|(position, _)| !segment.columns.contains(position));
-            let backfills: Vec<_> = older
-                .filter_map(|(position, column)| {
-                    Some((target(position)?, column.backfill.as_ref()?))
-                })
-                .collect();
-            segment.each_row(spool, |row| {
-                let mut write = |index: usize, text: &str| {
-                    if is_undefined {
-                        out.set(index, untyped_cell(text));
-                        return Ok(());
-                    }
-                    let column = columns[index];
-                    decoder
-                        .write(&column.kind, text, out, index)
-                        .map_err(|error| error.at(format_args!("column {}", column.name)))
-                };
-                segment.format.each_field(
-                    row,
-                    targets.len(),
-                    &mut scratch,
-                    |field, value| match (targets[field], value) {
-                        (Some(index), Some(text)) => write(index, text),
-                        _ => Ok(()),
-                    },
-                )?;
-                backfills
-                    .iter()
-                    .try_for_each(|(index, text)| write(*index, text))?;
-                out.end_row()
-            })?;
-        }
-    }
-    Ok(())
-}
-
-/// A value of unknown type, by how Postgres prints each type. A column in which any is text stays as it was printed.
-fn untyped_cell(text: &str) -> Cell<'_> {
-    let number = || {
-        let written =
-            WrittenNumber::parse(text).filter(|number| number.plain && !number.is_code)?;
-        // Postgres writes an exponent as `e+20`, so `1E5` is a code.
-        let is_code = text.contains(['e', 'E']) && !text.contains("e+") && !text.contains("e-");
-        written.value(Mark::Point).filter(|_| !is_code)
-    };
-    let value = match text {
-        "t" | "true" => Some(Scalar::Bool(true)),
-        "f" | "false" => Some(Scalar::Bool(false)),
-        _ => calendar::parse_iso(text).or_else(number),
-    };
-    value.map_or(Cell::Text(text), |value| Cell::Spelled(value, text))
 }
 
 pub(super) fn notes(catalog: &Catalog, family: &[usize]) -> Vec<String> {

@@ -1,23 +1,22 @@
 //! SQLite files. Stored values decide a column's type; declared types only hint.
 
+mod rows;
 mod script;
+mod snapshot;
 
 use std::path::{Path, PathBuf};
 
-use dabble_core::sql::{ident, literal};
-use dabble_core::text::thousands;
-use dabble_core::value::{Cell, Scalar, calendar};
+use dabble_core::sql::literal;
 use dabble_core::watchdog::supervise;
 use dabble_core::{Error, Result};
 use dabble_store::DatasetKind;
 use dabble_store::limits;
-use dabble_store::load::{
-    ColumnType, Declared, DeclaredKey, Identity, Job, Loader, Reader, RowWriter, view_timeout_error,
-};
-use rusqlite::types::ValueRef;
-use rusqlite::{Connection, OpenFlags};
+use dabble_store::load::{Declared, DeclaredKey, Identity, Loader, Reader, view_timeout_error};
+use rusqlite::Connection;
 
+use self::rows::Scan;
 pub(super) use self::script::SCRIPT;
+use self::snapshot::{Snapshot, is_wal_mode, open, sidecar_path};
 use crate::kind::FileKind;
 use crate::unpack;
 
@@ -45,10 +44,6 @@ impl SqliteFile {
 impl Reader for SqliteFile {
     fn identity(&self) -> Identity {
         Identity::of("sqlite")
-    }
-
-    fn uses_add_rows(&self) -> bool {
-        true
     }
 
     fn kind(&self) -> DatasetKind {
@@ -82,7 +77,8 @@ impl Reader for SqliteFile {
     }
 }
 
-fn read_tables(mut db: Connection, loader: &mut Loader<'_>) -> Result<()> {
+fn read_tables(snapshot: Snapshot, loader: &mut Loader<'_>) -> Result<()> {
+    let Snapshot { mut db, helpers } = snapshot;
     let listed = query_string_pairs(
         &db,
         "SELECT s.name, l.type FROM sqlite_schema s JOIN pragma_table_list l ON l.name = s.name \
@@ -100,11 +96,14 @@ fn read_tables(mut db: Connection, loader: &mut Loader<'_>) -> Result<()> {
             limit,
             move || stop.interrupt(),
             || {
+                let scan = &Scan::of(db, name)?;
+                let helpers = helpers.as_ref().filter(|_| kind == "table");
                 // Moves the unique reference in: a connection may change threads, but not be shared.
                 let scanned = &mut *db;
-                let staged = loader.add_rows(path.clone(), move |rows: &mut RowWriter<'_>| {
-                    scan(scanned, name, rows)
+                loader.add_pieces(path.clone(), move |pieces| {
+                    scan.split(&*scanned, helpers, pieces)
                 })?;
+                let staged = loader.newest();
                 staged.declared = read_keys(db, name, &listed)?;
                 staged.declared.is_view = kind == "view";
                 Ok(())
@@ -123,187 +122,6 @@ fn read_tables(mut db: Connection, loader: &mut Loader<'_>) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn sidecar_path(path: &Path, suffix: &str) -> PathBuf {
-    // SQLite keeps its journals beside the file itself, not beside a link to it.
-    let mut name = path
-        .canonicalize()
-        .unwrap_or_else(|_| path.to_owned())
-        .into_os_string();
-    name.push(suffix);
-    name.into()
-}
-
-fn is_wal_mode(header: &[u8]) -> bool {
-    header.get(18) == Some(&2)
-}
-
-/// Opens one read-only snapshot, and creates no file beside the source.
-fn open(path: &Path, job: &Job<'_>) -> Result<Connection> {
-    let header = unpack::head(path, 100)?;
-    let journals: Vec<_> = ["-wal", "-journal"]
-        .into_iter()
-        .filter(|suffix| {
-            sidecar_path(path, suffix)
-                .metadata()
-                .is_ok_and(|file| file.len() > 0)
-        })
-        .collect();
-    if journals.is_empty() {
-        check_length(path, &header)?;
-    }
-    let is_shared = sidecar_path(path, "-shm").exists() && sidecar_path(path, "-wal").exists();
-    if is_shared || !is_wal_mode(&header) {
-        match snapshot(path, "mode=ro") {
-            Err(_) if !journals.is_empty() || is_shared => {}
-            opened => return opened,
-        }
-    }
-    if journals.is_empty() {
-        return snapshot(path, "immutable=1");
-    }
-    // Applying a journal means writing, so that happens to a copy.
-    let copy = job.temp_path();
-    std::fs::write(&copy, [])?;
-    for suffix in journals.into_iter().chain([""]) {
-        std::io::copy(
-            &mut std::fs::File::open(sidecar_path(path, suffix))?,
-            &mut std::fs::File::create(sidecar_path(&copy, suffix))?,
-        )?;
-    }
-    snapshot(&copy, "mode=rw")
-}
-
-fn snapshot(path: &Path, parameter: &str) -> Result<Connection> {
-    let whole = std::path::absolute(path)?;
-    let encoded = percent_encoding::percent_encode(
-        whole.as_os_str().as_encoded_bytes(),
-        percent_encoding::NON_ALPHANUMERIC,
-    );
-    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
-        | OpenFlags::SQLITE_OPEN_URI
-        | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let flags = if parameter == "mode=rw" {
-        flags
-    } else {
-        (flags - OpenFlags::SQLITE_OPEN_READ_WRITE) | OpenFlags::SQLITE_OPEN_READ_ONLY
-    };
-    let db = Connection::open_with_flags(format!("file:{encoded}?{parameter}"), flags)
-        .map_err(failure)?;
-    db.execute_batch("BEGIN").map_err(failure)?;
-    db.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))
-        .map_err(failure)?;
-    Ok(db)
-}
-
-/// SQLite reads the missing end of a cut file as zeros, and so may not notice.
-fn check_length(path: &Path, header: &[u8]) -> Result<()> {
-    let field = |from: usize, to: usize| {
-        header
-            .get(from..to)
-            .map(|bytes| bytes.iter().fold(0, |n, b| n << 8 | u64::from(*b)))
-    };
-    let page = field(16, 18).map_or(0, |size| if size == 1 { 1 << 16 } else { size });
-    let counted = field(28, 32)
-        .filter(|_| field(24, 28) == field(92, 96))
-        .unwrap_or(1);
-    let length = path.metadata()?.len();
-    let expected = (page * counted).max(512);
-    if length >= expected {
-        return Ok(());
-    }
-    Err(Error::new(format!(
-        "it ends at byte {}, but its header promises {}",
-        thousands(length),
-        thousands(expected)
-    ))
-    .hint("the file was cut short; copy it again."))
-}
-
-fn scan(db: &mut Connection, table: &str, out: &mut RowWriter<'_>) -> Result<()> {
-    let mut select = db
-        .prepare(&format!("SELECT * FROM {}", ident(table)))
-        .map_err(failure)?;
-    let mut holds_dates = Vec::new();
-    // The statement's own list of columns panics on a name that is not UTF-8.
-    for (name, declared) in query_string_pairs(
-        db,
-        &format!(
-            "SELECT name, type FROM pragma_table_xinfo({}) WHERE hidden <> 1",
-            literal(table)
-        ),
-    )? {
-        let declared = type_from_declaration(&declared);
-        holds_dates.push(matches!(
-            declared,
-            Some(ColumnType::Date | ColumnType::Timestamp)
-        ));
-        out.column(&name, declared);
-    }
-    let mut rows = select.raw_query();
-    let mut number = 0;
-    while let Some(row) = rows.next().map_err(|error| after_row(error, number))? {
-        for (column, &dates) in holds_dates.iter().enumerate() {
-            match row.get_ref(column).map_err(failure)? {
-                ValueRef::Null => {}
-                ValueRef::Integer(value) => out.set(column, Cell::Value(Scalar::Int(value))),
-                ValueRef::Real(value) => out.set(column, Cell::Value(Scalar::Float(value))),
-                ValueRef::Text(bytes) | ValueRef::Blob(bytes)
-                    if bytes.len() > limits::VALUE_BYTES =>
-                {
-                    return Err(limits::too_large(&format!(
-                        "a value in row {}",
-                        thousands(number + 1)
-                    )));
-                }
-                ValueRef::Blob(bytes) => out.set(column, Cell::Blob(bytes)),
-                ValueRef::Text([]) => out.set(column, Cell::Blank("")),
-                ValueRef::Text(bytes) => match dates.then(|| as_date(bytes)).flatten() {
-                    Some(date) => out.set(column, date),
-                    None => out.set_lossy(column, bytes),
-                },
-            }
-        }
-        out.end_row()?;
-        number += 1;
-    }
-    Ok(())
-}
-
-fn after_row(error: rusqlite::Error, number: u64) -> Error {
-    let error = failure(error);
-    if number == 0 {
-        error
-    } else {
-        error.at(format_args!("after row {}", thousands(number)))
-    }
-}
-
-fn as_date(bytes: &[u8]) -> Option<Cell<'_>> {
-    let text = str::from_utf8(bytes).ok()?;
-    Some(Cell::Spelled(calendar::parse_iso(text)?, text))
-}
-
-/// SQLite's own rules of affinity, and dates, which it stores as text.
-fn type_from_declaration(declared: &str) -> Option<ColumnType> {
-    let declared = declared.to_ascii_uppercase();
-    let has = |words: &[&str]| words.iter().any(|word| declared.contains(word));
-    if has(&["INT", "BOOL"]) {
-        Some(ColumnType::BigInt)
-    } else if has(&["CHAR", "CLOB", "TEXT"]) {
-        None
-    } else if has(&["BLOB"]) {
-        Some(ColumnType::Blob)
-    } else if has(&["REAL", "FLOA", "DOUB", "NUM", "DEC"]) {
-        Some(ColumnType::Double)
-    } else if has(&["DATETIME", "TIMESTAMP"]) {
-        Some(ColumnType::Timestamp)
-    } else if has(&["DATE"]) {
-        Some(ColumnType::Date)
-    } else {
-        None
-    }
 }
 
 fn read_keys(db: &Connection, table: &str, tables: &[(String, String)]) -> Result<Declared> {

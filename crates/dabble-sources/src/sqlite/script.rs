@@ -85,10 +85,6 @@ impl Reader for Script {
         Identity::of("sqlite dump").with_each("encoding", self.encoding.map(Encoding::name))
     }
 
-    fn uses_add_rows(&self) -> bool {
-        true
-    }
-
     fn kind(&self) -> DatasetKind {
         DatasetKind::Attached
     }

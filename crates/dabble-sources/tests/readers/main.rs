@@ -4,4 +4,5 @@ mod conformance;
 mod databases;
 mod files;
 mod fuzzed;
+mod pieces;
 mod support;

@@ -64,6 +64,9 @@ pub(super) fn finish(db: &Connection, plan: &Plan, loaders: Vec<Loader<'_>>) -> 
     for ((_, staged), table) in drafts.into_iter().zip(tables) {
         let place = Place::of(&staged).map(|place| (table.name.clone(), place));
         loaded.places.extend(place);
+        if !staged.in_place.is_empty() {
+            loaded.in_place.insert(table.name.clone(), staged.in_place);
+        }
         let link = staged.link.map(|(link, _)| (table.name.clone(), link));
         loaded.links.extend(link);
         if staged.companion.is_none_or(Companion::is_listed) {
@@ -185,13 +188,14 @@ fn add_by_file_views(db: &Connection, drafts: &[Draft], names: &[String]) -> Res
             continue;
         }
         let table = &names[index];
-        let hides_rowid = db::describe(db, &format!("FROM {CATALOG}.main.{}", ident(table)))?
-            .iter()
-            .any(|column| column.name.eq_ignore_ascii_case("rowid"));
+        let lacks_rowid = !staged.in_place.is_empty()
+            || db::describe(db, &format!("FROM {CATALOG}.main.{}", ident(table)))?
+                .iter()
+                .any(|column| column.name.eq_ignore_ascii_case("rowid"));
         db.execute_batch(&format!(
             "CREATE VIEW {CATALOG}.main.{} AS {}",
             ident(&names[index + 1]),
-            by_file_query(table, hides_rowid, &staged.files)
+            by_file_query(table, lacks_rowid, &staged.files)
         ))
         .map_err(db::error)?;
     }
@@ -305,7 +309,8 @@ fn rename(db: &Connection, drafts: &[Draft], names: &[String]) -> Result<()> {
         }
         _ = writeln!(
             final_renames,
-            "ALTER TABLE {from} RENAME TO {};",
+            "ALTER {} {from} RENAME TO {};",
+            staged.keyword(),
             ident(name)
         );
     }

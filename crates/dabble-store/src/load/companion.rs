@@ -49,7 +49,7 @@ impl Companion {
 }
 
 /// A query for the rows of `table` with their files, which costs no storage: a row's place tells its file.
-pub(super) fn by_file_query(table: &str, hides_rowid: bool, files: &[(String, u64)]) -> String {
+pub(super) fn by_file_query(table: &str, lacks_rowid: bool, files: &[(String, u64)]) -> String {
     let files: Vec<_> = files.iter().filter(|(_, rows)| *rows > 0).collect();
     let mut bounds = vec![0];
     for (_, rows) in &files {
@@ -65,7 +65,7 @@ pub(super) fn by_file_query(table: &str, hides_rowid: bool, files: &[(String, u6
         &bounds[..files.len()],
         &bounds[1..],
     );
-    let place = if hides_rowid {
+    let place = if lacks_rowid {
         "row_number() OVER () - 1"
     } else {
         "rowid"

@@ -6,7 +6,8 @@ use dabble_core::Result;
 use dabble_core::sql::ident;
 use duckdb::Connection;
 
-use super::{CATALOG, Job, LoadOptions, Loader, MEMORY_BYTES, Reader, feed};
+use super::write::feed;
+use super::{CATALOG, Job, LoadOptions, Loader, MEMORY_BYTES, Reader};
 use crate::db::{self, open_offline};
 
 pub struct DryRun(Connection);
@@ -14,8 +15,7 @@ pub struct DryRun(Connection);
 impl DryRun {
     pub fn new(spill: &Path) -> Result<Self> {
         let db = open_offline(MEMORY_BYTES, spill)?;
-        db.register_table_function::<feed::Feed>(feed::FUNCTION)
-            .map_err(db::error)?;
+        feed::register(&db).map_err(db::error)?;
         db.execute_batch("SET threads = 1").map_err(db::error)?;
         Ok(Self(db))
     }

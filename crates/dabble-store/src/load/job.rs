@@ -5,10 +5,15 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
-use dabble_core::{At, CancellationToken, Error, ErrorKind, Result, stop_if_cancelled};
+use dabble_core::{At, CancellationToken, Error, ErrorKind, Result, stop_if_cancelled, threads};
 
-use super::Storage;
+use super::{MEMORY_BYTES, Storage};
 use crate::LiveOptions;
+
+/// What each core adds to a load's peak, at most.
+const BYTES_PER_THREAD: u64 = 512 << 20;
+/// DuckDB's part of that. Past it, DuckDB spills to disk.
+const DUCKDB_BYTES_PER_THREAD: u64 = MEMORY_BYTES / 2;
 
 /// The options of a load, and its progress.
 #[derive(Clone, Default)]
@@ -17,7 +22,11 @@ pub struct LoadOptions {
     pub restore: bool,
     /// Fail on a folder's unreadable file or ambiguous column, instead of warning.
     pub strict: bool,
+    /// Copy large Parquet files too, so that the dataset no longer needs them.
+    pub copy_files: bool,
     pub live: LiveOptions,
+    /// Past two, a load uses only as many cores as this has room for. `None` for two.
+    pub memory_bytes: Option<u64>,
     pub cancel: CancellationToken,
     pub on_progress: Option<OnProgress>,
 }
@@ -37,6 +46,9 @@ pub struct Progress<'a> {
 pub struct Job<'a> {
     pub options: &'a LoadOptions,
     temp_dir: &'a Path,
+    /// That of the store, whose files do not last. `None` for a load that is not stored.
+    home: Option<&'a Path>,
+    threads: usize,
     pub(super) storage: Storage,
     /// Set once a table turns out to need another layout.
     pub(super) restart_with: OnceLock<Storage>,
@@ -48,9 +60,12 @@ pub struct Job<'a> {
 impl<'a> Job<'a> {
     /// `temp_dir` is a folder for temporary files, which the caller removes.
     pub fn new(options: &'a LoadOptions, temp_dir: &'a Path) -> Self {
+        let affordable = options.memory_bytes.unwrap_or(0) / BYTES_PER_THREAD;
         Self {
             options,
             temp_dir,
+            home: None,
+            threads: threads::cores().min(affordable.max(2) as usize),
             storage: Storage::for_columns(0),
             restart_with: OnceLock::new(),
             serial: 0.into(),
@@ -63,8 +78,35 @@ impl<'a> Job<'a> {
         &self.options.cancel
     }
 
-    pub(super) fn with_storage(self, storage: Storage) -> Self {
-        Self { storage, ..self }
+    /// How many threads may read at once.
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// How many may write.
+    pub(super) fn writers(&self) -> usize {
+        self.storage
+            .memory_for_one_thread()
+            .map_or(self.threads, |_| 1)
+    }
+
+    pub(super) fn duckdb_bytes(&self) -> u64 {
+        let usual = DUCKDB_BYTES_PER_THREAD * self.threads.max(2) as u64;
+        self.storage.memory_for_one_thread().unwrap_or(usual)
+    }
+
+    pub(super) fn with_storage(self, storage: Storage, home: Option<&'a Path>) -> Self {
+        Self {
+            storage,
+            home,
+            ..self
+        }
+    }
+
+    /// Whether the dataset may depend on the file with this canonical path.
+    pub fn may_read_in_place(&self, file: &Path) -> bool {
+        let home = self.home.and_then(|home| home.canonicalize().ok());
+        !self.options.copy_files && home.is_some_and(|home| !file.starts_with(home))
     }
 
     /// To be called before a table is written, and the sooner the better: if the database is not laid out for so many

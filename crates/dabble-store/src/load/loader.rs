@@ -1,26 +1,22 @@
 //! What a reader is given to load one source with.
 
-use std::sync::mpsc;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use dabble_core::knowledge::Document;
 use dabble_core::sql::ident;
-use dabble_core::text::{count, shorten};
+use dabble_core::text::shorten;
 use dabble_core::{Affects, Column, Error, ErrorKind, ForeignKey, Original, Result, Table};
 use duckdb::Connection;
 
-use super::feed::FeedRegistration;
-use super::rows::{ColumnState, Message, RowWriter, Schema, schema_of};
-use super::{Companion, Job, names};
-use crate::Link;
+use super::write::{Merge, Pieces, RowWriter, Schema, write_table};
+use super::{Companion, Job};
 use crate::db::{self, interruptible};
+use crate::{FileInPlace, Link};
 
 /// A table's place in its source: any database or schema that belongs in its name, then the name.
 /// Empty for a file that is one table.
 pub type TablePath = Vec<String>;
-
-/// Lets the reader run on while DuckDB writes a row group.
-const BATCHES_AHEAD: usize = 32;
 
 pub trait WriteRows: FnMut(&mut RowWriter<'_>) -> Result<()> + Send {}
 impl<F: FnMut(&mut RowWriter<'_>) -> Result<()> + Send> WriteRows for F {}
@@ -57,14 +53,14 @@ pub struct StagedTable {
     pub(super) renamed: Vec<(String, String)>,
     /// For a table that is not in the database: where it is, and its columns.
     pub(super) link: Option<(Link, Vec<Column>)>,
+    /// For a table that is a view: the files that it reads.
+    pub(super) in_place: Vec<FileInPlace>,
 }
 
-/// One reading of a table's rows.
-struct Pass {
-    /// What all the values showed.
-    columns: Vec<ColumnState>,
-    /// The schema that the table was written in. `None` if a value did not fit it.
-    written_as: Option<Schema>,
+/// What writing a table's pieces gave.
+pub struct Added<T> {
+    pub schema: Schema,
+    pub found: T,
 }
 
 /// The keys and comments that the source declares, with its own column names.
@@ -151,6 +147,15 @@ impl StagedTable {
             .map_or(original, |(_, to)| to)
     }
 
+    /// What SQL calls such a thing.
+    pub(super) fn keyword(&self) -> &'static str {
+        if self.in_place.is_empty() {
+            "TABLE"
+        } else {
+            "VIEW"
+        }
+    }
+
     /// The table as SQL names it, from any schema.
     pub fn sql(&self) -> String {
         format!("{}.main.{}", super::CATALOG, ident(&self.stored))
@@ -226,84 +231,49 @@ impl<'a> Loader<'a> {
         self.deferred_steps.push(Box::new(step));
     }
 
-    /// Adds the table whose rows `write_rows` writes. `write_rows` may be called twice, and must write the same both
-    /// times.
+    /// Adds the table whose rows `write_rows` writes. It may be called twice, and must write the same both times.
     pub fn add_rows(
         &mut self,
         path: TablePath,
         mut write_rows: impl WriteRows,
     ) -> Result<&mut StagedTable> {
-        let mut staged = self.new_table(path);
-        let mut pass = self.run_pass(&mut staged, None, &mut write_rows)?;
-        let final_schema = schema_of(&pass.columns);
-        if pass.written_as.as_ref() != Some(&final_schema) {
-            // A late value proved the guess from the first rows wrong.
-            self.discard(&staged)?;
-            pass = self.run_pass(&mut staged, Some(final_schema.clone()), &mut write_rows)?;
-            if schema_of(&pass.columns) != final_schema {
-                return Err(super::source_changed_error());
-            }
-        }
-
-        let (names, notes) = names::columns(
-            &final_schema
-                .into_iter()
-                .map(|(name, _)| name)
-                .collect::<Vec<_>>(),
-        );
-        staged.notes = notes;
-        for (column, name) in pass.columns.into_iter().zip(names) {
-            staged.notes.extend(column_notes(&column, &name));
-            if column.name != name {
-                staged.renamed.push((column.name, name));
-            }
-        }
-        Ok(self.add_table(staged))
+        self.add_pieces(path, |pieces| pieces.run(&mut write_rows))?;
+        Ok(self.newest())
     }
 
-    /// Reads on one thread while DuckDB writes on this one. With no `known` schema, the reader guesses one.
-    fn run_pass(
-        &self,
-        staged: &mut StagedTable,
-        known: Option<Schema>,
-        write_rows: &mut impl WriteRows,
-    ) -> Result<Pass> {
-        let (sender, batches) = mpsc::sync_channel(BATCHES_AHEAD);
-        let (recycle, recycled) = mpsc::channel();
-        let label = staged.path.join(".");
-        let mut writer = RowWriter::new(self.job, &label, known.is_some(), sender, recycled);
-        let (read, written) = std::thread::scope(|scope| {
-            let reader =
-                scope.spawn(move || write_rows(&mut writer).and_then(|()| writer.finish()));
-            let schema = known.or_else(|| match batches.recv() {
-                Ok(Message::Schema(schema)) => Some(schema),
-                _ => None,
-            });
-            let written = schema.map(|schema| {
-                self.job.make_room_for(schema.len())?;
-                let (original, types): (Vec<_>, Vec<_>) = schema.iter().cloned().unzip();
-                let (names, _) = names::columns(&original);
-                let feed =
-                    FeedRegistration::new(names.into_iter().zip(types).collect(), batches, recycle);
-                let create = format!("CREATE TABLE {} AS FROM {}", staged.sql(), feed.sql());
-                self.execute(&create).map(|()| schema)
-            });
-            let read = reader
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            (read, written)
-        });
-        let schema = written.transpose()?;
-        let (columns, rows) = match read {
-            Ok(read) => read,
-            Err(error) => return self.discard(staged).and(Err(error)),
+    /// The same for rows that `split` cuts into pieces, which are decoded on all cores.
+    pub fn add_pieces<'env, T: Merge + 'env>(
+        &mut self,
+        path: TablePath,
+        mut split: impl FnMut(&Pieces<'_, 'env, T>) -> Result<()> + Send,
+    ) -> Result<Added<T>>
+    where
+        'a: 'env,
+    {
+        let mut staged = self.new_table(path);
+        let mut known = None;
+        let (rows, pass) = loop {
+            let pass = write_table(self, &staged, known.clone(), &mut split)
+                .or_else(|error| self.discard(&staged).and(Err(error)))?;
+            if known.is_some_and(|known| known != pass.columns.schema()) {
+                return Err(super::source_changed_error());
+            } else if let Some(rows) = pass.rows {
+                break (rows, pass);
+            }
+            tracing::debug!(table = ?staged.path, "reading again, with the types known");
+            self.discard(&staged)?;
+            known = Some(pass.columns.schema());
         };
-        // There is no count of rows if the reader stopped writing them, and only went on to find the right types.
-        staged.rows = rows.unwrap_or_default();
-        let written_as = rows.map(|_| schema.unwrap_or_default());
-        Ok(Pass {
-            columns,
-            written_as,
+        if pass.columns.is_empty() {
+            return Err(Error::new("it has no columns"));
+        }
+        staged.rows = rows;
+        staged.notes = pass.columns.notes();
+        staged.renamed = pass.columns.renamed();
+        self.add_table(staged);
+        Ok(Added {
+            schema: pass.columns.schema(),
+            found: pass.found,
         })
     }
 
@@ -321,6 +291,23 @@ impl<'a> Loader<'a> {
         staged.rows =
             self.supervised(limit, || self.db.query_row(&create, [], |row| row.get(0)))?;
         self.job.report(&label, staged.rows, 0)?;
+        Ok(self.add_table(staged))
+    }
+
+    /// Adds a table that is only a view of `files`, of which [`Job::may_read_in_place`] must approve.
+    pub fn add_in_place(
+        &mut self,
+        path: TablePath,
+        select: &str,
+        files: Vec<PathBuf>,
+        rows: u64,
+    ) -> Result<&mut StagedTable> {
+        let staged = StagedTable {
+            rows,
+            in_place: files.into_iter().map(FileInPlace::now).collect(),
+            ..self.new_table(path)
+        };
+        self.execute(&format!("CREATE VIEW {} AS {select}", staged.sql()))?;
         Ok(self.add_table(staged))
     }
 
@@ -355,7 +342,11 @@ impl<'a> Loader<'a> {
     }
 
     fn discard(&self, staged: &StagedTable) -> Result<()> {
-        self.execute(&format!("DROP TABLE IF EXISTS {}", staged.sql()))
+        self.execute(&format!(
+            "DROP {} IF EXISTS {}",
+            staged.keyword(),
+            staged.sql()
+        ))
     }
 
     pub fn add_table(&mut self, staged: StagedTable) -> &mut StagedTable {
@@ -381,23 +372,4 @@ impl<'a> Loader<'a> {
         let last = self.tables.len() - 1;
         &mut self.tables[last]
     }
-}
-
-fn column_notes(column: &ColumnState, name: &str) -> Vec<String> {
-    let mut notes = Vec::new();
-    if let Some(why) = column.evidence.explain(column.declared.as_ref()) {
-        notes.push(format!("column {name} {why}"));
-    }
-    if column.repaired > 0 {
-        let values = count(column.repaired, "value");
-        notes.push(format!(
-            "column {name} has {values} whose invalid UTF-8 was replaced"
-        ));
-    }
-    if name.contains(char::REPLACEMENT_CHARACTER) {
-        notes.push(format!(
-            "the name of column {name} has a character that was not valid UTF-8"
-        ));
-    }
-    notes
 }

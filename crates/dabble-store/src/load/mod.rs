@@ -3,7 +3,7 @@
 mod assemble;
 mod companion;
 mod dry_run;
-mod feed;
+
 mod identity;
 mod job;
 mod live;
@@ -11,38 +11,47 @@ mod loader;
 pub mod names;
 mod place;
 mod plan;
-mod rows;
+mod spellings;
 mod storage;
 mod typing;
+mod write;
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Mutex;
 
 pub use companion::Companion;
 use dabble_core::knowledge::Document;
 use dabble_core::sql::path_literal;
-use dabble_core::{At, Error, ErrorKind, Note, Result, Table, WorkDir};
+use dabble_core::{At, Error, ErrorKind, Note, Result, Table, WorkDir, stop_if_cancelled, threads};
 pub use dry_run::DryRun;
 use duckdb::Connection;
 pub use identity::Identity;
 pub use job::{Job, LoadOptions, OnProgress, Progress};
 pub use live::LiveOptions;
-pub use loader::{Declared, DeclaredKey, Loader, StagedTable, TablePath};
+pub use loader::{Added, Declared, DeclaredKey, Loader, StagedTable, TablePath};
 pub use place::Place;
 pub use plan::{Input, Plan, Reader};
-pub use rows::RowWriter;
 pub use storage::Storage;
 pub use typing::{ColumnType, Evidence};
+pub use write::{Merge, PIECE_BYTES, Pieces, RowWriter, Schema};
 
 use crate::db::{self, open_offline};
-use crate::{Link, limits};
+use crate::{FileInPlace, Link, allow_paths, limits};
 
 /// What the dataset being built is attached as.
 pub const CATALOG: &str = "dabble_dataset";
 
 /// DuckDB's share of the 1 GiB that a load may use. Past it, DuckDB spills to disk.
 pub const MEMORY_BYTES: u64 = 600 << 20;
+
+/// Each has threads of its own, but may wait for a server, or have a part that only one thread can read.
+const SOURCES_AT_ONCE: usize = 2;
+
+/// `docs/performance.md` has the reasons for each.
+const SETTINGS: &str = "SET write_buffer_row_group_count = 1; SET checkpoint_threshold = '1TB'; \
+    SET max_vacuum_tasks = 0; SET fsync_mode = 'none'";
+/// Compressing text would be most of the cost of writing. A wide table needs it, since its columns are mostly empty.
+const PLAIN_TEXT: &str = "SET disabled_compression_methods = 'dict_fsst,fsst,dictionary,zstd'";
 
 /// What a load made.
 #[derive(Default)]
@@ -52,16 +61,20 @@ pub struct Loaded {
     pub notes: Vec<Note>,
     /// The S3 and remote tables, by name.
     pub links: BTreeMap<String, Link>,
+    /// The files of the tables that are views, by name.
+    pub in_place: BTreeMap<String, Vec<FileInPlace>>,
     pub places: BTreeMap<String, Place>,
     pub readme_sheets: Vec<Document>,
 }
 
-/// Builds `database` from the plan's inputs. Temporary files go into `temp_dir`.
+/// Builds `database` from the plan's inputs. Temporary files go into `temp_dir`. `home` is that of the store that will
+/// keep it.
 pub fn build(
     plan: &Plan,
     options: &LoadOptions,
     database: &Path,
     temp_dir: &Path,
+    home: Option<&Path>,
 ) -> Result<Loaded> {
     let mut storage = Storage::for_plan(plan);
     loop {
@@ -71,7 +84,7 @@ pub fn build(
             ..options.clone()
         };
         let work = WorkDir::create(temp_dir, "load-")?;
-        let job = Job::new(&own_options, work.path()).with_storage(storage);
+        let job = Job::new(&own_options, work.path()).with_storage(storage, home);
         let built = build_once(plan, &job, database, work.path());
         match job.restart_with.into_inner() {
             Some(needed) => storage = needed,
@@ -82,14 +95,10 @@ pub fn build(
 }
 
 fn build_once(plan: &Plan, job: &Job<'_>, database: &Path, temp_dir: &Path) -> Result<Loaded> {
-    let db = open_offline(MEMORY_BYTES, temp_dir)?;
-    db.execute_batch(&job.storage.settings())
-        .map_err(db::error)?;
-    db.register_table_function::<feed::Feed>(feed::FUNCTION)
-        .map_err(db::error)?;
-    let threads: i64 = db
-        .query_row("SELECT current_setting('threads')", [], |row| row.get(0))
-        .map_err(db::error)?;
+    let db = open_offline(job.duckdb_bytes(), temp_dir)?;
+    db.execute_batch(SETTINGS).map_err(db::error)?;
+    write::feed::register(&db).map_err(db::error)?;
+    set_threads(&db, job, Threads::Own)?;
     let mut loaders = plan
         .inputs
         .iter()
@@ -111,8 +120,21 @@ fn build_once(plan: &Plan, job: &Job<'_>, database: &Path, temp_dir: &Path) -> R
         .enumerate()
         .filter(|(index, _)| Some(*index) != copied_whole);
     let pending: Vec<_> = pending.map(|(_, pair)| pair).collect();
-    tune(&db, job.storage, pending.iter().map(|(input, _)| *input))?;
-    read_all(pending, job)?;
+    let (native, decoded): (Vec<_>, Vec<_>) = pending
+        .into_iter()
+        .partition(|(input, _)| input.reader.has_native_duckdb_types());
+    if !job.storage.is_wide() {
+        db.execute_batch(PLAIN_TEXT).map_err(db::error)?;
+    }
+    set_threads(&db, job, Threads::Callers)?;
+    read_all(decoded, job)?;
+    set_threads(&db, job, Threads::Own)?;
+    // Parquet and DuckDB files have their text compressed, and a copy without that would be several times their size.
+    if !native.is_empty() {
+        db.execute_batch("RESET disabled_compression_methods")
+            .map_err(db::error)?;
+    }
+    read_all(native, job)?;
     let failures: Option<Vec<_>> = loaders
         .iter()
         .map(|loader| loader.failure.as_ref())
@@ -121,10 +143,14 @@ fn build_once(plan: &Plan, job: &Job<'_>, database: &Path, temp_dir: &Path) -> R
         return Err(first.clone());
     }
 
-    db.execute_batch(&format!(
-        "SET threads = {threads}; SET enable_external_access = false"
-    ))
-    .map_err(db::error)?;
+    let tables = loaders.iter().flat_map(|loader| &loader.tables);
+    let allow = allow_paths(
+        tables
+            .flat_map(|staged| &staged.in_place)
+            .map(FileInPlace::path),
+    );
+    db.execute_batch(&format!("{allow}; SET enable_external_access = false"))
+        .map_err(db::error)?;
     for (input, loader) in plan.inputs.iter().zip(&mut loaders) {
         for step in std::mem::take(&mut loader.deferred_steps) {
             step(loader).map_err(|error| error.reading(input.display_path()))?;
@@ -136,57 +162,38 @@ fn build_once(plan: &Plan, job: &Job<'_>, database: &Path, temp_dir: &Path) -> R
     Ok(loaded)
 }
 
-/// `docs/performance.md` has the reasons for each setting.
-fn tune<'a>(
-    db: &Connection,
-    storage: Storage,
-    mut inputs: impl Iterator<Item = &'a Input> + Clone,
-) -> Result<()> {
-    db.execute_batch("SET write_buffer_row_group_count = 1; SET checkpoint_threshold = '1TB'")
-        .map_err(db::error)?;
-    // Parquet and DuckDB files have their text compressed, and a copy without that would be several times their size.
-    // So would a wide table, whose columns are mostly empty.
-    if !storage.is_wide()
-        && !inputs
-            .clone()
-            .any(|input| input.reader.has_native_duckdb_types())
-    {
-        db.execute_batch("SET disabled_compression_methods = 'dict_fsst,fsst,dictionary,zstd'")
-            .map_err(db::error)?;
-    }
-    // While one of DuckDB's own threads takes a feed's rows, the calling thread spins, on the core that the reader
-    // needs.
-    if inputs.all(|input| input.reader.uses_add_rows()) {
-        db.execute_batch("SET threads = 1").map_err(db::error)?;
-    }
-    Ok(())
+/// Whose threads run DuckDB's statements.
+enum Threads {
+    /// DuckDB's, for the formats that it reads itself.
+    Own,
+    /// Only the one that sent the statement, which would otherwise spin on a core that a reader needs.
+    Callers,
+}
+
+fn set_threads(db: &Connection, job: &Job<'_>, threads: Threads) -> Result<()> {
+    let count = job.writers();
+    let external = match threads {
+        Threads::Own => 1,
+        Threads::Callers => count,
+    };
+    db.execute_batch(&format!(
+        "SET threads = {count}; SET external_threads = {external}"
+    ))
+    .map_err(db::error)
 }
 
 /// Reads several sources at once, and reports the failure that stopped the rest.
 fn read_all(pending: Vec<(&Input, &mut Loader<'_>)>, job: &Job<'_>) -> Result<()> {
-    let threads = std::thread::available_parallelism()
-        .map_or(1, usize::from)
-        .clamp(1, 4)
-        .min(pending.len());
-    let queue = Mutex::new(pending.into_iter());
-    let next = || queue.lock().ok()?.next();
-    let work = || {
-        while let Some((input, loader)) = next() {
-            input.read(loader).inspect_err(|_| job.cancel().cancel())?;
-        }
-        Ok(())
-    };
-    let failures = std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-        let results = workers.into_iter().map(|worker| {
-            worker
-                .join()
-                .unwrap_or_else(|p| std::panic::resume_unwind(p))
-        });
-        results.filter_map(Result::err).collect::<Vec<Error>>()
-    });
+    let results = threads::map(
+        pending,
+        job.threads().min(SOURCES_AT_ONCE),
+        |(input, loader)| {
+            stop_if_cancelled(job.cancel())?;
+            input.read(loader).inspect_err(|_| job.cancel().cancel())
+        },
+    );
+    let failures = results.into_iter().filter_map(Result::err);
     failures
-        .into_iter()
         .min_by_key(|error| error.kind == ErrorKind::Cancelled)
         .map_or(Ok(()), Err)
 }

@@ -65,14 +65,14 @@ pub trait Reader: Sync {
         false
     }
 
-    /// Whether it decodes its rows itself, leaving DuckDB nothing to do in parallel.
-    fn uses_add_rows(&self) -> bool {
-        false
-    }
-
     /// Whether it is DuckDB or Parquet. Those have their text compressed, and may hold types that an older DuckDB
     /// cannot.
     fn has_native_duckdb_types(&self) -> bool {
+        false
+    }
+
+    /// Whether any of its tables may become a view of its files.
+    fn can_read_in_place(&self) -> bool {
         false
     }
 
@@ -81,8 +81,14 @@ pub trait Reader: Sync {
         false
     }
 
-    /// Makes `database` a copy of the source's own file, where that is the same as reading it.
-    fn copy_as_database(&self, _database: &Path, _loader: &mut Loader<'_>) -> Result<bool> {
+    /// Makes `database` a copy of the source's own file, where that is the same as reading it. Unless it `keeps_names`,
+    /// its tables will be renamed.
+    fn copy_as_database(
+        &self,
+        _database: &Path,
+        _keeps_names: bool,
+        _loader: &mut Loader<'_>,
+    ) -> Result<bool> {
         Ok(false)
     }
 
@@ -135,7 +141,8 @@ impl Plan {
             return Ok(None);
         };
         let loader = &mut loaders[index];
-        match input.reader.copy_as_database(database, loader) {
+        let keeps_names = self.inputs.len() == 1 && !input.alias_given;
+        match input.reader.copy_as_database(database, keeps_names, loader) {
             Ok(copied_whole) => Ok(copied_whole.then_some(index)),
             // Reading it fails in the same way, and leaves it out.
             Err(error) if input.is_left_out_for(&error, loader) => {

@@ -10,6 +10,8 @@ const WIDTHS: [usize; 6] = [256, 1024, 2048, 4096, 8192, 16_384];
 /// DuckDB holds a whole row group in memory, so a wide table's has about this many cells.
 const GROUP_CELLS: usize = 8 << 20;
 const VECTOR_ROWS: usize = 2048;
+/// DuckDB's default.
+const USUAL_GROUP_ROWS: usize = 122_880;
 /// DuckDB counts this much for the vectors of each column, though a table of few rows never touches most of it.
 const COLUMN_BYTES: u64 = 128 << 10;
 /// A batch of rows past this size has a large value.
@@ -79,11 +81,18 @@ impl Storage {
         self.columns > WIDTHS[0]
     }
 
+    pub(super) fn group_rows(self) -> usize {
+        if self.is_wide() {
+            (GROUP_CELLS / self.columns / VECTOR_ROWS).max(1) * VECTOR_ROWS
+        } else {
+            USUAL_GROUP_ROWS
+        }
+    }
+
     /// For the ATTACH of a file, each after a comma. One that `exists` has its blocks already.
     pub fn options(self, exists: bool) -> String {
         if self.is_wide() {
-            let rows = (GROUP_CELLS / self.columns / VECTOR_ROWS).max(1) * VECTOR_ROWS;
-            format!(", ROW_GROUP_SIZE {rows}")
+            format!(", ROW_GROUP_SIZE {}", self.group_rows())
         } else if self.small_blocks && !exists {
             ", BLOCK_SIZE 16384".to_owned()
         } else {
@@ -93,17 +102,19 @@ impl Storage {
 
     /// SQL that readies a connection for such tables.
     pub fn settings(self) -> String {
-        if self.columns <= WIDTHS[1] && !self.large_values {
-            return String::new();
-        }
-        // Each thread would have vectors of its own.
-        let for_values = if self.large_values {
-            4 * limits::VALUE_BYTES as u64
+        self.memory_for_one_thread()
+            .map_or_else(String::new, |memory| {
+                format!("SET threads = 1; SET memory_limit = '{memory}B';")
+            })
+    }
+
+    /// What DuckDB needs, if that is so much that only one thread may write. Each would have vectors of its own.
+    pub(super) fn memory_for_one_thread(self) -> Option<u64> {
+        let for_columns = MEMORY_BYTES.max(MEMORY_BYTES / 2 + self.columns as u64 * COLUMN_BYTES);
+        if self.large_values {
+            Some(for_columns + 4 * limits::VALUE_BYTES as u64)
         } else {
-            0
-        };
-        let memory =
-            MEMORY_BYTES.max(MEMORY_BYTES / 2 + self.columns as u64 * COLUMN_BYTES) + for_values;
-        format!("SET threads = 1; SET memory_limit = '{memory}B';")
+            (self.columns > WIDTHS[1]).then_some(for_columns)
+        }
     }
 }

@@ -3,6 +3,8 @@
 use dabble_core::text::count;
 use dabble_core::value::{Cell, Decimal, Scalar};
 
+use super::spellings::Spellings;
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum ColumnType {
     Boolean,
@@ -91,11 +93,12 @@ pub struct Evidence {
     /// The source stores exact decimals, as opposed to text that reads as a number.
     stores_decimals: bool,
     blanks: u64,
+    spellings: Spellings,
     items: Option<Box<Evidence>>,
 }
 
 impl Evidence {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, cell: Cell<'_>) {
         self.kinds |= match cell {
             Cell::Null => 0,
@@ -108,12 +111,44 @@ impl Evidence {
             Cell::Blob(_) => BLOB,
             Cell::Value(scalar) => {
                 self.stores_decimals |= matches!(scalar, Scalar::Decimal(_));
+                self.spellings.add_stored(scalar);
                 self.measure(scalar)
             }
-            // A negative zero fits any type that has fractions.
-            Cell::Spelled(Scalar::Float(0.0), _) => DECIMAL,
-            Cell::Spelled(scalar, _) => self.measure(scalar),
+            Cell::Spelled(scalar, text) => {
+                self.spellings.add(scalar, text);
+                self.measure_written(scalar)
+            }
         };
+    }
+
+    /// Adds a value that was read from text, whose spelling is of no interest.
+    #[inline(always)]
+    pub fn add_written(&mut self, scalar: Scalar) {
+        self.kinds |= self.measure_written(scalar);
+    }
+
+    #[inline(always)]
+    fn measure_written(&mut self, scalar: Scalar) -> u32 {
+        match scalar {
+            // A negative zero fits any type that has fractions.
+            Scalar::Float(0.0) => DECIMAL,
+            _ => self.measure(scalar),
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.kinds |= other.kinds;
+        self.least_int = self.least_int.min(other.least_int);
+        self.greatest_int = self.greatest_int.max(other.greatest_int);
+        self.whole_digits = self.whole_digits.max(other.whole_digits);
+        self.scale = self.scale.max(other.scale);
+        self.beyond_double |= other.beyond_double;
+        self.stores_decimals |= other.stores_decimals;
+        self.blanks += other.blanks;
+        self.spellings.merge(other.spellings);
+        if let Some(items) = &other.items {
+            self.items.get_or_insert_default().merge(items);
+        }
     }
 
     /// Records a list, and returns the evidence on its items.
@@ -122,7 +157,7 @@ impl Evidence {
         self.items.get_or_insert_default()
     }
 
-    #[inline]
+    #[inline(always)]
     fn measure(&mut self, scalar: Scalar) -> u32 {
         match scalar {
             Scalar::Bool(_) => BOOL,
@@ -200,12 +235,7 @@ impl Evidence {
             }
             None if !self.beyond_double && !self.stores_decimals => Double,
             _ => {
-                let largest_int = self
-                    .least_int
-                    .unsigned_abs()
-                    .max(self.greatest_int.unsigned_abs());
-                let int_digits = largest_int.checked_ilog10().map_or(0, |log| log as u8 + 1);
-                let whole = self.whole_digits.max(int_digits);
+                let whole = self.whole_digits();
                 match declared {
                     Some(&ColumnType::Decimal { width, scale })
                         if self.scale <= scale && whole <= width - scale =>
@@ -221,6 +251,44 @@ impl Evidence {
                 }
             }
         }
+    }
+
+    /// SQL that turns `column`, which holds these values as `from`, into what writing them as `to` would have given.
+    pub(super) fn conversion(
+        &self,
+        column: &str,
+        from: &ColumnType,
+        to: &ColumnType,
+    ) -> Option<String> {
+        use ColumnType::{BigInt, Date, Decimal, Double, Integer, SmallInt, Text, Timestamp};
+        match (from, to) {
+            _ if self.kinds == 0 => Some("NULL".to_owned()),
+            // Blanks were written as NULL, and would now be text.
+            (_, Text) if self.blanks > 0 => None,
+            (SmallInt | Integer | BigInt | Date, Text) => {
+                self.spellings.are_canonical().then(|| column.to_owned())
+            }
+            // A DOUBLE keeps 15 digits.
+            (Double, Text)
+                if self.kinds & !(INT | DECIMAL) == 0 && self.whole_digits() + self.scale <= 15 =>
+            {
+                self.spellings.of_double(column, self.scale)
+            }
+            (SmallInt | Integer | BigInt, Integer | BigInt | Double | Decimal { .. })
+            | (Decimal { .. }, Decimal { .. })
+            | (Date, Timestamp) => Some(column.to_owned()),
+            _ => None,
+        }
+    }
+
+    /// The most that any number has before its point.
+    fn whole_digits(&self) -> u8 {
+        let largest_int = self
+            .least_int
+            .unsigned_abs()
+            .max(self.greatest_int.unsigned_abs());
+        let int_digits = largest_int.checked_ilog10().map_or(0, |log| log as u8 + 1);
+        self.whole_digits.max(int_digits)
     }
 
     /// What a user should know about the choice of type, to follow the column's name.

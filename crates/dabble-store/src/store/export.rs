@@ -70,6 +70,7 @@ impl Store {
                     .writing(out),
             );
         }
+        dataset.check_is_copy()?;
         let work = self.work_dir()?;
         let views = views_of(dataset, work.path())?;
         let mut tables: Vec<_> = dataset.tables_and_companions().collect();

@@ -1,12 +1,11 @@
 //! The cache key of a dataset: a hash of everything that it was made from.
 
-use std::os::unix::fs::MetadataExt;
-
 use crate::LoadOptions;
+use crate::in_place::state_of;
 use crate::load::{Identity, Input, Plan};
 
 /// Raise this whenever a reader would load the same source differently.
-const READERS_VERSION: u32 = 5;
+const READERS_VERSION: u32 = 6;
 
 pub(super) struct Fingerprint {
     pub key: String,
@@ -21,12 +20,20 @@ impl Fingerprint {
             .notes
             .iter()
             .map(|note| Identity::of("note").with(&note.about, &note.text));
+        let can_be_in_place = plan
+            .inputs
+            .iter()
+            .any(|input| input.reader.can_read_in_place());
         let whole = Identity::of("dataset")
             .with("readers", READERS_VERSION.to_string())
             .with("name", &plan.name)
             .with("description", &plan.description)
             .with("restore", options.restore.to_string())
             .with("strict", options.strict.to_string())
+            .with(
+                "in place",
+                (can_be_in_place && !options.copy_files).to_string(),
+            )
             .with_each("note", notes)
             .with_each("origin", &plan.origin)
             .with_each("input", plan.inputs.iter().map(identity_of))
@@ -61,21 +68,7 @@ fn files_of(input: &Input) -> Identity {
         .files()
         .into_iter()
         .fold(Identity::of("files"), |identity, path| {
-            // The change time shows an edit that kept the size and put the modification time back.
-            let state = path
-                .metadata()
-                .ok()
-                .filter(|file| file.len() > 0)
-                .map(|file| {
-                    format!(
-                        "{} {}.{} {}.{}",
-                        file.len(),
-                        file.mtime(),
-                        file.mtime_nsec(),
-                        file.ctime(),
-                        file.ctime_nsec()
-                    )
-                });
+            let state = state_of(&path);
             identity
                 .with_path("path", &std::path::absolute(&path).unwrap_or(path))
                 .with_each("state", state)

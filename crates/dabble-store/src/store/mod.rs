@@ -123,9 +123,10 @@ impl Store {
             companions,
             notes,
             links,
+            in_place,
             places,
             readme_sheets,
-        } = load::build(plan, options, &database, &temp_dir)?;
+        } = load::build(plan, options, &database, &temp_dir, Some(&self.home))?;
         if let Some(input) = fingerprint.changed_input(plan) {
             return Err(load::source_changed_error().reading(input.display_path()));
         }
@@ -157,6 +158,7 @@ impl Store {
             notes,
             remote_tables,
             links,
+            in_place,
             places,
             copied,
             database_bytes: Some(database.metadata()?.len()),
@@ -167,9 +169,7 @@ impl Store {
             let path = staged.join(MEMBERS_FILE);
             fs::write(&path, serde_json::to_vec(&members)?).writing(&path)?;
         }
-        File::open(&database)
-            .and_then(|file| file.sync_data())
-            .writing(&database)?;
+
         let in_use = File::open(staged.join(MANIFEST_FILE))?;
         in_use.lock_shared()?;
 
@@ -204,12 +204,19 @@ impl Store {
         _ = in_use.set_modified(SystemTime::now());
         Ok(read_versioned(&path, FORMAT_VERSION)?
             .filter(|manifest: &Manifest| manifest.has_database_in(&folder))
-            .map(|manifest| DatasetHandle::new(folder, manifest, in_use, true)))
+            .map(|manifest| DatasetHandle::new(folder, manifest, in_use, true))
+            .filter(|dataset| dataset.check_unchanged().is_ok()))
     }
 
     /// Gives a dataset a name, in place of any that had it.
     pub fn save(&self, name: &str, dataset: &DatasetHandle) -> Result<DatasetHandle> {
         check_name(name, "a dataset")?;
+        dataset.check_is_copy()?;
+        // A cached dataset can be made again after a power cut, so only a saved one waits for the disk.
+        let database = dataset.database();
+        File::open(&database)
+            .and_then(|file| file.sync_data())
+            .writing(&database)?;
         let pointer = Pointer {
             version: FORMAT_VERSION,
             key: dataset.id().to_owned(),

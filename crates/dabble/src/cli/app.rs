@@ -47,9 +47,12 @@ pub struct LoadArgs {
     /// Fail on a folder's unreadable file or ambiguous column, instead of warning of it
     #[arg(long)]
     strict: bool,
-    /// Fetch S3 objects, instead of reading them in place
+    /// Copy S3 objects and large Parquet files, instead of reading them in place
     #[arg(long)]
     pub copy: bool,
+    /// Whether the dataset will be saved, and must outlast its files.
+    #[arg(skip)]
+    pub is_saved: bool,
     /// Copy live databases again, and list remote tables again, even if the cached copy has not expired
     #[arg(long)]
     refresh: bool,
@@ -157,9 +160,10 @@ impl App {
         LoadOptions {
             restore: args.restore,
             strict: args.strict,
+            copy_files: args.copy || args.is_saved,
             live,
             cancel: self.cancel.clone(),
-            on_progress: None,
+            ..LoadOptions::default()
         }
     }
 

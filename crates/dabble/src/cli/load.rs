@@ -53,6 +53,7 @@ impl Load {
             .hint("end the name in .duckdb; `dabble sql --out` writes the other formats."));
         }
         self.load_args.copy |= self.out.is_some();
+        self.load_args.is_saved = self.name.is_some();
         let mut dataset = app.load(&self.data, &self.load_args)?;
         if dataset.was_cached() && dataset.age_note().is_none() {
             terminal::status(&format!(

@@ -10,6 +10,7 @@ mod doctor;
 mod endings;
 mod export;
 mod folders;
+mod in_place;
 mod labels;
 mod library;
 mod load;

@@ -1,11 +1,14 @@
 //! Tables of rows and fields: CSV and other delimited text, and the sheets of workbooks.
 //!
 //! A few passes decide what a grid holds: its `dialect`, its `regions` if it has several tables, each one's `layout` of
-//! titles, header and labels, and its `summaries`. The `survey` then finds the types, and DuckDB's reader loads the
-//! rows: directly from a standard CSV, and from a `tidy` copy of any other file.
+//! titles, header and labels, and its `summaries`. The types are a `guess` from its start. It is then `cut` into
+//! pieces, and a `walk` of each writes the rows and makes the `survey` that shows whether the guess was right.
 
 mod aside;
+mod cut;
 mod dialect;
+mod footer;
+mod guess;
 mod head;
 mod labels;
 mod layout;
@@ -13,12 +16,12 @@ mod list;
 mod names;
 mod records;
 mod regions;
-mod scan;
+mod role;
 mod separator;
 mod summaries;
 mod survey;
 mod table;
-mod tidy;
+mod walk;
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
@@ -28,12 +31,12 @@ use std::sync::Arc;
 use dabble_core::Result;
 use dabble_store::load::Job;
 use layout::Layout;
+pub(super) use records::quote;
 use records::{Dialect, Record, Records};
 pub(super) use regions::DefinedTable;
 use regions::{Region, Text};
 use summaries::Summaries;
 pub(super) use table::load;
-pub(super) use tidy::quote;
 
 use super::part::{FileTable, Part};
 use super::settings::Settings;
@@ -165,34 +168,6 @@ impl Grid {
                 .collect(),
             None => vec![self.layout.names.len().to_string()],
         }
-    }
-
-    /// Whether DuckDB can find the header and split the rows by itself.
-    fn is_standard(&self) -> bool {
-        let Dialect {
-            separator,
-            backslash,
-            sheet,
-            ..
-        } = self.dialect;
-        let starts_at_top = match &self.layout.header {
-            Some(header) => {
-                header.line == 1
-                    && self.layout.data_line == 2
-                    && header.len() == self.layout.names.len()
-            }
-            None => self.layout.data_line == 1,
-        };
-        starts_at_top && self.summaries.is_empty() && separator != b' ' && !backslash && !sheet
-    }
-
-    fn may_end_in_footer(&self) -> Result<bool> {
-        let tail = tail(&self.path)?;
-        let mut lines = tail.trim_ascii_end().rsplit(|byte| b"\r\n".contains(byte));
-        let last = lines.next().unwrap_or_default();
-        let mut record = Record::default();
-        Ok(Records::new(last, self.dialect)?.next(&mut record).is_err()
-            || survey::may_be_footer(self, &record))
     }
 }
 

@@ -1,7 +1,8 @@
-//! Finds where rows and fields begin and end, so that a file can be judged before DuckDB loads it.
+//! Finds where rows and fields begin and end.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Empty, Read};
+use std::ops::Range;
 use std::path::Path;
 
 use dabble_core::text::{bytes, thousands};
@@ -69,8 +70,6 @@ pub(super) struct Record {
     pub bytes: usize,
     /// Fields that start with a quote but do not end with its partner, and are taken as they stand.
     pub stray_quotes: u64,
-    /// Whether spaces stand before an opening quote, which DuckDB would then take for text.
-    pub has_padded_quote: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -106,10 +105,12 @@ impl Record {
     /// Whether it is empty, or only dashes, as under the header of a Markdown table.
     pub fn is_blank(&self) -> bool {
         let is_rule = || {
-            self.text.bytes().all(|byte| b"-+: ".contains(&byte))
-                && self.text.matches("---").count() > 1
+            self.values()
+                .flat_map(str::bytes)
+                .all(|byte| b"-+: ".contains(&byte))
+                && self.values().collect::<String>().matches("---").count() > 1
         };
-        self.text.trim_start().is_empty() || is_rule()
+        self.values().all(|value| value.trim_start().is_empty()) || is_rule()
     }
 
     /// The number of fields up to the last one that has a value.
@@ -149,6 +150,8 @@ pub(super) struct Records<R> {
     input: R,
     dialect: Dialect,
     buffer: Vec<u8>,
+    /// Where in the input the buffer starts.
+    start: u64,
     at: usize,
     ended: bool,
     line: u64,
@@ -169,6 +172,7 @@ impl<R: Read> Records<R> {
             input,
             dialect,
             buffer: Vec::new(),
+            start: 0,
             at: 0,
             ended: false,
             line: dialect.first_line,
@@ -201,6 +205,11 @@ impl<R: Read> Records<R> {
             let rest = &self.buffer[self.at..];
             if rest.is_empty() && self.ended {
                 return Ok(false);
+            } else if let Some(bytes) = split_unquoted(rest, self.dialect, record) {
+                (record.line, record.bytes) = (self.line, bytes);
+                self.at += bytes;
+                self.line += 1;
+                return Ok(true);
             }
             let mut text = std::mem::take(&mut record.text).into_bytes();
             text.clear();
@@ -245,6 +254,33 @@ impl<R: Read> Records<R> {
         self.line
     }
 
+    pub fn offset(&self) -> u64 {
+        self.start + self.at as u64
+    }
+
+    /// So many of the next bytes, or all that are left.
+    pub fn look_ahead(&mut self, bytes: usize) -> Result<&[u8]> {
+        self.read_more(bytes.saturating_sub(self.buffer.len() - self.at))?;
+        Ok(&self.buffer[..bytes.min(self.buffer.len())])
+    }
+
+    /// Takes out the next records, which were looked at, and have so many `bytes` and `lines`.
+    pub fn split_off(&mut self, bytes: usize, lines: u64) -> Records<Empty> {
+        let rest = self.buffer.split_off(self.at + bytes);
+        let piece = Records {
+            input: std::io::empty(),
+            dialect: self.dialect,
+            buffer: std::mem::replace(&mut self.buffer, rest),
+            start: self.start,
+            at: std::mem::take(&mut self.at),
+            ended: true,
+            line: self.line,
+        };
+        self.start += piece.buffer.len() as u64;
+        self.line += lines;
+        piece
+    }
+
     /// The record that was just read, as the file has it.
     pub fn source_of(&self, record: &Record) -> String {
         String::from_utf8_lossy(&self.buffer[self.at - record.bytes..self.at])
@@ -253,14 +289,61 @@ impl<R: Read> Records<R> {
     }
 
     fn refill(&mut self) -> Result<()> {
+        self.read_more((self.buffer.len() - self.at).clamp(1 << 16, limits::TEXT_ROW_BYTES / 8))
+    }
+
+    fn read_more(&mut self, bytes: usize) -> Result<()> {
         self.buffer.drain(..self.at);
-        self.at = 0;
-        let wanted = self.buffer.len().clamp(1 << 18, limits::TEXT_ROW_BYTES / 8);
-        self.ended = (&mut self.input)
-            .take(wanted as u64)
-            .read_to_end(&mut self.buffer)?
-            < wanted;
+        self.start += std::mem::take(&mut self.at) as u64;
+        self.buffer.reserve(bytes);
+        let mut more = (&mut self.input).take(bytes as u64);
+        self.ended |= more.read_to_end(&mut self.buffer)? < bytes;
         Ok(())
+    }
+}
+
+/// Most lines have no quote, and are split without a look at each byte. Returns the length of such a line.
+#[inline]
+fn split_unquoted(input: &[u8], dialect: Dialect, record: &mut Record) -> Option<usize> {
+    if dialect.backslash || dialect.separator == b' ' {
+        return None;
+    }
+    let end = memchr::memchr3(b'\n', b'\r', dialect.quote.unwrap_or(b'\n'), input)?;
+    let line_end = match input[end..] {
+        [b'\n', ..] => 1,
+        [b'\r', b'\n', ..] => 2,
+        _ => return None,
+    };
+    let line = &input[..end];
+    record.text.clear();
+    record.text.push_str(simdutf8::basic::from_utf8(line).ok()?);
+    record.fields.clear();
+    record.stray_quotes = 0;
+    let mut start = 0;
+    for end in memchr::memchr_iter(dialect.separator, line).chain([end]) {
+        record
+            .fields
+            .push(Field::new(line, start..end, false, dialect));
+        start = end + 1;
+    }
+    Some(end + line_end)
+}
+
+impl Field {
+    #[inline]
+    fn new(text: &[u8], whole: Range<usize>, quoted: bool, dialect: Dialect) -> Self {
+        let Range { mut start, mut end } = whole;
+        if dialect.trim && (!quoted || dialect.sheet) {
+            let is_space = |byte: &&u8| **byte == b' ';
+            start += text[start..end].iter().take_while(is_space).count();
+            end -= text[start..end].iter().rev().take_while(is_space).count();
+        }
+        Self {
+            start,
+            end,
+            quoted,
+            trimmed: end - start < whole.len(),
+        }
     }
 }
 
@@ -276,14 +359,14 @@ struct Splitter<'a> {
 impl Splitter<'_> {
     fn record(&mut self, record: &mut Record) -> Result<(), Incomplete> {
         record.fields.clear();
-        (record.stray_quotes, record.has_padded_quote) = (0, false);
+        record.stray_quotes = 0;
         loop {
             let from = self.at;
             let start = self.text.len();
             let lines = self.lines;
             self.skip_spaces()?;
             let opens = self.dialect.quote.is_some() && self.peek(0)? == self.dialect.quote;
-            record.has_padded_quote |= opens && self.at > from;
+
             let quoted = opens && self.quoted()?;
             if !quoted {
                 record.stray_quotes += u64::from(opens);
@@ -296,23 +379,12 @@ impl Splitter<'_> {
                 };
                 self.bare()?;
             }
-            let mut field = Field {
-                start,
-                end: self.text.len(),
+            record.fields.push(Field::new(
+                &self.text,
+                start..self.text.len(),
                 quoted,
-                trimmed: false,
-            };
-            if self.dialect.trim && (!quoted || self.dialect.sheet) {
-                let value = &self.text[start..];
-                field.start += value.iter().take_while(|byte| **byte == b' ').count();
-                field.end -= self.text[field.start..]
-                    .iter()
-                    .rev()
-                    .take_while(|byte| **byte == b' ')
-                    .count();
-                field.trimmed = field.end - field.start < value.len();
-            }
-            record.fields.push(field);
+                self.dialect,
+            ));
             if self.dialect.separator == b' ' {
                 self.skip_spaces()?;
                 if !matches!(self.peek(0)?, None | Some(b'\r' | b'\n')) {
@@ -353,9 +425,13 @@ impl Splitter<'_> {
     #[inline]
     fn copy_until(&mut self, stop: u8) {
         let rest = &self.input[self.at..];
-        let escape = if self.dialect.backslash { b'\\' } else { stop };
-        let stops = |&byte: &u8| byte == stop || byte == b'\n' || byte == b'\r' || byte == escape;
-        let length = rest.iter().position(stops).unwrap_or(rest.len());
+        let length = if self.dialect.backslash {
+            let stops = [stop, b'\n', b'\r', b'\\'];
+            rest.iter().position(|byte| stops.contains(byte))
+        } else {
+            memchr::memchr3(stop, b'\n', b'\r', rest)
+        };
+        let length = length.unwrap_or(rest.len());
         self.text.extend_from_slice(&rest[..length]);
         self.at += length;
     }
@@ -412,6 +488,15 @@ impl Splitter<'_> {
         self.at += 1;
         Ok(())
     }
+}
+
+pub(in crate::files) fn quote(text: &str, out: &mut Vec<u8>) {
+    out.push(b'"');
+    for part in text.split_inclusive('"') {
+        out.extend_from_slice(part.as_bytes());
+        out.extend(part.ends_with('"').then_some(b'"'));
+    }
+    out.push(b'"');
 }
 
 #[cfg(test)]

@@ -1,26 +1,22 @@
 //! Loads grids as one table.
 
 use std::collections::HashMap;
-use std::io::Write;
-use std::path::Path;
 
 use dabble_core::text::{count, some_of};
 use dabble_core::{Affects, Error, ErrorKind, Result};
-use dabble_store::load::{ColumnType, Loader, StagedTable, TablePath, names};
+use dabble_store::load::{Added, ColumnType, Loader, Merge, Pieces, StagedTable, TablePath, names};
 
-use super::records::Dialect;
-use super::scan::{CsvScan, false_on_sql_error};
+use super::cut::Cutter;
+use super::guess::Guess;
 use super::survey::Survey;
-use super::tidy::NormalizedCsvWriter;
+use super::walk::Walk;
 use super::{Columns, Grid, aside};
 use crate::files::part::{Notes, Part};
 use crate::files::settings::Settings;
 use crate::files::values::{ColumnParser, TableConventions};
 
-/// How much of a large file is surveyed before DuckDB tries it whole.
-const SAMPLE_BYTES: u64 = 1 << 19;
-/// The time that DuckDB takes to plan the checks grows with the square of the columns.
-const CHECKED_COLUMNS: usize = 500;
+/// How much of a table's start its types are guessed from.
+const SAMPLE_BYTES: usize = 1 << 18;
 
 /// Loads files as one table, matching their columns by name.
 pub(in crate::files) fn load(
@@ -38,18 +34,34 @@ pub(in crate::files) fn load(
         columns,
         settings,
     };
+    let sample = table.sample()?;
+    let guess = Guess::from_sample(&table, &sample);
+    let Added {
+        schema: stored,
+        found: survey,
+    } = table.write(loader, &guess, &sample)?;
     let mut notes = Notes::default();
-    if let Some(schema) = table.try_load_from_sample(loader, &mut notes)? {
-        table.describe(loader.newest(), &schema, notes);
-        return Ok(());
+    for ((part, grid), findings) in files.iter().zip(&survey.files) {
+        notes.add_for_file(part, files.len(), &findings.notes(grid));
     }
-    let (survey, schema) = table.load_after_full_scan(loader, &mut notes)?;
+    let schema = table
+        .schema(&survey, &mut notes)
+        .map_err(|error| files[0].0.locate_error(error))?;
+    if !guess.was_right(&stored, &schema, &survey) {
+        tracing::debug!(table = ?path, "reading again, with the formats known");
+        loader.drop_newest()?;
+        let certain = Guess::certain(&table, &schema);
+        let again = table.write(loader, &certain, &sample)?;
+        if !certain.was_right(&again.schema, &schema, &again.found) {
+            return Err(dabble_store::load::source_changed_error());
+        }
+    }
     let rejected = &survey.rejected_rows;
     if !rejected.is_empty() {
         let rows = count(rejected.len() as u64, "row");
         notes.add(format!("{rows} with too many fields set aside"));
     }
-    table.describe(loader.newest(), &schema, notes);
+    table.describe(loader.newest(), &schema, &survey, notes);
     if !rejected.is_empty() {
         aside::load_rejected(loader, path, rejected)?;
     }
@@ -101,9 +113,9 @@ pub(super) struct Table<'a> {
     pub path: &'a TablePath,
     pub files: &'a [(&'a Part, &'a Grid)],
     /// As the files spell them.
-    names: Vec<String>,
+    pub names: Vec<String>,
     pub columns: Vec<Columns>,
-    settings: &'a Settings,
+    pub settings: &'a Settings,
 }
 
 /// The columns that are kept.
@@ -114,103 +126,87 @@ pub(super) struct Schema {
 }
 
 impl Table<'_> {
-    /// The fast path, which infers types from the start of a large file. Returns `None`, having loaded nothing, if it
-    /// does not apply or a later row does not fit.
-    fn try_load_from_sample(
-        &self,
-        loader: &mut Loader<'_>,
-        notes: &mut Notes,
-    ) -> Result<Option<Schema>> {
-        let Some(grid) = self.lone_standard_file() else {
-            return Ok(None);
-        };
-        let may_drop_rows =
-            self.settings.footer.is_some_and(|rows| rows > 0) || self.settings.comment.is_some();
-        if grid.path.metadata()?.len() < 2 * SAMPLE_BYTES
-            || !(2..=CHECKED_COLUMNS).contains(&self.names.len())
-            || may_drop_rows
-            || grid.may_end_in_footer()?
-        {
-            return Ok(None);
+    fn sample(&self) -> Result<Survey> {
+        let mut sample = Survey::default();
+        let mut room = SAMPLE_BYTES;
+        for (file, (part, grid)) in self.files.iter().enumerate() {
+            let mut walk = Walk::new(self, file);
+            let read = grid.rows().and_then(|records| walk.read(records, room));
+            let left = room.checked_sub(read.map_err(|error| part.locate_error(error))?);
+            if left.is_some() {
+                walk.find_footer(&sample)
+                    .map_err(|error| part.locate_error(error))?;
+            }
+            sample.merge(walk.finish());
+            match left {
+                Some(left) => room = left,
+                None => break,
+            }
         }
-        let mut survey = Survey::new(self.names.len());
-        let mut found = Notes::default();
-        let Ok(false) = survey
-            .read(grid, &self.columns[0], SAMPLE_BYTES, loader.job())
-            .map(|findings| findings.reached_end)
-        else {
-            return Ok(None);
-        };
-        let Ok(schema) = self.schema(&survey, &mut found) else {
-            return Ok(None);
-        };
-        let Some(scan) = self.direct_scan(&survey, &schema) else {
-            return Ok(None);
-        };
-        let header = if scan.has_header {
-            &self.names[..]
-        } else {
-            &[]
-        };
-        let loaded = false_on_sql_error(scan.load_sampled(loader, self.path, header))?;
-        if loaded {
-            *notes = found;
-        }
-        Ok(loaded.then_some(schema))
+        Ok(sample)
     }
 
-    /// Surveys every row first.
-    fn load_after_full_scan(
+    /// Writes all rows, and surveys them.
+    fn write(
         &self,
         loader: &mut Loader<'_>,
-        notes: &mut Notes,
-    ) -> Result<(Survey, Schema)> {
-        let job = loader.job();
-        let mut survey = Survey::new(self.names.len());
-        let mut ends = Vec::new();
-        let mut files = Vec::new();
-        for ((part, grid), columns) in self.files.iter().zip(&self.columns) {
-            let rows_before = survey.rows;
-            let findings = survey
-                .read(grid, columns, u64::MAX, job)
-                .map_err(|error| part.locate_error(error))?;
-            notes.add_for_file(part, self.files.len(), &findings.notes);
-            ends.push(findings.footer_line);
-            files.push((part.label(), survey.rows - rows_before));
-        }
-        let schema = self
-            .schema(&survey, notes)
-            .map_err(|error| self.files[0].0.locate_error(error))?;
-        if let Some(scan) = self.direct_scan(&survey, &schema)
-            && false_on_sql_error(scan.load_surveyed(loader, self.path, survey.rows))?
-        {
-            return Ok((survey, schema));
-        }
+        guess: &Guess,
+        sample: &Survey,
+    ) -> Result<Added<Survey>> {
+        loader.add_pieces(self.path.clone(), |pieces| {
+            self.files
+                .iter()
+                .enumerate()
+                .try_for_each(|(file, (part, _))| {
+                    self.split(file, pieces, guess, sample)
+                        .map_err(|error| part.locate_error(error))
+                })
+        })
+    }
 
-        let (copy, out) = job.temp_file()?;
-        let mut tidy = NormalizedCsvWriter {
-            out,
-            readings: &schema.readings,
-            longest_row: 0,
-        };
-        // DuckDB takes the first line end that it meets for the file's, even one inside quotes.
-        writeln!(tidy.out, "{}", vec!["c"; schema.readings.len()].join(","))?;
-        for (((part, grid), columns), end) in self.files.iter().zip(&self.columns).zip(ends) {
-            tidy.append(grid, columns, end, job)
-                .map_err(|error| part.locate_error(error))?;
+    fn split<'env>(
+        &'env self,
+        file: usize,
+        pieces: &Pieces<'_, 'env, Survey>,
+        guess: &'env Guess,
+        sample: &'env Survey,
+    ) -> Result<()> {
+        let (part, grid) = self.files[file];
+        let mut cutter = Cutter::new(grid)?;
+        let mut follows_rows = false;
+        while let Some(records) = cutter.next()? {
+            pieces.spawn(move |rows| {
+                let mut walk = Walk::new(self, file).writing(rows, guess, follows_rows);
+                let read = walk.read(records, usize::MAX).and_then(|_| walk.release(0));
+                read.map(|()| walk.finish())
+                    .map_err(|error| part.locate_error(error))
+            })?;
+            follows_rows = true;
         }
-        tidy.out.flush()?;
-        let scan = scan_of(&copy, Dialect::STANDARD, true, tidy.longest_row, &schema);
-        if !scan.load_surveyed(loader, self.path, survey.rows)? {
-            return Err(dabble_store::load::source_changed_error());
-        }
-        loader.newest().files = files;
-        std::fs::remove_file(&copy)?;
-        Ok((survey, schema))
+        pieces.spawn(move |rows| {
+            let mut walk = Walk::new(self, file).writing(rows, guess, follows_rows);
+            let read = walk
+                .read(cutter.rest(), usize::MAX)
+                .and_then(|_| walk.find_footer(sample));
+            read.map(|()| walk.finish())
+                .map_err(|error| part.locate_error(error))
+        })
     }
 
     /// Gives the loaded table its notes, and the descriptions that label rows hold.
-    fn describe(&self, staged: &mut StagedTable, schema: &Schema, mut notes: Notes) {
+    fn describe(
+        &self,
+        staged: &mut StagedTable,
+        schema: &Schema,
+        survey: &Survey,
+        mut notes: Notes,
+    ) {
+        // The readings explain the types better than the store can.
+        staged.notes.clear();
+        let files = self.files.iter().zip(&survey.files);
+        staged.files = files
+            .map(|((part, _), found)| (part.label(), found.rows))
+            .collect();
         for (part, grid) in self.files {
             grid.summaries
                 .explain(grid, part, self.files.len(), &mut notes);
@@ -234,44 +230,31 @@ impl Table<'_> {
         }
     }
 
-    fn lone_standard_file(&self) -> Option<&Grid> {
-        let [(_, grid)] = self.files else { return None };
-        let has_nulls = self
-            .settings
-            .nulls
+    /// Their places among the files' columns, their names, and the notes on those that were renamed.
+    pub fn kept_columns(&self, survey: &Survey) -> (Vec<usize>, Vec<String>, Vec<String>) {
+        // A column with neither a name nor a value is a margin, or a separator at the end of each row.
+        let is_kept =
+            |column: &usize| survey.columns[*column].is_filled || !self.names[*column].is_empty();
+        let mut kept: Vec<_> = (0..self.names.len()).filter(is_kept).collect();
+        kept.extend(kept.is_empty().then_some(0));
+        let originals: Vec<_> = kept
             .iter()
-            .flatten()
-            .any(|word| !word.is_empty());
-        (grid.is_standard() && self.columns[0].constants.is_empty() && !has_nulls).then_some(grid)
+            .map(|column| self.names[*column].clone())
+            .collect();
+        let (names, renamed) = names::columns(&originals);
+        (kept, names, renamed)
     }
 
-    /// The scan of the file itself, if DuckDB would read it as the survey did.
-    fn direct_scan<'s>(&'s self, survey: &Survey, schema: &'s Schema) -> Option<CsvScan<'s>> {
-        let grid = self.lone_standard_file()?;
-        let is_plain = schema.readings.len() == self.names.len()
-            && schema.readings.iter().all(|(_, reading)| reading.plain);
-        (is_plain && !survey.irregular).then(|| {
-            scan_of(
-                &grid.path,
-                grid.dialect,
-                grid.layout.header.is_some(),
-                survey.longest_row,
-                schema,
-            )
-        })
+    pub fn conventions(&self, survey: &Survey) -> TableConventions {
+        let dialect = self.files[0].1.dialect;
+        TableConventions::of(
+            survey.columns.iter().map(|column| &column.stats),
+            (!dialect.sheet).then_some(dialect.separator),
+        )
     }
 
     fn schema(&self, survey: &Survey, notes: &mut Notes) -> Result<Schema> {
-        // A column with neither a name nor a value is a margin, or a separator at the end of each row.
-        let is_kept = |column: &usize| survey.filled[*column] || !self.names[*column].is_empty();
-        let mut kept: Vec<_> = (0..self.names.len()).filter(is_kept).collect();
-        kept.extend(kept.is_empty().then_some(0));
-        let (names, renamed) = names::columns(
-            &kept
-                .iter()
-                .map(|column| self.names[*column].clone())
-                .collect::<Vec<_>>(),
-        );
+        let (kept, names, renamed) = self.kept_columns(survey);
         let has_header = self
             .files
             .iter()
@@ -282,18 +265,16 @@ impl Table<'_> {
             .for_each(|note| notes.add(note));
         self.check_text_option(&names)?;
 
-        let dialect = self.files[0].1.dialect;
-        let conventions = TableConventions::of(
-            survey.column_stats.iter(),
-            (!dialect.sheet).then_some(dialect.separator),
-        );
+        let conventions = self.conventions(survey);
         let mut readings = Vec::new();
         let mut trimmed = Vec::new();
         for (column, name) in kept.into_iter().zip(&names) {
-            let reading = survey.column_stats[column].decide(name, conventions, self.settings)?;
+            let reading = survey.columns[column]
+                .stats
+                .decide(name, conventions, self.settings)?;
             notes.add_reading(name, &reading);
             trimmed.extend(
-                (survey.trimmed[column] > 0 && reading.data_type == ColumnType::Text)
+                (survey.columns[column].was_trimmed && reading.data_type == ColumnType::Text)
                     .then_some(name),
             );
             readings.push((column, reading));
@@ -325,27 +306,5 @@ impl Table<'_> {
             .hint(format!("its columns are {}.", some_of(names, 20)))),
             None => Ok(()),
         }
-    }
-}
-
-fn scan_of<'a>(
-    path: &'a Path,
-    dialect: Dialect,
-    has_header: bool,
-    longest_row: usize,
-    schema: &'a Schema,
-) -> CsvScan<'a> {
-    let columns = schema
-        .names
-        .iter()
-        .zip(&schema.readings)
-        .map(|(name, (_, reading))| (name.as_str(), reading))
-        .collect();
-    CsvScan {
-        path,
-        dialect,
-        has_header,
-        longest_row,
-        columns,
     }
 }

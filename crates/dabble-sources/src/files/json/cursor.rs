@@ -1,7 +1,7 @@
 //! Walks a JSON file of any size, cutting out one value at a time within the limits on nesting and size.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Seek, SeekFrom};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Take};
 use std::path::Path;
 
 use dabble_core::text::thousands;
@@ -10,12 +10,20 @@ use dabble_store::limits;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Position {
-    offset: u64,
+    pub offset: u64,
     pub line: u64,
 }
 
 impl Position {
     pub const START: Self = Self { offset: 0, line: 1 };
+
+    /// Where the `text` that starts here ends.
+    pub fn after(self, text: &[u8]) -> Self {
+        Self {
+            offset: self.offset + text.len() as u64,
+            line: self.line + memchr::memchr_iter(b'\n', text).count() as u64,
+        }
+    }
 
     pub fn locate_error(self, error: Error) -> Error {
         error.at(format!("line {}", thousands(self.line)))
@@ -23,16 +31,21 @@ impl Position {
 }
 
 pub(super) struct Cursor {
-    input: BufReader<File>,
+    input: BufReader<Take<File>>,
     pub at: Position,
 }
 
 impl Cursor {
     pub fn open(path: &Path, at: Position) -> Result<Self> {
+        Self::open_until(path, at, u64::MAX)
+    }
+
+    /// Takes the file to stop at the offset `end`.
+    pub fn open_until(path: &Path, at: Position, end: u64) -> Result<Self> {
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(at.offset))?;
         let mut cursor = Self {
-            input: BufReader::with_capacity(1 << 16, file),
+            input: BufReader::with_capacity(1 << 16, file.take(end - at.offset)),
             at,
         };
         if cursor.input.fill_buf()?.starts_with("\u{feff}".as_bytes()) {
@@ -43,6 +56,20 @@ impl Cursor {
 
     pub fn bytes_since(&self, earlier: Position) -> u64 {
         self.at.offset - earlier.offset
+    }
+
+    /// Passes over all bytes before the offset `end`, whatever they are.
+    pub fn skip_to(&mut self, end: u64) -> Result<()> {
+        while self.at.offset < end {
+            let chunk = self.input.fill_buf()?;
+            if chunk.is_empty() {
+                return Err(dabble_store::load::source_changed_error());
+            }
+            let length = (chunk.len() as u64).min(end - self.at.offset) as usize;
+            self.at = self.at.after(&chunk[..length]);
+            self.input.consume(length);
+        }
+        Ok(())
     }
 
     /// The next byte that is not space, a comment line or a code fence.

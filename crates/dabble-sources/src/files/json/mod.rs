@@ -5,6 +5,7 @@ mod locate;
 mod pages;
 mod rearrange;
 mod record;
+mod runs;
 mod shell;
 
 use std::collections::HashMap;
@@ -12,13 +13,13 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use cursor::{Cursor, Position};
 use dabble_core::Result;
 use dabble_core::value::{Cell, calendar};
 use dabble_store::limits;
 use dabble_store::load::{ColumnType, Job, Loader, TablePath};
 use locate::Form;
 use record::Members;
+use runs::Run;
 
 use super::constants::{self, Constant};
 use super::part::{FileTable, Notes, Part};
@@ -96,65 +97,6 @@ pub(super) fn open(
     Ok(found)
 }
 
-impl Json {
-    /// Gives `take` each record's text and fields, for as long as it returns true.
-    fn each_record(&self, mut take: impl FnMut(&str, &Members<'_>) -> Result<bool>) -> Result<()> {
-        let start = if let Form::Inner(at) = self.form {
-            at
-        } else {
-            Position::START
-        };
-        let mut cursor = Cursor::open(&self.path, start)?;
-        let mut bytes = Vec::new();
-        let mut is_header = self.starts_with_header;
-        let mut read = |cursor: &mut Cursor| {
-            bytes.clear();
-            cursor.peek()?;
-            let start = cursor.at;
-            cursor.value(Some(&mut bytes))?;
-            if std::mem::take(&mut is_header) {
-                return Ok(true);
-            }
-            let text = simdutf8::basic::from_utf8(&bytes)
-                .map_err(|_| dabble_store::load::source_changed_error())?;
-            let taken = match record::members(text, &self.header) {
-                Ok(members) => take(text, &members),
-                Err(error) => {
-                    let mended = record::without_python_words(text)
-                        .ok_or_else(|| record::placed(&error, start))?;
-                    let members = record::members(&mended, &self.header)
-                        .map_err(|error| record::placed(&error, start))?;
-                    self.has_nan.fetch_or(text.contains("NaN"), Relaxed);
-                    self.has_infinity
-                        .fetch_or(text.contains("Infinity"), Relaxed);
-                    take(&mended, &members)
-                }
-            };
-            taken.map_err(|error| start.locate_error(error))
-        };
-        while cursor.peek()?.is_some() {
-            if self.form == Form::Sequence {
-                if !read(&mut cursor)? {
-                    break;
-                }
-                cursor.eat(b',')?;
-                continue;
-            }
-            cursor.expect(b'[')?;
-            let mut is_first = true;
-            while cursor.next_item(std::mem::take(&mut is_first), b']')? {
-                if !read(&mut cursor)? {
-                    return Ok(());
-                }
-            }
-            if self.form != Form::Arrays {
-                break;
-            }
-        }
-        Ok(())
-    }
-}
-
 pub(super) fn load(
     loader: &mut Loader<'_>,
     path: &TablePath,
@@ -165,7 +107,7 @@ pub(super) fn load(
     let mut table = Table {
         files,
         constants,
-        strings: HashMap::new(),
+        strings: HashMap::default(),
         settings,
         rows: files.iter().map(|_| AtomicU64::new(0)).collect(),
     };
@@ -222,7 +164,7 @@ struct Table<'a> {
     files: &'a [(&'a Part, &'a Json)],
     constants: Vec<Constant<'a>>,
     /// What the strings under each key are.
-    strings: HashMap<String, ColumnParser>,
+    strings: foldhash::HashMap<String, ColumnParser>,
     settings: &'a Settings,
     /// The records that each file was found to have.
     rows: Vec<AtomicU64>,
@@ -266,6 +208,7 @@ impl Table<'_> {
             .collect()
     }
 
+    #[inline(always)]
     fn string_cell<'t>(&self, key: &str, text: &'t str, file: &Settings) -> Cell<'t> {
         let reading = self.strings.get(key);
         let moment = match reading {
@@ -286,7 +229,7 @@ impl Table<'_> {
         }
     }
 
-    fn write(&self, file: usize, members: &Members<'_>, out: &mut dyn Fields) -> Result<()> {
+    fn write(&self, file: usize, members: &Members<'_>, out: &mut impl Fields) -> Result<()> {
         let (part, Json { extended, .. }) = self.files[file];
         let extended = *extended;
         for (key, json) in members {
@@ -330,18 +273,26 @@ impl Table<'_> {
 }
 
 impl Records for Table<'_> {
-    fn read(&self, out: &mut dyn Fields) -> Result<()> {
-        self.files
-            .iter()
-            .enumerate()
-            .try_for_each(|(file, (part, json))| {
-                let mut rows = 0;
-                let read = json.each_record(|_, members| {
-                    rows += 1;
-                    self.write(file, members, out).map(|()| true)
-                });
-                self.rows[file].store(rows, Relaxed);
-                read.map_err(|error| part.locate_error(error))
-            })
+    /// With its file's place among the table's.
+    type Piece = (usize, Run);
+
+    fn split(&self, take: &mut dyn FnMut(Self::Piece) -> Result<()>) -> Result<()> {
+        for (file, (part, json)) in self.files.iter().enumerate() {
+            self.rows[file].store(0, Relaxed);
+            json.split(|run| take((file, run)))
+                .map_err(|error| part.locate_error(error))?;
+        }
+        Ok(())
+    }
+
+    fn read(&self, (file, run): Self::Piece, out: &mut impl Fields) -> Result<()> {
+        let (part, json) = self.files[file];
+        let mut rows = 0;
+        let read = json.each_in(run, |members| {
+            rows += 1;
+            self.write(file, members, out)
+        });
+        self.rows[file].fetch_add(rows, Relaxed);
+        read.map_err(|error| part.locate_error(error))
     }
 }

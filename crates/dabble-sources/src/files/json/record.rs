@@ -6,6 +6,7 @@ use std::fmt;
 use dabble_core::value::{Cell, Scalar, calendar};
 use dabble_core::written::exact_number;
 use dabble_core::{Error, Result};
+use dabble_store::limits;
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::Value;
@@ -37,6 +38,27 @@ pub(super) fn members<'a>(text: &'a str, names: &'a [String]) -> serde_json::Res
             "value".into(),
             serde_json::from_str::<&RawValue>(text)?.get(),
         )],
+    })
+}
+
+/// The fields of the object that `text` starts with, and the text after it. `None` unless all is well with it.
+#[inline]
+pub(super) fn leading_object(text: &str) -> Option<(Members<'_>, &str)> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Object<'_>>();
+    let Object(members) = values.next()?.ok()?;
+    let (object, rest) = text.split_at(values.byte_offset());
+    let is_too_deep = object.len() > 2 * limits::NESTING
+        && memchr::memchr2_iter(b'{', b'[', object.as_bytes()).count() > limits::NESTING
+        && !is_shallow(object, limits::NESTING);
+    (!is_too_deep).then_some((members, rest))
+}
+
+fn is_shallow(json: &str, most: usize) -> bool {
+    let mut depth = 0;
+    outside_strings(json).all(|(_, c)| {
+        depth += usize::from(matches!(c, '[' | '{'));
+        depth -= usize::from(matches!(c, ']' | '}'));
+        depth <= most
     })
 }
 
@@ -96,7 +118,7 @@ pub(super) fn string(json: &str) -> Result<Option<Cow<'_, str>>> {
     else {
         return Ok(None);
     };
-    if !inner.contains('\\') {
+    if memchr::memchr(b'\\', inner.as_bytes()).is_none() {
         return Ok(Some(inner.into()));
     }
     let text: String = serde_json::from_str(json)
@@ -178,12 +200,7 @@ fn as_bson(json: &str) -> Option<bson::RawBson> {
         spell_dates_canonically(&mut value);
         bson::Bson::try_from(value).ok()?.try_into().ok()
     };
-    let mut depth = 0;
-    let is_deep = outside_strings(json).any(|(_, c)| {
-        depth += i32::from(matches!(c, '[' | '{')) - i32::from(matches!(c, ']' | '}'));
-        depth > 32
-    });
-    if !is_deep {
+    if is_shallow(json, 32) {
         return convert();
     }
     // The conversion takes kilobytes of stack for each level.

@@ -1,6 +1,7 @@
 //! Parquet files keep their own types.
 
 mod decimals;
+mod location;
 mod pandas;
 
 use std::fs::File;
@@ -14,20 +15,18 @@ use dabble_store::load::{Loader, TablePath};
 
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
+use self::location::Location;
 use super::constants::{self, Constant};
 use super::part::{FileTable, Notes, Part};
 use super::settings::Settings;
-use super::symlink::symlink_for_duckdb;
+
 use crate::unpack;
 
 /// What the column that tells a row's file is called while it is needed.
 const ORIGIN: &str = "dabble file";
 
 pub(super) struct Parquet {
-    /// The file as SQL names it.
-    link: String,
-    /// The last part of that name.
-    link_name: String,
+    location: Location,
     corrections: Corrections,
     rows: u64,
     /// Names and types.
@@ -63,9 +62,10 @@ impl Corrections {
 
 pub(super) fn open(file: &Path, loader: &Loader<'_>) -> Result<FileTable<Parquet>> {
     let job = loader.job();
-    let name = job.temp_path();
+
     let plain = unpack::decompressed(file, job)?;
-    let link = symlink_for_duckdb(&plain, &name)?;
+    let location = Location::of(&plain, job)?;
+    let link = location.pattern();
     let stored = format!("FROM read_parquet({link}, hive_partitioning = false)");
     let mut columns = describe(loader, &stored).map_err(damaged)?;
     job.make_room_for(columns.len())?;
@@ -106,16 +106,10 @@ pub(super) fn open(file: &Path, loader: &Loader<'_>) -> Result<FileTable<Parquet
         );
         columns = describe(loader, &corrected).map_err(damaged)?;
     }
-    let link_name = name
-        .file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned();
     Ok(FileTable {
         name: None,
         content: Parquet {
-            link,
-            link_name,
+            location,
             corrections,
             rows,
             columns,
@@ -179,9 +173,14 @@ pub(super) fn load(
             damaged(error)
         }
     };
-    let staged = loader
-        .add_query(path.clone(), &select, None)
-        .map_err(blame)?;
+    // What is joined to a file is in a temporary one.
+    let is_whole = runs.iter().all(|run| run.corrections.joins.is_empty());
+    let rows = files.iter().map(|(_, file)| file.rows).sum();
+    let added = match location::in_place(files.iter().map(|(_, file)| &file.location)) {
+        Some(paths) if is_whole => loader.add_in_place(path.clone(), &select, paths, rows),
+        _ => loader.add_query(path.clone(), &select, None),
+    };
+    let staged = added.map_err(blame)?;
     let in_order_read = runs.iter().flat_map(|run| &run.files);
     staged.files = in_order_read
         .map(|(part, file)| (part.label(), file.rows))
@@ -201,7 +200,7 @@ impl Run<'_> {
         let links: Vec<_> = self
             .files
             .iter()
-            .map(|(_, file)| file.link.as_str())
+            .map(|(_, file)| file.location.pattern())
             .collect();
         self.corrections.scan(&links.join(", "))
     }
@@ -281,12 +280,9 @@ fn lookup(constant: &Constant<'_>, files: &[(&Part, &Parquet)]) -> String {
         .iter()
         .map(|text| constant.sql_for(text))
         .collect();
-    let links: Vec<_> = files
-        .iter()
-        .map(|(_, file)| literal(&file.link_name))
-        .collect();
+    let links: Vec<_> = files.iter().map(|(_, file)| file.location.name()).collect();
     format!(
-        "CAST([{}][list_position([{}], parse_filename({}))] AS {}) AS {}",
+        "CAST([{}][list_position([{}], {})] AS {}) AS {}",
         values.join(", "),
         links.join(", "),
         ident(ORIGIN),

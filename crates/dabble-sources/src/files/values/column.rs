@@ -2,20 +2,26 @@
 
 use dabble_core::text::shorten;
 use dabble_core::value::{Cell, Scalar};
-use dabble_core::written::{Mark, Order, WrittenDate, WrittenNumber, duration_micros};
-use dabble_store::load::Evidence;
+use dabble_core::written::{
+    Mark, Order, WrittenDate, WrittenNumber, duration_micros, simple_moment,
+};
 
+use super::candidates::Candidates;
 use super::spelling::Spellings;
-use super::{Origin, boolean, known_mark, means_missing};
+use super::{
+    ColumnParser, Format, Origin, boolean, duration, known_mark, means_missing, number_value,
+};
 use crate::files::settings::Settings;
 
 /// What a column's values have been so far.
 #[derive(Debug, Clone, Default)]
 pub(in crate::files) struct ColumnStats {
     /// By `Mark`.
-    pub(super) numbers: [Candidate; 2],
+    pub(super) numbers: Candidates<2>,
+    /// By `Mark`: whether a number then has marks for thousands.
+    pub(super) is_grouped: [bool; 2],
     /// By `Order`.
-    pub(super) moments: [Candidate; 3],
+    pub(super) moments: Candidates<3>,
     pub(super) kinds: [u64; 4],
     /// The times of day among the dates. Beside a duration, they are durations too.
     pub(super) clock_times: u64,
@@ -28,6 +34,7 @@ pub(in crate::files) struct ColumnStats {
     pub(super) unusual: Option<String>,
     pub(super) missing: Vec<String>,
     pub(super) units: Vec<&'static str>,
+    pub(super) has_bare_number: bool,
     /// The shortest and the longest value.
     pub(super) lengths: Option<(usize, usize)>,
     /// The offsets from UTC that its times are written with.
@@ -43,12 +50,20 @@ pub(super) const MOMENT: usize = 1;
 pub(super) const BOOLEAN: usize = 2;
 pub(super) const DURATION: usize = 3;
 
-#[derive(Debug, Clone, Default)]
-pub(super) struct Candidate {
-    pub(super) refuted: bool,
-    pub(super) evidence: Evidence,
-    pub(super) grouped: bool,
-    pub(super) sum: f64,
+/// A number, date, duration or boolean.
+struct Typed {
+    /// `None` if no format fits both it and the values before it.
+    value: Option<Scalar>,
+    plain: bool,
+}
+
+impl Typed {
+    fn plain(value: Scalar) -> Self {
+        Self {
+            value: Some(value),
+            plain: true,
+        }
+    }
 }
 
 /// What the rest of a table shows, for the columns whose own values leave a choice.
@@ -88,75 +103,152 @@ impl TableConventions {
             order: agreed(of_kind(MOMENT).map(ColumnStats::orders)),
         }
     }
+
+    /// For a column that has yet to show its own.
+    pub fn likely_format(self) -> Format {
+        let by_separator = (self.separator == Some(b';')).then_some(Mark::Comma);
+        Format {
+            mark: self.mark.or(by_separator).unwrap_or(Format::USUAL.mark),
+            order: self.order.unwrap_or(Format::USUAL.order),
+        }
+    }
 }
 
 impl ColumnStats {
     /// `text` is not empty. `settings` are those of its file.
     pub fn add(&mut self, text: &str, origin: Origin, settings: &Settings) {
+        self.read(text, origin, settings, Format::USUAL);
+    }
+
+    /// The same, and returns the value: in the `likely` format, unless the values so far refute that.
+    #[inline(always)]
+    pub fn read<'t>(
+        &mut self,
+        written: &'t str,
+        origin: Origin,
+        settings: &Settings,
+        likely: Format,
+    ) -> Cell<'t> {
         if self.is_mostly_text() {
-            return;
+            return Cell::Text(written);
         }
-        let text = text.trim();
+        if let Some(number) = WrittenNumber::simple(written) {
+            let typed = self.add_number(&number, written, origin, settings, likely.mark);
+            return self.cell(typed, written, written);
+        } else if let Some(moment) = simple_moment(written).filter(|_| !settings.dates_as_text) {
+            self.moments.add_alike(moment);
+            self.kinds[MOMENT] += 1;
+            return self.cell(Some(Typed::plain(moment)), written, written);
+        }
+        let text = written.trim();
         if text.is_empty() || (settings.nulls.is_none() && means_missing(text)) {
             if !self.missing.iter().any(|seen| seen == text) {
                 self.missing.push(text.to_owned());
             }
-            return;
+            return Cell::Blank(written);
         }
-        let plain = if let Some(plain) = self
-            .add_moment(text, settings)
-            .or_else(|| self.add_number(text, origin, settings))
-        {
-            plain
-        } else if boolean(text).is_some() {
-            self.kinds[BOOLEAN] += 1;
-            true
-        } else if duration_micros(text).is_some() && !settings.dates_as_text {
-            self.kinds[DURATION] += 1;
-            false
-        } else {
+        let typed = self.add_any(text, origin, settings, likely);
+        self.cell(typed, text, written)
+    }
+
+    /// `text` is what was `written`, without the space around it.
+    #[inline(always)]
+    fn cell<'t>(&mut self, typed: Option<Typed>, text: &str, written: &'t str) -> Cell<'t> {
+        let Some(Typed { value, plain }) = typed else {
             self.misfits += 1;
             self.first_misfit.get_or_insert_with(|| shorten(text, 40));
-            return;
+            return Cell::Text(written);
         };
         if !plain && self.unusual.is_none() {
             self.unusual = Some(text.to_owned());
         }
-        let (shortest, longest) = self.lengths.unwrap_or((text.len(), text.len()));
-        self.lengths = Some((shortest.min(text.len()), longest.max(text.len())));
+        self.add_lengths((text.len(), text.len()));
+        match value {
+            Some(value) if !self.has_code => Cell::Spelled(value, written),
+            _ => Cell::Text(written),
+        }
     }
 
-    /// Says whether the value is plain, if it is a number.
-    fn add_number(&mut self, text: &str, origin: Origin, settings: &Settings) -> Option<bool> {
+    /// Whether `read` has returned what this reading would have.
+    pub fn was_read_as(&self, reading: &ColumnParser) -> bool {
+        !self.numbers.was_overruled(reading.format.mark as usize)
+            && !self.moments.was_overruled(reading.format.order as usize)
+    }
+
+    fn add_any(
+        &mut self,
+        text: &str,
+        origin: Origin,
+        settings: &Settings,
+        likely: Format,
+    ) -> Option<Typed> {
+        let typed = self.add_moment(text, settings, likely.order).or_else(|| {
+            self.add_number(
+                &WrittenNumber::parse(text)?,
+                text,
+                origin,
+                settings,
+                likely.mark,
+            )
+        });
+        if typed.is_some() {
+            return typed;
+        } else if let Some(value) = boolean(text) {
+            self.kinds[BOOLEAN] += 1;
+            return Some(Typed::plain(Scalar::Bool(value)));
+        }
+        let micros = duration_micros(text).filter(|_| !settings.dates_as_text)?;
+        self.kinds[DURATION] += 1;
+        Some(Typed {
+            value: Some(duration(micros)),
+            plain: false,
+        })
+    }
+
+    #[inline(always)]
+    fn add_number(
+        &mut self,
+        number: &WrittenNumber<'_>,
+        text: &str,
+        origin: Origin,
+        settings: &Settings,
+        likely: Mark,
+    ) -> Option<Typed> {
         let known = known_mark(settings, origin);
-        let number = WrittenNumber::parse(text)?;
-        let point = number.value(known.unwrap_or(Mark::Point));
-        let comma = if known.is_some() || number.is_unmarked() {
-            point
-        } else {
-            number.value(Mark::Comma)
+        let point = number_value(number, known.unwrap_or(Mark::Point));
+        let value = match point {
+            Some(value) if known.is_some() || number.is_unmarked() => {
+                self.numbers.add_alike(value);
+                point
+            }
+            _ => {
+                let comma = number.value(Mark::Comma).filter(|_| known.is_none());
+                if point.is_none() && comma.is_none() && !number.has_a_reading() {
+                    return None;
+                } else if self.doubtful.is_none() && point != comma {
+                    self.doubtful = Some(text.to_owned());
+                }
+                self.numbers.add_each([point, comma], likely as usize)
+            }
         };
-        if point.or(comma).is_none() && !number.has_a_reading() {
-            return None;
+        for (is_grouped, mark) in self.is_grouped.iter_mut().zip(Mark::BOTH) {
+            *is_grouped |= known.is_none() && number.is_grouped(mark);
         }
-        for (mark, value) in Mark::BOTH.into_iter().zip([point, comma]) {
-            let candidate = &mut self.numbers[mark as usize];
-            candidate.add(value);
-            candidate.grouped |= known.is_none() && number.is_grouped(mark);
-        }
-        if point != comma && self.doubtful.is_none() {
-            self.doubtful = Some(text.to_owned());
-        }
-        if !self.units.contains(&number.unit) {
-            self.units.push(number.unit);
+        if number.unit.is_empty() {
+            self.has_bare_number = true;
+        } else {
+            add_distinct(&mut self.units, [number.unit]);
         }
         self.spellings.add(text, origin);
         self.has_code |= number.is_code;
         self.kinds[NUMBER] += 1;
-        Some(number.plain && point.is_some())
+        Some(Typed {
+            value,
+            plain: number.plain && point.is_some(),
+        })
     }
 
-    fn add_moment(&mut self, text: &str, settings: &Settings) -> Option<bool> {
+    fn add_moment(&mut self, text: &str, settings: &Settings, likely: Order) -> Option<Typed> {
         let moment = WrittenDate::parse(text).filter(|_| !settings.dates_as_text)?;
         let readings = if moment.needs_order() {
             Order::ALL.map(|order| moment.value(order))
@@ -168,18 +260,10 @@ impl ColumnStats {
             .dates
             .map_or(readings, |known| [readings[known as usize]; 3]);
         let needs_order = moment.needs_order() && settings.dates.is_none();
-        self.moments
-            .iter_mut()
-            .zip(values)
-            .for_each(|(candidate, value)| candidate.add(value));
-        if values[0] != values[1] && self.doubtful.is_none() {
+        if needs_order && self.doubtful.is_none() && values[0] != values[1] {
             self.doubtful = Some(text.to_owned());
         }
-        if let Some(offset) = moment.offset()
-            && !self.offsets.contains(&offset)
-        {
-            self.offsets.push(offset);
-        }
+        add_distinct(&mut self.offsets, moment.offset());
         self.has_short_year |= moment.has_short_year();
         self.needs_order |= needs_order;
         self.has_undotted_date |= needs_order && !moment.is_dotted();
@@ -187,7 +271,53 @@ impl ColumnStats {
         let is_clock_time =
             matches!(values[0], Some(Scalar::Time(_))) && duration_micros(text).is_some();
         self.clock_times += u64::from(is_clock_time);
-        Some(moment.plain)
+        Some(Typed {
+            value: self.moments.add_each(values, likely as usize),
+            plain: moment.plain,
+        })
+    }
+
+    #[inline]
+    fn add_lengths(&mut self, (short, long): (usize, usize)) {
+        let (shortest, longest) = self.lengths.unwrap_or((short, long));
+        self.lengths = Some((shortest.min(short), longest.max(long)));
+    }
+
+    /// Adds what the rows below these have shown.
+    pub fn merge(&mut self, later: Self) {
+        if self.is_mostly_text() {
+            return;
+        }
+        self.numbers.merge(&later.numbers);
+        self.moments.merge(&later.moments);
+        for (is_grouped, later) in self.is_grouped.iter_mut().zip(later.is_grouped) {
+            *is_grouped |= later;
+        }
+        for (count, more) in self.kinds.iter_mut().zip(later.kinds) {
+            *count += more;
+        }
+        self.clock_times += later.clock_times;
+        self.spellings.merge(later.spellings);
+        self.misfits += later.misfits;
+        self.first_misfit = self.first_misfit.take().or(later.first_misfit);
+        self.doubtful = self.doubtful.take().or(later.doubtful);
+        self.unusual = self.unusual.take().or(later.unusual);
+        add_distinct(&mut self.missing, later.missing);
+        add_distinct(&mut self.units, later.units);
+        add_distinct(&mut self.offsets, later.offsets);
+        if let Some(lengths) = later.lengths {
+            self.add_lengths(lengths);
+        }
+        self.has_bare_number |= later.has_bare_number;
+        self.has_code |= later.has_code;
+        self.has_short_year |= later.has_short_year;
+        self.needs_order |= later.needs_order;
+        self.has_undotted_date |= later.has_undotted_date;
+    }
+
+    /// Whether it has had no value, but perhaps words for NULL.
+    pub fn is_empty(&self) -> bool {
+        self.misfits == 0 && self.kinds == [0; 4]
     }
 
     /// So much of it is text that looking at more values is wasted.
@@ -212,7 +342,7 @@ impl ColumnStats {
     pub(super) fn marks(&self) -> Vec<Mark> {
         Mark::BOTH
             .into_iter()
-            .filter(|mark| !self.numbers[*mark as usize].refuted)
+            .filter(|mark| self.numbers.fits(*mark as usize))
             .collect()
     }
 
@@ -220,7 +350,7 @@ impl ColumnStats {
     pub(super) fn orders(&self) -> Vec<Order> {
         let mut orders: Vec<_> = Order::ALL
             .into_iter()
-            .filter(|order| !self.moments[*order as usize].refuted)
+            .filter(|order| self.moments.fits(*order as usize))
             .collect();
         if self.needs_order && !self.has_undotted_date {
             orders.retain(|order| *order != Order::Mdy);
@@ -232,23 +362,10 @@ impl ColumnStats {
     }
 }
 
-impl Candidate {
-    fn add(&mut self, value: Option<Scalar>) {
-        match value {
-            Some(value) if !self.refuted => {
-                self.evidence.add(Cell::Spelled(value, ""));
-                self.sum += as_float(value);
-            }
-            _ => self.refuted = true,
+fn add_distinct<T: PartialEq>(known: &mut Vec<T>, more: impl IntoIterator<Item = T>) {
+    for item in more {
+        if !known.contains(&item) {
+            known.push(item);
         }
-    }
-}
-
-fn as_float(value: Scalar) -> f64 {
-    match value {
-        Scalar::Int(value) => value as f64,
-        Scalar::Float(value) => value,
-        Scalar::Decimal(value) => value.to_f64(),
-        _ => 0.0,
     }
 }

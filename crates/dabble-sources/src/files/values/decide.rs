@@ -6,7 +6,7 @@ use dabble_core::{Error, Result};
 use dabble_store::load::ColumnType;
 
 use super::ColumnParser;
-use super::column::{Candidate, ColumnStats, DURATION, MOMENT, NUMBER, TableConventions};
+use super::column::{ColumnStats, DURATION, MOMENT, NUMBER, TableConventions};
 use super::spelling::Meaning;
 use crate::files::settings::Settings;
 
@@ -76,9 +76,9 @@ impl ColumnStats {
             }
         } else {
             reading.plain = self.unusual.is_none()
-                && reading.mark == Mark::Point
+                && reading.format.mark == Mark::Point
                 && reading.data_type != ColumnType::Interval;
-            reading.missing = self.missing.clone();
+
             reading.offsets = self.offsets.clone();
             let words: Vec<_> = self
                 .missing
@@ -133,13 +133,8 @@ impl ColumnStats {
         conventions: TableConventions,
         settings: &Settings,
     ) -> Result<Option<String>> {
-        let units: Vec<_> = self
-            .units
-            .iter()
-            .copied()
-            .filter(|unit| !unit.is_empty())
-            .collect();
-        if units.len() > 1 || (units == ["%"] && self.units.len() > 1) {
+        let units = &self.units[..];
+        if units.len() > 1 || (units == ["%"] && self.has_bare_number) {
             return Ok(Some(format!("not all of its numbers are in {}", units[0])));
         }
         let meaning = Meaning::of(name);
@@ -150,8 +145,6 @@ impl ColumnStats {
                 "values such as {code:?} are versions or codes (`?decimal=point` reads numbers)"
             )));
         }
-        reading.may_hold_codes =
-            may_be_codes && matches!(meaning, Meaning::Version | Meaning::Code);
         let example = self
             .doubtful
             .as_ref()
@@ -186,9 +179,10 @@ impl ColumnStats {
                 .hint("add `?decimal=point` or `?decimal=comma` to the path, or `?text=COLUMN` to keep it as text."));
             }
         };
-        let candidate = &self.numbers[mark as usize];
-        reading.data_type = candidate.evidence.decide(None);
-        reading.mark = mark;
+        let tally = self.numbers.tally(mark as usize);
+        let is_grouped = self.is_grouped[mark as usize];
+        reading.data_type = tally.evidence.decide(None);
+        reading.format.mark = mark;
         if reading.data_type == ColumnType::Text {
             return Ok(Some(
                 "no numeric type holds all of its numbers exactly".to_owned(),
@@ -201,7 +195,7 @@ impl ColumnStats {
         let is_whole = reading.data_type == ColumnType::BigInt && units.is_empty();
         if one_length
             && is_whole
-            && candidate.grouped
+            && is_grouped
             && !example.contains(',')
             && settings.decimal.is_none()
         {
@@ -211,7 +205,7 @@ impl ColumnStats {
             )));
         }
 
-        let reinterpreted = candidate.grouped || (mark == Mark::Comma && self.doubtful.is_some());
+        let reinterpreted = is_grouped || (mark == Mark::Comma && self.doubtful.is_some());
         let example = if mark == Mark::Point {
             self.unusual.as_deref().unwrap_or(example)
         } else {
@@ -221,7 +215,7 @@ impl ColumnStats {
             .value(example)
             .map(Scalar::spell)
             .unwrap_or_default();
-        if let [unit] = units[..] {
+        if let [unit] = units {
             let example = format!("{example:?} is {shown}");
             reading.notes.push(format!(
                 "is in {unit}: {example} (`?text=COLUMN` keeps it as written)"
@@ -244,7 +238,7 @@ impl ColumnStats {
             reading.notes.push(format!(
                 "has {value} and {value}0, which are one number (`?text=COLUMN` keeps them apart)"
             ));
-        } else if self.may_be_serial_dates(name, candidate) {
+        } else if self.may_be_serial_dates(name, tally.sum) {
             reading.notes.push(
                 "may hold a spreadsheet's day numbers, which count from 1899-12-30".to_owned(),
             );
@@ -252,8 +246,8 @@ impl ColumnStats {
         Ok(None)
     }
 
-    fn may_be_serial_dates(&self, name: &str, candidate: &Candidate) -> bool {
-        let mean = candidate.sum / self.kinds[NUMBER] as f64;
+    fn may_be_serial_dates(&self, name: &str, sum: f64) -> bool {
+        let mean = sum / self.kinds[NUMBER] as f64;
         (30_000.0..55_000.0).contains(&mean)
             && self.lengths.is_some_and(|(shortest, _)| shortest >= 5)
             && name
@@ -273,7 +267,7 @@ impl ColumnStats {
         if let Some(named) = settings.dates.filter(|_| !orders.is_empty()) {
             orders = vec![named];
         }
-        reading.order = match (&orders[..], &self.doubtful, conventions.order) {
+        reading.format.order = match (&orders[..], &self.doubtful, conventions.order) {
             ([], ..) => {
                 return Ok(Some(
                     "no one order of day and month fits all of its dates (`?dates=`)".to_owned(),
@@ -288,11 +282,15 @@ impl ColumnStats {
                 .hint("add `?dates=dmy` or `?dates=mdy` to the path, or `?dates=text` to keep dates as written."));
             }
         };
-        reading.data_type = self.moments[reading.order as usize].evidence.decide(None);
+        reading.data_type = self
+            .moments
+            .tally(reading.format.order as usize)
+            .evidence
+            .decide(None);
         if reading.data_type == ColumnType::Time && Meaning::of(name) == Meaning::Duration {
             reading.notes.push("is read as hours and minutes, though it may be minutes and seconds (`?text=COLUMN` keeps it as written)".to_owned());
         }
-        let order = self.needs_order.then(|| reading.order.words());
+        let order = self.needs_order.then(|| reading.format.order.words());
         let century = self
             .has_short_year
             .then_some("two-digit years from 1969 to 2068");

@@ -1,12 +1,15 @@
 //! Chooses a type for each column of text, from all of its values.
 
+mod candidates;
 mod column;
 mod decide;
 mod reading;
 mod spelling;
 
 pub(super) use column::{ColumnStats, TableConventions};
-use dabble_core::written::{Mark, WrittenDate, WrittenNumber, duration_micros};
+use dabble_core::value::Scalar;
+use dabble_core::value::calendar::Interval;
+use dabble_core::written::{Mark, Order, WrittenDate, WrittenNumber, duration_micros};
 pub(super) use reading::ColumnParser;
 
 use super::settings::Settings;
@@ -20,6 +23,20 @@ pub(super) enum Origin {
     TextCell,
     /// A sheet's own number or date.
     ValueCell,
+}
+
+/// How a column's numbers and dates are written.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Format {
+    mark: Mark,
+    order: Order,
+}
+
+impl Format {
+    const USUAL: Self = Self {
+        mark: Mark::Point,
+        order: Order::Dmy,
+    };
 }
 
 /// What a value looks like on its own.
@@ -117,6 +134,22 @@ fn known_mark(file: &Settings, origin: Origin) -> Option<Mark> {
     (origin == Origin::ValueCell)
         .then_some(Mark::Point)
         .or(file.decimal)
+}
+
+#[inline(always)]
+fn number_value(number: &WrittenNumber<'_>, mark: Mark) -> Option<Scalar> {
+    if mark == Mark::Point && number.is_negative_zero() {
+        return Some(Scalar::Float(-0.0));
+    }
+    number.value(mark)
+}
+
+fn duration(micros: i64) -> Scalar {
+    Scalar::Interval(Interval {
+        months: 0,
+        days: 0,
+        micros,
+    })
 }
 
 fn boolean(text: &str) -> Option<bool> {

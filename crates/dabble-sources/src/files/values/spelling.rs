@@ -144,6 +144,25 @@ impl Spellings {
         }
     }
 
+    pub fn merge(&mut self, later: Self) {
+        self.fraction = self.fraction.take().or(later.fraction);
+        self.padded = self.padded.take().or(later.padded);
+        self.bare_exponent = self.bare_exponent.take().or(later.bare_exponent);
+        self.has_odd_exponent |= later.has_odd_exponent;
+        for digit in 0..10 {
+            self.one_digit[digit] |= later.one_digit[digit];
+            self.two_digits[digit] |= later.two_digits[digit];
+        }
+        self.fraction_lengths |= later.fraction_lengths;
+        self.has_quantity |= later.has_quantity;
+        self.has_high_fraction |= later.has_high_fraction;
+        self.has_hundredths |= later.has_hundredths;
+        self.has_share |= later.has_share;
+        self.has_text_cell |= later.has_text_cell;
+        self.has_list |= later.has_list;
+        self.has_comma_amount |= later.has_comma_amount;
+    }
+
     /// A value that shows the column to hold versions or codes.
     pub fn code(&self, meaning: Meaning) -> Option<&str> {
         let exponent = self.bare_exponent.as_deref();

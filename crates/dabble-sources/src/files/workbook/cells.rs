@@ -2,28 +2,29 @@
 
 use std::fs::File;
 use std::io::BufReader;
+use std::sync::mpsc;
 
-use calamine::{Data, DataRef, ExcelDateTime, Reader, Sheets, Xlsx};
-use dabble_core::Result;
-use dabble_core::text::count;
+use calamine::{Cell, Data, DataRef, ExcelDateTime, Reader, Sheets, Xlsx, XlsxError};
 use dabble_core::value::calendar::{self, Interval};
 use dabble_core::value::spell_float;
-
 use dabble_core::written::duration_micros;
+use dabble_core::{Result, threads};
 
 use super::copy::SheetCopy;
 use super::damaged;
 use crate::files::grid::quote;
+
+/// Cells that go from one thread to the other at a time.
+const BATCH_CELLS: usize = 4096;
 
 /// xlsx and xlsb are read cell by cell, so that their size costs no memory.
 pub(super) fn copy_all(
     sheets: &mut Sheets<BufReader<File>>,
     name: &str,
     copy: &mut SheetCopy<'_>,
-    notes: &mut Vec<String>,
 ) -> Result<()> {
     match sheets {
-        Sheets::Xlsx(xlsx) => copy_xlsx(xlsx, name, copy, notes)?,
+        Sheets::Xlsx(xlsx) => copy_xlsx(xlsx, name, copy)?,
         Sheets::Xlsb(xlsb) => {
             let mut cells = xlsb.worksheet_cells_reader(name).map_err(damaged)?;
             while let Some(cell) = cells.next_cell().map_err(damaged)? {
@@ -42,12 +43,8 @@ pub(super) fn copy_all(
     Ok(())
 }
 
-fn copy_xlsx(
-    xlsx: &mut Xlsx<BufReader<File>>,
-    name: &str,
-    copy: &mut SheetCopy<'_>,
-    notes: &mut Vec<String>,
-) -> Result<()> {
+/// One thread parses the XML, while another spells the cells.
+fn copy_xlsx(xlsx: &mut Xlsx<BufReader<File>>, name: &str, copy: &mut SheetCopy<'_>) -> Result<()> {
     let mut cells = xlsx.worksheet_cells_reader(name).map_err(damaged)?;
     // A format such as 00000 shows the leading zeros of a postcode.
     let zeros = |code: &str| {
@@ -67,31 +64,34 @@ fn copy_xlsx(
                 .map_or(0, |f| zeros(&f.format_code))
         })
         .collect();
-    let mut has_empty_cells = false;
-    while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(damaged)? {
-        has_empty_cells |= *cell.get_value() == DataRef::Empty;
-        let value = Data::from(cell.get_value().clone());
-        copy.put(
-            cell.get_position(),
-            spell(&value, digits.get(style).copied().unwrap_or(0)),
-        )?;
-    }
-    drop(cells);
+    let (parsed, batches) = mpsc::sync_channel::<Vec<(Cell<DataRef<'_>>, usize)>>(2);
+    let spell_all = || {
+        batches.into_iter().flatten().try_for_each(|(cell, style)| {
+            let value = Data::from(cell.get_value().clone());
+            let digits = digits.get(style).copied().unwrap_or(0);
+            copy.put(cell.get_position(), spell(&value, digits))
+        })
+    };
+    let parse_all = move || loop {
+        let next = std::iter::from_fn(|| cells.next_cell_with_style_id().transpose());
+        let batch: Vec<_> = next.take(BATCH_CELLS).collect::<Result<_, _>>()?;
+        let is_last = batch.len() < BATCH_CELLS;
+        if parsed.send(batch).is_err() || is_last {
+            return Ok::<_, XlsxError>(());
+        }
+    };
+    let (spelled, parsed) = threads::both(spell_all, parse_all);
+    spelled.and(parsed.map_err(damaged))
+}
 
-    if has_empty_cells {
-        let mut cells = xlsx.worksheet_cells_reader(name).map_err(damaged)?;
-        let mut unsaved = 0;
-        while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(damaged)? {
-            unsaved += u64::from(cell.formula.is_some() && cell.value == DataRef::Empty);
-        }
-        if unsaved > 0 {
-            let formulas = count(unsaved, "formula");
-            notes.push(format!(
-                "{formulas} with no saved result read as NULL; save the workbook in a spreadsheet program"
-            ));
-        }
+/// The formulas that have no saved result, as a program writes them that cannot compute.
+pub(super) fn count_unsaved(xlsx: &mut Xlsx<BufReader<File>>, name: &str) -> Result<u64> {
+    let mut cells = xlsx.worksheet_cells_reader(name).map_err(damaged)?;
+    let mut unsaved = 0;
+    while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(damaged)? {
+        unsaved += u64::from(cell.formula.is_some() && cell.value == DataRef::Empty);
     }
-    Ok(())
+    Ok(unsaved)
 }
 
 /// A cell as a CSV field, quoted if it is text. Whole numbers are shown with at least `digits` digits.

@@ -31,6 +31,7 @@ pub(super) struct SheetCopy<'a> {
     hidden_rows: Vec<Range<u32>>,
     /// The hidden rows that had a value.
     hidden: u64,
+    pub has_empty_cells: bool,
 }
 
 impl<'a> SheetCopy<'a> {
@@ -58,6 +59,7 @@ impl<'a> SheetCopy<'a> {
             filled: 0,
             hidden_rows,
             hidden: 0,
+            has_empty_cells: false,
         }
     }
 
@@ -82,6 +84,7 @@ impl<'a> SheetCopy<'a> {
 
     pub fn put(&mut self, (row, column): (u32, u32), field: Vec<u8>) -> Result<()> {
         if field.is_empty() {
+            self.has_empty_cells = true;
             return Ok(());
         } else if row < self.row || row >= 16 * Self::ROWS || column >= Self::COLUMNS {
             return Err(damaged(format!(

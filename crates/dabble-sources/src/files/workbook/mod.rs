@@ -17,7 +17,7 @@ use calamine::{
     Dimensions, Ods, Reader, SheetType, SheetVisible, Sheets, Xls, XlsOptions, Xlsb, Xlsx,
 };
 use copy::SheetCopy;
-use dabble_core::text::some_of;
+use dabble_core::text::{count, some_of};
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::limits;
 use dabble_store::load::{Job, Loader};
@@ -177,6 +177,20 @@ impl Workbook {
         })
     }
 
+    fn note_on_formulas(&mut self, sheet: &str, job: &Job<'_>) -> Result<Option<String>> {
+        let (Sheets::Xlsx(xlsx), Some(package)) = (&mut self.sheets, &mut self.package) else {
+            return Ok(None);
+        };
+        if !xlsx::may_have_formulas(package, sheet, job)? {
+            return Ok(None);
+        }
+        let unsaved = cells::count_unsaved(xlsx, sheet)?;
+        Ok((unsaved > 0).then(|| {
+            let formulas = count(unsaved, "formula");
+            format!("{formulas} with no saved result read as NULL; save the workbook in a spreadsheet program")
+        }))
+    }
+
     fn tables_of(
         &mut self,
         sheet: &str,
@@ -192,7 +206,10 @@ impl Workbook {
         let (path, out) = job.temp_file()?;
         let mut copy = SheetCopy::new(out, sheet, merges, hidden_rows, job);
         let mut notes = Vec::new();
-        cells::copy_all(&mut self.sheets, sheet, &mut copy, &mut notes)?;
+        cells::copy_all(&mut self.sheets, sheet, &mut copy)?;
+        if copy.has_empty_cells {
+            notes.extend(self.note_on_formulas(sheet, job)?);
+        }
         let width = copy.finish(&mut notes)?;
         if width == 0 {
             return Ok(Vec::new());

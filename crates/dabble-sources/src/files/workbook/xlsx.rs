@@ -38,6 +38,11 @@ pub(super) fn structure(package: &mut Package, sheet: &str, job: &Job<'_>) -> Re
     Ok(structure)
 }
 
+pub(super) fn may_have_formulas(package: &mut Package, sheet: &str, job: &Job<'_>) -> Result<bool> {
+    let part = part_of(package, sheet, job)?;
+    package.mentions(&part, &["<f", ":f>", ":f "], job)
+}
+
 fn add_merges_and_hidden_rows(
     package: &mut Package,
     part: &str,

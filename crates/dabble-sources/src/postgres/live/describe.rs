@@ -56,7 +56,7 @@ pub(super) struct Listing {
 pub(super) struct Relation {
     /// Its place in the catalog.
     pub index: usize,
-    oid: u32,
+    pub oid: u32,
     /// Its name in SQL.
     pub sql: String,
     /// `pg_class.relkind`.

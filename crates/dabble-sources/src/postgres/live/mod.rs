@@ -1,31 +1,34 @@
-//! A running Postgres. Its rows arrive in COPY's text format, so that a server and its dump share one decoder.
+//! A running Postgres, whose tables are copied in one snapshot.
 
+mod binary;
 mod describe;
+mod ranges;
 mod remote;
+mod scan;
 mod session;
 mod settings;
 mod tls;
 
 use std::path::Path;
 
-use dabble_core::sql::ident;
 use dabble_core::text::some_of;
 use dabble_core::{CancellationToken, Error, Result};
-use dabble_store::load::{Identity, Loader, Reader, RowWriter};
-use dabble_store::{DatasetKind, LiveOptions, limits};
-use futures_util::TryStreamExt;
+use dabble_store::load::{Identity, Loader, Reader};
+use dabble_store::{DatasetKind, limits};
+
 use remote::Query;
 
 use self::describe::{Listing, Relation};
+use self::ranges::Ranges;
+use self::scan::Scan;
 use self::session::Session;
 use self::settings::Settings;
 use super::catalog::Key;
-use super::copy::Format;
+
 use super::tables;
-use super::types::{Decoder, PgType};
+
 use crate::kind::{Field, NamedReader, ServerKind};
 use crate::live::{Address, Filter, Login};
-use crate::postgres::failure::failure;
 
 const COPY_LESS: &str =
     "choose tables with `?tables=a,b`, or leave them on the server with `?remote=true`.";
@@ -80,10 +83,6 @@ impl Server {
 impl Reader for Server {
     fn identity(&self) -> Identity {
         self.settings.identity()
-    }
-
-    fn uses_add_rows(&self) -> bool {
-        true
     }
 
     fn path(&self) -> &Path {
@@ -161,15 +160,10 @@ fn copy(
     if !lockable.is_empty() {
         session.execute(&format!("LOCK TABLE {lockable} IN ACCESS SHARE MODE"))?;
     }
+    let ranges = Ranges::of(session, &own, loader.job().threads())?;
     for relation in own {
         let table = &catalog.tables[relation.index];
-        let columns: Vec<_> = table
-            .columns
-            .iter()
-            .map(|column| (column.name.as_str(), &column.kind))
-            .collect();
-        let names: Vec<_> = columns.iter().map(|(name, _)| ident(name)).collect();
-        let select = format!("SELECT {} FROM {}", names.join(", "), relation.sql);
+        let scan = Scan::of_table(table, relation, &loader.job().options.live);
         let is_view = matches!(relation.kind.as_str(), "v" | "m");
         if is_view {
             let patience = if hurry_views && relation.kind == "v" {
@@ -181,10 +175,12 @@ fn copy(
                 "SAVEPOINT trial; SET LOCAL statement_timeout = {patience}"
             ))?;
         }
-        let live = &loader.job().options.live;
-        let rows = |out: &mut RowWriter<'_>| scan(session, &select, &columns, live, out);
-        let added = loader.add_rows(path(&table.key), rows);
-        let added = added.map(|staged| {
+        let added = loader.add_pieces(path(&table.key), |pieces| {
+            scan.restart();
+            ranges.split(relation, &scan, session, pieces)
+        });
+        let added = added.map(|_| {
+            let staged = loader.newest();
             staged.declared = tables::declared(catalog, relation.index, &path);
             staged.declared.is_view = is_view;
             staged
@@ -215,50 +211,4 @@ fn withheld(relation: &Relation) -> impl Iterator<Item = String> {
         .has_row_security
         .then(|| "it has only the rows that row-level security shows this user".to_owned());
     columns.into_iter().chain(rows)
-}
-
-/// Writes the rows of a SELECT as they arrive.
-fn scan(
-    session: &Session,
-    select: &str,
-    columns: &[(&str, &PgType)],
-    live: &LiveOptions,
-    out: &mut RowWriter<'_>,
-) -> Result<()> {
-    for (name, kind) in columns {
-        out.column(name, Some(kind.column_type()));
-    }
-    let format = Format::default();
-    let mut decoder = Decoder::default();
-    let mut scratch = Vec::new();
-    session.run(async {
-        let mut rows = std::pin::pin!(
-            session
-                .client()
-                .copy_out(&format!("COPY ({select}) TO STDOUT"))
-                .await
-                .map_err(failure)?
-        );
-        let mut size = 0;
-        while let Some(row) = rows.try_next().await.map_err(failure)? {
-            // The server has no estimate for a view, or for a table that was never analysed.
-            size += row.len() as u64;
-            live.check_size(size, COPY_LESS)?;
-            let row = simdutf8::basic::from_utf8(&row)
-                .map_err(|_| Error::new("the server sent invalid UTF-8"))?;
-            format.each_field(
-                row.strip_suffix('\n').unwrap_or(row),
-                columns.len(),
-                &mut scratch,
-                |index, value| {
-                    let (name, kind) = columns[index];
-                    let written =
-                        value.map_or(Ok(()), |text| decoder.write(kind, text, out, index));
-                    written.map_err(|error| error.at(format_args!("column {name}")))
-                },
-            )?;
-            out.end_row()?;
-        }
-        Ok(())
-    })
 }

@@ -9,9 +9,10 @@ use dabble_store::Link;
 use dabble_store::load::{Identity, Loader, Reader, RowWriter, StagedTable};
 
 use super::describe::{Listing, kind_of};
+use super::scan::Scan;
 use super::session::{Session, field};
 use super::settings::Settings;
-use super::{scan, withheld};
+use super::withheld;
 use crate::live::Address;
 use crate::live::select::blame_query;
 use crate::live::select::{Select, Token, only_select, refused};
@@ -118,9 +119,10 @@ impl Query {
             .map(|column| column.name())
             .zip(&kinds)
             .collect();
-        let live = &loader.job().options.live;
+        let scan = Scan::of_query(select.sql.clone(), columns, &loader.job().options.live);
         let added = loader.add_rows(Vec::new(), |out: &mut RowWriter<'_>| {
-            scan(&session, &select.sql, &columns, live, out)
+            scan.restart();
+            scan.write(&session, "", out)
         });
         added.map(drop).map_err(with_dialect_hint)
     }

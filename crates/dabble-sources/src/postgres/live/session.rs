@@ -30,6 +30,7 @@ pub(super) struct Session {
     // Declared after the client, whose drop is what lets the connection end politely.
     line: Line,
     tls: MakeRustlsConnect,
+    config: Config,
 }
 
 struct Line {
@@ -66,6 +67,13 @@ impl Session {
             .begin()
     }
 
+    /// Another connection like this one, if the server allows it.
+    pub fn sibling(&self) -> Option<Self> {
+        let cancel = self.line.net.cancel();
+        let connected = Self::connect(&self.config, self.tls.clone(), net::CONNECT_TIME, cancel);
+        connected.ok()?.ok()?.begin().ok()
+    }
+
     /// The error, if the server is there and turns this login down.
     pub fn login_error(settings: &Settings, cancel: &CancellationToken) -> Option<Error> {
         let connected = Self::connect(
@@ -99,6 +107,7 @@ impl Session {
             client,
             line: Line { net, connection },
             tls,
+            config: config.clone(),
         }))
     }
 

@@ -80,3 +80,38 @@ fn a_damaged_block_is_found_when_the_file_is_loaded() {
         .write("d.duckdb", bytes)
         .fails("d.duckdb", &["d.duckdb", "damaged"]);
 }
+
+#[test]
+fn a_file_with_views_and_keys_is_copied_as_bytes_too() {
+    let workspace = Workspace::new();
+    workspace.duckdb(
+        "d.duckdb",
+        "CREATE SEQUENCE ids; CREATE TABLE t (id INTEGER PRIMARY KEY DEFAULT nextval('ids'), s VARCHAR CHECK (s <> ''));
+         INSERT INTO t (s) SELECT md5(range::VARCHAR) FROM range(50000); CREATE INDEX by_text ON t (s);
+         CREATE TABLE u (t_id INTEGER REFERENCES t (id)); INSERT INTO u VALUES (7);
+         CREATE VIEW v AS SELECT count(*) AS n FROM t JOIN u ON id = t_id",
+    );
+    let bytes = std::fs::read(workspace.path("d.duckdb")).unwrap();
+    let copy = workspace.try_load("d.duckdb").unwrap().database();
+    assert!(std::fs::read(copy).unwrap()[300_000..500_000] == bytes[300_000..500_000]);
+    for (data, prefix) in [("d.duckdb", ""), ("x=d.duckdb", "x_")] {
+        let loaded = workspace.load(data);
+        assert_eq!(loaded["tables"][0]["primary_key"], json!(["id"]));
+        let counts = format!("SELECT (FROM {prefix}v), count(*) FROM {prefix}t, {prefix}u");
+        assert_eq!(workspace.rows(data, &counts), json!([[1, 50000]]));
+    }
+}
+
+#[test]
+fn tables_with_defaults_and_indexes_take_their_new_names() {
+    let workspace = Workspace::new();
+    workspace.duckdb(
+        "d.duckdb",
+        "CREATE SEQUENCE ids; CREATE TABLE t (id INTEGER PRIMARY KEY DEFAULT nextval('ids'), s VARCHAR UNIQUE);
+         INSERT INTO t (s) VALUES ('a'), ('b'); CREATE INDEX by_text ON t (s); CREATE VIEW v AS SELECT max(id) FROM t",
+    );
+    assert_eq!(
+        workspace.rows("x=d.duckdb", "SELECT s FROM x_t WHERE id = (FROM x_v)"),
+        json!([["b"]])
+    );
+}

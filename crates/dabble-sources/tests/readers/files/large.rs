@@ -1,4 +1,4 @@
-//! Files so large that DuckDB starts on them when only their first rows have been looked at.
+//! Files so large that their types are guessed from their first rows.
 
 use dabble_testing::Files;
 use serde_json::{Value, json};
@@ -99,6 +99,5 @@ fn late_rows_that_are_no_data_are_seen() {
             json!([[ROWS + 1, -1]])
         );
     }
-    // DuckDB's reader drops a surplus field that is empty.
     workspace_with("1,,,,,,x,").fails("t.csv", &["line 4,802 has 8 fields"]);
 }

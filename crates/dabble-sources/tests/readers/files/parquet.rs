@@ -4,6 +4,7 @@ use std::fs::File;
 use std::sync::Arc;
 
 use base64::Engine;
+use dabble_core::CancellationToken;
 use dabble_testing::Files;
 use duckdb::arrow::datatypes::{DataType, Field, Schema, TimeUnit, i256};
 use parquet::data_type::{FixedLenByteArray, FixedLenByteArrayType};
@@ -135,4 +136,19 @@ fn decimals_past_38_digits_lose_none() {
         workspace.rows("t.parquet", select),
         json!([[[null, "-12345678901234567890.12", tiny], "VARCHAR"]])
     );
+}
+
+#[test]
+fn a_file_that_changes_under_a_dataset_stops_its_queries() {
+    let workspace = Workspace::new();
+    let hashes = |rows| format!("SELECT md5(range::VARCHAR) FROM range({rows})");
+    workspace.parquet("t.parquet", &hashes(50_000));
+    let sandbox = workspace.sandbox("t.parquet");
+    let count = || sandbox.query("SELECT count(*) FROM t", None, &CancellationToken::new());
+    assert_eq!(json!(count().unwrap().rows), json!([[50_000]]));
+    workspace.parquet("t.parquet", &hashes(60_000));
+    let error = count().unwrap_err().to_string();
+    assert!(error.contains("t.parquet") && error.contains("has changed"));
+    std::fs::remove_file(workspace.path("t.parquet")).unwrap();
+    assert!(count().unwrap_err().to_string().contains("is gone"));
 }

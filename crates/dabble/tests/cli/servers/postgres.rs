@@ -81,6 +81,32 @@ fn a_server_its_dump_and_its_restored_dump_give_the_same_tables() {
 
 #[test]
 #[ignore = "needs Postgres"]
+fn common_types_come_in_binary_as_they_would_in_text() {
+    let database = Postgres::create(
+        "binary_types",
+        r#"CREATE TABLE t (b bool, s int2, i int4, l int8, r real, d float8, n numeric, day date, at timestamp(3),
+            atz timestamptz, u uuid, v varchar(9), c char(4), j json, jb jsonb, far timestamp);
+        INSERT INTO t VALUES (true, -32768, -2147483648, -9223372036854775808, 0.1, '-0', 1.50, '0044-03-15 BC',
+            '1999-12-31 23:59:59.999', '2024-03-01 12:00+01', 'ffeebc99-9c0b-4ef8-bb6d-6bb9bd380a11', E'é\t\\N', 'ab',
+            '{"b": 1,  "a": 2}', '{"b": 1,  "a": 2}', '294276-12-31 23:59:59'),
+            (false, 32767, 2147483647, 9223372036854775807, 'NaN', '-Infinity', -0.001, 'infinity', '-infinity',
+            'infinity', '00000000-0000-0000-0000-000000000001', '', '', 'null', 'null', '2024-01-01');
+        INSERT INTO t (day, at, r, d) VALUES ('-infinity', '4713-01-01 00:00:01 BC', 1e-45, 5e-324), (NULL, NULL, NULL, NULL);"#,
+    );
+    let workspace = Workspace::new();
+    run(Command::new("pg_dump")
+        .args(["-d", &database.url, "-f"])
+        .arg(workspace.path("t.sql")));
+    for sql in ["DESCRIBE t", "SELECT COLUMNS(*)::VARCHAR FROM t"] {
+        assert_eq!(
+            workspace.rows(&database.url, sql),
+            workspace.rows("t.sql", sql)
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs Postgres"]
 fn a_copy_says_its_age_and_is_renewed() {
     let database = Postgres::create("ages", ORDERS);
     let workspace = Workspace::new();
@@ -224,7 +250,8 @@ fn each_user_gets_what_that_user_may_read() {
 fn all_tables_come_from_one_snapshot() {
     let database = Postgres::create(
         "snapshot",
-        "CREATE VIEW gate AS SELECT pg_advisory_lock_shared(7)::text AS x; CREATE TABLE later AS SELECT 1 AS a;",
+        "CREATE VIEW gate AS SELECT pg_advisory_lock_shared(7)::text AS x; CREATE TABLE later AS SELECT 1 AS a;
+         CREATE TABLE long AS SELECT n, repeat('x', 500) AS padding FROM generate_series(0, 29999) n;",
     );
     let hold = "SELECT pg_advisory_lock(7), pg_sleep(600)";
     let mut holder = Command::new("psql")
@@ -239,7 +266,7 @@ fn all_tables_come_from_one_snapshot() {
     let workspace = Workspace::new();
     let loading = workspace.command(&["load", &database.url]).spawn().unwrap();
     wait_until(|| locks("2"));
-    database.sql("INSERT INTO later VALUES (2)");
+    database.sql("INSERT INTO later VALUES (2); UPDATE long SET n = -1 WHERE n % 100 = 0");
     database.sql(
         "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory' AND granted",
     );
@@ -247,6 +274,14 @@ fn all_tables_come_from_one_snapshot() {
         loading.wait_with_output().unwrap().status.success() && !holder.wait().unwrap().success()
     );
     assert_eq!(workspace.rows(&database.url, "FROM later"), json!([[1]]));
+    // This one is read in ranges, over several connections.
+    assert_eq!(
+        workspace.rows(
+            &database.url,
+            "SELECT count(*), count(*) FILTER (n = rowid) FROM long"
+        ),
+        json!([[30_000, 30_000]])
+    );
 }
 
 #[test]

@@ -7,8 +7,8 @@ use dabble_core::Result;
 use super::crop::Area;
 use super::header::Header;
 use super::{Cut, Text, Title, filled};
+use crate::files::grid::footer::starts_as_remark;
 use crate::files::grid::records::Record;
-use crate::files::grid::survey::starts_as_remark;
 use crate::files::values::ValueKind;
 
 /// The rows below a header that show what its columns hold.

@@ -7,8 +7,8 @@ use dabble_core::Result;
 use dabble_store::load::Job;
 
 use super::{Region, Text, filled};
+use crate::files::grid::records::quote;
 use crate::files::grid::records::{Dialect, Record, Records};
-use crate::files::grid::tidy::quote;
 
 #[derive(Debug, Clone)]
 pub(super) struct Area {

@@ -11,7 +11,7 @@ use super::label::{Kind, Label, Wording};
 use super::tally::{Figure, Tally};
 use crate::files::grid::Grid;
 use crate::files::grid::records::{Record, Records};
-use crate::files::grid::survey::{Role, role};
+use crate::files::grid::role::{Role, role};
 use crate::files::values::{Origin, ValueKind, means_missing};
 
 /// Past this many figures, runs of ordinary rows are kept as their tallies.

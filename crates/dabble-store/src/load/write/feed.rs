@@ -1,30 +1,39 @@
-//! The table function through which `CREATE TABLE AS` pulls a reader's rows, in their order.
+//! The table function through which DuckDB pulls a reader's rows, in their order.
 #![allow(unsafe_code)]
 
 use std::collections::BTreeMap;
 use std::error::Error;
+use std::ffi::c_char;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::sync::mpsc::{Receiver, Sender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use dabble_core::value::calendar::{DAY_MICROS, INFINITE_DATE, INFINITE_TIMESTAMP};
 use dabble_core::value::{Decimal, Scalar};
 use duckdb::core::{DataChunkHandle, FlatVector, Inserter, LogicalTypeHandle, LogicalTypeId};
-use duckdb::ffi;
 use duckdb::vtab::{BindInfo, InitInfo, TableFunctionInfo, VTab};
+use duckdb::{Connection, ffi};
 
-use super::rows::{Batch, Message, Schema, Slot};
-use super::typing::ColumnType;
+use super::batch::{Batch, Slot, Spares};
+use super::columns::Schema;
+use super::lock;
+use super::queue::Queue;
+use crate::load::ColumnType;
 
-pub(super) const FUNCTION: &str = "dabble_feed";
+const FUNCTION: &str = "dabble_feed";
 
 /// SQL can pass a table function a number but no channel, so feeds wait here under their number.
 static FEEDS: Mutex<BTreeMap<i64, Arc<Feed>>> = Mutex::new(BTreeMap::new());
 
-pub(super) struct Feed {
+struct Feed {
     types: Schema,
-    batches: Mutex<Option<Receiver<Message>>>,
-    recycled: Sender<Batch>,
+    batches: Mutex<Option<Queue<Batch>>>,
+    /// The batch that the last chunk's strings point into.
+    lent: Mutex<Option<Batch>>,
+    spares: Spares,
+}
+
+pub fn register(db: &Connection) -> duckdb::Result<()> {
+    db.register_table_function::<Feed>(FUNCTION)
 }
 
 /// Keeps a feed open to SQL while it lives.
@@ -32,7 +41,7 @@ pub(super) struct FeedRegistration(i64);
 
 impl FeedRegistration {
     /// The names in `types` must be distinct.
-    pub fn new(types: Schema, batches: Receiver<Message>, recycled: Sender<Batch>) -> Self {
+    pub fn new(types: Schema, batches: Queue<Batch>, spares: Spares) -> Self {
         static NEXT: AtomicI64 = AtomicI64::new(0);
         let number = NEXT.fetch_add(1, Ordering::Relaxed);
         lock(&FEEDS).insert(
@@ -40,7 +49,8 @@ impl FeedRegistration {
             Arc::new(Feed {
                 types,
                 batches: Mutex::new(Some(batches)),
-                recycled,
+                lent: Mutex::new(None),
+                spares,
             }),
         );
         Self(number)
@@ -59,10 +69,6 @@ impl Drop for FeedRegistration {
             lock(&feed.batches).take();
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl VTab for Feed {
@@ -94,8 +100,11 @@ impl VTab for Feed {
         output: &mut DataChunkHandle,
     ) -> Result<(), Box<dyn Error>> {
         let feed = info.get_bind_data();
-        let Some(Ok(Message::Rows(batch))) = lock(&feed.batches).as_ref().map(Receiver::recv)
-        else {
+        let mut lent = lock(&feed.lent);
+        if let Some(written) = lent.take() {
+            feed.spares.give(written);
+        }
+        let Some(batch) = lock(&feed.batches).as_ref().and_then(Queue::receive) else {
             output.set_len(0);
             return Ok(());
         };
@@ -103,7 +112,9 @@ impl VTab for Feed {
             let slots = batch.columns.get(index).map_or(&[][..], Vec::as_slice);
             match column_type {
                 ColumnType::List(item_type) => fill_lists(output, index, item_type, slots, &batch)?,
-                ColumnType::Text | ColumnType::Json => fill_text(output, index, slots, &batch),
+                ColumnType::Text | ColumnType::Json => {
+                    fill_text(&mut output.flat_vector(index), slots, &batch)
+                }
                 _ => fill(
                     &mut output.flat_vector(index),
                     column_type,
@@ -114,7 +125,7 @@ impl VTab for Feed {
             }
         }
         output.set_len(batch.rows);
-        _ = feed.recycled.send(batch);
+        *lent = Some(batch);
         Ok(())
     }
 }
@@ -147,29 +158,45 @@ fn logical(column_type: &ColumnType) -> LogicalTypeHandle {
     }
 }
 
-/// Text is most of what a load writes, and was checked as it was read; DuckDB is spared checking it again.
-fn fill_text(output: &DataChunkHandle, index: usize, slots: &[Slot], batch: &Batch) {
-    let mut vector = output.flat_vector(index);
+/// Text is most of what a load writes, and was checked as it was read. DuckDB is spared checking and copying it: an
+/// INSERT has stored a chunk before it asks for the next, and the batch lives until then.
+fn fill_text(vector: &mut FlatVector<'_>, slots: &[Slot], batch: &Batch) {
     assert!(slots.len() <= vector.capacity());
     (slots.len()..batch.rows).for_each(|row| vector.set_null(row));
-    // SAFETY: the chunk is live, and has this column.
-    let raw = unsafe { ffi::duckdb_data_chunk_get_vector(output.get_ptr(), index as u64) };
+    // SAFETY: this is the physical type of a vector of strings.
+    let strings = unsafe { vector.as_mut_ptr::<ffi::duckdb_string_t>() };
     for (row, slot) in slots.iter().enumerate() {
-        let Slot::Text(span) = slot else {
-            put_string(&mut vector, row, *slot, &batch.bytes, true);
-            continue;
-        };
-        let text = span.of(&batch.bytes);
-        // SAFETY: the vector holds strings and has this row, and a text slot's bytes came from a `&str`.
-        unsafe {
-            ffi::duckdb_unsafe_vector_assign_string_element_len(
-                raw,
-                row as u64,
-                text.as_ptr().cast(),
-                text.len() as u64,
-            )
-        };
+        match *slot {
+            // SAFETY: the row is within the vector's capacity, and these slots' bytes came from a `&str`.
+            Slot::Text(span) | Slot::Spelled(_, span) => unsafe {
+                strings.add(row).write(borrowed(span.of(&batch.bytes)));
+            },
+            other => put_string(vector, row, other, &batch.bytes, true),
+        }
     }
+}
+
+/// A string as DuckDB's C API lays it out: a short one inline, and a longer one as its first bytes and a pointer.
+#[inline]
+fn borrowed(text: &[u8]) -> ffi::duckdb_string_t {
+    let length = text.len() as u32;
+    let mut string = ffi::duckdb_string_t {
+        value: ffi::duckdb_string_t__bindgen_ty_1 {
+            inlined: ffi::duckdb_string_t__bindgen_ty_1__bindgen_ty_2 {
+                length,
+                inlined: [0; 12],
+            },
+        },
+    };
+    let mut inlined = [0; 12];
+    if text.len() <= inlined.len() {
+        inlined[..text.len()].copy_from_slice(text);
+        string.value.inlined.inlined = inlined.map(|byte| byte as c_char);
+    } else {
+        string.value.pointer.prefix = [0, 1, 2, 3].map(|at| text[at] as c_char);
+        string.value.pointer.ptr = text.as_ptr().cast_mut().cast();
+    }
+    string
 }
 
 fn fill_lists(
