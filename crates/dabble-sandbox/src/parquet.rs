@@ -46,7 +46,7 @@ pub(super) fn write(
     let copy = |parquet: &Path| {
         let storage = load::Storage::for_columns(items.len());
         let settings = storage.settings();
-        let groups = storage.options(true);
+        let groups = storage.export_options();
         let items = items.join(", ");
         let to = path_literal(parquet);
         format!(

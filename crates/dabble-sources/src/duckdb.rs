@@ -19,6 +19,8 @@ use crate::unpack;
 
 /// Tables copied in one transaction: a commit is slow, and an open one holds its tables in memory.
 const TABLES_PER_COMMIT: usize = 100;
+/// Starting a query costs more than a count does, but planning a union takes the square of its length.
+const TABLES_PER_COUNT: usize = 25;
 
 /// A checksum comes first, and the magic is followed by a small version number.
 pub(super) const FILE: FileKind = FileKind {
@@ -195,22 +197,19 @@ impl Reader for DuckDbFile {
         let block_size = loader.supervised(None, || {
             loader.db().query_row(&block_size, [], |row| row.get(0))
         })?;
-        let (copied, (counts, is_whole)) = threads::both(
-            || std::io::copy(&mut File::open(&self.path)?, &mut File::create(database)?),
-            || {
-                (
-                    count_rows(loader, &tables),
-                    has_right_checksums(&self.path, block_size),
-                )
-            },
-        );
+        let copy = || -> Result<_> {
+            let bytes = std::io::copy(&mut File::open(&self.path)?, &mut File::create(database)?)?;
+            Ok((bytes, has_right_checksums(&self.path, block_size)?))
+        };
+        let (copied, counts) = threads::both(copy, || count_rows(loader, &tables));
+        let (bytes, is_whole) = copied?;
         // The block may be an unused one. Reading the tables tells, since DuckDB then checks those that they use.
-        if !is_whole? {
+        if !is_whole {
             std::fs::remove_file(database)?;
             return Ok(false);
         }
         let counts = counts.map_err(|error| explain(error, &self.path))?;
-        loader.job().report("", counts.iter().sum(), copied?)?;
+        loader.job().report("", counts.iter().sum(), bytes)?;
         for (relation, rows) in tables.into_iter().zip(counts) {
             let stored = relation.path.concat();
             loader
@@ -325,10 +324,9 @@ fn is_inert(loader: &Loader<'_>, catalog: &str) -> Result<bool> {
     loader.supervised(None, || loader.db().query_row(&sql, [], |row| row.get(0)))
 }
 
-/// Many tables to a query, since starting one costs more than a count does.
 fn count_rows(loader: &Loader<'_>, tables: &[Relation]) -> Result<Vec<u64>> {
     let mut counts = Vec::new();
-    for group in tables.chunks(200) {
+    for group in tables.chunks(TABLES_PER_COUNT) {
         let selects = group
             .iter()
             .enumerate()

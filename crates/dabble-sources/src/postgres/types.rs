@@ -2,6 +2,7 @@
 
 use dabble_core::text::shorten;
 use dabble_core::value::{Cell, Decimal, Scalar};
+use dabble_core::written::{Mark, WrittenNumber};
 use dabble_core::{Error, Result};
 use dabble_store::load::{ColumnType, RowWriter};
 
@@ -220,7 +221,7 @@ impl Decoder {
 }
 
 /// Text that Postgres would refuse is an error. Text that it takes but we cannot hold exactly stays text.
-#[inline]
+#[inline(always)]
 pub(super) fn cell<'a>(
     kind: &PgType,
     text: &'a str,
@@ -274,7 +275,7 @@ pub(super) fn cell<'a>(
                 .map_err(|_| invalid("a UUID"))?;
             Some(Scalar::Uuid(id))
         }
-        PgType::Numeric(size) => match Decimal::parse(trimmed) {
+        PgType::Numeric(size) => match decimal(trimmed) {
             Some(value) => Some(Scalar::Decimal(
                 size.map_or(value, |(_, scale)| value.round(scale)),
             )),
@@ -288,6 +289,15 @@ pub(super) fn cell<'a>(
         _ => dates::moment(kind, trimmed, style),
     };
     Ok(scalar.map_or(Cell::Text(text), |scalar| Cell::Spelled(scalar, text)))
+}
+
+#[inline(always)]
+fn decimal(text: &str) -> Option<Decimal> {
+    let simple = WrittenNumber::simple(text).filter(|number| number.plain);
+    match simple.and_then(|number| number.value(Mark::Point)) {
+        Some(Scalar::Decimal(value)) => Some(value),
+        _ => Decimal::parse(text),
+    }
 }
 
 fn boolean(text: &str) -> Option<bool> {

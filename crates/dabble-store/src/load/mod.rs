@@ -98,7 +98,7 @@ fn build_once(plan: &Plan, job: &Job<'_>, database: &Path, temp_dir: &Path) -> R
     let db = open_offline(job.duckdb_bytes(), temp_dir)?;
     db.execute_batch(SETTINGS).map_err(db::error)?;
     write::feed::register(&db).map_err(db::error)?;
-    set_threads(&db, job, Threads::Own)?;
+    set_threads(&db, job, Threads::Callers)?;
     let mut loaders = plan
         .inputs
         .iter()
@@ -110,7 +110,7 @@ fn build_once(plan: &Plan, job: &Job<'_>, database: &Path, temp_dir: &Path) -> R
     db.execute_batch(&format!(
         "ATTACH {} AS {CATALOG} (RECOVERY_MODE 'no_wal_writes'{})",
         path_literal(database),
-        job.storage.options(copied_whole.is_some()),
+        job.storage.load_options(copied_whole.is_some()),
     ))
     .map_err(db::error)?;
     let pending = plan
@@ -126,7 +126,6 @@ fn build_once(plan: &Plan, job: &Job<'_>, database: &Path, temp_dir: &Path) -> R
     if !job.storage.is_wide() {
         db.execute_batch(PLAIN_TEXT).map_err(db::error)?;
     }
-    set_threads(&db, job, Threads::Callers)?;
     read_all(decoded, job)?;
     set_threads(&db, job, Threads::Own)?;
     // Parquet and DuckDB files have their text compressed, and a copy without that would be several times their size.
@@ -156,6 +155,7 @@ fn build_once(plan: &Plan, job: &Job<'_>, database: &Path, temp_dir: &Path) -> R
             step(loader).map_err(|error| error.reading(input.display_path()))?;
         }
     }
+    set_threads(&db, job, Threads::Callers)?;
     let loaded = assemble::finish(&db, plan, loaders)?;
     db.execute_batch(&format!("CHECKPOINT {CATALOG}; DETACH {CATALOG}"))
         .map_err(db::error)?;
@@ -166,7 +166,8 @@ fn build_once(plan: &Plan, job: &Job<'_>, database: &Path, temp_dir: &Path) -> R
 enum Threads {
     /// DuckDB's, for the formats that it reads itself.
     Own,
-    /// Only the one that sent the statement, which would otherwise spin on a core that a reader needs.
+    /// Only the one that sent the statement. It would otherwise spin on a core that a reader needs, and handing a small
+    /// statement to another thread takes longer than running it.
     Callers,
 }
 

@@ -10,8 +10,8 @@ const WIDTHS: [usize; 6] = [256, 1024, 2048, 4096, 8192, 16_384];
 /// DuckDB holds a whole row group in memory, so a wide table's has about this many cells.
 const GROUP_CELLS: usize = 8 << 20;
 const VECTOR_ROWS: usize = 2048;
-/// DuckDB's default.
-const USUAL_GROUP_ROWS: usize = 122_880;
+/// Half of DuckDB's default, so that less is left for one core to write at a table's end. Queries are as fast.
+const USUAL_GROUP_ROWS: usize = 61_440;
 /// DuckDB counts this much for the vectors of each column, though a table of few rows never touches most of it.
 const COLUMN_BYTES: u64 = 128 << 10;
 /// A batch of rows past this size has a large value.
@@ -89,15 +89,24 @@ impl Storage {
         }
     }
 
-    /// For the ATTACH of a file, each after a comma. One that `exists` has its blocks already.
-    pub fn options(self, exists: bool) -> String {
+    /// For the ATTACH or COPY of a file that is exported, after a comma.
+    pub fn export_options(self) -> String {
         if self.is_wide() {
-            format!(", ROW_GROUP_SIZE {}", self.group_rows())
-        } else if self.small_blocks && !exists {
-            ", BLOCK_SIZE 16384".to_owned()
+            self.load_options(true)
         } else {
             String::new()
         }
+    }
+
+    /// The same for a dataset. One that `exists` has its blocks already.
+    pub(super) fn load_options(self, exists: bool) -> String {
+        let has_small_blocks = self.small_blocks && !exists && !self.is_wide();
+        let blocks = if has_small_blocks {
+            ", BLOCK_SIZE 16384"
+        } else {
+            ""
+        };
+        format!(", ROW_GROUP_SIZE {}{blocks}", self.group_rows())
     }
 
     /// SQL that readies a connection for such tables.

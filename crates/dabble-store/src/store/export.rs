@@ -84,7 +84,7 @@ impl Store {
                 storage.settings(),
                 path_literal(&dataset.database()),
                 path_literal(staged),
-                storage.options(false),
+                storage.export_options(),
                 ident(EXPORT_MARK),
             );
             for group in tables.chunks(100) {

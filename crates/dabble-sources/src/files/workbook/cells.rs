@@ -15,7 +15,8 @@ use super::damaged;
 use crate::files::grid::quote;
 
 /// Cells that go from one thread to the other at a time.
-const BATCH_CELLS: usize = 4096;
+const BATCH_CELLS: usize = 2048;
+const QUEUED_BATCHES: usize = 8;
 
 /// xlsx and xlsb are read cell by cell, so that their size costs no memory.
 pub(super) fn copy_all(
@@ -64,7 +65,7 @@ fn copy_xlsx(xlsx: &mut Xlsx<BufReader<File>>, name: &str, copy: &mut SheetCopy<
                 .map_or(0, |f| zeros(&f.format_code))
         })
         .collect();
-    let (parsed, batches) = mpsc::sync_channel::<Vec<(Cell<DataRef<'_>>, usize)>>(2);
+    let (parsed, batches) = mpsc::sync_channel::<Vec<(Cell<DataRef<'_>>, usize)>>(QUEUED_BATCHES);
     let spell_all = || {
         batches.into_iter().flatten().try_for_each(|(cell, style)| {
             let value = Data::from(cell.get_value().clone());
@@ -73,8 +74,12 @@ fn copy_xlsx(xlsx: &mut Xlsx<BufReader<File>>, name: &str, copy: &mut SheetCopy<
         })
     };
     let parse_all = move || loop {
-        let next = std::iter::from_fn(|| cells.next_cell_with_style_id().transpose());
-        let batch: Vec<_> = next.take(BATCH_CELLS).collect::<Result<_, _>>()?;
+        let mut batch = Vec::with_capacity(BATCH_CELLS);
+        while batch.len() < BATCH_CELLS
+            && let Some(cell) = cells.next_cell_with_style_id()?
+        {
+            batch.push(cell);
+        }
         let is_last = batch.len() < BATCH_CELLS;
         if parsed.send(batch).is_err() || is_last {
             return Ok::<_, XlsxError>(());

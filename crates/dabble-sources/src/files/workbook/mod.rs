@@ -18,7 +18,7 @@ use calamine::{
 };
 use copy::SheetCopy;
 use dabble_core::text::{count, some_of};
-use dabble_core::{Error, ErrorKind, Result};
+use dabble_core::{Error, ErrorKind, Result, threads};
 use dabble_store::limits;
 use dabble_store::load::{Job, Loader};
 use package::Package;
@@ -40,7 +40,7 @@ struct Workbook {
     sheets: Sheets<BufReader<File>>,
     /// `None` for xls, which is no zip file.
     package: Option<Package>,
-    /// Those of an ods file, by sheet.
+    /// Those that are known already, by sheet.
     structures: HashMap<String, Structure>,
 }
 
@@ -51,8 +51,9 @@ pub(super) fn open(
 ) -> Result<Vec<FileTable<Grid>>> {
     let label = part.label();
     let job = loader.job();
-    let mut workbook = Workbook::open(&unpack::decompressed(file, job)?, job)?;
-    let (names, hidden) = workbook.choose_sheets(part.settings.sheet.as_deref())?;
+    let wanted = part.settings.sheet.as_deref();
+    let mut workbook = Workbook::open(&unpack::decompressed(file, job)?, wanted, job)?;
+    let (names, hidden) = workbook.choose_sheets(wanted)?;
     let mut sheets = Vec::new();
     for name in names {
         let tables = workbook
@@ -85,7 +86,7 @@ pub(super) fn open(
 
 impl Workbook {
     /// The content tells the format; the crate's own choice goes by the extension.
-    fn open(path: &Path, job: &Job<'_>) -> Result<Self> {
+    fn open(path: &Path, wanted: Option<&str>, job: &Job<'_>) -> Result<Self> {
         let file = || File::open(path).map(BufReader::new);
         let mut magic = [0; 2];
         file()?.read_exact(&mut magic)?;
@@ -111,19 +112,24 @@ impl Workbook {
         }
 
         let mut package = Package::open(path)?;
-        package.verify(job)?;
         let sheets = if package.has("content.xml") && package.has("mimetype") {
+            package.verify(job)?;
             structures = ods::structures(&mut package, job)?;
             Sheets::Ods(Ods::new(file()?).map_err(|error| match error {
                 calamine::OdsError::Password => locked(),
                 _ => package::no_workbook(),
             })?)
         } else if package.has("xl/workbook.bin") {
+            package.verify(job)?;
             Sheets::Xlsb(Xlsb::new(file()?).map_err(damaged)?)
         } else {
-            let xlsx = Xlsx::new(file()?)
-                .ok()
-                .filter(|xlsx| !xlsx.sheets_metadata().is_empty());
+            let look_ahead = || {
+                package.verify(job)?;
+                Ok::<_, Error>(xlsx::structures(&mut package, wanted, job).unwrap_or_default())
+            };
+            let (found, xlsx) = threads::both(look_ahead, || file().map(Xlsx::new));
+            structures = found?;
+            let xlsx = xlsx?.ok().filter(|xlsx| !xlsx.sheets_metadata().is_empty());
             Sheets::Xlsx(xlsx.ok_or_else(package::no_workbook)?)
         };
         Ok(Self {
@@ -165,11 +171,14 @@ impl Workbook {
     }
 
     fn structure_of(&mut self, sheet: &str, job: &Job<'_>) -> Result<Structure> {
+        if let Some(known) = self.structures.remove(sheet) {
+            return Ok(known);
+        }
         let merges = match (&mut self.sheets, &mut self.package) {
             (Sheets::Xlsx(_), Some(package)) => return xlsx::structure(package, sheet, job),
             (Sheets::Xls(xls), _) => xls.merge_cells_by_sheet_name(sheet).map_err(damaged)?,
             (Sheets::Xlsb(xlsb), _) => xlsb.merge_cells_by_sheet_name(sheet).map_err(damaged)?,
-            _ => return Ok(self.structures.remove(sheet).unwrap_or_default()),
+            _ => Vec::new(),
         };
         Ok(Structure {
             merges,

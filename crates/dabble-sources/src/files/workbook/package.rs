@@ -16,9 +16,28 @@ use super::damaged;
 pub(super) struct Package(ZipArchive<BufReader<File>>);
 
 impl Package {
+    /// Checks that the parts which are held in memory fit there. The zip library reads none past its stated size.
     pub fn open(path: &Path) -> Result<Self> {
         let archive = ZipArchive::new(BufReader::new(File::open(path)?));
-        archive.map(Self).map_err(|_| no_workbook())
+        let mut package = archive.map(Self).map_err(|_| no_workbook())?;
+        for (index, name) in package.parts(is_in_memory) {
+            if package.0.by_index(index).map_err(damaged)?.size() >= limits::VALUE_BYTES as u64 {
+                return Err(limits::too_large(&format!("its part {name}")));
+            }
+        }
+        Ok(package)
+    }
+
+    /// Their places, and their names in lower case.
+    fn parts(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<(usize, String)> {
+        let names = self
+            .0
+            .file_names()
+            .map(|name| name.unwrap_or_default().to_lowercase());
+        names
+            .enumerate()
+            .filter(|(_, name)| is_wanted(name))
+            .collect()
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -38,24 +57,10 @@ impl Package {
 
     /// Checks the parts that values depend on, and that [`Self::each_event`] will not read to their ends.
     pub fn verify(&mut self, job: &Job<'_>) -> Result<()> {
-        let names = self
-            .0
-            .file_names()
-            .map(|name| name.unwrap_or_default().to_lowercase());
-        for (index, name) in names.collect::<Vec<_>>().into_iter().enumerate() {
-            let is_streamed = name.contains("worksheets");
-            let is_in_memory = ["sharedstrings", "styles", "workbook"]
-                .iter()
-                .any(|part| name.contains(part));
-            let most = match name.rsplit('.').next() {
-                Some("bin") if is_streamed => u64::MAX,
-                Some("bin" | "xml") if is_in_memory && !is_streamed => limits::VALUE_BYTES as u64,
-                _ => continue,
-            };
-            let part = self.0.by_index(index).map_err(damaged)?;
-            if io::copy(&mut part.take(most), &mut io::sink()).map_err(damaged)? == most {
-                return Err(limits::too_large(&format!("its part {name}")));
-            }
+        let is_binary_sheet = |name: &str| name.contains("worksheets") && name.ends_with(".bin");
+        for (index, _) in self.parts(|name| is_in_memory(name) || is_binary_sheet(name)) {
+            let mut part = self.0.by_index(index).map_err(damaged)?;
+            io::copy(&mut part, &mut io::sink()).map_err(damaged)?;
             job.report("", 0, 0)?;
         }
         Ok(())
@@ -140,6 +145,13 @@ impl Package {
             Ok(())
         })
     }
+}
+
+fn is_in_memory(part: &str) -> bool {
+    let is_shared = ["sharedstrings", "styles", "workbook"]
+        .iter()
+        .any(|name| part.contains(name));
+    is_shared && !part.contains("worksheets") && (part.ends_with(".xml") || part.ends_with(".bin"))
 }
 
 /// By its name less any prefix.

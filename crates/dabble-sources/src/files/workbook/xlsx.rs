@@ -1,5 +1,7 @@
 //! The merges, hidden rows and defined tables of an xlsx sheet.
 
+use std::collections::HashMap;
+
 use calamine::Dimensions;
 use dabble_core::Result;
 use dabble_store::load::Job;
@@ -14,6 +16,23 @@ struct Relation {
     id: String,
     kind: String,
     part: String,
+}
+
+/// Those of the sheet that is `wanted`, or else of the visible ones. A fault is left for [`structure`] to report.
+pub(super) fn structures(
+    package: &mut Package,
+    wanted: Option<&str>,
+    job: &Job<'_>,
+) -> Result<HashMap<String, Structure>> {
+    let workbook = workbook_part(package, job)?;
+    let mut names = Vec::new();
+    package.each_element(&workbook, job, |name, tag| {
+        let is_visible = attribute(tag, "state").is_none_or(|state| state == "visible");
+        let is_wanted = |sheet: &String| wanted.map_or(is_visible, |wanted| wanted == sheet);
+        names.extend(attribute(tag, "name").filter(|sheet| name == "sheet" && is_wanted(sheet)));
+    })?;
+    let named = |name: String| Some((name.clone(), structure(package, &name, job).ok()?));
+    Ok(names.into_iter().map_while(named).collect())
 }
 
 pub(super) fn structure(package: &mut Package, sheet: &str, job: &Job<'_>) -> Result<Structure> {
@@ -65,12 +84,16 @@ fn add_merges_and_hidden_rows(
     })
 }
 
-/// The name of the part that holds a sheet.
-fn part_of(package: &mut Package, sheet: &str, job: &Job<'_>) -> Result<String> {
+fn workbook_part(package: &mut Package, job: &Job<'_>) -> Result<String> {
     let main = relations(package, "", job)?
         .into_iter()
         .find(|link| link.kind == "officeDocument");
-    let workbook = main.map_or_else(|| "xl/workbook.xml".to_owned(), |link| link.part);
+    Ok(main.map_or_else(|| "xl/workbook.xml".to_owned(), |link| link.part))
+}
+
+/// The name of the part that holds a sheet.
+fn part_of(package: &mut Package, sheet: &str, job: &Job<'_>) -> Result<String> {
+    let workbook = workbook_part(package, job)?;
     let mut id = None;
     package.each_element(&workbook, job, |name, tag| {
         if name == "sheet" && attribute(tag, "name").as_deref() == Some(sheet) {
