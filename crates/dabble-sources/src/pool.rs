@@ -11,6 +11,7 @@ pub(crate) struct Pool<T> {
 /// Goes back to its pool when it is dropped.
 pub(crate) struct Lent<'a, T> {
     pool: &'a Pool<T>,
+    /// One item, in a form that `drop` can take it out of.
     item: Vec<T>,
 }
 

@@ -11,7 +11,7 @@ pub const VALUE_BYTES: usize = 512 << 20;
 pub const NESTING: usize = 256;
 /// The top-level keys of a collection that become columns.
 pub const KEY_COLUMNS: usize = 1_000;
-/// One row of a CSV file or a sheet. DuckDB's reader holds several at once.
+/// One row of a CSV file or a sheet.
 pub const TEXT_ROW_BYTES: usize = 64 << 20;
 /// The columns of a CSV file or a sheet. Excel itself stops here.
 pub const TEXT_COLUMNS: usize = 16_384;

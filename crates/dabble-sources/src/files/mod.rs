@@ -7,7 +7,6 @@ mod opened;
 mod parquet;
 mod part;
 mod settings;
-
 mod values;
 mod workbook;
 
@@ -194,6 +193,12 @@ impl Files {
         table.notes.splice(..0, combined_note(parts));
         Ok(())
     }
+
+    fn has_parquet(&self) -> bool {
+        self.files
+            .iter()
+            .any(|(_, format)| matches!(format, Ok(Format::Parquet)))
+    }
 }
 
 fn open(file: &Path, format: Format, part: &Part, loader: &mut Loader<'_>) -> Result<Vec<Opened>> {
@@ -321,13 +326,11 @@ impl Reader for Files {
     }
 
     fn has_native_duckdb_types(&self) -> bool {
-        self.can_read_in_place()
+        self.has_parquet()
     }
 
     fn can_read_in_place(&self) -> bool {
-        self.files
-            .iter()
-            .any(|(_, format)| matches!(format, Ok(Format::Parquet)))
+        self.has_parquet()
     }
 
     fn may_be_left_out(&self) -> bool {

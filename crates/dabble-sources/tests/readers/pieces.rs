@@ -36,6 +36,25 @@ fn a_report_keeps_its_rows_and_loses_its_title_and_footer() {
 }
 
 #[test]
+fn a_footer_is_judged_by_all_rows_above_it_and_none_below() {
+    let rows = lines(|id| match id {
+        40_000 => "walk in,5,a row like the others".to_owned(),
+        id => format!("{id},5,a row like the others"),
+    });
+    let workspace = Workspace::new();
+    workspace
+        .write("t.csv", format!("id,qty,note\n{rows}walk in,,\n"))
+        .write(
+            "d/part-0.csv",
+            "id,qty,note\n1,5,a\n2,5,b\nExported today,,\n",
+        )
+        .write("d/part-1.csv", "id,qty,note\nA7,5,c\n");
+    let count = "SELECT count(*) FROM t";
+    assert_eq!(workspace.rows("t.csv", count), json!([[ROWS + 1]]));
+    assert_eq!(workspace.rows("t=d/*.csv", count), json!([[3]]));
+}
+
+#[test]
 fn of_several_faults_the_first_is_reported_with_its_line() {
     let is_faulty = |id| id >= 70_000 && id % 10_000 == 0;
     let csv = lines(|id| match id {
@@ -110,6 +129,7 @@ fn a_late_value_gives_what_an_early_one_does() {
         (["1,000", "2,500"], "1,5"),
         (["2024-01-31", "0001-01-01"], "2024-01-31 10:00:00"),
         (["2024-01-31", "0001-01-01"], "x"),
+        (["June-14-20", "July-13-20"], "x"),
         (["01/02/2024", "03/04/2024"], "31/01/2024"),
         (["1", "NA"], "x"),
         (["", ""], "5"),

@@ -105,8 +105,12 @@ impl<'a> Job<'a> {
 
     /// Whether the dataset may depend on the file with this canonical path.
     pub fn may_read_in_place(&self, file: &Path) -> bool {
-        let home = self.home.and_then(|home| home.canonicalize().ok());
-        !self.options.copy_files && home.is_some_and(|home| !file.starts_with(home))
+        let is_outside = |folder: &Path| {
+            folder
+                .canonicalize()
+                .is_ok_and(|folder| !file.starts_with(folder))
+        };
+        !self.options.copy_files && self.home.is_some_and(is_outside) && is_outside(self.temp_dir)
     }
 
     /// To be called before a table is written, and the sooner the better: if the database is not laid out for so many

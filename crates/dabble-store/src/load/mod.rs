@@ -3,7 +3,6 @@
 mod assemble;
 mod companion;
 mod dry_run;
-
 mod identity;
 mod job;
 mod live;
@@ -41,7 +40,7 @@ use crate::{FileInPlace, Link, allow_paths, limits};
 /// What the dataset being built is attached as.
 pub const CATALOG: &str = "dabble_dataset";
 
-/// DuckDB's share of the 1 GiB that a load may use. Past it, DuckDB spills to disk.
+/// DuckDB's share of the 1 GiB that a load may use on two cores. Past it, DuckDB spills to disk.
 pub const MEMORY_BYTES: u64 = 600 << 20;
 
 /// Each has threads of its own, but may wait for a server, or have a part that only one thread can read.

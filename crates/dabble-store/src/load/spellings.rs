@@ -39,7 +39,21 @@ impl Spellings {
             }
             Scalar::Date(days) => {
                 self.has_unusual = !PLAIN_DAYS.contains(&days)
-                    || !matches!(text, [_, _, _, _, b'-', _, _, b'-', _, b'0'..=b'9']);
+                    || !matches!(
+                        text,
+                        [
+                            b'0'..=b'9',
+                            _,
+                            _,
+                            b'0'..=b'9',
+                            b'-',
+                            _,
+                            b'0'..=b'9',
+                            b'-',
+                            _,
+                            b'0'..=b'9'
+                        ]
+                    );
             }
             _ => self.has_unusual = true,
         }

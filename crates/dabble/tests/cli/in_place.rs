@@ -67,6 +67,17 @@ fn links_and_odd_names_lead_to_the_same_rows() {
 }
 
 #[test]
+fn an_unpacked_file_is_copied_wherever_it_was_unpacked() {
+    let workspace = Workspace::new();
+    write_large(&workspace, "t.parquet", 50_000);
+    let packed = dabble_testing::gzip(std::fs::read(workspace.path("t.parquet")).unwrap());
+    workspace.write("t.parquet.gz", packed).config("");
+    std::fs::create_dir(workspace.path("other disk")).unwrap();
+    std::os::unix::fs::symlink("../other disk", workspace.home().join("tmp")).unwrap();
+    assert_eq!(workspace.rows("t.parquet.gz", COUNT), json!([[50_000]]));
+}
+
+#[test]
 fn partitions_and_files_are_told_apart() {
     let workspace = Workspace::new();
     write_large(&workspace, "d/t/year=2023/part.parquet", 50_000);

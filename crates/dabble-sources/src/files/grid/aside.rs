@@ -5,7 +5,7 @@ use dabble_core::value::{Cell, Scalar};
 use dabble_store::load::{ColumnType, Companion, Loader, RowWriter, TablePath};
 
 use super::records::Record;
-use super::table::{Schema, Table};
+use super::table::{Table, TypedColumns};
 use super::{Columns, Grid, is_null};
 use crate::files::values::{ColumnParser, means_missing};
 
@@ -38,7 +38,7 @@ pub(super) fn load_rejected(
 pub(super) fn load_summaries(
     loader: &mut Loader<'_>,
     table: &Table<'_>,
-    schema: &Schema,
+    schema: &TypedColumns,
 ) -> Result<()> {
     let staged = loader.add_rows(table.path.clone(), |rows: &mut RowWriter<'_>| {
         for (name, (_, reading)) in schema.names.iter().zip(&schema.readings) {

@@ -4,7 +4,7 @@ use dabble_core::value::Cell;
 use dabble_store::load::{self, ColumnType, RowWriter};
 
 use super::survey::Survey;
-use super::table::{Schema, Table};
+use super::table::{KeptColumns, Table, TypedColumns};
 use crate::files::settings::Settings;
 use crate::files::values::{ColumnParser, ColumnStats, Format, Origin};
 
@@ -22,28 +22,26 @@ pub(super) enum Reading {
 
 impl Guess {
     pub fn from_sample(table: &Table<'_>, sample: &Survey) -> Self {
-        let (kept, names, _) = table.kept_columns(sample);
+        let KeptColumns { places, names, .. } = table.kept_columns(sample);
         let conventions = table.conventions(sample);
-        let reading = |(column, name): (&usize, &String)| {
+        let guess_column = |(column, name): (&usize, &String)| {
             let stats = &sample.columns[*column].stats;
             let reading = match stats.decide(name, conventions, table.settings) {
-                Ok(reading) if reading.is_number() || reading.is_date() => {
-                    Reading::Open(reading.format)
+                Ok(parser) if parser.is_number() || parser.is_date() => {
+                    Reading::Open(parser.format)
                 }
-                Ok(reading)
-                    if reading.settled || (!stats.is_empty() && reading.warning.is_none()) =>
-                {
-                    Reading::Fixed(reading)
+                Ok(parser) if parser.settled || (!stats.is_empty() && parser.warning.is_none()) => {
+                    Reading::Fixed(parser)
                 }
                 _ => Reading::Open(conventions.likely_format()),
             };
             (*column, reading)
         };
-        let readings: Vec<_> = kept.iter().zip(&names).map(reading).collect();
+        let readings: Vec<_> = places.iter().zip(&names).map(guess_column).collect();
         Self::new(table, names, readings)
     }
 
-    pub fn certain(table: &Table<'_>, schema: &Schema) -> Self {
+    pub fn certain(table: &Table<'_>, schema: &TypedColumns) -> Self {
         let readings = schema.readings.iter().cloned();
         let fixed = readings.map(|(column, reading)| (column, Reading::Fixed(reading)));
         Self::new(table, schema.names.clone(), fixed)
@@ -73,7 +71,7 @@ impl Guess {
     }
 
     /// Whether the table that was `stored` holds what `schema` would have made of the rows of the `survey`.
-    pub fn was_right(&self, stored: &load::Schema, schema: &Schema, survey: &Survey) -> bool {
+    pub fn was_right(&self, stored: &load::Schema, schema: &TypedColumns, survey: &Survey) -> bool {
         let is_right = |(column, right): &(usize, ColumnParser)| {
             let Some((index, reading)) = self.of(*column) else {
                 return false;

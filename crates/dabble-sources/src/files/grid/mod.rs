@@ -16,6 +16,7 @@ mod list;
 mod names;
 mod records;
 mod regions;
+mod relay;
 mod role;
 mod separator;
 mod summaries;

@@ -27,24 +27,24 @@ pub(super) struct Findings {
     /// Its place among the table's files.
     pub file: usize,
     pub rows: u64,
-    pub short: Seen,
-    pub stray_quotes: Seen,
-    pub comments: Seen,
-    pub headers: Seen,
-    pub gaps: Seen,
-    pub dash_rows: Seen,
+    pub short: Occurrences,
+    pub stray_quotes: Occurrences,
+    pub comments: Occurrences,
+    pub headers: Occurrences,
+    pub gaps: Occurrences,
+    pub dash_rows: Occurrences,
     /// The note on the footer that was left out.
     pub footer: Option<String>,
 }
 
 /// How often something was seen, and where first.
 #[derive(Default, Clone, Copy)]
-pub(super) struct Seen {
+pub(super) struct Occurrences {
     times: u64,
     line: u64,
 }
 
-impl Seen {
+impl Occurrences {
     pub fn add(&mut self, line: u64) {
         self.merge(Self { times: 1, line });
     }
@@ -59,17 +59,21 @@ impl Seen {
     }
 }
 
-impl Merge for Survey {
-    fn merge(&mut self, later: Self) {
-        self.columns.resize_with(
-            self.columns.len().max(later.columns.len()),
-            Default::default,
-        );
-        for (column, later) in self.columns.iter_mut().zip(later.columns) {
+impl Survey {
+    pub fn merge_columns(&mut self, later: Vec<ColumnSurvey>) {
+        self.columns
+            .resize_with(self.columns.len().max(later.len()), Default::default);
+        for (column, later) in self.columns.iter_mut().zip(later) {
             column.stats.merge(later.stats);
             column.is_filled |= later.is_filled;
             column.was_trimmed |= later.was_trimmed;
         }
+    }
+}
+
+impl Merge for Survey {
+    fn merge(&mut self, later: Self) {
+        self.merge_columns(later.columns);
         for findings in later.files {
             match self.files.last_mut() {
                 Some(last) if last.file == findings.file => last.merge(findings),
@@ -113,7 +117,7 @@ impl Findings {
             (self.dash_rows, "row", "of nothing but dashes skipped"),
             (self.gaps, "gap", "of empty rows skipped"),
         ];
-        let note = |(seen, noun, fate): (Seen, &str, &str)| {
+        let note = |(seen, noun, fate): (Occurrences, &str, &str)| {
             (seen.times > 0).then(|| {
                 format!(
                     "from {}, {} {fate}",

@@ -8,6 +8,7 @@ use dabble_store::load::{Added, ColumnType, Loader, Merge, Pieces, StagedTable, 
 
 use super::cut::Cutter;
 use super::guess::Guess;
+use super::relay::Relay;
 use super::survey::Survey;
 use super::walk::Walk;
 use super::{Columns, Grid, aside};
@@ -34,12 +35,11 @@ pub(in crate::files) fn load(
         columns,
         settings,
     };
-    let sample = table.sample()?;
-    let guess = Guess::from_sample(&table, &sample);
+    let guess = Guess::from_sample(&table, &table.sample()?);
     let Added {
         schema: stored,
         found: survey,
-    } = table.write(loader, &guess, &sample)?;
+    } = table.write(loader, &guess)?;
     let mut notes = Notes::default();
     for ((part, grid), findings) in files.iter().zip(&survey.files) {
         notes.add_for_file(part, files.len(), &findings.notes(grid));
@@ -51,7 +51,7 @@ pub(in crate::files) fn load(
         tracing::debug!(table = ?path, "reading again, with the formats known");
         loader.drop_newest()?;
         let certain = Guess::certain(&table, &schema);
-        let again = table.write(loader, &certain, &sample)?;
+        let again = table.write(loader, &certain)?;
         if !certain.was_right(&again.schema, &schema, &again.found) {
             return Err(dabble_store::load::source_changed_error());
         }
@@ -118,8 +118,16 @@ pub(super) struct Table<'a> {
     pub settings: &'a Settings,
 }
 
-/// The columns that are kept.
-pub(super) struct Schema {
+pub(super) struct KeptColumns {
+    /// Among the files' columns.
+    pub places: Vec<usize>,
+    pub names: Vec<String>,
+    /// On those that were renamed.
+    notes: Vec<String>,
+}
+
+/// How the columns that are kept are read, once all values are known.
+pub(super) struct TypedColumns {
     /// Each one's place among the table's fields, and how its text is read.
     pub readings: Vec<(usize, ColumnParser)>,
     pub names: Vec<String>,
@@ -147,20 +155,14 @@ impl Table<'_> {
     }
 
     /// Writes all rows, and surveys them.
-    fn write(
-        &self,
-        loader: &mut Loader<'_>,
-        guess: &Guess,
-        sample: &Survey,
-    ) -> Result<Added<Survey>> {
+    fn write(&self, loader: &mut Loader<'_>, guess: &Guess) -> Result<Added<Survey>> {
         loader.add_pieces(self.path.clone(), |pieces| {
-            self.files
-                .iter()
-                .enumerate()
-                .try_for_each(|(file, (part, _))| {
-                    self.split(file, pieces, guess, sample)
-                        .map_err(|error| part.locate_error(error))
-                })
+            let mut relay = Relay::default();
+            for (file, (part, _)) in self.files.iter().enumerate() {
+                self.split(file, pieces, guess, &mut relay)
+                    .map_err(|error| part.locate_error(error))?;
+            }
+            Ok(())
         })
     }
 
@@ -169,26 +171,26 @@ impl Table<'_> {
         file: usize,
         pieces: &Pieces<'_, 'env, Survey>,
         guess: &'env Guess,
-        sample: &'env Survey,
+        relay: &mut Relay,
     ) -> Result<()> {
         let (part, grid) = self.files[file];
         let mut cutter = Cutter::new(grid)?;
         let mut follows_rows = false;
         while let Some(records) = cutter.next()? {
+            let leg = relay.next_leg();
             pieces.spawn(move |rows| {
                 let mut walk = Walk::new(self, file).writing(rows, guess, follows_rows);
                 let read = walk.read(records, usize::MAX).and_then(|_| walk.release(0));
-                read.map(|()| walk.finish())
+                read.and_then(|()| leg.run(|_| Ok(walk.finish())))
                     .map_err(|error| part.locate_error(error))
             })?;
             follows_rows = true;
         }
+        let leg = relay.next_leg();
         pieces.spawn(move |rows| {
             let mut walk = Walk::new(self, file).writing(rows, guess, follows_rows);
-            let read = walk
-                .read(cutter.rest(), usize::MAX)
-                .and_then(|_| walk.find_footer(sample));
-            read.map(|()| walk.finish())
+            walk.read(cutter.rest(), usize::MAX)
+                .and_then(|_| leg.run(|above| walk.find_footer(above).map(|()| walk.finish())))
                 .map_err(|error| part.locate_error(error))
         })
     }
@@ -197,7 +199,7 @@ impl Table<'_> {
     fn describe(
         &self,
         staged: &mut StagedTable,
-        schema: &Schema,
+        schema: &TypedColumns,
         survey: &Survey,
         mut notes: Notes,
     ) {
@@ -230,8 +232,7 @@ impl Table<'_> {
         }
     }
 
-    /// Their places among the files' columns, their names, and the notes on those that were renamed.
-    pub fn kept_columns(&self, survey: &Survey) -> (Vec<usize>, Vec<String>, Vec<String>) {
+    pub fn kept_columns(&self, survey: &Survey) -> KeptColumns {
         // A column with neither a name nor a value is a margin, or a separator at the end of each row.
         let is_kept =
             |column: &usize| survey.columns[*column].is_filled || !self.names[*column].is_empty();
@@ -241,8 +242,12 @@ impl Table<'_> {
             .iter()
             .map(|column| self.names[*column].clone())
             .collect();
-        let (names, renamed) = names::columns(&originals);
-        (kept, names, renamed)
+        let (names, notes) = names::columns(&originals);
+        KeptColumns {
+            places: kept,
+            names,
+            notes,
+        }
     }
 
     pub fn conventions(&self, survey: &Survey) -> TableConventions {
@@ -253,8 +258,12 @@ impl Table<'_> {
         )
     }
 
-    fn schema(&self, survey: &Survey, notes: &mut Notes) -> Result<Schema> {
-        let (kept, names, renamed) = self.kept_columns(survey);
+    fn schema(&self, survey: &Survey, notes: &mut Notes) -> Result<TypedColumns> {
+        let KeptColumns {
+            places,
+            names,
+            notes: renamed,
+        } = self.kept_columns(survey);
         let has_header = self
             .files
             .iter()
@@ -268,7 +277,7 @@ impl Table<'_> {
         let conventions = self.conventions(survey);
         let mut readings = Vec::new();
         let mut trimmed = Vec::new();
-        for (column, name) in kept.into_iter().zip(&names) {
+        for (column, name) in places.into_iter().zip(&names) {
             let reading = survey.columns[column]
                 .stats
                 .decide(name, conventions, self.settings)?;
@@ -285,7 +294,7 @@ impl Table<'_> {
                 some_of(&trimmed, 5)
             ));
         }
-        Ok(Schema { readings, names })
+        Ok(TypedColumns { readings, names })
     }
 
     /// A file that was named by itself must have the columns that `text` lists.

@@ -118,13 +118,13 @@ impl<'a, 'w> Walk<'a, 'w> {
         Ok(())
     }
 
-    /// At the end of the file, judges the rows that were held back by those of this piece and of the `sample`.
-    pub fn find_footer(&mut self, sample: &Survey) -> Result<()> {
+    /// At the end of the file, judges the rows that were held back by those of this piece and those `above` it.
+    pub fn find_footer(&mut self, above: &Survey) -> Result<()> {
         while self.grid.settings.footer.is_none()
             && let Some(first) = self.held.front()
         {
             if first.after_blank
-                || starts_footer(self.grid, &first.record, &self.typed_fields(sample))
+                || starts_footer(self.grid, &first.record, &self.typed_fields(above))
             {
                 let rows = count(self.held.len() as u64, "footer row");
                 let place = self.grid.dialect.place(first.record.line);
@@ -147,17 +147,12 @@ impl<'a, 'w> Walk<'a, 'w> {
         }
     }
 
-    fn typed_fields(&self, sample: &Survey) -> Vec<bool> {
+    fn typed_fields(&self, above: &Survey) -> Vec<bool> {
         let is_typed = |column: &usize| {
             let mut stats = self.columns[*column].stats.clone();
-            stats.merge(
-                sample
-                    .columns
-                    .get(*column)
-                    .cloned()
-                    .unwrap_or_default()
-                    .stats,
-            );
+            if let Some(above) = above.columns.get(*column) {
+                stats.merge(above.stats.clone());
+            }
             stats.is_typed()
         };
         self.places.fields.iter().map(is_typed).collect()

@@ -12,14 +12,12 @@ use dabble_core::text::shorten;
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::db;
 use dabble_store::load::{Loader, TablePath};
-
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
 use self::location::Location;
 use super::constants::{self, Constant};
 use super::part::{FileTable, Notes, Part};
 use super::settings::Settings;
-
 use crate::unpack;
 
 /// What the column that tells a row's file is called while it is needed.
@@ -62,7 +60,6 @@ impl Corrections {
 
 pub(super) fn open(file: &Path, loader: &Loader<'_>) -> Result<FileTable<Parquet>> {
     let job = loader.job();
-
     let plain = unpack::decompressed(file, job)?;
     let location = Location::of(&plain, job)?;
     let link = location.pattern();

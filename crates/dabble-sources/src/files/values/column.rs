@@ -7,7 +7,7 @@ use dabble_core::written::{
 };
 
 use super::candidates::Candidates;
-use super::spelling::Spellings;
+use super::spelling::CodeSigns;
 use super::{
     ColumnParser, Format, Origin, boolean, duration, known_mark, means_missing, number_value,
 };
@@ -25,7 +25,7 @@ pub(in crate::files) struct ColumnStats {
     pub(super) kinds: [u64; 4],
     /// The times of day among the dates. Beside a duration, they are durations too.
     pub(super) clock_times: u64,
-    pub(super) spellings: Spellings,
+    pub(super) code_signs: CodeSigns,
     pub(super) misfits: u64,
     pub(super) first_misfit: Option<String>,
     /// The first value that has two readings.
@@ -239,7 +239,7 @@ impl ColumnStats {
         } else {
             add_distinct(&mut self.units, [number.unit]);
         }
-        self.spellings.add(text, origin);
+        self.code_signs.add(text, origin);
         self.has_code |= number.is_code;
         self.kinds[NUMBER] += 1;
         Some(Typed {
@@ -297,7 +297,7 @@ impl ColumnStats {
             *count += more;
         }
         self.clock_times += later.clock_times;
-        self.spellings.merge(later.spellings);
+        self.code_signs.merge(later.code_signs);
         self.misfits += later.misfits;
         self.first_misfit = self.first_misfit.take().or(later.first_misfit);
         self.doubtful = self.doubtful.take().or(later.doubtful);

@@ -139,7 +139,7 @@ impl ColumnStats {
         }
         let meaning = Meaning::of(name);
         let may_be_codes = units.is_empty() && settings.decimal.is_none();
-        if let Some(code) = self.spellings.code(meaning).filter(|_| may_be_codes) {
+        if let Some(code) = self.code_signs.code(meaning).filter(|_| may_be_codes) {
             reading.settled = matches!(meaning, Meaning::Version | Meaning::Code);
             return Ok(Some(format!(
                 "values such as {code:?} are versions or codes (`?decimal=point` reads numbers)"
@@ -153,7 +153,7 @@ impl ColumnStats {
         let mut marks = self.marks();
         marks.retain(|mark| settings.decimal.is_none_or(|named| named == *mark));
         let commas_separate = conventions.separator == Some(b',');
-        let may_be_lists = commas_separate && may_be_codes && !self.spellings.are_amounts();
+        let may_be_lists = commas_separate && may_be_codes && !self.code_signs.are_amounts();
         let mark = match (&marks[..], conventions.mark) {
             ([], _) => {
                 return Ok(Some(
@@ -231,7 +231,7 @@ impl ColumnStats {
                 "has {example:?} read as {shown} (`?text=COLUMN` keeps it as written)"
             ));
         } else if let Some(value) = self
-            .spellings
+            .code_signs
             .merged()
             .filter(|_| may_be_codes && meaning != Meaning::Amount)
         {

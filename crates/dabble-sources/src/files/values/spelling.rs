@@ -72,7 +72,7 @@ const MAJORS: usize = 64;
 
 /// How a column's numbers have been spelled so far.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Spellings {
+pub(super) struct CodeSigns {
     /// The first with a fraction.
     fraction: Option<String>,
     /// The first whose last zero a number would lose, as of `1.10`.
@@ -101,7 +101,7 @@ pub(super) struct Spellings {
     has_comma_amount: bool,
 }
 
-impl Spellings {
+impl CodeSigns {
     pub fn add(&mut self, text: &str, origin: Origin) {
         let is_whole =
             |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());

@@ -16,17 +16,14 @@ use dabble_core::{CancellationToken, Error, Result};
 use dabble_store::load::{Identity, Loader, Reader};
 use dabble_store::{DatasetKind, limits};
 
-use remote::Query;
-
 use self::describe::{Listing, Relation};
 use self::ranges::Ranges;
+use self::remote::Query;
 use self::scan::Scan;
 use self::session::Session;
 use self::settings::Settings;
 use super::catalog::Key;
-
 use super::tables;
-
 use crate::kind::{Field, NamedReader, ServerKind};
 use crate::live::{Address, Filter, Login};
 

@@ -22,6 +22,7 @@ const LARGE_TABLES: &str = "
         SELECT oid, pg_relation_size(oid) / current_setting('block_size')::int8 AS pages FROM pg_class
         WHERE oid = ANY($1) AND relkind = 'r' AND NOT relhassubclass AND relam = 2
           AND current_setting('server_version_num')::int >= 140000
+          AND has_function_privilege('pg_export_snapshot()', 'EXECUTE')
     ) tables WHERE pages > 2 * $2::int8";
 
 pub(super) struct Ranges {
@@ -36,7 +37,12 @@ impl Ranges {
     pub fn of(session: &Session, relations: &[&Relation], threads: usize) -> Result<Self> {
         let locked = || relations.iter().filter(|relation| relation.is_lockable);
         let ids: Vec<_> = locked().map(|relation| relation.oid).collect();
-        let rows = session.query(LARGE_TABLES, &[&ids, &RANGE_PAGES])?;
+        // A server that only speaks Postgres's protocol may fail here, and is read on one connection.
+        session.execute("SAVEPOINT sizes")?;
+        let rows = session
+            .query(LARGE_TABLES, &[&ids, &RANGE_PAGES])
+            .unwrap_or_default();
+        session.execute("ROLLBACK TO SAVEPOINT sizes; RELEASE SAVEPOINT sizes")?;
         let pages = rows.iter().map(|row| Ok((field(row, 0)?, field(row, 1)?)));
         let pages = pages.collect::<Result<HashMap<u32, i64>>>()?;
         let large = locked().filter(|relation| pages.contains_key(&relation.oid));

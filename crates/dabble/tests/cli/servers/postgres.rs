@@ -286,6 +286,21 @@ fn all_tables_come_from_one_snapshot() {
 
 #[test]
 #[ignore = "needs Postgres"]
+fn a_user_who_may_not_share_a_snapshot_reads_on_one_connection() {
+    let database = Postgres::create(
+        "unshared",
+        "CREATE TABLE long AS SELECT repeat('x', 500) AS padding FROM generate_series(1, 30000);
+         CREATE ROLE loner; GRANT SELECT ON long TO loner; REVOKE EXECUTE ON FUNCTION pg_export_snapshot() FROM PUBLIC",
+    );
+    let as_loner = format!("{}?options=-crole%3Dloner", database.url);
+    assert_eq!(
+        Workspace::new().rows(&as_loner, "SELECT count(*) FROM long"),
+        json!([[30_000]])
+    );
+}
+
+#[test]
+#[ignore = "needs Postgres"]
 fn sslmode_decides_what_is_checked() {
     let database = Postgres::create(
         "tls",
