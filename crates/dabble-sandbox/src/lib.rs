@@ -403,7 +403,7 @@ impl Sandbox {
         self.dataset.check_unchanged()?;
         match reply {
             Reply::Failed(error) => {
-                let error = dabble_store::explain_damage(self.dataset.files_in_place(), error);
+                let error = self.dataset.explain_damage(request.sql(), error);
                 Err(self.suggest_columns(error))
             }
             reply => Ok(reply),

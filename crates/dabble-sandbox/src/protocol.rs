@@ -80,6 +80,19 @@ pub(super) enum Request {
     ScratchTables,
 }
 
+impl Request {
+    /// The query that it runs, or nothing.
+    pub fn sql(&self) -> &str {
+        match self {
+            Self::Query { sql, .. }
+            | Self::QueryWithDigest { sql, .. }
+            | Self::Columns { sql, .. } => sql,
+            Self::Save { sql, .. } => sql.as_deref().unwrap_or_default(),
+            Self::Parse { .. } | Self::Unparse { .. } | Self::ScratchTables => "",
+        }
+    }
+}
+
 /// Rows from outside: a line `{"cells": [...]}` each, with text or null for every column.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct InputRows {

@@ -41,6 +41,8 @@ struct Relation {
     path: TablePath,
     sql: String,
     declared: Declared,
+    /// It is a view, or has a generated column. Either may call the source's own macros.
+    is_computed: bool,
 }
 
 impl DuckDbFile {
@@ -74,9 +76,9 @@ impl DuckDbFile {
         Ok(catalog)
     }
 
-    fn views_and_tables(
+    fn computed_and_stored(
         &self,
-        loader: &Loader<'_>,
+        loader: &mut Loader<'_>,
         catalog: &str,
     ) -> Result<(Vec<Relation>, Vec<Relation>)> {
         let mine = format!("database_name = {}", literal(catalog));
@@ -98,26 +100,35 @@ impl DuckDbFile {
             relations.push(Relation {
                 path: path(schema, name),
                 sql,
+                is_computed: declared.is_view,
                 declared,
             });
             Ok(())
         })?;
-        let details = format!(
+        let columns = format!(
             "SELECT schema_name, table_name, 'COMMENT', [column_name], comment, [] FROM duckdb_columns() \
              WHERE {mine} AND comment IS NOT NULL UNION ALL \
-             SELECT schema_name, table_name, constraint_type, constraint_column_names, referenced_table, \
+             SELECT schema_name, table_name, 'GENERATED', [], NULL, [] FROM duckdb_columns() WHERE {mine} AND is_generated"
+        );
+        let keys = format!(
+            "SELECT schema_name, table_name, constraint_type, constraint_column_names, referenced_table, \
              referenced_column_names FROM duckdb_constraints() WHERE {mine} AND constraint_type LIKE '% KEY'"
         );
-        each_row(loader, &details, |schema, name, row| {
+        let mut add_detail = |schema: String, name: String, row: &duckdb::Row<'_>| {
             let Some(&at) = index.get(&(schema.clone(), name)) else {
                 return Ok(());
             };
-            let declared = &mut relations[at].declared;
+            let Relation {
+                declared,
+                is_computed,
+                ..
+            } = &mut relations[at];
             let columns = strings(row.get(3)?);
             match row.get::<_, String>(2)?.as_str() {
                 "COMMENT" => declared
                     .column_descriptions
                     .push((columns.concat(), row.get(4)?)),
+                "GENERATED" => *is_computed = true,
                 "PRIMARY KEY" => declared.primary_key = columns,
                 _ => {
                     let table = path(schema, row.get(4)?);
@@ -130,10 +141,14 @@ impl DuckDbFile {
                 }
             }
             Ok(())
-        })?;
+        };
+        each_row(loader, &columns, &mut add_detail)?;
+        if each_row(loader, &keys, add_detail).is_err() {
+            loader.note("its keys are not known, since DuckDB cannot list them beside a constraint that calls a macro".to_owned());
+        }
         Ok(relations
             .into_iter()
-            .partition(|relation| relation.declared.is_view))
+            .partition(|relation| relation.is_computed))
     }
 }
 
@@ -176,7 +191,7 @@ impl Reader for DuckDbFile {
         if !is_inert(loader, &catalog)? {
             return Ok(false);
         }
-        let (views, tables) = self.views_and_tables(loader, &catalog)?;
+        let (views, tables) = self.computed_and_stored(loader, &catalog)?;
         // DuckDB can neither rename a table that a foreign key refers to, nor drop the key.
         let has_foreign_keys = tables
             .iter()
@@ -218,7 +233,7 @@ impl Reader for DuckDbFile {
         }
         loader.after_file_access_disabled(move |loader| {
             drop_views_and_indexes(loader)?;
-            read_views(loader, &catalog, views)
+            read_computed(loader, &catalog, views)
         });
         Ok(true)
     }
@@ -233,7 +248,7 @@ impl Reader for DuckDbFile {
             loader.db().query_row(&widest, [], |row| row.get(0))
         })?;
         loader.job().make_room_for(widest)?;
-        let (views, tables) = self.views_and_tables(loader, &catalog)?;
+        let (computed, tables) = self.computed_and_stored(loader, &catalog)?;
         for group in tables.chunks(TABLES_PER_COMMIT) {
             loader.execute("BEGIN")?;
             for table in group {
@@ -245,21 +260,25 @@ impl Reader for DuckDbFile {
             }
             loader.execute("COMMIT")?;
         }
-        loader.after_file_access_disabled(move |loader| read_views(loader, &catalog, views));
+        loader.after_file_access_disabled(move |loader| read_computed(loader, &catalog, computed));
         Ok(())
     }
 }
 
-fn read_views(loader: &mut Loader<'_>, catalog: &str, views: Vec<Relation>) -> Result<()> {
+fn read_computed(loader: &mut Loader<'_>, catalog: &str, relations: Vec<Relation>) -> Result<()> {
     loader.execute(&format!("USE {}", ident(catalog)))?;
-    for view in views {
-        match loader.add_query(
-            view.path.clone(),
-            &format!("FROM {}", view.sql),
-            Some(limits::VIEW_TIME),
-        ) {
-            Ok(staged) => staged.declare(view.declared),
-            Err(error) => loader.skip_view(&view.path, error)?,
+    for Relation {
+        path,
+        sql,
+        declared,
+        ..
+    } in relations
+    {
+        let limit = declared.is_view.then_some(limits::VIEW_TIME);
+        match loader.add_query(path.clone(), &format!("FROM {sql}"), limit) {
+            Ok(staged) => staged.declare(declared),
+            Err(error) if declared.is_view => loader.skip_view(&path, error)?,
+            Err(error) => return Err(error.at(format_args!("table {}", path.join(".")))),
         }
     }
     Ok(())

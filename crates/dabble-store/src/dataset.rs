@@ -9,8 +9,8 @@ use dabble_core::text::fingerprint;
 use dabble_core::{Error, NextStep, Note, Result, Table};
 use serde::{Deserialize, Serialize};
 
-use crate::FileInPlace;
 use crate::copied::ServerSnapshot;
+use crate::in_place::{self, FileInPlace};
 use crate::load::Place;
 
 pub(crate) const DATABASE_FILE: &str = "data.duckdb";
@@ -300,6 +300,14 @@ impl DatasetHandle {
     pub fn check_unchanged(&self) -> Result<()> {
         self.files_in_place()
             .try_for_each(FileInPlace::check_unchanged)
+    }
+
+    /// The error of `sql`, in plain words if it comes from a damaged file that is read in place.
+    pub fn explain_damage(&self, sql: &str, error: Error) -> Error {
+        let sql = sql.to_lowercase();
+        let tables = self.manifest.in_place.iter();
+        let mentioned = tables.filter(|(table, _)| sql.contains(&table.to_lowercase()));
+        in_place::explain_damage(mentioned.flat_map(|(_, files)| files), error)
     }
 
     /// For those who keep it.

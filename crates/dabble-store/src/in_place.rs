@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use dabble_core::sql::path_literal;
 use dabble_core::text::some_of;
-use dabble_core::{Error, Result};
+use dabble_core::{Error, NextStep, Result};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -40,7 +40,10 @@ impl FileInPlace {
 
 /// A load reads only the footers of these files, so a query is the first to meet a damaged page. DuckDB then tells what
 /// its decoder met, and not always where.
-pub fn explain_damage<'a>(files: impl Iterator<Item = &'a FileInPlace>, error: Error) -> Error {
+pub(crate) fn explain_damage<'a>(
+    files: impl Iterator<Item = &'a FileInPlace>,
+    error: Error,
+) -> Error {
     let said = error.message.lines().next().unwrap_or_default();
     let files: Vec<_> = files.map(|file| file.path.display().to_string()).collect();
     let named = files.iter().find(|file| said.contains(*file));
@@ -51,7 +54,8 @@ pub fn explain_damage<'a>(files: impl Iterator<Item = &'a FileInPlace>, error: E
         (Some(file), _) | (_, [file]) => file.clone(),
         _ => format!("one of {}", some_of(&files, 3)),
     };
-    Error::new(format!("{which} is damaged ({said})")).hint("copy or export it again.")
+    Error::new(format!("{which} is damaged ({said})")).hint("copy or export it again. A load that copies checks every page, and leaves such a file out of a folder.")
+.next_step(NextStep::Copy)
 }
 
 /// SQL that lets a DuckDB without file access still read these.

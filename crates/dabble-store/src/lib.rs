@@ -13,7 +13,7 @@ mod remotes;
 mod store;
 
 pub use dataset::{DatasetHandle, DatasetKind, Link, SYNTHETIC};
-pub use in_place::{FileInPlace, allow_paths, explain_damage};
+pub use in_place::{FileInPlace, allow_paths};
 pub use load::{LiveOptions, LoadOptions, OnProgress, Progress};
 pub use remotes::{LakeAccess, Remotes};
 pub use store::{EXPORT_MARK, Entry, Pruned, RESULT_PREFIX, Store, write_through_duckdb};

@@ -72,12 +72,14 @@ impl Catalog<'_> {
         at_length: bool,
     ) -> String {
         let mut text = self.heading(table);
-        if profile.rows_read < table.rows {
+        let read = thousands(profile.rows_read);
+        if profile.is_from_start {
             _ = write!(
                 text,
-                "; ~ marks an estimate from a sample of {}",
-                thousands(profile.rows_read)
+                "; ~ is of its first {read} rows only, which may be unlike the rest"
             );
+        } else if profile.rows_read < table.rows {
+            _ = write!(text, "; ~ marks an estimate from a sample of {read}");
         }
         text.push('\n');
         for (column, measured) in table.columns.iter().zip(&profile.columns) {

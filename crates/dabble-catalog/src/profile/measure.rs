@@ -57,6 +57,7 @@ pub(super) fn table(
         };
         let measured = some_columns(catalog, &part, &source, rows, table.columns.len())?;
         profile.rows_read = profile.rows_read.min(measured.rows_read);
+        profile.is_from_start |= measured.is_from_start;
         profile.columns.extend(measured.columns);
         profile.values.extend(measured.values);
     }
@@ -75,15 +76,10 @@ fn some_columns(
     width: usize,
 ) -> Result<TableProfile> {
     let drawn = sample(source, rows, width);
-    let counted = match Budget::new(*catalog, PATIENCE).rows(&counts(table, &drawn, width)) {
-        Some(counted) => counted,
-        None => catalog.sandbox.query(
-            &counts(table, &format!("(FROM {source} LIMIT {FIRST_ROWS})"), width),
-            None,
-            catalog.cancel,
-        )?,
+    let mut profile = match Budget::new(*catalog, PATIENCE).rows(&counts(table, &drawn, width)) {
+        Some(counted) => from_counts(table, &counted),
+        None => from_first_rows(catalog, table, source, width)?,
     };
-    let mut profile = from_counts(table, &counted);
     let budget = Budget::new(*catalog, PATIENCE);
     if let Some(whole) = budget
         .rows(&ranges(table, source))
@@ -136,6 +132,22 @@ fn some_columns(
         inner::measure(column, measured, &drawn, budget);
     }
     budget.finish()?;
+    Ok(profile)
+}
+
+fn from_first_rows(
+    catalog: &Catalog<'_>,
+    table: &Table,
+    source: &str,
+    width: usize,
+) -> Result<TableProfile> {
+    let query = counts(table, &format!("(FROM {source} LIMIT {FIRST_ROWS})"), width);
+    let mut profile = from_counts(table, &catalog.sandbox.query(&query, None, catalog.cancel)?);
+    profile.is_from_start = profile.rows_read < table.rows;
+    // Tables are often sorted, so what is common at the start says nothing of the rest.
+    for column in profile.columns.iter_mut().filter(|column| column.sampled) {
+        column.frequent.clear();
+    }
     Ok(profile)
 }
 

@@ -22,6 +22,9 @@ use crate::{Catalog, STACKED_COLUMNS, cache};
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct TableProfile {
     pub rows_read: u64,
+    /// Whether those are only its first rows, since drawing a sample took too long.
+    #[serde(default)]
+    pub is_from_start: bool,
     /// In the order of the table's columns.
     pub columns: Vec<ColumnProfile>,
     /// For each column, some of its short distinct values: all of them, where there are few.
@@ -105,6 +108,7 @@ impl Catalog<'_> {
         let whole = self.profile(table)?;
         let profile = TableProfile {
             rows_read: whole.rows_read,
+            is_from_start: whole.is_from_start,
             columns: pick(&whole.columns, places),
             values: pick(&whole.values, places),
         };
@@ -138,9 +142,9 @@ impl Catalog<'_> {
             let columns = vec![ColumnProfile::default(); width];
             let values = vec![Vec::new(); width];
             return Some(Arc::new(TableProfile {
-                rows_read: 0,
                 columns,
                 values,
+                ..TableProfile::default()
             }));
         }
         if let Some(known) = self

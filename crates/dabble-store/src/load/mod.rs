@@ -48,7 +48,7 @@ const SOURCES_AT_ONCE: usize = 2;
 
 /// `docs/performance.md` has the reasons for each.
 const SETTINGS: &str = "SET write_buffer_row_group_count = 1; SET checkpoint_threshold = '1TB'; \
-    SET max_vacuum_tasks = 0; SET fsync_mode = 'none'";
+    SET max_vacuum_tasks = 0";
 /// Compressing text would be most of the cost of writing. A wide table needs it, since its columns are mostly empty.
 const PLAIN_TEXT: &str = "SET disabled_compression_methods = 'dict_fsst,fsst,dictionary,zstd'";
 
@@ -96,6 +96,8 @@ pub fn build(
 fn build_once(plan: &Plan, job: &Job<'_>, database: &Path, temp_dir: &Path) -> Result<Loaded> {
     let db = open_offline(job.duckdb_bytes(), temp_dir)?;
     db.execute_batch(SETTINGS).map_err(db::error)?;
+    // DuckDB 1.5 has no such setting, and waits for the disk.
+    _ = db.execute_batch("SET fsync_mode = 'none'");
     write::feed::register(&db).map_err(db::error)?;
     set_threads(&db, job, Threads::Callers)?;
     let mut loaders = plan

@@ -82,9 +82,14 @@ fn partitions_and_files_are_told_apart() {
     let workspace = Workspace::new();
     write_large(&workspace, "d/t/year=2023/part.parquet", 50_000);
     write_large(&workspace, "d/t/year=2024/part.parquet", 60_000);
+    write_large(
+        &workspace,
+        "d/t/year=__HIVE_DEFAULT_PARTITION__/part.parquet",
+        55_000,
+    );
     assert_eq!(
         workspace.rows("d", "SELECT year, count(*) FROM t GROUP BY 1 ORDER BY 1"),
-        json!([[2023, 50_000], [2024, 60_000]])
+        json!([[2023, 50_000], [2024, 60_000], [null, 55_000]])
     );
     write_large(&workspace, "e/t_2023.parquet", 50_000);
     write_large(&workspace, "e/t_2024.parquet", 60_000);
@@ -120,8 +125,15 @@ fn a_damaged_page_is_an_error_that_names_its_file() {
     write_large(&workspace, "t.parquet", 50_000);
     let mut bytes = std::fs::read(workspace.path("t.parquet")).unwrap();
     bytes[4..4000].fill(0xff);
-    workspace.write("t.parquet", bytes);
+    workspace.write("bad.parquet", bytes);
     workspace
-        .run(&["sql", "-d", "t.parquet", "SELECT sum(id) FROM t"])
-        .fails(&["t.parquet", "damaged"]);
+        .run(&[
+            "sql",
+            "-d",
+            "good=t.parquet",
+            "-d",
+            "bad.parquet",
+            "SELECT sum(id) FROM bad",
+        ])
+        .fails(&["bad.parquet is damaged"]);
 }

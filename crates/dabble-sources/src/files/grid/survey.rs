@@ -29,6 +29,7 @@ pub(super) struct Findings {
     pub rows: u64,
     pub short: Occurrences,
     pub stray_quotes: Occurrences,
+    pub swallowing_quotes: Occurrences,
     pub comments: Occurrences,
     pub headers: Occurrences,
     pub gaps: Occurrences,
@@ -89,6 +90,7 @@ impl Findings {
         self.rows += later.rows;
         self.short.merge(later.short);
         self.stray_quotes.merge(later.stray_quotes);
+        self.swallowing_quotes.merge(later.swallowing_quotes);
         self.comments.merge(later.comments);
         self.headers.merge(later.headers);
         self.gaps.merge(later.gaps);
@@ -103,6 +105,11 @@ impl Findings {
                 self.stray_quotes,
                 "row",
                 "with quotes that do not enclose a whole value, kept as text (`?quote=`, `?escape=`)",
+            ),
+            (
+                self.swallowing_quotes,
+                "row",
+                "with a quoted value that seems to hold other rows (`?quote=none` reads those)",
             ),
             (
                 self.comments,

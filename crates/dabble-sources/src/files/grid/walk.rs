@@ -18,6 +18,9 @@ use super::table::Table;
 use super::{Columns, Grid, is_null};
 use crate::files::values::Origin;
 
+/// Fewer lines than this may look like rows by chance.
+const SWALLOWED_ROWS: u64 = 3;
+
 pub(super) struct Walk<'a, 'w> {
     grid: &'a Grid,
     places: &'a Columns,
@@ -78,6 +81,9 @@ impl<'a, 'w> Walk<'a, 'w> {
         while bytes <= max_bytes && records.next(&mut record)? {
             bytes += record.bytes;
             let role = role(self.grid, &record);
+            if records.line() > record.line + SWALLOWED_ROWS && swallows_rows(self.grid, &record) {
+                self.findings.swallowing_quotes.add(record.line);
+            }
             let has_rows = self.follows_rows || self.findings.rows > 0;
             match role {
                 Role::Blank if has_rows && record.filled() > 1 => {
@@ -235,4 +241,19 @@ impl<'a, 'w> Walk<'a, 'w> {
              If the whole file is misread, set `sep`, `quote`, `escape` or `skip`.",
         ))
     }
+}
+
+/// Two stray quotes make one value of all lines between them. Each of those then has as many fields as the header.
+fn swallows_rows(grid: &Grid, record: &Record) -> bool {
+    let width = grid.layout.names.len();
+    let is_row = |line: &&str| line.split(char::from(grid.dialect.separator)).count() == width;
+    width > 1
+        && record
+            .values()
+            .any(|value| match Vec::from_iter(value.lines())[..] {
+                [_, ref inner @ .., _] => {
+                    inner.len() as u64 >= SWALLOWED_ROWS && inner.iter().all(is_row)
+                }
+                _ => false,
+            })
 }

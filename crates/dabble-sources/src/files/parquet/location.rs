@@ -51,6 +51,12 @@ impl Location {
         })
     }
 
+    /// What follows `key=` in the last folder that is named so.
+    pub fn folder_value(&self, key: &str) -> Option<&str> {
+        let (_, after) = self.path.to_str()?.rsplit_once(&format!("/{key}="))?;
+        after.split('/').next()
+    }
+
     /// What it then says that a row's file is.
     pub fn name(&self) -> String {
         literal(&self.path.to_string_lossy())

@@ -3,6 +3,7 @@
 mod decimals;
 mod location;
 mod pandas;
+mod partitions;
 
 use std::fs::File;
 use std::path::Path;
@@ -15,13 +16,17 @@ use dabble_store::load::{Loader, TablePath};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
 use self::location::Location;
-use super::constants::{self, Constant};
+use super::constants;
 use super::part::{FileTable, Notes, Part};
 use super::settings::Settings;
 use crate::unpack;
 
 /// What the column that tells a row's file is called while it is needed.
 const ORIGIN: &str = "dabble file";
+
+/// Past this many changes of schema, a file joins any earlier ones of its schema, out of order. A union of thousands
+/// would take DuckDB too long.
+const ORDERED_RUNS: usize = 100;
 
 pub(super) struct Parquet {
     location: Location,
@@ -133,8 +138,15 @@ pub(super) fn load(
     // Files of one schema are read together. DuckDB would force the others into the first one's types.
     let mut runs: Vec<Run<'_>> = Vec::new();
     for &(part, file) in files {
+        let open_runs = if runs.len() < ORDERED_RUNS {
+            1
+        } else {
+            runs.len()
+        };
         match runs
             .iter_mut()
+            .rev()
+            .take(open_runs)
             .find(|run| run.columns == file.columns && *run.corrections == file.corrections)
         {
             Some(run) => run.files.push((part, file)),
@@ -154,9 +166,10 @@ pub(super) fn load(
     } else {
         Vec::new()
     };
+    let locations: Vec<_> = files.iter().map(|(_, file)| &file.location).collect();
     let added: String = constants
         .iter()
-        .map(|constant| format!(", {}", lookup(constant, files)))
+        .map(|constant| format!(", {}", partitions::column(constant, &locations)))
         .collect();
     let select = format!(
         "SELECT * EXCLUDE ({}){added} FROM ({})",
@@ -173,7 +186,7 @@ pub(super) fn load(
     // What is joined to a file is in a temporary one.
     let is_whole = runs.iter().all(|run| run.corrections.joins.is_empty());
     let rows = files.iter().map(|(_, file)| file.rows).sum();
-    let added = match location::in_place(files.iter().map(|(_, file)| &file.location)) {
+    let added = match location::in_place(locations.iter().copied()) {
         Some(paths) if is_whole => loader.add_in_place(path.clone(), &select, paths, rows),
         _ => loader.add_query(path.clone(), &select, None),
     };
@@ -268,24 +281,6 @@ fn reconcile(loader: &Loader<'_>, runs: &[Run<'_>], notes: &mut Notes) -> Result
         as_text.extend(changes.then_some(name));
     }
     Ok(as_text)
-}
-
-/// SQL for a column whose value depends on the row's file.
-fn lookup(constant: &Constant<'_>, files: &[(&Part, &Parquet)]) -> String {
-    let values: Vec<_> = constant
-        .values
-        .iter()
-        .map(|text| constant.sql_for(text))
-        .collect();
-    let links: Vec<_> = files.iter().map(|(_, file)| file.location.name()).collect();
-    format!(
-        "CAST([{}][list_position([{}], {})] AS {}) AS {}",
-        values.join(", "),
-        links.join(", "),
-        ident(ORIGIN),
-        constant.data_type(),
-        ident(constant.name),
-    )
 }
 
 fn describe(loader: &Loader<'_>, select: &str) -> Result<Vec<(String, String)>> {

@@ -1,5 +1,8 @@
 //! COPY's binary format, for the types whose text costs the server most to write.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use dabble_core::sql::ident;
 use dabble_core::value::calendar::{DAY_MICROS, INFINITE_DATE, INFINITE_TIMESTAMP};
 use dabble_core::value::{Cell, Scalar};
@@ -28,13 +31,15 @@ pub(super) fn expression(column: &str, type_name: &str) -> Option<String> {
     }
 }
 
-/// Writes the row that a message holds. The last message has none.
+/// Writes the row that a message holds. The last message has none. A value that DuckDB could hold only as
+/// text sets `needs_text`.
 #[inline]
 pub(super) fn write_row(
     message: &[u8],
     columns: &[(&str, &PgType)],
     decoder: &mut Decoder,
     out: &mut RowWriter<'_>,
+    needs_text: &AtomicBool,
 ) -> Result<()> {
     let mut rest = message.strip_prefix(HEADER).unwrap_or(message);
     match i16::from_be_bytes(take(&mut rest)?) {
@@ -48,7 +53,7 @@ pub(super) fn write_row(
             continue;
         };
         let value = rest.split_off(..length).ok_or_else(malformed)?;
-        let written = write_value(kind, value, decoder, out, index);
+        let written = write_value(kind, value, decoder, out, index, needs_text);
         written.map_err(|error| error.at(format_args!("column {name}")))?;
     }
     out.end_row()
@@ -61,6 +66,7 @@ fn write_value(
     decoder: &mut Decoder,
     out: &mut RowWriter<'_>,
     column: usize,
+    needs_text: &AtomicBool,
 ) -> Result<()> {
     let bytes = &mut bytes;
     let value = match kind {
@@ -83,7 +89,7 @@ fn write_value(
                 Some(micros) if is_zoned => Scalar::TimestampTz(micros),
                 Some(micros) => Scalar::Timestamp(micros),
                 None => {
-                    out.set(column, Cell::Text(&spell_far_timestamp(stored, is_zoned)));
+                    needs_text.store(true, Relaxed);
                     return Ok(());
                 }
             }
@@ -104,12 +110,6 @@ fn since_1970(micros: i64) -> Option<i64> {
             .checked_add(i64::from(EPOCH_DAYS) * DAY_MICROS)
             .filter(|micros| *micros < INFINITE_TIMESTAMP),
     }
-}
-
-fn spell_far_timestamp(micros: i64, is_zoned: bool) -> String {
-    let day = Scalar::Date((micros / DAY_MICROS) as i32 + EPOCH_DAYS).spell();
-    let time = Scalar::Time(micros % DAY_MICROS).spell();
-    format!("{day} {time}{}", if is_zoned { "+00" } else { "" })
 }
 
 #[inline]

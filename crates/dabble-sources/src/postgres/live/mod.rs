@@ -160,7 +160,7 @@ fn copy(
     let ranges = Ranges::of(session, &own, loader.job().threads())?;
     for relation in own {
         let table = &catalog.tables[relation.index];
-        let scan = Scan::of_table(table, relation, &loader.job().options.live);
+        let mut scan = Scan::of_table(table, relation, &loader.job().options.live);
         let is_view = matches!(relation.kind.as_str(), "v" | "m");
         if is_view {
             let patience = if hurry_views && relation.kind == "v" {
@@ -172,11 +172,18 @@ fn copy(
                 "SAVEPOINT trial; SET LOCAL statement_timeout = {patience}"
             ))?;
         }
-        let added = loader.add_pieces(path(&table.key), |pieces| {
-            scan.restart();
-            ranges.split(relation, &scan, session, pieces)
-        });
-        let added = added.map(|_| {
+        let copy = |loader: &mut Loader<'_>, scan: &Scan<'_>| {
+            let added = loader.add_pieces(path(&table.key), |pieces| {
+                scan.restart();
+                ranges.split(relation, scan, session, pieces)
+            });
+            added.map(|_| ())
+        };
+        let mut added = copy(loader, &scan);
+        if added.is_ok() && scan.turn_to_text() {
+            added = loader.drop_newest().and_then(|()| copy(loader, &scan));
+        }
+        let added = added.map(|()| {
             let staged = loader.newest();
             staged.declared = tables::declared(catalog, relation.index, &path);
             staged.declared.is_view = is_view;

@@ -1,8 +1,8 @@
 //! Copies the rows of a SELECT. They arrive as text, so that a server and its dump share one decoder, unless all columns
 //! are of the common types, which the server sends much faster in binary.
 
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use dabble_core::sql::ident;
 use dabble_core::{Error, Result};
@@ -25,6 +25,7 @@ pub(super) struct Scan<'a> {
     select: String,
     columns: Vec<(&'a str, &'a PgType)>,
     is_binary: bool,
+    needs_text: AtomicBool,
     live: &'a LiveOptions,
     /// The server has no estimate for a view, or for a table that was never analysed.
     bytes: AtomicU64,
@@ -40,6 +41,7 @@ impl<'a> Scan<'a> {
             select,
             columns,
             is_binary: false,
+            needs_text: false.into(),
             live,
             bytes: 0.into(),
         }
@@ -63,6 +65,13 @@ impl<'a> Scan<'a> {
             is_binary,
             ..Self::of_query(select, columns, live)
         }
+    }
+
+    /// Turns to text, if the rows that were written lack a value for being binary. They must then be written again.
+    pub fn turn_to_text(&mut self) -> bool {
+        let needs_text = std::mem::take(self.needs_text.get_mut());
+        self.is_binary &= !needs_text;
+        needs_text
     }
 
     /// To be called before each pass over the rows.
@@ -93,7 +102,7 @@ impl<'a> Scan<'a> {
                     self.count(std::mem::take(&mut unchecked))?;
                 }
                 if self.is_binary {
-                    binary::write_row(&row, &self.columns, &mut decoder, out)?;
+                    binary::write_row(&row, &self.columns, &mut decoder, out, &self.needs_text)?;
                     continue;
                 }
                 let row = utf8(&row)?;

@@ -115,3 +115,14 @@ fn tables_with_defaults_and_indexes_take_their_new_names() {
         json!([["b"]])
     );
 }
+
+#[test]
+fn a_table_may_call_the_macros_of_its_file() {
+    let workspace = Workspace::new();
+    workspace.duckdb(
+        "d.duckdb",
+        "CREATE MACRO twice(x) AS 2 * x; CREATE TABLE t (a INTEGER, b INTEGER AS (twice(a))); INSERT INTO t VALUES (2);
+         CREATE TABLE u (c INTEGER CHECK (c > twice(1))); INSERT INTO u VALUES (3)",
+    );
+    assert_eq!(workspace.rows("d.duckdb", "FROM t, u"), json!([[2, 4, 3]]));
+}

@@ -286,3 +286,18 @@ fn padded_quotes_rows_of_dashes_and_trailing_signs_are_not_misread_in_silence() 
         -12.5
     );
 }
+
+#[test]
+fn two_stray_quotes_that_swallow_rows_are_noted() {
+    let file = "id,name\n1,\"Bud\n2,b\n3,c\n4,d\n5,pipe 12\"\n6,f\n";
+    assert!(
+        read(file, "")
+            .notes()
+            .contains("from line 2, 1 row with a quoted value that seems to hold other rows")
+    );
+    assert_eq!(
+        read(file, "?quote=none").json().as_array().unwrap().len(),
+        6
+    );
+    assert_eq!(read("id,name\n1,\"a\nb, c\nd\ne\nf\"\n", "").notes(), "");
+}

@@ -152,3 +152,18 @@ fn a_file_that_changes_under_a_dataset_stops_its_queries() {
     std::fs::remove_file(workspace.path("t.parquet")).unwrap();
     assert!(count().unwrap_err().to_string().contains("is gone"));
 }
+
+#[test]
+fn files_keep_their_order_when_their_schemas_differ() {
+    let workspace = Workspace::new();
+    for (part, more) in ["", ", 'x' AS extra", ""].iter().enumerate() {
+        workspace.parquet(
+            &format!("part-{part}.parquet"),
+            &format!("SELECT {part} AS part{more}"),
+        );
+    }
+    assert_eq!(
+        workspace.rows("t=part-*.parquet", "SELECT part FROM t"),
+        json!([[0], [1], [2]])
+    );
+}

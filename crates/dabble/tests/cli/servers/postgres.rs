@@ -85,19 +85,24 @@ fn common_types_come_in_binary_as_they_would_in_text() {
     let database = Postgres::create(
         "binary_types",
         r#"CREATE TABLE t (b bool, s int2, i int4, l int8, r real, d float8, n numeric, day date, at timestamp(3),
-            atz timestamptz, u uuid, v varchar(9), c char(4), j json, jb jsonb, far timestamp);
+            atz timestamptz, u uuid, v varchar(9), c char(4), j json, jb jsonb);
+        CREATE TABLE far AS SELECT unnest('{2024-01-01, 294276-12-31 23:59:59}'::timestamp[]) AS at;
         INSERT INTO t VALUES (true, -32768, -2147483648, -9223372036854775808, 0.1, '-0', 1.50, '0044-03-15 BC',
             '1999-12-31 23:59:59.999', '2024-03-01 12:00+01', 'ffeebc99-9c0b-4ef8-bb6d-6bb9bd380a11', E'é\t\\N', 'ab',
-            '{"b": 1,  "a": 2}', '{"b": 1,  "a": 2}', '294276-12-31 23:59:59'),
+            '{"b": 1,  "a": 2}', '{"b": 1,  "a": 2}'),
             (false, 32767, 2147483647, 9223372036854775807, 'NaN', '-Infinity', -0.001, 'infinity', '-infinity',
-            'infinity', '00000000-0000-0000-0000-000000000001', '', '', 'null', 'null', '2024-01-01');
+            'infinity', '00000000-0000-0000-0000-000000000001', '', '', 'null', 'null');
         INSERT INTO t (day, at, r, d) VALUES ('-infinity', '4713-01-01 00:00:01 BC', 1e-45, 5e-324), (NULL, NULL, NULL, NULL);"#,
     );
     let workspace = Workspace::new();
     run(Command::new("pg_dump")
         .args(["-d", &database.url, "-f"])
         .arg(workspace.path("t.sql")));
-    for sql in ["DESCRIBE t", "SELECT COLUMNS(*)::VARCHAR FROM t"] {
+    for sql in [
+        "DESCRIBE t",
+        "SELECT COLUMNS(*)::VARCHAR FROM t",
+        "FROM far",
+    ] {
         assert_eq!(
             workspace.rows(&database.url, sql),
             workspace.rows("t.sql", sql)
