@@ -22,6 +22,9 @@ const TABLES_PER_COMMIT: usize = 100;
 /// Starting a query costs more than a count does, but planning a union takes the square of its length.
 const TABLES_PER_COUNT: usize = 25;
 
+/// Whether a row of `duckdb_tables()` is of a table with a generated column.
+const HAS_GENERATED: &str = "contains(sql, ' GENERATED ALWAYS AS')";
+
 /// A checksum comes first, and the magic is followed by a small version number.
 pub(super) const FILE: FileKind = FileKind {
     plural: "DuckDB files",
@@ -86,8 +89,8 @@ impl DuckDbFile {
         let mut relations = Vec::new();
         let mut index = HashMap::new();
         let listing = format!(
-            "SELECT schema_name, table_name, false, comment FROM duckdb_tables() WHERE {mine} UNION ALL \
-             SELECT schema_name, view_name, true, comment FROM duckdb_views() WHERE {mine} AND NOT internal ORDER BY 1, 2"
+            "SELECT schema_name, table_name, false, comment, {HAS_GENERATED} FROM duckdb_tables() WHERE {mine} UNION ALL \
+             SELECT schema_name, view_name, true, comment, true FROM duckdb_views() WHERE {mine} AND NOT internal ORDER BY 1, 2"
         );
         each_row(loader, &listing, |schema, name, row| {
             let sql = format!("{}.{}.{}", ident(catalog), ident(&schema), ident(&name));
@@ -100,15 +103,14 @@ impl DuckDbFile {
             relations.push(Relation {
                 path: path(schema, name),
                 sql,
-                is_computed: declared.is_view,
+                is_computed: row.get(4)?,
                 declared,
             });
             Ok(())
         })?;
-        let columns = format!(
+        let comments = format!(
             "SELECT schema_name, table_name, 'COMMENT', [column_name], comment, [] FROM duckdb_columns() \
-             WHERE {mine} AND comment IS NOT NULL UNION ALL \
-             SELECT schema_name, table_name, 'GENERATED', [], NULL, [] FROM duckdb_columns() WHERE {mine} AND is_generated"
+             WHERE {mine} AND comment IS NOT NULL"
         );
         let keys = format!(
             "SELECT schema_name, table_name, constraint_type, constraint_column_names, referenced_table, \
@@ -118,17 +120,13 @@ impl DuckDbFile {
             let Some(&at) = index.get(&(schema.clone(), name)) else {
                 return Ok(());
             };
-            let Relation {
-                declared,
-                is_computed,
-                ..
-            } = &mut relations[at];
+            let declared = &mut relations[at].declared;
             let columns = strings(row.get(3)?);
             match row.get::<_, String>(2)?.as_str() {
                 "COMMENT" => declared
                     .column_descriptions
                     .push((columns.concat(), row.get(4)?)),
-                "GENERATED" => *is_computed = true,
+
                 "PRIMARY KEY" => declared.primary_key = columns,
                 _ => {
                     let table = path(schema, row.get(4)?);
@@ -142,7 +140,7 @@ impl DuckDbFile {
             }
             Ok(())
         };
-        each_row(loader, &columns, &mut add_detail)?;
+        each_row(loader, &comments, &mut add_detail)?;
         if each_row(loader, &keys, add_detail).is_err() {
             loader.note("its keys are not known, since DuckDB cannot list them beside a constraint that calls a macro".to_owned());
         }
@@ -331,7 +329,7 @@ fn is_inert(loader: &Loader<'_>, catalog: &str) -> Result<bool> {
         "duckdb_functions() WHERE NOT internal",
         "duckdb_types() WHERE NOT internal",
         "duckdb_triggers() WHERE true",
-        "duckdb_columns() WHERE is_generated",
+        &format!("duckdb_tables() WHERE {HAS_GENERATED}"),
     ]
     .map(|listing| {
         format!(
