@@ -69,6 +69,8 @@ impl Home {
         if sources.is_empty() {
             sources.push(self.default_data.clone());
         }
+        self.sources
+            .read_pipes(&sources, &self.with_limits(options))?;
         self.load_sources(&sources, options)
     }
 

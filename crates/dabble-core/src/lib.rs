@@ -7,6 +7,7 @@ mod data_type;
 mod error;
 pub mod files;
 pub mod knowledge;
+pub mod panics;
 pub mod sql;
 mod table;
 pub mod text;

@@ -32,6 +32,7 @@ enum Client {
     Duckdb {
         db_path: PathBuf,
     },
+    #[serde(alias = "mysql", alias = "mariadb")]
     Postgres {
         sql_file: PathBuf,
     },
@@ -119,14 +120,7 @@ pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
             continue;
         }
         let alias = prefix.map_or_else(|| alias.clone(), |prefix| format!("{prefix}_{alias}"));
-        inputs.push(Input {
-            alias,
-            alias_given: true,
-            no_table_prefix: false,
-            is_member: false,
-            projects: Vec::new(),
-            reader: reader(&path).reading(&path)?,
-        });
+        inputs.push(Input::aliased(alias, reader(&path).reading(&path)?));
     }
     if !missing.is_empty() {
         return Err(Error::new(format!(

@@ -19,7 +19,10 @@ pub(crate) const ALL: &[&FileKind] = &[
 pub fn readable_files() -> String {
     let mut kinds: Vec<_> = ALL.iter().map(|kind| kind.plural).collect();
     kinds.dedup();
-    format!("{}, CSV, JSON, Parquet and Excel", kinds.join(", "))
+    format!(
+        "{}, CSV, JSON, Parquet, Arrow, Delta, Excel, HTML tables, zip and tar",
+        kinds.join(", ")
+    )
 }
 
 /// For a hint.

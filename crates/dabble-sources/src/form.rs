@@ -52,6 +52,9 @@ impl FilledForm {
             .map_or(Some(server_kinds::ALL[0]), server_kinds::by_scheme);
         let kind = kind
             .ok_or_else(|| usage("there is no such kind of server", "pick one from the list."))?;
+        if kind.login == Login::Web {
+            return self.web_url(kind, may_borrow_login);
+        }
         let place = self.place(kind)?;
         let login = self.login(kind, may_borrow_login)?;
         Ok(format!(
@@ -59,6 +62,25 @@ impl FilledForm {
             kind.schemes[0],
             self.query(kind)
         ))
+    }
+
+    /// A guest could otherwise read whatever the server's own network shows it.
+    fn web_url(&self, kind: &ServerKind, is_local: bool) -> Result<String> {
+        if !is_local {
+            return Err(usage(
+                "a server with a token fetches no URL for its visitors",
+                "download the file, and upload it.",
+            ));
+        }
+        let url = self.value("host").trim();
+        let (scheme, rest) = url.split_once("://").unwrap_or((kind.schemes[0], url));
+        if !kind.schemes.contains(&scheme) {
+            return Err(usage(
+                "that is not the URL of a file",
+                "give one that starts with https://.",
+            ));
+        }
+        Ok(format!("{scheme}://{}{rest}", self.login(kind, true)?))
     }
 
     fn value(&self, field: &str) -> &str {
@@ -74,21 +96,21 @@ impl FilledForm {
                 .chars()
                 .all(|c| c.is_alphanumeric() || "-._:[],".contains(c));
         match kind.login {
-            Login::Keys if !is_host => Err(usage(
+            Login::Keys | Login::Account if !is_host => Err(usage(
                 "that is not a bucket's name",
                 &format!("give the name alone, without {}://.", kind.schemes[0]),
             )),
-            Login::Keys if path.contains('?') => Err(usage(
+            Login::Keys | Login::Account if path.contains('?') => Err(usage(
                 "the prefix holds a question mark",
                 "name the folder above it.",
             )),
             // An object's key is taken as it is written.
-            Login::Keys => Ok(format!("{host}/{path}")),
-            Login::Password if !is_host => Err(usage(
+            Login::Keys | Login::Account => Ok(format!("{host}/{path}")),
+            _ if !is_host => Err(usage(
                 "that is not a host's name",
                 "give a name and a port alone, as in db.example.com:5432.",
             )),
-            Login::Password => Ok(format!(
+            _ => Ok(format!(
                 "{host}/{}",
                 path.split('/').map(encode).collect::<Vec<_>>().join("/")
             )),
@@ -104,7 +126,7 @@ impl FilledForm {
                 "a server with a token does not lend its own logins",
                 "fill in the whole login, or name the source under [connections] in the server's config.toml.",
             )),
-            ("", _) => Err(usage(
+            ("", _) if kind.fields.iter().any(|field| field.name == "user") => Err(usage(
                 "there is a secret, but no user or key that it belongs to",
                 "fill in both.",
             )),

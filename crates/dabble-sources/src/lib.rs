@@ -14,6 +14,7 @@
 )]
 
 mod connections;
+mod containers;
 mod dab;
 mod detect;
 mod duckdb;
@@ -23,6 +24,8 @@ mod file_kinds;
 mod files;
 mod form;
 mod kind;
+#[cfg(feature = "s3")]
+mod lake;
 mod live;
 mod local;
 mod mongo;
@@ -35,8 +38,6 @@ mod pool;
 mod postgres;
 mod project;
 mod resolve;
-#[cfg(feature = "s3")]
-mod s3;
 mod saved;
 mod secrets;
 mod server_kinds;

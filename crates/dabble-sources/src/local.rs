@@ -1,13 +1,14 @@
 //! Gives readers to a file, a folder or a glob on this machine. Only the first bytes of files are read here.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use dabble_core::{Error, Result};
 use dabble_store::load::Reader;
 
+use crate::containers::Archives;
 use crate::detect::{Format, detect};
-use crate::tree::{Entry, Scope, disk, names};
+use crate::tree::{self, Entry, Scope, disk, names};
 use crate::{Options, file_kinds, files, mongo, postgres};
 
 pub(super) struct LocalReaders {
@@ -41,35 +42,82 @@ pub(super) fn readers(path: &Path, options: &Options) -> Result<LocalReaders> {
         return only(Box::new(mongo::Dump::folder(path, paths)));
     }
 
-    options.check_members(&tree.files.iter().map(Entry::relative).collect::<Vec<_>>())?;
+    let delta_tables = tree.delta_tables.keys().map(PathBuf::as_path);
+    let all: Vec<_> = tree
+        .files
+        .iter()
+        .map(Entry::relative)
+        .chain(delta_tables)
+        .collect();
+    let names_members = options.check_members(&all);
     let mut ignored = HashSet::new();
-    for file in &tree.files {
-        if files::is_ignored(&options.only_for(file.relative()))? {
-            ignored.insert(file.relative().to_owned());
+    for member in all {
+        if files::is_ignored(&options.only_for(member))? {
+            ignored.insert(member.to_owned());
         }
     }
     tree.files.retain(|file| !ignored.contains(file.relative()));
+    tree.delta_tables
+        .retain(|table, _| !ignored.contains(table));
 
-    let mut members = Vec::new();
-    let mut no_data = HashSet::new();
-    for file in &tree.files {
-        match member_format(&file.path, &options.for_file(file.relative())).transpose() {
-            Some(format) => members.push((file.path.clone(), format)),
-            None => _ = no_data.insert(file.relative().to_owned()),
-        }
+    let format_of = |file: &disk::File| {
+        member_format(&file.path, &options.for_file(file.relative())).transpose()
+    };
+    let mut members: Vec<_> = tree
+        .files
+        .iter()
+        .filter_map(|file| Some((file.path.clone(), format_of(file)?)))
+        .collect();
+    let below = |table: &PathBuf| path.join(table).components().collect();
+    members.extend(
+        tree.delta_tables
+            .keys()
+            .map(|table| (below(table), Ok(Format::Delta))),
+    );
+    members.sort_by(|(a, _), (b, _)| a.cmp(b));
+    // Beside other data, an archive is mostly a backup of it, and a web page a document.
+    let archives: Vec<_> = members
+        .extract_if(.., |(_, format)| matches!(format, Ok(Format::Archive)))
+        .map(|(file, _)| file)
+        .collect();
+    let has_other_data = !members.iter().all(is_web_page);
+    if has_other_data {
+        members.retain(|member| !is_web_page(member));
+    } else if !archives.is_empty() {
+        return only(Box::new(Archives::new(path, archives, options)));
     }
+    names_members?;
+
+    let is_read: HashSet<_> = members.iter().map(|(file, _)| file).collect();
+    tree.files.retain(|file| !archives.contains(&file.path));
     if scope == Scope::Folder {
         tree.files
-            .retain(|file| !no_data.contains(file.relative()) || !names::is_writing(&file.path));
+            .retain(|file| is_read.contains(&file.path) || !names::is_writing(&file.path));
     }
-    tree.leave_out(|file| no_data.contains(file.relative()));
+    tree.leave_out(|file| !is_read.contains(&file.path));
     tree.check_has_data(|| {
         Error::new("it holds no data that dabble reads").hint(file_kinds::supported_formats_hint())
     })?;
+    let mut notes = tree.notes();
+    if !archives.is_empty() {
+        let names: Vec<_> = archives
+            .iter()
+            .map(|file| disk::relative(file, disk::root_of(path)))
+            .collect();
+        notes.push(format!(
+            "left out, as an archive beside other data is read only when it is named: {}",
+            tree::listed(&names)
+        ));
+    }
     Ok(LocalReaders {
         readers: member_readers(path, members, options)?,
-        notes: tree.notes(),
+        notes,
     })
+}
+
+/// What is saved as `.xls` is meant as a table.
+fn is_web_page((file, format): &files::Member) -> bool {
+    matches!(format, Ok(Format::Html)) && names::is_document(file)
 }
 
 /// The reader of one file, with no options.
@@ -80,7 +128,10 @@ pub fn reader_of(path: &Path) -> Result<Box<dyn Reader>> {
 
 /// Whether a folder's load would read this file, or warn that it cannot.
 pub fn holds_data(file: &Path) -> bool {
-    !matches!(member_format(file, &Options::default()), Ok(None))
+    let format = member_format(file, &Options::default()).transpose();
+    format.is_some_and(|format| {
+        !matches!(format, Ok(Format::Archive)) && !is_web_page(&(file.to_owned(), format))
+    })
 }
 
 /// `None` for a file that is empty, or a document.
@@ -160,9 +211,16 @@ pub(super) fn file_reader(
             (mongo::COLLECTION.open)(path, options)
         }
         Format::Empty => Err(empty()),
-        Format::Json | Format::Parquet | Format::Workbook | Format::Delimited => Ok(Box::new(
-            files::Files::on_disk(path, vec![(path.to_owned(), Ok(format))], options)?,
-        )),
+        Format::Archive => Ok(Box::new(Archives::new(
+            path,
+            vec![path.to_owned()],
+            options,
+        ))),
+        _ => Ok(Box::new(files::Files::on_disk(
+            path,
+            vec![(path.to_owned(), Ok(format))],
+            options,
+        )?)),
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use dabble_core::text::{nearest, some_of};
 use dabble_core::{Error, ErrorKind, Result};
+use dabble_store::load::Identity;
 
 /// A reader takes the options that it knows; any left over are an error.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -27,6 +28,13 @@ impl Options {
 
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str)
+    }
+
+    pub fn identity(&self) -> Identity {
+        self.iter()
+            .fold(Identity::of("options"), |identity, (name, value)| {
+                identity.with(name, value)
+            })
     }
 
     /// Adds `others`, which replace any of the same name.

@@ -3,25 +3,25 @@
 use std::path::Path;
 
 use dabble_core::{At, Note, Result};
-use dabble_store::load::{Input, Plan, Reader};
-use dabble_store::{DatasetHandle, LoadOptions, Store, load};
+use dabble_store::load::{Input, Members, Plan, Reader};
+use dabble_store::{DatasetHandle, LoadOptions, load};
 
 use crate::kind::NamedReader;
 use crate::saved::SavedDataset;
 use crate::spec::BUNDLED;
 use crate::tree::{Scope, disk, names};
-use crate::{Source, dab, local, pkdd, server_kinds};
+use crate::{Options, Source, Sources, dab, local, pkdd, server_kinds};
 
 /// `saved[i]` is the stored dataset that `sources[i]` names, if it names one.
 pub(crate) fn resolve(
     sources: &[Source],
     saved: &[Option<DatasetHandle>],
-    store: &Store,
+    known: &Sources,
     options: &LoadOptions,
 ) -> Result<Plan> {
     let mut plans = Vec::new();
     for (source, saved) in sources.iter().zip(saved) {
-        let mut plan = plan_for(source, saved.as_ref(), store, options)?;
+        let mut plan = plan_for(source, saved.as_ref(), known, options)?;
         if let Some(project) = &source.project {
             // A database reads files beside its own, such as its write-ahead log.
             let mut files = plan
@@ -57,13 +57,16 @@ pub(crate) fn resolve(
 fn plan_for(
     source: &Source,
     saved: Option<&DatasetHandle>,
-    store: &Store,
+    known: &Sources,
     options: &LoadOptions,
 ) -> Result<Plan> {
     let path = Path::new(&source.location);
     if let Some(address) = &source.address {
         let open = server_kinds::of(address).reading(path)?.open;
-        let NamedReader { name, reader } = open(address, store, options).reading(path)?;
+        let NamedReader { name, reader } = open(address, &known.store, options).reading(path)?;
+        return Ok(plan_of_one(source, &name, "", reader));
+    }
+    if let Some(NamedReader { name, reader }) = known.pipes.reader(source).reading(path)? {
         return Ok(plan_of_one(source, &name, "", reader));
     }
     // A clone of a project may have any folder name, and its tables must not change with that.
@@ -139,7 +142,7 @@ fn plan_of_one(
 ) -> Plan {
     let alias = alias_of(source, default_name);
     Plan {
-        inputs: vec![input(source, &alias, reader)],
+        inputs: vec![Naming::of(source, &alias).input(reader)],
         name: alias,
         description: description.to_owned(),
         ..Plan::default()
@@ -149,53 +152,80 @@ fn plan_of_one(
 fn plan_of_files(source: &Source, default_name: &str) -> Result<Plan> {
     let path = Path::new(&source.location);
     let alias = alias_of(source, default_name);
-    let local::LocalReaders { readers, notes } =
-        local::readers(path, &source.options).reading(path)?;
-    let is_alone = readers.len() == 1;
-    let inputs = readers.into_iter().map(|reader| {
-        if is_alone || reader.path() == path {
-            Input {
-                is_member: !is_alone,
-                ..input(source, &alias, reader)
-            }
-        } else {
-            member_input(source, reader)
-        }
-    });
-    let notes = notes.into_iter().map(|text| Note::new(&alias, text));
+    let Members { inputs, notes } = Naming::of(source, &alias)
+        .members(path, &source.options)
+        .reading(path)?;
     Ok(Plan {
-        inputs: inputs.collect(),
-        notes: notes.collect(),
+        inputs,
+        notes,
         name: alias,
         ..Plan::default()
     })
 }
 
-fn input(source: &Source, alias: &str, reader: Box<dyn Reader>) -> Input {
-    Input {
-        alias: alias.to_owned(),
-        alias_given: source.alias.is_some(),
-        no_table_prefix: source.no_table_prefix,
-        is_member: false,
-        projects: Vec::new(),
-        reader,
+/// What a source's tables are called after.
+#[derive(Clone, Copy)]
+pub(crate) struct Naming<'a> {
+    alias: &'a str,
+    alias_given: bool,
+    no_table_prefix: bool,
+}
+
+impl<'a> From<&'a Input> for Naming<'a> {
+    fn from(input: &'a Input) -> Self {
+        Self {
+            alias: &input.alias,
+            alias_given: input.alias_given,
+            no_table_prefix: input.no_table_prefix,
+        }
     }
 }
 
-/// One of several databases in a folder goes by its own stem, after the folder's alias if one was given.
-fn member_input(folder: &Source, reader: Box<dyn Reader>) -> Input {
-    let stem = default_alias(reader.path());
-    let alias = match &folder.alias {
-        Some(alias) => format!("{alias}_{stem}"),
-        None => stem,
-    };
-    Input {
-        alias,
-        alias_given: true,
-        no_table_prefix: false,
-        is_member: true,
-        projects: Vec::new(),
-        reader,
+impl<'a> Naming<'a> {
+    fn of(source: &Source, alias: &'a str) -> Self {
+        Self {
+            alias,
+            alias_given: source.alias.is_some(),
+            no_table_prefix: source.no_table_prefix,
+        }
+    }
+
+    /// The inputs of a file, a folder or a glob.
+    pub fn members(self, path: &Path, options: &Options) -> Result<Members> {
+        let local::LocalReaders { readers, notes } = local::readers(path, options)?;
+        let is_alone = readers.len() == 1;
+        let inputs = readers.into_iter().map(|reader| Input {
+            is_member: !is_alone,
+            ..if is_alone || reader.path() == path {
+                self.input(reader)
+            } else {
+                self.database_input(reader)
+            }
+        });
+        let notes = notes.into_iter().map(|text| Note::new(self.alias, text));
+        Ok(Members {
+            inputs: inputs.collect(),
+            notes: notes.collect(),
+        })
+    }
+
+    fn input(self, reader: Box<dyn Reader>) -> Input {
+        Input {
+            alias_given: self.alias_given,
+            no_table_prefix: self.no_table_prefix,
+            ..Input::aliased(self.alias.to_owned(), reader)
+        }
+    }
+
+    /// One of several databases in a folder goes by its own stem, after the folder's alias if one was given.
+    fn database_input(self, reader: Box<dyn Reader>) -> Input {
+        let stem = default_alias(reader.path());
+        let alias = if self.alias_given {
+            format!("{}_{stem}", self.alias)
+        } else {
+            stem
+        };
+        Input::aliased(alias, reader)
     }
 }
 

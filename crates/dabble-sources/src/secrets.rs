@@ -59,13 +59,19 @@ pub(crate) fn take(message: &str) -> (String, Vec<Address>) {
         .any(|address| login(address) == Some(Login::Password));
     let (text, loose) = take_loose_secrets(&text, names_server);
     for address in &mut addresses {
-        let has_keys = login(address) == Some(Login::Keys);
-        let fitting: Vec<_> = loose
-            .iter()
-            .filter(|(name, _)| (*name == "password") != has_keys)
-            .collect();
+        let Some(kind) = server_kinds::by_scheme(address.scheme()) else {
+            continue;
+        };
+        let takes_password = kind.login == Login::Password;
+        let fits = |(name, _): &&(&str, String)| {
+            kind.secret_variables
+                .iter()
+                .any(|(_, option)| option == name)
+                || (takes_password && *name == "password")
+        };
+        let fitting: Vec<_> = loose.iter().filter(fits).collect();
         // Of two passwords, there is no telling which is whose.
-        if has_keys || fitting.len() == 1 {
+        if !takes_password || fitting.len() == 1 {
             fitting
                 .into_iter()
                 .for_each(|(name, value)| address.add_secret(name, value));

@@ -12,7 +12,12 @@ pub(crate) const ALL: &[&ServerKind] = &[
     &crate::mongo::SERVER,
     &crate::trino::SERVER,
     #[cfg(feature = "s3")]
-    &crate::s3::STORE,
+    &crate::lake::s3::STORE,
+    #[cfg(feature = "s3")]
+    &crate::lake::azure::STORE,
+    #[cfg(feature = "s3")]
+    &crate::lake::gcs::STORE,
+    &crate::containers::WEB,
 ];
 
 /// As in `Postgres, MongoDB`.

@@ -12,10 +12,10 @@ use dabble_core::{Affects, CancellationToken, Error, ErrorKind, NextStep, Note, 
 use dabble_store::load::{Input, Plan};
 use dabble_store::{DatasetHandle, LakeAccess, LoadOptions, Remotes, Store};
 
+use crate::containers::Pipes;
 use crate::parts::data_files_at;
 use crate::resolve::resolve;
-use crate::spec::BUNDLED;
-
+use crate::spec::{BUNDLED, STDIN};
 use crate::{Connections, Source, server_kinds};
 
 /// Reads sources into a store. A source may also be one of its saved datasets, or a named connection.
@@ -23,15 +23,28 @@ use crate::{Connections, Source, server_kinds};
 pub struct Sources {
     pub(crate) store: Store,
     pub(crate) connections: Connections,
+    pub(crate) pipes: Pipes,
 }
 
 impl Sources {
     pub fn new(store: Store, connections: Connections) -> Self {
-        Self { store, connections }
+        Self {
+            store,
+            connections,
+            pipes: Pipes::default(),
+        }
     }
 
     pub fn connections(&self) -> &Connections {
         &self.connections
+    }
+
+    /// Reads those of the sources that are pipes to their ends, for all later loads. Only what a person named may come
+    /// here: standard input may be a conversation, and a pipe may never end.
+    pub fn read_pipes(&self, sources: &[Source], options: &LoadOptions) -> Result<()> {
+        sources
+            .iter()
+            .try_for_each(|source| self.pipes.read(source, &self.store, options))
     }
 
     /// The dataset that the sources make: from the store if they are unchanged, else read now.
@@ -65,7 +78,7 @@ impl Sources {
             });
             expanded.push(full);
         }
-        let mut plan = resolve(&expanded, &saved, &self.store, options)
+        let mut plan = resolve(&expanded, &saved, self, options)
             .map_err(|error| self.suggest_names(error, &expanded))?;
         if sources.iter().any(|source| source.project.is_some()) {
             let given = |(source, origin): (&Source, &String)| match &source.project {
@@ -96,7 +109,10 @@ impl Sources {
 
     fn suggest_names(&self, error: Error, sources: &[Source]) -> Error {
         let is_unknown_word = |word: &&str| {
-            is_name(word) && *word != BUNDLED && !word.contains('.') && !Path::new(word).exists()
+            is_name(word)
+                && ![BUNDLED, STDIN].contains(word)
+                && !word.contains('.')
+                && !Path::new(word).exists()
         };
         let saved = self.store.names();
         let Some(word) = sources
@@ -140,7 +156,7 @@ impl Remotes for Sources {
         dataset: &DatasetHandle,
         cancel: &CancellationToken,
     ) -> Result<Option<LakeAccess>> {
-        crate::s3::access_for(
+        crate::lake::s3::access_for(
             dataset,
             &self.store,
             |address| self.connections.unlock(address),
@@ -154,14 +170,7 @@ impl Remotes for Sources {
         let query = kind
             .query
             .ok_or_else(|| Error::new(format!("{} runs no queries for dabble", kind.name)))?;
-        let input = Input {
-            alias: name.to_owned(),
-            alias_given: true,
-            no_table_prefix: false,
-            is_member: false,
-            projects: Vec::new(),
-            reader: query(&address, sql)?,
-        };
+        let input = Input::aliased(name.to_owned(), query(&address, sql)?);
         Ok(Plan {
             name: name.to_owned(),
             inputs: vec![input],

@@ -14,6 +14,8 @@ use crate::{Options, ProjectFolder, server_kinds};
 
 /// The name of the dataset that comes with dabble.
 pub(crate) const BUNDLED: &str = "pkdd";
+/// The location of standard input.
+pub(crate) const STDIN: &str = "-";
 /// The alias that asks for no prefix to table names.
 pub const NO_ALIAS: &str = "_";
 
@@ -190,13 +192,17 @@ impl Source {
     pub fn name(&self) -> String {
         let location = self
             .location
-            .split('?')
+            .split(['?', '#'])
             .next()
             .filter(|_| self.address.is_some());
         let given = self.alias.as_ref().or(self.connection.as_ref());
         given.cloned().unwrap_or_else(|| {
             crate::resolve::default_alias(Path::new(location.unwrap_or(&self.location)))
         })
+    }
+
+    pub fn is_stdin(&self) -> bool {
+        self.location == STDIN
     }
 
     pub fn unaliased(&self) -> Self {
@@ -278,7 +284,7 @@ impl Source {
 
     /// The same source with an absolute path, so that it is found from any folder.
     pub(crate) fn with_absolute_path(&self) -> Self {
-        if self.address.is_some() || self.saved_name() == Some(BUNDLED) {
+        if self.address.is_some() || self.is_stdin() || self.saved_name() == Some(BUNDLED) {
             return self.clone();
         }
         let whole =

@@ -16,7 +16,7 @@ pub use dataset::{DatasetHandle, DatasetKind, Link, SYNTHETIC};
 pub use in_place::{FileInPlace, allow_paths};
 pub use load::{LiveOptions, LoadOptions, OnProgress, Progress};
 pub use remotes::{LakeAccess, Remotes};
-pub use store::{EXPORT_MARK, Entry, Pruned, RESULT_PREFIX, Store, write_through_duckdb};
+pub use store::{Entry, Pruned, RESULT_PREFIX, Store, write_through_duckdb};
 
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

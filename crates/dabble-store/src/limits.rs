@@ -21,6 +21,11 @@ pub const SHEET_CELLS: usize = 10_000_000;
 pub const VIEW_TIME: Duration = Duration::from_secs(60);
 /// In one folder, glob or prefix.
 pub const FILES: usize = 200_000;
+/// Archives inside one another, with a download or a pipe around them.
+pub const CONTAINERS: usize = 3;
+/// How many times its own size an archive may expand to, once that is past `FREE_EXPANSION_BYTES`.
+pub const EXPANSION: u64 = 500;
+pub const FREE_EXPANSION_BYTES: u64 = 1 << 30;
 /// Asking a server whether a login still holds, before its copy is used.
 pub const LOGIN_CHECK_TIME: Duration = Duration::from_secs(2);
 /// The text of one query.

@@ -33,8 +33,7 @@ const MAGIC: &[(usize, &[u8], &str, &str)] = &[
     (0, b"\x93NUMPY", "a NumPy file", IN_PANDAS),
     (0, b"\x80\x04\x95", "a Python pickle", IN_PANDAS),
     (0, b"\x80\x05\x95", "a Python pickle", IN_PANDAS),
-    (0, b"ARROW1\0", "an Arrow file", IN_PANDAS),
-    (0, b"FEA1\0", "a Feather file", IN_PANDAS),
+    (0, b"FEA1\0", "a Feather file of version 1", IN_PANDAS),
     (0, b"Obj\x01", "an Avro file", IN_PANDAS),
     (4, b"Standard Jet DB", "an Access database", IN_PANDAS),
     (4, b"Standard ACE DB", "an Access database", IN_PANDAS),
@@ -73,9 +72,21 @@ static LANGUAGES: LazyLock<Vec<Language>> = LazyLock::new(|| {
     let toml_line = r"\[\[?[A-Za-z][^,;\t\]]*\]\]?[ \r]*(?:\n|$)|[A-Za-z_][A-Za-z0-9_.-]* *=";
     vec![
         language(
-            "HTML or XML",
-            "if a download gave a web page, fetch the file itself; if it opens in Excel, save it as xlsx.",
-            r"<[?!]|MIME-Version:|(?i:<(?:html|table)\b)|<[A-Za-z][^<>]*>[ \t\r\n]*<|<[A-Za-z][^<>]*/>|<[A-Za-z][^<>]*>[^,;\t]*</",
+            "a web page",
+            "a download may have given a page in place of the file. If it has the table, end its name in .html.",
+            r"(?s:<\?.*?\?>\s*|<!--.*?-->\s*)*(?i:<!doctype html|<(?:html|head|body|table)\b)",
+            None,
+        ),
+        language(
+            "a web archive (MHTML)",
+            "open it in Excel or a browser, and save it as xlsx or as plain HTML.",
+            "MIME-Version:",
+            None,
+        ),
+        language(
+            "XML",
+            "if it opens in Excel, save it as xlsx; or convert it with pandas' `read_xml` and `to_parquet`.",
+            r"<[?!]|<[A-Za-z][^<>]*>[ \t\r\n]*<|<[A-Za-z][^<>]*/>|<[A-Za-z][^<>]*>[^,;\t]*</",
             None,
         ),
         language(

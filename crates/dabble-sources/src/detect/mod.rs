@@ -8,7 +8,7 @@ use dabble_core::{Error, Result};
 
 use crate::kind::FileKind;
 use crate::tree::names;
-use crate::{Options, encoding, file_kinds, postgres, unpack};
+use crate::{Options, containers, encoding, file_kinds, files, postgres, unpack};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Format {
@@ -17,7 +17,13 @@ pub(super) enum Format {
     PostgresScript,
     Json,
     Parquet,
+    /// Arrow's file and stream formats, which Feather is too.
+    Arrow,
+    /// A folder, and never the format of a file.
+    Delta,
     Workbook,
+    Html,
+    Archive,
     /// Text that is nothing else: CSV, TSV and the like.
     Delimited,
     Empty,
@@ -26,21 +32,28 @@ pub(super) enum Format {
 impl Format {
     /// Whether files of this format hold plain tables, which `files/` reads.
     pub fn is_table_file(self) -> bool {
-        matches!(
+        !matches!(
             self,
-            Self::Json | Self::Parquet | Self::Workbook | Self::Delimited
+            Self::Database(_) | Self::PostgresScript | Self::Archive | Self::Empty
         )
+    }
+
+    /// Whether DuckDB is given it as Parquet.
+    pub fn is_columnar(self) -> bool {
+        matches!(self, Self::Parquet | Self::Arrow | Self::Delta)
     }
 }
 
 const HEAD_BYTES: u64 = 1 << 16;
 /// A zip file, as xlsx and ods are, and the container of xls.
 const WORKBOOK_MAGIC: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
+/// A page under such a name is a failed download, though it may be laid out with tables.
+const NEVER_HTML: [&str; 8] = ["csv", "tsv", "json", "jsonl", "parquet", "sql", "zip", "gz"];
 
 /// `options` are those for this file.
 pub(super) fn detect(path: &Path, options: &Options) -> Result<Format> {
     if !path.metadata()?.is_file() {
-        return Err(Error::new("it is not a regular file").hint("save the stream to a file first."));
+        return Err(Error::new("it is not a regular file").hint("name a file, a folder or a pipe."));
     }
     let head = unpack::head(path, HEAD_BYTES)?;
     unpack::reject_git_lfs_pointer(&head)?;
@@ -50,8 +63,8 @@ pub(super) fn detect(path: &Path, options: &Options) -> Result<Format> {
         Ok(Format::Empty)
     } else if is_parquet {
         Ok(Format::Parquet)
-    } else if WORKBOOK_MAGIC.iter().any(|magic| head.starts_with(magic)) {
-        Ok(Format::Workbook)
+    } else if files::is_arrow(&head) {
+        Ok(Format::Arrow)
     } else if let Some(refusal) = foreign::by_magic(&head) {
         Err(refusal)
     } else if let Some(kind) = file_kinds::ALL
@@ -59,6 +72,10 @@ pub(super) fn detect(path: &Path, options: &Options) -> Result<Format> {
         .find(|kind| (kind.matches_header)(&head))
     {
         Ok(Format::Database(kind))
+    } else if containers::is_archive(path, &head) {
+        Ok(Format::Archive)
+    } else if WORKBOOK_MAGIC.iter().any(|magic| head.starts_with(magic)) {
+        Ok(Format::Workbook)
     } else {
         detect_text(&head, &names::extension(path), options)
     }
@@ -69,15 +86,12 @@ fn detect_text(head: &[u8], extension: &str, options: &Options) -> Result<Format
     // Hive separates fields with byte 1, and a NUL or two may pad the values of a small file.
     let controls = text.bytes().filter(|byte| *byte < 9 && *byte != 1).count();
     if controls * 100 > text.len() + 200 * usize::from(text.ends_with('\n')) {
-        return Err(if head.get(257..262) == Some(b"ustar") {
-            Error::new("it is a tar archive, which dabble does not read")
-                .hint("unpack it, and load what is inside.")
-        } else {
+        return Err(
             Error::new("it is in no format that dabble knows").hint(format!(
                 "{} An encrypted or damaged file looks like none of them.",
                 file_kinds::supported_formats_hint()
-            ))
-        });
+            )),
+        );
     }
     if text.trim().is_empty() && head.len() < HEAD_BYTES as usize {
         Ok(Format::Empty)
@@ -87,6 +101,8 @@ fn detect_text(head: &[u8], extension: &str, options: &Options) -> Result<Format
         Ok(Format::PostgresScript)
     } else if options.get("sep").is_some() {
         Ok(Format::Delimited)
+    } else if files::is_html(&text) && !NEVER_HTML.contains(&extension) {
+        Ok(Format::Html)
     } else {
         foreign::by_text(&text, extension).map_or(Ok(Format::Delimited), Err)
     }

@@ -1,6 +1,9 @@
-//! Plain files: CSV, JSON, Parquet and workbooks, singly, by glob or as a folder.
+//! Plain files and Delta tables, singly, by glob or as a folder.
 
+mod arrow;
 pub(crate) mod constants;
+#[cfg(feature = "delta")]
+pub(crate) mod delta;
 mod grid;
 mod json;
 mod opened;
@@ -13,6 +16,7 @@ mod workbook;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub(crate) use arrow::is_arrow;
 use dabble_core::text::{count, some_of};
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::DatasetKind;
@@ -20,11 +24,12 @@ use dabble_store::load::{Identity, Job, Loader, Reader, TablePath};
 use opened::{Content, Opened};
 use part::{FileTable, Part};
 pub(crate) use part::{Notes, PathValues};
-pub(crate) use settings::{Settings, is_ignored};
+pub(crate) use settings::{Settings, is_ignored, is_option};
+pub(crate) use workbook::html::is_html;
 
 use crate::detect::Format;
 use crate::options::advice_for;
-use crate::tree::{Entry, Grouping, Piece, Scope, disk};
+use crate::tree::{Entry, Grouping, Piece, Scope, disk, names};
 use crate::{Options, encoding, unpack};
 
 /// A file with its format, or with the reason why it has none.
@@ -46,7 +51,12 @@ pub(super) struct Files {
 
 impl Files {
     pub fn on_disk(source_path: &Path, files: Vec<Member>, options: &Options) -> Result<Self> {
-        let scope = disk::scope_of(source_path);
+        let (scope, root) = match &files[..] {
+            [(only, Ok(Format::Delta))] if only == source_path => {
+                (Scope::File, only.parent().unwrap_or(only))
+            }
+            _ => (disk::scope_of(source_path), disk::root_of(source_path)),
+        };
         // A file that is named alone has no members.
         let general = if scope == Scope::File {
             options.clone()
@@ -60,10 +70,19 @@ impl Files {
             )
             .hint("name the member, as in `exports?old.csv:ignore=true`."));
         }
+        if general.get("version").is_some()
+            && !matches!(files[..], [(_, Ok(Format::Delta) | Err(_))])
+        {
+            return Err(Error::of(
+                ErrorKind::Usage,
+                "the option `version` is for one Delta table",
+            )
+            .hint("name the table's folder, or that member, as in `lake?orders:version=3`."));
+        }
         Ok(Self {
             source_path: source_path.to_owned(),
             scope,
-            root: disk::root_of(source_path).to_owned(),
+            root: root.to_owned(),
             prefix: None,
             files,
             options: options.clone(),
@@ -79,10 +98,15 @@ impl Files {
         files: Vec<Member>,
         options: &Options,
     ) -> Result<Self> {
+        let files = Self::on_disk(&bucket.join(prefix), files, options)?;
         Ok(Self {
-            scope,
+            scope: if files.scope == Scope::File {
+                Scope::File
+            } else {
+                scope
+            },
             prefix: Some(prefix.to_owned()),
-            ..Self::on_disk(&bucket.join(prefix), files, options)?
+            ..files
         })
     }
 
@@ -161,7 +185,9 @@ impl Files {
             match content {
                 Content::Grid(grid) => grids.push((part, grid)),
                 Content::Json(json) => jsons.push((part, json)),
-                Content::Parquet(parquet) => parquets.push((part, parquet)),
+                Content::Parquet(parquet) | Content::Delta(parquet) => {
+                    parquets.push((part, parquet))
+                }
                 Content::Unreadable(error, _) => return Err(error.clone()),
             }
         }
@@ -194,10 +220,8 @@ impl Files {
         Ok(())
     }
 
-    fn has_parquet(&self) -> bool {
-        self.files
-            .iter()
-            .any(|(_, format)| matches!(format, Ok(Format::Parquet)))
+    fn formats(&self) -> impl Iterator<Item = Format> {
+        self.files.iter().flat_map(|(_, format)| format).copied()
     }
 }
 
@@ -208,6 +232,21 @@ fn open(file: &Path, format: Format, part: &Part, loader: &mut Loader<'_>) -> Re
     job.report(&part.label(), 0, 0)?;
     let found = match format {
         Format::Parquet => Content::wrap(vec![parquet::open(file, loader)?], Content::Parquet),
+        Format::Arrow => Content::wrap(vec![arrow::open(file, loader)?], Content::Parquet),
+        #[cfg(feature = "delta")]
+        Format::Delta => Content::wrap(
+            vec![delta::open(file, settings.version, loader)?],
+            Content::Delta,
+        ),
+        #[cfg(not(feature = "delta"))]
+        Format::Delta => {
+            return Err(Error::new("this build of dabble reads no Delta table")
+                .hint("build it with the feature `delta`."));
+        }
+        Format::Html => Content::wrap(
+            workbook::html::open(file, part, loader, &mut notes)?,
+            Content::Grid,
+        ),
         Format::Workbook => Content::wrap(workbook::open(file, part, loader)?, Content::Grid),
         Format::Json => {
             let text = encoding::utf8(
@@ -304,13 +343,9 @@ impl Reader for Files {
             Scope::Folder => Some(Identity::of("folder")),
             Scope::Glob => Some(Identity::of("glob").with_path("below", &self.root)),
         };
-        let options = self
-            .options
-            .iter()
-            .map(|(name, value)| Identity::of("option").with(name, value));
         Identity::of("files")
             .with_each("grouping", grouping)
-            .with_each("option", options)
+            .with("options", self.options.identity())
     }
 
     fn path(&self) -> &Path {
@@ -318,7 +353,15 @@ impl Reader for Files {
     }
 
     fn files(&self) -> Vec<PathBuf> {
-        self.files.iter().map(|(path, _)| path.clone()).collect()
+        let own = |(path, format): &Member| match format {
+            Ok(Format::Delta) => [
+                disk::files_at(path),
+                disk::files_at(&path.join(names::DELTA_LOG)),
+            ]
+            .concat(),
+            _ => vec![path.clone()],
+        };
+        self.files.iter().flat_map(own).collect()
     }
 
     fn kind(&self) -> DatasetKind {
@@ -326,11 +369,12 @@ impl Reader for Files {
     }
 
     fn has_native_duckdb_types(&self) -> bool {
-        self.has_parquet()
+        self.formats().any(Format::is_columnar)
     }
 
     fn can_read_in_place(&self) -> bool {
-        self.has_parquet()
+        self.formats()
+            .any(|format| matches!(format, Format::Parquet))
     }
 
     fn may_be_left_out(&self) -> bool {

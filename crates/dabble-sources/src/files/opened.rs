@@ -20,6 +20,8 @@ pub(super) enum Content {
     Grid(Grid),
     Json(Json),
     Parquet(Parquet),
+    /// Our copy of its rows.
+    Delta(Parquet),
     /// With the shape that it is taken to have.
     Unreadable(Error, Shape),
 }
@@ -83,6 +85,7 @@ impl Piece for Opened {
             Content::Unreadable(_, shape) => shape.clone(),
             Content::Grid(grid) => Shape::new(Storage::Grid, name, &grid.shape()),
             Content::Json(json) => Shape::new(Storage::Json, name, &json.keys),
+            Content::Delta(_) => Shape::new(Storage::Delta, name, []),
             Content::Parquet(parquet) => Shape::new(
                 Storage::Parquet,
                 name,

@@ -7,7 +7,11 @@ use encoding_rs::Encoding;
 use crate::Options;
 
 const NAMES: &str = "bad_rows combine comment dates decimal encoding escape filename footer header ignore null \
-                     quote records sep sheet skip split text trim";
+                     quote records sep sheet skip split text trim version";
+
+pub(crate) fn is_option(name: &str) -> bool {
+    NAMES.split_whitespace().any(|known| known == name)
+}
 
 /// `None` leaves the choice to the file's content. `docs/files.md` describes each option.
 #[derive(Debug, Clone, Default)]
@@ -31,6 +35,8 @@ pub(crate) struct Settings {
     pub split: Option<bool>,
     pub sheet: Option<String>,
     pub records: Option<String>,
+    /// Of a Delta table.
+    pub version: Option<u64>,
     pub combine: Option<bool>,
     pub filename: bool,
     /// The workbook says where the table ends, so no row is a remark.
@@ -113,6 +119,9 @@ impl Settings {
             split: switch("split")?,
             sheet: options.get("sheet").map(str::to_owned),
             records: options.get("records").map(str::to_owned),
+            version: read(options, "version", "the number of a version", |text| {
+                text.parse().ok()
+            })?,
             combine: switch("combine")?,
             filename: switch("filename")?.unwrap_or(false),
             is_all_data: false,

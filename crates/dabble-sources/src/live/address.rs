@@ -19,6 +19,11 @@ const IN_OPTION: &AsciiSet = &CONTROLS
     .add(b'?')
     .add(b'=');
 
+/// Stands in a web address for the value of a parameter that may be a secret.
+const REDACTED: &str = "REDACTED";
+/// The option that then holds its path and query as they were written.
+const SECRET_PATH: &str = "secret_path";
+
 /// `scheme://[user[:password]@]hosts[/path][?name=value&...]`. Its `Display` parses back, less the secrets.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Address {
@@ -39,6 +44,10 @@ pub(crate) enum Login {
     Password,
     /// An access key and its secret, at a bucket. The key is a secret too.
     Keys,
+    /// An account and its key, at a bucket.
+    Account,
+    /// A user and a password, in a URL whose path and query belong to a web server.
+    Web,
 }
 
 impl Address {
@@ -61,8 +70,12 @@ impl Address {
             ))
         };
         let (login, rest) = split_login(rest, kind);
-        let (place, query) = rest.split_at(query_start(rest).unwrap_or(rest.len()));
-        let (hosts, path) = place.split_once('/').unwrap_or((place, ""));
+        let is_web = kind == Some(Login::Web);
+        let query_start = query_start(rest).filter(|_| !is_web);
+        let (place, query) = rest.split_at(query_start.unwrap_or(rest.len()));
+        let path_start = place.find(|c| c == '/' || is_web && "?#".contains(c));
+        let (hosts, path) = place.split_at(path_start.unwrap_or(place.len()));
+        let path = path.strip_prefix('/').unwrap_or(path);
         if !hosts.split(',').all(is_host) {
             return Err(malformed("has no valid host and port"));
         }
@@ -99,7 +112,15 @@ impl Address {
         }
         let scheme = scheme.to_owned();
         let hosts = hosts.to_owned();
-        let path = path.to_owned();
+        let written = path;
+        let path = if is_web {
+            redact_query(path)
+        } else {
+            path.to_owned()
+        };
+        if path != written {
+            options.push((SECRET_PATH.to_owned(), written.to_owned()));
+        }
         let mut address = Self {
             scheme,
             user,
@@ -172,6 +193,19 @@ impl Address {
     /// As written: an object's key is never decoded.
     pub fn path(&self) -> &str {
         &self.path
+    }
+
+    /// A web address as it was written, but for its login.
+    pub fn web_url(&self) -> Result<String> {
+        let path = self.option(SECRET_PATH).unwrap_or(&self.path);
+        if path.contains(&format!("={REDACTED}")) {
+            return Err(
+                Error::new("a part of its query may be a secret, and was not kept").hint(
+                    "give the whole URL again, or name it under [connections] in config.toml.",
+                ),
+            );
+        }
+        Ok(format!("{}://{}/{path}", self.scheme, self.hosts))
     }
 
     /// The decoded parts of the path.
@@ -270,9 +304,27 @@ fn is_secret(option: &str) -> bool {
     !names_file && signs.iter().any(|sign| option.contains(sign))
 }
 
+fn redact_query(path: &str) -> String {
+    let (located, fragment) = path.split_at(path.find('#').unwrap_or(path.len()));
+    let Some((place, query)) = located.split_once('?') else {
+        return path.to_owned();
+    };
+    let redact = |pair: &str| match pair.split_once('=') {
+        Some((name, _)) if is_secret(name) => format!("{name}={REDACTED}"),
+        _ => pair.to_owned(),
+    };
+    let pairs: Vec<_> = query.split('&').map(redact).collect();
+    format!("{place}?{}{fragment}", pairs.join("&"))
+}
+
 /// People paste passwords with `/`, `?` and `@` in them, so the login ends at the last `@` that could end one.
 fn split_login(text: &str, kind: Option<Login>) -> (&str, &str) {
-    let first = text.split(['/', '?']).next().unwrap_or_default();
+    let ends: &[char] = if kind == Some(Login::Web) {
+        &['/', '?', '#']
+    } else {
+        &['/', '?']
+    };
+    let first = text.split(ends).next().unwrap_or_default();
     let before_query = &text[..query_start(text).unwrap_or(text.len())];
     let has_host = first.split(',').all(is_host);
     // An option's value may hold an `@` too, but then no path or port follows it.
@@ -284,8 +336,9 @@ fn split_login(text: &str, kind: Option<Login>) -> (&str, &str) {
     };
     let end = match kind {
         // A bucket's name has no colon, and a key may well have an `@`.
-        Some(Login::Keys) => text.find('@').filter(|_| first.contains([':', '@'])),
-        None if has_host => None,
+        Some(Login::Keys | Login::Account) => text.find('@').filter(|_| first.contains([':', '@'])),
+        Some(Login::Web) | None if has_host => None,
+        Some(Login::Web) if first.contains('@') => first.rfind('@'),
         _ => text
             .rfind('@')
             .filter(ends_login)
@@ -383,7 +436,17 @@ mod tests {
                 "s3://lake/a@b:c?region=r",
                 &["t"],
             ),
-            ("mysql://ann:pw@db/shop", "mysql://ann@db/shop", &["pw"]),
+            ("oracle://ann:pw@db/shop", "oracle://ann@db/shop", &["pw"]),
+            (
+                "https://ann:pw@cdn/a@1/b.csv?raw#sep=;",
+                "https://ann@cdn/a@1/b.csv?raw#sep=;",
+                &["pw"],
+            ),
+            (
+                "https://cdn?x=a@b&sig=s%2B#key=k",
+                "https://cdn/?x=a@b&sig=REDACTED#key=k",
+                &["?x=a@b&sig=s%2B#key=k"],
+            ),
         ] {
             let address = parsed(text);
             assert_eq!(

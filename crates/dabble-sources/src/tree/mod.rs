@@ -6,7 +6,7 @@ pub(crate) mod names;
 mod shape;
 mod tables;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use dabble_core::text::{some_of, thousands};
@@ -33,8 +33,10 @@ pub(crate) trait Entry {
 pub(crate) struct Tree<F> {
     /// The files that may be data, in order.
     pub files: Vec<F>,
+    /// The folder of each Delta table, with all its files.
+    pub delta_tables: BTreeMap<PathBuf, Vec<F>>,
     no_data: Vec<PathBuf>,
-    /// The root folders of Delta, Iceberg and Hudi tables.
+    /// The root folders of Iceberg and Hudi tables, and in a glob those of Delta tables.
     lakehouse_tables: BTreeSet<PathBuf>,
     scope: Scope,
 }
@@ -42,6 +44,10 @@ pub(crate) struct Tree<F> {
 impl<F: Entry> Tree<F> {
     /// Skips hidden files and job markers, unless a glob asks for them.
     pub fn new(mut files: Vec<F>, scope: Scope, source_path: &Path) -> Self {
+        let delta_tables = match scope {
+            Scope::Folder => take_delta_tables(&mut files),
+            Scope::File | Scope::Glob => BTreeMap::new(),
+        };
         let lakehouse_tables: BTreeSet<_> = files
             .iter()
             .filter_map(|file| names::lakehouse_table_root(file.relative()))
@@ -75,6 +81,7 @@ impl<F: Entry> Tree<F> {
         });
         Self {
             files,
+            delta_tables,
             no_data: Vec::new(),
             lakehouse_tables,
             scope,
@@ -90,28 +97,31 @@ impl<F: Entry> Tree<F> {
 
     /// `nothing` is the error for a tree that has no file left, unless there is a better explanation.
     pub fn check_has_data(&self, nothing: impl FnOnce() -> Error) -> Result<()> {
-        if !self.files.is_empty() {
+        if !self.files.is_empty() || !self.delta_tables.is_empty() {
             return Ok(());
         }
         if self.lakehouse_tables.is_empty() {
             return Err(nothing());
         }
         Err(
-            Error::new("it is a Delta, Iceberg or Hudi table, whose files may hold deleted rows")
-                .hint(
-                    "query it through Trino. To read its files as they are, name them with a glob.",
-                ),
+            Error::new("it is an Iceberg or Hudi table, whose files may hold deleted rows").hint(
+                "query it through Trino. To read its files as they are, name them with a glob.",
+            ),
         )
     }
 
     /// What was left out, and why.
     pub fn notes(&self) -> Vec<String> {
-        const RISK: &str = "the files of a Delta, Iceberg or Hudi table may hold deleted rows";
         let mut notes = Vec::new();
         if !self.lakehouse_tables.is_empty() {
             notes.push(match self.scope {
-                Scope::Folder => format!("left out as {RISK}: {}", listed(&self.lakehouse_tables)),
-                Scope::File | Scope::Glob => format!("read as they are, though {RISK}"),
+                Scope::Folder => format!(
+                    "left out as the files of an Iceberg or Hudi table may hold deleted rows: {}",
+                    listed(&self.lakehouse_tables)
+                ),
+                Scope::File | Scope::Glob => {
+                    "read as they are, though the files of a Delta, Iceberg or Hudi table may hold deleted rows".to_owned()
+                }
             });
         }
         if !self.no_data.is_empty() {
@@ -122,6 +132,32 @@ impl<F: Entry> Tree<F> {
         }
         notes
     }
+}
+
+fn take_delta_tables<F: Entry>(files: &mut Vec<F>) -> BTreeMap<PathBuf, Vec<F>> {
+    let is_hidden = |root: &Path| {
+        root.iter()
+            .any(|name| names::is_ignored(&name.to_string_lossy()))
+    };
+    let roots = files.iter().filter_map(|file| {
+        let log = file
+            .relative()
+            .ancestors()
+            .find(|path| path.ends_with(names::DELTA_LOG))?;
+        log.parent().filter(|root| !is_hidden(root))
+    });
+    let mut tables: BTreeMap<_, _> = roots.map(|root| (root.to_owned(), Vec::new())).collect();
+    for file in std::mem::take(files) {
+        let root = file
+            .relative()
+            .ancestors()
+            .find(|folder| tables.contains_key(*folder));
+        match root.and_then(|root| tables.get_mut(root)) {
+            Some(own) => own.push(file),
+            None => files.push(file),
+        }
+    }
+    tables
 }
 
 /// The parts of a glob that ask for hidden names, such as `.old*`, from its first wildcard on.
@@ -194,11 +230,15 @@ mod tests {
     }
 
     #[test]
-    fn a_folder_leaves_out_a_logged_table_and_a_glob_warns_of_it() {
+    fn a_folder_never_reads_the_files_of_a_logged_table_and_a_glob_warns_of_them() {
         let listing = "a.csv d/p.parquet d/_delta_log/0.json d2/q.csv i/data/p.parquet i/metadata/1.metadata.json";
         let folder = tree(listing, Scope::Folder, "lake");
         assert_eq!(folder.files, ["a.csv", "d2/q.csv"]);
-        assert!(folder.notes()[0].ends_with("deleted rows: d, i"));
+        assert!(folder.notes()[0].ends_with("deleted rows: i"));
+        assert_eq!(
+            folder.delta_tables[Path::new("d")],
+            ["d/p.parquet", "d/_delta_log/0.json"]
+        );
 
         let glob = tree(
             "p.parquet _delta_log/9.checkpoint.parquet",

@@ -5,13 +5,14 @@ use std::path::Path;
 use dabble_core::text::percent_decoded;
 
 pub(crate) const WILDCARDS: [char; 3] = ['*', '?', '['];
+pub(crate) const DELTA_LOG: &str = "_delta_log";
 /// How Hive and DuckDB write NULL in a `key=value` folder.
 pub(crate) const NULL_PARTITIONS: [&str; 2] = ["__HIVE_DEFAULT_PARTITION__", "NULL"];
 
 /// The file's name without the extension of its compression.
 pub(crate) fn unpacked(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let suffixes = [".gz", ".zst", ".zstd", ".lz4"];
+    let suffixes = [".gz", ".zst", ".zstd", ".lz4", ".zip"];
     suffixes
         .iter()
         .find_map(|suffix| name.strip_suffix(suffix))
@@ -49,7 +50,7 @@ pub(crate) fn fixed_start(pattern: &Path) -> Option<String> {
 
 /// Whether the name is that of a document, an image or source code. By content, text would pass for a one-column CSV.
 pub(crate) fn is_document(path: &Path) -> bool {
-    const EXTENSIONS: &str = "md markdown rst html htm xml pdf doc docx pptx odt zip png jpg jpeg gif svg py r sh js rs sql yaml yml toml ini log lock";
+    const EXTENSIONS: &str = "md markdown rst html htm xml pdf doc docx pptx odt png jpg jpeg gif svg py r sh js rs sql yaml yml toml ini log lock";
     const NAMES: [&str; 6] = [
         "readme",
         "license",
@@ -72,6 +73,12 @@ pub(crate) fn is_document(path: &Path) -> bool {
         || (NAMES.contains(&first_word) && !is_table)
 }
 
+/// For an object, whose content it would take a download to look at.
+pub(crate) fn is_archive(path: impl AsRef<Path>) -> bool {
+    let path = path.as_ref();
+    ["zip", "tgz"].contains(&&*extension(path)) || extension(unpacked(path)) == "tar"
+}
+
 /// Whether it is the kind of document that people explain their data in. Those are read as text, and not as tables.
 pub(crate) fn is_writing(path: &Path) -> bool {
     const EXTENSIONS: &str = "md markdown rst html htm pdf docx yaml yml toml";
@@ -89,7 +96,7 @@ pub fn is_generic(folder: &str) -> bool {
 }
 
 /// Hidden files and folders, editors' locks, and what jobs leave beside their output.
-pub(super) fn is_ignored(name: &str) -> bool {
+pub(crate) fn is_ignored(name: &str) -> bool {
     const STARTS: [&str; 4] = [".", "~$", "_committed_", "_started_"];
     const NAMES: [&str; 8] = [
         "_SUCCESS",
@@ -97,7 +104,7 @@ pub(super) fn is_ignored(name: &str) -> bool {
         "_common_metadata",
         "_temporary",
         "_spark_metadata",
-        "_delta_log",
+        DELTA_LOG,
         "__MACOSX",
         "Thumbs.db",
     ];
@@ -151,7 +158,7 @@ pub(super) fn lakehouse_table_root(file: &Path) -> Option<&Path> {
         .starts_with(|c: char| c.is_ascii_digit());
     let is_iceberg = is_numbered && name.ends_with(".metadata.json");
     let is_log = |path: &&Path| {
-        path.ends_with("_delta_log")
+        path.ends_with(DELTA_LOG)
             || path.ends_with(".hoodie")
             || (is_iceberg && path.ends_with("metadata"))
     };

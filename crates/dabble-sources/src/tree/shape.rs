@@ -10,6 +10,8 @@ pub(crate) enum Storage {
     /// Records may lack keys, so the first one shows only some of the columns.
     Json,
     Parquet,
+    /// A table that is whole, and never a part of another.
+    Delta,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -38,7 +40,7 @@ impl Shape {
     }
 
     pub(super) fn same_format(&self, other: &Self) -> bool {
-        self.storage == other.storage && self.name == other.name
+        self.storage != Storage::Delta && self.storage == other.storage && self.name == other.name
     }
 
     pub(super) fn same_table(&self, other: &Self) -> bool {
@@ -66,7 +68,7 @@ impl Shape {
     pub fn same_columns(&self, other: &Self) -> bool {
         match self.storage {
             Storage::Json => self.similar_columns(other),
-            Storage::Grid | Storage::Parquet => self.columns == other.columns,
+            Storage::Grid | Storage::Parquet | Storage::Delta => self.columns == other.columns,
         }
     }
 

@@ -24,7 +24,7 @@ pub(super) fn finish(db: &Connection, plan: &Plan, loaders: Vec<Loader<'_>>) -> 
     for (source, loader) in loaders.into_iter().enumerate() {
         loaded
             .notes
-            .extend(source_notes(&plan.inputs[source].alias, &loader));
+            .extend(source_notes(&plan.inputs[source], &loader));
         loaded.readme_sheets.extend(loader.readme_sheets);
         for staged in loader.tables {
             let by_file = (staged.files.len() > 1).then(|| StagedTable {
@@ -52,7 +52,7 @@ pub(super) fn finish(db: &Connection, plan: &Plan, loaders: Vec<Loader<'_>>) -> 
             let text = collision_note(input, staged, &wanted[index]);
             loaded.notes.push(Note::new(name, text));
         }
-        loaded.notes.extend(table_notes(name, staged));
+        loaded.notes.extend(table_notes(name, input, staged));
         let own = match &staged.link {
             Some((_, columns)) => columns.clone(),
             None => columns.remove(name).unwrap_or_default(),
@@ -83,30 +83,41 @@ pub(super) fn finish(db: &Connection, plan: &Plan, loaders: Vec<Loader<'_>>) -> 
     Ok(loaded)
 }
 
-fn source_notes(alias: &str, loader: &Loader<'_>) -> Vec<Note> {
-    let warning = |text| Note::warning(alias, text, Affects::Source);
+fn source_notes(input: &Input, loader: &Loader<'_>) -> Vec<Note> {
+    let alias = &input.alias;
+    let warning = |text: &String| Note::warning(alias, input.reword(text), Affects::Source);
     let mut notes: Vec<_> = loader.warnings.iter().map(warning).collect();
-    notes.extend(loader.notes.iter().map(|text| Note::new(alias, text)));
+    notes.extend(
+        loader
+            .notes
+            .iter()
+            .map(|text| Note::new(alias, input.reword(text))),
+    );
     if loader.tables.is_empty() && loader.failure.is_none() {
         notes.push(Note::new(alias, "it holds no tables"));
     }
     notes
 }
 
-fn table_notes(name: &str, staged: &StagedTable) -> impl Iterator<Item = Note> {
+fn table_notes(name: &str, input: &Input, staged: &StagedTable) -> impl Iterator<Item = Note> {
     let warnings = staged.warnings.iter().map(move |(affects, text)| {
         let affects = match affects {
             Affects::Column(original) => Affects::Column(staged.column(original).to_owned()),
             other => other.clone(),
         };
-        Note::warning(name, text, affects)
+        Note::warning(name, input.reword(text), affects)
     });
-    warnings.chain(staged.notes.iter().map(move |text| Note::new(name, text)))
+    warnings.chain(
+        staged
+            .notes
+            .iter()
+            .map(move |text| Note::new(name, input.reword(text))),
+    )
 }
 
 fn collision_note(input: &Input, staged: &StagedTable, wanted: &str) -> String {
     let original = if staged.path.is_empty() {
-        input.display_path().display().to_string()
+        input.reword(&input.display_path().to_string_lossy())
     } else {
         staged.path.join(".")
     };

@@ -2,6 +2,7 @@
 
 mod assemble;
 mod companion;
+mod containers;
 mod dry_run;
 mod identity;
 mod job;
@@ -19,6 +20,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 pub use companion::Companion;
+pub use containers::Members;
 use dabble_core::knowledge::Document;
 use dabble_core::sql::path_literal;
 use dabble_core::{At, Error, ErrorKind, Note, Result, Table, WorkDir, stop_if_cancelled, threads};
@@ -75,6 +77,8 @@ pub fn build(
     temp_dir: &Path,
     home: Option<&Path>,
 ) -> Result<Loaded> {
+    let unpacked = WorkDir::create(temp_dir, "unpacked-")?;
+    let plan = &containers::unpack_all(plan, &Job::new(options, unpacked.path()))?;
     let mut storage = Storage::for_plan(plan);
     loop {
         // A failing source stops the others, but must not cancel the caller's token.
@@ -153,7 +157,7 @@ fn build_once(plan: &Plan, job: &Job<'_>, database: &Path, temp_dir: &Path) -> R
         .map_err(db::error)?;
     for (input, loader) in plan.inputs.iter().zip(&mut loaders) {
         for step in std::mem::take(&mut loader.deferred_steps) {
-            step(loader).map_err(|error| error.reading(input.display_path()))?;
+            step(loader).map_err(|error| input.blame(error))?;
         }
     }
     set_threads(&db, job, Threads::Callers)?;

@@ -1,16 +1,16 @@
 //! What a load reads, and the trait that each kind of source implements.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
 use dabble_core::{CancellationToken, Error, Note, Result};
 
-use super::identity::Identity;
-use super::loader::Loader;
+use super::{Identity, Job, Loader, Members};
 use crate::DatasetKind;
 
 /// What one load reads.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Plan {
     pub name: String,
     pub description: String,
@@ -21,6 +21,7 @@ pub struct Plan {
     pub origin: Vec<String>,
 }
 
+#[derive(Clone)]
 pub struct Input {
     pub alias: String,
     /// Whether the user or a `db_config.yaml` chose the alias.
@@ -31,11 +32,13 @@ pub struct Input {
     pub is_member: bool,
     /// The folders of the projects that know its tables by name. Those names come before any others.
     pub projects: Vec<PathBuf>,
-    pub reader: Box<dyn Reader>,
+    /// What to replace in its messages, and by what, if it was taken out of a container.
+    pub rewordings: Vec<(String, String)>,
+    pub reader: Arc<dyn Reader>,
 }
 
 /// One database or set of files.
-pub trait Reader: Sync {
+pub trait Reader: Send + Sync {
     /// All that its tables depend on, apart from its path and the state of its files: its kind, its options, and who
     /// logs in. The cache key is made from this, so what is left out can give a stale dataset.
     fn identity(&self) -> Identity;
@@ -90,6 +93,12 @@ pub trait Reader: Sync {
         _loader: &mut Loader<'_>,
     ) -> Result<bool> {
         Ok(false)
+    }
+
+    /// For a container, such as an archive or a download: puts what it holds among the job's temporary files. Those
+    /// are then read in its place, and named after `input`, which is its own.
+    fn unpack(&self, _input: &Input, _job: &Job<'_>) -> Result<Option<Members>> {
+        Ok(None)
     }
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()>;
@@ -149,12 +158,40 @@ impl Plan {
                 _ = std::fs::remove_file(database);
                 Ok(None)
             }
-            Err(error) => Err(error.reading(input.display_path())),
+            Err(error) => Err(input.blame(error)),
         }
     }
 }
 
 impl Input {
+    /// Under an alias that was chosen for it.
+    pub fn aliased(alias: String, reader: Box<dyn Reader>) -> Self {
+        Self {
+            alias,
+            alias_given: true,
+            no_table_prefix: false,
+            is_member: false,
+            projects: Vec::new(),
+            rewordings: Vec::new(),
+            reader: reader.into(),
+        }
+    }
+
+    /// A message on it, in the user's terms.
+    pub(super) fn reword(&self, text: &str) -> String {
+        self.rewordings
+            .iter()
+            .fold(text.to_owned(), |text, (from, to)| text.replace(from, to))
+    }
+
+    /// Names it in an error.
+    pub(super) fn blame(&self, error: Error) -> Error {
+        let mut error = error.reading(self.display_path());
+        error.message = self.reword(&error.message);
+        error.hint = error.hint.map(|hint| self.reword(&hint));
+        error
+    }
+
     pub fn display_path(&self) -> &Path {
         self.reader.path()
     }
@@ -164,7 +201,7 @@ impl Input {
         let read = self.reader.read(loader);
         let failure = read.as_ref().err().map(|error| error.kind);
         tracing::info!(alias = self.alias, ?failure, took = ?started.elapsed(), "read a source");
-        match read.map_err(|error| error.reading(self.display_path())) {
+        match read.map_err(|error| self.blame(error)) {
             Err(error) if self.is_left_out_for(&error, loader) => loader.give_up(error),
             read => read,
         }

@@ -1,4 +1,4 @@
-//! Copies of servers, which expire, and the objects fetched from S3.
+//! Copies of servers, which expire, and the objects and downloads that were fetched.
 //!
 //! A stored dataset never changes, so each new copy of a server has an id of its own: the key, then the time.
 

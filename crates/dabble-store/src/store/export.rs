@@ -13,7 +13,7 @@ use crate::db::{self, interruptible, open_offline};
 use crate::{DatasetHandle, load};
 
 /// The name of an unused sequence, by which a file that [`Store::export`] wrote is known.
-pub const EXPORT_MARK: &str = "written by dabble";
+const EXPORT_MARK: &str = "written by dabble";
 
 impl Store {
     /// Refuses to replace a file that is neither an earlier export nor has mostly the dataset's tables.

@@ -14,7 +14,7 @@ use dabble_core::{
     At, Error, ErrorKind, NextStep, Result, WorkDir, check_name, read_versioned, write_atomically,
     write_json,
 };
-pub use export::{EXPORT_MARK, write_through_duckdb};
+pub use export::write_through_duckdb;
 use key::Fingerprint;
 use serde::{Deserialize, Serialize};
 pub use upkeep::{Entry, Pruned, RESULT_PREFIX};

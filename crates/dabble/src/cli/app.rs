@@ -8,7 +8,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use dabble_agent::{Conversation, DatasetRef, Home, Llm, Turn};
 use dabble_core::text::{count, thousands};
-use dabble_core::{CancellationToken, Error, Note, Result, Table};
+use dabble_core::{CancellationToken, Error, ErrorKind, Note, Result, Table};
 use dabble_llm::Effort;
 use dabble_project::documents::Library;
 use dabble_project::{FILE_NAME, Project};
@@ -32,11 +32,28 @@ pub struct App {
 
 #[derive(Args)]
 pub struct DataArgs {
-    /// [ALIAS=] and a file, folder, project, glob, URL or saved dataset. Repeat it to join several [default: this folder's project, or pkdd]
+    /// [ALIAS=] and a file, folder, project, glob, URL, saved dataset, or - for standard input. Repeat it to join several [default: this folder's project, or pkdd]
     #[arg(short = 'd', long = "data", value_name = "DATA")]
     pub data: Vec<String>,
     #[command(flatten)]
     pub load_args: LoadArgs,
+}
+
+impl DataArgs {
+    /// For a command that reads its requests from standard input.
+    pub fn check_leaves_stdin(&self) -> Result<()> {
+        let is_stdin = |data: &String| data.parse().is_ok_and(|source: Source| source.is_stdin());
+        if self.data.iter().any(is_stdin) {
+            return Err(Error::of(
+                ErrorKind::Usage,
+                "this command needs standard input for itself",
+            )
+            .hint(
+                "write -d <(COMMAND), or save the data first with `dabble load - --name NAME`.",
+            ));
+        }
+        Ok(())
+    }
 }
 
 #[derive(Args, Default)]
@@ -53,7 +70,7 @@ pub struct LoadArgs {
     /// Whether the dataset will be saved, and must outlast its files.
     #[arg(skip)]
     pub is_saved: bool,
-    /// Copy live databases again, and list remote tables again, even if the cached copy has not expired
+    /// Copy live databases and fetch URLs again, and list remote tables again, even if the cached copy has not expired
     #[arg(long)]
     refresh: bool,
 }

@@ -68,6 +68,7 @@ enum Input {
 impl Chat {
     /// From a pipe, the status is that of the last line that did not succeed.
     pub fn run(self, app: App) -> Result<Status> {
+        self.data.check_leaves_stdin()?;
         let conversation = app.conversation(
             &self.data,
             app.llm(&self.llm)?,

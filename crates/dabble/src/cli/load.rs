@@ -17,7 +17,7 @@ const TABLES_SHOWN: usize = 50;
 #[derive(Args)]
 #[command(after_help = kinds_of_data())]
 pub struct Load {
-    /// [ALIAS=] and a file, folder, glob, URL or saved dataset
+    /// [ALIAS=] and a file, folder, glob, URL, saved dataset, or - for standard input
     #[arg(required = true, value_name = "DATA")]
     data: Vec<String>,
     /// Save the dataset under this name, for -d

@@ -21,6 +21,7 @@ const LLM_HELP: &str = "PROVIDER:MODEL, for the tools that need a model of their
 
 impl Mcp {
     pub fn run(self, app: App) -> Result<Status> {
+        self.data.check_leaves_stdin()?;
         let llm = app.llm(&self.llm)?;
         let stop = app.cancel.clone();
         let specs = dabble_agent::tools::specs(&llm);

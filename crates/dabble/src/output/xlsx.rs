@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::panic::{AssertUnwindSafe, catch_unwind, set_hook, take_hook};
 use std::path::Path;
-use std::sync::Once;
 
 use dabble_core::text::{count, shorten, thousands};
 use dabble_core::{Column, DataType, Error, ErrorKind, Result};
@@ -364,19 +362,7 @@ fn spooling(work: impl FnOnce() -> Result<()>) -> Result<()> {
     let failed = || {
         Error::new("the workbook's rows could not be written").hint("check that the disk has room.")
     };
-    static QUIET: Once = Once::new();
-    QUIET.call_once(|| {
-        let report = take_hook();
-        set_hook(Box::new(move |panic| {
-            if !panic
-                .location()
-                .is_some_and(|place| place.file().contains("rust_xlsxwriter"))
-            {
-                report(panic);
-            }
-        }));
-    });
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(failed()))
+    dabble_core::panics::caught(work).unwrap_or_else(|| Err(failed()))
 }
 
 fn failure(error: XlsxError) -> Error {

@@ -99,6 +99,11 @@ impl<'a> SheetCopy<'a> {
         Ok(())
     }
 
+    /// For a format that gives a merge with its cell. That must have just been put.
+    pub fn merge(&mut self, area: Dimensions) {
+        self.merges.push(area);
+    }
+
     fn set(&mut self, column: usize, field: Vec<u8>) {
         self.cells
             .resize(self.cells.len().max(column + 1), Vec::new());

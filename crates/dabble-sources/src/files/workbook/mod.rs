@@ -2,6 +2,7 @@
 
 mod cells;
 mod copy;
+pub(super) mod html;
 mod ods;
 mod package;
 mod readme;

@@ -5,26 +5,27 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use dabble_core::sql::{literal, path_literal};
-use dabble_core::text::percent_decoded;
+use dabble_core::text::{percent_decoded, shorten};
 use dabble_core::{
     At, CancellationToken, Error, NextStep, Result, create_private, write_atomically,
 };
 use dabble_store::db::{self, interruptible, open_offline};
-use dabble_store::{DatasetHandle, LakeAccess, Link, Store};
+use dabble_store::{DatasetHandle, LakeAccess, Link, LoadOptions, Store};
 use reqwest::Url;
 
-use super::bucket::Bucket;
 use super::settings::{Keys, Settings};
+use crate::lake::service::Service;
 use crate::live::{Address, variable};
 
 /// Names a build of the extension that the user vouches for, signed or not.
 const OWN_BUILD: &str = "DABBLE_HTTPFS";
 const INSTALL_TIME: Duration = Duration::from_secs(60);
-/// How long a failed download is not tried again.
-const REST_TIME: Duration = Duration::from_secs(24 * 3600);
+/// How long a failed download is not tried again, so that each command does not wait for it.
+const REST_TIME: Duration = Duration::from_secs(600);
 
 /// The extension's file, which is downloaded if need be; or else why there is none.
-pub(super) fn find(store: &Store, cancel: &CancellationToken) -> Result<Result<PathBuf, String>> {
+pub(super) fn find(store: &Store, options: &LoadOptions) -> Result<Result<PathBuf, String>> {
+    let cancel = &options.cancel;
     if let Some(own) = variable(OWN_BUILD).map(PathBuf::from) {
         return Ok(Ok(own.canonicalize().reading(&own)?));
     }
@@ -53,19 +54,28 @@ pub(super) fn find(store: &Store, cancel: &CancellationToken) -> Result<Result<P
     }
     let marker = folder.join("httpfs-failed");
     let failed_at = marker.metadata().and_then(|marker| marker.modified());
-    if !failed_at.is_ok_and(|at| at.elapsed().is_ok_and(|since| since < REST_TIME)) {
-        _ = interruptible(&db, cancel, Some(INSTALL_TIME), || {
+    let is_resting = failed_at.is_ok_and(|at| at.elapsed().is_ok_and(|since| since < REST_TIME));
+    if !is_resting || options.live.refresh {
+        let (tried, _) = interruptible(&db, cancel, Some(INSTALL_TIME), || {
             db.execute_batch("INSTALL httpfs")
         });
+        let cause = tried
+            .err()
+            .map(|error| error.to_string())
+            .unwrap_or_default();
         match installed() {
             Some(file) => return Ok(Ok(file)),
             None if cancel.is_cancelled() => return Err(Error::cancelled()),
-            None => write_atomically(&marker, b"")?,
+            None => write_atomically(
+                &marker,
+                shorten(cause.lines().next().unwrap_or_default(), 200).as_bytes(),
+            )?,
         }
     }
-    Ok(Err(
-        "as DuckDB's httpfs extension could not be downloaded".to_owned()
-    ))
+    let cause = std::fs::read_to_string(&marker).unwrap_or_default();
+    Ok(Err(format!(
+        "as DuckDB's httpfs extension could not be downloaded ({cause})"
+    )))
 }
 
 /// It reaches nothing until it is granted a prefix.
@@ -100,7 +110,11 @@ pub(crate) fn access_for(
     if lakes.is_empty() {
         return Ok(None);
     }
-    let extension = find(store, cancel)?.map_err(|why| {
+    let options = LoadOptions {
+        cancel: cancel.clone(),
+        ..LoadOptions::default()
+    };
+    let extension = find(store, &options)?.map_err(|why| {
         Error::new(format!("the tables in S3 cannot be read in place, {why}"))
             .hint("load a copy of them.")
             .next_step(NextStep::Copy)
@@ -122,12 +136,7 @@ pub(crate) fn access_for(
                 .hint("load a copy of them.")
                 .next_step(NextStep::Copy));
         }
-        grant(
-            &mut access,
-            scope,
-            &settings,
-            Bucket::open(&settings, cancel)?.keys()?,
-        );
+        grant(&mut access, scope, &settings, settings.keys(cancel)?);
         endpoints.push((scope, settings.endpoint));
     }
     Ok(Some(access))

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use dabble_core::{CancellationToken, Error, ErrorKind, Result};
+use dabble_core::{Error, ErrorKind, Result};
 use glob::{MatchOptions, Pattern};
 
-use super::bucket::{Bucket, Failure, Object};
-use super::settings::Settings;
+use super::bucket::{Bucket, Object, Refusal};
 use crate::live::{Address, Filter};
 use crate::tree::names::{self, WILDCARDS};
 use crate::tree::{Entry, Scope, Tree};
@@ -23,10 +22,12 @@ pub(super) struct Selection {
     pub notes: Vec<String>,
 }
 
-/// One file or subfolder at the top of a prefix, or all that a glob matches. `?tables=` chooses among branches, and
-/// each is either read in place or copied.
+/// One file or subfolder at the top of a prefix, a Delta table, or all that a glob matches. `?tables=` chooses among
+/// branches, and each is either read in place or copied.
 pub(super) struct Branch {
     name: String,
+    /// The folder of the Delta table that it is, below the prefix.
+    pub delta_table: Option<PathBuf>,
     pub members: Vec<Member>,
 }
 
@@ -42,35 +43,10 @@ impl Entry for Member {
 }
 
 impl Selection {
-    /// Also settles the region, if the user named none.
-    pub fn list(
-        settings: &mut Settings,
-        address: &Address,
-        cancel: &CancellationToken,
-    ) -> Result<Self> {
-        loop {
-            let found = find(&Bucket::open(settings, cancel)?, address.path())?;
-            match found {
-                Ok((scope, root, objects)) => return Self::of(scope, root, objects, address),
-                Err(Failure::Region(Some(region))) if settings.region.is_none() => {
-                    settings.region = Some(region)
-                }
-                Err(Failure::Region(region)) => {
-                    let hint = format!(
-                        "add `?region={}`, or set AWS_REGION.",
-                        region.as_deref().unwrap_or("NAME")
-                    );
-                    let actual = region
-                        .map(|region| format!(" but in {region}"))
-                        .unwrap_or_default();
-                    return Err(Error::new(format!(
-                        "the bucket is not in the region {}{actual}",
-                        settings.region()
-                    ))
-                    .hint(hint));
-                }
-                Err(Failure::Denied(error) | Failure::Other(error)) => return Err(error),
-            }
+    pub fn list(bucket: &Bucket<'_>, address: &Address) -> Result<Result<Self, Refusal>> {
+        match find(bucket, address.path())? {
+            Ok((scope, root, objects)) => Self::of(scope, root, objects, address).map(Ok),
+            Err(refusal) => Ok(Err(refusal)),
         }
     }
 
@@ -93,7 +69,9 @@ impl Selection {
             tree.files.retain(|member| !member.is_marker());
             // Looking inside a document would take a download, so its name has to do.
             tree.leave_out(|member| {
-                member.object.size == 0 || names::is_document(&member.relative)
+                member.object.size == 0
+                    || names::is_document(&member.relative)
+                    || names::is_archive(&member.relative)
             });
         }
         tree.check_has_data(|| {
@@ -103,6 +81,18 @@ impl Selection {
 
         let notes = tree.notes();
         let mut branches = branches(tree.files, scope);
+        branches.extend(tree.delta_tables.into_iter().map(|(table, members)| {
+            Branch {
+                name: table
+                    .iter()
+                    .next()
+                    .unwrap_or_default()
+                    .to_string_lossy()
+                    .into_owned(),
+                delta_table: Some(table),
+                members,
+            }
+        }));
         Filter::of(address)?.apply(&mut branches, |branch| ("", &branch.name))?;
         Ok(Self {
             scope,
@@ -133,7 +123,11 @@ fn branches(members: Vec<Member>, scope: Scope) -> Vec<Branch> {
     }
     by_name
         .into_iter()
-        .map(|(name, members)| Branch { name, members })
+        .map(|(name, members)| Branch {
+            name,
+            delta_table: None,
+            members,
+        })
         .collect()
 }
 
@@ -153,18 +147,19 @@ impl Branch {
 
     /// Athena and Trino write Parquet with no extension.
     pub fn may_be_parquet(&self) -> bool {
-        self.objects().all(|object| {
-            matches!(
-                names::extension(&object.key).as_str(),
-                "parquet" | "parq" | "pq" | ""
-            )
-        })
+        self.delta_table.is_none()
+            && self.objects().all(|object| {
+                matches!(
+                    names::extension(&object.key).as_str(),
+                    "parquet" | "parq" | "pq" | ""
+                )
+            })
     }
 }
 
 type Found = (Scope, String, Vec<Object>);
 
-fn find(bucket: &Bucket<'_>, path: &str) -> Result<Result<Found, Failure>> {
+fn find(bucket: &Bucket<'_>, path: &str) -> Result<Result<Found, Refusal>> {
     let parent = |key: &str| key.rsplit_once('/').unwrap_or_default().0.to_owned();
     if let Some(wildcard) = path.find(WILDCARDS) {
         let pattern = Pattern::new(path)
@@ -181,8 +176,10 @@ fn find(bucket: &Bucket<'_>, path: &str) -> Result<Result<Found, Failure>> {
     let prefix = path.trim_matches('/');
     let listed = bucket.list(prefix, |key| key.starts_with(prefix))?;
     // A public object may lie in a bucket that cannot be listed.
-    let may_be_object =
-        matches!(listed.as_deref(), Ok([]) | Err(Failure::Denied(_))) && !prefix.is_empty();
+    let may_be_object = listed
+        .as_ref()
+        .map_or_else(Refusal::is_denial, Vec::is_empty)
+        && !prefix.is_empty();
     Ok(
         match may_be_object
             .then(|| bucket.head(prefix))

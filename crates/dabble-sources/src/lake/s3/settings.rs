@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::process::{Command, Stdio};
 
-use dabble_core::{Error, ErrorKind, Result};
+use dabble_core::{Error, Result};
 use object_store::aws::AmazonS3ConfigKey as Key;
 use reqwest::Url;
 use serde::Deserialize;
 
+use crate::lake::service::{is_bucket_name, parse_endpoint, usage};
 use crate::live::{Address, ini, variable};
 
 /// The variables that ask for credentials from a service. Nothing is asked unless one of these is set.
@@ -36,17 +37,19 @@ const SERVICES: [&[(&str, Key)]; 4] = [
 type Profile = BTreeMap<String, String>;
 
 /// It has no `Debug`, as it holds keys.
+#[derive(Clone)]
 pub(super) struct Settings {
     pub bucket: String,
     /// `None` until something names one.
     pub region: Option<String>,
     /// A store other than AWS, which is addressed in path style.
     pub endpoint: Option<Url>,
-    pub login: Login,
+    pub sign_in: SignIn,
     pub ca_bundle: Option<String>,
 }
 
-pub(super) enum Login {
+#[derive(Clone)]
+pub(super) enum SignIn {
     Anonymous,
     Keys(Keys),
     /// A role, whose keys `object_store` gets with these settings.
@@ -76,11 +79,7 @@ impl Settings {
 
     pub fn of(address: &Address) -> Result<Self> {
         let bucket = address.hosts().to_owned();
-        if bucket.is_empty()
-            || !bucket
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
-        {
+        if !is_bucket_name(&bucket) {
             return Err(usage(
                 "it names no bucket",
                 "write s3://bucket/prefix, and `?endpoint=URL` for a store other than AWS.",
@@ -105,27 +104,12 @@ impl Settings {
             &["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"],
             "endpoint_url",
         );
-        let endpoint = endpoint.map(|text| {
-            let url = Url::parse(&if text.contains("://") {
-                text
-            } else {
-                format!("https://{text}")
-            })
-            .ok();
-            url.filter(|url| matches!(url.scheme(), "http" | "https"))
-                .ok_or_else(|| {
-                    usage(
-                        "the endpoint is no URL",
-                        "write one such as http://localhost:9000.",
-                    )
-                })
-        });
         let ca_bundle = variable("AWS_CA_BUNDLE").or_else(|| profile.get("ca_bundle").cloned());
         Ok(Self {
             bucket,
             region,
-            endpoint: endpoint.transpose()?,
-            login: login(address, &profile)?,
+            endpoint: endpoint.as_deref().map(parse_endpoint).transpose()?,
+            sign_in: sign_in(address, &profile)?,
             ca_bundle,
         })
     }
@@ -134,21 +118,15 @@ impl Settings {
         self.region.as_deref().unwrap_or("us-east-1")
     }
 
-    pub fn server(&self) -> Url {
-        let suffix = if self.region().starts_with("cn-") {
-            ".cn"
-        } else {
-            ""
+    pub fn aws_endpoint(&self) -> Url {
+        let region = self.region();
+        let domain = match region.split('-').next() {
+            Some("cn") => "amazonaws.com.cn",
+            Some("eusc") => "amazonaws.eu",
+            _ => "amazonaws.com",
         };
-        let of_aws = || {
-            Url::parse(&format!(
-                "https://s3.{}.amazonaws.com{suffix}",
-                self.region()
-            ))
-        };
-        self.endpoint
-            .clone()
-            .unwrap_or_else(|| of_aws().expect("a region holds only letters, digits and dashes"))
+        Url::parse(&format!("https://s3.{region}.{domain}"))
+            .expect("a region holds only letters, digits and dashes")
     }
 
     /// A dot in a bucket's name would not match the certificate of a host named after it.
@@ -205,29 +183,39 @@ fn profile(address: &Address) -> Result<Profile> {
     Ok(config.into_iter().chain(credentials).flatten().collect())
 }
 
-fn login(address: &Address, profile: &Profile) -> Result<Login> {
+fn sign_in(address: &Address, profile: &Profile) -> Result<SignIn> {
     if address.switch("anonymous")? == Some(true) {
-        return Ok(Login::Anonymous);
+        return Ok(SignIn::Anonymous);
     }
     let mut keys = Keys::from(|name| address.option(name).map(str::to_owned))?;
     if keys.is_none() && address.option("profile").is_none() {
         keys = Keys::from(|name| variable(&format!("AWS_{}", name.to_uppercase())))?;
     }
     if keys.is_none()
-        && ["role_arn", "sso_session", "sso_start_url"]
+        && ["login_session", "role_arn", "sso_session", "sso_start_url"]
             .iter()
             .any(|key| profile.contains_key(*key))
     {
-        return Err(Error::new("the AWS profile signs in through SSO or a role, which dabble does not do itself")
-            .hint("run `eval \"$(aws configure export-credentials --format env)\"` first, or add `?anonymous=true`."));
+        // A profile in the URL overrules the variables that the command sets.
+        let (flag, then) = match address.option("profile") {
+            Some(name) => (
+                format!(" --profile {name}"),
+                ", and take `profile` out of the URL",
+            ),
+            None => (String::new(), ""),
+        };
+        let message = "the AWS profile signs in through SSO, `aws login` or a role, which dabble does not do itself";
+        return Err(Error::new(message).hint(format!(
+            "run `eval \"$(aws configure export-credentials{flag} --format env)\"` first{then}; or add `?anonymous=true`."
+        )));
     }
     if keys.is_none() {
         keys = Keys::from(|name| profile.get(&format!("aws_{name}")).cloned())?;
     }
     match (keys, profile.get("credential_process")) {
-        (Some(keys), _) => Ok(Login::Keys(keys)),
-        (None, Some(command)) => keys_from_program(command).map(Login::Keys),
-        (None, None) => Ok(role(variable).map_or(Login::Anonymous, Login::Role)),
+        (Some(keys), _) => Ok(SignIn::Keys(keys)),
+        (None, Some(command)) => keys_from_program(command).map(SignIn::Keys),
+        (None, None) => Ok(role(variable).map_or(SignIn::Anonymous, SignIn::Role)),
     }
 }
 
@@ -260,13 +248,40 @@ fn keys_from_program(command: &str) -> Result<Keys> {
         })
 }
 
-fn usage(message: &str, hint: &str) -> Error {
-    Error::of(ErrorKind::Usage, message).hint(hint)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_region_has_the_domain_of_its_partition() {
+        for (region, host) in [
+            ("eu-west-1", "s3.eu-west-1.amazonaws.com"),
+            ("cn-north-1", "s3.cn-north-1.amazonaws.com.cn"),
+            ("eusc-de-east-1", "s3.eusc-de-east-1.amazonaws.eu"),
+        ] {
+            let settings = Settings {
+                bucket: "lake".to_owned(),
+                region: Some(region.to_owned()),
+                endpoint: None,
+                sign_in: SignIn::Anonymous,
+                ca_bundle: None,
+            };
+            assert_eq!(settings.aws_endpoint().authority(), host);
+        }
+    }
+
+    #[test]
+    fn a_profile_that_dabble_cannot_sign_in_with_is_not_taken_for_anonymous() {
+        let address = crate::server_kinds::parse("s3://lake?profile=work")
+            .unwrap()
+            .unwrap();
+        let profile = Profile::from([("login_session".to_owned(), "arn".to_owned())]);
+        let hint = sign_in(&address, &profile).err().unwrap().hint.unwrap();
+        assert!(
+            hint.contains("--profile work") && hint.contains("take `profile` out"),
+            "{hint}"
+        );
+    }
 
     #[test]
     fn no_service_is_asked_for_keys_unless_a_variable_says_so() {

@@ -11,63 +11,71 @@ use dabble_store::db::{self, describe, interruptible};
 use dabble_store::load::{self, Loader, StagedTable, TablePath};
 use duckdb::Connection;
 
-use super::Lake;
-use super::bucket::Bucket;
+use super::InPlace;
 use super::httpfs::{access_through, grant};
-use super::selection::{Branch, Member};
 use crate::Options;
 use crate::files::constants::{self, Constant};
 use crate::files::{Notes, PathValues, Settings};
+use crate::lake::Lake;
+use crate::lake::bucket::Bucket;
+use crate::lake::selection::{Branch, Member};
 use crate::tree::names::{NULL_PARTITIONS, extension};
 use crate::tree::{Entry, Grouping, Piece, Shape, Storage};
 
 /// Reading footers is all waiting, so it takes more threads than there are cores.
 const THREADS: usize = 16;
 
-/// Adds a view for each table that DuckDB can read in place, and returns the branches that have to be copied.
-pub(super) fn add<'a>(
-    lake: &'a Lake,
-    httpfs: &Path,
-    bucket: &Bucket<'_>,
-    loader: &mut Loader<'_>,
-) -> Result<Vec<&'a Branch>> {
-    let job = loader.job();
-    let root = format!("s3://{}/{}", lake.settings.bucket, lake.selection.root);
-    let scope = format!("{}/", root.trim_end_matches('/'));
-    let mut access = access_through(httpfs);
-    grant(&mut access, &scope, &lake.settings, bucket.keys()?);
-    let db = access.open(load::MEMORY_BYTES / 2, &job.temp_path())?;
-    db.execute_batch(&format!("SET threads = {THREADS}"))
-        .map_err(db::error)?;
+impl InPlace {
+    /// Adds a view for each table that DuckDB can read in place, and returns the branches that have to be copied.
+    pub(in crate::lake) fn add_views<'a>(
+        &self,
+        lake: &'a Lake,
+        bucket: &Bucket<'_>,
+        loader: &mut Loader<'_>,
+    ) -> Result<Vec<&'a Branch>> {
+        let job = loader.job();
+        let root = format!("{}/{}", lake.service.bucket_url(), lake.selection.root);
+        let scope = format!("{}/", root.trim_end_matches('/'));
+        let mut access = access_through(&self.httpfs);
+        grant(
+            &mut access,
+            &scope,
+            &self.settings,
+            self.settings.keys(job.cancel())?,
+        );
+        let db = access.open(load::MEMORY_BYTES / 2, &job.temp_path())?;
+        db.execute_batch(&format!("SET threads = {THREADS}"))
+            .map_err(db::error)?;
 
-    let mut to_copy = Vec::new();
-    for branch in &lake.selection.branches {
-        job.report(&branch.members[0].object.key, 0, 0)?;
-        if !is_plain_parquet(branch, bucket)? {
-            to_copy.push(branch);
-            continue;
-        }
-        let (views, _) = interruptible(&db, job.cancel(), None, || views_of(lake, branch, &db));
-        let Some(views) = views.map_err(|error| explain(access.conceal(error)))? else {
-            to_copy.push(branch);
-            continue;
-        };
-        for view in views {
-            let link = Link::Lake {
-                address: lake.address.to_string(),
-                region: lake.settings.region().to_owned(),
-                scope: scope.clone(),
-                select: view.select,
+        let mut to_copy = Vec::new();
+        for branch in &lake.selection.branches {
+            job.report(&branch.members[0].object.key, 0, 0)?;
+            if !is_plain_parquet(branch, bucket)? {
+                to_copy.push(branch);
+                continue;
+            }
+            let (views, _) = interruptible(&db, job.cancel(), None, || views_of(lake, branch, &db));
+            let Some(views) = views.map_err(|error| explain(access.conceal(error)))? else {
+                to_copy.push(branch);
+                continue;
             };
-            view.notes.attach_to(loader.add_table(StagedTable::linked(
-                view.path,
-                link,
-                view.columns,
-                view.rows,
-            )));
+            for view in views {
+                let link = Link::Lake {
+                    address: lake.address.to_string(),
+                    region: self.settings.region().to_owned(),
+                    scope: scope.clone(),
+                    select: view.select,
+                };
+                view.notes.attach_to(loader.add_table(StagedTable::linked(
+                    view.path,
+                    link,
+                    view.columns,
+                    view.rows,
+                )));
+            }
         }
+        Ok(to_copy)
     }
-    Ok(to_copy)
 }
 
 fn is_plain_parquet(branch: &Branch, bucket: &Bucket<'_>) -> Result<bool> {
@@ -124,7 +132,7 @@ fn views_of(lake: &Lake, branch: &Branch, db: &Connection) -> Result<Option<Vec<
     let settings = Settings::new(&Options::default())?;
     let urls: Vec<_> = branch
         .objects()
-        .map(|object| format!("s3://{}/{}", lake.settings.bucket, object.key))
+        .map(|object| format!("{}/{}", lake.service.bucket_url(), object.key))
         .collect();
     let layouts = layouts(db, &urls)?;
     let mut columns = HashMap::new();
