@@ -13,8 +13,7 @@ pub fn client(
     server: &Url,
     customize: impl FnOnce(ClientBuilder) -> ClientBuilder,
 ) -> Result<Client> {
-    // This fails only when the process already has a provider, and that one will do.
-    _ = crypto().install_default();
+    install_crypto();
     let mut builder = Client::builder()
         .user_agent(concat!("dabble/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none());
@@ -32,9 +31,15 @@ pub fn client(
     })
 }
 
+/// To be called before a driver sets up TLS by itself. With more than one provider linked in, rustls would panic.
+pub fn install_crypto() {
+    // This fails only when the process already has a provider, and that one will do.
+    _ = crypto().install_default();
+}
+
 #[allow(
     deprecated,
-    reason = "ring lacks post-quantum key exchange, but the alternative is a long C build"
+    reason = "ring lacks post-quantum key exchange, but a build without the feature `delta` has no other"
 )]
 pub fn crypto() -> CryptoProvider {
     rustls::crypto::ring::default_provider()

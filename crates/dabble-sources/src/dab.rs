@@ -7,7 +7,7 @@ use dabble_core::{At, Error, Result};
 use dabble_store::load::{Input, Reader};
 use serde::Deserialize;
 
-use crate::{local, mongo, tree};
+use crate::{Options, local, mongo, mysql, tree};
 
 pub const CONFIG: &str = "db_config.yaml";
 const DESCRIPTION: &str = "db_description.txt";
@@ -32,8 +32,11 @@ enum Client {
     Duckdb {
         db_path: PathBuf,
     },
-    #[serde(alias = "mysql", alias = "mariadb")]
     Postgres {
+        sql_file: PathBuf,
+    },
+    #[serde(alias = "mariadb")]
+    Mysql {
         sql_file: PathBuf,
     },
     Mongo {
@@ -66,12 +69,12 @@ pub(crate) fn listed_at(path: &Path) -> Vec<PathBuf> {
 
 /// Every path that a config would have read, before any is opened.
 pub(crate) fn paths_in(config: &Path) -> Result<Vec<PathBuf>> {
-    let paths = databases(config)?.into_iter().map(|(_, path)| path);
+    let paths = databases(config)?.into_iter().map(|(_, path, _)| path);
     Ok(paths.chain([config.with_file_name(DESCRIPTION)]).collect())
 }
 
-/// Each alias, with its file or folder.
-fn databases(config: &Path) -> Result<Vec<(String, PathBuf)>> {
+/// Each alias, with its file or folder and what the config says of it.
+fn databases(config: &Path) -> Result<Vec<(String, PathBuf, Client)>> {
     let folder = config.parent().unwrap_or(Path::new("."));
     let invalid = |error: serde_norway::Error| {
         Error::new(error.to_string())
@@ -93,7 +96,8 @@ fn databases(config: &Path) -> Result<Vec<(String, PathBuf)>> {
         let path = match &client {
             Client::Sqlite { db_path: file }
             | Client::Duckdb { db_path: file }
-            | Client::Postgres { sql_file: file } => folder.join(file),
+            | Client::Postgres { sql_file: file }
+            | Client::Mysql { sql_file: file } => folder.join(file),
             Client::Mongo {
                 dump_folder,
                 db_name,
@@ -106,7 +110,7 @@ fn databases(config: &Path) -> Result<Vec<(String, PathBuf)>> {
                     .unwrap_or(dump)
             }
         };
-        databases.push((alias, path));
+        databases.push((alias, path, client));
     }
     Ok(databases)
 }
@@ -114,13 +118,16 @@ fn databases(config: &Path) -> Result<Vec<(String, PathBuf)>> {
 pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
     let mut inputs = Vec::new();
     let mut missing = Vec::new();
-    for (alias, path) in databases(config)? {
+    for (alias, path, client) in databases(config)? {
         if !path.exists() {
             missing.push(format!("{} (for {alias})", path.display()));
             continue;
         }
         let alias = prefix.map_or_else(|| alias.clone(), |prefix| format!("{prefix}_{alias}"));
-        inputs.push(Input::aliased(alias, reader(&path).reading(&path)?));
+        inputs.push(Input::aliased(
+            alias,
+            reader(&path, &client).reading(&path)?,
+        ));
     }
     if !missing.is_empty() {
         return Err(Error::new(format!(
@@ -148,8 +155,14 @@ pub(super) fn read(config: &Path, prefix: Option<&str>) -> Result<Dataset> {
     })
 }
 
-fn reader(path: &Path) -> Result<Box<dyn Reader>> {
-    if !path.is_dir() {
+fn reader(path: &Path, client: &Client) -> Result<Box<dyn Reader>> {
+    if let Client::Mysql { .. } = client {
+        return Ok(Box::new(mysql::Dump::new(
+            path,
+            vec![path.to_owned()],
+            &Options::default(),
+        )?));
+    } else if !path.is_dir() {
         return local::reader_of(path);
     }
     let files = tree::disk::walk(path)?;

@@ -20,7 +20,7 @@ pub fn readable_files() -> String {
     let mut kinds: Vec<_> = ALL.iter().map(|kind| kind.plural).collect();
     kinds.dedup();
     format!(
-        "{}, CSV, JSON, Parquet, Arrow, Delta, Excel, HTML tables, zip and tar",
+        "MySQL dumps, {}, CSV, JSON, Parquet, Arrow, Delta, Excel, HTML tables, zip and tar",
         kinds.join(", ")
     )
 }

@@ -5,7 +5,9 @@
 // The helpers that only the drivers call stay in a build without them.
 #![cfg_attr(
     not(all(
+        feature = "delta",
         feature = "mongodb",
+        feature = "mysql",
         feature = "postgres",
         feature = "s3",
         feature = "sqlite"
@@ -29,6 +31,7 @@ mod lake;
 mod live;
 mod local;
 mod mongo;
+mod mysql;
 mod options;
 mod parts;
 mod permits;
@@ -43,6 +46,7 @@ mod secrets;
 mod server_kinds;
 mod sources;
 mod spec;
+mod sql;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod tree;

@@ -8,8 +8,9 @@ use dabble_store::load::Reader;
 
 use crate::containers::Archives;
 use crate::detect::{Format, detect};
+use crate::sql::{self, Dialect};
 use crate::tree::{self, Entry, Scope, disk, names};
-use crate::{Options, file_kinds, files, mongo, postgres};
+use crate::{Options, file_kinds, files, mongo, mysql, postgres};
 
 pub(super) struct LocalReaders {
     pub readers: Vec<Box<dyn Reader>>,
@@ -137,8 +138,8 @@ pub fn holds_data(file: &Path) -> bool {
 /// `None` for a file that is empty, or a document.
 fn member_format(file: &Path, options: &Options) -> Result<Option<Format>> {
     match detect(file, options) {
-        Ok(Format::Delimited) | Err(_) if is_script_with_rows(file) => {
-            Ok(Some(Format::PostgresScript))
+        Ok(Format::Delimited) | Err(_) if let Some(dialect) = script_with_rows(file) => {
+            dialect.map(|dialect| Some(Format::Script(dialect)))
         }
         // Jobs write empty parts of text, but even an empty table takes some bytes in these formats.
         Ok(Format::Empty) if ["parquet", "xlsx"].contains(&&*names::extension(file)) => {
@@ -150,16 +151,52 @@ fn member_format(file: &Path, options: &Options) -> Result<Option<Format>> {
     }
 }
 
-/// Whether a `.sql` file with no dump header has INSERT or COPY statements.
-fn is_script_with_rows(path: &Path) -> bool {
+/// The dialect of a `.sql` file that does not start as a script, but has INSERT or COPY statements.
+fn script_with_rows(path: &Path) -> Option<Result<Dialect>> {
     if names::extension(path) != "sql" {
-        return false;
+        return None;
     }
-    let head = postgres::lowercase_head(path);
-    head.contains("insert into") || head.contains("from stdin")
+    let head = sql::lowercase_head(path);
+    let has_rows = head.contains("insert into") || head.contains("from stdin");
+    has_rows.then(|| Ok(Dialect::of(&head)?.unwrap_or(Dialect::Plain)))
 }
 
-/// One reader for all SQL scripts, one for each database file, and one for all other files, readable or not.
+/// The scripts of one dialect make one database.
+fn script_readers(
+    source_path: &Path,
+    scripts: Vec<(PathBuf, Dialect)>,
+    options: &Options,
+) -> Result<Vec<Box<dyn Reader>>> {
+    let named = Dialect::named(options)?;
+    let has = |wanted| scripts.iter().any(|(_, dialect)| *dialect == wanted);
+    let plain = if has(Dialect::MySql) && !has(Dialect::Postgres) {
+        Dialect::MySql
+    } else {
+        Dialect::Postgres
+    };
+    let mut of_postgres = Vec::new();
+    let mut of_mysql = Vec::new();
+    for (file, own) in scripts {
+        match named.unwrap_or(if own == Dialect::Plain { plain } else { own }) {
+            Dialect::MySql => of_mysql.push(file),
+            Dialect::Postgres | Dialect::Plain => of_postgres.push((file, postgres::Form::Script)),
+        }
+    }
+    let mut readers: Vec<Box<dyn Reader>> = Vec::new();
+    if !of_postgres.is_empty() {
+        readers.push(Box::new(postgres::Dump::new(
+            source_path,
+            of_postgres,
+            options,
+        )?));
+    }
+    if !of_mysql.is_empty() {
+        readers.push(Box::new(mysql::Dump::new(source_path, of_mysql, options)?));
+    }
+    Ok(readers)
+}
+
+/// One reader for the SQL scripts, one for each database file, and one for all other files, readable or not.
 fn member_readers(
     source_path: &Path,
     members: Vec<files::Member>,
@@ -172,7 +209,7 @@ fn member_readers(
     let mut plain = Vec::new();
     for (path, format) in members {
         match format {
-            Ok(Format::PostgresScript) => scripts.push((path, postgres::Form::Script)),
+            Ok(Format::Script(dialect)) => scripts.push((path, dialect)),
             Ok(format) if !format.is_table_file() => {
                 readers.push(file_reader(&path, format, &own_options(&path))?)
             }
@@ -186,8 +223,7 @@ fn member_readers(
             Options::default()
         };
         dump_options.merge(own_options(first));
-        let dump = postgres::Dump::new(source_path, scripts, &dump_options)?;
-        readers.push(Box::new(dump));
+        readers.extend(script_readers(source_path, scripts, &dump_options)?);
     }
     if !plain.is_empty() {
         readers.push(Box::new(files::Files::on_disk(
@@ -206,7 +242,9 @@ pub(super) fn file_reader(
 ) -> Result<Box<dyn Reader>> {
     match format {
         Format::Database(kind) => (kind.open)(path, options),
-        Format::PostgresScript => postgres::Dump::file(path, postgres::Form::Script, options),
+        Format::Script(dialect) => {
+            Ok(script_readers(path, vec![(path.to_owned(), dialect)], options)?.remove(0))
+        }
         Format::Empty if mongo::is_dump(&[path.to_owned()]) => {
             (mongo::COLLECTION.open)(path, options)
         }

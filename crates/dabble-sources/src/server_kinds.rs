@@ -8,6 +8,8 @@ use crate::live::Address;
 pub(crate) const ALL: &[&ServerKind] = &[
     #[cfg(feature = "postgres")]
     &crate::postgres::SERVER,
+    #[cfg(feature = "mysql")]
+    &crate::mysql::SERVER,
     #[cfg(feature = "mongodb")]
     &crate::mongo::SERVER,
     &crate::trino::SERVER,

@@ -150,6 +150,18 @@ impl DatasetHandle {
         self
     }
 
+    /// Adds to the note on its age that the servers of these sources could not be reached.
+    pub(crate) fn noting_unanswered(mut self, sources: &[&str]) -> Self {
+        if !sources.is_empty() && self.age_note().is_some() {
+            let text = &mut Arc::make_mut(&mut self.manifest).notes[0].text;
+            *text += &format!(
+                ", and the server of {} cannot be reached now",
+                sources.join(", ")
+            );
+        }
+        self
+    }
+
     /// With what people have written about it. `tables` are its own, and then its remote ones, as they describe them.
     #[must_use]
     pub fn annotated(

@@ -120,7 +120,7 @@ static LANGUAGES: LazyLock<Vec<Language>> = LazyLock::new(|| {
             None,
         ),
         language(
-            "an SQL script that is no dump of Postgres or SQLite",
+            "an SQL script that is no dump of Postgres, MySQL or SQLite",
             "run it in its database, and load that or an export of it.",
             r"(?:[ \t]*(?:(?:--|# ).*|(?s:/\*.*?\*/);?)?\r?\n)*(?:(?i:create (?:or replace |temp\w* )?(?:table|view|database|schema) |insert into |use [^ ,\n]+;?\r?\n|lock tables |with \w+ as ?\()|SELECT[ \r\n][^;]*FROM[ \r\n]|SET [A-Z_]+ ON)",
             Some(r"[^\x00]"),

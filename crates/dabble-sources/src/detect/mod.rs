@@ -7,14 +7,15 @@ use std::path::Path;
 use dabble_core::{Error, Result};
 
 use crate::kind::FileKind;
+use crate::sql::Dialect;
 use crate::tree::names;
-use crate::{Options, containers, encoding, file_kinds, files, postgres, unpack};
+use crate::{Options, containers, encoding, file_kinds, files, unpack};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Format {
     Database(&'static FileKind),
     /// The scripts of a folder make one database.
-    PostgresScript,
+    Script(Dialect),
     Json,
     Parquet,
     /// Arrow's file and stream formats, which Feather is too.
@@ -34,7 +35,7 @@ impl Format {
     pub fn is_table_file(self) -> bool {
         !matches!(
             self,
-            Self::Database(_) | Self::PostgresScript | Self::Archive | Self::Empty
+            Self::Database(_) | Self::Script(_) | Self::Archive | Self::Empty
         )
     }
 
@@ -83,6 +84,11 @@ pub(super) fn detect(path: &Path, options: &Options) -> Result<Format> {
 
 fn detect_text(head: &[u8], extension: &str, options: &Options) -> Result<Format> {
     let text = encoding::decode_head(head);
+    let script = Dialect::of(&text);
+    // MySQL writes binary values as they are.
+    if let Ok(Some(Dialect::MySql)) = script {
+        return Ok(Format::Script(Dialect::MySql));
+    }
     // Hive separates fields with byte 1, and a NUL or two may pad the values of a small file.
     let controls = text.bytes().filter(|byte| *byte < 9 && *byte != 1).count();
     if controls * 100 > text.len() + 200 * usize::from(text.ends_with('\n')) {
@@ -97,10 +103,10 @@ fn detect_text(head: &[u8], extension: &str, options: &Options) -> Result<Format
         Ok(Format::Empty)
     } else if looks_like_json(&text) {
         Ok(Format::Json)
-    } else if postgres::looks_like_script(&text) {
-        Ok(Format::PostgresScript)
-    } else if options.get("sep").is_some() {
+    } else if options.get("sep").is_some() && !matches!(script, Ok(Some(_))) {
         Ok(Format::Delimited)
+    } else if let Some(dialect) = script? {
+        Ok(Format::Script(dialect))
     } else if files::is_html(&text) && !NEVER_HTML.contains(&extension) {
         Ok(Format::Html)
     } else {

@@ -9,6 +9,10 @@ pub(crate) mod select;
 pub(crate) use address::{Address, Login, is_in_scheme};
 pub(crate) use filter::Filter;
 
+/// The way out for a server that is too large to copy.
+pub(crate) const COPY_LESS: &str =
+    "choose tables with `?tables=a,b`, or leave them on the server with `?remote=true`.";
+
 /// An environment variable, unless it is empty.
 pub(crate) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())

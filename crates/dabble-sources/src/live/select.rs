@@ -3,6 +3,7 @@
 //! Engines differ on comments and on escapes, and a statement could hide in the difference. So comments are cut
 //! out before the query is sent, and only the quoting that all engines read alike is allowed.
 
+use dabble_core::sql::ident;
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::limits;
 
@@ -28,6 +29,11 @@ impl Token {
 
 impl Select {
     pub fn check(text: &str) -> Result<Self> {
+        Self::check_with(text, false)
+    }
+
+    /// With `backticks`, a name may stand between those, and is sent in double quotes.
+    pub fn check_with(text: &str, backticks: bool) -> Result<Self> {
         if text.len() > limits::SQL_BYTES || text.contains('\0') {
             return Err(refused(
                 "the query is too long, or holds a NUL character",
@@ -61,6 +67,7 @@ impl Select {
                         "send each SELECT on its own.",
                     ));
                 }
+                '`' if backticks => select.take_backticked(rest)?,
                 _ => select.take(first, rest)?,
             };
             rest = &rest[length..];
@@ -76,6 +83,15 @@ impl Select {
             return Err(only_select());
         }
         Ok(select)
+    }
+
+    fn take_backticked(&mut self, rest: &str) -> Result<usize> {
+        let length = quoted_length(rest, '`')?;
+        let name = rest[1..length - 1].replace("``", "`");
+        // The spaces keep it from running into a quoted name beside it.
+        self.sql += &format!(" {} ", ident(&name));
+        self.tokens.push(Token::Name(name));
+        Ok(length)
     }
 
     /// Appends the token that `rest` starts with, and returns its length.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bson::{RawDocumentBuf, doc};
 use dabble_core::text::{nearest, shorten, some_of};
 use dabble_core::{CancellationToken, Error, ErrorKind, Result, conceal};
-use dabble_store::load::{Identity, Job, Loader, Reader};
+use dabble_store::load::{Identity, Job, Loader, LoginCheck, Reader};
 use dabble_store::{DatasetKind, limits};
 use futures_util::TryStreamExt;
 use mongodb::Client;
@@ -21,6 +21,15 @@ use crate::live::{Address, Filter, Login};
 
 const UNAUTHORIZED: i32 = 13;
 const DOCUMENTS_PER_REPORT: u64 = 4096;
+/// Valid options that the driver refuses. None changes what is read: a UUID of the old kind stays binary.
+const IGNORED: [&str; 6] = [
+    "compressors",
+    "socketTimeoutMS",
+    "timeoutMS",
+    "uuidRepresentation",
+    "waitQueueTimeoutMS",
+    "zlibCompressionLevel",
+];
 
 pub(crate) const SERVER: ServerKind = ServerKind {
     name: "MongoDB",
@@ -81,7 +90,7 @@ impl Reader for Server {
         DatasetKind::Connector
     }
 
-    fn login_error(&self, cancel: &CancellationToken) -> Option<Error> {
+    fn check_login(&self, cancel: &CancellationToken) -> LoginCheck {
         let login = async {
             let (client, database) = self.connect().await?;
             let database = client.database(database.as_deref().unwrap_or("admin"));
@@ -91,20 +100,25 @@ impl Reader for Server {
                 .authorized_collections(true)
                 .await;
             client.shutdown().immediate(true).await;
-            Ok(listed.err().filter(|error| {
-                matches!(*error.kind, Cause::Authentication { .. }) || is_forbidden(error)
-            }))
+            Ok(match listed {
+                Ok(_) => LoginCheck::Passed,
+                Err(error)
+                    if matches!(*error.kind, Cause::Authentication { .. })
+                        || is_forbidden(&error) =>
+                {
+                    LoginCheck::Refused(conceal(failure(error), self.0.secrets()))
+                }
+                Err(_) => LoginCheck::Unanswered,
+            })
         };
-        // A server that is slow or down has refused nothing.
         let in_time = async {
             tokio::time::timeout(limits::LOGIN_CHECK_TIME, login)
                 .await
-                .unwrap_or(Ok(None))
+                .unwrap_or(Ok(LoginCheck::Unanswered))
         };
-        match Net::new(cancel).and_then(|net| net.run(in_time)) {
-            Ok(Some(refusal)) => Some(conceal(failure(refusal), self.0.secrets())),
-            Ok(None) | Err(_) => None,
-        }
+        Net::new(cancel)
+            .and_then(|net| net.run(in_time))
+            .unwrap_or(LoginCheck::Unanswered)
     }
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
@@ -162,7 +176,14 @@ impl Reader for Server {
 impl Server {
     /// Also returns the database that the URL names.
     async fn connect(&self) -> Result<(Client, Option<String>)> {
-        let is_drivers = |option: &str| option != "password" && !Filter::OPTIONS.contains(&option);
+        let is_drivers = |option: &str| {
+            option != "password"
+                && !Filter::OPTIONS.contains(&option)
+                && !IGNORED
+                    .iter()
+                    .any(|ignored| ignored.eq_ignore_ascii_case(option))
+        };
+        dabble_net::http::install_crypto();
         let mut options = ClientOptions::parse(self.0.spell(self.0.option("password"), is_drivers))
             .await
             .map_err(failure)?;

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use dabble_core::{Error, Result};
 use dabble_store::load::PIECE_BYTES;
 
-use super::script::{ScriptFile, wrong_encoding};
 use super::tokens::{Name, Token, Tokens};
 use super::{dates, needs_postgres};
+use crate::sql::{ScriptFile, wrong_encoding};
 
 /// A run of one table's rows.
 pub(super) struct Segment {

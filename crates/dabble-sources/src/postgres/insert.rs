@@ -147,7 +147,7 @@ impl Session<'_, '_> {
             return self.respool(index, &statement, &columns, script, &label);
         }
         self.flush(index)?;
-        let place = Place::Script(script.line_number + 1);
+        let place = Place::Script(script.lines.number + 1);
         let range = script.skip_rows(&label)?;
         if !range.is_empty() {
             self.add_segment(index, place, range, columns, statement.format);
@@ -167,7 +167,7 @@ impl Session<'_, '_> {
         let width = self.catalog.tables[table].columns.len();
         let mut scratch = Vec::new();
         while let Some(mut record) = script.row(label)? {
-            let line = script.line_number;
+            let line = script.lines.number;
             let mut row: Row<'_> = vec![None; width];
             let mut set = |field: usize, value: Option<&str>| {
                 row[columns[field]] = Some(value.map(|value| value.to_owned().into()));

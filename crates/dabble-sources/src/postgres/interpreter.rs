@@ -12,9 +12,10 @@ use dabble_store::load::Job;
 
 use super::catalog::Catalog;
 use super::expression::Evaluator;
-use super::script::{Item, Script, ScriptFile};
+use super::script::{Item, Script};
 use super::tokens::{Token, Tokens};
 use super::{dates, needs_postgres};
+use crate::sql::ScriptFile;
 
 /// Statements that change no row and nothing that dabble keeps.
 const HARMLESS: &[&str] = &[
@@ -127,13 +128,7 @@ impl Spool {
 
 impl Session<'_, '_> {
     fn run(&mut self, script: &mut Script) -> Result<()> {
-        let label = self
-            .script
-            .shown
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
+        let label = self.script.label();
         let mut reported = 0;
         while !self.has_quit
             && let Some((item, line)) = script.next()?
@@ -152,9 +147,9 @@ impl Session<'_, '_> {
                     error.at(self.script.place(self.line))
                 }
             })?;
-            if script.offset - reported > 1 << 20 {
-                self.job.report(&label, 0, script.offset - reported)?;
-                reported = script.offset;
+            if script.lines.offset - reported > 1 << 20 {
+                self.job.report(&label, 0, script.lines.offset - reported)?;
+                reported = script.lines.offset;
             }
         }
         self.flush_all()
@@ -197,7 +192,7 @@ impl Session<'_, '_> {
                 verb.to_uppercase()
             ))
             .hint(
-                "dabble reads Postgres dumps. For SQLite, load the database file; for others, export CSV or Parquet.",
+                "for MySQL, add `?dialect=mysql`; for SQLite, load the database file; for others, export CSV or Parquet.",
             )),
             _ if HARMLESS.contains(&verb.as_str()) => Ok(()),
             _ => {

@@ -23,7 +23,7 @@ mod restore;
 mod rows;
 mod script;
 mod tables;
-mod tokens;
+pub(crate) mod tokens;
 mod types;
 mod views;
 
@@ -36,10 +36,10 @@ use dabble_store::load::{Identity, Job, Loader, Reader};
 pub(super) use live::SERVER;
 
 use self::interpreter::Interpreter;
-use self::script::ScriptFile;
 use self::tokens::Tokens;
 use crate::kind::{FileKind, Opened};
-use crate::{Options, encoding, tree, unpack};
+use crate::sql::{self, ScriptFile, lowercase_head, running_order};
+use crate::{Options, tree};
 
 pub(super) const CUSTOM_ARCHIVE: FileKind = FileKind {
     plural: "Postgres dumps",
@@ -107,7 +107,7 @@ impl Dump {
     }
 
     pub fn new(path: &Path, mut parts: Vec<(PathBuf, Form)>, options: &Options) -> Result<Self> {
-        options.accept_only(&["encoding"], "a Postgres dump")?;
+        options.accept_only(&["dialect", "encoding"], "a Postgres dump")?;
         if parts.len() > 1 {
             parts.sort_by_cached_key(|(file, _)| running_order(file));
         }
@@ -119,46 +119,16 @@ impl Dump {
     }
 
     fn script(&self, path: &Path, form: Form, job: &Job<'_>) -> Result<ScriptFile> {
-        let script = |file, is_original, is_utf8| ScriptFile {
-            file,
+        if matches!(form, Form::Script) {
+            return ScriptFile::open(path, self.encoding, job);
+        }
+        Ok(ScriptFile {
+            file: archive::to_script(path, form, job)?,
             shown: path.to_owned(),
-            is_original,
-            is_utf8,
-        };
-        if !matches!(form, Form::Script) {
-            return Ok(script(archive::to_script(path, form, job)?, false, false));
-        }
-        // Unless the encoding is evident, the script's own `client_encoding` says how its lines are read.
-        let plain = unpack::decompressed(path, job)?;
-        match encoding::from_bom_or_option(
-            &unpack::head(&plain, encoding::HEAD_BYTES)?,
-            self.encoding,
-        ) {
-            Some(other) if other != encoding_rs::UTF_8 => {
-                Ok(script(encoding::transcode(&plain, other, job)?, true, true))
-            }
-            _ => Ok(script(plain, true, self.encoding.is_some())),
-        }
+            is_original: false,
+            is_utf8: false,
+        })
     }
-}
-
-/// Numbered files run by number. Among others, those that create things run first.
-fn running_order(file: &Path) -> (u64, bool) {
-    let digits: String = tree::names::stem(file)
-        .trim_start_matches(['V', 'v'])
-        .chars()
-        .take_while(char::is_ascii_digit)
-        .collect();
-    let head = lowercase_head(file);
-    let creates = ["table", "type", "schema", "domain"]
-        .iter()
-        .any(|thing| head.contains(&format!("create {thing} ")));
-    (digits.parse().unwrap_or(u64::MAX), !creates)
-}
-
-/// Enough of a script to tell what it does.
-pub(super) fn lowercase_head(file: &Path) -> String {
-    String::from_utf8_lossy(&unpack::head(file, 1 << 20).unwrap_or_default()).to_ascii_lowercase()
 }
 
 impl Reader for Dump {
@@ -210,8 +180,7 @@ impl Reader for Dump {
             && is_script
             && !lowercase_head(&self.path).contains("postgresql database")
         {
-            return Err(Error::new("it is an SQL script that creates no table")
-                .hint("load the data that its queries are about, or a dump of it."));
+            return Err(sql::creates_no_table());
         }
         tables::load((catalog, spool), loader)
     }

@@ -1,37 +1,17 @@
 //! Cuts a script into statements, psql commands and COPY data, as psql would.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::Read;
 use std::ops::Range;
-use std::path::PathBuf;
 
 use dabble_core::text::thousands;
 use dabble_core::{Error, Result};
-use dabble_store::limits;
 use encoding_rs::Encoding;
 
-use super::tokens::{Token, Tokens, dollar_tag, is_word_byte};
-
-#[derive(Debug, Clone)]
-pub(super) struct ScriptFile {
-    pub file: PathBuf,
-    /// The file that the user named.
-    pub shown: PathBuf,
-    /// Whether `shown` has the same lines, which an archive has not.
-    pub is_original: bool,
-    /// Whether it is UTF-8 whatever it declares.
-    pub is_utf8: bool,
-}
-
-impl ScriptFile {
-    pub fn place(&self, line: u64) -> String {
-        format!(
-            "line {}{}",
-            thousands(line),
-            if self.is_original { "" } else { " of its SQL" }
-        )
-    }
-}
+use super::tokens::{Token, Tokens, dollar_tag};
+use crate::sql::splitter::{Inside, Step};
+use crate::sql::tokens::is_word_byte;
+use crate::sql::{Lines, ScriptFile, check_statement_length, wrong_encoding};
 
 pub(super) enum Item {
     /// Without its semicolon.
@@ -41,15 +21,12 @@ pub(super) enum Item {
 }
 
 pub(super) struct Script<R = File> {
-    reader: BufReader<R>,
+    pub lines: Lines<R>,
     is_utf8: bool,
     charset: Charset,
-    raw: Vec<u8>,
     /// The current line, and how much of it is used up.
     line: String,
     used: usize,
-    pub line_number: u64,
-    pub offset: u64,
     /// `standard_conforming_strings = off`.
     pub backslashes: bool,
     /// pg_dump's opening comment has been seen, but not yet its closing one.
@@ -64,25 +41,12 @@ enum Charset {
     Other(&'static Encoding),
 }
 
-/// What the text so far leaves open.
+/// What holds a semicolon back from ending the statement.
 #[derive(Default)]
-struct Open {
-    inside: Inside,
+struct Nesting {
     brackets: usize,
     /// `BEGIN ATOMIC ... END` and the `CASE ... END` within it.
     blocks: usize,
-}
-
-#[derive(Default, PartialEq)]
-enum Inside {
-    #[default]
-    Code,
-    Quote {
-        mark: u8,
-        backslashes: bool,
-    },
-    Dollar(String),
-    Comment(usize),
 }
 
 /// The number of lines above pg_dump's opening comment, unless they are SQL too.
@@ -121,14 +85,11 @@ impl Script {
 impl<R: Read> Script<R> {
     fn new(stream: R, is_utf8: bool) -> Self {
         Self {
-            reader: BufReader::with_capacity(1 << 18, stream),
+            lines: Lines::new(stream),
             is_utf8,
             charset: Charset::Utf8,
-            raw: Vec::new(),
             line: String::new(),
             used: 0,
-            line_number: 0,
-            offset: 0,
             backslashes: false,
             awaits_footer: false,
         }
@@ -136,9 +97,9 @@ impl<R: Read> Script<R> {
 
     /// Passes over what a terminal or a login printed before the dump, and returns the number of its lines.
     pub fn skip_terminal_output(&mut self) -> Result<u64> {
-        let lines = terminal_lines(&String::from_utf8_lossy(self.reader.fill_buf()?));
+        let lines = terminal_lines(&String::from_utf8_lossy(self.lines.ahead()?));
         for _ in 0..lines {
-            self.read_raw()?;
+            self.lines.advance()?;
         }
         Ok(lines as u64)
     }
@@ -146,15 +107,20 @@ impl<R: Read> Script<R> {
     /// The next item, and the line that it starts on.
     pub fn next(&mut self) -> Result<Option<(Item, u64)>> {
         let mut text = String::new();
-        let mut open = Open::default();
+        let mut inside = Inside::Code;
+        let mut nesting = Nesting::default();
         let mut first_line = 0;
         loop {
             if self.used == self.line.len() && !self.next_line()? {
-                return self.finish(text, &open, first_line);
+                return self.finish(
+                    text,
+                    inside != Inside::Code || nesting.brackets > 0,
+                    first_line,
+                );
             }
             let rest = &self.line[self.used..];
-            if text.is_empty() && open.inside == Inside::Code {
-                first_line = self.line_number;
+            if text.is_empty() && inside == Inside::Code {
+                first_line = self.lines.number;
                 let code = rest.trim_start();
                 // With `2>&1`, pg_dump's own messages stand between the statements.
                 if code.is_empty() || code.starts_with("--") || code.starts_with("pg_dump: ") {
@@ -165,15 +131,12 @@ impl<R: Read> Script<R> {
                     continue;
                 }
             }
-            let Some(end) = open.scan(rest, self.backslashes) else {
+            let Some(end) =
+                inside.scan(rest.as_bytes(), |code| nesting.step(code, self.backslashes))
+            else {
                 text.push_str(rest);
                 self.used = self.line.len();
-                if text.len() > limits::VALUE_BYTES {
-                    return Err(limits::too_large(&format!(
-                        "the statement at line {}",
-                        thousands(first_line)
-                    )));
-                }
+                check_statement_length(text.len(), first_line)?;
                 continue;
             };
             text.push_str(&rest[..end]);
@@ -194,35 +157,24 @@ impl<R: Read> Script<R> {
             };
             let command = format!("{pending}{}", rest[end + 1..].trim_end());
             self.used = self.line.len();
-            return Ok(Some((Item::Command(command), self.line_number)));
+            return Ok(Some((Item::Command(command), self.lines.number)));
         }
     }
 
     fn finish(
         &mut self,
         text: String,
-        open: &Open,
+        is_open: bool,
         first_line: u64,
     ) -> Result<Option<(Item, u64)>> {
-        if open.inside != Inside::Code || open.brackets > 0 {
-            return Err(self.cut_short(&format!(
-                "inside the statement that starts at line {}",
-                thousands(first_line)
-            )));
+        if is_open {
+            return Err(self.lines.cut_inside_statement(first_line));
         } else if self.awaits_footer {
-            return Err(self.cut_short(
+            return Err(self.lines.cut_short(
                 "before pg_dump's closing line `-- PostgreSQL database dump complete`",
             ));
         }
         Ok((!Tokens::new(&text, false).at_end()).then_some((Item::Statement(text), first_line)))
-    }
-
-    fn cut_short(&self, place: &str) -> Error {
-        Error::new(format!(
-            "it ends at line {}, {place}",
-            thousands(self.line_number)
-        ))
-        .hint("the dump was cut short; copy or dump it again.")
     }
 
     /// Whether the file's bytes are the text as it is read.
@@ -232,21 +184,16 @@ impl<R: Read> Script<R> {
 
     /// Passes over the rows of a COPY, and returns where they lie.
     pub fn skip_rows(&mut self, table: &str) -> Result<Range<u64>> {
-        let start = self.offset;
+        let start = self.lines.offset;
         let marks = memchr::memmem::Finder::new(b"\n\\.");
         loop {
             // Whole lines that cannot be the end mark are skipped in bulk.
-            let buffer = self.reader.fill_buf()?;
-            if !buffer.starts_with(b"\\") {
-                let length = marks
-                    .find(buffer)
-                    .or_else(|| memchr::memrchr(b'\n', buffer))
-                    .map_or(0, |at| at + 1);
-                self.line_number += memchr::memchr_iter(b'\n', &buffer[..length]).count() as u64;
-                self.offset += length as u64;
-                self.reader.consume(length);
+            let ahead = self.lines.ahead()?;
+            if !ahead.starts_with(b"\\") {
+                let last = marks.find(ahead).or_else(|| memchr::memrchr(b'\n', ahead));
+                self.lines.skip(last.map_or(0, |at| at + 1));
             }
-            let end = self.offset;
+            let end = self.lines.offset;
             if !self.next_row(table)? {
                 return Ok(start..end);
             }
@@ -263,16 +210,19 @@ impl<R: Read> Script<R> {
     }
 
     fn next_row(&mut self, table: &str) -> Result<bool> {
-        if !self.read_raw()? {
-            return Err(self.cut_short(&format!("inside the rows of {table}")));
+        if !self.lines.advance()? {
+            return Err(self.lines.cut_short(&format!("inside the rows of {table}")));
         }
-        Ok(!matches!(&self.raw[..], b"\\." | b"\\.\n" | b"\\.\r\n"))
+        Ok(!matches!(
+            &self.lines.current[..],
+            b"\\." | b"\\.\n" | b"\\.\r\n"
+        ))
     }
 
     fn next_line(&mut self) -> Result<bool> {
-        let found = self.read_raw()?;
+        let found = self.lines.advance()?;
         self.line = self.decode()?;
-        self.used = if self.line_number == 1 && self.line.starts_with('\u{feff}') {
+        self.used = if self.lines.number == 1 && self.line.starts_with('\u{feff}') {
             3
         } else {
             0
@@ -280,39 +230,25 @@ impl<R: Read> Script<R> {
         Ok(found)
     }
 
-    fn read_raw(&mut self) -> Result<bool> {
-        self.raw.clear();
-        let length = self
-            .reader
-            .by_ref()
-            .take(limits::VALUE_BYTES as u64 + 1)
-            .read_until(b'\n', &mut self.raw)?;
-        self.line_number += u64::from(length > 0);
-        self.offset += length as u64;
-        if length > limits::VALUE_BYTES {
-            return Err(limits::too_large(&format!(
-                "line {}",
-                thousands(self.line_number)
-            )));
-        }
-        Ok(length > 0)
-    }
-
     fn decode(&self) -> Result<String> {
         let decoded = match self.charset {
-            Charset::Utf8 => simdutf8::basic::from_utf8(&self.raw).ok().map(Into::into),
-            Charset::Latin1 => Some(encoding_rs::mem::decode_latin1(&self.raw)),
+            Charset::Utf8 => simdutf8::basic::from_utf8(&self.lines.current)
+                .ok()
+                .map(Into::into),
+            Charset::Latin1 => Some(encoding_rs::mem::decode_latin1(&self.lines.current)),
             Charset::Other(encoding) => {
-                encoding.decode_without_bom_handling_and_without_replacement(&self.raw)
+                encoding.decode_without_bom_handling_and_without_replacement(&self.lines.current)
             }
         };
         // A comment before `SET client_encoding` may be in any encoding.
         let comment = || {
-            (self.line.is_empty() || self.used == self.line.len()) && self.raw.starts_with(b"--")
+            (self.line.is_empty() || self.used == self.line.len())
+                && self.lines.current.starts_with(b"--")
         };
-        let decoded = decoded.or_else(|| comment().then(|| String::from_utf8_lossy(&self.raw)));
+        let decoded =
+            decoded.or_else(|| comment().then(|| String::from_utf8_lossy(&self.lines.current)));
         decoded.map(Into::into).ok_or_else(|| {
-            wrong_encoding().at(format_args!("line {}", thousands(self.line_number)))
+            wrong_encoding().at(format_args!("line {}", thousands(self.lines.number)))
         })
     }
 
@@ -366,7 +302,7 @@ impl<R: Read> Script<R> {
             _ => {
                 return Err(Error::new(format!(
                     "line {}: dabble cannot decode {name}",
-                    thousands(self.line_number)
+                    thousands(self.lines.number)
                 ))
                 .hint("dump the database again with `pg_dump --encoding=UTF8`."));
             }
@@ -375,109 +311,52 @@ impl<R: Read> Script<R> {
     }
 }
 
-pub(super) fn wrong_encoding() -> Error {
-    Error::new("the text is not valid in the dump's encoding")
-        .hint("name the real encoding after the path, as in `dump.sql?encoding=windows-1252`.")
-}
-
-impl Open {
-    /// Follows one line, and stops at a semicolon that ends the statement or a backslash that starts a command.
-    fn scan(&mut self, line: &str, backslashes: bool) -> Option<usize> {
-        let bytes = line.as_bytes();
-        let mut at = 0;
-        while let rest @ [first, ..] = bytes.get(at..)? {
-            at += match &mut self.inside {
-                Inside::Quote { mark, backslashes } => {
-                    let found =
-                        memchr::memchr2(*mark, if *backslashes { b'\\' } else { *mark }, rest)?;
-                    let closes = rest[found] == *mark && rest.get(found + 1) != Some(mark);
-                    if closes {
-                        self.inside = Inside::Code;
-                    }
-                    found + if closes { 1 } else { 2 }
-                }
-                Inside::Dollar(tag) => {
-                    let end = memchr::memmem::find(rest, tag.as_bytes())? + tag.len();
-                    self.inside = Inside::Code;
-                    end
-                }
-                Inside::Comment(depth) => match rest {
-                    [b'/', b'*', ..] | [b'*', b'/', ..] => {
-                        let depth = if *first == b'/' {
-                            *depth + 1
-                        } else {
-                            *depth - 1
-                        };
-                        self.inside = if depth == 0 {
-                            Inside::Code
-                        } else {
-                            Inside::Comment(depth)
-                        };
-                        2
-                    }
-                    _ => 1,
-                },
-                Inside::Code => match rest {
-                    [b';', ..] if self.brackets == 0 && self.blocks == 0 => return Some(at),
-                    [b'\\', ..] => return Some(at),
-                    [b'-', b'-', ..] => return None,
-                    _ => self.step_in_code(&line[at..], backslashes),
-                },
-            };
-        }
-        None
-    }
-
-    fn step_in_code(&mut self, rest: &str, backslashes: bool) -> usize {
-        let (inside, length) = match rest.as_bytes() {
-            [b'\'', ..] => (
-                Inside::Quote {
-                    mark: b'\'',
-                    backslashes,
-                },
-                1,
-            ),
-            [b'e' | b'E', b'\'', ..] => (
-                Inside::Quote {
-                    mark: b'\'',
-                    backslashes: true,
+impl Nesting {
+    /// Stops at a semicolon that ends the statement, or a backslash that starts a command.
+    fn step(&mut self, code: &[u8], backslashes: bool) -> Step {
+        let quote =
+            |mark, backslashes, length| Step::Open(Inside::Quote { mark, backslashes }, length);
+        match code {
+            [b';', ..] if self.brackets == 0 && self.blocks == 0 => Step::Stop,
+            [b'\\', ..] => Step::Stop,
+            [b'-', b'-', ..] => Step::Comment,
+            [b'\'', ..] => quote(b'\'', backslashes, 1),
+            [b'e' | b'E', b'\'', ..] => quote(b'\'', true, 2),
+            [b'"', ..] => quote(b'"', false, 1),
+            [b'/', b'*', ..] => Step::Open(
+                Inside::Comment {
+                    depth: 1,
+                    nests: true,
                 },
                 2,
             ),
-            [b'"', ..] => (
-                Inside::Quote {
-                    mark: b'"',
-                    backslashes: false,
-                },
-                1,
-            ),
-            [b'/', b'*', ..] => (Inside::Comment(1), 2),
-            bytes @ [b'$', ..] if let Some(tag) = dollar_tag(bytes) => {
-                (Inside::Dollar(rest[..tag].to_owned()), tag)
+            [b'$', ..] if let Some(tag) = dollar_tag(code) => {
+                Step::Open(Inside::Tagged(code[..tag].to_owned()), tag)
             }
-            bytes @ [first, ..] if is_word_byte(*first) => {
-                let word = &rest[..bytes.iter().take_while(|byte| is_word_byte(**byte)).count()];
-                let is = |keyword: &str| word.eq_ignore_ascii_case(keyword);
-                if (is("begin") && Tokens::new(rest, false).words("begin atomic"))
-                    || (self.blocks > 0 && is("case"))
-                {
-                    self.blocks += 1;
-                } else if is("end") {
-                    self.blocks = self.blocks.saturating_sub(1);
-                }
-                return word.len();
+            [first, ..] if is_word_byte(*first) => Step::Pass(self.take_word(code)),
+            [b'(', ..] => {
+                self.brackets += 1;
+                Step::Pass(1)
             }
-            bytes => {
-                match bytes[0] {
-                    b'(' => self.brackets += 1,
-                    b')' => self.brackets = self.brackets.saturating_sub(1),
-                    _ => {}
-                }
-                return 1;
+            [b')', ..] => {
+                self.brackets = self.brackets.saturating_sub(1);
+                Step::Pass(1)
             }
-        };
-        self.inside = inside;
-        length
+            _ => Step::Pass(1),
+        }
+    }
+
+    /// Returns its length.
+    fn take_word(&mut self, code: &[u8]) -> usize {
+        let word = &code[..code.iter().take_while(|byte| is_word_byte(**byte)).count()];
+        let is = |keyword: &str| word.eq_ignore_ascii_case(keyword.as_bytes());
+        let is_atomic = || Tokens::new(&String::from_utf8_lossy(code), false).words("begin atomic");
+        if (is("begin") && is_atomic()) || (self.blocks > 0 && is("case")) {
+            self.blocks += 1;
+        } else if is("end") {
+            self.blocks = self.blocks.saturating_sub(1);
+        }
+        word.len()
     }
 }
 

@@ -1,43 +1,22 @@
-//! Reads one statement token by token, by Postgres's lexical rules.
+//! Postgres's lexical rules.
 
 use std::borrow::Cow;
 
-use dabble_core::text::shorten;
-use dabble_core::{Error, NextStep, Result};
-use dabble_store::limits;
+use dabble_core::{Error, NextStep};
 
-#[derive(Debug, Clone, PartialEq)]
-pub(super) enum Token<'a> {
-    /// A keyword or an unquoted name, as written.
-    Word(&'a str),
-    Quoted(Cow<'a, str>),
-    String(Cow<'a, str>),
-    Number(&'a str),
-    Symbol(&'a str),
-    /// Text that Postgres would not take either.
-    Invalid(&'static str),
-    End,
-}
+use crate::sql::splitter::closing_quote;
+use crate::sql::tokens::{self, Lexer, is_word_byte, undouble};
+pub(super) use crate::sql::tokens::{Name, Token};
 
-#[derive(Clone)]
-pub(super) struct Tokens<'a> {
-    text: &'a str,
+pub(crate) type Tokens<'a> = tokens::Tokens<'a, Postgres>;
+
+/// Postgres cuts longer names, so two spellings may mean one thing.
+const NAME_BYTES: usize = 63;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Postgres {
     /// Whether a backslash escapes in plain strings too (`standard_conforming_strings = off`).
     backslashes: bool,
-    current: Token<'a>,
-    start: usize,
-    end: usize,
-}
-
-/// A name with its schema, if one was written.
-#[derive(Debug, Clone, PartialEq)]
-pub(super) struct Name {
-    pub schema: Option<String>,
-    pub name: String,
-}
-
-pub(super) fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
 }
 
 /// The length of the `$tag$` that `bytes` starts with.
@@ -51,193 +30,34 @@ pub(super) fn dollar_tag(bytes: &[u8]) -> Option<usize> {
 
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a str, backslashes: bool) -> Self {
-        let mut tokens = Self {
-            text,
-            backslashes,
-            current: Token::End,
-            start: 0,
-            end: 0,
-        };
-        tokens.take();
-        tokens
+        Self::with(text, Postgres { backslashes })
+    }
+}
+
+impl Lexer for Postgres {
+    fn blank_length(bytes: &[u8]) -> usize {
+        blank_length(bytes)
     }
 
-    pub fn peek(&self) -> &Token<'a> {
-        &self.current
-    }
-
-    pub fn take(&mut self) -> Token<'a> {
-        self.start = self.end + blank_length(&self.text.as_bytes()[self.end..]);
-        let (token, length) = self.lex(&self.text[self.start..]);
-        self.end = self.start + length;
-        std::mem::replace(&mut self.current, token)
-    }
-
-    pub fn at_end(&self) -> bool {
-        self.current == Token::End
-    }
-
-    /// Where the current token starts.
-    pub fn offset(&self) -> usize {
-        self.start
-    }
-
-    pub fn is_word(&self, word: &str) -> bool {
-        matches!(self.current, Token::Word(found) if found.eq_ignore_ascii_case(word))
-    }
-
-    /// Takes the keyword if it is next.
-    pub fn word(&mut self, word: &str) -> bool {
-        self.is_word(word) && self.take() != Token::End
-    }
-
-    /// Takes the space-separated keywords if they are all next.
-    pub fn words(&mut self, words: &str) -> bool {
-        let mut ahead = self.clone();
-        let found = words.split(' ').all(|word| ahead.word(word));
-        if found {
-            *self = ahead;
-        }
-        found
-    }
-
-    pub fn any_word<'w>(&mut self, words: &[&'w str]) -> Option<&'w str> {
-        words.iter().copied().find(|word| self.words(word))
-    }
-
-    pub fn is_symbol(&self, symbol: &str) -> bool {
-        matches!(self.current, Token::Symbol(found) if found == symbol)
-    }
-
-    pub fn symbol(&mut self, symbol: &str) -> bool {
-        self.is_symbol(symbol) && self.take() != Token::End
-    }
-
-    pub fn expect(&mut self, symbol: &str) -> Result<()> {
-        if self.symbol(symbol) {
-            Ok(())
+    fn name(written: &str, is_quoted: bool) -> String {
+        let name = &written[..written.floor_char_boundary(NAME_BYTES)];
+        if is_quoted {
+            name.to_owned()
         } else {
-            Err(self.unexpected(&format!("`{symbol}`")))
+            name.to_ascii_lowercase()
         }
     }
 
-    pub fn unexpected(&self, wanted: &str) -> Error {
-        let found = match self.current {
-            Token::End => "the statement ends".to_owned(),
-            Token::Invalid(why) => format!("there is {why}"),
-            _ => format!(
-                "there is `{}`",
-                shorten(&self.text[self.start..self.end], 40)
-            ),
-        };
-        let error = Error::new(format!("{wanted} should come next, but {found}"));
-        match self.current {
-            Token::Symbol("`" | "[") => {
-                error.hint("this looks like SQL for MySQL, SQLite or SQL Server; dabble reads Postgres dumps.")
-            }
-            _ => error.hint("if Postgres takes this statement, have the dump restored in a throwaway server.").next_step(NextStep::Restore),
+    fn advise(error: Error, found: &Token<'_>) -> Error {
+        match found {
+            Token::Symbol("`" | "[") => error.hint("this is not Postgres's SQL. If it is MySQL's, add `?dialect=mysql`."),
+            _ => error
+                .hint("if Postgres takes this statement, have the dump restored in a throwaway server.")
+                .next_step(NextStep::Restore),
         }
     }
 
-    /// An identifier, folded to lower case unless it is quoted.
-    pub fn name(&mut self) -> Result<String> {
-        let mut name = match &self.current {
-            Token::Word(word) => word.to_ascii_lowercase(),
-            Token::Quoted(name) => name.to_string(),
-            _ => return Err(self.unexpected("a name")),
-        };
-        // Postgres cuts longer names, so two spellings may mean one thing.
-        while name.len() > 63 {
-            name.pop();
-        }
-        self.take();
-        Ok(name)
-    }
-
-    pub fn dotted(&mut self) -> Result<Vec<String>> {
-        let mut parts = vec![self.name()?];
-        while self.symbol(".") {
-            parts.push(self.name()?);
-        }
-        Ok(parts)
-    }
-
-    pub fn qualified(&mut self) -> Result<Name> {
-        Ok(Name::from(self.dotted()?))
-    }
-
-    /// `(a, b, c)`, or nothing if no bracket is next.
-    pub fn name_list(&mut self) -> Result<Vec<String>> {
-        let mut names = Vec::new();
-        if self.symbol("(") {
-            while !self.symbol(")") {
-                names.push(self.name()?);
-                // What may follow a key's column, such as WITHOUT OVERLAPS.
-                self.skip_until(|_| false)?;
-                self.symbol(",");
-            }
-        }
-        Ok(names)
-    }
-
-    pub fn string(&mut self) -> Option<Cow<'a, str>> {
-        match matches!(self.current, Token::String(_)).then(|| self.take()) {
-            Some(Token::String(text)) => Some(text),
-            _ => None,
-        }
-    }
-
-    pub fn integer(&mut self) -> Result<i64> {
-        let sign = if self.symbol("-") { "-" } else { "" };
-        let Token::Number(digits) = self.current else {
-            return Err(self.unexpected("a whole number"));
-        };
-        let number = format!("{sign}{digits}")
-            .parse()
-            .map_err(|_| self.unexpected("a whole number"))?;
-        self.take();
-        Ok(number)
-    }
-
-    /// Skips one token, or one bracketed group.
-    pub fn skip(&mut self) -> Result<()> {
-        let mut depth = 0;
-        loop {
-            match self.current {
-                Token::Symbol("(" | "[") if depth == limits::NESTING => {
-                    return Err(limits::too_deep());
-                }
-                Token::Symbol("(" | "[") => depth += 1,
-                Token::Symbol(")" | "]") if depth > 0 => depth -= 1,
-                Token::End | Token::Invalid(_) => return Err(self.unexpected("more")),
-                _ => {}
-            }
-            self.take();
-            if depth == 0 {
-                return Ok(());
-            }
-        }
-    }
-
-    /// Skips to the next comma, closing bracket or `stop` outside brackets, and returns the text passed.
-    pub fn skip_until(&mut self, stop: impl Fn(&Self) -> bool) -> Result<&'a str> {
-        let from = self.start;
-        while !matches!(self.current, Token::End | Token::Symbol("," | ")")) && !stop(self) {
-            self.skip()?;
-        }
-        Ok(self.since(from))
-    }
-
-    /// The text from `offset` to the current token.
-    pub fn since(&self, offset: usize) -> &'a str {
-        &self.text[offset..self.start]
-    }
-
-    pub fn rest(&self) -> &'a str {
-        &self.text[self.start..]
-    }
-
-    fn lex(&self, text: &'a str) -> (Token<'a>, usize) {
+    fn lex<'a>(self, text: &'a str) -> (Token<'a>, usize) {
         let bytes = text.as_bytes();
         let prefixed =
             |prefix: usize, (token, length): (Token<'a>, usize)| (token, prefix + length);
@@ -254,8 +74,8 @@ impl<'a> Tokens<'a> {
             [b'u' | b'U', b'&', b'\'', ..] => {
                 prefixed(2, convert(string(&text[2..], false), unicode_escapes))
             }
-            [b'"', ..] => match closing_quote(bytes, b'"', false) {
-                Some(end) => (Token::Quoted(undouble(&text[1..end], "\"")), end + 1),
+            [b'"', ..] => match closing_quote(&bytes[1..], b'"', false) {
+                Some(length) => (Token::Quoted(undouble(&text[1..=length], "\"")), length + 2),
                 None => (Token::Invalid("a name with no closing quote"), text.len()),
             },
             [b'$', ..] if let Some(tag) = dollar_tag(bytes) => match text[tag..].find(&text[..tag])
@@ -286,15 +106,6 @@ impl<'a> Tokens<'a> {
                 let length = operator_length(bytes);
                 (Token::Symbol(&text[..length]), length)
             }
-        }
-    }
-}
-
-impl From<Vec<String>> for Name {
-    fn from(mut parts: Vec<String>) -> Self {
-        Self {
-            name: parts.pop().unwrap_or_default(),
-            schema: parts.pop(),
         }
     }
 }
@@ -334,38 +145,15 @@ fn blank_length(bytes: &[u8]) -> usize {
     }
 }
 
-fn closing_quote(bytes: &[u8], quote: u8, backslashes: bool) -> Option<usize> {
-    let mut at = 1;
-    loop {
-        at += memchr::memchr2(
-            quote,
-            if backslashes { b'\\' } else { quote },
-            bytes.get(at..)?,
-        )?;
-        if bytes[at] == quote && bytes.get(at + 1) != Some(&quote) {
-            return Some(at);
-        }
-        at += 2;
-    }
-}
-
-fn undouble<'a>(text: &'a str, quote: &str) -> Cow<'a, str> {
-    if text.contains(quote) {
-        text.replace(&quote.repeat(2), quote).into()
-    } else {
-        text.into()
-    }
-}
-
 fn string(text: &str, backslashes: bool) -> (Token<'_>, usize) {
     let mut whole = Cow::Borrowed("");
     let mut at = 0;
     loop {
-        let Some(end) = closing_quote(&text.as_bytes()[at..], b'\'', backslashes) else {
+        let Some(length) = closing_quote(&text.as_bytes()[at + 1..], b'\'', backslashes) else {
             return (Token::Invalid("a string with no closing quote"), text.len());
         };
-        let inner = &text[at + 1..at + end];
-        at += end + 1;
+        let inner = &text[at + 1..=at + length];
+        at += length + 2;
         whole += if backslashes && inner.contains('\\') {
             match unescape(inner) {
                 Some(unescaped) => unescaped.into(),

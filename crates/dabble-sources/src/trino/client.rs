@@ -204,6 +204,10 @@ impl Client {
                 ))
             };
             let (failure, wait) = match answered.await {
+                // A proxy or a busy coordinator may give this.
+                Ok((StatusCode::OK, wait, body)) if body.is_empty() && is_running => {
+                    (net::dropped("the server keeps sending an empty page"), wait)
+                }
                 Ok((StatusCode::OK, _, body)) => {
                     return serde_json::from_slice(&body).map_err(|_| not_trino());
                 }

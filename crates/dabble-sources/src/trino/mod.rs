@@ -11,7 +11,9 @@ use dabble_core::sql::{self, ident, literal};
 use dabble_core::text::some_of;
 use dabble_core::watchdog::supervise;
 use dabble_core::{CancellationToken, Column, Error, ErrorKind, Result};
-use dabble_store::load::{Identity, Job, Loader, Reader, RowWriter, StagedTable, names};
+use dabble_store::load::{
+    Identity, Job, Loader, LoginCheck, Reader, RowWriter, StagedTable, names,
+};
 use dabble_store::{DatasetKind, Link, limits};
 use serde_json::Value;
 
@@ -181,7 +183,7 @@ impl Reader for Cluster {
         DatasetKind::Connector
     }
 
-    fn login_error(&self, cancel: &CancellationToken) -> Option<Error> {
+    fn check_login(&self, cancel: &CancellationToken) -> LoginCheck {
         let stop = cancel.child_token();
         let probe = || self.0.run("SELECT 1", &stop, &mut |_| Ok(()));
         let (answered, _) = supervise(
@@ -190,7 +192,11 @@ impl Reader for Cluster {
             || stop.cancel(),
             probe,
         );
-        answered.err().filter(|error| error.kind == ErrorKind::Auth)
+        match answered {
+            Ok(()) => LoginCheck::Passed,
+            Err(error) if error.kind == ErrorKind::Auth => LoginCheck::Refused(error),
+            Err(_) => LoginCheck::Unanswered,
+        }
     }
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {

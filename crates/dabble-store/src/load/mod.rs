@@ -31,7 +31,7 @@ pub use job::{Job, LoadOptions, OnProgress, Progress};
 pub use live::LiveOptions;
 pub use loader::{Added, Declared, DeclaredKey, Loader, StagedTable, TablePath};
 pub use place::Place;
-pub use plan::{Input, Plan, Reader};
+pub use plan::{Input, LoginCheck, Plan, Reader};
 pub use storage::Storage;
 pub use typing::{ColumnType, Evidence};
 pub use write::{Merge, PIECE_BYTES, Pieces, RowWriter, Schema};

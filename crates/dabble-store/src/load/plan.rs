@@ -37,6 +37,13 @@ pub struct Input {
     pub reader: Arc<dyn Reader>,
 }
 
+pub enum LoginCheck {
+    Passed,
+    Refused(Error),
+    /// The server is down, or slow.
+    Unanswered,
+}
+
 /// One database or set of files.
 pub trait Reader: Send + Sync {
     /// All that its tables depend on, apart from its path and the state of its files: its kind, its options, and who
@@ -58,9 +65,9 @@ pub trait Reader: Send + Sync {
         self.kind() == DatasetKind::Connector
     }
 
-    /// The error, if the server is reachable and rejects the login.
-    fn login_error(&self, _cancel: &CancellationToken) -> Option<Error> {
-        None
+    /// Tries the login, before a copy of a server is used.
+    fn check_login(&self, _cancel: &CancellationToken) -> LoginCheck {
+        LoginCheck::Passed
     }
 
     /// Whether it reads a consistent snapshot even while the files change.

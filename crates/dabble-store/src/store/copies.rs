@@ -9,7 +9,7 @@ use dabble_core::Result;
 
 use super::Store;
 use crate::copied::now_millis;
-use crate::load::Plan;
+use crate::load::{LoginCheck, Plan};
 use crate::{DatasetHandle, LoadOptions};
 
 impl Store {
@@ -35,15 +35,15 @@ impl Store {
         let Some(Ok(Some(copy))) = newest.map(|(_, id)| self.open(&id)) else {
             return Ok(None);
         };
-        let mut refusals = plan.inputs.iter().filter_map(|input| {
-            Some(
-                input
-                    .reader
-                    .login_error(&options.cancel)?
-                    .reading(input.display_path()),
-            )
-        });
-        refusals.next().map_or(Ok(Some(copy)), Err)
+        let mut unanswered = Vec::new();
+        for input in &plan.inputs {
+            match input.reader.check_login(&options.cancel) {
+                LoginCheck::Passed => {}
+                LoginCheck::Refused(error) => return Err(error.reading(input.display_path())),
+                LoginCheck::Unanswered => unanswered.push(input.alias.as_str()),
+            }
+        }
+        Ok(Some(copy.noting_unanswered(&unanswered)))
     }
 
     /// Removes the copies that have no name and are not in use.

@@ -8,12 +8,13 @@ mod scan;
 mod session;
 mod settings;
 mod tls;
+mod verifier;
 
 use std::path::Path;
 
 use dabble_core::text::some_of;
-use dabble_core::{CancellationToken, Error, Result};
-use dabble_store::load::{Identity, Loader, Reader};
+use dabble_core::{CancellationToken, Result};
+use dabble_store::load::{Identity, Loader, LoginCheck, Reader};
 use dabble_store::{DatasetKind, limits};
 
 use self::describe::{Listing, Relation};
@@ -25,10 +26,7 @@ use self::settings::Settings;
 use super::catalog::Key;
 use super::tables;
 use crate::kind::{Field, NamedReader, ServerKind};
-use crate::live::{Address, Filter, Login};
-
-const COPY_LESS: &str =
-    "choose tables with `?tables=a,b`, or leave them on the server with `?remote=true`.";
+use crate::live::{Address, COPY_LESS, Filter, Login};
 
 pub(crate) const SERVER: ServerKind = ServerKind {
     name: "Postgres",
@@ -90,8 +88,8 @@ impl Reader for Server {
         DatasetKind::Connector
     }
 
-    fn login_error(&self, cancel: &CancellationToken) -> Option<Error> {
-        Session::login_error(&self.settings, cancel)
+    fn check_login(&self, cancel: &CancellationToken) -> LoginCheck {
+        Session::check_login(&self.settings, cancel)
     }
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use dabble_core::{CancellationToken, Error, ErrorKind, Result};
 use dabble_store::limits;
+use dabble_store::load::LoginCheck;
 use tokio::task::JoinHandle;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::row::RowIndex;
@@ -74,17 +75,24 @@ impl Session {
         connected.ok()?.ok()?.begin().ok()
     }
 
-    /// The error, if the server is there and turns this login down.
-    pub fn login_error(settings: &Settings, cancel: &CancellationToken) -> Option<Error> {
-        let connected = Self::connect(
-            &settings.config().ok()?,
-            tls::connector(settings).ok()?,
-            limits::LOGIN_CHECK_TIME,
-            cancel,
-        );
-        let error = connected.ok()?.err()??;
-        (lacks_password(&error) || error.code().is_some_and(is_bad_login))
-            .then(|| explain_login(&error, settings))
+    pub fn check_login(settings: &Settings, cancel: &CancellationToken) -> LoginCheck {
+        let connect = || {
+            Self::connect(
+                &settings.config()?,
+                tls::connector(settings)?,
+                limits::LOGIN_CHECK_TIME,
+                cancel,
+            )
+        };
+        match connect() {
+            Ok(Ok(_)) => LoginCheck::Passed,
+            Ok(Err(Some(error)))
+                if lacks_password(&error) || error.code().is_some_and(is_bad_login) =>
+            {
+                LoginCheck::Refused(explain_login(&error, settings))
+            }
+            _ => LoginCheck::Unanswered,
+        }
     }
 
     /// The inner error is `None` for a server that did not answer in time.

@@ -24,7 +24,8 @@ const DRIVER: [(&str, &str); 12] = [
     ("channel_binding", "PGCHANNELBINDING"),
     ("sslnegotiation", "PGSSLNEGOTIATION"),
 ];
-const OURS: [(&str, &str); 6] = [
+const OURS: [(&str, &str); 7] = [
+    ("gssencmode", "PGGSSENCMODE"),
     ("sslmode", "PGSSLMODE"),
     ("sslrootcert", "PGSSLROOTCERT"),
     ("sslcert", "PGSSLCERT"),
@@ -32,6 +33,10 @@ const OURS: [(&str, &str); 6] = [
     ("passfile", "PGPASSFILE"),
     ("service", "PGSERVICE"),
 ];
+/// What libpq, JDBC or a pooler's URL may have, and dabble settles itself.
+const IGNORED: &str = "ApplicationName client_encoding connection_limit fallback_application_name gssdelegation gsslib \
+    keepalives keepalives_count keepalives_idle keepalives_interval krbsrvname load_balance_hosts pgbouncer pool_timeout \
+    sslcompression sslsni supa tcp_user_timeout uselibpqcompat";
 /// Finds a dead peer within a minute.
 const KEEPALIVE: &str = "keepalives_idle=20 keepalives_interval=5 keepalives_retries=4";
 
@@ -54,13 +59,21 @@ impl Settings {
         let known: Vec<_> = parameters()
             .map(|(name, _)| name)
             .chain(Filter::OPTIONS)
-            .chain(["schema", "remote"])
+            .chain(["schema", "remote", "ssl"])
             .collect();
-        address.other_options(&[]).accept_only(&known, "Postgres")?;
+        address
+            .other_options(&Vec::from_iter(IGNORED.split(' ')))
+            .accept_only(&known, "Postgres")?;
         let mut settings = Self::default();
         for (name, _) in parameters() {
             settings.or(name, address.option(name));
         }
+        settings.or(
+            "sslmode",
+            address
+                .switch("ssl")?
+                .map(|is_on| if is_on { "require" } else { "disable" }),
+        );
         let (hosts, ports): (Vec<_>, Vec<_>) = address.hosts_and_ports().unzip();
         settings.or("host", Some(&hosts.join(",")));
         if ports.iter().any(Option::is_some) {
@@ -164,6 +177,16 @@ impl Settings {
         )
     }
 
+    /// The driver tells servers apart only by whether they take writes. A standby never does.
+    fn for_driver(&self, name: &str) -> Option<&str> {
+        Some(match (name, self.get(name)?) {
+            ("target_session_attrs", "primary") => "read-write",
+            ("target_session_attrs", "standby") => "read-only",
+            ("target_session_attrs", "prefer-standby") => "any",
+            (_, value) => value,
+        })
+    }
+
     pub fn config(&self) -> Result<Config> {
         let usage = |why: String| Error::of(ErrorKind::Usage, why);
         let mode = match self.get("sslmode").unwrap_or("prefer") {
@@ -178,10 +201,17 @@ impl Settings {
                 ));
             }
         };
+        if self.get("gssencmode") == Some("require") {
+            return Err(
+                usage("dabble has no GSSAPI encryption".to_owned()).hint("use `sslmode` instead.")
+            );
+        }
         let quoted = |(name, _): &(&str, &str)| {
             Some(format!(
                 " {name}='{}'",
-                self.get(name)?.replace('\\', "\\\\").replace('\'', "\\'")
+                self.for_driver(name)?
+                    .replace('\\', "\\\\")
+                    .replace('\'', "\\'")
             ))
         };
         let text = format!(

@@ -1,20 +1,18 @@
-//! What each `sslmode` checks of a server's certificate.
+//! Sets up TLS as each `sslmode` says.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use dabble_core::{Error, Result};
 use rustls::client::WebPkiServerVerifier;
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
+use rustls::client::danger::ServerCertVerifier;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::{
-    CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
-};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ClientConfig, RootCertStore};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::settings::Settings;
+use super::verifier::Verifier;
 use crate::live::variable;
 
 pub(super) fn connector(settings: &Settings) -> Result<MakeRustlsConnect> {
@@ -29,12 +27,14 @@ pub(super) fn connector(settings: &Settings) -> Result<MakeRustlsConnect> {
     };
     let trusts_system = settings.get("sslrootcert") == Some("system");
     let mode = settings.get("sslmode").unwrap_or("prefer");
+    let mut trusted = Vec::new();
     let chain: Option<Arc<dyn ServerCertVerifier>> = match file("sslrootcert", "root.crt") {
         _ if mode == "disable" => None,
         // As in libpq, a file of roots makes `require` check the chain too.
         Some(file) if !trusts_system && (mode == "require" || mode.starts_with("verify")) => {
             let mut roots = RootCertStore::empty();
-            roots.add_parsable_certificates(certificates(&file)?);
+            trusted = certificates(&file)?;
+            roots.add_parsable_certificates(trusted.clone());
             let verifier =
                 WebPkiServerVerifier::builder_with_provider(roots.into(), crypto.clone()).build();
             Some(verifier.map_err(|error| unusable(error).reading(&file))?)
@@ -46,6 +46,7 @@ pub(super) fn connector(settings: &Settings) -> Result<MakeRustlsConnect> {
     };
     let verifier = Verifier {
         chain,
+        trusted,
         checks_name: trusts_system || mode == "verify-full",
         crypto: crypto.clone(),
     };
@@ -78,69 +79,4 @@ fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
 fn unusable(cause: impl std::fmt::Display) -> Error {
     Error::new(format!("cannot set up TLS: {cause}"))
         .hint("`sslrootcert`, `sslcert` and `sslkey` name PEM files.")
-}
-
-#[derive(Debug)]
-struct Verifier {
-    /// `None` encrypts without asking who the server is.
-    chain: Option<Arc<dyn ServerCertVerifier>>,
-    checks_name: bool,
-    crypto: Arc<CryptoProvider>,
-}
-
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        own: &CertificateDer<'_>,
-        intermediates: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        use CertificateError::{NotValidForName, NotValidForNameContext};
-        let Some(chain) = &self.chain else {
-            return Ok(ServerCertVerified::assertion());
-        };
-        // The name is checked last, so that this error means that the chain was good.
-        match chain.verify_server_cert(own, intermediates, name, ocsp, now) {
-            Err(rustls::Error::InvalidCertificate(
-                NotValidForName | NotValidForNameContext { .. },
-            )) if !self.checks_name => Ok(ServerCertVerified::assertion()),
-            verdict => verdict,
-        }
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls12_signature(
-            message,
-            certificate,
-            signed,
-            &self.crypto.signature_verification_algorithms,
-        )
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signed: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(
-            message,
-            certificate,
-            signed,
-            &self.crypto.signature_verification_algorithms,
-        )
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.crypto
-            .signature_verification_algorithms
-            .supported_schemes()
-    }
 }

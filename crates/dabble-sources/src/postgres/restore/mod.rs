@@ -16,10 +16,11 @@ use postgres::Client;
 
 use self::server::Server;
 use super::interpreter::Command;
-use super::script::{Item, Script, ScriptFile};
+use super::script::{Item, Script};
 use super::tokens::Tokens;
 use super::{copy, live};
 use crate::postgres::failure::failure;
+use crate::sql::ScriptFile;
 
 /// Statements about the server and its users, which a private server has no use for.
 const SKIPPED: &[&str] = &[

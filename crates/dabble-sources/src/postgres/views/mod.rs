@@ -5,8 +5,8 @@ mod translate;
 use std::collections::BTreeMap;
 
 use dabble_core::sql::{ident, literal};
-use dabble_core::text::{shorten, some_of};
-use dabble_core::{Error, ErrorKind, Result};
+use dabble_core::text::some_of;
+use dabble_core::{Error, Result};
 use dabble_store::guard::check_select;
 use dabble_store::load::{Declared, Loader, StagedTable, TablePath};
 use dabble_store::{db, limits};
@@ -15,6 +15,7 @@ use translate::{MACROS, Translator, UnlikeText, may_divide_otherwise};
 
 use super::catalog::{Catalog, Key, Table, View};
 use super::types::PgType;
+use crate::sql::computed::{self, Formula};
 
 pub(super) struct Derived {
     translator: Translator,
@@ -152,45 +153,24 @@ impl Derived {
 impl Generated {
     fn fill(&self, translator: &Translator, loader: &mut Loader<'_>) -> Result<()> {
         let Self { table, column, .. } = self;
-        let filled = translator
+        let formula = translator
             .expression(&self.expression, &self.unlike_text)
             .and_then(|expression| {
                 let select = format!("SELECT {expression} FROM {table}");
                 check_select(loader.db(), &select)?;
-                let kind = match self.kind {
+                let data_type = match self.kind {
                     PgType::Numeric(None) => loader
                         .db()
                         .query_row(&format!("DESCRIBE {select}"), [], |row| row.get(1))
                         .map_err(db::error)?,
                     _ => self.kind.column_type().to_string(),
                 };
-                let alter = format!(
-                    "ALTER TABLE {table} ALTER {} TYPE {kind} USING CAST({expression} AS {kind})",
-                    ident(column)
-                );
-                loader.supervised(Some(limits::VIEW_TIME), || {
-                    loader.db().execute_batch(&alter)
+                Ok(Formula {
+                    expression,
+                    data_type,
                 })
             });
-        let note = match filled {
-            Ok(()) => format!("generated column {column} was computed by DuckDB"),
-            Err(error) if matches!(error.kind, ErrorKind::Cancelled | ErrorKind::DiskFull) => {
-                return Err(error);
-            }
-            Err(error) => {
-                loader.execute(&format!("ALTER TABLE {table} DROP {}", ident(column)))?;
-                let cause = shorten(error.message.lines().next().unwrap_or_default(), 120);
-                format!(
-                    "generated column {column} is left out, unless the dump is restored: {cause}"
-                )
-            }
-        };
-        loader
-            .tables()
-            .iter_mut()
-            .filter(|staged| staged.sql() == *table)
-            .for_each(|staged| staged.notes.push(note.clone()));
-        Ok(())
+        computed::fill(table, column, formula, "the dump is restored", loader)
     }
 }
 
