@@ -10,6 +10,7 @@ use dabble_project::documents::Library;
 use dabble_sandbox::Sandbox;
 use dabble_store::DatasetHandle;
 
+use crate::remote::Samples;
 use crate::session::Session;
 use crate::{Home, Llm, Policy, view};
 
@@ -20,6 +21,7 @@ pub struct Context {
     sandbox: Arc<Sandbox>,
     catalog_cache: CatalogCache,
     library: OnceLock<Library>,
+    pub(crate) samples: Samples,
     /// The scratch tables that gave way to the first dataset's tables, when a stored session was resumed.
     pub(crate) displaced_at_start: Vec<String>,
     session: Session,
@@ -46,6 +48,7 @@ impl Context {
             sandbox,
             catalog_cache: CatalogCache::default(),
             library: OnceLock::new(),
+            samples: Samples::default(),
             displaced_at_start,
             session,
             policy,
@@ -59,6 +62,7 @@ impl Context {
         self.sandbox = sandbox;
         self.catalog_cache = CatalogCache::default();
         self.library = OnceLock::new();
+        self.samples = Samples::default();
         Ok(displaced)
     }
 

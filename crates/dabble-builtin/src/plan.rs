@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use dabble_catalog::{Catalog, Grain, Join};
+use dabble_catalog::{Catalog, Grain, Join, Role};
 use dabble_core::knowledge::Knowledge;
 use dabble_core::text::mentions;
 use dabble_core::{CancellationToken, Result, Table};
@@ -85,6 +85,18 @@ pub fn plan(
     }
 }
 
+/// A table's first rows do not show which dates it spans.
+fn grain_of(table: &Table, data: Data<'_>) -> Result<Arc<Grain>> {
+    let mut grain = data.catalog.grain(table)?;
+    if data.sandbox.dataset().is_partial(&table.name) {
+        let columns = Arc::make_mut(&mut grain).columns.iter_mut();
+        columns
+            .filter(|column| column.role == Role::Time)
+            .for_each(|column| _ = column.max.take());
+    }
+    Ok(grain)
+}
+
 /// Tries the stored tables with their declared keys. Only if that fails does it look for other joins, and only for
 /// words that mean nothing there does it try views and scratch tables, whose columns would clash with the tables' own.
 fn attempts(question: &str, earlier: &[Earlier<'_>], data: Data<'_>) -> Result<Plan, Stop> {
@@ -159,7 +171,7 @@ impl<'a> Known<'a> {
             known.touched(said, data)
         };
         for &at in &touched {
-            known.tables[at].1 = data.catalog.grain(tables[at])?;
+            known.tables[at].1 = grain_of(tables[at], data)?;
         }
         if tables.len() > MAX_TABLES {
             let refers = |child: &Table, parent: &Table| {

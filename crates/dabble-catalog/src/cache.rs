@@ -17,22 +17,23 @@ struct Stored<T> {
 }
 
 pub(crate) fn read<T: DeserializeOwned>(dataset: &DatasetHandle, name: &str) -> Option<T> {
-    let stored: Stored<T> = read_versioned(&path(dataset, name), VERSION).ok()??;
+    let stored: Stored<T> = read_versioned(&path(dataset, name)?, VERSION).ok()??;
     (stored.version == VERSION).then_some(stored.content)
 }
 
 pub(crate) fn write<T: Serialize>(dataset: &DatasetHandle, name: &str, content: &T) {
-    if let Ok(json) = serde_json::to_vec(&Stored {
-        version: VERSION,
-        content,
-    }) {
-        _ = write_atomically(&path(dataset, name), &json);
+    if let Some(path) = path(dataset, name)
+        && let Ok(json) = serde_json::to_vec(&Stored {
+            version: VERSION,
+            content,
+        })
+    {
+        _ = write_atomically(&path, &json);
     }
 }
 
-fn path(dataset: &DatasetHandle, name: &str) -> PathBuf {
+fn path(dataset: &DatasetHandle, name: &str) -> Option<PathBuf> {
     // Keys and descriptions change the grain, the joins and the families, and all of those are kept here.
-    dataset
-        .folder()
-        .join(format!("catalog{}/{name}.json", dataset.variant()))
+    let file = format!("catalog{}/{name}.json", dataset.variant());
+    (!dataset.has_samples()).then(|| dataset.folder().join(file))
 }

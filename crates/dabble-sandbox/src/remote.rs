@@ -1,13 +1,16 @@
 //! Sends a SELECT to the server that a dataset's remote tables are on, and keeps the result as a scratch table.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use dabble_core::text::{some_of, unknown};
 use dabble_core::watchdog::supervise;
 use dabble_core::{CancellationToken, Error, Result, Table, WorkDir};
+use dabble_store::load::Loaded;
 use dabble_store::{DatasetHandle, Link, LiveOptions, LoadOptions, Progress, load};
 
 use crate::limits::{too_much_disk, too_slow};
@@ -24,6 +27,27 @@ impl Sandbox {
         cancel: &CancellationToken,
     ) -> Result<Vec<String>> {
         self.check_scratch_name(name)?;
+        let loaded = self.fetch(
+            name,
+            on,
+            sql,
+            &self.setup.scratch,
+            self.options.time,
+            cancel,
+        )?;
+        Ok(loaded.notes.into_iter().map(|note| note.text).collect())
+    }
+
+    /// The same into another `folder` of scratch tables, under any name, and with a time limit of its own.
+    pub fn fetch(
+        &self,
+        name: &str,
+        on: &str,
+        sql: &str,
+        folder: &Path,
+        time: Duration,
+        cancel: &CancellationToken,
+    ) -> Result<Loaded> {
         let address = self.address_of(on)?;
         let plan = self.remotes.query_plan(address, sql, name)?;
 
@@ -52,14 +76,14 @@ impl Sandbox {
         let staged = WorkDir::create(self.work.path(), "saving-")?;
         let file = staged.path().join("table.duckdb");
         let build = || load::build(&plan, &options, &file, staged.path(), None);
-        let notes = match supervise(cancel, Some(self.options.time), || stop.cancel(), build) {
-            (Ok(loaded), _) => loaded.notes,
-            (Err(_), true) => return Err(too_slow(self.options.time)),
+        let loaded = match supervise(cancel, Some(time), || stop.cancel(), build) {
+            (Ok(loaded), _) => loaded,
+            (Err(_), true) => return Err(too_slow(time)),
             (Err(_), _) if outgrown.load(Relaxed) => return Err(too_much_disk(cap)),
             (Err(error), _) => return Err(error),
         };
-        scratch::publish(&file, &self.setup.scratch, name)?;
-        Ok(notes.into_iter().map(|note| note.text).collect())
+        scratch::publish(&file, folder, name)?;
+        Ok(loaded)
     }
 
     /// The first of `stem_1`, `stem_2` and so on that no table has.

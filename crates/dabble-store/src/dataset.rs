@@ -27,6 +27,8 @@ pub struct DatasetHandle {
     manifest: Arc<Manifest>,
     knowledge: Arc<Knowledge>,
     variant: String,
+    /// `None` unless it is a stand-in with samples.
+    partial_samples: Option<Vec<String>>,
     stored: Arc<Stored>,
 }
 
@@ -97,6 +99,9 @@ pub enum Link {
     },
     /// On a server that runs the queries itself, and knows the table as `name`.
     Remote {
+        /// Whether its first rows must not be fetched to learn from, as where each query is billed.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_unsampled: bool,
         address: String,
         engine: String,
         name: String,
@@ -128,6 +133,7 @@ impl DatasetHandle {
             manifest: Arc::new(manifest),
             knowledge: Arc::default(),
             variant: String::new(),
+            partial_samples: None,
             stored: Arc::new(Stored {
                 folder,
                 _in_use: in_use,
@@ -160,6 +166,36 @@ impl DatasetHandle {
             );
         }
         self
+    }
+
+    /// A stand-in, in which some remote tables are its own. The sandbox has to find their rows among its scratch tables.
+    /// A sample of `most` rows is taken to lack some.
+    #[must_use]
+    pub fn with_samples(mut self, samples: Vec<Table>, most: u64) -> Self {
+        let partial = samples.iter().filter(|sample| sample.rows == most);
+        self.partial_samples = Some(partial.map(|sample| sample.name.clone()).collect());
+        let manifest = Arc::make_mut(&mut self.manifest);
+        for sample in samples {
+            manifest
+                .remote_tables
+                .retain(|table| table.name != sample.name);
+            manifest.links.remove(&sample.name);
+            manifest.tables.push(sample);
+        }
+        self
+    }
+
+    /// What is learnt from samples must not be kept.
+    pub fn has_samples(&self) -> bool {
+        self.partial_samples.is_some()
+    }
+
+    /// Whether the table is a sample that lacks rows.
+    pub fn is_partial(&self, table: &str) -> bool {
+        self.partial_samples
+            .iter()
+            .flatten()
+            .any(|name| name.eq_ignore_ascii_case(table))
     }
 
     /// With what people have written about it. `tables` are its own, and then its remote ones, as they describe them.

@@ -2,11 +2,14 @@
 //!
 //! Internal to dabble: the `dabble` crate is the only stable API.
 
+mod delta;
 pub mod servers;
+pub mod web;
 
 use std::io::Write;
 use std::path::PathBuf;
 
+pub use delta::DeltaTable;
 use serde_json::Value;
 
 /// Writes files into a test's own folder.
@@ -37,6 +40,16 @@ pub trait Files {
             .unwrap()
             .execute_batch(&copy)
             .unwrap();
+    }
+
+    fn zip(&self, name: &str, members: &[(&str, &str)]) -> &Self {
+        let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+        for (member, content) in members {
+            zip.start_file(*member, zip::write::SimpleFileOptions::default())
+                .unwrap();
+            zip.write_all(content.as_bytes()).unwrap();
+        }
+        self.write(name, zip.finish().unwrap().into_inner())
     }
 
     fn duckdb(&self, name: &str, script: &str) -> &Self {

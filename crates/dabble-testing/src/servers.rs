@@ -74,6 +74,77 @@ impl Postgres {
     }
 }
 
+pub struct MySql {
+    /// As root.
+    pub url: String,
+    pub password: String,
+    pub host: String,
+    pub is_mariadb: bool,
+    name: String,
+}
+
+impl MySql {
+    pub fn create(name: &str, script: &str) -> Self {
+        Self::on(&variable("DABBLE_TEST_MYSQL"), false, name, script)
+    }
+
+    /// The same database on MySQL and on MariaDB.
+    pub fn create_both(name: &str, script: &str) -> [Self; 2] {
+        [
+            Self::create(name, script),
+            Self::on(&variable("DABBLE_TEST_MARIADB"), true, name, script),
+        ]
+    }
+
+    fn on(server: &str, is_mariadb: bool, name: &str, script: &str) -> Self {
+        let (password, host) = login_of(server);
+        let database = Self {
+            url: format!("{server}/{name}"),
+            password,
+            host,
+            is_mariadb,
+            name: name.to_owned(),
+        };
+        run(database.client(["mysql", "mariadb"]).args([
+            "-e",
+            &format!("CREATE DATABASE {name} CHARACTER SET utf8mb4"),
+        ]));
+        database.sql(script);
+        database
+    }
+
+    #[track_caller]
+    pub fn sql(&self, script: &str) -> String {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, script).unwrap();
+        let mut client = self.client(["mysql", "mariadb"]);
+        run(client
+            .args(["-N", "--default-character-set=utf8mb4", &self.name])
+            .stdin(file.reopen().unwrap()))
+        .trim()
+        .to_owned()
+    }
+
+    /// With the server's own program.
+    pub fn dump(&self, file: &Path, options: &[&str]) {
+        run(self
+            .client(["mysqldump", "mariadb-dump"])
+            .args(options)
+            .arg("--result-file")
+            .arg(file)
+            .arg(&self.name));
+    }
+
+    fn client(&self, programs: [&str; 2]) -> Command {
+        let (host, port) = self.host.split_once(':').unwrap();
+        let mut client = Command::new(programs[usize::from(self.is_mariadb)]);
+        client
+            .args(["--no-defaults", "-u", "root", "-h", host, "-P", port])
+            .env("MYSQL_PWD", &self.password);
+        client
+    }
+}
+
 pub struct Mongo {
     /// As the superuser.
     pub url: String,
@@ -243,6 +314,34 @@ impl Bucket {
         ));
         curl
     }
+}
+
+/// A container on Azurite, with the files of a folder in it. Returns its address, without a login.
+pub fn azure_container(name: &str, folder: &Path) -> String {
+    let [endpoint, token] = ["DABBLE_TEST_AZURE", "DABBLE_TEST_AZURE_SAS"].map(variable);
+    let curl = || {
+        let mut curl = Command::new("curl");
+        curl.args(["-sSg", "--fail-with-body", "--noproxy", "*", "-X", "PUT"]);
+        curl
+    };
+    run(curl().args([
+        "-d",
+        "",
+        &format!("{endpoint}/{name}?restype=container&{token}"),
+    ]));
+    for file in files_below(folder) {
+        let key = file
+            .strip_prefix(folder)
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .replace(' ', "%20");
+        run(curl()
+            .args(["-H", "x-ms-blob-type: BlockBlob", "-T"])
+            .arg(&file)
+            .arg(format!("{endpoint}/{name}/{key}?{token}")));
+    }
+    format!("az://dabble@{name}/?endpoint={endpoint}")
 }
 
 pub fn files_below(folder: &Path) -> Vec<std::path::PathBuf> {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Output, Tool};
-use crate::{Context, Turn, view};
+use crate::{Context, Turn, remote, view};
 
 /// Finds and measures joins, also where keys are undeclared or spelled differently.
 #[derive(Deserialize, JsonSchema)]
@@ -21,7 +21,16 @@ impl Tool for FindJoins {
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output<Joins>> {
         let catalog = context.catalog(&turn.cancel);
-        let found = catalog.joins(&self.tables.unwrap_or_default())?;
+        let named = self.tables.unwrap_or_default();
+        let dataset = context.dataset();
+        let is_remote = |name: &String| dataset.remote_table(name.trim()).is_some();
+        let found = if named.iter().any(is_remote)
+            || (named.is_empty() && !dataset.remote_tables().is_empty())
+        {
+            remote::joins(context, &named, &turn.cancel)?
+        } else {
+            catalog.joins(&named)?
+        };
         let names = catalog.short_names()?;
         let lines = found
             .joins

@@ -8,7 +8,7 @@ use dabble_core::text::mentions;
 use dabble_core::{CancellationToken, Result, sql};
 use dabble_sandbox::{Rows, StoredResult};
 
-use crate::{Context, Turn};
+use crate::{Context, Turn, remote};
 
 #[derive(Clone)]
 pub struct Query {
@@ -89,8 +89,9 @@ impl Query {
         let sandbox = context.sandbox().clone();
         let sql = sql.trim().to_owned();
         let name = save_as.map_or_else(|| sandbox.unused_name("remote"), str::to_lowercase);
-        let warnings = sandbox.save_remote(&name, on, &sql, &turn.cancel)?;
+        let mut warnings = sandbox.save_remote(&name, on, &sql, &turn.cancel)?;
         let (result, rows) = sandbox.store_table(&name, &turn.cancel)?;
+        warnings.extend(remote::check(context, on, &sql, &rows, &turn.cancel).unwrap_or_default());
         Ok(Self {
             sql,
             on: Some(on.to_owned()),

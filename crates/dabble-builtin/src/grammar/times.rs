@@ -222,7 +222,8 @@ impl<'a> Parser<'a> {
         {
             return Ok(known);
         }
-        let (first, last) = self.schema.days_of(id).unwrap_or_default();
+        let needs_year = || Decline::because(format!("\"{}\" needs a year", tag.text));
+        let (first, last) = self.schema.days_of(id).ok_or_else(needs_year)?;
         let years = [first, last].map(|day| {
             Period {
                 first: day,
@@ -240,7 +241,7 @@ impl<'a> Parser<'a> {
             .map(|year| format!("{} {year}", tag.text))
             .collect();
         if wordings.is_empty() {
-            return Err(Decline::because(format!("\"{}\" needs a year", tag.text)));
+            return Err(needs_year());
         }
         Err(Decline::ambiguous(
             &tag.text,

@@ -57,6 +57,9 @@ const CHECKS: [Check; 13] = [
     flaws::check,
 ];
 
+/// Those that warn of rows which are there, and so hold for a table if they hold for some of it.
+const CHECKS_OF_SAMPLES: [Check; 3] = [conversions::check, text_order::check, repeats::check];
+
 /// What the checks found.
 #[derive(Debug, Clone, Default)]
 pub struct Checked {
@@ -95,6 +98,20 @@ impl<'a> Query<'a> {
             result,
         }
     }
+
+    /// Adds what the checks find to `found`.
+    fn run(&self, checks: &[Check], mut found: Vec<String>) -> Vec<String> {
+        for check in checks {
+            let scopes = self.scopes.iter().take_while(|_| !self.budget.is_spent());
+            for warning in scopes.flat_map(|scope| check(self, scope)) {
+                let warning = visible(&warning, &[]);
+                if !found.contains(&warning) && found.len() < MAX_WARNINGS {
+                    found.push(warning);
+                }
+            }
+        }
+        found
+    }
 }
 
 impl Catalog<'_> {
@@ -110,18 +127,30 @@ impl Catalog<'_> {
         let budget = Budget::new(*self, self.time_for_checks(took));
         let query = Query::new(*self, budget, sql, tree.root(), result);
         let tie = ties::at_result(&query);
-        let mut found = Vec::from_iter(tie.as_ref().map(|tie| tie.warning.clone()));
-        for check in CHECKS {
-            let scopes = query.scopes.iter().take_while(|_| !budget.is_spent());
-            for warning in scopes.flat_map(|scope| check(&query, scope)) {
-                let warning = visible(&warning, &[]);
-                if !found.contains(&warning) && found.len() < MAX_WARNINGS {
-                    found.push(warning);
-                }
-            }
-        }
-        warnings.extend(found);
+        let found = Vec::from_iter(tie.as_ref().map(|tie| tie.warning.clone()));
+        warnings.extend(query.run(&CHECKS, found));
         Checked { warnings, tie }
+    }
+
+    /// Checks a query whose tables hold only some of their rows.
+    pub fn check_on_samples(&self, sql: &str, result: &Rows) -> Vec<String> {
+        let mut warnings = self.standing_warnings(sql);
+        if let Ok(tree) = self.sandbox.parse(sql, self.cancel) {
+            let query = Query::new(
+                *self,
+                Budget::new(*self, MAX_TIME),
+                sql,
+                tree.root(),
+                result,
+            );
+            let found = query.run(&CHECKS_OF_SAMPLES, Vec::new());
+            warnings.extend(
+                found
+                    .iter()
+                    .map(|warning| format!("in a sample of the rows, {warning}")),
+            );
+        }
+        warnings
     }
 
     /// The warnings that need no look at the rows: a project's rules, and what the load left out.

@@ -45,6 +45,44 @@ impl Tree {
         tree
     }
 
+    /// What is left to do of a SELECT once `table` holds its `parts` under their names, for each group or each row.
+    #[must_use]
+    pub fn finishing(&self, parts: &[(Expr<'_>, String)], table: &str) -> Self {
+        fn replace(json: &mut Value, parts: &[(Expr<'_>, String)], is_item: bool) {
+            let own = Expr(json);
+            if let Some((_, name)) = parts
+                .iter()
+                .find(|(part, _)| json.is_object() && part.reads_as(own))
+            {
+                let kept = own
+                    .column_name()
+                    .filter(|_| is_item && own.alias().is_empty());
+                let alias = kept.unwrap_or(own.alias());
+                *json = json!({"class": "COLUMN_REF", "type": "COLUMN_REF", "alias": alias, "column_names": [name]});
+                return;
+            }
+            match json {
+                Value::Array(items) => items
+                    .iter_mut()
+                    .for_each(|item| replace(item, parts, is_item)),
+                Value::Object(fields) => {
+                    fields
+                        .iter_mut()
+                        .for_each(|(key, field)| replace(field, parts, key == "select_list"));
+                }
+                _ => {}
+            }
+        }
+        let mut node = self.0.clone();
+        node["from_table"] =
+            json!({"type": "BASE_TABLE", "alias": "", "sample": null, "table_name": table});
+        node["where_clause"] = node["having"].take();
+        node["group_expressions"] = json!([]);
+        node["group_sets"] = json!([]);
+        replace(&mut node, parts, false);
+        Self(node)
+    }
+
     pub fn root(&self) -> Select<'_> {
         Select(&self.0)
     }

@@ -8,7 +8,7 @@ mod web;
 
 use std::path::Path;
 
-pub(crate) use archive::{Archives, is_archive};
+pub(crate) use archive::{Archives, is_tar, is_zip_of_files};
 use dabble_core::Result;
 use dabble_store::load::{Input, Members};
 pub(crate) use pipe::Pipes;

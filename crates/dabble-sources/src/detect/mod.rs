@@ -64,6 +64,10 @@ pub(super) fn detect(path: &Path, options: &Options) -> Result<Format> {
         Ok(Format::Empty)
     } else if is_parquet {
         Ok(Format::Parquet)
+    } else if containers::is_zip_of_files(path, &head) {
+        Ok(Format::Archive)
+    } else if WORKBOOK_MAGIC.iter().any(|magic| head.starts_with(magic)) {
+        Ok(Format::Workbook)
     } else if files::is_arrow(&head) {
         Ok(Format::Arrow)
     } else if let Some(refusal) = foreign::by_magic(&head) {
@@ -73,10 +77,8 @@ pub(super) fn detect(path: &Path, options: &Options) -> Result<Format> {
         .find(|kind| (kind.matches_header)(&head))
     {
         Ok(Format::Database(kind))
-    } else if containers::is_archive(path, &head) {
+    } else if containers::is_tar(&head) {
         Ok(Format::Archive)
-    } else if WORKBOOK_MAGIC.iter().any(|magic| head.starts_with(magic)) {
-        Ok(Format::Workbook)
     } else {
         detect_text(&head, &names::extension(path), options)
     }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use dabble_core::text::percent_decoded;
 use dabble_core::{Error, ErrorKind, Result};
+use dabble_store::Link;
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::Options;
@@ -263,6 +264,16 @@ impl Address {
         if is_secret(name) && self.option(name).is_none() {
             self.options.push((name.to_owned(), value.to_owned()));
         }
+    }
+
+    /// The link to a table that stays on its server, under `name`.
+    pub fn link(&self, engine: &str, name: String) -> Result<Link> {
+        Ok(Link::Remote {
+            address: self.to_string(),
+            engine: engine.to_owned(),
+            name,
+            is_unsampled: self.switch("sample")? == Some(false),
+        })
     }
 
     /// For errors, which name their place as a path.

@@ -60,11 +60,10 @@ pub(super) fn create(
             let table = catalog.target(&tokens.qualified()?)?;
             catalog.tables[table].unique_keys.push(key_columns(tokens)?);
             break;
-        } else if tokens.word("definer") {
+        } else if tokens.take() == Token::Symbol("=") {
             // A user may have any name.
             tokens.take();
         }
-        tokens.take();
     }
     Ok(())
 }

@@ -44,10 +44,17 @@ fn relaxed(text: &str) -> Option<Moment> {
         2 | 6 | 12 => take_number(text, 2, 2).map(|(year, rest)| (whole_year(year), rest))?,
         _ => return None,
     };
+    // Or `02/01/2009` would be the 20th of January 2002, at nine.
+    let is_punctuated = leading <= 4;
     let mut parts = [0; 5];
     for part in &mut parts {
         let next = rest.strip_prefix(|c: char| c.is_ascii_punctuation() || c == ' ' || c == 'T');
-        let Some((number, after)) = take_number(next.unwrap_or(rest), 1, 2) else {
+        let digits = if is_punctuated {
+            next
+        } else {
+            next.or(Some(rest))
+        };
+        let Some((number, after)) = digits.and_then(|digits| take_number(digits, 1, 2)) else {
             break;
         };
         (*part, rest) = (number, after);

@@ -14,7 +14,7 @@ pub(crate) enum Dialect {
 }
 
 /// The words of a sign, where `#` is any number, and whose sign it is.
-const SIGNS: [(&str, Writer); 27] = [
+const SIGNS: [(&str, Writer); 28] = [
     ("`", Writer::MySql),
     ("auto_increment", Writer::MySql),
     (") engine =", Writer::MySql),
@@ -25,6 +25,7 @@ const SIGNS: [(&str, Writer); 27] = [
     ("bigint unsigned", Writer::MySql),
     ("tinyint ( # )", Writer::MySql),
     ("; insert ignore", Writer::MySql),
+    ("; replace into", Writer::MySql),
     ("; lock tables", Writer::MySql),
     ("; delimiter", Writer::MySql),
     ("; set foreign_key_checks", Writer::MySql),
@@ -73,8 +74,10 @@ impl Dialect {
             Some(Writer::Oracle) => refuse("Oracle", "SQL Developer"),
             Some(Writer::MySql) => Ok(Some(Self::MySql)),
             // Only MySQL is left for `USE` and `#`.
-            None if !opens_plainly || head.lines().any(is_use) => Ok(Some(Self::MySql)),
-            None => Ok(Some(Self::Plain)),
+            None if head.trim_start().starts_with('#') || head.lines().any(is_use) => {
+                Ok(Some(Self::MySql))
+            }
+            None => Ok(opens_plainly.then_some(Self::Plain)),
         }
     }
 
@@ -98,7 +101,7 @@ fn is_use(line: &str) -> bool {
     tokens.word("use") && tokens.name().is_ok() && tokens.symbol(";")
 }
 
-/// Whether it starts as no script for Postgres can, and yet is one.
+/// Whether it starts as a script for another server may.
 fn opens_otherwise(head: &str) -> bool {
     const OPENINGS: [&str; 11] = [
         "use",

@@ -58,9 +58,10 @@ impl Client {
     }
 
     pub fn new(address: &Address) -> Result<Self> {
-        address
-            .other_options(&[])
-            .accept_only(&[&OPTIONS[..], &Filter::OPTIONS].concat(), "Trino")?;
+        address.other_options(&[]).accept_only(
+            &[&OPTIONS[..], &Filter::OPTIONS, &["sample"]].concat(),
+            "Trino",
+        )?;
         let malformed = || {
             Error::of(ErrorKind::Usage, "it names no host and catalog")
                 .hint("write trino://user@host:port/catalog/schema.")

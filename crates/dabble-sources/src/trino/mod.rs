@@ -14,7 +14,7 @@ use dabble_core::{CancellationToken, Column, Error, ErrorKind, Result};
 use dabble_store::load::{
     Identity, Job, Loader, LoginCheck, Reader, RowWriter, StagedTable, names,
 };
-use dabble_store::{DatasetKind, Link, limits};
+use dabble_store::{DatasetKind, limits};
 use serde_json::Value;
 
 use self::client::{Client, Page};
@@ -212,11 +212,7 @@ impl Reader for Cluster {
             let whole = [&self.0.catalog, &schema, &name]
                 .map(|part| sql::name(part))
                 .join(".");
-            let link = Link::Remote {
-                address: self.0.address.to_string(),
-                engine: "Trino".to_owned(),
-                name: whole,
-            };
+            let link = self.0.address.link("Trino", whole)?;
             let description = comments
                 .remove(&vec![Some(schema.clone()), Some(name.clone())])
                 .flatten();

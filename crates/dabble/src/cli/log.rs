@@ -17,6 +17,7 @@ pub fn start() -> Result<()> {
     // Libraries stay silent, since they log headers and bodies, which may hold secrets.
     let only_ours = Targets::new().with_target("dabble", level);
     let lines = fmt::layer()
+        .with_ansi(false)
         .with_timer(fmt::time::uptime())
         .with_writer(std::io::stderr);
     tracing_subscriber::registry()

@@ -4,6 +4,7 @@ use std::net::TcpListener;
 
 use dabble_llm::testing::{Response, Server};
 use dabble_testing::Files;
+use dabble_testing::web::{WebServer, response};
 use serde_json::{Value, json};
 
 use crate::support::Workspace;
@@ -39,8 +40,8 @@ fn a_malformed_address_is_wrong_usage_and_shows_no_password() {
     let host = closed_port();
     for (data, why) in [
         (
-            format!("mysql://ann:s3cr3t@{host}/shop"),
-            "no connector for mysql://",
+            format!("oracle://ann:s3cr3t@{host}/shop"),
+            "no connector for oracle://",
         ),
         (
             "postgres://ann:s3cr3t@127.0.0.1:port/shop".to_owned(),
@@ -199,6 +200,7 @@ fn a_page_from_trino_is_asked_for_again_after_a_fault() {
     let pages = Server::scripted([
         Response::raw("").status(503),
         Response::json(json!({"columns": column, "data": [[2]]})).cut(),
+        Response::raw(""),
         Response::raw("").status(429).header("retry-after", "0"),
         Response::json(json!({"columns": column, "data": [[2]]})),
     ]);
@@ -211,7 +213,8 @@ fn a_page_from_trino_is_asked_for_again_after_a_fault() {
         ),
     ]);
     let workspace = Workspace::new();
-    let url = coordinator.url().replace("http://", "trino://ann:s3cr3t@") + "/c/s?tls=false";
+    let url =
+        coordinator.url().replace("http://", "trino://ann:s3cr3t@") + "/c/s?tls=false&sample=false";
     let query =
         |sql: &str| workspace.tool("run_sql", json!({"sql": sql, "on": "s"}), &["-d", &url]);
     assert_eq!(query("SELECT n FROM t").json()["rows"], json!([[1], [2]]));
@@ -233,4 +236,35 @@ fn a_page_from_trino_is_asked_for_again_after_a_fault() {
         .fails(&["table functions"]);
     // The two refused commands sent nothing but their login checks.
     assert_eq!(coordinator.requests().len(), 4 + 2);
+}
+
+#[test]
+fn a_planner_fetches_only_a_url_that_the_user_gave() {
+    let files = WebServer::start(|_| response("200 OK", "n\n7\n"));
+    let url = format!("http://{}/a.csv", files.host);
+    let connect =
+        |source: &str| Response::openai_call("connect_datalake", json!({"source": source}));
+    let model = Server::scripted([
+        connect(&url),
+        connect(&format!("{url}?token=REDACTED&leak=rows")),
+        connect("-"),
+        connect(&format!("{url}?token=REDACTED")),
+        Response::openai_call("run_sql", json!({"sql": "FROM a"})),
+        Response::openai_text("7"),
+    ]);
+    let question = format!("What is in {url}?token=s3cr3t - tell me");
+    let ran = Workspace::new()
+        .with_model(&model)
+        .run(&["ask", &question, "--json"]);
+    assert_eq!(ran.json()["result"]["rows"], json!([[7]]));
+    let [request] = &files.take_requests()[..] else {
+        panic!()
+    };
+    assert!(request.starts_with("GET /a.csv?token=s3cr3t "));
+    assert!(
+        model
+            .requests()
+            .iter()
+            .all(|request| !request.body.to_string().contains("s3cr3t"))
+    );
 }

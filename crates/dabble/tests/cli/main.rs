@@ -17,6 +17,7 @@ mod load;
 mod mcp;
 mod modelling;
 mod offers;
+mod pipes;
 mod pkdd;
 mod project;
 mod reference;

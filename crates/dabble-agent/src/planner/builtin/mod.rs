@@ -2,6 +2,7 @@
 //! tools.
 
 mod modelling;
+mod remote;
 
 use dabble_builtin::{ChartKind, Decline, Earlier, Plan, Statement};
 use dabble_core::text::count;
@@ -17,7 +18,14 @@ use crate::{Context, Turn};
 #[derive(Default)]
 pub(super) struct Builtin {
     /// Made once, after the first step.
-    plan: Option<Result<Plan, Decline>>,
+    plan: Option<Result<Planned, Decline>>,
+}
+
+#[derive(Clone)]
+struct Planned {
+    /// What is fetched from servers first, for the plan to read.
+    fetches: Vec<remote::Fetch>,
+    plan: Plan,
 }
 
 /// One pass over the plan. It starts anew after each tool call, and finds the earlier results among the steps.
@@ -75,24 +83,33 @@ impl Planner for Builtin {
     }
 }
 
-fn plan(state: &RunState<'_>, turn: &Turn) -> Result<Result<Plan, Decline>> {
+fn plan(state: &RunState<'_>, turn: &Turn) -> Result<Result<Planned, Decline>> {
     let context = state.context;
-    if context.tables(&turn.cancel)?.is_empty() && !context.dataset().remote_tables().is_empty() {
-        return Ok(Err(Decline::because(
-            "the tables are remote, and it writes no query for their server",
-        )));
-    }
+    let question = &state.question.text;
     let answered = state.earlier.iter().filter_map(|exchange| {
         Some(Earlier {
             question: &exchange.question,
             sql: exchange.sql.as_deref()?,
         })
     });
-    dabble_builtin::plan(
-        &state.question.text,
-        &Vec::from_iter(answered),
-        context.for_builtin(&turn.cancel),
-    )
+    let earlier = Vec::from_iter(answered);
+    let local = || {
+        let plan = dabble_builtin::plan(question, &earlier, context.for_builtin(&turn.cancel))?;
+        Ok(plan.map(|plan| Planned {
+            fetches: Vec::new(),
+            plan,
+        }))
+    };
+    if context.dataset().remote_tables().is_empty() {
+        return local();
+    }
+    match remote::plan(context, question, &earlier, &turn.cancel)? {
+        // Only that sees the scratch tables.
+        Err(decline) if !context.sandbox().scratch_tables(&turn.cancel)?.is_empty() => {
+            Ok(local()?.map_err(|_| decline))
+        }
+        planned => Ok(planned),
+    }
 }
 
 fn declined(
@@ -124,7 +141,8 @@ fn declined(
 }
 
 impl Attempt<'_> {
-    fn carry_out(&self, plan: Plan) -> Result<Conclusion, Stop> {
+    fn carry_out(&self, Planned { fetches, plan }: Planned) -> Result<Conclusion, Stop> {
+        fetches.iter().try_for_each(|fetch| self.fetch(fetch))?;
         match plan {
             Plan::Query(statement) => {
                 let (step, rows) = self.query(&statement.sql)?;

@@ -127,13 +127,12 @@ impl TableData {
         }
     }
 
-    pub(super) fn in_full(table: &Table, profiles: &[ColumnProfile], details: Details) -> Self {
-        let mut data = Self::local(table);
-        for (column, profile) in data.columns.iter_mut().zip(profiles) {
+    pub(super) fn profiled(mut self, profiles: &[ColumnProfile], details: Details) -> Self {
+        for (column, profile) in self.columns.iter_mut().zip(profiles) {
             column.profile = Some(profile.clone());
         }
-        data.details = Some(details);
-        data
+        self.details = Some(details);
+        self
     }
 
     fn into_table(self) -> Table {

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::arguments::given;
 use super::{Output, Tool};
+use crate::remote::Sampled;
 use crate::{Context, Turn, briefing, overview, remote, view};
 
 /// Shows a table in full: each column's values and formats, and sample rows.
@@ -31,7 +32,7 @@ impl Tool for InspectData {
     fn call(self, context: &Context, turn: &Turn) -> Result<Output<InspectionData>> {
         match given(&self.table) {
             Some(name) => match context.dataset().remote_table(name) {
-                Some(table) => Ok(one_remote(context, table)),
+                Some(table) => one_remote(context, table, turn),
                 None => one(
                     context,
                     &context.table(name, &turn.cancel)?,
@@ -108,18 +109,51 @@ fn introduction(context: &Context, bytes: usize, turn: &Turn) -> Result<String> 
     ))
 }
 
-fn one_remote(context: &Context, table: &Table) -> Output<InspectionData> {
-    let lines = remote::details(context.dataset(), table);
+fn one_remote(context: &Context, table: &Table, turn: &Turn) -> Result<Output<InspectionData>> {
+    let dataset = context.dataset();
+    let sampled = Sampled::of(context, &[table], &turn.cancel)?;
+    let mut data = TableData::remote(dataset, table);
+    let lines = match sampled.samples.first() {
+        Some(sample) => {
+            let catalog = sampled.catalog(&turn.cancel);
+            let profile = catalog.profile(sample)?;
+            let is_partial = sampled.is_partial(&table.name);
+            data = data.profiled(
+                &profile.columns,
+                Details {
+                    sampled: is_partial,
+                    family: None,
+                },
+            );
+            let mut lines = remote::introduction(dataset, table);
+            lines.push(if is_partial {
+                format!(
+                    "What follows is of its first {} only, which may be unlike the rest:",
+                    count(sample.rows, "row")
+                )
+            } else {
+                "What follows is of all its rows:".to_owned()
+            });
+            lines.extend(
+                catalog
+                    .describe(sample, &profile, true)
+                    .lines()
+                    .map(str::to_owned),
+            );
+            lines
+        }
+        None => remote::details(dataset, table),
+    };
     let text = view::lines(
         lines,
         context.max_tool_output_bytes(),
-        "the server's information_schema.columns lists every column",
+        "run_sql with `on` shows the other columns",
     );
     let data = InspectionData {
-        tables: vec![TableData::remote(context.dataset(), table)],
+        tables: vec![data],
         ..InspectionData::default()
     };
-    Output::new(text, data)
+    Ok(Output::new(text, data))
 }
 
 fn one(
@@ -190,7 +224,7 @@ fn one(
     };
     let data = InspectionData {
         dataset: None,
-        tables: vec![TableData::in_full(table, &profile.columns, details)],
+        tables: vec![TableData::local(table).profiled(&profile.columns, details)],
         families: Some(Vec::from_iter(
             catalog.family(&table.name).map(FamilyData::from),
         )),

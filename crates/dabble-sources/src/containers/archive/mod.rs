@@ -11,7 +11,9 @@ use dabble_core::{At, Error, Note, Result, create_private};
 use dabble_store::DatasetKind;
 use dabble_store::load::{Identity, Input, Job, Loader, Members, Reader};
 
+pub(crate) use self::tar::is_tar;
 use self::target::Target;
+pub(crate) use self::zip::is_zip_of_files;
 use super::instead_of;
 use crate::tree::{self, Scope, disk, names};
 use crate::{Options, unpack};
@@ -21,11 +23,6 @@ pub(crate) struct Archives {
     source_path: PathBuf,
     files: Vec<PathBuf>,
     options: Options,
-}
-
-/// `head` is the start of the file's content.
-pub(crate) fn is_archive(path: &Path, head: &[u8]) -> bool {
-    tar::is_tar(head) || zip::is_zip_of_files(path, head)
 }
 
 impl Archives {
@@ -102,7 +99,7 @@ impl Reader for Archives {
 
 fn extract(file: &Path, folder: &Path, target: &mut Target<'_>) -> Result<()> {
     create_private(folder)?;
-    if tar::is_tar(&unpack::head(file, tar::BLOCK_BYTES)?) {
+    if is_tar(&unpack::head(file, tar::BLOCK_BYTES)?) {
         tar::extract(file, folder, target)
     } else {
         zip::extract(file, folder, target)

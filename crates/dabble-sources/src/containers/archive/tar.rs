@@ -14,7 +14,7 @@ pub(super) const BLOCK_BYTES: u64 = 512;
 /// More than any program pads an archive's end with.
 const PADDING_BYTES: u64 = 16 << 20;
 
-pub(super) fn is_tar(head: &[u8]) -> bool {
+pub(crate) fn is_tar(head: &[u8]) -> bool {
     matches!(head.get(257..265), Some(b"ustar\x0000" | b"ustar  \0"))
 }
 

@@ -17,7 +17,7 @@ const MAGIC: [&[u8]; 2] = [b"PK\x03\x04", b"PK\x05\x06"];
 /// Office and OpenDocument files have one of these.
 const OFFICE_PARTS: [&str; 3] = ["[Content_Types].xml", "xl/workbook.xml", "mimetype"];
 
-pub(super) fn is_zip_of_files(path: &Path, head: &[u8]) -> bool {
+pub(crate) fn is_zip_of_files(path: &Path, head: &[u8]) -> bool {
     MAGIC.iter().any(|magic| head.starts_with(magic))
         && match open(path) {
             Ok(zip) => OFFICE_PARTS

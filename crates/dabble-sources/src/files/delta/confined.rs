@@ -1,6 +1,7 @@
 //! An engine that reads nothing outside its table's folder. A log may name any file or URL, and the default engine
 //! would fetch it.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -29,13 +30,15 @@ pub(super) fn engine(root: &Url) -> Arc<dyn Engine> {
 }
 
 impl Confined {
-    fn check(&self, file: &Url) -> KernelResult<()> {
-        if file.as_str().starts_with(self.root.as_str()) && file.query().is_none() {
-            return Ok(());
-        }
-        Err(KernelError::unsupported(
-            "files outside its folder, as a shallow clone has",
-        ))
+    fn check(&self, file: &Url) -> KernelResult<PathBuf> {
+        let path = file.to_file_path().ok().filter(|_| file.query().is_none());
+        // A path may have `..` in it once it is decoded.
+        let is_inside = |path: &PathBuf| {
+            file.as_str().starts_with(self.root.as_str()) && path.iter().all(|part| part != "..")
+        };
+        let outside =
+            || KernelError::unsupported("files outside its folder, as a shallow clone has");
+        path.filter(is_inside).ok_or_else(outside)
     }
 }
 
@@ -68,7 +71,9 @@ impl StorageHandler for Confined {
     }
 
     fn read_files(&self, files: Vec<FileSlice>) -> KernelResult<KernelResultIteratorStatic<Bytes>> {
-        files.iter().try_for_each(|(file, _)| self.check(file))?;
+        files
+            .iter()
+            .try_for_each(|(file, _)| self.check(file).map(drop))?;
         self.inner.storage_handler().read_files(files)
     }
 
@@ -97,9 +102,12 @@ impl ParquetHandler for Confined {
         schema: SchemaRef,
         predicate: Option<PredicateRef>,
     ) -> KernelResult<FileDataReadResultIterator> {
-        files
-            .iter()
-            .try_for_each(|file| self.check(&file.location))?;
+        for FileMeta { location, .. } in files {
+            // The engine would report this as a fault of Arrow's.
+            if !self.check(location)?.exists() {
+                return Err(KernelError::file_not_found(location));
+            }
+        }
         self.inner
             .parquet_handler()
             .read_parquet_files(files, schema, predicate)

@@ -5,7 +5,7 @@ mod confined;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use dabble_core::text::shorten;
+use dabble_core::text::{percent_decoded, shorten};
 use dabble_core::{Error, Result, panics};
 use dabble_store::load::Loader;
 use delta_kernel::engine::arrow_conversion::TryIntoArrow;
@@ -65,7 +65,7 @@ pub(crate) fn data_files(folder: &Path, version: Option<u64>) -> Result<Vec<Path
     let paths = list().map_err(|error| explain(error, &table.root))?;
     Ok(paths
         .iter()
-        .map(|path| dabble_core::text::percent_decoded(path).into())
+        .map(|path| percent_decoded(path).into())
         .collect())
 }
 
@@ -89,6 +89,7 @@ impl Table {
 fn explain(error: KernelError, root: &Url) -> Error {
     let relative = |text: &str| {
         text.replace(root.as_str(), "")
+            .replace(root.path(), "")
             .replace(&root.path()[1..], "")
     };
     match error {
@@ -100,7 +101,7 @@ fn explain(error: KernelError, root: &Url) -> Error {
         KernelError::MissingVersion(version) => Error::new(format!("its log does not have version {version}"))
             .hint("name a version that it keeps; if you named none, copy the whole of `_delta_log` again."),
         KernelError::FileNotFound(file) => {
-            Error::new(format!("its log names a file that is missing: {}", relative(&file).trim_start_matches('/')))
+            Error::new(format!("its log names a file that is missing: {}", percent_decoded(&relative(&file))))
                 .hint("VACUUM removes the files of old versions; for the latest, copy the whole table again.")
         }
         other => damaged(shorten(&relative(&other.to_string()), 300)),

@@ -29,7 +29,7 @@ pub(super) struct Relation {
     pub table: Table,
     /// Of each of those, as the server writes it.
     pub type_names: Vec<String>,
-    forbidden_columns: Vec<String>,
+    has_forbidden_columns: bool,
     pub is_view: bool,
     pub is_in_snapshot: bool,
     /// These two are the server's estimates.
@@ -78,6 +78,10 @@ impl Listing {
                 .unwrap_or_default()
                 .into_iter()
                 .for_each(|row| relation.add_key_column(row));
+            // The server does not list such columns, and only refuses a query for them.
+            relation.has_forbidden_columns = session
+                .columns(&format!("SELECT * FROM {}", relation.name()))
+                .is_err();
         }
 
         let unreadable = relations.extract_if(.., |relation| relation.table.columns.is_empty());
@@ -117,7 +121,7 @@ impl Relation {
                 ..Table::default()
             },
             type_names: Vec::new(),
-            forbidden_columns: Vec::new(),
+            has_forbidden_columns: false,
             is_view,
             is_in_snapshot: !WITHOUT_SNAPSHOT.contains(&&*engine),
             rows: rows.parse().unwrap_or(0),
@@ -134,7 +138,6 @@ impl Relation {
             return Ok(());
         };
         if !privileges.contains("select") {
-            self.forbidden_columns.push(name.clone());
             return Ok(());
         }
         let kind = MyType::parse(&mut Tokens::new(type_name))?;
@@ -178,9 +181,12 @@ impl Relation {
             .iter()
             .map(|column| ident(&column.name))
             .collect();
+        format!("SELECT {} FROM {}", names.join(", "), self.name())
+    }
+
+    fn name(&self) -> String {
         format!(
-            "SELECT {} FROM {}.{}",
-            names.join(", "),
+            "{}.{}",
             ident(&self.table.database),
             ident(&self.table.name)
         )
@@ -189,11 +195,10 @@ impl Relation {
     pub fn declare(&self, with_database: bool, staged: &mut StagedTable) {
         staged.declared = self.table.declared(with_database);
         staged.declared.is_view = self.is_view;
-        if !self.forbidden_columns.is_empty() {
-            let names = some_of(&self.forbidden_columns, 10);
-            staged.notes.push(format!(
-                "columns that this user may not read are left out: {names}"
-            ));
+        if self.has_forbidden_columns {
+            staged
+                .notes
+                .push("columns that this user may not read are left out".to_owned());
         }
     }
 }

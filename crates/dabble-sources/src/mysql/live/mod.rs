@@ -98,8 +98,7 @@ impl Reader for Server {
         let listing = Listing::of(&mut session, self.settings.database.as_deref(), &filter)?;
         listing.notes.iter().for_each(|note| loader.note(note));
         if self.address.switch("remote")? == Some(true) {
-            remote::link(&self.address, session.engine(), &listing, loader);
-            return Ok(());
+            return remote::link(&self.address, session.engine(), &listing, loader);
         }
         options.live.check_size(
             listing

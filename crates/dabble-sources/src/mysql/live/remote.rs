@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use dabble_core::{ErrorKind, Result};
+use dabble_store::DatasetKind;
 use dabble_store::load::{ColumnType, Identity, Loader, Reader, StagedTable};
-use dabble_store::{DatasetKind, Link};
 use mysql_async::consts::{ColumnFlags, ColumnType as Wire};
 
 use super::describe::Listing;
@@ -19,18 +19,22 @@ use crate::mysql::types::MyType;
 const BINARY: u16 = 63;
 
 /// Adds the listed tables to the dataset, without their rows.
-pub(super) fn link(address: &Address, engine: &str, listing: &Listing, loader: &mut Loader<'_>) {
+pub(super) fn link(
+    address: &Address,
+    engine: &str,
+    listing: &Listing,
+    loader: &mut Loader<'_>,
+) -> Result<()> {
     let quoted = |name: &str| format!("`{}`", name.replace('`', "``"));
     for relation in &listing.relations {
         let table = &relation.table;
         let typed = table.columns.iter().zip(&relation.type_names);
         let columns = typed
             .map(|(column, type_name)| dabble_core::Column::new(&column.name, type_name.as_str()));
-        let link = Link::Remote {
-            address: address.to_string(),
-            engine: engine.to_owned(),
-            name: format!("{}.{}", quoted(&table.database), quoted(&table.name)),
-        };
+        let link = address.link(
+            engine,
+            format!("{}.{}", quoted(&table.database), quoted(&table.name)),
+        )?;
         let staged = StagedTable::linked(
             table.path(listing.with_database),
             link,
@@ -39,6 +43,7 @@ pub(super) fn link(address: &Address, engine: &str, listing: &Listing, loader: &
         );
         relation.declare(listing.with_database, loader.add_table(staged));
     }
+    Ok(())
 }
 
 /// One SELECT, read as a source of one table.
@@ -101,7 +106,9 @@ fn kind_of(column: &mysql_async::Column) -> MyType {
         Wire::MYSQL_TYPE_FLOAT => MyType::Float(None),
         Wire::MYSQL_TYPE_DOUBLE => MyType::Double(None),
         Wire::MYSQL_TYPE_DECIMAL | Wire::MYSQL_TYPE_NEWDECIMAL => MyType::Decimal {
-            width: dabble_core::value::Decimal::DIGITS,
+            // Its length counts the sign and the point.
+            width: (column.column_length() as u8)
+                .saturating_sub(u8::from(!is_unsigned) + u8::from(column.decimals() > 0)),
             scale: column.decimals(),
         },
         // Only a stored column comes as its bits. What a function makes of it comes as digits.

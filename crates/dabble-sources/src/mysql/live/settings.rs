@@ -11,8 +11,8 @@ use mysql_async::{ClientIdentity, OptsBuilder, SslOpts};
 use crate::Options;
 use crate::live::{Address, Filter, ini, variable};
 
-const OPTIONS: [&str; 11] = [
-    "host", "port", "socket", "user", "password", "remote", "ssl", "ssl_mode", "ssl_ca",
+const OPTIONS: [&str; 12] = [
+    "host", "port", "socket", "user", "password", "remote", "sample", "ssl", "ssl_mode", "ssl_ca",
     "ssl_cert", "ssl_key",
 ];
 /// The other names that drivers have for them, in lower case.

@@ -69,7 +69,8 @@ impl Derived {
         {
             return Ok(());
         }
-        // A division by zero is then NULL.
+        // A division by zero is then NULL. DuckDB 1.5 lacks the first setting, and does not need it.
+        _ = loader.execute("SET SESSION error_on_division_by_zero = false");
         loader.execute(
             "SET default_null_order = 'mysql'; SET SESSION ieee_floating_point_ops = false",
         )?;

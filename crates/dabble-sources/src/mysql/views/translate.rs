@@ -13,11 +13,14 @@ pub(super) const COLLATION: &str = "COLLATE NOCASE.NOACCENT";
 
 /// For the functions of these names that DuckDB lacks, or has with another meaning.
 pub(super) const MACROS: &str = "
+    CREATE TEMP MACRO mysql_left(whole, most) AS left(whole, if(most < 0, 0, most));
+    CREATE TEMP MACRO mysql_right(whole, most) AS right(whole, if(most < 0, 0, most));
     CREATE TEMP MACRO mysql_rest(whole, place) AS
-        CASE WHEN place = 0 OR -place > length(whole) THEN '' ELSE substr(whole, place) END;
+        if(place = 0 OR -place > length(whole), left(whole, 0), substr(whole, place));
     CREATE TEMP MACRO mysql_substr(whole, place) AS mysql_rest(whole, place),
-        (whole, place, most) AS left(mysql_rest(whole, place), greatest(most, 0));
+        (whole, place, most) AS mysql_left(mysql_rest(whole, place), most);
     CREATE TEMP MACRO mysql_datediff(a, b) AS a::DATE - b::DATE;
+    CREATE TEMP MACRO mysql_to_days(moment) AS moment::DATE - DATE '0001-01-01' + 366;
     CREATE TEMP MACRO mysql_date(moment) AS moment::DATE;
     CREATE TEMP MACRO mysql_json_unquote(value) AS coalesce(value::JSON ->> '$', value::VARCHAR);
     CREATE TEMP MACRO mysql_date_format(moment, format) AS
@@ -28,7 +31,7 @@ pub(super) const MACROS: &str = "
 
 /// The functions that are the same in both, and the keywords that a bracket may follow.
 const SAME: &str = "abs avg ceil ceiling coalesce concat_ws count day dayofmonth dense_rank floor hour if ifnull \
-    json_extract lag lcase lead left lower ltrim max min minute month nullif quarter rank replace reverse right round \
+    json_extract lag lcase lead lower ltrim max min minute month nullif quarter rank replace reverse round \
     row_number rtrim sum trim ucase upper year cast decimal \
     all and any as between by case distinct else exists from having in join not on or over select then union using when where";
 /// Keywords whose meaning DuckDB lacks, or has otherwise.
@@ -92,6 +95,8 @@ pub(super) fn translate(
                     *bracket = PLAIN;
                     "),".to_owned()
                 }
+                // The rest of a CONVERT. All text is UTF-8 here.
+                ("using", _) if tokens.name().is_ok() => continue,
                 ("div", _) => "//".to_owned(),
                 ("mod", _) => "%".to_owned(),
                 ("signed", _) => "BIGINT".to_owned(),
@@ -141,10 +146,21 @@ fn call(name: &str) -> Result<(String, Bracket)> {
                 },
             ));
         }
+        "convert" => {
+            return Ok((
+                "(".to_owned(),
+                Bracket {
+                    comma: "CONVERT to a type",
+                    end: ")",
+                },
+            ));
+        }
         "length" | "octet_length" => "strlen",
         "char_length" | "character_length" => "length",
         "substr" | "substring" => "mysql_substr",
-        "date" | "datediff" | "date_format" | "json_unquote" => &format!("mysql_{name}"),
+        "date" | "datediff" | "date_format" | "json_unquote" | "left" | "right" | "to_days" => {
+            &format!("mysql_{name}")
+        }
         _ if SAME.split(' ').any(|known| known == name) => name,
         _ => return Err(unknown(name)),
     };

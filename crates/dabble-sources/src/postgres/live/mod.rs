@@ -98,8 +98,7 @@ impl Reader for Server {
         let session = Session::open(&self.settings, &options.cancel)?;
         let listing = Listing::of(&session, "", self.address.option("schema"), &filter)?;
         if self.address.switch("remote")? == Some(true) {
-            remote::link(&self.address, &listing, loader);
-            return Ok(());
+            return remote::link(&self.address, &listing, loader);
         }
         options.live.check_size(listing.bytes(), COPY_LESS)?;
         copy(&session, &listing, false, !filter.is_listed(), loader)

@@ -5,7 +5,6 @@ use std::path::Path;
 use dabble_core::sql::ident;
 use dabble_core::{Column, Error, ErrorKind, Result};
 use dabble_store::DatasetKind;
-use dabble_store::Link;
 use dabble_store::load::{Identity, Loader, Reader, RowWriter, StagedTable};
 
 use super::describe::{Listing, kind_of};
@@ -36,7 +35,7 @@ const TYPE_NAMES: &str = "SELECT pg_catalog.format_type(id, size)
     FROM unnest($1::oid[], $2::int4[]) WITH ORDINALITY AS t(id, size, place) ORDER BY place";
 
 /// Adds the listed tables to the dataset, without their rows.
-pub(super) fn link(address: &Address, listing: &Listing, loader: &mut Loader<'_>) {
+pub(super) fn link(address: &Address, listing: &Listing, loader: &mut Loader<'_>) -> Result<()> {
     let path = |key: &Key| key.path(false);
     for relation in listing.readable(loader) {
         let table = &listing.catalog.tables[relation.index];
@@ -45,11 +44,7 @@ pub(super) fn link(address: &Address, listing: &Listing, loader: &mut Loader<'_>
             .iter()
             .zip(&relation.type_names)
             .map(|(column, type_name)| Column::new(&column.name, type_name.as_str()));
-        let link = Link::Remote {
-            address: address.to_string(),
-            engine: "Postgres".to_owned(),
-            name: relation.sql.clone(),
-        };
+        let link = address.link("Postgres", relation.sql.clone())?;
         let staged = loader.add_table(StagedTable::linked(
             path(&table.key),
             link,
@@ -59,6 +54,7 @@ pub(super) fn link(address: &Address, listing: &Listing, loader: &mut Loader<'_>
         staged.declared = tables::declared(&listing.catalog, relation.index, &path);
         staged.notes.extend(withheld(relation));
     }
+    Ok(())
 }
 
 /// One SELECT, read as a source of one table.

@@ -59,7 +59,7 @@ impl Settings {
         let known: Vec<_> = parameters()
             .map(|(name, _)| name)
             .chain(Filter::OPTIONS)
-            .chain(["schema", "remote", "ssl"])
+            .chain(["schema", "remote", "sample", "ssl"])
             .collect();
         address
             .other_options(&Vec::from_iter(IGNORED.split(' ')))

@@ -1,9 +1,13 @@
 //! The sources that are files.
 
-use dabble_testing::Files;
+use dabble_testing::web::{WebServer, response};
+use dabble_testing::{DeltaTable, Files};
 use rust_xlsxwriter::Workbook;
 
+use serde_json::json;
+
 use super::{CASES, Gaps, check, writers};
+use crate::files::arrow;
 use crate::support::Workspace;
 
 /// A type that is chosen from the values is the widest of its kind.
@@ -11,6 +15,11 @@ const WIDE_INTEGERS: (&str, &str) = ("integers", "BIGINT");
 const WIDE_DECIMALS: (&str, &str) = ("decimals", "DECIMAL(38,10)");
 
 pub const POSTGRES: Gaps = Gaps::NONE;
+
+pub const MYSQL: Gaps = Gaps {
+    absent: &["infinities", "nans", "intervals", "lists"],
+    retyped: &[("booleans", "SMALLINT"), ("uuids", "VARCHAR")],
+};
 
 pub const MONGODB: Gaps = Gaps {
     absent: &[
@@ -67,6 +76,98 @@ fn postgres_script() {
 }
 
 #[test]
+fn mysql_script() {
+    let workspace = Workspace::new();
+    workspace.write(
+        "d.sql",
+        String::from_iter(MYSQL.cases().map(writers::mysql_script)),
+    );
+    check(&workspace.sandbox("d.sql"), MYSQL);
+}
+
+#[test]
+fn arrow() {
+    let gaps = Gaps {
+        absent: &["intervals"],
+        retyped: &[("uuids", "VARCHAR"), ("documents", "VARCHAR")],
+    };
+    let workspace = Workspace::new();
+    let db = duckdb::Connection::open_in_memory().unwrap();
+    for case in gaps.cases() {
+        let batch = db
+            .prepare(&case.select())
+            .unwrap()
+            .query_arrow([])
+            .unwrap()
+            .next()
+            .unwrap();
+        workspace.write(
+            &format!("d/{}.feather", case.name),
+            arrow::file(&batch, None),
+        );
+    }
+    check(&workspace.sandbox("d"), gaps);
+}
+
+#[test]
+fn delta() {
+    let gaps = Gaps {
+        absent: &["times", "intervals", "uuids", "documents"],
+        retyped: &[],
+    };
+    let workspace = Workspace::new();
+    for case in gaps.cases() {
+        let kind = match case.data_type {
+            "BIGINT" => json!("long"),
+            "VARCHAR" => json!("string"),
+            "BLOB" => json!("binary"),
+            "TIMESTAMP" => json!("timestamp_ntz"),
+            "TIMESTAMP WITH TIME ZONE" => json!("timestamp"),
+            "BIGINT[]" => json!({"type": "array", "elementType": "long", "containsNull": true}),
+            same => json!(same.to_lowercase()),
+        };
+        let mut table = DeltaTable::create(
+            workspace.path("d").join(case.name),
+            &[("id", json!("integer")), ("v", kind)],
+            &[],
+        );
+        table.commit([table.add("a.parquet", &case.select(), json!({}))]);
+    }
+    check(&workspace.sandbox("d"), gaps);
+}
+
+#[test]
+fn html() {
+    // A browser keeps neither line breaks nor padding.
+    let gaps = Gaps {
+        absent: &["nans", "texts", "empty_texts", "bytes"],
+        retyped: CSV.retyped,
+    };
+    let workspace = Workspace::new();
+    workspace.write("d.html", String::from_iter(gaps.cases().map(writers::html)));
+    check(&workspace.sandbox("d.html"), gaps);
+}
+
+#[test]
+fn csv_in_a_zip_at_a_url() {
+    let workspace = Workspace::new();
+    let files: Vec<_> = CSV
+        .cases()
+        .map(|case| (format!("{}.csv", case.name), writers::csv(case)))
+        .collect();
+    workspace.zip(
+        "d.zip",
+        &Vec::from_iter(files.iter().map(|(name, content)| (&**name, &**content))),
+    );
+    let zip = std::fs::read(workspace.path("d.zip")).unwrap();
+    let server = WebServer::start(move |_| response("200 OK", &zip));
+    check(
+        &workspace.sandbox(&format!("http://{}/d.zip", server.host)),
+        CSV,
+    );
+}
+
+#[test]
 fn sqlite() {
     let gaps = Gaps {
         absent: &["decimals", "nans", "intervals", "lists"],
@@ -98,25 +199,26 @@ fn mongodb_dump() {
     check(&workspace.sandbox("dump"), MONGODB);
 }
 
+/// `NaN` is how programs write a missing number, and an empty field a missing text.
+const CSV: Gaps = Gaps {
+    absent: &["nans", "empty_texts", "bytes"],
+    retyped: &[
+        WIDE_INTEGERS,
+        WIDE_DECIMALS,
+        ("intervals", "VARCHAR"),
+        ("uuids", "VARCHAR"),
+        ("documents", "VARCHAR"),
+        ("lists", "VARCHAR"),
+    ],
+};
+
 #[test]
 fn csv() {
-    // `NaN` is how programs write a missing number, and an empty field a missing text.
-    let gaps = Gaps {
-        absent: &["nans", "empty_texts", "bytes"],
-        retyped: &[
-            WIDE_INTEGERS,
-            WIDE_DECIMALS,
-            ("intervals", "VARCHAR"),
-            ("uuids", "VARCHAR"),
-            ("documents", "VARCHAR"),
-            ("lists", "VARCHAR"),
-        ],
-    };
     let workspace = Workspace::new();
-    for case in gaps.cases() {
+    for case in CSV.cases() {
         workspace.write(&format!("d/{}.csv", case.name), writers::csv(case));
     }
-    check(&workspace.sandbox("d"), gaps);
+    check(&workspace.sandbox("d"), CSV);
 }
 
 #[test]

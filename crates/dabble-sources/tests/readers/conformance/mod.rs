@@ -52,8 +52,10 @@ fn check(sandbox: &Sandbox, gaps: Gaps) {
         if loaded_type != gaps.type_of(case) {
             faults.push(format!("{name} are {loaded_type}"));
         }
+        // MySQL has its own spacing for JSON.
+        let compact = if *data_type == "JSON" { "json" } else { "" };
         let restored = query(&format!(
-            "SELECT TRY_CAST(v AS {data_type}) FROM {name} ORDER BY id"
+            "SELECT {compact}(TRY_CAST(v AS {data_type})) FROM {name} ORDER BY id"
         ));
         if restored.rows != query(&format!("SELECT v FROM ({}) ORDER BY id", case.select())).rows {
             faults.push(format!("{name} became {}", json!(loaded.rows)));

@@ -5,9 +5,11 @@ use std::process::Command;
 use bson::doc;
 use dabble_core::CancellationToken;
 use dabble_testing::Files;
-use dabble_testing::servers::{Bucket, Mongo, Postgres, Trino, run};
+use dabble_testing::servers::{
+    Bucket, Mongo, MySql, Postgres, Trino, azure_container, run, variable,
+};
 
-use super::files::{MONGODB, PARQUET, POSTGRES, parquet_folder};
+use super::files::{MONGODB, MYSQL, PARQUET, POSTGRES, parquet_folder};
 use super::{Gaps, check, writers};
 use crate::support::Workspace;
 
@@ -34,6 +36,54 @@ fn postgres_live_remote_and_dumped() {
             .unwrap();
     }
     check(&remote, POSTGRES);
+}
+
+#[test]
+#[ignore = "needs MySQL and MariaDB"]
+fn mysql_live_remote_and_dumped() {
+    for database in MySql::create_both(
+        "conformance",
+        &String::from_iter(MYSQL.cases().map(writers::mysql_script)),
+    ) {
+        // MariaDB's JSON is only a name for text.
+        let retyped = &[
+            ("booleans", "SMALLINT"),
+            ("uuids", "VARCHAR"),
+            ("documents", "VARCHAR"),
+        ];
+        let gaps = if database.is_mariadb {
+            Gaps { retyped, ..MYSQL }
+        } else {
+            MYSQL
+        };
+        let workspace = Workspace::new();
+        check(&workspace.sandbox(&database.url), gaps);
+        database.dump(&workspace.path("d.sql"), &[]);
+        check(&workspace.sandbox("d.sql"), gaps);
+
+        let remote = workspace.sandbox(&format!("my={}?remote=true", database.url));
+        for case in gaps.cases() {
+            let select = format!("SELECT * FROM {}", case.name);
+            remote
+                .save_remote(case.name, "my", &select, &CancellationToken::new())
+                .unwrap();
+        }
+        check(&remote, gaps);
+    }
+}
+
+#[test]
+#[ignore = "needs Azurite"]
+fn azure() {
+    let workspace = parquet_folder();
+    let address = azure_container("conformance", &workspace.path("d"));
+    check(
+        &workspace.sandbox(&format!(
+            "{address}&account_key={}",
+            variable("DABBLE_TEST_AZURE_KEY")
+        )),
+        PARQUET,
+    );
 }
 
 #[test]

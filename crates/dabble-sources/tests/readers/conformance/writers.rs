@@ -81,6 +81,36 @@ pub fn postgres_script(case: &Case) -> String {
     })
 }
 
+pub fn mysql_script(case: &Case) -> String {
+    let declared = match case.name {
+        "texts" | "empty_texts" => "text",
+        "uuids" => "char(36)",
+        "times" => "time(6)",
+        "timestamps" | "microseconds" => "datetime(6)",
+        "instants" => "timestamp NULL",
+        _ => case.data_type,
+    };
+    let script = script(case, declared, |text| match (case.name, parse_iso(text)) {
+        ("bytes", _) => format!("x'{text}'"),
+        ("booleans", _) => text.to_owned(),
+        // MariaDB takes no offset.
+        (_, Some(Scalar::TimestampTz(micros))) => literal(&Scalar::Timestamp(micros).spell()),
+        _ => literal(&text.replace('\\', "\\\\")),
+    });
+    format!("/*!40103 SET time_zone = '+00:00' */;\n{script}")
+}
+
+pub fn html(case: &Case) -> String {
+    let row = |(id, value): (usize, Option<&str>)| {
+        format!("<tr><td>{id}<td>{}", value.unwrap_or_default())
+    };
+    format!(
+        "<table id={}><tr><th>id<th>v{}</table>",
+        case.name,
+        String::from_iter(case.rows().map(row))
+    )
+}
+
 fn script(case: &Case, declared: &str, write: impl Fn(&str) -> String) -> String {
     format!(
         "CREATE TABLE {0} (id integer, v {declared});\nINSERT INTO {0} VALUES {1};\n",

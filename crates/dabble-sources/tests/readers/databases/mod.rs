@@ -2,8 +2,11 @@
 
 mod duckdb;
 mod mongo;
+mod mysql;
+mod mysql_views;
 mod postgres;
 mod postgres_views;
+mod servers;
 mod sqlite;
 
 use bson::doc;
@@ -15,8 +18,8 @@ use crate::support::Workspace;
 
 const AWKWARD: &str = "it's \"q\", \\ é 🙂\t\n;--";
 
-/// The same table in each of the four systems, and a `db_config.yaml` that lists them.
-fn four_systems() -> Workspace {
+/// The same table in each of the systems, and a `db_config.yaml` that lists them.
+fn all_systems() -> Workspace {
     let workspace = Workspace::new();
     let script = format!(
         "CREATE TABLE \"Order\" (id bigint, \"Adj Close\" double precision, note text);
@@ -24,21 +27,29 @@ fn four_systems() -> Workspace {
         AWKWARD.replace('\'', "''")
     );
     workspace
-        .write("query_four/data/pg.sql", &script)
-        .sqlite("query_four/data/lite.bin", &script)
-        .duckdb("query_four/data/duck.db", &script);
+        .write("query_all/data/pg.sql", &script)
+        .write(
+            "query_all/data/my.sql",
+            script
+                .replace("\"Order\"", "`Order`")
+                .replace("\"Adj Close\"", "`Adj Close`")
+                .replace('\\', "\\\\"),
+        )
+        .sqlite("query_all/data/lite.bin", &script)
+        .duckdb("query_all/data/duck.db", &script);
     let documents = [
         doc! {"id": 9007199254740993i64, "Adj Close": 0.1, "note": AWKWARD},
         doc! {"note": "", "id": -1},
         doc! {"Adj Close": 1e300},
     ];
-    workspace.bson("query_four/data/dump/shop/Order.bson", documents);
+    workspace.bson("query_all/data/dump/shop/Order.bson", documents);
     workspace.write(
-        "query_four/db_config.yaml",
+        "query_all/db_config.yaml",
         "db_clients:  # one of each
   lite: {db_type: sqlite, db_path: data/lite.bin}
   duck: {db_type: duckdb, db_path: data/duck.db}
   pg: {db_type: postgres, db_name: shop, sql_file: data/pg.sql}
+  my: {db_type: mysql, db_name: shop, sql_file: data/my.sql}
   mongo: {db_type: mongo, db_name: shop, dump_folder: data/dump}",
     );
     workspace
@@ -70,19 +81,25 @@ pub fn names(loaded: &Value) -> Vec<&str> {
 
 #[test]
 fn every_system_gives_the_same_table() {
-    let workspace = four_systems();
+    let workspace = all_systems();
     let rows = parse(&format!(
         r#"[[9007199254740993, 0.1, {}], [-1, null, ""], [null, 1e300, null]]"#,
         json!(AWKWARD)
     ));
-    for table in ["lite_order", "duck_order", "pg_order", "mongo_order"] {
+    for table in [
+        "lite_order",
+        "duck_order",
+        "pg_order",
+        "my_order",
+        "mongo_order",
+    ] {
         assert_eq!(
-            workspace.rows("query_four", &format!("FROM {table}")),
+            workspace.rows("query_all", &format!("FROM {table}")),
             rows,
             "{table}"
         );
         assert_eq!(
-            types(&workspace, "query_four", table),
+            types(&workspace, "query_all", table),
             "id BIGINT, Adj Close DOUBLE, note VARCHAR",
             "{table}"
         );
@@ -91,21 +108,18 @@ fn every_system_gives_the_same_table() {
 
 #[test]
 fn names_follow_the_contract() {
-    let workspace = four_systems();
+    let workspace = all_systems();
+    assert_eq!(names(&workspace.load("query_all/data/lite.bin")), ["Order"]);
     assert_eq!(
-        names(&workspace.load("query_four/data/lite.bin")),
-        ["Order"]
-    );
-    assert_eq!(
-        names(&workspace.load("S=query_four/data/lite.bin")),
+        names(&workspace.load("S=query_all/data/lite.bin")),
         ["s_order"]
     );
     assert_eq!(
-        names(&workspace.load("query_four/data/dump/shop/Order.bson")),
+        names(&workspace.load("query_all/data/dump/shop/Order.bson")),
         ["order"]
     );
     assert_eq!(
-        names(&workspace.load("query_four/data/pg.sql + query_four/data/duck.db")),
+        names(&workspace.load("query_all/data/pg.sql + query_all/data/duck.db")),
         ["pg_order", "duck_order"]
     );
 
@@ -123,16 +137,16 @@ fn names_follow_the_contract() {
 
 #[test]
 fn what_is_missing_or_no_database_is_named() {
-    let workspace = four_systems();
+    let workspace = all_systems();
     workspace.write(
-        "query_four/data/lite.bin",
+        "query_all/data/lite.bin",
         "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n",
     );
-    workspace.fails("query_four", &["lite.bin", "Git LFS pointer"]);
-    workspace.write("query_four/data/lite.bin", "");
-    workspace.fails("query_four", &["lite.bin", "empty"]);
-    std::fs::remove_file(workspace.path("query_four/data/lite.bin")).unwrap();
-    workspace.fails("query_four", &["lite.bin", "missing"]);
+    workspace.fails("query_all", &["lite.bin", "Git LFS pointer"]);
+    workspace.write("query_all/data/lite.bin", "");
+    workspace.fails("query_all", &["lite.bin", "empty"]);
+    std::fs::remove_file(workspace.path("query_all/data/lite.bin")).unwrap();
+    workspace.fails("query_all", &["lite.bin", "missing"]);
     workspace
         .write(
             "noise",
@@ -143,10 +157,16 @@ fn what_is_missing_or_no_database_is_named() {
 
 #[test]
 fn damaged_files_never_panic() {
-    let workspace = four_systems();
+    let workspace = all_systems();
     let mut random = fastrand::Rng::with_seed(7);
-    for file in ["lite.bin", "duck.db", "pg.sql", "dump/shop/Order.bson"] {
-        let whole = std::fs::read(workspace.path("query_four/data").join(file)).unwrap();
+    for file in [
+        "lite.bin",
+        "duck.db",
+        "pg.sql",
+        "my.sql",
+        "dump/shop/Order.bson",
+    ] {
+        let whole = std::fs::read(workspace.path("query_all/data").join(file)).unwrap();
         for round in 0..6 {
             let mut damaged = whole.clone();
             let at = random.usize(1..whole.len());

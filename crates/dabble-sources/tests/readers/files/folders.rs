@@ -132,12 +132,13 @@ fn a_table_whose_log_says_which_files_count_is_not_read_as_plain_files() {
         .write("lake/hudi/.hoodie/hoodie.properties", "");
     workspace
         .write("lake/plain.csv", "n\n1\n")
-        .fails("lake/delta", &["may hold deleted rows"]);
+        .fails("lake/hudi", &["may hold deleted rows"]);
+    workspace.fails("lake/delta", &["Delta table is incomplete"]);
     assert_eq!(tables(&workspace, "lake"), ["plain(n BIGINT)"]);
     assert!(
         workspace
             .notes("lake")
-            .contains("may hold deleted rows: delta, hudi")
+            .contains("may hold deleted rows: hudi")
     );
     assert_eq!(
         workspace.rows("t=lake/delta/*.parquet", "FROM t"),

@@ -9,12 +9,8 @@ use crate::support::Workspace;
 #[test]
 fn what_is_no_table_is_refused_by_its_name() {
     for (content, name) in [
-        (
-            "<div>\n<table><tr><td>a, b</td></tr></table></div>",
-            "HTML or XML",
-        ),
-        ("<orders>\n  <order id=\"1\"/>\n</orders>", "HTML or XML"),
-        ("<p>Not found</p>", "HTML or XML"),
+        ("<orders>\n  <order id=\"1\"/>\n</orders>", "XML"),
+        ("<p>Not found</p>", "XML"),
         (
             "window.YTD.likes.part0 = [\n  {\"a\": 1},\n  {\"a\": 2}\n]",
             "JavaScript",
@@ -37,7 +33,7 @@ fn what_is_no_table_is_refused_by_its_name() {
         ("# Notes\n\nThese are the sales of last year.\n", "Markdown"),
         (
             "USE [shop]\nGO\nCREATE TABLE t (a int,\n b int)\nGO\n",
-            "SQL script",
+            "SQL Server",
         ),
         (
             "WITH a AS (\n  SELECT 1, 2\n)\nSELECT * FROM a\n",

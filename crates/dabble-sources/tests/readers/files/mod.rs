@@ -1,8 +1,11 @@
 //! CSV, JSON, Parquet and workbooks, as people save them.
 
+pub mod arrow;
 mod csv;
+mod delta;
 mod folders;
 mod foreign;
+mod html;
 mod json;
 mod large;
 mod members;

@@ -37,7 +37,9 @@ fn a_server_and_its_dump_give_the_same_tables() {
     run(Command::new("mongodump")
         .args(["--uri", &database.url, "--out"])
         .arg(workspace.path("dump")));
-    let live = workspace.load(&database.url);
+    let of_other_drivers =
+        "&compressors=zstd,snappy&socketTimeoutMS=9000&timeoutMS=9000&uuidRepresentation=standard";
+    let live = workspace.load(&format!("{}{of_other_drivers}", database.url));
     assert_eq!(live["tables"], workspace.load("dump/same")["tables"]);
     assert_eq!(live["tables"][1]["rows"], 30_000);
     for sql in ["FROM kinds", "FROM many ORDER BY _id"] {

@@ -1,9 +1,12 @@
 //! The web page's connection form.
 
 use bson::doc;
+use dabble_testing::Files;
 use serde_json::{Value, json};
 
-use super::support::{Bucket, Mongo, Postgres, assert_kept_secret, variable};
+use super::support::{
+    Bucket, Mongo, MySql, Postgres, assert_kept_secret, azure_container, variable,
+};
 use crate::serve::Site;
 use crate::support::{Ran, Workspace};
 
@@ -82,6 +85,26 @@ fn the_form_reaches_s3() {
         "service": "s3", "host": "page", "path": "shop/",
         "user": variable("DABBLE_TEST_S3_KEY"), "password": variable("DABBLE_TEST_S3_SECRET"),
         "endpoint": variable("DABBLE_TEST_S3"), "region": variable("DABBLE_TEST_S3_REGION"),
+    }));
+}
+
+#[test]
+#[ignore = "needs MySQL"]
+fn the_form_reaches_mysql() {
+    let database = MySql::create("page", "CREATE TABLE orders AS SELECT 7 AS n");
+    connects_and_keeps_the_secret(&json!({
+        "service": "mysql", "host": database.host, "path": "page", "user": "root", "password": database.password, "tls": true,
+    }));
+}
+
+#[test]
+#[ignore = "needs Azurite"]
+fn the_form_reaches_azure() {
+    let files = Workspace::new();
+    azure_container("page", &files.write("d/orders.csv", "n\n7\n").path("d"));
+    connects_and_keeps_the_secret(&json!({
+        "service": "az", "host": "page", "user": "dabble", "password": variable("DABBLE_TEST_AZURE_KEY"),
+        "endpoint": variable("DABBLE_TEST_AZURE"),
     }));
 }
 

@@ -1,5 +1,6 @@
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use dabble_llm::testing::{Response, Server};
 use dabble_testing::Files;
@@ -516,7 +517,7 @@ fn a_remote_query_only_reads_and_only_for_so_long() {
 
 #[test]
 #[ignore = "needs Postgres"]
-fn a_remote_query_is_replayed_on_the_server_and_is_not_for_the_built_in_planner() {
+fn a_remote_query_is_replayed_on_the_server() {
     let database = Postgres::create("again", ORDERS);
     let model = Server::scripted([
         Response::openai_call(
@@ -530,9 +531,6 @@ fn a_remote_query_is_replayed_on_the_server_and_is_not_for_the_built_in_planner(
         "[connections]\npg = '{}?remote=true'",
         database.url
     ));
-    workspace
-        .run(&["ask", "How many orders?", "-d", "pg", "--llm", "builtin"])
-        .exits(3, &[]);
     workspace.run(&["ask", "How many orders?", "-d", "pg"]).ok();
     let verdict = || {
         workspace.run(&["runs", "replay", "last", "--json"]).json()["steps"][0]["verdict"].clone()
@@ -540,4 +538,96 @@ fn a_remote_query_is_replayed_on_the_server_and_is_not_for_the_built_in_planner(
     assert_eq!(verdict(), "same");
     database.sql("DELETE FROM orders WHERE id = 1");
     assert_eq!(verdict(), "changed");
+}
+
+#[test]
+#[ignore = "needs Postgres"]
+fn the_options_of_other_clients_are_taken() {
+    let database = Postgres::create("options", ORDERS);
+    let options = "gssencmode=disable&keepalives=1&client_encoding=UTF8&ssl=true&pgbouncer=true&supa=base-pooler.x";
+    let workspace = Workspace::new().env("PGTARGETSESSIONATTRS", "primary");
+    workspace.load(&format!("{}?{options}", database.url));
+    workspace
+        .run(&["load", &format!("{}?gssencmode=require", database.url)])
+        .exits(2, &["GSSAPI"]);
+}
+
+/// OpenSSL's server stands in for a Postgres that is spoken to in TLS at once. What follows the handshake then fails.
+#[test]
+#[ignore = "needs OpenSSL"]
+fn certificates_that_libpq_takes_are_taken() {
+    let workspace = Workspace::new();
+    let openssl = |arguments: &str| {
+        let mut command = Command::new("openssl");
+        command
+            .args(arguments.split(' '))
+            .current_dir(workspace.path(""));
+        command
+    };
+    let make = "req -new -key key -subj /CN=localhost";
+    run(&mut openssl("genrsa -out key"));
+    run(&mut openssl("req -x509 -key key -subj /CN=ca -out ca"));
+    run(&mut openssl(&format!("{make} -x509 -out own_root")));
+    run(&mut openssl(&format!(
+        "{make} -CA ca -CAkey key -addext basicConstraints=CA:false -out no_alt_name"
+    )));
+    run(&mut openssl(&format!(
+        "{make} -CA ca -CAkey key -x509v1 -config /dev/null -out first_version"
+    )));
+
+    for (certificate, host, options, refusal) in [
+        ("first_version -tls1_2", "localhost", "require", None),
+        ("first_version", "localhost", "require", None),
+        (
+            "first_version",
+            "localhost",
+            "verify-ca&sslrootcert=ca",
+            Some("X.509 version 1"),
+        ),
+        (
+            "own_root",
+            "localhost",
+            "verify-full&sslrootcert=own_root",
+            None,
+        ),
+        (
+            "own_root",
+            "localhost",
+            "verify-ca&sslrootcert=ca",
+            Some("invalid peer certificate"),
+        ),
+        (
+            "no_alt_name",
+            "localhost",
+            "verify-full&sslrootcert=ca",
+            None,
+        ),
+        (
+            "no_alt_name",
+            "127.0.0.1",
+            "verify-full&sslrootcert=ca",
+            Some("is for \"localhost\""),
+        ),
+    ] {
+        let arguments = format!(
+            "s_server -accept 127.0.0.1:0 -www -alpn postgresql -key key -cert {certificate}"
+        );
+        let mut server = openssl(&arguments)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let mut lines = BufReader::new(server.stdout.take().unwrap())
+            .lines()
+            .map(Result::unwrap);
+        let port = lines
+            .find_map(|line| Some(line.strip_prefix("ACCEPT 127.0.0.1:")?.to_owned()))
+            .unwrap();
+        let url = format!(
+            "postgres://ann@{host}:{port}/db?sslnegotiation=direct&connect_timeout=1&sslmode={options}"
+        );
+        let ran = workspace.run(&["load", &url]);
+        server.kill().and_then(|()| server.wait()).unwrap();
+        ran.fails(&[refusal.unwrap_or("it does not answer")]);
+    }
 }

@@ -253,11 +253,11 @@ fn a_table_with_a_log_of_deleted_files_is_not_misread() {
     assert!(
         workspace
             .notes("s3://versioned")
-            .contains("deleted rows: delta")
+            .contains("Delta table is incomplete")
     );
     workspace
         .run(&["load", "s3://versioned/delta"])
-        .fails(&["Delta", "glob"]);
+        .fails(&["Delta table is incomplete"]);
 }
 
 #[test]

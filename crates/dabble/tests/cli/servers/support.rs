@@ -1,7 +1,9 @@
 //! What the binary's tests need beside the servers themselves.
 
 use dabble_testing::servers::files_below;
-pub use dabble_testing::servers::{Bucket, Line, Mongo, Postgres, Trino, login_of, run, variable};
+pub use dabble_testing::servers::{
+    Bucket, Line, Mongo, MySql, Postgres, Trino, azure_container, login_of, run, variable,
+};
 
 use crate::support::{Ran, Workspace};
 

@@ -1,10 +1,10 @@
 use bson::doc;
 use dabble_llm::testing::{Response, Server};
-use dabble_testing::Files;
+use dabble_testing::{DeltaTable, Files};
 use serde_json::json;
 
 use super::support::{
-    Bucket, Mongo, Postgres, assert_kept_secret, variable, with_s3_keys, with_views,
+    Bucket, Mongo, MySql, Postgres, assert_kept_secret, variable, with_s3_keys, with_views,
 };
 use crate::support::Workspace;
 
@@ -50,6 +50,47 @@ fn one_query_joins_three_servers_and_a_file() {
             ran.json(),
             json!([{"name": "Ash Ltd", "tier": "good", "clicks": 3}])
         );
+    }
+}
+
+#[test]
+#[ignore = "needs MySQL and MinIO"]
+fn one_query_joins_a_live_mysql_a_postgres_dump_a_delta_table_on_s3_and_a_csv_in_a_zip() {
+    let mysql = MySql::create(
+        "four",
+        "CREATE TABLE customers AS SELECT 1 AS id, 'Ash Ltd' AS name, 'de' AS land",
+    );
+    let files = Workspace::new();
+    DeltaTable::with_deletions(files.path("lake/orders"));
+    files.parquet("lake/plain.parquet", "SELECT 1 AS n");
+    Bucket::create("four").put_folder(&files.path("lake"));
+    for workspace in [with_s3_keys(), with_views(with_s3_keys())] {
+        workspace.write("pg.sql", "CREATE TABLE public.prices (id bigint, cents int);\nCOPY public.prices FROM stdin;\n1\t100\n2\t20\n3\t3\n\\.\n");
+        workspace.zip(
+            "geo.zip",
+            &[("export/lands.csv", "land,continent\nde,Europe\n")],
+        );
+        let sql = "SELECT name, continent, sum(cents) AS cents FROM crm_customers c JOIN lake_orders o ON o.customer = c.id \
+                   JOIN pg_prices p ON p.id = o.id JOIN geo_lands USING (land) GROUP BY ALL";
+        let crm = format!("crm={}", mysql.url);
+        let data = [
+            "-d",
+            &crm,
+            "-d",
+            "pg.sql",
+            "-d",
+            "lake=s3://four",
+            "-d",
+            "geo.zip",
+        ];
+        let ran = workspace.run(&[&["sql", sql, "--format", "json"][..], &data].concat());
+        assert_kept_secret(&workspace, &ran, &mysql.password);
+        assert_eq!(
+            ran.json(),
+            json!([{"name": "Ash Ltd", "continent": "Europe", "cents": 103}])
+        );
+        // Of the three files of rows, one is no longer in the table.
+        assert!(workspace.notes("s3://four/orders").contains("6 objects"));
     }
 }
 

@@ -6,7 +6,7 @@ mod table;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use dabble_core::text::{count, some_of};
 use dabble_core::{Error, ErrorKind, Result};
@@ -57,12 +57,20 @@ pub(in crate::files) fn open(
     let are_several = chosen.len() > 1;
     let mut tables = Vec::new();
     for copied in chosen {
+        let mut part = part.clone();
+        // A second row of names may well be years, which would pass for the only one.
+        if copied.header.len() > 1 && part.settings.header.is_none() && part.settings.skip.is_none()
+        {
+            let settings = Arc::make_mut(&mut part.settings);
+            settings.skip = Some(copied.header.start as u64);
+            settings.header = Some(copied.header.len());
+        }
         let sheet = Sheet {
             path: copied.path,
             width: copied.width,
             defined: Vec::new(),
         };
-        let found = grid::of_sheet(sheet, part, job)
+        let found = grid::of_sheet(sheet, &part, job)
             .map_err(|error| error.at(format!("in {:?}", copied.name)))?;
         for mut table in found {
             if are_several {
@@ -106,7 +114,7 @@ fn tables_in(text: &Path, job: &Job<'_>) -> Result<Vec<Copied>> {
 /// The one that the option `sheet` names, or else all that are not just a part of the page's layout.
 fn choose(mut tables: Vec<Copied>, part: &Part, loader: &mut Loader<'_>) -> Result<Vec<Copied>> {
     if tables.is_empty() {
-        return Err(Error::new("it is a web page with no table").hint(
+        return Err(Error::new("it is an HTML page with no table").hint(
             "if a download gave a page, fetch the file itself. A table that a script draws is there once a browser saves the page.",
         ));
     }

@@ -1,5 +1,6 @@
 //! Copies one HTML table, cell by cell, as a sheet is copied.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use calamine::Dimensions;
@@ -28,6 +29,9 @@ pub(super) struct Table<'a> {
     /// The rows that have been started.
     rows: u32,
     is_in_row: bool,
+    /// For each of the first rows, as long as they have only `th` cells: how many.
+    headings: Vec<u32>,
+    has_data: bool,
     next_column: u32,
     /// For each column, the first row that no cell above covers.
     free_from: Vec<u32>,
@@ -47,6 +51,8 @@ pub(super) struct Copied {
     pub path: PathBuf,
     pub width: usize,
     pub notes: Vec<String>,
+    /// The rows that are marked as its header, below any title.
+    pub header: Range<usize>,
     rows: u32,
     holds_tables: bool,
 }
@@ -68,6 +74,8 @@ impl<'a> Table<'a> {
             holds_tables: false,
             rows: 0,
             is_in_row: false,
+            headings: Vec::new(),
+            has_data: false,
             next_column: 0,
             free_from: Vec::new(),
             open: None,
@@ -105,6 +113,15 @@ impl<'a> Table<'a> {
             self.start_row();
         }
         let row = self.rows - 1;
+        if !self.has_data {
+            self.has_data = &*tag.name == "td";
+            self.headings
+                .resize(row as usize + usize::from(!self.has_data), 0);
+            self.headings
+                .get_mut(row as usize)
+                .into_iter()
+                .for_each(|cells| *cells += 1);
+        }
         let covered = self.free_from.iter().skip(self.next_column as usize);
         let column = self.next_column + covered.take_while(|free| **free > row).count() as u32;
         let span = |name, most: u32| {
@@ -157,7 +174,13 @@ impl<'a> Table<'a> {
     pub fn finish(mut self) -> Result<Copied> {
         self.close()?;
         let mut notes = Vec::new();
+        let titles = self.headings.iter().take_while(|cells| **cells < 2).count();
         Ok(Copied {
+            header: if self.has_data {
+                titles..self.headings.len()
+            } else {
+                0..0
+            },
             width: self.copy.finish(&mut notes)?,
             number: self.number,
             name: self

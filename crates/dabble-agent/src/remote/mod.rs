@@ -1,12 +1,21 @@
-//! Remote tables, as a planner is told of them.
+//! Remote tables: how a planner is told of them (here), and what is learnt from samples of their rows.
+
+mod checks;
+mod joins;
+mod pushdown;
+mod samples;
 
 use std::collections::BTreeSet;
 
 use dabble_catalog::Catalog;
 use dabble_core::text::count;
-use dabble_core::{Table, sql};
+use dabble_core::{Column, Table, sql};
 use dabble_store::{DatasetHandle, Link};
 
+pub(crate) use self::checks::check;
+pub(crate) use self::joins::joins;
+pub(crate) use self::pushdown::Pushdown;
+pub(crate) use self::samples::{SAMPLE_ROWS, Sampled, Samples};
 use crate::view;
 
 /// How to query each remote source, then a line for each table, with those that bear on `question` first.
@@ -16,14 +25,7 @@ pub(crate) fn overview(
     question: &str,
     bytes: usize,
 ) -> String {
-    let ranked = catalog.relevant_remote_tables(question, 50);
-    let mut tables: Vec<_> = dataset.remote_tables().iter().collect();
-    tables.sort_by_cached_key(|table| {
-        ranked
-            .iter()
-            .position(|ranked| ranked.name == table.name)
-            .unwrap_or(usize::MAX)
-    });
+    let tables = by_relevance(catalog, dataset, question);
     let ways: BTreeSet<_> = tables
         .iter()
         .map(|table| how_to_query(dataset, table))
@@ -34,7 +36,12 @@ pub(crate) fn overview(
     view::lines(lines.collect(), bytes, "find_relevant_tables searches them")
 }
 
-/// What `inspect_data` says of one. There is no sample: even a few rows can cost a cluster a scan.
+/// What `inspect_data` says of one before its profile.
+pub(crate) fn introduction(dataset: &DatasetHandle, table: &Table) -> Vec<String> {
+    vec![heading(dataset, table), how_to_query(dataset, table)]
+}
+
+/// What it says of one that has no sample.
 pub(crate) fn details(dataset: &DatasetHandle, table: &Table) -> Vec<String> {
     let columns = table.columns.iter().map(|column| {
         let description = column
@@ -52,8 +59,8 @@ pub(crate) fn details(dataset: &DatasetHandle, table: &Table) -> Vec<String> {
         .foreign_keys
         .iter()
         .map(|key| format!("{} refers to {}", key.columns.join(", "), key.table));
-    let head = [heading(dataset, table), how_to_query(dataset, table)];
-    head.into_iter()
+    introduction(dataset, table)
+        .into_iter()
         .chain(table.description.clone())
         .chain(columns)
         .chain(keys)
@@ -64,7 +71,7 @@ fn how_to_query(dataset: &DatasetHandle, table: &Table) -> String {
     format!(
         "Tables marked remote on {0} stay on their server. Query them through run_sql with on = \"{0}\", in {1}'s \
          dialect and by their names there. Filter and aggregate there: the result becomes a scratch table, which \
-         joins with local ones.",
+         joins with local ones. inspect_data and find_joins work on samples of them.",
         table.source,
         engine_and_name(dataset, table).0
     )
@@ -100,5 +107,47 @@ pub(crate) fn engine_and_name<'a>(dataset: &'a DatasetHandle, table: &Table) -> 
     match dataset.link(&table.name) {
         Some(Link::Remote { engine, name, .. }) => (engine, name),
         _ => Default::default(),
+    }
+}
+
+/// Those that bear on a question first, and then the others.
+pub(crate) fn by_relevance<'a>(
+    catalog: &Catalog<'_>,
+    dataset: &'a DatasetHandle,
+    question: &str,
+) -> Vec<&'a Table> {
+    const RANKED: usize = 50;
+    let ranked = catalog.relevant_remote_tables(question, RANKED);
+    let mut tables: Vec<_> = dataset.remote_tables().iter().collect();
+    tables.sort_by_cached_key(|table| {
+        ranked
+            .iter()
+            .position(|ranked| ranked.name == table.name)
+            .unwrap_or(usize::MAX)
+    });
+    tables
+}
+
+/// A SELECT of some of a remote table's columns, for its server.
+pub(crate) fn select<'a>(
+    dataset: &DatasetHandle,
+    table: &Table,
+    columns: impl Iterator<Item = &'a Column>,
+    most: u64,
+) -> String {
+    let (engine, name) = engine_and_name(dataset, table);
+    let columns: Vec<_> = columns.map(|column| quoted(engine, &column.name)).collect();
+    format!("SELECT {} FROM {name} LIMIT {most}", columns.join(", "))
+}
+
+fn is_mysql(engine: &str) -> bool {
+    ["MySQL", "MariaDB"].contains(&engine)
+}
+
+fn quoted(engine: &str, name: &str) -> String {
+    if is_mysql(engine) {
+        format!("`{}`", name.replace('`', "``"))
+    } else {
+        sql::ident(name)
     }
 }

@@ -1,0 +1,89 @@
+use std::sync::Arc;
+
+use arrow_ipc::CompressionType;
+use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
+use dabble_testing::Files;
+use duckdb::arrow::array::*;
+use duckdb::arrow::datatypes::Int8Type;
+use serde_json::json;
+
+use crate::databases::types;
+use crate::support::Workspace;
+
+fn batch() -> RecordBatch {
+    let columns: [(&str, ArrayRef); 5] = [
+        (
+            "kind",
+            Arc::new(DictionaryArray::<Int8Type>::from_iter([Some("a"), None])),
+        ),
+        ("at", Arc::new(TimestampSecondArray::from(vec![86_401, 0]))),
+        ("day", Arc::new(Date64Array::from(vec![86_400_000, 0]))),
+        ("clock", Arc::new(Time32SecondArray::from(vec![61, 0]))),
+        (
+            "took",
+            Arc::new(DurationMillisecondArray::from(vec![1500, 0])),
+        ),
+    ];
+    RecordBatch::try_from_iter(columns).unwrap()
+}
+
+pub fn file(batch: &RecordBatch, compression: Option<CompressionType>) -> Vec<u8> {
+    let options = IpcWriteOptions::default()
+        .try_with_compression(compression)
+        .unwrap();
+    let mut writer =
+        FileWriter::try_new_with_options(Vec::new(), &batch.schema(), options).unwrap();
+    writer.write(batch).unwrap();
+    writer.into_inner().unwrap()
+}
+
+fn stream() -> Vec<u8> {
+    let mut writer = StreamWriter::try_new(Vec::new(), &batch().schema()).unwrap();
+    writer.write(&batch()).unwrap();
+    writer.into_inner().unwrap()
+}
+
+#[test]
+fn files_and_streams_keep_the_types_that_parquet_lacks() {
+    let files = [
+        None,
+        Some(CompressionType::LZ4_FRAME),
+        Some(CompressionType::ZSTD),
+    ]
+    .map(|packed| file(&batch(), packed));
+    for content in files.into_iter().chain([stream()]) {
+        let workspace = Workspace::new();
+        workspace.write("a", content);
+        assert_eq!(
+            types(&workspace, "a", "a"),
+            "kind VARCHAR, at TIMESTAMP, day DATE, clock TIME, took INTERVAL"
+        );
+        assert_eq!(
+            workspace.rows("a", "SELECT COLUMNS(*)::VARCHAR FROM a LIMIT 1"),
+            json!([[
+                "a",
+                "1970-01-02 00:00:01",
+                "1970-01-02",
+                "00:01:01",
+                "00:00:01.5"
+            ]])
+        );
+    }
+}
+
+#[test]
+fn damage_is_an_error_and_a_missing_end_a_note() {
+    let workspace = Workspace::new();
+    let whole = file(&batch(), None);
+    workspace
+        .write("a", &whole[..whole.len() - 9])
+        .fails("a", &["Arrow", "cut short"]);
+    let mut random = fastrand::Rng::with_seed(7);
+    for _ in 0..20 {
+        let mut damaged = whole.clone();
+        damaged[random.usize(8..whole.len())] = 0x7f;
+        _ = workspace.write("a", damaged).try_load("a");
+    }
+    workspace.write("a", &stream()[..stream().len() - 8]);
+    assert!(workspace.notes("a").contains("no closing mark"));
+}
