@@ -16,6 +16,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import connectorx
@@ -32,13 +34,14 @@ NUMBERS = """
 CREATE TABLE {name} AS SELECT n AS id, n::int8 * 7919 AS big, sqrt(n::float8) AS root, sin(n) AS wave,
     date '2000-01-01' + n % 9000 AS day FROM generate_series(1, {rows}) n;
 """
+TABLE_NAMES = "SELECT tablename::text FROM pg_tables WHERE schemaname = 'public'"
 
 
-def workloads(rows: int) -> dict[str, str]:
+def workloads(orders: str, numbers: str, rows: int) -> dict[str, str]:
     return {
-        "orders": ORDERS.format(name="orders", rows=rows),
-        "numbers": NUMBERS.format(name="numbers", rows=rows),
-        "small_tables": "".join(ORDERS.format(name=f"t{n}", rows=max(1, rows // 1000)) for n in range(200)),
+        "orders": orders.format(name="orders", rows=rows),
+        "numbers": numbers.format(name="numbers", rows=rows),
+        "small_tables": "".join(orders.format(name=f"t{n}", rows=max(1, rows // 1000)) for n in range(200)),
     }
 
 
@@ -66,9 +69,8 @@ def with_scanner(url: str, folder: Path) -> tuple[float, int]:
     return time.perf_counter() - started, rows
 
 
-def with_connectorx(url: str) -> tuple[float, int]:
+def with_connectorx(url: str, listing: str, _folder: Path) -> tuple[float, int]:
     """In ranges or whole, whichever is faster."""
-    listing = "SELECT tablename::text FROM pg_tables WHERE schemaname = 'public'"
     tables = connectorx.read_sql(url, listing, return_type="arrow")[0].to_pylist()
 
     def copy(**ranges: object) -> tuple[float, int]:
@@ -79,12 +81,12 @@ def with_connectorx(url: str) -> tuple[float, int]:
     return min(copy(), copy(partition_on="id", partition_num=os.cpu_count()))
 
 
-def compare(binary: Path, url: str, turns: int) -> tuple[int, list[float]]:
-    """The rows, and the median seconds of dabble and of each peer."""
+def compare(turns: int, sides: list[Callable[[Path], tuple[float, int]]]) -> tuple[int, list[float]]:
+    """The rows, and the median seconds of each side. A side is given an empty folder."""
     runs = []
     for _ in range(turns):
         with tempfile.TemporaryDirectory() as folder:
-            runs.append((with_dabble(binary, url, Path(folder)), with_scanner(url, Path(folder)), with_connectorx(url)))
+            runs.append([side(Path(tempfile.mkdtemp(dir=folder))) for side in sides])
     counts = {rows for turn in runs for _, rows in turn}
     if len(counts) != 1:
         sys.exit(f"the copies differ in their rows: {counts}")
@@ -103,13 +105,14 @@ def main() -> None:
 
     print("| workload | rows | dabble | DuckDB's scanner | ratio | connector-x | ratio |")
     print("|---|" + "---:|" * 6)
-    for name, script in workloads(arguments.rows).items():
+    for name, script in workloads(ORDERS, NUMBERS, arguments.rows).items():
         database = f"bench_{name}_{os.getpid()}"
         url = f"{arguments.server.rsplit('/', 1)[0]}/{database}?sslmode=disable"
         psql(arguments.server, f"CREATE DATABASE {database}")
         try:
             psql(url, f"{script} VACUUM ANALYZE;")
-            rows, (ours, *theirs) = compare(arguments.dabble, url, arguments.turns)
+            sides = [partial(with_dabble, arguments.dabble, url), partial(with_scanner, url)]
+            rows, (ours, *theirs) = compare(arguments.turns, [*sides, partial(with_connectorx, url, TABLE_NAMES)])
             peers = " | ".join(f"{seconds:.2f} s | {ours / seconds:.2f}" for seconds in theirs)
             print(f"| {name} | {rows:,} | {ours:.2f} s | {peers} |", flush=True)
         finally:

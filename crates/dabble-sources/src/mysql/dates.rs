@@ -4,7 +4,7 @@ use dabble_core::value::Scalar;
 use dabble_core::value::calendar::{self, DAY_MICROS, days_since_epoch, take_number, take_offset};
 use jiff::tz::TimeZone;
 
-const SECOND_MICROS: i64 = 1_000_000;
+pub(super) const SECOND_MICROS: i64 = 1_000_000;
 /// A year of two digits is in the 1900s from here on.
 const FIRST_OLD_YEAR: i64 = 70;
 

@@ -165,8 +165,14 @@ impl Decoder<'_> {
         Ok(scalar.map_or(Cell::Text(text), |scalar| Cell::Spelled(scalar, text)))
     }
 
+    /// `micros` are as the calendar and the clock show them.
     #[inline(always)]
-    fn moment(&self, kind: &MyType, micros: i64, offset_seconds: Option<i32>) -> Option<Scalar> {
+    pub fn moment(
+        &self,
+        kind: &MyType,
+        micros: i64,
+        offset_seconds: Option<i32>,
+    ) -> Option<Scalar> {
         let in_utc = offset_seconds.map(|offset| micros - dates::offset_micros(offset));
         let local = || in_utc.map_or(Some(micros), |moment| dates::to_local(moment, self.zone));
         Some(match kind {

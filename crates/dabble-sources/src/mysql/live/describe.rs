@@ -7,7 +7,8 @@ use dabble_core::sql::{ident, literal};
 use dabble_core::text::some_of;
 use dabble_store::load::StagedTable;
 
-use super::session::Session;
+use super::rows::Select;
+use super::session::{Protocol, Session};
 use crate::live::Filter;
 use crate::mysql::catalog::{Column, ForeignKey, SYSTEM_DATABASES, Table};
 use crate::mysql::lexer::Tokens;
@@ -173,15 +174,14 @@ impl Relation {
         }
     }
 
-    /// It names the columns, since `*` would pass over the invisible ones.
-    pub fn select(&self) -> String {
-        let names: Vec<_> = self
-            .table
-            .columns
-            .iter()
-            .map(|column| ident(&column.name))
-            .collect();
-        format!("SELECT {} FROM {}", names.join(", "), self.name())
+    /// A view may send other types than it lists, so its values come as text.
+    pub fn select(&self) -> Select<'_> {
+        let protocol = if self.is_view {
+            Protocol::Text
+        } else {
+            Protocol::Binary
+        };
+        Select::all_of(&self.name(), &self.table.columns, protocol)
     }
 
     fn name(&self) -> String {

@@ -3,6 +3,7 @@
 mod describe;
 mod guard;
 mod remote;
+mod rows;
 mod session;
 mod settings;
 
@@ -10,22 +11,15 @@ use std::path::Path;
 
 use dabble_core::text::some_of;
 use dabble_core::{CancellationToken, ErrorKind, Result};
-use dabble_store::load::{Identity, Loader, LoginCheck, Reader, RowWriter, TablePath};
+use dabble_store::load::{Identity, Loader, LoginCheck, Reader};
 use dabble_store::{DatasetKind, limits};
-use encoding_rs::UTF_8;
 
 use self::describe::{Listing, Relation};
 use self::remote::Query;
 use self::session::Session;
 use self::settings::Settings;
-use super::catalog::Column;
-use super::decode::{Decoder, Seen};
-use super::values::Value;
 use crate::kind::{Field, NamedReader, ServerKind};
 use crate::live::{Address, COPY_LESS, Filter, Login};
-
-/// The size of a copy is checked after each so many rows.
-const CHECKED_ROWS: u64 = 256;
 
 pub(crate) const SERVER: ServerKind = ServerKind {
     name: "MySQL",
@@ -115,14 +109,10 @@ impl Reader for Server {
             if hurries {
                 session.limit_time(Some(limits::VIEW_TIME))?;
             }
-            match copy(
-                &mut session,
-                &relation.select(),
-                &relation.table.columns,
-                path.clone(),
-                &mut bytes,
-                loader,
-            ) {
+            match relation
+                .select()
+                .copy(&mut session, path.clone(), &mut bytes, loader)
+            {
                 Ok(()) => relation.declare(listing.with_database, loader.newest()),
                 Err(error) if relation.is_view && error.kind == ErrorKind::Sql => {
                     loader.skip_view(&path, error)?
@@ -140,43 +130,6 @@ impl Reader for Server {
         note_unisolated(&listing.relations, loader);
         Ok(())
     }
-}
-
-/// Adds the table that `select` gives. `bytes` counts what has been copied from the server.
-fn copy(
-    session: &mut Session,
-    select: &str,
-    columns: &[Column],
-    path: TablePath,
-    bytes: &mut u64,
-    loader: &mut Loader<'_>,
-) -> Result<()> {
-    let live = &loader.job().options.live;
-    let before = *bytes;
-    let mut write = |out: &mut RowWriter<'_>| -> Result<Seen> {
-        for column in columns {
-            out.column(&column.name, column.kind.column_type());
-        }
-        let mut decoder = Decoder::default();
-        let mut rows = 0;
-        *bytes = before;
-        session.each_row(select, |values| {
-            for (index, (column, value)) in columns.iter().zip(values).enumerate() {
-                let Some(value) = value else { continue };
-                *bytes += value.len() as u64;
-                let written = decoder.write(&column.kind, Value::Text(value, UTF_8), out, index);
-                written.map_err(|error| error.at(format_args!("column {}", column.name)))?;
-            }
-            rows += 1;
-            if rows % CHECKED_ROWS == 0 {
-                live.check_size(*bytes, COPY_LESS)?;
-            }
-            out.end_row()
-        })?;
-        Ok(decoder.seen)
-    };
-    let added = loader.add_pieces(path, |pieces| pieces.run(&mut write))?;
-    added.found.apply(columns, loader)
 }
 
 fn note_unisolated(relations: &[Relation], loader: &mut Loader<'_>) {

@@ -8,8 +8,9 @@ use dabble_store::load::{ColumnType, Identity, Loader, Reader, StagedTable};
 use mysql_async::consts::{ColumnFlags, ColumnType as Wire};
 
 use super::describe::Listing;
-use super::session::Session;
-use super::{Server, copy, guard};
+use super::rows::Select;
+use super::session::{Protocol, Session};
+use super::{Server, guard};
 use crate::live::Address;
 use crate::live::select::{blame_query, only_select};
 use crate::mysql::catalog::Column;
@@ -91,7 +92,12 @@ impl Query {
         if columns.is_empty() {
             return Err(only_select());
         }
-        copy(&mut session, &sql, &columns, Vec::new(), &mut 0, loader)
+        Select {
+            sql,
+            protocol: Protocol::Text,
+            columns: &columns,
+        }
+        .copy(&mut session, Vec::new(), &mut 0, loader)
     }
 }
 

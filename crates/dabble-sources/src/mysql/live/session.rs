@@ -7,7 +7,7 @@ use dabble_core::{CancellationToken, Error, ErrorKind, Result, conceal};
 use dabble_store::limits;
 use dabble_store::load::LoginCheck;
 use mysql_async::prelude::Queryable;
-use mysql_async::{Column, Conn, DriverError, Error as Failure, IoError, Value};
+use mysql_async::{Column, Conn, DriverError, Error as Failure, IoError, QueryResult, Value};
 
 use super::settings::{Settings, TlsMode};
 use crate::live::net::{self, Net};
@@ -26,6 +26,13 @@ const TABLE_CHANGED: u16 = 1412;
 const NEEDS_TLS: u16 = 3159;
 /// The server shuts down, or has ended the connection.
 const ENDED: [u16; 3] = [1053, 1927, 4031];
+
+/// How the server sends values.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Protocol {
+    Text,
+    Binary,
+}
 
 pub(super) struct Session {
     // It is dropped before its runtime, which then closes its socket.
@@ -102,12 +109,8 @@ impl Session {
     /// The rows of a query of ours. NULL is empty.
     pub fn texts(&mut self, sql: &str) -> Result<Vec<Vec<String>>> {
         let mut rows = Vec::new();
-        self.each_row(sql, |values| {
-            rows.push(
-                values
-                    .map(|value| String::from_utf8_lossy(value.unwrap_or_default()).into_owned())
-                    .collect(),
-            );
+        self.each_row(sql, Protocol::Text, |values| {
+            rows.push(values.iter().map(text_of).collect());
             Ok(())
         })?;
         Ok(rows)
@@ -126,19 +129,31 @@ impl Session {
         })
     }
 
-    /// Gives `take` each row's values as they arrive, as text. If it is stopped here, it is stopped on the server too.
+    /// Gives `take` each row's values as they arrive. If it is stopped here, it is stopped on the server too.
     pub fn each_row(
         &mut self,
         sql: &str,
-        mut take: impl FnMut(Values<'_>) -> Result<()> + Send,
+        protocol: Protocol,
+        take: impl FnMut(&[Option<Value>]) -> Result<()> + Send,
     ) -> Result<()> {
         let id = self.connection.id();
         let read = self.net.run(async {
-            let mut result = self.connection.query_iter(sql).await.map_err(explain)?;
-            while let Some(row) = result.next().await.map_err(explain)? {
-                take(row.unwrap_raw().iter().map(bytes_of))?;
+            match protocol {
+                Protocol::Text => {
+                    take_rows(
+                        self.connection.query_iter(sql).await.map_err(explain)?,
+                        take,
+                    )
+                    .await
+                }
+                Protocol::Binary => {
+                    take_rows(
+                        self.connection.exec_iter(sql, ()).await.map_err(explain)?,
+                        take,
+                    )
+                    .await
+                }
             }
-            Ok(())
         });
         if read
             .as_ref()
@@ -156,13 +171,20 @@ impl Session {
     }
 }
 
-pub(super) type Values<'a> =
-    std::iter::Map<std::slice::Iter<'a, Option<Value>>, fn(&Option<Value>) -> Option<&[u8]>>;
+async fn take_rows(
+    mut result: QueryResult<'_, 'static, impl mysql_async::prelude::Protocol>,
+    mut take: impl FnMut(&[Option<Value>]) -> Result<()>,
+) -> Result<()> {
+    while let Some(row) = result.next().await.map_err(explain)? {
+        take(&row.unwrap_raw())?;
+    }
+    Ok(())
+}
 
-fn bytes_of(value: &Option<Value>) -> Option<&[u8]> {
+fn text_of(value: &Option<Value>) -> String {
     match value {
-        Some(Value::Bytes(bytes)) => Some(bytes),
-        _ => None,
+        Some(Value::Bytes(bytes)) => String::from_utf8_lossy(bytes).into_owned(),
+        _ => String::new(),
     }
 }
 

@@ -59,6 +59,18 @@ const COLUMNS: &[(&str, Draw)] = &[
             }
         )
     }),
+    ("date", |random| format!("'2020-05-{:02}'", random.u8(..20))),
+    ("datetime", |random| {
+        format!("'{} {}'", day(random, 1000..10_000), clock(random, 24))
+    }),
+    ("datetime", |random| {
+        format!(
+            "'2020-05-{:02} {:02}:00:00'",
+            random.u8(..3),
+            random.u8(..3)
+        )
+    }),
+    ("double(9,2)", |random| (random.f64() * 1e6).to_string()),
     ("datetime(6)", |random| {
         format!(
             "'{} {}.{:06}'",
