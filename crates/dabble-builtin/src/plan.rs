@@ -35,7 +35,8 @@ pub struct Data<'a> {
 #[derive(Debug, Clone, Copy)]
 pub struct Earlier<'a> {
     pub question: &'a str,
-    pub sql: &'a str,
+    /// `None` if that query is known to be one of this planner's, which was changed to read rows from a server.
+    pub sql: Option<&'a str>,
 }
 
 #[derive(Debug, Clone)]
@@ -89,12 +90,21 @@ pub fn plan(
 fn grain_of(table: &Table, data: Data<'_>) -> Result<Arc<Grain>> {
     let mut grain = data.catalog.grain(table)?;
     if data.sandbox.dataset().is_partial(&table.name) {
-        let columns = Arc::make_mut(&mut grain).columns.iter_mut();
-        columns
-            .filter(|column| column.role == Role::Time)
-            .for_each(|column| _ = column.max.take());
+        for column in &mut Arc::make_mut(&mut grain).columns {
+            column.is_partial = true;
+            if column.role == Role::Time {
+                column.max.take();
+            }
+        }
     }
     Ok(grain)
+}
+
+/// A column that is unique in a table's first rows may repeat in the rest.
+fn has_sure_parent(join: &Join, data: Data<'_>) -> bool {
+    let dataset = data.sandbox.dataset();
+    let is_keyed = |parent: &Table| parent.primary_key == join.right_columns;
+    !dataset.is_partial(&join.right_table) || dataset.table(&join.right_table).is_some_and(is_keyed)
 }
 
 /// Tries the stored tables with their declared keys. Only if that fails does it look for other joins, and only for
@@ -125,6 +135,9 @@ fn attempts(question: &str, earlier: &[Earlier<'_>], data: Data<'_>) -> Result<P
 
     let mut known = Known::of(first, &said, data)?;
     if let Some(statement) = task::about_schema(question, &known.schema()) {
+        if data.sandbox.dataset().has_samples() {
+            return Err(Decline::because("it does not list remote tables or their columns").into());
+        }
         return Ok(Plan::Query(statement));
     }
     let decline = match known.attempt(question, earlier, data) {
@@ -253,7 +266,9 @@ impl<'a> Known<'a> {
                     .filter(|_| !is_all)
                     .map(|(table, _)| table.name.clone())
                     .collect();
-                self.found = Some(data.catalog.joins(&names)?.joins);
+                let mut joins = data.catalog.joins(&names)?.joins;
+                joins.retain(|join| has_sure_parent(join, data));
+                self.found = Some(joins);
                 self.attempt(question, earlier, data)
             }
             _ => planned,

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use dabble_core::Error;
+use dabble_core::text::mentions;
 use dabble_sandbox::Rows;
 
 use crate::decline::{Cause, Stop};
@@ -173,6 +174,7 @@ impl<'a> Planner<'a> {
             match understood
                 .plan
                 .statement()
+                .filter(|statement| !self.reads_a_part(&statement.sql))
                 .map(|statement| self.rows(&statement.sql, MAX_COMPARED_ROWS))
             {
                 None | Some(Err(Stop::Decline(_))) => return Ok(false),
@@ -223,7 +225,7 @@ impl<'a> Planner<'a> {
                 understood
                     .plan
                     .statement()
-                    .is_some_and(|statement| statement.sql == last.sql)
+                    .is_some_and(|statement| last.sql.is_none_or(|sql| statement.sql == sql))
             };
             let understood = match self.understand(last.question, before, 0) {
                 Err(Stop::Failed(error)) => return Err(error.into()),
@@ -314,6 +316,11 @@ impl<'a> Planner<'a> {
                 .is_none_or(|row| row[0] != true)
             {
                 return Err(otherwise.into());
+            } else if self.reads_a_part(&check) {
+                return Err(Decline::because(
+                    "the answer would rest on something that it cannot check in all rows",
+                )
+                .into());
             }
         }
         let mut statement = Statement {
@@ -352,6 +359,15 @@ impl<'a> Planner<'a> {
             kind,
             series,
         })
+    }
+
+    /// Whether a query sees only some rows of a remote table, and so proves nothing.
+    fn reads_a_part(&self, sql: &str) -> bool {
+        let dataset = self.data.sandbox.dataset();
+        dataset
+            .tables()
+            .iter()
+            .any(|table| dataset.is_partial(&table.name) && mentions(sql, &table.name))
     }
 
     fn rows(&self, sql: &str, most: u64) -> Result<Rows, Stop> {

@@ -91,7 +91,10 @@ impl FilledForm {
     fn place(&self, kind: &ServerKind) -> Result<String> {
         let host = self.value("host").trim();
         let path = self.value("path").trim().trim_start_matches('/');
-        let is_host = !host.is_empty()
+        // With no name, a driver would choose a socket of this machine.
+        let is_host = host
+            .split(',')
+            .all(|one| !one.is_empty() && !one.starts_with(':'))
             && host
                 .chars()
                 .all(|c| c.is_alphanumeric() || "-._:[],".contains(c));

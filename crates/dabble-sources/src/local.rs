@@ -36,6 +36,11 @@ pub(super) fn readers(path: &Path, options: &Options) -> Result<LocalReaders> {
             options,
         )?);
     }
+    if scope == Scope::Folder
+        && names::delta_log_above(&std::path::absolute(path)?).is_some_and(|log| log.is_dir())
+    {
+        return Err(tree::partition_of_delta_table());
+    }
     let mut tree = disk::tree(path)?;
     let paths: Vec<_> = tree.files.iter().map(|file| file.path.clone()).collect();
     if scope == Scope::Folder && mongo::is_dump(&paths) {

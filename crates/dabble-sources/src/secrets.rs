@@ -227,6 +227,18 @@ mod tests {
                 "AWS_SECRET_ACCESS_KEY='a b' s3://lake",
                 "AWS_SECRET_ACCESS_KEY='[hidden]' s3://lake",
             ),
+            (
+                "https://ghp_0123456789abcdefgh@example.org/a.csv",
+                "https://example.org/a.csv",
+            ),
+            (
+                "https://example.org/?keyword=a&code=DE&jwt=s%2B",
+                "https://example.org/?keyword=a&code=DE&jwt=REDACTED-e984",
+            ),
+            (
+                "az://lake AZURE_STORAGE_ACCESS_KEY=k AZURE_CLIENT_SECRET=s",
+                "az://lake AZURE_STORAGE_ACCESS_KEY=[hidden] AZURE_CLIENT_SECRET=[hidden]",
+            ),
         ] {
             assert_eq!(hide_secrets(message), hidden);
             assert_eq!(hide_secrets(hidden), hidden);

@@ -1,9 +1,9 @@
 //! Splits a query on remote tables in two. The server joins, filters and adds up, in the plain SQL that all of them read
 //! alike. DuckDB does the rest on the few rows that this leaves, so that it divides, ranks and sorts as it always does.
 
-use dabble_core::Table;
 use dabble_core::sql::literal;
 use dabble_core::value::calendar::take_date;
+use dabble_core::{Column, DataType, Table};
 use dabble_sandbox::tree::{Comparison, Expr, ExprKind, TableRef, Tree};
 use dabble_store::DatasetHandle;
 
@@ -19,11 +19,14 @@ pub(crate) struct Pushdown {
 }
 
 /// Writes SQL for one server. Each method gives `None` for what it cannot write.
+#[derive(Clone, Copy)]
 struct Writer<'a> {
     dataset: &'a DatasetHandle,
     engine: &'a str,
     /// Samples of the tables that the query reads.
     tables: &'a [&'a Table],
+    /// A join keeps to the server's own comparisons, since its indexes do.
+    is_in_join: bool,
 }
 
 impl Pushdown {
@@ -46,6 +49,7 @@ impl Pushdown {
             dataset,
             engine: engine_and_name(dataset, tables.first()?).0,
             tables,
+            is_in_join: false,
         };
         let outer = root
             .items()
@@ -144,16 +148,18 @@ impl Writer<'_> {
             "{}\n{kind} {} ON {}",
             left?,
             right?,
-            self.value(join.condition()?)?
+            Self {
+                is_in_join: true,
+                ..*self
+            }
+            .value(join.condition()?)?
         ))
     }
 
     fn value(&self, expression: Expr<'_>) -> Option<String> {
         let only_part = || self.value(*expression.parts().first()?);
         Some(match expression.kind() {
-            ExprKind::Column(names) => {
-                Vec::from_iter(names.iter().map(|name| quoted(self.engine, name))).join(".")
-            }
+            ExprKind::Column(_) => self.as_in_a_copy(expression)?,
             ExprKind::Constant => match (expression.as_string(), expression.literal()?) {
                 (Some(text), _) => literal(text),
                 (None, written) => written.to_owned(),
@@ -216,6 +222,33 @@ impl Writer<'_> {
         })
     }
 
+    /// The column that an expression is, and its name on the server.
+    fn column(&self, expression: Expr<'_>) -> Option<(&Column, String)> {
+        let ExprKind::Column(names) = expression.kind() else {
+            return None;
+        };
+        let named = self.tables.iter().filter(|table| names[0] == table.name);
+        let column = named
+            .chain(self.tables)
+            .find_map(|table| table.column(names.last()?))?;
+        let names: Vec<_> = names.iter().map(|name| quoted(self.engine, name)).collect();
+        Some((column, names.join(".")))
+    }
+
+    /// MySQL compares text without its case and accents, and has a zero date. No server compares a float as DuckDB does.
+    fn as_in_a_copy(&self, expression: Expr<'_>) -> Option<String> {
+        let (column, name) = self.column(expression)?;
+        let differs = is_mysql(self.engine) && !self.is_in_join;
+        Some(match column.data_type {
+            DataType::Float => return None,
+            _ if differs && column.is_text() => {
+                format!("(convert({name} USING utf8mb4) COLLATE utf8mb4_bin)")
+            }
+            _ if differs && column.is_moment() => format!("nullif({name}, 0)"),
+            _ => name,
+        })
+    }
+
     fn list(&self, parts: &[Expr<'_>], separator: &str) -> Option<String> {
         let parts: Option<Vec<_>> = parts.iter().map(|part| self.value(*part)).collect();
         Some(parts?.join(separator))
@@ -241,7 +274,15 @@ impl Writer<'_> {
     fn aggregate(&self, call: Expr<'_>) -> Option<String> {
         let mut value = match call.arguments()[..] {
             [] => None,
-            [only] => Some(self.value(only)?),
+            [only] => Some(match self.column(only) {
+                // Postgres would add these up in single precision.
+                Some((column, name))
+                    if column.data_type == DataType::Float && call.calls_any(&["sum", "avg"]) =>
+                {
+                    format!("{name} * 1e0")
+                }
+                _ => self.value(only)?,
+            }),
             _ => return None,
         };
         if let Some(filter) = call.filter() {
@@ -269,7 +310,7 @@ impl Writer<'_> {
             ("+" | "-" | "*", [_, _]) => {
                 format!("({})", self.list(arguments, &format!(" {name} "))?)
             }
-            ("lower", [text]) => format!("lower({})", self.value(*text)?),
+            ("lower" | "trim", [text]) => format!("{name}({})", self.value(*text)?),
             ("year" | "month", [moment]) if is_mysql(self.engine) => {
                 format!("{name}({})", self.value(*moment)?)
             }

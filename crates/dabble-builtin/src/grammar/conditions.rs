@@ -125,10 +125,9 @@ impl Parser<'_> {
         // Every row has a date that is never missing.
         let is_idle = found.test == Test::Missing
             && found.negated
-            && found
-                .term
-                .column()
-                .is_some_and(|id| self.schema.is_date(id) && !self.schema.grain(id).has_nulls);
+            && found.term.column().is_some_and(|id| {
+                self.schema.is_date(id) && !self.schema.grain(id).may_have_nulls()
+            });
         if !is_idle || is_alternative {
             reading.conditions.push(found);
         }

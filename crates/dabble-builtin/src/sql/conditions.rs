@@ -45,7 +45,7 @@ impl Writer<'_> {
             .chain(ranked.and_then(|ranking| ranking.term.field()))
         {
             if let Field::Column(id) | Field::Part(_, id) = field
-                && self.schema.grain(id).has_nulls
+                && self.schema.grain(id).may_have_nulls()
                 && !self.schema.names_a_row(id)
                 && !query
                     .keys
@@ -141,6 +141,10 @@ impl Writer<'_> {
             Test::Missing if *negated && !has_blanks => return Ok(format!("{plain} IS NOT NULL")),
             Test::Missing if has_blanks => format!("coalesce({plain}, '') = ''"),
             Test::Missing => format!("{plain} IS NULL"),
+            // The rows that were not seen may spell a value in another case.
+            Test::Among(values) if self.schema.grain(id).is_partial && column.is_text() => {
+                is_spelled_as(&plain, values.iter().map(String::as_str))
+            }
             Test::Among(values) => match &values
                 .iter()
                 .map(|value| literal(value))
@@ -176,6 +180,9 @@ impl Writer<'_> {
             ),
             Test::Yes if column.data_type == DataType::Boolean => plain,
             Test::Yes if column.is_number() => format!("{plain} = 1"),
+            Test::Yes if self.schema.grain(id).is_partial => {
+                is_spelled_as(&plain, YES.split_whitespace())
+            }
             Test::Yes => {
                 let values = self.schema.grain(id).values.iter();
                 let mut yes: Vec<_> = values
@@ -284,4 +291,12 @@ impl Writer<'_> {
         };
         Ok(self.on_number(&format!("(SELECT count({counted}) {rows})"), &count.test))
     }
+}
+
+/// Whether text is one of `values`, case and outer spaces aside. Each engine has its own idea of lower case.
+fn is_spelled_as<'a>(text: &str, values: impl Iterator<Item = &'a str>) -> String {
+    let lowered: Vec<_> = values
+        .map(|value| format!("lower({})", literal(value.trim_matches(' '))))
+        .collect();
+    format!("lower(trim({text})) IN ({})", lowered.join(", "))
 }

@@ -225,7 +225,7 @@ impl Writer<'_> {
                 .map(|(_, column)| name(column))
                 .collect();
             let key = schema.key(table)?;
-            let filter = if schema.grain(key).has_nulls {
+            let filter = if schema.grain(key).may_have_nulls() {
                 format!(" WHERE {} IS NOT NULL", columns[0])
             } else {
                 String::new()

@@ -45,6 +45,9 @@ pub struct ColumnGrain {
     pub values: Vec<String>,
     /// Whether it is a time that names only months: as their first days, or as text such as `2024-03`.
     pub is_monthly: bool,
+    /// Whether all this is known only of a remote table's first rows.
+    #[serde(skip)]
+    pub is_partial: bool,
 }
 
 /// A thing that several rows belong to and repeat, as the lines of an order repeat its date.
@@ -111,7 +114,12 @@ impl ColumnGrain {
             max: Value::Null,
             values: Vec::new(),
             is_monthly: false,
+            is_partial: false,
         }
+    }
+
+    pub fn may_have_nulls(&self) -> bool {
+        self.has_nulls || self.is_partial
     }
 }
 

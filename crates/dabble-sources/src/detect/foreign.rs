@@ -17,6 +17,7 @@ const MAGIC: &[(usize, &[u8], &str, &str)] = &[
     (0, b"<stata_dta>", "a Stata file", IN_PANDAS),
     (0, b"$FL2@(#)", "an SPSS file", IN_PANDAS),
     (0, b"$FL3@(#)", "an SPSS file", IN_PANDAS),
+    (46, b"SPSS PORT FILE", "an SPSS file", IN_PANDAS),
     (12, b"\xc2\xea\x81\x60", "a SAS file", IN_PANDAS),
     (
         0,

@@ -164,6 +164,8 @@ fn unwritten(error: ParquetError) -> Error {
 }
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
-    Error::new(format!("the Arrow data is cut short or damaged ({cause})"))
-        .hint("copy or export it again.")
+    Error::new(format!(
+        "the Arrow data is cut short or damaged, or of a type that dabble does not read ({cause})"
+    ))
+    .hint("copy it again, or export it as Parquet.")
 }

@@ -19,7 +19,11 @@ pub(crate) const STORE: ServerKind = ServerKind {
         ("AZURE_STORAGE_KEY", "account_key"),
         ("AZURE_STORAGE_ACCOUNT_KEY", "account_key"),
         ("AccountKey", "account_key"),
+        ("AZURE_STORAGE_ACCESS_KEY", "account_key"),
         ("AZURE_STORAGE_SAS_TOKEN", "sas_token"),
+        ("AZURE_STORAGE_SAS_KEY", "sas_token"),
+        ("SharedAccessSignature", "sas_token"),
+        ("AZURE_CLIENT_SECRET", "client_secret"),
     ],
     can_be_anonymous: false,
     fields: &[
@@ -149,7 +153,12 @@ fn sign_in(
     if address.switch("anonymous")? == Some(true) {
         return Ok(None);
     }
-    let set = |(name, key): &(&str, Key)| Some((*key, variable(name)?));
+    let set = |(name, key): &(&str, Key)| {
+        let given = address
+            .option("client_secret")
+            .filter(|_| *key == Key::ClientSecret);
+        Some((*key, given.map(str::to_owned).or(variable(name))?))
+    };
     let of_type = |name: &str| {
         let identity = set(&("AZURE_CLIENT_ID", Key::ClientId));
         Some(
@@ -162,6 +171,8 @@ fn sign_in(
     let given = ["account_key", "sas_token", "password"]
         .iter()
         .find_map(|name| address.option(name));
+    // One that was pasted in a connection string has the rest of that after it.
+    let given = given.and_then(|secret| secret.split(';').next());
     Ok(
         match (address.option("login"), given.map(str::to_owned).or(stored)) {
             (Some("cli"), _) => of_type("azure_cli"),
@@ -199,6 +210,7 @@ impl Service for Container {
             "account",
             "account_key",
             "anonymous",
+            "client_secret",
             "endpoint",
             "login",
             "password",

@@ -9,11 +9,9 @@ use serde::Deserialize;
 use super::bucket::Object;
 use super::selection::{Branch, Member};
 use crate::tree::Entry;
-use crate::tree::names::{DELTA_LOG, extension};
+use crate::tree::names::{DELTA_LOG, delta_version, extension};
 
 const LAST_CHECKPOINT: &str = "_last_checkpoint";
-/// Each file of a log starts with its version, in so many digits.
-const VERSION_DIGITS: usize = 20;
 
 #[derive(Deserialize)]
 struct Checkpoint {
@@ -37,7 +35,9 @@ pub(super) fn fetch<'a>(
             .iter()
             .filter(is_wanted)
             .map(|member| &member.object);
-        fetch(&Vec::from_iter(objects.filter(|object| object.size > 0)))
+        fetch(&Vec::from_iter(objects.filter(|object| {
+            object.size > 0 || extension(&object.key) == "json"
+        })))
     };
 
     let pointer = Path::new(DELTA_LOG).join(LAST_CHECKPOINT);
@@ -48,7 +48,11 @@ pub(super) fn fetch<'a>(
     fetch_where(&|file| {
         file.starts_with(DELTA_LOG)
             && file != pointer
-            && version_of(file).is_none_or(|own| own >= first)
+            && file
+                .strip_prefix(DELTA_LOG)
+                .ok()
+                .and_then(delta_version)
+                .is_none_or(|own| own >= first)
     })?;
 
     let data: HashSet<_> = data_files(copy, version)?.into_iter().collect();
@@ -70,10 +74,4 @@ fn data_files(_: &Path, _: Option<u64>) -> Result<Vec<PathBuf>> {
 fn last_checkpoint(pointer: &Path) -> Option<u64> {
     let checkpoint: Checkpoint = serde_json::from_slice(&std::fs::read(pointer).ok()?).ok()?;
     Some(checkpoint.version)
-}
-
-/// `None` for what belongs to no one version, such as a checkpoint's sidecars.
-fn version_of(file: &Path) -> Option<u64> {
-    let name = file.strip_prefix(DELTA_LOG).ok()?.to_str()?;
-    name.get(..VERSION_DIGITS)?.parse().ok()
 }

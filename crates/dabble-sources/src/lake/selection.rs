@@ -9,7 +9,7 @@ use glob::{MatchOptions, Pattern};
 use super::bucket::{Bucket, Object, Refusal};
 use crate::live::{Address, Filter};
 use crate::tree::names::{self, WILDCARDS};
-use crate::tree::{Entry, Scope, Tree};
+use crate::tree::{self, Entry, Scope, Tree};
 
 pub(super) struct Selection {
     pub scope: Scope,
@@ -174,6 +174,14 @@ fn find(bucket: &Bucket<'_>, path: &str) -> Result<Result<Found, Refusal>> {
             .map(|objects| (Scope::Glob, root, objects)));
     }
     let prefix = path.trim_matches('/');
+    if let Some(log) =
+        names::delta_log_above(Path::new(prefix)).filter(|_| names::extension(prefix).is_empty())
+        && bucket
+            .list(&log.to_string_lossy(), |_| true)?
+            .is_ok_and(|log| !log.is_empty())
+    {
+        return Err(tree::partition_of_delta_table());
+    }
     let listed = bucket.list(prefix, |key| key.starts_with(prefix))?;
     // A public object may lie in a bucket that cannot be listed.
     let may_be_object = listed

@@ -7,6 +7,7 @@ use dabble_core::text::percent_decoded;
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::Link;
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
+use sha2::{Digest, Sha256};
 
 use crate::Options;
 
@@ -22,7 +23,11 @@ const IN_OPTION: &AsciiSet = &CONTROLS
 
 /// Stands in a web address for the value of a parameter that may be a secret.
 const REDACTED: &str = "REDACTED";
-/// The option that then holds its path and query as they were written.
+/// A `code`, or a user with no password, of so many characters is a token.
+const TOKEN_LENGTH: usize = 20;
+/// The option that holds such a user.
+const SECRET_USER: &str = "secret_user";
+/// The option that holds a redacted path and query as they were written.
 const SECRET_PATH: &str = "secret_path";
 
 /// `scheme://[user[:password]@]hosts[/path][?name=value&...]`. Its `Display` parses back, less the secrets.
@@ -100,6 +105,9 @@ impl Address {
             user.take_if(|_| has_keys)
                 .map(|key| ("access_key_id".to_owned(), key)),
         );
+        let token =
+            user.take_if(|user| is_web && password.is_empty() && user.len() >= TOKEN_LENGTH);
+        options.extend(token.map(|token| (SECRET_USER.to_owned(), token)));
         if !password.is_empty() {
             options.push((
                 if has_keys {
@@ -173,7 +181,10 @@ impl Address {
     }
 
     pub fn user(&self) -> Option<&str> {
-        self.user.as_deref().or(self.option("user"))
+        self.user
+            .as_deref()
+            .or(self.option("user"))
+            .or(self.option(SECRET_USER))
     }
 
     /// One `host[:port]` or several, as written.
@@ -315,13 +326,28 @@ fn is_secret(option: &str) -> bool {
     !names_file && signs.iter().any(|sign| option.contains(sign))
 }
 
+/// A web server's parameters are any words, so only the end of a name counts: `api_key`, and not `keyword`.
+fn is_secret_parameter(name: &str, value: &str) -> bool {
+    const ENDINGS: &str = "appid auth authorization credential credentials jwt key keyid pass passwd password pwd secret sig signature token";
+    let name = name.to_ascii_lowercase();
+
+    ENDINGS.split(' ').any(|ending| name.ends_with(ending))
+        || (name == "code" && value.len() >= TOKEN_LENGTH)
+}
+
 fn redact_query(path: &str) -> String {
     let (located, fragment) = path.split_at(path.find('#').unwrap_or(path.len()));
     let Some((place, query)) = located.split_once('?') else {
         return path.to_owned();
     };
     let redact = |pair: &str| match pair.split_once('=') {
-        Some((name, _)) if is_secret(name) => format!("{name}={REDACTED}"),
+        // Two bytes of a hash tell two addresses apart, and no more.
+        Some((name, value)) if is_secret_parameter(name, value) && !value.starts_with(REDACTED) => {
+            format!(
+                "{name}={REDACTED}-{}",
+                hex::encode(&Sha256::digest(value)[..2])
+            )
+        }
         _ => pair.to_owned(),
     };
     let pairs: Vec<_> = query.split('&').map(redact).collect();
@@ -455,7 +481,7 @@ mod tests {
             ),
             (
                 "https://cdn?x=a@b&sig=s%2B#key=k",
-                "https://cdn/?x=a@b&sig=REDACTED#key=k",
+                "https://cdn/?x=a@b&sig=REDACTED-e984#key=k",
                 &["?x=a@b&sig=s%2B#key=k"],
             ),
         ] {

@@ -32,8 +32,8 @@ impl Select {
         Self::check_with(text, false)
     }
 
-    /// With `backticks`, a name may stand between those, and is sent in double quotes.
-    pub fn check_with(text: &str, backticks: bool) -> Result<Self> {
+    /// For MySQL, a name may stand between backticks, and is sent in double quotes. Its `--` needs a space to be a comment.
+    pub fn check_with(text: &str, is_mysql: bool) -> Result<Self> {
         if text.len() > limits::SQL_BYTES || text.contains('\0') {
             return Err(refused(
                 "the query is too long, or holds a NUL character",
@@ -47,7 +47,11 @@ impl Select {
         let mut rest = text;
         let mut is_over = false;
         while let Some(first) = rest.chars().next() {
-            let blank = blank_length(rest)?;
+            let is_minus = is_mysql
+                && rest
+                    .strip_prefix("--")
+                    .is_some_and(|after| after.starts_with(|c: char| c > ' '));
+            let blank = if is_minus { 0 } else { blank_length(rest)? };
             let length = match first {
                 _ if blank > 0 => {
                     select.sql += if rest[..blank].ends_with('\n') {
@@ -67,9 +71,10 @@ impl Select {
                         "send each SELECT on its own.",
                     ));
                 }
-                '`' if backticks => select.take_backticked(rest)?,
+                '`' if is_mysql => select.take_backticked(rest)?,
                 _ => select.take(first, rest)?,
             };
+            select.sql.extend(is_minus.then_some(' '));
             rest = &rest[length..];
         }
         let opening = select

@@ -47,6 +47,9 @@ pub(super) fn load(catalog: Catalog, loader: &mut Loader<'_>) -> Result<()> {
             found => found,
         };
         drop_repeats(table, &found, loader)?;
+        if !catalog.is_from_dump {
+            warn_of_repeats(table, loader)?;
+        }
         found.seen.apply(&table.columns, loader)?;
         let staged = loader.newest();
         staged.declared = table.declared(with_database);
@@ -93,6 +96,32 @@ fn warning_of_triggers(table: &Table, all: &[&Table]) -> Option<String> {
         }
     }
     (!names.is_empty()).then(|| format!("its rows are as the script gives them; in MySQL, the trigger {} would have changed them", some_of(&names, 3)))
+}
+
+/// A server's dump has none, but someone's own script may.
+fn warn_of_repeats(table: &Table, loader: &mut Loader<'_>) -> Result<()> {
+    let staged = loader.newest();
+    let key = table
+        .primary_key
+        .iter()
+        .filter_map(|name| Some(&table.columns[table.position(name).ok()?].name));
+    let key: Vec<_> = key.map(|name| ident(staged.column(name))).collect();
+    let sql = format!(
+        "SELECT EXISTS (SELECT 1 FROM {} GROUP BY {} HAVING count(*) > 1)",
+        staged.sql(),
+        key.join(", ")
+    );
+    if !key.is_empty()
+        && loader.supervised(None, || loader.db().query_row(&sql, [], |row| row.get(0)))?
+    {
+        let text =
+            "some rows have the same primary key. MySQL would refuse them, and here all are kept";
+        loader
+            .newest()
+            .warnings
+            .push((Affects::Table, text.to_owned()));
+    }
+    Ok(())
 }
 
 /// INSERT IGNORE and REPLACE, applied to the table that was loaded last: the first or the last row of each key stays.

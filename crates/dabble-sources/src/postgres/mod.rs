@@ -168,21 +168,42 @@ impl Reader for Dump {
                 "this build of dabble has no Postgres driver, which a restore needs",
             ));
         }
-        let mut interpreter = Interpreter::new(job)?;
+        self.interpret(scripts, loader)
+            .map_err(|error| self.or_of_mysql(error))
+    }
+}
+
+impl Dump {
+    fn interpret(&self, scripts: Vec<ScriptFile>, loader: &mut Loader<'_>) -> Result<()> {
+        let mut interpreter = Interpreter::new(loader.job())?;
         for script in scripts {
             let shown = script.shown.clone();
             interpreter.run(script).reading(&shown)?;
         }
         let (catalog, spool) = interpreter.finish()?;
         // The dump of an empty database says what it is.
-        let is_script = matches!(self.parts[..], [(_, Form::Script)]) && self.path.is_file();
-        if catalog.tables.is_empty()
-            && is_script
-            && !lowercase_head(&self.path).contains("postgresql database")
-        {
+        if catalog.tables.is_empty() && self.is_written_script() {
             return Err(sql::creates_no_table());
         }
         tables::load((catalog, spool), loader)
+    }
+
+    /// One script, which does not say that it is a dump.
+    fn is_written_script(&self) -> bool {
+        matches!(self.parts[..], [(_, Form::Script)])
+            && self.path.is_file()
+            && !lowercase_head(&self.path).contains("postgresql database")
+    }
+
+    /// Such a script may be MySQL's, and show it only in its strings.
+    fn or_of_mysql(&self, mut error: Error) -> Error {
+        if let Some(hint) = error.hint.as_mut().filter(|_| self.is_written_script()) {
+            hint.insert_str(
+                0,
+                "if it is a script for MySQL, add `?dialect=mysql` to the path. Otherwise, ",
+            );
+        }
+        error
     }
 }
 

@@ -170,6 +170,12 @@ fn hidden_patterns(glob: &Path) -> Vec<Pattern> {
         .collect()
 }
 
+pub(crate) fn partition_of_delta_table() -> Error {
+    Error::new("it is a partition of a Delta table, and its files may hold deleted rows").hint(
+        "name the table's own folder. To read these files as they are, name them with a glob.",
+    )
+}
+
 /// Called while listing, so that a huge tree is refused early.
 pub(crate) fn check_count(files: usize) -> Result<()> {
     if files <= limits::FILES {

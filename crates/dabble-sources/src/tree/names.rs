@@ -1,6 +1,6 @@
 //! What the name of a file or a folder tells.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use dabble_core::text::percent_decoded;
 
@@ -147,6 +147,25 @@ pub(crate) fn partition(folder: &str) -> Option<(String, String)> {
         value
     };
     Some((percent_decoded(key), percent_decoded(value)))
+}
+
+/// That of a file below a Delta table's log. `None` for what belongs to no one version, such as a checkpoint's sidecars.
+#[cfg(any(feature = "delta", feature = "s3"))]
+pub(crate) fn delta_version(file: &Path) -> Option<u64> {
+    const DIGITS: usize = 20;
+    file.to_str()?.get(..DIGITS)?.parse().ok()
+}
+
+/// Where a Delta table would have its log, if this folder were one of its partitions.
+pub(crate) fn delta_log_above(folder: &Path) -> Option<PathBuf> {
+    let is_partition = |folder: &Path| {
+        folder
+            .file_name()
+            .and_then(|name| partition(name.to_str()?))
+            .is_some()
+    };
+    let table = folder.ancestors().find(|folder| !is_partition(folder))?;
+    is_partition(folder).then(|| table.join(DELTA_LOG))
 }
 
 /// The folder of the Delta, Iceberg or Hudi table whose log this file belongs to.

@@ -50,7 +50,7 @@ impl Shape {
     /// Whether each can be reached from the first through files that share most of their columns, in any order.
     pub(super) fn are_related(shapes: &[Self]) -> bool {
         let mut unreached: Vec<_> = shapes.iter().collect();
-        unreached.dedup();
+        unreached.dedup_by(|a, b| a == b && a.same_format(b));
         let mut reached = Vec::from_iter(unreached.pop());
         while let Some(shape) = reached.pop() {
             reached.extend(unreached.extract_if(.., |other| shape.shares_most_columns(other)));

@@ -246,9 +246,9 @@ fn a_planner_fetches_only_a_url_that_the_user_gave() {
         |source: &str| Response::openai_call("connect_datalake", json!({"source": source}));
     let model = Server::scripted([
         connect(&url),
-        connect(&format!("{url}?token=REDACTED&leak=rows")),
+        connect(&format!("{url}?token=REDACTED-4e73&leak=rows")),
         connect("-"),
-        connect(&format!("{url}?token=REDACTED")),
+        connect(&format!("{url}?token=REDACTED-4e73")),
         Response::openai_call("run_sql", json!({"sql": "FROM a"})),
         Response::openai_text("7"),
     ]);

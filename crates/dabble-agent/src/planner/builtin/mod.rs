@@ -28,6 +28,15 @@ struct Planned {
     plan: Plan,
 }
 
+impl Planned {
+    fn local(plan: Plan) -> Self {
+        Self {
+            fetches: Vec::new(),
+            plan,
+        }
+    }
+}
+
 /// One pass over the plan. It starts anew after each tool call, and finds the earlier results among the steps.
 struct Attempt<'a> {
     context: &'a Context,
@@ -87,29 +96,18 @@ fn plan(state: &RunState<'_>, turn: &Turn) -> Result<Result<Planned, Decline>> {
     let context = state.context;
     let question = &state.question.text;
     let answered = state.earlier.iter().filter_map(|exchange| {
+        let sql = exchange.sql.as_deref()?;
         Some(Earlier {
             question: &exchange.question,
-            sql: exchange.sql.as_deref()?,
+            sql: (!remote::reads_a_fetch(sql)).then_some(sql),
         })
     });
     let earlier = Vec::from_iter(answered);
-    let local = || {
-        let plan = dabble_builtin::plan(question, &earlier, context.for_builtin(&turn.cancel))?;
-        Ok(plan.map(|plan| Planned {
-            fetches: Vec::new(),
-            plan,
-        }))
-    };
     if context.dataset().remote_tables().is_empty() {
-        return local();
+        let plan = dabble_builtin::plan(question, &earlier, context.for_builtin(&turn.cancel))?;
+        return Ok(plan.map(Planned::local));
     }
-    match remote::plan(context, question, &earlier, &turn.cancel)? {
-        // Only that sees the scratch tables.
-        Err(decline) if !context.sandbox().scratch_tables(&turn.cancel)?.is_empty() => {
-            Ok(local()?.map_err(|_| decline))
-        }
-        planned => Ok(planned),
-    }
+    remote::plan(context, question, &earlier, &turn.cancel)
 }
 
 fn declined(

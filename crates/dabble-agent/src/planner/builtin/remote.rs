@@ -15,6 +15,9 @@ use crate::tools::RunSql;
 /// The most rows that are fetched for one question, from one table or one query.
 const MOST_ROWS: u64 = 1_000_000;
 
+/// Starts the names of the scratch tables that hold them.
+const FETCHED: &str = "fetched_";
+
 /// A query for a server, whose result becomes a scratch table.
 #[derive(Clone)]
 pub(super) struct Fetch {
@@ -23,7 +26,52 @@ pub(super) struct Fetch {
     save_as: String,
 }
 
+/// Servers are left alone if the local tables answer a question whose words touch no remote one.
 pub(super) fn plan(
+    context: &Context,
+    question: &str,
+    earlier: &[Earlier<'_>],
+    cancel: &CancellationToken,
+) -> Result<Result<Planned, Decline>> {
+    let local = plan_locally(context, question, earlier, cancel)?.map(Planned::local);
+    let is_touched = !context
+        .catalog(cancel)
+        .relevant_remote_tables(question, 1)
+        .is_empty();
+    Ok(match local {
+        Some(local) if !is_touched => Ok(local),
+        _ => plan_on_samples(context, question, earlier, cancel)?
+            .or_else(|decline| local.ok_or(decline)),
+    })
+}
+
+pub(super) fn reads_a_fetch(sql: &str) -> bool {
+    sql.contains(&format!(" {FETCHED}"))
+}
+
+/// What was fetched for one question is no table for another, as it may be filtered or cut short.
+fn plan_locally(
+    context: &Context,
+    question: &str,
+    earlier: &[Earlier<'_>],
+    cancel: &CancellationToken,
+) -> Result<Option<Plan>> {
+    let scratch = context.sandbox().scratch_tables(cancel)?;
+    if context.dataset().tables().is_empty()
+        && scratch.iter().all(|table| table.name.starts_with(FETCHED))
+    {
+        return Ok(None);
+    }
+    let plan = dabble_builtin::plan(question, earlier, context.for_builtin(cancel))?;
+    Ok(plan.ok().filter(|plan| match plan {
+        // Such a list would lack the remote tables.
+        Plan::Query(statement) if statement.sql.contains("information_schema.tables") => false,
+        Plan::Query(statement) | Plan::Chart { statement, .. } => !reads_a_fetch(&statement.sql),
+        Plan::Predict(target) | Plan::Explain(target) => !target.table.starts_with(FETCHED),
+    }))
+}
+
+fn plan_on_samples(
     context: &Context,
     question: &str,
     earlier: &[Earlier<'_>],
@@ -107,7 +155,7 @@ fn fetches_for(
             thousands(SAMPLE_ROWS),
             some_of(&large, 3)
         ));
-        let save_as = sandbox.unused_name("remote");
+        let save_as = sandbox.unused_name(&format!("{FETCHED}rows"));
         if let Some(Pushdown { sql, rest }) =
             Pushdown::of(&tree, &read, context.dataset(), &save_as)
         {
@@ -135,7 +183,7 @@ fn fetches_for(
                 table.columns.iter().filter(is_read),
                 MOST_ROWS + 1,
             ),
-            save_as: sandbox.unused_name(&table.name.to_lowercase()),
+            save_as: sandbox.unused_name(&format!("{FETCHED}{}", table.name.to_lowercase())),
         }
     };
     let fetches: Vec<_> = read

@@ -1,9 +1,9 @@
 //! tar files, compressed or not.
 
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::Path;
 
-use dabble_core::Result;
+use dabble_core::{Error, Result};
 use tar::{Archive, EntryType};
 
 use super::damaged;
@@ -45,13 +45,19 @@ pub(super) fn extract(file: &Path, folder: &Path, target: &mut Target<'_>) -> Re
         }
     }
     // An archive ends in two empty blocks, of which one has been read. The checksum of its compression follows.
-    let rest = io::copy(
-        &mut archive.into_inner().take(PADDING_BYTES),
-        &mut io::sink(),
-    )
-    .map_err(damaged)?;
-    if rest < BLOCK_BYTES {
+    let mut rest = Vec::new();
+    archive
+        .into_inner()
+        .take(PADDING_BYTES)
+        .read_to_end(&mut rest)
+        .map_err(damaged)?;
+    if rest.len() < BLOCK_BYTES as usize {
         return Err(damaged("it lacks its closing blocks"));
+    } else if rest.iter().any(|byte| *byte != 0) {
+        return Err(
+            Error::new("more follows the archive's end, as when two are joined")
+                .hint("unpack it with `tar -xif`, and load the folder."),
+        );
     }
     Ok(())
 }

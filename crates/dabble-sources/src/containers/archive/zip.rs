@@ -5,8 +5,8 @@ use std::io::BufReader;
 use std::path::Path;
 
 use dabble_core::{Error, Result};
-use zip::ZipArchive;
 use zip::result::ZipError;
+use zip::{CompressionMethod, ZipArchive};
 
 use super::damaged;
 use super::target::{Target, relative_path};
@@ -14,6 +14,11 @@ use crate::tree::names;
 
 /// How one starts that has members, and one that has none.
 const MAGIC: [&[u8]; 2] = [b"PK\x03\x04", b"PK\x05\x06"];
+const METHODS: [CompressionMethod; 3] = [
+    CompressionMethod::STORE,
+    CompressionMethod::DEFLATE,
+    CompressionMethod::DEFLATE64,
+];
 /// Office and OpenDocument files have one of these.
 const OFFICE_PARTS: [&str; 3] = ["[Content_Types].xml", "xl/workbook.xml", "mimetype"];
 
@@ -47,6 +52,8 @@ pub(super) fn extract(file: &Path, folder: &Path, target: &mut Target<'_>) -> Re
         } else if entry.encrypted() {
             return Err(Error::new("the archive is protected by a password")
                 .hint("unpack it, and load what is inside."));
+        } else if !METHODS.contains(&entry.compression()) {
+            return Err(unsupported(entry.compression()));
         } else if !entry.is_dir() {
             target.announce(entry.size())?;
             members.push((index, path, entry.size()));
@@ -67,10 +74,14 @@ fn open(file: &Path) -> Result<ZipArchive<BufReader<File>>> {
 
 fn explain(error: ZipError) -> Error {
     match error {
-        ZipError::UnsupportedArchive(_) | ZipError::CompressionMethodNotSupported(_) => Error::new(
-            format!("it is packed in a way that dabble does not read ({error})"),
-        )
-        .hint("unpack it, and load what is inside."),
+        ZipError::UnsupportedArchive(why) => unsupported(why),
         _ => damaged(error),
     }
+}
+
+fn unsupported(way: impl std::fmt::Display) -> Error {
+    Error::new(format!(
+        "it is packed in a way that dabble does not read ({way})"
+    ))
+    .hint("unpack it, and load what is inside.")
 }

@@ -71,20 +71,22 @@ fn redirected(from: &Url, location: &str) -> Result<Url> {
 }
 
 fn is_internal(url: &Url) -> bool {
-    let address = url
+    const LOCAL_DOMAINS: [&str; 4] = [".internal", ".lan", ".local", ".localhost"];
+    let host = url
         .host_str()
         .unwrap_or_default()
-        .trim_matches(['[', ']'])
-        .parse();
+        .trim_matches(['[', ']', '.']);
     dabble_net::http::is_loopback(url)
-        || match address.map(|address: IpAddr| address.to_canonical()) {
+        || match host.parse().map(|address: IpAddr| address.to_canonical()) {
             Ok(IpAddr::V4(ip)) => {
                 ip.is_private() || ip.is_link_local() || ip.is_loopback() || ip.is_unspecified()
             }
             Ok(IpAddr::V6(ip)) => {
                 ip.is_unique_local() || ip.is_unicast_link_local() || ip.is_unspecified()
             }
-            Err(_) => false,
+            Err(_) => {
+                !host.contains('.') || LOCAL_DOMAINS.iter().any(|domain| host.ends_with(domain))
+            }
         }
 }
 
@@ -133,6 +135,9 @@ mod tests {
             "http://example.org/",
             "file:///a.csv",
             "https://localhost/",
+            "https://localhost./",
+            "https://intranet/",
+            "https://db.internal/",
             "https://[::ffff:127.0.0.1]/",
             "https://169.254.0.1/",
             "https://192.168.0.1/",

@@ -32,9 +32,13 @@ pub(super) fn engine(root: &Url) -> Arc<dyn Engine> {
 impl Confined {
     fn check(&self, file: &Url) -> KernelResult<PathBuf> {
         let path = file.to_file_path().ok().filter(|_| file.query().is_none());
-        // A path may have `..` in it once it is decoded.
+        // A path may have `..` in it once it is decoded, or lead through a link.
         let is_inside = |path: &PathBuf| {
-            file.as_str().starts_with(self.root.as_str()) && path.iter().all(|part| part != "..")
+            let real = path.canonicalize().unwrap_or_else(|_| path.clone());
+            self.root
+                .to_file_path()
+                .is_ok_and(|root| real.starts_with(root))
+                && real.iter().all(|part| part != "..")
         };
         let outside =
             || KernelError::unsupported("files outside its folder, as a shallow clone has");

@@ -2,6 +2,7 @@
 
 mod confined;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ use reqwest::Url;
 use super::parquet::Parquet;
 use super::part::FileTable;
 use super::{arrow, parquet};
+use crate::tree::names;
 
 /// One version of a table.
 struct Table {
@@ -71,6 +73,7 @@ pub(crate) fn data_files(folder: &Path, version: Option<u64>) -> Result<Vec<Path
 
 impl Table {
     fn open(folder: &Path, version: Option<u64>) -> Result<Self> {
+        check_log(folder, version)?;
         let root = Url::from_directory_path(folder.canonicalize()?)
             .map_err(|()| damaged("its path is no URL"))?;
         let engine = confined::engine(&root);
@@ -83,6 +86,43 @@ impl Table {
             .and_then(|snapshot| snapshot.scan_builder().build());
         let scan = scan.map_err(|error| explain(error, &root))?;
         Ok(Self { root, engine, scan })
+    }
+}
+
+/// The kernel takes an empty commit for one that changed nothing, and a version that has expired for damage.
+fn check_log(folder: &Path, wanted: Option<u64>) -> Result<()> {
+    let mut versions = BTreeSet::new();
+    for entry in folder
+        .join(names::DELTA_LOG)
+        .read_dir()
+        .into_iter()
+        .flatten()
+    {
+        let entry = entry?;
+        let name = PathBuf::from(entry.file_name());
+        let Some(version) = names::delta_version(&name) else {
+            continue;
+        };
+        if names::extension(&name) == "json"
+            && entry.metadata()?.len() == 0
+            && wanted.is_none_or(|wanted| wanted >= version)
+        {
+            return Err(damaged(format_args!(
+                "the commit of version {version} is empty"
+            )));
+        }
+        versions.insert(version);
+    }
+    let lacks =
+        |wanted, hint| Err(Error::new(format!("its log has no version {wanted}")).hint(hint));
+    match (wanted, versions.first(), versions.last()) {
+        (Some(wanted), Some(oldest), _) if wanted < *oldest => {
+            lacks(wanted, format!("the oldest is {oldest}."))
+        }
+        (Some(wanted), _, Some(latest)) if wanted > *latest => {
+            lacks(wanted, format!("the latest is {latest}."))
+        }
+        _ => Ok(()),
     }
 }
 

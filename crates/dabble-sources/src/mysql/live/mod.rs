@@ -23,7 +23,7 @@ use crate::live::{Address, COPY_LESS, Filter, Login};
 
 pub(crate) const SERVER: ServerKind = ServerKind {
     name: "MySQL",
-    schemes: &["mysql", "mariadb", "mysql+", "mariadb+"],
+    schemes: &["mysql", "mariadb", "mysql2", "mysql+", "mariadb+"],
     login: Login::Password,
     secret_variables: &[("MYSQL_PWD", "password")],
     can_be_anonymous: false,

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use dabble_core::text::shorten;
 use dabble_core::{ErrorKind, Result};
 use dabble_store::DatasetKind;
 use dabble_store::load::{ColumnType, Identity, Loader, Reader, StagedTable};
@@ -97,7 +98,16 @@ impl Query {
             protocol: Protocol::Text,
             columns: &columns,
         }
-        .copy(&mut session, Vec::new(), &mut 0, loader)
+        .copy(&mut session, Vec::new(), &mut 0, loader)?;
+        // Where another server would fail, as on text that is no number, MySQL goes on and warns.
+        for row in session.texts("SHOW WARNINGS LIMIT 3")? {
+            if let [level, _, message] = &row[..]
+                && level != "Note"
+            {
+                loader.note(format!("MySQL warns: {}", shorten(message, 200)));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -122,6 +132,10 @@ fn kind_of(column: &mysql_async::Column) -> MyType {
             MyType::Integer(ColumnType::BigInt)
         }
         Wire::MYSQL_TYPE_BIT => MyType::Bit(column.column_length() as u8),
+        // What YEAR() gives may be 0, which is no short form of 2000.
+        Wire::MYSQL_TYPE_YEAR if column.org_name_ref().is_empty() => {
+            MyType::Integer(ColumnType::SmallInt)
+        }
         Wire::MYSQL_TYPE_YEAR => MyType::Year,
         Wire::MYSQL_TYPE_DATE | Wire::MYSQL_TYPE_NEWDATE => MyType::Date,
         Wire::MYSQL_TYPE_DATETIME => MyType::DateTime(DIGITS),

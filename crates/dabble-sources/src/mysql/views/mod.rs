@@ -6,12 +6,12 @@ use std::collections::BTreeSet;
 
 use dabble_core::Result;
 use dabble_core::sql::{ident, literal};
-use dabble_core::text::some_of;
+use dabble_core::text::{mentions, some_of};
 use dabble_store::guard::check_select;
 use dabble_store::load::{Loader, StagedTable};
 use dabble_store::{db, limits};
 
-use self::translate::{COLLATION, MACROS, translate};
+use self::translate::{COLLATION, MACROS, check_columns, translate};
 use super::catalog::{Column, Table, View};
 use super::types::MyType;
 use crate::sql::computed::{self, Formula};
@@ -112,7 +112,20 @@ impl Derived {
             let mut failed = Vec::new();
             for (table, view) in waiting {
                 let path = table.path(self.with_database);
-                match mirror.compute(&table, &view, self.with_database, loader) {
+                let tables = self
+                    .tables
+                    .iter()
+                    .map(|loaded| &loaded.table)
+                    .filter(|table| mentions(&view.select.text, &table.name));
+                let checked = check_columns(&view.select, |name| {
+                    tables
+                        .clone()
+                        .filter_map(|table| kind_of(table, name))
+                        .collect()
+                });
+                match checked
+                    .and_then(|()| mirror.compute(&table, &view, self.with_database, loader))
+                {
                     Ok(()) => computed.push(path.join(".")),
                     Err(error) if error.message.contains("Table with name") => {
                         failed.push((error, path, (table, view)))
@@ -148,7 +161,10 @@ fn formula(table: &Table, stored: &str, column: &Column, loader: &Loader<'_>) ->
     let mut expression = column
         .generated
         .as_ref()
-        .map_or(Ok(String::new()), |formula| translate(formula, as_in_mysql))?;
+        .map_or(Ok(String::new()), |formula| {
+            check_columns(formula, |name| Vec::from_iter(kind_of(table, name)))?;
+            translate(formula, as_in_mysql)
+        })?;
     check_select(loader.db(), &format!("SELECT {expression} FROM {stored}"))?;
     if let MyType::Integer(_) = column.kind {
         // A half is rounded away from zero.
@@ -164,6 +180,10 @@ fn formula(table: &Table, stored: &str, column: &Column, loader: &Loader<'_>) ->
         expression,
         data_type,
     })
+}
+
+fn kind_of(table: &Table, column: &str) -> Option<MyType> {
+    Some(table.columns[table.position(column).ok()?].kind.clone())
 }
 
 /// A column that computes and compares as it does in MySQL.

@@ -6,6 +6,7 @@ use dabble_core::{Error, Result};
 
 use crate::mysql::catalog::Expression;
 use crate::mysql::lexer::Tokens;
+use crate::mysql::types::MyType;
 use crate::sql::tokens::Token;
 
 /// How MySQL's usual collations compare.
@@ -49,6 +50,39 @@ const PLAIN: Bracket = Bracket {
     comma: ",",
     end: ")",
 };
+
+/// MySQL subtracts dates as numbers such as 20240131, and sorts an enum by the order of its members.
+pub(super) fn check_columns(
+    source: &Expression,
+    kinds: impl Fn(&str) -> Vec<MyType>,
+) -> Result<()> {
+    let mut tokens = Tokens::with(&source.text, source.quoting);
+    let mut is_ordering = false;
+    loop {
+        is_ordering |= tokens.words("order by");
+        let kinds = match tokens.take() {
+            Token::End | Token::Invalid(_) => return Ok(()),
+            Token::Word(name) => kinds(name),
+            Token::Quoted(name) => kinds(&name),
+            _ => continue,
+        };
+        let mut ahead = tokens.clone();
+        let is_added = (ahead.symbol("+") || ahead.symbol("-")) && !ahead.is_word("interval");
+        for kind in kinds {
+            match kind {
+                MyType::Date | MyType::DateTime(_) | MyType::Timestamp(_) | MyType::Time(_)
+                    if is_added =>
+                {
+                    return Err(only_mysql("a date as a number"));
+                }
+                MyType::Enum(_) | MyType::Set(_) if is_ordering => {
+                    return Err(only_mysql("the order of an enum"));
+                }
+                _ => {}
+            }
+        }
+    }
+}
 
 /// `column` gives what stands for a name, where that is not the name itself.
 pub(super) fn translate(
@@ -100,6 +134,7 @@ pub(super) fn translate(
                 ("div", _) => "//".to_owned(),
                 ("mod", _) => "%".to_owned(),
                 ("signed", _) => "BIGINT".to_owned(),
+                ("decimal", _) => "DECIMAL(10, 0)".to_owned(),
                 (word, _)
                     if OTHERWISE.split(' ').any(|known| known == word)
                         || word.starts_with(|c: char| c.is_ascii_digit()) =>
@@ -167,9 +202,10 @@ fn call(name: &str) -> Result<(String, Bracket)> {
     Ok((format!("{renamed}("), PLAIN))
 }
 
-fn unknown(what: &str) -> Error {
-    Error::new(format!(
-        "it uses {}, which only MySQL can evaluate",
-        shorten(&what.to_uppercase(), 40)
-    ))
+fn unknown(word: &str) -> Error {
+    only_mysql(&shorten(&word.to_uppercase(), 40))
+}
+
+fn only_mysql(what: &str) -> Error {
+    Error::new(format!("it uses {what}, which only MySQL can evaluate"))
 }

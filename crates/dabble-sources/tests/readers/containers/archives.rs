@@ -151,6 +151,15 @@ fn archives_may_not_nest_without_end() {
 }
 
 #[test]
+fn two_that_are_joined_are_not_taken_for_the_first() {
+    let workspace = Workspace::new();
+    let [first, second] =
+        ["a.csv", "b.csv"].map(|name| tar(&[(name, EntryType::Regular, "n\n1\n")]));
+    workspace.write("both.tar", [first, second].concat());
+    workspace.fails("both.tar", &["two are joined"]);
+}
+
+#[test]
 fn one_that_is_cut_short_or_damaged_is_refused() {
     let workspace = Workspace::new();
     let whole = tar(&[

@@ -72,7 +72,7 @@ fn a_login_and_a_signature_go_to_their_own_host_alone() {
         .unwrap();
     assert_eq!(
         dataset.sources(),
-        [format!("http://ann@{}/a.csv?sig=REDACTED", own.host)]
+        [format!("http://ann@{}/a.csv?sig=REDACTED-4e73", own.host)]
     );
 
     let requests = own.take_requests();

@@ -144,6 +144,30 @@ fn a_repeated_key_keeps_the_row_that_mysql_would() {
 }
 
 #[test]
+fn a_key_that_mysql_would_not_repeat_is_a_warning() {
+    let workspace = Workspace::new();
+    workspace.write(
+        "a.sql",
+        "CREATE TABLE `t` (id int PRIMARY KEY); INSERT INTO t VALUES (1), (1);",
+    );
+    assert!(workspace.notes("a.sql").contains("the same primary key"));
+}
+
+#[test]
+fn a_script_that_shows_its_dialect_only_in_strings_is_told_of_the_option() {
+    let workspace = Workspace::new();
+    workspace.write(
+        "a.sql",
+        r"CREATE TABLE t (s varchar(9)); INSERT INTO t VALUES ('O\'Neil');",
+    );
+    workspace.fails("a.sql", &["?dialect=mysql"]);
+    assert_eq!(
+        workspace.rows("a.sql?dialect=mysql", "FROM t"),
+        json!([["O'Neil"]])
+    );
+}
+
+#[test]
 fn what_only_a_server_can_work_out_is_refused_by_its_line() {
     for (statement, words) in [
         ("UPDATE t SET n = 2", "this UPDATE"),

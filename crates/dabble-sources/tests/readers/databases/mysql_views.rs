@@ -82,3 +82,19 @@ fn what_duckdb_would_compute_otherwise_is_left_out() {
         assert!(notes.contains(words), "{notes}");
     }
 }
+
+#[test]
+fn a_date_as_a_number_and_the_order_of_an_enum_are_left_to_mysql() {
+    let workspace = Workspace::new();
+    workspace.write("a.sql", "CREATE TABLE `t` (g enum('low','high'), a date, b date, days int AS (b - a));
+        INSERT INTO t (g, a, b) VALUES ('low', '2024-01-30', '2024-02-02');
+        CREATE VIEW top AS SELECT a FROM t ORDER BY t.g DESC LIMIT 1;
+        CREATE VIEW later AS SELECT g, a + INTERVAL 1 DAY AS next, cast(1.25 AS decimal) AS one FROM t ORDER BY a;");
+    for words in ["a date as a number", "the order of an enum"] {
+        assert!(workspace.notes("a.sql").contains(words), "{words}");
+    }
+    assert_eq!(
+        workspace.rows("a.sql", "SELECT day(next), one FROM later"),
+        json!([[31, 1]])
+    );
+}

@@ -1,10 +1,11 @@
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_ipc::CompressionType;
 use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
 use dabble_testing::Files;
 use duckdb::arrow::array::*;
-use duckdb::arrow::datatypes::Int8Type;
+use duckdb::arrow::datatypes::{DataType, Field, Int8Type, Schema};
 use serde_json::json;
 
 use crate::databases::types;
@@ -69,6 +70,19 @@ fn files_and_streams_keep_the_types_that_parquet_lacks() {
             ]])
         );
     }
+}
+
+#[test]
+fn arrows_own_extension_types_are_kept() {
+    let extension = [("ARROW:extension:name".to_owned(), "arrow.uuid".to_owned())];
+    let field = Field::new("id", DataType::FixedSizeBinary(16), false)
+        .with_metadata(HashMap::from(extension));
+    let ids = FixedSizeBinaryArray::try_from_iter([[7; 16]].iter()).unwrap();
+    let batch =
+        RecordBatch::try_new(Arc::new(Schema::new(vec![field])), vec![Arc::new(ids)]).unwrap();
+    let workspace = Workspace::new();
+    workspace.write("a.arrow", file(&batch, None));
+    assert_eq!(types(&workspace, "a.arrow", "a"), "id UUID");
 }
 
 #[test]

@@ -16,7 +16,8 @@ fn a_version_has_its_own_rows_and_no_deleted_one() {
         json!([[1, 1], [2, 1], [3, 1], [9, 2]])
     );
     assert_eq!(rows("orders?version=0"), json!([]));
-    workspace.fails("orders?version=7", &["version"]);
+    workspace.fails("orders?version=7", &["no version 7", "the latest is 2"]);
+    workspace.fails("orders/customer=1", &["a partition of a Delta table"]);
 
     table.commit([table.add(
         "e.parquet",
@@ -29,6 +30,8 @@ fn a_version_has_its_own_rows_and_no_deleted_one() {
             .notes("orders")
             .contains("version 3 of a Delta table")
     );
+    workspace.write("orders/_delta_log/00000000000000000003.json", "");
+    workspace.fails("orders", &["version 3 is empty"]);
 }
 
 #[test]
@@ -81,7 +84,9 @@ fn its_log_can_name_no_file_outside_it() {
         "SELECT 7::BIGINT AS id",
         json!({"customer": "1"}),
     );
+    std::os::unix::fs::symlink(workspace.path(""), workspace.path("t/.link")).unwrap();
     for path in [
+        ".link/secret.parquet".to_owned(),
         "../secret.parquet".to_owned(),
         "%2E%2E%2Fsecret.parquet".to_owned(),
         format!("file://{}", workspace.path("secret.parquet").display()),

@@ -53,6 +53,10 @@ fn what_is_no_table_is_refused_by_its_name() {
         ("<stata_dta><header>", "Stata"),
         ("r\x02\x01\0\x02\0\x03\0\0\0\0\0", "Stata"),
         ("$FL2@(#) IBM SPSS", "SPSS"),
+        (
+            "0000000000000000000000000000000000000000ASCII SPSS PORT FILE",
+            "SPSS",
+        ),
     ] {
         read(content, "").fails(&[name]);
     }

@@ -30,6 +30,40 @@ fn a_table_is_read_as_a_browser_shows_it() {
 }
 
 #[test]
+fn two_numbers_in_a_cell_never_become_one() {
+    let workspace = Workspace::new();
+    for (cell, value) in [
+        ("<s>100</s>80", json!(80)),
+        (
+            "<span style='text-decoration: line-through'>50</span><b>40</b>",
+            json!(40),
+        ),
+        ("<span class='a sr-only'>3</span>40", json!(40)),
+        ("100<br>\n200", json!("100; 200")),
+        (
+            "<select><option>1<option selected>2<option>3</select>",
+            json!(2),
+        ),
+        ("<input type=hidden value=9><input value=5>", json!(5)),
+        ("<img alt=Yes>", json!("Yes")),
+    ] {
+        workspace.write(
+            "a.html",
+            format!("<table><tr><th>k<th>v<tr><td>a<td>{cell}<tr><td>b<td>7</table>"),
+        );
+        assert_eq!(
+            workspace.rows("a.html", "SELECT v FROM a")[0][0],
+            value,
+            "{cell}"
+        );
+    }
+    workspace.write("b.html", "<table><tr><th>k<th>v<tr hidden><td>a<td>1<tr><th>...<td>...<tr><td>z<td><del>2</del>3</table>");
+    for words in ["hides", "struck out", "as a notebook shows"] {
+        assert!(workspace.notes("b.html").contains(words), "{words}");
+    }
+}
+
+#[test]
 fn a_page_gives_each_table_but_those_of_its_layout() {
     let table = |start: &str| format!("<table{start}<tr><th>n<tr><td>1</table>");
     let page = format!(

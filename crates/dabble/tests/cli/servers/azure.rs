@@ -14,7 +14,9 @@ fn a_container_is_read_with_each_kind_of_login() {
     ]
     .map(variable);
     let files = Workspace::new();
-    DeltaTable::with_deletions(files.path("lake/web/orders"));
+    for table in ["web/orders", "web/old/june", "web/old/may"] {
+        DeltaTable::with_deletions(files.path("lake").join(table));
+    }
     files
         .write("lake/web/shops.csv", "n\n1\n")
         .zip("lake/old.zip", &[("a.csv", "n\n5\n")]);
@@ -69,6 +71,13 @@ fn a_container_is_read_with_each_kind_of_login() {
         ),
         json!([[15]])
     );
+    assert_eq!(
+        workspace.rows("az://logins/web", "SHOW TABLES"),
+        json!([["old_june"], ["old_may"], ["orders"], ["shops"]])
+    );
+    workspace
+        .run(&["load", "az://logins/web/orders/customer=1"])
+        .fails(&["a partition of a Delta table"]);
     workspace
         .run(&["load", "az://absent"])
         .fails(&["no container called absent"]);

@@ -156,6 +156,12 @@ fn a_remote_query_only_reads_and_only_for_so_long() {
             query(r"SELECT sum(`total`) / 2, 'a\' FROM `remote`.`orders`").json()["rows"][0][1],
             r"a\"
         );
+        assert_eq!(query("SELECT 5--2 -- no more").json()["rows"], json!([[7]]));
+        assert!(
+            query("SELECT '1,200.50' + 0").json()["warnings"]
+                .to_string()
+                .contains("MySQL warns")
+        );
         query("DELETE FROM orders").fails(&["only one read-only SELECT"]);
         query("WITH t AS (SELECT 1) DELETE FROM orders").fails(&[]);
         query("SELECT user FROM mysql.user").fails(&["the server's own database"]);

@@ -105,6 +105,57 @@ fn the_built_in_planner_answers_as_it_does_on_a_copy() {
 }
 
 #[test]
+#[ignore = "needs MySQL and MariaDB"]
+fn what_a_sample_lacks_and_how_mysql_compares_change_no_answer() {
+    let late = "SET sql_mode = ''; ALTER TABLE orders ADD refunded varchar(3) DEFAULT 'no', ADD weight float DEFAULT 0.5;
+        UPDATE orders SET weight = 0.1 WHERE id = 7;
+        UPDATE orders SET refunded = 'yes' WHERE id < 5; UPDATE orders SET refunded = 'Yes' WHERE id > 29990;
+        UPDATE orders SET status = 'OPEN' WHERE id = 29000; UPDATE orders SET status = NULL WHERE id BETWEEN 12000 AND 28000;
+        UPDATE orders SET placed = '0000-00-00' WHERE id > 29900";
+    for server in MySql::create_both("late", &format!("{SHOP}; {late}")) {
+        let workspace = Workspace::new();
+        let remote = format!("{}?remote=true", server.url);
+        let ask = |question, data: &str| {
+            rounded(
+                &workspace
+                    .run(&[
+                        "ask",
+                        question,
+                        "-d",
+                        data,
+                        "--session",
+                        &data.len().to_string(),
+                        "--json",
+                    ])
+                    .json()["result"]["rows"],
+            )
+        };
+        for question in [
+            "How many distinct statuses are there?",
+            "Which status has the most orders?",
+            "How many orders are refunded?",
+            "highest weight of orders",
+            "How many orders have weight 0.1?",
+            "How many orders are open?",
+            "How many orders are not open?",
+            "number of orders per year",
+            "How many orders before 2024?",
+            "How many orders in 2023?",
+            "and in 2024?",
+        ] {
+            assert_eq!(
+                ask(question, &remote),
+                ask(question, &server.url),
+                "{question}"
+            );
+        }
+        workspace
+            .run(&["ask", "How many tables are there?", "-d", &remote])
+            .exits(3, &[]);
+    }
+}
+
+#[test]
 #[ignore = "needs Postgres and MySQL"]
 fn profiles_joins_and_checks_come_from_samples() {
     for url in [

@@ -45,10 +45,8 @@ fn tables_are_listed_and_a_paged_result_joins_with_local_data() {
         nation["remote"],
         json!({"on": "t", "engine": "Trino", "name": "tpch.tiny.nation"})
     );
-    assert_eq!(
-        nation["columns"][1],
-        json!({"name": "name", "type": "varchar(25)"})
-    );
+    assert_eq!(nation["columns"][1]["type"], "varchar(25)");
+    assert_eq!(nation["columns"][1]["profile"]["distinct"], 25);
 
     assert_eq!(
         call(

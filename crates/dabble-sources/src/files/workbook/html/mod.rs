@@ -54,6 +54,9 @@ pub(in crate::files) fn open(
     let named = part.settings.encoding.or(declared_encoding(file)?);
     let text = encoding::utf8(file, unpack::Piece::Value, named, job, notes)?;
     let chosen = choose(tables_in(&text, job)?, part, loader)?;
+    if chosen.iter().any(|table| table.is_abridged) {
+        loader.warn(format!("{} has \"...\" in place of some rows or columns, as a notebook shows a large table. Export all of it.", part.label()));
+    }
     let are_several = chosen.len() > 1;
     let mut tables = Vec::new();
     for copied in chosen {

@@ -14,7 +14,15 @@ use super::table::{Copied, Table};
 /// Elements whose content is no HTML, and is not shown.
 const RAW: [&str; 5] = ["script", "style", "title", "noscript", "iframe"];
 /// Elements that end a word.
-const BREAKS: [&str; 7] = ["br", "p", "div", "li", "hr", "option", "dd"];
+const BREAKS: [&str; 7] = ["br", "p", "div", "li", "hr", "dt", "dd"];
+const STRUCK: [&str; 3] = ["s", "del", "strike"];
+/// Those that the usual style sheets hide.
+const HIDDEN_CLASSES: [&str; 4] = [
+    "sortkey",
+    "sr-only",
+    "visually-hidden",
+    "screen-reader-text",
+];
 const WITHOUT_END: [&str; 5] = ["br", "img", "input", "hr", "col"];
 
 pub(super) struct Page<'a>(RefCell<State<'a>>);
@@ -101,6 +109,9 @@ impl State<'_> {
                 self.hidden = None;
                 if let Some(table) = self.open.last_mut() {
                     table.part(tag)?;
+                    if is_hidden(tag) {
+                        table.note("rows or cells that the page hides are read too");
+                    }
                 }
             }
             _ => self.inline(tag, starts),
@@ -133,22 +144,30 @@ impl State<'_> {
     /// A tag inside a cell.
     fn inline(&mut self, tag: &Tag, starts: bool) {
         let name = &*tag.name;
+        let Some(table) = self.open.last_mut() else {
+            return;
+        };
+        // An option's end tag may be left out.
+        self.hidden
+            .take_if(|(hidden, _)| &**hidden == "option" && ["option", "select"].contains(&name));
+        let has_content = starts && !tag.self_closing && !WITHOUT_END.contains(&name);
         match &mut self.hidden {
             Some((hidden, depth)) if *hidden == tag.name => {
                 *depth = if starts { *depth + 1 } else { *depth - 1 };
                 self.hidden.take_if(|(_, depth)| *depth == 0);
             }
             Some(_) => {}
-            None if starts
-                && !tag.self_closing
-                && !WITHOUT_END.contains(&name)
-                && is_hidden(tag) =>
-            {
+            None if has_content && is_hidden(tag) => self.hidden = Some((tag.name.clone(), 1)),
+            None if has_content && (STRUCK.contains(&name) || has_style(tag, "line-through")) => {
+                table.note("text that is struck out is left out");
                 self.hidden = Some((tag.name.clone(), 1));
             }
-            None if BREAKS.contains(&name) => self.text(" "),
+            None if BREAKS.contains(&name) => table.break_line(),
+            None if !starts => {}
             // Its digits must not become those of the number before it.
-            None if starts && name == "sup" => self.text("^"),
+            None if name == "sup" => table.text("^"),
+            None if name == "input" => table.stand_in(input_value(tag)),
+            None if name == "img" => table.stand_in(attribute(tag, "alt")),
             None => {}
         }
     }
@@ -156,12 +175,29 @@ impl State<'_> {
 
 /// What a browser does not show, such as a key to sort by, and the marks of Wikipedia's footnotes.
 fn is_hidden(tag: &Tag) -> bool {
-    let style = attribute(tag, "style").unwrap_or_default().replace(' ', "");
-    let classes = attribute(tag, "class").unwrap_or_default();
-    RAW.contains(&&*tag.name)
+    let name = &*tag.name;
+    let is_hiding =
+        |class| HIDDEN_CLASSES.contains(&class) || (name == "sup" && class == "reference");
+    RAW.contains(&name)
         || attribute(tag, "hidden").is_some()
-        || style.contains("display:none")
-        || (&*tag.name == "sup" && classes.split(' ').any(|class| class == "reference"))
+        || has_style(tag, "display:none")
+        || attribute(tag, "class")
+            .unwrap_or_default()
+            .split(' ')
+            .any(is_hiding)
+        || (name == "option" && attribute(tag, "selected").is_none())
+}
+
+fn has_style(tag: &Tag, style: &str) -> bool {
+    attribute(tag, "style").is_some_and(|styles| styles.replace(' ', "").contains(style))
+}
+
+fn input_value(tag: &Tag) -> Option<&str> {
+    match attribute(tag, "type").unwrap_or_default() {
+        "checkbox" | "radio" => Some(attribute(tag, "checked").map_or("false", |_| "true")),
+        "hidden" | "password" => None,
+        _ => attribute(tag, "value"),
+    }
 }
 
 pub(super) fn attribute<'a>(tag: &'a Tag, name: &str) -> Option<&'a str> {

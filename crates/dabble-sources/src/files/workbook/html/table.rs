@@ -1,5 +1,6 @@
 //! Copies one HTML table, cell by cell, as a sheet is copied.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -37,6 +38,12 @@ pub(super) struct Table<'a> {
     free_from: Vec<u32>,
     open: Option<Element>,
     text: String,
+    /// What the open cell holds if it has no text.
+    stand_in: Option<String>,
+    /// Whether a line has ended since the last text.
+    is_broken: bool,
+    is_abridged: bool,
+    notes: BTreeSet<&'static str>,
 }
 
 enum Element {
@@ -53,6 +60,8 @@ pub(super) struct Copied {
     pub notes: Vec<String>,
     /// The rows that are marked as its header, below any title.
     pub header: Range<usize>,
+    /// Whether it shows only some of its rows or columns.
+    pub is_abridged: bool,
     rows: u32,
     holds_tables: bool,
 }
@@ -80,13 +89,45 @@ impl<'a> Table<'a> {
             free_from: Vec::new(),
             open: None,
             text: String::new(),
+            stand_in: None,
+            is_broken: false,
+            is_abridged: false,
+            notes: BTreeSet::new(),
         })
     }
 
     pub fn text(&mut self, text: &str) {
-        if self.open.is_some() {
-            self.text.push_str(text);
+        if self.open.is_none() {
+            return;
         }
+        if !text.trim().is_empty() && std::mem::take(&mut self.is_broken) {
+            // Two numbers on two lines must not pass for one with a space between its thousands.
+            let digits = text
+                .trim_start()
+                .bytes()
+                .take_while(u8::is_ascii_digit)
+                .count();
+            self.text.truncate(self.text.trim_end().len());
+            let would_fuse = digits == 3 && self.text.ends_with(|c: char| c.is_ascii_digit());
+            self.text.push_str(if would_fuse { "; " } else { " " });
+        }
+        self.text.push_str(text);
+    }
+
+    pub fn break_line(&mut self) {
+        self.is_broken = true;
+    }
+
+    /// What a form's field holds, or what an image stands for.
+    pub fn stand_in(&mut self, text: Option<&str>) {
+        self.stand_in = self
+            .stand_in
+            .take()
+            .or(text.filter(|_| self.open.is_some()).map(str::to_owned));
+    }
+
+    pub fn note(&mut self, text: &'static str) {
+        self.notes.insert(text);
     }
 
     /// A tag of the table's own structure. Each ends the cell before it, whose end tag may be left out.
@@ -152,13 +193,21 @@ impl<'a> Table<'a> {
             return Ok(());
         };
         // A browser shows any run of white space as one space. A cell with only a no-break space is meant as empty.
-        let words: Vec<_> = self.text.split_ascii_whitespace().collect();
+        let stand_in = self.stand_in.take().filter(|_| self.text.trim().is_empty());
+        let words: Vec<_> = stand_in
+            .as_ref()
+            .unwrap_or(&self.text)
+            .split_ascii_whitespace()
+            .collect();
         let text = words.join(" ");
         let text = text.trim().trim_end_matches('^');
         match element {
             _ if text.is_empty() => {}
             Element::Caption => self.name = Some(shorten(text, NAME_CHARACTERS)),
             Element::Cell(area) => {
+                // So pandas and Polars mark the rows and the columns that a notebook leaves out.
+                self.is_abridged |=
+                    ["...", "…"].contains(&text) && (area.start.0 == 0 || area.start.1 == 0);
                 let mut field = Vec::new();
                 quote(text, &mut field);
                 self.copy.put(area.start, field)?;
@@ -173,7 +222,7 @@ impl<'a> Table<'a> {
 
     pub fn finish(mut self) -> Result<Copied> {
         self.close()?;
-        let mut notes = Vec::new();
+        let mut notes = Vec::from_iter(self.notes.iter().map(|&note| note.to_owned()));
         let titles = self.headings.iter().take_while(|cells| **cells < 2).count();
         Ok(Copied {
             header: if self.has_data {
@@ -188,6 +237,7 @@ impl<'a> Table<'a> {
                 .unwrap_or_else(|| format!("table {}", self.number)),
             path: self.path,
             notes,
+            is_abridged: self.is_abridged,
             rows: self.rows,
             holds_tables: self.holds_tables,
         })
