@@ -28,16 +28,22 @@ impl ServerSnapshot {
         format!("{key}{:012x}", self.at)
     }
 
-    pub fn note(&self) -> Note {
+    /// Of remote tables, only their list is kept.
+    pub fn note(&self, are_all_remote: bool) -> Note {
         let age = match now_millis().saturating_sub(self.at) / 1000 {
             seconds @ ..120 => count(seconds, "second"),
             seconds @ ..7_200 => count(seconds / 60, "minute"),
             seconds @ ..172_800 => count(seconds / 3_600, "hour"),
             seconds => count(seconds / 86_400, "day"),
         };
+        let kept = if are_all_remote {
+            "list of its tables"
+        } else {
+            "copy"
+        };
         Note::new(
             self.sources.join(", "),
-            format!("this is a copy from {age} ago"),
+            format!("this is a {kept} from {age} ago"),
         )
     }
 }

@@ -119,13 +119,14 @@ pub enum DatasetKind {
 
 impl DatasetHandle {
     pub(crate) fn new(folder: PathBuf, mut manifest: Manifest, in_use: File, reused: bool) -> Self {
+        let are_all_remote = manifest.tables.is_empty() && !manifest.remote_tables.is_empty();
         manifest.notes.splice(
             ..0,
             manifest
                 .copied
                 .iter()
                 .filter(|_| reused)
-                .map(ServerSnapshot::note),
+                .map(|copied| copied.note(are_all_remote)),
         );
         Self {
             saved_as: None,

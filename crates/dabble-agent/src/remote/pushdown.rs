@@ -310,6 +310,10 @@ impl Writer<'_> {
             ("+" | "-" | "*", [_, _]) => {
                 format!("({})", self.list(arguments, &format!(" {name} "))?)
             }
+            // Postgres takes no enum for text.
+            ("lower" | "trim", [text]) if !is_mysql(self.engine) => {
+                format!("{name}(CAST({} AS varchar))", self.value(*text)?)
+            }
             ("lower" | "trim", [text]) => format!("{name}({})", self.value(*text)?),
             ("year" | "month", [moment]) if is_mysql(self.engine) => {
                 format!("{name}({})", self.value(*moment)?)

@@ -47,7 +47,8 @@ fn rounded(rows: &Value) -> Vec<String> {
 #[test]
 #[ignore = "needs Postgres, MySQL and MariaDB"]
 fn the_built_in_planner_answers_as_it_does_on_a_copy() {
-    let postgres = Postgres::create("planned", SHOP);
+    let as_enum = "CREATE TYPE state AS ENUM ('lost', 'open', 'paid'); ALTER TABLE orders ALTER status TYPE state USING status::state";
+    let postgres = Postgres::create("planned", &format!("{SHOP}; {as_enum}"));
     let [mysql, mariadb] = MySql::create_both("planned", SHOP);
     let workspace = Workspace::new();
     for question in QUESTIONS {
@@ -91,7 +92,7 @@ fn the_built_in_planner_answers_as_it_does_on_a_copy() {
     for question in ["How many orders in March?", "How many orders are lost?"] {
         assert!(
             ask(question, "")
-                .exits(3, &[])
+                .exits(3, &["this is a list of its tables from"])
                 .stdout
                 .contains("only a sample")
         );
@@ -219,6 +220,10 @@ fn trino_adds_up_for_the_built_in_planner() {
             .clone()
     };
     assert_eq!(ask("How many orders are there?"), json!([[15_000]]));
+    assert_eq!(
+        ask("How many orders have orderpriority 1-URGENT?"),
+        json!([[3020]])
+    );
     assert_eq!(ask("How many orders in 1995?"), json!([[2204]]));
     assert_eq!(
         ask("number of orders per year").as_array().unwrap().len(),
