@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use dabble_core::{Error, ErrorKind, Result};
+use dabble_core::Result;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
 use crate::kind::{Field, ServerKind};
-use crate::live::Login;
+use crate::live::{Login, usage};
 use crate::server_kinds;
 
 const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
@@ -169,10 +169,6 @@ impl FilledForm {
             format!("?{}", options.join("&"))
         }
     }
-}
-
-fn usage(message: &str, hint: &str) -> Error {
-    Error::of(ErrorKind::Usage, message).hint(hint)
 }
 
 fn encode(text: &str) -> String {

@@ -7,9 +7,9 @@ use object_store::ObjectStore;
 use object_store::azure::{AzureConfigKey as Key, MicrosoftAzureBuilder};
 use reqwest::Url;
 
-use super::service::{self, Connector, Service, is_bucket_name, parse_endpoint, usage};
+use super::service::{self, Connector, Service, is_bucket_name, parse_endpoint};
 use crate::kind::{Field, ServerKind};
-use crate::live::{Address, Login, variable};
+use crate::live::{Address, Login, usage, variable};
 
 pub(crate) const STORE: ServerKind = ServerKind {
     name: "Azure",

@@ -1,11 +1,11 @@
 //! What differs between S3, Azure and GCS.
 
-use dabble_core::{Error, ErrorKind, Result};
+use dabble_core::{Error, Result};
 use object_store::client::{HttpClient, HttpConnector};
 use object_store::{ClientOptions, ObjectStore, RetryConfig};
 use reqwest::Url;
 
-use crate::live::net;
+use crate::live::{net, usage};
 
 /// Where a bucket is, and who asks for it.
 pub(super) trait Service: Send + Sync + 'static {
@@ -88,8 +88,4 @@ pub(super) fn unusable(error: object_store::Error) -> Error {
         dabble_net::root_cause(&error)
     ))
     .hint("copy the key again.")
-}
-
-pub(super) fn usage(message: &str, hint: &str) -> Error {
-    Error::of(ErrorKind::Usage, message).hint(hint)
 }

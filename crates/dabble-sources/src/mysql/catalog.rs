@@ -9,6 +9,7 @@ use dabble_store::load::{Declared, DeclaredKey, TablePath};
 use super::insert::Insert;
 use super::lexer::Quoting;
 use super::types::MyType;
+pub(super) use crate::sql::keys::ForeignKey;
 use crate::sql::tokens::Name;
 
 /// The server's own, which hold its logins.
@@ -68,13 +69,6 @@ pub(super) struct Column {
 pub(super) struct Expression {
     pub text: String,
     pub quoting: Quoting,
-}
-
-#[derive(Clone)]
-pub(super) struct ForeignKey {
-    pub columns: Vec<String>,
-    pub table: Name,
-    pub references: Vec<String>,
 }
 
 #[derive(Clone)]

@@ -11,6 +11,7 @@ use super::needs_mysql;
 use super::rows::{self, Found};
 use super::types::MyType;
 use super::views::Derived;
+use crate::sql::keys::{self, Kept};
 
 pub(super) fn load(catalog: Catalog, loader: &mut Loader<'_>) -> Result<()> {
     catalog.notes.iter().for_each(|note| loader.note(note));
@@ -132,9 +133,9 @@ fn drop_repeats(table: &Table, found: &Found, loader: &mut Loader<'_>) -> Result
         .filter(|way| **way != OnRepeat::Fail)
         .collect();
     let kept = if ways == [&OnRepeat::Replace] {
-        "max"
+        Kept::Last
     } else {
-        "min"
+        Kept::First
     };
     let mut keys_with_repeats = 0;
     for key in table
@@ -158,18 +159,10 @@ fn drop_repeats(table: &Table, found: &Found, loader: &mut Loader<'_>) -> Result
         let Some(columns) = key.iter().map(compared).collect::<Option<Vec<_>>>() else {
             continue;
         };
-        let sql = format!(
-            "DELETE FROM {0} WHERE {1} IS NOT NULL AND rowid NOT IN (SELECT {kept}(rowid) FROM {0} GROUP BY {2})",
-            staged.sql(),
-            columns.join(" IS NOT NULL AND "),
-            columns.join(", "),
-        );
-        let dropped = loader.supervised(None, || loader.db().execute(&sql, []))? as u64;
+        let dropped = keys::delete_repeats(&columns, kept, loader)?;
         if dropped > 0 {
             keys_with_repeats += 1;
-            let staged = loader.newest();
-            staged.rows -= dropped;
-            staged.notes.push(format!(
+            loader.newest().notes.push(format!(
                 "{} with the key of another left out, as the script says",
                 count(dropped, "row")
             ));

@@ -10,6 +10,7 @@ use dabble_store::load::{TablePath, names};
 use super::copy::Segment;
 use super::tokens::Name;
 use super::types::PgType;
+pub(super) use crate::sql::keys::ForeignKey;
 
 /// Where an object lives.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -77,12 +78,6 @@ pub(super) struct View {
     pub select: String,
     pub column_names: Vec<String>,
     pub column_comments: Vec<(String, String)>,
-}
-
-pub(super) struct ForeignKey {
-    pub columns: Vec<String>,
-    pub table: Name,
-    pub references: Vec<String>,
 }
 
 #[derive(Clone)]

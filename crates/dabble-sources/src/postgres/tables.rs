@@ -12,6 +12,7 @@ use dabble_store::load::{Declared, DeclaredKey, Loader, TablePath};
 use super::catalog::{Catalog, Key, Table};
 use super::types::PgType;
 use super::{needs_postgres, rows, views};
+use crate::sql::keys::{self, Kept};
 
 pub(super) fn load((catalog, spool): (Catalog, PathBuf), loader: &mut Loader<'_>) -> Result<()> {
     catalog.notes.iter().for_each(|note| loader.note(note));
@@ -179,18 +180,10 @@ fn drop_conflicts(table: &Table, loader: &mut Loader<'_>) -> Result<()> {
             .iter()
             .map(|column| ident(staged.column(column)))
             .collect();
-        let sql = format!(
-            "DELETE FROM {0} WHERE {1} IS NOT NULL AND rowid NOT IN (SELECT min(rowid) FROM {0} GROUP BY {2})",
-            staged.sql(),
-            columns.join(" IS NOT NULL AND "),
-            columns.join(", "),
-        );
-        let dropped = loader.supervised(None, || loader.db().execute(&sql, []))? as u64;
+        let dropped = keys::delete_repeats(&columns, Kept::First, loader)?;
         if dropped > 0 {
             keys_with_conflicts += 1;
-            let staged = loader.newest();
-            staged.rows -= dropped;
-            staged.notes.push(format!(
+            loader.newest().notes.push(format!(
                 "ON CONFLICT DO NOTHING left out {}",
                 count(dropped, "row")
             ));

@@ -3,6 +3,7 @@
 
 pub(crate) mod computed;
 mod dialect;
+pub(crate) mod keys;
 mod lines;
 pub(crate) mod splitter;
 pub(crate) mod tokens;

@@ -8,8 +8,8 @@ use object_store::aws::AmazonS3ConfigKey as Key;
 use reqwest::Url;
 use serde::Deserialize;
 
-use crate::lake::service::{is_bucket_name, parse_endpoint, usage};
-use crate::live::{Address, ini, variable};
+use crate::lake::service::{is_bucket_name, parse_endpoint};
+use crate::live::{Address, ini, usage, variable};
 
 /// The variables that ask for credentials from a service. Nothing is asked unless one of these is set.
 const SERVICES: [&[(&str, Key)]; 4] = [

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use dabble_core::{At, Error, ErrorKind, Result};
+use dabble_core::{At, Result};
 use dabble_store::limits;
 use dabble_store::load::Identity;
 use mysql_async::{ClientIdentity, OptsBuilder, SslOpts};
 
 use crate::Options;
-use crate::live::{Address, Filter, ini, variable};
+use crate::live::{Address, Filter, ini, usage, variable};
 
 const OPTIONS: [&str; 12] = [
     "host", "port", "socket", "user", "password", "remote", "sample", "ssl", "ssl_mode", "ssl_ca",
@@ -181,8 +181,4 @@ fn options<'a>(written: impl Iterator<Item = (&'a str, &'a str)>) -> Options {
             .then(|| (own.to_owned(), value.to_owned()))
     };
     written.filter_map(known).collect()
-}
-
-fn usage(message: &str, hint: &str) -> Error {
-    Error::of(ErrorKind::Usage, message).hint(hint)
 }
