@@ -6,6 +6,7 @@ mod mongodb;
 mod mysql;
 mod page;
 mod postgres;
+mod postgres_tls;
 mod remote;
 mod s3;
 mod support;
