@@ -1,5 +1,6 @@
 //! What a tool call made, in the same terms whichever tool it was.
 
+use dabble_ml::Finding;
 use dabble_sandbox::{Digest, Rows};
 
 /// Read from the call's data, so a past run has the same as a live one.
@@ -8,6 +9,8 @@ pub struct Artifacts {
     pub result: Option<QueryResult>,
     pub chart: Option<Drawing>,
     pub model: Option<ModelUse>,
+    /// What a test, a forecast or another analysis says of its result.
+    pub finding: Option<Finding>,
     /// The scratch table that it saved.
     pub scratch_table: Option<String>,
     /// The scratch tables that gave way to a new dataset's tables.

@@ -138,6 +138,15 @@ impl Context {
         self.catalog(cancel).table(name)
     }
 
+    /// A name for a scratch table that no table of the dataset has.
+    pub(crate) fn free_name(&self, wanted: &str) -> String {
+        let mut names =
+            std::iter::once(wanted.to_owned()).chain((2..).map(|n| format!("{wanted}_{n}")));
+        names
+            .find(|name| self.sandbox.check_scratch_name(name).is_ok())
+            .unwrap_or_default()
+    }
+
     /// How much text one tool call may put before the planner.
     pub(crate) fn max_tool_output_bytes(&self) -> usize {
         if self.policy.has_external_planner {

@@ -1,4 +1,4 @@
-//! What a run's report takes from its steps with charts and models.
+//! What a run's report takes from its steps with charts, models and analyses.
 
 use crate::Chart;
 use crate::planner::Step;
@@ -22,8 +22,8 @@ pub(crate) fn charts(steps: &[Step]) -> Vec<Chart> {
     charts
 }
 
-/// The warnings on a run's charts, on the models that it used, and on the last that it trained. A model that was
-/// trained and then given up, say for a leak, has no bearing on the answer.
+/// The warnings on a run's charts and analyses, on the models that it used, and on the last that it trained. A model
+/// that was trained and then given up, say for a leak, has no bearing on the answer.
 pub(crate) fn warnings(steps: &[Step]) -> Vec<String> {
     let charts = charts(steps);
     let mut relevant: Vec<&Artifacts> = Vec::new();
@@ -38,7 +38,10 @@ pub(crate) fn warnings(steps: &[Step]) -> Vec<String> {
                     .is_none_or(|old| !old.was_trained && old.name != new.name)
             });
         }
-        if artifacts.model.is_some() || charts.iter().any(|chart| chart.step == step) {
+        if artifacts.model.is_some()
+            || artifacts.finding.is_some()
+            || charts.iter().any(|chart| chart.step == step)
+        {
             relevant.push(artifacts);
         }
     }

@@ -1,5 +1,6 @@
 //! Text and numbers as a chart shows them.
 
+use dabble_core::text::thousands;
 use unicode_width::UnicodeWidthChar;
 
 /// No label has room for more characters than this.
@@ -63,40 +64,6 @@ pub fn pixels(text: &str, size: i32) -> i32 {
     (ems.sum::<f64>() * f64::from(size)).ceil() as i32
 }
 
-/// With thousands marks.
-pub fn fixed(value: f64, decimals: usize) -> String {
-    let mut text = format!("{:.decimals$}", value.abs());
-    for at in (1..text.find('.').unwrap_or(text.len()))
-        .rev()
-        .skip(2)
-        .step_by(3)
-    {
-        text.insert(at, ',');
-    }
-    let is_zero = !text.contains(|c| ('1'..='9').contains(&c));
-    if value < 0.0 && !is_zero {
-        format!("-{text}")
-    } else {
-        text
-    }
-}
-
-/// A value beside its bar: every whole digit, and at least four significant ones.
-pub fn number(value: f64) -> String {
-    if value == 0.0 {
-        return "0".into();
-    }
-    if !(1e-5..1e15).contains(&value.abs()) {
-        return format!("{value:.2e}");
-    }
-    let text = fixed(value, (3.0 - value.abs().log10().floor()).max(0.0) as usize);
-    if text.contains('.') {
-        text.trim_end_matches('0').trim_end_matches('.').into()
-    } else {
-        text
-    }
-}
-
 pub fn count(count: usize) -> String {
-    fixed(count as f64, 0)
+    thousands(count as u64)
 }

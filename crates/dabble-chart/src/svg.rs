@@ -4,6 +4,7 @@ use crate::canvas::{AXIS, Canvas, FONT_SIZE, GRID, Pixel, TITLE_SIZE, Text, pain
 use crate::shape::{Bars, Bins, MAX_CATEGORIES, Points, Shape, extent};
 use crate::ticks::{Scale, Tick};
 use crate::{Chart, label};
+use dabble_core::text::rounded;
 
 const WIDTH: i32 = 800;
 const MARGIN: i32 = 24;
@@ -48,7 +49,7 @@ fn upright_bars(header: &Header, bars: &Bars) -> Option<String> {
         .iter()
         .flatten()
         .flatten()
-        .all(|&value| f64::from(width(&label::number(value))) <= value_room);
+        .all(|&value| f64::from(width(&rounded(value))) <= value_room);
     if show_values {
         frame.make_room_for_values(bars);
     }
@@ -69,11 +70,7 @@ fn upright_bars(header: &Header, bars: &Bars) -> Option<String> {
                 } else {
                     end - GAP - 1
                 };
-                canvas.text(
-                    &label::number(value),
-                    ((left + right) / 2, y),
-                    Text::Centred,
-                );
+                canvas.text(&rounded(value), ((left + right) / 2, y), Text::Centred);
             }
         }
     }))
@@ -106,7 +103,7 @@ fn level_bars(header: &Header, bars: &Bars) -> String {
             .map(|bar| bar.2)
             .filter(|value| (*value < 0.0) == negative);
         values
-            .map(|value| width(&label::number(value)) + GAP)
+            .map(|value| width(&rounded(value)) + GAP)
             .max()
             .unwrap_or(GAP * i32::from(!negative))
     };
@@ -161,11 +158,7 @@ fn level_bars(header: &Header, bars: &Bars) -> String {
             } else {
                 (5, Text::Starting)
             };
-            canvas.text(
-                &label::number(value),
-                (x(value) + offset, y + thickness / 2),
-                how,
-            );
+            canvas.text(&rounded(value), (x(value) + offset, y + thickness / 2), how);
         }
         canvas.rule((x(0.0), top), (x(0.0), bottom), AXIS);
     })

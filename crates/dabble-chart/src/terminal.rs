@@ -6,6 +6,7 @@ use crate::rows::MAX_SERIES;
 use crate::shape::{Bars, Bins, Points, Shape, extent};
 use crate::ticks::Scale;
 use crate::{Chart, label};
+use dabble_core::text::rounded;
 
 const MAX_BAR_LINES: usize = 30;
 const MAX_BIN_LINES: usize = 20;
@@ -123,7 +124,7 @@ fn draw_bars(mut lines: Vec<BarLine>, smooth: bool, width: usize) -> Vec<String>
         .collect();
     let value_width = totals
         .iter()
-        .map(|total| label::number(*total).len())
+        .map(|total| rounded(*total).len())
         .max()
         .unwrap_or(0);
     let room = width.saturating_sub(value_width + 3);
@@ -172,7 +173,7 @@ fn draw_bars(mut lines: Vec<BarLine>, smooth: bool, width: usize) -> Vec<String>
             "{} {}│{right} {}",
             pad(&name, label_width),
             pad(left, left_width),
-            label::number(total)
+            rounded(total)
         )
     });
     drawn
@@ -240,7 +241,7 @@ fn draw_points(points: &Points, width: usize) -> Vec<String> {
         )
     });
     let write = |x: f64| match points.scale {
-        Scale::Numbers | Scale::WholeNumbers => label::number(x),
+        Scale::Numbers | Scale::WholeNumbers => rounded(x),
         _ => fit(&points.scale.write(x), columns / 2 - 1),
     };
     let start = write(first);

@@ -1,8 +1,7 @@
 //! Round places on an axis, and what to write at them.
 
+use dabble_core::text::fixed;
 use dabble_core::value::calendar::{self, DateTime};
-
-use crate::label::fixed;
 
 const SECOND: f64 = 1e6;
 const MINUTE: f64 = 60.0 * SECOND;

@@ -17,6 +17,15 @@ pub fn literal(text: &str) -> String {
     }
 }
 
+/// A query in parentheses, on lines of its own, since it may end in a comment.
+pub fn subquery(query: &str) -> String {
+    format!("(\n{}\n)", without_semicolon(query))
+}
+
+pub fn without_semicolon(query: &str) -> &str {
+    query.trim_end_matches(|c: char| c == ';' || c.is_whitespace())
+}
+
 pub fn path_literal(path: &Path) -> String {
     literal(&path.to_string_lossy())
 }

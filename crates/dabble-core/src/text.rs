@@ -28,6 +28,40 @@ pub fn count(number: u64, noun: &str) -> String {
     )
 }
 
+/// With thousands marks, and this many decimals.
+pub fn fixed(value: f64, decimals: usize) -> String {
+    let mut text = format!("{:.decimals$}", value.abs());
+    for at in (1..text.find('.').unwrap_or(text.len()))
+        .rev()
+        .skip(2)
+        .step_by(3)
+    {
+        text.insert(at, ',');
+    }
+    let is_zero = !text.contains(|c| ('1'..='9').contains(&c));
+    if value < 0.0 && !is_zero {
+        format!("-{text}")
+    } else {
+        text
+    }
+}
+
+/// With thousands marks, every whole digit, and at least four significant ones.
+pub fn rounded(value: f64) -> String {
+    if value == 0.0 {
+        return "0".into();
+    }
+    if !(1e-5..1e15).contains(&value.abs()) {
+        return format!("{value:.2e}");
+    }
+    let text = fixed(value, (3.0 - value.abs().log10().floor()).max(0.0) as usize);
+    if text.contains('.') {
+        text.trim_end_matches('0').trim_end_matches('.').into()
+    } else {
+        text
+    }
+}
+
 pub fn bytes(size: u64) -> String {
     const UNITS: [&str; 4] = ["KiB", "MiB", "GiB", "TiB"];
     if size < 1024 {

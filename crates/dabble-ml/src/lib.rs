@@ -1,5 +1,5 @@
-//! Train, predict and explain on plain columns. This crate is internal to dabble, and its API may change in any
-//! release.
+//! Models, statistical tests ([`stats`]), forecasts ([`forecast`]) and the parts of a change ([`change`]), on plain
+//! columns. This crate is internal to dabble, and its API may change in any release.
 //!
 //! [`train`] goes through these steps, a module each:
 //!
@@ -12,8 +12,11 @@
 //! The same table and options give the same [`Model`], on any number of cores. Nothing here knows about SQL.
 
 mod boost;
+pub mod change;
 mod explain;
 mod feature;
+mod finding;
+pub mod forecast;
 mod forest;
 mod leak;
 mod metrics;
@@ -21,12 +24,15 @@ mod model;
 mod saved;
 mod select;
 mod split;
+pub mod stats;
+mod summary;
 mod table;
 mod target;
 mod train;
 mod words;
 
 pub use explain::{Contribution, Explanation};
+pub use finding::Finding;
 pub use metrics::Metric;
 pub use model::{Importance, LeftOut, Model, Predictions, Report};
 pub use split::HoldOut;

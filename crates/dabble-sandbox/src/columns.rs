@@ -31,6 +31,23 @@ pub enum Cells {
     Text(Vec<Option<String>>),
 }
 
+impl Cells {
+    pub fn rows(&self) -> usize {
+        match self {
+            Self::Numbers(cells) => cells.len(),
+            Self::Text(cells) => cells.len(),
+        }
+    }
+
+    /// `None` for NULL, and in a column of numbers.
+    pub fn text(&self, row: usize) -> Option<&str> {
+        match self {
+            Self::Numbers(_) => None,
+            Self::Text(cells) => cells[row].as_deref(),
+        }
+    }
+}
+
 struct Unpacker<'a>(&'a mut dyn FnMut(Vec<Cells>) -> Result<()>);
 
 impl Sandbox {

@@ -44,9 +44,7 @@ impl Sandbox {
 
 /// Where the name is written, bare or in quotes. DESCRIBE and its like keep no position, and end with the name.
 fn span(query: &str, reference: &TableReference) -> Option<std::ops::Range<usize>> {
-    let end = query
-        .trim_end_matches(|c: char| c == ';' || c.is_whitespace())
-        .len();
+    let end = sql::without_semicolon(query).len();
     [sql::ident(&reference.name), reference.name.clone()]
         .iter()
         .find_map(|spelling| {

@@ -29,6 +29,8 @@ pub(crate) fn warn_of_unsourced_numbers(
         // A trained model's scores are parts of 1.
         let bare = if output.artifacts.model.is_some() {
             Kind::Share
+        } else if output.artifacts.finding.is_some() {
+            Kind::Amount
         } else {
             Kind::Incidental
         };

@@ -1,7 +1,9 @@
 //! Dates that a table keeps as text.
 
+use std::ops::Range;
+
 use dabble_core::value::Scalar;
-use dabble_core::value::calendar::DAY_MICROS;
+use dabble_core::value::calendar::{DAY_MICROS, days_since_epoch, month_named};
 use dabble_core::written::{Order, WrittenDate};
 use jiff::tz::Offset;
 use jiff::{Timestamp, civil};
@@ -41,6 +43,45 @@ pub(crate) fn detect<'a>(values: impl Iterator<Item = &'a str> + Clone) -> Found
 pub(crate) fn parse(text: &str, format: &str) -> Option<i64> {
     let text = text.trim();
     parse_written(text, format).or_else(|| parse_exact(text, format))
+}
+
+/// The microseconds of a year, a quarter, a month or a day, such as `2024`, `2024-Q2`, `2024-06`, `June 2024` or `2024-06-30`.
+pub(crate) fn period(text: &str) -> Option<Range<i64>> {
+    let text = text.trim().to_lowercase();
+    let mut parts = Vec::from_iter(text.split([' ', '-', '/']));
+    let year = parts.remove(
+        parts
+            .iter()
+            .position(|part| part.len() == 4 && part.parse::<u16>().is_ok())?,
+    );
+    let year: i64 = year.parse().ok()?;
+    let (month, months) = match parts[..] {
+        [] => (1, 12),
+        [quarter @ ("q1" | "q2" | "q3" | "q4")] => (3 * quarter[1..].parse::<i64>().ok()? - 2, 3),
+        [month] => (
+            month
+                .parse()
+                .ok()
+                .or_else(|| month_named(month))
+                .filter(|month| (1..=12).contains(month))?,
+            1,
+        ),
+        _ => {
+            return parse(&text, ISO)
+                .filter(|_| !text.contains(':'))
+                .map(|day| day..day + DAY_MICROS);
+        }
+    };
+    let start = |month: i64| {
+        Some(
+            i64::from(days_since_epoch(
+                year + (month - 1) / 12,
+                (month - 1) % 12 + 1,
+                1,
+            )?) * DAY_MICROS,
+        )
+    };
+    Some(start(month)?..start(month + months)?)
 }
 
 fn parse_written(text: &str, format: &str) -> Option<i64> {
@@ -119,6 +160,30 @@ mod tests {
         assert_eq!(read("03-01-2024", "%m-%d-%Y"), "2024-03-01T00:00:00");
         assert_eq!(read("3 May 2024", "%d %B %Y"), "2024-05-03T00:00:00");
         assert_eq!(parse("03/01/2024", "%d %B %Y"), None);
+    }
+
+    #[test]
+    fn a_period_runs_up_to_the_next() {
+        let spelled = |text| {
+            period(text).map(|period| {
+                [period.start, period.end]
+                    .map(dabble_core::value::calendar::format_for_people)
+                    .join(" ")
+            })
+        };
+        assert_eq!(spelled("2024").unwrap(), "2024-01-01 2025-01-01");
+        assert_eq!(spelled("Q4 2024").unwrap(), "2024-10-01 2025-01-01");
+        assert_eq!(spelled("2024-02").unwrap(), "2024-02-01 2024-03-01");
+        assert_eq!(spelled("June 2024").unwrap(), "2024-06-01 2024-07-01");
+        assert_eq!(spelled("2024-02-29").unwrap(), "2024-02-29 2024-03-01");
+        assert_eq!(
+            [
+                spelled("2024-13"),
+                spelled("June"),
+                spelled("2024-01-01 10:00")
+            ],
+            [None, None, None]
+        );
     }
 
     #[test]

@@ -39,6 +39,24 @@ impl Field {
         }
     }
 
+    /// A column that must hold numbers, or booleans, which count as 0 and 1. `role` is what the tool calls it.
+    pub fn numbers(columns: &[Column], index: usize, role: &str) -> Result<Self> {
+        let column = &columns[index];
+        if !(column.is_number() || column.is_duration() || column.data_type == DataType::Boolean) {
+            let message = format!(
+                "{role} must be a column of numbers, and {} is {}",
+                column.name, column.data_type
+            );
+            return Err(Error::new(message)
+                .hint("cast it to a number, or read its text with parse_number."));
+        }
+        Ok(Self {
+            name: column.name.clone(),
+            wanted: Wanted::Number(index),
+            values: Values::Numbers(Vec::new()),
+        })
+    }
+
     /// Turns text that is all dates into dates, and returns their format. Either finding leaves a note.
     pub fn find_dates(&mut self, notes: &mut Vec<String>) -> Result<Option<String>> {
         let Values::Text(text) = &self.values else {
@@ -98,10 +116,7 @@ notes.push(format!("read the text of {:?} as dates{order}", self.name));
             }
             _ => unreachable!("a field asks for the cells that it holds"),
         }
-        match cells {
-            Cells::Numbers(new) => new.len(),
-            Cells::Text(new) => new.len(),
-        }
+        cells.rows()
     }
 }
 

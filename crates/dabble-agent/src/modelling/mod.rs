@@ -1,4 +1,4 @@
-//! What `train_model`, `predict`, `explain_model` and `plot` share.
+//! What the tools for models, analyses and charts share.
 
 pub(crate) mod dates;
 pub(crate) mod frame;

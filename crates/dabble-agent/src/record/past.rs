@@ -158,7 +158,7 @@ impl Past {
     /// remote source made any of the rows.
     pub fn standalone_sql(&self, step: &PastStep) -> Option<String> {
         let sql = step.sql().filter(|_| step.on().is_none())?;
-        let sql = sql.trim_end_matches(|c: char| c == ';' || c.is_whitespace());
+        let sql = sql::without_semicolon(sql);
         let before: Vec<_> = self
             .succeeded()
             .take_while(|other| !std::ptr::eq(*other, step))

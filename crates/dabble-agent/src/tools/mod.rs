@@ -1,12 +1,16 @@
 //! The one list of tools, which serves the loop, `dabble tool` and MCP.
 
+mod analysis;
 mod arguments;
 mod connect_datalake;
+mod explain_change;
 mod explain_model;
 mod find_joins;
 mod find_relevant_tables;
+mod forecast;
 mod inspect_data;
 mod label_rows;
+mod match_rows;
 mod more_tools;
 mod offer;
 mod output;
@@ -17,6 +21,7 @@ mod query_output;
 mod run_sql;
 mod search_docs;
 mod search_values;
+mod stat_test;
 mod text_to_sql;
 mod train_model;
 
@@ -27,9 +32,13 @@ use arguments::{parse, schema};
 use dabble_core::text::unknown;
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_llm::{Model, ToolSpec};
+pub use dabble_ml::Finding;
+pub(crate) use explain_change::ExplainChange;
 pub(crate) use explain_model::ExplainModel;
 pub(crate) use find_joins::FindJoins;
+pub(crate) use forecast::Forecast;
 pub(crate) use inspect_data::InspectData;
+pub(crate) use match_rows::MatchRows;
 pub(crate) use offer::Offered;
 use offer::{Occasion, Offer};
 pub use output::Output;
@@ -41,6 +50,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+pub(crate) use stat_test::StatTest;
 pub(crate) use train_model::TrainModel;
 
 use self::connect_datalake::ConnectDatalake;
@@ -76,6 +86,10 @@ const TOOLS: &[Entry] = &[
     Entry::of::<Predict>(offer::for_models),
     Entry::of::<ExplainModel>(offer::for_models),
     Entry::of::<Plot>(offer::for_charts),
+    Entry::of::<StatTest>(offer::for_tests),
+    Entry::of::<Forecast>(offer::for_forecasts),
+    Entry::of::<ExplainChange>(offer::for_changes),
+    Entry::of::<MatchRows>(offer::for_duplicates),
 ];
 
 /// Only dabble's own loop holds tools back, so this is in no list.

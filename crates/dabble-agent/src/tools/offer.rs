@@ -13,7 +13,11 @@ use crate::planner::RunState;
 
 /// The starts of English words that ask for a tool. In any other language, the model asks for it.
 const CHART_WORDS: &str = "chart plot graph draw visuali histogram scatter diagram";
-const MODEL_WORDS: &str = "predict train model classifier regress forecast driv feature shap";
+const MODEL_WORDS: &str = "predict train model classifier regress driv feature shap";
+const TEST_WORDS: &str = "significan chance correlat anova statistical experiment";
+const FORECAST_WORDS: &str = "forecast predict projection extrapolat outlook";
+const CHANGE_WORDS: &str = "why drove";
+const DUPLICATE_WORDS: &str = "duplicat dedup dupes";
 const SOURCE_WORDS: &str = "connect switch load attach dataset database bucket";
 const LABEL_WORDS: &str = "label classif categoris categoriz sentiment extract";
 /// Of this many tables, the first message shows each.
@@ -191,4 +195,20 @@ pub(super) fn for_models(occasion: &Occasion<'_>) -> Offer {
 
 pub(super) fn for_charts(occasion: &Occasion<'_>) -> Offer {
     now_if(occasion.says(CHART_WORDS))
+}
+
+pub(super) fn for_tests(occasion: &Occasion<'_>) -> Offer {
+    now_if(occasion.says(TEST_WORDS))
+}
+
+pub(super) fn for_forecasts(occasion: &Occasion<'_>) -> Offer {
+    now_if(occasion.says(FORECAST_WORDS))
+}
+
+pub(super) fn for_changes(occasion: &Occasion<'_>) -> Offer {
+    now_if(occasion.says(CHANGE_WORDS))
+}
+
+pub(super) fn for_duplicates(occasion: &Occasion<'_>) -> Offer {
+    now_if(occasion.says(DUPLICATE_WORDS))
 }

@@ -114,11 +114,7 @@ impl Tool for Predict {
 
     fn artifacts(data: &Value) -> Result<Artifacts> {
         let data = PredictionData::deserialize(data)?;
-        let mut artifacts = data.query.into_artifacts();
-        // Its query only shows the table, which it takes the model to make.
-        if let Some(result) = &mut artifacts.result {
-            result.sql = None;
-        }
+        let mut artifacts = data.query.into_computed_artifacts();
         artifacts.model = Some(ModelUse {
             name: data.model,
             was_trained: false,

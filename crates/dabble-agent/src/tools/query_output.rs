@@ -39,6 +39,16 @@ impl QueryData {
         }
     }
 
+    /// For a table that a tool computed. Its query only shows it, so a replay must call the tool again.
+    pub fn into_computed_artifacts(self) -> Artifacts {
+        let mut artifacts = self.into_artifacts();
+        artifacts
+            .result
+            .iter_mut()
+            .for_each(|result| result.sql = None);
+        artifacts
+    }
+
     pub fn into_artifacts(self) -> Artifacts {
         Artifacts {
             scratch_table: self.saved_as.clone(),

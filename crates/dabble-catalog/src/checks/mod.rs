@@ -2,6 +2,7 @@
 //! confirms the problem; one that fails or times out gives no warning.
 
 mod averages;
+mod behind;
 mod conditions;
 mod conversions;
 mod filters;

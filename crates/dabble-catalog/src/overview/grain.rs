@@ -17,7 +17,8 @@ impl Catalog<'_> {
         let Ok(grain) = self.grain_within(table, Budget::new(*self, PATIENCE)) else {
             return String::new();
         };
-        let facts = facts(table, &grain);
+        let mut facts = facts(table, &grain);
+        facts.extend(self.near_duplicates(table, &grain, Budget::new(*self, PATIENCE)));
         if facts.is_empty() {
             return String::new();
         }

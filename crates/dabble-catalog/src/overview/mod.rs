@@ -1,5 +1,6 @@
 //! A dataset as text for a planner, within a budget that is spent by relevance to the question.
 
+mod duplicates;
 mod grain;
 mod notes;
 mod relevance;

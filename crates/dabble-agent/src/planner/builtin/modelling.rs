@@ -16,7 +16,7 @@ const FEATURES_NAMED: usize = 5;
 impl Attempt<'_> {
     pub(super) fn predict(&self, target: &Target) -> Result<Conclusion, Stop> {
         let quality = self.train(target)?;
-        let saved = self.free_name("predictions");
+        let saved = self.context.free_name("predictions");
         self.call::<Predict>(json!({"model": MODEL, "table": target.table, "save_as": saved}))?;
         let (step, _) = self.query(&format!("SELECT * FROM {}", name(&saved)))?;
         let text = format!(
@@ -28,7 +28,7 @@ impl Attempt<'_> {
 
     pub(super) fn explain(&self, target: &Target) -> Result<Conclusion, Stop> {
         let quality = self.train(target)?;
-        let arguments = json!({"model": MODEL, "save_as": self.free_name("drivers")});
+        let arguments = json!({"model": MODEL, "save_as": self.context.free_name("drivers")});
         let (step, explained) = self.call::<ExplainModel>(arguments)?;
         let helpful = explained
             .features
@@ -65,14 +65,6 @@ impl Attempt<'_> {
             "On held-out rows the model's {called} is {ours:.2}, against {baseline:.2} for a \
              constant guess."
         ))
-    }
-
-    /// A name for a scratch table that no table of the dataset has.
-    fn free_name(&self, wanted: &str) -> String {
-        let is_taken = |name: &String| self.context.dataset().table(name).is_some();
-        let mut names =
-            std::iter::once(wanted.to_owned()).chain((2..).map(|n| format!("{wanted}_{n}")));
-        names.find(|name| !is_taken(name)).unwrap_or_default()
     }
 }
 

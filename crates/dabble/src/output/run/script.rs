@@ -103,7 +103,7 @@ fn runnable<'a>(step: &'a PastStep, missing: &[&str]) -> Result<&'a str, String>
 }
 
 fn statement(query: &str, save_as: Option<&str>) -> String {
-    let query = query.trim_end_matches(|c: char| c == ';' || c.is_whitespace());
+    let query = sql::without_semicolon(query);
     // DuckDB's shell has its own idea of where a statement ends, and takes a line after that which starts with a dot
     // for a command. And not every query can follow CREATE TABLE. On one line and in quotes, any query is safe.
     let is_listing = ["desc", "show", "summarize"]

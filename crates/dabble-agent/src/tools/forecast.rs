@@ -1,0 +1,239 @@
+use dabble_core::value::calendar::{DAY_MICROS, format_for_people};
+use dabble_core::{Column, DataType, Error, Result};
+use dabble_ml::Values;
+use dabble_ml::forecast::{self, Backtest, Options, SeriesForecast, Unit};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::analysis::{self, Analysis, AnalysisData, Input, cell};
+use super::arguments::{given, position};
+use super::{Artifacts, Output, Tool};
+use crate::modelling::dates;
+use crate::modelling::frame::Field;
+use crate::{Context, Turn};
+
+const ROWS_SHOWN: usize = 36;
+
+/// Forecasts the periods after a series' last. Saves time, forecast, and low and high (95%), which plot can draw.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Forecast {
+    /// One SELECT, with a row for each period.
+    sql: String,
+    /// The column of dates, or of numbers such as years.
+    time: String,
+    /// The column of numbers.
+    value: String,
+    /// How many to forecast.
+    periods: usize,
+    /// The name of the scratch table.
+    save_as: String,
+    /// A column whose values each get a forecast.
+    series: Option<String>,
+    /// Adds the rows up by this period first.
+    step: Option<Step>,
+    /// Whether a period with no row counts as 0, and not as unknown.
+    #[serde(default)]
+    gaps_are_zero: bool,
+    /// Keeps a last period that looks incomplete.
+    #[serde(default)]
+    keep_last: bool,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Step {
+    Hour,
+    Day,
+    Week,
+    Month,
+    Quarter,
+    Year,
+}
+
+/// With several series, the figures are those of the largest.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ForecastData {
+    step: String,
+    #[serde(flatten)]
+    largest: MethodData,
+    series: Vec<SeriesData>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct MethodData {
+    method: String,
+    /// In periods.
+    season: Option<usize>,
+    backtest: Backtest,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SeriesData {
+    name: Option<String>,
+    #[serde(flatten)]
+    method: MethodData,
+    warnings: Vec<String>,
+}
+
+impl Tool for Forecast {
+    type Data = AnalysisData<ForecastData>;
+
+    const NAME: &'static str = "forecast";
+
+    fn call(self, context: &Context, turn: &Turn) -> Result<Output<Self::Data>> {
+        let table = analysis::table_name(context, Some(&self.save_as), Self::NAME)?;
+        let input = Input::of(context, &self.sql, turn)?;
+        let columns = input.columns();
+        let time = position(columns, &self.time)?;
+        let mut fields = vec![
+            Field::of(columns, time),
+            Field::numbers(columns, position(columns, &self.value)?, "value")?,
+        ];
+        let series = given(&self.series)
+            .map(|name| position(columns, name))
+            .transpose()?;
+        fields.extend(series.map(|at| Field::text(columns, at)));
+        input.read(context, &mut fields, turn)?;
+        let mut notes = Vec::new();
+        read_times(&mut fields[0], &mut notes)?;
+        let are_moments = matches!(fields[0].values, Values::Times(_));
+
+        let spans = context.catalog(&turn.cancel).spans_of_groups(
+            &input.sql,
+            &input.first,
+            &columns[time].name,
+        );
+        let options = Options {
+            periods: self.periods,
+            step: self.step.map(Unit::from),
+            gaps_are_zero: self.gaps_are_zero,
+            keep_last: self.keep_last,
+            spans: spans.unwrap_or_default(),
+            now: jiff::Timestamp::now().as_microsecond(),
+        };
+        let (forecast, mut finding) =
+            forecast::forecast(&analysis::table(fields)?, &options, &turn.cancel)?;
+        finding.assumptions.extend(notes);
+
+        let time_type = time_type(&columns[time], are_moments, &forecast.times);
+        let write_time = |time: f64| {
+            if are_moments {
+                format_for_people(time as i64)
+            } else {
+                time.to_string()
+            }
+        };
+        let mut saved =
+            Vec::from_iter(series.map(|at| Column::new("series", plain_type(&columns[at]))));
+        saved.push(Column::new("time", time_type));
+        saved.extend(["forecast", "low", "high"].map(|name| Column::new(name, DataType::Double)));
+        let rows = forecast.series.iter().flat_map(|one| {
+            forecast.times.iter().zip(&one.rows).map(|(time, figures)| {
+                let name = series.map(|_| Value::from(one.name.clone()));
+                Ok(name
+                    .into_iter()
+                    .chain([write_time(*time).into()])
+                    .chain(figures.map(cell))
+                    .collect())
+            })
+        });
+        context
+            .sandbox()
+            .save_rows(&table, None, &saved, rows, &turn.cancel)?;
+
+        let one_series = |one: &SeriesForecast| SeriesData {
+            name: one.name.clone(),
+            method: one.into(),
+            warnings: one.finding.warnings.clone(),
+        };
+        let found = ForecastData {
+            step: forecast.step.clone(),
+            largest: forecast.largest().into(),
+            series: forecast
+                .series
+                .iter()
+                .filter(|_| series.is_some())
+                .map(one_series)
+                .collect(),
+        };
+        Analysis {
+            table,
+            origin: format!("{}, from the rows of:", Self::NAME),
+            input,
+            finding,
+            details: Vec::new(),
+            shown_rows: ROWS_SHOWN,
+            found,
+        }
+        .into_output(context, turn)
+    }
+
+    fn artifacts(data: &Value) -> Result<Artifacts> {
+        analysis::artifacts(data)
+    }
+}
+
+/// Turns text into the starts of the periods that it names, or else into dates.
+fn read_times(field: &mut Field, notes: &mut Vec<String>) -> Result<()> {
+    if let Values::Text(text) = &field.values
+        && text.levels().all(|name| dates::period(name).is_some())
+    {
+        field.values = Values::Times(
+            text.iter()
+                .map(|name| Some(dates::period(name?)?.start))
+                .collect(),
+        );
+    }
+    field.find_dates(notes)?;
+    if matches!(field.values, Values::Times(_) | Values::Numbers(_)) {
+        return Ok(());
+    }
+    Err(Error::new(format!("time must be a column of dates or numbers, and {} cannot be read as either", field.name))
+        .hint("make it a date with strptime or parse_timestamp. Text such as 2024-06 and 2024-Q2 will do."))
+}
+
+/// That of the input, where it can hold the times.
+fn time_type(input: &Column, are_moments: bool, times: &[f64]) -> DataType {
+    let are_days = times.iter().all(|time| time % DAY_MICROS as f64 == 0.0);
+    match &input.data_type {
+        _ if !are_moments && times.iter().all(|time| time.fract() == 0.0) => DataType::BigInt,
+        _ if !are_moments => DataType::Double,
+        DataType::TimestampTz => DataType::TimestampTz,
+        DataType::Date | DataType::Varchar if are_days => DataType::Date,
+        _ => DataType::Timestamp,
+    }
+}
+
+/// A saved table's types must not come from the data's own text, as an enum's does.
+fn plain_type(column: &Column) -> DataType {
+    if column.is_integer() {
+        column.data_type.clone()
+    } else {
+        DataType::Varchar
+    }
+}
+
+impl From<&SeriesForecast> for MethodData {
+    fn from(series: &SeriesForecast) -> Self {
+        Self {
+            method: series.method.to_owned(),
+            season: series.season,
+            backtest: series.backtest.clone(),
+        }
+    }
+}
+
+impl From<Step> for Unit {
+    fn from(step: Step) -> Self {
+        match step {
+            Step::Hour => Self::Hour,
+            Step::Day => Self::Day,
+            Step::Week => Self::Week,
+            Step::Month => Self::Month,
+            Step::Quarter => Self::Quarter,
+            Step::Year => Self::Year,
+        }
+    }
+}

@@ -1,0 +1,396 @@
+use std::collections::HashMap;
+
+use dabble_core::sql::ident;
+use dabble_core::text::{count, shorten, thousands};
+use dabble_core::{Column, DataType, Error, ErrorKind, Result, Table};
+use dabble_match::{MAX_COLUMNS, MAX_ROWS, Matches, Records, is_worth_comparing};
+use dabble_ml::Finding;
+use dabble_sandbox::{Wanted, as_text};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::analysis::{self, Analysis, AnalysisData, Input};
+use super::arguments::position;
+use super::{Artifacts, Output, Tool};
+use crate::{Context, Turn};
+
+const CLUSTERS_SHOWN: usize = 5;
+const PAIRS_SHOWN: usize = 5;
+/// Of one cluster.
+const ROWS_SHOWN: usize = 4;
+const CELL_CHARACTERS: usize = 60;
+/// Of the duplicates: with more doubtful pairs than this, the count is rough.
+const MANY_DOUBTS: f64 = 0.2;
+
+/// Finds the rows that are of one real thing, despite typos and other formats. Saves each row's key and its `cluster`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct MatchRows {
+    /// A table or scratch table.
+    table: String,
+    /// A column that is different in every row.
+    key: String,
+    /// The columns that describe the thing. Left out, all that seem to.
+    #[serde(default)]
+    columns: Vec<String>,
+    /// The name of the scratch table.
+    save_as: String,
+}
+
+/// A row here is its key, and then its cells in the compared columns.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct MatchData {
+    /// How many different things there are. A row with no duplicate is a cluster too.
+    clusters: usize,
+    /// The rows beyond the first of each cluster.
+    duplicates: usize,
+    compared: Vec<String>,
+    samples: Vec<Sample>,
+    doubtful: Vec<Doubtful>,
+    doubtful_count: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Sample {
+    cluster: u32,
+    size: usize,
+    rows: Vec<Vec<Value>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Doubtful {
+    /// That they are one thing.
+    chance: f64,
+    is_joined: bool,
+    rows: Vec<Vec<Value>>,
+}
+
+/// A table's rows in the order of their key, so that the clusters do not depend on how it is stored.
+struct Source<'a> {
+    context: &'a Context,
+    turn: &'a Turn,
+    table: Table,
+    key: Column,
+    compared: Vec<Column>,
+}
+
+impl Tool for MatchRows {
+    type Data = AnalysisData<MatchData>;
+
+    const NAME: &'static str = "match_rows";
+
+    fn call(self, context: &Context, turn: &Turn) -> Result<Output<Self::Data>> {
+        let saved = analysis::table_name(context, Some(&self.save_as), Self::NAME)?;
+        let mut finding = Finding::default();
+        let source = self.source(context, &mut finding, turn)?;
+        source.check_key()?;
+        let input = Input::of(context, &source.select(), turn)?;
+        let records = source.read()?;
+        let matches = records.find_matches(&turn.cancel)?;
+        let found = source.with_examples(&matches)?;
+        describe(&found, &records, &matches, &mut finding);
+
+        let key = ident(&source.key.name);
+        let keys = format!(
+            "SELECT {key} FROM {} ORDER BY {key}",
+            ident(&source.table.name)
+        );
+        let clusters = matches
+            .clusters
+            .iter()
+            .map(|cluster| Ok(vec![Value::from(*cluster)]));
+        let added = [Column::new("cluster", DataType::BigInt)];
+        context
+            .sandbox()
+            .save_rows(&saved, Some(&keys), &added, clusters, &turn.cancel)?;
+        Analysis {
+            table: saved,
+            origin: format!("{}, from the rows of:", Self::NAME),
+            input,
+            finding,
+            details: details(&found, &source.key.name),
+            shown_rows: 0,
+            found,
+        }
+        .into_output(context, turn)
+    }
+
+    fn artifacts(data: &Value) -> Result<Artifacts> {
+        analysis::artifacts(data)
+    }
+}
+
+impl MatchRows {
+    fn source<'a>(
+        &self,
+        context: &'a Context,
+        finding: &mut Finding,
+        turn: &'a Turn,
+    ) -> Result<Source<'a>> {
+        let table = context.table(&self.table, &turn.cancel)?;
+        let column = |name: &String| Ok(table.columns[position(&table.columns, name)?].clone());
+        let key = column(&self.key)?;
+        let mut compared: Vec<Column> = self.columns.iter().map(column).collect::<Result<_>>()?;
+        if compared.len() > MAX_COLUMNS {
+            return Err(
+                Error::new(format!("it compares up to {MAX_COLUMNS} columns"))
+                    .hint("name those that tell things apart best."),
+            );
+        } else if compared.is_empty() {
+            compared.extend(
+                table
+                    .columns
+                    .iter()
+                    .filter(|column| **column != key && is_worth_comparing(column))
+                    .cloned(),
+            );
+            if compared.len() > MAX_COLUMNS {
+                finding.warn(format!(
+                    "only the first {MAX_COLUMNS} columns are compared; `columns` names others"
+                ));
+                compared.truncate(MAX_COLUMNS);
+            }
+        }
+        if compared.is_empty() {
+            return Err(
+                Error::new(format!("{} has nothing to compare but its key", table.name))
+                    .hint("name the columns as `columns`, the key too if it is a name."),
+            );
+        }
+        Ok(Source {
+            context,
+            turn,
+            table,
+            key,
+            compared,
+        })
+    }
+}
+
+impl Source<'_> {
+    fn check_key(&self) -> Result<()> {
+        let Self { table, key, .. } = self;
+        let counts = format!(
+            "SELECT count(*), count(DISTINCT {}) FROM {}",
+            ident(&key.name),
+            ident(&table.name)
+        );
+        let counts = self
+            .context
+            .sandbox()
+            .query(&counts, None, &self.turn.cancel)?;
+        let [rows, keys] = [0, 1].map(|at| counts.rows[0][at].as_u64().unwrap_or_default());
+        let number_them =
+            "save a table with row_number() OVER () beside its columns, and name that as the key.";
+        if rows < 2 {
+            Err(Error::new(format!(
+                "there is too little data: {} has {}",
+                table.name,
+                count(rows, "row")
+            ))
+            .hint("it takes two rows to match."))
+        } else if rows > MAX_ROWS as u64 {
+            let message = format!(
+                "{} has {}, and the limit is {}",
+                table.name,
+                count(rows, "row"),
+                thousands(MAX_ROWS as u64)
+            );
+            Err(Error::of(ErrorKind::Limit, message)
+                .hint("save a part of it, such as one country, and match that."))
+        } else if keys < rows {
+            let message = format!(
+                "{} is no key: it has {} in {}",
+                key.name,
+                count(keys, "value"),
+                count(rows, "row")
+            );
+            Err(Error::new(message).hint(number_them))
+        } else if key.name.eq_ignore_ascii_case("cluster") {
+            Err(
+                Error::new("the key cannot be called cluster, as the saved column is")
+                    .hint(number_them),
+            )
+        } else {
+            Ok(())
+        }
+    }
+
+    fn select(&self) -> String {
+        let columns = std::iter::once(&self.key)
+            .chain(&self.compared)
+            .map(|column| dabble_core::sql::name(&column.name));
+        format!(
+            "SELECT {} FROM {}",
+            Vec::from_iter(columns).join(", "),
+            dabble_core::sql::name(&self.table.name)
+        )
+    }
+
+    fn read(&self) -> Result<Records> {
+        let mut records = Records::new(&self.compared);
+        let wanted = Vec::from_iter((1..=self.compared.len()).map(Wanted::Text));
+        let rows = format!("{} ORDER BY 1", self.select());
+        self.context
+            .sandbox()
+            .stream_columns(&rows, &wanted, &self.turn.cancel, &mut |chunk| {
+                for row in 0..chunk[0].rows() {
+                    records.push(chunk.iter().map(|cells| cells.text(row)));
+                }
+                Ok(())
+            })?;
+        Ok(records)
+    }
+
+    fn with_examples(&self, matches: &Matches) -> Result<MatchData> {
+        let samples = matches.samples(CLUSTERS_SHOWN);
+        let pairs = &matches.doubtful[..matches.doubtful.len().min(PAIRS_SHOWN)];
+        let shown = samples
+            .iter()
+            .flat_map(|rows| rows.iter().take(ROWS_SHOWN))
+            .chain(pairs.iter().flat_map(|pair| &pair.rows));
+        let cells = self.rows_at(shown)?;
+        let rows = |rows: &[usize]| {
+            Vec::from_iter(
+                rows.iter()
+                    .take(ROWS_SHOWN)
+                    .filter_map(|row| cells.get(row).cloned()),
+            )
+        };
+        let sample = |members: &Vec<usize>| Sample {
+            cluster: matches.clusters[members[0]],
+            size: members.len(),
+            rows: rows(members),
+        };
+        let doubtful = pairs.iter().map(|pair| Doubtful {
+            chance: (f64::from(pair.chance) * 100.0).round() / 100.0,
+            is_joined: matches.clusters[pair.rows[0]] == matches.clusters[pair.rows[1]],
+            rows: rows(&pair.rows),
+        });
+        Ok(MatchData {
+            clusters: matches.cluster_count(),
+            duplicates: matches.duplicates(),
+            compared: self
+                .compared
+                .iter()
+                .map(|column| column.name.clone())
+                .collect(),
+            samples: samples.iter().map(sample).collect(),
+            doubtful: doubtful.collect(),
+            doubtful_count: matches.doubtful.len(),
+        })
+    }
+
+    fn rows_at<'a>(
+        &self,
+        places: impl Iterator<Item = &'a usize>,
+    ) -> Result<HashMap<usize, Vec<Value>>> {
+        let places = Vec::from_iter(places.map(usize::to_string)).join(", ");
+        let place = format!("row_number() OVER (ORDER BY {}) - 1", ident(&self.key.name));
+        let sql = format!(
+            "SELECT {place}, * FROM ({}) QUALIFY list_contains([{places}], {place})",
+            self.select()
+        );
+        let rows = self
+            .context
+            .sandbox()
+            .query(&sql, None, &self.turn.cancel)?
+            .rows;
+        let shortened = |cell: Value| {
+            cell.as_str()
+                .map(|text| shorten(text, CELL_CHARACTERS).into())
+                .unwrap_or(cell)
+        };
+        let entry = |mut row: Vec<Value>| {
+            (
+                row.remove(0).as_u64().unwrap_or_default() as usize,
+                row.into_iter().map(shortened).collect(),
+            )
+        };
+        Ok(rows.into_iter().map(entry).collect())
+    }
+}
+
+fn describe(found: &MatchData, records: &Records, matches: &Matches, finding: &mut Finding) {
+    let rows = count(matches.clusters.len() as u64, "row");
+    finding.sentence = if found.duplicates == 0 {
+        format!("No two of the {rows} seem to be of one thing.")
+    } else {
+        let verb = if found.duplicates == 1 {
+            "is a duplicate"
+        } else {
+            "are duplicates"
+        };
+        format!(
+            "The {rows} seem to be of {}, so {} {verb}.",
+            count(found.clusters as u64, "thing"),
+            thousands(found.duplicates as u64)
+        )
+    };
+    if found.doubtful_count > 0 {
+        finding.sentence += &format!(
+            " There is doubt about {}.",
+            count(found.doubtful_count as u64, "pair")
+        );
+    }
+    finding.assume(format!("a thing is known by {}", found.compared.join(", ")));
+    match &records.name_columns()[..] {
+        [] => finding.warn(
+            "no column holds a name, so rows that share a few rare values may be taken for one",
+        ),
+        names => finding.assume(format!(
+            "another word or number in {} means another thing, unless codes such as an email agree",
+            names.join(" or ")
+        )),
+    }
+    if !matches.unsteady.is_empty() {
+        finding.warn(format!(
+            "the rows that were joined mostly differ in {}, which therefore counted for little; if that tells things apart, they are no duplicates",
+            matches.unsteady.join(" and ")
+        ));
+    }
+    if found.doubtful_count > PAIRS_SHOWN
+        && found.doubtful_count as f64 > MANY_DOUBTS * found.duplicates as f64
+    {
+        finding
+            .warn("many pairs are doubtful, so the count is rough; more columns would settle them");
+    }
+}
+
+fn details(found: &MatchData, key: &str) -> Vec<String> {
+    let line = |row: &Vec<Value>| {
+        format!(
+            "  {}",
+            Vec::from_iter(row.iter().map(|cell| as_text(cell).unwrap_or_default())).join(" | ")
+        )
+    };
+    let mut lines = Vec::new();
+    for sample in &found.samples {
+        lines.push(format!(
+            "Cluster {}, of {}:",
+            sample.cluster,
+            count(sample.size as u64, "row")
+        ));
+        lines.extend(sample.rows.iter().map(line));
+    }
+    for pair in &found.doubtful {
+        lines.push(format!(
+            "Doubtful, and {} (chance {:.2}):",
+            if pair.is_joined {
+                "joined"
+            } else {
+                "left apart"
+            },
+            pair.chance
+        ));
+        lines.extend(pair.rows.iter().map(line));
+    }
+    if !lines.is_empty() {
+        lines.insert(
+            0,
+            format!("Examples, as {key} | {}", found.compared.join(" | ")),
+        );
+    }
+    lines
+}

@@ -1,0 +1,148 @@
+//! What the rows behind a query's result show, and the result does not: whom they are about, and when they stop.
+
+use dabble_core::sql::ident;
+use dabble_core::text::{count, thousands};
+use dabble_core::words::{is_among, split_name};
+use dabble_sandbox::Rows;
+
+use super::lineage::{Place, item_called};
+use super::scope::Scope;
+use super::{MAX_TIME, Query};
+use crate::budget::Budget;
+use crate::{Catalog, identified_noun, number};
+
+/// Those who have a say in several rows, which are then alike.
+const SUBJECTS: &str = "user customer cust client visitor patient subject participant respondent student employee person member \
+    account player device household email";
+const MAX_SUBJECTS: usize = 8;
+
+impl Catalog<'_> {
+    /// A warning if one subject has several of a query's rows, which a statistical test takes for independent cases.
+    /// `group` is the column that the test compares by.
+    pub fn repeated_subject(
+        &self,
+        sql: &str,
+        result: &Rows,
+        group: Option<&str>,
+    ) -> Option<String> {
+        let tree = self.sandbox.parse(sql, self.cancel).ok()?;
+        let query = Query::new(
+            *self,
+            Budget::new(*self, MAX_TIME),
+            sql,
+            tree.root(),
+            result,
+        );
+        let scope = query.scopes.iter().find(|scope| scope.node == query.root)?;
+        let mut node = scope.node.to_tree();
+        let mut subjects = Vec::from_iter(
+            result
+                .columns
+                .iter()
+                .map(|column| (column.name.clone(), ident(&column.name))),
+        );
+        subjects.retain(|(name, _)| may_be_subject(name) && group != Some(name));
+        for source in scope
+            .sources
+            .iter()
+            .filter(|source| scope.hands_on_rows() && !source.alias.is_empty())
+        {
+            for column in scope
+                .columns_of(source)
+                .iter()
+                .filter(|column| may_be_subject(&column.name))
+            {
+                let alias = format!("dabble_subject_{}", subjects.len());
+                node.add_items_of(&scope.parse(&format!(
+                    "SELECT {} AS {alias}",
+                    source.qualified(&column.name)
+                ))?);
+                let is_bare = identified_noun(&column.name).is_some_and(|noun| noun.is_empty());
+                subjects.push((
+                    if is_bare {
+                        format!("{}.{}", source.name(), column.name)
+                    } else {
+                        column.name.clone()
+                    },
+                    alias,
+                ));
+            }
+        }
+        let rows = scope.variant(node)?;
+        let by = group.map_or("NULL".to_owned(), ident);
+        subjects.iter().take(MAX_SUBJECTS).find_map(|(name, subject)| {
+            let [all, distinct, with_group, groups] = scope.budget.row(&format!(
+                "SELECT count(*), count(DISTINCT {subject}), count(DISTINCT ({subject}, {by})), count(DISTINCT {by})
+                 FROM ({rows}) WHERE {subject} IS NOT NULL"
+            ))?.map(|cell| number(&cell));
+            // Where each has one group, it was the subjects that were put into groups, whatever they are called.
+            let is_assigned = group.is_some() && with_group == distinct;
+            (distinct < all && distinct > groups && (is_person(name) || is_assigned)).then(|| format!(
+                "there are several rows for one subject: {} have only {} values of {name}. They are not independent, so the p-value may be far too small; aggregate to one row for each",
+                count(all, "row"), thousands(distinct)
+            ))
+        })
+    }
+
+    /// If a query adds rows up by its column `time`: the first and the last moment in each group, in microseconds.
+    pub fn spans_of_groups(&self, sql: &str, result: &Rows, time: &str) -> Option<Vec<[f64; 2]>> {
+        let tree = self.sandbox.parse(sql, self.cancel).ok()?;
+        let query = Query::new(
+            *self,
+            Budget::new(*self, MAX_TIME),
+            sql,
+            tree.root(),
+            result,
+        );
+        let root = query.scopes.iter().find(|scope| scope.node == query.root)?;
+        let (scope, moment) = grouped_moment(&query, root, time)?;
+        let mut node = scope.node.to_tree();
+        node.add_items_of(&scope.parse(&format!(
+            "SELECT epoch_us(min({moment})) AS dabble_first, epoch_us(max({moment})) AS dabble_last"
+        ))?);
+        let spans = scope.budget.rows(&format!(
+            "SELECT DISTINCT dabble_first, dabble_last FROM ({})",
+            scope.variant(node)?
+        ))?;
+        Some(
+            spans
+                .rows
+                .iter()
+                .filter_map(|row| Some([row[0].as_f64()?, row[1].as_f64()?]))
+                .collect(),
+        )
+    }
+}
+
+/// The SELECT that groups by `column`, and the SQL of the one date that it computes that from.
+fn grouped_moment<'q, 'a>(
+    query: &'q Query<'a>,
+    scope: &'q Scope<'a>,
+    column: &str,
+) -> Option<(&'q Scope<'a>, String)> {
+    let item = item_called(scope, column);
+    let (at, read) = match item {
+        Some(item) => scope.resolve(*item.columns().first()?)?,
+        None => scope.find_column(None, column)?,
+    };
+    if scope.aggregates()
+        && read.is_moment()
+        && item.is_some_and(|item| item.column_name().is_none())
+    {
+        return Some((scope, scope.sql(*item?.columns().first()?)?));
+    }
+    grouped_moment(query, query.body(Place { scope, at })?, &read.name)
+}
+
+fn may_be_subject(name: &str) -> bool {
+    identified_noun(name).is_some() || is_person(name)
+}
+
+/// As `user`, `customer_id` and `users.id`, but not `customer_type`.
+fn is_person(name: &str) -> bool {
+    let mut words = identified_noun(name).unwrap_or_else(|| split_name(name));
+    words.pop_if(|word| word == "name");
+    words
+        .last()
+        .is_some_and(|word| is_among(word.trim_end_matches('s'), SUBJECTS))
+}

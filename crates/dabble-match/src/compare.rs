@@ -1,0 +1,291 @@
+//! Lines up the words of two records, and says what they share and where they differ.
+
+use crate::fields::{MAX_COLUMNS, NAME_SLOT};
+use crate::likeness::{self, Likeness};
+use crate::records::{Records, Token};
+use crate::vocabulary::{Vocabulary, Word};
+
+/// The most words that are tried as one, or by their initials.
+const MAX_JOINED: usize = 3;
+/// A number shorter than this that turns up in another column is chance.
+const MIN_MOVED_DIGITS: usize = 4;
+/// What words in another order count less, since chance has so many more ways to give them.
+const REORDERING_BITS: f32 = 3.0;
+
+/// How far two records agree in one slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Level {
+    Same,
+    /// One has words that the other lacks.
+    Part,
+    /// Some words only look alike.
+    Near,
+    /// Each has words that the other lacks.
+    Conflict,
+}
+
+pub(crate) struct Comparison {
+    pub records: [u32; 2],
+    /// How surprising the shared words are.
+    pub bits: f32,
+    /// Of each slot. `None` where either record has nothing.
+    pub levels: [Option<Level>; MAX_COLUMNS + 1],
+    /// The words of the names that have no match.
+    pub unmatched: u8,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Comparer<'a> {
+    pub records: &'a Records,
+    pub vocabulary: &'a Vocabulary<'a>,
+}
+
+/// One record, while its words are being matched.
+struct Side<'a> {
+    tokens: &'a [Token],
+    /// A bit for each token that has a match.
+    matched: u128,
+    /// A bit for each field that has a token.
+    filled: u32,
+}
+
+struct Alignment<'a> {
+    comparer: Comparer<'a>,
+    sides: [Side<'a>; 2],
+    /// Of each slot: the evidence of its matches, and whether any only look alike.
+    bits: [f32; MAX_COLUMNS + 1],
+    is_near: [bool; MAX_COLUMNS + 1],
+}
+
+impl<'a> Comparer<'a> {
+    pub fn compare(self, records: [u32; 2]) -> Comparison {
+        let side = |record| {
+            let tokens = self.records.tokens(record);
+            Side {
+                tokens,
+                matched: 0,
+                filled: tokens.iter().fold(0, |bits, token| bits | 1 << token.field),
+            }
+        };
+        let mut alignment = Alignment {
+            comparer: self,
+            sides: records.map(side),
+            bits: Default::default(),
+            is_near: Default::default(),
+        };
+        alignment.match_equal();
+        alignment.match_joined(0);
+        alignment.match_joined(1);
+        alignment.match_alike(|a, b| a.field == b.field);
+        alignment.match_alike(|a, b| {
+            a.field != b.field && [a, b].iter().all(|token| self.may_move(*token))
+        });
+        alignment.match_mended();
+alignment.finish(records)
+    }
+
+    fn word(self, token: Token) -> &'a Word<'a> {
+        self.vocabulary.word(token.word)
+    }
+
+    /// Whether a match in another column means something. Any word of a name may be in another of its columns.
+    fn may_move(self, token: Token) -> bool {
+        let word = self.word(token);
+        self.records.slot(token) == NAME_SLOT
+            || word.letters >= if word.has_digit { MIN_MOVED_DIGITS } else { 3 }
+    }
+}
+
+impl Side<'_> {
+    fn is_open(&self, at: usize) -> bool {
+        self.matched & 1 << at == 0
+    }
+
+    fn open(&self) -> impl Iterator<Item = (usize, Token)> {
+        self.tokens
+            .iter()
+            .copied()
+            .enumerate()
+            .filter(|(at, _)| self.is_open(*at))
+    }
+}
+
+impl Alignment<'_> {
+    fn match_equal(&mut self) {
+        let comparer = self.comparer;
+        let [ours, theirs] = &mut self.sides;
+        let mut last = None;
+        let mut is_reordered = false;
+        for (at, token) in ours.tokens.iter().enumerate() {
+            let slot = comparer.records.slot(*token);
+            let is_repeat = ours.tokens[..at]
+                .iter()
+                .enumerate()
+                .any(|(before, other)| other.word == token.word && !ours.is_open(before));
+            for (place, other) in theirs
+                .tokens
+                .iter()
+                .enumerate()
+                .filter(|(_, other)| other.word == token.word)
+            {
+                if other.field != token.field && !comparer.may_move(*token) {
+                    continue;
+                }
+                if ours.is_open(at) && !is_repeat {
+                    self.bits[slot] += comparer.word(*token).bits;
+                    if slot == NAME_SLOT && other.field == token.field {
+                        is_reordered |= last
+                            .replace((token.field, place))
+                            .is_some_and(|(field, before)| field == token.field && before > place);
+                    }
+                }
+                ours.matched |= 1 << at;
+                theirs.matched |= 1 << place;
+            }
+        }
+        self.bits[NAME_SLOT] -= f32::from(is_reordered) * REORDERING_BITS;
+    }
+
+    /// Matches words of one side with one word of the other that has all their letters, or their initials.
+    fn match_joined(&mut self, side: usize) {
+        let comparer = self.comparer;
+        let tokens = self.sides[side].tokens;
+        for (start, count) in (0..tokens.len())
+            .flat_map(|start| (2..=MAX_JOINED).rev().map(move |count| (start, count)))
+        {
+            let is_free = |run: &&[Token]| {
+                (start..start + count).all(|at| self.sides[side].is_open(at))
+                    && run[0].field == run[count - 1].field
+            };
+            let Some(run) = tokens.get(start..start + count).filter(is_free) else {
+                continue;
+            };
+            let parts = || run.iter().map(|token| comparer.word(*token));
+            let is_initials = |text: &str| {
+                text.chars()
+                    .eq(parts().filter_map(|part| part.text.chars().next()))
+            };
+            let found = self.sides[1 - side].open().find(|(_, other)| {
+                let word = comparer.word(*other);
+                likeness::is_joined(parts(), word) || (other.field == run[0].field && !word.has_digit && is_initials(word.text))
+            });
+            if let Some((place, other)) = found {
+                let bits: f32 = parts().map(|part| part.bits).sum();
+                self.bits[comparer.records.slot(run[0])] += bits.min(comparer.word(other).bits);
+                self.sides[side].matched |= ((1 << count) - 1) << start;
+                self.sides[1 - side].matched |= 1 << place;
+            }
+        }
+    }
+
+    fn match_alike(&mut self, may_match: impl Fn(Token, Token) -> bool) {
+        let comparer = self.comparer;
+        let mut found: Vec<(usize, usize, Likeness)> = Vec::new();
+        for (at, ours) in self.sides[0].open() {
+            for (place, theirs) in self.sides[1]
+                .open()
+                .filter(|(_, theirs)| may_match(ours, *theirs))
+            {
+                let likeness = likeness::of(
+                    comparer.word(ours),
+                    comparer.word(theirs),
+                    comparer.vocabulary,
+                );
+                let counts =
+                    |likeness: &Likeness| likeness.is_one_word || ours.field == theirs.field;
+                found.extend(
+                    likeness
+                        .filter(counts)
+                        .map(|likeness| (at, place, likeness)),
+                );
+            }
+        }
+        found.sort_by(|a, b| {
+            b.2.is_one_word
+                .cmp(&a.2.is_one_word)
+                .then(b.2.bits.total_cmp(&a.2.bits))
+        });
+        for (at, place, likeness) in found {
+            if self.sides[0].is_open(at) && self.sides[1].is_open(place) {
+                let slot = comparer.records.slot(self.sides[0].tokens[at]);
+                self.bits[slot] += likeness.bits;
+                self.is_near[slot] |= !likeness.is_one_word;
+                self.sides[0].matched |= 1 << at;
+                self.sides[1].matched |= 1 << place;
+            }
+        }
+    }
+
+    /// Matches two typos of one word, and a typo of a word that has its match already.
+    fn match_mended(&mut self) {
+        let comparer = self.comparer;
+        let mended = |token: &Token| likeness::mended(token.word, comparer.vocabulary);
+        for (side, other) in [(0, 1), (1, 0)] {
+            for (at, token) in self.sides[side].tokens.iter().enumerate() {
+                let word = mended(token);
+                let is_its_word = |theirs: &Token| {
+                    (word != token.word && mended(theirs) == word) || (theirs.field == token.field && likeness::is_typo(comparer.word(*token), comparer.word(*theirs)))
+                };
+                if self.sides[side].is_open(at) && let Some(place) = self.sides[other].tokens.iter().position(is_its_word) {
+                    self.bits[comparer.records.slot(*token)] += f32::from(self.sides[other].is_open(place)) * comparer.vocabulary.word(word).bits;
+                    self.sides[side].matched |= 1 << at;
+                    self.sides[other].matched |= 1 << place;
+                }
+            }
+        }
+    }
+
+    fn finish(self, records: [u32; 2]) -> Comparison {
+        let comparer = self.comparer;
+        let in_both = self.sides[0].filled & self.sides[1].filled;
+        let mut levels = [None; MAX_COLUMNS + 1];
+        for (at, field) in comparer.records.fields().all.iter().enumerate() {
+            if in_both & 1 << at != 0 {
+                levels[field.slot] = Some(if self.is_near[field.slot] {
+                    Level::Near
+                } else {
+                    Level::Same
+                });
+            }
+        }
+        let mut left = [[0u8; 2]; MAX_COLUMNS + 1];
+        let mut is_distinguished = false;
+        for (side, tokens) in self.sides.iter().enumerate() {
+            for (_, token) in tokens
+                .open()
+                .filter(|(_, token)| in_both & 1 << token.field != 0)
+            {
+                let word = comparer.word(token);
+                let slot = comparer.records.slot(token);
+                // "Class A" is not "Class B".
+                let is_last_letter = word.letters == 1
+                    && tokens
+                        .tokens
+                        .iter()
+                        .rfind(|other| other.field == token.field)
+                        == Some(&token);
+                left[slot][side] += u8::from(!word.is_optional || is_last_letter);
+                is_distinguished |= slot == NAME_SLOT && word.is_distinguishing;
+            }
+        }
+        let mut bits = 0.0;
+        for (slot, level) in levels.iter_mut().enumerate() {
+            *level = match left[slot] {
+                [0, 0] => *level,
+                [0, _] | [_, 0] if !(is_distinguished && slot == NAME_SLOT) => {
+                    (*level).max(Some(Level::Part))
+                }
+                _ => Some(Level::Conflict),
+            };
+            // Two addresses that differ share a "Street" by chance.
+            let is_chance = *level == Some(Level::Conflict) && slot != NAME_SLOT;
+            bits += self.bits[slot] * if is_chance { 0.5 } else { 1.0 };
+        }
+        Comparison {
+            records,
+            bits,
+            levels,
+            unmatched: left[NAME_SLOT][0].saturating_add(left[NAME_SLOT][1]),
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! What a column says of the thing that a record is about, going by its name and its type.
+
+use dabble_core::words::{is_among, split_name};
+use dabble_core::{Column, DataType};
+
+/// A comparison has room for the levels of this many.
+pub const MAX_COLUMNS: usize = 20;
+/// All the columns of the name are compared as one, since its parts move between them.
+pub(crate) const NAME_SLOT: usize = 0;
+
+const NAMES: &str = "name names fullname firstname lastname fname lname surname forename givenname familyname title label \
+    company organization organisation business vorname nachname titel firma nom prenom nombre apellido titulo nome cognome naam";
+/// As a whole header, these are names too.
+const NAMED_THINGS: &str = "first last given family middle product item customer client person contact supplier movie film book song track";
+/// What tells the variants of one product or work apart.
+const VARIANTS: &str =
+    "brand model size colour color variant edition capacity flavour flavor author authors artist";
+/// Before `name` or `title`, these make it that of something else.
+const OTHER_THINGS: &str =
+    "street city town state country county region file category department job user host contact";
+const FACTS: &str = "birth birthday birthdate dob born year ssn isbn ean upc gtin doi vin";
+const CODES: &str = "email mail phone telephone tel mobile cell sku mpn url website username";
+const PLACES: &str = "address addr street strasse adresse zip zipcode postcode postal";
+const AMOUNTS: &str = "price cost amount total";
+/// These are about the record, and not about the thing.
+const BOOKKEEPING: &str =
+    "created updated modified inserted imported loaded source src rowid uuid guid";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// Another name is another thing.
+    Name,
+    /// It never changes, as a date of birth.
+    Fact,
+    /// It belongs to one thing, but can change, as a phone number.
+    Code,
+    /// Where it is. Those who live together share it, and the branches of one name do not.
+Place,
+/// A price or a measurement, which seldom stays the same.
+Amount,
+Other,
+}
+
+pub(crate) struct Field {
+    pub name: String,
+    /// Its place among the levels of a comparison.
+    pub slot: usize,
+    /// Whether its numbers are quantities, so that `1,299.00` is `1299`.
+    pub is_amount: bool,
+}
+
+pub(crate) struct Fields {
+    pub all: Vec<Field>,
+    /// Of each slot.
+    pub kinds: Vec<Kind>,
+}
+
+impl Fields {
+    /// If no header is that of a name, the first column of text is taken for it.
+    pub fn of(columns: &[Column]) -> Self {
+        let mut kinds = Vec::from_iter(columns.iter().map(kind));
+        let may_be_name = |at: &usize| {
+            columns[*at].is_text()
+                && kinds[*at] == Kind::Other
+                && !says(&columns[*at], "id code no number key")
+        };
+        if !columns.iter().any(is_name)
+            && let Some(at) = (0..columns.len()).find(may_be_name)
+        {
+            kinds[at] = Kind::Name;
+        }
+        let mut fields = Self {
+            all: Vec::new(),
+            kinds: vec![Kind::Name],
+        };
+        for (column, kind) in columns.iter().zip(kinds) {
+            let slot = if kind == Kind::Name {
+                NAME_SLOT
+            } else {
+                fields.kinds.len()
+            };
+            fields.kinds.extend((kind != Kind::Name).then_some(kind));
+            fields.all.push(Field {
+                name: column.name.clone(),
+                slot, is_amount: kind == Kind::Amount });
+        }
+        fields
+    }
+
+    pub fn names_of(&self, is_wanted: impl Fn(usize) -> bool) -> Vec<String> {
+        self.all
+            .iter()
+            .filter(|field| is_wanted(field.slot))
+            .map(|field| field.name.clone())
+            .collect()
+    }
+}
+
+/// Whether the column holds the thing's own name, or a part of it.
+pub fn is_name(column: &Column) -> bool {
+    let words = split_name(&column.name);
+    let is_whole = matches!(&words[..], [word] if is_among(word, NAMED_THINGS));
+    column.is_text()
+        && (is_whole
+            || (says(column, NAMES)
+                && !says(column, OTHER_THINGS)
+                && !says(column, "id code url type")))
+}
+
+/// Whether to compare the column when the caller names none.
+pub fn is_worth_comparing(column: &Column) -> bool {
+    let is_plain =
+        column.data_type.holds_text() || column.is_number() || column.data_type == DataType::Date;
+    (is_plain || kind(column) == Kind::Fact) && !says(column, BOOKKEEPING)
+}
+
+fn kind(column: &Column) -> Kind {
+    if says(column, FACTS) {
+        Kind::Fact
+    } else if says(column, CODES) {
+        Kind::Code
+    } else if is_name(column) || says(column, VARIANTS) {
+        Kind::Name
+    } else if says(column, PLACES) {
+        Kind::Place
+    } else if says(column, AMOUNTS) || (column.is_number() && !column.is_integer()) {
+        Kind::Amount
+    } else {
+        Kind::Other
+    }
+}
+
+fn says(column: &Column, list: &str) -> bool {
+    split_name(&column.name)
+        .iter()
+        .any(|word| is_among(word, list))
+}
