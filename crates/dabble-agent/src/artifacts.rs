@@ -1,7 +1,12 @@
 //! What a tool call made, in the same terms whichever tool it was.
 
+use dabble_chart::Zoom;
+use dabble_core::Result;
 use dabble_ml::Finding;
 use dabble_sandbox::{Digest, Rows};
+
+/// Of a preview's longer side.
+const PREVIEW_PIXELS: f32 = 1_200.0;
 
 /// Read from the call's data, so a past run has the same as a live one.
 #[derive(Debug, Clone, Default)]
@@ -44,6 +49,13 @@ pub struct ModelUse {
     pub was_trained: bool,
     /// The metrics and the features' contributions that the call gave.
     pub figures: Vec<(String, f64)>,
+}
+
+impl Drawing {
+    /// A PNG small enough for a model to look at.
+    pub fn preview(&self) -> Result<Vec<u8>> {
+        dabble_chart::png(&self.svg, Zoom::Within(PREVIEW_PIXELS)).map(|png| png.bytes)
+    }
 }
 
 impl Artifacts {

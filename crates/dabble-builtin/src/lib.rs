@@ -9,11 +9,14 @@
 //! 4. `shape` chooses the tables and the `joins` that the query needs;
 //! 5. `sql` writes it, and `sentence` says it in words.
 //!
+//! A question for a chart or a model (`task`), or for an `analysis`, loses the words that say so first.
+//!
 //! Where words have several meanings, each is spelled out in a question of its own and planned in turn. Where they have
 //! none, `suggest` looks for questions nearby.
 //!
 //! Internal to dabble: the `dabble` crate is the only stable API.
 
+mod analysis;
 mod answer;
 mod decline;
 mod examples;
@@ -39,6 +42,7 @@ mod values;
 mod vocabulary;
 mod words;
 
+pub use analysis::{Analysis, Duplicates};
 pub use answer::Answer;
 pub use decline::Decline;
 pub use examples::examples;

@@ -49,7 +49,7 @@ impl Unit {
         ["day", "week", "month", "quarter", "year"][self as usize]
     }
 
-    fn named(word: &str) -> Option<Self> {
+    pub fn named(word: &str) -> Option<Self> {
         Self::ALL
             .into_iter()
             .find(|unit| unit.name() == singular(word))

@@ -15,7 +15,7 @@ use crate::schema::Schema;
 use crate::tags::Tagger;
 use crate::task::{self, ChartKind, Target};
 use crate::values::Values;
-use crate::{Answer, Decline, suggest, words};
+use crate::{Analysis, Answer, Decline, Duplicates, suggest, words};
 
 /// With more tables than this, the grain is measured only of those that the question's words touch.
 const MAX_MEASURED: usize = 15;
@@ -51,6 +51,12 @@ pub enum Plan {
     },
     Predict(Target),
     Explain(Target),
+    /// The query gives the rows to analyse.
+    Analysis {
+        statement: Statement,
+        analysis: Analysis,
+    },
+    Duplicates(Duplicates),
 }
 
 #[derive(Debug, Clone)]
@@ -65,10 +71,31 @@ pub struct Statement {
 }
 
 impl Plan {
-    pub(crate) fn statement(&self) -> Option<&Statement> {
+    pub fn statement(&self) -> Option<&Statement> {
         match self {
-            Self::Query(statement) | Self::Chart { statement, .. } => Some(statement),
-            Self::Predict(_) | Self::Explain(_) => None,
+            Self::Query(statement)
+            | Self::Chart { statement, .. }
+            | Self::Analysis { statement, .. } => Some(statement),
+            Self::Predict(_) | Self::Explain(_) | Self::Duplicates(_) => None,
+        }
+    }
+
+    pub fn statement_mut(&mut self) -> Option<&mut Statement> {
+        match self {
+            Self::Query(statement)
+            | Self::Chart { statement, .. }
+            | Self::Analysis { statement, .. } => Some(statement),
+            Self::Predict(_) | Self::Explain(_) | Self::Duplicates(_) => None,
+        }
+    }
+
+    /// The table that it works on whole, if it has no statement.
+    pub fn table(&self) -> Option<&str> {
+        match self {
+            Self::Predict(Target { table, .. })
+            | Self::Explain(Target { table, .. })
+            | Self::Duplicates(Duplicates { table, .. }) => Some(table),
+            Self::Query(_) | Self::Chart { .. } | Self::Analysis { .. } => None,
         }
     }
 }

@@ -8,10 +8,11 @@ use dabble_core::Error;
 use dabble_core::text::mentions;
 use dabble_sandbox::Rows;
 
+use crate::analysis::{self, Request};
 use crate::decline::{Cause, Stop};
 use crate::plan::{Data, Earlier, Plan, Statement};
-use crate::query::Term;
-use crate::reading::{Contrast, Reading};
+use crate::query::Query;
+use crate::reading::{Contrast, Reading, Topic};
 use crate::schema::Schema;
 use crate::sql::Writer;
 use crate::tags::{self, Kind, Tag, Tagger};
@@ -155,10 +156,8 @@ impl<'a> Planner<'a> {
                 })) => return None,
                 understood => understood,
             };
-        if let Ok(Understood {
-            plan: Plan::Query(statement) | Plan::Chart { statement, .. },
-            ..
-        }) = &mut understood
+        if let Ok(understood) = &mut understood
+            && let Some(statement) = understood.plan.statement_mut()
         {
             statement.sentence += &format!(" It took {}.", changes.join(" and "));
         }
@@ -187,6 +186,14 @@ impl<'a> Planner<'a> {
     }
 
     fn as_worded(&self, question: &str, earlier: &[Earlier<'_>]) -> Result<Understood, Stop> {
+        if let Some((request, subject)) = analysis::of(question, self.schema) {
+            let plan = self.analysis(request, question, &subject)?;
+            return Ok(Understood {
+                reading: Reading::default(),
+                task: None,
+                plan,
+            });
+        }
         let (mut task, subject) = task::of(question);
         let tie = follow_up::tie(&subject);
         let mut tags = self.tags(&tie.rest)?;
@@ -295,62 +302,16 @@ impl<'a> Planner<'a> {
                 .or(grammar::main_time(&reading.topic, schema));
         }
         let query = resolve::resolve(&reading, schema)?;
-        let shape = shape::shape(&query, schema)?;
-        let writer = Writer {
-            schema,
-            shape: &shape,
-            is_plain: false,
-            metrics: &[],
-        };
-        let metrics = writer.metrics_as_sql(self.data.catalog)?;
-        let writer = Writer {
-            metrics: &metrics,
-            ..writer
-        };
-        let sql = writer.sql()?;
-        for (check, otherwise) in writer.assumptions(&sql, &reading)? {
-            if self
-                .rows(&check, 1)?
-                .rows
-                .first()
-                .is_none_or(|row| row[0] != true)
-            {
-                return Err(otherwise.into());
-            } else if self.reads_a_part(&check) {
-                return Err(Decline::because(
-                    "the answer would rest on something that it cannot check in all rows",
-                )
-                .into());
-            }
-        }
-        let mut statement = Statement {
-            sql,
-            sentence: writer.sentence(),
-            answer: writer.answer()?,
-            warnings: [writer.caveats(), writer.metric_caveats()].concat(),
-            metrics: metrics
-                .iter()
-                .map(|(id, _)| schema.column(*id).name.clone())
-                .collect(),
-        };
+        let statement = self.statement(&query, &reading)?;
         let Some(Task::Plot(named)) = task else {
             return Ok(Plan::Query(statement));
         };
-        let (kind, series) = match (
-            fitted,
-            reading.outputs.first().copied().and_then(Term::column),
-        ) {
-            (Some(ChartKind::Histogram), Some(x))
-                if let Some(bins) = task::binned(&statement.sql, x, schema) =>
-            {
-                statement.sql = bins;
-                statement.sentence += " Its values are counted in bins of one width.";
-                (ChartKind::Bar, None)
-            }
-            (Some(ChartKind::Histogram), _) => (ChartKind::Histogram, None),
-            (Some(kind), _) => (named.unwrap_or(kind), None),
-            (None, _) => {
-                let (suited, series) = task::chart_of(&query, writer.outputs()?.len(), schema)?;
+        let (kind, series) = match fitted {
+            Some(ChartKind::Histogram) => (ChartKind::Histogram, None),
+            Some(kind) => (named.unwrap_or(kind), None),
+            None => {
+                let columns = self.with_writer(&query, |writer| Ok(writer.outputs()?.len()))?;
+                let (suited, series) = task::chart_of(&query, columns, schema)?;
                 (named.unwrap_or(suited), series)
             }
         };
@@ -358,6 +319,106 @@ impl<'a> Planner<'a> {
             statement,
             kind,
             series,
+        })
+    }
+
+    /// `subject` is the question without the words that ask for the analysis.
+    fn analysis(&self, request: Request, question: &str, subject: &str) -> Result<Plan, Stop> {
+        let schema = self.schema;
+        let mut tags = self.tags(subject)?;
+        if matches!(request, Request::Why(_)) {
+            analysis::take_latest_year(&mut tags, schema);
+        }
+        // A test may name only its groups and a flag, which are all read as conditions.
+        let topic = matches!(request, Request::Difference | Request::Relation).then(Topic::default);
+        let reading = grammar::parse(&tags, schema, topic.as_ref());
+        let difference = words::tokens(question)
+            .into_iter()
+            .find(|token| token.word == "difference");
+        let prepared = match (request, difference) {
+            (Request::Duplicates, _) if tags.is_empty() => {
+                return Ok(Plan::Duplicates(analysis::duplicates(None, schema)?));
+            }
+            (Request::Duplicates, _) => {
+                return Ok(Plan::Duplicates(analysis::duplicates(
+                    Some(&reading?),
+                    schema,
+                )?));
+            }
+            (Request::Difference, Some(word))
+                if let Ok(reading) = &reading
+                    && let Some(decline) =
+                        analysis::needs_subject(reading, word.span.clone(), schema) =>
+            {
+                return Err(decline.into());
+            }
+            _ => analysis::prepare(request, reading?, schema)?,
+        };
+        let plain = self.statement(
+            &resolve::resolve(&prepared.reading, schema)?,
+            &prepared.reading,
+        )?;
+        let (sql, columns) =
+            self.with_writer(&prepared.query, |writer| Ok(writer.cases(prepared.cases)?))?;
+        Ok(Plan::Analysis {
+            analysis: prepared.analysis(&columns),
+            statement: Statement {
+                sql,
+                sentence: prepared.sentence(&plain.sentence),
+                ..plain
+            },
+        })
+    }
+
+    fn with_writer<T>(
+        &self,
+        query: &Query,
+        write: impl FnOnce(Writer<'_>) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
+        let shape = shape::shape(query, self.schema)?;
+        let writer = Writer {
+            schema: self.schema,
+            shape: &shape,
+            is_plain: false,
+            metrics: &[],
+        };
+        let metrics = writer.metrics_as_sql(self.data.catalog)?;
+        write(Writer {
+            metrics: &metrics,
+            ..writer
+        })
+    }
+
+    /// Declines if the data does not bear out what the query takes for granted.
+    fn statement(&self, query: &Query, reading: &Reading) -> Result<Statement, Stop> {
+        self.with_writer(query, |writer| {
+            let sql = writer.sql()?;
+            for (check, otherwise) in writer.assumptions(&sql, reading)? {
+                if self
+                    .rows(&check, 1)?
+                    .rows
+                    .first()
+                    .is_none_or(|row| row[0] != true)
+                {
+                    return Err(otherwise.into());
+                } else if self.reads_a_part(&check) {
+                    return Err(Decline::because(
+                        "the answer would rest on something that it cannot check in all rows",
+                    )
+                    .into());
+                }
+            }
+            Ok(Statement {
+                sql,
+                sentence: writer.sentence(),
+                answer: writer.answer()?,
+                warnings: [writer.caveats(), writer.metric_caveats()].concat(),
+                metrics: writer
+                    .metrics
+                    .iter()
+                    .map(|(id, _)| self.schema.column(*id).name.clone())
+                    .collect(),
+            })
         })
     }
 

@@ -1,11 +1,11 @@
 //! Questions that ask for more than a query, or for something else: "plot X by Y", "predict X", "what tables are there".
 
 use dabble_catalog::Additivity;
-use dabble_core::sql::{literal, name};
+use dabble_core::sql::literal;
 
 use crate::query::{Field, Function, Measure, Query, Term};
 use crate::reading::Reading;
-use crate::schema::{ColumnId, Fit, Schema};
+use crate::schema::{Fit, Schema};
 use crate::tags::{Kind, Tag};
 use crate::vocabulary::{Keyword, is_glue};
 use crate::words::{self, is_among};
@@ -60,9 +60,6 @@ const KINDS: [(&str, ChartKind); 3] = [
 ];
 /// The words around one of [`CHART_WORDS`], as in "draw me a bar chart of" and "as a line graph".
 const AROUND_CHART: &str = "draw make create show give me can could you please a an as in on of that it this the distribution bar line scatter";
-/// Past this many rows, a histogram's bins are counted in SQL.
-const MAX_PLOTTED_ROWS: u64 = 1_000_000;
-const BINS: f64 = 30.0;
 
 /// The task that a question opens or ends with. Spaces take the place of its words, so that the others stay where they are.
 pub(crate) fn of(question: &str) -> (Option<Task>, String) {
@@ -297,21 +294,4 @@ pub(crate) fn chart_of(
         ChartKind::Bar
     };
     Ok((kind, (dimensions == 2).then_some(1)))
-}
-
-/// The query that counts a histogram's bins, where `sql` gives too many values of `x` to draw from.
-pub(crate) fn binned(sql: &str, x: ColumnId, schema: &Schema) -> Option<String> {
-    let grain = schema.grain(x);
-    let range = grain.max.as_f64()? - grain.min.as_f64()?;
-    let rough = Some(range / BINS)
-        .filter(|width| *width > 0.0 && schema.tables[x.table].rows > MAX_PLOTTED_ROWS)?;
-    let power = 10f64.powf(rough.log10().floor());
-    let width = [1.0, 2.0, 5.0, 10.0]
-        .into_iter()
-        .map(|step| step * power)
-        .find(|width| *width >= rough)?;
-    let from = name(&format!("{}_from", schema.words(x).replace(' ', "_")));
-    Some(format!(
-        "SELECT floor(x / {width}) * {width} AS {from}, count(*) AS count\nFROM ({sql}) AS t(x)\nWHERE x IS NOT NULL\nGROUP BY ALL\nORDER BY ALL"
-    ))
 }

@@ -1,6 +1,8 @@
 //! Text and numbers as a chart shows them.
 
+use dabble_core::sql::is_identifier;
 use dabble_core::text::thousands;
+use dabble_core::words::heading;
 use unicode_width::UnicodeWidthChar;
 
 /// No label has room for more characters than this.
@@ -20,6 +22,28 @@ pub fn clean(text: &str) -> String {
         .split_whitespace()
         .collect::<Vec<_>>()
         .join(" ")
+}
+
+/// A column's name as a title: `net_revenue` as "Net revenue", and `avg(price)` as "Average price".
+pub fn in_words(name: &str) -> String {
+    let call = name.strip_suffix(')').and_then(|call| call.split_once('('));
+    clean(&heading(
+        &match call.map(|(function, of)| (function, of.trim_matches('"'))) {
+            Some(("count_star", "")) => "count".to_owned(),
+            Some(("sum", of)) if is_identifier(of) => format!("total_{of}"),
+            Some(("avg", of)) if is_identifier(of) => format!("average_{of}"),
+            _ => name.to_owned(),
+        },
+    ))
+}
+
+/// Without its first capital, unless it has others.
+pub fn within_sentence(title: &str) -> String {
+    if title.chars().skip(1).any(char::is_uppercase) {
+        title.to_owned()
+    } else {
+        title.to_lowercase()
+    }
 }
 
 pub fn category(text: Option<&str>) -> String {

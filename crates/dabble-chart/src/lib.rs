@@ -1,89 +1,111 @@
-//! Charts from plain values, as SVG and as text. This crate is internal to dabble, and its API may change in any
+//! Charts from plain values, as SVG, as PNG and as text. This crate is internal to dabble, and its API may change in any
 //! release.
 //!
 //! [`Chart::new`] decides once what is shown (`rows`, then `shape`), and notes what it had to leave out or merge.
 //! `svg` and `terminal` only draw that. Text from the data is cleaned on the way in, by `label`.
 
+mod axis;
 mod canvas;
 mod label;
+mod plot;
+mod png;
 mod rows;
 mod shape;
 mod svg;
 mod terminal;
 mod ticks;
 
+use axis::Axis;
+pub use axis::Format;
 use dabble_core::Error;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Bar,
-    Line,
-    Scatter,
-    /// Counts the values of x, and needs no y.
-    Histogram,
-}
-
-#[derive(Clone, Debug)]
-pub enum X {
-    Text(Vec<Option<String>>),
-    /// NaN is a missing value.
-    Numbers(Vec<f64>),
-    /// Dates and timestamps, in microseconds since 1970.
-    Times(Vec<Option<i64>>),
-}
-
-/// The name is the title of the axis or the legend.
-#[derive(Clone, Debug)]
-pub struct Column<T> {
-    pub name: String,
-    pub values: T,
-}
-
-/// What to plot: columns of equal length.
-#[derive(Clone, Debug)]
-pub struct Plot {
-    pub kind: Kind,
-    /// None makes one from the columns' names.
-    pub title: Option<String>,
-    pub x: Column<X>,
-    /// NaN is a missing value.
-    pub y: Option<Column<Vec<f64>>>,
-    pub series: Option<Column<Vec<Option<String>>>>,
-}
+pub use plot::{Column, Kind, Plot, Stack, Style, X};
+pub use png::{Png, Zoom, png};
+pub use shape::Binning;
 
 #[derive(Clone, Debug)]
 pub struct Chart {
     title: String,
     x_title: String,
-    y_title: String,
+    y: Axis,
+    /// That of a line over bars.
+    line: Option<Axis>,
     legend: Option<Column<Vec<String>>>,
     shape: shape::Shape,
+    is_horizontal: bool,
+    width: Option<u32>,
+    height: Option<u32>,
     notes: Vec<String>,
 }
 
 impl Chart {
     pub fn new(plot: &Plot) -> Result<Self, Error> {
+        plot.check()?;
+        let style = &plot.style;
         let mut notes = Vec::new();
         let rows = rows::Rows::read(plot, &mut notes)?;
-        let shape = shape::Shape::new(plot.kind, &rows, &mut notes);
-        let x_title = label::clean(&plot.x.name);
-        let (y_title, title) = match &plot.y {
-            Some(y) if plot.kind != Kind::Histogram => {
-                (label::clean(&y.name), format!("{} by {x_title}", y.name))
-            }
-            _ => ("count".into(), format!("Distribution of {x_title}")),
+        let shape = shape::Shape::new(plot, &rows, &mut notes)?;
+        let titled = |given: &Option<String>, name: &str| {
+            given
+                .as_deref()
+                .map_or_else(|| label::in_words(name), label::clean)
         };
+        let x_title = titled(&style.x_title, &plot.x.name);
+        let y_name = plot
+            .y
+            .as_ref()
+            .filter(|_| plot.kind != Kind::Histogram)
+            .map_or("count", |y| &y.name);
+        let mut y = Axis::new(
+            titled(&style.y_title, y_name),
+            style.format.clone(),
+            style.log_y,
+            plot.y.as_ref().map_or(&[], |y| &y.values),
+        );
+        if style.stack == Some(Stack::Shares) {
+            y.format = Format::Share;
+            y.title = titled(
+                &style.y_title,
+                &format!("Share of {}", label::within_sentence(&y.title)),
+            );
+        }
+        let line = plot.line.as_ref().map(|line| {
+            Axis::new(
+                label::in_words(&line.name),
+                style.line_format.clone(),
+                false,
+                &line.values,
+            )
+        });
         let legend = plot
             .series
             .as_ref()
-            .map(|series| Column::new(label::clean(&series.name), rows.series));
-        let title = label::clean(plot.title.as_ref().unwrap_or(&title));
+            .map(|series| Column::new(label::in_words(&series.name), rows.series));
+        let subject = label::within_sentence(&x_title);
+        let title = match (&style.title, plot.kind, &line, &legend) {
+            (Some(title), ..) => title.clone(),
+            (_, Kind::Histogram, ..) => format!("Distribution of {subject}"),
+            (_, _, Some(line), _) => format!(
+                "{} and {} by {subject}",
+                y.title,
+                label::within_sentence(&line.title)
+            ),
+            (_, Kind::Heatmap, _, Some(rows)) => format!(
+                "{} by {subject} and {}",
+                y.title,
+                label::within_sentence(&rows.name)
+            ),
+            _ => format!("{} by {subject}", y.title),
+        };
         Ok(Self {
-            title,
+            title: label::clean(&title),
             x_title,
-            y_title,
+            y,
+            line,
             legend,
             shape,
+            is_horizontal: style.is_horizontal,
+            width: style.width,
+            height: style.height,
             notes,
         })
     }
@@ -105,14 +127,5 @@ impl Chart {
     /// Where the chart differs from the rows that it was given.
     pub fn notes(&self) -> &[String] {
         &self.notes
-    }
-}
-
-impl<T> Column<T> {
-    pub fn new(name: impl Into<String>, values: T) -> Self {
-        Self {
-            name: name.into(),
-            values,
-        }
     }
 }

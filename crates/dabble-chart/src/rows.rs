@@ -3,14 +3,18 @@
 use std::collections::HashMap;
 
 use dabble_core::Error;
+use dabble_core::text::rounded;
 
 use crate::ticks::{DAY, Scale};
-use crate::{Kind, Plot, X, label};
+use crate::{Kind, Plot, Stack, X, label};
 
+pub const OTHERS: &str = "(all others)";
 /// As many as the palette can tell apart.
 pub const MAX_SERIES: usize = 8;
+/// Of a heatmap, which needs no palette.
+const MAX_HEATMAP_ROWS: usize = 40;
 /// Beyond this, sums and the lengths of axes could overflow.
-const MAX_NUMBER: f64 = 1e290;
+pub const MAX_NUMBER: f64 = 1e290;
 /// The years 1 to 9999. Databases put their infinite dates outside.
 const TIMES: std::ops::Range<f64> = -719_162.0 * DAY..2_932_897.0 * DAY;
 
@@ -26,38 +30,35 @@ pub struct Row {
     /// NaN only in a line, which has a gap there.
     pub y: f64,
     pub series: usize,
+    /// Its place in the plot's columns.
+    pub at: usize,
 }
 
 impl Rows {
     pub fn read(plot: &Plot, notes: &mut Vec<String>) -> Result<Self, Error> {
         let x_name = &plot.x.name;
-        let (scale, xs) = read_x(&plot.x.values);
-        let y = match (plot.kind, &plot.y) {
-            (Kind::Histogram, _) if matches!(scale, Scale::Labels(_)) => {
-                let message =
-                    format!("a histogram needs numbers or dates, and {x_name:?} holds text");
-                return Err(Error::new(message)
-                    .hint("count the rows of each value, and plot the counts as bars."));
-            }
-            (Kind::Histogram, Some(y)) if y.name != *x_name => {
-                notes.push(format!(
-                    "a histogram counts the values of {x_name:?}, so {:?} is not used",
-                    y.name
-                ));
-                None
-            }
-            (Kind::Histogram, _) => None,
-            (_, None) => {
-                return Err(Error::new("this kind of chart needs a y column")
-                    .hint("name a column of numbers as y."));
-            }
-            (_, y) => y.as_ref(),
-        };
+        let (scale, xs) = read_x(&plot.x.values, plot.style.log_x);
+        if plot.kind == Kind::Histogram && matches!(scale, Scale::Labels(_)) {
+            return Err(Error::new(format!(
+                "a histogram needs numbers or dates, and {x_name:?} holds text"
+            ))
+            .hint("count the rows of each value, and plot the counts as bars."));
+        }
         let (names, series) = match &plot.series {
             Some(series) => index(&series.values),
             None => (vec![String::new()], vec![0; xs.len()]),
         };
-        if series.len() != xs.len() || y.is_some_and(|y| y.values.len() != xs.len()) {
+        let numbers = plot
+            .y
+            .iter()
+            .chain(&plot.line)
+            .map(|column| &column.values)
+            .chain(plot.band.iter().flatten());
+        if numbers
+            .map(Vec::len)
+            .chain([series.len()])
+            .any(|length| length != xs.len())
+        {
             return Err(Error::new("the columns to plot differ in length")
                 .hint("give every column a value for every row."));
         }
@@ -67,38 +68,82 @@ impl Rows {
 
         let row = |at: usize| Row {
             x: xs[at],
-            y: y.map_or(1.0, |y| usable(y.values[at])),
+            y: plot
+                .y
+                .as_ref()
+                .map_or(1.0, |y| usable_on(y.values[at], plot.style.log_y)),
             series: series[at],
+            at,
         };
         let mut rows: Vec<Row> = (0..xs.len()).map(row).collect();
-        let without_x = rows.iter().filter(|row| row.x.is_nan()).count();
-        rows.retain(|row| !row.x.is_nan());
-        let without_y = rows.iter().filter(|row| row.y.is_nan()).count();
-        for (count, name) in [
-            (without_x, x_name),
-            (without_y, y.map_or(x_name, |y| &y.name)),
-        ] {
-            if count > 0 && without_x + without_y == xs.len() {
-                let message = format!(
-                    "there is nothing to plot: {name:?} is missing or not finite wherever it is needed"
-                );
-                return Err(Error::new(message)
-                    .hint("choose another column, or check the query's casts and joins."));
-            } else if count > 0 {
-                let all = label::count(xs.len());
-                let count = label::count(count);
-                notes.push(format!(
-                    "left out {count} of {all} rows, where {name:?} is missing or not finite"
-                ));
-            }
+        note_unusable(plot, &rows, notes)?;
+        rows.retain(|row| !row.x.is_nan() && (plot.kind == Kind::Line || !row.y.is_nan()));
+        if (plot.kind == Kind::Pie || plot.style.stack == Some(Stack::Shares))
+            && let Some(row) = rows.iter().find(|row| row.y < 0.0)
+        {
+            return Err(Error::new(format!(
+                "{} is below zero, and so is no share of a whole",
+                rounded(row.y)
+            ))
+            .hint("plot the values as bars."));
         }
-        rows.retain(|row| plot.kind == Kind::Line || !row.y.is_nan());
-        let series = keep_largest_series(names, &mut rows, notes);
+        let series = keep_largest_series(plot, names, &mut rows, notes);
         Ok(Self {
             scale,
             series,
             rows,
         })
+    }
+}
+
+fn note_unusable(plot: &Plot, rows: &[Row], notes: &mut Vec<String>) -> Result<(), Error> {
+    let count = |counts: fn(&Row) -> bool| {
+        let stands_for = |row: &Row| {
+            if plot.kind == Kind::Histogram {
+                row.y as usize
+            } else {
+                1
+            }
+        };
+        rows.iter()
+            .filter(|row| counts(row))
+            .map(stands_for)
+            .sum::<usize>()
+    };
+    let all = count(|_| true);
+    let without_x = count(|row| row.x.is_nan());
+    let without_y = count(|row| !row.x.is_nan() && row.y.is_nan());
+    let y_name = plot.y.as_ref().map_or("", |y| &y.name);
+    for (count, name, is_log) in [
+        (without_x, &*plot.x.name, plot.style.log_x),
+        (without_y, y_name, plot.style.log_y),
+    ] {
+        let why = format!(
+            "{name:?} is missing or not {}",
+            if is_log { "above zero" } else { "finite" }
+        );
+        if count > 0 && without_x + without_y == all {
+            return Err(Error::new(format!(
+                "there is nothing to plot: {why} wherever it is needed"
+            ))
+            .hint("choose another column, or check the query's casts and joins."));
+        } else if count > 0 {
+            notes.push(format!(
+                "left out {} of {} rows, where {why}",
+                label::count(count),
+                label::count(all)
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// NaN if the axis has no place for it.
+pub fn usable_on(value: f64, is_log: bool) -> f64 {
+    if is_log && value < 1.0 / MAX_NUMBER {
+        f64::NAN
+    } else {
+        usable(value)
     }
 }
 
@@ -111,7 +156,7 @@ fn usable(value: f64) -> f64 {
     }
 }
 
-fn read_x(x: &X) -> (Scale, Vec<f64>) {
+pub fn read_x(x: &X, is_log: bool) -> (Scale, Vec<f64>) {
     match x {
         X::Text(values) => {
             let (labels, indexes) = index(values);
@@ -129,6 +174,13 @@ fn read_x(x: &X) -> (Scale, Vec<f64>) {
             let places = places.collect();
             (Scale::Labels(sorted), places)
         }
+        X::Numbers(values) if is_log => (
+            Scale::Log,
+            values
+                .iter()
+                .map(|value| usable_on(*value, true).log10())
+                .collect(),
+        ),
         X::Numbers(values) => {
             let values: Vec<f64> = values.iter().copied().map(usable).collect();
             let years = values
@@ -187,6 +239,7 @@ fn index(values: &[Option<String>]) -> (Vec<String>, Vec<usize>) {
 
 /// Renumbers the rows' series in the order of their names, so that a series keeps its colour from chart to chart.
 fn keep_largest_series(
+    plot: &Plot,
     names: Vec<String>,
     rows: &mut Vec<Row>,
     notes: &mut Vec<String>,
@@ -200,28 +253,48 @@ fn keep_largest_series(
         .enumerate()
         .filter_map(|(series, size)| Some((series, size?)))
         .collect();
-    if present.len() > MAX_SERIES {
-        notes.push(format!(
-            "shows the {MAX_SERIES} largest of {} series",
-            label::count(present.len())
-        ));
-    }
-    let mut kept = largest(present, MAX_SERIES);
+    let most = if plot.kind == Kind::Heatmap {
+        MAX_HEATMAP_ROWS
+    } else {
+        MAX_SERIES
+    };
+    let count = present.len();
+    let has_others = count > most && plot.shows_totals();
+    let mut kept = largest(present, most - usize::from(has_others));
+    notes.extend((count > most).then(|| largest_note(kept.len(), count, "series", has_others)));
     let as_number = |series: usize| names[series].parse().unwrap_or(f64::INFINITY);
-    kept.sort_by(|&a, &b| {
-        as_number(a)
-            .total_cmp(&as_number(b))
-            .then_with(|| names[a].cmp(&names[b]))
-    });
+    // A heatmap's rows stay in the query's order, which may be that of the weekdays.
+    let is_sorted = plot.kind != Kind::Heatmap
+        || are_periods(&names)
+        || kept.iter().all(|series| as_number(*series).is_finite());
+    if is_sorted {
+        kept.sort_by(|&a, &b| {
+            as_number(a)
+                .total_cmp(&as_number(b))
+                .then_with(|| names[a].cmp(&names[b]))
+        });
+    }
     rows.retain_mut(|row| {
-        kept.iter()
-            .position(|series| *series == row.series)
+        let place = kept.iter().position(|series| *series == row.series);
+        place
+            .or(has_others.then_some(kept.len()))
             .map(|place| row.series = place)
             .is_some()
     });
-    kept.into_iter()
-        .map(|series| names[series].clone())
-        .collect()
+    let kept = kept.into_iter().map(|series| names[series].clone());
+    kept.chain(has_others.then(|| OTHERS.to_owned())).collect()
+}
+
+pub fn largest_note(shown: usize, all: usize, things: &str, has_others: bool) -> String {
+    let rest = if has_others {
+        ", and the others as one"
+    } else {
+        ""
+    };
+    format!(
+        "shows the {shown} largest of {} {things}{rest}",
+        label::count(all)
+    )
 }
 
 /// The indexes with the `count` largest sizes, in rising order of index.

@@ -2,32 +2,44 @@
 
 use unicode_width::UnicodeWidthStr;
 
+use crate::axis::Axis;
 use crate::rows::MAX_SERIES;
-use crate::shape::{Bars, Bins, Points, Shape, extent};
-use crate::ticks::Scale;
-use crate::{Chart, label};
+use crate::shape::{Bars, Bins, Layout, Points, Shape, extent};
+use crate::ticks::{Scale, Tick};
+use crate::{Chart, Format, label};
 use dabble_core::text::rounded;
 
 const MAX_BAR_LINES: usize = 30;
 const MAX_BIN_LINES: usize = 20;
+const MIN_BAR_ROOM: usize = 8;
 const MARKS: [char; MAX_SERIES] = ['•', 'o', '+', 'x', '*', '#', '@', '%'];
 const FILLS: [char; MAX_SERIES] = ['█', '░', '▓', '▒', '#', '=', '+', ':'];
+const SHADES: [char; 5] = ['·', '░', '▒', '▓', '█'];
+/// The edges of a band.
+const EDGE: char = '·';
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 
-/// A line of a bar chart: its label, and the series and value of each piece of its bar.
-type BarLine = (String, Vec<(usize, f64)>);
+/// A line of a bar chart.
+struct BarLine {
+    label: String,
+    /// The series and the value of each piece of its bar.
+    pieces: Vec<(usize, f64)>,
+    /// What stands after it.
+    caption: String,
+}
 
 pub fn draw(chart: &Chart, width: usize) -> String {
+    let is_smooth = chart.legend.is_none();
     let (body, symbols) = match &chart.shape {
+        Shape::Bars(bars) if bars.layout == Layout::Heatmap => {
+            (draw_heatmap(chart, bars, width), &[][..])
+        }
         Shape::Bars(bars) => (
-            draw_bars(bar_lines(bars), chart.legend.is_none(), width),
-            FILLS,
+            draw_bars(bar_lines(chart, bars), is_smooth, width),
+            &FILLS[..],
         ),
-        Shape::Bins(bins) => (
-            draw_bars(bin_lines(bins), chart.legend.is_none(), width),
-            FILLS,
-        ),
-        Shape::Points(points) => (draw_points(points, width), MARKS),
+        Shape::Bins(bins) => (draw_bars(bin_lines(bins), is_smooth, width), &FILLS[..]),
+        Shape::Points(points) => (draw_points(points, &chart.y, width), &MARKS[..]),
     };
     let mut lines = vec![chart.title.clone()];
     lines.extend(body);
@@ -52,65 +64,151 @@ pub fn draw(chart: &Chart, width: usize) -> String {
         .collect()
 }
 
-fn bar_lines(bars: &Bars) -> Vec<BarLine> {
-    let groups = bars
-        .labels
+fn bar_lines(chart: &Chart, bars: &Bars) -> Vec<BarLine> {
+    let whole: f64 = bars.tips().sum();
+    let mut lines: Vec<BarLine> = Vec::new();
+    let mut last = None;
+    let mut pieces = Vec::from_iter(bars.pieces());
+    pieces.sort_by_key(|piece| {
+        (
+            piece.place,
+            bars.layout == Layout::Stacked && piece.value < 0.0,
+        )
+    });
+    for piece in pieces {
+        let is_first = last.replace(piece.place) != Some(piece.place);
+        // The pieces of a stack share a line, but for those that go the other way.
+        let is_stacked_on = |line: &&mut BarLine| {
+            bars.layout == Layout::Stacked
+                && !is_first
+                && (line.pieces[0].1 < 0.0) == (piece.value < 0.0)
+        };
+        match lines.last_mut().filter(is_stacked_on) {
+            Some(line) => line.pieces.push((piece.series, piece.value)),
+            None => lines.push(BarLine {
+                label: if is_first {
+                    bars.labels[piece.place].clone()
+                } else {
+                    String::new()
+                },
+                pieces: vec![(piece.series, piece.value)],
+                caption: String::new(),
+            }),
+        }
+        let line = lines.last_mut().expect("the piece is on a line");
+        let over = chart
+            .line
+            .as_ref()
+            .zip(bars.line.get(piece.place))
+            .filter(|(_, value)| !value.is_nan() && !line.label.is_empty());
+        let aside = match over {
+            Some((axis, value)) => format!(" ({})", axis.write(*value)),
+            None if bars.layout == Layout::Pie => {
+                format!(" ({})", Format::Share.write(piece.value / whole))
+            }
+            None => String::new(),
+        };
+        line.caption = chart.y.write(line.total()) + &aside;
+    }
+    lines
+}
+
+impl BarLine {
+    fn total(&self) -> f64 {
+        self.pieces.iter().map(|piece| piece.1).sum()
+    }
+}
+
+/// A shade for each cell, with as many columns as fit.
+fn draw_heatmap(chart: &Chart, bars: &Bars, width: usize) -> Vec<String> {
+    let names = chart
+        .legend
+        .as_ref()
+        .map_or(&[][..], |legend| &legend.values);
+    let margin = names
         .iter()
-        .zip(&bars.values)
-        .flat_map(|(label, values)| {
-            let present = values
-                .iter()
-                .enumerate()
-                .filter_map(|(series, value)| Some((series, (*value)?)));
-            present.enumerate().map(|(nth, piece)| {
-                (
-                    if nth == 0 {
-                        label.clone()
-                    } else {
-                        String::new()
-                    },
-                    vec![piece],
-                )
-            })
+        .map(|name| name.width())
+        .max()
+        .unwrap_or(0)
+        .min(width / 3);
+    let room = width - margin - 2;
+    let shown = bars.labels.len().min(room);
+    let cell_width = (room / shown).min(6);
+    let (low, high) = extent(bars.tips());
+    let shade = |value: f64| {
+        SHADES
+            [(((value - low) / (high - low) * SHADES.len() as f64) as usize).min(SHADES.len() - 1)]
+    };
+    let rows = names
+        .iter()
+        .enumerate()
+        .take(MAX_BAR_LINES)
+        .map(|(series, name)| {
+            let cells = bars.values[..shown].iter().flat_map(|values| {
+                std::iter::repeat_n(values[series].map_or(' ', shade), cell_width)
+            });
+            format!(
+                "{} │{}",
+                pad(&fit(name, margin), margin),
+                String::from_iter(cells)
+            )
         });
-    groups.collect()
+    let hidden = [
+        (names.len().saturating_sub(MAX_BAR_LINES), "rows"),
+        (bars.labels.len() - shown, "columns"),
+    ];
+    let [least, most] = [low, high].map(|value| chart.y.write(value));
+    rows.chain([
+        format!(
+            "{}  {} to {}",
+            " ".repeat(margin),
+            bars.labels[0],
+            bars.labels[shown - 1]
+        ),
+        format!("{least} {} {most}", String::from_iter(SHADES)),
+    ])
+    .chain(
+        hidden
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, things)| format!("… and {count} more {things}")),
+    )
+    .collect()
 }
 
 /// Neighbouring bins share a line where there are too many.
-fn bin_lines(bins: &Bins) -> Vec<BarLine> {
-    let merged = if bins.single_values {
+fn bin_lines(Bins { binning, counts }: &Bins) -> Vec<BarLine> {
+    let merged = if binning.single_values {
         1
     } else {
-        bins.counts.len().div_ceil(MAX_BIN_LINES)
+        counts.len().div_ceil(MAX_BIN_LINES)
     };
-    let lines = bins
-        .counts
-        .chunks(merged)
-        .enumerate()
-        .map(|(line, counts)| {
-            let from = &bins.edges[line * merged];
-            let to = &bins.edges[line * merged + counts.len()];
-            let label = match bins.scale {
-                _ if bins.single_values => from.label.clone(),
-                Scale::Dates | Scale::Times => format!("from {} {}", from.label, from.context)
-                    .trim_end()
-                    .to_owned(),
-                _ => format!("{} to <{}", from.label, to.label),
-            };
-            // The last bin also holds a value that is exactly its upper edge.
-            let is_closed =
-                bins.scale == Scale::Numbers && (line + 1) * merged >= bins.counts.len();
-            let pieces = (0..counts[0].len())
-                .map(|series| (series, counts.iter().map(|bin| bin[series]).sum()));
-            (
-                if is_closed {
-                    label.replace('<', "")
-                } else {
-                    label
-                },
-                pieces.collect(),
-            )
-        });
+    let lines = counts.chunks(merged).enumerate().map(|(line, bins)| {
+        let from = &binning.edges[line * merged];
+        let to = &binning.edges[line * merged + bins.len()];
+        // The last bin also holds a value that is exactly its upper edge.
+        let is_closed = matches!(binning.scale, Scale::Numbers | Scale::Log)
+            && (line + 1) * merged >= counts.len();
+        let label = match binning.scale {
+            _ if binning.single_values => from.label.clone(),
+            Scale::Dates | Scale::Times => format!("from {} {}", from.label, from.context)
+                .trim_end()
+                .to_owned(),
+            _ => format!(
+                "{} to {}{}",
+                from.label,
+                if is_closed { "" } else { "<" },
+                to.label
+            ),
+        };
+        BarLine {
+            label,
+            pieces: (0..bins[0].len())
+                .map(|series| (series, bins.iter().map(|bin| bin[series]).sum()))
+                .collect(),
+            caption: rounded(bins.iter().flatten().sum()),
+        }
+    });
     lines.collect()
 }
 
@@ -118,19 +216,20 @@ fn bin_lines(bins: &Bins) -> Vec<BarLine> {
 fn draw_bars(mut lines: Vec<BarLine>, smooth: bool, width: usize) -> Vec<String> {
     let hidden = lines.len().saturating_sub(MAX_BAR_LINES);
     lines.truncate(MAX_BAR_LINES);
-    let totals: Vec<f64> = lines
-        .iter()
-        .map(|line| line.1.iter().map(|piece| piece.1).sum())
-        .collect();
-    let value_width = totals
-        .iter()
-        .map(|total| rounded(*total).len())
-        .max()
-        .unwrap_or(0);
-    let room = width.saturating_sub(value_width + 3);
+    let totals = Vec::from_iter(lines.iter().map(BarLine::total));
+    lines
+        .iter_mut()
+        .for_each(|line| line.caption = fit(&line.caption, width - MIN_BAR_ROOM));
+    let room = width
+        - lines
+            .iter()
+            .map(|line| line.caption.width())
+            .max()
+            .unwrap_or(0)
+        - 3;
     let label_width = lines
         .iter()
-        .map(|line| line.0.width())
+        .map(|line| line.label.width())
         .max()
         .unwrap_or(0)
         .min(room / 2);
@@ -144,52 +243,59 @@ fn draw_bars(mut lines: Vec<BarLine>, smooth: bool, width: usize) -> Vec<String>
     };
     let left_width = cells(low).ceil() as usize;
 
-    let drawn = lines.iter().zip(totals).map(|((name, pieces), total)| {
-        let mut bar = String::new();
-        let mut reached = 0.0;
-        for &(series, value) in pieces {
-            reached += value;
-            let length = if smooth && total > 0.0 {
-                cells(reached).floor()
+    let drawn = lines.iter().zip(totals).map(
+        |(
+            BarLine {
+                label,
+                pieces,
+                caption,
+            },
+            total,
+        )| {
+            let mut bar = String::new();
+            let mut reached = 0.0;
+            for &(series, value) in pieces {
+                reached += value;
+                let length = if smooth && total > 0.0 {
+                    cells(reached).floor()
+                } else {
+                    cells(reached).round()
+                };
+                bar.extend(std::iter::repeat_n(
+                    FILLS[series],
+                    (length as usize).saturating_sub(bar.width()),
+                ));
+            }
+            if total > 0.0 && (smooth || bar.is_empty()) {
+                bar += EIGHTHS
+                    [((cells(total).fract() * 8.0) as usize).max(usize::from(bar.is_empty()))];
+            }
+            let (left, right) = if total < 0.0 {
+                (bar.as_str(), "")
             } else {
-                cells(reached).round()
+                ("", bar.as_str())
             };
-            bar.extend(std::iter::repeat_n(
-                FILLS[series],
-                (length as usize).saturating_sub(bar.width()),
-            ));
-        }
-        if total > 0.0 && (smooth || bar.is_empty()) {
-            bar +=
-                EIGHTHS[((cells(total).fract() * 8.0) as usize).max(usize::from(bar.is_empty()))];
-        }
-        let (left, right) = if total < 0.0 {
-            (bar.as_str(), "")
-        } else {
-            ("", bar.as_str())
-        };
-        let name = fit(name, label_width);
-        format!(
-            "{} {}│{right} {}",
-            pad(&name, label_width),
-            pad(left, left_width),
-            rounded(total)
-        )
-    });
+            let name = fit(label, label_width);
+            format!(
+                "{} {}│{right} {caption}",
+                pad(&name, label_width),
+                pad(left, left_width)
+            )
+        },
+    );
     drawn
         .chain((hidden > 0).then(|| format!("… and {hidden} more bars")))
         .collect()
 }
 
-fn draw_points(points: &Points, width: usize) -> Vec<String> {
-    let (low, high) = extent(points.drawn().map(|point| point.1));
-    let ticks = Scale::of_numbers(points.drawn().map(|point| point.1)).ticks(low, high, 5);
+fn draw_points(points: &Points, axis: &Axis, width: usize) -> Vec<String> {
+    let ticks = axis.ticks(points.drawn().map(|point| point.1), 5);
     let y_range = extent(ticks.iter().map(|tick| tick.at));
     let rows_per_tick = (12 / (ticks.len() - 1)).max(2);
     let height = rows_per_tick * (ticks.len() - 1) + 1;
     let margin = ticks
         .iter()
-        .map(|tick| tick.label.len())
+        .map(|tick| tick.label.width())
         .max()
         .unwrap_or(0)
         .min(width - 8);
@@ -201,11 +307,19 @@ fn draw_points(points: &Points, width: usize) -> Vec<String> {
             |value: f64, (low, high): (f64, f64)| ((value - low) / (high - low)).clamp(0.0, 1.0);
         (
             share(x, x_range) * (columns - 1) as f64,
-            share(y, y_range) * (height - 1) as f64,
+            share(axis.position(y), y_range) * (height - 1) as f64,
         )
     };
 
     let mut grid = vec![vec![' '; columns]; height];
+    for band in points.bands.iter().flatten().filter(|_| !points.is_area) {
+        for (column, row) in band.ends.map(|end| cell((band.x, end))) {
+            grid[row.round() as usize][column.round() as usize] = EDGE;
+        }
+    }
+    let row_of = |tick: &Tick| {
+        ((tick.at - y_range.0) / (y_range.1 - y_range.0) * (height - 1) as f64).round() as usize
+    };
     for (series, mark) in points.series.iter().zip(MARKS) {
         for run in series.split(|point| point.1.is_nan()) {
             for (index, &point) in run.iter().enumerate() {
@@ -229,11 +343,10 @@ fn draw_points(points: &Points, width: usize) -> Vec<String> {
         }
     }
     let rows = grid.iter().enumerate().rev().map(|(row, cells)| {
-        let (label, axis) = if row % rows_per_tick == 0 {
-            (ticks[row / rows_per_tick].label.as_str(), '┤')
-        } else {
-            ("", '│')
-        };
+        let (label, axis) = ticks
+            .iter()
+            .find(|tick| row_of(tick) == row)
+            .map_or(("", '│'), |tick| (&tick.label, '┤'));
         format!(
             "{} {axis}{}",
             pad(&fit(label, margin), margin),

@@ -1,6 +1,6 @@
 //! Round places on an axis, and what to write at them.
 
-use dabble_core::text::fixed;
+use dabble_core::text::{fixed, rounded};
 use dabble_core::value::calendar::{self, DateTime};
 
 const SECOND: f64 = 1e6;
@@ -21,6 +21,8 @@ pub enum Scale {
     /// Microseconds since 1970, all at midnight.
     Dates,
     Times,
+    /// The logarithms of numbers, to the base of ten.
+    Log,
     /// Indexes into these.
     Labels(Vec<String>),
 }
@@ -54,6 +56,10 @@ impl Scale {
         match self {
             Self::Dates => times(low, high, rough.max(DAY)),
             Self::Times => times(low, high, rough),
+            Self::Log => powers(low, high, rough)
+                .into_iter()
+                .map(|at| tick(at, power(at)))
+                .collect(),
             Self::Labels(labels) => {
                 let shown = labels
                     .iter()
@@ -86,6 +92,7 @@ impl Scale {
         let room = match self {
             Self::Dates | Self::Times if high > low => return (low, high.max(low + SECOND)),
             _ if high - low > (size * 1e-13).max(1e-290) => return (low, high),
+            Self::Log => 0.1,
             Self::Dates => DAY,
             Self::Times => HOUR,
             Self::Numbers if size > 1e-280 => size * 0.1,
@@ -98,6 +105,7 @@ impl Scale {
     pub fn write(&self, value: f64) -> String {
         match self {
             Self::Labels(labels) => labels[value as usize].clone(),
+            Self::Log => rounded(10_f64.powf(value)),
             Self::Dates => calendar::format_date(value.div_euclid(DAY) as i32),
             Self::Times if value % MINUTE == 0.0 => {
                 format!("{} {}", Self::Dates.write(value), minute(time(value)))
@@ -163,6 +171,53 @@ fn multiples(low: f64, high: f64, step: f64) -> impl Iterator<Item = f64> {
             count as f64 * step
         }
     })
+}
+
+/// The logarithms of round numbers: powers of ten, and where there is room 2 and 5 times them, or more.
+fn powers(low: f64, high: f64, rough: f64) -> Vec<f64> {
+    let digits: &[f64] = match rough {
+        ..0.12 => &[1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0],
+        ..0.4 => &[1.0, 2.0, 5.0],
+        _ => return multiples(low, high, rough.ceil()).collect(),
+    };
+    let all = (low.floor() as i32 - 1..=high.ceil() as i32 + 1).flat_map(|power| {
+        digits
+            .iter()
+            .map(move |digit| f64::from(power) + digit.log10())
+    });
+    let all = Vec::from_iter(all);
+    let first = all.partition_point(|at| *at <= low + 1e-9) - 1;
+    let last = all.partition_point(|at| *at < high - 1e-9).max(first + 1);
+    all[first..=last].to_vec()
+}
+
+/// Ticks that are evenly spaced on a log scale, in about `steps` steps. Each is rounded to two digits.
+pub fn even_powers((low, high): (f64, f64), steps: f64) -> Vec<Tick> {
+    let step = round_step(((high - low) / steps).max(0.1));
+    multiples(low, high, step)
+        .map(|at| Tick {
+            at,
+            label: power(at),
+            context: String::new(),
+        })
+        .collect()
+}
+
+/// The round number that has this logarithm.
+pub fn round_power(at: f64) -> f64 {
+    format!("{:.1e}", 10_f64.powf(at))
+        .parse()
+        .unwrap_or(f64::NAN)
+}
+
+fn power(at: f64) -> String {
+    let value = round_power(at);
+    let has_two_digits = !format!("{value:.1e}").contains(".0e");
+    number(
+        value,
+        10_f64.powf(value.log10().floor() - f64::from(has_two_digits)),
+        value,
+    )
 }
 
 /// Every tick of an axis gets the same unit and decimals.

@@ -19,7 +19,7 @@ pub fn literal(text: &str) -> String {
 
 /// A query in parentheses, on lines of its own, since it may end in a comment.
 pub fn subquery(query: &str) -> String {
-    format!("(\n{}\n)", without_semicolon(query))
+    format!("(\n{query}\n)")
 }
 
 pub fn without_semicolon(query: &str) -> &str {

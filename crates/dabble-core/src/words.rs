@@ -1,5 +1,7 @@
 //! The words in a name.
 
+use crate::text::capitalised;
+
 /// In lower case: `HTTPStatus_code2` is `http`, `status` and `code2`.
 pub fn split_name(name: &str) -> Vec<String> {
     let mut words = Vec::new();
@@ -21,6 +23,25 @@ pub fn split_name(name: &str) -> Vec<String> {
 /// Whether a list, with spaces between its words, has this one.
 pub fn is_among(word: &str, list: &str) -> bool {
     list.split_whitespace().any(|known| known == word)
+}
+
+/// `net_revenue` as "Net revenue". A name with capitals or spaces is as its author wants it.
+pub fn heading(name: &str) -> String {
+    if !name
+        .chars()
+        .all(|c| c.is_lowercase() || c.is_ascii_digit() || c == '_')
+    {
+        return name.to_owned();
+    }
+    let words = name
+        .split('_')
+        .filter(|word| !word.is_empty())
+        .map(|word| match word {
+            "pct" | "percent" if word != name => "%".to_owned(),
+            _ if is_among(word, "id sku usd eur gbp vat yoy ytd mrr arr") => word.to_uppercase(),
+            _ => word.to_owned(),
+        });
+    capitalised(&words.collect::<Vec<_>>().join(" "))
 }
 
 /// Whether camel case starts a word between the two.

@@ -18,10 +18,18 @@ pub(crate) enum Level {
     Same,
     /// One has words that the other lacks.
     Part,
-    /// Some words only look alike.
+    /// Some words only look alike, as Mark and Mary.
     Near,
+    /// A number is a digit off, as X200 and X300.
+    OtherNumber,
     /// Each has words that the other lacks.
     Conflict,
+}
+
+impl Level {
+    pub fn unless(self, is_same: bool) -> Self {
+        if is_same { Self::Same } else { self }
+    }
 }
 
 pub(crate) struct Comparison {
@@ -52,9 +60,11 @@ struct Side<'a> {
 struct Alignment<'a> {
     comparer: Comparer<'a>,
     sides: [Side<'a>; 2],
-    /// Of each slot: the evidence of its matches, and whether any only look alike.
+    /// Of each slot: the evidence of its matches, and the level of the worst.
     bits: [f32; MAX_COLUMNS + 1],
-    is_near: [bool; MAX_COLUMNS + 1],
+    worst: [Level; MAX_COLUMNS + 1],
+    /// A bit for each token of the first side whose match is only an abbreviation.
+    abbreviated: u128,
 }
 
 impl<'a> Comparer<'a> {
@@ -71,7 +81,8 @@ impl<'a> Comparer<'a> {
             comparer: self,
             sides: records.map(side),
             bits: Default::default(),
-            is_near: Default::default(),
+            worst: [Level::Same; _],
+            abbreviated: 0,
         };
         alignment.match_equal();
         alignment.match_joined(0);
@@ -81,7 +92,7 @@ impl<'a> Comparer<'a> {
             a.field != b.field && [a, b].iter().all(|token| self.may_move(*token))
         });
         alignment.match_mended();
-alignment.finish(records)
+        alignment.finish(records)
     }
 
     fn word(self, token: Token) -> &'a Word<'a> {
@@ -111,36 +122,38 @@ impl Side<'_> {
 }
 
 impl Alignment<'_> {
+    /// A word with a match in its own column has none in another: a town may be named as its district is.
+    /// Only the columns of the name may repeat each other, as a title does the brand.
     fn match_equal(&mut self) {
         let comparer = self.comparer;
+        let is_name = |token: Token| comparer.records.slot(token) == NAME_SLOT;
         let [ours, theirs] = &mut self.sides;
+        let mut counted = Vec::new();
         let mut last = None;
         let mut is_reordered = false;
-        for (at, token) in ours.tokens.iter().enumerate() {
-            let slot = comparer.records.slot(*token);
-            let is_repeat = ours.tokens[..at]
-                .iter()
-                .enumerate()
-                .any(|(before, other)| other.word == token.word && !ours.is_open(before));
-            for (place, other) in theirs
-                .tokens
-                .iter()
-                .enumerate()
-                .filter(|(_, other)| other.word == token.word)
-            {
-                if other.field != token.field && !comparer.may_move(*token) {
-                    continue;
-                }
-                if ours.is_open(at) && !is_repeat {
-                    self.bits[slot] += comparer.word(*token).bits;
-                    if slot == NAME_SLOT && other.field == token.field {
-                        is_reordered |= last
-                            .replace((token.field, place))
-                            .is_some_and(|(field, before)| field == token.field && before > place);
+        for is_across in [false, true] {
+            for (at, token) in ours.tokens.iter().copied().enumerate() {
+                let equal = |(_, other): &(usize, Token)| {
+                    other.word == token.word && (other.field != token.field) == is_across
+                };
+                for (place, other) in theirs.tokens.iter().copied().enumerate().filter(equal) {
+                    let has_moved =
+                        ours.is_open(at) && theirs.is_open(place) && comparer.may_move(token);
+                    if is_across && !has_moved && !(is_name(token) && is_name(other)) {
+                        continue;
                     }
+                    if !counted.contains(&token.word) {
+                        counted.push(token.word);
+                        self.bits[comparer.records.slot(token)] += comparer.word(token).bits;
+                        if is_name(token) && !is_across {
+                            is_reordered |= last.replace((token.field, place)).is_some_and(
+                                |(field, before)| field == token.field && before > place,
+                            );
+                        }
+                    }
+                    ours.matched |= 1 << at;
+                    theirs.matched |= 1 << place;
                 }
-                ours.matched |= 1 << at;
-                theirs.matched |= 1 << place;
             }
         }
         self.bits[NAME_SLOT] -= f32::from(is_reordered) * REORDERING_BITS;
@@ -167,7 +180,8 @@ impl Alignment<'_> {
             };
             let found = self.sides[1 - side].open().find(|(_, other)| {
                 let word = comparer.word(*other);
-                likeness::is_joined(parts(), word) || (other.field == run[0].field && !word.has_digit && is_initials(word.text))
+                likeness::is_joined(parts(), word)
+                    || (other.field == run[0].field && !word.has_digit && is_initials(word.text))
             });
             if let Some((place, other)) = found {
                 let bits: f32 = parts().map(|part| part.bits).sum();
@@ -191,8 +205,9 @@ impl Alignment<'_> {
                     comparer.word(theirs),
                     comparer.vocabulary,
                 );
-                let counts =
-                    |likeness: &Likeness| likeness.is_one_word || ours.field == theirs.field;
+                let counts = |likeness: &Likeness| {
+                    likeness.level == Level::Same || ours.field == theirs.field
+                };
                 found.extend(
                     likeness
                         .filter(counts)
@@ -201,15 +216,16 @@ impl Alignment<'_> {
             }
         }
         found.sort_by(|a, b| {
-            b.2.is_one_word
-                .cmp(&a.2.is_one_word)
+            a.2.level
+                .cmp(&b.2.level)
                 .then(b.2.bits.total_cmp(&a.2.bits))
         });
         for (at, place, likeness) in found {
             if self.sides[0].is_open(at) && self.sides[1].is_open(place) {
                 let slot = comparer.records.slot(self.sides[0].tokens[at]);
                 self.bits[slot] += likeness.bits;
-                self.is_near[slot] |= !likeness.is_one_word;
+                self.worst[slot] = self.worst[slot].max(likeness.level);
+                self.abbreviated |= u128::from(likeness.is_abbreviation) << at;
                 self.sides[0].matched |= 1 << at;
                 self.sides[1].matched |= 1 << place;
             }
@@ -224,10 +240,16 @@ impl Alignment<'_> {
             for (at, token) in self.sides[side].tokens.iter().enumerate() {
                 let word = mended(token);
                 let is_its_word = |theirs: &Token| {
-                    (word != token.word && mended(theirs) == word) || (theirs.field == token.field && likeness::is_typo(comparer.word(*token), comparer.word(*theirs)))
+                    (word != token.word && mended(theirs) == word)
+                        || (theirs.field == token.field
+                            && likeness::is_typo(comparer.word(*token), comparer.word(*theirs)))
                 };
-                if self.sides[side].is_open(at) && let Some(place) = self.sides[other].tokens.iter().position(is_its_word) {
-                    self.bits[comparer.records.slot(*token)] += f32::from(self.sides[other].is_open(place)) * comparer.vocabulary.word(word).bits;
+                if self.sides[side].is_open(at)
+                    && let Some(place) = self.sides[other].tokens.iter().position(is_its_word)
+                {
+                    self.bits[comparer.records.slot(*token)] +=
+                        f32::from(self.sides[other].is_open(place))
+                            * comparer.vocabulary.word(word).bits;
                     self.sides[side].matched |= 1 << at;
                     self.sides[other].matched |= 1 << place;
                 }
@@ -236,45 +258,28 @@ impl Alignment<'_> {
     }
 
     fn finish(self, records: [u32; 2]) -> Comparison {
-        let comparer = self.comparer;
         let in_both = self.sides[0].filled & self.sides[1].filled;
         let mut levels = [None; MAX_COLUMNS + 1];
-        for (at, field) in comparer.records.fields().all.iter().enumerate() {
+        for (at, field) in self.comparer.records.fields().all.iter().enumerate() {
             if in_both & 1 << at != 0 {
-                levels[field.slot] = Some(if self.is_near[field.slot] {
-                    Level::Near
-                } else {
-                    Level::Same
-                });
+                levels[field.slot] = Some(self.worst[field.slot]);
             }
         }
         let mut left = [[0u8; 2]; MAX_COLUMNS + 1];
-        let mut is_distinguished = false;
-        for (side, tokens) in self.sides.iter().enumerate() {
-            for (_, token) in tokens
-                .open()
-                .filter(|(_, token)| in_both & 1 << token.field != 0)
-            {
-                let word = comparer.word(token);
-                let slot = comparer.records.slot(token);
-                // "Class A" is not "Class B".
-                let is_last_letter = word.letters == 1
-                    && tokens
-                        .tokens
-                        .iter()
-                        .rfind(|other| other.field == token.field)
-                        == Some(&token);
-                left[slot][side] += u8::from(!word.is_optional || is_last_letter);
-                is_distinguished |= slot == NAME_SLOT && word.is_distinguishing;
-            }
+        for (side, token) in
+            (0..2).flat_map(|side| self.unmatched(side).map(move |token| (side, token)))
+        {
+            left[self.comparer.records.slot(token)][side] += 1;
         }
+        let unmatched = left[NAME_SLOT][0].saturating_add(left[NAME_SLOT][1]);
         let mut bits = 0.0;
         for (slot, level) in levels.iter_mut().enumerate() {
             *level = match left[slot] {
-                [0, 0] => *level,
-                [0, _] | [_, 0] if !(is_distinguished && slot == NAME_SLOT) => {
-                    (*level).max(Some(Level::Part))
+                _ if slot == NAME_SLOT && level.is_some() && self.is_other_name(unmatched) => {
+                    Some(Level::Conflict)
                 }
+                [0, 0] => *level,
+                [0, _] | [_, 0] => (*level).max(Some(Level::Part)),
                 _ => Some(Level::Conflict),
             };
             // Two addresses that differ share a "Street" by chance.
@@ -285,7 +290,41 @@ impl Alignment<'_> {
             records,
             bits,
             levels,
-            unmatched: left[NAME_SLOT][0].saturating_add(left[NAME_SLOT][1]),
+            unmatched,
         }
+    }
+
+    /// The words that count against a match: those with none, in the columns that both records fill.
+    fn unmatched(&self, side: usize) -> impl Iterator<Item = Token> {
+        let [ours, theirs] = [&self.sides[side], &self.sides[1 - side]];
+        let counts = move |(at, token): &(usize, Token)| {
+            // "Class A" is not "Class B".
+            let is_last = ours
+                .tokens
+                .get(at + 1)
+                .is_none_or(|next| next.field != token.field);
+            let word = self.comparer.word(*token);
+            theirs.filled & 1 << token.field != 0
+                && (!word.is_optional || (word.letters == 1 && is_last))
+        };
+        ours.open().filter(counts).map(|(_, token)| token)
+    }
+
+    /// Whether the names differ, even if only one of them has words to spare.
+    fn is_other_name(&self, unmatched: u8) -> bool {
+        let comparer = self.comparer;
+        let is_name = |token: &Token| comparer.records.slot(*token) == NAME_SLOT;
+        let [first, second] = [0, 1].map(|side| self.unmatched(side).filter(is_name));
+        let is_distinguished = first
+            .chain(second)
+            .any(|token| comparer.word(token).is_distinguishing);
+        let ours = &self.sides[0];
+        let matched =
+            || (0..ours.tokens.len()).filter(|at| !ours.is_open(*at) && is_name(&ours.tokens[*at]));
+        let is_abbreviated = |at: usize| self.abbreviated & 1 << at != 0;
+        // An abbreviation fits many words, so it holds only where all else does.
+        let is_guessed =
+            matched().any(is_abbreviated) && (unmatched > 0 || matched().all(is_abbreviated));
+        is_distinguished || is_guessed || (self.worst[NAME_SLOT] != Level::Same && unmatched > 0)
     }
 }

@@ -2,11 +2,16 @@
 
 use dabble_core::words::{is_among, split_name};
 use dabble_core::{Column, DataType};
+use rustc_hash::FxHashSet;
 
 /// A comparison has room for the levels of this many.
 pub const MAX_COLUMNS: usize = 20;
 /// All the columns of the name are compared as one, since its parts move between them.
 pub(crate) const NAME_SLOT: usize = 0;
+
+/// In bytes.
+const LONGEST_NAME: usize = 150;
+const MORE_VARIED: usize = 3;
 
 const NAMES: &str = "name names fullname firstname lastname fname lname surname forename givenname familyname title label \
     company organization organisation business vorname nachname titel firma nom prenom nombre apellido titulo nome cognome naam";
@@ -35,10 +40,10 @@ pub(crate) enum Kind {
     /// It belongs to one thing, but can change, as a phone number.
     Code,
     /// Where it is. Those who live together share it, and the branches of one name do not.
-Place,
-/// A price or a measurement, which seldom stays the same.
-Amount,
-Other,
+    Place,
+    /// A price or a measurement, which seldom stays the same.
+    Amount,
+    Other,
 }
 
 pub(crate) struct Field {
@@ -53,25 +58,40 @@ pub(crate) struct Fields {
     pub all: Vec<Field>,
     /// Of each slot.
     pub kinds: Vec<Kind>,
+    /// Whether some column is a name, and not only a size or a colour.
+    pub has_name: bool,
 }
 
 impl Fields {
-    /// If no header is that of a name, the first column of text is taken for it.
-    pub fn of(columns: &[Column]) -> Self {
+    /// If the headers name nothing that tells rows apart, the text that differs most among the `samples` is the name.
+    pub fn of(columns: &[Column], samples: &[Vec<&str>]) -> Self {
         let mut kinds = Vec::from_iter(columns.iter().map(kind));
-        let may_be_name = |at: &usize| {
-            columns[*at].is_text()
-                && kinds[*at] == Kind::Other
-                && !says(&columns[*at], "id code no number key")
+        let variety = |at: &usize| {
+            let is_wordy = |cell: &&str| {
+                cell.len() <= LONGEST_NAME
+                    && 2 * cell.matches(char::is_alphabetic).count() > cell.chars().count()
+            };
+            FxHashSet::from_iter(samples.iter().map(|row| row[*at]).filter(is_wordy)).len()
         };
-        if !columns.iter().any(is_name)
-            && let Some(at) = (0..columns.len()).find(may_be_name)
+        let of_names: usize = (0..columns.len())
+            .filter(|at| kinds[*at] == Kind::Name)
+            .map(|at| variety(&at))
+            .sum();
+        let others = (0..columns.len())
+            .filter(|at| kinds[*at] == Kind::Other && !says(&columns[*at], "id code"));
+        // Of those that are nearly as varied, the first is likeliest.
+        let most = others.clone().map(|at| variety(&at)).max().unwrap_or(0);
+        let mut has_name = columns.iter().any(is_name) || 2 * of_names > samples.len();
+        if most > MORE_VARIED * of_names
+            && let Some(at) = others.into_iter().find(|at| 2 * variety(at) > most)
         {
+            has_name |= 2 * most > samples.len();
             kinds[at] = Kind::Name;
         }
         let mut fields = Self {
             all: Vec::new(),
             kinds: vec![Kind::Name],
+            has_name,
         };
         for (column, kind) in columns.iter().zip(kinds) {
             let slot = if kind == Kind::Name {
@@ -82,7 +102,9 @@ impl Fields {
             fields.kinds.extend((kind != Kind::Name).then_some(kind));
             fields.all.push(Field {
                 name: column.name.clone(),
-                slot, is_amount: kind == Kind::Amount });
+                slot,
+                is_amount: kind == Kind::Amount,
+            });
         }
         fields
     }

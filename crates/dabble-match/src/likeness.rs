@@ -1,5 +1,6 @@
 //! Whether two different words are one word, written badly or short.
 
+use crate::compare::Level;
 use crate::vocabulary::{Vocabulary, Word};
 
 /// A typo is in at most this many records, and this share of those that have the word itself.
@@ -16,20 +17,24 @@ const BITS_FOR_A_LETTER: f32 = 4.0;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Likeness {
-    /// If not, they may as well be two words that look alike, as Mark and Mary or X200 and X300.
-    pub is_one_word: bool,
+    /// `Same`, unless they may as well be two words that look alike.
+    pub level: Level,
+    pub is_abbreviation: bool,
     pub bits: f32,
 }
 
 pub(crate) fn of<'w>(a: &Word<'w>, b: &Word<'w>, vocabulary: &Vocabulary<'_>) -> Option<Likeness> {
     let [short, long] = by_length(a, b);
-    if short.is_distinguishing && (short.has_digit || long.is_distinguishing) {
+    if (short.is_distinguishing && short.has_digit) || (long.is_distinguishing && long.letters <= 3)
+    {
         return None;
     }
     let is_rare = is_rare_beside(a, b) || is_rare_beside(b, a);
     let Some(typos) = typos_between(short, long) else {
         return is_abbreviation(short, long).then(|| Likeness {
-            is_one_word: is_rare || short.letters <= 2 || !long.text.starts_with(short.text),
+            level: Level::Near
+                .unless(is_rare || short.letters <= 2 || !long.text.starts_with(short.text)),
+            is_abbreviation: true,
             bits: a
                 .bits
                 .min(b.bits)
@@ -41,9 +46,16 @@ pub(crate) fn of<'w>(a: &Word<'w>, b: &Word<'w>, vocabulary: &Vocabulary<'_>) ->
     let bits = (vocabulary.bits(crowd, long.letters - typos, has_digit) - 2.0 * (typos - 1) as f32)
         .max(0.0);
     if !is_other_number(short, long) {
-        // Most pairs of two letters mean something.
-        let is_one_word = is_rare && (long.letters > 2 || short.letters == 1 || short.alphabet == long.alphabet);
-        return Some(Likeness { is_one_word, bits });
+        // Of two words that are equally rare, only the most usual kind of slip is taken for granted.
+        let is_plain = typos == 1
+            && (short.alphabet & !long.alphabet == 0
+                || (long.letters > 4 && short.text.chars().next() == long.text.chars().next()));
+        let level = Level::Near.unless((is_rare && is_plain) || is_typo(a, b) || is_typo(b, a));
+        return Some(Likeness {
+            level,
+            is_abbreviation: false,
+            bits,
+        });
     }
     // Namesakes get addresses that differ only in a number.
     if long.text.contains('@') || long.letters <= 2 || typos > 1 {
@@ -51,7 +63,10 @@ pub(crate) fn of<'w>(a: &Word<'w>, b: &Word<'w>, vocabulary: &Vocabulary<'_>) ->
     }
     let is_alone = crowd <= a.records + b.records + SERIES;
     let is_long = long.text.bytes().filter(u8::is_ascii_digit).count() >= LONG_NUMBER;
-    Some(Likeness { is_one_word: is_rare && ((is_alone && is_long) || is_slip(short, long)),
+    Some(Likeness {
+        level: Level::OtherNumber
+            .unless(is_rare && ((is_alone && is_long) || is_slip(short, long))),
+        is_abbreviation: false,
         bits: (bits - 1.0).max(0.0),
     })
 }
@@ -59,7 +74,11 @@ pub(crate) fn of<'w>(a: &Word<'w>, b: &Word<'w>, vocabulary: &Vocabulary<'_>) ->
 /// The word that this one is a typo of, if it is far commoner, or else the word itself.
 pub(crate) fn mended(word: u32, vocabulary: &Vocabulary<'_>) -> u32 {
     let written = vocabulary.word(word);
-    if written.usual != word && is_typo(written, vocabulary.word(written.usual)) { written.usual } else { word }
+    if written.usual != word && is_typo(written, vocabulary.word(written.usual)) {
+        written.usual
+    } else {
+        word
+    }
 }
 
 /// Whether a word is a rare misspelling of a far commoner one.
@@ -73,21 +92,32 @@ pub(crate) fn is_typo<'w>(written: &Word<'w>, usual: &Word<'w>) -> bool {
 }
 
 /// Whether a word is the parts with no spaces between, and if it is long, with at most one typo.
-pub(crate) fn is_joined<'a>(parts: impl Iterator<Item = &'a Word<'a>> + Clone, whole: &Word<'_>) -> bool {
+pub(crate) fn is_joined<'a>(
+    parts: impl Iterator<Item = &'a Word<'a>> + Clone,
+    whole: &Word<'_>,
+) -> bool {
     let letters: usize = parts.clone().map(|part| part.letters).sum();
-    let alphabet = parts.clone().fold(0, |alphabet, part| alphabet | part.alphabet);
+    let alphabet = parts
+        .clone()
+        .fold(0, |alphabet, part| alphabet | part.alphabet);
     if letters.abs_diff(whole.letters) > 1 || (alphabet ^ whole.alphabet).count_ones() > 2 {
         return false;
     }
     let joined = String::from_iter(parts.clone().map(|part| part.text));
     let digits = |text: &str| String::from_iter(text.matches(char::is_numeric));
     // "Vitamin" is not "Vitamin C" with a typo.
-    let may_have_typo = letters >= MIN_JOINED_LETTERS && parts.clone().all(|part| part.letters > 1) && digits(&joined) == digits(whole.text);
+    let may_have_typo = letters >= MIN_JOINED_LETTERS
+        && parts.clone().all(|part| part.letters > 1)
+        && digits(&joined) == digits(whole.text);
     strsim::osa_distance(&joined, whole.text) <= usize::from(may_have_typo)
 }
 
 fn by_length<'a, 'w>(a: &'a Word<'w>, b: &'a Word<'w>) -> [&'a Word<'w>; 2] {
-    if a.letters <= b.letters { [a, b] } else { [b, a] }
+    if a.letters <= b.letters {
+        [a, b]
+    } else {
+        [b, a]
+    }
 }
 
 fn is_rare_beside(word: &Word<'_>, other: &Word<'_>) -> bool {
@@ -98,7 +128,7 @@ fn is_rare_beside(word: &Word<'_>, other: &Word<'_>) -> bool {
 fn typos_between(short: &Word<'_>, long: &Word<'_>) -> Option<usize> {
     let most = match long.letters {
         ..=1 => return None,
-        
+
         2..=4 => 1,
         5..=9 => 2,
         _ => 3,
@@ -123,9 +153,11 @@ fn is_other_number(a: &Word<'_>, b: &Word<'_>) -> bool {
 
 /// Whether two digits changed places, or one in the middle was lost. Models and sizes differ in other ways.
 fn is_slip(short: &Word<'_>, long: &Word<'_>) -> bool {
-    let [short, long] = [short, long].map(|word| Vec::from_iter(word.text.bytes().filter(u8::is_ascii_digit)));
+    let [short, long] =
+        [short, long].map(|word| Vec::from_iter(word.text.bytes().filter(u8::is_ascii_digit)));
     let sum = |digits: &[u8]| digits.iter().map(|digit| u32::from(*digit)).sum::<u32>();
-    let is_lost_within = short.len() < long.len() && !long.starts_with(&short) && !long.ends_with(&short);
+    let is_lost_within =
+        short.len() < long.len() && !long.starts_with(&short) && !long.ends_with(&short);
     long.len() > 2 && (is_lost_within || (short.len() == long.len() && sum(&short) == sum(&long)))
 }
 

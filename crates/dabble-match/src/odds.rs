@@ -21,10 +21,16 @@ const PRIOR_BITS: f32 = 2.0;
 const MAX_SHARED_BITS: f32 = 1.5;
 /// For each word of a name that has no match, beyond what its level allows for.
 const UNMATCHED_BITS: f32 = 2.0;
-const LEVELS: [Level; 4] = [Level::Same, Level::Part, Level::Near, Level::Conflict];
+const LEVELS: [Level; 5] = [
+    Level::Same,
+    Level::Part,
+    Level::Near,
+    Level::OtherNumber,
+    Level::Conflict,
+];
 
 /// The share of pairs at each [`Level`].
-type Shares = [f32; 4];
+type Shares = [f32; LEVELS.len()];
 
 /// What is expected of a kind of column.
 struct Expected {
@@ -37,23 +43,35 @@ struct Expected {
 fn expected(kind: Kind) -> Expected {
     let (duplicates, at_most, relatives) = match kind {
         Kind::Name => (
-            [0.9, 0.08, 0.02, 0.005],
-            [1.0, 0.4, 0.06, 0.005],
-            [0.45, 0.08, 0.12, 0.35],
+            [0.85, 0.08, 0.05, 0.01, 0.005],
+            [1.0, 0.15, 0.2, 0.012, 0.005],
+            [0.45, 0.08, 0.06, 0.12, 0.3],
         ),
         Kind::Fact => (
-            [0.93, 0.02, 0.03, 0.02],
-            [1.0, 0.3, 0.2, 0.03],
-            [0.3, 0.02, 0.08, 0.6],
+            [0.92, 0.02, 0.01, 0.03, 0.02],
+            [1.0, 0.3, 0.2, 0.15, 0.03],
+            [0.3, 0.02, 0.01, 0.08, 0.6],
         ),
         Kind::Code => (
-            [0.85, 0.04, 0.03, 0.08],
-            [1.0, 0.3, 0.3, 0.35],
-            [0.2, 0.02, 0.05, 0.73],
+            [0.82, 0.04, 0.03, 0.03, 0.08],
+            [1.0, 0.3, 0.3, 0.3, 0.35],
+            [0.2, 0.02, 0.03, 0.05, 0.7],
         ),
-        Kind::Place => ([0.75, 0.1, 0.05, 0.1], [1.0, 0.5, 0.3, 0.25], [0.45, 0.05, 0.05, 0.45]),
-        Kind::Amount => ([0.65, 0.02, 0.08, 0.25], [1.0; 4], [0.45, 0.02, 0.08, 0.45]),
-Kind::Other => ([0.75, 0.08, 0.05, 0.12], [1.0; 4], [0.5, 0.05, 0.05, 0.4]),
+        Kind::Place => (
+            [0.72, 0.1, 0.05, 0.03, 0.1],
+            [1.0, 0.5, 0.3, 0.2, 0.25],
+            [0.45, 0.05, 0.02, 0.05, 0.43],
+        ),
+        Kind::Amount => (
+            [0.65, 0.01, 0.01, 0.08, 0.25],
+            [1.0; 5],
+            [0.45, 0.01, 0.01, 0.08, 0.45],
+        ),
+        Kind::Other => (
+            [0.72, 0.08, 0.05, 0.03, 0.12],
+            [1.0; 5],
+            [0.5, 0.05, 0.02, 0.03, 0.4],
+        ),
     };
     Expected {
         duplicates,
@@ -67,7 +85,7 @@ pub(crate) struct Odds {
     /// Of duplicates, in each slot.
     shares: Vec<Shares>,
     /// What each level of each slot says for a duplicate: against a stranger, and against a relative.
-    weights: Vec<[[f32; 2]; 4]>,
+    weights: Vec<[[f32; 2]; LEVELS.len()]>,
     /// That two records taken at random are duplicates.
     prior: f32,
 }
@@ -77,7 +95,8 @@ struct Tally {
     duplicates: f32,
     /// Of those, at each level of each slot.
     levels: Vec<Shares>,
-    /// The pairs that are no strangers, and whose names conflict.
+    /// The pairs that are no strangers: those whose names are the same, and those whose names conflict.
+    sure: f32,
     relatives: f32,
 }
 
@@ -92,13 +111,15 @@ impl Odds {
         let repeats = (records.of_row().len() - records.len()).min(records.len()) as f32;
         let guess = Tally {
             duplicates: count / 4.0,
-            levels: vec![[0.0; 4]; kinds.len()],
-            relatives: count / 16.0,
+            levels: vec![[0.0; LEVELS.len()]; kinds.len()],
+            sure: 0.0,
+            relatives: 0.0,
         };
         let mut odds = Self::from(kinds, &guess, count);
         for _ in 0..ROUNDS {
             let mut tally = odds.tally(pairs);
             tally.duplicates += repeats;
+            tally.sure += repeats;
             odds = Self::from(kinds, &tally, count);
         }
         odds
@@ -114,9 +135,9 @@ impl Odds {
         };
         let shares = Vec::from_iter(kinds.iter().zip(&tally.levels).map(learnt));
         // Where few names conflict outright, a name that is only a little different is seldom a relative's.
-        let scarcity = (((tally.duplicates + 4.0 * TRUST) / (tally.relatives + TRUST)).log2()
+        let scarcity = (((tally.sure + TRUST / 2.0) / (tally.relatives + TRUST / 2.0)).log2()
             - PRIOR_BITS)
-            .clamp(-2.0, 3.0);
+            .clamp(-4.0, 3.0);
         let weights = kinds.iter().zip(&shares).map(|(kind, shares)| {
             LEVELS.map(|level| {
                 let share = shares[level as usize];
@@ -145,7 +166,7 @@ impl Odds {
             .map(|pair| (self.chance(pair), self.against_strangers(pair)))
             .collect();
         // Summed in order and as doubles, so that the result is the same on any number of cores.
-        let mut levels = vec![[0.0; 4]; self.kinds.len()];
+        let mut levels = vec![[0.0; LEVELS.len()]; self.kinds.len()];
         let mut duplicates = 0.0;
         let mut relatives = 0.0;
         for (pair, (chance, against_strangers)) in pairs.iter().zip(chances) {
@@ -163,6 +184,7 @@ impl Odds {
         }
         Tally {
             duplicates: duplicates as f32,
+            sure: levels[NAME_SLOT][Level::Same as usize] as f32,
             levels: levels
                 .into_iter()
                 .map(|seen| seen.map(|count| count as f32))
@@ -185,7 +207,9 @@ impl Odds {
 
     /// Infinite if they differ in nothing.
     pub fn against_relatives(&self, pair: &Comparison) -> f32 {
-        let mut odds = PRIOR_BITS - UNMATCHED_BITS * f32::from(pair.unmatched.saturating_sub(2));
+        let allowed = 1 + u8::from(pair.levels[NAME_SLOT] == Some(Level::Conflict));
+        let mut odds =
+            PRIOR_BITS - UNMATCHED_BITS * f32::from(pair.unmatched.saturating_sub(allowed));
         let mut shared = 0.0;
         let mut differs = false;
         for (kind, level, [_, weight]) in self.weighed(pair) {

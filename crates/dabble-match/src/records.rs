@@ -34,9 +34,10 @@ pub struct Records {
 
 impl Records {
     /// For at most [`MAX_COLUMNS`](crate::MAX_COLUMNS) columns and [`MAX_ROWS`] rows.
-    pub fn new(columns: &[Column]) -> Self {
+    /// `samples` are some of the rows, which show what a column is where its header does not.
+    pub fn new(columns: &[Column], samples: &[Vec<&str>]) -> Self {
         Self {
-            fields: Fields::of(columns),
+            fields: Fields::of(columns, samples),
             words: FxHashMap::default(),
             nicknames: tokens::nicknames().collect(),
             tokens: Vec::new(),
@@ -68,7 +69,7 @@ impl Records {
         let new = self.len() as u32;
         let mut record = new;
         // Two rows that have only a city are not thereby one thing.
-        if row.iter().any(|token| self.slot(*token) == NAME_SLOT) {
+        if self.fields.has_name && row.iter().any(|token| self.slot(*token) == NAME_SLOT) {
             let alike = *self
                 .named
                 .entry(FxBuildHasher.hash_one(&row))
@@ -87,7 +88,8 @@ impl Records {
 
     /// The columns that are taken for the thing's name, in which another word means another thing.
     pub fn name_columns(&self) -> Vec<String> {
-        self.fields.names_of(|slot| slot == NAME_SLOT)
+        self.fields
+            .names_of(|slot| self.fields.has_name && slot == NAME_SLOT)
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -55,7 +55,9 @@ impl<'a> Vocabulary<'a> {
             letters: text.chars().count(),
             alphabet: text.chars().fold(0, |bits, c| bits | 1 << (c as u32 % 61)),
             has_digit: text.bytes().any(|byte| byte.is_ascii_digit()),
-            is_optional: optional.contains(text),
+            // A lone letter is a middle initial.
+            is_optional: optional.contains(text)
+                || (text.len() == 1 && text.as_bytes()[0].is_ascii_alphabetic()),
             is_distinguishing: distinguishing.contains(text)
                 || (text.len() == 1 && text.as_bytes()[0].is_ascii_digit()),
             records,

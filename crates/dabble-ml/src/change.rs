@@ -168,10 +168,14 @@ impl Change {
         // Of many segments, some stand out by chance, so each pays for the number of its rivals.
         let noise = median(all.iter().flatten().map(|one| one.score)) / MEDIAN_SQUARE;
         let best_of = |scored: &Vec<Standout<'a>>| {
+            // A segment that only moved less than the rest is no cause.
+            let has_moved =
+                |one: &&Standout<'_>| self.causes([one.segment]).total() * one.excess > 0.0;
             let material = scored
                 .iter()
-                .filter(|one| one.excess.abs() >= MATERIAL * largest);
-            // Of two halves, each is the other's mirror. The one that moved is meant.
+                .filter(|one| one.excess.abs() >= MATERIAL * largest)
+                .filter(has_moved);
+            // Of two halves, each is the other's mirror. The one that moved more is meant.
             let rank = |one: &Standout<'_>| {
                 one.score * (1.0 + 1e-6 * self.causes([one.segment]).total().abs() / largest)
             };

@@ -30,6 +30,9 @@ const MAX_NUMBER: f64 = 1e300;
 pub(crate) struct Feature {
     pub name: String,
     pub encoding: Encoding,
+    /// The least and the greatest number or time that the model knows. Those of the first release have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub range: Option<[f64; 2]>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -80,6 +83,7 @@ impl Feature {
         Self {
             name: column.name.to_owned(),
             encoding,
+            range: None,
         }
     }
 

@@ -1,5 +1,6 @@
 //! What an analysis says in words.
 
+use dabble_core::text::capitalised;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,6 +16,15 @@ pub struct Finding {
 impl Finding {
     pub fn assume(&mut self, assumption: impl Into<String>) {
         self.assumptions.push(assumption.into());
+    }
+
+    /// All the assumptions, as running text.
+    pub fn assumed(&self) -> String {
+        let sentences = self
+            .assumptions
+            .iter()
+            .map(|assumption| format!(" {}.", capitalised(assumption)));
+        format!("Assumed:{}", String::from_iter(sentences))
     }
 
     pub fn warn(&mut self, warning: impl Into<String>) {

@@ -8,6 +8,7 @@ use crate::CancellationToken;
 use crate::feature::{Feature, Reader, encode, readers};
 use crate::forest::{Forest, largest, probabilities};
 use crate::metrics::Metric;
+use crate::range::Outside;
 use crate::table::{Table, Values};
 use crate::target::{Classes, Task};
 
@@ -53,6 +54,9 @@ pub struct Predictions {
     pub values: Values,
     /// Of each predicted class. None for regression.
     pub probabilities: Option<Vec<f64>>,
+    /// For each row, those of all classes, in the report's order.
+    pub of_each_class: Vec<Vec<f64>>,
+    pub outside: Vec<Outside>,
     /// The columns that held categories which the model does not know, and in how many rows.
     pub unseen: Vec<(String, usize)>,
 }
@@ -77,13 +81,14 @@ impl Model {
             }
             let scores = self.scores(&readers, row);
             if self.classes.is_none() {
-                return Ok((0, scores[0]));
+                return Ok(((0, scores[0]), Vec::new()));
             }
             let chances = probabilities(scores);
             let class = largest(&chances);
-            Ok((class, chances[class]))
+            Ok(((class, chances[class]), chances))
         });
-        let (indexes, numbers): (Vec<usize>, Vec<f64>) = rows.collect::<Result<_, Error>>()?;
+        let ((indexes, numbers), of_each_class): ((Vec<usize>, Vec<f64>), Vec<_>) =
+            rows.collect::<Result<_, Error>>()?;
 
         let unseen =
             self.features
@@ -102,6 +107,12 @@ impl Model {
         Ok(Predictions {
             values,
             probabilities,
+            of_each_class,
+            outside: self
+                .features
+                .iter()
+                .filter_map(|feature| feature.outside(table))
+                .collect(),
             unseen: unseen.collect(),
         })
     }

@@ -109,7 +109,16 @@ pub fn train(
     } = run.hold_out(&rows)?;
     let (columns, left_out) = run.choose_columns(&training)?;
     let mut warnings = run.warnings(&columns, &rows);
-    let (features, forests) = run.fit_with_early_stopping(&columns, &training)?;
+    let (mut features, forests) = run.fit_with_early_stopping(&columns, &training)?;
+    // Rows that were held out at random are like the others, and the latest ones are not.
+    let known = if matches!(splitter, Splitter::Time(_)) {
+        &training
+    } else {
+        &rows
+    };
+    features
+        .iter_mut()
+        .for_each(|feature| feature.note_range(table, known));
 
     let classes = target.classes.clone();
     let report = Report {

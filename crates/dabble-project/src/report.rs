@@ -19,6 +19,8 @@ pub const MARK: &str = "Made by dabble report";
 /// Near the start of every exported run, and before any text of a user's.
 pub const EXPORT_MARK: &str = "Exported by dabble runs";
 pub const MARKDOWN: Options = Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH);
+/// The tools that a block can call.
+pub const ANALYSES: [&str; 4] = ["stat_test", "forecast", "explain_change", "match_rows"];
 const MAX_BYTES: u64 = 8 << 20;
 
 #[derive(Debug)]
@@ -47,6 +49,13 @@ pub enum PartKind {
         sql: String,
         is_hidden: bool,
     },
+    /// A call to one of the [`ANALYSES`], whose table is then read as a query's is.
+    Analysis {
+        tool: String,
+        name: String,
+        arguments: Value,
+        is_hidden: bool,
+    },
     /// The arguments of `plot`.
     Chart(Value),
     Cell {
@@ -72,7 +81,9 @@ pub fn is_report(text: &str) -> bool {
         matches!(
             Vec::from_iter(info.unwrap_or_default().split_whitespace())[..],
             ["sql", _, ..] | ["chart"]
-        )
+        ) || info
+            .and_then(|info| info.split_once(' '))
+            .is_some_and(|(tool, _)| ANALYSES.contains(&tool))
     };
     text.contains(MARK)
         || text.contains(&format!("<!-- {EXPORT_MARK}"))
@@ -148,6 +159,16 @@ impl Template {
     }
 }
 
+impl PartKind {
+    /// The name that later parts read its rows by.
+    pub fn table(&self) -> Option<&str> {
+        match self {
+            Self::Query { name, .. } | Self::Analysis { name, .. } => Some(name),
+            _ => None,
+        }
+    }
+}
+
 /// Its length, and its parameters. Further down, a line of dashes is only a rule.
 fn front_matter(text: &str) -> Result<(usize, BTreeMap<String, Option<String>>)> {
     let Some((yaml, rest)) = text
@@ -167,23 +188,61 @@ fn front_matter(text: &str) -> Result<(usize, BTreeMap<String, Option<String>>)>
 /// `None` for a block that is only code to show.
 fn block(info: &str, content: &str) -> Result<Option<PartKind>> {
     let info = info.to_lowercase();
-    match Vec::from_iter(info.split_whitespace())[..] {
-        ["chart"] => match serde_json::from_str::<Value>(content) {
-            Ok(arguments) if arguments.is_object() => Ok(Some(PartKind::Chart(arguments))),
-            other => {
-                let cause = other.err().map_or("it is no object".to_owned(), |error| error.to_string());
-                Err(Error::new(format!("the chart is not valid JSON: {cause}"))
-                    .hint(r#"write it as {"sql": "FROM NAME", "kind": "bar", "x": "COLUMN", "y": "COLUMN"}."#))
-            }
-        },
-        ["sql", name] | ["sql", name, "hide"] if sql::is_identifier(name) && name != "hide" => Ok(Some(PartKind::Query {
-            name: name.to_owned(),
-            sql: content.trim().to_owned(),
-            is_hidden: info.split_whitespace().count() == 3,
-        })),
-        ["sql" | "chart", _, ..] => Err(Error::new(format!("a block cannot start with `{}`", shorten(&info, 100)))
-            .hint("write `sql NAME`, `sql NAME hide` or `chart`, with only letters, digits and `_` in the name.")),
+    let words = Vec::from_iter(info.split_whitespace());
+    let is_known = |kind: &str| kind == "sql" || ANALYSES.contains(&kind);
+    let is_hidden = words.len() == 3;
+    match words[..] {
+        ["chart"] => {
+            let example =
+                r#"write it as {"sql": "FROM NAME", "kind": "bar", "x": "COLUMN", "y": "COLUMN"}."#;
+            Ok(Some(PartKind::Chart(
+                arguments("chart", content).map_err(|error| error.hint(example))?,
+            )))
+        }
+        [kind, name] | [kind, name, "hide"]
+            if is_known(kind) && sql::is_identifier(name) && name != "hide" =>
+        {
+            let name = name.to_owned();
+            Ok(Some(if kind == "sql" {
+                PartKind::Query {
+                    name,
+                    sql: content.trim().to_owned(),
+                    is_hidden,
+                }
+            } else {
+                PartKind::Analysis {
+                    tool: kind.to_owned(),
+                    name,
+                    arguments: arguments(kind, content)?,
+                    is_hidden,
+                }
+            }))
+        }
+        [kind, ..]
+            if ANALYSES.contains(&kind)
+                || (words.len() > 1 && (kind == "sql" || kind == "chart")) =>
+        {
+            let hint = "write `sql NAME`, `forecast NAME` or the like, perhaps with `hide`, or `chart`, with only letters, digits and `_` in the name.";
+            Err(Error::new(format!(
+                "a block cannot start with `{}`",
+                shorten(&info, 100)
+            ))
+            .hint(hint))
+        }
         _ => Ok(None),
+    }
+}
+
+fn arguments(kind: &str, content: &str) -> Result<Value> {
+    match serde_json::from_str::<Value>(content) {
+        Ok(arguments) if arguments.is_object() => Ok(arguments),
+        other => {
+            let cause = other
+                .err()
+                .map_or("it is no object".to_owned(), |error| error.to_string());
+            Err(Error::new(format!("the {kind} is not valid JSON: {cause}"))
+                .hint("write the tool's arguments as one object."))
+        }
     }
 }
 
@@ -213,7 +272,7 @@ pub fn placeholder(written: &str) -> Result<PartKind> {
 fn check_names(parts: &[Part]) -> Result<()> {
     let mut lines = BTreeMap::new();
     for part in parts {
-        if let PartKind::Query { name, .. } = &part.kind
+        if let Some(name) = part.kind.table()
             && let Some(other) = lines.insert(name, part.line.number)
         {
             let error = Error::new(format!("the query at line {other} is called {name} too"))

@@ -210,6 +210,25 @@ impl Sandbox {
         })
     }
 
+    /// The query without its closing semicolon and any comment after that, so that it can stand inside another.
+    pub fn without_terminator<'a>(
+        &self,
+        sql: &'a str,
+        cancel: &CancellationToken,
+    ) -> Result<&'a str> {
+        const MAX_TRIES: usize = 8;
+        let whole = self.parse(sql, cancel)?;
+        let starts = sql
+            .rmatch_indices(';')
+            .take(MAX_TRIES)
+            .map(|(at, _)| &sql[..at]);
+        let is_whole = |start: &&str| {
+            self.parse(start, cancel)
+                .is_ok_and(|tree| tree.0 == whole.0)
+        };
+        Ok(starts.take_while(is_whole).last().unwrap_or(sql))
+    }
+
     pub fn unparse(&self, tree: &Tree, cancel: &CancellationToken) -> Result<String> {
         Ok(self
             .call(

@@ -2,6 +2,7 @@
 
 use dabble_core::text::mentions;
 use dabble_core::{Result, sql};
+use dabble_ml::Finding;
 use dabble_sandbox::Rows;
 use serde_json::Value;
 
@@ -157,7 +158,11 @@ impl Past {
     /// A step's query as one that needs no scratch table: each that it reads becomes a CTE. `None` if a model or a
     /// remote source made any of the rows.
     pub fn standalone_sql(&self, step: &PastStep) -> Option<String> {
-        let sql = step.sql().filter(|_| step.on().is_none())?;
+        self.standalone(step.sql().filter(|_| step.on().is_none())?, step)
+    }
+
+    /// The same, for any query that runs where the step does.
+    pub fn standalone(&self, sql: &str, step: &PastStep) -> Option<String> {
         let sql = sql::without_semicolon(sql);
         let before: Vec<_> = self
             .succeeded()
@@ -218,6 +223,11 @@ impl PastStep {
     /// The query that a planner or a tool wrote, if the step was no more than running it.
     pub fn sql(&self) -> Option<&str> {
         self.result()?.sql.as_deref()
+    }
+
+    /// What it found, if it was an analysis.
+    pub fn finding(&self) -> Option<&Finding> {
+        self.artifacts.as_ref()?.finding.as_ref()
     }
 
     /// The remote source that ran the query.

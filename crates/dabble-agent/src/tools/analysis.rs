@@ -44,26 +44,43 @@ pub(super) struct Analysis<Found> {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct AnalysisData<Found> {
-    sentence: String,
+    pub sentence: String,
     assumptions: Vec<String>,
     #[serde(flatten)]
-    found: Found,
+    pub found: Found,
     #[serde(flatten)]
     table: QueryData,
 }
 
 impl Input {
     pub fn of(context: &Context, query: &str, turn: &Turn) -> Result<Self> {
-        let catalog = context.catalog(&turn.cancel);
-        let sql = catalog.with_stored_names(query.trim())?;
         let started = Instant::now();
+        let input = Self::unchecked(context, query, turn)?;
+        let checked =
+            context
+                .catalog(&turn.cancel)
+                .check(&input.sql, &input.first, started.elapsed());
+        Ok(Self {
+            warnings: checked.warnings,
+            ..input
+        })
+    }
+
+    /// With no warnings.
+    pub fn unchecked(context: &Context, query: &str, turn: &Turn) -> Result<Self> {
+        let sql = context
+            .catalog(&turn.cancel)
+            .with_stored_names(query.trim())?;
+        let sql = context
+            .sandbox()
+            .without_terminator(&sql, &turn.cancel)?
+            .to_owned();
         let first = format!("FROM {} LIMIT {FIRST_ROWS}", sql::subquery(&sql));
         let first = context.sandbox().query(&first, None, &turn.cancel)?;
-        let warnings = catalog.check(&sql, &first, started.elapsed()).warnings;
         Ok(Self {
             sql,
             first,
-            warnings,
+            warnings: Vec::new(),
         })
     }
 
@@ -112,9 +129,18 @@ pub(super) fn table_name(context: &Context, given: Option<&str>, tool: &str) -> 
     Ok(name)
 }
 
-/// A number as a cell to save, without the noise of its last digits. As text, infinity can be saved too.
+/// A number as a cell to save. As text, infinity can be saved too.
 pub(super) fn cell(number: f64) -> Value {
-    format!("{number:.11e}").into()
+    format!("{number:e}").into()
+}
+
+/// Rounds where a number of this size has so many digits, but keeps two decimals.
+pub(super) fn round_like(number: f64, size: f64, digits: i32) -> f64 {
+    let decimals = (digits - 1)
+        .saturating_sub(size.log10().floor() as i32)
+        .clamp(2, 30) as usize;
+    // Adding zero turns -0 into 0.
+    format!("{number:.decimals$}").parse().unwrap_or(number) + 0.0
 }
 
 impl<Found> Analysis<Found> {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::analysis::{self, Analysis, AnalysisData, Input, cell};
+use super::analysis::{self, Analysis, AnalysisData, Input, cell, round_like};
 use super::arguments::{given, position};
 use super::{Artifacts, Output, Tool};
 use crate::modelling::dates;
@@ -14,6 +14,8 @@ use crate::modelling::frame::Field;
 use crate::{Context, Turn};
 
 const ROWS_SHOWN: usize = 36;
+/// No forecast is surer than this.
+const DIGITS: i32 = 6;
 
 /// Forecasts the periods after a series' last. Saves time, forecast, and low and high (95%), which plot can draw.
 #[derive(Deserialize, JsonSchema)]
@@ -56,6 +58,8 @@ enum Step {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ForecastData {
     step: String,
+    /// The time of the last period, if it was left out.
+    pub incomplete: Option<String>,
     #[serde(flatten)]
     largest: MethodData,
     series: Vec<SeriesData>,
@@ -135,7 +139,7 @@ impl Tool for Forecast {
                 Ok(name
                     .into_iter()
                     .chain([write_time(*time).into()])
-                    .chain(figures.map(cell))
+                    .chain(figures.map(|figure| cell(round_like(figure, figure.abs(), DIGITS))))
                     .collect())
             })
         });
@@ -150,6 +154,11 @@ impl Tool for Forecast {
         };
         let found = ForecastData {
             step: forecast.step.clone(),
+            incomplete: forecast
+                .series
+                .iter()
+                .find_map(|one| one.incomplete)
+                .map(write_time),
             largest: forecast.largest().into(),
             series: forecast
                 .series

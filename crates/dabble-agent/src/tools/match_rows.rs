@@ -5,7 +5,7 @@ use dabble_core::text::{count, shorten, thousands};
 use dabble_core::{Column, DataType, Error, ErrorKind, Result, Table};
 use dabble_match::{MAX_COLUMNS, MAX_ROWS, Matches, Records, is_worth_comparing};
 use dabble_ml::Finding;
-use dabble_sandbox::{Wanted, as_text};
+use dabble_sandbox::{Rows, Wanted, as_text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -85,8 +85,8 @@ impl Tool for MatchRows {
         let mut finding = Finding::default();
         let source = self.source(context, &mut finding, turn)?;
         source.check_key()?;
-        let input = Input::of(context, &source.select(), turn)?;
-        let records = source.read()?;
+        let input = Input::of(context, &source.in_order(), turn)?;
+        let records = source.read(&input.first)?;
         let matches = records.find_matches(&turn.cancel)?;
         let found = source.with_examples(&matches)?;
         describe(&found, &records, &matches, &mut finding);
@@ -228,18 +228,31 @@ impl Source<'_> {
         )
     }
 
-    fn read(&self) -> Result<Records> {
-        let mut records = Records::new(&self.compared);
+    fn in_order(&self) -> String {
+        format!("{} ORDER BY 1", self.select())
+    }
+
+    fn read(&self, first: &Rows) -> Result<Records> {
+        let samples = first.rows.iter().map(|row| {
+            row[1..]
+                .iter()
+                .map(|cell| cell.as_str().unwrap_or_default())
+                .collect()
+        });
+        let mut records = Records::new(&self.compared, &Vec::from_iter(samples));
         let wanted = Vec::from_iter((1..=self.compared.len()).map(Wanted::Text));
-        let rows = format!("{} ORDER BY 1", self.select());
-        self.context
-            .sandbox()
-            .stream_columns(&rows, &wanted, &self.turn.cancel, &mut |chunk| {
+
+        self.context.sandbox().stream_columns(
+            &self.in_order(),
+            &wanted,
+            &self.turn.cancel,
+            &mut |chunk| {
                 for row in 0..chunk[0].rows() {
                     records.push(chunk.iter().map(|cells| cells.text(row)));
                 }
                 Ok(())
-            })?;
+            },
+        )?;
         Ok(records)
     }
 

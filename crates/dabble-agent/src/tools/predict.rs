@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
-use dabble_core::text::count;
+use dabble_core::text::{count, some_of};
+use dabble_core::words::split_name;
 use dabble_core::{Column, DataType, Result, Table, sql};
 use dabble_ml::{Predictions, Task, Values};
 use schemars::JsonSchema;
@@ -14,8 +15,11 @@ use crate::modelling::shelf::Trained;
 use crate::view::{self, labelled};
 use crate::{Context, Turn};
 
+/// Of the rows: where fewer lie just outside what a model learnt from, they are the tails that any sample has.
+const MIN_OUTSIDE_SHARE: f64 = 0.02;
+
 /// Applies a trained model to a table. Saves its columns as a scratch table, with `prediction` and, for classes, the
-/// `probability` of the predicted class.
+/// `probability` of the predicted class and a `probability_CLASS` of each.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Predict {
@@ -71,8 +75,14 @@ impl Tool for Predict {
             (trained.model.report().task == Task::Classification)
                 .then(|| Column::new("probability", DataType::Double)),
         );
+        added.extend(class_columns(&trained.model.report().classes));
         let mut notes = Vec::new();
-        let warnings = [trained.warnings(), unseen(&batches)].concat();
+        let warnings = [
+            trained.warnings(),
+            unseen(&batches),
+            outside(&batches, table.rows),
+        ]
+        .concat();
         let beside = format!("SELECT {} {from}", making_room(&table, &added, &mut notes));
         sandbox.save_rows(
             &name,
@@ -86,11 +96,7 @@ impl Tool for Predict {
         }
 
         let query = Query::of_table(context, &name, turn)?;
-        let names = added
-            .iter()
-            .map(|column| column.name.as_str())
-            .collect::<Vec<_>>()
-            .join(" and ");
+        let names = some_of(&Vec::from_iter(added.iter().map(|column| &column.name)), 6);
         let mut lines = vec![format!(
             "Saved {} as the scratch table {name}, with {names}.",
             count(query.rows.total, "row")
@@ -139,8 +145,51 @@ fn rows(batch: &Predictions) -> impl Iterator<Item = Vec<Value>> {
         [prediction]
             .into_iter()
             .chain(batch.probabilities.as_ref().map(|all| all[row].into()))
+            .chain(
+                batch.of_each_class[row]
+                    .iter()
+                    .map(|chance| Value::from(*chance)),
+            )
             .collect()
     })
+}
+
+/// `probability_` and the words of each class. Classes of the same words get a number too.
+fn class_columns(classes: &[String]) -> Vec<Column> {
+    let mut columns: Vec<Column> = Vec::new();
+    for class in classes {
+        let words = split_name(
+            &class
+                .strip_prefix('-')
+                .map_or(class.clone(), |rest| format!("minus {rest}")),
+        );
+        let plain = format!("probability_{:.60}", words.join("_"));
+        let mut names = std::iter::once(plain.clone()).chain((2..).map(|n| format!("{plain}_{n}")));
+        let name = names.find(|name| columns.iter().all(|column| column.name != *name));
+        columns.push(Column::new(name.unwrap_or_default(), DataType::Double));
+    }
+    columns
+}
+
+fn outside(batches: &[Predictions], all_rows: u64) -> Vec<String> {
+    let mut found = BTreeMap::new();
+    for outside in batches.iter().flat_map(|batch| &batch.outside) {
+        let (rows, is_far) = found
+            .entry((&outside.column, &outside.range))
+            .or_insert((0, false));
+        *rows += outside.rows as u64;
+        *is_far |= outside.is_far;
+    }
+    found
+        .retain(|_, (rows, is_far)| *is_far || *rows as f64 >= MIN_OUTSIDE_SHARE * all_rows as f64);
+    let warning = |((column, range), (rows, _))| {
+        format!(
+            "in {}, {column:?} is outside the range that the model learnt from ({range}). It cannot extend a trend, so those \
+         predictions are unreliable; for the next periods of a series, use forecast",
+            count(rows, "row")
+        )
+    };
+    found.into_iter().map(warning).collect()
 }
 
 fn unseen(batches: &[Predictions]) -> Vec<String> {

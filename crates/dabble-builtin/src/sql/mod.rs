@@ -1,6 +1,7 @@
 //! Writes a shaped query as SQL.
 
 mod assumptions;
+mod cases;
 mod conditions;
 mod metrics;
 mod outputs;
@@ -8,6 +9,7 @@ mod terms;
 
 use std::collections::HashSet;
 
+pub(crate) use cases::Cases;
 use dabble_catalog::MetricSql;
 use dabble_core::sql::name;
 use dabble_core::text::mentions;

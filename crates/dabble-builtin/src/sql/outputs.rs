@@ -92,7 +92,7 @@ impl Writer<'_> {
         }
     }
 
-    fn column_alias(&self, id: ColumnId) -> String {
+    pub(super) fn column_alias(&self, id: ColumnId) -> String {
         let schema = self.schema;
         if schema.described_name(id).is_none() && schema.formula(id).is_none() {
             schema.column(id).name.to_lowercase()
@@ -101,7 +101,7 @@ impl Writer<'_> {
         }
     }
 
-    fn alias(&self, measure: Measure) -> String {
+    pub(super) fn alias(&self, measure: Measure) -> String {
         let field = |field| match field {
             Field::Column(id) => self.column_alias(id),
             Field::Part(unit, _) => unit.name().to_owned(),

@@ -45,7 +45,7 @@ impl Catalog<'_> {
         for source in scope
             .sources
             .iter()
-            .filter(|source| scope.hands_on_rows() && !source.alias.is_empty())
+            .filter(|source| !scope.node.is_distinct() && !source.alias.is_empty())
         {
             for column in scope
                 .columns_of(source)
@@ -53,8 +53,9 @@ impl Catalog<'_> {
                 .filter(|column| may_be_subject(&column.name))
             {
                 let alias = format!("dabble_subject_{}", subjects.len());
+                let function = if scope.aggregates() { "min" } else { "" };
                 node.add_items_of(&scope.parse(&format!(
-                    "SELECT {} AS {alias}",
+                    "SELECT {function}({}) AS {alias}",
                     source.qualified(&column.name)
                 ))?);
                 let is_bare = identified_noun(&column.name).is_some_and(|noun| noun.is_empty());

@@ -87,7 +87,7 @@ impl Catalog<'_> {
             if has_copies { "DISTINCT" } else { "" },
             ident(&table.name)
         ))?;
-        let mut records = Records::new(&compared);
+        let mut records = Records::new(&compared, &[]);
         rows.rows
             .iter()
             .for_each(|row| records.push(row.iter().map(|cell| cell.as_str())));

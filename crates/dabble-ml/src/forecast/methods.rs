@@ -9,7 +9,7 @@ pub(super) enum Method {
     Blend,
     Smoothing(Trend),
     /// A straight trend, with a season whose shape changes.
-Drifting,
+    Drifting,
     /// The last season again, or with no season the last value.
     Repeat,
 }
@@ -22,14 +22,14 @@ impl Method {
     pub fn name(self, season: Season) -> &'static str {
         match (self, season.length > 1) {
             (Self::Blend, true) => "a blend of Holt-Winters forecasts",
-(Self::Blend, false) => "linear trend, partly damped",
+            (Self::Blend, false) => "linear trend, partly damped",
             (Self::Smoothing(Trend::Half), _) => "theta",
             (Self::Smoothing(Trend::Damped), _) => "damped trend",
             (Self::Smoothing(Trend::Straight), true) => "Holt-Winters",
             (Self::Smoothing(Trend::Straight), false) => "linear trend",
             (Self::Smoothing(Trend::None), _) => "smoothing without trend",
             (Self::Drifting, _) => "Holt-Winters with a drifting season",
-(Self::Repeat, true) => "repeating last season",
+            (Self::Repeat, true) => "repeating last season",
             (Self::Repeat, false) => "repeating the last value",
         }
     }
@@ -39,10 +39,15 @@ impl Method {
 pub(super) fn all(values: &[f64], season: Season, periods: usize) -> Vec<(Method, Path)> {
     let smoother = Smoother::new(values, season);
     let mut fits = Vec::from(TRENDS.map(|trend| (Method::Smoothing(trend), smoother.fit(trend))));
-    fits.extend((season.length > 1).then(|| (Method::Drifting, smoother.fit_drifting(Trend::Straight))));
+    fits.extend(
+        (season.length > 1).then(|| (Method::Drifting, smoother.fit_drifting(Trend::Straight))),
+    );
     let mut all = vec![(Method::Blend, blend(&fits, periods))];
-    all.extend(fits.iter().map(|(method, fitted)| (*method, fitted.path(periods))));
-all.push((Method::Repeat, repeat(values, season.length, periods)));
+    all.extend(
+        fits.iter()
+            .map(|(method, fitted)| (*method, fitted.path(periods))),
+    );
+    all.push((Method::Repeat, repeat(values, season.length, periods)));
     if !values.iter().any(|value| *value < 0.0) {
         all.iter_mut()
             .flat_map(|(_, path)| &mut path.means)
@@ -59,10 +64,16 @@ fn blend(fits: &[(Method, Fitted<'_>)], periods: usize) -> Path {
             Method::Smoothing(Trend::Damped) => 0.4,
             _ => 0.0,
         };
-        trust * (error(&fits[0].1) / error(fitted)).min(10.0).powi(SHARPNESS)
+        trust
+            * (error(&fits[0].1) / error(fitted))
+                .min(10.0)
+                .powi(SHARPNESS)
     };
     let total: f64 = fits.iter().map(weight).sum();
-    let mut blended = Path { means: vec![0.0; periods], spreads: vec![0.0; periods] };
+    let mut blended = Path {
+        means: vec![0.0; periods],
+        spreads: vec![0.0; periods],
+    };
     for fit in fits {
         let path = fit.1.path(periods);
         let share = weight(fit) / total;

@@ -65,6 +65,8 @@ pub struct SeriesForecast {
     /// In periods.
     pub season: Option<usize>,
     pub backtest: Backtest,
+    /// The time of its last period, if that was left out.
+    pub incomplete: Option<f64>,
     /// The forecast, and the low and the high end of its band, for each period ahead.
     pub rows: Vec<[f64; 3]>,
     pub finding: Finding,
@@ -164,6 +166,7 @@ impl Forecaster<'_> {
         }
         let all = values.len();
         self.drop_incomplete(&mut values, &mut finding);
+        let incomplete = (values.len() < all).then(|| timeline.time(0));
         values.truncate(
             values
                 .iter()
@@ -207,6 +210,7 @@ impl Forecaster<'_> {
             method,
             season: (season.length > 1).then_some(season.length),
             backtest: chosen.backtest,
+            incomplete,
             rows,
             finding,
         })

@@ -28,8 +28,14 @@ pub(super) fn find(values: &[f64], suggested: &[usize]) -> Season {
     let lengths = lengths.chain(strongest_lag(values).map(|length| (length, FOUND_CHANCE)));
     let lengths = Vec::from_iter(lengths.filter(|(length, _)| values.len() >= 2 * length));
     let mut found = Vec::new();
-    for multiplies in [false, true].into_iter().filter(|multiplies| may_multiply || !multiplies) {
-        let none = Season { length: 1, multiplies };
+    for multiplies in [false, true]
+        .into_iter()
+        .filter(|multiplies| may_multiply || !multiplies)
+    {
+        let none = Season {
+            length: 1,
+            multiplies,
+        };
         let plain = fit(none).0.max(exact);
         found.push((known * plain.ln(), none));
         for &(length, chance) in &lengths {
@@ -38,12 +44,17 @@ pub(super) fn find(values: &[f64], suggested: &[usize]) -> Season {
             let error = error.max(exact);
             let added = length as f64 - 1.0;
             let gain = ((plain - error) / added) / (error / freedom);
-            if FisherSnedecor::new(added, freedom).is_ok_and(|f| gain > 0.0 && f.sf(gain) < chance) {
+            if FisherSnedecor::new(added, freedom).is_ok_and(|f| gain > 0.0 && f.sf(gain) < chance)
+            {
                 found.push((known * error.ln() + 2.0 * added, season));
             }
         }
     }
-    found.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("no season is always among them").1
+    found
+        .into_iter()
+        .min_by(|a, b| a.0.total_cmp(&b.0))
+        .expect("no season is always among them")
+        .1
 }
 
 /// The lag at which the changes from period to period are most alike.

@@ -75,8 +75,6 @@ pub(super) struct Fitted<'a> {
 }
 
 impl Season {
-    
-
     fn apply(self, level: f64, swing: f64) -> f64 {
         if self.multiplies {
             level * swing
@@ -99,8 +97,8 @@ impl<'a> Smoother<'a> {
     pub fn new(values: &'a [f64], season: Season) -> Self {
         let curve = moving_average(&bridged(values), season.length);
         let swings = swings_of(values, &curve, season);
-let first = &values[..values.len().min(FIRST_SEASONS * season.length)];
-let cycle = || swings.iter().cycle();
+        let first = &values[..values.len().min(FIRST_SEASONS * season.length)];
+        let cycle = || swings.iter().cycle();
         let scale = |(level, swing): (&f64, &f64)| {
             if season.multiplies {
                 level * swing
@@ -118,7 +116,7 @@ let cycle = || swings.iter().cycle();
                 .collect(),
             scales: curve.iter().zip(cycle()).map(scale).collect(),
             first_swings: swings_of(first, &curve, season),
-swings,
+            swings,
         }
     }
 
@@ -137,7 +135,11 @@ swings,
         let bounds = [
             [0.0, 1.0],
             [0.0, if learns_trend { MAX_TREND_WEIGHT } else { 0.0 }],
-            if self.season.length > 1 { [least_of_season, 1.0] } else { [0.0; 2] },
+            if self.season.length > 1 {
+                [least_of_season, 1.0]
+            } else {
+                [0.0; 2]
+            },
             if trend == Trend::Damped {
                 DAMPING
             } else {
@@ -150,9 +152,15 @@ swings,
             }))
         };
         let starts = self.starts(trend, swings);
-        let grid = LEVEL_WEIGHTS.iter().flat_map(|level| TREND_WEIGHTS.map(|trend| within([*level, trend, 0.0, 0.95])));
-        let tried = grid.flat_map(|weights| starts.iter().map(move |start| (self.run(trend, weights, start), start)));
-let (mut best, start) = tried
+        let grid = LEVEL_WEIGHTS
+            .iter()
+            .flat_map(|level| TREND_WEIGHTS.map(|trend| within([*level, trend, 0.0, 0.95])));
+        let tried = grid.flat_map(|weights| {
+            starts
+                .iter()
+                .map(move |start| (self.run(trend, weights, start), start))
+        });
+        let (mut best, start) = tried
             .min_by(|a, b| a.0.loss.total_cmp(&b.0.loss))
             .expect("the grid is not empty");
         let mut stride = FIRST_STRIDE;
@@ -196,10 +204,17 @@ let (mut best, start) = tried
                 (first - slope, slope),
             ],
         };
-        lines.into_iter().map(|(level, slope)| State { level, slope, swings: swings.to_vec() }).collect()
-}
+        lines
+            .into_iter()
+            .map(|(level, slope)| State {
+                level,
+                slope,
+                swings: swings.to_vec(),
+            })
+            .collect()
+    }
 
-fn run(&self, trend: Trend, weights: Weights, start: &State) -> Fitted<'_> {
+    fn run(&self, trend: Trend, weights: Weights, start: &State) -> Fitted<'_> {
         let Weights([of_level, of_trend, of_season, damping]) = weights;
         let mut state = start.clone();
         let mut loss = 0.0;
@@ -287,12 +302,19 @@ impl Fitted<'_> {
 /// How far each period of the season lies from the curve, on average.
 fn swings_of(values: &[f64], curve: &[f64], season: Season) -> Vec<f64> {
     let swing = |place: usize| {
-        let rests = (place..values.len()).step_by(season.length).map(|at| season.remove(values[at], curve[at]));
-        Some(mean(rests.filter(|rest| !rest.is_nan()))).filter(|swing| swing.is_finite()).unwrap_or(f64::from(season.multiplies))
+        let rests = (place..values.len())
+            .step_by(season.length)
+            .map(|at| season.remove(values[at], curve[at]));
+        Some(mean(rests.filter(|rest| !rest.is_nan())))
+            .filter(|swing| swing.is_finite())
+            .unwrap_or(f64::from(season.multiplies))
     };
     let swings = Vec::from_iter((0..season.length).map(swing));
     let centre = mean(swings.iter().copied());
-    swings.into_iter().map(|swing| season.remove(swing, centre)).collect()
+    swings
+        .into_iter()
+        .map(|swing| season.remove(swing, centre))
+        .collect()
 }
 
 /// The least-squares line: its height one period before the first, and its slope.

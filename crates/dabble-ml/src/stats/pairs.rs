@@ -94,7 +94,7 @@ fn correlated(
     let effect = Effect::correlation(name, r, (widening / (n - 3.0)).sqrt());
     let way = if r < 0.0 { "lower" } else { "higher" };
     finding.sentence = format!(
-        "In these rows, a higher {} goes with a {way} {}: the {name} is {} ({})",
+        "In these rows, higher values of {} go with {way} values of {}: the {name} is {} ({})",
         sample.name(X),
         sample.name(Y),
         rounded(r),

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use dabble_agent::{Conversation, outside, tools};
 use dabble_core::{CancellationToken, Error, ErrorKind, Result};
 use dabble_llm::ToolSpec;
@@ -92,6 +94,24 @@ async fn load(
     }
 }
 
+/// A chart comes as a picture too.
+fn success(output: tools::Output) -> CallToolResult {
+    let picture = output
+        .artifacts
+        .chart
+        .as_ref()
+        .and_then(|chart| chart.preview().ok());
+    let (text, data) = outside::fit(output);
+    let picture = picture.map(|png| ContentBlock::image(STANDARD.encode(png), "image/png"));
+    let mut result = CallToolResult::success(
+        std::iter::once(ContentBlock::text(text))
+            .chain(picture)
+            .collect(),
+    );
+    result.structured_content = Some(data);
+    result
+}
+
 fn tool(spec: ToolSpec) -> Tool {
     let annotations = ToolAnnotations::new()
         .read_only(!tools::has_effects(&spec.name))
@@ -133,11 +153,7 @@ impl ServerHandler for Server {
             .run(request.name.into_owned(), arguments, call.ct.child_token())
             .await
         {
-            Ok((text, data)) => {
-                let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
-                result.structured_content = Some(data);
-                result
-            }
+            Ok(result) => result,
             Err(error) => {
                 CallToolResult::error(vec![ContentBlock::text(tools::failure_text(&error))])
             }
@@ -152,7 +168,7 @@ impl Server {
         name: String,
         arguments: Value,
         cancel: CancellationToken,
-    ) -> Result<(String, Value)> {
+    ) -> Result<CallToolResult> {
         let _stop_if_abandoned = cancel.clone().drop_guard();
         let mut slot = cancel
             .run_until_cancelled(self.conversation.clone().lock_owned())
@@ -161,7 +177,7 @@ impl Server {
         let running = tokio::task::spawn_blocking(move || {
             let conversation = slot.as_mut().map_err(|error| error.clone())?;
             match conversation.call(&name, arguments, &cancel) {
-                Ok(output) => Ok(outside::fit(output)),
+                Ok(output) => Ok(success(output)),
                 Err(error) if error.kind == ErrorKind::Refused && name == tools::CONNECT => {
                     let sources = conversation.context().home().sources.clone();
                     let known = conversation

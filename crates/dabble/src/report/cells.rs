@@ -1,7 +1,8 @@
 //! Values and headings as the reader of a report expects them.
 
-use dabble_core::text::{capitalised, count, thousands};
+use dabble_core::text::{count, thousands};
 use dabble_core::value::calendar::MONTHS;
+use dabble_core::words::heading;
 use dabble_core::words::{is_among, split_name};
 use dabble_core::{Column, DataType};
 use dabble_sandbox::{Rows, as_text, for_reading};
@@ -157,25 +158,6 @@ impl Style {
             _ => text,
         }
     }
-}
-
-/// `net_revenue` as "Net revenue". A name with capitals or spaces is as its author wants it.
-pub(super) fn heading(name: &str) -> String {
-    if !name
-        .chars()
-        .all(|c| c.is_lowercase() || c.is_ascii_digit() || c == '_')
-    {
-        return name.to_owned();
-    }
-    let words = name
-        .split('_')
-        .filter(|word| !word.is_empty())
-        .map(|word| match word {
-            "pct" | "percent" if word != name => "%".to_owned(),
-            _ if is_among(word, "id sku usd eur gbp vat yoy ytd mrr arr") => word.to_uppercase(),
-            _ => word.to_owned(),
-        });
-    capitalised(&words.collect::<Vec<_>>().join(" "))
 }
 
 fn decimals(data_type: &DataType, numbers: &[f64], is_percent: bool) -> usize {

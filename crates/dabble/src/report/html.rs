@@ -113,7 +113,18 @@ fn block(figure: Figure<'_>) -> String {
         "details",
         &(text("summary", "SQL") + &text("pre", figure.sql)),
     );
-    element("figure", &(shown + &warnings(figure.warnings) + &folded)) + "\n"
+    let said = figure
+        .finding
+        .map(|finding| text("p", &finding.sentence))
+        .unwrap_or_default();
+    let assumed = figure
+        .finding
+        .map(|finding| text("p class=\"remark\"", &finding.assumed()))
+        .unwrap_or_default();
+    element(
+        "figure",
+        &(said + &shown + &warnings(figure.warnings) + &assumed + &folded),
+    ) + "\n"
 }
 
 fn table(grid: &Grid) -> String {

@@ -34,9 +34,16 @@ fn block(figure: Figure<'_>) -> String {
         "<details><summary>SQL</summary>\n\n{}\n\n</details>",
         fenced("sql", figure.sql)
     );
-    let parts: Vec<_> = [shown]
+    let said = figure.finding.map(|finding| escape(&finding.sentence));
+    let parts: Vec<_> = said
         .into_iter()
+        .chain([shown])
         .chain(warnings(figure.warnings))
+        .chain(
+            figure
+                .finding
+                .map(|finding| format!("*{}*", escape(&finding.assumed()))),
+        )
         .chain([folded])
         .collect();
     // A fence needs no empty line around it, and a table does.

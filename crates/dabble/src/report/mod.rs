@@ -8,9 +8,9 @@ pub mod workbook;
 use std::collections::{BTreeMap, BTreeSet};
 
 use dabble_agent::Conversation;
-use dabble_agent::tools::{Drawing, Query};
-use dabble_core::sql::ident;
+use dabble_agent::tools::{Drawing, Finding, Query};
 use dabble_core::text::unknown;
+use dabble_core::words::heading;
 use dabble_core::{CancellationToken, Column, Error, ErrorKind, Result};
 use dabble_project::report::{Part, PartKind, Template, placeholder, placeholders};
 use dabble_sandbox::Rows;
@@ -35,6 +35,8 @@ enum Content {
     Table {
         name: String,
         query: Query,
+        /// What an analysis says of the table.
+        finding: Option<Finding>,
         is_hidden: bool,
     },
     /// With no drawing if there were no rows.
@@ -48,6 +50,7 @@ enum Content {
 /// A table or a chart, as every format shows it.
 struct Figure<'a> {
     body: Body<'a>,
+    finding: Option<&'a Finding>,
     sql: &'a str,
     warnings: &'a [String],
 }
@@ -64,6 +67,8 @@ struct Filler<'a> {
     params: Params,
     used_params: BTreeSet<String>,
     results: BTreeMap<String, Query>,
+    /// Those of the analyses, by their names.
+    sentences: BTreeMap<String, String>,
     /// Those that belong to no table or chart that is shown.
     warnings: Vec<String>,
 }
@@ -84,12 +89,13 @@ pub fn fill<'a>(
             .collect(),
         used_params: BTreeSet::new(),
         results: BTreeMap::new(),
+        sentences: BTreeMap::new(),
         warnings: Vec::new(),
     };
     // A summary at the top may quote a query from further down.
     let mut contents: Vec<_> = template.parts.iter().map(|_| Content::Nothing).collect();
     let mut order: Vec<_> = template.parts.iter().enumerate().collect();
-    order.sort_by_key(|(_, part)| !matches!(part.kind, PartKind::Query { .. }));
+    order.sort_by_key(|(_, part)| part.kind.table().is_none());
     for (at, part) in order {
         contents[at] = filler.content(part).map_err(|error| {
             part.line
@@ -123,18 +129,18 @@ impl Filler<'_> {
                 let query = self
                     .run(name, sql)
                     .map_err(|error| error.at(format_args!("the query {name}")))?;
-                if *is_hidden {
-                    query
-                        .warnings
-                        .iter()
-                        .for_each(|warning| self.warn(warning.clone()));
-                }
-                self.results.insert(name.clone(), query.clone());
-                Ok(Content::Table {
-                    name: name.clone(),
-                    query,
-                    is_hidden: *is_hidden,
-                })
+                Ok(self.keep(name, query, None, *is_hidden))
+            }
+            PartKind::Analysis {
+                tool,
+                name,
+                arguments,
+                is_hidden,
+            } => {
+                let (query, finding) = self
+                    .analyse(tool, name, arguments.clone())
+                    .map_err(|error| error.at(format_args!("{tool} {name}")))?;
+                Ok(self.keep(name, query, finding, *is_hidden))
             }
             PartKind::Chart(arguments) => self
                 .draw(arguments.clone())
@@ -143,19 +149,63 @@ impl Filler<'_> {
         }
     }
 
-    fn run(&mut self, name: &str, written: &str) -> Result<Query> {
-        let sql = self.bind(written)?;
-        if self
+    fn keep(
+        &mut self,
+        name: &str,
+        query: Query,
+        finding: Option<Finding>,
+        is_hidden: bool,
+    ) -> Content {
+        for warning in query.warnings.iter().filter(|_| is_hidden) {
+            self.warn(warning.clone());
+        }
+        self.results.insert(name.to_owned(), query.clone());
+        self.sentences.extend(
+            finding
+                .iter()
+                .map(|finding| (name.to_owned(), finding.sentence.clone())),
+        );
+        Content::Table {
+            name: name.to_owned(),
+            query,
+            finding,
+            is_hidden,
+        }
+    }
+
+    fn check_name(&self, name: &str) -> Result<()> {
+        let checked = self
             .conversation
             .context()
             .sandbox()
-            .check_scratch_name(name)
-            .is_err()
-        {
-            return Err(
-                Error::new("the data has a table of that name").hint("give the query another.")
-            );
+            .check_scratch_name(name);
+        checked.map_err(|_| {
+            Error::new("the data has a table of that name").hint("give the query another.")
+        })
+    }
+
+    fn analyse(
+        &mut self,
+        tool: &str,
+        name: &str,
+        mut arguments: Value,
+    ) -> Result<(Query, Option<Finding>)> {
+        self.check_name(name)?;
+        if let Some(sql) = arguments["sql"].as_str() {
+            arguments["sql"] = self.bind(sql)?.into();
         }
+        arguments["save_as"] = name.into();
+        let output = self.conversation.call(tool, arguments, self.cancel)?;
+        let mut query = output
+            .query
+            .ok_or_else(|| Error::new(format!("{tool} returned no rows")))?;
+        self.keep_new(&mut query.warnings);
+        Ok((query, output.artifacts.finding))
+    }
+
+    fn run(&mut self, name: &str, written: &str) -> Result<Query> {
+        let sql = self.bind(written)?;
+        self.check_name(name)?;
         let output = self
             .conversation
             .call("run_sql", json!({"sql": sql, "save_as": name}), self.cancel)
@@ -199,7 +249,7 @@ impl Filler<'_> {
                 warnings: Vec::new(),
             });
         }
-        with_headings(&mut arguments, &rows.names());
+
         let mut artifacts = self
             .conversation
             .call("plot", arguments, self.cancel)?
@@ -222,6 +272,9 @@ impl Filler<'_> {
             }
             _ => unreachable!("only a placeholder has a value"),
         };
+        if let Some(sentence) = self.sentences.get(name).filter(|_| column == "sentence") {
+            return Ok(sentence.clone());
+        }
         let query = self
             .results
             .get(name)
@@ -315,52 +368,15 @@ impl Filler<'_> {
                 .strftime(", as of %-d %B %Y")
                 .to_string()
         });
-        let params = given.iter().filter_map(|(name, value)| {
-            Some(format!(" · {}: {}", cells::heading(name), value.as_ref()?))
-        });
+        let params = given
+            .iter()
+            .filter_map(|(name, value)| Some(format!(" · {}: {}", heading(name), value.as_ref()?)));
         let name = dabble_agent::DatasetRef::of(dataset).label();
         format!(
             "Data: {name}{}{}",
             date.unwrap_or_default(),
             params.collect::<String>()
         )
-    }
-}
-
-/// Gives a chart's axes the headings that a table would have. A name that is no column is left for `plot` to refuse.
-fn with_headings(arguments: &mut Value, columns: &[&str]) {
-    let mut named = BTreeMap::new();
-    for key in ["x", "y", "series"] {
-        let Some(wanted) = arguments[key].as_str() else {
-            continue;
-        };
-        let Some(column) = columns
-            .iter()
-            .find(|column| column.eq_ignore_ascii_case(wanted))
-        else {
-            return;
-        };
-        named.insert(key, (*column, cells::heading(column)));
-    }
-    let items: BTreeSet<_> = named
-        .values()
-        .map(|(column, heading)| format!("{} AS {}", ident(column), ident(heading)))
-        .collect();
-    if let (Some((_, x)), Some((_, y)), true) =
-        (named.get("x"), named.get("y"), arguments["title"].is_null())
-    {
-        arguments["title"] = format!("{y} by {}", x.to_lowercase()).into();
-    }
-    if let Some(sql) = arguments["sql"].as_str().filter(|_| !items.is_empty()) {
-        let sql = sql.trim_end_matches(|c: char| c == ';' || c.is_whitespace());
-        arguments["sql"] = format!(
-            "SELECT {} FROM (\n{sql}\n)",
-            Vec::from_iter(items).join(", ")
-        )
-        .into();
-    }
-    for (key, (_, heading)) in named {
-        arguments[key] = heading.into();
     }
 }
 
@@ -395,8 +411,14 @@ impl Content {
             }
             _ => return None,
         };
+        let finding = if let Self::Table { finding, .. } = self {
+            finding.as_ref()
+        } else {
+            None
+        };
         Some(Figure {
             body,
+            finding,
             sql,
             warnings,
         })

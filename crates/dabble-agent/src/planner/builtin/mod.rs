@@ -1,6 +1,7 @@
 //! The planner that needs no key. `dabble-builtin` reads the question, and this module carries out its plan with the
 //! tools.
 
+mod analysis;
 mod modelling;
 mod remote;
 
@@ -154,6 +155,11 @@ impl Attempt<'_> {
             } => self.plot(statement, kind, series),
             Plan::Predict(target) => self.predict(&target),
             Plan::Explain(target) => self.explain(&target),
+            Plan::Analysis {
+                statement,
+                analysis,
+            } => self.analyse(statement, analysis),
+            Plan::Duplicates(duplicates) => self.find_duplicates(duplicates),
         }
     }
 

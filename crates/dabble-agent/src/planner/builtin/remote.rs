@@ -66,8 +66,11 @@ fn plan_locally(
     Ok(plan.ok().filter(|plan| match plan {
         // Such a list would lack the remote tables.
         Plan::Query(statement) if statement.sql.contains("information_schema.tables") => false,
-        Plan::Query(statement) | Plan::Chart { statement, .. } => !reads_a_fetch(&statement.sql),
-        Plan::Predict(target) | Plan::Explain(target) => !target.table.starts_with(FETCHED),
+        _ => {
+            plan.statement()
+                .is_none_or(|statement| !reads_a_fetch(&statement.sql))
+                && plan.table().is_none_or(|table| !table.starts_with(FETCHED))
+        }
     }))
 }
 
@@ -108,19 +111,17 @@ fn plan_on_samples(
             return Ok(Err(decline));
         }
     };
-    let fetches = match &mut plan {
-        Plan::Query(statement) | Plan::Chart { statement, .. } => {
-            fetches_for(statement, context, &sampled, cancel)?
-        }
-        Plan::Predict(target) | Plan::Explain(target)
-            if context.dataset().remote_table(&target.table).is_some() =>
-        {
-            return Ok(Err(Decline::because(
-                "it trains no model on a remote table",
-            )));
-        }
-        Plan::Predict(_) | Plan::Explain(_) => Vec::new(),
-    };
+    if plan
+        .table()
+        .is_some_and(|table| context.dataset().remote_table(table).is_some())
+    {
+        return Ok(Err(Decline::because(
+            "it trains no model on a remote table, and matches none of its rows",
+        )));
+    }
+    let fetches = plan.statement_mut().map_or(Ok(Vec::new()), |statement| {
+        fetches_for(statement, context, &sampled, cancel)
+    })?;
     Ok(Ok(Planned { fetches, plan }))
 }
 

@@ -5,6 +5,8 @@ use dabble_ml::Finding;
 use dabble_ml::change::{Causes, Change, Grouping, Measure, Segment, Standout};
 use serde::{Deserialize, Serialize};
 
+use super::super::analysis::round_like;
+
 /// The other segments make one part together.
 const MAX_DRIVERS: usize = 10;
 const MAX_OTHER_VIEWS: usize = 3;
@@ -18,7 +20,7 @@ const OTHERS: &str = "(all others)";
 pub(crate) struct ChangeData {
     before: f64,
     after: f64,
-    change: f64,
+    pub change: f64,
     #[serde(flatten)]
     causes: Causes,
     /// The segments of one grouping, the strongest first, and then the rest as one. Their changes add up to `change`.
@@ -142,9 +144,10 @@ impl ChangeData {
         let Some(lead) = lead else {
             return "No segment stands out: all moved much as the whole did.".to_owned();
         };
-        let rest = tidied_against(
+        let rest = round_like(
             self.change - lead.change,
             self.before.abs().max(self.after.abs()),
+            SIGNIFICANT_DIGITS,
         );
         format!(
             "What stands out is {}, which accounts for {}, while all else accounts for {}.",
@@ -244,14 +247,5 @@ fn signed(figure: f64) -> String {
 
 fn tidied(figure: f64, change: &Change) -> f64 {
     let [before, after] = change.ends();
-    tidied_against(figure, before.abs().max(after.abs()))
-}
-
-/// Rounded where a number of this size would be.
-fn tidied_against(figure: f64, size: f64) -> f64 {
-    let decimals = (SIGNIFICANT_DIGITS - 1)
-        .saturating_sub(size.log10().floor() as i32)
-        .clamp(2, 30) as usize;
-    // Adding zero turns -0 into 0.
-    format!("{figure:.decimals$}").parse().unwrap_or(figure) + 0.0
+    round_like(figure, before.abs().max(after.abs()), SIGNIFICANT_DIGITS)
 }

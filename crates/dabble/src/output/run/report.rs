@@ -1,6 +1,6 @@
 //! Runs as a report file, which `dabble report` runs again on later data.
 
-use dabble_agent::record::Past;
+use dabble_agent::record::{Past, PastStep};
 use dabble_core::text::{capitalised, one_line, visible};
 use dabble_core::words::{is_among, split_name};
 use serde_json::Value;
@@ -39,18 +39,19 @@ pub fn template(runs: &[Past]) -> (String, Vec<String>) {
             left_out.push(format!("{:?} has no result", past.question));
             continue;
         };
-        let Some(sql) = past.standalone_sql(step) else {
+        let name = name_of(&past.question, number);
+        let Some(block) = block(past, step, &name) else {
             left_out.push(format!(
-                "{:?} needs a model or a remote source",
+                "{:?} needs a model, a remote source or another tool's table",
                 past.question
             ));
             continue;
         };
-        let name = name_of(&past.question, number);
+        let sql = past.standalone_sql(step).unwrap_or_default();
         blocks.extend([
             format!("{level} {}", escape(&capitalised(&past.question))),
             said,
-            fenced(&format!("sql {name}"), &sql),
+            block,
         ]);
         let charts = past.report.iter().flat_map(|report| &report.charts);
         for drawn in
@@ -62,13 +63,31 @@ pub fn template(runs: &[Past]) -> (String, Vec<String>) {
                 Some(own) => own.into(),
                 None => continue,
             };
-            if let Value::Object(fields) = &mut arguments {
-                fields.retain(|_, value| !value.is_null());
-            }
-            blocks.push(fenced("chart", &arguments.to_string()));
+            blocks.push(fenced("chart", &without_nulls(arguments)));
         }
     }
     (blocks.join("\n\n") + "\n", left_out)
+}
+
+/// The block that gives a step's rows again.
+fn block(past: &Past, step: &PastStep, name: &str) -> Option<String> {
+    if step.finding().is_none() {
+        return Some(fenced(&format!("sql {name}"), &past.standalone_sql(step)?));
+    }
+    let mut arguments = step.arguments.clone();
+    arguments["sql"] = past.standalone(arguments["sql"].as_str()?, step)?.into();
+    arguments["save_as"].take();
+    Some(fenced(
+        &format!("{} {name}", step.tool),
+        &without_nulls(arguments),
+    ))
+}
+
+fn without_nulls(mut arguments: Value) -> String {
+    if let Value::Object(fields) = &mut arguments {
+        fields.retain(|_, value| !value.is_null());
+    }
+    arguments.to_string()
 }
 
 /// It starts with a number of its own, so that no other query and no table has it.

@@ -95,6 +95,7 @@ fn runnable<'a>(step: &'a PastStep, missing: &[&str]) -> Result<&'a str, String>
         step.on(),
         missing.iter().find(|name| step.uses(name)),
     ) {
+        (None, ..) if step.finding().is_some() => Err(format!("only dabble has {}", step.tool)),
         (None, ..) => Err("it needs a model".to_owned()),
         (_, Some(source), _) => Err(format!("it ran on {source}")),
         (.., Some(name)) => Err(format!("it needs {name}")),

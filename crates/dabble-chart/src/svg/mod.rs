@@ -1,0 +1,53 @@
+//! Where everything goes on the page.
+
+mod bars;
+mod frame;
+mod heatmap;
+mod page;
+mod pie;
+mod points;
+
+use page::Page;
+
+use crate::canvas::FONT_SIZE;
+use crate::shape::{Layout, Shape};
+use crate::{Chart, label};
+
+const MARGIN: i32 = 24;
+const LINE_HEIGHT: i32 = 16;
+/// Between a label and what it labels.
+const GAP: i32 = 8;
+
+pub fn draw(chart: &Chart) -> String {
+    let page = Page::new(chart);
+    match &chart.shape {
+        Shape::Bars(bars) => match bars.layout {
+            Layout::Heatmap => heatmap::draw(&page, bars),
+            Layout::Pie => pie::draw(&page, bars),
+            Layout::SideBySide | Layout::Stacked => bars::draw(&page, bars),
+        },
+        Shape::Points(points) => points::draw(&page, points),
+        Shape::Bins(bins) => bars::histogram(&page, bins),
+    }
+}
+
+fn place(value: f64, range: (f64, f64), pixels: (i32, i32)) -> i32 {
+    pixels.0
+        + ((value - range.0) / (range.1 - range.0) * f64::from(pixels.1 - pixels.0)).round() as i32
+}
+
+fn width(text: &str) -> i32 {
+    label::pixels(text, FONT_SIZE)
+}
+
+fn widest<S: AsRef<str>>(texts: impl IntoIterator<Item = S>) -> i32 {
+    texts
+        .into_iter()
+        .map(|text| width(text.as_ref()))
+        .max()
+        .unwrap_or(0)
+}
+
+fn fit(text: &str, room: i32) -> String {
+    label::shorten(text, room.max(0) as usize, |text| width(text) as usize)
+}
