@@ -307,23 +307,8 @@ fn test(mut reading: Reading, request: Request, schema: &Schema) -> Result<Prepa
     {
         reading.outputs.push(reading.conditions.remove(at).term);
     }
-    let among = reading
-        .conditions
-        .iter()
-        .find_map(|condition| match &condition.test {
-            Test::Among(values) | Test::Numbers(values)
-                if values.len() > 1 && !condition.negated =>
-            {
-                Some((condition.term.column()?, values.len() as u64))
-            }
-            _ => None,
-        });
-    let grouped = reading
-        .groups
-        .iter()
-        .find_map(|group| Term::Field(*group).column());
-    let group = among.or(grouped.map(|id| (id, schema.grain(id).distinct)));
-    let ys = Vec::from_iter(
+    let group = compared_groups(&reading).map(|(id, named)| (id, named.unwrap_or(schema.grain(id).distinct)));
+let ys = Vec::from_iter(
         reading
             .outputs
             .iter()

@@ -3,3 +3,6 @@ mod predicting;
 mod saving;
 mod support;
 mod training;
+mod changes;
+mod forecasts;
+mod significance;

@@ -56,6 +56,11 @@ pub fn loans(rows: usize, target: &'static str) -> Columns {
 
 pub const TARGETS: [&str; 3] = ["cost", "defaulted", "grade"];
 
+/// About normal, with a standard deviation of 1.
+pub fn normal(rng: &mut fastrand::Rng) -> f64 {
+    (0..12).map(|_| rng.f64()).sum::<f64>() - 6.0
+}
+
 pub fn numbers(values: impl IntoIterator<Item = f64>) -> Values {
     Values::Numbers(values.into_iter().collect())
 }

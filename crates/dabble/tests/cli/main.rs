@@ -1,6 +1,7 @@
 //! End-to-end tests, which drive the `dabble` binary on fixtures that they make themselves.
 
 mod agent;
+mod analysis;
 mod bench;
 mod builtin;
 mod catalog;

@@ -243,7 +243,11 @@ async fn structured_content_holds_what_the_text_does_and_leads_with_the_warnings
     );
 
     let chart = json!({"sql": "SELECT range AS x, range % 7 AS y FROM range(3000)", "kind": "scatter", "x": "x", "y": "y"});
-    let data = client.call("plot", chart).await.structured_content.unwrap();
+    let drawn = client.call("plot", chart).await;
+    let picture = drawn.content[1].as_image().unwrap();
+    // The start of every PNG, in base64.
+    assert!(picture.mime_type == "image/png" && picture.data.starts_with("iVBORw0KGgo"));
+    let data = drawn.structured_content.unwrap();
     assert!(
         data["svg"] == ""
             && std::fs::read_to_string(data["path"].as_str().unwrap())

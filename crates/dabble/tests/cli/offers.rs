@@ -37,6 +37,10 @@ fn a_question_that_asks_for_a_tool_gets_it_at_once() {
         ("Chart the totals", "plot"),
         ("What predicts the total?", "train_model"),
         ("Compare with last_year.csv.", "connect_datalake"),
+        ("Is that significant?", "stat_test"),
+        ("Forecast the total", "forecast"),
+        ("Why did it fall?", "explain_change"),
+        ("Any duplicates?", "match_rows"),
     ] {
         let server = Server::scripted([Response::openai_text("Done.")]);
         workspace(&server)
