@@ -19,7 +19,10 @@ fn counting(count: u32) -> Vec<f64> {
 
 fn plot(kind: Kind, x: X, y: &[f64]) -> Plot {
     let y = (kind != Kind::Histogram).then(|| Column::new("y", y.to_vec()));
-    Plot { y, ..Plot::new(kind, Column::new("x", x)) }
+    Plot {
+        y,
+        ..Plot::new(kind, Column::new("x", x))
+    }
 }
 
 fn chart(kind: Kind, x: X, y: &[f64]) -> Chart {
@@ -206,7 +209,8 @@ fn too_much_is_cut_down_with_a_note() {
     .unwrap();
     assert_eq!(chart.notes(), ["shows the 8 largest of 12 series"]);
     assert_eq!(
-        written(&chart)[2..11], ["Shop:", "4", "5", "6", "7", "8", "9", "10", "11"]
+        written(&chart)[2..11],
+        ["Shop:", "4", "5", "6", "7", "8", "9", "10", "11"]
     );
 }
 
@@ -273,24 +277,45 @@ fn what_cannot_be_plotted_says_why() {
 }
 
 /// Two labels, with `count` series of these values in turn.
-fn with_series(kind: Kind, count: usize, values: &[f64], style: Style) -> Result<Chart, dabble_core::Error> {
+fn with_series(
+    kind: Kind,
+    count: usize,
+    values: &[f64],
+    style: Style,
+) -> Result<Chart, dabble_core::Error> {
     let x = X::Text(texts((0..2 * count).map(|at| ["a", "b"][at / count])));
     let y = Vec::from_iter(values.iter().copied().cycle().take(2 * count));
-    let series = Some(Column::new("series", texts((0..2 * count).map(|at| at % count))));
-    Chart::new(&Plot { series, style, ..plot(kind, x, &y) })
+    let series = Some(Column::new(
+        "series",
+        texts((0..2 * count).map(|at| at % count)),
+    ));
+    Chart::new(&Plot {
+        series,
+        style,
+        ..plot(kind, x, &y)
+    })
 }
 
 fn stacked(stack: Stack) -> Style {
-    Style { stack: Some(stack), ..Style::default() }
+    Style {
+        stack: Some(stack),
+        ..Style::default()
+    }
 }
 
 #[test]
 fn a_stack_keeps_its_total_however_many_series_it_has() {
     let many = with_series(Kind::Bar, 12, &[10.0], stacked(Stack::Values)).unwrap();
     assert_eq!(bars(&many), ["a=120", "b=120"]);
-    assert!(written(&many).contains(&"Shows the 7 largest of 12 series, and the others as one".into()));
+    assert!(
+        written(&many).contains(&"Shows the 7 largest of 12 series, and the others as one".into())
+    );
     let shares = with_series(Kind::Bar, 2, &[30.0, 10.0], stacked(Stack::Shares)).unwrap();
-    assert!(["75%", "25%", "Share of y"].iter().all(|text| written(&shares).contains(&text.to_string())));
+    assert!(
+        ["75%", "25%", "Share of y"]
+            .iter()
+            .all(|text| written(&shares).contains(&text.to_string()))
+    );
     let error = with_series(Kind::Bar, 2, &[30.0, -10.0], stacked(Stack::Shares)).unwrap_err();
     assert!(error.message.contains("-10 is below zero"));
 }
@@ -301,34 +326,67 @@ fn a_pie_and_a_heatmap_write_their_values() {
     assert!(pie.text(80).lines().nth(1).unwrap().ends_with("3 (75%)"));
     assert_eq!(pie.svg().matches("<path").count(), 2);
     let heatmap = with_series(Kind::Heatmap, 12, &[-5.0, 7.0], Style::default()).unwrap();
-    assert_eq!(written(&heatmap).iter().filter(|text| *text == "-5").count(), 12);
+    assert_eq!(
+        written(&heatmap)
+            .iter()
+            .filter(|text| *text == "-5")
+            .count(),
+        12
+    );
     assert!(heatmap.notes().is_empty());
 }
 
 #[test]
 fn axes_have_words_units_and_log_scales() {
-    let mut plot = plot(Kind::Bar, X::Text(texts(["a", "b", "c", "d"])), &[10.0, 100.0, 1000.0, 0.0]);
+    let mut plot = plot(
+        Kind::Bar,
+        X::Text(texts(["a", "b", "c", "d"])),
+        &[10.0, 100.0, 1000.0, 0.0],
+    );
     plot.y.as_mut().unwrap().name = "sum(net_revenue)".into();
     plot.line = Some(Column::new("margin", vec![0.1, 0.2, 0.4, 0.3]));
-    plot.style = Style { format: Format::Money("€".into()), line_format: Format::Share, log_y: true, ..Style::default() };
+    plot.style = Style {
+        format: Format::Money("€".into()),
+        line_format: Format::Share,
+        log_y: true,
+        ..Style::default()
+    };
     let chart = Chart::new(&plot).unwrap();
-    for text in ["Total net revenue (log scale)", "€1,000", "40%", "Total net revenue and margin by x"] {
-        assert!(written(&chart).contains(&text.into()), "{text} is not in {:?}", written(&chart));
+    for text in [
+        "Total net revenue (log scale)",
+        "€1,000",
+        "40%",
+        "Total net revenue and margin by x",
+    ] {
+        assert!(
+            written(&chart).contains(&text.into()),
+            "{text} is not in {:?}",
+            written(&chart)
+        );
     }
     let heights = marks(&chart, "rect", "height");
     assert!((heights[3] - 3.0 * heights[1]).abs() <= 3.0, "{heights:?}");
-    assert_eq!(chart.notes(), ["left out 1 of 4 rows, where \"sum(net_revenue)\" is missing or not above zero"]);
+    assert_eq!(
+        chart.notes(),
+        ["left out 1 of 4 rows, where \"sum(net_revenue)\" is missing or not above zero"]
+    );
 }
 
 #[test]
 fn a_band_stretches_the_axis_and_a_png_has_the_size_asked_for() {
     let mut plot = plot(Kind::Line, X::Numbers(counting(3)), &[1.0, 2.0, 3.0]);
-    plot.band = Some([vec![f64::NAN, f64::NAN, -400.0], vec![f64::NAN, f64::NAN, 400.0]]);
+    plot.band = Some([
+        vec![f64::NAN, f64::NAN, -400.0],
+        vec![f64::NAN, f64::NAN, 400.0],
+    ]);
     (plot.style.width, plot.style.height) = (Some(1280), Some(720));
     let chart = Chart::new(&plot).unwrap();
     assert!(written(&chart).contains(&"-400".into()) && chart.svg().contains("<polygon"));
     let png = dabble_chart::png(&chart.svg(), Zoom::Times(1.0)).unwrap();
-    assert_eq!(png.bytes[16..24], [1280u32.to_be_bytes(), 720u32.to_be_bytes()].concat());
+    assert_eq!(
+        png.bytes[16..24],
+        [1280u32.to_be_bytes(), 720u32.to_be_bytes()].concat()
+    );
     assert_eq!(png.missing, "");
 }
 
@@ -387,21 +445,36 @@ fn odd_plot(rng: &mut Rng) -> Plot {
             )
         }
     };
-    let kinds = [Kind::Bar, Kind::Bar, Kind::Line, Kind::Area, Kind::Scatter, Kind::Histogram, Kind::Heatmap, Kind::Pie];
+    let kinds = [
+        Kind::Bar,
+        Kind::Bar,
+        Kind::Line,
+        Kind::Area,
+        Kind::Scatter,
+        Kind::Histogram,
+        Kind::Heatmap,
+        Kind::Pie,
+    ];
     let kind = kinds[rng.usize(..kinds.len())];
     let has_series = kind == Kind::Heatmap || (kind != Kind::Pie && rng.bool());
-    let mut plot = Plot { series: has_series.then(|| Column::new("series", words(rng))), ..plot(kind, x, &numbers(rng)) };
+    let mut plot = Plot {
+        series: has_series.then(|| Column::new("series", words(rng))),
+        ..plot(kind, x, &numbers(rng))
+    };
     match (kind, rng.u8(..6)) {
         (Kind::Bar | Kind::Area, 0) => plot.style.stack = Some(Stack::Values),
         (Kind::Bar | Kind::Area, 1) => plot.style.stack = Some(Stack::Shares),
         (Kind::Bar, 2) => plot.line = Some(Column::new("line", numbers(rng))),
         (Kind::Line, 2) => plot.band = Some([numbers(rng), numbers(rng)]),
         (Kind::Bar | Kind::Line | Kind::Scatter, 3) => plot.style.log_y = true,
-        (Kind::Scatter | Kind::Histogram, 4) => plot.style.log_x = matches!(plot.x.values, X::Numbers(_)),
+        (Kind::Scatter | Kind::Histogram, 4) => {
+            plot.style.log_x = matches!(plot.x.values, X::Numbers(_))
+        }
         _ => {}
     }
     plot.style.is_horizontal = kind == Kind::Bar && plot.line.is_none() && rng.bool();
-    plot.style.format = [Format::Plain, Format::Share, Format::Money("CHF".into())][rng.usize(..3)].clone();
+    plot.style.format =
+        [Format::Plain, Format::Share, Format::Money("CHF".into())][rng.usize(..3)].clone();
     plot.style.width = rng.bool().then(|| rng.u32(400..2000));
     plot.style.height = rng.bool().then(|| rng.u32(250..1200));
     plot
@@ -425,11 +498,26 @@ fn any_values_stay_on_the_page_and_within_the_terminal() {
         );
         assert!(!(text + &svg).contains("NaN"), "seed {seed}");
         let document = roxmltree::Document::parse(&svg).unwrap();
-        let view = Vec::from_iter(document.root_element().attribute("viewBox").unwrap().split(' ').map(|size| size.parse::<i32>().unwrap()));
+        let view = Vec::from_iter(
+            document
+                .root_element()
+                .attribute("viewBox")
+                .unwrap()
+                .split(' ')
+                .map(|size| size.parse::<i32>().unwrap()),
+        );
         for node in document.root_element().children() {
-            for (name, size) in [("x", view[2]), ("cx", view[2]), ("y", view[3]), ("cy", view[3])] {
+            for (name, size) in [
+                ("x", view[2]),
+                ("cx", view[2]),
+                ("y", view[3]),
+                ("cy", view[3]),
+            ] {
                 let at = node.attribute(name).map(|at| at.parse().unwrap());
-                assert!(at.is_none_or(|at| (0..=size).contains(&at)), "seed {seed}: {node:?}");
+                assert!(
+                    at.is_none_or(|at| (0..=size).contains(&at)),
+                    "seed {seed}: {node:?}"
+                );
             }
         }
     }

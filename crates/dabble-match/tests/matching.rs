@@ -4,23 +4,45 @@ use fastrand::Rng;
 
 /// The first line has the headers, and bars part the cells.
 fn matches(table: &str) -> Matches {
-    let mut lines = table.lines().map(|line| Vec::from_iter(line.split('|').map(str::trim)));
-    let columns = Vec::from_iter(lines.next().unwrap().into_iter().map(|name| Column::new(name, "VARCHAR")));
+    let mut lines = table
+        .lines()
+        .map(|line| Vec::from_iter(line.split('|').map(str::trim)));
+    let columns = Vec::from_iter(
+        lines
+            .next()
+            .unwrap()
+            .into_iter()
+            .map(|name| Column::new(name, "VARCHAR")),
+    );
     let rows = Vec::from_iter(lines);
     let mut records = Records::new(&columns, &rows);
-    rows.iter().for_each(|row| records.push(row.iter().copied().map(Some)));
+    rows.iter()
+        .for_each(|row| records.push(row.iter().copied().map(Some)));
     records.find_matches(&CancellationToken::new()).unwrap()
 }
 
 fn word(rng: &mut Rng) -> String {
-    (0..rng.usize(3..5)).flat_map(|_| [rng.choice("bdfgklmnprstvz".chars()), rng.choice("aeiou".chars())]).flatten().collect()
+    (0..rng.usize(3..5))
+        .flat_map(|_| {
+            [
+                rng.choice("bdfgklmnprstvz".bytes()).map(char::from),
+                rng.choice("aeiou".bytes()).map(char::from),
+            ]
+        })
+        .flatten()
+        .collect()
 }
 
 /// The clusters of some rows, among 200 others that have nothing to do with them.
 fn clusters(table: &str) -> Vec<u32> {
     let mut rng = Rng::with_seed(1);
     let columns = table.lines().next().unwrap().split('|').count();
-    let mut row = || format!("\n{}", Vec::from_iter((0..columns).map(|_| word(&mut rng))).join("|"));
+    let mut row = || {
+        format!(
+            "\n{}",
+            Vec::from_iter((0..columns).map(|_| word(&mut rng))).join("|")
+        )
+    };
     let others = String::from_iter((0..200).map(|_| row()));
     matches(&(table.to_owned() + &others)).clusters[..table.lines().count() - 1].to_vec()
 }
@@ -58,20 +80,33 @@ fn variants_and_sequels_are_other_things() {
 
 #[test]
 fn a_record_that_fits_two_does_not_make_them_one() {
-    let found = clusters("name | city\nJohn Oakenshaw | Tarbet\nJ. Oakenshaw | Tarbet\nJulia Oakenshaw | Tarbet");
+    let found = clusters(
+        "name | city\nJohn Oakenshaw | Tarbet\nJ. Oakenshaw | Tarbet\nJulia Oakenshaw | Tarbet",
+    );
     assert_ne!(found[0], found[2]);
 }
 
 #[test]
 fn a_town_that_is_named_as_its_district_is_not_its_neighbour() {
-    assert_eq!(clusters("name | district\nKorvath | Korvath\nLindmoor | Korvath"), [1, 2]);
+    assert_eq!(
+        clusters("name | district\nKorvath | Korvath\nLindmoor | Korvath"),
+        [1, 2]
+    );
 }
 
 #[test]
 fn serial_names_and_rows_with_no_name_stay_apart() {
-    let serial = String::from_iter((0..3000).map(|n| format!("\nCustomer {n} | user{n}@example.com | 555-010-{n:04}")));
-    assert_eq!(matches(&format!("name | email | phone{serial}")).duplicates(), 0);
-    assert_eq!(matches(&format!("name | city{}", "\n | Oslo\n |".repeat(50))).duplicates(), 0);
+    let serial = String::from_iter(
+        (0..3000).map(|n| format!("\nCustomer {n} | user{n}@example.com | 555-010-{n:04}")),
+    );
+    assert_eq!(
+        matches(&format!("name | email | phone{serial}")).duplicates(),
+        0
+    );
+    assert_eq!(
+        matches(&format!("name | city{}", "\n | Oslo\n |".repeat(50))).duplicates(),
+        0
+    );
 }
 
 #[test]
@@ -86,13 +121,23 @@ fn a_column_that_duplicates_never_agree_on_is_learnt_and_named() {
     }
     let found = matches(&table);
     assert_eq!(found.unsteady, ["charge"]);
-    assert!(found.clusters.iter().enumerate().all(|(row, cluster)| *cluster as usize == row / 2 + 1));
+    assert!(
+        found
+            .clusters
+            .iter()
+            .enumerate()
+            .all(|(row, cluster)| *cluster as usize == row / 2 + 1)
+    );
 }
 
 #[test]
 fn a_cluster_larger_than_any_block_holds_together() {
     let name = "international harvester cooperative";
-    let spellings = (1..name.len()).flat_map(|at| ['q', 'z'].map(|key| format!("\n{}{key}{}", &name[..at], &name[at..])));
+    let spellings = (1..name.len())
+        .flat_map(|at| ['q', 'z'].map(|key| format!("\n{}{key}{}", &name[..at], &name[at..])));
     let found = clusters(&format!("name\n{name}{}", String::from_iter(spellings)));
-    assert!(found.iter().filter(|cluster| **cluster == 1).count() * 10 >= found.len() * 9, "{found:?}");
+    assert!(
+        found.iter().filter(|cluster| **cluster == 1).count() * 10 >= found.len() * 9,
+        "{found:?}"
+    );
 }

@@ -307,8 +307,9 @@ fn test(mut reading: Reading, request: Request, schema: &Schema) -> Result<Prepa
     {
         reading.outputs.push(reading.conditions.remove(at).term);
     }
-    let group = compared_groups(&reading).map(|(id, named)| (id, named.unwrap_or(schema.grain(id).distinct)));
-let ys = Vec::from_iter(
+    let group = compared_groups(&reading)
+        .map(|(id, named)| (id, named.unwrap_or(schema.grain(id).distinct)));
+    let ys = Vec::from_iter(
         reading
             .outputs
             .iter()

@@ -1,8 +1,8 @@
+mod changes;
 mod explaining;
+mod forecasts;
 mod predicting;
 mod saving;
+mod significance;
 mod support;
 mod training;
-mod changes;
-mod forecasts;
-mod significance;

@@ -346,22 +346,53 @@ fn each_kind_of_chart_is_written_to_a_file_and_shown_as_text() {
 
 #[test]
 fn a_histogram_counts_more_rows_than_any_other_chart_takes() {
-    let sql = "SELECT if(i = 0, NULL, i % 4 / 10 + 0.1)::DECIMAL(2, 1) AS share FROM range(6000001) t(i)";
-    let chart = call(&shop(), "plot", json!({"sql": sql, "kind": "histogram", "x": "share", "png": true})).json();
-    assert_eq!(chart["text"].as_str().unwrap().matches("1,500,000").count(), 4, "{}", chart["text"]);
+    let sql =
+        "SELECT if(i = 0, NULL, i % 4 / 10 + 0.1)::DECIMAL(2, 1) AS share FROM range(6000001) t(i)";
+    let chart = call(
+        &shop(),
+        "plot",
+        json!({"sql": sql, "kind": "histogram", "x": "share", "png": true}),
+    )
+    .json();
+    assert_eq!(
+        chart["text"].as_str().unwrap().matches("1,500,000").count(),
+        4,
+        "{}",
+        chart["text"]
+    );
     assert_says(&chart["warnings"], "left out 1 of 6,000,001 rows");
-    assert!(std::fs::read(chart["png_path"].as_str().unwrap()).unwrap().starts_with(b"\x89PNG"));
+    assert!(
+        std::fs::read(chart["png_path"].as_str().unwrap())
+            .unwrap()
+            .starts_with(b"\x89PNG")
+    );
 }
 
 #[test]
 fn predictions_give_each_classes_probability_and_warn_beyond_what_was_learnt() {
     let workspace = shop();
     train(&workspace, json!({})).ok();
-    assert_eq!(predict(&workspace, "customers").json()["warnings"], json!([]));
+    assert_eq!(
+        predict(&workspace, "customers").json()["warnings"],
+        json!([])
+    );
     let is_consistent = "abs(probability_true + probability_false - 1) < 1e-9 AND probability = if(prediction, probability_true, probability_false)";
-    assert_eq!(rows(&workspace, &format!("SELECT bool_and({is_consistent}) FROM scored")), json!([[true]]));
-    save(&workspace, "dearer", "SELECT * REPLACE (100 AS fee) FROM customers LIMIT 3");
-    assert_says(&predict(&workspace, "dearer").json()["warnings"], "outside the range that the model learnt from (0 to 99)");
+    assert_eq!(
+        rows(
+            &workspace,
+            &format!("SELECT bool_and({is_consistent}) FROM scored")
+        ),
+        json!([[true]])
+    );
+    save(
+        &workspace,
+        "dearer",
+        "SELECT * REPLACE (100 AS fee) FROM customers LIMIT 3",
+    );
+    assert_says(
+        &predict(&workspace, "dearer").json()["warnings"],
+        "outside the range that the model learnt from (0 to 99)",
+    );
 }
 
 #[test]

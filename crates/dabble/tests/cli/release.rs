@@ -72,12 +72,22 @@ fn breaks(released: &Value, now: &Value, place: &str) -> Vec<String> {
 
 /// `predict` now gives each class's probability, in columns after the released ones.
 fn without_class_columns(mut printed: Value) -> Value {
-    let is_new = |name: &Value| name.as_str().is_some_and(|name| name.starts_with("probability_"));
-    if let Some(released) = printed["columns"].as_array().and_then(|names| names.iter().position(is_new)) {
+    let is_new = |name: &Value| {
+        name.as_str()
+            .is_some_and(|name| name.starts_with("probability_"))
+    };
+    if let Some(released) = printed["columns"]
+        .as_array()
+        .and_then(|names| names.iter().position(is_new))
+    {
         let truncate = |list: &mut Value| list.as_array_mut().unwrap().truncate(released);
         truncate(&mut printed["columns"]);
         truncate(&mut printed["types"]);
-        printed["rows"].as_array_mut().unwrap().iter_mut().for_each(truncate);
+        printed["rows"]
+            .as_array_mut()
+            .unwrap()
+            .iter_mut()
+            .for_each(truncate);
     }
     printed
 }
@@ -101,7 +111,11 @@ fn the_released_home_opens_and_every_command_and_tool_prints_what_it_did() {
             .run(&arguments)
             .exits(case["status"].as_i64().unwrap() as i32, &[]);
         assert_eq!(
-            breaks(&case["prints"], &without_class_columns(parse(&ran.stdout)), ""),
+            breaks(
+                &case["prints"],
+                &without_class_columns(parse(&ran.stdout)),
+                ""
+            ),
             [""; 0],
             "{arguments:?}"
         );

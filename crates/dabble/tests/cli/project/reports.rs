@@ -184,9 +184,18 @@ fn the_example_passes_its_tests_and_its_reports_render() {
         ])
         .ok();
     // The shop's months are too uneven for any method to gain much.
-    assert!(ran.stderr.lines().all(|line| !line.contains("warning") || line.contains("no better than")), "{ran:?}");
+    assert!(
+        ran.stderr
+            .lines()
+            .all(|line| !line.contains("warning") || line.contains("no better than")),
+        "{ran:?}"
+    );
     let page = read(&workspace, "r.html");
-    for part in ["<h1>Sales in March 2026</h1>", "by the paired t-test", "for Apr 2026 (95% band"] {
+    for part in [
+        "<h1>Sales in March 2026</h1>",
+        "by the paired t-test",
+        "for Apr 2026 (95% band",
+    ] {
         assert!(page.contains(part), "{part}");
     }
 
