@@ -12,10 +12,12 @@ from faker import Faker
 
 Record = dict[str, str | None]
 
-BRANDS = "Acme Borealis Cobalt Dynamo Everest Fulcrum Granite Helix Ion Juniper Kestrel Lumen Meridian Nimbus".split()
-GOODS = "Blender Kettle Toaster Headphones Speaker Monitor Keyboard Drill Lamp Backpack Jacket Tent Camera Router".split()
-QUALITIES = "Wireless Compact Portable Classic Digital Premium Smart Heavy-Duty Foldable Stainless".split()
-COLOURS = "Black White Silver Red Blue Green".split()
+BRANDS = ["Acme", "Borealis", "Cobalt", "Dynamo", "Everest", "Fulcrum", "Granite", "Helix", "Ion", "Juniper", "Kestrel", "Lumen", "Meridian", "Nimbus"]
+GOODS = (
+    ["Blender", "Kettle", "Toaster", "Headphones", "Speaker", "Monitor", "Keyboard", "Drill", "Lamp", "Backpack", "Jacket", "Tent", "Camera", "Router"]
+)
+QUALITIES = ["Wireless", "Compact", "Portable", "Classic", "Digital", "Premium", "Smart", "Heavy-Duty", "Foldable", "Stainless"]
+COLOURS = ["Black", "White", "Silver", "Red", "Blue", "Green"]
 SHORT = {"Street": "St", "Avenue": "Ave", "Road": "Rd", "Suite": "Ste", "Wireless": "Wrls", "and": "&"}
 
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use dabble_catalog::{Catalog, CatalogCache};
+use dabble_core::text::numbered_if_taken;
 use dabble_core::value::calendar::days_since_epoch;
 use dabble_core::{CancellationToken, Note, Result, Table};
 use dabble_project::documents::Library;
@@ -140,11 +141,9 @@ impl Context {
 
     /// A name for a scratch table that no table of the dataset has.
     pub(crate) fn free_name(&self, wanted: &str) -> String {
-        let mut names =
-            std::iter::once(wanted.to_owned()).chain((2..).map(|n| format!("{wanted}_{n}")));
-        names
-            .find(|name| self.sandbox.check_scratch_name(name).is_ok())
-            .unwrap_or_default()
+        numbered_if_taken(wanted, |name| {
+            self.sandbox.check_scratch_name(name).is_err()
+        })
     }
 
     /// How much text one tool call may put before the planner.

@@ -42,7 +42,7 @@ mod values;
 mod vocabulary;
 mod words;
 
-pub use analysis::{Analysis, Duplicates};
+pub use analysis::{Analysis, Duplicates, Test};
 pub use answer::Answer;
 pub use decline::Decline;
 pub use examples::examples;

@@ -51,9 +51,10 @@ pub enum Plan {
     },
     Predict(Target),
     Explain(Target),
-    /// The query gives the rows to analyse.
+    /// The query gives the rows to analyse, in these columns.
     Analysis {
         statement: Statement,
+        columns: Vec<String>,
         analysis: Analysis,
     },
     Duplicates(Duplicates),

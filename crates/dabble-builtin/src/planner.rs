@@ -325,48 +325,52 @@ impl<'a> Planner<'a> {
     /// `subject` is the question without the words that ask for the analysis.
     fn analysis(&self, request: Request, question: &str, subject: &str) -> Result<Plan, Stop> {
         let schema = self.schema;
-        let mut tags = self.tags(subject)?;
-        if matches!(request, Request::Why(_)) {
-            analysis::take_latest_year(&mut tags, schema);
-        }
-        // A test may name only its groups and a flag, which are all read as conditions.
-        let topic = matches!(request, Request::Difference | Request::Relation).then(Topic::default);
-        let reading = grammar::parse(&tags, schema, topic.as_ref());
+        let tags = self.tags(subject)?;
+        let reading = match request {
+            Request::Duplicates if tags.is_empty() => {
+                return Ok(analysis::duplicates(None, schema)?);
+            }
+            Request::Duplicates => {
+                return Ok(analysis::duplicates(
+                    Some(&grammar::parse(&tags, schema, None)?),
+                    schema,
+                )?);
+            }
+            // The cause may be in any parent, so the joins that nobody declared are needed too.
+            Request::Why(_) if !self.has_all_joins => {
+                return Err(Decline::of(Cause::Joins, "it has yet to look for joins").into());
+            }
+            Request::Why(_) => grammar::parse_as_latest(&tags, schema)?,
+            // Like a follow-up, a test may ask for nothing: its groups and a flag are all read as conditions.
+            Request::Difference | Request::Relation => {
+                grammar::parse(&tags, schema, Some(&Topic::default()))?
+            }
+            Request::Forecast(_) => grammar::parse(&tags, schema, None)?,
+        };
         let difference = words::tokens(question)
             .into_iter()
             .find(|token| token.word == "difference");
-        let prepared = match (request, difference) {
-            (Request::Duplicates, _) if tags.is_empty() => {
-                return Ok(Plan::Duplicates(analysis::duplicates(None, schema)?));
-            }
-            (Request::Duplicates, _) => {
-                return Ok(Plan::Duplicates(analysis::duplicates(
-                    Some(&reading?),
-                    schema,
-                )?));
-            }
-            (Request::Difference, Some(word))
-                if let Ok(reading) = &reading
-                    && let Some(decline) =
-                        analysis::needs_subject(reading, word.span.clone(), schema) =>
-            {
-                return Err(decline.into());
-            }
-            _ => analysis::prepare(request, reading?, schema)?,
-        };
+        if let Some(word) = difference.filter(|_| request == Request::Difference)
+            && let Some(decline) = analysis::needs_subject(&reading, word.span, schema)
+        {
+            return Err(decline.into());
+        }
+        let prepared = analysis::prepare(request, reading, schema)?;
         let plain = self.statement(
             &resolve::resolve(&prepared.reading, schema)?,
             &prepared.reading,
         )?;
         let (sql, columns) =
             self.with_writer(&prepared.query, |writer| Ok(writer.cases(prepared.cases)?))?;
+        let sentence = prepared.analysis.sentence(&plain.sentence);
         Ok(Plan::Analysis {
-            analysis: prepared.analysis(&columns),
             statement: Statement {
                 sql,
-                sentence: prepared.sentence(&plain.sentence),
+                sentence,
                 ..plain
             },
+            columns,
+            analysis: prepared.analysis,
         })
     }
 

@@ -50,6 +50,8 @@ pub(crate) struct Topic {
     pub amount: Option<ColumnId>,
     /// The year of a period that names none.
     pub year: Option<i64>,
+    /// Whether such a period is otherwise the latest that the data has.
+    pub means_latest: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -76,6 +76,18 @@ pub fn shorten(text: &str, room: usize, width: impl Fn(&str) -> usize) -> String
         .unwrap_or_default()
 }
 
+/// On one line if it fits, and else broken at a space, with the second line shortened if need be.
+pub fn on_two_lines(text: &str, room: usize, width: impl Fn(&str) -> usize) -> Vec<String> {
+    let mut spaces = text.rmatch_indices(' ').map(|(at, _)| at);
+    match spaces
+        .find(|at| width(&text[..*at]) <= room)
+        .filter(|_| width(text) > room)
+    {
+        Some(at) => vec![text[..at].to_owned(), shorten(&text[at + 1..], room, width)],
+        None => vec![shorten(text, room, width)],
+    }
+}
+
 /// The width in pixels, on the generous side, as the viewer chooses the font.
 pub fn pixels(text: &str, size: i32) -> i32 {
     let ems = text.chars().map(|c| match c {

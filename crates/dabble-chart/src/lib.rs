@@ -26,6 +26,8 @@ pub use shape::Binning;
 pub struct Chart {
     title: String,
     x_title: String,
+    /// That of a histogram whose values have a format.
+    x: Option<Axis>,
     y: Axis,
     /// That of a line over bars.
     line: Option<Axis>,
@@ -61,7 +63,14 @@ impl Chart {
             style.log_y,
             plot.y.as_ref().map_or(&[], |y| &y.values),
         );
-        if style.stack == Some(Stack::Shares) {
+        let has_formatted_bins = plot.kind == Kind::Histogram
+            && style.format != Format::Plain
+            && matches!(plot.x.values, X::Numbers(_));
+        let x = has_formatted_bins
+            .then(|| Axis::new(x_title.clone(), style.format.clone(), style.log_x, &[]));
+        if plot.kind == Kind::Histogram {
+            y.format = Format::Plain;
+        } else if style.stack == Some(Stack::Shares) {
             y.format = Format::Share;
             y.title = titled(
                 &style.y_title,
@@ -99,6 +108,7 @@ impl Chart {
         Ok(Self {
             title: label::clean(&title),
             x_title,
+            x,
             y,
             line,
             legend,
@@ -116,7 +126,12 @@ impl Chart {
 
     /// A whole document, with its own white background and no script, style sheet or outside reference.
     pub fn svg(&self) -> String {
-        svg::draw(self)
+        svg::draw(self).0
+    }
+
+    /// Whether its labels need more height than was asked for.
+    pub fn is_too_tall(&self) -> bool {
+        self.height.is_some() && svg::draw(self).1
     }
 
     /// Lines of at most `width` terminal columns (taken to be from 30 to 120), without colour.

@@ -126,6 +126,16 @@ impl Plot {
             ),
             (self.line.is_some(), *kind == Bar, "`line` is for bars"),
             (
+                style.line_format != Format::Plain,
+                self.line.is_some(),
+                "`line_format` needs `line`",
+            ),
+            (
+                matches!(style.format, Format::Money(_)),
+                style.stack != Some(Stack::Shares),
+                "shares are in percent, and take no currency",
+            ),
+            (
                 self.band.is_some(),
                 *kind == Line,
                 "`low` and `high` are for a line",

@@ -1,6 +1,6 @@
 //! The rows that can be drawn, as numbers.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use dabble_core::Error;
 use dabble_core::text::rounded;
@@ -21,6 +21,8 @@ const TIMES: std::ops::Range<f64> = -719_162.0 * DAY..2_932_897.0 * DAY;
 pub struct Rows {
     pub scale: Scale,
     pub series: Vec<String>,
+    /// Whether the last series stands for several.
+    pub has_others: bool,
     pub rows: Vec<Row>,
 }
 
@@ -37,7 +39,7 @@ pub struct Row {
 impl Rows {
     pub fn read(plot: &Plot, notes: &mut Vec<String>) -> Result<Self, Error> {
         let x_name = &plot.x.name;
-        let (scale, xs) = read_x(&plot.x.values, plot.style.log_x);
+        let (mut scale, mut xs) = read_x(&plot.x.values, plot.style.log_x);
         if plot.kind == Kind::Histogram && matches!(scale, Scale::Labels(_)) {
             return Err(Error::new(format!(
                 "a histogram needs numbers or dates, and {x_name:?} holds text"
@@ -66,6 +68,11 @@ impl Rows {
             return Err(Error::new("there are no rows to plot").hint("check the query's filters."));
         }
 
+        if let (Scale::Labels(labels), Kind::Line | Kind::Area) = (&mut scale, plot.kind)
+            && !are_periods(labels)
+        {
+            follow_fullest_series(labels, &mut xs, &series);
+        }
         let row = |at: usize| Row {
             x: xs[at],
             y: plot
@@ -85,15 +92,79 @@ impl Rows {
                 "{} is below zero, and so is no share of a whole",
                 rounded(row.y)
             ))
-            .hint("plot the values as bars."));
+            .hint("plot the values themselves, as bars or with `stack` set to values."));
         }
-        let series = keep_largest_series(plot, names, &mut rows, notes);
+        let (series, has_others) = keep_largest_series(plot, names, &mut rows, notes);
+        notes.extend(
+            gap(&scale, &rows)
+                .filter(|_| matches!(plot.kind, Kind::Bar | Kind::Area | Kind::Heatmap)),
+        );
         Ok(Self {
             scale,
             series,
+            has_others,
             rows,
         })
     }
+}
+
+/// A series that lacks February would put it after March, so a series that has all the labels gives their order.
+fn follow_fullest_series(labels: &mut Vec<String>, xs: &mut [f64], series: &[usize]) {
+    let mut of_series: HashMap<usize, Vec<usize>> = HashMap::new();
+    xs.iter()
+        .zip(series)
+        .for_each(|(x, series)| of_series.entry(*series).or_default().push(*x as usize));
+    let has_each_once = |order: &&Vec<usize>| {
+        order.len() == labels.len() && HashSet::<&usize>::from_iter(*order).len() == order.len()
+    };
+    if let Some(order) = of_series.values().filter(has_each_once).min() {
+        let mut places = vec![0; order.len()];
+        order
+            .iter()
+            .enumerate()
+            .for_each(|(place, label)| places[*label] = place);
+        xs.iter_mut().for_each(|x| *x = places[*x as usize] as f64);
+        *labels = order.iter().map(|label| labels[*label].clone()).collect();
+    }
+}
+
+/// A note on the widest gap, if the dates or years mostly come at one step. Weekends are no gaps.
+fn gap(scale: &Scale, rows: &[Row]) -> Option<String> {
+    const LONG_WEEKEND: f64 = 4.0 * DAY;
+    let mut xs = Vec::from_iter(
+        rows.iter()
+            .map(|row| row.x)
+            .filter(|_| matches!(scale, Scale::Dates | Scale::Years)),
+    );
+    xs.sort_unstable_by(f64::total_cmp);
+    xs.dedup();
+    let length = |pair: &[f64]| pair[1] - pair[0];
+    let step = xs.windows(2).map(length).min_by(f64::total_cmp)?;
+    let widest = xs
+        .windows(2)
+        .max_by(|a, b| length(a).total_cmp(&length(b)))?;
+    let is_long = |pair: &&[f64]| {
+        length(pair) > 1.5 * step && (*scale == Scale::Years || length(pair) > LONG_WEEKEND)
+    };
+    let has_step = xs.len() > 3
+        && 3 * xs
+            .windows(2)
+            .filter(|pair| length(pair) < 1.5 * step)
+            .count()
+            >= xs.len() - 1;
+    (has_step && is_long(&widest)).then(|| {
+        format!(
+            "there are no rows between {} and {}",
+            scale.write(widest[0]),
+            scale.write(widest[1])
+        )
+    })
+}
+
+/// "Shop 2" comes before "Shop 10", and a label such as "(missing)" last.
+fn natural_order(name: &str) -> (bool, &str, usize, &str) {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    (name.starts_with('('), stem, name.len(), name)
 }
 
 fn note_unusable(plot: &Plot, rows: &[Row], notes: &mut Vec<String>) -> Result<(), Error> {
@@ -238,12 +309,13 @@ fn index(values: &[Option<String>]) -> (Vec<String>, Vec<usize>) {
 }
 
 /// Renumbers the rows' series in the order of their names, so that a series keeps its colour from chart to chart.
+/// Also returns whether the last stands for several.
 fn keep_largest_series(
     plot: &Plot,
     names: Vec<String>,
     rows: &mut Vec<Row>,
     notes: &mut Vec<String>,
-) -> Vec<String> {
+) -> (Vec<String>, bool) {
     let mut sizes = vec![None; names.len()];
     for row in rows.iter().filter(|row| !row.y.is_nan()) {
         *sizes[row.series].get_or_insert(0.0) += row.y.abs();
@@ -271,7 +343,7 @@ fn keep_largest_series(
         kept.sort_by(|&a, &b| {
             as_number(a)
                 .total_cmp(&as_number(b))
-                .then_with(|| names[a].cmp(&names[b]))
+                .then_with(|| natural_order(&names[a]).cmp(&natural_order(&names[b])))
         });
     }
     rows.retain_mut(|row| {
@@ -282,7 +354,10 @@ fn keep_largest_series(
             .is_some()
     });
     let kept = kept.into_iter().map(|series| names[series].clone());
-    kept.chain(has_others.then(|| OTHERS.to_owned())).collect()
+    (
+        kept.chain(has_others.then(|| OTHERS.to_owned())).collect(),
+        has_others,
+    )
 }
 
 pub fn largest_note(shown: usize, all: usize, things: &str, has_others: bool) -> String {

@@ -147,8 +147,8 @@ fn repeated_x_is_added_up_in_bars_and_averaged_in_lines() {
         &[1.0, 2.0, 3.0],
     );
     assert_eq!(
-        averaged.svg(),
-        chart(Kind::Line, X::Numbers(vec![1.0, 2.0]), &[2.0, 2.0]).svg()
+        averaged.text(80),
+        chart(Kind::Line, X::Numbers(vec![1.0, 2.0]), &[2.0, 2.0]).text(80)
     );
     assert_eq!(averaged.notes(), ["rows with the same x are averaged"]);
 }
@@ -388,6 +388,42 @@ fn a_band_stretches_the_axis_and_a_png_has_the_size_asked_for() {
         [1280u32.to_be_bytes(), 720u32.to_be_bytes()].concat()
     );
     assert_eq!(png.missing, "");
+}
+
+#[test]
+fn a_histograms_format_is_that_of_its_values() {
+    let mut plot = plot(Kind::Histogram, X::Numbers(counting(100)), &[]);
+    plot.style.format = Format::Money("$".into());
+    let texts = written(&Chart::new(&plot).unwrap());
+    assert!(
+        texts.contains(&"$100".into()) && texts.contains(&"10".into()),
+        "{texts:?}"
+    );
+}
+
+#[test]
+fn periods_with_no_rows_are_noted_where_the_drawing_hides_them() {
+    let years = chart(
+        Kind::Bar,
+        X::Numbers(vec![2015.0, 2016.0, 2017.0, 2020.0]),
+        &[2.0, 1.0, 3.0, 2.0],
+    );
+    assert_eq!(years.notes(), ["there are no rows between 2017 and 2020"]);
+}
+
+#[test]
+fn a_line_takes_the_order_of_its_labels_from_a_series_that_has_them_all() {
+    let mut plot = plot(
+        Kind::Line,
+        X::Text(texts(["Jan", "Mar", "Jan", "Feb", "Mar"])),
+        &counting(5),
+    );
+    plot.series = Some(Column::new("shop", texts(["a", "a", "b", "b", "b"])));
+    assert!(
+        written(&Chart::new(&plot).unwrap())
+            .windows(3)
+            .any(|labels| labels == ["Jan", "Feb", "Mar"])
+    );
 }
 
 #[test]

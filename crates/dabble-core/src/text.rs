@@ -88,6 +88,13 @@ pub fn shorten(text: &str, most: usize) -> String {
     }
 }
 
+/// The name, or else the first of `name_2`, `name_3` and so on that is free.
+pub fn numbered_if_taken(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut names =
+        std::iter::once(name.to_owned()).chain((2..).map(|number| format!("{name}_{number}")));
+    names.find(|name| !is_taken(name)).unwrap_or_default()
+}
+
 pub fn capitalised(text: &str) -> String {
     let mut letters = text.chars();
     letters

@@ -12,6 +12,11 @@ const MIN_MOVED_DIGITS: usize = 4;
 /// What words in another order count less, since chance has so many more ways to give them.
 const REORDERING_BITS: f32 = 3.0;
 
+/// Enough for any number of rows.
+const CERTAIN_BITS: f32 = 40.0;
+/// A name of this many words is enough, whatever else a record lacks.
+const LONG_NAME: usize = 3;
+
 /// How far two records agree in one slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Level {
@@ -204,7 +209,8 @@ impl Alignment<'_> {
                     comparer.word(ours),
                     comparer.word(theirs),
                     comparer.vocabulary,
-                );
+                )
+                .filter(|_| !self.are_both_meant([ours, theirs]));
                 let counts = |likeness: &Likeness| {
                     likeness.level == Level::Same || ours.field == theirs.field
                 };
@@ -230,6 +236,21 @@ impl Alignment<'_> {
                 self.sides[1].matched |= 1 << place;
             }
         }
+    }
+
+    /// Whether each record's email spells its word, and not the other's. Hansen and Jansen are then no typos.
+    fn are_both_meant(&self, tokens: [Token; 2]) -> bool {
+        let [first, second] = tokens.map(|token| self.comparer.word(token).text);
+        let confirms = |side: &Side<'_>, own: &str, other: &str| {
+            let mut words = side
+                .tokens
+                .iter()
+                .map(|token| self.comparer.word(*token).text);
+            words.any(|email| {
+                email.contains('@') && email != own && email.contains(own) && !email.contains(other)
+            })
+        };
+        confirms(&self.sides[0], first, second) && confirms(&self.sides[1], second, first)
     }
 
     /// Matches two typos of one word, and a typo of a word that has its match already.
@@ -278,6 +299,9 @@ impl Alignment<'_> {
                 _ if slot == NAME_SLOT && level.is_some() && self.is_other_name(unmatched) => {
                     Some(Level::Conflict)
                 }
+                [0, 0] if slot == NAME_SLOT && self.is_only_abbreviated() => {
+                    (*level).max(Some(Level::Near))
+                }
                 [0, 0] => *level,
                 [0, _] | [_, 0] => (*level).max(Some(Level::Part)),
                 _ => Some(Level::Conflict),
@@ -285,6 +309,10 @@ impl Alignment<'_> {
             // Two addresses that differ share a "Street" by chance.
             let is_chance = *level == Some(Level::Conflict) && slot != NAME_SLOT;
             bits += self.bits[slot] * if is_chance { 0.5 } else { 1.0 };
+        }
+        let is_all_same = levels.iter().flatten().all(|level| *level == Level::Same);
+        if is_all_same && self.has_same_name() {
+            bits = bits.max(CERTAIN_BITS);
         }
         Comparison {
             records,
@@ -304,7 +332,13 @@ impl Alignment<'_> {
                 .get(at + 1)
                 .is_none_or(|next| next.field != token.field);
             let word = self.comparer.word(*token);
+            // "(black)" is not "(white)", but one writer may add a remark where the other has none.
+            let is_passed_over = token.is_remark
+                && !word.has_digit
+                && !word.is_distinguishing
+                && !theirs.open().any(|(_, other)| other.is_remark);
             theirs.filled & 1 << token.field != 0
+                && !is_passed_over
                 && (!word.is_optional || (word.letters == 1 && is_last))
         };
         ours.open().filter(counts).map(|(_, token)| token)
@@ -318,13 +352,43 @@ impl Alignment<'_> {
         let is_distinguished = first
             .chain(second)
             .any(|token| comparer.word(token).is_distinguishing);
+        // An abbreviation or a look-alike fits many words, so it holds only where all else does.
+        let is_guessed = self.worst[NAME_SLOT] != Level::Same
+            || self.matches_in_name().any(|is_abbreviated| is_abbreviated);
+        is_distinguished || (is_guessed && unmatched > 0)
+    }
+
+    fn is_only_abbreviated(&self) -> bool {
+        self.matches_in_name().min() == Some(true)
+    }
+
+    /// For each word of the first name that has a match, whether that is an abbreviation.
+    fn matches_in_name(&self) -> impl Iterator<Item = bool> {
         let ours = &self.sides[0];
-        let matched =
-            || (0..ours.tokens.len()).filter(|at| !ours.is_open(*at) && is_name(&ours.tokens[*at]));
-        let is_abbreviated = |at: usize| self.abbreviated & 1 << at != 0;
-        // An abbreviation fits many words, so it holds only where all else does.
-        let is_guessed =
-            matched().any(is_abbreviated) && (unmatched > 0 || matched().all(is_abbreviated));
-        is_distinguished || is_guessed || (self.worst[NAME_SLOT] != Level::Same && unmatched > 0)
+        let is_matched = |at: &usize| {
+            !ours.is_open(*at) && self.comparer.records.slot(ours.tokens[*at]) == NAME_SLOT
+        };
+        (0..ours.tokens.len())
+            .filter(is_matched)
+            .map(|at| self.abbreviated & 1 << at != 0)
+    }
+
+    /// Whether the names are the same but for plain typos and optional words, and are all that there is to go by.
+    /// Such records are one however common their words are, as equal rows are.
+    fn has_same_name(&self) -> bool {
+        let Comparer {
+            records,
+            vocabulary,
+        } = self.comparer;
+        let [ours, theirs] = self.sides.each_ref().map(|side| {
+            let in_name = side.tokens.iter().filter(|token| {
+                records.slot(**token) == NAME_SLOT && !vocabulary.word(token.word).is_optional
+            });
+            in_name.map(|token| likeness::mended(token.word, vocabulary))
+        });
+        let words = ours.clone().count();
+        let is_enough =
+            words >= LONG_NAME || (words > 0 && self.sides[0].filled == self.sides[1].filled);
+        records.fields().has_name && is_enough && ours.eq(theirs)
     }
 }

@@ -9,23 +9,25 @@ pub const MAX_COLUMNS: usize = 20;
 /// All the columns of the name are compared as one, since its parts move between them.
 pub(crate) const NAME_SLOT: usize = 0;
 
-/// In bytes.
+/// Text of more bytes than this is prose.
 const LONGEST_NAME: usize = 150;
+/// An unnamed column is the name if it has this many times the values of the named ones, and one for so many rows.
 const MORE_VARIED: usize = 3;
+const MIN_VARIETY: usize = 6;
 
 const NAMES: &str = "name names fullname firstname lastname fname lname surname forename givenname familyname title label \
     company organization organisation business vorname nachname titel firma nom prenom nombre apellido titulo nome cognome naam";
 /// As a whole header, these are names too.
 const NAMED_THINGS: &str = "first last given family middle product item customer client person contact supplier movie film book song track";
 /// What tells the variants of one product or work apart.
-const VARIANTS: &str =
-    "brand model size colour color variant edition capacity flavour flavor author authors artist";
+const VARIANTS: &str = "brand model size colour color variant edition capacity flavour flavor";
 /// Before `name` or `title`, these make it that of something else.
-const OTHER_THINGS: &str =
-    "street city town state country county region file category department job user host contact";
-const FACTS: &str = "birth birthday birthdate dob born year ssn isbn ean upc gtin doi vin";
-const CODES: &str = "email mail phone telephone tel mobile cell sku mpn url website username";
-const PLACES: &str = "address addr street strasse adresse zip zipcode postcode postal";
+const OTHER_THINGS: &str = "street city town state country county region file category department job user host contact author artist";
+const FACTS: &str = "birth birthday birthdate dob born year ssn isbn ean upc gtin doi vin author authors artist geburtsdatum geboren naissance nacimiento";
+const CODES: &str =
+    "email mail phone telephone tel mobile cell telefon telefono sku mpn url website username";
+const PLACES: &str =
+    "address addr street strasse adresse zip zipcode postcode postal anschrift plz direccion";
 const AMOUNTS: &str = "price cost amount total";
 /// These are about the record, and not about the thing.
 const BOOKKEEPING: &str =
@@ -83,9 +85,10 @@ impl Fields {
         let most = others.clone().map(|at| variety(&at)).max().unwrap_or(0);
         let mut has_name = columns.iter().any(is_name) || 2 * of_names > samples.len();
         if most > MORE_VARIED * of_names
+            && MIN_VARIETY * most > samples.len()
             && let Some(at) = others.into_iter().find(|at| 2 * variety(at) > most)
         {
-            has_name |= 2 * most > samples.len();
+            has_name = true;
             kinds[at] = Kind::Name;
         }
         let mut fields = Self {

@@ -30,17 +30,35 @@ pub(crate) fn of<'w>(a: &Word<'w>, b: &Word<'w>, vocabulary: &Vocabulary<'_>) ->
         return None;
     }
     let is_rare = is_rare_beside(a, b) || is_rare_beside(b, a);
-    let Some(typos) = typos_between(short, long) else {
-        return is_abbreviation(short, long).then(|| Likeness {
-            level: Level::Near
-                .unless(is_rare || short.letters <= 2 || !long.text.starts_with(short.text)),
+    let typos = typos_between(short, long);
+    if typos != Some(1) && is_abbreviation(short, long) {
+        // "Ho" may be a name, and not short for "Holloway".
+        let is_plain = is_rare || short.letters == 1 || is_contraction(short, long);
+        let bits = a
+            .bits
+            .min(b.bits)
+            .min(BITS_FOR_A_LETTER * short.letters as f32);
+        return Some(Likeness {
+            level: Level::Near.unless(is_plain),
             is_abbreviation: true,
-            bits: a
-                .bits
-                .min(b.bits)
-                .min(BITS_FOR_A_LETTER * short.letters as f32),
+            bits,
         });
-    };
+    }
+    let typos = typos?;
+    // Namesakes get addresses that differ in a number or in the host.
+    if long.text.contains('@') && (typos > 1 || is_other_number(short, long)) {
+        let is_typed_badly = digits(short.text).eq(digits(long.text)) && typos == 2;
+        let level = if typos == 1 {
+            Level::OtherNumber
+        } else {
+            Level::Near
+        };
+        return (typos == 1 || is_typed_badly).then_some(Likeness {
+            level,
+            is_abbreviation: false,
+            bits: 0.0,
+        });
+    }
     let crowd = a.crowd.max(b.crowd);
     let has_digit = a.has_digit && b.has_digit;
     let bits = (vocabulary.bits(crowd, long.letters - typos, has_digit) - 2.0 * (typos - 1) as f32)
@@ -57,12 +75,11 @@ pub(crate) fn of<'w>(a: &Word<'w>, b: &Word<'w>, vocabulary: &Vocabulary<'_>) ->
             bits,
         });
     }
-    // Namesakes get addresses that differ only in a number.
-    if long.text.contains('@') || long.letters <= 2 || typos > 1 {
+    if long.letters <= 2 || typos > 1 {
         return None;
     }
     let is_alone = crowd <= a.records + b.records + SERIES;
-    let is_long = long.text.bytes().filter(u8::is_ascii_digit).count() >= LONG_NUMBER;
+    let is_long = digits(long.text).count() >= LONG_NUMBER;
     Some(Likeness {
         level: Level::OtherNumber
             .unless(is_rare && ((is_alone && is_long) || is_slip(short, long))),
@@ -104,11 +121,11 @@ pub(crate) fn is_joined<'a>(
         return false;
     }
     let joined = String::from_iter(parts.clone().map(|part| part.text));
-    let digits = |text: &str| String::from_iter(text.matches(char::is_numeric));
+
     // "Vitamin" is not "Vitamin C" with a typo.
     let may_have_typo = letters >= MIN_JOINED_LETTERS
         && parts.clone().all(|part| part.letters > 1)
-        && digits(&joined) == digits(whole.text);
+        && digits(&joined).eq(digits(whole.text));
     strsim::osa_distance(&joined, whole.text) <= usize::from(may_have_typo)
 }
 
@@ -145,6 +162,7 @@ fn is_other_number(a: &Word<'_>, b: &Word<'_>) -> bool {
     let is_letter = |c: &char| !c.is_ascii_digit();
     a.has_digit
         && b.has_digit
+        && !digits(a.text).eq(digits(b.text))
         && a.text
             .chars()
             .filter(is_letter)
@@ -153,29 +171,37 @@ fn is_other_number(a: &Word<'_>, b: &Word<'_>) -> bool {
 
 /// Whether two digits changed places, or one in the middle was lost. Models and sizes differ in other ways.
 fn is_slip(short: &Word<'_>, long: &Word<'_>) -> bool {
-    let [short, long] =
-        [short, long].map(|word| Vec::from_iter(word.text.bytes().filter(u8::is_ascii_digit)));
+    let [short, long] = [short, long].map(|word| Vec::from_iter(digits(word.text)));
     let sum = |digits: &[u8]| digits.iter().map(|digit| u32::from(*digit)).sum::<u32>();
     let is_lost_within =
         short.len() < long.len() && !long.starts_with(&short) && !long.ends_with(&short);
     long.len() > 2 && (is_lost_within || (short.len() == long.len() && sum(&short) == sum(&long)))
 }
 
-/// As `j` for `john`, `corp` for `corporation` and `blvd` for `boulevard`.
+fn digits(text: &str) -> impl Iterator<Item = u8> {
+    text.bytes().filter(u8::is_ascii_digit)
+}
+
+/// As `j` for `john` and `corp` for `corporation`, or a contraction.
 fn is_abbreviation(short: &Word<'_>, long: &Word<'_>) -> bool {
-    if short.has_digit
-        || long.has_digit
-        || short.letters == long.letters
-        || short.text.as_bytes()[0] != long.text.as_bytes()[0]
-    {
-        return false;
-    }
+    !short.has_digit
+        && !long.has_digit
+        && short.letters < long.letters
+        && (long.text.starts_with(short.text) || is_contraction(short, long))
+}
+
+/// As `blvd` for `boulevard`.
+fn is_contraction(short: &Word<'_>, long: &Word<'_>) -> bool {
     let mut rest = long.text.chars();
-    let is_contraction = short.letters <= LONGEST_CONTRACTION
-        && !short.text.chars().skip(1).any(|c| "aeiou".contains(c))
+    short.letters <= LONGEST_CONTRACTION
+        && short.text.chars().next() == long.text.chars().next()
         && short
             .text
             .chars()
-            .all(|letter| rest.any(|other| other == letter));
-    is_contraction || long.text.starts_with(short.text)
+            .skip(1)
+            .all(|c| c.is_ascii_alphabetic() && !"aeiou".contains(c))
+        && short
+            .text
+            .chars()
+            .all(|letter| rest.any(|other| other == letter))
 }

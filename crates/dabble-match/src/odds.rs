@@ -101,7 +101,13 @@ struct Tally {
 }
 
 pub(crate) fn is_possible(pair: &Comparison, records: usize) -> bool {
-    pair.bits > ((records as f32).log2() - HOPELESS_BITS).max(0.0)
+    // With no names to compare, what they share must be theirs alone.
+    let allowance = if pair.levels[NAME_SLOT].is_some() {
+        HOPELESS_BITS
+    } else {
+        0.0
+    };
+    pair.bits > ((records as f32).log2() - allowance).max(0.0)
 }
 
 impl Odds {

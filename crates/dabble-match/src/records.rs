@@ -17,6 +17,8 @@ const MAX_TOKENS: usize = 128;
 pub(crate) struct Token {
     pub word: u32,
     pub field: u8,
+    /// Whether it is in a remark, such as "(free shipping)".
+    pub is_remark: bool,
 }
 
 pub struct Records {
@@ -52,7 +54,14 @@ impl Records {
     pub fn push<'a>(&mut self, cells: impl IntoIterator<Item = Option<&'a str>>) {
         let mut row = Vec::new();
         for ((cell, about), field) in cells.into_iter().zip(&self.fields.all).zip(0..) {
-            for word in tokens::of(cell.unwrap_or_default(), about.is_amount) {
+            let parts = tokens::split_remark(cell.unwrap_or_default())
+                .into_iter()
+                .zip([false, true]);
+            for (word, is_remark) in parts.flat_map(|(part, is_remark)| {
+                tokens::of(part, about.is_amount)
+                    .into_iter()
+                    .map(move |word| (word, is_remark))
+            }) {
                 let name = self
                     .nicknames
                     .get(&*word)
@@ -62,6 +71,7 @@ impl Records {
                 row.push(Token {
                     word: *self.words.entry(word).or_insert(next),
                     field,
+                    is_remark,
                 });
             }
         }

@@ -14,7 +14,7 @@ const MIN_PHONE_DIGITS: usize = 7;
 
 /// Words that one writer adds and another leaves out.
 pub(crate) const OPTIONAL: &str = "the a an and of by for with mr mrs ms miss dr prof phd md inc incorporated ltd limited llc llp plc \
-    co corp corporation company gmbh ag sa bv";
+    co corp corporation company gmbh ag sa bv et al new oem genuine original official sale";
 /// Words that make another thing of what they are added to. So does a small number.
 pub(crate) const DISTINGUISHING: &str =
     "ii iii iv vi vii viii ix jr sr pro max plus mini lite ultra xl xs";
@@ -34,6 +34,16 @@ pub(crate) fn nicknames() -> impl Iterator<Item = (&'static str, &'static str)> 
         let (name, short) = group.split_once(' ').unwrap_or_default();
         short.split_whitespace().map(move |short| (short, name))
     })
+}
+
+/// The text before a remark in brackets at its end, and that remark.
+pub(crate) fn split_remark(cell: &str) -> [&str; 2] {
+    let start = cell
+        .trim_end()
+        .strip_suffix([')', ']'])
+        .and_then(|open| open.rfind(['(', '[']));
+    let (main, remark) = cell.split_at(start.filter(|start| *start > 0).unwrap_or(cell.len()));
+    [main, remark]
 }
 
 pub(crate) fn of(cell: &str, is_amount: bool) -> Vec<String> {
@@ -83,7 +93,7 @@ fn date(cell: &str) -> Option<String> {
 
 fn phone(cell: &str) -> Option<String> {
     let (number, extension) = cell.split_once('x').unwrap_or((cell, ""));
-    let is_dialled = |c: char| c.is_ascii_digit() || " +-().//".contains(c);
+    let is_dialled = |c: char| c.is_ascii_digit() || " +-()./".contains(c);
     let digits = String::from_iter(number.chars().filter(char::is_ascii_digit));
     let is_phone =
         digits.len() >= MIN_PHONE_DIGITS && number.chars().chain(extension.chars()).all(is_dialled);

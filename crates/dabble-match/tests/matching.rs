@@ -95,6 +95,27 @@ fn a_town_that_is_named_as_its_district_is_not_its_neighbour() {
 }
 
 #[test]
+fn namesakes_are_told_apart_by_the_emails_that_their_names_gave() {
+    let found = clusters(
+        "name | email | city
+        Anna Hansen | anna.hansen@example.com | Turin
+        Anna Jansen | anna.jansen@example.com | Turin
+        Nancy Lee | nancy.lee581@mail.com | Atlanta
+        Nancy Lee | nancy.lee161@gmail.com | Dallas
+        Nancy Lee | nancy.le1e61@gmail.com | Dallas",
+    );
+    assert_eq!(found, [1, 2, 3, 4, 4]);
+}
+
+#[test]
+fn a_remark_counts_only_against_another() {
+    let found = clusters(
+        "title\nHeron Kettle 900 (black)\nHeron Kettle 900 (white)\nOsprey Lamp K2\nOsprey Lamp K2 (Free Shipping)",
+    );
+    assert_eq!(found, [1, 2, 3, 3]);
+}
+
+#[test]
 fn serial_names_and_rows_with_no_name_stay_apart() {
     let serial = String::from_iter(
         (0..3000).map(|n| format!("\nCustomer {n} | user{n}@example.com | 555-010-{n:04}")),

@@ -9,6 +9,10 @@ use crate::summary::median;
 const MATERIAL: f64 = 0.25;
 /// A pair of columns is taken only if it scores this many times what the best single column does.
 const PAIR_ADVANTAGE: f64 = 1.3;
+/// The same for a segment that moved the way that the whole did, against one that moved the other way.
+const SAME_WAY_ADVANTAGE: f64 = 1.25;
+/// Added to the squared standard errors that the best of many segments reaches by chance. About one in twenty gets past.
+const CHANCE_MARGIN: f64 = 4.0;
 /// The median of a squared standard normal.
 const MEDIAN_SQUARE: f64 = 0.455;
 
@@ -23,6 +27,8 @@ pub enum Measure {
 pub struct Totals {
     pub rows: f64,
     pub sum: f64,
+    /// The sum of the squared values.
+    pub squares: f64,
 }
 
 /// The rows that have these values in the columns of a grouping.
@@ -58,8 +64,12 @@ pub struct Standout<'a> {
     pub segment: &'a Segment,
     /// Its change, less what it would be had it moved like the whole.
     pub excess: f64,
+    /// Whether the excess is more than chance gives some segment, among so many.
+    pub is_beyond_chance: bool,
     /// The excess squared, against the segment's size.
     score: f64,
+    /// The variance that the excess has from which rows happened to occur.
+    variance: f64,
 }
 
 /// All rows of both periods. Each period has some.
@@ -74,6 +84,7 @@ impl Totals {
     pub fn add(&mut self, other: Self) {
         self.rows += other.rows;
         self.sum += other.sum;
+        self.squares += other.squares;
     }
 
     fn mean(self) -> Option<f64> {
@@ -156,7 +167,16 @@ impl Change {
 
     /// Each grouping's most telling segment, the best first. Empty if all segments moved alike.
     pub fn standouts<'a>(&self, groupings: &'a [Grouping]) -> Vec<Standout<'a>> {
-        let all = Vec::from_iter(groupings.iter().map(|grouping| self.scored(grouping)));
+        // Rows that are totals, one for each segment and period, did not come about by chance.
+        let are_totals = groupings
+            .iter()
+            .flat_map(|grouping| &grouping.segments)
+            .all(|segment| segment.before.rows == segment.after.rows);
+        let all = Vec::from_iter(
+            groupings
+                .iter()
+                .map(|grouping| self.scored(grouping, are_totals)),
+        );
         let largest = all
             .iter()
             .flatten()
@@ -165,37 +185,51 @@ impl Change {
         if largest <= 1e-9 * (before.abs() + after.abs()) {
             return Vec::new();
         }
-        // Of many segments, some stand out by chance, so each pays for the number of its rivals.
         let noise = median(all.iter().flatten().map(|one| one.score)) / MEDIAN_SQUARE;
+        let own_change = |one: &Standout<'_>| self.causes([one.segment]).total();
         let best_of = |scored: &Vec<Standout<'a>>| {
             // A segment that only moved less than the rest is no cause.
-            let has_moved =
-                |one: &&Standout<'_>| self.causes([one.segment]).total() * one.excess > 0.0;
-            let material = scored
-                .iter()
-                .filter(|one| one.excess.abs() >= MATERIAL * largest)
-                .filter(has_moved);
-            // Of two halves, each is the other's mirror. The one that moved more is meant.
+            let material = scored.iter().filter(|one| {
+                one.excess.abs() >= MATERIAL * largest && own_change(one) * one.excess > 0.0
+            });
             let rank = |one: &Standout<'_>| {
-                one.score * (1.0 + 1e-6 * self.causes([one.segment]).total().abs() / largest)
+                one.score
+                    * if own_change(one) * self.size() > 0.0 {
+                        SAME_WAY_ADVANTAGE
+                    } else {
+                        1.0
+                    }
             };
             let best = *material.max_by(|a, b| rank(a).total_cmp(&rank(b)))?;
+            // Of many segments, some stand out by chance, so each pays for the number of its rivals.
             let width = best.grouping.columns.len();
             let rivals = scored.len()
                 * groupings
                     .iter()
                     .filter(|other| other.columns.len() == width)
                     .count();
-            let score = best.score / if width > 1 { PAIR_ADVANTAGE } else { 1.0 }
-                - 2.0 * noise * (rivals as f64).ln();
-            Some(Standout { score, ..best })
+            let by_chance = 2.0 * (rivals as f64).ln();
+            let needed = by_chance + CHANCE_MARGIN;
+            let is_beyond_chance = best.excess.powi(2) > needed * best.variance
+                || (are_totals && best.score > needed * noise);
+            let score =
+                rank(&best) / if width > 1 { PAIR_ADVANTAGE } else { 1.0 } - noise * by_chance;
+            (width == 1 || is_beyond_chance).then_some(Standout {
+                score,
+                is_beyond_chance,
+                ..best
+            })
         };
         let mut best = Vec::from_iter(all.iter().filter_map(best_of));
-        best.sort_by(|a, b| b.score.total_cmp(&a.score));
+        best.sort_by(|a, b| {
+            b.is_beyond_chance
+                .cmp(&a.is_beyond_chance)
+                .then(b.score.total_cmp(&a.score))
+        });
         best
     }
 
-    fn scored<'a>(&self, grouping: &'a Grouping) -> Vec<Standout<'a>> {
+    fn scored<'a>(&self, grouping: &'a Grouping, are_totals: bool) -> Vec<Standout<'a>> {
         let sizes = |segment: &Segment| match self.measure {
             Measure::Sum => [segment.before.sum.abs(), segment.after.sum.abs()],
             Measure::Average => self.shares(segment.before, segment.after),
@@ -207,6 +241,11 @@ impl Change {
                 .map(|segment| sizes(segment)[period])
                 .sum::<f64>()
         });
+        let all_variance: f64 = grouping
+            .segments
+            .iter()
+            .map(|segment| self.variance(segment, are_totals))
+            .sum();
         let scored = grouping.segments.iter().filter_map(|segment| {
             let [before, after] = sizes(segment);
             let share = (before + after) / (all_before + all_after);
@@ -216,15 +255,31 @@ impl Change {
                 share
             };
             let excess = self.causes([segment]).total() - due * self.size();
-            let score = excess * excess / (share * (1.0 - share));
+            let own = self.variance(segment, are_totals);
             (share > 0.0 && share < 1.0).then_some(Standout {
                 grouping,
                 segment,
                 excess,
-                score,
+                is_beyond_chance: false,
+                score: excess * excess / (share * (1.0 - share)),
+                variance: own * (1.0 - share).powi(2) + (all_variance - own) * share.powi(2),
             })
         });
         scored.collect()
+    }
+
+    /// Of a segment's part in the change, if its rows are drawn at random. With `are_totals`, their number is not.
+    fn variance(&self, segment: &Segment, are_totals: bool) -> f64 {
+        let of_period = |own: Totals, whole: Totals| {
+            let (usual, divisor) = match self.measure {
+                Measure::Sum => (0.0, 1.0),
+                Measure::Average => (whole.sum / whole.rows, whole.rows),
+            };
+            let centre = own.mean().filter(|_| are_totals).unwrap_or(usual);
+            (own.squares - 2.0 * centre * own.sum + own.rows * centre * centre).max(0.0)
+                / (divisor * divisor)
+        };
+        of_period(segment.before, self.before) + of_period(segment.after, self.after)
     }
 
     fn shares(&self, before: Totals, after: Totals) -> [f64; 2] {

@@ -218,10 +218,7 @@ fn block(info: &str, content: &str) -> Result<Option<PartKind>> {
                 }
             }))
         }
-        [kind, ..]
-            if ANALYSES.contains(&kind)
-                || (words.len() > 1 && (kind == "sql" || kind == "chart")) =>
-        {
+        [kind, _, ..] if is_known(kind) || kind == "chart" => {
             let hint = "write `sql NAME`, `forecast NAME` or the like, perhaps with `hide`, or `chart`, with only letters, digits and `_` in the name.";
             Err(Error::new(format!(
                 "a block cannot start with `{}`",

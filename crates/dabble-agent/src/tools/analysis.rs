@@ -1,38 +1,24 @@
 //! What `stat_test`, `forecast`, `explain_change` and `match_rows` share: each reads rows, saves a table, and says in a
 //! sentence what it found.
 
-use std::time::Instant;
-
-use dabble_core::text::{count, thousands, visible};
-use dabble_core::{Column, Error, ErrorKind, Result, sql};
+use dabble_core::text::{count, visible};
+use dabble_core::{Error, Result};
 use dabble_ml::{Finding, Table};
-use dabble_sandbox::Rows;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::input::Input;
 use super::query_output::QueryData;
 use super::{Artifacts, Output, Query};
 use crate::modelling::frame::{self, Field};
 use crate::view::{self, labelled};
 use crate::{Context, Turn};
 
-/// Enough for the checks on a result.
-const FIRST_ROWS: u64 = 100;
-/// Of the rows that are read into memory.
-const MAX_ROWS: u64 = 20_000_000;
-
-/// A planner's query, to be read from. Unlike a [`Query`], its rows are not kept, since there may be very many.
-pub(super) struct Input {
-    pub sql: String,
-    pub first: Rows,
-    pub warnings: Vec<String>,
-}
-
 /// What an analysis came to, once its table is saved.
 pub(super) struct Analysis<Found> {
     pub table: String,
-    /// What the table was made from, such as "forecast, from the rows of".
-    pub origin: String,
+    pub tool: &'static str,
     pub input: Input,
     pub finding: Finding,
     /// Lines for a model, after the sentence.
@@ -50,62 +36,6 @@ pub(crate) struct AnalysisData<Found> {
     pub found: Found,
     #[serde(flatten)]
     table: QueryData,
-}
-
-impl Input {
-    pub fn of(context: &Context, query: &str, turn: &Turn) -> Result<Self> {
-        let started = Instant::now();
-        let input = Self::unchecked(context, query, turn)?;
-        let checked =
-            context
-                .catalog(&turn.cancel)
-                .check(&input.sql, &input.first, started.elapsed());
-        Ok(Self {
-            warnings: checked.warnings,
-            ..input
-        })
-    }
-
-    /// With no warnings.
-    pub fn unchecked(context: &Context, query: &str, turn: &Turn) -> Result<Self> {
-        let sql = context
-            .catalog(&turn.cancel)
-            .with_stored_names(query.trim())?;
-        let sql = context
-            .sandbox()
-            .without_terminator(&sql, &turn.cancel)?
-            .to_owned();
-        let first = format!("FROM {} LIMIT {FIRST_ROWS}", sql::subquery(&sql));
-        let first = context.sandbox().query(&first, None, &turn.cancel)?;
-        Ok(Self {
-            sql,
-            first,
-            warnings: Vec::new(),
-        })
-    }
-
-    pub fn columns(&self) -> &[Column] {
-        &self.first.columns
-    }
-
-    /// To stand after FROM.
-    pub fn subquery(&self) -> String {
-        sql::subquery(&self.sql)
-    }
-
-    /// Fills the fields with all its rows.
-    pub fn read(&self, context: &Context, fields: &mut [Field], turn: &Turn) -> Result<()> {
-        let rows = format!("FROM {} LIMIT {}", self.subquery(), MAX_ROWS + 1);
-        if frame::read(context.sandbox(), &rows, fields, &turn.cancel)? as u64 > MAX_ROWS {
-            let message = format!(
-                "the query gives more than the limit of {} rows",
-                thousands(MAX_ROWS)
-            );
-            return Err(Error::of(ErrorKind::Limit, message)
-                .hint("aggregate in SQL, or take some rows with USING SAMPLE."));
-        }
-        Ok(())
-    }
 }
 
 /// The fields as a table, if no column was given twice.
@@ -162,7 +92,8 @@ impl<Found> Analysis<Found> {
 
         let mut query = Query::of_table(context, &self.table, turn)?;
         // Whoever is shown the SQL behind the answer should see what was analysed.
-        let comment = std::iter::once(&*self.origin).chain(self.input.sql.split(['\n', '\r']));
+        let origin = format!("{}, from the rows of:", self.tool);
+        let comment = std::iter::once(&*origin).chain(self.input.sql.split(['\n', '\r']));
         query.sql.insert_str(
             0,
             &String::from_iter(comment.map(|line| format!("-- {line}\n"))),

@@ -27,10 +27,14 @@ pub(super) fn parse<T: DeserializeOwned + JsonSchema>(tool: &str, arguments: Val
             .flatten()
             .map(|(name, field)| {
                 let optional = if is_required(name) { "" } else { ", optional" };
-                format!(
-                    "{name} ({}{optional})",
-                    field["type"].as_str().unwrap_or("any")
-                )
+                let choices = field["enum"]
+                    .as_array()
+                    .map(|all| Vec::from_iter(all.iter().filter_map(Value::as_str)).join(" or "));
+                let kind = choices
+                    .as_deref()
+                    .or(field["type"].as_str())
+                    .unwrap_or("any");
+                format!("{name} ({kind}{optional})")
             });
         Error::new(format!(
             "wrong arguments for {tool}: {}",

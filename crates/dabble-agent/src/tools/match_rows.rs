@@ -10,8 +10,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::analysis::{self, Analysis, AnalysisData, Input};
-use super::arguments::position;
+use super::analysis::{self, Analysis, AnalysisData};
+use super::arguments::{given, position};
+use super::input::Input;
 use super::{Artifacts, Output, Tool};
 use crate::{Context, Turn};
 
@@ -35,7 +36,7 @@ pub(crate) struct MatchRows {
     #[serde(default)]
     columns: Vec<String>,
     /// The name of the scratch table.
-    save_as: String,
+    save_as: Option<String>,
 }
 
 /// A row here is its key, and then its cells in the compared columns.
@@ -81,7 +82,7 @@ impl Tool for MatchRows {
     const NAME: &'static str = "match_rows";
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output<Self::Data>> {
-        let saved = analysis::table_name(context, Some(&self.save_as), Self::NAME)?;
+        let saved = analysis::table_name(context, given(&self.save_as), Self::NAME)?;
         let mut finding = Finding::default();
         let source = self.source(context, &mut finding, turn)?;
         source.check_key()?;
@@ -106,7 +107,7 @@ impl Tool for MatchRows {
             .save_rows(&saved, Some(&keys), &added, clusters, &turn.cancel)?;
         Analysis {
             table: saved,
-            origin: format!("{}, from the rows of:", Self::NAME),
+            tool: Self::NAME,
             input,
             finding,
             details: details(&found, &source.key.name),
@@ -341,6 +342,12 @@ fn describe(found: &MatchData, records: &Records, matches: &Matches, finding: &m
             thousands(found.duplicates as u64)
         )
     };
+    if found.duplicates > 0 && !matches.unsteady.is_empty() {
+        finding.sentence += &format!(
+            " That holds only if their differing in {} does not matter.",
+            matches.unsteady.join(" and ")
+        );
+    }
     if found.doubtful_count > 0 {
         finding.sentence += &format!(
             " There is doubt about {}.",

@@ -8,6 +8,7 @@ mod explain_model;
 mod find_joins;
 mod find_relevant_tables;
 mod forecast;
+mod input;
 mod inspect_data;
 mod label_rows;
 mod match_rows;

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use dabble_core::text::{count, some_of};
+use dabble_core::text::{count, numbered_if_taken, shorten, some_of};
 use dabble_core::words::split_name;
 use dabble_core::{Column, DataType, Result, Table, sql};
 use dabble_ml::{Predictions, Task, Values};
@@ -75,8 +75,12 @@ impl Tool for Predict {
             (trained.model.report().task == Task::Classification)
                 .then(|| Column::new("probability", DataType::Double)),
         );
-        added.extend(class_columns(&trained.model.report().classes));
         let mut notes = Vec::new();
+        added.extend(class_columns(
+            &trained.model.report().classes,
+            &table,
+            &mut notes,
+        ));
         let warnings = [
             trained.warnings(),
             unseen(&batches),
@@ -154,20 +158,21 @@ fn rows(batch: &Predictions) -> impl Iterator<Item = Vec<Value>> {
     })
 }
 
-/// `probability_` and the words of each class. Classes of the same words get a number too.
-fn class_columns(classes: &[String]) -> Vec<Column> {
+/// `probability_` and the words of each class. A note tells the class of a column whose name does not.
+fn class_columns(classes: &[String], table: &Table, notes: &mut Vec<String>) -> Vec<Column> {
     let mut columns: Vec<Column> = Vec::new();
+    let mut unclear = Vec::new();
     for class in classes {
-        let words = split_name(
-            &class
-                .strip_prefix('-')
-                .map_or(class.clone(), |rest| format!("minus {rest}")),
-        );
-        let plain = format!("probability_{:.60}", words.join("_"));
-        let mut names = std::iter::once(plain.clone()).chain((2..).map(|n| format!("{plain}_{n}")));
-        let name = names.find(|name| columns.iter().all(|column| column.name != *name));
-        columns.push(Column::new(name.unwrap_or_default(), DataType::Double));
+        let wanted = format!("probability_{:.60}", split_name(class).join("_"));
+        let name = numbered_if_taken(&wanted, |name| {
+            table.column(name).is_some() || columns.iter().any(|column| column.name == name)
+        });
+        if name != format!("probability_{}", class.to_lowercase()) {
+            unclear.push(format!("{name} is that of {:?}", shorten(class, 60)));
+        }
+        columns.push(Column::new(name, DataType::Double));
     }
+    notes.extend((!unclear.is_empty()).then(|| unclear.join(", ")));
     columns
 }
 

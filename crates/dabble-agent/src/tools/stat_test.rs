@@ -5,8 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::analysis::{self, Analysis, AnalysisData, Input, cell};
+use super::analysis::{self, Analysis, AnalysisData, cell};
 use super::arguments::{given, position};
+use super::input::Input;
 use super::{Artifacts, Output, Tool};
 use crate::modelling::frame::Field;
 use crate::{Context, Turn};
@@ -75,7 +76,7 @@ impl Tool for StatTest {
         save(context, &table, &tested, turn)?;
         Analysis {
             table,
-            origin: format!("{}, from the rows of:", Self::NAME),
+            tool: Self::NAME,
             input,
             finding,
             details: details(&tested),
@@ -142,12 +143,12 @@ fn save(context: &Context, table: &str, tested: &Tested, turn: &Turn) -> Result<
         number("statistic", tested.statistic),
         number("p_value", tested.p_value),
         (
-            Column::new("effect", DataType::Varchar),
+            Column::new("effect_name", DataType::Varchar),
             effect.name.as_str().into(),
         ),
-        number("size", effect.value),
-        number("low", effect.low),
-        number("high", effect.high),
+        number("effect", effect.value),
+        number("effect_low", effect.low),
+        number("effect_high", effect.high),
     ];
     cells.extend(
         tested
@@ -175,7 +176,7 @@ fn details(tested: &Tested) -> Vec<String> {
         format!("  {}: n {}{mean}", group.name, rounded(group.n as f64))
     });
     std::iter::once(format!(
-        "Statistic {statistic}, p_value {}, {}",
+        "Statistic {statistic}, p_value {}; {}",
         rounded(tested.p_value),
         tested.effect
     ))

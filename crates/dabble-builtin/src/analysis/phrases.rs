@@ -10,7 +10,8 @@ use crate::schema::Schema;
 use crate::words::{self, Token, is_among};
 
 const POLITE: &str = "can could you please give show me us a an the";
-const FORECASTING: &str = "forecast project predict estimate";
+const FORECASTING: &str =
+    "forecast project predict estimate expected projected predicted forecasted";
 const FALLING: &str =
     "drop dropped fall fell decline declined decrease decreased dip dipped shrink down lower low";
 const RISING: &str =
@@ -18,7 +19,8 @@ const RISING: &str =
 const MOVING: &str = "change changed move moved go went so much";
 const TESTING: &str =
     "is are was were there a an the does do did statistically significant significantly really";
-const DIFFERING: &str = "difference differences different differ differs";
+const DIFFERING: &str =
+    "difference differences different differ differs higher lower greater better worse";
 const RELATING: &str = "correlation relation relationship correlated related";
 const DUPLICATES: &str = "duplicate duplicates duplicated dedupe deduplicate dupes";
 const FINDING: &str = "find list identify detect are is there any how many which what do we have has possible likely near in among \
@@ -114,7 +116,7 @@ impl Words<'_> {
         let horizon = self.horizon();
         let start = self.run(0, POLITE);
         if horizon.is_some() && self.is(0, "what how") && self.find("will").is_some() {
-            self.blank_all("will be have get make");
+            self.blank_all("will be have get make look like");
         } else if horizon.is_some() && self.is(start, FORECASTING) {
             self.blank(0..start + 1 + self.run(start + 1, "of for"));
         } else {
@@ -128,7 +130,7 @@ impl Words<'_> {
         Some(Request::Forecast(horizon))
     }
 
-    /// "for the next 3 months", "next quarter", "6 weeks ahead".
+    /// "for the next 3 months", "next quarter", "6 weeks ahead", "a 3 month forecast".
     fn horizon(&mut self) -> Option<(u32, Unit)> {
         let (places, horizon) = (0..self.tokens.len()).find_map(|start| {
             let is_next = self.is(start, "next coming");
@@ -143,7 +145,10 @@ impl Words<'_> {
                 .rev()
                 .take_while(|at| self.is(*at, "for over in the"))
                 .count();
-            (is_next || is_ahead).then_some((
+            (is_next
+                || is_ahead
+                || (length > 0 && start == self.run(0, POLITE) && self.find("forecast").is_some()))
+            .then_some((
                 start - before..from + length + 1 + usize::from(is_ahead),
                 (count, unit),
             ))
@@ -177,6 +182,16 @@ impl Words<'_> {
         self.blank(0..opening);
         self.blank(at..at + 1 + of);
         self.blank_all(MOVING);
+        // "from May to June" is no range here, and "lower than in May" has its "lower" no more.
+        let from = self.find("from between");
+        let to = from.and_then(|from| (from..self.tokens.len()).find(|at| self.is(*at, "to and")));
+        if let Some((from, to)) = from.zip(to) {
+            self.replace(from, "in");
+            self.replace(to, "vs");
+        } else if let Some(than) = self.find("than") {
+            self.replace(than, "vs");
+            self.blank(than + 1..than + 1 + self.run(than + 1, "in"));
+        }
         Some(Request::Why(way))
     }
 
@@ -202,8 +217,13 @@ impl Words<'_> {
         {
             self.replace(second, "");
         }
+        let than = self.find("than");
         let changes = match request {
             Request::Relation => [(between, ""), (self.find("with"), "and")],
+            _ if let Some(than) = than => [
+                (Some(than), "vs"),
+                (Some(than + 1).filter(|at| self.is(*at, "for in")), ""),
+            ],
             _ if and.is_some() => [(between, "for"), (and, "vs")],
             _ => [(between, "by"), (None, "")],
         };

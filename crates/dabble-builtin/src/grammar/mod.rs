@@ -65,6 +65,33 @@ pub(crate) fn parse(
     schema: &Schema,
     earlier: Option<&Topic>,
 ) -> Result<Reading, Decline> {
+    parse_on(
+        scope::topic(tags, schema, earlier),
+        tags,
+        schema,
+        earlier.is_some(),
+    )
+}
+
+/// Whoever asks why something dropped in June means the last June that the data has.
+pub(crate) fn parse_as_latest(tags: &[Tag], schema: &Schema) -> Result<Reading, Decline> {
+    parse_on(
+        Topic {
+            means_latest: true,
+            ..scope::topic(tags, schema, None)
+        },
+        tags,
+        schema,
+        false,
+    )
+}
+
+fn parse_on(
+    topic: Topic,
+    tags: &[Tag],
+    schema: &Schema,
+    is_follow_up: bool,
+) -> Result<Reading, Decline> {
     let opening = tags
         .first()
         .and_then(|tag| tag.glue.first())
@@ -81,7 +108,7 @@ pub(crate) fn parse(
         .is_some_and(|tag| tag.follows("who"));
     let opening = if asks_who { "who" } else { opening };
     let reading = Reading {
-        topic: scope::topic(tags, schema, earlier),
+        topic,
         ..Reading::default()
     };
     let mut first = Parser::new(tags, schema, reading);
@@ -89,10 +116,10 @@ pub(crate) fn parse(
     let mut parser = Parser::new(&rest, schema, first.reading);
     parser.wants_output = opening != "who" || rest.iter().any(|tag| tag.follows("are is 's"));
     parser.phrases()?;
-    if earlier.is_none() {
+    if !is_follow_up {
         parser.default_output(opening)?;
     }
-    parser.rank_by_default(earlier.is_some())?;
+    parser.rank_by_default(is_follow_up)?;
     Ok(parser.reading)
 }
 

@@ -236,6 +236,13 @@ impl<'a> Parser<'a> {
                 .in_year(*year)
                 .is_some_and(|one| one.first <= last && one.last >= first)
         });
+        if let Some(latest) = held
+            .clone()
+            .next()
+            .filter(|_| self.reading.topic.means_latest)
+        {
+            return period.in_year(latest).ok_or_else(needs_year);
+        }
         let wordings: Vec<_> = held
             .take(YEARS_OFFERED)
             .map(|year| format!("{} {year}", tag.text))

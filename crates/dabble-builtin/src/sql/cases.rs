@@ -1,6 +1,7 @@
 //! A query as the rows that a tool analyses, with a name of its own for each column.
 
 use dabble_core::sql::{literal, name};
+use dabble_core::text::numbered_if_taken;
 
 use super::{Writer, clause};
 use crate::Decline;
@@ -94,11 +95,9 @@ impl Writer<'_> {
 
         let mut names: Vec<String> = Vec::new();
         for (_, wanted) in &items {
-            let mut numbered =
-                std::iter::once(wanted.clone()).chain((2..).map(|n| format!("{wanted}_{n}")));
-            names.extend(
-                numbered.find(|name| !names.iter().any(|taken| taken.eq_ignore_ascii_case(name))),
-            );
+            names.push(numbered_if_taken(wanted, |name| {
+                names.iter().any(|taken| taken.eq_ignore_ascii_case(name))
+            }));
         }
         let item = |((sql, _), alias): (&(String, String), &String)| {
             let alias = name(alias);
@@ -152,10 +151,21 @@ impl Writer<'_> {
                 )
             }
             Field::Column(id) => (self.column(id), self.column_alias(id)),
-            Field::Things(table) | Field::Everything(table) => (
-                self.field(Field::Things(table)).join(" || ' ' || "),
-                schema.noun(table).replace(' ', "_"),
-            ),
+            Field::Things(table) | Field::Everything(table) => {
+                let shown = self.shown(table);
+                // Namesakes must not be taken for one.
+                let is_unique = matches!(shown[..], [label] if schema.grain(label).distinct >= schema.tables[table].rows);
+                let key = schema
+                    .key(table)
+                    .filter(|key| !is_unique && !shown.contains(key));
+                let parts = Vec::from_iter(shown.into_iter().chain(key).map(|id| self.column(id)));
+                let label = if let [only] = &parts[..] {
+                    only.clone()
+                } else {
+                    format!("concat_ws(' ', {})", parts.join(", "))
+                };
+                (label, schema.noun(table).replace(' ', "_"))
+            }
         }
     }
 }

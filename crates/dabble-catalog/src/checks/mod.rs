@@ -2,7 +2,6 @@
 //! confirms the problem; one that fails or times out gives no warning.
 
 mod averages;
-mod behind;
 mod conditions;
 mod conversions;
 mod filters;
@@ -19,6 +18,8 @@ mod repeats;
 mod rules;
 pub(crate) mod scope;
 mod snapshots;
+mod spans;
+mod subjects;
 mod text_order;
 mod ties;
 

@@ -7,7 +7,7 @@ use dabble_match::{MAX_COLUMNS, Records, is_name, is_worth_comparing};
 use serde::{Deserialize, Serialize};
 
 use crate::budget::Budget;
-use crate::{Catalog, Flaw, Grain, Role, cache};
+use crate::{Catalog, ColumnGrain, Flaw, Grain, Role, cache, text};
 
 /// The rows that are tried. They are the first by name, since a random sample would have few pairs.
 const ROWS: u64 = 1_000;
@@ -56,20 +56,28 @@ impl Catalog<'_> {
             .iter()
             .filter(|column| is_worth_comparing(column) && !is_own_key(column));
         let compared = Vec::from_iter(compared.take(MAX_COLUMNS).cloned());
-        let names = Vec::from_iter(
-            described().filter(|(column, facts)| is_name(column) && facts.role != Role::Flag),
+        let is_wording = |(column, facts): &(&Column, &ColumnGrain)| {
+            column.is_text() && facts.role == Role::Dimension && compared.contains(column)
+        };
+        let texts = Vec::from_iter(described().filter(is_wording));
+        let names = Vec::from_iter(texts.iter().copied().filter(|(column, _)| is_name(column)));
+        let varies = |columns: &[(&Column, &ColumnGrain)]| {
+            let combinations: f64 = columns
+                .iter()
+                .map(|(_, facts)| facts.distinct as f64)
+                .product();
+            !columns.is_empty() && combinations >= MIN_DISTINCT_SHARE * table.rows as f64
+        };
+        let most_varied = Vec::from_iter(
+            texts
+                .iter()
+                .copied()
+                .max_by_key(|(_, facts)| facts.distinct),
         );
-        let combinations: f64 = names
-            .iter()
-            .map(|(_, facts)| facts.distinct as f64)
-            .product();
+        let names = if varies(&names) { names } else { most_varied };
         let is_whole =
             self.family(&table.name).is_none() && self.dataset().link(&table.name).is_none();
-        if !is_whole
-            || table.derived
-            || names.is_empty()
-            || combinations < MIN_DISTINCT_SHARE * table.rows as f64
-        {
+        if !is_whole || table.derived || !varies(&names) {
             return Some(Tried::default());
         }
         let cells = compared
@@ -87,13 +95,18 @@ impl Catalog<'_> {
             if has_copies { "DISTINCT" } else { "" },
             ident(&table.name)
         ))?;
-        let mut records = Records::new(&compared, &[]);
-        rows.rows
+        let cells = Vec::from_iter(
+            rows.rows
+                .iter()
+                .map(|row| Vec::from_iter(row.iter().map(text))),
+        );
+        let mut records = Records::new(&compared, &cells);
+        cells
             .iter()
-            .for_each(|row| records.push(row.iter().map(|cell| cell.as_str())));
+            .for_each(|row| records.push(row.iter().copied().map(Some)));
         let matches = records.find_matches(self.cancel).ok()?;
         // Rows that share a name and little else are events, or namesakes.
-        let duplicates = if matches.unsteady.is_empty() {
+        let duplicates = if matches.unsteady.is_empty() && !records.name_columns().is_empty() {
             matches.duplicates()
         } else {
             0

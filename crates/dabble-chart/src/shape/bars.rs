@@ -100,7 +100,12 @@ impl Bars {
 /// In the order of their first rows.
 pub fn groups(
     plot: &Plot,
-    Rows { series, rows, .. }: &Rows,
+    Rows {
+        series,
+        rows,
+        has_others,
+        ..
+    }: &Rows,
     notes: &mut Vec<String>,
 ) -> Vec<Group> {
     let mut groups = Vec::new();
@@ -118,7 +123,8 @@ pub fn groups(
             });
         }
         let group = &mut groups[place];
-        has_repeats |= group.values[row.series].is_some() && series[row.series] != OTHERS;
+        has_repeats |=
+            group.values[row.series].is_some() && !(*has_others && row.series + 1 == series.len());
         *group.values[row.series].get_or_insert(0.0) += row.y;
         group.size += row.y.abs();
         let line = plot
@@ -134,7 +140,9 @@ pub fn groups(
         notes.push("rows with the same x are added up".into());
     }
     if !unsettled_lines.is_empty() {
-        notes.push("the line is left out where the rows of one x differ on it".into());
+        notes.push(
+            "the line needs one value for each x, and is left out where it has several".into(),
+        );
         unsettled_lines
             .into_iter()
             .for_each(|place| groups[place].line = f64::NAN);
@@ -235,6 +243,7 @@ fn too_many(
     let sums = Rows {
         scale: rows.scale.clone(),
         series: rows.series.clone(),
+        has_others: rows.has_others,
         rows: sums.collect(),
     };
     Ok(Shape::Points(points::lines(plot, &sums, notes)))

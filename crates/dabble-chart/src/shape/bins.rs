@@ -27,8 +27,8 @@ pub struct Bins {
 impl Binning {
     /// The bins for so many rows, from a few of their values: the least, the greatest, and one that is no whole number
     /// or whole day, if there is any. `None` if none of those can be drawn.
-    pub fn of(telling: &X, rows: u64, is_log: bool) -> Option<Self> {
-        let (scale, xs) = read_x(telling, is_log);
+    pub fn of(landmarks: &X, rows: u64, is_log: bool) -> Option<Self> {
+        let (scale, xs) = read_x(landmarks, is_log);
         let (low, high) = extent(xs);
         (low <= high).then(|| Self::between(scale, (low, high), rows as f64))
     }
@@ -85,6 +85,7 @@ pub fn bins(
         scale,
         series,
         rows,
+        ..
     }: &Rows,
 ) -> Bins {
     let binning = plot.binning.clone().unwrap_or_else(|| {

@@ -64,8 +64,8 @@ pub fn lines(plot: &Plot, rows: &Rows, notes: &mut Vec<String>) -> Points {
             .filter(|ends| !(ends[0] + ends[1]).is_nan());
         // A log scale has no zero, so a band that reaches there is drawn far below its line.
         let on_scale = |end: f64| {
-            if plot.style.log_y {
-                end.max(y / 100.0)
+            if plot.style.log_y && usable_on(end, true).is_nan() {
+                y / 100.0
             } else {
                 end
             }
@@ -74,6 +74,9 @@ pub fn lines(plot: &Plot, rows: &Rows, notes: &mut Vec<String>) -> Points {
             x,
             ends: ends.map(on_scale),
         }));
+    }
+    if plot.style.log_y && plot.band.iter().flatten().flatten().any(|end| *end <= 0.0) {
+        notes.push("the band reaches zero, which a log scale cannot show".into());
     }
     if repeats {
         notes.push("rows with the same x are averaged".into());
@@ -200,6 +203,7 @@ pub fn scatter(
         scale,
         series,
         rows,
+        ..
     }: &Rows,
     notes: &mut Vec<String>,
 ) -> Points {

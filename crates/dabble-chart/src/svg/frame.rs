@@ -61,13 +61,14 @@ impl<'a> Frame<'a> {
 
     /// With ticks that, if there are `edges`, stand on them.
     pub fn label_x(&mut self, scale: &Scale, edges: &[Tick]) {
-        self.x_labels = XLabels::of_scale(
-            scale,
-            self.x_range,
-            (self.left, self.right),
-            self.page.width,
-            edges,
-        );
+        let sides = (self.left, self.right);
+        self.x_labels = XLabels::of_scale(scale, self.x_range, sides, self.page.width, edges);
+        if let Some(axis) = &self.page.chart.x {
+            let with_steps =
+                |steps| axis.ticks_between(edges.iter().map(|edge| edge.at), self.x_range, steps);
+            self.x_labels.ticks =
+                fitting_ticks(with_steps, 0, self.x_range, sides, self.page.width, edges);
+        }
         if *scale == Scale::Log {
             self.x_title += " (log scale)";
         }

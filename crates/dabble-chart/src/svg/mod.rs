@@ -18,9 +18,10 @@ const LINE_HEIGHT: i32 = 16;
 /// Between a label and what it labels.
 const GAP: i32 = 8;
 
-pub fn draw(chart: &Chart) -> String {
+/// Also returns whether the page had to grow.
+pub fn draw(chart: &Chart) -> (String, bool) {
     let page = Page::new(chart);
-    match &chart.shape {
+    let svg = match &chart.shape {
         Shape::Bars(bars) => match bars.layout {
             Layout::Heatmap => heatmap::draw(&page, bars),
             Layout::Pie => pie::draw(&page, bars),
@@ -28,7 +29,8 @@ pub fn draw(chart: &Chart) -> String {
         },
         Shape::Points(points) => points::draw(&page, points),
         Shape::Bins(bins) => bars::histogram(&page, bins),
-    }
+    };
+    (svg, page.has_grown.get())
 }
 
 fn place(value: f64, range: (f64, f64), pixels: (i32, i32)) -> i32 {

@@ -1,5 +1,9 @@
 //! The page's size, and what stands above the marks: the title, the notes, and the legend in as many rows as it takes.
 
+use std::cell::Cell;
+
+use dabble_core::text::capitalised;
+
 use super::{GAP, LINE_HEIGHT, MARGIN, fit, width};
 use crate::canvas::{Canvas, PALETTE, Pixel, RGBColor, TITLE_SIZE, Text, paint};
 use crate::shape::{Layout, Shape};
@@ -10,6 +14,7 @@ const WIDTH: u32 = 800;
 const MAX_DRAWN_WIDTH: u32 = 900;
 /// No page is enlarged so far that less than this is left of its height.
 const MIN_DRAWN_HEIGHT: u32 = 400;
+const HEADING_STEP: i32 = 21;
 const SWATCH: i32 = 10;
 /// What is left for the marks, however much the rest needs.
 const MIN_BODY_HEIGHT: i32 = 60;
@@ -21,6 +26,10 @@ pub struct Page<'a> {
     pub top: i32,
     height: Option<i32>,
     zoom: f64,
+    /// Whether it was painted taller than asked.
+    pub has_grown: Cell<bool>,
+    /// The lines of the title and of the notes, each at its y.
+    headings: Vec<(String, Text, i32)>,
     legend: Vec<(Key, String, Pixel)>,
 }
 
@@ -48,9 +57,11 @@ impl<'a> Page<'a> {
             top: 0,
             height: chart.height.map(drawn),
             zoom,
+            has_grown: Cell::new(false),
+            headings: Vec::new(),
             legend: Vec::new(),
         };
-        let mut y = MARGIN + GAP + i32::from(!chart.notes.is_empty()) * (LINE_HEIGHT + GAP);
+        let mut y = page.add_headings();
         let mut x = page.width;
         let mut step = LINE_HEIGHT + GAP + 4;
         for (key, name) in page.keys() {
@@ -70,6 +81,32 @@ impl<'a> Page<'a> {
         }
         page.top = y + LINE_HEIGHT + GAP + 4;
         page
+    }
+
+    /// Returns the y of the last line. On a slide, a chart is seen without its warnings, so its notes are among them.
+    fn add_headings(&mut self) -> i32 {
+        let room = (self.width - 2 * MARGIN) as usize;
+        // Bold letters are an eighth wider.
+        let title = label::on_two_lines(&self.chart.title, room, |text| {
+            label::pixels(text, TITLE_SIZE + 2) as usize
+        });
+        let notes = self
+            .chart
+            .notes
+            .iter()
+            .map(|note| capitalised(&label::clean(note)));
+        let notes =
+            notes.flat_map(|note| label::on_two_lines(&note, room, |text| width(text) as usize));
+        let lines = title
+            .into_iter()
+            .map(|line| (line, Text::Title))
+            .chain(notes.map(|line| (line, Text::Starting)));
+        let mut y = MARGIN + GAP - HEADING_STEP;
+        for (line, how) in lines {
+            y += HEADING_STEP;
+            self.headings.push((line, how, y));
+        }
+        y
     }
 
     fn keys(&self) -> Vec<(Key, String)> {
@@ -119,7 +156,7 @@ impl<'a> Page<'a> {
 
     /// The most that one label may take.
     pub fn label_room(&self) -> i32 {
-        self.width / 3
+        self.width * 2 / 5
     }
 
     /// How tall the marks are, with `below` pixels under them: as `natural`, unless the page's height was given.
@@ -132,6 +169,8 @@ impl<'a> Page<'a> {
     /// `end` is where the page ends if no height was given, or if that is too little.
     pub fn paint(&self, end: i32, marks: impl FnOnce(&Canvas)) -> String {
         let height = self.height.unwrap_or(end).max(end);
+        self.has_grown
+            .set(self.height.is_some_and(|asked| height > asked));
         let enlarged = |size: i32| (f64::from(size) * self.zoom).round() as u32;
         let shown_height = self
             .chart
@@ -149,19 +188,9 @@ impl<'a> Page<'a> {
     }
 
     fn draw_header(&self, canvas: &Canvas) {
-        let room = self.width - 2 * MARGIN;
-        // Bold letters are an eighth wider.
-        let title = label::shorten(&self.chart.title, room as usize, |text| {
-            label::pixels(text, TITLE_SIZE + 2) as usize
-        });
-        canvas.text(&title, (MARGIN, MARGIN + GAP), Text::Title);
-        // On a slide, a chart is seen without its warnings.
-        let notes = dabble_core::text::capitalised(&label::clean(&self.chart.notes.join("; ")));
-        canvas.text(
-            &fit(&notes, room),
-            (MARGIN, MARGIN + LINE_HEIGHT + 2 * GAP),
-            Text::Starting,
-        );
+        self.headings
+            .iter()
+            .for_each(|(text, how, y)| canvas.text(text, (MARGIN, *y), *how));
         for &(key, ref text, (x, y)) in &self.legend {
             match key {
                 Key::Nothing => {}

@@ -13,6 +13,8 @@ const MAX_ORIGINS: usize = 16;
 const MIN_TRAINING: usize = 3;
 /// A few trials flatter some method by chance, so one displaces the blend only if its error is below this share.
 const CLEARLY_BETTER: f64 = 0.75;
+/// The same for growth by a percentage, which overshoots badly once it slows.
+const FAR_BETTER: f64 = 0.3;
 /// The band's own estimate counts as this many trials.
 const TRUST: f64 = 3.0;
 
@@ -57,29 +59,34 @@ pub(super) fn choose(values: &[f64], season: Season, periods: usize) -> Chosen {
     let latest = values.len() - horizon;
     let span = (latest - earliest).min(MAX_ORIGINS.max(6 * horizon).max(3 * season.length));
     let count = (span + 1).min(MAX_ORIGINS);
+    let is_positive = !values.iter().any(|value| *value <= 0.0);
     let trials: Vec<_> = (0..count)
         .into_par_iter()
         .map(|at| {
             let cut = latest - at * span / (count - 1).max(1);
             Trial {
                 actual: &values[cut..cut + horizon],
-                paths: methods::all(&values[..cut], season, horizon),
+                paths: methods::all(&values[..cut], season, is_positive, horizon),
             }
         })
         .collect();
 
-    let mut paths = methods::all(values, season, periods);
+    let mut paths = methods::all(values, season, is_positive, periods);
     let errors = Vec::from_iter(
         (0..paths.len()).map(|at| mean(misses(&trials, at).map(|miss| miss.error.abs()))),
     );
-    let best = (0..paths.len())
+    let needed = |at: usize| {
+        errors[0]
+            * if paths[at].0 == Method::Percentage {
+                FAR_BETTER
+            } else {
+                CLEARLY_BETTER
+            }
+    };
+    let better = (0..paths.len()).filter(|at| errors[*at] < needed(*at));
+    let chosen = better
         .min_by(|&a, &b| errors[a].total_cmp(&errors[b]))
         .unwrap_or(0);
-    let chosen = if errors[best] < CLEARLY_BETTER * errors[0] {
-        best
-    } else {
-        0
-    };
     let error_of = |((method, _), mae): (&(Method, Path), &f64)| MethodError {
         method: method.name(season).to_owned(),
         mae: *mae,

@@ -213,8 +213,8 @@ fn timeline(times: &[f64], are_moments: bool, name: &str, options: &Options) -> 
 
 pub(super) fn too_short(periods: usize) -> Error {
     let message = format!(
-        "there is too little history: {}, and a forecast needs at least {MIN_PERIODS}",
-        count(periods as u64, "whole period")
+        "there is too little history: {}, and a forecast needs at least {MIN_PERIODS} whole ones",
+        count(periods as u64, "period")
     );
     Error::new(message).hint("use a shorter period, such as weeks for months, or more of the past.")
 }

@@ -10,6 +10,8 @@ pub(super) enum Method {
     Smoothing(Trend),
     /// A straight trend, with a season whose shape changes.
     Drifting,
+    /// A straight trend of the logarithms.
+    Percentage,
     /// The last season again, or with no season the last value.
     Repeat,
 }
@@ -29,6 +31,7 @@ impl Method {
             (Self::Smoothing(Trend::Straight), false) => "linear trend",
             (Self::Smoothing(Trend::None), _) => "smoothing without trend",
             (Self::Drifting, _) => "Holt-Winters with a drifting season",
+            (Self::Percentage, _) => "growth by a steady percentage",
             (Self::Repeat, true) => "repeating last season",
             (Self::Repeat, false) => "repeating the last value",
         }
@@ -36,7 +39,13 @@ impl Method {
 }
 
 /// Every method's forecast, always in the same order: the blend first, and repeating last.
-pub(super) fn all(values: &[f64], season: Season, periods: usize) -> Vec<(Method, Path)> {
+/// `is_positive` is about the whole history, of which `values` may be only the start.
+pub(super) fn all(
+    values: &[f64],
+    season: Season,
+    is_positive: bool,
+    periods: usize,
+) -> Vec<(Method, Path)> {
     let smoother = Smoother::new(values, season);
     let mut fits = Vec::from(TRENDS.map(|trend| (Method::Smoothing(trend), smoother.fit(trend))));
     fits.extend(
@@ -47,6 +56,7 @@ pub(super) fn all(values: &[f64], season: Season, periods: usize) -> Vec<(Method
         fits.iter()
             .map(|(method, fitted)| (*method, fitted.path(periods))),
     );
+    all.extend(is_positive.then(|| (Method::Percentage, by_percentage(values, season, periods))));
     all.push((Method::Repeat, repeat(values, season.length, periods)));
     if !values.iter().any(|value| *value < 0.0) {
         all.iter_mut()
@@ -83,6 +93,30 @@ fn blend(fits: &[(Method, Fitted<'_>)], periods: usize) -> Path {
         }
     }
     blended
+}
+
+fn by_percentage(values: &[f64], season: Season, periods: usize) -> Path {
+    /// Its exponential is still far from overflowing.
+    const MAX_LOG: f64 = 300.0;
+    let logs = Vec::from_iter(values.iter().map(|value| value.ln()));
+    let path = Smoother::new(
+        &logs,
+        Season {
+            multiplies: false,
+            ..season
+        },
+    )
+    .fit(Trend::Straight)
+    .path(periods);
+    let means = Vec::from_iter(path.means.iter().map(|log| log.min(MAX_LOG).exp()));
+    Path {
+        spreads: means
+            .iter()
+            .zip(path.spreads)
+            .map(|(mean, spread)| mean * spread)
+            .collect(),
+        means,
+    }
 }
 
 fn repeat(values: &[f64], length: usize, periods: usize) -> Path {

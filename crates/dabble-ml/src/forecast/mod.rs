@@ -28,12 +28,23 @@ const MIN_PERIODS: usize = 6;
 const MAX_AHEAD: usize = 1_000;
 /// A method whose error is above this share of the baseline's is no better.
 const NO_BETTER: f64 = 0.97;
-/// A last value is taken for incomplete if it is below this share of its forecast, and this many margins below.
-const COLLAPSE: (f64, f64) = (0.75, 1.4);
-/// The same, for a period that has not ended.
-const LAG: (f64, f64) = (0.95, 0.5);
-/// Of those on single series.
+/// A last value that falls this far short is taken for incomplete. Less will do in a period that has not ended.
+const COLLAPSE: Shortfall = Shortfall {
+    share: 0.75,
+    margins: 1.4,
+};
+const LAG: Shortfall = Shortfall {
+    share: 0.95,
+    margins: 0.5,
+};
+/// How many of the warnings on single series are shown.
 const MAX_WARNINGS: usize = 8;
+
+/// A value is below this share of its forecast, and this many half-widths of the band below it.
+struct Shortfall {
+    share: f64,
+    margins: f64,
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -160,7 +171,7 @@ impl Forecaster<'_> {
                 values.iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = 0.0);
             }
             Some(gaps) => finding.warn(format!(
-                "the history has gaps: {gaps} with no value. They count as unknown; set `gaps_are_zero` if nothing happened then"
+                "the history has gaps: {gaps} with no value. They count as unknown (`gaps_are_zero` makes them zeros)"
             )),
             None => {}
         }
@@ -253,13 +264,18 @@ impl Forecaster<'_> {
             }
         };
         finding.warn(format!(
-            "the last period, {name}, {reason}. It is left out; set `keep_last` if it is whole"
+            "the last period, {name}, {reason}. It is left out (`keep_last` keeps it)"
         ));
         values.pop();
     }
 
     /// The forecast of the value after `before`, if `last` falls that far short of it.
-    fn missed(&self, before: &[f64], last: f64, (share, margins): (f64, f64)) -> Option<f64> {
+    fn missed(
+        &self,
+        before: &[f64],
+        last: f64,
+        Shortfall { share, margins }: Shortfall,
+    ) -> Option<f64> {
         let known = before.iter().filter(|value| !value.is_nan()).count();
         if known < MIN_PERIODS || last < 0.0 || before.iter().any(|value| *value < 0.0) {
             return None;
@@ -307,13 +323,16 @@ impl Forecaster<'_> {
 
     fn describe_season(&self, season: Season, periods: usize, finding: &mut Finding) {
         let step = format!("a period is one {}", self.timeline().step_in_words());
+        if periods < 2 * season.length {
+            finding.warn(format!("the season of {} periods has been seen less than twice, so a single event may pass for it", season.length));
+        }
         let unseen = self
             .timeline()
             .seasons()
             .into_iter()
-            .find(|length| *length > season.length && periods < 2 * length);
+            .find(|length| *length > season.length && periods < season::needed_for(*length));
         finding.assume(match (season.length, unseen) {
-            (1, Some(length)) => format!("{step}, with no season; one of {length} periods would take {} to show, and there are {periods}", 2 * length),
+            (1, Some(length)) => format!("{step}, with no season; one of {length} periods would take {} to show, and there are {periods}", season::needed_for(length)),
             (1, None) => format!("{step}, and no season shows"),
             (length, _) if season.multiplies => format!("{step}, and a season of {length} periods repeats in proportion to the level"),
             (length, _) => format!("{step}, and a season of {length} periods repeats"),

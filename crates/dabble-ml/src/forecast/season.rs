@@ -8,9 +8,16 @@ use crate::summary::correlation;
 /// How unlikely a season's gain must be by chance, if the calendar suggests it, and if only the values do.
 const CALENDAR_CHANCE: f64 = 0.02;
 const FOUND_CHANCE: f64 = 0.0001;
+/// Of the largest value.
+const ROUNDING: f64 = 1e-9;
 const MAX_FOUND_LENGTH: usize = 60;
 /// A lag with this share of the best correlation is taken for the season, of which the best may be a multiple.
 const NEARLY_BEST: f64 = 0.75;
+
+/// The periods that it takes for a season of this length to show.
+pub(super) fn needed_for(length: usize) -> usize {
+    length + (length / 2).max(4)
+}
 
 /// The season that forecasts one period ahead best, by Akaike's criterion, of those that an F test bears out.
 pub(super) fn find(values: &[f64], suggested: &[usize]) -> Season {
@@ -20,13 +27,14 @@ pub(super) fn find(values: &[f64], suggested: &[usize]) -> Season {
         let fitted = smoother.fit(Trend::Straight);
         (fitted.squared_error(), fitted.freedom())
     };
-    let may_multiply = !values.iter().any(|value| *value <= 0.0);
+
     let size = values.iter().fold(0.0, |size, value| value.abs().max(size));
+    let may_multiply = !values.iter().any(|value| *value <= size * ROUNDING);
     // Errors below this are rounding, in which any pattern may show.
-    let exact = (size * 1e-9).powi(2).max(f64::MIN_POSITIVE);
+    let exact = (size * ROUNDING).powi(2).max(f64::MIN_POSITIVE);
     let lengths = suggested.iter().map(|length| (*length, CALENDAR_CHANCE));
     let lengths = lengths.chain(strongest_lag(values).map(|length| (length, FOUND_CHANCE)));
-    let lengths = Vec::from_iter(lengths.filter(|(length, _)| values.len() >= 2 * length));
+    let lengths = Vec::from_iter(lengths.filter(|(length, _)| values.len() >= needed_for(*length)));
     let mut found = Vec::new();
     for multiplies in [false, true]
         .into_iter()

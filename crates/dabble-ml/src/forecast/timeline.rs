@@ -139,10 +139,21 @@ impl Timeline {
         }
     }
 
-    /// The last that starts at or before the time.
+    /// The one that a moment falls in.
     pub fn period_holding(&self, time: f64) -> i64 {
         let nearest = self.period(time);
-        nearest - i64::from(self.time(nearest) > time)
+        (nearest - 1..=nearest + 1)
+            .rfind(|period| self.start(*period) <= time)
+            .unwrap_or(nearest - 1)
+    }
+
+    /// A period that is named by its last day starts after the one before.
+    fn start(&self, period: i64) -> f64 {
+        if self.ends_months && self.last.rem_euclid(DAY) == 0.0 {
+            self.time(period - 1) + DAY
+        } else {
+            self.time(period)
+        }
     }
 
     pub fn time(&self, period: i64) -> f64 {
@@ -163,8 +174,8 @@ impl Timeline {
 
     /// How far into a period a moment is, from 0 to 1.
     pub fn share_of(&self, period: i64, time: f64) -> f64 {
-        let start = self.time(period);
-        (time - start) / (self.time(period + 1) - start)
+        let start = self.start(period);
+        (time - start) / (self.start(period + 1) - start)
     }
 
     pub fn has_moments(&self) -> bool {
@@ -220,10 +231,20 @@ impl Timeline {
 
     pub fn name(&self, period: i64) -> String {
         let time = self.time(period);
+        // East of Greenwich, a month starts on the evening before.
+        let at = moment(if time.rem_euclid(DAY) == 0.0 {
+            time
+        } else {
+            time + DAY / 2.0
+        });
         match self.step {
-            Step::Months(1) if time.rem_euclid(DAY) == 0.0 => {
-                format!("{} {}", moment(time).short_month(), moment(time).year)
+            Step::Months(months) if months % 12 == 0 && (at.month, at.day) == (1, 1) => {
+                at.year.to_string()
             }
+            Step::Months(3) if at.month % 3 == 1 && at.day == 1 => {
+                format!("Q{} {}", at.month / 3 + 1, at.year)
+            }
+            Step::Months(1) => format!("{} {}", at.short_month(), at.year),
             Step::Number(_) => time.to_string(),
             _ => calendar::format_for_people(time as i64),
         }

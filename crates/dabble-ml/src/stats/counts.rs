@@ -12,7 +12,7 @@ use crate::Finding;
 /// A cell that expects fewer cases makes the chi-square distribution a poor fit.
 const MIN_EXPECTED: f64 = 5.0;
 /// Of the tables that Fisher's test weighs.
-const MAX_TABLES: f64 = 5e6;
+const MAX_TABLES: f64 = 1e6;
 /// Tables whose log chances differ by less are equally likely, but for rounding.
 const ROUNDING: f64 = 1e-9;
 /// The log of an odds ratio that no table reaches.
@@ -119,9 +119,8 @@ impl Counts {
             .max_by(|a, b| surprise(a).total_cmp(&surprise(b)))
             .unwrap_or_default();
         format!(
-            "The shares of {} vary with {}. Most of all, {} has {}% of the cases for {}, against {}% overall",
+            "The share that is farthest from the overall one is that with {} = {}: {}% for {}, against {}% overall",
             sample.name(Y),
-            sample.name(X),
             self.ys[y],
             percent(self.share(x, y)),
             self.xs[x],
@@ -223,11 +222,15 @@ pub(super) fn fisher(sample: &Sample<'_>, finding: &mut Finding) -> Result<Teste
     }
 
     finding.sentence = counts.sentence(sample);
+    let name = format!(
+        "odds ratio of {} for {} against {}",
+        counts.ys[1], counts.xs[1], counts.xs[0]
+    );
     finding.assume("the totals of both columns are taken as given");
     Ok(counts.tested(
         odds_ratio,
         p_value.min(1.0),
-        Effect::new("odds ratio", odds_ratio, [low, high]),
+        Effect::new(&name, odds_ratio, [low, high]),
     ))
 }
 

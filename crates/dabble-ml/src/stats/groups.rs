@@ -159,7 +159,7 @@ pub(super) fn mann_whitney(sample: &Sample<'_>, finding: &mut Finding) -> Result
     };
 
     finding.sentence = format!(
-        "The median of {} is {} for {} and {} for {}. A row of {} has the higher value in {:.1}% of all pairs",
+        "The median of {} is {} for {} and {} for {}. A row of {} has the higher value in {:.1}% of all pairs, a tie counting as half",
         sample.name(Y),
         rounded(a.median()),
         a.name,

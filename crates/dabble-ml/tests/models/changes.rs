@@ -6,6 +6,7 @@ fn grouping(segments: &[[f64; 4]]) -> Grouping {
     let totals = |rows: f64, mean: f64| Totals {
         rows,
         sum: rows * mean,
+        squares: rows * mean * mean,
     };
     let segment = |(at, figures): (usize, &[f64; 4])| Segment {
         values: vec![Some(at.to_string())],
@@ -74,4 +75,34 @@ fn a_large_segment_that_moved_like_the_rest_does_not_stand_out() {
         matches!(standouts[..], [only] if only.segment.after.sum == 1000.0),
         "{standouts:?}"
     );
+}
+
+#[test]
+fn chance_is_seldom_taken_for_a_cause() {
+    let is_fooled = |seed: &u64| {
+        let mut rng = Rng::with_seed(*seed);
+        let mut grouping = grouping(&[[0.0; 4]; 12]);
+        for row in 0..800 {
+            let value = -50.0 * rng.f64().ln();
+            let segment = &mut grouping.segments[rng.usize(..12)];
+            let period = if row % 2 == 0 {
+                &mut segment.before
+            } else {
+                &mut segment.after
+            };
+            period.add(Totals {
+                rows: 1.0,
+                sum: value,
+                squares: value * value,
+            });
+        }
+        let groupings = [grouping];
+        [Measure::Sum, Measure::Average].iter().any(|measure| {
+            Change::of(*measure, &groupings[0])
+                .standouts(&groupings)
+                .iter()
+                .any(|one| one.is_beyond_chance)
+        })
+    };
+    assert!((0..100).filter(is_fooled).count() <= 10);
 }

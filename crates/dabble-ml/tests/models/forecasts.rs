@@ -166,13 +166,45 @@ fn an_incomplete_last_period_is_left_out_and_the_forecast_starts_after_it() {
 }
 
 #[test]
+fn months_that_are_named_by_their_last_days_show_an_incomplete_one_too() {
+    let start = |at: usize| month(at).unwrap() as f64;
+    let day = DAY_MICROS as f64;
+    let spans = (0..20)
+        .map(|at| {
+            [
+                start(at),
+                start(at + 1) - if at == 19 { 8.0 * day } else { day },
+            ]
+        })
+        .collect();
+    let ends = (1..=20).map(|at| Some(month(at)? - DAY_MICROS)).collect();
+    let (_, finding) = run(ends, &[100.0; 20], &Options { spans, ..ahead(1) }).unwrap();
+    assert_says(
+        &finding.warnings,
+        "Aug 2016, is incomplete: its rows stop on 2016-08-24",
+    );
+}
+
+#[test]
+fn growth_by_a_steady_percentage_goes_on() {
+    let (found, _) = monthly(
+        &Vec::from_iter((0..24).map(|at| 1.1f64.powi(at))),
+        &ahead(6),
+    );
+    assert!(
+        (found.rows[5][0] / 1.1f64.powi(29) - 1.0).abs() < 0.001,
+        "{found:?}"
+    );
+}
+
+#[test]
 fn too_little_or_uneven_history_is_refused() {
     let refusal = |times: Vec<Option<i64>>| {
         run(times.clone(), &vec![1.0; times.len()], &ahead(1))
             .unwrap_err()
             .message
     };
-    assert!(refusal((0..5).map(month).collect()).contains("too little history: 5 whole periods"));
+    assert!(refusal((0..5).map(month).collect()).contains("too little history: 5 periods"));
     assert!(
         refusal((0..9).map(|at| month(at * at)).collect()).contains("most periods have no row")
     );

@@ -142,6 +142,18 @@ impl Style {
             return NO_VALUE.to_owned();
         };
         match (self, day_of(&text)) {
+            // Such as a p-value, which is not 0.
+            (
+                Self::Number {
+                    decimals: MAX_DECIMALS,
+                },
+                _,
+            ) if let Some(tiny) = cell
+                .as_f64()
+                .filter(|size| *size != 0.0 && size.abs() < 0.1f64.powi(MAX_DECIMALS as i32)) =>
+            {
+                format!("{tiny:.2e}")
+            }
             (Self::Number { decimals }, _) if cell.is_number() => number(&text, decimals),
             (Self::Month, Some((year, month, _))) => format!("{month} {year}"),
             (Self::Date, Some((year, month, day))) => format!("{day} {month:.3} {year}"),

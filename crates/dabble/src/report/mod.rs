@@ -194,6 +194,7 @@ impl Filler<'_> {
         if let Some(sql) = arguments["sql"].as_str() {
             arguments["sql"] = self.bind(sql)?.into();
         }
+        self.fill_arguments(&mut arguments)?;
         arguments["save_as"] = name.into();
         let output = self.conversation.call(tool, arguments, self.cancel)?;
         let mut query = output
@@ -234,12 +235,7 @@ impl Filler<'_> {
             Error::new("it has no \"sql\"").hint("add \"sql\": \"FROM NAME\".")
         })?)?;
         arguments["sql"] = sql.clone().into();
-        if let Some(mut title) = arguments["title"].as_str().map(str::to_owned) {
-            for span in Vec::from_iter(placeholders(&title)).into_iter().rev() {
-                title.replace_range(span.clone(), &self.value(&placeholder(&title[span])?)?);
-            }
-            arguments["title"] = title.into();
-        }
+        self.fill_arguments(&mut arguments)?;
         // A quiet month is no failure.
         let rows = self.conversation.query(&sql, self.cancel)?;
         if rows.total == 0 {
@@ -260,6 +256,24 @@ impl Filler<'_> {
             sql,
             warnings: artifacts.warnings,
         })
+    }
+
+    /// Puts the values in place of each `{{ ... }}`. A query has parameters instead.
+    fn fill_arguments(&mut self, arguments: &mut Value) -> Result<()> {
+        for (_, argument) in arguments
+            .as_object_mut()
+            .into_iter()
+            .flatten()
+            .filter(|(name, _)| *name != "sql")
+        {
+            if let Value::String(text) = argument {
+                for span in Vec::from_iter(placeholders(text)).into_iter().rev() {
+                    let value = self.value(&placeholder(&text[span.clone()])?)?;
+                    text.replace_range(span, &value);
+                }
+            }
+        }
+        Ok(())
     }
 
     fn value(&mut self, wanted: &PartKind) -> Result<String> {

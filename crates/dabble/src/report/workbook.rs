@@ -12,7 +12,8 @@ use super::cells::Style;
 use super::{Content, Filled};
 use crate::output::xlsx::Xlsx;
 
-/// No query can have this name.
+/// No query can have these names.
+const FINDINGS_SHEET: &str = "What was found";
 const WARNINGS_SHEET: &str = "Data warnings";
 
 /// Rows wait in `folder`. Returns what a workbook could not hold as it was.
@@ -46,16 +47,33 @@ pub fn write(
             streamed.map_err(|error| error.at(format_args!("the query {name}")))?;
         }
     }
-    let warnings = report.all_warnings();
-    if !warnings.is_empty() {
-        workbook.start_result(WARNINGS_SHEET, Vec::new())?;
-        workbook.columns(vec![Column::new("Warnings", "VARCHAR")])?;
-        workbook.rows(
-            warnings
-                .into_iter()
-                .map(|warning| vec![Value::from(warning.as_str())])
-                .collect(),
-        )?;
+    let findings = report.contents.iter().filter_map(|content| match content {
+        Content::Table {
+            name,
+            finding: Some(finding),
+            ..
+        } => Some(format!(
+            "{name}: {} {}",
+            finding.sentence,
+            finding.assumed()
+        )),
+        _ => None,
+    });
+    let warnings = Vec::from_iter(report.all_warnings().into_iter().cloned());
+    for (sheet, heading, lines) in [
+        (FINDINGS_SHEET, "Findings", findings.collect()),
+        (WARNINGS_SHEET, "Warnings", warnings),
+    ] {
+        if !lines.is_empty() {
+            workbook.start_result(sheet, Vec::new())?;
+            workbook.columns(vec![Column::new(heading, "VARCHAR")])?;
+            workbook.rows(
+                lines
+                    .into_iter()
+                    .map(|line| vec![Value::from(line)])
+                    .collect(),
+            )?;
+        }
     }
     let mut out = BufWriter::new(File::create(file)?);
     let notes = workbook.finish(&mut out)?;

@@ -204,7 +204,14 @@ fn the_built_in_planner_asks_each_and_each_replays() {
             "Is the difference in return rate between web and store significant?",
             "chi-square",
         ),
+        ("Why did revenue drop from May to June?", "in May 2025 to"),
+        (
+            "Is revenue significantly lower in West than in South?",
+            "Welch's t-test on 5,590 cases",
+        ),
+        ("Forecast revenue for next year", "for Jul 2026"),
         ("Find duplicate customers", "4 are duplicates"),
+        ("Find duplicate orders", "Nothing matches"),
     ] {
         assert_says(
             &workspace
@@ -237,6 +244,64 @@ fn the_built_in_planner_asks_each_and_each_replays() {
             .contains("could mean any of returned, revenue"),
         "{unclear:?}"
     );
+}
+
+#[test]
+fn it_finds_a_cause_in_a_table_whose_join_nobody_declared_and_keeps_namesakes_apart() {
+    let workspace = Workspace::new();
+    workspace.duckdb(
+        "shop.duckdb",
+        "CREATE TABLE customers AS SELECT i AS customer_id, ['Ann Lee', 'Ann Lee', 'Bo Park'][i + 1] AS name, ['Chile', 'Peru', 'Peru'][i + 1] AS country FROM range(3) t(i);
+         CREATE TABLE orders AS SELECT i AS order_id, i % 3 AS customer_id, DATE '2024-01-01' + (i // 9)::INTEGER AS placed,
+           if(month(placed) = 12 AND customer_id = 0, 10, 100) AS amount FROM range(3294) t(i)",
+    );
+    let ask = |question: &str| workspace.run(&["ask", question, "-d", "shop.duckdb", "--json"]);
+    assert_says(
+        &ask("why did amount drop in December").json()["answer"],
+        "country = Chile",
+    );
+    let rows =
+        &ask("forecast average amount by customer for the next month").json()["result"]["rows"];
+    assert!(
+        rows.as_array().unwrap().len() == 3 && rows[1][2].as_f64() == Some(100.0),
+        "{rows}"
+    );
+    ask("is the difference in maximum amount between Chile and Peru significant").exits(3, &[]);
+}
+
+#[test]
+fn dates_that_are_whole_numbers_go_on_as_dates() {
+    let workspace = shop();
+    let sql = "SELECT strftime(placed, '%Y%m')::INTEGER AS month, sum(revenue) AS revenue FROM orders WHERE year(placed) = 2024 GROUP BY ALL";
+    let found = call(
+        &workspace,
+        "forecast",
+        json!({"sql": sql, "time": "month", "value": "revenue", "periods": 1}),
+    )
+    .json();
+    assert_eq!(found["rows"][0][0], 202_501);
+}
+
+#[test]
+fn a_report_gives_an_analysis_its_parameters_and_a_change_warns_of_missing_days() {
+    let workspace = shop();
+    let block = r#"{"sql": "FROM orders WHERE placed NOT BETWEEN '2025-06-10' AND '2025-06-19'", "period": "placed", "before": "2025-05", "after": "{{ $month }}", "value": "revenue"}"#;
+    workspace.write(
+        "why.md",
+        format!("```explain_change why\n{block}\n```\n\n```forecast\nonly code\n```"),
+    );
+    workspace
+        .run(&[
+            "report",
+            "why.md",
+            "-d",
+            "shop.duckdb",
+            "--param",
+            "month=2025-06",
+            "--out",
+            "why.xlsx",
+        ])
+        .exits(0, &["2025-06 has no rows for 10 days in a row"]);
 }
 
 #[test]

@@ -89,7 +89,13 @@ fn a_model_beats_the_baseline_and_its_predictions_sit_beside_the_exact_input() {
     let scored = predict(&workspace, "many").json();
     assert_eq!(
         scored["columns"].as_array().unwrap()[9..],
-        ["input_prediction", "prediction", "probability"]
+        [
+            "input_prediction",
+            "prediction",
+            "probability",
+            "probability_false",
+            "probability_true"
+        ]
     );
     let checks = "SELECT count(*), avg((prediction = gone)::INT) > 0.95, min(probability) >= 0.5,
         count(DISTINCT (customer_id, probability)), any_value(typeof(fee)), any_value(typeof(prediction)) FROM scored";
@@ -348,8 +354,9 @@ fn each_kind_of_chart_is_written_to_a_file_and_shown_as_text() {
 fn a_histogram_counts_more_rows_than_any_other_chart_takes() {
     let sql =
         "SELECT if(i = 0, NULL, i % 4 / 10 + 0.1)::DECIMAL(2, 1) AS share FROM range(6000001) t(i)";
+    let workspace = shop();
     let chart = call(
-        &shop(),
+        &workspace,
         "plot",
         json!({"sql": sql, "kind": "histogram", "x": "share", "png": true}),
     )

@@ -71,7 +71,7 @@ fn breaks(released: &Value, now: &Value, place: &str) -> Vec<String> {
 }
 
 /// `predict` now gives each class's probability, in columns after the released ones.
-fn without_class_columns(mut printed: Value) -> Value {
+fn without_class_columns(mut printed: Value, then: &Value) -> Value {
     let is_new = |name: &Value| {
         name.as_str()
             .is_some_and(|name| name.starts_with("probability_"))
@@ -81,6 +81,8 @@ fn without_class_columns(mut printed: Value) -> Value {
         .and_then(|names| names.iter().position(is_new))
     {
         let truncate = |list: &mut Value| list.as_array_mut().unwrap().truncate(released);
+        // A digest is of all columns.
+        printed["digest"] = then["digest"].clone();
         truncate(&mut printed["columns"]);
         truncate(&mut printed["types"]);
         printed["rows"]
@@ -113,7 +115,7 @@ fn the_released_home_opens_and_every_command_and_tool_prints_what_it_did() {
         assert_eq!(
             breaks(
                 &case["prints"],
-                &without_class_columns(parse(&ran.stdout)),
+                &without_class_columns(parse(&ran.stdout), &case["prints"]),
                 ""
             ),
             [""; 0],

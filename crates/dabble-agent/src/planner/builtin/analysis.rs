@@ -16,43 +16,43 @@ impl Attempt<'_> {
     pub(super) fn analyse(
         &self,
         statement: Statement,
+        columns: &[String],
         analysis: Analysis,
     ) -> Result<Conclusion, Stop> {
         let sql = &statement.sql;
+        let [first, middle @ .., last] = columns else {
+            unreachable!("every analysis takes two columns or more");
+        };
         let (step, text) = match analysis {
             Analysis::Forecast {
-                time,
-                value,
-                series,
                 step,
                 periods,
                 gaps_are_zero,
             } => {
+                let series = middle.first().map(String::as_str);
                 let saved = self.context.free_name("forecast");
                 let (step, data) = self.try_call::<Forecast>(json!({
-                    "sql": sql, "time": time, "value": value, "series": series, "periods": periods, "step": step,
+                    "sql": sql, "time": first, "value": last, "series": series, "periods": periods, "step": step,
                     "gaps_are_zero": gaps_are_zero, "save_as": saved,
                 }))?;
                 let sql = with_history(
                     sql,
                     &saved,
-                    [&time, &value],
-                    series.as_deref(),
+                    [first, last],
+                    series,
                     data.found.incomplete.as_deref(),
                 );
-                self.call::<Plot>(json!({"sql": sql, "kind": "line", "x": time, "y": value, "series": series, "low": "low", "high": "high"}))?;
+                self.call::<Plot>(json!({"sql": sql, "kind": "line", "x": first, "y": last, "series": series, "low": "low", "high": "high"}))?;
                 (step, data.sentence)
             }
             Analysis::Change {
-                period,
                 before,
                 after,
-                value,
                 is_average,
                 is_said_to_fall,
             } => {
                 let measure = if is_average { "average" } else { "sum" };
-                let arguments = json!({"sql": sql, "period": period, "before": before, "after": after, "value": value, "measure": measure});
+                let arguments = json!({"sql": sql, "period": first, "before": before, "after": after, "value": last, "measure": measure});
                 let (step, data) = self.try_call::<ExplainChange>(arguments)?;
                 let denial = match is_said_to_fall {
                     Some(true) if data.found.change >= 0.0 => "It did not fall. ",
@@ -61,9 +61,10 @@ impl Attempt<'_> {
                 };
                 (step, format!("{denial}{}", data.sentence))
             }
-            Analysis::Test { test, x, y } => {
-                let (step, data) =
-                    self.try_call::<StatTest>(json!({"sql": sql, "test": test, "x": x, "y": y}))?;
+            Analysis::Test(test) => {
+                let (step, data) = self.try_call::<StatTest>(
+                    json!({"sql": sql, "test": test.name(), "x": first, "y": last}),
+                )?;
                 (step, data.sentence)
             }
         };
@@ -76,19 +77,38 @@ impl Attempt<'_> {
 
     pub(super) fn find_duplicates(
         &self,
-        Duplicates { table, key }: Duplicates,
+        Duplicates {
+            table,
+            columns,
+            key,
+        }: Duplicates,
     ) -> Result<Conclusion, Stop> {
-        let reading = format!("the rows of {table} that are of one real thing.");
-        let (table, key) = match key {
-            Some(key) => (table, key),
-            None => {
-                let numbered = self.context.free_name("numbered");
-                let sql = format!(
-                    "SELECT row_number() OVER () AS {ROW}, * FROM {}",
-                    name(&table)
-                );
-                self.call::<RunSql>(json!({"sql": sql, "save_as": numbered}))?;
-                (numbered, ROW.to_owned())
+        let things = columns.as_ref().map_or("rows".to_owned(), |columns| {
+            format!("distinct values of {}", columns.join(", "))
+        });
+        let reading = format!("the {things} in {table} that are of one real thing.");
+        let (table, key) = match (columns, key) {
+            (None, Some(key)) => (table, key),
+            (columns, key) => {
+                let listed = columns.map(|columns| {
+                    Vec::from_iter(columns.iter().map(|column| name(column))).join(", ")
+                });
+                let rows = listed.map_or(name(&table), |listed| {
+                    format!(
+                        "(SELECT DISTINCT {listed} FROM {} ORDER BY ALL)",
+                        name(&table)
+                    )
+                });
+                let number = if key.is_some() {
+                    String::new()
+                } else {
+                    format!("row_number() OVER () AS {ROW}, ")
+                };
+                let candidates = self.context.free_name("candidates");
+                self.call::<RunSql>(
+                    json!({"sql": format!("SELECT {number}* FROM {rows}"), "save_as": candidates}),
+                )?;
+                (candidates, key.unwrap_or(ROW.to_owned()))
             }
         };
         let saved = self.context.free_name("clusters");

@@ -157,8 +157,9 @@ impl Attempt<'_> {
             Plan::Explain(target) => self.explain(&target),
             Plan::Analysis {
                 statement,
+                columns,
                 analysis,
-            } => self.analyse(statement, analysis),
+            } => self.analyse(statement, &columns, analysis),
             Plan::Duplicates(duplicates) => self.find_duplicates(duplicates),
         }
     }

@@ -1,7 +1,9 @@
-//! `periods` picks the rows to compare, `totals` adds them up by segment in DuckDB, and `parts` says what that shows.
+//! `periods` picks the rows to compare, `survey` checks them, `totals` adds them up by segment in DuckDB, and `parts`
+//! says what that shows.
 
 mod parts;
 mod periods;
+mod survey;
 mod totals;
 
 use dabble_catalog::{Additivity, Grain, Role};
@@ -15,8 +17,9 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use totals::Compared;
 
-use super::analysis::{self, Analysis, AnalysisData, Input, cell};
+use super::analysis::{self, Analysis, AnalysisData, cell};
 use super::arguments::{given, position};
+use super::input::Input;
 use super::{Artifacts, Output, Tool};
 use crate::modelling::frame::Field;
 use crate::{Context, Turn, view};
@@ -32,7 +35,7 @@ pub(crate) struct ExplainChange {
     /// A value of it. For dates, such as 2024, 2024-Q2 or 2024-06.
     #[serde(deserialize_with = "as_text")]
     before: String,
-    /// The same.
+    /// The later period, written like `before`.
     #[serde(deserialize_with = "as_text")]
     after: String,
     /// The column of numbers.
@@ -74,9 +77,7 @@ impl Tool for ExplainChange {
         });
 
         let mut finding = Finding::default();
-        finding.assume(
-            "this shows where the change happened, and not what caused it or whether it is chance",
-        );
+        finding.assume("this shows where the change happened, and not what caused it");
         let measure = match self.measure {
             Some(MeasureName::Average) => Measure::Average,
             Some(MeasureName::Sum) | None => Measure::Sum,
@@ -109,7 +110,7 @@ impl Tool for ExplainChange {
         save(context, &table, &found, measure, turn)?;
         Analysis {
             table,
-            origin: format!("{}, from the rows of:", Self::NAME),
+            tool: Self::NAME,
             details: found.details(),
             input,
             finding,

@@ -94,13 +94,17 @@ impl ChangeData {
                 .collect(),
             other_views: standouts
                 .iter()
+                .filter(|one| one.is_beyond_chance)
                 .filter(stands_out)
                 .filter(is_elsewhere)
                 .take(MAX_OTHER_VIEWS)
                 .map(alone)
                 .collect(),
         };
-        let lead = standouts.first().filter(stands_out).map(alone);
+        let lead = standouts
+            .first()
+            .filter(stands_out)
+            .map(|one| (one, alone(one)));
         finding.sentence = [
             data.whole(measure, words),
             data.lead(lead),
@@ -140,8 +144,8 @@ impl ChangeData {
         )
     }
 
-    fn lead(&self, lead: Option<Driver>) -> String {
-        let Some(lead) = lead else {
+    fn lead(&self, lead: Option<(&Standout<'_>, Driver)>) -> String {
+        let Some((standout, lead)) = lead else {
             return "No segment stands out: all moved much as the whole did.".to_owned();
         };
         let rest = round_like(
@@ -149,12 +153,22 @@ impl ChangeData {
             self.before.abs().max(self.after.abs()),
             SIGNIFICANT_DIGITS,
         );
-        format!(
-            "What stands out is {}, which accounts for {}, while all else accounts for {}.",
+        let aside = match [standout.segment.before.rows, standout.segment.after.rows] {
+            [0.0, _] => " is new and",
+            [_, 0.0] => " is gone and",
+            _ => "",
+        };
+        let part = format!(
+            "{}, which{aside} accounts for {}, while all else accounts for {}",
             lead.label(),
             signed(lead.change),
             signed(rest)
-        )
+        );
+        if standout.is_beyond_chance {
+            format!("What stands out is {part}.")
+        } else {
+            format!("No segment stands out by more than chance would give. The nearest is {part}.")
+        }
     }
 
     fn by_cause(&self, change: &Change, grouping: &Grouping) -> String {

@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 
 use dabble_catalog::{Additivity, Grain, Role};
 use dabble_core::sql::ident;
-use dabble_core::text::{count, shorten, some_of, thousands};
-use dabble_core::value::calendar::DAY_MICROS;
+use dabble_core::text::{some_of, thousands};
+
 use dabble_core::{Column, DataType, Error, Result};
 use dabble_ml::Finding;
 use dabble_ml::change::{Change, Grouping, Measure, Segment, Totals};
-use dabble_sandbox::{Cells, Wanted, as_text};
-use serde_json::Value;
+use dabble_sandbox::{Cells, Wanted};
 
-use super::super::analysis::Input;
+use super::super::input::Input;
 use super::periods::Periods;
 use crate::{Context, Turn};
 
@@ -27,9 +26,6 @@ const PAIR_WORK: f64 = 6e7;
 const PAIRED_COLUMNS: std::ops::RangeInclusive<usize> = 4..=12;
 /// A column whose values in both periods have less than this share of the rows names the period, or the row.
 const MIN_COMMON_SHARE: f64 = 0.1;
-/// Of the days that one period's rows span to the other's. February has 0.9 of January's.
-const MIN_SPAN_RATIO: f64 = 0.85;
-const FEW_ROWS: u64 = 30;
 
 pub(super) struct Compared<'a> {
     pub context: &'a Context,
@@ -40,17 +36,6 @@ pub(super) struct Compared<'a> {
     /// The places of two columns.
     pub period: usize,
     pub value: usize,
-}
-
-/// The rows of one period.
-#[derive(Default)]
-struct Survey {
-    rows: u64,
-    with_value: u64,
-    /// From its first date to its last.
-    days: Option<f64>,
-    /// Roughly, for each column that might split it.
-    distinct: Vec<u64>,
 }
 
 impl Compared<'_> {
@@ -86,7 +71,7 @@ impl Compared<'_> {
         Ok(groupings)
     }
 
-    fn column(&self, at: usize) -> &Column {
+    pub fn column(&self, at: usize) -> &Column {
         &self.input.columns()[at]
     }
 
@@ -98,126 +83,23 @@ impl Compared<'_> {
         at != self.period && at != self.value && (is_label || (column.is_integer() && !is_amount))
     }
 
-    /// The value as something that `sum` takes. It is NULL where it is no finite number.
-    fn amount(&self) -> String {
+    /// The value as something that `sum` takes. It is NULL where it is no number, or so large that its square could overflow.
+    pub fn amount(&self) -> String {
         let column = self.column(self.value);
         let name = ident(&column.name);
         match column.data_type {
             DataType::Boolean => format!("{name}::INTEGER"),
             _ if column.is_duration() => format!("epoch({name})"),
             _ if column.data_type.is_float() => {
-                format!("CASE WHEN isfinite({name}) THEN {name} END")
+                format!("CASE WHEN abs({name}::DOUBLE) < 1e100 THEN {name} END")
             }
             _ => name,
         }
     }
 
-    fn rows(&self) -> String {
+    pub fn rows(&self) -> String {
         let [before, after] = &self.periods.conditions;
         format!("FROM {} WHERE ({before} OR {after})", self.input.subquery())
-    }
-
-    fn survey(&self, candidates: &[usize]) -> Result<[Survey; 2]> {
-        let period = Some(self.column(self.period));
-        let date = period
-            .into_iter()
-            .chain(self.input.columns())
-            .find(|column| column.is_moment());
-        let days = date.map_or("NULL".to_owned(), |date| {
-            format!(
-                "(epoch_us(max({0})) - epoch_us(min({0}))) / {DAY_MICROS}",
-                ident(&date.name)
-            )
-        });
-        let distinct = candidates
-            .iter()
-            .map(|at| format!(", approx_count_distinct({})", ident(&self.column(*at).name)));
-        let sql = format!(
-            "SELECT {}, count(*), count({}), {days}{} {} GROUP BY 1",
-            self.periods.conditions[1],
-            self.amount(),
-            String::from_iter(distinct),
-            self.rows()
-        );
-        let mut surveys = <[Survey; 2]>::default();
-        for row in self
-            .context
-            .sandbox()
-            .query(&sql, None, &self.turn.cancel)?
-            .rows
-        {
-            let number = |cell: &Value| cell.as_u64().unwrap_or_default();
-            surveys[usize::from(row[0] == true)] = Survey {
-                rows: number(&row[1]),
-                with_value: number(&row[2]),
-                days: row[3].as_f64().map(|days| days.floor() + 1.0),
-                distinct: row[4..].iter().map(number).collect(),
-            };
-        }
-        Ok(surveys)
-    }
-
-    fn check(&self, surveys: &[Survey; 2], measure: Measure, finding: &mut Finding) -> Result<()> {
-        let names = self.periods.names;
-        let value = &self.column(self.value).name;
-        for (survey, name) in surveys.iter().zip(names) {
-            if survey.rows == 0 {
-                return Err(self.no_rows(name)?);
-            } else if survey.with_value == 0 {
-                return Err(Error::new(format!(
-                    "there is too little data: no row of {name} has a value of {value}"
-                ))
-                .hint("check the query's casts and joins."));
-            } else if survey.with_value < survey.rows {
-                finding.warn(format!(
-                    "left out {} of the {} of {name}, where {value} is missing",
-                    thousands(survey.rows - survey.with_value),
-                    count(survey.rows, "row")
-                ));
-            }
-        }
-        if measure == Measure::Average && surveys.iter().any(|survey| survey.with_value < FEW_ROWS)
-        {
-            finding.warn(format!("a period has fewer than {FEW_ROWS} rows. Each counts once in the average, so rows that are averages already would mislead"));
-        }
-        if self.periods.are_days {
-            finding.assume(
-                "each period is the rows dated that one day; a whole month is written as 2024-06",
-            );
-        }
-        if let [Some(before), Some(after)] = [0, 1].map(|at| surveys[at].days)
-            && before.min(after) < MIN_SPAN_RATIO * before.max(after)
-        {
-            finding.warn(format!(
-                "the rows of {} span {} and those of {} span {}, so one period may be incomplete",
-                names[0],
-                count(before as u64, "day"),
-                names[1],
-                count(after as u64, "day")
-            ));
-        }
-        Ok(())
-    }
-
-    fn no_rows(&self, name: &str) -> Result<Error> {
-        let period = &self.column(self.period).name;
-        let sql = format!(
-            "SELECT min({0}), max({0}) FROM {1}",
-            ident(period),
-            self.input.subquery()
-        );
-        let ends = self
-            .context
-            .sandbox()
-            .query(&sql, None, &self.turn.cancel)?;
-        let hint = match [0, 1].map(|at| as_text(&ends.rows[0][at]).map(|end| shorten(&end, 60))) {
-            [Some(least), Some(most)] => format!("its values run from {least:?} to {most:?}."),
-            _ => "the query gives none with a period at all; check its filters.".to_owned(),
-        };
-        Ok(Error::new(format!(
-            "there is too little data: no row has {period} {name:?}"
-        ))
-        .hint(hint))
     }
 
     fn note_unused(&self, groupings: &[Grouping], finding: &mut Finding) -> Result<()> {
@@ -304,6 +186,8 @@ impl Compared<'_> {
 
     /// One grouping for each set of columns, from one pass over the rows.
     fn add_up(&self, sets: &[Vec<&Column>]) -> Result<Vec<Grouping>> {
+        /// The columns of numbers that each row of the result starts with.
+        const FIGURES: usize = 5;
         let all = Vec::from_iter(
             self.input
                 .columns()
@@ -317,7 +201,7 @@ impl Compared<'_> {
             Vec::from_iter(columns.iter().map(|column| ident(&column.name))).join(", ")
         };
         let sql = format!(
-            "SELECT grouping({columns}), dabble_is_after, count(*), sum(dabble_amount), {columns}
+            "SELECT grouping({columns}), dabble_is_after, count(*), sum(dabble_amount), sum(dabble_amount::DOUBLE * dabble_amount), {columns}
              FROM (SELECT {} AS dabble_is_after, {} AS dabble_amount, {columns} {}) WHERE dabble_amount IS NOT NULL
              GROUP BY dabble_is_after, GROUPING SETS ({})",
             self.periods.conditions[1], self.amount(), self.rows(),
@@ -331,9 +215,9 @@ impl Compared<'_> {
             })
         };
         let wanted = Vec::from_iter(
-            (0..4)
+            (0..FIGURES)
                 .map(Wanted::Number)
-                .chain((4..4 + all.len()).map(Wanted::Text)),
+                .chain((FIGURES..FIGURES + all.len()).map(Wanted::Text)),
         );
         let mut found: BTreeMap<u64, BTreeMap<Vec<Option<String>>, [Totals; 2]>> = BTreeMap::new();
         self.context
@@ -344,6 +228,7 @@ impl Compared<'_> {
                     Cells::Numbers(is_after),
                     Cells::Numbers(rows),
                     Cells::Numbers(sums),
+                    Cells::Numbers(squares),
                     labels @ ..,
                 ] = &chunk[..]
                 else {
@@ -362,6 +247,7 @@ impl Compared<'_> {
                         .add(Totals {
                             rows: rows[row],
                             sum: sums[row],
+                            squares: squares[row],
                         });
                 }
                 Ok(())

@@ -6,8 +6,8 @@ use dabble_core::value::calendar::DAY_MICROS;
 use dabble_core::{Column, Error, Result};
 
 use super::super::Query;
-use super::super::analysis::Input;
 use super::super::arguments::{given, position};
+use super::super::input::Input;
 use super::columns::{axis, labels, numbers};
 use super::{MAX_ROWS, Plot};
 use crate::modelling::frame::{self, Field};
@@ -50,7 +50,7 @@ impl Plot {
         let from = kept
             .as_ref()
             .map_or_else(|| input.subquery(), |kept| subquery(&kept.result.select()));
-        let value = Value::of(x, is_log);
+        let value = Binned::of(x, is_log);
         let binning = value
             .as_ref()
             .map(|value| value.binning(context, &from, turn))
@@ -100,8 +100,8 @@ impl Plot {
     }
 }
 
-/// A column of numbers or moments, in SQL.
-struct Value {
+/// The column that is binned, if it holds numbers or moments, as pieces of SQL.
+struct Binned {
     /// As a DOUBLE: a moment in microseconds.
     number: String,
     /// The condition that it can be drawn.
@@ -110,7 +110,7 @@ struct Value {
     is_log: bool,
 }
 
-impl Value {
+impl Binned {
     fn of(column: &Column, is_log: bool) -> Option<Self> {
         let name = ident(&column.name);
         let (number, is_usable) = if column.is_moment() {
@@ -145,16 +145,16 @@ impl Value {
             "SELECT count(*), min(x), max(x), min(x) FILTER (x % {whole} <> 0) FROM (SELECT {number} AS x FROM {from} WHERE {is_usable})"
         );
         let found = context.sandbox().query(&sql, None, &turn.cancel)?;
-        let telling = found.rows[0][1..]
+        let landmarks = found.rows[0][1..]
             .iter()
             .filter_map(serde_json::Value::as_f64);
-        let telling = if self.is_moment {
-            X::Times(telling.map(|micros| Some(micros as i64)).collect())
+        let landmarks = if self.is_moment {
+            X::Times(landmarks.map(|micros| Some(micros as i64)).collect())
         } else {
-            X::Numbers(telling.collect())
+            X::Numbers(landmarks.collect())
         };
         Ok(Binning::of(
-            &telling,
+            &landmarks,
             found.rows[0][0].as_u64().unwrap_or_default(),
             self.is_log,
         ))
@@ -165,7 +165,7 @@ impl Value {
 fn counts_sql(
     x: &Column,
     series: Option<&Column>,
-    bins: Option<(&Value, &Binning)>,
+    bins: Option<(&Binned, &Binning)>,
     from: &str,
 ) -> String {
     let name = ident(&x.name);

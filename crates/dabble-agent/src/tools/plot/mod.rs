@@ -39,9 +39,9 @@ pub(crate) struct Plot {
     series: Option<String>,
     /// Left out, the columns' names make one.
     title: Option<String>,
-    /// Likewise.
+    /// The title of the x axis.
     x_title: Option<String>,
-    /// Likewise.
+    /// The title of the y axis.
     y_title: Option<String>,
     /// Stacks the series of bars or areas.
     stack: Option<Stack>,
@@ -52,11 +52,11 @@ pub(crate) struct Plot {
     line: Option<String>,
     /// With `high`, the columns of a band around a line, such as a forecast's.
     low: Option<String>,
-    /// See `low`.
+    /// The upper edge of the band.
     high: Option<String>,
     /// Of y: a currency such as $ or CHF, percent (12 is 12%), or share (0.12 is 12%).
     format: Option<String>,
-    /// The same, of `line`.
+    /// The format of `line`.
     line_format: Option<String>,
     /// The axes with a log scale.
     log: Option<Log>,
@@ -114,6 +114,11 @@ impl Tool for Plot {
         let text = chart.text(TEXT_WIDTH);
         let path = write(context, chart.title(), &svg)?;
         let mut cuts = chart.notes().to_vec();
+        cuts.extend(
+            chart
+                .is_too_tall()
+                .then(|| "it is taller than asked, to have room for every label".to_owned()),
+        );
         let png_path = self
             .png
             .then(|| self.write_png(&svg, path.with_extension("png"), &mut cuts))

@@ -128,6 +128,8 @@ fn a_row_that_may_be_a_sum_by_chance_is_data() {
         "stat,v / count,9 / mean,5.5 / std,2 / min,1 / 25%,3 / 50%,5 / 75%,7 / max,10",
         "name,score / Ann,7 / Bob,9 / Max,9",
         "film,year,gross / Heat,1995,187 / Alien,1979,104 / Total Recall,1990,261",
+        "id,title,year / 1,Dune,1965 / 2,Emma,1815 / 3,Total Recall, / 4,Ulysses,1922 / 5,Beloved,1987",
+        "id,title,year / 101,Heat,1995 / 102,Alien,1979 / 103,Jaws,1975 / 104,Rocky,1976 / 105,Fargo,1996 / 106,Mean Streets,1984",
         "day,what,amount / 2024-01-01,rent,812.55 / 2024-01-02,gas,40.13 / 2024-01-03,tax,7.01 / 2024-01-04,paid,859.69",
         "k,rating,n / a,Average,3 / b,Good,5 / c,Average,4 / d,Average,9 / e,Average,1",
     ] {

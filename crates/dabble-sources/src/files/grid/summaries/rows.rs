@@ -82,6 +82,8 @@ pub(super) struct RowReader<'a> {
     keys: Vec<usize>,
     /// By column: whether it holds only numbers or dates, labels aside.
     is_typed: Vec<bool>,
+    /// Whether the first column numbers the rows.
+    is_numbered: bool,
     /// How a number with two readings is read.
     mark: Mark,
 }
@@ -94,6 +96,7 @@ impl<'a> RowReader<'a> {
             measures: Vec::new(),
             keys: Vec::new(),
             is_typed: Vec::new(),
+            is_numbered: counts_up(sample),
             mark: grid.settings.decimal.unwrap_or(Mark::Point),
         };
         let mut has_two_readings = false;
@@ -171,7 +174,7 @@ impl<'a> RowReader<'a> {
 
     /// `previous` is the line of the last row that had a figure.
     fn next_row(&self, record: &Record, previous: &mut Option<u64>) -> Option<Row> {
-        let figures: Vec<_> = self
+        let mut figures: Vec<_> = self
             .measures
             .iter()
             .map(|column| self.figure(record, *column))
@@ -191,6 +194,15 @@ impl<'a> RowReader<'a> {
         // `Max` and `Count` are also names, so they label a row only if it has no other text.
         let label = label
             .filter(|(label, _)| matches!(label.kind, Kind::Sum | Kind::Mean) || words.len() == 1);
+        // Row 3 is the sum of rows 1 and 2, and most rows' numbers are the mean of their neighbours', so `Total Recall`
+        // and `Mean Streets` must prove themselves by other figures, and only a sum can.
+        let has_number = self.is_numbered && self.measures[0] == 0 && figures[0].is_some();
+        let is_a_title =
+            has_number && label.is_some_and(|(label, _)| label.wording == Wording::Phrase);
+        if is_a_title {
+            figures[0] = None;
+        }
+        let label = label.filter(|(label, _)| !is_a_title || label.kind == Kind::Sum);
         let gap = self
             .keys
             .iter()
@@ -224,6 +236,21 @@ impl<'a> RowReader<'a> {
         };
         figure(record.get(column).trim(), marks)
     }
+}
+
+/// Whether nearly every row's first cell is one more than the last's.
+fn counts_up(sample: &[Record]) -> bool {
+    const MIN_STEPS: usize = 3;
+    let numbers = Vec::from_iter(
+        sample
+            .iter()
+            .filter_map(|row| row.get(0).parse::<u64>().ok()),
+    );
+    let steps = numbers
+        .windows(2)
+        .filter(|pair| pair[1].checked_sub(pair[0]) == Some(1))
+        .count();
+    steps >= MIN_STEPS && steps * 10 >= (numbers.len() - 1) * 8
 }
 
 /// With the first of `marks` that fits.

@@ -1,15 +1,18 @@
-use dabble_core::value::calendar::{DAY_MICROS, format_for_people};
-use dabble_core::{Column, DataType, Error, Result};
-use dabble_ml::Values;
+mod times;
+
+use dabble_core::{Column, DataType, Result};
+
 use dabble_ml::forecast::{self, Backtest, Options, SeriesForecast, Unit};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use times::Spelling;
 
-use super::analysis::{self, Analysis, AnalysisData, Input, cell, round_like};
+use super::analysis::{self, Analysis, AnalysisData, cell, round_like};
 use super::arguments::{given, position};
+use super::input::Input;
 use super::{Artifacts, Output, Tool};
-use crate::modelling::dates;
+
 use crate::modelling::frame::Field;
 use crate::{Context, Turn};
 
@@ -30,7 +33,7 @@ pub(crate) struct Forecast {
     /// How many to forecast.
     periods: usize,
     /// The name of the scratch table.
-    save_as: String,
+    save_as: Option<String>,
     /// A column whose values each get a forecast.
     series: Option<String>,
     /// Adds the rows up by this period first.
@@ -87,7 +90,7 @@ impl Tool for Forecast {
     const NAME: &'static str = "forecast";
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output<Self::Data>> {
-        let table = analysis::table_name(context, Some(&self.save_as), Self::NAME)?;
+        let table = analysis::table_name(context, given(&self.save_as), Self::NAME)?;
         let input = Input::of(context, &self.sql, turn)?;
         let columns = input.columns();
         let time = position(columns, &self.time)?;
@@ -101,8 +104,7 @@ impl Tool for Forecast {
         fields.extend(series.map(|at| Field::text(columns, at)));
         input.read(context, &mut fields, turn)?;
         let mut notes = Vec::new();
-        read_times(&mut fields[0], &mut notes)?;
-        let are_moments = matches!(fields[0].values, Values::Times(_));
+        let spelling = Spelling::read(&mut fields[0], &mut notes)?;
 
         let spans = context.catalog(&turn.cancel).spans_of_groups(
             &input.sql,
@@ -121,14 +123,8 @@ impl Tool for Forecast {
             forecast::forecast(&analysis::table(fields)?, &options, &turn.cancel)?;
         finding.assumptions.extend(notes);
 
-        let time_type = time_type(&columns[time], are_moments, &forecast.times);
-        let write_time = |time: f64| {
-            if are_moments {
-                format_for_people(time as i64)
-            } else {
-                time.to_string()
-            }
-        };
+        let time_type = spelling.data_type(&columns[time], &forecast.times)?;
+        let write_time = |time: f64| spelling.write(time);
         let mut saved =
             Vec::from_iter(series.map(|at| Column::new("series", plain_type(&columns[at]))));
         saved.push(Column::new("time", time_type));
@@ -169,7 +165,7 @@ impl Tool for Forecast {
         };
         Analysis {
             table,
-            origin: format!("{}, from the rows of:", Self::NAME),
+            tool: Self::NAME,
             input,
             finding,
             details: Vec::new(),
@@ -181,37 +177,6 @@ impl Tool for Forecast {
 
     fn artifacts(data: &Value) -> Result<Artifacts> {
         analysis::artifacts(data)
-    }
-}
-
-/// Turns text into the starts of the periods that it names, or else into dates.
-fn read_times(field: &mut Field, notes: &mut Vec<String>) -> Result<()> {
-    if let Values::Text(text) = &field.values
-        && text.levels().all(|name| dates::period(name).is_some())
-    {
-        field.values = Values::Times(
-            text.iter()
-                .map(|name| Some(dates::period(name?)?.start))
-                .collect(),
-        );
-    }
-    field.find_dates(notes)?;
-    if matches!(field.values, Values::Times(_) | Values::Numbers(_)) {
-        return Ok(());
-    }
-    Err(Error::new(format!("time must be a column of dates or numbers, and {} cannot be read as either", field.name))
-        .hint("make it a date with strptime or parse_timestamp. Text such as 2024-06 and 2024-Q2 will do."))
-}
-
-/// That of the input, where it can hold the times.
-fn time_type(input: &Column, are_moments: bool, times: &[f64]) -> DataType {
-    let are_days = times.iter().all(|time| time % DAY_MICROS as f64 == 0.0);
-    match &input.data_type {
-        _ if !are_moments && times.iter().all(|time| time.fract() == 0.0) => DataType::BigInt,
-        _ if !are_moments => DataType::Double,
-        DataType::TimestampTz => DataType::TimestampTz,
-        DataType::Date | DataType::Varchar if are_days => DataType::Date,
-        _ => DataType::Timestamp,
     }
 }
 

@@ -1,12 +1,10 @@
-//! What the rows behind a query's result show, and the result does not: whom they are about, and when they stop.
+//! One subject with several rows, which a statistical test would take for independent cases.
 
 use dabble_core::sql::ident;
 use dabble_core::text::{count, thousands};
 use dabble_core::words::{is_among, split_name};
 use dabble_sandbox::Rows;
 
-use super::lineage::{Place, item_called};
-use super::scope::Scope;
 use super::{MAX_TIME, Query};
 use crate::budget::Budget;
 use crate::{Catalog, identified_noun, number};
@@ -17,7 +15,7 @@ const SUBJECTS: &str = "user customer cust client visitor patient subject partic
 const MAX_SUBJECTS: usize = 8;
 
 impl Catalog<'_> {
-    /// A warning if one subject has several of a query's rows, which a statistical test takes for independent cases.
+    /// A warning if one subject has several of a query's rows, even if the query does not select it.
     /// `group` is the column that the test compares by.
     pub fn repeated_subject(
         &self,
@@ -84,55 +82,6 @@ impl Catalog<'_> {
             ))
         })
     }
-
-    /// If a query adds rows up by its column `time`: the first and the last moment in each group, in microseconds.
-    pub fn spans_of_groups(&self, sql: &str, result: &Rows, time: &str) -> Option<Vec<[f64; 2]>> {
-        let tree = self.sandbox.parse(sql, self.cancel).ok()?;
-        let query = Query::new(
-            *self,
-            Budget::new(*self, MAX_TIME),
-            sql,
-            tree.root(),
-            result,
-        );
-        let root = query.scopes.iter().find(|scope| scope.node == query.root)?;
-        let (scope, moment) = grouped_moment(&query, root, time)?;
-        let mut node = scope.node.to_tree();
-        node.add_items_of(&scope.parse(&format!(
-            "SELECT epoch_us(min({moment})) AS dabble_first, epoch_us(max({moment})) AS dabble_last"
-        ))?);
-        let spans = scope.budget.rows(&format!(
-            "SELECT DISTINCT dabble_first, dabble_last FROM ({})",
-            scope.variant(node)?
-        ))?;
-        Some(
-            spans
-                .rows
-                .iter()
-                .filter_map(|row| Some([row[0].as_f64()?, row[1].as_f64()?]))
-                .collect(),
-        )
-    }
-}
-
-/// The SELECT that groups by `column`, and the SQL of the one date that it computes that from.
-fn grouped_moment<'q, 'a>(
-    query: &'q Query<'a>,
-    scope: &'q Scope<'a>,
-    column: &str,
-) -> Option<(&'q Scope<'a>, String)> {
-    let item = item_called(scope, column);
-    let (at, read) = match item {
-        Some(item) => scope.resolve(*item.columns().first()?)?,
-        None => scope.find_column(None, column)?,
-    };
-    if scope.aggregates()
-        && read.is_moment()
-        && item.is_some_and(|item| item.column_name().is_none())
-    {
-        return Some((scope, scope.sql(*item?.columns().first()?)?));
-    }
-    grouped_moment(query, query.body(Place { scope, at })?, &read.name)
 }
 
 fn may_be_subject(name: &str) -> bool {
