@@ -1,7 +1,7 @@
 //! Text and numbers as a chart shows them.
 
 use dabble_core::sql::is_identifier;
-use dabble_core::text::thousands;
+use dabble_core::text::{MISSING, thousands};
 use dabble_core::words::heading;
 use unicode_width::UnicodeWidthChar;
 
@@ -48,7 +48,7 @@ pub fn within_sentence(title: &str) -> String {
 
 pub fn category(text: Option<&str>) -> String {
     match text.map(clean) {
-        None => "(missing)".into(),
+        None => MISSING.into(),
         Some(text) if text.is_empty() => "(blank)".into(),
         Some(text) => text,
     }

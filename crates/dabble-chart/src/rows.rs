@@ -3,12 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use dabble_core::Error;
-use dabble_core::text::rounded;
+use dabble_core::text::{OTHERS, rounded};
 
 use crate::ticks::{DAY, Scale};
 use crate::{Kind, Plot, Stack, X, label};
 
-pub const OTHERS: &str = "(all others)";
 /// As many as the palette can tell apart.
 pub const MAX_SERIES: usize = 8;
 /// Of a heatmap, which needs no palette.

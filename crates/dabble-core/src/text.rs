@@ -6,6 +6,10 @@ use sha2::{Digest, Sha256};
 
 use crate::Error;
 
+/// What a chart or a sentence calls NULL, and the groups that it does not name one by one.
+pub const MISSING: &str = "(missing)";
+pub const OTHERS: &str = "(all others)";
+
 /// `48112` as `48,112`.
 pub fn thousands(number: u64) -> String {
     let digits = number.to_string();

@@ -155,6 +155,27 @@ impl Catalog<'_> {
         warnings
     }
 
+    /// Lets `look` at a query and its outermost SELECT, for as long as the checks may take.
+    fn examine<T>(
+        &self,
+        sql: &str,
+        result: &Rows,
+        look: impl for<'a> FnOnce(&Query<'a>, &Scope<'a>) -> Option<T>,
+    ) -> Option<T> {
+        let tree = self.sandbox.parse(sql, self.cancel).ok()?;
+        let query = Query::new(
+            *self,
+            Budget::new(*self, MAX_TIME),
+            sql,
+            tree.root(),
+            result,
+        );
+        look(
+            &query,
+            query.scopes.iter().find(|scope| scope.node == query.root)?,
+        )
+    }
+
     /// The warnings that need no look at the rows: a project's rules, and what the load left out.
     pub fn standing_warnings(&self, sql: &str) -> Vec<String> {
         [self.broken_rules(sql), self.load_warnings(sql)].concat()

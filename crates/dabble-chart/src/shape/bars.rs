@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use dabble_core::Error;
+use dabble_core::text::OTHERS;
 use dabble_core::value::calendar::DateTime;
 
 use super::{Shape, points, stacked};
-use crate::rows::{MAX_SERIES, OTHERS, Row, Rows, are_periods, largest, largest_note, usable_on};
+use crate::rows::{MAX_SERIES, Row, Rows, are_periods, largest, largest_note, usable_on};
 use crate::ticks::{self, Scale, time};
 use crate::{Kind, Plot, Stack, label};
 

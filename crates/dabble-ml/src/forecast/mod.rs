@@ -12,7 +12,7 @@ mod smoothing;
 mod timeline;
 
 pub use backtest::Backtest;
-use dabble_core::text::{count, rounded, shorten, some_of, thousands};
+use dabble_core::text::{MISSING, count, rounded, shorten, some_of, thousands};
 use dabble_core::value::calendar::format_for_people;
 use dabble_core::{Error, Result, stop_if_cancelled};
 
@@ -395,7 +395,7 @@ impl Forecaster<'_> {
 }
 
 fn label(series: Option<&str>) -> String {
-    series.map_or("(missing)".to_owned(), |name| shorten(name, 60))
+    series.map_or(MISSING.to_owned(), |name| shorten(name, 60))
 }
 
 fn warn_of_backtest(backtest: &Backtest, ahead: usize, finding: &mut Finding) {

@@ -3,7 +3,7 @@
 use dabble_testing::Files;
 use serde_json::{Value, json};
 
-use crate::support::{Ran, Workspace};
+use crate::support::{Ran, Workspace, assert_says};
 
 /// Twenty orders a day up to 12 July 2025. In June the West's amounts halve, and in March those of the North's web shop.
 const SHOP: &str = "
@@ -35,14 +35,6 @@ fn rows(workspace: &Workspace, sql: &str) -> Value {
 fn explain(workspace: &Workspace, before: &str, after: &str, measure: &str) -> Ran {
     let arguments = json!({"sql": "FROM orders", "period": "placed", "before": before, "after": after, "value": "revenue", "measure": measure});
     call(workspace, "explain_change", arguments)
-}
-
-#[track_caller]
-fn assert_says(value: &Value, words: &str) {
-    assert!(
-        value.to_string().contains(words),
-        "{words:?} is not in {value}"
-    );
 }
 
 #[test]

@@ -4,7 +4,7 @@ use dabble_llm::testing::{Response, Server};
 use dabble_testing::Files;
 use serde_json::{Value, json};
 
-use crate::support::{Ran, Workspace};
+use crate::support::{Ran, Workspace, assert_says};
 
 /// Customers leave if they pay much on the basic plan, or if they joined late. `refund` gives that away.
 const SHOP: &str = "
@@ -54,14 +54,6 @@ fn predict(workspace: &Workspace, table: &str) -> Ran {
 
 fn number(value: &Value) -> f64 {
     value.as_f64().unwrap()
-}
-
-#[track_caller]
-fn assert_says(value: &Value, words: &str) {
-    assert!(
-        value.to_string().contains(words),
-        "{words:?} is not in {value}"
-    );
 }
 
 #[test]

@@ -165,6 +165,14 @@ impl Ran {
     }
 }
 
+#[track_caller]
+pub fn assert_says(value: &Value, words: &str) {
+    assert!(
+        value.to_string().contains(words),
+        "{words:?} is not in {value}"
+    );
+}
+
 /// Waits for something that another process does.
 #[track_caller]
 pub fn wait_until(mut happened: impl FnMut() -> bool) {

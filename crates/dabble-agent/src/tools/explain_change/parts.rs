@@ -1,6 +1,6 @@
 //! A change as parts that add up to it, and in words.
 
-use dabble_core::text::{rounded, shorten};
+use dabble_core::text::{MISSING, OTHERS, rounded, shorten};
 use dabble_ml::Finding;
 use dabble_ml::change::{Causes, Change, Grouping, Measure, Segment, Standout};
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,6 @@ const MAX_OTHER_VIEWS: usize = 3;
 const STANDS_OUT: f64 = 0.2;
 /// Of the periods' figures. The digits after these are the noise of adding up.
 const SIGNIFICANT_DIGITS: i32 = 12;
-const OTHERS: &str = "(all others)";
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ChangeData {
@@ -251,7 +250,7 @@ impl Driver {
 
 impl Condition {
     fn shown(&self) -> &str {
-        self.value.as_deref().unwrap_or("(missing)")
+        self.value.as_deref().unwrap_or(MISSING)
     }
 }
 
