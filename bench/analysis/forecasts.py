@@ -22,7 +22,7 @@ class Kind:
     frequency: str
     season: int | None
     ahead: int
-    # By package. The method was tuned on R's own `datasets` alone.
+    # By package. Of these, the method was tuned only on R's own `datasets`.
     series: dict[str, str]
 
 

@@ -10,7 +10,7 @@ pub use plotters::prelude::RGBColor;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::rows::MAX_SERIES;
+use crate::series::MAX_SERIES;
 
 pub type Pixel = (i32, i32);
 

@@ -10,6 +10,7 @@ mod label;
 mod plot;
 mod png;
 mod rows;
+mod series;
 mod shape;
 mod svg;
 mod terminal;

@@ -3,15 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use dabble_core::Error;
-use dabble_core::text::{OTHERS, rounded};
+use dabble_core::text::rounded;
 
+use crate::series::keep_largest_series;
 use crate::ticks::{DAY, Scale};
 use crate::{Kind, Plot, Stack, X, label};
 
-/// As many as the palette can tell apart.
-pub const MAX_SERIES: usize = 8;
-/// Of a heatmap, which needs no palette.
-const MAX_HEATMAP_ROWS: usize = 40;
 /// Beyond this, sums and the lengths of axes could overflow.
 pub const MAX_NUMBER: f64 = 1e290;
 /// The years 1 to 9999. Databases put their infinite dates outside.
@@ -160,12 +157,6 @@ fn gap(scale: &Scale, rows: &[Row]) -> Option<String> {
     })
 }
 
-/// "Shop 2" comes before "Shop 10", and a label such as "(missing)" last.
-fn natural_order(name: &str) -> (bool, &str, usize, &str) {
-    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    (name.starts_with('('), stem, name.len(), name)
-}
-
 fn note_unusable(plot: &Plot, rows: &[Row], notes: &mut Vec<String>) -> Result<(), Error> {
     let count = |counts: fn(&Row) -> bool| {
         let stands_for = |row: &Row| {
@@ -305,80 +296,4 @@ fn index(values: &[Option<String>]) -> (Vec<String>, Vec<usize>) {
     });
     let indexes = indexes.collect();
     (labels, indexes)
-}
-
-/// Renumbers the rows' series in the order of their names, so that a series keeps its colour from chart to chart.
-/// Also returns whether the last stands for several.
-fn keep_largest_series(
-    plot: &Plot,
-    names: Vec<String>,
-    rows: &mut Vec<Row>,
-    notes: &mut Vec<String>,
-) -> (Vec<String>, bool) {
-    let mut sizes = vec![None; names.len()];
-    for row in rows.iter().filter(|row| !row.y.is_nan()) {
-        *sizes[row.series].get_or_insert(0.0) += row.y.abs();
-    }
-    let present: Vec<(usize, f64)> = sizes
-        .into_iter()
-        .enumerate()
-        .filter_map(|(series, size)| Some((series, size?)))
-        .collect();
-    let most = if plot.kind == Kind::Heatmap {
-        MAX_HEATMAP_ROWS
-    } else {
-        MAX_SERIES
-    };
-    let count = present.len();
-    let has_others = count > most && plot.shows_totals();
-    let mut kept = largest(present, most - usize::from(has_others));
-    notes.extend((count > most).then(|| largest_note(kept.len(), count, "series", has_others)));
-    let as_number = |series: usize| names[series].parse().unwrap_or(f64::INFINITY);
-    // A heatmap's rows stay in the query's order, which may be that of the weekdays.
-    let is_sorted = plot.kind != Kind::Heatmap
-        || are_periods(&names)
-        || kept.iter().all(|series| as_number(*series).is_finite());
-    if is_sorted {
-        kept.sort_by(|&a, &b| {
-            as_number(a)
-                .total_cmp(&as_number(b))
-                .then_with(|| natural_order(&names[a]).cmp(&natural_order(&names[b])))
-        });
-    }
-    rows.retain_mut(|row| {
-        let place = kept.iter().position(|series| *series == row.series);
-        place
-            .or(has_others.then_some(kept.len()))
-            .map(|place| row.series = place)
-            .is_some()
-    });
-    let kept = kept.into_iter().map(|series| names[series].clone());
-    (
-        kept.chain(has_others.then(|| OTHERS.to_owned())).collect(),
-        has_others,
-    )
-}
-
-pub fn largest_note(shown: usize, all: usize, things: &str, has_others: bool) -> String {
-    let rest = if has_others {
-        ", and the others as one"
-    } else {
-        ""
-    };
-    format!(
-        "shows the {shown} largest of {} {things}{rest}",
-        label::count(all)
-    )
-}
-
-/// The indexes with the `count` largest sizes, in rising order of index.
-pub fn largest(mut sizes: Vec<(usize, f64)>, count: usize) -> Vec<usize> {
-    sizes.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let mut kept: Vec<usize> = sizes
-        .into_iter()
-        .take(count)
-        .map(|(index, _)| index)
-        .collect();
-    kept.sort_unstable();
-    kept
 }

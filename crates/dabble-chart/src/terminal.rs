@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use crate::axis::Axis;
-use crate::rows::MAX_SERIES;
+use crate::series::MAX_SERIES;
 use crate::shape::{Bars, Bins, Layout, Points, Shape, extent};
 use crate::ticks::{Scale, Tick};
 use crate::{Chart, Format, label};

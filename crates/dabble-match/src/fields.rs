@@ -15,15 +15,20 @@ const LONGEST_NAME: usize = 150;
 const MORE_VARIED: usize = 3;
 const MIN_VARIETY: usize = 6;
 
-const NAMES: &str = "name names fullname firstname lastname fname lname surname forename givenname familyname title label \
-    company organization organisation business vorname nachname titel firma nom prenom nombre apellido titulo nome cognome naam";
+const NAMES: &str = "name names fullname firstname lastname fname lname surname forename givenname \
+    familyname title label \
+    company organization organisation business vorname nachname titel firma nom prenom nombre \
+    apellido titulo nome cognome naam";
 /// As a whole header, these are names too.
-const NAMED_THINGS: &str = "first last given family middle product item customer client person contact supplier movie film book song track";
+const NAMED_THINGS: &str = "first last given family middle product item customer client person \
+    contact supplier movie film book song track";
 /// What tells the variants of one product or work apart.
 const VARIANTS: &str = "brand model size colour color variant edition capacity flavour flavor";
 /// Before `name` or `title`, these make it that of something else.
-const OTHER_THINGS: &str = "street city town state country county region file category department job user host contact author artist";
-const FACTS: &str = "birth birthday birthdate dob born year ssn isbn ean upc gtin doi vin author authors artist geburtsdatum geboren naissance nacimiento";
+const OTHER_THINGS: &str = "street city town state country county region file category department \
+    job user host contact author artist";
+const FACTS: &str = "birth birthday birthdate dob born year ssn isbn ean upc gtin doi vin author \
+    authors artist geburtsdatum geboren naissance nacimiento";
 const CODES: &str =
     "email mail phone telephone tel mobile cell telefon telefono sku mpn url website username";
 const PLACES: &str =

@@ -13,15 +13,19 @@ const PHONE_DIGITS: usize = 9;
 const MIN_PHONE_DIGITS: usize = 7;
 
 /// Words that one writer adds and another leaves out.
-pub(crate) const OPTIONAL: &str = "the a an and of by for with mr mrs ms miss dr prof phd md inc incorporated ltd limited llc llp plc \
+pub(crate) const OPTIONAL: &str = "the a an and of by for with mr mrs ms miss dr prof phd md inc \
+    incorporated ltd limited llc llp plc \
     co corp corporation company gmbh ag sa bv et al new oem genuine original official sale";
 /// Words that make another thing of what they are added to. So does a small number.
 pub(crate) const DISTINGUISHING: &str =
     "ii iii iv vi vii viii ix jr sr pro max plus mini lite ultra xl xs";
 /// Each is a first name, and the short forms that its spelling does not show.
-const NICKNAMES: &str = "robert bob bobby rob|william bill billy will|richard dick rick|james jim jimmy|michael mike|thomas tom \
-    tommy|david dave|joseph joe|charles chuck charlie|anthony tony|andrew andy|edward eddie ted|nicholas nick|steven steve|\
-    elizabeth liz beth betty|margaret peggy maggie meg|katherine kate katie kathy|susan sue|jennifer jen jenny|rebecca becky|\
+const NICKNAMES: &str = "robert bob bobby rob|william bill billy will|richard dick rick|james jim \
+    jimmy|michael mike|thomas tom \
+    tommy|david dave|joseph joe|charles chuck charlie|anthony tony|andrew andy|edward eddie \
+    ted|nicholas nick|steven steve|\
+    elizabeth liz beth betty|margaret peggy maggie meg|katherine kate katie kathy|susan \
+    sue|jennifer jen jenny|rebecca becky|\
     deborah debbie|lawrence larry|daniel dan danny|christopher chris|matthew matt|benjamin ben|samuel sam";
 /// What exports write for no value.
 const PLACEHOLDERS: [&str; 8] = [

@@ -219,7 +219,8 @@ fn block(info: &str, content: &str) -> Result<Option<PartKind>> {
             }))
         }
         [kind, _, ..] if is_known(kind) || kind == "chart" => {
-            let hint = "write `sql NAME`, `forecast NAME` or the like, perhaps with `hide`, or `chart`, with only letters, digits and `_` in the name.";
+            let hint = "write `sql NAME`, `forecast NAME` or the like, perhaps with `hide`, or \
+                `chart`, with only letters, digits and `_` in the name.";
             Err(Error::new(format!(
                 "a block cannot start with `{}`",
                 shorten(&info, 100)

@@ -45,7 +45,8 @@ pub(crate) fn parse(text: &str, format: &str) -> Option<i64> {
     parse_written(text, format).or_else(|| parse_exact(text, format))
 }
 
-/// The microseconds of a year, a quarter, a month or a day, such as `2024`, `2024-Q2`, `2024-06`, `June 2024` or `2024-06-30`.
+/// The microseconds of a year, a quarter, a month or a day, such as `2024`, `2024-Q2`, `2024-06`, `June 2024` or
+/// `2024-06-30`.
 pub(crate) fn period(text: &str) -> Option<Range<i64>> {
     let text = text.trim().to_lowercase();
     let mut parts = Vec::from_iter(text.split([' ', '-', '/']));

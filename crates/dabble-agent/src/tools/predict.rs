@@ -189,7 +189,8 @@ fn outside(batches: &[Predictions], all_rows: u64) -> Vec<String> {
         .retain(|_, (rows, is_far)| *is_far || *rows as f64 >= MIN_OUTSIDE_SHARE * all_rows as f64);
     let warning = |((column, range), (rows, _))| {
         format!(
-            "in {}, {column:?} is outside the range that the model learnt from ({range}). It cannot extend a trend, so those \
+            "in {}, {column:?} is outside the range that the model learnt from ({range}). It cannot \
+             extend a trend, so those \
          predictions are unreliable; for the next periods of a series, use forecast",
             count(rows, "row")
         )

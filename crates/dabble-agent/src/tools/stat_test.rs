@@ -20,7 +20,8 @@ const GROUPS_SHOWN: usize = 12;
 pub(crate) struct StatTest {
     /// One SELECT, with a row for each independent case.
     sql: String,
-    /// welch_t, mann_whitney, anova: x is the group and y a number. chi_square, fisher: both are categories. Others: both are numbers.
+    /// welch_t, mann_whitney, anova: x is the group and y a number. chi_square, fisher: both are categories.
+    /// Others: both are numbers.
     test: Name,
     /// A column.
     x: String,

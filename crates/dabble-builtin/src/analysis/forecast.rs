@@ -36,7 +36,12 @@ pub(super) fn prepare(
         .or(reading.topic.time)
         .or(grammar::main_time(&reading.topic, schema));
     let time = time.filter(|time| schema.is_date(*time));
-    let time = time.ok_or_else(|| Decline::because("it needs one column of dates to forecast along; name it, as in \"by month of order date\""))?;
+    let time = time.ok_or_else(|| {
+        Decline::because(
+            "it needs one column of dates to forecast along; \
+        name it, as in \"by month of order date\"",
+        )
+    })?;
     let (periods, unit) = steps(horizon, stated.map(|(unit, _)| unit), time, schema);
     schema.check_detail(time, unit)?;
     reading

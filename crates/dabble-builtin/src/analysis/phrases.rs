@@ -23,7 +23,8 @@ const DIFFERING: &str =
     "difference differences different differ differs higher lower greater better worse";
 const RELATING: &str = "correlation relation relationship correlated related";
 const DUPLICATES: &str = "duplicate duplicates duplicated dedupe deduplicate dupes";
-const FINDING: &str = "find list identify detect are is there any how many which what do we have has possible likely near in among \
+const FINDING: &str = "find list identify detect are is there any how many which what do we have \
+    has possible likely near in among \
     of for rows records entries table data ?";
 
 /// What "conversion" and "converted" share.

@@ -40,7 +40,10 @@ pub(super) fn prepare(
         reading.outputs.push(reading.conditions.remove(at).term);
     }
     let (test, x, y) = choose(&reading, request, function, schema).ok_or_else(|| {
-        Decline::because("it tests one number between the values of one column, as in \"is the difference in amount between France and Spain significant\"")
+        Decline::because(
+            "it tests one number between the values of one column, as in \"is the \
+            difference in amount between France and Spain significant\"",
+        )
     })?;
     let figure = |id| Term::Measure(Measure::Of(function, id));
     (reading.groups, reading.outputs) = match test {

@@ -10,7 +10,8 @@ use super::scope::Scope;
 use crate::{Catalog, identified_noun, number};
 
 /// Those who have a say in several rows, which are then alike.
-const SUBJECTS: &str = "user customer cust client visitor patient subject participant respondent student employee person member \
+const SUBJECTS: &str = "user customer cust client visitor patient subject participant respondent \
+    student employee person member \
     account player device household email";
 const MAX_SUBJECTS: usize = 8;
 

@@ -43,7 +43,12 @@ impl Catalog<'_> {
             Some(tried)
         })?;
         (duplicates >= MIN_DUPLICATES && duplicates as f64 >= MIN_SHARE * rows as f64).then(|| {
-            format!("{} of {} tried seem to be duplicates of others, perhaps spelled otherwise (match_rows finds them)", thousands(duplicates), count(rows, "row"))
+            format!(
+                "{} of {} tried seem to be duplicates of others, perhaps spelled otherwise \
+                (match_rows finds them)",
+                thousands(duplicates),
+                count(rows, "row")
+            )
         })
     }
 
@@ -90,7 +95,8 @@ impl Catalog<'_> {
             .iter()
             .any(|flaw| matches!(flaw, Flaw::DuplicateRows { .. }));
         let rows = budget.rows(&format!(
-            "SELECT {} FROM (SELECT {} * FROM {} WHERE trim({name}) <> '' ORDER BY lower(trim({name})) LIMIT {ROWS}) ORDER BY ALL",
+            "SELECT {} FROM (SELECT {} * FROM {} WHERE trim({name}) <> '' ORDER BY \
+             lower(trim({name})) LIMIT {ROWS}) ORDER BY ALL",
             Vec::from_iter(cells).join(", "),
             if has_copies { "DISTINCT" } else { "" },
             ident(&table.name)

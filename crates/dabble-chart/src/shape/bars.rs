@@ -7,7 +7,8 @@ use dabble_core::text::OTHERS;
 use dabble_core::value::calendar::DateTime;
 
 use super::{Shape, points, stacked};
-use crate::rows::{MAX_SERIES, Row, Rows, are_periods, largest, largest_note, usable_on};
+use crate::rows::{Row, Rows, are_periods, usable_on};
+use crate::series::{MAX_SERIES, largest, largest_note};
 use crate::ticks::{self, Scale, time};
 use crate::{Kind, Plot, Stack, label};
 

@@ -2,7 +2,8 @@
 
 use super::bars::Group;
 use super::{extent, stacked};
-use crate::rows::{Rows, largest, usable_on};
+use crate::rows::{Rows, usable_on};
+use crate::series::largest;
 use crate::ticks::Scale;
 use crate::{Plot, label};
 

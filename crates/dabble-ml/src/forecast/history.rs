@@ -112,7 +112,10 @@ impl History {
         if added > 0 && options.step.is_some() {
             finding.assume(summed);
         } else if added > 0 {
-            finding.warn(format!("{summed}; for a price or a level, take their average in SQL, and for several series, name `series`"));
+            finding.warn(format!(
+                "{summed}; for a price or a level, take their average in SQL, and \
+                for several series, name `series`"
+            ));
         }
         let series = |(name, mut values): (Option<&str>, Vec<f64>)| {
             values.drain(..values.iter().take_while(|value| value.is_nan()).count());

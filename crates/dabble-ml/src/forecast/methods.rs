@@ -5,7 +5,8 @@ use crate::summary::mean;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Method {
-    /// A mix of the straight trend, the damped one and the drifting season, which is seldom the best and seldom far from it.
+    /// A mix of the straight trend, the damped one and the drifting season, which is seldom the best and seldom
+    /// far from it.
     Blend,
     Smoothing(Trend),
     /// A straight trend, with a season whose shape changes.

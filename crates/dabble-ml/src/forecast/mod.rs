@@ -1,50 +1,32 @@
 //! The next periods of a series, each with a band that holds it 95 times in 100.
 //!
-//! 1. `timeline` finds the step, and `history` puts a value in each period;
+//! 1. `timeline` finds the step, `history` puts a value in each period, and `incomplete` checks the last;
 //! 2. `season` looks for a pattern that repeats;
-//! 3. `backtest` tries the `methods` on the past, most of which are kinds of `smoothing`.
+//! 3. `backtest` tries the `methods` on the past, most of which are kinds of `smoothing`;
+//! 4. `wording` says what came of it.
 
 mod backtest;
 mod history;
+mod incomplete;
 mod methods;
 mod season;
 mod smoothing;
 mod timeline;
+mod wording;
 
 pub use backtest::Backtest;
-use dabble_core::text::{MISSING, count, rounded, shorten, some_of, thousands};
-use dabble_core::value::calendar::format_for_people;
+use dabble_core::text::thousands;
 use dabble_core::{Error, Result, stop_if_cancelled};
-
-use history::{Coverage, History, Series};
+use history::{History, Series};
 use rayon::prelude::*;
-use smoothing::Season;
 use timeline::Timeline;
 pub use timeline::Unit;
+use wording::{label, warn_of_backtest};
 
 use crate::{CancellationToken, Finding, Table};
 
 const MIN_PERIODS: usize = 6;
 const MAX_AHEAD: usize = 1_000;
-/// A method whose error is above this share of the baseline's is no better.
-const NO_BETTER: f64 = 0.97;
-/// A last value that falls this far short is taken for incomplete. Less will do in a period that has not ended.
-const COLLAPSE: Shortfall = Shortfall {
-    share: 0.75,
-    margins: 1.4,
-};
-const LAG: Shortfall = Shortfall {
-    share: 0.95,
-    margins: 0.5,
-};
-/// How many of the warnings on single series are shown.
-const MAX_WARNINGS: usize = 8;
-
-/// A value is below this share of its forecast, and this many half-widths of the band below it.
-struct Shortfall {
-    share: f64,
-    margins: f64,
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -227,188 +209,7 @@ impl Forecaster<'_> {
         })
     }
 
-    /// A part of a period would pass for a fall, and pull every later period down.
-    fn drop_incomplete(&self, values: &mut Vec<f64>, finding: &mut Finding) {
-        let Some((&last, before)) = values
-            .split_last()
-            .filter(|(last, _)| !last.is_nan() && !self.options.keep_last)
-        else {
-            return;
-        };
-        let timeline = self.timeline();
-        let name = timeline.name(0);
-        let share_over = timeline.share_of(0, self.options.now as f64);
-        let is_running = timeline.has_moments() && (0.0..1.0).contains(&share_over);
-        let reason = match self.history.last {
-            Coverage::Partial(ended) => format!(
-                "is incomplete: its rows stop on {}",
-                format_for_people(ended as i64)
-            ),
-            coverage => {
-                let Some(expected) =
-                    self.missed(before, last, if is_running { LAG } else { COLLAPSE })
-                else {
-                    return;
-                };
-                let shortfall = format!(
-                    "it has {}, where about {} was to be expected",
-                    rounded(last),
-                    rounded(expected)
-                );
-                if coverage == Coverage::Whole {
-                    return finding.warn(format!(
-                        "the last period, {name}, is unusually low: {shortfall}"
-                    ));
-                }
-                format!("looks incomplete: {shortfall}")
-            }
-        };
-        finding.warn(format!(
-            "the last period, {name}, {reason}. It is left out (`keep_last` keeps it)"
-        ));
-        values.pop();
-    }
-
-    /// The forecast of the value after `before`, if `last` falls that far short of it.
-    fn missed(
-        &self,
-        before: &[f64],
-        last: f64,
-        Shortfall { share, margins }: Shortfall,
-    ) -> Option<f64> {
-        let known = before.iter().filter(|value| !value.is_nan()).count();
-        if known < MIN_PERIODS || last < 0.0 || before.iter().any(|value| *value < 0.0) {
-            return None;
-        }
-        let before = smoothing::bridged(before);
-        let chosen = backtest::choose(
-            &before,
-            season::find(&before, &self.timeline().seasons()),
-            1,
-        );
-        let expected = chosen.means[0];
-        (last < share * expected && last < expected - margins * chosen.margins[0])
-            .then_some(expected)
-    }
-
-    fn sentence(&self, rows: &[[f64; 3]], method: &str, backtest: &Backtest) -> String {
-        let at = |ahead: usize| {
-            let [mean, low, high] = rows[ahead - 1].map(rounded);
-            format!(
-                "{mean} for {} (95% band {low} to {high})",
-                self.timeline().name(ahead as i64)
-            )
-        };
-        let last = if rows.len() > 1 {
-            format!(", and {}", at(rows.len()))
-        } else {
-            String::new()
-        };
-        let against = if method == backtest.baseline {
-            String::new()
-        } else {
-            format!(
-                ", against {} for {}",
-                rounded(backtest.baseline_mae),
-                backtest.baseline
-            )
-        };
-        format!(
-            "The forecast of {} is {}{last}. Tried on the past, its method ({method}) missed by {} on average{against}.",
-            self.value,
-            at(1),
-            rounded(backtest.mae)
-        )
-    }
-
-    fn describe_season(&self, season: Season, periods: usize, finding: &mut Finding) {
-        let step = format!("a period is one {}", self.timeline().step_in_words());
-        if periods < 2 * season.length {
-            finding.warn(format!("the season of {} periods has been seen less than twice, so a single event may pass for it", season.length));
-        }
-        let unseen = self
-            .timeline()
-            .seasons()
-            .into_iter()
-            .find(|length| *length > season.length && periods < season::needed_for(*length));
-        finding.assume(match (season.length, unseen) {
-            (1, Some(length)) => format!("{step}, with no season; one of {length} periods would take {} to show, and there are {periods}", season::needed_for(length)),
-            (1, None) => format!("{step}, and no season shows"),
-            (length, _) if season.multiplies => format!("{step}, and a season of {length} periods repeats in proportion to the level"),
-            (length, _) => format!("{step}, and a season of {length} periods repeats"),
-        });
-    }
-
-    /// Gathers the warnings on several series.
-    fn sum_up(&self, tried: &[Result<SeriesForecast>], finding: &mut Finding) {
-        let labelled = || {
-            self.history
-                .series
-                .iter()
-                .map(|series| label(series.name.as_deref()))
-                .zip(tried)
-        };
-        let short = Vec::from_iter(
-            labelled()
-                .filter(|(_, tried)| tried.is_err())
-                .map(|(label, _)| label),
-        );
-        if !short.is_empty() {
-            finding.warn(format!(
-                "there is no forecast for {}: fewer than {MIN_PERIODS} whole periods are known",
-                some_of(&short, MAX_WARNINGS)
-            ));
-        }
-        let done = Vec::from_iter(
-            labelled().filter_map(|(label, tried)| Some((label, tried.as_ref().ok()?))),
-        );
-        let mut warnings: Vec<(&String, Vec<&String>)> = Vec::new();
-        for (label, warning) in done.iter().flat_map(|(label, one)| {
-            one.finding
-                .warnings
-                .iter()
-                .map(move |warning| (label, warning))
-        }) {
-            match warnings.iter_mut().find(|(known, _)| *known == warning) {
-                Some((_, labels)) => labels.push(label),
-                None => warnings.push((warning, vec![label])),
-            }
-        }
-        for (warning, labels) in warnings.iter().take(MAX_WARNINGS) {
-            finding.warn(format!("for {}, {warning}", some_of(labels, 3)));
-        }
-        if warnings.len() > MAX_WARNINGS {
-            finding.warn(format!(
-                "the data's `series` has {} more",
-                count((warnings.len() - MAX_WARNINGS) as u64, "warning")
-            ));
-        }
-        finding.assume(format!(
-            "a period is one {}, and each series has a season and a method of its own",
-            self.timeline().step_in_words()
-        ));
-    }
-
     fn timeline(&self) -> &Timeline {
         &self.history.timeline
-    }
-}
-
-fn label(series: Option<&str>) -> String {
-    series.map_or(MISSING.to_owned(), |name| shorten(name, 60))
-}
-
-fn warn_of_backtest(backtest: &Backtest, ahead: usize, finding: &mut Finding) {
-    if backtest.mae >= NO_BETTER * backtest.baseline_mae {
-        finding.warn(format!(
-            "tried on the past, the forecast does no better than {}",
-            backtest.baseline
-        ));
-    }
-    if backtest.periods < ahead {
-        finding.warn(format!(
-            "the history is short for so long a forecast: it could be tried only {} ahead, and the band beyond that is a guess",
-            count(backtest.periods as u64, "period")
-        ));
     }
 }

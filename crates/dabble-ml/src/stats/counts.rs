@@ -180,7 +180,10 @@ pub(super) fn chi_square(sample: &Sample<'_>, finding: &mut Finding) -> Result<T
     let bounds = noncentrality(statistic / freedom, freedom, f64::INFINITY).map(cramer);
 
     finding.sentence = counts.sentence(sample);
-    finding.assume("every cell expects enough cases for the chi-square distribution; there is no continuity correction");
+    finding.assume(
+        "every cell expects enough cases for the chi-square distribution; there is no \
+        continuity correction",
+    );
     let small = counts
         .each()
         .filter(|(.., expected)| *expected < MIN_EXPECTED)

@@ -159,7 +159,8 @@ pub(super) fn mann_whitney(sample: &Sample<'_>, finding: &mut Finding) -> Result
     };
 
     finding.sentence = format!(
-        "The median of {} is {} for {} and {} for {}. A row of {} has the higher value in {:.1}% of all pairs, a tie counting as half",
+        "The median of {} is {} for {} and {} for {}. A row of {} has the higher value in {:.1}% of \
+         all pairs, a tie counting as half",
         sample.name(Y),
         rounded(a.median()),
         a.name,
@@ -275,8 +276,10 @@ fn warn_of_skew(groups: &[Values], sample: &Sample<'_>, finding: &mut Finding) {
     };
     if let Some(group) = groups.iter().find(is_skewed) {
         finding.warn(format!(
-            "in the group {:?}, a few extreme values of {} sway the mean, so the p-value is rough; mann_whitney compares ranks instead",
-            group.name, sample.name(Y)
+            "in the group {:?}, a few extreme values of {} sway the mean, so the p-value is rough; \
+             mann_whitney compares ranks instead",
+            group.name,
+            sample.name(Y)
         ));
     }
 }
@@ -288,8 +291,12 @@ fn warn_of_unequal_spreads(groups: &[Values], finding: &mut Finding) {
         && wide.variance > MAX_VARIANCE_RATIO * narrow.variance
     {
         finding.warn(format!(
-            "the groups' spreads differ (standard deviation {} for {:?}, {} for {:?}), so the p-value is rough; welch_t allows for that between two groups",
-            rounded(narrow.variance.sqrt()), narrow.name, rounded(wide.variance.sqrt()), wide.name
+            "the groups' spreads differ (standard deviation {} for {:?}, {} for {:?}), so the \
+             p-value is rough; welch_t allows for that between two groups",
+            rounded(narrow.variance.sqrt()),
+            narrow.name,
+            rounded(wide.variance.sqrt()),
+            wide.name
         ));
     }
 }

@@ -40,7 +40,10 @@ pub(super) fn paired_t(sample: &Sample<'_>, finding: &mut Finding) -> Result<Tes
         rounded(difference.value),
         difference.interval(rounded)
     );
-    finding.assume("each row holds two measurements of one subject, whose mean difference is about normally distributed");
+    finding.assume(
+        "each row holds two measurements of one subject, whose mean difference is about \
+        normally distributed",
+    );
     Ok(Tested {
         statistic,
         p_value: t_p_value(statistic, n - 1.0),
@@ -61,7 +64,8 @@ pub(super) fn pearson(sample: &Sample<'_>, finding: &mut Finding) -> Result<Test
     let of_ranks = correlation(&ranks(&xs), &ranks(&ys));
     if (r - of_ranks).abs() > MAX_GAP {
         finding.warn(format!(
-            "the correlation of the ranks is {of_ranks:.2}, so a few extreme values or a curve sway this one; spearman is the safer test"
+            "the correlation of the ranks is {of_ranks:.2}, so a few extreme values or a curve sway \
+             this one; spearman is the safer test"
         ));
     }
     finding.assume("the relation is a straight line");

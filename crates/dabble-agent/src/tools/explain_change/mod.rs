@@ -85,7 +85,10 @@ impl Tool for ExplainChange {
         if self.measure.is_none()
             && grain.columns[value].role == Role::Measure(Additivity::Averages)
         {
-            finding.warn(format!("{name} is added up, though it looks like a rate or a level; set `measure` to average if so"));
+            finding.warn(format!(
+                "{name} is added up, though it looks like a rate or a level; set \
+                `measure` to average if so"
+            ));
         }
         let periods = Periods::new(&columns[period], [&self.before, &self.after])?;
         let compared = Compared {

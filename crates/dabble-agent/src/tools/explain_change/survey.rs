@@ -13,7 +13,8 @@ use super::totals::Compared;
 
 /// The least share of the days that one period's rows span to the other's. February has 0.9 of January's.
 const MIN_SPAN_RATIO: f64 = 0.85;
-/// Rows come about daily if no gap is longer than a long weekend. A gap is then unusual if it is this much longer than the other period's.
+/// Rows come about daily if no gap is longer than a long weekend. A gap is then unusual if it is this much longer
+/// than the other period's.
 const DAILY_GAP: i64 = 4;
 const UNUSUAL_GAP: i64 = 3;
 const FEW_ROWS: u64 = 30;
@@ -49,7 +50,8 @@ impl Compared<'_> {
             .map(|at| format!(", approx_count_distinct({})", ident(&self.column(*at).name)));
         let amount = format!("({})::DOUBLE", self.amount());
         let sql = format!(
-            "SELECT {}, count(*), count({amount}), max(abs({amount})), sum({amount} * {amount}), {days}{} {} GROUP BY 1",
+            "SELECT {}, count(*), count({amount}), max(abs({amount})), sum({amount} * {amount}), \
+             {days}{} {} GROUP BY 1",
             self.periods.conditions[1],
             String::from_iter(distinct),
             self.rows()
@@ -104,12 +106,19 @@ impl Compared<'_> {
                 ));
             }
             if let Some(extreme) = survey.extreme.filter(|_| survey.with_value >= FEW_ROWS) {
-                finding.warn(format!("one row of {name} has a {value} as large as {}, which sways every segment that holds it", rounded(extreme)));
+                finding.warn(format!(
+                    "one row of {name} has a {value} as large as {}, which sways \
+                    every segment that holds it",
+                    rounded(extreme)
+                ));
             }
         }
         if measure == Measure::Average && surveys.iter().any(|survey| survey.with_value < FEW_ROWS)
         {
-            finding.warn(format!("a period has fewer than {FEW_ROWS} rows. Each counts once in the average, so rows that are averages already would mislead"));
+            finding.warn(format!(
+                "a period has fewer than {FEW_ROWS} rows. Each counts once in the \
+                average, so rows that are averages already would mislead"
+            ));
         }
         if self.periods.are_days {
             finding.assume(

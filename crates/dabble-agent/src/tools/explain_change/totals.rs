@@ -83,7 +83,8 @@ impl Compared<'_> {
         at != self.period && at != self.value && (is_label || (column.is_integer() && !is_amount))
     }
 
-    /// The value as something that `sum` takes. It is NULL where it is no number, or so large that its square could overflow.
+    /// The value as something that `sum` takes. It is NULL where it is no number, or so large that its square
+    /// could overflow.
     pub fn amount(&self) -> String {
         let column = self.column(self.value);
         let name = ident(&column.name);
@@ -130,7 +131,11 @@ impl Compared<'_> {
                 )),
             );
         } else if !unused.is_empty() {
-            finding.assume(format!("no segment is made of {}: it leaves out {why}, and takes {MAX_COLUMNS} columns at most", some_of(&unused, 8)));
+            finding.assume(format!(
+                "no segment is made of {}: it leaves out {why}, and takes \
+                {MAX_COLUMNS} columns at most",
+                some_of(&unused, 8)
+            ));
         }
         Ok(())
     }
@@ -201,7 +206,8 @@ impl Compared<'_> {
             Vec::from_iter(columns.iter().map(|column| ident(&column.name))).join(", ")
         };
         let sql = format!(
-            "SELECT grouping({columns}), dabble_is_after, count(*), sum(dabble_amount), sum(dabble_amount::DOUBLE * dabble_amount), {columns}
+            "SELECT grouping({columns}), dabble_is_after, count(*), sum(dabble_amount), \
+             sum(dabble_amount::DOUBLE * dabble_amount), {columns}
              FROM (SELECT {} AS dabble_is_after, {} AS dabble_amount, {columns} {}) WHERE dabble_amount IS NOT NULL
              GROUP BY dabble_is_after, GROUPING SETS ({})",
             self.periods.conditions[1], self.amount(), self.rows(),

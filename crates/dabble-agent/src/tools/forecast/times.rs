@@ -58,7 +58,8 @@ impl Spelling {
         if matches!(field.values, Values::Times(_)) {
             return Ok(Self::Moment);
         }
-        Err(Error::new(format!("time must be a column of dates or numbers, and {} cannot be read as either", field.name))
+        Err(Error::new(format!("time must be a column of dates or numbers, and {} cannot be read as \
+            either", field.name))
             .hint("make it a date with strptime or parse_timestamp. Text such as 2024-06 and 2024-Q2 will do."))
     }
 

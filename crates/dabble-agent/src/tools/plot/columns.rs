@@ -85,8 +85,12 @@ impl Plot {
 }
 
 fn heights(columns: &[Column], name: &str, role: &str) -> Result<Field> {
-    Field::numbers(columns, position(columns, name)?, role)
-        .map_err(|error| error.hint("cast it to a number. Categories and dates go on x, even for bars that lie on their side."))
+    Field::numbers(columns, position(columns, name)?, role).map_err(|error| {
+        error.hint(
+            "cast it to a number. Categories and dates go on x, even for \
+            bars that lie on their side.",
+        )
+    })
 }
 
 pub(super) fn axis(field: Field) -> dabble_chart::Column<X> {

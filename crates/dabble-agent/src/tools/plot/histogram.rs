@@ -142,7 +142,8 @@ impl Binned {
         } = self;
         let whole = if self.is_moment { DAY_MICROS } else { 1 };
         let sql = format!(
-            "SELECT count(*), min(x), max(x), min(x) FILTER (x % {whole} <> 0) FROM (SELECT {number} AS x FROM {from} WHERE {is_usable})"
+            "SELECT count(*), min(x), max(x), min(x) FILTER (x % {whole} <> 0) FROM (SELECT \
+             {number} AS x FROM {from} WHERE {is_usable})"
         );
         let found = context.sandbox().query(&sql, None, &turn.cancel)?;
         let landmarks = found.rows[0][1..]
@@ -180,7 +181,8 @@ fn counts_sql(
         )
     });
     format!(
-        "SELECT min({name}) AS least_in_bin, count(*) AS rows_in_bin{series}\nFROM {from}\nGROUP BY {bin}{series}\nORDER BY ALL"
+        "SELECT min({name}) AS least_in_bin, count(*) AS rows_in_bin{series}\nFROM {from}\nGROUP BY \
+         {bin}{series}\nORDER BY ALL"
     )
 }
 
