@@ -44,22 +44,22 @@ fn expected(kind: Kind) -> Expected {
     let (duplicates, at_most, relatives) = match kind {
         Kind::Name => (
             [0.85, 0.08, 0.05, 0.01, 0.005],
-            [1.0, 0.15, 0.2, 0.012, 0.005],
+            [1.0, 0.3, 0.7, 0.012, 0.005],
             [0.45, 0.08, 0.06, 0.12, 0.3],
         ),
         Kind::Fact => (
             [0.92, 0.02, 0.01, 0.03, 0.02],
-            [1.0, 0.3, 0.2, 0.15, 0.03],
+            [1.0, 0.3, 0.5, 0.25, 0.03],
             [0.3, 0.02, 0.01, 0.08, 0.6],
         ),
         Kind::Code => (
             [0.82, 0.04, 0.03, 0.03, 0.08],
-            [1.0, 0.3, 0.3, 0.3, 0.35],
+            [1.0, 0.3, 0.6, 0.4, 0.35],
             [0.2, 0.02, 0.03, 0.05, 0.7],
         ),
         Kind::Place => (
             [0.72, 0.1, 0.05, 0.03, 0.1],
-            [1.0, 0.5, 0.3, 0.2, 0.25],
+            [1.0, 0.5, 0.6, 0.3, 0.25],
             [0.45, 0.05, 0.02, 0.05, 0.43],
         ),
         Kind::Amount => (
@@ -150,6 +150,8 @@ impl Odds {
                 let against_relative = (share / expected(*kind).relatives[level as usize]).log2();
                 let against_relative = match (kind, level) {
                     (_, Level::Same) => against_relative.max(0.0),
+                    // A code with a typo in it still agrees.
+                    (Kind::Code | Kind::Fact, Level::Near) => against_relative.min(PRIOR_BITS),
                     (Kind::Name, Level::Part | Level::Near) => against_relative + scarcity,
                     _ => against_relative.min(0.0),
                 };

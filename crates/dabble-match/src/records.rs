@@ -28,6 +28,8 @@ pub struct Records {
     tokens: Vec<Token>,
     /// Where each record's tokens start, and where the last one's end.
     starts: Vec<usize>,
+    /// Each record's long numbers as they were written, with a comma after each field's.
+    numbers: Vec<Box<str>>,
     first_rows: Vec<u32>,
     of_row: Vec<u32>,
     /// The records with a name, by the hash of their tokens.
@@ -44,6 +46,7 @@ impl Records {
             nicknames: tokens::nicknames().collect(),
             tokens: Vec::new(),
             starts: vec![0],
+            numbers: Vec::new(),
             first_rows: Vec::new(),
             of_row: Vec::new(),
             named: FxHashMap::default(),
@@ -53,7 +56,10 @@ impl Records {
     /// Adds a row: a cell for each column.
     pub fn push<'a>(&mut self, cells: impl IntoIterator<Item = Option<&'a str>>) {
         let mut row = Vec::new();
+        let mut numbers = String::new();
         for ((cell, about), field) in cells.into_iter().zip(&self.fields.all).zip(0..) {
+            numbers.extend(cell.and_then(tokens::long_number));
+            numbers.push(',');
             let parts = tokens::split_remark(cell.unwrap_or_default())
                 .into_iter()
                 .zip([false, true]);
@@ -90,6 +96,7 @@ impl Records {
         }
         if record == new {
             self.tokens.extend(row);
+            self.numbers.push(numbers.into());
             self.starts.push(self.tokens.len());
             self.first_rows.push(self.of_row.len() as u32);
         }
@@ -108,6 +115,11 @@ impl Records {
 
     pub(crate) fn tokens(&self, record: u32) -> &[Token] {
         &self.tokens[self.starts[record as usize]..self.starts[record as usize + 1]]
+    }
+
+    /// One for each field, which is empty unless it holds a long number.
+    pub(crate) fn numbers(&self, record: u32) -> impl Iterator<Item = &str> {
+        self.numbers[record as usize].split(',')
     }
 
     pub(crate) fn slot(&self, token: Token) -> usize {

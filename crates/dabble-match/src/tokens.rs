@@ -64,7 +64,29 @@ pub(crate) fn of(cell: &str, is_amount: bool) -> Vec<String> {
         .or_else(|| date(cell))
         .or_else(|| phone(cell))
         .or_else(|| email(cell));
-    whole.map_or_else(|| words(cell), |token| vec![token])
+    // One column may hold a whole record, with its codes among the words.
+    let piece = |piece: &str| {
+        email(piece)
+            .or_else(|| date(piece))
+            .or_else(|| phone(piece))
+            .map_or_else(|| words(piece), |token| vec![token])
+    };
+    whole.map_or_else(
+        || {
+            cell.split_whitespace()
+                .flat_map(piece)
+                .take(MAX_WORDS)
+                .collect()
+        },
+        |token| vec![token],
+    )
+}
+
+/// The digits of a cell that is mostly a long number. A typo there changes its token beyond recognition, or splits it.
+pub(crate) fn long_number(cell: &str) -> Option<String> {
+    let digits = String::from_iter(cell.chars().filter(char::is_ascii_digit));
+    (digits.len() >= MIN_PHONE_DIGITS && cell.matches(char::is_alphabetic).count() <= 2)
+        .then_some(digits)
 }
 
 fn amount(cell: &str) -> Option<String> {
@@ -138,7 +160,7 @@ fn words(text: &str) -> Vec<String> {
         }
     }
     words.retain(|word| !word.is_empty());
-    words.truncate(MAX_WORDS);
+
     for word in words
         .iter_mut()
         .filter(|word| word.starts_with('0') && word.bytes().all(|byte| byte.is_ascii_digit()))

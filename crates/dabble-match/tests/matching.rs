@@ -62,6 +62,29 @@ fn one_person_is_found_despite_typos_swaps_gaps_and_formats() {
 }
 
 #[test]
+fn a_title_that_was_cut_short_or_garbled_is_found() {
+    let found = clusters(
+        "title
+        Notes on the Migration of Northern Herons
+        Notes on the Migration of Nort
+        Seventeen Lanterns over Marrakesh
+        Seventeen Lante rnsov erMarrakesh",
+    );
+    assert_eq!(found, [1, 1, 2, 2]);
+}
+
+#[test]
+fn a_whole_record_in_one_column_goes_by_its_codes() {
+    let found = clusters(
+        "record
+        Jason Holt jason.holt@example.com 651-900-4172 78 Wells Road Lauratown 1975-01-29
+        Holt Jason 1975-01-29 jason.holt@example.com 78 Quarry Road Lauratown
+        Maria Holt maria@example.org 651-900-4172 78 Wells Road Lauratown 1977-10-02",
+    );
+    assert_eq!(found, [1, 1, 2]);
+}
+
+#[test]
 fn variants_and_sequels_are_other_things() {
     let found = clusters(
         "title

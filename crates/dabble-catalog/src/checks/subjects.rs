@@ -73,10 +73,14 @@ fn warning(scope: &Scope<'_>, result: &Rows, group: Option<&str>) -> Option<Stri
             ))?.map(|cell| number(&cell));
             // Where each has one group, it was the subjects that were put into groups, whatever they are called.
             let is_assigned = group.is_some() && with_group == distinct;
-            (distinct < all && distinct > groups && (is_person(name) || is_assigned)).then(|| format!("there are several rows for one subject: {} have only {} values of {name}. They are not independent, \
-             so the p-value may be far too small; aggregate to one row for each",
-                count(all, "row"), thousands(distinct)
-            ))
+            (distinct < all && distinct > groups && (is_person(name) || is_assigned)).then(|| {
+                format!(
+                    "there are several rows for one subject: {} have only {} values of {name}. They are not \
+                     independent, so the p-value may be far too small; aggregate to one row for each",
+                    count(all, "row"),
+                    thousands(distinct)
+                )
+            })
         })
 }
 

@@ -42,7 +42,9 @@ impl Attempt<'_> {
                     series,
                     data.found.incomplete.as_deref(),
                 );
-                self.call::<Plot>(json!({"sql": sql, "kind": "line", "x": first, "y": last, "series": series, "low": "low", "high": "high"}))?;
+                self.call::<Plot>(json!({
+                    "sql": sql, "kind": "line", "x": first, "y": last, "series": series, "low": "low", "high": "high",
+                }))?;
                 (step, data.sentence)
             }
             Analysis::Change {
@@ -52,7 +54,9 @@ impl Attempt<'_> {
                 is_said_to_fall,
             } => {
                 let measure = if is_average { "average" } else { "sum" };
-                let arguments = json!({"sql": sql, "period": first, "before": before, "after": after, "value": last, "measure": measure});
+                let arguments = json!({
+                    "sql": sql, "period": first, "before": before, "after": after, "value": last, "measure": measure,
+                });
                 let (step, data) = self.try_call::<ExplainChange>(arguments)?;
                 let denial = match is_said_to_fall {
                     Some(true) if data.found.change >= 0.0 => "It did not fall. ",

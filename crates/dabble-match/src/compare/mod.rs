@@ -1,21 +1,23 @@
-//! Lines up the words of two records, and says what they share and where they differ.
+//! Lines up two records, and says what they share and where they differ. `words` matches word with word, and `damage`
+//! looks at what that leaves as a whole.
+
+mod damage;
+mod words;
 
 use crate::fields::{MAX_COLUMNS, NAME_SLOT};
-use crate::likeness::{self, Likeness};
+use crate::likeness;
 use crate::records::{Records, Token};
 use crate::vocabulary::{Vocabulary, Word};
 
-/// The most words that are tried as one, or by their initials.
-const MAX_JOINED: usize = 3;
 /// A number shorter than this that turns up in another column is chance.
 const MIN_MOVED_DIGITS: usize = 4;
-/// What words in another order count less, since chance has so many more ways to give them.
-const REORDERING_BITS: f32 = 3.0;
-
 /// Enough for any number of rows.
 const CERTAIN_BITS: f32 = 40.0;
 /// A name of this many words is enough, whatever else a record lacks.
 const LONG_NAME: usize = 3;
+
+/// A number of this many digits is a code, a date or a phone number, and no size or model.
+const MIN_CODE_DIGITS: usize = 6;
 
 /// How far two records agree in one slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,6 +56,7 @@ pub(crate) struct Comparer<'a> {
 }
 
 /// One record, while its words are being matched.
+#[derive(Clone)]
 struct Side<'a> {
     tokens: &'a [Token],
     /// A bit for each token that has a match.
@@ -62,6 +65,7 @@ struct Side<'a> {
     filled: u32,
 }
 
+#[derive(Clone)]
 struct Alignment<'a> {
     comparer: Comparer<'a>,
     sides: [Side<'a>; 2],
@@ -90,6 +94,7 @@ impl<'a> Comparer<'a> {
             abbreviated: 0,
         };
         alignment.match_equal();
+        let exact = alignment.clone();
         alignment.match_joined(0);
         alignment.match_joined(1);
         alignment.match_alike(|a, b| a.field == b.field);
@@ -97,6 +102,9 @@ impl<'a> Comparer<'a> {
             a.field != b.field && [a, b].iter().all(|token| self.may_move(*token))
         });
         alignment.match_mended();
+        alignment.match_cut_ends(&exact);
+        alignment.match_garbled(&exact);
+        alignment.match_long_numbers(records);
         alignment.finish(records)
     }
 
@@ -127,157 +135,6 @@ impl Side<'_> {
 }
 
 impl Alignment<'_> {
-    /// A word with a match in its own column has none in another: a town may be named as its district is.
-    /// Only the columns of the name may repeat each other, as a title does the brand.
-    fn match_equal(&mut self) {
-        let comparer = self.comparer;
-        let is_name = |token: Token| comparer.records.slot(token) == NAME_SLOT;
-        let [ours, theirs] = &mut self.sides;
-        let mut counted = Vec::new();
-        let mut last = None;
-        let mut is_reordered = false;
-        for is_across in [false, true] {
-            for (at, token) in ours.tokens.iter().copied().enumerate() {
-                let equal = |(_, other): &(usize, Token)| {
-                    other.word == token.word && (other.field != token.field) == is_across
-                };
-                for (place, other) in theirs.tokens.iter().copied().enumerate().filter(equal) {
-                    let has_moved =
-                        ours.is_open(at) && theirs.is_open(place) && comparer.may_move(token);
-                    if is_across && !has_moved && !(is_name(token) && is_name(other)) {
-                        continue;
-                    }
-                    if !counted.contains(&token.word) {
-                        counted.push(token.word);
-                        self.bits[comparer.records.slot(token)] += comparer.word(token).bits;
-                        if is_name(token) && !is_across {
-                            is_reordered |= last.replace((token.field, place)).is_some_and(
-                                |(field, before)| field == token.field && before > place,
-                            );
-                        }
-                    }
-                    ours.matched |= 1 << at;
-                    theirs.matched |= 1 << place;
-                }
-            }
-        }
-        self.bits[NAME_SLOT] -= f32::from(is_reordered) * REORDERING_BITS;
-    }
-
-    /// Matches words of one side with one word of the other that has all their letters, or their initials.
-    fn match_joined(&mut self, side: usize) {
-        let comparer = self.comparer;
-        let tokens = self.sides[side].tokens;
-        for (start, count) in (0..tokens.len())
-            .flat_map(|start| (2..=MAX_JOINED).rev().map(move |count| (start, count)))
-        {
-            let is_free = |run: &&[Token]| {
-                (start..start + count).all(|at| self.sides[side].is_open(at))
-                    && run[0].field == run[count - 1].field
-            };
-            let Some(run) = tokens.get(start..start + count).filter(is_free) else {
-                continue;
-            };
-            let parts = || run.iter().map(|token| comparer.word(*token));
-            let is_initials = |text: &str| {
-                text.chars()
-                    .eq(parts().filter_map(|part| part.text.chars().next()))
-            };
-            let found = self.sides[1 - side].open().find(|(_, other)| {
-                let word = comparer.word(*other);
-                likeness::is_joined(parts(), word)
-                    || (other.field == run[0].field && !word.has_digit && is_initials(word.text))
-            });
-            if let Some((place, other)) = found {
-                let bits: f32 = parts().map(|part| part.bits).sum();
-                self.bits[comparer.records.slot(run[0])] += bits.min(comparer.word(other).bits);
-                self.sides[side].matched |= ((1 << count) - 1) << start;
-                self.sides[1 - side].matched |= 1 << place;
-            }
-        }
-    }
-
-    fn match_alike(&mut self, may_match: impl Fn(Token, Token) -> bool) {
-        let comparer = self.comparer;
-        let mut found: Vec<(usize, usize, Likeness)> = Vec::new();
-        for (at, ours) in self.sides[0].open() {
-            for (place, theirs) in self.sides[1]
-                .open()
-                .filter(|(_, theirs)| may_match(ours, *theirs))
-            {
-                let likeness = likeness::of(
-                    comparer.word(ours),
-                    comparer.word(theirs),
-                    comparer.vocabulary,
-                )
-                .filter(|_| !self.are_both_meant([ours, theirs]));
-                let counts = |likeness: &Likeness| {
-                    likeness.level == Level::Same || ours.field == theirs.field
-                };
-                found.extend(
-                    likeness
-                        .filter(counts)
-                        .map(|likeness| (at, place, likeness)),
-                );
-            }
-        }
-        found.sort_by(|a, b| {
-            a.2.level
-                .cmp(&b.2.level)
-                .then(b.2.bits.total_cmp(&a.2.bits))
-        });
-        for (at, place, likeness) in found {
-            if self.sides[0].is_open(at) && self.sides[1].is_open(place) {
-                let slot = comparer.records.slot(self.sides[0].tokens[at]);
-                self.bits[slot] += likeness.bits;
-                self.worst[slot] = self.worst[slot].max(likeness.level);
-                self.abbreviated |= u128::from(likeness.is_abbreviation) << at;
-                self.sides[0].matched |= 1 << at;
-                self.sides[1].matched |= 1 << place;
-            }
-        }
-    }
-
-    /// Whether each record's email spells its word, and not the other's. Hansen and Jansen are then no typos.
-    fn are_both_meant(&self, tokens: [Token; 2]) -> bool {
-        let [first, second] = tokens.map(|token| self.comparer.word(token).text);
-        let confirms = |side: &Side<'_>, own: &str, other: &str| {
-            let mut words = side
-                .tokens
-                .iter()
-                .map(|token| self.comparer.word(*token).text);
-            words.any(|email| {
-                email.contains('@') && email != own && email.contains(own) && !email.contains(other)
-            })
-        };
-        confirms(&self.sides[0], first, second) && confirms(&self.sides[1], second, first)
-    }
-
-    /// Matches two typos of one word, and a typo of a word that has its match already.
-    fn match_mended(&mut self) {
-        let comparer = self.comparer;
-        let mended = |token: &Token| likeness::mended(token.word, comparer.vocabulary);
-        for (side, other) in [(0, 1), (1, 0)] {
-            for (at, token) in self.sides[side].tokens.iter().enumerate() {
-                let word = mended(token);
-                let is_its_word = |theirs: &Token| {
-                    (word != token.word && mended(theirs) == word)
-                        || (theirs.field == token.field
-                            && likeness::is_typo(comparer.word(*token), comparer.word(*theirs)))
-                };
-                if self.sides[side].is_open(at)
-                    && let Some(place) = self.sides[other].tokens.iter().position(is_its_word)
-                {
-                    self.bits[comparer.records.slot(*token)] +=
-                        f32::from(self.sides[other].is_open(place))
-                            * comparer.vocabulary.word(word).bits;
-                    self.sides[side].matched |= 1 << at;
-                    self.sides[other].matched |= 1 << place;
-                }
-            }
-        }
-    }
-
     fn finish(self, records: [u32; 2]) -> Comparison {
         let in_both = self.sides[0].filled & self.sides[1].filled;
         let mut levels = [None; MAX_COLUMNS + 1];
@@ -292,10 +149,16 @@ impl Alignment<'_> {
         {
             left[self.comparer.records.slot(token)][side] += 1;
         }
-        let unmatched = left[NAME_SLOT][0].saturating_add(left[NAME_SLOT][1]);
+        let is_whole_record = left[NAME_SLOT] != [0, 0] && self.shares_codes_in_name();
+        let unmatched = if is_whole_record {
+            0
+        } else {
+            left[NAME_SLOT][0].saturating_add(left[NAME_SLOT][1])
+        };
         let mut bits = 0.0;
         for (slot, level) in levels.iter_mut().enumerate() {
             *level = match left[slot] {
+                _ if slot == NAME_SLOT && is_whole_record => Some(Level::Near),
                 _ if slot == NAME_SLOT && level.is_some() && self.is_other_name(unmatched) => {
                     Some(Level::Conflict)
                 }
@@ -344,18 +207,54 @@ impl Alignment<'_> {
         ours.open().filter(counts).map(|(_, token)| token)
     }
 
+    /// Whether the "name" is a whole record in one text, whose email or two of whose codes agree. A word that differs
+    /// may then be of the address, and does not make another thing. One phone number is a whole household's.
+    fn shares_codes_in_name(&self) -> bool {
+        let ours = &self.sides[0];
+        let weight = |(at, token): (usize, &Token)| {
+            let text = self.comparer.word(*token).text;
+            let is_code =
+                text.len() >= MIN_CODE_DIGITS && text.bytes().all(|byte| byte.is_ascii_digit());
+            let counts = !ours.is_open(at) && self.comparer.records.slot(*token) == NAME_SLOT;
+            usize::from(counts)
+                * if text.contains('@') {
+                    2
+                } else {
+                    usize::from(is_code)
+                }
+        };
+        ours.tokens.iter().enumerate().map(weight).sum::<usize>() >= 2
+            && self.matches_in_name().count() >= 2 * LONG_NAME
+    }
+
     /// Whether the names differ, even if only one of them has words to spare.
     fn is_other_name(&self, unmatched: u8) -> bool {
         let comparer = self.comparer;
         let is_name = |token: &Token| comparer.records.slot(*token) == NAME_SLOT;
-        let [first, second] = [0, 1].map(|side| self.unmatched(side).filter(is_name));
-        let is_distinguished = first
-            .chain(second)
-            .any(|token| comparer.word(token).is_distinguishing);
-        // An abbreviation or a look-alike fits many words, so it holds only where all else does.
-        let is_guessed = self.worst[NAME_SLOT] != Level::Same
+        let is_distinguished = (0..2).any(|side| {
+            self.unmatched(side)
+                .any(|token| is_name(&token) && self.distinguishes(side, token))
+        });
+        // An abbreviation or a look-alike fits many words, so in a short name it holds only where all else does.
+        let is_guessed = self.worst[NAME_SLOT] > Level::Part
             || self.matches_in_name().any(|is_abbreviated| is_abbreviated);
-        is_distinguished || (is_guessed && unmatched > 0)
+        is_distinguished
+            || (is_guessed && unmatched > 0 && self.matches_in_name().count() <= LONG_NAME)
+    }
+
+    /// Whether a word makes another thing of a name. "Pro" does at the end or after a number, and not as an adjective.
+    fn distinguishes(&self, side: usize, token: Token) -> bool {
+        let tokens = self.sides[side].tokens;
+        let word = self.comparer.word(token);
+        let at = tokens
+            .iter()
+            .position(|other| *other == token)
+            .unwrap_or_default();
+        let is_last = tokens
+            .get(at + 1)
+            .is_none_or(|next| next.field != token.field);
+        let follows_number = at > 0 && self.comparer.word(tokens[at - 1]).has_digit;
+        word.is_distinguishing && (word.letters <= 2 || is_last || follows_number)
     }
 
     fn is_only_abbreviated(&self) -> bool {
