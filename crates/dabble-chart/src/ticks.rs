@@ -203,19 +203,24 @@ pub fn even_powers((low, high): (f64, f64), steps: f64) -> Vec<Tick> {
         .collect()
 }
 
-/// The round number that has this logarithm.
+/// The number that has this logarithm, to three digits. With two, a histogram's bins would differ in width by a seventh.
 pub fn round_power(at: f64) -> f64 {
-    format!("{:.1e}", 10_f64.powf(at))
+    format!("{:.2e}", 10_f64.powf(at))
         .parse()
         .unwrap_or(f64::NAN)
 }
 
 fn power(at: f64) -> String {
     let value = round_power(at);
-    let has_two_digits = !format!("{value:.1e}").contains(".0e");
+    let shortest = format!("{value:e}");
+    let digits = shortest
+        .chars()
+        .take_while(|c| *c != 'e')
+        .filter(char::is_ascii_digit)
+        .count();
     number(
         value,
-        10_f64.powf(value.log10().floor() - f64::from(has_two_digits)),
+        10_f64.powf(value.log10().floor() - digits as f64 + 1.0),
         value,
     )
 }
