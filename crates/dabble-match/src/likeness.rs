@@ -145,8 +145,9 @@ fn is_rare_beside(word: &Word<'_>, other: &Word<'_>) -> bool {
 fn typos_between(short: &Word<'_>, long: &Word<'_>) -> Option<usize> {
     let most = match long.letters {
         ..=1 => return None,
-
         2..=4 => 1,
+        // Nobody makes the same two typos twice in so short a word: North is not South.
+        5 if short.records > 1 && long.records > 1 => 1,
         5..=9 => 2,
         _ => 3,
     };

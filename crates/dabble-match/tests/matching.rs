@@ -74,6 +74,18 @@ fn a_title_that_was_cut_short_or_garbled_is_found() {
 }
 
 #[test]
+fn short_words_that_recur_are_not_two_typos_of_each_other() {
+    let found = clusters(
+        "name | region
+        North Varolia | east
+        South Varolia | east
+        North Tekoma | west
+        South Tekoma | west",
+    );
+    assert_eq!(found, [1, 2, 3, 4]);
+}
+
+#[test]
 fn a_whole_record_in_one_column_goes_by_its_codes() {
     let found = clusters(
         "record

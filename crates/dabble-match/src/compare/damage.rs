@@ -8,8 +8,8 @@ use crate::vocabulary::Word;
 const MIN_WORDS_BEFORE_CUT: usize = 2;
 /// Garbled text differs in at most this share of its letters.
 const MAX_GARBLED_SHARE: f32 = 0.4;
-/// An email differs in less, as those of one household are much alike.
-const MAX_GARBLED_EMAIL_SHARE: f32 = 0.27;
+/// A single word differs in less, since North is not South, and the emails of one household are much alike.
+const MAX_GARBLED_WORD_SHARE: f32 = 0.27;
 const BITS_FOR_A_LETTER: f32 = 2.5;
 const BITS_FOR_A_DIGIT: f32 = 2.0;
 /// A long number may have one typo for so many digits.
@@ -130,8 +130,9 @@ fn garbled(words: &[Vec<&Word<'_>>; 2]) -> Option<(Level, f32)> {
         .map(|side| side.iter().map(|word| word.letters).sum::<usize>());
     let letters = lengths[0].max(lengths[1]);
     let is_email = words[0].iter().any(|word| word.text.contains('@'));
-    let share = if is_email {
-        MAX_GARBLED_EMAIL_SHARE
+    let is_one_word = words.iter().all(|side| side.len() == 1);
+    let share = if is_email || is_one_word {
+        MAX_GARBLED_WORD_SHARE
     } else {
         MAX_GARBLED_SHARE
     };
