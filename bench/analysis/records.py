@@ -12,11 +12,50 @@ from faker import Faker
 
 Record = dict[str, str | None]
 
-BRANDS = ["Acme", "Borealis", "Cobalt", "Dynamo", "Everest", "Fulcrum", "Granite", "Helix", "Ion", "Juniper", "Kestrel", "Lumen", "Meridian", "Nimbus"]
-GOODS = (
-    ["Blender", "Kettle", "Toaster", "Headphones", "Speaker", "Monitor", "Keyboard", "Drill", "Lamp", "Backpack", "Jacket", "Tent", "Camera", "Router"]
-)
-QUALITIES = ["Wireless", "Compact", "Portable", "Classic", "Digital", "Premium", "Smart", "Heavy-Duty", "Foldable", "Stainless"]
+BRANDS = [
+    "Acme",
+    "Borealis",
+    "Cobalt",
+    "Dynamo",
+    "Everest",
+    "Fulcrum",
+    "Granite",
+    "Helix",
+    "Ion",
+    "Juniper",
+    "Kestrel",
+    "Lumen",
+    "Meridian",
+    "Nimbus",
+]
+GOODS = [
+    "Blender",
+    "Kettle",
+    "Toaster",
+    "Headphones",
+    "Speaker",
+    "Monitor",
+    "Keyboard",
+    "Drill",
+    "Lamp",
+    "Backpack",
+    "Jacket",
+    "Tent",
+    "Camera",
+    "Router",
+]
+QUALITIES = [
+    "Wireless",
+    "Compact",
+    "Portable",
+    "Classic",
+    "Digital",
+    "Premium",
+    "Smart",
+    "Heavy-Duty",
+    "Foldable",
+    "Stainless",
+]
 COLOURS = ["Black", "White", "Silver", "Red", "Blue", "Green"]
 SHORT = {"Street": "St", "Avenue": "Ave", "Road": "Rd", "Suite": "Ste", "Wireless": "Wrls", "and": "&"}
 
