@@ -1,6 +1,7 @@
 //! Where a change between two periods comes from. The caller adds up the rows of each segment; this chooses the
 //! grouping that tells most, and splits the change into parts that add up to it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::summary::median;
@@ -16,9 +17,11 @@ const CHANCE_MARGIN: f64 = 4.0;
 /// The median of a squared standard normal.
 const MEDIAN_SQUARE: f64 = 0.455;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum Measure {
     Sum,
+    #[serde(alias = "avg", alias = "mean")]
     Average,
 }
 

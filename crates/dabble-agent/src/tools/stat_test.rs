@@ -22,7 +22,7 @@ pub(crate) struct StatTest {
     sql: String,
     /// welch_t, mann_whitney, anova: x is the group and y a number. chi_square, fisher: both are categories.
     /// Others: both are numbers.
-    test: Name,
+    test: Test,
     /// A column.
     x: String,
     /// A column.
@@ -33,22 +33,9 @@ pub(crate) struct StatTest {
     save_as: Option<String>,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Name {
-    WelchT,
-    MannWhitney,
-    Anova,
-    ChiSquare,
-    Fisher,
-    PairedT,
-    Pearson,
-    Spearman,
-}
-
 #[derive(Serialize, Deserialize)]
 pub(crate) struct TestData {
-    test: Name,
+    test: Test,
     #[serde(flatten)]
     tested: Tested,
 }
@@ -61,7 +48,7 @@ impl Tool for StatTest {
     fn call(self, context: &Context, turn: &Turn) -> Result<Output<Self::Data>> {
         let table = analysis::table_name(context, given(&self.save_as), Self::NAME)?;
         let input = Input::of(context, &self.sql, turn)?;
-        let test = Test::from(self.test);
+        let test = self.test;
         let mut fields = self.fields(test, input.columns())?;
         input.read(context, &mut fields, turn)?;
         let group = test.x_is_category().then(|| fields[0].name.clone());
@@ -82,10 +69,7 @@ impl Tool for StatTest {
             finding,
             details: details(&tested),
             shown_rows: 0,
-            found: TestData {
-                test: self.test,
-                tested,
-            },
+            found: TestData { test, tested },
         }
         .into_output(context, turn)
     }
@@ -118,21 +102,6 @@ impl StatTest {
             None => {}
         }
         Ok(fields)
-    }
-}
-
-impl From<Name> for Test {
-    fn from(name: Name) -> Self {
-        match name {
-            Name::WelchT => Self::WelchT,
-            Name::MannWhitney => Self::MannWhitney,
-            Name::Anova => Self::Anova,
-            Name::ChiSquare => Self::ChiSquare,
-            Name::Fisher => Self::Fisher,
-            Name::PairedT => Self::PairedT,
-            Name::Pearson => Self::Pearson,
-            Name::Spearman => Self::Spearman,
-        }
     }
 }
 

@@ -2,6 +2,8 @@
 
 use dabble_core::text::{count, rounded};
 use dabble_core::value::calendar::{self, DAY_MICROS, DateTime};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use crate::summary::median;
 
@@ -17,7 +19,8 @@ const SLACK: f64 = 0.15;
 const MIN_WEEKDAYS: usize = 10;
 
 /// A period of the calendar, to add rows up by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum Unit {
     Hour,
     Day,

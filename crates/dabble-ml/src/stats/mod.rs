@@ -12,6 +12,7 @@ use dabble_core::text::rounded;
 pub use effect::Effect;
 pub(crate) use effect::t_margin;
 use sample::Sample;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Finding, Table};
@@ -19,7 +20,8 @@ use crate::{Finding, Table};
 /// A p-value below this is called significant.
 const LEVEL: f64 = 0.05;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Test {
     WelchT,
     MannWhitney,

@@ -41,17 +41,9 @@ pub(crate) struct ExplainChange {
     /// The column of numbers.
     value: String,
     /// Left out, the sum.
-    measure: Option<MeasureName>,
+    measure: Option<Measure>,
     /// A name for the scratch table of the parts.
     save_as: Option<String>,
-}
-
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum MeasureName {
-    Sum,
-    #[serde(alias = "avg", alias = "mean")]
-    Average,
 }
 
 /// A year comes as a number, and a flag as a boolean.
@@ -78,10 +70,7 @@ impl Tool for ExplainChange {
 
         let mut finding = Finding::default();
         finding.assume("this shows where the change happened, and not what caused it");
-        let measure = match self.measure {
-            Some(MeasureName::Average) => Measure::Average,
-            Some(MeasureName::Sum) | None => Measure::Sum,
-        };
+        let measure = self.measure.unwrap_or(Measure::Sum);
         if self.measure.is_none()
             && grain.columns[value].role == Role::Measure(Additivity::Averages)
         {

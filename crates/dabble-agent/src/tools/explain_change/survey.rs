@@ -2,6 +2,7 @@
 
 use dabble_core::sql::ident;
 use dabble_core::text::{count, rounded, shorten, thousands};
+use dabble_core::value::calendar::DAY_MICROS;
 use dabble_core::{Error, Result};
 use dabble_ml::Finding;
 use dabble_ml::change::Measure;
@@ -41,7 +42,7 @@ impl Compared<'_> {
             .find(|column| column.is_moment());
         let days = date.map_or("NULL".to_owned(), |date| {
             format!(
-                "list_sort(list(DISTINCT epoch_us({}::DATE) // 86400000000))",
+                "list_sort(list(DISTINCT epoch_us({}::DATE) // {DAY_MICROS}))",
                 ident(&date.name)
             )
         });

@@ -37,24 +37,13 @@ pub(crate) struct Forecast {
     /// A column whose values each get a forecast.
     series: Option<String>,
     /// Adds the rows up by this period first.
-    step: Option<Step>,
+    step: Option<Unit>,
     /// Whether a period with no row counts as 0, and not as unknown.
     #[serde(default)]
     gaps_are_zero: bool,
     /// Keeps a last period that looks incomplete.
     #[serde(default)]
     keep_last: bool,
-}
-
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum Step {
-    Hour,
-    Day,
-    Week,
-    Month,
-    Quarter,
-    Year,
 }
 
 /// With several series, the figures are those of the largest.
@@ -113,7 +102,7 @@ impl Tool for Forecast {
         );
         let options = Options {
             periods: self.periods,
-            step: self.step.map(Unit::from),
+            step: self.step,
             gaps_are_zero: self.gaps_are_zero,
             keep_last: self.keep_last,
             spans: spans.unwrap_or_default(),
@@ -195,19 +184,6 @@ impl From<&SeriesForecast> for MethodData {
             method: series.method.to_owned(),
             season: series.season,
             backtest: series.backtest.clone(),
-        }
-    }
-}
-
-impl From<Step> for Unit {
-    fn from(step: Step) -> Self {
-        match step {
-            Step::Hour => Self::Hour,
-            Step::Day => Self::Day,
-            Step::Week => Self::Week,
-            Step::Month => Self::Month,
-            Step::Quarter => Self::Quarter,
-            Step::Year => Self::Year,
         }
     }
 }
