@@ -63,6 +63,8 @@ pub(crate) fn with_suggestions(
                 .flat_map(|table| examples::about(schema, *table)),
         );
     }
+    // With every word left out, it would pass for a follow-up that changes nothing.
+    candidates.retain(|candidate| candidate.contains(char::is_alphanumeric));
     for candidate in candidates.into_iter().take(MAX_TRIES) {
         if decline.suggestions.len() < MAX_SUGGESTIONS
             && !decline.suggestions.contains(&candidate)
