@@ -25,7 +25,8 @@ pub fn is_among(word: &str, list: &str) -> bool {
     list.split_whitespace().any(|known| known == word)
 }
 
-/// `net_revenue` as "Net revenue". A name with capitals or spaces is as its author wants it.
+/// `net_revenue` as "Net revenue", and `sum_amount` as "Total amount". A name with capitals or spaces is as its
+/// author wants it.
 pub fn heading(name: &str) -> String {
     if !name
         .chars()
@@ -36,7 +37,10 @@ pub fn heading(name: &str) -> String {
     let words = name
         .split('_')
         .filter(|word| !word.is_empty())
-        .map(|word| match word {
+        .enumerate()
+        .map(|(at, word)| match word {
+            "sum" if at == 0 && word != name && !name.starts_with("sum_of") => "total".to_owned(),
+            "avg" if at == 0 => "average".to_owned(),
             "pct" | "percent" if word != name => "%".to_owned(),
             _ if is_among(word, "id sku usd eur gbp vat yoy ytd mrr arr") => word.to_uppercase(),
             _ => word.to_owned(),
