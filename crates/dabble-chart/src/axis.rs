@@ -7,6 +7,8 @@ use crate::shape::extent;
 use crate::ticks::{Scale, Tick};
 
 const LARGE: f64 = 1_000.0;
+/// Past these, the digits of a sum are the noise of binary arithmetic.
+const RELIABLE_DIGITS: i32 = 12;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Format {
@@ -78,6 +80,18 @@ impl Axis {
         let is_rounded = self.is_large && matches!(self.format, Format::Money(_));
         self.format
             .write(if is_rounded { value.round() } else { value })
+    }
+
+    /// A value with every digit that means something.
+    pub fn write_exactly(&self, value: f64) -> String {
+        let value = value * self.format.factor();
+        if value != 0.0 && !(1e-9..1e18).contains(&value.abs()) {
+            return self.format.around(&format!("{value:e}"));
+        }
+        let whole_digits = value.abs().log10().floor().max(-9.0) as i32 + 1;
+        let text = fixed(value, (RELIABLE_DIGITS - whole_digits).max(2) as usize);
+        self.format
+            .around(text.trim_end_matches('0').trim_end_matches('.'))
     }
 
     /// Where a value lies, on a scale that is even on the page.

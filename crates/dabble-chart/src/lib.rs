@@ -19,9 +19,10 @@ mod ticks;
 use axis::Axis;
 pub use axis::Format;
 use dabble_core::Error;
-pub use plot::{Column, Kind, Plot, Stack, Style, X};
+pub use plot::{Column, Kind, Plot, Stack, Style, WIDTHS, X};
 pub use png::{Png, Zoom, png};
 pub use shape::Binning;
+pub use svg::{Mark, Picture};
 
 #[derive(Clone, Debug)]
 pub struct Chart {
@@ -125,14 +126,17 @@ impl Chart {
         &self.title
     }
 
-    /// A whole document, with its own white background and no script, style sheet or outside reference.
+    pub fn picture(&self) -> Picture {
+        svg::draw(self)
+    }
+
     pub fn svg(&self) -> String {
-        svg::draw(self).0
+        self.picture().svg
     }
 
     /// Whether its labels need more height than was asked for.
     pub fn is_too_tall(&self) -> bool {
-        self.height.is_some() && svg::draw(self).1
+        self.height.is_some() && self.picture().has_grown
     }
 
     /// Lines of at most `width` terminal columns (taken to be from 30 to 120), without colour.

@@ -7,7 +7,7 @@ use dabble_core::Error;
 use crate::{Binning, Format};
 
 /// In pixels.
-const WIDTHS: RangeInclusive<u32> = 400..=4_000;
+pub const WIDTHS: RangeInclusive<u32> = 400..=4_000;
 const HEIGHTS: RangeInclusive<u32> = 250..=4_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

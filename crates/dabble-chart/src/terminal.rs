@@ -184,23 +184,8 @@ fn bin_lines(Bins { binning, counts }: &Bins) -> Vec<BarLine> {
         counts.len().div_ceil(MAX_BIN_LINES)
     };
     let lines = counts.chunks(merged).enumerate().map(|(line, bins)| {
-        let from = &binning.edges[line * merged];
-        let to = &binning.edges[line * merged + bins.len()];
-        // The last bin also holds a value that is exactly its upper edge.
-        let is_closed = matches!(binning.scale, Scale::Numbers | Scale::Log)
-            && (line + 1) * merged >= counts.len();
-        let label = match binning.scale {
-            _ if binning.single_values => from.label.clone(),
-            Scale::Dates | Scale::Times => format!("from {} {}", from.label, from.context)
-                .trim_end()
-                .to_owned(),
-            _ => format!(
-                "{} to {}{}",
-                from.label,
-                if is_closed { "" } else { "<" },
-                to.label
-            ),
-        };
+        let first = line * merged;
+        let label = binning.label(first..first + bins.len());
         BarLine {
             label,
             pieces: (0..bins[0].len())

@@ -559,3 +559,45 @@ fn any_values_stay_on_the_page_and_within_the_terminal() {
     }
     assert!(drawn > 600, "{drawn}");
 }
+
+#[test]
+fn every_kind_tells_where_its_values_are_with_all_their_digits() {
+    let values = [1234.5678, 0.1 + 0.2, 7.0];
+    for kind in [Kind::Bar, Kind::Line, Kind::Area, Kind::Pie, Kind::Scatter] {
+        let marks = chart(kind, X::Numbers(vec![1.0, 2.0, 3.0]), &values)
+            .picture()
+            .marks;
+        let mut told = Vec::from_iter(
+            marks
+                .iter()
+                .map(|mark| format!("{}: {}", mark.label, mark.value)),
+        );
+        told.sort();
+        assert_eq!(told, ["1: 1,234.5678", "2: 0.3", "3: 7"], "{kind:?}");
+        assert!(
+            marks
+                .iter()
+                .flat_map(|mark| mark.area)
+                .all(|share| (0.0..=1.0).contains(&share))
+        );
+    }
+}
+
+#[test]
+fn a_stacked_area_tells_its_own_value_and_not_that_of_the_stack() {
+    let stacked = Plot {
+        series: Some(Column::new("s", texts(["a", "a", "b", "b"]))),
+        ..plot(
+            Kind::Area,
+            X::Numbers(vec![1.0, 2.0, 1.0, 2.0]),
+            &[10.0, 20.0, 3.0, -4.0],
+        )
+    };
+    let marks = Chart::new(&stacked).unwrap().picture().marks;
+    let told = Vec::from_iter(
+        marks
+            .iter()
+            .map(|mark| format!("{}: {}", mark.label, mark.value)),
+    );
+    assert_eq!(told, ["1, a: 10", "2, a: 20", "1, b: 3", "2, b: -4"]);
+}

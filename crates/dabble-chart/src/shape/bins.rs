@@ -1,5 +1,7 @@
 //! The bins of a histogram.
 
+use std::ops::Range;
+
 use super::extent;
 use crate::rows::{Rows, read_x};
 use crate::ticks::{DAY, Scale, Tick, even_powers, round_power};
@@ -61,6 +63,27 @@ impl Binning {
             scale,
             edges,
             single_values,
+        }
+    }
+
+    /// What these neighbouring bins hold.
+    pub(crate) fn label(&self, bins: Range<usize>) -> String {
+        let from = &self.edges[bins.start];
+        let to = &self.edges[bins.end];
+        // The last bin also holds a value that is exactly its upper edge.
+        let is_closed =
+            matches!(self.scale, Scale::Numbers | Scale::Log) && bins.end + 1 == self.edges.len();
+        match self.scale {
+            _ if self.single_values => from.label.clone(),
+            Scale::Dates | Scale::Times => format!("from {} {}", from.label, from.context)
+                .trim_end()
+                .to_owned(),
+            _ => format!(
+                "{} to {}{}",
+                from.label,
+                if is_closed { "" } else { "<" },
+                to.label
+            ),
         }
     }
 

@@ -87,16 +87,19 @@ fn upright(
         )
     };
     frame.paint(|canvas| {
-        for piece in bars.pieces().filter(|piece| piece.value != 0.0) {
+        for piece in bars.pieces() {
             let (left, right) = sides(&piece);
-            draw_piece(
-                canvas,
-                page,
-                bars,
-                &piece,
-                (left, y(piece.ends[0])),
-                (right, y(piece.ends[1])),
+            let from = (left, y(piece.ends[0]));
+            let to = (right, y(piece.ends[1]));
+            page.mark(
+                [from, to],
+                &bars.labels[piece.place],
+                piece.series,
+                piece.value,
             );
+            if piece.value != 0.0 {
+                draw_piece(canvas, page, bars, &piece, from, to);
+            }
         }
         for (piece, caption) in captions.iter().filter(|_| has_captions) {
             let (left, right) = sides(piece);
@@ -122,6 +125,17 @@ fn upright(
                 .zip(0..)
                 .map(|(value, at)| (frame.x(f64::from(at)), position(*value))),
         );
+        let valued = points.iter().zip(&bars.line).zip(&bars.labels);
+        for ((point, value), label) in valued.filter(|((_, value), _)| !value.is_nan()) {
+            if let Some(line) = &page.chart.line {
+                let at = (point.0, frame.y(point.1));
+                page.mark_as(
+                    [at; 2],
+                    format!("{label}, {}", line.title),
+                    line.write_exactly(*value),
+                );
+            }
+        }
         for run in points
             .split(|point| point.1.is_nan())
             .filter(|run| !run.is_empty())
@@ -205,14 +219,15 @@ fn level(page: &Page<'_>, bars: &Bars) -> String {
         }
         for piece in bars.pieces() {
             let lower = upper(&piece) + thickness - i32::from(abreast > 1);
-            draw_piece(
-                canvas,
-                page,
-                bars,
-                &piece,
-                (x(piece.ends[0]), upper(&piece)),
-                (x(piece.ends[1]), lower),
+            let from = (x(piece.ends[0]), upper(&piece));
+            let to = (x(piece.ends[1]), lower);
+            page.mark(
+                [from, to],
+                &bars.labels[piece.place],
+                piece.series,
+                piece.value,
             );
+            draw_piece(canvas, page, bars, &piece, from, to);
         }
         for (piece, caption) in &captions {
             let (offset, how) = if piece.ends[1] < 0.0 {
@@ -336,11 +351,10 @@ pub fn histogram(page: &Page<'_>, Bins { binning, counts }: &Bins) -> String {
             for (index, count) in counts.iter().enumerate().filter(|(_, count)| **count > 0.0) {
                 // However tall the others are, a bin that is not empty must show.
                 let top = frame.y(below + count).min(frame.bottom() - 2);
-                canvas.bar(
-                    (frame.x(edge(bin)) + 1, frame.y(below)),
-                    (frame.x(edge(bin + 1)), top),
-                    index,
-                );
+                let from = (frame.x(edge(bin)) + 1, frame.y(below));
+                let to = (frame.x(edge(bin + 1)), top);
+                canvas.bar(from, to, index);
+                page.mark([from, to], &binning.label(bin..bin + 1), index, *count);
                 below += count;
             }
         }

@@ -55,10 +55,14 @@ pub fn draw(page: &Page<'_>, bars: &Bars) -> String {
             let at = cell.place as f64;
             let upper = top + row_height * cell.series as i32;
             let colour = colour(cell.value, range);
-            canvas.fill(
-                (x(at - 0.5), upper),
-                (x(at + 0.5) - 1, upper + row_height - 1),
-                colour,
+            let from = (x(at - 0.5), upper);
+            let to = (x(at + 0.5) - 1, upper + row_height - 1);
+            canvas.fill(from, to, colour);
+            page.mark(
+                [from, to],
+                &bars.labels[cell.place],
+                cell.series,
+                cell.value,
             );
             if has_values {
                 canvas.text(

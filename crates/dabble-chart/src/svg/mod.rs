@@ -3,10 +3,12 @@
 mod bars;
 mod frame;
 mod heatmap;
+mod marks;
 mod page;
 mod pie;
 mod points;
 
+pub use marks::Mark;
 use page::Page;
 
 use crate::canvas::FONT_SIZE;
@@ -18,8 +20,15 @@ const LINE_HEIGHT: i32 = 16;
 /// Between a label and what it labels.
 const GAP: i32 = 8;
 
-/// Also returns whether the page had to grow.
-pub fn draw(chart: &Chart) -> (String, bool) {
+pub struct Picture {
+    /// A whole document, with its own white background and no script, style sheet or outside reference.
+    pub svg: String,
+    pub marks: Vec<Mark>,
+    /// Whether its labels needed more height than was asked for.
+    pub has_grown: bool,
+}
+
+pub fn draw(chart: &Chart) -> Picture {
     let page = Page::new(chart);
     let svg = match &chart.shape {
         Shape::Bars(bars) => match bars.layout {
@@ -30,7 +39,11 @@ pub fn draw(chart: &Chart) -> (String, bool) {
         Shape::Points(points) => points::draw(&page, points),
         Shape::Bins(bins) => bars::histogram(&page, bins),
     };
-    (svg, page.has_grown.get())
+    Picture {
+        svg,
+        marks: page.marks.take(),
+        has_grown: page.has_grown.get(),
+    }
 }
 
 fn place(value: f64, range: (f64, f64), pixels: (i32, i32)) -> i32 {

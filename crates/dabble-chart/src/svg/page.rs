@@ -1,10 +1,10 @@
 //! The page's size, and what stands above the marks: the title, the notes, and the legend in as many rows as it takes.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use dabble_core::text::capitalised;
 
-use super::{GAP, LINE_HEIGHT, MARGIN, fit, width};
+use super::{GAP, LINE_HEIGHT, MARGIN, Mark, fit, width};
 use crate::canvas::{Canvas, PALETTE, Pixel, RGBColor, TITLE_SIZE, Text, paint};
 use crate::shape::{Layout, Shape};
 use crate::{Chart, label};
@@ -28,6 +28,8 @@ pub struct Page<'a> {
     zoom: f64,
     /// Whether it was painted taller than asked.
     pub has_grown: Cell<bool>,
+    pub painted_height: Cell<i32>,
+    pub marks: RefCell<Vec<Mark>>,
     /// The lines of the title and of the notes, each at its y.
     headings: Vec<(String, Text, i32)>,
     legend: Vec<(Key, String, Pixel)>,
@@ -58,6 +60,8 @@ impl<'a> Page<'a> {
             height: chart.height.map(drawn),
             zoom,
             has_grown: Cell::new(false),
+            painted_height: Cell::new(0),
+            marks: RefCell::default(),
             headings: Vec::new(),
             legend: Vec::new(),
         };
@@ -169,6 +173,7 @@ impl<'a> Page<'a> {
     /// `end` is where the page ends if no height was given, or if that is too little.
     pub fn paint(&self, end: i32, marks: impl FnOnce(&Canvas)) -> String {
         let height = self.height.unwrap_or(end).max(end);
+        self.painted_height.set(height);
         self.has_grown
             .set(self.height.is_some_and(|asked| height > asked));
         let enlarged = |size: i32| (f64::from(size) * self.zoom).round() as u32;

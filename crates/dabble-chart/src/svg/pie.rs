@@ -46,9 +46,11 @@ pub fn draw(page: &Page<'_>, bars: &Bars) -> String {
             let middle = radii[0].midpoint(radii[1]);
             let room =
                 (radii[1] - radii[0]).min((turns[1] - turns[0]) * std::f64::consts::TAU * middle);
+            let (x, y) = on_circle(centre, middle, turns[0].midpoint(turns[1]));
+            let inside = (x as i32, y as i32);
+            page.mark([inside; 2], &bars.labels[at], slice.series, slice.value);
             if room >= f64::from(width(&shares[at]) + 4) {
-                let (x, y) = on_circle(centre, middle, turns[0].midpoint(turns[1]));
-                canvas.text(&shares[at], (x as i32, y as i32), Text::On(PALETTE[at]));
+                canvas.text(&shares[at], inside, Text::On(PALETTE[at]));
             }
             let y = centre.1 + row_height * (2 * at as i32 + 1 - names.len() as i32) / 2;
             canvas.bar((left, y - SWATCH / 2), (left + SWATCH, y + SWATCH / 2), at);

@@ -26,6 +26,7 @@ pub fn draw(page: &Page<'_>, points: &Points) -> String {
     frame.label_x(&points.scale, &[]);
     let pixel = |point: &(f64, f64)| (frame.x(point.0), frame.y(axis.position(point.1)));
     frame.paint(|canvas| {
+        mark(page, points, &pixel);
         if !points.joined {
             return scatter(canvas, points, &pixel);
         }
@@ -67,6 +68,37 @@ pub fn draw(page: &Page<'_>, points: &Points) -> String {
             }
         }
     })
+}
+
+fn mark(page: &Page<'_>, points: &Points, pixel: &dyn Fn(&(f64, f64)) -> Pixel) {
+    for (series, line) in points.series.iter().enumerate() {
+        // An area above zero comes first, and its part below zero after those of the other series.
+        let sides = || {
+            points
+                .bands
+                .iter()
+                .skip(series)
+                .step_by(points.series.len())
+        };
+        for (at, point) in line
+            .iter()
+            .enumerate()
+            .filter(|(_, point)| !point.1.is_nan())
+        {
+            let height = |bands: &Vec<Band>| bands[at].ends[1] - bands[at].ends[0];
+            let value = if points.is_area {
+                sides().map(height).sum()
+            } else {
+                point.1
+            };
+            page.mark(
+                [pixel(point); 2],
+                &points.scale.write(point.0),
+                series,
+                value,
+            );
+        }
+    }
 }
 
 /// It is dashed from `dashed_from` on.
