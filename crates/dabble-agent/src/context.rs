@@ -18,7 +18,7 @@ use crate::{Home, Llm, Policy, view};
 /// The current dataset, and the scratch tables and models that outlast a switch.
 pub struct Context {
     home: Home,
-    llm: Llm,
+    pub(crate) llm: Llm,
     sandbox: Arc<Sandbox>,
     catalog_cache: CatalogCache,
     library: OnceLock<Library>,
@@ -41,19 +41,25 @@ impl Context {
         llm: Llm,
         session: Session,
     ) -> Result<Self> {
-        let policy = Policy::starting_on(&dataset);
         let (sandbox, displaced_at_start) = sandbox_for(home, dataset, &session)?;
         Ok(Self {
+            displaced_at_start,
+            ..Self::around(home, sandbox, llm, session)
+        })
+    }
+
+    pub(crate) fn around(home: &Home, sandbox: Arc<Sandbox>, llm: Llm, session: Session) -> Self {
+        Self {
             home: home.clone(),
             llm,
+            policy: Policy::starting_on(sandbox.dataset()),
             sandbox,
             catalog_cache: CatalogCache::default(),
             library: OnceLock::new(),
             samples: Samples::default(),
-            displaced_at_start,
+            displaced_at_start: Vec::new(),
             session,
-            policy,
-        })
+        }
     }
 
     /// Switches datasets; there is no other way. Returns the scratch tables that the new one displaced.

@@ -1,5 +1,7 @@
 //! The one way in, for the terminal, the page, MCP, the benchmarks and the library.
 
+use std::path::Path;
+
 use dabble_core::{CancellationToken, Result};
 use dabble_sandbox::{Rows, StoredResult};
 use dabble_store::{DatasetHandle, LoadOptions};
@@ -35,6 +37,11 @@ impl Conversation {
     ) -> Result<Self> {
         let (session, dataset) = Session::named(home, name, given, load)?;
         Self::open(home, dataset, llm, session)
+    }
+
+    /// Starts or resumes a conversation whose history and scratch tables are kept in `folder`.
+    pub fn in_folder(home: &Home, folder: &Path, dataset: DatasetHandle, llm: Llm) -> Result<Self> {
+        Self::open(home, dataset, llm, Session::in_folder(folder))
     }
 
     fn open(home: &Home, dataset: DatasetHandle, llm: Llm, session: Session) -> Result<Self> {
@@ -127,11 +134,20 @@ impl Conversation {
 
     /// The user's own switch of datasets. Returns the scratch tables that the new one displaced.
     pub fn switch(&mut self, dataset: DatasetHandle) -> Result<Vec<String>> {
-        self.context.policy.allow_return_to(&dataset);
-        let displaced = self.context.switch_dataset(dataset)?;
+        let displaced = self.update(dataset)?;
         // What was said of other tables would mislead the planner.
         self.history.clear()?;
         Ok(displaced)
+    }
+
+    /// The same, for data that has only been added to or mended. What was said is kept.
+    pub fn update(&mut self, dataset: DatasetHandle) -> Result<Vec<String>> {
+        self.context.policy.allow_return_to(&dataset);
+        self.context.switch_dataset(dataset)
+    }
+
+    pub fn set_llm(&mut self, llm: Llm) {
+        self.context.llm = llm;
     }
 
     /// Loads the dataset again, after its project has changed. What was said is kept.

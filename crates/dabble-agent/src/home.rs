@@ -9,7 +9,7 @@ use dabble_sandbox::{Isolation, Sandbox};
 use dabble_sources::{Source, Sources};
 use dabble_store::{DatasetHandle, LoadOptions, Store};
 
-use crate::{Config, Llm};
+use crate::{Config, Llm, provider};
 
 const CONFIG_FILE: &str = "config.toml";
 
@@ -93,7 +93,7 @@ impl Home {
     }
 
     /// `scratch` is the folder of its scratch tables.
-    pub(crate) fn sandbox(&self, dataset: DatasetHandle, scratch: &Path) -> Result<Sandbox> {
+    pub fn sandbox(&self, dataset: DatasetHandle, scratch: &Path) -> Result<Sandbox> {
         let options = self.config.sandbox(self.isolation.clone());
         let extras = dabble_catalog::extras(&dataset);
         Sandbox::new(
@@ -104,6 +104,22 @@ impl Home {
             &self.store,
             Arc::new(self.sources.clone()),
         )
+    }
+
+    /// Refuses to save a model of another provider than the one that `extra_body` was written for.
+    pub fn check_extra_body_suits(&self, llm: &str) -> Result<()> {
+        match self.config.extra_body_provider() {
+            Some(before) if ![before, "builtin"].contains(&provider(llm)) => {
+                Err(Error::new(format!(
+                    "`extra_body` under [model] is for {before}, and would now be sent with {llm}"
+                ))
+                .hint(format!(
+                    "take it out of {}, and start again.",
+                    self.config_path().display()
+                )))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The planner that `named` names, or else `DABBLE_LLM`, the config file, or `builtin`. Nothing is sent yet.

@@ -28,7 +28,7 @@ pub mod tools;
 mod turn;
 mod view;
 
-pub use config::{Budget, Choice, Config, provider};
+pub use config::{Budget, Choice, Config, ModelSettings, provider};
 pub use context::Context;
 pub use conversation::Conversation;
 pub use event::{Chart, DatasetRef, Definition, Draft, Event, Outcome, QuerySummary, Report};

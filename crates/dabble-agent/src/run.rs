@@ -1,5 +1,6 @@
 //! The loop: one planner, a linear history, and budgets checked before each call.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use dabble_core::text::count;
@@ -21,7 +22,8 @@ pub struct Answer {
     pub report: Report,
     /// Whether the run ended on a used-up quota, so that the next one would too.
     pub is_out_of_quota: bool,
-    result: Option<Query>,
+    /// Those of the result and of the charts, by their steps.
+    shown: BTreeMap<u32, Query>,
 }
 
 pub(crate) fn run(
@@ -247,10 +249,15 @@ impl Run<'_> {
             usage: self.turn.usage(),
             millis: started.elapsed().as_millis() as u64,
         };
+        let is_shown = |step: u32| {
+            conclusion.result == Some(step) || report.charts.iter().any(|chart| chart.step == step)
+        };
+        let shown = queries.iter().filter(|(step, _)| is_shown(*step));
+        let shown = shown.map(|&(step, query)| (step, query.clone())).collect();
         Answer {
             report,
             is_out_of_quota,
-            result: result.map(|index| queries[index].1.clone()),
+            shown,
         }
     }
 
@@ -347,13 +354,17 @@ fn outcome_of(error: &Error) -> Outcome {
 impl Answer {
     /// The query behind the result, with its first rows.
     pub fn result(&self) -> Option<&Query> {
-        self.result.as_ref()
+        self.query_of(self.report.queries.get(self.report.result?)?.step)
+    }
+
+    /// The query of a step that gave the result, or drew one of the charts.
+    pub fn query_of(&self, step: u32) -> Option<&Query> {
+        self.shown.get(&step)
     }
 
     /// The result's rows, all of them.
     pub fn all_rows(&self, cancel: &CancellationToken) -> Result<Option<Rows>> {
-        self.result
-            .as_ref()
+        self.result()
             .map(|query| query.all_rows(cancel))
             .transpose()
     }

@@ -34,6 +34,14 @@ impl Session {
         Ok(Self::Temporary(home.store.work_dir()?))
     }
 
+    /// One in a folder that the caller chooses, with one history whatever its data.
+    pub fn in_folder(folder: &Path) -> Self {
+        Self::Named {
+            folder: folder.to_owned(),
+            given: Vec::new(),
+        }
+    }
+
     /// Opens or starts a named session, and returns its current dataset. `given` is what `-d` named, if anything.
     pub fn named(
         home: &Home,

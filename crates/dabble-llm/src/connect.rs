@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use crate::client::Client;
 use crate::providers::{Anthropic, Env, Gemini, Lexsi, Ollama, OpenAi, Provider};
 use crate::transport::Service;
-use crate::{Model, Options};
+use crate::{Login, Model, Options};
 
 const PROVIDERS: [Entry; 5] = [
     Entry::of::<OpenAi>(),
@@ -22,6 +22,7 @@ const PROVIDERS: [Entry; 5] = [
 pub struct ProviderInfo {
     pub provider: &'static str,
     pub key_variable: &'static str,
+    pub url_variable: &'static str,
     /// Its address without credentials, or why it cannot be used as the environment is.
     pub address: Result<String, Error>,
 }
@@ -57,7 +58,12 @@ pub fn connect_with_env(
             )),
         );
     }
-    (entry.connect)(spec, model.trim(), Env(lookup), options)
+    (entry.connect)(
+        spec,
+        model.trim(),
+        Env(&entry.variables(options.login.as_ref(), lookup)),
+        options,
+    )
 }
 
 /// Every provider. Nothing is sent.
@@ -65,6 +71,7 @@ pub fn offers() -> Vec<ProviderInfo> {
     let offer = |entry: &Entry| ProviderInfo {
         provider: entry.service.name,
         key_variable: entry.service.key_variable,
+        url_variable: entry.service.url_variable,
         address: (entry.address)(Env(&variable)),
     };
     PROVIDERS.iter().map(offer).collect()
@@ -76,7 +83,15 @@ pub fn list_models(
     options: &Options,
     cancel: &CancellationToken,
 ) -> Result<Vec<String>, Error> {
-    (find(provider)?.connect)(provider, "", Env(&variable), options)?.list_models(cancel)
+    let entry = find(provider)?;
+    let variables = entry.variables(options.login.as_ref(), &variable);
+    (entry.connect)(provider, "", Env(&variables), options)?.list_models(cancel)
+}
+
+/// Where requests would go with this login, without credentials. Nothing is sent.
+pub fn address_of(login: &Login) -> Result<String, Error> {
+    let entry = find(&login.provider)?;
+    (entry.address)(Env(&entry.variables(Some(login), &variable)))
 }
 
 fn find(provider: &str) -> Result<&'static Entry, Error> {
@@ -100,6 +115,25 @@ fn variable(name: &str) -> Option<String> {
 }
 
 impl Entry {
+    /// The environment, with what a person typed for this provider in its place.
+    fn variables<'a>(
+        &'a self,
+        login: Option<&'a Login>,
+        lookup: &'a dyn Fn(&str) -> Option<String>,
+    ) -> impl Fn(&str) -> Option<String> + 'a {
+        let login = login.filter(|login| login.provider == self.service.name);
+        move |name| match login {
+            Some(Login { key: Some(key), .. }) if name == self.service.key_variable => {
+                Some(key.clone())
+            }
+            Some(Login {
+                address: Some(address),
+                ..
+            }) => (name == self.service.url_variable).then(|| address.clone()),
+            _ => lookup(name),
+        }
+    }
+
     const fn of<P: Provider>() -> Self {
         Self {
             service: P::SERVICE,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dabble_core::{Error, ErrorKind};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// The fields that carry the conversation, in any protocol. `extra_body` must not replace them.
@@ -41,11 +41,21 @@ pub struct Options {
     pub extra_body: Map<String, Value>,
     /// Describe tools in the prompt, even if the server would take native ones.
     pub text_tools: bool,
+    pub login: Option<Login>,
     pub on_notice: Option<OnNotice>,
 }
 
+/// What a person typed for one provider, in place of what the environment says.
+#[derive(Clone)]
+pub struct Login {
+    pub provider: String,
+    /// With one, no key of the environment is sent.
+    pub address: Option<String>,
+    pub key: Option<String>,
+}
+
 /// How much a model reasons before it replies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Effort {
     None,
@@ -99,6 +109,7 @@ impl Default for Options {
             api: None,
             extra_body: Map::new(),
             text_tools: false,
+            login: None,
             on_notice: None,
         }
     }
@@ -127,6 +138,12 @@ impl Effort {
             Self::Xhigh => "xhigh",
             Self::Max => "max",
         }
+    }
+}
+
+impl fmt::Debug for Login {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Login").field(&self.provider).finish()
     }
 }
 

@@ -20,5 +20,5 @@ pub mod report;
 pub mod toml_text;
 pub mod verify;
 
-pub use file::{FILE_NAME, Project};
+pub use file::{FILE_NAME, Key, Project};
 pub use load::{OpenSandbox, load};

@@ -101,6 +101,28 @@ impl Template {
         Self::parse(&read_exact_text(path).reading(path)?, path)
     }
 
+    /// Those with a default, and each other `$name` that its parts seem to use.
+    pub fn all_params(&self) -> BTreeMap<String, Option<String>> {
+        let parts = self
+            .parts
+            .iter()
+            .filter(|part| part.kind != PartKind::Hidden);
+        // Every second stretch between quotes is a string, as '$.key' is.
+        let code = parts.flat_map(|part| self.text[part.span.clone()].split('\'').step_by(2));
+        let after_signs = code.flat_map(|code| code.split('$').skip(1));
+        let names = after_signs.filter_map(|rest| {
+            rest.split(|c: char| !c.is_alphanumeric() && c != '_')
+                .next()
+        });
+        let mut params = self.params.clone();
+        for name in names.filter(|name| name.starts_with(char::is_alphabetic)) {
+            if params.keys().all(|known| !known.eq_ignore_ascii_case(name)) {
+                params.insert(name.to_owned(), None);
+            }
+        }
+        params
+    }
+
     fn parse(text: &str, path: &Path) -> Result<Self> {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let lines = Lines::of(path, &text);

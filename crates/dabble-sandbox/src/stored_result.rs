@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use dabble_core::sql::{ident, path_literal};
-use dabble_core::{At, CancellationToken, Error, Result, WorkDir};
+use dabble_core::{At, CancellationToken, Column, Error, Result, WorkDir};
 use dabble_store::{RESULT_PREFIX, db};
 use duckdb::Connection;
 
@@ -43,7 +43,7 @@ impl Sandbox {
     ) -> Result<(StoredResult, Rows)> {
         let staged = WorkDir::create(self.work.path(), "saving-")?;
         let (saved, _) = self.write("result", Some(sql), None, &staged, cancel)?;
-        self.keep_file(&saved, cancel)
+        self.open_result(&saved, cancel)
     }
 
     /// Keeps a scratch table's rows as they are now, whatever replaces the table later.
@@ -52,10 +52,11 @@ impl Sandbox {
         name: &str,
         cancel: &CancellationToken,
     ) -> Result<(StoredResult, Rows)> {
-        self.keep_file(&scratch::path_of(&self.setup.scratch, name), cancel)
+        self.open_result(&scratch::path_of(&self.setup.scratch, name), cancel)
     }
 
-    fn keep_file(
+    /// The result in a file that [`StoredResult::save_as`] wrote, with its first rows.
+    pub fn open_result(
         self: &Arc<Self>,
         saved: &Path,
         cancel: &CancellationToken,
@@ -65,9 +66,7 @@ impl Sandbox {
             "{RESULT_PREFIX}{}",
             NEXT.fetch_add(1, Ordering::Relaxed)
         )));
-        std::fs::hard_link(saved, &file.0)
-            .or_else(|_| std::fs::copy(saved, &file.0).map(drop))
-            .writing(&file.0)?;
+        link_or_copy(saved, &file.0)?;
         if file
             .0
             .metadata()
@@ -113,15 +112,32 @@ impl StoredResult {
         self.0.file.select()
     }
 
-    /// The same, ordered by a column, counted from 0. Ties keep their original order.
-    pub fn select_sorted(&self, column: usize, descending: bool) -> String {
+    /// The same, ordered by a column. Text is ordered as in a dictionary, and ties keep their order.
+    pub fn select_sorted(&self, column: &Column, descending: bool) -> String {
+        let collation = if column.is_text() {
+            " COLLATE NOCASE.NOACCENT"
+        } else {
+            ""
+        };
         let direction = if descending { "DESC" } else { "ASC" };
         format!(
-            "{} ORDER BY #{} {direction} NULLS LAST, row_number() OVER ()",
+            "{} ORDER BY {}{collation} {direction} NULLS LAST, row_number() OVER ()",
             self.select(),
-            column + 1
+            ident(&column.name)
         )
     }
+
+    /// Keeps the rows in a file that outlasts the sandbox.
+    pub fn save_as(&self, file: &Path) -> Result<()> {
+        link_or_copy(&self.0.file.0, file)
+    }
+}
+
+/// A result's file never changes, so two names can share it.
+fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
+    std::fs::hard_link(from, to)
+        .or_else(|_| std::fs::copy(from, to).map(drop))
+        .writing(to)
 }
 
 impl ResultFile {

@@ -86,6 +86,14 @@ impl Connections {
             .insert(address.to_string(), address.clone());
     }
 
+    /// Whether this process has reached that address, and so has what it logged in with.
+    pub fn has_reached(&self, source: &Source) -> bool {
+        self.used
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .contains_key(&source.location)
+    }
+
     /// A stored address with its secrets, if this process or the config file has them.
     pub(crate) fn unlock(&self, stored: &str) -> Result<Address> {
         let used = self

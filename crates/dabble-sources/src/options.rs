@@ -1,6 +1,7 @@
 //! The options of a source: what follows the `?` in its name. `MEMBER:name=value` is for part of a folder or a glob.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::Path;
 
 use dabble_core::text::{nearest, some_of};
@@ -157,17 +158,28 @@ impl Options {
     }
 }
 
+/// As they follow a path, with the `?`.
+impl fmt::Display for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, (name, value)) in self.iter().enumerate() {
+            let joint = if index == 0 { '?' } else { '&' };
+            write!(f, "{joint}{}={}", escape_name(name), escape_value(value))?;
+        }
+        Ok(())
+    }
+}
+
 fn includes(member: &str, file: &Path) -> bool {
     file.starts_with(member)
         || glob::Pattern::new(member).is_ok_and(|pattern| pattern.matches_path(file))
 }
 
 /// An option's name, with its member, as it is written after a path.
-pub(crate) fn escape_name(name: &str) -> String {
+fn escape_name(name: &str) -> String {
     escape_value(name).replace('=', "%3D").replace('?', "%3F")
 }
 
-pub(crate) fn escape_value(value: &str) -> String {
+fn escape_value(value: &str) -> String {
     value.replace('%', "%25").replace('&', "%26")
 }
 

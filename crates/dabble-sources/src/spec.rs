@@ -8,7 +8,6 @@ use dabble_core::text::percent_decoded;
 use dabble_core::{Error, ErrorKind, Result};
 
 use crate::live::Address;
-use crate::options::{escape_name, escape_value};
 use crate::tree::{Entry, Scope, disk};
 use crate::{Options, ProjectFolder, server_kinds};
 
@@ -201,6 +200,10 @@ impl Source {
         })
     }
 
+    pub fn is_url(&self) -> bool {
+        self.address.is_some()
+    }
+
     pub fn is_stdin(&self) -> bool {
         self.location == STDIN
     }
@@ -305,12 +308,7 @@ impl fmt::Display for Source {
         {
             write!(f, "{alias}=")?;
         }
-        f.write_str(&self.location)?;
-        for (index, (name, value)) in self.options.iter().enumerate() {
-            let joint = if index == 0 { '?' } else { '&' };
-            write!(f, "{joint}{}={}", escape_name(name), escape_value(value))?;
-        }
-        Ok(())
+        write!(f, "{}{}", self.location, self.options)
     }
 }
 

@@ -149,6 +149,13 @@ impl DatasetHandle {
         }
     }
 
+    /// Under the name that people know it by.
+    #[must_use]
+    pub fn renamed(mut self, name: &str) -> Self {
+        name.clone_into(&mut Arc::make_mut(&mut self.manifest).name);
+        self
+    }
+
     /// With one more note, after any on its age.
     #[must_use]
     pub fn noting(mut self, note: Note) -> Self {

@@ -4,6 +4,7 @@ mod cli;
 mod mcp;
 mod output;
 mod report;
+mod trial;
 mod web;
 
 fn main() -> std::process::ExitCode {

@@ -7,12 +7,21 @@ use dabble_core::{CancellationToken, Error, Result};
 use dabble_llm::{Ending, Message, Options, Request, ToolSpec};
 use serde_json::json;
 
-use crate::cli::terminal::{self, PLAIN};
-
 /// Long enough for a local server to read its model from disk, and for that model to think.
 const MAX_TIME: Duration = Duration::from_secs(300);
 const TOOL: &str = "run_sql";
 const QUOTE_CHARACTERS: usize = 200;
+
+/// Someone is waiting to see whether it works.
+pub const RETRIES: u32 = 1;
+
+/// How far a trial has come.
+pub enum Stage {
+    Trying,
+    /// It made no call, so the tool goes into the prompt.
+    TryingAgain,
+    Called(Duration),
+}
 
 enum Tried {
     Called,
@@ -21,31 +30,41 @@ enum Tried {
 }
 
 /// Whether the model calls tools only when they are described in the prompt. Fails if it calls none either way.
-pub fn needs_text_tools(llm: &str, options: &Options) -> Result<bool> {
-    match try_call(llm, options)? {
+pub fn needs_text_tools(
+    llm: &str,
+    options: &Options,
+    cancel: &CancellationToken,
+    on_stage: &dyn Fn(Stage),
+) -> Result<bool> {
+    match try_call(llm, options, cancel, on_stage)? {
         Tried::Called => Ok(options.text_tools),
         Tried::Said(said) if options.text_tools => Err(Error::new(format!(
             "{llm} makes no tool call, so nothing is saved; it said {said:?}"
         ))
         .hint("choose a model that can call tools; small ones often cannot.")),
         Tried::Said(_) => {
-            terminal::note(&format!(
-                "{llm} made no tool call; trying again with the tool in the prompt"
-            ));
+            on_stage(Stage::TryingAgain);
             needs_text_tools(
                 llm,
                 &Options {
                     text_tools: true,
                     ..options.clone()
                 },
+                cancel,
+                on_stage,
             )
         }
     }
 }
 
-fn try_call(llm: &str, options: &Options) -> Result<Tried> {
+fn try_call(
+    llm: &str,
+    options: &Options,
+    cancel: &CancellationToken,
+    on_stage: &dyn Fn(Stage),
+) -> Result<Tried> {
     let model = dabble_llm::connect(llm, options)?;
-    terminal::status(&format!("Trying a tool call with {llm}"));
+    on_stage(Stage::Trying);
     let schema =
         json!({"type": "object", "properties": {"sql": {"type": "string"}}, "required": ["sql"]});
     let started = Instant::now();
@@ -65,9 +84,7 @@ fn try_call(llm: &str, options: &Options) -> Result<Tried> {
         Error::new(format!("{error}; nothing is saved"))
             .hint(error.hint.unwrap_or_else(|| "choose another model.".into()))
     };
-    let reply = model
-        .complete(&request, &CancellationToken::new())
-        .map_err(failed)?;
+    let reply = model.complete(&request, cancel).map_err(failed)?;
     if reply.ending != Ending::LostCall {
         reply.ending.check(llm).map_err(failed)?;
     }
@@ -81,12 +98,6 @@ fn try_call(llm: &str, options: &Options) -> Result<Tried> {
             QUOTE_CHARACTERS,
         )));
     }
-    terminal::print(
-        PLAIN,
-        &format!(
-            "{llm} made the call in {:.1} s.",
-            started.elapsed().as_secs_f64()
-        ),
-    )?;
+    on_stage(Stage::Called(started.elapsed()));
     Ok(Tried::Called)
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 pub use choice::Choice;
 use dabble_core::{At, Error, Result};
-use dabble_llm::{Api, Effort, Options};
+use dabble_llm::{Api, Effort, Login, Options};
 use dabble_sandbox::{Isolation, SandboxOptions};
 use dabble_sources::Connections;
 use dabble_store::LiveOptions;
@@ -53,9 +53,12 @@ pub struct ModelSettings {
     max_output_tokens: Option<NonZeroU32>,
     pub effort: Option<Effort>,
     api: Option<Api>,
-    extra_body: Map<String, Value>,
-    text_tools: bool,
+    pub extra_body: Map<String, Value>,
+    pub text_tools: bool,
     pub label_model: Option<String>,
+    /// It is never in the file.
+    #[serde(skip)]
+    pub login: Option<Login>,
 }
 
 /// What one run may spend.
@@ -200,7 +203,17 @@ impl ModelSettings {
             timeout: seconds(self.timeout_seconds).unwrap_or(defaults.timeout),
             max_retries: self.retries,
             api: self.api,
-            extra_body: self.extra_body.clone(),
+            // It may hold a key, which is not for an address that someone typed.
+            extra_body: if self
+                .login
+                .as_ref()
+                .is_some_and(|login| login.address.is_some())
+            {
+                Map::new()
+            } else {
+                self.extra_body.clone()
+            },
+            login: self.login.clone(),
             ..defaults
         }
     }

@@ -28,6 +28,17 @@ pub struct Keeping<'a> {
     pub expects_rows: bool,
 }
 
+/// A question and the query that answers it.
+pub struct Candidate<'a> {
+    pub ask: &'a str,
+    /// It reads no scratch table.
+    pub sql: &'a str,
+    /// The rows that a person saw it give.
+    pub seen: Option<&'a Rows>,
+    /// Whether other questions came before it.
+    pub is_in_conversation: bool,
+}
+
 pub struct Kept {
     pub ask: String,
     /// Whether it took the place of the same question.
@@ -57,23 +68,39 @@ pub fn keep(
     let sql = past.standalone_sql(step).ok_or_else(|| {
         Error::new("its rows come from a model or a remote source, and a checked question is one local query")
     })?;
-    let ask = hide_secrets(keeping.ask.unwrap_or(&past.question).trim());
-    check_stands_alone(&ask, &sql, past.follows.is_some())?;
+    let candidate = Candidate {
+        ask: &past.question,
+        sql: &sql,
+        seen: step.rows(),
+        is_in_conversation: past.follows.is_some(),
+    };
+    keep_query(home, &candidate, keeping, options)
+}
+
+pub fn keep_query(
+    home: &Home,
+    candidate: &Candidate<'_>,
+    keeping: &Keeping<'_>,
+    options: &LoadOptions,
+) -> Result<Kept> {
+    let sql = candidate.sql;
+    let ask = hide_secrets(keeping.ask.unwrap_or(candidate.ask).trim());
+    check_stands_alone(&ask, sql, candidate.is_in_conversation)?;
 
     // The run may have had other sources, or an older copy of these.
     let dataset = home.load_sources(&[Source::path(keeping.project)], options)?;
     let mut conversation = Conversation::new(home, dataset, Llm::BUILTIN)?;
     let rows = conversation
-        .query(&sql, &options.cancel)
+        .query(sql, &options.cancel)
         .map_err(|error| error.at("its query does not run on the project alone"))?;
     let mut warnings = Vec::new();
     let expected = keeping.expects_rows.then(|| {
-        let doubt = doubt_about(&rows, step.rows(), &sql);
+        let doubt = doubt_about(&rows, candidate.seen, sql);
         warnings.extend(doubt.map(|why| format!("it has no `expect`, since {why}")));
         doubt.is_none().then_some(&rows.rows[..])
     });
     let expected = expected.flatten();
-    let replaced = Project::open(keeping.project)?.keep_question(&ask, &sql, expected)?;
+    let replaced = Project::open(keeping.project)?.keep_question(&ask, sql, expected)?;
     Ok(Kept {
         ask,
         replaced,
@@ -88,7 +115,7 @@ fn doubt_about(rows: &Rows, seen: Option<&Rows>, sql: &str) -> Option<&'static s
         Some("its result is long")
     } else if reads_the_clock(sql) {
         Some("its result depends on the day")
-    } else if !seen.is_some_and(|seen| seen.agrees_with(rows)) {
+    } else if seen.is_some_and(|seen| !seen.agrees_with(rows)) {
         Some("its rows are no longer those that the run showed")
     } else {
         None
@@ -124,7 +151,7 @@ fn check_stands_alone(ask: &str, sql: &str, is_in_conversation: bool) -> Result<
         }
         _ => false,
     };
-    let reword = "give the question in full, with --ask or after /keep.";
+    let reword = "give the question in full; in a terminal, with --ask or after /keep.";
     if follows_up {
         Err(Error::new(format!(
             "{ask:?} makes sense only after the question before it"

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 use dabble_core::text::shorten;
 use dabble_core::{At, Result, create_private};
-pub use keep::{Keeping, Kept, keep};
+pub use keep::{Candidate, Keeping, Kept, keep, keep_query};
 pub use past::{Past, PastStep};
 pub use read::{Summary, list, read};
 pub use replay::{Replayed, Verdict, replay};

@@ -44,6 +44,7 @@ pub(crate) use offer::Offered;
 use offer::{Occasion, Offer};
 pub use output::Output;
 pub(crate) use plot::Plot;
+pub use plot::redraw;
 pub(crate) use predict::Predict;
 pub use query::Query;
 pub(crate) use run_sql::RunSql;

@@ -63,19 +63,26 @@ impl Query {
         })
     }
 
-    /// Shows a scratch table that a tool has just made.
-    pub fn of_table(context: &Context, name: &str, turn: &Turn) -> Result<Self> {
-        let (result, rows) = context.sandbox().store_table(name, &turn.cancel)?;
-        let sql = format!("SELECT * FROM {}", sql::name(name));
-        Ok(Self {
-            sql,
+    /// A query that has been run, and whose checks found nothing or were not made.
+    pub fn of_result(sql: &str, (result, rows): (StoredResult, Rows)) -> Self {
+        Self {
+            sql: sql.to_owned(),
             on: None,
             save_as: None,
             rows,
             warnings: Vec::new(),
             tie: None,
             result,
-        })
+        }
+    }
+
+    /// Shows a scratch table that a tool has just made.
+    pub fn of_table(context: &Context, name: &str, turn: &Turn) -> Result<Self> {
+        let stored = context.sandbox().store_table(name, &turn.cancel)?;
+        Ok(Self::of_result(
+            &format!("SELECT * FROM {}", sql::name(name)),
+            stored,
+        ))
     }
 
     /// Has a remote source run the query. With no `save_as`, the rows land in `remote_1`, `remote_2` and so on.

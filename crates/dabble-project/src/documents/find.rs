@@ -116,12 +116,9 @@ pub(crate) fn find(
 fn of_project(project: &Project, notes: &mut Vec<Note>) -> Result<Vec<Found>> {
     let folder = &project.folder;
     let Some(patterns) = &project.format.docs else {
-        let files = folder
-            .files()
-            .into_iter()
-            .filter_map(|file| Found::beside(file, &folder.path));
+        let files = project.files().into_iter();
         return Ok(files
-            .filter(|file| folder.check_inside(&file.path).is_ok())
+            .filter_map(|file| Found::beside(file, &folder.path))
             .collect());
     };
     let mut found = Vec::new();

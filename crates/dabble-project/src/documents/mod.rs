@@ -71,6 +71,12 @@ impl Kind {
     }
 }
 
+/// Whether a file is for people or a model to read, and holds no table. A web page may hold either.
+pub fn is_document(file: &Path) -> bool {
+    let has_prose = !matches!(Kind::of(file), None | Some(Kind::Table | Kind::Html));
+    has_prose && !crate::init::is_data(file)
+}
+
 impl Library {
     /// Fails only when it is cancelled.
     pub fn read(

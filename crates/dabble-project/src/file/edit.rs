@@ -26,7 +26,7 @@ impl Project {
         self.edit(|document| with_note(document, note))
     }
 
-    fn edit<T>(&self, change: impl FnOnce(&mut DocumentMut) -> Option<T>) -> Result<T> {
+    pub(super) fn edit<T>(&self, change: impl FnOnce(&mut DocumentMut) -> Option<T>) -> Result<T> {
         let path = self.path();
         // Each write replaces the file, so the lock is on its folder.
         let folder = File::open(&self.folder.path).writing(&path)?;
@@ -41,7 +41,7 @@ impl Project {
     }
 }
 
-fn edited<T>(
+pub(super) fn edited<T>(
     text: &str,
     change: impl FnOnce(&mut DocumentMut) -> Option<T>,
 ) -> Option<(String, T)> {

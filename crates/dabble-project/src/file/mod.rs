@@ -1,7 +1,9 @@
 //! Reads a project's `dabble.toml`. It may come from a stranger, so nothing in it reaches outside its folder.
 
 mod edit;
+mod entries;
 pub(crate) mod format;
+mod sources;
 
 use std::path::{Path, PathBuf};
 
@@ -10,6 +12,7 @@ use dabble_core::knowledge::Line;
 use dabble_core::text::{bytes, nearest};
 use dabble_core::{At, Error, ErrorKind, Result, check_name};
 use dabble_sources::{Connections, ProjectFolder, Source};
+pub use entries::Key;
 use format::{Format, Text, in_order};
 use toml::Spanned;
 
@@ -77,8 +80,15 @@ impl Project {
         self.folder.path.join(FILE_NAME)
     }
 
+    /// Its files, without hidden ones and those that are links to elsewhere.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let mut files = self.folder.files();
+        files.retain(|file| self.folder.check_inside(file).is_ok());
+        files
+    }
+
     /// With no `[sources]`, the folder itself is the data.
-    pub(crate) fn sources(&self, connections: &Connections) -> Result<Vec<Source>> {
+    pub fn sources(&self, connections: &Connections) -> Result<Vec<Source>> {
         if self.format.sources.is_empty() {
             return Ok(vec![self.folder.source("_", ".", connections)?]);
         }

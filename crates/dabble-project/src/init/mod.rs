@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use dabble_core::files::read_text;
+use dabble_core::text::numbered_if_taken;
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_sources::{
     Connections, DAB_CONFIG, NO_ALIAS, ProjectFolder, Source, holds_data, is_generic_folder,
@@ -66,12 +67,8 @@ impl Draft {
         if root.join(DAB_CONFIG).is_file() {
             return self.add(NO_ALIAS, DAB_CONFIG);
         }
-        let is_data = |file: &PathBuf| {
-            let is_text = file.extension().is_some_and(|extension| extension == "txt");
-            holds_data(file) && !(is_text && read_text(file).is_ok_and(|text| is_prose(&text)))
-        };
         let mut series = BTreeMap::<String, Vec<String>>::new();
-        for file in self.folder.files().into_iter().filter(is_data) {
+        for file in self.folder.files().into_iter().filter(|file| is_data(file)) {
             let mut parts = file
                 .strip_prefix(&root)
                 .unwrap_or(&file)
@@ -165,7 +162,7 @@ impl Draft {
     }
 
     fn add(&mut self, alias: &str, data: &str) {
-        let alias = unused(alias, |name| {
+        let alias = numbered_if_taken(alias, |name| {
             self.sources.iter().any(|(taken, _)| taken == name)
         });
         self.sources.push((alias, data.to_owned()));
@@ -178,7 +175,7 @@ impl Draft {
         } else {
             alias
         };
-        let name = unused(wanted, |name| {
+        let name = numbered_if_taken(wanted, |name| {
             self.folder.path.join(name).exists()
                 || self
                     .connections
@@ -193,10 +190,10 @@ impl Draft {
     }
 }
 
-fn unused(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let mut names =
-        std::iter::once(wanted.to_owned()).chain((2..).map(|number| format!("{wanted}_{number}")));
-    names.find(|name| !is_taken(name)).unwrap_or_default()
+/// Whether a file is one to load, and no document.
+pub(crate) fn is_data(file: &Path) -> bool {
+    let is_text = file.extension().is_some_and(|extension| extension == "txt");
+    holds_data(file) && !(is_text && read_text(file).is_ok_and(|text| is_prose(&text)))
 }
 
 /// Whole and without links, as far as it exists. A glob does not.

@@ -135,6 +135,21 @@ impl Store {
         Ok(())
     }
 
+    /// Removes the cached datasets that were made from a project, unless they are in use.
+    pub fn discard_copies_of(&self, project: &Path) {
+        for Stored { key, .. } in self.stored() {
+            let path = self.cache_root().join(&key).join(MANIFEST_FILE);
+            let manifest = read_versioned::<Manifest>(&path, FORMAT_VERSION)
+                .ok()
+                .flatten();
+            if manifest
+                .is_some_and(|manifest| manifest.projects.iter().any(|known| known == project))
+            {
+                self.discard(&key);
+            }
+        }
+    }
+
     /// Removes every dataset that has no name and is not in use, and whatever killed processes left.
     pub fn prune(&self) -> Pruned {
         let litter = files::sweep(&self.work_root(), WORK_PREFIX) + self.shrink_objects_to(0);

@@ -39,7 +39,7 @@ struct Cli {
 }
 
 /// What the binary was built from, as `build.rs` found it.
-const COMMIT: &str = env!("DABBLE_COMMIT");
+pub const COMMIT: &str = env!("DABBLE_COMMIT");
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use dabble_agent::Llm;
@@ -12,7 +12,7 @@ use dabble_store::DatasetHandle;
 use super::app::{App, DataArgs, current_project};
 use super::{Status, terminal};
 use crate::output::export::{check_destination, replace_file};
-use crate::report::{self, Params};
+use crate::report::{self, Format, Params};
 
 /// Run a Markdown file's queries and charts, and write it as a page, as Markdown or as a workbook
 #[derive(Args)]
@@ -27,12 +27,6 @@ pub struct Report {
     /// The file to write: .html, .md or .xlsx. It stays as it was if a query fails
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
-}
-
-enum Format {
-    Html,
-    Markdown,
-    Workbook,
 }
 
 impl Report {
@@ -70,16 +64,7 @@ impl Report {
             &dataset,
             &self.out,
             &app.cancel,
-            |staged, folder| {
-                let text = match format {
-                    Format::Html => report::html::write(&filled, &name),
-                    Format::Markdown => report::markdown::write(&filled),
-                    Format::Workbook => {
-                        return report::workbook::write(&filled, staged, folder, &app.cancel);
-                    }
-                };
-                Ok(std::fs::write(staged, text).map(|()| Vec::new())?)
-            },
+            |staged, folder| filled.write(format, &name, staged, folder, &app.cancel),
         )?;
         filled
             .all_warnings()
@@ -114,27 +99,6 @@ impl Report {
                 Err(Error::new("it is another report's own file").hint("name another."))
             }
             _ => Ok(()),
-        }
-    }
-}
-
-impl Format {
-    fn of(out: &Path) -> Result<Self> {
-        match out
-            .extension()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .to_lowercase()
-            .as_str()
-        {
-            "html" | "htm" => Ok(Self::Html),
-            "md" | "markdown" => Ok(Self::Markdown),
-            "xlsx" => Ok(Self::Workbook),
-            _ => Err(Error::of(
-                ErrorKind::Usage,
-                format!("the name {} does not tell the format", out.display()),
-            )
-            .hint("end it in .html, .md or .xlsx. A browser prints the page as a PDF.")),
         }
     }
 }

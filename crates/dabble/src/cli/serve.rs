@@ -8,9 +8,9 @@ use dabble_core::{At, Error, Result};
 
 use super::app::{App, DataArgs, LlmArgs};
 use super::{Status, terminal};
-use crate::web::{self, Access};
+use crate::web::{self, Access, Planner};
 
-/// Serve a web page for picking data and asking questions
+/// Serve a web page for loading data, asking questions and making reports
 #[derive(Args)]
 pub struct Serve {
     /// The port to listen on; 0 takes a free one
@@ -29,7 +29,7 @@ pub struct Serve {
     /// The most that one upload may hold, over all its files
     #[arg(long, value_name = "N", default_value = "4096")]
     max_upload_mb: NonZeroU32,
-    /// Free a browser session that has been idle for this long
+    /// Free the memory of a conversation that has been idle for this long. It stays on disk
     #[arg(long, value_name = "N", default_value = "14400")]
     idle_seconds: NonZeroU32,
 }
@@ -37,7 +37,7 @@ pub struct Serve {
 impl Serve {
     pub fn run(self, app: &App) -> Result<Status> {
         let access = Access::at(self.host, std::env::var("DABBLE_TOKEN").ok())?;
-        let planner = app.llm(&self.llm)?.name().to_owned();
+        let planner = Planner::start(&app.home, self.llm.llm.as_deref(), self.llm.effort)?;
         self.dab_root
             .as_ref()
             .map(|root| root.read_dir().reading(root))
@@ -51,7 +51,8 @@ impl Serve {
 
         terminal::print(terminal::PLAIN, &access.link(listener.local_addr()?))?;
         terminal::status(&format!(
-            "Open that link to ask {planner} about {}. Ctrl-C stops the server.",
+            "Open that link to ask {} about {}. Ctrl-C stops the server.",
+            planner.name(),
             first.name()
         ));
         if !self.host.is_loopback() {
@@ -64,7 +65,6 @@ impl Serve {
             load: app.load_options(&self.data.load_args),
             access,
             planner,
-            effort: self.llm.effort,
             first,
             dab_root: self.dab_root,
             upload_bytes: u64::from(self.max_upload_mb.get()) << 20,

@@ -1,4 +1,4 @@
-//! Values and headings as the reader of a report expects them.
+//! Values and headings as the reader of a report or of the page expects them.
 
 use dabble_core::text::{count, thousands};
 use dabble_core::value::calendar::MONTHS;
@@ -8,7 +8,7 @@ use dabble_core::{Column, DataType};
 use dabble_sandbox::{Rows, as_text, for_reading};
 use serde_json::Value;
 
-pub(super) const NO_VALUE: &str = "–";
+pub const NO_VALUE: &str = "–";
 /// Those of a float are two, unless small values need more to show three digits.
 const MAX_DECIMALS: usize = 8;
 const SIGNIFICANT_DIGITS: i32 = 3;
@@ -17,7 +17,7 @@ const MAX_SCALE: u8 = 8;
 
 /// How all the cells of one column are written.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Style {
+pub enum Style {
     Number { decimals: usize },
     Month,
     Date,
@@ -27,7 +27,7 @@ pub(super) enum Style {
 }
 
 /// A result as text.
-pub(super) struct Grid {
+pub struct Grid {
     pub headings: Vec<String>,
     pub is_number: Vec<bool>,
     pub rows: Vec<Vec<String>>,

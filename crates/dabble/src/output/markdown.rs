@@ -20,11 +20,15 @@ struct Open {
     is_numbered: bool,
 }
 
-/// None unless a model wrote it: the built-in planner's answers and our own errors hold values as they are.
+/// None unless a model wrote it.
 pub fn answer(planner: &str, report: &Report) -> Option<Value> {
+    is_markdown(planner, report).then(|| tree(&report.answer))
+}
+
+/// Whether a model wrote the answer. The built-in planner's answers and our own errors hold values as they are.
+pub fn is_markdown(planner: &str, report: &Report) -> bool {
     let is_prose = matches!(report.outcome, Outcome::Answered | Outcome::Declined);
-    (is_prose && !report.checked && !["builtin", "stub"].contains(&planner))
-        .then(|| tree(&report.answer))
+    is_prose && !report.checked && !["builtin", "stub"].contains(&planner)
 }
 
 /// Text that stays text wherever it is put into Markdown, on one line.
@@ -48,6 +52,56 @@ pub fn escape(text: &str) -> String {
         escaped.push(c);
     }
     escaped
+}
+
+/// The same Markdown with only the elements that the page shows, and nothing that could run on into what follows.
+pub fn harmless(markdown: &str) -> String {
+    written(tree(markdown).as_array().map_or(&[], Vec::as_slice))
+        .trim()
+        .to_owned()
+}
+
+fn written(nodes: &[Value]) -> String {
+    let node = |node: &Value| match node.as_array().map(Vec::as_slice) {
+        Some([Value::String(tag), children @ ..]) => element(tag, children),
+        _ => {
+            let text = node.as_str().unwrap_or_default();
+            if text.trim().is_empty() {
+                return text.replace(char::is_whitespace, " ");
+            }
+            let space = |is_there: bool| if is_there { " " } else { "" };
+            format!(
+                "{}{}{}",
+                space(text.starts_with(' ')),
+                escape(text),
+                space(text.ends_with(' '))
+            )
+        }
+    };
+    nodes.iter().map(node).collect()
+}
+
+fn element(tag: &str, children: &[Value]) -> String {
+    let inner = written(children);
+    match tag {
+        "strong" => format!("**{inner}**"),
+        "em" => format!("*{inner}*"),
+        "h4" => format!("### {inner}\n\n"),
+        "p" | "div" | "blockquote" => format!("{inner}\n\n"),
+        "br" => "\\\n".to_owned(),
+        "pre" => {
+            fenced(
+                "text",
+                &String::from_iter(children.iter().filter_map(Value::as_str)),
+            ) + "\n\n"
+        }
+        "ul" | "table" => format!("\n{inner}\n"),
+        "li" => format!("- {}\n", inner.trim().replace('\n', "\n  ")),
+        "thead" => format!("|{inner}\n|{}\n", "---|".repeat(children.len())),
+        "tr" => format!("|{inner}\n"),
+        "th" | "td" => format!(" {inner} |"),
+        _ => inner,
+    }
 }
 
 /// A fenced block that its content cannot close.
@@ -177,6 +231,15 @@ impl Open {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn harmless_markdown_keeps_its_shape_and_loses_its_links() {
+        let said = "**A** sold [most](http://x.example).\n\n- b\n  - c\n\n| d |\n|---|\n| e |\n\n```sql open";
+        assert_eq!(
+            harmless(said),
+            "**A** sold most (http://x.example)\\.\n\n\n- b\n  - c\n\n\n| d |\n|---|\n| e |\n\n```text\n\n```"
+        );
+    }
 
     fn text(node: &Value) -> String {
         match node {

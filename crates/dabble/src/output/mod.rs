@@ -3,6 +3,7 @@
 pub mod advice;
 pub mod answer;
 pub mod board;
+pub mod cells;
 pub mod export;
 pub mod html;
 pub mod markdown;

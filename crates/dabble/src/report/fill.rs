@@ -2,15 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use dabble_agent::Conversation;
 use dabble_agent::tools::{Finding, Query};
+use dabble_agent::{Conversation, Home};
 use dabble_core::text::unknown;
 use dabble_core::words::heading;
 use dabble_core::{CancellationToken, Column, Error, ErrorKind, Result};
 use dabble_project::report::{Part, PartKind, Template, placeholder, placeholders};
+use dabble_store::DatasetHandle;
 use serde_json::{Value, json};
 
-use super::{Content, Filled, Params, cells};
+use super::{Content, Filled, Params};
+use crate::output::cells;
 
 struct Filler<'a> {
     conversation: &'a mut Conversation,
@@ -25,12 +27,12 @@ struct Filler<'a> {
 }
 
 /// `given` overrules the template's defaults.
-pub fn fill<'a>(
-    template: &'a Template,
+pub fn fill(
+    template: &Template,
     given: &Params,
     conversation: &mut Conversation,
     cancel: &CancellationToken,
-) -> Result<Filled<'a>> {
+) -> Result<Filled> {
     let params = template.params.iter().chain(given);
     let mut filler = Filler {
         conversation,
@@ -61,9 +63,18 @@ pub fn fill<'a>(
         return Err(unknown("parameter", name, known).recast(ErrorKind::Failed, ErrorKind::Usage));
     }
     Ok(Filled {
-        template,
-        contents,
-        about: filler.about(given),
+        source: template.text.clone(),
+        parts: template
+            .parts
+            .iter()
+            .map(|part| part.span.clone())
+            .zip(contents)
+            .collect(),
+        about: about(
+            filler.conversation.context().home(),
+            filler.conversation.context().dataset(),
+            given,
+        ),
         warnings: filler.warnings,
     })
 }
@@ -319,30 +330,28 @@ impl Filler<'_> {
             self.warnings.push(warning);
         }
     }
+}
 
-    fn about(&self, given: &Params) -> String {
-        let context = self.conversation.context();
-        let dataset = context.dataset();
-        let date = context
-            .home()
-            .sources
-            .date_of(dataset)
-            .and_then(|time| jiff::Timestamp::try_from(time).ok());
-        let date = date.map(|date| {
-            date.to_zoned(jiff::tz::TimeZone::system())
-                .strftime(", as of %-d %B %Y")
-                .to_string()
-        });
-        let params = given
-            .iter()
-            .filter_map(|(name, value)| Some(format!(" · {}: {}", heading(name), value.as_ref()?)));
-        let name = dabble_agent::DatasetRef::of(dataset).label();
-        format!(
-            "Data: {name}{}{}",
-            date.unwrap_or_default(),
-            params.collect::<String>()
-        )
-    }
+/// Which data a report is of, and of when.
+pub fn about(home: &Home, dataset: &DatasetHandle, given: &Params) -> String {
+    let date = home
+        .sources
+        .date_of(dataset)
+        .and_then(|time| jiff::Timestamp::try_from(time).ok());
+    let date = date.map(|date| {
+        date.to_zoned(jiff::tz::TimeZone::system())
+            .strftime(", as of %-d %B %Y")
+            .to_string()
+    });
+    let params = given
+        .iter()
+        .filter_map(|(name, value)| Some(format!(" · {}: {}", heading(name), value.as_ref()?)));
+    let name = dabble_agent::DatasetRef::of(dataset).label();
+    format!(
+        "Data: {name}{}{}",
+        date.unwrap_or_default(),
+        params.collect::<String>()
+    )
 }
 
 /// DuckDB's own advice does not know that a value came from a parameter.

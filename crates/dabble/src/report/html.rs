@@ -3,8 +3,8 @@
 use dabble_project::report::{MARK, MARKDOWN};
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Parser, Tag, TagEnd};
 
-use super::cells::Grid;
 use super::{Body, Figure, Filled};
+use crate::output::cells::Grid;
 use crate::output::html::{element, page, text};
 
 const STYLE: &str = include_str!("page.css");
@@ -17,7 +17,7 @@ const LANDSCAPE_WIDTH: usize = 120;
 const LINK_SCHEMES: [&str; 4] = ["https://", "http://", "mailto:", "#"];
 
 /// `name` is its title if it has no heading.
-pub fn write(report: &Filled<'_>, name: &str) -> String {
+pub fn write(report: &Filled, name: &str) -> String {
     let mut blocks = Vec::new();
     let markdown = report.text(|figure| {
         blocks.push(block(figure));
@@ -109,10 +109,10 @@ fn block(figure: Figure<'_>) -> String {
         Body::Chart(drawing) => element("div class=\"chart\"", &drawing.svg),
         Body::Remark(remark) => text("p class=\"remark\"", remark),
     };
-    let folded = element(
-        "details",
-        &(text("summary", "SQL") + &text("pre", figure.sql)),
-    );
+    let folded = figure
+        .sql
+        .map(|sql| element("details", &(text("summary", "SQL") + &text("pre", sql))))
+        .unwrap_or_default();
     let said = figure
         .finding
         .map(|finding| text("p", &finding.sentence))

@@ -2,11 +2,11 @@
 
 use dabble_project::report::MARK;
 
-use super::cells::Grid;
 use super::{Body, Figure, Filled};
+use crate::output::cells::Grid;
 use crate::output::markdown::{escape, fenced};
 
-pub fn write(report: &Filled<'_>) -> String {
+pub fn write(report: &Filled) -> String {
     let text = report.text(block);
     let text = text.trim_matches('\n');
     let (title, rest) = text
@@ -30,10 +30,12 @@ fn block(figure: Figure<'_>) -> String {
         Body::Chart(drawing) => fenced("text", &drawing.text),
         Body::Remark(remark) => remark.to_owned(),
     };
-    let folded = format!(
-        "<details><summary>SQL</summary>\n\n{}\n\n</details>",
-        fenced("sql", figure.sql)
-    );
+    let folded = figure.sql.map(|sql| {
+        format!(
+            "<details><summary>SQL</summary>\n\n{}\n\n</details>",
+            fenced("sql", sql)
+        )
+    });
     let said = figure.finding.map(|finding| escape(&finding.sentence));
     let parts: Vec<_> = said
         .into_iter()
@@ -44,7 +46,7 @@ fn block(figure: Figure<'_>) -> String {
                 .finding
                 .map(|finding| format!("*{}*", escape(&finding.assumed()))),
         )
-        .chain([folded])
+        .chain(folded)
         .collect();
     // A fence needs no empty line around it, and a table does.
     format!("\n{}\n", parts.join("\n\n"))

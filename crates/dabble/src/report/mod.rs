@@ -1,29 +1,39 @@
 //! A report with its figures, which `fill` computes, and which is written as a page, as Markdown or as a workbook.
 
-mod cells;
+mod compose;
 mod fill;
-pub mod html;
-pub mod markdown;
-pub mod workbook;
+mod html;
+mod markdown;
+mod workbook;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
 
 use dabble_agent::tools::{Drawing, Finding, Query};
-use dabble_project::report::Template;
+use dabble_core::{CancellationToken, Error, ErrorKind, Result};
 use dabble_sandbox::Rows;
-pub use fill::fill;
+pub use fill::{about, fill};
 
 /// `None` is NULL.
 pub type Params = BTreeMap<String, Option<String>>;
 
 /// A report with all its figures.
-pub struct Filled<'a> {
-    template: &'a Template,
-    /// One for each of the template's parts.
-    contents: Vec<Content>,
+pub struct Filled {
+    /// Markdown.
+    source: String,
+    /// Each with the stretch of the source whose place it takes, in order.
+    parts: Vec<(Range<usize>, Content)>,
     /// Which data it is of, and of when.
     about: String,
     pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Format {
+    Html,
+    Markdown,
+    Workbook,
 }
 
 enum Content {
@@ -48,7 +58,8 @@ enum Content {
 struct Figure<'a> {
     body: Body<'a>,
     finding: Option<&'a Finding>,
-    sql: &'a str,
+    /// None for a chart whose table has it.
+    sql: Option<&'a str>,
     warnings: &'a [String],
 }
 
@@ -86,32 +97,89 @@ impl Content {
         Some(Figure {
             body,
             finding,
-            sql,
+            sql: Some(&**sql).filter(|sql| !sql.is_empty()),
             warnings,
         })
     }
 }
 
-impl Filled<'_> {
+impl Format {
+    pub fn of(out: &Path) -> Result<Self> {
+        match out
+            .extension()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase()
+            .as_str()
+        {
+            "html" | "htm" => Ok(Self::Html),
+            "md" | "markdown" => Ok(Self::Markdown),
+            "xlsx" => Ok(Self::Workbook),
+            _ => Err(Error::of(
+                ErrorKind::Usage,
+                format!("the name {} does not tell the format", out.display()),
+            )
+            .hint("end it in .html, .md or .xlsx. A browser prints the page as a PDF.")),
+        }
+    }
+}
+
+impl Filled {
+    /// `name` is its title if it has no heading, and `folder` is for work files. Returns what the format could not hold.
+    pub fn write(
+        &self,
+        format: Format,
+        name: &str,
+        file: &Path,
+        folder: &Path,
+        cancel: &CancellationToken,
+    ) -> Result<Vec<String>> {
+        let text = match format {
+            Format::Html => html::write(self, name),
+            Format::Markdown => markdown::write(self),
+            Format::Workbook => return workbook::write(self, file, folder, cancel),
+        };
+        Ok(std::fs::write(file, text).map(|()| Vec::new())?)
+    }
+
+    fn contents(&self) -> impl Iterator<Item = &Content> {
+        self.parts.iter().map(|(_, content)| content)
+    }
+
+    /// Has `reword` put each warning in other words.
+    pub fn reword_warnings(&mut self, reword: impl Fn(&str) -> String) {
+        let of_parts = self
+            .parts
+            .iter_mut()
+            .filter_map(|(_, content)| match content {
+                Content::Table { query, .. } => Some(&mut query.warnings),
+                Content::Chart { warnings, .. } => Some(warnings),
+                Content::Nothing | Content::Text(_) => None,
+            });
+        for warning in of_parts.flatten().chain(&mut self.warnings) {
+            *warning = reword(warning);
+        }
+    }
+
     pub fn all_warnings(&self) -> Vec<&String> {
-        let figures = self.contents.iter().filter_map(Content::figure);
+        let figures = self.contents().filter_map(Content::figure);
         let of_parts = figures.flat_map(|figure| figure.warnings);
         self.warnings.iter().chain(of_parts).collect()
     }
 
-    /// The template's text with its values, and with what `block` writes for each table and chart that is shown.
+    /// The source with its values, and with what `block` writes for each table and chart that is shown.
     fn text(&self, mut block: impl FnMut(Figure<'_>) -> String) -> String {
-        let source = &self.template.text;
+        let source = &self.source;
         let mut text = String::new();
         let mut done = 0;
-        for (part, content) in self.template.parts.iter().zip(&self.contents) {
-            text += &source[done..part.span.start];
-            done = part.span.end;
+        for (span, content) in &self.parts {
+            text += &source[done..span.start];
+            done = span.end;
             if let Content::Text(value) = content {
                 text += &crate::output::markdown::escape(value);
             } else if let Some(figure) = content.figure() {
                 // In a list or a quotation, every line needs the indent of the first.
-                let before = &source[..part.span.start];
+                let before = &source[..span.start];
                 let line = before.rsplit('\n').next().unwrap_or_default();
                 let indent = line.replace(|c| c != '>', " ");
                 text += &block(figure).replace('\n', &format!("\n{indent}"));

@@ -8,8 +8,8 @@ use dabble_core::{CancellationToken, Column, Error, Result};
 use dabble_sandbox::Sink;
 use serde_json::Value;
 
-use super::cells::Style;
 use super::{Content, Filled};
+use crate::output::cells::Style;
 use crate::output::xlsx::Xlsx;
 
 /// No query can have these names.
@@ -18,14 +18,13 @@ const WARNINGS_SHEET: &str = "Data warnings";
 
 /// Rows wait in `folder`. Returns what a workbook could not hold as it was.
 pub fn write(
-    report: &Filled<'_>,
+    report: &Filled,
     file: &Path,
     folder: &Path,
     cancel: &CancellationToken,
 ) -> Result<Vec<String>> {
     if !report
-        .contents
-        .iter()
+        .contents()
         .any(|content| matches!(content, Content::Table { .. }))
     {
         return Err(
@@ -34,7 +33,7 @@ pub fn write(
         );
     }
     let mut workbook = Xlsx::new(folder)?;
-    for content in &report.contents {
+    for content in report.contents() {
         if let Content::Table { name, query, .. } = content {
             let patterns =
                 (0..query.rows.columns.len()).map(|at| Style::of_column(&query.rows, at).pattern());
@@ -47,7 +46,7 @@ pub fn write(
             streamed.map_err(|error| error.at(format_args!("the query {name}")))?;
         }
     }
-    let findings = report.contents.iter().filter_map(|content| match content {
+    let findings = report.contents().filter_map(|content| match content {
         Content::Table {
             name,
             finding: Some(finding),

@@ -12,7 +12,7 @@ use dabble_core::{Error, ErrorKind, Result};
 use subtle::ConstantTimeEq;
 
 use super::Server;
-use super::reply::Failure;
+use super::reply::refuse;
 
 const SHORTEST_TOKEN: usize = 16;
 
@@ -93,12 +93,12 @@ pub(super) async fn guard(
     let mut response = if server.settings.access.is_local() && !names_loopback(host) {
         let error = Error::new("this server answers only as localhost")
             .hint("open it at 127.0.0.1, or set DABBLE_TOKEN to serve it under another name.");
-        Failure(StatusCode::FORBIDDEN, error).into_response()
+        refuse(StatusCode::FORBIDDEN, error).into_response()
     } else if is_from_elsewhere && !is_link_to_page {
         let error = Error::new("the request came from another site").hint(
             "use dabble's own page. A proxy in front has to pass the Host header on unchanged.",
         );
-        Failure(StatusCode::FORBIDDEN, error).into_response()
+        refuse(StatusCode::FORBIDDEN, error).into_response()
     } else {
         next.run(request).await
     };
@@ -121,8 +121,8 @@ pub(super) async fn require_token(
     match &server.settings.access {
         Access::Token(token) if !bool::from(token.as_bytes().ct_eq(given.as_bytes())) => {
             let error = Error::new("this server needs its token")
-                .hint("it is in the link that `dabble serve` printed.");
-            Failure(StatusCode::UNAUTHORIZED, error).into_response()
+                .hint("ask whoever runs it for its link, which holds the token.");
+            refuse(StatusCode::UNAUTHORIZED, error).into_response()
         }
         _ => next.run(request).await,
     }

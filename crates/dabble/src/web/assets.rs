@@ -12,9 +12,16 @@ macro_rules! embed {
 }
 
 const FILES: &[(&str, &str)] = embed!(
-    "answer.js" "api.js" "app.js" "board.js" "connect.js" "conversation.js" "dom.js" "examples.js" "files.js" "history.js"
-    "panel.js" "picker.js" "result.js" "state.js" "steps.js" "table.js" "theme.js" "welcome.js"
-    "base.css" "conversation.css" "layout.css" "picker.css" "result.css" "icon.svg"
+    "api.js" "app.js" "bar.js" "board.js" "data/connect.js" "data/drop.js" "data/files.js" "data/joins.js"
+    "data/loading.js" "data/notes.js" "data/picker.js" "data/reading.js" "data/sources.js" "data/tables.js"
+    "data/upload.js" "icon.svg" "knowledge/definitions.js" "knowledge/descriptions.js" "knowledge/documents.js"
+    "knowledge/entries.js" "knowledge/feedback.js" "knowledge/knowledge.js" "knowledge/questions.js"
+    "knowledge/reports.js" "panel.js" "planner.js" "report.js" "result/cells.js" "result/chart.js" "result/editor.js"
+    "result/figure.js" "result/table.js" "state.js" "styles/base.css" "styles/chart.css" "styles/conversation.css"
+    "styles/data.css" "styles/dialogs.css" "styles/fields.css" "styles/layout.css" "styles/result.css"
+    "talk/answer.js" "talk/composer.js" "talk/conversation.js" "talk/examples.js" "talk/list.js" "talk/steps.js"
+    "talk/turn.js" "talk/welcome.js" "ui/dialog.js" "ui/dom.js" "ui/fields.js" "ui/icons.js" "ui/notices.js"
+    "ui/tabs.js" "ui/theme.js" "ui/words.js"
 );
 
 pub async fn page() -> Html<&'static str> {

@@ -1,94 +1,105 @@
-//! Writes a whole result to a file, which a link then fetches. So a failure shows in the page, and not in a cut file.
+//! Writes a whole file, which a link then fetches. So a failure shows in the page, and not in a cut file.
 
 use std::fs::File;
 use std::io::Read;
+use std::path::Path;
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::extract::{Path, State};
+use axum::extract::{self, State};
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
-use dabble_core::{Error, WorkDir};
-use serde::Deserialize;
-use serde_json::json;
+use dabble_core::{Error, Result, WorkDir};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
 
-use super::reply::{Failure, Given, Reply, compute_until};
-use super::results::{Sort, kept, select};
-use super::sessions::Visit;
+use super::conversations::Session;
+use super::reply::{Reply, refuse};
 use super::{Server, secret};
-use crate::output::Format;
-use crate::output::export::Export;
 
 const DOWNLOADS_WAITING: usize = 4;
 const CHUNK_BYTES: u64 = 256 << 10;
-
-#[derive(Deserialize)]
-pub struct Prepare {
-    result: u64,
-    sort: Option<Sort>,
-    extension: String,
-}
+const NAME_CHARACTERS: usize = 60;
 
 pub struct Download {
-    /// A link carries no header, so this stands for the session and the token. It works once.
+    /// A link carries no header, so this stands for the browser and the token. It works once.
     ticket: String,
     name: String,
     folder: WorkDir,
 }
 
-pub async fn prepare(
-    State(server): State<Arc<Server>>,
-    session: Visit,
-    Given(wanted): Given<Prepare>,
-) -> Reply {
-    compute_until(session.stoppable(), move |cancel| {
-        let home = &server.settings.home;
-        let result = kept(&session, wanted.result)?;
-        let name = format!("result.{}", wanted.extension.replace(|c: char| !c.is_ascii_alphanumeric(), ""));
-        let format = Format::of_file(name.as_ref())?;
-        let select = &select(&result, wanted.sort);
-        let download = Download { ticket: secret()?, name, folder: home.store.work_dir()? };
-        let export = Export { home, sandbox: result.sandbox(), select, format, escape_formulas: true, cancel };
-        let written = export.write_file(&download.folder.path().join(&download.name))?;
+/// Has `write` make the file, which is named after `title`, and returns its link. `write` also gets a folder to work in,
+/// and returns what the user should know about the file.
+pub fn offer(
+    session: &Session,
+    title: &str,
+    extension: &str,
+    write: impl FnOnce(&Path, &Path) -> Result<Vec<String>>,
+) -> Result<Value> {
+    let name = format!(
+        "{}.{}",
+        file_stem(title),
+        extension.replace(|c: char| !c.is_ascii_alphanumeric(), "")
+    );
+    let download = Download {
+        ticket: secret()?,
+        name,
+        folder: session.visitor.home().store.work_dir()?,
+    };
+    let folder = download.folder.path();
+    let notes = write(&folder.join(&download.name), folder)?;
+    let reply = json!({"link": format!("download/{}", download.ticket), "notes": notes});
+    let downloads = &mut session.state().downloads;
+    downloads.insert(0, download);
+    downloads.truncate(DOWNLOADS_WAITING);
+    Ok(reply)
+}
 
-        let reply =
-            json!({"link": format!("download/{}", download.ticket), "rows": written.rows, "notes": written.notes});
-        let downloads = &mut session.state().downloads;
-        downloads.insert(0, download);
-        downloads.truncate(DOWNLOADS_WAITING);
-        Ok(reply)
-    })
-    .await
+/// As in `total-amount-by-region`.
+pub fn file_stem(title: &str) -> String {
+    let words = title
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty());
+    let stem: String = Vec::from_iter(words)
+        .join("-")
+        .to_lowercase()
+        .chars()
+        .take(NAME_CHARACTERS)
+        .collect();
+    if stem.is_empty() {
+        "result".to_owned()
+    } else {
+        stem.trim_end_matches('-').to_owned()
+    }
 }
 
 pub async fn send(
     State(server): State<Arc<Server>>,
-    Path(ticket): Path<String>,
+    extract::Path(ticket): extract::Path<String>,
 ) -> Reply<Response> {
-    let download = server
-        .sessions
-        .find_map(|session| {
-            session
-                .state()
-                .downloads
-                .extract_if(.., |download| download.ticket == ticket)
-                .next()
-        })
-        .ok_or_else(|| {
-            Failure(
-                StatusCode::NOT_FOUND,
-                Error::new("that link has been used").hint("download it again."),
-            )
-        })?;
+    let take = |session: &Session| {
+        session
+            .state()
+            .downloads
+            .extract_if(.., |download| download.ticket == ticket)
+            .next()
+    };
+    let download = server.sessions.find_map(take).ok_or_else(|| {
+        refuse(
+            StatusCode::NOT_FOUND,
+            Error::new("that link has been used").hint("download it again."),
+        )
+    })?;
     // The open file outlasts its folder.
     let file = File::open(download.folder.path().join(&download.name))?;
+    let name = utf8_percent_encode(&download.name, NON_ALPHANUMERIC);
     let headers = [
         (CONTENT_TYPE, "application/octet-stream".to_owned()),
         (CONTENT_LENGTH, file.metadata()?.len().to_string()),
         (
             CONTENT_DISPOSITION,
-            format!("attachment; filename=\"{}\"", download.name),
+            format!("attachment; filename*=UTF-8''{name}"),
         ),
     ];
     let chunks = std::iter::from_fn(move || {

@@ -3,42 +3,42 @@
 mod access;
 mod assets;
 mod board;
-mod conversation;
+mod conversations;
+mod data;
 mod download;
-mod history;
-mod panel;
-mod picker;
+mod knowledge;
+mod planner;
 mod reply;
+mod report;
 mod results;
-mod session;
-mod sessions;
-mod upload;
+mod visitor;
+mod wording;
 
 use std::net::TcpListener;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 pub use access::Access;
 use axum::routing::{get, post};
 use axum::{Router, middleware};
+use conversations::Sessions;
 use dabble_agent::Home;
 use dabble_core::{CancellationToken, Result};
 use dabble_net::Runtime;
 use dabble_store::{DatasetHandle, LoadOptions};
-use sessions::Sessions;
+pub use planner::Planner;
 
 /// They only move bytes: loads and tools run on threads of their own.
 const WORKERS: usize = 2;
+const SECRET_BYTES: usize = 16;
 
 pub struct Settings {
     pub home: Home,
     pub load: LoadOptions,
     pub access: Access,
-    /// As `--llm` takes it.
-    pub planner: String,
-    pub effort: Option<dabble_llm::Effort>,
-    /// The dataset that a new session starts on.
+    pub planner: Planner,
+    /// The dataset that a new visit starts on.
     pub first: DatasetHandle,
     pub dab_root: Option<PathBuf>,
     pub upload_bytes: u64,
@@ -46,14 +46,14 @@ pub struct Settings {
 }
 
 struct Server {
-    settings: Settings,
+    settings: Arc<Settings>,
     sessions: Sessions,
 }
 
 /// Serves until `stop` fires.
 pub fn serve(listener: TcpListener, settings: Settings, stop: &CancellationToken) -> Result<()> {
     let server = Arc::new(Server {
-        settings,
+        settings: Arc::new(settings),
         sessions: Sessions::default(),
     });
     let runtime = Runtime::with_workers(WORKERS)?;
@@ -65,7 +65,7 @@ pub fn serve(listener: TcpListener, settings: Settings, stop: &CancellationToken
         );
         tokio::select! {
             served = serving => served,
-            () = sessions::free_idle(server) => Ok(()),
+            () = conversations::free_idle(server) => Ok(()),
             () = stop.cancelled() => Ok(()),
         }
     });
@@ -76,20 +76,14 @@ pub fn serve(listener: TcpListener, settings: Settings, stop: &CancellationToken
 
 fn routes(server: Arc<Server>) -> Router {
     let api = Router::new()
-        .route("/session", post(sessions::enter))
-        .route("/datasets", post(picker::list))
-        .route("/upload", post(upload::receive))
-        .route("/open", post(picker::open))
-        .route("/inspect", post(panel::inspect))
-        .route("/ask", post(conversation::ask))
-        .route("/stop", post(conversation::stop))
-        .route("/clear", post(conversation::clear))
-        .route("/sql", post(results::run))
-        .route("/rows", post(results::rows))
-        .route("/export", post(download::prepare))
-        .route("/runs", post(history::list))
-        .route("/run", post(history::show))
+        .route("/enter", post(visitor::enter))
         .route("/board", post(board::show))
+        .nest("/conversation", conversations::routes())
+        .nest("/data", data::routes())
+        .nest("/knowledge", knowledge::routes())
+        .nest("/planner", planner::routes())
+        .nest("/report", report::routes())
+        .nest("/result", results::routes())
         .layer(middleware::from_fn_with_state(
             server.clone(),
             access::require_token,
@@ -98,7 +92,7 @@ fn routes(server: Arc<Server>) -> Router {
         .nest("/api", api)
         .route("/download/{ticket}", get(download::send))
         .route("/", get(assets::page))
-        .route("/page/{name}", get(assets::file))
+        .route("/page/{*name}", get(assets::file))
         .layer(middleware::from_fn_with_state(
             server.clone(),
             access::guard,
@@ -108,13 +102,23 @@ fn routes(server: Arc<Server>) -> Router {
 
 /// A name that nobody can guess.
 fn secret() -> Result<String> {
-    let mut bytes = [0; 16];
+    let mut bytes = [0; SECRET_BYTES];
     getrandom::fill(&mut bytes)
         .map_err(|error| dabble_core::Error::new(format!("no random numbers: {error}")))?;
     Ok(hex::encode(bytes))
 }
 
-/// One request's panic must not lock a session out.
+/// Whether a name from the page could be one of [`secret`]'s, and so is safe in a path.
+fn is_id(name: &str) -> bool {
+    name.len() == 2 * SECRET_BYTES && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// ISO 8601, in UTC, so that such times sort as text.
+fn written_time(time: SystemTime) -> String {
+    format!("{:.3}", jiff::Timestamp::try_from(time).unwrap_or_default())
+}
+
+/// One request's panic must not lock a conversation out.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

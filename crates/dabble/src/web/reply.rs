@@ -8,16 +8,18 @@ use axum::extract::{FromRequest, Request};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
-use dabble_core::{CancellationToken, Error, Result};
+use dabble_core::{CancellationToken, Error};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{self, UnboundedSender};
 
-use crate::output::advice::with_command;
+use super::conversations::{Session, Visit};
+use super::visitor::Visitor;
+use super::wording::Problem;
 
 pub type Reply<T = Json<Value>> = Result<T, Failure>;
 
-pub struct Failure(pub StatusCode, pub Error);
+pub struct Failure(StatusCode, Problem);
 
 /// A JSON body. Unlike axum's, its refusal does not quote the body, which may hold a password.
 pub struct Given<T>(pub T);
@@ -26,72 +28,81 @@ pub struct Given<T>(pub T);
 #[derive(Clone)]
 pub struct Messages(UnboundedSender<String>);
 
-/// Replies with what `work` returns.
-pub async fn compute(
-    work: impl FnOnce(&CancellationToken) -> Result<Value> + Send + 'static,
-) -> Reply {
-    compute_until(CancellationToken::new(), work).await
-}
-
-pub async fn compute_until(
-    cancel: CancellationToken,
-    work: impl FnOnce(&CancellationToken) -> Result<Value> + Send + 'static,
-) -> Reply {
-    let _on_hang_up = cancel.clone().drop_guard();
-    Ok(Json(
-        tokio::task::spawn_blocking(move || work(&cancel))
+impl Visitor {
+    /// Replies with what `work` returns.
+    pub async fn compute(
+        self,
+        work: impl FnOnce(&Self, &CancellationToken) -> Result<Value, Problem> + Send + 'static,
+    ) -> Reply {
+        let cancel = CancellationToken::new();
+        let _on_hang_up = cancel.clone().drop_guard();
+        let work = move || work(&self, &cancel).map_err(|problem| problem.for_visitor(&self));
+        let done = tokio::task::spawn_blocking(work)
             .await
-            .map_err(|_| crashed())??,
-    ))
-}
-
-/// Replies with a line of JSON for each message that `work` sends, and one for its failure.
-pub fn stream(
-    cancel: CancellationToken,
-    work: impl FnOnce(&CancellationToken, &Messages) -> Result<()> + Send + 'static,
-) -> Response {
-    let (sender, lines) = mpsc::unbounded_channel();
-    let messages = Messages(sender);
-    let on_hang_up = cancel.clone().drop_guard();
-    tokio::spawn(async move {
-        let lent = messages.clone();
-        let ended = tokio::task::spawn_blocking(move || work(&cancel, &lent)).await;
-        if let Err(error) = ended.unwrap_or_else(|_| Err(crashed())) {
-            messages.send(&json!({"is": "failed", "error": with_command(error)}));
-        }
-    });
-    let body = futures_util::stream::unfold((lines, on_hang_up), |(mut lines, on_hang_up)| async {
-        Some((
-            Ok::<_, Infallible>(lines.recv().await?),
-            (lines, on_hang_up),
-        ))
-    });
-    (
-        [
-            (CONTENT_TYPE.as_str(), "application/x-ndjson"),
-            ("x-accel-buffering", "no"),
-        ],
-        Body::from_stream(body),
-    )
-        .into_response()
-}
-
-/// Turns every number into its digits, which JavaScript would round to a double.
-pub fn spelled(value: &Value) -> Value {
-    match value {
-        Value::Number(number) => number.to_string().into(),
-        Value::Array(items) => items.iter().map(spelled).collect(),
-        Value::Object(fields) => fields
-            .iter()
-            .map(|(name, value)| (name.clone(), spelled(value)))
-            .collect(),
-        other => other.clone(),
+            .map_err(|_| crashed())?;
+        done.map(Json)
+            .map_err(|problem| Failure(StatusCode::UNPROCESSABLE_ENTITY, problem))
     }
+}
+
+impl Visit {
+    /// Replies with what `work` returns.
+    pub async fn compute(
+        self,
+        work: impl FnOnce(&Session, &CancellationToken) -> Result<Value, Problem> + Send + 'static,
+    ) -> Reply {
+        self.visitor
+            .clone()
+            .compute(move |_, cancel| work(&self, cancel))
+            .await
+    }
+
+    /// Replies with a line of JSON for each message that `work` sends, and one for its failure. Stop ends it too.
+    pub fn stream(
+        self,
+        work: impl FnOnce(&Session, &CancellationToken, &Messages) -> Result<(), Problem>
+        + Send
+        + 'static,
+    ) -> Response {
+        let (sender, lines) = mpsc::unbounded_channel();
+        let messages = Messages(sender);
+        let cancel = self.stoppable();
+        let on_hang_up = cancel.clone().drop_guard();
+        tokio::spawn(async move {
+            let lent = messages.clone();
+            let work = move || {
+                work(&self, &cancel, &lent).map_err(|problem| problem.for_visitor(&self.visitor))
+            };
+            let ended = tokio::task::spawn_blocking(work).await;
+            if let Err(problem) = ended.unwrap_or_else(|_| Err(crashed().into())) {
+                messages.send(&json!({"is": "failed", "error": problem}));
+            }
+        });
+        let body =
+            futures_util::stream::unfold((lines, on_hang_up), |(mut lines, on_hang_up)| async {
+                Some((
+                    Ok::<_, Infallible>(lines.recv().await?),
+                    (lines, on_hang_up),
+                ))
+            });
+        (
+            [
+                (CONTENT_TYPE.as_str(), "application/x-ndjson"),
+                ("x-accel-buffering", "no"),
+            ],
+            Body::from_stream(body),
+        )
+            .into_response()
+    }
+}
+
+pub fn refuse(status: StatusCode, problem: impl Into<Problem>) -> Failure {
+    Failure(status, problem.into())
 }
 
 fn crashed() -> Error {
     Error::new("dabble ran into a bug")
-        .hint("the terminal that runs `dabble serve` has the details; please report them.")
+        .hint("try again. The server's log has the details, for a bug report.")
 }
 
 impl Messages {
@@ -102,13 +113,13 @@ impl Messages {
 
 impl<E: Into<Error>> From<E> for Failure {
     fn from(error: E) -> Self {
-        Self(StatusCode::UNPROCESSABLE_ENTITY, error.into())
+        refuse(StatusCode::UNPROCESSABLE_ENTITY, error)
     }
 }
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        (self.0, Json(with_command(self.1))).into_response()
+        (self.0, Json(self.1)).into_response()
     }
 }
 
@@ -127,7 +138,7 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Given<T> {
                     }
                     _ => Error::new("the request is malformed").hint("reload the page."),
                 };
-                Failure(refusal.status(), error)
+                refuse(refusal.status(), error)
             })
     }
 }

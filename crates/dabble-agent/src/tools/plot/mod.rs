@@ -6,16 +6,18 @@ use std::path::PathBuf;
 
 use dabble_chart::{Chart, Zoom};
 use dabble_core::text::{count, fingerprint, thousands};
-use dabble_core::{Error, Result, write_atomically};
+use dabble_core::{CancellationToken, Error, Result, write_atomically};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use style::{Kind, Log, Stack};
 
+use super::arguments::parse;
 use super::query_output::QueryData;
 use super::{Artifacts, Drawing, Output, Query, Tool};
+use crate::session::Session;
 use crate::view::{self, Excerpt, labelled};
-use crate::{Context, Turn};
+use crate::{Context, Home, Llm, Turn};
 
 const MAX_ROWS: u64 = 5_000_000;
 /// Fits a terminal of 80 columns.
@@ -90,26 +92,13 @@ impl Tool for Plot {
     const HAS_EFFECTS: bool = true;
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output<ChartData>> {
-        let style = self.style()?;
         let mut notes = Vec::new();
-        let (query, rows, plot) = if self.kind == Kind::Histogram {
-            self.count_bins(context, style.log_x, &mut notes, turn)?
-        } else {
-            let query = Query::run(context, &self.sql, None, turn)?;
-            let rows = query.rows.total;
-            if rows > MAX_ROWS {
-                let message = format!(
-                    "the query gives {}, and a chart takes up to {}",
-                    count(rows, "row"),
-                    thousands(MAX_ROWS)
-                );
-                return Err(Error::new(message)
-                    .hint("aggregate in SQL, or take some rows with USING SAMPLE."));
-            }
-            let plot = self.read(&query, &mut notes, turn)?;
-            (query, rows, plot)
-        };
-        let chart = Chart::new(&dabble_chart::Plot { style, ..plot })?;
+        let (query, rows, chart) = self.chart(
+            context,
+            || Query::run(context, &self.sql, None, turn),
+            &mut notes,
+            turn,
+        )?;
         let svg = chart.svg();
         let text = chart.text(TEXT_WIDTH);
         let path = write(context, chart.title(), &svg)?;
@@ -170,7 +159,62 @@ impl Tool for Plot {
     }
 }
 
+/// The chart that these arguments of `plot` make of a query that has been run. No file is written.
+pub fn redraw(
+    home: &Home,
+    query: &Query,
+    arguments: Value,
+    cancel: &CancellationToken,
+) -> Result<Chart> {
+    let plot = Plot {
+        sql: query.result.select(),
+        ..parse(Plot::NAME, arguments)?
+    };
+    let context = Context::around(
+        home,
+        query.result.sandbox().clone(),
+        Llm::BUILTIN,
+        Session::temporary(home)?,
+    );
+    let turn = Turn::new(home.config.budget(), cancel.clone());
+    let (.., chart) = plot.chart(&context, || Ok(query.clone()), &mut Vec::new(), &turn)?;
+    Ok(chart)
+}
+
 impl Plot {
+    /// Also returns the query to show, and the number of rows drawn. A histogram counts in SQL, and calls no `run`.
+    fn chart(
+        &self,
+        context: &Context,
+        run: impl FnOnce() -> Result<Query>,
+        notes: &mut Vec<String>,
+        turn: &Turn,
+    ) -> Result<(Query, u64, Chart)> {
+        let style = self.style()?;
+        let (query, rows, plot) = if self.kind == Kind::Histogram {
+            self.count_bins(context, style.log_x, notes, turn)?
+        } else {
+            let query = run()?;
+            let rows = query.rows.total;
+            if rows > MAX_ROWS {
+                let message = format!(
+                    "the query gives {}, and a chart takes up to {}",
+                    count(rows, "row"),
+                    thousands(MAX_ROWS)
+                );
+                return Err(Error::new(message)
+                    .hint("aggregate in SQL, or take some rows with USING SAMPLE."));
+            }
+            let plot = self.read(&query, notes, turn)?;
+            (query, rows, plot)
+        };
+        Ok((
+            query,
+            rows,
+            Chart::new(&dabble_chart::Plot { style, ..plot })?,
+        ))
+    }
+
     /// Returns the path.
     fn write_png(&self, svg: &str, path: PathBuf, warnings: &mut Vec<String>) -> Result<String> {
         let has_size = self.width.or(self.height).is_some();

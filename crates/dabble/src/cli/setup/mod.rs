@@ -1,7 +1,6 @@
 //! `dabble setup`: choose a provider and a model, try one tool call, and save the choice.
 
 mod menu;
-mod trial;
 
 use std::sync::Arc;
 
@@ -13,10 +12,9 @@ use dabble_llm::{Effort, Options, ProviderInfo};
 use super::Status;
 use super::app::{App, effort};
 use super::terminal::{self, PLAIN};
+use crate::trial::{self, Stage};
 
 const BUILTIN: &str = "builtin";
-/// Someone is waiting to see whether it works.
-const RETRIES: u32 = 1;
 
 /// Choose a language model, try it, and save the choice
 #[derive(Args)]
@@ -36,7 +34,7 @@ impl Setup {
         let settings = &app.home.config.model;
         let options = Options {
             effort: self.effort.or(settings.effort),
-            max_retries: Some(RETRIES),
+            max_retries: Some(trial::RETRIES),
             on_notice: Some(Arc::new(terminal::note)),
             ..settings.options()
         };
@@ -52,20 +50,7 @@ impl Setup {
             Some(offer) => choose_model(offer, &options)?,
             None => named,
         };
-        if let Some(before) = app
-            .home
-            .config
-            .extra_body_provider()
-            .filter(|before| ![*before, BUILTIN].contains(&provider(&llm)))
-        {
-            return Err(Error::new(format!(
-                "`extra_body` under [model] is for {before}, and would now be sent with {llm}"
-            ))
-            .hint(format!(
-                "take it out of {}, and start again.",
-                app.home.config_path().display()
-            )));
-        }
+        app.home.check_extra_body_suits(&llm)?;
         // What one model needed says nothing of another.
         let keeps_text_tools = options.text_tools
             && app
@@ -82,6 +67,8 @@ impl Setup {
                     text_tools: keeps_text_tools,
                     ..options.clone()
                 },
+                &Default::default(),
+                &|stage| show(model, stage),
             )?),
         };
         let text_tools = text_tools.filter(|is_needed| *is_needed != options.text_tools);
@@ -104,6 +91,21 @@ impl Setup {
     }
 }
 
+fn show(llm: &str, stage: Stage) {
+    match stage {
+        Stage::Trying => terminal::status(&format!("Trying a tool call with {llm}")),
+        Stage::TryingAgain => terminal::note(&format!(
+            "{llm} made no tool call; trying again with the tool in the prompt"
+        )),
+        Stage::Called(took) => {
+            _ = terminal::print(
+                PLAIN,
+                &format!("{llm} made the call in {:.1} s.", took.as_secs_f64()),
+            )
+        }
+    }
+}
+
 /// Nothing is contacted to make this menu.
 fn choose_provider(offers: &[ProviderInfo]) -> Result<String> {
     let mut choices = Vec::new();
@@ -112,6 +114,7 @@ fn choose_provider(offers: &[ProviderInfo]) -> Result<String> {
         provider,
         key_variable,
         address,
+        ..
     } in offers
     {
         match address {

@@ -70,7 +70,7 @@ pub fn template(runs: &[Past]) -> (String, Vec<String>) {
 }
 
 /// The block that gives a step's rows again.
-fn block(past: &Past, step: &PastStep, name: &str) -> Option<String> {
+pub fn block(past: &Past, step: &PastStep, name: &str) -> Option<String> {
     if step.finding().is_none() {
         return Some(fenced(&format!("sql {name}"), &past.standalone_sql(step)?));
     }
@@ -83,7 +83,7 @@ fn block(past: &Past, step: &PastStep, name: &str) -> Option<String> {
     ))
 }
 
-fn without_nulls(mut arguments: Value) -> String {
+pub fn without_nulls(mut arguments: Value) -> String {
     if let Value::Object(fields) = &mut arguments {
         fields.retain(|_, value| !value.is_null());
     }
@@ -91,7 +91,7 @@ fn without_nulls(mut arguments: Value) -> String {
 }
 
 /// It starts with a number of its own, so that no other query and no table has it.
-fn name_of(question: &str, number: usize) -> String {
+pub fn name_of(question: &str, number: usize) -> String {
     let words = split_name(question).into_iter();
     let telling =
         words.filter(|word| word.is_ascii() && word.len() < 20 && !is_among(word, IDLE_WORDS));

@@ -1,27 +1,30 @@
-//! What one browser tab has to itself.
+//! A conversation that is in use: its dataset, its planner and its query worker.
 
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
-use dabble_agent::{Context, Conversation, History};
-use dabble_core::{CancellationToken, Error, Result, WorkDir};
+use dabble_agent::tools::Query;
+use dabble_agent::{Conversation, Llm};
+use dabble_core::{CancellationToken, Error, Result};
+use dabble_project::FILE_NAME;
 use dabble_sandbox::Sandbox;
 use dabble_store::DatasetHandle;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::conversation::Transcript;
-use super::download::Download;
-use super::reply::Messages;
-use super::results::Results;
-use super::upload::Batch;
-use super::{Settings, lock};
+use super::stored::{Stored, out_of_date};
+use crate::web::data::{self, Batch, Data};
+use crate::web::download::Download;
+use crate::web::lock;
+use crate::web::reply::Messages;
+use crate::web::visitor::Visitor;
 
-/// The datasets that a session can go back to.
-const RECENT_DATASETS: usize = 8;
-const NOTES_SENT: usize = 200;
+const RESULTS_OPEN: usize = 16;
 
 pub struct Session {
-    /// Held for as long as a run, a load or a tool takes. Take it before `state`.
+    pub visitor: Visitor,
+    pub stored: Stored,
+    /// Held for as long as a run or a load takes. Take it before `state`.
     conversation: Mutex<Conversation>,
     /// Held only briefly.
     state: Mutex<State>,
@@ -31,66 +34,53 @@ pub struct Session {
 }
 
 pub struct State {
-    pub current: Opened,
     /// The conversation's, for queries that need not wait for a run to end.
-    pub sandbox: Arc<Sandbox>,
-    /// The latest first.
-    pub recent: Vec<Opened>,
-    /// The conversation's.
-    pub history: History,
-    pub transcript: Transcript,
-    pub results: Results,
-    /// The IDs of the runs that this session made.
-    pub runs: Vec<String>,
+    sandbox: Arc<Sandbox>,
+    /// Why its data cannot be had. The server's first dataset then stands in, only so that results can be read.
+    lost: Option<Error>,
+    /// When each of the dataset's projects had last changed, as it was loaded.
+    stamps: Vec<Option<SystemTime>>,
+    planner_edition: Option<u64>,
+    /// The latest first, by their IDs.
+    results: VecDeque<(String, Query)>,
+    /// The scratch tables that gave way to the dataset's, until the page has been told.
+    pub displaced: Vec<String>,
     pub batch: Option<Batch>,
     pub downloads: Vec<Download>,
     stop: CancellationToken,
 }
 
-#[derive(Clone)]
-pub struct Opened {
-    pub dataset: DatasetHandle,
-    /// The uploaded files that it was made from, which adding a source reads again.
-    pub uploads: Vec<Arc<WorkDir>>,
-}
-
 impl Session {
-    pub fn new(settings: &Settings) -> Result<Self> {
-        let listener = Arc::new(Mutex::new(None::<Messages>));
-        let told = listener.clone();
-        let on_notice = move |text: &str| {
-            lock(&told)
-                .iter()
-                .for_each(|messages| messages.send(&json!({"is": "thought", "text": text})));
+    pub fn new(visitor: &Visitor, stored: Stored, dataset: Result<DatasetHandle>) -> Result<Self> {
+        let conversation = match &dataset {
+            Ok(dataset) => resume(visitor, &stored, dataset.clone())?,
+            Err(_) => {
+                Conversation::new(visitor.home(), visitor.settings.first.clone(), Llm::BUILTIN)?
+            }
         };
-        let llm = settings.home.llm(
-            Some(&settings.planner),
-            settings.effort,
-            Some(Arc::new(on_notice)),
-        )?;
-        let mut conversation = Conversation::new(&settings.home, settings.first.clone(), llm)?;
-        conversation.policy().load_options = settings.load.clone();
-        if !settings.access.is_local() {
-            conversation.policy().permits.ignore_messages();
-        }
         let state = State {
-            current: Opened::of(settings.first.clone()),
             sandbox: conversation.context().sandbox().clone(),
-            recent: Vec::new(),
-            history: conversation.history().clone(),
-            transcript: Transcript::default(),
-            results: Results::default(),
-            runs: Vec::new(),
+            stamps: dataset.as_ref().map(stamps).unwrap_or_default(),
+            lost: dataset.err(),
+            planner_edition: None,
+            results: VecDeque::new(),
+            displaced: conversation.displaced_at_start().to_vec(),
             batch: None,
             downloads: Vec::new(),
             stop: CancellationToken::new(),
         };
         Ok(Self {
+            visitor: visitor.clone(),
+            stored,
             conversation: conversation.into(),
             state: state.into(),
-            listener,
+            listener: Arc::default(),
             last_used: Instant::now().into(),
         })
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
     }
 
     /// Waits for whatever is using the conversation.
@@ -105,74 +95,130 @@ impl Session {
         Err(Error::cancelled())
     }
 
-    pub fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+    /// Fails if its data cannot be had.
+    pub fn sandbox(&self) -> Result<Arc<Sandbox>> {
+        let state = self.state();
+        state
+            .lost
+            .clone()
+            .map_or_else(|| Ok(state.sandbox.clone()), Err)
     }
 
-    /// Fires on the next [`State::stop`].
+    pub fn dataset(&self) -> Result<DatasetHandle> {
+        Ok(self.sandbox()?.dataset().clone())
+    }
+
+    /// Goes on with data that has been added to or mended.
+    pub fn set_dataset(
+        &self,
+        conversation: &mut Conversation,
+        dataset: DatasetHandle,
+    ) -> Result<()> {
+        let displaced = if self.sandbox().is_ok() {
+            conversation.update(dataset)?
+        } else {
+            *conversation = resume(&self.visitor, &self.stored, dataset)?;
+            self.state().planner_edition = None;
+            conversation.displaced_at_start().to_vec()
+        };
+        self.state().displaced.extend(displaced);
+        self.follow(conversation)
+    }
+
+    /// Takes note of the dataset that the conversation has now.
+    pub fn follow(&self, conversation: &Conversation) -> Result<()> {
+        let sandbox = conversation.context().sandbox();
+        let mut state = self.state();
+        state.lost = None;
+        state.stamps = stamps(sandbox.dataset());
+        state.results.clear();
+        std::mem::replace(&mut state.sandbox, sandbox.clone()).stop_idle_worker();
+        drop(state);
+        self.stored.change(|content| {
+            content.data = Data::of(sandbox.dataset(), &self.visitor);
+            Ok(())
+        })
+    }
+
+    /// Loads the data again if one of its projects has changed, as in another conversation.
+    pub fn follow_projects(&self, cancel: &CancellationToken) -> Result<()> {
+        let dataset = self.dataset()?;
+        if stamps(&dataset) == self.state().stamps {
+            return Ok(());
+        }
+        let mut conversation = self.conversation(cancel)?;
+        let options = self.visitor.load_options(cancel);
+        let dataset = data::load(
+            &self.visitor,
+            &data::sources_of(&self.dataset()?)?,
+            &options,
+        )?;
+        self.set_dataset(&mut conversation, dataset)
+    }
+
+    /// Gives the conversation the planner that the server has now.
+    pub fn follow_planner(&self, conversation: &mut Conversation) -> Result<()> {
+        let planner = &self.visitor.settings.planner;
+        let edition = Some(planner.edition());
+        if self.state().planner_edition != edition {
+            let listener = self.listener.clone();
+            let on_notice = move |text: &str| {
+                lock(&listener)
+                    .iter()
+                    .for_each(|messages| messages.send(&json!({"is": "thought", "text": text})));
+            };
+            conversation.set_llm(planner.connect(self.visitor.home(), Some(Arc::new(on_notice)))?);
+            self.state().planner_edition = edition;
+        }
+        Ok(())
+    }
+
+    /// One of its results, with its first rows. The query's SQL is left empty.
+    pub fn result(&self, id: &str, cancel: &CancellationToken) -> Result<Query> {
+        let file = Some(self.stored.result_file(id)?)
+            .filter(|file| file.is_file())
+            .ok_or_else(out_of_date)?;
+        let state = self.state();
+        if let Some((_, query)) = state.results.iter().find(|(known, _)| known == id) {
+            return Ok(query.clone());
+        }
+        let sandbox = state.sandbox.clone();
+        drop(state);
+        let query = Query::of_result("", sandbox.open_result(&file, cancel)?);
+        let results = &mut self.state().results;
+        results.push_front((id.to_owned(), query.clone()));
+        results.truncate(RESULTS_OPEN);
+        Ok(query)
+    }
+
+    /// Fires on the next [`Self::stop`].
     pub fn stoppable(&self) -> CancellationToken {
         self.state().stop.child_token()
     }
 
-    /// Ends the worker processes. The next query starts one again.
+    pub fn stop(&self) {
+        std::mem::take(&mut self.state().stop).cancel();
+    }
+
+    /// The next query starts a worker again.
     pub fn stop_idle_worker(&self) {
-        let state = self.state();
-        state
-            .results
-            .sandboxes()
-            .chain([&state.sandbox])
-            .for_each(|sandbox| sandbox.stop_idle_worker());
+        self.state().sandbox.stop_idle_worker();
     }
 }
 
-impl State {
-    /// Takes note of the dataset that the context has now.
-    pub fn follow(&mut self, context: &Context, uploads: Vec<Arc<WorkDir>>) {
-        let opened = Opened {
-            dataset: context.dataset().clone(),
-            uploads,
-        };
-        self.recent
-            .insert(0, std::mem::replace(&mut self.current, opened));
-        self.recent
-            .retain(|opened| opened.dataset.id() != context.dataset().id());
-        self.recent.truncate(RECENT_DATASETS);
-        std::mem::replace(&mut self.sandbox, context.sandbox().clone()).stop_idle_worker();
+fn resume(visitor: &Visitor, stored: &Stored, dataset: DatasetHandle) -> Result<Conversation> {
+    let mut conversation =
+        Conversation::in_folder(visitor.home(), &stored.folder, dataset, Llm::BUILTIN)?;
+    conversation.policy().load_options = visitor.settings.load.clone();
+    if !visitor.is_local() {
+        conversation.policy().permits.ignore_messages();
     }
-
-    /// Stops the user's own queries along with a run, which may be waiting for the worker that they hold.
-    pub fn stop(&mut self) {
-        std::mem::take(&mut self.stop).cancel();
-    }
-
-    pub fn start_afresh(&mut self) -> Result<()> {
-        self.stop();
-        self.transcript = Transcript::default();
-        self.results.clear();
-        self.history.clear()
-    }
+    Ok(conversation)
 }
 
-impl Opened {
-    pub fn of(dataset: DatasetHandle) -> Self {
-        Self {
-            dataset,
-            uploads: Vec::new(),
-        }
-    }
-
-    pub fn describe(&self) -> Value {
-        let dataset = &self.dataset;
-        json!({
-            "id": dataset.id(),
-            "name": dataset.name(),
-            "kind": dataset.kind(),
-            "synthetic": dataset.is_synthetic(),
-            "description": dataset.description(),
-            "tables": dataset.tables(),
-            "remote_tables": dataset.remote_tables(),
-            "notes": dataset.notes().iter().take(NOTES_SENT).collect::<Vec<_>>(),
-            "note_count": dataset.notes().len(),
-        })
-    }
+/// Every change that the page makes to a project ends by touching its file.
+fn stamps(dataset: &DatasetHandle) -> Vec<Option<SystemTime>> {
+    let stamp =
+        |project: &std::path::PathBuf| project.join(FILE_NAME).metadata().ok()?.modified().ok();
+    dataset.projects().iter().map(stamp).collect()
 }

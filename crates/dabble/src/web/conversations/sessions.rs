@@ -1,95 +1,123 @@
-//! Finds each request's session, and frees those that are idle.
+//! Opens each request's conversation, and closes those that are idle.
 
 use std::collections::HashMap;
 use std::ops::Deref;
-use std::sync::{Arc, Mutex};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use axum::extract::{FromRequestParts, State};
+use axum::extract::FromRequestParts;
+use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode};
-use dabble_core::{Error, Result};
-use serde_json::json;
+use dabble_core::{CancellationToken, Error, Result};
+use dabble_store::DatasetHandle;
+use tokio::task::block_in_place;
 
-use super::reply::{Failure, Reply, compute};
-use super::session::Session;
-use super::{Server, lock, secret};
+use super::Session;
+use super::stored::Stored;
+use crate::web::data::Data;
+use crate::web::reply::{Failure, Reply, refuse};
+use crate::web::visitor::Visitor;
+use crate::web::wording::Problem;
+use crate::web::{Server, lock};
 
-/// A header, and no cookie: it keeps tabs apart, and no other site can make a browser send it.
-const HEADER: &str = "dabble-session";
-const MAX_SESSIONS: usize = 100;
-/// A session that is idle for this long loses its worker processes, and nothing that its user would miss.
+const HEADER: &str = "dabble-conversation";
+/// Past these, the longest idle is closed.
+const MAX_OPEN: usize = 100;
+/// A conversation that is idle for this long loses its worker process.
 const REST_AFTER: Duration = Duration::from_secs(60);
 
-#[derive(Default)]
-pub struct Sessions(Mutex<HashMap<String, Arc<Session>>>);
+/// Filled by the first request, for which any others wait: the data may have to be loaded again.
+type Slot = Arc<OnceLock<Result<Arc<Session>>>>;
 
-/// A request's session, which is not idle while this lives.
+/// By their folders.
+#[derive(Default)]
+pub struct Sessions(Mutex<HashMap<PathBuf, Slot>>);
+
+/// A request's conversation, which is not idle while this lives.
 pub struct Visit(Arc<Session>);
 
-/// Resumes the session that the page names, or starts one.
-pub async fn enter(State(server): State<Arc<Server>>, headers: HeaderMap) -> Reply {
-    compute(move |_| {
-        let (id, session) = server
-            .sessions
-            .find(&headers)
-            .map_or_else(|| start(&server), Ok)?;
-        let settings = &server.settings;
-        let state = session.state();
-        Ok(json!({
-            "session": id,
-            "planner": settings.planner,
-            "local": settings.access.is_local(),
-            "files": dabble_sources::readable_files(),
-            "forms": dabble_sources::Form::all(),
-            "upload_bytes": settings.upload_bytes,
-            "dataset": state.current.describe(),
-            "conversation": state.transcript.runs(),
-        }))
-    })
-    .await
-}
-
-fn start(server: &Server) -> Result<(String, Visit)> {
-    let id = secret()?;
-    let session = Arc::new(Session::new(&server.settings)?);
-    let mut sessions = lock(&server.sessions.0);
-    let mut evicted = None;
-    if sessions.len() >= MAX_SESSIONS {
-        let (idlest, _) = (sessions
-            .iter()
-            .map(|(id, session)| (id.clone(), idle_for(session))))
-        .filter(|(_, idle)| *idle > REST_AFTER)
-        .max_by_key(|(_, idle)| *idle)
-        .ok_or_else(|| {
-            Error::new(format!(
-                "the server has {MAX_SESSIONS} active sessions, which is its limit"
-            ))
-            .hint("try again in a minute.")
-        })?;
-        evicted = sessions.remove(&idlest);
+impl Sessions {
+    pub fn start(&self, visitor: &Visitor, dataset: DatasetHandle) -> Result<Visit> {
+        let stored = Stored::create(visitor, Data::of(&dataset, visitor))?;
+        self.open_with(stored, |stored| Session::new(visitor, stored, Ok(dataset)))
     }
-    sessions.insert(id.clone(), session.clone());
-    // Removing its files may be slow, so that waits until the others can go on.
-    drop((sessions, evicted));
-    Ok((id, Visit(session)))
+
+    pub fn open(&self, visitor: &Visitor, id: &str) -> Result<Visit> {
+        self.open_with(Stored::find(visitor, id)?, |stored| {
+            let dataset = stored.read()?.data.reopen(visitor);
+            Session::new(visitor, stored, dataset)
+        })
+    }
+
+    fn open_with(
+        &self,
+        stored: Stored,
+        open: impl FnOnce(Stored) -> Result<Session>,
+    ) -> Result<Visit> {
+        let folder = stored.folder.clone();
+        let slot = lock(&self.0).entry(folder.clone()).or_default().clone();
+        let opened = slot.get_or_init(|| open(stored).map(Arc::new)).clone();
+        let visit = opened
+            .map(Visit)
+            .inspect_err(|_| _ = lock(&self.0).remove(&folder))?;
+        self.make_room();
+        Ok(visit)
+    }
+
+    fn make_room(&self) {
+        let mut slots = lock(&self.0);
+        if slots.len() > MAX_OPEN {
+            let idle = slots
+                .iter()
+                .filter_map(|(folder, slot)| Some((idle_for(slot)?, folder.clone())));
+            let closed = idle.max().map(|(_, folder)| slots.remove(&folder));
+            // Removing its files may be slow, so that waits until the others can go on.
+            drop((slots, closed));
+        }
+    }
+
+    /// Stops what they are doing, and waits for that to end.
+    pub fn close(
+        &self,
+        cancel: &CancellationToken,
+        is_chosen: impl Fn(&Session) -> bool,
+    ) -> Result<()> {
+        for session in self.all().into_iter().filter(|session| is_chosen(session)) {
+            session.stop();
+            let _ended = session.conversation(cancel)?;
+            let _closed = lock(&self.0).remove(&session.stored.folder);
+        }
+        Ok(())
+    }
+
+    pub fn find_map<T>(&self, pick: impl Fn(&Session) -> Option<T>) -> Option<T> {
+        self.all().iter().find_map(|session| pick(session))
+    }
+
+    fn all(&self) -> Vec<Arc<Session>> {
+        lock(&self.0)
+            .values()
+            .filter_map(session_in)
+            .cloned()
+            .collect()
+    }
 }
 
 pub async fn free_idle(server: Arc<Server>) {
     let limit = server.settings.idle;
     loop {
         tokio::time::sleep(limit.min(REST_AFTER) / 4).await;
-        let mut sessions = lock(&server.sessions.0);
-        let freed: Vec<_> = sessions
-            .extract_if(|_, session| idle_for(session) > limit)
+        let mut slots = lock(&server.sessions.0);
+        let closed: Vec<_> = slots
+            .extract_if(|_, slot| idle_for(slot) > Some(limit))
             .collect();
-        let resting: Vec<_> = sessions
+        let resting = slots
             .values()
-            .filter(|session| idle_for(session) > REST_AFTER)
-            .cloned()
-            .collect();
+            .filter(|slot| idle_for(slot) > Some(REST_AFTER));
+        let resting: Vec<_> = resting.filter_map(session_in).cloned().collect();
         tokio::task::spawn_blocking(move || {
-            drop(freed);
+            drop(closed);
             resting
                 .iter()
                 .for_each(|session| session.stop_idle_worker());
@@ -97,39 +125,26 @@ pub async fn free_idle(server: Arc<Server>) {
     }
 }
 
-fn idle_for(session: &Arc<Session>) -> Duration {
-    if Arc::strong_count(session) > 1 {
-        Duration::ZERO
-    } else {
-        lock(&session.last_used).elapsed()
-    }
+fn session_in(slot: &Slot) -> Option<&Arc<Session>> {
+    slot.get()?.as_ref().ok()
 }
 
-impl Sessions {
-    fn find(&self, headers: &HeaderMap) -> Option<(String, Visit)> {
-        let id = headers.get(HEADER)?.to_str().ok()?;
-        Some((id.to_owned(), Visit(lock(&self.0).get(id)?.clone())))
-    }
-
-    pub fn find_map<T>(&self, pick: impl Fn(&Session) -> Option<T>) -> Option<T> {
-        let sessions: Vec<_> = lock(&self.0).values().cloned().collect();
-        sessions.iter().find_map(|session| pick(session))
-    }
+/// `None` while a request is using it.
+fn idle_for(slot: &Slot) -> Option<Duration> {
+    let session = session_in(slot)
+        .filter(|session| Arc::strong_count(session) + Arc::strong_count(slot) == 2)?;
+    Some(lock(&session.last_used).elapsed())
 }
 
 impl FromRequestParts<Arc<Server>> for Visit {
     type Rejection = Failure;
 
     async fn from_request_parts(request: &mut Parts, server: &Arc<Server>) -> Reply<Self> {
-        server
-            .sessions
-            .find(&request.headers)
-            .map(|(_, visit)| visit)
-            .ok_or_else(|| {
-                let error = Error::new("this session has ended")
-                    .hint("it was idle for long, or the server was restarted.");
-                Failure(StatusCode::GONE, error)
-            })
+        let visitor = Visitor::from_request_parts(request, server).await?;
+        let id = request.headers.get(HEADER).and_then(|id| id.to_str().ok());
+        let gone =
+            |error: Error| refuse(StatusCode::GONE, Problem::from(error).for_visitor(&visitor));
+        block_in_place(|| server.sessions.open(&visitor, id.unwrap_or_default())).map_err(gone)
     }
 }
 

@@ -1,206 +1,296 @@
-//! Streams the files that a user drops on the page to disk.
+//! The files of one drop. They wait here until they load, so a choice that has to be made sends nothing twice.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
 
 use axum::Json;
 use axum::body::Body;
-use axum::extract::{Query, State};
-use axum::http::StatusCode;
-use dabble_core::text::{bytes, shorten, thousands};
-use dabble_core::{At, Error, ErrorKind, Result, WorkDir, create_private};
-use dabble_sources::Source;
+use axum::extract::Query;
+use dabble_core::text::{bytes, thousands};
+use dabble_core::{At, Error, ErrorKind, Result, WorkDir};
+use dabble_project::{FILE_NAME, Project, documents};
 use futures_util::StreamExt;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::task::block_in_place;
 
-use super::Server;
-use super::reply::{Failure, Reply};
-use super::session::Session;
-use super::sessions::Visit;
+use super::upload::Upload;
+use super::{Attempt, placing, safe_path};
+use crate::web::conversations::{Session, Visit};
+use crate::web::reply::{Given, Reply};
+use crate::web::secret;
+use crate::web::visitor::Visitor;
 
-const MAX_FILES: u64 = 10_000;
-const MAX_FOLDERS: usize = 16;
-const NAME_BYTES: usize = 240;
+const MAX_FILES: usize = 10_000;
 
-/// The files of one drop, which load together.
-pub struct Batch {
-    pub name: String,
-    pub folder: Arc<WorkDir>,
-    files: u64,
-    bytes: u64,
+#[derive(Clone)]
+pub struct Batch(Arc<Content>);
+
+struct Content {
+    id: String,
+    upload: Upload,
+    /// What a new upload is called.
+    name: String,
+    /// Each is in `folder` under its place in this list.
+    files: Vec<Expected>,
+    are_documents: bool,
+    folder: WorkDir,
+}
+
+struct Expected {
+    /// In the upload's project.
+    path: PathBuf,
+    announced: Announced,
 }
 
 #[derive(Deserialize)]
-pub struct Upload {
-    /// The page's name for the drop. A new one discards the files of the last.
-    batch: String,
+pub struct Begin {
+    files: Vec<Announced>,
+    destination: Destination,
+}
+
+#[derive(Deserialize)]
+struct Announced {
     /// With the folders that were dropped around it.
     name: String,
+    bytes: u64,
+    /// When it last changed, in milliseconds since 1970.
+    modified: u64,
 }
 
-pub async fn receive(
-    State(server): State<Arc<Server>>,
-    session: Visit,
-    Query(upload): Query<Upload>,
-    body: Body,
-) -> Reply {
-    let received = write(&server, &session, &upload, body).await;
-    if received.is_err() {
-        // Half of a drop must never load as if it were whole.
-        let _discarded = session
-            .state()
-            .batch
-            .take_if(|batch| batch.name == upload.batch);
-    }
-    received.map(|()| Json(json!({})))
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Destination {
+    New,
+    /// The upload with this ID.
+    Upload(String),
+    /// The same, for files that a model is to read.
+    Documents(String),
+    /// The handle of a folder to add them to, or of the file that the only one replaces.
+    Place(String),
 }
 
-async fn write(server: &Server, session: &Session, upload: &Upload, body: Body) -> Reply<()> {
-    let path = safe_path(&upload.name)?;
-    let limit = server.settings.upload_bytes;
-    let (path, mut file) = block_in_place(|| create(server, session, upload, path))?;
+#[derive(Deserialize)]
+pub struct Which {
+    batch: String,
+    file: usize,
+}
+
+/// Says what each file would replace. A new batch discards the last.
+pub async fn begin(visit: Visit, Given(begin): Given<Begin>) -> Reply {
+    visit.compute(move |session, _| {
+        let batch = Batch::new(begin, &session.visitor)?;
+        let project = batch.0.upload.project();
+        let file = |file: &Expected| json!({"path": file.path, "replaces": project.join(&file.path).exists()});
+        let reply = json!({"batch": batch.0.id, "files": Vec::from_iter(batch.0.files.iter().map(file))});
+        let _discarded = session.state().batch.replace(batch);
+        Ok(reply)
+    })
+    .await
+}
+
+pub async fn receive(visit: Visit, Query(which): Query<Which>, body: Body) -> Reply {
+    let batch = Batch::find(&visit, &which.batch)?;
+    let Expected { path, announced } = batch.0.files.get(which.file).ok_or_else(cut_short)?;
+    // It gets its name only when it is whole.
+    let unfinished = batch.staged(which.file).with_extension("part");
+    let mut file = File::create(&unfinished).writing(path)?;
     let mut chunks = body.into_data_stream();
+    let mut left = announced.bytes;
     while let Some(chunk) = chunks.next().await {
-        let chunk =
-            chunk.map_err(|_| Error::new("the upload was cut short").hint("upload it again."))?;
-        let total = session
-            .state()
-            .batch
-            .as_mut()
-            .filter(|batch| batch.name == upload.batch)
-            .map(|batch| {
-                batch.bytes += chunk.len() as u64;
-                batch.bytes
-            });
-        if total.ok_or_else(Error::cancelled)? > limit {
-            let error = Error::of(ErrorKind::Limit, format!("the upload is larger than the limit of {}", bytes(limit)))
-                .hint("compress it, load it with `dabble load DATA --name NAME`, or raise --max-upload-mb.");
-            return Err(Failure(StatusCode::PAYLOAD_TOO_LARGE, error));
-        }
-        block_in_place(|| file.write_all(&chunk)).writing(&path)?;
+        let chunk = chunk.map_err(|_| cut_short())?;
+        left = left.checked_sub(chunk.len() as u64).ok_or_else(cut_short)?;
+        block_in_place(|| file.write_all(&chunk)).writing(path)?;
     }
-    Ok(())
-}
-
-fn create(
-    server: &Server,
-    session: &Session,
-    upload: &Upload,
-    name: PathBuf,
-) -> Result<(PathBuf, File)> {
-    let mut state = session.state();
-    let batch = match state
-        .batch
-        .take()
-        .filter(|batch| batch.name == upload.batch)
-    {
-        Some(batch) => batch,
-        None => Batch {
-            name: upload.batch.clone(),
-            folder: server.settings.home.store.work_dir()?.into(),
-            files: 0,
-            bytes: 0,
-        },
-    };
-    let batch = state.batch.insert(batch);
-    batch.files += 1;
-    if batch.files > MAX_FILES {
-        return Err(Error::of(
-            ErrorKind::Limit,
-            format!("an upload may hold {} files", thousands(MAX_FILES)),
-        )
-        .hint("load the folder with `dabble load DATA --name NAME`."));
+    if left > 0 {
+        return Err(cut_short().into());
     }
-    let path = batch.root().join(&name);
-    path.parent()
-        .map_or(Ok(()), create_private)
-        .map_err(|error| batch.in_own_names(error))?;
-    if path.exists() {
-        return Err(Error::new(format!(
-            "two of the files would be called {}",
-            name.display()
-        ))
-        .hint("rename one."));
-    }
-    File::create_new(&path)
-        .writing(&name)
-        .map(|file| (name, file))
-}
-
-/// A relative path that stays below its folder, and holds nothing that a reader could take for a pattern.
-fn safe_path(name: &str) -> Result<PathBuf> {
-    let parts: Vec<_> = name.split(['/', '\\']).collect();
-    let is_odd = |part: &&str| part.is_empty() || part.starts_with('.') || part.len() > NAME_BYTES;
-    if parts.len() > MAX_FOLDERS || parts.iter().any(is_odd) {
-        return Err(Error::of(
-            ErrorKind::Usage,
-            format!("{:?} cannot be the name of an upload", shorten(name, 80)),
-        )
-        .hint(format!(
-            "use a name of up to {NAME_BYTES} bytes that does not start with a dot."
-        )));
-    }
-    let plain = |c: char| {
-        if c.is_alphanumeric() || " ._-+=,()".contains(c) {
-            c
-        } else {
-            '_'
-        }
-    };
-    let path: PathBuf = parts
-        .iter()
-        .map(|part| part.chars().map(plain).collect::<String>())
-        .collect();
-    // It names files by their paths, which could be any on the server.
-    if path
-        .iter()
-        .any(|part| part.to_string_lossy().to_uppercase() == "DB_CONFIG.YAML")
-    {
-        return Err(
-            Error::of(ErrorKind::Refused, "a db_config.yaml cannot be uploaded")
-                .hint("upload the databases that it lists, or start the server with --dab-root."),
-        );
-    }
-    // It could name the server's connections.
-    if path
-        .iter()
-        .any(|part| part.eq_ignore_ascii_case(dabble_project::FILE_NAME))
-    {
-        return Err(
-            Error::of(ErrorKind::Refused, "a dabble.toml cannot be uploaded").hint(
-                "upload its data alone, or start the server with -d and the project's folder.",
-            ),
-        );
-    }
-    Ok(path)
+    // A report tells how fresh its data is by this.
+    _ = UNIX_EPOCH
+        .checked_add(Duration::from_millis(announced.modified))
+        .map(|time| file.set_modified(time));
+    std::fs::rename(unfinished, batch.staged(which.file)).writing(path)?;
+    Ok(Json(json!({})))
 }
 
 impl Batch {
-    /// One file or folder is itself; several are a folder, so that a schema and its data make one database.
-    pub fn source(&self) -> Result<Source> {
-        let entries: Vec<_> = self.root().read_dir()?.take(2).collect::<Result<_, _>>()?;
-        Ok(Source::path(if let [only] = &entries[..] {
-            only.path()
-        } else {
-            self.root()
-        }))
+    fn new(Begin { files, destination }: Begin, visitor: &Visitor) -> Result<Self> {
+        check_size(&files, visitor.settings.upload_bytes)?;
+        let names = files
+            .iter()
+            .map(|file| safe_path(&file.name))
+            .collect::<Result<Vec<_>>>()?;
+        let (upload, paths) = destination.place(&names, visitor)?;
+        let mut seen = BTreeSet::new();
+        if let Some(twice) = paths.iter().find(|path| !seen.insert(*path)) {
+            return Err(Error::new(format!(
+                "two of the files would be called {}",
+                twice.display()
+            ))
+            .hint("rename one."));
+        }
+        Ok(Self(Arc::new(Content {
+            id: secret()?,
+            upload,
+            name: placing::name_for(&names),
+            files: paths
+                .into_iter()
+                .zip(files)
+                .map(|(path, announced)| Expected { path, announced })
+                .collect(),
+            are_documents: matches!(destination, Destination::Documents(_)),
+            folder: visitor.home().store.work_dir()?,
+        })))
     }
 
-    /// Names the files as their owner knows them.
-    pub fn in_own_names(&self, mut error: Error) -> Error {
-        let root = self.root().display().to_string();
-        error.message = error
-            .message
-            .replace(&format!("{root}/"), "")
-            .replace(&root, "the upload");
-        error
+    pub fn find(session: &Session, id: &str) -> Result<Self> {
+        let batch = session
+            .state()
+            .batch
+            .clone()
+            .filter(|batch| batch.0.id == id);
+        batch.ok_or_else(|| {
+            Error::new("the uploaded files are no longer there").hint("upload them again.")
+        })
     }
 
-    fn root(&self) -> PathBuf {
-        self.folder.path().join("files")
+    /// Each of its files that would be at or below `path`: where it would be, and where it is.
+    pub fn files_at<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = (PathBuf, PathBuf)> + 'a {
+        let project = self.0.upload.project();
+        let files = self
+            .0
+            .files
+            .iter()
+            .enumerate()
+            .map(move |(at, file)| (project.join(&file.path), self.staged(at)));
+        files.filter(move |(place, staged)| {
+            (place.starts_with(path) || path.starts_with(place)) && staged.exists()
+        })
     }
+
+    fn staged(&self, at: usize) -> PathBuf {
+        self.0.folder.path().join(at.to_string())
+    }
+
+    /// Moves the files into their upload, and makes that one of the attempt's sources.
+    pub fn apply(&self, attempt: &mut Attempt<'_>) -> Result<()> {
+        let Content {
+            upload,
+            name,
+            files,
+            ..
+        } = &*self.0;
+        if !(0..files.len()).all(|at| self.staged(at).exists()) {
+            return Err(cut_short());
+        }
+        let is_new = !upload.exists();
+        if is_new {
+            attempt.start_upload(upload, name)?;
+        }
+        let folder = upload.project();
+        let change = attempt.change(&folder)?;
+        for (at, file) in files.iter().enumerate() {
+            change.put(&self.staged(at), &folder.join(&file.path))?;
+        }
+        match &files[..] {
+            _ if files.iter().any(|file| file.path == Path::new(FILE_NAME)) => {}
+            [first, ..] if is_new => {
+                _ = Project::start(&folder, &placing::top(&first.path).to_string_lossy())?
+            }
+            _ => self.take_in(&folder, attempt.visitor)?,
+        }
+        upload.source().add_to(&mut attempt.sources);
+        Ok(())
+    }
+
+    /// Makes a source or a document of each file that is part of no source.
+    fn take_in(&self, folder: &Path, visitor: &Visitor) -> Result<()> {
+        let connections = visitor.home().sources.connections();
+        let mut sources = Project::open(folder)?.sources(connections)?;
+        for Expected { path, .. } in &self.0.files {
+            let file = folder.join(path);
+            if self.0.are_documents || documents::is_document(&file) {
+                Project::open(folder)?.list_document(&path.to_string_lossy())?;
+            } else if sources
+                .iter()
+                .all(|source| source.member_at(&file).is_none())
+            {
+                // The outermost folder that no source is in, so that no table is loaded twice.
+                let is_free = |outer: &&Path| {
+                    sources
+                        .iter()
+                        .filter_map(|source| source.whole_path())
+                        .all(|source| !source.starts_with(folder.join(outer)))
+                };
+                let outermost = path.ancestors().take_while(is_free).last().unwrap_or(path);
+                Project::open(folder)?.add_source(&outermost.to_string_lossy(), connections)?;
+                sources = Project::open(folder)?.sources(connections)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Destination {
+    /// The upload, and each file's path in its project.
+    fn place(&self, names: &[PathBuf], visitor: &Visitor) -> Result<(Upload, Vec<PathBuf>)> {
+        match self {
+            Self::New => Ok((Upload::at(visitor, &secret()?), placing::first(names))),
+            Self::Upload(id) | Self::Documents(id) => {
+                let upload = Upload::find(visitor, id)?;
+                let paths = placing::later(names, &upload.files());
+                Ok((upload, paths))
+            }
+            Self::Place(handle) => {
+                let place = visitor.path_of(handle)?;
+                let found = Upload::around(&place, visitor)
+                    .and_then(|upload| Some((place.strip_prefix(upload.project()).ok()?, upload)));
+                match (found, names) {
+                    (Some((below, upload)), _) if place.is_dir() => {
+                        Ok((upload, names.iter().map(|name| below.join(name)).collect()))
+                    }
+                    (Some((below, upload)), [_]) if place.is_file() => {
+                        Ok((upload, vec![below.to_owned()]))
+                    }
+                    _ => Err(Error::new("that file or folder is no longer there")
+                        .hint("reload the page.")),
+                }
+            }
+        }
+    }
+}
+
+fn check_size(files: &[Announced], limit: u64) -> Result<()> {
+    let size = files
+        .iter()
+        .fold(0, |size, file| file.bytes.saturating_add(size));
+    let too_much = |message: String| {
+        Err(Error::of(ErrorKind::Limit, message)
+            .hint("pack it into a zip archive, or add it in parts."))
+    };
+    if files.is_empty() {
+        Err(Error::new("there is no file in that")
+            .hint("choose files, or a folder that holds some."))
+    } else if files.len() > MAX_FILES {
+        too_much(format!(
+            "an upload may hold {} files",
+            thousands(MAX_FILES as u64)
+        ))
+    } else if size > limit {
+        too_much(format!(
+            "the upload is {}, over the limit of {}",
+            bytes(size),
+            bytes(limit)
+        ))
+    } else {
+        Ok(())
+    }
+}
+
+fn cut_short() -> Error {
+    Error::new("the upload was cut short, or a file changed meanwhile").hint("upload it again.")
 }

@@ -2,10 +2,10 @@
 
 use dabble_catalog::{Catalog, CatalogCache};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::reply::{Given, Reply, compute, spelled};
-use super::sessions::Visit;
+use crate::web::conversations::Visit;
+use crate::web::reply::{Given, Reply};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -16,19 +16,33 @@ pub enum Aspect {
     Profile(String),
 }
 
-pub async fn inspect(session: Visit, Given(aspect): Given<Aspect>) -> Reply {
-    compute(move |cancel| {
-        let sandbox = session.state().sandbox.clone();
-        let memo = CatalogCache::default();
-        let catalog = Catalog::new(&sandbox, &memo, cancel);
-        Ok(match aspect {
-            Aspect::Joins => spelled(&json!(catalog.joins(&[])?)),
-            Aspect::Profile(table) => {
-                spelled(&json!(catalog.profile(&catalog.table(&table)?)?.columns))
-            }
-            Aspect::Scratch => json!(sandbox.scratch_tables(cancel)?),
-            Aspect::Examples => json!(session.conversation(cancel)?.examples(cancel)),
+pub async fn inspect(visit: Visit, Given(aspect): Given<Aspect>) -> Reply {
+    visit
+        .compute(move |session, cancel| {
+            let sandbox = session.sandbox()?;
+            let memo = CatalogCache::default();
+            let catalog = Catalog::new(&sandbox, &memo, cancel);
+            Ok(match aspect {
+                Aspect::Joins => spelled(&json!(catalog.joins(&[])?)),
+                Aspect::Profile(table) => {
+                    spelled(&json!(catalog.profile(&catalog.table(&table)?)?.columns))
+                }
+                Aspect::Scratch => json!(sandbox.scratch_tables(cancel)?),
+                Aspect::Examples => json!(session.conversation(cancel)?.examples(cancel)),
+            })
         })
-    })
-    .await
+        .await
+}
+
+/// Turns every number into its digits, which JavaScript would round to a double.
+fn spelled(value: &Value) -> Value {
+    match value {
+        Value::Number(number) => number.to_string().into(),
+        Value::Array(items) => items.iter().map(spelled).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(name, value)| (name.clone(), spelled(value)))
+            .collect(),
+        other => other.clone(),
+    }
 }

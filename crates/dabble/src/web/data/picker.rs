@@ -1,297 +1,338 @@
-//! Lists the datasets that a session may pick, and switches it to one.
+//! Lists the datasets that a visitor may pick, opens one, or deletes one.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
 
 use axum::extract::State;
 use axum::response::Response;
-use dabble_agent::{DatasetRef, Home};
-use dabble_core::{Error, ErrorKind, Result};
+use dabble_core::{Error, Result};
+use dabble_project::FILE_NAME;
 use dabble_sources::{FilledForm, Source};
-use dabble_store::{DatasetHandle, DatasetKind, LoadOptions, OnProgress};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::reply::{Given, Messages, Reply, compute, stream};
-use super::session::{Opened, Session};
-use super::sessions::Visit;
-use super::{Server, Settings, history, lock};
+use super::attempt::FileOptions;
+use super::origin::Part;
+use super::upload::Upload;
+use super::{Attempt, Batch, Data, sources_of};
+use crate::web::conversations::stored::Stored;
+use crate::web::conversations::{Session, Visit, view};
+use crate::web::reply::{Given, Reply};
+use crate::web::visitor::Visitor;
+use crate::web::{Server, written_time};
 
-const PROGRESS_PAUSE: Duration = Duration::from_millis(100);
+/// Of the datasets that earlier conversations had, and that no other group has.
+const USED_BEFORE: usize = 8;
 
 #[derive(Deserialize)]
 pub struct Open {
     what: Wanted,
-    /// Adds to the current dataset, in place of leaving it.
+    /// Adds to the conversation's data. Otherwise the data gets a conversation of its own.
     #[serde(default)]
     keep_current: bool,
+    /// What the user chose, after an earlier try had failed.
+    #[serde(default)]
+    options: FileOptions,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Wanted {
-    /// The key of one of the [`choices`].
-    Choice(String),
-    /// The batch that the files were sent under.
+    Choice(Key),
+    /// The ID of the batch that the files were sent under.
     Upload(String),
     Connection(FilledForm),
     /// What `-d` takes.
     Data(String),
-    /// The dataset of an earlier run.
-    Run(String),
 }
 
-/// The page knows a choice by its key, and so never names a path.
+/// The page knows a choice by this, and so never names a path.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Key {
+    group: Group,
+    id: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Group {
+    Upload,
+    Server,
+    Used,
+    Saved,
+    Connection,
+    Dab,
+    Bundled,
+}
+
+#[derive(Serialize)]
 struct Choice {
-    group: &'static str,
-    key: String,
-    shown: Value,
-    target: Target,
+    key: Key,
+    name: String,
+    is_synthetic: bool,
+    /// When it last changed, where that is known.
+    changed: Option<String>,
+    #[serde(skip)]
+    sources: Vec<Source>,
 }
 
-enum Target {
-    Open(Opened),
-    Source(Source),
-    Recorded(DatasetRef),
-}
-
-pub async fn list(State(server): State<Arc<Server>>, session: Visit) -> Reply {
-    compute(move |_| {
-        let choices = choices(&server.settings, &session)?.into_iter();
-        Ok(choices
-            .map(
-                |Choice {
-                     group, key, shown, ..
-                 }| json!({"group": group, "key": key, "dataset": shown}),
-            )
-            .collect())
-    })
-    .await
+pub async fn list(visit: Visit) -> Reply {
+    visit
+        .compute(|session, _| {
+            let current = session
+                .dataset()
+                .and_then(|dataset| sources_of(&dataset))
+                .unwrap_or_default();
+            let choices = choices(&session.visitor)?;
+            let current = choices
+                .iter()
+                .find(|choice| is_same(&choice.sources, &current))
+                .map(|choice| &choice.key);
+            Ok(json!({"choices": choices, "current": current}))
+        })
+        .await
 }
 
 pub async fn open(
     State(server): State<Arc<Server>>,
-    session: Visit,
+    visit: Visit,
     Given(open): Given<Open>,
 ) -> Response {
-    stream(session.stoppable(), move |cancel, messages| {
-        let settings = &server.settings;
-        let mut conversation = session.conversation(cancel)?;
-        let mut options = LoadOptions {
-            cancel: cancel.clone(),
-            on_progress: Some(progress_to(messages)),
-            ..settings.load.clone()
-        };
-        options.live.needs_login =
-            matches!(open.what, Wanted::Connection(_)) && !settings.access.is_local();
-        let kept = open.keep_current.then(|| session.state().current.clone());
-        let Opened { dataset, uploads } = match open.what {
-            Wanted::Upload(batch) => {
-                let batch = session
-                    .state()
-                    .batch
-                    .take_if(|known| known.name == batch)
-                    .ok_or_else(|| {
-                        Error::new("the uploaded files are no longer there")
-                            .hint("upload them again.")
-                    })?;
-                let source = Target::Source(batch.source()?);
-                let mut opened = load(&settings.home, source, kept, &options)
-                    .map_err(|error| batch.in_own_names(error))?;
-                opened.uploads.push(batch.folder);
-                opened
-            }
-            wanted => load(
-                &settings.home,
-                find(settings, &session, wanted)?,
-                kept,
-                &options,
-            )?,
-        };
-        let displaced = conversation.switch(dataset)?;
-        let mut state = session.state();
-        state.follow(conversation.context(), uploads);
-        state.start_afresh()?;
-        messages.send(
-            &json!({"is": "switched", "dataset": state.current.describe(), "displaced": displaced}),
+    visit.stream(move |session, cancel, messages| {
+        let visitor = &session.visitor;
+        let stays = open.keep_current || session.stored.read()?.turns.is_empty();
+        let conversation = stays.then(|| session.conversation(cancel)).transpose()?;
+        let kept = session.dataset().ok().filter(|_| open.keep_current);
+        let mut attempt = Attempt::new(
+            visitor,
+            kept.as_ref()
+                .map(sources_of)
+                .transpose()?
+                .unwrap_or_default(),
+            cancel,
         );
+        attempt.tell_progress(messages);
+        // Kept until the attempt has ended, since a failed one moves its files back.
+        let batch = add(open.what, session, &mut attempt)?;
+        attempt.set_options(&open.options)?;
+        let dataset = attempt.load()?;
+        session.state().batch.take_if(|_| batch.is_some());
+        let shown = if let Some(mut conversation) = conversation {
+            session.set_dataset(&mut conversation, dataset)?;
+            view::conversation(session)?
+        } else {
+            view::conversation(&*server.sessions.start(visitor, dataset)?)?
+        };
+        messages.send(&json!({"is": "loaded", "conversation": shown}));
         Ok(())
     })
 }
 
-fn find(settings: &Settings, session: &Session, wanted: Wanted) -> Result<Target> {
-    let is_local = settings.access.is_local();
-    match wanted {
-        Wanted::Connection(connection) => connection.url(is_local)?.parse().map(Target::Source),
-        Wanted::Data(data) if is_local => at_home(data.trim()).parse().map(Target::Source),
-        Wanted::Run(run) => history::dataset_of(settings, session, &run).map(Target::Recorded),
+/// Conversations on it keep their answers.
+pub async fn delete(
+    State(server): State<Arc<Server>>,
+    visitor: Visitor,
+    Given(key): Given<Key>,
+) -> Reply {
+    visitor
+        .compute(move |visitor, cancel| {
+            if key.group == Group::Upload {
+                let upload = Upload::find(visitor, &key.id)?;
+                let uses_it = |session: &Session| {
+                    session
+                        .dataset()
+                        .is_ok_and(|dataset| dataset.projects().contains(&upload.project()))
+                };
+                server.sessions.close(cancel, uses_it)?;
+                upload.delete(visitor.home())?;
+            } else {
+                visitor.check_is_local("delete the server's datasets")?;
+                server.sessions.close(cancel, |session| {
+                    session
+                        .dataset()
+                        .is_ok_and(|dataset| dataset.saved_as() == Some(&key.id))
+                })?;
+                visitor.home().store.remove(&key.id)?;
+            }
+            Ok(json!({}))
+        })
+        .await
+}
+
+fn add(wanted: Wanted, session: &Session, attempt: &mut Attempt<'_>) -> Result<Option<Batch>> {
+    let visitor = &session.visitor;
+    let sources = match wanted {
+        Wanted::Upload(id) => {
+            let batch = Batch::find(session, &id)?;
+            return batch.apply(attempt).map(|()| Some(batch));
+        }
+        Wanted::Connection(form) => {
+            attempt.options.live.needs_login = !visitor.is_local();
+            vec![form.url(visitor.is_local())?.parse()?]
+        }
+        Wanted::Data(data) => {
+            visitor.check_is_local("name a path or a URL")?;
+            vec![
+                as_a_shell_would(&data)
+                    .parse::<Source>()?
+                    .with_absolute_path_if_any(),
+            ]
+        }
         Wanted::Choice(key) => {
-            let choice = choices(settings, session)?
+            let choice = choices(visitor)?
                 .into_iter()
                 .find(|choice| choice.key == key);
-            let gone =
-                || Error::new("that dataset is no longer there").hint("pick one from the list.");
-            choice.map(|choice| choice.target).ok_or_else(gone)
+            choice
+                .ok_or_else(|| {
+                    Error::new("that dataset is no longer there").hint("pick one from the list.")
+                })?
+                .sources
         }
-        _ => Err(Error::of(
-            ErrorKind::Refused,
-            "a server with a token takes no path from its page",
-        )
-        .hint("upload the file, or save it on the server with `dabble load DATA --name NAME`.")),
-    }
-}
-
-fn load(
-    home: &Home,
-    target: Target,
-    kept: Option<Opened>,
-    options: &LoadOptions,
-) -> Result<Opened> {
-    let (added, mut uploads) = match target {
-        Target::Recorded(dataset) => return dataset.reopen(home, options).map(Opened::of),
-        Target::Open(opened) if kept.is_none() => return Ok(opened),
-        Target::Open(opened) => (sources_of(&opened.dataset)?, opened.uploads),
-        Target::Source(source) => (vec![source], Vec::new()),
     };
-    let mut sources = Vec::new();
-    if let Some(kept) = kept {
-        sources = sources_of(&kept.dataset)?;
-        uploads.extend(kept.uploads);
-    }
-    for source in added {
-        source.add_to(&mut sources);
-    }
-    Ok(Opened {
-        dataset: home.load_sources(&sources, options)?,
-        uploads,
-    })
-}
-
-fn sources_of(dataset: &DatasetHandle) -> Result<Vec<Source>> {
-    dataset.origin().iter().map(|data| data.parse()).collect()
-}
-
-fn choices(settings: &Settings, session: &Session) -> Result<Vec<Choice>> {
-    let choice = |group, name: &str, shown, target| Choice {
-        group,
-        key: format!("{group}:{name}"),
-        shown,
-        target,
-    };
-    let first = Opened::of(settings.first.clone());
-    let state = session.state();
-    let mut choices = Vec::<Choice>::new();
-    let mut has_bundled = false;
-    for opened in [&state.current]
+    sources
         .into_iter()
-        .chain(&state.recent)
-        .chain([&first])
-    {
-        let dataset = &opened.dataset;
-        let tables = opened.dataset.tables();
-        has_bundled |= dataset.kind() == DatasetKind::Bundled;
-        let shown = json!({
-            "id": dataset.id(),
-            "name": dataset.name(),
-            "synthetic": dataset.is_synthetic(),
-            "tables": tables.len() + dataset.remote_tables().len(),
-            "rows": tables.iter().map(|table| table.rows).sum::<u64>(),
-        });
-        if choices
-            .iter()
-            .all(|known| known.shown["id"] != dataset.id())
-        {
-            choices.push(choice(
-                "recent",
-                dataset.id(),
-                shown,
-                Target::Open(opened.clone()),
-            ));
-        }
-    }
-    drop(state);
+        .for_each(|source| source.add_to(&mut attempt.sources));
+    Ok(None)
+}
 
-    let saved: Vec<_> = settings
+fn choices(visitor: &Visitor) -> Result<Vec<Choice>> {
+    let settings = &visitor.settings;
+    let mut choices = Vec::new();
+    for upload in Upload::all(visitor) {
+        let changed = upload
+            .project()
+            .join(FILE_NAME)
+            .metadata()
+            .and_then(|file| file.modified())
+            .ok()
+            .map(written_time);
+        let name = upload.name().unwrap_or_else(|_| "(damaged)".to_owned());
+        choices.push(Choice {
+            changed,
+            ..Choice::new(Group::Upload, &upload.id, &name, vec![upload.source()])
+        });
+    }
+    choices.sort_by(|a, b| b.changed.cmp(&a.changed));
+    for entry in settings
         .home
         .store
         .list()?
         .into_iter()
         .filter(|entry| entry.saved)
-        .collect();
-    // A saved dataset of that name takes its place.
-    if !has_bundled && saved.iter().all(|entry| entry.name != "pkdd") {
-        let bundled = json!({"name": "pkdd", "synthetic": true});
-        choices.push(choice(
-            "bundled",
-            "pkdd",
-            bundled,
-            Target::Source(Source::bundled()),
-        ));
-    }
-    for entry in saved {
-        let shown = json!({"name": entry.name, "synthetic": entry.is_synthetic(), "tables": entry.tables, "rows": entry.rows});
-        choices.push(choice(
-            "saved",
+    {
+        let choice = Choice::new(
+            Group::Saved,
             &entry.name,
-            shown,
-            Target::Source(Source::named(&entry.name)),
-        ));
+            &entry.name,
+            vec![Source::named(&entry.name)],
+        );
+        choices.push(Choice {
+            is_synthetic: entry.is_synthetic(),
+            ..choice
+        });
     }
     for name in settings.home.sources.connections().names() {
-        choices.push(choice(
-            "connection",
+        choices.push(Choice::new(
+            Group::Connection,
             name,
-            json!({"name": name}),
-            Target::Source(Source::named(name)),
+            name,
+            vec![Source::named(name)],
         ));
     }
     for folder in settings.dab_root.iter().flat_map(|root| dab_folders(root)) {
-        let name = folder.file_name().unwrap_or_default().to_string_lossy();
-        let shown = json!({"name": name.strip_prefix("query_").unwrap_or(&name)});
-        choices.push(choice(
-            "dab",
-            &name,
-            shown,
-            Target::Source(Source::path(&folder)),
+        let id = folder.file_name().unwrap_or_default().to_string_lossy();
+        choices.push(Choice::new(
+            Group::Dab,
+            &id,
+            id.strip_prefix("query_").unwrap_or(&id),
+            vec![Source::path(&folder)],
         ));
+    }
+
+    let bundled = Choice {
+        is_synthetic: true,
+        ..Choice::new(
+            Group::Bundled,
+            "",
+            &Source::bundled().name(),
+            vec![Source::bundled()],
+        )
+    };
+    let first = Choice::new(
+        Group::Server,
+        "",
+        settings.first.name(),
+        sources_of(&settings.first)?,
+    );
+    let used = Stored::all(visitor)
+        .into_iter()
+        .filter_map(|(stored, content)| used_before(&stored.id, &content.data, visitor));
+    let most = choices.len() + 2 + USED_BEFORE;
+    for choice in [bundled, first].into_iter().chain(used) {
+        if choices.len() < most
+            && choices
+                .iter()
+                .all(|known| !is_same(&known.sources, &choice.sources))
+        {
+            choices.push(choice);
+        }
     }
     Ok(choices)
 }
 
+fn used_before(conversation: &str, data: &Data, visitor: &Visitor) -> Option<Choice> {
+    let sources = data.sources(visitor).ok()?;
+    // A lone name is in its own group for as long as it names anything.
+    let is_name = matches!((&data.parts[..], &sources[..]), ([Part::Source(_)], [only]) if !only.is_url() && only.whole_path().is_none());
+    (!is_name).then(|| Choice::new(Group::Used, conversation, &data.name(visitor), sources))
+}
+
+impl Choice {
+    fn new(group: Group, id: &str, name: &str, sources: Vec<Source>) -> Self {
+        Self {
+            key: Key {
+                group,
+                id: id.to_owned(),
+            },
+            name: name.to_owned(),
+            is_synthetic: false,
+            changed: None,
+            sources,
+        }
+    }
+}
+
+fn is_same(these: &[Source], those: &[Source]) -> bool {
+    these
+        .iter()
+        .map(ToString::to_string)
+        .eq(those.iter().map(ToString::to_string))
+}
+
 fn dab_folders(root: &Path) -> Vec<PathBuf> {
-    let folders = root
-        .read_dir()
+    let folders = std::path::absolute(root)
+        .and_then(|root| root.read_dir())
         .into_iter()
         .flatten()
         .flatten()
         .map(|entry| entry.path());
     let mut folders: Vec<_> = folders
-        .filter(|folder| folder.join("db_config.yaml").is_file())
+        .filter(|folder| folder.join(dabble_sources::DAB_CONFIG).is_file())
         .collect();
     folders.sort_by_key(|folder| folder.to_string_lossy().to_lowercase());
     folders
 }
 
-/// No shell has been there to expand `~/`.
-fn at_home(data: &str) -> String {
-    let expanded = data.strip_prefix("~/").zip(std::env::home_dir());
+/// Without the quotes that "Copy as path" adds, and with `~/` expanded.
+fn as_a_shell_would(data: &str) -> String {
+    let data = data.trim();
+    let unquoted = ['"', '\'']
+        .iter()
+        .find_map(|quote| data.strip_prefix(*quote)?.strip_suffix(*quote))
+        .unwrap_or(data);
+    let expanded = unquoted.strip_prefix("~/").zip(std::env::home_dir());
     expanded.map_or_else(
-        || data.to_owned(),
+        || unquoted.to_owned(),
         |(below, home)| home.join(below).to_string_lossy().into_owned(),
     )
-}
-
-fn progress_to(messages: &Messages) -> OnProgress {
-    let messages = messages.clone();
-    let last = Mutex::new(None::<Instant>);
-    Arc::new(move |progress| {
-        let mut last = lock(&last);
-        if last.is_none_or(|last| last.elapsed() > PROGRESS_PAUSE) {
-            *last = Some(Instant::now());
-            messages.send(
-                &json!({"is": "progress", "item": progress.item, "rows": progress.rows, "bytes": progress.bytes}),
-            );
-        }
-    })
 }

@@ -1,33 +1,36 @@
-// Calls the server. A tab has a session of its own; the token is shared by the tabs of one browser.
+// Calls the server, about the conversation that the page shows.
 
-/** @import {Message, Session} from "./state.js" */
+import { state } from "./state.js";
+
+/** @import {Message, Problem} from "./types.js" */
 
 export class Failure extends Error {
   /**
-   * @param {{message: string, hint?: string | null, kind?: string}} told
+   * @param {Problem} problem
    * @param {number} [status]
    */
-  constructor({ message, hint, kind }, status) {
+  constructor({ message, hint, kind, fix }, status) {
     super(message);
     this.hint = hint;
+    this.fix = fix;
     this.wasStopped = kind === "Cancelled";
     this.status = status;
   }
 }
 
 const STOPPED = { message: "stopped", kind: "Cancelled" };
-const UNREACHABLE = { message: "the server does not answer", hint: "check that `dabble serve` is still running." };
+const UNREACHABLE = { message: "the server does not answer", hint: "it may have been stopped. Try again in a moment." };
 
-// A duplicated tab inherits the storage. Only a page that is leaving stores its session, so a copy finds none.
-let current = sessionStorage.getItem("session") ?? "";
-sessionStorage.removeItem("session");
-addEventListener("pagehide", () => sessionStorage.setItem("session", current));
-addEventListener("pageshow", () => sessionStorage.removeItem("session"));
+// With a token, this is all that ties conversations and uploads to their browser.
+if (!localStorage.getItem("browser")) {
+  const random = crypto.getRandomValues(new Uint8Array(16));
+  localStorage.setItem("browser", [...random].map((byte) => byte.toString(16).padStart(2, "0")).join(""));
+}
 
 /** @type {(failure: Failure) => void} */
 let onLockedOut = () => {};
 
-/** @param {typeof onLockedOut} listener Hears that the session has ended, or that the token is wrong. */
+/** @param {typeof onLockedOut} listener Hears that the conversation is gone, or that the token is wrong. */
 export function whenLockedOut(listener) {
   onLockedOut = listener;
 }
@@ -37,20 +40,28 @@ export function setToken(token) {
   localStorage.setItem("token", token);
 }
 
-export async function enter() {
-  const session = /** @type {Session} */ (await call("session"));
-  current = session.session;
-  return session;
+/**
+ * @template T The shape of the reply, which the caller knows.
+ * @param {string} route
+ * @param {unknown} body
+ * @param {{signal?: AbortSignal, conversation?: string}} [how] Hanging up stops the work on the server.
+ * @returns {Promise<T>}
+ */
+export async function call(route, body = {}, { signal, conversation } = {}) {
+  return connected((await post(route, body, signal, conversation)).json());
 }
 
 /**
+ * Has the server write a file, and saves it. Returns what the user should know about the file.
  * @param {string} route
  * @param {unknown} body
- * @param {AbortSignal} [signal] Hanging up stops the work on the server.
- * @returns {Promise<unknown>}
+ * @param {AbortSignal} [signal]
  */
-export async function call(route, body = {}, signal) {
-  return connected((await post(route, body, signal)).json());
+export async function download(route, body, signal) {
+  /** @type {{link: string, notes: string[]}} */
+  const { link, notes } = await call(route, body, { signal });
+  Object.assign(document.createElement("a"), { href: link, download: "" }).click();
+  return notes;
 }
 
 /**
@@ -87,7 +98,7 @@ export function upload(query, file, onProgress, signal) {
   return new Promise((resolve, reject) => {
     if (signal.aborted) throw new Failure(STOPPED);
     const request = new XMLHttpRequest();
-    request.open("POST", `api/upload?${new URLSearchParams(query)}`);
+    request.open("POST", `api/data/upload?${new URLSearchParams(query)}`);
     Object.entries(credentials()).forEach(([name, value]) => request.setRequestHeader(name, value));
     request.responseType = "json";
     request.upload.onprogress = ({ loaded }) => onProgress(loaded);
@@ -108,9 +119,10 @@ export function wasStopped(error) {
  * @param {string} route
  * @param {unknown} body
  * @param {AbortSignal | null} signal
+ * @param {string} [conversation]
  */
-async function post(route, body, signal = null) {
-  const headers = { ...credentials(), "content-type": "application/json" };
+async function post(route, body, signal = null, conversation) {
+  const headers = { ...credentials(conversation), "content-type": "application/json" };
   const response = await connected(
     fetch(`api/${route}`, { method: "POST", headers, body: JSON.stringify(body), signal }),
   );
@@ -118,15 +130,19 @@ async function post(route, body, signal = null) {
   return response;
 }
 
-function credentials() {
+function credentials(conversation = state.conversation.id ?? "") {
   const token = localStorage.getItem("token");
-  // Without a token of ours, the header is left to a proxy's own login.
-  return { "dabble-session": current, ...(token && { authorization: `Bearer ${token}` }) };
+  return {
+    "dabble-browser": localStorage.getItem("browser") ?? "",
+    "dabble-conversation": conversation,
+    // Without a token of ours, the header is left to a proxy's own login.
+    ...(token && { authorization: `Bearer ${token}` }),
+  };
 }
 
 /**
  * @param {number} status
- * @param {{message: string} | null} told
+ * @param {Problem | null} told
  */
 function refusal(status, told) {
   const failure = new Failure(told ?? { ...UNREACHABLE, message: `the server answered with status ${status}` }, status);

@@ -1,23 +1,26 @@
-// Starts the page, and stands in for it while there is no session.
+// Starts the page, and stands in for it while there is no conversation to show.
 
-import { Failure, enter, setToken, whenLockedOut } from "./api.js";
-import "./board.js";
-import "./conversation.js";
-import { advice, button, byId, drawIcons, element, failure, fill, worded } from "./dom.js";
+import { Failure, call, setToken, whenLockedOut } from "./api.js";
+import "./bar.js";
+import "./data/drop.js";
 import "./panel.js";
-import "./picker.js";
-import { setDataset, state, tell } from "./state.js";
-import "./theme.js";
-import "./welcome.js";
+import { on, setServer } from "./state.js";
+import "./talk/composer.js";
+import { openConversation, startConversation } from "./talk/conversation.js";
+import "./talk/welcome.js";
+import { closeDialogs } from "./ui/dialog.js";
+import { button, byId, element, fill } from "./ui/dom.js";
+import { drawIcons } from "./ui/icons.js";
+import { failure, waiting } from "./ui/notices.js";
+import "./ui/theme.js";
+import { advice, worded } from "./ui/words.js";
 
 const [app, gate] = [byId("app"), byId("gate")];
 
 drawIcons();
-for (const dialog of document.querySelectorAll("dialog")) {
-  dialog.querySelector("[data-close]")?.addEventListener("click", () => dialog.close());
-  dialog.addEventListener("pointerdown", ({ target }) => target === dialog && !dialog.ariaBusy && dialog.close());
-}
 whenLockedOut(showGate);
+// Only now, so that nothing is typed into a conversation that is not there yet.
+on("dataset", () => ([app.hidden, gate.hidden] = [false, true]));
 addEventListener("hashchange", start);
 start();
 
@@ -27,14 +30,15 @@ async function start() {
     setToken(token);
     history.replaceState(null, "", location.pathname);
   }
+  const id = /^#c=(\w+)$/.exec(location.hash)?.[1];
   try {
-    Object.assign(state, await enter());
+    if (app.hidden) fill(gate, waiting("Opening")).hidden = false;
+    setServer(await call("enter"));
+    if (id !== undefined) await openConversation(id);
+    else await startConversation();
   } catch (error) {
-    return showGate(error);
+    showGate(error);
   }
-  [app.hidden, gate.hidden] = [false, true];
-  setDataset(state.dataset);
-  tell("entered", state);
 }
 
 /** @param {unknown} error */
@@ -42,8 +46,12 @@ function showGate(error) {
   const { status, message, hint } = error instanceof Failure ? error : new Failure({ message: String(error) });
   const logo = element("img", { src: "page/icon.svg", alt: "dabble", width: 40, height: 40 });
   const words = [element("h1", "", ...worded(message)), element("p", "", ...advice(hint ?? ""))];
-  const onward = button("primary", start, status === 410 ? "Start a new session" : "Try again");
-  document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+  const afresh = () => {
+    history.replaceState(null, "", location.pathname);
+    start();
+  };
+  const onward = status === 410 ? button("primary", afresh, "Start a new one") : button("primary", start, "Try again");
+  closeDialogs();
   [app.hidden, gate.hidden] = [true, false];
   fill(gate, logo, ...words, status === 401 ? tokenForm() : onward);
   /** @type {HTMLElement | null} */ (gate.querySelector("input, button"))?.focus();

@@ -1,33 +1,29 @@
-// The scoreboard of `dabble bench`.
+// The scoreboard of the benchmarks.
 
 import { call } from "./api.js";
-import { byId, element, empty, failure, fill, notice, waiting, withCode } from "./dom.js";
-
-/** @typedef {{columns: string[], rows: string[][], unreadable: string[]}} Board */
+import { openDialog } from "./ui/dialog.js";
+import { element, fill } from "./ui/dom.js";
+import { failure, notice, waiting } from "./ui/notices.js";
 
 const LEGEND = "Pass@1 is the share of questions answered correctly, with its 95% interval.";
 
-byId("board-open").onclick = async () => {
-  const body = fill(byId("board-body"), waiting("Reading the scores"));
-  byId("board", HTMLDialogElement).showModal();
+export async function openBoard() {
+  const body = element("div", "body", waiting("Reading the scores"));
+  openDialog("Scoreboard", "widest board", body);
   try {
-    const board = /** @type {Board} */ (await call("board"));
-    const none = empty("No scores yet", ...withCode("`dabble bench pkdd` scores a planner, and needs no download."));
-    fill(
-      body,
-      ...(board.rows.length > 0 ? scores(board) : [none]),
-      ...board.unreadable.map((why) => notice("warning", why)),
-    );
+    /** @type {{columns: string[], rows: string[][], unreadable: string[]}} */
+    const { columns, rows, unreadable } = await call("board");
+    // On a narrow screen a row becomes a card, whose cells each show their heading.
+    const cell = (/** @type {string} */ text, /** @type {number} */ at) => {
+      const made = element("td", "", text);
+      made.dataset.heading = columns[at];
+      return made;
+    };
+    const head = element("thead", "", element("tr", "", ...columns.map((text) => element("th", "", text))));
+    const lines = rows.map((row) => element("tr", "", ...row.map(cell)));
+    const table = element("table", "", head, element("tbody", "", ...lines));
+    fill(body, table, element("p", "tip", LEGEND), ...unreadable.map((why) => notice("warning", why)));
   } catch (error) {
     fill(body, failure(error));
   }
-};
-
-/** @param {Board} board */
-function scores({ columns, rows }) {
-  const line = (/** @type {"th" | "td"} */ tag, /** @type {string[]} */ cells) =>
-    element("tr", "", ...cells.map((text) => element(tag, "", element("div", "", text))));
-  const body = element("tbody", "", ...rows.map((row) => line("td", row)));
-  const table = element("table", "", element("thead", "", line("th", columns)), body);
-  return [element("div", "result", element("div", "grid", table)), element("p", "tip", LEGEND)];
 }

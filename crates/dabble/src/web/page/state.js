@@ -1,77 +1,117 @@
-// What the parts of the page share, and the shapes of what the server sends.
+// All that the parts of the page share. It changes only here, and each change is told to those who listen.
 
 /**
- * @typedef {{name: string, type: string, description?: string}} Column
- * @typedef {{name: string, rows: number, columns: Column[], description?: string, primary_key?: string[]}} Table
- * @typedef {{about: string, text: string}} Note
- * @typedef {{id: string, name: string, synthetic: boolean, description: string, tables: Table[], notes: Note[],
- *   note_count: number, remote_tables: Table[], kind: string}} Dataset
- *
- * @typedef {object} Rows Cells are text, so that numbers keep every digit.
- * @property {number | null} id Absent for recorded rows, which cannot be had again.
- * @property {{name: string, type: string, number: boolean}[]} columns
- * @property {(string | null)[][]} rows
- * @property {number} total
- * @property {boolean} more Whether the server would send more of the rows.
- * @property {boolean} has_cut_cells
- * @property {string[]} [warnings] On a query of the user's own.
- *
- * @typedef {string | [string, ...unknown[]]} Markup
- * @typedef {"answered" | "declined" | "budget" | "stopped" | "outage" | "error"} Outcome
- * @typedef {{is: "finished", outcome: Outcome, text: string, markdown: Markup[] | null, hint: string | null,
- *   reading: string | null, grounds: string[], warnings: string[], sql: string | null,
- *   saved: {sql: string, save_as: string, on?: string}[],
- *   table: Rows | null, charts: {svg: string, title: string}[], millis: number, tokens: number}} Finished
- * @typedef {{is: "started", run: string, at: string, question: string, planner: string, dataset: string}} Started
- * @typedef {{is: "called", tool: string, arguments: [string, string][]}} Called
- * @typedef {{is: "returned", failed: boolean, summary: string | null, text: string, millis: number}} Returned
- * @typedef {Started | Called | Returned | Finished
- *   | {is: "thought", text: string}
- *   | {is: "draft", text: string}
- *   | {is: "withdrawn"}
- *   | {is: "moved", dataset: string}
- *   | {is: "switched", dataset: Dataset, displaced: string[]}
- *   | {is: "progress", item: string, rows: number, bytes: number}
- *   | {is: "failed", error: {kind: string, message: string, hint: string | null}}} Message
- *
- * @typedef {{name: string, label: string, example: string}} Field
- * @typedef {{service: string, name: string, fields: Field[], has_tls: boolean}} Form
- * @typedef {{session: string, planner: string, local: boolean, upload_bytes: number, dataset: Dataset,
- *   files: string, forms: Form[], conversation: Message[][]}} Session
+ * @import {Changed, Conversation, Dataset, Knowledge, Planner, Server} from "./types.js"
  *
  * @typedef {object} Happenings
- * @property {Session} entered A session has started, or was resumed.
- * @property {Dataset} switched The dataset is another, whoever switched it.
- * @property {string[]} picked The user switched it, which displaced these scratch tables.
- * @property {void} cleared The user began a new conversation.
- * @property {void} asked A run is starting.
- * @property {void} ran A run has ended.
+ * @property {void} entered The server has let the page in.
+ * @property {void} opened There is another conversation, or this one has been read again.
+ * @property {void} dataset The dataset is another, or more is known about it.
+ * @property {void} turns A turn has been added or changed.
+ * @property {void} running A question has been asked, or has ended.
+ * @property {void} planner
+ * @property {void} knowledge
  */
 
-export const state = /** @type {Session} */ ({});
+export const state = {
+  server: /** @type {Server} */ ({}),
+  conversation: /** @type {Conversation} */ ({}),
+  /** As it was last read, for the conversation's data. */
+  knowledge: /** @type {Knowledge | null} */ (null),
+  /** @type {Map<string, HTMLElement>} The turn that is being answered, by its conversation. */
+  running: new Map(),
+};
 
 const bus = new EventTarget();
 
 /**
- * @template {keyof Happenings} K
- * @param {K} name
- * @param {(detail: Happenings[K]) => unknown} listener
+ * @param {keyof Happenings} name
+ * @param {() => unknown} listener
+ * @param {AbortSignal} [until]
  */
-export function on(name, listener) {
-  bus.addEventListener(name, (event) => listener(/** @type {CustomEvent<Happenings[K]>} */ (event).detail));
+export function on(name, listener, until) {
+  bus.addEventListener(name, listener, until && { signal: until });
+}
+
+/** @param {keyof Happenings} name */
+function tell(name) {
+  bus.dispatchEvent(new Event(name));
+}
+
+/** @param {Server} server */
+export function setServer(server) {
+  state.server = server;
+  tell("entered");
+  tell("planner");
+}
+
+/** @param {Planner} planner */
+export function setPlanner(planner) {
+  state.server.planner = planner;
+  tell("planner");
 }
 
 /**
- * @template {keyof Happenings} K
- * @param {K} name
- * @param {Happenings[K]} detail
+ * The address names it, so that a reload, a bookmark and the Back button find it.
+ * @param {Conversation} conversation
  */
-export function tell(name, detail) {
-  bus.dispatchEvent(new CustomEvent(name, { detail }));
+export function setConversation(conversation) {
+  const address = `#c=${conversation.id}`;
+  const isWorthGoingBackTo = state.conversation.turns?.length > 0 || state.running.has(state.conversation.id);
+  if (location.hash !== address) history[isWorthGoingBackTo ? "pushState" : "replaceState"](null, "", address);
+  state.conversation = conversation;
+  state.knowledge = null;
+  tell("dataset");
+  tell("opened");
 }
 
 /** @param {Dataset} dataset */
 export function setDataset(dataset) {
-  state.dataset = dataset;
-  tell("switched", dataset);
+  if (JSON.stringify(dataset) === JSON.stringify(state.conversation.dataset)) return;
+  state.conversation.dataset = dataset;
+  tell("dataset");
+}
+
+/**
+ * @param {string} conversation Its ID. The page may have gone on to another since it asked.
+ * @param {Changed} changed
+ */
+export function setTurn(conversation, { turn, dataset }) {
+  if (conversation === state.conversation.id) {
+    const { turns } = state.conversation;
+    const at = turns.findIndex(({ id }) => id === turn.id);
+    turns[at < 0 ? turns.length : at] = turn;
+    setDataset(dataset);
+  }
+  tell("turns");
+}
+
+/**
+ * @param {string} conversation
+ * @param {HTMLElement | null} turn
+ */
+export function setRunning(conversation, turn) {
+  if (turn) state.running.set(conversation, turn);
+  else state.running.delete(conversation);
+  tell("running");
+}
+
+/** @param {Knowledge} knowledge */
+export function setKnowledge(knowledge) {
+  state.knowledge = knowledge;
+  setDataset(knowledge.dataset);
+  tell("knowledge");
+}
+
+/**
+ * Text that has been typed and not yet sent. It outlasts a reload, and never reaches the server.
+ * @param {string} name
+ */
+export function draft(name) {
+  const key = `${state.conversation.id}/${name}`;
+  return {
+    read: () => sessionStorage.getItem(key),
+    write: (/** @type {string | null} */ text) =>
+      text ? sessionStorage.setItem(key, text) : sessionStorage.removeItem(key),
+  };
 }

@@ -1,193 +1,170 @@
-//! Result tables: the SQL that a user runs, and the rows that the page asks for again, sorted or in greater number.
+//! A result's rows, a block at a time or as a file, in one order.
 
-use std::collections::VecDeque;
-use std::sync::Arc;
-use std::time::Instant;
+use std::fs::File;
+use std::io::Write;
 
-use dabble_catalog::{Catalog, CatalogCache};
+use dabble_agent::tools::Query;
 use dabble_core::text::shorten;
-use dabble_core::{Column, Error, Result};
-use dabble_sandbox::{Rows, Sandbox, Sink, StoredResult, as_text, for_reading};
+use dabble_core::{Column, Result};
+use dabble_sandbox::{Rows, as_text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::reply::{Given, Reply, compute_until};
-use super::session::Session;
-use super::sessions::Visit;
+use crate::output::Format;
+use crate::output::cells::Style;
+use crate::output::export::Export;
+use crate::web::conversations::Visit;
+use crate::web::conversations::stored::{Place, Sort, out_of_date};
+use crate::web::download::offer;
+use crate::web::reply::{Given, Reply};
 
-const FIRST_ROWS: u64 = 1_000;
-/// What the page gets of a result, however large it is. A download has the rest.
-const MAX_ROWS: u64 = 100_000;
-const MAX_BYTES: usize = 32 << 20;
+/// The page asks for so many at a time.
+const BLOCK_ROWS: usize = 100;
 const CELL_CHARACTERS: usize = 2_000;
-const RESULTS_KEPT: usize = 500;
-
-/// A session's latest results, by number.
-#[derive(Default)]
-pub struct Results {
-    kept: VecDeque<(u64, StoredResult)>,
-    count: u64,
-}
+/// Without it, Excel reads a CSV file in the machine's old code page.
+const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 #[derive(Deserialize)]
-pub struct Run {
-    sql: String,
-    /// The result that this is an edit of, whose dataset it then runs on.
-    beside: Option<u64>,
-}
-
-#[derive(Deserialize)]
-pub struct More {
-    result: u64,
+pub struct Block {
+    result: String,
     sort: Option<Sort>,
-    rows: u64,
+    /// From 0.
+    number: u32,
 }
 
-#[derive(Clone, Copy, Deserialize)]
-pub struct Sort {
-    column: u16,
-    descending: bool,
+#[derive(Deserialize)]
+pub struct Sorting {
+    place: Place,
+    sort: Option<Sort>,
 }
 
-/// The first rows of a result as the page shows them. Cells are text, so that no digit is lost to a double.
-#[derive(Default)]
-pub struct Shown {
-    columns: Vec<Column>,
-    rows: Vec<Vec<Value>>,
-    bytes: usize,
-    has_cut_cells: bool,
+#[derive(Deserialize)]
+pub struct Download {
+    result: String,
+    sort: Option<Sort>,
+    title: String,
+    extension: String,
 }
 
-pub async fn run(session: Visit, Given(run): Given<Run>) -> Reply {
-    compute_until(session.stoppable(), move |cancel| {
-        let sandbox = match run.beside {
-            Some(result) => kept(&session, result)?.sandbox().clone(),
-            None => session.state().sandbox.clone(),
-        };
-        let started = Instant::now();
-        let (result, rows) = sandbox.run_and_store(&run.sql, cancel)?;
-        // The checks that a planner's query gets.
-        let checked = Catalog::new(&sandbox, &CatalogCache::default(), cancel).check(
-            &run.sql,
-            &rows,
-            started.elapsed(),
-        );
-        let mut table = Shown::of(&rows).finish(
-            rows.total,
-            Some(session.state().results.run_and_store(result)),
-        );
-        table["warnings"] = checked.warnings.into();
-        Ok(table)
-    })
-    .await
+pub async fn rows(visit: Visit, Given(wanted): Given<Block>) -> Reply {
+    visit
+        .compute(move |session, cancel| {
+            let query = session.result(&wanted.result, cancel)?;
+            let sql = format!(
+                "{} LIMIT {BLOCK_ROWS} OFFSET {}",
+                select(&query, wanted.sort)?,
+                wanted.number as usize * BLOCK_ROWS
+            );
+            Ok(block(
+                &query.result.sandbox().query(&sql, None, cancel)?,
+                &query.rows,
+            ))
+        })
+        .await
 }
 
-pub async fn rows(session: Visit, Given(more): Given<More>) -> Reply {
-    compute_until(session.stoppable(), move |cancel| {
-        let result = kept(&session, more.result)?;
-        let mut shown = Shown::default();
-        let wanted = more.rows.clamp(FIRST_ROWS, MAX_ROWS);
-        let total = result.sandbox().stream(
-            &select(&result, more.sort),
-            Some(wanted),
-            cancel,
-            &mut shown,
-        )?;
-        Ok(shown.finish(total, Some(more.result)))
-    })
-    .await
+/// Keeps the order for the next visit, and for a report.
+pub async fn sort(visit: Visit, Given(sorting): Given<Sorting>) -> Reply {
+    visit
+        .compute(move |session, _| {
+            session.stored.change(|content| {
+                content
+                    .figure_mut(&sorting.place)
+                    .map(|figure| figure.sort = sorting.sort)
+            })?;
+            Ok(json!({}))
+        })
+        .await
 }
 
-pub fn kept(session: &Session, number: u64) -> Result<StoredResult> {
-    let found = session
-        .state()
-        .results
-        .kept
-        .iter()
-        .find(|(id, _)| *id == number)
-        .map(|(_, result)| result.clone());
-    found.ok_or_else(|| {
-        Error::new("that result is no longer kept").hint("ask again, or reopen the run.")
-    })
-}
-
-impl Results {
-    pub fn run_and_store(&mut self, result: StoredResult) -> u64 {
-        self.count += 1;
-        self.kept.push_front((self.count, result));
-        self.kept.truncate(RESULTS_KEPT);
-        self.count
-    }
-
-    pub fn clear(&mut self) {
-        self.kept.clear();
-    }
-
-    pub fn sandboxes(&self) -> impl Iterator<Item = &Arc<Sandbox>> {
-        self.kept.iter().map(|(_, result)| result.sandbox())
-    }
+pub async fn download(visit: Visit, Given(wanted): Given<Download>) -> Reply {
+    visit
+        .compute(move |session, cancel| {
+            let query = session.result(&wanted.result, cancel)?;
+            let select = &select(&query, wanted.sort)?;
+            Ok(offer(
+                session,
+                &wanted.title,
+                &wanted.extension,
+                |path, _| {
+                    let format = Format::of_file(path)?;
+                    let mut file = File::create(path)?;
+                    if format == Format::Csv {
+                        file.write_all(BYTE_ORDER_MARK.as_bytes())?;
+                    }
+                    let home = session.visitor.home();
+                    let export = Export {
+                        home,
+                        sandbox: query.result.sandbox(),
+                        select,
+                        format,
+                        escape_formulas: true,
+                        cancel,
+                    };
+                    Ok(export.write_stream(file, false)?.notes)
+                },
+            )?)
+        })
+        .await
 }
 
 /// The query for a result's rows in that order.
-pub fn select(result: &StoredResult, sort: Option<Sort>) -> String {
-    let sorted = |Sort { column, descending }| result.select_sorted(column.into(), descending);
-    sort.map_or_else(|| result.select(), sorted)
+pub fn select(query: &Query, sort: Option<Sort>) -> Result<String> {
+    let Some(Sort { column, descending }) = sort else {
+        return Ok(query.result.select());
+    };
+    Ok(query.result.select_sorted(
+        query.rows.columns.get(column).ok_or_else(out_of_date)?,
+        descending,
+    ))
 }
 
-impl Shown {
-    pub fn of(rows: &Rows) -> Self {
-        let mut shown = Self {
-            columns: rows.columns.clone(),
-            ..Self::default()
+/// Rows as the page shows them. The result's `first` rows decide how its numbers are written, in every block alike.
+pub fn block(rows: &Rows, first: &Rows) -> Value {
+    let styles = Vec::from_iter((0..first.columns.len()).map(|at| Style::of_column(first, at)));
+    let column = |column: &Column| json!({"name": column.name, "type": column.data_type, "number": column.is_number()});
+    let row = |row: &Vec<Value>| {
+        Value::from_iter(
+            row.iter()
+                .zip(&styles)
+                .map(|(value, style)| cell(value, *style)),
+        )
+    };
+    json!({"columns": Vec::from_iter(first.columns.iter().map(column)), "rows": Vec::from_iter(rows.rows.iter().map(row))})
+}
+
+/// Text, so that no digit is lost to a double. A number that reads otherwise is a pair: as it reads, and as it is.
+fn cell(value: &Value, style: Style) -> Value {
+    let Some(exact) = as_text(value) else {
+        return Value::Null;
+    };
+    let (Style::Number { decimals }, Some(number)) = (style, value.as_f64()) else {
+        return shorten(&exact, CELL_CHARACTERS).into();
+    };
+    let readable = style.show(value);
+    let looks_like_zero = number != 0.0 && !readable.contains(|c| ('1'..='9').contains(&c));
+    let looks_whole = decimals == 0 && number.fract() != 0.0;
+    if readable == exact || looks_like_zero || looks_whole {
+        exact.into()
+    } else {
+        json!([readable, exact])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_never_makes_a_number_zero_or_whole() {
+        let shown = |number: &str, decimals| {
+            cell(
+                &Value::Number(number.parse().unwrap()),
+                Style::Number { decimals },
+            )
         };
-        shown.add(&rows.rows);
-        shown
-    }
-
-    /// `id` is absent for rows that come from a record, and cannot be had again.
-    pub fn finish(self, total: u64, id: Option<u64>) -> Value {
-        let column = |column: &Column| json!({"name": column.name, "type": column.data_type, "number": column.is_number()});
-        json!({
-            "id": id,
-            "columns": self.columns.iter().map(column).collect::<Vec<_>>(),
-            "more": id.is_some() && self.bytes < MAX_BYTES && (self.rows.len() as u64) < total.min(MAX_ROWS),
-            "rows": self.rows.iter().map(|row| Value::from_iter(row.iter().map(as_text))).collect::<Value>(),
-            "total": total,
-            "has_cut_cells": self.has_cut_cells,
-        })
-    }
-
-    fn add(&mut self, rows: &[Vec<Value>]) {
-        for row in rows {
-            if self.bytes >= MAX_BYTES {
-                return;
-            }
-            let cells = row.iter().zip(&self.columns).map(|(cell, column)| {
-                let cell = for_reading(cell, column);
-                let text = as_text(&cell).unwrap_or_default();
-                let shown = shorten(&text, CELL_CHARACTERS);
-                self.has_cut_cells |= shown != text;
-                self.bytes += size_of::<Value>() + shown.len();
-                if shown == text {
-                    cell.into_owned()
-                } else {
-                    shown.into()
-                }
-            });
-            let cells = cells.collect();
-            self.rows.push(cells);
-        }
-    }
-}
-
-impl Sink for Shown {
-    fn columns(&mut self, columns: Vec<Column>) -> Result<()> {
-        self.columns = columns;
-        Ok(())
-    }
-
-    fn rows(&mut self, rows: Vec<Vec<Value>>) -> Result<()> {
-        self.add(&rows);
-        Ok(())
+        assert_eq!(shown("1234.567", 2), json!(["1,234.57", "1234.567"]));
+        assert_eq!(shown("0.0004", 2), "0.0004");
+        assert_eq!(shown("2.5", 0), "2.5");
     }
 }

@@ -1,97 +1,33 @@
-// Starts dabble, a scripted model and Chromium for a test, all on loopback.
+// Opens the page in Chromium, and does there what people do.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
-import { createServer } from "node:http";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
-import { json } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import { after } from "node:test";
 
+import axe from "axe-core";
 import { chromium } from "playwright-core";
 
 /**
  * @import {TestContext} from "node:test"
  * @import {Locator, Page} from "playwright-core"
- * @typedef {string | [tool: string, given: object] | AsyncIterable<string>} Reply An answer, a call, or an answer's
- *   pieces. A stream of pieces breaks off where it throws.
  */
 
-const { CHROMIUM, DABBLE = "dabble", SCREENSHOTS, PATH, LD_LIBRARY_PATH } = process.env;
+export const MARKUP = "<img src=x onerror=alert(1)><b>Oslo</b>";
+export const SALES = `city,amount,serial\n${MARKUP},120,9007199254740993\nLima,80,9007199254740992\n=1+1,N/A,7\nPune,9,8\n`;
+export const ENDLESS = "SELECT count(*) FROM range(1000000000000) t(n) WHERE hash(n) = 7";
+
+const { CHROMIUM, SCREENSHOTS } = process.env;
 const PATIENCE = 60_000;
+/** A command, a flag, an option after a path, a setting, a variable, or one of the server's own folders. */
+const FOR_THE_TERMINAL =
+  /dabble (load|setup|inspect|serve|init|runs)|[ (]--[a-z]|\?[\w./:]+=|config\.toml|_API_KEY|\/uploads\//;
 
 const browser = await chromium.launch({
   executablePath: CHROMIUM,
   args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"],
 });
 after(() => browser.close());
-
-/**
- * Returns the link that `dabble serve` prints.
- * @param {TestContext} test
- * @param {{options?: string[], variables?: Record<string, string>}} how
- */
-export async function serve(test, { options = [], variables = {} } = {}) {
-  const home = await mkdtemp(join(tmpdir(), "dabble-browser-"));
-  const env = { PATH, LD_LIBRARY_PATH, HOME: home, DABBLE_HOME: home, DABBLE_OFFLINE: "1", ...variables };
-  const server = spawn(DABBLE, ["serve", "--port", "0", ...options], { env, cwd: home });
-  const closed = once(server, "close");
-  let said = "";
-  server.stderr.on("data", (text) => (said += text));
-  test.after(async () => {
-    server.kill();
-    await closed;
-    await rm(home, { recursive: true });
-  });
-  for await (const link of createInterface(server.stdout)) return link;
-  await closed;
-  throw new Error(`dabble serve did not start: ${said}`);
-}
-
-/**
- * A model that gives these replies in order, and then refuses. Returns the variables that make it the planner.
- * @param {TestContext} test
- * @param {Reply[]} replies
- */
-export async function scripted(test, replies) {
-  const server = createServer(async (request, response) => {
-    if (request.method !== "POST") return response.writeHead(404).end();
-    await json(request);
-    const reply = replies.shift();
-    if (typeof reply === "object" && !Array.isArray(reply)) return streamed(reply, response);
-    response.writeHead(reply ? 200 : 401, { "content-type": "application/json" });
-    response.end(JSON.stringify(reply ? completion(reply) : { error: { message: "the key is not valid" } }));
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  test.after(() => server.close());
-  const { port } = /** @type {import("node:net").AddressInfo} */ (server.address());
-  return { DABBLE_LLM: "openai:scripted", OPENAI_BASE_URL: `http://127.0.0.1:${port}/v1` };
-}
-
-/**
- * @param {AsyncIterable<string>} pieces
- * @param {import("node:http").ServerResponse} response
- */
-async function streamed(pieces, response) {
-  const send = (/** @type {object} */ choice) => response.write(`data: ${JSON.stringify({ choices: [choice] })}\n\n`);
-  try {
-    for await (const content of pieces) send({ delta: { content } });
-    send({ delta: {}, finish_reason: "stop" });
-    response.end();
-  } catch {
-    response.destroy();
-  }
-}
-
-/** @param {string | [tool: string, given: object]} reply */
-function completion(reply) {
-  const call = { id: crypto.randomUUID(), function: { name: reply[0], arguments: JSON.stringify(reply[1]) } };
-  const message = typeof reply === "string" ? { content: reply } : { tool_calls: [{ type: "function", ...call }] };
-  return { choices: [{ message, finish_reason: "stop" }], usage: { prompt_tokens: 100, completion_tokens: 10 } };
-}
 
 /**
  * Opens the page. The test fails if a script throws, breaks the page's policy, or reaches for another server.
@@ -106,7 +42,11 @@ export async function visit(test, link) {
   page.setDefaultTimeout(PATIENCE);
   page.on("pageerror", (error) => faults.push(String(error.stack)));
   page.on("console", (said) => /Content Security Policy|Trusted/.test(said.text()) && faults.push(said.text()));
-  page.on("request", (request) => request.url().startsWith(new URL(link).origin) || faults.push(request.url()));
+  page.on(
+    "request",
+    (request) =>
+      [new URL(link).origin, "data:"].some((start) => request.url().startsWith(start)) || faults.push(request.url()),
+  );
   test.after(() => context.close());
   await page.goto(link);
   return { page, noFaults: () => assert.deepEqual(faults, []) };
@@ -118,9 +58,12 @@ export async function visit(test, link) {
  * @param {string} question
  */
 export async function ask(page, question) {
-  const turn = await startAsking(page, question);
-  await turn.and(page.locator(":not([aria-busy])")).waitFor();
-  await page.getByLabel("Ask", { exact: true }).waitFor();
+  return ended(await startAsking(page, question));
+}
+
+/** @param {Locator} turn */
+export async function ended(turn) {
+  await turn.and(turn.page().locator(":not([aria-busy])")).waitFor();
   return turn;
 }
 
@@ -136,28 +79,89 @@ export async function startAsking(page, question) {
 }
 
 /**
+ * The button with this very name, in the topmost dialog if one is open.
  * @param {Page} page
  * @param {string} name
- * @param {string} content
  */
-export async function upload(page, name, content) {
-  await page.getByTitle("Choose a dataset").click();
-  await page.getByRole("tab", { name: "Files" }).click();
-  const chooser = page.waitForEvent("filechooser");
-  await page.getByRole("button", { name: "Choose files" }).click();
-  await (await chooser).setFiles({ name, mimeType: "text/plain", buffer: Buffer.from(content) });
+export function control(page, name) {
+  return page.getByRole("button", { name, exact: true }).last();
 }
 
 /**
+ * @param {Page} page
+ * @param {string} name
+ */
+export function dialog(page, name) {
+  return page.getByRole("dialog", { name });
+}
+
+/**
+ * Clicks a button that asks for files, and gives it these, or the folder at this path.
+ * @param {Locator} button
+ * @param {Record<string, string> | string} files
+ */
+export async function choose(button, files) {
+  const chooser = button.page().waitForEvent("filechooser");
+  await button.click();
+  const file = (/** @type {[string, string]} */ [name, content]) => ({
+    name,
+    mimeType: "text/plain",
+    buffer: Buffer.from(content),
+  });
+  await (await chooser).setFiles(typeof files === "string" ? files : Object.entries(files).map(file));
+}
+
+/**
+ * @param {Page} page
+ * @param {Record<string, string>} files
+ */
+export function drop(page, files) {
+  return page.evaluate((files) => {
+    const dataTransfer = new DataTransfer();
+    for (const [name, content] of Object.entries(files)) dataTransfer.items.add(new File([content], name));
+    dispatchEvent(new DragEvent("drop", { dataTransfer }));
+  }, files);
+}
+
+/**
+ * Drops the first files of a visit, and waits for them to load.
+ * @param {Page} page
+ * @param {Record<string, string>} files
+ */
+export async function upload(page, files) {
+  await page.getByRole("heading", { name: "Ask about pkdd" }).waitFor();
+  await drop(page, files);
+  await page.getByRole("heading", { name: "Ask about pkdd" }).waitFor({ state: "detached" });
+  await page.locator("dialog").waitFor({ state: "detached" });
+}
+
+/**
+ * Clicks, and returns the file that is then saved.
+ * @param {Locator} button
+ */
+export async function save(button) {
+  const saving = button.page().waitForEvent("download");
+  await button.click();
+  const file = await saving;
+  const bytes = await buffer(await file.createReadStream());
+  return { name: file.suggestedFilename(), bytes, text: bytes.toString() };
+}
+
+/**
+ * The cells of one column that are drawn, once there are some.
  * @param {Locator} turn
  * @param {number} position From 1.
  */
-export function column(turn, position) {
-  return turn.locator(`.grid td:nth-child(${position})`).allTextContents();
+export async function column(turn, position) {
+  const cells = turn.locator(`.grid td:nth-child(${position})`);
+  await turn.locator(".grid").first().scrollIntoViewIfNeeded();
+  await cells.first().waitFor();
+  return cells.allTextContents();
 }
 
 /**
- * Checks that a state fits a wide and a narrow screen, and keeps its pictures if they are wanted.
+ * Checks a state on a wide and a narrow screen, in light and in dark: that it fits, that axe finds nothing serious, and
+ * that it sends nobody to the terminal. Keeps its pictures if they are wanted.
  * @param {Page} page
  * @param {string} name
  */
@@ -167,16 +171,29 @@ export async function look(page, name) {
     ["dark", "dark", 1280, 860],
     ["light", "light", 1280, 860],
   ]);
+  await page.evaluate(axe.source);
   for (const [variant, colorScheme, width, height] of sizes) {
     await page.setViewportSize({ width, height });
     await page.emulateMedia({ colorScheme });
     await page.locator(`html[data-theme=${colorScheme}]`).waitFor({ state: "attached" });
-    const spilling = await page.evaluate(async () => {
-      await new Promise(requestAnimationFrame);
-      const boxes = [...document.querySelectorAll("html, #scroller, dialog[open]")];
-      return boxes.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.id || box.tagName);
-    });
+    assert.deepEqual(await page.evaluate(seriousFindings), [], `${name} in ${variant}`);
     if (SCREENSHOTS) await page.screenshot({ path: join(SCREENSHOTS, `${name}-${variant}.png`) });
-    assert.deepEqual(spilling, [], `${name} scrolls sideways at ${width} pixels`);
+    assert.deepEqual(await page.evaluate(spilling), [], `${name} scrolls sideways at ${width} pixels`);
   }
+  assert.doesNotMatch(await page.locator("body").innerText(), FOR_THE_TERMINAL);
+}
+
+/** Runs in the page. */
+async function seriousFindings() {
+  const { violations } = await /** @type {typeof axe} */ (Reflect.get(window, "axe")).run({ preload: false });
+  const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+  return serious.flatMap(({ id, nodes }) =>
+    nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`),
+  );
+}
+
+/** Runs in the page. */
+function spilling() {
+  const boxes = [...document.querySelectorAll("html, #scroller, dialog, dialog :is(.body, [role=tabpanel])")];
+  return boxes.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.id || box.className || box.tagName);
 }

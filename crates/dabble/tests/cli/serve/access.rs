@@ -1,5 +1,7 @@
 //! Who may use the server, and what a guest can reach.
 
+use std::path::Path;
+
 use super::*;
 
 #[test]
@@ -12,19 +14,31 @@ fn the_page_comes_whole_and_under_a_strict_policy() {
         policy.starts_with("default-src 'none'") && !policy.contains("unsafe"),
         "{policy}"
     );
-    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/web/page"))
-        .unwrap()
-        .flatten()
-    {
-        let name = file.file_name().into_string().unwrap();
+    let root = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/src/web/page"));
+    let entries = |folder: &Path| {
+        Vec::from_iter(
+            folder
+                .read_dir()
+                .unwrap()
+                .map(|entry| entry.unwrap().path()),
+        )
+    };
+    let files = entries(root).into_iter().flat_map(|path| {
+        if path.is_dir() {
+            entries(&path)
+        } else {
+            vec![path]
+        }
+    });
+    for file in files.filter(|file| !file.ends_with("types.js")) {
+        let name = file.strip_prefix(root).unwrap().display().to_string();
         let path = if name == "index.html" {
             "/".to_owned()
         } else {
             format!("/page/{name}")
         };
         assert!(
-            text(site.send("GET", &path, &[], b""))
-                == std::fs::read_to_string(file.path()).unwrap(),
+            text(site.send("GET", &path, &[], b"")) == std::fs::read_to_string(&file).unwrap(),
             "{name}"
         );
     }
@@ -38,8 +52,7 @@ fn the_page_comes_whole_and_under_a_strict_policy() {
 fn other_sites_and_other_names_are_refused() {
     let workspace = Workspace::new();
     let site = Site::start(&workspace, &[]);
-    let status =
-        |headers: &[(&str, &str)]| site.send("POST", "/api/session", headers, b"").status();
+    let status = |headers: &[(&str, &str)]| site.send("POST", "/api/enter", headers, b"").status();
     assert_eq!(
         status(&[("origin", &site.origin), ("sec-fetch-site", "same-origin")]),
         200
@@ -78,10 +91,7 @@ fn any_other_address_needs_a_token() {
         &[("authorization", "Bearer ")],
         &[("authorization", "Bearer guess")],
     ] {
-        assert_eq!(
-            site.send("POST", "/api/session", headers, b"").status(),
-            401
-        );
+        assert_eq!(site.send("POST", "/api/enter", headers, b"").status(), 401);
     }
     assert_eq!(site.tab().sql("FROM first")["rows"], json!([["1"]]));
     Workspace::new()
@@ -91,32 +101,131 @@ fn any_other_address_needs_a_token() {
 }
 
 #[test]
-fn a_guest_names_no_path_and_sees_no_run_of_another() {
-    let workspace = Workspace::new()
-        .env("DABBLE_TOKEN", TOKEN)
-        .env("DABBLE_LLM", "stub");
-    workspace.write("private.csv", "n\n2\n");
+fn a_guest_names_no_path_and_changes_nothing_of_the_server() {
+    let workspace = Workspace::new().env("DABBLE_TOKEN", TOKEN);
+    workspace
+        .write("private.csv", "n\n2\n")
+        .run(&["load", "private.csv", "--name", "kept"])
+        .ok();
+    workspace
+        .write("shop/dabble.toml", "version = 1")
+        .write("shop/a.csv", "n\n1\n");
+    let site = Site::on(&workspace, "shop", &[]);
+    let guest = site.tab();
+    let private = workspace.path("private.csv");
+    let edition = &guest.call("knowledge/show", json!({}))["project"]["edition"];
+    for (route, request) in [
+        ("data/open", json!({"what": {"data": "private.csv"}})),
+        ("data/preview", json!({"file": private, "options": {}})),
+        (
+            "data/preview",
+            json!({"file": "../../../../private.csv", "options": {}}),
+        ),
+        (
+            "data/mend",
+            json!({"options": {workspace.path("shop/a.csv").to_str().unwrap(): {"header": "0"}}}),
+        ),
+        ("data/mend", json!({"what": {"save": "mine"}})),
+        ("data/delete", json!({"group": "saved", "id": "kept"})),
+        (
+            "knowledge/set",
+            json!({"edition": edition, "changes": [[["notes", 0], "Mine."]]}),
+        ),
+        ("knowledge/note", json!({"add": "Mine."})),
+        (
+            "knowledge/keep",
+            json!({"ask": "How many?", "query": {"sql": "SELECT 1"}, "expects_rows": true}),
+        ),
+        (
+            "knowledge/write",
+            json!({"name": "mine.md", "text": "Mine.", "is_new": true}),
+        ),
+        ("knowledge/score", json!({})),
+        ("planner/choose", json!({"provider": "builtin"})),
+        (
+            "planner/models",
+            json!({"provider": "openai", "address": site.origin, "key": "a-key"}),
+        ),
+        ("conversation/resume", json!({"run": "2"})),
+    ] {
+        assert_says(&guest.call(route, request), "a visitor with a token cannot");
+    }
+    assert_says(
+        &guest.open(json!({"choice": {"group": "dab", "id": "."}})),
+        "no longer there",
+    );
+    let files = json!([{"name": "x/db_config.yaml", "bytes": 1, "modified": 0}]);
+    assert_says(
+        &guest.call("data/begin", json!({"files": files, "destination": "new"})),
+        "cannot be uploaded",
+    );
+    assert!(
+        !guest
+            .call("data/sources", json!({}))
+            .to_string()
+            .contains(workspace.path("shop").to_str().unwrap())
+    );
+}
+
+#[test]
+fn a_guest_reaches_nothing_of_another() {
+    let workspace = Workspace::new().env("DABBLE_TOKEN", TOKEN);
     let site = Site::start(&workspace, &[]);
     let guest = site.tab();
     let other = site.tab();
-    assert_says(&guest.open(json!({"data": "private.csv"})), "takes no path");
-    for key in ["private.csv", "saved:private.csv", "dab:."] {
-        assert_says(&guest.open(json!({"choice": key})), "no longer there");
-    }
-    assert_says(
-        &guest.call("upload?batch=b&name=x/db_config.yaml", json!({})),
-        "cannot be uploaded",
-    );
+    let upload = &other.upload(&[("own.csv", "n\n5\n")])["upload"];
+    let result = &other.sql("FROM own")["result"];
+    other.ask("How many rows are there?");
 
-    other.call("ask", json!({"question": "Mine"}));
-    let run = &other.call("runs", json!({}))[0]["run"];
     assert_eq!(
-        other.call("run", json!({"run": run}))["messages"][0]["question"],
-        "Mine"
+        guest.call("conversation/list", json!({})),
+        json!({"conversations": [], "more": 0, "runs": []})
     );
-    assert_eq!(guest.call("runs", json!({})), json!([]));
-    assert_says(&guest.call("run", json!({"run": run})), "no such run");
-    assert_says(&guest.open(json!({"run": run})), "no such run");
+    assert_says(
+        &guest.call("conversation/delete", json!({"id": other.conversation})),
+        "is not here",
+    );
+    assert_says(
+        &guest.open(json!({"choice": {"group": "upload", "id": upload}})),
+        "no longer there",
+    );
+    assert_says(
+        &guest.call("data/delete", json!({"group": "upload", "id": upload})),
+        "deleted",
+    );
+    assert!(
+        guest
+            .call("result/rows", json!({"result": result, "number": 0}))
+            .get("rows")
+            .is_none()
+    );
+    let borrowed = Tab {
+        browser: guest.browser.clone(),
+        ..other.at(&site)
+    };
+    assert_eq!(borrowed.post("conversation/show", b"{}").status(), 410);
+    assert_eq!(other.sql("FROM own")["total"], 1);
+}
+
+#[test]
+fn a_guest_keeps_the_answers_but_not_the_data_that_the_server_no_longer_offers() {
+    let workspace = Workspace::new().env("DABBLE_TOKEN", TOKEN);
+    workspace.write("next.csv", "n\n2\n");
+    let before = Site::start(&workspace, &[]);
+    let guest = before.tab();
+    guest.sql("FROM first");
+
+    let after = Site::on(&workspace, "next.csv", &[]);
+    let guest = guest.at(&after);
+    assert_says(&guest.sql("FROM first"), "no longer offers first");
+    assert_says(
+        &guest.ask("How many rows are there?"),
+        "no longer offers first",
+    );
+    assert_eq!(
+        guest.figure(&guest.call("conversation/show", json!({}))["turns"][0])["rows"],
+        json!([["1"]])
+    );
 }
 
 #[test]
@@ -137,11 +246,8 @@ fn only_a_local_question_can_send_the_planner_to_a_path() {
         workspace.write("private.csv", "n\n2\n");
         let site = Site::start(&workspace, &[]);
         let tab = site.tab();
-        assert_eq!(
-            tab.call("ask", json!({"question": "Open private.csv"}))["outcome"],
-            "answered"
-        );
-        assert_eq!(tab.call("session", json!({}))["dataset"]["name"], dataset);
+        assert_eq!(tab.ask("Open private.csv")["ending"]["outcome"], "answered");
+        assert_eq!(tab.dataset()["name"], dataset);
     }
 }
 

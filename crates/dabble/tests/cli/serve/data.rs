@@ -27,28 +27,25 @@ fn the_picker_opens_saved_datasets_benchmark_folders_and_paths() {
     );
     let site = Site::start(&workspace, &["--dab-root", "dab"]);
     let tab = site.tab();
-    let choices = tab.call("datasets", json!({}));
+    let choices = tab.call("data/choices", json!({}))["choices"].take();
     let key = |name| {
         &choices
             .as_array()
             .unwrap()
             .iter()
-            .find(|choice| choice["dataset"]["name"] == name)
+            .find(|choice| choice["name"] == name)
             .unwrap()["key"]
     };
 
+    assert_eq!(tab.open(json!({"choice": key("kept")}))["name"], "kept");
     assert_eq!(
-        tab.open(json!({"choice": key("kept")}))["dataset"]["name"],
-        "kept"
-    );
-    assert_eq!(
-        tab.open(json!({"choice": key("pkdd")}))["dataset"]["synthetic"],
+        tab.open(json!({"choice": key("pkdd")}))["is_synthetic"],
         true
     );
     tab.open(json!({"choice": key("shop")}));
     assert_says(&tab.open(json!({"data": "absent.csv"})), "no such file");
     tab.call(
-        "open",
+        "data/open",
         json!({"what": {"data": "a.csv"}, "keep_current": true}),
     );
     assert_eq!(
@@ -62,33 +59,151 @@ fn uploads_keep_to_their_folder_and_their_limit() {
     let workspace = Workspace::new();
     let site = Site::start(&workspace, &["--max-upload-mb", "1"]);
     let tab = site.tab();
+    let begin = |name: &str, bytes: u64| {
+        tab.call(
+            "data/begin",
+            json!({"files": [{"name": name, "bytes": bytes, "modified": 0}], "destination": "new"}),
+        )
+    };
     for name in [
-        "..%2Fa.csv",
-        "%2Fa.csv",
-        "a%2F..%2F..%2Fb.csv",
-        "..%5Ca.csv",
+        "../a.csv",
+        "/a.csv",
+        "a/../../b.csv",
+        "..\\a.csv",
         "",
         &"n".repeat(300),
     ] {
-        assert_says(
-            &tab.call(&format!("upload?batch=b&name={name}"), json!(1)),
-            "cannot be the name",
-        );
+        assert_says(&begin(name, 1), "cannot be the name");
     }
+    assert_says(&begin("a.csv", (1 << 20) + 1), "over the limit");
     assert_eq!(
-        tab.upload("a*%27%00.csv", "n\n5\n")["dataset"]["tables"][0]["rows"],
+        tab.upload(&[("P&L a*'\0?x=${y}.csv", "n\n5\n")])["tables"][0]["rows"],
         1
     );
     assert_eq!(
-        tab.upload("empty.csv", "")["error"]["message"],
+        tab.upload(&[("empty.csv", "")])["error"]["message"],
         "cannot read empty.csv: it is empty"
     );
 
-    assert_eq!(
-        tab.post("upload?batch=c&name=1.csv", &[b'1'; 1 << 20])
+    // A file that is not of the size that was announced never loads.
+    for content in ["n\n", "n\n1\n2\n"] {
+        let batch = &begin("a.csv", 4)["batch"];
+        assert_eq!(
+            tab.post(
+                &format!("data/upload?batch={}&file=0", batch.as_str().unwrap()),
+                content.as_bytes()
+            )
             .status(),
-        200
+            422
+        );
+        assert_says(&tab.open(json!({"upload": batch})), "cut short");
+    }
+    assert_eq!(
+        workspace
+            .home()
+            .join("web/local/uploads")
+            .read_dir()
+            .unwrap()
+            .count(),
+        1
     );
-    assert_eq!(tab.post("upload?batch=c&name=2.csv", b"2").status(), 413);
-    assert_says(&tab.open(json!({"upload": "c"})), "no longer there");
+}
+
+#[test]
+fn a_change_that_does_not_load_is_undone_whole() {
+    let workspace = Workspace::new();
+    let site = Site::start(&workspace, &[]);
+    let tab = site.tab();
+    tab.upload(&[("a.csv", "n\n1\n")]);
+    let before = tab.call("data/sources", json!({}))[0]["files"].take();
+    assert_says(
+        &tab.add(&[("a.csv", "n\n2\n"), ("more/b.csv", "n\n3\n"), ("c.csv", "")]),
+        "c.csv: it is empty",
+    );
+    assert_eq!(tab.call("data/sources", json!({}))[0]["files"], before);
+    assert_eq!(before[0]["date"], "1970-01-02T00:00:00.000Z");
+    assert_eq!(
+        tab.load("data/mend", json!({"what": "refresh"}))["tables"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
+    assert_eq!(tab.sql("FROM a")["rows"], json!([["1"]]));
+    assert_says(
+        &tab.load(
+            "data/mend",
+            json!({"what": {"remove": before[0]["handle"]}}),
+        ),
+        "all the data",
+    );
+}
+
+#[test]
+fn a_choice_stays_with_its_file_and_other_conversations_follow() {
+    let workspace = Workspace::new();
+    let site = Site::start(&workspace, &[]);
+    let tab = site.tab();
+    let visits = "day,n\n01/02/2024,1\n";
+    let dataset = tab.upload(&[("x/a.csv", "n\n1\n"), ("x/Q&A 1/visits.csv", visits)]);
+    let other = site.tab();
+    other.open(json!({"choice": {"group": "upload", "id": dataset["upload"]}}));
+    let fix = &dataset["notes"][0]["said"]["fix"];
+    assert_eq!(fix["options"], json!(["dates"]));
+    let file = fix["file"].as_str().unwrap();
+    let table =
+        tab.load("data/mend", json!({"options": {file: {"dates": "dmy"}}}))["tables"][1]["name"]
+            .take();
+    let day = || other.sql(&format!("SELECT day FROM {table}"))["rows"][0][0].take();
+    assert_eq!(day(), "2024-02-01");
+
+    tab.add(&[("visits.csv", &visits.replace("01/02", "03/04"))]);
+    assert_eq!(day(), "2024-04-03");
+    assert_eq!(
+        tab.load("data/mend", json!({"what": {"remove": file}}))["tables"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
+}
+
+#[test]
+fn adding_a_file_to_a_database_renames_none_of_its_tables() {
+    let workspace = Workspace::new();
+    let site = Site::start(&workspace, &[]);
+    let tab = site.tab();
+    tab.upload(&[(
+        "shop.sql",
+        "CREATE TABLE item (n int);\nINSERT INTO item VALUES (3);\n",
+    )]);
+    tab.add(&[
+        ("2024 targets.csv", "n\n2\n"),
+        ("README.md", "# Shop\n\nIt sells jam.\n"),
+    ]);
+    assert_eq!(
+        tab.sql("SELECT item.n * t.n FROM item, data_2024_targets t")["rows"],
+        json!([["6"]])
+    );
+    assert_eq!(
+        tab.call("knowledge/show", json!({}))["documents"],
+        json!(["README.md"])
+    );
+}
+
+#[test]
+fn a_path_is_saved_under_a_name_and_saved_again_by_a_refresh() {
+    let workspace = Workspace::new();
+    let site = Site::start(&workspace, &[]);
+    let tab = site.tab();
+    assert_eq!(
+        tab.load("data/mend", json!({"what": {"save": "last year"}}))["name"],
+        "last_year"
+    );
+    workspace.write("first.csv", "n\n1\n2\n");
+    assert_eq!(tab.sql("FROM first")["total"], 1);
+    assert_eq!(
+        tab.load("data/mend", json!({"what": "refresh"}))["tables"][0]["rows"],
+        2
+    );
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod data;
+mod knowledge;
 mod results;
 mod sessions;
 
@@ -26,7 +27,8 @@ pub struct Site {
 
 pub struct Tab<'a> {
     site: &'a Site,
-    session: String,
+    browser: String,
+    conversation: String,
 }
 
 type Reply = http::Response<ureq::Body>;
@@ -34,8 +36,12 @@ type Reply = http::Response<ureq::Body>;
 impl Site {
     pub fn start(workspace: &Workspace, options: &[&str]) -> Self {
         workspace.write("first.csv", "n\n1\n");
+        Self::on(workspace, "first.csv", options)
+    }
+
+    fn on(workspace: &Workspace, data: &str, options: &[&str]) -> Self {
         let mut process = workspace
-            .command(&[&["serve", "--port", "0", "-d", "first.csv"], options].concat())
+            .command(&[&["serve", "--port", "0", "-d", data], options].concat())
             .spawn()
             .unwrap();
         let link = BufReader::new(process.stdout.take().unwrap())
@@ -71,12 +77,15 @@ impl Site {
         .unwrap()
     }
 
+    /// A new conversation, in a browser of its own.
     pub fn tab(&self) -> Tab<'_> {
+        let browser = format!("{:032x}", fastrand::u128(..));
         let mut tab = Tab {
             site: self,
-            session: String::new(),
+            browser,
+            conversation: String::new(),
         };
-        tab.session = tab.call("session", json!({}))["session"]
+        tab.conversation = tab.call("conversation/start", json!({}))["id"]
             .as_str()
             .unwrap()
             .to_owned();
@@ -121,7 +130,8 @@ impl Tab<'_> {
         );
         let headers = [
             ("content-type", "application/json"),
-            ("dabble-session", &self.session),
+            ("dabble-browser", &self.browser),
+            ("dabble-conversation", &self.conversation),
             ("authorization", &bearer),
         ];
         self.site
@@ -138,26 +148,122 @@ impl Tab<'_> {
         )
     }
 
+    /// The same conversation and browser, at a server that has been started since.
+    pub fn at<'a>(&self, site: &'a Site) -> Tab<'a> {
+        Tab {
+            site,
+            browser: self.browser.clone(),
+            conversation: self.conversation.clone(),
+        }
+    }
+
+    /// Returns the dataset, or the failure.
     pub fn open(&self, what: Value) -> Value {
-        self.call("open", json!({"what": what}))
+        self.load("data/open", json!({"what": what}))
     }
 
-    fn upload(&self, name: &str, content: &str) -> Value {
-        assert_eq!(
-            self.post(&format!("upload?batch=b&name={name}"), content.as_bytes())
-                .status(),
-            200
+    fn load(&self, route: &str, request: Value) -> Value {
+        let reply = self.call(route, request);
+        reply
+            .pointer("/conversation/dataset")
+            .unwrap_or(&reply)
+            .clone()
+    }
+
+    fn dataset(&self) -> Value {
+        self.call("conversation/show", json!({}))["dataset"].take()
+    }
+
+    /// Sends the files, and returns their batch.
+    fn send_files(&self, files: &[(&str, &str)], destination: Value) -> Value {
+        let announced = files.iter().map(
+            |(name, content)| json!({"name": name, "bytes": content.len(), "modified": 86_400_000}),
         );
-        self.open(json!({"upload": "b"}))
+        let plan = self.call(
+            "data/begin",
+            json!({"files": Vec::from_iter(announced), "destination": destination}),
+        );
+        let batch = plan["batch"].as_str().unwrap_or_else(|| panic!("{plan}"));
+        for (at, (_, content)) in files.iter().enumerate() {
+            assert_eq!(
+                self.post(
+                    &format!("data/upload?batch={batch}&file={at}"),
+                    content.as_bytes()
+                )
+                .status(),
+                200
+            );
+        }
+        batch.into()
     }
 
+    fn upload(&self, files: &[(&str, &str)]) -> Value {
+        self.open(json!({"upload": self.send_files(files, json!("new"))}))
+    }
+
+    /// To the upload that the conversation has.
+    fn add(&self, files: &[(&str, &str)]) -> Value {
+        let batch = self.send_files(files, json!({"upload": self.dataset()["upload"]}));
+        self.load(
+            "data/open",
+            json!({"what": {"upload": batch}, "keep_current": true}),
+        )
+    }
+
+    /// Returns the turn, or the failure.
+    pub fn ask(&self, question: &str) -> Value {
+        let reply = self.call("conversation/ask", json!({"question": question}));
+        reply.get("turn").unwrap_or(&reply).clone()
+    }
+
+    /// Returns the figure with its first rows, or the failure.
     pub fn sql(&self, sql: &str) -> Value {
-        self.call("sql", json!({"sql": sql}))
+        let reply = self.call("result/query", json!({"sql": sql}));
+        reply
+            .get("turn")
+            .map_or_else(|| reply.clone(), |turn| self.figure(turn))
+    }
+
+    /// A turn's last figure, with its first rows.
+    fn figure(&self, turn: &Value) -> Value {
+        let mut figure = turn["figures"]
+            .as_array()
+            .and_then(|all| all.last())
+            .unwrap_or_else(|| panic!("{turn}"))
+            .clone();
+        figure["rows"] = self.call(
+            "result/rows",
+            json!({"result": figure["result"], "number": 0}),
+        )["rows"]
+            .take();
+        figure
+    }
+
+    fn edit(&self, turn: &Value, sql: &str) -> Value {
+        let last = turn["figures"].as_array().unwrap().len() - 1;
+        self.call(
+            "result/edit",
+            json!({"place": {"turn": turn["id"], "figure": last}, "sql": sql}),
+        )
+    }
+
+    /// The text of the file that a route offers.
+    fn download(&self, route: &str, request: Value) -> String {
+        let offered = self.call(route, request);
+        let link = format!(
+            "/{}",
+            offered["link"]
+                .as_str()
+                .unwrap_or_else(|| panic!("{offered}"))
+        );
+        let content = text(self.site.send("GET", &link, &[], b""));
+        assert_eq!(self.site.send("GET", &link, &[], b"").status(), 404);
+        content
     }
 
     /// Asks, and returns the stream once the first tool has been called.
     fn start_asking(&self) -> impl Iterator<Item = Value> + use<> {
-        let reply = self.post("ask", br#"{"question": "Go on"}"#);
+        let reply = self.post("conversation/ask", br#"{"question": "Go on"}"#);
         let mut messages = BufReader::new(reply.into_body().into_reader())
             .lines()
             .map(|line| parse(&line.unwrap()));

@@ -1,132 +1,177 @@
-//! Paging, sorting and downloading a result.
+//! Scrolling, sorting, editing, drawing and downloading a result.
 
 use super::*;
 
-#[test]
-fn results_keep_their_digits_and_are_sorted_and_downloaded_whole() {
-    let workspace = Workspace::new();
-    let site = Site::start(&workspace, &[]);
-    let tab = site.tab();
-    let exact = tab.sql("SELECT 9007199254740993, 0.10, [12345678901234567890.5], NULL, ''");
-    assert_eq!(
-        exact["rows"],
-        json!([[
-            "9007199254740993",
-            "0.10",
-            "[12345678901234567890.5]",
-            null,
-            ""
-        ]])
-    );
+fn saving(sql: &str, name: &str) -> Response {
+    Response::openai_call("run_sql", json!({"sql": sql, "save_as": name}))
+}
 
-    let first = tab.sql("SELECT n, '=' || n AS formula FROM range(2500) t(n); -- all of them");
-    assert_eq!(
-        (first["rows"].as_array().unwrap().len(), &first["total"]),
-        (1000, &json!(2500))
-    );
-    let sort = json!({"column": 0, "descending": true});
-    let all = tab.call(
-        "rows",
-        json!({"result": first["id"], "sort": sort, "rows": 10_000}),
-    );
-    assert_eq!(
-        (&all["rows"][0][0], &all["rows"][2499][0], &all["more"]),
-        (&json!("2499"), &json!("0"), &json!(false))
-    );
-    assert_says(
-        &site
-            .tab()
-            .call("rows", json!({"result": first["id"], "rows": 1})),
-        "no longer kept",
-    );
-
-    let prepared = tab.call(
-        "export",
-        json!({"result": first["id"], "sort": sort, "extension": "csv"}),
-    );
-    let link = format!("/{}", prepared["link"].as_str().unwrap());
-    let csv = text(site.send("GET", &link, &[], b""));
-    assert_eq!(
-        (
-            csv.lines().count(),
-            csv.lines().nth(1).unwrap().replace('"', "")
-        ),
-        (2501, "2499,'=2499".to_owned())
-    );
-    assert_eq!(site.send("GET", &link, &[], b"").status(), 404);
+fn csv(tab: &Tab<'_>, figure: &Value, sort: &Value) -> String {
+    let request =
+        json!({"result": figure["result"], "sort": sort, "title": "Rows", "extension": "csv"});
+    tab.download("result/download", request)
+        .strip_prefix('\u{feff}')
+        .unwrap()
+        .to_owned()
 }
 
 #[test]
-fn a_download_never_has_the_rows_of_a_later_table_of_the_same_name() {
-    let saving = |n: u8| {
-        Response::openai_call(
-            "run_sql",
-            json!({"sql": format!("SELECT {n}"), "save_as": "tmp"}),
-        )
+fn results_keep_their_digits() {
+    let workspace = Workspace::new();
+    let site = Site::start(&workspace, &[]);
+    let exact = site
+        .tab()
+        .sql("SELECT 9007199254740993, 2024 AS year, 0.10, [12345678901234567890.5], NULL, ''");
+    let large = ["9,007,199,254,740,993", "9007199254740993"];
+    assert_eq!(
+        exact["rows"],
+        json!([[large, "2024", "0.10", "[12345678901234567890.5]", null, ""]])
+    );
+}
+
+#[test]
+fn blocks_sorts_and_downloads_all_read_the_same_rows() {
+    let workspace = Workspace::new();
+    let site = Site::start(&workspace, &[]);
+    let tab = site.tab();
+    let figure = tab.sql("SELECT uuid()::VARCHAR AS id, (random() < 0.5)::INT AS side FROM range(1500); -- all of them");
+    let rows = |sort: &Value| {
+        let block = |number| {
+            tab.call(
+                "result/rows",
+                json!({"result": figure["result"], "sort": sort, "number": number}),
+            )
+        };
+        Vec::from_iter((0..15).flat_map(|number| block(number)["rows"].as_array().unwrap().clone()))
     };
-    let model = Server::scripted([
-        saving(1),
-        Response::openai_text("One."),
-        saving(2),
-        Response::openai_text("Two."),
-    ]);
+    let sort = json!({"column": 1, "descending": false});
+    let mut sorted = rows(&Value::Null);
+    sorted.sort_by_key(|row| row[1].to_string());
+    assert_eq!(rows(&sort), sorted);
+    let lines = sorted.iter().map(|row| {
+        format!(
+            "{},{}\n",
+            row[0].as_str().unwrap(),
+            row[1].as_str().unwrap()
+        )
+    });
+    assert_eq!(
+        csv(&tab, &figure, &sort),
+        format!("id,side\n{}", String::from_iter(lines))
+    );
+}
+
+#[test]
+fn a_look_at_a_large_table_says_that_it_is_only_a_part() {
+    let workspace = Workspace::new();
+    workspace.write("large.csv", &format!("n\n{}", "1\n".repeat(100_001)));
+    let site = Site::on(&workspace, "large.csv", &[]);
+    let turn = &site.tab().call("result/query", json!({"table": "large"}))["turn"];
+    assert_eq!(
+        turn["question"],
+        "The first 100,000 of the 100,001 rows of large"
+    );
+}
+
+#[test]
+fn an_earlier_answer_never_gets_the_rows_of_a_later_table_of_the_same_name() {
+    let answer = |n: u8| {
+        let reading = Response::openai_call("run_sql", json!({"sql": "SELECT n FROM tmp"}));
+        [
+            saving(&format!("SELECT {n} AS n"), "tmp"),
+            reading,
+            Response::openai_text("Done."),
+        ]
+    };
+    let model = Server::scripted([answer(1), answer(2)].into_iter().flatten());
     let workspace = Workspace::new().with_model(&model);
     let site = Site::start(&workspace, &[]);
     let tab = site.tab();
-    let export = |answer: &Value| {
-        tab.call(
-            "export",
-            json!({"result": answer["table"]["id"], "extension": "csv"}),
-        )
-    };
-    let [first, second] =
-        ["First?", "Second?"].map(|question| tab.call("ask", json!({"question": question})));
-    let download = |answer| {
-        text(site.send(
-            "GET",
-            &format!("/{}", export(answer)["link"].as_str().unwrap()),
-            &[],
-            b"",
-        ))
-    };
-    assert_eq!([download(&first), download(&second)], ["1\n1\n", "2\n2\n"]);
+    let [first, second] = ["First?", "Second?"].map(|question| tab.ask(question));
+    assert_eq!(
+        [&first, &second].map(|turn| csv(&tab, &tab.figure(turn), &Value::Null)),
+        ["n\n1\n", "n\n2\n"]
+    );
+
+    let edited = tab.figure(&tab.edit(&first, "SELECT n * 10 FROM tmp")["turn"]);
+    assert_eq!(edited["rows"], json!([["10"]]));
+    let again = edited["sql"].as_str().unwrap().replace("* 10", "* 30");
+    assert_eq!(
+        tab.figure(&tab.edit(&first, &again)["turn"])["rows"],
+        json!([["30"]])
+    );
+    assert_eq!(
+        tab.figure(&tab.edit(&second, "SELECT n * 10 FROM tmp")["turn"])["rows"],
+        json!([["20"]])
+    );
 }
 
 #[test]
-fn pages_sorts_and_downloads_all_read_the_same_rows() {
+fn a_replaced_forecast_is_not_run_as_if_it_were_the_old_one() {
+    let workspace = Workspace::new();
+    let months =
+        (0..30).map(|n| format!("{}-{:02}-01,{},{}\n", 2020 + n / 12, n % 12 + 1, n, 90 - n));
+    workspace.write(
+        "sales.csv",
+        &format!("day,amount,cost\n{}", String::from_iter(months)),
+    );
+    let site = Site::on(&workspace, "sales.csv", &[]);
+    let tab = site.tab();
+    let [first, _] =
+        ["amount", "cost"].map(|column| tab.ask(&format!("Forecast the total {column} by month")));
+    assert_says(
+        &tab.edit(&first, "FROM forecast"),
+        "no longer has the rows that this answer read",
+    );
+}
+
+#[test]
+fn a_histogram_is_drawn_again_from_an_edit() {
+    let workspace = Workspace::new();
+    workspace.write("sizes.csv", "amount\n1\n2\n2\n3\n");
+    let site = Site::on(&workspace, "sizes.csv", &[]);
+    let tab = site.tab();
+    let turn = tab.ask("Plot a histogram of amount");
+    let column = &tab.call(
+        "result/rows",
+        json!({"result": turn["figures"][0]["result"], "number": 0}),
+    )["columns"][0]["name"];
+    let edited = tab.edit(&turn, &format!("SELECT 7 AS {column} FROM range(5)"));
+    let result = &edited["turn"]["figures"][0]["result"];
+    let chart = tab.call("result/chart", json!({"place": {"turn": turn["id"], "figure": 0}, "result": result, "chart": 0, "width": 1}));
+    assert_eq!(
+        [&chart["marks"][0]["label"], &chart["marks"][0]["value"]],
+        ["7", "5"]
+    );
+}
+
+#[test]
+fn a_report_has_the_rows_that_are_shown_and_no_words_about_others() {
     let workspace = Workspace::new();
     let site = Site::start(&workspace, &[]);
     let tab = site.tab();
-    let first =
-        tab.sql("SELECT uuid()::VARCHAR AS id, (random() < 0.5)::INT AS side FROM range(5000)");
-    let rows = |sort: Value| {
-        tab.call(
-            "rows",
-            json!({"result": first["id"], "sort": sort, "rows": 5000}),
-        )["rows"]
-            .take()
-    };
-    let all = rows(Value::Null).as_array().unwrap().clone();
-    assert_eq!(first["rows"], json!(all[..1000]));
-
-    let sort = json!({"column": 1, "descending": false});
-    let mut sorted = all;
-    sorted.sort_by_key(|row| row[1].to_string());
-    assert_eq!(rows(sort.clone()), json!(sorted));
-    let prepared = tab.call(
-        "export",
-        json!({"result": first["id"], "sort": sort, "extension": "csv"}),
+    tab.upload(&[("sales.csv", "amount\n41\n")]);
+    let turns = ["What is the total amount?", "What is the average amount?"]
+        .map(|question| tab.ask(question));
+    tab.edit(&turns[1], "SELECT 'edited' AS word");
+    tab.add(&[("sales.csv", "amount\n99\n")]);
+    let sections = turns
+        .each_ref()
+        .map(|turn| json!({"turn": turn["id"], "heading": "A <b>"}));
+    let outline = json!({"title": "T", "introduction": "", "sections": sections});
+    let report = tab.download(
+        "report/download",
+        json!({"outline": outline, "extension": "md"}),
     );
-    let csv = text(site.send(
-        "GET",
-        &format!("/{}", prepared["link"].as_str().unwrap()),
-        &[],
-        b"",
-    ));
+    let (total, average) = report.rsplit_once("## A \\<b\\>").unwrap();
     assert!(
-        csv.lines()
-            .skip(1)
-            .zip(&sorted)
-            .all(|(line, row)| line.starts_with(row[0].as_str().unwrap()))
+        total.contains("is 41")
+            && total.contains("| 41 |")
+            && total.contains("before the data was last changed"),
+        "{report}"
+    );
+    assert!(
+        average.contains("| edited |") && !average.contains("41"),
+        "{report}"
     );
 }

@@ -1,15 +1,15 @@
-//! Each tab's conversation and worker.
+//! Each conversation's history and worker.
 
 use super::*;
 
 #[test]
-fn twenty_sessions_stay_apart_while_one_is_busy() {
+fn twenty_conversations_stay_apart_while_one_is_busy() {
     let model = obedient_model();
     let workspace = Workspace::new().with_model(&model);
     let site = &Site::start(&workspace, &[]);
     let busy = site.tab();
     let running = busy.post(
-        "ask",
+        "conversation/ask",
         json!({"question": format!("Run: {ENDLESS}")})
             .to_string()
             .as_bytes(),
@@ -18,24 +18,15 @@ fn twenty_sessions_stay_apart_while_one_is_busy() {
         for n in 0..20 {
             scope.spawn(move || {
                 let tab = site.tab();
-                tab.upload("own.csv", &format!("n\n{n}\n"));
-                let answer = tab.call("ask", json!({"question": "Run: FROM own"}));
+                tab.upload(&[("own.csv", &format!("n\n{n}\n"))]);
                 assert_eq!(
-                    answer["table"]["rows"],
-                    json!([[n.to_string()]]),
-                    "{answer}"
-                );
-                assert_eq!(
-                    tab.call("datasets", json!({}))
-                        .to_string()
-                        .matches("\"own\"")
-                        .count(),
-                    1
+                    tab.figure(&tab.ask("Run: FROM own"))["rows"],
+                    json!([[n.to_string()]])
                 );
             });
         }
     });
-    busy.call("stop", json!({}));
+    busy.call("conversation/stop", json!({}));
     assert!(text(running).contains(r#""outcome":"stopped""#));
 }
 
@@ -48,15 +39,18 @@ fn stopping_or_leaving_ends_the_query() {
     let tab = site.tab();
     let messages = tab.start_asking();
     wait_until(|| site.workers() == 1);
-    tab.call("stop", json!({}));
-    assert_eq!(messages.last().unwrap()["outcome"], "stopped");
+    tab.call("conversation/stop", json!({}));
+    assert_eq!(
+        messages.last().unwrap()["turn"]["ending"]["outcome"],
+        "stopped"
+    );
     assert_eq!(site.workers(), 0);
 
     drop(tab.start_asking());
     wait_until(|| {
-        tab.call("runs", json!({}))
+        tab.call("conversation/show", json!({}))
             .to_string()
-            .matches("stopped")
+            .matches(r#""outcome":"stopped""#)
             .count()
             == 2
     });
@@ -68,16 +62,16 @@ fn stopping_or_leaving_ends_the_query() {
 }
 
 #[test]
-fn an_idle_session_is_freed_with_its_worker_and_its_files() {
+fn an_idle_conversation_loses_its_worker_and_opens_again() {
     let workspace = Workspace::new();
     let site = Site::start(&workspace, &["--idle-seconds", "3"]);
     let tab = site.tab();
-    tab.upload("a.csv", "n\n1\n");
+    tab.upload(&[("a.csv", "n\n1\n")]);
     assert_eq!(tab.sql("FROM a")["total"], 1);
     wait_until(|| {
         site.workers() == 0 && workspace.home().join("tmp").read_dir().unwrap().count() == 0
     });
-    assert_eq!(tab.post("datasets", b"{}").status(), 410);
+    assert_eq!(tab.sql("FROM a")["total"], 1);
 }
 
 #[test]
@@ -95,13 +89,12 @@ fn a_query_that_blows_up_costs_only_itself() {
 }
 
 #[test]
-fn a_follow_up_knows_the_conversation_until_it_is_cleared() {
+fn a_follow_up_knows_its_own_conversation_alone() {
     let model = Server::answering(|_| Response::openai_text("Noted."));
     let workspace = Workspace::new().with_model(&model);
     let site = Site::start(&workspace, &[]);
-    let tab = site.tab();
-    let recalls = |question: &str| {
-        tab.call("ask", json!({"question": question}));
+    let recalls = |tab: &Tab<'_>, question: &str| {
+        tab.ask(question);
         model
             .requests()
             .last()
@@ -110,14 +103,26 @@ fn a_follow_up_knows_the_conversation_until_it_is_cleared() {
             .to_string()
             .contains("marmalade")
     };
-    assert!(recalls("Think of marmalade") && recalls("And then?"));
+    let tab = site.tab();
+    assert!(recalls(&tab, "Think of marmalade") && recalls(&tab, "And then?"));
+    assert!(!recalls(&site.tab(), "And now?"));
+}
+
+#[test]
+fn uploads_and_conversations_open_in_a_home_that_has_moved() {
+    let workspace = Workspace::new();
+    let before = Site::start(&workspace, &[]);
+    let tab = before.tab();
+    tab.upload(&[("a.csv", "n\n4\n")]);
+    tab.ask("What is the total n?");
+    let moved = Workspace::new();
+    std::fs::rename(workspace.home(), moved.home()).unwrap();
+
+    let after = Site::start(&moved, &[]);
+    let tab = tab.at(&after);
     assert_eq!(
-        tab.call("session", json!({}))["conversation"]
-            .as_array()
-            .unwrap()
-            .len(),
-        2
+        tab.figure(&tab.call("conversation/show", json!({}))["turns"][0])["rows"],
+        json!([["4"]])
     );
-    tab.call("clear", json!({}));
-    assert!(!recalls("And now?"));
+    assert_eq!(tab.sql("FROM a")["rows"], json!([["4"]]));
 }

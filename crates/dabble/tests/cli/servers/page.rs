@@ -36,8 +36,24 @@ fn connects_and_keeps_the_secret(form: &Value) {
             "failed"
         );
     }
-    replies.push(tab.call("ask", json!({"question": "Anything"})));
-    replies.extend(["session", "datasets", "runs"].map(|route| tab.call(route, json!({}))));
+    replies.push(tab.ask("Anything"));
+    replies.extend(
+        [
+            "conversation/show",
+            "conversation/list",
+            "data/choices",
+            "data/sources",
+        ]
+        .map(|route| tab.call(route, json!({}))),
+    );
+    // A server that has not been given the password lends no login of its own.
+    let restarted = Site::start(&workspace, &[]);
+    assert!(
+        tab.at(&restarted)
+            .sql("FROM orders")
+            .to_string()
+            .contains("has to be connected again")
+    );
     assert_kept_secret(
         &workspace,
         &Ran {

@@ -1,46 +1,50 @@
 // The form that connects to a server or an object store. Nothing typed here is stored by the page.
 
-import { element, fill } from "./dom.js";
+import { state } from "../state.js";
+import { element, fill } from "../ui/dom.js";
+import { checkbox, field, input, segments } from "../ui/fields.js";
 
-/** @import {Field, Form} from "./state.js" */
+/** @import {Field} from "../types.js" */
 
-/**
- * @param {Form[]} forms
- * @param {HTMLFormElement} form
- * @param {(title: string, connection: object) => unknown} onConnect
- * @param {() => unknown} onOtherService
- */
-export function drawConnectForm(forms, form, onConnect, onOtherService) {
+/** @param {(title: string, connection: object) => unknown} onConnect */
+export function connectForm(onConnect) {
+  const { forms } = state.server;
   const fields = element("div", "fields");
-  const tls = element("input", { type: "checkbox" });
-  const tlsLabel = element("label", "check", tls, "Require TLS");
-  const draw = (/** @type {Form} */ chosen) => {
-    fill(fields, ...chosen.fields.map(input));
-    tlsLabel.hidden = !chosen.has_tls;
-    onOtherService();
+  const tls = checkbox(false, "Require TLS");
+  let service = "";
+  const choose = (/** @type {string} */ name) => {
+    const chosen = forms.find((form) => form.service === name);
+    service = name;
+    fill(fields, ...(chosen?.fields.map(fieldOf) ?? []));
+    tls.node.hidden = !chosen?.has_tls;
   };
-  const choices = forms.map((choice, index) => {
-    const properties = { type: "radio", name: "service", value: choice.service, checked: index === 0 };
-    return element("label", "", element("input", { ...properties, onchange: () => draw(choice) }), choice.name);
-  });
-  fill(
-    form,
-    element("div", { className: "segments", role: "radiogroup", ariaLabel: "Service" }, ...choices),
+  choose(forms[0]?.service ?? "");
+  const form = element(
+    "form",
+    { className: "stack", autocomplete: "off" },
+    segments(
+      "Service",
+      forms.map(({ service, name }) => [service, name]),
+      service,
+      choose,
+    ),
     fields,
-    element("div", "actions", tlsLabel, element("button", "primary", "Connect")),
+    element("div", "actions", tls.node, element("span", "spacer"), element("button", "primary", "Connect")),
     element("p", "tip", "dabble only reads. The secret goes to no model, log or file."),
   );
-  if (forms[0]) draw(forms[0]);
   form.onsubmit = (event) => {
     event.preventDefault();
     const given = Object.fromEntries(new FormData(form));
-    onConnect(`Connecting to ${given.host}`, { ...given, tls: tls.checked });
+    onConnect(`Connecting to ${given.host}`, { ...given, service, tls: tls.box.checked });
   };
+  return form;
 }
 
-/** @param {Field} field */
-function input({ name, label, example: placeholder }) {
+/** @param {Field} asked */
+function fieldOf({ name, label, example: placeholder }) {
   const type = name === "password" ? "password" : "text";
-  const properties = { name, type, placeholder, required: name === "host", spellcheck: false, autocapitalize: "off" };
-  return element("label", "", label, element("input", properties));
+  return field(
+    label,
+    input("", { name, type, placeholder, required: name === "host", spellcheck: false, autocapitalize: "off" }),
+  );
 }

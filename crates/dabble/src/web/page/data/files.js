@@ -1,31 +1,41 @@
-// Files and folders that are dropped on the page.
+// Gets files from the user: those that are chosen, and those that are dropped.
 
-import { byId } from "./dom.js";
+import { element } from "../ui/dom.js";
 
 /** @typedef {{file: File, name: string}} Picked The name holds the folders that were dropped around the file. */
 
-/** @param {(dropped: Promise<Picked[]>) => unknown} onDrop */
-export function watchDrops(onDrop) {
-  const veil = byId("drop");
-  const hasFiles = (/** @type {DragEvent} */ event) => event.dataTransfer?.types.includes("Files");
-  let depth = 0;
-  const setDepth = (/** @type {number} */ next) => {
-    depth = Math.max(next, 0);
-    veil.hidden = depth === 0;
-  };
-  addEventListener("dragenter", (event) => hasFiles(event) && setDepth(depth + 1));
-  addEventListener("dragleave", (event) => hasFiles(event) && setDepth(depth - 1));
-  addEventListener("dragover", (event) => hasFiles(event) && event.preventDefault());
-  addEventListener("drop", (event) => {
-    if (!hasFiles(event)) return;
-    event.preventDefault();
-    setDepth(0);
-    const found = [...(event.dataTransfer?.items ?? [])].map((item) => {
-      const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
-      return entry?.isDirectory ? walk(entry) : file ? [{ file, name: file.name }] : [];
-    });
-    onDrop(Promise.all(found).then((lists) => lists.flat()));
+/** Hidden files and folders, and what systems and editors leave behind. */
+const LITTER = /(^|\/)(\.|~\$|__MACOSX(\/|$)|Thumbs\.db$|desktop\.ini$)/i;
+
+/**
+ * Resolves with null if the user chooses nothing.
+ * @param {"file" | "files" | "folder"} what
+ * @returns {Promise<Picked[] | null>}
+ */
+export function chooseFiles(what) {
+  const input = element("input", { type: "file", multiple: what !== "file", webkitdirectory: what === "folder" });
+  return new Promise((resolve) => {
+    input.onchange = () =>
+      resolve(
+        withoutLitter([...(input.files ?? [])].map((file) => ({ file, name: file.webkitRelativePath || file.name }))),
+      );
+    input.oncancel = () => resolve(null);
+    input.click();
   });
+}
+
+/** @param {DataTransfer} dropped It is empty once its event has been handled. */
+export function droppedFiles(dropped) {
+  const found = [...dropped.items].map((item) => {
+    const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
+    return entry?.isDirectory ? walk(entry) : file ? [{ file, name: file.name }] : [];
+  });
+  return Promise.all(found).then((lists) => withoutLitter(lists.flat()));
+}
+
+/** @param {Picked[]} picked */
+function withoutLitter(picked) {
+  return picked.filter(({ name }) => !LITTER.test(name));
 }
 
 /**
@@ -33,7 +43,7 @@ export function watchDrops(onDrop) {
  * @returns {Promise<Picked[]>}
  */
 async function walk(entry) {
-  if (entry.name.startsWith(".")) return [];
+  if (LITTER.test(entry.name)) return [];
   if (entry.isFile) {
     const file = await new Promise((resolve, reject) =>
       /** @type {FileSystemFileEntry} */ (entry).file(resolve, reject),

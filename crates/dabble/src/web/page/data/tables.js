@@ -1,112 +1,66 @@
-// The side panel: tables with their columns' profiles, joins, and earlier runs.
+// The tables and their columns' profiles, in the side panel.
 
-import { call, wasStopped } from "./api.js";
-import { query } from "./conversation.js";
-import {
-  button,
-  byId,
-  count,
-  dotted,
-  element,
-  empty,
-  failure,
-  fill,
-  icon,
-  percent,
-  tabs,
-  thousands,
-  waiting,
-} from "./dom.js";
-import { listRuns } from "./history.js";
-import { on, state } from "./state.js";
+import { call } from "../api.js";
+import { state } from "../state.js";
+import { addQuery } from "../talk/conversation.js";
+import { button, element, fill } from "../ui/dom.js";
+import { icon } from "../ui/icons.js";
+import { empty, failure, waiting } from "../ui/notices.js";
+import { count, dotted, percent, thousands } from "../ui/words.js";
 
 /**
  * Every number in these is text.
  * @typedef {{sampled: boolean, nulls: string, distinct: string, unique: boolean, min: string | null, max: string | null,
  *   frequent: {value: string, count: string}[]}} Profile
- * @typedef {{left: string, right: string, on: string, match_rate: string | null, cardinality: string,
- *   declared: boolean}} Join
- * @import {Column, Table} from "./state.js"
+ * @import {Column, Table} from "../types.js"
  */
 
 const TABLES_SHOWN = 200;
-const SEARCH_FROM = 6;
+/** Each table that a search opens is profiled. */
+const TABLES_OPENED = 10;
+const SEARCH_FROM_COLUMNS = 20;
 const VALUES_SHOWN = 3;
 
-const [app, toggle] = [byId("app"), byId("panel-toggle")];
-const narrow = matchMedia("(max-width: 860px)");
 const scratch = element("div");
-let [shownTab, hasJoins, ofThisDataset] = ["tables", false, new AbortController()];
+let ofThisDataset = new AbortController();
+let makeRoom = () => {};
 
-const showTab = tabs(byId("panel-tabs"), (id) => {
-  shownTab = id;
-  if (id === "runs") listRuns(makeRoom);
-  if (id === "joins" && !hasJoins) listJoins();
-});
-
-setOpen(!narrow.matches);
-narrow.onchange = () => setOpen(!narrow.matches);
-toggle.onclick = () => setOpen(toggle.ariaExpanded !== "true");
-byId("shade").onclick = makeRoom;
-byId("panel").onkeydown = (event) => {
-  if (event.key !== "Escape" || !narrow.matches) return;
-  event.preventDefault();
-  makeRoom();
-  toggle.focus();
-};
-
-on("switched", ({ tables, remote_tables }) => {
-  ofThisDataset.abort();
-  [hasJoins, ofThisDataset] = [false, new AbortController()];
-  listTables([...tables, ...remote_tables]);
-  listScratch();
-  showTab(shownTab);
-});
-on("ran", () => {
-  listScratch();
-  showTab(shownTab);
-});
-
-/** @param {boolean} isOpen */
-function setOpen(isOpen) {
-  toggle.ariaExpanded = String(isOpen);
-  app.classList.toggle("with-panel", isOpen);
-}
-
-/** On a narrow screen the panel covers the conversation. */
-function makeRoom() {
-  if (narrow.matches) setOpen(false);
-}
-
-/** @param {unknown} aspect */
-function inspect(aspect) {
-  return call("inspect", aspect, ofThisDataset.signal);
-}
-
-/** @param {Table[]} tables */
-function listTables(tables) {
+/**
+ * @param {HTMLElement} holder
+ * @param {() => void} onShowRows
+ */
+export function listTables(holder, onShowRows) {
+  const { dataset } = state.conversation;
+  const tables = [...dataset.tables, ...dataset.remote_tables];
   const list = element("div");
   const label = "Find a table or column";
   const search = element("input", { type: "search", placeholder: label, ariaLabel: label });
   const draw = () => {
-    const matches = (/** @type {{name: string}} */ { name }) => name.toLowerCase().includes(search.value.toLowerCase());
+    const wanted = search.value.trim().toLowerCase();
+    const matches = (/** @type {{name: string}} */ { name }) => name.toLowerCase().includes(wanted);
     const found = tables.filter((table) => matches(table) || table.columns.some(matches));
+    // A table that is found by its columns opens, and shows only those.
+    const entry = (/** @type {Table} */ table, /** @type {number} */ at) =>
+      matches(table) ? tableEntry(table, found.length === 1) : tableEntry(table, at < TABLES_OPENED, matches);
     fill(
       list,
-      ...found.slice(0, TABLES_SHOWN).map((table) => tableEntry(table, tables.length === 1)),
+      ...found.slice(0, TABLES_SHOWN).map(entry),
       found.length > TABLES_SHOWN &&
         element("p", "tip", `${thousands(found.length - TABLES_SHOWN)} more. Search to find them.`),
-      found.length === 0 &&
-        empty(tables.length === 0 ? "This dataset has no tables" : "No table or column has that name"),
+      found.length === 0 && empty(tables.length === 0 ? "There are no tables" : "No table or column has that name"),
     );
   };
+  ofThisDataset.abort();
+  [ofThisDataset, makeRoom] = [new AbortController(), onShowRows];
   search.oninput = draw;
   draw();
-  fill(byId("tables"), tables.length >= SEARCH_FROM && search, list, scratch);
+  fill(holder, tables.flatMap((table) => table.columns).length >= SEARCH_FROM_COLUMNS && search, list, fill(scratch));
+  listScratch();
 }
 
-async function listScratch() {
-  const tables = /** @type {Table[]} */ (await inspect("scratch").catch(() => []));
+export async function listScratch() {
+  /** @type {Table[]} */
+  const tables = await call("data/inspect", "scratch", { signal: ofThisDataset.signal }).catch(() => []);
   fill(
     scratch,
     tables.length > 0 && element("h3", "", "Scratch tables"),
@@ -117,41 +71,43 @@ async function listScratch() {
 /**
  * @param {Table} table
  * @param {boolean} open
+ * @param {(column: Column) => boolean} [isShown]
  */
-function tableEntry(table, open) {
-  const name = element("span", { className: "name", title: table.name }, table.name);
-  if (state.dataset.remote_tables.includes(table)) {
-    const columns = element("ul", "", ...table.columns.map((column) => columnEntry(table, column)));
+function tableEntry(table, open, isShown = () => true) {
+  const name = element("span", "name", table.name);
+  const columns = (/** @type {Profile[]} */ profiles) =>
+    element(
+      "ul",
+      "",
+      ...table.columns.map((column, at) => isShown(column) && columnEntry(table, column, profiles[at])),
+    );
+  if (state.conversation.dataset.remote_tables.includes(table)) {
     const summary = element("summary", "", name, element("span", "size", "remote"));
-    return element("details", { className: "table", open }, summary, element("div", "", columns));
+    return element("details", { className: "table", open }, summary, element("div", "", columns([])));
   }
   const size = element("span", { className: "size", title: count(table.rows, "row") }, thousands(table.rows));
   const body = element("div");
   const entry = element("details", { className: "table", open }, element("summary", "", name, size), body);
+  const showRows = () => {
+    makeRoom();
+    addQuery({ table: table.name });
+  };
   entry.ontoggle = async () => {
     if (!entry.open) return;
-    const draw = (/** @type {(Profile | undefined)[]} */ profiles, /** @type {HTMLElement | false} */ status) =>
-      fill(
-        body,
-        table.description && element("p", "tip", table.description),
-        button("quiet", () => preview(table), icon("table"), "Show rows"),
-        element("ul", "", ...table.columns.map((column, index) => columnEntry(table, column, profiles[index]))),
-        status,
-      );
-    draw([], waiting("Profiling"));
+    const profiled = element("div", "", columns([]), waiting("Profiling"));
+    fill(
+      body,
+      table.description && element("p", "tip", table.description),
+      button("quiet", showRows, icon("table"), "Show rows"),
+      profiled,
+    );
     try {
-      draw(/** @type {Profile[]} */ (await inspect({ profile: table.name })), false);
+      fill(profiled, columns(await call("data/inspect", { profile: table.name }, { signal: ofThisDataset.signal })));
     } catch (error) {
-      draw([], failure(error));
+      fill(profiled, columns([]), failure(error));
     }
   };
   return entry;
-}
-
-/** @param {Table} table */
-function preview({ name }) {
-  makeRoom();
-  query(`Rows of ${name}`, `SELECT * FROM "${name.replaceAll('"', '""')}" LIMIT 1000`);
 }
 
 /**
@@ -164,7 +120,7 @@ function columnEntry(table, { name, type, description }, profile) {
   const heading = element(
     "div",
     "heading",
-    element("span", { className: "name", title: name }, name),
+    element("span", "name", name),
     isKey && element("span", "tag", "key"),
     element("span", { className: "type", title: type }, type.toLowerCase()),
   );
@@ -194,40 +150,4 @@ function profiled({ sampled, nulls, distinct, unique, min, max, frequent }, rows
     return bar;
   });
   return [element("p", "", facts), ...values];
-}
-
-async function listJoins() {
-  const holder = fill(byId("joins"), waiting("Looking for joins"));
-  hasJoins = true;
-  try {
-    const { joins, complete } = /** @type {{joins: Join[], complete?: boolean}} */ (await inspect("joins"));
-    const why =
-      state.dataset.tables.length > 1 ? "No key is declared, and no values line up." : "There is only one table.";
-    fill(
-      holder,
-      joins.length === 0 ? empty("No joins found", why) : element("ul", "", ...joins.map(joinEntry)),
-      complete === false && element("p", "tip", "The search ran out of time, so there may be more."),
-    );
-  } catch (error) {
-    if (wasStopped(error)) return;
-    hasJoins = false;
-    fill(holder, failure(error));
-  }
-}
-
-/** @param {Join} join */
-function joinEntry({ left, right, on, match_rate, cardinality, declared }) {
-  const side = (/** @type {string} */ name) => {
-    const dot = name.indexOf(".");
-    return element("div", "", element("strong", "", name.slice(0, dot)), element("wbr"), name.slice(dot));
-  };
-  const matched = match_rate !== null && `${percent(Number(match_rate))} match`;
-  return element(
-    "li",
-    { className: "join", title: on },
-    side(left),
-    element("div", "parent", element("span", "arrow", "→"), side(right)),
-    on.includes("(") && element("code", "", on),
-    element("p", "", dotted(cardinality.replaceAll("-", " "), matched, declared ? "declared" : "inferred")),
-  );
 }

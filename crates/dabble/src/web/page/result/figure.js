@@ -1,105 +1,110 @@
-// A result table, over the SQL that gave it. The SQL can be edited and run again.
+// A result: its charts and its table, over the SQL that gave them. The SQL can be edited and run again.
 
-import { call, wasStopped } from "./api.js";
-import { announce, button, count, element, failure, fill, icon, notice, worded } from "./dom.js";
+import { call, wasStopped } from "../api.js";
+import { said } from "../data/notes.js";
+import { draft, setTurn, state } from "../state.js";
+import { button, element, fill } from "../ui/dom.js";
+import { icon } from "../ui/icons.js";
+import { announce, failure, notice } from "../ui/notices.js";
+import { count } from "../ui/words.js";
+import { chart } from "./chart.js";
+import { editor, highlighted } from "./editor.js";
 import { table } from "./table.js";
 
-/** @import {Finished, Rows} from "./state.js" */
+/** @import {Changed, Figure, Turn} from "../types.js" */
+
+const COPIED_MILLIS = 1500;
+const EDITED = "You ran this SQL yourself, so the answer's words may not describe these rows. ";
+
+/** @type {Set<AbortController>} */
+const queries = new Set();
+
+export function stopQueries() {
+  queries.forEach((query) => query.abort());
+}
 
 /**
- * @param {object} given
- * @param {string} given.sql
- * @param {Rows} [given.table] Without one, the SQL runs at once.
- * @param {Finished["saved"]} [given.saved] The queries that made the scratch tables which it may build on.
- * @param {() => void} [given.onFirstRows]
+ * @param {Turn} turn
+ * @param {number} index
  */
-export function result({ sql, table: answered, saved = [], onFirstRows }) {
-  const [banner, rows, problem] = [element("div"), element("div"), element("div")];
-  const isRecorded = answered?.id === null;
-  const editor = element("textarea", { value: sql, ariaLabel: "SQL", spellcheck: false, readOnly: isRecorded });
-  const mirror = element("pre", { ariaHidden: "true" });
+export function figure(turn, index) {
+  const shown = /** @type {Figure} */ (turn.figures[index]);
+  const place = { turn: turn.id, figure: index };
+  const unsent = draft(`${turn.id}/${index}`);
+  const [problem, unrun] = [element("div"), element("span", "tag", "not run yet")];
+  const run = () => running ?? change("result/edit", { place, sql: area.value });
+  const { area, node } = editor(unsent.read() ?? shown.sql, run);
   const runButton = button("run", () => (running ? running.abort() : run()), icon("play"), "Run");
   const copyButton = button("quiet", copy, icon("copy"), "Copy");
   /** @type {AbortController | undefined} */
   let running;
-  let beside = answered?.id;
 
-  editor.oninput = () => fill(mirror, ...highlighted(`${editor.value}\n`));
-  editor.onkeydown = (event) => {
-    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || isRecorded) return;
-    event.preventDefault();
-    if (!running) run();
-  };
   runButton.title = "Run (Ctrl+Enter)";
-  restore();
-  if (!answered) run().then(onFirstRows);
-
-  const earlier = saved.map((query) =>
-    element(
-      "pre",
-      "",
-      ...highlighted(`-- ${query.on ? `run on ${query.on}, and ` : ""}saved as ${query.save_as}\n${query.sql}`),
-    ),
+  area.oninput = noteDraft;
+  noteDraft();
+  const restore = button("link", () => change("result/restore", place), "Restore the original");
+  const heading = element(
+    "header",
+    "",
+    element("h3", "", "SQL"),
+    unrun,
+    element("span", "spacer"),
+    copyButton,
+    runButton,
   );
-  const heading = element("header", "", element("h3", "", "SQL"), copyButton, !isRecorded && runButton);
-  const source = element("div", "sql", heading, ...earlier, element("div", "editor", mirror, editor), problem);
-  return element("div", "result", banner, rows, source);
+  return element(
+    "div",
+    "result",
+    shown.is_edited && notice("info", EDITED, restore),
+    ...shown.warnings.map((warning) => said("warning", warning)),
+    ...Array.from({ length: shown.charts }, (_, at) => chart({ place, result: shown.result, chart: at })),
+    table(shown, place, turn.question),
+    element("div", "sql", heading, ...shown.saved.map(earlier), node, problem),
+  );
 
-  function restore() {
-    editor.value = sql;
-    editor.dispatchEvent(new Event("input"));
-    fill(rows, answered && table(answered));
-    fill(banner);
-    fill(problem);
+  function noteDraft() {
+    unrun.hidden = area.value === shown.sql.replaceAll("\r\n", "\n");
+    unsent.write(unrun.hidden ? null : area.value);
   }
 
-  async function run() {
-    const asked = editor.value;
-    running = new AbortController();
+  /**
+   * @param {string} route
+   * @param {object} body
+   */
+  async function change(route, body) {
+    const { id } = state.conversation;
+    const own = (running = new AbortController());
+    queries.add(own);
     fill(runButton, element("span", "spinner"), "Stop");
     try {
-      const found = /** @type {Rows} */ (await call("sql", { sql: asked, beside }, running.signal));
-      const isEdited = answered !== undefined && asked.trim() !== sql.trim();
-      const back = button("link", restore, "Restore the original");
-      beside = found.id;
-      const warnings = (found.warnings ?? []).map((warning) => notice("warning", ...worded(warning)));
-      fill(
-        banner,
-        isEdited && notice("info", "These rows come from your edit, and not from the answer's SQL. ", back),
-        ...warnings,
-      );
-      fill(rows, table(found));
-      fill(problem);
-      announce(count(found.total, "row"));
+      /** @type {Changed} */
+      const changed = await call(route, body, { signal: own.signal });
+      const hadFocus = node.closest(".result")?.contains(document.activeElement);
+      unsent.write(null);
+      setTurn(id, changed);
+      // The turn has been drawn anew.
+      if (hadFocus) document.querySelector(`[data-turn="${turn.id}"]`)?.querySelectorAll("textarea")[index]?.focus();
+      announce(count(changed.turn.figures[index]?.total ?? 0, "row"));
     } catch (error) {
-      fill(problem, !wasStopped(error) && failure(error)).scrollIntoView({ block: "nearest" });
+      fill(problem, wasStopped(error) ? notice("info", "Stopped.") : failure(error)).scrollIntoView({
+        block: "nearest",
+      });
     }
+    queries.delete(own);
     running = undefined;
     fill(runButton, icon("play"), "Run");
   }
 
   async function copy() {
     // Browsers offer no clipboard to a page that came over plain HTTP from another machine.
-    if (!navigator.clipboard) return editor.select();
-    await navigator.clipboard.writeText(editor.value);
+    if (!navigator.clipboard) return area.select();
+    await navigator.clipboard.writeText(area.value);
     fill(copyButton, icon("check"), "Copied");
-    setTimeout(() => fill(copyButton, icon("copy"), "Copy"), 1500);
+    setTimeout(() => fill(copyButton, icon("copy"), "Copy"), COPIED_MILLIS);
   }
 }
 
-const KEYWORDS = `select from where group by order having limit offset with as on using join left right full inner outer
-  cross and or not in is null like ilike between case when then else end distinct union all except intersect over
-  partition qualify filter asc desc nulls first last cast exists true false`;
-const TOKEN = new RegExp(`(--.*)|('[^']*')|"[^"]*"|\\b(${KEYWORDS.split(/\s+/).join("|")})\\b`, "gi");
-
-/** @param {string} sql */
-function highlighted(sql) {
-  const parts = [];
-  let done = 0;
-  for (const { 0: token, 1: comment, 2: text, 3: keyword, index } of sql.matchAll(TOKEN)) {
-    const kind = (comment && "comment") ?? (text && "text") ?? (keyword && "keyword") ?? "";
-    parts.push(sql.slice(done, index), element("span", kind, token));
-    done = index + token.length;
-  }
-  return [...parts, sql.slice(done)];
+/** @param {Figure["saved"][number]} query One that made a scratch table, which the figure's may build on. */
+function earlier({ sql, save_as, on }) {
+  return element("pre", "", ...highlighted(`-- ${on ? `run on ${on}, and ` : ""}saved as ${save_as}\n${sql}`));
 }

@@ -1,202 +1,127 @@
-// The box to ask in, and the turns above it.
+// Opens a conversation, shows its turns, and adds to them.
 
-import { answer } from "./answer.js";
-import { call, stream, wasStopped } from "./api.js";
-import { announce, button, byId, dotted, element, failure, fill, moment, notice } from "./dom.js";
-import { examples } from "./examples.js";
-import { result } from "./result.js";
-import { on, setDataset, state, tell } from "./state.js";
+import { call, stream, wasStopped } from "../api.js";
+import { stopQueries } from "../result/figure.js";
+import { on, setConversation, setRunning, setTurn, state } from "../state.js";
+import { showFailure } from "../ui/dialog.js";
+import { button, byId, element, fill } from "../ui/dom.js";
+import { announce, failure, notice } from "../ui/notices.js";
 import { Steps } from "./steps.js";
+import { turnNode } from "./turn.js";
 
-/** @import {Message} from "./state.js" */
+/** @import {Changed, Turn} from "../types.js" */
 
-const [turns, scroller, send, stop] = [byId("turns"), byId("scroller"), byId("send", HTMLButtonElement), byId("stop")];
-const [box, clear] = [byId("question", HTMLTextAreaElement), byId("clear", HTMLButtonElement)];
+/** Within so many pixels of the end, the view follows an answer as it grows. */
+const NEAR_END = 80;
 
-let isRunning = false;
-let lastQuestion = "";
+const [turns, scroller] = [byId("turns"), byId("scroller")];
+/** @type {WeakMap<Turn, HTMLElement>} */
+const nodes = new WeakMap();
+let shownId = "";
 
-byId("composer").onsubmit = (event) => {
-  event.preventDefault();
-  if (isRunning || !box.value.trim()) return;
-  ask(box.value.trim());
-  setDraft("");
-};
-box.oninput = () => setDraft(box.value);
-box.onkeydown = (event) => {
-  if (event.key === "Enter" && !event.shiftKey && !event.isComposing) byId("composer", HTMLFormElement).requestSubmit();
-  else if (event.key === "ArrowUp" && box.value === "") setDraft(lastQuestion);
-  else return;
-  event.preventDefault();
-};
-stop.onclick = stopRun;
-clear.onclick = () =>
-  call("clear").then(
-    () => tell("cleared", undefined),
-    (error) => add(failure(error)),
-  );
-addEventListener("keydown", (event) => {
-  const isTyping = event.target instanceof Element && event.target.matches("input, textarea");
-  if (event.defaultPrevented || document.querySelector("dialog[open]")) return;
-  if (event.key === "Escape") stopRun();
-  if (event.key === "/" && !isTyping) {
-    event.preventDefault();
-    box.focus();
-  }
+on("opened", () => {
+  const { id } = state.conversation;
+  const { scrollTop } = scroller;
+  fill(turns);
+  draw();
+  if (id === shownId) scroller.scrollTop = scrollTop;
+  else turns.lastElementChild?.scrollIntoView({ block: "start" });
+  shownId = id;
 });
-addEventListener("beforeunload", (event) => isRunning && event.preventDefault());
+on("turns", draw);
+on("running", draw);
+addEventListener("beforeunload", (event) => state.running.size > 0 && event.preventDefault());
 
-on("switched", refresh);
-on("picked", startAfresh);
-on("cleared", startAfresh);
-on("entered", ({ planner, conversation }) => {
-  const what =
-    planner === "builtin"
-      ? " answers plain questions offline. For open-ended ones, choose a model with dabble setup."
-      : "";
-  fill(byId("planner"), "Planner ", element("strong", "", planner), element("span", "", what));
-  startAfresh();
-  conversation.forEach((messages) => replay(messages));
-});
+/** On the same data as the one that is shown. */
+export async function startConversation() {
+  setConversation(await call("conversation/start", { beside: state.conversation.id }));
+}
 
-/** @param {string} question */
+/** @param {string} id */
+export async function openConversation(id) {
+  setConversation(await call("conversation/show", {}, { conversation: id }));
+}
+
+/**
+ * The run goes on if another conversation is opened meanwhile.
+ * @param {string} question
+ */
 export async function ask(question) {
-  if (isRunning) return;
-  [isRunning, lastQuestion] = [true, question];
-  tell("asked", undefined);
-  const turn = new Turn(question);
-  add(turn.node);
-  focusBox();
+  const { id } = state.conversation;
+  if (state.running.has(id)) return;
+  const [heading, steps, draft] = [element("h2", "question", question), new Steps(), element("p", "draft")];
+  const node = element("article", { className: "turn", ariaBusy: "true" }, heading, steps.node, draft);
+  setRunning(id, node);
+  node.scrollIntoView({ block: "start" });
   try {
-    await stream("ask", { question }, (message) => {
-      if (message.is === "switched") setDataset(message.dataset);
-      if (message.is === "finished") announce(message.text);
-      const wasAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
-      turn.hear(message);
-      if (message.is === "finished" && message.outcome === "declined") turn.node.append(examples(ask));
-      if (wasAtEnd) turn.node.scrollIntoView({ block: "start" });
+    await stream("conversation/ask", { question }, (message) => {
+      const wasAtEnd =
+        node.isConnected && scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END;
+      // Whatever follows a draft takes its place.
+      if (message.is === "draft") draft.append(message.text);
+      else fill(draft);
+      steps.hear(message);
+      if (message.is === "started") {
+        // The server's wording of the question leaves out any password.
+        heading.textContent = message.question;
+        node.dataset.turn = message.turn;
+      } else if (message.is === "finished") {
+        setTurn(id, message);
+        setRunning(id, null);
+        announce(message.turn.answer);
+      }
+      if (wasAtEnd) turns.lastElementChild?.scrollIntoView({ block: "start" });
     });
   } catch (error) {
-    turn.fail(wasStopped(error) ? notice("info", "Stopped before it began.") : failure(error));
+    const why = wasStopped(error) ? notice("info", "Stopped before it began.") : failure(error);
+    const again = button("", () => ask(question), "Ask again");
+    setRunning(id, null);
+    if (id === state.conversation.id) turns.append(element("article", "turn", heading, why, element("div", "", again)));
+    scroller.classList.add("talking");
+    why.scrollIntoView({ block: "nearest" });
   }
-  isRunning = false;
-  if (document.activeElement === stop) focusBox();
-  refresh();
-  tell("ran", undefined);
+  steps.end();
 }
 
 /**
- * Shows a run that has ended.
- * @param {Message[]} messages
- * @param {boolean} [isReopened]
+ * Adds a query of the user's own.
+ * @param {{sql: string} | {table: string}} wanted
  */
-export function replay(messages, isReopened = false) {
-  const turn = new Turn("", isReopened);
-  messages.forEach((message) => turn.hear(message));
-  if (messages.at(-1)?.is !== "finished") turn.fail(notice("info", "This run has not ended, or was cut off."));
-  turns.querySelector(`[data-run="${CSS.escape(turn.node.dataset.run ?? "")}"]`)?.remove();
-  add(turn.node);
-  return turn.node;
+export async function addQuery(wanted) {
+  const { id } = state.conversation;
+  try {
+    /** @type {Changed} */
+    const changed = await call("result/query", wanted);
+    setTurn(id, changed);
+    const node = nodes.get(changed.turn);
+    node?.scrollIntoView({ block: "start" });
+    if ("sql" in wanted) node?.querySelector("textarea")?.focus();
+  } catch (error) {
+    showFailure("Run a query", error);
+  }
 }
 
-/**
- * Shows a query of the user's own.
- * @param {string} title
- * @param {string} sql
- */
-export function query(title, sql) {
-  const turn = element("article", "turn", element("h2", "question", title));
-  turn.append(result({ sql, onFirstRows: () => turn.scrollIntoView({ block: "start" }) }));
-  add(turn);
-}
-
-/** @param {HTMLElement} node */
-export function add(node) {
-  turns.append(node);
-  refresh();
-  node.scrollIntoView({ block: "start" });
-}
-
+/** Also the user's own queries, for one of which a run may be waiting. */
 export function stopRun() {
+  stopQueries();
   // If the server is gone, the run's own request says so.
-  return isRunning ? call("stop").catch(() => {}) : undefined;
+  if (state.running.has(state.conversation.id)) call("conversation/stop").catch(() => {});
 }
 
-class Turn {
-  /**
-   * @param {string} question
-   * @param {boolean} [isReopened]
-   */
-  constructor(question, isReopened = false) {
-    this.isReopened = isReopened;
-    this.heading = element("h2", "question", question);
-    this.steps = new Steps();
-    this.draft = element("p", "draft");
-    this.node = element("article", { className: "turn", ariaBusy: "true" }, this.heading, this.steps.node, this.draft);
-  }
-
-  /** @param {Message} message */
-  hear(message) {
-    // Whatever follows a draft takes its place.
-    if (message.is === "draft") this.draft.append(message.text);
-    else fill(this.draft);
-    this.steps.hear(message);
-    if (message.is === "started") {
-      // The server's wording of the question leaves out any password.
-      this.heading.textContent = message.question;
-      this.node.dataset.run = message.run;
-      const when = dotted("Earlier run", moment(message.at), message.dataset, message.planner);
-      if (this.isReopened) this.heading.before(element("p", "when", when));
-    } else if (message.is === "finished") {
-      const question = this.heading.textContent ?? "";
-      this.end(
-        ...answer(
-          message,
-          button("", () => ask(question), "Ask again"),
-        ),
-      );
-    }
-  }
-
-  /** @param {HTMLElement} why */
-  fail(why) {
-    this.steps.end();
-    this.end(why);
-  }
-
-  /** @param {...HTMLElement} parts */
-  end(...parts) {
-    this.node.ariaBusy = null;
-    this.draft.remove();
-    this.node.append(...parts);
-  }
-}
-
-function startAfresh() {
-  fill(turns);
-  refresh();
-  focusBox();
-}
-
-/** On a touch screen, that would raise the keyboard over the answer. */
-function focusBox() {
-  if (!matchMedia("(pointer: coarse)").matches) box.focus();
-}
-
-/** @param {string} text */
-function setDraft(text) {
-  if (box.value !== text) box.value = text;
-  box.style.height = "auto";
-  box.style.height = `${box.scrollHeight}px`;
-  refresh();
-}
-
-function refresh() {
-  const hasTurns = turns.childElementCount > 0;
-  if (hasTurns && !scroller.classList.contains("talking"))
-    byId("welcome").querySelector("[open]")?.removeAttribute("open");
-  scroller.classList.toggle("talking", hasTurns);
-  box.placeholder = hasTurns ? "Ask a follow-up question" : `Ask a question about ${state.dataset.name}`;
-  [send.hidden, stop.hidden] = [isRunning, !isRunning];
-  [send.disabled, clear.disabled] = [!box.value.trim(), isRunning || !hasTurns];
+/** Leaves alone each turn that has not changed, so that it keeps its focus and its scrolling. */
+function draw() {
+  const { id, turns: all } = state.conversation;
+  const running = state.running.get(id);
+  const wanted = all
+    .filter((turn) => turn.id !== running?.dataset.turn)
+    .map((turn) => nodes.get(turn) ?? /** @type {HTMLElement} */ (nodes.set(turn, turnNode(turn)).get(turn)));
+  if (running) wanted.push(running);
+  wanted.forEach((node, at) => {
+    const present = turns.children[at];
+    if (present === node) return;
+    if (present && !wanted.includes(/** @type {HTMLElement} */ (present))) present.replaceWith(node);
+    else turns.insertBefore(node, present ?? null);
+  });
+  [...turns.children].slice(wanted.length).forEach((node) => node.remove());
+  scroller.classList.toggle("talking", wanted.length > 0);
 }

@@ -1,20 +1,27 @@
-// Questions that the built-in planner has tried on this dataset, and can answer.
+// Questions to click on.
 
-import { call } from "./api.js";
-import { button, element, fill, icon } from "./dom.js";
+import { call } from "../api.js";
+import { button, element, fill } from "../ui/dom.js";
+import { icon } from "../ui/icons.js";
+import { ask } from "./conversation.js";
+
+/** @param {string[]} texts */
+export function questions(texts) {
+  const question = (/** @type {string} */ text) =>
+    button("", () => ask(text), element("span", "", text), icon("forward"));
+  return element("div", "examples", ...texts.map(question));
+}
 
 /**
- * Returns at once, and fills in later. The page works as well without examples, so a failure leaves it empty.
- * @param {(question: string) => unknown} ask
+ * Those that the built-in planner has tried on this dataset. Returns at once, and fills in later. The page works as well
+ * without them, so a failure leaves it empty.
  * @param {AbortSignal} [signal]
  */
-export function examples(ask, signal) {
+export function examples(signal) {
   const holder = element("div", { className: "examples", ariaBusy: "true" });
-  const example = (/** @type {string} */ text) =>
-    button("", () => ask(text), element("span", "", text), icon("forward"));
-  call("inspect", "examples", signal)
+  call("data/inspect", "examples", { signal })
     .then(
-      (questions) => fill(holder, .../** @type {string[]} */ (questions).map(example)),
+      (texts) => fill(holder, ...questions(texts).children),
       () => {},
     )
     .then(() => (holder.ariaBusy = null));

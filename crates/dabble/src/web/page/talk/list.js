@@ -1,64 +1,123 @@
-// Earlier runs, from this page and from the command line.
+// The conversations, to search, continue, rename and delete; and runs that were made elsewhere.
 
-import { call } from "./api.js";
-import { add, replay } from "./conversation.js";
-import { button, byId, dotted, element, empty, failure, fill, moment, notice } from "./dom.js";
-import { load, openPicker } from "./picker.js";
+import { call, wasStopped } from "../api.js";
+import { setConversation, state } from "../state.js";
+import { formDialog, showFailure } from "../ui/dialog.js";
+import { button, element, fill } from "../ui/dom.js";
+import { field, input } from "../ui/fields.js";
+import { iconButton } from "../ui/icons.js";
+import { empty, failure } from "../ui/notices.js";
+import { dotted, moment, thousands } from "../ui/words.js";
+import { openConversation } from "./conversation.js";
 
 /**
- * @import {Message, Outcome} from "./state.js"
- * @typedef {{run: string, at: string, question: string, dataset: string, outcome: Outcome | null}} Run
+ * @typedef {{id: string, title: string, changed: string, dataset: string}} Listed
+ * @typedef {{run: string, at: string, question: string, dataset: string}} Run
+ * @typedef {{conversations: Listed[], more: number, runs: Run[]}} Listing
  */
 
-const OUTCOMES = {
-  answered: "",
-  declined: "declined",
-  budget: "out of budget",
-  stopped: "stopped",
-  outage: "failed",
-  error: "failed",
-};
+const SEARCH = "Search conversations";
+
+const search = input("", { type: "search", placeholder: SEARCH, ariaLabel: SEARCH });
+const list = element("div");
+let fetching = new AbortController();
+
+/**
+ * @param {HTMLElement} holder
+ * @param {() => void} onOpen
+ */
+export function listConversations(holder, onOpen) {
+  if (!holder.contains(list)) fill(holder, search, list);
+  search.oninput = () => draw(onOpen);
+  draw(onOpen);
+}
+
+/**
+ * @param {Listed} listed
+ * @param {() => void} [onOpen]
+ */
+export function conversationButton({ id, title, changed, dataset }, onOpen) {
+  const made = entry(title, dotted(moment(changed), dataset), () => openConversation(id).then(onOpen));
+  made.ariaCurrent = String(id === state.conversation.id);
+  return made;
+}
 
 /** @param {() => void} onOpen */
-export async function listRuns(onOpen) {
-  const entry = (/** @type {Run} */ run) => {
-    const ending = run.outcome ? OUTCOMES[run.outcome] : "unfinished";
-    const about = element(
-      "span",
-      "",
-      dotted(moment(run.at), run.dataset),
-      ending !== "" && element("span", "tag", ending),
+async function draw(onOpen) {
+  fetching.abort();
+  const { signal } = (fetching = new AbortController());
+  const row = (/** @type {Listed} */ listed) =>
+    element(
+      "div",
+      "conversation",
+      conversationButton(listed, onOpen),
+      iconButton("edit", `Rename ${listed.title}`, () => rename(listed).then(() => draw(onOpen))),
+      iconButton("trash", `Delete ${listed.title}`, () => remove(listed).then(() => draw(onOpen))),
     );
-    return button("run", () => reopen(run).then(onOpen), element("strong", "", run.question), about);
-  };
+  const run = (/** @type {Run} */ { run, at, question, dataset }) =>
+    entry(question, dotted(moment(at), dataset), () =>
+      call("conversation/resume", { run }).then(setConversation).then(onOpen),
+    );
   try {
-    const runs = /** @type {Run[]} */ (await call("runs"));
-    const none = runs.length === 0 && empty("No runs yet", "Each question is kept here, with its answer and its SQL.");
-    fill(byId("runs"), ...runs.map(entry), none);
+    /** @type {Listing} */
+    const { conversations, more, runs } = await call("conversation/list", { text: search.value }, { signal });
+    const none = search.value ? empty("None has those words") : empty("No conversations yet", "Each one is kept here.");
+    fill(
+      list,
+      ...conversations.map(row),
+      more > 0 && element("p", "tip", `${thousands(more)} more. Search to find them.`),
+      runs.length > 0 && element("h3", "", "Runs made elsewhere"),
+      ...runs.map(run),
+      conversations.length + runs.length === 0 && none,
+    );
   } catch (error) {
-    fill(byId("runs"), failure(error));
+    if (!wasStopped(error)) fill(list, failure(error));
   }
 }
 
-/** @param {Run} run */
-async function reopen(run) {
-  try {
-    const { messages, is_current } = /** @type {{messages: Message[], is_current: boolean}} */ (
-      await call("run", { run: run.run })
-    );
-    const turn = replay(messages, true);
-    if (is_current) return;
-    const switchOver = async () => {
-      openPicker("choices");
-      if (await load(`Loading ${run.dataset}`, { run: run.run })) await reopen(run);
-    };
-    const offer = notice(
-      "info",
-      "This is the record of a run on other data. ",
-      button("link", switchOver, "Load that data, and continue"),
-    );
-    turn.querySelector(".question")?.after(offer);
-  } catch (error) {
-    add(failure(error));
-  }
+/**
+ * @param {string} title
+ * @param {string} about
+ * @param {() => Promise<unknown>} open
+ */
+function entry(title, about, open) {
+  const onclick = async () => {
+    if (made.ariaDisabled) return;
+    made.ariaDisabled = "true";
+    await open().catch((error) => showFailure(title, error));
+    made.ariaDisabled = null;
+  };
+  const made = button("entry", onclick, element("strong", "", title), element("span", "", about));
+  return made;
+}
+
+/** @param {Listed} listed */
+function rename({ id, title }) {
+  const name = input(title);
+  const onSubmit = async () => {
+    await call("conversation/rename", { id, title: name.value });
+    if (id === state.conversation.id) await openConversation(id);
+  };
+  return formDialog({ title: "Rename the conversation", body: [field("Title", name)], action: "Rename", onSubmit });
+}
+
+/** @param {Listed} listed */
+function remove({ id, title }) {
+  const what = element(
+    "p",
+    "",
+    element("strong", "", title),
+    " goes for good, with its answers, charts and scratch tables. Its data stays.",
+  );
+  const onSubmit = async () => {
+    if (id === state.conversation.id) setConversation(await call("conversation/start", { beside: id }));
+    await call("conversation/delete", { id });
+  };
+  return formDialog({
+    title: "Delete the conversation?",
+    className: "grave",
+    body: [what],
+    action: "Delete",
+    onSubmit,
+  });
 }

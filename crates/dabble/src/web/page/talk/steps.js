@@ -1,8 +1,10 @@
 // A run's steps: a list that grows while it runs, and folds into one line when it ends.
 
-import { count, dotted, duration, element, fill, icon } from "./dom.js";
+import { element, fill } from "../ui/dom.js";
+import { icon } from "../ui/icons.js";
+import { count, dotted, duration } from "../ui/words.js";
 
-/** @import {Called, Message, Returned} from "./state.js" */
+/** @import {Called, Message, Returned} from "../types.js" */
 
 export class Steps {
   constructor() {
@@ -19,13 +21,8 @@ export class Steps {
   /** @param {Message} message */
   hear(message) {
     if (message.is === "thought") this.list.append(element("li", "thought", message.text));
-    else if (message.is === "moved")
-      this.list.append(element("li", "thought", `The dataset is now ${message.dataset}.`));
     else if (message.is === "called") this.call(message);
     else if (message.is === "returned") this.settle(message);
-    else if (message.is === "finished") {
-      this.end(duration(message.millis), message.tokens > 0 && count(message.tokens, "token"));
-    }
   }
 
   /** @param {...(string | false)} costs */
@@ -42,7 +39,7 @@ export class Steps {
     const brief = element("code", "", called.arguments.map(([, text]) => text).join(", "));
     const line = element("summary", "", mark, element("span", "tool", called.tool), brief, outcome);
     const given = called.arguments.map(([name, text]) => `${name}: ${text}`).join("\n");
-    const body = element("div", "", given !== "" && element("pre", "", given));
+    const body = element("div", "", given !== "" && element("pre", { tabIndex: 0 }, given));
     this.list.append(element("li", "", element("details", "", line, body)));
     this.pending = { mark, outcome, body };
     this.calls += 1;
@@ -54,7 +51,7 @@ export class Steps {
     const { mark, outcome, body } = this.pending;
     fill(mark, icon(failed ? "close" : "check")).classList.add(failed ? "failed" : "done");
     fill(outcome, dotted(failed ? "failed" : summary, duration(millis)));
-    body.append(element("pre", "returned", text));
+    body.append(element("pre", { className: "returned", tabIndex: 0 }, text));
     this.pending = undefined;
   }
 }

@@ -1,80 +1,88 @@
-// The top of the conversation: the dataset, what its load had to say, and questions to start with.
+// The top of the conversation: the dataset, what its load had to say, and ways to start.
 
-import { ask } from "./conversation.js";
-import { button, byId, count, dotted, element, fill, icon, notice, thousands, withCode } from "./dom.js";
+import { call } from "../api.js";
+import { notes } from "../data/notes.js";
+import { openPicker } from "../data/picker.js";
+import { on, state } from "../state.js";
+import { button, byId, element, fill } from "../ui/dom.js";
+import { icon } from "../ui/icons.js";
+import { notice, toast } from "../ui/notices.js";
+import { count, dotted, worded } from "../ui/words.js";
 import { examples } from "./examples.js";
-import { openPicker } from "./picker.js";
-import { on, state } from "./state.js";
+import { conversationButton } from "./list.js";
 
-/** @import {Dataset} from "./state.js" */
+/** @import {Listing} from "./list.js" */
 
-const NOTES_UNFOLDED = 4;
 const SHORT_DESCRIPTION = 240;
+const RECENT = 3;
 
 const welcome = byId("welcome");
 let fetching = new AbortController();
-/** @type {Dataset | undefined} */
-let shown;
 
-on("entered", () => show(state.dataset, []));
-// A planner switched datasets in the middle of the conversation, whose top then tells of the new one.
-on("ran", () => shown !== state.dataset && show(state.dataset, []));
-on("cleared", () => show(state.dataset, []));
+on("dataset", show);
 // On a large dataset the examples take a while, and a question should not wait for them.
-on("asked", () => !welcome.querySelector(".examples button") && fetching.abort());
-on("picked", (displaced) => show(state.dataset, displaced));
+on("running", () => fetching.abort());
 
-/**
- * @param {Dataset} dataset
- * @param {string[]} displaced
- */
-function show(dataset, displaced) {
+function show() {
+  const { dataset, turns } = state.conversation;
   const rows = dataset.tables.reduce((sum, table) => sum + table.rows, 0);
+  const size = dotted(
+    count(dataset.tables.length + dataset.remote_tables.length, "table"),
+    dataset.tables.length > 0 && count(rows, "row"),
+    dataset.is_synthetic && "synthetic data",
+  );
   fetching.abort();
   fetching = new AbortController();
-  shown = dataset;
+  if (dataset.displaced.length > 0)
+    toast(`Scratch tables that gave way to the data's: ${dataset.displaced.join(", ")}.`);
+  fill(byId("lost"), dataset.lost && lost(dataset.lost.message));
   fill(
     welcome,
     element("h1", "", "Ask about ", element("span", "", dataset.name)),
-    element(
-      "p",
-      "lead",
-      dotted(
-        count(dataset.tables.length + dataset.remote_tables.length, "table"),
-        dataset.tables.length > 0 && count(rows, "row"),
-        dataset.synthetic && "synthetic data",
-      ),
-    ),
-    element("div", "folds", description(dataset.description), notes(dataset)),
-    displaced.length > 0 &&
-      notice("warning", `Scratch tables that gave way to this dataset's: ${displaced.join(", ")}.`),
-    element(
-      "div",
-      "starters",
-      examples(ask, fetching.signal),
-      element(
-        "div",
-        "own",
-        button("quiet", () => openPicker("upload"), icon("upload"), "Load your own files"),
-        button("quiet", () => openPicker("connect"), icon("data"), "Connect a database"),
-      ),
-    ),
+    !dataset.lost && element("p", "lead", size),
+    description(dataset.description),
+    notes(dataset),
+    turns.length === 0 && !dataset.lost && starters(),
+  );
+}
+
+/** @param {string} why */
+function lost(why) {
+  const onward = button("link", () => openPicker("choices"), "Choose data to go on with");
+  return notice(
+    "warning",
+    element("strong", "", ...worded(why), "."),
+    element("p", "", "The answers are kept. ", onward),
   );
 }
 
 /** @param {string} text */
 function description(text) {
   if (text.length <= SHORT_DESCRIPTION) return text !== "" && element("p", "about", text);
-  return element("details", "fold", element("summary", "", "About this dataset"), element("p", "about", text));
+  const about = element("p", { className: "about", tabIndex: 0 }, text);
+  return element("details", "fold", element("summary", "", "About this dataset"), about);
 }
 
-/** @param {Dataset} dataset */
-function notes({ notes, note_count, kind }) {
-  const items = notes.map(({ about, text }) => element("li", "", element("strong", "", about), " ", ...withCode(text)));
-  if (note_count > notes.length) {
-    items.push(element("li", "", `${thousands(note_count - notes.length)} more; dabble inspect lists them all.`));
-  }
-  const summary = element("summary", "", `${count(note_count, "note")} from loading`);
-  const properties = { className: "fold notes", open: note_count <= NOTES_UNFOLDED && kind !== "bundled" };
-  return note_count > 0 && element("details", properties, summary, element("ul", "", ...items));
+function starters() {
+  const { is_bundled, upload } = state.conversation.dataset;
+  const recent = element("div", "recent");
+  call("conversation/list", {}, { signal: fetching.signal }).then(
+    (/** @type {Listing} */ { conversations }) => {
+      const latest = conversations.slice(0, RECENT).map((one) => conversationButton(one));
+      fill(recent, latest.length > 0 && element("h2", "", "Go on with"), ...latest);
+    },
+    () => {},
+  );
+  const own = element(
+    "div",
+    "own",
+    button(
+      is_bundled ? "primary" : "",
+      () => openPicker("upload"),
+      icon("upload"),
+      upload ? "Load more files" : "Load your own files",
+    ),
+    button("", () => openPicker("connect"), icon("data"), "Connect a database"),
+  );
+  return element("div", "starters", examples(fetching.signal), own, recent);
 }

@@ -1,0 +1,310 @@
+//! A conversation on disk: `conversation.json`, a file for each result, and the history and scratch tables of its planner.
+//! An answer's steps and wording are in its run's record.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use dabble_agent::Home;
+use dabble_agent::record::{self, Past};
+use dabble_agent::tools::Query;
+use dabble_core::{At, Error, Result, create_private, read_versioned, write_json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::web::data::Data;
+use crate::web::visitor::Visitor;
+use crate::web::{is_id, secret, written_time};
+
+const VERSION: u32 = 1;
+const FILE: &str = "conversation.json";
+/// Each visit starts a conversation. One in which nothing was asked is removed after this long.
+const EMPTY_ONES_STAY: Duration = Duration::from_hours(7 * 24);
+
+pub struct Stored {
+    pub id: String,
+    pub folder: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Content {
+    version: u32,
+    /// The one that the user gave.
+    pub title: Option<String>,
+    /// ISO 8601, in UTC.
+    pub changed: String,
+    pub data: Data,
+    pub turns: Vec<Turn>,
+}
+
+/// A question with its answer, or a query of the user's own.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Turn {
+    pub id: String,
+    pub question: String,
+    /// For a search, and for when the record is gone.
+    pub answer: String,
+    pub run: Option<String>,
+    /// Whether the run was made elsewhere. Its record is then not ours to delete, and its scratch tables are not here.
+    pub is_borrowed: bool,
+    /// The ID of the dataset that it ended on.
+    pub dataset: String,
+    /// The scratch tables that it saved.
+    pub made: Vec<String>,
+    pub figures: Vec<Figure>,
+}
+
+/// A table with its SQL, and the charts of its rows.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Figure {
+    /// The step of the run that gave it.
+    pub step: Option<u32>,
+    pub original: Ran,
+    pub edit: Option<Ran>,
+    pub sort: Option<Sort>,
+    pub charts: Vec<Chart>,
+}
+
+/// A query, and what it gave.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Ran {
+    pub sql: String,
+    /// The ID of the file with its rows. Without one, only the run's record has some of them.
+    pub result: Option<String>,
+    pub rows: u64,
+    /// Only a query of the user's has its own.
+    pub warnings: Vec<String>,
+    /// The ID of the dataset that it ran on.
+    pub dataset: String,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Sort {
+    pub column: usize,
+    pub descending: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Chart {
+    pub step: u32,
+    /// Those of `plot`.
+    pub arguments: Value,
+}
+
+/// Which figure of a conversation.
+#[derive(Deserialize)]
+pub struct Place {
+    pub turn: String,
+    pub figure: usize,
+}
+
+impl Stored {
+    pub fn create(visitor: &Visitor, data: Data) -> Result<Self> {
+        let long_ago = written_time(SystemTime::now() - EMPTY_ONES_STAY);
+        for (stored, content) in Self::all(visitor) {
+            if content.turns.is_empty() && content.changed < long_ago {
+                _ = fs::remove_dir_all(stored.folder);
+            }
+        }
+        let stored = Self::at(visitor, &secret()?);
+        let changed = written_time(SystemTime::now());
+        write_json(
+            &stored.folder.join(FILE),
+            &Content {
+                version: VERSION,
+                title: None,
+                changed,
+                data,
+                turns: Vec::new(),
+            },
+        )?;
+        Ok(stored)
+    }
+
+    pub fn find(visitor: &Visitor, id: &str) -> Result<Self> {
+        Some(Self::at(visitor, id))
+            .filter(|stored| is_id(id) && stored.folder.join(FILE).is_file())
+            .ok_or_else(gone)
+    }
+
+    /// Those that can be read, the latest first.
+    pub fn all(visitor: &Visitor) -> Vec<(Self, Content)> {
+        let folders = root(visitor).read_dir().into_iter().flatten().flatten();
+        let stored = folders.map(|folder| Self::at(visitor, &folder.file_name().to_string_lossy()));
+        let mut all = Vec::from_iter(
+            stored.filter_map(|stored| stored.read().ok().map(|content| (stored, content))),
+        );
+        all.sort_by(|(_, a), (_, b)| b.changed.cmp(&a.changed));
+        all
+    }
+
+    fn at(visitor: &Visitor, id: &str) -> Self {
+        Self {
+            id: id.to_owned(),
+            folder: root(visitor).join(id),
+        }
+    }
+
+    pub fn read(&self) -> Result<Content> {
+        read_versioned(&self.folder.join(FILE), VERSION)?.ok_or_else(gone)
+    }
+
+    /// Also removes the results that it no longer shows.
+    pub fn change<T>(&self, change: impl FnOnce(&mut Content) -> Result<T>) -> Result<T> {
+        // The file is replaced by each write, so the lock is on its folder.
+        let folder = File::open(&self.folder).map_err(|_| gone())?;
+        folder.lock().writing(&self.folder)?;
+        let mut content = self.read()?;
+        let before = content.results();
+        let outcome = change(&mut content)?;
+        write_json(&self.folder.join(FILE), &content)?;
+        let after = content.results();
+        for result in before.iter().filter(|result| !after.contains(result)) {
+            _ = self.result_file(result).map(fs::remove_file);
+        }
+        Ok(outcome)
+    }
+
+    /// Adds the turn, or puts it in the place of the one with its ID.
+    pub fn put(&self, turn: &Turn) -> Result<()> {
+        self.change(|content| {
+            content.changed = written_time(SystemTime::now());
+            match content.turns.iter_mut().find(|known| known.id == turn.id) {
+                Some(known) => known.clone_from(turn),
+                None => content.turns.push(turn.clone()),
+            }
+            Ok(())
+        })
+    }
+
+    /// Gives the query's rows a file here.
+    pub fn keep(&self, query: &Query) -> Result<Ran> {
+        let id = secret()?;
+        let file = self.result_file(&id)?;
+        file.parent().map_or(Ok(()), create_private)?;
+        query.result.save_as(&file)?;
+        Ok(Ran {
+            sql: query.sql.clone(),
+            result: Some(id),
+            rows: query.rows.total,
+            warnings: query.warnings.clone(),
+            dataset: query.result.sandbox().dataset().id().to_owned(),
+        })
+    }
+
+    pub fn result_file(&self, id: &str) -> Result<PathBuf> {
+        is_id(id)
+            .then(|| self.folder.join(format!("results/{id}.duckdb")))
+            .ok_or_else(out_of_date)
+    }
+
+    /// With the records and the charts of its runs, which hold its questions and rows too.
+    pub fn delete(&self, home: &Home) -> Result<()> {
+        let turns = self.read().map(|content| content.turns).unwrap_or_default();
+        for run in turns
+            .into_iter()
+            .filter(|turn| !turn.is_borrowed)
+            .filter_map(|turn| turn.run)
+        {
+            let steps = Past::read(home, &run)
+                .map(|past| past.steps)
+                .unwrap_or_default();
+            for drawing in steps.into_iter().filter_map(|step| step.artifacts?.chart) {
+                _ = fs::remove_file(&drawing.path);
+                _ = fs::remove_file(PathBuf::from(drawing.path).with_extension("png"));
+            }
+            _ = fs::remove_file(record::path_of(home, &run));
+        }
+        fs::remove_dir_all(&self.folder).writing(&self.folder)
+    }
+}
+
+impl Content {
+    pub fn title(&self) -> &str {
+        self.title
+            .as_deref()
+            .or(self.turns.first().map(|turn| &*turn.question))
+            .unwrap_or_default()
+    }
+
+    /// All that a search looks through.
+    pub fn words(&self) -> String {
+        let mut words = vec![self.title()];
+        for turn in &self.turns {
+            words.extend([&*turn.question, &turn.answer]);
+            words.extend(turn.figures.iter().map(|figure| &*figure.shown().sql));
+        }
+        words.join("\n")
+    }
+
+    pub fn turn(&self, id: &str) -> Result<&Turn> {
+        self.turns
+            .iter()
+            .find(|turn| turn.id == id)
+            .ok_or_else(out_of_date)
+    }
+
+    pub fn figure(&self, place: &Place) -> Result<&Figure> {
+        self.turn(&place.turn)?
+            .figures
+            .get(place.figure)
+            .ok_or_else(out_of_date)
+    }
+
+    pub fn turn_mut(&mut self, id: &str) -> Result<&mut Turn> {
+        self.turns
+            .iter_mut()
+            .find(|turn| turn.id == id)
+            .ok_or_else(out_of_date)
+    }
+
+    pub fn figure_mut(&mut self, place: &Place) -> Result<&mut Figure> {
+        self.turn_mut(&place.turn)?
+            .figures
+            .get_mut(place.figure)
+            .ok_or_else(out_of_date)
+    }
+
+    fn results(&self) -> Vec<String> {
+        let figures = self.turns.iter().flat_map(|turn| &turn.figures);
+        figures
+            .flat_map(|figure| figure.edit.iter().chain([&figure.original]))
+            .filter_map(|ran| ran.result.clone())
+            .collect()
+    }
+}
+
+impl Turn {
+    /// Its run, if it has one whose record is still there.
+    pub fn past(&self, home: &Home) -> Option<Past> {
+        Past::read(home, self.run.as_ref()?).ok()
+    }
+}
+
+impl Figure {
+    pub fn of(original: Ran) -> Self {
+        Self {
+            step: None,
+            original,
+            edit: None,
+            sort: None,
+            charts: Vec::new(),
+        }
+    }
+
+    pub fn shown(&self) -> &Ran {
+        self.edit.as_ref().unwrap_or(&self.original)
+    }
+}
+
+fn root(visitor: &Visitor) -> PathBuf {
+    visitor.folder.join("conversations")
+}
+
+fn gone() -> Error {
+    Error::new("that conversation is not here").hint("it was deleted, or another browser made it.")
+}
+
+pub fn out_of_date() -> Error {
+    Error::new("this has been changed in another tab").hint("reload the page.")
+}

@@ -1,0 +1,166 @@
+//! A conversation as the page shows it.
+
+use dabble_agent::record::{self, Past};
+use dabble_agent::{Event, Outcome, Report};
+use dabble_core::Result;
+use dabble_core::text::{count, shorten};
+use dabble_sandbox::as_text;
+use serde_json::{Value, json};
+
+use super::Session;
+use super::stored::{Figure, Turn};
+use crate::output::{answer, markdown};
+use crate::web::visitor::Visitor;
+use crate::web::wording::Problem;
+use crate::web::{data, results};
+
+const STEP_CHARACTERS: usize = 4_000;
+
+pub fn conversation(session: &Session) -> Result<Value> {
+    let content = session.stored.read()?;
+    Ok(json!({
+        "id": session.stored.id,
+        "title": content.title,
+        "dataset": dataset(session),
+        "turns": Vec::from_iter(content.turns.iter().map(|stored| turn(session, stored))),
+    }))
+}
+
+/// If its data cannot be had, that has no tables, and says why.
+pub fn dataset(session: &Session) -> Value {
+    let visitor = &session.visitor;
+    let mut view = session.dataset().map_or_else(
+        |error| {
+            let name = session
+                .stored
+                .read()
+                .map(|content| content.data.name(visitor));
+            data::describe_lost(
+                &name.unwrap_or_default(),
+                &Problem::from(error).for_visitor(visitor),
+            )
+        },
+        |dataset| data::describe(&dataset, visitor),
+    );
+    view["displaced"] = std::mem::take(&mut session.state().displaced).into();
+    view
+}
+
+pub fn turn(session: &Session, turn: &Turn) -> Value {
+    let home = session.visitor.home();
+    let events = turn
+        .run
+        .as_ref()
+        .and_then(|run| record::read(home, run).ok())
+        .unwrap_or_default();
+    let past = turn.past(home);
+    let ending = past
+        .as_ref()
+        .and_then(|past| Some(ending(session, past, past.report.as_ref()?)));
+    json!({
+        "id": turn.id,
+        "question": turn.question,
+        "is_own_query": turn.run.is_none(),
+        "dataset": turn.dataset,
+        "steps": Vec::from_iter(events.iter().filter_map(|event| step(event, &session.visitor))),
+        "ending": ending,
+        "answer": turn.answer,
+        "figures": Vec::from_iter(turn.figures.iter().map(|stored| figure(session, stored, past.as_ref()))),
+    })
+}
+
+fn ending(session: &Session, past: &Past, report: &Report) -> Value {
+    let is_prose = matches!(report.outcome, Outcome::Answered | Outcome::Declined);
+    json!({
+        "outcome": report.outcome,
+        "planner": past.planner,
+        "markdown": markdown::answer(&past.planner, report),
+        "problem": (!is_prose).then(|| Problem::from(report.error()).for_visitor(&session.visitor)),
+        "suggestions": report.suggestions,
+        "reading": report.reading,
+        "is_checked": report.checked,
+        "grounds": answer::grounds(report),
+        "warnings": warnings(session, &report.warnings),
+        "millis": report.millis,
+        "tokens": report.usage.total(),
+    })
+}
+
+pub fn figure(session: &Session, figure: &Figure, past: Option<&Past>) -> Value {
+    let shown = figure.shown();
+    let step = past.and_then(|past| {
+        past.steps
+            .iter()
+            .find(|step| Some(step.step) == figure.step)
+    });
+    let queries = past
+        .and_then(|past| past.report.as_ref())
+        .map_or(&[][..], |report| &report.queries);
+    let came_before = |query: &&dabble_agent::QuerySummary| {
+        Some(query.step + u32::from(query.on.is_none())) <= figure.step
+    };
+    json!({
+        "sql": shown.sql,
+        "is_edited": figure.edit.is_some(),
+        "result": shown.result,
+        "total": shown.rows,
+        "sort": figure.sort,
+        "warnings": warnings(session, &shown.warnings),
+        "charts": figure.charts.len(),
+        "recorded": step.and_then(|step| step.rows()).filter(|_| shown.result.is_none()).map(|rows| results::block(rows, rows)),
+        "saved": Vec::from_iter(queries.iter().filter(came_before).filter(|query| query.save_as.is_some())),
+    })
+}
+
+fn warnings(session: &Session, warnings: &[String]) -> Vec<Problem> {
+    let visitor = &session.visitor;
+    let dataset = session
+        .dataset()
+        .unwrap_or_else(|_| visitor.settings.first.clone());
+    warnings
+        .iter()
+        .map(|warning| Problem::of_warning(warning, &dataset, visitor))
+        .collect()
+}
+
+/// One line of a run's steps, for an event that makes one.
+pub fn step(event: &Event, visitor: &Visitor) -> Option<Value> {
+    Some(match event {
+        Event::Thought { text } => json!({"is": "thought", "text": shorten(text, STEP_CHARACTERS)}),
+        Event::Called {
+            tool, arguments, ..
+        } => json!({"is": "called", "tool": tool, "arguments": listed(arguments)}),
+        Event::Returned {
+            text,
+            data,
+            millis,
+            artifacts,
+            ..
+        } => json!({
+            "is": "returned",
+            "failed": data.is_null(),
+            "summary": artifacts.row_count().map(|rows| count(rows, "row")),
+            "text": shorten(&visitor.without_paths(text), STEP_CHARACTERS),
+            "millis": millis,
+        }),
+        Event::Switched { dataset } => {
+            json!({"is": "thought", "text": format!("The dataset is now {}.", dataset.label())})
+        }
+        Event::Started { .. } | Event::Draft(_) | Event::Finished(_) => return None,
+    })
+}
+
+/// Each argument's name and text.
+fn listed(arguments: &Value) -> Vec<(&str, String)> {
+    let text = |value| as_text(value).map(|text| shorten(&text, STEP_CHARACTERS));
+    match arguments {
+        Value::Object(fields) => fields
+            .iter()
+            .filter_map(|(name, value)| Some((name.as_str(), text(value)?)))
+            .collect(),
+        other => text(other)
+            .map(|text| ("arguments", text))
+            .into_iter()
+            .collect(),
+    }
+}

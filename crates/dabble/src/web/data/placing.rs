@@ -1,0 +1,153 @@
+//! Where in an upload's project the files of a drop belong.
+
+use std::path::{Path, PathBuf};
+
+use dabble_core::text::shorten;
+use dabble_core::{Error, ErrorKind, Result};
+use dabble_project::FILE_NAME;
+use dabble_sources::DAB_CONFIG;
+
+const MAX_FOLDERS: usize = 16;
+const NAME_BYTES: usize = 240;
+/// Several files load as a folder would, so that a schema and its data make one database.
+const LOOSE_FILES: &str = "data";
+
+/// For the first files of an upload. They are a whole project, or else one file or folder in it.
+pub fn first(names: &[PathBuf]) -> Vec<PathBuf> {
+    let wrapped = || {
+        names
+            .iter()
+            .map(|name| Path::new(LOOSE_FILES).join(name))
+            .collect()
+    };
+    as_project(names).unwrap_or_else(|| {
+        if only_top(names).is_some() {
+            names.to_vec()
+        } else {
+            wrapped()
+        }
+    })
+}
+
+/// For later ones. Each takes the place of the one file that has its name, in whichever folder that is.
+pub fn later(names: &[PathBuf], present: &[PathBuf]) -> Vec<PathBuf> {
+    let place = |name: &PathBuf| match Vec::from_iter(
+        present.iter().filter(|file| file.ends_with(name)),
+    )[..]
+    {
+        [only] => only.clone(),
+        _ => name.clone(),
+    };
+    as_project(names).unwrap_or_else(|| names.iter().map(place).collect())
+}
+
+/// What to call a new upload.
+pub fn name_for(names: &[PathBuf]) -> String {
+    let stem = |name: &PathBuf| {
+        let top = top(name).to_string_lossy();
+        let is_file = name.iter().count() == 1;
+        top.split('.')
+            .next()
+            .filter(|_| is_file)
+            .unwrap_or(&top)
+            .to_owned()
+    };
+    let mut stems = Vec::from_iter(names.iter().map(stem));
+    stems.dedup();
+    match &stems[..] {
+        [first, rest @ ..] if rest.len() > 1 => format!("{first} and {} more", rest.len()),
+        few => few.join(" and "),
+    }
+}
+
+pub fn top(name: &Path) -> &Path {
+    name.iter().next().map_or(name, Path::new)
+}
+
+fn only_top(names: &[PathBuf]) -> Option<&Path> {
+    Some(top(names.first()?)).filter(|first| names.iter().all(|name| top(name) == *first))
+}
+
+/// Without the folder around them, if they are a project.
+fn as_project(names: &[PathBuf]) -> Option<Vec<PathBuf>> {
+    let mut roots = std::iter::once(Path::new("")).chain(only_top(names));
+    let root = roots.find(|root| names.contains(&root.join(FILE_NAME)))?;
+    names
+        .iter()
+        .map(|name| Some(name.strip_prefix(root).ok()?.to_owned()))
+        .collect()
+}
+
+/// A relative path that stays below its folder, and holds nothing that a reader could take for a pattern.
+pub fn safe_path(name: &str) -> Result<PathBuf> {
+    let parts: Vec<_> = name.split(['/', '\\']).collect();
+    let is_odd = |part: &&str| part.is_empty() || part.starts_with('.') || part.len() > NAME_BYTES;
+    if parts.len() > MAX_FOLDERS || parts.iter().any(is_odd) {
+        return Err(Error::of(
+            ErrorKind::Usage,
+            format!("{:?} cannot be the name of a file here", shorten(name, 80)),
+        )
+        .hint(format!(
+            "use a name of up to {NAME_BYTES} bytes that does not start with a dot."
+        )));
+    }
+    let plain = |c: char| {
+        if c.is_control() || "*?[]{}:$%`\"".contains(c) {
+            '_'
+        } else {
+            c
+        }
+    };
+    let path: PathBuf = parts
+        .iter()
+        .map(|part| part.chars().map(plain).collect::<String>())
+        .collect();
+    // It names files by their paths, which could be any on the server.
+    if path
+        .iter()
+        .any(|part| part.to_string_lossy().to_uppercase() == DAB_CONFIG.to_uppercase())
+    {
+        return Err(Error::of(
+            ErrorKind::Refused,
+            format!("a {DAB_CONFIG} cannot be uploaded"),
+        )
+        .hint("upload the databases that it lists."));
+    }
+    Ok(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn paths(names: &str) -> Vec<PathBuf> {
+        names.split_whitespace().map(PathBuf::from).collect()
+    }
+
+    #[test]
+    fn a_first_drop_is_one_source_or_a_project() {
+        for (dropped, placed, name) in [
+            ("a.csv.gz", "a.csv.gz", "a"),
+            ("v1.2/a.csv v1.2/b/c.csv", "v1.2/a.csv v1.2/b/c.csv", "v1.2"),
+            ("a.csv b/c.csv", "data/a.csv data/b/c.csv", "a and b"),
+            ("p/dabble.toml p/a.csv", "dabble.toml a.csv", "p"),
+        ] {
+            assert_eq!(
+                (first(&paths(dropped)), &*name_for(&paths(dropped))),
+                (paths(placed), name)
+            );
+        }
+    }
+
+    #[test]
+    fn a_later_file_replaces_only_the_one_that_has_its_name() {
+        let present = paths("x/orders.csv x/2024/costs.csv x/2025/costs.csv");
+        assert_eq!(
+            later(
+                &paths("orders.csv costs.csv 2025/costs.csv 2026/orders.csv"),
+                &present
+            ),
+            paths("x/orders.csv costs.csv x/2025/costs.csv 2026/orders.csv")
+        );
+    }
+}

@@ -1,0 +1,203 @@
+//! The SQL that a user runs: a query of their own, or an edit of an answer's.
+
+use std::time::Instant;
+
+use dabble_agent::record::Past;
+use dabble_agent::tools::Query;
+use dabble_catalog::{Catalog, CatalogCache};
+use dabble_core::text::{mentions, thousands};
+use dabble_core::{CancellationToken, Error, Result, sql};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::web::conversations::stored::{Content, Figure, Place, Ran, Turn};
+use crate::web::conversations::{Session, Visit, view};
+use crate::web::reply::{Given, Reply};
+use crate::web::secret;
+
+const OWN_QUERY: &str = "Your query";
+/// Every result is kept on disk, so a look at a larger table copies only these.
+const TABLE_ROWS: u64 = 100_000;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Wanted {
+    Sql(String),
+    /// All the rows of the table with this name.
+    Table(String),
+}
+
+#[derive(Deserialize)]
+pub struct Edit {
+    place: Place,
+    sql: String,
+}
+
+/// Adds a turn that has a query, and no question.
+pub async fn add(visit: Visit, Given(wanted): Given<Wanted>) -> Reply {
+    visit
+        .compute(move |session, cancel| {
+            let (question, sql) = match wanted {
+                Wanted::Sql(sql) => (OWN_QUERY.to_owned(), sql),
+                Wanted::Table(name) => rows_of(session, &name, cancel)?,
+            };
+            let ran = run(session, &sql, cancel)?;
+            let turn = Turn {
+                id: secret()?,
+                question,
+                dataset: ran.dataset.clone(),
+                figures: vec![Figure::of(ran)],
+                ..Turn::default()
+            };
+            session.stored.put(&turn)?;
+            Ok(json!({"turn": view::turn(session, &turn), "dataset": view::dataset(session)}))
+        })
+        .await
+}
+
+/// A heading, and its query.
+fn rows_of(session: &Session, name: &str, cancel: &CancellationToken) -> Result<(String, String)> {
+    let table = Catalog::new(&*session.sandbox()?, &CatalogCache::default(), cancel).table(name)?;
+    let all = format!("SELECT * FROM {}", sql::name(&table.name));
+    Ok(if table.rows > TABLE_ROWS {
+        let heading = format!(
+            "The first {} of the {} rows of {name}",
+            thousands(TABLE_ROWS),
+            thousands(table.rows)
+        );
+        (heading, format!("{all} LIMIT {TABLE_ROWS}"))
+    } else {
+        (format!("Rows of {name}"), all)
+    })
+}
+
+pub async fn edit(visit: Visit, Given(edit): Given<Edit>) -> Reply {
+    visit
+        .compute(move |session, cancel| {
+            let content = session.stored.read()?;
+            let past = content.turn(&edit.place.turn)?.past(session.visitor.home());
+            let sql = with_own_scratch_tables(&edit.sql, &content, &edit.place, past.as_ref())?;
+            let ran = run(session, &sql, cancel)?;
+            change(session, &edit.place, |turn| {
+                let figure = &mut turn.figures[edit.place.figure];
+                figure.sort = None;
+                if turn.run.is_some() {
+                    figure.edit = Some(ran);
+                    return;
+                }
+                if ran.sql != figure.original.sql {
+                    OWN_QUERY.clone_into(&mut turn.question);
+                }
+                turn.dataset.clone_from(&ran.dataset);
+                figure.original = ran;
+            })
+            .map_err(Into::into)
+        })
+        .await
+}
+
+pub async fn restore(visit: Visit, Given(place): Given<Place>) -> Reply {
+    visit
+        .compute(move |session, _| {
+            Ok(change(session, &place, |turn| {
+                turn.figures[place.figure].edit = None;
+                turn.figures[place.figure].sort = None;
+            })?)
+        })
+        .await
+}
+
+/// Returns the turn as the page shows it.
+fn change(session: &Session, place: &Place, change: impl FnOnce(&mut Turn)) -> Result<Value> {
+    let turn = session.stored.change(|content| {
+        content.figure(place)?;
+        let turn = content.turn_mut(&place.turn)?;
+        change(turn);
+        Ok(turn.clone())
+    })?;
+    Ok(json!({"turn": view::turn(session, &turn), "dataset": view::dataset(session)}))
+}
+
+/// With the checks that a planner's query gets.
+fn run(session: &Session, sql: &str, cancel: &CancellationToken) -> Result<Ran> {
+    session.follow_projects(cancel)?;
+    let sandbox = session.sandbox()?;
+    let started = Instant::now();
+    let mut query = Query::of_result(sql, sandbox.run_and_store(sql, cancel)?);
+    query.warnings = Catalog::new(&sandbox, &CatalogCache::default(), cancel)
+        .check(sql, &query.rows, started.elapsed())
+        .warnings;
+    session.stored.keep(&query)
+}
+
+/// A scratch table that has been replaced since would give another question's rows. Its own query then takes its place.
+fn with_own_scratch_tables(
+    sql: &str,
+    content: &Content,
+    place: &Place,
+    past: Option<&Past>,
+) -> Result<String> {
+    let figure = content.figure(place)?;
+    let Some(past) = past else {
+        return Ok(sql.to_owned());
+    };
+    let later_steps = past
+        .steps
+        .iter()
+        .filter(|step| Some(step.step) > figure.step)
+        .filter_map(|step| step.made());
+    let later_turns = content
+        .turns
+        .iter()
+        .skip_while(|turn| turn.id != place.turn)
+        .skip(1);
+    let remade = Vec::from_iter(
+        later_steps.chain(later_turns.flat_map(|turn| &turn.made).map(String::as_str)),
+    );
+    let is_borrowed = content.turn(&place.turn)?.is_borrowed;
+    let own = past
+        .succeeded()
+        .filter(|step| step.run != past.run || Some(step.step) <= figure.step)
+        .filter_map(|step| step.made());
+    let mut replaced =
+        own.filter(|name| mentions(sql, name) && (is_borrowed || remade.contains(name)));
+    let Some(name) = replaced.next() else {
+        return Ok(sql.to_owned());
+    };
+    standalone(sql, figure, Some(past)).ok_or_else(|| {
+        Error::new(format!(
+            "the scratch table {name} no longer has the rows that this answer read"
+        ))
+        .hint("ask the question again.")
+    })
+}
+
+/// A figure's query as one that reads no scratch table of its run. `None` if a tool or a server made any of their rows.
+pub fn standalone(sql: &str, figure: &Figure, past: Option<&Past>) -> Option<String> {
+    let step = past.and_then(|past| {
+        past.steps
+            .iter()
+            .find(|step| Some(step.step) == figure.step)
+    });
+    let (Some(past), Some(step)) = (past, step) else {
+        return Some(sql.to_owned());
+    };
+    let shows_computed_table = step.on().is_some() || step.sql().is_none();
+    if shows_computed_table && step.made().is_none_or(|name| mentions(sql, name)) {
+        return None;
+    }
+    // An earlier edit may have put them there already.
+    let has_them = past
+        .standalone_sql(step)
+        .zip(step.sql())
+        .is_some_and(|(whole, own)| {
+            whole
+                .strip_suffix(sql::without_semicolon(own))
+                .is_some_and(|ctes| !ctes.is_empty() && sql.starts_with(ctes.trim_end()))
+        });
+    if has_them {
+        Some(sql.to_owned())
+    } else {
+        past.standalone(sql, step)
+    }
+}

@@ -1,0 +1,151 @@
+//! Who is calling, and where their uploads and conversations are kept.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use axum::extract::FromRequestParts;
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use dabble_agent::Home;
+use dabble_core::text::fingerprint;
+use dabble_core::{CancellationToken, Error, ErrorKind, Result};
+use dabble_store::LoadOptions;
+use serde_json::json;
+
+use super::data::PROJECT_FOLDER;
+use super::reply::{Failure, Reply, refuse};
+use super::{Server, Settings, is_id};
+
+/// A secret that a browser made up. It is a header and no cookie, so no other site can have it sent.
+const HEADER: &str = "dabble-browser";
+
+/// The machine's own user, or with a token, one browser.
+#[derive(Clone)]
+pub struct Visitor {
+    pub settings: Arc<Settings>,
+    /// It has no link in it, as the folders of projects have none.
+    pub folder: PathBuf,
+}
+
+/// What the page needs to know before it shows anything.
+pub async fn enter(visitor: Visitor) -> Reply {
+    visitor
+        .compute(|visitor, _| {
+            let settings = &visitor.settings;
+            Ok(json!({
+                "planner": settings.planner.describe(),
+                "local": visitor.is_local(),
+                "files": dabble_sources::readable_files(),
+                "file_options": dabble_sources::FILE_OPTIONS,
+                "forms": dabble_sources::Form::all(),
+                "upload_bytes": settings.upload_bytes,
+                "has_scores": !dabble_bench::board(&settings.home).rows.is_empty(),
+            }))
+        })
+        .await
+}
+
+impl Visitor {
+    pub fn home(&self) -> &Home {
+        &self.settings.home
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.settings.access.is_local()
+    }
+
+    /// `what` completes "a visitor with a token cannot".
+    pub fn check_is_local(&self, what: &str) -> Result<()> {
+        if self.is_local() {
+            return Ok(());
+        }
+        Err(Error::of(
+            ErrorKind::Refused,
+            format!("a visitor with a token cannot {what}"),
+        )
+        .hint("ask whoever runs this server, or upload files of your own."))
+    }
+
+    pub fn load_options(&self, cancel: &CancellationToken) -> LoadOptions {
+        LoadOptions {
+            cancel: cancel.clone(),
+            ..self.settings.load.clone()
+        }
+    }
+
+    pub fn uploads(&self) -> PathBuf {
+        self.folder.join("uploads")
+    }
+
+    /// What the page knows a file or a folder by. `None` if it is not this visitor's to change.
+    pub fn handle_of(&self, path: &Path) -> Option<String> {
+        let own = path
+            .strip_prefix(self.uploads())
+            .ok()
+            .or(self.is_local().then_some(path))?;
+        Some(own.to_string_lossy().into_owned())
+    }
+
+    /// The reverse.
+    pub fn path_of(&self, handle: &str) -> Result<PathBuf> {
+        if !Path::new(handle)
+            .components()
+            .all(|part| matches!(part, Component::Normal(_)))
+        {
+            self.check_is_local("name the server's files")?;
+        }
+        Ok(self.uploads().join(handle).components().collect())
+    }
+
+    /// Names uploaded files as their owner knows them, and tells a guest nothing of the server's folders.
+    pub fn without_paths(&self, text: &str) -> String {
+        let uploads = format!("{}/", self.uploads().display());
+        // A project's lines are named from the server's current folder.
+        let here = std::env::current_dir()
+            .map(|here| here.join("").display().to_string())
+            .unwrap_or_default();
+        let relative = uploads.strip_prefix(&here).unwrap_or(&uploads);
+        let text = text.replace(&uploads, relative);
+        let mut parts = text.split(relative);
+        let mut plain = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            let below = part
+                .split_once(&format!("/{PROJECT_FOLDER}"))
+                .map_or(part, |(_, below)| below);
+            plain += &below
+                .strip_prefix('/')
+                .map_or_else(|| format!("the upload{below}"), str::to_owned);
+        }
+        if self.is_local() {
+            plain
+        } else {
+            plain.replace(&format!("{}/", self.home().path().display()), "")
+        }
+    }
+}
+
+impl FromRequestParts<Arc<Server>> for Visitor {
+    type Rejection = Failure;
+
+    async fn from_request_parts(request: &mut Parts, server: &Arc<Server>) -> Reply<Self> {
+        let settings = server.settings.clone();
+        let key = request
+            .headers
+            .get(HEADER)
+            .and_then(|key| key.to_str().ok());
+        let name = match key.filter(|key| is_id(key)) {
+            _ if settings.access.is_local() => "local".to_owned(),
+            Some(key) => fingerprint(key, 32),
+            None => {
+                let error =
+                    Error::new("the browser did not say who it is").hint("reload the page.");
+                return Err(refuse(StatusCode::BAD_REQUEST, error));
+            }
+        };
+        let home = settings.home.path().canonicalize()?;
+        Ok(Self {
+            settings,
+            folder: home.join("web").join(name),
+        })
+    }
+}
