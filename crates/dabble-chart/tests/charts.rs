@@ -601,3 +601,21 @@ fn a_stacked_area_tells_its_own_value_and_not_that_of_the_stack() {
     );
     assert_eq!(told, ["1, a: 10", "2, a: 20", "1, b: 3", "2, b: -4"]);
 }
+
+#[test]
+fn a_few_months_are_labelled_as_months() {
+    let new_year = 19_723;
+    for days in [&[0, 31][..], &[0, 31, 60, 91]] {
+        let x = X::Times(
+            days.iter()
+                .map(|day| Some((new_year + day) * DAY))
+                .collect(),
+        );
+        let labels = written(&chart(Kind::Line, x, &counting(days.len() as u32)));
+        assert!(
+            labels.contains(&"Feb".to_owned())
+                && !labels.iter().any(|label| label.ends_with(" Jan")),
+            "{labels:?}"
+        );
+    }
+}

@@ -292,7 +292,7 @@ pub fn fitting_ticks(
             .all(|pair| span(&pair[0]).1 + gap <= span(&pair[1]).0)
     };
     let on_edges = |ticks: &Vec<Tick>| {
-        ticks.len() > 2
+        ticks.len() >= edges.len().clamp(1, 3)
             && ticks
                 .iter()
                 .all(|tick| edges.iter().any(|edge| (edge.at - tick.at).abs() <= slack))

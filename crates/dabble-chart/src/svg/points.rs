@@ -4,7 +4,7 @@ use super::frame::Frame;
 use super::page::Page;
 use crate::canvas::{Canvas, PALETTE, Pixel};
 use crate::shape::{Band, Points, extent};
-use crate::ticks::Scale;
+use crate::ticks::{Scale, Tick, time};
 
 const AREA_OPACITY: f64 = 0.85;
 const BAND_OPACITY: f64 = 0.18;
@@ -23,7 +23,7 @@ pub fn draw(page: &Page<'_>, points: &Points) -> String {
         _ => (high - low) * 0.02,
     };
     let mut frame = Frame::new(page, ticks, Vec::new(), (low - padding, high + padding));
-    frame.label_x(&points.scale, &[]);
+    frame.label_x(&points.scale, &months(points));
     let pixel = |point: &(f64, f64)| (frame.x(point.0), frame.y(axis.position(point.1)));
     frame.paint(|canvas| {
         mark(page, points, &pixel);
@@ -68,6 +68,18 @@ pub fn draw(page: &Page<'_>, points: &Points) -> String {
             }
         }
     })
+}
+
+/// The places of the points, if each is the start of a month. Labels then name months, and no weeks between them.
+fn months(points: &Points) -> Vec<Tick> {
+    let places = || points.series.iter().flatten().map(|point| point.0);
+    let is_monthly = points.scale == Scale::Dates && places().all(|x| time(x).day == 1);
+    let tick = |at| Tick {
+        at,
+        label: String::new(),
+        context: String::new(),
+    };
+    places().filter(|_| is_monthly).map(tick).collect()
 }
 
 fn mark(page: &Page<'_>, points: &Points, pixel: &dyn Fn(&(f64, f64)) -> Pixel) {
