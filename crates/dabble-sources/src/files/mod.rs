@@ -311,7 +311,7 @@ impl Failure {
     fn of_file(error: Error) -> Self {
         Self {
             error,
-            fate: "It is left out.".to_owned(),
+            fate: "The whole file is left out.".to_owned(),
         }
     }
 

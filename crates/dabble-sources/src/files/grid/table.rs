@@ -59,7 +59,10 @@ pub(in crate::files) fn load(
     let rejected = &survey.rejected_rows;
     if !rejected.is_empty() {
         let rows = count(rejected.len() as u64, "row");
-        notes.add(format!("{rows} with too many fields set aside"));
+        notes.warn(
+            Affects::Table,
+            format!("{rows} with too many fields set aside, which no count or sum has"),
+        );
     }
     table.describe(loader.newest(), &schema, &survey, notes);
     if !rejected.is_empty() {
