@@ -86,7 +86,20 @@ impl Connections {
             .insert(address.to_string(), address.clone());
     }
 
-    /// Whether this process has reached that address, and so has what it logged in with.
+    /// The same, with the logins that have been used so far, and with none that the original uses from now on.
+    pub(crate) fn apart(&self) -> Self {
+        let used = self
+            .used
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone();
+        Self {
+            named: self.named.clone(),
+            used: Arc::new(Mutex::new(used)),
+        }
+    }
+
+    /// Whether that address has been reached, so that the login for it is known.
     pub fn has_reached(&self, source: &Source) -> bool {
         self.used
             .lock()
@@ -152,4 +165,32 @@ fn expand(text: &str) -> Result<String> {
         rest = after;
     }
     Ok(expanded + rest)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_login_stays_with_whoever_used_it() {
+        let source = |url: &str| url.parse::<Source>().unwrap();
+        let server = Connections::default();
+        let [ann, bob] = [server.apart(), server.apart()];
+        let login = source("trino://ann:hunter2-hunter2@db.example/lake");
+        ann.remember(login.address.as_ref().unwrap());
+        let stored = source(&login.to_string());
+        assert_eq!(
+            [&ann, &bob, &server].map(|known| known.has_reached(&stored)),
+            [true, false, false]
+        );
+        assert_eq!(
+            [ann, bob].map(|known| known
+                .unlock(stored.location())
+                .unwrap()
+                .secrets()
+                .next()
+                .is_some()),
+            [true, false]
+        );
+    }
 }

@@ -39,6 +39,15 @@ impl Sources {
         &self.connections
     }
 
+    /// For another person, whose logins these must neither learn nor lend.
+    #[must_use]
+    pub fn apart(&self) -> Self {
+        Self {
+            connections: self.connections.apart(),
+            ..self.clone()
+        }
+    }
+
     /// Reads those of the sources that are pipes to their ends, for all later loads. Only what a person named may come
     /// here: standard input may be a conversation, and a pipe may never end.
     pub fn read_pipes(&self, sources: &[Source], options: &LoadOptions) -> Result<()> {

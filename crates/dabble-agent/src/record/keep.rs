@@ -96,7 +96,7 @@ pub fn keep_query(
     let mut warnings = Vec::new();
     let expected = keeping.expects_rows.then(|| {
         let doubt = doubt_about(&rows, candidate.seen, sql);
-        warnings.extend(doubt.map(|why| format!("it has no `expect`, since {why}")));
+        warnings.extend(doubt.map(|why| format!("it expects no rows, since {why}")));
         doubt.is_none().then_some(&rows.rows[..])
     });
     let expected = expected.flatten();

@@ -77,6 +77,11 @@ pub fn is_document(file: &Path) -> bool {
     has_prose && !crate::init::is_data(file)
 }
 
+/// The same, for a file that its owner says is one.
+pub fn can_be_document(file: &Path) -> bool {
+    is_document(file) || Kind::of(file) == Some(Kind::Html)
+}
+
 impl Library {
     /// Fails only when it is cancelled.
     pub fn read(

@@ -58,7 +58,7 @@ enum Content {
 struct Figure<'a> {
     body: Body<'a>,
     finding: Option<&'a Finding>,
-    /// None for a chart whose table has it.
+    /// None if it is not wanted, or if a table below has it.
     sql: Option<&'a str>,
     warnings: &'a [String],
 }

@@ -16,7 +16,7 @@ const FILES: &[(&str, &str)] = embed!(
     "data/loading.js" "data/notes.js" "data/picker.js" "data/reading.js" "data/sources.js" "data/tables.js"
     "data/upload.js" "icon.svg" "knowledge/definitions.js" "knowledge/descriptions.js" "knowledge/documents.js"
     "knowledge/entries.js" "knowledge/feedback.js" "knowledge/knowledge.js" "knowledge/questions.js"
-    "knowledge/reports.js" "panel.js" "planner.js" "report.js" "result/cells.js" "result/chart.js" "result/editor.js"
+    "knowledge/reports.js" "outline.js" "panel.js" "planner.js" "report.js" "result/cells.js" "result/chart.js" "result/editor.js"
     "result/figure.js" "result/table.js" "state.js" "styles/base.css" "styles/chart.css" "styles/conversation.css"
     "styles/data.css" "styles/dialogs.css" "styles/fields.css" "styles/layout.css" "styles/result.css"
     "talk/answer.js" "talk/composer.js" "talk/conversation.js" "talk/examples.js" "talk/list.js" "talk/steps.js"

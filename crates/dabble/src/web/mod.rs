@@ -14,6 +14,7 @@ mod results;
 mod visitor;
 mod wording;
 
+use std::collections::HashMap;
 use std::net::TcpListener;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -48,6 +49,8 @@ pub struct Settings {
 struct Server {
     settings: Arc<Settings>,
     sessions: Sessions,
+    /// By the visitor's name. Each has the logins that its visitor typed.
+    homes: Mutex<HashMap<String, Arc<Home>>>,
 }
 
 /// Serves until `stop` fires.
@@ -55,6 +58,7 @@ pub fn serve(listener: TcpListener, settings: Settings, stop: &CancellationToken
     let server = Arc::new(Server {
         settings: Arc::new(settings),
         sessions: Sessions::default(),
+        homes: Mutex::default(),
     });
     let runtime = Runtime::with_workers(WORKERS)?;
     listener.set_nonblocking(true)?;

@@ -14,7 +14,7 @@ use serde_json::json;
 
 use super::data::PROJECT_FOLDER;
 use super::reply::{Failure, Reply, refuse};
-use super::{Server, Settings, is_id};
+use super::{Server, Settings, is_id, lock};
 
 /// A secret that a browser made up. It is a header and no cookie, so no other site can have it sent.
 const HEADER: &str = "dabble-browser";
@@ -25,6 +25,7 @@ pub struct Visitor {
     pub settings: Arc<Settings>,
     /// It has no link in it, as the folders of projects have none.
     pub folder: PathBuf,
+    home: Arc<Home>,
 }
 
 /// What the page needs to know before it shows anything.
@@ -47,7 +48,7 @@ pub async fn enter(visitor: Visitor) -> Reply {
 
 impl Visitor {
     pub fn home(&self) -> &Home {
-        &self.settings.home
+        &self.home
     }
 
     pub fn is_local(&self) -> bool {
@@ -67,10 +68,13 @@ impl Visitor {
     }
 
     pub fn load_options(&self, cancel: &CancellationToken) -> LoadOptions {
-        LoadOptions {
+        let mut options = LoadOptions {
             cancel: cancel.clone(),
             ..self.settings.load.clone()
-        }
+        };
+        // The server's start has done that once.
+        options.live.refresh = false;
+        options
     }
 
     pub fn uploads(&self) -> PathBuf {
@@ -142,10 +146,18 @@ impl FromRequestParts<Arc<Server>> for Visitor {
                 return Err(refuse(StatusCode::BAD_REQUEST, error));
             }
         };
-        let home = settings.home.path().canonicalize()?;
+        let folder = settings.home.path().canonicalize()?.join("web").join(&name);
+        let own = || {
+            Arc::new(Home {
+                sources: settings.home.sources.apart(),
+                ..settings.home.clone()
+            })
+        };
+        let home = lock(&server.homes).entry(name).or_insert_with(own).clone();
         Ok(Self {
             settings,
-            folder: home.join("web").join(name),
+            folder,
+            home,
         })
     }
 }

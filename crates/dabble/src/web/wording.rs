@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use dabble_core::{Error, ErrorKind, Note};
+use dabble_project::FILE_NAME;
 use dabble_sources::{FileOption, Source, offers_in};
 use dabble_store::DatasetHandle;
 use serde::Serialize;
@@ -104,8 +105,8 @@ impl Problem {
         .for_visitor(visitor)
     }
 
-    /// For a reader who cannot act on it.
-    pub fn warning_in_report(warning: &str, visitor: &Visitor) -> String {
+    /// With no advice, for a reader who cannot act on it.
+    pub fn warning_alone(warning: &str, visitor: &Visitor) -> String {
         Self::of_text(warning).for_visitor(visitor).message
     }
 
@@ -117,7 +118,7 @@ impl Problem {
 
     fn of_text(text: &str) -> Self {
         let (message, hint) = text.split_once(HINT).unwrap_or((text, ""));
-        Error::new(usable_clauses(&without_asides(message), 1))
+        Error::new(usable_clauses(&without_line(&without_asides(message)), 1))
             .hint(hint)
             .into()
     }
@@ -167,6 +168,17 @@ fn without_asides(text: &str) -> String {
         plain.replace_range(start..=start + length, "");
     }
     plain
+}
+
+/// Without a remark such as "(dabble.toml, line 8)", since the page shows no such file.
+fn without_line(text: &str) -> String {
+    let around = text
+        .split_once(&format!("{FILE_NAME}, line "))
+        .and_then(|(before, after)| before.rsplit_once(" (").zip(after.split_once(')')));
+    around.map_or_else(
+        || text.to_owned(),
+        |((before, _), (_, after))| format!("{before}{after}"),
+    )
 }
 
 /// Without the clauses that the page cannot follow. The first `certain` stay, whatever they say.
@@ -283,6 +295,10 @@ mod tests {
         assert_eq!(
             plain("used a sample; the limit is `training_rows` in config.toml"),
             "used a sample"
+        );
+        assert_eq!(
+            plain("they have changed (shop/dabble.toml, line 8): expected [1]"),
+            "they have changed: expected [1]"
         );
         assert_eq!(
             plain("no row has the flag --force"),

@@ -86,6 +86,20 @@ test("conversations are listed, searched, renamed, continued and deleted, also w
   noFaults();
 });
 
+test("a question that is sent while a new conversation opens goes to that one", async (t) => {
+  const { page, noFaults } = await visit(t, (await serve(t)).link);
+  await ask(page, "How many loans are there?");
+  let release = () => {};
+  const held = new Promise((resolve) => (release = () => resolve(null)));
+  await page.route("**/conversation/start", (route) => held.then(() => route.continue()));
+  await control(page, "New conversation").click();
+  await startAsking(page, "How many districts are there?");
+  release();
+  await page.locator("article").getByText("There are 77 districts").waitFor();
+  assert.equal(await page.locator("article").count(), 1);
+  noFaults();
+});
+
 test("a run from the terminal becomes a conversation once, and the scoreboard fits a phone", async (t) => {
   const server = await serve(t);
   for (const question of ["How many loans are there?", "by status"]) server.run("ask", "--session", "s", question);

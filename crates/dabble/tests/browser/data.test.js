@@ -46,6 +46,8 @@ test("the page alone leads from a messy folder to a report", async (t) => {
   await page.getByLabel("Title").fill("Spring in figures");
   await page.getByLabel("Heading of section 1").fill("Visitors");
   await page.getByLabel("Text of section 1").fill("They **rose** <script>.");
+  await page.keyboard.press("Escape");
+  await control(page, "Report").click();
   const report = await save(control(page, "Web page"));
   await look(page, "report");
   assert.equal(report.name, "spring-in-figures.html");
@@ -55,6 +57,10 @@ test("the page alone leads from a messy folder to a report", async (t) => {
   );
   assert.match(report.text, /<svg.*Total visitors.*March 2024.*ranges from.*South<\/td><td class="number">80<.*1,220/s);
   assert.doesNotMatch(report.text, /sky|Here is|uploads/);
+  await control(page, "Move up What is the total amount by region?").click();
+  await page.getByLabel("Fold the SQL in").uncheck();
+  const { text } = await save(control(page, "Markdown"));
+  assert.ok(text.indexOf("by region?") < text.indexOf("## Visitors") && !text.includes("SELECT"), text);
   assert.equal((await save(control(page, "Excel"))).bytes.subarray(0, 2).toString(), "PK");
   noFaults();
 });
@@ -107,6 +113,9 @@ test("an upload is added to, replaced, named and refreshed, outlasts a restart, 
   await control(page, "OK").click();
   await choose(control(page, "Replace costs.csv"), { "newer.csv": "cost\n3\n4\n" });
   await page.locator("#panel summary", { hasText: "costs2" }).waitFor();
+  await choose(control(page, "Add files"), { "costs.csv": "cost\n9\n" });
+  await page.getByText("This replaces costs.csv.").waitFor();
+  await control(page, "Cancel").click();
   await control(page, "Rename").click();
   await page.getByLabel("Name").last().fill("Q3 <sales>");
   await control(page, "Save").click();
@@ -191,5 +200,18 @@ test("a path may be in quotes, is refreshed from its file, and a planner's switc
   await ask(page, "Use the bundled data");
   assert.match(await page.locator("#pick-name").innerText(), /^pkdd/);
   await page.locator("#panel summary", { hasText: "district" }).waitFor();
+  noFaults();
+});
+
+test("monthly files are joined with one click, and next month's joins them", async (t) => {
+  const { page, noFaults } = await visit(t, (await serve(t)).link);
+  await upload(page, { "sales 2024-01.csv": "amount\n1\n", "sales 2024-02.csv": "amount\n20\n" });
+  await look(page, "series");
+  await control(page, "Join sales 2024-01.csv and the files like it").click();
+  await page.getByText("1 table · 2 rows").waitFor();
+  await drop(page, { "sales 2024-03.csv": "amount\n300\n" });
+  await page.getByRole("button", { name: "Add to sales" }).click();
+  await page.getByText("1 table · 3 rows").waitFor();
+  assert.deepEqual(await column(await ask(page, "What is the total amount?"), 1), ["321"]);
   noFaults();
 });

@@ -88,7 +88,7 @@ test("a note, a description and a document each reach the model", async (t) => {
   await page.getByText("1 of 4 columns described").waitFor();
   await page.getByRole("tab", { name: "Documents" }).click();
   await choose(control(page, "Upload"), { "policy.md": "# Policy\n\nRefunds take a week.\n" });
-  await control(page, "Open policy.md").click();
+  await control(page, "Open knowledge/policy.md").click();
   await page.getByLabel("Text", { exact: true }).fill("# Policy\n\nRefunds take a fortnight.\n");
   await look(page, "document");
   await control(page, "Save").click();

@@ -14,6 +14,8 @@ test("a model is chosen after a decline, and its key is in memory alone", async 
   const model = await scripted(t, [TRIAL, "Light scatters.", TRIAL]);
   const server = await serve(t);
   const { page, noFaults } = await visit(t, server.link);
+  const { page: other } = await visit(t, server.link);
+  await other.getByLabel("Your question").waitFor();
   await (await ask(page, "Why is the sky blue?")).getByRole("button", { name: "Ask a language model" }).click();
   await page.getByText("Nothing is sent anywhere.").waitFor();
   await page.getByLabel("OpenAI").check();
@@ -28,6 +30,9 @@ test("a model is chosen after a decline, and its key is in memory alone", async 
 
   assert.equal(await (await ended(page.locator("article").nth(1))).locator(".answer").innerText(), "Light scatters.");
   assert.match(await page.locator("#planner").innerText(), /openai:scripted: questions and rows go to http:\/\/127/);
+  // It still says that nothing leaves this machine.
+  await (await ask(other, "And a secret?")).getByText("so nothing was sent").waitFor();
+  assert.match(await other.locator("#planner").innerText(), /openai:scripted/);
   assert.deepEqual(
     model.requests.map(({ key }) => key),
     [`Bearer ${KEY}`, `Bearer ${KEY}`],

@@ -20,6 +20,8 @@ const QUESTION_CHARACTERS: usize = 20_000;
 #[derive(Deserialize)]
 pub struct Ask {
     question: String,
+    /// As the page shows it. Nothing may be sent to a place that the asker has not been told of.
+    planner: Option<Value>,
 }
 
 pub async fn ask(visit: Visit, Given(ask): Given<Ask>) -> Response {
@@ -31,6 +33,11 @@ pub async fn ask(visit: Visit, Given(ask): Given<Ask>) -> Response {
         session.follow_projects(cancel)?;
         let mut conversation = session.conversation(cancel)?;
         session.follow_planner(&mut conversation)?;
+        let planner = session.visitor.settings.planner.describe();
+        if ask.planner.is_some_and(|shown| shown != planner) {
+            messages.send(&json!({"is": "planner", "planner": planner}));
+            return Err(Error::new("the planner has been changed meanwhile, so nothing was sent").hint("see the line below, and ask again.").into());
+        }
         let before = conversation.context().dataset().id().to_owned();
         let mut turn = Turn { id: secret()?, dataset: before.clone(), ..Turn::default() };
 

@@ -20,6 +20,7 @@ pub use sessions::{Sessions, Visit, free_idle};
 use stored::Stored;
 
 use super::Server;
+use super::data::Data;
 use super::reply::{Given, Reply};
 use super::visitor::Visitor;
 
@@ -70,12 +71,13 @@ async fn start(
         .compute(move |visitor, _| {
             let beside = start
                 .beside
-                .and_then(|id| server.sessions.open(visitor, &id).ok());
-            let dataset = beside.and_then(|session| session.dataset().ok());
-            let session = server.sessions.start(
-                visitor,
-                dataset.unwrap_or_else(|| visitor.settings.first.clone()),
-            )?;
+                .and_then(|id| Stored::find(visitor, &id).ok()?.read().ok());
+            let first = Data::of(&visitor.settings.first, visitor);
+            // It is loaded anew, since its files may have changed.
+            let dataset = beside.and_then(|content| content.data.reopen(visitor).ok());
+            let session = server
+                .sessions
+                .start(visitor, dataset.map_or_else(|| first.reopen(visitor), Ok)?)?;
             Ok(view::conversation(&session)?)
         })
         .await
@@ -117,6 +119,7 @@ async fn list(visitor: Visitor, Given(search): Given<Search>) -> Reply {
             Ok(json!({
                 "conversations": Vec::from_iter(listed),
                 "more": found.count().saturating_sub(LISTED),
+                "unreadable": Stored::count(visitor).saturating_sub(all.len()),
                 "runs": earlier::list(visitor, &all, is_found)?,
             }))
         })

@@ -44,7 +44,7 @@ pub struct State {
     /// The latest first, by their IDs.
     results: VecDeque<(String, Query)>,
     /// The scratch tables that gave way to the dataset's, until the page has been told.
-    pub displaced: Vec<String>,
+    displaced: Vec<String>,
     pub batch: Option<Batch>,
     pub downloads: Vec<Download>,
     stop: CancellationToken,
@@ -125,6 +125,11 @@ impl Session {
         self.follow(conversation)
     }
 
+    /// The scratch tables that have given way to the dataset's since this was last called.
+    pub fn take_displaced(&self) -> Vec<String> {
+        std::mem::take(&mut self.state().displaced)
+    }
+
     /// Takes note of the dataset that the conversation has now.
     pub fn follow(&self, conversation: &Conversation) -> Result<()> {
         let sandbox = conversation.context().sandbox();
@@ -142,8 +147,8 @@ impl Session {
 
     /// Loads the data again if one of its projects has changed, as in another conversation.
     pub fn follow_projects(&self, cancel: &CancellationToken) -> Result<()> {
-        let dataset = self.dataset()?;
-        if stamps(&dataset) == self.state().stamps {
+        let seen = stamps(&self.dataset()?);
+        if seen == self.state().stamps {
             return Ok(());
         }
         let mut conversation = self.conversation(cancel)?;
@@ -153,7 +158,10 @@ impl Session {
             &data::sources_of(&self.dataset()?)?,
             &options,
         )?;
-        self.set_dataset(&mut conversation, dataset)
+        self.set_dataset(&mut conversation, dataset)?;
+        // A change during the load has yet to be followed.
+        self.state().stamps = seen;
+        Ok(())
     }
 
     /// Gives the conversation the planner that the server has now.
@@ -209,9 +217,11 @@ impl Session {
 fn resume(visitor: &Visitor, stored: &Stored, dataset: DatasetHandle) -> Result<Conversation> {
     let mut conversation =
         Conversation::in_folder(visitor.home(), &stored.folder, dataset, Llm::BUILTIN)?;
-    conversation.policy().load_options = visitor.settings.load.clone();
+    let policy = conversation.policy();
+    policy.load_options = visitor.load_options(&CancellationToken::new());
     if !visitor.is_local() {
-        conversation.policy().permits.ignore_messages();
+        policy.load_options.live.needs_login = true;
+        policy.permits.ignore_messages();
     }
     Ok(conversation)
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use dabble_agent::Home;
-use dabble_agent::record::{self, Past};
+use dabble_agent::record::{self, Past, PastStep};
 use dabble_agent::tools::Query;
 use dabble_core::{At, Error, Result, create_private, read_versioned, write_json};
 use serde::{Deserialize, Serialize};
@@ -96,6 +96,8 @@ pub struct Chart {
 pub struct Place {
     pub turn: String,
     pub figure: usize,
+    /// The one that the page shows there. Another tab may have put another in its place.
+    pub result: Option<String>,
 }
 
 impl Stored {
@@ -136,6 +138,14 @@ impl Stored {
         );
         all.sort_by(|(_, a), (_, b)| b.changed.cmp(&a.changed));
         all
+    }
+
+    /// With those that are damaged, or that a newer dabble wrote.
+    pub fn count(visitor: &Visitor) -> usize {
+        let folders = root(visitor).read_dir().into_iter().flatten().flatten();
+        folders
+            .filter(|folder| folder.path().join(FILE).is_file())
+            .count()
     }
 
     fn at(visitor: &Visitor, id: &str) -> Self {
@@ -245,9 +255,9 @@ impl Content {
     }
 
     pub fn figure(&self, place: &Place) -> Result<&Figure> {
-        self.turn(&place.turn)?
-            .figures
-            .get(place.figure)
+        let figure = self.turn(&place.turn)?.figures.get(place.figure);
+        figure
+            .filter(|figure| figure.shown().result == place.result)
             .ok_or_else(out_of_date)
     }
 
@@ -259,10 +269,8 @@ impl Content {
     }
 
     pub fn figure_mut(&mut self, place: &Place) -> Result<&mut Figure> {
-        self.turn_mut(&place.turn)?
-            .figures
-            .get_mut(place.figure)
-            .ok_or_else(out_of_date)
+        self.figure(place)?;
+        Ok(&mut self.turn_mut(&place.turn)?.figures[place.figure])
     }
 
     fn results(&self) -> Vec<String> {
@@ -290,6 +298,10 @@ impl Figure {
             sort: None,
             charts: Vec::new(),
         }
+    }
+
+    pub fn step_in<'a>(&self, past: Option<&'a Past>) -> Option<&'a PastStep> {
+        past?.steps.iter().find(|step| Some(step.step) == self.step)
     }
 
     pub fn shown(&self) -> &Ran {

@@ -1,7 +1,7 @@
 //! A conversation as the page shows it.
 
 use dabble_agent::record::{self, Past};
-use dabble_agent::{Event, Outcome, Report};
+use dabble_agent::{Event, Outcome, QuerySummary, Report};
 use dabble_core::Result;
 use dabble_core::text::{count, shorten};
 use dabble_sandbox::as_text;
@@ -26,7 +26,7 @@ pub fn conversation(session: &Session) -> Result<Value> {
     }))
 }
 
-/// If its data cannot be had, that has no tables, and says why.
+/// If its data cannot be had, that has no tables, and says why. Scratch tables that gave way are told of once.
 pub fn dataset(session: &Session) -> Value {
     let visitor = &session.visitor;
     let mut view = session.dataset().map_or_else(
@@ -42,7 +42,7 @@ pub fn dataset(session: &Session) -> Value {
         },
         |dataset| data::describe(&dataset, visitor),
     );
-    view["displaced"] = std::mem::take(&mut session.state().displaced).into();
+    view["displaced"] = session.take_displaced().into();
     view
 }
 
@@ -88,16 +88,15 @@ fn ending(session: &Session, past: &Past, report: &Report) -> Value {
 
 pub fn figure(session: &Session, figure: &Figure, past: Option<&Past>) -> Value {
     let shown = figure.shown();
-    let step = past.and_then(|past| {
-        past.steps
-            .iter()
-            .find(|step| Some(step.step) == figure.step)
-    });
+    let step = figure.step_in(past);
     let queries = past
         .and_then(|past| past.report.as_ref())
         .map_or(&[][..], |report| &report.queries);
-    let came_before = |query: &&dabble_agent::QuerySummary| {
-        Some(query.step + u32::from(query.on.is_none())) <= figure.step
+    // A remote server's own query is not the figure's SQL, which only reads the rows that it saved.
+    let is_groundwork = |query: &&QuerySummary| {
+        let is_earlier = Some(query.step) < figure.step
+            || (Some(query.step) == figure.step && query.on.is_some());
+        is_earlier && query.save_as.is_some()
     };
     json!({
         "sql": shown.sql,
@@ -108,7 +107,7 @@ pub fn figure(session: &Session, figure: &Figure, past: Option<&Past>) -> Value 
         "warnings": warnings(session, &shown.warnings),
         "charts": figure.charts.len(),
         "recorded": step.and_then(|step| step.rows()).filter(|_| shown.result.is_none()).map(|rows| results::block(rows, rows)),
-        "saved": Vec::from_iter(queries.iter().filter(came_before).filter(|query| query.save_as.is_some())),
+        "saved": Vec::from_iter(queries.iter().filter(is_groundwork)),
     })
 }
 

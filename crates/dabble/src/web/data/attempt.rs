@@ -11,7 +11,7 @@ use dabble_sources::{OptionChanges, Source};
 use dabble_store::{DatasetHandle, LoadOptions, OnProgress};
 use serde_json::json;
 
-use super::change::Change;
+use super::change::{Change, undo_abandoned};
 use super::origin::{load, sources_of};
 use super::upload::Upload;
 use crate::web::conversations::Session;
@@ -69,8 +69,9 @@ impl<'a> Attempt<'a> {
 
     /// The change to the project in `folder`.
     pub fn change(&mut self, folder: &Path) -> Result<&mut Change> {
-        if Upload::around(folder, self.visitor).is_none() {
-            self.visitor.check_is_local("change the server's project")?;
+        match Upload::around(folder, self.visitor) {
+            Some(_) => undo_abandoned(folder),
+            None => self.visitor.check_is_local("change the server's project")?,
         }
         Ok(
             match self

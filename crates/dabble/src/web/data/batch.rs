@@ -26,6 +26,8 @@ use crate::web::secret;
 use crate::web::visitor::Visitor;
 
 const MAX_FILES: usize = 10_000;
+/// The folder of a project that new documents go into.
+const DOCUMENTS: &str = "knowledge";
 
 #[derive(Clone)]
 pub struct Batch(Arc<Content>);
@@ -213,7 +215,10 @@ impl Batch {
         let mut sources = Project::open(folder)?.sources(connections)?;
         for Expected { path, .. } in &self.0.files {
             let file = folder.join(path);
-            if self.0.are_documents || documents::is_document(&file) {
+            if self.0.are_documents && !documents::can_be_document(&file) {
+                let hint = "a document is Markdown, text, Word, PDF or HTML. Add a table, even a data dictionary, under Sources.";
+                return Err(Error::new(format!("{} is no document", path.display())).hint(hint));
+            } else if self.0.are_documents || documents::is_document(&file) {
                 Project::open(folder)?.list_document(&path.to_string_lossy())?;
             } else if sources
                 .iter()
@@ -235,15 +240,35 @@ impl Batch {
     }
 }
 
+impl PartialEq for Batch {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.id == other.0.id
+    }
+}
+
 impl Destination {
     /// The upload, and each file's path in its project.
     fn place(&self, names: &[PathBuf], visitor: &Visitor) -> Result<(Upload, Vec<PathBuf>)> {
         match self {
             Self::New => Ok((Upload::at(visitor, &secret()?), placing::first(names))),
-            Self::Upload(id) | Self::Documents(id) => {
+            Self::Upload(id) => {
                 let upload = Upload::find(visitor, id)?;
                 let paths = placing::later(names, &upload.files());
                 Ok((upload, paths))
+            }
+            Self::Documents(id) => {
+                let upload = Upload::find(visitor, id)?;
+                let documents = Vec::from_iter(
+                    upload
+                        .files()
+                        .into_iter()
+                        .filter(|file| documents::is_document(&upload.project().join(file))),
+                );
+                let known =
+                    |name: &PathBuf| documents.iter().find(|file| file.ends_with(name)).cloned();
+                let place =
+                    |name: &PathBuf| known(name).unwrap_or_else(|| Path::new(DOCUMENTS).join(name));
+                Ok((upload.clone(), names.iter().map(place).collect()))
             }
             Self::Place(handle) => {
                 let place = visitor.path_of(handle)?;

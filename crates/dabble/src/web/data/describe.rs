@@ -1,16 +1,18 @@
 //! A dataset and its sources, as the page shows them.
 
+use std::collections::HashSet;
 use std::path::Path;
 
-use dabble_core::Note;
+use dabble_core::{Note, Table};
 use dabble_project::FILE_NAME;
-use dabble_sources::Source;
+use dabble_project::documents::is_document;
+use dabble_sources::{Source, holds_data};
 use dabble_store::{DatasetHandle, DatasetKind};
 use serde_json::{Value, json};
 
 use super::attempt::{expanded, project_of};
-use super::sources_of;
 use super::upload::Upload;
+use super::{series, sources_of};
 use crate::web::conversations::Visit;
 use crate::web::reply::Reply;
 use crate::web::visitor::Visitor;
@@ -23,7 +25,8 @@ const FILES_SENT: usize = 500;
 pub fn describe(dataset: &DatasetHandle, visitor: &Visitor) -> Value {
     let sources = sources_of(dataset).unwrap_or_default();
     let mut notes = Vec::from_iter(dataset.notes());
-    notes.sort_by_key(|note| !note.is_warning());
+    // What is not about a table says, as a rule, that a file was left out.
+    notes.sort_by_key(|note| (!note.is_warning(), dataset.table(&note.about).is_some()));
     let note = |note: &&Note| {
         // What is not about a table is about a source, whose alias means nothing to its owner.
         let table = dataset
@@ -41,13 +44,40 @@ pub fn describe(dataset: &DatasetHandle, visitor: &Visitor) -> Value {
         "remote_tables": dataset.remote_tables(),
         "notes": Vec::from_iter(notes.iter().take(NOTES_SENT).map(note)),
         "note_count": notes.len(),
+        "series": series(dataset, &sources, visitor),
         "upload": sources.iter().find_map(|source| Upload::of(source, visitor)).map(|upload| upload.id),
         "is_project": dataset.projects().iter().any(|folder| visitor.handle_of(folder).is_some()),
     })
 }
 
+/// The files that look like parts of one table, and are not read so. Each series has its first file's handle.
+fn series(dataset: &DatasetHandle, sources: &[Source], visitor: &Visitor) -> Vec<Value> {
+    let mut shapes = HashSet::new();
+    let names = |table: &Table| {
+        Vec::from_iter(
+            table
+                .columns
+                .iter()
+                .map(|column| column.name.to_lowercase()),
+        )
+    };
+    if dataset
+        .tables()
+        .iter()
+        .all(|table| shapes.insert(names(table)))
+    {
+        return Vec::new();
+    }
+    let uploads = sources
+        .iter()
+        .filter_map(|source| Upload::of(source, visitor));
+    let all = uploads.flat_map(|upload| series::apart(&upload, visitor));
+    all.map(|files| json!({"file": visitor.handle_of(&files[0]), "count": files.len()}))
+        .collect()
+}
+
 pub fn describe_lost(name: &str, why: &Problem) -> Value {
-    json!({"id": "", "name": name, "lost": why, "description": "", "tables": [], "remote_tables": [], "notes": [], "note_count": 0})
+    json!({"id": "", "name": name, "lost": why, "description": "", "tables": [], "remote_tables": [], "notes": [], "note_count": 0, "series": []})
 }
 
 pub async fn sources(visit: Visit) -> Reply {
@@ -90,6 +120,7 @@ fn describe_source(source: &Source, dataset: &DatasetHandle, visitor: &Visitor) 
         _ if source.location() == Source::bundled().location() => ("bundled", None),
         _ => ("connection", modified(&dataset.database())),
     };
+    let has_tables = files.iter().any(|file| holds_data(file));
     let file = |path: &std::path::PathBuf| {
         let member = own
             .iter()
@@ -99,7 +130,7 @@ fn describe_source(source: &Source, dataset: &DatasetHandle, visitor: &Visitor) 
             "handle": visitor.handle_of(path),
             "bytes": path.metadata().map_or(0, |file| file.len()),
             "date": modified(path),
-            "is_data": member.is_some() && !dabble_project::documents::is_document(path),
+            "role": role(path, &own, has_tables),
             "has_options": member.is_some_and(|(source, member)| !source.options_of(&member).is_empty()),
         })
     };
@@ -112,6 +143,25 @@ fn describe_source(source: &Source, dataset: &DatasetHandle, visitor: &Visitor) 
         "files": Vec::from_iter(files.iter().take(FILES_SENT).map(file)),
         "file_count": files.len(),
     })
+}
+
+/// An archive beside files of tables is left out, and so is whatever a folder's load does not know.
+fn role(file: &Path, sources: &[Source], is_beside_tables: bool) -> &'static str {
+    let is_named = sources
+        .iter()
+        .any(|source| source.whole_path() == Some(file));
+    let is_member = sources
+        .iter()
+        .any(|source| source.member_at(file).is_some());
+    if is_named {
+        "data"
+    } else if is_document(file) {
+        "document"
+    } else if is_member && (holds_data(file) || !is_beside_tables) {
+        "data"
+    } else {
+        "unread"
+    }
 }
 
 fn modified(file: &Path) -> Option<String> {

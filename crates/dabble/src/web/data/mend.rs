@@ -10,9 +10,9 @@ use dabble_store::LoadOptions;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Attempt;
 use super::attempt::FileOptions;
 use super::upload::Upload;
+use super::{Attempt, series};
 use crate::web::conversations::stored::out_of_date;
 use crate::web::conversations::{Visit, view};
 use crate::web::reply::Given;
@@ -35,6 +35,10 @@ enum Wanted {
     },
     /// Deletes the uploaded file or folder with this handle.
     Remove(String),
+    /// Reads as one table the series of files that the one with this handle is of.
+    Join(String),
+    /// Makes a source of an uploaded file that its folder leaves out, such as an archive.
+    Take(String),
     /// Goes on without the source at this place.
     Leave(usize),
     /// Keeps today's rows under this name, and goes on with those.
@@ -64,6 +68,21 @@ impl Wanted {
                 upload.set_name(&name, visitor)
             }
             Self::Remove(handle) => remove(attempt, &visitor.path_of(&handle)?),
+            Self::Join(handle) => series::join(attempt, &visitor.path_of(&handle)?),
+            Self::Take(handle) => {
+                let path = visitor.path_of(&handle)?;
+                let folder = Upload::around(&path, visitor)
+                    .ok_or_else(out_of_date)?
+                    .project();
+                let below = path
+                    .strip_prefix(&folder)
+                    .map_err(|_| out_of_date())?
+                    .to_string_lossy();
+                attempt
+                    .change(&folder)?
+                    .project()?
+                    .add_source(&below, visitor.home().sources.connections())
+            }
             Self::Leave(place) if place < attempt.sources.len() && attempt.sources.len() > 1 => {
                 attempt.sources.remove(place);
                 Ok(())

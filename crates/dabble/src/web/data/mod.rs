@@ -13,6 +13,7 @@ mod origin;
 mod picker;
 mod placing;
 mod preview;
+mod series;
 mod upload;
 
 use std::sync::Arc;

@@ -6,6 +6,7 @@ use dabble_sources::Source;
 use dabble_store::{DatasetHandle, LoadOptions};
 use serde::{Deserialize, Serialize};
 
+use super::change;
 use super::upload::Upload;
 use crate::web::visitor::Visitor;
 
@@ -72,7 +73,7 @@ impl Data {
 
     /// As its sources are now, or with a warning as it was.
     pub fn reopen(&self, visitor: &Visitor) -> Result<DatasetHandle> {
-        load(visitor, &self.sources(visitor)?, &visitor.settings.load).or_else(|error| {
+        load(visitor, &self.sources(visitor)?, &visitor.load_options(&Default::default())).or_else(|error| {
             let Some(copy) = visitor.home().store.open(&self.id)? else { return Err(error) };
             let name = self.name(visitor);
             let text = format!("these are the rows as they were last loaded, since its sources cannot be read now: {error}");
@@ -83,7 +84,17 @@ impl Data {
 
 /// Gives the dataset the names of its uploads.
 pub fn load(visitor: &Visitor, sources: &[Source], options: &LoadOptions) -> Result<DatasetHandle> {
-    let dataset = visitor.home().load_sources(sources, options)?;
+    let mut options = options.clone();
+    // The store's copy of a server may have been made with someone else's login.
+    options.live.needs_login = !visitor.is_local()
+        && sources
+            .iter()
+            .any(|source| source.is_url() && !is_of_first(source, visitor));
+    sources
+        .iter()
+        .filter_map(|source| Upload::of(source, visitor))
+        .for_each(|upload| change::undo_abandoned(&upload.project()));
+    let dataset = visitor.home().load_sources(sources, &options)?;
     if sources
         .iter()
         .all(|source| Upload::of(source, visitor).is_none())
@@ -116,14 +127,18 @@ fn parse(text: &str) -> Result<Source> {
     Ok(if is_name { Source::named(text) } else { source })
 }
 
+/// Whether the server was started on it.
+fn is_of_first(source: &Source, visitor: &Visitor) -> bool {
+    sources_of(&visitor.settings.first)
+        .iter()
+        .flatten()
+        .any(|first| first.location() == source.location())
+}
+
 /// After a restart, the server may serve other files, and has forgotten a guest's password. It must not lend its own.
 fn check_is_offered(source: &Source, visitor: &Visitor) -> Result<()> {
     let settings = &visitor.settings;
-    if visitor.is_local()
-        || sources_of(&settings.first)?
-            .iter()
-            .any(|first| first.location() == source.location())
-    {
+    if visitor.is_local() || is_of_first(source, visitor) {
         return Ok(());
     }
     let is_benchmark = |path: &std::path::Path| {
@@ -133,7 +148,7 @@ fn check_is_offered(source: &Source, visitor: &Visitor) -> Result<()> {
             .flat_map(std::path::absolute)
             .any(|root| path.starts_with(root))
     };
-    if source.is_url() && !settings.home.sources.connections().has_reached(source) {
+    if source.is_url() && !visitor.home().sources.connections().has_reached(source) {
         Err(Error::new(format!(
             "the server keeps no password, so {} has to be connected again",
             source.name()

@@ -112,11 +112,13 @@ pub async fn open(
             cancel,
         );
         attempt.tell_progress(messages);
-        // Kept until the attempt has ended, since a failed one moves its files back.
         let batch = add(open.what, session, &mut attempt)?;
         attempt.set_options(&open.options)?;
         let dataset = attempt.load()?;
-        session.state().batch.take_if(|_| batch.is_some());
+        session
+            .state()
+            .batch
+            .take_if(|waiting| Some(&*waiting) == batch.as_ref());
         let shown = if let Some(mut conversation) = conversation {
             session.set_dataset(&mut conversation, dataset)?;
             view::conversation(session)?
@@ -166,10 +168,7 @@ fn add(wanted: Wanted, session: &Session, attempt: &mut Attempt<'_>) -> Result<O
             let batch = Batch::find(session, &id)?;
             return batch.apply(attempt).map(|()| Some(batch));
         }
-        Wanted::Connection(form) => {
-            attempt.options.live.needs_login = !visitor.is_local();
-            vec![form.url(visitor.is_local())?.parse()?]
-        }
+        Wanted::Connection(form) => vec![form.url(visitor.is_local())?.parse()?],
         Wanted::Data(data) => {
             visitor.check_is_local("name a path or a URL")?;
             vec![

@@ -1,11 +1,14 @@
 //! Where in an upload's project the files of a drop belong.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use dabble_core::text::shorten;
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_project::FILE_NAME;
 use dabble_sources::DAB_CONFIG;
+
+use super::series;
 
 const MAX_FOLDERS: usize = 16;
 const NAME_BYTES: usize = 240;
@@ -29,14 +32,27 @@ pub fn first(names: &[PathBuf]) -> Vec<PathBuf> {
     })
 }
 
-/// For later ones. Each takes the place of the one file that has its name, in whichever folder that is.
+/// For later ones. Each takes the place of the one file that has its name, in whichever folder that is. Failing that,
+/// next month's file goes beside last month's.
 pub fn later(names: &[PathBuf], present: &[PathBuf]) -> Vec<PathBuf> {
+    let mut folders = BTreeMap::<String, BTreeSet<&Path>>::new();
+    for file in present {
+        if let Some(series) = series::name_of(file) {
+            folders.entry(series).or_default().extend(file.parent());
+        }
+    }
+    let beside_its_kin = |name: &PathBuf| {
+        let folders = folders
+            .get(&series::name_of(name)?)
+            .filter(|folders| folders.len() == 1)?;
+        Some(folders.first()?.join(name)).filter(|_| top(name) == name)
+    };
     let place = |name: &PathBuf| match Vec::from_iter(
         present.iter().filter(|file| file.ends_with(name)),
     )[..]
     {
         [only] => only.clone(),
-        _ => name.clone(),
+        _ => beside_its_kin(name).unwrap_or_else(|| name.clone()),
     };
     as_project(names).unwrap_or_else(|| names.iter().map(place).collect())
 }
@@ -137,6 +153,19 @@ mod tests {
                 (paths(placed), name)
             );
         }
+    }
+
+    #[test]
+    fn the_next_file_of_a_series_joins_the_others() {
+        let present =
+            paths("x/months/sales-2024-01.csv x/costs_March.csv x/a/log1.csv x/b/log2.csv");
+        assert_eq!(
+            later(
+                &paths("Sales-2025-11.csv costs_apr.csv log3.csv sales.csv"),
+                &present
+            ),
+            paths("x/months/Sales-2025-11.csv x/costs_apr.csv log3.csv sales.csv")
+        );
     }
 
     #[test]

@@ -64,7 +64,10 @@ pub async fn keep(visit: Visit, Given(keep): Given<Keep>) -> Reply {
                 Ok(())
             })?;
             let mut reply = describe(session)?;
-            reply["warnings"] = warnings.into();
+            reply["warnings"] = warnings
+                .iter()
+                .map(|warning| Problem::warning_alone(warning, &session.visitor))
+                .collect();
             Ok(reply)
         })
         .await
@@ -79,8 +82,8 @@ fn shown_at(
     let content = session.stored.read()?;
     let figure = content.figure(place)?;
     let past = content.turn(&place.turn)?.past(session.visitor.home());
-    let sql = standalone(&figure.shown().sql, figure, past.as_ref())
-        .ok_or_else(|| Error::new("its rows come from a model, an analysis or a remote source, and a checked question is one query"))?;
+    let sql = standalone(&figure.shown().sql, figure, past.as_ref(), &content)
+        .ok_or_else(|| Error::new("its rows come from a scratch table that no query of its own makes, and a checked question is one query"))?;
     let seen = figure
         .shown()
         .result

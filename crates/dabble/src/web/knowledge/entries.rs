@@ -35,8 +35,8 @@ pub struct Set {
 #[serde(rename_all = "snake_case")]
 pub enum Note {
     Add(String),
-    /// One of those that are in no project, from 1.
-    Remove(usize),
+    /// One of those that are in no project.
+    Remove(String),
 }
 
 pub async fn set(visit: Visit, Given(set): Given<Set>) -> Reply {
@@ -106,7 +106,13 @@ pub async fn note(visit: Visit, Given(note): Given<Note>) -> Reply {
                         .check_is_local("change the notes on the server's data")?;
                     match note {
                         Note::Add(text) => notes::add(home, &session.dataset()?, &text)?,
-                        Note::Remove(number) => notes::remove(home, &session.dataset()?, number)?,
+                        Note::Remove(text) => {
+                            let dataset = session.dataset()?;
+                            let at = notes::read(home, &dataset)?
+                                .iter()
+                                .position(|note| *note == text);
+                            notes::remove(home, &dataset, at.ok_or_else(out_of_date)? + 1)?;
+                        }
                     }
                 }
             }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use dabble_core::files::{read_exact_text, read_text};
 use dabble_core::knowledge::DocumentContent;
-use dabble_core::text::numbered_if_taken;
+use dabble_core::text::{fingerprint, numbered_if_taken};
 use dabble_core::{At, CancellationToken, Error, Result};
 use dabble_project::Project;
 use dabble_project::documents::Library;
@@ -36,7 +36,8 @@ pub struct Write {
     name: String,
     /// With none, the file is deleted.
     text: Option<String>,
-    is_new: bool,
+    /// Of the file as the page showed it. A new file has none.
+    edition: Option<String>,
 }
 
 /// Each with its parameters, or with what is wrong in it.
@@ -91,13 +92,13 @@ pub async fn read(visit: Visit, Given(wanted): Given<Read>) -> Reply {
         let dataset = session.dataset()?;
         let file = own_file(session, &wanted.name).ok().filter(|file| session.visitor.handle_of(file).is_some());
         if let Some(file) = file.as_ref().filter(|file| is_editable(file)) {
-            return Ok(json!({"text": read_exact_text(file).reading(file)?, "can_edit": true, "can_delete": true}));
+            return Ok(json!({"text": read_exact_text(file).reading(file)?, "can_edit": true, "edition": edition_of(file)}));
         }
         let library = Library::read(&dataset, &session.visitor.home().isolation, cancel)?;
         let passages = library.passages.iter().filter(|passage| passage.document == wanted.name);
         let warnings = library.warnings.iter().filter(|note| note.about == wanted.name).map(|note| &*note.text);
         let text = Vec::from_iter(warnings.chain(passages.map(|passage| &*passage.text))).join("\n\n");
-        Ok(json!({"text": session.visitor.without_paths(&text), "can_edit": false, "can_delete": file.is_some()}))
+        Ok(json!({"text": session.visitor.without_paths(&text), "can_edit": false, "edition": file.as_deref().and_then(edition_of)}))
     })
     .await
 }
@@ -106,7 +107,7 @@ pub async fn write(visit: Visit, Given(write): Given<Write>) -> Reply {
     visit
         .compute(move |session, cancel| {
             let folder = folder_of(session)?;
-            let file = if write.is_new {
+            let file = if write.edition.is_none() {
                 new_file(&folder, &write.name)?
             } else {
                 own_file(session, &write.name)?
@@ -117,6 +118,10 @@ pub async fn write(visit: Visit, Given(write): Given<Write>) -> Reply {
                 .to_string_lossy();
             Attempt::on(session, cancel, |attempt| {
                 let change = attempt.change(&folder)?;
+                if write.edition != edition_of(&file) {
+                    return Err(Error::new("it has been changed in another tab")
+                        .hint("copy your text, and open the file again."));
+                }
                 let Some(text) = &write.text else {
                     change.project()?.unlist_document(&name)?;
                     return change.remove(&file);
@@ -156,6 +161,12 @@ fn new_file(folder: &Path, name: &str) -> Result<PathBuf> {
     } else {
         Ok(file)
     }
+}
+
+fn edition_of(file: &Path) -> Option<String> {
+    std::fs::read(file)
+        .ok()
+        .map(|content| fingerprint(content, 16))
 }
 
 fn is_editable(file: &Path) -> bool {

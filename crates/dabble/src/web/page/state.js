@@ -5,6 +5,7 @@
  *
  * @typedef {object} Happenings
  * @property {void} entered The server has let the page in.
+ * @property {void} leaving Another conversation has been asked for.
  * @property {void} opened There is another conversation, or this one has been read again.
  * @property {void} dataset The dataset is another, or more is known about it.
  * @property {void} turns A turn has been added or changed.
@@ -20,6 +21,8 @@ export const state = {
   knowledge: /** @type {Knowledge | null} */ (null),
   /** @type {Map<string, HTMLElement>} The turn that is being answered, by its conversation. */
   running: new Map(),
+  /** @type {Promise<unknown> | null} Settles once the conversation that has been asked for is there. */
+  opening: null,
 };
 
 const bus = new EventTarget();
@@ -63,6 +66,21 @@ export function setConversation(conversation) {
   state.knowledge = null;
   tell("dataset");
   tell("opened");
+}
+
+/**
+ * Shows the conversation when it comes, unless another has been asked for by then.
+ * @param {Promise<Conversation>} coming
+ */
+export async function goTo(coming) {
+  const own = (state.opening = coming.catch(() => {}));
+  tell("leaving");
+  try {
+    const conversation = await coming;
+    if (state.opening === own) setConversation(conversation);
+  } finally {
+    if (state.opening === own) state.opening = null;
+  }
 }
 
 /** @param {Dataset} dataset */

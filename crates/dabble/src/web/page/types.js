@@ -36,6 +36,7 @@
  * @property {Table[]} remote_tables
  * @property {Note[]} notes The warnings first.
  * @property {number} note_count
+ * @property {{file: string, count: number}[]} series Files that look like parts of one table, and are not read so.
  * @property {string[]} displaced The scratch tables that have just given way to its tables.
  * @property {boolean} [is_bundled]
  * @property {boolean} [is_synthetic]
@@ -56,7 +57,7 @@
  *   is_checked: boolean, grounds: string[], warnings: Problem[], millis: number, tokens: number}} Ending
  *
  * @typedef {{column: number, descending: boolean} | null} Sort
- * @typedef {{turn: string, figure: number}} Place
+ * @typedef {{turn: string, figure: number, result: string | null}} Place
  * @typedef {{sql: string, is_edited: boolean, result: string | null, total: number, sort: Sort, warnings: Problem[],
  *   charts: number, recorded: Block | null, saved: {sql: string, save_as: string, on?: string}[]}} Figure
  * @typedef {string | null | [readable: string, exact: string]} Cell Text, so that numbers keep every digit.
@@ -69,6 +70,7 @@
  *   | {is: "started", turn: string, question: string}
  *   | {is: "draft", text: string}
  *   | {is: "withdrawn"}
+ *   | {is: "planner", planner: Planner}
  *   | ({is: "finished"} & Changed)
  *   | {is: "progress", item: string, rows: number, bytes: number}
  *   | {is: "loaded", conversation: Conversation}

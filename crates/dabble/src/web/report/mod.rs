@@ -12,6 +12,7 @@ use dabble_core::{CancellationToken, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::conversations::stored::{Content, Turn, out_of_date};
 use super::conversations::{Session, Visit};
 use super::reply::{Given, Reply};
 use super::wording::Problem;
@@ -25,6 +26,7 @@ struct Outline {
     /// Markdown.
     introduction: String,
     sections: Vec<Section>,
+    shows_sql: bool,
 }
 
 #[derive(Deserialize)]
@@ -33,6 +35,8 @@ struct Section {
     heading: String,
     /// Markdown, in place of the answer's own words.
     text: Option<String>,
+    /// Those that the page shows for the turn's figures.
+    results: Vec<Option<String>>,
 }
 
 #[derive(Deserialize)]
@@ -47,6 +51,19 @@ struct Run {
     name: String,
     params: Params,
     extension: String,
+}
+
+impl Section {
+    /// Fails if another tab has edited it.
+    fn turn_in<'a>(&self, content: &'a Content) -> Result<&'a Turn> {
+        let turn = content.turn(&self.turn)?;
+        turn.figures
+            .iter()
+            .map(|figure| &figure.shown().result)
+            .eq(&self.results)
+            .then_some(turn)
+            .ok_or_else(out_of_date)
+    }
 }
 
 pub fn routes() -> Router<Arc<Server>> {
@@ -121,7 +138,7 @@ fn offer(
     extension: &str,
     cancel: &CancellationToken,
 ) -> Result<Value> {
-    filled.reword_warnings(|warning| Problem::warning_in_report(warning, &session.visitor));
+    filled.reword_warnings(|warning| Problem::warning_alone(warning, &session.visitor));
     download::offer(session, title, extension, |file, folder| {
         let notes = filled.write(Format::of(file)?, title, file, folder, cancel)?;
         Ok(filled

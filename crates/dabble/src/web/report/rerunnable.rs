@@ -1,4 +1,4 @@
-//! A conversation as a project's report file. It has the queries and the charts, and none of today's figures.
+//! A conversation as a project's report file. It has the queries and the charts, and only the words that the user wrote.
 
 use dabble_agent::record::Past;
 use dabble_core::{Error, Result};
@@ -7,10 +7,10 @@ use super::Outline;
 use crate::output::markdown::{escape, fenced, harmless};
 use crate::output::run::report::{block, name_of, without_nulls};
 use crate::web::conversations::Session;
-use crate::web::conversations::stored::Figure;
+use crate::web::conversations::stored::{Content, Figure};
 use crate::web::results::standalone;
 
-/// Also returns the headings of the sections that cannot run again.
+/// Also returns the headings of the sections with a table that cannot be made again.
 pub fn write<'a>(session: &Session, outline: &'a Outline) -> Result<(String, Vec<&'a str>)> {
     let content = session.stored.read()?;
     let mut blocks = vec![
@@ -20,24 +20,27 @@ pub fn write<'a>(session: &Session, outline: &'a Outline) -> Result<(String, Vec
     let mut left_out = Vec::new();
     let mut queries = 0;
     for section in &outline.sections {
-        let turn = content.turn(&section.turn)?;
+        let turn = section.turn_in(&content)?;
         let past = turn.past(session.visitor.home());
         let mut own = Vec::new();
         for figure in &turn.figures {
             if let Some(written) = blocks_of(
                 figure,
                 past.as_ref(),
-                &name_of(&section.heading, queries + 1),
+                &content,
+                &name_of(&section.heading, queries + own.len() + 1),
             ) {
-                own.extend(written);
-                queries += 1;
+                own.push(written);
             }
         }
-        if own.is_empty() {
+        if own.is_empty() || own.len() < turn.figures.len() {
             left_out.push(&*section.heading);
-        } else {
+        }
+        if !own.is_empty() {
+            queries += own.len();
             blocks.push(format!("## {}", escape(&section.heading)));
-            blocks.extend(own);
+            blocks.extend(section.text.as_deref().map(harmless));
+            blocks.extend(own.concat());
         }
     }
     if queries == 0 {
@@ -50,19 +53,20 @@ pub fn write<'a>(session: &Session, outline: &'a Outline) -> Result<(String, Vec
     Ok((blocks.join("\n\n") + "\n", left_out))
 }
 
-fn blocks_of(figure: &Figure, past: Option<&Past>, name: &str) -> Option<Vec<String>> {
-    let step = past.and_then(|past| {
-        past.steps
-            .iter()
-            .find(|step| Some(step.step) == figure.step)
-    });
+fn blocks_of(
+    figure: &Figure,
+    past: Option<&Past>,
+    content: &Content,
+    name: &str,
+) -> Option<Vec<String>> {
+    let step = figure.step_in(past);
     let table = match past.zip(step) {
         Some((past, step)) if step.finding().is_some() && figure.edit.is_none() => {
             block(past, step, name)?
         }
         _ => fenced(
             &format!("sql {name}"),
-            &standalone(&figure.shown().sql, figure, past)?,
+            &standalone(&figure.shown().sql, figure, past, content)?,
         ),
     };
     let charts = figure.charts.iter().map(|chart| {

@@ -23,6 +23,7 @@ struct Composer<'a> {
     session: &'a Session,
     cancel: &'a CancellationToken,
     filled: Filled,
+    shows_sql: bool,
     tables: usize,
     /// A warning of the load comes with every answer, and is worth reading once.
     warned: Vec<String>,
@@ -60,12 +61,13 @@ pub fn compose(session: &Session, outline: &Outline, cancel: &CancellationToken)
         session,
         cancel,
         filled: Filled::titled(&outline.title, about),
+        shows_sql: outline.shows_sql,
         tables: 0,
         warned: Vec::new(),
     };
     composer.filled.add_markdown(&outline.introduction);
     for section in &outline.sections {
-        let turn = content.turn(&section.turn)?;
+        let turn = section.turn_in(&content)?;
         composer.add(section, turn)?;
         let is_stale = |figure: &Figure| {
             dataset
@@ -144,6 +146,7 @@ impl Composer<'_> {
                 .iter()
                 .filter_map(|chart| draw(self.session, chart, &query, None, self.cancel).ok()),
         );
+        let sql = if self.shows_sql { &*shown.sql } else { "" };
         let is_hidden = !charts.is_empty() && shown.rows > ROWS_UNDER_CHART;
         for chart in charts {
             let drawing = Drawing {
@@ -152,10 +155,10 @@ impl Composer<'_> {
                 text: chart.text(TEXT_CHART_WIDTH),
                 svg: chart.svg(),
             };
-            let sql = is_hidden.then_some(&*shown.sql);
+
             self.filled.add_chart(
                 drawing,
-                sql.unwrap_or_default(),
+                if is_hidden { sql } else { "" },
                 if is_hidden {
                     std::mem::take(&mut warnings)
                 } else {
@@ -170,7 +173,7 @@ impl Composer<'_> {
                 .run_and_store(&select(&query, figure.sort)?, self.cancel)?;
             query = Query::of_result("", sorted);
         }
-        query.sql.clone_from(&shown.sql);
+        sql.clone_into(&mut query.sql);
         query.warnings = warnings;
         self.tables += 1;
         self.filled

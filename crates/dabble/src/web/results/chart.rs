@@ -17,8 +17,6 @@ const PNG_ZOOM: f32 = 2.0;
 #[derive(Deserialize)]
 pub struct Wanted {
     place: Place,
-    /// The one that the page shows.
-    result: Option<String>,
     /// Which of the figure's charts.
     chart: usize,
     width: u32,
@@ -87,6 +85,7 @@ impl Wanted {
         let figure = content.figure(&self.place)?;
         let chart = figure.charts.get(self.chart).ok_or_else(out_of_date)?;
         let query = self
+            .place
             .result
             .as_ref()
             .map(|result| session.result(result, cancel))

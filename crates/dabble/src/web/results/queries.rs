@@ -164,7 +164,7 @@ fn with_own_scratch_tables(
     let Some(name) = replaced.next() else {
         return Ok(sql.to_owned());
     };
-    standalone(sql, figure, Some(past)).ok_or_else(|| {
+    standalone(sql, figure, Some(past), content).ok_or_else(|| {
         Error::new(format!(
             "the scratch table {name} no longer has the rows that this answer read"
         ))
@@ -172,14 +172,24 @@ fn with_own_scratch_tables(
     })
 }
 
-/// A figure's query as one that reads no scratch table of its run. `None` if a tool or a server made any of their rows.
-pub fn standalone(sql: &str, figure: &Figure, past: Option<&Past>) -> Option<String> {
-    let step = past.and_then(|past| {
-        past.steps
-            .iter()
-            .find(|step| Some(step.step) == figure.step)
-    });
-    let (Some(past), Some(step)) = (past, step) else {
+/// A figure's query as one that reads no scratch table. `None` if a tool or a server made any of their rows, or if
+/// the answer itself did not read them.
+pub fn standalone(
+    sql: &str,
+    figure: &Figure,
+    past: Option<&Past>,
+    content: &Content,
+) -> Option<String> {
+    let is_own = |name: &str| {
+        past.iter()
+            .flat_map(|past| past.succeeded())
+            .any(|step| step.made() == Some(name))
+    };
+    let mut scratch_tables = content.turns.iter().flat_map(|turn| &turn.made);
+    if scratch_tables.any(|name| !is_own(name) && mentions(sql, name)) {
+        return None;
+    }
+    let Some((past, step)) = past.zip(figure.step_in(past)) else {
         return Some(sql.to_owned());
     };
     let shows_computed_table = step.on().is_some() || step.sql().is_none();

@@ -6,7 +6,7 @@ use std::io::Write;
 use dabble_agent::tools::Query;
 use dabble_core::text::shorten;
 use dabble_core::{Column, Result};
-use dabble_sandbox::{Rows, as_text};
+use dabble_sandbox::{Rows, as_text, for_reading};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -126,25 +126,32 @@ pub fn block(rows: &Rows, first: &Rows) -> Value {
     let row = |row: &Vec<Value>| {
         Value::from_iter(
             row.iter()
+                .zip(&first.columns)
                 .zip(&styles)
-                .map(|(value, style)| cell(value, *style)),
+                .map(|((value, column), style)| cell(value, column, *style)),
         )
     };
     json!({"columns": Vec::from_iter(first.columns.iter().map(column)), "rows": Vec::from_iter(rows.rows.iter().map(row))})
 }
 
 /// Text, so that no digit is lost to a double. A number that reads otherwise is a pair: as it reads, and as it is.
-fn cell(value: &Value, style: Style) -> Value {
+fn cell(value: &Value, column: &Column, style: Style) -> Value {
     let Some(exact) = as_text(value) else {
         return Value::Null;
     };
-    let (Style::Number { decimals }, Some(number)) = (style, value.as_f64()) else {
+    let tidy = for_reading(value, column);
+    let (Style::Number { decimals }, Some(number)) = (style, tidy.as_f64()) else {
         return shorten(&exact, CELL_CHARACTERS).into();
     };
-    let readable = style.show(value);
-    let looks_like_zero = number != 0.0 && !readable.contains(|c| ('1'..='9').contains(&c));
+    let rounded = style.show(value);
+    let looks_like_zero = number != 0.0 && !rounded.contains(|c| ('1'..='9').contains(&c));
     let looks_whole = decimals == 0 && number.fract() != 0.0;
-    if readable == exact || looks_like_zero || looks_whole {
+    let readable = if looks_like_zero || looks_whole {
+        tidy.to_string()
+    } else {
+        rounded
+    };
+    if readable == exact {
         exact.into()
     } else {
         json!([readable, exact])
@@ -160,11 +167,13 @@ mod tests {
         let shown = |number: &str, decimals| {
             cell(
                 &Value::Number(number.parse().unwrap()),
+                &Column::new("n", "DOUBLE"),
                 Style::Number { decimals },
             )
         };
         assert_eq!(shown("1234.567", 2), json!(["1,234.57", "1234.567"]));
         assert_eq!(shown("0.0004", 2), "0.0004");
         assert_eq!(shown("2.5", 0), "2.5");
+        assert_eq!(shown("22610.999999999996", 0)[0], "22,611");
     }
 }

@@ -138,7 +138,7 @@ fn a_guest_names_no_path_and_changes_nothing_of_the_server() {
         ),
         (
             "knowledge/write",
-            json!({"name": "mine.md", "text": "Mine.", "is_new": true}),
+            json!({"name": "mine.md", "text": "Mine."}),
         ),
         ("knowledge/score", json!({})),
         ("planner/choose", json!({"provider": "builtin"})),
@@ -179,7 +179,7 @@ fn a_guest_reaches_nothing_of_another() {
 
     assert_eq!(
         guest.call("conversation/list", json!({})),
-        json!({"conversations": [], "more": 0, "runs": []})
+        json!({"conversations": [], "more": 0, "unreadable": 0, "runs": []})
     );
     assert_says(
         &guest.call("conversation/delete", json!({"id": other.conversation})),

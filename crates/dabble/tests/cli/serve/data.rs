@@ -207,3 +207,76 @@ fn a_path_is_saved_under_a_name_and_saved_again_by_a_refresh() {
         2
     );
 }
+
+#[test]
+fn monthly_files_are_joined_on_request_with_their_choices_and_take_the_next_month() {
+    let january = ("Sales 2024-01.csv", "day,amount\n2024-01-01,1\n");
+    let february = ("Sales 2024-02.csv", "day,amount\n2024-02-01,2\n");
+    let workspace = Workspace::new();
+    let site = Site::start(&workspace, &[]);
+    for is_one_drop in [true, false] {
+        let tab = site.tab();
+        let dataset = if is_one_drop {
+            tab.upload(&[("other.csv", "n\n1\n"), january, february])
+        } else {
+            tab.upload(&[january]);
+            tab.add(&[february])
+        };
+        let first = dataset["series"][0]["file"]
+            .as_str()
+            .unwrap_or_else(|| panic!("{dataset}"));
+        tab.load("data/mend", json!({"options": {first: {"null": "1"}}}));
+        assert_eq!(
+            tab.load("data/mend", json!({"what": {"join": first}}))["series"],
+            json!([])
+        );
+        tab.add(&[("sales 2024-03.csv", "day,amount\n2024-03-01,30\n")]);
+        assert_eq!(
+            tab.sql("SELECT count(*), sum(amount) FROM sales")["rows"],
+            json!([["3", "32"]])
+        );
+    }
+}
+
+#[test]
+fn a_new_conversation_has_the_data_as_it_is_now() {
+    let workspace = Workspace::new();
+    let site = Site::start(&workspace, &[]);
+    let tab = site.tab();
+    let upload = &tab.upload(&[("a.csv", "n\n1\n")])["upload"];
+    let other = site.tab();
+    other.open(json!({"choice": {"group": "upload", "id": upload}}));
+    tab.add(&[("a.csv", "n\n1\n2\n")]);
+    let rows = |start: Value| {
+        other.call("conversation/start", start)["dataset"]["tables"][0]["rows"].take()
+    };
+    assert_eq!(rows(json!({"beside": other.conversation})), 2);
+    workspace.write("first.csv", "n\n1\n2\n3\n");
+    assert_eq!(rows(json!({})), 3);
+}
+
+#[test]
+fn an_archive_beside_other_files_is_shown_as_not_loaded_and_can_be() {
+    let workspace = Workspace::new();
+    let site = Site::start(&workspace, &[]);
+    let tab = site.tab();
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    zip.start_file("suppliers.csv", zip::write::SimpleFileOptions::default())
+        .unwrap();
+    std::io::Write::write_all(&mut zip, b"n\n7\n").unwrap();
+    let files = [
+        ("x/a.csv", &b"n\n1\n"[..]),
+        ("x/old.zip", &zip.finish().unwrap().into_inner()),
+    ];
+    tab.open(json!({"upload": tab.send_files(&files, json!("new"))}));
+    let archive = || tab.call("data/sources", json!({}))[0]["files"][1].take();
+    assert_eq!(archive()["role"], "unread");
+    assert_eq!(
+        tab.load("data/mend", json!({"what": {"take": archive()["handle"]}}))["tables"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
+    assert_eq!(archive()["role"], "data");
+}

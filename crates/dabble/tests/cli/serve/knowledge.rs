@@ -62,8 +62,8 @@ fn an_edit_is_what_is_kept_as_checked() {
     let tab = site.tab();
     tab.upload(&[("orders.csv", "amount\n5\n7\n")]);
     let turn = tab.ask("What is the total amount?");
-    tab.edit(&turn, "SELECT sum(amount) FROM orders WHERE amount > 5");
-    let query = json!({"figure": {"turn": turn["id"], "figure": 0}});
+    let edited = &tab.edit(&turn, "SELECT sum(amount) FROM orders WHERE amount > 5")["turn"];
+    let query = json!({"figure": place(edited)});
     tab.call(
         "knowledge/keep",
         json!({"ask": turn["question"], "query": query, "expects_rows": true}),
@@ -98,4 +98,38 @@ fn a_file_that_lacks_a_described_column_waits_until_the_description_is_gone() {
         tab.add(&[("orders.csv", "new\n5\n")])["tables"][0]["columns"][0]["name"],
         "new"
     );
+}
+
+#[test]
+fn a_document_never_replaces_data_or_an_edit_from_another_tab() {
+    let workspace = Workspace::new();
+    let site = Site::start(&workspace, &[]);
+    let tab = site.tab();
+    let upload = tab.upload(&[("a.csv", "n\n1\n"), ("s.txt", "n\n2\n")])["upload"].take();
+    let add = |file| {
+        let batch = tab.send_files(&[file], json!({"documents": upload}));
+        tab.load(
+            "data/open",
+            json!({"what": {"upload": batch}, "keep_current": true}),
+        )
+    };
+    assert_says(&add(("terms.csv", "term,meaning\na,b\n")), "is no document");
+    add((
+        "s.txt",
+        "The shop is closed on Sundays, and so there are no sales on those days of the week.\n",
+    ));
+    assert_eq!(tab.sql("FROM s")["rows"], json!([["2"]]));
+
+    let edition = &tab.call("knowledge/read", json!({"name": "knowledge/s.txt"}))["edition"];
+    let write = |text: &str| {
+        tab.call(
+            "knowledge/write",
+            json!({"name": "knowledge/s.txt", "text": text, "edition": edition}),
+        )
+    };
+    assert_eq!(
+        write("The shop is closed on Mondays, and so there are no sales on those days.")["documents"],
+        json!(["knowledge/s.txt"])
+    );
+    assert_says(&write("Lost."), "changed in another tab");
 }

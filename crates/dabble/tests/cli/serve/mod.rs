@@ -175,9 +175,9 @@ impl Tab<'_> {
     }
 
     /// Sends the files, and returns their batch.
-    fn send_files(&self, files: &[(&str, &str)], destination: Value) -> Value {
+    fn send_files(&self, files: &[(&str, impl AsRef<[u8]>)], destination: Value) -> Value {
         let announced = files.iter().map(
-            |(name, content)| json!({"name": name, "bytes": content.len(), "modified": 86_400_000}),
+            |(name, content)| json!({"name": name, "bytes": content.as_ref().len(), "modified": 86_400_000}),
         );
         let plan = self.call(
             "data/begin",
@@ -188,7 +188,7 @@ impl Tab<'_> {
             assert_eq!(
                 self.post(
                     &format!("data/upload?batch={batch}&file={at}"),
-                    content.as_bytes()
+                    content.as_ref()
                 )
                 .status(),
                 200
@@ -240,11 +240,7 @@ impl Tab<'_> {
     }
 
     fn edit(&self, turn: &Value, sql: &str) -> Value {
-        let last = turn["figures"].as_array().unwrap().len() - 1;
-        self.call(
-            "result/edit",
-            json!({"place": {"turn": turn["id"], "figure": last}, "sql": sql}),
-        )
+        self.call("result/edit", json!({"place": place(turn), "sql": sql}))
     }
 
     /// The text of the file that a route offers.
@@ -270,6 +266,12 @@ impl Tab<'_> {
         messages.find(|message| message["is"] == "called").unwrap();
         messages
     }
+}
+
+/// Of a turn's last figure.
+fn place(turn: &Value) -> Value {
+    let last = turn["figures"].as_array().unwrap().len() - 1;
+    json!({"turn": turn["id"], "figure": last, "result": turn["figures"][last]["result"]})
 }
 
 fn text(reply: Reply) -> String {

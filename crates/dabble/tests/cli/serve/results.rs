@@ -15,6 +15,11 @@ fn csv(tab: &Tab<'_>, figure: &Value, sort: &Value) -> String {
         .to_owned()
 }
 
+fn outline(turns: &[&Value]) -> Value {
+    let section = |turn: &&Value| json!({"turn": turn["id"], "heading": "A <b>", "results": [place(turn)["result"]]});
+    json!({"title": "T", "introduction": "", "shows_sql": false, "sections": Vec::from_iter(turns.iter().map(section))})
+}
+
 #[test]
 fn results_keep_their_digits() {
     let workspace = Workspace::new();
@@ -64,7 +69,7 @@ fn blocks_sorts_and_downloads_all_read_the_same_rows() {
 #[test]
 fn a_look_at_a_large_table_says_that_it_is_only_a_part() {
     let workspace = Workspace::new();
-    workspace.write("large.csv", &format!("n\n{}", "1\n".repeat(100_001)));
+    workspace.write("large.csv", format!("n\n{}", "1\n".repeat(100_001)));
     let site = Site::on(&workspace, "large.csv", &[]);
     let turn = &site.tab().call("result/query", json!({"table": "large"}))["turn"];
     assert_eq!(
@@ -93,11 +98,12 @@ fn an_earlier_answer_never_gets_the_rows_of_a_later_table_of_the_same_name() {
         ["n\n1\n", "n\n2\n"]
     );
 
-    let edited = tab.figure(&tab.edit(&first, "SELECT n * 10 FROM tmp")["turn"]);
+    let first = &tab.edit(&first, "SELECT n * 10 FROM tmp")["turn"];
+    let edited = tab.figure(first);
     assert_eq!(edited["rows"], json!([["10"]]));
     let again = edited["sql"].as_str().unwrap().replace("* 10", "* 30");
     assert_eq!(
-        tab.figure(&tab.edit(&first, &again)["turn"])["rows"],
+        tab.figure(&tab.edit(first, &again)["turn"])["rows"],
         json!([["30"]])
     );
     assert_eq!(
@@ -113,7 +119,7 @@ fn a_replaced_forecast_is_not_run_as_if_it_were_the_old_one() {
         (0..30).map(|n| format!("{}-{:02}-01,{},{}\n", 2020 + n / 12, n % 12 + 1, n, 90 - n));
     workspace.write(
         "sales.csv",
-        &format!("day,amount,cost\n{}", String::from_iter(months)),
+        format!("day,amount,cost\n{}", String::from_iter(months)),
     );
     let site = Site::on(&workspace, "sales.csv", &[]);
     let tab = site.tab();
@@ -137,8 +143,10 @@ fn a_histogram_is_drawn_again_from_an_edit() {
         json!({"result": turn["figures"][0]["result"], "number": 0}),
     )["columns"][0]["name"];
     let edited = tab.edit(&turn, &format!("SELECT 7 AS {column} FROM range(5)"));
-    let result = &edited["turn"]["figures"][0]["result"];
-    let chart = tab.call("result/chart", json!({"place": {"turn": turn["id"], "figure": 0}, "result": result, "chart": 0, "width": 1}));
+    let chart = tab.call(
+        "result/chart",
+        json!({"place": place(&edited["turn"]), "chart": 0, "width": 1}),
+    );
     assert_eq!(
         [&chart["marks"][0]["label"], &chart["marks"][0]["value"]],
         ["7", "5"]
@@ -153,16 +161,15 @@ fn a_report_has_the_rows_that_are_shown_and_no_words_about_others() {
     tab.upload(&[("sales.csv", "amount\n41\n")]);
     let turns = ["What is the total amount?", "What is the average amount?"]
         .map(|question| tab.ask(question));
-    tab.edit(&turns[1], "SELECT 'edited' AS word");
+    let edited = tab.edit(&turns[1], "SELECT 'edited' AS word")["turn"].take();
     tab.add(&[("sales.csv", "amount\n99\n")]);
-    let sections = turns
-        .each_ref()
-        .map(|turn| json!({"turn": turn["id"], "heading": "A <b>"}));
-    let outline = json!({"title": "T", "introduction": "", "sections": sections});
-    let report = tab.download(
-        "report/download",
-        json!({"outline": outline, "extension": "md"}),
+    let request = |turns: [&Value; 2]| json!({"outline": outline(&turns), "extension": "md"});
+    assert_says(
+        &tab.call("report/download", request(turns.each_ref())),
+        "changed in another tab",
     );
+    let report = tab.download("report/download", request([&turns[0], &edited]));
+    assert!(!report.contains("SELECT"));
     let (total, average) = report.rsplit_once("## A \\<b\\>").unwrap();
     assert!(
         total.contains("is 41")
@@ -173,5 +180,28 @@ fn a_report_has_the_rows_that_are_shown_and_no_words_about_others() {
     assert!(
         average.contains("| edited |") && !average.contains("41"),
         "{report}"
+    );
+}
+
+#[test]
+fn a_query_on_a_scratch_table_is_not_kept_as_if_it_could_run_again() {
+    let model = Server::scripted([
+        saving("SELECT 1 AS n", "big"),
+        Response::openai_text("Done."),
+    ]);
+    let workspace = Workspace::new().with_model(&model);
+    let site = Site::start(&workspace, &[]);
+    let tab = site.tab();
+    tab.upload(&[("a.csv", "n\n1\n")]);
+    let answer = tab.ask("Save it");
+    let own = &tab.call("result/query", json!({"sql": "FROM big"}))["turn"];
+    let kept = tab.call("report/keep", outline(&[&answer, own]));
+    assert_eq!(kept["left_out"], json!(["A <b>"]));
+    assert!(
+        tab.download(
+            "report/run",
+            json!({"name": kept["name"], "params": {}, "extension": "md"})
+        )
+        .contains("| 1 |")
     );
 }

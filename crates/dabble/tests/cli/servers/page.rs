@@ -36,6 +36,16 @@ fn connects_and_keeps_the_secret(form: &Value) {
             "failed"
         );
     }
+    // What one guest logged in with is lent to no other.
+    let dataset = tab.call("conversation/show", json!({}))["dataset"]["name"].take();
+    assert!(
+        !other
+            .call("data/choices", json!({}))
+            .to_string()
+            .contains(&format!("\"name\":{dataset}"))
+    );
+    replies.push(tab.call("data/mend", json!({"what": "refresh"})));
+    assert_eq!(replies.last().unwrap()["is"], "loaded");
     replies.push(tab.ask("Anything"));
     replies.extend(
         [

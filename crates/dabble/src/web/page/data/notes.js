@@ -25,7 +25,7 @@ export function said(tone, problem, table) {
 }
 
 /** @param {Dataset} dataset */
-export function notes({ notes, note_count, is_bundled }) {
+export function notes({ notes, note_count, series, is_bundled }) {
   const warnings = notes.filter((note) => note.is_warning).slice(0, WARNINGS_SHOWN);
   const rest = notes.filter((note) => !warnings.includes(note));
   const item = (/** @type {Note} */ { table, said }) =>
@@ -41,7 +41,7 @@ export function notes({ notes, note_count, is_bundled }) {
   const unsent = note_count > notes.length && element("li", "", `And ${thousands(note_count - notes.length)} more.`);
   const fold = element(
     "details",
-    { className: "fold notes", open: rest.length <= NOTES_UNFOLDED && !is_bundled },
+    { className: "fold notes", open: !is_bundled && (rest.length <= NOTES_UNFOLDED || rest[0]?.table === null) },
     element("summary", "", `${count(note_count - warnings.length, "note")} from loading`),
     element("ul", { tabIndex: 0 }, ...rest.map(item), unsent),
   );
@@ -49,6 +49,7 @@ export function notes({ notes, note_count, is_bundled }) {
     "div",
     "stack close said",
     ...warnings.map((note) => said("warning", note.said, note.table)),
+    ...series.map(offerToJoin),
     rest.length > 0 && fold,
   );
 }
@@ -62,6 +63,16 @@ export async function readOtherwise(fix, why) {
   if (chosen === null || Object.keys(chosen).length === 0) return;
   if (await load("Reading it again", "data/mend", { options: { [fix.file]: chosen } }))
     toast("The data has been read again.");
+}
+
+/** @param {Dataset["series"][number]} series */
+function offerToJoin({ file, count: files }) {
+  const name = file.split("/").at(-1);
+  const text = `${name} and ${count(files - 1, "more file")} like it are each a table of their own, so no total covers them all.`;
+  const join = () => load("Joining the files", "data/mend", { what: { join: file } });
+  const node = notice("info", text, element("p", "", "Join them if each has rows that the others lack."));
+  node.append(Object.assign(button("", join, "Join"), { ariaLabel: `Join ${name} and the files like it` }));
+  return node;
 }
 
 /**

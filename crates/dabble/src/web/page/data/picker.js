@@ -1,7 +1,7 @@
 // The dialog that chooses data.
 
 import { call } from "../api.js";
-import { setConversation, state } from "../state.js";
+import { goTo, state } from "../state.js";
 import { openConversation } from "../talk/conversation.js";
 import { closeDialogs, formDialog, openDialog } from "../ui/dialog.js";
 import { button, element, fill } from "../ui/dom.js";
@@ -77,7 +77,7 @@ export function deleteDataset(key, name) {
     await call("data/delete", key);
     await openConversation(state.conversation.id);
     const { dataset, turns } = state.conversation;
-    if (dataset.lost && turns.length === 0) setConversation(await call("conversation/start"));
+    if (dataset.lost && turns.length === 0) await goTo(call("conversation/start"));
   };
   return formDialog({ title: "Delete the dataset?", className: "grave", body: [text], action: "Delete", onSubmit });
 }

@@ -16,6 +16,7 @@ import { count, worded } from "../ui/words.js";
  */
 
 const GUESS = "Let dabble tell";
+const OR_CORRECT = "If the file itself is wrong, correct it and drop it on the page again.";
 /** More values than these are a menu. */
 const MOST_SEGMENTS = 4;
 
@@ -33,6 +34,11 @@ export async function chooseReading({ file, options: offered }, why, earlier) {
     element("div", "stack", waiting("Reading")),
   ];
   const columns = element("div", "columns");
+  const more = element(
+    "details",
+    { className: "fold", open: offered.length === 0 },
+    element("summary", "", "More options"),
+  );
   let fetching = new AbortController();
   /** @type {Options | undefined} */
   let present;
@@ -40,8 +46,13 @@ export async function chooseReading({ file, options: offered }, why, earlier) {
   refresh();
   const isDone = await formDialog({
     title: `How to read ${file.split("/").at(-1)}`,
-    className: "wide",
-    body: [why && notice("info", ...worded(why.message)), lines, controls, element("h3", "", "Preview"), shown],
+    className: "widest how-to-read",
+    body: [
+      why && notice("info", ...worded(why.message), element("p", "tip", OR_CORRECT)),
+      controls,
+      element("div", "stack close preview", lines, element("h3", "", "Preview"), shown),
+      more,
+    ],
     action: "Read it this way",
     onSubmit: () => {},
   });
@@ -79,13 +90,8 @@ export async function chooseReading({ file, options: offered }, why, earlier) {
       "fields",
       ...all.filter((option) => !isFirst(option) && !option.is_rare).map((option) => control(option, false)),
     );
-    const more = element(
-      "details",
-      { className: "fold", open: offered.length === 0 },
-      element("summary", "", "More options"),
-      others,
-    );
-    fill(controls, ...all.filter(isFirst).map((option) => control(option, true)), more);
+    more.append(others);
+    fill(controls, ...all.filter(isFirst).map((option) => control(option, true)));
     const start = preview.lines && element("pre", { className: "lines", tabIndex: 0 }, preview.lines.join("\n"));
     fill(lines, start && element("h3", "", "The file starts with"), start);
   }
@@ -105,7 +111,7 @@ export async function chooseReading({ file, options: offered }, why, earlier) {
         oninput: () => set(name, box.value || null),
       });
       // An empty list of words is a choice too, which an empty field cannot say.
-      const none = name === "null" && checkbox(value === "", "No word means that");
+      const none = name === "null" && checkbox(value === "", "None: every word is a value");
       if (none) none.box.onchange = () => set(name, none.box.checked ? (box.value = "") : null);
       return element("div", "stack close", field(label, box), none && none.node);
     }

@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { on, state } from "../state.js";
-import { closeDialogs, formDialog, openDialog } from "../ui/dialog.js";
+import { closeDialogs, confirm, formDialog, openDialog } from "../ui/dialog.js";
 import { button, element, fill } from "../ui/dom.js";
 import { field, input } from "../ui/fields.js";
 import { icon, iconButton } from "../ui/icons.js";
@@ -15,7 +15,7 @@ import { deleteDataset, openPicker } from "./picker.js";
 import { ownUpload, sendFiles, takeFiles } from "./upload.js";
 
 /**
- * @typedef {{name: string, handle: string | null, bytes: number, date: string | null, is_data: boolean,
+ * @typedef {{name: string, handle: string | null, bytes: number, date: string | null, role: keyof typeof ROLES,
  *   has_options: boolean}} SourceFile
  * @typedef {{kind: keyof typeof KINDS, upload: string | null, name: string, location: string | null,
  *   date: string | null, files: SourceFile[], file_count: number}} Source
@@ -29,6 +29,8 @@ const KINDS = {
   connection: ["A connection", "read"],
   bundled: ["The sample that comes with dabble", ""],
 };
+
+const ROLES = { data: "", document: "a document or a report", unread: "not loaded" };
 
 export function openSources() {
   const body = element("div", "body", waiting("Listing the sources"));
@@ -105,7 +107,7 @@ function sourceNode(source, place, all) {
     element(
       "p",
       "tip",
-      "To bring it up to date, drop the newer files on the page. Each replaces the file of its name.",
+      "To bring it up to date, drop the newer files on the page. Each replaces the file of its name, and next month's goes beside last month's.",
     );
   return element("section", "source", header, files.length > 0 && element("ul", "items", ...rows, more), help);
 }
@@ -139,21 +141,25 @@ function folderRow(folder, members, { upload }) {
  * @param {SourceFile} file
  * @param {Source} source
  */
-function fileRow({ name: path, handle, bytes: size, date, is_data, has_options }, { upload }) {
+function fileRow({ name: path, handle, bytes: size, date, role, has_options }, { upload }) {
   const name = path.split("/").at(-1) ?? path;
-  const about = dotted(bytes(size), date && moment(date), !is_data && "not a table", has_options && "read your way");
+  const about = dotted(bytes(size), date && moment(date), ROLES[role], has_options && "read your way");
   const action = (/** @type {string} */ verb, /** @type {string} */ label, /** @type {() => unknown} */ onclick) =>
     Object.assign(button("quiet", onclick, verb), { ariaLabel: label });
   const replace = async () => {
     const picked = await chooseFiles("file");
-    if (picked && handle) await sendFiles(picked, { place: handle });
+    if (picked && handle) await sendFiles(picked, { place: handle }, { mayReplace: true });
   };
   return element(
     "li",
     name === path ? "" : "member",
     element("div", "", element("span", "", name), element("span", "tip", about)),
     handle &&
-      is_data &&
+      upload &&
+      role === "unread" &&
+      action("Load", `Load ${name}`, () => load(`Loading ${name}`, "data/mend", { what: { take: handle } })),
+    handle &&
+      role === "data" &&
       action("Options", `Options for ${name}`, () => readOtherwise({ file: handle, options: [] }, null)),
     handle && upload && action("Replace", `Replace ${name}`, replace),
     handle && upload && iconButton("trash", `Remove ${name}`, () => confirmRemoval(name, handle)),
@@ -165,20 +171,13 @@ function fileRow({ name: path, handle, bytes: size, date, is_data, has_options }
  * @param {string} handle
  */
 async function confirmRemoval(name, handle) {
-  const text = element(
-    "p",
-    "",
+  const isSure = await confirm(
+    "Remove it?",
+    "Remove",
     "The uploaded copy of ",
     element("strong", "", name),
     " goes for good, and so do its tables.",
   );
-  const isSure = await formDialog({
-    title: "Remove it?",
-    className: "grave",
-    body: [text],
-    action: "Remove",
-    onSubmit: () => {},
-  });
   if (isSure) await load(`Removing ${name}`, "data/mend", { what: { remove: handle } });
 }
 

@@ -2,7 +2,7 @@
 
 import { call, upload } from "../api.js";
 import { state } from "../state.js";
-import { closeDialogs, openDialog, showFailure } from "../ui/dialog.js";
+import { closeDialogs, confirm, openDialog, showFailure } from "../ui/dialog.js";
 import { button, element } from "../ui/dom.js";
 import { toast } from "../ui/notices.js";
 import { bytes, count } from "../ui/words.js";
@@ -23,7 +23,8 @@ const NAMES_SHOWN = 6;
 export async function takeFiles(picked) {
   const { is_bundled, lost } = state.conversation.dataset;
   const isAdded = lost !== undefined || (!is_bundled && (await askWhere(picked)));
-  if (isAdded !== null && (await sendFiles(picked, isAdded ? ownUpload() : "new", isAdded))) closeDialogs();
+  if (isAdded !== null && (await sendFiles(picked, isAdded ? ownUpload() : "new", { isAdded, mayReplace: true })))
+    closeDialogs();
 }
 
 /** @returns {Destination} Where files go that are added to the present data. */
@@ -35,9 +36,13 @@ export function ownUpload() {
 /**
  * @param {Picked[]} picked
  * @param {Destination} destination
- * @param {boolean} [isAdded] Whether the conversation goes on with them.
+ * @param {object} [how]
+ * @param {boolean} [how.isAdded] Whether the conversation goes on with them.
+ * @param {boolean} [how.mayReplace] Whether the user knows already what they replace.
  */
-export async function sendFiles(picked, destination, isAdded = true) {
+export async function sendFiles(picked, destination, { isAdded = true, mayReplace = false } = {}) {
+  if (!mayReplace && !(await agreesToReplace(picked, destination))) return false;
+  const before = state.conversation.dataset.tables.map(({ name }) => name);
   const size = picked.reduce((sum, { file }) => sum + file.size, 0);
   let replaced = 0;
   const isLoaded = await load(
@@ -57,10 +62,16 @@ export async function sendFiles(picked, destination, isAdded = true) {
       return { what: { upload: batch } };
     },
   );
+  if (!isLoaded || !isAdded) return isLoaded;
   const added = picked.length - replaced;
-  const told = [added > 0 && `${count(added, "file")} added.`, replaced > 0 && `${count(replaced, "file")} replaced.`];
-  if (isLoaded && isAdded) toast(told.filter(Boolean).join(" "));
-  return isLoaded;
+  const tables = state.conversation.dataset.tables.map(({ name }) => name).filter((name) => !before.includes(name));
+  const told = [
+    added > 0 && `${count(added, "file")} added.`,
+    replaced > 0 && `${count(replaced, "file")} replaced.`,
+    tables.length > 0 && `New: the ${tables.length > 1 ? "tables" : "table"} ${some(tables)}.`,
+  ];
+  toast(told.filter(Boolean).join(" "));
+  return true;
 }
 
 /**
@@ -74,21 +85,44 @@ function plan(picked, destination) {
 }
 
 /**
+ * The paths of the files that these would replace, or null if they cannot be sent, which the user is then told.
+ * @param {Picked[]} picked
+ * @param {Destination} destination
+ */
+function wouldReplace(picked, destination) {
+  return plan(picked, destination).then(
+    ({ files }) => files.filter(({ replaces }) => replaces).map(({ path }) => path),
+    (error) => showFailure("Nothing was changed", error).then(() => null),
+  );
+}
+
+/** @param {string[]} paths */
+function replacing(paths) {
+  const knowledge = paths.includes("dabble.toml")
+    ? " That file holds all definitions, notes and checked questions."
+    : "";
+  return `This replaces ${some(paths)}.${knowledge}`;
+}
+
+/**
+ * @param {Picked[]} picked
+ * @param {Destination} destination
+ */
+async function agreesToReplace(picked, destination) {
+  const replaced = await wouldReplace(picked, destination);
+  if (!replaced?.length) return replaced !== null;
+  return confirm(`Load ${named(picked)}?`, "Replace", replacing(replaced));
+}
+
+/**
  * Resolves with whether they are to be added, or with null.
  * @param {Picked[]} picked
  * @returns {Promise<boolean | null>}
  */
 async function askWhere(picked) {
-  const planned = await plan(picked, ownUpload()).catch((error) =>
-    showFailure("Nothing was changed", error).then(() => null),
-  );
-  if (!planned) return null;
-  const replaced = planned.files.filter(({ replaces }) => replaces).map(({ path }) => path);
-  const more = replaced.length > NAMES_SHOWN ? ` and ${replaced.length - NAMES_SHOWN} more` : "";
-  const effect =
-    replaced.length > 0
-      ? `This replaces ${replaced.slice(0, NAMES_SHOWN).join(", ")}${more}.`
-      : "You can then ask across both.";
+  const replaced = await wouldReplace(picked, ownUpload());
+  if (!replaced) return null;
+  const effect = replaced.length > 0 ? replacing(replaced) : "You can then ask across both.";
   const option = (/** @type {string} */ value, /** @type {string} */ title, /** @type {string} */ about) =>
     button("entry option", () => dialog.close(value), element("strong", "", title), element("span", "", about));
   const verb = replaced.length === picked.length ? "Update" : "Add to";
@@ -103,4 +137,12 @@ async function askWhere(picked) {
 /** @param {Picked[]} picked */
 function named(picked) {
   return picked.length === 1 ? picked[0]?.file.name : count(picked.length, "file");
+}
+
+/** @param {string[]} names */
+function some(names) {
+  return (
+    names.slice(0, NAMES_SHOWN).join(", ") +
+    (names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "")
+  );
 }

@@ -26,8 +26,8 @@ export function definitions({ project, own_notes }) {
     item(`${join.left} = ${join.right}`, [join.banned && element("span", "tip", `Banned: ${join.banned}`)], {
       Edit: can && (() => editJoin(at, join)),
     });
-  const removeOwn = (/** @type {number} */ at) =>
-    change("knowledge/note", { remove: at + 1 }).catch((error) => showFailure("Notes", error));
+  const removeOwn = (/** @type {string} */ note) =>
+    change("knowledge/note", { remove: note }).catch((error) => showFailure("Notes", error));
   const year = fiscal_year_starts ? `It starts on ${fiscal_year_starts} (month and day).` : "It is the calendar year.";
   return [
     project &&
@@ -43,7 +43,7 @@ export function definitions({ project, own_notes }) {
       [(can || (!project && state.server.local)) && addButton("Add a note", () => editNote())],
       [
         ...notes.map((note, at) => item(note, [], { Edit: can && (() => editNote(at, note)) })),
-        ...own_notes.map((note, at) => item(note, [], { Delete: state.server.local && (() => removeOwn(at)) })),
+        ...own_notes.map((note) => item(note, [], { Delete: state.server.local && (() => removeOwn(note)) })),
       ],
     ),
     project &&

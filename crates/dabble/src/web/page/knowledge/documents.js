@@ -38,9 +38,9 @@ export function documents({ project, documents, dataset: { upload } }) {
 /** @param {string} name Of a document or a report. */
 export async function openFile(name) {
   try {
-    /** @type {{text: string, can_edit: boolean, can_delete: boolean}} */
-    const { text, can_edit, can_delete } = await call("knowledge/read", { name });
-    const write = (/** @type {string | null} */ text) => change("knowledge/write", { name, text, is_new: false });
+    /** @type {{text: string, can_edit: boolean, edition: string | null}} */
+    const { text, can_edit, edition } = await call("knowledge/read", { name });
+    const write = (/** @type {string | null} */ text) => change("knowledge/write", { name, text, edition });
     const remove = async () => {
       const body = [element("p", "", element("strong", "", name), " goes for good.")];
       return formDialog({
@@ -65,7 +65,7 @@ export async function openFile(name) {
       return;
     }
     const actions =
-      can_delete &&
+      edition !== null &&
       element(
         "footer",
         "actions",
@@ -95,6 +95,6 @@ export function writeNew(noun, folder, example) {
     className: "wide",
     body: [field("Name", name), field("Text, in Markdown", area)],
     action: "Save",
-    onSubmit: () => change("knowledge/write", { name: path(), text: area.value, is_new: true }),
+    onSubmit: () => change("knowledge/write", { name: path(), text: area.value }),
   });
 }

@@ -18,7 +18,7 @@ export function keepAsChecked(turn) {
   const expects = checkbox(true, EXPECTS);
   const edited = turn.figures.findIndex((figure) => figure.is_edited);
   const figure = edited < 0 ? turn.figures.length - 1 : edited;
-  const query = { figure: { turn: turn.id, figure } };
+  const query = { figure: { turn: turn.id, figure, result: turn.figures[figure]?.result } };
   return formDialog({
     title: "Keep as checked",
     body: [

@@ -50,11 +50,7 @@ export function checkedQuestions({ project }) {
 
 /** @param {string[]} warnings */
 export function tellKept(warnings) {
-  toast(
-    warnings.length > 0
-      ? `Kept as checked, but ${warnings.join("; ").replaceAll("no `expect`", "no expected rows")}.`
-      : "Kept as checked.",
-  );
+  toast(warnings.length > 0 ? `Kept as checked, but ${warnings.join("; ")}.` : "Kept as checked.");
 }
 
 /** @param {Verdict[]} all */

@@ -28,7 +28,7 @@ const KEYS = {
   Home: -Infinity,
 };
 
-/** @param {{place: Place, result: string | null, chart: number}} which */
+/** @param {{place: Place, chart: number}} which */
 export function chart(which) {
   const [holder, problem] = [element("div", "picture", waiting("Drawing")), element("div")];
   const footer = element("span", "downloads", icon("download"), saveButton("PNG"), saveButton("SVG"));

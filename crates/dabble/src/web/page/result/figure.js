@@ -29,7 +29,7 @@ export function stopQueries() {
  */
 export function figure(turn, index) {
   const shown = /** @type {Figure} */ (turn.figures[index]);
-  const place = { turn: turn.id, figure: index };
+  const place = { turn: turn.id, figure: index, result: shown.result };
   const unsent = draft(`${turn.id}/${index}`);
   const [problem, unrun] = [element("div"), element("span", "tag", "not run yet")];
   const run = () => running ?? change("result/edit", { place, sql: area.value });
@@ -57,7 +57,7 @@ export function figure(turn, index) {
     "result",
     shown.is_edited && notice("info", EDITED, restore),
     ...shown.warnings.map((warning) => said("warning", warning)),
-    ...Array.from({ length: shown.charts }, (_, at) => chart({ place, result: shown.result, chart: at })),
+    ...Array.from({ length: shown.charts }, (_, at) => chart({ place, chart: at })),
     table(shown, place, turn.question),
     element("div", "sql", heading, ...shown.saved.map(earlier), node, problem),
   );

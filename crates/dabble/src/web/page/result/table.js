@@ -102,7 +102,8 @@ export function table({ result, total, recorded, sort }, place, title) {
     };
     if (headings.cells.length === 0) fill(headings, ...columns.map(heading));
     // A column never shrinks while its rows scroll by.
-    const widths = reachable > BLOCK_ROWS ? [...headings.cells].map((cell) => cell.offsetWidth) : [];
+    const widths =
+      reachable > BLOCK_ROWS && body.rows.length > 0 ? [...headings.cells].map((cell) => cell.offsetWidth) : [];
     [...headings.cells].forEach((cell, column) => {
       cell.ariaSort = sort?.column === column ? (sort.descending ? "descending" : "ascending") : null;
       cell.style.minWidth = `${widths[column] ?? 0}px`;

@@ -13,7 +13,7 @@ const [send, stop] = [byId("send", HTMLButtonElement), byId("stop")];
 
 form.onsubmit = (event) => {
   event.preventDefault();
-  if (state.running.has(state.conversation.id) || !box.value.trim()) return;
+  if ((!state.opening && state.running.has(state.conversation.id)) || !box.value.trim()) return;
   ask(box.value.trim());
   setText("");
   focusBox();
@@ -43,8 +43,12 @@ addEventListener("keydown", (event) => {
   }
 });
 
+// What is typed from now on is meant for the conversation that is coming.
+on("leaving", () => (box.value = ""));
 on("opened", () => {
-  setText(draft("question").read() ?? "");
+  const text = box.value && state.opening ? box.value : draft("question").read();
+  if (state.opening) draft("question").write(text);
+  setText(text ?? "");
   focusBox();
 });
 on("running", () => {
@@ -72,7 +76,7 @@ function focusBox() {
 /** @param {string} text */
 function setText(text) {
   if (box.value !== text) box.value = text;
-  draft("question").write(text);
+  if (!state.opening) draft("question").write(text);
   box.style.height = "auto";
   box.style.height = `${box.scrollHeight}px`;
   refresh();
@@ -82,7 +86,7 @@ function refresh() {
   const { id, dataset, turns } = state.conversation;
   const isRunning = state.running.has(id);
   const isLost = dataset.lost !== undefined;
-  box.placeholder = turns.length > 0 ? "Ask a follow-up question" : "Ask a question about your data";
+  box.placeholder = turns.length > 0 ? "Ask a follow-up question" : "Ask a question";
   [send.hidden, stop.hidden] = [isRunning, !isRunning];
   send.disabled = !box.value.trim();
   byId("asking").hidden = isLost;

@@ -2,7 +2,7 @@
 
 import { call, stream, wasStopped } from "../api.js";
 import { stopQueries } from "../result/figure.js";
-import { on, setConversation, setRunning, setTurn, state } from "../state.js";
+import { goTo, on, setPlanner, setRunning, setTurn, state } from "../state.js";
 import { showFailure } from "../ui/dialog.js";
 import { button, byId, element, fill } from "../ui/dom.js";
 import { announce, failure, notice } from "../ui/notices.js";
@@ -33,13 +33,13 @@ on("running", draw);
 addEventListener("beforeunload", (event) => state.running.size > 0 && event.preventDefault());
 
 /** On the same data as the one that is shown. */
-export async function startConversation() {
-  setConversation(await call("conversation/start", { beside: state.conversation.id }));
+export function startConversation() {
+  return goTo(call("conversation/start", { beside: state.conversation.id }));
 }
 
 /** @param {string} id */
-export async function openConversation(id) {
-  setConversation(await call("conversation/show", {}, { conversation: id }));
+export function openConversation(id) {
+  return goTo(call("conversation/show", {}, { conversation: id }));
 }
 
 /**
@@ -47,6 +47,7 @@ export async function openConversation(id) {
  * @param {string} question
  */
 export async function ask(question) {
+  while (state.opening) await state.opening;
   const { id } = state.conversation;
   if (state.running.has(id)) return;
   const [heading, steps, draft] = [element("h2", "question", question), new Steps(), element("p", "draft")];
@@ -54,7 +55,7 @@ export async function ask(question) {
   setRunning(id, node);
   node.scrollIntoView({ block: "start" });
   try {
-    await stream("conversation/ask", { question }, (message) => {
+    await stream("conversation/ask", { question, planner: state.server.planner }, (message) => {
       const wasAtEnd =
         node.isConnected && scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END;
       // Whatever follows a draft takes its place.
@@ -65,6 +66,8 @@ export async function ask(question) {
         // The server's wording of the question leaves out any password.
         heading.textContent = message.question;
         node.dataset.turn = message.turn;
+      } else if (message.is === "planner") {
+        setPlanner(message.planner);
       } else if (message.is === "finished") {
         setTurn(id, message);
         setRunning(id, null);

@@ -1,19 +1,19 @@
 // The conversations, to search, continue, rename and delete; and runs that were made elsewhere.
 
 import { call, wasStopped } from "../api.js";
-import { setConversation, state } from "../state.js";
+import { goTo, state } from "../state.js";
 import { formDialog, showFailure } from "../ui/dialog.js";
 import { button, element, fill } from "../ui/dom.js";
 import { field, input } from "../ui/fields.js";
 import { iconButton } from "../ui/icons.js";
-import { empty, failure } from "../ui/notices.js";
-import { dotted, moment, thousands } from "../ui/words.js";
-import { openConversation } from "./conversation.js";
+import { empty, failure, notice } from "../ui/notices.js";
+import { count, dotted, moment, thousands } from "../ui/words.js";
+import { openConversation, startConversation } from "./conversation.js";
 
 /**
  * @typedef {{id: string, title: string, changed: string, dataset: string}} Listed
  * @typedef {{run: string, at: string, question: string, dataset: string}} Run
- * @typedef {{conversations: Listed[], more: number, runs: Run[]}} Listing
+ * @typedef {{conversations: Listed[], more: number, unreadable: number, runs: Run[]}} Listing
  */
 
 const SEARCH = "Search conversations";
@@ -55,17 +55,21 @@ async function draw(onOpen) {
       iconButton("trash", `Delete ${listed.title}`, () => remove(listed).then(() => draw(onOpen))),
     );
   const run = (/** @type {Run} */ { run, at, question, dataset }) =>
-    entry(question, dotted(moment(at), dataset), () =>
-      call("conversation/resume", { run }).then(setConversation).then(onOpen),
-    );
+    entry(question, dotted(moment(at), dataset), () => goTo(call("conversation/resume", { run })).then(onOpen));
   try {
     /** @type {Listing} */
-    const { conversations, more, runs } = await call("conversation/list", { text: search.value }, { signal });
+    const { conversations, more, unreadable, runs } = await call(
+      "conversation/list",
+      { text: search.value },
+      { signal },
+    );
     const none = search.value ? empty("None has those words") : empty("No conversations yet", "Each one is kept here.");
     fill(
       list,
       ...conversations.map(row),
       more > 0 && element("p", "tip", `${thousands(more)} more. Search to find them.`),
+      unreadable > 0 &&
+        notice("warning", `${count(unreadable, "conversation")} cannot be read: damaged, or from a newer dabble.`),
       runs.length > 0 && element("h3", "", "Runs made elsewhere"),
       ...runs.map(run),
       conversations.length + runs.length === 0 && none,
@@ -110,7 +114,7 @@ function remove({ id, title }) {
     " goes for good, with its answers, charts and scratch tables. Its data stays.",
   );
   const onSubmit = async () => {
-    if (id === state.conversation.id) setConversation(await call("conversation/start", { beside: id }));
+    if (id === state.conversation.id) await startConversation();
     await call("conversation/delete", { id });
   };
   return formDialog({

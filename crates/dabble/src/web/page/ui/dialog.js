@@ -67,6 +67,16 @@ export function formDialog({ title, className = "", body, action, onSubmit, onDe
 }
 
 /**
+ * Asks before something is lost.
+ * @param {string} title
+ * @param {string} action
+ * @param {...Child} words
+ */
+export function confirm(title, action, ...words) {
+  return formDialog({ title, className: "grave", body: [element("p", "", ...words)], action, onSubmit: () => {} });
+}
+
+/**
  * Shows on `control` that the task runs, and in `problem` why it failed. A second click meanwhile does nothing.
  * @param {HTMLElement} control
  * @param {HTMLElement} problem

@@ -25,7 +25,7 @@ export function failure(error) {
   const { message, hint } = /** @type {{message: string, hint?: string | null}} */ (error);
   // DuckDB points at the place with a caret on a line of its own.
   const [cause = "", ...place] = message.split("\n");
-  const where = place.length > 0 && element("pre", "", place.join("\n").replace(/^\n+/, ""));
+  const where = place.length > 0 && element("pre", { tabIndex: 0 }, place.join("\n").replace(/^\n+/, ""));
   return notice(
     "error",
     element("strong", "", ...worded(cause)),
