@@ -60,7 +60,7 @@ pub use dab::CONFIG as DAB_CONFIG;
 pub use file_kinds::readable_files;
 pub use file_options::{FILE_OPTIONS, FileOption, Offer, offers_in};
 pub use form::{FilledForm, Form};
-pub use local::{holds_data, reader_of};
+pub use local::{holds_data, holds_tables, reader_of};
 pub use members::OptionChanges;
 use options::Options;
 pub use parts::{Folder, Part};

@@ -140,6 +140,12 @@ pub fn holds_data(file: &Path) -> bool {
     })
 }
 
+/// Whether it is a file of tables, such as a CSV file or a workbook, and no database or dump.
+pub fn holds_tables(file: &Path) -> bool {
+    member_format(file, &Options::default())
+        .is_ok_and(|format| format.is_some_and(|format| format.is_table_file()))
+}
+
 /// `None` for a file that is empty, or a document.
 fn member_format(file: &Path, options: &Options) -> Result<Option<Format>> {
     match detect(file, options) {

@@ -37,18 +37,6 @@ impl Project {
         self.set_source(&alias, path.into())
     }
 
-    /// Whether a source under `[sources]` has this file or folder. One that has just lost its last source has none.
-    pub fn names_source_of(&self, path: &Path, connections: &Connections) -> Result<bool> {
-        let sources = if self.format.sources.is_empty() {
-            Vec::new()
-        } else {
-            self.sources(connections)?
-        };
-        Ok(sources
-            .iter()
-            .any(|source| source.member_at(path).is_some()))
-    }
-
     /// Keeps the options that `change` gives each source, and removes those for which it returns false.
     pub fn change_sources(
         &self,

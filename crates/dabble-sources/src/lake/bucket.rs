@@ -139,7 +139,8 @@ impl<'a> Bucket<'a> {
         job: &Job<'_>,
     ) -> Result<()> {
         let identity = format!(
-            "{} {} {object:?}",
+            "{}{} {} {object:?}",
+            job.options.live.owner.as_deref().unwrap_or_default(),
             self.service.server(),
             self.service.bucket_url()
         );

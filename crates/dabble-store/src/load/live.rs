@@ -13,6 +13,8 @@ pub struct LiveOptions {
     pub refresh: bool,
     /// Never use a cached copy. While a server is down, a copy would be returned without checking the login.
     pub needs_login: bool,
+    /// Whose copies these are, where people with different logins share a store. Nobody else is given them.
+    pub owner: Option<String>,
     /// How long a copy of a server is used.
     pub max_age: Duration,
     /// The most that is copied from one source.
@@ -25,6 +27,7 @@ impl Default for LiveOptions {
             copy: false,
             refresh: false,
             needs_login: false,
+            owner: None,
             max_age: Duration::from_secs(3600),
             copy_bytes: 20 << 30,
         }

@@ -35,6 +35,7 @@ impl Fingerprint {
                 (can_be_in_place && !options.copy_files).to_string(),
             )
             .with_each("note", notes)
+            .with_each("owner", &options.live.owner)
             .with_each("origin", &plan.origin)
             .with_each("input", plan.inputs.iter().map(identity_of))
             .with_each("files", &files);

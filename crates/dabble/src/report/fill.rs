@@ -24,6 +24,8 @@ struct Filler<'a> {
     sentences: BTreeMap<String, String>,
     /// Those that belong to no table or chart that is shown.
     warnings: Vec<String>,
+    /// The warnings of the load that some table or chart has.
+    given: BTreeSet<String>,
 }
 
 /// `given` overrules the template's defaults.
@@ -43,6 +45,7 @@ pub fn fill(
         used_params: BTreeSet::new(),
         results: BTreeMap::new(),
         sentences: BTreeMap::new(),
+        given: BTreeSet::new(),
         warnings: Vec::new(),
     };
     // A summary at the top may quote a query from further down.
@@ -313,16 +316,11 @@ impl Filler<'_> {
     }
 
     /// A warning of the load comes with every query, and is worth reading once.
-    fn keep_new(&self, warnings: &mut Vec<String>) {
+    fn keep_new(&mut self, warnings: &mut Vec<String>) {
         let notes = self.conversation.context().dataset().notes();
         let is_of_the_load =
             |warning: &String| notes.iter().any(|note| note.to_string() == *warning);
-        let was_given = |warning: &String| {
-            self.results
-                .values()
-                .any(|earlier| earlier.warnings.contains(warning))
-        };
-        warnings.retain(|warning| !(is_of_the_load(warning) && was_given(warning)));
+        warnings.retain(|warning| !is_of_the_load(warning) || self.given.insert(warning.clone()));
     }
 
     fn warn(&mut self, warning: String) {

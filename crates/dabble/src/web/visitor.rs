@@ -55,6 +55,12 @@ impl Visitor {
         self.settings.access.is_local()
     }
 
+    /// `None` for the machine's own user.
+    pub fn guest_name(&self) -> Option<String> {
+        let name = self.folder.file_name().filter(|_| !self.is_local())?;
+        Some(name.to_string_lossy().into_owned())
+    }
+
     /// `what` completes "a visitor with a token cannot".
     pub fn check_is_local(&self, what: &str) -> Result<()> {
         if self.is_local() {

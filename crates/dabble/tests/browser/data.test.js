@@ -203,11 +203,11 @@ test("a path may be in quotes, is refreshed from its file, and a planner's switc
   noFaults();
 });
 
-test("monthly files are joined with one click, and next month's joins them", async (t) => {
+test("monthly files are combined with one click, and next month's joins them", async (t) => {
   const { page, noFaults } = await visit(t, (await serve(t)).link);
   await upload(page, { "sales 2024-01.csv": "amount\n1\n", "sales 2024-02.csv": "amount\n20\n" });
   await look(page, "series");
-  await control(page, "Join sales 2024-01.csv and the files like it").click();
+  await control(page, "Combine sales 2024-01.csv and the files like it").click();
   await page.getByText("1 table · 2 rows").waitFor();
   await drop(page, { "sales 2024-03.csv": "amount\n300\n" });
   await page.getByRole("button", { name: "Add to sales" }).click();

@@ -61,7 +61,12 @@ pub async fn ask(visit: Visit, Given(ask): Given<Ask>) -> Response {
             session.follow(&conversation)?;
         }
         let past = Past::read(session.visitor.home(), &answer.report.run)?;
-        let turn = turn.finish(&past, &answer.report, &session.stored, |step| answer.query_of(step).cloned())?;
+        let mut turn = turn.finish(&past, &answer.report, &session.stored, |step| answer.query_of(step).cloned())?;
+        let mut content = session.stored.read()?;
+        content.turn_mut(&turn.id).map(|known| known.clone_from(&turn))?;
+        for Figure { original, .. } in &mut turn.figures {
+            original.warnings = content.stale_scratch_tables(&original.sql, &turn.dataset);
+        }
         session.stored.put(&turn)?;
         messages.send(&json!({"is": "finished", "turn": view::turn(session, &turn), "dataset": view::dataset(session)}));
         Ok(())

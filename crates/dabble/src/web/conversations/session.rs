@@ -219,8 +219,8 @@ fn resume(visitor: &Visitor, stored: &Stored, dataset: DatasetHandle) -> Result<
         Conversation::in_folder(visitor.home(), &stored.folder, dataset, Llm::BUILTIN)?;
     let policy = conversation.policy();
     policy.load_options = visitor.load_options(&CancellationToken::new());
+    policy.load_options.live.owner = visitor.guest_name();
     if !visitor.is_local() {
-        policy.load_options.live.needs_login = true;
         policy.permits.ignore_messages();
     }
     Ok(conversation)

@@ -1,6 +1,7 @@
 //! A conversation on disk: `conversation.json`, a file for each result, and the history and scratch tables of its planner.
 //! An answer's steps and wording are in its run's record.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
@@ -8,6 +9,7 @@ use std::time::{Duration, SystemTime};
 use dabble_agent::Home;
 use dabble_agent::record::{self, Past, PastStep};
 use dabble_agent::tools::Query;
+use dabble_core::text::mentions;
 use dabble_core::{At, Error, Result, create_private, read_versioned, write_json};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -72,7 +74,7 @@ pub struct Ran {
     /// The ID of the file with its rows. Without one, only the run's record has some of them.
     pub result: Option<String>,
     pub rows: u64,
-    /// Only a query of the user's has its own.
+    /// Those that the answer does not have.
     pub warnings: Vec<String>,
     /// The ID of the dataset that it ran on.
     pub dataset: String,
@@ -273,6 +275,19 @@ impl Content {
         Ok(&mut self.turn_mut(&place.turn)?.figures[place.figure])
     }
 
+    /// A warning for each scratch table that `sql` reads, and that was saved from other data than `dataset`.
+    pub fn stale_scratch_tables(&self, sql: &str, dataset: &str) -> Vec<String> {
+        let makers = BTreeMap::from_iter(
+            self.turns
+                .iter()
+                .flat_map(|turn| turn.made.iter().map(move |name| (name, turn))),
+        );
+        let stale = makers
+            .into_iter()
+            .filter(|(name, turn)| turn.dataset != dataset && reads(sql, name));
+        stale.map(|(name, _)| format!("the scratch table {name} was saved before the data last changed, and has the rows of then")).collect()
+    }
+
     fn results(&self) -> Vec<String> {
         let figures = self.turns.iter().flat_map(|turn| &turn.figures);
         figures
@@ -307,6 +322,11 @@ impl Figure {
     pub fn shown(&self) -> &Ran {
         self.edit.as_ref().unwrap_or(&self.original)
     }
+}
+
+/// Whether the query names the table, and has no CTE of that name.
+fn reads(sql: &str, table: &str) -> bool {
+    mentions(sql, table) && !sql.to_lowercase().contains(&format!("{table} as ("))
 }
 
 fn root(visitor: &Visitor) -> PathBuf {

@@ -100,7 +100,7 @@ impl Change {
                 .take_while(|folder| !folder.exists()),
         );
         for folder in missing.into_iter().rev() {
-            self.note(Step::MadeFolder(folder.to_owned()))?;
+            self.note(Step::MadeFolder(self.own(folder)))?;
             fs::create_dir(folder).writing(folder)?;
         }
         if path.is_dir() {
@@ -142,10 +142,15 @@ impl Change {
 
     fn rename(&mut self, from: &Path, to: &Path) -> Result<()> {
         self.note(Step::Moved {
-            from: from.to_owned(),
-            to: to.to_owned(),
+            from: self.own(from),
+            to: self.own(to),
         })?;
         fs::rename(from, to).writing(to)
+    }
+
+    /// Relative to the project if it is in there, since the whole home may move.
+    fn own(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(&self.folder).unwrap_or(path).to_owned()
     }
 
     fn note(&mut self, step: Step) -> Result<()> {
@@ -162,15 +167,21 @@ impl Change {
                 replace_text(&file, text)?
             }
             Step::Began(_) => {}
-            Step::Moved { from, to } if from.exists() || !to.exists() => {}
-            // After a crash, the batch that it came from is gone.
-            Step::Moved { from, to } if !from.parent().is_some_and(Path::exists) => {
-                fs::remove_file(to)?
-            }
-            Step::Moved { from, to } => fs::rename(to, from)?,
-            Step::MadeFolder(folder) => _ = fs::remove_dir(folder),
+            Step::Moved { from, to } => move_back(&self.folder.join(from), &self.folder.join(to))?,
+            Step::MadeFolder(folder) => _ = fs::remove_dir(self.folder.join(folder)),
         }
         Ok(())
+    }
+}
+
+fn move_back(from: &Path, to: &Path) -> std::io::Result<()> {
+    if from.exists() || !to.exists() {
+        Ok(())
+    } else if from.parent().is_some_and(Path::exists) {
+        fs::rename(to, from)
+    } else {
+        // After a crash, the batch that it came from is gone.
+        fs::remove_file(to)
     }
 }
 

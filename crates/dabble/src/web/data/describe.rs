@@ -1,9 +1,8 @@
 //! A dataset and its sources, as the page shows them.
 
-use std::collections::HashSet;
 use std::path::Path;
 
-use dabble_core::{Note, Table};
+use dabble_core::Note;
 use dabble_project::FILE_NAME;
 use dabble_project::documents::is_document;
 use dabble_sources::{Source, holds_data};
@@ -52,27 +51,12 @@ pub fn describe(dataset: &DatasetHandle, visitor: &Visitor) -> Value {
 
 /// The files that look like parts of one table, and are not read so. Each series has its first file's handle.
 fn series(dataset: &DatasetHandle, sources: &[Source], visitor: &Visitor) -> Vec<Value> {
-    let mut shapes = HashSet::new();
-    let names = |table: &Table| {
-        Vec::from_iter(
-            table
-                .columns
-                .iter()
-                .map(|column| column.name.to_lowercase()),
-        )
-    };
-    if dataset
-        .tables()
-        .iter()
-        .all(|table| shapes.insert(names(table)))
-    {
-        return Vec::new();
-    }
     let uploads = sources
         .iter()
         .filter_map(|source| Upload::of(source, visitor));
     let all = uploads.flat_map(|upload| series::apart(&upload, visitor));
-    all.map(|files| json!({"file": visitor.handle_of(&files[0]), "count": files.len()}))
+    all.filter(|files| series::are_alike(files, dataset))
+        .map(|files| json!({"file": visitor.handle_of(&files[0]), "count": files.len()}))
         .collect()
 }
 

@@ -36,7 +36,7 @@ enum Wanted {
     /// Deletes the uploaded file or folder with this handle.
     Remove(String),
     /// Reads as one table the series of files that the one with this handle is of.
-    Join(String),
+    Combine(String),
     /// Makes a source of an uploaded file that its folder leaves out, such as an archive.
     Take(String),
     /// Goes on without the source at this place.
@@ -68,7 +68,7 @@ impl Wanted {
                 upload.set_name(&name, visitor)
             }
             Self::Remove(handle) => remove(attempt, &visitor.path_of(&handle)?),
-            Self::Join(handle) => series::join(attempt, &visitor.path_of(&handle)?),
+            Self::Combine(handle) => series::combine(attempt, &visitor.path_of(&handle)?),
             Self::Take(handle) => {
                 let path = visitor.path_of(&handle)?;
                 let folder = Upload::around(&path, visitor)
@@ -153,14 +153,21 @@ fn remove(attempt: &mut Attempt<'_>, path: &Path) -> Result<()> {
     let is_kept = |source: &Source| {
         source.whole_path().is_none() || source.files().iter().any(|file| !file.starts_with(path))
     };
-    if !change.project()?.sources(connections)?.iter().any(is_kept) {
+    let (kept, emptied): (Vec<_>, Vec<_>) = change
+        .project()?
+        .sources(connections)?
+        .into_iter()
+        .partition(is_kept);
+    if kept.is_empty() {
         return Err(Error::new("that is all the data that this dataset has")
             .hint("replace it, or delete the whole dataset."));
     }
     change.project()?.change_sources(connections, |source| {
-        source
-            .member_at(path)
-            .inspect(|member| source.forget_member(member));
+        for gone in emptied.iter().filter_map(Source::whole_path).chain([path]) {
+            source
+                .member_at(gone)
+                .inspect(|member| source.forget_member(member));
+        }
         is_kept(source)
     })?;
     change

@@ -85,11 +85,12 @@ impl Data {
 /// Gives the dataset the names of its uploads.
 pub fn load(visitor: &Visitor, sources: &[Source], options: &LoadOptions) -> Result<DatasetHandle> {
     let mut options = options.clone();
-    // The store's copy of a server may have been made with someone else's login.
-    options.live.needs_login = !visitor.is_local()
-        && sources
-            .iter()
-            .any(|source| source.is_url() && !is_of_first(source, visitor));
+    if sources
+        .iter()
+        .any(|source| source.is_url() && !is_of_first(source, visitor))
+    {
+        options.live.owner = visitor.guest_name();
+    }
     sources
         .iter()
         .filter_map(|source| Upload::of(source, visitor))

@@ -168,7 +168,10 @@ fn add(wanted: Wanted, session: &Session, attempt: &mut Attempt<'_>) -> Result<O
             let batch = Batch::find(session, &id)?;
             return batch.apply(attempt).map(|()| Some(batch));
         }
-        Wanted::Connection(form) => vec![form.url(visitor.is_local())?.parse()?],
+        Wanted::Connection(form) => {
+            attempt.options.live.needs_login = !visitor.is_local();
+            vec![form.url(visitor.is_local())?.parse()?]
+        }
         Wanted::Data(data) => {
             visitor.check_is_local("name a path or a URL")?;
             vec![

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use dabble_core::text::shorten;
+use dabble_core::words::is_among;
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_project::FILE_NAME;
 use dabble_sources::DAB_CONFIG;
@@ -12,6 +13,7 @@ use super::series;
 
 const MAX_FOLDERS: usize = 16;
 const NAME_BYTES: usize = 240;
+const COPY_MARKS: &str = "copy corrected fixed final new revised updated";
 /// Several files load as a folder would, so that a schema and its data make one database.
 const LOOSE_FILES: &str = "data";
 
@@ -35,26 +37,80 @@ pub fn first(names: &[PathBuf]) -> Vec<PathBuf> {
 /// For later ones. Each takes the place of the one file that has its name, in whichever folder that is. Failing that,
 /// next month's file goes beside last month's.
 pub fn later(names: &[PathBuf], present: &[PathBuf]) -> Vec<PathBuf> {
-    let mut folders = BTreeMap::<String, BTreeSet<&Path>>::new();
-    for file in present {
-        if let Some(series) = series::name_of(file) {
-            folders.entry(series).or_default().extend(file.parent());
+    let by = |key: fn(&Path) -> Option<String>| {
+        let mut files = BTreeMap::<_, Vec<_>>::new();
+        present
+            .iter()
+            .for_each(|file| files.entry(key(file)).or_default().push(file));
+        files.remove(&None);
+        move |name: &Path| {
+            Vec::from_iter(
+                files
+                    .get(&key(name))
+                    .into_iter()
+                    .flatten()
+                    .copied()
+                    .filter(|file| is_near(file, name)),
+            )
         }
-    }
-    let beside_its_kin = |name: &PathBuf| {
-        let folders = folders
-            .get(&series::name_of(name)?)
-            .filter(|folders| folders.len() == 1)?;
-        Some(folders.first()?.join(name)).filter(|_| top(name) == name)
     };
-    let place = |name: &PathBuf| match Vec::from_iter(
-        present.iter().filter(|file| file.ends_with(name)),
-    )[..]
-    {
-        [only] => only.clone(),
-        _ => beside_its_kin(name).unwrap_or_else(|| name.clone()),
+    let namesakes = by(|file| Some(file.file_name()?.to_string_lossy().into_owned()));
+    let originals = by(without_marks_of_a_copy);
+    let kin = by(series::name_of);
+    let namesake = |name: &PathBuf| only(namesakes(name).into_iter().cloned());
+    let taken = BTreeSet::from_iter(names.iter().filter_map(namesake));
+    let place = |name: &PathBuf| {
+        let original =
+            || only(originals(name).into_iter().cloned()).filter(|file| !taken.contains(file));
+        let beside = || {
+            only(
+                kin(name)
+                    .into_iter()
+                    .filter_map(|file| Some(file.with_file_name(name.file_name()?))),
+            )
+        };
+        let itself = namesakes(name).contains(&name).then(|| name.clone());
+        itself
+            .or_else(|| namesake(name))
+            .or_else(original)
+            .or_else(beside)
+            .unwrap_or_else(|| name.clone())
     };
     as_project(names).unwrap_or_else(|| names.iter().map(place).collect())
+}
+
+/// Whether a file is in the folders that were dropped around `name`. A series may have been moved one further down.
+fn is_near(file: &Path, name: &Path) -> bool {
+    let depth = if series::name_of(name).is_some() {
+        2
+    } else {
+        1
+    };
+    let mut folders = file.ancestors().skip(1).take(depth);
+    folders.any(|folder| {
+        name.parent()
+            .is_some_and(|dropped| folder.ends_with(dropped))
+    })
+}
+
+/// A file's name in lower case, without the " (1)" of a second download or a remark such as " (corrected)".
+fn without_marks_of_a_copy(file: &Path) -> Option<String> {
+    let name = file.file_name()?.to_string_lossy().to_lowercase();
+    let marked = name
+        .rsplit_once('(')
+        .and_then(|(start, rest)| Some((start, rest.split_once(')')?)));
+    let is_mark = |mark: &str| mark.parse::<u8>().is_ok() || is_among(mark, COPY_MARKS);
+    Some(match marked {
+        Some((start, (mark, end))) if is_mark(mark) => format!("{}{end}", start.trim_end()),
+        _ => name,
+    })
+}
+
+/// The path, if all of them are that one.
+fn only(mut paths: impl Iterator<Item = PathBuf>) -> Option<PathBuf> {
+    paths
+        .next()
+        .filter(|first| paths.all(|other| other == *first))
 }
 
 /// What to call a new upload.
@@ -166,6 +222,22 @@ mod tests {
             ),
             paths("x/months/Sales-2025-11.csv x/costs_apr.csv log3.csv sales.csv")
         );
+    }
+
+    #[test]
+    fn a_second_download_replaces_the_first_and_a_folder_finds_its_combined_series() {
+        let present = paths("x/s/s-01.csv x/s/s-02.csv x/o.csv");
+        for (dropped, placed) in [
+            ("S-02(1).csv o(corrected).csv", "x/s/s-02.csv x/o.csv"),
+            ("o(north).csv", "o(north).csv"),
+            ("x/o.csv x/o(1).csv", "x/o.csv x/o(1).csv"),
+            (
+                "x/s-01.csv x/s-03.csv y/s-04.csv",
+                "x/s/s-01.csv x/s/s-03.csv y/s-04.csv",
+            ),
+        ] {
+            assert_eq!(later(&paths(dropped), &present), paths(placed));
+        }
     }
 
     #[test]

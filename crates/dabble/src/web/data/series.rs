@@ -1,5 +1,5 @@
 //! Files whose names differ only by a number or a month, as monthly exports do. They may be parts of one table, or
-//! snapshots that must not be added up, so only their owner joins them.
+//! snapshots that must not be added up, so only their owner combines them.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use dabble_core::Result;
 use dabble_core::text::numbered_if_taken;
 use dabble_core::value::calendar::month_named;
-use dabble_sources::{OptionChanges, Source, holds_data};
+use dabble_sources::{OptionChanges, Source, holds_data, holds_tables};
+use dabble_store::DatasetHandle;
 
 use super::Attempt;
 use super::attempt::expanded;
@@ -39,14 +40,14 @@ pub fn name_of(file: &Path) -> Option<String> {
 pub fn apart(upload: &Upload, visitor: &Visitor) -> Vec<Vec<PathBuf>> {
     let mut all = BTreeMap::<_, Vec<_>>::new();
     for source in expanded(&[upload.source()], visitor) {
-        let is_joined = source.options_of(Path::new("")).contains_key("combine");
+        let is_combined = source.options_of(Path::new("")).contains_key("combine");
         // The files of a subfolder are one table already, if they have the same columns.
         let is_at_top =
             |file: &PathBuf| [Some(&**file), file.parent()].contains(&source.whole_path());
         for file in source
             .files()
             .into_iter()
-            .filter(|file| !is_joined && is_at_top(file))
+            .filter(|file| !is_combined && is_at_top(file))
         {
             if let Some(name) = name_of(&file) {
                 all.entry((file.parent().map(Path::to_owned), name))
@@ -56,75 +57,93 @@ pub fn apart(upload: &Upload, visitor: &Visitor) -> Vec<Vec<PathBuf>> {
         }
     }
     all.into_values()
-        .filter(|files| files.len() > 1 && holds_data(&files[0]))
+        .filter(|files| files.len() > 1 && holds_tables(&files[0]))
         .collect()
 }
 
-/// Moves the series that `member` is of into a folder, which is read as one table.
-pub fn join(attempt: &mut Attempt<'_>, member: &Path) -> Result<()> {
+/// Whether the tables that two of the files gave have most of their columns in common.
+pub fn are_alike(files: &[PathBuf], dataset: &DatasetHandle) -> bool {
+    let table_of = |file: &PathBuf| {
+        let stem = Source::path(file).name();
+        dataset
+            .tables()
+            .iter()
+            .find(|table| table.name.to_lowercase().contains(&stem))
+    };
+    let tables = Vec::from_iter(files.iter().filter_map(table_of));
+    tables.windows(2).any(|pair| {
+        let shared = pair[0]
+            .columns
+            .iter()
+            .filter(|column| pair[1].column(&column.name).is_some());
+        pair[0].name != pair[1].name && 2 * shared.count() > pair[0].columns.len()
+    })
+}
+
+/// Moves the series that `member` is of into a folder. That is a source of its own, whose files are combined by the
+/// names of their columns, so the table holds together when a later month has one more.
+pub fn combine(attempt: &mut Attempt<'_>, member: &Path) -> Result<()> {
     let visitor = attempt.visitor;
     let connections = visitor.home().sources.connections();
     let upload = Upload::around(member, visitor).ok_or_else(out_of_date)?;
-    let files = apart(&upload, visitor)
-        .into_iter()
+    let mut all = apart(&upload, visitor).into_iter();
+    let files = all
         .find(|files| files.iter().any(|file| file == member))
         .ok_or_else(out_of_date)?;
-    let parent = member.parent().ok_or_else(out_of_date)?;
-    let series = name_of(member).unwrap_or_default();
-    let stem = series
-        .split(GAP)
-        .next()
-        .map(str::trim)
-        .filter(|stem| !stem.is_empty())
-        .unwrap_or("parts");
-    let name = numbered_if_taken(stem, |name| parent.join(name).exists());
-    let moved = |file: &Path| {
-        parent
-            .join(&name)
-            .join(file.file_name().unwrap_or_default())
-    };
+    let folder = folder_for(member);
+    let moved = |file: &Path| folder.join(file.file_name().unwrap_or_default());
+    let switch_on = |name: &str| OptionChanges::from([(name.to_owned(), Some("true".to_owned()))]);
 
     // The choices that were made for each file go with it.
-    let mut choices = Vec::new();
+    let mut choices = vec![(folder.clone(), switch_on("combine"))];
     let change = attempt.change(&upload.project())?;
     change.project()?.change_sources(connections, |source| {
-        for (file, member) in Vec::from_iter(
+        let own = Vec::from_iter(
             files
                 .iter()
                 .filter_map(|file| Some((file, source.member_at(file)?))),
-        ) {
-            choices.push((moved(file), source.options_of(&member)));
-            source.forget_member(&member);
+        );
+        for (file, member) in &own {
+            choices.push((moved(file), source.options_of(member)));
+            source.forget_member(member);
         }
-        files.iter().all(|file| source.whole_path() != Some(file))
+        source
+            .member_at(&folder)
+            .inspect(|member| source.change_options(member, &switch_on("ignore")));
+        own.is_empty()
+            || source
+                .files()
+                .iter()
+                .any(|file| !files.contains(file) && holds_data(file))
     })?;
     files
         .iter()
         .try_for_each(|file| change.put(file, &moved(file)))?;
-    let folder = parent.join(&name);
-    if !change.project()?.names_source_of(&folder, connections)? {
-        change.project()?.add_source(
-            &folder
-                .strip_prefix(upload.project())
-                .unwrap_or(&folder)
-                .to_string_lossy(),
-            connections,
-        )?;
-        choices.push((
-            folder,
-            OptionChanges::from([("combine".to_owned(), Some("true".to_owned()))]),
-        ));
-    }
+    let below = folder.strip_prefix(upload.project()).unwrap_or(&folder);
     change
         .project()?
-        .change_sources(connections, |source: &mut Source| {
+        .add_source(&below.to_string_lossy(), connections)?;
+    change.project()?.change_sources(connections, |source| {
+        if source.whole_path() == Some(&folder) {
             for (path, options) in &choices {
-                source
-                    .member_at(path)
-                    .inspect(|member| source.change_options(member, options));
+                source.change_options(path.strip_prefix(&folder).unwrap_or(path), options);
             }
-            true
-        })
+        }
+        true
+    })
+}
+
+/// A new folder beside the file, named after its series.
+fn folder_for(file: &Path) -> PathBuf {
+    let series = name_of(file).unwrap_or_default();
+    let stem = series
+        .split(GAP)
+        .next()
+        .map(str::trim)
+        .filter(|stem| !stem.is_empty());
+    file.with_file_name(numbered_if_taken(stem.unwrap_or("parts"), |name| {
+        file.with_file_name(name).exists()
+    }))
 }
 
 #[cfg(test)]

@@ -21,7 +21,11 @@ drawIcons();
 whenLockedOut(showGate);
 // Only now, so that nothing is typed into a conversation that is not there yet.
 on("dataset", () => ([app.hidden, gate.hidden] = [false, true]));
-addEventListener("hashchange", start);
+addEventListener("hashchange", () => {
+  // What a dialog was about is no longer shown.
+  closeDialogs();
+  start();
+});
 start();
 
 async function start() {

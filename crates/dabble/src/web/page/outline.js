@@ -1,6 +1,6 @@
 // The form for what a report holds. What is typed in it outlasts closing it, and a reload.
 
-import { draft, state } from "./state.js";
+import { state, unsent } from "./state.js";
 import { element } from "./ui/dom.js";
 import { checkbox, field, input, textArea } from "./ui/fields.js";
 import { iconButton } from "./ui/icons.js";
@@ -11,11 +11,12 @@ import { iconButton } from "./ui/icons.js";
  * @typedef {{title: string, introduction: string, shows_sql: boolean, sections: Section[]}} Outline
  */
 
+const EDITED = "Your own words. The answer's are left out, since you have edited its SQL.";
 const STALE = "From before the data was last changed. Ask it again for today's figures.";
 
 /** @param {Candidate[]} candidates */
 export function outlineForm(candidates) {
-  const kept = draft("report");
+  const kept = unsent("report");
   /** @type {Partial<Outline>} */
   const before = JSON.parse(kept.read() ?? "{}");
   const { title: given, dataset } = state.conversation;
@@ -23,11 +24,16 @@ export function outlineForm(candidates) {
   const introduction = textArea(before.introduction, { rows: 2 });
   const sql = checkbox(before.shows_sql ?? true, "Fold the SQL in under each table");
   const place = (/** @type {Candidate} */ { turn }) => before.sections?.findIndex((known) => known.turn === turn) ?? -1;
+  // A question that was asked again has a better answer.
+  const isLatest = (/** @type {Candidate} */ one) =>
+    turnWith(one.turn)?.is_own_query || candidates.findLast(({ heading }) => heading === one.heading) === one;
   const ordered = [
     ...candidates.filter((one) => place(one) >= 0).sort((a, b) => place(a) - place(b)),
     ...candidates.filter((one) => place(one) < 0),
   ];
-  const sections = ordered.map((one, index) => section(one, index + 1, before.sections?.[place(one)], remember));
+  const sections = ordered.map((one, index) =>
+    section(one, index + 1, before.sections?.[place(one)] ?? { isTicked: isLatest(one) }, remember),
+  );
   const list = element("div", "stack", ...sections.map(({ node }) => node));
   const heading = element("h3", "", "Sections, with their tables and charts as they are shown");
   const node = element(
@@ -38,6 +44,7 @@ export function outlineForm(candidates) {
     heading,
     list,
     sql.node,
+    element("p", "tip", "A table shows its first 100 rows. Excel has every row of every table, and no text or charts."),
   );
   return { node, read };
 
@@ -66,18 +73,18 @@ export function outlineForm(candidates) {
 /**
  * @param {Candidate} candidate
  * @param {number} number
- * @param {Section | undefined} before
+ * @param {Partial<Section>} before
  * @param {() => void} onMove
  */
 function section({ turn, heading, text }, number, before, onMove) {
   const { lost, id } = state.conversation.dataset;
   const isStale = !lost && turnWith(turn)?.dataset !== id;
-  const tick = checkbox(before?.isTicked ?? true, element("span", "unseen", `Include ${heading}`));
-  const title = input(before?.heading ?? heading, { ariaLabel: `Heading of section ${number}` });
-  const words = textArea(before?.text ?? text, {
+  const tick = checkbox(before.isTicked ?? true, element("span", "unseen", `Include ${heading}`));
+  const title = input(before.heading ?? heading, { ariaLabel: `Heading of section ${number}` });
+  const words = textArea(before.text ?? text, {
     rows: 2,
     ariaLabel: `Text of section ${number}`,
-    placeholder: "Your own words",
+    placeholder: turnWith(turn)?.figures.some(({ is_edited }) => is_edited) ? EDITED : "Your own words",
   });
   const up = iconButton("send", `Move up ${heading}`, () => {
     if (node.previousElementSibling) node.after(node.previousElementSibling);

@@ -6,6 +6,7 @@
  * @typedef {object} Happenings
  * @property {void} entered The server has let the page in.
  * @property {void} leaving Another conversation has been asked for.
+ * @property {void} arrived That has ended, whether it came or not.
  * @property {void} opened There is another conversation, or this one has been read again.
  * @property {void} dataset The dataset is another, or more is known about it.
  * @property {void} turns A turn has been added or changed.
@@ -80,11 +81,12 @@ export async function goTo(coming) {
     if (state.opening === own) setConversation(conversation);
   } finally {
     if (state.opening === own) state.opening = null;
+    tell("arrived");
   }
 }
 
 /** @param {Dataset} dataset */
-export function setDataset(dataset) {
+function setDataset(dataset) {
   if (JSON.stringify(dataset) === JSON.stringify(state.conversation.dataset)) return;
   state.conversation.dataset = dataset;
   tell("dataset");
@@ -114,8 +116,12 @@ export function setRunning(conversation, turn) {
   tell("running");
 }
 
-/** @param {Knowledge} knowledge */
-export function setKnowledge(knowledge) {
+/**
+ * @param {string} conversation Its ID.
+ * @param {Knowledge} knowledge
+ */
+export function setKnowledge(conversation, knowledge) {
+  if (conversation !== state.conversation.id) return;
   state.knowledge = knowledge;
   setDataset(knowledge.dataset);
   tell("knowledge");
@@ -125,8 +131,8 @@ export function setKnowledge(knowledge) {
  * Text that has been typed and not yet sent. It outlasts a reload, and never reaches the server.
  * @param {string} name
  */
-export function draft(name) {
-  const key = `${state.conversation.id}/${name}`;
+export function unsent(name, conversation = state.conversation.id) {
+  const key = `${conversation}/${name}`;
   return {
     read: () => sessionStorage.getItem(key),
     write: (/** @type {string | null} */ text) =>

@@ -16,8 +16,10 @@ use crate::web::conversations::stored::{Figure, Turn};
 use crate::web::results::{draw, select};
 
 /// A longer table under its own chart would bury the rest. A workbook still has it.
-const ROWS_UNDER_CHART: u64 = 30;
+pub(super) const ROWS_UNDER_CHART: u64 = 30;
 const TEXT_CHART_WIDTH: usize = 76;
+/// Of any table. The report says so if there are more.
+const ROWS_SHOWN: usize = 100;
 
 struct Composer<'a> {
     session: &'a Session,
@@ -175,6 +177,7 @@ impl Composer<'_> {
         }
         sql.clone_into(&mut query.sql);
         query.warnings = warnings;
+        query.rows.rows.truncate(ROWS_SHOWN);
         self.tables += 1;
         self.filled
             .add_table(name_of(heading, self.tables), query, is_hidden);

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use dabble_agent::record::Past;
+use dabble_agent::record::{Past, PastStep};
 use dabble_agent::tools::Query;
 use dabble_catalog::{Catalog, CatalogCache};
 use dabble_core::text::{mentions, thousands};
@@ -10,7 +10,7 @@ use dabble_core::{CancellationToken, Error, Result, sql};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::web::conversations::stored::{Content, Figure, Place, Ran, Turn};
+use crate::web::conversations::stored::{Content, Figure, Place, Turn};
 use crate::web::conversations::{Session, Visit, view};
 use crate::web::reply::{Given, Reply};
 use crate::web::secret;
@@ -41,7 +41,8 @@ pub async fn add(visit: Visit, Given(wanted): Given<Wanted>) -> Reply {
                 Wanted::Sql(sql) => (OWN_QUERY.to_owned(), sql),
                 Wanted::Table(name) => rows_of(session, &name, cancel)?,
             };
-            let ran = run(session, &sql, cancel)?;
+            session.follow_projects(cancel)?;
+            let ran = session.stored.keep(&run(session, &sql, cancel)?)?;
             let turn = Turn {
                 id: secret()?,
                 question,
@@ -76,15 +77,32 @@ pub async fn edit(visit: Visit, Given(edit): Given<Edit>) -> Reply {
         .compute(move |session, cancel| {
             let content = session.stored.read()?;
             let past = content.turn(&edit.place.turn)?.past(session.visitor.home());
-            let sql = with_own_scratch_tables(&edit.sql, &content, &edit.place, past.as_ref())?;
-            let ran = run(session, &sql, cancel)?;
+            session.follow_projects(cancel)?;
+            let sql = with_own_scratch_tables(
+                &edit.sql,
+                &content,
+                &edit.place,
+                past.as_ref(),
+                session.dataset()?.id(),
+            )?;
+            let query = run(session, &sql, cancel)?;
+            let figure = content.figure(&edit.place)?;
+            let answered = figure.step_in(past.as_ref()).and_then(PastStep::result);
+            let is_as_answered = edit.sql == figure.original.sql
+                && figure.original.result.is_some()
+                && answered.is_some_and(|answered| {
+                    answered.digest.rounded == query.result.digest().rounded
+                });
+            let ran = (!is_as_answered)
+                .then(|| session.stored.keep(&query))
+                .transpose()?;
             change(session, &edit.place, |turn| {
                 let figure = &mut turn.figures[edit.place.figure];
                 figure.sort = None;
-                if turn.run.is_some() {
-                    figure.edit = Some(ran);
+                let (None, Some(ran)) = (&turn.run, ran.clone()) else {
+                    figure.edit = ran;
                     return;
-                }
+                };
                 if ran.sql != figure.original.sql {
                     OWN_QUERY.clone_into(&mut turn.question);
                 }
@@ -119,23 +137,30 @@ fn change(session: &Session, place: &Place, change: impl FnOnce(&mut Turn)) -> R
 }
 
 /// With the checks that a planner's query gets.
-fn run(session: &Session, sql: &str, cancel: &CancellationToken) -> Result<Ran> {
-    session.follow_projects(cancel)?;
+fn run(session: &Session, sql: &str, cancel: &CancellationToken) -> Result<Query> {
     let sandbox = session.sandbox()?;
     let started = Instant::now();
     let mut query = Query::of_result(sql, sandbox.run_and_store(sql, cancel)?);
     query.warnings = Catalog::new(&sandbox, &CatalogCache::default(), cancel)
         .check(sql, &query.rows, started.elapsed())
         .warnings;
-    session.stored.keep(&query)
+    query.warnings.extend(
+        session
+            .stored
+            .read()?
+            .stale_scratch_tables(sql, sandbox.dataset().id()),
+    );
+    Ok(query)
 }
 
-/// A scratch table that has been replaced since would give another question's rows. Its own query then takes its place.
+/// A scratch table that has been replaced since would give another question's rows, and one from before the data changed
+/// would give old ones. Its own query then takes its place.
 fn with_own_scratch_tables(
     sql: &str,
     content: &Content,
     place: &Place,
     past: Option<&Past>,
+    dataset: &str,
 ) -> Result<String> {
     let figure = content.figure(place)?;
     let Some(past) = past else {
@@ -154,22 +179,29 @@ fn with_own_scratch_tables(
     let remade = Vec::from_iter(
         later_steps.chain(later_turns.flat_map(|turn| &turn.made).map(String::as_str)),
     );
-    let is_borrowed = content.turn(&place.turn)?.is_borrowed;
+    let turn = content.turn(&place.turn)?;
     let own = past
         .succeeded()
-        .filter(|step| step.run != past.run || Some(step.step) <= figure.step)
-        .filter_map(|step| step.made());
-    let mut replaced =
-        own.filter(|name| mentions(sql, name) && (is_borrowed || remade.contains(name)));
-    let Some(name) = replaced.next() else {
-        return Ok(sql.to_owned());
-    };
-    standalone(sql, figure, Some(past), content).ok_or_else(|| {
-        Error::new(format!(
+        .filter(|step| step.run != past.run || Some(step.step) <= figure.step);
+    let read = Vec::from_iter(
+        own.filter_map(|step| step.made())
+            .filter(|name| mentions(sql, name)),
+    );
+    let replaced = read
+        .iter()
+        .find(|name| turn.is_borrowed || remade.contains(name));
+    let is_stale = !read.is_empty() && turn.dataset != dataset;
+    let whole = (replaced.is_some() || is_stale)
+        .then(|| standalone(sql, figure, Some(past), content))
+        .flatten();
+    match (whole, replaced) {
+        (Some(whole), _) => Ok(whole),
+        (None, None) => Ok(sql.to_owned()),
+        (None, Some(name)) => Err(Error::new(format!(
             "the scratch table {name} no longer has the rows that this answer read"
         ))
-        .hint("ask the question again.")
-    })
+        .hint("ask the question again.")),
+    }
 }
 
 /// A figure's query as one that reads no scratch table. `None` if a tool or a server made any of their rows, or if

@@ -209,7 +209,7 @@ fn a_path_is_saved_under_a_name_and_saved_again_by_a_refresh() {
 }
 
 #[test]
-fn monthly_files_are_joined_on_request_with_their_choices_and_take_the_next_month() {
+fn monthly_files_are_combined_on_request_with_their_choices_and_take_the_next_month() {
     let january = ("Sales 2024-01.csv", "day,amount\n2024-01-01,1\n");
     let february = ("Sales 2024-02.csv", "day,amount\n2024-02-01,2\n");
     let workspace = Workspace::new();
@@ -227,10 +227,13 @@ fn monthly_files_are_joined_on_request_with_their_choices_and_take_the_next_mont
             .unwrap_or_else(|| panic!("{dataset}"));
         tab.load("data/mend", json!({"options": {first: {"null": "1"}}}));
         assert_eq!(
-            tab.load("data/mend", json!({"what": {"join": first}}))["series"],
+            tab.load("data/mend", json!({"what": {"combine": first}}))["series"],
             json!([])
         );
-        tab.add(&[("sales 2024-03.csv", "day,amount\n2024-03-01,30\n")]);
+        tab.add(&[(
+            "sales 2024-03.csv",
+            "day,amount,remark\n2024-03-01,30,late\n",
+        )]);
         assert_eq!(
             tab.sql("SELECT count(*), sum(amount) FROM sales")["rows"],
             json!([["3", "32"]])
@@ -279,4 +282,53 @@ fn an_archive_beside_other_files_is_shown_as_not_loaded_and_can_be() {
         2
     );
     assert_eq!(archive()["role"], "data");
+}
+
+#[test]
+fn combining_loses_no_other_table_and_its_files_can_be_dropped_again_and_removed() {
+    let workspace = Workspace::new();
+    let site = Site::start(&workspace, &[]);
+    let names = |dataset: Value| {
+        let tables = dataset["tables"]
+            .as_array()
+            .unwrap_or_else(|| panic!("{dataset}"));
+        Value::from_iter(
+            tables
+                .iter()
+                .map(|table| json!([table["name"], table["rows"]])),
+        )
+    };
+    let files = [
+        ("x/s-01.csv", "n\n1\n"),
+        ("x/s-02.csv", "n\n2\n"),
+        ("x/table1.csv", "a\n1\n"),
+        ("x/table2.csv", "b\n1\n"),
+    ];
+    for project in [None, Some(("x/dabble.toml", "version = 1\n"))] {
+        let tab = site.tab();
+        let series = tab.upload(&Vec::from_iter(files.into_iter().chain(project)))["series"].take();
+        assert_eq!(series.as_array().unwrap().len(), 1);
+        let combined = tab.load("data/mend", json!({"what": {"combine": series[0]["file"]}}));
+        assert_eq!(
+            names(combined),
+            json!([["table1", 1], ["table2", 1], ["s", 2]])
+        );
+        if project.is_none() {
+            let again = tab.add(&[&files[..], &[("x/s-03.csv", "n\n3\n")]].concat());
+            assert_eq!(
+                names(again),
+                json!([["table1", 1], ["table2", 1], ["s", 3]])
+            );
+        }
+        let mut left = Value::Null;
+        for file in tab.call("data/sources", json!({}))[0]["files"]
+            .as_array()
+            .unwrap()
+        {
+            if file["name"].as_str().unwrap().contains("s-0") {
+                left = tab.load("data/mend", json!({"what": {"remove": file["handle"]}}));
+            }
+        }
+        assert_eq!(names(left), json!([["table1", 1], ["table2", 1]]));
+    }
 }

@@ -113,21 +113,40 @@ fn an_earlier_answer_never_gets_the_rows_of_a_later_table_of_the_same_name() {
 }
 
 #[test]
-fn a_replaced_forecast_is_not_run_as_if_it_were_the_old_one() {
+fn a_replaced_forecast_is_not_run_as_the_old_one_and_a_report_makes_it_again_with_its_chart() {
     let workspace = Workspace::new();
     let months =
         (0..30).map(|n| format!("{}-{:02}-01,{},{}\n", 2020 + n / 12, n % 12 + 1, n, 90 - n));
-    workspace.write(
-        "sales.csv",
-        format!("day,amount,cost\n{}", String::from_iter(months)),
-    );
-    let site = Site::on(&workspace, "sales.csv", &[]);
+    let site = Site::start(&workspace, &[]);
     let tab = site.tab();
+    tab.upload(&[(
+        "sales.csv",
+        &format!("day,amount,cost\n{}", String::from_iter(months)),
+    )]);
     let [first, _] =
         ["amount", "cost"].map(|column| tab.ask(&format!("Forecast the total {column} by month")));
     assert_says(
         &tab.edit(&first, "FROM forecast"),
         "no longer has the rows that this answer read",
+    );
+
+    let results = Vec::from_iter(
+        first["figures"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|figure| &figure["result"]),
+    );
+    let mut outline = outline(&[&first]);
+    outline["sections"][0]["results"] = json!(results);
+    let kept = tab.call("report/keep", outline);
+    assert_eq!(kept["left_out"], json!([]));
+    assert!(
+        tab.download(
+            "report/run",
+            json!({"name": kept["name"], "params": {}, "extension": "html"})
+        )
+        .contains("<svg")
     );
 }
 
@@ -204,4 +223,42 @@ fn a_query_on_a_scratch_table_is_not_kept_as_if_it_could_run_again() {
         )
         .contains("| 1 |")
     );
+}
+
+#[test]
+fn a_scratch_table_from_before_a_change_is_made_again_or_warned_of() {
+    let reading = || {
+        [
+            Response::openai_call("run_sql", json!({"sql": "FROM total"})),
+            Response::openai_text("Done."),
+        ]
+    };
+    let model = Server::scripted(
+        [saving("SELECT sum(n) FROM a", "total")]
+            .into_iter()
+            .chain(reading())
+            .chain(reading()),
+    );
+    let workspace = Workspace::new().with_model(&model);
+    let site = Site::start(&workspace, &[]);
+    let tab = site.tab();
+    tab.upload(&[("a.csv", "n\n1\n")]);
+    let first = tab.ask("Total?");
+    assert_eq!(
+        tab.edit(&first, "FROM total")["turn"]["figures"][0]["is_edited"],
+        false
+    );
+
+    tab.add(&[("a.csv", "n\n5\n")]);
+    let again = tab.figure(&tab.edit(&first, "FROM total")["turn"]);
+    assert_eq!(
+        [&again["rows"], &again["warnings"]],
+        [&json!([["5"]]), &json!([])]
+    );
+    for stale in [tab.sql("FROM total"), tab.figure(&tab.ask("And now?"))] {
+        assert_says(
+            &stale["warnings"],
+            "total was saved before the data last changed",
+        );
+    }
 }

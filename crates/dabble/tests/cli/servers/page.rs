@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::support::{
     Bucket, Mongo, MySql, Postgres, assert_kept_secret, azure_container, variable,
 };
-use crate::serve::Site;
+use crate::serve::{Site, Tab};
 use crate::support::{Ran, Workspace};
 
 /// As a guest, who has to bring the whole login.
@@ -46,6 +46,16 @@ fn connects_and_keeps_the_secret(form: &Value) {
     );
     replies.push(tab.call("data/mend", json!({"what": "refresh"})));
     assert_eq!(replies.last().unwrap()["is"], "loaded");
+    let third = site.tab();
+    third.open(with_password(secret));
+    assert!(!third.sql("FROM orders")["result"].is_null());
+    let id = |tab: &Tab<'_>| {
+        tab.call("conversation/show", json!({}))["dataset"]["id"]
+            .as_str()
+            .unwrap()[..8]
+            .to_owned()
+    };
+    assert_ne!(id(&tab), id(&third), "each guest has a copy of their own");
     replies.push(tab.ask("Anything"));
     replies.extend(
         [

@@ -5,6 +5,7 @@ import { notice, toast } from "../ui/notices.js";
 import { advice, count, thousands, withCode, worded } from "../ui/words.js";
 import { load } from "./loading.js";
 import { chooseReading } from "./reading.js";
+import { openSources } from "./sources.js";
 
 /** @import {Dataset, Fix, Note, Problem} from "../types.js" */
 
@@ -36,7 +37,8 @@ export function notes({ notes, note_count, series, is_bundled }) {
       " ",
       ...withCode(said.message),
       " ",
-      fixButton(said, "link", "Change"),
+      fixButton(said, "link", "Change") ||
+        (!table && said.message.startsWith("left out") && button("link", openSources, "See the files")),
     );
   const unsent = note_count > notes.length && element("li", "", `And ${thousands(note_count - notes.length)} more.`);
   const fold = element(
@@ -49,7 +51,7 @@ export function notes({ notes, note_count, series, is_bundled }) {
     "div",
     "stack close said",
     ...warnings.map((note) => said("warning", note.said, note.table)),
-    ...series.map(offerToJoin),
+    ...series.map(offerToCombine),
     rest.length > 0 && fold,
   );
 }
@@ -66,12 +68,12 @@ export async function readOtherwise(fix, why) {
 }
 
 /** @param {Dataset["series"][number]} series */
-function offerToJoin({ file, count: files }) {
+function offerToCombine({ file, count: files }) {
   const name = file.split("/").at(-1);
   const text = `${name} and ${count(files - 1, "more file")} like it are each a table of their own, so no total covers them all.`;
-  const join = () => load("Joining the files", "data/mend", { what: { join: file } });
-  const node = notice("info", text, element("p", "", "Join them if each has rows that the others lack."));
-  node.append(Object.assign(button("", join, "Join"), { ariaLabel: `Join ${name} and the files like it` }));
+  const combine = () => load("Combining the files", "data/mend", { what: { combine: file } });
+  const node = notice("info", text, element("p", "", "Combine them if each has rows that the others lack."));
+  node.append(Object.assign(button("", combine, "Combine"), { ariaLabel: `Combine ${name} and the files like it` }));
   return node;
 }
 

@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { goTo, state } from "../state.js";
 import { openConversation } from "../talk/conversation.js";
-import { closeDialogs, formDialog, openDialog } from "../ui/dialog.js";
+import { closeDialogs, confirm, openDialog } from "../ui/dialog.js";
 import { button, element, fill } from "../ui/dom.js";
 import { checkbox, field, input } from "../ui/fields.js";
 import { icon, iconButton } from "../ui/icons.js";
@@ -67,19 +67,17 @@ export function openPicker(tab, isAdded = false) {
 export function deleteDataset(key, name) {
   const what =
     key.group === "upload" ? "with its files, definitions, documents and reports" : "though its sources stay";
-  const text = element(
-    "p",
-    "",
+  const words = [
     element("strong", "", name),
     ` goes for good, ${what}. Conversations about it keep their answers until you delete them too.`,
-  );
+  ];
   const onSubmit = async () => {
     await call("data/delete", key);
     await openConversation(state.conversation.id);
     const { dataset, turns } = state.conversation;
     if (dataset.lost && turns.length === 0) await goTo(call("conversation/start"));
   };
-  return formDialog({ title: "Delete the dataset?", className: "grave", body: [text], action: "Delete", onSubmit });
+  return confirm("Delete the dataset?", "Delete", words, onSubmit);
 }
 
 /** @param {HTMLInputElement} keep */

@@ -68,7 +68,7 @@ export async function chooseReading({ file, options: offered }, why, earlier) {
       const preview = await call("data/preview", { file, options: changes }, { signal });
       if (!present) drawControls(preview);
       drawColumns(preview.tables.flatMap(({ block }) => block.columns.map(({ name }) => name)));
-      const isAsBefore = preview.problem?.message.endsWith(why?.message.split(": ").at(-1) ?? "\0");
+      const isAsBefore = preview.problem && why && Object.keys(changes).length === 0;
       const problem = isAsBefore
         ? element("p", "tip", "Make a choice above to see the table.")
         : preview.problem && failure(preview.problem);

@@ -49,6 +49,7 @@ export function openSources() {
     element("span", "spacer"),
     button("", refresh, "Refresh"),
   );
+  closeDialogs();
   const dialog = openDialog("Sources", "wide", body, actions);
   const open = new AbortController();
   dialog.addEventListener("close", () => open.abort());
@@ -171,13 +172,8 @@ function fileRow({ name: path, handle, bytes: size, date, role, has_options }, {
  * @param {string} handle
  */
 async function confirmRemoval(name, handle) {
-  const isSure = await confirm(
-    "Remove it?",
-    "Remove",
-    "The uploaded copy of ",
-    element("strong", "", name),
-    " goes for good, and so do its tables.",
-  );
+  const words = ["The uploaded copy of ", element("strong", "", name), " goes for good, and so do its tables."];
+  const isSure = await confirm("Remove it?", "Remove", words);
   if (isSure) await load(`Removing ${name}`, "data/mend", { what: { remove: handle } });
 }
 

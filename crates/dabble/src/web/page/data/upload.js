@@ -111,7 +111,7 @@ function replacing(paths) {
 async function agreesToReplace(picked, destination) {
   const replaced = await wouldReplace(picked, destination);
   if (!replaced?.length) return replaced !== null;
-  return confirm(`Load ${named(picked)}?`, "Replace", replacing(replaced));
+  return confirm(`Load ${named(picked)}?`, "Replace", [replacing(replaced)]);
 }
 
 /**

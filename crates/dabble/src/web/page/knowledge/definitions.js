@@ -62,7 +62,7 @@ export function definitions({ project, own_notes }) {
  * @param {string} [was] Its name.
  * @param {Metric} [metric]
  */
-export function editMetric(was, metric) {
+function editMetric(was, metric) {
   const { tables, remote_tables } = state.conversation.dataset;
   const all = [...tables, ...remote_tables];
   const name = input(was, { required: true, placeholder: "revenue" });

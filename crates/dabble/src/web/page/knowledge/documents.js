@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { chooseFiles } from "../data/files.js";
 import { sendFiles } from "../data/upload.js";
-import { formDialog, openDialog, showFailure } from "../ui/dialog.js";
+import { confirm, formDialog, openDialog, showFailure } from "../ui/dialog.js";
 import { button, element } from "../ui/dom.js";
 import { field, input, textArea } from "../ui/fields.js";
 import { icon } from "../ui/icons.js";
@@ -41,16 +41,8 @@ export async function openFile(name) {
     /** @type {{text: string, can_edit: boolean, edition: string | null}} */
     const { text, can_edit, edition } = await call("knowledge/read", { name });
     const write = (/** @type {string | null} */ text) => change("knowledge/write", { name, text, edition });
-    const remove = async () => {
-      const body = [element("p", "", element("strong", "", name), " goes for good.")];
-      return formDialog({
-        title: "Delete it?",
-        className: "grave",
-        body,
-        action: "Delete",
-        onSubmit: () => write(null),
-      });
-    };
+    const remove = () =>
+      confirm("Delete it?", "Delete", [element("strong", "", name), " goes for good."], () => write(null));
     const area = textArea(text, { ...EDITOR, readOnly: !can_edit });
     area.setSelectionRange(0, 0);
     if (can_edit) {

@@ -21,7 +21,7 @@ export function setEntries(...changes) {
  * @param {unknown} body
  */
 export async function change(route, body) {
-  setKnowledge(await call(route, body));
+  setKnowledge(state.conversation.id, await call(route, body));
   return state.knowledge?.warnings ?? [];
 }
 

@@ -1,7 +1,6 @@
 // The dialog for what is known about the data: its project.
 
-import { call } from "../api.js";
-import { on, setKnowledge, state } from "../state.js";
+import { on, state } from "../state.js";
 import { closeDialogs, openDialog } from "../ui/dialog.js";
 import { element, fill } from "../ui/dom.js";
 import { failure, notice, waiting } from "../ui/notices.js";
@@ -9,6 +8,7 @@ import { tabs } from "../ui/tabs.js";
 import { definitions } from "./definitions.js";
 import { descriptions } from "./descriptions.js";
 import { documents } from "./documents.js";
+import { change } from "./entries.js";
 import { checkedQuestions } from "./questions.js";
 import { reports } from "./reports.js";
 
@@ -43,7 +43,7 @@ export async function openKnowledge(tab) {
   await read();
 
   function read() {
-    return call("knowledge/show").then(setKnowledge, (error) => fill(standing, failure(error)));
+    return change("knowledge/show", {}).catch((error) => fill(standing, failure(error)));
   }
 
   function draw() {

@@ -45,10 +45,12 @@ export function chart(which) {
     drawing = new AbortController();
     try {
       fill(holder, picture(await call("result/chart", { ...which, width }, { signal: drawing.signal })));
+      footer.hidden = false;
     } catch (error) {
       if (wasStopped(error)) return;
       const { message, hint } = /** @type {Problem} */ (error);
-      fill(node, notice("warning", ...worded(message), hint && element("p", "", ...advice(hint))));
+      footer.hidden = true;
+      fill(holder, notice("warning", ...worded(message), hint && element("p", "", ...advice(hint))));
     }
   }
 

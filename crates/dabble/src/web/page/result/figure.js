@@ -2,7 +2,7 @@
 
 import { call, wasStopped } from "../api.js";
 import { said } from "../data/notes.js";
-import { draft, setTurn, state } from "../state.js";
+import { setTurn, state, unsent } from "../state.js";
 import { button, element, fill } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { announce, failure, notice } from "../ui/notices.js";
@@ -30,10 +30,10 @@ export function stopQueries() {
 export function figure(turn, index) {
   const shown = /** @type {Figure} */ (turn.figures[index]);
   const place = { turn: turn.id, figure: index, result: shown.result };
-  const unsent = draft(`${turn.id}/${index}`);
+  const typed = unsent(`${turn.id}/${index}`);
   const [problem, unrun] = [element("div"), element("span", "tag", "not run yet")];
   const run = () => running ?? change("result/edit", { place, sql: area.value });
-  const { area, node } = editor(unsent.read() ?? shown.sql, run);
+  const { area, node } = editor(typed.read() ?? shown.sql, run);
   const runButton = button("run", () => (running ? running.abort() : run()), icon("play"), "Run");
   const copyButton = button("quiet", copy, icon("copy"), "Copy");
   /** @type {AbortController | undefined} */
@@ -64,7 +64,7 @@ export function figure(turn, index) {
 
   function noteDraft() {
     unrun.hidden = area.value === shown.sql.replaceAll("\r\n", "\n");
-    unsent.write(unrun.hidden ? null : area.value);
+    typed.write(unrun.hidden ? null : area.value);
   }
 
   /**
@@ -73,6 +73,7 @@ export function figure(turn, index) {
    */
   async function change(route, body) {
     const { id } = state.conversation;
+    const sent = area.value;
     const own = (running = new AbortController());
     queries.add(own);
     fill(runButton, element("span", "spinner"), "Stop");
@@ -80,7 +81,8 @@ export function figure(turn, index) {
       /** @type {Changed} */
       const changed = await call(route, body, { signal: own.signal });
       const hadFocus = node.closest(".result")?.contains(document.activeElement);
-      unsent.write(null);
+      // What has been typed since stays.
+      if (area.value === sent) typed.write(null);
       setTurn(id, changed);
       // The turn has been drawn anew.
       if (hadFocus) document.querySelector(`[data-turn="${turn.id}"]`)?.querySelectorAll("textarea")[index]?.focus();

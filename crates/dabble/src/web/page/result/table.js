@@ -116,7 +116,7 @@ export function table({ result, total, recorded, sort }, place, title) {
       sort?.column !== column ? { column, descending: false } : sort.descending ? null : { column, descending: true };
     fetching.abort();
     [fetching, blocks, box.scrollTop] = [new AbortController(), new Map(), 0];
-    call("result/sort", { place, sort }).catch((error) => fill(problem, failure(error)));
+    call("result/sort", { place, sort }).catch((error) => fill(detail, failure(error)));
     draw();
   }
 

@@ -2,18 +2,18 @@
 
 import { openSources } from "../data/sources.js";
 import { choosePlanner } from "../planner.js";
-import { draft, on, state } from "../state.js";
+import { on, state, unsent } from "../state.js";
 import { button, byId, element, fill } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { count } from "../ui/words.js";
-import { addQuery, ask, stopRun } from "./conversation.js";
+import { addQuery, ask, canAsk, stopRun } from "./conversation.js";
 
 const [form, box] = [byId("composer", HTMLFormElement), byId("question", HTMLTextAreaElement)];
 const [send, stop] = [byId("send", HTMLButtonElement), byId("stop")];
 
 form.onsubmit = (event) => {
   event.preventDefault();
-  if ((!state.opening && state.running.has(state.conversation.id)) || !box.value.trim()) return;
+  if (!box.value.trim() || !canAsk()) return;
   ask(box.value.trim());
   setText("");
   focusBox();
@@ -45,10 +45,9 @@ addEventListener("keydown", (event) => {
 
 // What is typed from now on is meant for the conversation that is coming.
 on("leaving", () => (box.value = ""));
+on("arrived", () => setText(box.value || (unsent("question").read() ?? "")));
 on("opened", () => {
-  const text = box.value && state.opening ? box.value : draft("question").read();
-  if (state.opening) draft("question").write(text);
-  setText(text ?? "");
+  if (!state.opening) setText(unsent("question").read() ?? "");
   focusBox();
 });
 on("running", () => {
@@ -76,7 +75,7 @@ function focusBox() {
 /** @param {string} text */
 function setText(text) {
   if (box.value !== text) box.value = text;
-  if (!state.opening) draft("question").write(text);
+  if (!state.opening) unsent("question").write(text);
   box.style.height = "auto";
   box.style.height = `${box.scrollHeight}px`;
   refresh();

@@ -2,7 +2,7 @@
 
 import { call, stream, wasStopped } from "../api.js";
 import { stopQueries } from "../result/figure.js";
-import { goTo, on, setPlanner, setRunning, setTurn, state } from "../state.js";
+import { goTo, on, setPlanner, setRunning, setTurn, state, unsent } from "../state.js";
 import { showFailure } from "../ui/dialog.js";
 import { button, byId, element, fill } from "../ui/dom.js";
 import { announce, failure, notice } from "../ui/notices.js";
@@ -18,6 +18,7 @@ const [turns, scroller] = [byId("turns"), byId("scroller")];
 /** @type {WeakMap<Turn, HTMLElement>} */
 const nodes = new WeakMap();
 let shownId = "";
+let isWaiting = false;
 
 on("opened", () => {
   const { id } = state.conversation;
@@ -42,14 +43,22 @@ export function openConversation(id) {
   return goTo(call("conversation/show", {}, { conversation: id }));
 }
 
+/** A question may wait for the conversation that is being opened, but only one. */
+export function canAsk() {
+  return state.opening ? !isWaiting : !state.running.has(state.conversation.id);
+}
+
 /**
  * The run goes on if another conversation is opened meanwhile.
  * @param {string} question
  */
 export async function ask(question) {
+  if (!canAsk()) return;
+  isWaiting = true;
   while (state.opening) await state.opening;
+  isWaiting = false;
   const { id } = state.conversation;
-  if (state.running.has(id)) return;
+  if (state.running.has(id)) return unsent("question").write(question);
   const [heading, steps, draft] = [element("h2", "question", question), new Steps(), element("p", "draft")];
   const node = element("article", { className: "turn", ariaBusy: "true" }, heading, steps.node, draft);
   setRunning(id, node);
@@ -79,8 +88,12 @@ export async function ask(question) {
     const why = wasStopped(error) ? notice("info", "Stopped before it began.") : failure(error);
     const again = button("", () => ask(question), "Ask again");
     setRunning(id, null);
-    if (id === state.conversation.id) turns.append(element("article", "turn", heading, why, element("div", "", again)));
-    scroller.classList.add("talking");
+    if (id === state.conversation.id) {
+      turns.append(element("article", "turn", heading, why, element("div", "", again)));
+      scroller.classList.add("talking");
+    } else if (!node.dataset.turn) {
+      unsent("question", id).write(question);
+    }
     why.scrollIntoView({ block: "nearest" });
   }
   steps.end();

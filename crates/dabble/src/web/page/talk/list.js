@@ -2,7 +2,7 @@
 
 import { call, wasStopped } from "../api.js";
 import { goTo, state } from "../state.js";
-import { formDialog, showFailure } from "../ui/dialog.js";
+import { confirm, formDialog, showFailure } from "../ui/dialog.js";
 import { button, element, fill } from "../ui/dom.js";
 import { field, input } from "../ui/fields.js";
 import { iconButton } from "../ui/icons.js";
@@ -107,21 +107,13 @@ function rename({ id, title }) {
 
 /** @param {Listed} listed */
 function remove({ id, title }) {
-  const what = element(
-    "p",
-    "",
+  const words = [
     element("strong", "", title),
     " goes for good, with its answers, charts and scratch tables. Its data stays.",
-  );
+  ];
   const onSubmit = async () => {
     if (id === state.conversation.id) await startConversation();
     await call("conversation/delete", { id });
   };
-  return formDialog({
-    title: "Delete the conversation?",
-    className: "grave",
-    body: [what],
-    action: "Delete",
-    onSubmit,
-  });
+  return confirm("Delete the conversation?", "Delete", words, onSubmit);
 }

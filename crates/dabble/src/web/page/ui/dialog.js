@@ -30,7 +30,8 @@ export function closeDialogs() {
 }
 
 /**
- * A form that stays open, with the error, until `onSubmit` succeeds. Resolves with whether it did.
+ * A form that stays open, with the error, until `onSubmit` or `onDelete` succeeds, which false is not. Resolves with
+ * whether one did.
  * @param {object} form
  * @param {string} form.title
  * @param {string} [form.className]
@@ -45,8 +46,7 @@ export function formDialog({ title, className = "", body, action, onSubmit, onDe
   const working = new AbortController();
   const run = (/** @type {(signal: AbortSignal) => unknown} */ task) =>
     busy(submit, problem, async () => {
-      await task(working.signal);
-      dialog.close("done");
+      if ((await task(working.signal)) !== false) dialog.close("done");
     });
   const submit = element("button", "primary", action);
   const cancel = button("", () => dialog.close(), "Cancel");
@@ -67,13 +67,14 @@ export function formDialog({ title, className = "", body, action, onSubmit, onDe
 }
 
 /**
- * Asks before something is lost.
+ * Asks before something is lost, and then does it.
  * @param {string} title
  * @param {string} action
- * @param {...Child} words
+ * @param {Child[]} words
+ * @param {() => unknown} [onSubmit]
  */
-export function confirm(title, action, ...words) {
-  return formDialog({ title, className: "grave", body: [element("p", "", ...words)], action, onSubmit: () => {} });
+export function confirm(title, action, words, onSubmit = () => {}) {
+  return formDialog({ title, className: "grave", body: [element("p", "", ...words)], action, onSubmit });
 }
 
 /**
