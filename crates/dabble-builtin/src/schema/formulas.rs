@@ -159,15 +159,29 @@ impl Schema {
         }
     }
 
-    /// The one amount of a table such as `expenses`, which "total expenses" asks for.
-    pub fn namesake_amount(&self, table: TableId) -> Option<ColumnId> {
-        let mut amounts = self.stored_columns(table).filter(|id| self.adds_up(*id));
-        let only = amounts.next().filter(|_| amounts.next().is_none());
-        only.filter(|_| {
-            self.own_words(table)
-                .last()
-                .is_some_and(|noun| is_among(noun, SUMS))
-        })
+    /// What "total expenses" may ask for, where `said` is the question's word for the table. It is no count of rows.
+    pub fn namesake_amounts(&self, table: TableId, said: &str) -> Vec<ColumnId> {
+        let is_a_sum = |words: Vec<String>| words.last().is_some_and(|noun| is_among(noun, SUMS));
+        if !is_a_sum(self.own_words(table)) && !is_a_sum(stems(said)) {
+            return Vec::new();
+        }
+        let may_add_up = |id: &ColumnId| {
+            self.additivity(*id)
+                .is_some_and(|how| how != Additivity::Averages)
+        };
+        let amounts = Vec::from_iter(self.stored_columns(table).filter(may_add_up));
+        let named_from = |list| {
+            let is_named = |id: &ColumnId| {
+                stems(&self.words(*id))
+                    .iter()
+                    .all(|word| is_among(word, list))
+            };
+            Some(Vec::from_iter(amounts.iter().copied().filter(is_named)))
+                .filter(|named| !named.is_empty())
+        };
+        named_from(PLAIN_AMOUNT)
+            .or_else(|| named_from(SUMS))
+            .unwrap_or(amounts)
     }
 
     /// The words for a column of [`Self::money`]. What a firm pays its suppliers is not its revenue.

@@ -62,9 +62,10 @@ pub(crate) fn settle(tags: &mut Vec<Tag>, schema: &Schema) -> Result<(), Decline
             && is_summed
             && !tag.may_measure(schema)
         {
+            let amounts = schema.namesake_amounts(table, &tag.text);
             tag.meanings
                 .columns
-                .extend(schema.namesake_amount(table).map(|id| (id, Fit::Whole)));
+                .extend(amounts.into_iter().map(|id| (id, Fit::Whole)));
         }
         if is_name {
             tag.kind =

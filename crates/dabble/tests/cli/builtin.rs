@@ -255,3 +255,18 @@ fn a_word_means_its_own_column_and_not_a_part_of_another_name() {
     workspace.sqlite("shop.db", include_str!("builtin/namesakes.sql"));
     assert_cases(&workspace, "shop.db", include_str!("builtin/namesakes.txt"));
 }
+
+#[test]
+fn the_total_of_a_table_that_is_called_expenses_in_its_project_is_no_count() {
+    let workspace = Workspace::new();
+    workspace.write("p/ledger.csv", "id,amount,vat\n1,10.5,1.5\n2,20,2\n");
+    workspace.write(
+        "p/dabble.toml",
+        "version = 1\n[sources]\nledger = 'ledger.csv'\n[tables.ledger]\nsynonyms = ['expenses']\n",
+    );
+    assert_cases(
+        &workspace,
+        "p",
+        "total expenses | [[30.5]]\nhow many expenses | [[2]]",
+    );
+}

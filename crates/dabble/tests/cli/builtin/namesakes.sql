@@ -15,3 +15,7 @@ CREATE TABLE teas (id INTEGER PRIMARY KEY, name TEXT, quantity_per_box INTEGER, 
 INSERT INTO teas VALUES (1, 'Assam', 50, 80), (2, 'Sencha', 20, 30);
 CREATE TABLE deliveries (id INTEGER PRIMARY KEY, tea_id INTEGER REFERENCES teas, quantity INTEGER);
 INSERT INTO deliveries VALUES (1, 1, 3), (2, 2, 4), (3, 2, 5);
+CREATE TABLE fees (id INTEGER PRIMARY KEY, net REAL, vat REAL);
+INSERT INTO fees VALUES (1, 10.5, 1.5), (2, 20, 2);
+CREATE TABLE donations (id INTEGER PRIMARY KEY, cash REAL, cheque REAL);
+INSERT INTO donations VALUES (1, 10.5, 1.5), (2, 20, 2);
