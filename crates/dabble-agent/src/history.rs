@@ -8,7 +8,7 @@ use dabble_core::{At, Result, read_versioned, write_json};
 use dabble_sources::hide_secrets;
 use serde::{Deserialize, Serialize};
 
-use crate::{Outcome, Report};
+use crate::{Outcome, Report, figures};
 
 const VERSION: u32 = 1;
 const EXCHANGES_KEPT: usize = 50;
@@ -43,6 +43,9 @@ pub struct Exchange {
     pub sql: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<String>,
+    /// The warning of figures in the answer that no tool returned.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) doubt: Option<String>,
     about: Vec<String>,
 }
 
@@ -88,6 +91,7 @@ impl History {
                 answer: report.answer.clone(),
                 sql,
                 run: Some(report.run.clone()),
+                doubt: figures::doubt(&report.warnings).cloned(),
                 about: self.about.clone(),
             });
             exchanges.drain(..exchanges.len().saturating_sub(EXCHANGES_KEPT));

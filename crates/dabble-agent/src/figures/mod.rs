@@ -11,6 +11,7 @@ use crate::planner::Step;
 use crate::{Exchange, Question};
 
 const LISTED: usize = 5;
+const UNSOURCED: &str = "no query returned";
 
 pub(crate) fn warn_of_unsourced_numbers(
     answer: &str,
@@ -18,13 +19,12 @@ pub(crate) fn warn_of_unsourced_numbers(
     earlier: &[Exchange],
     steps: &[Step],
 ) -> Vec<String> {
-    let said = earlier
-        .iter()
-        .flat_map(|exchange| [&exchange.question, &exchange.answer]);
+    let said = earlier.iter().map(|exchange| &exchange.question);
     let said = said.chain([&question.text, &question.background]);
     let mut known: Vec<_> = said
         .flat_map(|text| known::in_text(text, Kind::Amount))
         .collect();
+    known.extend(earlier.iter().flat_map(sourced_figures));
     for output in steps.iter().filter_map(|step| step.output.as_ref().ok()) {
         // A trained model's scores are parts of 1.
         let bare = if output.artifacts.model.is_some() {
@@ -43,6 +43,21 @@ pub(crate) fn warn_of_unsourced_numbers(
     warnings(answer, &known)
 }
 
+/// The warning, among those of an answer, that lists the figures with no source.
+pub(crate) fn doubt(warnings: &[String]) -> Option<&String> {
+    warnings
+        .iter()
+        .find(|warning| warning.starts_with(UNSOURCED))
+}
+
+/// An invented figure does not gain a source by being said again.
+fn sourced_figures(exchange: &Exchange) -> impl Iterator<Item = Known> {
+    let doubted = exchange.doubt.as_deref().unwrap_or_default();
+    let doubted = Vec::from_iter(figures(doubted).iter().map(|figure| figure.value));
+    known::in_text(&exchange.answer, Kind::Amount)
+        .filter(move |known| !doubted.contains(&known.size))
+}
+
 fn warnings(answer: &str, known: &[Known]) -> Vec<String> {
     let mut missing = Vec::new();
     let mut warnings = Vec::new();
@@ -58,7 +73,7 @@ fn warnings(answer: &str, known: &[Known]) -> Vec<String> {
         let list = some_of(&missing, LISTED);
         let them = if missing.len() == 1 { "it" } else { "them" };
         let warning = format!(
-            "no query returned {list}, which the answer states; check {them}. Other figures were only looked for, not verified"
+            "{UNSOURCED} {list}, which the answer states; check {them}. Other figures were only looked for, not verified"
         );
         warnings.insert(0, warning);
     }

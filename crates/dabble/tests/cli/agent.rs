@@ -110,6 +110,24 @@ fn a_figure_that_no_query_returned_is_flagged() {
 }
 
 #[test]
+fn a_figure_that_is_said_again_is_flagged_only_if_it_was_the_first_time() {
+    let said = "Of 4,321 orders, 1,020 were late.";
+    let server = Server::scripted([
+        sql("SELECT 4321 AS orders"),
+        Response::openai_text(said),
+        Response::openai_text(said),
+    ]);
+    let workspace = workspace(&server);
+    for _ in 0..2 {
+        let warning = ask(&workspace, &["--session", "s"]).json()["warnings"][0].to_string();
+        assert!(
+            warning.contains("no query returned 1,020, which"),
+            "{warning}"
+        );
+    }
+}
+
+#[test]
 fn a_models_mistakes_go_back_to_it() {
     let call = json!([{"id": "c", "type": "function", "function": {"name": "run_sql", "arguments": "{\"sql\": "}}]);
     let server = Server::scripted([
