@@ -19,6 +19,7 @@ mod rules;
 pub(crate) mod scope;
 mod snapshots;
 mod spans;
+mod split_groups;
 mod subjects;
 mod text_order;
 mod ties;
@@ -42,8 +43,9 @@ const MAX_WARNINGS: usize = 8;
 
 type Check = for<'a> fn(&Query<'a>, &Scope<'a>) -> Vec<String>;
 
-/// Those that need a table's grain come last, since its first use may take what time there is.
-const CHECKS: [Check; 13] = [
+/// Those that need a table's grain come late, since its first use may take what time there is. The last costs as much as
+/// the query itself.
+const CHECKS: [Check; 14] = [
     filters::check,
     conversions::check,
     conditions::check,
@@ -57,6 +59,7 @@ const CHECKS: [Check; 13] = [
     repeats::check,
     snapshots::check,
     flaws::check,
+    split_groups::check,
 ];
 
 /// Those that warn of rows which are there, and so hold for a table if they hold for some of it.

@@ -122,3 +122,25 @@ fn the_order_of_a_composite_key_changes_no_warning() {
         json!([])
     );
 }
+
+#[test]
+fn groups_that_differ_only_in_case_or_spaces_are_warned_of() {
+    let workspace = Workspace::new();
+    workspace.write(
+        "sales.csv",
+        "shop,till,amount\nHarbour,a1B,50\nHarbour,a1b,41\nharbour,a1B,2\nMarket,c2,30\n",
+    );
+    let titles =
+        "FROM (SELECT 'no. ' || n AS title, n FROM range(2000) t(n) UNION ALL SELECT 'No. 5', 5)";
+    let cases = [
+        "SELECT shop, sum(amount) FROM sales GROUP BY 1 ORDER BY 2 LIMIT 1\t'Harbour' (2 rows) and 'harbour' (1 row)",
+        "SELECT count(DISTINCT shop) FROM sales\tcount as two values",
+        "SELECT DISTINCT shop FROM sales\tuse lower(trim(shop))",
+        "SELECT lower(trim(shop)), sum(amount) FROM sales GROUP BY ALL",
+        "SELECT shop, sum(amount) FROM sales WHERE amount > 10 GROUP BY ALL",
+        "SELECT till, sum(amount) FROM sales GROUP BY ALL",
+        &format!("SELECT title, sum(n) {titles} GROUP BY ALL ORDER BY 2 DESC LIMIT 1"),
+        &format!("SELECT title, sum(n) {titles} GROUP BY ALL HAVING sum(n) = 5\t'No. 5'"),
+    ];
+    assert_warnings(&workspace, "sales.csv", &cases.join("\n"));
+}
