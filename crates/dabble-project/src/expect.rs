@@ -2,7 +2,7 @@
 
 use dabble_core::text::{count, shorten, some_of};
 use dabble_core::{Error, Result};
-use dabble_sandbox::{Rows, as_text};
+use dabble_sandbox::{Rows, as_text, for_reading};
 use serde_json::Value as Json;
 use toml_edit::{Array, InlineTable};
 
@@ -89,7 +89,14 @@ pub fn difference(expected: &[Vec<Json>], result: &Rows) -> Option<String> {
     }
     let shown = |rows: &[&Vec<Json>]| {
         let row = |row: &&Vec<Json>| {
-            let cells: Vec<_> = row.iter().map(Json::to_string).collect();
+            let cells: Vec<_> = row
+                .iter()
+                .enumerate()
+                .map(|(at, cell)| match result.columns.get(at) {
+                    Some(column) => for_reading(cell, column).to_string(),
+                    None => cell.to_string(),
+                })
+                .collect();
             shorten(&format!("[{}]", cells.join(", ")), 200)
         };
         some_of(&rows.iter().map(row).collect::<Vec<_>>(), ROWS_SHOWN)
@@ -140,7 +147,7 @@ mod tests {
         Rows {
             total: rows.len() as u64,
             rows,
-            columns: Vec::new(),
+            columns: vec![dabble_core::Column::new("first", "DOUBLE")],
         }
     }
 
@@ -168,6 +175,11 @@ mod tests {
                 "[[1520.5]]",
                 "[[1520.51]]",
                 "expected [1520.5], but got [1520.51]",
+            ),
+            (
+                "[[18477.600000000002]]",
+                "[[28263.049999999996]]",
+                "expected [18477.6], but got [28263.05]",
             ),
             ("[[9007199254740993]]", "[[9007199254740992]]", "expected"),
             (
