@@ -75,6 +75,18 @@ pub(crate) fn decode_head(head: &[u8]) -> Cow<'_, str> {
         .0
 }
 
+/// The start of a file as text to show, in the encoding that is `named` or else guessed. `None` if it is no text.
+pub fn head_as_text(head: &[u8], named: Option<&str>) -> Option<String> {
+    let named = named.and_then(|label| Encoding::for_label_no_replacement(label.as_bytes()));
+    // Its end may cut through a character.
+    let is_utf8 = str::from_utf8(head)
+        .err()
+        .is_none_or(|error| error.error_len().is_none());
+    let encoding = from_bom_or_option(head, named)
+        .unwrap_or_else(|| if is_utf8 { UTF_8 } else { guess(head) });
+    Some(encoding.decode(head).0.into_owned()).filter(|text| !text.contains('\0'))
+}
+
 /// UTF-16 with no byte order mark shows as a zero in every other byte of mostly Latin text.
 fn unmarked_utf16(head: &[u8]) -> Option<&'static Encoding> {
     let zeros = |offset: usize| {
@@ -230,4 +242,22 @@ fn repair(path: &Path, job: &Job<'_>, notes: &mut Vec<String>) -> Result<PathBuf
         count(repaired, "line")
     ));
     Ok(copy)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_head_is_shown_in_its_encoding_unless_it_is_no_text() {
+        for (head, named, text) in [
+            (&b"Stra\xdfe;K\xf6ln"[..], None, Some("Straße;Köln")),
+            (b"\xc4\xe0", Some("windows-1251"), Some("Да")),
+            (b"\xff\xfea\0b\0", None, Some("ab")),
+            (b"K\xc3\xb6ln \xc3", None, Some("Köln \u{fffd}")),
+            (b"PK\x03\x04\x14\0\0\0\x08abc", None, None),
+        ] {
+            assert_eq!(head_as_text(head, named).as_deref(), text);
+        }
+    }
 }

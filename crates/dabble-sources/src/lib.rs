@@ -57,6 +57,7 @@ mod unpack;
 
 pub use connections::Connections;
 pub use dab::CONFIG as DAB_CONFIG;
+pub use encoding::head_as_text;
 pub use file_kinds::readable_files;
 pub use file_options::{FILE_OPTIONS, FileOption, Offer, offers_in};
 pub use form::{FilledForm, Form};

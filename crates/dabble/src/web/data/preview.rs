@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use dabble_agent::Home;
 use dabble_core::text::{bytes, shorten, visible};
 use dabble_core::{At, CancellationToken, Error, Result, Table, create_private, sql};
-use dabble_sources::{OptionChanges, Source, Sources};
+use dabble_sources::{OptionChanges, Source, Sources, head_as_text};
 use dabble_store::Store;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -61,7 +61,7 @@ pub async fn show(visit: Visit, Given(wanted): Given<Wanted>) -> Reply {
                 Ok(tables) => (tables, None),
                 Err(error) => (Vec::new(), Some(Problem::from(error).for_visitor(visitor))),
             };
-            let lines = files.values().next().and_then(|file| head(file));
+            let lines = files.values().next().and_then(|file| head(file, &options));
             Ok(json!({"options": present, "lines": lines, "tables": tables, "problem": problem}))
         })
         .await
@@ -149,18 +149,18 @@ fn tables(
 }
 
 /// `None` for a file that is no text.
-fn head(file: &Path) -> Option<Vec<String>> {
+fn head(file: &Path, options: &OptionChanges) -> Option<Vec<String>> {
     let mut start = Vec::new();
     File::open(file)
         .ok()?
         .take(HEAD_BYTES)
         .read_to_end(&mut start)
         .ok()?;
-    let text = String::from_utf8_lossy(&start);
-    let lines = text.trim_start_matches('\u{feff}').lines().take(HEAD_LINES);
-    (!start.contains(&0)).then(|| {
+    let text = head_as_text(&start, options.get("encoding").and_then(Option::as_deref))?;
+    let lines = text.lines().take(HEAD_LINES);
+    Some(
         lines
             .map(|line| visible(&shorten(line, LINE_CHARACTERS), &['\t']))
-            .collect()
-    })
+            .collect(),
+    )
 }
