@@ -24,8 +24,6 @@ struct Filler<'a> {
     sentences: BTreeMap<String, String>,
     /// Those that belong to no table or chart that is shown.
     warnings: Vec<String>,
-    /// The warnings of the load that some table or chart has.
-    given: BTreeSet<String>,
 }
 
 /// `given` overrules the template's defaults.
@@ -45,7 +43,6 @@ pub fn fill(
         used_params: BTreeSet::new(),
         results: BTreeMap::new(),
         sentences: BTreeMap::new(),
-        given: BTreeSet::new(),
         warnings: Vec::new(),
     };
     // A summary at the top may quote a query from further down.
@@ -65,7 +62,8 @@ pub fn fill(
         let known = filler.used_params.iter().map(String::as_str);
         return Err(unknown("parameter", name, known).recast(ErrorKind::Failed, ErrorKind::Usage));
     }
-    Ok(Filled {
+    let context = filler.conversation.context();
+    let mut filled = Filled {
         source: template.text.clone(),
         parts: template
             .parts
@@ -73,13 +71,11 @@ pub fn fill(
             .map(|part| part.span.clone())
             .zip(contents)
             .collect(),
-        about: about(
-            filler.conversation.context().home(),
-            filler.conversation.context().dataset(),
-            given,
-        ),
+        about: about(context.home(), context.dataset(), given),
         warnings: filler.warnings,
-    })
+    };
+    filled.lift_load_warnings(context.dataset());
+    Ok(filled)
 }
 
 impl Filler<'_> {
@@ -162,10 +158,9 @@ impl Filler<'_> {
         self.fill_arguments(&mut arguments)?;
         arguments["save_as"] = name.into();
         let output = self.conversation.call(tool, arguments, self.cancel)?;
-        let mut query = output
+        let query = output
             .query
             .ok_or_else(|| Error::new(format!("{tool} returned no rows")))?;
-        self.keep_new(&mut query.warnings);
         Ok((query, output.artifacts.finding))
     }
 
@@ -179,7 +174,6 @@ impl Filler<'_> {
         let mut query = output
             .query
             .ok_or_else(|| Error::new("run_sql returned no rows"))?;
-        self.keep_new(&mut query.warnings);
         let is_no_number =
             |(cell, column): (&Value, &Column)| column.is_number() && cell.is_string();
         if query
@@ -211,11 +205,10 @@ impl Filler<'_> {
             });
         }
 
-        let mut artifacts = self
+        let artifacts = self
             .conversation
             .call("plot", arguments, self.cancel)?
             .artifacts;
-        self.keep_new(&mut artifacts.warnings);
         Ok(Content::Chart {
             drawing: artifacts.chart,
             sql,
@@ -313,14 +306,6 @@ impl Filler<'_> {
                     "add --param {name}=VALUE, or a default under `params:` at the top of the file."
                 ))
             })
-    }
-
-    /// A warning of the load comes with every query, and is worth reading once.
-    fn keep_new(&mut self, warnings: &mut Vec<String>) {
-        let notes = self.conversation.context().dataset().notes();
-        let is_of_the_load =
-            |warning: &String| notes.iter().any(|note| note.to_string() == *warning);
-        warnings.retain(|warning| !is_of_the_load(warning) || self.given.insert(warning.clone()));
     }
 
     fn warn(&mut self, warning: String) {

@@ -13,6 +13,7 @@ use std::path::Path;
 use dabble_agent::tools::{Drawing, Finding, Query};
 use dabble_core::{CancellationToken, Error, ErrorKind, Result};
 use dabble_sandbox::Rows;
+use dabble_store::DatasetHandle;
 pub use fill::{about, fill};
 
 /// `None` is NULL.
@@ -70,6 +71,14 @@ enum Body<'a> {
 }
 
 impl Content {
+    fn warnings_mut(&mut self) -> Option<&mut Vec<String>> {
+        match self {
+            Self::Table { query, .. } => Some(&mut query.warnings),
+            Self::Chart { warnings, .. } => Some(warnings),
+            Self::Nothing | Self::Text(_) => None,
+        }
+    }
+
     fn figure(&self) -> Option<Figure<'_>> {
         let (body, sql, warnings) = match self {
             Self::Table {
@@ -151,13 +160,25 @@ impl Filled {
         let of_parts = self
             .parts
             .iter_mut()
-            .filter_map(|(_, content)| match content {
-                Content::Table { query, .. } => Some(&mut query.warnings),
-                Content::Chart { warnings, .. } => Some(warnings),
-                Content::Nothing | Content::Text(_) => None,
-            });
+            .filter_map(|(_, content)| content.warnings_mut());
         for warning in of_parts.flatten().chain(&mut self.warnings) {
             *warning = reword(warning);
+        }
+    }
+
+    /// A warning of the load bears on many figures, so it stands once, above them all.
+    pub fn lift_load_warnings(&mut self, dataset: &DatasetHandle) {
+        let notes = Vec::from_iter(dataset.notes().iter().map(ToString::to_string));
+        let of_parts = self
+            .parts
+            .iter_mut()
+            .filter_map(|(_, content)| content.warnings_mut());
+        for warning in
+            of_parts.flat_map(|warnings| warnings.extract_if(.., |warning| notes.contains(warning)))
+        {
+            if !self.warnings.contains(&warning) {
+                self.warnings.push(warning);
+            }
         }
     }
 

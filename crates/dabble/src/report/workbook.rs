@@ -58,10 +58,9 @@ pub fn write(
         )),
         _ => None,
     });
-    let warnings = Vec::from_iter(report.all_warnings().into_iter().cloned());
     for (sheet, heading, lines) in [
         (FINDINGS_SHEET, "Findings", findings.collect()),
-        (WARNINGS_SHEET, "Warnings", warnings),
+        (WARNINGS_SHEET, "Warnings", warnings(report)),
     ] {
         if !lines.is_empty() {
             workbook.start_result(sheet, Vec::new())?;
@@ -78,4 +77,20 @@ pub fn write(
     let notes = workbook.finish(&mut out)?;
     out.flush()?;
     Ok(notes)
+}
+
+/// Those of a table start with the name of its sheet, since they do not stand beside it.
+fn warnings(report: &Filled) -> Vec<String> {
+    let of_tables = Vec::from_iter(report.contents().flat_map(|content| match content {
+        Content::Table { name, query, .. } => {
+            Vec::from_iter(query.warnings.iter().map(|warning| (name, warning)))
+        }
+        _ => Vec::new(),
+    }));
+    let mut others = report.all_warnings();
+    others.retain(|other| of_tables.iter().all(|(_, warning)| warning != other));
+    let named = of_tables
+        .iter()
+        .map(|(name, warning)| format!("{name}: {warning}"));
+    others.into_iter().cloned().chain(named).collect()
 }

@@ -95,7 +95,7 @@ test("an upload is added to, replaced, named and refreshed, outlasts a restart, 
   const server = await serve(t);
   const { page, noFaults } = await visit(t, server.link);
   await upload(page, { "orders.csv": "id,amount,who\n1,5,marmalade\n", ".DS_Store": "\0" });
-  const before = await ask(page, "What is the total amount?");
+  const before = await ask(page, "What is the sum of amount?");
 
   await drop(page, { "orders.csv": "id,amount,who\n1,7,marmalade\n", "costs.csv": "cost\n3\n" });
   await page.getByText("This replaces orders.csv.").waitFor();
@@ -106,6 +106,10 @@ test("an upload is added to, replaced, named and refreshed, outlasts a restart, 
   assert.deepEqual(await column(await ask(page, "What is the total amount?"), 1), ["7"]);
   assert.deepEqual(await page.locator("#panel summary .name").allInnerTexts(), ["orders", "costs"]);
   await look(page, "stale");
+  await control(page, "Report").click();
+  const ticked = ["sum of", "total"].map((words) => page.getByLabel(`Include What is the ${words} amount`).isChecked());
+  assert.deepEqual(await Promise.all(ticked), [false, true]);
+  await page.keyboard.press("Escape");
 
   await control(page, "Sources").click();
   await choose(control(page, "Replace costs.csv"), { "newer.csv": "" });

@@ -61,7 +61,9 @@ pub(in crate::files) fn load(
         let rows = count(rejected.len() as u64, "row");
         notes.warn(
             Affects::Table,
-            format!("{rows} with too many fields set aside, which no count or sum has"),
+            format!(
+                "{rows} with too many fields set aside, and so left out of every count and sum"
+            ),
         );
     }
     table.describe(loader.newest(), &schema, &survey, notes);

@@ -27,12 +27,15 @@ export function outlineForm(candidates) {
   // A question that was asked again has a better answer.
   const isLatest = (/** @type {Candidate} */ one) =>
     turnWith(one.turn)?.is_own_query || candidates.findLast(({ heading }) => heading === one.heading) === one;
+  // Figures from before and after a change of the data would contradict each other.
+  const areAllStale = candidates.every(({ turn }) => isStale(turn));
+  const isWanted = (/** @type {Candidate} */ one) => isLatest(one) && (areAllStale || !isStale(one.turn));
   const ordered = [
     ...candidates.filter((one) => place(one) >= 0).sort((a, b) => place(a) - place(b)),
     ...candidates.filter((one) => place(one) < 0),
   ];
   const sections = ordered.map((one, index) =>
-    section(one, index + 1, before.sections?.[place(one)] ?? { isTicked: isLatest(one) }, remember),
+    section(one, index + 1, before.sections?.[place(one)] ?? { isTicked: isWanted(one) }, remember),
   );
   const list = element("div", "stack", ...sections.map(({ node }) => node));
   const heading = element("h3", "", "Sections, with their tables and charts as they are shown");
@@ -77,8 +80,6 @@ export function outlineForm(candidates) {
  * @param {() => void} onMove
  */
 function section({ turn, heading, text }, number, before, onMove) {
-  const { lost, id } = state.conversation.dataset;
-  const isStale = !lost && turnWith(turn)?.dataset !== id;
   const tick = checkbox(before.isTicked ?? true, element("span", "unseen", `Include ${heading}`));
   const title = input(before.heading ?? heading, { ariaLabel: `Heading of section ${number}` });
   const words = textArea(before.text ?? text, {
@@ -90,7 +91,7 @@ function section({ turn, heading, text }, number, before, onMove) {
     if (node.previousElementSibling) node.after(node.previousElementSibling);
     onMove();
   });
-  const fields = element("div", "stack", title, words, isStale && element("p", "stale", STALE));
+  const fields = element("div", "stack", title, words, isStale(turn) && element("p", "stale", STALE));
   const node = element("div", "section", tick.node, fields, up);
   tick.box.onchange = () => (title.disabled = words.disabled = !tick.box.checked);
   title.disabled = words.disabled = !tick.box.checked;
@@ -102,6 +103,12 @@ function section({ turn, heading, text }, number, before, onMove) {
     text: words.value === text.replaceAll("\r\n", "\n") ? null : words.value,
   });
   return { node, read };
+}
+
+/** @param {string} turn */
+function isStale(turn) {
+  const { lost, id } = state.conversation.dataset;
+  return !lost && turnWith(turn)?.dataset !== id;
 }
 
 /** @param {string} id */

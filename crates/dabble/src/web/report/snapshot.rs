@@ -5,6 +5,7 @@ use dabble_agent::tools::{Drawing, Query};
 use dabble_agent::{Outcome, Report};
 use dabble_core::text::capitalised;
 use dabble_core::{CancellationToken, Result};
+use dabble_store::DatasetHandle;
 use serde_json::{Value, json};
 
 use super::{Outline, Section};
@@ -20,6 +21,7 @@ pub(super) const ROWS_UNDER_CHART: u64 = 30;
 const TEXT_CHART_WIDTH: usize = 76;
 /// Of any table. The report says so if there are more.
 const ROWS_SHOWN: usize = 100;
+const STALE: &str = "these figures are from before the data was last changed";
 
 struct Composer<'a> {
     session: &'a Session,
@@ -27,8 +29,8 @@ struct Composer<'a> {
     filled: Filled,
     shows_sql: bool,
     tables: usize,
-    /// A warning of the load comes with every answer, and is worth reading once.
-    warned: Vec<String>,
+    /// `None` if the data is gone.
+    dataset: Option<&'a DatasetHandle>,
 }
 
 pub fn candidates(session: &Session) -> Result<Value> {
@@ -65,22 +67,14 @@ pub fn compose(session: &Session, outline: &Outline, cancel: &CancellationToken)
         filled: Filled::titled(&outline.title, about),
         shows_sql: outline.shows_sql,
         tables: 0,
-        warned: Vec::new(),
+        dataset: dataset.as_ref(),
     };
     composer.filled.add_markdown(&outline.introduction);
     for section in &outline.sections {
-        let turn = section.turn_in(&content)?;
-        composer.add(section, turn)?;
-        let is_stale = |figure: &Figure| {
-            dataset
-                .as_ref()
-                .is_some_and(|dataset| dataset.id() != figure.shown().dataset)
-        };
-        if turn.figures.iter().any(is_stale) {
-            composer
-                .filled
-                .add_remark("These figures are from before the data was last changed.");
-        }
+        composer.add(section, section.turn_in(&content)?)?;
+    }
+    if let Some(dataset) = &dataset {
+        composer.filled.lift_load_warnings(dataset);
     }
     Ok(composer.filled)
 }
@@ -108,13 +102,23 @@ impl Composer<'_> {
             .map(|report| report.warnings.clone())
             .unwrap_or_default();
         for figure in &turn.figures {
-            warnings.extend(figure.shown().warnings.iter().cloned());
-            let fresh = self.not_yet_given(std::mem::take(&mut warnings));
-            self.add_figure(figure, &section.heading, fresh)?;
+            let shown = figure.shown();
+            for warning in &shown.warnings {
+                if !warnings.contains(warning) {
+                    warnings.push(warning.clone());
+                }
+            }
+            if self
+                .dataset
+                .is_some_and(|dataset| dataset.id() != shown.dataset)
+            {
+                warnings.push(STALE.to_owned());
+            }
+            self.add_figure(figure, &section.heading, std::mem::take(&mut warnings))?;
         }
         // An answer with no table has no other place for them.
-        let rest = self.not_yet_given(warnings);
-        self.filled.warnings.extend(rest);
+        warnings.retain(|warning| !self.filled.warnings.contains(warning));
+        self.filled.warnings.extend(warnings);
 
         for used in report.iter().flat_map(|report| &report.definitions) {
             self.filled
@@ -130,12 +134,7 @@ impl Composer<'_> {
         Ok(())
     }
 
-    fn add_figure(
-        &mut self,
-        figure: &Figure,
-        heading: &str,
-        mut warnings: Vec<String>,
-    ) -> Result<()> {
+    fn add_figure(&mut self, figure: &Figure, heading: &str, warnings: Vec<String>) -> Result<()> {
         let shown = figure.shown();
         let Some(result) = &shown.result else {
             return Ok(());
@@ -157,16 +156,13 @@ impl Composer<'_> {
                 text: chart.text(TEXT_CHART_WIDTH),
                 svg: chart.svg(),
             };
-
-            self.filled.add_chart(
-                drawing,
-                if is_hidden { sql } else { "" },
-                if is_hidden {
-                    std::mem::take(&mut warnings)
-                } else {
-                    Vec::new()
-                },
-            );
+            // The chart then stands in for its table.
+            let (sql, warnings) = if is_hidden {
+                (sql, warnings.clone())
+            } else {
+                ("", Vec::new())
+            };
+            self.filled.add_chart(drawing, sql, warnings);
         }
         if figure.sort.is_some() {
             let sorted = query
@@ -182,22 +178,6 @@ impl Composer<'_> {
         self.filled
             .add_table(name_of(heading, self.tables), query, is_hidden);
         Ok(())
-    }
-
-    fn not_yet_given(&mut self, mut warnings: Vec<String>) -> Vec<String> {
-        let notes = self
-            .session
-            .dataset()
-            .map(|dataset| Vec::from_iter(dataset.notes().iter().map(ToString::to_string)))
-            .unwrap_or_default();
-        warnings.retain(|warning| !self.warned.contains(warning));
-        self.warned.extend(
-            warnings
-                .iter()
-                .filter(|warning| notes.contains(warning))
-                .cloned(),
-        );
-        warnings
     }
 }
 

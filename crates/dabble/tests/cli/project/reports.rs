@@ -224,3 +224,33 @@ fn text_between_two_rules_is_no_front_matter() {
     workspace.write("p/r.md", b"Fine\nCaf\xe9");
     report(&workspace, "r.html", &[]).fails(&["line 2 is not UTF-8"]);
 }
+
+#[test]
+fn a_workbook_gives_a_warning_of_the_load_once_and_the_others_with_their_sheets() {
+    let workspace = Workspace::new();
+    workspace.write(
+        "t.csv",
+        "shop,amount\nQuay,1\nquay,2\nPier,3,4\nPier,5\nPier,6\n",
+    );
+    workspace.write(
+        "r.md",
+        "```sql total\nSELECT sum(amount) FROM t\n```\n\n```sql shops hide\nSELECT DISTINCT shop FROM t\n```\n",
+    );
+    workspace
+        .run(&[
+            "report",
+            "r.md",
+            "-d",
+            "t.csv?bad_rows=aside",
+            "--out",
+            "r.xlsx",
+        ])
+        .ok();
+    let rows = workspace.rows("r.xlsx?sheet=Data warnings&header=1", "FROM r");
+    assert!(
+        rows.as_array().unwrap().len() == 2
+            && rows[0].to_string().contains("set aside")
+            && rows[1].to_string().contains("shops: shop has 'Quay'"),
+        "{rows}"
+    );
+}
