@@ -45,7 +45,12 @@ pub struct PastStep {
 impl Past {
     /// `id` is as [`super::read`] takes it. An earlier run whose record is gone gives no groundwork.
     pub fn read(home: &Home, id: &str) -> Result<Self> {
-        let (mut past, builds_on) = Self::fold(super::read(home, id)?);
+        Ok(Self::of(home, super::read(home, id)?))
+    }
+
+    /// The same, from the events that [`super::read`] has given.
+    pub fn of(home: &Home, events: Vec<Event>) -> Self {
+        let (mut past, builds_on) = Self::fold(events);
         let earlier = builds_on
             .iter()
             .filter_map(|run| super::read(home, run).ok());
@@ -65,7 +70,7 @@ impl Past {
                 past.groundwork.insert(0, step);
             }
         }
-        Ok(past)
+        past
     }
 
     fn fold(events: Vec<Event>) -> (Self, Vec<String>) {
@@ -198,7 +203,11 @@ impl Past {
     pub fn result(&self) -> Option<&PastStep> {
         let report = self.report.as_ref()?;
         let step = report.queries.get(report.result?)?.step;
-        self.steps.iter().find(|past| past.step == step)
+        self.step(step)
+    }
+
+    pub fn step(&self, number: u32) -> Option<&PastStep> {
+        self.steps.iter().find(|step| step.step == number)
     }
 
     pub fn is_result(&self, step: &PastStep) -> bool {

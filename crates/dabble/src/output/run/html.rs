@@ -62,7 +62,7 @@ fn answer(past: &Past, report: &Report) -> Vec<String> {
             .map(|warning| text("p class=\"warning\"", &format!("Warning: {warning}"))),
     );
     parts.extend(report.charts.iter().filter_map(|chart| {
-        let step = past.steps.iter().find(|step| step.step == chart.step)?;
+        let step = past.step(chart.step)?;
         let svg = &step.artifacts.as_ref()?.chart.as_ref()?.svg;
         // As an image, an SVG can run and load nothing, whoever wrote the record.
         let source = utf8_percent_encode(svg, NON_ALPHANUMERIC);

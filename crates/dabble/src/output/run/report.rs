@@ -54,9 +54,7 @@ pub fn template(runs: &[Past]) -> (String, Vec<String>) {
             block,
         ]);
         let charts = past.report.iter().flat_map(|report| &report.charts);
-        for drawn in
-            charts.filter_map(|chart| past.steps.iter().find(|step| step.step == chart.step))
-        {
+        for drawn in charts.filter_map(|chart| past.step(chart.step)) {
             let mut arguments = drawn.arguments.clone();
             arguments["sql"] = match past.standalone_sql(drawn) {
                 Some(own) if own == sql => format!("FROM {name}").into(),

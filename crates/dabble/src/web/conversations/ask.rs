@@ -95,23 +95,13 @@ impl Turn {
         for step in result
             .iter()
             .chain(&charts)
-            .filter_map(|number| past.steps.iter().find(|step| step.step == *number))
+            .filter_map(|number| past.step(*number))
         {
             let Some(summary) = report.queries.iter().find(|query| query.step == step.step) else {
                 continue;
             };
             let sql = local_sql(summary);
-            let digest = |number: Option<u32>| {
-                Some(
-                    &past
-                        .steps
-                        .iter()
-                        .find(|step| Some(step.step) == number)?
-                        .result()?
-                        .digest
-                        .rounded,
-                )
-            };
+            let digest = |number: Option<u32>| Some(&past.step(number?)?.result()?.digest.rounded);
             let is_same = |figure: &Figure| {
                 sql::without_semicolon(&figure.original.sql) == sql::without_semicolon(&sql)
                     && digest(figure.step) == digest(Some(step.step))

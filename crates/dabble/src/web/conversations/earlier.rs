@@ -103,7 +103,7 @@ fn same_rows(
     step: u32,
     cancel: &CancellationToken,
 ) -> Option<Query> {
-    let step = past.steps.iter().find(|known| known.step == step)?;
+    let step = past.step(step)?;
     let sql = past.standalone_sql(step)?;
     let query = Query::of_result(
         &sql,

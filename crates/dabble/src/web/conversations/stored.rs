@@ -316,7 +316,7 @@ impl Figure {
     }
 
     pub fn step_in<'a>(&self, past: Option<&'a Past>) -> Option<&'a PastStep> {
-        past?.steps.iter().find(|step| Some(step.step) == self.step)
+        past?.step(self.step?)
     }
 
     pub fn shown(&self) -> &Ran {

@@ -51,9 +51,14 @@ pub fn turn(session: &Session, turn: &Turn) -> Value {
     let events = turn
         .run
         .as_ref()
-        .and_then(|run| record::read(home, run).ok())
-        .unwrap_or_default();
-    let past = turn.past(home);
+        .and_then(|run| record::read(home, run).ok());
+    let steps = Vec::from_iter(
+        events
+            .iter()
+            .flatten()
+            .filter_map(|event| step(event, &session.visitor)),
+    );
+    let past = events.map(|events| Past::of(home, events));
     let ending = past
         .as_ref()
         .and_then(|past| Some(ending(session, past, past.report.as_ref()?)));
@@ -62,7 +67,7 @@ pub fn turn(session: &Session, turn: &Turn) -> Value {
         "question": turn.question,
         "is_own_query": turn.run.is_none(),
         "dataset": turn.dataset,
-        "steps": Vec::from_iter(events.iter().filter_map(|event| step(event, &session.visitor))),
+        "steps": steps,
         "ending": ending,
         "answer": turn.answer,
         "figures": Vec::from_iter(turn.figures.iter().map(|stored| figure(session, stored, past.as_ref()))),

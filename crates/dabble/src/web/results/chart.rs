@@ -97,16 +97,10 @@ impl Wanted {
             }
             // Its rows are gone, or were too many to keep. The record has it as it was drawn.
             _ => {
-                let steps = content
+                let drawing = content
                     .turn(&self.place.turn)?
                     .past(session.visitor.home())
-                    .map(|past| past.steps);
-                let step = steps
-                    .into_iter()
-                    .flatten()
-                    .find(|step| step.step == chart.step);
-                let drawing = step
-                    .and_then(|step| step.artifacts?.chart)
+                    .and_then(|past| past.step(chart.step)?.artifacts.as_ref()?.chart.clone())
                     .ok_or_else(|| Error::new("the chart is no longer kept").hint("ask again."))?;
                 Ok((
                     drawing.title,
