@@ -272,13 +272,11 @@ impl Destination {
             }
             Self::Place(handle) => {
                 let place = visitor.path_of(handle)?;
-                let found = Upload::around(&place, visitor)
-                    .and_then(|upload| Some((place.strip_prefix(upload.project()).ok()?, upload)));
-                match (found, names) {
-                    (Some((below, upload)), _) if place.is_dir() => {
+                match (Upload::holding(&place, visitor), names) {
+                    (Some((upload, below)), _) if place.is_dir() => {
                         Ok((upload, names.iter().map(|name| below.join(name)).collect()))
                     }
-                    (Some((below, upload)), [_]) if place.is_file() => {
+                    (Some((upload, below)), [_]) if place.is_file() => {
                         Ok((upload, vec![below.to_owned()]))
                     }
                     _ => Err(Error::new("that file or folder is no longer there")

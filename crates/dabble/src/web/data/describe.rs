@@ -10,6 +10,7 @@ use dabble_store::{DatasetHandle, DatasetKind};
 use serde_json::{Value, json};
 
 use super::attempt::{expanded, project_of};
+use super::origin::is_name;
 use super::upload::Upload;
 use super::{series, sources_of};
 use crate::web::conversations::Visit;
@@ -94,7 +95,7 @@ fn describe_source(source: &Source, dataset: &DatasetHandle, visitor: &Visitor) 
         .named(source.location())
         .ok()
         .flatten()
-        .filter(|_| source.whole_path().is_none() && !source.is_url());
+        .filter(|_| is_name(source));
     let (kind, date) = match (&upload, &saved) {
         (Some(_), _) => ("upload", modified(&root.join(FILE_NAME))),
         (_, Some(saved)) => ("saved", modified(&saved.database())),
@@ -148,6 +149,6 @@ fn role(file: &Path, sources: &[Source], is_beside_tables: bool) -> &'static str
     }
 }
 
-fn modified(file: &Path) -> Option<String> {
+pub(super) fn modified(file: &Path) -> Option<String> {
     file.metadata().ok()?.modified().ok().map(written_time)
 }

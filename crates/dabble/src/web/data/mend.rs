@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::attempt::FileOptions;
+use super::origin::is_name;
 use super::upload::Upload;
 use super::{Attempt, series};
 use crate::web::conversations::stored::out_of_date;
@@ -71,17 +72,11 @@ impl Wanted {
             Self::Combine(handle) => series::combine(attempt, &visitor.path_of(&handle)?),
             Self::Take(handle) => {
                 let path = visitor.path_of(&handle)?;
-                let folder = Upload::around(&path, visitor)
-                    .ok_or_else(out_of_date)?
-                    .project();
-                let below = path
-                    .strip_prefix(&folder)
-                    .map_err(|_| out_of_date())?
-                    .to_string_lossy();
-                attempt
-                    .change(&folder)?
-                    .project()?
-                    .add_source(&below, visitor.home().sources.connections())
+                let (upload, below) = Upload::holding(&path, visitor).ok_or_else(out_of_date)?;
+                attempt.change(&upload.project())?.project()?.add_source(
+                    &below.to_string_lossy(),
+                    visitor.home().sources.connections(),
+                )
             }
             Self::Leave(place) if place < attempt.sources.len() && attempt.sources.len() > 1 => {
                 attempt.sources.remove(place);
@@ -108,8 +103,7 @@ impl Wanted {
 fn refresh(attempt: &mut Attempt<'_>) -> Result<()> {
     attempt.options.live.refresh = true;
     if let [only] = &attempt.sources[..]
-        && only.whole_path().is_none()
-        && !only.is_url()
+        && is_name(only)
         && let Some(saved) = attempt.visitor.home().store.named(only.location())?
     {
         save(
@@ -144,12 +138,10 @@ fn save(attempt: &Attempt<'_>, sources: &[Source], name: &str) -> Result<()> {
 /// Only uploads lose files. What is read in place is never changed.
 fn remove(attempt: &mut Attempt<'_>, path: &Path) -> Result<()> {
     let connections = attempt.visitor.home().sources.connections();
-    let folder = Upload::around(path, attempt.visitor).map(|upload| upload.project());
-    let folder = folder
-        .filter(|folder| path.exists() && path != folder.join(FILE_NAME))
+    let (upload, below) = Upload::holding(path, attempt.visitor)
+        .filter(|(_, below)| path.exists() && *below != Path::new(FILE_NAME))
         .ok_or_else(out_of_date)?;
-    let below = path.strip_prefix(&folder).map_err(|_| out_of_date())?;
-    let change = attempt.change(&folder)?;
+    let change = attempt.change(&upload.project())?;
     let is_kept = |source: &Source| {
         source.whole_path().is_none() || source.files().iter().any(|file| !file.starts_with(path))
     };

@@ -13,7 +13,7 @@ use crate::web::visitor::Visitor;
 /// It holds no secret.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Data {
-    pub parts: Vec<Part>,
+    parts: Vec<Part>,
     /// As it was last called.
     name: String,
     /// Of the dataset as it was last loaded.
@@ -22,7 +22,7 @@ pub struct Data {
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Part {
+enum Part {
     /// By its ID, so that `DABBLE_HOME` can move.
     Upload(String),
     /// As `-d` takes it.
@@ -121,11 +121,17 @@ pub fn sources_of(dataset: &DatasetHandle) -> Result<Vec<Source>> {
 /// Paths are stored whole, so a bare word is a name, whatever the server's folder holds.
 fn parse(text: &str) -> Result<Source> {
     let source: Source = text.parse()?;
-    let is_name = !source.is_url()
-        && !source.is_stdin()
-        && source.whole_path().is_none()
-        && source.location() == text;
-    Ok(if is_name { Source::named(text) } else { source })
+    let is_bare_word = is_name(&source) && !source.is_stdin() && source.location() == text;
+    Ok(if is_bare_word {
+        Source::named(text)
+    } else {
+        source
+    })
+}
+
+/// Whether a stored source is a saved dataset, a named connection or the bundled one.
+pub fn is_name(source: &Source) -> bool {
+    !source.is_url() && source.whole_path().is_none()
 }
 
 /// Whether the server was started on it.

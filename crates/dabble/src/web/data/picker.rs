@@ -12,14 +12,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::attempt::FileOptions;
-use super::origin::Part;
+use super::describe::modified;
+use super::origin::is_name;
 use super::upload::Upload;
 use super::{Attempt, Batch, Data, sources_of};
+use crate::web::Server;
 use crate::web::conversations::stored::Stored;
 use crate::web::conversations::{Session, Visit, view};
 use crate::web::reply::{Given, Reply};
 use crate::web::visitor::Visitor;
-use crate::web::{Server, written_time};
 
 /// Of the datasets that earlier conversations had, and that no other group has.
 const USED_BEFORE: usize = 8;
@@ -201,13 +202,7 @@ fn choices(visitor: &Visitor) -> Result<Vec<Choice>> {
     let settings = &visitor.settings;
     let mut choices = Vec::new();
     for upload in Upload::all(visitor) {
-        let changed = upload
-            .project()
-            .join(FILE_NAME)
-            .metadata()
-            .and_then(|file| file.modified())
-            .ok()
-            .map(written_time);
+        let changed = modified(&upload.project().join(FILE_NAME));
         let name = upload.name().unwrap_or_else(|_| "(damaged)".to_owned());
         choices.push(Choice {
             changed,
@@ -285,8 +280,8 @@ fn choices(visitor: &Visitor) -> Result<Vec<Choice>> {
 fn used_before(conversation: &str, data: &Data, visitor: &Visitor) -> Option<Choice> {
     let sources = data.sources(visitor).ok()?;
     // A lone name is in its own group for as long as it names anything.
-    let is_name = matches!((&data.parts[..], &sources[..]), ([Part::Source(_)], [only]) if !only.is_url() && only.whole_path().is_none());
-    (!is_name).then(|| Choice::new(Group::Used, conversation, &data.name(visitor), sources))
+    let is_listed = matches!(&sources[..], [only] if is_name(only));
+    (!is_listed).then(|| Choice::new(Group::Used, conversation, &data.name(visitor), sources))
 }
 
 impl Choice {

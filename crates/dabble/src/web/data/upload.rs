@@ -55,6 +55,13 @@ impl Upload {
         Some(Self::at(visitor, id.to_str()?))
     }
 
+    /// The same, with the path from its project on. `None` for a path beside the project.
+    pub fn holding<'a>(path: &'a Path, visitor: &Visitor) -> Option<(Self, &'a Path)> {
+        let upload = Self::around(path, visitor)?;
+        let below = path.strip_prefix(upload.project()).ok()?;
+        Some((upload, below))
+    }
+
     pub fn of(source: &Source, visitor: &Visitor) -> Option<Self> {
         Self::around(source.whole_path()?, visitor)
     }

@@ -1,6 +1,6 @@
 // The form for what a report holds. What is typed in it outlasts closing it, and a reload.
 
-import { state, unsent } from "./state.js";
+import { isStale, state, unsent } from "./state.js";
 import { element } from "./ui/dom.js";
 import { checkbox, field, input, textArea } from "./ui/fields.js";
 import { iconButton } from "./ui/icons.js";
@@ -28,8 +28,8 @@ export function outlineForm(candidates) {
   const isLatest = (/** @type {Candidate} */ one) =>
     turnWith(one.turn)?.is_own_query || candidates.findLast(({ heading }) => heading === one.heading) === one;
   // Figures from before and after a change of the data would contradict each other.
-  const areAllStale = candidates.every(({ turn }) => isStale(turn));
-  const isWanted = (/** @type {Candidate} */ one) => isLatest(one) && (areAllStale || !isStale(one.turn));
+  const areAllStale = candidates.every(({ turn }) => isStale(turnWith(turn)));
+  const isWanted = (/** @type {Candidate} */ one) => isLatest(one) && (areAllStale || !isStale(turnWith(one.turn)));
   const ordered = [
     ...candidates.filter((one) => place(one) >= 0).sort((a, b) => place(a) - place(b)),
     ...candidates.filter((one) => place(one) < 0),
@@ -91,7 +91,7 @@ function section({ turn, heading, text }, number, before, onMove) {
     if (node.previousElementSibling) node.after(node.previousElementSibling);
     onMove();
   });
-  const fields = element("div", "stack", title, words, isStale(turn) && element("p", "stale", STALE));
+  const fields = element("div", "stack", title, words, isStale(turnWith(turn)) && element("p", "stale", STALE));
   const node = element("div", "section", tick.node, fields, up);
   tick.box.onchange = () => (title.disabled = words.disabled = !tick.box.checked);
   title.disabled = words.disabled = !tick.box.checked;
@@ -103,12 +103,6 @@ function section({ turn, heading, text }, number, before, onMove) {
     text: words.value === text.replaceAll("\r\n", "\n") ? null : words.value,
   });
   return { node, read };
-}
-
-/** @param {string} turn */
-function isStale(turn) {
-  const { lost, id } = state.conversation.dataset;
-  return !lost && turnWith(turn)?.dataset !== id;
 }
 
 /** @param {string} id */

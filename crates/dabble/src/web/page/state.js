@@ -1,7 +1,7 @@
 // All that the parts of the page share. It changes only here, and each change is told to those who listen.
 
 /**
- * @import {Changed, Conversation, Dataset, Knowledge, Planner, Server} from "./types.js"
+ * @import {Changed, Conversation, Dataset, Knowledge, Planner, Server, Turn} from "./types.js"
  *
  * @typedef {object} Happenings
  * @property {void} entered The server has let the page in.
@@ -125,6 +125,15 @@ export function setKnowledge(conversation, knowledge) {
   state.knowledge = knowledge;
   setDataset(knowledge.dataset);
   tell("knowledge");
+}
+
+/**
+ * Whether it is from before the data was last changed.
+ * @param {Turn | undefined} turn
+ */
+export function isStale(turn) {
+  const { lost, id } = state.conversation.dataset;
+  return !lost && turn?.dataset !== id;
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { button, element } from "../ui/dom.js";
 import { notice, toast } from "../ui/notices.js";
-import { advice, count, thousands, withCode, worded } from "../ui/words.js";
+import { advice, count, fileName, thousands, withCode, worded } from "../ui/words.js";
 import { load } from "./loading.js";
 import { chooseReading } from "./reading.js";
 import { openSources } from "./sources.js";
@@ -69,7 +69,7 @@ export async function readOtherwise(fix, why) {
 
 /** @param {Dataset["series"][number]} series */
 function offerToCombine({ file, count: files }) {
-  const name = file.split("/").at(-1);
+  const name = fileName(file);
   const text = `${name} and ${count(files - 1, "more file")} like it are each a table of their own, so no total covers them all.`;
   const combine = () => load("Combining the files", "data/mend", { what: { combine: file } });
   const node = notice("info", text, element("p", "", "Combine them if each has rows that the others lack."));
@@ -86,5 +86,5 @@ function fixButton(problem, look, verb) {
   const { fix } = problem;
   if (!fix) return false;
   const made = button(look, () => readOtherwise(fix, problem), verb);
-  return Object.assign(made, { ariaLabel: `${verb} how ${fix.file.split("/").at(-1)} is read` });
+  return Object.assign(made, { ariaLabel: `${verb} how ${fileName(fix.file)} is read` });
 }

@@ -7,7 +7,7 @@ import { formDialog } from "../ui/dialog.js";
 import { element, fill } from "../ui/dom.js";
 import { checkbox, field, input, segments, select } from "../ui/fields.js";
 import { failure, notice, waiting } from "../ui/notices.js";
-import { count, worded } from "../ui/words.js";
+import { count, fileName, worded } from "../ui/words.js";
 
 /**
  * @import {Block, FileOption, Fix, Options, Problem} from "../types.js"
@@ -45,7 +45,7 @@ export async function chooseReading({ file, options: offered }, why, earlier) {
 
   refresh();
   const isDone = await formDialog({
-    title: `How to read ${file.split("/").at(-1)}`,
+    title: `How to read ${fileName(file)}`,
     className: "widest how-to-read",
     body: [
       why && notice("info", ...worded(why.message), element("p", "tip", OR_CORRECT)),

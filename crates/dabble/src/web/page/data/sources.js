@@ -7,7 +7,7 @@ import { button, element, fill } from "../ui/dom.js";
 import { field, input } from "../ui/fields.js";
 import { icon, iconButton } from "../ui/icons.js";
 import { failure, toast, waiting } from "../ui/notices.js";
-import { bytes, count, dotted, moment, thousands } from "../ui/words.js";
+import { bytes, count, dotted, fileName, moment, thousands } from "../ui/words.js";
 import { chooseFiles } from "./files.js";
 import { load } from "./loading.js";
 import { notes, readOtherwise } from "./notes.js";
@@ -143,7 +143,7 @@ function folderRow(folder, members, { upload }) {
  * @param {Source} source
  */
 function fileRow({ name: path, handle, bytes: size, date, role, has_options }, { upload }) {
-  const name = path.split("/").at(-1) ?? path;
+  const name = fileName(path);
   const about = dotted(bytes(size), date && moment(date), ROLES[role], has_options && "read your way");
   const action = (/** @type {string} */ verb, /** @type {string} */ label, /** @type {() => unknown} */ onclick) =>
     Object.assign(button("quiet", onclick, verb), { ariaLabel: label });

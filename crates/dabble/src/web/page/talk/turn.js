@@ -4,7 +4,7 @@ import { said } from "../data/notes.js";
 import { correct, keepAsChecked } from "../knowledge/feedback.js";
 import { choosePlanner } from "../planner.js";
 import { figure } from "../result/figure.js";
-import { state } from "../state.js";
+import { isStale, state } from "../state.js";
 import { button, element } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { failure, notice } from "../ui/notices.js";
@@ -88,10 +88,8 @@ function withoutEnding(turn) {
 
 /** @param {Turn} turn */
 function staleness(turn) {
-  const { id, lost } = state.conversation.dataset;
   const text = "From before the data was last changed.";
-  const isStale = !lost && turn.dataset !== id;
-  return isStale && element("p", "stale", icon("info"), text, !turn.is_own_query && again(turn, "link"));
+  return isStale(turn) && element("p", "stale", icon("info"), text, !turn.is_own_query && again(turn, "link"));
 }
 
 /** @param {Turn} turn */

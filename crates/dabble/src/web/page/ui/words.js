@@ -67,3 +67,8 @@ export function moment(time) {
 export function dotted(...parts) {
   return parts.filter(Boolean).join(" · ");
 }
+
+/** @param {string} path */
+export function fileName(path) {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
