@@ -18,7 +18,7 @@ use crate::digest::Digester;
 use crate::limits::{too_large, too_much_disk};
 use crate::protocol::{DATASET, InputRows, RemoteTable, Reply, Request, Setup};
 use crate::rows::size_of_all;
-use crate::{Wanted, columns, scratch, stored_result, values};
+use crate::{Wanted, arrow, columns, scratch, stored_result, values};
 
 /// Rows are sent once they take this much, so that neither end holds a whole chunk of large cells.
 const REPLY_BYTES: u64 = 4 << 20;
@@ -157,6 +157,10 @@ impl Engine {
                 emit,
             ),
             Request::Columns { sql, wanted } => self.columns(&sql, &wanted, emit),
+            Request::Arrow { sql, file } => self
+                .check_and_prepare(&sql)
+                .and_then(|columns| arrow::write(&self.db, &sql, &columns, &file))
+                .map(|()| Reply::Count(0)),
             Request::Parse { sql } => {
                 guard::parse(&self.db, &sql).map(|(node, _)| Reply::Text(node.to_string()))
             }

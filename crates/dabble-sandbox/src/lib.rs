@@ -2,6 +2,7 @@
 //!
 //! Internal to dabble: the `dabble` crate is the only stable API.
 
+mod arrow;
 mod client;
 mod columns;
 mod digest;

@@ -65,6 +65,10 @@ pub(super) enum Request {
         sql: String,
         wanted: Vec<super::Wanted>,
     },
+    Arrow {
+        sql: String,
+        file: PathBuf,
+    },
     Parse {
         sql: String,
     },
@@ -86,7 +90,8 @@ impl Request {
         match self {
             Self::Query { sql, .. }
             | Self::QueryWithDigest { sql, .. }
-            | Self::Columns { sql, .. } => sql,
+            | Self::Columns { sql, .. }
+            | Self::Arrow { sql, .. } => sql,
             Self::Save { sql, .. } => sql.as_deref().unwrap_or_default(),
             Self::Parse { .. } | Self::Unparse { .. } | Self::ScratchTables => "",
         }

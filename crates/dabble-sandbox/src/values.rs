@@ -62,7 +62,7 @@ fn cast_for_arrow(column: &Column, n: usize) -> Option<String> {
     }
 }
 
-fn carried_type(data_type: &str) -> String {
+pub(super) fn carried_type(data_type: &str) -> String {
     replace_types(data_type, &AS_TEXT, "VARCHAR")
 }
 
