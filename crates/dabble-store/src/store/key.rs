@@ -5,7 +5,7 @@ use crate::in_place::state_of;
 use crate::load::{Identity, Input, Plan};
 
 /// Raise this whenever a reader would load the same source differently.
-const READERS_VERSION: u32 = 8;
+const READERS_VERSION: u32 = 9;
 
 pub(super) struct Fingerprint {
     pub key: String,

@@ -77,12 +77,23 @@ pub(super) fn open(file: &Path, loader: &Loader<'_>) -> Result<FileTable<Parquet
     let rows = match SerializedFileReader::new(File::open(&plain)?) {
         Ok(reader) => {
             let footer = reader.metadata();
-            pandas::correct(
+            for name in pandas::correct(
                 footer.file_metadata(),
                 &columns,
                 &mut corrections,
                 &mut notes,
-            );
+            ) {
+                let check = format!(
+                    "SELECT count(*) > 0 {stored} WHERE {} % 1000 <> 0",
+                    ident(&name)
+                );
+                if loader
+                    .supervised(None, || loader.db().query_row(&check, [], |row| row.get(0)))
+                    .map_err(damaged)?
+                {
+                    notes.push(format!("column {name} has durations with nanoseconds, which are cut to microseconds"));
+                }
+            }
             decimals::correct(&reader, &columns, &mut corrections, &mut notes, job)?;
             footer
                 .row_groups()

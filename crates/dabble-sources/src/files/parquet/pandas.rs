@@ -30,13 +30,13 @@ struct RangeIndex {
     step: i64,
 }
 
-/// `columns` are the names and types that DuckDB reads.
+/// `columns` are the names and types that DuckDB reads. Returns those whose nanoseconds are read as microseconds.
 pub(super) fn correct(
     footer: &FileMetaData,
     columns: &[(String, String)],
     corrections: &mut Corrections,
     notes: &mut Vec<String>,
-) {
+) -> Vec<String> {
     let entry = |key: &str| {
         footer
             .key_value_metadata()?
@@ -79,6 +79,7 @@ pub(super) fn correct(
         }
     }
 
+    let mut shortened = Vec::new();
     for (name, stored) in columns {
         let Some((_, numpy_type)) = types.iter().find(|(field, _)| field == name) else {
             continue;
@@ -89,7 +90,10 @@ pub(super) fn correct(
             .split_once('[')
             .unwrap_or_default();
         let converted = match (kind, stored.as_str()) {
-            ("timedelta64", "BIGINT") => duration(&column, unit),
+            ("timedelta64", "BIGINT") => {
+                shortened.extend((unit == "ns").then(|| name.clone()));
+                duration(&column, unit)
+            }
             ("timedelta64", "TIME" | "TIME WITH TIME ZONE") => {
                 Some(format!("to_microseconds(epoch_us({column}))"))
             }
@@ -132,6 +136,7 @@ pub(super) fn correct(
             ));
         }
     }
+    shortened
 }
 
 impl RangeIndex {
