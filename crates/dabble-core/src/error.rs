@@ -47,6 +47,12 @@ pub enum ErrorKind {
     Config,
     /// The account at a model's provider has no credit left.
     Quota,
+    /// What a request to the server names is not there.
+    NotFound,
+    /// The server does not allow this caller that.
+    Forbidden,
+    /// A request to the server rests on something that has changed since.
+    Conflict,
 }
 
 /// What a hint advises, for the client to name its own flag or command for it.

@@ -28,7 +28,12 @@ impl Error {
             Inner::Limit | Inner::Budget | Inner::DiskFull => ErrorKind::Limit,
             Inner::Outage | Inner::Auth | Inner::Config | Inner::Quota => ErrorKind::Provider,
             Inner::Cancelled => ErrorKind::Stopped,
-            Inner::Failed | Inner::Newer | Inner::ClosedPipe => ErrorKind::Other,
+            Inner::Failed
+            | Inner::Newer
+            | Inner::ClosedPipe
+            | Inner::NotFound
+            | Inner::Forbidden
+            | Inner::Conflict => ErrorKind::Other,
         }
     }
 

@@ -17,11 +17,17 @@ pub fn command_for(step: &NextStep) -> String {
     }
 }
 
-/// Puts the command into the hint, for JSON and the page, which have no other place for it.
+/// Puts the command into the hint, for JSON, which has no other place for it.
+pub fn hint_with_command(hint: Option<String>, step: Option<&NextStep>) -> Option<String> {
+    let Some(step) = step else { return hint };
+    Some(format!(
+        "{} Try `{}`.",
+        hint.unwrap_or_default(),
+        command_for(step)
+    ))
+}
+
 pub fn with_command(mut error: Error) -> Error {
-    let Some(step) = error.next_step.take() else {
-        return error;
-    };
-    let hint = error.hint.take().unwrap_or_default();
-    error.hint(format!("{hint} Try `{}`.", command_for(&step)))
+    error.hint = hint_with_command(error.hint, error.next_step.take().as_deref());
+    error
 }

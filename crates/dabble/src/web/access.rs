@@ -4,6 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
+use axum::http::header::WWW_AUTHENTICATE;
 use axum::http::uri::Authority;
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
@@ -34,6 +35,8 @@ pub enum Access {
     Local,
     /// The visitor holds this token, and is a guest: the server's files and logins are not theirs to name.
     Token(String),
+    /// The visitor is the program that started the server. It holds this token, and may name the machine's files.
+    Private(String),
 }
 
 impl Access {
@@ -56,8 +59,19 @@ impl Access {
         }
     }
 
+    pub fn private() -> Result<Self> {
+        super::secret().map(Self::Private)
+    }
+
     pub fn is_local(&self) -> bool {
-        matches!(self, Self::Local)
+        matches!(self, Self::Local | Self::Private(_))
+    }
+
+    fn token(&self) -> Option<&str> {
+        match self {
+            Self::Local => None,
+            Self::Token(token) | Self::Private(token) => Some(token),
+        }
     }
 
     /// A browser sends no fragment, so the token reaches no proxy's log.
@@ -67,9 +81,9 @@ impl Access {
         } else {
             address.to_string()
         };
-        match self {
-            Self::Local => format!("http://{place}/"),
-            Self::Token(token) => format!("http://{place}/#token={token}"),
+        match self.token() {
+            None => format!("http://{place}/"),
+            Some(token) => format!("http://{place}/#token={token}"),
         }
     }
 }
@@ -91,11 +105,14 @@ pub(super) async fn guard(
 
     // A site that points its own name at this machine passes the origin check, but it has no token.
     let mut response = if server.settings.access.is_local() && !names_loopback(host) {
-        let error = Error::new("this server answers only as localhost")
-            .hint("open it at 127.0.0.1, or set DABBLE_TOKEN to serve it under another name.");
+        let error = Error::of(
+            ErrorKind::Forbidden,
+            "this server answers only as localhost",
+        )
+        .hint("open it at 127.0.0.1, or set DABBLE_TOKEN to serve it under another name.");
         refuse(StatusCode::FORBIDDEN, error).into_response()
     } else if is_from_elsewhere && !is_link_to_page {
-        let error = Error::new("the request came from another site").hint(
+        let error = Error::of(ErrorKind::Forbidden, "the request came from another site").hint(
             "use dabble's own page. A proxy in front has to pass the Host header on unchanged.",
         );
         refuse(StatusCode::FORBIDDEN, error).into_response()
@@ -118,11 +135,15 @@ pub(super) async fn require_token(
     let given = header(&request, "authorization")
         .and_then(|value| value.strip_prefix("Bearer "))
         .unwrap_or_default();
-    match &server.settings.access {
-        Access::Token(token) if !bool::from(token.as_bytes().ct_eq(given.as_bytes())) => {
-            let error = Error::new("this server needs its token")
+    match server.settings.access.token() {
+        Some(token) if !bool::from(token.as_bytes().ct_eq(given.as_bytes())) => {
+            let error = Error::of(ErrorKind::Forbidden, "this server needs its token")
                 .hint("ask whoever runs it for its link, which holds the token.");
-            refuse(StatusCode::UNAUTHORIZED, error).into_response()
+            (
+                [(WWW_AUTHENTICATE, "Bearer")],
+                refuse(StatusCode::UNAUTHORIZED, error),
+            )
+                .into_response()
         }
         _ => next.run(request).await,
     }

@@ -91,19 +91,28 @@ pub async fn send(
             Error::new("that link has been used").hint("download it again."),
         )
     })?;
-    // The open file outlasts its folder.
-    let file = File::open(download.folder.path().join(&download.name))?;
     let name = utf8_percent_encode(&download.name, NON_ALPHANUMERIC);
+    let attachment = [(
+        CONTENT_DISPOSITION,
+        format!("attachment; filename*=UTF-8''{name}"),
+    )];
+    let file = send_file(
+        &download.folder.path().join(&download.name),
+        "application/octet-stream",
+    )
+    .map_err(|error| refuse(StatusCode::INTERNAL_SERVER_ERROR, error))?;
+    Ok((attachment, file).into_response())
+}
+
+/// The file is opened now, so it may be removed while it is being sent.
+pub fn send_file(path: &Path, content_type: &str) -> Result<Response> {
+    let file = File::open(path)?;
     let headers = [
-        (CONTENT_TYPE, "application/octet-stream".to_owned()),
+        (CONTENT_TYPE, content_type.to_owned()),
         (CONTENT_LENGTH, file.metadata()?.len().to_string()),
-        (
-            CONTENT_DISPOSITION,
-            format!("attachment; filename*=UTF-8''{name}"),
-        ),
     ];
     let chunks = std::iter::from_fn(move || {
-        let mut chunk = Vec::new();
+        let mut chunk = Vec::with_capacity(CHUNK_BYTES as usize);
         let read =
             tokio::task::block_in_place(|| (&file).take(CHUNK_BYTES).read_to_end(&mut chunk));
         read.map(|size| (size > 0).then_some(chunk)).transpose()

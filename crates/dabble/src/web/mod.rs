@@ -1,4 +1,5 @@
-//! `dabble serve`: the page in `page/`, and the routes that it calls. They are no API: only that page may rely on them.
+//! `dabble serve`: the HTTP API in `v1/`, and the page in `page/`. The other routes, under `/api`, are no API: only that
+//! page may rely on them.
 
 mod access;
 mod assets;
@@ -11,6 +12,7 @@ mod planner;
 mod reply;
 mod report;
 mod results;
+mod v1;
 mod visitor;
 mod wording;
 
@@ -39,8 +41,10 @@ pub struct Settings {
     pub load: LoadOptions,
     pub access: Access,
     pub planner: Planner,
-    /// The dataset that a new visit starts on.
-    pub first: DatasetHandle,
+    /// The dataset that a new visit starts on. Without one, the home's default is loaded when it is wanted.
+    pub first: Option<DatasetHandle>,
+    /// Has a folder for each visitor. Its path has no link in it.
+    pub visitors: PathBuf,
     pub dab_root: Option<PathBuf>,
     pub upload_bytes: u64,
     pub idle: Duration,
@@ -69,17 +73,25 @@ pub fn serve(listener: TcpListener, settings: Settings, stop: &CancellationToken
         );
         tokio::select! {
             served = serving => served,
-            () = conversations::free_idle(server) => Ok(()),
+            () = conversations::free_idle(server.clone()) => Ok(()),
             () = stop.cancelled() => Ok(()),
         }
     });
     // Dropping the connections stops their work, which then ends its workers and removes its files.
     runtime.shut_down(Duration::from_secs(10));
+    let owner = server.visitor(visitor::LOCAL);
+    // A dataset that a conversation has open would stay.
+    drop(server);
+    if matches!(owner.settings.access, Access::Private(_)) {
+        data::Upload::all(&owner)
+            .iter()
+            .try_for_each(|upload| upload.delete(owner.home()))?;
+    }
     Ok(served?)
 }
 
 fn routes(server: Arc<Server>) -> Router {
-    let api = Router::new()
+    let for_page = Router::new()
         .route("/enter", post(visitor::enter))
         .route("/board", post(board::show))
         .nest("/conversation", conversations::routes())
@@ -87,16 +99,19 @@ fn routes(server: Arc<Server>) -> Router {
         .nest("/knowledge", knowledge::routes())
         .nest("/planner", planner::routes())
         .nest("/report", report::routes())
-        .nest("/result", results::routes())
-        .layer(middleware::from_fn_with_state(
+        .nest("/result", results::routes());
+    Router::new()
+        .nest("/api", for_page)
+        .nest("/v1", v1::routes())
+        .route_layer(middleware::from_fn_with_state(
             server.clone(),
             access::require_token,
-        ));
-    Router::new()
-        .nest("/api", api)
+        ))
+        .route("/v1/openapi.json", get(v1::document))
         .route("/download/{ticket}", get(download::send))
         .route("/", get(assets::page))
         .route("/page/{*name}", get(assets::file))
+        .layer(middleware::from_fn(v1::explain_refusals))
         .layer(middleware::from_fn_with_state(
             server.clone(),
             access::guard,
@@ -112,7 +127,7 @@ fn secret() -> Result<String> {
     Ok(hex::encode(bytes))
 }
 
-/// Whether a name from the page could be one of [`secret`]'s, and so is safe in a path.
+/// Whether a name from a caller could be one of [`secret`]'s, and so is safe in a path.
 fn is_id(name: &str) -> bool {
     name.len() == 2 * SECRET_BYTES && name.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

@@ -1,4 +1,4 @@
-//! Runs a request's work on a thread of its own, and stops it when the browser hangs up.
+//! Runs a request's work on a thread of its own, and stops it when the caller hangs up.
 
 use std::convert::Infallible;
 
@@ -9,90 +9,125 @@ use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use dabble_core::{CancellationToken, Error};
+use futures_util::{StreamExt, stream};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{self, UnboundedSender};
 
 use super::conversations::{Session, Visit};
+use super::v1::Event;
 use super::visitor::Visitor;
-use super::wording::Problem;
+use super::wording::{Kind, Problem};
+
+pub const JSON_LINES: &str = "application/x-ndjson";
 
 pub type Reply<T = Json<Value>> = Result<T, Failure>;
 
 pub struct Failure(StatusCode, Problem);
 
-/// A JSON body. Unlike axum's, its refusal does not quote the body, which may hold a password.
+/// A JSON body from the page. Unlike axum's, its refusal does not quote the body, which may hold a password.
 pub struct Given<T>(pub T);
 
-/// Sends the page one message of a stream.
+/// Sends the caller one message of a stream.
 #[derive(Clone)]
-pub struct Messages(UnboundedSender<String>);
+pub struct Messages(UnboundedSender<Reply<String>>);
 
 impl Visitor {
     /// Replies with what `work` returns.
-    pub async fn compute(
+    pub async fn compute<T: Send + 'static>(
         self,
-        work: impl FnOnce(&Self, &CancellationToken) -> Result<Value, Problem> + Send + 'static,
-    ) -> Reply {
+        work: impl FnOnce(&Self, &CancellationToken) -> Result<T, Problem> + Send + 'static,
+    ) -> Reply<Json<T>> {
         let cancel = CancellationToken::new();
         let _on_hang_up = cancel.clone().drop_guard();
-        let work = move || work(&self, &cancel).map_err(|problem| problem.for_visitor(&self));
-        let done = tokio::task::spawn_blocking(work)
+        self.run(move |visitor| work(visitor, &cancel))
             .await
-            .map_err(|_| crashed())?;
-        done.map(Json)
-            .map_err(|problem| Failure(StatusCode::UNPROCESSABLE_ENTITY, problem))
+            .map(Json)
+    }
+
+    async fn run<T: Send + 'static>(
+        self,
+        work: impl FnOnce(&Self) -> Result<T, Problem> + Send + 'static,
+    ) -> Reply<T> {
+        let work = move || work(&self).map_err(|problem| self.failure(problem));
+        tokio::task::spawn_blocking(work)
+            .await
+            .unwrap_or_else(|_| Err(crashed()))
+    }
+
+    /// In the words that suit this request's caller.
+    pub fn failure(&self, problem: impl Into<Problem>) -> Failure {
+        let problem = problem.into();
+        let status = status_of(problem.kind);
+        if self.is_on_page {
+            Failure(status, problem.for_page(self))
+        } else {
+            Failure(status, problem.for_program(self))
+        }
     }
 }
 
 impl Visit {
     /// Replies with what `work` returns.
-    pub async fn compute(
+    pub async fn compute<T: Send + 'static>(
         self,
-        work: impl FnOnce(&Session, &CancellationToken) -> Result<Value, Problem> + Send + 'static,
-    ) -> Reply {
-        self.visitor
+        work: impl FnOnce(&Session, &CancellationToken) -> Result<T, Problem> + Send + 'static,
+    ) -> Reply<Json<T>> {
+        self.caller
             .clone()
             .compute(move |_, cancel| work(&self, cancel))
             .await
     }
 
-    /// Replies with a line of JSON for each message that `work` sends, and one for its failure. Stop ends it too.
-    pub fn stream(
+    /// The same, for work that Stop ends too.
+    pub async fn compute_until_stopped<T: Send + 'static>(
+        self,
+        work: impl FnOnce(&Session, &CancellationToken) -> Result<T, Problem> + Send + 'static,
+    ) -> Reply<Json<T>> {
+        let cancel = self.stoppable();
+        let _on_hang_up = cancel.clone().drop_guard();
+        self.caller
+            .clone()
+            .run(move |_| work(&self, &cancel))
+            .await
+            .map(Json)
+    }
+
+    /// Replies with a line of JSON for each message that `work` sends. Stop ends it too. A failure before the first
+    /// message has its status, and a later one is the last line.
+    pub async fn stream(
         self,
         work: impl FnOnce(&Session, &CancellationToken, &Messages) -> Result<(), Problem>
         + Send
         + 'static,
-    ) -> Response {
-        let (sender, lines) = mpsc::unbounded_channel();
-        let messages = Messages(sender);
+    ) -> Reply<Response> {
+        let (sender, mut sent) = mpsc::unbounded_channel();
+        let messages = Messages(sender.clone());
         let cancel = self.stoppable();
         let on_hang_up = cancel.clone().drop_guard();
         tokio::spawn(async move {
-            let lent = messages.clone();
-            let work = move || {
-                work(&self, &cancel, &lent).map_err(|problem| problem.for_visitor(&self.visitor))
-            };
-            let ended = tokio::task::spawn_blocking(work).await;
-            if let Err(problem) = ended.unwrap_or_else(|_| Err(crashed().into())) {
-                messages.send(&json!({"is": "failed", "error": problem}));
-            }
+            let ended = self
+                .caller
+                .clone()
+                .run(move |_| work(&self, &cancel, &messages))
+                .await;
+            _ = ended.map_err(|failure| sender.send(Err(failure)));
         });
-        let body =
-            futures_util::stream::unfold((lines, on_hang_up), |(mut lines, on_hang_up)| async {
-                Some((
-                    Ok::<_, Infallible>(lines.recv().await?),
-                    (lines, on_hang_up),
-                ))
-            });
-        (
-            [
-                (CONTENT_TYPE.as_str(), "application/x-ndjson"),
-                ("x-accel-buffering", "no"),
-            ],
-            Body::from_stream(body),
-        )
-            .into_response()
+        let first = sent.recv().await.transpose()?;
+        let rest = stream::unfold((sent, on_hang_up), |(mut sent, on_hang_up)| async {
+            let next = sent
+                .recv()
+                .await?
+                .unwrap_or_else(|Failure(_, error)| line(&Event::Failed { error }));
+            Some((next, (sent, on_hang_up)))
+        });
+        let body = Body::from_stream(stream::iter(first).chain(rest).map(Ok::<_, Infallible>));
+        let headers = [
+            (CONTENT_TYPE.as_str(), JSON_LINES),
+            ("x-accel-buffering", "no"),
+        ];
+        Ok((headers, body).into_response())
     }
 }
 
@@ -100,20 +135,36 @@ pub fn refuse(status: StatusCode, problem: impl Into<Problem>) -> Failure {
     Failure(status, problem.into())
 }
 
-fn crashed() -> Error {
-    Error::new("dabble ran into a bug")
-        .hint("try again. The server's log has the details, for a bug report.")
-}
-
-impl Messages {
-    pub fn send(&self, message: &Value) {
-        _ = self.0.send(format!("{message}\n"));
+fn status_of(kind: Kind) -> StatusCode {
+    match kind {
+        Kind::Usage => StatusCode::BAD_REQUEST,
+        Kind::Forbidden => StatusCode::FORBIDDEN,
+        Kind::NotFound => StatusCode::NOT_FOUND,
+        Kind::Conflict | Kind::Stopped => StatusCode::CONFLICT,
+        Kind::Query | Kind::Limit | Kind::Failed => StatusCode::UNPROCESSABLE_ENTITY,
+        Kind::Provider => StatusCode::BAD_GATEWAY,
     }
 }
 
-impl<E: Into<Error>> From<E> for Failure {
-    fn from(error: E) -> Self {
-        refuse(StatusCode::UNPROCESSABLE_ENTITY, error)
+fn crashed() -> Failure {
+    let error = Error::new("dabble ran into a bug")
+        .hint("try again. The server's log has the details, for a bug report.");
+    refuse(StatusCode::INTERNAL_SERVER_ERROR, error)
+}
+
+fn line(message: &impl Serialize) -> String {
+    format!("{}\n", json!(message))
+}
+
+impl Messages {
+    pub fn send(&self, message: &impl Serialize) {
+        _ = self.0.send(Ok(line(message)));
+    }
+}
+
+impl Failure {
+    pub fn with_status(self, status: StatusCode) -> Self {
+        Self(status, self.1)
     }
 }
 

@@ -9,22 +9,28 @@ use axum::http::request::Parts;
 use dabble_agent::Home;
 use dabble_core::text::fingerprint;
 use dabble_core::{CancellationToken, Error, ErrorKind, Result};
-use dabble_store::LoadOptions;
+use dabble_store::{DatasetHandle, LoadOptions};
 use serde_json::json;
 
-use super::data::PROJECT_FOLDER;
+use super::data::{Data, PROJECT_FOLDER};
 use super::reply::{Failure, Reply, refuse};
 use super::{Server, Settings, is_id, lock};
 
-/// A secret that a browser made up. It is a header and no cookie, so no other site can have it sent.
-const HEADER: &str = "dabble-browser";
+/// A secret that the caller made up. It is a header and no cookie, so no other site can have it sent.
+pub const KEY_HEADER: &str = "dabble-visitor";
+/// The page sends this with each request.
+const PAGE_HEADER: &str = "dabble-page";
+/// The name of the machine's own user.
+pub const LOCAL: &str = "local";
 
-/// The machine's own user, or with a token, one browser.
+/// The machine's own user, or with a token, one browser or program.
 #[derive(Clone)]
 pub struct Visitor {
     pub settings: Arc<Settings>,
     /// It has no link in it, as the folders of projects have none.
     pub folder: PathBuf,
+    /// Whether this request is from the page.
+    pub is_on_page: bool,
     home: Arc<Home>,
 }
 
@@ -67,7 +73,7 @@ impl Visitor {
             return Ok(());
         }
         Err(Error::of(
-            ErrorKind::Refused,
+            ErrorKind::Forbidden,
             format!("a visitor with a token cannot {what}"),
         )
         .hint("ask whoever runs this server, or upload files of your own."))
@@ -78,9 +84,17 @@ impl Visitor {
             cancel: cancel.clone(),
             ..self.settings.load.clone()
         };
-        // The server's start has done that once.
-        options.live.refresh = false;
+        // A server that started on a dataset has done that once.
+        options.live.refresh &= self.settings.first.is_none();
         options
+    }
+
+    /// What a new conversation starts on.
+    pub fn first_dataset(&self, cancel: &CancellationToken) -> Result<DatasetHandle> {
+        match &self.settings.first {
+            Some(first) => Data::of(first, self).reopen(self),
+            None => self.home.load(&[], &self.load_options(cancel)),
+        }
     }
 
     pub fn uploads(&self) -> PathBuf {
@@ -134,36 +148,48 @@ impl Visitor {
     }
 }
 
-impl FromRequestParts<Arc<Server>> for Visitor {
-    type Rejection = Failure;
-
-    async fn from_request_parts(request: &mut Parts, server: &Arc<Server>) -> Reply<Self> {
-        let settings = server.settings.clone();
-        let key = request
-            .headers
-            .get(HEADER)
-            .and_then(|key| key.to_str().ok());
-        let name = match key.filter(|key| is_id(key)) {
-            _ if settings.access.is_local() => "local".to_owned(),
-            Some(key) => fingerprint(key, 32),
-            None => {
-                let error =
-                    Error::new("the browser did not say who it is").hint("reload the page.");
-                return Err(refuse(StatusCode::BAD_REQUEST, error));
-            }
-        };
-        let folder = settings.home.path().canonicalize()?.join("web").join(&name);
+impl Server {
+    pub(super) fn visitor(&self, name: &str) -> Visitor {
+        let settings = self.settings.clone();
         let own = || {
             Arc::new(Home {
                 sources: settings.home.sources.apart(),
                 ..settings.home.clone()
             })
         };
-        let home = lock(&server.homes).entry(name).or_insert_with(own).clone();
-        Ok(Self {
+        Visitor {
+            folder: settings.visitors.join(name),
+            is_on_page: false,
+            home: lock(&self.homes)
+                .entry(name.to_owned())
+                .or_insert_with(own)
+                .clone(),
             settings,
-            folder,
-            home,
+        }
+    }
+}
+
+impl FromRequestParts<Arc<Server>> for Visitor {
+    type Rejection = Failure;
+
+    async fn from_request_parts(request: &mut Parts, server: &Arc<Server>) -> Reply<Self> {
+        let key = request
+            .headers
+            .get(KEY_HEADER)
+            .and_then(|key| key.to_str().ok());
+        let name = match key.filter(|key| is_id(key)) {
+            _ if server.settings.access.is_local() => LOCAL.to_owned(),
+            Some(key) => fingerprint(key, 32),
+            None => {
+                let error = Error::of(ErrorKind::Forbidden, "the request does not say whose it is").hint(format!(
+                    "make up a secret of 32 hexadecimal digits, and send it as the header {KEY_HEADER} each time."
+                ));
+                return Err(refuse(StatusCode::UNAUTHORIZED, error));
+            }
+        };
+        Ok(Self {
+            is_on_page: request.headers.contains_key(PAGE_HEADER),
+            ..server.visitor(&name)
         })
     }
 }

@@ -1,14 +1,16 @@
-//! Errors, notes and warnings for someone who has only the page: controls take the place of options and commands.
+//! Errors, notes and warnings as a caller reads them. On the page, controls take the place of options and commands.
 
 use std::path::Path;
 
-use dabble_core::{Error, ErrorKind, Note};
+use dabble_core::{Error, ErrorKind, NextStep, Note};
 use dabble_project::FILE_NAME;
 use dabble_sources::{FileOption, Source, offers_in};
 use dabble_store::DatasetHandle;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::visitor::Visitor;
+use crate::output::advice::hint_with_command;
 
 /// What parts one piece of advice from the next.
 const CLAUSE_ENDS: [&str; 3] = [". ", "; ", ", or "];
@@ -24,12 +26,41 @@ const ELSEWHERE: [&str; 6] = [
 /// Comes before the advice in a warning of the load.
 const HINT: &str = " Hint: ";
 
-#[derive(Debug, Serialize)]
+/// Why a request failed.
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(rename = "Error")]
 pub struct Problem {
-    kind: ErrorKind,
+    pub kind: Kind,
+    /// The cause and the place.
     pub message: String,
+    /// The way out.
     pub hint: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
     fix: Option<Box<Fix>>,
+    #[serde(skip)]
+    next_step: Option<Box<NextStep>>,
+}
+
+/// Later releases may add kinds.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "ErrorKind")]
+pub enum Kind {
+    /// The request itself is malformed.
+    Usage,
+    Forbidden,
+    NotFound,
+    /// The request rests on something that has changed since.
+    Conflict,
+    Stopped,
+    /// A query is wrong, or is not allowed.
+    Query,
+    /// A limit of time, memory, size or tokens was reached.
+    Limit,
+    /// A model's provider or a database server cannot be used.
+    Provider,
+    Failed,
 }
 
 /// The options that would mend it.
@@ -42,24 +73,26 @@ struct Fix {
 
 impl<E: Into<Error>> From<E> for Problem {
     fn from(error: E) -> Self {
-        let Error {
-            kind,
-            mut message,
-            mut hint,
-            ..
-        } = error.into();
-        if kind != ErrorKind::Sql {
-            message = without_variables(&message);
-            hint = hint.as_deref().map(without_variables);
-        }
-        let hint = hint
-            .map(|hint| usable_clauses(&hint, 0))
-            .filter(|hint| !hint.is_empty());
+        let error: Error = error.into();
+        let kind = match error.kind {
+            ErrorKind::Usage => Kind::Usage,
+            ErrorKind::Forbidden => Kind::Forbidden,
+            ErrorKind::NotFound => Kind::NotFound,
+            ErrorKind::Conflict => Kind::Conflict,
+            ErrorKind::Cancelled => Kind::Stopped,
+            ErrorKind::Sql | ErrorKind::Refused => Kind::Query,
+            ErrorKind::Limit | ErrorKind::Budget | ErrorKind::DiskFull => Kind::Limit,
+            ErrorKind::Outage | ErrorKind::Auth | ErrorKind::Config | ErrorKind::Quota => {
+                Kind::Provider
+            }
+            ErrorKind::Failed | ErrorKind::Newer | ErrorKind::ClosedPipe => Kind::Failed,
+        };
         Self {
             kind,
-            message: without_asides(&message),
-            hint,
+            message: error.message,
+            hint: error.hint,
             fix: None,
+            next_step: error.next_step,
         }
     }
 }
@@ -88,29 +121,55 @@ impl Problem {
             fix: Fix::of(&note.text, alias, &sources, visitor),
             ..Self::of_text(&note.text)
         }
-        .for_visitor(visitor)
+        .for_page(visitor)
     }
 
     /// On an answer or a query. One that repeats a note of the load has its fix.
-    pub fn of_warning(warning: &str, dataset: &DatasetHandle, visitor: &Visitor) -> Self {
-        let note = dataset
-            .notes()
-            .iter()
-            .find(|note| note.to_string() == warning);
-        let fix = note.and_then(|note| Self::of_note(note, dataset, visitor).fix);
+    pub fn of_warning(warning: &str, dataset: Option<&DatasetHandle>, visitor: &Visitor) -> Self {
+        let fix = dataset.and_then(|dataset| {
+            let note = dataset
+                .notes()
+                .iter()
+                .find(|note| note.to_string() == warning)?;
+            Self::of_note(note, dataset, visitor).fix
+        });
         Self {
             fix,
             ..Self::of_text(warning)
         }
-        .for_visitor(visitor)
+        .for_page(visitor)
     }
 
     /// With no advice, for a reader who cannot act on it.
     pub fn warning_alone(warning: &str, visitor: &Visitor) -> String {
-        Self::of_text(warning).for_visitor(visitor).message
+        Self::of_text(warning).for_page(visitor).message
     }
 
-    pub fn for_visitor(mut self, visitor: &Visitor) -> Self {
+    pub fn for_page(self, visitor: &Visitor) -> Self {
+        self.without_terminal_advice().without_paths(visitor)
+    }
+
+    /// A program's author has a terminal, and no controls.
+    pub fn for_program(mut self, visitor: &Visitor) -> Self {
+        self.fix = None;
+        self.hint = hint_with_command(self.hint, self.next_step.as_deref());
+        self.without_paths(visitor)
+    }
+
+    fn without_terminal_advice(mut self) -> Self {
+        if self.kind != Kind::Query {
+            self.message = without_variables(&self.message);
+            self.hint = self.hint.as_deref().map(without_variables);
+        }
+        self.message = without_asides(&self.message);
+        self.hint = self
+            .hint
+            .map(|hint| usable_clauses(&hint, 0))
+            .filter(|hint| !hint.is_empty());
+        self
+    }
+
+    fn without_paths(mut self, visitor: &Visitor) -> Self {
         self.message = visitor.without_paths(&self.message);
         self.hint = self.hint.map(|hint| visitor.without_paths(&hint));
         self
@@ -278,6 +337,7 @@ mod tests {
         ] {
             assert_eq!(
                 Problem::from(Error::new("it failed").hint(hint))
+                    .without_terminal_advice()
                     .hint
                     .unwrap_or_default(),
                 left

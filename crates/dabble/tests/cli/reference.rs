@@ -1,4 +1,4 @@
-//! What is generated from the command line's definition: `docs/commands.md`, completions and man pages.
+//! What is generated from the program: `docs/commands.md`, `docs/openapi.json`, completions and man pages.
 
 use std::path::Path;
 use std::process::Command;
@@ -6,16 +6,32 @@ use std::process::Command;
 use dabble_testing::Files;
 use serde_json::{Value, json};
 
+use crate::serve::Site;
 use crate::support::Workspace;
 
 const REGENERATE: &str = "DABBLE_REGENERATE=1 cargo test --test cli reference";
 
 #[test]
 fn the_command_reference_is_current() {
-    let page = reference(&Workspace::new());
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/commands.md");
+    assert_is_current("commands.md", &reference(&Workspace::new()));
+}
+
+#[test]
+fn the_openapi_document_is_current() {
+    let workspace = Workspace::new();
+    let site = Site::start(&workspace, &[]);
+    assert_is_current(
+        "openapi.json",
+        &format!("{:#}\n", site.tab().get("openapi.json")),
+    );
+}
+
+fn assert_is_current(name: &str, page: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../../docs")
+        .join(name);
     if std::env::var_os("DABBLE_REGENERATE").is_some_and(|value| value == "1") {
-        std::fs::write(&path, &page).unwrap();
+        std::fs::write(&path, page).unwrap();
     }
     let kept = std::fs::read_to_string(&path).unwrap_or_default();
     let line = kept
@@ -26,7 +42,7 @@ fn the_command_reference_is_current() {
         + 1;
     assert!(
         kept == page,
-        "docs/commands.md is stale from line {line}; run `{REGENERATE}`"
+        "docs/{name} is stale from line {line}; run `{REGENERATE}`"
     );
 }
 

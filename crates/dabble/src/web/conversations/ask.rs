@@ -1,81 +1,80 @@
-//! Asks a question, tells the page of each event of the run, and keeps the turn.
+//! Asks a question, tells of each event of the run, and keeps the turn.
 
-use axum::Json;
-use axum::response::Response;
 use dabble_agent::record::Past;
 use dabble_agent::tools::Query;
-use dabble_agent::{Draft, Event, QuerySummary, Question, Report};
+use dabble_agent::{Answer, Event, QuerySummary, Question, Report};
 use dabble_core::text::thousands;
-use dabble_core::{Error, ErrorKind, Result, sql};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use dabble_core::{CancellationToken, Error, ErrorKind, Result, sql};
 
+use super::Session;
+use super::session::Listener;
 use super::stored::{Chart, Figure, Ran, Stored, Turn};
-use super::{Visit, view};
-use crate::web::reply::Given;
-use crate::web::{lock, secret};
+use crate::web::lock;
+use crate::web::planner::Recipient;
 
-const QUESTION_CHARACTERS: usize = 20_000;
+pub const QUESTION_CHARACTERS: usize = 20_000;
 
-#[derive(Deserialize)]
-pub struct Ask {
-    question: String,
-    /// As the page shows it. Nothing may be sent to a place that the asker has not been told of.
-    planner: Option<Value>,
-}
-
-pub async fn ask(visit: Visit, Given(ask): Given<Ask>) -> Response {
-    visit.stream(move |session, cancel, messages| {
-        if ask.question.chars().count() > QUESTION_CHARACTERS {
-            let message = format!("a question may hold {} characters", thousands(QUESTION_CHARACTERS as u64));
-            return Err(Error::of(ErrorKind::Limit, message).hint("upload long data as a file.").into());
+impl Session {
+    /// Nothing is sent unless the planner is still the `expected` one.
+    pub fn ask(
+        &self,
+        turn_id: &str,
+        question: &str,
+        expected: Option<Recipient>,
+        cancel: &CancellationToken,
+        listener: Listener,
+    ) -> Result<Turn> {
+        if question.chars().count() > QUESTION_CHARACTERS {
+            let message = format!(
+                "a question may hold {} characters",
+                thousands(QUESTION_CHARACTERS as u64)
+            );
+            return Err(Error::of(ErrorKind::Usage, message).hint("upload long data as a file."));
         }
-        session.follow_projects(cancel)?;
-        let mut conversation = session.conversation(cancel)?;
-        session.follow_planner(&mut conversation)?;
-        let planner = session.visitor.settings.planner.describe();
-        if ask.planner.is_some_and(|shown| shown != planner) {
-            messages.send(&json!({"is": "planner", "planner": planner}));
-            return Err(Error::new("the planner has been changed meanwhile, so nothing was sent").hint("see the line below, and ask again.").into());
-        }
-        let before = conversation.context().dataset().id().to_owned();
-        let mut turn = Turn { id: secret()?, dataset: before.clone(), ..Turn::default() };
-
-        *lock(&session.listener) = Some(messages.clone());
-        let answer = conversation.ask(&Question::new(ask.question), cancel, &mut |event| match event {
-            Event::Started { run, question, .. } => {
-                turn.run = Some(run.clone());
-                turn.question.clone_from(question);
-                // Kept at once, so that even a crash leaves the question. A failure shows when it is kept again.
-                _ = session.stored.put(&turn);
-                messages.send(&json!({"is": "started", "turn": turn.id, "question": question}));
+        self.with_planner(cancel, |conversation| {
+            if expected
+                .is_some_and(|expected| expected != self.visitor.settings.planner.recipient())
+            {
+                return Err(Error::of(
+                    ErrorKind::Conflict,
+                    "the planner has been changed meanwhile, so nothing was sent",
+                )
+                .hint("see which it is now, then ask or connect again."));
             }
-            Event::Draft(Draft::More(text)) => messages.send(&json!({"is": "draft", "text": text})),
-            Event::Draft(Draft::Withdrawn) => messages.send(&json!({"is": "withdrawn"})),
-            event => view::step(event, &session.visitor).iter().for_each(|step| messages.send(step)),
-        });
-        *lock(&session.listener) = None;
-        let answer = answer?;
+            let mut turn = Turn {
+                id: turn_id.to_owned(),
+                dataset: conversation.context().dataset().id().to_owned(),
+                ..Turn::default()
+            };
+            *lock(&self.listener) = Some(listener.clone());
+            let answer = conversation.ask(&Question::new(question), cancel, &mut |event| {
+                if let Event::Started { run, question, .. } = event {
+                    turn.run = Some(run.clone());
+                    turn.question.clone_from(question);
+                    // Kept at once, so that even a crash leaves the question. A failure shows when it is kept again.
+                    _ = self.stored.put(&turn);
+                }
+                listener(event);
+            });
+            *lock(&self.listener) = None;
+            self.keep_answer(turn, &answer?)
+        })
+    }
 
-        if conversation.context().dataset().id() != before {
-            session.follow(&conversation)?;
-        }
-        let past = Past::read(session.visitor.home(), &answer.report.run)?;
-        let mut turn = turn.finish(&past, &answer.report, &session.stored, |step| answer.query_of(step).cloned())?;
-        let mut content = session.stored.read()?;
-        content.turn_mut(&turn.id).map(|known| known.clone_from(&turn))?;
+    fn keep_answer(&self, turn: Turn, answer: &Answer) -> Result<Turn> {
+        let past = Past::read(self.visitor.home(), &answer.report.run)?;
+        let mut turn = turn.finish(&past, &answer.report, &self.stored, |step| {
+            answer.query_of(step).cloned()
+        })?;
+        let mut content = self.stored.read()?;
+        content
+            .turn_mut(&turn.id)
+            .map(|known| known.clone_from(&turn))?;
         for Figure { original, .. } in &mut turn.figures {
             original.warnings = content.stale_scratch_tables(&original.sql, &turn.dataset);
         }
-        session.stored.put(&turn)?;
-        messages.send(&json!({"is": "finished", "turn": view::turn(session, &turn), "dataset": view::dataset(session)}));
-        Ok(())
-    })
-}
-
-pub async fn stop(visit: Visit) -> Json<Value> {
-    visit.stop();
-    Json(json!({}))
+        self.stored.put(&turn).map(|()| turn)
+    }
 }
 
 impl Turn {

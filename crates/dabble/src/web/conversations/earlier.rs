@@ -11,8 +11,8 @@ use dabble_core::{CancellationToken, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::stored::{Content, Stored, Turn};
-use super::{Session, TITLE_CHARACTERS, view};
+use super::stored::{Content, Stored, TITLE_CHARACTERS, Turn, has_words};
+use super::{Session, view};
 use crate::web::data::Data;
 use crate::web::reply::{Given, Reply};
 use crate::web::visitor::Visitor;
@@ -26,18 +26,27 @@ pub struct Resume {
     run: String,
 }
 
-pub fn list(
-    visitor: &Visitor,
-    conversations: &[(Stored, Content)],
-    is_found: impl Fn(&str) -> bool,
-) -> Result<Vec<Value>> {
+#[derive(Deserialize)]
+pub struct Search {
+    text: String,
+}
+
+pub async fn list(visitor: Visitor, Given(search): Given<Search>) -> Reply {
+    visitor
+        .compute(move |visitor, _| Ok(found(visitor, &search.text)?.into()))
+        .await
+}
+
+fn found(visitor: &Visitor, search: &str) -> Result<Vec<Value>> {
     if !visitor.is_local() {
         return Ok(Vec::new());
     }
-    let turns = conversations.iter().flat_map(|(_, content)| &content.turns);
-    let known = HashSet::<&String>::from_iter(turns.flat_map(|turn| &turn.run));
+    let turns = Stored::all(visitor)
+        .into_iter()
+        .flat_map(|(_, content)| content.turns);
+    let known = HashSet::<String>::from_iter(turns.flat_map(|turn| turn.run));
     let mut runs = record::list(visitor.home(), RUNS_SEARCHED)?;
-    runs.retain(|run| !known.contains(&run.run) && is_found(&run.question));
+    runs.retain(|run| !known.contains(&run.run) && has_words(&run.question, search));
     let listed = runs.iter().take(RUNS_LISTED).map(|run| {
         let question = shorten(&run.question, TITLE_CHARACTERS);
         json!({"run": run.run, "at": run.at, "question": question, "dataset": run.dataset.label()})

@@ -9,23 +9,18 @@ pub mod view;
 
 use std::sync::Arc;
 
+pub use ask::QUESTION_CHARACTERS;
 use axum::Router;
 use axum::extract::State;
 use axum::routing::post;
-use dabble_core::text::{one_line, shorten};
 use serde::Deserialize;
-use serde_json::json;
 pub use session::Session;
 pub use sessions::{Sessions, Visit, free_idle};
 use stored::Stored;
 
 use super::Server;
-use super::data::Data;
 use super::reply::{Given, Reply};
 use super::visitor::Visitor;
-
-const LISTED: usize = 200;
-const TITLE_CHARACTERS: usize = 200;
 
 #[derive(Deserialize)]
 struct Start {
@@ -34,32 +29,17 @@ struct Start {
 }
 
 #[derive(Deserialize)]
-struct Search {
-    #[serde(default)]
-    text: String,
-}
-
-#[derive(Deserialize)]
-struct Rename {
-    id: String,
-    title: String,
-}
-
-#[derive(Deserialize)]
-struct Delete {
-    id: String,
+struct Which {
+    turn: String,
 }
 
 pub fn routes() -> Router<Arc<Server>> {
     Router::new()
         .route("/start", post(start))
         .route("/show", post(show))
-        .route("/list", post(list))
-        .route("/rename", post(rename))
-        .route("/delete", post(delete))
+        .route("/turn", post(turn))
+        .route("/earlier", post(earlier::list))
         .route("/resume", post(earlier::resume))
-        .route("/ask", post(ask::ask))
-        .route("/stop", post(ask::stop))
 }
 
 async fn start(
@@ -68,16 +48,16 @@ async fn start(
     Given(start): Given<Start>,
 ) -> Reply {
     visitor
-        .compute(move |visitor, _| {
+        .compute(move |visitor, cancel| {
             let beside = start
                 .beside
                 .and_then(|id| Stored::find(visitor, &id).ok()?.read().ok());
-            let first = Data::of(&visitor.settings.first, visitor);
             // It is loaded anew, since its files may have changed.
             let dataset = beside.and_then(|content| content.data.reopen(visitor).ok());
-            let session = server
-                .sessions
-                .start(visitor, dataset.map_or_else(|| first.reopen(visitor), Ok)?)?;
+            let session = server.sessions.start(
+                visitor,
+                dataset.map_or_else(|| visitor.first_dataset(cancel), Ok)?,
+            )?;
             Ok(view::conversation(&session)?)
         })
         .await
@@ -93,66 +73,13 @@ async fn show(visit: Visit) -> Reply {
         .await
 }
 
-/// The latest first. A search looks through titles, questions, answers and SQL.
-async fn list(visitor: Visitor, Given(search): Given<Search>) -> Reply {
-    visitor
-        .compute(move |visitor, _| {
-            let all = Stored::all(visitor);
-            let wanted = search.text.to_lowercase();
-            let is_found = |text: &str| {
-                wanted
-                    .split_whitespace()
-                    .all(|word| text.to_lowercase().contains(word))
-            };
-            let found = all
-                .iter()
-                .filter(|(_, content)| !content.turns.is_empty() && is_found(&content.words()));
-            let listed = found.clone().take(LISTED).map(|(stored, content)| {
-                json!({
-                    "id": stored.id,
-                    "title": shorten(content.title(), TITLE_CHARACTERS),
-                    "changed": content.changed,
-                    "dataset": content.data.name(visitor),
-                    "turns": content.turns.len(),
-                })
-            });
-            Ok(json!({
-                "conversations": Vec::from_iter(listed),
-                "more": found.count().saturating_sub(LISTED),
-                "unreadable": Stored::count(visitor).saturating_sub(all.len()),
-                "runs": earlier::list(visitor, &all, is_found)?,
-            }))
-        })
-        .await
-}
-
-async fn rename(visitor: Visitor, Given(rename): Given<Rename>) -> Reply {
-    visitor
-        .compute(move |visitor, _| {
-            let title = Some(shorten(&one_line(&rename.title), TITLE_CHARACTERS))
-                .filter(|title| !title.is_empty());
-            Stored::find(visitor, &rename.id)?.change(|content| {
-                content.title = title;
-                Ok(())
-            })?;
-            Ok(json!({}))
-        })
-        .await
-}
-
-async fn delete(
-    State(server): State<Arc<Server>>,
-    visitor: Visitor,
-    Given(delete): Given<Delete>,
-) -> Reply {
-    visitor
-        .compute(move |visitor, cancel| {
-            let stored = Stored::find(visitor, &delete.id)?;
-            server
-                .sessions
-                .close(cancel, |session| session.stored.folder == stored.folder)?;
-            stored.delete(visitor.home())?;
-            Ok(json!({}))
+async fn turn(visit: Visit, Given(which): Given<Which>) -> Reply {
+    visit
+        .compute(move |session, _| {
+            Ok(view::changed(
+                session,
+                session.stored.read()?.turn(&which.turn)?,
+            ))
         })
         .await
 }

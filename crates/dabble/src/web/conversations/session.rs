@@ -5,21 +5,22 @@ use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::time::{Duration, Instant, SystemTime};
 
 use dabble_agent::tools::Query;
-use dabble_agent::{Conversation, Llm};
+use dabble_agent::{Conversation, Event, Llm};
 use dabble_core::{CancellationToken, Error, Result};
 use dabble_project::FILE_NAME;
 use dabble_sandbox::Sandbox;
 use dabble_store::DatasetHandle;
-use serde_json::json;
 
-use super::stored::{Stored, out_of_date};
+use super::stored::{Stored, no_such_result};
 use crate::web::data::{self, Batch, Data};
 use crate::web::download::Download;
 use crate::web::lock;
-use crate::web::reply::Messages;
+
 use crate::web::visitor::Visitor;
 
 const RESULTS_OPEN: usize = 16;
+
+pub type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
 
 pub struct Session {
     pub visitor: Visitor,
@@ -29,7 +30,7 @@ pub struct Session {
     /// Held only briefly.
     state: Mutex<State>,
     /// Where the model's retries are told, during a run.
-    pub listener: Arc<Mutex<Option<Messages>>>,
+    pub(super) listener: Arc<Mutex<Option<Listener>>>,
     pub last_used: Mutex<Instant>,
 }
 
@@ -55,7 +56,12 @@ impl Session {
         let conversation = match &dataset {
             Ok(dataset) => resume(visitor, &stored, dataset.clone())?,
             Err(_) => {
-                Conversation::new(visitor.home(), visitor.settings.first.clone(), Llm::BUILTIN)?
+                let stand_in = visitor
+                    .settings
+                    .first
+                    .clone()
+                    .map_or_else(|| visitor.first_dataset(&CancellationToken::new()), Ok)?;
+                Conversation::new(visitor.home(), stand_in, Llm::BUILTIN)?
             }
         };
         let state = State {
@@ -164,16 +170,35 @@ impl Session {
         Ok(())
     }
 
+    /// Runs a question or a tool call on the data and the planner as they are now, and follows it to any other dataset.
+    pub fn with_planner<T>(
+        &self,
+        cancel: &CancellationToken,
+        work: impl FnOnce(&mut Conversation) -> Result<T>,
+    ) -> Result<T> {
+        self.follow_projects(cancel)?;
+        let mut conversation = self.conversation(cancel)?;
+        self.follow_planner(&mut conversation)?;
+        let before = conversation.context().dataset().id().to_owned();
+        let outcome = work(&mut conversation);
+        if conversation.context().dataset().id() != before {
+            self.follow(&conversation)?;
+        }
+        outcome
+    }
+
     /// Gives the conversation the planner that the server has now.
-    pub fn follow_planner(&self, conversation: &mut Conversation) -> Result<()> {
+    fn follow_planner(&self, conversation: &mut Conversation) -> Result<()> {
         let planner = &self.visitor.settings.planner;
         let edition = Some(planner.edition());
         if self.state().planner_edition != edition {
             let listener = self.listener.clone();
             let on_notice = move |text: &str| {
-                lock(&listener)
-                    .iter()
-                    .for_each(|messages| messages.send(&json!({"is": "thought", "text": text})));
+                lock(&listener).iter().for_each(|listener| {
+                    listener(&Event::Thought {
+                        text: text.to_owned(),
+                    })
+                });
             };
             conversation.set_llm(planner.connect(self.visitor.home(), Some(Arc::new(on_notice)))?);
             self.state().planner_edition = edition;
@@ -185,7 +210,7 @@ impl Session {
     pub fn result(&self, id: &str, cancel: &CancellationToken) -> Result<Query> {
         let file = Some(self.stored.result_file(id)?)
             .filter(|file| file.is_file())
-            .ok_or_else(out_of_date)?;
+            .ok_or_else(no_such_result)?;
         let state = self.state();
         if let Some((_, query)) = state.results.iter().find(|(known, _)| known == id) {
             return Ok(query.clone());
@@ -197,6 +222,12 @@ impl Session {
         results.push_front((id.to_owned(), query.clone()));
         results.truncate(RESULTS_OPEN);
         Ok(query)
+    }
+
+    /// Removes a result's rows, and the turn that was only its query.
+    pub fn forget_result(&self, id: &str) -> Result<()> {
+        self.state().results.retain(|(known, _)| known != id);
+        self.stored.change(|content| content.forget_result(id))
     }
 
     /// Fires on the next [`Self::stop`].

@@ -6,21 +6,23 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use axum::extract::FromRequestParts;
+use axum::extract::{FromRequestParts, RawPathParams};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use dabble_core::{CancellationToken, Error, Result};
+use dabble_core::{CancellationToken, Result};
 use dabble_store::DatasetHandle;
 use tokio::task::block_in_place;
 
 use super::Session;
 use super::stored::Stored;
 use crate::web::data::Data;
-use crate::web::reply::{Failure, Reply, refuse};
+use crate::web::reply::{Failure, Reply};
 use crate::web::visitor::Visitor;
-use crate::web::wording::Problem;
+
 use crate::web::{Server, lock};
 
+/// The API names a conversation in the path, and the page's own routes in a header.
+const PATH_PARAMETER: &str = "conversation_id";
 const HEADER: &str = "dabble-conversation";
 /// Past these, the longest idle is closed.
 const MAX_OPEN: usize = 100;
@@ -35,16 +37,22 @@ type Slot = Arc<OnceLock<Result<Arc<Session>>>>;
 pub struct Sessions(Mutex<HashMap<PathBuf, Slot>>);
 
 /// A request's conversation, which is not idle while this lives.
-pub struct Visit(Arc<Session>);
+pub struct Visit {
+    session: Arc<Session>,
+    /// The session's visitor, as this request shows them.
+    pub caller: Visitor,
+}
 
 impl Sessions {
     pub fn start(&self, visitor: &Visitor, dataset: DatasetHandle) -> Result<Visit> {
         let stored = Stored::create(visitor, Data::of(&dataset, visitor))?;
-        self.open_with(stored, |stored| Session::new(visitor, stored, Ok(dataset)))
+        self.open_with(visitor, stored, |stored| {
+            Session::new(visitor, stored, Ok(dataset))
+        })
     }
 
     pub fn open(&self, visitor: &Visitor, id: &str) -> Result<Visit> {
-        self.open_with(Stored::find(visitor, id)?, |stored| {
+        self.open_with(visitor, Stored::find(visitor, id)?, |stored| {
             let dataset = stored.read()?.data.reopen(visitor);
             Session::new(visitor, stored, dataset)
         })
@@ -52,17 +60,19 @@ impl Sessions {
 
     fn open_with(
         &self,
+        visitor: &Visitor,
         stored: Stored,
         open: impl FnOnce(Stored) -> Result<Session>,
     ) -> Result<Visit> {
         let folder = stored.folder.clone();
         let slot = lock(&self.0).entry(folder.clone()).or_default().clone();
         let opened = slot.get_or_init(|| open(stored).map(Arc::new)).clone();
-        let visit = opened
-            .map(Visit)
-            .inspect_err(|_| _ = lock(&self.0).remove(&folder))?;
+        let session = opened.inspect_err(|_| _ = lock(&self.0).remove(&folder))?;
         self.make_room();
-        Ok(visit)
+        Ok(Visit {
+            session,
+            caller: visitor.clone(),
+        })
     }
 
     fn make_room(&self) {
@@ -141,10 +151,22 @@ impl FromRequestParts<Arc<Server>> for Visit {
 
     async fn from_request_parts(request: &mut Parts, server: &Arc<Server>) -> Reply<Self> {
         let visitor = Visitor::from_request_parts(request, server).await?;
+        let path = RawPathParams::from_request_parts(request, server)
+            .await
+            .ok();
+        let open = |id: &str| {
+            block_in_place(|| server.sessions.open(&visitor, id))
+                .map_err(|error| visitor.failure(error))
+        };
+        if let Some((_, id)) = path
+            .iter()
+            .flatten()
+            .find(|(name, _)| *name == PATH_PARAMETER)
+        {
+            return open(id);
+        }
         let id = request.headers.get(HEADER).and_then(|id| id.to_str().ok());
-        let gone =
-            |error: Error| refuse(StatusCode::GONE, Problem::from(error).for_visitor(&visitor));
-        block_in_place(|| server.sessions.open(&visitor, id.unwrap_or_default())).map_err(gone)
+        open(id.unwrap_or_default()).map_err(|failure| failure.with_status(StatusCode::GONE))
     }
 }
 
@@ -152,12 +174,12 @@ impl Deref for Visit {
     type Target = Session;
 
     fn deref(&self) -> &Session {
-        &self.0
+        &self.session
     }
 }
 
 impl Drop for Visit {
     fn drop(&mut self) {
-        *lock(&self.0.last_used) = Instant::now();
+        *lock(&self.last_used) = Instant::now();
     }
 }

@@ -10,7 +10,7 @@ use dabble_agent::Home;
 use dabble_agent::record::{self, Past, PastStep};
 use dabble_agent::tools::Query;
 use dabble_core::text::mentions;
-use dabble_core::{At, Error, Result, create_private, read_versioned, write_json};
+use dabble_core::{At, Error, ErrorKind, Result, create_private, read_versioned, write_json};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -18,6 +18,7 @@ use crate::web::data::Data;
 use crate::web::visitor::Visitor;
 use crate::web::{is_id, secret, written_time};
 
+pub const TITLE_CHARACTERS: usize = 200;
 const VERSION: u32 = 1;
 const FILE: &str = "conversation.json";
 /// Each visit starts a conversation. One in which nothing was asked is removed after this long.
@@ -207,7 +208,7 @@ impl Stored {
     pub fn result_file(&self, id: &str) -> Result<PathBuf> {
         is_id(id)
             .then(|| self.folder.join(format!("results/{id}.duckdb")))
-            .ok_or_else(out_of_date)
+            .ok_or_else(no_such_result)
     }
 
     /// With the records and the charts of its runs, which hold its questions and rows too.
@@ -239,8 +240,12 @@ impl Content {
             .unwrap_or_default()
     }
 
-    /// All that a search looks through.
-    pub fn words(&self) -> String {
+    /// Whether its title, questions, answers and SQL have each word of a search.
+    pub fn is_found_by(&self, search: &str) -> bool {
+        has_words(&self.words(), search)
+    }
+
+    fn words(&self) -> String {
         let mut words = vec![self.title()];
         for turn in &self.turns {
             words.extend([&*turn.question, &turn.answer]);
@@ -273,6 +278,25 @@ impl Content {
     pub fn figure_mut(&mut self, place: &Place) -> Result<&mut Figure> {
         self.figure(place)?;
         Ok(&mut self.turn_mut(&place.turn)?.figures[place.figure])
+    }
+
+    pub fn forget_result(&mut self, id: &str) -> Result<()> {
+        let has_it = |figure: &Figure| figure.original.result.as_deref() == Some(id);
+        let at = self
+            .turns
+            .iter()
+            .position(|turn| turn.figures.iter().any(has_it))
+            .ok_or_else(no_such_result)?;
+        let turn = &mut self.turns[at];
+        if turn.run.is_none() {
+            self.turns.remove(at);
+        } else {
+            turn.figures
+                .iter_mut()
+                .filter(|figure| has_it(figure))
+                .for_each(|figure| figure.original.result = None);
+        }
+        Ok(())
     }
 
     /// A warning for each scratch table that `sql` reads, and that was saved from other data than `dataset`.
@@ -324,6 +348,14 @@ impl Figure {
     }
 }
 
+pub fn has_words(text: &str, search: &str) -> bool {
+    let text = text.to_lowercase();
+    search
+        .to_lowercase()
+        .split_whitespace()
+        .all(|word| text.contains(word))
+}
+
 /// Whether the query names the table, and has no CTE of that name.
 fn reads(sql: &str, table: &str) -> bool {
     mentions(sql, table) && !sql.to_lowercase().contains(&format!("{table} as ("))
@@ -334,9 +366,15 @@ fn root(visitor: &Visitor) -> PathBuf {
 }
 
 fn gone() -> Error {
-    Error::new("that conversation is not here").hint("it was deleted, or another browser made it.")
+    Error::of(ErrorKind::NotFound, "that conversation is not here")
+        .hint("it was deleted, or another visitor made it.")
+}
+
+pub fn no_such_result() -> Error {
+    Error::of(ErrorKind::NotFound, "that result is not here")
+        .hint("it was deleted, or replaced in another tab. Run its query again.")
 }
 
 pub fn out_of_date() -> Error {
-    Error::new("this has been changed in another tab").hint("reload the page.")
+    Error::of(ErrorKind::Conflict, "this has been changed in another tab").hint("reload the page.")
 }

@@ -1,20 +1,17 @@
 //! A conversation as the page shows it.
 
 use dabble_agent::record::{self, Past};
-use dabble_agent::{Event, Outcome, QuerySummary, Report};
+use dabble_agent::{Outcome, QuerySummary, Report};
 use dabble_core::Result;
-use dabble_core::text::{count, shorten};
-use dabble_sandbox::as_text;
+
 use serde_json::{Value, json};
 
 use super::Session;
 use super::stored::{Figure, Turn};
 use crate::output::{answer, markdown};
-use crate::web::visitor::Visitor;
-use crate::web::wording::Problem;
-use crate::web::{data, results};
 
-const STEP_CHARACTERS: usize = 4_000;
+use crate::web::wording::Problem;
+use crate::web::{data, results, v1};
 
 pub fn conversation(session: &Session) -> Result<Value> {
     let content = session.stored.read()?;
@@ -37,7 +34,7 @@ pub fn dataset(session: &Session) -> Value {
                 .map(|content| content.data.name(visitor));
             data::describe_lost(
                 &name.unwrap_or_default(),
-                &Problem::from(error).for_visitor(visitor),
+                &Problem::from(error).for_page(visitor),
             )
         },
         |dataset| data::describe(&dataset, visitor),
@@ -46,7 +43,12 @@ pub fn dataset(session: &Session) -> Value {
     view
 }
 
-pub fn turn(session: &Session, turn: &Turn) -> Value {
+/// A turn that is new or has changed, and the dataset, which may have changed with it.
+pub fn changed(session: &Session, stored: &Turn) -> Value {
+    json!({"turn": turn(session, stored), "dataset": dataset(session)})
+}
+
+fn turn(session: &Session, turn: &Turn) -> Value {
     let home = session.visitor.home();
     let events = turn
         .run
@@ -56,7 +58,7 @@ pub fn turn(session: &Session, turn: &Turn) -> Value {
         events
             .iter()
             .flatten()
-            .filter_map(|event| step(event, &session.visitor)),
+            .filter_map(|event| v1::Event::step(event, &session.visitor)),
     );
     let past = events.map(|events| Past::of(home, events));
     let ending = past
@@ -80,7 +82,7 @@ fn ending(session: &Session, past: &Past, report: &Report) -> Value {
         "outcome": report.outcome,
         "planner": past.planner,
         "markdown": markdown::answer(&past.planner, report),
-        "problem": (!is_prose).then(|| Problem::from(report.error()).for_visitor(&session.visitor)),
+        "problem": (!is_prose).then(|| Problem::from(report.error()).for_page(&session.visitor)),
         "suggestions": report.suggestions,
         "reading": report.reading,
         "is_checked": report.checked,
@@ -117,54 +119,9 @@ pub fn figure(session: &Session, figure: &Figure, past: Option<&Past>) -> Value 
 }
 
 fn warnings(session: &Session, warnings: &[String]) -> Vec<Problem> {
-    let visitor = &session.visitor;
-    let dataset = session
-        .dataset()
-        .unwrap_or_else(|_| visitor.settings.first.clone());
+    let dataset = session.dataset().ok();
     warnings
         .iter()
-        .map(|warning| Problem::of_warning(warning, &dataset, visitor))
+        .map(|warning| Problem::of_warning(warning, dataset.as_ref(), &session.visitor))
         .collect()
-}
-
-/// One line of a run's steps, for an event that makes one.
-pub fn step(event: &Event, visitor: &Visitor) -> Option<Value> {
-    Some(match event {
-        Event::Thought { text } => json!({"is": "thought", "text": shorten(text, STEP_CHARACTERS)}),
-        Event::Called {
-            tool, arguments, ..
-        } => json!({"is": "called", "tool": tool, "arguments": listed(arguments)}),
-        Event::Returned {
-            text,
-            data,
-            millis,
-            artifacts,
-            ..
-        } => json!({
-            "is": "returned",
-            "failed": data.is_null(),
-            "summary": artifacts.row_count().map(|rows| count(rows, "row")),
-            "text": shorten(&visitor.without_paths(text), STEP_CHARACTERS),
-            "millis": millis,
-        }),
-        Event::Switched { dataset } => {
-            json!({"is": "thought", "text": format!("The dataset is now {}.", dataset.label())})
-        }
-        Event::Started { .. } | Event::Draft(_) | Event::Finished(_) => return None,
-    })
-}
-
-/// Each argument's name and text.
-fn listed(arguments: &Value) -> Vec<(&str, String)> {
-    let text = |value| as_text(value).map(|text| shorten(&text, STEP_CHARACTERS));
-    match arguments {
-        Value::Object(fields) => fields
-            .iter()
-            .filter_map(|(name, value)| Some((name.as_str(), text(value)?)))
-            .collect(),
-        other => text(other)
-            .map(|text| ("arguments", text))
-            .into_iter()
-            .collect(),
-    }
 }

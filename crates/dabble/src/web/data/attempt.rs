@@ -176,7 +176,7 @@ fn progress_to(messages: Messages) -> OnProgress {
         let mut last = lock(&last);
         if last.is_none_or(|last| last.elapsed() > PROGRESS_PAUSE) {
             *last = Some(Instant::now());
-            messages.send(&json!({"is": "progress", "item": progress.item, "rows": progress.rows, "bytes": progress.bytes}));
+            messages.send(&json!({"event": "progress", "item": progress.item, "rows": progress.rows, "bytes": progress.bytes}));
         }
     })
 }

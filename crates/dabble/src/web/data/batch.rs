@@ -96,27 +96,45 @@ pub async fn begin(visit: Visit, Given(begin): Given<Begin>) -> Reply {
 }
 
 pub async fn receive(visit: Visit, Query(which): Query<Which>, body: Body) -> Reply {
-    let batch = Batch::find(&visit, &which.batch)?;
+    let received = receive_file(&visit, which, body).await;
+    received
+        .map(|()| Json(json!({})))
+        .map_err(|error| visit.caller.failure(error))
+}
+
+async fn receive_file(session: &Session, which: Which, body: Body) -> Result<()> {
+    let batch = Batch::find(session, &which.batch)?;
     let Expected { path, announced } = batch.0.files.get(which.file).ok_or_else(cut_short)?;
     // It gets its name only when it is whole.
     let unfinished = batch.staged(which.file).with_extension("part");
-    let mut file = File::create(&unfinished).writing(path)?;
-    let mut chunks = body.into_data_stream();
-    let mut left = announced.bytes;
-    while let Some(chunk) = chunks.next().await {
-        let chunk = chunk.map_err(|_| cut_short())?;
-        left = left.checked_sub(chunk.len() as u64).ok_or_else(cut_short)?;
-        block_in_place(|| file.write_all(&chunk)).writing(path)?;
-    }
-    if left > 0 {
-        return Err(cut_short().into());
+    let file = File::create(&unfinished).writing(path)?;
+    if write_body(body, &file, announced.bytes)
+        .await
+        .writing(path)?
+        != Some(announced.bytes)
+    {
+        return Err(cut_short());
     }
     // A report tells how fresh its data is by this.
     _ = UNIX_EPOCH
         .checked_add(Duration::from_millis(announced.modified))
         .map(|time| file.set_modified(time));
-    std::fs::rename(unfinished, batch.staged(which.file)).writing(path)?;
-    Ok(Json(json!({})))
+    std::fs::rename(unfinished, batch.staged(which.file)).writing(path)
+}
+
+/// Returns the number of bytes, or `None` as soon as there are more than `most`.
+pub async fn write_body(body: Body, mut file: &File, most: u64) -> Result<Option<u64>> {
+    let mut chunks = body.into_data_stream();
+    let mut written = 0;
+    while let Some(chunk) = chunks.next().await {
+        let chunk = chunk.map_err(|_| cut_short())?;
+        written += chunk.len() as u64;
+        if written > most {
+            return Ok(None);
+        }
+        block_in_place(|| file.write_all(&chunk))?;
+    }
+    Ok(Some(written))
 }
 
 impl Batch {
@@ -315,5 +333,7 @@ fn check_size(files: &[Announced], limit: u64) -> Result<()> {
 }
 
 fn cut_short() -> Error {
-    Error::new("the upload was cut short, or a file changed meanwhile").hint("upload it again.")
+    Error::new("the upload was cut short, or a file changed meanwhile")
+        .hint("upload it again.")
+        .needing_no_place()
 }

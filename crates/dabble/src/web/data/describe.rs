@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::attempt::{expanded, project_of};
 use super::origin::is_name;
 use super::upload::Upload;
-use super::{series, sources_of};
+use super::{Choice, series, sources_of};
 use crate::web::conversations::Visit;
 use crate::web::reply::Reply;
 use crate::web::visitor::Visitor;
@@ -37,6 +37,7 @@ pub fn describe(dataset: &DatasetHandle, visitor: &Visitor) -> Value {
     json!({
         "id": dataset.id(),
         "name": dataset.name(),
+        "choice": Choice::id_of(&sources, visitor),
         "is_bundled": dataset.kind() == DatasetKind::Bundled,
         "is_synthetic": dataset.is_synthetic(),
         "description": dataset.description(),

@@ -16,7 +16,7 @@ use super::upload::Upload;
 use super::{Attempt, series};
 use crate::web::conversations::stored::out_of_date;
 use crate::web::conversations::{Visit, view};
-use crate::web::reply::Given;
+use crate::web::reply::{Given, Reply};
 
 #[derive(Deserialize)]
 pub struct Mend {
@@ -46,16 +46,19 @@ enum Wanted {
     Save(String),
 }
 
-pub async fn mend(visit: Visit, Given(mend): Given<Mend>) -> Response {
-    visit.stream(move |session, cancel, messages| {
-        Attempt::on(session, cancel, |attempt| {
-            attempt.tell_progress(messages);
-            attempt.set_options(&mend.options)?;
-            mend.what.map_or(Ok(()), |wanted| wanted.apply(attempt))
-        })?;
-        messages.send(&json!({"is": "loaded", "conversation": view::conversation(session)?}));
-        Ok(())
-    })
+pub async fn mend(visit: Visit, Given(mend): Given<Mend>) -> Reply<Response> {
+    visit
+        .stream(move |session, cancel, messages| {
+            Attempt::on(session, cancel, |attempt| {
+                attempt.tell_progress(messages);
+                attempt.set_options(&mend.options)?;
+                mend.what.map_or(Ok(()), |wanted| wanted.apply(attempt))
+            })?;
+            messages
+                .send(&json!({"event": "loaded", "conversation": view::conversation(session)?}));
+            Ok(())
+        })
+        .await
 }
 
 impl Wanted {

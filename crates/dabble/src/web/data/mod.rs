@@ -6,11 +6,13 @@
 mod attempt;
 mod batch;
 mod change;
+mod choices;
 mod describe;
 mod inspect;
 mod mend;
+mod open;
 mod origin;
-mod picker;
+
 mod placing;
 mod preview;
 mod series;
@@ -21,19 +23,18 @@ use std::sync::Arc;
 pub use attempt::Attempt;
 use axum::Router;
 use axum::routing::post;
-pub use batch::Batch;
+pub use batch::{Batch, write_body};
+pub use choices::{Choice, Group};
 pub use describe::{describe, describe_lost};
 pub use origin::{Data, load, sources_of};
 pub use placing::safe_path;
-pub use upload::PROJECT_FOLDER;
+pub use upload::{PROJECT_FOLDER, Upload};
 
 use super::Server;
 
 pub fn routes() -> Router<Arc<Server>> {
     Router::new()
-        .route("/choices", post(picker::list))
-        .route("/open", post(picker::open))
-        .route("/delete", post(picker::delete))
+        .route("/open", post(open::open))
         .route("/begin", post(batch::begin))
         .route("/upload", post(batch::receive))
         .route("/sources", post(describe::sources))

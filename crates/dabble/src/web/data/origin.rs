@@ -136,8 +136,11 @@ pub fn is_name(source: &Source) -> bool {
 
 /// Whether the server was started on it.
 fn is_of_first(source: &Source, visitor: &Visitor) -> bool {
-    sources_of(&visitor.settings.first)
+    visitor
+        .settings
+        .first
         .iter()
+        .flat_map(sources_of)
         .flatten()
         .any(|first| first.location() == source.location())
 }

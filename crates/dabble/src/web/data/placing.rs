@@ -180,7 +180,7 @@ pub fn safe_path(name: &str) -> Result<PathBuf> {
         .any(|part| part.to_string_lossy().to_uppercase() == DAB_CONFIG.to_uppercase())
     {
         return Err(Error::of(
-            ErrorKind::Refused,
+            ErrorKind::Forbidden,
             format!("a {DAB_CONFIG} cannot be uploaded"),
         )
         .hint("upload the databases that it lists."));

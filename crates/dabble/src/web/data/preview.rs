@@ -59,7 +59,7 @@ pub async fn show(visit: Visit, Given(wanted): Given<Wanted>) -> Reply {
             let tables = tables(visitor.home(), &path, &files, &options, cancel);
             let (tables, problem) = match tables {
                 Ok(tables) => (tables, None),
-                Err(error) => (Vec::new(), Some(Problem::from(error).for_visitor(visitor))),
+                Err(error) => (Vec::new(), Some(Problem::from(error).for_page(visitor))),
             };
             let lines = files.values().next().and_then(|file| head(file, &options));
             Ok(json!({"options": present, "lines": lines, "tables": tables, "problem": problem}))

@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 
 use dabble_agent::Home;
 use dabble_core::text::{one_line, shorten, visible};
-use dabble_core::{At, Error, Result, read_versioned, write_json};
+use dabble_core::{At, Error, Result, create_private, read_versioned, write_json};
+use dabble_project::Project;
 use dabble_sources::Source;
 use serde::{Deserialize, Serialize};
 
-use crate::web::is_id;
+use super::placing;
 use crate::web::visitor::Visitor;
+use crate::web::{is_id, secret};
 
 pub const PROJECT_FOLDER: &str = "project";
 const VERSION: u32 = 1;
@@ -35,6 +37,20 @@ impl Upload {
             id: id.to_owned(),
             folder: visitor.uploads().join(id),
         }
+    }
+
+    /// Makes one by moving `file` into it, under the name `name`. It is not loaded.
+    pub fn of_file(file: &Path, name: &Path, visitor: &Visitor) -> Result<Self> {
+        let upload = Self::at(visitor, &secret()?);
+        let project = upload.project();
+        let make = || {
+            create_private(&project)?;
+            std::fs::rename(file, project.join(name)).writing(name)?;
+            Project::start(&project, &name.to_string_lossy())?;
+            upload.set_name(&placing::name_for(&[name.to_owned()]), visitor)
+        };
+        make().inspect_err(|_| _ = std::fs::remove_dir_all(&upload.folder))?;
+        Ok(upload)
     }
 
     pub fn find(visitor: &Visitor, id: &str) -> Result<Self> {

@@ -103,7 +103,7 @@ pub async fn test(visit: Visit) -> Reply {
         session.follow_projects(cancel)?;
         let sandbox = session.sandbox()?;
         let verdicts = verify(&sandbox, Catalog::new(&sandbox, &CatalogCache::default(), cancel), cancel)?;
-        let warning = |text: &String| Problem::of_warning(text, sandbox.dataset(), &session.visitor);
+        let warning = |text: &String| Problem::of_warning(text, Some(sandbox.dataset()), &session.visitor);
         let shown = |verdict: &Verdict<'_>| {
             json!({
                 "kind": verdict.subject,

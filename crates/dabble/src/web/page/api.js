@@ -1,4 +1,4 @@
-// Calls the server, about the conversation that the page shows.
+// Calls the server: its API, and the routes that are only for this page, about the conversation that it shows.
 
 import { state } from "./state.js";
 
@@ -13,12 +13,12 @@ export class Failure extends Error {
     super(message);
     this.hint = hint;
     this.fix = fix;
-    this.wasStopped = kind === "Cancelled";
+    this.wasStopped = kind === "stopped";
     this.status = status;
   }
 }
 
-const STOPPED = { message: "stopped", kind: "Cancelled" };
+const STOPPED = { message: "stopped", kind: "stopped" };
 const UNREACHABLE = { message: "the server does not answer", hint: "it may have been stopped. Try again in a moment." };
 
 // With a token, this is all that ties conversations and uploads to their browser.
@@ -41,14 +41,28 @@ export function setToken(token) {
 }
 
 /**
+ * Calls the API.
  * @template T The shape of the reply, which the caller knows.
- * @param {string} route
- * @param {unknown} body
- * @param {{signal?: AbortSignal, conversation?: string}} [how] Hanging up stops the work on the server.
+ * @param {"GET" | "POST" | "PATCH" | "DELETE"} method
+ * @param {string} path
+ * @param {{body?: unknown, signal?: AbortSignal}} [how] Hanging up stops the work on the server.
  * @returns {Promise<T>}
  */
-export async function call(route, body = {}, { signal, conversation } = {}) {
-  return connected((await post(route, body, signal, conversation)).json());
+export async function api(method, path, how) {
+  const response = await send(method, `v1/${path}`, how);
+  return response.status === 204 ? /** @type {T} */ (undefined) : connected(response.json());
+}
+
+/**
+ * Calls one of the page's own routes.
+ * @template T
+ * @param {string} route
+ * @param {unknown} body
+ * @param {{signal?: AbortSignal, conversation?: string}} [how]
+ * @returns {Promise<T>}
+ */
+export async function call(route, body = {}, how) {
+  return connected((await send("POST", `api/${route}`, { body, ...how })).json());
 }
 
 /**
@@ -65,13 +79,13 @@ export async function download(route, body, signal) {
 }
 
 /**
- * @param {string} route
+ * @param {string} url
  * @param {unknown} body
  * @param {(message: Message) => void} onMessage
  * @param {AbortSignal} [signal]
  */
-export async function stream(route, body, onMessage, signal) {
-  const reader = (await post(route, body, signal)).body?.pipeThrough(new TextDecoderStream()).getReader();
+export async function stream(url, body, onMessage, signal) {
+  const reader = (await send("POST", url, { body, signal })).body?.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
   while (reader) {
     const { value } = await connected(reader.read());
@@ -80,7 +94,7 @@ export async function stream(route, body, onMessage, signal) {
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop() ?? "";
     for (const message of lines.map((line) => /** @type {Message} */ (JSON.parse(line)))) {
-      if (message.is === "failed") throw new Failure(message.error);
+      if (message.event === "failed") throw new Failure(message.error);
       onMessage(message);
     }
   }
@@ -116,24 +130,26 @@ export function wasStopped(error) {
 }
 
 /**
- * @param {string} route
- * @param {unknown} body
- * @param {AbortSignal | null} signal
- * @param {string} [conversation]
+ * @param {string} method
+ * @param {string} url
+ * @param {{body?: unknown, signal?: AbortSignal, conversation?: string}} [how]
  */
-async function post(route, body, signal = null, conversation) {
+async function send(method, url, { body, signal, conversation } = {}) {
   const headers = { ...credentials(conversation), "content-type": "application/json" };
-  const response = await connected(
-    fetch(`api/${route}`, { method: "POST", headers, body: JSON.stringify(body), signal }),
+  const response = await connected(fetch(url, { method, headers, body: JSON.stringify(body), signal }));
+  if (response.ok) return response;
+  const isAboutShown = url.startsWith(`v1/conversations/${state.conversation.id}/`);
+  throw refusal(
+    isAboutShown && response.status === 404 ? 410 : response.status,
+    await response.json().catch(() => null),
   );
-  if (!response.ok) throw refusal(response.status, await response.json().catch(() => null));
-  return response;
 }
 
 function credentials(conversation = state.conversation.id ?? "") {
   const token = localStorage.getItem("token");
   return {
-    "dabble-browser": localStorage.getItem("browser") ?? "",
+    "dabble-page": "1",
+    "dabble-visitor": localStorage.getItem("browser") ?? "",
     "dabble-conversation": conversation,
     // Without a token of ours, the header is left to a proxy's own login.
     ...(token && { authorization: `Bearer ${token}` }),

@@ -38,6 +38,7 @@
  * @property {number} note_count
  * @property {{file: string, count: number}[]} series Files that look like parts of one table, and are not read so.
  * @property {string[]} displaced The scratch tables that have just given way to its tables.
+ * @property {string} [choice] Its ID in the list of datasets.
  * @property {boolean} [is_bundled]
  * @property {boolean} [is_synthetic]
  * @property {boolean} [is_project] Whether it has a project that the visitor can change.
@@ -63,18 +64,17 @@
  * @typedef {string | null | [readable: string, exact: string]} Cell Text, so that numbers keep every digit.
  * @typedef {{columns: {name: string, type: string, number: boolean}[], rows: Cell[][]}} Block
  *
- * @typedef {{is: "called", tool: string, arguments: [string, string][]}} Called
- * @typedef {{is: "returned", failed: boolean, summary: string | null, text: string, millis: number}} Returned
- * @typedef {Called | Returned | {is: "thought", text: string}} Step
+ * @typedef {{event: "called", tool: string, arguments: unknown}} Called
+ * @typedef {{event: "returned", failed: boolean, row_count: number | null, text: string, millis: number}} Returned
+ * @typedef {Called | Returned | {event: "thought", text: string}} Step
  * @typedef {Step
- *   | {is: "started", turn: string, question: string}
- *   | {is: "draft", text: string}
- *   | {is: "withdrawn"}
- *   | {is: "planner", planner: Planner}
- *   | ({is: "finished"} & Changed)
- *   | {is: "progress", item: string, rows: number, bytes: number}
- *   | {is: "loaded", conversation: Conversation}
- *   | {is: "failed", error: Problem}} Message
+ *   | {event: "started", turn_id: string, question: string}
+ *   | {event: "draft", text: string}
+ *   | {event: "withdrawn"}
+ *   | {event: "finished", turn: {id: string}}
+ *   | {event: "progress", item: string, rows: number, bytes: number}
+ *   | {event: "loaded", conversation: Conversation}
+ *   | {event: "failed", error: Problem}} Message
  */
 
 /**

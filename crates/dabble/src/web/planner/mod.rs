@@ -10,6 +10,7 @@ use dabble_core::{At, Result, read_versioned, write_json};
 use dabble_llm::{Effort, Login, OnNotice};
 use dabble_sources::hide_secrets;
 pub use form::routes;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -19,6 +20,17 @@ const VERSION: u32 = 1;
 const BUILTIN: &str = "builtin";
 
 pub struct Planner(Mutex<Current>);
+
+/// What answers questions, and where they are sent.
+#[derive(PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Planner")]
+pub struct Recipient {
+    /// As `--llm` takes it.
+    name: String,
+    /// The address that questions and rows go to, if they go anywhere.
+    sends_to: Option<String>,
+}
 
 #[derive(Clone)]
 struct Current {
@@ -98,23 +110,21 @@ impl Planner {
         home.llm(Some(&name), None, on_notice)
     }
 
-    /// With the address that questions and rows go to, if they go anywhere.
+    pub fn recipient(&self) -> Recipient {
+        lock(&self.0).recipient()
+    }
+
+    /// For the page's form.
     pub fn describe(&self) -> Value {
+        let current = lock(&self.0).clone();
+        let Recipient { name, sends_to } = current.recipient();
         let Current {
-            name,
-            settings,
-            waiting,
-            ..
-        } = lock(&self.0).clone();
-        let typed = settings.login.clone().and_then(|login| login.address);
-        let login = settings.login.unwrap_or_else(|| Login {
-            provider: provider(&name).to_owned(),
-            address: None,
-            key: None,
-        });
+            settings, waiting, ..
+        } = current;
+        let typed = settings.login.and_then(|login| login.address);
         json!({
             "name": name,
-            "sends_to": dabble_llm::address_of(&login).ok(),
+            "sends_to": sends_to,
             "address": typed.as_deref().map(hide_secrets),
             "effort": settings.effort,
             "waiting": waiting,
@@ -160,6 +170,20 @@ impl Planner {
             waiting: None,
         };
         Ok(())
+    }
+}
+
+impl Current {
+    fn recipient(&self) -> Recipient {
+        let login = self.settings.login.clone().unwrap_or_else(|| Login {
+            provider: provider(&self.name).to_owned(),
+            address: None,
+            key: None,
+        });
+        Recipient {
+            name: self.name.clone(),
+            sends_to: dabble_llm::address_of(&login).ok(),
+        }
     }
 }
 

@@ -9,14 +9,14 @@ use std::sync::Arc;
 use axum::Router;
 use axum::routing::post;
 pub use chart::draw;
-pub use queries::standalone;
+pub use queries::{OWN_QUERY, standalone};
 pub use rows::{block, select};
 
 use super::Server;
 
 pub fn routes() -> Router<Arc<Server>> {
     Router::new()
-        .route("/query", post(queries::add))
+        .route("/table", post(queries::look))
         .route("/edit", post(queries::edit))
         .route("/restore", post(queries::restore))
         .route("/rows", post(rows::rows))

@@ -8,23 +8,20 @@ use dabble_catalog::{Catalog, CatalogCache};
 use dabble_core::text::{mentions, thousands};
 use dabble_core::{CancellationToken, Error, Result, sql};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::web::conversations::stored::{Content, Figure, Place, Turn};
 use crate::web::conversations::{Session, Visit, view};
 use crate::web::reply::{Given, Reply};
 use crate::web::secret;
 
-const OWN_QUERY: &str = "Your query";
+pub const OWN_QUERY: &str = "Your query";
 /// Every result is kept on disk, so a look at a larger table copies only these.
 const TABLE_ROWS: u64 = 100_000;
 
 #[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Wanted {
-    Sql(String),
-    /// All the rows of the table with this name.
-    Table(String),
+pub struct Look {
+    table: String,
 }
 
 #[derive(Deserialize)]
@@ -33,25 +30,31 @@ pub struct Edit {
     sql: String,
 }
 
-/// Adds a turn that has a query, and no question.
-pub async fn add(visit: Visit, Given(wanted): Given<Wanted>) -> Reply {
+impl Session {
+    /// Adds a turn that has a query, and no question.
+    pub fn add_query(&self, heading: &str, sql: &str, cancel: &CancellationToken) -> Result<Turn> {
+        self.follow_projects(cancel)?;
+        let ran = self.stored.keep(&run(self, sql, cancel)?)?;
+        let turn = Turn {
+            id: secret()?,
+            question: heading.to_owned(),
+            dataset: ran.dataset.clone(),
+            figures: vec![Figure::of(ran)],
+            ..Turn::default()
+        };
+        self.stored.put(&turn).map(|()| turn)
+    }
+}
+
+/// Adds a turn with the rows of a table.
+pub async fn look(visit: Visit, Given(look): Given<Look>) -> Reply {
     visit
         .compute(move |session, cancel| {
-            let (question, sql) = match wanted {
-                Wanted::Sql(sql) => (OWN_QUERY.to_owned(), sql),
-                Wanted::Table(name) => rows_of(session, &name, cancel)?,
-            };
-            session.follow_projects(cancel)?;
-            let ran = session.stored.keep(&run(session, &sql, cancel)?)?;
-            let turn = Turn {
-                id: secret()?,
-                question,
-                dataset: ran.dataset.clone(),
-                figures: vec![Figure::of(ran)],
-                ..Turn::default()
-            };
-            session.stored.put(&turn)?;
-            Ok(json!({"turn": view::turn(session, &turn), "dataset": view::dataset(session)}))
+            let (heading, sql) = rows_of(session, &look.table, cancel)?;
+            Ok(view::changed(
+                session,
+                &session.add_query(&heading, &sql, cancel)?,
+            ))
         })
         .await
 }
@@ -133,7 +136,7 @@ fn change(session: &Session, place: &Place, change: impl FnOnce(&mut Turn)) -> R
         change(turn);
         Ok(turn.clone())
     })?;
-    Ok(json!({"turn": view::turn(session, &turn), "dataset": view::dataset(session)}))
+    Ok(view::changed(session, &turn))
 }
 
 /// With the checks that a planner's query gets.

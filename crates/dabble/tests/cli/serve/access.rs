@@ -73,6 +73,11 @@ fn other_sites_and_other_names_are_refused() {
         &[("host", "127.0.0.1.other.example")],
     ] {
         assert_eq!(status(headers), 403, "{headers:?}");
+        assert_eq!(
+            site.send("GET", "/v1/datasets", headers, b"").status(),
+            403,
+            "{headers:?}"
+        );
     }
     assert_eq!(
         site.send("GET", "/", &[("sec-fetch-site", "cross-site")], b"")
@@ -92,7 +97,17 @@ fn any_other_address_needs_a_token() {
         &[("authorization", "Bearer guess")],
     ] {
         assert_eq!(site.send("POST", "/api/enter", headers, b"").status(), 401);
+        assert_eq!(site.send("GET", "/v1/tools", headers, b"").status(), 401);
     }
+    let bearer = format!("Bearer {}", site.link.split_once("#token=").unwrap().1);
+    let nameless = site.send(
+        "GET",
+        "/v1/conversations",
+        &[("authorization", &bearer)],
+        b"",
+    );
+    assert_eq!(nameless.status(), 401);
+    assert_says(&parse(&text(nameless)), "dabble-visitor");
     assert_eq!(site.tab().sql("FROM first")["rows"], json!([["1"]]));
     Workspace::new()
         .env("DABBLE_TOKEN", "short")
@@ -126,7 +141,6 @@ fn a_guest_names_no_path_and_changes_nothing_of_the_server() {
             json!({"options": {workspace.path("shop/a.csv").to_str().unwrap(): {"header": "0"}}}),
         ),
         ("data/mend", json!({"what": {"save": "mine"}})),
-        ("data/delete", json!({"group": "saved", "id": "kept"})),
         (
             "knowledge/set",
             json!({"edition": edition, "changes": [[["notes", 0], "Mine."]]}),
@@ -150,10 +164,20 @@ fn a_guest_names_no_path_and_changes_nothing_of_the_server() {
     ] {
         assert_says(&guest.call(route, request), "a visitor with a token cannot");
     }
-    assert_says(
-        &guest.open(json!({"choice": {"group": "dab", "id": "."}})),
-        "no longer there",
-    );
+    let kept = format!("DELETE datasets/{}", guest.choice("kept").as_str().unwrap());
+    assert_eq!(guest.api(&kept, Value::Null).0, 403);
+    for (data, status) in [
+        (private.to_str().unwrap(), 403),
+        ("private.csv", 404),
+        ("kept", 201),
+    ] {
+        assert_eq!(
+            guest.api("POST conversations", json!({"data": [data]})).0,
+            status,
+            "{data}"
+        );
+    }
+    assert_says(&guest.open(json!({"choice": "."})), "no longer there");
     let files = json!([{"name": "x/db_config.yaml", "bytes": 1, "modified": 0}]);
     assert_says(
         &guest.call("data/begin", json!({"files": files, "destination": "new"})),
@@ -178,20 +202,25 @@ fn a_guest_reaches_nothing_of_another() {
     other.ask("How many rows are there?");
 
     assert_eq!(
-        guest.call("conversation/list", json!({})),
-        json!({"conversations": [], "more": 0, "unreadable": 0, "runs": []})
+        guest.get("conversations"),
+        json!({"conversations": [], "more": 0, "unreadable": 0})
     );
-    assert_says(
-        &guest.call("conversation/delete", json!({"id": other.conversation})),
-        "is not here",
+    assert_eq!(
+        guest.call("conversation/earlier", json!({"text": ""})),
+        json!([])
     );
-    assert_says(
-        &guest.open(json!({"choice": {"group": "upload", "id": upload}})),
-        "no longer there",
-    );
-    assert_says(
-        &guest.call("data/delete", json!({"group": "upload", "id": upload})),
-        "deleted",
+    assert_says(&guest.open(json!({"choice": upload})), "no longer there");
+    for request in [
+        format!("GET conversations/{}", other.conversation),
+        format!("DELETE conversations/{}", other.conversation),
+        format!("DELETE datasets/{}", upload.as_str().unwrap()),
+        format!("GET ~/results/{}/arrow", result.as_str().unwrap()),
+    ] {
+        assert_eq!(guest.api(&request, Value::Null).0, 404, "{request}");
+    }
+    assert_eq!(
+        guest.api("POST conversations", json!({"data": [upload]})).0,
+        404
     );
     assert!(
         guest

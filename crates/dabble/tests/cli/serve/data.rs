@@ -27,16 +27,7 @@ fn the_picker_opens_saved_datasets_benchmark_folders_and_paths() {
     );
     let site = Site::start(&workspace, &["--dab-root", "dab"]);
     let tab = site.tab();
-    let choices = tab.call("data/choices", json!({}))["choices"].take();
-    let key = |name| {
-        &choices
-            .as_array()
-            .unwrap()
-            .iter()
-            .find(|choice| choice["name"] == name)
-            .unwrap()["key"]
-    };
-
+    let key = |name| tab.choice(name);
     assert_eq!(tab.open(json!({"choice": key("kept")}))["name"], "kept");
     assert_eq!(
         tab.open(json!({"choice": key("pkdd")}))["is_synthetic"],
@@ -81,7 +72,7 @@ fn uploads_keep_to_their_folder_and_their_limit() {
         1
     );
     assert_eq!(
-        tab.upload(&[("empty.csv", "")])["error"]["message"],
+        tab.upload(&[("empty.csv", "")])["message"],
         "cannot read empty.csv: it is empty"
     );
 
@@ -147,7 +138,7 @@ fn a_choice_stays_with_its_file_and_other_conversations_follow() {
     let visits = "day,n\n01/02/2024,1\n";
     let dataset = tab.upload(&[("x/a.csv", "n\n1\n"), ("x/Q&A 1/visits.csv", visits)]);
     let other = site.tab();
-    other.open(json!({"choice": {"group": "upload", "id": dataset["upload"]}}));
+    other.open(json!({"choice": dataset["upload"]}));
     let fix = &dataset["notes"][0]["said"]["fix"];
     assert_eq!(fix["options"], json!(["dates"]));
     let file = fix["file"].as_str().unwrap();
@@ -248,7 +239,7 @@ fn a_new_conversation_has_the_data_as_it_is_now() {
     let tab = site.tab();
     let upload = &tab.upload(&[("a.csv", "n\n1\n")])["upload"];
     let other = site.tab();
-    other.open(json!({"choice": {"group": "upload", "id": upload}}));
+    other.open(json!({"choice": upload}));
     tab.add(&[("a.csv", "n\n1\n2\n")]);
     let rows = |start: Value| {
         other.call("conversation/start", start)["dataset"]["tables"][0]["rows"].take()

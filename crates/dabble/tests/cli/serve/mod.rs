@@ -1,6 +1,7 @@
 //! `dabble serve` over HTTP. `tests/browser` drives the page itself.
 
 mod access;
+mod api;
 mod data;
 mod knowledge;
 mod results;
@@ -124,18 +125,65 @@ impl Drop for Site {
 
 impl Tab<'_> {
     fn post(&self, route: &str, body: &[u8]) -> Reply {
+        self.send(
+            "POST",
+            &format!("/api/{route}"),
+            &[
+                ("dabble-page", "1"),
+                ("dabble-conversation", &self.conversation),
+            ],
+            body,
+        )
+    }
+
+    fn send(&self, method: &str, path: &str, more: &[(&str, &str)], body: &[u8]) -> Reply {
         let bearer = format!(
             "Bearer {}",
             self.site.link.split("#token=").nth(1).unwrap_or("none")
         );
         let headers = [
             ("content-type", "application/json"),
-            ("dabble-browser", &self.browser),
-            ("dabble-conversation", &self.conversation),
+            ("dabble-visitor", &self.browser),
             ("authorization", &bearer),
         ];
         self.site
-            .send("POST", &format!("/api/{route}"), &headers, body)
+            .send(method, path, &[&headers, more].concat(), body)
+    }
+
+    /// As a program sends it to the API: a method and a path, in which `~` is the conversation's.
+    fn request(&self, line: &str, body: &[u8]) -> Reply {
+        let (method, path) = line.split_once(' ').unwrap();
+        let path = path.replace('~', &format!("conversations/{}", self.conversation));
+        self.send(method, &format!("/v1/{path}"), &[], body)
+    }
+
+    /// The status, and the reply or the last event of a stream.
+    pub fn api(&self, line: &str, body: Value) -> (u16, Value) {
+        let reply = self.request(line, body.to_string().as_bytes());
+        (
+            reply.status().as_u16(),
+            text(reply).lines().last().map_or(Value::Null, parse),
+        )
+    }
+
+    pub fn get(&self, path: &str) -> Value {
+        let (status, reply) = self.api(&format!("GET {path}"), Value::Null);
+        assert_eq!(status, 200, "{reply}");
+        reply
+    }
+
+    /// The ID of a listed dataset.
+    pub fn choice(&self, name: &str) -> Value {
+        let listed = self.get("datasets");
+        let mut all = listed["datasets"].as_array().unwrap().iter();
+        all.find(|dataset| dataset["name"] == name)
+            .unwrap_or_else(|| panic!("{listed}"))["id"]
+            .clone()
+    }
+
+    /// A turn of the API's, as the page shows it.
+    fn shown(&self, turn: &Value) -> Value {
+        self.call("conversation/turn", json!({"turn": turn["id"]}))["turn"].take()
     }
 
     /// The reply, or the last message of a stream.
@@ -212,16 +260,18 @@ impl Tab<'_> {
 
     /// Returns the turn, or the failure.
     pub fn ask(&self, question: &str) -> Value {
-        let reply = self.call("conversation/ask", json!({"question": question}));
-        reply.get("turn").unwrap_or(&reply).clone()
+        let (_, reply) = self.api("POST ~/ask", json!({"question": question}));
+        reply
+            .get("turn")
+            .map_or_else(|| reply.clone(), |turn| self.shown(turn))
     }
 
     /// Returns the figure with its first rows, or the failure.
     pub fn sql(&self, sql: &str) -> Value {
-        let reply = self.call("result/query", json!({"sql": sql}));
-        reply
-            .get("turn")
-            .map_or_else(|| reply.clone(), |turn| self.figure(turn))
+        match self.api("POST ~/sql", json!({"sql": sql})) {
+            (200, turn) => self.figure(&self.shown(&turn)),
+            (_, failure) => failure,
+        }
     }
 
     /// A turn's last figure, with its first rows.
@@ -259,11 +309,13 @@ impl Tab<'_> {
 
     /// Asks, and returns the stream once the first tool has been called.
     fn start_asking(&self) -> impl Iterator<Item = Value> + use<> {
-        let reply = self.post("conversation/ask", br#"{"question": "Go on"}"#);
+        let reply = self.request("POST ~/ask", br#"{"question": "Go on"}"#);
         let mut messages = BufReader::new(reply.into_body().into_reader())
             .lines()
             .map(|line| parse(&line.unwrap()));
-        messages.find(|message| message["is"] == "called").unwrap();
+        messages
+            .find(|message| message["event"] == "called")
+            .unwrap();
         messages
     }
 }

@@ -71,7 +71,7 @@ fn a_look_at_a_large_table_says_that_it_is_only_a_part() {
     let workspace = Workspace::new();
     workspace.write("large.csv", format!("n\n{}", "1\n".repeat(100_001)));
     let site = Site::on(&workspace, "large.csv", &[]);
-    let turn = &site.tab().call("result/query", json!({"table": "large"}))["turn"];
+    let turn = &site.tab().call("result/table", json!({"table": "large"}))["turn"];
     assert_eq!(
         turn["question"],
         "The first 100,000 of the 100,001 rows of large"
@@ -213,7 +213,7 @@ fn a_query_on_a_scratch_table_is_not_kept_as_if_it_could_run_again() {
     let tab = site.tab();
     tab.upload(&[("a.csv", "n\n1\n")]);
     let answer = tab.ask("Save it");
-    let own = &tab.call("result/query", json!({"sql": "FROM big"}))["turn"];
+    let own = &tab.shown(&tab.api("POST ~/sql", json!({"sql": "FROM big"})).1);
     let kept = tab.call("report/keep", outline(&[&answer, own]));
     assert_eq!(kept["left_out"], json!(["A <b>"]));
     assert!(

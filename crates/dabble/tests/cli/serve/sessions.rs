@@ -8,8 +8,8 @@ fn twenty_conversations_stay_apart_while_one_is_busy() {
     let workspace = Workspace::new().with_model(&model);
     let site = &Site::start(&workspace, &[]);
     let busy = site.tab();
-    let running = busy.post(
-        "conversation/ask",
+    let running = busy.request(
+        "POST ~/ask",
         json!({"question": format!("Run: {ENDLESS}")})
             .to_string()
             .as_bytes(),
@@ -26,7 +26,7 @@ fn twenty_conversations_stay_apart_while_one_is_busy() {
             });
         }
     });
-    busy.call("conversation/stop", json!({}));
+    busy.api("POST ~/stop", Value::Null);
     assert!(text(running).contains(r#""outcome":"stopped""#));
 }
 
@@ -39,11 +39,8 @@ fn stopping_or_leaving_ends_the_query() {
     let tab = site.tab();
     let messages = tab.start_asking();
     wait_until(|| site.workers() == 1);
-    tab.call("conversation/stop", json!({}));
-    assert_eq!(
-        messages.last().unwrap()["turn"]["ending"]["outcome"],
-        "stopped"
-    );
+    tab.api("POST ~/stop", Value::Null);
+    assert_eq!(messages.last().unwrap()["turn"]["outcome"], "stopped");
     assert_eq!(site.workers(), 0);
 
     drop(tab.start_asking());

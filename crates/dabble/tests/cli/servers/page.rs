@@ -32,20 +32,20 @@ fn connects_and_keeps_the_secret(form: &Value) {
     );
     for wrong in ["", &format!("{secret}-mistyped")] {
         assert_eq!(
-            replies.push_mut(other.open(with_password(wrong)))["is"],
-            "failed"
+            replies.push_mut(other.open(with_password(wrong)))["kind"],
+            "provider"
         );
     }
     // What one guest logged in with is lent to no other.
     let dataset = tab.call("conversation/show", json!({}))["dataset"]["name"].take();
     assert!(
         !other
-            .call("data/choices", json!({}))
+            .get("datasets")
             .to_string()
             .contains(&format!("\"name\":{dataset}"))
     );
     replies.push(tab.call("data/mend", json!({"what": "refresh"})));
-    assert_eq!(replies.last().unwrap()["is"], "loaded");
+    assert_eq!(replies.last().unwrap()["event"], "loaded");
     let third = site.tab();
     third.open(with_password(secret));
     assert!(!third.sql("FROM orders")["result"].is_null());
@@ -57,15 +57,8 @@ fn connects_and_keeps_the_secret(form: &Value) {
     };
     assert_ne!(id(&tab), id(&third), "each guest has a copy of their own");
     replies.push(tab.ask("Anything"));
-    replies.extend(
-        [
-            "conversation/show",
-            "conversation/list",
-            "data/choices",
-            "data/sources",
-        ]
-        .map(|route| tab.call(route, json!({}))),
-    );
+    replies.extend(["conversation/show", "data/sources"].map(|route| tab.call(route, json!({}))));
+    replies.extend(["~", "conversations", "datasets"].map(|path| tab.get(path)));
     // A server that has not been given the password lends no login of its own.
     let restarted = Site::start(&workspace, &[]);
     assert!(

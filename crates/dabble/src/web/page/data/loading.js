@@ -73,11 +73,11 @@ function follow(route, request, show, signal) {
   const started = Date.now();
   show(state.running.has(state.conversation.id) ? "Waiting for the answer that is being written" : "");
   return stream(
-    route,
+    `api/${route}`,
     request,
     (message) => {
-      if (message.is === "loaded") setConversation(message.conversation);
-      if (message.is !== "progress") return;
+      if (message.event === "loaded") setConversation(message.conversation);
+      if (message.event !== "progress") return;
       const read = [message.rows > 0 && count(message.rows, "row"), message.bytes > 0 && bytes(message.bytes)];
       show(dotted(message.item, ...read, `${Math.round((Date.now() - started) / 1000)} s`));
     },

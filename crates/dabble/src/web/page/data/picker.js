@@ -1,6 +1,6 @@
 // The dialog that chooses data.
 
-import { call } from "../api.js";
+import { api, call } from "../api.js";
 import { goTo, state } from "../state.js";
 import { openConversation } from "../talk/conversation.js";
 import { closeDialogs, confirm, openDialog } from "../ui/dialog.js";
@@ -16,8 +16,7 @@ import { load } from "./loading.js";
 import { ownUpload, sendFiles, takeFiles } from "./upload.js";
 
 /**
- * @typedef {{group: keyof typeof GROUPS, id: string}} Key
- * @typedef {{key: Key, name: string, is_synthetic: boolean, changed: string | null}} Choice
+ * @typedef {{id: string, group: keyof typeof GROUPS, name: string, is_synthetic: boolean, changed: string | null}} Choice
  * @typedef {(title: string, what: object) => Promise<unknown>} Open
  */
 
@@ -61,18 +60,16 @@ export function openPicker(tab, isAdded = false) {
 
 /**
  * Returns whether it was deleted.
- * @param {Key} key
- * @param {string} name
+ * @param {Pick<Choice, "id" | "group" | "name">} dataset
  */
-export function deleteDataset(key, name) {
-  const what =
-    key.group === "upload" ? "with its files, definitions, documents and reports" : "though its sources stay";
+export function deleteDataset({ id, group, name }) {
+  const what = group === "upload" ? "with its files, definitions, documents and reports" : "though its sources stay";
   const words = [
     element("strong", "", name),
     ` goes for good, ${what}. Conversations about it keep their answers until you delete them too.`,
   ];
   const onSubmit = async () => {
-    await call("data/delete", key);
+    await api("DELETE", `datasets/${id}`);
     await openConversation(state.conversation.id);
     const { dataset, turns } = state.conversation;
     if (dataset.lost && turns.length === 0) await goTo(call("conversation/start"));
@@ -124,21 +121,21 @@ function pathForm(open) {
  */
 async function listChoices(holder, open) {
   try {
-    /** @type {{choices: Choice[], current: Key | null}} */
-    const { choices, current } = await call("data/choices");
-    const row = (/** @type {Choice} */ { key, name, is_synthetic, changed }) => {
-      const isCurrent = key.group === current?.group && key.id === current.id;
+    /** @type {{datasets: Choice[]}} */
+    const { datasets: choices } = await api("GET", "datasets");
+    const row = (/** @type {Choice} */ { id, group, name, is_synthetic, changed }) => {
+      const isCurrent = id === state.conversation.dataset.choice;
       const pick = button(
         "choice",
-        () => (isCurrent ? closeDialogs() : open(`Loading ${name}`, { choice: key })),
+        () => (isCurrent ? closeDialogs() : open(`Loading ${name}`, { choice: id })),
         icon(isCurrent ? "check" : "data"),
         element("strong", "", name),
         is_synthetic && element("span", "tag", "synthetic"),
         changed && element("span", "size", moment(changed)),
       );
       pick.ariaCurrent = String(isCurrent);
-      const canDelete = key.group === "upload" || (key.group === "saved" && state.server.local);
-      const remove = async () => (await deleteDataset(key, name)) && listChoices(holder, open);
+      const canDelete = group === "upload" || (group === "saved" && state.server.local);
+      const remove = async () => (await deleteDataset({ id, group, name })) && listChoices(holder, open);
       return element("div", "row", pick, canDelete && iconButton("trash", `Delete ${name}`, remove));
     };
     const list = element("div", "listed");
@@ -146,7 +143,7 @@ async function listChoices(holder, open) {
     const draw = () => {
       const found = choices.filter(({ name }) => name.toLowerCase().includes(search.value.toLowerCase()));
       const groups = Object.entries(GROUPS).flatMap(([group, title]) => {
-        const members = found.filter(({ key }) => key.group === group).map(row);
+        const members = found.filter((choice) => choice.group === group).map(row);
         return members.length > 0 ? [element("h3", "", title), ...members] : [];
       });
       fill(list, ...groups, found.length === 0 && empty("No dataset has that name"));

@@ -80,7 +80,7 @@ function sourceNode(source, place, all) {
   const { kind, upload, name, location, date, files, file_count } = source;
   const [what, when] = KINDS[kind];
   const canSave = state.server.local && all === 1 && (kind === "path" || kind === "connection");
-  const remove = async () => upload && (await deleteDataset({ group: "upload", id: upload }, name)) && closeDialogs();
+  const remove = async () => upload && (await deleteDataset({ id: upload, group: "upload", name })) && closeDialogs();
   const header = element(
     "header",
     "",

@@ -1,6 +1,6 @@
 // Opens a conversation, shows its turns, and adds to them.
 
-import { call, stream, wasStopped } from "../api.js";
+import { Failure, api, call, stream, wasStopped } from "../api.js";
 import { stopQueries } from "../result/figure.js";
 import { goTo, on, setPlanner, setRunning, setTurn, state, unsent } from "../state.js";
 import { showFailure } from "../ui/dialog.js";
@@ -9,7 +9,7 @@ import { announce, failure, notice } from "../ui/notices.js";
 import { Steps } from "./steps.js";
 import { turnNode } from "./turn.js";
 
-/** @import {Changed, Turn} from "../types.js" */
+/** @import {Changed, Server, Turn} from "../types.js" */
 
 /** Within so many pixels of the end, the view follows an answer as it grows. */
 const NEAR_END = 80;
@@ -64,27 +64,32 @@ export async function ask(question) {
   setRunning(id, node);
   node.scrollIntoView({ block: "start" });
   try {
-    await stream("conversation/ask", { question, planner: state.server.planner }, (message) => {
-      const wasAtEnd =
-        node.isConnected && scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END;
+    const { name, sends_to } = state.server.planner;
+    let isFinished = false;
+    await stream(`v1/conversations/${id}/ask`, { question, planner: { name, sends_to } }, (message) => {
+      const wasAtEnd = isFollowed(node);
       // Whatever follows a draft takes its place.
-      if (message.is === "draft") draft.append(message.text);
+      if (message.event === "draft") draft.append(message.text);
       else fill(draft);
       steps.hear(message);
-      if (message.is === "started") {
+      if (message.event === "started") {
         // The server's wording of the question leaves out any password.
         heading.textContent = message.question;
-        node.dataset.turn = message.turn;
-      } else if (message.is === "planner") {
-        setPlanner(message.planner);
-      } else if (message.is === "finished") {
-        setTurn(id, message);
-        setRunning(id, null);
-        announce(message.turn.answer);
+        node.dataset.turn = message.turn_id;
       }
+      isFinished = message.event === "finished";
       if (wasAtEnd) turns.lastElementChild?.scrollIntoView({ block: "start" });
     });
+    if (!isFinished) throw new Failure({ message: "the answer was cut short" });
+    const changed = await readTurn(id, node.dataset.turn);
+    const wasAtEnd = isFollowed(node);
+    setTurn(id, changed);
+    setRunning(id, null);
+    announce(changed.turn.answer);
+    if (wasAtEnd) turns.lastElementChild?.scrollIntoView({ block: "start" });
   } catch (error) {
+    // The planner may have been changed in another tab.
+    if (error instanceof Failure && error.status === 409) await showPlanner();
     const why = wasStopped(error) ? notice("info", "Stopped before it began.") : failure(error);
     const again = button("", () => ask(question), "Ask again");
     setRunning(id, null);
@@ -107,7 +112,7 @@ export async function addQuery(wanted) {
   const { id } = state.conversation;
   try {
     /** @type {Changed} */
-    const changed = await call("result/query", wanted);
+    const changed = "table" in wanted ? await call("result/table", wanted) : await runSql(id, wanted.sql);
     setTurn(id, changed);
     const node = nodes.get(changed.turn);
     node?.scrollIntoView({ block: "start" });
@@ -121,7 +126,40 @@ export async function addQuery(wanted) {
 export function stopRun() {
   stopQueries();
   // If the server is gone, the run's own request says so.
-  if (state.running.has(state.conversation.id)) call("conversation/stop").catch(() => {});
+  const { id } = state.conversation;
+  if (state.running.has(id)) api("POST", `conversations/${id}/stop`).catch(() => {});
+}
+
+/**
+ * @param {string} conversation
+ * @param {string} sql
+ */
+async function runSql(conversation, sql) {
+  /** @type {{id: string}} */
+  const turn = await api("POST", `conversations/${conversation}/sql`, { body: { sql } });
+  return readTurn(conversation, turn.id);
+}
+
+/**
+ * As the page shows it, which is more than the API gives.
+ * @param {string} conversation
+ * @param {string | undefined} turn
+ * @returns {Promise<Changed>}
+ */
+function readTurn(conversation, turn) {
+  return call("conversation/turn", { turn }, { conversation });
+}
+
+function showPlanner() {
+  return call("enter").then(
+    (/** @type {Server} */ { planner }) => setPlanner(planner),
+    () => {},
+  );
+}
+
+/** @param {HTMLElement} turn */
+function isFollowed(turn) {
+  return turn.isConnected && scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END;
 }
 
 /** Leaves alone each turn that has not changed, so that it keeps its focus and its scrolling. */

@@ -1,6 +1,6 @@
 // The conversations, to search, continue, rename and delete; and runs that were made elsewhere.
 
-import { call, wasStopped } from "../api.js";
+import { api, call, wasStopped } from "../api.js";
 import { goTo, state } from "../state.js";
 import { confirm, formDialog, showFailure } from "../ui/dialog.js";
 import { button, element, fill } from "../ui/dom.js";
@@ -13,7 +13,7 @@ import { openConversation, startConversation } from "./conversation.js";
 /**
  * @typedef {{id: string, title: string, changed: string, dataset: string}} Listed
  * @typedef {{run: string, at: string, question: string, dataset: string}} Run
- * @typedef {{conversations: Listed[], more: number, unreadable: number, runs: Run[]}} Listing
+ * @typedef {{conversations: Listed[], more: number, unreadable: number}} Listing
  */
 
 const SEARCH = "Search conversations";
@@ -57,12 +57,11 @@ async function draw(onOpen) {
   const run = (/** @type {Run} */ { run, at, question, dataset }) =>
     entry(question, dotted(moment(at), dataset), () => goTo(call("conversation/resume", { run })).then(onOpen));
   try {
-    /** @type {Listing} */
-    const { conversations, more, unreadable, runs } = await call(
-      "conversation/list",
-      { text: search.value },
-      { signal },
-    );
+    /** @type {[Listing, Run[]]} */
+    const [{ conversations, more, unreadable }, runs] = await Promise.all([
+      api("GET", `conversations?${new URLSearchParams({ search: search.value })}`, { signal }),
+      call("conversation/earlier", { text: search.value }, { signal }),
+    ]);
     const none = search.value ? empty("None has those words") : empty("No conversations yet", "Each one is kept here.");
     fill(
       list,
@@ -99,7 +98,7 @@ function entry(title, about, open) {
 function rename({ id, title }) {
   const name = input(title);
   const onSubmit = async () => {
-    await call("conversation/rename", { id, title: name.value });
+    await api("PATCH", `conversations/${id}`, { body: { title: name.value } });
     if (id === state.conversation.id) await openConversation(id);
   };
   return formDialog({ title: "Rename the conversation", body: [field("Title", name)], action: "Rename", onSubmit });
@@ -113,7 +112,7 @@ function remove({ id, title }) {
   ];
   const onSubmit = async () => {
     if (id === state.conversation.id) await startConversation();
-    await call("conversation/delete", { id });
+    await api("DELETE", `conversations/${id}`);
   };
   return confirm("Delete the conversation?", "Delete", words, onSubmit);
 }

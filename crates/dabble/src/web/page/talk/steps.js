@@ -6,6 +6,8 @@ import { count, dotted, duration } from "../ui/words.js";
 
 /** @import {Called, Message, Returned} from "../types.js" */
 
+const ARGUMENT_CHARACTERS = 4000;
+
 export class Steps {
   constructor() {
     const [status, started] = [element("span", "", "Working"), Date.now()];
@@ -20,9 +22,9 @@ export class Steps {
 
   /** @param {Message} message */
   hear(message) {
-    if (message.is === "thought") this.list.append(element("li", "thought", message.text));
-    else if (message.is === "called") this.call(message);
-    else if (message.is === "returned") this.settle(message);
+    if (message.event === "thought") this.list.append(element("li", "thought", message.text));
+    else if (message.event === "called") this.call(message);
+    else if (message.event === "returned") this.settle(message);
   }
 
   /** @param {...(string | false)} costs */
@@ -36,9 +38,10 @@ export class Steps {
   /** @param {Called} called */
   call(called) {
     const [mark, outcome] = [element("span", "mark", element("span", "spinner")), element("span", "outcome")];
-    const brief = element("code", "", called.arguments.map(([, text]) => text).join(", "));
+    const named = listed(called.arguments);
+    const brief = element("code", "", named.map(([, text]) => text).join(", "));
     const line = element("summary", "", mark, element("span", "tool", called.tool), brief, outcome);
-    const given = called.arguments.map(([name, text]) => `${name}: ${text}`).join("\n");
+    const given = named.map(([name, text]) => `${name}: ${text}`).join("\n");
     const body = element("div", "", given !== "" && element("pre", { tabIndex: 0 }, given));
     this.list.append(element("li", "", element("details", "", line, body)));
     this.pending = { mark, outcome, body };
@@ -46,12 +49,26 @@ export class Steps {
   }
 
   /** @param {Returned} returned */
-  settle({ failed, summary, text, millis }) {
+  settle({ failed, row_count, text, millis }) {
     if (!this.pending) return;
     const { mark, outcome, body } = this.pending;
     fill(mark, icon(failed ? "close" : "check")).classList.add(failed ? "failed" : "done");
-    fill(outcome, dotted(failed ? "failed" : summary, duration(millis)));
+    fill(outcome, dotted(failed ? "failed" : row_count !== null && count(row_count, "row"), duration(millis)));
     body.append(element("pre", { className: "returned", tabIndex: 0 }, text));
     this.pending = undefined;
   }
+}
+
+/**
+ * Each argument's name and text. A model may have sent something that is no object.
+ * @param {unknown} given
+ */
+function listed(given) {
+  const named = Object.entries(given instanceof Object && !Array.isArray(given) ? given : { arguments: given });
+  return named
+    .filter(([, value]) => value !== null)
+    .map(([name, value]) => {
+      const text = typeof value === "string" ? value : JSON.stringify(value);
+      return [name, text.length > ARGUMENT_CHARACTERS ? `${text.slice(0, ARGUMENT_CHARACTERS)}…` : text];
+    });
 }

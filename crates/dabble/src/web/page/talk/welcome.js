@@ -1,6 +1,6 @@
 // The top of the conversation: the dataset, what its load had to say, and ways to start.
 
-import { call } from "../api.js";
+import { api } from "../api.js";
 import { notes } from "../data/notes.js";
 import { openPicker } from "../data/picker.js";
 import { on, state } from "../state.js";
@@ -66,7 +66,7 @@ function description(text) {
 function starters() {
   const { is_bundled, upload } = state.conversation.dataset;
   const recent = element("div", "recent");
-  call("conversation/list", {}, { signal: fetching.signal }).then(
+  api("GET", "conversations", { signal: fetching.signal }).then(
     (/** @type {Listing} */ { conversations }) => {
       const latest = conversations.slice(0, RECENT).map((one) => conversationButton(one));
       fill(recent, latest.length > 0 && element("h2", "", "Go on with"), ...latest);
