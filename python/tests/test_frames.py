@@ -1,0 +1,107 @@
+import datetime as dt
+from decimal import Decimal
+
+import dabble
+import duckdb
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from pandas.testing import assert_frame_equal
+
+
+def round_trip(frame):
+    return dabble.connect(t=frame).sql("FROM t")
+
+
+def test_arrow_comes_back_as_it_went():
+    columns = [
+        (-128, pa.int8()),
+        (2**63 - 1, pa.int64()),
+        (2**64 - 1, pa.uint64()),
+        (0.1, pa.float32()),
+        (float("inf"), pa.float64()),
+        (Decimal("1234567890123456789012345678.0123456789"), pa.decimal128(38, 10)),
+        (True, pa.bool_()),
+        ("007", pa.string()),
+        ("", pa.string()),
+        (b"\0\xff", pa.binary()),
+        (dt.date(1, 1, 1), pa.date32()),
+        (1_001, pa.time64("ns")),
+        (1_001, pa.timestamp("ns")),
+        (1_001, pa.timestamp("us", "UTC")),
+        (-1_001, pa.duration("us")),
+        ([1, None], pa.list_(pa.int64())),
+        ({"a": "x"}, pa.struct([("a", pa.string())])),
+        ([("a", 1)], pa.map_(pa.string(), pa.int32())),
+    ]
+    table = pa.table({f'"{at}" é': pa.array([value, None], kind) for at, (value, kind) in enumerate(columns)})
+    result = round_trip(table)
+    assert result.to_arrow().equals(table)
+    assert result.to_polars().equals(pl.from_arrow(table))
+    assert pa.Table.from_pandas(result.to_pandas(), schema=table.schema).equals(table)
+    assert round_trip(table.slice(0, 0)).to_arrow().schema == table.schema
+
+
+def test_pandas_and_polars_come_back_as_they_went():
+    frame = pd.DataFrame(
+        {
+            "id": pd.array([2**62 + 1, None], "Int64"),
+            "n": [1, 2],
+            "flag": pd.array([True, None], "boolean"),
+            "text": ["NA", None],
+            "at": pd.to_datetime(["2024-03-31 02:30:00.000000001", None]),
+            "took": pd.to_timedelta(["400 days", None]).as_unit("us"),
+        }
+    )
+    back = round_trip(frame).to_pandas()
+    assert_frame_equal(back, frame)
+    back.iloc[0] = back.iloc[1]
+    assert round_trip(pl.from_pandas(frame)).to_polars().equals(pl.from_pandas(frame))
+
+
+def test_an_index_is_kept_unless_it_only_counts_rows():
+    frame = pd.DataFrame({"shop": ["a", "a", "b"], "year": [2024, 2025, 2024], "amount": [1, 2, 3]})
+    db = dabble.connect(
+        filtered=frame[frame.amount != 2],
+        series=frame.groupby("shop").amount.sum(),
+        dated=frame.set_axis(pd.date_range("2024-01-01", periods=3)),
+        wide=frame.pivot_table(index="shop", columns="year", values=["amount"]),
+    )
+    assert {name: list(columns) for name, columns in db.tables.items()} == {
+        "filtered": ["shop", "year", "amount"],
+        "series": ["shop", "amount"],
+        "dated": ["index", "shop", "year", "amount"],
+        "wide": ["shop", "amount_2024", "amount_2025"],
+    }
+
+
+def test_a_column_of_mixed_types_is_named():
+    with pytest.raises(dabble.Error, match="column code"):
+        dabble.connect(t=pd.DataFrame({"code": [1, "A"]}))
+
+
+def test_nanoseconds_that_are_cut_from_a_duration_are_noted():
+    db = dabble.connect(t=pa.table({name: pa.array([n], pa.duration("ns")) for name, n in [("a", 1_000), ("b", 1)]}))
+    assert db.notes == ["t: column b has durations with nanoseconds, which are cut to microseconds"]
+
+
+@pytest.mark.parametrize(
+    ("expression", "kind", "value"),
+    [
+        ("sum(2)", pa.int64(), 2),
+        ("1::HUGEINT << 100", pa.decimal128(38, 0), 2**100),
+        ("'170141183460469231731687303715884105727'::HUGEINT", pa.string(), str(2**127 - 1)),
+        ("INTERVAL 3 DAY - INTERVAL 1 HOUR", pa.duration("us"), dt.timedelta(hours=71)),
+        ("INTERVAL 1 YEAR", pa.month_day_nano_interval(), (12, 0, 0)),
+        ("'12:00:00+02'::TIMETZ", pa.string(), "12:00:00+02"),
+    ],
+)
+def test_a_type_that_arrow_lacks_keeps_its_value(orders, expression, kind, value):
+    column = dabble.connect(orders).sql(f"SELECT {expression}").to_arrow().column(0)
+    assert (column.type, column[0].as_py()) == (kind, value)
+
+
+def test_it_lives_beside_the_duckdb_package():
+    returned = round_trip(duckdb.sql("SELECT range AS n FROM range(5000)")).to_arrow()
+    assert duckdb.from_arrow(returned).aggregate("sum(n)").fetchall() == [(4999 * 2500,)]
