@@ -6,7 +6,7 @@ use dabble_agent::{Config, Conversation, Home, Llm};
 use dabble_core::{At, Error, ErrorKind, Result};
 use dabble_project::FILE_NAME;
 use dabble_project::init::Draft;
-use dabble_sources::{Sources, hide_secrets};
+use dabble_sources::{Sources, hide_secrets, offers_in};
 
 use super::app::{App, DataArgs, show_notes, summary};
 use super::{Status, terminal};
@@ -77,16 +77,30 @@ impl Init {
             app.home.sources.connections(),
         )?;
         app.home.sources = Sources::new(app.home.store.clone(), draft.connections.clone());
-        let dataset = app.home.sources.load(
-            &draft.sources()?,
-            &app.home
-                .with_limits(&app.load_options(&self.data.load_args)),
-        )?;
+        let dataset = app
+            .home
+            .sources
+            .load(
+                &draft.sources()?,
+                &app.home
+                    .with_limits(&app.load_options(&self.data.load_args)),
+            )
+            .map_err(|error| self.with_place_for_options(error))?;
         terminal::status(&format!("Loaded {}", summary(&dataset)));
         show_notes(&dataset);
         let conversation = Conversation::new(&app.home, dataset, Llm::BUILTIN)?;
         let text = draft.text(conversation.context().catalog(&app.cancel))?;
         Ok((draft, text))
+    }
+
+    /// A hint may tell to add an option to a path that the user never typed.
+    fn with_place_for_options(&self, error: Error) -> Error {
+        match error.hint.clone() {
+            Some(hint) if self.data.data.is_empty() && !offers_in(&hint).is_empty() => {
+                error.hint(format!("{hint} To give a path, name each source with -d."))
+            }
+            _ => error,
+        }
     }
 }
 

@@ -61,7 +61,7 @@ pub fn serve(
                 Ok(())
             }
             Err(error) => Err(Error::new(format!("the MCP handshake failed: {error}"))
-                .hint("an MCP client starts this command; docs/mcp.md has the lines to give it.")),
+                .hint("an MCP client starts this command; docs/guides/mcp-client.md has the lines to give it.")),
         };
         // Whatever still runs is stopped and waited for, so that no scratch table is left on disk.
         stop.cancel();

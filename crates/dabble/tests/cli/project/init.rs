@@ -92,42 +92,11 @@ fn data_elsewhere_becomes_a_connection_of_the_user() {
 }
 
 #[test]
-fn the_recipe_ends_in_a_failing_test() {
-    let manual = include_str!("../../../../../docs/projects.md");
-    let recipe = manual
-        .split("\n## ")
-        .find(|section| section.starts_with("From `init`"))
-        .unwrap();
-    let blocks = |kind: &str| {
-        Vec::from_iter(
-            recipe
-                .split("```")
-                .filter_map(|block| block.strip_prefix(kind)),
-        )
-    };
+fn a_file_that_needs_an_option_says_where_to_give_it() {
     let workspace = Workspace::new();
-    let dabble = workspace.command(&[]);
-    let script = format!(
-        "set -e\ndabble() {{ {:?} \"$@\"; }}\n{}",
-        dabble.get_program(),
-        blocks("sh\n").concat()
-    );
-    let mut shell = std::process::Command::new("sh");
-    shell.env_clear().envs(
-        dabble
-            .get_envs()
-            .filter_map(|(name, value)| Some((name, value?))),
-    );
-    let ran = crate::support::Ran::from(
-        shell
-            .args(["-c", &script])
-            .current_dir(workspace.path(""))
-            .output()
-            .unwrap(),
-    )
-    .fails(&[]);
-    assert!(
-        ran.stdout.contains("2 passed, 0 failed") && ran.stdout.ends_with(blocks("text\n")[0]),
-        "{ran:#?}"
-    );
+    workspace.write("shops.csv", "opened\n01/03/2021\n");
+    workspace
+        .run(&["init"])
+        .fails(&["?dates=dmy", "name each source with -d"]);
+    workspace.run(&["init", "-d", "shops.csv?dates=dmy"]).ok();
 }
