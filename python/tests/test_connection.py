@@ -4,10 +4,11 @@ import subprocess
 from contextlib import closing
 from pathlib import Path
 
-import dabble
 import pandas as pd
 import pytest
 from conftest import ROOT
+
+import dabble
 
 
 def test_an_answer_has_its_rows_and_its_record_after_the_connection_is_closed(orders):

@@ -1,13 +1,14 @@
 import datetime as dt
 from decimal import Decimal
 
-import dabble
 import duckdb
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 from pandas.testing import assert_frame_equal
+
+import dabble
 
 
 def round_trip(frame):

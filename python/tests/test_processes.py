@@ -7,11 +7,12 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 
-import dabble
 import pandas as pd
 import psutil
 import pytest
 from conftest import ENDLESS
+
+import dabble
 
 
 def wait_until(condition):
