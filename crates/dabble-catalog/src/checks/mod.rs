@@ -11,6 +11,7 @@ mod lineage;
 mod links;
 mod loading;
 mod lost_rows;
+mod not_a_number;
 mod offsets;
 mod otherwise;
 mod outer_joins;
@@ -45,7 +46,8 @@ type Check = for<'a> fn(&Query<'a>, &Scope<'a>) -> Vec<String>;
 
 /// Those that need a table's grain come late, since its first use may take what time there is. The last costs as much as
 /// the query itself.
-const CHECKS: [Check; 14] = [
+const CHECKS: [Check; 15] = [
+    not_a_number::check,
     filters::check,
     conversions::check,
     conditions::check,
