@@ -123,14 +123,17 @@ impl Item {
             }
             other => {
                 let own = other.to_string();
-                let carried = replace_types(&carried_type(&own), &["HUGEINT"], WIDEST_INTEGER);
-                if carried == own {
+                let carried = carried_type(&own);
+                let as_decimals = replace_types(&carried, &["HUGEINT"], WIDEST_INTEGER);
+                if as_decimals == own {
                     Self {
                         expression: name,
                         is_duration: false,
                     }
+                } else if as_decimals == carried || survives(format!("{name}::{as_decimals}"))? {
+                    cast_to(&as_decimals)
                 } else {
-                    cast_to(&carried)
+                    cast_to(&replace_types(&carried, &["HUGEINT"], "VARCHAR"))
                 }
             }
         })

@@ -25,6 +25,8 @@ const FILE_MAGIC: &[u8] = b"ARROW1\0\0";
 const END_OF_STREAM: [u8; 8] = [0xff, 0xff, 0xff, 0xff, 0, 0, 0, 0];
 /// A row group is held in memory until it is written.
 const GROUP_BYTES: usize = 32 << 20;
+/// DuckDB gives each row group to one core.
+const GROUP_ROWS: usize = 122_880;
 
 /// A stream has no magic number. It starts with a mark, and the length of its schema, which is padded to 8 bytes.
 pub(crate) fn is_arrow(head: &[u8]) -> bool {
@@ -78,6 +80,7 @@ pub(super) fn to_parquet(
     let pandas = schema.metadata().get("pandas");
     let properties = WriterProperties::builder()
         .set_compression(Compression::LZ4_RAW)
+        .set_max_row_group_row_count(Some(GROUP_ROWS))
         .set_dictionary_enabled(false)
         .set_statistics_enabled(EnabledStatistics::None)
         .set_key_value_metadata(

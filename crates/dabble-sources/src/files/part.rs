@@ -97,12 +97,12 @@ impl Notes {
         if let Some(warning) = &reading.warning {
             self.warn(Affects::Column(column.to_owned()), warning.clone());
         }
-        self.add_offsets(column, reading);
+        self.add_offsets(column, &reading.offsets);
     }
 
-    pub(super) fn add_offsets(&mut self, column: &str, reading: &ColumnParser) {
-        if reading.offsets.iter().any(|offset| *offset != 0) {
-            let offsets = Original::Offsets(reading.offsets.clone());
+    pub(super) fn add_offsets(&mut self, column: &str, offsets: &[i32]) {
+        if offsets.iter().any(|offset| *offset != 0) {
+            let offsets = Original::Offsets(offsets.to_vec());
             self.originals.push((column.to_owned(), offsets));
         }
     }

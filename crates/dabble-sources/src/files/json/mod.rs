@@ -130,7 +130,7 @@ pub(super) fn load(
         } else if reading.warning.is_some() {
             notes.add_reading(&key, &reading);
         } else if is_moment(&reading) {
-            notes.add_offsets(&key, &reading);
+            notes.add_offsets(&key, &reading.offsets);
             reading
                 .notes
                 .iter()

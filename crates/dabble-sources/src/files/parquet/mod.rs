@@ -4,7 +4,9 @@ mod decimals;
 mod location;
 mod pandas;
 mod partitions;
+mod zones;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::Path;
 
@@ -32,6 +34,8 @@ pub(super) struct Parquet {
     location: Location,
     corrections: Corrections,
     rows: u64,
+    /// From UTC, in seconds, by column.
+    offsets: Vec<(String, Vec<i32>)>,
     /// Names and types.
     pub columns: Vec<(String, String)>,
 }
@@ -74,26 +78,24 @@ pub(super) fn open(file: &Path, loader: &Loader<'_>) -> Result<FileTable<Parquet
 
     let mut corrections = Corrections::default();
     let mut notes = Vec::new();
+    let mut offsets = Vec::new();
     let rows = match SerializedFileReader::new(File::open(&plain)?) {
         Ok(reader) => {
             let footer = reader.metadata();
+            let schema = pandas::arrow_schema(footer.file_metadata());
             for name in pandas::correct(
                 footer.file_metadata(),
+                &schema,
                 &columns,
                 &mut corrections,
                 &mut notes,
             ) {
-                let check = format!(
-                    "SELECT count(*) > 0 {stored} WHERE {} % 1000 <> 0",
-                    ident(&name)
-                );
-                if loader
-                    .supervised(None, || loader.db().query_row(&check, [], |row| row.get(0)))
-                    .map_err(damaged)?
-                {
+                if has_row(loader, &stored, &format!("{} % 1000 <> 0", ident(&name)))? {
                     notes.push(format!("column {name} has durations with nanoseconds, which are cut to microseconds"));
                 }
             }
+            zones::correct(&columns, &stored, loader, &mut corrections, &mut notes)?;
+            offsets = zones::offsets(&schema, &stored, loader);
             decimals::correct(&reader, &columns, &mut corrections, &mut notes, job)?;
             footer
                 .row_groups()
@@ -125,6 +127,7 @@ pub(super) fn open(file: &Path, loader: &Loader<'_>) -> Result<FileTable<Parquet
             location,
             corrections,
             rows,
+            offsets,
             columns,
         },
         notes,
@@ -172,6 +175,16 @@ pub(super) fn load(
     constants
         .iter()
         .for_each(|constant| constant.explain(&mut notes));
+    let mut offsets = BTreeMap::<_, BTreeSet<_>>::new();
+    for (column, own) in files.iter().flat_map(|(_, file)| &file.offsets) {
+        offsets
+            .entry(column)
+            .or_default()
+            .extend(own.iter().copied());
+    }
+    for (column, all) in offsets {
+        notes.add_offsets(column, &Vec::from_iter(all));
+    }
     let as_text = if runs.len() > 1 {
         reconcile(loader, &runs, &mut notes)?
     } else {
@@ -292,6 +305,13 @@ fn reconcile(loader: &Loader<'_>, runs: &[Run<'_>], notes: &mut Notes) -> Result
         as_text.extend(changes.then_some(name));
     }
     Ok(as_text)
+}
+
+fn has_row(loader: &Loader<'_>, stored: &str, condition: &str) -> Result<bool> {
+    let check = format!("SELECT EXISTS ({stored} WHERE {condition})");
+    loader
+        .supervised(None, || loader.db().query_row(&check, [], |row| row.get(0)))
+        .map_err(damaged)
 }
 
 fn describe(loader: &Loader<'_>, select: &str) -> Result<Vec<(String, String)>> {

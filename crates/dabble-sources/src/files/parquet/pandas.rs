@@ -33,19 +33,12 @@ struct RangeIndex {
 /// `columns` are the names and types that DuckDB reads. Returns those whose nanoseconds are read as microseconds.
 pub(super) fn correct(
     footer: &FileMetaData,
+    schema: &Schema,
     columns: &[(String, String)],
     corrections: &mut Corrections,
     notes: &mut Vec<String>,
 ) -> Vec<String> {
-    let entry = |key: &str| {
-        footer
-            .key_value_metadata()?
-            .iter()
-            .find(|entry| entry.key == key)?
-            .value
-            .as_deref()
-    };
-    let frame: Frame = entry("pandas")
+    let frame: Frame = entry(footer, "pandas")
         .and_then(|json| serde_json::from_str(json).ok())
         .unwrap_or_default();
     let mut types: Vec<_> = frame
@@ -56,9 +49,7 @@ pub(super) fn correct(
     types.retain(|(_, numpy_type)| {
         numpy_type.starts_with("timedelta") || numpy_type.starts_with("period")
     });
-    let schema = entry("ARROW:schema")
-        .and_then(arrow_schema)
-        .unwrap_or_else(Schema::empty);
+
     for field in schema.fields() {
         match field.data_type() {
             // Arrow knows the unit in which they were stored, so it comes first.
@@ -146,11 +137,25 @@ impl RangeIndex {
     }
 }
 
-fn arrow_schema(encoded: &str) -> Option<Schema> {
-    let bytes = base64::engine::general_purpose::STANDARD
-        .decode(encoded)
-        .ok()?;
-    arrow_ipc::convert::try_schema_from_ipc_buffer(&bytes).ok()
+/// Empty if the footer has none.
+pub(super) fn arrow_schema(footer: &FileMetaData) -> Schema {
+    entry(footer, "ARROW:schema")
+        .and_then(|encoded| {
+            base64::engine::general_purpose::STANDARD
+                .decode(encoded)
+                .ok()
+        })
+        .and_then(|bytes| arrow_ipc::convert::try_schema_from_ipc_buffer(&bytes).ok())
+        .unwrap_or_else(Schema::empty)
+}
+
+fn entry<'a>(footer: &'a FileMetaData, key: &str) -> Option<&'a str> {
+    footer
+        .key_value_metadata()?
+        .iter()
+        .find(|entry| entry.key == key)?
+        .value
+        .as_deref()
 }
 
 /// As NumPy names it.
