@@ -223,8 +223,13 @@ impl Answer {
             self.conditions
         );
         if least == most {
+            let which = if valued().count() == result.rows.len() {
+                ""
+            } else {
+                " that has one"
+            };
             return Some(format!(
-                "Across {groups}, the {} is {} for each",
+                "Across {groups}, the {} is {} for each{which}",
                 self.name(at),
                 self.cell(lowest, at)
             ));
