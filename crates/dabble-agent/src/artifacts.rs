@@ -52,6 +52,12 @@ pub struct ModelUse {
 }
 
 impl Drawing {
+    /// Its SVG, and any PNG beside that.
+    pub fn remove_files(&self) {
+        _ = std::fs::remove_file(&self.path);
+        _ = std::fs::remove_file(std::path::Path::new(&self.path).with_extension("png"));
+    }
+
     /// A PNG small enough for a model to look at.
     pub fn preview(&self) -> Result<Vec<u8>> {
         dabble_chart::png(&self.svg, Zoom::Within(PREVIEW_PIXELS)).map(|png| png.bytes)

@@ -8,6 +8,8 @@ pub struct Policy {
     pub uses_notes: bool,
     /// Whether planners are offered `connect_datalake`, and may call it.
     pub may_connect: bool,
+    /// Whether `train_model` may save a model where every conversation finds it.
+    pub may_save_models: bool,
     /// Whether the planner is outside dabble. It then gets no first message, and has less room for a result.
     pub has_external_planner: bool,
     /// What `connect_datalake` may reach. Each question adds the sources that it names.
@@ -22,6 +24,7 @@ impl Policy {
         let mut policy = Self {
             uses_notes: true,
             may_connect: true,
+            may_save_models: true,
             has_external_planner: false,
             permits: Permits::default(),
             load_options: LoadOptions::default(),

@@ -73,7 +73,7 @@ impl Trained {
         Self::from_bytes(name, &std::fs::read(&path).reading(&path)?).reading(&path)
     }
 
-    pub fn run_and_store(&self, context: &Context) -> Result<()> {
+    pub fn keep_in_session(&self, context: &Context) -> Result<()> {
         self.write(&path_of(&context.session_folder("models")?, &self.name))
     }
 

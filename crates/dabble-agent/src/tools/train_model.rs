@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use dabble_core::text::{count, some_of, thousands};
-use dabble_core::{Column, DataType, Error, Result, Table, sql};
+use dabble_core::{Column, DataType, Error, ErrorKind, Result, Table, sql};
 use dabble_ml::{HoldOut, Importance, LeftOut, Metric, Options, Values};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -84,6 +84,13 @@ impl Tool for TrainModel {
 
     fn call(self, context: &Context, turn: &Turn) -> Result<Output<TrainingData>> {
         let name = shelf::name(&self.name)?;
+        if self.save && !context.policy.may_save_models {
+            return Err(Error::of(
+                ErrorKind::Forbidden,
+                "a saved model would be shared with everyone who uses this server",
+            )
+            .hint("leave out `save`. The model lasts as long as the conversation."));
+        }
         let table = context.table(&self.table, &turn.cancel)?;
         let target = &table.columns[position(&table.columns, &self.target)?];
         let mut options = self.options(&table.columns)?;
@@ -117,7 +124,7 @@ impl Tool for TrainModel {
             dates,
         };
         let trained = Trained { name, about, model };
-        trained.run_and_store(context)?;
+        trained.keep_in_session(context)?;
         let saved = self.save.then(|| trained.save(context)).transpose()?;
         notes.extend(saved.as_ref().map(|(_, replaced)| {
             format!(

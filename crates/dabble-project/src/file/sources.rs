@@ -12,13 +12,13 @@ use super::{FILE_NAME, Key, Project, VERSION};
 use crate::report;
 
 impl Project {
-    /// Starts a project whose only source is `first`, a file or a folder inside it. Its tables get no prefix.
-    pub fn start(folder: &Path, first: &str) -> Result<Self> {
+    /// Starts a project whose only source is `first`, a file or a folder inside it. With no alias, its tables get no prefix.
+    pub fn start(folder: &Path, alias: Option<&str>, first: &str) -> Result<Self> {
         write_atomically(
             &folder.join(FILE_NAME),
             format!("version = {VERSION}\n").as_bytes(),
         )?;
-        Self::open(folder)?.set_source(NO_ALIAS, first.into())?;
+        Self::open(folder)?.set_source(alias.unwrap_or(NO_ALIAS), first.into())?;
         Self::open(folder)
     }
 

@@ -51,6 +51,9 @@ pub(super) fn finish(db: &Connection, plan: &Plan, loaders: Vec<Loader<'_>>) -> 
         } else if *name != wanted[index] {
             let text = collision_note(input, staged, &wanted[index]);
             loaded.notes.push(Note::new(name, text));
+            loaded
+                .notes
+                .extend(displacement(plan, &drafts, &names, index, &wanted[index]));
         }
         loaded.notes.extend(table_notes(name, input, staged));
         let own = match &staged.link {
@@ -115,6 +118,28 @@ fn table_notes(name: &str, input: &Input, staged: &StagedTable) -> impl Iterator
     )
 }
 
+/// A project's table takes its name even from a source that had it alone, so queries of that name change their meaning.
+fn displacement(
+    plan: &Plan,
+    drafts: &[Draft],
+    names: &[String],
+    loser: usize,
+    wanted: &str,
+) -> Option<Note> {
+    let winner = names
+        .iter()
+        .position(|name| name.eq_ignore_ascii_case(wanted))?;
+    let input = |index: usize| &plan.inputs[drafts[index].0];
+    (input(loser).projects.is_empty() && !input(winner).projects.is_empty()).then(|| {
+        let text = format!(
+            "{} has a table of this name too, which is called {} here",
+            input(loser).alias,
+            names[loser]
+        );
+        Note::warning(&names[winner], text, Affects::Table)
+    })
+}
+
 fn collision_note(input: &Input, staged: &StagedTable, wanted: &str) -> String {
     let original = if staged.path.is_empty() {
         input.reword(&input.display_path().to_string_lossy())
@@ -162,10 +187,8 @@ fn check_projects_keep_names(plan: &Plan, drafts: &[Draft], wanted: &[String]) -
             .filter(|other| *other != project)
         {
             let (one, other) = (project.display(), other.display());
-            return Err(Error::new(format!(
-                "the projects {other} and {one} both have a table called {name}"
-            ))
-            .hint("use one at a time, or change an alias under [sources] in one of them."));
+            return Err(Error::new(format!("two sources have a table called {name}: {other} and {one}"))
+            .hint("use one at a time, or give one of them another alias, which a project has under [sources]."));
         }
     }
     Ok(())

@@ -12,7 +12,7 @@ use dabble_core::{CancellationToken, Error, ErrorKind, Result};
 use dabble_store::{DatasetHandle, LoadOptions};
 use serde_json::json;
 
-use super::data::{Data, PROJECT_FOLDER};
+use super::data::{Data, PROJECT_FOLDER, sources_of};
 use super::reply::{Failure, Reply, refuse};
 use super::{Server, Settings, is_id, lock};
 
@@ -141,10 +141,23 @@ impl Visitor {
                 .map_or_else(|| format!("the upload{below}"), str::to_owned);
         }
         if self.is_local() {
-            plain
-        } else {
-            plain.replace(&format!("{}/", self.home().path().display()), "")
+            return plain;
         }
+        let offered = self.settings.first.iter().flat_map(sources_of).flatten();
+        let mut folders = Vec::from_iter(
+            offered.filter_map(|source| Some(source.whole_path()?.parent()?.to_owned())),
+        );
+        folders.extend(self.settings.dab_root.iter().flat_map(std::path::absolute));
+        folders.push(self.home().path().to_owned());
+        // A folder goes before any that it is in, and the root would match every slash.
+        folders.sort();
+        let below_root = folders
+            .iter()
+            .rev()
+            .filter(|folder| folder.parent().is_some());
+        below_root.fold(plain, |text, folder| {
+            text.replace(&format!("{}/", folder.display()), "")
+        })
     }
 }
 

@@ -15,7 +15,6 @@ use crate::web::planner::Recipient;
 pub const QUESTION_CHARACTERS: usize = 20_000;
 
 impl Session {
-    /// Nothing is sent unless the planner is still the `expected` one.
     pub fn ask(
         &self,
         turn_id: &str,
@@ -31,16 +30,7 @@ impl Session {
             );
             return Err(Error::of(ErrorKind::Usage, message).hint("upload long data as a file."));
         }
-        self.with_planner(cancel, |conversation| {
-            if expected
-                .is_some_and(|expected| expected != self.visitor.settings.planner.recipient())
-            {
-                return Err(Error::of(
-                    ErrorKind::Conflict,
-                    "the planner has been changed meanwhile, so nothing was sent",
-                )
-                .hint("see which it is now, then ask or connect again."));
-            }
+        self.with_planner(expected, cancel, |conversation| {
             let mut turn = Turn {
                 id: turn_id.to_owned(),
                 dataset: conversation.context().dataset().id().to_owned(),
@@ -67,9 +57,7 @@ impl Session {
             answer.query_of(step).cloned()
         })?;
         let mut content = self.stored.read()?;
-        content
-            .turn_mut(&turn.id)
-            .map(|known| known.clone_from(&turn))?;
+        content.put(&turn);
         for Figure { original, .. } in &mut turn.figures {
             original.warnings = content.stale_scratch_tables(&original.sql, &turn.dataset);
         }

@@ -6,15 +6,16 @@ use std::time::{Duration, Instant, SystemTime};
 
 use dabble_agent::tools::Query;
 use dabble_agent::{Conversation, Event, Llm};
-use dabble_core::{CancellationToken, Error, Result};
+use dabble_core::{CancellationToken, Error, ErrorKind, Result};
 use dabble_project::FILE_NAME;
 use dabble_sandbox::Sandbox;
 use dabble_store::DatasetHandle;
 
-use super::stored::{Stored, no_such_result};
+use super::stored::{Ran, Stored, no_such_result};
 use crate::web::data::{self, Batch, Data};
 use crate::web::download::Download;
 use crate::web::lock;
+use crate::web::planner::Recipient;
 
 use crate::web::visitor::Visitor;
 
@@ -171,14 +172,23 @@ impl Session {
     }
 
     /// Runs a question or a tool call on the data and the planner as they are now, and follows it to any other dataset.
+    /// Nothing is sent unless the planner is still the `expected` one.
     pub fn with_planner<T>(
         &self,
+        expected: Option<Recipient>,
         cancel: &CancellationToken,
         work: impl FnOnce(&mut Conversation) -> Result<T>,
     ) -> Result<T> {
         self.follow_projects(cancel)?;
         let mut conversation = self.conversation(cancel)?;
         self.follow_planner(&mut conversation)?;
+        if expected.is_some_and(|expected| expected != self.visitor.settings.planner.recipient()) {
+            return Err(Error::of(
+                ErrorKind::Conflict,
+                "the planner has been changed meanwhile, so nothing was sent",
+            )
+            .hint("see which it is now, then ask or connect again."));
+        }
         let before = conversation.context().dataset().id().to_owned();
         let outcome = work(&mut conversation);
         if conversation.context().dataset().id() != before {
@@ -206,7 +216,7 @@ impl Session {
         Ok(())
     }
 
-    /// One of its results, with its first rows. The query's SQL is left empty.
+    /// One of its results, with its first rows. Its SQL and warnings are not to be relied on.
     pub fn result(&self, id: &str, cancel: &CancellationToken) -> Result<Query> {
         let file = Some(self.stored.result_file(id)?)
             .filter(|file| file.is_file())
@@ -218,10 +228,21 @@ impl Session {
         let sandbox = state.sandbox.clone();
         drop(state);
         let query = Query::of_result("", sandbox.open_result(&file, cancel)?);
+        self.hold_open(id, &query);
+        Ok(query)
+    }
+
+    /// Gives the query's rows a file in the conversation, and holds them open, since they are about to be read.
+    pub fn keep(&self, query: &Query) -> Result<Ran> {
+        let ran = self.stored.keep(query)?;
+        ran.result.iter().for_each(|id| self.hold_open(id, query));
+        Ok(ran)
+    }
+
+    fn hold_open(&self, id: &str, query: &Query) {
         let results = &mut self.state().results;
         results.push_front((id.to_owned(), query.clone()));
         results.truncate(RESULTS_OPEN);
-        Ok(query)
     }
 
     /// Removes a result's rows, and the turn that was only its query.
@@ -253,6 +274,7 @@ fn resume(visitor: &Visitor, stored: &Stored, dataset: DatasetHandle) -> Result<
     policy.load_options.live.owner = visitor.guest_name();
     if !visitor.is_local() {
         policy.permits.ignore_messages();
+        policy.may_save_models = false;
     }
     Ok(conversation)
 }

@@ -14,7 +14,7 @@ use dabble_store::DatasetHandle;
 use tokio::task::block_in_place;
 
 use super::Session;
-use super::stored::Stored;
+use super::stored::{Stored, gone};
 use crate::web::data::Data;
 use crate::web::reply::{Failure, Reply};
 use crate::web::visitor::Visitor;
@@ -153,16 +153,12 @@ impl FromRequestParts<Arc<Server>> for Visit {
         let visitor = Visitor::from_request_parts(request, server).await?;
         let path = RawPathParams::from_request_parts(request, server)
             .await
-            .ok();
+            .map_err(|_| visitor.failure(gone()))?;
         let open = |id: &str| {
             block_in_place(|| server.sessions.open(&visitor, id))
                 .map_err(|error| visitor.failure(error))
         };
-        if let Some((_, id)) = path
-            .iter()
-            .flatten()
-            .find(|(name, _)| *name == PATH_PARAMETER)
-        {
+        if let Some((_, id)) = path.iter().find(|(name, _)| *name == PATH_PARAMETER) {
             return open(id);
         }
         let id = request.headers.get(HEADER).and_then(|id| id.to_str().ok());

@@ -21,7 +21,7 @@ use crate::web::{is_id, secret, written_time};
 pub const TITLE_CHARACTERS: usize = 200;
 const VERSION: u32 = 1;
 const FILE: &str = "conversation.json";
-/// Each visit starts a conversation. One in which nothing was asked is removed after this long.
+/// Each visit starts a conversation. One with no turn is removed once it has been unused for this long.
 const EMPTY_ONES_STAY: Duration = Duration::from_hours(7 * 24);
 
 pub struct Stored {
@@ -38,6 +38,9 @@ pub struct Content {
     pub changed: String,
     pub data: Data,
     pub turns: Vec<Turn>,
+    /// The scratch tables that were last saved by a tool call outside any turn, each with the ID of its dataset.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    made_by_calls: BTreeMap<String, String>,
 }
 
 /// A question with its answer, or a query of the user's own.
@@ -121,6 +124,7 @@ impl Stored {
                 changed,
                 data,
                 turns: Vec::new(),
+                made_by_calls: BTreeMap::new(),
             },
         )?;
         Ok(stored)
@@ -178,14 +182,20 @@ impl Stored {
         Ok(outcome)
     }
 
-    /// Adds the turn, or puts it in the place of the one with its ID.
     pub fn put(&self, turn: &Turn) -> Result<()> {
         self.change(|content| {
+            content.put(turn);
+            Ok(())
+        })
+    }
+
+    /// Takes note of a tool call, and of any scratch table that it saved from this dataset.
+    pub fn note_call(&self, made: Option<&str>, dataset: &str) -> Result<()> {
+        self.change(|content| {
             content.changed = written_time(SystemTime::now());
-            match content.turns.iter_mut().find(|known| known.id == turn.id) {
-                Some(known) => known.clone_from(turn),
-                None => content.turns.push(turn.clone()),
-            }
+            content
+                .made_by_calls
+                .extend(made.map(|name| (name.to_owned(), dataset.to_owned())));
             Ok(())
         })
     }
@@ -223,8 +233,7 @@ impl Stored {
                 .map(|past| past.steps)
                 .unwrap_or_default();
             for drawing in steps.into_iter().filter_map(|step| step.artifacts?.chart) {
-                _ = fs::remove_file(&drawing.path);
-                _ = fs::remove_file(PathBuf::from(drawing.path).with_extension("png"));
+                drawing.remove_files();
             }
             _ = fs::remove_file(record::path_of(home, &run));
         }
@@ -252,6 +261,17 @@ impl Content {
             words.extend(turn.figures.iter().map(|figure| &*figure.shown().sql));
         }
         words.join("\n")
+    }
+
+    /// Adds the turn, or puts it in the place of the one with its ID.
+    pub fn put(&mut self, turn: &Turn) {
+        self.changed = written_time(SystemTime::now());
+        self.made_by_calls
+            .retain(|name, _| !turn.made.contains(name));
+        match self.turns.iter_mut().find(|known| known.id == turn.id) {
+            Some(known) => known.clone_from(turn),
+            None => self.turns.push(turn.clone()),
+        }
     }
 
     pub fn turn(&self, id: &str) -> Result<&Turn> {
@@ -301,14 +321,14 @@ impl Content {
 
     /// A warning for each scratch table that `sql` reads, and that was saved from other data than `dataset`.
     pub fn stale_scratch_tables(&self, sql: &str, dataset: &str) -> Vec<String> {
-        let makers = BTreeMap::from_iter(
-            self.turns
-                .iter()
-                .flat_map(|turn| turn.made.iter().map(move |name| (name, turn))),
-        );
-        let stale = makers
+        let by_turns = self
+            .turns
+            .iter()
+            .flat_map(|turn| turn.made.iter().map(|name| (name, &turn.dataset)));
+        let saved_from = BTreeMap::from_iter(by_turns.chain(&self.made_by_calls));
+        let stale = saved_from
             .into_iter()
-            .filter(|(name, turn)| turn.dataset != dataset && reads(sql, name));
+            .filter(|(name, from)| *from != dataset && reads(sql, name));
         stale.map(|(name, _)| format!("the scratch table {name} was saved before the data last changed, and has the rows of then")).collect()
     }
 
@@ -365,7 +385,7 @@ fn root(visitor: &Visitor) -> PathBuf {
     visitor.folder.join("conversations")
 }
 
-fn gone() -> Error {
+pub fn gone() -> Error {
     Error::of(ErrorKind::NotFound, "that conversation is not here")
         .hint("it was deleted, or another visitor made it.")
 }

@@ -219,7 +219,7 @@ impl Batch {
         match &files[..] {
             _ if files.iter().any(|file| file.path == Path::new(FILE_NAME)) => {}
             [first, ..] if is_new => {
-                _ = Project::start(&folder, &placing::top(&first.path).to_string_lossy())?
+                _ = Project::start(&folder, None, &placing::top(&first.path).to_string_lossy())?
             }
             _ => self.take_in(&folder, attempt.visitor)?,
         }

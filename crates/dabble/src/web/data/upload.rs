@@ -40,13 +40,22 @@ impl Upload {
     }
 
     /// Makes one by moving `file` into it, under the name `name`. It is not loaded.
-    pub fn of_file(file: &Path, name: &Path, visitor: &Visitor) -> Result<Self> {
+    pub fn of_file(
+        file: &Path,
+        name: &Path,
+        alias: Option<&str>,
+        options: Option<&str>,
+        visitor: &Visitor,
+    ) -> Result<Self> {
         let upload = Self::at(visitor, &secret()?);
         let project = upload.project();
         let make = || {
             create_private(&project)?;
             std::fs::rename(file, project.join(name)).writing(name)?;
-            Project::start(&project, &name.to_string_lossy())?;
+            let options = options
+                .map(|options| format!("?{options}"))
+                .unwrap_or_default();
+            Project::start(&project, alias, &format!("{}{options}", name.display()))?;
             upload.set_name(&placing::name_for(&[name.to_owned()]), visitor)
         };
         make().inspect_err(|_| _ = std::fs::remove_dir_all(&upload.folder))?;

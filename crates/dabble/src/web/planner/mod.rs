@@ -23,7 +23,6 @@ pub struct Planner(Mutex<Current>);
 
 /// What answers questions, and where they are sent.
 #[derive(PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 #[schemars(rename = "Planner")]
 pub struct Recipient {
     /// As `--llm` takes it.

@@ -34,7 +34,7 @@ impl Session {
     /// Adds a turn that has a query, and no question.
     pub fn add_query(&self, heading: &str, sql: &str, cancel: &CancellationToken) -> Result<Turn> {
         self.follow_projects(cancel)?;
-        let ran = self.stored.keep(&run(self, sql, cancel)?)?;
+        let ran = self.keep(&run(self, sql, cancel)?)?;
         let turn = Turn {
             id: secret()?,
             question: heading.to_owned(),

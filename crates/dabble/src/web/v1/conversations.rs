@@ -170,7 +170,7 @@ pub async fn delete(
     deleted.await.map(|_| StatusCode::NO_CONTENT)
 }
 
-/// Uploads come last, as on the page, and so change the name of no other table.
+/// Uploads come last, as on the page, and so give no other table a prefix.
 fn sources(data: &[String], visitor: &Visitor) -> Result<Vec<Source>> {
     let all = data
         .iter()

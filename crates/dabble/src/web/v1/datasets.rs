@@ -5,7 +5,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::body::Body;
 use axum::extract::{Path, Query, State};
-use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{HeaderMap, StatusCode};
 use dabble_core::text::bytes;
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_project::FILE_NAME;
@@ -16,7 +17,7 @@ use tokio::task::block_in_place;
 
 use crate::web::Server;
 use crate::web::data::{Choice, Group, Upload, safe_path, write_body};
-use crate::web::reply::Reply;
+use crate::web::reply::{Reply, refuse};
 use crate::web::visitor::Visitor;
 
 #[derive(Serialize, JsonSchema)]
@@ -31,6 +32,10 @@ pub struct File {
     /// The file's name, which its table is called after. It has no folder, and does not start with a dot.
     #[schemars(pattern(r"^[^./\\][^/\\]*$"), example = &"orders.csv")]
     file: String,
+    /// What its tables' names start with, or its only table is called.
+    alias: Option<String>,
+    /// How to read it: what would follow the `?` of its path, such as `dates=dmy&sep=semicolon`.
+    options: Option<String>,
 }
 
 pub async fn list(visitor: Visitor) -> Reply<Json<List>> {
@@ -45,9 +50,18 @@ pub async fn list(visitor: Visitor) -> Reply<Json<List>> {
 
 pub async fn upload(
     visitor: Visitor,
-    Query(File { file }): Query<File>,
+    Query(file): Query<File>,
+    headers: HeaderMap,
     body: Body,
 ) -> Reply<(StatusCode, Json<Choice>)> {
+    if headers
+        .get(CONTENT_TYPE)
+        .is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/"))
+    {
+        let error = Error::of(ErrorKind::Usage, "the body is a form")
+            .hint("send the file itself, as curl's --data-binary does.");
+        return Err(refuse(StatusCode::UNSUPPORTED_MEDIA_TYPE, error));
+    }
     match receive(&visitor, &file, body).await {
         Ok(upload) => Ok((
             StatusCode::CREATED,
@@ -96,10 +110,10 @@ pub async fn delete(
     deleted.await.map(|_| StatusCode::NO_CONTENT)
 }
 
-async fn receive(visitor: &Visitor, name: &str, body: Body) -> Result<Upload> {
+async fn receive(visitor: &Visitor, file: &File, body: Body) -> Result<Upload> {
     // No schema can say all that is asked of a name, so the request itself counts as well formed.
     let name =
-        safe_path(name).map_err(|error| error.recast(ErrorKind::Usage, ErrorKind::Failed))?;
+        safe_path(&file.file).map_err(|error| error.recast(ErrorKind::Usage, ErrorKind::Failed))?;
     if name.iter().count() > 1 || name.as_os_str().eq_ignore_ascii_case(FILE_NAME) {
         return Err(Error::new(format!(
             "{} is not the name of one file of data",
@@ -119,6 +133,14 @@ async fn receive(visitor: &Visitor, name: &str, body: Body) -> Result<Upload> {
         Some(0) => Err(Error::new("it is empty")
             .hint("send the file as the body of the request.")
             .reading(&name)),
-        Some(_) => block_in_place(|| Upload::of_file(&staged, &name, visitor)),
+        Some(_) => block_in_place(|| {
+            Upload::of_file(
+                &staged,
+                &name,
+                file.alias.as_deref(),
+                file.options.as_deref(),
+                visitor,
+            )
+        }),
     }
 }

@@ -62,8 +62,8 @@ fn operations() -> Vec<Operation> {
             .about("Runs one SELECT in the sandbox, checks it, and keeps its result.")
             .takes::<turns::Sql>().gives::<turns::Turn>(),
         Operation::new("call_tool", Method::POST, conversation("/tools/{tool}"), tools::call)
-            .about("Calls a tool, as a planner would. The body holds its arguments.")
-            .takes::<tools::Arguments>().gives::<tools::Output>(),
+            .about("Calls a tool, as a planner would.")
+            .takes::<tools::Call>().gives::<tools::Output>(),
         Operation::new("stop", Method::POST, conversation("/stop"), turns::stop)
             .about("Stops the conversation's questions, queries and tool calls, if any are running."),
         Operation::new("get_rows", Method::GET, conversation("/results/{result_id}"), results::rows)

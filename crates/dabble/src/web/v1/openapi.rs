@@ -16,7 +16,6 @@ use crate::web::wording::Problem;
 
 pub const JSON: &str = "application/json";
 
-/// Any operation may give these.
 const FAILURES: [(&str, &str); 10] = [
     ("400", "The request is malformed."),
     ("401", "The token or the visitor's key is missing or wrong."),
@@ -30,7 +29,7 @@ const FAILURES: [(&str, &str); 10] = [
         "The work was stopped, or the planner is not the expected one.",
     ),
     ("413", "The body is too large."),
-    ("415", "The body is not marked as JSON."),
+    ("415", "The body is not of the type that the route takes."),
     (
         "422",
         "The request was understood and failed: a wrong query, unreadable data, or a limit.",
@@ -148,7 +147,12 @@ impl Operation {
             "parameters": self.parameters(requests),
             "responses": {self.status.as_str(): success},
         });
-        for (status, _) in FAILURES {
+        let can_give = |status: &&str| self.body.is_some() || !["413", "415"].contains(status);
+        for status in FAILURES
+            .map(|(status, _)| status)
+            .into_iter()
+            .filter(can_give)
+        {
             described["responses"][status] =
                 json!({"$ref": format!("#/components/responses/{status}")});
         }

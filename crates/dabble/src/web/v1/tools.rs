@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::extract::Path;
-use dabble_agent::tools;
+use dabble_agent::tools::{self, Drawing};
 use dabble_core::ErrorKind;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use super::turns::Chart;
 use crate::web::conversations::Visit;
+use crate::web::planner::Recipient;
 use crate::web::reply::Reply;
 use crate::web::visitor::Visitor;
 
@@ -32,9 +33,16 @@ pub struct Which {
     tool: String,
 }
 
-/// As the tool's own schema describes them.
 #[derive(Deserialize, JsonSchema)]
-pub struct Arguments(Map<String, Value>);
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "ToolCall")]
+pub struct Call {
+    /// As the tool's own schema describes them.
+    #[serde(default)]
+    arguments: Map<String, Value>,
+    /// As for a question, since some tools send rows to the planner's model.
+    planner: Option<Recipient>,
+}
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "ToolOutput")]
@@ -61,20 +69,30 @@ pub async fn list(_: Visitor) -> Json<List> {
 pub async fn call(
     visit: Visit,
     Path(Which { tool }): Path<Which>,
-    Json(Arguments(arguments)): Json<Arguments>,
+    Json(Call { arguments, planner }): Json<Call>,
 ) -> Reply<Json<Output>> {
     visit
         .compute_until_stopped(move |session, cancel| {
             tools::check_name(&tool)
                 .map_err(|error| error.recast(ErrorKind::Usage, ErrorKind::NotFound))?;
-            let called = session.with_planner(cancel, |conversation| {
+            let called = session.with_planner(planner, cancel, |conversation| {
                 conversation.call(&tool, arguments.into(), cancel)
             });
             // The route's schema allows any arguments, so the request itself is well formed.
             let mut output =
                 called.map_err(|error| error.recast(ErrorKind::Usage, ErrorKind::Failed))?;
+            session.stored.note_call(
+                output.artifacts.scratch_table.as_deref(),
+                session.dataset()?.id(),
+            )?;
             let visitor = &session.visitor;
             if !visitor.is_local() {
+                // No record leads to them, so deleting the conversation would leave them.
+                output
+                    .artifacts
+                    .chart
+                    .iter()
+                    .for_each(Drawing::remove_files);
                 hide_paths(&mut output.data, visitor);
             }
             Ok(Output {

@@ -19,6 +19,7 @@ use crate::web::reply::Reply;
 use crate::web::results::OWN_QUERY;
 use crate::web::secret;
 use crate::web::visitor::Visitor;
+use crate::web::wording::Problem;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -42,8 +43,11 @@ pub struct Sql {
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Turn {
     id: String,
-    question: String,
+    /// Null for a query.
+    question: Option<String>,
     outcome: Outcome,
+    /// Why the run was stopped or failed.
+    error: Option<Problem>,
     /// The answer, or why there is none. A model writes it in Markdown.
     answer: String,
     /// The way out, if there is no answer.
@@ -77,10 +81,10 @@ enum Outcome {
     /// The run used up its steps, tokens or time.
     Budget,
     Stopped,
-    /// The model's provider could not be used.
-    Outage,
     Error,
-    /// The run has not ended, or its record has been deleted.
+    /// The run is still going, or its server was killed.
+    Unfinished,
+    /// The run's record has been deleted.
     #[default]
     Unknown,
 }
@@ -171,6 +175,10 @@ impl Turn {
                 ),
                 _,
             ) => Self::of_run(turn, past, report),
+            (Some(_), _) => Self {
+                outcome: Outcome::Unfinished,
+                ..Self::default()
+            },
             (None, [figure]) if turn.run.is_none() => Self::of_query(&figure.original),
             _ => Self::default(),
         };
@@ -182,7 +190,9 @@ impl Turn {
         shown.warnings.dedup();
         Self {
             id: turn.id.clone(),
-            question: turn.question.clone(),
+            question: turn.run.is_some().then(|| turn.question.clone()),
+            error: shown.error.map(|error| error.for_program(visitor)),
+            hint: shown.hint.map(|hint| visitor.without_paths(&hint)),
             answer: visitor.without_paths(&turn.answer),
             warnings: shown
                 .warnings
@@ -220,6 +230,11 @@ impl Turn {
         let queries = report.queries.iter().cloned();
         Self {
             outcome: report.outcome.into(),
+            error: matches!(
+                report.outcome,
+                RunOutcome::Stopped | RunOutcome::Outage | RunOutcome::Error
+            )
+            .then(|| report.error().into()),
             hint: report.hint.clone(),
             suggestions: report.suggestions.clone(),
             reading: report.reading.clone(),
@@ -272,8 +287,7 @@ impl From<RunOutcome> for Outcome {
             RunOutcome::Declined => Self::Declined,
             RunOutcome::Budget => Self::Budget,
             RunOutcome::Stopped => Self::Stopped,
-            RunOutcome::Outage => Self::Outage,
-            RunOutcome::Error => Self::Error,
+            RunOutcome::Outage | RunOutcome::Error => Self::Error,
         }
     }
 }

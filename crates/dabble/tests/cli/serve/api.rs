@@ -151,6 +151,13 @@ fn each_failure_has_its_status_and_its_kind() {
             "is not here",
         ),
         (
+            "GET conversations/%ff",
+            Value::Null,
+            404,
+            "not_found",
+            "is not here",
+        ),
+        (
             "GET nothing",
             Value::Null,
             404,
@@ -226,31 +233,62 @@ fn an_upload_joins_a_database_without_renaming_its_tables() {
 }
 
 #[test]
-fn a_tool_shares_scratch_tables_and_tells_a_guest_no_path() {
+fn a_guests_tool_calls_share_scratch_tables_and_nothing_of_the_server() {
     let workspace = Workspace::new().env("DABBLE_TOKEN", TOKEN);
+    workspace.write("orders.csv", ORDERS);
     let site = Site::start(&workspace, &[]);
     let tab = site.tab();
     tab.api(
         "POST ~/tools/run_sql",
-        json!({"sql": "SELECT 'a' AS x, 2 AS y", "save_as": "kept"}),
+        json!({"arguments": {"sql": "SELECT 'a' AS x, range AS y FROM range(2, 40)", "save_as": "kept"}}),
     );
-    assert_eq!(tab.sql("SELECT y FROM kept")["rows"], json!([["2"]]));
+    assert_eq!(tab.sql("SELECT min(y) FROM kept")["rows"], json!([["2"]]));
     let (_, drawn) = tab.api(
         "POST ~/tools/plot",
-        json!({"sql": "FROM kept", "kind": "bar", "x": "x", "y": "y"}),
+        json!({"arguments": {"sql": "FROM kept", "kind": "bar", "x": "x", "y": "y"}}),
     );
     assert_says(&drawn["charts"][0]["svg"], "<svg");
-    assert!(
-        !drawn
-            .to_string()
-            .contains(workspace.path("").to_str().unwrap()),
-        "{drawn}"
+    assert_eq!(
+        workspace.home().join("charts").read_dir().unwrap().count(),
+        0
     );
-    let (status, refusal) = tab.api(
-        "POST ~/tools/connect_datalake",
-        json!({"source": "home/config.toml"}),
-    );
+    let connect = |source| {
+        tab.api(
+            "POST ~/tools/connect_datalake",
+            json!({"arguments": {"source": source}}),
+        )
+    };
+    let (status, refusal) = connect("orders.csv");
     assert_eq!(status, 422, "{refusal}");
+    for reply in [drawn, refusal] {
+        assert!(
+            !reply
+                .to_string()
+                .contains(workspace.path("").to_str().unwrap()),
+            "{reply}"
+        );
+    }
+    let shared =
+        json!({"arguments": {"table": "kept", "target": "y", "name": "mine", "save": true}});
+    assert_eq!(tab.api("POST ~/tools/train_model", shared).0, 403);
+    assert_eq!(connect("pkdd").0, 200);
+    assert_says(
+        &tab.sql("FROM kept")["warnings"],
+        "before the data last changed",
+    );
+}
+
+#[test]
+fn an_upload_takes_options_and_an_alias_and_warns_if_it_takes_a_name() {
+    let workspace = Workspace::new();
+    let site = Site::start(&workspace, &[]);
+    let reply = site.tab().request(
+        "POST datasets?file=visits.csv&alias=first&options=dates%3Ddmy",
+        b"day\n01/02/2024\n",
+    );
+    let (tab, started) = site.conversation(json!(["first.csv", parse(&text(reply))["id"]]));
+    assert_eq!(tab.sql("FROM first")["rows"], json!([["2024-02-01"]]));
+    assert_says(&started["warnings"], "is called first_2 here");
 }
 
 #[test]
