@@ -10,20 +10,18 @@ from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from . import _frames
+from . import _from_arrow
 from ._errors import DataWarning, Error
-from ._frames import Frame
 from ._http import Client, error_of
 from ._results import Answer, Chart, Query, Result, ToolOutput
 from ._server import PrivateServer
 from ._sources import Sources
 from ._text import visible
+from ._to_arrow import Frame
 
 if TYPE_CHECKING:
     import pyarrow
     from typing_extensions import Self
-
-ERROR_KINDS = {"stopped": "stopped", "outage": "provider"}
 
 
 def connect(
@@ -43,10 +41,7 @@ def connect(
         server: The link of a running `dabble serve`, with any token. Files and DataFrames are uploaded to it.
         named: DataFrames, each of which becomes the table of its name; or sources, under their aliases.
     """
-    if server is not None and flags:
-        raise Error("a running server has its own flags", "leave out `flags`, or `server`.", "usage")
-    if isinstance(flags, str):
-        raise Error("`flags` is a list", 'write flags=["--refresh"].', "usage")
+    check_options(llm, flags, server)
     with ExitStack() as cleanup:
         if server is None:
             private = PrivateServer([*flags, *([] if llm is None else [f"--llm={llm}"])])
@@ -73,6 +68,7 @@ class Connection:
     def __init__(self, client: Client, started: dict[str, Any], cleanup: ExitStack) -> None:
         self._client = client
         self._id = started["id"]
+        # Nothing is sent to another planner than this one.
         self._planner = started["planner"]
         self._name = started["dataset"]
         self._close = weakref.finalize(self, close_in, os.getpid(), cleanup)
@@ -91,7 +87,6 @@ class Connection:
 
     def ask(self, question: str, on_event: Callable[[dict[str, Any]], object] | None = None) -> Answer:
         """Answers a question, which may follow up on earlier ones. `on_event` gets each event of the HTTP API."""
-        # Nothing is sent to another planner than the one that this connection was made with.
         request = {"question": question, "planner": self._planner}
         with closing(self._client.events(self._path("/ask"), request)) as events:
             for event in events:
@@ -110,7 +105,8 @@ class Connection:
 
     def call(self, tool: str, /, **arguments: object) -> ToolOutput:
         """Calls a tool, as a planner would. What it saves with `save_as` is a table for later queries."""
-        output = self._client.call("POST", self._path(f"/tools/{quote(tool, safe='')}"), arguments)
+        request = {"arguments": arguments, "planner": self._planner}
+        output = self._client.call("POST", self._path(f"/tools/{quote(str(tool), safe='')}"), request)
         return ToolOutput(output["text"], output["data"], output["warnings"], charts_of(output))
 
     def close(self) -> None:
@@ -132,8 +128,8 @@ class Connection:
         return f"conversations/{self._id}{rest}"
 
     def _answer(self, turn: dict[str, Any]) -> Answer:
-        if turn["outcome"] not in ("answered", "declined", "budget"):
-            raise Error(turn["answer"], turn["hint"], ERROR_KINDS.get(turn["outcome"], "failed"))
+        if turn["error"]:
+            raise error_of(turn["error"])
         result = turn["result"]
         return Answer(
             sql=result["sql"] if result else "",
@@ -154,13 +150,26 @@ class Connection:
         """Moves the rows here, so that a long-lived connection does not fill the server's disk."""
         path = self._path(f"/results/{result['id']}")
         try:
-            return _frames.read(self._client.download(f"{path}/arrow"))
+            return _from_arrow.read(self._client.download(f"{path}/arrow"))
         finally:
             self._client.discard(path)
 
 
 def charts_of(reply: dict[str, Any]) -> list[Chart]:
     return [Chart(chart["title"], chart["svg"]) for chart in reply["charts"]]
+
+
+def check_options(llm: object, flags: object, server: object) -> None:
+    is_right = {
+        "llm": isinstance(llm, str | None),
+        "flags": isinstance(flags, list | tuple) and all(isinstance(flag, str) for flag in flags),
+        "server": isinstance(server, str | None),
+    }
+    for name in (name for name, right in is_right.items() if not right):
+        form = 'a list, such as ["--refresh"]' if name == "flags" else "text"
+        raise Error(f"`{name}` has to be {form}", "it is an option, so no table can have that name.", "usage")
+    if server is not None and flags:
+        raise Error("a running server has its own flags", "leave out `flags`, or `server`.", "usage")
 
 
 def check_planner(wanted: str | None, actual: str) -> None:

@@ -72,10 +72,13 @@ def share(shown: int, total: int, thing: str) -> str:
 
 
 def cell(scalar: pyarrow.Scalar) -> str:
+    from pyarrow.types import is_temporal
+
     try:
         value = scalar.as_py()
     except (OverflowError, ValueError):
-        return "(beyond Python's dates)"
+        # Python's own dates and times have a narrower range, and no nanoseconds.
+        value = scalar.cast("string").as_py() if is_temporal(scalar.type) else "(cannot be shown)"
     # Fifteen digits leave out the noise of binary arithmetic.
     written = "NULL" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
     written = written.replace("\n", "\\n")

@@ -45,9 +45,9 @@ class Client:
         with self._request("GET", path, None) as reply:
             return reply.read()
 
-    def upload(self, name: str, content: IO[bytes]) -> str:
+    def upload(self, content: IO[bytes], **parameters: str | None) -> str:
         """Returns the ID of the new dataset."""
-        path = f"datasets?{urlencode({'file': name})}"
+        path = f"datasets?{urlencode({name: value for name, value in parameters.items() if value})}"
         with self._request("POST", path, content, "application/octet-stream") as reply:
             return str(json.load(reply)["id"])
 
@@ -83,7 +83,12 @@ class Client:
 
 
 def encoded(body: object) -> bytes | None:
-    return None if body is None else json.dumps(body).encode()
+    return None if body is None else json.dumps(body, default=plain).encode()
+
+
+def plain(value: Any) -> object:
+    """NumPy's numbers and arrays and pandas' indexes as Python's own, and a date or the like as text."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def error_of(told: dict[str, Any]) -> Error:

@@ -6,7 +6,7 @@ import warnings
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from . import _display, _frames
+from . import _display, _from_arrow
 from ._errors import DataWarning, Error
 from ._text import visible
 
@@ -50,10 +50,13 @@ class Result:
         return self._rows()
 
     def to_pandas(self) -> pandas.DataFrame:
-        return _frames.to_pandas(self._rows())
+        return _from_arrow.to_pandas(self._rows())
 
     def to_polars(self) -> polars.DataFrame:
-        return _frames.to_polars(self._rows())
+        return _from_arrow.to_polars(self._rows())
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object:
+        return self._rows().__arrow_c_stream__(requested_schema)
 
     def __repr__(self) -> str:
         return _display.text(self._parts())
@@ -104,7 +107,7 @@ class Answer(Result):
     def _parts(self) -> list[_display.Part]:
         heading = {"answered": "", "declined": "Declined: ", "budget": "No answer: "}[self.outcome]
         remarks = [
-            *([f"Read as: {self.reading}"] if self.reading else []),
+            *([f"Reading: {self.reading}"] if self.reading else []),
             *(f"Definition of {name}: {text}" for name, text in self.definitions.items()),
             *([f"Hint: {self.hint}"] if self.hint else []),
         ]

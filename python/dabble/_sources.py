@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 import tempfile
 from contextlib import ExitStack
-from pathlib import Path
 from typing import IO
 
-from . import _frames
+from . import _to_arrow
 from ._errors import Error
-from ._frames import Frame
 from ._http import Client
+from ._to_arrow import Frame
 
 
 class Sources:
@@ -34,22 +33,22 @@ class Sources:
         if isinstance(source, (str, os.PathLike)):
             return self._located(source, alias=name)
         with tempfile.TemporaryFile() as file:
-            _frames.write(name, source, file)
+            _to_arrow.write(name, source, file)
             file.seek(0)
-            return self._upload(f"{name}.arrow", file)
+            return self._upload(file, f"{name}.arrow")
 
     def _located(self, source: str | os.PathLike[str], alias: str | None) -> str:
         location = os.path.expanduser(source)
-        if self._leftovers is not None and os.path.isfile(location):
-            path = Path(location)
-            with path.open("rb") as file:
-                return self._upload(alias + "".join(path.suffixes) if alias else path.name, file)
-        if isinstance(source, os.PathLike) or os.path.exists(location):
-            location = os.path.abspath(location)
+        path, _, options = (location, "", "") if os.path.exists(location) else location.partition("?")
+        if self._leftovers is not None and os.path.isfile(path):
+            with open(path, "rb") as file:
+                return self._upload(file, os.path.basename(path), alias, options)
+        if isinstance(source, os.PathLike) or os.path.exists(path):
+            location = os.path.join(os.getcwd(), location)
         return f"{alias}={location}" if alias else location
 
-    def _upload(self, name: str, file: IO[bytes]) -> str:
-        dataset = self._client.upload(name, file)
+    def _upload(self, content: IO[bytes], name: str, alias: str | None = None, options: str | None = None) -> str:
+        dataset = self._client.upload(content, file=name, alias=alias, options=options)
         if self._leftovers is not None:
             self._leftovers.callback(self._client.discard, f"datasets/{dataset}")
         return dataset

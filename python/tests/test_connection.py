@@ -4,6 +4,7 @@ import subprocess
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
@@ -49,6 +50,7 @@ def test_with_no_data_it_takes_the_project_of_the_current_folder(monkeypatch):
 def test_what_a_tool_saves_can_be_queried(orders):
     db = dabble.connect(orders)
     assert db.call("run_sql", sql="FROM orders WHERE amount > 1", save_as="large").data["row_count"] == 2
+    assert len(db.call("find_relevant_tables", question="orders", limit=np.int64(1)).data["tables"]) == 1
     assert db.sql("FROM large").to_polars()["amount"].to_list() == [10, 5]
 
 
@@ -80,7 +82,8 @@ def test_an_error_has_its_kind_and_its_hint(orders):
         ([pd.DataFrame()], {}, "its table's name"),
         ([], {"llm": "nonsense"}, "nonsense"),
         ([], {"flags": ["--nonsense"]}, "--nonsense"),
-        ([], {"rows": [1, 2]}, "rows is a list"),
+        ([], {"rows": [1, 2]}, "rows: it is a list"),
+        ([], {"flags": pd.DataFrame()}, "`flags` has to be a list"),
         ([], {"server": "localhost:7860"}, "not a link"),
     ],
 )
@@ -109,9 +112,9 @@ def test_a_notebook_gets_the_chart_the_sql_and_the_warnings_and_no_markup_of_the
 
 
 def test_a_running_server_gets_files_and_frames_and_keeps_neither(link, home):
-    Path("own.csv").write_text("n\n2\n")
+    Path("own.csv").write_text("n,day\n2,01/02/2024\n")
     assert list(dabble.connect(server=link).tables) == ["orders"]
-    with dabble.connect("orders", "own.csv", server=link, goals=pd.DataFrame({"goal": [3]})) as db:
+    with dabble.connect("orders", "own.csv?dates=dmy", server=link, goals=pd.DataFrame({"goal": [3]})) as db:
         assert db.sql("SELECT sum(amount * n * goal) FROM orders, own, goals").to_pandas().iloc[0, 0] == 96
         assert not list(home.glob("web/*/conversations/*/results/*"))
     assert not list(home.glob("web/*/*/*"))

@@ -65,21 +65,55 @@ def test_an_index_is_kept_unless_it_only_counts_rows():
     frame = pd.DataFrame({"shop": ["a", "a", "b"], "year": [2024, 2025, 2024], "amount": [1, 2, 3]})
     db = dabble.connect(
         filtered=frame[frame.amount != 2],
+        doubled=frame.set_index("shop", drop=False),
         series=frame.groupby("shop").amount.sum(),
         dated=frame.set_axis(pd.date_range("2024-01-01", periods=3)),
         wide=frame.pivot_table(index="shop", columns="year", values=["amount"]),
     )
     assert {name: list(columns) for name, columns in db.tables.items()} == {
         "filtered": ["shop", "year", "amount"],
+        "doubled": ["shop", "year", "amount"],
         "series": ["shop", "amount"],
         "dated": ["index", "shop", "year", "amount"],
         "wide": ["shop", "amount_2024", "amount_2025"],
     }
 
 
-def test_a_column_of_mixed_types_is_named():
-    with pytest.raises(dabble.Error, match="column code"):
-        dabble.connect(t=pd.DataFrame({"code": [1, "A"]}))
+@pytest.mark.parametrize(
+    "values",
+    [
+        [1, "A"],
+        [dt.datetime(2024, 1, 2), 45000],
+        [dt.date(2024, 1, 1), dt.datetime(2024, 1, 2, 13, 30)],
+        [dt.datetime(2024, 1, 2), dt.datetime(2024, 1, 2, tzinfo=dt.timezone.utc)],
+        [dt.time(1, 2, tzinfo=dt.timezone.utc)],
+        ["a", b"b"],
+        [object()],
+    ],
+)
+def test_a_column_that_would_change_is_named(values):
+    for frame in [pd.DataFrame({"code": pd.Series(values, dtype=object)}), pl.Series("code", values, pl.Object)]:
+        with pytest.raises(dabble.Error, match="column code"):
+            dabble.connect(t=frame)
+
+
+def test_names_that_differ_only_in_case_are_refused():
+    with pytest.raises(dabble.Error, match="two columns are called A"):
+        dabble.connect(t=pa.table({"a": [1], "A": [2]}))
+
+
+@pytest.mark.parametrize("zone", ["Europe/Paris", "+01:00"])
+def test_a_zone_that_would_change_the_period_is_a_warning(zone):
+    days = pd.to_datetime(["2024-01-01 00:30", "2024-02-01 00:30"]).as_unit("ns").tz_localize(zone)
+    answer = dabble.connect(sales=pd.DataFrame({"day": days, "amount": [1, 2]})).ask("Total amount in 2024")
+    assert "at that offset the query gives 3" in answer.warnings[0]
+
+
+def test_a_total_of_nan_is_a_warning_and_is_not_passed_over():
+    sales = pl.DataFrame({"region": ["a", "a", "b"], "amount": [1.0, float("nan"), 2.0]})
+    answer = dabble.connect(sales=sales).ask("Total amount by region")
+    assert "2 for each that has one" in answer.text
+    assert "has NaN" in answer.warnings[0]
 
 
 def test_nanoseconds_that_are_cut_from_a_duration_are_noted():
@@ -93,6 +127,7 @@ def test_nanoseconds_that_are_cut_from_a_duration_are_noted():
         ("sum(2)", pa.int64(), 2),
         ("1::HUGEINT << 100", pa.decimal128(38, 0), 2**100),
         ("'170141183460469231731687303715884105727'::HUGEINT", pa.string(), str(2**127 - 1)),
+        (f"[{2**127 - 1}::HUGEINT]", pa.list_(pa.string()), [str(2**127 - 1)]),
         ("INTERVAL 3 DAY - INTERVAL 1 HOUR", pa.duration("us"), dt.timedelta(hours=71)),
         ("INTERVAL 1 YEAR", pa.month_day_nano_interval(), (12, 0, 0)),
         ("'12:00:00+02'::TIMETZ", pa.string(), "12:00:00+02"),
