@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use dabble_core::{Error, Result};
+use dabble_core::{Result, stop_if_cancelled};
 use dabble_sandbox::Rows;
 
 use crate::Catalog;
@@ -56,10 +56,6 @@ impl<'a> Budget<'a> {
 
     /// Work that was cut short by the user must not pass for a result.
     pub fn finish(self) -> Result<()> {
-        if self.catalog.cancel.is_cancelled() {
-            Err(Error::cancelled())
-        } else {
-            Ok(())
-        }
+        stop_if_cancelled(self.catalog.cancel)
     }
 }

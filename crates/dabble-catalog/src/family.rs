@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use dabble_core::sql::{ident, literal};
+use dabble_core::text::numbered_if_taken;
 use dabble_core::value::Decimal;
 use dabble_core::{Column, DataType, Table};
 
@@ -113,9 +114,9 @@ impl Family {
                 .iter()
                 .any(|column| column.name.eq_ignore_ascii_case(name))
         };
-        let member = Column::new(unused("member", is_column), "VARCHAR");
+        let member = Column::new(numbered_if_taken("member", is_column), "VARCHAR");
         let table = Table {
-            name: unused(&name, is_taken),
+            name: numbered_if_taken(&name, is_taken),
             source: first.source.clone(),
             rows: tables.iter().map(|table| table.rows).sum(),
             columns: std::iter::once(member).chain(columns.clone()).collect(),
@@ -299,12 +300,6 @@ fn shared_start(tables: &[&Table]) -> usize {
         .map(|(at, _)| at + 1)
         .find(is_shared)
         .unwrap_or(0)
-}
-
-fn unused(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let mut names =
-        std::iter::once(wanted.to_owned()).chain((2..).map(|n| format!("{wanted}_{n}")));
-    names.find(|name| !is_taken(name)).unwrap_or_default()
 }
 
 #[cfg(test)]

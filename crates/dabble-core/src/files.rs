@@ -103,6 +103,26 @@ pub fn create_private(folder: &Path) -> Result<()> {
         .writing(folder)
 }
 
+/// In lower case, and empty if there is none.
+pub fn extension(path: impl AsRef<Path>) -> String {
+    path.as_ref()
+        .extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
+}
+
+/// The names in a folder that end in `suffix`, without it and sorted. There are none if it cannot be read.
+pub fn stems(folder: &Path, suffix: &str) -> Vec<String> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let mut stems =
+        Vec::from_iter(entries.filter_map(|entry| {
+            Some(entry.file_name().to_str()?.strip_suffix(suffix)?.to_owned())
+        }));
+    stems.sort();
+    stems
+}
+
 /// Whether the open file is still the one at `path`.
 pub fn is_at(file: &File, path: &Path) -> bool {
     matches!((file.metadata(), path.metadata()), (Ok(a), Ok(b)) if (a.dev(), a.ino()) == (b.dev(), b.ino()))

@@ -99,6 +99,14 @@ pub fn numbered_if_taken(name: &str, is_taken: impl Fn(&str) -> bool) -> String 
     names.find(|name| !is_taken(name)).unwrap_or_default()
 }
 
+/// Its letters and digits alone, in lower case, so that `Order Date` and `order_date` are one.
+pub fn squeezed(text: &str) -> String {
+    text.chars()
+        .filter(|c| c.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
+}
+
 pub fn capitalised(text: &str) -> String {
     let mut letters = text.chars();
     letters

@@ -3,9 +3,8 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use dabble_core::{Error, ErrorKind};
+use dabble_core::{CancellationToken, Error, ErrorKind};
 use tokio::sync::OnceCell;
-use tokio_util::sync::CancellationToken;
 
 use crate::draft::Draft;
 use crate::providers::Provider;

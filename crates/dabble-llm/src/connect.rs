@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use dabble_core::{Error, ErrorKind};
-use tokio_util::sync::CancellationToken;
+use dabble_core::{CancellationToken, Error, ErrorKind};
 
 use crate::client::Client;
 use crate::providers::{Anthropic, Env, Gemini, Lexsi, Ollama, OpenAi, Provider};

@@ -25,8 +25,8 @@ mod tokens;
 mod transport;
 
 pub use connect::{ProviderInfo, address_of, connect, connect_with_env, list_models, offers};
+pub use dabble_core::CancellationToken;
 pub use model::{Message, Model, Request, ToolSpec};
 pub use options::{Api, Effort, Login, OnNotice, Options};
 pub use reply::{Ending, Reply, ToolCall, Usage};
 pub use tokens::estimate_tokens;
-pub use tokio_util::sync::CancellationToken;

@@ -3,9 +3,8 @@
 use std::fmt;
 use std::time::Instant;
 
-use dabble_core::Error;
+use dabble_core::{CancellationToken, Error};
 use serde_json::{Value, json};
-use tokio_util::sync::CancellationToken;
 
 use crate::Reply;
 

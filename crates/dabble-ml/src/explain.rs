@@ -10,8 +10,8 @@ use serde::Serialize;
 use crate::CancellationToken;
 use crate::feature::{Encoding, Reader, encode, readers};
 use crate::forest::{largest, probabilities};
-use crate::metrics::mean;
 use crate::model::{Importance, Model};
+use crate::summary::mean;
 use crate::table::{Table, Values};
 use crate::words::rows_in_words;
 

@@ -32,6 +32,7 @@ mod target;
 mod train;
 mod words;
 
+pub use dabble_core::CancellationToken;
 pub use explain::{Contribution, Explanation};
 pub use finding::Finding;
 pub use metrics::Metric;
@@ -40,5 +41,4 @@ pub use range::Outside;
 pub use split::HoldOut;
 pub use table::{Table, Text, Values};
 pub use target::Task;
-pub use tokio_util::sync::CancellationToken;
 pub use train::{Options, train};

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::forest::{largest, probabilities};
+use crate::summary::mean;
 use crate::target::Target;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,13 +61,6 @@ pub(crate) fn measure(
 /// The log loss of one row, given the probability of its true class.
 pub(crate) fn surprise(probability: f64) -> f64 {
     -probability.max(1e-15).ln()
-}
-
-pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
-    let (sum, count) = values
-        .into_iter()
-        .fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    sum / count
 }
 
 fn regression(truth: &[f64], predicted: impl Fn(usize) -> f64) -> Scores {

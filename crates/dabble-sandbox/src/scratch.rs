@@ -5,6 +5,7 @@ use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use dabble_core::files::stems;
 use dabble_core::sql::{ident, literal, path_literal};
 use dabble_core::{At, Result, Table};
 use dabble_store::db::{self, describe};
@@ -36,19 +37,7 @@ struct Edition(u64, i64, i64);
 
 /// In lower case, sorted.
 pub(super) fn names(folder: &Path) -> Vec<String> {
-    let files = folder.read_dir().into_iter().flatten().flatten();
-    let mut names: Vec<_> = files
-        .filter_map(|file| {
-            Some(
-                file.file_name()
-                    .to_str()?
-                    .strip_suffix(".duckdb")?
-                    .to_owned(),
-            )
-        })
-        .collect();
-    names.sort();
-    names
+    stems(folder, ".duckdb")
 }
 
 /// The scratch tables that a connection has attached, each with the identity of its file.

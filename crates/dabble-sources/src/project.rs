@@ -10,7 +10,8 @@ use crate::spec::{NO_ALIAS, is_alias, split_options};
 use crate::tree::{Scope, disk, names};
 use crate::{Connections, Options, Source, dab};
 
-const ELSEWHERE: &str = "keep the data in the project's folder, or name a connection of your own config.toml; `dabble init -d DATA` sets one up.";
+const ELSEWHERE: &str =
+    "keep the data in the project's folder, or name a connection of your own config.toml.";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ProjectFolder {

@@ -2,9 +2,9 @@
 
 mod cli;
 mod mcp;
+mod model_check;
 mod output;
 mod report;
-mod trial;
 mod web;
 
 fn main() -> std::process::ExitCode {

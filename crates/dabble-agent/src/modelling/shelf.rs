@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use dabble_core::files::stems;
 use dabble_core::text::{some_of, unknown};
 use dabble_core::{At, Column, DataType, Error, Result, check_name, write_atomically};
 use dabble_ml::Model;
@@ -49,18 +50,7 @@ impl Trained {
             .map(|folder| path_of(folder, &name))
             .find(|path| path.exists())
         else {
-            let files = folders
-                .iter()
-                .flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
-            let names = files.filter_map(|file| {
-                Some(
-                    file.file_name()
-                        .to_str()?
-                        .strip_suffix(EXTENSION)?
-                        .to_owned(),
-                )
-            });
-            let names: Vec<_> = names.collect();
+            let names = Vec::from_iter(folders.iter().flat_map(|folder| stems(folder, EXTENSION)));
             let error = unknown("model", wanted, names.iter().map(String::as_str));
             let hint =
                 "train_model makes one. It lasts for the session, or for good with \"save\": true.";

@@ -40,7 +40,7 @@ pub fn score(validator: &Validator<'_>, file: &Path, iterations: Option<u32>) ->
     let datasets = Selection::default().datasets(&validator.root)?;
     let entries = read(file).reading(file)?;
     let mut notes = Vec::new();
-    let answers = switch_dataset(entries, &datasets, iterations, &mut notes).reading(file)?;
+    let answers = answers_by_task(entries, &datasets, iterations, &mut notes).reading(file)?;
     let runs = || answers.keys().map(|(_, run)| *run);
     let iterations = iterations.unwrap_or(runs().max().unwrap_or(0) + 1);
     if runs().min().is_some_and(|first| first > 0) {
@@ -72,15 +72,10 @@ pub fn score(validator: &Validator<'_>, file: &Path, iterations: Option<u32>) ->
         Ok((place, Trial::new(&query.id, run, verdict, reason)))
     };
     let mut judged = Vec::new();
-    in_parallel(
-        &planned,
-        std::thread::available_parallelism().map_or(1, usize::from),
-        judge,
-        |trial| {
-            judged.push(trial);
-            Ok(true)
-        },
-    )?;
+    in_parallel(&planned, dabble_core::threads::cores(), judge, |trial| {
+        judged.push(trial);
+        Ok(true)
+    })?;
     judged.sort_by_key(|(place, _)| *place);
     let trials: Vec<_> = judged.into_iter().map(|(_, trial)| trial).collect();
     Ok(Scored {
@@ -133,7 +128,7 @@ fn read(file: &Path) -> Result<Vec<Entry>> {
 }
 
 /// Gives each answer to its task, and notes those that have none.
-fn switch_dataset(
+fn answers_by_task(
     entries: Vec<Entry>,
     datasets: &[Dataset],
     runs: Option<u32>,

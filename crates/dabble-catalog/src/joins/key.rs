@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use dabble_core::text::squeezed;
 use dabble_core::{Column, DataType, Table};
 
 use crate::words::{split, stem};
@@ -348,14 +349,6 @@ fn shared_prefix(values: &[String]) -> String {
             && values.iter().all(|value| value.trim().starts_with(start))
     };
     starts.find(is_shared).unwrap_or_default().to_owned()
-}
-
-fn squeezed(value: &str) -> String {
-    value
-        .chars()
-        .filter(|c| c.is_alphanumeric())
-        .flat_map(char::to_lowercase)
-        .collect()
 }
 
 #[cfg(test)]

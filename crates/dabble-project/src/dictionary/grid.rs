@@ -1,11 +1,12 @@
 //! A dictionary that is laid out as a table, with a row for each column.
 
+use dabble_core::text::squeezed;
 use dabble_core::words::is_among;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-use super::{Entry, spelling};
+use super::Entry;
 
-/// Headings, as [`spelling`] gives them. The first of each list is the likeliest.
+/// Headings, as [`squeezed`] gives them. The first of each list is the likeliest.
 const TABLE: &str = "table tablename sheet sheetname file filename entity model dataset";
 const COLUMN: &str =
     "column columnname field fieldname variable variablename attribute attributename name";
@@ -28,7 +29,7 @@ pub(super) struct Layout {
 
 impl Layout {
     pub fn of(headings: &[String]) -> Option<Self> {
-        let headings: Vec<_> = headings.iter().map(|heading| spelling(heading)).collect();
+        let headings: Vec<_> = headings.iter().map(|heading| squeezed(heading)).collect();
         let find = |names: &str| {
             let mut names = names.split_whitespace();
             names.find_map(|name| headings.iter().position(|heading| heading == name))
@@ -113,7 +114,7 @@ pub(super) fn in_markdown(text: &str, is_table: impl Fn(&str) -> bool) -> Vec<Ve
 
 fn pointed_key(description: &str) -> Option<(String, String)> {
     let mut words = description.split_whitespace();
-    words.find(|word| is_among(&spelling(word), POINTERS))?;
+    words.find(|word| is_among(&squeezed(word), POINTERS))?;
     words.find_map(key_in)
 }
 

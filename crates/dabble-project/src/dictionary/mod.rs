@@ -10,7 +10,7 @@ use std::collections::{HashMap, HashSet};
 
 use dabble_core::files::read_text;
 use dabble_core::knowledge::JoinKey;
-use dabble_core::text::{count, some_of};
+use dabble_core::text::{count, some_of, squeezed};
 use dabble_core::words::{is_among, split_name};
 use dabble_core::{Affects, Error, ErrorKind, Note, Result, Table, sql};
 use dabble_sandbox::as_text;
@@ -247,7 +247,7 @@ impl Scope<'_> {
         let holders = self
             .names
             .columns
-            .get(&spelling(column))
+            .get(&squeezed(column))
             .map_or(&[][..], Vec::as_slice);
         let tables = named.unwrap_or_else(|| {
             self.nearest(
@@ -263,7 +263,7 @@ impl Scope<'_> {
 
     /// `name` may be `orders`, `public.orders` or `orders.csv`.
     fn named(&self, name: &str, annotations: &Annotations<'_>) -> Vec<usize> {
-        let spellings = || std::iter::once(name).chain(name.rsplit('.')).map(spelling);
+        let spellings = || std::iter::once(name).chain(name.rsplit('.')).map(squeezed);
         let find = |known: &HashMap<String, Vec<usize>>| {
             let found = spellings().find_map(|name| known.get(&name));
             Some(self.nearest(found?.clone(), annotations))
@@ -292,19 +292,19 @@ impl Names {
             let name = table.name.to_lowercase();
             let own = name.strip_prefix(&format!("{}_", table.source.to_lowercase()));
             for name in own.into_iter().chain([&*name]) {
-                names.tables.entry(spelling(name)).or_default().push(at);
+                names.tables.entry(squeezed(name)).or_default().push(at);
             }
             for (start, _) in name.match_indices('_') {
                 names
                     .table_endings
-                    .entry(spelling(&name[start..]))
+                    .entry(squeezed(&name[start..]))
                     .or_default()
                     .push(at);
             }
             for (index, column) in table.columns.iter().enumerate() {
                 names
                     .columns
-                    .entry(spelling(&column.name))
+                    .entry(squeezed(&column.name))
                     .or_default()
                     .push((at, index));
             }
@@ -318,12 +318,4 @@ fn key_at(table: &Table, column: usize) -> JoinKey {
         table: table.name.clone(),
         columns: vec![table.columns[column].name.clone()],
     }
-}
-
-/// `Order Date` and `order_date` are one name.
-fn spelling(name: &str) -> String {
-    name.chars()
-        .filter(|c| c.is_alphanumeric())
-        .flat_map(char::to_lowercase)
-        .collect()
 }

@@ -80,9 +80,7 @@ pub(super) fn parse(tokens: &mut Tokens<'_>) -> Result<Option<Statement>> {
             "the rows of {} are in another file, which dabble does not open",
             table.name
         ))
-        .hint(
-            "load that file beside the dump with a second -d, or dump the database with pg_dump.",
-        ));
+        .hint("load that file as a second source, or dump the database with pg_dump."));
     }
     let mut delimiter = None;
     let mut null = None;

@@ -7,6 +7,7 @@ pub(crate) mod keys;
 mod lines;
 pub(crate) mod splitter;
 pub(crate) mod tokens;
+pub(crate) mod views;
 
 use std::path::{Path, PathBuf};
 

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use dabble_core::text::percent_decoded;
 
+pub(crate) use dabble_core::files::extension;
+
 pub(crate) const WILDCARDS: [char; 3] = ['*', '?', '['];
 pub(crate) const DELTA_LOG: &str = "_delta_log";
 /// How Hive and DuckDB write NULL in a `key=value` folder.
@@ -28,14 +30,6 @@ pub(crate) fn stem(path: &Path) -> String {
         .unwrap_or_default()
         .to_string_lossy()
         .into_owned()
-}
-
-pub(crate) fn extension(path: impl AsRef<Path>) -> String {
-    path.as_ref()
-        .extension()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase()
 }
 
 /// What the names that a glob matches start with, if anything.

@@ -254,17 +254,8 @@ impl Store {
 
     /// The names of the saved datasets, sorted.
     pub fn names(&self) -> Vec<String> {
-        let files = self
-            .home
-            .join("datasets/names")
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten();
-        let names = files
-            .filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".json")?.to_owned()));
-        let mut names: Vec<_> = names.filter(|name| is_name(name)).collect();
-        names.sort();
+        let mut names = dabble_core::files::stems(&self.home.join("datasets/names"), ".json");
+        names.retain(|name| is_name(name));
         names
     }
 

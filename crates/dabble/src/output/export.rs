@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use dabble_agent::Home;
+use dabble_core::files::extension;
 use dabble_core::text::thousands;
 use dabble_core::{At, CancellationToken, Error, ErrorKind, Result, WorkDir, stop_if_cancelled};
 use dabble_sandbox::Sandbox;
@@ -33,30 +34,22 @@ pub struct Written {
 
 impl Format {
     pub fn of_file(path: &Path) -> Result<Self> {
-        Ok(
-            match path
-                .extension()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .to_lowercase()
-                .as_str()
-            {
-                "csv" => Self::Csv,
-                "tsv" => Self::Tsv,
-                "json" => Self::Json,
-                "jsonl" | "ndjson" => Self::Jsonl,
-                "md" | "markdown" => Self::Markdown,
-                "parquet" => Self::Parquet,
-                "xlsx" => Self::Xlsx,
-                _ => {
-                    return Err(Error::of(
-                        ErrorKind::Usage,
-                        format!("the name {} does not tell the format", path.display()),
-                    )
-                    .hint("end it in .csv, .tsv, .json, .jsonl, .md, .parquet or .xlsx."));
-                }
-            },
-        )
+        Ok(match extension(path).as_str() {
+            "csv" => Self::Csv,
+            "tsv" => Self::Tsv,
+            "json" => Self::Json,
+            "jsonl" | "ndjson" => Self::Jsonl,
+            "md" | "markdown" => Self::Markdown,
+            "parquet" => Self::Parquet,
+            "xlsx" => Self::Xlsx,
+            _ => {
+                return Err(Error::of(
+                    ErrorKind::Usage,
+                    format!("the name {} does not tell the format", path.display()),
+                )
+                .hint("end it in .csv, .tsv, .json, .jsonl, .md, .parquet or .xlsx."));
+            }
+        })
     }
 }
 

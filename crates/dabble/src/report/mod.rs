@@ -11,6 +11,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use dabble_agent::tools::{Drawing, Finding, Query};
+use dabble_core::files::extension;
 use dabble_core::{CancellationToken, Error, ErrorKind, Result};
 use dabble_sandbox::Rows;
 use dabble_store::DatasetHandle;
@@ -114,13 +115,7 @@ impl Content {
 
 impl Format {
     pub fn of(out: &Path) -> Result<Self> {
-        match out
-            .extension()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .to_lowercase()
-            .as_str()
-        {
+        match extension(out).as_str() {
             "html" | "htm" => Ok(Self::Html),
             "md" | "markdown" => Ok(Self::Markdown),
             "xlsx" => Ok(Self::Workbook),

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use dabble_core::Result;
 use dabble_core::sql::{ident, literal};
-use dabble_core::text::{mentions, some_of};
+use dabble_core::text::mentions;
 use dabble_store::guard::check_select;
 use dabble_store::load::{Loader, StagedTable};
 use dabble_store::{db, limits};
@@ -15,6 +15,7 @@ use self::translate::{COLLATION, MACROS, check_columns, translate};
 use super::catalog::{Column, Table, View};
 use super::types::MyType;
 use crate::sql::computed::{self, Formula};
+use crate::sql::views::compute_all;
 
 pub(super) struct Derived {
     with_database: bool,
@@ -104,50 +105,29 @@ impl Derived {
         for Loaded { table, stored, .. } in &self.tables {
             mirror.add(table, stored, loader)?;
         }
-        let mut waiting = self.views;
-        let mut computed = Vec::new();
-        // A view may stand before one that it reads, so those that miss a table get another turn.
-        loop {
-            let before = computed.len();
-            let mut failed = Vec::new();
-            for (table, view) in waiting {
-                let path = table.path(self.with_database);
+        let views = self
+            .views
+            .into_iter()
+            .map(|(table, view)| (table.path(self.with_database), (table, view)));
+        compute_all(
+            views.collect(),
+            "MySQL",
+            loader,
+            |_, (table, view), loader| {
                 let tables = self
                     .tables
                     .iter()
                     .map(|loaded| &loaded.table)
                     .filter(|table| mentions(&view.select.text, &table.name));
-                let checked = check_columns(&view.select, |name| {
+                check_columns(&view.select, |name| {
                     tables
                         .clone()
                         .filter_map(|table| kind_of(table, name))
                         .collect()
-                });
-                match checked
-                    .and_then(|()| mirror.compute(&table, &view, self.with_database, loader))
-                {
-                    Ok(()) => computed.push(path.join(".")),
-                    Err(error) if error.message.contains("Table with name") => {
-                        failed.push((error, path, (table, view)))
-                    }
-                    Err(error) => loader.skip_view(&path, error)?,
-                }
-            }
-            if computed.len() == before {
-                failed
-                    .into_iter()
-                    .try_for_each(|(error, path, _)| loader.skip_view(&path, error))?;
-                break;
-            }
-            waiting = failed.into_iter().map(|(.., view)| view).collect();
-        }
-        if !computed.is_empty() {
-            let names = some_of(&computed, 10);
-            loader.note(format!(
-                "these views were computed by DuckDB, which may round or sort unlike MySQL: {names}"
-            ));
-        }
-        Ok(())
+                })?;
+                mirror.compute(table, view, self.with_database, loader)
+            },
+        )
     }
 }
 

@@ -5,7 +5,6 @@ mod translate;
 use std::collections::BTreeMap;
 
 use dabble_core::sql::{ident, literal};
-use dabble_core::text::some_of;
 use dabble_core::{Error, Result};
 use dabble_store::guard::check_select;
 use dabble_store::load::{Declared, Loader, StagedTable, TablePath};
@@ -16,6 +15,7 @@ use translate::{MACROS, Translator, UnlikeText, may_divide_otherwise};
 use super::catalog::{Catalog, Key, Table, View};
 use super::types::PgType;
 use crate::sql::computed::{self, Formula};
+use crate::sql::views::compute_all;
 
 pub(super) struct Derived {
     translator: Translator,
@@ -115,38 +115,20 @@ impl Derived {
         for table in self.tables.into_iter().filter(|_| !self.views.is_empty()) {
             mirror.add(table, loader)?;
         }
-        let mut waiting = self.views;
-        let mut computed = Vec::new();
-        // A view may stand before one that it reads, so those that miss a table get another turn.
-        loop {
-            let before = computed.len();
-            let mut failed = Vec::new();
-            for (key, path, view, declared) in waiting {
-                match mirror.compute(&key, path.clone(), &view, &self.translator, loader) {
-                    Ok(()) => {
-                        loader.newest().declared = declared;
-                        computed.push(path.join("."));
-                    }
-                    Err(error) if error.message.contains("Table with name") => {
-                        failed.push((error, (key, path, view, declared)))
-                    }
-                    Err(error) => loader.skip_view(&path, error)?,
-                }
-            }
-            if computed.len() == before {
-                failed
-                    .into_iter()
-                    .try_for_each(|(error, (_, path, ..))| loader.skip_view(&path, error))?;
-                break;
-            }
-            waiting = failed.into_iter().map(|(_, view)| view).collect();
-        }
-        if !computed.is_empty() {
-            let names = some_of(&computed, 10);
-            loader
-                .note(format!("these views were computed by DuckDB, which may round or sort unlike Postgres: {names}"));
-        }
-        Ok(())
+        let views = self
+            .views
+            .into_iter()
+            .map(|(key, path, view, declared)| (path, (key, view, declared)));
+        compute_all(
+            views.collect(),
+            "Postgres",
+            loader,
+            |path, (key, view, declared), loader| {
+                mirror.compute(key, path.clone(), view, &self.translator, loader)?;
+                loader.newest().declared = declared.clone();
+                Ok(())
+            },
+        )
     }
 }
 

@@ -12,7 +12,7 @@ use dabble_llm::{Effort, Options, ProviderInfo};
 use super::Status;
 use super::app::{App, effort};
 use super::terminal::{self, PLAIN};
-use crate::trial::{self, Stage};
+use crate::model_check::{self, Stage};
 
 const BUILTIN: &str = "builtin";
 
@@ -34,7 +34,7 @@ impl Setup {
         let settings = &app.home.config.model;
         let options = Options {
             effort: self.effort.or(settings.effort),
-            max_retries: Some(trial::RETRIES),
+            max_retries: Some(model_check::RETRIES),
             on_notice: Some(Arc::new(terminal::note)),
             ..settings.options()
         };
@@ -61,7 +61,7 @@ impl Setup {
                 .is_none_or(|before| *before == llm);
         let text_tools = match llm.as_str() {
             BUILTIN => None,
-            model => Some(trial::needs_text_tools(
+            model => Some(model_check::needs_text_tools(
                 model,
                 &Options {
                     text_tools: keeps_text_tools,

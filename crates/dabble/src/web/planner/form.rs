@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::BUILTIN;
-use crate::trial;
+use crate::model_check;
 use crate::web::reply::{Given, Reply};
 use crate::web::visitor::Visitor;
 use crate::web::{Server, lock};
@@ -104,7 +104,7 @@ async fn choose(visitor: Visitor, Given(form): Given<Form>) -> Reply {
                 // What one model needed says nothing of another.
                 settings.text_tools = false;
                 settings.text_tools =
-                    trial::needs_text_tools(&llm, &for_trial(&settings), cancel, &|_| ())?;
+                    model_check::needs_text_tools(&llm, &for_trial(&settings), cancel, &|_| ())?;
             }
             let planner = &visitor.settings.planner;
             planner.choose(visitor.home(), &llm, settings)?;
@@ -115,7 +115,7 @@ async fn choose(visitor: Visitor, Given(form): Given<Form>) -> Reply {
 
 fn for_trial(settings: &ModelSettings) -> Options {
     Options {
-        max_retries: Some(trial::RETRIES),
+        max_retries: Some(model_check::RETRIES),
         ..settings.options()
     }
 }
