@@ -59,19 +59,21 @@ pub fn columns(original: &[String]) -> (Vec<String>, Vec<String>) {
         })
         .collect();
     let names = distinct(&wanted, |index| wanted[index] != original[index]);
-    let renamed = original
-        .iter()
-        .zip(&names)
-        .filter(|(original, name)| original != name);
-    let notes = renamed
-        .map(|(original, name)| match original.as_str() {
+    let notes = renamings(original.iter().zip(&names).map(|(a, b)| (&**a, &**b)));
+    (names, notes)
+}
+
+/// A note for each column whose original name and new name differ.
+pub fn renamings<'a>(names: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<String> {
+    names
+        .filter(|(original, name)| original != name)
+        .map(|(original, name)| match original {
             "" => format!("a column with no name is called {name}"),
             _ => format!(
                 "column {original:?} is called {name}: another column has that name, case aside"
             ),
         })
-        .collect();
-    (names, notes)
+        .collect()
 }
 
 #[cfg(test)]

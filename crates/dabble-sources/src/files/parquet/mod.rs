@@ -14,7 +14,7 @@ use dabble_core::sql::{ident, literal};
 use dabble_core::text::shorten;
 use dabble_core::{Error, ErrorKind, Result};
 use dabble_store::db;
-use dabble_store::load::{Loader, TablePath};
+use dabble_store::load::{Loader, TablePath, names};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
 use self::location::Location;
@@ -82,6 +82,9 @@ pub(super) fn open(file: &Path, loader: &Loader<'_>) -> Result<FileTable<Parquet
     let rows = match SerializedFileReader::new(File::open(&plain)?) {
         Ok(reader) => {
             let footer = reader.metadata();
+            let fields = footer.file_metadata().schema().get_fields();
+            let pairs = fields.iter().zip(&columns);
+            notes = names::renamings(pairs.map(|(field, (name, _))| (field.name(), &**name)));
             let schema = pandas::arrow_schema(footer.file_metadata());
             for name in pandas::correct(
                 footer.file_metadata(),

@@ -101,3 +101,13 @@ fn damage_is_an_error_and_a_missing_end_a_note() {
     workspace.write("a", &stream()[..stream().len() - 8]);
     assert!(workspace.notes("a").contains("no closing mark"));
 }
+
+#[test]
+fn a_column_that_cannot_keep_its_name_is_noted() {
+    let ones = || Arc::new(Int32Array::from(vec![1])) as ArrayRef;
+    let batch = RecordBatch::try_from_iter([("n", ones()), ("N", ones())]).unwrap();
+    let workspace = Workspace::new();
+    workspace.write("a.arrow", file(&batch, None));
+    assert_eq!(types(&workspace, "a.arrow", "a"), "n INTEGER, N_1 INTEGER");
+    assert!(workspace.notes("a.arrow").contains("\"N\" is called N_1"));
+}
