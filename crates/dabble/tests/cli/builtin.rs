@@ -139,6 +139,20 @@ fn it_answers_in_a_sentence() {
 }
 
 #[test]
+fn a_figure_is_not_claimed_for_a_group_that_has_none() {
+    let workspace = Workspace::new();
+    workspace.write(
+        "sales.csv",
+        "region,qty\nNorth,2\nNorth,4\nSouth,\nEast,6\n",
+    );
+    let report = workspace.run(&["ask", "qty by region", "-d", "sales.csv", "--json"]);
+    assert_eq!(
+        report.json()["answer"],
+        "Across 3 regions, the total qty is 6 for each that has one."
+    );
+}
+
+#[test]
 fn a_join_that_nobody_declared_is_used_only_if_it_is_sure() {
     let outcome = |known: u32| {
         let workspace = Workspace::new();
