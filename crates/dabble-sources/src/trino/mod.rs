@@ -200,7 +200,10 @@ impl Reader for Cluster {
     }
 
     fn read(&self, loader: &mut Loader<'_>) -> Result<()> {
-        let mut tables = self.list(loader.job())?;
+        // `Auth` is for the login check. To a caller, a refusal is a failed load, as from any database.
+        let listed = self.list(loader.job());
+        let mut tables =
+            listed.map_err(|error| error.recast(ErrorKind::Auth, ErrorKind::Failed))?;
         Filter::of(&self.0.address)?.apply(&mut tables, |table| (&table.schema, &table.name))?;
         let mut comments = self.comments(loader.job());
         for Listed {

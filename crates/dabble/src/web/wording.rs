@@ -58,7 +58,7 @@ pub enum Kind {
     Query,
     /// A limit of time, memory, size or tokens was reached.
     Limit,
-    /// A model's provider or a database server cannot be used.
+    /// A model's provider cannot be used.
     Provider,
     Failed,
 }

@@ -35,10 +35,7 @@ const FAILURES: [(&str, &str); 10] = [
         "The request was understood and failed: a wrong query, unreadable data, or a limit.",
     ),
     ("500", "dabble ran into a bug."),
-    (
-        "502",
-        "A model's provider or a database server cannot be used.",
-    ),
+    ("502", "A model's provider cannot be used."),
 ];
 
 type Describe = fn(&mut SchemaGenerator) -> Schema;

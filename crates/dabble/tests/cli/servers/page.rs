@@ -30,10 +30,10 @@ fn connects_and_keeps_the_secret(form: &Value) {
         Some(&json!("7")),
         "{replies:?}"
     );
-    for wrong in ["", &format!("{secret}-mistyped")] {
+    for (wrong, kind) in [("", "usage"), (&format!("{secret}-mistyped"), "failed")] {
         assert_eq!(
             replies.push_mut(other.open(with_password(wrong)))["kind"],
-            "provider"
+            kind
         );
     }
     // What one guest logged in with is lent to no other.
