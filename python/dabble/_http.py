@@ -83,11 +83,17 @@ class Client:
 
 
 def encoded(body: object) -> bytes | None:
-    return None if body is None else json.dumps(body, default=plain).encode()
+    try:
+        return None if body is None else json.dumps(body, default=plain, allow_nan=False).encode()
+    except ValueError as cause:
+        raise Error(f"an argument cannot be sent: {cause}", "give a finite number, or None.", "usage") from None
 
 
 def plain(value: Any) -> object:
     """NumPy's numbers and arrays and pandas' indexes as Python's own, and a date or the like as text."""
+    if getattr(getattr(value, "dtype", None), "kind", None) == "M":
+        # `tolist` would count a time's nanoseconds.
+        value = value.astype(str)
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 

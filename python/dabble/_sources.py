@@ -25,6 +25,10 @@ class Sources:
         if not isinstance(source, (str, os.PathLike)):
             hint = "give a DataFrame its table's name, as in connect(orders=frame), and several paths one by one."
             raise Error(f"a {type(source).__name__} is not a path or a URL", hint, "usage")
+        if isinstance(source, str) and not os.path.exists(source.partition("?")[0]):
+            alias, has_alias, location = source.partition("=")
+            if has_alias and alias.isidentifier():
+                return self._located(location, alias)
         return self._located(source, alias=None)
 
     def named(self, name: str, source: Frame | str | os.PathLike[str]) -> str:

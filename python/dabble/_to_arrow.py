@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import numbers
 import sys
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import IO, TYPE_CHECKING, Any, Protocol
 
@@ -41,6 +42,8 @@ def write(name: str, frame: Frame, file: IO[bytes]) -> None:
     try:
         batches = batches_of(frame)
         check_names(batches.schema.names)
+        for column in batches.schema:
+            check_fields(column.name, column.type)
         with pyarrow.ipc.new_stream(file, batches.schema) as writer:
             for batch in batches:
                 writer.write_batch(batch)
@@ -68,15 +71,23 @@ def batches_of(frame: Any) -> pyarrow.RecordBatchReader:
     return pyarrow.RecordBatchReader.from_stream(frame)
 
 
-def check_names(names: list[str]) -> None:
+def check_fields(column: str, kind: pyarrow.DataType) -> None:
+    fields = [kind.field(at) for at in range(kind.num_fields)]
+    check_names([field.name for field in fields], f"fields of {column}")
+    for field in fields:
+        check_fields(column, field.type)
+
+
+def check_names(names: list[str], called: str = "columns") -> None:
     seen = set()
     for name in names:
         if name.lower() in seen:
-            raise Error(f"two columns are called {name}, case aside", "rename one; SQL could not tell them apart.")
+            raise Error(f"two {called} are called {name}, case aside", "rename one; SQL could not tell them apart.")
         seen.add(name.lower())
 
 
 def from_pandas(frame: pandas.DataFrame) -> pyarrow.Table:
+    import pandas
     import pyarrow
 
     index = frame.index
@@ -91,24 +102,50 @@ def from_pandas(frame: pandas.DataFrame) -> pyarrow.Table:
     names = ["_".join(str(level) for level in label if level != "") for label in levels]
     check_names(names)
     frame = frame.set_axis(names, axis="columns")
-    for name in (name for name in names if frame[name].dtype == object):
-        check_objects(name, frame[name].dropna())
+    for name in names:
+        column = frame[name]
+        values = column.cat.categories if isinstance(column.dtype, pandas.CategoricalDtype) else column
+        if values.dtype == object:
+            check_objects(name, values.to_numpy())
+        elif values is not column and isinstance(values.dtype, pandas.PeriodDtype | pandas.DatetimeTZDtype):
+            # Arrow drops the frequency or the zone of a category.
+            frame[name] = column.astype(values.dtype)
     try:
         return pyarrow.Table.from_pandas(frame, preserve_index=False)
     except (pyarrow.ArrowException, TypeError, ValueError) as cause:
         raise Error("; ".join(map(str, cause.args)), ONE_TYPE) from None
     except OverflowError:
-        raise Error("it has an integer of over 64 bits", "convert its column to Decimal or to text.") from None
+        raise Error("it has an integer that int64 cannot hold", "convert its column to Decimal or to text.") from None
 
 
-def check_objects(name: str, values: pandas.Series) -> None:
+def check_objects(name: str, objects: Any) -> None:
     """Arrow would convert each value to the type of the first, and take a number among dates for a time in 1970."""
-    values_by_type = {(type(value), getattr(value, "tzinfo", None) is not None): value for value in values.to_numpy()}
+    import pandas
+
+    values = pandas.Series(objects, dtype=object).dropna().to_numpy()
+    values_by_type = {(type(value), getattr(value, "tzinfo", None) is not None): value for value in values}
     kinds = {kind_of(value) for value in values_by_type.values()}
     if len(kinds) > 1:
         raise Error(f"column {name} mixes {' and '.join(sorted(kinds))}", ONE_TYPE)
     if kinds == {"time with a zone"}:
         raise Error(f"column {name} has times of day with a zone, which Arrow lacks", ONE_TYPE)
+    if kinds & {"datetime", "datetime with a zone", "timedelta"} and any(map(has_nanoseconds, values)):
+        hint = "convert it with pandas.to_datetime or to_timedelta, or round it to microseconds."
+        raise Error(f"column {name} has objects with nanoseconds, which would be cut", hint)
+    if kinds == {"dict"}:
+        by_key = defaultdict(list)
+        for key, item in (pair for value in values for pair in value.items()):
+            by_key[key].append(item)
+        for key, items in by_key.items():
+            check_objects(f"{name}.{key}", items)
+    elif kinds == {"list"}:
+        # An array with a dtype has one type already.
+        lists = (value for value in values if getattr(value, "dtype", object) == object)
+        check_objects(name, [item for items in lists for item in items])
+
+
+def has_nanoseconds(value: object) -> bool:
+    return bool(getattr(value, "nanosecond", 0) or getattr(value, "nanoseconds", 0))
 
 
 def kind_of(value: object) -> str:

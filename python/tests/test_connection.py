@@ -50,8 +50,15 @@ def test_with_no_data_it_takes_the_project_of_the_current_folder(monkeypatch):
 def test_what_a_tool_saves_can_be_queried(orders):
     db = dabble.connect(orders)
     assert db.call("run_sql", sql="FROM orders WHERE amount > 1", save_as="large").data["row_count"] == 2
-    assert len(db.call("find_relevant_tables", question="orders", limit=np.int64(1)).data["tables"]) == 1
     assert db.sql("FROM large").to_polars()["amount"].to_list() == [10, 5]
+
+
+def test_a_tool_takes_the_values_of_numpy():
+    db = dabble.connect(log=pd.DataFrame({"line": ["up at 2024-01-02T00:00:00.000000000"]}))
+    assert len(db.call("find_relevant_tables", question="log", limit=np.int64(1)).data["tables"]) == 1
+    assert "up at" in db.call("search_values", text=np.datetime64("2024-01-02", "ns")).text
+    with pytest.raises(dabble.Error, match="cannot be sent"):
+        db.call("find_relevant_tables", question="log", limit=np.nan)
 
 
 def test_warnings_are_issued_with_the_load_and_with_the_rows(orders):
@@ -117,6 +124,9 @@ def test_a_running_server_gets_files_and_frames_and_keeps_neither(link, home):
     with dabble.connect("orders", "own.csv?dates=dmy", server=link, goals=pd.DataFrame({"goal": [3]})) as db:
         assert db.sql("SELECT sum(amount * n * goal) FROM orders, own, goals").to_pandas().iloc[0, 0] == 96
         assert not list(home.glob("web/*/conversations/*/results/*"))
+    assert (
+        dabble.connect("mine=own.csv?dates=dmy", server=link).tables == dabble.connect(mine="own.csv?dates=dmy").tables
+    )
     assert not list(home.glob("web/*/*/*"))
 
 

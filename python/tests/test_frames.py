@@ -89,6 +89,10 @@ def test_an_index_is_kept_unless_it_only_counts_rows():
         [dt.time(1, 2, tzinfo=dt.timezone.utc)],
         ["a", b"b"],
         [object()],
+        [[dt.date(2024, 1, 1)], [dt.datetime(2024, 1, 2, 13, 30)]],
+        [{"x": [1.5]}, {"x": [True]}],
+        [pd.Timestamp("2024-01-01 00:00:00.000000001")],
+        [pd.Timedelta(1_501)],
     ],
 )
 def test_a_column_that_would_change_is_named(values):
@@ -97,9 +101,45 @@ def test_a_column_that_would_change_is_named(values):
             dabble.connect(t=frame)
 
 
+def test_nested_objects_may_have_nulls_and_a_type_for_each_field():
+    values = [{"n": 1, "tags": ["a", None]}, {"n": float("nan"), "tags": None}, None]
+    back = round_trip(pd.DataFrame({"x": values})).to_arrow()["x"].to_pylist()
+    assert back == [values[0], {"n": None, "tags": None}, None]
+
+
+def test_a_category_is_read_as_its_values_would_be():
+    months = pd.PeriodIndex(["2024-02", None], freq="M")
+    moments = pd.to_datetime(["2024-01-01", None]).tz_localize("Asia/Tokyo")
+    frame = pd.DataFrame({"month": months, "at": moments}).astype("category")
+    assert round_trip(frame).to_arrow().to_pydict() == {
+        "month": [dt.date(2024, 2, 1), None],
+        "at": [dt.datetime(2023, 12, 31, 15, tzinfo=dt.timezone.utc), None],
+    }
+    assert list(frame.dtypes) == ["category", "category"]
+    with pytest.raises(dabble.Error, match="column day mixes"):
+        round_trip(pd.DataFrame({"day": pd.Categorical([dt.date(2024, 1, 1), dt.datetime(2024, 1, 2, 5)])}))
+
+
+def test_an_enum_becomes_a_category(orders):
+    column = dabble.connect(orders).sql("SELECT unnest(['b', NULL])::ENUM('b', 'a') AS kind").to_pandas().kind
+    assert (list(column.cat.categories), list(column.cat.codes)) == (["b", "a"], [0, -1])
+
+
+def test_a_time_that_no_frame_can_hold_is_refused(orders):
+    db = dabble.connect(orders)
+    for value in ["DATE 'infinity'", "TIMESTAMPTZ '-infinity'", "TIMESTAMP_NS 'infinity'", "TIME '24:00'"]:
+        result = db.sql(f"SELECT {value} AS until")
+        for convert in [result.to_pandas, result.to_polars]:
+            with pytest.raises(dabble.Error, match="column until has"):
+                convert()
+    assert len(db.sql("SELECT DATE '9999-12-31', TIME '23:59:59.999999', NULL::TIMESTAMP").to_pandas()) == 1
+
+
 def test_names_that_differ_only_in_case_are_refused():
     with pytest.raises(dabble.Error, match="two columns are called A"):
         dabble.connect(t=pa.table({"a": [1], "A": [2]}))
+    with pytest.raises(dabble.Error, match="two fields of items are called"):
+        dabble.connect(t=pa.table({"items": [[{"a": 1, "A": 2}]]}))
 
 
 @pytest.mark.parametrize("zone", ["Europe/Paris", "+01:00"])
